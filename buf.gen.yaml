@@ -1,0 +1,14 @@
+version: v2
+clean: true
+inputs:
+  - directory: proto
+  - directory: node_modules/google-proto-files
+    paths:
+      - node_modules/google-proto-files/google/rpc/status.proto
+      - node_modules/google-proto-files/google/rpc/error_details.proto
+plugins:
+  - local: protoc-gen-es
+    out: packages/contracts/src/gen
+    opt:
+      - target=ts
+      - import_extension=js

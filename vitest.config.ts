@@ -1,0 +1,14 @@
+import { defineConfig } from "vitest/config";
+
+export default defineConfig({
+  test: {
+    include: ["{packages,services}/*/src/**/*.test.ts", "test/**/*.test.ts"],
+    // Built workspaces load as Node loads them, so that each class has one identity.
+    server: { deps: { external: [/\/dist\//] } },
+    // These bound a hang. No test asserts a speed.
+    testTimeout: 120_000,
+    hookTimeout: 120_000,
+    expect: { poll: { timeout: 60_000, interval: 25 } },
+    maxWorkers: 2,
+  },
+});
