@@ -1,0 +1,41 @@
+import { Refusal } from "@postroom/shared/refusal";
+import { quote } from "@postroom/shared/text";
+
+/** Each level includes those before it. */
+export const LEVELS = ["read", "write", "admin"] as const;
+export type Level = (typeof LEVELS)[number];
+
+/** What a caller may do, and to which rooms or sessions. */
+export class Grant {
+  /** For a server that asks for no token. */
+  static readonly everything = new Grant("", "admin", []);
+
+  readonly name: string;
+  readonly level: Level;
+  /** Never empty: the empty prefix stands for every name. */
+  readonly prefixes: readonly string[];
+
+  constructor(name: string, level: Level, prefixes: readonly string[]) {
+    this.name = name;
+    this.level = level;
+    this.prefixes = prefixes.length > 0 ? prefixes : [""];
+  }
+
+  covers(name: string): boolean {
+    return this.prefixes.some((prefix) => name.startsWith(prefix));
+  }
+
+  requireName(name: string): void {
+    if (!this.covers(name)) throw this.#forbidden(`does not cover ${quote(name)}`);
+  }
+
+  requireLevel(level: Level): void {
+    if (LEVELS.indexOf(this.level) < LEVELS.indexOf(level)) {
+      throw this.#forbidden(`has the level ${this.level}, and this call needs ${level}`);
+    }
+  }
+
+  #forbidden(problem: string): Refusal {
+    return new Refusal("FORBIDDEN", `the token ${quote(this.name)} ${problem}`, { token: this.name });
+  }
+}

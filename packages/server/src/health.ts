@@ -1,0 +1,62 @@
+import type { Server } from "@grpc/grpc-js";
+import { HealthImplementation } from "grpc-health-check";
+import type { Logger } from "pino";
+
+/** grpc.health.v1, answering alike for the empty name and for the service's full name. */
+export class Health {
+  readonly #checks = new HealthImplementation();
+  readonly #log: Logger;
+  readonly #parts = new Map<string, boolean>();
+  #service = "";
+  #problem: string | undefined;
+  #stopping = false;
+
+  constructor(log: Logger) {
+    this.#log = log;
+  }
+
+  get serving(): boolean {
+    return this.#problem === undefined && !this.#stopping;
+  }
+
+  /** Says what keeps the service from doing its job, or that nothing does. A change is logged. */
+  report(problem: string | undefined): void {
+    if (problem && !this.#problem) this.#log.error({ problem }, "not serving");
+    if (!problem && this.#problem) this.#log.info("serving again");
+    this.#problem = problem;
+    this.#publish();
+  }
+
+  /** Sets a further check, named "<the service's full name>/<part>". */
+  reportPart(part: string, serving: boolean): void {
+    this.#parts.set(part, serving);
+    this.#publish();
+  }
+
+  addToServer(server: Server, service: string): void {
+    this.#service = service;
+    this.#publish();
+    this.#checks.addToServer(server);
+  }
+
+  stop(): void {
+    this.#stopping = true;
+    this.#publish();
+  }
+
+  readonly #published = new Map<string, boolean>();
+
+  #publish(): void {
+    if (!this.#service) return;
+    this.#set("", this.serving);
+    this.#set(this.#service, this.serving);
+    for (const [part, serving] of this.#parts) this.#set(`${this.#service}/${part}`, serving);
+  }
+
+  /** Watchers hear of every status that is set, so only a change is passed on. */
+  #set(name: string, serving: boolean): void {
+    if (this.#published.get(name) === serving) return;
+    this.#published.set(name, serving);
+    this.#checks.setStatus(name, serving ? "SERVING" : "NOT_SERVING");
+  }
+}

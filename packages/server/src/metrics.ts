@@ -1,0 +1,35 @@
+import { once } from "node:events";
+import { createServer, type Server } from "node:http";
+import type { Address } from "@postroom/shared/conf/values";
+import { StartupError } from "@postroom/shared/startup-error";
+import { messageOf } from "@postroom/shared/text";
+import { collectDefaultMetrics, Gauge, type Registry } from "prom-client";
+
+export const LATENCY_BUCKETS = [0.0005, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 1, 5];
+
+/** A gauge that is read when it is scraped, and so costs the hot path nothing. */
+export function sampledGauge(registry: Registry, name: string, help: string, sample: () => number): void {
+  new Gauge({
+    name,
+    help,
+    registers: [registry],
+    collect(): void {
+      this.set(sample());
+    },
+  });
+}
+
+/** Serves GET /metrics. */
+export async function serveMetrics(registry: Registry, { host, port }: Address): Promise<Server> {
+  collectDefaultMetrics({ register: registry });
+  const server = createServer(async (request, response) => {
+    if (request.url?.split("?")[0] !== "/metrics") response.writeHead(404).end("see /metrics\n");
+    else response.writeHead(200, { "content-type": registry.contentType }).end(await registry.metrics());
+  });
+  try {
+    await once(server.listen(port, host.replace(/^\[|\]$/g, "")), "listening");
+  } catch (error) {
+    throw new StartupError(`cannot use metrics_listen ${host}:${port}: ${messageOf(error)}`);
+  }
+  return server;
+}

@@ -1,0 +1,50 @@
+import type { DescMethod } from "@bufbuild/protobuf";
+import { status } from "@grpc/grpc-js";
+import type { Refusal } from "@postroom/shared/refusal";
+import { Counter, Histogram, type Registry } from "prom-client";
+import { LATENCY_BUCKETS, sampledGauge } from "../metrics.js";
+import type { Host } from "../service.js";
+
+const REFUSALS = "postroom_refusals_total";
+
+/** Counts a refusal that a handler sends inside a stream instead of throwing it. */
+export function countRefusal(metrics: Registry, { reason }: Refusal): void {
+  (metrics.getSingleMetric(REFUSALS) as Counter | undefined)?.inc({ reason });
+}
+
+export class CallMetrics {
+  readonly #registry: Registry;
+  readonly #calls: Counter<"rpc" | "code">;
+  readonly #seconds: Histogram<"rpc">;
+
+  constructor({ metrics, sendBudget, health }: Host, openStreams: () => number) {
+    const registers = [metrics];
+    this.#registry = metrics;
+    this.#calls = new Counter({
+      name: "postroom_calls_total",
+      help: "Calls that have ended.",
+      labelNames: ["rpc", "code"],
+      registers,
+    });
+    this.#seconds = new Histogram({
+      name: "postroom_call_seconds",
+      help: "How long calls took; for a stream, how long it was open.",
+      labelNames: ["rpc"],
+      buckets: LATENCY_BUCKETS,
+      registers,
+    });
+    new Counter({ name: REFUSALS, help: "Refusals.", labelNames: ["reason"], registers });
+    sampledGauge(metrics, "postroom_open_streams", "Streams open now.", openStreams);
+    sampledGauge(metrics, "postroom_send_bytes", "Memory held for responses.", () => sendBudget.usedBytes);
+    sampledGauge(metrics, "postroom_serving", "1 while health says SERVING.", () => Number(health.serving));
+  }
+
+  ended({ name: rpc }: DescMethod, code: status, elapsedMs: number): void {
+    this.#calls.inc({ rpc, code: status[code] });
+    this.#seconds.observe({ rpc }, elapsedMs / 1000);
+  }
+
+  refused(refusal: Refusal): void {
+    countRefusal(this.#registry, refusal);
+  }
+}

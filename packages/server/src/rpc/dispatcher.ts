@@ -1,0 +1,133 @@
+import { once } from "node:events";
+import { type DescMethod, fromBinary, type MessageInitShape } from "@bufbuild/protobuf";
+import { type ServerInterceptingCallInterface, type StatusObject, status } from "@grpc/grpc-js";
+import { invalidField, limitReached, Refusal } from "@postroom/shared/refusal";
+import { refusalToStatus } from "@postroom/shared/refusal-wire";
+import { messageOf } from "@postroom/shared/text";
+import type { Gatekeeper } from "../access/gatekeeper.js";
+import type { Grant } from "../access/grant.js";
+import type { ServerConf } from "../rows.js";
+import type { Host } from "../service.js";
+import { CallMetrics } from "./call-metrics.js";
+import { Frame } from "./frame.js";
+import type { Call, Reply, Route } from "./handlers.js";
+import { CallEnded, WireCall } from "./wire-call.js";
+
+type Outcome = Pick<StatusObject, "code" | "details">;
+
+const OK: Outcome = { code: status.OK, details: "OK" };
+const SHUTTING_DOWN = new CallEnded(status.UNAVAILABLE, "the server is shutting down");
+const TOKEN_CHANGED = new CallEnded(status.UNAVAILABLE, "the token's rights have changed; call again");
+
+/** Takes each call through admission, access, its handler, and the status that ends it. */
+export class Dispatcher {
+  readonly #conf: ServerConf;
+  readonly #host: Host;
+  readonly #gatekeeper: Gatekeeper;
+  readonly #metrics: CallMetrics;
+  readonly #open = { calls_max: new Map<WireCall, Grant>(), streams_max: new Map<WireCall, Grant>() };
+  readonly #events = new EventTarget();
+  #draining = false;
+
+  constructor(conf: ServerConf, host: Host, gatekeeper: Gatekeeper) {
+    this.#conf = conf;
+    this.#host = host;
+    this.#gatekeeper = gatekeeper;
+    this.#metrics = new CallMetrics(host, () => this.#open.streams_max.size);
+  }
+
+  async serve(route: Route, transport: ServerInterceptingCallInterface): Promise<void> {
+    const startedMs = performance.now();
+    const wire = new WireCall(transport, this.#host.sendBudget, this.#conf);
+    const row = route.method.methodKind === "unary" ? "calls_max" : "streams_max";
+    const open = this.#open[row];
+    let outcome = OK;
+    try {
+      if (this.#draining) throw SHUTTING_DOWN;
+      const grant = this.#gatekeeper.admit(wire.metadata);
+      grant.requireLevel(route.access.level);
+      if (open.size >= this.#conf[row]) throw limitReached(row, this.#conf[row], "too many are open at once");
+      open.set(wire, grant);
+      await run(route, wire, grant);
+    } catch (error) {
+      outcome = this.#outcomeOf(error, route.method, wire.signal);
+    }
+    wire.finish(outcome);
+    open.delete(wire);
+    this.#metrics.ended(route.method, outcome.code, performance.now() - startedMs);
+    if (this.#draining && this.#idle()) this.#events.dispatchEvent(new Event("idle"));
+  }
+
+  /** Ends the streams whose token is gone, or no longer grants what it did. */
+  recheckTokens(): void {
+    for (const [wire, grant] of this.#open.streams_max) {
+      try {
+        if (this.#gatekeeper.admit(wire.metadata) !== grant) wire.stop(TOKEN_CHANGED);
+      } catch (refusal) {
+        wire.stop(refusal as Refusal);
+      }
+    }
+  }
+
+  /** Turns new calls away, stops the streams, and resolves once every handler has returned. */
+  async drain(): Promise<void> {
+    this.#draining = true;
+    for (const wire of this.#open.streams_max.keys()) wire.stop(SHUTTING_DOWN);
+    if (!this.#idle()) await once(this.#events, "idle");
+  }
+
+  #idle(): boolean {
+    return this.#open.calls_max.size + this.#open.streams_max.size === 0;
+  }
+
+  #outcomeOf(thrown: unknown, method: DescMethod, signal: AbortSignal): Outcome {
+    const aborted = signal.aborted && thrown instanceof Error && thrown.name === "AbortError";
+    const error: unknown = aborted ? signal.reason : thrown;
+    if (error instanceof CallEnded) return { code: error.code, details: error.message };
+    if (error instanceof Refusal) {
+      this.#metrics.refused(error);
+      return refusalToStatus(error);
+    }
+    this.#host.log.error({ err: error, rpc: method.name }, "a call failed unexpectedly");
+    return { code: status.INTERNAL, details: "internal error; the server's log has the cause" };
+  }
+}
+
+async function run(route: Route, wire: WireCall, grant: Grant): Promise<void> {
+  const { methodKind, output } = route.method;
+  const call: Call = {
+    signal: wire.signal,
+    grant,
+    send: (reply) =>
+      wire.write(
+        reply instanceof Frame ? reply : Frame.encode(output, reply as MessageInitShape<typeof output>),
+      ),
+  };
+  const single = methodKind === "unary" || methodKind === "server_streaming";
+  const input = single ? accept(route, await onlyRequest(wire), grant) : requests(route, wire, grant);
+  const reply = await route.handle(input, call);
+  if (reply !== undefined) await call.send(reply as Reply<typeof output>);
+  // A stream that was told to stop must not look complete.
+  else wire.signal.throwIfAborted();
+}
+
+async function onlyRequest(wire: WireCall): Promise<Buffer> {
+  const request = await wire.read();
+  if (!request || (await wire.read())) throw invalidField("request", "must be exactly one message");
+  return request;
+}
+
+async function* requests(route: Route, wire: WireCall, grant: Grant): AsyncGenerator<unknown> {
+  for (let bytes = await wire.read(); bytes; bytes = await wire.read()) yield accept(route, bytes, grant);
+}
+
+function accept({ method, access }: Route, bytes: Buffer, grant: Grant): unknown {
+  let request: unknown;
+  try {
+    request = fromBinary(method.input, bytes, { readUnknownFields: false });
+  } catch (error) {
+    throw invalidField("request", `is not a valid ${method.input.name}: ${messageOf(error)}`);
+  }
+  if (access.scope !== "handler") grant.requireName(access.scope(request));
+  return request;
+}

@@ -1,0 +1,62 @@
+import type {
+  DescMessage,
+  DescMethod,
+  DescService,
+  MessageInitShape,
+  MessageShape,
+} from "@bufbuild/protobuf";
+import type { Grant, Level } from "../access/grant.js";
+import type { Frame } from "./frame.js";
+
+/** A response as fields, or already encoded. */
+export type Reply<Out extends DescMessage> = MessageInitShape<Out> | Frame;
+
+export interface Call<Out extends DescMessage = DescMessage> {
+  /** Aborts on cancel, deadline, shutdown or a revoked token, and when the call ends. */
+  readonly signal: AbortSignal;
+  readonly grant: Grant;
+  /** Resolves once the caller's flow control has taken the response. Throws if `signal` has aborted. */
+  send(reply: Reply<Out>): Promise<void>;
+}
+
+/** Who may make a call. Both parts are checked before the handler sees a request. */
+export interface Access<Request> {
+  readonly level: Level;
+  /**
+   * The room or session that a request is about. A call that spans several says "handler", and checks
+   * each against `call.grant` itself.
+   */
+  readonly scope: ((request: Request) => string) | "handler";
+}
+
+type Handle<Kind, Request, Out extends DescMessage> = Kind extends "unary"
+  ? (request: Request, call: Call<Out>) => Reply<Out> | Promise<Reply<Out>>
+  : Kind extends "server_streaming"
+    ? (request: Request, call: Call<Out>) => Promise<void>
+    : Kind extends "client_streaming"
+      ? (requests: AsyncIterable<Request>, call: Call<Out>) => Promise<Reply<Out>>
+      : (requests: AsyncIterable<Request>, call: Call<Out>) => Promise<void>;
+
+export interface Handler<Method extends Pick<DescMethod, "methodKind" | "input" | "output">> {
+  readonly access: Access<MessageShape<Method["input"]>>;
+  readonly handle: Handle<Method["methodKind"], MessageShape<Method["input"]>, Method["output"]>;
+}
+
+/** A handler for every RPC, so that none can be served without an access rule. */
+export type Handlers<Service extends DescService> = {
+  readonly [Name in keyof Service["method"]]: Handler<Service["method"][Name]>;
+};
+
+/** A handler with its types erased, as the dispatcher holds it. */
+export interface Route {
+  readonly method: DescMethod;
+  readonly access: Access<unknown>;
+  handle(input: unknown, call: Call): unknown;
+}
+
+export function routesOf<Service extends DescService>(
+  service: Service,
+  handlers: Handlers<Service>,
+): Route[] {
+  return service.methods.map((method) => ({ ...handlers[method.localName], method }) as Route);
+}

@@ -1,0 +1,143 @@
+import { constants, type ServerHttp2Stream } from "node:http2";
+import { Metadata, type ServerInterceptingCallInterface, type StatusObject, status } from "@grpc/grpc-js";
+import { limitReached } from "@postroom/shared/refusal";
+import { refusalToStatus } from "@postroom/shared/refusal-wire";
+import type { ServerConf } from "../rows.js";
+import type { Frame } from "./frame.js";
+import type { PendingWrite, SendBudget } from "./send-budget.js";
+
+/** Ends a call with a status that is no refusal. */
+export class CallEnded extends Error {
+  readonly code: status;
+
+  constructor(code: status, message: string) {
+    super(message);
+    this.code = code;
+  }
+}
+
+const CANCELLED = new CallEnded(status.CANCELLED, "the call has ended");
+const DEADLINE_PASSED = new CallEnded(status.DEADLINE_EXCEEDED, "Deadline exceeded");
+
+interface Waiter<T> {
+  resolve(value: T): void;
+  reject(reason: unknown): void;
+}
+
+/**
+ * One call on the wire, read by pulling and written with backpressure.
+ *
+ * This is the only code that reaches past the public API of grpc-js, whose version is pinned for it.
+ * grpc-js copies a response for each call and cannot drop a write that a stalled caller holds up, so
+ * frames go straight to the HTTP/2 stream.
+ */
+export class WireCall {
+  readonly #call: ServerInterceptingCallInterface;
+  readonly #stream: ServerHttp2Stream;
+  readonly #budget: SendBudget;
+  readonly #stallMs: number;
+  readonly #abort = new AbortController();
+  readonly #writes = new Map<PendingWrite, Waiter<void>>();
+  #reader: Waiter<Buffer | undefined> | undefined;
+  #timer: NodeJS.Timeout | undefined;
+  #metadata = new Metadata();
+  #headersSent = false;
+
+  constructor(call: ServerInterceptingCallInterface, budget: SendBudget, conf: ServerConf) {
+    this.#call = call;
+    this.#stream = (call as unknown as { stream: ServerHttp2Stream }).stream;
+    this.#budget = budget;
+    this.#stallMs = conf.stall_ms;
+    nameSizeLimit(call, conf.request_bytes_max);
+    this.#stream.once("close", () => this.#closed());
+    call.start({
+      onReceiveMetadata: (metadata) => {
+        this.#metadata = metadata;
+      },
+      onReceiveMessage: (message: Buffer) => this.#reader?.resolve(message),
+      onReceiveHalfClose: () => this.#reader?.resolve(undefined),
+      onCancel: () => this.stop(Date.now() >= Number(call.getDeadline()) ? DEADLINE_PASSED : CANCELLED),
+    });
+    // grpc-js reports a deadline only after the pending writes, which a stalled caller never takes.
+    const remainingMs = Number(call.getDeadline()) - Date.now();
+    if (Number.isFinite(remainingMs)) this.#timer = setTimeout(() => this.stop(DEADLINE_PASSED), remainingMs);
+  }
+
+  get signal(): AbortSignal {
+    return this.#abort.signal;
+  }
+
+  get metadata(): Metadata {
+    return this.#metadata;
+  }
+
+  /** The next request, or undefined after the last. */
+  read(): Promise<Buffer | undefined> {
+    return new Promise((resolve, reject) => {
+      this.signal.throwIfAborted();
+      this.#reader = { resolve, reject };
+      this.#call.startRead();
+    });
+  }
+
+  /** A stopped call still writes, so that work finished during shutdown is answered, but does not wait. */
+  write(frame: Frame): Promise<void> {
+    return new Promise((resolve, reject) => {
+      if (this.#stream.writableEnded || this.#stream.closed || this.#stream.destroyed) {
+        this.stop(CANCELLED);
+      } else {
+        if (!this.#headersSent) this.#call.sendMetadata(new Metadata());
+        this.#headersSent = true;
+        const write: PendingWrite = { frame, startedMs: performance.now(), cut: () => this.#cut() };
+        this.#writes.set(write, { resolve, reject });
+        this.#budget.hold(write);
+        this.#stream.write(frame.bytes, () => {
+          this.#writes.delete(write);
+          this.#budget.release(write);
+          resolve();
+        });
+      }
+      this.signal.throwIfAborted();
+    });
+  }
+
+  /** Tells the handler to give up, and wakes it if it waits to read or write. */
+  stop(reason: Error): void {
+    if (this.signal.aborted) return;
+    this.#abort.abort(reason);
+    this.#reader?.reject(reason);
+    for (const waiter of this.#writes.values()) waiter.reject(reason);
+  }
+
+  finish(result: Pick<StatusObject, "code" | "details">): void {
+    clearTimeout(this.#timer);
+    if (!this.#stream.writableEnded) this.#call.sendStatus(result);
+    this.stop(CANCELLED);
+    if (this.#writes.size > 0) this.#timer = setTimeout(() => this.#cut(), this.#stallMs);
+  }
+
+  /** No status can pass a blocked write. gRPC clients report this reset as RESOURCE_EXHAUSTED. */
+  #cut(): void {
+    this.#stream.close(constants.NGHTTP2_ENHANCE_YOUR_CALM);
+    this.stop(new CallEnded(status.RESOURCE_EXHAUSTED, "the caller stalled past send_bytes_max"));
+    this.#closed();
+  }
+
+  #closed(): void {
+    clearTimeout(this.#timer);
+    this.stop(CANCELLED);
+    for (const write of this.#writes.keys()) this.#budget.release(write);
+    this.#writes.clear();
+  }
+}
+
+/** grpc-js turns an oversized request away before it has arrived; this gives that status our reason. */
+function nameSizeLimit(call: ServerInterceptingCallInterface, limit: number): void {
+  const sendStatus = call.sendStatus.bind(call);
+  call.sendStatus = (result) =>
+    sendStatus(
+      result.code === status.RESOURCE_EXHAUSTED && !result.metadata
+        ? refusalToStatus(limitReached("request_bytes_max", limit, "the request is too large"))
+        : result,
+    );
+}

@@ -1,0 +1,37 @@
+import type { DescService } from "@bufbuild/protobuf";
+import type { ConfSchema } from "@postroom/shared/conf/load";
+import type { ConfOf } from "@postroom/shared/conf/values";
+import type { Logger } from "pino";
+import type { Registry } from "prom-client";
+import type { Health } from "./health.js";
+import type { ServerRows } from "./rows.js";
+import type { Route } from "./rpc/handlers.js";
+import type { SendBudget } from "./rpc/send-budget.js";
+
+/** All that the server needs to know to run a service. */
+export interface ServiceDefinition<R extends ServerRows = ServerRows> extends ConfSchema<R> {
+  /** As typed after `postroom serve`. */
+  readonly name: string;
+  readonly service: DescService;
+  /** The file's name in conf/ and in conf/defaults/. */
+  readonly confFile: string;
+  readonly envPrefix: string;
+  /** Opens the store. A StartupError is shown to the operator as one plain line. */
+  open(conf: ConfOf<R>, host: Host): Promise<OpenService>;
+}
+
+export interface OpenService {
+  readonly routes: readonly Route[];
+  /** Called after the last call has ended. */
+  close(): Promise<void>;
+}
+
+/** What the server lends to a service. */
+export interface Host {
+  readonly log: Logger;
+  readonly metrics: Registry;
+  readonly health: Health;
+  readonly sendBudget: SendBudget;
+  /** Stops the process, for a fault found after start-up that only an operator can mend. */
+  fail(error: Error): void;
+}

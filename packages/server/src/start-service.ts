@@ -1,0 +1,85 @@
+import { setTimeout as delay } from "node:timers/promises";
+import type { Server } from "@grpc/grpc-js";
+import { messageOf } from "@postroom/shared/text";
+import { pino } from "pino";
+import { Registry } from "prom-client";
+import type { ConfiguredService } from "./configure.js";
+import { createGrpcServer, listen } from "./grpc-server.js";
+import { Health } from "./health.js";
+import { serveMetrics } from "./metrics.js";
+import { addReflection } from "./reflection.js";
+import type { ServerConf } from "./rows.js";
+import { Dispatcher } from "./rpc/dispatcher.js";
+import { SendBudget } from "./rpc/send-budget.js";
+import type { Host } from "./service.js";
+
+export interface RunningService {
+  reloadTokens(): void;
+  stop(): Promise<void>;
+}
+
+/** Opens a service's store and listens. If a step fails, the earlier ones are undone. */
+export async function startService(service: ConfiguredService, fail: Host["fail"]): Promise<RunningService> {
+  const { definition, conf, gatekeeper } = service;
+  const log = pino({
+    level: conf.log_level,
+    base: { service: definition.name, pid: process.pid },
+    timestamp: pino.stdTimeFunctions.isoTime,
+    formatters: { level: (level) => ({ level }) },
+  });
+  const health = new Health(log);
+  const host: Host = { log, health, fail, metrics: new Registry(), sendBudget: new SendBudget(conf) };
+  const dispatcher = new Dispatcher(conf, host, gatekeeper);
+
+  const undo: Array<() => unknown> = [];
+  const stop = async (): Promise<void> => {
+    health.stop();
+    for (const step of undo.toReversed()) await step();
+  };
+  try {
+    const { routes, close } = await definition.open(conf, host);
+    undo.push(close);
+    if (conf.metrics_listen) {
+      const metricsServer = await serveMetrics(host.metrics, conf.metrics_listen);
+      undo.push(() => metricsServer.close().closeAllConnections());
+    }
+    const server = createGrpcServer(conf, routes, dispatcher, gatekeeper);
+    health.addToServer(server, definition.service.typeName);
+    addReflection(server, definition.service);
+    const address = await listen(server, conf.listen, service.credentials);
+    undo.push(() => shutDown(server, dispatcher, conf));
+    const rows = service.settings.map(({ row, value, origin }) => [row, { value, origin }]);
+    log.info({ conf: Object.fromEntries(rows) }, "conf");
+    log.info({ address }, "listening");
+  } catch (error) {
+    await stop();
+    throw error;
+  }
+
+  return {
+    reloadTokens(): void {
+      try {
+        gatekeeper.reload();
+        dispatcher.recheckTokens();
+        log.info("tokens reloaded");
+      } catch (error) {
+        log.error({ problem: messageOf(error) }, "tokens not reloaded; the earlier ones still hold");
+      }
+    },
+    async stop(): Promise<void> {
+      log.info("stopping");
+      await stop();
+      log.info("stopped");
+    },
+  };
+}
+
+async function shutDown(server: Server, dispatcher: Dispatcher, conf: ServerConf): Promise<void> {
+  await Promise.race([
+    new Promise((resolve) => server.tryShutdown(resolve)),
+    // A frozen caller never closes its connection, so it is not waited for once its calls are over.
+    dispatcher.drain().then(() => delay(conf.stall_ms)),
+    delay(conf.shutdown_grace_ms),
+  ]);
+  server.forceShutdown();
+}
