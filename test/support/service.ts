@@ -1,0 +1,75 @@
+import { readFileSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { Child } from "./child.js";
+import { freePort, repoRoot } from "./scope.js";
+
+export const postroomBin = join(repoRoot, "bin", "postroom.js");
+const CONF_FILES = { "chat-store": "chatstore.conf", board: "board.conf" };
+
+/** A real `postroom serve` process, with the shipped conf, its own folder and a free port. */
+export class Service {
+  child;
+
+  /** `options.nodeArgs` go to node; `options.wrapper` is a command, such as prlimit, to run it under. */
+  static async create(scope, name, rows = {}, options = {}) {
+    const dir = scope.tempDir();
+    const own = {
+      store_root: join(dir, "data"),
+      listen: `127.0.0.1:${await freePort()}`,
+      metrics_listen: `127.0.0.1:${await freePort()}`,
+    };
+    return Object.assign(new Service(), { scope, name, dir, options, rows: { ...own, ...rows } });
+  }
+
+  get address() {
+    return this.rows.listen;
+  }
+
+  /** Starts the process, with any changed rows, and does not wait for it. */
+  spawn(rows = {}) {
+    Object.assign(this.rows, rows);
+    const shipped = readFileSync(join(repoRoot, "conf", CONF_FILES[this.name]), "utf8")
+      .split("\n")
+      .filter((line) => !(line.split("|")[0] in this.rows));
+    const file = join(this.dir, CONF_FILES[this.name]);
+    writeFileSync(file, [...shipped, ...Object.entries(this.rows).map((row) => row.join("|"))].join("\n"));
+    const { wrapper = [], nodeArgs = [], env } = this.options;
+    const [command, ...args] = [...wrapper, process.execPath, ...nodeArgs, postroomBin];
+    this.child = new Child(this.scope, command, [...args, "serve", this.name, "--conf", file], {
+      cwd: this.dir,
+      env,
+    });
+    return this.child;
+  }
+
+  async start(rows = {}) {
+    await this.spawn(rows).printed(/"msg":"listening"/);
+    return this;
+  }
+
+  async restart(signal = "SIGKILL", rows = {}) {
+    await this.child.kill(signal);
+    return this.start(rows);
+  }
+
+  get logs() {
+    return this.child.stdout
+      .split("\n")
+      .slice(0, -1)
+      .map((line) => JSON.parse(line));
+  }
+
+  async metrics() {
+    return (await fetch(`http://${this.rows.metrics_listen}/metrics`)).text();
+  }
+
+  /** The value of one series, such as `postroom_refusals_total{reason="ROOM_CLOSED"}`, or 0 if absent. */
+  async metric(series) {
+    const line = (await this.metrics()).split("\n").find((text) => text.startsWith(`${series} `));
+    return Number(line?.slice(series.length) ?? 0);
+  }
+}
+
+export async function startService(scope, name, rows = {}, options = {}) {
+  return (await Service.create(scope, name, rows, options)).start();
+}
