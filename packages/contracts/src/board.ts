@@ -1,0 +1,1 @@
+export * from "./gen/postroom/board/v1/board_pb.js";

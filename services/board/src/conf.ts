@@ -1,0 +1,49 @@
+import { serverRows } from "@postroom/server/rows";
+import type { Conflict } from "@postroom/shared/conf/load";
+import { type ConfOf, milliseconds, oneOf, path, whole } from "@postroom/shared/conf/values";
+
+const GRPC_BYTES_MAX = 4 * 1024 * 1024;
+/** More than the tags, lengths and numbers of one post or roster entry take on the wire. */
+export const WIRE_OVERHEAD_BYTES = 96;
+
+/** conf/board.conf and conf/defaults/ explain each row. */
+export const boardRows = {
+  ...serverRows,
+  store: oneOf("embedded", "jetstream", "none"),
+  store_root: path,
+  max_posts: whole(),
+  retention_seconds: whole(1, 9_000_000_000, "since JetStream counts it in 64 bits of nanoseconds"),
+  retention_bytes_max: whole(1024),
+  watch_buffer_events: whole(),
+  text_bytes_max: whole(1, 2_000_000, "or a root and one reply would not fit in a gRPC client's 4 MiB"),
+  sessions_max: whole(),
+  roster_max: whole(),
+  field_bytes_max: whole(1, 8192),
+  versions_max: whole(),
+  session_idle_ms: milliseconds,
+  batch_entries_max: whole(),
+  batch_bytes_max: whole(),
+  write_attempts_max: whole(),
+  write_turn_ms: milliseconds,
+  unsaved_bytes_max: whole(),
+  upkeep_ms: milliseconds,
+  sweep_ms: milliseconds,
+  intake_bytes_max: whole(1024),
+};
+
+export type BoardRows = typeof boardRows;
+export type BoardConf = ConfOf<BoardRows>;
+
+export function boardConflicts(conf: BoardConf): Conflict[] {
+  const conflicts: Conflict[] = [];
+  if (conf.store === "jetstream" && conf.nats_url.length === 0) {
+    conflicts.push({ row: "store", problem: "is jetstream, so nats_url must be set too" });
+  }
+  if (conf.roster_max * (2 * conf.field_bytes_max + WIRE_OVERHEAD_BYTES) > GRPC_BYTES_MAX) {
+    conflicts.push({
+      row: "roster_max",
+      problem: "allows a roster too large for a gRPC client's 4 MiB; lower it or field_bytes_max",
+    });
+  }
+  return conflicts;
+}
