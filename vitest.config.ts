@@ -3,6 +3,7 @@ import { defineConfig } from "vitest/config";
 export default defineConfig({
   test: {
     include: ["{packages,services}/*/src/**/*.test.ts", "test/**/*.test.ts"],
+    globalSetup: ["test/support/nats-binary.ts"],
     // Built workspaces load as Node loads them, so that each class has one identity.
     server: { deps: { external: [/\/dist\//] } },
     // These bound a hang. No test asserts a speed.

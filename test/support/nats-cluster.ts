@@ -1,0 +1,85 @@
+import { setTimeout as delay } from "node:timers/promises";
+import { connect } from "nats";
+import { NatsServer } from "./nats-server.js";
+import { startProxy } from "./proxy.js";
+import { freePort } from "./scope.js";
+
+const NODES = [0, 1, 2];
+const READY_MS_MAX = 60_000;
+
+/** Three nats-servers with JetStream, named n0 to n2. */
+export class NatsCluster {
+  servers = [];
+  /** With `proxied`, one {from, to, proxy} for each node's route to each other. */
+  links = [];
+
+  /** A value for the row nats_url. */
+  get url() {
+    return this.servers.map((server) => server.url).join(",");
+  }
+
+  /** The node of that name, such as a stream's `cluster.leader`. */
+  named(name) {
+    return this.servers[Number(name.slice(1))];
+  }
+
+  /** Cuts the link between nodes `a` and `b`, or without `b`, all links of `a`. */
+  cut(a, b) {
+    for (const { from, to, proxy } of this.links) {
+      if ([from, to].includes(a) && (b === undefined || [from, to].includes(b))) proxy.cut();
+    }
+  }
+
+  mend() {
+    for (const { proxy } of this.links) proxy.mend();
+  }
+
+  /** Waits until a stream with a copy on every node can be made. */
+  async ready() {
+    const connection = await connect({ servers: this.url.split(",") });
+    const deadline = Date.now() + READY_MS_MAX;
+    try {
+      const { streams } = await connection.jetstreamManager({ checkAPI: false, timeout: 1000 });
+      for (;;) {
+        try {
+          await streams.add({ name: "ready", num_replicas: NODES.length, storage: "memory" });
+          await streams.delete("ready");
+          return this;
+        } catch (error) {
+          if (Date.now() > deadline) throw error;
+          await delay(100);
+        }
+      }
+    } finally {
+      await connection.close();
+    }
+  }
+}
+
+/** `proxied` sends the routes through proxies, for `cut` and `mend`. Other options go to each NatsServer. */
+export async function startCluster(scope, { proxied = false, lines = [], ...options } = {}) {
+  const cluster = new NatsCluster();
+  const routePorts = [await freePort(), await freePort(), await freePort()];
+  for (const from of NODES) {
+    const routes = [];
+    for (const to of NODES.filter((node) => node !== from)) {
+      const proxy = proxied ? await startProxy(scope, routePorts[to]) : undefined;
+      if (proxy) cluster.links.push({ from, to, proxy });
+      routes.push(`"nats://127.0.0.1:${proxy?.port ?? routePorts[to]}"`);
+    }
+    // Nodes also dial the addresses that they hear of. One that is always cut keeps them on the proxies.
+    const advertised = proxied ? (await startProxy(scope, routePorts[from])).cut().port : routePorts[from];
+    const clustering = [
+      `server_name: n${from}`,
+      "cluster {",
+      "name: postroom",
+      `listen: "127.0.0.1:${routePorts[from]}"`,
+      `advertise: "127.0.0.1:${advertised}"`,
+      `routes: [${routes.join(", ")}]`,
+      "}",
+    ];
+    cluster.servers.push(await NatsServer.create(scope, { ...options, lines: [...clustering, ...lines] }));
+  }
+  await Promise.all(cluster.servers.map((server) => server.start()));
+  return cluster.ready();
+}

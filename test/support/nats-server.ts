@@ -1,0 +1,75 @@
+import { spawnSync } from "node:child_process";
+import { writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { connect } from "nats";
+import { Child } from "./child.js";
+import { natsServerBin } from "./nats-binary.js";
+import { freePort } from "./scope.js";
+
+/** A real nats-server on loopback. It comes back from a kill on the same port, with the same folder. */
+export class NatsServer {
+  child;
+
+  /**
+   * `lines` are added to its conf. `sync: false` leaves JetStream's default of not flushing each write,
+   * and `jetstream: false` leaves JetStream out.
+   */
+  static async create(scope, { lines = [], sync = true, jetstream = true } = {}) {
+    const own = { dir: scope.tempDir(), port: await freePort() };
+    return Object.assign(new NatsServer(), { scope, lines, sync, jetstream, ...own });
+  }
+
+  get url() {
+    return `nats://127.0.0.1:${this.port}`;
+  }
+
+  get storeDir() {
+    return join(this.dir, "store");
+  }
+
+  async start() {
+    const bin = natsServerBin();
+    const knowsSync = !/v2\.\d\./.test(spawnSync(bin, ["--version"]).stdout);
+    const settings = [
+      `store_dir: ${JSON.stringify(this.storeDir)}`,
+      // Each bounded stream reserves its bound, which would otherwise be checked against the free disk.
+      "max_file_store: 1TB",
+      ...(this.sync && knowsSync ? ["sync_interval: always"] : []),
+    ];
+    const conf = [
+      `listen: "127.0.0.1:${this.port}"`,
+      ...(this.jetstream ? ["jetstream {", ...settings, "}"] : []),
+      ...this.lines,
+    ];
+    const file = join(this.dir, "nats.conf");
+    writeFileSync(file, `${conf.join("\n")}\n`);
+    this.child = new Child(this.scope, bin, ["-c", file]);
+    await this.child.printed(/Server is ready/);
+    return this;
+  }
+
+  kill(signal = "SIGKILL") {
+    return this.child.kill(signal);
+  }
+
+  async restart(signal = "SIGKILL") {
+    await this.kill(signal);
+    return this.start();
+  }
+
+  /** A client that reconnects for as long as the scope lasts. */
+  async connect(options = {}) {
+    const connection = await connect({
+      servers: this.url,
+      maxReconnectAttempts: -1,
+      reconnectTimeWait: 50,
+      ...options,
+    });
+    this.scope.defer(() => connection.close());
+    return connection;
+  }
+}
+
+export async function startNats(scope, options = {}) {
+  return (await NatsServer.create(scope, options)).start();
+}

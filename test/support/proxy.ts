@@ -1,0 +1,61 @@
+import { once } from "node:events";
+import { connect, createServer } from "node:net";
+import { freePort } from "./scope.js";
+
+/** A TCP proxy between two loopback ports, whose link can be cut and mended. */
+export class TcpProxy {
+  port;
+  isCut = false;
+  #sockets = new Set();
+  #bytesLeft = Number.POSITIVE_INFINITY;
+
+  get address() {
+    return `127.0.0.1:${this.port}`;
+  }
+
+  /** Drops every connection, and each new one until `mend`. */
+  cut() {
+    this.isCut = true;
+    for (const socket of this.#sockets) socket.destroy();
+    return this;
+  }
+
+  /** Cuts the link once the target has sent this many more bytes. */
+  cutAfter(bytes) {
+    this.#bytesLeft = bytes;
+  }
+
+  mend() {
+    this.isCut = false;
+    this.#bytesLeft = Number.POSITIVE_INFINITY;
+  }
+
+  forward(caller, targetPort) {
+    if (this.isCut) return caller.destroy();
+    const target = connect({ port: targetPort, host: "127.0.0.1", noDelay: true });
+    target.on("data", (chunk) => {
+      this.#bytesLeft -= chunk.length;
+      if (this.#bytesLeft < 0) this.cut();
+    });
+    for (const [from, to] of [
+      [caller, target],
+      [target, caller],
+    ]) {
+      this.#sockets.add(from);
+      from.on("error", () => to.destroy());
+      from.on("close", () => this.#sockets.delete(from));
+      from.pipe(to);
+    }
+  }
+}
+
+export async function startProxy(scope, targetPort) {
+  const proxy = Object.assign(new TcpProxy(), { port: await freePort() });
+  const server = createServer({ noDelay: true }, (caller) => proxy.forward(caller, targetPort));
+  await once(server.listen(proxy.port, "127.0.0.1"), "listening");
+  scope.defer(() => {
+    proxy.cut();
+    server.close();
+  });
+  return proxy;
+}
