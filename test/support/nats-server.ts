@@ -34,6 +34,7 @@ export class NatsServer {
       `store_dir: ${JSON.stringify(this.storeDir)}`,
       // Each bounded stream reserves its bound, which would otherwise be checked against the free disk.
       "max_file_store: 1TB",
+      "max_memory_store: 1GB",
       ...(this.sync && knowsSync ? ["sync_interval: always"] : []),
     ];
     const conf = [
