@@ -1,0 +1,35 @@
+import { payloadBytes, serverRows } from "@postroom/server/rows";
+import type { Conflict } from "@postroom/shared/conf/load";
+import { type ConfOf, milliseconds, oneOf, path, whole } from "@postroom/shared/conf/values";
+
+/** conf/chatstore.conf and conf/defaults/chatstore.conf explain each row. */
+export const chatRows = {
+  ...serverRows,
+  store_root: path,
+  room_bytes_cliff: whole(),
+  room_msgs_cliff: whole(),
+  body_bytes_max: payloadBytes,
+  store: oneOf("embedded", "jetstream"),
+  room_members_max: whole(),
+  inbox_rooms_max: whole(),
+  room_warn_percent: whole(1, 100),
+  frame_appends_max: whole(),
+  stream_frames_max: whole(),
+  pending_bytes_max: whole(1, 2 ** 29),
+  commit_bytes_max: whole(1, 2 ** 28),
+  commit_attempts_max: whole(),
+  cache_bytes_max: whole(),
+  journal_bytes_max: whole(1, 2 ** 28),
+  disk_retry_ms: milliseconds,
+  unsure_attempts_max: whole(),
+  turn_ms: milliseconds,
+  page_keep_ms: milliseconds,
+};
+
+export type ChatConf = ConfOf<typeof chatRows>;
+
+export function chatConflicts(conf: ChatConf): Conflict[] {
+  return conf.store === "jetstream" && conf.nats_url.length === 0
+    ? [{ row: "store", problem: "is jetstream, so nats_url must be set" }]
+    : [];
+}

@@ -1,0 +1,79 @@
+import { invalidField, Refusal } from "@postroom/shared/refusal";
+import { quote } from "@postroom/shared/text";
+import type { ChatConf } from "../conf.js";
+import type { ChatMessage, RoomState } from "./room.js";
+
+/** The sealed wire range of a message's kind. */
+const KINDS = { first: 1, last: 6 } as const;
+const NAME_BYTES_MAX = 256;
+const CONTROL_CHARACTER = /\p{Cc}/u;
+
+export type Limits = Pick<
+  ChatConf,
+  "room_bytes_cliff" | "room_msgs_cliff" | "body_bytes_max" | "room_members_max"
+>;
+export type Content = Pick<ChatMessage, "kind" | "sender" | "body" | "key">;
+
+/** Rooms, members, senders and keys are all names. */
+export function checkName(field: string, name: string): string {
+  if (name === "") throw invalidField(field, "must not be empty");
+  // No UTF-16 unit takes more than three bytes, so most names need no counting.
+  if (name.length * 3 > NAME_BYTES_MAX && Buffer.byteLength(name) > NAME_BYTES_MAX) {
+    throw invalidField(
+      field,
+      `is ${Buffer.byteLength(name)} bytes long, and may be at most ${NAME_BYTES_MAX}`,
+    );
+  }
+  if (CONTROL_CHARACTER.test(name)) throw invalidField(field, `${quote(name)} holds a control character`);
+  return name;
+}
+
+export function checkContent({ kind, sender, body, key }: Content, limits: Limits): void {
+  checkName("sender", sender);
+  if (key !== "") checkName("idempotency_key", key);
+  if (kind < KINDS.first || kind > KINDS.last) {
+    throw new Refusal("KIND_OUT_OF_RANGE", `kind is ${kind}, and must be ${KINDS.first} to ${KINDS.last}`, {
+      kind,
+    });
+  }
+  if (body.length > limits.body_bytes_max) throw bodyTooLarge(body.length, limits);
+}
+
+export function bodyTooLarge(size: number, { body_bytes_max: limit }: Limits): Refusal {
+  return new Refusal("BODY_TOO_LARGE", `the body has ${size} bytes; body_bytes_max is ${limit}`, {
+    row: "body_bytes_max",
+    limit,
+    size,
+  });
+}
+
+/** Refuses one more message if it would pass a budget. Landing exactly on one is allowed. */
+export function checkBudget(room: string, state: RoomState, bodyBytes: number, limits: Limits): void {
+  if (state.bodyBytes + bodyBytes > limits.room_bytes_cliff) {
+    const [row, limit, used] = ["room_bytes_cliff", limits.room_bytes_cliff, state.bodyBytes];
+    const problem = `the room ${quote(room)} holds ${used} bytes and cannot take ${bodyBytes} more`;
+    throw new Refusal("ROOM_BYTES_CLIFF", `${problem}; ${row} is ${limit}`, { room, row, limit, used });
+  }
+  if (state.headSeq >= limits.room_msgs_cliff) {
+    const [row, limit, used] = ["room_msgs_cliff", limits.room_msgs_cliff, state.headSeq];
+    const problem = `the room ${quote(room)} holds ${used} messages`;
+    throw new Refusal("ROOM_MSGS_CLIFF", `${problem}; ${row} is ${limit}`, { room, row, limit, used });
+  }
+}
+
+export function checkWithinHead(field: string, seq: number, { headSeq: head }: RoomState): void {
+  if (seq > head) {
+    throw new Refusal("SEQ_OUT_OF_RANGE", `${field} is ${seq}, past the room's head of ${head}`, {
+      field,
+      head,
+    });
+  }
+}
+
+/** How much of its tighter budget a room has used, from 0 to 100. */
+export function percentUsed(state: RoomState, limits: Limits): number {
+  return Math.max(
+    (100 * state.bodyBytes) / limits.room_bytes_cliff,
+    (100 * state.headSeq) / limits.room_msgs_cliff,
+  );
+}

@@ -1,0 +1,186 @@
+import { limitReached, Refusal } from "@postroom/shared/refusal";
+import { quote } from "@postroom/shared/text";
+import { type Content, checkBudget, checkWithinHead, type Limits } from "./checks.js";
+import {
+  type ChatMessage,
+  type Cursor,
+  emptyCursor,
+  emptyRoom,
+  type RoomChange,
+  type RoomState,
+  roomExists,
+  roomNotFound,
+  scopedKey,
+  type Tombstone,
+} from "./room.js";
+
+export interface Append extends Content {
+  readonly expectedHead: number | undefined;
+}
+
+export interface Appended {
+  readonly seq: number;
+  readonly epochMs: number;
+  readonly duplicate: boolean;
+}
+
+/** The message that first used an append's key. */
+export interface FirstUse {
+  readonly seq: number;
+  readonly epochMs: number;
+  readonly sameContent: boolean;
+}
+
+export interface Receipt {
+  readonly member: string;
+  readonly deliveredSeq: number;
+  readonly readSeq: number;
+}
+
+export function firstUse(first: ChatMessage, repeat: Content): FirstUse {
+  const sameContent = first.kind === repeat.kind && Buffer.compare(first.body, repeat.body) === 0;
+  return { seq: first.seq, epochMs: first.epochMs, sameContent };
+}
+
+/**
+ * The rules of a room. Commands are decided one after another, each seeing those before it, and add up
+ * to one change. What a command needs from the store is passed in. One that throws has changed nothing.
+ */
+export class RoomDraft {
+  readonly #room: string;
+  readonly #nowMs: number;
+  readonly #limits: Limits;
+  readonly #base: RoomState | undefined;
+  #state: RoomState | undefined;
+  readonly #messages: ChatMessage[] = [];
+  readonly #tombstones: Tombstone[] = [];
+  readonly #movers: string[] = [];
+  #byKey: Map<string, ChatMessage> | undefined;
+  #cursors: Map<string, Cursor> | undefined;
+
+  constructor(room: string, base: RoomState | undefined, nowMs: number, limits: Limits) {
+    this.#room = room;
+    this.#nowMs = nowMs;
+    this.#limits = limits;
+    this.#base = base;
+    this.#state = base;
+  }
+
+  /** What must be committed before any of the answers is given, if anything. */
+  change(): RoomChange | undefined {
+    if (!this.#state || this.#state === this.#base) return undefined;
+    return {
+      room: this.#room,
+      state: { ...this.#state, version: this.#state.version + 1 },
+      messages: this.#messages,
+      cursors: this.#cursors ? [...this.#cursors.values()] : [],
+      tombstones: this.#tombstones,
+      movers: this.#movers,
+    };
+  }
+
+  open(): RoomState {
+    if (this.#state) throw roomExists(this.#room);
+    this.#state = emptyRoom(this.#nowMs);
+    return this.#state;
+  }
+
+  setClosed(closed: boolean): RoomState {
+    const state = this.#existing();
+    this.#state = state.closed === closed ? state : { ...state, closed };
+    return this.#state;
+  }
+
+  append(append: Append, stored: FirstUse | undefined): Appended {
+    const room = this.#room;
+    const state = this.#existing();
+    const { kind, sender, body, key, expectedHead } = append;
+    const drafted = key === "" ? undefined : this.#byKey?.get(scopedKey(append));
+    const first = drafted ? firstUse(drafted, append) : stored;
+    if (first) {
+      const { seq, epochMs } = first;
+      if (first.sameContent) return { seq, epochMs, duplicate: true };
+      const problem = `the key ${quote(key)} stored seq ${seq} with another kind or body`;
+      throw new Refusal("KEY_REUSED", problem, { room, seq });
+    }
+    if (state.closed) throw new Refusal("ROOM_CLOSED", `the room ${quote(room)} is closed`, { room });
+    if (expectedHead !== undefined && expectedHead !== state.headSeq) {
+      const problem = `expected_head is ${expectedHead}, but the head is ${state.headSeq}`;
+      throw new Refusal("CHAT_RETRY", problem, { room, head: state.headSeq });
+    }
+    checkBudget(room, state, body.length, this.#limits);
+
+    const seq = state.headSeq + 1;
+    const epochMs = Math.max(this.#nowMs, state.headEpochMs);
+    const message: ChatMessage = { seq, epochMs, kind, sender, body, key };
+    this.#messages.push(message);
+    if (key !== "") {
+      this.#byKey ??= new Map();
+      this.#byKey.set(scopedKey(message), message);
+    }
+    this.#state = { ...state, headSeq: seq, headEpochMs: epochMs, bodyBytes: state.bodyBytes + body.length };
+    return { seq, epochMs, duplicate: false };
+  }
+
+  ack(receipt: Receipt, stored: Cursor | undefined): { cursor: Cursor; advanced: boolean } {
+    const state = this.#existing();
+    checkWithinHead("delivered_seq", receipt.deliveredSeq, state);
+    checkWithinHead("read_seq", receipt.readSeq, state);
+    const before = this.#cursor(receipt.member, stored);
+    const readSeq = Math.max(before.readSeq, receipt.readSeq);
+    const deliveredSeq = Math.max(before.deliveredSeq, receipt.deliveredSeq, readSeq);
+    const advanced = readSeq > before.readSeq || deliveredSeq > before.deliveredSeq;
+    return { cursor: advanced ? this.#put({ ...before, deliveredSeq, readSeq }, stored) : before, advanced };
+  }
+
+  join(member: string, fromNow: boolean, stored: Cursor | undefined): Cursor {
+    const { headSeq } = this.#existing();
+    const before = this.#cursor(member, stored);
+    if (before.joined) return before;
+    const start = fromNow ? { ...before, deliveredSeq: headSeq, readSeq: headSeq } : before;
+    return this.#put({ ...start, joined: true }, stored);
+  }
+
+  leave(member: string, stored: Cursor | undefined): Cursor {
+    this.#existing();
+    const before = this.#cursor(member, stored);
+    return before.joined ? this.#put({ ...before, joined: false }, stored) : before;
+  }
+
+  delete(seq: number, storedAsDeleted: boolean): { alreadyDeleted: boolean } {
+    const state = this.#existing();
+    checkWithinHead("seq", seq, state);
+    if (storedAsDeleted || this.#tombstones.some((made) => made.seq === seq)) return { alreadyDeleted: true };
+    this.#tombstones.push({ seq, headSeq: state.headSeq, index: state.deletedCount });
+    this.#state = { ...state, deletedCount: state.deletedCount + 1 };
+    return { alreadyDeleted: false };
+  }
+
+  #existing(): RoomState {
+    if (!this.#state) throw roomNotFound(this.#room);
+    return this.#state;
+  }
+
+  #cursor(member: string, stored: Cursor | undefined): Cursor {
+    return this.#cursors?.get(member) ?? stored ?? emptyCursor(member);
+  }
+
+  #put(cursor: Cursor, stored: Cursor | undefined): Cursor {
+    const state = this.#existing();
+    const before = this.#cursors?.get(cursor.member) ?? stored;
+    const { room_members_max: limit } = this.#limits;
+    if (!before && state.cursorCount >= limit) {
+      throw limitReached("room_members_max", limit, `the room ${quote(this.#room)} can take no new member`);
+    }
+    const moved = cursor.joined !== (before?.joined ?? false);
+    if (moved) this.#movers.push(cursor.member);
+    this.#cursors ??= new Map();
+    this.#cursors.set(cursor.member, cursor);
+    this.#state = {
+      ...state,
+      cursorCount: state.cursorCount + (before ? 0 : 1),
+      membershipChanges: state.membershipChanges + (moved ? 1 : 0),
+    };
+    return cursor;
+  }
+}
