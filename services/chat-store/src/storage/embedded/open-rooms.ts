@@ -1,0 +1,99 @@
+import { setImmediate as nextTurn } from "node:timers/promises";
+import { compareText } from "@postroom/shared/text";
+import { LRUCache } from "lru-cache";
+import type { Commit } from "../layout/commit.js";
+import { StoredRoom } from "../layout/stored-room.js";
+import { newId, type Save, type Tables } from "./tables.js";
+
+/** About what an idle room takes in memory. */
+const ROOM_BYTES = 1024;
+const ROOMS_PER_TURN = 256;
+
+interface OpenRoom {
+  readonly room: StoredRoom;
+  readonly tableId: string;
+}
+
+/** The rooms in memory: all that are ahead of their tables, and a cache of the others. */
+export class OpenRooms {
+  readonly #tables: Tables;
+  readonly #ahead = new Map<string, OpenRoom>();
+  readonly #cached: LRUCache<string, OpenRoom>;
+
+  constructor(tables: Tables, cacheBytes: number) {
+    this.#tables = tables;
+    this.#cached = new LRUCache({ max: Math.ceil(cacheBytes / ROOM_BYTES) });
+  }
+
+  get(name: string): StoredRoom | undefined {
+    return this.#find(name)?.room;
+  }
+
+  apply(commit: Commit): void {
+    const { room: name, state } = commit;
+    let open = this.#ahead.get(name);
+    if (!open) {
+      open = this.#find(name) ?? this.#open(name, newId(), state, "");
+      this.#ahead.set(name, open);
+    }
+    open.room.apply(commit);
+  }
+
+  roomNames(prefix: string, after: string, limit: number): string[] {
+    const stored = this.#tables.roomNames(prefix, after, limit);
+    return this.#withRecent(stored, after, limit, (room) => room.name.startsWith(prefix));
+  }
+
+  inboxNames(member: string, after: string, limit: number): string[] {
+    const stored = this.#tables.inboxNames(member, after, limit);
+    return this.#withRecent(
+      stored,
+      after,
+      limit,
+      (room) => room.cursors.recent?.get(member)?.joined === true,
+    );
+  }
+
+  /** Brings the tables up to every commit applied before this call. */
+  async checkpoint(): Promise<void> {
+    const saves: Save[] = [];
+    for (const { room, tableId } of [...this.#ahead.values()]) {
+      if (saves.length % ROOMS_PER_TURN === 0) await nextTurn();
+      saves.push({ room: room.name, tableId, checkpoint: await room.checkpoint(), staged: false });
+    }
+    if (saves.length === 0) return;
+    await this.#tables.save(saves);
+    for (const { room: name, checkpoint } of saves) {
+      checkpoint.settle();
+      const open = this.#ahead.get(name);
+      if (open?.room.state !== checkpoint.state) continue;
+      this.#ahead.delete(name);
+      this.#cached.set(name, open);
+    }
+  }
+
+  #find(name: string): OpenRoom | undefined {
+    const open = this.#ahead.get(name) ?? this.#cached.get(name);
+    if (open) return open;
+    const head = this.#tables.head(name);
+    return head && this.#open(name, head.tableId, head.state, head.greatestKey);
+  }
+
+  #open(name: string, tableId: string, state: Commit["state"], greatestKey: string): OpenRoom {
+    const open = { tableId, room: new StoredRoom(name, this.#tables.table(tableId), { state, greatestKey }) };
+    this.#cached.set(name, open);
+    return open;
+  }
+
+  #withRecent(
+    stored: string[],
+    after: string,
+    limit: number,
+    wanted: (room: StoredRoom) => boolean,
+  ): string[] {
+    const names = new Set(stored);
+    for (const [name, { room }] of this.#ahead)
+      if (wanted(room) && compareText(name, after) > 0) names.add(name);
+    return [...names].sort(compareText).slice(0, limit);
+  }
+}

@@ -1,0 +1,78 @@
+import { compareText } from "@postroom/shared/text";
+import { type NewEntry, runsOf, seal, type Table, unseal } from "./table.js";
+
+const RUN_BYTES = 4 * 1024;
+
+/**
+ * Finds the seq of a scoped idempotency key.
+ *
+ * A key that sorts after all those in the table is known to be new without a read, and such keys are
+ * stored many to an entry, as lines under "K<last key>". Any other has an entry of its own, "k<key>".
+ */
+export class KeyIndex {
+  readonly #room: string;
+  readonly #table: Table;
+  #recent = new Map<string, number>();
+  #greatestKey: string;
+
+  constructor(room: string, table: Table, greatestKey: string) {
+    this.#room = room;
+    this.#table = table;
+    this.#greatestKey = greatestKey;
+  }
+
+  add(keys: readonly string[], headSeq: number): void {
+    let seq = headSeq - keys.length;
+    for (const key of keys) {
+      seq++;
+      if (key !== "") this.#recent.set(key, seq);
+    }
+  }
+
+  /** False for most new keys, at once. */
+  mayHold(key: string): boolean {
+    return this.#recent.has(key) || compareText(key, this.#greatestKey) <= 0;
+  }
+
+  async seqOf(key: string): Promise<number | undefined> {
+    if (this.#recent.has(key) || !this.mayHold(key)) return this.#recent.get(key);
+    const [own] = await this.#table.scan(`k${key}`, `k${key}\0`, 1);
+    if (own) return Number(unseal(this.#room, own).toString());
+    const [run] = await this.#table.scan(`K${key}`, "L", 1);
+    if (!run) return undefined;
+    const lines = unseal(this.#room, run);
+    const line = Buffer.from(`\n${key}\t`);
+    const at = lines.indexOf(line);
+    return at < 0
+      ? undefined
+      : Number.parseInt(lines.toString("latin1", at + line.length, at + line.length + 16), 10);
+  }
+
+  /** Adds the recent keys to `entries`. `settle` forgets them, once the table has them. */
+  checkpoint(entries: NewEntry[]): { greatestKey: string; settle(): void } {
+    const saved = [...this.#recent];
+    const ascending: Array<[string, number]> = [];
+    for (const pair of saved) {
+      const key = `k${pair[0]}`;
+      if (compareText(pair[0], this.#greatestKey) > 0) ascending.push(pair);
+      else entries.push({ key, value: seal(key, String(pair[1])), permanent: false });
+    }
+    ascending.sort(([a], [b]) => compareText(a, b));
+    for (const run of runsOf(ascending, RUN_BYTES, ([key]) => key.length)) {
+      const key = `K${run.at(-1)?.[0]}`;
+      entries.push({
+        key,
+        value: seal(key, run.map((pair) => `\n${pair[0]}\t${pair[1]}`).join("")),
+        permanent: true,
+      });
+    }
+    const greatestKey = ascending.at(-1)?.[0] ?? this.#greatestKey;
+    return {
+      greatestKey,
+      settle: () => {
+        this.#recent = new Map(this.#recent.size > saved.length ? [...this.#recent].slice(saved.length) : []);
+        this.#greatestKey = greatestKey;
+      },
+    };
+  }
+}

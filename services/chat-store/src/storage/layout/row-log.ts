@@ -1,0 +1,77 @@
+import { isIntact, type Row, splitRows } from "./row.js";
+import { corrupt, type NewEntry, runsOf, sortable, type Table } from "./table.js";
+
+const BLOCK_BYTES = 32 * 1024;
+
+interface Block {
+  readonly firstSeq: number;
+  readonly rows: readonly Row[];
+}
+
+/** A room's messages. In the table they are blocks of consecutive rows, under "r<last seq>.<count>". */
+export class RowLog {
+  readonly #room: string;
+  readonly #table: Table;
+  #recent: Row[] = [];
+  #headSeq = 0;
+
+  constructor(room: string, table: Table) {
+    this.#room = room;
+    this.#table = table;
+  }
+
+  add(rows: readonly Row[], headSeq: number): void {
+    for (const row of rows) this.#recent.push(row);
+    this.#headSeq = headSeq;
+  }
+
+  /** Checked rows from one seq to another, up or down, both included. At least one, whatever `bytesMax`. */
+  async read(fromSeq: number, toSeq: number, bytesMax: number): Promise<Row[]> {
+    const step = toSeq < fromSeq ? -1 : 1;
+    const rows: Row[] = [];
+    let bytes = 0;
+    let block: Block = { firstSeq: 0, rows: [] };
+    for (let seq = fromSeq; seq !== toSeq + step; seq += step) {
+      let row = block.rows[seq - block.firstSeq];
+      if (!row) {
+        block = await this.#blockOf(seq);
+        row = block.rows[seq - block.firstSeq];
+      }
+      if (!row) throw corrupt(this.#room, `seq ${seq} is missing`, seq);
+      bytes += row.length;
+      if (bytes > bytesMax && rows.length > 0) break;
+      if (!isIntact(row, seq)) throw corrupt(this.#room, `seq ${seq} is damaged`, seq);
+      rows.push(row);
+    }
+    return rows;
+  }
+
+  /** Adds the recent rows to `entries`. The result forgets them, once the table has them. */
+  checkpoint(entries: NewEntry[]): () => void {
+    const count = this.#recent.length;
+    let lastSeq = this.#headSeq - count;
+    for (const rows of runsOf(this.#recent, BLOCK_BYTES, (row) => row.length)) {
+      lastSeq += rows.length;
+      entries.push({
+        key: `r${sortable(lastSeq)}.${rows.length}`,
+        value: Buffer.concat(rows),
+        permanent: true,
+      });
+    }
+    return () => {
+      this.#recent = this.#recent.slice(count);
+    };
+  }
+
+  async #blockOf(seq: number): Promise<Block> {
+    const firstRecent = this.#headSeq - this.#recent.length + 1;
+    if (seq >= firstRecent) return { firstSeq: firstRecent, rows: this.#recent };
+    const [entry] = await this.#table.scan(`r${sortable(seq)}`, "s", 1);
+    const [, last, count] = /^r.(\w+)\.(\d{1,5})$/.exec(entry?.key ?? "") ?? [];
+    if (!entry || !last) return { firstSeq: seq, rows: [] };
+    return {
+      firstSeq: Number.parseInt(last, 36) - Number(count) + 1,
+      rows: splitRows(entry.value, Number(count)),
+    };
+  }
+}

@@ -1,0 +1,80 @@
+import { crc32 } from "node:zlib";
+import { fromBinary } from "@bufbuild/protobuf";
+import { MessageSchema } from "@postroom/contracts/chat";
+import type { ChatMessage } from "../../rules/room.js";
+import { readVarint, varintBytes, writeTagged } from "./varint.js";
+
+/**
+ * One stored message:
+ *
+ *     CRC-32 of the rest (4) | size of the row (4) | size of the key (2) | key | postroom.chat.v1.Message
+ *
+ * The last part goes to readers as it is, without being decoded.
+ */
+export type Row = Buffer;
+
+const SIZE_AT = 4;
+const KEY_SIZE_AT = 8;
+const KEY_AT = 10;
+const TAG = { seq: 0x08, epochMs: 0x10, kind: 0x18, sender: 0x22, body: 0x2a } as const;
+const TAG_COUNT = Object.keys(TAG).length;
+
+export function encodeRow({ seq, epochMs, kind, sender, body, key }: ChatMessage): Row {
+  const keyBytes = Buffer.byteLength(key);
+  const senderBytes = Buffer.byteLength(sender);
+  const numberBytes =
+    varintBytes(seq) +
+    varintBytes(epochMs) +
+    varintBytes(kind) +
+    varintBytes(senderBytes) +
+    varintBytes(body.length);
+  const row = Buffer.allocUnsafe(KEY_AT + keyBytes + TAG_COUNT + numberBytes + senderBytes + body.length);
+  row.writeUInt32LE(row.length, SIZE_AT);
+  row.writeUInt16LE(keyBytes, KEY_SIZE_AT);
+  let at = KEY_AT + row.write(key, KEY_AT);
+  at = writeTagged(row, at, TAG.seq, seq);
+  at = writeTagged(row, at, TAG.epochMs, epochMs);
+  at = writeTagged(row, at, TAG.kind, kind);
+  at = writeTagged(row, at, TAG.sender, senderBytes);
+  at += row.write(sender, at);
+  row.set(body, writeTagged(row, at, TAG.body, body.length));
+  row.writeUInt32LE(crc32(row.subarray(SIZE_AT)));
+  return row;
+}
+
+/** Whether a row passes its checksum and holds `seq`. The readers below take only such rows. */
+export function isIntact(row: Row, seq: number): boolean {
+  return (
+    row.length > KEY_AT &&
+    row.readUInt32LE() === crc32(row.subarray(SIZE_AT)) &&
+    readVarint(row, messageOffset(row) + 1) === seq
+  );
+}
+
+export function messageOffset(row: Row): number {
+  return KEY_AT + row.readUInt16LE(KEY_SIZE_AT);
+}
+
+export function decodeRow(row: Row): ChatMessage {
+  const at = messageOffset(row);
+  const { seq, epochMs, kind, sender, body } = fromBinary(MessageSchema, row.subarray(at));
+  return {
+    seq: Number(seq),
+    epochMs: Number(epochMs),
+    kind,
+    sender,
+    body,
+    key: row.toString("utf8", KEY_AT, at),
+  };
+}
+
+/** Cuts joined rows apart. There are always `count`; those that damage has hidden are not intact. */
+export function splitRows(joined: Buffer, count: number): Row[] {
+  const rows: Row[] = [];
+  for (let at = 0; rows.length < count; ) {
+    const end = at + KEY_AT <= joined.length ? at + joined.readUInt32LE(at + SIZE_AT) : at;
+    rows.push(joined.subarray(at, end));
+    at = end;
+  }
+  return rows;
+}

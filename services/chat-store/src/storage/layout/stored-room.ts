@@ -1,0 +1,94 @@
+import type { Cursor, RoomState, Tombstone } from "../../rules/room.js";
+import type { Commit } from "./commit.js";
+import { DeletedSet } from "./deleted-set.js";
+import { JsonMap } from "./json-map.js";
+import { KeyIndex } from "./key-index.js";
+import { RowLog } from "./row-log.js";
+import { type NewEntry, sortable, type Table } from "./table.js";
+
+/** What a back end keeps beside a room's table. */
+export interface RoomBase {
+  readonly state: RoomState;
+  readonly greatestKey: string;
+}
+
+/** The writes that move a room's recent commits into its table. */
+export interface Checkpoint extends RoomBase {
+  readonly entries: NewEntry[];
+  readonly cursors: readonly Cursor[];
+  /** Lets go of those commits. Call it once the room's own table shows the entries. */
+  settle(): void;
+}
+
+export type TombstonePlace = Pick<Tombstone, "headSeq" | "index">;
+
+/**
+ * A room as both back ends lay it out: a table, and over it the commits since the last checkpoint. A
+ * commit costs one sequential write, and the scattered writes to the table are shared by many.
+ *
+ * A view may move forward while it is read, never back.
+ */
+export class StoredRoom {
+  readonly name: string;
+  readonly rows: RowLog;
+  readonly keys: KeyIndex;
+  /** By member. */
+  readonly cursors: JsonMap<Cursor>;
+  readonly deleted: DeletedSet;
+  readonly #tombstones: JsonMap<Tombstone>;
+  #state: RoomState;
+
+  constructor(name: string, table: Table, { state, greatestKey }: RoomBase) {
+    this.name = name;
+    this.rows = new RowLog(name, table);
+    this.keys = new KeyIndex(name, table, greatestKey);
+    this.cursors = new JsonMap(name, table, "c");
+    this.deleted = new DeletedSet(name, table);
+    this.#tombstones = new JsonMap(name, table, "t");
+    this.#state = state;
+    this.rows.add([], state.headSeq);
+  }
+
+  get state(): RoomState {
+    return this.#state;
+  }
+
+  /** Up to `limit` tombstones in order: those after a place, or all made at a head of `from` or later. */
+  tombstones(from: TombstonePlace | number, limit: number): Promise<Tombstone[]> {
+    return this.#tombstones.after(typeof from === "number" ? sortable(from) : tombstoneKey(from), limit);
+  }
+
+  apply({ state, rows, keys, cursors, tombstones }: Commit): void {
+    this.#state = state;
+    this.rows.add(rows, state.headSeq);
+    this.keys.add(keys, state.headSeq);
+    for (const cursor of cursors) this.cursors.set(cursor.member, cursor);
+    for (const tombstone of tombstones) {
+      this.#tombstones.set(tombstoneKey(tombstone), tombstone);
+      this.deleted.add(tombstone.seq);
+    }
+  }
+
+  /** Covers the commits applied before this call. A room has one checkpoint under way at a time. */
+  async checkpoint(): Promise<Checkpoint> {
+    const state = this.#state;
+    const cursors = [...(this.cursors.recent?.values() ?? [])];
+    const entries: NewEntry[] = [];
+    const { greatestKey, settle: settleKeys } = this.keys.checkpoint(entries);
+    const steps = [
+      settleKeys,
+      this.rows.checkpoint(entries),
+      this.cursors.checkpoint(entries),
+      this.#tombstones.checkpoint(entries),
+      await this.deleted.checkpoint(entries),
+    ];
+    const settle = (): void => {
+      for (const step of steps) step();
+    };
+    return { state, greatestKey, entries, cursors, settle };
+  }
+}
+
+function tombstoneKey({ headSeq, index }: TombstonePlace): string {
+  return sortable(headSeq) + sortable(index);
+}

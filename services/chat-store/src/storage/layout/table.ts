@@ -1,0 +1,68 @@
+import { crc32 } from "node:zlib";
+import { Refusal } from "@postroom/shared/refusal";
+import { quote } from "@postroom/shared/text";
+
+export interface Entry {
+  readonly key: string;
+  readonly value: Buffer;
+}
+
+export interface NewEntry extends Entry {
+  /** The value is never replaced, so a back end may pack it with others, away from the keys. */
+  readonly permanent: boolean;
+}
+
+/** One room's ordered map, which each back end provides. It holds all but the room's latest commits. */
+export interface Table {
+  /** Up to `limit` entries with `from <= key < to` by code point, as they were when this was called. */
+  scan(from: string, to: string, limit: number): Promise<Entry[]>;
+}
+
+/** A whole number as text that sorts as the number does: its count of digits, then the digits. */
+export function sortable(value: number): string {
+  const digits = value.toString(36);
+  return digits.length.toString(36) + digits;
+}
+
+/** Puts a checksum, which also covers the key, in front of a value. */
+export function seal(key: string, value: Buffer | string): Buffer {
+  const sealed = Buffer.concat([
+    Buffer.allocUnsafe(4),
+    typeof value === "string" ? Buffer.from(value) : value,
+  ]);
+  sealed.writeUInt32LE(crc32(sealed.subarray(4), crc32(key)));
+  return sealed;
+}
+
+export function unseal(room: string, { key, value }: Entry): Buffer {
+  const content = value.subarray(4);
+  if (value.length < 4 || value.readUInt32LE() !== crc32(content, crc32(key))) {
+    throw corrupt(room, `the entry ${quote(key)} fails its checksum`);
+  }
+  return content;
+}
+
+export function corrupt(room: string, problem: string, seq?: number): Refusal {
+  return new Refusal("STORE_CORRUPT", `in the room ${quote(room)}, ${problem}`, {
+    room,
+    ...(seq && { seq }),
+  });
+}
+
+/** Cuts a list into runs of at most `bytesMax`; a larger item is a run by itself. */
+export function runsOf<T>(items: readonly T[], bytesMax: number, bytesOf: (item: T) => number): T[][] {
+  const runs: T[][] = [];
+  let run: T[] = [];
+  let bytes = 0;
+  for (const item of items) {
+    const itemBytes = bytesOf(item);
+    if (run.length > 0 && bytes + itemBytes > bytesMax) {
+      runs.push(run);
+      run = [];
+      bytes = 0;
+    }
+    run.push(item);
+    bytes += itemBytes;
+  }
+  return run.length > 0 ? [...runs, run] : runs;
+}

@@ -1,0 +1,49 @@
+import type { RoomChange, RoomState } from "../rules/room.js";
+import type { StoredRoom } from "./layout/stored-room.js";
+
+/**
+ * Where rooms are kept. Nothing is visible through this interface before it is flushed. A failure is a
+ * Refusal: STORE_UNAVAILABLE, STORE_CORRUPT or, from a write, OUTCOME_UNKNOWN.
+ */
+export interface ChatStorage {
+  /**
+   * A room that holds every commit acknowledged before this call, on any replica. Given `atLeast`, any
+   * view of that version or later will do, which saves a round trip. Use the view for one page of work.
+   */
+  room(name: string, atLeast?: number): Promise<StoredRoom | undefined>;
+
+  /** Compare-and-set: false, with nothing written, unless the room is at the version before the change's. */
+  commit(change: RoomChange): Promise<boolean>;
+
+  /** Starts a room that nobody can see until it is published. */
+  stage(name: string): StagedRoom;
+
+  /** Up to `limit` names that start with `prefix` and sort after `after`, in order. */
+  roomNames(prefix: string, after: string, limit: number): Promise<string[]>;
+
+  /** Likewise, the rooms that a member has joined. It may name others too: the room's cursor decides. */
+  inboxNames(member: string, after: string, limit: number): Promise<string[]>;
+
+  close(): Promise<void>;
+}
+
+export interface StagedRoom {
+  /** What has been added so far. */
+  readonly room: StoredRoom;
+  add(change: RoomChange): Promise<void>;
+  /** Compare-and-set: false if a room of this name exists. */
+  publish(): Promise<boolean>;
+  /** Gives the space back, unless the room was, or may have been, published. Never throws. */
+  discard(): Promise<void>;
+}
+
+export type RoomProgress = Pick<RoomState, "version" | "headSeq">;
+
+/** Hears of commits, on whichever replica they were made. */
+export interface StorageListener {
+  roomChanged(room: string, progress: RoomProgress): void;
+  /** Comes no later than the `roomChanged` of the join itself. */
+  mayHaveJoined(member: string, room: string): void;
+  /** Some news may have been missed, so anything may have changed. */
+  lostTrack(): void;
+}
