@@ -1,0 +1,161 @@
+import { compareText } from "@postroom/shared/text";
+import { type Entry, type NewEntry, runsOf, seal, type Table, unseal } from "../layout/table.js";
+import type { PageStore } from "./pages.js";
+
+const NODE_BYTES = 8 * 1024;
+/** Permanent values are laid end to end and cut into pages of this size, below the broker's payload limit. */
+const PACK_BYTES = 256 * 1024;
+const NODE_LABEL = "index page";
+
+/** A value in base64, or where it lies in consecutive packs. */
+type Value = string | { readonly packs: number[]; readonly offset: number; readonly size: number };
+type Item = readonly [key: string, value: Value];
+type Child = readonly [firstKey: string, page: number];
+type Node = { readonly items: Item[] } | { readonly children: Child[] };
+
+/** The pages that one insert wrote, and those that its new root no longer reaches. */
+export interface PageChurn {
+  readonly written: number[];
+  readonly replaced: number[];
+}
+
+/**
+ * A room's table as a copy-on-write B+ tree. A root page names one unchanging version of it, so a
+ * single compare-and-set on the room's log commits any number of entries. Root 0 is the empty tree.
+ */
+export class PageTree implements Table {
+  readonly #room: string;
+  readonly #pages: PageStore;
+  readonly root: number;
+
+  constructor(room: string, pages: PageStore, root: number) {
+    this.#room = room;
+    this.#pages = pages;
+    this.root = root;
+  }
+
+  async scan(from: string, to: string, limit: number): Promise<Entry[]> {
+    const found: Item[] = [];
+    const visit = async (page: number): Promise<void> => {
+      const node = await this.#read(page);
+      if ("items" in node) {
+        found.push(...node.items.filter(([key]) => compareText(key, from) >= 0 && compareText(key, to) < 0));
+        return;
+      }
+      for (const [firstKey, child] of node.children.slice(childFor(node.children, from))) {
+        if (found.length >= limit || compareText(firstKey, to) >= 0) return;
+        await visit(child);
+      }
+    };
+    await visit(this.root);
+    return Promise.all(
+      found.slice(0, limit).map(async ([key, value]) => ({ key, value: await this.#unpack(value) })),
+    );
+  }
+
+  /** Gives a tree that also holds `entries`, and leaves this one as it is. */
+  async with(entries: readonly NewEntry[], churn: PageChurn): Promise<PageTree> {
+    if (entries.length === 0) return this;
+    const items = (await this.#pack(entries, churn)).sort(byKey);
+    let level = await this.#insert(this.root, items, churn);
+    while (level.length > 1) level = await this.#writeLevel(level, (children) => ({ children }), churn);
+    return new PageTree(this.#room, this.#pages, level[0]?.[1] ?? 0);
+  }
+
+  /** Gives the nodes that take the place of `page`. */
+  async #insert(page: number, items: readonly Item[], churn: PageChurn): Promise<Child[]> {
+    const node = await this.#read(page);
+    if (page !== 0) churn.replaced.push(page);
+    if ("items" in node) {
+      return this.#writeLevel(
+        [...new Map([...node.items, ...items])].sort(byKey),
+        (run) => ({ items: run }),
+        churn,
+      );
+    }
+    const shares = node.children.map((): Item[] => []);
+    for (const item of items) shares[childFor(node.children, item[0])]?.push(item);
+    const children = node.children.map((child, index) => {
+      const share = shares[index];
+      return share?.length ? this.#insert(child[1], share, churn) : [child];
+    });
+    return this.#writeLevel((await Promise.all(children)).flat(), (run) => ({ children: run }), churn);
+  }
+
+  /** Shares members out evenly over as few nodes as will hold them. */
+  #writeLevel<Member extends Item | Child>(
+    members: readonly Member[],
+    nodeOf: (run: Member[]) => Node,
+    churn: PageChurn,
+  ): Promise<Child[]> {
+    const sizes = new Map(members.map((member) => [member, JSON.stringify(member).length]));
+    const total = [...sizes.values()].reduce((sum, size) => sum + size, 0);
+    const largest = [...sizes.values()].reduce((most, size) => Math.max(most, size), 0);
+    const runs = runsOf(
+      members,
+      total / Math.ceil(total / NODE_BYTES) + largest,
+      (member) => sizes.get(member) ?? 0,
+    );
+    return Promise.all(
+      runs.map(async (run): Promise<Child> => {
+        const page = await this.#write(seal(NODE_LABEL, JSON.stringify(nodeOf(run))), churn);
+        return [run[0]?.[0] ?? "", page];
+      }),
+    );
+  }
+
+  async #pack(entries: readonly NewEntry[], churn: PageChurn): Promise<Item[]> {
+    const joined = Buffer.concat(entries.filter(({ permanent }) => permanent).map(({ value }) => value));
+    const packs = await Promise.all(
+      Array.from({ length: Math.ceil(joined.length / PACK_BYTES) }, (_, index) =>
+        this.#write(joined.subarray(index * PACK_BYTES, (index + 1) * PACK_BYTES), churn),
+      ),
+    );
+    let end = 0;
+    return entries.map(({ key, value, permanent }): Item => {
+      if (!permanent) return [key, value.toString("base64")];
+      const start = end;
+      end += value.length;
+      const own = packs.slice(Math.floor(start / PACK_BYTES), Math.ceil(end / PACK_BYTES));
+      return [key, { packs: own, offset: start % PACK_BYTES, size: value.length }];
+    });
+  }
+
+  async #unpack(value: Value): Promise<Buffer> {
+    if (typeof value === "string") return Buffer.from(value, "base64");
+    const packs = await Promise.all(value.packs.map((page) => this.#pages.read(page)));
+    return Buffer.concat(
+      packs.map((pack, index) => pack.subarray(index === 0 ? value.offset : 0)),
+      value.size,
+    );
+  }
+
+  async #read(page: number): Promise<Node> {
+    if (page === 0) return { items: [] };
+    const value = await this.#pages.read(page);
+    const node: Node =
+      parsed.get(value) ?? JSON.parse(unseal(this.#room, { key: NODE_LABEL, value }).toString());
+    parsed.set(value, node);
+    return node;
+  }
+
+  async #write(bytes: Buffer, churn: PageChurn): Promise<number> {
+    const page = await this.#pages.write(bytes);
+    churn.written.push(page);
+    return page;
+  }
+}
+
+/** A node stays parsed for as long as its page is cached. */
+const parsed = new WeakMap<Buffer, Node>();
+
+function byKey([a]: Item, [b]: Item): number {
+  return compareText(a, b);
+}
+
+function childFor(children: readonly Child[], key: string): number {
+  return Math.max(
+    0,
+    children.findLastIndex(([firstKey]) => compareText(firstKey, key) <= 0),
+  );
+}
