@@ -98,6 +98,7 @@ async function run(route: Route, wire: WireCall, grant: Grant): Promise<void> {
   const call: Call = {
     signal: wire.signal,
     grant,
+    fail: (error) => wire.stop(error),
     send: (reply) =>
       wire.write(
         reply instanceof Frame ? reply : Frame.encode(output, reply as MessageInitShape<typeof output>),

@@ -17,6 +17,8 @@ export interface Call<Out extends DescMessage = DescMessage> {
   readonly grant: Grant;
   /** Resolves once the caller's flow control has taken the response. Throws if `signal` has aborted. */
   send(reply: Reply<Out>): Promise<void>;
+  /** Stops the call with an error that arose beside the handler's own flow. */
+  fail(error: Error): void;
 }
 
 /** Who may make a call. Both parts are checked before the handler sees a request. */

@@ -1,0 +1,51 @@
+import { ChatStoreService } from "@postroom/contracts/chat";
+import { routesOf } from "@postroom/server/rpc/handlers";
+import type { Host, OpenService, ServiceDefinition } from "@postroom/server/service";
+import { type ChatConf, chatConflicts, chatRows } from "./conf.js";
+import { Delivery } from "./delivery/delivery.js";
+import { Hub } from "./delivery/hub.js";
+import { adminHandlers } from "./rpc/admin-handlers.js";
+import { appendHandlers } from "./rpc/append-handlers.js";
+import type { Context } from "./rpc/context.js";
+import { historyHandlers } from "./rpc/history-handlers.js";
+import { memberHandlers } from "./rpc/member-handlers.js";
+import { roomHandlers } from "./rpc/room-handlers.js";
+import { EmbeddedStorage } from "./storage/embedded/embedded-storage.js";
+import { JetStreamStorage } from "./storage/jetstream/jetstream-storage.js";
+import { Writer } from "./write/writer.js";
+
+export const definition: ServiceDefinition<typeof chatRows> = {
+  name: "chat-store",
+  service: ChatStoreService,
+  confFile: "chatstore.conf",
+  envPrefix: "POSTROOM_CHAT_STORE_",
+  rows: chatRows,
+  conflicts: chatConflicts,
+
+  async open(conf: ChatConf, host: Host): Promise<OpenService> {
+    const hub = new Hub();
+    const storage = await (conf.store === "jetstream" ? JetStreamStorage : EmbeddedStorage).open(
+      conf,
+      host,
+      hub,
+    );
+    const writer = new Writer(storage, conf, host);
+    const context: Context = {
+      conf,
+      host,
+      storage,
+      writer,
+      delivery: new Delivery(storage, hub, conf, host),
+    };
+    return {
+      routes: routesOf(ChatStoreService, {
+        ...roomHandlers(context),
+        ...appendHandlers(context),
+        ...historyHandlers(context),
+        ...memberHandlers(context),
+        ...adminHandlers(context),
+      }),
+      close: () => storage.close(),
+    };
+  },
+};

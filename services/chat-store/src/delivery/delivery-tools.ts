@@ -1,0 +1,12 @@
+import type { ChatConf } from "../conf.js";
+import type { ChatStorage } from "../storage/storage.js";
+import type { Frames } from "./frames.js";
+import type { Hub } from "./hub.js";
+
+/** What all subscriptions share. */
+export interface DeliveryTools {
+  readonly conf: ChatConf;
+  readonly storage: ChatStorage;
+  readonly hub: Hub;
+  readonly frames: Frames;
+}

@@ -1,0 +1,74 @@
+import { create, toBinary } from "@bufbuild/protobuf";
+import { SubscribeResponseSchema } from "@postroom/contracts/chat";
+import type { Frame } from "@postroom/server/rpc/frame";
+import type { SendBudget } from "@postroom/server/rpc/send-budget";
+import { LRUCache } from "lru-cache";
+import type { ChatConf } from "../conf.js";
+import { intactRows } from "../read/intact-rows.js";
+import { frameOfMessages, readMessages } from "../read/message-page.js";
+import type { RoomState } from "../rules/room.js";
+import type { StoredRoom } from "../storage/layout/stored-room.js";
+
+/** About what a cached frame takes in memory beside its bytes. */
+const ENTRY_BYTES = 512;
+
+export interface MessageFrame {
+  readonly frame: Frame;
+  readonly lastSeq: number;
+  /** It ends because it could hold no more, not because it reached the head. */
+  readonly full: boolean;
+}
+
+/**
+ * Encodes each frame of messages once for all the subscribers who stand at the same place. Subscribe
+ * and SubscribeInbox number their fields alike, so they share frames too.
+ */
+export class Frames {
+  readonly #conf: ChatConf;
+  readonly #budget: SendBudget;
+  readonly #made: LRUCache<string, MessageFrame>;
+  readonly #making = new Map<string, Promise<MessageFrame>>();
+
+  constructor(conf: ChatConf, budget: SendBudget) {
+    this.#conf = conf;
+    this.#budget = budget;
+    this.#made = new LRUCache({
+      maxSize: conf.cache_bytes_max,
+      sizeCalculation: ({ frame }) => frame.bytes.length + ENTRY_BYTES,
+    });
+  }
+
+  /** The messages after `afterSeq`. All were appended before any deletion that `state` does not count. */
+  after(room: StoredRoom, state: RoomState, afterSeq: number): MessageFrame | Promise<MessageFrame> {
+    const key = `${afterSeq} ${state.deletedCount} ${room.name}`;
+    const made = this.#made.get(key);
+    if (made && (made.full || made.lastSeq >= state.headSeq)) return made;
+    let making = this.#making.get(key);
+    if (!making) {
+      making = this.#budget.admit(() => this.#make(key, room, state.headSeq, afterSeq + 1));
+      this.#making.set(key, making);
+    }
+    return making;
+  }
+
+  async #make(key: string, room: StoredRoom, headSeq: number, fromSeq: number): Promise<MessageFrame> {
+    try {
+      const read = (toSeq: number): Promise<Uint8Array[]> =>
+        readMessages(room, fromSeq, toSeq, this.#conf.page_bytes_max);
+      const { rows, damage } = await intactRows(
+        read,
+        fromSeq,
+        Math.min(headSeq, fromSeq + this.#conf.page_size_max - 1),
+      );
+      if (rows.length === 0) throw damage;
+      const others = toBinary(SubscribeResponseSchema, create(SubscribeResponseSchema, { room: room.name }));
+      const lastSeq = fromSeq + rows.length - 1;
+      const frame = frameOfMessages(SubscribeResponseSchema.field.messages.number, rows, others);
+      const made = { frame, lastSeq, full: lastSeq < headSeq };
+      this.#made.set(key, made);
+      return made;
+    } finally {
+      this.#making.delete(key);
+    }
+  }
+}

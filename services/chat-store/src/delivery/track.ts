@@ -1,0 +1,78 @@
+import type { Frame } from "@postroom/server/rpc/frame";
+import type { RoomState } from "../rules/room.js";
+import type { StoredRoom } from "../storage/layout/stored-room.js";
+import type { RoomProgress } from "../storage/storage.js";
+import type { DeliveryTools } from "./delivery-tools.js";
+import { Position } from "./position.js";
+
+/** Decides, from the room as it now is, where its subscriber stands; or that it is to get nothing. */
+export type Placement = (room: StoredRoom, current: Position | undefined) => Promise<Position | undefined>;
+
+/** One room of a subscription: its position there, and how new a view of the room it must read next. */
+export class Track {
+  readonly name: string;
+  readonly #tools: DeliveryTools;
+  readonly #place: Placement;
+  #position: Position | undefined;
+  #placedAt = -1;
+  #heard: RoomProgress = { version: 0, headSeq: 0 };
+  /** Only a read that is sure to be current can tell what has happened. */
+  #inDoubt = true;
+  #state: RoomState | undefined;
+
+  constructor(name: string, tools: DeliveryTools, place: Placement) {
+    this.name = name;
+    this.#tools = tools;
+    this.#place = place;
+  }
+
+  get pastBacklog(): boolean {
+    return this.#position?.pastBacklog ?? true;
+  }
+
+  /** The last step's view of the room holds more to send. */
+  get behind(): boolean {
+    return this.#state !== undefined && this.#position?.reached(this.#state) === false;
+  }
+
+  get lag(): number {
+    return this.#position ? Math.max(0, this.#heard.headSeq - this.#position.seq) : 0;
+  }
+
+  hear(progress: RoomProgress | undefined): void {
+    if (!progress) this.#inDoubt = true;
+    else if (progress.version > this.#heard.version) this.#heard = progress;
+  }
+
+  async step(): Promise<Frame | undefined> {
+    const { storage, frames, conf } = this.#tools;
+    const atLeast = this.#inDoubt ? undefined : this.#heard.version;
+    this.#inDoubt = false;
+    const room = await storage.room(this.name, atLeast);
+    if (!room) return undefined;
+    this.#state = room.state;
+    this.hear(room.state);
+    if (this.#placedAt !== room.state.membershipChanges) {
+      this.#placedAt = room.state.membershipChanges;
+      this.#position = await this.#place(room, this.#position);
+    }
+    return this.#position?.step(room, frames, conf.page_size_max);
+  }
+}
+
+/** For Subscribe: a start that was chosen beforehand. */
+export function fixedAt(position: Position): Placement {
+  return async () => position;
+}
+
+/** For an inbox: at the member's cursor while joined. A member who comes back is sent nothing twice. */
+export function whileJoined(member: string): Placement {
+  let before: Position | undefined;
+  return async (room, current) => {
+    const cursor = await room.cursors.get(member);
+    if (!cursor?.joined) return undefined;
+    if (current) return current;
+    if (!before || before.seq < cursor.deliveredSeq) before = new Position(cursor.deliveredSeq, room.state);
+    return before;
+  };
+}

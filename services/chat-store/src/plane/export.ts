@@ -1,0 +1,33 @@
+import type { RoomWalk } from "../read/walk.js";
+import { decodeRow } from "../storage/layout/row.js";
+import { runsOf } from "../storage/layout/table.js";
+import { cursorLines, messageLines, PLANE_VERSION, tombstoneLine, totalLine } from "./lines.js";
+
+export interface Piece {
+  /** ASCII. */
+  readonly text: string;
+  readonly exportedSeq: number;
+}
+
+/** A room as plane text. The required totals come last, so that a file cut anywhere is known to be. */
+export async function* exportRoom(walk: RoomWalk, pieceBytes: number): AsyncGenerator<Piece> {
+  const { headSeq, bodyBytes, createdMs, closed } = walk.state;
+  const cursors = await walk.cursors;
+  let exportedSeq = 0;
+  function* cut(text: string): Generator<Piece> {
+    for (let at = 0; at < text.length; at += pieceBytes)
+      yield { text: text.slice(at, at + pieceBytes), exportedSeq };
+  }
+
+  yield* cut(totalLine("meta:format", PLANE_VERSION) + totalLine("meta:created", createdMs));
+  if (closed) yield* cut(totalLine("meta:closed", 1));
+  while (exportedSeq < headSeq) {
+    const rows = await walk.rows(exportedSeq + 1);
+    exportedSeq += rows.length;
+    yield* cut(rows.map((row) => messageLines(decodeRow(row))).join(""));
+  }
+  for (const run of runsOf(cursors, pieceBytes, ({ member }) => member.length))
+    yield* cut(run.map(cursorLines).join(""));
+  for await (const page of walk.tombstones()) yield* cut(page.map(tombstoneLine).join(""));
+  yield* cut(totalLine("q:n", headSeq) + totalLine("meta:bytes", bodyBytes));
+}

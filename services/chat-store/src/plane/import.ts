@@ -1,0 +1,94 @@
+import { Refusal } from "@postroom/shared/refusal";
+import type { ChatConf } from "../conf.js";
+import { type RoomState, roomExists, scopedKey } from "../rules/room.js";
+import type { ChatStorage, StagedRoom } from "../storage/storage.js";
+import { Assembly, BadEarlierLine } from "./assembly.js";
+import { LineSplitter, LineTooLong } from "./line-splitter.js";
+import { BadLine, parseLine } from "./lines.js";
+
+/** More than a row's line needs beside its body. */
+const LINE_OVERHEAD_BYTES = 4096;
+
+/** Creates a room from plane text. It is built out of sight, and shown only if the whole file is sound. */
+export async function importRoom(
+  storage: ChatStorage,
+  conf: ChatConf,
+  name: string,
+  chunks: AsyncIterable<Uint8Array>,
+): Promise<RoomState> {
+  if (await storage.room(name)) throw roomExists(name);
+  const staged = storage.stage(name);
+  try {
+    await new Import(staged, conf).read(chunks);
+    if (!(await staged.publish())) throw roomExists(name);
+    return staged.room.state;
+  } finally {
+    await staged.discard();
+  }
+}
+
+class Import {
+  readonly #staged: StagedRoom;
+  readonly #conf: ChatConf;
+  readonly #lines: LineSplitter;
+  readonly #assembly: Assembly;
+  /** The keys that the assembly holds and the staged room does not yet. */
+  readonly #heldKeys = new Set<string>();
+
+  constructor(staged: StagedRoom, conf: ChatConf) {
+    this.#staged = staged;
+    this.#conf = conf;
+    this.#lines = new LineSplitter(2 * conf.body_bytes_max + LINE_OVERHEAD_BYTES);
+    this.#assembly = new Assembly(staged.room.name, Date.now(), conf);
+  }
+
+  async read(chunks: AsyncIterable<Uint8Array>): Promise<void> {
+    for await (const chunk of chunks) await this.#naming(() => this.#take(this.#lines.push(chunk)));
+    await this.#naming(async () => {
+      await this.#take(this.#lines.finish());
+      await this.#staged.add(this.#assembly.finish());
+    });
+  }
+
+  async #take(lines: Iterable<string>): Promise<void> {
+    const assembly = this.#assembly;
+    for (const line of lines) {
+      const fact = parseLine(line);
+      if (fact.tag !== "key" && assembly.heldBytes >= this.#conf.commit_bytes_max) {
+        await this.#staged.add(assembly.take());
+        this.#heldKeys.clear();
+      }
+      assembly.add(fact, this.#lines.number);
+      if (fact.tag === "key" && assembly.lastMessage) await this.#claimKey(scopedKey(assembly.lastMessage));
+    }
+  }
+
+  async #claimKey(key: string): Promise<void> {
+    if (this.#heldKeys.has(key) || (await this.#staged.room.keys.seqOf(key))) {
+      throw new BadLine("this sender has already used this key");
+    }
+    this.#heldKeys.add(key);
+  }
+
+  /** Puts the line's number on whatever the file is refused for. */
+  async #naming(step: () => Promise<void>): Promise<void> {
+    try {
+      await step();
+    } catch (error) {
+      const line = error instanceof BadEarlierLine ? error.line : this.#lines.number;
+      const { reason, detail, metadata } = this.#refusalFor(error);
+      throw new Refusal(reason, `line ${line}: ${detail}`, { ...metadata, line });
+    }
+  }
+
+  #refusalFor(error: unknown): Refusal {
+    if (error instanceof Refusal) return error;
+    if (error instanceof BadLine) return new Refusal("INVALID_FIELD", error.message, { field: "chunk" });
+    if (!(error instanceof LineTooLong)) throw error;
+    const [row, limit] = ["body_bytes_max", this.#conf.body_bytes_max];
+    return new Refusal("BODY_TOO_LARGE", `the line is too long for any row; ${row} is ${limit}`, {
+      row,
+      limit,
+    });
+  }
+}

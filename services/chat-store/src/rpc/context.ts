@@ -1,0 +1,25 @@
+import type { ChatStoreService } from "@postroom/contracts/chat";
+import type { Level } from "@postroom/server/access/grant";
+import type { Access, Handlers } from "@postroom/server/rpc/handlers";
+import type { Host } from "@postroom/server/service";
+import type { ChatConf } from "../conf.js";
+import type { Delivery } from "../delivery/delivery.js";
+import type { ChatStorage } from "../storage/storage.js";
+import type { Writer } from "../write/writer.js";
+
+/** What the handlers work with. */
+export interface Context {
+  readonly conf: ChatConf;
+  readonly host: Host;
+  readonly storage: ChatStorage;
+  readonly writer: Writer;
+  readonly delivery: Delivery;
+}
+
+type All = Handlers<typeof ChatStoreService>;
+export type ChatHandlers<Name extends keyof All> = Pick<All, Name>;
+
+/** The rule for a call that is about one room. */
+export function inRoom(level: Level): Access<{ readonly room: string }> {
+  return { level, scope: ({ room }) => room };
+}

@@ -1,0 +1,64 @@
+import { create, toBinary } from "@bufbuild/protobuf";
+import { FetchResponseSchema } from "@postroom/contracts/chat";
+import { pageSize } from "@postroom/server/paging";
+import { invalidField } from "@postroom/shared/refusal";
+import { frameOfMessages, readMessages } from "../read/message-page.js";
+import { existingRoom } from "../read/walk.js";
+import { checkName } from "../rules/checks.js";
+import { deleteMessage } from "../write/commands.js";
+import { type ChatHandlers, type Context, inRoom } from "./context.js";
+
+export function historyHandlers({
+  conf,
+  host,
+  storage,
+  writer,
+  delivery,
+}: Context): ChatHandlers<"fetch" | "subscribe" | "subscribeInbox" | "deleteMessage"> {
+  return {
+    fetch: {
+      access: inRoom("read"),
+      async handle({ room: name, afterSeq, beforeSeq, limit, newestFirst }) {
+        const room = await existingRoom(storage, checkName("room", name));
+        const { headSeq } = room.state;
+        const first = Number(afterSeq) + 1;
+        const last = beforeSeq === 0n ? headSeq : Math.min(headSeq, Number(beforeSeq) - 1);
+        const inRange = Math.max(0, last - first + 1);
+        const count = Math.min(inRange, pageSize(limit, conf));
+        const [fromSeq, toSeq] = newestFirst ? [last, last - count + 1] : [first, first + count - 1];
+        return host.sendBudget.admit(async () => {
+          const messages = count > 0 ? await readMessages(room, fromSeq, toSeq, conf.page_bytes_max) : [];
+          const others = create(FetchResponseSchema, {
+            headSeq: BigInt(headSeq),
+            hasMore: messages.length < inRange,
+          });
+          return frameOfMessages(
+            FetchResponseSchema.field.messages.number,
+            messages,
+            toBinary(FetchResponseSchema, others),
+          );
+        });
+      },
+    },
+    subscribe: {
+      access: inRoom("read"),
+      handle({ room, member, afterSeq }, call) {
+        const start = afterSeq === undefined ? undefined : Number(afterSeq);
+        return delivery.subscribe(checkName("room", room), checkName("member", member), start, call);
+      },
+    },
+    subscribeInbox: {
+      access: { level: "read", scope: "handler" },
+      handle: ({ member }, call) =>
+        delivery.subscribeInbox(checkName("member", member), (room) => call.grant.covers(room), call),
+    },
+    deleteMessage: {
+      access: inRoom("write"),
+      handle({ room, seq }) {
+        checkName("room", room);
+        if (seq === 0n) throw invalidField("seq", "must be 1 or more");
+        return writer.run(room, deleteMessage(Number(seq)));
+      },
+    },
+  };
+}

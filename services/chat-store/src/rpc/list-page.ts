@@ -1,0 +1,50 @@
+import { setImmediate as nextTurn } from "node:timers/promises";
+import { pagePosition, pageSize, pageToken } from "@postroom/server/paging";
+import { isRefusal } from "@postroom/shared/refusal";
+import type { ChatConf } from "../conf.js";
+
+/** More than a Room or a Cursor takes on the wire. */
+const ITEM_BYTES_MAX = 600;
+
+export interface Listing<Candidate, Item> {
+  /** Tells this list from every other, for its tokens. */
+  readonly id: string;
+  /** Up to `limit` candidates after a name, in order. */
+  candidates(after: string, limit: number): Promise<Candidate[]>;
+  nameOf(candidate: Candidate): string;
+  /** Undefined leaves the candidate out. */
+  itemOf(candidate: Candidate): Promise<Item | undefined>;
+}
+
+/** One page of a list. Its token names the last item shown, never one that was left out. */
+export async function listPage<Candidate, Item>(
+  listing: Listing<Candidate, Item>,
+  request: { readonly pageSize: number; readonly pageToken: string },
+  conf: ChatConf,
+): Promise<{ items: Item[]; nextPageToken: string }> {
+  const size = Math.min(pageSize(request.pageSize, conf), Math.ceil(conf.page_bytes_max / ITEM_BYTES_MAX));
+  const found: Array<{ name: string; item: Item }> = [];
+  let after = pagePosition(listing.id, request.pageToken) ?? "";
+  for (let more = true; more; ) {
+    const candidates = await listing.candidates(after, size + 1);
+    const items = await Promise.all(candidates.map(listing.itemOf));
+    for (const [index, candidate] of candidates.entries()) {
+      const item = items[index];
+      after = listing.nameOf(candidate);
+      if (item !== undefined) found.push({ name: after, item });
+    }
+    more = candidates.length > size && found.length <= size;
+    if (more) await nextTurn();
+  }
+  const last = found.length > size ? found[size - 1] : undefined;
+  return {
+    items: found.slice(0, size).map(({ item }) => item),
+    nextPageToken: last ? pageToken(listing.id, last.name) : "",
+  };
+}
+
+/** A list passes over a room whose counters are damaged, so that the other rooms can still be found. */
+export function unlessDamaged(error: unknown): undefined {
+  if (isRefusal(error, "STORE_CORRUPT")) return undefined;
+  throw error;
+}

@@ -1,0 +1,86 @@
+import type { Cursor as WireCursor } from "@postroom/contracts/chat";
+import { existingRoom } from "../read/walk.js";
+import { checkName } from "../rules/checks.js";
+import type { Cursor } from "../rules/room.js";
+import { ack, join, leave } from "../write/commands.js";
+import { type ChatHandlers, type Context, inRoom } from "./context.js";
+import { listPage, unlessDamaged } from "./list-page.js";
+import { cursorView } from "./views.js";
+
+export function memberHandlers({
+  conf,
+  storage,
+  writer,
+}: Context): ChatHandlers<"ack" | "joinRoom" | "leaveRoom" | "listMembers" | "listInbox"> {
+  const view = async (room: string, cursor: Cursor): Promise<WireCursor> =>
+    cursorView(await existingRoom(storage, room, 0), cursor);
+
+  return {
+    ack: {
+      access: inRoom("read"),
+      async handle({ room, member, deliveredSeq, readSeq }) {
+        checkName("room", room);
+        const receipt = {
+          member: checkName("member", member),
+          deliveredSeq: Number(deliveredSeq),
+          readSeq: Number(readSeq),
+        };
+        const { cursor, advanced } = await writer.run(room, ack(receipt));
+        return { cursor: await view(room, cursor), advanced };
+      },
+    },
+    joinRoom: {
+      access: inRoom("write"),
+      async handle({ room, member, fromNow }) {
+        const cursor = await writer.run(checkName("room", room), join(checkName("member", member), fromNow));
+        return { cursor: await view(room, cursor) };
+      },
+    },
+    leaveRoom: {
+      access: inRoom("write"),
+      async handle({ room, member }) {
+        const cursor = await writer.run(checkName("room", room), leave(checkName("member", member)));
+        return { cursor: await view(room, cursor) };
+      },
+    },
+    listMembers: {
+      access: inRoom("read"),
+      async handle(request) {
+        const room = await existingRoom(storage, checkName("room", request.room));
+        const { items: cursors, nextPageToken } = await listPage<Cursor, WireCursor>(
+          {
+            id: `members\0${room.name}`,
+            candidates: (after, limit) => room.cursors.after(after, limit),
+            nameOf: ({ member }) => member,
+            itemOf: async (cursor) => (cursor.joined ? cursorView(room, cursor) : undefined),
+          },
+          request,
+          conf,
+        );
+        return { cursors, nextPageToken };
+      },
+    },
+    listInbox: {
+      access: { level: "read", scope: "handler" },
+      async handle(request, { grant }) {
+        const member = checkName("member", request.member);
+        const cursorIn = async (name: string): Promise<WireCursor | undefined> => {
+          const room = await storage.room(name);
+          const cursor = await room?.cursors.get(member);
+          return room && cursor?.joined ? cursorView(room, cursor) : undefined;
+        };
+        const { items: cursors, nextPageToken } = await listPage<string, WireCursor>(
+          {
+            id: `inbox\0${member}`,
+            candidates: (after, limit) => storage.inboxNames(member, after, limit),
+            nameOf: (name) => name,
+            itemOf: async (name) => (grant.covers(name) ? cursorIn(name).catch(unlessDamaged) : undefined),
+          },
+          request,
+          conf,
+        );
+        return { cursors, nextPageToken };
+      },
+    },
+  };
+}

@@ -1,0 +1,64 @@
+import type { Room } from "@postroom/contracts/chat";
+import { compareText } from "@postroom/shared/text";
+import { existingRoom } from "../read/walk.js";
+import { checkName } from "../rules/checks.js";
+import type { RoomState } from "../rules/room.js";
+import { type Command, open, setClosed } from "../write/commands.js";
+import { type ChatHandlers, type Context, inRoom } from "./context.js";
+import { listPage, unlessDamaged } from "./list-page.js";
+import { roomView } from "./views.js";
+
+export function roomHandlers({
+  conf,
+  storage,
+  writer,
+}: Context): ChatHandlers<"openRoom" | "getRoom" | "closeRoom" | "reopenRoom" | "listRooms"> {
+  const change = async (name: string, command: Command<RoomState>): Promise<{ room: Room }> => ({
+    room: roomView(name, await writer.run(checkName("room", name), command), conf),
+  });
+
+  return {
+    openRoom: { access: inRoom("write"), handle: ({ room }) => change(room, open()) },
+    closeRoom: { access: inRoom("write"), handle: ({ room }) => change(room, setClosed(true)) },
+    reopenRoom: { access: inRoom("write"), handle: ({ room }) => change(room, setClosed(false)) },
+    getRoom: {
+      access: inRoom("read"),
+      async handle({ room }) {
+        return { room: roomView(room, (await existingRoom(storage, checkName("room", room))).state, conf) };
+      },
+    },
+    listRooms: {
+      access: { level: "read", scope: "handler" },
+      async handle(request, { grant }) {
+        if (request.prefix !== "") checkName("prefix", request.prefix);
+        const prefixes = narrowed(request.prefix, grant.prefixes);
+        const { items: rooms, nextPageToken } = await listPage<string, Room>(
+          {
+            id: `rooms\0${request.prefix}`,
+            async candidates(after, limit) {
+              const lists = await Promise.all(
+                prefixes.map((prefix) => storage.roomNames(prefix, after, limit)),
+              );
+              return [...new Set(lists.flat())].sort(compareText).slice(0, limit);
+            },
+            nameOf: (name) => name,
+            async itemOf(name) {
+              const room = await storage.room(name).catch(unlessDamaged);
+              return room && roomView(name, room.state, conf);
+            },
+          },
+          request,
+          conf,
+        );
+        return { rooms, nextPageToken };
+      },
+    },
+  };
+}
+
+/** The prefixes of the names that both start with `wanted` and are granted. */
+function narrowed(wanted: string, granted: readonly string[]): string[] {
+  return granted.some((prefix) => wanted.startsWith(prefix))
+    ? [wanted]
+    : granted.filter((prefix) => prefix.startsWith(wanted));
+}

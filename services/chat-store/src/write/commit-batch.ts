@@ -1,0 +1,85 @@
+import { Refusal } from "@postroom/shared/refusal";
+import { quote } from "@postroom/shared/text";
+import type { ChatConf } from "../conf.js";
+import { RoomDraft } from "../rules/draft.js";
+import type { RoomState } from "../rules/room.js";
+import type { StoredRoom } from "../storage/layout/stored-room.js";
+import type { ChatStorage } from "../storage/storage.js";
+import type { Command } from "./commands.js";
+
+/** Each load can hold a block of rows in memory. */
+const LOADS_AT_ONCE = 32;
+
+export interface Committed {
+  /** For each command, its result or its Refusal. */
+  readonly outcomes: unknown[];
+  readonly before: RoomState | undefined;
+  readonly after: RoomState | undefined;
+}
+
+/** Decides commands against a room and commits them as one change, deciding again if a rival wrote first. */
+export async function commitBatch(
+  storage: ChatStorage,
+  conf: ChatConf,
+  name: string,
+  commands: readonly Command[],
+): Promise<Committed> {
+  // Any view will do for a change, since the compare-and-set catches an old one.
+  let room = await storage.room(name, 0);
+  let current = false;
+  for (let attempt = 0; attempt < conf.commit_attempts_max; ) {
+    const before = room?.state;
+    const facts: unknown[] = [];
+    for (let next = 0; room && next < commands.length; ) {
+      const loads: Array<Promise<unknown>> = [];
+      next = startLoads(room, commands, next, facts, loads);
+      if (loads.length > 0) await Promise.all(loads);
+    }
+    const draft = new RoomDraft(name, before, Date.now(), conf);
+    const outcomes = commands.map((command, index) => decide(command, draft, facts[index]));
+    const change = draft.change();
+
+    if (change) {
+      if (await storage.commit(change)) return { outcomes, before, after: change.state };
+      room = await storage.room(name, change.state.version);
+      current = false;
+      attempt++;
+    } else {
+      // With nothing to commit, nothing vouches for the view: an answer from an old one could be wrong.
+      if (!current) room = await storage.room(name);
+      if (current || room?.state.version === before?.version) return { outcomes, before, after: before };
+      current = true;
+    }
+  }
+  const [row, limit] = ["commit_attempts_max", conf.commit_attempts_max];
+  const problem = `rival writers to ${quote(name)} won every attempt; ${row} is ${limit}`;
+  throw new Refusal("CHAT_RETRY", problem, { room: name, row, limit });
+}
+
+/** Starts the next few loads, and gives the index of the first command that it did not reach. */
+function startLoads(
+  room: StoredRoom,
+  commands: readonly Command[],
+  from: number,
+  facts: unknown[],
+  loads: Array<Promise<unknown>>,
+): number {
+  let next = from;
+  while (next < commands.length && loads.length < LOADS_AT_ONCE) {
+    const index = next++;
+    const load = commands[index]?.load?.(room)?.then((fact) => {
+      facts[index] = fact;
+    });
+    if (load) loads.push(load);
+  }
+  return next;
+}
+
+function decide(command: Command, draft: RoomDraft, fact: unknown): unknown {
+  try {
+    return command.decide(draft, fact);
+  } catch (error) {
+    if (error instanceof Refusal) return error;
+    throw error;
+  }
+}

@@ -1,0 +1,87 @@
+import { ChatStoreService } from "@postroom/contracts/chat";
+import { expect } from "vitest";
+import { startNats } from "../support/nats-server.js";
+import { startService } from "../support/service.js";
+import { record, stockClient } from "../support/stock-client.js";
+
+export const BACK_ENDS = ["embedded", "jetstream"];
+
+/** A chat-store process on one back end, and a stock client for it. */
+export async function startChat(scope, store = "embedded", rows = {}, options = {}) {
+  const broker = store === "jetstream" ? await startNats(scope) : undefined;
+  const own = broker ? { store, nats_url: broker.url } : {};
+  const service = await startService(scope, "chat-store", { ...own, ...rows }, options);
+  const connect = (clientOptions) => stockClient(scope, ChatStoreService, service.address, clientOptions);
+  return { broker, service, connect, chat: connect() };
+}
+
+export function message(room, body, more = {}) {
+  return { room, kind: 1, sender: "alice", body: Buffer.from(body), ...more };
+}
+
+export function range(first, last) {
+  return Array.from({ length: Math.max(0, last - first + 1) }, (_, index) => first + index);
+}
+
+/** Sends appends on one stream, `perFrame` to a frame, and gives their results. */
+export async function appendAll(chat, appends, perFrame = 200) {
+  const stream = chat.appendStream();
+  const { frames, ended } = record(stream);
+  for (let at = 0; at < appends.length; at += perFrame)
+    stream.write({ appends: appends.slice(at, at + perFrame) });
+  stream.end();
+  expect(await ended).toMatchObject({ code: 0 });
+  return frames.flatMap((frame) => frame.results);
+}
+
+/** Opens a room and fills it with the bodies "1" to "count". */
+export async function filledRoom(chat, room, count) {
+  await chat.openRoom({ room });
+  await appendAll(
+    chat,
+    range(1, count).map((n) => message(room, `${n}`)),
+  );
+}
+
+export async function fetchAll(chat, room) {
+  const messages = [];
+  for (let more = true; more; ) {
+    const page = await chat.fetch({ room, afterSeq: messages.length, limit: 1000 });
+    messages.push(...page.messages);
+    more = page.hasMore;
+  }
+  return messages;
+}
+
+/** A recorded subscription, with views of what has come so far. */
+export function follow(stream) {
+  const recorded = record(stream);
+  const messages = (room) =>
+    recorded.frames.filter((frame) => !room || frame.room === room).flatMap((frame) => frame.messages);
+  return {
+    ...recorded,
+    messages,
+    seqs: (room) => messages(room).map(({ seq }) => seq),
+    deletedSeqs: () => recorded.frames.flatMap((frame) => frame.deletedSeqs),
+    async caughtUp() {
+      await expect.poll(() => recorded.frames.some((frame) => frame.caughtUp), { interval: 2 }).toBe(true);
+      return this;
+    },
+  };
+}
+
+export async function exportText(chat, room) {
+  const { frames, ended } = record(chat.exportRoom({ room }));
+  expect(await ended).toMatchObject({ code: 0 });
+  return Buffer.concat(frames.map(({ chunk }) => chunk)).toString();
+}
+
+export function importText(chat, room, text, chunkBytes = 64 * 1024) {
+  const stream = chat.importRoom();
+  const bytes = Buffer.from(text);
+  stream.write({ room });
+  for (let at = 0; at < bytes.length; at += chunkBytes)
+    stream.write({ chunk: bytes.subarray(at, at + chunkBytes) });
+  stream.end();
+  return stream.response;
+}
