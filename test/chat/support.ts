@@ -1,5 +1,5 @@
+import { once } from "node:events";
 import { ChatStoreService } from "@postroom/contracts/chat";
-import { expect } from "vitest";
 import { startNats } from "../support/nats-server.js";
 import { startService } from "../support/service.js";
 import { record, stockClient } from "../support/stock-client.js";
@@ -23,6 +23,11 @@ export function range(first, last) {
   return Array.from({ length: Math.max(0, last - first + 1) }, (_, index) => first + index);
 }
 
+async function succeeded(ended) {
+  const outcome = await ended;
+  if (outcome.code !== 0) throw new Error(outcome.message ?? outcome.details);
+}
+
 /** Sends appends on one stream, `perFrame` to a frame, and gives their results. */
 export async function appendAll(chat, appends, perFrame = 200) {
   const stream = chat.appendStream();
@@ -30,7 +35,7 @@ export async function appendAll(chat, appends, perFrame = 200) {
   for (let at = 0; at < appends.length; at += perFrame)
     stream.write({ appends: appends.slice(at, at + perFrame) });
   stream.end();
-  expect(await ended).toMatchObject({ code: 0 });
+  await succeeded(ended);
   return frames.flatMap((frame) => frame.results);
 }
 
@@ -64,7 +69,7 @@ export function follow(stream) {
     seqs: (room) => messages(room).map(({ seq }) => seq),
     deletedSeqs: () => recorded.frames.flatMap((frame) => frame.deletedSeqs),
     async caughtUp() {
-      await expect.poll(() => recorded.frames.some((frame) => frame.caughtUp), { interval: 2 }).toBe(true);
+      while (!recorded.frames.some((frame) => frame.caughtUp)) await once(stream, "data");
       return this;
     },
   };
@@ -72,7 +77,7 @@ export function follow(stream) {
 
 export async function exportText(chat, room) {
   const { frames, ended } = record(chat.exportRoom({ room }));
-  expect(await ended).toMatchObject({ code: 0 });
+  await succeeded(ended);
   return Buffer.concat(frames.map(({ chunk }) => chunk)).toString();
 }
 

@@ -1,0 +1,144 @@
+import { describe, expect } from "vitest";
+import { test } from "../support/test.js";
+import { appendAll, BACK_ENDS, filledRoom, follow, message, range, startChat } from "./support.js";
+
+const EVERY_BYTE = Buffer.from(range(0, 255));
+
+describe.each(BACK_ENDS)("on the %s store", (store) => {
+  test("an offline member gets the same bytes in order after a crash, and nothing twice after acking", async ({
+    scope,
+  }) => {
+    const { service, chat } = await startChat(scope, store);
+    const bodies = [
+      EVERY_BYTE,
+      Buffer.alloc(0),
+      Buffer.from("\r\n\t|\0"),
+      Buffer.alloc(1024 * 1024, EVERY_BYTE),
+    ];
+    await chat.openRoom({ room: "r" });
+    for (const body of bodies) await chat.append(message("r", body));
+    await chat.closeRoom({ room: "r" });
+    await service.restart("SIGKILL");
+
+    const first = await follow(chat.subscribe({ room: "r", member: "bob" })).caughtUp();
+    expect(first.messages().map(({ body }) => body.toString("hex"))).toEqual(
+      bodies.map((body) => body.toString("hex")),
+    );
+    expect(first.frames.at(-1)).toEqual({ room: "r", messages: [], deletedSeqs: [], caughtUp: true });
+    const unacked = await follow(chat.subscribe({ room: "r", member: "bob" })).caughtUp();
+    expect(unacked.seqs()).toEqual([1, 2, 3, 4]);
+
+    await chat.ack({ room: "r", member: "bob", deliveredSeq: 4 });
+    expect((await follow(chat.subscribe({ room: "r", member: "bob" })).caughtUp()).frames).toHaveLength(1);
+    expect(
+      (await follow(chat.subscribe({ room: "r", member: "bob", afterSeq: 0 })).caughtUp()).seqs(),
+    ).toEqual([1, 2, 3, 4]);
+  });
+
+  test("one append that lands as the backlog ends arrives with nothing to shake it loose", async ({
+    scope,
+  }) => {
+    const { chat } = await startChat(scope, store);
+    for (const round of range(1, 40)) {
+      const room = `r${round}`;
+      await filledRoom(chat, room, round % 4);
+      const appended = round % 2 ? chat.append(message(room, "last")) : undefined;
+      const bob = follow(chat.subscribe({ room, member: "bob" }));
+      const { seq } = await (appended ?? chat.append(message(room, "last")));
+      await expect.poll(bob.seqs, { interval: 2 }).toEqual(range(1, seq));
+      bob.cancel();
+    }
+  });
+
+  test("acks and appends during a long replay leave exactly 1 to N, and one caught_up", async ({ scope }) => {
+    const { chat } = await startChat(scope, store, { page_size_max: 10, journal_bytes_max: 20_000 });
+    await filledRoom(chat, "r", 3000);
+    const bob = follow(chat.subscribe({ room: "r", member: "bob" }));
+    await expect.poll(() => bob.frames.length, { interval: 1 }).toBeGreaterThan(0);
+    for (const n of range(1, 60)) {
+      await Promise.all([
+        chat.append(message("r", "live")),
+        chat.ack({ room: "r", member: "bob", deliveredSeq: n * 50 }),
+      ]);
+    }
+    await expect.poll(bob.seqs).toEqual(range(1, 3060));
+    expect(bob.frames.filter(({ caughtUp }) => caughtUp)).toHaveLength(1);
+  });
+
+  test("a late ack from an old connection does not move the cursor back", async ({ scope }) => {
+    const { chat, connect } = await startChat(scope, store);
+    await filledRoom(chat, "r", 10);
+    await connect().ack({ room: "r", member: "bob", readSeq: 8 });
+    expect(await chat.ack({ room: "r", member: "bob", deliveredSeq: 3, readSeq: 2 })).toEqual({
+      advanced: false,
+      cursor: { room: "r", member: "bob", deliveredSeq: 8, readSeq: 8, unread: 2 },
+    });
+  });
+
+  test("a member who was away is told of a deletion, before any later message", async ({ scope }) => {
+    const { service, chat } = await startChat(scope, store);
+    await filledRoom(chat, "r", 10);
+    await chat.joinRoom({ room: "r", member: "bob" });
+    await chat.ack({ room: "r", member: "bob", deliveredSeq: 10 });
+    await chat.leaveRoom({ room: "r", member: "bob" });
+    await chat.deleteMessage({ room: "r", seq: 3 });
+    await chat.append(message("r", "later"));
+    await service.restart("SIGTERM");
+
+    const bob = await follow(chat.subscribe({ room: "r", member: "bob" })).caughtUp();
+    expect(bob.frames).toMatchObject([{ deletedSeqs: [3] }, { messages: [{ seq: 11 }] }, { caughtUp: true }]);
+    await chat.deleteMessage({ room: "r", seq: 11 });
+    await expect.poll(bob.deletedSeqs).toEqual([3, 11]);
+  });
+
+  test("an inbox takes rooms in turn, says caught_up once, and follows joins and leaves", async ({
+    scope,
+  }) => {
+    const { chat } = await startChat(scope, store, { page_size_max: 10 });
+    await Promise.all([
+      filledRoom(chat, "long", 200),
+      filledRoom(chat, "short", 2),
+      filledRoom(chat, "new", 3),
+    ]);
+    for (const room of ["long", "short"]) await chat.joinRoom({ room, member: "bob" });
+
+    const inbox = await follow(chat.subscribeInbox({ member: "bob" })).caughtUp();
+    expect(inbox.frames.slice(0, 3).map(({ room }) => room)).toEqual(["long", "short", "long"]);
+    expect(inbox.seqs("long")).toEqual(range(1, 200));
+
+    await chat.leaveRoom({ room: "short", member: "bob" });
+    await chat.append(message("short", "while away"));
+    await chat.joinRoom({ room: "new", member: "bob", fromNow: true });
+    await chat.append(message("new", "hello"));
+    await expect.poll(() => inbox.seqs("new")).toEqual([4]);
+    expect(inbox.seqs("short")).toEqual([1, 2]);
+
+    await chat.joinRoom({ room: "short", member: "bob" });
+    await expect.poll(() => inbox.seqs("short")).toEqual([1, 2, 3]);
+    expect(inbox.frames.filter(({ caughtUp }) => caughtUp)).toHaveLength(1);
+    expect((await follow(chat.subscribeInbox({ member: "nobody" })).caughtUp()).frames).toHaveLength(1);
+  });
+
+  test("pages and frames of the largest bodies stay within what a default client accepts", async ({
+    scope,
+  }) => {
+    const largest = 4 * 1024 * 1024 - 16 * 1024;
+    const { chat } = await startChat(scope, store, { body_bytes_max: largest });
+    await chat.openRoom({ room: "r" });
+    await appendAll(
+      chat,
+      [largest, 700_000, 700_000, 10].map((size) => message("r", Buffer.alloc(size, 7))),
+      1,
+    );
+
+    const bob = await follow(chat.subscribe({ room: "r", member: "bob" })).caughtUp();
+    expect(bob.frames.map(({ messages }) => messages.map(({ body }) => body.length))).toEqual([
+      [largest],
+      [700_000],
+      [700_000, 10],
+      [],
+    ]);
+    const page = await chat.fetch({ room: "r", newestFirst: true });
+    expect([page.messages.map(({ seq }) => seq), page.hasMore]).toEqual([[4, 3], true]);
+  });
+});

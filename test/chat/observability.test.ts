@@ -1,0 +1,57 @@
+import { Client, credentials } from "@grpc/grpc-js";
+import { expect } from "vitest";
+import { test } from "../support/test.js";
+import { appendAll, message, startChat } from "./support.js";
+
+test("metrics count calls, refusals and flushes, with no label that names a room or member", async ({
+  scope,
+}) => {
+  const { service, chat } = await startChat(scope);
+  await chat.openRoom({ room: "private-room" });
+  await appendAll(chat, [...Array(100).fill(message("private-room", "x")), message("absent", "x")]);
+  await chat.ack({ room: "private-room", member: "private-member", deliveredSeq: 101 }).catch(() => {});
+
+  expect(await service.metric('postroom_calls_total{rpc="OpenRoom",code="OK"}')).toBe(1);
+  expect(await service.metric('postroom_call_seconds_count{rpc="Ack"}')).toBe(1);
+  expect(await service.metric('postroom_refusals_total{reason="ROOM_NOT_FOUND"}')).toBe(1);
+  expect(await service.metric('postroom_refusals_total{reason="SEQ_OUT_OF_RANGE"}')).toBe(1);
+  expect(await service.metric("postroom_chat_flush_messages_sum")).toBe(100);
+  expect(await service.metric("postroom_chat_flush_seconds_count")).toBe(2);
+  expect(await service.metrics()).not.toContain("private-");
+});
+
+test("a filling room is logged once, and logs hold neither bodies nor secrets", async ({ scope }) => {
+  const rows = { room_bytes_cliff: 100, log_level: "debug", nats_token: "hidden-token" };
+  const { service, chat } = await startChat(scope, "embedded", rows);
+  await chat.openRoom({ room: "r" });
+  for (let n = 0; n < 11; n++) await chat.append(message("r", "hidden-txt")).catch(() => {});
+  await service.child.kill("SIGTERM");
+
+  expect(service.logs.filter(({ level }) => level === "warn")).toMatchObject([{ room: "r", percent: 80 }]);
+  expect(service.logs.find(({ msg }) => msg === "conf").conf).toMatchObject({
+    room_bytes_cliff: { value: "100", origin: expect.stringMatching(/chatstore.conf:\d+$/) },
+    streams_max: { origin: expect.stringContaining("defaults") },
+  });
+  expect(service.child.stdout).not.toContain("hidden-");
+});
+
+test("health answers for the service, and reflection describes it", async ({ scope }) => {
+  const { service, chat } = await startChat(scope);
+  expect(await chat.health("postroom.chat.v1.ChatStoreService")).toBe("SERVING");
+
+  const client = new Client(service.address, credentials.createInsecure());
+  scope.defer(() => client.close());
+  const same = (bytes) => bytes;
+  const stream = client.makeBidiStreamRequest(
+    "/grpc.reflection.v1.ServerReflection/ServerReflectionInfo",
+    same,
+    same,
+  );
+  const symbol = Buffer.from("postroom.chat.v1.ChatStoreService");
+  const listServices = Buffer.from([0x3a, 0]);
+  stream.write(listServices);
+  stream.end(Buffer.concat([Buffer.from([0x22, symbol.length]), symbol]));
+  const [services, descriptors] = (await stream.toArray()).map(String);
+  expect(services).toContain("grpc.health.v1.Health");
+  expect(descriptors).toContain("postroom/refusal/v1/refusal.proto");
+});

@@ -1,0 +1,179 @@
+import fc from "fast-check";
+import { describe, expect } from "vitest";
+import { test } from "../support/test.js";
+import {
+  appendAll,
+  BACK_ENDS,
+  exportText,
+  fetchAll,
+  filledRoom,
+  follow,
+  importText,
+  message,
+  range,
+  startChat,
+} from "./support.js";
+
+const MINIMAL = [
+  "q:0\tm|1|1767225600000|1|alice|6869",
+  "q:1\tm|2|1767225600001|6|auth0%7C42|00ff",
+  "q:n\t2",
+  "meta:bytes\t4",
+  "cur:bob\t2",
+  "del:1\t2",
+  "",
+].join("\n");
+
+const BAD_FILES = [
+  ["", 1, "no q:n line"],
+  [MINIMAL.slice(0, 40), 2, "a row must be"],
+  [MINIMAL.replace("6869", "686"), 1, "hex"],
+  [MINIMAL.replace("6869", "68zz"), 1, "hex"],
+  [MINIMAL.replace("m|2|", "m|3|"), 2, "must hold seq 2"],
+  [MINIMAL.replace("q:1\tm|2|", "q:2\tm|3|"), 2, "row 1 must come next"],
+  [MINIMAL.replace("600001", "599999"), 2, "earlier"],
+  [MINIMAL.replace("|6|", "|7|"), 2, "kind is 7"],
+  [MINIMAL.replace("%7C", "%0A"), 2, "control character"],
+  [MINIMAL.replace("%7C", "%zz"), 2, "percent-encoding"],
+  [MINIMAL.replace("q:n\t2", "q:n\t3"), 3, "the file has 2 rows"],
+  [MINIMAL.replace("bytes\t4", "bytes\t5"), 4, "the file has 4 bytes"],
+  [MINIMAL.replace("bob\t2", "bob\t3"), 5, "past the last seq"],
+  [MINIMAL.replace("del:1\t2", "del:3\t3"), 6, "past the last seq"],
+  [MINIMAL.replaceAll("\t", "    "), 1, "no tab"],
+  [`${MINIMAL}del:1\t1`, 7, "deleted twice"],
+  [`${MINIMAL}cur:bob\t1`, 7, "already given on line 5"],
+  [`${MINIMAL}read:eve\t1`, 7, "past the delivered"],
+  [`${MINIMAL}key:1\tk`, 7, "straight after"],
+  [`${MINIMAL}colour\tred`, 7, "none of"],
+  [`meta:format\t2\n${MINIMAL}`, 1, "format version 2"],
+  ["q:0\tm|1|1|1|a|\nkey:1\tk\nq:1\tm|2|1|1|a|\nkey:2\tk", 4, "already used this key"],
+  [Buffer.from(`\ufeff${MINIMAL}`, "utf16le"), 1, "not UTF-8"],
+];
+
+describe.each(BACK_ENDS)("on the %s store", (store) => {
+  test("a round trip loses nothing", async ({ scope }) => {
+    const { service, chat } = await startChat(scope, store, { commit_bytes_max: 100_000, page_size_max: 50 });
+    await chat.openRoom({ room: "from" });
+    const appends = range(1, 600).map((n) =>
+      message("from", Buffer.alloc(n === 7 ? 1024 * 1024 : n % 50, n), {
+        sender: "a|b %😀",
+        idempotencyKey: n % 5 ? `k ${n}` : "",
+      }),
+    );
+    await appendAll(chat, appends);
+    for (const seq of range(1, 60).reverse()) await chat.deleteMessage({ room: "from", seq });
+    await chat.joinRoom({ room: "from", member: "@zoë:example.org" });
+    await chat.ack({ room: "from", member: "bob", deliveredSeq: 600, readSeq: 9 });
+    const { room } = await chat.closeRoom({ room: "from" });
+
+    const text = await exportText(chat, "from");
+    expect(await importText(chat, "to", text)).toEqual({ room: { ...room, name: "to" } });
+    await service.restart("SIGKILL");
+    expect(await exportText(chat, "to")).toBe(text);
+    expect(JSON.stringify(await fetchAll(chat, "to"))).toBe(JSON.stringify(await fetchAll(chat, "from")));
+    expect(await chat.auditRoom({ room: "to" })).toEqual({ ok: true, problems: [] });
+    expect(await chat.append({ ...appends[100], room: "to" })).toMatchObject({ seq: 101, duplicate: true });
+    expect((await chat.listInbox({ member: "@zoë:example.org" })).cursors).toMatchObject([
+      { room: "from" },
+      { room: "to", unread: 540 },
+    ]);
+    expect(
+      (await follow(chat.subscribe({ room: "to", member: "bob" })).caughtUp()).deletedSeqs(),
+    ).toHaveLength(60);
+  });
+
+  test("an export taken during writes is one moment", async ({ scope }) => {
+    const { chat } = await startChat(scope, store, { page_size_max: 5, journal_bytes_max: 2000 });
+    await filledRoom(chat, "r", 500);
+    let writing = true;
+    const writes = (async () => {
+      while (writing) {
+        const { seq } = await chat.append(message("r", "more"));
+        await Promise.all([
+          chat.ack({ room: "r", member: "bob", readSeq: seq }),
+          chat.deleteMessage({ room: "r", seq }),
+        ]);
+      }
+    })();
+    for (const copy of ["a", "b", "c", "d"]) {
+      const { room } = await importText(chat, copy, await exportText(chat, "r"));
+      expect([0, 1]).toContain(room.headSeq - 500 - room.deletedCount);
+    }
+    writing = false;
+    await writes;
+  });
+
+  test("a bad file names its line and leaves no room behind", async ({ scope }) => {
+    const { chat } = await startChat(scope, store, {
+      commit_bytes_max: 1,
+      room_bytes_cliff: 5,
+      body_bytes_max: 8,
+    });
+    for (const [text, line, problem] of BAD_FILES) {
+      const refusal = await importText(chat, "r", text).catch((error) => error);
+      expect(refusal.message).toMatch(new RegExp(`: line ${line}: .*${problem}`));
+    }
+    await expect(importText(chat, "r", MINIMAL.replace("00ff", "00ff00ff"))).rejects.toMatchObject({
+      reason: "ROOM_BYTES_CLIFF",
+    });
+    await expect(importText(chat, "r", "0".repeat(10_000))).rejects.toMatchObject({
+      reason: "BODY_TOO_LARGE",
+    });
+    expect((await chat.listRooms()).rooms).toEqual([]);
+
+    await importText(chat, "r", MINIMAL);
+    await expect(importText(chat, "r", MINIMAL)).rejects.toMatchObject({ reason: "ROOM_EXISTS" });
+  });
+});
+
+test("a file imports alike however it was saved or cut into chunks", async ({ scope }) => {
+  const { chat } = await startChat(scope);
+  await importText(chat, "clean", MINIMAL);
+  expect(await fetchAll(chat, "clean")).toEqual([
+    { seq: 1, epochMs: 1767225600000, kind: 1, sender: "alice", body: Buffer.alloc(0), deleted: true },
+    {
+      seq: 2,
+      epochMs: 1767225600001,
+      kind: 6,
+      sender: "auth0|42",
+      body: Buffer.from([0, 255]),
+      deleted: false,
+    },
+  ]);
+  const saved = {
+    windows: `\ufeff${MINIMAL.replaceAll("\n", "\r\n")}`,
+    blanks: `\n \n${MINIMAL.replaceAll("\n", " \n\n")}`,
+    upper: MINIMAL.replace("00ff", "00FF").replace("meta:bytes", "META:BYTES"),
+    unended: MINIMAL.trimEnd(),
+  };
+  for (const [room, text] of Object.entries(saved)) {
+    await importText(chat, room, text, 1);
+    expect(await exportText(chat, room)).toBe(await exportText(chat, "clean"));
+  }
+});
+
+test("an export cut anywhere is refused, and one with any bytes spliced in is refused or sound", async ({
+  scope,
+}) => {
+  const { chat } = await startChat(scope);
+  await importText(chat, "source", MINIMAL);
+  const file = Buffer.from(await exportText(chat, "source"));
+  for (const length of range(0, file.length - 2)) {
+    await expect(importText(chat, "cut", file.subarray(0, length))).rejects.toMatchObject({
+      reason: "INVALID_FIELD",
+    });
+  }
+  let count = 0;
+  const noise = fc.oneof(
+    fc.uint8Array({ maxLength: 6 }),
+    fc.string({ unit: fc.constantFrom(..."019af|:%\t\n") }),
+  );
+  const property = fc.asyncProperty(fc.nat(file.length), fc.nat(3), noise, async (at, dropped, added) => {
+    const room = `r${count++}`;
+    const spliced = Buffer.concat([file.subarray(0, at), Buffer.from(added), file.subarray(at + dropped)]);
+    const { metadata } = await importText(chat, room, spliced).catch((error) => error);
+    if (metadata) expect(metadata.line).toMatch(/^\d+$/);
+    else expect(await chat.auditRoom({ room })).toEqual({ ok: true, problems: [] });
+  });
+  await fc.assert(property, { seed: 4, numRuns: 300 });
+});
