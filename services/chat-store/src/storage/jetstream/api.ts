@@ -1,9 +1,10 @@
-import { Refusal } from "@postroom/shared/refusal";
 import { messageOf } from "@postroom/shared/text";
-import { ErrorCode, headers, type NatsConnection, NatsError } from "nats";
+import { ErrorCode, headers, type Msg, type NatsConnection, NatsError } from "nats";
+import pLimit from "p-limit";
+import { API_CODE, BrokerError } from "./broker-error.js";
 
-const WRONG_LAST_SEQUENCE = [10071, 10164];
-const NO_MESSAGE = 10037;
+/** Few enough that the last is answered within its timeout, and that the answers fit the broker's buffer. */
+const READS_AT_ONCE = 32;
 
 export interface Stored {
   readonly seq: number;
@@ -13,23 +14,9 @@ export interface Stored {
 /** Which message to get: by its seq, the last on a subject, or the first on a subject from a seq. */
 export type Selector = { seq: number } | { last_by_subj: string } | { seq: number; next_by_subj: string };
 
-/** A request to the broker that did not succeed. */
-export class BrokerError extends Refusal {
-  /** JetStream's own code, where it answered. */
-  readonly apiCode: number | undefined;
-  /** No answer came, so a write may have landed, or may yet. */
-  readonly unsure: boolean;
-
-  constructor(problem: string, apiCode?: number, unsure = false) {
-    super("STORE_UNAVAILABLE", `the broker failed a request: ${problem}`);
-    this.apiCode = apiCode;
-    this.unsure = unsure;
-  }
-
-  get conflict(): boolean {
-    return WRONG_LAST_SEQUENCE.includes(this.apiCode ?? 0);
-  }
-}
+type Reply<Answer> = Partial<Answer> & { error?: { description: string; err_code: number } };
+type Got = { message: { seq: number; data?: string } };
+type Info = { total: number; state: { last_seq: number; subjects?: Record<string, number> } };
 
 /**
  * The few JetStream requests that the store makes. Gets go to a stream's leader, never to a follower
@@ -38,6 +25,7 @@ export class BrokerError extends Refusal {
 export class JetStreamApi {
   readonly #connection: NatsConnection;
   readonly #timeoutMs: number;
+  readonly #reading = pLimit(READS_AT_ONCE);
 
   constructor(connection: NatsConnection, timeoutMs: number) {
     this.#connection = connection;
@@ -53,34 +41,66 @@ export class JetStreamApi {
     return (await this.#request<{ seq: number }>(subject, data, fields)).seq;
   }
 
-  async get(stream: string, selector: Selector): Promise<Stored | undefined> {
-    try {
-      const { message } = await this.call<{ message: { seq: number; data?: string } }>(
-        "MSG.GET",
-        stream,
-        selector,
-      );
-      return { seq: message.seq, data: Buffer.from(message.data ?? "", "base64") };
-    } catch (error) {
-      if (error instanceof BrokerError && error.apiCode === NO_MESSAGE) return undefined;
-      throw error;
-    }
+  call<Answer>(verb: string, stream: string, request: object): Promise<Answer> {
+    return this.#request(apiSubject(verb, stream), Buffer.from(JSON.stringify(request)));
   }
 
-  /** Every subject that matches and holds a message. */
-  async subjects(stream: string, pattern: string): Promise<string[]> {
+  /** `seqMin` is a seq that the caller knows to match. An older message, or none, is then no answer. */
+  async get(stream: string, selector: Selector, seqMin = 0): Promise<Stored | undefined> {
+    const { message } = await this.#read<Got>("MSG.GET", stream, selector, ({ message, error }) =>
+      message ? message.seq >= seqMin : error?.err_code === API_CODE.noMessage && seqMin === 0,
+    );
+    return message && { seq: message.seq, data: Buffer.from(message.data ?? "", "base64") };
+  }
+
+  /** A message that is known to be stored. */
+  async existing(stream: string, seq: number): Promise<Stored> {
+    return (await this.get(stream, { seq }, seq)) as Stored;
+  }
+
+  /** Every subject that matches and holds a message, as of the stream seq `seqMin` or later. */
+  async subjects(stream: string, pattern: string, seqMin: number): Promise<string[]> {
     let found: string[] = [];
     for (;;) {
-      type Info = { total?: number; state: { subjects?: Record<string, number> } };
-      const info = await this.call<Info>("INFO", stream, { subjects_filter: pattern, offset: found.length });
-      const page = Object.keys(info.state.subjects ?? {});
+      const request = { subjects_filter: pattern, offset: found.length };
+      const info = await this.#read<Info>("INFO", stream, request, ({ state }) =>
+        state ? state.last_seq >= seqMin : false,
+      );
+      const page = Object.keys(info.state?.subjects ?? {});
       found = found.concat(page);
       if (page.length === 0 || found.length >= (info.total ?? 0)) return found;
     }
   }
 
-  call<Answer>(verb: string, stream: string, request: object): Promise<Answer> {
-    return this.#request(`$JS.API.STREAM.${verb}.${stream}`, Buffer.from(JSON.stringify(request)));
+  /**
+   * Every broker hears a read, and one that is cut off, deposed or starting up can answer ahead of the
+   * leader. So replies are passed over until one is `sound`.
+   */
+  #read<Answer>(
+    verb: string,
+    stream: string,
+    request: object,
+    sound: (reply: Reply<Answer>) => boolean,
+  ): Promise<Reply<Answer>> {
+    return this.#reading(async () => {
+      const body = JSON.stringify(request);
+      let problem = "no current answer came";
+      try {
+        const options = { maxWait: this.#timeoutMs };
+        for await (const message of await this.#connection.requestMany(
+          apiSubject(verb, stream),
+          body,
+          options,
+        )) {
+          const reply = message.json<Reply<Answer>>();
+          if (sound(reply)) return reply;
+          problem = reply.error?.description ?? problem;
+        }
+      } catch (error) {
+        throw transportError(error);
+      }
+      throw new BrokerError(`${problem}, for ${body} in ${stream}`, "unanswered");
+    });
   }
 
   async #request<Answer>(
@@ -90,16 +110,21 @@ export class JetStreamApi {
   ): Promise<Answer> {
     const sent = fields && headers();
     for (const [name, value] of Object.entries(fields ?? {})) sent?.set(name, String(value));
-    let answer: Answer & { error?: { description: string; err_code: number } };
-    try {
-      answer = (
-        await this.#connection.request(subject, data, { timeout: this.#timeoutMs, headers: sent })
-      ).json();
-    } catch (error) {
-      const unheard = error instanceof NatsError && error.code === ErrorCode.NoResponders;
-      throw new BrokerError(unheard ? "no JetStream leader answers" : messageOf(error), undefined, !unheard);
-    }
-    if (answer.error) throw new BrokerError(answer.error.description, answer.error.err_code);
-    return answer;
+    const reply = await this.#connection
+      .request(subject, data, { timeout: this.#timeoutMs, headers: sent })
+      .then((message: Msg) => message.json<Answer & Reply<Answer>>())
+      .catch((error: unknown) => Promise.reject(transportError(error)));
+    if (reply.error) throw new BrokerError(reply.error.description, reply.error.err_code);
+    return reply;
   }
+}
+
+function apiSubject(verb: string, stream: string): string {
+  return `$JS.API.STREAM.${verb}.${stream}`;
+}
+
+function transportError(error: unknown): BrokerError {
+  return error instanceof NatsError && error.code === ErrorCode.NoResponders
+    ? new BrokerError("no JetStream leader answers", "unheard")
+    : new BrokerError(messageOf(error), "unanswered");
 }

@@ -13,7 +13,7 @@ import { JetStreamApi } from "./api.js";
 import { Barrier } from "./barrier.js";
 import { followFeed } from "./feed.js";
 import { type Head, Heads } from "./heads.js";
-import { writeRecord } from "./log-write.js";
+import { LogWriter } from "./log-writer.js";
 import { type PageChurn, PageTree } from "./page-tree.js";
 import { Pages } from "./pages.js";
 import type { LogRecord } from "./record.js";
@@ -33,9 +33,9 @@ type Content = Pick<LogRecord, "root" | "greatestKey" | "commit">;
 /** The rooms on one connection to the broker. */
 export class BrokerRooms {
   readonly api: JetStreamApi;
-  readonly barrier: Barrier;
   readonly heads: Heads;
-  readonly #conf: ChatConf;
+  readonly #barrier: Barrier;
+  readonly #log: LogWriter;
   readonly #listener: StorageListener;
   readonly #observeFlush: ObserveFlush;
   readonly #pages: Pages;
@@ -48,13 +48,13 @@ export class BrokerRooms {
     listener: StorageListener,
     observeFlush: ObserveFlush,
   ) {
-    this.#conf = conf;
     this.#listener = listener;
     this.#observeFlush = observeFlush;
     this.api = new JetStreamApi(connection, conf.nats_timeout_ms);
-    this.barrier = new Barrier(this.api);
+    this.#barrier = new Barrier(this.api);
+    this.#log = new LogWriter(this.api, this.#barrier, conf);
     this.#pages = new Pages(this.api, conf);
-    this.heads = new Heads(this.api, this.barrier, this.#pages, conf.cache_bytes_max);
+    this.heads = new Heads(this.api, this.#barrier, this.#pages, conf);
     this.#turns = new Turns(connection, conf.turn_ms);
     followFeed(connection, this.heads, {
       mayHaveJoined: (member, room) => listener.mayHaveJoined(member, room),
@@ -64,6 +64,11 @@ export class BrokerRooms {
         listener.roomChanged(room, progress);
       },
     });
+  }
+
+  /** Succeeds if the broker can take writes and answer reads. */
+  async probe(): Promise<void> {
+    await Promise.all([this.#barrier.pass(), this.#pages.probe()]);
   }
 
   async commit(change: RoomChange): Promise<boolean> {
@@ -142,9 +147,14 @@ export class BrokerRooms {
     }
     const churn: PageChurn = { written: [], replaced: [] };
     const whole = this.heads.view(content, [...recent, content]);
-    const record = await this.#write(head, [], await this.#checkpoint(whole, content.root, churn));
-    this.#pages.retire(record ? churn.replaced : churn.written);
-    return record;
+    try {
+      const record = await this.#write(head, [], await this.#checkpoint(whole, content.root, churn));
+      this.#pages.retire(record ? churn.replaced : churn.written);
+      return record;
+    } catch (error) {
+      if (isRefusal(error, "STORE_UNAVAILABLE")) this.#pages.retire(churn.written);
+      throw error;
+    }
   }
 
   /** Writes a room's recent commits into pages. The result is the content of a record that names them. */
@@ -168,7 +178,7 @@ export class BrokerRooms {
       greatestKey,
       recent: recent.map(({ seq }) => seq),
     };
-    const record = await writeRecord(this.api, this.#conf, header, commit);
+    const record = await this.#log.write(header, commit);
     if (record) {
       this.heads.adopt(commit.room, recent, record);
       this.#listener.roomChanged(commit.room, commit.state);
@@ -184,8 +194,7 @@ export class BrokerRooms {
   }
 
   async #names(pattern: string, prefix: string, after: string, limit: number): Promise<string[]> {
-    await this.barrier.pass();
-    const subjects = new Set(await this.api.subjects(LOG_STREAM, pattern));
+    const subjects = new Set(await this.api.subjects(LOG_STREAM, pattern, await this.#barrier.pass()));
     return [...subjects]
       .map((subject) => decodeName(subject.slice(pattern.length - 1)))
       .filter((name) => name.startsWith(prefix) && compareText(name, after) > 0)

@@ -21,7 +21,7 @@ export function followFeed(connection: NatsConnection, heads: Heads, listener: S
     if (!headers) return;
     const seq = Number(headers.get("Nats-Sequence"));
     if (seq > lastSeq + 1) {
-      heads.forgetAll();
+      heads.doubtAll();
       listener.lostTrack();
     }
     lastSeq = Math.max(lastSeq, seq);

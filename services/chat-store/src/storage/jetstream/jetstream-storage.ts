@@ -30,6 +30,8 @@ export class JetStreamStorage implements ChatStorage {
   #rooms: BrokerRooms | undefined;
   #streamsChecked = false;
   #problem: string | undefined;
+  /** When this connection to a broker last passed a probe, or was given up for another. */
+  #hopefulMs = performance.now();
 
   /** Makes one attempt before it returns. A broker that is merely away is waited for afterwards. */
   static async open(conf: ChatConf, host: Host, listener: StorageListener): Promise<JetStreamStorage> {
@@ -93,7 +95,10 @@ export class JetStreamStorage implements ChatStorage {
         this.#conf,
         signal,
         () => this.#probe(),
-        (problem) => this.#report(problem),
+        (problem) => {
+          this.#report(problem);
+          this.#tryAnotherBroker();
+        },
       );
     }
   }
@@ -105,8 +110,18 @@ export class JetStreamStorage implements ChatStorage {
     // Only once: streams that vanish later are lost data, which empty ones must not paper over.
     if (!this.#streamsChecked) await ensureStreams(this.#rooms.api, this.#conf.nats_replicas);
     this.#streamsChecked = true;
-    await this.#rooms.barrier.pass();
+    await this.#rooms.probe();
+    this.#hopefulMs = performance.now();
     this.#report(undefined);
+  }
+
+  /** A broker that is cut off from its cluster keeps its clients, so the connection never moves by itself. */
+  #tryAnotherBroker(): void {
+    const { nats_url, nats_timeout_ms, nats_probe_ms } = this.#conf;
+    if (nats_url.length === 1 || performance.now() - this.#hopefulMs < nats_probe_ms + nats_timeout_ms)
+      return;
+    this.#hopefulMs = performance.now();
+    this.#connection?.reconnect().catch(() => {});
   }
 
   #report(problem: string | undefined): void {

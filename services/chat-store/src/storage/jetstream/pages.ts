@@ -1,11 +1,12 @@
 import { LRUCache } from "lru-cache";
 import pLimit from "p-limit";
 import type { ChatConf } from "../../conf.js";
-import { BrokerError, type JetStreamApi } from "./api.js";
+import type { JetStreamApi } from "./api.js";
+import { API_CODE, failedWith } from "./broker-error.js";
 import { PAGE_STREAM, PAGE_SUBJECT } from "./subjects.js";
 
 /** Few enough that the last of them is answered well within a request's timeout. */
-const REQUESTS_AT_ONCE = 32;
+const WRITES_AT_ONCE = 32;
 
 /** Blobs that never change once written, named by their stream seq. */
 export interface PageStore {
@@ -17,8 +18,7 @@ export class Pages implements PageStore {
   readonly #api: JetStreamApi;
   readonly #keepMs: number;
   readonly #cache: LRUCache<number, Buffer>;
-  readonly #reading = pLimit(REQUESTS_AT_ONCE);
-  readonly #writing = pLimit(REQUESTS_AT_ONCE);
+  readonly #writing = pLimit(WRITES_AT_ONCE);
 
   constructor(api: JetStreamApi, conf: ChatConf) {
     this.#api = api;
@@ -27,7 +27,7 @@ export class Pages implements PageStore {
       maxSize: conf.cache_bytes_max,
       sizeCalculation: (bytes) => bytes.length + 1,
       ignoreFetchAbort: true,
-      fetchMethod: (page) => this.#reading(() => this.#fetch(page)),
+      fetchMethod: async (page) => (await api.existing(PAGE_STREAM, page)).data,
     });
   }
 
@@ -41,14 +41,18 @@ export class Pages implements PageStore {
     return page;
   }
 
-  /** Deletes pages that nothing points to. One that cannot be deleted only wastes its space. */
+  /** Deletes pages that nothing points to. If the broker is away, the rest are left for later. */
   async remove(pages: readonly number[]): Promise<void> {
-    const remove = (seq: number): Promise<unknown> =>
-      this.#api.call("MSG.DELETE", PAGE_STREAM, { seq, no_erase: true });
-    for (const page of pages) this.#cache.delete(page);
-    try {
-      for (const page of pages) await remove(page);
-    } catch {}
+    for (const [index, seq] of pages.entries()) {
+      this.#cache.delete(seq);
+      try {
+        await this.#api.call("MSG.DELETE", PAGE_STREAM, { seq, no_erase: true });
+      } catch (error) {
+        if (failedWith(error, "unheard", "unanswered", API_CODE.leaderless)) {
+          return this.retire(pages.slice(index));
+        }
+      }
+    }
   }
 
   /** Deletes replaced pages, once no reader on any replica can still be on its way to them. */
@@ -56,9 +60,8 @@ export class Pages implements PageStore {
     if (pages.length > 0) setTimeout(() => this.remove(pages), this.#keepMs).unref();
   }
 
-  async #fetch(page: number): Promise<Buffer> {
-    const stored = await this.#api.get(PAGE_STREAM, { seq: page });
-    if (!stored) throw new BrokerError(`page ${page} is not in ${PAGE_STREAM}`);
-    return stored.data;
+  /** Succeeds if reads can be answered, which takes a leader for the pages and one for the cluster. */
+  async probe(): Promise<void> {
+    await this.#api.get(PAGE_STREAM, { seq: Number.MAX_SAFE_INTEGER });
   }
 }
