@@ -1,6 +1,7 @@
 import { BoardService } from "@postroom/contracts/board";
 import type { ServiceDefinition } from "@postroom/server/service";
 import { type BoardRows, boardConflicts, boardRows } from "./conf.js";
+import { openBoard } from "./open.js";
 
 export const definition: ServiceDefinition<BoardRows> = {
   name: "board",
@@ -9,5 +10,5 @@ export const definition: ServiceDefinition<BoardRows> = {
   envPrefix: "POSTROOM_BOARD_",
   rows: boardRows,
   conflicts: boardConflicts,
-  open: async () => ({ routes: [], close: async () => {} }),
+  open: openBoard,
 };

@@ -1,0 +1,62 @@
+import { setTimeout as delay } from "node:timers/promises";
+import { StartupError } from "@postroom/shared/startup-error";
+import { messageOf } from "@postroom/shared/text";
+import type { Vitals } from "./vitals.js";
+
+export interface Pace {
+  /** The wait after a round that succeeded, and after one that failed. */
+  readonly pauseMs: number;
+  readonly retryMs: number;
+}
+
+/** Work that is done again and again, one round at a time. While it fails, the board is not healthy. */
+export class Chore {
+  readonly #vitals: Vitals;
+  readonly #name: string;
+  readonly #pace: Pace;
+  readonly #stopping = new AbortController();
+  #running: Promise<void> = Promise.resolve();
+  /** Why the last round failed, if it did. */
+  problem: string | undefined;
+
+  constructor(vitals: Vitals, name: string, pace: Pace) {
+    this.#vitals = vitals;
+    this.#name = name;
+    this.#pace = pace;
+  }
+
+  /** Resolves after the first round. A StartupError from it is thrown, and a later one stops the process. */
+  async start(round: (signal: AbortSignal) => Promise<void>): Promise<void> {
+    await this.#attempt(round);
+    this.#running = this.#repeat(round).catch((error: Error) => {
+      if (!this.#stopping.signal.aborted) this.#vitals.fail(error);
+    });
+  }
+
+  /** Resolves once the round in progress is over. */
+  stop(): Promise<void> {
+    this.#stopping.abort();
+    return this.#running;
+  }
+
+  async #repeat(round: (signal: AbortSignal) => Promise<void>): Promise<void> {
+    const { signal } = this.#stopping;
+    while (!signal.aborted) {
+      const waitMs = this.problem ? this.#pace.retryMs : this.#pace.pauseMs;
+      if (waitMs > 0) await delay(waitMs, undefined, { signal });
+      await this.#attempt(round);
+    }
+  }
+
+  async #attempt(round: (signal: AbortSignal) => Promise<void>): Promise<void> {
+    const { signal } = this.#stopping;
+    try {
+      await round(signal);
+      this.problem = undefined;
+    } catch (error) {
+      if (error instanceof StartupError || signal.aborted) throw error;
+      this.problem = messageOf(error);
+    }
+    this.#vitals.report(this.#name, this.problem);
+  }
+}

@@ -1,0 +1,53 @@
+import { invalidField, limitReached, Refusal } from "@postroom/shared/refusal";
+import { quote } from "@postroom/shared/text";
+import type { BoardConf } from "./conf.js";
+import type { IntakeMark } from "./model/board.js";
+import type { Command } from "./model/plan.js";
+import { draftOf, KNOWN_VERSION, type PostFields, personaOf } from "./model/post.js";
+import { ENTRY_OVERHEAD_BYTES } from "./record/record.js";
+
+/** The checks that a write passes, whether it came by gRPC or by NATS. Each throws a Refusal. */
+
+type Unversioned<Fields> = Omit<Fields, "v"> & { readonly v?: number | undefined };
+export type PostInput = Unversioned<PostFields>;
+export type RegisterInput = Unversioned<Pick<PostFields, "paneId" | "persona" | "ts">>;
+
+export const DEFAULT_SESSION = "default";
+
+export function sessionName(text: string): string {
+  if (/^[\w-]{0,64}$/.test(text)) return text || DEFAULT_SESSION;
+  throw invalidField("session", `is ${quote(text)} but must be 1 to 64 of A-Z, a-z, 0-9, _ and -`);
+}
+
+export function postCommand(conf: BoardConf, input: PostInput, intake?: IntakeMark): Command {
+  const { v = KNOWN_VERSION, paneId, persona, kind, text, threadId, ts, toPaneId, toPersona } = input;
+  checkFields(conf, { pane_id: paneId, persona, kind, thread_id: threadId, to_pane_id: toPaneId, to_persona: toPersona });
+  const size = Buffer.byteLength(text);
+  const limit = conf.text_bytes_max;
+  if (size > limit) {
+    const metadata = { row: "text_bytes_max", limit, size };
+    throw new Refusal("TEXT_TOO_LARGE", `the text is ${size} bytes; text_bytes_max is ${limit}`, metadata);
+  }
+  const fields = { v, paneId, persona, kind, text, threadId, ts, toPaneId, toPersona };
+  return { type: "post", draft: draftOf(fields, Date.now()), intake };
+}
+
+export function registerCommand(conf: BoardConf, input: RegisterInput, intake?: IntakeMark): Command {
+  const { v = KNOWN_VERSION, paneId, ts } = input;
+  if (paneId === "") throw invalidField("pane_id", "must not be empty");
+  checkFields(conf, { pane_id: paneId, persona: input.persona });
+  const persona = personaOf(paneId, input.persona);
+  if (Buffer.byteLength(JSON.stringify([paneId, persona])) + 2 * ENTRY_OVERHEAD_BYTES > conf.retention_bytes_max) {
+    throw limitReached("retention_bytes_max", conf.retention_bytes_max, "the registration alone would fill the record");
+  }
+  return { type: "register", pane: { v, paneId, persona, ts, lastSeenMs: Date.now() }, intake };
+}
+
+function checkFields({ field_bytes_max: limit }: BoardConf, fields: Record<string, string>): void {
+  for (const field in fields) {
+    const size = Buffer.byteLength(fields[field] as string);
+    if (size <= limit) continue;
+    const metadata = { field, row: "field_bytes_max", limit };
+    throw new Refusal("INVALID_FIELD", `${field} is ${size} bytes; field_bytes_max is ${limit}`, metadata);
+  }
+}

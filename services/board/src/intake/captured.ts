@@ -1,0 +1,107 @@
+import { DiscardPolicy, nanos, StorageType, type StreamInfo } from "nats";
+import { Cursor, type StreamMessage } from "../broker/cursor.js";
+import type { Broker } from "../broker/link.js";
+import { alignStream, type Bounds, streamInfo } from "../broker/streams.js";
+import type { Sessions } from "../session/sessions.js";
+import { type Delivery, SUBJECTS } from "./deliver.js";
+
+const STREAM = "postroom-board-intake";
+
+/**
+ * Takes posts from the stream that captures them whether or not a board runs.
+ *
+ * Every replica reads all of it, in order, and nothing is acknowledged. Each write to a session's record
+ * says how far the stream had been read, so a message that comes again, after a crash or to another
+ * replica, is known and skipped. What is safely stored is purged, so the stream is only the backlog.
+ */
+export class CapturedIntake {
+  readonly #delivery: Delivery;
+  readonly #sessions: Sessions;
+  #reading: { readonly broker: Broker; readonly cursor: Cursor } | undefined;
+  #epoch = 0;
+  #appliedSeq = 0;
+  #purgedSeq = 0;
+  #purgedMs = 0;
+  /** Messages in the stream when it was last looked at. */
+  backlog = 0;
+
+  constructor(delivery: Delivery, sessions: Sessions) {
+    this.#delivery = delivery;
+    this.#sessions = sessions;
+  }
+
+  /** The first round, and the first after a failure, only makes sure of the stream. */
+  async round(broker: Broker, signal: AbortSignal): Promise<void> {
+    if (this.#reading?.broker !== broker) return this.#attach(broker);
+    const { cursor } = this.#reading;
+    try {
+      let messages = await cursor.take();
+      if (messages.length === 0) messages = await cursor.wait(broker.conf.nats_probe_ms, signal);
+      await this.#apply(messages);
+      if (performance.now() - this.#purgedMs >= broker.conf.nats_probe_ms) await this.#tidy(broker, messages.length === 0);
+    } catch (error) {
+      this.#reading = undefined;
+      cursor.close();
+      throw error;
+    }
+  }
+
+  /** Takes the messages that have been stored out of the stream. */
+  async purge({ manager }: Broker): Promise<void> {
+    const seq = this.#appliedSeq;
+    if (seq === this.#purgedSeq || !this.#sessions.saved) return;
+    await manager.streams.purge(STREAM, { seq: seq + 1 });
+    this.#purgedSeq = seq;
+  }
+
+  async #attach(broker: Broker): Promise<void> {
+    const epoch = epochOf(await ensureStream(broker));
+    if (epoch !== this.#epoch) [this.#epoch, this.#appliedSeq, this.#purgedSeq] = [epoch, 0, 0];
+    this.#reading = { broker, cursor: await Cursor.open(broker, STREAM, this.#appliedSeq) };
+  }
+
+  async #apply(messages: readonly StreamMessage[]): Promise<void> {
+    const epoch = this.#epoch;
+    await this.#delivery.deliver(messages.map(({ subject, data, seq }) => ({ subject, data, mark: { epoch, seq } })));
+    this.#appliedSeq = messages.at(-1)?.seq ?? this.#appliedSeq;
+  }
+
+  async #tidy(broker: Broker, ranDry: boolean): Promise<void> {
+    this.#purgedMs = performance.now();
+    const info = await streamInfo(broker, STREAM);
+    if (!info || epochOf(info) !== this.#epoch) throw new Error(`the stream ${STREAM} has been deleted`);
+    const { first_seq, last_seq, last_ts } = info.state;
+    this.backlog = last_seq - Math.max(this.#appliedSeq, first_seq - 1);
+    await this.purge(broker);
+    const waitedMs = Date.now() - Date.parse(last_ts);
+    if (ranDry && this.backlog > 0 && waitedMs > broker.conf.nats_timeout_ms) {
+      throw new Error(`${STREAM} is being read from a broker that lags`);
+    }
+  }
+}
+
+async function ensureStream(broker: Broker): Promise<StreamInfo> {
+  const { conf, manager } = broker;
+  const bounds: Bounds = {
+    max_age: nanos(conf.retention_seconds * 1000),
+    max_bytes: conf.intake_bytes_max,
+    num_replicas: conf.nats_replicas,
+  };
+  const info = await streamInfo(broker, STREAM);
+  if (info) return alignStream(broker, info, bounds).then(() => info);
+  return manager.streams.add({
+    name: STREAM,
+    description: `NATS posts that wait for the board, since ${Date.now()}`,
+    subjects: SUBJECTS,
+    storage: StorageType.File,
+    discard: DiscardPolicy.Old,
+    // Or the stream would answer a publisher's request in the board's place.
+    no_ack: true,
+    ...bounds,
+  });
+}
+
+/** A stream made anew counts from 1 again. Its own time of creation differs between a cluster's nodes. */
+function epochOf({ config }: StreamInfo): number {
+  return Number(/\d{1,15}$/.exec(config.description ?? "")?.[0] ?? 0);
+}

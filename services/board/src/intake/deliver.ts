@@ -1,0 +1,85 @@
+import { Refusal } from "@postroom/shared/refusal";
+import type { Logger } from "pino";
+import { postCommand, registerCommand, sessionName } from "../commands.js";
+import type { IntakeMark } from "../model/board.js";
+import type { Command } from "../model/plan.js";
+import type { Context } from "../session/context.js";
+import type { Sessions } from "../session/sessions.js";
+import { readPayload } from "./payload.js";
+
+export const SUBJECTS = ["*.board.post", "*.board.register"];
+
+export interface Published {
+  readonly subject: string;
+  readonly data: Uint8Array;
+  /** Absent on a broker without JetStream, where no message comes twice. */
+  readonly mark?: IntakeMark;
+}
+
+/** Turns NATS messages into writes. A publisher hears no refusal, so what is refused is counted. */
+export class Delivery {
+  readonly #context: Context;
+  readonly #sessions: Sessions;
+  readonly #log: Logger;
+
+  constructor(context: Context, sessions: Sessions, log: Logger) {
+    this.#context = context;
+    this.#sessions = sessions;
+    this.#log = log;
+  }
+
+  /** Resolves once all are applied. If it throws, some sessions could take no more for now. */
+  async deliver(messages: readonly Published[]): Promise<void> {
+    const bySession = new Map<string, Published[]>();
+    for (const message of messages) {
+      const name = message.subject.slice(0, message.subject.indexOf("."));
+      const group = bySession.get(name) ?? [];
+      bySession.set(name, group);
+      group.push(message);
+    }
+    const results = await Promise.allSettled([...bySession].map(([name, group]) => this.#deliverTo(name, group)));
+    for (const result of results) if (result.status === "rejected") throw result.reason;
+  }
+
+  async #deliverTo(name: string, messages: readonly Published[]): Promise<void> {
+    if (!this.#unlessRefused(name, () => sessionName(name))) {
+      return this.#context.metrics.undecodable.inc(messages.length);
+    }
+    const commands = messages.flatMap((message) => this.#unlessRefused(name, () => this.#commandOf(message)) ?? []);
+    const refused = messages.length - (commands.length > 0 ? await this.#write(name, commands) : 0);
+    if (refused > 0) await this.#sessions.use(name, (session) => session.count("undecodable", refused));
+  }
+
+  /** Gives how many of the commands were within the limits. */
+  async #write(name: string, commands: readonly Command[]): Promise<number> {
+    try {
+      const receipts = await this.#sessions.useToWrite(name, (session) => session.write(commands));
+      return receipts.filter(({ verdict }) => verdict !== "roster-full").length;
+    } catch (error) {
+      if (!(error instanceof Refusal) || error.metadata.row !== "sessions_max") throw error;
+      this.#note(name, error);
+      return 0;
+    }
+  }
+
+  #commandOf({ subject, data, mark }: Published): Command {
+    const { conf } = this.#context;
+    return subject.endsWith(".post")
+      ? postCommand(conf, readPayload("post", data), mark)
+      : registerCommand(conf, readPayload("register", data), mark);
+  }
+
+  #unlessRefused<T>(name: string, attempt: () => T): T | undefined {
+    try {
+      return attempt();
+    } catch (error) {
+      if (!(error instanceof Refusal)) throw error;
+      this.#note(name, error);
+      return undefined;
+    }
+  }
+
+  #note(session: string, { message }: Refusal): void {
+    this.#log.debug({ session, refusal: message }, "a NATS message was refused");
+  }
+}

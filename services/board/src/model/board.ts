@@ -1,0 +1,58 @@
+import type { Post } from "./post.js";
+import { type Pane, Roster } from "./roster.js";
+import { View, type ViewLimits } from "./view.js";
+
+/** A message's place in the stream that captures NATS posts. A stream made anew has a later epoch. */
+export interface IntakeMark {
+  readonly epoch: number;
+  readonly seq: number;
+}
+
+/** How far a session had come. Every change carries it, so any one that survives can tell a restart. */
+export interface Progress {
+  /** The newest ordinal. */
+  readonly head: number;
+  /** The newest NATS message that was taken in. */
+  readonly intake: IntakeMark | undefined;
+}
+
+export type Effect =
+  | { readonly type: "post"; readonly post: Post }
+  | { readonly type: "pane"; readonly pane: Pane }
+  | { readonly type: "removal"; readonly paneId: string }
+  /** Holds the ordinal of a post that was too large to store. */
+  | { readonly type: "omission" };
+
+/** One step in a session's history. Replicas that apply the same changes hold the same board. */
+export interface Change extends Progress {
+  readonly effect: Effect;
+}
+
+/** All that is known of one session. */
+export class Board implements Progress {
+  readonly view: View;
+  readonly roster = new Roster();
+  head = 0;
+  intake: IntakeMark | undefined;
+
+  constructor(limits: ViewLimits) {
+    this.view = new View(limits);
+  }
+
+  apply({ effect, head, intake }: Change): void {
+    this.head = Math.max(this.head, head);
+    if (intake && !covers(this.intake, intake)) this.intake = intake;
+    if (effect.type === "pane") this.roster.register(effect.pane);
+    if (effect.type === "removal") this.roster.remove(effect.paneId);
+    if (effect.type === "post") {
+      this.view.add(effect.post);
+      this.roster.see(effect.post.paneId, effect.post.arrivedMs);
+    }
+  }
+}
+
+/** Whether `mark` is at or before `reached`. */
+export function covers(reached: IntakeMark | undefined, mark: IntakeMark): boolean {
+  if (!reached) return false;
+  return reached.epoch === mark.epoch ? reached.seq >= mark.seq : reached.epoch > mark.epoch;
+}

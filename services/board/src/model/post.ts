@@ -1,0 +1,66 @@
+import { hash } from "node:crypto";
+
+/** What a poster sends. */
+export interface PostFields {
+  readonly v: number;
+  readonly paneId: string;
+  readonly persona: string;
+  readonly kind: string;
+  readonly text: string;
+  readonly threadId: string;
+  readonly ts: bigint;
+  readonly toPaneId: string;
+  readonly toPersona: string;
+}
+
+/** A post that has arrived and has no place yet. */
+export interface Draft extends PostFields {
+  readonly arrivedMs: number;
+  /** The same for a post and its retries. Undefined where ts is 0, since such a post has none. */
+  readonly retryKey: string | undefined;
+}
+
+export interface Post extends Draft {
+  readonly ordinal: number;
+  /** Whether it was its thread's root when it arrived. */
+  readonly root: boolean;
+}
+
+export const KNOWN_VERSION = 1;
+const FALLBACK_ID_CHARS = 8;
+
+export function draftOf(fields: PostFields, arrivedMs: number): Draft {
+  const { v, paneId, kind, text, threadId, ts, toPaneId, toPersona } = fields;
+  const persona = personaOf(paneId, fields.persona);
+  const retryKey = ts === 0n ? undefined : retryKeyOf(fields);
+  return { v, paneId, persona, kind, text, threadId, ts, toPaneId, toPersona, arrivedMs, retryKey };
+}
+
+/** Spelled out because a spread gives each post a shape of its own, which is several times slower. */
+export function postOf(draft: Draft, ordinal: number, root: boolean): Post {
+  const { v, paneId, persona, kind, text, threadId, ts, toPaneId, toPersona, arrivedMs, retryKey } = draft;
+  return { v, paneId, persona, kind, text, threadId, ts, toPaneId, toPersona, arrivedMs, retryKey, ordinal, root };
+}
+
+export function personaOf(paneId: string, persona: string): string {
+  if (persona !== "" && !persona.includes("\u001f")) return persona;
+  return `pane-${[...paneId].slice(0, FALLBACK_ID_CHARS).join("") || "unknown"}`;
+}
+
+/** Whether the post's own pane minted its thread id. */
+export function mintedItsThread({ paneId, threadId }: PostFields): boolean {
+  return paneId !== "" && threadId.length > paneId.length + 1 && threadId.startsWith(`${paneId}/`);
+}
+
+/** The UTF-8 size of all its strings. */
+export function contentBytes(post: PostFields): number {
+  const { paneId, persona, kind, text, threadId, toPaneId, toPersona } = post;
+  return Buffer.byteLength(text) + Buffer.byteLength(paneId + persona + kind + threadId + toPaneId + toPersona);
+}
+
+/** A digest, so that the view does not hold each text twice. */
+function retryKeyOf({ paneId, ts, threadId, kind, text, toPaneId, toPersona }: PostFields): string {
+  // A recipient is its pane. The persona stands in only where no pane is named.
+  const identity = [paneId, String(ts), threadId, kind, text, toPaneId, toPaneId ? "" : toPersona];
+  return hash("sha256", JSON.stringify(identity), "base64");
+}

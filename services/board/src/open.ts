@@ -1,0 +1,55 @@
+import { BoardService } from "@postroom/contracts/board";
+import { sampledGauge } from "@postroom/server/metrics";
+import { routesOf } from "@postroom/server/rpc/handlers";
+import type { Host, OpenService } from "@postroom/server/service";
+import { BrokerLink } from "./broker/link.js";
+import { Chore } from "./chore.js";
+import type { BoardConf } from "./conf.js";
+import { startIntake } from "./intake/intake.js";
+import { boardMetrics } from "./metrics.js";
+import { openEmbeddedStore } from "./record/embedded/store.js";
+import { JetStreamStore } from "./record/jetstream/store.js";
+import { noStore } from "./record/none.js";
+import type { RecordStore } from "./record/record.js";
+import { boardHandlers } from "./rpc/handlers.js";
+import type { Context } from "./session/context.js";
+import { Sessions } from "./session/sessions.js";
+import { Vitals } from "./vitals.js";
+
+/** Puts the board's parts together. They are closed in reverse order, also if one fails to open. */
+export async function openBoard(conf: BoardConf, host: Host): Promise<OpenService> {
+  const vitals = new Vitals(host, conf.store !== "none");
+  const link = new BrokerLink(conf);
+  const undo: Array<() => Promise<void>> = [() => link.close()];
+  const close = async (): Promise<void> => {
+    for (const step of undo.toReversed()) await step();
+  };
+  try {
+    const store = await openStore(conf, link, vitals);
+    undo.push(() => store.close());
+
+    const context: Context = { conf, store, vitals, metrics: boardMetrics(host.metrics), unsavedBytes: 0 };
+    const sessions = new Sessions(context);
+    sampledGauge(host.metrics, "postroom_board_sessions_loaded", "Sessions in memory.", () => sessions.loadedCount);
+    sampledGauge(host.metrics, "postroom_board_unsaved_bytes", "Writes that wait for the store.", () => context.unsavedBytes);
+    undo.push(async () => {
+      const unsaved = await sessions.close();
+      if (unsaved.length > 0) host.log.error({ sessions: unsaved }, "live-only writes were not stored");
+    });
+
+    const upkeep = new Chore(vitals, "upkeep", { pauseMs: conf.upkeep_ms, retryMs: conf.upkeep_ms });
+    await upkeep.start(() => sessions.upkeep());
+    undo.push(() => upkeep.stop());
+
+    if (conf.nats_url.length > 0) undo.push(await startIntake(context, sessions, link, host));
+    return { routes: routesOf(BoardService, boardHandlers(conf, sessions, host.sendBudget)), close };
+  } catch (error) {
+    await close();
+    throw error;
+  }
+}
+
+async function openStore(conf: BoardConf, link: BrokerLink, vitals: Vitals): Promise<RecordStore> {
+  if (conf.store === "none") return noStore;
+  return conf.store === "embedded" ? openEmbeddedStore(conf, vitals) : JetStreamStore.open(conf, link, vitals);
+}

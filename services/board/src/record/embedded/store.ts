@@ -1,0 +1,31 @@
+import type { Format } from "@postroom/server/format";
+import { openStoreFolder } from "@postroom/server/store-folder";
+import { Chore } from "../../chore.js";
+import type { BoardConf } from "../../conf.js";
+import type { Vitals } from "../../vitals.js";
+import { ENTRY_OVERHEAD_BYTES, type RecordStore } from "../record.js";
+import { SUMMARY_PREFIX, Table } from "./table.js";
+
+const FORMAT: Format = { name: "postroom-board-lmdb", version: 1 };
+
+/** Keeps every session's record in one LMDB file under store_root. */
+export async function openEmbeddedStore(conf: BoardConf, vitals: Vitals): Promise<RecordStore> {
+  const folder = await openStoreFolder(conf.store_root, FORMAT);
+  const record = (session: string): Table => new Table(folder.db, conf, session);
+  const sessions = async (): Promise<string[]> => {
+    const range = { start: Buffer.from(SUMMARY_PREFIX), end: Buffer.from(`${SUMMARY_PREFIX}\u007f`) };
+    return [...folder.db.getKeys(range)].map((key) => key.toString("utf8", SUMMARY_PREFIX.length));
+  };
+  const sweeping = new Chore(vitals, "store", { pauseMs: conf.sweep_ms, retryMs: conf.upkeep_ms });
+  await sweeping.start(async () => {
+    for (const session of await sessions()) await record(session).sweep();
+  });
+  return {
+    durable: true,
+    valueBytesMax: conf.retention_bytes_max - ENTRY_OVERHEAD_BYTES,
+    record,
+    sessions,
+    onRivalWrite() {},
+    close: () => sweeping.stop().then(folder.close),
+  };
+}

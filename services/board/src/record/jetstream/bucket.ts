@@ -1,0 +1,133 @@
+import type { StreamState } from "nats";
+import type { Broker } from "../../broker/link.js";
+import { scan } from "../../broker/scan.js";
+import { findMessage, streamInfo } from "../../broker/streams.js";
+import { ordinalOf, PANE_PREFIX, POST_PREFIX, postKey } from "../keys.js";
+import type { Appended, Entry, SessionRecord, Slice, Snapshot } from "../record.js";
+import { MESSAGE_ID, publishChain } from "./chain.js";
+import type { Heads } from "./heads.js";
+import {
+  bucketConfig,
+  adoptBucket,
+  SESSION_BUCKET_PREFIX,
+  sessionBounds,
+  streamOf,
+  subjectOf,
+} from "./layout.js";
+import type { Rivals } from "./rivals.js";
+
+/** What all buckets share. */
+export interface Shared {
+  /** Throws while JetStream is known to be away. */
+  broker(): Promise<Broker>;
+  readonly heads: Heads;
+  readonly rivals: Rivals;
+}
+
+type Extent = Pick<StreamState, "first_seq" | "last_seq">;
+
+/** One session's KV bucket. A revision is a sequence of the bucket's stream. */
+export class Bucket implements SessionRecord {
+  readonly #shared: Shared;
+  readonly #session: string;
+  readonly #name: string;
+  readonly #stream: string;
+  #exists = false;
+  #askedForTurn = false;
+
+  constructor(shared: Shared, session: string) {
+    this.#shared = shared;
+    this.#session = session;
+    this.#name = SESSION_BUCKET_PREFIX + session;
+    this.#stream = streamOf(this.#name);
+  }
+
+  async restore(newest: number): Promise<Snapshot> {
+    const broker = await this.#shared.broker();
+    const { last_seq: revision } = await this.#extent(broker);
+    if (revision === 0) return { entries: [], revision, headFloor: 0 };
+    const last = await findMessage(broker, this.#stream, { last_by_subj: this.#subject(`${POST_PREFIX}*`) });
+    const head = (last && ordinalOf(this.#keyOf(last.subject))) ?? 0;
+    const start = Math.min(await this.#revisionOf(broker, head - newest), revision);
+    const [panes, rest] = await Promise.all([
+      this.#readAll(broker, `${PANE_PREFIX}*`, 0, start),
+      this.#readAll(broker, ">", start, revision),
+    ]);
+    const entries = [...panes, ...rest];
+    const headFloor = entries.length > 0 ? 0 : await this.#shared.heads.floor(broker, this.#session, revision);
+    return { entries, revision, headFloor };
+  }
+
+  async since(revision: number): Promise<Slice | undefined> {
+    const broker = await this.#shared.broker();
+    const { first_seq, last_seq } = await this.#extent(broker);
+    if (last_seq === revision) return { entries: [], revision };
+    if (last_seq < revision || first_seq > revision + 1) return undefined;
+    return { entries: await this.#readAll(broker, ">", revision, last_seq), revision: last_seq };
+  }
+
+  async *postsAfter(ordinal: number): AsyncGenerator<Entry[]> {
+    const broker = await this.#shared.broker();
+    const { last_seq } = await this.#extent(broker);
+    if (last_seq > 0) yield* this.#read(broker, `${POST_PREFIX}*`, await this.#revisionOf(broker, ordinal), last_seq);
+  }
+
+  async append(revision: number, entries: readonly Entry[], head: number): Promise<Appended> {
+    const { heads, rivals } = this.#shared;
+    if (!this.#askedForTurn) await rivals.giveWay(this.#session);
+    this.#askedForTurn = false;
+    const broker = await this.#shared.broker();
+    if (!this.#exists) await broker.manager.streams.add(bucketConfig(this.#name, sessionBounds(broker.conf)));
+    this.#exists = true;
+    // The first entry goes alone, so that a writer that is behind wastes one message and not a batch.
+    let stored = await publishChain(broker, this.#name, revision, entries.slice(0, 1));
+    if (stored.count === 0) return stored;
+    if (entries.length > 1) {
+      const rest = await publishChain(broker, this.#name, stored.revision, entries.slice(1));
+      stored = { count: 1 + rest.count, revision: rest.revision };
+    }
+    heads.note(this.#session, { head, revision: stored.revision });
+    rivals.tell("wrote", this.#session);
+    return stored;
+  }
+
+  askForTurn(): void {
+    this.#askedForTurn = true;
+    this.#shared.rivals.tell("wants", this.#session);
+  }
+
+  async #extent(broker: Broker): Promise<Extent> {
+    const info = await streamInfo(broker, this.#stream);
+    if (info && !this.#exists) await adoptBucket(broker, info, sessionBounds(broker.conf));
+    this.#exists = info !== undefined;
+    return info?.state ?? { first_seq: 0, last_seq: 0 };
+  }
+
+  /** Where a post stands, or 0 if it is gone. One that something else has overwritten is out of place. */
+  async #revisionOf(broker: Broker, ordinal: number): Promise<number> {
+    if (ordinal <= 0) return 0;
+    const message = await findMessage(broker, this.#stream, { last_by_subj: this.#subject(postKey(ordinal)) });
+    return message?.header.has(MESSAGE_ID) ? message.seq : 0;
+  }
+
+  async *#read(broker: Broker, keys: string, afterSeq: number, lastSeq: number): AsyncGenerator<Entry[]> {
+    const span = { stream: this.#stream, subject: this.#subject(keys), afterSeq, lastSeq };
+    for await (const messages of scan(broker, span)) {
+      yield messages.map(({ subject, data }) => ({ key: this.#keyOf(subject), value: data }));
+    }
+  }
+
+  async #readAll(broker: Broker, keys: string, afterSeq: number, lastSeq: number): Promise<Entry[]> {
+    const batches: Entry[][] = [];
+    for await (const entries of this.#read(broker, keys, afterSeq, lastSeq)) batches.push(entries);
+    return batches.flat();
+  }
+
+  #subject(key: string): string {
+    return subjectOf(this.#name, key);
+  }
+
+  #keyOf(subject: string): string {
+    return subject.slice(this.#subject("").length);
+  }
+}

@@ -1,0 +1,21 @@
+import { hash } from "node:crypto";
+
+export const POST_PREFIX = "post.";
+export const PANE_PREFIX = "pane.";
+const ORDINAL_DIGITS = 20;
+
+/** Padded, so that key order is arrival order. */
+export function postKey(ordinal: number): string {
+  return POST_PREFIX + String(ordinal).padStart(ORDINAL_DIGITS, "0");
+}
+
+/** Undefined for a key that is not a post's. */
+export function ordinalOf(key: string): number | undefined {
+  const ordinal = Number(key.slice(POST_PREFIX.length));
+  return Number.isSafeInteger(ordinal) && ordinal > 0 && postKey(ordinal) === key ? ordinal : undefined;
+}
+
+/** A digest, because a pane id is any text and a key is part of a NATS subject. */
+export function paneKey(paneId: string): string {
+  return PANE_PREFIX + hash("sha256", paneId, "base64url");
+}

@@ -1,0 +1,61 @@
+/** One key of a session's record. A later entry with the same key replaces it. */
+export interface Entry {
+  readonly key: string;
+  readonly value: Uint8Array;
+  /** The key is deleted. The value is still read back for as long as it is the newest entry. */
+  readonly deleted?: boolean;
+}
+
+export interface Slice {
+  readonly entries: readonly Entry[];
+  /** Where the record stood. It rises with every entry, and is 0 before the first. */
+  readonly revision: number;
+}
+
+export interface Snapshot extends Slice {
+  /** If there are no entries, no ordinal past this was ever stored. */
+  readonly headFloor: number;
+}
+
+export interface Appended {
+  /** How many entries, from the first, are stored. Fewer than all means that a rival wrote in between. */
+  readonly count: number;
+  readonly revision: number;
+}
+
+/**
+ * One session's stored entries. They expire after retention_seconds, and the oldest go at
+ * retention_bytes_max. A read gives all that was asked for or throws; it never ends early.
+ */
+export interface SessionRecord {
+  /** Every pane, and at least the `newest` posts. */
+  restore(newest: number): Promise<Snapshot>;
+  /** What was written after `revision`, in order. Undefined if the record no longer reaches back to it. */
+  since(revision: number): Promise<Slice | undefined>;
+  /** The posts after an ordinal, in order, a few at a time. */
+  postsAfter(ordinal: number): AsyncIterable<readonly Entry[]>;
+  /**
+   * Stores entries in order, if the record is still at `revision`, and resolves once they are flushed.
+   * `head` is the newest ordinal with them. If it throws, any number from the first may be stored.
+   */
+  append(revision: number, entries: readonly Entry[], head: number): Promise<Appended>;
+  /** Asks rival writers to let this one go next. */
+  askForTurn(): void;
+}
+
+export interface RecordStore {
+  /** False for the store that keeps nothing. */
+  readonly durable: boolean;
+  /** The largest value that can be stored. */
+  readonly valueBytesMax: number;
+  /** Does no I/O, and creates nothing. */
+  record(session: string): SessionRecord;
+  /** The sessions that have been written to. */
+  sessions(): Promise<string[]>;
+  /** Names a session that another process has written to. It is a hint, and may be missed. */
+  onRivalWrite(listener: (session: string) => void): void;
+  close(): Promise<void>;
+}
+
+/** More than any store spends on an entry beside its value. */
+export const ENTRY_OVERHEAD_BYTES = 320;

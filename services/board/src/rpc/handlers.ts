@@ -1,0 +1,107 @@
+import type { BoardService } from "@postroom/contracts/board";
+import type { Level } from "@postroom/server/access/grant";
+import type { Access, Handlers } from "@postroom/server/rpc/handlers";
+import type { SendBudget } from "@postroom/server/rpc/send-budget";
+import { invalidField, limitReached } from "@postroom/shared/refusal";
+import { DEFAULT_SESSION, postCommand, registerCommand, sessionName } from "../commands.js";
+import type { BoardConf } from "../conf.js";
+import type { Command } from "../model/plan.js";
+import { type Receipt, type Session, storeUnavailable } from "../session/session.js";
+import type { Sessions } from "../session/sessions.js";
+import { postsPage, sessionsPage, threadPage, threadsPage } from "./pages.js";
+import { Watch } from "./watch.js";
+import { wireRoster, wireStats } from "./wire.js";
+
+interface Addressed {
+  readonly session: string;
+}
+
+function needs(level: Level): Access<Addressed> {
+  return { level, scope: ({ session }) => session || DEFAULT_SESSION };
+}
+
+export function boardHandlers(conf: BoardConf, sessions: Sessions, budget: SendBudget): Handlers<typeof BoardService> {
+  /** Runs `work` on a session that has every write acknowledged so far, by any replica. */
+  const synced = <T>(request: Addressed, work: (session: Session) => T | Promise<T>): Promise<T> =>
+    sessions.use(sessionName(request.session), async (session) => {
+      await session.sync();
+      return work(session);
+    });
+
+  /** A session whose record could not be read is never shown as if it were empty. */
+  const read = <T>(request: Addressed, build: (session: Session) => T | Promise<T>): Promise<T> =>
+    synced(request, (session) => {
+      if (!session.restored && session.saved) throw storeUnavailable(session.problem);
+      return budget.admit(() => build(session));
+    });
+
+  const writeOne = async (session: Session, command: Command): Promise<Receipt> =>
+    (await session.write([command]))[0] as Receipt;
+
+  const write = (request: Addressed, command: Command): Promise<Receipt> =>
+    sessions.useToWrite(sessionName(request.session), (session) => writeOne(session, command));
+
+  return {
+    post: {
+      access: needs("write"),
+      async handle(request) {
+        if (!request.post) throw invalidField("post", "is missing");
+        const { verdict, post, durable } = await write(request, postCommand(conf, request.post));
+        return { accepted: verdict === "accepted", ordinal: BigInt(post?.ordinal ?? 0), durable };
+      },
+    },
+    register: {
+      access: needs("write"),
+      async handle(request) {
+        const { verdict, durable } = await write(request, registerCommand(conf, request));
+        if (verdict === "roster-full") throw limitReached("roster_max", conf.roster_max, "the roster is full");
+        return { durable };
+      },
+    },
+    retainRoster: {
+      access: needs("admin"),
+      handle: (request) =>
+        synced(request, async (session) => {
+          if (!session.restored && session.saved) throw storeUnavailable(session.problem);
+          const { changes, durable } = await writeOne(session, { type: "retain", livePaneIds: new Set(request.livePaneIds) });
+          return { removed: changes.length, durable };
+        }),
+    },
+    getRoster: {
+      access: needs("read"),
+      handle: (request) => read(request, ({ board }) => ({ roster: wireRoster(board.roster) })),
+    },
+    getStats: {
+      access: needs("read"),
+      handle: (request) => synced(request, (session) => ({ stats: wireStats(session) })),
+    },
+    listThreads: {
+      access: needs("read"),
+      handle: (request) => read(request, (session) => threadsPage(conf, session, request)),
+    },
+    getThread: {
+      access: needs("read"),
+      handle: (request) => read(request, (session) => threadPage(conf, session, request)),
+    },
+    listPosts: {
+      access: needs("read"),
+      handle: (request, { signal }) =>
+        read(request, (session) => {
+          if (!session.restored) throw storeUnavailable(session.problem);
+          return postsPage(conf, session, request, signal);
+        }),
+    },
+    watch: {
+      access: needs("read"),
+      handle: (request, call) =>
+        sessions.use(sessionName(request.session), (session) => new Watch(conf, budget, session, call).run(request)),
+    },
+    listSessions: {
+      access: { level: "read", scope: "handler" },
+      async handle(request, { grant }) {
+        const names = (await sessions.names()).filter((name) => grant.covers(name));
+        return budget.admit(() => sessionsPage(conf, names, request));
+      },
+    },
+  };
+}

@@ -1,0 +1,151 @@
+import { setTimeout as delay } from "node:timers/promises";
+import type { MessageInitShape } from "@bufbuild/protobuf";
+import type { WatchRequest, WatchResponseSchema } from "@postroom/contracts/board";
+import type { Call } from "@postroom/server/rpc/handlers";
+import type { SendBudget } from "@postroom/server/rpc/send-budget";
+import { isRefusal } from "@postroom/shared/refusal";
+import type { BoardConf } from "../conf.js";
+import { type Matcher, matcherOf } from "../model/filter.js";
+import type { Post } from "../model/post.js";
+import type { Roster } from "../model/roster.js";
+import { Quota } from "../quota.js";
+import type { Seat } from "../session/feed.js";
+import type { Session } from "../session/session.js";
+import { ordinalWithin, wireBytes, wirePost, wireRoster } from "./wire.js";
+
+type Response = MessageInitShape<typeof WatchResponseSchema>;
+
+/** One Watch call. It builds a frame only when the caller has taken the last. */
+export class Watch {
+  readonly #conf: BoardConf;
+  readonly #budget: SendBudget;
+  readonly #session: Session;
+  readonly #call: Call<typeof WatchResponseSchema>;
+  #matches: Matcher = matcherOf(undefined);
+  #rosterSent: { readonly roster: Roster; readonly edition: number } | undefined;
+
+  constructor(conf: BoardConf, budget: SendBudget, session: Session, call: Call<typeof WatchResponseSchema>) {
+    this.#conf = conf;
+    this.#budget = budget;
+    this.#session = session;
+    this.#call = call;
+  }
+
+  async run({ afterOrdinal, filter }: WatchRequest): Promise<void> {
+    const session = this.#session;
+    this.#matches = matcherOf(filter);
+    await session.sync();
+    while (!this.#canStart(afterOrdinal)) await this.#pause();
+    const { head, view } = session.board;
+    const seat = session.feed.join(afterOrdinal === undefined ? head : ordinalWithin(afterOrdinal, head));
+    const wake = (): void => seat.wake();
+    this.#call.signal.addEventListener("abort", wake);
+    try {
+      await this.#sendStart(afterOrdinal === undefined ? view.posts().filter(this.#matches) : []);
+      await this.#follow(seat, session.restored && head);
+    } finally {
+      this.#call.signal.removeEventListener("abort", wake);
+      session.feed.leave(seat);
+    }
+  }
+
+  /** A watch outwaits a failing record, where it would otherwise have to guess at what the record holds. */
+  #canStart(after: bigint | undefined): boolean {
+    const { restored, problem, board } = this.#session;
+    if (after === undefined) return restored !== undefined || board.head > 0;
+    return restored !== undefined && (after <= board.head || !problem);
+  }
+
+  async #sendStart(held: readonly Post[]): Promise<void> {
+    await this.#send(() => this.#roster());
+    for (let sent = 0; sent < held.length; ) {
+      await this.#send(() => {
+        const posts = this.#quota().takeFrom(held, sent, wireBytes);
+        sent += posts.length;
+        return { posts: posts.map((post) => wirePost(post)) };
+      });
+    }
+  }
+
+  /** `caughtUpAt` is not known until the record has been read. */
+  async #follow(seat: Seat, caughtUpAt: number | undefined): Promise<void> {
+    while (!this.#call.signal.aborted) {
+      const { board, restored } = this.#session;
+      const { voidAfter } = seat;
+      caughtUpAt ??= restored && board.head;
+      if (voidAfter !== undefined) {
+        seat.voidAfter = undefined;
+        if (seat.position > voidAfter) await this.#send(() => gap(voidAfter, seat.position));
+      } else if (this.#rosterSent?.roster !== board.roster || this.#rosterSent.edition !== board.roster.edition) {
+        await this.#send(() => this.#roster());
+      } else if (!seat.live && caughtUpAt !== undefined && seat.position >= caughtUpAt) {
+        seat.live = true;
+        await this.#send(() => ({ caughtUp: true }));
+      } else if (seat.position < board.head) {
+        await this.#send(() => this.#next(seat)).catch((error: unknown) => {
+          if (!isRefusal(error, "STORE_UNAVAILABLE")) throw error;
+          return this.#pause();
+        });
+      } else {
+        await new Promise<void>((resolve) => {
+          seat.wake = resolve;
+        });
+      }
+    }
+  }
+
+  /** What follows the seat: a page of posts, or a gap. Undefined if the filter leaves nothing of it. */
+  async #next(seat: Seat): Promise<Response | undefined> {
+    const session = this.#session;
+    const { head } = session.board;
+    const buffered = seat.live || !session.durable ? session.feed.after(seat.position) : [];
+    const quota = this.#quota();
+    const posts: Post[] = [];
+    let position = seat.position;
+    let nextOrdinal = head + 1;
+    reading: for await (const run of buffered.length > 0 ? [buffered] : session.postsAfter(position)) {
+      this.#call.signal.throwIfAborted();
+      for (const post of run) {
+        nextOrdinal = post.ordinal;
+        if (post.ordinal !== position + 1) break reading;
+        if (this.#matches(post)) {
+          if (!quota.take(wireBytes(post))) break reading;
+          posts.push(post);
+        }
+        position++;
+      }
+    }
+    if (position === seat.position) {
+      seat.position = Math.max(position, nextOrdinal - 1);
+      return seat.position > position ? gap(position, seat.position) : undefined;
+    }
+    seat.position = position;
+    return posts.length > 0 ? { posts: posts.map((post) => wirePost(post)) } : undefined;
+  }
+
+  #roster(): Response {
+    const { roster } = this.#session.board;
+    this.#rosterSent = { roster, edition: roster.edition };
+    return { roster: wireRoster(roster), rosterChanged: true };
+  }
+
+  async #send(build: () => Response | undefined | Promise<Response | undefined>): Promise<void> {
+    const durableOrdinal = (): bigint => BigInt(this.#session.durableOrdinal);
+    // The frame is not named, so that only its bytes are held while the caller stalls.
+    await this.#budget
+      .admit(build)
+      .then((frame) => frame && this.#call.send({ ...frame, durableOrdinal: durableOrdinal() } as Response));
+  }
+
+  #quota(): Quota {
+    return new Quota(this.#conf.page_size_max, this.#conf.page_bytes_max);
+  }
+
+  #pause(): Promise<void> {
+    return delay(this.#conf.upkeep_ms, undefined, { signal: this.#call.signal });
+  }
+}
+
+function gap(after: number, through: number): Response {
+  return { gap: { fromOrdinal: BigInt(after + 1), toOrdinal: BigInt(through) } };
+}

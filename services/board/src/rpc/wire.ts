@@ -1,0 +1,45 @@
+import type { MessageInitShape } from "@bufbuild/protobuf";
+import type { BoardPostSchema, RosterEntrySchema, StatsSchema } from "@postroom/contracts/board";
+import { Refusal } from "@postroom/shared/refusal";
+import { WIRE_OVERHEAD_BYTES } from "../conf.js";
+import { contentBytes, type Post } from "../model/post.js";
+import type { Roster } from "../model/roster.js";
+import type { Session } from "../session/session.js";
+
+/** No less than the post takes in a response. */
+export function wireBytes(post: Post): number {
+  return contentBytes(post) + Buffer.byteLength(post.threadId) + WIRE_OVERHEAD_BYTES;
+}
+
+export function wirePost(post: Post, root = post.root): MessageInitShape<typeof BoardPostSchema> {
+  const { v, paneId, persona, kind, text, threadId, ts, toPaneId, toPersona } = post;
+  const [ordinal, arrivedMs] = [BigInt(post.ordinal), BigInt(post.arrivedMs)];
+  return { v, paneId, persona, kind, text, threadId, ts, toPaneId, toPersona, ordinal, arrivedMs, threadKey: threadId, root };
+}
+
+export function wireRoster(roster: Roster): MessageInitShape<typeof RosterEntrySchema>[] {
+  return roster.list().map(({ paneId, persona, ts, lastSeenMs }) => ({ paneId, persona, ts, lastSeenMs: BigInt(lastSeenMs) }));
+}
+
+export function wireStats({ board, tallies, restored, durable }: Session): MessageInitShape<typeof StatsSchema> {
+  const { versions, ...counts } = board.view.counts;
+  const numbers = {
+    ...counts,
+    ...tallies,
+    restoredPosts: restored?.posts ?? 0,
+    restoredRegistrations: restored?.registrations ?? 0,
+    restoreSkipped: restored?.skipped ?? 0,
+  };
+  return { ...bigints(Object.entries(numbers)), versionCounts: bigints([...versions]), durable };
+}
+
+/** An after_ordinal, which must not be past the newest. */
+export function ordinalWithin(after: bigint, head: number): number {
+  if (after <= head) return Number(after);
+  const metadata = { field: "after_ordinal", head };
+  throw new Refusal("SEQ_OUT_OF_RANGE", `after_ordinal is ${after}, but the newest ordinal is ${head}`, metadata);
+}
+
+function bigints(entries: Array<[string | number, number]>): Record<string, bigint> {
+  return Object.fromEntries(entries.map(([name, count]) => [name, BigInt(count)]));
+}

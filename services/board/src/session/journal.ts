@@ -1,0 +1,165 @@
+import { randomBytes } from "node:crypto";
+import { Board, type Change } from "../model/board.js";
+import type { Command } from "../model/plan.js";
+import type { Post } from "../model/post.js";
+import { encode } from "../record/codec.js";
+import type { Entry, SessionRecord, Slice } from "../record/record.js";
+import { batchQuota, entryBytes } from "./batch.js";
+import type { Context } from "./context.js";
+import type { Feed } from "./feed.js";
+import { type Decoded, decodeAll, replay } from "./restore.js";
+
+/** A change, ready to be stored. */
+export interface Write {
+  readonly id: string;
+  readonly command: Command;
+  readonly change: Change;
+  readonly entry: Entry;
+}
+
+/**
+ * Keeps a board in step with its record. The board is always the record up to `revision`, followed by
+ * the writes that are unsaved. Its methods that do I/O must be called one at a time.
+ */
+export class Journal {
+  readonly #context: Context;
+  readonly #record: SessionRecord;
+  readonly #feed: Feed;
+  readonly #writer = randomBytes(6).toString("base64url");
+  readonly #omitted = new WeakSet<Post>();
+  #writeCount = 0;
+  #unsaved: Write[] = [];
+  board: Board;
+  revision = 0;
+  /** The newest ordinal that the record is known to have. */
+  storedHead = 0;
+  /** What the record held when it was last read whole. Undefined until it has been. */
+  restored: { posts: number; registrations: number; skipped: number } | undefined;
+
+  constructor(context: Context, record: SessionRecord, feed: Feed) {
+    this.#context = context;
+    this.#record = record;
+    this.#feed = feed;
+    this.board = new Board(context.conf);
+  }
+
+  get unsaved(): readonly Write[] {
+    return this.#unsaved;
+  }
+
+  isStored(post: Post): boolean {
+    return post.ordinal <= this.storedHead && !this.#omitted.has(post);
+  }
+
+  /** A post too large for the store is written as an omission, so that it cannot block those after it. */
+  prepare(command: Command, change: Change): Write {
+    const id = `${this.#writer}.${++this.#writeCount}`;
+    let entry = encode(change, id);
+    if (change.effect.type === "post" && entry.value.length > this.#context.store.valueBytesMax) {
+      this.#omitted.add(change.effect.post);
+      entry = encode({ ...change, effect: { type: "omission" } }, id);
+    }
+    return { id, command, change, entry };
+  }
+
+  /** Stores writes and then shows them. Gives how many went in before a rival's did. */
+  async commit(writes: readonly Write[]): Promise<number> {
+    const count = await this.#append(writes);
+    this.#show(writes.slice(0, count).map(({ change }) => change));
+    return count;
+  }
+
+  /** Shows writes that the store may or may not have taken, and keeps them for when it is back. */
+  keep(writes: readonly Write[]): void {
+    for (const write of writes) {
+      this.#unsaved.push(write);
+      this.#context.unsavedBytes += entryBytes(write);
+    }
+    this.#show(writes.map(({ change }) => change));
+  }
+
+  /** Stores the unsaved writes. False if a rival got in first. */
+  async flush(): Promise<boolean> {
+    while (this.#unsaved.length > 0) {
+      const writes = batchQuota(this.#context.conf).takeFrom(this.#unsaved, 0, entryBytes);
+      const count = await this.#append(writes);
+      this.#release(count);
+      if (count < writes.length) return false;
+    }
+    return true;
+  }
+
+  /** Reads what others have written. Gives the unsaved commands that lost their places, to be decided again. */
+  async catchUp(): Promise<Command[]> {
+    const slice = this.restored && (await this.#record.since(this.revision));
+    return slice && this.#follow(slice) ? [] : this.#reload();
+  }
+
+  async #append(writes: readonly Write[]): Promise<number> {
+    const head = writes.at(-1)?.change.head;
+    if (head === undefined) return 0;
+    const { metrics } = this.#context;
+    const flushed = metrics.flushSeconds.startTimer();
+    const entries = writes.map(({ entry }) => entry);
+    const { count, revision } = await this.#record.append(this.revision, entries, head);
+    flushed();
+    metrics.batchEntries.observe(writes.length);
+    this.revision = revision;
+    this.storedHead = writes[count - 1]?.change.head ?? this.storedHead;
+    return count;
+  }
+
+  /** False if the slice does not continue the board as it stands. */
+  #follow({ entries, revision }: Slice): boolean {
+    if (entries.length > 0 && this.#unsaved.length > 0) {
+      if (this.#releaseLanded(decodeAll(entries)) < entries.length) return false;
+    } else if (entries.length > 0) {
+      const { changes, head, skipped } = decodeAll(entries);
+      if (changes.some((change) => change.effect.type === "post" && change.head <= this.board.head)) return false;
+      if (this.restored) this.restored.skipped += skipped;
+      this.storedHead = this.board.head = Math.max(this.board.head, head);
+      this.#show(changes);
+    }
+    this.revision = revision;
+    return true;
+  }
+
+  async #reload(): Promise<Command[]> {
+    const { conf } = this.#context;
+    const { entries, revision, headFloor } = await this.#record.restore(conf.max_posts);
+    const decoded = decodeAll(entries);
+    this.#releaseLanded(decoded);
+    const displaced = new Set(this.#release(this.#unsaved.length).map(({ command }) => command));
+    const head = Math.max(decoded.head, headFloor, entries.length === 0 ? this.storedHead : 0);
+    this.#feed.reset(head === this.storedHead ? undefined : Math.min(head, this.storedHead));
+    this.board = replay(conf, decoded.changes, head);
+    this.revision = revision;
+    this.storedHead = head;
+    const { posts, evicted } = this.board.view.counts;
+    this.restored = { posts: posts + evicted, registrations: this.board.roster.size, skipped: decoded.skipped };
+    this.#feed.announce(head);
+    return [...displaced];
+  }
+
+  /** Lets go of the unsaved writes that the record turns out to have. Gives how many of the changes are such. */
+  #releaseLanded({ changes }: Decoded): number {
+    const ids = new Set(changes.map(({ id }) => id));
+    const landed = this.#release(this.#unsaved.findLastIndex(({ id }) => ids.has(id)) + 1);
+    this.storedHead = landed.at(-1)?.change.head ?? this.storedHead;
+    return landed.filter(({ id }) => ids.has(id)).length;
+  }
+
+  #release(count: number): Write[] {
+    const released = this.#unsaved.splice(0, count);
+    for (const write of released) this.#context.unsavedBytes -= entryBytes(write);
+    return released;
+  }
+
+  #show(changes: readonly Change[]): void {
+    for (const change of changes) {
+      this.board.apply(change);
+      if (change.effect.type === "post") this.#feed.push(change.effect.post);
+    }
+    this.#feed.announce(this.board.head);
+  }
+}

@@ -1,0 +1,126 @@
+import { limitReached, Refusal } from "@postroom/shared/refusal";
+import { messageOf } from "@postroom/shared/text";
+import type { Board } from "../model/board.js";
+import type { Command, Decision } from "../model/plan.js";
+import type { Post } from "../model/post.js";
+import type { SessionRecord } from "../record/record.js";
+import type { Context } from "./context.js";
+import { Feed } from "./feed.js";
+import { Journal } from "./journal.js";
+import { decodeAll } from "./restore.js";
+import { type Outcome, Writer } from "./writer.js";
+
+export interface Receipt extends Decision {
+  readonly durable: boolean;
+}
+
+type Tally = "duplicates" | "dropped" | "writeErrors" | "undecodable";
+
+/** One session in memory. It reads its record on first use. */
+export class Session {
+  readonly #context: Context;
+  readonly #record: SessionRecord;
+  readonly #journal: Journal;
+  readonly #writer: Writer;
+  readonly name: string;
+  readonly feed: Feed;
+  readonly tallies: Record<Tally, number> = { duplicates: 0, dropped: 0, writeErrors: 0, undecodable: 0 };
+
+  constructor(context: Context, name: string, report: (problem: string | undefined) => void) {
+    this.#context = context;
+    this.name = name;
+    this.#record = context.store.record(name);
+    this.feed = new Feed(context.conf.watch_buffer_events, (count) => this.count("dropped", count));
+    this.#journal = new Journal(context, this.#record, this.feed);
+    this.#writer = new Writer(context, this.#journal, this.#record, report);
+  }
+
+  /** Replaced whenever the record is read whole, so it must not be kept across an await. */
+  get board(): Board {
+    return this.#journal.board;
+  }
+
+  get restored(): Journal["restored"] {
+    return this.#journal.restored;
+  }
+
+  /** The record has had entries. */
+  get exists(): boolean {
+    return this.#journal.revision > 0;
+  }
+
+  get durableOrdinal(): number {
+    return this.#context.store.durable ? this.#journal.storedHead : 0;
+  }
+
+  get problem(): string | undefined {
+    return this.#writer.problem;
+  }
+
+  /** Nothing that has been answered waits for the store. */
+  get saved(): boolean {
+    return this.#writer.saved;
+  }
+
+  get durable(): boolean {
+    return this.#context.store.durable && this.saved && !this.problem;
+  }
+
+  count(tally: Tally, by = 1): void {
+    this.tallies[tally] += by;
+    this.#context.metrics[tally].inc(by);
+  }
+
+  /** Takes all the commands, in order, or refuses them all. */
+  async write(commands: readonly Command[]): Promise<Receipt[]> {
+    const { conf, unsavedBytes } = this.#context;
+    if (this.problem && unsavedBytes >= conf.unsaved_bytes_max) {
+      throw limitReached("unsaved_bytes_max", conf.unsaved_bytes_max, "too many writes wait for the store");
+    }
+    const outcomes = await Promise.all(commands.map((command) => this.#writer.submit(command)));
+    return outcomes.map((outcome) => this.#receiptOf(outcome));
+  }
+
+  /** Brings the board up to date with other replicas and stores what is unsaved, if the record allows. */
+  async sync(): Promise<void> {
+    await this.#writer.sync();
+    this.expireRoster();
+  }
+
+  /** A pane that has been silent for retention_seconds leaves the roster, as its entry leaves the record. */
+  expireRoster(): void {
+    const { roster, head } = this.board;
+    const { edition } = roster;
+    roster.removeSilentSince(Date.now() - this.#context.conf.retention_seconds * 1000);
+    if (roster.edition !== edition) this.feed.announce(head);
+  }
+
+  /** The posts after an ordinal that can still be had, in order: from the record, then those that wait for it. */
+  async *postsAfter(ordinal: number): AsyncGenerator<readonly Post[]> {
+    const isLater = (post: Post): boolean => post.ordinal > ordinal;
+    if (!this.#context.store.durable) return yield this.board.view.posts().filter(isLater);
+    const { storedHead } = this.#journal;
+    const unsaved = this.#journal.unsaved.flatMap(({ change: { effect } }) => (effect.type === "post" ? effect.post : []));
+    try {
+      for await (const entries of ordinal < storedHead ? this.#record.postsAfter(ordinal) : []) {
+        const posts = decodeAll(entries).changes.flatMap(({ effect }) => (effect.type === "post" ? effect.post : []));
+        yield posts.filter((post) => isLater(post) && post.ordinal <= storedHead);
+      }
+    } catch (error) {
+      throw storeUnavailable(messageOf(error));
+    }
+    yield unsaved.filter(isLater);
+  }
+
+  #receiptOf({ decision: { verdict, post, changes }, stored }: Outcome): Receipt {
+    const { store, metrics } = this.#context;
+    if (verdict === "duplicate") this.count("duplicates");
+    if (verdict === "accepted" && post) metrics.posts.inc();
+    if (!stored && (verdict === "accepted" || verdict === "duplicate")) this.count("writeErrors");
+    return { verdict, post, changes, durable: stored && store.durable };
+  }
+}
+
+export function storeUnavailable(problem: string | undefined): Refusal {
+  return new Refusal("STORE_UNAVAILABLE", `the record cannot be read: ${problem}`);
+}

@@ -1,0 +1,140 @@
+import { setImmediate as nextTurn } from "node:timers/promises";
+import { messageOf } from "@postroom/shared/text";
+import type { Command, Decision } from "../model/plan.js";
+import type { SessionRecord } from "../record/record.js";
+import { type Batch, decisionsWithin, planBatch } from "./batch.js";
+import type { Context } from "./context.js";
+import type { Journal } from "./journal.js";
+import { Renewal } from "./renewal.js";
+
+export interface Outcome {
+  readonly decision: Decision;
+  /** The command's effect, or for a retry its original, is in the record. */
+  readonly stored: boolean;
+}
+
+interface Pending {
+  readonly command: Command;
+  /** Absent for a command that nobody waits on: a renewal, or one that was answered while live-only. */
+  readonly answer?: (outcome: Outcome) => void;
+}
+
+/**
+ * The one loop that changes a session. Commands that arrive together share a write, which is a
+ * compare-and-set: if a rival replica wins it, the loop reads the rival's entries and decides again.
+ */
+export class Writer {
+  readonly #context: Context;
+  readonly #journal: Journal;
+  readonly #record: SessionRecord;
+  readonly #renewal: Renewal;
+  readonly #report: (problem: string | undefined) => void;
+  readonly #readers: Array<() => void> = [];
+  #queue: Pending[] = [];
+  #running = false;
+  /** Why the record could not be read or written the last time, if so. */
+  problem: string | undefined;
+
+  constructor(context: Context, journal: Journal, record: SessionRecord, report: (problem: string | undefined) => void) {
+    this.#context = context;
+    this.#journal = journal;
+    this.#record = record;
+    this.#renewal = new Renewal(context.conf);
+    this.#report = report;
+  }
+
+  /** Everything that has been answered is in the record. */
+  get saved(): boolean {
+    return this.#journal.unsaved.length === 0 && !this.#redeciding;
+  }
+
+  submit(command: Command): Promise<Outcome> {
+    return new Promise((answer) => {
+      this.#queue.push({ command, answer });
+      this.#start();
+    });
+  }
+
+  /** Resolves once the board has all that any replica had stored before the call, or `problem` says why not. */
+  sync(): Promise<void> {
+    return new Promise((resolve) => {
+      this.#readers.push(resolve);
+      this.#start();
+    });
+  }
+
+  /** Commands that lost their places stand at the front of the queue, behind a renewal at most. */
+  get #redeciding(): boolean {
+    return this.#queue.slice(0, 2).some(({ command, answer }) => !answer && command.type !== "renew");
+  }
+
+  #start(): void {
+    if (this.#running) return;
+    this.#running = true;
+    this.#run().catch((error: Error) => this.#context.vitals.fail(error));
+  }
+
+  async #run(): Promise<void> {
+    do {
+      // Lets commands gather, and lets watchers send what the last round showed.
+      await nextTurn();
+      const readers = this.#readers.splice(0);
+      await this.#round(readers.length > 0);
+      while (this.#redeciding) await this.#round(false);
+      for (const resolve of readers) resolve();
+    } while (this.#queue.length + this.#readers.length > 0);
+    this.#running = false;
+  }
+
+  /** Settles one batch: stored if it can be, and otherwise shown live-only. */
+  async #round(readFirst: boolean): Promise<void> {
+    const { conf, metrics } = this.#context;
+    const journal = this.#journal;
+    let unsure: Batch | undefined;
+    try {
+      for (let attempt = 1; ; attempt++) {
+        if (readFirst || attempt > 1 || this.problem || !journal.restored) await this.#catchUp();
+        if (await journal.flush()) {
+          const batch = planBatch(conf, journal, this.#queue);
+          const { revision } = journal;
+          unsure = batch;
+          const count = await journal.commit(batch.writes);
+          unsure = undefined;
+          this.problem = undefined;
+          this.#answer(decisionsWithin(batch, count));
+          this.#renewIfDue(batch, revision);
+          if (count > 0 || batch.writes.length === 0) break;
+        }
+        metrics.conflicts.inc();
+        if (attempt >= conf.write_attempts_max) throw new Error("other replicas got ahead of write_attempts_max writes");
+        if (attempt > 1) this.#record.askForTurn();
+      }
+    } catch (error) {
+      this.problem = messageOf(error);
+      const batch = unsure ?? planBatch(conf, journal, this.#queue);
+      journal.keep(batch.writes);
+      this.#answer(batch.decisions);
+      this.#renewIfDue(batch, journal.revision);
+    }
+    this.#report(this.problem);
+  }
+
+  async #catchUp(): Promise<void> {
+    const displaced = await this.#journal.catchUp();
+    const again = displaced.filter(({ type }) => type !== "renew").map((command) => ({ command }));
+    if (again.length > 0) this.#queue = [...again, ...this.#queue];
+  }
+
+  #answer(decisions: readonly Decision[]): void {
+    const settled = this.#queue.splice(0, decisions.length);
+    for (const [index, decision] of decisions.entries()) {
+      const stored = decision.post ? this.#journal.isStored(decision.post) : !this.problem;
+      settled[index]?.answer?.({ decision, stored });
+    }
+  }
+
+  #renewIfDue({ writes }: Batch, revision: number): void {
+    if (this.#queue[0]?.command.type === "renew") return;
+    if (this.#renewal.isDueAfter(writes, revision, Date.now())) this.#queue.unshift({ command: { type: "renew" } });
+  }
+}

@@ -1,0 +1,43 @@
+import type { Host } from "@postroom/server/service";
+import { printable } from "@postroom/shared/text";
+
+/** The one part whose failure leaves the record sound. */
+export const INTAKE = "intake";
+
+/** Gathers what is wrong in the board's parts into its health checks and its log. */
+export class Vitals {
+  readonly #host: Host;
+  readonly #hasStore: boolean;
+  readonly #problems = new Map<string, string>();
+
+  constructor(host: Host, hasStore: boolean) {
+    this.#host = host;
+    this.#hasStore = hasStore;
+    if (!hasStore) host.log.warn("store is none, so the board is live-only");
+    this.#publish();
+  }
+
+  /** Says what keeps a part from working, or that nothing does. */
+  report(part: string, problem: string | undefined): void {
+    if (this.#problems.has(part) === (problem !== undefined)) return;
+    if (problem === undefined) {
+      this.#problems.delete(part);
+      this.#host.log.info({ part }, "recovered");
+    } else {
+      this.#problems.set(part, printable(`${part}: ${problem}`));
+      this.#host.log.warn({ part, problem }, part === INTAKE ? "not taking posts from NATS" : "live-only");
+    }
+    this.#publish();
+  }
+
+  fail(error: Error): void {
+    this.#host.fail(error);
+  }
+
+  #publish(): void {
+    const [problem] = this.#problems.values();
+    const storeProblems = this.#problems.size - Number(this.#problems.has(INTAKE));
+    this.#host.health.report(problem);
+    this.#host.health.reportPart("durable", this.#hasStore && storeProblems === 0);
+  }
+}
