@@ -6,6 +6,8 @@ import { freePort } from "./scope.js";
 export class TcpProxy {
   port;
   isCut = false;
+  /** Connections that came while it was cut. */
+  turnedAway = 0;
   #sockets = new Set();
   #bytesLeft = Number.POSITIVE_INFINITY;
 
@@ -31,7 +33,10 @@ export class TcpProxy {
   }
 
   forward(caller, targetPort) {
-    if (this.isCut) return caller.destroy();
+    if (this.isCut) {
+      this.turnedAway++;
+      return caller.destroy();
+    }
     const target = connect({ port: targetPort, host: "127.0.0.1", noDelay: true });
     target.on("data", (chunk) => {
       this.#bytesLeft -= chunk.length;

@@ -21,7 +21,14 @@ export function sessionName(text: string): string {
 
 export function postCommand(conf: BoardConf, input: PostInput, intake?: IntakeMark): Command {
   const { v = KNOWN_VERSION, paneId, persona, kind, text, threadId, ts, toPaneId, toPersona } = input;
-  checkFields(conf, { pane_id: paneId, persona, kind, thread_id: threadId, to_pane_id: toPaneId, to_persona: toPersona });
+  checkFields(conf, {
+    pane_id: paneId,
+    persona,
+    kind,
+    thread_id: threadId,
+    to_pane_id: toPaneId,
+    to_persona: toPersona,
+  });
   const size = Buffer.byteLength(text);
   const limit = conf.text_bytes_max;
   if (size > limit) {
@@ -37,8 +44,15 @@ export function registerCommand(conf: BoardConf, input: RegisterInput, intake?: 
   if (paneId === "") throw invalidField("pane_id", "must not be empty");
   checkFields(conf, { pane_id: paneId, persona: input.persona });
   const persona = personaOf(paneId, input.persona);
-  if (Buffer.byteLength(JSON.stringify([paneId, persona])) + 2 * ENTRY_OVERHEAD_BYTES > conf.retention_bytes_max) {
-    throw limitReached("retention_bytes_max", conf.retention_bytes_max, "the registration alone would fill the record");
+  if (
+    Buffer.byteLength(JSON.stringify([paneId, persona])) + 2 * ENTRY_OVERHEAD_BYTES >
+    conf.retention_bytes_max
+  ) {
+    throw limitReached(
+      "retention_bytes_max",
+      conf.retention_bytes_max,
+      "the registration alone would fill the record",
+    );
   }
   return { type: "register", pane: { v, paneId, persona, ts, lastSeenMs: Date.now() }, intake };
 }

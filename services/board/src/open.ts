@@ -30,8 +30,18 @@ export async function openBoard(conf: BoardConf, host: Host): Promise<OpenServic
 
     const context: Context = { conf, store, vitals, metrics: boardMetrics(host.metrics), unsavedBytes: 0 };
     const sessions = new Sessions(context);
-    sampledGauge(host.metrics, "postroom_board_sessions_loaded", "Sessions in memory.", () => sessions.loadedCount);
-    sampledGauge(host.metrics, "postroom_board_unsaved_bytes", "Writes that wait for the store.", () => context.unsavedBytes);
+    sampledGauge(
+      host.metrics,
+      "postroom_board_sessions_loaded",
+      "Sessions in memory.",
+      () => sessions.loadedCount,
+    );
+    sampledGauge(
+      host.metrics,
+      "postroom_board_unsaved_bytes",
+      "Writes that wait for the store.",
+      () => context.unsavedBytes,
+    );
     undo.push(async () => {
       const unsaved = await sessions.close();
       if (unsaved.length > 0) host.log.error({ sessions: unsaved }, "live-only writes were not stored");
@@ -51,5 +61,7 @@ export async function openBoard(conf: BoardConf, host: Host): Promise<OpenServic
 
 async function openStore(conf: BoardConf, link: BrokerLink, vitals: Vitals): Promise<RecordStore> {
   if (conf.store === "none") return noStore;
-  return conf.store === "embedded" ? openEmbeddedStore(conf, vitals) : JetStreamStore.open(conf, link, vitals);
+  return conf.store === "embedded"
+    ? openEmbeddedStore(conf, vitals)
+    : JetStreamStore.open(conf, link, vitals);
 }

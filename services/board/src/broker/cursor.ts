@@ -1,4 +1,4 @@
-import { AckPolicy, DeliverPolicy, type Msg, nanos, toJsMsg } from "nats";
+import { AckPolicy, DeliverPolicy, type Msg, nanos } from "nats";
 import { exchange } from "./exchange.js";
 import type { Broker } from "./link.js";
 
@@ -71,14 +71,16 @@ export class Cursor {
       waitMs,
       signal,
       send: (reply) => this.#broker.connection.publish(subject, JSON.stringify(request), { reply }),
-      receive: (reply) => (reply.reply ? messages.push(this.#accept(reply)) === request.batch : endsPull(reply)),
+      receive: (reply) =>
+        reply.reply ? messages.push(this.#accept(reply)) === request.batch : endsPull(reply),
     });
     return messages;
   }
 
   #accept(message: Msg): StreamMessage {
-    const { streamSequence, deliverySequence } = toJsMsg(message).info;
-    if (deliverySequence !== ++this.#delivered) throw new Error(`a message of ${this.#stream} was lost on the way`);
+    const [streamSequence, deliverySequence] = sequencesOf(message);
+    if (deliverySequence !== ++this.#delivered)
+      throw new Error(`a message of ${this.#stream} was lost on the way`);
     return { seq: streamSequence, subject: message.subject, data: message.data };
   }
 }
@@ -87,4 +89,11 @@ function endsPull({ headers }: Msg): true {
   const status = `${headers?.code} ${headers?.description}`;
   if (!PULL_ENDS.test(status)) throw new Error(`the broker ended a read with ${status}`);
   return true;
+}
+
+/** A reply subject is $JS.ACK.stream.consumer.tries and then the two; newer brokers add two tokens before. */
+function sequencesOf({ reply = "" }: Msg): [stream: number, delivery: number] {
+  const tokens = reply.split(".");
+  const at = tokens.length === 9 ? 5 : 7;
+  return [Number(tokens[at]), Number(tokens[at + 1])];
 }

@@ -41,7 +41,10 @@ export class BrokerLink {
 
   async #connect(): Promise<void> {
     const connection = await connectBroker(this.#conf, "postroom-board");
-    const manager = await connection.jetstreamManager({ checkAPI: false, timeout: this.#conf.nats_timeout_ms });
+    const manager = await connection.jetstreamManager({
+      checkAPI: false,
+      timeout: this.#conf.nats_timeout_ms,
+    });
     void this.#follow(connection, manager);
   }
 

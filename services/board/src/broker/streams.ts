@@ -28,7 +28,11 @@ export function findMessage(
 }
 
 /** Changes a stream's settings where they differ. Opening a stream never does that by itself. */
-export async function alignStream(broker: Broker, { config }: StreamInfo, wanted: Partial<StreamConfig>): Promise<void> {
+export async function alignStream(
+  broker: Broker,
+  { config }: StreamInfo,
+  wanted: Partial<StreamConfig>,
+): Promise<void> {
   if (Object.entries(wanted).every(([name, value]) => config[name as keyof StreamConfig] === value)) return;
   // The window may not outlast max_age, and 0 has the broker choose it again.
   await broker.manager.streams.update(config.name, { ...wanted, duplicate_window: 0 });

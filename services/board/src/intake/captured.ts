@@ -37,8 +37,9 @@ export class CapturedIntake {
     try {
       let messages = await cursor.take();
       if (messages.length === 0) messages = await cursor.wait(broker.conf.nats_probe_ms, signal);
-      await this.#apply(messages);
-      if (performance.now() - this.#purgedMs >= broker.conf.nats_probe_ms) await this.#tidy(broker, messages.length === 0);
+      await this.#apply(messages, signal);
+      if (performance.now() - this.#purgedMs >= broker.conf.nats_probe_ms)
+        await this.#tidy(broker, messages.length === 0);
     } catch (error) {
       this.#reading = undefined;
       cursor.close();
@@ -60,9 +61,10 @@ export class CapturedIntake {
     this.#reading = { broker, cursor: await Cursor.open(broker, STREAM, this.#appliedSeq) };
   }
 
-  async #apply(messages: readonly StreamMessage[]): Promise<void> {
+  async #apply(messages: readonly StreamMessage[], signal: AbortSignal): Promise<void> {
     const epoch = this.#epoch;
-    await this.#delivery.deliver(messages.map(({ subject, data, seq }) => ({ subject, data, mark: { epoch, seq } })));
+    const marked = messages.map(({ subject, data, seq }) => ({ subject, data, mark: { epoch, seq } }));
+    await this.#delivery.deliver(marked, signal);
     this.#appliedSeq = messages.at(-1)?.seq ?? this.#appliedSeq;
   }
 

@@ -1,4 +1,5 @@
-import { Refusal } from "@postroom/shared/refusal";
+import { setTimeout as delay } from "node:timers/promises";
+import { isRefusal, Refusal } from "@postroom/shared/refusal";
 import type { Logger } from "pino";
 import { postCommand, registerCommand, sessionName } from "../commands.js";
 import type { IntakeMark } from "../model/board.js";
@@ -28,8 +29,8 @@ export class Delivery {
     this.#log = log;
   }
 
-  /** Resolves once all are applied. If it throws, some sessions could take no more for now. */
-  async deliver(messages: readonly Published[]): Promise<void> {
+  /** Resolves once all are applied. */
+  async deliver(messages: readonly Published[], signal: AbortSignal): Promise<void> {
     const bySession = new Map<string, Published[]>();
     for (const message of messages) {
       const name = message.subject.slice(0, message.subject.indexOf("."));
@@ -37,28 +38,32 @@ export class Delivery {
       bySession.set(name, group);
       group.push(message);
     }
-    const results = await Promise.allSettled([...bySession].map(([name, group]) => this.#deliverTo(name, group)));
-    for (const result of results) if (result.status === "rejected") throw result.reason;
+    await Promise.all([...bySession].map(([name, group]) => this.#deliverTo(name, group, signal)));
   }
 
-  async #deliverTo(name: string, messages: readonly Published[]): Promise<void> {
+  async #deliverTo(name: string, messages: readonly Published[], signal: AbortSignal): Promise<void> {
     if (!this.#unlessRefused(name, () => sessionName(name))) {
       return this.#context.metrics.undecodable.inc(messages.length);
     }
-    const commands = messages.flatMap((message) => this.#unlessRefused(name, () => this.#commandOf(message)) ?? []);
-    const refused = messages.length - (commands.length > 0 ? await this.#write(name, commands) : 0);
+    const commands = messages.flatMap(
+      (message) => this.#unlessRefused(name, () => this.#commandOf(message)) ?? [],
+    );
+    const refused = messages.length - (commands.length > 0 ? await this.#write(name, commands, signal) : 0);
     if (refused > 0) await this.#sessions.use(name, (session) => session.count("undecodable", refused));
   }
 
-  /** Gives how many of the commands were within the limits. */
-  async #write(name: string, commands: readonly Command[]): Promise<number> {
-    try {
-      const receipts = await this.#sessions.useToWrite(name, (session) => session.write(commands));
-      return receipts.filter(({ verdict }) => verdict !== "roster-full").length;
-    } catch (error) {
-      if (!(error instanceof Refusal) || error.metadata.row !== "sessions_max") throw error;
-      this.#note(name, error);
-      return 0;
+  /** Gives how many of the commands were within the limits. It outwaits a session that can take no more. */
+  async #write(name: string, commands: readonly Command[], signal: AbortSignal): Promise<number> {
+    for (;;) {
+      try {
+        const receipts = await this.#sessions.useToWrite(name, (session) => session.write(commands));
+        return receipts.filter(({ verdict }) => verdict !== "roster-full").length;
+      } catch (error) {
+        if (!isRefusal(error, "LIMIT_REACHED")) throw error;
+        this.#note(name, error);
+        if (error.metadata.row === "sessions_max") return 0;
+        await delay(this.#context.conf.upkeep_ms, undefined, { signal });
+      }
     }
   }
 

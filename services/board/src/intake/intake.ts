@@ -23,7 +23,12 @@ export async function startIntake(
   const captured = new CapturedIntake(delivery, sessions);
   const plain = new PlainIntake(context, delivery);
   const backlog = (): number => captured.backlog + plain.backlog;
-  sampledGauge(host.metrics, "postroom_board_intake_backlog", "NATS messages that wait for the board.", backlog);
+  sampledGauge(
+    host.metrics,
+    "postroom_board_intake_backlog",
+    "NATS messages that wait for the board.",
+    backlog,
+  );
 
   const chore = new Chore(context.vitals, INTAKE, { pauseMs: 0, retryMs: context.conf.nats_retry_ms });
   await chore.start(async (signal) => {

@@ -29,7 +29,9 @@ export class PlainIntake {
   async round({ conf, connection }: Broker, signal: AbortSignal): Promise<void> {
     if (!this.subscribed) {
       for (const subject of SUBJECTS) {
-        connection.subscribe(subject, { callback: (error, message) => void (error ?? this.#receive(message)) });
+        connection.subscribe(subject, {
+          callback: (error, message) => void (error ?? this.#receive(message)),
+        });
       }
       this.subscribed = true;
       return connection.flush();
@@ -38,10 +40,14 @@ export class PlainIntake {
       const timer = setTimeout(() => this.#events.emit("wake"), conf.nats_probe_ms);
       await once(this.#events, "wake", { signal }).finally(() => clearTimeout(timer));
     }
-    const messages = new Quota(conf.batch_entries_max, conf.batch_bytes_max).takeFrom(this.#waiting, 0, bytesOf);
+    const messages = new Quota(conf.batch_entries_max, conf.batch_bytes_max).takeFrom(
+      this.#waiting,
+      0,
+      bytesOf,
+    );
     this.#waiting.splice(0, messages.length);
     for (const message of messages) this.#waitingBytes -= bytesOf(message);
-    await this.#delivery.deliver(messages);
+    await this.#delivery.deliver(messages, signal);
   }
 
   #receive({ subject, data }: Published): void {

@@ -39,7 +39,21 @@ export function draftOf(fields: PostFields, arrivedMs: number): Draft {
 /** Spelled out because a spread gives each post a shape of its own, which is several times slower. */
 export function postOf(draft: Draft, ordinal: number, root: boolean): Post {
   const { v, paneId, persona, kind, text, threadId, ts, toPaneId, toPersona, arrivedMs, retryKey } = draft;
-  return { v, paneId, persona, kind, text, threadId, ts, toPaneId, toPersona, arrivedMs, retryKey, ordinal, root };
+  return {
+    v,
+    paneId,
+    persona,
+    kind,
+    text,
+    threadId,
+    ts,
+    toPaneId,
+    toPersona,
+    arrivedMs,
+    retryKey,
+    ordinal,
+    root,
+  };
 }
 
 export function personaOf(paneId: string, persona: string): string {
@@ -55,7 +69,9 @@ export function mintedItsThread({ paneId, threadId }: PostFields): boolean {
 /** The UTF-8 size of all its strings. */
 export function contentBytes(post: PostFields): number {
   const { paneId, persona, kind, text, threadId, toPaneId, toPersona } = post;
-  return Buffer.byteLength(text) + Buffer.byteLength(paneId + persona + kind + threadId + toPaneId + toPersona);
+  return (
+    Buffer.byteLength(text) + Buffer.byteLength(paneId + persona + kind + threadId + toPaneId + toPersona)
+  );
 }
 
 /** A digest, so that the view does not hold each text twice. */

@@ -89,7 +89,8 @@ export class View {
     this.#byKey.delete(thread.key);
     if (!thread.root) this.#counts.provisional--;
     for (const post of postsOf(thread)) {
-      if (post.retryKey !== undefined && this.originalOf(post) === post) this.#byRetryKey.delete(post.retryKey);
+      if (post.retryKey !== undefined && this.originalOf(post) === post)
+        this.#byRetryKey.delete(post.retryKey);
       this.#counts.posts--;
       this.#counts.evicted++;
     }

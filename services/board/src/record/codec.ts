@@ -42,7 +42,11 @@ const utf8 = new TextDecoder("utf-8", { fatal: true });
 export function encode(change: Change, id: string): Entry {
   const { effect, head, intake } = change;
   const value: StoredValue = Object.assign({ id, head, intake }, bodyOf(effect));
-  return { key: keyOf(change), value: Buffer.from(JSON.stringify(value)), deleted: effect.type === "removal" };
+  return {
+    key: keyOf(change),
+    value: Buffer.from(JSON.stringify(value)),
+    deleted: effect.type === "removal",
+  };
 }
 
 /** Undefined for an entry that is spoiled, or that stands under another's key. */

@@ -20,7 +20,11 @@ function needs(level: Level): Access<Addressed> {
   return { level, scope: ({ session }) => session || DEFAULT_SESSION };
 }
 
-export function boardHandlers(conf: BoardConf, sessions: Sessions, budget: SendBudget): Handlers<typeof BoardService> {
+export function boardHandlers(
+  conf: BoardConf,
+  sessions: Sessions,
+  budget: SendBudget,
+): Handlers<typeof BoardService> {
   /** Runs `work` on a session that has every write acknowledged so far, by any replica. */
   const synced = <T>(request: Addressed, work: (session: Session) => T | Promise<T>): Promise<T> =>
     sessions.use(sessionName(request.session), async (session) => {
@@ -54,16 +58,20 @@ export function boardHandlers(conf: BoardConf, sessions: Sessions, budget: SendB
       access: needs("write"),
       async handle(request) {
         const { verdict, durable } = await write(request, registerCommand(conf, request));
-        if (verdict === "roster-full") throw limitReached("roster_max", conf.roster_max, "the roster is full");
+        if (verdict === "roster-full")
+          throw limitReached("roster_max", conf.roster_max, "the roster is full");
         return { durable };
       },
     },
     retainRoster: {
-      access: needs("admin"),
+      access: needs("write"),
       handle: (request) =>
         synced(request, async (session) => {
           if (!session.restored && session.saved) throw storeUnavailable(session.problem);
-          const { changes, durable } = await writeOne(session, { type: "retain", livePaneIds: new Set(request.livePaneIds) });
+          const { changes, durable } = await writeOne(session, {
+            type: "retain",
+            livePaneIds: new Set(request.livePaneIds),
+          });
           return { removed: changes.length, durable };
         }),
     },
@@ -94,7 +102,9 @@ export function boardHandlers(conf: BoardConf, sessions: Sessions, budget: SendB
     watch: {
       access: needs("read"),
       handle: (request, call) =>
-        sessions.use(sessionName(request.session), (session) => new Watch(conf, budget, session, call).run(request)),
+        sessions.use(sessionName(request.session), (session) =>
+          new Watch(conf, budget, session, call).run(request),
+        ),
     },
     listSessions: {
       access: { level: "read", scope: "handler" },

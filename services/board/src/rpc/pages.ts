@@ -39,11 +39,17 @@ export function threadPage(
   const list = `replies ${session.name} ${key}`;
   const after = positionIn(list, request.pageToken) ?? 0;
   const thread = session.board.view.thread(key);
-  if (!thread) throw new Refusal("THREAD_NOT_FOUND", `the view has no thread ${quote(key)}`, { key: key.slice(0, conf.field_bytes_max) });
+  if (!thread)
+    throw new Refusal("THREAD_NOT_FOUND", `the view has no thread ${quote(key)}`, {
+      key: key.slice(0, conf.field_bytes_max),
+    });
   const start = thread.replies.findLastIndex(({ ordinal }) => ordinal <= after) + 1;
   const replies = repliesThatFit(conf, thread, start, pageSize(request.pageSize, conf));
   const page = wireThread(thread, replies);
-  return { thread: page, nextPageToken: page.truncated ? pageToken(list, String(replies.at(-1)?.ordinal)) : "" };
+  return {
+    thread: page,
+    nextPageToken: page.truncated ? pageToken(list, String(replies.at(-1)?.ordinal)) : "",
+  };
 }
 
 export async function postsPage(
@@ -74,7 +80,10 @@ export function sessionsPage(
   const rest = names.filter((name) => compareText(name, after) > 0);
   const quota = new Quota(pageSize(request.pageSize, conf), conf.page_bytes_max);
   const sessions = quota.takeFrom(rest, 0, (name) => name.length + WIRE_OVERHEAD_BYTES);
-  return { sessions, nextPageToken: sessions.length < rest.length ? pageToken("sessions", sessions.at(-1) ?? "") : "" };
+  return {
+    sessions,
+    nextPageToken: sessions.length < rest.length ? pageToken("sessions", sessions.at(-1) ?? "") : "",
+  };
 }
 
 function positionIn(list: string, token: string): number | undefined {

@@ -76,7 +76,10 @@ export class Watch {
       if (voidAfter !== undefined) {
         seat.voidAfter = undefined;
         if (seat.position > voidAfter) await this.#send(() => gap(voidAfter, seat.position));
-      } else if (this.#rosterSent?.roster !== board.roster || this.#rosterSent.edition !== board.roster.edition) {
+      } else if (
+        this.#rosterSent?.roster !== board.roster ||
+        this.#rosterSent.edition !== board.roster.edition
+      ) {
         await this.#send(() => this.#roster());
       } else if (!seat.live && caughtUpAt !== undefined && seat.position >= caughtUpAt) {
         seat.live = true;

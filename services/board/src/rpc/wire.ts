@@ -14,14 +14,35 @@ export function wireBytes(post: Post): number {
 export function wirePost(post: Post, root = post.root): MessageInitShape<typeof BoardPostSchema> {
   const { v, paneId, persona, kind, text, threadId, ts, toPaneId, toPersona } = post;
   const [ordinal, arrivedMs] = [BigInt(post.ordinal), BigInt(post.arrivedMs)];
-  return { v, paneId, persona, kind, text, threadId, ts, toPaneId, toPersona, ordinal, arrivedMs, threadKey: threadId, root };
+  return {
+    v,
+    paneId,
+    persona,
+    kind,
+    text,
+    threadId,
+    ts,
+    toPaneId,
+    toPersona,
+    ordinal,
+    arrivedMs,
+    threadKey: threadId,
+    root,
+  };
 }
 
 export function wireRoster(roster: Roster): MessageInitShape<typeof RosterEntrySchema>[] {
-  return roster.list().map(({ paneId, persona, ts, lastSeenMs }) => ({ paneId, persona, ts, lastSeenMs: BigInt(lastSeenMs) }));
+  return roster
+    .list()
+    .map(({ paneId, persona, ts, lastSeenMs }) => ({ paneId, persona, ts, lastSeenMs: BigInt(lastSeenMs) }));
 }
 
-export function wireStats({ board, tallies, restored, durable }: Session): MessageInitShape<typeof StatsSchema> {
+export function wireStats({
+  board,
+  tallies,
+  restored,
+  durable,
+}: Session): MessageInitShape<typeof StatsSchema> {
   const { versions, ...counts } = board.view.counts;
   const numbers = {
     ...counts,
@@ -37,7 +58,11 @@ export function wireStats({ board, tallies, restored, durable }: Session): Messa
 export function ordinalWithin(after: bigint, head: number): number {
   if (after <= head) return Number(after);
   const metadata = { field: "after_ordinal", head };
-  throw new Refusal("SEQ_OUT_OF_RANGE", `after_ordinal is ${after}, but the newest ordinal is ${head}`, metadata);
+  throw new Refusal(
+    "SEQ_OUT_OF_RANGE",
+    `after_ordinal is ${after}, but the newest ordinal is ${head}`,
+    metadata,
+  );
 }
 
 function bigints(entries: Array<[string | number, number]>): Record<string, bigint> {

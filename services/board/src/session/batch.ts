@@ -14,7 +14,7 @@ export interface Batch {
   readonly writes: readonly Write[];
 }
 
-export function entryBytes({ entry }: Write): number {
+export function entryBytes({ entry }: Pick<Write, "entry">): number {
   return entry.value.length + ENTRY_OVERHEAD_BYTES;
 }
 

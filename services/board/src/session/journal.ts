@@ -33,6 +33,8 @@ export class Journal {
   revision = 0;
   /** The newest ordinal that the record is known to have. */
   storedHead = 0;
+  /** The size in the record of all posts that have been shown, whichever replica wrote them. */
+  postBytes = 0;
   /** What the record held when it was last read whole. Undefined until it has been. */
   restored: { posts: number; registrations: number; skipped: number } | undefined;
 
@@ -65,7 +67,7 @@ export class Journal {
   /** Stores writes and then shows them. Gives how many went in before a rival's did. */
   async commit(writes: readonly Write[]): Promise<number> {
     const count = await this.#append(writes);
-    this.#show(writes.slice(0, count).map(({ change }) => change));
+    this.#show(writes.slice(0, count));
     return count;
   }
 
@@ -75,7 +77,7 @@ export class Journal {
       this.#unsaved.push(write);
       this.#context.unsavedBytes += entryBytes(write);
     }
-    this.#show(writes.map(({ change }) => change));
+    this.#show(writes);
   }
 
   /** Stores the unsaved writes. False if a rival got in first. */
@@ -111,14 +113,18 @@ export class Journal {
 
   /** False if the slice does not continue the board as it stands. */
   #follow({ entries, revision }: Slice): boolean {
-    if (entries.length > 0 && this.#unsaved.length > 0) {
-      if (this.#releaseLanded(decodeAll(entries)) < entries.length) return false;
-    } else if (entries.length > 0) {
-      const { changes, head, skipped } = decodeAll(entries);
-      if (changes.some((change) => change.effect.type === "post" && change.head <= this.board.head)) return false;
-      if (this.restored) this.restored.skipped += skipped;
-      this.storedHead = this.board.head = Math.max(this.board.head, head);
-      this.#show(changes);
+    if (entries.length === 0) return revision === this.revision;
+    const decoded = decodeAll(entries);
+    if (this.#unsaved.length > 0) {
+      if (this.#releaseLanded(decoded) < entries.length) return false;
+    } else {
+      const { head } = this.board;
+      if (decoded.sound.some(({ change }) => change.effect.type === "post" && change.head <= head))
+        return false;
+      if (this.restored) this.restored.skipped += decoded.skipped;
+      this.board.head = Math.max(head, decoded.head);
+      this.storedHead = this.board.head;
+      this.#show(decoded.sound);
     }
     this.revision = revision;
     return true;
@@ -132,18 +138,26 @@ export class Journal {
     const displaced = new Set(this.#release(this.#unsaved.length).map(({ command }) => command));
     const head = Math.max(decoded.head, headFloor, entries.length === 0 ? this.storedHead : 0);
     this.#feed.reset(head === this.storedHead ? undefined : Math.min(head, this.storedHead));
-    this.board = replay(conf, decoded.changes, head);
+    this.board = replay(
+      conf,
+      decoded.sound.map(({ change }) => change),
+      head,
+    );
     this.revision = revision;
     this.storedHead = head;
     const { posts, evicted } = this.board.view.counts;
-    this.restored = { posts: posts + evicted, registrations: this.board.roster.size, skipped: decoded.skipped };
+    this.restored = {
+      posts: posts + evicted,
+      registrations: this.board.roster.size,
+      skipped: decoded.skipped,
+    };
     this.#feed.announce(head);
     return [...displaced];
   }
 
-  /** Lets go of the unsaved writes that the record turns out to have. Gives how many of the changes are such. */
-  #releaseLanded({ changes }: Decoded): number {
-    const ids = new Set(changes.map(({ id }) => id));
+  /** Lets go of the unsaved writes that the record turns out to have. Gives how many it was seen to have. */
+  #releaseLanded({ sound }: Decoded): number {
+    const ids = new Set(sound.map(({ change }) => change.id));
     const landed = this.#release(this.#unsaved.findLastIndex(({ id }) => ids.has(id)) + 1);
     this.storedHead = landed.at(-1)?.change.head ?? this.storedHead;
     return landed.filter(({ id }) => ids.has(id)).length;
@@ -155,10 +169,12 @@ export class Journal {
     return released;
   }
 
-  #show(changes: readonly Change[]): void {
-    for (const change of changes) {
+  #show(written: readonly Pick<Write, "change" | "entry">[]): void {
+    for (const { change, entry } of written) {
       this.board.apply(change);
-      if (change.effect.type === "post") this.#feed.push(change.effect.post);
+      if (change.effect.type !== "post") continue;
+      this.#feed.push(change.effect.post);
+      this.postBytes += entryBytes({ entry });
     }
     this.#feed.announce(this.board.head);
   }

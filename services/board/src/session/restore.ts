@@ -5,21 +5,21 @@ import { ordinalOf } from "../record/keys.js";
 import type { Entry } from "../record/record.js";
 
 export interface Decoded {
-  readonly changes: readonly StoredChange[];
+  readonly sound: readonly { readonly change: StoredChange; readonly entry: Entry }[];
   readonly skipped: number;
   /** The newest ordinal that the entries tell of. A spoiled post's key still does. */
   readonly head: number;
 }
 
 export function decodeAll(entries: readonly Entry[]): Decoded {
-  const changes: StoredChange[] = [];
+  const sound: Array<Decoded["sound"][number]> = [];
   let head = 0;
   for (const entry of entries) {
     const change = decode(entry);
-    if (change) changes.push(change);
+    if (change) sound.push({ change, entry });
     head = Math.max(head, change?.head ?? ordinalOf(entry.key) ?? 0);
   }
-  return { changes, skipped: entries.length - changes.length, head };
+  return { sound, skipped: entries.length - sound.length, head };
 }
 
 /** Builds a board from its roster and its newest max_posts, which may come in any order. */

@@ -1,6 +1,6 @@
 import { limitReached, Refusal } from "@postroom/shared/refusal";
 import { messageOf } from "@postroom/shared/text";
-import type { Board } from "../model/board.js";
+import type { Board, Change } from "../model/board.js";
 import type { Command, Decision } from "../model/plan.js";
 import type { Post } from "../model/post.js";
 import type { SessionRecord } from "../record/record.js";
@@ -73,10 +73,10 @@ export class Session {
 
   /** Takes all the commands, in order, or refuses them all. */
   async write(commands: readonly Command[]): Promise<Receipt[]> {
-    const { conf, unsavedBytes } = this.#context;
-    if (this.problem && unsavedBytes >= conf.unsaved_bytes_max) {
-      throw limitReached("unsaved_bytes_max", conf.unsaved_bytes_max, "too many writes wait for the store");
-    }
+    const limit = this.#context.conf.unsaved_bytes_max;
+    const isFull = (): boolean => this.problem !== undefined && this.#context.unsavedBytes >= limit;
+    if (isFull()) await this.sync();
+    if (isFull()) throw limitReached("unsaved_bytes_max", limit, "too many writes wait for the store");
     const outcomes = await Promise.all(commands.map((command) => this.#writer.submit(command)));
     return outcomes.map((outcome) => this.#receiptOf(outcome));
   }
@@ -97,19 +97,17 @@ export class Session {
 
   /** The posts after an ordinal that can still be had, in order: from the record, then those that wait for it. */
   async *postsAfter(ordinal: number): AsyncGenerator<readonly Post[]> {
-    const isLater = (post: Post): boolean => post.ordinal > ordinal;
-    if (!this.#context.store.durable) return yield this.board.view.posts().filter(isLater);
-    const { storedHead } = this.#journal;
-    const unsaved = this.#journal.unsaved.flatMap(({ change: { effect } }) => (effect.type === "post" ? effect.post : []));
+    if (!this.#context.store.durable) return yield between(this.board.view.posts(), ordinal);
+    const { storedHead, unsaved } = this.#journal;
+    const waiting = postsIn(unsaved);
     try {
       for await (const entries of ordinal < storedHead ? this.#record.postsAfter(ordinal) : []) {
-        const posts = decodeAll(entries).changes.flatMap(({ effect }) => (effect.type === "post" ? effect.post : []));
-        yield posts.filter((post) => isLater(post) && post.ordinal <= storedHead);
+        yield between(postsIn(decodeAll(entries).sound), ordinal, storedHead);
       }
     } catch (error) {
       throw storeUnavailable(messageOf(error));
     }
-    yield unsaved.filter(isLater);
+    yield between(waiting, Math.max(ordinal, storedHead));
   }
 
   #receiptOf({ decision: { verdict, post, changes }, stored }: Outcome): Receipt {
@@ -123,4 +121,12 @@ export class Session {
 
 export function storeUnavailable(problem: string | undefined): Refusal {
   return new Refusal("STORE_UNAVAILABLE", `the record cannot be read: ${problem}`);
+}
+
+function postsIn(written: readonly { change: Change }[]): Post[] {
+  return written.flatMap(({ change: { effect } }) => (effect.type === "post" ? effect.post : []));
+}
+
+function between(posts: readonly Post[], after: number, through = Number.POSITIVE_INFINITY): Post[] {
+  return posts.filter(({ ordinal }) => ordinal > after && ordinal <= through);
 }

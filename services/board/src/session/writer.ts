@@ -31,11 +31,17 @@ export class Writer {
   readonly #report: (problem: string | undefined) => void;
   readonly #readers: Array<() => void> = [];
   #queue: Pending[] = [];
+  #inFlight: Batch | undefined;
   #running = false;
   /** Why the record could not be read or written the last time, if so. */
   problem: string | undefined;
 
-  constructor(context: Context, journal: Journal, record: SessionRecord, report: (problem: string | undefined) => void) {
+  constructor(
+    context: Context,
+    journal: Journal,
+    record: SessionRecord,
+    report: (problem: string | undefined) => void,
+  ) {
     this.#context = context;
     this.#journal = journal;
     this.#record = record;
@@ -89,40 +95,43 @@ export class Writer {
   /** Settles one batch: stored if it can be, and otherwise shown live-only. */
   async #round(readFirst: boolean): Promise<void> {
     const { conf, metrics } = this.#context;
-    const journal = this.#journal;
-    let unsure: Batch | undefined;
     try {
-      for (let attempt = 1; ; attempt++) {
-        if (readFirst || attempt > 1 || this.problem || !journal.restored) await this.#catchUp();
-        if (await journal.flush()) {
-          const batch = planBatch(conf, journal, this.#queue);
-          const { revision } = journal;
-          unsure = batch;
-          const count = await journal.commit(batch.writes);
-          unsure = undefined;
-          this.problem = undefined;
-          this.#answer(decisionsWithin(batch, count));
-          this.#renewIfDue(batch, revision);
-          if (count > 0 || batch.writes.length === 0) break;
-        }
+      if (readFirst || this.problem || !this.#journal.restored) await this.#catchUp();
+      for (let attempts = 1; !(await this.#attempt()); attempts++) {
         metrics.conflicts.inc();
-        if (attempt >= conf.write_attempts_max) throw new Error("other replicas got ahead of write_attempts_max writes");
-        if (attempt > 1) this.#record.askForTurn();
+        if (attempts >= conf.write_attempts_max) throw new Error("other replicas won all write_attempts_max");
+        if (attempts > 1) this.#record.askForTurn();
+        await this.#catchUp();
       }
     } catch (error) {
       this.problem = messageOf(error);
-      const batch = unsure ?? planBatch(conf, journal, this.#queue);
-      journal.keep(batch.writes);
+      // A batch that was sent keeps its ids, by which it is recognised if it has landed after all.
+      const batch = this.#inFlight ?? planBatch(conf, this.#journal, this.#queue);
+      this.#inFlight = undefined;
+      this.#journal.keep(batch.writes);
       this.#answer(batch.decisions);
-      this.#renewIfDue(batch, journal.revision);
     }
     this.#report(this.problem);
+  }
+
+  /** False if a rival got in first. */
+  async #attempt(): Promise<boolean> {
+    if (!(await this.#journal.flush())) return false;
+    const batch = planBatch(this.#context.conf, this.#journal, this.#queue);
+    this.#inFlight = batch;
+    const count = await this.#journal.commit(batch.writes);
+    this.#inFlight = undefined;
+    this.problem = undefined;
+    this.#answer(decisionsWithin(batch, count));
+    return count > 0 || batch.writes.length === 0;
   }
 
   async #catchUp(): Promise<void> {
     const displaced = await this.#journal.catchUp();
     const again = displaced.filter(({ type }) => type !== "renew").map((command) => ({ command }));
     if (again.length > 0) this.#queue = [...again, ...this.#queue];
+    // A record that starts here has no roster of unknown age.
+    if (this.#journal.revision === 0) this.#renewal.done(this.#journal.postBytes, Date.now());
   }
 
   #answer(decisions: readonly Decision[]): void {
@@ -131,10 +140,14 @@ export class Writer {
       const stored = decision.post ? this.#journal.isStored(decision.post) : !this.problem;
       settled[index]?.answer?.({ decision, stored });
     }
+    if (decisions.some(({ post }) => post)) this.#renewIfDue();
   }
 
-  #renewIfDue({ writes }: Batch, revision: number): void {
-    if (this.#queue[0]?.command.type === "renew") return;
-    if (this.#renewal.isDueAfter(writes, revision, Date.now())) this.#queue.unshift({ command: { type: "renew" } });
+  /** Only posts call for a renewal, so a session that nobody posts to expires whole. */
+  #renewIfDue(): void {
+    const { postBytes } = this.#journal;
+    if (!this.#renewal.isDue(postBytes, Date.now())) return;
+    this.#renewal.done(postBytes, Date.now());
+    if (this.#queue[0]?.command.type !== "renew") this.#queue.unshift({ command: { type: "renew" } });
   }
 }

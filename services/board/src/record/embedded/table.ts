@@ -42,7 +42,10 @@ export class Table implements SessionRecord {
 
   async restore(newest: number): Promise<Snapshot> {
     const { revision, head } = this.#summary();
-    const rows = [...this.#rows(PANE_PREFIX), ...this.#rows(POST_PREFIX, postKey(Math.max(head - newest, 0) + 1))];
+    const rows = [
+      ...this.#rows(PANE_PREFIX),
+      ...this.#rows(POST_PREFIX, postKey(Math.max(head - newest, 0) + 1)),
+    ];
     return { entries: this.#unexpired(rows), revision, headFloor: head };
   }
 
@@ -149,7 +152,9 @@ export class Table implements SessionRecord {
 
   /** A row too short to hold its time is kept, for the reader to count as spoiled. */
   #expired({ value }: Row): boolean {
-    return value.length >= TIME_BYTES && value.readDoubleBE() < Date.now() - this.#conf.retention_seconds * 1000;
+    return (
+      value.length >= TIME_BYTES && value.readDoubleBE() < Date.now() - this.#conf.retention_seconds * 1000
+    );
   }
 
   #keyOf(key: string): Buffer {

@@ -7,8 +7,8 @@ import type { Appended, Entry, SessionRecord, Slice, Snapshot } from "../record.
 import { MESSAGE_ID, publishChain } from "./chain.js";
 import type { Heads } from "./heads.js";
 import {
-  bucketConfig,
   adoptBucket,
+  bucketConfig,
   SESSION_BUCKET_PREFIX,
   sessionBounds,
   streamOf,
@@ -54,7 +54,8 @@ export class Bucket implements SessionRecord {
       this.#readAll(broker, ">", start, revision),
     ]);
     const entries = [...panes, ...rest];
-    const headFloor = entries.length > 0 ? 0 : await this.#shared.heads.floor(broker, this.#session, revision);
+    const headFloor =
+      entries.length > 0 ? 0 : await this.#shared.heads.floor(broker, this.#session, revision);
     return { entries, revision, headFloor };
   }
 
@@ -69,7 +70,8 @@ export class Bucket implements SessionRecord {
   async *postsAfter(ordinal: number): AsyncGenerator<Entry[]> {
     const broker = await this.#shared.broker();
     const { last_seq } = await this.#extent(broker);
-    if (last_seq > 0) yield* this.#read(broker, `${POST_PREFIX}*`, await this.#revisionOf(broker, ordinal), last_seq);
+    if (last_seq > 0)
+      yield* this.#read(broker, `${POST_PREFIX}*`, await this.#revisionOf(broker, ordinal), last_seq);
   }
 
   async append(revision: number, entries: readonly Entry[], head: number): Promise<Appended> {
@@ -106,7 +108,9 @@ export class Bucket implements SessionRecord {
   /** Where a post stands, or 0 if it is gone. One that something else has overwritten is out of place. */
   async #revisionOf(broker: Broker, ordinal: number): Promise<number> {
     if (ordinal <= 0) return 0;
-    const message = await findMessage(broker, this.#stream, { last_by_subj: this.#subject(postKey(ordinal)) });
+    const message = await findMessage(broker, this.#stream, {
+      last_by_subj: this.#subject(postKey(ordinal)),
+    });
     return message?.header.has(MESSAGE_ID) ? message.seq : 0;
   }
 

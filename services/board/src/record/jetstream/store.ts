@@ -7,8 +7,8 @@ import { ENTRY_OVERHEAD_BYTES, type RecordStore, type SessionRecord } from "../r
 import { Bucket, type Shared } from "./bucket.js";
 import { Heads } from "./heads.js";
 import {
-  bucketConfig,
   adoptBucket,
+  bucketConfig,
   HEADS_BUCKET,
   SESSION_BUCKET_PREFIX,
   sessionBounds,
@@ -89,7 +89,8 @@ export class JetStreamStore implements RecordStore, Shared {
     if (!this.#aligned) {
       if (info) await adoptBucket(broker, info, bounds);
       for await (const stream of broker.manager.streams.list()) {
-        if (stream.config.name.startsWith(SESSION_STREAM_PREFIX)) await adoptBucket(broker, stream, sessionBounds(this.#conf));
+        if (stream.config.name.startsWith(SESSION_STREAM_PREFIX))
+          await adoptBucket(broker, stream, sessionBounds(this.#conf));
       }
       this.#aligned = true;
     }

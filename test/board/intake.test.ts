@@ -1,0 +1,121 @@
+import { expect } from "vitest";
+import { startNats } from "../support/nats-server.js";
+import { test } from "../support/test.js";
+import {
+  DURABLE_STORES,
+  ordinalsOf,
+  outline,
+  publish,
+  range,
+  startBoard,
+  startBoardOn,
+  textsOf,
+} from "./support.js";
+
+test("44 agents post over NATS, across a kill, and all of it is threaded and in order", async ({ scope }) => {
+  const nats = await startNats(scope);
+  const board = await startBoard(scope, { store: "jetstream", nats_url: nats.url });
+  const agents = await Promise.all(range(0, 43).map(() => nats.connect()));
+  const everyone = async (bodyOf) => {
+    for (const [n, agent] of agents.entries())
+      publish(agent, "post", { pane_id: `w${n}`, ts: 1, ...bodyOf(n) });
+    await Promise.all(agents.map((agent) => agent.flush()));
+  };
+  const replyToNeighbour = (word) => (n) => ({
+    thread_id: `w${(n + 1) % 44}/t`,
+    text: `${word} ${(n + 1) % 44}`,
+  });
+  const watcher = board.watch();
+  await watcher.caughtUp();
+
+  await everyone(replyToNeighbour("early"));
+  await watcher.reaches(44);
+  await everyone((n) => ({ thread_id: `w${n}/t`, text: `root ${n}` }));
+  await watcher.reaches(88);
+  await board.service.child.kill();
+  await everyone(replyToNeighbour("while down"));
+  await board.service.start();
+  await expect.poll(async () => (await board.stats()).posts).toBe(132);
+
+  const roots = watcher.posts().filter(({ root }) => root);
+  expect(ordinalsOf(watcher.posts())).toEqual(range(1, 88));
+  expect(roots).toHaveLength(44);
+  expect((await board.threads()).map(outline)).toEqual(
+    textsOf(roots).map((text) => [text, text.replace("root", "early"), text.replace("root", "while down")]),
+  );
+});
+
+test.for(DURABLE_STORES)(
+  "posts with no ts are stored once on the %s record, though the board is killed amid them",
+  async (store, { scope }) => {
+    const nats = await startNats(scope, { sync: false });
+    const board = await startBoard(scope, { store, nats_url: nats.url, batch_entries_max: 16 });
+    const agent = await nats.connect();
+    const sent = range(1, 3000).map(String);
+
+    for (const part of range(0, 2)) {
+      for (const text of sent.slice(part * 1000, (part + 1) * 1000)) publish(agent, "post", { text });
+      await expect.poll(async () => (await board.stats()).posts).toBeGreaterThan(part * 1000);
+      await board.service.restart();
+    }
+
+    const { streams } = await agent.jetstreamManager();
+    await expect.poll(async () => (await streams.info("postroom-board-intake")).state.messages).toBe(0);
+    expect(textsOf(await board.posts())).toEqual(sent);
+  },
+);
+
+test("a pane that was removed stays gone when its NATS registration comes again", async ({ scope }) => {
+  const board = await startBoardOn(scope, "jetstream", { nats_probe_ms: 60_000 });
+  const agent = await board.nats.connect();
+  publish(agent, "register", { pane_id: "ghost" });
+  await expect.poll(() => board.panes()).toEqual(["ghost"]);
+  await board.client.retainRoster({ livePaneIds: ["w1"] });
+
+  await board.service.restart();
+  publish(agent, "register", { pane_id: "w1" });
+
+  await expect.poll(() => board.panes()).toContain("w1");
+  expect(await board.panes()).toEqual(["w1"]);
+});
+
+test.for([true, false])(
+  "bare and enveloped JSON is taken and the rest is counted, JetStream %s",
+  async (jetstream, { scope }) => {
+    const nats = await startNats(scope, { jetstream, sync: false });
+    const board = await startBoard(scope, { nats_url: nats.url, text_bytes_max: 32, log_level: "debug" });
+    const agent = await nats.connect();
+
+    publish(agent, "register", { t: "MsgBoardRegister", r: "", p: { pane_id: "w1", persona: "planner" } });
+    agent.publish("default.board.post", "private, and no JSON");
+    publish(agent, "post", { text: "private".repeat(5) });
+    publish(agent, "post", { text: "private" }, "no$session");
+    publish(agent, "post", { t: "MsgBoardPost", r: "", p: { text: "private, enveloped" } });
+    publish(agent, "post", { text: "private, bare", mood: "new" });
+
+    await expect
+      .poll(async () => textsOf(await board.posts()))
+      .toEqual(["private, enveloped", "private, bare"]);
+    await expect.poll(() => board.service.metric("postroom_board_undecodable_total")).toBe(3);
+    expect((await board.stats()).undecodable).toBe(2);
+    expect(await board.panes()).toEqual(["w1"]);
+    expect((await board.client.listSessions()).sessions).toEqual(["default"]);
+    expect(board.service.child.stdout).not.toContain("private");
+  },
+);
+
+test("posts are still taken after the capturing stream has been deleted and counts from 1 again", async ({
+  scope,
+}) => {
+  const board = await startBoardOn(scope, "jetstream", { nats_probe_ms: 200 });
+  const agent = await board.nats.connect();
+  const { streams } = await agent.jetstreamManager();
+  publish(agent, "post", { text: "before" });
+  await expect.poll(() => board.posts()).toHaveLength(1);
+
+  await streams.delete("postroom-board-intake");
+  await expect.poll(() => streams.names().next()).toContain("postroom-board-intake");
+  publish(agent, "post", { text: "after" });
+
+  await expect.poll(async () => textsOf(await board.posts())).toEqual(["before", "after"]);
+});
