@@ -6,6 +6,7 @@ inputs:
     paths:
       - node_modules/google-proto-files/google/rpc/status.proto
       - node_modules/google-proto-files/google/rpc/error_details.proto
+  - directory: node_modules/grpc-health-check/proto
 plugins:
   - local: protoc-gen-es
     out: packages/contracts/src/gen

@@ -47,11 +47,13 @@ test("health answers for the service, and reflection describes it", async ({ sco
     same,
     same,
   );
-  const symbol = Buffer.from("postroom.chat.v1.ChatStoreService");
+  const fileOf = (symbol) => Buffer.from([0x22, symbol.length, ...Buffer.from(symbol)]);
   const listServices = Buffer.from([0x3a, 0]);
   stream.write(listServices);
-  stream.end(Buffer.concat([Buffer.from([0x22, symbol.length]), symbol]));
-  const [services, descriptors] = (await stream.toArray()).map(String);
+  stream.write(fileOf("postroom.chat.v1.ChatStoreService"));
+  stream.end(fileOf("grpc.health.v1.Health"));
+  const [services, ownFiles, healthFile] = (await stream.toArray()).map(String);
   expect(services).toContain("grpc.health.v1.Health");
-  expect(descriptors).toContain("postroom/refusal/v1/refusal.proto");
+  expect(ownFiles).toContain("postroom/refusal/v1/refusal.proto");
+  expect(healthFile).toContain("StatusesEntry");
 });

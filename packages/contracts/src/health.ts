@@ -1,0 +1,1 @@
+export { Health } from "./gen/health/v1/health_pb.js";
