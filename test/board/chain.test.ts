@@ -19,6 +19,7 @@ test.for([0, 1, 3])(
     };
     const broker = {
       connection: interrupted,
+      manager: await connection.jetstreamManager(),
       conf: { nats_timeout_ms: 30_000 },
       lost: new AbortController().signal,
     };

@@ -94,3 +94,24 @@ test("live-only posts yield their ordinals to another replica's, and their watch
   expect(await cutOff.threads()).toEqual(await other.threads());
   expect(watcher.gaps()).toEqual([[2, 3]]);
 });
+
+test("a replica leaves a broker that is cut off from its cluster, and stores each post once", async ({
+  scope,
+}) => {
+  const cluster = await startCluster(scope, { sync: false, proxied: true });
+  const fronts = await Promise.all(cluster.servers.map(({ port }) => startProxy(scope, port)));
+  const board = await startBoard(scope, {
+    store: "jetstream",
+    nats_url: fronts.map(({ address }) => address).join(),
+    nats_replicas: 3,
+    nats_timeout_ms: 1000,
+  });
+  await untilDurable(board, { text: "before", ts: 1n });
+  const dialled = fronts.findIndex((front) => front.inUse);
+
+  cluster.cut(dialled);
+  await board.post({ text: "no ts" });
+  await untilDurable(board, { text: "after", ts: 2n });
+
+  await expect.poll(async () => textsOf(await board.posts())).toEqual(["before", "no ts", "after"]);
+});

@@ -15,6 +15,10 @@ export class TcpProxy {
     return `127.0.0.1:${this.port}`;
   }
 
+  get inUse() {
+    return this.#sockets.size > 0;
+  }
+
   /** Drops every connection, and each new one until `mend`. */
   cut() {
     this.isCut = true;

@@ -35,6 +35,12 @@ export class BrokerLink {
     return broker;
   }
 
+  /** Tries another broker, if there is one. A node cut off from its cluster still keeps its connections. */
+  async moveOn(): Promise<void> {
+    if (this.#conf.nats_url.length > 1 && !this.#broker?.lost.aborted)
+      await this.#broker?.connection.reconnect();
+  }
+
   async close(): Promise<void> {
     await this.#broker?.connection.close();
   }

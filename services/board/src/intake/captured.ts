@@ -7,6 +7,13 @@ import { type Delivery, SUBJECTS } from "./deliver.js";
 
 const STREAM = "postroom-board-intake";
 
+interface Reading {
+  readonly broker: Broker;
+  readonly cursor: Cursor;
+  /** The batch that was fetched while the one before it was being stored. */
+  ahead: StreamMessage[];
+}
+
 /**
  * Takes posts from the stream that captures them whether or not a board runs.
  *
@@ -17,7 +24,7 @@ const STREAM = "postroom-board-intake";
 export class CapturedIntake {
   readonly #delivery: Delivery;
   readonly #sessions: Sessions;
-  #reading: { readonly broker: Broker; readonly cursor: Cursor } | undefined;
+  #reading: Reading | undefined;
   #epoch = 0;
   #appliedSeq = 0;
   #purgedSeq = 0;
@@ -33,16 +40,19 @@ export class CapturedIntake {
   /** The first round, and the first after a failure, only makes sure of the stream. */
   async round(broker: Broker, signal: AbortSignal): Promise<void> {
     if (this.#reading?.broker !== broker) return this.#attach(broker);
-    const { cursor } = this.#reading;
+    const reading = this.#reading;
+    const { nats_probe_ms } = broker.conf;
     try {
-      let messages = await cursor.take();
-      if (messages.length === 0) messages = await cursor.wait(broker.conf.nats_probe_ms, signal);
-      await this.#apply(messages, signal);
-      if (performance.now() - this.#purgedMs >= broker.conf.nats_probe_ms)
-        await this.#tidy(broker, messages.length === 0);
+      const messages =
+        reading.ahead.length > 0 ? reading.ahead : await reading.cursor.wait(nats_probe_ms, signal);
+      const applying = this.#apply(messages, signal);
+      // Even if the fetch fails, the next round must not overtake this one.
+      [reading.ahead] = await Promise.all([reading.cursor.take(), applying]).finally(() => applying);
+      const ranDry = messages.length + reading.ahead.length === 0;
+      if (performance.now() - this.#purgedMs >= nats_probe_ms) await this.#tidy(broker, ranDry);
     } catch (error) {
       this.#reading = undefined;
-      cursor.close();
+      reading.cursor.close();
       throw error;
     }
   }
@@ -58,7 +68,7 @@ export class CapturedIntake {
   async #attach(broker: Broker): Promise<void> {
     const epoch = epochOf(await ensureStream(broker));
     if (epoch !== this.#epoch) [this.#epoch, this.#appliedSeq, this.#purgedSeq] = [epoch, 0, 0];
-    this.#reading = { broker, cursor: await Cursor.open(broker, STREAM, this.#appliedSeq) };
+    this.#reading = { broker, cursor: await Cursor.open(broker, STREAM, this.#appliedSeq), ahead: [] };
   }
 
   async #apply(messages: readonly StreamMessage[], signal: AbortSignal): Promise<void> {

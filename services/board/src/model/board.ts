@@ -2,7 +2,7 @@ import type { Post } from "./post.js";
 import { type Pane, Roster } from "./roster.js";
 import { View, type ViewLimits } from "./view.js";
 
-/** A message's place in the stream that captures NATS posts. A stream made anew has a later epoch. */
+/** A message's place in the stream that captures NATS posts. A stream made anew has another epoch. */
 export interface IntakeMark {
   readonly epoch: number;
   readonly seq: number;
@@ -51,8 +51,7 @@ export class Board implements Progress {
   }
 }
 
-/** Whether `mark` is at or before `reached`. */
+/** Whether `mark` is at or before `reached`, in the same stream. */
 export function covers(reached: IntakeMark | undefined, mark: IntakeMark): boolean {
-  if (!reached) return false;
-  return reached.epoch === mark.epoch ? reached.seq >= mark.seq : reached.epoch > mark.epoch;
+  return reached?.epoch === mark.epoch && reached.seq >= mark.seq;
 }

@@ -6,11 +6,11 @@ import type { Vitals } from "../../vitals.js";
 import { ENTRY_OVERHEAD_BYTES, type RecordStore } from "../record.js";
 import { SUMMARY_PREFIX, Table } from "./table.js";
 
-const FORMAT: Format = { name: "postroom-board-lmdb", version: 1 };
+export const LMDB_FORMAT: Format = { name: "postroom-board-lmdb", version: 1 };
 
 /** Keeps every session's record in one LMDB file under store_root. */
 export async function openEmbeddedStore(conf: BoardConf, vitals: Vitals): Promise<RecordStore> {
-  const folder = await openStoreFolder(conf.store_root, FORMAT);
+  const folder = await openStoreFolder(conf.store_root, LMDB_FORMAT);
   const record = (session: string): Table => new Table(folder.db, conf, session);
   const sessions = async (): Promise<string[]> => {
     const range = { start: Buffer.from(SUMMARY_PREFIX), end: Buffer.from(`${SUMMARY_PREFIX}\u007f`) };

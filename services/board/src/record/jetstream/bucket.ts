@@ -32,7 +32,9 @@ export class Bucket implements SessionRecord {
   readonly #session: string;
   readonly #name: string;
   readonly #stream: string;
-  #exists = false;
+  /** When the bucket was made, or undefined while there is none. */
+  #created: string | undefined;
+  #highestSeq = 0;
   #askedForTurn = false;
 
   constructor(shared: Shared, session: string) {
@@ -79,8 +81,7 @@ export class Bucket implements SessionRecord {
     if (!this.#askedForTurn) await rivals.giveWay(this.#session);
     this.#askedForTurn = false;
     const broker = await this.#shared.broker();
-    if (!this.#exists) await broker.manager.streams.add(bucketConfig(this.#name, sessionBounds(broker.conf)));
-    this.#exists = true;
+    this.#created ??= await this.#create(broker);
     // The first entry goes alone, so that a writer that is behind wastes one message and not a batch.
     let stored = await publishChain(broker, this.#name, revision, entries.slice(0, 1));
     if (stored.count === 0) return stored;
@@ -88,6 +89,7 @@ export class Bucket implements SessionRecord {
       const rest = await publishChain(broker, this.#name, stored.revision, entries.slice(1));
       stored = { count: 1 + rest.count, revision: rest.revision };
     }
+    this.#highestSeq = stored.revision;
     heads.note(this.#session, { head, revision: stored.revision });
     rivals.tell("wrote", this.#session);
     return stored;
@@ -98,10 +100,19 @@ export class Bucket implements SessionRecord {
     this.#shared.rivals.tell("wants", this.#session);
   }
 
+  async #create({ manager, conf }: Broker): Promise<string> {
+    return (await manager.streams.add(bucketConfig(this.#name, sessionBounds(conf)))).created;
+  }
+
   async #extent(broker: Broker): Promise<Extent> {
+    const seenSeq = this.#highestSeq;
     const info = await streamInfo(broker, this.#stream);
-    if (info && !this.#exists) await adoptBucket(broker, info, sessionBounds(broker.conf));
-    this.#exists = info !== undefined;
+    if (info && info.created !== this.#created) await adoptBucket(broker, info, sessionBounds(broker.conf));
+    else if (info?.cluster?.replicas && info.state.last_seq < seenSeq) {
+      throw new Error(`a deposed leader of ${this.#stream} answered from the past`);
+    }
+    this.#created = info?.created;
+    this.#highestSeq = info?.state.last_seq ?? 0;
     return info?.state ?? { first_seq: 0, last_seq: 0 };
   }
 

@@ -1,8 +1,9 @@
 import { headers, type Msg, nuid } from "nats";
 import { exchange } from "../../broker/exchange.js";
 import type { Broker } from "../../broker/link.js";
+import { findMessage } from "../../broker/streams.js";
 import type { Appended, Entry } from "../record.js";
-import { subjectOf } from "./layout.js";
+import { streamOf, subjectOf } from "./layout.js";
 
 export const MESSAGE_ID = "Nats-Msg-Id";
 /** A wrong last message id, and a wrong last sequence before and since 2.11. */
@@ -48,7 +49,17 @@ export async function publishChain(
       return ++answered === entries.length;
     },
   });
+  if (stored.count < entries.length) await confirmRival(broker, bucket, stored.revision, chain);
   return stored;
+}
+
+/** A leader that has been deposed can turn a write down while the real one stores it. */
+async function confirmRival(broker: Broker, bucket: string, revision: number, chain: string): Promise<void> {
+  const query = { seq: revision + 1, next_by_subj: subjectOf(bucket, ">") };
+  const next = await findMessage(broker, streamOf(bucket), query);
+  if (!next || next.header.get(MESSAGE_ID).startsWith(chain)) {
+    throw new Error("the broker turned a write down, though no rival wrote");
+  }
 }
 
 function ackOf(reply: Msg): Ack {

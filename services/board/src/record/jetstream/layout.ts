@@ -5,7 +5,7 @@ import { alignStream, type Bounds } from "../../broker/streams.js";
 import type { BoardConf } from "../../conf.js";
 
 /** A bucket carries its stamp as its description. */
-const FORMAT: Format = { name: "postroom-board-kv", version: 1 };
+export const KV_FORMAT: Format = { name: "postroom-board-kv", version: 1 };
 
 export const SESSION_BUCKET_PREFIX = "postroom-board-";
 /** Its name is no session's bucket. */
@@ -24,7 +24,7 @@ export function sessionBounds(conf: BoardConf): Bounds {
 
 /** What the board needs of a bucket, whoever made it. A plain one would refuse new keys when it is full. */
 function bucketSettings(bounds: Partial<Bounds>): Partial<StreamConfig> {
-  return { ...bounds, description: stampOf(FORMAT), discard: DiscardPolicy.Old };
+  return { ...bounds, description: stampOf(KV_FORMAT), discard: DiscardPolicy.Old };
 }
 
 /** The stream that any NATS client recognises as a KV bucket. */
@@ -44,6 +44,6 @@ export function bucketConfig(bucket: string, bounds: Partial<Bounds>): Partial<S
 /** Checks an existing bucket's format and brings it in line with the conf. One with no stamp was made by hand. */
 export async function adoptBucket(broker: Broker, info: StreamInfo, bounds: Partial<Bounds>): Promise<void> {
   const { description, name } = info.config;
-  if (description) checkFormat(FORMAT, description, `the stream ${name}`);
+  if (description) checkFormat(KV_FORMAT, description, `the stream ${name}`);
   await alignStream(broker, info, bucketSettings(bounds));
 }

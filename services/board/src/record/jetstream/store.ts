@@ -41,7 +41,12 @@ export class JetStreamStore implements RecordStore, Shared {
   /** Succeeds even if the broker is away. */
   static async open(conf: BoardConf, link: BrokerLink, vitals: Vitals): Promise<JetStreamStore> {
     const store = new JetStreamStore(conf, link, vitals);
-    await store.#probing.start(() => store.#probe());
+    await store.#probing.start(() =>
+      store.#probe().catch(async (error: unknown) => {
+        if (store.#probing.problem) await link.moveOn();
+        throw error;
+      }),
+    );
     return store;
   }
 

@@ -1,0 +1,41 @@
+import { writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { BoardService } from "@postroom/contracts/board";
+import { mintToken } from "@postroom/server/access/token-file";
+import { expect } from "vitest";
+import { record, stockClient } from "../support/stock-client.js";
+import { test } from "../support/test.js";
+import { startBoard } from "./support.js";
+
+const WRITES = ["post", "register", "retainRoster"];
+
+test("each RPC needs its level, and a token that covers its session", async ({ scope }) => {
+  const tokens = [mintToken("reader", "read", ["team-"]), mintToken("writer", "write", [])];
+  const auth_tokens_file = join(scope.tempDir(), "tokens");
+  writeFileSync(auth_tokens_file, tokens.map(({ line }) => line).join("\n"));
+  const { service, client: stranger } = await startBoard(scope, { auth_tokens_file });
+  const [reader, writer] = tokens.map(({ token }) =>
+    stockClient(scope, BoardService, service.address, { token }),
+  );
+  const request = { post: { threadId: "t" }, paneId: "w1", key: "t", afterOrdinal: 99n };
+  /** The reason it is refused for, if any. Past the access check, a read past the end is out of range. */
+  const reasonOf = async (client, { localName, methodKind }, session) => {
+    const call = client[localName]({ ...request, session });
+    const { reason } = await (methodKind === "unary" ? call.catch((error) => error) : record(call).ended);
+    return reason === "SEQ_OUT_OF_RANGE" ? undefined : reason;
+  };
+
+  for (const method of BoardService.methods.filter(({ name }) => name !== "ListSessions")) {
+    const reasons = [
+      await reasonOf(writer, method, "team-a"),
+      await reasonOf(writer, method, ""),
+      await reasonOf(reader, method, "team-a"),
+      await reasonOf(reader, method, ""),
+      await reasonOf(stranger, method, "team-a"),
+    ];
+    const asReader = WRITES.includes(method.localName) ? "FORBIDDEN" : undefined;
+    expect(reasons, method.name).toEqual([undefined, undefined, asReader, "FORBIDDEN", "UNAUTHENTICATED"]);
+  }
+  expect((await writer.listSessions()).sessions).toEqual(["default", "team-a"]);
+  expect(await reader.listSessions({ pageSize: 1 })).toEqual({ sessions: ["team-a"], nextPageToken: "" });
+});

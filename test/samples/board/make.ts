@@ -1,0 +1,70 @@
+/**
+ * Makes a sample of each current board format that has none: `npx tsx test/samples/board/make.ts`.
+ * The sample of a released version is never remade.
+ */
+import { existsSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { setTimeout as delay } from "node:timers/promises";
+import { gzipSync } from "node:zlib";
+import { LMDB_FORMAT } from "@postroom/board/record/embedded/store";
+import { KV_FORMAT } from "@postroom/board/record/jetstream/layout";
+import { publish, startBoard } from "../../board/support.js";
+import { startNats } from "../../support/nats-server.js";
+import { repoRoot, Scope } from "../../support/scope.js";
+import { BUCKET_STREAMS, contentsOf, SAMPLE_ROWS } from "./contents.js";
+
+const asJson = (value) => `${JSON.stringify(value, undefined, 2)}\n`;
+
+/** Writes one entry of every kind. */
+async function fill(board, agent) {
+  for (const paneId of ["w1", "ghost"]) await board.client.register({ paneId, persona: "Zoë", ts: 1n });
+  await board.post({ paneId: "w2", threadId: "w1/t", text: "early", toPaneId: "w1", toPersona: "Zoë" });
+  await board.post({ v: 7, threadId: "w1/t", kind: "plan", text: "root\n😀", ts: 1767225600000000001n });
+  publish(agent, "post", { text: "over NATS" });
+  while ((await board.stats()).posts < 3) await delay(20);
+  await board.post({ text: "x".repeat(40_000) });
+  await board.client.retainRoster({ livePaneIds: ["w1"] });
+  await board.service.restart("SIGTERM");
+}
+
+/** Streams as their settings and messages, which any version of the broker can be given again. */
+async function dump(agent) {
+  const { streams } = await agent.jetstreamManager();
+  const dumped = [];
+  for (const name of BUCKET_STREAMS) {
+    const { config, state } = await streams.info(name);
+    const messages = [];
+    for (let seq = state.first_seq; seq <= state.last_seq; seq++) {
+      const message = await streams.getMessage(name, { seq }).catch(() => undefined);
+      const kept = [...(message?.header ?? [])].filter(([header]) => !header.startsWith("Nats-Expected"));
+      if (message)
+        messages.push({
+          subject: message.subject,
+          headers: Object.fromEntries(kept),
+          data: message.string(),
+        });
+    }
+    dumped.push({ config, messages });
+  }
+  return dumped;
+}
+
+for (const [store, { version }] of Object.entries({ embedded: LMDB_FORMAT, jetstream: KV_FORMAT })) {
+  const folder = join(repoRoot, "test/samples/board", `${store}-v${version}`);
+  if (existsSync(folder)) continue;
+  mkdirSync(folder);
+  const scope = new Scope();
+  const nats = await startNats(scope);
+  const agent = await nats.connect();
+  const board = await startBoard(scope, { store, nats_url: nats.url, ...SAMPLE_ROWS });
+  await fill(board, agent);
+  writeFileSync(join(folder, "expected.json"), asJson(await contentsOf(board)));
+  await board.service.child.kill("SIGTERM");
+  if (store === "jetstream") writeFileSync(join(folder, "streams.json"), asJson(await dump(agent)));
+  else
+    writeFileSync(
+      join(folder, "store.mdb.gz"),
+      gzipSync(readFileSync(join(board.service.rows.store_root, "store.mdb"))),
+    );
+  await scope.close();
+}

@@ -1,0 +1,60 @@
+import { readFileSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { gunzipSync } from "node:zlib";
+import { LMDB_FORMAT } from "@postroom/board/record/embedded/store";
+import { KV_FORMAT } from "@postroom/board/record/jetstream/layout";
+import { MsgHdrsImpl } from "nats";
+import { expect } from "vitest";
+import { editEmbedded } from "../../board/spoil.js";
+import { range, startBoard } from "../../board/support.js";
+import { startNats } from "../../support/nats-server.js";
+import { repoRoot } from "../../support/scope.js";
+import { Service } from "../../support/service.js";
+import { test } from "../../support/test.js";
+import { contentsOf, SAMPLE_ROWS } from "./contents.js";
+
+const read = (...path) => readFileSync(join(repoRoot, "test/samples/board", ...path));
+
+/** Each lays out a sample, under another stamp if one is given, and gives the rows that open it. */
+const layOut = {
+  async embedded(scope, sample, stamp) {
+    const store_root = scope.tempDir();
+    writeFileSync(join(store_root, "store.mdb"), gunzipSync(read(sample, "store.mdb.gz")));
+    if (stamp) await editEmbedded(store_root, "\0", stamp);
+    return { store_root };
+  },
+  async jetstream(scope, sample, stamp) {
+    const nats = await startNats(scope, { sync: false });
+    const connection = await nats.connect();
+    const { streams } = await connection.jetstreamManager();
+    for (const { config, messages } of JSON.parse(read(sample, "streams.json"))) {
+      await streams.add({ ...config, description: stamp ?? config.description });
+      for (const { subject, headers, data } of messages) {
+        await connection.jetstream().publish(subject, data, { headers: MsgHdrsImpl.fromRecord(headers) });
+      }
+    }
+    return { store: "jetstream", nats_url: nats.url };
+  },
+};
+
+for (const [store, format] of Object.entries({ embedded: LMDB_FORMAT, jetstream: KV_FORMAT })) {
+  test.for(range(1, format.version))(
+    `a board's ${store} record of format %i opens whole`,
+    async (version, { scope }) => {
+      const sample = `${store}-v${version}`;
+      const board = await startBoard(scope, { ...SAMPLE_ROWS, ...(await layOut[store](scope, sample)) });
+
+      expect(await contentsOf(board)).toEqual(JSON.parse(read(sample, "expected.json")));
+      expect(await board.post({})).toEqual({ accepted: true, ordinal: 5, durable: true });
+    },
+  );
+
+  test(`a board's ${store} record of a newer format is refused by name`, async ({ scope }) => {
+    const newer = format.version + 1;
+    const rows = await layOut[store](scope, `${store}-v1`, `${format.name}/${newer}`);
+    const child = (await Service.create(scope, "board", rows)).spawn();
+
+    expect(await child.exited).not.toBe(0);
+    expect(child.stderr).toContain(`format version ${newer} of ${format.name}`);
+  });
+}
