@@ -1,0 +1,150 @@
+import { randomUUID } from "node:crypto";
+import type * as wire from "@postroom/contracts/board";
+import { BoardService } from "@postroom/contracts/board";
+import { invalidField } from "@postroom/shared/refusal";
+import type { CallOptions, ClientOptions } from "../options.js";
+import { decode, type Plain, type Request } from "../plain.js";
+import { Connection } from "../transport/connection.js";
+import { PostClock } from "./post-clock.js";
+import type {
+  BoardEvent,
+  BoardPost,
+  Filtered,
+  InSession,
+  NewPost,
+  Posted,
+  RosterEntry,
+  Stats,
+  Thread,
+} from "./types.js";
+import { WatchPosition } from "./watch-position.js";
+
+const rpc = BoardService.method;
+
+/** A client of the board. It connects on first use, and reconnects, fails over and retries by itself. */
+export class BoardClient {
+  readonly #connection: Connection;
+  readonly #clock = new PostClock();
+
+  constructor(options: ClientOptions) {
+    this.#connection = new Connection(options);
+  }
+
+  /** Adds a post. Every retry carries the same `ts`, so it is stored once. */
+  async post(post: NewPost, options?: CallOptions): Promise<Posted> {
+    const { session, ...fields } = post;
+    const ts = post.ts || this.#clock.stamp(post, Date.now());
+    return this.#connection.unary(rpc.post, { session, post: { ...fields, ts } }, options);
+  }
+
+  /** Posts the root of a new thread, and gives the id to reply to. */
+  async startThread(
+    post: Omit<NewPost, "threadId">,
+    options?: CallOptions,
+  ): Promise<Posted & { threadId: string }> {
+    const threadId = `${post.paneId}/${randomUUID()}`;
+    return { ...(await this.post({ ...post, threadId }, options)), threadId };
+  }
+
+  async reply(post: NewPost & { readonly threadId: string }, options?: CallOptions): Promise<Posted> {
+    if (!post.threadId) throw invalidField("threadId", "must name the thread to reply to");
+    return this.post(post, options);
+  }
+
+  /** Puts a pane on the roster. */
+  register(
+    request: Request<wire.RegisterRequest, "paneId">,
+    options?: CallOptions,
+  ): Promise<Plain<wire.RegisterResponse>> {
+    return this.#connection.unary(rpc.register, { ...request, ts: request?.ts ?? Date.now() }, options);
+  }
+
+  /** Removes every pane that is not listed. An empty list removes nobody. */
+  retainRoster(
+    request: Request<wire.RetainRosterRequest, "livePaneIds">,
+    options?: CallOptions,
+  ): Promise<Plain<wire.RetainRosterResponse>> {
+    return this.#connection.unary(rpc.retainRoster, request, options);
+  }
+
+  async getRoster(request: InSession = {}, options?: CallOptions): Promise<RosterEntry[]> {
+    return (await this.#connection.unary(rpc.getRoster, request, options)).roster;
+  }
+
+  async getStats(request: InSession = {}, options?: CallOptions): Promise<Stats> {
+    return (await this.#connection.unary(rpc.getStats, request, options)).stats as Stats;
+  }
+
+  /**
+   * The threads in the view. One marked `truncated` has more replies, which `getThread` gives. While the
+   * board cannot read its record, each is marked `incomplete`: the list has only the posts made since.
+   */
+  listThreads(
+    request: Filtered<wire.ListThreadsRequest> = {},
+    options?: CallOptions,
+  ): AsyncGenerator<Thread & { incomplete?: true }, void> {
+    return this.#connection.pages(rpc.listThreads, request, options, ({ threads, incomplete }) =>
+      incomplete ? threads.map((thread) => ({ ...thread, incomplete })) : threads,
+    );
+  }
+
+  /** One thread with all its replies. */
+  async getThread(request: Request<wire.GetThreadRequest, "key">, options?: CallOptions): Promise<Thread> {
+    const parts: Thread[] = [];
+    const pages = this.#connection.pages(rpc.getThread, request, options, ({ thread }) => [thread as Thread]);
+    for await (const part of pages) parts.push(part);
+    return {
+      ...(parts.at(-1) as Thread),
+      replies: parts.flatMap(({ replies }) => replies),
+      truncated: false,
+    };
+  }
+
+  /** The posts in the record, those that have left the view included, or the first `limit` of them. */
+  async *listPosts(
+    request: Filtered<wire.ListPostsRequest> = {},
+    options?: CallOptions,
+  ): AsyncGenerator<BoardPost, void> {
+    for (let next = request; ; ) {
+      const { posts, hasMore } = await this.#connection.unary(rpc.listPosts, next, options);
+      yield* posts;
+      const last = posts.at(-1);
+      if (!hasMore || !last || posts.length === next.limit) return;
+      next = { ...next, afterOrdinal: last.ordinal, limit: next.limit && next.limit - posts.length };
+    }
+  }
+
+  listSessions(
+    request: Request<wire.ListSessionsRequest> = {},
+    options?: CallOptions,
+  ): AsyncGenerator<string, void> {
+    return this.#connection.pages(rpc.listSessions, request, options, (page) => page.sessions);
+  }
+
+  /** The roster and the posts so far, `caught_up`, then live events. No post is yielded twice. */
+  async *watch(
+    request: Filtered<wire.WatchRequest> = {},
+    options?: CallOptions,
+  ): AsyncGenerator<BoardEvent, void> {
+    const position = new WatchPosition(request.afterOrdinal);
+    const resumed = (): object => ({ ...request, afterOrdinal: position.resume() });
+    const lifetime = this.#connection.lifetime(options);
+    try {
+      for await (const frame of this.#connection.follow(rpc.watch, resumed, lifetime)) {
+        for (const event of position.eventsOf(decode(rpc.watch.output, frame))) {
+          lifetime.signal.throwIfAborted();
+          yield event;
+        }
+      }
+    } catch (error) {
+      if (!this.#connection.isClosing(error)) throw error;
+    } finally {
+      lifetime.release();
+    }
+  }
+
+  /** Ends the watches, and fails every other call still in progress. */
+  async close(): Promise<void> {
+    this.#connection.close();
+  }
+}

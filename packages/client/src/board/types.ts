@@ -1,0 +1,43 @@
+import type * as wire from "@postroom/contracts/board";
+import type { CaughtUpEvent } from "../chat/types.js";
+import type { Plain, Request } from "../plain.js";
+
+export type BoardPost = Plain<wire.BoardPost>;
+export type Thread = Plain<wire.Thread>;
+export type RosterEntry = Plain<wire.RosterEntry>;
+export type Stats = Plain<wire.Stats>;
+export type Filter = Request<wire.Filter>;
+export type Posted = Plain<wire.PostResponse>;
+
+export interface InSession {
+  /** The board's name. The default is "default". */
+  readonly session?: string;
+}
+
+type ServerSet = "ordinal" | "arrivedMs" | "threadKey" | "root";
+
+/** `ts` is the time in milliseconds unless one is given. */
+export type NewPost = InSession & Omit<Request<wire.BoardPost, "paneId" | "text">, ServerSet>;
+
+/** A request whose filter, too, may leave fields out. */
+export type Filtered<T> = Omit<Request<T>, "filter"> & { readonly filter?: Filter };
+
+export interface PostEvent {
+  readonly type: "post";
+  readonly post: BoardPost;
+}
+
+/** The whole roster: at the start, after each change, and after a reconnect. */
+export interface RosterEvent {
+  readonly type: "roster";
+  readonly roster: RosterEntry[];
+}
+
+/** Ordinals whose posts the loop will not get. Both ends are inclusive. */
+export interface GapEvent {
+  readonly type: "gap";
+  readonly fromOrdinal: number;
+  readonly toOrdinal: number;
+}
+
+export type BoardEvent = PostEvent | RosterEvent | GapEvent | CaughtUpEvent;

@@ -1,0 +1,112 @@
+import { limitReached } from "@postroom/shared/refusal";
+import { deadlinePassed } from "../errors.js";
+import { onAbort } from "../transport/on-abort.js";
+import type { Appended } from "./types.js";
+
+export interface PendingAppend {
+  readonly bytes: Uint8Array;
+  readonly timeoutMs: number;
+  /** On the clock of `performance.now`. */
+  readonly deadlineMs: number;
+  resolve(appended: Appended): void;
+  reject(error: unknown): void;
+  unlisten: (() => void) | undefined;
+}
+
+export interface Limits {
+  appends: number;
+  bytes: number;
+}
+
+/** Deadlines are looked for no more often than this, since each look scans the queue. */
+const SWEEP_MS_MIN = 20;
+
+/** The appends that have no answer yet, in the order they were made. One timer serves all their deadlines. */
+export class AppendQueue {
+  /** Named in a deadline's error. */
+  lastFailure: Error | undefined;
+  readonly #limits: Limits;
+  readonly #all = new Set<PendingAppend>();
+  #unsent = new Set<PendingAppend>();
+  #bytes = 0;
+  #sweepAtMs = Infinity;
+  #sweepTimer: NodeJS.Timeout | undefined;
+
+  constructor(limits: Limits) {
+    this.#limits = limits;
+  }
+
+  get size(): number {
+    return this.#all.size;
+  }
+
+  add(append: PendingAppend, signal: AbortSignal | undefined): void {
+    const { appends, bytes } = this.#limits;
+    if (this.size >= appends)
+      throw limitReached("pendingAppendsMax", appends, "too many appends are waiting");
+    if (this.#bytes + append.bytes.length > bytes) {
+      throw limitReached("pendingBytesMax", bytes, "too many bytes are waiting to be appended");
+    }
+    this.#all.add(append);
+    this.#unsent.add(append);
+    this.#bytes += append.bytes.length;
+    if (signal) append.unlisten = onAbort(signal, () => this.reject(append, signal.reason));
+    if (append.deadlineMs < this.#sweepAtMs) this.#sweepAt(append.deadlineMs);
+  }
+
+  /** Marks the next appends as sent. One that is larger than a frame goes alone. */
+  takeFrame(limits: Limits): PendingAppend[] {
+    const frame: PendingAppend[] = [];
+    let bytes = 0;
+    for (const append of this.#unsent) {
+      bytes += append.bytes.length;
+      if (frame.length > 0 && (frame.length >= limits.appends || bytes > limits.bytes)) break;
+      frame.push(append);
+      this.#unsent.delete(append);
+    }
+    return frame;
+  }
+
+  /** Marks every append as unsent, for a new stream. */
+  rewind(): void {
+    this.#unsent = new Set(this.#all);
+  }
+
+  resolve(append: PendingAppend, appended: Appended): void {
+    if (this.#remove(append)) append.resolve(appended);
+  }
+
+  reject(append: PendingAppend, error: unknown): void {
+    if (this.#remove(append)) append.reject(error);
+  }
+
+  rejectWhere(matches: (append: PendingAppend) => boolean, error: unknown): void {
+    for (const append of this.#all) if (matches(append)) this.reject(append, error);
+  }
+
+  #remove(append: PendingAppend): boolean {
+    if (!this.#all.delete(append)) return false;
+    this.#unsent.delete(append);
+    this.#bytes -= append.bytes.length;
+    append.unlisten?.();
+    return true;
+  }
+
+  #sweepAt(atMs: number): void {
+    clearTimeout(this.#sweepTimer);
+    this.#sweepAtMs = atMs;
+    if (atMs === Infinity) return;
+    const inMs = Math.max(atMs - performance.now(), SWEEP_MS_MIN);
+    this.#sweepTimer = setTimeout(() => this.#sweep(), inMs).unref();
+  }
+
+  #sweep(): void {
+    const nowMs = performance.now();
+    let nextMs = Infinity;
+    for (const append of this.#all) {
+      if (append.deadlineMs > nowMs) nextMs = Math.min(nextMs, append.deadlineMs);
+      else this.reject(append, deadlinePassed(append.timeoutMs, this.lastFailure));
+    }
+    this.#sweepAt(nextMs);
+  }
+}

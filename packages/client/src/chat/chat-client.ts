@@ -1,0 +1,182 @@
+import type * as wire from "@postroom/contracts/chat";
+import { ChatStoreService } from "@postroom/contracts/chat";
+import { isRefusal } from "@postroom/shared/refusal";
+import { whole } from "../arguments.js";
+import { mayHaveLanded } from "../errors.js";
+import type { CallOptions } from "../options.js";
+import type { Plain, Request } from "../plain.js";
+import { Connection } from "../transport/connection.js";
+import { Appender } from "./appender.js";
+import { Subscriptions } from "./subscriptions.js";
+import { exportRoom, importRoom, type RoomImport } from "./transfer.js";
+import type {
+  Appended,
+  ChatClientOptions,
+  ChatEvent,
+  Cursor,
+  ExportPiece,
+  Message,
+  NewMessage,
+  Room,
+  SubscribeOptions,
+} from "./types.js";
+
+const rpc = ChatStoreService.method;
+
+type InRoom = { readonly room: string };
+
+/** A client of chat-store. It connects on first use, and reconnects, fails over and retries by itself. */
+export class ChatClient {
+  readonly #connection: Connection;
+  readonly #appender: Appender;
+  readonly #subscriptions: Subscriptions;
+
+  constructor(options: ChatClientOptions) {
+    const { pendingAppendsMax = 100_000, pendingBytesMax = 256 * 1024 * 1024, ...shared } = { ...options };
+    this.#connection = new Connection(shared);
+    this.#appender = new Appender(this.#connection, {
+      appends: whole("pendingAppendsMax", pendingAppendsMax),
+      bytes: whole("pendingBytesMax", pendingBytesMax),
+    });
+    this.#subscriptions = new Subscriptions(this.#connection);
+  }
+
+  /** Creates a room, or throws ROOM_EXISTS. An empty room found after a lost answer counts as created. */
+  async openRoom(request: InRoom, options?: CallOptions): Promise<Room> {
+    let unsureAttempts = 0;
+    try {
+      const { room } = await this.#connection.unary(rpc.openRoom, request, options, (error) => {
+        if (mayHaveLanded(error)) unsureAttempts++;
+      });
+      return room as Room;
+    } catch (error) {
+      if (unsureAttempts === 0 || !isRefusal(error, "ROOM_EXISTS")) throw error;
+      const found = await this.getRoom(request, options);
+      if (found.headSeq > 0) throw error;
+      return found;
+    }
+  }
+
+  async getRoom(request: InRoom, options?: CallOptions): Promise<Room> {
+    return (await this.#connection.unary(rpc.getRoom, request, options)).room as Room;
+  }
+
+  /** Stops appends. Reads, receipts and deletes go on. */
+  async closeRoom(request: InRoom, options?: CallOptions): Promise<Room> {
+    return (await this.#connection.unary(rpc.closeRoom, request, options)).room as Room;
+  }
+
+  async reopenRoom(request: InRoom, options?: CallOptions): Promise<Room> {
+    return (await this.#connection.unary(rpc.reopenRoom, request, options)).room as Room;
+  }
+
+  listRooms(request: Request<wire.ListRoomsRequest> = {}, options?: CallOptions): AsyncGenerator<Room, void> {
+    return this.#connection.pages(rpc.listRooms, request, options, (page) => page.rooms);
+  }
+
+  /** Stores a message exactly once. Appends to one room are stored in the order of the calls. */
+  append(message: NewMessage, options?: CallOptions): Promise<Appended> {
+    return this.#appender.append(message, options);
+  }
+
+  /** One page of history. */
+  fetch(
+    request: Request<wire.FetchRequest, "room">,
+    options?: CallOptions,
+  ): Promise<Plain<wire.FetchResponse>> {
+    return this.#connection.unary(rpc.fetch, request, options);
+  }
+
+  /** Every message of a range, or the first `limit` of them, fetched a page at a time. */
+  async *history(
+    request: Request<wire.FetchRequest, "room">,
+    options?: CallOptions,
+  ): AsyncGenerator<Message, void> {
+    for (let next = request; ; ) {
+      const { messages, hasMore } = await this.fetch(next, options);
+      yield* messages;
+      const last = messages.at(-1);
+      if (!hasMore || !last || messages.length === next.limit) return;
+      const limit = next.limit && next.limit - messages.length;
+      next = { ...next, limit, [next.newestFirst ? "beforeSeq" : "afterSeq"]: last.seq };
+    }
+  }
+
+  /** The member's backlog in a room, `caught_up`, then live events. No message is yielded twice. */
+  subscribe(
+    request: Request<wire.SubscribeRequest, "room" | "member">,
+    options?: SubscribeOptions,
+  ): AsyncGenerator<ChatEvent, void> {
+    return this.#subscriptions.events(rpc.subscribe, request, options);
+  }
+
+  /** As `subscribe`, for every room that the member has joined. */
+  inbox(
+    request: Plain<wire.SubscribeInboxRequest>,
+    options?: SubscribeOptions,
+  ): AsyncGenerator<ChatEvent, void> {
+    return this.#subscriptions.events(rpc.subscribeInbox, request, options);
+  }
+
+  /** Moves a cursor forward. Marking read also marks delivered. */
+  async ack(
+    request: Request<wire.AckRequest, "room" | "member">,
+    options?: CallOptions,
+  ): Promise<{ cursor: Cursor; advanced: boolean }> {
+    const { cursor, advanced } = await this.#connection.unary(rpc.ack, request, options);
+    return { cursor: cursor as Cursor, advanced };
+  }
+
+  /** Adds a room to a member's inbox. */
+  async joinRoom(
+    request: Request<wire.JoinRoomRequest, "room" | "member">,
+    options?: CallOptions,
+  ): Promise<Cursor> {
+    return (await this.#connection.unary(rpc.joinRoom, request, options)).cursor as Cursor;
+  }
+
+  async leaveRoom(request: Plain<wire.LeaveRoomRequest>, options?: CallOptions): Promise<Cursor> {
+    return (await this.#connection.unary(rpc.leaveRoom, request, options)).cursor as Cursor;
+  }
+
+  listMembers(
+    request: Request<wire.ListMembersRequest, "room">,
+    options?: CallOptions,
+  ): AsyncGenerator<Cursor, void> {
+    return this.#connection.pages(rpc.listMembers, request, options, (page) => page.cursors);
+  }
+
+  listInbox(
+    request: Request<wire.ListInboxRequest, "member">,
+    options?: CallOptions,
+  ): AsyncGenerator<Cursor, void> {
+    return this.#connection.pages(rpc.listInbox, request, options, (page) => page.cursors);
+  }
+
+  deleteMessage(
+    request: Plain<wire.DeleteMessageRequest>,
+    options?: CallOptions,
+  ): Promise<Plain<wire.DeleteMessageResponse>> {
+    return this.#connection.unary(rpc.deleteMessage, request, options);
+  }
+
+  auditRoom(request: InRoom, options?: CallOptions): Promise<Plain<wire.AuditRoomResponse>> {
+    return this.#connection.unary(rpc.auditRoom, request, options);
+  }
+
+  /** One moment of a room as plane text. A break after the first piece is thrown, not retried. */
+  exportRoom(request: InRoom, options?: CallOptions): AsyncGenerator<ExportPiece, void> {
+    return exportRoom(this.#connection, request, options);
+  }
+
+  /** Creates a room from plane text, whole or not at all. A break on the way is thrown, not retried. */
+  importRoom(request: RoomImport, options?: CallOptions): Promise<Room> {
+    return importRoom(this.#connection, request, options);
+  }
+
+  /** Sends the acks that are due, ends the event loops, and fails every other call still in progress. */
+  async close(): Promise<void> {
+    await this.#subscriptions.flush();
+    this.#connection.close();
+  }
+}

@@ -1,0 +1,61 @@
+import type * as wire from "@postroom/contracts/chat";
+import type { CallOptions, ClientOptions } from "../options.js";
+import type { Plain } from "../plain.js";
+
+export type Room = Plain<wire.Room>;
+export type Message = Plain<wire.Message>;
+export type Cursor = Plain<wire.Cursor>;
+export type Appended = Plain<wire.AppendResponse>;
+export type ExportPiece = Plain<wire.ExportRoomResponse>;
+
+export interface ChatClientOptions extends ClientOptions {
+  /** Appends that may be unanswered at once; one more is refused with LIMIT_REACHED. Default 100,000. */
+  readonly pendingAppendsMax?: number;
+  /** The same, in bytes. Default 256 MiB. */
+  readonly pendingBytesMax?: number;
+}
+
+export interface NewMessage {
+  readonly room: string;
+  /** 1 to 6. The meaning is the caller's. */
+  readonly kind: number;
+  readonly sender: string;
+  /** A string is sent as UTF-8. Bytes are copied before `append` returns. */
+  readonly body: Uint8Array | string;
+  /** The client makes one if none is given. Give your own to repeat the call safely after it has failed. */
+  readonly idempotencyKey?: string;
+  /** Refuse with CHAT_RETRY unless this is the room's newest seq. */
+  readonly expectedHead?: number;
+}
+
+export interface SubscribeOptions extends CallOptions {
+  /**
+   * With "auto", the default, a message is acked as delivered once the loop asks for the next event.
+   * With "manual", only `chat.ack` moves the cursor.
+   */
+  readonly ack?: "auto" | "manual";
+}
+
+export interface ChatMessageEvent {
+  readonly type: "message";
+  readonly room: string;
+  readonly seq: number;
+  readonly kind: number;
+  readonly sender: string;
+  readonly body: Buffer;
+  readonly epochMs: number;
+}
+
+/** Takes back a message that was yielded before, or stands in place of one that never will be. */
+export interface ChatDeletedEvent {
+  readonly type: "deleted";
+  readonly room: string;
+  readonly seq: number;
+}
+
+/** The backlog has been yielded. It comes once in a loop, however often the client reconnects. */
+export interface CaughtUpEvent {
+  readonly type: "caught_up";
+}
+
+export type ChatEvent = ChatMessageEvent | ChatDeletedEvent | CaughtUpEvent;

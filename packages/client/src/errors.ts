@@ -1,0 +1,65 @@
+import { type StatusObject, status } from "@grpc/grpc-js";
+import { isRefusal, Refusal } from "@postroom/shared/refusal";
+import { refusalFromStatus } from "@postroom/shared/refusal-wire";
+
+/** A call that failed without a refusal from the server. If it was a write, it may have landed. */
+export class CallError extends Error {
+  override readonly name = "CallError";
+  /** The gRPC status code: 1 after `close()`, 4 for a deadline, 14 for no connection. */
+  readonly code: status;
+
+  constructor(code: status, message: string, cause?: Error) {
+    super(message, cause && { cause });
+    this.code = code;
+  }
+}
+
+/** A failure before the request left, so that nothing can have been written. */
+export class Unreachable extends CallError {
+  constructor(address: string, problem: string) {
+    super(status.UNAVAILABLE, `cannot reach ${address}: ${problem}`);
+  }
+}
+
+/** A connection or stream that broke under a call. */
+class Interrupted extends CallError {}
+
+export function clientClosed(): CallError {
+  return new CallError(status.CANCELLED, "the client is closed");
+}
+
+export function deadlinePassed(timeoutMs: number, lastFailure: Error | undefined): CallError {
+  const why = lastFailure ? `; the last failure was: ${lastFailure.message}` : "";
+  return new CallError(status.DEADLINE_EXCEEDED, `not done within ${timeoutMs} ms${why}`, lastFailure);
+}
+
+export function interrupted(address: string, problem: string): CallError {
+  return new Interrupted(status.UNAVAILABLE, `the call to ${address} was cut off: ${problem}`);
+}
+
+const NOT_CONNECTED =
+  /^(?:No connection established\. Last error: (?:Error: )?|(?=Name resolution failed))(.*)/s;
+const BROKEN_STREAM = /RST_STREAM|Write error/;
+/** With no reason attached, RESOURCE_EXHAUSTED is the server resetting a stream that stalled. */
+const TRANSIENT_CODES = [status.UNAVAILABLE, status.CANCELLED, status.RESOURCE_EXHAUSTED];
+
+export function errorOfStatus(result: StatusObject, address: string): Refusal | CallError {
+  const { code, details } = result;
+  const refusal = refusalFromStatus(result);
+  if (refusal) return refusal;
+  const [, problem] = NOT_CONNECTED.exec(details) ?? [];
+  if (problem) return new Unreachable(address, problem.replace(/\.? Resolution note:.*/s, "").trim());
+  if (TRANSIENT_CODES.includes(code) || BROKEN_STREAM.test(details)) return interrupted(address, details);
+  return new CallError(code, `${address} answered ${status[code]}: ${details}`);
+}
+
+export function isRetryable(error: unknown): error is Error {
+  if (!(error instanceof Refusal)) return error instanceof Unreachable || error instanceof Interrupted;
+  // A CHAT_RETRY that names no conf row is a stale expectedHead, which no retry can mend.
+  return error.code === status.UNAVAILABLE || (error.reason === "CHAT_RETRY" && "row" in error.metadata);
+}
+
+/** Whether the attempt that failed this way may still have been written. */
+export function mayHaveLanded(error: unknown): boolean {
+  return error instanceof Interrupted || isRefusal(error, "OUTCOME_UNKNOWN");
+}

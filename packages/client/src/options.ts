@@ -1,0 +1,49 @@
+import { invalidField } from "@postroom/shared/refusal";
+import { requireKnown, whole } from "./arguments.js";
+
+/** The contents of PEM files, not their paths. */
+export interface TlsOptions {
+  /** The authority that signed the server's certificate. The default is Node's list of public ones. */
+  readonly ca?: string | Uint8Array;
+  /** This client's certificate and key, for mutual TLS. */
+  readonly cert?: string | Uint8Array;
+  readonly key?: string | Uint8Array;
+}
+
+export interface ClientOptions {
+  /** `host:port`. Several replicas, as an array or with commas between, are tried in that order. */
+  readonly address: string | readonly string[];
+  /** A bearer token from `postroom token new`. */
+  readonly token?: string;
+  readonly tls?: boolean | TlsOptions;
+  /** The deadline of a call that names none, retries included. Streams have none. Default 60,000. */
+  readonly timeoutMs?: number;
+  /** How often the server is pinged, and how long it has to answer or to connect. Default 5,000. */
+  readonly keepaliveMs?: number;
+  /** If false, calls fail without waiting until some replica has answered once. Default true. */
+  readonly waitForServer?: boolean;
+  /** Hears of each failure that the client is about to retry. */
+  readonly onRetry?: (error: Error) => void;
+}
+
+export interface CallOptions {
+  /** Ends the call, which throws the signal's reason. */
+  readonly signal?: AbortSignal;
+  /** The time for the whole call, retries included. `Infinity` sets no deadline. */
+  readonly timeoutMs?: number;
+}
+
+/** The longest delay that a Node timer can hold. */
+const TIMER_MS_MAX = 2 ** 31 - 1;
+
+export function timeoutOf(value: unknown, fallbackMs: number): number {
+  if (value === undefined) return fallbackMs;
+  return value === Infinity ? value : whole("timeoutMs", value, TIMER_MS_MAX);
+}
+
+export function checkCallOptions(options: CallOptions): void {
+  requireKnown("options", options, ["signal", "timeoutMs"]);
+  if (options.signal !== undefined && !(options.signal instanceof AbortSignal)) {
+    throw invalidField("signal", "must be an AbortSignal");
+  }
+}

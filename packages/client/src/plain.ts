@@ -1,0 +1,87 @@
+import {
+  create,
+  type DescField,
+  type DescMessage,
+  fromBinary,
+  type Message,
+  type MessageShape,
+  ScalarType,
+  toBinary,
+} from "@bufbuild/protobuf";
+import { invalidField } from "@postroom/shared/refusal";
+import { bytes, flag, requireKnown, text, UINT32_MAX, whole } from "./arguments.js";
+
+const INT32_MAX = 2 ** 31 - 1;
+/** The largest number below 2^63. A poster's clock may count nanoseconds. */
+const INT64_MAX = 2 ** 63 - 1024;
+
+/** A generated message as callers see it: numbers for 64-bit fields, and no protobuf bookkeeping. */
+export type Plain<T> = T extends bigint
+  ? number
+  : T extends Uint8Array
+    ? Buffer
+    : T extends readonly (infer Item)[]
+      ? Plain<Item>[]
+      : T extends object
+        ? { [Key in keyof T as Exclude<Key, keyof Message>]: Plain<T[Key]> }
+        : T;
+
+/** A request in which only the named fields must be given. */
+export type Request<T, Needed extends keyof Plain<T> = never> = Partial<Plain<T>> & Pick<Plain<T>, Needed>;
+
+/** Throws INVALID_FIELD for a field that is unknown, or that the wire could not carry unchanged. */
+export function encode(schema: DescMessage, request: unknown): Uint8Array {
+  return toBinary(schema, create(schema, wireFields("request", schema, request)));
+}
+
+export function decode<Schema extends DescMessage>(
+  schema: Schema,
+  frame: Buffer,
+): Plain<MessageShape<Schema>> {
+  return plain(fromBinary(schema, frame, { readUnknownFields: false })) as Plain<MessageShape<Schema>>;
+}
+
+function plain(value: unknown): unknown {
+  if (typeof value === "bigint") return Number(value);
+  if (typeof value !== "object" || value === null) return value;
+  // A copy, so that a body which is kept does not keep its whole frame.
+  if (value instanceof Uint8Array) return Buffer.from(value);
+  if (Array.isArray(value)) return value.map(plain);
+  const fields = Object.entries(value).filter(([key]) => key !== "$typeName");
+  return Object.fromEntries(fields.map(([key, field]) => [key, plain(field)]));
+}
+
+function wireFields(what: string, schema: DescMessage, given: unknown): Record<string, unknown> {
+  requireKnown(what, given, Object.keys(schema.field));
+  const values: Record<string, unknown> = { ...given };
+  const present = schema.fields.filter(({ localName }) => values[localName] !== undefined);
+  return Object.fromEntries(
+    present.map((field) => [field.localName, wireField(field, values[field.localName])]),
+  );
+}
+
+function wireField(field: DescField, value: unknown): unknown {
+  if (field.fieldKind !== "list") return wireValue(field, value);
+  if (!Array.isArray(value)) throw invalidField(field.localName, "must be an array");
+  return value.map((item) => wireValue(field, item));
+}
+
+function wireValue({ localName, message, scalar }: DescField, value: unknown): unknown {
+  if (message) return wireFields(localName, message, value);
+  switch (scalar) {
+    case ScalarType.STRING:
+      return text(localName, value);
+    case ScalarType.BOOL:
+      return flag(localName, value);
+    case ScalarType.BYTES:
+      return bytes(localName, value);
+    case ScalarType.UINT64:
+      return BigInt(whole(localName, value));
+    case ScalarType.INT64:
+      return BigInt(whole(localName, value, INT64_MAX));
+    case ScalarType.INT32:
+      return whole(localName, value, INT32_MAX, -INT32_MAX - 1);
+    default:
+      return whole(localName, value, UINT32_MAX);
+  }
+}

@@ -1,0 +1,32 @@
+import { deadlinePassed } from "../errors.js";
+import { onAbort } from "./on-abort.js";
+
+/** One call across all its attempts. It is over at its deadline, or when any of its signals aborts. */
+export class Lifetime {
+  /** Named in the deadline's error, which would otherwise not say what went wrong. */
+  lastFailure: Error | undefined;
+  readonly #abort = new AbortController();
+  readonly #undo: Array<() => void> = [];
+
+  constructor(signals: ReadonlyArray<AbortSignal | undefined>, timeoutMs = Infinity) {
+    for (const signal of signals) {
+      if (signal?.aborted) this.abort(signal.reason);
+      else if (signal) this.#undo.push(onAbort(signal, () => this.abort(signal.reason)));
+    }
+    if (timeoutMs === Infinity) return;
+    const timer = setTimeout(() => this.abort(deadlinePassed(timeoutMs, this.lastFailure)), timeoutMs);
+    this.#undo.push(() => clearTimeout(timer));
+  }
+
+  get signal(): AbortSignal {
+    return this.#abort.signal;
+  }
+
+  abort(reason: unknown): void {
+    this.#abort.abort(reason);
+  }
+
+  release(): void {
+    for (const step of this.#undo) step();
+  }
+}
