@@ -1,22 +1,45 @@
+import { readFileSync } from "node:fs";
 import { join } from "node:path";
-import { configure } from "@postroom/server/configure";
-import { serve } from "@postroom/server/serve";
-import { messageOf } from "@postroom/shared/text";
+import { messageOf, printable } from "@postroom/shared/text";
 import { Command } from "commander";
+import { addServiceCommands } from "./admin/service-commands.js";
+import { addTokenCommands } from "./admin/token-commands.js";
+import { addBoardCommands } from "./board/commands.js";
+import { addChatCommands } from "./chat/commands.js";
+import { Exit } from "./exit.js";
+
+const EXAMPLES = `
+Examples:
+  postroom serve                              run both services
+  postroom chat open lobby
+  postroom chat send lobby hello --sender alice
+  postroom chat tail lobby --member bob       print and ack what bob has missed
+  postroom board post "tests pass" --pane p1 --persona tester --kind milestone
+  postroom board tail --follow`;
 
 /** Runs the `postroom` command. `packageRoot` is the folder that holds the shipped conf/. */
-export async function main(packageRoot: string): Promise<void> {
-  const program = new Command("postroom");
-  program
-    .command("serve <service>")
-    .requiredOption("--conf <file>")
-    .action(async (name: string, { conf }: { conf: string }) => {
-      const { definition } = await import(`@postroom/${name}/definition`);
-      await serve([configure(definition, conf, join(packageRoot, "conf", "defaults"))]);
-      process.exit(0);
-    });
-  await program.parseAsync().catch((error: unknown) => {
-    console.error(messageOf(error));
-    process.exit(1);
-  });
+export async function main(packageRoot: string): Promise<never> {
+  const { version, description } = JSON.parse(readFileSync(join(packageRoot, "package.json"), "utf8"));
+  const program = new Command("postroom")
+    .description(description)
+    .version(version)
+    .addHelpText("after", EXAMPLES)
+    .configureOutput({ outputError: (text, write) => write(printableLines(text)) });
+  addServiceCommands(program, join(packageRoot, "conf"));
+  addTokenCommands(program);
+  addChatCommands(program);
+  addBoardCommands(program);
+  // A failed write is reported to the writer, by `write`.
+  process.stdout.on("error", () => {});
+  try {
+    await program.parseAsync();
+  } catch (error) {
+    if (!(error instanceof Exit)) console.error(printableLines(messageOf(error)));
+    process.exit(error instanceof Exit ? error.code : 1);
+  }
+  process.exit(0);
+}
+
+function printableLines(text: string): string {
+  return text.split("\n").map(printable).join("\n");
 }

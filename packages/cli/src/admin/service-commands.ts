@@ -1,0 +1,93 @@
+import { existsSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import type { ConfiguredService } from "@postroom/server/configure";
+import type { ServiceDefinition } from "@postroom/server/service";
+import { StartupError } from "@postroom/shared/startup-error";
+import { Argument, type Command } from "commander";
+import { print, printJson } from "../terminal/output.js";
+import { showTable } from "../terminal/table.js";
+
+/** Server code is loaded on demand, so that the other commands start without it. */
+const SERVICES: Readonly<Record<string, () => Promise<{ definition: ServiceDefinition }>>> = {
+  "chat-store": () => import("@postroom/chat-store/definition"),
+  board: () => import("@postroom/board/definition"),
+};
+const LOCAL_DIR = "conf";
+
+interface Flags {
+  readonly conf?: string;
+  readonly json?: boolean;
+}
+
+/** `shippedDir` is the package's own conf folder. */
+export function addServiceCommands(program: Command, shippedDir: string): void {
+  const choosingServices = (command: Command): Command =>
+    command
+      .addArgument(new Argument("[service]", "one service instead of both").choices(Object.keys(SERVICES)))
+      .option("--conf <file>", "its conf file (default: the one in ./conf, or else the shipped one)");
+
+  choosingServices(program.command("serve"))
+    .description("run the services")
+    .action(async (name: string | undefined, flags: Flags) => {
+      const services = await configureAll(name, flags, shippedDir);
+      const { serve } = await import("@postroom/server/serve");
+      await serve(services);
+    });
+
+  program
+    .command("init")
+    .description("write the conf files into ./conf, to edit")
+    .action(async () => {
+      mkdirSync(LOCAL_DIR, { recursive: true });
+      for (const { confFile } of await definitions(undefined)) {
+        const file = join(LOCAL_DIR, confFile);
+        const kept = existsSync(file);
+        if (!kept) writeFileSync(file, readFileSync(join(shippedDir, confFile)), { flag: "wx" });
+        await print(kept ? `kept ${file}, which is already there` : `wrote ${file}`);
+      }
+    });
+
+  choosingServices(program.command("conf").description("work with conf files").command("check"))
+    .description("check the conf without starting anything, and show each value and where it is set")
+    .option("--json", "print JSON, one service a line")
+    .action(async (name: string | undefined, flags: Flags) => {
+      for (const service of await configureAll(name, flags, shippedDir)) await showConf(service, flags);
+    });
+}
+
+function definitions(name: string | undefined): Promise<ServiceDefinition[]> {
+  const chosen = Object.entries(SERVICES).filter(([known]) => !name || known === name);
+  return Promise.all(chosen.map(async ([, load]) => (await load()).definition));
+}
+
+/** Throws one StartupError with the problems of every chosen service. */
+async function configureAll(
+  name: string | undefined,
+  { conf }: Flags,
+  shippedDir: string,
+): Promise<ConfiguredService[]> {
+  if (conf !== undefined && !name) {
+    throw new StartupError(`--conf is one service's file, so name it: ${Object.keys(SERVICES).join(" or ")}`);
+  }
+  const { configure } = await import("@postroom/server/configure");
+  const services: ConfiguredService[] = [];
+  const problems: string[] = [];
+  for (const definition of await definitions(name)) {
+    const local = join(LOCAL_DIR, definition.confFile);
+    const file = conf ?? (existsSync(local) ? local : join(shippedDir, definition.confFile));
+    try {
+      services.push(configure(definition, file, join(shippedDir, "defaults")));
+    } catch (error) {
+      if (!(error instanceof StartupError)) throw error;
+      problems.push(error.message);
+    }
+  }
+  if (problems.length > 0) throw new StartupError(problems.join("\n"));
+  return services;
+}
+
+async function showConf({ definition, settings }: ConfiguredService, { json }: Flags): Promise<void> {
+  if (json) return printJson({ service: definition.name, settings });
+  await showTable({}, settings, { ROW: (s) => s.row, VALUE: (s) => s.value, "SET AT": (s) => s.origin });
+  await print(`${definition.name}: the conf is good`, "");
+}

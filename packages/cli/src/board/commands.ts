@@ -1,0 +1,22 @@
+import { type Command, Option } from "commander";
+import { addRemoteFlags } from "../remote.js";
+import { addReadCommands } from "./read-commands.js";
+import { addWriteCommands } from "./write-commands.js";
+
+const EXAMPLES = `
+Examples:
+  postroom board register --pane p1 --persona architect
+  postroom board post "splitting the parser" --pane p1 --persona architect --thread parser
+  postroom board reply p1/parser "I will take the lexer" --pane p2 --persona builder
+  postroom board tail --follow`;
+
+export function addBoardCommands(program: Command): void {
+  const board = program
+    .command("board")
+    .description("call the board")
+    .addHelpText("after", EXAMPLES)
+    .addOption(new Option("--session <name>", "which board").env("POSTROOM_SESSION").default("default"));
+  addRemoteFlags(board, "127.0.0.1:50052", "POSTROOM_BOARD_ADDRESS");
+  addWriteCommands(board);
+  addReadCommands(board);
+}

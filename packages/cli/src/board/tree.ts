@@ -1,0 +1,62 @@
+import type { BoardPost } from "@postroom/client";
+import { printable } from "@postroom/shared/text";
+import { LRUCache } from "lru-cache";
+import { day } from "../terminal/format.js";
+import { paint } from "../terminal/style.js";
+import { BRANCHES, Rows } from "./rows.js";
+import type { WholeThread } from "./threads.js";
+
+const ROOTS_KEPT = 10_000;
+
+/** Draws threads. It only ever adds lines, so that it suits a pipe and the terminal's scrollback. */
+export class Tree {
+  readonly #rows: Rows;
+  readonly #roots = new LRUCache<string, BoardPost>({ max: ROOTS_KEPT });
+  #day = "";
+  /** The thread of the last line, which a reply can follow with no heading. */
+  #openKey = "";
+
+  /** `posts` are those held so far, and `columns` is the width to wrap at. */
+  constructor(posts: readonly BoardPost[], columns: number) {
+    this.#rows = new Rows(posts, columns);
+    for (const post of posts) this.#remember(post);
+  }
+
+  thread({ key, root, replies }: WholeThread): string[] {
+    const lines = this.#dateLine(root ?? replies[0]);
+    const branch = replies.length > 0 ? BRANCHES.rootWithReplies : BRANCHES.root;
+    lines.push(...(root ? this.#rows.post(root, branch) : [this.#provisional(key)]));
+    const last = replies.at(-1);
+    return lines.concat(
+      replies.flatMap((reply) =>
+        this.#rows.post(reply, reply === last ? BRANCHES.lastReply : BRANCHES.reply),
+      ),
+    );
+  }
+
+  /** Draws a post as it comes. A reply to an earlier thread goes under a reminder of that thread. */
+  live(post: BoardPost): string[] {
+    const lines = this.#dateLine(post);
+    if (!post.root && post.threadKey !== this.#openKey) {
+      const root = this.#roots.get(post.threadKey);
+      lines.push(root ? this.#rows.reminder(root) : this.#provisional(post.threadKey));
+    }
+    this.#remember(post);
+    this.#openKey = post.threadKey;
+    return lines.concat(this.#rows.post(post, post.root ? BRANCHES.root : BRANCHES.reply));
+  }
+
+  #remember(post: BoardPost): void {
+    if (post.root && post.threadKey) this.#roots.set(post.threadKey, post);
+  }
+
+  #provisional(key: string): string {
+    return this.#rows.note(paint("yellow", `◌ provisional: the root of ${printable(key)} has not arrived`));
+  }
+
+  #dateLine(post: BoardPost | undefined): string[] {
+    if (!post || day(post.arrivedMs) === this.#day) return [];
+    this.#day = day(post.arrivedMs);
+    return [paint("dim", `── ${this.#day} ──`)];
+  }
+}

@@ -1,0 +1,24 @@
+import type { Command } from "commander";
+import { addRemoteFlags } from "../remote.js";
+import { addMemberCommands } from "./member-commands.js";
+import { addMessageCommands } from "./message-commands.js";
+import { addRoomCommands } from "./room-commands.js";
+import { addTransferCommands } from "./transfer-commands.js";
+
+const EXAMPLES = `
+Examples:
+  postroom chat open lobby
+  postroom chat send lobby hello --sender alice
+  postroom chat send lobby --sender alice --kind 2 < photo.jpg
+  postroom chat tail lobby --member bob --follow
+  postroom chat export lobby --out lobby.txt
+  postroom chat import lobby lobby.txt --address other-host:50051`;
+
+export function addChatCommands(program: Command): void {
+  const chat = program.command("chat").description("call chat-store").addHelpText("after", EXAMPLES);
+  addRemoteFlags(chat, "127.0.0.1:50051", "POSTROOM_CHAT_ADDRESS");
+  addRoomCommands(chat);
+  addMessageCommands(chat);
+  addMemberCommands(chat);
+  addTransferCommands(chat);
+}

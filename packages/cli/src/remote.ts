@@ -1,0 +1,93 @@
+import { readFileSync } from "node:fs";
+import { constants } from "node:os";
+import type { BoardClient, ChatClient, ClientOptions } from "@postroom/client";
+import { messageOf } from "@postroom/shared/text";
+import { type Command, Option } from "commander";
+import { Exit } from "./exit.js";
+import { positiveNumber } from "./parse.js";
+import { warn } from "./terminal/output.js";
+
+/** The options of every command that calls a service. */
+interface RemoteFlags {
+  readonly address: string;
+  readonly token?: string;
+  readonly tls?: boolean;
+  readonly tlsCa?: string;
+  readonly tlsCert?: string;
+  readonly tlsKey?: string;
+  readonly timeout: number;
+}
+
+/** Adds RemoteFlags to a group of commands. They may stand before or after the subcommand. */
+export function addRemoteFlags(group: Command, address: string, addressVariable: string): Command {
+  const options = [
+    new Option("--address <host:port>", "the server; commas between replicas")
+      .env(addressVariable)
+      .default(address),
+    new Option("--token <token>", "a bearer token; the variable keeps it out of ps").env("POSTROOM_TOKEN"),
+    new Option("--tls", "use TLS, trusting the public authorities").env("POSTROOM_TLS"),
+    new Option("--tls-ca <file>", "use TLS, trusting this authority").env("POSTROOM_TLS_CA"),
+    new Option("--tls-cert <file>", "the certificate for mutual TLS").env("POSTROOM_TLS_CERT"),
+    new Option("--tls-key <file>", "its key").env("POSTROOM_TLS_KEY"),
+    new Option("--timeout <seconds>", "how long one call may take").argParser(positiveNumber).default(30),
+    new Option("--json", "print JSON, one value a line"),
+  ];
+  for (const option of options) group.addOption(option);
+  return group.configureHelp({ showGlobalOptions: true });
+}
+
+/** `signal` aborts on Ctrl-C or SIGTERM. */
+type Work<Client> = (client: Client, call: { readonly signal: AbortSignal }) => Promise<void>;
+
+// The client is loaded on demand, so that --help and the other commands start without it.
+export async function withChat(group: Command, work: Work<ChatClient>): Promise<void> {
+  const { ChatClient } = await import("@postroom/client");
+  await use(new ChatClient(clientOptions(group.opts())), work);
+}
+
+export async function withBoard(group: Command, work: Work<BoardClient>): Promise<void> {
+  const { BoardClient } = await import("@postroom/client");
+  await use(new BoardClient(clientOptions(group.opts())), work);
+}
+
+async function use<Client extends { close(): Promise<void> }>(
+  client: Client,
+  work: Work<Client>,
+): Promise<void> {
+  const interrupt = new AbortController();
+  for (const name of ["SIGINT", "SIGTERM"] as const) {
+    process.once(name, () => interrupt.abort(new Exit(128 + constants.signals[name])));
+  }
+  try {
+    await work(client, { signal: interrupt.signal });
+  } finally {
+    await client.close();
+  }
+}
+
+/** Retries that follow each other within this time belong to one outage, which is reported once. */
+const OUTAGE_GAP_MS = 10_000;
+
+function clientOptions(flags: RemoteFlags): ClientOptions {
+  const [ca, cert, key] = [flags.tlsCa, flags.tlsCert, flags.tlsKey].map(readPem);
+  let lastRetryMs = -Infinity;
+  return {
+    address: flags.address,
+    token: flags.token,
+    tls: Boolean(flags.tls || ca || cert || key) && { ca, cert, key },
+    timeoutMs: flags.timeout * 1000,
+    waitForServer: false,
+    onRetry(error: Error): void {
+      if (performance.now() - lastRetryMs > OUTAGE_GAP_MS) warn(`${error.message}; trying again`);
+      lastRetryMs = performance.now();
+    },
+  };
+}
+
+function readPem(file: string | undefined): Buffer | undefined {
+  try {
+    return file ? readFileSync(file) : undefined;
+  } catch (error) {
+    throw new Error(`cannot read a TLS file: ${messageOf(error)}`);
+  }
+}

@@ -1,0 +1,20 @@
+const two = (value: number): string => String(value).padStart(2, "0");
+
+/** The local date, as 2026-01-31. */
+export function day(epochMs: number): string {
+  const date = new Date(epochMs);
+  return `${date.getFullYear()}-${two(date.getMonth() + 1)}-${two(date.getDate())}`;
+}
+
+/** The local time, as 23:59:59. */
+export function clock(epochMs: number): string {
+  return new Date(epochMs).toTimeString().slice(0, 8);
+}
+
+export function moment(epochMs: number): string {
+  return `${day(epochMs)} ${clock(epochMs)}`;
+}
+
+export function count(amount: number, noun: string): string {
+  return `${amount.toLocaleString("en-US")} ${noun}${amount === 1 ? "" : "s"}`;
+}

@@ -1,0 +1,35 @@
+import { printable } from "@postroom/shared/text";
+import { Exit } from "../exit.js";
+
+/** Resolves once standard output has taken `data`. A closed pipe ends the command as a success. */
+export function write(data: string | Uint8Array): Promise<void> {
+  return new Promise((resolve, reject) => {
+    process.stdout.write(data, (error?: NodeJS.ErrnoException | null) => {
+      if (error) reject(error.code === "EPIPE" ? new Exit(0) : error);
+      else resolve();
+    });
+  });
+}
+
+/** The lines must already be printable. */
+export function print(...lines: string[]): Promise<void> {
+  return write(lines.map((line) => `${line}\n`).join(""));
+}
+
+/** Prints a value as JSON, or else the lines that describe it. */
+export function show(
+  { json }: { readonly json?: boolean },
+  value: unknown,
+  lines: string | string[],
+): Promise<void> {
+  return json ? printJson(value) : print([lines].flat().map(printable).join("\n"));
+}
+
+/** JSON leaves some control characters raw, and `printable` writes those as escapes that JSON reads back. */
+export function printJson(value: unknown): Promise<void> {
+  return print(printable(JSON.stringify(value)));
+}
+
+export function warn(text: string): void {
+  console.error(printable(text));
+}
