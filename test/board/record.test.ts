@@ -88,10 +88,13 @@ describe.each(DURABLE_STORES)("the %s record", (store) => {
     const board = await startBoardOn(scope, store, { retention_seconds: 2 });
     for (const paneId of ["silent", "w1"]) await board.client.register({ paneId });
     await board.post({ text: "first" });
+    const streams = board.nats && (await (await board.nats.connect()).jetstreamManager()).streams;
 
     await expect
       .poll(() => board.post({}).then(() => board.posts({ filter: { text: "first" } })))
       .toEqual([]);
+    // Expiry stops here, so that it does not matter how long the restart takes.
+    await streams?.update("KV_postroom-board-default", { max_age: 0 });
     await board.service.restart("SIGTERM", { retention_seconds: 3600 });
 
     expect(await board.panes()).toContain("w1");
