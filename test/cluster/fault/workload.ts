@@ -1,0 +1,134 @@
+import { ChatClient } from "@postroom/client";
+import { until } from "../support.js";
+import { acker, keylessWriter, recordAck, retryingWriter, subscriber } from "./actors.js";
+import { History, idOf } from "./history.js";
+import { Random } from "./random.js";
+import { RoomSeries } from "./room-series.js";
+
+const MIB = 1024 * 1024;
+export const BUDGET = { msgs: 1000, bytes: 6 * MIB };
+
+/** The first fills by count and the second by bytes. Both go through many checkpoints on the way. */
+const SHAPES = [
+  { prefix: "chatter", bodySizes: [16, 100, 1000], burstMax: 12, pauseMsMax: 40 },
+  {
+    prefix: "files",
+    bodySizes: [16, 5000, 5000, 70_000, 70_000, 300_000, MIB],
+    burstMax: 1,
+    pauseMsMax: 600,
+  },
+];
+const INBOXES = ["inbox 0", "inbox 1"];
+/** Appends that show the store to be working. */
+const PROGRESS_APPENDS = 150;
+
+/** Concurrent writers, ackers and subscribers on all replicas, and the History of what they see. */
+export class Workload {
+  history = new History(BUDGET);
+  #seed;
+  #replicas;
+  #clients;
+  #series;
+  #actors = [];
+  #stopping = false;
+  #failure;
+
+  constructor(scope, seed, replicas) {
+    this.#seed = seed;
+    this.#replicas = replicas;
+    const addresses = replicas.map(({ address }) => address);
+    this.#clients = [addresses, addresses.toReversed()].map(
+      (address) => new ChatClient({ address, timeoutMs: 120_000 }),
+    );
+    this.#series = SHAPES.map((shape) => new RoomSeries(this.#clients[0], INBOXES, shape));
+    scope.defer(() => {
+      this.#stopping = true;
+      return Promise.all(this.#clients.map((client) => client.close()));
+    });
+  }
+
+  async start() {
+    for (const series of this.#series) await series.moveOn(undefined);
+    for (const [index, client] of this.#clients.entries()) {
+      this.#watch(this.#followInbox(client, INBOXES[index]));
+      for (const series of this.#series) {
+        for (const actor of [retryingWriter, keylessWriter, acker, subscriber]) {
+          const random = new Random(this.#seed, `${actor.name} ${series.prefix} ${index}`);
+          const step = actor({ history: this.history, replicas: this.#replicas, random, client }, series);
+          this.#actors.push(this.#watch(this.#repeat(step)));
+        }
+      }
+    }
+  }
+
+  /** Waits until a good many appends that began after this call are acknowledged. */
+  progress() {
+    const { appends } = this.history;
+    const [from, now] = [appends.length, this.history.tick()];
+    const fresh = ({ start, outcome }) => start > now && outcome === "stored";
+    return this.#until("appends go on", () => appends.slice(from).filter(fresh).length >= PROGRESS_APPENDS);
+  }
+
+  /** Stops the actors, and adds to the history what every replica now holds. */
+  async finish() {
+    this.#stopping = true;
+    await Promise.all(this.#actors);
+    for (const room of this.#series.flatMap(({ names }) => names)) await this.#readOut(room);
+    const { reads, rooms } = this.history;
+    const lengths = Object.values(rooms).reduce((sum, { log }) => sum + log.length, 0);
+    const readBy = (member) =>
+      reads.filter(({ reader }) => reader === member).reduce((sum, { seen }) => sum + seen.length, 0);
+    await this.#until("the inboxes catch up", () => INBOXES.every((member) => readBy(member) >= lengths));
+  }
+
+  async #readOut(room) {
+    const { history } = this;
+    const [client] = this.#clients;
+    // As the room's last write, this also settles any append that was left without an answer.
+    const { bodyBytes } = await client.closeRoom({ room });
+    const log = [];
+    for await (const { seq, body } of client.history({ room })) {
+      log.push({ seq, id: idOf(body), bytes: body.length });
+    }
+    history.rooms[room] = { log, bodyBytes, problems: (await client.auditRoom({ room })).problems };
+    for (const replica of this.#replicas) {
+      const alone = new ChatClient({ address: replica.address });
+      const see = history.reading(`the history on ${replica.address}`, room, 0, true);
+      try {
+        for await (const message of alone.history({ room })) see(message);
+      } finally {
+        await alone.close();
+      }
+      for (const member of ["ann", "ben"]) {
+        const stale = { deliveredSeq: 0, readSeq: 0 };
+        await until("a cursor is read", () =>
+          recordAck(history, replica, room, member, stale).then(() => true),
+        );
+      }
+    }
+  }
+
+  async #followInbox(client, member) {
+    const seeIn = new Map();
+    for await (const { type, room, ...message } of client.inbox({ member })) {
+      if (type !== "message") continue;
+      if (!seeIn.has(room)) seeIn.set(room, this.history.reading(member, room, 0, true));
+      seeIn.get(room)(message);
+    }
+  }
+
+  async #repeat(step) {
+    while (!this.#stopping) await step();
+  }
+
+  #watch(actor) {
+    return actor.catch((error) => {
+      this.#failure ??= error;
+    });
+  }
+
+  async #until(what, condition) {
+    await until(what, () => this.#failure ?? condition());
+    if (this.#failure) throw this.#failure;
+  }
+}

@@ -1,0 +1,49 @@
+import { setTimeout as delay } from "node:timers/promises";
+import { LOG_STREAM, PAGE_STREAM } from "@postroom/chat-store/storage/jetstream/subjects";
+import { ChatStoreService } from "@postroom/contracts/chat";
+import { Service } from "../support/service.js";
+import { stockClient } from "../support/stock-client.js";
+
+export const STREAMS = [LOG_STREAM, PAGE_STREAM];
+/** For tests that inject no delay: a loaded machine must not look like a broker that is away. */
+export const PATIENT = { nats_timeout_ms: 20_000, nats_probe_ms: 5000 };
+
+const WAIT_MS_MAX = 90_000;
+
+/** Gives the first truthy result of `attempt`. An attempt that throws is made again. */
+export async function until(what, attempt) {
+  const deadline = Date.now() + WAIT_MS_MAX;
+  let cause;
+  while (Date.now() < deadline) {
+    try {
+      const result = await attempt();
+      if (result) return result;
+    } catch (error) {
+      cause = error;
+    }
+    await delay(25);
+  }
+  throw new Error(`gave up waiting until ${what}`, { cause });
+}
+
+/** A chat-store process on JetStream that is not yet started, with a stock client as `chat`. */
+export async function createReplica(scope, url, rows = {}) {
+  const service = await Service.create(scope, "chat-store", { store: "jetstream", nats_url: url, ...rows });
+  return Object.assign(service, { chat: stockClient(scope, ChatStoreService, service.address) });
+}
+
+export function healthIs(replica, status) {
+  return until(`${replica.address} is ${status}`, async () => (await replica.chat.health()) === status);
+}
+
+export async function startReplica(scope, url, rows = {}) {
+  const replica = await createReplica(scope, url, rows);
+  await replica.start();
+  await healthIs(replica, "SERVING");
+  return replica;
+}
+
+/** The JetStream management API, through one broker. */
+export async function managerOf(broker, timeout = 20_000) {
+  return (await broker.connect()).jetstreamManager({ checkAPI: false, timeout });
+}
