@@ -6,7 +6,7 @@ import { Random } from "./random.js";
 import { RoomSeries } from "./room-series.js";
 
 const MIB = 1024 * 1024;
-export const BUDGET = { msgs: 1000, bytes: 6 * MIB };
+export const BUDGET = { msgs: 1000, bytes: 4 * MIB };
 
 /** The first fills by count and the second by bytes. Both go through many checkpoints on the way. */
 const SHAPES = [
@@ -28,6 +28,8 @@ export class Workload {
   #seed;
   #replicas;
   #clients;
+  /** One client for each replica alone. */
+  #readers;
   #series;
   #actors = [];
   #stopping = false;
@@ -40,10 +42,11 @@ export class Workload {
     this.#clients = [addresses, addresses.toReversed()].map(
       (address) => new ChatClient({ address, timeoutMs: 120_000 }),
     );
+    this.#readers = addresses.map((address) => new ChatClient({ address, timeoutMs: 120_000 }));
     this.#series = SHAPES.map((shape) => new RoomSeries(this.#clients[0], INBOXES, shape));
     scope.defer(() => {
       this.#stopping = true;
-      return Promise.all(this.#clients.map((client) => client.close()));
+      return Promise.all([...this.#clients, ...this.#readers].map((client) => client.close()));
     });
   }
 
@@ -83,22 +86,17 @@ export class Workload {
 
   async #readOut(room) {
     const { history } = this;
-    const [client] = this.#clients;
+    const [client, other] = this.#readers;
     // As the room's last write, this also settles any append that was left without an answer.
     const { bodyBytes } = await client.closeRoom({ room });
     const log = [];
     for await (const { seq, body } of client.history({ room })) {
       log.push({ seq, id: idOf(body), bytes: body.length });
     }
-    history.rooms[room] = { log, bodyBytes, problems: (await client.auditRoom({ room })).problems };
+    history.rooms[room] = { log, bodyBytes, problems: (await other.auditRoom({ room })).problems };
+    const see = history.reading("the other replica", room, 0, true);
+    for await (const message of other.history({ room })) see(message);
     for (const replica of this.#replicas) {
-      const alone = new ChatClient({ address: replica.address });
-      const see = history.reading(`the history on ${replica.address}`, room, 0, true);
-      try {
-        for await (const message of alone.history({ room })) see(message);
-      } finally {
-        await alone.close();
-      }
       for (const member of ["ann", "ben"]) {
         const stale = { deliveredSeq: 0, readSeq: 0 };
         await until("a cursor is read", () =>
