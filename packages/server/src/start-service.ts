@@ -75,11 +75,9 @@ export async function startService(service: ConfiguredService, fail: Host["fail"
 }
 
 async function shutDown(server: Server, dispatcher: Dispatcher, conf: ServerConf): Promise<void> {
-  await Promise.race([
-    new Promise((resolve) => server.tryShutdown(resolve)),
-    // A frozen caller never closes its connection, so it is not waited for once its calls are over.
-    dispatcher.drain().then(() => delay(conf.stall_ms)),
-    delay(conf.shutdown_grace_ms),
-  ]);
+  const disconnected = new Promise((resolve) => server.tryShutdown(resolve));
+  // A frozen caller never closes its connection, so it is not waited for long once its calls are over.
+  const finished = dispatcher.drain().then(() => Promise.race([disconnected, delay(conf.stall_ms)]));
+  await Promise.race([finished, delay(conf.shutdown_grace_ms)]);
   server.forceShutdown();
 }

@@ -1,4 +1,5 @@
 import { join } from "node:path";
+import { status } from "@grpc/grpc-js";
 import { configure } from "@postroom/server/configure";
 import { Health } from "@postroom/server/health";
 import { pino } from "pino";
@@ -106,6 +107,24 @@ describe.each(BACK_ENDS)("the %s storage", (_, Storage, rowsFor) => {
       expect((await room.tombstones(80, 5)).map(({ seq }) => seq)).toEqual([8, 9, 10]);
       expect(await room.deleted.countAfter(3)).toBe(7);
     }
+  });
+
+  test("keeps what it acknowledged when it is closed under a writer", async ({ scope }) => {
+    const { storage, reopen } = await opened(scope);
+    let state;
+    const write = async () => {
+      const next = change("r", state, (draft) => draft.append(text(`m${state?.version}`)));
+      await storage.commit(next);
+      state = next.state;
+    };
+    await write();
+    const writing = (async () => {
+      for (;;) await write();
+    })();
+    const stopped = expect(writing).rejects.toMatchObject({ code: status.UNAVAILABLE });
+    const later = await reopen();
+    await stopped;
+    expect((await later.room("r")).state.headSeq).toBeGreaterThanOrEqual(state.headSeq);
   });
 
   test("shows a staged room only once it is published, and never over another", async ({ scope }) => {

@@ -24,6 +24,7 @@ export class DiskWriter {
   /** Whether the latest checkpoint succeeded. */
   #checkpointed: Promise<boolean>;
   #retry: NodeJS.Timeout | undefined;
+  #closed = false;
 
   constructor(journal: Journal, rooms: OpenRooms, conf: ChatConf, host: Host) {
     this.#journal = journal;
@@ -36,6 +37,8 @@ export class DiskWriter {
 
   /** Resolves once the commit is flushed and shows in its room. */
   write(commit: Commit): Promise<void> {
+    // The last checkpoint deletes the journal, so nothing may be written beside it.
+    if (this.#closed) throw new Refusal("STORE_UNAVAILABLE", "the store is closing");
     if (!this.#group) {
       const commits: Commit[] = [];
       this.#group = { commits, flushed: this.#inLine(() => this.#flush(commits)) };
@@ -46,8 +49,9 @@ export class DiskWriter {
 
   /** Leaves everything in LMDB if the disk allows; otherwise the journal stays for the next start. */
   async close(): Promise<void> {
-    await this.#line;
+    this.#closed = true;
     clearTimeout(this.#retry);
+    await this.#line;
     await this.#checkpointed;
     try {
       this.#journal.rotate();
@@ -114,7 +118,8 @@ export class DiskWriter {
     const problem = `the disk refused a write: ${messageOf(error)}`;
     this.#host.health.report(problem);
     clearTimeout(this.#retry);
-    this.#retry = setTimeout(() => this.#inLine(() => this.#probe()), this.#conf.disk_retry_ms);
+    if (!this.#closed)
+      this.#retry = setTimeout(() => this.#inLine(() => this.#probe()), this.#conf.disk_retry_ms);
     return new Refusal(error instanceof UnsureWrite ? "OUTCOME_UNKNOWN" : "STORE_UNAVAILABLE", problem);
   }
 
