@@ -1,0 +1,53 @@
+const whole = (value) => Math.round(value).toLocaleString("en");
+const short = (value) => (value >= 100 ? whole(value) : value.toPrecision(3));
+const optional = (value, show) => (value === undefined ? "" : show(value));
+const mebibytes = (bytes) => short(bytes / 2 ** 20);
+const verdict = (met) => (met ? "met" : "**missed**");
+
+function table(header, rows) {
+  return [header, header.map(() => "---"), ...rows].map((cells) => `| ${cells.join(" | ")} |`).join("\n");
+}
+
+/** The results as Markdown. */
+export function report({ machine, plan, works, growth }) {
+  const speeds = works.flatMap(({ title, contenders }) =>
+    contenders.map((one, index) => [
+      index === 0 ? title : "",
+      one.name,
+      whole(one.perSecond),
+      optional(one.ratio, (ratio) => `${short(ratio)}x`),
+      optional(one.target, (target) => `${target}x, ${verdict(one.ratio >= target)}`),
+      optional(one.p50Ms, short),
+      optional(one.p99Ms, short),
+      optional(one.peakBytes, mebibytes),
+      optional(one.diskBytes, mebibytes) + optional(one.diskPerBodyByte, (share) => ` (${short(share)})`),
+    ]),
+  );
+  const sizes = growth.map((row, index) => [
+    row.growth === growth[index - 1]?.growth ? "" : row.growth,
+    row.figure,
+    short(row.small),
+    short(row.large),
+    `${short(row.large / row.small)}x`,
+    `${row.limit}, ${verdict(row.met)}`,
+  ]);
+  const scale = `backlog ${whole(plan.backlog)}, ${whole(plan.subscribers)} subscribers, burst ${whole(plan.burst)}`;
+  return [
+    `${machine}. Medians of ${plan.rounds} interleaved rounds; ${scale}.`,
+    table(
+      [
+        "Work",
+        "Contender",
+        "Per second",
+        "Postroom is",
+        "Target",
+        "p50 ms",
+        "p99 ms",
+        "Peak MiB",
+        "Disk MiB (per body byte)",
+      ],
+      speeds,
+    ),
+    table(["Growth", "Figure", "Small", "Large", "Ratio", "Target"], sizes),
+  ].join("\n\n");
+}

@@ -1,0 +1,101 @@
+import { execFileSync } from "node:child_process";
+import { readFileSync, writeFileSync } from "node:fs";
+import { cpus, totalmem } from "node:os";
+import { join } from "node:path";
+import { program } from "commander";
+import { natsServerBin } from "../support/nats-binary.js";
+import { repoRoot } from "../support/scope.js";
+import { chart } from "./chart.js";
+import { closeScopes, inScope, median } from "./measure.js";
+import { report } from "./report.js";
+import { boardWorks } from "./works/board.js";
+import { chatWorks } from "./works/chat.js";
+import { growths } from "./works/growth.js";
+
+const FULL = {
+  rounds: 3,
+  seconds: 3,
+  backlog: 200_000,
+  subscribers: 1000,
+  burst: 50_000,
+  calls: 2000,
+  growthDivisor: 1,
+};
+const QUICK = {
+  rounds: 1,
+  seconds: 1,
+  backlog: 20_000,
+  subscribers: 200,
+  burst: 3000,
+  calls: 300,
+  growthDivisor: 10,
+};
+
+const options = program
+  .name("npm run bench --")
+  .description("Measures Postroom beside Redis Streams and JetStream. Needs Linux and redis-server.")
+  .option("--quick", "one short round at smaller sizes")
+  .option("--json", "print the results as JSON")
+  .option("--only <text>", "only the works whose title holds this text", "")
+  .option("--write", "put the table and the chart into docs/")
+  .parse()
+  .opts();
+if (options.write && (options.quick || options.only)) program.error("--write is for a full run");
+const plan = options.quick ? QUICK : FULL;
+const chosen = ({ title }) => title.includes(options.only);
+
+function describeMachine() {
+  const version = (command) => /\d+\.\d+\.\d+/.exec(execFileSync(command, ["--version"]))[0];
+  try {
+    const hardware = `${cpus().length} cores of ${cpus()[0].model}, ${Math.round(totalmem() / 2 ** 30)} GiB`;
+    return `${hardware}; Node ${process.versions.node}, Redis ${version("redis-server")}, nats-server ${version(natsServerBin())}`;
+  } catch (error) {
+    return program.error(`${error.message}; on Debian, run: apt-get install redis-server`);
+  }
+}
+
+/** Runs each contender once a round, each time on servers of its own, and takes the median of each figure. */
+async function runWork({ title, contenders, targets }) {
+  const samples = contenders.map(() => []);
+  for (let round = 1; round <= plan.rounds; round++) {
+    for (const [index, [name, run]] of contenders.entries()) {
+      const { bodyBytes, ...sample } = await inScope((scope) => run(scope, plan));
+      samples[index].push(bodyBytes ? { ...sample, diskPerBodyByte: sample.diskBytes / bodyBytes } : sample);
+      console.error(`${title}, round ${round}: ${name} ${Math.round(sample.perSecond)}/s`);
+    }
+  }
+  const medians = samples.map((rounds) =>
+    Object.fromEntries(
+      Object.keys(rounds[0]).map((figure) => [figure, median(rounds.map((sample) => sample[figure]))]),
+    ),
+  );
+  const against = (name, index) =>
+    index > 0 && { ratio: medians[0].perSecond / medians[index].perSecond, target: targets[name] };
+  return {
+    title,
+    contenders: contenders.map(([name], index) => ({
+      name,
+      ...medians[index],
+      ...against(name, index),
+      rounds: samples[index],
+    })),
+  };
+}
+
+for (const signal of ["SIGINT", "SIGTERM"])
+  process.once(signal, () => closeScopes().then(() => process.exit(1)));
+
+const results = { machine: describeMachine(), plan, works: [], growth: [] };
+for (const work of [...chatWorks, ...boardWorks].filter(chosen)) results.works.push(await runWork(work));
+for (const { title, run } of growths.filter(chosen)) {
+  console.error(title);
+  results.growth.push(...(await inScope((scope) => run(scope, plan))));
+}
+
+console.log(options.json ? JSON.stringify(results, null, 2) : report(results));
+if (options.write) {
+  const page = join(repoRoot, "docs/performance.md");
+  const between = /(?<=<!-- results -->\n).*(?=<!-- end of results -->)/s;
+  writeFileSync(page, readFileSync(page, "utf8").replace(between, `${report(results)}\n`));
+  writeFileSync(join(repoRoot, "docs/performance.svg"), chart(results.works));
+}

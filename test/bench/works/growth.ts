@@ -1,0 +1,88 @@
+import { BODY_BYTES, bodyOf, diskBytes, drive, elapsedMs, median, roomsOf } from "../measure.js";
+import { startPostroom } from "../stores/postroom.js";
+import { postOf, startBoard } from "./board.js";
+
+const GROWTH_MAX = 1.5;
+const DISK_PER_BODY_BYTE_MAX = 2;
+const COLLECT_ON_SIGNAL = [
+  "--expose-gc",
+  "--import",
+  'data:text/javascript,process.on("SIGUSR2",()=>{gc();console.error("collected")})',
+];
+
+const oneMs = async (count, work) => (await drive({ inFlight: 1, count }, work)).p50Ms;
+
+/** A filled chat-store, as probes: each gives one figure for one round. */
+async function filledChat(scope, roomCount, perRoom, calls) {
+  const { service, chat, dir, open, append } = await startPostroom(scope, { nodeArgs: COLLECT_ON_SIGNAL });
+  const rooms = roomsOf(roomCount);
+  const roomOf = (n) => rooms[(n * 7919) % roomCount];
+  await open(rooms);
+  await drive({ inFlight: 800, count: roomCount * perRoom }, (n) => append(rooms[n % roomCount], bodyOf(n)));
+  // Unread counts must leave out deleted messages, so each room gets a few, spread over its history.
+  const deletes = roomCount === 1 ? 20 : 1;
+  const deleteOne = (n) =>
+    chat.deleteMessage({
+      room: rooms[n % roomCount],
+      seq: Math.ceil((perRoom * ((n % deletes) + 1)) / deletes),
+    });
+  await drive({ inFlight: 100, count: roomCount * deletes }, deleteOne);
+  service.child.signal("SIGUSR2");
+  await service.child.printed(/collected/);
+  const heapMiB = (await service.metric("nodejs_heap_size_used_bytes")) / 2 ** 20;
+  const disk = diskBytes(dir) / (roomCount * perRoom * BODY_BYTES);
+  return {
+    "start-up, ms": async () => {
+      await service.child.kill("SIGTERM");
+      return elapsedMs(() => service.start());
+    },
+    "one page of 50, ms": () =>
+      oneMs(calls, (n) =>
+        chat.fetch({ room: roomOf(n), afterSeq: (n * 104_729) % (perRoom - 50), limit: 50 }),
+      ),
+    "one unread count, ms": () => oneMs(calls, (n) => chat.ack({ room: roomOf(n), member: "bob" })),
+    "one append, ms": () => oneMs(calls, (n) => append(roomOf(n), bodyOf(n))),
+    "heap after filling, MiB": () => heapMiB,
+    "disk per body byte": () => disk,
+  };
+}
+
+async function filledBoard(scope, posts, calls) {
+  const { board } = await startBoard(scope, { max_posts: posts });
+  let next = 0;
+  await drive({ inFlight: 200, count: posts }, () => board.post(postOf(next++)));
+  return { "one post, ms": () => oneMs(calls, () => board.post(postOf(next++))) };
+}
+
+/** Fills a small and a ten times larger store, and probes them in turn. */
+async function compare(scope, { rounds, calls }, what, size, fill) {
+  const stores = [await fill(scope, size, calls), await fill(scope, size * 10, calls)];
+  const figures = Object.keys(stores[0]).map((figure) => ({ figure, small: [], large: [] }));
+  for (let round = 0; round < rounds; round++) {
+    for (const { figure, small, large } of figures) {
+      small.push(await stores[0][figure]());
+      large.push(await stores[1][figure]());
+    }
+  }
+  return figures.map(({ figure, ...samples }) => {
+    const [small, large] = [median(samples.small), median(samples.large)];
+    const ofDisk = figure.startsWith("disk");
+    return {
+      growth: `${size.toLocaleString("en")} to ${(size * 10).toLocaleString("en")} ${what}`,
+      figure,
+      small,
+      large,
+      limit: ofDisk ? `under ${DISK_PER_BODY_BYTE_MAX}` : `within ${GROWTH_MAX}x`,
+      met: ofDisk ? Math.max(small, large) < DISK_PER_BODY_BYTE_MAX : large / small <= GROWTH_MAX,
+    };
+  });
+}
+
+export const growths = [
+  ["messages in a room", 100_000, (scope, size, calls) => filledChat(scope, 1, size, calls)],
+  ["rooms of 100 messages", 1000, (scope, size, calls) => filledChat(scope, size, 100, calls)],
+  ["max_posts", 5000, filledBoard],
+].map(([what, size, fill]) => ({
+  title: `growth: ${what}`,
+  run: (scope, plan) => compare(scope, plan, what, size / plan.growthDivisor, fill),
+}));
