@@ -35,6 +35,7 @@ function soundHistory() {
       { reader: "stream", room, afterSeq: 1, seen: structuredClone(log.slice(1, 3)), toEnd: false },
     ],
     rooms: { lobby: { log, bodyBytes: 40, problems: [] } },
+    copies: { log: ["9 messages", "9 messages", "9 messages"] },
   };
 }
 
@@ -71,6 +72,7 @@ test.for([
   ["budget", "a room holds too many bytes", (h) => set(h.budget, { bytes: 39 })],
   ["budget", "a room miscounts its bytes", (h) => set(h.rooms.lobby, { bodyBytes: 30 })],
   ["budget", "a room refuses early", (h) => set(h.budget, { msgs: 5 })],
+  ["copies", "a broker's copy has drifted", (h) => set(h.copies.log, { 2: "8 messages" })],
   ["audit", "the store's own audit objects", (h) => h.rooms.lobby.problems.push("seq 2 is damaged")],
 ])("the rule %j fails when %s", ([rule, , doctor]) => {
   const history = soundHistory();

@@ -91,7 +91,7 @@ const RULES = {
   },
 };
 
-/** The promises that a History breaks, each as {rule, room, problem}. */
+/** The promises that a History breaks, each as {rule, place, problem}. */
 export function violations(history) {
   const kinds = ["appends", "heads", "cursors", "reads"];
   const rooms = new Map();
@@ -109,11 +109,19 @@ export function violations(history) {
   Object.keys(history.rooms).forEach(roomOf);
   for (const kind of kinds) for (const call of history[kind]) roomOf(call.room)[kind].push(call);
 
-  return [...rooms].flatMap(([room, facts]) =>
+  const inRooms = [...rooms].flatMap(([room, facts]) =>
     Object.entries(RULES).flatMap(([rule, check]) =>
-      [...check(facts)].map((problem) => ({ rule, room, problem })),
+      [...check(facts)].map((problem) => ({ rule, place: room, problem })),
     ),
   );
+  const inStreams = Object.entries(history.copies)
+    .filter(([, copies]) => new Set(copies).size > 1)
+    .map(([stream, copies]) => ({
+      rule: "copies",
+      place: stream,
+      problem: `the brokers hold ${copies.join("; ")}`,
+    }));
+  return [...inRooms, ...inStreams];
 }
 
 /** Each call whose `field` is below that of a call answered before it began, with that earlier value. */

@@ -20,6 +20,8 @@ export class History {
   reads = [];
   /** Each room at the end, by name: {log: [{seq, id, bytes}], bodyBytes, problems}. */
   rooms = {};
+  /** For each stream, by name, a description of each broker's copy at the end. */
+  copies = {};
   #clock = 0;
 
   /** `budget` is {msgs, bytes}, for each room. */

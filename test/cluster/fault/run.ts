@@ -1,6 +1,7 @@
 import { startCluster } from "../../support/nats-cluster.js";
 import { startProxy } from "../../support/proxy.js";
 import { healthIs, managerOf, startReplica } from "../support.js";
+import { MONITORED, settledCopies } from "./copies.js";
 import { FAULTS } from "./faults.js";
 import { Random } from "./random.js";
 import { BUDGET, Workload } from "./workload.js";
@@ -10,7 +11,7 @@ import { BUDGET, Workload } from "./workload.js";
  * History. The seed fixes the faults, their targets and each caller's choices, but not the timing.
  */
 export async function runFaults(scope, { seed, rounds, log = () => {} }) {
-  const cluster = await startCluster(scope, { proxied: true });
+  const cluster = await startCluster(scope, { proxied: true, lines: [MONITORED] });
   const uplinks = await Promise.all(
     [0, 1].map(() => Promise.all(cluster.servers.map(({ port }) => startProxy(scope, port)))),
   );
@@ -45,5 +46,7 @@ export async function runFaults(scope, { seed, rounds, log = () => {} }) {
   }
   log("read everything back");
   await workload.finish();
+  await Promise.all(replicas.map(({ child }) => child.kill()));
+  workload.history.copies = await settledCopies(cluster);
   return workload.history;
 }

@@ -34,8 +34,8 @@ async function passes(seed) {
     const history = await runFaults(scope, { seed, rounds: options.rounds, log });
     const found = violations(history);
     log(`${summaryOf(history)}; ${found.length} violations`);
-    for (const { rule, room, problem } of found.slice(0, VIOLATIONS_SHOWN))
-      log(`${rule}: in ${room}, ${problem}`);
+    for (const { rule, place, problem } of found.slice(0, VIOLATIONS_SHOWN))
+      log(`${rule}: in ${place}, ${problem}`);
     if (found.length > 0) log(`the history is in ${save(seed, history)}`);
     return found.length === 0;
   } catch (error) {
