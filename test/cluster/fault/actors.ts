@@ -3,6 +3,9 @@ import { isRefusal, Refusal } from "@postroom/shared/refusal";
 import { idOf } from "./history.js";
 
 const FULL = ["ROOM_MSGS_CLIFF", "ROOM_BYTES_CLIFF"];
+export const ACKERS = ["ann", "ben"];
+export const MOVERS = ["cat", "dan", "eve"];
+
 const CALL_MS_MAX = 5000;
 const [DEADLINE_EXCEEDED, UNAVAILABLE, CANCELLED] = [4, 14, 1];
 
@@ -46,7 +49,16 @@ export function acker({ history, random, replicas }, series) {
     history.heads.push({ room, start, end: history.tick(), headSeq });
     const near = () => Math.max(0, headSeq - random.below(50));
     const asked = { deliveredSeq: near(), readSeq: near() };
-    await recordAck(history, random.pick(replicas), room, random.pick(["ann", "ben"]), asked);
+    await recordAck(history, random.pick(replicas), room, random.pick(ACKERS), asked);
+  });
+}
+
+/** Joins and leaves, which change a member's inbox in a separate write from the room's. */
+export function mover({ random, replicas }, series) {
+  return despiteOutages(async () => {
+    await delay(random.below(400));
+    const move = random.pick(replicas).chat[random.pick(["joinRoom", "leaveRoom"])];
+    await move({ room: series.current, member: random.pick(MOVERS) }, soon());
   });
 }
 

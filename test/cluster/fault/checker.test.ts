@@ -34,7 +34,7 @@ function soundHistory() {
       { reader: "inbox", room, afterSeq: 0, seen: structuredClone(log), toEnd: true },
       { reader: "stream", room, afterSeq: 1, seen: structuredClone(log.slice(1, 3)), toEnd: false },
     ],
-    rooms: { lobby: { log, bodyBytes: 40, problems: [] } },
+    rooms: { lobby: { log, bodyBytes: 40, members: ["bob"], inboxes: ["bob"], problems: [] } },
     copies: { log: ["9 messages", "9 messages", "9 messages"] },
   };
 }
@@ -72,6 +72,8 @@ test.for([
   ["budget", "a room holds too many bytes", (h) => set(h.budget, { bytes: 39 })],
   ["budget", "a room miscounts its bytes", (h) => set(h.rooms.lobby, { bodyBytes: 30 })],
   ["budget", "a room refuses early", (h) => set(h.budget, { msgs: 5 })],
+  ["inbox", "a member's inbox lacks the room", (h) => h.rooms.lobby.inboxes.pop()],
+  ["inbox", "a room stays in the inbox of one who left", (h) => h.rooms.lobby.members.pop()],
   ["copies", "a broker's copy has drifted", (h) => set(h.copies.log, { 2: "8 messages" })],
   ["audit", "the store's own audit objects", (h) => h.rooms.lobby.problems.push("seq 2 is damaged")],
 ])("the rule %j fails when %s", ([rule, , doctor]) => {

@@ -86,6 +86,12 @@ const RULES = {
     }
   },
 
+  *inbox({ members, inboxes }) {
+    for (const member of new Set([...members, ...inboxes])) {
+      if (members.includes(member) !== inboxes.includes(member)) yield `${member}'s inbox disagrees with it`;
+    }
+  },
+
   *audit({ problems }) {
     yield* problems;
   },
@@ -97,7 +103,7 @@ export function violations(history) {
   const rooms = new Map();
   const roomOf = (name) => {
     if (!rooms.has(name)) {
-      const end = history.rooms[name] ?? { log: [], bodyBytes: 0, problems: [] };
+      const end = history.rooms[name] ?? { log: [], bodyBytes: 0, members: [], inboxes: [], problems: [] };
       rooms.set(name, {
         ...end,
         budget: history.budget,

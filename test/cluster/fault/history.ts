@@ -18,7 +18,10 @@ export class History {
   cursors = [];
   /** {reader, room, afterSeq, seen: [{seq, id}], toEnd}; `toEnd` if it read on until all was quiet. */
   reads = [];
-  /** Each room at the end, by name: {log: [{seq, id, bytes}], bodyBytes, problems}. */
+  /**
+   * Each room at the end, by name: {log: [{seq, id, bytes}], bodyBytes, members, inboxes, problems}, where
+   * `inboxes` names the members whose inbox lists the room.
+   */
   rooms = {};
   /** For each stream, by name, a description of each broker's copy at the end. */
   copies = {};

@@ -1,6 +1,15 @@
 import { ChatClient } from "@postroom/client";
 import { until } from "../support.js";
-import { acker, keylessWriter, recordAck, retryingWriter, subscriber } from "./actors.js";
+import {
+  ACKERS,
+  acker,
+  keylessWriter,
+  MOVERS,
+  mover,
+  recordAck,
+  retryingWriter,
+  subscriber,
+} from "./actors.js";
 import { History, idOf } from "./history.js";
 import { Random } from "./random.js";
 import { RoomSeries } from "./room-series.js";
@@ -55,7 +64,7 @@ export class Workload {
     for (const [index, client] of this.#clients.entries()) {
       this.#watch(this.#followInbox(client, INBOXES[index]));
       for (const series of this.#series) {
-        for (const actor of [retryingWriter, keylessWriter, acker, subscriber]) {
+        for (const actor of [retryingWriter, keylessWriter, acker, mover, subscriber]) {
           const random = new Random(this.#seed, `${actor.name} ${series.prefix} ${index}`);
           const step = actor({ history: this.history, replicas: this.#replicas, random, client }, series);
           this.#actors.push(this.#watch(this.#repeat(step)));
@@ -78,6 +87,9 @@ export class Workload {
     await Promise.all(this.#actors);
     for (const room of this.#series.flatMap(({ names }) => names)) await this.#readOut(room);
     const { reads, rooms } = this.history;
+    for (const member of [...MOVERS, ...INBOXES]) {
+      for await (const { room } of this.#readers[0].listInbox({ member })) rooms[room].inboxes.push(member);
+    }
     const lengths = Object.values(rooms).reduce((sum, { log }) => sum + log.length, 0);
     const readBy = (member) =>
       reads.filter(({ reader }) => reader === member).reduce((sum, { seen }) => sum + seen.length, 0);
@@ -93,11 +105,14 @@ export class Workload {
     for await (const { seq, body } of client.history({ room })) {
       log.push({ seq, id: idOf(body), bytes: body.length });
     }
-    history.rooms[room] = { log, bodyBytes, problems: (await other.auditRoom({ room })).problems };
+    const members = [];
+    for await (const { member } of other.listMembers({ room })) members.push(member);
+    const { problems } = await other.auditRoom({ room });
+    history.rooms[room] = { log, bodyBytes, members, inboxes: [], problems };
     const see = history.reading("the other replica", room, 0, true);
     for await (const message of other.history({ room })) see(message);
     for (const replica of this.#replicas) {
-      for (const member of ["ann", "ben"]) {
+      for (const member of ACKERS) {
         const stale = { deliveredSeq: 0, readSeq: 0 };
         await until("a cursor is read", () =>
           recordAck(history, replica, room, member, stale).then(() => true),
