@@ -4,7 +4,7 @@ import { withBoard } from "../remote.js";
 import { moment } from "../terminal/format.js";
 import { show } from "../terminal/output.js";
 import { showTable } from "../terminal/table.js";
-import { type TailFlags, tail } from "./tail.js";
+import type { TailFlags } from "./tail.js";
 
 interface PostsFlags {
   readonly after?: number;
@@ -22,11 +22,13 @@ export function addReadCommands(group: Command): void {
     .description("draw the threads as a tree")
     .option("-f, --follow", "keep drawing as posts come")
     .option("-n, --last <threads>", "only the newest threads", positiveNumber)
-    .action((flags: TailFlags) =>
-      withBoard(group, (board, call) =>
+    .action(async (flags: TailFlags) => {
+      // Its libraries for measuring text would slow the start of every other command.
+      const { tail } = await import("./tail.js");
+      await withBoard(group, (board, call) =>
         tail(board, { ...flags, ...inSession(), json: group.opts().json }, call),
-      ),
-    );
+      );
+    });
 
   group
     .command("posts")

@@ -1,0 +1,47 @@
+import { expect } from "vitest";
+import { all, boardClient, brief, chatClient, follow, say } from "../client/support.js";
+import { test } from "../support/test.js";
+import { startGuarded } from "./support.js";
+
+const GRANTS = { root: ["admin"], team: ["admin", "a-", "c-"] };
+const NAMES = ["a-1", "b-1", "b-2", "b-3", "c-1", "d-1"];
+
+test("room lists, the inbox and appends reach only the rooms that a token covers", async ({ scope }) => {
+  const { address, tokens } = await startGuarded(scope, "chat-store", GRANTS);
+  const [root, team] = Object.values(tokens).map((token) => chatClient(scope, { address, token }));
+  const fill = async (room) => {
+    await root.openRoom({ room });
+    await root.joinRoom({ room, member: "bob" });
+    await root.append(say("hello", { room }));
+  };
+  for (const room of NAMES) await fill(room);
+
+  expect((await all(team.listRooms({ pageSize: 1 }))).map(({ name }) => name)).toEqual(["a-1", "c-1"]);
+  expect(await all(team.listRooms({ prefix: "b" }))).toEqual([]);
+  const cursors = await all(team.listInbox({ member: "bob", pageSize: 1 }));
+  expect(cursors.map(({ room }) => room)).toEqual(["a-1", "c-1"]);
+
+  const { seen } = follow(team.inbox({ member: "bob" }));
+  await expect.poll(() => brief(seen)).toContain("caught_up");
+  for (const room of ["b-live", "c-live"]) await fill(room);
+  await expect.poll(() => brief(seen)).toContain("message c-live 1");
+  expect(brief(seen).sort()).toEqual(["caught_up", "message a-1 1", "message c-1 1", "message c-live 1"]);
+
+  const oneFrame = await Promise.allSettled(["b-1", "a-1"].map((room) => team.append(say("x", { room }))));
+  expect(oneFrame).toMatchObject([
+    { reason: { reason: "FORBIDDEN", metadata: { token: "team" } } },
+    { value: { seq: 2 } },
+  ]);
+  expect(await root.getRoom({ room: "b-1" })).toMatchObject({ headSeq: 1 });
+});
+
+test("the session list has only the sessions that a token covers, and the default is no exception", async ({
+  scope,
+}) => {
+  const { address, tokens } = await startGuarded(scope, "board", GRANTS);
+  const [root, team] = Object.values(tokens).map((token) => boardClient(scope, { address, token }));
+  for (const session of ["", ...NAMES]) await root.post({ session, paneId: "p", text: "hello" });
+
+  expect(await all(team.listSessions({ pageSize: 1 }))).toEqual(["a-1", "c-1"]);
+  await expect(team.watch().next()).rejects.toThrow(/^FORBIDDEN: .*"default"/);
+});

@@ -1,0 +1,77 @@
+import { status } from "@grpc/grpc-js";
+import { expect } from "vitest";
+import { record, stockClient } from "../support/stock-client.js";
+import { test } from "../support/test.js";
+import { SERVICES, startGuarded } from "./support.js";
+
+const RULES = {
+  "chat-store": {
+    read: ["GetRoom", "ListRooms", "Fetch", "Subscribe", "SubscribeInbox", "Ack", "ListMembers", "ListInbox"],
+    write: [
+      "OpenRoom",
+      "Append",
+      "AppendStream",
+      "JoinRoom",
+      "LeaveRoom",
+      "DeleteMessage",
+      "CloseRoom",
+      "ReopenRoom",
+    ],
+    admin: ["AuditRoom", "ExportRoom", "ImportRoom"],
+  },
+  board: {
+    read: ["GetRoster", "GetStats", "ListThreads", "GetThread", "ListPosts", "Watch", "ListSessions"],
+    write: ["Post", "Register", "RetainRoster"],
+    admin: [],
+  },
+};
+/** These name no room or session. prefixes.test.ts shows that they leave out what a token may not see. */
+const FILTERED = ["ListRooms", "SubscribeInbox", "ListInbox", "ListSessions"];
+const LEVELS = ["read", "write", "admin"];
+
+/** Calls a method about `name`, and says whether it was "allowed" or which access refusal it met. */
+async function verdict(client, method, name) {
+  const request = { room: name, session: name, member: "m", appends: [{ room: name, kind: 1, sender: "s" }] };
+  const answer = await firstAnswer(client[method.localName], method.methodKind, request).catch(
+    (error) => error,
+  );
+  const reason = answer.reason ?? answer.results?.[0].refusal?.reason;
+  if (!reason) expect(answer.code ?? status.OK, method.name).toBe(status.OK);
+  return ["UNAUTHENTICATED", "FORBIDDEN"].includes(reason) ? reason : "allowed";
+}
+
+function firstAnswer(call, kind, request) {
+  if (kind === "unary") return call(request);
+  if (kind === "client_streaming") return call().end(request).response;
+  const stream = kind === "server_streaming" ? call(request) : call().end(request);
+  return Promise.race([record(stream).ended, new Promise((resolve) => stream.once("data", resolve))]);
+}
+
+test.for(Object.keys(SERVICES))(
+  "every RPC of %s needs a token, its level and a covered name",
+  async (name, { scope }) => {
+    const service = SERVICES[name];
+    const grants = Object.fromEntries(LEVELS.map((level) => [level, [level, "ours-"]]));
+    const { address, tokens } = await startGuarded(scope, name, grants);
+    const as = (token) => stockClient(scope, service, address, { token });
+    const [nobody, stranger, ...holders] = [undefined, "postroom_unknown", ...Object.values(tokens)].map(as);
+
+    for (const method of service.methods) {
+      const needed = LEVELS.findIndex((level) => RULES[name][level].includes(method.name));
+      expect(needed, `${method.name} has no access rule in this test`).toBeGreaterThanOrEqual(0);
+      const verdicts = {
+        nobody: await verdict(nobody, method, "ours-1"),
+        stranger: await verdict(stranger, method, "ours-1"),
+        levels: await Promise.all(holders.map((holder) => verdict(holder, method, "ours-1"))),
+        foreign: await verdict(holders.at(-1), method, "theirs-1"),
+      };
+      expect(verdicts, method.name).toEqual({
+        nobody: "UNAUTHENTICATED",
+        stranger: "UNAUTHENTICATED",
+        levels: LEVELS.map((_, level) => (level < needed ? "FORBIDDEN" : "allowed")),
+        foreign: FILTERED.includes(method.name) ? "allowed" : "FORBIDDEN",
+      });
+    }
+    expect(await nobody.health()).toBe("SERVING");
+  },
+);

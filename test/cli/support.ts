@@ -1,0 +1,31 @@
+import { Child } from "../support/child.js";
+import { postroomBin } from "../support/service.js";
+
+export function spawnPostroom(scope, args, { env, cwd } = {}) {
+  const plain = { NO_COLOR: undefined, FORCE_COLOR: undefined };
+  return new Child(scope, process.execPath, [postroomBin, ...args], { cwd, env: { ...plain, ...env } });
+}
+
+/** Runs a command to its end, with `input` on its standard input. */
+export async function postroom(scope, args, { input, ...options } = {}) {
+  const child = spawnPostroom(scope, args, options);
+  child.process.stdin.on("error", () => {}).end(input);
+  return { code: await child.exited, stdout: child.stdout, stderr: child.stderr };
+}
+
+/** Gives a function that runs `postroom <group> <words>` against `server`. Words are split at spaces. */
+export function commandsOf(scope, group, server) {
+  return (words, options) =>
+    postroom(scope, [group, ...words.split(" "), "--address", server.address], options);
+}
+
+export function jsonLines({ stdout }) {
+  return stdout
+    .split("\n")
+    .slice(0, -1)
+    .map((line) => JSON.parse(line));
+}
+
+/** Escape, bell, a C1 control and a right-to-left override: each does something to a terminal. */
+export const CONTROLS = "\x1b[2J\x07\x9b\u202e";
+export const ESCAPED_CONTROLS = String.raw`\u001b[2J\u0007\u009b\u202e`;

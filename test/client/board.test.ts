@@ -1,0 +1,73 @@
+import { BoardService } from "@postroom/contracts/board";
+import { expect } from "vitest";
+import { startService } from "../support/service.js";
+import { stockClient } from "../support/stock-client.js";
+import { test } from "../support/test.js";
+import { all, boardClient, follow, proxyTo, range } from "./support.js";
+
+async function startBoard(scope, rows = {}) {
+  const server = await startService(scope, "board", rows);
+  return { server, board: boardClient(scope, { address: server.address }) };
+}
+
+const texts = (events) => events.filter(({ type }) => type === "post").map(({ post }) => post.text);
+
+test("threads, posts and the roster come back whole, across pages", async ({ scope }) => {
+  const { server, board } = await startBoard(scope, { page_size_default: 2, page_size_max: 2 });
+  for (const paneId of ["p1", "gone"]) await board.register({ paneId, persona: "architect" });
+  const { threadId } = await board.startThread({ paneId: "p1", text: "root" });
+  await Promise.all(range(5).map(() => board.reply({ paneId: "p2", threadId, text: "the same words" })));
+  await stockClient(scope, BoardService, server.address).post({ post: { text: "far", ts: 2n ** 63n - 1n } });
+  await board.post({ paneId: "p3", kind: "note", text: "alone" });
+
+  expect((await all(board.listThreads())).map(({ root }) => root.text)).toEqual(["root", "far", "alone"]);
+  expect((await board.getThread({ key: threadId })).replies.map(({ ordinal }) => ordinal)).toEqual([
+    2, 3, 4, 5, 6,
+  ]);
+  expect((await all(board.listPosts({ afterOrdinal: 4, limit: 3 }))).map(({ ordinal }) => ordinal)).toEqual([
+    5, 6, 7,
+  ]);
+  expect(await all(board.listPosts({ filter: { kind: "note" } }))).toMatchObject([{ text: "alone" }]);
+  expect(await board.retainRoster({ livePaneIds: ["p1"] })).toMatchObject({ removed: 1 });
+  expect(await board.getRoster()).toMatchObject([{ paneId: "p1", persona: "architect" }]);
+  expect(await board.getStats()).toMatchObject({ posts: 8, duplicates: 0, versionCounts: { 1: 8 } });
+  await expect(board.reply({ paneId: "p2", text: "lost" })).rejects.toThrow(/threadId must name/);
+});
+
+test("a post whose answer is lost is stored once", async ({ scope }) => {
+  const { server } = await startBoard(scope);
+  const proxy = await proxyTo(scope, server);
+  const board = boardClient(scope, { address: proxy.address, onRetry: () => proxy.mend() });
+  await board.getStats();
+
+  proxy.cutAfter(0);
+  await board.post({ paneId: "p", text: "once" });
+
+  expect(await board.getStats()).toMatchObject({ posts: 1, duplicates: 1 });
+});
+
+test.for(["embedded", "none"])(
+  "a watch on the store %s resumes after a break and a restart, with no repeat",
+  async (store, { scope }) => {
+    const { server, board } = await startBoard(scope, { store });
+    const proxy = await proxyTo(scope, server);
+    const watcher = boardClient(scope, { address: proxy.address });
+    const post = (text) => board.post({ paneId: "p", text });
+    await post("held");
+    const { seen, ended } = follow(watcher.watch());
+    await expect.poll(() => seen.at(-1)?.type).toBe("caught_up");
+
+    proxy.cut();
+    await post("missed");
+    proxy.mend();
+    await expect.poll(() => texts(seen)).toContain("missed");
+    await server.restart();
+    await post("after the restart");
+    await expect.poll(() => texts(seen)).toContain("after the restart");
+    await watcher.close();
+
+    expect(await ended).toBeUndefined();
+    expect(texts(seen)).toEqual(["held", "missed", "after the restart"]);
+    expect(seen.filter(({ type }) => type === "caught_up" || type === "gap")).toHaveLength(1);
+  },
+);
