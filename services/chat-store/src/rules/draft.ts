@@ -37,6 +37,8 @@ export interface Receipt {
   readonly readSeq: number;
 }
 
+type Mutable<T> = { -readonly [Field in keyof T]: T[Field] };
+
 export function firstUse(first: ChatMessage, repeat: Content): FirstUse {
   const sameContent = first.kind === repeat.kind && Buffer.compare(first.body, repeat.body) === 0;
   return { seq: first.seq, epochMs: first.epochMs, sameContent };
@@ -51,7 +53,8 @@ export class RoomDraft {
   readonly #nowMs: number;
   readonly #limits: Limits;
   readonly #base: RoomState | undefined;
-  #state: RoomState | undefined;
+  /** The next version's counters, from the first command that changes anything. */
+  #next: Mutable<RoomState> | undefined;
   readonly #messages: ChatMessage[] = [];
   readonly #tombstones: Tombstone[] = [];
   readonly #movers: string[] = [];
@@ -63,15 +66,14 @@ export class RoomDraft {
     this.#nowMs = nowMs;
     this.#limits = limits;
     this.#base = base;
-    this.#state = base;
   }
 
   /** What must be committed before any of the answers is given, if anything. */
   change(): RoomChange | undefined {
-    if (!this.#state || this.#state === this.#base) return undefined;
+    if (!this.#next) return undefined;
     return {
       room: this.#room,
-      state: { ...this.#state, version: this.#state.version + 1 },
+      state: this.#next,
       messages: this.#messages,
       cursors: this.#cursors ? [...this.#cursors.values()] : [],
       tombstones: this.#tombstones,
@@ -80,22 +82,21 @@ export class RoomDraft {
   }
 
   open(): RoomState {
-    if (this.#state) throw roomExists(this.#room);
-    this.#state = emptyRoom(this.#nowMs);
-    return this.#state;
+    if (this.#next ?? this.#base) throw roomExists(this.#room);
+    this.#next = successor(emptyRoom(this.#nowMs));
+    return { ...this.#next };
   }
 
   setClosed(closed: boolean): RoomState {
-    const state = this.#existing();
-    this.#state = state.closed === closed ? state : { ...state, closed };
-    return this.#state;
+    if (this.#existing().closed !== closed) this.#edit().closed = closed;
+    return { ...this.#existing() };
   }
 
   append(append: Append, stored: FirstUse | undefined): Appended {
     const room = this.#room;
     const state = this.#existing();
     const { kind, sender, body, key, expectedHead } = append;
-    const drafted = key === "" ? undefined : this.#byKey?.get(scopedKey(append));
+    const drafted = this.#draftedWithKeyOf(append);
     const first = drafted ? firstUse(drafted, append) : stored;
     if (first) {
       const { seq, epochMs } = first;
@@ -112,13 +113,11 @@ export class RoomDraft {
 
     const seq = state.headSeq + 1;
     const epochMs = Math.max(this.#nowMs, state.headEpochMs);
-    const message: ChatMessage = { seq, epochMs, kind, sender, body, key };
-    this.#messages.push(message);
-    if (key !== "") {
-      this.#byKey ??= new Map();
-      this.#byKey.set(scopedKey(message), message);
-    }
-    this.#state = { ...state, headSeq: seq, headEpochMs: epochMs, bodyBytes: state.bodyBytes + body.length };
+    this.#messages.push({ seq, epochMs, kind, sender, body, key });
+    const next = this.#edit();
+    next.headSeq = seq;
+    next.headEpochMs = epochMs;
+    next.bodyBytes += body.length;
     return { seq, epochMs, duplicate: false };
   }
 
@@ -152,13 +151,29 @@ export class RoomDraft {
     checkWithinHead("seq", seq, state);
     if (storedAsDeleted || this.#tombstones.some((made) => made.seq === seq)) return { alreadyDeleted: true };
     this.#tombstones.push({ seq, headSeq: state.headSeq, index: state.deletedCount });
-    this.#state = { ...state, deletedCount: state.deletedCount + 1 };
+    this.#edit().deletedCount++;
     return { alreadyDeleted: false };
   }
 
   #existing(): RoomState {
-    if (!this.#state) throw roomNotFound(this.#room);
-    return this.#state;
+    const state = this.#next ?? this.#base;
+    if (!state) throw roomNotFound(this.#room);
+    return state;
+  }
+
+  #edit(): Mutable<RoomState> {
+    this.#next ??= successor(this.#existing());
+    return this.#next;
+  }
+
+  /** A message is indexed only when another append follows it, which in most drafts none does. */
+  #draftedWithKeyOf(append: Append): ChatMessage | undefined {
+    const previous = this.#messages.at(-1);
+    if (previous?.key) {
+      this.#byKey ??= new Map();
+      this.#byKey.set(scopedKey(previous), previous);
+    }
+    return append.key === "" ? undefined : this.#byKey?.get(scopedKey(append));
   }
 
   #cursor(member: string, stored: Cursor | undefined): Cursor {
@@ -176,11 +191,24 @@ export class RoomDraft {
     if (moved) this.#movers.push(cursor.member);
     this.#cursors ??= new Map();
     this.#cursors.set(cursor.member, cursor);
-    this.#state = {
-      ...state,
-      cursorCount: state.cursorCount + (before ? 0 : 1),
-      membershipChanges: state.membershipChanges + (moved ? 1 : 0),
-    };
+    const next = this.#edit();
+    if (!before) next.cursorCount++;
+    if (moved) next.membershipChanges++;
     return cursor;
   }
+}
+
+/** Spelled out, because a spread gives each copy a slower shape and this runs for every commit. */
+function successor(state: RoomState): Mutable<RoomState> {
+  return {
+    version: state.version + 1,
+    createdMs: state.createdMs,
+    closed: state.closed,
+    headSeq: state.headSeq,
+    headEpochMs: state.headEpochMs,
+    bodyBytes: state.bodyBytes,
+    deletedCount: state.deletedCount,
+    cursorCount: state.cursorCount,
+    membershipChanges: state.membershipChanges,
+  };
 }

@@ -1,4 +1,5 @@
 import { compareText } from "@postroom/shared/text";
+import { RecentKeys } from "./recent-keys.js";
 import { type NewEntry, runsOf, seal, type Table, unseal } from "./table.js";
 
 const RUN_BYTES = 4 * 1024;
@@ -12,12 +13,14 @@ const RUN_BYTES = 4 * 1024;
 export class KeyIndex {
   readonly #room: string;
   readonly #table: Table;
-  #recent = new Map<string, number>();
+  readonly #recent: RecentKeys;
+  /** In the table. */
   #greatestKey: string;
 
   constructor(room: string, table: Table, greatestKey: string) {
     this.#room = room;
     this.#table = table;
+    this.#recent = new RecentKeys(greatestKey);
     this.#greatestKey = greatestKey;
   }
 
@@ -25,17 +28,18 @@ export class KeyIndex {
     let seq = headSeq - keys.length;
     for (const key of keys) {
       seq++;
-      if (key !== "") this.#recent.set(key, seq);
+      if (key !== "") this.#recent.add(key, seq);
     }
   }
 
   /** False for most new keys, at once. */
   mayHold(key: string): boolean {
-    return this.#recent.has(key) || compareText(key, this.#greatestKey) <= 0;
+    return !this.#recent.isPastAll(key);
   }
 
   async seqOf(key: string): Promise<number | undefined> {
-    if (this.#recent.has(key) || !this.mayHold(key)) return this.#recent.get(key);
+    const recent = this.#recent.seqOf(key);
+    if (recent !== undefined || compareText(key, this.#greatestKey) > 0) return recent;
     const [own] = await this.#table.scan(`k${key}`, `k${key}\0`, 1);
     if (own) return Number(unseal(this.#room, own).toString());
     const [run] = await this.#table.scan(`K${key}`, "L", 1);
@@ -50,14 +54,12 @@ export class KeyIndex {
 
   /** Adds the recent keys to `entries`. `settle` forgets them, once the table has them. */
   checkpoint(entries: NewEntry[]): { greatestKey: string; settle(): void } {
-    const saved = [...this.#recent];
-    const ascending: Array<[string, number]> = [];
-    for (const pair of saved) {
-      const key = `k${pair[0]}`;
-      if (compareText(pair[0], this.#greatestKey) > 0) ascending.push(pair);
-      else entries.push({ key, value: seal(key, String(pair[1])), permanent: false });
+    const { sorted, forget } = this.#recent.snapshot();
+    const firstPast = sorted.findIndex(([key]) => compareText(key, this.#greatestKey) > 0);
+    const ascending = firstPast < 0 ? [] : sorted.slice(firstPast);
+    for (const [name, seq] of sorted.slice(0, sorted.length - ascending.length)) {
+      entries.push({ key: `k${name}`, value: seal(`k${name}`, String(seq)), permanent: false });
     }
-    ascending.sort(([a], [b]) => compareText(a, b));
     for (const run of runsOf(ascending, RUN_BYTES, ([key]) => key.length)) {
       const key = `K${run.at(-1)?.[0]}`;
       entries.push({
@@ -70,7 +72,7 @@ export class KeyIndex {
     return {
       greatestKey,
       settle: () => {
-        this.#recent = new Map(this.#recent.size > saved.length ? [...this.#recent].slice(saved.length) : []);
+        forget();
         this.#greatestKey = greatestKey;
       },
     };

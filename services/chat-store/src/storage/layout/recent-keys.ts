@@ -1,0 +1,57 @@
+import { compareText } from "@postroom/shared/text";
+
+export type KeyedSeq = readonly [key: string, seq: number];
+
+/** Keys that are not yet in the table. Those that come in ascending order are listed, and never hashed. */
+export class RecentKeys {
+  #ascending: string[] = [];
+  #ascendingSeqs: number[] = [];
+  #others: Map<string, number> | undefined;
+  #greatest: string;
+
+  /** `greatest` is that of the keys in the table. */
+  constructor(greatest: string) {
+    this.#greatest = greatest;
+  }
+
+  /** Whether a key sorts after every key of the room, recent or not. */
+  isPastAll(key: string): boolean {
+    return compareText(key, this.#greatest) > 0;
+  }
+
+  add(key: string, seq: number): void {
+    if (this.isPastAll(key)) {
+      this.#greatest = key;
+      this.#ascending.push(key);
+      this.#ascendingSeqs.push(seq);
+    } else {
+      this.#others ??= new Map();
+      this.#others.set(key, seq);
+    }
+  }
+
+  seqOf(key: string): number | undefined {
+    for (let low = 0, high = this.#ascending.length; low < high; ) {
+      const middle = (low + high) >>> 1;
+      const order = compareText(key, this.#ascending[middle] ?? "");
+      if (order === 0) return this.#ascendingSeqs[middle];
+      if (order < 0) high = middle;
+      else low = middle + 1;
+    }
+    return this.#others?.get(key);
+  }
+
+  /** All of them in order, and the function that forgets those again. */
+  snapshot(): { sorted: KeyedSeq[]; forget(): void } {
+    const listed = this.#ascending.map((key, index): KeyedSeq => [key, this.#ascendingSeqs[index] ?? 0]);
+    const others = [...(this.#others ?? [])];
+    return {
+      sorted: others.length > 0 ? [...listed, ...others].sort(([a], [b]) => compareText(a, b)) : listed,
+      forget: () => {
+        this.#ascending = this.#ascending.slice(listed.length);
+        this.#ascendingSeqs = this.#ascendingSeqs.slice(listed.length);
+        for (const [key] of others) this.#others?.delete(key);
+      },
+    };
+  }
+}
