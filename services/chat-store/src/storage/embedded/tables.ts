@@ -1,6 +1,7 @@
 import { randomBytes } from "node:crypto";
 import { committed, type StoreFolder } from "@postroom/server/store-folder";
 import type { RootDatabase } from "lmdb";
+import { Pack, type Span, slicesOf } from "../layout/pack.js";
 import type { Checkpoint, RoomBase } from "../layout/stored-room.js";
 import { type Entry, seal, type Table, unseal } from "../layout/table.js";
 
@@ -9,13 +10,15 @@ import { type Entry, seal, type Table, unseal } from "../layout/table.js";
  *
  *     h<room>             the room's head: its table's id, and its counters
  *     t<table id><key>    an entry of a table: 0 and the value, or 1 and a place in a pack
- *     p<pack id>          the permanent values of one checkpoint, end to end, so that no page is half full
+ *     p<pack id><index>   a slice of the pack that holds one checkpoint's permanent values
  *     i<member>\0<room>   the member has joined the room
  *     s<table id>         the table belongs to an import that has not finished
  */
 const ID_CHARS = 12;
 const INLINE = Buffer.from([0]);
 const PLACE = { id: 1, offset: 1 + ID_CHARS, size: 5 + ID_CHARS, end: 9 + ID_CHARS } as const;
+/** Fills whole pages, less LMDB's header. A read copies all of each slice that it touches. */
+const SLICE_BYTES = 16 * 1024 - 64;
 const NOTHING = Buffer.alloc(0);
 /** Sorts after every character: UTF-8 has no such byte. */
 const PAST_TEXT = Buffer.from([0xff]);
@@ -76,23 +79,15 @@ export class Tables {
   /** Writes checkpoints in one flushed transaction. */
   async save(saves: readonly Save[]): Promise<void> {
     const packId = newId();
-    const packed: Buffer[] = [];
-    let packBytes = 0;
-    const pack = (value: Buffer): Buffer => {
-      const place = Buffer.allocUnsafe(PLACE.end);
-      place[0] = 1;
-      place.write(packId, PLACE.id);
-      place.writeUInt32LE(packBytes, PLACE.offset);
-      place.writeUInt32LE(value.length, PLACE.size);
-      packed.push(value);
-      packBytes += value.length;
-      return place;
-    };
+    const pack = new Pack();
     await this.#write(() => {
       for (const { room, tableId, checkpoint, staged } of saves) {
         const { state, greatestKey } = checkpoint;
         for (const { key, value, permanent } of checkpoint.entries) {
-          this.#put(`t${tableId}${key}`, permanent ? pack(value) : Buffer.concat([INLINE, value]));
+          this.#put(
+            `t${tableId}${key}`,
+            permanent ? encodePlace(packId, pack.add(value)) : Buffer.concat([INLINE, value]),
+          );
         }
         for (const { member, joined } of checkpoint.cursors) {
           if (joined) this.#put(`i${member}\0${room}`, NOTHING);
@@ -101,7 +96,7 @@ export class Tables {
         if (staged) this.#put(`s${tableId}`, NOTHING);
         else this.#putHead(room, { tableId, state, greatestKey });
       }
-      if (packBytes > 0) this.#put(`p${packId}`, Buffer.concat(packed, packBytes));
+      for (const [index, slice] of pack.slices(SLICE_BYTES).entries()) this.#put(`p${packId}${index}`, slice);
     });
   }
 
@@ -126,7 +121,7 @@ export class Tables {
       await this.#write(() => {
         for (const { key, value } of entries) {
           void this.#db.remove(key);
-          if (value[0] !== INLINE[0]) this.#remove(packKey(value));
+          for (const slice of decodePlace(value)?.sliceKeys ?? []) this.#remove(slice);
         }
       });
     }
@@ -134,11 +129,20 @@ export class Tables {
 
   /** A damaged place gives the wrong bytes or none, which the value's own checksum then shows. */
   #unpack(stored: Buffer): Buffer {
-    if (stored[0] === INLINE[0] || stored.length < PLACE.end) return stored.subarray(1);
-    const offset = stored.readUInt32LE(PLACE.offset);
-    // The fast read is a view that the next read overwrites, so the wanted part is copied out.
-    const pack = this.#db.getBinaryFast(Buffer.from(packKey(stored))) ?? NOTHING;
-    return Buffer.from(pack.subarray(offset, offset + stored.readUInt32LE(PLACE.size)));
+    const place = decodePlace(stored);
+    if (!place) return stored.subarray(1);
+    const value = Buffer.allocUnsafe(place.size);
+    let filled = 0;
+    for (const key of place.sliceKeys) {
+      // The fast read gives a buffer that the next read overwrites.
+      const slice = this.#db.getBinaryFast(Buffer.from(key));
+      const from = filled === 0 ? place.offset % SLICE_BYTES : 0;
+      if (!slice || from >= slice.length) break;
+      const part = slice.subarray(from, Math.min(slice.length, from + place.size - filled));
+      value.set(part, filled);
+      filled += part.length;
+    }
+    return value.subarray(0, filled);
   }
 
   #names(space: string, prefix: string, after: string, limit: number): string[] {
@@ -170,6 +174,19 @@ export class Tables {
   }
 }
 
-function packKey(place: Buffer): string {
-  return `p${place.toString("latin1", PLACE.id, PLACE.offset)}`;
+function encodePlace(packId: string, { offset, size }: Span): Buffer {
+  const place = Buffer.allocUnsafe(PLACE.end);
+  place[0] = 1;
+  place.write(packId, PLACE.id);
+  place.writeUInt32LE(offset, PLACE.offset);
+  place.writeUInt32LE(size, PLACE.size);
+  return place;
+}
+
+/** Undefined for a value that is stored inline. */
+function decodePlace(stored: Buffer): (Span & { sliceKeys: string[] }) | undefined {
+  if (stored[0] === INLINE[0] || stored.length < PLACE.end) return undefined;
+  const packId = stored.toString("latin1", PLACE.id, PLACE.offset);
+  const span = { offset: stored.readUInt32LE(PLACE.offset), size: stored.readUInt32LE(PLACE.size) };
+  return { ...span, sliceKeys: slicesOf(span, SLICE_BYTES).map((index) => `p${packId}${index}`) };
 }

@@ -1,0 +1,30 @@
+/** Where a value lies in a pack. */
+export interface Span {
+  readonly offset: number;
+  readonly size: number;
+}
+
+/** Values laid end to end and cut into slices of one size, so that a store wastes no space on any of them. */
+export class Pack {
+  readonly #values: Buffer[] = [];
+  #size = 0;
+
+  add(value: Buffer): Span {
+    this.#values.push(value);
+    this.#size += value.length;
+    return { offset: this.#size - value.length, size: value.length };
+  }
+
+  slices(sliceBytes: number): Buffer[] {
+    const joined = Buffer.concat(this.#values, this.#size);
+    return slicesOf({ offset: 0, size: this.#size }, sliceBytes).map((index) =>
+      joined.subarray(index * sliceBytes, (index + 1) * sliceBytes),
+    );
+  }
+}
+
+/** The indexes of the slices that hold a value. */
+export function slicesOf({ offset, size }: Span, sliceBytes: number): number[] {
+  const first = Math.floor(offset / sliceBytes);
+  return Array.from({ length: Math.ceil((offset + size) / sliceBytes) - first }, (_, index) => first + index);
+}
