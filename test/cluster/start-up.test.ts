@@ -1,11 +1,12 @@
 import { LOG_STREAM, PAGE_STREAM } from "@postroom/chat-store/storage/jetstream/subjects";
 import { CHAT_FORMAT } from "@postroom/chat-store/storage/layout/format";
 import { expect } from "vitest";
+import { range } from "../chat/support.js";
 import { NatsServer, startNats } from "../support/nats-server.js";
 import { startProxy } from "../support/proxy.js";
 import { test } from "../support/test.js";
 import { startTap } from "./broker-tap.js";
-import { createReplica, healthIs, managerOf, PATIENT, startReplica } from "./support.js";
+import { createReplica, healthIs, managerOf, PATIENT, startReplica, until } from "./support.js";
 
 /** The one line that a replica prints as it refuses to start. */
 async function refusalOf(scope, url, rows = {}) {
@@ -87,3 +88,19 @@ test.for(["refuses connections", "drops each connection"])(
     expect((await replica.chat.openRoom({ room: "lobby" })).room).toMatchObject({ name: "lobby" });
   },
 );
+
+test("brokers that were down when a replica started are still there for it to move to", async ({ scope }) => {
+  const broker = await startNats(scope);
+  const proxies = await Promise.all(range(1, 4).map(() => startProxy(scope, broker.port)));
+  for (const proxy of proxies.slice(1)) proxy.cut();
+  const { chat } = await startReplica(scope, proxies.map(({ address }) => `nats://${address}`).join(), {
+    nats_timeout_ms: 1000,
+  });
+
+  for (const [index, proxy] of proxies.entries()) {
+    proxies[index - 1]?.cut();
+    proxy.mend();
+    await until("a read is answered", () => chat.listRooms());
+  }
+  expect((await chat.openRoom({ room: "lobby" })).room).toMatchObject({ name: "lobby" });
+});

@@ -1,3 +1,4 @@
+import { randomInt } from "node:crypto";
 import { setTimeout as delay } from "node:timers/promises";
 import { StartupError } from "@postroom/shared/startup-error";
 import { messageOf } from "@postroom/shared/text";
@@ -14,6 +15,7 @@ import type { ServerConf } from "./rows.js";
 
 /** Older servers can let two writers win a compare-and-set, or acknowledge before their Raft log is flushed. */
 const SAFE_VERSION = "2.10.23";
+const DEFAULT_PORT = 4222;
 const ABSENT = new Set<string>([ErrorCode.ConnectionRefused, ErrorCode.Timeout, ErrorCode.ConnectionTimeout]);
 
 /**
@@ -23,12 +25,29 @@ const ABSENT = new Set<string>([ErrorCode.ConnectionRefused, ErrorCode.Timeout, 
 export async function connectBroker(conf: ServerConf, name: string): Promise<NatsConnection> {
   const options = connectionOptions(conf, name);
   try {
-    return await connect(options);
+    return await connectKeepingAll(options, conf.nats_url);
   } catch (error) {
     const absent =
       error instanceof NatsError ? ABSENT.has(error.code) : error instanceof Error && "syscall" in error;
     const problem = `cannot connect to nats_url ${options.servers}: ${messageOf(error)}`;
     throw absent ? new Error(problem) : new StartupError(problem);
+  }
+}
+
+/**
+ * The client library forgets for good each broker that fails ahead of its first connection. So when one
+ * did, the connection is made again with the broker that answered at the front of the list.
+ */
+async function connectKeepingAll(options: ConnectionOptions, urls: readonly URL[]): Promise<NatsConnection> {
+  const all = urls.map(({ hostname, port }) => `${hostname.toLowerCase()}:${port || DEFAULT_PORT}`);
+  let first = randomInt(all.length);
+  for (let attempt = 1; ; attempt++) {
+    const servers = [...all.slice(first), ...all.slice(0, first)];
+    const connection = await connect({ ...options, servers, noRandomize: true });
+    const answered = all.indexOf(connection.getServer());
+    if (answered === first || answered < 0 || attempt > all.length) return connection;
+    await connection.close();
+    first = answered;
   }
 }
 
