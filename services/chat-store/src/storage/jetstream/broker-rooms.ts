@@ -2,7 +2,6 @@ import { randomUUID } from "node:crypto";
 import { isRefusal } from "@postroom/shared/refusal";
 import { compareText } from "@postroom/shared/text";
 import type { NatsConnection } from "nats";
-import pLimit from "p-limit";
 import type { ChatConf } from "../../conf.js";
 import { emptyRoom, type RoomChange } from "../../rules/room.js";
 import type { ObserveFlush } from "../flush-metrics.js";
@@ -13,6 +12,7 @@ import { JetStreamApi } from "./api.js";
 import { Barrier } from "./barrier.js";
 import { followFeed } from "./feed.js";
 import { type Head, Heads } from "./heads.js";
+import { InboxMarks } from "./inbox-marks.js";
 import { LogWriter } from "./log-writer.js";
 import { type PageChurn, PageTree } from "./page-tree.js";
 import { Pages } from "./pages.js";
@@ -25,7 +25,6 @@ const RECENT_RECORDS_MAX = RECORDS_KEPT / 4;
 export const RECENT_BYTES_MAX = 512 * 1024;
 /** More than a cursor or a tombstone can take in a record. */
 const SMALL_CHANGE_BYTES = 1024;
-const MARKS_AT_ONCE = 32;
 
 /** What one record holds, before it has a place in the log. */
 type Content = Pick<LogRecord, "root" | "greatestKey" | "commit">;
@@ -40,7 +39,7 @@ export class BrokerRooms {
   readonly #observeFlush: ObserveFlush;
   readonly #pages: Pages;
   readonly #turns: Turns;
-  readonly #marking = pLimit(MARKS_AT_ONCE);
+  readonly #marks: InboxMarks;
 
   constructor(
     connection: NatsConnection,
@@ -53,6 +52,7 @@ export class BrokerRooms {
     this.api = new JetStreamApi(connection, conf.nats_timeout_ms);
     this.#barrier = new Barrier(this.api);
     this.#log = new LogWriter(this.api, this.#barrier, conf);
+    this.#marks = new InboxMarks(this.api);
     this.#pages = new Pages(this.api, conf);
     this.heads = new Heads(this.api, this.#barrier, this.#pages, conf);
     this.#turns = new Turns(connection, conf.turn_ms);
@@ -84,12 +84,7 @@ export class BrokerRooms {
     }
     this.#turns.won(room);
     this.#observeFlush(startedMs, change.messages.length);
-    for (const member of moversOf(change, false)) {
-      // The mark of a later join has a higher seq than this record, and stays.
-      this.api
-        .call("PURGE", LOG_STREAM, { filter: inboxSubject(member, room), seq: record.seq })
-        .catch(() => {});
-    }
+    this.#marks.unmarkLeaves(change, record.seq);
     return true;
   }
 
@@ -106,7 +101,7 @@ export class BrokerRooms {
         return room;
       },
       add: async (change) => {
-        await this.#markJoins(change);
+        await this.#marks.markJoins(change);
         room.apply(toCommit(change));
         content = await this.#checkpoint(room, content?.root ?? 0, churn);
         room = this.heads.view(content, []);
@@ -134,7 +129,7 @@ export class BrokerRooms {
   }
 
   async #append(head: Head | undefined, change: RoomChange): Promise<LogRecord | undefined> {
-    await this.#markJoins(change);
+    await this.#marks.markJoins(change);
     const commit = toCommit(change);
     const recent = head?.records ?? [];
     const content: Content = {
@@ -186,13 +181,6 @@ export class BrokerRooms {
     return record;
   }
 
-  /** A join is marked before it is committed, so an inbox may list a room too many but never too few. */
-  async #markJoins(change: RoomChange): Promise<void> {
-    const mark = (member: string): Promise<number> =>
-      this.api.publish(inboxSubject(member, change.room), Buffer.alloc(0));
-    await Promise.all(moversOf(change, true).map((member) => this.#marking(mark, member)));
-  }
-
   async #names(pattern: string, prefix: string, after: string, limit: number): Promise<string[]> {
     const subjects = new Set(await this.api.subjects(LOG_STREAM, pattern, await this.#barrier.pass()));
     return [...subjects]
@@ -201,13 +189,6 @@ export class BrokerRooms {
       .sort(compareText)
       .slice(0, limit);
   }
-}
-
-function moversOf({ movers, cursors }: RoomChange, joined: boolean): string[] {
-  const moved = new Set(movers);
-  return cursors
-    .filter((cursor) => moved.has(cursor.member) && cursor.joined === joined)
-    .map(({ member }) => member);
 }
 
 function bytesOf({ rows, cursors, tombstones }: Commit): number {
