@@ -1,5 +1,5 @@
 import { AckPolicy, DeliverPolicy, type Msg, nanos } from "nats";
-import { exchange } from "./exchange.js";
+import { exchange, untilHeard } from "./exchange.js";
 import type { Broker } from "./link.js";
 
 export interface StreamMessage {
@@ -67,13 +67,15 @@ export class Cursor {
   ): Promise<StreamMessage[]> {
     const subject = `$JS.API.CONSUMER.MSG.NEXT.${this.#stream}.${this.#name}`;
     const messages: StreamMessage[] = [];
-    await exchange(this.#broker, {
-      waitMs,
-      signal,
-      send: (reply) => this.#broker.connection.publish(subject, JSON.stringify(request), { reply }),
-      receive: (reply) =>
-        reply.reply ? messages.push(this.#accept(reply)) === request.batch : endsPull(reply),
-    });
+    await untilHeard(this.#broker, () =>
+      exchange(this.#broker, {
+        waitMs,
+        signal,
+        send: (reply) => this.#broker.connection.publish(subject, JSON.stringify(request), { reply }),
+        receive: (reply) =>
+          reply.reply ? messages.push(this.#accept(reply)) === request.batch : endsPull(reply),
+      }),
+    );
     return messages;
   }
 

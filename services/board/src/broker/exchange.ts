@@ -1,5 +1,14 @@
+import { setTimeout as delay } from "node:timers/promises";
 import { createInbox, type Msg } from "nats";
 import type { Broker } from "./link.js";
+
+/** The broker is connected, and has not answered in time. */
+export class Silence extends Error {}
+
+/** Nothing on the broker is there to take a request, so it has had no effect. */
+export class Unheard extends Error {}
+
+const NO_RESPONDERS = 503;
 
 export interface Exchange {
   /** Publishes requests that are to be answered at `inbox`. */
@@ -11,7 +20,7 @@ export interface Exchange {
   readonly signal?: AbortSignal;
 }
 
-/** Gathers many replies on one inbox. Only silence times out, so a long run on a slow disk does not. */
+/** Gathers many replies on one inbox. Each reply starts the timeout again. */
 export function exchange(broker: Broker, { send, receive, waitMs = 0, signal }: Exchange): Promise<void> {
   const signals = signal ? [broker.lost, signal] : [broker.lost];
   const undo: Array<() => void> = [];
@@ -23,7 +32,7 @@ export function exchange(broker: Broker, { send, receive, waitMs = 0, signal }: 
       undo.push(() => one.removeEventListener("abort", abort));
     }
     const silence = setTimeout(
-      () => reject(new Error("the broker did not answer")),
+      () => reject(new Silence("the broker did not answer")),
       broker.conf.nats_timeout_ms + waitMs,
     );
     undo.push(() => clearTimeout(silence));
@@ -33,6 +42,8 @@ export function exchange(broker: Broker, { send, receive, waitMs = 0, signal }: 
         silence.refresh();
         try {
           if (error) throw error;
+          if (reply.headers?.code === NO_RESPONDERS)
+            throw new Unheard("the stream is gone, or has no leader");
           if (receive(reply)) resolve();
         } catch (thrown) {
           reject(thrown);
@@ -44,4 +55,16 @@ export function exchange(broker: Broker, { send, receive, waitMs = 0, signal }: 
   }).finally(() => {
     for (const step of undo) step();
   });
+}
+
+/** Repeats a lone request. A new stream or cursor takes a moment to be known, and led, in a cluster. */
+export async function untilHeard<T>({ conf }: Broker, attempt: () => Promise<T>): Promise<T> {
+  for (let pauseMs = 1; ; pauseMs *= 2) {
+    try {
+      return await attempt();
+    } catch (error) {
+      if (!(error instanceof Unheard) || 2 * pauseMs > conf.nats_timeout_ms) throw error;
+      await delay(pauseMs);
+    }
+  }
 }

@@ -1,4 +1,12 @@
-import { type MsgRequest, NatsError, type StoredMsg, type StreamConfig, type StreamInfo } from "nats";
+import {
+  ErrorCode,
+  type MsgRequest,
+  NatsError,
+  type StoredMsg,
+  type StreamConfig,
+  type StreamInfo,
+} from "nats";
+import { Unheard, untilHeard } from "./exchange.js";
 import type { Broker } from "./link.js";
 
 const STREAM_NOT_FOUND = 10059;
@@ -12,10 +20,25 @@ export function apiErrorOf(error: unknown): number | undefined {
 }
 
 /** Undefined if there is no such stream. Only a stream's leader is believed. */
-export async function streamInfo({ manager }: Broker, name: string): Promise<StreamInfo | undefined> {
-  const info = await unless(STREAM_NOT_FOUND, manager.streams.info(name));
-  if (info?.cluster?.name && !info.cluster.leader) throw new Error(`the stream ${name} has no leader`);
-  return info;
+export function streamInfo(broker: Broker, name: string): Promise<StreamInfo | undefined> {
+  const ask = (): Promise<StreamInfo | undefined> =>
+    untilHeard(broker, async () => {
+      const info = await unless(STREAM_NOT_FOUND, broker.manager.streams.info(name));
+      if (info?.cluster?.name && !info.cluster.leader) throw new Unheard(`the stream ${name} has no leader`);
+      return info;
+    });
+  // A cluster drops a request for a stream that another replica is making just then.
+  return ask().catch((error: unknown) => (isTimeout(broker, error) ? ask() : Promise.reject(error)));
+}
+
+/** Of replicas that make a stream at once, only one may get an answer. The others find it there. */
+export async function createStream(broker: Broker, config: Partial<StreamConfig>): Promise<StreamInfo> {
+  try {
+    return await broker.manager.streams.add(config);
+  } catch (error) {
+    broker.lost.throwIfAborted();
+    return (await streamInfo(broker, config.name ?? "")) ?? Promise.reject(error);
+  }
 }
 
 /** Asks the stream's leader, since a direct get may be answered by a follower that lags. */
@@ -45,4 +68,8 @@ async function unless<T>(absent: number, request: Promise<T>): Promise<T | undef
     if (apiErrorOf(error) === absent) return undefined;
     throw error;
   }
+}
+
+function isTimeout({ lost }: Broker, error: unknown): boolean {
+  return !lost.aborted && error instanceof NatsError && error.code === ErrorCode.Timeout;
 }

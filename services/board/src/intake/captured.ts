@@ -1,7 +1,8 @@
 import { DiscardPolicy, nanos, StorageType, type StreamInfo } from "nats";
 import { Cursor, type StreamMessage } from "../broker/cursor.js";
+import { Silence } from "../broker/exchange.js";
 import type { Broker } from "../broker/link.js";
-import { alignStream, type Bounds, streamInfo } from "../broker/streams.js";
+import { alignStream, type Bounds, createStream, streamInfo } from "../broker/streams.js";
 import type { Sessions } from "../session/sessions.js";
 import { type Delivery, SUBJECTS } from "./deliver.js";
 
@@ -53,7 +54,9 @@ export class CapturedIntake {
     } catch (error) {
       this.#reading = undefined;
       reading.cursor.close();
-      throw error;
+      // A stream that flushes each message of a burst serves no reader until it is through. That is no
+      // fault as long as the next round can attach to it.
+      if (!(error instanceof Silence)) throw error;
     }
   }
 
@@ -93,7 +96,7 @@ export class CapturedIntake {
 }
 
 async function ensureStream(broker: Broker): Promise<StreamInfo> {
-  const { conf, manager } = broker;
+  const { conf } = broker;
   const bounds: Bounds = {
     max_age: nanos(conf.retention_seconds * 1000),
     max_bytes: conf.intake_bytes_max,
@@ -101,7 +104,7 @@ async function ensureStream(broker: Broker): Promise<StreamInfo> {
   };
   const info = await streamInfo(broker, STREAM);
   if (info) return alignStream(broker, info, bounds).then(() => info);
-  return manager.streams.add({
+  return createStream(broker, {
     name: STREAM,
     description: `NATS posts that wait for the board, since ${Date.now()}`,
     subjects: SUBJECTS,

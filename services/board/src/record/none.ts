@@ -5,7 +5,7 @@ const forgetful: SessionRecord = {
   since: async (revision) => ({ entries: [], revision }),
   async *postsAfter() {},
   append: async (revision, { length }) => ({ count: length, revision: revision + length }),
-  askForTurn() {},
+  wantTurn() {},
 };
 
 /** The store of a live-only board. It takes every write and keeps none. */

@@ -39,8 +39,8 @@ export interface SessionRecord {
    * `head` is the newest ordinal with them. If it throws, any number from the first may be stored.
    */
   append(revision: number, entries: readonly Entry[], head: number): Promise<Appended>;
-  /** Asks rival writers to let this one go next. */
-  askForTurn(): void;
+  /** Asks rival writers to let this one go next, or tells them that they need wait no longer. */
+  wantTurn(wanted: boolean): void;
 }
 
 export interface RecordStore {

@@ -100,7 +100,7 @@ export class Writer {
       for (let attempts = 1; !(await this.#attempt()); attempts++) {
         metrics.conflicts.inc();
         if (attempts >= conf.write_attempts_max) throw new Error("other replicas won all write_attempts_max");
-        if (attempts > 1) this.#record.askForTurn();
+        if (attempts > 1) this.#record.wantTurn(true);
         await this.#catchUp();
       }
     } catch (error) {
@@ -111,6 +111,7 @@ export class Writer {
       this.#journal.keep(batch.writes);
       this.#answer(batch.decisions);
     }
+    this.#record.wantTurn(false);
     this.#report(this.problem);
   }
 

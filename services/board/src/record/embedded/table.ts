@@ -78,7 +78,7 @@ export class Table implements SessionRecord {
     return appended;
   }
 
-  askForTurn(): void {}
+  wantTurn(): void {}
 
   /** Applies both bounds, for a session that nobody writes to or after they have changed. */
   sweep(): Promise<void> {

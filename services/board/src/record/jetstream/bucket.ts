@@ -1,7 +1,8 @@
 import type { StreamState } from "nats";
+import { untilHeard } from "../../broker/exchange.js";
 import type { Broker } from "../../broker/link.js";
 import { scan } from "../../broker/scan.js";
-import { findMessage, streamInfo } from "../../broker/streams.js";
+import { createStream, findMessage, streamInfo } from "../../broker/streams.js";
 import { ordinalOf, PANE_PREFIX, POST_PREFIX, postKey } from "../keys.js";
 import type { Appended, Entry, SessionRecord, Slice, Snapshot } from "../record.js";
 import { MESSAGE_ID, publishChain } from "./chain.js";
@@ -35,7 +36,7 @@ export class Bucket implements SessionRecord {
   /** When the bucket was made, or undefined while there is none. */
   #created: string | undefined;
   #highestSeq = 0;
-  #askedForTurn = false;
+  #wantsTurn = false;
 
   constructor(shared: Shared, session: string) {
     this.#shared = shared;
@@ -78,12 +79,15 @@ export class Bucket implements SessionRecord {
 
   async append(revision: number, entries: readonly Entry[], head: number): Promise<Appended> {
     const { heads, rivals } = this.#shared;
-    if (!this.#askedForTurn) await rivals.giveWay(this.#session);
-    this.#askedForTurn = false;
+    if (!this.#wantsTurn) await rivals.giveWay(this.#session);
     const broker = await this.#shared.broker();
-    this.#created ??= await this.#create(broker);
+    this.#created ??= (
+      await createStream(broker, bucketConfig(this.#name, sessionBounds(broker.conf)))
+    ).created;
     // The first entry goes alone, so that a writer that is behind wastes one message and not a batch.
-    let stored = await publishChain(broker, this.#name, revision, entries.slice(0, 1));
+    let stored = await untilHeard(broker, () =>
+      publishChain(broker, this.#name, revision, entries.slice(0, 1)),
+    );
     if (stored.count === 0) return stored;
     if (entries.length > 1) {
       const rest = await publishChain(broker, this.#name, stored.revision, entries.slice(1));
@@ -92,16 +96,13 @@ export class Bucket implements SessionRecord {
     this.#highestSeq = stored.revision;
     heads.note(this.#session, { head, revision: stored.revision });
     rivals.tell("wrote", this.#session);
+    this.#wantsTurn = false;
     return stored;
   }
 
-  askForTurn(): void {
-    this.#askedForTurn = true;
-    this.#shared.rivals.tell("wants", this.#session);
-  }
-
-  async #create({ manager, conf }: Broker): Promise<string> {
-    return (await manager.streams.add(bucketConfig(this.#name, sessionBounds(conf)))).created;
+  wantTurn(wanted: boolean): void {
+    if (wanted || this.#wantsTurn) this.#shared.rivals.tell(wanted ? "wants" : "wrote", this.#session);
+    this.#wantsTurn = wanted;
   }
 
   async #extent(broker: Broker): Promise<Extent> {

@@ -1,4 +1,4 @@
-import { headers, type Msg, nuid } from "nats";
+import { headers, nuid } from "nats";
 import { exchange } from "../../broker/exchange.js";
 import type { Broker } from "../../broker/link.js";
 import { findMessage } from "../../broker/streams.js";
@@ -40,7 +40,7 @@ export async function publishChain(
       }
     },
     receive(reply) {
-      const { seq, error } = ackOf(reply);
+      const { seq, error } = reply.json<Ack>();
       if (error && !RIVAL_WROTE.has(error.err_code)) throw new Error(error.description);
       if (!error) {
         stored.count++;
@@ -60,9 +60,4 @@ async function confirmRival(broker: Broker, bucket: string, revision: number, ch
   if (!next || next.header.get(MESSAGE_ID).startsWith(chain)) {
     throw new Error("the broker turned a write down, though no rival wrote");
   }
-}
-
-function ackOf(reply: Msg): Ack {
-  if (reply.data.length === 0) throw new Error("the bucket takes no writes: it is gone, or has no leader");
-  return reply.json<Ack>();
 }

@@ -37,7 +37,8 @@ export class Rivals {
   }
 
   tell(word: "wrote" | "wants", session: string): void {
-    this.#connection?.publish(`${SUBJECT}.${word}.${session}.${this.#self}`);
+    if (this.#connection?.isClosed() === false)
+      this.#connection.publish(`${SUBJECT}.${word}.${session}.${this.#self}`);
   }
 
   async giveWay(session: string): Promise<void> {

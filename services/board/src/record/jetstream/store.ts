@@ -1,5 +1,5 @@
 import type { Broker, BrokerLink } from "../../broker/link.js";
-import { streamInfo } from "../../broker/streams.js";
+import { createStream, streamInfo } from "../../broker/streams.js";
 import { Chore } from "../../chore.js";
 import type { BoardConf } from "../../conf.js";
 import type { Vitals } from "../../vitals.js";
@@ -90,7 +90,7 @@ export class JetStreamStore implements RecordStore, Shared {
     if (!broker.connection.info?.jetstream) throw new Error("the broker runs without JetStream");
     const bounds = { num_replicas: this.#conf.nats_replicas };
     const info = await streamInfo(broker, streamOf(HEADS_BUCKET));
-    if (!info) await broker.manager.streams.add(bucketConfig(HEADS_BUCKET, bounds));
+    if (!info) await createStream(broker, bucketConfig(HEADS_BUCKET, bounds));
     if (!this.#aligned) {
       if (info) await adoptBucket(broker, info, bounds);
       for await (const stream of broker.manager.streams.list()) {
