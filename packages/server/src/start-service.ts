@@ -1,11 +1,11 @@
 import { setTimeout as delay } from "node:timers/promises";
 import type { Server } from "@grpc/grpc-js";
 import { messageOf } from "@postroom/shared/text";
-import { pino } from "pino";
 import { Registry } from "prom-client";
 import type { ConfiguredService } from "./configure.js";
 import { createGrpcServer, listen } from "./grpc-server.js";
 import { Health } from "./health.js";
+import { createLog } from "./log.js";
 import { serveMetrics } from "./metrics.js";
 import { addReflection } from "./reflection.js";
 import type { ServerConf } from "./rows.js";
@@ -21,12 +21,7 @@ export interface RunningService {
 /** Opens a service's store and listens. If a step fails, the earlier ones are undone. */
 export async function startService(service: ConfiguredService, fail: Host["fail"]): Promise<RunningService> {
   const { definition, conf, gatekeeper } = service;
-  const log = pino({
-    level: conf.log_level,
-    base: { service: definition.name, pid: process.pid },
-    timestamp: pino.stdTimeFunctions.isoTime,
-    formatters: { level: (level) => ({ level }) },
-  });
+  const log = createLog(definition.name, conf.log_level);
   const health = new Health(log);
   const host: Host = { log, health, fail, metrics: new Registry(), sendBudget: new SendBudget(conf) };
   const dispatcher = new Dispatcher(conf, host, gatekeeper);
