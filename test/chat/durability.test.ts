@@ -1,5 +1,7 @@
+import { ChatStoreService } from "@postroom/contracts/chat";
 import { describe, expect } from "vitest";
-import { record } from "../support/stock-client.js";
+import { startProxy } from "../support/proxy.js";
+import { stockClient } from "../support/stock-client.js";
 import { test } from "../support/test.js";
 import { BACK_ENDS, fetchAll, message, range, startChat } from "./support.js";
 
@@ -68,23 +70,27 @@ describe.each(BACK_ENDS)("on the %s store", (store) => {
     }
   });
 
-  test("an import that a crash or a cancel cuts off leaves no room", async ({ scope }) => {
+  test("an import that is cut off leaves no room, even if what came would pass for a whole file", async ({
+    scope,
+  }) => {
     const { service, chat } = await startChat(scope, store, { commit_bytes_max: 1000 });
-    const rows = range(1, 2000).map((seq) => `q:${seq - 1}\tm|${seq}|1|1|a|${"ab".repeat(100)}\n`);
-    for (const interrupt of [(stream) => stream.cancel(), () => service.restart("SIGKILL")]) {
-      const stream = chat.importRoom();
+    const rows = range(1, 200).map((seq) => `q:${seq - 1}\tm|${seq}|1|1|a|${"ab".repeat(100)}\n`);
+    const chunk = Buffer.from(`${rows.join("")}q:n\t200\nmeta:bytes\t20000\n`);
+    const interruptions = [
+      (stream) => stream.cancel(),
+      (_, link) => link.cut(),
+      () => service.restart("SIGKILL"),
+    ];
+    for (const interrupt of interruptions) {
+      const link = await startProxy(scope, Number(service.address.split(":")[1]));
+      const stream = stockClient(scope, ChatStoreService, link.address).importRoom();
       const failed = expect(stream.response).rejects.toBeDefined();
-      for (const at of range(0, 9)) {
-        await new Promise((sent) =>
-          stream.write(
-            { room: "r", chunk: Buffer.from(rows.slice(at * 200, at * 200 + 200).join("")) },
-            sent,
-          ),
-        );
-      }
-      await interrupt(stream);
+      await new Promise((sent) => stream.write({ room: "r", chunk }, sent));
+      await expect.poll(() => service.metric("postroom_open_streams")).toBe(1);
+      await interrupt(stream, link);
       await failed;
-      expect(await record(chat.exportRoom({ room: "r" })).ended).toMatchObject({ reason: "ROOM_NOT_FOUND" });
+      await expect.poll(() => service.metric("postroom_open_streams")).toBe(0);
+      await expect(chat.getRoom({ room: "r" })).rejects.toMatchObject({ reason: "ROOM_NOT_FOUND" });
     }
     expect(await chat.openRoom({ room: "r" })).toMatchObject({ room: { headSeq: 0 } });
   });

@@ -39,6 +39,7 @@ const BAD_FILES = [
   [MINIMAL.replace("bytes\t4", "bytes\t5"), 4, "the file has 4 bytes"],
   [MINIMAL.replace("bob\t2", "bob\t3"), 5, "past the last seq"],
   [MINIMAL.replace("del:1\t2", "del:3\t3"), 6, "past the last seq"],
+  [MINIMAL.replaceAll("\n", "\r"), 1, "CR alone"],
   [MINIMAL.replaceAll("\t", "    "), 1, "no tab"],
   [`${MINIMAL}del:1\t1`, 7, "deleted twice"],
   [`${MINIMAL}cur:bob\t1`, 7, "already given on line 5"],

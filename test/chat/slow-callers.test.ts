@@ -1,7 +1,7 @@
 import { once } from "node:events";
 import { connect } from "node:http2";
 import { status } from "@grpc/grpc-js";
-import { SubscribeRequestSchema } from "@postroom/contracts/chat";
+import { AppendStreamRequestSchema, SubscribeRequestSchema } from "@postroom/contracts/chat";
 import { Frame } from "@postroom/server/rpc/frame";
 import { expect } from "vitest";
 import { Child } from "../support/child.js";
@@ -14,20 +14,26 @@ async function appendMebibytes(chat, room, count) {
   for (const n of range(1, count)) await chat.append(message(room, Buffer.alloc(MIB, n)));
 }
 
-/** Subscribers that never read. A grpc-js client would take sixteen frames each before it stalled. */
-function stalledSubscribers(scope, service, requests, headers = {}) {
+function rawSession(scope, service) {
   const session = connect(`http://${service.address}`, { maxSessionMemory: 1000 }).on("error", () => {});
   scope.defer(() => session.destroy());
+  return session;
+}
+
+/** A call that reads nothing. A grpc-js client would take sixteen frames before it stalled. */
+function rawCall(session, rpc, headers = {}) {
+  const path = `/postroom.chat.v1.ChatStoreService/${rpc}`;
+  return session
+    .request({ ":method": "POST", ":path": path, "content-type": "application/grpc", ...headers })
+    .on("error", () => {});
+}
+
+function stalledSubscribers(scope, service, requests, headers) {
+  const session = rawSession(scope, service);
   return requests.map((request) =>
-    session
-      .request({
-        ":method": "POST",
-        ":path": "/postroom.chat.v1.ChatStoreService/Subscribe",
-        "content-type": "application/grpc",
-        ...headers,
-      })
-      .on("error", () => {})
-      .end(Frame.encode(SubscribeRequestSchema, { member: "stalled", ...request }).bytes),
+    rawCall(session, "Subscribe", headers).end(
+      Frame.encode(SubscribeRequestSchema, { member: "stalled", ...request }).bytes,
+    ),
   );
 }
 
@@ -102,6 +108,20 @@ test("when stalled subscribers hold all of send_bytes_max, they are cut and a re
   await expect.poll(() => streams.filter(({ rstCode }) => rstCode === 11).length).toBeGreaterThanOrEqual(8);
   expect(await service.metric("postroom_send_bytes")).toBeLessThan(6 * MIB);
   await expect.poll(seqsOf(chat.subscribe({ room: "r", member: "quick" }))).toEqual(range(1, 12));
+});
+
+test("a writer that reads no answers is soon read no more", async ({ scope }) => {
+  const { service, chat } = await startChat(scope);
+  const frame = Frame.encode(AppendStreamRequestSchema, { appends: Array(4096).fill(message("absent", "")) });
+  const stream = rawCall(rawSession(scope, service), "AppendStream");
+  for (const _ of range(1, 100)) stream.write(frame.bytes);
+  const refused = () => service.metric('postroom_refusals_total{reason="ROOM_NOT_FOUND"}');
+  await expect.poll(() => service.metric("postroom_send_bytes")).toBeGreaterThan(0);
+  await filledRoom(chat, "other", 1000);
+  expect(await refused()).toBeLessThanOrEqual(3 * 4096);
+
+  stream.resume();
+  await expect.poll(refused).toBeGreaterThan(10 * 4096);
 });
 
 test("a deadline frees a stream that is blocked on a write", async ({ scope }) => {

@@ -120,13 +120,17 @@ async function onlyRequest(wire: WireCall): Promise<Buffer> {
 
 async function* requests(route: Route, wire: WireCall, grant: Grant): AsyncGenerator<unknown> {
   for (let bytes = await wire.read(); bytes; bytes = await wire.read()) yield accept(route, bytes, grant);
+  // The handler of such a call acts on the stream as a whole.
+  if (route.method.methodKind === "client_streaming") await wire.confirmEnd();
 }
 
-function accept({ method, access }: Route, bytes: Buffer, grant: Grant): unknown {
+function accept({ method, access, screen }: Route, bytes: Buffer, grant: Grant): unknown {
   let request: unknown;
   try {
+    screen?.(bytes);
     request = fromBinary(method.input, bytes, { readUnknownFields: false });
   } catch (error) {
+    if (error instanceof Refusal) throw error;
     throw invalidField("request", `is not a valid ${method.input.name}: ${messageOf(error)}`);
   }
   if (access.scope !== "handler") grant.requireName(access.scope(request));

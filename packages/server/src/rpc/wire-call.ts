@@ -80,6 +80,17 @@ export class WireCall {
     });
   }
 
+  /**
+   * Throws unless the requests ended because the caller had sent them all. A lost connection looks like an
+   * end, and Node's clients cancel by sending an end and then a reset; the answer to a ping comes after that.
+   */
+  async confirmEnd(): Promise<void> {
+    const { session } = this.#stream;
+    if (session && !session.destroyed) await new Promise((answered) => session.ping(answered));
+    if (this.#stream.closed || this.#stream.destroyed) this.stop(CANCELLED);
+    this.signal.throwIfAborted();
+  }
+
   /** A stopped call still writes, so that work finished during shutdown is answered, but does not wait. */
   write(frame: Frame): Promise<void> {
     return new Promise((resolve, reject) => {

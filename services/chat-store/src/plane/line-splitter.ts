@@ -46,6 +46,7 @@ export class LineSplitter {
     } catch {
       throw new BadLine("the file is not UTF-8 text");
     }
+    if (line.includes("\r")) throw new BadLine("lines must end in LF or CRLF, not in CR alone");
     if (line !== "") yield line;
   }
 }

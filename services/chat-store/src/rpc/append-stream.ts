@@ -1,0 +1,85 @@
+import type { AppendRequest, AppendStreamRequest } from "@postroom/contracts/chat";
+import { countRefusal } from "@postroom/server/rpc/call-metrics";
+import type { Call } from "@postroom/server/rpc/handlers";
+import { Refusal } from "@postroom/shared/refusal";
+import { checkContent, checkName, type Limits } from "../rules/checks.js";
+import type { Appended } from "../rules/draft.js";
+import { AppendCommand } from "../write/commands.js";
+import { Lane } from "../write/lane.js";
+import { frameOfResults, type Result, refusedResult } from "./append-results.js";
+import type { Context } from "./context.js";
+
+export function appendCommand(request: AppendRequest, limits: Limits): AppendCommand {
+  const { room, kind, sender, body, idempotencyKey: key } = request;
+  const expectedHead = request.expectedHead === undefined ? undefined : Number(request.expectedHead);
+  const append = { kind, sender, body, key, expectedHead };
+  checkName("room", room);
+  checkContent(append, limits);
+  return new AppendCommand(append);
+}
+
+/** One AppendStream call. Frames are worked on together and answered in order. */
+export class AppendStream {
+  readonly #context: Context;
+  readonly #call: Call;
+  readonly #lane = new Lane();
+  /** For the latest frames, when each answer has been handed to the wire. */
+  readonly #answers: Array<Promise<void>> = [];
+  /** When the caller has taken the latest answer. */
+  #taken: Promise<void> | undefined;
+
+  constructor(context: Context, call: Call) {
+    this.#context = context;
+    this.#call = call;
+  }
+
+  async run(frames: AsyncIterable<AppendStreamRequest>): Promise<void> {
+    const { conf, host, writer } = this.#context;
+    try {
+      for await (const { appends } of frames) {
+        // No new work is taken while this caller leaves answers unread, or the process has no memory for it.
+        await this.#taken;
+        await host.sendBudget.admit(() => {});
+        while (writer.full) await writer.progress(this.#call.signal);
+        this.#call.signal.throwIfAborted();
+        const answered = this.#answer(this.#answers.at(-1), this.#submit(appends)).catch(this.#call.fail);
+        if (this.#answers.push(answered) >= conf.stream_frames_max) await this.#answers.shift();
+      }
+    } finally {
+      // However the stream ends, the appends already taken are answered first.
+      await Promise.all(this.#answers);
+      await this.#taken;
+    }
+  }
+
+  async #answer(earlier: Promise<void> | undefined, pending: Promise<Result[]>): Promise<void> {
+    const [, results] = await Promise.all([earlier, pending]);
+    this.#taken = this.#call.send(frameOfResults(results)).catch(this.#call.fail);
+  }
+
+  /** Queues a frame's appends in order, and resolves when the last of them is decided. */
+  #submit(appends: readonly AppendRequest[]): Promise<Result[]> {
+    const { conf, host, writer } = this.#context;
+    return new Promise((resolve, reject) => {
+      const results = new Array<Result>(appends.length);
+      let undecided = appends.length;
+      if (undecided === 0) resolve(results);
+      appends.forEach((append, index) => {
+        const settle = (outcome: Appended | Error): void => {
+          if (outcome instanceof Refusal) {
+            countRefusal(host.metrics, outcome);
+            results[index] = refusedResult(outcome);
+          } else if (outcome instanceof Error) reject(outcome);
+          else results[index] = outcome;
+          if (--undecided === 0) resolve(results);
+        };
+        try {
+          this.#call.grant.requireName(append.room);
+          writer.append(append.room, appendCommand(append, conf), this.#lane, settle);
+        } catch (error) {
+          settle(error as Error);
+        }
+      });
+    });
+  }
+}
