@@ -119,6 +119,23 @@ describe.each(BACK_ENDS)("on the %s store", (store) => {
     expect((await follow(chat.subscribeInbox({ member: "nobody" })).caughtUp()).frames).toHaveLength(1);
   });
 
+  test("an inbox lets go of the rooms that its member has left", async ({ scope }) => {
+    const { service, chat } = await startChat(scope, store, { inbox_rooms_max: 2 });
+    const inbox = await follow(chat.subscribeInbox({ member: "bob" })).caughtUp();
+    for (const room of ["a", "b", "c", "d"]) {
+      await filledRoom(chat, room, 1);
+      await chat.joinRoom({ room, member: "bob" });
+      await expect.poll(() => inbox.seqs(room)).toEqual([1]);
+      await chat.leaveRoom({ room, member: "bob" });
+      await expect.poll(() => service.metric("postroom_chat_watched")).toBe(1);
+    }
+    for (const _ of range(1, 20)) {
+      await Promise.all([chat.leaveRoom({ room: "d", member: "bob" }), chat.append(message("d", ""))]);
+      await chat.joinRoom({ room: "d", member: "bob" });
+    }
+    await expect.poll(() => inbox.seqs("d")).toEqual(range(1, 21));
+  });
+
   test("pages and frames of the largest bodies stay within what a default client accepts", async ({
     scope,
   }) => {

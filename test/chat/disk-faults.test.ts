@@ -1,8 +1,10 @@
 import { execFileSync } from "node:child_process";
 import { readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
+import { ChatStoreService } from "@postroom/contracts/chat";
 import { describe, expect } from "vitest";
-import { record } from "../support/stock-client.js";
+import { Service } from "../support/service.js";
+import { record, stockClient } from "../support/stock-client.js";
 import { test } from "../support/test.js";
 import { appendAll, fetchAll, filledRoom, follow, importText, message, range, startChat } from "./support.js";
 
@@ -55,6 +57,23 @@ describe.each([
   });
 });
 
+test("a log on the full disk stops nothing", async ({ scope }) => {
+  const log = join(scope.tempDir(), "log");
+  const toLog = { wrapper: ["sh", "-c", 'exec "$@" >"$0"', log] };
+  const service = await Service.create(scope, "chat-store", { disk_retry_ms: 20 }, toLog);
+  service.spawn();
+  const chat = stockClient(scope, ChatStoreService, service.address);
+  await filledRoom(chat, "r", 1);
+  limitFileSize(service, 1);
+  await expect(chat.append(message("r", "2"))).rejects.toMatchObject({ reason: "STORE_UNAVAILABLE" });
+  expect(await fetchAll(chat, "r")).toHaveLength(1);
+
+  limitFileSize(service, "unlimited");
+  expect(await chat.append(message("r", "2"))).toMatchObject({ seq: 2 });
+  expect(await service.child.kill("SIGTERM")).toBe(0);
+  expect(readFileSync(log, "utf8")).toContain("serving again");
+});
+
 test("on one stream, nothing overtakes an append that the disk refused", async ({ scope }) => {
   const { service, chat } = await startChat(scope);
   await chat.openRoom({ room: "r" });
@@ -104,10 +123,14 @@ describe.each([
 test("damaged counters are reported for that room alone", async ({ scope }) => {
   const { service, chat } = await startChat(scope);
   await Promise.all([filledRoom(chat, "bad", 77), filledRoom(chat, "good", 1)]);
-  await service.child.kill("SIGTERM");
+  await service.restart("SIGTERM");
+  await chat.append(message("bad", "in the journal"));
+  await service.child.kill("SIGKILL");
   damage(service, '"headSeq":77');
   await service.start();
   await expect(chat.append(message("bad", ""))).rejects.toMatchObject({ reason: "STORE_CORRUPT" });
   expect(await chat.auditRoom({ room: "bad" })).toMatchObject({ ok: false });
   expect((await chat.listRooms()).rooms).toMatchObject([{ name: "good" }]);
+  const { kept } = service.logs.find(({ level }) => level === "error");
+  expect(readFileSync(kept[0], "latin1")).toContain("in the journal");
 });

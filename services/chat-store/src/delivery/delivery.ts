@@ -2,8 +2,6 @@ import { SubscribeResponseSchema } from "@postroom/contracts/chat";
 import { sampledGauge } from "@postroom/server/metrics";
 import { Frame } from "@postroom/server/rpc/frame";
 import type { Host } from "@postroom/server/service";
-import { limitReached } from "@postroom/shared/refusal";
-import { quote } from "@postroom/shared/text";
 import type { ChatConf } from "../conf.js";
 import { existingRoom } from "../read/walk.js";
 import { checkWithinHead } from "../rules/checks.js";
@@ -11,9 +9,9 @@ import type { ChatStorage } from "../storage/storage.js";
 import type { DeliveryTools } from "./delivery-tools.js";
 import { Frames } from "./frames.js";
 import type { Hub } from "./hub.js";
+import { Inbox } from "./inbox.js";
 import { Position } from "./position.js";
 import { type Outlet, Subscription } from "./subscription.js";
-import { fixedAt, whileJoined } from "./track.js";
 
 /** Starts subscriptions, to one room or to an inbox. Each runs until its call ends. */
 export class Delivery {
@@ -46,31 +44,14 @@ export class Delivery {
     const start = afterSeq ?? (await room.cursors.get(member))?.deliveredSeq ?? 0;
     checkWithinHead("after_seq", start, room.state);
     const subscription = new Subscription(this.#tools, outlet);
-    subscription.follow(name, fixedAt(new Position(start, room.state)));
+    const position = new Position(start, room.state);
+    subscription.follow(name, async () => position);
     return this.#run(subscription, name);
   }
 
   subscribeInbox(member: string, maySee: (room: string) => boolean, outlet: Outlet): Promise<never> {
-    const { storage, hub, conf } = this.#tools;
     const subscription = new Subscription(this.#tools, outlet);
-    const limit = conf.inbox_rooms_max;
-    const refuse = async (): Promise<never> => {
-      throw limitReached("inbox_rooms_max", limit, `the inbox of ${quote(member)} has too many rooms`);
-    };
-    const follow = (room: string): void => {
-      if (maySee(room)) subscription.follow(room, whileJoined(member));
-      if (subscription.roomCount > limit) subscription.schedule(refuse);
-    };
-    const followAll = async (): Promise<void> => {
-      const rooms = await storage.inboxNames(member, "", limit + 1);
-      return rooms.length > limit ? refuse() : rooms.forEach(follow);
-    };
-    subscription.onClose(
-      hub.inboxes.watch(member, (room) =>
-        room === undefined ? subscription.schedule(followAll) : follow(room),
-      ),
-    );
-    subscription.schedule(followAll);
+    new Inbox(this.#tools, subscription, member, maySee).start();
     return this.#run(subscription, "");
   }
 

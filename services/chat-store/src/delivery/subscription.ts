@@ -19,7 +19,7 @@ export interface Outlet {
 export class Subscription {
   readonly #tools: DeliveryTools;
   readonly #outlet: Outlet;
-  readonly #tracks = new Map<string, Track>();
+  readonly #tracks = new Map<string, { track: Track; unwatch(): void }>();
   readonly #inLine = new Set<Track>();
   readonly #inBacklog = new Set<Track>();
   readonly #cleanups: Array<() => void> = [];
@@ -39,22 +39,24 @@ export class Subscription {
   /** The most messages that wait for this caller in any room. */
   get lag(): number {
     let most = 0;
-    for (const track of this.#tracks.values()) most = Math.max(most, track.lag);
+    for (const { track } of this.#tracks.values()) most = Math.max(most, track.lag);
     return most;
   }
 
-  /** Adds a room, unless it is there already. */
+  /** Adds a room. It is dropped again once `place` has given a position and then none. */
   follow(room: string, place: Placement): void {
-    if (this.#tracks.has(room)) return;
+    const followed = this.#tracks.get(room);
+    if (followed) {
+      followed.track.expectJoin();
+      return;
+    }
     const track = new Track(room, this.#tools, place);
-    this.#tracks.set(room, track);
+    const unwatch = this.#tools.hub.rooms.watch(room, (progress) => {
+      track.hear(progress);
+      this.#enqueue(track);
+    });
+    this.#tracks.set(room, { track, unwatch });
     this.#inBacklog.add(track);
-    this.onClose(
-      this.#tools.hub.rooms.watch(room, (progress) => {
-        track.hear(progress);
-        this.#enqueue(track);
-      }),
-    );
     this.#enqueue(track);
   }
 
@@ -102,6 +104,7 @@ export class Subscription {
       }
     } finally {
       for (const cleanup of this.#cleanups) cleanup();
+      for (const { unwatch } of this.#tracks.values()) unwatch();
     }
   }
 
@@ -110,6 +113,11 @@ export class Subscription {
     const frame = await track.step();
     if (track.behind) this.#inLine.add(track);
     if (track.pastBacklog) this.#inBacklog.delete(track);
+    if (track.finished) {
+      this.#tracks.get(track.name)?.unwatch();
+      this.#tracks.delete(track.name);
+      this.#inLine.delete(track);
+    }
     return frame;
   }
 

@@ -3,7 +3,7 @@ import type { RoomState } from "../rules/room.js";
 import type { StoredRoom } from "../storage/layout/stored-room.js";
 import type { RoomProgress } from "../storage/storage.js";
 import type { DeliveryTools } from "./delivery-tools.js";
-import { Position } from "./position.js";
+import type { Position } from "./position.js";
 
 /** Decides, from the room as it now is, where its subscriber stands; or that it is to get nothing. */
 export type Placement = (room: StoredRoom, current: Position | undefined) => Promise<Position | undefined>;
@@ -14,11 +14,15 @@ export class Track {
   readonly #tools: DeliveryTools;
   readonly #place: Placement;
   #position: Position | undefined;
+  /** The room's count of membership changes when the position was last decided. */
   #placedAt = -1;
   #heard: RoomProgress = { version: 0, headSeq: 0 };
   /** Only a read that is sure to be current can tell what has happened. */
   #inDoubt = true;
   #state: RoomState | undefined;
+  /** The latest version at which there was a position, and the version after which a join is expected. */
+  #placedThrough = 0;
+  #joinExpectedAfter = 0;
 
   constructor(name: string, tools: DeliveryTools, place: Placement) {
     this.name = name;
@@ -35,6 +39,11 @@ export class Track {
     return this.#state !== undefined && this.#position?.reached(this.#state) === false;
   }
 
+  /** The subscriber has left. News of a join can come before the join, so none may be outstanding. */
+  get finished(): boolean {
+    return !this.#position && this.#placedThrough > this.#joinExpectedAfter;
+  }
+
   get lag(): number {
     return this.#position ? Math.max(0, this.#heard.headSeq - this.#position.seq) : 0;
   }
@@ -44,35 +53,24 @@ export class Track {
     else if (progress.version > this.#heard.version) this.#heard = progress;
   }
 
+  expectJoin(): void {
+    this.#joinExpectedAfter = this.#heard.version;
+  }
+
   async step(): Promise<Frame | undefined> {
     const { storage, frames, conf } = this.#tools;
     const atLeast = this.#inDoubt ? undefined : this.#heard.version;
     this.#inDoubt = false;
     const room = await storage.room(this.name, atLeast);
     if (!room) return undefined;
-    this.#state = room.state;
-    this.hear(room.state);
-    if (this.#placedAt !== room.state.membershipChanges) {
-      this.#placedAt = room.state.membershipChanges;
+    const { state } = room;
+    this.#state = state;
+    this.hear(state);
+    if (this.#placedAt !== state.membershipChanges) {
+      this.#placedAt = state.membershipChanges;
       this.#position = await this.#place(room, this.#position);
     }
+    if (this.#position) this.#placedThrough = state.version;
     return this.#position?.step(room, frames, conf.page_size_max);
   }
-}
-
-/** For Subscribe: a start that was chosen beforehand. */
-export function fixedAt(position: Position): Placement {
-  return async () => position;
-}
-
-/** For an inbox: at the member's cursor while joined. A member who comes back is sent nothing twice. */
-export function whileJoined(member: string): Placement {
-  let before: Position | undefined;
-  return async (room, current) => {
-    const cursor = await room.cursors.get(member);
-    if (!cursor?.joined) return undefined;
-    if (current) return current;
-    if (!before || before.seq < cursor.deliveredSeq) before = new Position(cursor.deliveredSeq, room.state);
-    return before;
-  };
 }

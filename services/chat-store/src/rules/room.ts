@@ -54,6 +54,15 @@ export interface RoomChange {
   readonly movers: readonly string[];
 }
 
+/** The members who end a change by having joined, or by having left. */
+export function moversOf({ movers, cursors }: RoomChange, joined: boolean): string[] {
+  if (movers.length === 0) return [];
+  const moved = new Set(movers);
+  return cursors
+    .filter((cursor) => moved.has(cursor.member) && cursor.joined === joined)
+    .map(({ member }) => member);
+}
+
 export function emptyRoom(createdMs: number): RoomState {
   return {
     version: 0,

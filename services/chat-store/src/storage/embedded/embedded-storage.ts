@@ -2,9 +2,9 @@ import type { Host } from "@postroom/server/service";
 import { openStoreFolder, type StoreFolder } from "@postroom/server/store-folder";
 import { Refusal } from "@postroom/shared/refusal";
 import { StartupError } from "@postroom/shared/startup-error";
-import { messageOf, quote } from "@postroom/shared/text";
+import { messageOf } from "@postroom/shared/text";
 import type { ChatConf } from "../../conf.js";
-import { emptyRoom, type RoomChange } from "../../rules/room.js";
+import { emptyRoom, moversOf, type RoomChange } from "../../rules/room.js";
 import { toCommit } from "../layout/commit.js";
 import { CHAT_FORMAT } from "../layout/format.js";
 import { type RoomBase, StoredRoom } from "../layout/stored-room.js";
@@ -12,6 +12,7 @@ import type { ChatStorage, StagedRoom, StorageListener } from "../storage.js";
 import { DiskWriter } from "./disk-writer.js";
 import { Journal } from "./journal.js";
 import { OpenRooms } from "./open-rooms.js";
+import { replay } from "./replay.js";
 import { newId, Tables } from "./tables.js";
 
 /** Rooms in a folder of one machine: a journal for the flush, and LMDB for everything after it. */
@@ -42,11 +43,7 @@ export class EmbeddedStorage implements ChatStorage {
     this.#tables = new Tables(folder);
     this.#rooms = new OpenRooms(this.#tables, conf.cache_bytes_max);
     const journal = new Journal(folder.path);
-    for (const commit of journal.replay()) {
-      const ahead = commit.state.version - this.#versionOf(commit.room);
-      if (ahead > 1) throw new Error(`STORE_CORRUPT: the journal lacks a commit to ${quote(commit.room)}`);
-      if (ahead === 1) this.#rooms.apply(commit);
-    }
+    replay(journal, this.#rooms, host.log);
     this.#writer = new DiskWriter(journal, this.#rooms, conf, host);
     this.#sweeping = Promise.allSettled(this.#tables.stagedIds().map((id) => this.#tables.discard(id)));
   }
@@ -59,7 +56,7 @@ export class EmbeddedStorage implements ChatStorage {
     const { room, state } = change;
     if (!(await this.#ifAtVersion(room, state.version - 1, () => this.#writer.write(toCommit(change)))))
       return false;
-    for (const member of change.movers) this.#listener.mayHaveJoined(member, room);
+    for (const member of moversOf(change, true)) this.#listener.mayHaveJoined(member, room);
     this.#listener.roomChanged(room, state);
     return true;
   }

@@ -1,5 +1,6 @@
 import {
   closeSync,
+  copyFileSync,
   fdatasync,
   fsyncSync,
   ftruncateSync,
@@ -58,6 +59,15 @@ export class Journal {
       syncPath(path);
       for (const { commits } of readBatches(path)) yield* commits;
     }
+  }
+
+  /** Copies the files that earlier runs left to names that no checkpoint deletes, and gives those. */
+  keepCopies(): string[] {
+    return this.#retired.map((number) => {
+      const copy = `${this.#path(number)}.kept-${Date.now()}`;
+      copyFileSync(this.#path(number), copy);
+      return copy;
+    });
   }
 
   async append(commits: readonly Commit[]): Promise<void> {
