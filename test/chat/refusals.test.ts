@@ -189,7 +189,7 @@ test("past streams_max a stream is refused, until another ends", async ({ scope 
   await follow(chat.subscribe({ room: "r", member: "eve" })).caughtUp();
 });
 
-test("past pending_bytes_max a stream is slowed and a single call is refused", async ({ scope }) => {
+test("past pending_bytes_max a stream is slowed and a single append is refused", async ({ scope }) => {
   const { broker, service, chat } = await startChat(scope, "jetstream", {
     pending_bytes_max: 1000,
     nats_timeout_ms: 60_000,

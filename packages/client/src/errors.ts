@@ -53,8 +53,12 @@ export function errorOfStatus(result: StatusObject, address: string): Refusal | 
   return new CallError(code, `${address} answered ${status[code]}: ${details}`);
 }
 
+/** Limits on the server's load, as opposed to limits on the request. */
+const PASSING_LIMITS = ["calls_max", "streams_max", "pending_bytes_max"];
+
 export function isRetryable(error: unknown): error is Error {
   if (!(error instanceof Refusal)) return error instanceof Unreachable || error instanceof Interrupted;
+  if (error.reason === "LIMIT_REACHED") return PASSING_LIMITS.includes(error.metadata.row ?? "");
   // A CHAT_RETRY that names no conf row is a stale expectedHead, which no retry can mend.
   return error.code === status.UNAVAILABLE || (error.reason === "CHAT_RETRY" && "row" in error.metadata);
 }

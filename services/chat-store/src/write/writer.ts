@@ -45,9 +45,9 @@ export class Writer {
     );
   }
 
-  /** Runs one command, or refuses at once if too much is waiting. */
+  /** Runs one command. One with a body is refused at once if too much is waiting; calls_max bounds the rest. */
   async run<Result>(room: string, command: Command<Result>): Promise<Result> {
-    if (this.full) {
+    if (this.full && command.bodyBytes !== undefined) {
       throw limitReached(
         "pending_bytes_max",
         this.#conf.pending_bytes_max,
