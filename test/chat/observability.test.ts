@@ -1,7 +1,7 @@
 import { Client, credentials } from "@grpc/grpc-js";
 import { expect } from "vitest";
 import { test } from "../support/test.js";
-import { appendAll, message, startChat } from "./support.js";
+import { appendAll, message, range, startChat } from "./support.js";
 
 test("metrics count calls, refusals and flushes, with no label that names a room or member", async ({
   scope,
@@ -56,4 +56,13 @@ test("health answers for the service, and reflection describes it", async ({ sco
   expect(services).toContain("grpc.health.v1.Health");
   expect(ownFiles).toContain("postroom/refusal/v1/refusal.proto");
   expect(healthFile).toContain("StatusesEntry");
+});
+
+test("single appends that arrive together share flushes", async ({ scope }) => {
+  const { service, chat } = await startChat(scope);
+  const rooms = range(1, 200).map((n) => `r${n}`);
+  await Promise.all(rooms.map((room) => chat.openRoom({ room })));
+  const before = await service.metric("postroom_chat_flush_seconds_count");
+  await Promise.all(rooms.map((room) => chat.append(message(room, "x"))));
+  expect((await service.metric("postroom_chat_flush_seconds_count")) - before).toBeLessThan(100);
 });

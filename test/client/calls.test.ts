@@ -104,3 +104,17 @@ test("a program that never closes its client still ends", async ({ scope }) => {
   expect(await child.exited).toBe(0);
   expect(await bodies(chat)).toEqual(["bye"]);
 });
+
+test("a server that is at streams_max is tried again until it has room", async ({ scope }) => {
+  const { server, chat } = await startChat(scope, { streams_max: 1 });
+  const occupant = chat.subscribe({ room: "r", member: "bob" });
+  await occupant.next();
+  const failures = [];
+  const patient = chatClient(scope, { address: server.address, onRetry: (error) => failures.push(error) });
+
+  const appended = patient.append(say("hello"));
+  await expect.poll(() => failures[0]).toMatchObject({ metadata: { row: "streams_max" } });
+  await occupant.return();
+
+  expect(await appended).toMatchObject({ seq: 1 });
+});

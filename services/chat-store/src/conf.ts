@@ -20,6 +20,7 @@ export const chatRows = {
   commit_attempts_max: whole(),
   cache_bytes_max: whole(),
   journal_bytes_max: whole(1, 2 ** 28),
+  quick_flush_ms: whole(0),
   disk_retry_ms: milliseconds,
   unsure_attempts_max: whole(),
   turn_ms: milliseconds,

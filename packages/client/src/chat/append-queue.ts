@@ -11,6 +11,7 @@ export interface PendingAppend {
   resolve(appended: Appended): void;
   reject(error: unknown): void;
   unlisten: (() => void) | undefined;
+  settled: boolean;
 }
 
 export interface Limits {
@@ -20,14 +21,18 @@ export interface Limits {
 
 /** Deadlines are looked for no more often than this, since each look scans the queue. */
 const SWEEP_MS_MIN = 20;
+const SPREAD_FRAMES = 2;
+const SPREAD_FRAME_MIN = 16;
 
 /** The appends that have no answer yet, in the order they were made. One timer serves all their deadlines. */
 export class AppendQueue {
   /** Named in a deadline's error. */
   lastFailure: Error | undefined;
   readonly #limits: Limits;
-  readonly #all = new Set<PendingAppend>();
-  #unsent = new Set<PendingAppend>();
+  /** Settled appends are swept out together. A Set that keeps shrinking and growing holds on to its garbage. */
+  #appends: PendingAppend[] = [];
+  #firstUnsent = 0;
+  #size = 0;
   #bytes = 0;
   #sweepAtMs = Infinity;
   #sweepTimer: NodeJS.Timeout | undefined;
@@ -37,7 +42,7 @@ export class AppendQueue {
   }
 
   get size(): number {
-    return this.#all.size;
+    return this.#size;
   }
 
   add(append: PendingAppend, signal: AbortSignal | undefined): void {
@@ -47,29 +52,37 @@ export class AppendQueue {
     if (this.#bytes + append.bytes.length > bytes) {
       throw limitReached("pendingBytesMax", bytes, "too many bytes are waiting to be appended");
     }
-    this.#all.add(append);
-    this.#unsent.add(append);
+    this.#appends.push(append);
+    this.#size++;
     this.#bytes += append.bytes.length;
     if (signal) append.unlisten = onAbort(signal, () => this.reject(append, signal.reason));
     if (append.deadlineMs < this.#sweepAtMs) this.#sweepAt(append.deadlineMs);
   }
 
-  /** Marks the next appends as sent. One that is larger than a frame goes alone. */
+  /**
+   * Marks the next appends as sent. One that is larger than a frame goes alone. Many are spread over
+   * several frames, so that this process, the server and its disk each have one to work on.
+   */
   takeFrame(limits: Limits): PendingAppend[] {
+    const appendsMax = Math.min(
+      limits.appends,
+      Math.max(SPREAD_FRAME_MIN, Math.ceil(this.size / SPREAD_FRAMES)),
+    );
     const frame: PendingAppend[] = [];
     let bytes = 0;
-    for (const append of this.#unsent) {
+    for (; this.#firstUnsent < this.#appends.length; this.#firstUnsent++) {
+      const append = this.#appends[this.#firstUnsent] as PendingAppend;
+      if (append.settled) continue;
       bytes += append.bytes.length;
-      if (frame.length > 0 && (frame.length >= limits.appends || bytes > limits.bytes)) break;
+      if (frame.length > 0 && (frame.length >= appendsMax || bytes > limits.bytes)) break;
       frame.push(append);
-      this.#unsent.delete(append);
     }
     return frame;
   }
 
   /** Marks every append as unsent, for a new stream. */
   rewind(): void {
-    this.#unsent = new Set(this.#all);
+    this.#firstUnsent = 0;
   }
 
   resolve(append: PendingAppend, appended: Appended): void {
@@ -81,15 +94,22 @@ export class AppendQueue {
   }
 
   rejectWhere(matches: (append: PendingAppend) => boolean, error: unknown): void {
-    for (const append of this.#all) if (matches(append)) this.reject(append, error);
+    for (const append of this.#appends) if (matches(append)) this.reject(append, error);
   }
 
   #remove(append: PendingAppend): boolean {
-    if (!this.#all.delete(append)) return false;
-    this.#unsent.delete(append);
+    if (append.settled) return false;
+    append.settled = true;
+    if (--this.#size * 2 < this.#appends.length) this.#dropSettled();
     this.#bytes -= append.bytes.length;
     append.unlisten?.();
     return true;
+  }
+
+  #dropSettled(): void {
+    const sent = this.#appends.slice(0, this.#firstUnsent);
+    this.#firstUnsent = sent.reduce((count, { settled }) => (settled ? count : count + 1), 0);
+    this.#appends = this.#appends.filter(({ settled }) => !settled);
   }
 
   #sweepAt(atMs: number): void {
@@ -103,7 +123,8 @@ export class AppendQueue {
   #sweep(): void {
     const nowMs = performance.now();
     let nextMs = Infinity;
-    for (const append of this.#all) {
+    for (const append of this.#appends) {
+      if (append.settled) continue;
       if (append.deadlineMs > nowMs) nextMs = Math.min(nextMs, append.deadlineMs);
       else this.reject(append, deadlinePassed(append.timeoutMs, this.lastFailure));
     }

@@ -32,7 +32,7 @@ export class Appender {
       const deadlineMs = performance.now() + timeoutMs;
       const bytes = encodeAppend(message, this.#keys.next(Date.now()));
       this.#queue.add(
-        { bytes, timeoutMs, deadlineMs, resolve, reject, unlisten: undefined },
+        { bytes, timeoutMs, deadlineMs, resolve, reject, unlisten: undefined, settled: false },
         options?.signal,
       );
       // The next tick comes after every caller that is ready to run, and before any wait for I/O.

@@ -2,19 +2,20 @@
 // and `plain` costs several times as much for each message. The test beside this file holds the two equal.
 
 import { fromBinary } from "@bufbuild/protobuf";
-import { BinaryReader, BinaryWriter, WireType } from "@bufbuild/protobuf/wire";
+import { BinaryReader, WireType } from "@bufbuild/protobuf/wire";
+import { APPEND_TAGS } from "@postroom/contracts/chat";
 import { RefusalSchema } from "@postroom/contracts/refusal";
+import { fieldBytes, readVarint, varintBytes, writeTagged } from "@postroom/contracts/varint";
 import { Refusal } from "@postroom/shared/refusal";
 import { refusalFromFields } from "@postroom/shared/refusal-wire";
 import { bytes, requireKnown, text, UINT32_MAX, whole } from "../arguments.js";
 import type { Appended, Message, NewMessage } from "./types.js";
 
-const { Varint, LengthDelimited } = WireType;
 const APPEND_KEYS = ["room", "kind", "sender", "body", "idempotencyKey", "expectedHead"];
 /** No server may set body_bytes_max this high, so a larger body is not worth sending. */
 const BODY_BYTES_CEILING = 4 * 1024 * 1024;
 const NO_BODY = Buffer.alloc(0);
-const writer = new BinaryWriter();
+const APPENDS_TAG = 0x0a;
 
 /** An AppendStreamRequest of one append. Any number of them, joined, are one AppendStreamRequest. */
 export function encodeAppend(message: NewMessage, spareKey: string): Uint8Array {
@@ -27,14 +28,29 @@ export function encodeAppend(message: NewMessage, spareKey: string): Uint8Array 
   const head = message.expectedHead === undefined ? undefined : whole("expectedHead", message.expectedHead);
   if (body.length > BODY_BYTES_CEILING) throw bodyTooLarge(body.length);
 
-  writer.tag(1, LengthDelimited).fork();
-  writer.tag(1, LengthDelimited).string(room);
-  writer.tag(2, Varint).uint32(kind);
-  writer.tag(3, LengthDelimited).string(sender);
-  writer.tag(4, LengthDelimited).bytes(body);
-  writer.tag(5, LengthDelimited).string(key);
-  if (head !== undefined) writer.tag(6, Varint).uint64(head);
-  return writer.join().finish();
+  const [roomBytes, senderBytes, keyBytes] = [
+    Buffer.byteLength(room),
+    Buffer.byteLength(sender),
+    Buffer.byteLength(key),
+  ];
+  const numberBytes = 1 + varintBytes(kind) + (head === undefined ? 0 : 1 + varintBytes(head));
+  const size =
+    fieldBytes(roomBytes) +
+    fieldBytes(senderBytes) +
+    fieldBytes(body.length) +
+    fieldBytes(keyBytes) +
+    numberBytes;
+  const frame = Buffer.allocUnsafe(fieldBytes(size));
+  let at = writeTagged(frame, 0, APPENDS_TAG, size);
+  at = writeTagged(frame, at, APPEND_TAGS.room, roomBytes);
+  at = writeTagged(frame, at + frame.write(room, at), APPEND_TAGS.kind, kind);
+  at = writeTagged(frame, at, APPEND_TAGS.sender, senderBytes);
+  at = writeTagged(frame, at + frame.write(sender, at), APPEND_TAGS.body, body.length);
+  frame.set(body, at);
+  at = writeTagged(frame, at + body.length, APPEND_TAGS.key, keyBytes);
+  at += frame.write(key, at);
+  if (head !== undefined) writeTagged(frame, at, APPEND_TAGS.expectedHead, head);
+  return frame;
 }
 
 function bodyTooLarge(size: number): Refusal {
@@ -48,19 +64,19 @@ export function decodeResults(frame: Buffer): Array<Appended | Refusal> {
   const results: Array<Appended | Refusal> = [];
   while (reader.pos < reader.len) {
     const [field, type] = reader.tag();
-    if (field === 1) results.push(readResult(reader));
+    if (field === 1) results.push(readResult(reader, frame));
     else reader.skip(type, field);
   }
   return results;
 }
 
-function readResult(reader: BinaryReader): Appended | Refusal {
+function readResult(reader: BinaryReader, frame: Buffer): Appended | Refusal {
   const appended = { seq: 0, epochMs: 0, duplicate: false };
   let refusal: Refusal | undefined;
   for (const end = reader.uint32() + reader.pos; reader.pos < end; ) {
     const [field, type] = reader.tag();
-    if (field === 1) appended.seq = Number(reader.uint64());
-    else if (field === 2) appended.epochMs = Number(reader.int64());
+    if (field === 1) appended.seq = readVarint(frame, reader);
+    else if (field === 2) appended.epochMs = readVarint(frame, reader);
     else if (field === 3) appended.duplicate = reader.bool();
     else if (field === 4) refusal = refusalFromFields(fromBinary(RefusalSchema, reader.bytes()));
     else reader.skip(type, field);
@@ -82,7 +98,7 @@ export function decodeDelivery(frame: Buffer): Delivery {
   while (reader.pos < reader.len) {
     const [field, type] = reader.tag();
     if (field === 1) delivery.room = reader.string();
-    else if (field === 2) delivery.messages.push(readMessage(reader));
+    else if (field === 2) delivery.messages.push(readMessage(reader, frame));
     else if (field === 3) readSeqs(reader, type, delivery.deletedSeqs);
     else if (field === 4) delivery.caughtUp = reader.bool();
     else reader.skip(type, field);
@@ -90,12 +106,12 @@ export function decodeDelivery(frame: Buffer): Delivery {
   return delivery;
 }
 
-function readMessage(reader: BinaryReader): Message {
+function readMessage(reader: BinaryReader, frame: Buffer): Message {
   const message: Message = { seq: 0, epochMs: 0, kind: 0, sender: "", body: NO_BODY, deleted: false };
   for (const end = reader.uint32() + reader.pos; reader.pos < end; ) {
     const [field, type] = reader.tag();
-    if (field === 1) message.seq = Number(reader.uint64());
-    else if (field === 2) message.epochMs = Number(reader.int64());
+    if (field === 1) message.seq = readVarint(frame, reader);
+    else if (field === 2) message.epochMs = readVarint(frame, reader);
     else if (field === 3) message.kind = reader.uint32();
     else if (field === 4) message.sender = reader.string();
     else if (field === 5) message.body = Buffer.from(reader.bytes());
@@ -107,6 +123,6 @@ function readMessage(reader: BinaryReader): Message {
 
 /** Protobuf lets a sender pack repeated numbers or send them one by one. */
 function readSeqs(reader: BinaryReader, type: WireType, seqs: number[]): void {
-  const end = (type === LengthDelimited ? reader.uint32() : 1) + reader.pos;
+  const end = (type === WireType.LengthDelimited ? reader.uint32() : 1) + reader.pos;
   while (reader.pos < end) seqs.push(Number(reader.uint64()));
 }

@@ -31,6 +31,8 @@ export class Replica {
       "grpc.keepalive_timeout_ms": this.#keepaliveMs,
       "grpc.initial_reconnect_backoff_ms": PAUSE_MS_MIN,
       "grpc.max_reconnect_backoff_ms": PAUSE_MS_MAX,
+      // Room for the next frame to arrive while the caller works through this one.
+      "grpc-node.flow_control_window": 1024 * 1024,
       // The server bounds its frames. A limit here would look like a reset, and be retried for ever.
       "grpc.max_receive_message_length": -1,
     });

@@ -124,11 +124,10 @@ async function* requests(route: Route, wire: WireCall, grant: Grant): AsyncGener
   if (route.method.methodKind === "client_streaming") await wire.confirmEnd();
 }
 
-function accept({ method, access, screen }: Route, bytes: Buffer, grant: Grant): unknown {
+function accept({ method, access, decode }: Route, bytes: Buffer, grant: Grant): unknown {
   let request: unknown;
   try {
-    screen?.(bytes);
-    request = fromBinary(method.input, bytes, { readUnknownFields: false });
+    request = decode?.(bytes) ?? fromBinary(method.input, bytes, { readUnknownFields: false });
   } catch (error) {
     if (error instanceof Refusal) throw error;
     throw invalidField("request", `is not a valid ${method.input.name}: ${messageOf(error)}`);

@@ -41,8 +41,8 @@ type Handle<Kind, Request, Out extends DescMessage> = Kind extends "unary"
 
 export interface Handler<Method extends Pick<DescMethod, "methodKind" | "input" | "output">> {
   readonly access: Access<MessageShape<Method["input"]>>;
-  /** Sees each request before it is decoded, and can refuse one whose decoding alone would cost too much. */
-  screen?(request: Buffer): void;
+  /** Takes the place of the generated decoder. */
+  decode?(request: Buffer): MessageShape<Method["input"]>;
   readonly handle: Handle<Method["methodKind"], MessageShape<Method["input"]>, Method["output"]>;
 }
 
@@ -55,7 +55,7 @@ export type Handlers<Service extends DescService> = {
 export interface Route {
   readonly method: DescMethod;
   readonly access: Access<unknown>;
-  screen?(request: Buffer): void;
+  decode?(request: Buffer): unknown;
   handle(input: unknown, call: Call): unknown;
 }
 

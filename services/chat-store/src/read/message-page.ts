@@ -1,9 +1,9 @@
 import { create, toBinary } from "@bufbuild/protobuf";
 import { MessageSchema } from "@postroom/contracts/chat";
+import { fieldBytes, writeTagged } from "@postroom/contracts/varint";
 import { Frame } from "@postroom/server/rpc/frame";
 import { decodeRow, messageOffset, type Row } from "../storage/layout/row.js";
 import type { StoredRoom } from "../storage/layout/stored-room.js";
-import { varintBytes, writeTagged } from "../storage/layout/varint.js";
 
 const LENGTH_DELIMITED = 2;
 
@@ -31,9 +31,7 @@ export function frameOfMessages(
   messages: readonly Uint8Array[],
   others: Uint8Array,
 ): Frame {
-  const frame = new Frame(
-    messages.reduce((sum, { length }) => sum + 1 + varintBytes(length) + length, others.length),
-  );
+  const frame = new Frame(messages.reduce((sum, { length }) => sum + fieldBytes(length), others.length));
   const target = frame.message;
   let at = 0;
   for (const message of messages) {

@@ -1,5 +1,4 @@
-import { BinaryReader } from "@bufbuild/protobuf/wire";
-import { limitReached } from "@postroom/shared/refusal";
+import { decodeAppends } from "./append-codec.js";
 import { AppendStream, appendCommand } from "./append-stream.js";
 import { type ChatHandlers, type Context, inRoom } from "./context.js";
 
@@ -15,16 +14,7 @@ export function appendHandlers(context: Context): ChatHandlers<"append" | "appen
     },
     appendStream: {
       access: { level: "write", scope: "handler" },
-      screen(frame) {
-        const reader = new BinaryReader(frame);
-        for (let appends = 1; reader.pos < reader.len; appends++) {
-          if (appends > conf.frame_appends_max) {
-            throw limitReached("frame_appends_max", conf.frame_appends_max, "the frame has too many appends");
-          }
-          const [field, type] = reader.tag();
-          reader.skip(type, field);
-        }
-      },
+      decode: (frame) => decodeAppends(frame, conf.frame_appends_max),
       handle: (frames, call) => new AppendStream(context, call).run(frames),
     },
   };

@@ -6,7 +6,7 @@ import { checkContent, checkName, type Limits } from "../rules/checks.js";
 import type { Appended } from "../rules/draft.js";
 import { AppendCommand } from "../write/commands.js";
 import { Lane } from "../write/lane.js";
-import { frameOfResults, type Result, refusedResult } from "./append-results.js";
+import { frameOfResults, type Result, refusedResult } from "./append-codec.js";
 import type { Context } from "./context.js";
 
 export function appendCommand(request: AppendRequest, limits: Limits): AppendCommand {
@@ -40,7 +40,7 @@ export class AppendStream {
         // No new work is taken while this caller leaves answers unread, or the process has no memory for it.
         await this.#taken;
         await host.sendBudget.admit(() => {});
-        while (writer.full) await writer.progress(this.#call.signal);
+        while (writer.full) await writer.space(this.#call.signal);
         this.#call.signal.throwIfAborted();
         const answered = this.#answer(this.#answers.at(-1), this.#submit(appends)).catch(this.#call.fail);
         if (this.#answers.push(answered) >= conf.stream_frames_max) await this.#answers.shift();

@@ -12,6 +12,9 @@ export interface ChatStorage {
    */
   room(name: string, atLeast?: number): Promise<StoredRoom | undefined>;
 
+  /** As `room(name, 0)`, from a back end that needs no waiting for it. */
+  roomAtHand?(name: string): StoredRoom | undefined;
+
   /** Compare-and-set: false, with nothing written, unless the room is at the version before the change's. */
   commit(change: RoomChange): Promise<boolean>;
 

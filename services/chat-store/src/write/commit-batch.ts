@@ -25,7 +25,7 @@ export async function commitBatch(
   commands: readonly Command[],
 ): Promise<Committed> {
   // Any view will do for a change, since the compare-and-set catches an old one.
-  let room = await storage.room(name, 0);
+  let room = storage.roomAtHand?.(name) ?? (await storage.room(name, 0));
   let current = false;
   for (let attempt = 0; attempt < conf.commit_attempts_max; ) {
     const before = room?.state;

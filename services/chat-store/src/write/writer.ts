@@ -12,6 +12,8 @@ import type { Lane } from "./lane.js";
 
 /** About what a waiting command takes in memory beside its body. */
 const COMMAND_BYTES = 512;
+/** Idle queues are dropped many at a time. A map that keeps shrinking and growing holds on to its garbage. */
+const IDLE_QUEUES_MAX = 16_384;
 
 interface Waiting {
   readonly command: Command;
@@ -19,6 +21,13 @@ interface Waiting {
   readonly lane: Lane | undefined;
   readonly key: string;
   settle(outcome: unknown): void;
+}
+
+interface Queue {
+  readonly room: string;
+  readonly waiting: Waiting[];
+  /** A commit is in flight, or about to start. */
+  busy: boolean;
 }
 
 /**
@@ -29,7 +38,9 @@ export class Writer {
   readonly #storage: ChatStorage;
   readonly #conf: ChatConf;
   readonly #host: Host;
-  readonly #queues = new Map<string, Waiting[]>();
+  readonly #queues = new Map<string, Queue>();
+  readonly #starting: Queue[] = [];
+  #busyCount = 0;
   readonly #events = new EventEmitter().setMaxListeners(0);
   #pendingBytes = 0;
 
@@ -73,9 +84,9 @@ export class Writer {
     return this.#pendingBytes >= this.#conf.pending_bytes_max;
   }
 
-  /** Resolves when some waiting commands have been answered. */
-  async progress(signal: AbortSignal): Promise<void> {
-    await once(this.#events, "progress", { signal });
+  /** Resolves when the writer next stops being `full`. */
+  async space(signal: AbortSignal): Promise<void> {
+    await once(this.#events, "space", { signal });
   }
 
   #enqueue(
@@ -87,34 +98,54 @@ export class Writer {
   ): void {
     const waiting = { command, lane, key, settle, bytes: COMMAND_BYTES + (command.bodyBytes ?? 0) };
     this.#pendingBytes += waiting.bytes;
-    const queue = this.#queues.get(room);
-    if (queue) queue.push(waiting);
-    else void this.#drain(room, [waiting]);
+    const queue = this.#queues.get(room) ?? this.#newQueue(room);
+    queue.waiting.push(waiting);
+    if (queue.busy) return;
+    queue.busy = true;
+    this.#busyCount++;
+    // The commit waits a moment, so that the rest of the frame that brought this command joins it.
+    if (this.#starting.push(queue) === 1) {
+      queueMicrotask(() => {
+        for (const started of this.#starting.splice(0)) this.#commitNext(started);
+      });
+    }
   }
 
-  async #drain(room: string, queue: Waiting[]): Promise<void> {
+  #newQueue(room: string): Queue {
+    if (this.#queues.size - this.#busyCount >= IDLE_QUEUES_MAX) {
+      for (const [name, { busy }] of this.#queues) if (!busy) this.#queues.delete(name);
+    }
+    const queue = { room, waiting: [], busy: false };
     this.#queues.set(room, queue);
-    // The rest of the frame that brought the first command joins its batch.
-    await undefined;
-    while (queue.length > 0) {
-      const batch = this.#takeBatch(room, queue);
-      try {
-        const commands = batch.map(({ command }) => command);
-        if (commands.length > 0) {
-          const { outcomes, before, after } = await commitBatch(this.#storage, this.#conf, room, commands);
-          if (after) warnIfFilling(this.#host.log, this.#conf, room, before, after);
-          for (const [index, waiting] of batch.entries()) this.#settle(waiting, outcomes[index]);
-        }
-      } catch (error) {
+    return queue;
+  }
+
+  #commitNext(queue: Queue): void {
+    const { room } = queue;
+    let batch: Waiting[] = [];
+    while (batch.length === 0 && queue.waiting.length > 0) batch = this.#takeBatch(room, queue.waiting);
+    if (batch.length === 0) {
+      queue.busy = false;
+      this.#busyCount--;
+      return;
+    }
+    const commands = batch.map(({ command }) => command);
+    commitBatch(this.#storage, this.#conf, room, commands).then(
+      ({ outcomes, before, after }) => {
+        if (after) warnIfFilling(this.#host.log, this.#conf, room, before, after);
+        for (let index = 0; index < batch.length; index++)
+          this.#settle(batch[index] as Waiting, outcomes[index]);
+        this.#commitNext(queue);
+      },
+      (error: unknown) => {
         const retryable = isRefusal(error, "STORE_UNAVAILABLE", "OUTCOME_UNKNOWN", "CHAT_RETRY");
         for (const waiting of batch) {
           if (retryable) waiting.lane?.failed(room, waiting.key);
           this.#settle(waiting, error);
         }
-      }
-      this.#events.emit("progress");
-    }
-    this.#queues.delete(room);
+        this.#commitNext(queue);
+      },
+    );
   }
 
   #takeBatch(room: string, queue: Waiting[]): Waiting[] {
@@ -130,7 +161,9 @@ export class Writer {
   }
 
   #settle(waiting: Waiting, outcome: unknown): void {
+    const wasFull = this.full;
     this.#pendingBytes -= waiting.bytes;
+    if (wasFull && !this.full) this.#events.emit("space");
     waiting.settle(outcome);
   }
 }

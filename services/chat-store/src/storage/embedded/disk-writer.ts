@@ -3,13 +3,22 @@ import type { Host } from "@postroom/server/service";
 import { Refusal } from "@postroom/shared/refusal";
 import { messageOf } from "@postroom/shared/text";
 import type { ChatConf } from "../../conf.js";
+import { moversOf, type RoomChange } from "../../rules/room.js";
 import { flushMetrics, type ObserveFlush } from "../flush-metrics.js";
-import type { Commit } from "../layout/commit.js";
+import { toCommit } from "../layout/commit.js";
+import type { StorageListener } from "../storage.js";
 import { type Journal, UnsureWrite } from "./journal.js";
 import type { OpenRooms } from "./open-rooms.js";
 
+interface Group {
+  readonly changes: RoomChange[];
+  /** Gives, for each change, whether it won its compare-and-set. */
+  readonly flushed: Promise<boolean[]>;
+}
+
 /**
- * Makes commits durable. Those that arrive during one flush share the next. Each time the journal fills,
+ * Makes commits durable, one piece of work at a time, so that nothing comes between a check of a room's
+ * version and its write. Those that arrive during one flush share the next. Each time the journal fills,
  * a checkpoint moves it into LMDB while a second file takes writes; if that fills too, writes wait.
  */
 export class DiskWriter {
@@ -17,8 +26,9 @@ export class DiskWriter {
   readonly #rooms: OpenRooms;
   readonly #conf: ChatConf;
   readonly #host: Host;
+  readonly #listener: StorageListener;
   readonly #observeFlush: ObserveFlush;
-  #group: { readonly commits: Commit[]; readonly flushed: Promise<void> } | undefined;
+  #group: Group | undefined;
   /** The end of the line of work on the journal. Never rejects. */
   #line: Promise<unknown> = Promise.resolve();
   /** Whether the latest checkpoint succeeded. */
@@ -26,7 +36,8 @@ export class DiskWriter {
   #retry: NodeJS.Timeout | undefined;
   #closed = false;
 
-  constructor(journal: Journal, rooms: OpenRooms, conf: ChatConf, host: Host) {
+  constructor(journal: Journal, rooms: OpenRooms, conf: ChatConf, host: Host, listener: StorageListener) {
+    this.#listener = listener;
     this.#journal = journal;
     this.#rooms = rooms;
     this.#conf = conf;
@@ -35,16 +46,23 @@ export class DiskWriter {
     this.#checkpointed = this.#checkpointAside();
   }
 
-  /** Resolves once the commit is flushed and shows in its room. */
-  write(commit: Commit): Promise<void> {
-    // The last checkpoint deletes the journal, so nothing may be written beside it.
-    if (this.#closed) throw new Refusal("STORE_UNAVAILABLE", "the store is closing");
+  /** Compare-and-set. True once the change is flushed and shows in its room. */
+  write(change: RoomChange): Promise<boolean> {
     if (!this.#group) {
-      const commits: Commit[] = [];
-      this.#group = { commits, flushed: this.#inLine(() => this.#flush(commits)) };
+      const changes: RoomChange[] = [];
+      this.#group = { changes, flushed: this.inLine(() => this.#flush(changes)) };
     }
-    this.#group.commits.push(commit);
-    return this.#group.flushed;
+    const index = this.#group.changes.push(change) - 1;
+    return this.#group.flushed.then((won) => won[index] === true);
+  }
+
+  /** Runs a write to the disk after those before it. */
+  inLine<T>(work: () => Promise<T>): Promise<T> {
+    // The last checkpoint deletes the journal, so nothing may be written beside it.
+    if (this.#closed) return Promise.reject(new Refusal("STORE_UNAVAILABLE", "the store is closing"));
+    const done = this.#line.then(work).catch((error: unknown) => Promise.reject(this.#failed(error)));
+    this.#line = done.catch(() => {});
+    return done;
   }
 
   /** Leaves everything in LMDB if the disk allows; otherwise the journal stays for the next start. */
@@ -61,19 +79,35 @@ export class DiskWriter {
     }
   }
 
-  async #flush(commits: readonly Commit[]): Promise<void> {
+  async #flush(changes: readonly RoomChange[]): Promise<boolean[]> {
     // Whatever else this turn of the event loop brings joins the group.
     await nextTurn();
     this.#group = undefined;
+    const taken = new Set<string>();
+    const won = changes.map(({ room, state }) => {
+      if (taken.has(room) || this.#rooms.versionOf(room) !== state.version - 1) return false;
+      taken.add(room);
+      return true;
+    });
+    if (taken.size > 0) await this.#store(changes.filter((_, index) => won[index]));
+    return won;
+  }
+
+  async #store(changes: readonly RoomChange[]): Promise<void> {
     if (this.#journal.size >= this.#conf.journal_bytes_max) await this.#rotate();
     const startedMs = performance.now();
+    const commits = changes.map(toCommit);
     await this.#journal.append(commits);
-    let messages = 0;
-    for (const commit of commits) {
-      this.#rooms.apply(commit);
-      messages += commit.rows.length;
+    this.#observeFlush(
+      startedMs,
+      commits.reduce((sum, { rows }) => sum + rows.length, 0),
+    );
+    this.#recovered();
+    for (const commit of commits) this.#rooms.apply(commit);
+    for (const change of changes) {
+      for (const member of moversOf(change, true)) this.#listener.mayHaveJoined(member, change.room);
+      this.#listener.roomChanged(change.room, change.state);
     }
-    this.#observeFlush(startedMs, messages);
   }
 
   async #rotate(): Promise<void> {
@@ -97,15 +131,6 @@ export class DiskWriter {
     );
   }
 
-  #inLine(work: () => Promise<void>): Promise<void> {
-    const done = this.#line.then(work).then(
-      () => this.#recovered(),
-      (error: unknown) => Promise.reject(this.#failed(error)),
-    );
-    this.#line = done.catch(() => {});
-    return done;
-  }
-
   #recovered(): void {
     if (!this.#retry) return;
     clearTimeout(this.#retry);
@@ -119,12 +144,13 @@ export class DiskWriter {
     this.#host.health.report(problem);
     clearTimeout(this.#retry);
     if (!this.#closed)
-      this.#retry = setTimeout(() => this.#inLine(() => this.#probe()), this.#conf.disk_retry_ms);
+      this.#retry = setTimeout(() => this.inLine(() => this.#probe()), this.#conf.disk_retry_ms);
     return new Refusal(error instanceof UnsureWrite ? "OUTCOME_UNKNOWN" : "STORE_UNAVAILABLE", problem);
   }
 
   async #probe(): Promise<void> {
     if (this.#journal.size >= this.#conf.journal_bytes_max) await this.#rotate();
     await this.#journal.probe();
+    this.#recovered();
   }
 }

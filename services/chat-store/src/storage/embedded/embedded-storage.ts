@@ -4,7 +4,7 @@ import { Refusal } from "@postroom/shared/refusal";
 import { StartupError } from "@postroom/shared/startup-error";
 import { messageOf } from "@postroom/shared/text";
 import type { ChatConf } from "../../conf.js";
-import { emptyRoom, moversOf, type RoomChange } from "../../rules/room.js";
+import { emptyRoom, type RoomChange } from "../../rules/room.js";
 import { toCommit } from "../layout/commit.js";
 import { CHAT_FORMAT } from "../layout/format.js";
 import { type RoomBase, StoredRoom } from "../layout/stored-room.js";
@@ -22,8 +22,6 @@ export class EmbeddedStorage implements ChatStorage {
   readonly #tables: Tables;
   readonly #rooms: OpenRooms;
   readonly #writer: DiskWriter;
-  /** For each room with a write under way, that write. */
-  readonly #writing = new Map<string, Promise<void>>();
   readonly #sweeping: Promise<unknown>;
 
   static async open(conf: ChatConf, host: Host, listener: StorageListener): Promise<EmbeddedStorage> {
@@ -42,9 +40,9 @@ export class EmbeddedStorage implements ChatStorage {
     this.#listener = listener;
     this.#tables = new Tables(folder);
     this.#rooms = new OpenRooms(this.#tables, conf.cache_bytes_max);
-    const journal = new Journal(folder.path);
+    const journal = new Journal(folder.path, conf.quick_flush_ms);
     replay(journal, this.#rooms, host.log);
-    this.#writer = new DiskWriter(journal, this.#rooms, conf, host);
+    this.#writer = new DiskWriter(journal, this.#rooms, conf, host, listener);
     this.#sweeping = Promise.allSettled(this.#tables.stagedIds().map((id) => this.#tables.discard(id)));
   }
 
@@ -52,13 +50,12 @@ export class EmbeddedStorage implements ChatStorage {
     return this.#rooms.get(name);
   }
 
-  async commit(change: RoomChange): Promise<boolean> {
-    const { room, state } = change;
-    if (!(await this.#ifAtVersion(room, state.version - 1, () => this.#writer.write(toCommit(change)))))
-      return false;
-    for (const member of moversOf(change, true)) this.#listener.mayHaveJoined(member, room);
-    this.#listener.roomChanged(room, state);
-    return true;
+  roomAtHand(name: string): StoredRoom | undefined {
+    return this.#rooms.get(name);
+  }
+
+  commit(change: RoomChange): Promise<boolean> {
+    return this.#writer.write(change);
   }
 
   stage(name: string): StagedRoom {
@@ -76,13 +73,14 @@ export class EmbeddedStorage implements ChatStorage {
         base = { state: checkpoint.state, greatestKey: checkpoint.greatestKey };
         for (const member of change.movers) this.#listener.mayHaveJoined(member, name);
       },
-      publish: async () => {
-        const write = (): Promise<void> =>
-          this.#tables.publish(name, { ...base, tableId }).catch(diskRefused);
-        published = await this.#ifAtVersion(name, 0, write);
-        if (published) this.#listener.roomChanged(name, base.state);
-        return published;
-      },
+      publish: () =>
+        this.#writer.inLine(async () => {
+          if (this.#rooms.versionOf(name) > 0) return false;
+          await this.#tables.publish(name, { ...base, tableId });
+          published = true;
+          this.#listener.roomChanged(name, base.state);
+          return true;
+        }),
       // What a failure leaves behind is still marked as staged, and goes at the next start.
       discard: async () => (published ? undefined : this.#tables.discard(tableId).catch(() => {})),
     };
@@ -100,24 +98,6 @@ export class EmbeddedStorage implements ChatStorage {
     await this.#sweeping;
     await this.#writer.close();
     await this.#folder.close();
-  }
-
-  #versionOf(room: string): number {
-    return this.#rooms.get(room)?.state.version ?? 0;
-  }
-
-  async #ifAtVersion(room: string, version: number, write: () => Promise<void>): Promise<boolean> {
-    for (let rival = this.#writing.get(room); rival; rival = this.#writing.get(room))
-      await rival.catch(() => {});
-    if (this.#versionOf(room) !== version) return false;
-    const writing = write();
-    this.#writing.set(room, writing);
-    try {
-      await writing;
-      return true;
-    } finally {
-      this.#writing.delete(room);
-    }
   }
 }
 

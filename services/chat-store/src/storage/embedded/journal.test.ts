@@ -9,7 +9,7 @@ import { Journal } from "./journal.js";
 /** A journal of three flushes, and where each ends. */
 async function written(scope) {
   const folder = scope.tempDir();
-  const journal = new Journal(folder);
+  const journal = new Journal(folder, 1);
   const ends = [];
   for (const seq of [1, 2, 3]) {
     const messages = [{ seq, epochMs: 1, kind: 1, sender: "a", body: Buffer.from("body"), key: `k${seq}` }];
@@ -21,7 +21,7 @@ async function written(scope) {
   const file = join(folder, "journal-1");
   const versionsAfter = (bytes) => {
     writeFileSync(file, bytes);
-    return [...new Journal(folder).replay()].map(({ state }) => state.version);
+    return [...new Journal(folder, 1).replay()].map(({ state }) => state.version);
   };
   return { ends, bytes: readFileSync(file).subarray(0, ends[2] + 100), versionsAfter };
 }

@@ -2,6 +2,7 @@ import {
   closeSync,
   copyFileSync,
   fdatasync,
+  fdatasyncSync,
   fsyncSync,
   ftruncateSync,
   openSync,
@@ -13,9 +14,10 @@ import { rm } from "node:fs/promises";
 import { join } from "node:path";
 import { promisify } from "node:util";
 import { StartupError } from "@postroom/shared/startup-error";
-import { type Commit, type DecodedBatch, decodeBatch, encodeBatch, MARK } from "../layout/commit.js";
+import { type DecodedBatch, decodeBatch, encodeBatch, MARK } from "../layout/batch.js";
+import type { Commit } from "../layout/commit.js";
 
-const flush = promisify(fdatasync);
+const flushInThread = promisify(fdatasync);
 const FILE_NAME = /^journal-(\d+)$/;
 /** Small writes go into space that is already zeroed, so that their flush need not update the file's size. */
 const ZEROS = Buffer.alloc(256 * 1024);
@@ -31,14 +33,19 @@ export class UnsureWrite extends Error {}
  */
 export class Journal {
   readonly #folder: string;
+  readonly #quickMs: number;
   readonly #retired: number[];
+  /** Fresh memory for each batch would cost more in page faults than the write does. */
+  readonly #scratch = Buffer.allocUnsafe(1024 * 1024);
   #number: number;
   #fd: number | undefined;
   #size = 0;
   #zeroedSize = 0;
   #holdsFailedWrite = false;
+  #lastFlushMs = Infinity;
 
-  constructor(folder: string) {
+  constructor(folder: string, quickMs: number) {
+    this.#quickMs = quickMs;
     this.#folder = folder;
     this.#retired = readdirSync(folder)
       .flatMap((name) => FILE_NAME.exec(name)?.slice(1).map(Number) ?? [])
@@ -71,7 +78,7 @@ export class Journal {
   }
 
   async append(commits: readonly Commit[]): Promise<void> {
-    const batch = encodeBatch(commits, this.#size);
+    const batch = encodeBatch(commits, this.#size, this.#scratch);
     const fd = await this.#write(batch);
     this.#size += batch.length;
     optional(() => writeSync(fd, encodeBatch([], this.#size), 0, undefined, this.#size));
@@ -112,13 +119,21 @@ export class Journal {
         this.#zeroedSize = end + ZEROS.length;
         optional(() => writeSync(fd, ZEROS, 0, undefined, end));
       }
-      await flush(fd);
+      await this.#flush(fd, bytes.length);
       return fd;
     } catch (error) {
       this.#holdsFailedWrite = true;
       optional(() => this.#takeBackFailedWrite(fd));
       throw this.#holdsFailedWrite ? new UnsureWrite((error as Error).message) : error;
     }
+  }
+
+  /** On a quick disk, handing a small flush to a thread and back takes about as long as the flush. */
+  async #flush(fd: number, bytes: number): Promise<void> {
+    const startedMs = performance.now();
+    if (bytes <= SMALL_WRITE_BYTES && this.#lastFlushMs < this.#quickMs) fdatasyncSync(fd);
+    else await flushInThread(fd);
+    this.#lastFlushMs = performance.now() - startedMs;
   }
 
   #create(): number {

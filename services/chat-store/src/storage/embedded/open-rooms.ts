@@ -29,6 +29,10 @@ export class OpenRooms {
     return this.#find(name)?.room;
   }
 
+  versionOf(name: string): number {
+    return this.get(name)?.state.version ?? 0;
+  }
+
   apply(commit: Commit): void {
     const { room: name, state } = commit;
     let open = this.#ahead.get(name);

@@ -9,7 +9,7 @@ export function replay(journal: Journal, rooms: OpenRooms, log: Logger): void {
   const damaged = new Set<string>();
   for (const commit of journal.replay()) {
     try {
-      const ahead = commit.state.version - (rooms.get(commit.room)?.state.version ?? 0);
+      const ahead = commit.state.version - rooms.versionOf(commit.room);
       if (ahead > 1) throw new Error(`STORE_CORRUPT: the journal lacks a commit to ${quote(commit.room)}`);
       if (ahead === 1) rooms.apply(commit);
     } catch (error) {

@@ -83,11 +83,12 @@ export class Tables {
     await this.#write(() => {
       for (const { room, tableId, checkpoint, staged } of saves) {
         const { state, greatestKey } = checkpoint;
-        for (const { key, value, permanent } of checkpoint.entries) {
-          this.#put(
-            `t${tableId}${key}`,
-            permanent ? encodePlace(packId, pack.add(value)) : Buffer.concat([INLINE, value]),
-          );
+        for (const entry of checkpoint.entries) {
+          const stored =
+            "parts" in entry
+              ? encodePlace(packId, pack.add(entry.parts))
+              : Buffer.concat([INLINE, entry.value]);
+          this.#put(`t${tableId}${entry.key}`, stored);
         }
         for (const { member, joined } of checkpoint.cursors) {
           if (joined) this.#put(`i${member}\0${room}`, NOTHING);

@@ -1,5 +1,5 @@
 import pLimit from "p-limit";
-import type { RoomChange } from "../../rules/room.js";
+import { moversOf, type RoomChange } from "../../rules/room.js";
 import type { JetStreamApi } from "./api.js";
 import { inboxSubject, LOG_STREAM } from "./subjects.js";
 
@@ -38,9 +38,6 @@ export class InboxMarks {
   }
 }
 
-function subjectsOf({ room, movers, cursors }: RoomChange, joined: boolean): string[] {
-  const moved = new Set(movers);
-  return cursors
-    .filter((cursor) => moved.has(cursor.member) && cursor.joined === joined)
-    .map(({ member }) => inboxSubject(member, room));
+function subjectsOf(change: RoomChange, joined: boolean): string[] {
+  return moversOf(change, joined).map((member) => inboxSubject(member, change.room));
 }

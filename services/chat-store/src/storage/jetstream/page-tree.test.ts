@@ -61,7 +61,10 @@ test("a tree scans as a sorted map, leaves its older version whole, and needs no
         permanent,
         value: Buffer.alloc(permanent ? size : size % 301, fill),
       }));
-      const next = await tree.with(added, churn);
+      const next = await tree.with(
+        added.map(({ key, value, permanent }) => (permanent ? { key, parts: [value] } : { key, value })),
+        churn,
+      );
       await expectScan(tree, model, "", "\u{10ffff}", Infinity);
 
       for (const { key, value } of added) model.set(key, value);
@@ -81,7 +84,7 @@ test("once the replaced pages are deleted, a full scan reads every page that is 
     const churn = { written: [], replaced: [] };
     const keys = Array.from({ length: 50 }, (_, n) => `${(round * 50 + n * 37) % 700}`.padEnd(500, "."));
     tree = await tree.with(
-      keys.map((key) => ({ key, value: Buffer.from(`${round}`), permanent: false })),
+      keys.map((key) => ({ key, value: Buffer.from(`${round}`) })),
       churn,
     );
     for (const page of churn.replaced) pages.held.delete(page);
@@ -93,7 +96,7 @@ test("once the replaced pages are deleted, a full scan reads every page that is 
 
 test("a damaged index page is STORE_CORRUPT", async () => {
   const pages = new MemoryPages();
-  const entries = [{ key: "a", value: Buffer.from("1"), permanent: false }];
+  const entries = [{ key: "a", value: Buffer.from("1") }];
   const tree = await new PageTree("room", pages, 0).with(entries, { written: [], replaced: [] });
   pages.held.get(tree.root)[10] ^= 1;
   await expect(tree.scan("", "z", 1)).rejects.toMatchObject({ reason: "STORE_CORRUPT" });

@@ -1,4 +1,5 @@
 import { compareText } from "@postroom/shared/text";
+import { Pack, slicesOf } from "../layout/pack.js";
 import { type Entry, type NewEntry, runsOf, seal, type Table, unseal } from "../layout/table.js";
 import type { PageStore } from "./pages.js";
 
@@ -105,19 +106,16 @@ export class PageTree implements Table {
   }
 
   async #pack(entries: readonly NewEntry[], churn: PageChurn): Promise<Item[]> {
-    const joined = Buffer.concat(entries.filter(({ permanent }) => permanent).map(({ value }) => value));
-    const packs = await Promise.all(
-      Array.from({ length: Math.ceil(joined.length / PACK_BYTES) }, (_, index) =>
-        this.#write(joined.subarray(index * PACK_BYTES, (index + 1) * PACK_BYTES), churn),
-      ),
-    );
-    let end = 0;
-    return entries.map(({ key, value, permanent }): Item => {
-      if (!permanent) return [key, value.toString("base64")];
-      const start = end;
-      end += value.length;
-      const own = packs.slice(Math.floor(start / PACK_BYTES), Math.ceil(end / PACK_BYTES));
-      return [key, { packs: own, offset: start % PACK_BYTES, size: value.length }];
+    const pack = new Pack();
+    const placed = entries.map((entry) => ({
+      key: entry.key,
+      value: "parts" in entry ? pack.add(entry.parts) : entry.value.toString("base64"),
+    }));
+    const pages = await Promise.all(pack.slices(PACK_BYTES).map((slice) => this.#write(slice, churn)));
+    return placed.map(({ key, value }): Item => {
+      if (typeof value === "string") return [key, value];
+      const packs = slicesOf(value, PACK_BYTES).map((index) => pages[index] ?? 0);
+      return [key, { packs, offset: value.offset % PACK_BYTES, size: value.size }];
     });
   }
 

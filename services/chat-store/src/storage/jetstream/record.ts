@@ -1,4 +1,5 @@
-import { type Commit, decodeBatch, encodeBatch } from "../layout/commit.js";
+import { decodeBatch, encodeBatch } from "../layout/batch.js";
+import type { Commit } from "../layout/commit.js";
 import { corrupt, seal, unseal } from "../layout/table.js";
 import type { Stored } from "./api.js";
 

@@ -45,7 +45,7 @@ export class DeletedSet {
     for (const start of new Set(saved.map(pageOf))) {
       for (const page of (await this.#pages(start, start, saved)).values()) {
         const key = `d${sortable(start)}`;
-        entries.push({ key, value: seal(key, page), permanent: false });
+        entries.push({ key, value: seal(key, page) });
       }
     }
     return () => {

@@ -44,7 +44,7 @@ export class JsonMap<Value> {
     const saved = [...(this.#recent ?? [])];
     for (const [name, value] of saved) {
       const key = this.#letter + name;
-      entries.push({ key, value: seal(key, JSON.stringify(value)), permanent: false });
+      entries.push({ key, value: seal(key, JSON.stringify(value)) });
     }
     return () => {
       for (const [name, value] of saved) if (this.#recent?.get(name) === value) this.#recent?.delete(name);

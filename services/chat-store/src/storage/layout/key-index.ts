@@ -58,14 +58,13 @@ export class KeyIndex {
     const firstPast = sorted.findIndex(([key]) => compareText(key, this.#greatestKey) > 0);
     const ascending = firstPast < 0 ? [] : sorted.slice(firstPast);
     for (const [name, seq] of sorted.slice(0, sorted.length - ascending.length)) {
-      entries.push({ key: `k${name}`, value: seal(`k${name}`, String(seq)), permanent: false });
+      entries.push({ key: `k${name}`, value: seal(`k${name}`, String(seq)) });
     }
     for (const run of runsOf(ascending, RUN_BYTES, ([key]) => key.length)) {
       const key = `K${run.at(-1)?.[0]}`;
       entries.push({
         key,
-        value: seal(key, run.map((pair) => `\n${pair[0]}\t${pair[1]}`).join("")),
-        permanent: true,
+        parts: [seal(key, run.map((pair) => `\n${pair[0]}\t${pair[1]}`).join(""))],
       });
     }
     const greatestKey = ascending.at(-1)?.[0] ?? this.#greatestKey;

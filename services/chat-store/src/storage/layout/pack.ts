@@ -6,17 +6,20 @@ export interface Span {
 
 /** Values laid end to end and cut into slices of one size, so that a store wastes no space on any of them. */
 export class Pack {
-  readonly #values: Buffer[] = [];
+  readonly #parts: Buffer[] = [];
   #size = 0;
 
-  add(value: Buffer): Span {
-    this.#values.push(value);
-    this.#size += value.length;
-    return { offset: this.#size - value.length, size: value.length };
+  add(parts: readonly Buffer[]): Span {
+    const offset = this.#size;
+    for (const part of parts) {
+      this.#parts.push(part);
+      this.#size += part.length;
+    }
+    return { offset, size: this.#size - offset };
   }
 
   slices(sliceBytes: number): Buffer[] {
-    const joined = Buffer.concat(this.#values, this.#size);
+    const joined = Buffer.concat(this.#parts, this.#size);
     return slicesOf({ offset: 0, size: this.#size }, sliceBytes).map((index) =>
       joined.subarray(index * sliceBytes, (index + 1) * sliceBytes),
     );

@@ -54,8 +54,7 @@ export class RowLog {
       lastSeq += rows.length;
       entries.push({
         key: `r${sortable(lastSeq)}.${rows.length}`,
-        value: Buffer.concat(rows),
-        permanent: true,
+        parts: rows,
       });
     }
     return () => {

@@ -1,8 +1,8 @@
 import { crc32 } from "node:zlib";
 import { fromBinary } from "@bufbuild/protobuf";
 import { MessageSchema } from "@postroom/contracts/chat";
+import { readVarint, varintBytes, writeTagged } from "@postroom/contracts/varint";
 import type { ChatMessage } from "../../rules/room.js";
-import { readVarint, varintBytes, writeTagged } from "./varint.js";
 
 /**
  * One stored message:
@@ -47,7 +47,7 @@ export function isIntact(row: Row, seq: number): boolean {
   return (
     row.length > KEY_AT &&
     row.readUInt32LE() === crc32(row.subarray(SIZE_AT)) &&
-    readVarint(row, messageOffset(row) + 1) === seq
+    readVarint(row, { pos: messageOffset(row) + 1 }) === seq
   );
 }
 

@@ -7,10 +7,13 @@ export interface Entry {
   readonly value: Buffer;
 }
 
-export interface NewEntry extends Entry {
-  /** The value is never replaced, so a back end may pack it with others, away from the keys. */
-  readonly permanent: boolean;
+/** An entry that is never replaced, so a back end may pack it with others. Its value is the parts, joined. */
+export interface PermanentEntry {
+  readonly key: string;
+  readonly parts: readonly Buffer[];
 }
+
+export type NewEntry = Entry | PermanentEntry;
 
 /** One room's ordered map, which each back end provides. It holds all but the room's latest commits. */
 export interface Table {
