@@ -10,6 +10,8 @@ import type { StorageListener } from "../storage.js";
 import { type Journal, UnsureWrite } from "./journal.js";
 import type { OpenRooms } from "./open-rooms.js";
 
+const WORTHWHILE_BYTES_PER_ROOM = 2048;
+
 interface Group {
   readonly changes: RoomChange[];
   /** Gives, for each change, whether it won its compare-and-set. */
@@ -94,7 +96,7 @@ export class DiskWriter {
   }
 
   async #store(changes: readonly RoomChange[]): Promise<void> {
-    if (this.#journal.size >= this.#conf.journal_bytes_max) await this.#rotate();
+    if (this.#checkpointDue()) await this.#rotate();
     const startedMs = performance.now();
     const commits = changes.map(toCommit);
     await this.#journal.append(commits);
@@ -108,6 +110,13 @@ export class DiskWriter {
       for (const member of moversOf(change, true)) this.#listener.mayHaveJoined(member, change.room);
       this.#listener.roomChanged(change.room, change.state);
     }
+  }
+
+  /** A checkpoint pays for each room in it, so it waits longer when the journal is spread over many. */
+  #checkpointDue(): boolean {
+    const bytesMax = this.#conf.journal_bytes_max;
+    const worthwhile = Math.max(bytesMax / 2, this.#rooms.aheadCount * WORTHWHILE_BYTES_PER_ROOM);
+    return this.#journal.size >= Math.min(worthwhile, bytesMax);
   }
 
   async #rotate(): Promise<void> {
@@ -149,7 +158,7 @@ export class DiskWriter {
   }
 
   async #probe(): Promise<void> {
-    if (this.#journal.size >= this.#conf.journal_bytes_max) await this.#rotate();
+    if (this.#checkpointDue()) await this.#rotate();
     await this.#journal.probe();
     this.#recovered();
   }

@@ -25,6 +25,11 @@ export class OpenRooms {
     this.#cached = new LRUCache({ max: Math.ceil(cacheBytes / ROOM_BYTES) });
   }
 
+  /** How many rooms a checkpoint would write. */
+  get aheadCount(): number {
+    return this.#ahead.size;
+  }
+
   get(name: string): StoredRoom | undefined {
     return this.#find(name)?.room;
   }
