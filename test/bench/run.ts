@@ -14,7 +14,7 @@ import { growths } from "./works/growth.js";
 
 const FULL = {
   rounds: 3,
-  seconds: 3,
+  seconds: 4,
   backlog: 200_000,
   subscribers: 1000,
   burst: 50_000,

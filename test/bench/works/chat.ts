@@ -15,7 +15,7 @@ function appending(start, roomCount, inFlight) {
       await store.open(rooms);
       return drive({ inFlight, seconds: duration }, (n) => store.append(rooms[n % roomCount], bodyOf(n)));
     };
-    const warmUp = await run(roomsOf(roomCount, "warm"), seconds / 3);
+    const warmUp = await run(roomsOf(roomCount, "warm"), seconds / 2);
     const rooms = roomsOf(roomCount);
     const { count, ...speed } = await run(rooms, seconds);
     const cost = { peakBytes: peakBytes(...store.children), diskBytes: diskBytes(store.dir) };
@@ -81,7 +81,7 @@ function fanningOut(start) {
         chat.append({ room: "room", kind: 1, sender: "alice", body: bodyOf(++sent) }),
       ]);
     };
-    await drive({ inFlight: 1, seconds: seconds / 3 }, send);
+    await drive({ inFlight: 1, seconds: seconds / 2 }, send);
     const { perSecond, p50Ms, p99Ms } = await drive({ inFlight: 1, seconds }, send);
     if (wrong > 0) throw new Error(`${wrong} subscribers got a wrong body`);
     return { perSecond: perSecond * subscribers, p50Ms, p99Ms, peakBytes: peakBytes(...children) };
