@@ -10,7 +10,7 @@ import { BUDGET, Workload } from "./workload.js";
  * Runs the workload on three brokers and two replicas, with every fault once in each round, and gives its
  * History. The seed fixes the faults, their targets and each caller's choices, but not the timing.
  */
-export async function runFaults(scope, { seed, rounds, log = () => {} }) {
+export async function runFaults(scope, { seed, rounds, compareCopies = false, log = () => {} }) {
   const cluster = await startCluster(scope, { proxied: true, lines: [MONITORED] });
   const uplinks = await Promise.all(
     [0, 1].map(() => Promise.all(cluster.servers.map(({ port }) => startProxy(scope, port)))),
@@ -46,7 +46,9 @@ export async function runFaults(scope, { seed, rounds, log = () => {} }) {
   }
   log("read everything back");
   await workload.finish();
-  await Promise.all(replicas.map(({ child }) => child.kill()));
-  workload.history.copies = await settledCopies(cluster);
+  if (compareCopies) {
+    await Promise.all(replicas.map(({ child }) => child.kill()));
+    workload.history.copies = await settledCopies(cluster);
+  }
   return workload.history;
 }

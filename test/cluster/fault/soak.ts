@@ -31,7 +31,7 @@ async function passes(seed) {
   const log = (text) =>
     console.log(`seed ${seed}, ${Math.round((Date.now() - startedMs) / 1000)} s: ${text}`);
   try {
-    const history = await runFaults(scope, { seed, rounds: options.rounds, log });
+    const history = await runFaults(scope, { seed, rounds: options.rounds, compareCopies: true, log });
     const found = violations(history);
     log(`${summaryOf(history)}; ${found.length} violations`);
     for (const { rule, place, problem } of found.slice(0, VIOLATIONS_SHOWN))
