@@ -1,6 +1,7 @@
 import { expect } from "vitest";
+import { range } from "../support/range.js";
 import { test } from "../support/test.js";
-import { DURABLE_PART, ordinalsOf, outline, range, startBoard, textsOf } from "./support.js";
+import { DURABLE_PART, ordinalsOf, outline, startBoard, textsOf } from "./support.js";
 
 test("a reply that beats its root stands provisional, and moves to the root's place when it lands", async ({
   scope,

@@ -1,8 +1,8 @@
 import { publishChain } from "@postroom/board/record/jetstream/chain";
 import { expect } from "vitest";
 import { startNats } from "../support/nats-server.js";
+import { range } from "../support/range.js";
 import { test } from "../support/test.js";
-import { range } from "./support.js";
 
 test.for([0, 1, 3])(
   "a chain stops for good where a rival gets in, after %i of its entries",

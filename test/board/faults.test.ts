@@ -3,8 +3,9 @@ import { rmSync } from "node:fs";
 import { expect } from "vitest";
 import { NatsServer, startNats } from "../support/nats-server.js";
 import { startProxy } from "../support/proxy.js";
+import { range } from "../support/range.js";
 import { test } from "../support/test.js";
-import { DURABLE_PART, ordinalsOf, publish, range, startBoard, startBoardOn, textsOf } from "./support.js";
+import { DURABLE_PART, ordinalsOf, publish, startBoard, startBoardOn, textsOf } from "./support.js";
 
 async function startBehindProxy(scope, rows = {}) {
   const nats = await startNats(scope, { sync: false });

@@ -1,12 +1,12 @@
 import { expect } from "vitest";
 import { startNats } from "../support/nats-server.js";
+import { range } from "../support/range.js";
 import { test } from "../support/test.js";
 import {
   DURABLE_STORES,
   ordinalsOf,
   outline,
   publish,
-  range,
   startBoard,
   startBoardOn,
   textsOf,

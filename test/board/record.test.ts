@@ -1,7 +1,8 @@
 import { describe, expect } from "vitest";
+import { range } from "../support/range.js";
 import { test } from "../support/test.js";
 import { spoilPost } from "./spoil.js";
-import { DURABLE_STORES, ordinalsOf, outline, range, startBoardOn, textsOf } from "./support.js";
+import { DURABLE_STORES, ordinalsOf, outline, startBoardOn, textsOf } from "./support.js";
 
 describe.each(DURABLE_STORES)("the %s record", (store) => {
   test("restores the roster and the newest max_posts after a kill, and keeps the evicted", async ({

@@ -2,8 +2,9 @@ import { expect } from "vitest";
 import { startCluster } from "../support/nats-cluster.js";
 import { startNats } from "../support/nats-server.js";
 import { startProxy } from "../support/proxy.js";
+import { range } from "../support/range.js";
 import { test } from "../support/test.js";
-import { ordinalsOf, publish, range, startBoard, textsOf } from "./support.js";
+import { ordinalsOf, publish, startBoard, textsOf } from "./support.js";
 
 async function startReplicas(scope) {
   const cluster = await startCluster(scope, { sync: false });

@@ -9,7 +9,6 @@ export const DURABLE_PART = `${BoardService.typeName}/durable`;
 /** Short waits, so that a test does not sit through the shipped ones. */
 const BRISK = { nats_retry_ms: 50, upkeep_ms: 50 };
 
-export const range = (from, to) => Array.from({ length: to - from + 1 }, (_, index) => from + index);
 export const textsOf = (posts) => posts.map(({ text }) => text);
 export const ordinalsOf = (posts) => posts.map(({ ordinal }) => ordinal);
 

@@ -1,8 +1,9 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { expect } from "vitest";
+import { range } from "../support/range.js";
 import { test } from "../support/test.js";
-import { message, range, startChat } from "./support.js";
+import { message, startChat } from "./support.js";
 
 test.for([
   ["one room is checkpointed at half of", 1, 6],

@@ -1,6 +1,7 @@
 import { describe, expect } from "vitest";
+import { range } from "../support/range.js";
 import { test } from "../support/test.js";
-import { appendAll, BACK_ENDS, filledRoom, follow, message, range, startChat } from "./support.js";
+import { appendAll, BACK_ENDS, filledRoom, follow, message, startChat } from "./support.js";
 
 const EVERY_BYTE = Buffer.from(range(0, 255));
 

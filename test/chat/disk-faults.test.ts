@@ -3,10 +3,11 @@ import { readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { ChatStoreService } from "@postroom/contracts/chat";
 import { describe, expect } from "vitest";
+import { range } from "../support/range.js";
 import { Service } from "../support/service.js";
 import { record, stockClient } from "../support/stock-client.js";
 import { test } from "../support/test.js";
-import { appendAll, fetchAll, filledRoom, follow, importText, message, range, startChat } from "./support.js";
+import { appendAll, fetchAll, filledRoom, follow, importText, message, startChat } from "./support.js";
 
 function limitFileSize(service, bytes) {
   execFileSync("prlimit", [`--pid=${service.child.process.pid}`, `--fsize=${bytes}:unlimited`]);

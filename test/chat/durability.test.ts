@@ -1,9 +1,10 @@
 import { ChatStoreService } from "@postroom/contracts/chat";
 import { describe, expect } from "vitest";
 import { startProxy } from "../support/proxy.js";
+import { range } from "../support/range.js";
 import { stockClient } from "../support/stock-client.js";
 import { test } from "../support/test.js";
-import { BACK_ENDS, fetchAll, message, range, startChat } from "./support.js";
+import { BACK_ENDS, fetchAll, message, startChat } from "./support.js";
 
 describe.each(BACK_ENDS)("on the %s store", (store) => {
   test("fifty racing writers leave no gap, though a crash hides the outcome of their last appends", async ({

@@ -4,9 +4,10 @@ import { status } from "@grpc/grpc-js";
 import { openStoreFolder } from "@postroom/server/store-folder";
 import { describe, expect } from "vitest";
 import { startProxy } from "../support/proxy.js";
+import { range } from "../support/range.js";
 import { Service } from "../support/service.js";
 import { test } from "../support/test.js";
-import { fetchAll, filledRoom, follow, message, range, startChat } from "./support.js";
+import { fetchAll, filledRoom, follow, message, startChat } from "./support.js";
 
 async function refusalToStart(scope, rows) {
   const child = (await Service.create(scope, "chat-store", rows)).spawn();

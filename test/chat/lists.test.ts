@@ -1,6 +1,7 @@
 import { describe, expect } from "vitest";
+import { range } from "../support/range.js";
 import { test } from "../support/test.js";
-import { appendAll, BACK_ENDS, filledRoom, message, range, startChat } from "./support.js";
+import { appendAll, BACK_ENDS, filledRoom, message, startChat } from "./support.js";
 
 const NAMES = [
   "*",

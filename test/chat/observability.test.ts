@@ -1,7 +1,8 @@
 import { Client, credentials } from "@grpc/grpc-js";
 import { expect } from "vitest";
+import { range } from "../support/range.js";
 import { test } from "../support/test.js";
-import { appendAll, message, range, startChat } from "./support.js";
+import { appendAll, message, startChat } from "./support.js";
 
 test("metrics count calls, refusals and flushes, with no label that names a room or member", async ({
   scope,

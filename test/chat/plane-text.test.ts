@@ -1,5 +1,6 @@
 import fc from "fast-check";
 import { describe, expect } from "vitest";
+import { range } from "../support/range.js";
 import { test } from "../support/test.js";
 import {
   appendAll,
@@ -10,7 +11,6 @@ import {
   follow,
   importText,
   message,
-  range,
   startChat,
 } from "./support.js";
 

@@ -5,8 +5,9 @@ import { AppendStreamRequestSchema, SubscribeRequestSchema } from "@postroom/con
 import { Frame } from "@postroom/server/rpc/frame";
 import { expect } from "vitest";
 import { Child } from "../support/child.js";
+import { range } from "../support/range.js";
 import { test } from "../support/test.js";
-import { filledRoom, follow, message, range, startChat } from "./support.js";
+import { filledRoom, follow, message, startChat } from "./support.js";
 
 const MIB = 1024 * 1024;
 

@@ -1,6 +1,7 @@
 import { once } from "node:events";
 import { ChatStoreService } from "@postroom/contracts/chat";
 import { startNats } from "../support/nats-server.js";
+import { range } from "../support/range.js";
 import { startService } from "../support/service.js";
 import { record, stockClient } from "../support/stock-client.js";
 
@@ -17,10 +18,6 @@ export async function startChat(scope, store = "embedded", rows = {}, options = 
 
 export function message(room, body, more = {}) {
   return { room, kind: 1, sender: "alice", body: Buffer.from(body), ...more };
-}
-
-export function range(first, last) {
-  return Array.from({ length: Math.max(0, last - first + 1) }, (_, index) => first + index);
 }
 
 async function succeeded(ended) {

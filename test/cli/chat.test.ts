@@ -1,13 +1,14 @@
 import { expect } from "vitest";
-import { range, say, startChat } from "../client/support.js";
+import { say, startWithRoom } from "../client/support.js";
+import { range } from "../support/range.js";
 import { freePort } from "../support/scope.js";
 import { test } from "../support/test.js";
 import { CONTROLS, commandsOf, ESCAPED_CONTROLS, jsonLines, spawnPostroom } from "./support.js";
 
 test("a room's whole life can be run from the command line", async ({ scope }) => {
-  const { server } = await startChat(scope);
+  const { server } = await startWithRoom(scope);
   const run = commandsOf(scope, "chat", server);
-  const everyByte = Buffer.from(range(256));
+  const everyByte = Buffer.from(range(1, 256));
 
   expect((await run("open lobby")).stdout).toBe("opened lobby\n");
   expect((await run("send lobby hello --sender alice")).stdout).toBe("sent as seq 1\n");
@@ -41,7 +42,7 @@ test("a room's whole life can be run from the command line", async ({ scope }) =
 });
 
 test("control characters are escaped, in text and in JSON", async ({ scope }) => {
-  const { server, chat } = await startChat(scope);
+  const { server, chat } = await startWithRoom(scope);
   const run = commandsOf(scope, "chat", server);
   await chat.append(say(`${CONTROLS}\nnext`));
 
@@ -55,7 +56,7 @@ test("control characters are escaped, in text and in JSON", async ({ scope }) =>
 test("a followed tail ends cleanly on Ctrl-C or a closed pipe, having acked only what it printed", async ({
   scope,
 }) => {
-  const { server, chat } = await startChat(scope);
+  const { server, chat } = await startWithRoom(scope);
   const [bob, eve] = ["bob", "eve"].map((member) =>
     spawnPostroom(scope, ["chat", "tail", "r", "--follow", "--member", member, "--address", server.address]),
   );

@@ -2,14 +2,15 @@ import { randomBytes } from "node:crypto";
 import { readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect } from "vitest";
-import { all, proxyTo, range, say, startChat } from "../client/support.js";
+import { all, proxyTo, say, startWithRoom } from "../client/support.js";
+import { range } from "../support/range.js";
 import { test } from "../support/test.js";
 import { commandsOf } from "./support.js";
 
 async function startWithHistory(scope, room) {
-  const { server, chat } = await startChat(scope);
+  const { server, chat } = await startWithRoom(scope);
   await chat.openRoom({ room });
-  await Promise.all(range(40).map(() => chat.append(say(randomBytes(50_000), { room }))));
+  await Promise.all(range(1, 40).map(() => chat.append(say(randomBytes(50_000), { room }))));
   return { server, chat, run: commandsOf(scope, "chat", server), cwd: scope.tempDir() };
 }
 
@@ -47,7 +48,7 @@ test("an export that is cut off leaves the earlier file as it was, and nothing b
 });
 
 test("an import whose source fails creates no room", async ({ scope }) => {
-  const { chat } = await startChat(scope);
+  const { chat } = await startWithRoom(scope);
   async function* chunks() {
     for await (const { chunk } of chat.exportRoom({ room: "r" })) yield chunk;
     throw new Error("the disk went away");

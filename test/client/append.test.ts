@@ -1,10 +1,11 @@
 import { expect } from "vitest";
+import { range } from "../support/range.js";
 import { freePort } from "../support/scope.js";
 import { test } from "../support/test.js";
-import { bodies, chatClient, proxyTo, range, say, startChat } from "./support.js";
+import { bodies, chatClient, proxyTo, say, startWithRoom } from "./support.js";
 
 test("bad appends fail alone, and the rest of their frame is stored in order", async ({ scope }) => {
-  const { chat } = await startChat(scope);
+  const { chat } = await startWithRoom(scope);
   const cases = [
     [say("first"), 1],
     [say("x", { kind: 1.5 }), "INVALID_FIELD"],
@@ -31,7 +32,7 @@ test("bad appends fail alone, and the rest of their frame is stored in order", a
 test("a caller's key makes a repeat harmless, and a reused buffer does not change a message", async ({
   scope,
 }) => {
-  const { chat } = await startChat(scope);
+  const { chat } = await startWithRoom(scope);
   const buffer = Buffer.from("one");
 
   const first = chat.append(say(buffer, { idempotencyKey: "k" }));
@@ -43,8 +44,8 @@ test("a caller's key makes a repeat harmless, and a reused buffer does not chang
 
 test("frames shrink to fit a server with low limits", async ({ scope }) => {
   const rows = { frame_appends_max: 3, request_bytes_max: 8192, body_bytes_max: 4000 };
-  const { chat } = await startChat(scope, rows);
-  const sent = range(40).map((n) => String(n).padEnd(n < 20 ? 3500 : 5));
+  const { chat } = await startWithRoom(scope, rows);
+  const sent = range(1, 40).map((n) => String(n).padEnd(n < 20 ? 3500 : 5));
 
   const tooLarge = chat.append(say("x".repeat(9000))).catch((error) => error);
   await Promise.all(sent.map((body) => chat.append(say(body))));
@@ -70,7 +71,7 @@ test("waiting appends are bounded in number and in bytes, and a failed one frees
 });
 
 test("a write whose answer is lost is settled by the retry", async ({ scope }) => {
-  const { server } = await startChat(scope);
+  const { server } = await startWithRoom(scope);
   const proxy = await proxyTo(scope, server);
   const direct = chatClient(scope, { address: server.address });
   const chat = chatClient(scope, { address: proxy.address, onRetry: () => proxy.mend() });

@@ -1,9 +1,10 @@
 import { BoardService } from "@postroom/contracts/board";
 import { expect } from "vitest";
+import { range } from "../support/range.js";
 import { startService } from "../support/service.js";
 import { stockClient } from "../support/stock-client.js";
 import { test } from "../support/test.js";
-import { all, boardClient, follow, proxyTo, range } from "./support.js";
+import { all, boardClient, follow, proxyTo } from "./support.js";
 
 async function startBoard(scope, rows = {}) {
   const server = await startService(scope, "board", rows);
@@ -16,7 +17,7 @@ test("threads, posts and the roster come back whole, across pages", async ({ sco
   const { server, board } = await startBoard(scope, { page_size_default: 2, page_size_max: 2 });
   for (const paneId of ["p1", "gone"]) await board.register({ paneId, persona: "architect" });
   const { threadId } = await board.startThread({ paneId: "p1", text: "root" });
-  await Promise.all(range(5).map(() => board.reply({ paneId: "p2", threadId, text: "the same words" })));
+  await Promise.all(range(1, 5).map(() => board.reply({ paneId: "p2", threadId, text: "the same words" })));
   await stockClient(scope, BoardService, server.address).post({ post: { text: "far", ts: 2n ** 63n - 1n } });
   await board.post({ paneId: "p3", kind: "note", text: "alone" });
 

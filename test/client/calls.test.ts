@@ -1,14 +1,15 @@
 import { CallError, ChatClient, Refusal } from "@postroom/client";
 import { expect } from "vitest";
 import { Child } from "../support/child.js";
+import { range } from "../support/range.js";
 import { freePort, repoRoot } from "../support/scope.js";
 import { test } from "../support/test.js";
-import { all, bodies, chatClient, range, say, startChat } from "./support.js";
+import { all, bodies, chatClient, say, startWithRoom } from "./support.js";
 
 test("rooms, members and history come back as plain numbers and bytes, across pages", async ({ scope }) => {
-  const { chat } = await startChat(scope, { page_size_default: 2, page_size_max: 2 });
+  const { chat } = await startWithRoom(scope, { page_size_default: 2, page_size_max: 2 });
   for (const room of ["a", "b", "c"]) await chat.openRoom({ room });
-  for (const n of range(5)) await chat.append(say(`m${n}`));
+  for (const n of range(1, 5)) await chat.append(say(`m${n}`));
   for (const member of ["x", "y", "z"]) await chat.joinRoom({ room: "r", member });
   await chat.leaveRoom({ room: "r", member: "y" });
   const seqs = async (request) => (await all(chat.history({ room: "r", ...request }))).map(({ seq }) => seq);
@@ -30,7 +31,7 @@ test("rooms, members and history come back as plain numbers and bytes, across pa
 });
 
 test("a refusal is thrown with its reason and metadata", async ({ scope }) => {
-  const { chat } = await startChat(scope);
+  const { chat } = await startWithRoom(scope);
 
   const refusal = await chat.openRoom({ room: "r" }).catch((error) => error);
 
@@ -76,7 +77,7 @@ test("with no server, a call ends at its deadline and says why, or at its signal
 test("closing fails the calls in progress and later ones, and leaves other clients alone", async ({
   scope,
 }) => {
-  const { server, chat } = await startChat(scope);
+  const { server, chat } = await startWithRoom(scope);
   const other = chatClient(scope, { address: server.address });
   const live = other.subscribe({ room: "r", member: "bob" });
   await live.next();
@@ -92,7 +93,7 @@ test("closing fails the calls in progress and later ones, and leaves other clien
 });
 
 test("a program that never closes its client still ends", async ({ scope }) => {
-  const { server, chat } = await startChat(scope);
+  const { server, chat } = await startWithRoom(scope);
   const program = `
     import { ChatClient } from "postroom";
     const chat = new ChatClient({ address: "${server.address}" });
@@ -106,7 +107,7 @@ test("a program that never closes its client still ends", async ({ scope }) => {
 });
 
 test("a server that is at streams_max is tried again until it has room", async ({ scope }) => {
-  const { server, chat } = await startChat(scope, { streams_max: 1 });
+  const { server, chat } = await startWithRoom(scope, { streams_max: 1 });
   const occupant = chat.subscribe({ room: "r", member: "bob" });
   await occupant.next();
   const failures = [];

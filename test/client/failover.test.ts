@@ -1,15 +1,16 @@
 import { expect } from "vitest";
 import { startNats } from "../support/nats-server.js";
 import { startProxy } from "../support/proxy.js";
+import { range } from "../support/range.js";
 import { freePort } from "../support/scope.js";
 import { startService } from "../support/service.js";
 import { test } from "../support/test.js";
-import { bodies, chatClient, follow, range, say, startChat } from "./support.js";
+import { bodies, chatClient, follow, say, startWithRoom } from "./support.js";
 
 test("10,000 messages sent across five kills reach a subscriber once each, in order", async ({ scope }) => {
-  const { server, chat } = await startChat(scope);
+  const { server, chat } = await startWithRoom(scope);
   const { seen } = follow(chat.subscribe({ room: "r", member: "bob" }));
-  const sent = range(10_000).map(String);
+  const sent = range(1, 10_000).map(String);
   const answers = [];
 
   for (let from = 0; from < sent.length; from += 2000) {
@@ -19,7 +20,7 @@ test("10,000 messages sent across five kills reach a subscriber once each, in or
     await server.restart("SIGKILL");
   }
 
-  expect((await Promise.all(answers)).map(({ seq }) => seq)).toEqual(range(10_000));
+  expect((await Promise.all(answers)).map(({ seq }) => seq)).toEqual(range(1, 10_000));
   const messages = () => seen.filter(({ type }) => type === "message");
   await expect.poll(() => messages().length).toBeGreaterThanOrEqual(sent.length);
   expect(messages().map(({ body }) => body.toString())).toEqual(sent);
@@ -39,7 +40,7 @@ test("the client passes over replicas that are absent, frozen or cut off from th
   const chat = chatClient(scope, { address, keepaliveMs: 500 });
   await chat.openRoom({ room: "r" });
   const { seen } = follow(chat.subscribe({ room: "r", member: "bob" }));
-  const send = (from) => Promise.all(range(300).map((n) => chat.append(say(String(from + n)))));
+  const send = (from) => Promise.all(range(1, 300).map((n) => chat.append(say(String(from + n)))));
 
   await send(0);
   frozen.child.signal("SIGSTOP");
@@ -47,7 +48,7 @@ test("the client passes over replicas that are absent, frozen or cut off from th
   link.cut();
   await send(600);
 
-  const expected = range(900).map(String);
+  const expected = range(1, 900).map(String);
   await expect.poll(() => seen.filter(({ body }) => body).map(({ body }) => String(body))).toEqual(expected);
   const newcomer = chatClient(scope, { address: [frozen.address, sound.address], keepaliveMs: 500 });
   expect(await bodies(newcomer)).toEqual(expected);

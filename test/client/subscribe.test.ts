@@ -1,13 +1,14 @@
 import { expect } from "vitest";
+import { range } from "../support/range.js";
 import { test } from "../support/test.js";
-import { all, brief, chatClient, follow, proxyTo, range, say, startChat } from "./support.js";
+import { all, brief, chatClient, follow, proxyTo, say, startWithRoom } from "./support.js";
 
 const bob = { room: "r", member: "bob" };
 const delivered = async (chat) => (await chat.ack(bob)).cursor.deliveredSeq;
 
 test("a loop acks what it has finished with, and not the message that it failed on", async ({ scope }) => {
-  const { chat } = await startChat(scope);
-  for (const n of range(4)) await chat.append(say(`m${n}`));
+  const { chat } = await startWithRoom(scope);
+  for (const n of range(1, 4)) await chat.append(say(`m${n}`));
   const failing = async () => {
     for await (const { seq } of chat.subscribe(bob)) if (seq === 3) throw new Error("handler failed");
   };
@@ -27,8 +28,8 @@ test("a loop acks what it has finished with, and not the message that it failed 
 });
 
 test("closing the client from inside a loop sends its acks and ends it quietly", async ({ scope }) => {
-  const { server, chat } = await startChat(scope);
-  for (const n of range(3)) await chat.append(say(`m${n}`));
+  const { server, chat } = await startWithRoom(scope);
+  for (const n of range(1, 3)) await chat.append(say(`m${n}`));
   const reader = chatClient(scope, { address: server.address });
   const seqs = [];
 
@@ -44,11 +45,11 @@ test("closing the client from inside a loop sends its acks and ends it quietly",
 test.for(["subscribe", "inbox"])(
   "%s with manual acks repeats nothing over breaks, and tells of each deletion once",
   async (method, { scope }) => {
-    const { server, chat } = await startChat(scope);
+    const { server, chat } = await startWithRoom(scope);
     const proxy = await proxyTo(scope, server);
     const reader = chatClient(scope, { address: proxy.address });
     await chat.joinRoom(bob);
-    for (const n of range(3)) await chat.append(say(`m${n}`));
+    for (const n of range(1, 3)) await chat.append(say(`m${n}`));
     await chat.deleteMessage({ room: "r", seq: 1 });
     const { seen } = follow(reader[method](method === "inbox" ? { member: "bob" } : bob, { ack: "manual" }));
     await expect.poll(() => seen.length).toBe(4);
@@ -76,8 +77,8 @@ test.for(["subscribe", "inbox"])(
 );
 
 test("an inbox acks in each of its rooms", async ({ scope }) => {
-  const { chat } = await startChat(scope);
-  const rooms = range(40).map((n) => `room-${n}`);
+  const { chat } = await startWithRoom(scope);
+  const rooms = range(1, 40).map((n) => `room-${n}`);
   await Promise.all(
     rooms.map(async (room) => {
       await chat.openRoom({ room });
@@ -93,10 +94,10 @@ test("an inbox acks in each of its rooms", async ({ scope }) => {
 });
 
 test("a paused loop holds its stream back, and reads on after the server has reset it", async ({ scope }) => {
-  const { server, chat } = await startChat(scope, { send_bytes_max: 1 << 20, stall_ms: 50 });
+  const { server, chat } = await startWithRoom(scope, { send_bytes_max: 1 << 20, stall_ms: 50 });
   const retries = [];
   const reader = chatClient(scope, { address: server.address, onRetry: (error) => retries.push(error) });
-  await Promise.all(range(24).map(() => chat.append(say(Buffer.alloc(1 << 20)))));
+  await Promise.all(range(1, 24).map(() => chat.append(say(Buffer.alloc(1 << 20)))));
   const paused = reader.subscribe(bob);
   const seqs = [(await paused.next()).value.seq];
 
@@ -108,6 +109,6 @@ test("a paused loop holds its stream back, and reads on after the server has res
     seqs.push(event.seq);
   }
 
-  expect(seqs).toEqual(range(24));
+  expect(seqs).toEqual(range(1, 24));
   expect(retries).toHaveLength(1);
 });

@@ -15,7 +15,7 @@ export function boardClient(scope, options) {
 }
 
 /** A chat-store with the room "r" open, and a client of it. */
-export async function startChat(scope, rows = {}, options = {}) {
+export async function startWithRoom(scope, rows = {}, options = {}) {
   const server = await startService(scope, "chat-store", rows);
   const chat = chatClient(scope, { address: server.address, ...options });
   await chat.openRoom({ room: "r" });
@@ -27,8 +27,6 @@ export function proxyTo(scope, server) {
 }
 
 export const say = (body, fields = {}) => ({ room: "r", kind: 1, sender: "alice", body, ...fields });
-
-export const range = (count) => Array.from({ length: count }, (_, index) => index + 1);
 
 export async function all(iterable) {
   const items = [];

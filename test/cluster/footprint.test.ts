@@ -1,7 +1,8 @@
 import { LOG_STREAM, PAGE_STREAM, RECORDS_KEPT } from "@postroom/chat-store/storage/jetstream/subjects";
 import { expect } from "vitest";
-import { appendAll, exportText, follow, importText, message, range } from "../chat/support.js";
+import { appendAll, exportText, follow, importText, message } from "../chat/support.js";
 import { startNats } from "../support/nats-server.js";
+import { range } from "../support/range.js";
 import { test } from "../support/test.js";
 import { startTap } from "./broker-tap.js";
 import { managerOf, PATIENT, startReplica } from "./support.js";

@@ -1,5 +1,6 @@
 import { expect, test } from "vitest";
-import { fetchAll, message, range } from "../chat/support.js";
+import { fetchAll, message } from "../chat/support.js";
+import { range } from "../support/range.js";
 import { useReplicas } from "./shared-cluster.js";
 
 const [MSGS_CLIFF, BYTES_CLIFF] = [400, 10_000];

@@ -1,14 +1,6 @@
 import { expect } from "vitest";
-import {
-  appendAll,
-  exportText,
-  fetchAll,
-  follow,
-  importText,
-  message,
-  range,
-  startChat,
-} from "../chat/support.js";
+import { appendAll, exportText, fetchAll, follow, importText, message, startChat } from "../chat/support.js";
+import { range } from "../support/range.js";
 import { test } from "../support/test.js";
 import { idOf } from "./fault/history.js";
 import { Random } from "./fault/random.js";

@@ -1,8 +1,9 @@
 import { FEED, PAGE_STREAM } from "@postroom/chat-store/storage/jetstream/subjects";
 import { expect } from "vitest";
-import { follow, message, range } from "../chat/support.js";
+import { follow, message } from "../chat/support.js";
 import { startNats } from "../support/nats-server.js";
 import { startProxy } from "../support/proxy.js";
+import { range } from "../support/range.js";
 import { test } from "../support/test.js";
 import { startTap } from "./broker-tap.js";
 import { healthIs, managerOf, PATIENT, startReplica } from "./support.js";

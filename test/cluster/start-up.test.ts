@@ -1,9 +1,9 @@
 import { LOG_STREAM, PAGE_STREAM } from "@postroom/chat-store/storage/jetstream/subjects";
 import { CHAT_FORMAT } from "@postroom/chat-store/storage/layout/format";
 import { expect } from "vitest";
-import { range } from "../chat/support.js";
 import { NatsServer, startNats } from "../support/nats-server.js";
 import { startProxy } from "../support/proxy.js";
+import { range } from "../support/range.js";
 import { test } from "../support/test.js";
 import { startTap } from "./broker-tap.js";
 import { createReplica, healthIs, managerOf, PATIENT, startReplica, until } from "./support.js";

@@ -1,7 +1,8 @@
 import { PAGE_STREAM } from "@postroom/chat-store/storage/jetstream/subjects";
 import { expect } from "vitest";
-import { fetchAll, message, range } from "../chat/support.js";
+import { fetchAll, message } from "../chat/support.js";
 import { startNats } from "../support/nats-server.js";
+import { range } from "../support/range.js";
 import { test } from "../support/test.js";
 import { isRoomWrite, startTap } from "./broker-tap.js";
 import { healthIs, managerOf, PATIENT, startReplica } from "./support.js";

@@ -7,6 +7,7 @@ export class Health {
   readonly #checks = new HealthImplementation();
   readonly #log: Logger;
   readonly #parts = new Map<string, boolean>();
+  readonly #published = new Map<string, boolean>();
   #service = "";
   #problem: string | undefined;
   #stopping = false;
@@ -43,8 +44,6 @@ export class Health {
     this.#stopping = true;
     this.#publish();
   }
-
-  readonly #published = new Map<string, boolean>();
 
   #publish(): void {
     if (!this.#service) return;

@@ -2,11 +2,13 @@
  * Makes the sample of the current embedded format: `npx tsx test/samples/chat-embedded/make.ts`.
  * Run it once for each new version of the format. The sample of a released version is never remade.
  */
+
 import { mkdirSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { gzipSync } from "node:zlib";
 import { CHAT_FORMAT } from "@postroom/chat-store/storage/layout/format";
-import { exportText, message, range, startChat } from "../../chat/support.js";
+import { exportText, message, startChat } from "../../chat/support.js";
+import { range } from "../../support/range.js";
 import { repoRoot, Scope } from "../../support/scope.js";
 
 const folder = join(repoRoot, "test/samples/chat-embedded", `v${CHAT_FORMAT.version}`);

@@ -3,7 +3,8 @@ import { basename, join } from "node:path";
 import { gunzipSync } from "node:zlib";
 import { CHAT_FORMAT } from "@postroom/chat-store/storage/layout/format";
 import { expect } from "vitest";
-import { exportText, range, startChat } from "../../chat/support.js";
+import { exportText, startChat } from "../../chat/support.js";
+import { range } from "../../support/range.js";
 import { repoRoot } from "../../support/scope.js";
 import { test } from "../../support/test.js";
 

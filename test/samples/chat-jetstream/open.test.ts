@@ -4,9 +4,10 @@ import { gunzipSync } from "node:zlib";
 import { CHAT_FORMAT } from "@postroom/chat-store/storage/layout/format";
 import { MsgHdrsImpl } from "nats";
 import { expect } from "vitest";
-import { exportText, message, range } from "../../chat/support.js";
+import { exportText, message } from "../../chat/support.js";
 import { PATIENT, startReplica } from "../../cluster/support.js";
 import { startNats } from "../../support/nats-server.js";
+import { range } from "../../support/range.js";
 import { repoRoot } from "../../support/scope.js";
 import { test } from "../../support/test.js";
 
