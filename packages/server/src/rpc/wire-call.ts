@@ -38,6 +38,8 @@ export class WireCall {
   readonly #stallMs: number;
   readonly #abort = new AbortController();
   readonly #writes = new Map<PendingWrite, Waiter<void>>();
+  /** The signal's reason. On Node 20, asking thousands of signals in turn is slow enough to hold up fan-out. */
+  #stopped: Error | undefined;
   #reader: Waiter<Buffer | undefined> | undefined;
   #timer: NodeJS.Timeout | undefined;
   #metadata = new Metadata();
@@ -74,7 +76,7 @@ export class WireCall {
   /** The next request, or undefined after the last. */
   read(): Promise<Buffer | undefined> {
     return new Promise((resolve, reject) => {
-      this.signal.throwIfAborted();
+      if (this.#stopped) throw this.#stopped;
       this.#reader = { resolve, reject };
       this.#call.startRead();
     });
@@ -88,7 +90,7 @@ export class WireCall {
     const { session } = this.#stream;
     if (session && !session.destroyed) await new Promise((answered) => session.ping(answered));
     if (this.#stream.closed || this.#stream.destroyed) this.stop(CANCELLED);
-    this.signal.throwIfAborted();
+    if (this.#stopped) throw this.#stopped;
   }
 
   /** A stopped call still writes, so that work finished during shutdown is answered, but does not wait. */
@@ -108,13 +110,14 @@ export class WireCall {
           resolve();
         });
       }
-      this.signal.throwIfAborted();
+      if (this.#stopped) throw this.#stopped;
     });
   }
 
   /** Tells the handler to give up, and wakes it if it waits to read or write. */
   stop(reason: Error): void {
-    if (this.signal.aborted) return;
+    if (this.#stopped) return;
+    this.#stopped = reason;
     this.#abort.abort(reason);
     this.#reader?.reject(reason);
     for (const waiter of this.#writes.values()) waiter.reject(reason);

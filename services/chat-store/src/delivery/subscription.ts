@@ -25,11 +25,17 @@ export class Subscription {
   readonly #cleanups: Array<() => void> = [];
   #chore: (() => Promise<void>) | undefined;
   #wake: (() => void) | undefined;
+  /** Mirrors the outlet's signal, which is too slow to ask at every step. */
+  #ended: boolean;
 
   constructor(tools: DeliveryTools, outlet: Outlet) {
     this.#tools = tools;
     this.#outlet = outlet;
-    outlet.signal.addEventListener("abort", () => this.#wake?.());
+    this.#ended = outlet.signal.aborted;
+    outlet.signal.addEventListener("abort", () => {
+      this.#ended = true;
+      this.#wake?.();
+    });
   }
 
   get roomCount(): number {
@@ -76,7 +82,7 @@ export class Subscription {
     let damage: Refusal | undefined;
     try {
       for (let quietSteps = 0; ; ) {
-        this.#outlet.signal.throwIfAborted();
+        if (this.#ended) throw this.#outlet.signal.reason;
         const [track] = this.#inLine;
         if (this.#chore) {
           const chore = this.#chore;
