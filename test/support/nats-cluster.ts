@@ -7,6 +7,9 @@ import { freePort } from "./scope.js";
 const NODES = [0, 1, 2];
 const READY_MS_MAX = 60_000;
 
+/** Avoids a start-up race that leaves a 2.10 broker mute. See "A mute broker" in docs/cluster.md. */
+export const CLUSTERED_BROKER_ENV = { GOMAXPROCS: "1" };
+
 /** Three nats-servers with JetStream, named n0 to n2. */
 export class NatsCluster {
   servers = [];
@@ -78,7 +81,8 @@ export async function startCluster(scope, { proxied = false, lines = [], ...opti
       `routes: [${routes.join(", ")}]`,
       "}",
     ];
-    cluster.servers.push(await NatsServer.create(scope, { ...options, lines: [...clustering, ...lines] }));
+    const settings = { ...options, lines: [...clustering, ...lines], env: CLUSTERED_BROKER_ENV };
+    cluster.servers.push(await NatsServer.create(scope, settings));
   }
   await Promise.all(cluster.servers.map((server) => server.start()));
   return cluster.ready();

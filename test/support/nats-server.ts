@@ -11,12 +11,12 @@ export class NatsServer {
   child;
 
   /**
-   * `lines` are added to its conf. `sync: false` leaves JetStream's default of not flushing each write,
-   * and `jetstream: false` leaves JetStream out.
+   * `lines` are added to its conf, and `env` to its environment. `sync: false` leaves JetStream's default
+   * of not flushing each write, and `jetstream: false` leaves JetStream out.
    */
-  static async create(scope, { lines = [], sync = true, jetstream = true } = {}) {
+  static async create(scope, { lines = [], env = {}, sync = true, jetstream = true } = {}) {
     const own = { dir: scope.tempDir(), port: await freePort() };
-    return Object.assign(new NatsServer(), { scope, lines, sync, jetstream, ...own });
+    return Object.assign(new NatsServer(), { scope, lines, env, sync, jetstream, ...own });
   }
 
   get url() {
@@ -44,7 +44,7 @@ export class NatsServer {
     ];
     const file = join(this.dir, "nats.conf");
     writeFileSync(file, `${conf.join("\n")}\n`);
-    this.child = new Child(this.scope, bin, ["-c", file]);
+    this.child = new Child(this.scope, bin, ["-c", file], { env: this.env });
     await this.child.printed(/Server is ready/);
     return this;
   }
