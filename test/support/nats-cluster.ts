@@ -85,5 +85,7 @@ export async function startCluster(scope, { proxied = false, lines = [], ...opti
     cluster.servers.push(await NatsServer.create(scope, settings));
   }
   await Promise.all(cluster.servers.map((server) => server.start()));
+  // A broker says that it is ready before it binds its route port, and exits if it cannot.
+  await Promise.all(cluster.servers.map(({ child }) => child.printed(/Listening for route connections/)));
   return cluster.ready();
 }

@@ -1,3 +1,4 @@
+import { randomInt } from "node:crypto";
 import { mkdtempSync, rmSync } from "node:fs";
 import { createServer } from "node:net";
 import { tmpdir } from "node:os";
@@ -25,13 +26,18 @@ export class Scope {
   }
 }
 
+const [LANES, LANE_PORTS] = [20, 1000];
+const laneStart = 11_000 + (Number(process.env.VITEST_POOL_ID ?? 0) % LANES) * LANE_PORTS;
+let turn = randomInt(LANE_PORTS);
+
 /**
  * A free loopback port. It lies below the range that the kernel gives to outgoing connections, so it is
- * still free when a killed server comes back to it.
+ * still free when a killed server comes back to it. A port that is given out but not yet bound looks free,
+ * so each test worker has a lane of ports to itself, and gives them out in turn.
  */
 export async function freePort() {
-  for (let attempt = 0; attempt < 100; attempt++) {
-    const port = 10_000 + Math.floor(Math.random() * 20_000);
+  for (let attempt = 0; attempt < LANE_PORTS; attempt++) {
+    const port = laneStart + (turn++ % LANE_PORTS);
     const probe = createServer();
     const free = await new Promise((resolve) => {
       probe.once("error", () => resolve(false));
