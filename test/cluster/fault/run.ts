@@ -2,6 +2,7 @@ import { startCluster } from "../../support/nats-cluster.js";
 import { startProxy } from "../../support/proxy.js";
 import { healthIs, managerOf, startReplica } from "../support.js";
 import { MONITORED, settledCopies } from "./copies.js";
+import { saveEvidence, testimony } from "./evidence.js";
 import { FAULTS } from "./faults.js";
 import { Random } from "./random.js";
 import { BUDGET, Workload } from "./workload.js";
@@ -32,6 +33,21 @@ export async function runFaults(scope, { seed, rounds, compareCopies = false, lo
   const world = { cluster, replicas, uplinks, random, manager: await managerOf(cluster.servers[0], 1000) };
 
   const workload = new Workload(scope, seed, replicas);
+  try {
+    await strike(world, workload, rounds, log);
+  } catch (cause) {
+    const files = { ...(await testimony(world)), "history.json": JSON.stringify(workload.history) };
+    throw new Error(`the run did not finish; see ${saveEvidence(seed, files)}`, { cause });
+  }
+  if (compareCopies) {
+    await Promise.all(replicas.map(({ child }) => child.kill()));
+    workload.history.copies = await settledCopies(cluster);
+  }
+  return workload.history;
+}
+
+async function strike(world, workload, rounds, log) {
+  const { random, replicas } = world;
   await workload.start();
   await workload.progress();
   for (let round = 0; round < rounds; round++) {
@@ -46,9 +62,4 @@ export async function runFaults(scope, { seed, rounds, compareCopies = false, lo
   }
   log("read everything back");
   await workload.finish();
-  if (compareCopies) {
-    await Promise.all(replicas.map(({ child }) => child.kill()));
-    workload.history.copies = await settledCopies(cluster);
-  }
-  return workload.history;
 }

@@ -1,8 +1,7 @@
-import { mkdirSync, writeFileSync } from "node:fs";
-import { join } from "node:path";
 import { Command, InvalidArgumentError } from "commander";
-import { repoRoot, Scope } from "../../support/scope.js";
+import { Scope } from "../../support/scope.js";
 import { violations } from "./checker.js";
+import { saveEvidence } from "./evidence.js";
 import { runFaults } from "./run.js";
 
 const VIOLATIONS_SHOWN = 10;
@@ -36,7 +35,8 @@ async function passes(seed) {
     log(`${summaryOf(history)}; ${found.length} violations`);
     for (const { rule, place, problem } of found.slice(0, VIOLATIONS_SHOWN))
       log(`${rule}: in ${place}, ${problem}`);
-    if (found.length > 0) log(`the history is in ${save(seed, history)}`);
+    if (found.length > 0)
+      log(`the history is in ${saveEvidence(seed, { "history.json": JSON.stringify(history) })}`);
     return found.length === 0;
   } catch (error) {
     console.error(error);
@@ -50,13 +50,6 @@ function summaryOf({ appends, cursors, rooms }) {
   const count = (wanted) => `${appends.filter(({ outcome }) => outcome === wanted).length} ${wanted}`;
   const outcomes = ["stored", "refused", "unknown"].map(count).join(", ");
   return `appends ${outcomes}; ${cursors.length} acks; ${Object.keys(rooms).length} rooms`;
-}
-
-function save(seed, history) {
-  const file = join(repoRoot, ".cache", `history-${seed}.json`);
-  mkdirSync(join(repoRoot, ".cache"), { recursive: true });
-  writeFileSync(file, JSON.stringify(history));
-  return file;
 }
 
 function positive(text) {
