@@ -5,7 +5,7 @@ import { ChatStoreService } from "@postroom/contracts/chat";
 import { Command } from "commander";
 import { Child } from "../support/child.js";
 import { natsServerBin } from "../support/nats-binary.js";
-import { CLUSTERED_BROKER_ENV } from "../support/nats-cluster.js";
+import { CLUSTERED_BROKER_ENV, ROUTES_BOUND } from "../support/nats-cluster.js";
 import { freePort, repoRoot, Scope } from "../support/scope.js";
 import { postroomBin } from "../support/service.js";
 import { stockClient } from "../support/stock-client.js";
@@ -75,7 +75,7 @@ function startBrokers() {
   const start = async (port, index) => {
     const name = `nats-${index + 1}`;
     const child = launch(name, natsServerBin(), ["-c", `${name}.conf`], CLUSTERED_BROKER_ENV);
-    await child.printed(/Server is ready/);
+    await child.printed(ROUTES_BOUND);
     return { name, address: `nats://${addressOf(port)}`, pid: child.process.pid };
   };
   return Promise.all(BROKER_PORTS.map(start));

@@ -10,6 +10,9 @@ const READY_MS_MAX = 60_000;
 /** Avoids a start-up race that leaves a 2.10 broker mute. See "A mute broker" in docs/cluster.md. */
 export const CLUSTERED_BROKER_ENV = { GOMAXPROCS: "1" };
 
+/** A broker says that it is ready before it binds its route port, and exits if it cannot. */
+export const ROUTES_BOUND = /Listening for route connections/;
+
 /** Three nats-servers with JetStream, named n0 to n2. */
 export class NatsCluster {
   servers = [];
@@ -85,7 +88,6 @@ export async function startCluster(scope, { proxied = false, lines = [], ...opti
     cluster.servers.push(await NatsServer.create(scope, settings));
   }
   await Promise.all(cluster.servers.map((server) => server.start()));
-  // A broker says that it is ready before it binds its route port, and exits if it cannot.
-  await Promise.all(cluster.servers.map(({ child }) => child.printed(/Listening for route connections/)));
+  await Promise.all(cluster.servers.map(({ child }) => child.printed(ROUTES_BOUND)));
   return cluster.ready();
 }
