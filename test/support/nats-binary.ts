@@ -10,10 +10,9 @@ import {
   writeFileSync,
 } from "node:fs";
 import { join } from "node:path";
-import { repoRoot } from "./scope.js";
+import { cacheDir } from "./scope.js";
 
 const VERSION_MIN = "2.10.23";
-const CACHE = join(repoRoot, ".cache");
 const KEYRING = "/usr/share/keyrings/debian-archive-keyring.gpg";
 const INSTALL = "go install github.com/nats-io/nats-server/v2@v2.10.27 (or: brew install nats-server)";
 
@@ -24,7 +23,7 @@ let found;
  * fetched into .cache/. NATS_SERVER_ANY_VERSION=1 lets an older one through, to try the board on it.
  */
 export function natsServerBin() {
-  const cached = join(CACHE, "nats-server");
+  const cached = join(cacheDir, "nats-server");
   found ??= [process.env.NATS_SERVER_BIN, "nats-server", cached].find(usable) ?? fetchFromDebian(cached);
   return found;
 }
@@ -46,8 +45,8 @@ function usable(bin) {
 function fetchFromDebian(target) {
   const archive = existsSync(KEYRING) && debianArchive();
   if (!archive) throw new Error(`The tests need nats-server ${VERSION_MIN} or later on PATH: ${INSTALL}`);
-  mkdirSync(CACHE, { recursive: true });
-  const dir = mkdtempSync(join(CACHE, "apt-"));
+  mkdirSync(cacheDir, { recursive: true });
+  const dir = mkdtempSync(join(cacheDir, "apt-"));
   const run = (command, ...args) => execFileSync(command, args, { cwd: dir, stdio: "pipe" });
   try {
     for (const folder of ["parts", "lists/partial", "cache/archives/partial"]) {

@@ -6,6 +6,7 @@ import { join } from "node:path";
 import { fileURLToPath } from "node:url";
 
 export const repoRoot = fileURLToPath(new URL("../..", import.meta.url));
+export const cacheDir = join(repoRoot, ".cache");
 
 /** Owns the processes, sockets and folders of one test or run, and undoes them in reverse order. */
 export class Scope {

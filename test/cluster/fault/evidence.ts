@@ -1,12 +1,13 @@
 import { mkdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { repoRoot } from "../../support/scope.js";
+import { cacheDir } from "../../support/scope.js";
 import { reportOf } from "./copies.js";
 
-/** Saves `files`, a text for each name, in the seed's folder under .cache/, and gives the folder. */
-export function saveEvidence(seed, files) {
-  const dir = join(repoRoot, ".cache", `fault-${seed}`);
+/** Saves the history and any `files`, a text for each name, in a folder under .cache/, which it gives. */
+export function saveEvidence(seed, history, files = {}) {
+  const dir = join(cacheDir, `fault-${seed}`);
   mkdirSync(dir, { recursive: true });
+  writeFileSync(join(dir, "history.json"), JSON.stringify(history));
   for (const [name, text] of Object.entries(files)) writeFileSync(join(dir, name), text);
   return dir;
 }

@@ -36,8 +36,8 @@ export async function runFaults(scope, { seed, rounds, compareCopies = false, lo
   try {
     await strike(world, workload, rounds, log);
   } catch (cause) {
-    const files = { ...(await testimony(world)), "history.json": JSON.stringify(workload.history) };
-    throw new Error(`the run did not finish; see ${saveEvidence(seed, files)}`, { cause });
+    const dir = saveEvidence(seed, workload.history, await testimony(world));
+    throw new Error(`the run did not finish; see ${dir}`, { cause });
   }
   if (compareCopies) {
     await Promise.all(replicas.map(({ child }) => child.kill()));

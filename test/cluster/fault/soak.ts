@@ -35,8 +35,7 @@ async function passes(seed) {
     log(`${summaryOf(history)}; ${found.length} violations`);
     for (const { rule, place, problem } of found.slice(0, VIOLATIONS_SHOWN))
       log(`${rule}: in ${place}, ${problem}`);
-    if (found.length > 0)
-      log(`the history is in ${saveEvidence(seed, { "history.json": JSON.stringify(history) })}`);
+    if (found.length > 0) log(`the history is in ${saveEvidence(seed, history)}`);
     return found.length === 0;
   } catch (error) {
     console.error(error);
