@@ -12,39 +12,40 @@ import {
 import { join } from "node:path";
 import { cacheDir } from "./scope.js";
 
-const VERSION_MIN = "2.10.23";
 const KEYRING = "/usr/share/keyrings/debian-archive-keyring.gpg";
-const INSTALL = "go install github.com/nats-io/nats-server/v2@v2.10.27 (or: brew install nats-server)";
 
-let found;
+/** The two brokers that Postroom is tested on, each as the Debian release that ships it. */
+const SUITES = { newest: "forky", oldest: "trixie" };
 
 /**
- * The path of a nats-server that is new enough: NATS_SERVER_BIN, the one on PATH, or Debian 13's, which is
- * fetched into .cache/. NATS_SERVER_ANY_VERSION=1 lets an older one through, to try the board on it.
+ * The path of the "newest" or the "oldest" nats-server, which is fetched into .cache/ unless
+ * NATS_SERVER_NEWEST or NATS_SERVER_OLDEST gives it.
  */
+export function brokerBin(age) {
+  if (!SUITES[age]) throw new Error(`a broker is "newest" or "oldest", not "${age}"`);
+  const cached = join(cacheDir, `nats-server-${SUITES[age]}`);
+  return process.env[variableOf(age)] || (existsSync(cached) ? cached : fetchFromDebian(age, cached));
+}
+
+/** The broker of every test that names none: the newest, or what BROKER or NATS_SERVER_BIN chooses. */
 export function natsServerBin() {
-  const cached = join(cacheDir, "nats-server");
-  found ??= [process.env.NATS_SERVER_BIN, "nats-server", cached].find(usable) ?? fetchFromDebian(cached);
-  return found;
+  return process.env.NATS_SERVER_BIN || brokerBin(process.env.BROKER || "newest");
 }
 
 /** vitest's globalSetup: fetches once, before the workers start. */
 export function setup() {
-  natsServerBin();
+  for (const age of Object.keys(SUITES)) brokerBin(age);
 }
 
-function usable(bin) {
-  const version = bin && /v(\d[\d.]*)/.exec(spawnSync(bin, ["--version"]).stdout ?? "")?.[1];
-  if (!version) return false;
-  return (
-    process.env.NATS_SERVER_ANY_VERSION || version.localeCompare(VERSION_MIN, "en", { numeric: true }) >= 0
-  );
+function variableOf(age) {
+  return `NATS_SERVER_${age.toUpperCase()}`;
 }
 
 /** Runs apt on private lists, so it needs no root and changes nothing in the system. */
-function fetchFromDebian(target) {
+function fetchFromDebian(age, target) {
+  const suite = SUITES[age];
   const archive = existsSync(KEYRING) && debianArchive();
-  if (!archive) throw new Error(`The tests need nats-server ${VERSION_MIN} or later on PATH: ${INSTALL}`);
+  if (!archive) throw new Error(`Set ${variableOf(age)} to the nats-server that Debian ${suite} has.`);
   mkdirSync(cacheDir, { recursive: true });
   const dir = mkdtempSync(join(cacheDir, "apt-"));
   const run = (command, ...args) => execFileSync(command, args, { cwd: dir, stdio: "pipe" });
@@ -52,7 +53,7 @@ function fetchFromDebian(target) {
     for (const folder of ["parts", "lists/partial", "cache/archives/partial"]) {
       mkdirSync(join(dir, folder), { recursive: true });
     }
-    writeFileSync(join(dir, "sources.list"), `deb [signed-by=${KEYRING}] ${archive} trixie main\n`);
+    writeFileSync(join(dir, "sources.list"), `deb [signed-by=${KEYRING}] ${archive} ${suite} main\n`);
     const settings = [
       `Dir::Etc::SourceList=${dir}/sources.list`,
       `Dir::Etc::SourceParts=${dir}/parts`,
@@ -61,7 +62,7 @@ function fetchFromDebian(target) {
       "Acquire::Languages=none",
     ].flatMap((setting) => ["-o", setting]);
     run("apt-get", ...settings, "update");
-    run("apt-get", ...settings, "download", "nats-server/trixie");
+    run("apt-get", ...settings, "download", `nats-server/${suite}`);
     const deb = readdirSync(dir).find((name) => name.endsWith(".deb"));
     run("dpkg-deb", "-x", deb, "root");
     renameSync(join(dir, "root/usr/sbin/nats-server"), target);

@@ -62,8 +62,11 @@ export class NatsCluster {
   }
 }
 
-/** `proxied` sends the routes through proxies, for `cut` and `mend`. Other options go to each NatsServer. */
-export async function startCluster(scope, { proxied = false, lines = [], ...options } = {}) {
+/**
+ * `proxied` sends the routes through proxies, for `cut` and `mend`. `bins` gives each node a program of its
+ * own. Other options go to each NatsServer.
+ */
+export async function startCluster(scope, { proxied = false, bins = [], lines = [], ...options } = {}) {
   const cluster = new NatsCluster();
   const routePorts = [await freePort(), await freePort(), await freePort()];
   for (const from of NODES) {
@@ -84,7 +87,12 @@ export async function startCluster(scope, { proxied = false, lines = [], ...opti
       `routes: [${routes.join(", ")}]`,
       "}",
     ];
-    const settings = { ...options, lines: [...clustering, ...lines], env: CLUSTERED_BROKER_ENV };
+    const settings = {
+      bin: bins[from],
+      ...options,
+      lines: [...clustering, ...lines],
+      env: CLUSTERED_BROKER_ENV,
+    };
     cluster.servers.push(await NatsServer.create(scope, settings));
   }
   await Promise.all(cluster.servers.map((server) => server.start()));

@@ -12,11 +12,15 @@ export class NatsServer {
 
   /**
    * `lines` are added to its conf, and `env` to its environment. `sync: false` leaves JetStream's default
-   * of not flushing each write, and `jetstream: false` leaves JetStream out.
+   * of not flushing each write, and `jetstream: false` leaves JetStream out. `bin` is the program, and may
+   * be changed between starts, as in an upgrade.
    */
-  static async create(scope, { lines = [], env = {}, sync = true, jetstream = true } = {}) {
+  static async create(
+    scope,
+    { lines = [], env = {}, sync = true, jetstream = true, bin = natsServerBin() } = {},
+  ) {
     const own = { dir: scope.tempDir(), port: await freePort() };
-    return Object.assign(new NatsServer(), { scope, lines, env, sync, jetstream, ...own });
+    return Object.assign(new NatsServer(), { scope, lines, env, sync, jetstream, bin, ...own });
   }
 
   get url() {
@@ -28,7 +32,7 @@ export class NatsServer {
   }
 
   async start() {
-    const bin = natsServerBin();
+    const { bin } = this;
     const knowsSync = !/v2\.\d\./.test(spawnSync(bin, ["--version"]).stdout);
     const settings = [
       `store_dir: ${JSON.stringify(this.storeDir)}`,
