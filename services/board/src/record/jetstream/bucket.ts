@@ -1,11 +1,11 @@
 import type { StreamState } from "nats";
-import { untilHeard } from "../../broker/exchange.js";
+import { MESSAGE_ID } from "../../broker/batch-methods.js";
+import { BatchWriter } from "../../broker/batch-writer.js";
 import type { Broker } from "../../broker/link.js";
 import { scan } from "../../broker/scan.js";
 import { createStream, findMessage, streamInfo } from "../../broker/streams.js";
 import { ordinalOf, PANE_PREFIX, POST_PREFIX, postKey } from "../keys.js";
 import type { Appended, Entry, SessionRecord, Slice, Snapshot } from "../record.js";
-import { MESSAGE_ID, publishChain } from "./chain.js";
 import type { Heads } from "./heads.js";
 import {
   adoptBucket,
@@ -33,6 +33,7 @@ export class Bucket implements SessionRecord {
   readonly #session: string;
   readonly #name: string;
   readonly #stream: string;
+  readonly #writer: BatchWriter;
   /** When the bucket was made, or undefined while there is none. */
   #created: string | undefined;
   #highestSeq = 0;
@@ -43,6 +44,7 @@ export class Bucket implements SessionRecord {
     this.#session = session;
     this.#name = SESSION_BUCKET_PREFIX + session;
     this.#stream = streamOf(this.#name);
+    this.#writer = new BatchWriter(this.#stream);
   }
 
   async restore(newest: number): Promise<Snapshot> {
@@ -84,15 +86,14 @@ export class Bucket implements SessionRecord {
     this.#created ??= (
       await createStream(broker, bucketConfig(this.#name, sessionBounds(broker.conf)))
     ).created;
-    // The first entry goes alone, so that a writer that is behind wastes one message and not a batch.
-    let stored = await untilHeard(broker, () =>
-      publishChain(broker, this.#name, revision, entries.slice(0, 1)),
-    );
-    if (stored.count === 0) return stored;
-    if (entries.length > 1) {
-      const rest = await publishChain(broker, this.#name, stored.revision, entries.slice(1));
-      stored = { count: 1 + rest.count, revision: rest.revision };
-    }
+    const messages = entries.map(({ key, value, deleted }) => ({
+      subject: this.#subject(key),
+      data: value,
+      ...(deleted && { headers: { "KV-Operation": "DEL" } }),
+    }));
+    const count = await this.#writer.write(broker, revision, messages);
+    const stored = { count, revision: revision + count };
+    if (count === 0) return stored;
     this.#highestSeq = stored.revision;
     heads.note(this.#session, { head, revision: stored.revision });
     rivals.tell("wrote", this.#session);
