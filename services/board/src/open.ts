@@ -3,10 +3,11 @@ import { sampledGauge } from "@postroom/server/metrics";
 import { routesOf } from "@postroom/server/rpc/handlers";
 import type { Host, OpenService } from "@postroom/server/service";
 import { BrokerLink } from "./broker/link.js";
-import { Chore } from "./chore.js";
 import type { BoardConf } from "./conf.js";
 import { startIntake } from "./intake/intake.js";
-import { boardMetrics } from "./metrics.js";
+import { HealthTracker } from "./monitoring/health-tracker.js";
+import { boardMetrics } from "./monitoring/metrics.js";
+import { RepeatingTask } from "./monitoring/repeating-task.js";
 import { openEmbeddedStore } from "./record/embedded/store.js";
 import { JetStreamStore } from "./record/jetstream/store.js";
 import { noStore } from "./record/none.js";
@@ -14,21 +15,20 @@ import type { RecordStore } from "./record/record.js";
 import { boardHandlers } from "./rpc/handlers.js";
 import type { Context } from "./session/context.js";
 import { Sessions } from "./session/sessions.js";
-import { Vitals } from "./vitals.js";
 
 /** Puts the board's parts together. They are closed in reverse order, also if one fails to open. */
 export async function openBoard(conf: BoardConf, host: Host): Promise<OpenService> {
-  const vitals = new Vitals(host, conf.store !== "none");
+  const health = new HealthTracker(host, conf.store !== "none");
   const link = new BrokerLink(conf);
   const undo: Array<() => Promise<void>> = [() => link.close()];
   const close = async (): Promise<void> => {
     for (const step of undo.toReversed()) await step();
   };
   try {
-    const store = await openStore(conf, link, vitals);
+    const store = await openStore(conf, link, health);
     undo.push(() => store.close());
 
-    const context: Context = { conf, store, vitals, metrics: boardMetrics(host.metrics), unsavedBytes: 0 };
+    const context: Context = { conf, store, health, metrics: boardMetrics(host.metrics), unsavedBytes: 0 };
     const sessions = new Sessions(context);
     sampledGauge(
       host.metrics,
@@ -47,7 +47,7 @@ export async function openBoard(conf: BoardConf, host: Host): Promise<OpenServic
       if (unsaved.length > 0) host.log.error({ sessions: unsaved }, "live-only writes were not stored");
     });
 
-    const upkeep = new Chore(vitals, "upkeep", { pauseMs: conf.upkeep_ms, retryMs: conf.upkeep_ms });
+    const upkeep = new RepeatingTask(health, "upkeep", { pauseMs: conf.upkeep_ms, retryMs: conf.upkeep_ms });
     await upkeep.start(() => sessions.upkeep());
     undo.push(() => upkeep.stop());
 
@@ -59,9 +59,9 @@ export async function openBoard(conf: BoardConf, host: Host): Promise<OpenServic
   }
 }
 
-async function openStore(conf: BoardConf, link: BrokerLink, vitals: Vitals): Promise<RecordStore> {
+async function openStore(conf: BoardConf, link: BrokerLink, health: HealthTracker): Promise<RecordStore> {
   if (conf.store === "none") return noStore;
   return conf.store === "embedded"
-    ? openEmbeddedStore(conf, vitals)
-    : JetStreamStore.open(conf, link, vitals);
+    ? openEmbeddedStore(conf, health)
+    : JetStreamStore.open(conf, link, health);
 }

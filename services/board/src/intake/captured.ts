@@ -4,7 +4,7 @@ import { Silence } from "../broker/exchange.js";
 import type { Broker } from "../broker/link.js";
 import { alignStream, type Bounds, createStream, streamInfo } from "../broker/streams.js";
 import type { Sessions } from "../session/sessions.js";
-import { type Delivery, SUBJECTS } from "./deliver.js";
+import { type Dispatcher, SUBJECTS } from "./dispatcher.js";
 
 const STREAM = "postroom-board-intake";
 
@@ -23,7 +23,7 @@ interface Reading {
  * replica, is known and skipped. What is safely stored is purged, so the stream is only the backlog.
  */
 export class CapturedIntake {
-  readonly #delivery: Delivery;
+  readonly #dispatcher: Dispatcher;
   readonly #sessions: Sessions;
   #reading: Reading | undefined;
   #epoch = 0;
@@ -33,8 +33,8 @@ export class CapturedIntake {
   /** Messages in the stream when it was last looked at. */
   backlog = 0;
 
-  constructor(delivery: Delivery, sessions: Sessions) {
-    this.#delivery = delivery;
+  constructor(dispatcher: Dispatcher, sessions: Sessions) {
+    this.#dispatcher = dispatcher;
     this.#sessions = sessions;
   }
 
@@ -77,7 +77,7 @@ export class CapturedIntake {
   async #apply(messages: readonly StreamMessage[], signal: AbortSignal): Promise<void> {
     const epoch = this.#epoch;
     const marked = messages.map(({ subject, data, seq }) => ({ subject, data, mark: { epoch, seq } }));
-    await this.#delivery.deliver(marked, signal);
+    await this.#dispatcher.dispatch(marked, signal);
     this.#appliedSeq = messages.at(-1)?.seq ?? this.#appliedSeq;
   }
 

@@ -2,12 +2,12 @@ import { sampledGauge } from "@postroom/server/metrics";
 import type { Host } from "@postroom/server/service";
 import type { BrokerLink } from "../broker/link.js";
 import { apiErrorOf } from "../broker/streams.js";
-import { Chore } from "../chore.js";
+import { INTAKE } from "../monitoring/health-tracker.js";
+import { RepeatingTask } from "../monitoring/repeating-task.js";
 import type { Context } from "../session/context.js";
 import type { Sessions } from "../session/sessions.js";
-import { INTAKE } from "../vitals.js";
 import { CapturedIntake } from "./captured.js";
-import { Delivery } from "./deliver.js";
+import { Dispatcher } from "./dispatcher.js";
 import { PlainIntake } from "./plain.js";
 
 const JETSTREAM_NOT_FOR_ACCOUNT = 10039;
@@ -19,9 +19,9 @@ export async function startIntake(
   link: BrokerLink,
   host: Host,
 ): Promise<() => Promise<void>> {
-  const delivery = new Delivery(context, sessions, host.log);
-  const captured = new CapturedIntake(delivery, sessions);
-  const plain = new PlainIntake(context, delivery);
+  const dispatcher = new Dispatcher(context, sessions, host.log);
+  const captured = new CapturedIntake(dispatcher, sessions);
+  const plain = new PlainIntake(context, dispatcher);
   const backlog = (): number => captured.backlog + plain.backlog;
   sampledGauge(
     host.metrics,
@@ -30,8 +30,8 @@ export async function startIntake(
     backlog,
   );
 
-  const chore = new Chore(context.vitals, INTAKE, { pauseMs: 0, retryMs: context.conf.nats_retry_ms });
-  await chore.start(async (signal) => {
+  const task = new RepeatingTask(context.health, INTAKE, { pauseMs: 0, retryMs: context.conf.nats_retry_ms });
+  await task.start(async (signal) => {
     const broker = await link.broker();
     if (!plain.subscribed && broker.connection.info?.jetstream) {
       try {
@@ -45,7 +45,7 @@ export async function startIntake(
   });
 
   return async () => {
-    await chore.stop();
+    await task.stop();
     // What is not purged now is recognised and purged after the next start.
     await link
       .broker()

@@ -1,5 +1,5 @@
 import { invalidField } from "@postroom/shared/refusal";
-import type { PostInput } from "../commands.js";
+import type { PostInput } from "../session/commands.js";
 
 export type Verb = "post" | "register";
 type Json = Readonly<Record<string, unknown>>;

@@ -1,24 +1,24 @@
 import { EventEmitter, once } from "node:events";
 import type { Broker } from "../broker/link.js";
-import { Quota } from "../quota.js";
+import { Quota } from "../model/quota.js";
 import { ENTRY_OVERHEAD_BYTES } from "../record/record.js";
 import type { Context } from "../session/context.js";
-import { type Delivery, type Published, SUBJECTS } from "./deliver.js";
+import { type Dispatcher, type Published, SUBJECTS } from "./dispatcher.js";
 
 const bytesOf = ({ data }: Published): number => data.length + ENTRY_OVERHEAD_BYTES;
 
 /** Takes posts by plain subscription, from a broker without JetStream. Nothing can slow its publishers. */
 export class PlainIntake {
   readonly #context: Context;
-  readonly #delivery: Delivery;
+  readonly #dispatcher: Dispatcher;
   readonly #waiting: Published[] = [];
   readonly #events = new EventEmitter();
   #waitingBytes = 0;
   subscribed = false;
 
-  constructor(context: Context, delivery: Delivery) {
+  constructor(context: Context, dispatcher: Dispatcher) {
     this.#context = context;
-    this.#delivery = delivery;
+    this.#dispatcher = dispatcher;
   }
 
   get backlog(): number {
@@ -47,7 +47,7 @@ export class PlainIntake {
     );
     this.#waiting.splice(0, messages.length);
     for (const message of messages) this.#waitingBytes -= bytesOf(message);
-    await this.#delivery.deliver(messages, signal);
+    await this.#dispatcher.dispatch(messages, signal);
   }
 
   #receive({ subject, data }: Published): void {

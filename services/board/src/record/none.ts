@@ -1,7 +1,7 @@
 import type { RecordStore, SessionRecord } from "./record.js";
 
 const forgetful: SessionRecord = {
-  restore: async () => ({ entries: [], revision: 0, headFloor: 0 }),
+  restore: async () => ({ entries: [], revision: 0, usedOrdinalMax: 0 }),
   since: async (revision) => ({ entries: [], revision }),
   async *postsAfter() {},
   append: async (revision, { length }) => ({ count: length, revision: revision + length }),

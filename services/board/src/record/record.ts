@@ -14,13 +14,18 @@ export interface Slice {
 
 export interface Snapshot extends Slice {
   /** If there are no entries, no ordinal past this was ever stored. */
-  readonly headFloor: number;
+  readonly usedOrdinalMax: number;
 }
 
 export interface Appended {
   /** How many entries, from the first, are stored. Fewer than all means that a rival wrote in between. */
   readonly count: number;
   readonly revision: number;
+}
+
+/** The record does not exist, and the store has no room to make it. Nothing was written. */
+export class NoRoomForSession extends Error {
+  override readonly name = "NoRoomForSession";
 }
 
 /**
@@ -36,7 +41,8 @@ export interface SessionRecord {
   postsAfter(ordinal: number): AsyncIterable<readonly Entry[]>;
   /**
    * Stores entries in order, if the record is still at `revision`, and resolves once they are flushed.
-   * `head` is the newest ordinal with them. If it throws, any number from the first may be stored.
+   * `head` is the newest ordinal with them. If it throws NoRoomForSession, none is stored. After any
+   * other error, any number from the first may be.
    */
   append(revision: number, entries: readonly Entry[], head: number): Promise<Appended>;
   /** Asks rival writers to let this one go next, or tells them that they need wait no longer. */

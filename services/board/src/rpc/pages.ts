@@ -6,8 +6,8 @@ import { compareText, quote } from "@postroom/shared/text";
 import { type BoardConf, WIRE_OVERHEAD_BYTES } from "../conf.js";
 import { matcherOf } from "../model/filter.js";
 import type { Post } from "../model/post.js";
+import { Quota } from "../model/quota.js";
 import { postsOf, type Thread } from "../model/thread-order.js";
-import { Quota } from "../quota.js";
 import type { Session } from "../session/session.js";
 import { ordinalWithin, wireBytes, wirePost } from "./wire.js";
 
@@ -23,7 +23,7 @@ export function threadsPage(
   for (const thread of session.board.view.threads(request.newestFirst, positionIn(list, request.pageToken))) {
     if (matches && !postsOf(thread).some(matches)) continue;
     const replies = repliesThatFit(conf, thread, 0, conf.page_size_max);
-    const bytes = replies.reduce((sum, reply) => sum + wireBytes(reply), headBytes(thread));
+    const bytes = replies.reduce((sum, reply) => sum + wireBytes(reply), bytesBeforeReplies(thread));
     if (!quota.take(bytes)) return { ...page, nextPageToken: pageToken(list, String(thread.position)) };
     page.threads.push(wireThread(thread, replies));
   }
@@ -91,12 +91,16 @@ function positionIn(list: string, token: string): number | undefined {
   return position === undefined ? undefined : Number(position);
 }
 
-function headBytes({ root, key }: Thread): number {
+function bytesBeforeReplies({ root, key }: Thread): number {
   return (root ? wireBytes(root) : 0) + Buffer.byteLength(key) + WIRE_OVERHEAD_BYTES;
 }
 
 function repliesThatFit(conf: BoardConf, thread: Thread, start: number, count: number): Post[] {
-  return new Quota(count, conf.page_bytes_max - headBytes(thread)).takeFrom(thread.replies, start, wireBytes);
+  return new Quota(count, conf.page_bytes_max - bytesBeforeReplies(thread)).takeFrom(
+    thread.replies,
+    start,
+    wireBytes,
+  );
 }
 
 function wireThread({ key, root, replies }: Thread, shown: readonly Post[]): Init<typeof wire.ThreadSchema> {

@@ -7,10 +7,10 @@ import { isRefusal } from "@postroom/shared/refusal";
 import type { BoardConf } from "../conf.js";
 import { type Matcher, matcherOf } from "../model/filter.js";
 import type { Post } from "../model/post.js";
+import { Quota } from "../model/quota.js";
 import type { Roster } from "../model/roster.js";
-import { Quota } from "../quota.js";
-import type { Seat } from "../session/feed.js";
 import type { Session } from "../session/session.js";
+import type { Watcher } from "../session/watch-buffer.js";
 import { ordinalWithin, wireBytes, wirePost, wireRoster } from "./wire.js";
 
 type Response = MessageInitShape<typeof WatchResponseSchema>;
@@ -37,15 +37,17 @@ export class Watch {
     await session.sync();
     while (!this.#canStart(afterOrdinal)) await this.#pause();
     const { head, view } = session.board;
-    const seat = session.feed.join(afterOrdinal === undefined ? head : ordinalWithin(afterOrdinal, head));
-    const wake = (): void => seat.wake();
+    const watcher = session.watchBuffer.join(
+      afterOrdinal === undefined ? head : ordinalWithin(afterOrdinal, head),
+    );
+    const wake = (): void => watcher.wake();
     this.#call.signal.addEventListener("abort", wake);
     try {
       await this.#sendStart(afterOrdinal === undefined ? view.posts().filter(this.#matches) : []);
-      await this.#follow(seat, session.restored && head);
+      await this.#follow(watcher, session.restored && head);
     } finally {
       this.#call.signal.removeEventListener("abort", wake);
-      session.feed.leave(seat);
+      session.watchBuffer.leave(watcher);
     }
   }
 
@@ -68,43 +70,43 @@ export class Watch {
   }
 
   /** `caughtUpAt` is not known until the record has been read. */
-  async #follow(seat: Seat, caughtUpAt: number | undefined): Promise<void> {
+  async #follow(watcher: Watcher, caughtUpAt: number | undefined): Promise<void> {
     while (!this.#call.signal.aborted) {
       const { board, restored } = this.#session;
-      const { voidAfter } = seat;
+      const { voidAfter } = watcher;
       caughtUpAt ??= restored && board.head;
       if (voidAfter !== undefined) {
-        seat.voidAfter = undefined;
-        if (seat.position > voidAfter) await this.#send(() => gap(voidAfter, seat.position));
+        watcher.voidAfter = undefined;
+        if (watcher.position > voidAfter) await this.#send(() => gap(voidAfter, watcher.position));
       } else if (
         this.#rosterSent?.roster !== board.roster ||
         this.#rosterSent.edition !== board.roster.edition
       ) {
         await this.#send(() => this.#roster());
-      } else if (!seat.live && caughtUpAt !== undefined && seat.position >= caughtUpAt) {
-        seat.live = true;
+      } else if (!watcher.live && caughtUpAt !== undefined && watcher.position >= caughtUpAt) {
+        watcher.live = true;
         await this.#send(() => ({ caughtUp: true }));
-      } else if (seat.position < board.head) {
-        await this.#send(() => this.#next(seat)).catch((error: unknown) => {
+      } else if (watcher.position < board.head) {
+        await this.#send(() => this.#next(watcher)).catch((error: unknown) => {
           if (!isRefusal(error, "STORE_UNAVAILABLE")) throw error;
           return this.#pause();
         });
       } else {
         await new Promise<void>((resolve) => {
-          seat.wake = resolve;
+          watcher.wake = resolve;
         });
       }
     }
   }
 
-  /** What follows the seat: a page of posts, or a gap. Undefined if the filter leaves nothing of it. */
-  async #next(seat: Seat): Promise<Response | undefined> {
+  /** What follows the watcher: a page of posts, or a gap. Undefined if the filter leaves nothing of it. */
+  async #next(watcher: Watcher): Promise<Response | undefined> {
     const session = this.#session;
     const { head } = session.board;
-    const buffered = seat.live || !session.durable ? session.feed.after(seat.position) : [];
+    const buffered = watcher.live || !session.durable ? session.watchBuffer.after(watcher.position) : [];
     const quota = this.#quota();
     const posts: Post[] = [];
-    let position = seat.position;
+    let position = watcher.position;
     let nextOrdinal = head + 1;
     reading: for await (const run of buffered.length > 0 ? [buffered] : session.postsAfter(position)) {
       this.#call.signal.throwIfAborted();
@@ -118,11 +120,11 @@ export class Watch {
         position++;
       }
     }
-    if (position === seat.position) {
-      seat.position = Math.max(position, nextOrdinal - 1);
-      return seat.position > position ? gap(position, seat.position) : undefined;
+    if (position === watcher.position) {
+      watcher.position = Math.max(position, nextOrdinal - 1);
+      return watcher.position > position ? gap(position, watcher.position) : undefined;
     }
-    seat.position = position;
+    watcher.position = position;
     return posts.length > 0 ? { posts: posts.map((post) => wirePost(post)) } : undefined;
   }
 

@@ -1,8 +1,8 @@
 import type { BoardConf } from "../conf.js";
 import { type Command, type Decision, Plan } from "../model/plan.js";
-import { Quota } from "../quota.js";
+import { Quota } from "../model/quota.js";
 import { ENTRY_OVERHEAD_BYTES } from "../record/record.js";
-import type { Journal, Write } from "./journal.js";
+import type { RecordMirror, Write } from "./record-mirror.js";
 
 /** The roster is written again each time this share of either of the record's bounds has gone by. */
 export const RENEWAL_SHARE = 1 / 4;
@@ -27,15 +27,19 @@ export function batchQuota(conf: BoardConf): Quota {
 }
 
 /** Decides as many commands, from the first, as can be stored together. */
-export function planBatch(conf: BoardConf, journal: Journal, queue: readonly { command: Command }[]): Batch {
-  const plan = new Plan(journal.board, conf.roster_max);
+export function planBatch(
+  conf: BoardConf,
+  mirror: RecordMirror,
+  queue: readonly { command: Command }[],
+): Batch {
+  const plan = new Plan(mirror.board, conf.roster_max);
   const quota = batchQuota(conf);
   const decisions: Decision[] = [];
   const writes: Write[] = [];
   for (const { command } of queue) {
     const decision = plan.decide(command);
     if (!decision) break;
-    const own = decision.changes.map((change) => journal.prepare(command, change));
+    const own = decision.changes.map((change) => mirror.prepare(command, change));
     if (!quota.take(own.reduce((sum, write) => sum + entryBytes(write), 0))) break;
     decisions.push(decision);
     writes.push(...own);

@@ -1,14 +1,14 @@
 import type { BoardConf } from "../conf.js";
-import type { BoardMetrics } from "../metrics.js";
+import type { HealthTracker } from "../monitoring/health-tracker.js";
+import type { BoardMetrics } from "../monitoring/metrics.js";
 import type { RecordStore } from "../record/record.js";
-import type { Vitals } from "../vitals.js";
 
 /** What all sessions share. */
 export interface Context {
   readonly conf: BoardConf;
   readonly store: RecordStore;
   readonly metrics: BoardMetrics;
-  readonly vitals: Vitals;
+  readonly health: HealthTracker;
   /** The size of all writes that wait for the store. */
   unsavedBytes: number;
 }

@@ -5,9 +5,9 @@ import type { Command, Decision } from "../model/plan.js";
 import type { Post } from "../model/post.js";
 import type { SessionRecord } from "../record/record.js";
 import type { Context } from "./context.js";
-import { Feed } from "./feed.js";
-import { Journal } from "./journal.js";
+import { RecordMirror } from "./record-mirror.js";
 import { decodeAll } from "./restore.js";
+import { WatchBuffer } from "./watch-buffer.js";
 import { type Outcome, Writer } from "./writer.js";
 
 export interface Receipt extends Decision {
@@ -20,37 +20,39 @@ type Tally = "duplicates" | "dropped" | "writeErrors" | "undecodable";
 export class Session {
   readonly #context: Context;
   readonly #record: SessionRecord;
-  readonly #journal: Journal;
+  readonly #mirror: RecordMirror;
   readonly #writer: Writer;
   readonly name: string;
-  readonly feed: Feed;
+  readonly watchBuffer: WatchBuffer;
   readonly tallies: Record<Tally, number> = { duplicates: 0, dropped: 0, writeErrors: 0, undecodable: 0 };
 
   constructor(context: Context, name: string, report: (problem: string | undefined) => void) {
     this.#context = context;
     this.name = name;
     this.#record = context.store.record(name);
-    this.feed = new Feed(context.conf.watch_buffer_events, (count) => this.count("dropped", count));
-    this.#journal = new Journal(context, this.#record, this.feed);
-    this.#writer = new Writer(context, this.#journal, this.#record, report);
+    this.watchBuffer = new WatchBuffer(context.conf.watch_buffer_events, (count) =>
+      this.count("dropped", count),
+    );
+    this.#mirror = new RecordMirror(context, this.#record, this.watchBuffer);
+    this.#writer = new Writer(context, this.#mirror, this.#record, report);
   }
 
   /** Replaced whenever the record is read whole, so it must not be kept across an await. */
   get board(): Board {
-    return this.#journal.board;
+    return this.#mirror.board;
   }
 
-  get restored(): Journal["restored"] {
-    return this.#journal.restored;
+  get restored(): RecordMirror["restored"] {
+    return this.#mirror.restored;
   }
 
   /** The record has had entries. */
   get exists(): boolean {
-    return this.#journal.revision > 0;
+    return this.#mirror.revision > 0;
   }
 
   get durableOrdinal(): number {
-    return this.#context.store.durable ? this.#journal.storedHead : 0;
+    return this.#context.store.durable ? this.#mirror.storedHead : 0;
   }
 
   get problem(): string | undefined {
@@ -92,13 +94,13 @@ export class Session {
     const { roster, head } = this.board;
     const { edition } = roster;
     roster.removeSilentSince(Date.now() - this.#context.conf.retention_seconds * 1000);
-    if (roster.edition !== edition) this.feed.announce(head);
+    if (roster.edition !== edition) this.watchBuffer.announce(head);
   }
 
   /** The posts after an ordinal that can still be had, in order: from the record, then those that wait for it. */
   async *postsAfter(ordinal: number): AsyncGenerator<readonly Post[]> {
     if (!this.#context.store.durable) return yield between(this.board.view.posts(), ordinal);
-    const { storedHead, unsaved } = this.#journal;
+    const { storedHead, unsaved } = this.#mirror;
     const waiting = postsIn(unsaved);
     try {
       for await (const entries of ordinal < storedHead ? this.#record.postsAfter(ordinal) : []) {

@@ -75,7 +75,7 @@ export class Sessions {
     for (const [name, { session, users, usedMs }] of this.#loaded) {
       const isOnlyCopy = !session.saved || (!this.#context.store.durable && session.exists);
       if (users === 0 && usedMs < idleSince && !isOnlyCopy) this.#unload(name);
-      else if (session.problem || session.feed.watched) syncs.push(session.sync());
+      else if (session.problem || session.watchBuffer.watched) syncs.push(session.sync());
       else session.expireRoster();
     }
     await Promise.all(syncs);
@@ -89,7 +89,7 @@ export class Sessions {
 
   #load(name: string): Loaded {
     const report = (problem: string | undefined): void => {
-      if (this.#loaded.get(name) === loaded) this.#context.vitals.report(`session ${name}`, problem);
+      if (this.#loaded.get(name) === loaded) this.#context.health.report(`session ${name}`, problem);
     };
     const loaded: Loaded = { session: new Session(this.#context, name, report), users: 0, usedMs: 0 };
     this.#loaded.set(name, loaded);
@@ -98,7 +98,7 @@ export class Sessions {
 
   #unload(name: string): void {
     this.#loaded.delete(name);
-    this.#context.vitals.report(`session ${name}`, undefined);
+    this.#context.health.report(`session ${name}`, undefined);
   }
 
   /** A session that has had only unreadable messages stays for its count, but cannot crowd out real ones. */

@@ -4,7 +4,7 @@ import type { Command, Decision } from "../model/plan.js";
 import type { SessionRecord } from "../record/record.js";
 import { type Batch, decisionsWithin, planBatch } from "./batch.js";
 import type { Context } from "./context.js";
-import type { Journal } from "./journal.js";
+import type { RecordMirror } from "./record-mirror.js";
 import { Renewal } from "./renewal.js";
 
 export interface Outcome {
@@ -25,7 +25,7 @@ interface Pending {
  */
 export class Writer {
   readonly #context: Context;
-  readonly #journal: Journal;
+  readonly #mirror: RecordMirror;
   readonly #record: SessionRecord;
   readonly #renewal: Renewal;
   readonly #report: (problem: string | undefined) => void;
@@ -38,12 +38,12 @@ export class Writer {
 
   constructor(
     context: Context,
-    journal: Journal,
+    mirror: RecordMirror,
     record: SessionRecord,
     report: (problem: string | undefined) => void,
   ) {
     this.#context = context;
-    this.#journal = journal;
+    this.#mirror = mirror;
     this.#record = record;
     this.#renewal = new Renewal(context.conf);
     this.#report = report;
@@ -51,7 +51,7 @@ export class Writer {
 
   /** Everything that has been answered is in the record. */
   get saved(): boolean {
-    return this.#journal.unsaved.length === 0 && !this.#redeciding;
+    return this.#mirror.unsaved.length === 0 && !this.#redeciding;
   }
 
   submit(command: Command): Promise<Outcome> {
@@ -77,7 +77,7 @@ export class Writer {
   #start(): void {
     if (this.#running) return;
     this.#running = true;
-    this.#run().catch((error: Error) => this.#context.vitals.fail(error));
+    this.#run().catch((error: Error) => this.#context.health.fail(error));
   }
 
   async #run(): Promise<void> {
@@ -96,7 +96,7 @@ export class Writer {
   async #round(readFirst: boolean): Promise<void> {
     const { conf, metrics } = this.#context;
     try {
-      if (readFirst || this.problem || !this.#journal.restored) await this.#catchUp();
+      if (readFirst || this.problem || !this.#mirror.restored) await this.#catchUp();
       for (let attempts = 1; !(await this.#attempt()); attempts++) {
         metrics.conflicts.inc();
         if (attempts >= conf.write_attempts_max) throw new Error("other replicas won all write_attempts_max");
@@ -106,9 +106,9 @@ export class Writer {
     } catch (error) {
       this.problem = messageOf(error);
       // A batch that was sent keeps its ids, by which it is recognised if it has landed after all.
-      const batch = this.#inFlight ?? planBatch(conf, this.#journal, this.#queue);
+      const batch = this.#inFlight ?? planBatch(conf, this.#mirror, this.#queue);
       this.#inFlight = undefined;
-      this.#journal.keep(batch.writes);
+      this.#mirror.keep(batch.writes);
       this.#answer(batch.decisions);
     }
     this.#record.wantTurn(false);
@@ -117,10 +117,10 @@ export class Writer {
 
   /** False if a rival got in first. */
   async #attempt(): Promise<boolean> {
-    if (!(await this.#journal.flush())) return false;
-    const batch = planBatch(this.#context.conf, this.#journal, this.#queue);
+    if (!(await this.#mirror.flush())) return false;
+    const batch = planBatch(this.#context.conf, this.#mirror, this.#queue);
     this.#inFlight = batch;
-    const count = await this.#journal.commit(batch.writes);
+    const count = await this.#mirror.commit(batch.writes);
     this.#inFlight = undefined;
     this.problem = undefined;
     this.#answer(decisionsWithin(batch, count));
@@ -128,17 +128,17 @@ export class Writer {
   }
 
   async #catchUp(): Promise<void> {
-    const displaced = await this.#journal.catchUp();
+    const displaced = await this.#mirror.catchUp();
     const again = displaced.filter(({ type }) => type !== "renew").map((command) => ({ command }));
     if (again.length > 0) this.#queue = [...again, ...this.#queue];
     // A record that starts here has no roster of unknown age.
-    if (this.#journal.revision === 0) this.#renewal.done(this.#journal.postBytes, Date.now());
+    if (this.#mirror.revision === 0) this.#renewal.done(this.#mirror.postBytes, Date.now());
   }
 
   #answer(decisions: readonly Decision[]): void {
     const settled = this.#queue.splice(0, decisions.length);
     for (const [index, decision] of decisions.entries()) {
-      const stored = decision.post ? this.#journal.isStored(decision.post) : !this.problem;
+      const stored = decision.post ? this.#mirror.isStored(decision.post) : !this.problem;
       settled[index]?.answer?.({ decision, stored });
     }
     if (decisions.some(({ post }) => post)) this.#renewIfDue();
@@ -146,7 +146,7 @@ export class Writer {
 
   /** Only posts call for a renewal, so a session that nobody posts to expires whole. */
   #renewIfDue(): void {
-    const { postBytes } = this.#journal;
+    const { postBytes } = this.#mirror;
     if (!this.#renewal.isDue(postBytes, Date.now())) return;
     this.#renewal.done(postBytes, Date.now());
     if (this.#queue[0]?.command.type !== "renew") this.#queue.unshift({ command: { type: "renew" } });

@@ -1,22 +1,22 @@
 import type { Format } from "@postroom/server/format";
 import { openStoreFolder } from "@postroom/server/store-folder";
-import { Chore } from "../../chore.js";
 import type { BoardConf } from "../../conf.js";
-import type { Vitals } from "../../vitals.js";
+import type { HealthTracker } from "../../monitoring/health-tracker.js";
+import { RepeatingTask } from "../../monitoring/repeating-task.js";
 import { ENTRY_OVERHEAD_BYTES, type RecordStore } from "../record.js";
 import { SUMMARY_PREFIX, Table } from "./table.js";
 
 export const LMDB_FORMAT: Format = { name: "postroom-board-lmdb", version: 1 };
 
 /** Keeps every session's record in one LMDB file under store_root. */
-export async function openEmbeddedStore(conf: BoardConf, vitals: Vitals): Promise<RecordStore> {
+export async function openEmbeddedStore(conf: BoardConf, health: HealthTracker): Promise<RecordStore> {
   const folder = await openStoreFolder(conf.store_root, LMDB_FORMAT);
   const record = (session: string): Table => new Table(folder.db, conf, session);
   const sessions = async (): Promise<string[]> => {
     const range = { start: Buffer.from(SUMMARY_PREFIX), end: Buffer.from(`${SUMMARY_PREFIX}\u007f`) };
     return [...folder.db.getKeys(range)].map((key) => key.toString("utf8", SUMMARY_PREFIX.length));
   };
-  const sweeping = new Chore(vitals, "store", { pauseMs: conf.sweep_ms, retryMs: conf.upkeep_ms });
+  const sweeping = new RepeatingTask(health, "store", { pauseMs: conf.sweep_ms, retryMs: conf.upkeep_ms });
   await sweeping.start(async () => {
     for (const session of await sessions()) await record(session).sweep();
   });

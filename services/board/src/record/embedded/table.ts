@@ -46,7 +46,7 @@ export class Table implements SessionRecord {
       ...this.#rows(PANE_PREFIX),
       ...this.#rows(POST_PREFIX, postKey(Math.max(head - newest, 0) + 1)),
     ];
-    return { entries: this.#unexpired(rows), revision, headFloor: head };
+    return { entries: this.#unexpired(rows), revision, usedOrdinalMax: head };
   }
 
   async since(revision: number): Promise<Slice> {

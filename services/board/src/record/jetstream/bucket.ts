@@ -50,7 +50,7 @@ export class Bucket implements SessionRecord {
   async restore(newest: number): Promise<Snapshot> {
     const broker = await this.#shared.broker();
     const { last_seq: revision } = await this.#extent(broker);
-    if (revision === 0) return { entries: [], revision, headFloor: 0 };
+    if (revision === 0) return { entries: [], revision, usedOrdinalMax: 0 };
     const last = await findMessage(broker, this.#stream, { last_by_subj: this.#subject(`${POST_PREFIX}*`) });
     const head = (last && ordinalOf(this.#keyOf(last.subject))) ?? 0;
     const start = Math.min(await this.#revisionOf(broker, head - newest), revision);
@@ -59,9 +59,9 @@ export class Bucket implements SessionRecord {
       this.#readAll(broker, ">", start, revision),
     ]);
     const entries = [...panes, ...rest];
-    const headFloor =
+    const usedOrdinalMax =
       entries.length > 0 ? 0 : await this.#shared.heads.floor(broker, this.#session, revision);
-    return { entries, revision, headFloor };
+    return { entries, revision, usedOrdinalMax };
   }
 
   async since(revision: number): Promise<Slice | undefined> {

@@ -1,8 +1,8 @@
 import type { Broker, BrokerLink } from "../../broker/link.js";
 import { createStream, streamInfo } from "../../broker/streams.js";
-import { Chore } from "../../chore.js";
 import type { BoardConf } from "../../conf.js";
-import type { Vitals } from "../../vitals.js";
+import type { HealthTracker } from "../../monitoring/health-tracker.js";
+import { RepeatingTask } from "../../monitoring/repeating-task.js";
 import { ENTRY_OVERHEAD_BYTES, type RecordStore, type SessionRecord } from "../record.js";
 import { Bucket, type Shared } from "./bucket.js";
 import { Heads } from "./heads.js";
@@ -27,20 +27,23 @@ export class JetStreamStore implements RecordStore, Shared {
   readonly rivals: Rivals;
   readonly #conf: BoardConf;
   readonly #link: BrokerLink;
-  readonly #probing: Chore;
+  readonly #probing: RepeatingTask;
   #payloadBytes = DEFAULT_PAYLOAD_BYTES;
   #aligned = false;
 
-  private constructor(conf: BoardConf, link: BrokerLink, vitals: Vitals) {
+  private constructor(conf: BoardConf, link: BrokerLink, health: HealthTracker) {
     this.#conf = conf;
     this.#link = link;
-    this.#probing = new Chore(vitals, "store", { pauseMs: conf.nats_probe_ms, retryMs: conf.nats_retry_ms });
+    this.#probing = new RepeatingTask(health, "store", {
+      pauseMs: conf.nats_probe_ms,
+      retryMs: conf.nats_retry_ms,
+    });
     this.rivals = new Rivals(conf.write_turn_ms);
   }
 
   /** Succeeds even if the broker is away. */
-  static async open(conf: BoardConf, link: BrokerLink, vitals: Vitals): Promise<JetStreamStore> {
-    const store = new JetStreamStore(conf, link, vitals);
+  static async open(conf: BoardConf, link: BrokerLink, health: HealthTracker): Promise<JetStreamStore> {
+    const store = new JetStreamStore(conf, link, health);
     await store.#probing.start(() =>
       store.#probe().catch(async (error: unknown) => {
         if (store.#probing.problem) await link.moveOn();

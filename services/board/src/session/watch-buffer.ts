@@ -1,7 +1,7 @@
 import type { Post } from "../model/post.js";
 
 /** One watcher's place. It holds no posts, so a stalled watcher costs nothing and delays no one. */
-export interface Seat {
+export interface Watcher {
   /** The last ordinal that it has been given. */
   position: number;
   /** It has caught up once, so falling behind counts as dropping. */
@@ -13,10 +13,10 @@ export interface Seat {
 }
 
 /** The newest posts of a session, kept for all its watchers at once. */
-export class Feed {
+export class WatchBuffer {
   readonly #capacity: number;
   readonly #onDropped: (count: number) => void;
-  readonly #seats = new Set<Seat>();
+  readonly #watchers = new Set<Watcher>();
   #ring: Post[] = [];
 
   constructor(capacity: number, onDropped: (count: number) => void) {
@@ -25,17 +25,17 @@ export class Feed {
   }
 
   get watched(): boolean {
-    return this.#seats.size > 0;
+    return this.#watchers.size > 0;
   }
 
-  join(position: number): Seat {
-    const seat: Seat = { position, live: false, droppedThrough: 0, voidAfter: undefined, wake() {} };
-    this.#seats.add(seat);
-    return seat;
+  join(position: number): Watcher {
+    const watcher: Watcher = { position, live: false, droppedThrough: 0, voidAfter: undefined, wake() {} };
+    this.#watchers.add(watcher);
+    return watcher;
   }
 
-  leave(seat: Seat): void {
-    this.#seats.delete(seat);
+  leave(watcher: Watcher): void {
+    this.#watchers.delete(watcher);
   }
 
   /** The unbroken run of posts that follows an ordinal. It is empty if the next has left the buffer. */
@@ -55,13 +55,13 @@ export class Feed {
   /** Tells the watchers that the session has changed, and now ends at `head`. */
   announce(head: number): void {
     const leftBuffer = head - this.#capacity;
-    for (const seat of this.#seats) {
-      const missed = leftBuffer - Math.max(seat.position, seat.droppedThrough);
-      if (seat.live && missed > 0) {
-        seat.droppedThrough = leftBuffer;
+    for (const watcher of this.#watchers) {
+      const missed = leftBuffer - Math.max(watcher.position, watcher.droppedThrough);
+      if (watcher.live && missed > 0) {
+        watcher.droppedThrough = leftBuffer;
         this.#onDropped(missed);
       }
-      seat.wake();
+      watcher.wake();
     }
   }
 
@@ -69,6 +69,7 @@ export class Feed {
   reset(voidAfter: number | undefined): void {
     this.#ring = [];
     if (voidAfter === undefined) return;
-    for (const seat of this.#seats) seat.voidAfter = Math.min(seat.voidAfter ?? voidAfter, voidAfter);
+    for (const watcher of this.#watchers)
+      watcher.voidAfter = Math.min(watcher.voidAfter ?? voidAfter, voidAfter);
   }
 }

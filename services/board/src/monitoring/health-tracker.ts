@@ -5,7 +5,7 @@ import { printable } from "@postroom/shared/text";
 export const INTAKE = "intake";
 
 /** Gathers what is wrong in the board's parts into its health checks and its log. */
-export class Vitals {
+export class HealthTracker {
   readonly #host: Host;
   readonly #hasStore: boolean;
   readonly #problems = new Map<string, string>();

@@ -1,10 +1,10 @@
 import { invalidField, limitReached, Refusal } from "@postroom/shared/refusal";
 import { quote } from "@postroom/shared/text";
-import type { BoardConf } from "./conf.js";
-import type { IntakeMark } from "./model/board.js";
-import type { Command } from "./model/plan.js";
-import { draftOf, KNOWN_VERSION, type PostFields, personaOf } from "./model/post.js";
-import { ENTRY_OVERHEAD_BYTES } from "./record/record.js";
+import type { BoardConf } from "../conf.js";
+import type { IntakeMark } from "../model/board.js";
+import type { Command } from "../model/plan.js";
+import { draftOf, KNOWN_VERSION, type PostFields, personaOf } from "../model/post.js";
+import { ENTRY_OVERHEAD_BYTES } from "../record/record.js";
 
 /** The checks that a write passes, whether it came by gRPC or by NATS. Each throws a Refusal. */
 

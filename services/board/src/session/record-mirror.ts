@@ -6,8 +6,8 @@ import { encode } from "../record/codec.js";
 import type { Entry, SessionRecord, Slice } from "../record/record.js";
 import { batchQuota, entryBytes } from "./batch.js";
 import type { Context } from "./context.js";
-import type { Feed } from "./feed.js";
 import { type Decoded, decodeAll, replay } from "./restore.js";
+import type { WatchBuffer } from "./watch-buffer.js";
 
 /** A change, ready to be stored. */
 export interface Write {
@@ -21,10 +21,10 @@ export interface Write {
  * Keeps a board in step with its record. The board is always the record up to `revision`, followed by
  * the writes that are unsaved. Its methods that do I/O must be called one at a time.
  */
-export class Journal {
+export class RecordMirror {
   readonly #context: Context;
   readonly #record: SessionRecord;
-  readonly #feed: Feed;
+  readonly #watchBuffer: WatchBuffer;
   readonly #writer = randomBytes(6).toString("base64url");
   readonly #omitted = new WeakSet<Post>();
   #writeCount = 0;
@@ -38,10 +38,10 @@ export class Journal {
   /** What the record held when it was last read whole. Undefined until it has been. */
   restored: { posts: number; registrations: number; skipped: number } | undefined;
 
-  constructor(context: Context, record: SessionRecord, feed: Feed) {
+  constructor(context: Context, record: SessionRecord, watchBuffer: WatchBuffer) {
     this.#context = context;
     this.#record = record;
-    this.#feed = feed;
+    this.#watchBuffer = watchBuffer;
     this.board = new Board(context.conf);
   }
 
@@ -132,12 +132,12 @@ export class Journal {
 
   async #reload(): Promise<Command[]> {
     const { conf } = this.#context;
-    const { entries, revision, headFloor } = await this.#record.restore(conf.max_posts);
+    const { entries, revision, usedOrdinalMax } = await this.#record.restore(conf.max_posts);
     const decoded = decodeAll(entries);
     this.#releaseLanded(decoded);
     const displaced = new Set(this.#release(this.#unsaved.length).map(({ command }) => command));
-    const head = Math.max(decoded.head, headFloor, entries.length === 0 ? this.storedHead : 0);
-    this.#feed.reset(head === this.storedHead ? undefined : Math.min(head, this.storedHead));
+    const head = Math.max(decoded.head, usedOrdinalMax, entries.length === 0 ? this.storedHead : 0);
+    this.#watchBuffer.reset(head === this.storedHead ? undefined : Math.min(head, this.storedHead));
     this.board = replay(
       conf,
       decoded.sound.map(({ change }) => change),
@@ -151,7 +151,7 @@ export class Journal {
       registrations: this.board.roster.size,
       skipped: decoded.skipped,
     };
-    this.#feed.announce(head);
+    this.#watchBuffer.announce(head);
     return [...displaced];
   }
 
@@ -173,9 +173,9 @@ export class Journal {
     for (const { change, entry } of written) {
       this.board.apply(change);
       if (change.effect.type !== "post") continue;
-      this.#feed.push(change.effect.post);
+      this.#watchBuffer.push(change.effect.post);
       this.postBytes += entryBytes({ entry });
     }
-    this.#feed.announce(this.board.head);
+    this.#watchBuffer.announce(this.board.head);
   }
 }

@@ -1,9 +1,9 @@
 import { setTimeout as delay } from "node:timers/promises";
 import { isRefusal, Refusal } from "@postroom/shared/refusal";
 import type { Logger } from "pino";
-import { postCommand, registerCommand, sessionName } from "../commands.js";
 import type { IntakeMark } from "../model/board.js";
 import type { Command } from "../model/plan.js";
+import { postCommand, registerCommand, sessionName } from "../session/commands.js";
 import type { Context } from "../session/context.js";
 import type { Sessions } from "../session/sessions.js";
 import { readPayload } from "./payload.js";
@@ -18,7 +18,7 @@ export interface Published {
 }
 
 /** Turns NATS messages into writes. A publisher hears no refusal, so what is refused is counted. */
-export class Delivery {
+export class Dispatcher {
   readonly #context: Context;
   readonly #sessions: Sessions;
   readonly #log: Logger;
@@ -30,7 +30,7 @@ export class Delivery {
   }
 
   /** Resolves once all are applied. */
-  async deliver(messages: readonly Published[], signal: AbortSignal): Promise<void> {
+  async dispatch(messages: readonly Published[], signal: AbortSignal): Promise<void> {
     const bySession = new Map<string, Published[]>();
     for (const message of messages) {
       const name = message.subject.slice(0, message.subject.indexOf("."));
@@ -38,10 +38,10 @@ export class Delivery {
       bySession.set(name, group);
       group.push(message);
     }
-    await Promise.all([...bySession].map(([name, group]) => this.#deliverTo(name, group, signal)));
+    await Promise.all([...bySession].map(([name, group]) => this.#dispatchTo(name, group, signal)));
   }
 
-  async #deliverTo(name: string, messages: readonly Published[], signal: AbortSignal): Promise<void> {
+  async #dispatchTo(name: string, messages: readonly Published[], signal: AbortSignal): Promise<void> {
     if (!this.#unlessRefused(name, () => sessionName(name))) {
       return this.#context.metrics.undecodable.inc(messages.length);
     }

@@ -1,7 +1,7 @@
 import { setTimeout as delay } from "node:timers/promises";
 import { StartupError } from "@postroom/shared/startup-error";
 import { messageOf } from "@postroom/shared/text";
-import type { Vitals } from "./vitals.js";
+import type { HealthTracker } from "./health-tracker.js";
 
 export interface Pace {
   /** The wait after a round that succeeded, and after one that failed. */
@@ -10,8 +10,8 @@ export interface Pace {
 }
 
 /** Work that is done again and again, one round at a time. While it fails, the board is not healthy. */
-export class Chore {
-  readonly #vitals: Vitals;
+export class RepeatingTask {
+  readonly #health: HealthTracker;
   readonly #name: string;
   readonly #pace: Pace;
   readonly #stopping = new AbortController();
@@ -19,8 +19,8 @@ export class Chore {
   /** Why the last round failed, if it did. */
   problem: string | undefined;
 
-  constructor(vitals: Vitals, name: string, pace: Pace) {
-    this.#vitals = vitals;
+  constructor(health: HealthTracker, name: string, pace: Pace) {
+    this.#health = health;
     this.#name = name;
     this.#pace = pace;
   }
@@ -29,7 +29,7 @@ export class Chore {
   async start(round: (signal: AbortSignal) => Promise<void>): Promise<void> {
     await this.#attempt(round);
     this.#running = this.#repeat(round).catch((error: Error) => {
-      if (!this.#stopping.signal.aborted) this.#vitals.fail(error);
+      if (!this.#stopping.signal.aborted) this.#health.fail(error);
     });
   }
 
@@ -57,6 +57,6 @@ export class Chore {
       if (error instanceof StartupError || signal.aborted) throw error;
       this.problem = messageOf(error);
     }
-    this.#vitals.report(this.#name, this.problem);
+    this.#health.report(this.#name, this.problem);
   }
 }
