@@ -1,7 +1,7 @@
 import { existsSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { status } from "@grpc/grpc-js";
-import { openStoreFolder } from "@postroom/server/store-folder";
+import { openStoreFolder } from "@postroom/store/store-folder";
 import { describe, expect } from "vitest";
 import { startProxy } from "../support/proxy.js";
 import { range } from "../support/range.js";

@@ -43,7 +43,7 @@ export class Hub implements StorageListener {
     this.inboxes.tell(member, room);
   }
 
-  lostTrack(): void {
+  mayHaveMissedNews(): void {
     this.rooms.alertAll();
     this.inboxes.alertAll();
   }

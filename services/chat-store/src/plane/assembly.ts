@@ -71,14 +71,14 @@ export class Assembly {
 
   /** The rows and tombstones added since the last call. */
   take(cursors: readonly Cursor[] = []): RoomChange {
-    const movers = cursors.filter(({ joined }) => joined).map(({ member }) => member);
+    const joinedOrLeft = cursors.filter(({ joined }) => joined).map(({ member }) => member);
     const change = {
       room: this.#room,
       state: this.#state,
       messages: this.#messages,
       tombstones: this.#tombstones,
       cursors,
-      movers,
+      joinedOrLeft,
     };
     this.#messages = [];
     this.#tombstones = [];

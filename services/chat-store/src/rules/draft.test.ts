@@ -24,7 +24,7 @@ test("commands in one draft see each other, and make one change", () => {
     state: { version: 8, headSeq: 2, bodyBytes: 2, deletedCount: 1, cursorCount: 1 },
     cursors: [{ member: "bob", deliveredSeq: 2, joined: true }],
     tombstones: [{ seq: 2, headSeq: 2, index: 0 }],
-    movers: ["bob"],
+    joinedOrLeft: ["bob"],
   });
 });
 

@@ -57,7 +57,7 @@ export class RoomDraft {
   #next: Mutable<RoomState> | undefined;
   readonly #messages: ChatMessage[] = [];
   readonly #tombstones: Tombstone[] = [];
-  readonly #movers: string[] = [];
+  readonly #joinedOrLeft: string[] = [];
   #byKey: Map<string, ChatMessage> | undefined;
   #cursors: Map<string, Cursor> | undefined;
 
@@ -77,7 +77,7 @@ export class RoomDraft {
       messages: this.#messages,
       cursors: this.#cursors ? [...this.#cursors.values()] : [],
       tombstones: this.#tombstones,
-      movers: this.#movers,
+      joinedOrLeft: this.#joinedOrLeft,
     };
   }
 
@@ -188,7 +188,7 @@ export class RoomDraft {
       throw limitReached("room_members_max", limit, `the room ${quote(this.#room)} can take no new member`);
     }
     const moved = cursor.joined !== (before?.joined ?? false);
-    if (moved) this.#movers.push(cursor.member);
+    if (moved) this.#joinedOrLeft.push(cursor.member);
     this.#cursors ??= new Map();
     this.#cursors.set(cursor.member, cursor);
     const next = this.#edit();

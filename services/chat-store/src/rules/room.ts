@@ -51,15 +51,15 @@ export interface RoomChange {
   readonly cursors: readonly Cursor[];
   readonly tombstones: readonly Tombstone[];
   /** The members among `cursors` who joined or left. */
-  readonly movers: readonly string[];
+  readonly joinedOrLeft: readonly string[];
 }
 
-/** The members who end a change by having joined, or by having left. */
-export function moversOf({ movers, cursors }: RoomChange, joined: boolean): string[] {
-  if (movers.length === 0) return [];
-  const moved = new Set(movers);
+/** The members who joined in this change or, if `joined` is false, those who left. */
+export function changedMembers({ joinedOrLeft, cursors }: RoomChange, joined: boolean): string[] {
+  if (joinedOrLeft.length === 0) return [];
+  const changed = new Set(joinedOrLeft);
   return cursors
-    .filter((cursor) => moved.has(cursor.member) && cursor.joined === joined)
+    .filter((cursor) => changed.has(cursor.member) && cursor.joined === joined)
     .map(({ member }) => member);
 }
 

@@ -48,5 +48,5 @@ export interface StorageListener {
   /** Comes no later than the `roomChanged` of the join itself. */
   mayHaveJoined(member: string, room: string): void;
   /** Some news may have been missed, so anything may have changed. */
-  lostTrack(): void;
+  mayHaveMissedNews(): void;
 }

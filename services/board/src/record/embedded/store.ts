@@ -1,5 +1,5 @@
-import type { Format } from "@postroom/server/format";
-import { openStoreFolder } from "@postroom/server/store-folder";
+import type { Format } from "@postroom/store/format";
+import { openStoreFolder } from "@postroom/store/store-folder";
 import type { BoardConf } from "../../conf.js";
 import type { HealthTracker } from "../../monitoring/health-tracker.js";
 import { RepeatingTask } from "../../monitoring/repeating-task.js";

@@ -1,5 +1,5 @@
 import { setImmediate as nextTurn } from "node:timers/promises";
-import { committed } from "@postroom/server/store-folder";
+import { committed } from "@postroom/store/store-folder";
 import type { RootDatabase } from "lmdb";
 import type { BoardConf } from "../../conf.js";
 import { PANE_PREFIX, POST_PREFIX, postKey } from "../keys.js";

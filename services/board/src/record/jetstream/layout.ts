@@ -1,4 +1,4 @@
-import { checkFormat, type Format, stampOf } from "@postroom/server/format";
+import { checkFormat, type Format, stampOf } from "@postroom/store/format";
 import { DiscardPolicy, nanos, StorageType, type StreamConfig, type StreamInfo } from "nats";
 import type { Broker } from "../../broker/link.js";
 import { alignStream, type Bounds } from "../../broker/streams.js";

@@ -3,7 +3,7 @@ import type { Host } from "@postroom/server/service";
 import { Refusal } from "@postroom/shared/refusal";
 import { messageOf } from "@postroom/shared/text";
 import type { ChatConf } from "../../conf.js";
-import { moversOf, type RoomChange } from "../../rules/room.js";
+import { changedMembers, type RoomChange } from "../../rules/room.js";
 import { flushMetrics, type ObserveFlush } from "../flush-metrics.js";
 import { toCommit } from "../layout/commit.js";
 import type { StorageListener } from "../storage.js";
@@ -107,7 +107,7 @@ export class DiskWriter {
     this.#recovered();
     for (const commit of commits) this.#rooms.apply(commit);
     for (const change of changes) {
-      for (const member of moversOf(change, true)) this.#listener.mayHaveJoined(member, change.room);
+      for (const member of changedMembers(change, true)) this.#listener.mayHaveJoined(member, change.room);
       this.#listener.roomChanged(change.room, change.state);
     }
   }

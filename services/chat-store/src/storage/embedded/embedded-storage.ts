@@ -1,8 +1,8 @@
 import type { Host } from "@postroom/server/service";
-import { openStoreFolder, type StoreFolder } from "@postroom/server/store-folder";
 import { Refusal } from "@postroom/shared/refusal";
 import { StartupError } from "@postroom/shared/startup-error";
 import { messageOf } from "@postroom/shared/text";
+import { openStoreFolder, type StoreFolder } from "@postroom/store/store-folder";
 import type { ChatConf } from "../../conf.js";
 import { emptyRoom, type RoomChange } from "../../rules/room.js";
 import { toCommit } from "../layout/commit.js";
@@ -71,7 +71,7 @@ export class EmbeddedStorage implements ChatStorage {
         await this.#tables.save([{ room: name, tableId, checkpoint, staged: true }]).catch(diskRefused);
         checkpoint.settle();
         base = { state: checkpoint.state, greatestKey: checkpoint.greatestKey };
-        for (const member of change.movers) this.#listener.mayHaveJoined(member, name);
+        for (const member of change.joinedOrLeft) this.#listener.mayHaveJoined(member, name);
       },
       publish: () =>
         this.#writer.inLine(async () => {

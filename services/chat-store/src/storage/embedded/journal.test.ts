@@ -14,7 +14,9 @@ async function written(scope) {
   for (const seq of [1, 2, 3]) {
     const messages = [{ seq, epochMs: 1, kind: 1, sender: "a", body: Buffer.from("body"), key: `k${seq}` }];
     const state = { ...emptyRoom(0), version: seq, headSeq: seq };
-    await journal.append([toCommit({ room: "r", state, messages, cursors: [], tombstones: [], movers: [] })]);
+    await journal.append([
+      toCommit({ room: "r", state, messages, cursors: [], tombstones: [], joinedOrLeft: [] }),
+    ]);
     ends.push(journal.size);
   }
   journal.rotate();

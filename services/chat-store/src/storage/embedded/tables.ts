@@ -1,5 +1,5 @@
 import { randomBytes } from "node:crypto";
-import { committed, type StoreFolder } from "@postroom/server/store-folder";
+import { committed, type StoreFolder } from "@postroom/store/store-folder";
 import type { RootDatabase } from "lmdb";
 import { Pack, type Span, slicesOf } from "../layout/pack.js";
 import type { Checkpoint, RoomBase } from "../layout/stored-room.js";

@@ -58,7 +58,7 @@ export class BrokerRooms {
     this.#turns = new Turns(connection, conf.turn_ms);
     followFeed(connection, this.heads, {
       mayHaveJoined: (member, room) => listener.mayHaveJoined(member, room),
-      lostTrack: () => listener.lostTrack(),
+      mayHaveMissedNews: () => listener.mayHaveMissedNews(),
       roomChanged: (room, progress) => {
         this.#turns.roomChanged(room, progress.version);
         listener.roomChanged(room, progress);

@@ -22,7 +22,7 @@ export function followFeed(connection: NatsConnection, heads: Heads, listener: S
     const seq = Number(headers.get("Nats-Sequence"));
     if (seq > lastSeq + 1) {
       heads.doubtAll();
-      listener.lostTrack();
+      listener.mayHaveMissedNews();
     }
     lastSeq = Math.max(lastSeq, seq);
     const [kind, first, second] = subject.slice(FEED.length + 1).split(".");

@@ -1,5 +1,5 @@
 import pLimit from "p-limit";
-import { moversOf, type RoomChange } from "../../rules/room.js";
+import { changedMembers, type RoomChange } from "../../rules/room.js";
 import type { JetStreamApi } from "./api.js";
 import { inboxSubject, LOG_STREAM } from "./subjects.js";
 
@@ -39,5 +39,5 @@ export class InboxMarks {
 }
 
 function subjectsOf(change: RoomChange, joined: boolean): string[] {
-  return moversOf(change, joined).map((member) => inboxSubject(member, change.room));
+  return changedMembers(change, joined).map((member) => inboxSubject(member, change.room));
 }

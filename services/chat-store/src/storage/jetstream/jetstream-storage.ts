@@ -129,7 +129,7 @@ export class JetStreamStorage implements ChatStorage {
     this.#problem = problem?.replace("STORE_UNAVAILABLE: ", "");
     this.#host.health.report(problem);
     // Subscribers look again, are refused, and so move to a replica that can still see the store.
-    if (lost) this.#listener.lostTrack();
+    if (lost) this.#listener.mayHaveMissedNews();
   }
 }
 

@@ -1,5 +1,5 @@
-import { checkFormat, stampOf } from "@postroom/server/format";
 import { StartupError } from "@postroom/shared/startup-error";
+import { checkFormat, stampOf } from "@postroom/store/format";
 import { CHAT_FORMAT } from "../layout/format.js";
 import type { JetStreamApi } from "./api.js";
 import { API_CODE, failedWith } from "./broker-error.js";
