@@ -3,20 +3,27 @@ import { join, resolve } from "node:path";
 import { StartupError } from "@postroom/shared/startup-error";
 import { messageOf, printable } from "@postroom/shared/text";
 import { open, type RootDatabase } from "lmdb";
-import { checkFormat, type Format, stampOf } from "./format.js";
+import { lockFolder } from "./folder-lock.js";
+import type { Format } from "./format.js";
+import { type StampedPlace, type UpgradePlan, upgrade } from "./upgrade.js";
 
 /** An LMDB database in a folder that this process alone uses. Keys and values are bytes. */
 export interface StoreFolder {
   readonly path: string;
-  /** A write's promise resolves only after the flush. The key of one zero byte is taken. */
+  /** A write's promise resolves only after the flush. Keys that start with a zero byte are taken. */
   readonly db: RootDatabase<Buffer, Buffer>;
   close(): Promise<void>;
 }
 
-const FORMAT_KEY = Buffer.from([0]);
+const STAMP_KEY = Buffer.from([0]);
+const FINISHED_VERSION_KEY = Buffer.from([0, 0]);
 
-/** Opens or creates `store_root`. Any failure is a StartupError. */
-export async function openStoreFolder(root: string, format: Format): Promise<StoreFolder> {
+/** Opens or creates `store_root`, and upgrades it to `format`. Any failure is a StartupError. */
+export async function openStoreFolder(
+  root: string,
+  format: Format,
+  plan?: UpgradePlan<StoreFolder>,
+): Promise<StoreFolder> {
   const path = resolve(root);
   const opened: Array<() => Promise<void>> = [];
   const close = async (): Promise<void> => {
@@ -25,7 +32,7 @@ export async function openStoreFolder(root: string, format: Format): Promise<Sto
   try {
     mkdirSync(path, { recursive: true, mode: 0o700 });
     accessSync(path, constants.W_OK);
-    opened.push(await claim(path));
+    opened.push(await lockFolder(path));
     const db = open<Buffer, Buffer>(join(path, "store.mdb"), {
       encoding: "binary",
       keyEncoding: "binary",
@@ -34,10 +41,9 @@ export async function openStoreFolder(root: string, format: Format): Promise<Sto
       eventTurnBatching: false,
     });
     opened.push(() => db.close());
-    const stamp = db.get(FORMAT_KEY)?.toString();
-    if (stamp === undefined) db.putSync(FORMAT_KEY, Buffer.from(stampOf(format)));
-    else checkFormat(format, stamp, `store_root ${path}`);
-    return { path, db, close };
+    const folder = { path, db, close };
+    await upgrade(stampedPlace(folder), format, folder, plan);
+    return folder;
   } catch (error) {
     await close();
     if (error instanceof StartupError) throw error;
@@ -45,25 +51,23 @@ export async function openStoreFolder(root: string, format: Format): Promise<Sto
   }
 }
 
-/**
- * Node has no file locks, but LMDB's table of readers is backed by them: the kernel drops a dead
- * process's lock, so a reader that is still listed after a check is a live owner.
- */
-async function claim(path: string): Promise<() => Promise<void>> {
-  const lock = open(join(path, "owner.mdb"), {});
-  const reader = lock.useReadTransaction();
-  const release = (): Promise<void> => {
-    reader.done();
-    return lock.close();
+function stampedPlace({ path, db }: StoreFolder): StampedPlace {
+  return {
+    name: `store_root ${path}`,
+    async read() {
+      const stamp = db.get(STAMP_KEY)?.toString();
+      const finished = db.get(FINISHED_VERSION_KEY)?.toString();
+      if (stamp === undefined) return undefined;
+      return { stamp, finishedVersion: finished === undefined ? undefined : Number.parseInt(finished, 10) };
+    },
+    async write({ stamp, finishedVersion }) {
+      db.transactionSync(() => {
+        db.putSync(STAMP_KEY, Buffer.from(stamp));
+        if (finishedVersion === undefined) db.removeSync(FINISHED_VERSION_KEY);
+        else db.putSync(FINISHED_VERSION_KEY, Buffer.from(String(finishedVersion)));
+      });
+    },
   };
-  lock.readerCheck();
-  const owners = [...lock.readerList().matchAll(/^\s*(\d+)\s/gm)].map(([, pid]) => Number(pid));
-  if (owners.length > 1) {
-    await release();
-    const owner = owners.find((pid) => pid !== process.pid) ?? process.pid;
-    throw new StartupError(printable(`store_root ${path} is in use by process ${owner}`));
-  }
-  return release;
 }
 
 /** Awaits an LMDB write. Its own error says only that a commit failed; this throws the cause. */

@@ -25,7 +25,7 @@ export class EmbeddedStorage implements ChatStorage {
   readonly #sweeping: Promise<unknown>;
 
   static async open(conf: ChatConf, host: Host, listener: StorageListener): Promise<EmbeddedStorage> {
-    const folder = await openStoreFolder(conf.store_root, CHAT_FORMAT);
+    const folder = await openStoreFolder(conf.store_root, CHAT_FORMAT, { log: host.log });
     try {
       return new EmbeddedStorage(folder, conf, host, listener);
     } catch (error) {
