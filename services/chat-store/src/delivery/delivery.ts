@@ -41,7 +41,7 @@ export class Delivery {
     outlet: Outlet,
   ): Promise<never> {
     const room = await existingRoom(this.#tools.storage, name);
-    const start = afterSeq ?? (await room.cursors.get(member))?.deliveredSeq ?? 0;
+    const start = afterSeq ?? (await room.cursor(member))?.deliveredSeq ?? 0;
     checkWithinHead("after_seq", start, room.state);
     const subscription = new Subscription(this.#tools, outlet);
     const position = new Position(start, room.state);

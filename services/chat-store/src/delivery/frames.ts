@@ -4,10 +4,10 @@ import type { Frame } from "@postroom/server/rpc/frame";
 import type { SendBudget } from "@postroom/server/rpc/send-budget";
 import { LRUCache } from "lru-cache";
 import type { ChatConf } from "../conf.js";
-import { intactRows } from "../read/intact-rows.js";
-import { frameOfMessages, readMessages } from "../read/message-page.js";
+import { intactMessages } from "../read/intact-messages.js";
+import { frameOfMessages } from "../read/message-frame.js";
 import type { RoomState } from "../rules/room.js";
-import type { StoredRoom } from "../storage/layout/stored-room.js";
+import type { RoomView } from "../storage/room-view.js";
 
 /** About what a cached frame takes in memory beside its bytes. */
 const ENTRY_BYTES = 512;
@@ -39,7 +39,7 @@ export class Frames {
   }
 
   /** The messages after `afterSeq`. All were appended before any deletion that `state` does not count. */
-  after(room: StoredRoom, state: RoomState, afterSeq: number): MessageFrame | Promise<MessageFrame> {
+  after(room: RoomView, state: RoomState, afterSeq: number): MessageFrame | Promise<MessageFrame> {
     const key = `${afterSeq} ${state.deletedCount} ${room.name}`;
     const made = this.#made.get(key);
     if (made && (made.full || made.lastSeq >= state.headSeq)) return made;
@@ -51,19 +51,19 @@ export class Frames {
     return making;
   }
 
-  async #make(key: string, room: StoredRoom, headSeq: number, fromSeq: number): Promise<MessageFrame> {
+  async #make(key: string, room: RoomView, headSeq: number, fromSeq: number): Promise<MessageFrame> {
     try {
       const read = (toSeq: number): Promise<Uint8Array[]> =>
-        readMessages(room, fromSeq, toSeq, this.#conf.page_bytes_max);
-      const { rows, damage } = await intactRows(
+        room.encodedMessages(fromSeq, toSeq, this.#conf.page_bytes_max);
+      const { messages, damage } = await intactMessages(
         read,
         fromSeq,
         Math.min(headSeq, fromSeq + this.#conf.page_size_max - 1),
       );
-      if (rows.length === 0) throw damage;
+      if (messages.length === 0) throw damage;
       const others = toBinary(SubscribeResponseSchema, create(SubscribeResponseSchema, { room: room.name }));
-      const lastSeq = fromSeq + rows.length - 1;
-      const frame = frameOfMessages(SubscribeResponseSchema.field.messages.number, rows, others);
+      const lastSeq = fromSeq + messages.length - 1;
+      const frame = frameOfMessages(SubscribeResponseSchema.field.messages.number, messages, others);
       const made = { frame, lastSeq, full: lastSeq < headSeq };
       this.#made.set(key, made);
       return made;

@@ -1,6 +1,6 @@
 import { limitReached } from "@postroom/shared/refusal";
 import { quote } from "@postroom/shared/text";
-import type { StoredRoom } from "../storage/layout/stored-room.js";
+import type { RoomView } from "../storage/room-view.js";
 import type { DeliveryTools } from "./delivery-tools.js";
 import { Position } from "./position.js";
 import type { Subscription } from "./subscription.js";
@@ -49,8 +49,8 @@ export class Inbox {
       this.#subscription.schedule(() => this.#refuse());
   }
 
-  async #place(room: StoredRoom, current: Position | undefined): Promise<Position | undefined> {
-    const cursor = await room.cursors.get(this.#member);
+  async #place(room: RoomView, current: Position | undefined): Promise<Position | undefined> {
+    const cursor = await room.cursor(this.#member);
     if (!cursor?.joined) {
       if (current) this.#left.set(room.name, current);
       const [oldest = ""] = this.#left.keys();

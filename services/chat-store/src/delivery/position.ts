@@ -1,7 +1,7 @@
 import { SubscribeResponseSchema } from "@postroom/contracts/chat";
 import { Frame } from "@postroom/server/rpc/frame";
 import type { RoomState } from "../rules/room.js";
-import type { StoredRoom, TombstonePlace } from "../storage/layout/stored-room.js";
+import type { RoomView, TombstonePlace } from "../storage/room-view.js";
 import type { Frames } from "./frames.js";
 
 /** Where one subscriber stands in one room. This is all that a subscriber costs, however far behind. */
@@ -35,7 +35,7 @@ export class Position {
   }
 
   /** Moves one page on, and gives what to send for it, if anything. Deletions go before later messages. */
-  async step(room: StoredRoom, frames: Frames, pageSize: number): Promise<Frame | undefined> {
+  async step(room: RoomView, frames: Frames, pageSize: number): Promise<Frame | undefined> {
     const { state } = room;
     if (this.#deletionsSeen < state.deletedCount) {
       const page = await room.tombstones(this.#tombstonesFrom, pageSize);

@@ -1,12 +1,12 @@
 import type { Frame } from "@postroom/server/rpc/frame";
 import type { RoomState } from "../rules/room.js";
-import type { StoredRoom } from "../storage/layout/stored-room.js";
+import type { RoomView } from "../storage/room-view.js";
 import type { RoomProgress } from "../storage/storage.js";
 import type { DeliveryTools } from "./delivery-tools.js";
 import type { Position } from "./position.js";
 
 /** Decides, from the room as it now is, where its subscriber stands; or that it is to get nothing. */
-export type Placement = (room: StoredRoom, current: Position | undefined) => Promise<Position | undefined>;
+export type Placement = (room: RoomView, current: Position | undefined) => Promise<Position | undefined>;
 
 /** One room of a subscription: its position there, and how new a view of the room it must read next. */
 export class Track {

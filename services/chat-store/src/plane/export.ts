@@ -1,6 +1,5 @@
+import { runsOf } from "@postroom/shared/runs";
 import type { RoomWalk } from "../read/walk.js";
-import { decodeRow } from "../storage/layout/row.js";
-import { runsOf } from "../storage/layout/table.js";
 import { cursorLines, messageLines, PLANE_VERSION, tombstoneLine, totalLine } from "./lines.js";
 
 export interface Piece {
@@ -22,9 +21,9 @@ export async function* exportRoom(walk: RoomWalk, pieceBytes: number): AsyncGene
   yield* cut(totalLine("meta:format", PLANE_VERSION) + totalLine("meta:created", createdMs));
   if (closed) yield* cut(totalLine("meta:closed", 1));
   while (exportedSeq < headSeq) {
-    const rows = await walk.rows(exportedSeq + 1);
-    exportedSeq += rows.length;
-    yield* cut(rows.map((row) => messageLines(decodeRow(row))).join(""));
+    const messages = await walk.messages(exportedSeq + 1);
+    exportedSeq += messages.length;
+    yield* cut(messages.map(messageLines).join(""));
   }
   for (const run of runsOf(cursors, pieceBytes, ({ member }) => member.length))
     yield* cut(run.map(cursorLines).join(""));

@@ -64,7 +64,7 @@ class Import {
   }
 
   async #claimKey(key: string): Promise<void> {
-    if (this.#heldKeys.has(key) || (await this.#staged.room.keys.seqOf(key))) {
+    if (this.#heldKeys.has(key) || (await this.#staged.room.seqOfKey(key))) {
       throw new BadLine("this sender has already used this key");
     }
     this.#heldKeys.add(key);

@@ -2,9 +2,8 @@ import { isRefusal } from "@postroom/shared/refusal";
 import { quote } from "@postroom/shared/text";
 import type { ChatConf } from "../conf.js";
 import { scopedKey } from "../rules/room.js";
-import { decodeRow } from "../storage/layout/row.js";
 import type { ChatStorage } from "../storage/storage.js";
-import { intactRows } from "./intact-rows.js";
+import { intactMessages } from "./intact-messages.js";
 import { existingRoom, RoomWalk } from "./walk.js";
 
 /** Reads a whole room, and gives what does not add up: at most a page of problems. */
@@ -28,27 +27,27 @@ export async function auditRoom(
     (async function* start(): AsyncGenerator<string> {
       const room = await existingRoom(storage, name);
       walk = new RoomWalk(storage, conf, room, signal);
-      const [deleted] = await Promise.all([room.deleted.countAfter(0), walk.cursors]);
+      const [deleted] = await Promise.all([room.countDeletedAfter(0), walk.cursors]);
       yield* mismatch("messages are marked deleted", deleted, walk.state.deletedCount);
       yield* cursorProblems(walk);
     })(),
   );
-  if (walk) for (const check of [tombstoneProblems, rowProblems]) await gather(check(walk));
+  if (walk) for (const check of [tombstoneProblems, messageProblems]) await gather(check(walk));
   const shown = problems.slice(0, conf.page_size_default);
   return shown.length < problems.length ? [...shown, "there are more problems than these"] : shown;
 }
 
-async function* rowProblems(walk: RoomWalk): AsyncGenerator<string> {
+async function* messageProblems(walk: RoomWalk): AsyncGenerator<string> {
   const { headSeq, bodyBytes } = walk.state;
   let bytes = 0;
   let epochMs = 0;
   let damaged = false;
   for (let seq = 1; seq <= headSeq; ) {
-    const { rows, damage } = await intactRows((lastSeq) => walk.rows(seq, lastSeq), seq, headSeq);
+    const { messages, damage } = await intactMessages((lastSeq) => walk.messages(seq, lastSeq), seq, headSeq);
     const room = await walk.view();
-    for (const message of rows.map(decodeRow)) {
+    for (const message of messages) {
       if (message.epochMs < epochMs) yield `seq ${seq} is dated before the one ahead of it`;
-      if (message.key && (await room.keys.seqOf(scopedKey(message))) !== seq)
+      if (message.key && (await room.seqOfKey(scopedKey(message))) !== seq)
         yield `the key of seq ${seq} does not lead to it`;
       epochMs = message.epochMs;
       bytes += message.body.length;
@@ -79,8 +78,7 @@ async function* tombstoneProblems(walk: RoomWalk): AsyncGenerator<string> {
     for (const { seq, headSeq } of page) {
       if (seq < 1 || seq > headSeq || headSeq > walk.state.headSeq)
         yield `the tombstone of seq ${seq} is out of range`;
-      else if (!(await room.deleted.between(seq, seq))(seq))
-        yield `seq ${seq} has a tombstone but is not marked deleted`;
+      else if (!(await room.isDeleted(seq))) yield `seq ${seq} has a tombstone but is not marked deleted`;
     }
     count += page.length;
   }

@@ -7,7 +7,7 @@ import { existingRoom, RoomWalk } from "../read/walk.js";
 import { checkName } from "../rules/checks.js";
 import { warnIfFilling } from "../write/budget-warning.js";
 import { type ChatHandlers, type Context, inRoom } from "./context.js";
-import { roomView } from "./views.js";
+import { wireRoom } from "./wire-forms.js";
 
 export function adminHandlers({
   conf,
@@ -53,7 +53,7 @@ export function adminHandlers({
         grant.requireName(name);
         const state = await importRoom(storage, conf, checkName("room", name), chunksOf(name, first, rest));
         warnIfFilling(host.log, conf, name, undefined, state);
-        return { room: roomView(name, state, conf) };
+        return { room: wireRoom(name, state, conf) };
       },
     },
   };

@@ -2,7 +2,7 @@ import { create, toBinary } from "@bufbuild/protobuf";
 import { FetchResponseSchema } from "@postroom/contracts/chat";
 import { pageSize } from "@postroom/server/paging";
 import { invalidField } from "@postroom/shared/refusal";
-import { frameOfMessages, readMessages } from "../read/message-page.js";
+import { frameOfMessages } from "../read/message-frame.js";
 import { existingRoom } from "../read/walk.js";
 import { checkName } from "../rules/checks.js";
 import { deleteMessage } from "../write/commands.js";
@@ -27,7 +27,7 @@ export function historyHandlers({
         const count = Math.min(inRange, pageSize(limit, conf));
         const [fromSeq, toSeq] = newestFirst ? [last, last - count + 1] : [first, first + count - 1];
         return host.sendBudget.admit(async () => {
-          const messages = count > 0 ? await readMessages(room, fromSeq, toSeq, conf.page_bytes_max) : [];
+          const messages = count > 0 ? await room.encodedMessages(fromSeq, toSeq, conf.page_bytes_max) : [];
           const others = create(FetchResponseSchema, {
             headSeq: BigInt(headSeq),
             hasMore: messages.length < inRange,

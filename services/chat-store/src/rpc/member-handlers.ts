@@ -5,15 +5,15 @@ import type { Cursor } from "../rules/room.js";
 import { ack, join, leave } from "../write/commands.js";
 import { type ChatHandlers, type Context, inRoom } from "./context.js";
 import { listPage, unlessDamaged } from "./list-page.js";
-import { cursorView } from "./views.js";
+import { wireCursor } from "./wire-forms.js";
 
 export function memberHandlers({
   conf,
   storage,
   writer,
 }: Context): ChatHandlers<"ack" | "joinRoom" | "leaveRoom" | "listMembers" | "listInbox"> {
-  const view = async (room: string, cursor: Cursor): Promise<WireCursor> =>
-    cursorView(await existingRoom(storage, room, 0), cursor);
+  const wireCursorIn = async (room: string, cursor: Cursor): Promise<WireCursor> =>
+    wireCursor(await existingRoom(storage, room, 0), cursor);
 
   return {
     ack: {
@@ -26,21 +26,21 @@ export function memberHandlers({
           readSeq: Number(readSeq),
         };
         const { cursor, advanced } = await writer.run(room, ack(receipt));
-        return { cursor: await view(room, cursor), advanced };
+        return { cursor: await wireCursorIn(room, cursor), advanced };
       },
     },
     joinRoom: {
       access: inRoom("write"),
       async handle({ room, member, fromNow }) {
         const cursor = await writer.run(checkName("room", room), join(checkName("member", member), fromNow));
-        return { cursor: await view(room, cursor) };
+        return { cursor: await wireCursorIn(room, cursor) };
       },
     },
     leaveRoom: {
       access: inRoom("write"),
       async handle({ room, member }) {
         const cursor = await writer.run(checkName("room", room), leave(checkName("member", member)));
-        return { cursor: await view(room, cursor) };
+        return { cursor: await wireCursorIn(room, cursor) };
       },
     },
     listMembers: {
@@ -50,9 +50,9 @@ export function memberHandlers({
         const { items: cursors, nextPageToken } = await listPage<Cursor, WireCursor>(
           {
             id: `members\0${room.name}`,
-            candidates: (after, limit) => room.cursors.after(after, limit),
+            candidates: (after, limit) => room.cursorsAfter(after, limit),
             nameOf: ({ member }) => member,
-            itemOf: async (cursor) => (cursor.joined ? cursorView(room, cursor) : undefined),
+            itemOf: async (cursor) => (cursor.joined ? wireCursor(room, cursor) : undefined),
           },
           request,
           conf,
@@ -66,8 +66,8 @@ export function memberHandlers({
         const member = checkName("member", request.member);
         const cursorIn = async (name: string): Promise<WireCursor | undefined> => {
           const room = await storage.room(name);
-          const cursor = await room?.cursors.get(member);
-          return room && cursor?.joined ? cursorView(room, cursor) : undefined;
+          const cursor = await room?.cursor(member);
+          return room && cursor?.joined ? wireCursor(room, cursor) : undefined;
         };
         const { items: cursors, nextPageToken } = await listPage<string, WireCursor>(
           {

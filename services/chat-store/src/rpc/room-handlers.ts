@@ -6,7 +6,7 @@ import type { RoomState } from "../rules/room.js";
 import { type Command, open, setClosed } from "../write/commands.js";
 import { type ChatHandlers, type Context, inRoom } from "./context.js";
 import { listPage, unlessDamaged } from "./list-page.js";
-import { roomView } from "./views.js";
+import { wireRoom } from "./wire-forms.js";
 
 export function roomHandlers({
   conf,
@@ -14,7 +14,7 @@ export function roomHandlers({
   writer,
 }: Context): ChatHandlers<"openRoom" | "getRoom" | "closeRoom" | "reopenRoom" | "listRooms"> {
   const change = async (name: string, command: Command<RoomState>): Promise<{ room: Room }> => ({
-    room: roomView(name, await writer.run(checkName("room", name), command), conf),
+    room: wireRoom(name, await writer.run(checkName("room", name), command), conf),
   });
 
   return {
@@ -24,7 +24,7 @@ export function roomHandlers({
     getRoom: {
       access: inRoom("read"),
       async handle({ room }) {
-        return { room: roomView(room, (await existingRoom(storage, checkName("room", room))).state, conf) };
+        return { room: wireRoom(room, (await existingRoom(storage, checkName("room", room))).state, conf) };
       },
     },
     listRooms: {
@@ -44,7 +44,7 @@ export function roomHandlers({
             nameOf: (name) => name,
             async itemOf(name) {
               const room = await storage.room(name).catch(unlessDamaged);
-              return room && roomView(name, room.state, conf);
+              return room && wireRoom(name, room.state, conf);
             },
           },
           request,

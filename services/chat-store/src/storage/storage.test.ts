@@ -12,7 +12,6 @@ import { definition } from "../definition.js";
 import { RoomDraft } from "../rules/draft.js";
 import { EmbeddedStorage } from "./embedded/embedded-storage.js";
 import { JetStreamStorage } from "./jetstream/jetstream-storage.js";
-import { decodeRow } from "./layout/row.js";
 
 const shipped = configure(
   definition,
@@ -35,7 +34,7 @@ function change(room, state, edit = () => {}) {
 
 const text = (body) => ({ kind: 1, sender: "alice", body: Buffer.from(body), key: body });
 const bodiesOf = async (room, fromSeq, toSeq, bytesMax = Infinity) =>
-  (await room.rows.read(fromSeq, toSeq, bytesMax)).map((row) => `${Buffer.from(decodeRow(row).body)}`);
+  (await room.messages(fromSeq, toSeq, bytesMax)).map(({ body }) => `${Buffer.from(body)}`);
 
 describe.each(BACK_ENDS)("the %s storage", (_, Storage, rowsFor) => {
   async function opened(scope) {
@@ -101,11 +100,11 @@ describe.each(BACK_ENDS)("the %s storage", (_, Storage, rowsFor) => {
       expect(await bodiesOf(room, 34, 31)).toEqual(["m34", "m33", "m32", "m31"]);
       expect(await bodiesOf(room, 50, 60, 1)).toEqual(["m50"]);
       expect(
-        await Promise.all(["m2", "m50", "m100", "m101"].map((key) => room.keys.seqOf(`${key}\0alice`))),
+        await Promise.all(["m2", "m50", "m100", "m101"].map((key) => room.seqOfKey(`${key}\0alice`))),
       ).toEqual([2, 50, 100, undefined]);
-      expect(await room.cursors.after("member 0", 5)).toEqual([cursorOf(100), cursorOf(98)]);
+      expect(await room.cursorsAfter("member 0", 5)).toEqual([cursorOf(100), cursorOf(98)]);
       expect((await room.tombstones(80, 5)).map(({ seq }) => seq)).toEqual([8, 9, 10]);
-      expect(await room.deleted.countAfter(3)).toBe(7);
+      expect(await room.countDeletedAfter(3)).toBe(7);
     }
   });
 

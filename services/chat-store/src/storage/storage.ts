@@ -1,5 +1,5 @@
 import type { RoomChange, RoomState } from "../rules/room.js";
-import type { StoredRoom } from "./layout/stored-room.js";
+import type { RoomView } from "./room-view.js";
 
 /**
  * Where rooms are kept. Nothing is visible through this interface before it is flushed. A failure is a
@@ -10,10 +10,10 @@ export interface ChatStorage {
    * A room that holds every commit acknowledged before this call, on any replica. Given `atLeast`, any
    * view of that version or later will do, which saves a round trip. Use the view for one page of work.
    */
-  room(name: string, atLeast?: number): Promise<StoredRoom | undefined>;
+  room(name: string, atLeast?: number): Promise<RoomView | undefined>;
 
   /** As `room(name, 0)`, from a back end that needs no waiting for it. */
-  roomAtHand?(name: string): StoredRoom | undefined;
+  roomAtHand?(name: string): RoomView | undefined;
 
   /** Compare-and-set: false, with nothing written, unless the room is at the version before the change's. */
   commit(change: RoomChange): Promise<boolean>;
@@ -32,7 +32,7 @@ export interface ChatStorage {
 
 export interface StagedRoom {
   /** What has been added so far. */
-  readonly room: StoredRoom;
+  readonly room: RoomView;
   add(change: RoomChange): Promise<void>;
   /** Compare-and-set: false if a room of this name exists. */
   publish(): Promise<boolean>;

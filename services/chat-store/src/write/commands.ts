@@ -7,14 +7,13 @@ import {
   type RoomDraft,
 } from "../rules/draft.js";
 import { type Cursor, type RoomState, scopedKey } from "../rules/room.js";
-import { decodeRow } from "../storage/layout/row.js";
-import type { StoredRoom } from "../storage/layout/stored-room.js";
+import type { RoomView } from "../storage/room-view.js";
 
 /** A write to one room: first load what the rules must know, then decide without waiting. */
 export interface Command<Result = unknown, Fact = unknown> {
   /** The size of the body that it holds, if any. */
   readonly bodyBytes?: number;
-  load?(room: StoredRoom): Promise<Fact | undefined> | undefined;
+  load?(room: RoomView): Promise<Fact | undefined> | undefined;
   decide(draft: RoomDraft, fact: Fact | undefined): Result;
 }
 
@@ -32,18 +31,18 @@ export class AppendCommand implements Command<Appended, FirstUse> {
     return this.#append.body.length;
   }
 
-  load(room: StoredRoom): Promise<FirstUse | undefined> | undefined {
-    return this.key !== "" && room.keys.mayHold(this.key) ? this.#findFirstUse(room) : undefined;
+  load(room: RoomView): Promise<FirstUse | undefined> | undefined {
+    return this.key !== "" && room.mayHoldKey(this.key) ? this.#findFirstUse(room) : undefined;
   }
 
   decide(draft: RoomDraft, first: FirstUse | undefined): Appended {
     return draft.append(this.#append, first);
   }
 
-  async #findFirstUse(room: StoredRoom): Promise<FirstUse | undefined> {
-    const seq = await room.keys.seqOf(this.key);
-    const [row] = seq === undefined ? [] : await room.rows.read(seq, seq, 0);
-    return row && firstUse(decodeRow(row), this.#append);
+  async #findFirstUse(room: RoomView): Promise<FirstUse | undefined> {
+    const seq = await room.seqOfKey(this.key);
+    const [message] = seq === undefined ? [] : await room.messages(seq, seq, 0);
+    return message && firstUse(message, this.#append);
   }
 }
 
@@ -57,25 +56,25 @@ export function setClosed(closed: boolean): Command<RoomState> {
 
 export function ack(receipt: Receipt): Command<{ cursor: Cursor; advanced: boolean }, Cursor> {
   return {
-    load: (room) => room.cursors.get(receipt.member),
+    load: (room) => room.cursor(receipt.member),
     decide: (draft, cursor) => draft.ack(receipt, cursor),
   };
 }
 
 export function join(member: string, fromNow: boolean): Command<Cursor, Cursor> {
   return {
-    load: (room) => room.cursors.get(member),
+    load: (room) => room.cursor(member),
     decide: (draft, cursor) => draft.join(member, fromNow, cursor),
   };
 }
 
 export function leave(member: string): Command<Cursor, Cursor> {
-  return { load: (room) => room.cursors.get(member), decide: (draft, cursor) => draft.leave(member, cursor) };
+  return { load: (room) => room.cursor(member), decide: (draft, cursor) => draft.leave(member, cursor) };
 }
 
 export function deleteMessage(seq: number): Command<{ alreadyDeleted: boolean }, boolean> {
   return {
-    load: async (room) => seq <= room.state.headSeq && (await room.deleted.between(seq, seq))(seq),
+    load: async (room) => seq <= room.state.headSeq && (await room.isDeleted(seq)),
     decide: (draft, deleted) => draft.delete(seq, deleted === true),
   };
 }

@@ -3,7 +3,7 @@ import { quote } from "@postroom/shared/text";
 import type { ChatConf } from "../conf.js";
 import { RoomDraft } from "../rules/draft.js";
 import type { RoomState } from "../rules/room.js";
-import type { StoredRoom } from "../storage/layout/stored-room.js";
+import type { RoomView } from "../storage/room-view.js";
 import type { ChatStorage } from "../storage/storage.js";
 import type { Command } from "./commands.js";
 
@@ -58,7 +58,7 @@ export async function commitBatch(
 
 /** Starts the next few loads, and gives the index of the first command that it did not reach. */
 function startLoads(
-  room: StoredRoom,
+  room: RoomView,
   commands: readonly Command[],
   from: number,
   facts: unknown[],

@@ -55,12 +55,7 @@ export class OpenRooms {
 
   inboxNames(member: string, after: string, limit: number): string[] {
     const stored = this.#tables.inboxNames(member, after, limit);
-    return this.#withRecent(
-      stored,
-      after,
-      limit,
-      (room) => room.cursors.recent?.get(member)?.joined === true,
-    );
+    return this.#withRecent(stored, after, limit, (room) => room.recentCursor(member)?.joined === true);
   }
 
   /** Brings the tables up to every commit applied before this call. */

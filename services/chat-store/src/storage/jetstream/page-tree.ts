@@ -1,6 +1,7 @@
+import { runsOf } from "@postroom/shared/runs";
 import { compareText } from "@postroom/shared/text";
 import { Pack, slicesOf } from "../layout/pack.js";
-import { type Entry, type NewEntry, runsOf, seal, type Table, unseal } from "../layout/table.js";
+import { type Entry, type NewEntry, seal, type Table, unseal } from "../layout/table.js";
 import type { PageStore } from "./pages.js";
 
 const NODE_BYTES = 8 * 1024;

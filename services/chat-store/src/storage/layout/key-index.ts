@@ -1,6 +1,7 @@
+import { runsOf } from "@postroom/shared/runs";
 import { compareText } from "@postroom/shared/text";
 import { RecentKeys } from "./recent-keys.js";
-import { type NewEntry, runsOf, seal, type Table, unseal } from "./table.js";
+import { type NewEntry, seal, type Table, unseal } from "./table.js";
 
 const RUN_BYTES = 4 * 1024;
 

@@ -1,5 +1,6 @@
+import { runsOf } from "@postroom/shared/runs";
 import { isIntact, type Row, splitRows } from "./row.js";
-import { corrupt, type NewEntry, runsOf, sortable, type Table } from "./table.js";
+import { corrupt, type NewEntry, sortable, type Table } from "./table.js";
 
 const BLOCK_BYTES = 32 * 1024;
 

@@ -1,5 +1,5 @@
 import { crc32 } from "node:zlib";
-import { fromBinary } from "@bufbuild/protobuf";
+import { create, fromBinary, toBinary } from "@bufbuild/protobuf";
 import { MessageSchema } from "@postroom/contracts/chat";
 import { readVarint, varintBytes, writeTagged } from "@postroom/contracts/varint";
 import type { ChatMessage } from "../../rules/room.js";
@@ -51,8 +51,20 @@ export function isIntact(row: Row, seq: number): boolean {
   );
 }
 
-export function messageOffset(row: Row): number {
+function messageOffset(row: Row): number {
   return KEY_AT + row.readUInt16LE(KEY_SIZE_AT);
+}
+
+/** The row's postroom.chat.v1.Message, without a copy. */
+export function encodedMessage(row: Row): Uint8Array {
+  return row.subarray(messageOffset(row));
+}
+
+/** The row's postroom.chat.v1.Message, marked as deleted and without its body. */
+export function encodedAsDeleted(row: Row): Uint8Array {
+  const { seq, epochMs, kind, sender } = decodeRow(row);
+  const fields = { seq: BigInt(seq), epochMs: BigInt(epochMs), kind, sender, deleted: true };
+  return toBinary(MessageSchema, create(MessageSchema, fields));
 }
 
 export function decodeRow(row: Row): ChatMessage {

@@ -1,8 +1,10 @@
-import type { Cursor, RoomState, Tombstone } from "../../rules/room.js";
+import type { ChatMessage, Cursor, RoomState, Tombstone } from "../../rules/room.js";
+import type { RoomView, TombstonePlace } from "../room-view.js";
 import type { Commit } from "./commit.js";
 import { DeletedSet } from "./deleted-set.js";
 import { JsonMap } from "./json-map.js";
 import { KeyIndex } from "./key-index.js";
+import { decodeRow, encodedAsDeleted, encodedMessage } from "./row.js";
 import { RowLog } from "./row-log.js";
 import { type NewEntry, sortable, type Table } from "./table.js";
 
@@ -20,67 +22,105 @@ export interface Checkpoint extends RoomBase {
   settle(): void;
 }
 
-export type TombstonePlace = Pick<Tombstone, "headSeq" | "index">;
-
 /**
  * A room as both back ends lay it out: a table, and over it the commits since the last checkpoint. A
  * commit costs one sequential write, and the scattered writes to the table are shared by many.
- *
- * A view may move forward while it is read, never back.
  */
-export class StoredRoom {
+export class StoredRoom implements RoomView {
   readonly name: string;
-  readonly rows: RowLog;
-  readonly keys: KeyIndex;
+  readonly #rows: RowLog;
+  readonly #keys: KeyIndex;
   /** By member. */
-  readonly cursors: JsonMap<Cursor>;
-  readonly deleted: DeletedSet;
+  readonly #cursors: JsonMap<Cursor>;
+  readonly #deleted: DeletedSet;
   readonly #tombstones: JsonMap<Tombstone>;
   #state: RoomState;
 
   constructor(name: string, table: Table, { state, greatestKey }: RoomBase) {
     this.name = name;
-    this.rows = new RowLog(name, table);
-    this.keys = new KeyIndex(name, table, greatestKey);
-    this.cursors = new JsonMap(name, table, "c");
-    this.deleted = new DeletedSet(name, table);
+    this.#rows = new RowLog(name, table);
+    this.#keys = new KeyIndex(name, table, greatestKey);
+    this.#cursors = new JsonMap(name, table, "c");
+    this.#deleted = new DeletedSet(name, table);
     this.#tombstones = new JsonMap(name, table, "t");
     this.#state = state;
-    this.rows.add([], state.headSeq);
+    this.#rows.add([], state.headSeq);
   }
 
   get state(): RoomState {
     return this.#state;
   }
 
-  /** Up to `limit` tombstones in order: those after a place, or all made at a head of `from` or later. */
+  async messages(fromSeq: number, toSeq: number, bytesMax: number): Promise<ChatMessage[]> {
+    return (await this.#rows.read(fromSeq, toSeq, bytesMax)).map(decodeRow);
+  }
+
+  async encodedMessages(fromSeq: number, toSeq: number, bytesMax: number): Promise<Uint8Array[]> {
+    const rows = await this.#rows.read(fromSeq, toSeq, bytesMax);
+    if (this.#state.deletedCount === 0) return rows.map(encodedMessage);
+    const isDeleted = await this.#deleted.between(Math.min(fromSeq, toSeq), Math.max(fromSeq, toSeq));
+    const step = toSeq < fromSeq ? -1 : 1;
+    return rows.map((row, index) =>
+      isDeleted(fromSeq + step * index) ? encodedAsDeleted(row) : encodedMessage(row),
+    );
+  }
+
+  mayHoldKey(key: string): boolean {
+    return this.#keys.mayHold(key);
+  }
+
+  seqOfKey(key: string): Promise<number | undefined> {
+    return this.#keys.seqOf(key);
+  }
+
+  cursor(member: string): Promise<Cursor | undefined> {
+    return this.#cursors.get(member);
+  }
+
+  cursorsAfter(member: string, limit: number): Promise<Cursor[]> {
+    return this.#cursors.after(member, limit);
+  }
+
   tombstones(from: TombstonePlace | number, limit: number): Promise<Tombstone[]> {
     return this.#tombstones.after(typeof from === "number" ? sortable(from) : tombstoneKey(from), limit);
   }
 
+  async isDeleted(seq: number): Promise<boolean> {
+    return (await this.#deleted.between(seq, seq))(seq);
+  }
+
+  countDeletedAfter(seq: number): Promise<number> {
+    return this.#deleted.countAfter(seq);
+  }
+
+  /** A member's cursor, if it has changed since the last checkpoint. */
+  recentCursor(member: string): Cursor | undefined {
+    return this.#cursors.recent?.get(member);
+  }
+
   apply({ state, rows, keys, cursors, tombstones }: Commit): void {
     this.#state = state;
-    this.rows.add(rows, state.headSeq);
-    this.keys.add(keys, state.headSeq);
-    for (const cursor of cursors) this.cursors.set(cursor.member, cursor);
+    this.#rows.add(rows, state.headSeq);
+    this.#keys.add(keys, state.headSeq);
+    for (const cursor of cursors) this.#cursors.set(cursor.member, cursor);
     for (const tombstone of tombstones) {
       this.#tombstones.set(tombstoneKey(tombstone), tombstone);
-      this.deleted.add(tombstone.seq);
+      this.#deleted.add(tombstone.seq);
     }
   }
 
   /** Covers the commits applied before this call. A room has one checkpoint under way at a time. */
   async checkpoint(): Promise<Checkpoint> {
     const state = this.#state;
-    const cursors = [...(this.cursors.recent?.values() ?? [])];
+    const cursors = [...(this.#cursors.recent?.values() ?? [])];
     const entries: NewEntry[] = [];
-    const { greatestKey, settle: settleKeys } = this.keys.checkpoint(entries);
+    const { greatestKey, settle: settleKeys } = this.#keys.checkpoint(entries);
     const steps = [
       settleKeys,
-      this.rows.checkpoint(entries),
-      this.cursors.checkpoint(entries),
+      this.#rows.checkpoint(entries),
+      this.#cursors.checkpoint(entries),
       this.#tombstones.checkpoint(entries),
-      await this.deleted.checkpoint(entries),
+      await this.#deleted.checkpoint(entries),
     ];
     const settle = (): void => {
       for (const step of steps) step();

@@ -2,9 +2,9 @@ import { create } from "@bufbuild/protobuf";
 import { CursorSchema, type Room, RoomSchema, type Cursor as WireCursor } from "@postroom/contracts/chat";
 import type { ChatConf } from "../conf.js";
 import type { Cursor, RoomState } from "../rules/room.js";
-import type { StoredRoom } from "../storage/layout/stored-room.js";
+import type { RoomView } from "../storage/room-view.js";
 
-export function roomView(name: string, state: RoomState, conf: ChatConf): Room {
+export function wireRoom(name: string, state: RoomState, conf: ChatConf): Room {
   return create(RoomSchema, {
     name,
     headSeq: BigInt(state.headSeq),
@@ -17,12 +17,12 @@ export function roomView(name: string, state: RoomState, conf: ChatConf): Room {
   });
 }
 
-export async function cursorView(
-  room: StoredRoom,
+export async function wireCursor(
+  room: RoomView,
   { member, deliveredSeq, readSeq }: Cursor,
 ): Promise<WireCursor> {
   const { headSeq, deletedCount } = room.state;
-  const deleted = deletedCount > 0 && readSeq < headSeq ? await room.deleted.countAfter(readSeq) : 0;
+  const deleted = deletedCount > 0 && readSeq < headSeq ? await room.countDeletedAfter(readSeq) : 0;
   return create(CursorSchema, {
     room: room.name,
     member,

@@ -1,0 +1,39 @@
+import type { ChatMessage, Cursor, RoomState, Tombstone } from "../rules/room.js";
+
+export type TombstonePlace = Pick<Tombstone, "headSeq" | "index">;
+
+/**
+ * One room, for reading. A view may move on to later commits while it is read, but never back, so take
+ * `state` once and read within it. Damage is a STORE_CORRUPT Refusal, which names a damaged message's seq.
+ */
+export interface RoomView {
+  readonly name: string;
+  readonly state: RoomState;
+
+  /**
+   * Messages from one seq to another, up or down, with both ends included and within the head. It stops
+   * before `bytesMax` is passed, but gives at least one. A deleted message still has its body here.
+   */
+  messages(fromSeq: number, toSeq: number, bytesMax: number): Promise<ChatMessage[]>;
+
+  /**
+   * The same range as callers may see it: each an encoded postroom.chat.v1.Message, the deleted ones marked
+   * and without a body. The bytes are the store's own, not copies, and must not be changed.
+   */
+  encodedMessages(fromSeq: number, toSeq: number, bytesMax: number): Promise<Uint8Array[]>;
+
+  /** False if a scoped idempotency key is certainly new. It reads nothing, so it can save a `seqOfKey`. */
+  mayHoldKey(key: string): boolean;
+  /** The seq of the message that a scoped idempotency key stored, if any. */
+  seqOfKey(key: string): Promise<number | undefined>;
+
+  cursor(member: string): Promise<Cursor | undefined>;
+  /** Up to `limit` cursors of the members that sort after `member`, in order, as they were at this call. */
+  cursorsAfter(member: string, limit: number): Promise<Cursor[]>;
+
+  /** Up to `limit` tombstones in order: those after a place, or those made when the head was `from` or later. */
+  tombstones(from: TombstonePlace | number, limit: number): Promise<Tombstone[]>;
+  isDeleted(seq: number): Promise<boolean>;
+  /** How many messages after `seq` were deleted at this call. */
+  countDeletedAfter(seq: number): Promise<number>;
+}
