@@ -2,8 +2,8 @@ import { ChatStoreService } from "@postroom/contracts/chat";
 import { routesOf } from "@postroom/server/rpc/handlers";
 import type { Host, OpenService, ServiceDefinition } from "@postroom/server/service";
 import { type ChatConf, chatConflicts, chatRows } from "./conf.js";
-import { Delivery } from "./delivery/delivery.js";
 import { Hub } from "./delivery/hub.js";
+import { SubscriptionRunner } from "./delivery/subscription-runner.js";
 import { adminHandlers } from "./rpc/admin-handlers.js";
 import { appendHandlers } from "./rpc/append-handlers.js";
 import type { Context } from "./rpc/context.js";
@@ -35,7 +35,7 @@ export const definition: ServiceDefinition<typeof chatRows> = {
       host,
       storage,
       writer,
-      delivery: new Delivery(storage, hub, conf, host),
+      subscriptions: new SubscriptionRunner(storage, hub, conf, host),
     };
     return {
       routes: routesOf(ChatStoreService, {

@@ -108,7 +108,7 @@ async function run(route: Route, wire: WireCall, grant: Grant): Promise<void> {
   const input = single ? accept(route, await onlyRequest(wire), grant) : requests(route, wire, grant);
   const reply = await route.handle(input, call);
   if (reply !== undefined) await call.send(reply as Reply<typeof output>);
-  // A stream that was told to stop must not look complete.
+  // A handler may return because its call was stopped. That call must not end with OK.
   else wire.signal.throwIfAborted();
 }
 
@@ -120,7 +120,8 @@ async function onlyRequest(wire: WireCall): Promise<Buffer> {
 
 async function* requests(route: Route, wire: WireCall, grant: Grant): AsyncGenerator<unknown> {
   for (let bytes = await wire.read(); bytes; bytes = await wire.read()) yield accept(route, bytes, grant);
-  // The handler of such a call acts on the stream as a whole.
+  // Such a handler acts on all the requests together, so it must not take a cancelled stream for a
+  // complete one.
   if (route.method.methodKind === "client_streaming") await wire.confirmEnd();
 }
 

@@ -4,7 +4,7 @@ const PREFIX_BYTES = 5;
 
 /** One response as it goes on the wire. Any number of calls can send it without a copy. */
 export class Frame {
-  /** The message behind gRPC's prefix: a byte that says "not compressed", then the length. */
+  /** gRPC's prefix (a byte that says "not compressed", then the length), followed by the message. */
   readonly bytes: Buffer;
 
   /** Makes a frame whose `message` the caller must fill. */

@@ -17,7 +17,7 @@ export interface Call<Out extends DescMessage = DescMessage> {
   readonly grant: Grant;
   /** Resolves once the caller's flow control has taken the response. Throws if `signal` has aborted. */
   send(reply: Reply<Out>): Promise<void>;
-  /** Stops the call with an error that arose beside the handler's own flow. */
+  /** Ends the call with an error from work that the handler is not awaiting. */
   fail(error: Error): void;
 }
 

@@ -30,7 +30,7 @@ export class SendBudget {
     return this.#usedBytes;
   }
 
-  /** Runs `build`, which makes about a page of response to be sent at once, when there is room for it. */
+  /** Waits until there is memory for one page, reserves it, and runs `build`. Send what it makes at once. */
   async admit<T>(build: () => T | Promise<T>): Promise<T> {
     if (this.#waiting.size > 0 || this.#full()) {
       this.#reclaiming ??= setInterval(() => this.#reclaim(), this.#limits.stall_ms / 4).unref();
@@ -41,7 +41,7 @@ export class SendBudget {
     try {
       return await build();
     } finally {
-      // The reservation lasts until the frame has had its turn to be sent and counted.
+      // The reservation ends a tick later. By then the frame has been written, and `hold` counts it instead.
       process.nextTick(() => this.#free(this.#limits.page_bytes_max));
     }
   }

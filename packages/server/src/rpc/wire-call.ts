@@ -38,7 +38,10 @@ export class WireCall {
   readonly #stallMs: number;
   readonly #abort = new AbortController();
   readonly #writes = new Map<PendingWrite, Waiter<void>>();
-  /** The signal's reason. On Node 20, asking thousands of signals in turn is slow enough to hold up fan-out. */
+  /**
+   * A copy of the signal's reason. On Node 20, reading thousands of signals is slow enough to hold up
+   * fan-out.
+   */
   #stopped: Error | undefined;
   #reader: Waiter<Buffer | undefined> | undefined;
   #timer: NodeJS.Timeout | undefined;
@@ -83,8 +86,9 @@ export class WireCall {
   }
 
   /**
-   * Throws unless the requests ended because the caller had sent them all. A lost connection looks like an
-   * end, and Node's clients cancel by sending an end and then a reset; the answer to a ping comes after that.
+   * Throws unless the requests ended because the caller had sent them all. A lost connection also looks like
+   * an end, and Node's clients cancel by sending an end and then a reset. A ping is answered after any such
+   * reset, so this waits for one.
    */
   async confirmEnd(): Promise<void> {
     const { session } = this.#stream;
@@ -93,7 +97,10 @@ export class WireCall {
     if (this.#stopped) throw this.#stopped;
   }
 
-  /** A stopped call still writes, so that work finished during shutdown is answered, but does not wait. */
+  /**
+   * After `stop` this still writes the frame, so that work finished during shutdown is answered. It then
+   * rejects.
+   */
   write(frame: Frame): Promise<void> {
     return new Promise((resolve, reject) => {
       if (this.#stream.writableEnded || this.#stream.closed || this.#stream.destroyed) {
@@ -130,7 +137,10 @@ export class WireCall {
     if (this.#writes.size > 0) this.#timer = setTimeout(() => this.#cut(), this.#stallMs);
   }
 
-  /** No status can pass a blocked write. gRPC clients report this reset as RESOURCE_EXHAUSTED. */
+  /**
+   * Resets the stream, since a status would wait behind the blocked write. Clients see
+   * RESOURCE_EXHAUSTED.
+   */
   #cut(): void {
     this.#stream.close(constants.NGHTTP2_ENHANCE_YOUR_CALM);
     this.stop(new CallEnded(status.RESOURCE_EXHAUSTED, "the caller stalled past send_bytes_max"));
@@ -145,7 +155,7 @@ export class WireCall {
   }
 }
 
-/** grpc-js turns an oversized request away before it has arrived; this gives that status our reason. */
+/** grpc-js refuses an oversized request by itself. This replaces its status with one that names the limit. */
 function nameSizeLimit(call: ServerInterceptingCallInterface, limit: number): void {
   const sendStatus = call.sendStatus.bind(call);
   call.sendStatus = (result) =>

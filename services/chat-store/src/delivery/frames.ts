@@ -15,13 +15,13 @@ const ENTRY_BYTES = 512;
 export interface MessageFrame {
   readonly frame: Frame;
   readonly lastSeq: number;
-  /** It ends because it could hold no more, not because it reached the head. */
+  /** The frame ends before the head, so later appends would not change it. */
   readonly full: boolean;
 }
 
 /**
- * Encodes each frame of messages once for all the subscribers who stand at the same place. Subscribe
- * and SubscribeInbox number their fields alike, so they share frames too.
+ * Encodes each frame of messages once for all the subscribers at the same position. Subscribe
+ * and SubscribeInbox use the same field numbers, so they share frames too.
  */
 export class Frames {
   readonly #conf: ChatConf;
@@ -38,7 +38,10 @@ export class Frames {
     });
   }
 
-  /** The messages after `afterSeq`. All were appended before any deletion that `state` does not count. */
+  /**
+   * A frame of the messages after `afterSeq`. Frames are cached by `state.deletedCount` too, so every
+   * deletion that `state` counts shows in the frame.
+   */
   after(room: RoomView, state: RoomState, afterSeq: number): MessageFrame | Promise<MessageFrame> {
     const key = `${afterSeq} ${state.deletedCount} ${room.name}`;
     const made = this.#made.get(key);

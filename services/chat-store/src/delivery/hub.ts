@@ -1,6 +1,6 @@
 import type { RoomProgress, StorageListener } from "../storage/storage.js";
 
-/** Each kind of news comes with `undefined` when some may have been missed. */
+/** Is called with `undefined` when news may have been missed. */
 type Watcher<News> = (news: News | undefined) => void;
 
 class Topics<News> {
@@ -29,7 +29,10 @@ class Topics<News> {
   }
 }
 
-/** Wakes subscriptions. It carries no messages: a subscription reads those from the store, at its own pace. */
+/**
+ * Wakes subscriptions. It carries no messages: a subscription reads those from the store, at its own
+ * pace.
+ */
 export class Hub implements StorageListener {
   readonly rooms = new Topics<RoomProgress>();
   /** By member; the news is a room's name. */

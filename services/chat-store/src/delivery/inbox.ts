@@ -1,21 +1,24 @@
 import { limitReached } from "@postroom/shared/refusal";
 import { quote } from "@postroom/shared/text";
 import type { RoomView } from "../storage/room-view.js";
-import type { DeliveryTools } from "./delivery-tools.js";
 import { Position } from "./position.js";
 import type { Subscription } from "./subscription.js";
+import type { SubscriptionTools } from "./subscription-tools.js";
 
 /** Keeps a subscription's rooms in step with a member's joins and leaves. */
 export class Inbox {
-  readonly #tools: DeliveryTools;
+  readonly #tools: SubscriptionTools;
   readonly #subscription: Subscription;
   readonly #member: string;
   readonly #maySee: (room: string) => boolean;
-  /** Where the member stood in the rooms it has left, oldest first, so that a return repeats nothing. */
-  readonly #left = new Map<string, Position>();
+  /**
+   * Its positions in the rooms that the member has left, oldest first, so that joining again repeats
+   * nothing.
+   */
+  readonly #positionsLeft = new Map<string, Position>();
 
   constructor(
-    tools: DeliveryTools,
+    tools: SubscriptionTools,
     subscription: Subscription,
     member: string,
     maySee: (room: string) => boolean,
@@ -27,7 +30,7 @@ export class Inbox {
   }
 
   start(): void {
-    const followAll = (): void => this.#subscription.schedule(() => this.#followAll());
+    const followAll = (): void => this.#subscription.beforeNextFrame(() => this.#followAll());
     this.#subscription.onClose(
       this.#tools.hub.inboxes.watch(this.#member, (room) =>
         room === undefined ? followAll() : this.#follow(room),
@@ -44,22 +47,23 @@ export class Inbox {
   }
 
   #follow(name: string): void {
-    if (this.#maySee(name)) this.#subscription.follow(name, (room, current) => this.#place(room, current));
+    if (this.#maySee(name))
+      this.#subscription.follow(name, (room, current) => this.#findPosition(room, current));
     if (this.#subscription.roomCount > this.#tools.conf.inbox_rooms_max)
-      this.#subscription.schedule(() => this.#refuse());
+      this.#subscription.beforeNextFrame(() => this.#refuse());
   }
 
-  async #place(room: RoomView, current: Position | undefined): Promise<Position | undefined> {
+  async #findPosition(room: RoomView, current: Position | undefined): Promise<Position | undefined> {
     const cursor = await room.cursor(this.#member);
     if (!cursor?.joined) {
-      if (current) this.#left.set(room.name, current);
-      const [oldest = ""] = this.#left.keys();
-      if (this.#left.size > this.#tools.conf.inbox_rooms_max) this.#left.delete(oldest);
+      if (current) this.#positionsLeft.set(room.name, current);
+      const [oldest = ""] = this.#positionsLeft.keys();
+      if (this.#positionsLeft.size > this.#tools.conf.inbox_rooms_max) this.#positionsLeft.delete(oldest);
       return undefined;
     }
     if (current) return current;
-    const before = this.#left.get(room.name);
-    this.#left.delete(room.name);
+    const before = this.#positionsLeft.get(room.name);
+    this.#positionsLeft.delete(room.name);
     return before && before.seq >= cursor.deliveredSeq
       ? before
       : new Position(cursor.deliveredSeq, room.state);

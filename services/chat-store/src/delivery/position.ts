@@ -4,10 +4,13 @@ import type { RoomState } from "../rules/room.js";
 import type { RoomView, TombstonePlace } from "../storage/room-view.js";
 import type { Frames } from "./frames.js";
 
-/** Where one subscriber stands in one room. This is all that a subscriber costs, however far behind. */
+/** How far one subscriber has got in one room. No messages are queued for it, however far behind it is. */
 export class Position {
   #seq: number;
-  /** A member at seq c has heard of every deletion made at an earlier head, so those are passed over. */
+  /**
+   * Starts at `afterSeq`: deletions made before that message existed were sent ahead of it, so they are
+   * skipped.
+   */
   #tombstonesFrom: TombstonePlace | number;
   #deletionsSeen: number;
   readonly #backlog: RoomState;
@@ -15,7 +18,7 @@ export class Position {
   constructor(afterSeq: number, state: RoomState) {
     this.#seq = afterSeq;
     this.#backlog = state;
-    // Someone who holds nothing has nothing to be told of.
+    // A subscriber that starts with no messages needs no notice of earlier deletions.
     const seen = afterSeq === 0 ? state.deletedCount : 0;
     this.#deletionsSeen = seen;
     this.#tombstonesFrom = seen > 0 ? { headSeq: state.headSeq, index: seen - 1 } : afterSeq;
@@ -25,7 +28,7 @@ export class Position {
     return this.#seq;
   }
 
-  /** Everything that the room held at the start has been given out. */
+  /** Whether everything that the room held at the start has been sent. */
   get pastBacklog(): boolean {
     return this.reached(this.#backlog);
   }

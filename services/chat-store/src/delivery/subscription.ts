@@ -1,10 +1,10 @@
 import { setImmediate as nextTurn } from "node:timers/promises";
 import type { Frame } from "@postroom/server/rpc/frame";
 import { isRefusal, type Refusal } from "@postroom/shared/refusal";
-import type { DeliveryTools } from "./delivery-tools.js";
-import { type Placement, Track } from "./track.js";
+import { type FindPosition, FollowedRoom } from "./followed-room.js";
+import type { SubscriptionTools } from "./subscription-tools.js";
 
-/** Steps that send nothing never wait on the caller, so other calls are let in after this many. */
+/** A step that sends nothing does not yield to the event loop, so the loop yields after this many. */
 const QUIET_STEPS_PER_TURN = 64;
 
 export interface Outlet {
@@ -14,21 +14,22 @@ export interface Outlet {
 
 /**
  * Sends one caller its rooms, a frame from each in turn. A room is watched before it is first read, and
- * any news puts it back in line, so nothing falls between the backlog and the live messages.
+ * any news marks it as ready to read again, so nothing falls between the backlog and the live messages.
  */
 export class Subscription {
-  readonly #tools: DeliveryTools;
+  readonly #tools: SubscriptionTools;
   readonly #outlet: Outlet;
-  readonly #tracks = new Map<string, { track: Track; unwatch(): void }>();
-  readonly #inLine = new Set<Track>();
-  readonly #inBacklog = new Set<Track>();
+  readonly #followed = new Map<string, { room: FollowedRoom; unwatch(): void }>();
+  /** The rooms that may have something to send, in the order of their turns. */
+  readonly #ready = new Set<FollowedRoom>();
+  readonly #inBacklog = new Set<FollowedRoom>();
   readonly #cleanups: Array<() => void> = [];
-  #chore: (() => Promise<void>) | undefined;
+  #pendingTask: (() => Promise<void>) | undefined;
   #wake: (() => void) | undefined;
-  /** Mirrors the outlet's signal, which is too slow to ask at every step. */
+  /** A copy of `signal.aborted`, which is too slow to read at every step. */
   #ended: boolean;
 
-  constructor(tools: DeliveryTools, outlet: Outlet) {
+  constructor(tools: SubscriptionTools, outlet: Outlet) {
     this.#tools = tools;
     this.#outlet = outlet;
     this.#ended = outlet.signal.aborted;
@@ -39,36 +40,36 @@ export class Subscription {
   }
 
   get roomCount(): number {
-    return this.#tracks.size;
+    return this.#followed.size;
   }
 
   /** The most messages that wait for this caller in any room. */
   get lag(): number {
     let most = 0;
-    for (const { track } of this.#tracks.values()) most = Math.max(most, track.lag);
+    for (const { room } of this.#followed.values()) most = Math.max(most, room.lag);
     return most;
   }
 
-  /** Adds a room. It is dropped again once `place` has given a position and then none. */
-  follow(room: string, place: Placement): void {
-    const followed = this.#tracks.get(room);
-    if (followed) {
-      followed.track.expectJoin();
+  /** Adds a room. It is dropped again once `findPosition` has given a position and then none. */
+  follow(name: string, findPosition: FindPosition): void {
+    const known = this.#followed.get(name);
+    if (known) {
+      known.room.expectJoin();
       return;
     }
-    const track = new Track(room, this.#tools, place);
-    const unwatch = this.#tools.hub.rooms.watch(room, (progress) => {
-      track.hear(progress);
-      this.#enqueue(track);
+    const room = new FollowedRoom(name, this.#tools, findPosition);
+    const unwatch = this.#tools.hub.rooms.watch(name, (progress) => {
+      room.hear(progress);
+      this.#markReady(room);
     });
-    this.#tracks.set(room, { track, unwatch });
-    this.#inBacklog.add(track);
-    this.#enqueue(track);
+    this.#followed.set(name, { room, unwatch });
+    this.#inBacklog.add(room);
+    this.#markReady(room);
   }
 
-  /** Has `chore` done before the next frame, in place of any that is still waiting. */
-  schedule(chore: () => Promise<void>): void {
-    this.#chore = chore;
+  /** Runs `task` before the next frame is sent. It replaces a task that has not started yet. */
+  beforeNextFrame(task: () => Promise<void>): void {
+    this.#pendingTask = task;
     this.#wake?.();
   }
 
@@ -83,24 +84,24 @@ export class Subscription {
     try {
       for (let quietSteps = 0; ; ) {
         if (this.#ended) throw this.#outlet.signal.reason;
-        const [track] = this.#inLine;
-        if (this.#chore) {
-          const chore = this.#chore;
-          this.#chore = undefined;
-          await chore();
+        const [room] = this.#ready;
+        if (this.#pendingTask) {
+          const task = this.#pendingTask;
+          this.#pendingTask = undefined;
+          await task();
         } else if (this.#inBacklog.size === 0 && (damage || !announced)) {
           if (damage) throw damage;
           announced = true;
           await this.#outlet.send(caughtUp);
-        } else if (track) {
+        } else if (room) {
           try {
-            const frame = await this.#step(track);
+            const frame = await this.#step(room);
             if (frame) await this.#outlet.send(frame);
             else if (++quietSteps % QUIET_STEPS_PER_TURN === 0) await nextTurn();
           } catch (error) {
             if (!isRefusal(error, "STORE_CORRUPT")) throw error;
             damage = error;
-            this.#inBacklog.delete(track);
+            this.#inBacklog.delete(room);
           }
         } else {
           await new Promise<void>((resolve) => {
@@ -110,25 +111,25 @@ export class Subscription {
       }
     } finally {
       for (const cleanup of this.#cleanups) cleanup();
-      for (const { unwatch } of this.#tracks.values()) unwatch();
+      for (const { unwatch } of this.#followed.values()) unwatch();
     }
   }
 
-  async #step(track: Track): Promise<Frame | undefined> {
-    this.#inLine.delete(track);
-    const frame = await track.step();
-    if (track.behind) this.#inLine.add(track);
-    if (track.pastBacklog) this.#inBacklog.delete(track);
-    if (track.finished) {
-      this.#tracks.get(track.name)?.unwatch();
-      this.#tracks.delete(track.name);
-      this.#inLine.delete(track);
+  async #step(room: FollowedRoom): Promise<Frame | undefined> {
+    this.#ready.delete(room);
+    const frame = await room.step();
+    if (room.hasMore) this.#ready.add(room);
+    if (room.phase !== "backlog") this.#inBacklog.delete(room);
+    if (room.phase === "left") {
+      this.#followed.get(room.name)?.unwatch();
+      this.#followed.delete(room.name);
+      this.#ready.delete(room);
     }
     return frame;
   }
 
-  #enqueue(track: Track): void {
-    this.#inLine.add(track);
+  #markReady(room: FollowedRoom): void {
+    this.#ready.add(room);
     this.#wake?.();
   }
 }

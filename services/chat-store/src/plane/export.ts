@@ -8,7 +8,10 @@ export interface Piece {
   readonly exportedSeq: number;
 }
 
-/** A room as plane text. The required totals come last, so that a file cut anywhere is known to be. */
+/**
+ * A room as plane text. The required totals come last, so that an import notices a file that was cut
+ * short.
+ */
 export async function* exportRoom(walk: RoomWalk, pieceBytes: number): AsyncGenerator<Piece> {
   const { headSeq, bodyBytes, createdMs, closed } = walk.state;
   const cursors = await walk.cursors;

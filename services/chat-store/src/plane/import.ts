@@ -9,7 +9,7 @@ import { BadLine, parseLine } from "./lines.js";
 /** More than a row's line needs beside its body. */
 const LINE_OVERHEAD_BYTES = 4096;
 
-/** Creates a room from plane text. It is built out of sight, and shown only if the whole file is sound. */
+/** Creates a room from plane text. It is staged, and published only if the whole file is sound. */
 export async function importRoom(
   storage: ChatStorage,
   conf: ChatConf,
@@ -43,8 +43,8 @@ class Import {
   }
 
   async read(chunks: AsyncIterable<Uint8Array>): Promise<void> {
-    for await (const chunk of chunks) await this.#naming(() => this.#take(this.#lines.push(chunk)));
-    await this.#naming(async () => {
+    for await (const chunk of chunks) await this.#withLineNumber(() => this.#take(this.#lines.push(chunk)));
+    await this.#withLineNumber(async () => {
       await this.#take(this.#lines.finish());
       await this.#staged.add(this.#assembly.finish());
     });
@@ -71,7 +71,7 @@ class Import {
   }
 
   /** Puts the line's number on whatever the file is refused for. */
-  async #naming(step: () => Promise<void>): Promise<void> {
+  async #withLineNumber(step: () => Promise<void>): Promise<void> {
     try {
       await step();
     } catch (error) {

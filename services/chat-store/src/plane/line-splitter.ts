@@ -35,7 +35,7 @@ export class LineSplitter {
     }
   }
 
-  /** The line in hand, which at the end of a file needs no line end. */
+  /** Ends the current line. Call it at the end of a file, whose last line may have no line end. */
   *finish(): Generator<string> {
     const bytes = Buffer.concat(this.#parts);
     this.#parts = [];

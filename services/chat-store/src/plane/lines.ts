@@ -97,7 +97,7 @@ function flag(text: string): number {
   return Number(text);
 }
 
-/** The copy lets go of the line that the name was cut from, which may be megabytes long. */
+/** The name is copied, because a substring keeps its whole line in memory, and that may be megabytes. */
 function name(text: string): string {
   try {
     return Buffer.from(decodeURIComponent(text)).toString();

@@ -1,6 +1,9 @@
 import { isRefusal, type Refusal } from "@postroom/shared/refusal";
 
-/** Reads a page that starts at `fromSeq`. If it holds a damaged message, gives those before it and the damage. */
+/**
+ * Reads a page that starts at `fromSeq`. If it holds a damaged message, gives those before it and the
+ * damage.
+ */
 export async function intactMessages<Item>(
   read: (lastSeq: number) => Promise<Item[]>,
   fromSeq: number,

@@ -5,7 +5,7 @@ import { Refusal } from "@postroom/shared/refusal";
 import { checkContent, checkName, type Limits } from "../rules/checks.js";
 import type { Appended } from "../rules/draft.js";
 import { AppendCommand } from "../write/commands.js";
-import { Lane } from "../write/lane.js";
+import { RetryOrder } from "../write/retry-order.js";
 import { frameOfResults, type Result, refusedResult } from "./append-codec.js";
 import type { Context } from "./context.js";
 
@@ -22,10 +22,10 @@ export function appendCommand(request: AppendRequest, limits: Limits): AppendCom
 export class AppendStream {
   readonly #context: Context;
   readonly #call: Call;
-  readonly #lane = new Lane();
-  /** For the latest frames, when each answer has been handed to the wire. */
+  readonly #retryOrder = new RetryOrder();
+  /** One for each frame in progress. It resolves when the answer has been handed to the wire. */
   readonly #answers: Array<Promise<void>> = [];
-  /** When the caller has taken the latest answer. */
+  /** Resolves when the caller's flow control has taken the latest answer. */
   #taken: Promise<void> | undefined;
 
   constructor(context: Context, call: Call) {
@@ -75,7 +75,7 @@ export class AppendStream {
         };
         try {
           this.#call.grant.requireName(append.room);
-          writer.append(append.room, appendCommand(append, conf), this.#lane, settle);
+          writer.append(append.room, appendCommand(append, conf), this.#retryOrder, settle);
         } catch (error) {
           settle(error as Error);
         }

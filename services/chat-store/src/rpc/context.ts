@@ -3,7 +3,7 @@ import type { Level } from "@postroom/server/access/grant";
 import type { Access, Handlers } from "@postroom/server/rpc/handlers";
 import type { Host } from "@postroom/server/service";
 import type { ChatConf } from "../conf.js";
-import type { Delivery } from "../delivery/delivery.js";
+import type { SubscriptionRunner } from "../delivery/subscription-runner.js";
 import type { ChatStorage } from "../storage/storage.js";
 import type { Writer } from "../write/writer.js";
 
@@ -13,7 +13,7 @@ export interface Context {
   readonly host: Host;
   readonly storage: ChatStorage;
   readonly writer: Writer;
-  readonly delivery: Delivery;
+  readonly subscriptions: SubscriptionRunner;
 }
 
 type All = Handlers<typeof ChatStoreService>;

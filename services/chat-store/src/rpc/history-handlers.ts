@@ -13,7 +13,7 @@ export function historyHandlers({
   host,
   storage,
   writer,
-  delivery,
+  subscriptions,
 }: Context): ChatHandlers<"fetch" | "subscribe" | "subscribeInbox" | "deleteMessage"> {
   return {
     fetch: {
@@ -44,13 +44,13 @@ export function historyHandlers({
       access: inRoom("read"),
       handle({ room, member, afterSeq }, call) {
         const start = afterSeq === undefined ? undefined : Number(afterSeq);
-        return delivery.subscribe(checkName("room", room), checkName("member", member), start, call);
+        return subscriptions.subscribe(checkName("room", room), checkName("member", member), start, call);
       },
     },
     subscribeInbox: {
       access: { level: "read", scope: "handler" },
       handle: ({ member }, call) =>
-        delivery.subscribeInbox(checkName("member", member), (room) => call.grant.covers(room), call),
+        subscriptions.subscribeInbox(checkName("member", member), (room) => call.grant.covers(room), call),
     },
     deleteMessage: {
       access: inRoom("write"),

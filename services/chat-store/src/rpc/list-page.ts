@@ -7,7 +7,7 @@ import type { ChatConf } from "../conf.js";
 const ITEM_BYTES_MAX = 600;
 
 export interface Listing<Candidate, Item> {
-  /** Tells this list from every other, for its tokens. */
+  /** Goes into the page tokens, so that a token of another list is refused. */
   readonly id: string;
   /** Up to `limit` candidates after a name, in order. */
   candidates(after: string, limit: number): Promise<Candidate[]>;

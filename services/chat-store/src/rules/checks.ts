@@ -3,7 +3,7 @@ import { quote } from "@postroom/shared/text";
 import type { ChatConf } from "../conf.js";
 import type { ChatMessage, RoomState } from "./room.js";
 
-/** The sealed wire range of a message's kind. */
+/** The kinds that a message may have. The contract fixes this range. */
 const KINDS = { first: 1, last: 6 } as const;
 const NAME_BYTES_MAX = 256;
 const CONTROL_CHARACTER = /\p{Cc}/u;

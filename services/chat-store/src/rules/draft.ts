@@ -166,7 +166,10 @@ export class RoomDraft {
     return this.#next;
   }
 
-  /** A message is indexed only when another append follows it, which in most drafts none does. */
+  /**
+   * Finds an earlier append of this draft with the same key. Most drafts have one append, so the index is
+   * built late.
+   */
   #draftedWithKeyOf(append: Append): ChatMessage | undefined {
     const previous = this.#messages.at(-1);
     if (previous?.key) {
@@ -187,13 +190,13 @@ export class RoomDraft {
     if (!before && state.cursorCount >= limit) {
       throw limitReached("room_members_max", limit, `the room ${quote(this.#room)} can take no new member`);
     }
-    const moved = cursor.joined !== (before?.joined ?? false);
-    if (moved) this.#joinedOrLeft.push(cursor.member);
+    const joinsOrLeaves = cursor.joined !== (before?.joined ?? false);
+    if (joinsOrLeaves) this.#joinedOrLeft.push(cursor.member);
     this.#cursors ??= new Map();
     this.#cursors.set(cursor.member, cursor);
     const next = this.#edit();
     if (!before) next.cursorCount++;
-    if (moved) next.membershipChanges++;
+    if (joinsOrLeaves) next.membershipChanges++;
     return cursor;
   }
 }

@@ -26,6 +26,7 @@ export interface ChatMessage {
   readonly key: string;
 }
 
+/** A member's marks in a room. */
 export interface Cursor {
   readonly member: string;
   readonly deliveredSeq: number;

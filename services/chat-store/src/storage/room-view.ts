@@ -31,7 +31,10 @@ export interface RoomView {
   /** Up to `limit` cursors of the members that sort after `member`, in order, as they were at this call. */
   cursorsAfter(member: string, limit: number): Promise<Cursor[]>;
 
-  /** Up to `limit` tombstones in order: those after a place, or those made when the head was `from` or later. */
+  /**
+   * Up to `limit` tombstones in order: those after a place, or those made when the head was `from` or
+   * later.
+   */
   tombstones(from: TombstonePlace | number, limit: number): Promise<Tombstone[]>;
   isDeleted(seq: number): Promise<boolean>;
   /** How many messages after `seq` were deleted at this call. */

@@ -12,7 +12,7 @@ export interface ChatStorage {
    */
   room(name: string, atLeast?: number): Promise<RoomView | undefined>;
 
-  /** As `room(name, 0)`, from a back end that needs no waiting for it. */
+  /** The same as `room(name, 0)`, without a promise. Only a back end that can read at once has it. */
   roomAtHand?(name: string): RoomView | undefined;
 
   /** Compare-and-set: false, with nothing written, unless the room is at the version before the change's. */
@@ -24,7 +24,10 @@ export interface ChatStorage {
   /** Up to `limit` names that start with `prefix` and sort after `after`, in order. */
   roomNames(prefix: string, after: string, limit: number): Promise<string[]>;
 
-  /** Likewise, the rooms that a member has joined. It may name others too: the room's cursor decides. */
+  /**
+   * Likewise, the rooms that a member has joined. It may name others too, so check the member's cursor in
+   * each.
+   */
   inboxNames(member: string, after: string, limit: number): Promise<string[]>;
 
   close(): Promise<void>;
@@ -45,7 +48,7 @@ export type RoomProgress = Pick<RoomState, "version" | "headSeq">;
 /** Hears of commits, on whichever replica they were made. */
 export interface StorageListener {
   roomChanged(room: string, progress: RoomProgress): void;
-  /** Comes no later than the `roomChanged` of the join itself. */
+  /** Comes no later than the `roomChanged` of the join, and may come for a join that then fails. */
   mayHaveJoined(member: string, room: string): void;
   /** Some news may have been missed, so anything may have changed. */
   mayHaveMissedNews(): void;

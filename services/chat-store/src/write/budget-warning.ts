@@ -3,7 +3,10 @@ import type { ChatConf } from "../conf.js";
 import { percentUsed } from "../rules/checks.js";
 import type { RoomState } from "../rules/room.js";
 
-/** Logs the write that takes a room past room_warn_percent. Budgets only fill, so there is one such write. */
+/**
+ * Logs the write that takes a room past room_warn_percent. A room's use never falls, so this happens
+ * once.
+ */
 export function warnIfFilling(
   log: Logger,
   conf: ChatConf,

@@ -24,7 +24,7 @@ export async function commitBatch(
   name: string,
   commands: readonly Command[],
 ): Promise<Committed> {
-  // Any view will do for a change, since the compare-and-set catches an old one.
+  // An outdated view is safe to start from, because the compare-and-set then fails.
   let room = storage.roomAtHand?.(name) ?? (await storage.room(name, 0));
   let current = false;
   for (let attempt = 0; attempt < conf.commit_attempts_max; ) {
@@ -45,7 +45,7 @@ export async function commitBatch(
       current = false;
       attempt++;
     } else {
-      // With nothing to commit, nothing vouches for the view: an answer from an old one could be wrong.
+      // With nothing to commit, no compare-and-set checks the view. So it is compared with a current one.
       if (!current) room = await storage.room(name);
       if (current || room?.state.version === before?.version) return { outcomes, before, after: before };
       current = true;

@@ -8,17 +8,20 @@ import type { ChatStorage } from "../storage/storage.js";
 import { warnIfFilling } from "./budget-warning.js";
 import type { AppendCommand, Command } from "./commands.js";
 import { commitBatch } from "./commit-batch.js";
-import type { Lane } from "./lane.js";
+import type { RetryOrder } from "./retry-order.js";
 
 /** About what a waiting command takes in memory beside its body. */
 const COMMAND_BYTES = 512;
-/** Idle queues are dropped many at a time. A map that keeps shrinking and growing holds on to its garbage. */
+/**
+ * Idle queues are dropped only once there are this many. Dropping each at once makes the map hold more
+ * memory.
+ */
 const IDLE_QUEUES_MAX = 16_384;
 
 interface Waiting {
   readonly command: Command;
   readonly bytes: number;
-  readonly lane: Lane | undefined;
+  readonly retryOrder: RetryOrder | undefined;
   readonly key: string;
   settle(outcome: unknown): void;
 }
@@ -56,7 +59,10 @@ export class Writer {
     );
   }
 
-  /** Runs one command. One with a body is refused at once if too much is waiting; calls_max bounds the rest. */
+  /**
+   * Runs one command. While `full`, a command with a body is refused. The others are bounded by
+   * calls_max.
+   */
   async run<Result>(room: string, command: Command<Result>): Promise<Result> {
     if (this.full && command.bodyBytes !== undefined) {
       throw limitReached(
@@ -70,14 +76,14 @@ export class Writer {
     return outcome as Result;
   }
 
-  /** Queues one of a stream's appends. The stream holds back while `full`. */
+  /** Queues one of a stream's appends. The stream must stop reading requests while `full`. */
   append(
     room: string,
     command: AppendCommand,
-    lane: Lane,
+    retryOrder: RetryOrder,
     settle: (outcome: Appended | Error) => void,
   ): void {
-    this.#enqueue(room, command, lane, command.key, settle);
+    this.#enqueue(room, command, retryOrder, command.key, settle);
   }
 
   get full(): boolean {
@@ -92,18 +98,18 @@ export class Writer {
   #enqueue(
     room: string,
     command: Command,
-    lane: Lane | undefined,
+    retryOrder: RetryOrder | undefined,
     key: string,
     settle: Waiting["settle"],
   ): void {
-    const waiting = { command, lane, key, settle, bytes: COMMAND_BYTES + (command.bodyBytes ?? 0) };
+    const waiting = { command, retryOrder, key, settle, bytes: COMMAND_BYTES + (command.bodyBytes ?? 0) };
     this.#pendingBytes += waiting.bytes;
     const queue = this.#queues.get(room) ?? this.#newQueue(room);
     queue.waiting.push(waiting);
     if (queue.busy) return;
     queue.busy = true;
     this.#busyCount++;
-    // The commit waits a moment, so that the rest of the frame that brought this command joins it.
+    // The commit starts in a microtask, so that the other appends of the same request frame join it.
     if (this.#starting.push(queue) === 1) {
       queueMicrotask(() => {
         for (const started of this.#starting.splice(0)) this.#commitNext(started);
@@ -140,7 +146,7 @@ export class Writer {
       (error: unknown) => {
         const retryable = isRefusal(error, "STORE_UNAVAILABLE", "OUTCOME_UNKNOWN", "CHAT_RETRY");
         for (const waiting of batch) {
-          if (retryable) waiting.lane?.failed(room, waiting.key);
+          if (retryable) waiting.retryOrder?.failed(room, waiting.key);
           this.#settle(waiting, error);
         }
         this.#commitNext(queue);
@@ -154,9 +160,9 @@ export class Writer {
       bytes += queue[count]?.bytes ?? 0;
     }
     return queue.splice(0, count).filter((waiting) => {
-      const obstacle = waiting.lane?.obstacle(room, waiting.key);
-      if (obstacle) this.#settle(waiting, obstacle);
-      return !obstacle;
+      const refusal = waiting.retryOrder?.refusalFor(room, waiting.key);
+      if (refusal) this.#settle(waiting, refusal);
+      return !refusal;
     });
   }
 

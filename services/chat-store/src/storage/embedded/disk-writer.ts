@@ -31,8 +31,8 @@ export class DiskWriter {
   readonly #listener: StorageListener;
   readonly #observeFlush: ObserveFlush;
   #group: Group | undefined;
-  /** The end of the line of work on the journal. Never rejects. */
-  #line: Promise<unknown> = Promise.resolve();
+  /** Resolves when all the work queued so far has ended. Never rejects. */
+  #lastWork: Promise<unknown> = Promise.resolve();
   /** Whether the latest checkpoint succeeded. */
   #checkpointed: Promise<boolean>;
   #retry: NodeJS.Timeout | undefined;
@@ -45,25 +45,25 @@ export class DiskWriter {
     this.#conf = conf;
     this.#host = host;
     this.#observeFlush = flushMetrics(host.metrics);
-    this.#checkpointed = this.#checkpointAside();
+    this.#checkpointed = this.#checkpointInBackground();
   }
 
   /** Compare-and-set. True once the change is flushed and shows in its room. */
   write(change: RoomChange): Promise<boolean> {
     if (!this.#group) {
       const changes: RoomChange[] = [];
-      this.#group = { changes, flushed: this.inLine(() => this.#flush(changes)) };
+      this.#group = { changes, flushed: this.enqueue(() => this.#flush(changes)) };
     }
     const index = this.#group.changes.push(change) - 1;
     return this.#group.flushed.then((won) => won[index] === true);
   }
 
   /** Runs a write to the disk after those before it. */
-  inLine<T>(work: () => Promise<T>): Promise<T> {
-    // The last checkpoint deletes the journal, so nothing may be written beside it.
+  enqueue<T>(work: () => Promise<T>): Promise<T> {
+    // Closing deletes the journal after its last checkpoint, so a later write would be lost.
     if (this.#closed) return Promise.reject(new Refusal("STORE_UNAVAILABLE", "the store is closing"));
-    const done = this.#line.then(work).catch((error: unknown) => Promise.reject(this.#failed(error)));
-    this.#line = done.catch(() => {});
+    const done = this.#lastWork.then(work).catch((error: unknown) => Promise.reject(this.#failed(error)));
+    this.#lastWork = done.catch(() => {});
     return done;
   }
 
@@ -71,7 +71,7 @@ export class DiskWriter {
   async close(): Promise<void> {
     this.#closed = true;
     clearTimeout(this.#retry);
-    await this.#line;
+    await this.#lastWork;
     await this.#checkpointed;
     try {
       this.#journal.rotate();
@@ -82,7 +82,7 @@ export class DiskWriter {
   }
 
   async #flush(changes: readonly RoomChange[]): Promise<boolean[]> {
-    // Whatever else this turn of the event loop brings joins the group.
+    // The wait lets the other commits of this turn of the event loop join the group.
     await nextTurn();
     this.#group = undefined;
     const taken = new Set<string>();
@@ -112,17 +112,20 @@ export class DiskWriter {
     }
   }
 
-  /** A checkpoint pays for each room in it, so it waits longer when the journal is spread over many. */
+  /**
+   * A checkpoint has a fixed cost for each room, so a journal that is spread over many rooms may grow
+   * larger.
+   */
   #checkpointDue(): boolean {
     const bytesMax = this.#conf.journal_bytes_max;
-    const worthwhile = Math.max(bytesMax / 2, this.#rooms.aheadCount * WORTHWHILE_BYTES_PER_ROOM);
+    const worthwhile = Math.max(bytesMax / 2, this.#rooms.unsavedCount * WORTHWHILE_BYTES_PER_ROOM);
     return this.#journal.size >= Math.min(worthwhile, bytesMax);
   }
 
   async #rotate(): Promise<void> {
     if (!(await this.#checkpointed)) await this.#checkpoint();
     this.#journal.rotate();
-    this.#checkpointed = this.#checkpointAside();
+    this.#checkpointed = this.#checkpointInBackground();
   }
 
   async #checkpoint(): Promise<void> {
@@ -130,7 +133,7 @@ export class DiskWriter {
     await this.#journal.dropRetired();
   }
 
-  #checkpointAside(): Promise<boolean> {
+  #checkpointInBackground(): Promise<boolean> {
     return this.#checkpoint().then(
       () => true,
       (error: unknown) => {
@@ -147,13 +150,16 @@ export class DiskWriter {
     this.#host.health.report(undefined);
   }
 
-  /** A server that says NOT_SERVING may get no more writes, so it tries the disk by itself. */
+  /**
+   * Reports the failure and schedules a probe of the disk, since a NOT_SERVING server may get no more
+   * writes.
+   */
   #failed(error: unknown): Refusal {
     const problem = `the disk refused a write: ${messageOf(error)}`;
     this.#host.health.report(problem);
     clearTimeout(this.#retry);
     if (!this.#closed)
-      this.#retry = setTimeout(() => this.inLine(() => this.#probe()), this.#conf.disk_retry_ms);
+      this.#retry = setTimeout(() => this.enqueue(() => this.#probe()), this.#conf.disk_retry_ms);
     return new Refusal(error instanceof UnsureWrite ? "OUTCOME_UNKNOWN" : "STORE_UNAVAILABLE", problem);
   }
 

@@ -74,7 +74,7 @@ export class EmbeddedStorage implements ChatStorage {
         for (const member of change.joinedOrLeft) this.#listener.mayHaveJoined(member, name);
       },
       publish: () =>
-        this.#writer.inLine(async () => {
+        this.#writer.enqueue(async () => {
           if (this.#rooms.versionOf(name) > 0) return false;
           await this.#tables.publish(name, { ...base, tableId });
           published = true;

@@ -28,7 +28,8 @@ export class UnsureWrite extends Error {}
 
 /**
  * Commits that are durable but not yet in LMDB: numbered files of batches, one batch for each flush.
- * After a flush an empty batch is put behind it, which tells damage to that batch from a torn write.
+ * An empty batch is written after each flush. So a bad batch with another behind it was flushed and then
+ * damaged, while a bad batch at the end was torn by a crash.
  * The caller makes one call at a time.
  */
 export class Journal {
@@ -81,7 +82,7 @@ export class Journal {
     const batch = encodeBatch(commits, this.#size, this.#scratch);
     const fd = await this.#write(batch);
     this.#size += batch.length;
-    optional(() => writeSync(fd, encodeBatch([], this.#size), 0, undefined, this.#size));
+    bestEffort(() => writeSync(fd, encodeBatch([], this.#size), 0, undefined, this.#size));
   }
 
   /** Finds out whether the disk would take a write now. */
@@ -117,13 +118,13 @@ export class Journal {
         done += writeSync(fd, bytes, done, undefined, this.#size + done);
       if (end > this.#zeroedSize && bytes.length <= SMALL_WRITE_BYTES) {
         this.#zeroedSize = end + ZEROS.length;
-        optional(() => writeSync(fd, ZEROS, 0, undefined, end));
+        bestEffort(() => writeSync(fd, ZEROS, 0, undefined, end));
       }
       await this.#flush(fd, bytes.length);
       return fd;
     } catch (error) {
       this.#holdsFailedWrite = true;
-      optional(() => this.#takeBackFailedWrite(fd));
+      bestEffort(() => this.#takeBackFailedWrite(fd));
       throw this.#holdsFailedWrite ? new UnsureWrite((error as Error).message) : error;
     }
   }
@@ -190,8 +191,8 @@ function syncPath(path: string): void {
   }
 }
 
-/** Runs a step that no promise depends on. */
-function optional(step: () => void): void {
+/** Runs a step whose failure loses no acknowledged data, and ignores that failure. */
+function bestEffort(step: () => void): void {
   try {
     step();
   } catch {}

@@ -14,10 +14,10 @@ interface OpenRoom {
   readonly tableId: string;
 }
 
-/** The rooms in memory: all that are ahead of their tables, and a cache of the others. */
+/** The rooms in memory: all that have commits since their last checkpoint, and a cache of the others. */
 export class OpenRooms {
   readonly #tables: Tables;
-  readonly #ahead = new Map<string, OpenRoom>();
+  readonly #unsaved = new Map<string, OpenRoom>();
   readonly #cached: LRUCache<string, OpenRoom>;
 
   constructor(tables: Tables, cacheBytes: number) {
@@ -26,8 +26,8 @@ export class OpenRooms {
   }
 
   /** How many rooms a checkpoint would write. */
-  get aheadCount(): number {
-    return this.#ahead.size;
+  get unsavedCount(): number {
+    return this.#unsaved.size;
   }
 
   get(name: string): StoredRoom | undefined {
@@ -40,10 +40,10 @@ export class OpenRooms {
 
   apply(commit: Commit): void {
     const { room: name, state } = commit;
-    let open = this.#ahead.get(name);
+    let open = this.#unsaved.get(name);
     if (!open) {
       open = this.#find(name) ?? this.#open(name, newId(), state, "");
-      this.#ahead.set(name, open);
+      this.#unsaved.set(name, open);
     }
     open.room.apply(commit);
   }
@@ -61,7 +61,7 @@ export class OpenRooms {
   /** Brings the tables up to every commit applied before this call. */
   async checkpoint(): Promise<void> {
     const saves: Save[] = [];
-    for (const { room, tableId } of [...this.#ahead.values()]) {
+    for (const { room, tableId } of [...this.#unsaved.values()]) {
       if (saves.length % ROOMS_PER_TURN === 0) await nextTurn();
       saves.push({ room: room.name, tableId, checkpoint: await room.checkpoint(), staged: false });
     }
@@ -69,18 +69,18 @@ export class OpenRooms {
     await this.#tables.save(saves);
     for (const { room: name, checkpoint } of saves) {
       checkpoint.settle();
-      const open = this.#ahead.get(name);
+      const open = this.#unsaved.get(name);
       if (open?.room.state !== checkpoint.state) continue;
-      this.#ahead.delete(name);
+      this.#unsaved.delete(name);
       this.#cached.set(name, open);
     }
   }
 
   #find(name: string): OpenRoom | undefined {
-    const open = this.#ahead.get(name) ?? this.#cached.get(name);
+    const open = this.#unsaved.get(name) ?? this.#cached.get(name);
     if (open) return open;
-    const head = this.#tables.head(name);
-    return head && this.#open(name, head.tableId, head.state, head.greatestKey);
+    const saved = this.#tables.savedRoom(name);
+    return saved && this.#open(name, saved.tableId, saved.state, saved.greatestKey);
   }
 
   #open(name: string, tableId: string, state: Commit["state"], greatestKey: string): OpenRoom {
@@ -96,7 +96,7 @@ export class OpenRooms {
     wanted: (room: StoredRoom) => boolean,
   ): string[] {
     const names = new Set(stored);
-    for (const [name, { room }] of this.#ahead)
+    for (const [name, { room }] of this.#unsaved)
       if (wanted(room) && compareText(name, after) > 0) names.add(name);
     return [...names].sort(compareText).slice(0, limit);
   }

@@ -8,7 +8,7 @@ import { type Entry, seal, type Table, unseal } from "../layout/table.js";
 /**
  * The first character of an LMDB key says what it holds:
  *
- *     h<room>             the room's head: its table's id, and its counters
+ *     h<room>             a SavedRoom: its table's id, and its counters
  *     t<table id><key>    an entry of a table: 0 and the value, or 1 and a place in a pack
  *     p<pack id><index>   a slice of the pack that holds one checkpoint's permanent values
  *     i<member>\0<room>   the member has joined the room
@@ -24,7 +24,8 @@ const NOTHING = Buffer.alloc(0);
 const PAST_TEXT = Buffer.from([0xff]);
 const REMOVALS_PER_COMMIT = 4096;
 
-export interface RoomHead extends RoomBase {
+/** A room as of its last checkpoint. */
+export interface SavedRoom extends RoomBase {
   readonly tableId: string;
 }
 
@@ -32,7 +33,7 @@ export interface Save {
   readonly room: string;
   readonly tableId: string;
   readonly checkpoint: Checkpoint;
-  /** The room is an import that must stay out of sight. */
+  /** The room is an import that is not published yet. */
   readonly staged: boolean;
 }
 
@@ -48,7 +49,7 @@ export class Tables {
     this.#db = db;
   }
 
-  head(room: string): RoomHead | undefined {
+  savedRoom(room: string): SavedRoom | undefined {
     const key = `h${room}`;
     const value = this.#db.get(Buffer.from(key));
     return value && JSON.parse(unseal(room, { key, value }).toString());
@@ -95,16 +96,16 @@ export class Tables {
           else if (!staged) this.#remove(`i${member}\0${room}`);
         }
         if (staged) this.#put(`s${tableId}`, NOTHING);
-        else this.#putHead(room, { tableId, state, greatestKey });
+        else this.#putRoom(room, { tableId, state, greatestKey });
       }
       for (const [index, slice] of pack.slices(SLICE_BYTES).entries()) this.#put(`p${packId}${index}`, slice);
     });
   }
 
-  publish(room: string, head: RoomHead): Promise<void> {
+  publish(room: string, saved: SavedRoom): Promise<void> {
     return this.#write(() => {
-      this.#putHead(room, head);
-      this.#remove(`s${head.tableId}`);
+      this.#putRoom(room, saved);
+      this.#remove(`s${saved.tableId}`);
     });
   }
 
@@ -128,7 +129,10 @@ export class Tables {
     }
   }
 
-  /** A damaged place gives the wrong bytes or none, which the value's own checksum then shows. */
+  /**
+   * If the reference to a pack is damaged, this gives wrong bytes or none, and the value's checksum
+   * fails.
+   */
   #unpack(stored: Buffer): Buffer {
     const place = decodePlace(stored);
     if (!place) return stored.subarray(1);
@@ -162,8 +166,8 @@ export class Tables {
     this.#db.resetReadTxn();
   }
 
-  #putHead(room: string, head: RoomHead): void {
-    this.#put(`h${room}`, seal(`h${room}`, JSON.stringify(head)));
+  #putRoom(room: string, saved: SavedRoom): void {
+    this.#put(`h${room}`, seal(`h${room}`, JSON.stringify(saved)));
   }
 
   #put(key: string, value: Buffer): void {

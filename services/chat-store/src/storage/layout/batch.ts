@@ -21,8 +21,8 @@ const HEADER_BYTES = 12;
 const NUMBER_BYTES_MAX = 13 * 8;
 
 /**
- * `salt` ties the batch to its place, so that a copy of it anywhere else is not taken for a batch. It is
- * written into `scratch` if it fits.
+ * `salt` goes into the checksum and stands for where the batch is stored, so that a copy of a batch inside a
+ * message's body is not taken for one. The result is written into `scratch` if it fits.
  */
 export function encodeBatch(commits: readonly Commit[], salt: number, scratch?: Buffer): Buffer {
   let bytesMax = HEADER_BYTES;
@@ -71,17 +71,17 @@ export function decodeBatch(bytes: Buffer, salt: number): DecodedBatch | undefin
   const summariesEnd = HEADER_BYTES + bytes.readUInt32LE(SIZE_AT);
   if (bytes.readUInt32LE(CRC_AT) !== crc32(bytes.subarray(SIZE_AT, summariesEnd), salt)) return undefined;
 
-  const cursor = { pos: HEADER_BYTES };
-  const number = (): number => readVarint(bytes, cursor);
+  const reader = { pos: HEADER_BYTES };
+  const number = (): number => readVarint(bytes, reader);
   const text = (): string => {
     const size = number();
-    cursor.pos += size;
-    return bytes.toString("utf8", cursor.pos - size, cursor.pos);
+    reader.pos += size;
+    return bytes.toString("utf8", reader.pos - size, reader.pos);
   };
   const commits: Commit[] = [];
   let size = summariesEnd;
   let rowsIntact = true;
-  while (cursor.pos < summariesEnd) {
+  while (reader.pos < summariesEnd) {
     const [room, state, rowCount, rowBytes] = [text(), readState(number), number(), number()];
     const [cursors = [], tombstones = []]: [Cursor[]?, Tombstone[]?] = JSON.parse(text() || "[]");
     const rows = splitRows(bytes.subarray(size, size + rowBytes), rowCount);

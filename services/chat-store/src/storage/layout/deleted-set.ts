@@ -39,7 +39,10 @@ export class DeletedSet {
     return count;
   }
 
-  /** Adds the changed bitmaps to `entries`. The result forgets the recent seqs, once the table has them. */
+  /**
+   * Adds the changed bitmaps to `entries`. Call the result once the table has them, to drop them from
+   * memory.
+   */
   async checkpoint(entries: NewEntry[]): Promise<() => void> {
     const saved = [...this.#recent];
     for (const start of new Set(saved.map(pageOf))) {

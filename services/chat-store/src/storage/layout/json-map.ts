@@ -39,7 +39,10 @@ export class JsonMap<Value> {
       .map(([, value]) => value);
   }
 
-  /** Adds the recent values to `entries`. The result forgets them, once the table has them. */
+  /**
+   * Adds the recent values to `entries`. Call the result once the table has them, to drop them from
+   * memory.
+   */
   checkpoint(entries: NewEntry[]): () => void {
     const saved = [...(this.#recent ?? [])];
     for (const [name, value] of saved) {

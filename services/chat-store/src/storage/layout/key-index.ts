@@ -15,7 +15,7 @@ export class KeyIndex {
   readonly #room: string;
   readonly #table: Table;
   readonly #recent: RecentKeys;
-  /** In the table. */
+  /** The greatest key in the table. */
   #greatestKey: string;
 
   constructor(room: string, table: Table, greatestKey: string) {
@@ -33,7 +33,7 @@ export class KeyIndex {
     }
   }
 
-  /** False for most new keys, at once. */
+  /** False if the key sorts after all others, as most new keys do. It reads nothing. */
   mayHold(key: string): boolean {
     return !this.#recent.isPastAll(key);
   }
@@ -53,7 +53,7 @@ export class KeyIndex {
       : Number.parseInt(lines.toString("latin1", at + line.length, at + line.length + 16), 10);
   }
 
-  /** Adds the recent keys to `entries`. `settle` forgets them, once the table has them. */
+  /** Adds the recent keys to `entries`. Call `settle` once the table has them, to drop them from memory. */
   checkpoint(entries: NewEntry[]): { greatestKey: string; settle(): void } {
     const { sorted, forget } = this.#recent.snapshot();
     const firstPast = sorted.findIndex(([key]) => compareText(key, this.#greatestKey) > 0);

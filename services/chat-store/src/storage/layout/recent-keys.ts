@@ -2,14 +2,17 @@ import { compareText } from "@postroom/shared/text";
 
 export type KeyedSeq = readonly [key: string, seq: number];
 
-/** Keys that are not yet in the table. Those that come in ascending order are listed, and never hashed. */
+/**
+ * Keys that are not yet in the table. Those that come in ascending order go in a sorted list, which is
+ * cheaper than a map.
+ */
 export class RecentKeys {
   #ascending: string[] = [];
   #ascendingSeqs: number[] = [];
   #others: Map<string, number> | undefined;
   #greatest: string;
 
-  /** `greatest` is that of the keys in the table. */
+  /** `greatest` is the greatest key in the table. */
   constructor(greatest: string) {
     this.#greatest = greatest;
   }
@@ -41,7 +44,7 @@ export class RecentKeys {
     return this.#others?.get(key);
   }
 
-  /** All of them in order, and the function that forgets those again. */
+  /** The keys held now, in order, and a function that drops them but keeps any added since. */
   snapshot(): { sorted: KeyedSeq[]; forget(): void } {
     const listed = this.#ascending.map((key, index): KeyedSeq => [key, this.#ascendingSeqs[index] ?? 0]);
     const others = [...(this.#others ?? [])];

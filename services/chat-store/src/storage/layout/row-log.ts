@@ -47,7 +47,7 @@ export class RowLog {
     return rows;
   }
 
-  /** Adds the recent rows to `entries`. The result forgets them, once the table has them. */
+  /** Adds the recent rows to `entries`. Call the result once the table has them, to drop them from memory. */
   checkpoint(entries: NewEntry[]): () => void {
     const count = this.#recent.length;
     let lastSeq = this.#headSeq - count;

@@ -42,7 +42,7 @@ export function encodeRow({ seq, epochMs, kind, sender, body, key }: ChatMessage
   return row;
 }
 
-/** Whether a row passes its checksum and holds `seq`. The readers below take only such rows. */
+/** Whether a row passes its checksum and holds `seq`. The functions below need a row that does. */
 export function isIntact(row: Row, seq: number): boolean {
   return (
     row.length > KEY_AT &&
@@ -80,7 +80,10 @@ export function decodeRow(row: Row): ChatMessage {
   };
 }
 
-/** Cuts joined rows apart. There are always `count`; those that damage has hidden are not intact. */
+/**
+ * Cuts joined rows apart. It always gives `count` rows. If a size is damaged, the rows from there on fail
+ * `isIntact`.
+ */
 export function splitRows(joined: Buffer, count: number): Row[] {
   const rows: Row[] = [];
   for (let at = 0; rows.length < count; ) {

@@ -18,7 +18,7 @@ export interface RoomBase {
 export interface Checkpoint extends RoomBase {
   readonly entries: NewEntry[];
   readonly cursors: readonly Cursor[];
-  /** Lets go of those commits. Call it once the room's own table shows the entries. */
+  /** Drops those commits from memory. Call it once the room's own table shows the entries. */
   settle(): void;
 }
 

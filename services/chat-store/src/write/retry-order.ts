@@ -2,18 +2,19 @@ import { Refusal } from "@postroom/shared/refusal";
 import { quote } from "@postroom/shared/text";
 
 /**
- * The appends of one stream. When one with a key fails in a way that its caller will retry, later ones
- * to that room must not overtake it: they are refused until the same key comes again.
+ * Keeps one stream's appends in order across a retry. When an append with a key fails in a way that its
+ * caller will retry, the stream's later appends to that room are refused until the same key comes again.
  */
-export class Lane {
+export class RetryOrder {
+  /** By room, the key that must come next. */
   readonly #awaited = new Map<string, string>();
 
   failed(room: string, key: string): void {
     if (key !== "" && !this.#awaited.has(room)) this.#awaited.set(room, key);
   }
 
-  /** Why an append must not go ahead, if it must not. */
-  obstacle(room: string, key: string): Refusal | undefined {
+  /** The refusal for an append that would overtake a failed one. The awaited key lifts the block. */
+  refusalFor(room: string, key: string): Refusal | undefined {
     if (this.#awaited.size === 0 || !this.#awaited.has(room)) return undefined;
     if (this.#awaited.get(room) === key) {
       this.#awaited.delete(room);

@@ -6,16 +6,16 @@ import type { ChatConf } from "../conf.js";
 import { existingRoom } from "../read/walk.js";
 import { checkWithinHead } from "../rules/checks.js";
 import type { ChatStorage } from "../storage/storage.js";
-import type { DeliveryTools } from "./delivery-tools.js";
 import { Frames } from "./frames.js";
 import type { Hub } from "./hub.js";
 import { Inbox } from "./inbox.js";
 import { Position } from "./position.js";
 import { type Outlet, Subscription } from "./subscription.js";
+import type { SubscriptionTools } from "./subscription-tools.js";
 
 /** Starts subscriptions, to one room or to an inbox. Each runs until its call ends. */
-export class Delivery {
-  readonly #tools: DeliveryTools;
+export class SubscriptionRunner {
+  readonly #tools: SubscriptionTools;
   readonly #running = new Set<Subscription>();
 
   constructor(storage: ChatStorage, hub: Hub, conf: ChatConf, { metrics, sendBudget }: Host) {

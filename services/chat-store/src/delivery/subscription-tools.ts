@@ -4,7 +4,7 @@ import type { Frames } from "./frames.js";
 import type { Hub } from "./hub.js";
 
 /** What all subscriptions share. */
-export interface DeliveryTools {
+export interface SubscriptionTools {
   readonly conf: ChatConf;
   readonly storage: ChatStorage;
   readonly hub: Hub;
