@@ -52,7 +52,10 @@ export class Dispatcher {
     if (refused > 0) await this.#sessions.use(name, (session) => session.count("undecodable", refused));
   }
 
-  /** Gives how many of the commands were within the limits. It outwaits a session that can take no more. */
+  /**
+   * Returns how many of the commands were within the limits. Past unsaved_bytes_max it waits for the store
+   * to come back. Any other limit concerns this session alone, so waiting would hold up the others for nothing.
+   */
   async #write(name: string, commands: readonly Command[], signal: AbortSignal): Promise<number> {
     for (;;) {
       try {
@@ -60,8 +63,8 @@ export class Dispatcher {
         return receipts.filter(({ verdict }) => verdict !== "roster-full").length;
       } catch (error) {
         if (!isRefusal(error, "LIMIT_REACHED")) throw error;
-        this.#note(name, error);
-        if (error.metadata.row === "sessions_max") return 0;
+        this.#logRefusal(name, error);
+        if (error.metadata.row !== "unsaved_bytes_max") return 0;
         await delay(this.#context.conf.upkeep_ms, undefined, { signal });
       }
     }
@@ -79,12 +82,12 @@ export class Dispatcher {
       return attempt();
     } catch (error) {
       if (!(error instanceof Refusal)) throw error;
-      this.#note(name, error);
+      this.#logRefusal(name, error);
       return undefined;
     }
   }
 
-  #note(session: string, { message }: Refusal): void {
+  #logRefusal(session: string, { message }: Refusal): void {
     this.#log.debug({ session, refusal: message }, "a NATS message was refused");
   }
 }

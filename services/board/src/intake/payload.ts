@@ -57,7 +57,7 @@ function isObject(value: unknown): value is Json {
   return typeof value === "object" && value !== null && !Array.isArray(value);
 }
 
-/** JSON.parse rounds a ts in nanoseconds, which could make two posts look like one and its retry. */
+/** Turns integers into strings. JSON.parse would round a ts in nanoseconds, and make a new post look like a retry. */
 function quoteIntegers(json: string): string {
   return json.replace(STRING_OR_NUMBER, (token) => (INTEGER.test(token) ? `"${token}"` : token));
 }

@@ -2,13 +2,13 @@ import type { Post } from "./post.js";
 import { type Pane, Roster } from "./roster.js";
 import { View, type ViewLimits } from "./view.js";
 
-/** A message's place in the stream that captures NATS posts. A stream made anew has another epoch. */
+/** A message's place in the stream that captures NATS posts. The epoch changes if the stream is recreated. */
 export interface IntakeMark {
   readonly epoch: number;
   readonly seq: number;
 }
 
-/** How far a session had come. Every change carries it, so any one that survives can tell a restart. */
+/** How far a session has come. Every change carries it, so a restart can resume from any that is still stored. */
 export interface Progress {
   /** The newest ordinal. */
   readonly head: number;

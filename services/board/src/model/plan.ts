@@ -6,7 +6,7 @@ export type Command =
   | { readonly type: "post"; readonly draft: Draft; readonly intake?: IntakeMark }
   | { readonly type: "register"; readonly pane: Pane; readonly intake?: IntakeMark }
   | { readonly type: "retain"; readonly livePaneIds: ReadonlySet<string> }
-  /** Writes the roster again as it stands, to keep it ahead of the record's bounds. */
+  /** Writes the roster again as it stands, so that the record does not drop it as old. */
   | { readonly type: "renew" };
 
 export interface Decision {
@@ -18,8 +18,8 @@ export interface Decision {
 }
 
 /**
- * Decides a run of commands that are to be stored together, and leaves the board as it is: another
- * replica may store its own run first.
+ * Decides commands that are to be stored together. It does not change the board, because another replica
+ * may write first, and the commands must then be decided again.
  */
 export class Plan {
   readonly #board: Board;
@@ -29,8 +29,8 @@ export class Plan {
   readonly #newPanes = new Set<string>();
   #head: number;
   #intake: IntakeMark | undefined;
-  #changed = false;
-  #closed = false;
+  /** A retain or a renewal reads the whole roster, so it must be alone in its plan and closes it. */
+  #stage: "empty" | "open" | "closed" = "empty";
 
   constructor(board: Board, rosterMax: number) {
     this.#board = board;
@@ -39,12 +39,12 @@ export class Plan {
     this.#intake = board.intake;
   }
 
-  /** Undefined if the answer hangs on the changes planned so far. The command then starts the next plan. */
+  /** Undefined if the decision depends on changes that are only planned. The command then starts the next plan. */
   decide(command: Command): Decision | undefined {
-    if (this.#closed) return undefined;
+    if (this.#stage === "closed") return undefined;
     if (command.type === "retain" || command.type === "renew") {
-      if (this.#changed) return undefined;
-      this.#closed = true;
+      if (this.#stage === "open") return undefined;
+      this.#stage = "closed";
       return this.#accept(command.type === "retain" ? this.#removals(command.livePaneIds) : this.#renewals());
     }
     if (command.intake && covers(this.#intake, command.intake)) {
@@ -59,7 +59,7 @@ export class Plan {
     const { view, head } = this.#board;
     const original = view.originalOf(draft);
     if (original || this.#retryKeys.has(draft.retryKey)) {
-      // The posts planned so far may evict the original, and then this is no retry.
+      // Wait if the original is only planned, or if a planned post might evict it from the view.
       if (!original || this.#head > head) return undefined;
       return { verdict: "duplicate", post: original, changes: [] };
     }
@@ -93,7 +93,7 @@ export class Plan {
 
   #accept(effects: Effect[], intake = this.#intake, post?: Post): Decision {
     this.#intake = intake;
-    this.#changed = true;
+    if (this.#stage === "empty") this.#stage = "open";
     const changes = effects.map((effect) => ({ effect, head: this.#head, intake }));
     return { verdict: "accepted", post, changes };
   }

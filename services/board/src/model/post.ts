@@ -13,10 +13,10 @@ export interface PostFields {
   readonly toPersona: string;
 }
 
-/** A post that has arrived and has no place yet. */
+/** A post that has arrived and has no ordinal yet. */
 export interface Draft extends PostFields {
   readonly arrivedMs: number;
-  /** The same for a post and its retries. Undefined where ts is 0, since such a post has none. */
+  /** The same for a post and its retries. Undefined if ts is 0: such a post never counts as a retry. */
   readonly retryKey: string | undefined;
 }
 
@@ -61,7 +61,7 @@ export function personaOf(paneId: string, persona: string): string {
   return `pane-${[...paneId].slice(0, FALLBACK_ID_CHARS).join("") || "unknown"}`;
 }
 
-/** Whether the post's own pane minted its thread id. */
+/** Whether the thread id has the form "<the post's own pane id>/<anything>". */
 export function mintedItsThread({ paneId, threadId }: PostFields): boolean {
   return paneId !== "" && threadId.length > paneId.length + 1 && threadId.startsWith(`${paneId}/`);
 }
@@ -76,7 +76,7 @@ export function contentBytes(post: PostFields): number {
 
 /** A digest, so that the view does not hold each text twice. */
 function retryKeyOf({ paneId, ts, threadId, kind, text, toPaneId, toPersona }: PostFields): string {
-  // A recipient is its pane. The persona stands in only where no pane is named.
+  // The recipient is identified by its pane id, or by its persona if the post names no pane.
   const identity = [paneId, String(ts), threadId, kind, text, toPaneId, toPaneId ? "" : toPersona];
   return hash("sha256", JSON.stringify(identity), "base64");
 }

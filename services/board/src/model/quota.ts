@@ -9,7 +9,7 @@ export class Quota {
     this.#bytesLeft = bytes;
   }
 
-  /** Makes room for an item, or says that there is none. */
+  /** Counts an item against the quota. False if it does not fit. */
   take(bytes: number): boolean {
     if (this.#used && (this.#itemsLeft <= 0 || bytes > this.#bytesLeft)) return false;
     this.#used = true;

@@ -11,7 +11,7 @@ export interface Pane {
 /** The registered panes of a session. */
 export class Roster {
   readonly #panes = new Map<string, Pane>();
-  /** Rises when a pane joins, leaves or registers anew. Being seen again is no change. */
+  /** Rises when a pane joins, leaves, or changes its persona or ts. A later lastSeenMs does not raise it. */
   edition = 0;
 
   get size(): number {

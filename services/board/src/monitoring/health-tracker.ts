@@ -1,10 +1,10 @@
 import type { Host } from "@postroom/server/service";
 import { printable } from "@postroom/shared/text";
 
-/** The one part whose failure leaves the record sound. */
+/** The name of the NATS intake as a part. It is the only part whose failure leaves the board durable. */
 export const INTAKE = "intake";
 
-/** Gathers what is wrong in the board's parts into its health checks and its log. */
+/** Tracks which parts of the board are failing, and turns that into health checks and log lines. */
 export class HealthTracker {
   readonly #host: Host;
   readonly #hasStore: boolean;
@@ -30,6 +30,12 @@ export class HealthTracker {
     this.#publish();
   }
 
+  /** Logs something that needs an operator but leaves the board serving. */
+  warn(part: string, message: string): void {
+    this.#host.log.warn({ part }, message);
+  }
+
+  /** Stops the process. */
   fail(error: Error): void {
     this.#host.fail(error);
   }

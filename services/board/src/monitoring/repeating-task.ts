@@ -4,8 +4,9 @@ import { messageOf } from "@postroom/shared/text";
 import type { HealthTracker } from "./health-tracker.js";
 
 export interface Pace {
-  /** The wait after a round that succeeded, and after one that failed. */
+  /** The wait after a round that succeeded. */
   readonly pauseMs: number;
+  /** The wait after a round that failed. */
   readonly retryMs: number;
 }
 
@@ -25,7 +26,7 @@ export class RepeatingTask {
     this.#pace = pace;
   }
 
-  /** Resolves after the first round. A StartupError from it is thrown, and a later one stops the process. */
+  /** Resolves after the first round. A StartupError is thrown if that round has it, and later stops the process. */
   async start(round: (signal: AbortSignal) => Promise<void>): Promise<void> {
     await this.#attempt(round);
     this.#running = this.#repeat(round).catch((error: Error) => {

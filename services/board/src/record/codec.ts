@@ -49,7 +49,7 @@ export function encode(change: Change, id: string): Entry {
   };
 }
 
-/** Undefined for an entry that is spoiled, or that stands under another's key. */
+/** Undefined if the value cannot be decoded, or does not belong under the entry's key. */
 export function decode(entry: Entry): StoredChange | undefined {
   let value: StoredValue;
   try {

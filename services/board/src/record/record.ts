@@ -8,12 +8,12 @@ export interface Entry {
 
 export interface Slice {
   readonly entries: readonly Entry[];
-  /** Where the record stood. It rises with every entry, and is 0 before the first. */
+  /** The revision of the record when it was read. It rises with every entry, and is 0 before the first. */
   readonly revision: number;
 }
 
 export interface Snapshot extends Slice {
-  /** If there are no entries, no ordinal past this was ever stored. */
+  /** No ordinal past this was ever stored. It matters only if there are no entries to show the newest one. */
   readonly usedOrdinalMax: number;
 }
 
@@ -33,7 +33,7 @@ export class NoRoomForSession extends Error {
  * retention_bytes_max. A read gives all that was asked for or throws; it never ends early.
  */
 export interface SessionRecord {
-  /** Every pane, and at least the `newest` posts. */
+  /** Every registration, and at least the last `newest` posts. */
   restore(newest: number): Promise<Snapshot>;
   /** What was written after `revision`, in order. Undefined if the record no longer reaches back to it. */
   since(revision: number): Promise<Slice | undefined>;
@@ -63,5 +63,5 @@ export interface RecordStore {
   close(): Promise<void>;
 }
 
-/** More than any store spends on an entry beside its value. */
+/** An upper bound on what any store adds to the size of a value: its key, headers and framing. */
 export const ENTRY_OVERHEAD_BYTES = 320;

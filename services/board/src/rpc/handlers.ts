@@ -35,7 +35,7 @@ export function boardHandlers(
   /** A session whose record could not be read is never shown as if it were empty. */
   const read = <T>(request: Addressed, build: (session: Session) => T | Promise<T>): Promise<T> =>
     synced(request, (session) => {
-      if (!session.restored && session.saved) throw storeUnavailable(session.problem);
+      if (session.nothingKnown) throw storeUnavailable(session.problem);
       return budget.admit(() => build(session));
     });
 
@@ -67,7 +67,7 @@ export function boardHandlers(
       access: needs("write"),
       handle: (request) =>
         synced(request, async (session) => {
-          if (!session.restored && session.saved) throw storeUnavailable(session.problem);
+          if (session.nothingKnown) throw storeUnavailable(session.problem);
           const { changes, durable } = await writeOne(session, {
             type: "retain",
             livePaneIds: new Set(request.livePaneIds),
@@ -95,7 +95,7 @@ export function boardHandlers(
       access: needs("read"),
       handle: (request, { signal }) =>
         read(request, (session) => {
-          if (!session.restored) throw storeUnavailable(session.problem);
+          if (!session.recordRead) throw storeUnavailable(session.problem);
           return postsPage(conf, session, request, signal);
         }),
     },

@@ -19,7 +19,7 @@ export function threadsPage(
   const list = `threads ${session.name} ${request.newestFirst}`;
   const matches = request.filter && matcherOf(request.filter);
   const quota = new Quota(pageSize(request.pageSize, conf), conf.page_bytes_max);
-  const page = { threads: [] as Init<typeof wire.ThreadSchema>[], incomplete: !session.restored };
+  const page = { threads: [] as Init<typeof wire.ThreadSchema>[], incomplete: !session.recordRead };
   for (const thread of session.board.view.threads(request.newestFirst, positionIn(list, request.pageToken))) {
     if (matches && !postsOf(thread).some(matches)) continue;
     const replies = repliesThatFit(conf, thread, 0, conf.page_size_max);

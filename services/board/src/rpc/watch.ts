@@ -44,18 +44,18 @@ export class Watch {
     this.#call.signal.addEventListener("abort", wake);
     try {
       await this.#sendStart(afterOrdinal === undefined ? view.posts().filter(this.#matches) : []);
-      await this.#follow(watcher, session.restored && head);
+      await this.#follow(watcher, session.recordRead ? head : undefined);
     } finally {
       this.#call.signal.removeEventListener("abort", wake);
       session.watchBuffer.leave(watcher);
     }
   }
 
-  /** A watch outwaits a failing record, where it would otherwise have to guess at what the record holds. */
+  /** False while the store is failing and the starting point depends on what it holds. The watch then waits. */
   #canStart(after: bigint | undefined): boolean {
-    const { restored, problem, board } = this.#session;
-    if (after === undefined) return restored !== undefined || board.head > 0;
-    return restored !== undefined && (after <= board.head || !problem);
+    const { recordRead, problem, board } = this.#session;
+    if (after === undefined) return recordRead || board.head > 0;
+    return recordRead && (after <= board.head || !problem);
   }
 
   async #sendStart(held: readonly Post[]): Promise<void> {
@@ -69,22 +69,26 @@ export class Watch {
     }
   }
 
-  /** `caughtUpAt` is not known until the record has been read. */
+  /** Sends frames until the call ends. caught_up follows the ordinal `caughtUpAt`, known once the record is read. */
   async #follow(watcher: Watcher, caughtUpAt: number | undefined): Promise<void> {
     while (!this.#call.signal.aborted) {
-      const { board, restored } = this.#session;
-      const { voidAfter } = watcher;
-      caughtUpAt ??= restored && board.head;
-      if (voidAfter !== undefined) {
-        watcher.voidAfter = undefined;
-        if (watcher.position > voidAfter) await this.#send(() => gap(voidAfter, watcher.position));
+      const { board, recordRead } = this.#session;
+      const { validThrough } = watcher;
+      if (recordRead) caughtUpAt ??= board.head;
+      if (validThrough !== undefined) {
+        watcher.validThrough = undefined;
+        if (watcher.position > validThrough) await this.#send(() => gap(validThrough, watcher.position));
       } else if (
         this.#rosterSent?.roster !== board.roster ||
         this.#rosterSent.edition !== board.roster.edition
       ) {
         await this.#send(() => this.#roster());
-      } else if (!watcher.live && caughtUpAt !== undefined && watcher.position >= caughtUpAt) {
-        watcher.live = true;
+      } else if (
+        watcher.phase === "catching-up" &&
+        caughtUpAt !== undefined &&
+        watcher.position >= caughtUpAt
+      ) {
+        watcher.phase = "live";
         await this.#send(() => ({ caughtUp: true }));
       } else if (watcher.position < board.head) {
         await this.#send(() => this.#next(watcher)).catch((error: unknown) => {
@@ -99,11 +103,12 @@ export class Watch {
     }
   }
 
-  /** What follows the watcher: a page of posts, or a gap. Undefined if the filter leaves nothing of it. */
+  /** Advances the watcher by a page of posts or a gap. Undefined if the filter rejected every post passed. */
   async #next(watcher: Watcher): Promise<Response | undefined> {
     const session = this.#session;
     const { head } = session.board;
-    const buffered = watcher.live || !session.durable ? session.watchBuffer.after(watcher.position) : [];
+    const buffered =
+      watcher.phase === "live" || !session.durable ? session.watchBuffer.after(watcher.position) : [];
     const quota = this.#quota();
     const posts: Post[] = [];
     let position = watcher.position;
@@ -136,7 +141,7 @@ export class Watch {
 
   async #send(build: () => Response | undefined | Promise<Response | undefined>): Promise<void> {
     const durableOrdinal = (): bigint => BigInt(this.#session.durableOrdinal);
-    // The frame is not named, so that only its bytes are held while the caller stalls.
+    // No variable holds the frame across the await, so a stalled caller keeps only its encoded bytes alive.
     await this.#budget
       .admit(build)
       .then((frame) => frame && this.#call.send({ ...frame, durableOrdinal: durableOrdinal() } as Response));

@@ -6,7 +6,7 @@ import { contentBytes, type Post } from "../model/post.js";
 import type { Roster } from "../model/roster.js";
 import type { Session } from "../session/session.js";
 
-/** No less than the post takes in a response. */
+/** An upper bound on the size of the post in a response. */
 export function wireBytes(post: Post): number {
   return contentBytes(post) + Buffer.byteLength(post.threadId) + WIRE_OVERHEAD_BYTES;
 }
@@ -54,7 +54,7 @@ export function wireStats({
   return { ...bigints(Object.entries(numbers)), versionCounts: bigints([...versions]), durable };
 }
 
-/** An after_ordinal, which must not be past the newest. */
+/** Checks that a request's after_ordinal is not past the newest ordinal. */
 export function ordinalWithin(after: bigint, head: number): number {
   if (after <= head) return Number(after);
   const metadata = { field: "after_ordinal", head };

@@ -1,11 +1,9 @@
 import type { BoardConf } from "../conf.js";
+import type { Board, Change } from "../model/board.js";
 import { type Command, type Decision, Plan } from "../model/plan.js";
 import { Quota } from "../model/quota.js";
-import { ENTRY_OVERHEAD_BYTES } from "../record/record.js";
-import type { RecordMirror, Write } from "./record-mirror.js";
-
-/** The roster is written again each time this share of either of the record's bounds has gone by. */
-export const RENEWAL_SHARE = 1 / 4;
+import { RENEWAL_SHARE } from "./renewal-schedule.js";
+import { entryBytes, type Write } from "./write.js";
 
 /** Commands that share one write to the record. */
 export interface Batch {
@@ -14,11 +12,16 @@ export interface Batch {
   readonly writes: readonly Write[];
 }
 
-export function entryBytes({ entry }: Pick<Write, "entry">): number {
-  return entry.value.length + ENTRY_OVERHEAD_BYTES;
+/** The board that a batch is decided against, and the way to encode its changes. */
+interface BatchTarget {
+  readonly board: Board;
+  prepare(command: Command, change: Change): Write;
 }
 
-/** One batch can neither push the roster out of the record, nor overrun a watcher that keeps up. */
+/**
+ * The bounds of one batch. It fits in the watch buffer, so a watcher that keeps up drops nothing. It is also
+ * a small part of the record, so it cannot push the roster out before the next renewal.
+ */
 export function batchQuota(conf: BoardConf): Quota {
   return new Quota(
     Math.min(conf.batch_entries_max, conf.watch_buffer_events),
@@ -27,19 +30,15 @@ export function batchQuota(conf: BoardConf): Quota {
 }
 
 /** Decides as many commands, from the first, as can be stored together. */
-export function planBatch(
-  conf: BoardConf,
-  mirror: RecordMirror,
-  queue: readonly { command: Command }[],
-): Batch {
-  const plan = new Plan(mirror.board, conf.roster_max);
+export function planBatch(conf: BoardConf, target: BatchTarget, commands: Iterable<Command>): Batch {
+  const plan = new Plan(target.board, conf.roster_max);
   const quota = batchQuota(conf);
   const decisions: Decision[] = [];
   const writes: Write[] = [];
-  for (const { command } of queue) {
+  for (const command of commands) {
     const decision = plan.decide(command);
     if (!decision) break;
-    const own = decision.changes.map((change) => mirror.prepare(command, change));
+    const own = decision.changes.map((change) => target.prepare(command, change));
     if (!quota.take(own.reduce((sum, write) => sum + entryBytes(write), 0))) break;
     decisions.push(decision);
     writes.push(...own);

@@ -6,7 +6,7 @@ import type { Command } from "../model/plan.js";
 import { draftOf, KNOWN_VERSION, type PostFields, personaOf } from "../model/post.js";
 import { ENTRY_OVERHEAD_BYTES } from "../record/record.js";
 
-/** The checks that a write passes, whether it came by gRPC or by NATS. Each throws a Refusal. */
+// Turns input from gRPC or NATS into commands. Bad input throws a Refusal.
 
 type Unversioned<Fields> = Omit<Fields, "v"> & { readonly v?: number | undefined };
 export type PostInput = Unversioned<PostFields>;

@@ -3,18 +3,19 @@ import { Board, type Change } from "../model/board.js";
 import type { Command } from "../model/plan.js";
 import type { Post } from "../model/post.js";
 import { encode } from "../record/codec.js";
-import type { Entry, SessionRecord, Slice } from "../record/record.js";
-import { batchQuota, entryBytes } from "./batch.js";
+import type { SessionRecord, Slice } from "../record/record.js";
+import { batchQuota } from "./batch.js";
 import type { Context } from "./context.js";
 import { type Decoded, decodeAll, replay } from "./restore.js";
 import type { WatchBuffer } from "./watch-buffer.js";
+import { entryBytes, type Write } from "./write.js";
 
-/** A change, ready to be stored. */
-export interface Write {
-  readonly id: string;
-  readonly command: Command;
-  readonly change: Change;
-  readonly entry: Entry;
+/** What a record held when it was last read whole. */
+export interface RestoreCounts {
+  posts: number;
+  registrations: number;
+  /** Entries that could not be decoded, including those read since. */
+  skipped: number;
 }
 
 /**
@@ -25,7 +26,8 @@ export class RecordMirror {
   readonly #context: Context;
   readonly #record: SessionRecord;
   readonly #watchBuffer: WatchBuffer;
-  readonly #writer = randomBytes(6).toString("base64url");
+  /** Makes the ids of these writes differ from those of any other replica or restart. */
+  readonly #idPrefix = randomBytes(6).toString("base64url");
   readonly #omitted = new WeakSet<Post>();
   #writeCount = 0;
   #unsaved: Write[] = [];
@@ -33,10 +35,10 @@ export class RecordMirror {
   revision = 0;
   /** The newest ordinal that the record is known to have. */
   storedHead = 0;
-  /** The size in the record of all posts that have been shown, whichever replica wrote them. */
+  /** A running total of the stored size of every post shown, from any replica. It times the roster's renewal. */
   postBytes = 0;
-  /** What the record held when it was last read whole. Undefined until it has been. */
-  restored: { posts: number; registrations: number; skipped: number } | undefined;
+  /** Undefined until the record has been read. */
+  restored: RestoreCounts | undefined;
 
   constructor(context: Context, record: SessionRecord, watchBuffer: WatchBuffer) {
     this.#context = context;
@@ -53,9 +55,9 @@ export class RecordMirror {
     return post.ordinal <= this.storedHead && !this.#omitted.has(post);
   }
 
-  /** A post too large for the store is written as an omission, so that it cannot block those after it. */
+  /** Encodes a change. Of a post too large for the store only the ordinal is written, so later posts can follow. */
   prepare(command: Command, change: Change): Write {
-    const id = `${this.#writer}.${++this.#writeCount}`;
+    const id = `${this.#idPrefix}.${++this.#writeCount}`;
     let entry = encode(change, id);
     if (change.effect.type === "post" && entry.value.length > this.#context.store.valueBytesMax) {
       this.#omitted.add(change.effect.post);
@@ -64,7 +66,7 @@ export class RecordMirror {
     return { id, command, change, entry };
   }
 
-  /** Stores writes and then shows them. Gives how many went in before a rival's did. */
+  /** Stores writes and then shows them. Returns how many were stored, which is fewer if a rival wrote first. */
   async commit(writes: readonly Write[]): Promise<number> {
     const count = await this.#append(writes);
     this.#show(writes.slice(0, count));
@@ -72,7 +74,7 @@ export class RecordMirror {
   }
 
   /** Shows writes that the store may or may not have taken, and keeps them for when it is back. */
-  keep(writes: readonly Write[]): void {
+  showUnsaved(writes: readonly Write[]): void {
     for (const write of writes) {
       this.#unsaved.push(write);
       this.#context.unsavedBytes += entryBytes(write);
@@ -85,16 +87,19 @@ export class RecordMirror {
     while (this.#unsaved.length > 0) {
       const writes = batchQuota(this.#context.conf).takeFrom(this.#unsaved, 0, entryBytes);
       const count = await this.#append(writes);
-      this.#release(count);
+      this.#takeUnsaved(count);
       if (count < writes.length) return false;
     }
     return true;
   }
 
-  /** Reads what others have written. Gives the unsaved commands that lost their places, to be decided again. */
+  /**
+   * Reads what other replicas have written. If that conflicts with the unsaved writes, the board is rebuilt
+   * without them, and their commands are returned to be decided again.
+   */
   async catchUp(): Promise<Command[]> {
     const slice = this.restored && (await this.#record.since(this.revision));
-    return slice && this.#follow(slice) ? [] : this.#reload();
+    return slice && this.#applySlice(slice) ? [] : this.#reload();
   }
 
   async #append(writes: readonly Write[]): Promise<number> {
@@ -111,36 +116,39 @@ export class RecordMirror {
     return count;
   }
 
-  /** False if the slice does not continue the board as it stands. */
-  #follow({ entries, revision }: Slice): boolean {
+  /** Applies newly read entries. False if they conflict with the board, which must then be rebuilt. */
+  #applySlice({ entries, revision }: Slice): boolean {
     if (entries.length === 0) return revision === this.revision;
     const decoded = decodeAll(entries);
     if (this.#unsaved.length > 0) {
-      if (this.#releaseLanded(decoded) < entries.length) return false;
+      // The board already shows the unsaved writes, so any other entry is a conflict.
+      if (this.#dropStored(decoded) < entries.length) return false;
     } else {
       const { head } = this.board;
-      if (decoded.sound.some(({ change }) => change.effect.type === "post" && change.head <= head))
+      if (decoded.readable.some(({ change }) => change.effect.type === "post" && change.head <= head))
         return false;
       if (this.restored) this.restored.skipped += decoded.skipped;
       this.board.head = Math.max(head, decoded.head);
       this.storedHead = this.board.head;
-      this.#show(decoded.sound);
+      this.#show(decoded.readable);
     }
     this.revision = revision;
     return true;
   }
 
+  /** Rebuilds the board from the record. Returns the commands of the unsaved writes that it does not have. */
   async #reload(): Promise<Command[]> {
     const { conf } = this.#context;
     const { entries, revision, usedOrdinalMax } = await this.#record.restore(conf.max_posts);
     const decoded = decodeAll(entries);
-    this.#releaseLanded(decoded);
-    const displaced = new Set(this.#release(this.#unsaved.length).map(({ command }) => command));
+    this.#dropStored(decoded);
+    const displaced = new Set(this.#takeUnsaved(this.#unsaved.length).map(({ command }) => command));
+    // Ordinals must not start again when the record has expired or been wiped.
     const head = Math.max(decoded.head, usedOrdinalMax, entries.length === 0 ? this.storedHead : 0);
     this.#watchBuffer.reset(head === this.storedHead ? undefined : Math.min(head, this.storedHead));
     this.board = replay(
       conf,
-      decoded.sound.map(({ change }) => change),
+      decoded.readable.map(({ change }) => change),
       head,
     );
     this.revision = revision;
@@ -155,18 +163,21 @@ export class RecordMirror {
     return [...displaced];
   }
 
-  /** Lets go of the unsaved writes that the record turns out to have. Gives how many it was seen to have. */
-  #releaseLanded({ sound }: Decoded): number {
-    const ids = new Set(sound.map(({ change }) => change.id));
-    const landed = this.#release(this.#unsaved.findLastIndex(({ id }) => ids.has(id)) + 1);
-    this.storedHead = landed.at(-1)?.change.head ?? this.storedHead;
-    return landed.filter(({ id }) => ids.has(id)).length;
+  /**
+   * Drops the unsaved writes that were stored after all, and returns how many of them are among the entries.
+   * Writes are stored in order, so all before the last one found were stored too.
+   */
+  #dropStored({ readable }: Decoded): number {
+    const ids = new Set(readable.map(({ change }) => change.id));
+    const stored = this.#takeUnsaved(this.#unsaved.findLastIndex(({ id }) => ids.has(id)) + 1);
+    this.storedHead = stored.at(-1)?.change.head ?? this.storedHead;
+    return stored.filter(({ id }) => ids.has(id)).length;
   }
 
-  #release(count: number): Write[] {
-    const released = this.#unsaved.splice(0, count);
-    for (const write of released) this.#context.unsavedBytes -= entryBytes(write);
-    return released;
+  #takeUnsaved(count: number): Write[] {
+    const taken = this.#unsaved.splice(0, count);
+    for (const write of taken) this.#context.unsavedBytes -= entryBytes(write);
+    return taken;
   }
 
   #show(written: readonly Pick<Write, "change" | "entry">[]): void {

@@ -5,21 +5,22 @@ import { ordinalOf } from "../record/keys.js";
 import type { Entry } from "../record/record.js";
 
 export interface Decoded {
-  readonly sound: readonly { readonly change: StoredChange; readonly entry: Entry }[];
+  readonly readable: readonly { readonly change: StoredChange; readonly entry: Entry }[];
+  /** How many entries could not be decoded. */
   readonly skipped: number;
-  /** The newest ordinal that the entries tell of. A spoiled post's key still does. */
+  /** The newest ordinal among the entries. If a post cannot be decoded, its ordinal is taken from its key. */
   readonly head: number;
 }
 
 export function decodeAll(entries: readonly Entry[]): Decoded {
-  const sound: Array<Decoded["sound"][number]> = [];
+  const readable: Array<Decoded["readable"][number]> = [];
   let head = 0;
   for (const entry of entries) {
     const change = decode(entry);
-    if (change) sound.push({ change, entry });
+    if (change) readable.push({ change, entry });
     head = Math.max(head, change?.head ?? ordinalOf(entry.key) ?? 0);
   }
-  return { sound, skipped: entries.length - sound.length, head };
+  return { readable, skipped: entries.length - readable.length, head };
 }
 
 /** Builds a board from its roster and its newest max_posts, which may come in any order. */
@@ -27,7 +28,7 @@ export function replay(limits: ViewLimits, changes: readonly StoredChange[], hea
   const board = new Board(limits);
   board.head = head;
   const posts = changes.filter(({ effect }) => effect.type === "post").sort((a, b) => a.head - b.head);
-  // A pane's entry is newer than any deletion of it that is still there.
+  // Removals go first. If a pane has both a removal and a registration, the registration is the newer.
   for (const type of ["removal", "omission", "pane"]) {
     for (const change of changes) if (change.effect.type === type) board.apply(change);
   }

@@ -4,11 +4,12 @@ import type { Board, Change } from "../model/board.js";
 import type { Command, Decision } from "../model/plan.js";
 import type { Post } from "../model/post.js";
 import type { SessionRecord } from "../record/record.js";
+import type { Outcome } from "./command-queue.js";
 import type { Context } from "./context.js";
-import { RecordMirror } from "./record-mirror.js";
+import { RecordMirror, type RestoreCounts } from "./record-mirror.js";
 import { decodeAll } from "./restore.js";
 import { WatchBuffer } from "./watch-buffer.js";
-import { type Outcome, Writer } from "./writer.js";
+import { Writer, type WriterState } from "./writer.js";
 
 export interface Receipt extends Decision {
   readonly durable: boolean;
@@ -26,7 +27,7 @@ export class Session {
   readonly watchBuffer: WatchBuffer;
   readonly tallies: Record<Tally, number> = { duplicates: 0, dropped: 0, writeErrors: 0, undecodable: 0 };
 
-  constructor(context: Context, name: string, report: (problem: string | undefined) => void) {
+  constructor(context: Context, name: string, report: (state: WriterState) => void) {
     this.#context = context;
     this.name = name;
     this.#record = context.store.record(name);
@@ -42,11 +43,21 @@ export class Session {
     return this.#mirror.board;
   }
 
-  get restored(): RecordMirror["restored"] {
+  get restored(): RestoreCounts | undefined {
     return this.#mirror.restored;
   }
 
-  /** The record has had entries. */
+  /** The record has been read at least once. Until then the board holds only live-only writes. */
+  get recordRead(): boolean {
+    return this.#mirror.restored !== undefined;
+  }
+
+  /** The record has not been read and nothing has been written live-only, so an empty board would mislead. */
+  get nothingKnown(): boolean {
+    return !this.recordRead && this.saved;
+  }
+
+  /** The record has entries, or once had. */
   get exists(): boolean {
     return this.#mirror.revision > 0;
   }
@@ -55,6 +66,7 @@ export class Session {
     return this.#context.store.durable ? this.#mirror.storedHead : 0;
   }
 
+  /** Why the session is live-only, if it is. */
   get problem(): string | undefined {
     return this.#writer.problem;
   }
@@ -73,7 +85,7 @@ export class Session {
     this.#context.metrics[tally].inc(by);
   }
 
-  /** Takes all the commands, in order, or refuses them all. */
+  /** Takes the commands in order. Throws LIMIT_REACHED past unsaved_bytes_max, or if the store has no room. */
   async write(commands: readonly Command[]): Promise<Receipt[]> {
     const limit = this.#context.conf.unsaved_bytes_max;
     const isFull = (): boolean => this.problem !== undefined && this.#context.unsavedBytes >= limit;
@@ -97,14 +109,14 @@ export class Session {
     if (roster.edition !== edition) this.watchBuffer.announce(head);
   }
 
-  /** The posts after an ordinal that can still be had, in order: from the record, then those that wait for it. */
+  /** The posts after an ordinal, in order: first those that the record still has, then the unsaved ones. */
   async *postsAfter(ordinal: number): AsyncGenerator<readonly Post[]> {
     if (!this.#context.store.durable) return yield between(this.board.view.posts(), ordinal);
     const { storedHead, unsaved } = this.#mirror;
     const waiting = postsIn(unsaved);
     try {
       for await (const entries of ordinal < storedHead ? this.#record.postsAfter(ordinal) : []) {
-        yield between(postsIn(decodeAll(entries).sound), ordinal, storedHead);
+        yield between(postsIn(decodeAll(entries).readable), ordinal, storedHead);
       }
     } catch (error) {
       throw storeUnavailable(messageOf(error));

@@ -2,10 +2,13 @@ import { limitReached } from "@postroom/shared/refusal";
 import { compareText, messageOf } from "@postroom/shared/text";
 import type { Context } from "./context.js";
 import { Session, storeUnavailable } from "./session.js";
+import type { WriterState } from "./writer.js";
 
 interface Loaded {
   readonly session: Session;
+  /** Calls that are using the session, and how many of those may create it. */
   users: number;
+  creators: number;
   usedMs: number;
 }
 
@@ -13,8 +16,8 @@ interface Loaded {
 export class Sessions {
   readonly #context: Context;
   readonly #loaded = new Map<string, Loaded>();
-  /** The sessions that count against sessions_max: those in the store, and those written to here. */
-  readonly #written = new Set<string>();
+  /** The sessions that count against sessions_max: those in the store, and those that this process is writing. */
+  readonly #counted = new Set<string>();
   #listing: Promise<void> | undefined;
 
   constructor(context: Context) {
@@ -46,36 +49,46 @@ export class Sessions {
 
   /** As `use`, for work that creates the session if there is none. */
   async useToWrite<T>(name: string, work: (session: Session) => Promise<T>): Promise<T> {
-    if (!this.#written.has(name)) {
-      // While the store is away, the limit is held against the sessions that are known.
+    if (!this.#counted.has(name)) {
+      // While the store is away, only the sessions already known are counted.
       await this.#relist().catch(() => {});
       const { sessions_max } = this.#context.conf;
-      if (!this.#written.has(name) && this.#written.size >= sessions_max) {
+      if (!this.#counted.has(name) && this.#counted.size >= sessions_max) {
         throw limitReached("sessions_max", sessions_max, "there is no room for another session");
       }
-      this.#written.add(name);
+      this.#counted.add(name);
     }
-    return this.use(name, work);
+    const loaded = this.#loaded.get(name) ?? this.#load(name);
+    return this.use(name, async (session) => {
+      loaded.creators++;
+      try {
+        return await work(session);
+      } finally {
+        // If every write was refused, the session was never created.
+        const isEmpty = session.recordRead && !session.exists && session.saved;
+        if (--loaded.creators === 0 && isEmpty) this.#counted.delete(name);
+      }
+    });
   }
 
   async names(): Promise<string[]> {
     try {
       const stored = await this.#context.store.sessions();
-      const unstored = [...this.#loaded.keys()].filter((name) => this.#written.has(name));
+      const unstored = [...this.#loaded.keys()].filter((name) => this.#counted.has(name));
       return [...new Set([...stored, ...unstored])].sort(compareText);
     } catch (error) {
       throw storeUnavailable(messageOf(error));
     }
   }
 
-  /** Tries failed sessions again, checks watched ones for writes that no hint told of, and unloads idle ones. */
+  /** Retries failed and unsaved sessions, checks watched ones for other replicas' writes, and unloads idle ones. */
   async upkeep(): Promise<void> {
     const idleSince = performance.now() - this.#context.conf.session_idle_ms;
     const syncs: Promise<void>[] = [];
     for (const [name, { session, users, usedMs }] of this.#loaded) {
       const isOnlyCopy = !session.saved || (!this.#context.store.durable && session.exists);
       if (users === 0 && usedMs < idleSince && !isOnlyCopy) this.#unload(name);
-      else if (session.problem || session.watchBuffer.watched) syncs.push(session.sync());
+      else if (session.problem || !session.saved || session.watchBuffer.watched) syncs.push(session.sync());
       else session.expireRoster();
     }
     await Promise.all(syncs);
@@ -88,10 +101,18 @@ export class Sessions {
   }
 
   #load(name: string): Loaded {
-    const report = (problem: string | undefined): void => {
-      if (this.#loaded.get(name) === loaded) this.#context.health.report(`session ${name}`, problem);
+    const { health } = this.#context;
+    let previous: WriterState["name"] = "storing";
+    const report = (state: WriterState): void => {
+      if (this.#loaded.get(name) !== loaded) return;
+      health.report(`session ${name}`, session.problem);
+      if (state.name === "no-room" && previous !== "no-room" && !session.saved) {
+        health.warn(`session ${name}`, "live-only writes wait until the broker has room for the session");
+      }
+      previous = state.name;
     };
-    const loaded: Loaded = { session: new Session(this.#context, name, report), users: 0, usedMs: 0 };
+    const session = new Session(this.#context, name, report);
+    const loaded: Loaded = { session, users: 0, creators: 0, usedMs: 0 };
     this.#loaded.set(name, loaded);
     return loaded;
   }
@@ -101,19 +122,22 @@ export class Sessions {
     this.#context.health.report(`session ${name}`, undefined);
   }
 
-  /** A session that has had only unreadable messages stays for its count, but cannot crowd out real ones. */
+  /**
+   * A session that was never created stays in memory only to show its count of refused NATS messages, and only
+   * while no more than sessions_max are loaded.
+   */
   #worthKeeping(name: string, session: Session): boolean {
-    if (session.exists || this.#written.has(name)) return true;
+    if (session.exists || this.#counted.has(name)) return true;
     return session.tallies.undecodable > 0 && this.#loaded.size <= this.#context.conf.sessions_max;
   }
 
-  /** First writes that come together share one listing, and so keep their order. */
+  /** Counts the stored sessions afresh. Concurrent callers share one listing, so their writes stay in order. */
   #relist(): Promise<void> {
     this.#listing ??= this.#context.store
       .sessions()
       .then((stored) => {
-        for (const name of this.#written) if (!this.#loaded.has(name)) this.#written.delete(name);
-        for (const name of stored) this.#written.add(name);
+        for (const name of this.#counted) if (!this.#loaded.has(name)) this.#counted.delete(name);
+        for (const name of stored) this.#counted.add(name);
       })
       .finally(() => {
         this.#listing = undefined;

@@ -1,14 +1,15 @@
 import type { Post } from "../model/post.js";
 
-/** One watcher's place. It holds no posts, so a stalled watcher costs nothing and delays no one. */
+/** How far one Watch call has come. It holds no posts, so a stalled call costs nothing and delays no one. */
 export interface Watcher {
   /** The last ordinal that it has been given. */
   position: number;
-  /** It has caught up once, so falling behind counts as dropping. */
-  live: boolean;
+  /** It is live once it has been sent caught_up. Only from then on do the posts it misses count as dropped. */
+  phase: "catching-up" | "live";
+  /** The last ordinal that has been counted as dropped, so that none is counted twice. */
   droppedThrough: number;
-  /** Ordinals past this may have been given to other posts since it saw them. */
-  voidAfter: number | undefined;
+  /** Set when the board is rebuilt. Ordinals past this may now belong to other posts than those it was sent. */
+  validThrough: number | undefined;
   wake(): void;
 }
 
@@ -29,7 +30,13 @@ export class WatchBuffer {
   }
 
   join(position: number): Watcher {
-    const watcher: Watcher = { position, live: false, droppedThrough: 0, voidAfter: undefined, wake() {} };
+    const watcher: Watcher = {
+      position,
+      phase: "catching-up",
+      droppedThrough: 0,
+      validThrough: undefined,
+      wake() {},
+    };
     this.#watchers.add(watcher);
     return watcher;
   }
@@ -57,7 +64,7 @@ export class WatchBuffer {
     const leftBuffer = head - this.#capacity;
     for (const watcher of this.#watchers) {
       const missed = leftBuffer - Math.max(watcher.position, watcher.droppedThrough);
-      if (watcher.live && missed > 0) {
+      if (watcher.phase === "live" && missed > 0) {
         watcher.droppedThrough = leftBuffer;
         this.#onDropped(missed);
       }
@@ -65,11 +72,11 @@ export class WatchBuffer {
     }
   }
 
-  /** For a session that was loaded afresh, and may differ from what it was after the ordinal `voidAfter`. */
-  reset(voidAfter: number | undefined): void {
+  /** Empties the buffer when the board is rebuilt. `validThrough` is given if later ordinals may have changed. */
+  reset(validThrough: number | undefined): void {
     this.#ring = [];
-    if (voidAfter === undefined) return;
+    if (validThrough === undefined) return;
     for (const watcher of this.#watchers)
-      watcher.voidAfter = Math.min(watcher.voidAfter ?? voidAfter, voidAfter);
+      watcher.validThrough = Math.min(watcher.validThrough ?? validThrough, validThrough);
   }
 }

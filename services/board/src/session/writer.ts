@@ -1,23 +1,21 @@
 import { setImmediate as nextTurn } from "node:timers/promises";
+import { Refusal } from "@postroom/shared/refusal";
 import { messageOf } from "@postroom/shared/text";
 import type { Command, Decision } from "../model/plan.js";
-import type { SessionRecord } from "../record/record.js";
+import { NoRoomForSession, type SessionRecord } from "../record/record.js";
 import { type Batch, decisionsWithin, planBatch } from "./batch.js";
+import { CommandQueue, type Outcome } from "./command-queue.js";
 import type { Context } from "./context.js";
 import type { RecordMirror } from "./record-mirror.js";
-import { Renewal } from "./renewal.js";
+import { RenewalSchedule } from "./renewal-schedule.js";
 
-export interface Outcome {
-  readonly decision: Decision;
-  /** The command's effect, or for a retry its original, is in the record. */
-  readonly stored: boolean;
-}
-
-interface Pending {
-  readonly command: Command;
-  /** Absent for a command that nobody waits on: a renewal, or one that was answered while live-only. */
-  readonly answer?: (outcome: Outcome) => void;
-}
+/** How the writer's last use of the record ended. */
+export type WriterState =
+  | { readonly name: "storing" }
+  /** The record could not be read or written. Commands are answered and shown, and their writes wait in memory. */
+  | { readonly name: "live-only"; readonly problem: string }
+  /** The store works, but has no room to make this session's record. New commands are refused. */
+  | { readonly name: "no-room" };
 
 /**
  * The one loop that changes a session. Commands that arrive together share a write, which is a
@@ -27,51 +25,49 @@ export class Writer {
   readonly #context: Context;
   readonly #mirror: RecordMirror;
   readonly #record: SessionRecord;
-  readonly #renewal: Renewal;
-  readonly #report: (problem: string | undefined) => void;
-  readonly #readers: Array<() => void> = [];
-  #queue: Pending[] = [];
+  readonly #renewals: RenewalSchedule;
+  readonly #report: (state: WriterState) => void;
+  readonly #queue = new CommandQueue();
+  readonly #awaitingSync: Array<() => void> = [];
+  #state: WriterState = { name: "storing" };
+  /** The batch that has been sent to the store and not yet confirmed. */
   #inFlight: Batch | undefined;
   #running = false;
-  /** Why the record could not be read or written the last time, if so. */
-  problem: string | undefined;
 
+  /** `report` is called after every round, whether or not the state has changed. */
   constructor(
     context: Context,
     mirror: RecordMirror,
     record: SessionRecord,
-    report: (problem: string | undefined) => void,
+    report: (state: WriterState) => void,
   ) {
     this.#context = context;
     this.#mirror = mirror;
     this.#record = record;
-    this.#renewal = new Renewal(context.conf);
+    this.#renewals = new RenewalSchedule(context.conf);
     this.#report = report;
+  }
+
+  /** Why the session is live-only, if it is. */
+  get problem(): string | undefined {
+    return this.#state.name === "live-only" ? this.#state.problem : undefined;
   }
 
   /** Everything that has been answered is in the record. */
   get saved(): boolean {
-    return this.#mirror.unsaved.length === 0 && !this.#redeciding;
+    return this.#mirror.unsaved.length === 0 && !this.#queue.hasDisplaced;
   }
 
+  /** Rejects with a Refusal if the store has no room for the session. */
   submit(command: Command): Promise<Outcome> {
-    return new Promise((answer) => {
-      this.#queue.push({ command, answer });
-      this.#start();
-    });
+    this.#start();
+    return this.#queue.submit(command);
   }
 
   /** Resolves once the board has all that any replica had stored before the call, or `problem` says why not. */
   sync(): Promise<void> {
-    return new Promise((resolve) => {
-      this.#readers.push(resolve);
-      this.#start();
-    });
-  }
-
-  /** Commands that lost their places stand at the front of the queue, behind a renewal at most. */
-  get #redeciding(): boolean {
-    return this.#queue.slice(0, 2).some(({ command, answer }) => !answer && command.type !== "renew");
+    this.#start();
+    return new Promise((resolve) => this.#awaitingSync.push(resolve));
   }
 
   #start(): void {
@@ -84,71 +80,100 @@ export class Writer {
     do {
       // Lets commands gather, and lets watchers send what the last round showed.
       await nextTurn();
-      const readers = this.#readers.splice(0);
-      await this.#round(readers.length > 0);
-      while (this.#redeciding) await this.#round(false);
-      for (const resolve of readers) resolve();
-    } while (this.#queue.length + this.#readers.length > 0);
+      const syncs = this.#awaitingSync.splice(0);
+      await this.#round(syncs.length > 0);
+      // A displaced post is missing from the board until it is decided again, so readers wait for that.
+      while (this.#queue.hasDisplaced) await this.#round(false);
+      for (const resolve of syncs) resolve();
+    } while (!this.#queue.isEmpty || this.#awaitingSync.length > 0);
     this.#running = false;
   }
 
-  /** Settles one batch: stored if it can be, and otherwise shown live-only. */
+  /** Settles one batch: it is stored, shown live-only, or refused. */
   async #round(readFirst: boolean): Promise<void> {
-    const { conf, metrics } = this.#context;
     try {
-      if (readFirst || this.problem || !this.#mirror.restored) await this.#catchUp();
-      for (let attempts = 1; !(await this.#attempt()); attempts++) {
-        metrics.conflicts.inc();
-        if (attempts >= conf.write_attempts_max) throw new Error("other replicas won all write_attempts_max");
-        if (attempts > 1) this.#record.wantTurn(true);
-        await this.#catchUp();
-      }
+      if (readFirst || this.#state.name !== "storing" || !this.#mirror.restored) await this.#catchUp();
+      await this.#storeBatch();
     } catch (error) {
-      this.problem = messageOf(error);
-      // A batch that was sent keeps its ids, by which it is recognised if it has landed after all.
-      const batch = this.#inFlight ?? planBatch(conf, this.#mirror, this.#queue);
-      this.#inFlight = undefined;
-      this.#mirror.keep(batch.writes);
-      this.#answer(batch.decisions);
+      if (error instanceof NoRoomForSession) this.#refuseForLackOfRoom();
+      else this.#goLiveOnly(messageOf(error));
     }
+    this.#inFlight = undefined;
     this.#record.wantTurn(false);
-    this.#report(this.problem);
+    this.#report(this.#state);
   }
 
-  /** False if a rival got in first. */
+  async #storeBatch(): Promise<void> {
+    const { conf, metrics } = this.#context;
+    for (let attempts = 1; !(await this.#attempt()); attempts++) {
+      metrics.conflicts.inc();
+      if (attempts >= conf.write_attempts_max) throw new Error("other replicas won all write_attempts_max");
+      if (attempts > 1) this.#record.wantTurn(true);
+      await this.#catchUp();
+    }
+  }
+
+  /** Stores the unsaved writes and then a new batch. False if a rival got in first. */
   async #attempt(): Promise<boolean> {
     if (!(await this.#mirror.flush())) return false;
-    const batch = planBatch(this.#context.conf, this.#mirror, this.#queue);
+    const batch = this.#plan();
     this.#inFlight = batch;
     const count = await this.#mirror.commit(batch.writes);
     this.#inFlight = undefined;
-    this.problem = undefined;
-    this.#answer(decisionsWithin(batch, count));
+    this.#state = { name: "storing" };
+    this.#settle(decisionsWithin(batch, count));
     return count > 0 || batch.writes.length === 0;
   }
 
-  async #catchUp(): Promise<void> {
-    const displaced = await this.#mirror.catchUp();
-    const again = displaced.filter(({ type }) => type !== "renew").map((command) => ({ command }));
-    if (again.length > 0) this.#queue = [...again, ...this.#queue];
-    // A record that starts here has no roster of unknown age.
-    if (this.#mirror.revision === 0) this.#renewal.done(this.#mirror.postBytes, Date.now());
+  #goLiveOnly(problem: string): void {
+    this.#state = { name: "live-only", problem };
+    // The store may have taken the batch in flight. Planning it again would lose the ids that can show this.
+    this.#showUnsaved(this.#inFlight ?? this.#plan());
   }
 
-  #answer(decisions: readonly Decision[]): void {
-    const settled = this.#queue.splice(0, decisions.length);
-    for (const [index, decision] of decisions.entries()) {
-      const stored = decision.post ? this.#mirror.isStored(decision.post) : !this.problem;
-      settled[index]?.answer?.({ decision, stored });
-    }
+  #refuseForLackOfRoom(): void {
+    this.#state = { name: "no-room" };
+    this.#queue.refuseSubmitted(noRoom(this.#context.conf.retention_bytes_max));
+    // Displaced commands were answered long ago and cannot be refused, so they go back on the board.
+    if (!this.#queue.isEmpty) this.#showUnsaved(this.#plan());
+  }
+
+  #showUnsaved({ writes, decisions }: Batch): void {
+    this.#mirror.showUnsaved(writes);
+    this.#settle(decisions);
+  }
+
+  #plan(): Batch {
+    return planBatch(this.#context.conf, this.#mirror, this.#queue.commands());
+  }
+
+  async #catchUp(): Promise<void> {
+    this.#queue.addDisplaced(await this.#mirror.catchUp());
+    // An empty record has no old registrations, so none needs renewing yet.
+    if (this.#mirror.revision === 0) this.#renewals.restart(this.#mirror.postBytes, Date.now());
+  }
+
+  #settle(decisions: readonly Decision[]): void {
+    const isStored = ({ post }: Decision): boolean =>
+      post ? this.#mirror.isStored(post) : this.#state.name === "storing";
+    this.#queue.settle(decisions.map((decision) => ({ decision, stored: isStored(decision) })));
     if (decisions.some(({ post }) => post)) this.#renewIfDue();
   }
 
   /** Only posts call for a renewal, so a session that nobody posts to expires whole. */
   #renewIfDue(): void {
     const { postBytes } = this.#mirror;
-    if (!this.#renewal.isDue(postBytes, Date.now())) return;
-    this.#renewal.done(postBytes, Date.now());
-    if (this.#queue[0]?.command.type !== "renew") this.#queue.unshift({ command: { type: "renew" } });
+    if (!this.#renewals.isDue(postBytes, Date.now())) return;
+    this.#renewals.restart(postBytes, Date.now());
+    this.#queue.addRenewal();
   }
+}
+
+function noRoom(limit: number): Refusal {
+  return new Refusal(
+    "LIMIT_REACHED",
+    `the broker cannot reserve ${limit} bytes for another session; ` +
+      "give JetStream more storage, lower retention_bytes_max, or delete the bucket of an unused session",
+    { row: "retention_bytes_max", limit },
+  );
 }

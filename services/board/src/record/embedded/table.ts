@@ -23,7 +23,7 @@ interface Row {
 
 /** Each value starts with the time of its write. */
 const TIME_BYTES = 8;
-/** Deleted keys are really removed, so only the newest deletion has a row, under this key. */
+/** A deleted key loses its row. The newest deletion is kept under this key, for the progress that it records. */
 const DELETION_KEY = PANE_PREFIX;
 
 /** One session's rows in LMDB, each under "<session>/<key>". One process owns them, so it has no rivals. */
@@ -80,7 +80,7 @@ export class Table implements SessionRecord {
 
   wantTurn(): void {}
 
-  /** Applies both bounds, for a session that nobody writes to or after they have changed. */
+  /** Drops what is past retention_seconds or retention_bytes_max, without waiting for the next write. */
   sweep(): Promise<void> {
     return this.#update((summary) => {
       for (const row of [...this.#rows(PANE_PREFIX)]) if (this.#expired(row)) this.#remove(summary, row.key);
@@ -150,7 +150,7 @@ export class Table implements SessionRecord {
     return rows.filter((row) => !this.#expired(row)).map((row) => this.#entryOf(row));
   }
 
-  /** A row too short to hold its time is kept, for the reader to count as spoiled. */
+  /** A row too short to hold its time is kept, so that the reader counts it as skipped. */
   #expired({ value }: Row): boolean {
     return (
       value.length >= TIME_BYTES && value.readDoubleBE() < Date.now() - this.#conf.retention_seconds * 1000

@@ -1,13 +1,15 @@
 import type { BoardConf } from "../conf.js";
-import { RENEWAL_SHARE } from "./batch.js";
+
+/** The roster is written again each time this share of retention_seconds or retention_bytes_max has passed. */
+export const RENEWAL_SHARE = 1 / 4;
 
 /**
- * Says when the roster is to be written again. The record drops its oldest entries whatever they are, so
- * a registration lasts only by staying among the newer ones.
+ * Says when the roster is to be written again. The record drops its oldest entries of any kind, so a
+ * registration would be lost unless it were rewritten from time to time.
  */
-export class Renewal {
+export class RenewalSchedule {
   readonly #conf: BoardConf;
-  /** Undefined at first, since the age of a restored roster is not known. */
+  /** Undefined at first. The age of a restored roster is not known, so its renewal is due at once. */
   #last: { readonly postBytes: number; readonly atMs: number } | undefined;
 
   constructor(conf: BoardConf) {
@@ -23,7 +25,8 @@ export class Renewal {
     );
   }
 
-  done(postBytes: number, atMs: number): void {
+  /** Counts the time and the bytes to the next renewal from here. */
+  restart(postBytes: number, atMs: number): void {
     this.#last = { postBytes, atMs };
   }
 }

@@ -1,0 +1,68 @@
+import type { Refusal } from "@postroom/shared/refusal";
+import type { Command, Decision } from "../model/plan.js";
+
+export interface Outcome {
+  readonly decision: Decision;
+  /** The command's effect is in the record. For a retry, this says whether the original is. */
+  readonly stored: boolean;
+}
+
+interface Submitted {
+  readonly command: Command;
+  readonly answer: (outcome: Outcome) => void;
+  readonly refuse: (refusal: Refusal) => void;
+}
+
+/**
+ * The commands that wait for a session's writer. There are three kinds, served in this order: a renewal of
+ * the roster, displaced commands, and submitted commands. Only a submitted command has a caller waiting.
+ */
+export class CommandQueue {
+  #renewalDue = false;
+  /** Already answered live-only, but dropped when the board was rebuilt from the record. They are decided again. */
+  #displaced: Command[] = [];
+  readonly #submitted: Submitted[] = [];
+
+  get isEmpty(): boolean {
+    return !this.#renewalDue && !this.hasDisplaced && this.#submitted.length === 0;
+  }
+
+  get hasDisplaced(): boolean {
+    return this.#displaced.length > 0;
+  }
+
+  submit(command: Command): Promise<Outcome> {
+    return new Promise((answer, refuse) => this.#submitted.push({ command, answer, refuse }));
+  }
+
+  addRenewal(): void {
+    this.#renewalDue = true;
+  }
+
+  /** They go ahead of any that are still displaced, because they were decided before those. */
+  addDisplaced(commands: readonly Command[]): void {
+    this.#displaced = [...commands.filter(({ type }) => type !== "renew"), ...this.#displaced];
+  }
+
+  /** Every waiting command, in the order of service. */
+  *commands(): Generator<Command> {
+    if (this.#renewalDue) yield { type: "renew" };
+    yield* this.#displaced;
+    for (const { command } of this.#submitted) yield command;
+  }
+
+  /** Removes one command for each outcome, from the front, and answers those that have a caller. */
+  settle(outcomes: readonly Outcome[]): void {
+    if (outcomes.length === 0) return;
+    const renewals = this.#renewalDue ? 1 : 0;
+    this.#renewalDue = false;
+    const displaced = this.#displaced.splice(0, outcomes.length - renewals).length;
+    const awaited = outcomes.slice(renewals + displaced);
+    const callers = this.#submitted.splice(0, awaited.length);
+    for (const [index, outcome] of awaited.entries()) callers[index]?.answer(outcome);
+  }
+
+  refuseSubmitted(refusal: Refusal): void {
+    for (const { refuse } of this.#submitted.splice(0)) refuse(refusal);
+  }
+}
