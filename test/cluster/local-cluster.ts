@@ -4,8 +4,8 @@ import { BoardService } from "@postroom/contracts/board";
 import { ChatStoreService } from "@postroom/contracts/chat";
 import { Command } from "commander";
 import { Child } from "../support/child.js";
-import { natsServerBin } from "../support/nats-binary.js";
-import { CLUSTERED_BROKER_ENV, ROUTES_BOUND } from "../support/nats-cluster.js";
+import { clusteredBrokerEnv, natsServerBin } from "../support/nats-binary.js";
+import { ROUTES_BOUND } from "../support/nats-cluster.js";
 import { freePort, repoRoot, Scope } from "../support/scope.js";
 import { postroomBin } from "../support/service.js";
 import { stockClient } from "../support/stock-client.js";
@@ -72,9 +72,10 @@ function launch(name, command, args, env) {
 }
 
 function startBrokers() {
+  const bin = natsServerBin();
   const start = async (port, index) => {
     const name = `nats-${index + 1}`;
-    const child = launch(name, natsServerBin(), ["-c", `${name}.conf`], CLUSTERED_BROKER_ENV);
+    const child = launch(name, bin, ["-c", `${name}.conf`], clusteredBrokerEnv(bin));
     await child.printed(ROUTES_BOUND);
     return { name, address: `nats://${addressOf(port)}`, pid: child.process.pid };
   };

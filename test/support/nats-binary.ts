@@ -17,6 +17,11 @@ const KEYRING = "/usr/share/keyrings/debian-archive-keyring.gpg";
 /** The two brokers that Postroom is tested on, each as the Debian release that ships it. */
 const SUITES = { newest: "forky", oldest: "trixie" };
 
+const NOT_ON_DEBIAN = `nats-server is fetched only on Debian. Download it from
+https://github.com/nats-io/nats-server/releases, and set NATS_SERVER_NEWEST to the path of a 2.15 or later
+and NATS_SERVER_OLDEST to that of a 2.10.27. With only NATS_SERVER_BIN set, to any from 2.10.23 on,
+everything runs but the tests that mix versions.`;
+
 /**
  * The path of the "newest" or the "oldest" nats-server, which is fetched into .cache/ unless
  * NATS_SERVER_NEWEST or NATS_SERVER_OLDEST gives it.
@@ -32,9 +37,19 @@ export function natsServerBin() {
   return process.env.NATS_SERVER_BIN || brokerBin(process.env.BROKER || "newest");
 }
 
+/** The 10 of a nats-server 2.10.27. */
+export function minorVersionOf(bin) {
+  return Number(/v2\.(\d+)\./.exec(execFileSync(bin, ["--version"]))[1]);
+}
+
+/** Avoids a start-up race that leaves a clustered 2.10 broker mute. See "A mute broker" in docs/cluster.md. */
+export function clusteredBrokerEnv(bin) {
+  return minorVersionOf(bin) <= 10 ? { GOMAXPROCS: "1" } : {};
+}
+
 /** vitest's globalSetup: fetches once, before the workers start. */
 export function setup() {
-  for (const age of Object.keys(SUITES)) brokerBin(age);
+  if (!process.env.NATS_SERVER_BIN) for (const age of Object.keys(SUITES)) brokerBin(age);
 }
 
 function variableOf(age) {
@@ -45,7 +60,7 @@ function variableOf(age) {
 function fetchFromDebian(age, target) {
   const suite = SUITES[age];
   const archive = existsSync(KEYRING) && debianArchive();
-  if (!archive) throw new Error(`Set ${variableOf(age)} to the nats-server that Debian ${suite} has.`);
+  if (!archive) throw new Error(NOT_ON_DEBIAN);
   mkdirSync(cacheDir, { recursive: true });
   const dir = mkdtempSync(join(cacheDir, "apt-"));
   const run = (command, ...args) => execFileSync(command, args, { cwd: dir, stdio: "pipe" });

@@ -7,9 +7,6 @@ import { freePort } from "./scope.js";
 const NODES = [0, 1, 2];
 const READY_MS_MAX = 60_000;
 
-/** Avoids a start-up race that leaves a 2.10 broker mute. See "A mute broker" in docs/cluster.md. */
-export const CLUSTERED_BROKER_ENV = { GOMAXPROCS: "1" };
-
 /** A broker says that it is ready before it binds its route port, and exits if it cannot. */
 export const ROUTES_BOUND = /Listening for route connections/;
 
@@ -91,7 +88,7 @@ export async function startCluster(scope, { proxied = false, bins = [], lines = 
       bin: bins[from],
       ...options,
       lines: [...clustering, ...lines],
-      env: CLUSTERED_BROKER_ENV,
+      clustered: true,
     };
     cluster.servers.push(await NatsServer.create(scope, settings));
   }

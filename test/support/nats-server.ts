@@ -1,26 +1,26 @@
-import { spawnSync } from "node:child_process";
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { connect } from "nats";
 import { Child } from "./child.js";
-import { natsServerBin } from "./nats-binary.js";
+import { clusteredBrokerEnv, minorVersionOf, natsServerBin } from "./nats-binary.js";
 import { freePort } from "./scope.js";
 
 /** A real nats-server on loopback. It comes back from a kill on the same port, with the same folder. */
 export class NatsServer {
   child;
+  #earlierLog = "";
 
   /**
-   * `lines` are added to its conf, and `env` to its environment. `sync: false` leaves JetStream's default
+   * `lines` are added to its conf, with `clustered` if they join it to others. `sync: false` leaves JetStream's default
    * of not flushing each write, and `jetstream: false` leaves JetStream out. `bin` is the program, and may
    * be changed between starts, as in an upgrade.
    */
   static async create(
     scope,
-    { lines = [], env = {}, sync = true, jetstream = true, bin = natsServerBin() } = {},
+    { lines = [], clustered = false, sync = true, jetstream = true, bin = natsServerBin() } = {},
   ) {
     const own = { dir: scope.tempDir(), port: await freePort() };
-    return Object.assign(new NatsServer(), { scope, lines, env, sync, jetstream, bin, ...own });
+    return Object.assign(new NatsServer(), { scope, lines, clustered, sync, jetstream, bin, ...own });
   }
 
   get url() {
@@ -31,9 +31,14 @@ export class NatsServer {
     return join(this.dir, "store");
   }
 
+  /** What it has logged, over all its starts. */
+  get log() {
+    return this.#earlierLog + (this.child?.stderr ?? "");
+  }
+
   async start() {
     const { bin } = this;
-    const knowsSync = !/v2\.\d\./.test(spawnSync(bin, ["--version"]).stdout);
+    const knowsSync = minorVersionOf(bin) >= 10;
     const settings = [
       `store_dir: ${JSON.stringify(this.storeDir)}`,
       // Each bounded stream reserves its bound, which would otherwise be checked against the free disk.
@@ -48,7 +53,9 @@ export class NatsServer {
     ];
     const file = join(this.dir, "nats.conf");
     writeFileSync(file, `${conf.join("\n")}\n`);
-    this.child = new Child(this.scope, bin, ["-c", file], { env: this.env });
+    this.#earlierLog = this.log;
+    const env = this.clustered ? clusteredBrokerEnv(bin) : {};
+    this.child = new Child(this.scope, bin, ["-c", file], { env });
     await this.child.printed(/Server is ready/);
     return this;
   }
