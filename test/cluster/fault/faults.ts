@@ -1,55 +1,54 @@
-import { STREAMS, until } from "../support.js";
+import { STREAMS } from "../support.js";
+import { BUCKET_STREAM, INTAKE_STREAM } from "./board/workload.js";
+import { leaderOf } from "./brokers.js";
+
+/** The chat log is in twice, since every chat call depends on it. */
+const TARGETS = [STREAMS[0], ...STREAMS, BUCKET_STREAM, INTAKE_STREAM];
 
 /**
- * Each fault starts itself and gives its cure. `world` is {cluster, manager, replicas, uplinks, random}, where
- * `uplinks` has, for each replica, its proxies to the brokers. Appends must go on before the cure.
+ * Each fault chooses its target in a World, and gives {strike, cure}. The callers must get on between the two.
+ * `sparesBrokers` says that the cluster itself stays healthy.
  */
 export const FAULTS = {
-  async "kill a replica"({ replicas, random }) {
-    const replica = random.pick(replicas);
-    await replica.child.kill();
-    return () => replica.start();
-  },
-
-  async "kill a stream's leader"(world) {
-    const leader = await leaderOf(world, world.random.pick([STREAMS[0], ...STREAMS]));
-    await leader.kill();
-    return () => leader.start();
-  },
-
-  /** It thaws believing that it still leads, with the requests of its time away waiting for it. */
-  async "freeze a broker"(world) {
-    const { child } = await leaderOf(world, world.random.pick([STREAMS[0], ...STREAMS]));
-    child.signal("SIGSTOP");
-    return () => child.signal("SIGCONT");
-  },
-
-  async "cut a link"(world) {
-    const { cluster, uplinks, random } = world;
-    const leader = cluster.servers.indexOf(await leaderOf(world, STREAMS[0]));
-    const [follower, proxies] = [(leader + 1 + random.below(2)) % 3, random.pick(uplinks)];
-    const cuts = [
-      () => cluster.cut(leader),
-      () => cluster.cut(leader, follower),
-      () => proxies.map((proxy) => proxy.cut()),
-    ];
-    random.pick(cuts)();
-    return () => {
-      cluster.mend();
-      for (const proxy of proxies) proxy.mend();
+  "kill a replica of each service"({ chats, boards, random }) {
+    const replicas = [random.pick(chats), random.pick(boards)];
+    return {
+      sparesBrokers: true,
+      strike: () => Promise.all(replicas.map(({ child }) => child.kill())),
+      cure: () => Promise.all(replicas.map((replica) => replica.start())),
     };
   },
 
-  async "stop all brokers"({ cluster }) {
-    await Promise.all(cluster.servers.map((server) => server.kill()));
-    await Promise.all(cluster.servers.map((server) => server.start()));
-    return () => {};
+  async "kill a stream's leader"({ cluster, random }) {
+    const leader = await leaderOf(cluster, random.pick(TARGETS));
+    return { strike: () => leader.kill(), cure: () => leader.start() };
+  },
+
+  /** It thaws believing that it still leads, with the requests of its time away waiting for it. */
+  async "freeze a broker"({ cluster, random }) {
+    const { child } = await leaderOf(cluster, random.pick(TARGETS));
+    return { strike: () => child.signal("SIGSTOP"), cure: () => child.signal("SIGCONT") };
+  },
+
+  async "cut a link"({ cluster, uplinks, random }) {
+    const leader = cluster.servers.indexOf(await leaderOf(cluster, random.pick(TARGETS)));
+    const [follower, proxies] = [(leader + 1 + random.below(2)) % 3, random.pick(uplinks)];
+    return random.pick([
+      { strike: () => cluster.cut(leader), cure: () => cluster.mend() },
+      { strike: () => cluster.cut(leader, follower), cure: () => cluster.mend() },
+      {
+        sparesBrokers: true,
+        strike: () => proxies.map((proxy) => proxy.cut()),
+        cure: () => proxies.map((proxy) => proxy.mend()),
+      },
+    ]);
+  },
+
+  "stop all brokers"({ cluster: { servers } }) {
+    const strike = async () => {
+      await Promise.all(servers.map((server) => server.kill()));
+      await Promise.all(servers.map((server) => server.start()));
+    };
+    return { strike, cure: () => {} };
   },
 };
-
-function leaderOf({ cluster, manager }, stream) {
-  return until(`${stream} has a leader`, async () => {
-    const { leader } = (await manager.streams.info(stream)).cluster;
-    return leader && cluster.named(leader);
-  });
-}

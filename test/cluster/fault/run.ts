@@ -1,65 +1,70 @@
-import { startCluster } from "../../support/nats-cluster.js";
-import { startProxy } from "../../support/proxy.js";
-import { healthIs, managerOf, startReplica } from "../support.js";
-import { MONITORED, settledCopies } from "./copies.js";
-import { saveEvidence, testimony } from "./evidence.js";
+import { basename } from "node:path";
+import { natsServerBin } from "../../support/nats-binary.js";
+import { BoardWorkload } from "./board/workload.js";
+import { criticalErrors, settledCopies } from "./brokers.js";
+import { ChatWorkload } from "./chat/workload.js";
+import { violations } from "./checker.js";
+import { clearEvidence, saveEvidence } from "./evidence.js";
 import { FAULTS } from "./faults.js";
 import { Random } from "./random.js";
-import { BUDGET, Workload } from "./workload.js";
+import { recovered, startWorld } from "./world.js";
 
 /**
- * Runs the workload on three brokers and two replicas, with every fault once in each round, and gives its
- * History. The seed fixes the faults, their targets and each caller's choices, but not the timing.
+ * Runs both services' workloads, with every fault once in each round, and gives {history, found, evidenceDir},
+ * where `found` lists the broken promises. The seed fixes the faults, their targets and each caller's choices,
+ * but not the timing.
  */
-export async function runFaults(scope, { seed, rounds, compareCopies = false, log = () => {} }) {
-  const cluster = await startCluster(scope, { proxied: true, lines: [MONITORED] });
-  const uplinks = await Promise.all(
-    [0, 1].map(() => Promise.all(cluster.servers.map(({ port }) => startProxy(scope, port)))),
-  );
-  const rows = {
-    nats_replicas: 3,
-    room_msgs_cliff: BUDGET.msgs,
-    room_bytes_cliff: BUDGET.bytes,
-    // Pages are deleted, and read from the broker instead of a cache, within even a short run.
-    page_keep_ms: 10_000,
-    cache_bytes_max: 2 * 1024 * 1024,
-  };
-  const replicas = await Promise.all(
-    uplinks.map((proxies) =>
-      startReplica(scope, proxies.map(({ address }) => `nats://${address}`).join(), rows),
-    ),
-  );
-  const random = new Random(seed, "faults");
-  const world = { cluster, replicas, uplinks, random, manager: await managerOf(cluster.servers[0], 1000) };
-
-  const workload = new Workload(scope, seed, replicas);
+export async function runFaults(scope, options) {
+  const { seed, rounds, bin = natsServerBin(), compareCopies = false, log = () => {} } = options;
+  const evidenceDir = clearEvidence(`${basename(bin)}-${seed}`);
+  const world = await startWorld(scope, bin, new Random(seed, "faults"));
+  const [chat, board] = [new ChatWorkload(scope, seed, world), new BoardWorkload(scope, seed, world)];
+  const history = { faults: [], chat: chat.history, board: board.history, copies: {}, criticalErrors: [] };
+  const run = { world, chat, board, history, log };
+  let stall;
   try {
-    await strike(world, workload, rounds, log);
-  } catch (cause) {
-    const dir = saveEvidence(seed, workload.history, await testimony(world));
-    throw new Error(`the run did not finish; see ${dir}`, { cause });
+    await recovered(world);
+    await Promise.all([chat.start(), board.start()]);
+    await runHealthy(run);
+    for (let round = 0; round < rounds; round++) {
+      for (const name of world.random.shuffled(Object.keys(FAULTS))) await runFault(run, name);
+    }
+    log("read everything back");
+    await Promise.all([chat.finish(), board.finish()]);
+    if (compareCopies) {
+      await Promise.all([...world.chats, ...world.boards].map(({ child }) => child.kill()));
+      history.copies = await settledCopies(world.cluster);
+    }
+  } catch (error) {
+    stall = error;
   }
-  if (compareCopies) {
-    await Promise.all(replicas.map(({ child }) => child.kill()));
-    workload.history.copies = await settledCopies(cluster);
-  }
-  return workload.history;
+  history.criticalErrors = criticalErrors(world.cluster);
+  const found = stall ? [] : violations(history);
+  if (stall || found.length > 0) await saveEvidence(evidenceDir, { violations: found, ...history }, world);
+  if (!stall) return { history, found, evidenceDir };
+  const facts = [`after "${history.faults.at(-1)?.name ?? "the start"}"`, stall.message];
+  throw new Error([...facts, ...history.criticalErrors.slice(0, 1), `see ${evidenceDir}`].join("; "), {
+    cause: stall,
+  });
 }
 
-async function strike(world, workload, rounds, log) {
-  const { random, replicas } = world;
-  await workload.start();
-  await workload.progress();
-  for (let round = 0; round < rounds; round++) {
-    for (const [name, inject] of random.shuffled(Object.entries(FAULTS))) {
-      log(name);
-      const cure = await inject(world);
-      await workload.progress();
-      await cure();
-      for (const replica of replicas) await healthIs(replica, "SERVING");
-      await workload.progress();
-    }
-  }
-  log("read everything back");
-  await workload.finish();
+async function runFault(run, name) {
+  const { world, chat, board, history, log } = run;
+  const { strike, cure, sparesBrokers } = await FAULTS[name](world);
+  if (!sparesBrokers) await board.endHealthySpell();
+  await chat.sendLargeBodies();
+  log(name);
+  history.faults.push({ name, chatTick: chat.history.tick() });
+  await strike();
+  await Promise.all([chat.progress(), board.progress()]);
+  log("cure it");
+  await cure();
+  await runHealthy(run);
+}
+
+/** Waits until all is well again, and lets the callers get on for a while. */
+async function runHealthy({ world, chat, board, log }) {
+  await recovered(world);
+  log("all is healthy");
+  await Promise.all([chat.progress(), board.beginHealthySpell().then(() => board.progress())]);
 }

@@ -1,22 +1,27 @@
-import { Command, InvalidArgumentError } from "commander";
+import { execFileSync } from "node:child_process";
+import { Command, InvalidArgumentError, Option } from "commander";
+import { brokerBin, natsServerBin } from "../../support/nats-binary.js";
 import { Scope } from "../../support/scope.js";
-import { violations } from "./checker.js";
-import { saveEvidence } from "./evidence.js";
 import { runFaults } from "./run.js";
-
-const VIOLATIONS_SHOWN = 10;
 
 const options = new Command("npm run soak --")
   .description("Runs the cluster fault test over many seeds.")
+  .addOption(
+    new Option("--broker <age>", "which nats-server, if not that of npm test").choices(["newest", "oldest"]),
+  )
   .option("--first <seed>", "the first seed", positive, 1)
   .option("--seeds <count>", "how many seeds", positive, 10)
-  .option("--rounds <count>", "how often each fault strikes in a run", positive, 3)
+  .option("--rounds <count>", "how often each fault strikes in a run", positive, 1)
+  .option("--verbose", "print each step, and the whole of an error")
   .parse()
   .opts();
 
 const scope = new Scope();
 for (const signal of ["SIGINT", "SIGTERM"])
   process.on(signal, () => scope.close().then(() => process.exit(1)));
+
+const bin = options.broker ? brokerBin(options.broker) : natsServerBin();
+console.log(`${execFileSync(bin, ["--version"])}`.trim());
 
 const failed = [];
 for (let seed = options.first; seed < options.first + options.seeds; seed++) {
@@ -30,25 +35,41 @@ async function passes(seed) {
   const log = (text) =>
     console.log(`seed ${seed}, ${Math.round((Date.now() - startedMs) / 1000)} s: ${text}`);
   try {
-    const history = await runFaults(scope, { seed, rounds: options.rounds, compareCopies: true, log });
-    const found = violations(history);
-    log(`${summaryOf(history)}; ${found.length} violations`);
-    for (const { rule, place, problem } of found.slice(0, VIOLATIONS_SHOWN))
-      log(`${rule}: in ${place}, ${problem}`);
-    if (found.length > 0) log(`the history is in ${saveEvidence(seed, history)}`);
-    return found.length === 0;
+    const run = {
+      seed,
+      bin,
+      rounds: options.rounds,
+      compareCopies: true,
+      log: options.verbose ? log : undefined,
+    };
+    const { history, found, evidenceDir } = await runFaults(scope, run);
+    if (found.length === 0) {
+      log(`passed; ${summaryOf(history)}`);
+      return true;
+    }
+    const [{ rule, place, problem }] = found;
+    log(`FAILED; violation 1 of ${found.length} is "${rule}": in ${place}, ${problem}; see ${evidenceDir}`);
+    return false;
   } catch (error) {
-    console.error(error);
+    log(`FAILED; ${error.message}`);
+    if (options.verbose) console.error(error);
     return false;
   } finally {
     await scope.close();
   }
 }
 
-function summaryOf({ appends, cursors, rooms }) {
-  const count = (wanted) => `${appends.filter(({ outcome }) => outcome === wanted).length} ${wanted}`;
-  const outcomes = ["stored", "refused", "unknown"].map(count).join(", ");
-  return `appends ${outcomes}; ${cursors.length} acks; ${Object.keys(rooms).length} rooms`;
+function summaryOf({ chat, board }) {
+  const stored = chat.appends.filter(({ outcome }) => outcome === "stored").length;
+  const durable = board.posts.filter(({ ordinal }) => ordinal).length;
+  const listed = new Set(board.lists[0].map(({ id }) => id));
+  const takenIn = board.published.filter(({ id }) => listed.has(id)).length;
+  const healthy = board.published.filter((post) => post.healthy).length;
+  return [
+    `${stored} of ${chat.appends.length} appends stored`,
+    `${durable} of ${board.posts.length} gRPC posts durable`,
+    `${takenIn} of ${board.published.length} NATS posts stored (${healthy} had to be)`,
+  ].join(", ");
 }
 
 function positive(text) {

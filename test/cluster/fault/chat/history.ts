@@ -6,10 +6,10 @@ export function idOf(body) {
 }
 
 /**
- * What the callers of one run saw, as plain data for the checker. `start` and `end` are ticks of one
+ * What chat-store's callers saw in one run, as plain data for the checker. `start` and `end` are ticks of one
  * counter, so a call whose `end` is below another's `start` was answered before the other was made.
  */
-export class History {
+export class ChatHistory {
   /** {room, id, bytes, start, end, outcome: "stored" | "refused" | "unknown", seq?, reason?} */
   appends = [];
   /** {room, start, end, headSeq} */
@@ -23,8 +23,6 @@ export class History {
    * `inboxes` names the members whose inbox lists the room.
    */
   rooms = {};
-  /** For each stream, by name, a description of each broker's copy at the end. */
-  copies = {};
   #clock = 0;
 
   /** `budget` is {msgs, bytes}, for each room. */

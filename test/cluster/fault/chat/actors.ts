@@ -1,13 +1,11 @@
 import { setTimeout as delay } from "node:timers/promises";
 import { isRefusal, Refusal } from "@postroom/shared/refusal";
+import { despiteOutages, isOutage, soon } from "../callers.js";
 import { idOf } from "./history.js";
 
 const FULL = ["ROOM_MSGS_CLIFF", "ROOM_BYTES_CLIFF"];
 export const ACKERS = ["ann", "ben"];
 export const MOVERS = ["cat", "dan", "eve"];
-
-const CALL_MS_MAX = 5000;
-const [DEADLINE_EXCEEDED, UNAVAILABLE, CANCELLED] = [4, 14, 1];
 
 /*
  * Each actor gives one step of a caller, which the workload repeats. Those on a ChatClient must never see
@@ -34,14 +32,14 @@ export function keylessWriter({ history, random, replicas }, series) {
   return async () => {
     const message = newMessage(series.current, series, random);
     const answer = random.pick(replicas).chat.append(message, soon());
-    await recordAppend(history, message, answer, (error) => isRefusal(error, ...FULL) || isOutage(error));
+    await recordAppend(history, message, answer, (error) => isRefusal(error, ...FULL) || isSetback(error));
     await delay(random.below(series.pauseMsMax));
   };
 }
 
 /** Reads a room's head on one replica, then acks near it, often behind the cursor, on either. */
 export function acker({ history, random, replicas }, series) {
-  return despiteOutages(async () => {
+  return despiteSetbacks(async () => {
     await delay(random.below(40));
     const room = series.current;
     const start = history.tick();
@@ -55,7 +53,7 @@ export function acker({ history, random, replicas }, series) {
 
 /** Joins and leaves, which change a member's inbox in a separate write from the room's. */
 export function mover({ random, replicas }, series) {
-  return despiteOutages(async () => {
+  return despiteSetbacks(async () => {
     await delay(random.below(400));
     const move = random.pick(replicas).chat[random.pick(["joinRoom", "leaveRoom"])];
     await move({ room: series.current, member: random.pick(MOVERS) }, soon());
@@ -64,7 +62,7 @@ export function mover({ random, replicas }, series) {
 
 /** Subscribes from somewhere in a room, and takes a few frames exactly as they come. */
 export function subscriber({ history, random, replicas }, series) {
-  return despiteOutages(async () => {
+  return despiteSetbacks(async () => {
     await delay(random.below(100));
     const [room, { chat, address }] = [series.current, random.pick(replicas)];
     const afterSeq = random.below((await chat.getRoom({ room }, soon())).room.headSeq + 1);
@@ -89,7 +87,7 @@ export async function recordAck(history, { chat }, room, member, asked) {
 }
 
 /** Gives the error, if the append failed with one that is `expected`. */
-async function recordAppend(history, { room, body }, answer, expected) {
+export async function recordAppend(history, { room, body }, answer, expected) {
   const call = { room, id: idOf(body), bytes: body.length, start: history.tick() };
   try {
     const { seq } = await answer;
@@ -103,18 +101,15 @@ async function recordAppend(history, { room, body }, answer, expected) {
   }
 }
 
-function newMessage(room, series, random) {
-  return { room, kind: 1, sender: "alice", body: random.bytes(random.pick(series.bodySizes)) };
+export function newMessage(room, { bodySizes }, random) {
+  return { room, kind: 1, sender: "alice", body: random.bytes(random.pick(bodySizes)) };
 }
 
-function soon() {
-  return { deadline: Date.now() + CALL_MS_MAX, waitForReady: false };
+/** An outage, or races that rivals kept winning. */
+function isSetback(error) {
+  return isOutage(error) || isRefusal(error, "CHAT_RETRY");
 }
 
-function isOutage(error) {
-  return [DEADLINE_EXCEEDED, UNAVAILABLE, CANCELLED].includes(error.code) || isRefusal(error, "CHAT_RETRY");
-}
-
-function despiteOutages(step) {
-  return () => step().catch((error) => isOutage(error) || Promise.reject(error));
+function despiteSetbacks(step) {
+  return despiteOutages(step, isSetback);
 }

@@ -1,28 +1,37 @@
+import { PAGE_SUBJECT } from "@postroom/chat-store/storage/jetstream/subjects";
 import { ChatClient } from "@postroom/client";
-import { until } from "../support.js";
+import { until } from "../../support.js";
+import { Callers } from "../callers.js";
+import { Random } from "../random.js";
 import {
   ACKERS,
   acker,
   keylessWriter,
   MOVERS,
   mover,
+  newMessage,
   recordAck,
+  recordAppend,
   retryingWriter,
   subscriber,
 } from "./actors.js";
-import { History, idOf } from "./history.js";
-import { Random } from "./random.js";
+import { ChatHistory, idOf } from "./history.js";
 import { RoomSeries } from "./room-series.js";
 
 const MIB = 1024 * 1024;
 export const BUDGET = { msgs: 1000, bytes: 4 * MIB };
+/** The largest body that the shipped conf allows. */
+export const LARGE_BYTES = MIB;
+/** Only a large body fills a page this far. */
+const FULL_PAGE_BYTES = 200_000;
+const PAGE_WAIT_MS_MAX = 90_000;
 
 /** The first fills by count and the second by bytes. Both go through many checkpoints on the way. */
 const SHAPES = [
   { prefix: "chatter", bodySizes: [16, 100, 1000], burstMax: 12, pauseMsMax: 40 },
   {
     prefix: "files",
-    bodySizes: [16, 5000, 5000, 70_000, 70_000, 300_000, MIB],
+    bodySizes: [16, 5000, 5000, 70_000, 70_000, 300_000, LARGE_BYTES],
     burstMax: 1,
     pauseMsMax: 600,
   },
@@ -31,20 +40,24 @@ const INBOXES = ["inbox 0", "inbox 1"];
 /** Appends that show the store to be working. */
 const PROGRESS_APPENDS = 150;
 
-/** Concurrent writers, ackers and subscribers on all replicas, and the History of what they see. */
-export class Workload {
-  history = new History(BUDGET);
+/** Concurrent writers, ackers and subscribers on all replicas, and the history of what they see. */
+export class ChatWorkload {
+  history = new ChatHistory(BUDGET);
   #seed;
   #replicas;
   #clients;
   /** One client for each replica alone. */
   #readers;
   #series;
-  #actors = [];
-  #stopping = false;
-  #failure;
+  /** A room for the large bodies of each fault. */
+  #largeSeries;
+  #callers;
+  #broker;
+  /** A connection that sees pages on their way to the brokers. */
+  #tap;
 
-  constructor(scope, seed, replicas) {
+  constructor(scope, seed, { chats: replicas, cluster }) {
+    this.#broker = cluster.servers[0];
     this.#seed = seed;
     this.#replicas = replicas;
     const addresses = replicas.map(({ address }) => address);
@@ -53,21 +66,24 @@ export class Workload {
     );
     this.#readers = addresses.map((address) => new ChatClient({ address, timeoutMs: 120_000 }));
     this.#series = SHAPES.map((shape) => new RoomSeries(this.#clients[0], INBOXES, shape));
-    scope.defer(() => {
-      this.#stopping = true;
-      return Promise.all([...this.#clients, ...this.#readers].map((client) => client.close()));
+    this.#largeSeries = new RoomSeries(this.#clients[0], INBOXES, {
+      prefix: "large",
+      bodySizes: [LARGE_BYTES],
     });
+    scope.defer(() => Promise.all([...this.#clients, ...this.#readers].map((client) => client.close())));
+    this.#callers = new Callers(scope);
   }
 
   async start() {
+    this.#tap = await this.#broker.connect();
     for (const series of this.#series) await series.moveOn(undefined);
     for (const [index, client] of this.#clients.entries()) {
-      this.#watch(this.#followInbox(client, INBOXES[index]));
+      this.#callers.guard(this.#followInbox(client, INBOXES[index]));
       for (const series of this.#series) {
         for (const actor of [retryingWriter, keylessWriter, acker, mover, subscriber]) {
           const random = new Random(this.#seed, `${actor.name} ${series.prefix} ${index}`);
           const step = actor({ history: this.history, replicas: this.#replicas, random, client }, series);
-          this.#actors.push(this.#watch(this.#repeat(step)));
+          this.#callers.repeat(step);
         }
       }
     }
@@ -78,14 +94,31 @@ export class Workload {
     const { appends } = this.history;
     const [from, now] = [appends.length, this.history.tick()];
     const fresh = ({ start, outcome }) => start > now && outcome === "stored";
-    return this.#until("appends go on", () => appends.slice(from).filter(fresh).length >= PROGRESS_APPENDS);
+    return this.#callers.until(
+      "appends go on",
+      () => appends.slice(from).filter(fresh).length >= PROGRESS_APPENDS,
+    );
+  }
+
+  /** Starts to append large bodies through both replicas, and returns while their pages are being written. */
+  async sendLargeBodies() {
+    const series = this.#largeSeries;
+    await series.moveOn(series.current);
+    const random = new Random(this.#seed, series.current);
+    const pages = this.#tap.subscribe(PAGE_SUBJECT, { timeout: PAGE_WAIT_MS_MAX });
+    await this.#tap.flush();
+    for (const client of [...this.#clients, random.pick(this.#clients)]) {
+      const message = newMessage(series.current, series, random);
+      this.#callers.add(recordAppend(this.history, message, client.append(message), () => false));
+    }
+    for await (const { data } of pages) if (data.length >= FULL_PAGE_BYTES) break;
   }
 
   /** Stops the actors, and adds to the history what every replica now holds. */
   async finish() {
-    this.#stopping = true;
-    await Promise.all(this.#actors);
-    for (const room of this.#series.flatMap(({ names }) => names)) await this.#readOut(room);
+    await this.#callers.stop();
+    for (const room of [...this.#series, this.#largeSeries].flatMap(({ names }) => names))
+      await this.#readOut(room);
     const { reads, rooms } = this.history;
     for (const member of [...MOVERS, ...INBOXES]) {
       for await (const { room } of this.#readers[0].listInbox({ member })) rooms[room].inboxes.push(member);
@@ -93,7 +126,9 @@ export class Workload {
     const lengths = Object.values(rooms).reduce((sum, { log }) => sum + log.length, 0);
     const readBy = (member) =>
       reads.filter(({ reader }) => reader === member).reduce((sum, { seen }) => sum + seen.length, 0);
-    await this.#until("the inboxes catch up", () => INBOXES.every((member) => readBy(member) >= lengths));
+    await this.#callers.until("the inboxes catch up", () =>
+      INBOXES.every((member) => readBy(member) >= lengths),
+    );
   }
 
   async #readOut(room) {
@@ -128,20 +163,5 @@ export class Workload {
       if (!seeIn.has(room)) seeIn.set(room, this.history.reading(member, room, 0, true));
       seeIn.get(room)(message);
     }
-  }
-
-  async #repeat(step) {
-    while (!this.#stopping) await step();
-  }
-
-  #watch(actor) {
-    return actor.catch((error) => {
-      this.#failure ??= error;
-    });
-  }
-
-  async #until(what, condition) {
-    await until(what, () => this.#failure ?? condition());
-    if (this.#failure) throw this.#failure;
   }
 }

@@ -1,0 +1,65 @@
+import { until } from "../support.js";
+
+const CALL_MS_MAX = 5000;
+const [DEADLINE_EXCEEDED, UNAVAILABLE, CANCELLED] = [4, 14, 1];
+
+/** Callers that run side by side. The first error of any of them fails the next wait. */
+export class Callers {
+  stopping = false;
+  #loops = [];
+  #failure;
+
+  constructor(scope) {
+    scope.defer(() => {
+      this.stopping = true;
+    });
+  }
+
+  /** Runs `step` again and again, until `stop`. */
+  repeat(step) {
+    const loop = async () => {
+      while (!this.stopping) await step();
+    };
+    this.add(loop());
+  }
+
+  /** Takes in work that `stop` waits for. */
+  add(work) {
+    this.#loops.push(this.guard(work));
+  }
+
+  /** Gives the result of `work`, or nothing if it fails, in which case the next wait does. */
+  guard(work) {
+    return work.catch((error) => {
+      this.#failure ??= error;
+    });
+  }
+
+  async until(what, condition) {
+    await until(what, () => this.#failure ?? condition());
+    if (this.#failure) throw this.#failure;
+  }
+
+  async stop() {
+    this.stopping = true;
+    let stopped = false;
+    Promise.all(this.#loops).then(() => {
+      stopped = true;
+    });
+    await this.until("the callers stop", () => stopped);
+  }
+}
+
+/** Options for a stock client's call that fails instead of waiting out a fault. */
+export function soon() {
+  return { deadline: Date.now() + CALL_MS_MAX, waitForReady: false };
+}
+
+export function isOutage(error) {
+  return [DEADLINE_EXCEEDED, UNAVAILABLE, CANCELLED].includes(error.code);
+}
+
+/** A step that an outage only cuts short. */
+export function despiteOutages(step, expected = isOutage) {
+  return () => step().catch((error) => (expected(error) ? undefined : Promise.reject(error)));
+}
