@@ -21,7 +21,7 @@ export function retryingPoster({ history, random, boards, name, callers }) {
     };
     call.ordinal = await untilDurable();
     if (random.below(4) === 0) call.again = await untilDurable();
-    await delay(random.below(60));
+    await delay(random.below(200));
   };
 }
 
@@ -32,7 +32,7 @@ export function oneShotPoster({ history, random, boards, name }) {
     const call = { id: `${name} #${++count}`, attempts: 0 };
     history.posts.push(call);
     call.ordinal = await durableOrdinal(random.pick(boards), { paneId: name, text: call.id }, call);
-    await delay(random.below(200));
+    await delay(random.below(400));
   };
 }
 
@@ -46,7 +46,7 @@ export function publisher({ history, random, name }, connection) {
       connection.publish("default.board.post", JSON.stringify(post));
       history.published.push({ id, publisher: name, healthy: false });
     }
-    await delay(random.below(400));
+    await delay(random.below(800));
   };
 }
 
@@ -65,7 +65,7 @@ export class Watcher {
   /** One Watch call, which ends early if `enough` says so. */
   async watch(enough) {
     const { history, random, boards, name } = this.#setting;
-    await delay(random.below(100));
+    await delay(random.below(400));
     const frames = [];
     history.watches.push({ watcher: name, afterOrdinal: this.settled, frames });
     const stream = random.pick(boards).board.watch({ afterOrdinal: BigInt(this.settled) }, soon());

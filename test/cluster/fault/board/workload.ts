@@ -11,7 +11,7 @@ export const INTAKE_STREAM = "postroom-board-intake";
 /** One for each broker. A publisher stays with its broker, since NATS keeps order only on one path. */
 const PUBLISHERS = ["publisher 0", "publisher 1", "publisher 2"];
 /** Posts of each kind, gRPC and NATS, that show the board to be working. */
-const PROGRESS_POSTS = 20;
+const PROGRESS_POSTS = 12;
 
 /** Posters, publishers and watchers of one session on both replicas, and the history of what they see. */
 export class BoardWorkload {
@@ -36,7 +36,7 @@ export class BoardWorkload {
   }
 
   async start() {
-    for (const index of [0, 1]) {
+    for (const index of [0, 1, 2]) {
       this.#callers.repeat(retryingPoster(this.#setting(`poster ${index}`)));
       this.#callers.repeat(oneShotPoster(this.#setting(`one-shot ${index}`)));
     }

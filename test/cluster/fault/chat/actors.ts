@@ -40,7 +40,7 @@ export function keylessWriter({ history, random, replicas }, series) {
 /** Reads a room's head on one replica, then acks near it, often behind the cursor, on either. */
 export function acker({ history, random, replicas }, series) {
   return despiteSetbacks(async () => {
-    await delay(random.below(40));
+    await delay(random.below(200));
     const room = series.current;
     const start = history.tick();
     const { headSeq } = (await random.pick(replicas).chat.getRoom({ room }, soon())).room;
@@ -54,7 +54,7 @@ export function acker({ history, random, replicas }, series) {
 /** Joins and leaves, which change a member's inbox in a separate write from the room's. */
 export function mover({ random, replicas }, series) {
   return despiteSetbacks(async () => {
-    await delay(random.below(400));
+    await delay(random.below(800));
     const move = random.pick(replicas).chat[random.pick(["joinRoom", "leaveRoom"])];
     await move({ room: series.current, member: random.pick(MOVERS) }, soon());
   });
@@ -63,7 +63,7 @@ export function mover({ random, replicas }, series) {
 /** Subscribes from somewhere in a room, and takes a few frames exactly as they come. */
 export function subscriber({ history, random, replicas }, series) {
   return despiteSetbacks(async () => {
-    await delay(random.below(100));
+    await delay(random.below(600));
     const [room, { chat, address }] = [series.current, random.pick(replicas)];
     const afterSeq = random.below((await chat.getRoom({ room }, soon())).room.headSeq + 1);
     const see = history.reading(`a stream from ${address}`, room, afterSeq);

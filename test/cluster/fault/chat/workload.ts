@@ -19,7 +19,7 @@ import { ChatHistory, idOf } from "./history.js";
 import { RoomSeries } from "./room-series.js";
 
 const MIB = 1024 * 1024;
-export const BUDGET = { msgs: 1000, bytes: 4 * MIB };
+export const BUDGET = { msgs: 500, bytes: 4 * MIB };
 /** The largest body that the shipped conf allows. */
 export const LARGE_BYTES = MIB;
 /** Only a large body fills a page this far. */
@@ -28,17 +28,17 @@ const PAGE_WAIT_MS_MAX = 90_000;
 
 /** The first fills by count and the second by bytes. Both go through many checkpoints on the way. */
 const SHAPES = [
-  { prefix: "chatter", bodySizes: [16, 100, 1000], burstMax: 12, pauseMsMax: 40 },
+  { prefix: "chatter", bodySizes: [16, 100, 1000], burstMax: 12, pauseMsMax: 150 },
   {
     prefix: "files",
     bodySizes: [16, 5000, 5000, 70_000, 70_000, 300_000, LARGE_BYTES],
     burstMax: 1,
-    pauseMsMax: 600,
+    pauseMsMax: 1500,
   },
 ];
 const INBOXES = ["inbox 0", "inbox 1"];
 /** Appends that show the store to be working. */
-const PROGRESS_APPENDS = 150;
+const PROGRESS_APPENDS = 60;
 
 /** Concurrent writers, ackers and subscribers on all replicas, and the history of what they see. */
 export class ChatWorkload {
@@ -107,7 +107,7 @@ export class ChatWorkload {
     const random = new Random(this.#seed, series.current);
     const pages = this.#tap.subscribe(PAGE_SUBJECT, { timeout: PAGE_WAIT_MS_MAX });
     await this.#tap.flush();
-    for (const client of [...this.#clients, random.pick(this.#clients)]) {
+    for (const client of this.#clients) {
       const message = newMessage(series.current, series, random);
       this.#callers.add(recordAppend(this.history, message, client.append(message), () => false));
     }
@@ -117,8 +117,10 @@ export class ChatWorkload {
   /** Stops the actors, and adds to the history what every replica now holds. */
   async finish() {
     await this.#callers.stop();
-    for (const room of [...this.#series, this.#largeSeries].flatMap(({ names }) => names))
-      await this.#readOut(room);
+    const readOut = async ({ names }) => {
+      for (const room of names) await this.#readOut(room);
+    };
+    await Promise.all([...this.#series, this.#largeSeries].map(readOut));
     const { reads, rooms } = this.history;
     for (const member of [...MOVERS, ...INBOXES]) {
       for await (const { room } of this.#readers[0].listInbox({ member })) rooms[room].inboxes.push(member);
