@@ -10,6 +10,7 @@ import {
   writeFileSync,
 } from "node:fs";
 import { join } from "node:path";
+import { noteBrokerUse } from "./broker-use.js";
 import { cacheDir } from "./scope.js";
 
 const KEYRING = "/usr/share/keyrings/debian-archive-keyring.gpg";
@@ -34,6 +35,7 @@ export function brokerBin(age) {
 
 /** The broker of every test that names none: the newest, or what BROKER or NATS_SERVER_BIN chooses. */
 export function natsServerBin() {
+  noteBrokerUse();
   return process.env.NATS_SERVER_BIN || brokerBin(process.env.BROKER || "newest");
 }
 
