@@ -1,4 +1,4 @@
-import { BoardClient } from "@postroom/client";
+import { until } from "../../support.js";
 import { electionsOf } from "../brokers.js";
 import { Callers } from "../callers.js";
 import { Random } from "../random.js";
@@ -16,7 +16,6 @@ const PROGRESS_POSTS = 12;
 /** Posters, publishers and watchers of one session on both replicas, and the history of what they see. */
 export class BoardWorkload {
   history = new BoardHistory();
-  #scope;
   #seed;
   #world;
   #callers;
@@ -29,7 +28,6 @@ export class BoardWorkload {
   #spell;
 
   constructor(scope, seed, world) {
-    this.#scope = scope;
     this.#seed = seed;
     this.#world = world;
     this.#callers = new Callers(scope);
@@ -89,7 +87,7 @@ export class BoardWorkload {
     await this.endHealthySpell();
     await this.#callers.stop();
     await this.#fallQuiet();
-    for (const { address } of this.#world.boards) this.history.lists.push(await this.#listOn(address));
+    for (const { board } of this.#world.boards) this.history.lists.push(await this.#listOn(board));
     const last = this.history.lists[0].at(-1).ordinal;
     for (const watcher of this.#watchers) {
       await this.#watchUntil("a watcher reaches the end", watcher, () => watcher.settled >= last);
@@ -115,11 +113,14 @@ export class BoardWorkload {
     return this.#callers.until(what, () => enough() || this.#callers.guard(watcher.watch(enough)));
   }
 
-  async #listOn(address) {
-    const client = new BoardClient({ address, timeoutMs: 120_000 });
-    this.#scope.defer(() => client.close());
+  async #listOn(board) {
     const list = [];
-    for await (const post of client.listPosts()) list.push(entryOf(post));
+    for (let more = true; more; ) {
+      const request = { afterOrdinal: BigInt(list.at(-1)?.ordinal ?? 0), limit: 1000 };
+      const page = await until("a page is listed", () => board.listPosts(request));
+      list.push(...page.posts.map(entryOf));
+      more = page.hasMore;
+    }
     return list;
   }
 

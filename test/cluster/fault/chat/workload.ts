@@ -1,5 +1,6 @@
 import { PAGE_SUBJECT } from "@postroom/chat-store/storage/jetstream/subjects";
 import { ChatClient } from "@postroom/client";
+import pLimit from "p-limit";
 import { until } from "../../support.js";
 import { Callers } from "../callers.js";
 import { Random } from "../random.js";
@@ -36,6 +37,7 @@ const SHAPES = [
     pauseMsMax: 1500,
   },
 ];
+const ROOMS_READ_AT_ONCE = 8;
 const INBOXES = ["inbox 0", "inbox 1"];
 /** Appends that show the store to be working. */
 const PROGRESS_APPENDS = 60;
@@ -117,10 +119,8 @@ export class ChatWorkload {
   /** Stops the actors, and adds to the history what every replica now holds. */
   async finish() {
     await this.#callers.stop();
-    const readOut = async ({ names }) => {
-      for (const room of names) await this.#readOut(room);
-    };
-    await Promise.all([...this.#series, this.#largeSeries].map(readOut));
+    const names = [...this.#series, this.#largeSeries].flatMap((series) => series.names);
+    await pLimit(ROOMS_READ_AT_ONCE).map(names, (room) => this.#readOut(room));
     const { reads, rooms } = this.history;
     for (const member of [...MOVERS, ...INBOXES]) {
       for await (const { room } of this.#readers[0].listInbox({ member })) rooms[room].inboxes.push(member);
