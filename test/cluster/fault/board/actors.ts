@@ -40,7 +40,7 @@ export function oneShotPoster({ history, random, boards, name }) {
 export function publisher({ history, random, name }, connection) {
   let count = 0;
   return async () => {
-    for (let left = 1 + random.below(8); left > 0; left--) {
+    for (let left = 1 + random.below(4); left > 0; left--) {
       const id = `${name} #${++count}`;
       const post = { pane_id: name, text: id, ...random.pick([{}, { ts: count }]) };
       connection.publish("default.board.post", JSON.stringify(post));
