@@ -105,7 +105,7 @@ test("each bad request gets its refusal and writes nothing", async ({ scope }) =
   await board.post({ text: "12345678" });
   const refused = (call, reason, metadata) => expect(call).rejects.toMatchObject({ reason, metadata });
 
-  await refused(board.post({}, "a.b"), "INVALID_FIELD", { field: "session" });
+  await refused(board.post({}, "a..b"), "INVALID_FIELD", { field: "session" });
   await refused(client.getStats({ session: "x".repeat(65) }), "INVALID_FIELD", { field: "session" });
   await refused(client.post({}), "INVALID_FIELD", { field: "post" });
   await refused(board.post({ kind: "k".repeat(1025) }), "INVALID_FIELD", {

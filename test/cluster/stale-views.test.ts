@@ -1,4 +1,4 @@
-import { FEED, PAGE_STREAM } from "@postroom/chat-store/storage/jetstream/subjects";
+import { NEWS, PAGE_STREAM } from "@postroom/chat-store/storage/jetstream/subjects";
 import { expect } from "vitest";
 import { follow, message } from "../chat/support.js";
 import { startNats } from "../support/nats-server.js";
@@ -24,7 +24,7 @@ async function tappedPair(scope, rows = {}) {
 }
 
 const withoutNews = (kind) => (frame) =>
-  frame.subject.startsWith(`${FEED}.${kind}`) ? undefined : frame.bytes;
+  frame.subject.startsWith(`${NEWS}.${kind}`) ? undefined : frame.bytes;
 
 test("a read passes over brokers that answer from the past, or with no leader", async ({ scope }) => {
   const { tap, near, far } = await tappedPair(scope);

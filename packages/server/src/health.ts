@@ -2,12 +2,16 @@ import type { Server } from "@grpc/grpc-js";
 import { HealthImplementation } from "grpc-health-check";
 import type { Logger } from "pino";
 
+const CAUSES_LOGGED_MAX = 32;
+
 /** grpc.health.v1, answering alike for the empty name and for the service's full name. */
 export class Health {
   readonly #checks = new HealthImplementation();
   readonly #log: Logger;
   readonly #parts = new Map<string, boolean>();
   readonly #published = new Map<string, boolean>();
+  /** The causes logged since the service last served. */
+  readonly #logged = new Set<string>();
   #service = "";
   #problem: string | undefined;
   #stopping = false;
@@ -20,10 +24,15 @@ export class Health {
     return this.#problem === undefined && !this.#stopping;
   }
 
-  /** Says what keeps the service from doing its job, or that nothing does. A change is logged. */
+  /** Says what keeps the service from doing its job, or that nothing does. Each new cause is logged. */
   report(problem: string | undefined): void {
-    if (problem && !this.#problem) this.#log.error({ problem }, "not serving");
-    if (!problem && this.#problem) this.#log.info("serving again");
+    if (!problem) {
+      if (this.#problem) this.#log.info("serving again");
+      this.#logged.clear();
+    } else if (!this.#logged.has(problem) && this.#logged.size < CAUSES_LOGGED_MAX) {
+      this.#logged.add(problem);
+      this.#log.error({ problem }, "not serving");
+    }
     this.#problem = problem;
     this.#publish();
   }

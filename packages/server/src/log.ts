@@ -1,3 +1,5 @@
+import { Console } from "node:console";
+import { Writable } from "node:stream";
 import { type Level, type Logger, pino } from "pino";
 
 /** JSON lines on standard output. A line that cannot be written, as on a full disk, is dropped. */
@@ -13,4 +15,16 @@ export function createLog(service: string, level: Level): Logger {
     options,
     process.stdout.on("error", () => {}),
   );
+}
+
+/**
+ * Silences `console` until the result is called. Libraries print to it what they cannot handle, which may be
+ * raw traffic with users' text in it. Every failure that matters reaches the log by another way.
+ */
+export function muteConsole(): () => void {
+  const original = globalThis.console;
+  globalThis.console = new Console(new Writable({ write: (_chunk, _encoding, done) => done() }));
+  return () => {
+    globalThis.console = original;
+  };
 }

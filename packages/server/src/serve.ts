@@ -1,4 +1,5 @@
 import type { ConfiguredService } from "./configure.js";
+import { muteConsole } from "./log.js";
 import { type RunningService, startService } from "./start-service.js";
 
 /** Runs services until a signal, or a fault that one of them cannot outlive, and then stops them all. */
@@ -15,11 +16,12 @@ export async function serve(services: readonly ConfiguredService[]): Promise<voi
     if (!services.some(({ conf }) => conf.auth_tokens_file)) end();
     else for (const service of running) service.reloadTokens();
   });
+  const restoreConsole = muteConsole();
   try {
     for (const service of services) running.push(await startService(service, end));
     const fault = await ended;
     if (fault) throw fault;
   } finally {
-    await Promise.all(running.map((service) => service.stop()));
+    await Promise.all(running.map((service) => service.stop())).finally(restoreConsole);
   }
 }

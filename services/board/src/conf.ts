@@ -1,6 +1,7 @@
 import { serverRows } from "@postroom/server/rows";
 import type { Conflict } from "@postroom/shared/conf/load";
 import { type ConfOf, milliseconds, oneOf, path, whole } from "@postroom/shared/conf/values";
+import { sessionPatterns } from "./intake/subjects.js";
 
 const GRPC_BYTES_MAX = 4 * 1024 * 1024;
 /** More than the tags, lengths and numbers of one post or roster entry take on the wire. */
@@ -29,6 +30,7 @@ export const boardRows = {
   upkeep_ms: milliseconds,
   sweep_ms: milliseconds,
   intake_bytes_max: whole(1024),
+  intake_sessions: sessionPatterns,
 };
 
 export type BoardRows = typeof boardRows;

@@ -1,10 +1,11 @@
+import { Link } from "@postroom/broker/link/link";
+import { unsafeVersion } from "@postroom/broker/version";
 import { BoardService } from "@postroom/contracts/board";
 import { sampledGauge } from "@postroom/server/metrics";
 import { routesOf } from "@postroom/server/rpc/handlers";
 import type { Host, OpenService } from "@postroom/server/service";
-import { BrokerLink } from "./broker/link.js";
 import type { BoardConf } from "./conf.js";
-import { startIntake } from "./intake/intake.js";
+import { Intake } from "./intake/intake.js";
 import { HealthTracker } from "./monitoring/health-tracker.js";
 import { boardMetrics } from "./monitoring/metrics.js";
 import { RepeatingTask } from "./monitoring/repeating-task.js";
@@ -19,8 +20,13 @@ import { Sessions } from "./session/sessions.js";
 /** Puts the board's parts together. They are closed in reverse order, also if one fails to open. */
 export async function openBoard(conf: BoardConf, host: Host): Promise<OpenService> {
   const health = new HealthTracker(host, conf.store !== "none");
-  const link = new BrokerLink(conf);
-  const undo: Array<() => Promise<void>> = [() => link.close()];
+  const link = new Link(conf, "postroom-board", {
+    objection: ({ version }) =>
+      conf.nats_replicas > 1 ? unsafeVersion(version, "nats_replicas above 1") : undefined,
+    // The store and intake each find out by their probes whether they can work with such a broker.
+    canDoWithoutJetStream: true,
+  });
+  const undo: Array<() => Promise<void>> = [async () => link.close()];
   const close = async (): Promise<void> => {
     for (const step of undo.toReversed()) await step();
   };
@@ -51,7 +57,10 @@ export async function openBoard(conf: BoardConf, host: Host): Promise<OpenServic
     await upkeep.start(() => sessions.upkeep());
     undo.push(() => upkeep.stop());
 
-    if (conf.nats_url.length > 0) undo.push(await startIntake(context, sessions, link, host));
+    if (conf.nats_url.length > 0 && conf.intake_sessions.length > 0) {
+      const intake = await Intake.start(context, sessions, link, host);
+      undo.push(() => intake.stop());
+    }
     return { routes: routesOf(BoardService, boardHandlers(conf, sessions, host.sendBudget)), close };
   } catch (error) {
     await close();
@@ -59,7 +68,7 @@ export async function openBoard(conf: BoardConf, host: Host): Promise<OpenServic
   }
 }
 
-async function openStore(conf: BoardConf, link: BrokerLink, health: HealthTracker): Promise<RecordStore> {
+async function openStore(conf: BoardConf, link: Link, health: HealthTracker): Promise<RecordStore> {
   if (conf.store === "none") return noStore;
   return conf.store === "embedded"
     ? openEmbeddedStore(conf, health)

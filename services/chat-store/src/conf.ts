@@ -25,6 +25,7 @@ export const chatRows = {
   unsure_attempts_max: whole(),
   turn_ms: milliseconds,
   page_keep_ms: milliseconds,
+  stream_bytes_max: whole(0),
 };
 
 export type ChatConf = ConfOf<typeof chatRows>;

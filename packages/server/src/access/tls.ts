@@ -1,9 +1,7 @@
 import { X509Certificate } from "node:crypto";
-import { readFileSync } from "node:fs";
 import { createSecureContext } from "node:tls";
 import { ServerCredentials } from "@grpc/grpc-js";
-import { StartupError } from "@postroom/shared/startup-error";
-import { messageOf } from "@postroom/shared/text";
+import { readRowFile, usable } from "@postroom/shared/conf/row-file";
 import type { ServerConf } from "../rows.js";
 
 export function serverCredentials(conf: ServerConf): ServerCredentials {
@@ -15,17 +13,4 @@ export function serverCredentials(conf: ServerConf): ServerCredentials {
   // Node takes a bad CA file for an empty one, and would turn every client away without a word.
   if (ca) usable("tls_client_ca", () => new X509Certificate(ca));
   return ServerCredentials.createSsl(ca, [{ cert_chain: cert, private_key: key }], ca !== null);
-}
-
-/** Reads the file that a conf row names. */
-export function readRowFile(row: string, file: string): Buffer {
-  return usable(row, () => readFileSync(file));
-}
-
-function usable<T>(rows: string, load: () => T): T {
-  try {
-    return load();
-  } catch (error) {
-    throw new StartupError(`cannot use ${rows}: ${messageOf(error)}`);
-  }
 }

@@ -56,10 +56,16 @@ export const address: RowType<Address> = optionalAddress.pipe(
   z.custom<Address>((value) => value !== undefined, "must be host:port, such as 127.0.0.1:50051"),
 );
 
-export const natsUrls: RowType<URL[]> = z
-  .string()
-  .transform((text) => text.split(",").map((url) => url.trim()))
-  .transform((urls) => urls.filter(Boolean).map((url) => (url.includes("://") ? url : `nats://${url}`)))
+/** Words with commas between. It may be empty. */
+export const wordList: RowType<string[]> = z.string().transform((text) =>
+  text
+    .split(",")
+    .map((word) => word.trim())
+    .filter(Boolean),
+);
+
+export const natsUrls: RowType<URL[]> = wordList
+  .transform((urls) => urls.map((url) => (url.includes("://") ? url : `nats://${url}`)))
   .refine(
     (urls) => urls.every((url) => /^(nats|tls):\/\/./i.test(url) && URL.canParse(url)),
     "must be URLs with commas between, such as nats://127.0.0.1:4222",

@@ -1,16 +1,15 @@
-import { DiscardPolicy, nanos, StorageType, type StreamInfo } from "nats";
-import { Cursor, type StreamMessage } from "../broker/cursor.js";
-import { Silence } from "../broker/exchange.js";
-import type { Broker } from "../broker/link.js";
-import { alignStream, type Bounds, createStream, streamInfo } from "../broker/streams.js";
+import { failedWith } from "@postroom/broker/error";
+import { Reader, type StreamMessage } from "@postroom/broker/jetstream/reader";
+import { purgeBefore, streamInfo } from "@postroom/broker/jetstream/streams";
+import type { Connection } from "@postroom/broker/link/connection";
+import type { BoardConf } from "../conf.js";
 import type { Sessions } from "../session/sessions.js";
-import { type Dispatcher, SUBJECTS } from "./dispatcher.js";
-
-const STREAM = "postroom-board-intake";
+import { CAPTURE_STREAM, epochOf, prepareCaptureStream } from "./capture-stream.js";
+import type { Dispatcher } from "./dispatcher.js";
 
 interface Reading {
-  readonly broker: Broker;
-  readonly cursor: Cursor;
+  readonly connection: Connection;
+  readonly reader: Reader;
   /** The batch that was fetched while the one before it was being stored. */
   ahead: StreamMessage[];
 }
@@ -23,55 +22,62 @@ interface Reading {
  * replica, is known and skipped. What is safely stored is purged, so the stream is only the backlog.
  */
 export class CapturedIntake {
+  readonly #conf: BoardConf;
   readonly #dispatcher: Dispatcher;
   readonly #sessions: Sessions;
   #reading: Reading | undefined;
   #epoch = 0;
   #appliedSeq = 0;
   #purgedSeq = 0;
-  #purgedMs = 0;
+  #checkedMs = 0;
   /** Messages in the stream when it was last looked at. */
   backlog = 0;
 
-  constructor(dispatcher: Dispatcher, sessions: Sessions) {
+  constructor(conf: BoardConf, dispatcher: Dispatcher, sessions: Sessions) {
+    this.#conf = conf;
     this.#dispatcher = dispatcher;
     this.#sessions = sessions;
   }
 
   /** The first round, and the first after a failure, only makes sure of the stream. */
-  async round(broker: Broker, signal: AbortSignal): Promise<void> {
-    if (this.#reading?.broker !== broker) return this.#attach(broker);
+  async round(connection: Connection, signal: AbortSignal): Promise<void> {
+    if (this.#reading?.connection !== connection) return this.#attach(connection);
     const reading = this.#reading;
-    const { nats_probe_ms } = broker.conf;
+    const { nats_probe_ms, batch_entries_max, batch_bytes_max } = this.#conf;
     try {
       const messages =
-        reading.ahead.length > 0 ? reading.ahead : await reading.cursor.wait(nats_probe_ms, signal);
+        reading.ahead.length > 0 ? reading.ahead : await reading.reader.wait(nats_probe_ms, signal);
       const applying = this.#apply(messages, signal);
+      const fetching = reading.reader.take({ messages: batch_entries_max, bytes: batch_bytes_max });
       // Even if the fetch fails, the next round must not overtake this one.
-      [reading.ahead] = await Promise.all([reading.cursor.take(), applying]).finally(() => applying);
+      [reading.ahead] = await Promise.all([fetching, applying]).finally(() => applying);
       const ranDry = messages.length + reading.ahead.length === 0;
-      if (performance.now() - this.#purgedMs >= nats_probe_ms) await this.#tidy(broker, ranDry);
+      if (performance.now() - this.#checkedMs >= nats_probe_ms) await this.#checkAndPurge(connection, ranDry);
     } catch (error) {
       this.#reading = undefined;
-      reading.cursor.close();
+      reading.reader.close();
       // A stream that flushes each message of a burst serves no reader until it is through. That is no
       // fault as long as the next round can attach to it.
-      if (!(error instanceof Silence)) throw error;
+      if (!failedWith(error, "unanswered")) throw error;
     }
   }
 
   /** Takes the messages that have been stored out of the stream. */
-  async purge({ manager }: Broker): Promise<void> {
+  async purge(connection: Connection): Promise<void> {
     const seq = this.#appliedSeq;
     if (seq === this.#purgedSeq || !this.#sessions.saved) return;
-    await manager.streams.purge(STREAM, { seq: seq + 1 });
+    await purgeBefore(connection, CAPTURE_STREAM, seq + 1);
     this.#purgedSeq = seq;
   }
 
-  async #attach(broker: Broker): Promise<void> {
-    const epoch = epochOf(await ensureStream(broker));
+  async #attach(connection: Connection): Promise<void> {
+    const epoch = epochOf(await prepareCaptureStream(connection, this.#conf));
     if (epoch !== this.#epoch) [this.#epoch, this.#appliedSeq, this.#purgedSeq] = [epoch, 0, 0];
-    this.#reading = { broker, cursor: await Cursor.open(broker, STREAM, this.#appliedSeq), ahead: [] };
+    this.#reading = {
+      connection,
+      reader: await Reader.open(connection, CAPTURE_STREAM, this.#appliedSeq),
+      ahead: [],
+    };
   }
 
   async #apply(messages: readonly StreamMessage[], signal: AbortSignal): Promise<void> {
@@ -81,42 +87,17 @@ export class CapturedIntake {
     this.#appliedSeq = messages.at(-1)?.seq ?? this.#appliedSeq;
   }
 
-  async #tidy(broker: Broker, ranDry: boolean): Promise<void> {
-    this.#purgedMs = performance.now();
-    const info = await streamInfo(broker, STREAM);
-    if (!info || epochOf(info) !== this.#epoch) throw new Error(`the stream ${STREAM} has been deleted`);
+  async #checkAndPurge(connection: Connection, ranDry: boolean): Promise<void> {
+    this.#checkedMs = performance.now();
+    const info = await streamInfo(connection, CAPTURE_STREAM);
+    if (!info || epochOf(info) !== this.#epoch)
+      throw new Error(`the stream ${CAPTURE_STREAM} has been deleted`);
     const { first_seq, last_seq, last_ts } = info.state;
     this.backlog = last_seq - Math.max(this.#appliedSeq, first_seq - 1);
-    await this.purge(broker);
+    await this.purge(connection);
     const waitedMs = Date.now() - Date.parse(last_ts);
-    if (ranDry && this.backlog > 0 && waitedMs > broker.conf.nats_timeout_ms) {
-      throw new Error(`${STREAM} is being read from a broker that lags`);
+    if (ranDry && this.backlog > 0 && waitedMs > this.#conf.nats_timeout_ms) {
+      throw new Error(`${CAPTURE_STREAM} is being read from a broker that lags`);
     }
   }
-}
-
-async function ensureStream(broker: Broker): Promise<StreamInfo> {
-  const { conf } = broker;
-  const bounds: Bounds = {
-    max_age: nanos(conf.retention_seconds * 1000),
-    max_bytes: conf.intake_bytes_max,
-    num_replicas: conf.nats_replicas,
-  };
-  const info = await streamInfo(broker, STREAM);
-  if (info) return alignStream(broker, info, bounds).then(() => info);
-  return createStream(broker, {
-    name: STREAM,
-    description: `NATS posts that wait for the board, since ${Date.now()}`,
-    subjects: SUBJECTS,
-    storage: StorageType.File,
-    discard: DiscardPolicy.Old,
-    // Or the stream would answer a publisher's request in the board's place.
-    no_ack: true,
-    ...bounds,
-  });
-}
-
-/** A stream made anew counts from 1 again. Its own time of creation differs between a cluster's nodes. */
-function epochOf({ config }: StreamInfo): number {
-  return Number(/\d{1,15}$/.exec(config.description ?? "")?.[0] ?? 0);
 }

@@ -7,8 +7,7 @@ import { postCommand, registerCommand, sessionName } from "../session/commands.j
 import type { Context } from "../session/context.js";
 import type { Sessions } from "../session/sessions.js";
 import { readPayload } from "./payload.js";
-
-export const SUBJECTS = ["*.board.post", "*.board.register"];
+import { sessionOfSubject } from "./subjects.js";
 
 export interface Published {
   readonly subject: string;
@@ -33,7 +32,7 @@ export class Dispatcher {
   async dispatch(messages: readonly Published[], signal: AbortSignal): Promise<void> {
     const bySession = new Map<string, Published[]>();
     for (const message of messages) {
-      const name = message.subject.slice(0, message.subject.indexOf("."));
+      const name = sessionOfSubject(message.subject);
       const group = bySession.get(name) ?? [];
       bySession.set(name, group);
       group.push(message);

@@ -1,55 +1,110 @@
+import { setTimeout as delay } from "node:timers/promises";
+import { API_CODE, failedWith } from "@postroom/broker/error";
+import { findStream } from "@postroom/broker/jetstream/streams";
+import type { Connection } from "@postroom/broker/link/connection";
+import type { Link } from "@postroom/broker/link/link";
 import { sampledGauge } from "@postroom/server/metrics";
 import type { Host } from "@postroom/server/service";
-import type { BrokerLink } from "../broker/link.js";
-import { apiErrorOf } from "../broker/streams.js";
+import type { Logger } from "pino";
+import type { BoardConf } from "../conf.js";
 import { INTAKE } from "../monitoring/health-tracker.js";
 import { RepeatingTask } from "../monitoring/repeating-task.js";
 import type { Context } from "../session/context.js";
 import type { Sessions } from "../session/sessions.js";
+import { CAPTURE_STREAM, CannotCapture } from "./capture-stream.js";
 import { CapturedIntake } from "./captured.js";
 import { Dispatcher } from "./dispatcher.js";
 import { PlainIntake } from "./plain.js";
 
-const JETSTREAM_NOT_FOR_ACCOUNT = 10039;
+/**
+ * - `captured`: from the stream that captures them.
+ * - `plain`: by subscription, since the brokers have no JetStream.
+ * - `off`: not at all, since the broker will not make that stream. The rest of the board works.
+ */
+type Mode = "captured" | "plain" | "off";
 
-/** Starts taking posts from NATS, and gives the way to stop. It succeeds even if the broker is away. */
-export async function startIntake(
-  context: Context,
-  sessions: Sessions,
-  link: BrokerLink,
-  host: Host,
-): Promise<() => Promise<void>> {
-  const dispatcher = new Dispatcher(context, sessions, host.log);
-  const captured = new CapturedIntake(dispatcher, sessions);
-  const plain = new PlainIntake(context, dispatcher);
-  const backlog = (): number => captured.backlog + plain.backlog;
-  sampledGauge(
-    host.metrics,
-    "postroom_board_intake_backlog",
-    "NATS messages that wait for the board.",
-    backlog,
-  );
+/** Takes posts from NATS, in the way that the brokers allow. */
+export class Intake {
+  readonly #conf: BoardConf;
+  readonly #link: Link;
+  readonly #log: Logger;
+  readonly #captured: CapturedIntake;
+  readonly #plain: PlainIntake;
+  readonly #task: RepeatingTask;
+  #mode: Mode = "captured";
+  #jetStreamAnswered = false;
 
-  const task = new RepeatingTask(context.health, INTAKE, { pauseMs: 0, retryMs: context.conf.nats_retry_ms });
-  await task.start(async (signal) => {
-    const broker = await link.broker();
-    if (!plain.subscribed && broker.connection.info?.jetstream) {
-      try {
-        return await captured.round(broker, signal);
-      } catch (error) {
-        if (apiErrorOf(error) !== JETSTREAM_NOT_FOR_ACCOUNT) throw error;
-      }
+  /** It succeeds even if the broker is away. It starts the link, unless the store has. */
+  static async start(context: Context, sessions: Sessions, link: Link, host: Host): Promise<Intake> {
+    const intake = new Intake(context, sessions, link, host);
+    if (context.conf.store !== "jetstream") {
+      // The rounds meet the link's problems too, and report them.
+      await link.start({ probe: (connection) => intake.#probe(connection), report() {}, fail: host.fail });
     }
-    if (!plain.subscribed) host.log.warn("no JetStream, so posts published while the board is down are lost");
-    await plain.round(broker, signal);
-  });
+    await intake.#task.start((signal) => intake.#round(signal));
+    return intake;
+  }
 
-  return async () => {
-    await task.stop();
+  private constructor(context: Context, sessions: Sessions, link: Link, { log, metrics }: Host) {
+    const { conf, health } = context;
+    const dispatcher = new Dispatcher(context, sessions, log);
+    this.#conf = conf;
+    this.#link = link;
+    this.#log = log;
+    this.#captured = new CapturedIntake(conf, dispatcher, sessions);
+    this.#plain = new PlainIntake(context, dispatcher);
+    this.#task = new RepeatingTask(health, INTAKE, { pauseMs: 0, retryMs: conf.nats_retry_ms });
+    const backlog = (): number => this.#captured.backlog + this.#plain.backlog;
+    sampledGauge(metrics, "postroom_board_intake_backlog", "NATS messages that wait for the board.", backlog);
+  }
+
+  async stop(): Promise<void> {
+    await this.#task.stop();
     // What is not purged now is recognised and purged after the next start.
-    await link
-      .broker()
-      .then((broker) => captured.purge(broker))
+    await this.#link
+      .connection()
+      .then((connection) => this.#captured.purge(connection))
       .catch(() => {});
-  };
+  }
+
+  /**
+   * Chooses between the stream and a subscription. In a cluster that has had JetStream, other brokers may
+   * still be capturing, and a post taken both ways would be stored twice. So there the probe fails instead.
+   */
+  async #probe(connection: Connection): Promise<void> {
+    const { greeting, clustered } = connection;
+    try {
+      if (greeting.jetstream || clustered) {
+        await findStream(connection, CAPTURE_STREAM);
+        this.#plain.unsubscribe();
+        this.#jetStreamAnswered = true;
+        if (this.#mode === "plain") this.#mode = "captured";
+        return;
+      }
+    } catch (error) {
+      const lacksJetStream = failedWith(error, API_CODE.noJetStream) || !greeting.jetstream;
+      if (!lacksJetStream || (clustered && this.#jetStreamAnswered)) throw error;
+    }
+    if (this.#mode !== "plain")
+      this.#log.warn("no JetStream, so posts published while the board is down are lost");
+    this.#mode = "plain";
+    await this.#plain.subscribe(connection);
+  }
+
+  async #round(signal: AbortSignal): Promise<void> {
+    if (this.#plain.backlog > 0) return this.#plain.round(signal);
+    if (this.#link.outage) throw new Error(this.#link.outage);
+    if (this.#mode === "plain") return this.#plain.round(signal);
+    if (this.#mode === "off") await delay(this.#conf.nats_probe_ms, undefined, { signal });
+    try {
+      await this.#captured.round(await this.#link.connection(), signal);
+      if (this.#mode !== "off") return;
+      this.#mode = "captured";
+      this.#log.info("taking posts from NATS");
+    } catch (error) {
+      if (!(error instanceof CannotCapture)) throw error;
+      if (this.#mode !== "off") this.#log.error({ problem: error.message }, "not taking posts from NATS");
+      this.#mode = "off";
+    }
+  }
 }

@@ -1,9 +1,10 @@
 import { EventEmitter, once } from "node:events";
-import type { Broker } from "../broker/link.js";
+import type { Connection } from "@postroom/broker/link/connection";
 import { Quota } from "../model/quota.js";
 import { ENTRY_OVERHEAD_BYTES } from "../record/record.js";
 import type { Context } from "../session/context.js";
-import { type Dispatcher, type Published, SUBJECTS } from "./dispatcher.js";
+import type { Dispatcher, Published } from "./dispatcher.js";
+import { intakeSubjects } from "./subjects.js";
 
 const bytesOf = ({ data }: Published): number => data.length + ENTRY_OVERHEAD_BYTES;
 
@@ -14,7 +15,7 @@ export class PlainIntake {
   readonly #waiting: Published[] = [];
   readonly #events = new EventEmitter();
   #waitingBytes = 0;
-  subscribed = false;
+  #subscribed: { readonly connection: Connection; readonly ends: Array<() => void> } | undefined;
 
   constructor(context: Context, dispatcher: Dispatcher) {
     this.#context = context;
@@ -25,17 +26,24 @@ export class PlainIntake {
     return this.#waiting.length;
   }
 
-  /** The first round only subscribes. The client renews the subscriptions when it reconnects. */
-  async round({ conf, connection }: Broker, signal: AbortSignal): Promise<void> {
-    if (!this.subscribed) {
-      for (const subject of SUBJECTS) {
-        connection.subscribe(subject, {
-          callback: (error, message) => void (error ?? this.#receive(message)),
-        });
-      }
-      this.subscribed = true;
-      return connection.flush();
-    }
+  /** Subscribes on this connection, unless it has. */
+  async subscribe(connection: Connection): Promise<void> {
+    if (this.#subscribed?.connection === connection) return;
+    const ends = intakeSubjects(this.#context.conf.intake_sessions).map((subject) =>
+      connection.subscribe(subject, (message) => this.#receive(message)),
+    );
+    this.#subscribed = { connection, ends };
+    await connection.flush();
+  }
+
+  unsubscribe(): void {
+    for (const end of this.#subscribed?.ends ?? []) end();
+    this.#subscribed = undefined;
+  }
+
+  /** Applies a batch of what has arrived, or waits a while for some. */
+  async round(signal: AbortSignal): Promise<void> {
+    const { conf } = this.#context;
     if (this.#waiting.length === 0) {
       const timer = setTimeout(() => this.#events.emit("wake"), conf.nats_probe_ms);
       await once(this.#events, "wake", { signal }).finally(() => clearTimeout(timer));

@@ -19,13 +19,15 @@ export class HealthTracker {
 
   /** Says what keeps a part from working, or that nothing does. */
   report(part: string, problem: string | undefined): void {
-    if (this.#problems.has(part) === (problem !== undefined)) return;
+    const isNews = this.#problems.has(part) !== (problem !== undefined);
+    if (problem === undefined && !isNews) return;
     if (problem === undefined) {
       this.#problems.delete(part);
       this.#host.log.info({ part }, "recovered");
     } else {
       this.#problems.set(part, printable(`${part}: ${problem}`));
-      this.#host.log.warn({ part, problem }, part === INTAKE ? "not taking posts from NATS" : "live-only");
+      if (isNews)
+        this.#host.log.warn({ part, problem }, part === INTAKE ? "not taking posts from NATS" : "live-only");
     }
     this.#publish();
   }

@@ -15,8 +15,12 @@ export type RegisterInput = Unversioned<Pick<PostFields, "paneId" | "persona" | 
 export const DEFAULT_SESSION = "default";
 
 export function sessionName(text: string): string {
-  if (/^[\w-]{0,64}$/.test(text)) return text || DEFAULT_SESSION;
-  throw invalidField("session", `is ${quote(text)} but must be 1 to 64 of A-Z, a-z, 0-9, _ and -`);
+  if (text === "") return DEFAULT_SESSION;
+  if (text.length <= 64 && /^[\w-]+(\.[\w-]+)*$/.test(text)) return text;
+  throw invalidField(
+    "session",
+    `is ${quote(text)} but must be 1 to 64 of A-Z, a-z, 0-9, _ and -, with single dots between`,
+  );
 }
 
 export function postCommand(conf: BoardConf, input: PostInput, intake?: IntakeMark): Command {

@@ -1,49 +1,89 @@
+import type { Broker } from "@postroom/broker/exchange";
+import { nanos } from "@postroom/broker/jetstream/api";
+import { StreamStamp } from "@postroom/broker/jetstream/stamp";
+import {
+  alignStream,
+  type StreamConfig,
+  type StreamInfo,
+  type StreamSettings,
+} from "@postroom/broker/jetstream/streams";
+import { PLACE_WINDOW_NS } from "@postroom/broker/jetstream/writes";
 import { checkFormat, type Format, stampOf } from "@postroom/store/format";
-import { DiscardPolicy, nanos, StorageType, type StreamConfig, type StreamInfo } from "nats";
-import type { Broker } from "../../broker/link.js";
-import { alignStream, type Bounds } from "../../broker/streams.js";
+import { upgrade } from "@postroom/store/upgrade";
 import type { BoardConf } from "../../conf.js";
 
 /** A bucket carries its stamp as its description. */
 export const KV_FORMAT: Format = { name: "postroom-board-kv", version: 1 };
 
-export const SESSION_BUCKET_PREFIX = "postroom-board-";
 /** Its name is no session's bucket. */
 export const HEADS_BUCKET = "postroom-boards";
 
 export const streamOf = (bucket: string): string => `KV_${bucket}`;
 export const subjectOf = (bucket: string, key: string): string => `$KV.${bucket}.${key}`;
 
-export function sessionBounds(conf: BoardConf): Bounds {
+/**
+ * A session's name as part of a bucket's name, and as one token of a subject. Neither may hold a dot, so a
+ * name with one is marked by a leading "=", and has each character but letters and digits as "_" and its hex.
+ */
+export function tokenOf(session: string): string {
+  if (/^[\w-]+$/.test(session)) return session;
+  return `=${session.replace(/[^a-z0-9]/gi, (char) => `_${char.charCodeAt(0).toString(16)}`)}`;
+}
+
+export function sessionOfToken(token: string): string {
+  if (!token.startsWith("=")) return token;
+  return token.slice(1).replace(/_(..)/g, (_, hex: string) => String.fromCharCode(Number.parseInt(hex, 16)));
+}
+
+/** A bucket's name cannot hold "=" either, so "postroom-board_" stands for "postroom-board-=". */
+export function bucketOf(session: string): string {
+  return `postroom-board-${tokenOf(session)}`.replace("-=", "_");
+}
+
+/** Undefined for a stream that is no session's bucket. */
+export function sessionOfStream(stream: string): string | undefined {
+  const [, separator, rest = ""] = /^KV_postroom-board([-_])(.+)$/.exec(stream) ?? [];
+  return separator && sessionOfToken(separator === "_" ? `=${rest}` : rest);
+}
+
+/** The settings that keep a stream's messages for retention_seconds. Its window may not outlast them. */
+export function retention(conf: BoardConf): StreamSettings {
+  const maxAge = nanos(conf.retention_seconds * 1000);
   return {
-    max_age: nanos(conf.retention_seconds * 1000),
-    max_bytes: conf.retention_bytes_max,
+    max_age: maxAge,
+    duplicate_window: Math.min(PLACE_WINDOW_NS, maxAge),
     num_replicas: conf.nats_replicas,
+    discard: "old",
   };
 }
 
-/** What the board needs of a bucket, whoever made it. A plain one would refuse new keys when it is full. */
-function bucketSettings(bounds: Partial<Bounds>): Partial<StreamConfig> {
-  return { ...bounds, description: stampOf(KV_FORMAT), discard: DiscardPolicy.Old };
+export function sessionSettings(conf: BoardConf): StreamSettings {
+  return { ...retention(conf), max_bytes: conf.retention_bytes_max };
 }
 
 /** The stream that any NATS client recognises as a KV bucket. */
-export function bucketConfig(bucket: string, bounds: Partial<Bounds>): Partial<StreamConfig> {
+export function bucketConfig(bucket: string, settings: StreamSettings): StreamConfig {
   return {
     name: streamOf(bucket),
+    description: stampOf(KV_FORMAT),
     subjects: [subjectOf(bucket, ">")],
-    storage: StorageType.File,
+    storage: "file",
     max_msgs_per_subject: 1,
     allow_rollup_hdrs: true,
     allow_direct: true,
     deny_delete: true,
-    ...bucketSettings(bounds),
+    ...settings,
   };
 }
 
-/** Checks an existing bucket's format and brings it in line with the conf. One with no stamp was made by hand. */
-export async function adoptBucket(broker: Broker, info: StreamInfo, bounds: Partial<Bounds>): Promise<void> {
-  const { description, name } = info.config;
-  if (description) checkFormat(KV_FORMAT, description, `the stream ${name}`);
-  await alignStream(broker, info, bucketSettings(bounds));
+/** Refuses a bucket that a newer release has upgraded. One with no stamp was made by hand. */
+export function checkBucket({ config }: StreamInfo): void {
+  if (config.description) checkFormat(KV_FORMAT, config.description, `the stream ${config.name}`);
+}
+
+/** Brings an existing bucket in line with the conf, and to this release's format. */
+export async function adoptBucket(broker: Broker, info: StreamInfo, settings: StreamSettings): Promise<void> {
+  checkBucket(info);
+  await alignStream(broker, info, settings);
+  await upgrade(new StreamStamp(broker, info.config.name), KV_FORMAT, broker);
 }

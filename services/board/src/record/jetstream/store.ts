@@ -1,65 +1,61 @@
-import type { Broker, BrokerLink } from "../../broker/link.js";
-import { createStream, streamInfo } from "../../broker/streams.js";
+import { BrokerError } from "@postroom/broker/error";
+import { findStream, streamNames } from "@postroom/broker/jetstream/streams";
+import type { Connection } from "@postroom/broker/link/connection";
+import type { Link } from "@postroom/broker/link/link";
+import { Turns } from "@postroom/broker/turns";
 import type { BoardConf } from "../../conf.js";
 import type { HealthTracker } from "../../monitoring/health-tracker.js";
-import { RepeatingTask } from "../../monitoring/repeating-task.js";
 import { ENTRY_OVERHEAD_BYTES, type RecordStore, type SessionRecord } from "../record.js";
 import { Bucket, type Shared } from "./bucket.js";
-import { Heads } from "./heads.js";
+import { HeadNotes } from "./head-notes.js";
 import {
   adoptBucket,
-  bucketConfig,
+  checkBucket,
   HEADS_BUCKET,
-  SESSION_BUCKET_PREFIX,
-  sessionBounds,
+  sessionOfStream,
+  sessionOfToken,
+  sessionSettings,
   streamOf,
 } from "./layout.js";
-import { Rivals } from "./rivals.js";
 
-const SESSION_STREAM_PREFIX = streamOf(SESSION_BUCKET_PREFIX);
+const REPLICAS_SUBJECT = "postroom.board-replicas";
 /** A broker's max_payload, until it has told us its own. */
 const DEFAULT_PAYLOAD_BYTES = 1024 * 1024;
 
 /** Keeps each session's record in a KV bucket, which any number of processes may share. */
 export class JetStreamStore implements RecordStore, Shared {
   readonly durable = true;
-  readonly heads = new Heads();
-  readonly rivals: Rivals;
-  readonly #conf: BoardConf;
-  readonly #link: BrokerLink;
-  readonly #probing: RepeatingTask;
+  readonly conf: BoardConf;
+  readonly headNotes = new HeadNotes();
+  readonly turns: Turns;
+  readonly #link: Link;
   #payloadBytes = DEFAULT_PAYLOAD_BYTES;
-  #aligned = false;
+  #bucketsAdopted = false;
 
-  private constructor(conf: BoardConf, link: BrokerLink, health: HealthTracker) {
-    this.#conf = conf;
+  private constructor(conf: BoardConf, link: Link) {
+    this.conf = conf;
     this.#link = link;
-    this.#probing = new RepeatingTask(health, "store", {
-      pauseMs: conf.nats_probe_ms,
-      retryMs: conf.nats_retry_ms,
-    });
-    this.rivals = new Rivals(conf.write_turn_ms);
+    this.turns = new Turns(link, REPLICAS_SUBJECT, conf.write_turn_ms);
   }
 
-  /** Succeeds even if the broker is away. */
-  static async open(conf: BoardConf, link: BrokerLink, health: HealthTracker): Promise<JetStreamStore> {
-    const store = new JetStreamStore(conf, link, health);
-    await store.#probing.start(() =>
-      store.#probe().catch(async (error: unknown) => {
-        if (store.#probing.problem) await link.moveOn();
-        throw error;
-      }),
-    );
+  /** Starts the link. It succeeds even if the broker is away. */
+  static async open(conf: BoardConf, link: Link, health: HealthTracker): Promise<JetStreamStore> {
+    const store = new JetStreamStore(conf, link);
+    await link.start({
+      probe: (connection) => store.#probe(connection),
+      report: (problem) => health.report("store", problem),
+      fail: (error) => health.fail(error),
+    });
     return store;
   }
 
   get valueBytesMax(): number {
-    return Math.min(this.#conf.retention_bytes_max, this.#payloadBytes) - ENTRY_OVERHEAD_BYTES;
+    return Math.min(this.conf.retention_bytes_max, this.#payloadBytes) - ENTRY_OVERHEAD_BYTES;
   }
 
-  async broker(): Promise<Broker> {
-    if (this.#probing.problem) throw new Error(this.#probing.problem);
-    return this.#link.broker();
+  async connection(): Promise<Connection> {
+    if (this.#link.outage) throw new Error(this.#link.outage);
+    return this.#link.connection();
   }
 
   record(session: string): SessionRecord {
@@ -67,41 +63,44 @@ export class JetStreamStore implements RecordStore, Shared {
   }
 
   async sessions(): Promise<string[]> {
-    const sessions: string[] = [];
-    for await (const name of (await this.broker()).manager.streams.names()) {
-      if (name.startsWith(SESSION_STREAM_PREFIX)) sessions.push(name.slice(SESSION_STREAM_PREFIX.length));
-    }
-    return sessions;
+    return (await streamNames(await this.connection())).flatMap((stream) => sessionOfStream(stream) ?? []);
   }
 
   onRivalWrite(listener: (session: string) => void): void {
-    this.rivals.onWrite = listener;
+    this.turns.onRivalWrite = (token) => listener(sessionOfToken(token));
   }
 
   async close(): Promise<void> {
-    await this.#probing.stop();
     // A note that is lost costs only a jump in ordinals, and only if the whole record expires.
-    await this.broker()
-      .then((broker) => this.heads.write(broker))
+    await this.connection()
+      .then((connection) => this.headNotes.write(connection))
       .catch(() => {});
   }
 
-  async #probe(): Promise<void> {
-    const broker = await this.#link.broker();
-    this.#payloadBytes = broker.connection.info?.max_payload ?? DEFAULT_PAYLOAD_BYTES;
-    this.rivals.listen(broker.connection);
-    if (!broker.connection.info?.jetstream) throw new Error("the broker runs without JetStream");
-    const bounds = { num_replicas: this.#conf.nats_replicas };
-    const info = await streamInfo(broker, streamOf(HEADS_BUCKET));
-    if (!info) await createStream(broker, bucketConfig(HEADS_BUCKET, bounds));
-    if (!this.#aligned) {
-      if (info) await adoptBucket(broker, info, bounds);
-      for await (const stream of broker.manager.streams.list()) {
-        if (stream.config.name.startsWith(SESSION_STREAM_PREFIX))
-          await adoptBucket(broker, stream, sessionBounds(this.#conf));
-      }
-      this.#aligned = true;
+  async #probe(connection: Connection): Promise<void> {
+    this.#payloadBytes = connection.greeting.payloadBytesMax;
+    if (!connection.greeting.jetstream) throw new Error("the broker runs without JetStream");
+    const info = await findStream(connection, streamOf(HEADS_BUCKET));
+    // An upgrade raises this bucket's stamp first, so this is where a running replica learns of one.
+    if (info) checkBucket(info);
+    else await this.headNotes.createBucket(connection);
+    if (!this.#bucketsAdopted) {
+      if (info) await adoptBucket(connection, info, { num_replicas: this.conf.nats_replicas });
+      await this.#adoptSessionBuckets(connection);
+      this.#bucketsAdopted = true;
     }
-    await this.heads.write(broker);
+    await this.headNotes.write(connection);
+  }
+
+  /** One bucket that fails must not keep the board down. It is adopted when its session is first used. */
+  async #adoptSessionBuckets(connection: Connection): Promise<void> {
+    for (const stream of (await streamNames(connection)).filter(sessionOfStream)) {
+      try {
+        const info = await findStream(connection, stream);
+        if (info) await adoptBucket(connection, info, sessionSettings(this.conf));
+      } catch (error) {
+        if (!(error instanceof BrokerError) || connection.closed.aborted) throw error;
+      }
+    }
   }
 }

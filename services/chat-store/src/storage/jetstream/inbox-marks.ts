@@ -1,6 +1,8 @@
+import type { Broker } from "@postroom/broker/exchange";
+import { findMessage } from "@postroom/broker/jetstream/reads";
+import { deleteMessage, store } from "@postroom/broker/jetstream/writes";
 import pLimit from "p-limit";
 import { changedMembers, type RoomChange } from "../../rules/room.js";
-import type { JetStreamApi } from "./api.js";
 import { inboxSubject, LOG_STREAM } from "./subjects.js";
 
 const MARKS_AT_ONCE = 32;
@@ -10,15 +12,15 @@ const MARKS_AT_ONCE = 32;
  * inbox may list a room too many but never too few.
  */
 export class InboxMarks {
-  readonly #api: JetStreamApi;
+  readonly #broker: Broker;
   readonly #marking = pLimit(MARKS_AT_ONCE);
 
-  constructor(api: JetStreamApi) {
-    this.#api = api;
+  constructor(broker: Broker) {
+    this.#broker = broker;
   }
 
   async markJoins(change: RoomChange): Promise<void> {
-    const mark = (subject: string): Promise<number> => this.#api.publish(subject, Buffer.alloc(0));
+    const mark = (subject: string): Promise<number> => store(this.#broker, { subject });
     await Promise.all(subjectsOf(change, true).map((subject) => this.#marking(mark, subject)));
   }
 
@@ -30,10 +32,10 @@ export class InboxMarks {
   /** One by one, as a purge by subject can leave the brokers' copies different after a crash. */
   async #deleteBefore(subject: string, endSeq: number): Promise<void> {
     for (let seq = 0; ; ) {
-      const mark = await this.#api.get(LOG_STREAM, { seq: seq + 1, next_by_subj: subject });
+      const mark = await findMessage(this.#broker, LOG_STREAM, { seq: seq + 1, next_by_subj: subject });
       if (!mark || mark.seq >= endSeq) return;
       seq = mark.seq;
-      await this.#api.call("MSG.DELETE", LOG_STREAM, { seq, no_erase: true });
+      await deleteMessage(this.#broker, LOG_STREAM, seq);
     }
   }
 }

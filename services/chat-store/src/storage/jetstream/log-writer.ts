@@ -1,13 +1,24 @@
+import { randomUUID } from "node:crypto";
 import { setTimeout as delay } from "node:timers/promises";
+import { failedWith } from "@postroom/broker/error";
+import type { Broker } from "@postroom/broker/exchange";
+import { findMessage } from "@postroom/broker/jetstream/reads";
+import { storeAfter } from "@postroom/broker/jetstream/writes";
 import { Refusal } from "@postroom/shared/refusal";
 import pLimit from "p-limit";
 import type { ChatConf } from "../../conf.js";
 import type { Commit } from "../layout/commit.js";
-import type { JetStreamApi } from "./api.js";
+import type { StorageListener } from "../storage.js";
 import type { Barrier } from "./barrier.js";
-import { API_CODE, failedWith } from "./broker-error.js";
-import { progressHeaders } from "./feed.js";
-import { decodeRecord, encodeRecord, type LogRecord, type RecordHeader } from "./record.js";
+import { progressHeaders } from "./news.js";
+import {
+  decodeRecord,
+  encodeRecord,
+  type LogRecord,
+  type RecordContent,
+  type RecordHeader,
+} from "./record.js";
+import type { Snapshots } from "./snapshots.js";
 import { LOG_STREAM, roomSubject } from "./subjects.js";
 
 /** The broker flushes writes one by one, and the last in line must still be answered within its timeout. */
@@ -15,36 +26,63 @@ const WRITES_AT_ONCE = 128;
 
 /** Adds records to the log by compare-and-set, and finds out for certain whether each one landed. */
 export class LogWriter {
-  readonly #api: JetStreamApi;
+  readonly #broker: Broker;
   readonly #barrier: Barrier;
+  readonly #snapshots: Snapshots;
+  readonly #listener: StorageListener;
   readonly #conf: ChatConf;
   readonly #writing = pLimit(WRITES_AT_ONCE);
 
-  constructor(api: JetStreamApi, barrier: Barrier, conf: ChatConf) {
-    this.#api = api;
+  constructor(
+    broker: Broker,
+    barrier: Barrier,
+    snapshots: Snapshots,
+    listener: StorageListener,
+    conf: ChatConf,
+  ) {
+    this.#broker = broker;
     this.#barrier = barrier;
+    this.#snapshots = snapshots;
+    this.#listener = listener;
     this.#conf = conf;
   }
 
   /**
-   * Gives undefined if a rival's record follows `header.previous`.
-   *
+   * Writes the record that follows the room's record at the stream seq `previous`, and shows it to readers.
+   * `recent` are the records that the tree in `content` lacks. Gives undefined if a rival's took the place.
+   */
+  async write(
+    previous: number,
+    recent: readonly LogRecord[],
+    content: RecordContent,
+  ): Promise<LogRecord | undefined> {
+    const { root, greatestKey, commit } = content;
+    const header = { id: randomUUID(), previous, root, greatestKey, recent: recent.map(({ seq }) => seq) };
+    const record = await this.#settle(header, commit);
+    if (record) {
+      this.#snapshots.adopt(commit.room, recent, record);
+      this.#listener.roomChanged(commit.room, commit.state);
+    }
+    return record;
+  }
+
+  /**
    * A write with no answer may have landed. So may one that was turned down, since a deposed leader can
    * answer ahead of the real one. Sending it again is safe, because one place takes one record; and the
    * record that turns up in that place settles the matter.
    */
-  async write(header: RecordHeader, commit: Commit): Promise<LogRecord | undefined> {
+  async #settle(header: RecordHeader, commit: Commit): Promise<LogRecord | undefined> {
     const { room, state } = commit;
     const data = encodeRecord(header, commit);
-    const fields = { "Nats-Expected-Last-Subject-Sequence": header.previous, ...progressHeaders(state) };
+    const message = { subject: roomSubject(room), data, headers: progressHeaders(state) };
     const landedAt = (seq: number): LogRecord => ({ ...header, seq, size: data.length, commit });
 
     for (let attempt = 1; attempt <= this.#conf.unsure_attempts_max; attempt++) {
       let lostAtOnce = false;
       try {
-        return landedAt(await this.#writing(() => this.#api.publish(roomSubject(room), data, fields)));
+        return landedAt(await this.#writing(() => storeAfter(this.#broker, header.previous, message)));
       } catch (error) {
-        lostAtOnce = attempt === 1 && failedWith(error, API_CODE.wrongLastSeq, API_CODE.rivalInFlight);
+        lostAtOnce = attempt === 1 && failedWith(error, "conflict");
         if (attempt === 1 && !lostAtOnce && this.#provesUnwritten(error)) throw error;
       }
       const next = await this.#readBack(room, header.previous);
@@ -59,19 +97,18 @@ export class LogWriter {
 
   /** A lone broker's refusal is final. In a cluster, the leader may fail to store what the others stored. */
   #provesUnwritten(error: unknown): boolean {
-    return (
-      failedWith(error, "unheard") || (this.#conf.nats_replicas === 1 && !failedWith(error, "unanswered"))
-    );
+    if (failedWith(error, "unsent", "unheard", "streamFull", "storageFull")) return true;
+    return this.#conf.nats_replicas === 1 && !failedWith(error, "unanswered", "disconnected");
   }
 
   /** The room's first record after `seq`, if one can be found once the writes under way have landed. */
   async #readBack(room: string, seq: number): Promise<LogRecord | undefined> {
     const selector = { seq: seq + 1, next_by_subj: roomSubject(room) };
     try {
-      let stored = await this.#api.get(LOG_STREAM, selector);
+      let stored = await findMessage(this.#broker, LOG_STREAM, selector);
       if (!stored) {
         await this.#barrier.pass();
-        stored = await this.#api.get(LOG_STREAM, selector);
+        stored = await findMessage(this.#broker, LOG_STREAM, selector);
       }
       return stored && decodeRecord(room, stored);
     } catch {

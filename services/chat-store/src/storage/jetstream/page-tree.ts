@@ -2,7 +2,6 @@ import { runsOf } from "@postroom/shared/runs";
 import { compareText } from "@postroom/shared/text";
 import { Pack, slicesOf } from "../layout/pack.js";
 import { type Entry, type NewEntry, seal, type Table, unseal } from "../layout/table.js";
-import type { PageStore } from "./pages.js";
 
 const NODE_BYTES = 8 * 1024;
 /** Permanent values are laid end to end and cut into pages of this size, below the broker's payload limit. */
@@ -14,6 +13,12 @@ type Value = string | { readonly packs: number[]; readonly offset: number; reado
 type Item = readonly [key: string, value: Value];
 type Child = readonly [firstKey: string, page: number];
 type Node = { readonly items: Item[] } | { readonly children: Child[] };
+
+/** Where a tree's pages are kept. A page never changes once it is written. */
+export interface PageStore {
+  read(page: number): Promise<Buffer>;
+  write(bytes: Buffer): Promise<number>;
+}
 
 /** The pages that one insert wrote, and those that its new root no longer reaches. */
 export interface PageChurn {

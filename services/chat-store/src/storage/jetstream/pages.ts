@@ -1,42 +1,40 @@
+import { API_CODE, failedWith } from "@postroom/broker/error";
+import type { Broker } from "@postroom/broker/exchange";
+import { storedAt } from "@postroom/broker/jetstream/reads";
+import { deleteMessage, store } from "@postroom/broker/jetstream/writes";
 import { LRUCache } from "lru-cache";
 import pLimit from "p-limit";
 import type { ChatConf } from "../../conf.js";
-import type { JetStreamApi } from "./api.js";
-import { API_CODE, failedWith } from "./broker-error.js";
 import { PAGE_STREAM, PAGE_SUBJECT } from "./subjects.js";
 
 /** Few enough that the last of them is answered well within a request's timeout. */
 const WRITES_AT_ONCE = 32;
 
-/** Blobs that never change once written, named by their stream seq. */
-export interface PageStore {
-  read(page: number): Promise<Buffer>;
-  write(bytes: Buffer): Promise<number>;
-}
-
-export class Pages implements PageStore {
-  readonly #api: JetStreamApi;
+/** Blobs that never change once written, each named by its stream seq. */
+export class Pages {
+  readonly #broker: Broker;
   readonly #keepMs: number;
   readonly #cache: LRUCache<number, Buffer>;
   readonly #writing = pLimit(WRITES_AT_ONCE);
 
-  constructor(api: JetStreamApi, conf: ChatConf) {
-    this.#api = api;
+  constructor(broker: Broker, conf: ChatConf) {
+    this.#broker = broker;
     this.#keepMs = conf.page_keep_ms;
     this.#cache = new LRUCache({
       maxSize: conf.cache_bytes_max,
       sizeCalculation: (bytes) => bytes.length + 1,
       ignoreFetchAbort: true,
-      fetchMethod: async (page) => (await api.existing(PAGE_STREAM, page)).data,
+      fetchMethod: async (page) => (await storedAt(broker, PAGE_STREAM, page))?.data,
     });
   }
 
-  read(page: number): Promise<Buffer> {
-    return this.#cache.forceFetch(page);
+  /** Undefined if the page has been deleted. */
+  read(page: number): Promise<Buffer | undefined> {
+    return this.#cache.fetch(page);
   }
 
   async write(bytes: Buffer): Promise<number> {
-    const page = await this.#writing(() => this.#api.publish(PAGE_SUBJECT, bytes));
+    const page = await this.#writing(() => store(this.#broker, { subject: PAGE_SUBJECT, data: bytes }));
     this.#cache.set(page, bytes);
     return page;
   }
@@ -46,9 +44,9 @@ export class Pages implements PageStore {
     for (const [index, seq] of pages.entries()) {
       this.#cache.delete(seq);
       try {
-        await this.#api.call("MSG.DELETE", PAGE_STREAM, { seq, no_erase: true });
+        await deleteMessage(this.#broker, PAGE_STREAM, seq);
       } catch (error) {
-        if (failedWith(error, "unheard", "unanswered", API_CODE.leaderless)) {
+        if (failedWith(error, "unsent", "unheard", "unanswered", "disconnected", API_CODE.leaderless)) {
           return this.retire(pages.slice(index));
         }
       }
@@ -58,10 +56,5 @@ export class Pages implements PageStore {
   /** Deletes replaced pages, once no reader on any replica can still be on its way to them. */
   retire(pages: readonly number[]): void {
     if (pages.length > 0) setTimeout(() => this.remove(pages), this.#keepMs).unref();
-  }
-
-  /** Succeeds if reads can be answered, which takes a leader for the pages and one for the cluster. */
-  async probe(): Promise<void> {
-    await this.#api.get(PAGE_STREAM, { seq: Number.MAX_SAFE_INTEGER });
   }
 }

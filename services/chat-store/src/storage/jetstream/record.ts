@@ -1,7 +1,7 @@
+import type { Stored } from "@postroom/broker/jetstream/reads";
 import { decodeBatch, encodeBatch } from "../layout/batch.js";
 import type { Commit } from "../layout/commit.js";
 import { corrupt, seal, unseal } from "../layout/table.js";
-import type { Stored } from "./api.js";
 
 const LABEL = "log record";
 
@@ -23,6 +23,9 @@ export interface LogRecord extends RecordHeader {
   readonly size: number;
   readonly commit: Commit;
 }
+
+/** What a record holds, before it has a place in the log. */
+export type RecordContent = Pick<LogRecord, "root" | "greatestKey" | "commit">;
 
 /** size of the header (4) | the sealed header as JSON | a batch of one commit */
 export function encodeRecord(header: RecordHeader, commit: Commit): Buffer {

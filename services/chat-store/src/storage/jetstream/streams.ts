@@ -1,58 +1,97 @@
+import { API_CODE, failedWith } from "@postroom/broker/error";
+import type { Broker } from "@postroom/broker/exchange";
+import { StreamStamp } from "@postroom/broker/jetstream/stamp";
+import {
+  alignStream,
+  createStream,
+  findStream,
+  type StreamConfig,
+  type StreamInfo,
+} from "@postroom/broker/jetstream/streams";
+import { PLACE_WINDOW_NS } from "@postroom/broker/jetstream/writes";
 import { StartupError } from "@postroom/shared/startup-error";
 import { checkFormat, stampOf } from "@postroom/store/format";
+import { upgrade } from "@postroom/store/upgrade";
+import type { Logger } from "pino";
+import type { ChatConf } from "../../conf.js";
 import { CHAT_FORMAT } from "../layout/format.js";
-import type { JetStreamApi } from "./api.js";
-import { API_CODE, failedWith } from "./broker-error.js";
-import { FEED, LOG, LOG_STREAM, PAGE_STREAM, PAGE_SUBJECT, RECORDS_KEPT } from "./subjects.js";
+import { LOG, LOG_STREAM, NEWS, PAGE_STREAM, PAGE_SUBJECT, RECORDS_KEPT } from "./subjects.js";
 
-/** Answers that waiting will not change. */
-const LASTING = [API_CODE.noJetStream, API_CODE.noCluster, API_CODE.subjectsTaken];
-
-const PAGES = { name: PAGE_STREAM, subjects: [PAGE_SUBJECT] };
-const RECORDS = {
+const PAGES: StreamConfig = { name: PAGE_STREAM, subjects: [PAGE_SUBJECT] };
+const RECORDS: StreamConfig = {
   name: LOG_STREAM,
   subjects: [`${LOG}.>`],
   max_msgs_per_subject: RECORDS_KEPT,
-  republish: { src: `${LOG}.>`, dest: `${FEED}.>`, headers_only: true },
+  republish: { src: `${LOG}.>`, dest: `${NEWS}.>`, headers_only: true },
 };
 
-interface StreamConfig {
-  readonly description?: string;
-  readonly num_replicas: number;
-}
-
-/** Creates the streams, or checks their format. The number of copies is raised to `replicas`, never lowered. */
-export async function ensureStreams(api: JetStreamApi, replicas: number): Promise<void> {
-  const ensure = async (wanted: { name: string }, found: StreamConfig | undefined): Promise<void> => {
-    if (!found) {
-      const own = { description: stampOf(CHAT_FORMAT), storage: "file", num_replicas: replicas };
-      await api.call("CREATE", wanted.name, { ...wanted, ...own });
-    } else if (found.num_replicas < replicas) {
-      await api.call("UPDATE", wanted.name, { ...found, num_replicas: replicas });
-    }
-  };
+/** Creates the streams, or brings them to this release's format and in line with the conf. */
+export async function prepareStreams(broker: Broker, conf: ChatConf, log: Logger): Promise<void> {
   try {
-    const records = await configOf(api, LOG_STREAM);
-    const pages = await configOf(api, PAGE_STREAM);
+    const records = await checkedStream(broker, LOG_STREAM);
+    const pages = await checkedStream(broker, PAGE_STREAM);
     // The pages' stream is made first. A new one under an old log would reuse numbers that rooms point to.
     if (records && !pages) throw new Error(`the stream ${PAGE_STREAM} is gone, and ${LOG_STREAM} needs it`);
-    await ensure(PAGES, pages);
-    await ensure(RECORDS, records);
+    await prepare(broker, conf, PAGES, pages);
+    await prepare(broker, conf, RECORDS, records);
+    for (const stream of [LOG_STREAM, PAGE_STREAM])
+      await upgrade(new StreamStamp(broker, stream), CHAT_FORMAT, broker, { log });
   } catch (error) {
-    if (!failedWith(error, ...LASTING)) throw error;
-    throw new StartupError(
-      `chat-store cannot make its streams with nats_replicas ${replicas}: ${error.detail}`,
-    );
+    const refuse = (row: "nats_replicas" | "stream_bytes_max", problem: string): StartupError =>
+      new StartupError(`chat-store cannot make its streams with ${row} ${conf[row]}: ${problem}`);
+    const { noJetStream, noCluster, subjectsOverlap, maxBytesRequired, maxBytesTooHigh } = API_CODE;
+    if (failedWith(error, noJetStream, noCluster, subjectsOverlap))
+      throw refuse("nats_replicas", error.detail);
+    if (failedWith(error, maxBytesRequired, maxBytesTooHigh, "storageFull"))
+      throw refuse("stream_bytes_max", error.detail);
+    throw error;
   }
 }
 
-async function configOf(api: JetStreamApi, stream: string): Promise<StreamConfig | undefined> {
-  try {
-    const { config } = await api.call<{ config: StreamConfig }>("INFO", stream, {});
-    checkFormat(CHAT_FORMAT, config.description ?? "", `the stream ${stream}`);
-    return config;
-  } catch (error) {
-    if (failedWith(error, API_CODE.noStream)) return undefined;
-    throw error;
+/** Throws unless both streams have a leader, and a StartupError if a newer release has upgraded them. */
+export async function checkStreams(broker: Broker): Promise<void> {
+  const check = async (name: string): Promise<void> => {
+    if (!(await checkedStream(broker, name))) throw new Error(`the stream ${name} is gone`);
+  };
+  await Promise.all([LOG_STREAM, PAGE_STREAM].map(check));
+}
+
+async function checkedStream(broker: Broker, name: string): Promise<StreamInfo | undefined> {
+  const info = await findStream(broker, name);
+  if (info) checkFormat(CHAT_FORMAT, info.config.description ?? "", `the stream ${name}`);
+  return info;
+}
+
+/** The number of copies is raised and never lowered. A bound that the conf does not set is left as it is. */
+async function prepare(
+  broker: Broker,
+  conf: ChatConf,
+  own: StreamConfig,
+  found: StreamInfo | undefined,
+): Promise<void> {
+  const settings = {
+    num_replicas: Math.max(conf.nats_replicas, found?.config.num_replicas ?? 0),
+    // At its bound a stream must refuse. The default would make room by deleting history.
+    discard: "new",
+    duplicate_window: PLACE_WINDOW_NS,
+    ...(conf.stream_bytes_max > 0 && { max_bytes: conf.stream_bytes_max }),
+  } as const;
+  if (!found) {
+    await createStream(broker, { ...own, ...settings, description: stampOf(CHAT_FORMAT), storage: "file" });
+    return;
   }
+  if (settings.max_bytes) checkNewBound(settings.max_bytes, found);
+  await alignStream(broker, found, settings);
+}
+
+/**
+ * A broker deletes a stream's oldest messages to meet a lowered bound, whatever its discard policy. Other
+ * replicas may be writing meanwhile, so a bound is lowered only to well above what is stored.
+ */
+function checkNewBound(bytesMax: number, { config, state }: StreamInfo): void {
+  const { max_bytes: bound = -1, name } = config;
+  if ((bound > 0 && bytesMax >= bound) || bytesMax >= 2 * state.bytes) return;
+  throw new StartupError(
+    `stream_bytes_max is ${bytesMax}, but the stream ${name} holds ${state.bytes} bytes; a new or lower bound must be at least twice that`,
+  );
 }

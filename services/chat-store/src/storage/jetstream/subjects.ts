@@ -2,13 +2,13 @@
  * Two streams hold everything, however many rooms and members there are.
  *
  * The log has a subject for each room's latest records, one for each room in each inbox, and one for
- * probes. The broker repeats the headers of all it stores there on the feed. The other stream holds the
+ * probes. The broker repeats the headers of all it stores there as news. The other stream holds the
  * pages of the rooms' tables.
  */
 export const LOG_STREAM = "postroom-chat-log";
 export const PAGE_STREAM = "postroom-chat-pages";
 export const LOG = "postroom.chat.log";
-export const FEED = "postroom.chat.feed";
+export const NEWS = "postroom.chat.feed";
 export const TURN = "postroom.chat.turn";
 export const PAGE_SUBJECT = "postroom.chat.page";
 export const PROBE_SUBJECT = `${LOG}.probe`;

@@ -1,0 +1,159 @@
+import { messageOf, printable } from "@postroom/shared/text";
+import { createInbox, headers, type NatsConnection } from "nats";
+import type { BrokerConf } from "../conf.js";
+import { BrokerError } from "../error.js";
+import type { Broker, Exchange, Incoming, Outgoing } from "../exchange.js";
+
+const NO_RESPONDERS = 503;
+
+/** What a broker says of itself when it is dialled. */
+export interface Greeting {
+  readonly version: string;
+  readonly jetstream: boolean;
+  readonly payloadBytesMax: number;
+}
+
+interface OpenExchange {
+  readonly exchange: Exchange;
+  hear(reply: Incoming): void;
+  fail(error: unknown): void;
+}
+
+/** One socket to one broker. Once it has closed it stays closed, and every exchange on it has failed. */
+export class Connection implements Broker {
+  readonly conf: BrokerConf;
+  readonly greeting: Greeting;
+  readonly clustered: boolean;
+  readonly #nats: NatsConnection;
+  readonly #inbox = createInbox();
+  /** By the subject that their replies come to. */
+  readonly #exchanges = new Map<string, OpenExchange>();
+  readonly #closing = new AbortController();
+  #exchangeCount = 0;
+  #closeError: BrokerError | undefined;
+
+  /** `onDenied` hears of each publish that the broker's permissions forbid. */
+  constructor(conf: BrokerConf, nats: NatsConnection, onDenied: (problem: string) => void) {
+    const { version = "", jetstream = false, max_payload = 0, cluster } = nats.info ?? {};
+    this.conf = conf;
+    this.greeting = { version, jetstream, payloadBytesMax: max_payload };
+    this.clustered = Boolean(cluster);
+    this.#nats = nats;
+    void nats.closed().then(() => this.close());
+    void this.#watchDenials(onDenied);
+    this.subscribe(`${this.#inbox}.*`, (reply) => this.#exchanges.get(reply.subject)?.hear(reply));
+  }
+
+  /** Aborts when the connection closes. */
+  get closed(): AbortSignal {
+    return this.#closing.signal;
+  }
+
+  /** Sends a message that needs no answer. On a closed connection it is lost. */
+  tell(message: Outgoing): void {
+    if (!this.#nats.isClosed()) this.#publish(message);
+  }
+
+  /**
+   * Gives the function that ends the subscription. If the broker denies it, now or later, the connection
+   * closes with that as its reason: to stay would be to miss messages unawares.
+   */
+  subscribe(subject: string, hear: (message: Incoming) => void): () => void {
+    if (this.#nats.isClosed()) return () => {};
+    const subscription = this.#nats.subscribe(subject, {
+      callback: (error, message) =>
+        error ? this.close(deniedProblem("Subscription", subject)) : hear(message),
+    });
+    return () => subscription.unsubscribe();
+  }
+
+  /** Resolves once the broker has taken all that was sent before, subscriptions included. */
+  async flush(): Promise<void> {
+    const timer = setTimeout(() => this.close("the broker did not answer"), this.conf.nats_timeout_ms);
+    await Promise.race([this.#nats.flush().catch(() => this.close()), this.#nats.closed()]);
+    clearTimeout(timer);
+    if (this.#nats.isClosed()) throw this.#notOpen();
+  }
+
+  exchange(exchange: Exchange): Promise<void> {
+    const { requests, receive, waitMs = 0, pulls, signal } = exchange;
+    return new Promise((resolve, reject) => {
+      if (this.#nats.isClosed()) throw this.#notOpen();
+      signal?.throwIfAborted();
+      const replyTo = pulls ? createInbox() : `${this.#inbox}.${++this.#exchangeCount}`;
+      const end = (): void => {
+        clearTimeout(timer);
+        unsubscribe?.();
+        signal?.removeEventListener("abort", abort);
+        this.#exchanges.delete(replyTo);
+      };
+      const fail = (error: unknown): void => {
+        end();
+        reject(error);
+      };
+      const hear = (reply: Incoming): void => {
+        try {
+          if (reply.headers?.code === NO_RESPONDERS)
+            throw new BrokerError("no JetStream leader answers", "unheard");
+          if (!receive(reply)) return void timer.refresh();
+          end();
+          resolve();
+        } catch (error) {
+          fail(error);
+        }
+      };
+      const abort = (): void => fail(signal?.reason);
+      const timer = setTimeout(
+        () => fail(new BrokerError("the broker did not answer", "unanswered")),
+        this.conf.nats_timeout_ms + waitMs,
+      );
+      const unsubscribe = pulls ? this.subscribe(replyTo, hear) : undefined;
+      signal?.addEventListener("abort", abort);
+      this.#exchanges.set(replyTo, { exchange, hear, fail });
+      try {
+        for (const request of requests) this.#publish(request, replyTo);
+      } catch (error) {
+        fail(new BrokerError(`a request could not be sent: ${messageOf(error)}`, "disconnected"));
+      }
+    });
+  }
+
+  /** Destroys the socket, whatever is unsent. */
+  close(problem = "the connection to the broker broke"): void {
+    if (this.#closeError) return;
+    this.#closeError = new BrokerError(problem, "disconnected");
+    void this.#nats.close();
+    for (const { fail } of this.#exchanges.values()) fail(this.#closeError);
+    this.#closing.abort(this.#closeError);
+  }
+
+  #publish({ subject, data, headers: fields }: Outgoing, reply?: string): void {
+    const sent = fields && headers();
+    for (const name in fields) sent?.set(name, String(fields[name]));
+    this.#nats.publish(subject, data, { reply, headers: sent });
+  }
+
+  #notOpen(): BrokerError {
+    this.close();
+    return new BrokerError(this.#closeError?.detail ?? "", "unsent");
+  }
+
+  async #watchDenials(onDenied: (problem: string) => void): Promise<void> {
+    for await (const { permissionContext: denied } of this.#nats.status()) {
+      if (denied?.operation !== "publish") continue;
+      const problem = deniedProblem("Publish", denied.subject);
+      let needed = true;
+      for (const { exchange, fail } of this.#exchanges.values()) {
+        if (!exchange.requests.some(({ subject }) => subject === denied.subject)) continue;
+        needed = !exchange.optional;
+        // Of several requests, the others may have gone through.
+        fail(new BrokerError(problem, exchange.requests.length === 1 ? "unsent" : "unanswered"));
+      }
+      if (needed) onDenied(problem);
+    }
+  }
+}
+
+function deniedProblem(operation: string, subject: string): string {
+  return printable(`the broker says: Permissions Violation for ${operation} to "${subject}"`);
+}

@@ -1,0 +1,80 @@
+import type { Turns } from "@postroom/broker/turns";
+import { isRefusal } from "@postroom/shared/refusal";
+import type { RoomChange } from "../../rules/room.js";
+import { type Commit, toCommit } from "../layout/commit.js";
+import { checkpoint } from "./checkpoint.js";
+import type { PageChurn } from "./page-tree.js";
+import type { Parts } from "./parts.js";
+import type { LogRecord, RecordContent } from "./record.js";
+import type { Snapshot } from "./snapshots.js";
+import { encodeName, RECORDS_KEPT } from "./subjects.js";
+
+/** A commit that would take a room's recent records past either bound goes into pages, with them. */
+const RECENT_RECORDS_MAX = RECORDS_KEPT / 4;
+export const RECENT_BYTES_MAX = 512 * 1024;
+/** More than a cursor or a tombstone can take in a record. */
+const SMALL_CHANGE_BYTES = 1024;
+
+/** Commits changes to rooms, each as one record, in turn with other replicas. */
+export class RoomWriter {
+  readonly #parts: Parts;
+  readonly #turns: Turns;
+
+  constructor(parts: Parts, turns: Turns) {
+    this.#parts = parts;
+    this.#turns = turns;
+  }
+
+  /** See ChatStorage.commit. */
+  async commit(change: RoomChange): Promise<boolean> {
+    const target = encodeName(change.room);
+    const overtaken = await this.#turns.giveWay(target);
+    const record = overtaken ? undefined : await this.#writeIfCurrent(change).catch(this.#parts.refuseWrite);
+    if (!record) {
+      this.#turns.ask(target);
+      return false;
+    }
+    this.#turns.finish(target);
+    this.#parts.marks.unmarkLeaves(change, record.seq);
+    return true;
+  }
+
+  async #writeIfCurrent(change: RoomChange): Promise<LogRecord | undefined> {
+    const { snapshots, marks, log } = this.#parts;
+    const versionBefore = change.state.version - 1;
+    const before = versionBefore > 0 ? await snapshots.get(change.room, versionBefore) : undefined;
+    if ((before?.room.state.version ?? 0) !== versionBefore) return undefined;
+    await marks.markJoins(change);
+    const commit = toCommit(change);
+    const content = { root: before?.last.root ?? 0, greatestKey: before?.last.greatestKey ?? "", commit };
+    const recent = before?.records ?? [];
+    return recent.length < RECENT_RECORDS_MAX && (before?.bytes ?? 0) + bytesOf(commit) <= RECENT_BYTES_MAX
+      ? log.write(before?.last.seq ?? 0, recent, content)
+      : this.#writeWithCheckpoint(before, content);
+  }
+
+  async #writeWithCheckpoint(
+    before: Snapshot | undefined,
+    content: RecordContent,
+  ): Promise<LogRecord | undefined> {
+    const { snapshots, pages, log } = this.#parts;
+    const churn: PageChurn = { written: [], replaced: [] };
+    const whole = snapshots.view(content, [...(before?.records ?? []), content]);
+    try {
+      const inPages = await checkpoint(whole, snapshots.tree(whole.name, content.root), churn);
+      const record = await log.write(before?.last.seq ?? 0, [], inPages);
+      pages.retire(record ? churn.replaced : churn.written);
+      return record;
+    } catch (error) {
+      if (isRefusal(error, "STORE_UNAVAILABLE", "STORE_CORRUPT")) pages.retire(churn.written);
+      throw error;
+    }
+  }
+}
+
+function bytesOf({ rows, cursors, tombstones }: Commit): number {
+  return rows.reduce(
+    (sum, row) => sum + row.length,
+    (cursors.length + tombstones.length) * SMALL_CHANGE_BYTES,
+  );
+}

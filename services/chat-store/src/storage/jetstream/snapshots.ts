@@ -1,0 +1,148 @@
+import type { Broker } from "@postroom/broker/exchange";
+import { findMessage, type Stored, storedAt } from "@postroom/broker/jetstream/reads";
+import { Refusal } from "@postroom/shared/refusal";
+import { LRUCache } from "lru-cache";
+import type { ChatConf } from "../../conf.js";
+import { StoredRoom } from "../layout/stored-room.js";
+import { corrupt } from "../layout/table.js";
+import type { Barrier } from "./barrier.js";
+import { PageTree } from "./page-tree.js";
+import type { Pages } from "./pages.js";
+import { decodeRecord, type LogRecord, type RecordContent } from "./record.js";
+import { LOG_STREAM, PAGE_STREAM, roomSubject } from "./subjects.js";
+
+/** About what a room takes in memory beside its records. */
+const ROOM_BYTES = 1024;
+const HEARD_ROOMS_MAX = 16_384;
+
+/** A room as of one record. */
+export interface Snapshot {
+  readonly last: LogRecord;
+  /** The records whose commits are not yet in the room's tree, oldest first. `last` is the last of them. */
+  readonly records: readonly LogRecord[];
+  readonly bytes: number;
+  readonly room: StoredRoom;
+  /** Until then its pages are sure to exist, even if a newer record has come without this replica hearing. */
+  trustedUntilMs: number;
+}
+
+/** Loads each room from its newest record, and remembers it. */
+export class Snapshots {
+  readonly #broker: Broker;
+  readonly #barrier: Barrier;
+  readonly #pages: Pages;
+  readonly #trustMs: number;
+  readonly #known: LRUCache<string, Snapshot>;
+  /** The stream seq of each room's newest record, as far as the news has told. */
+  readonly #heard = new LRUCache<string, number>({ max: HEARD_ROOMS_MAX });
+  /** Loads under way, by the barrier that they followed (0 for none) and the room. */
+  readonly #loading = new Map<string, Promise<Snapshot | undefined>>();
+
+  constructor(broker: Broker, barrier: Barrier, pages: Pages, conf: ChatConf) {
+    this.#broker = broker;
+    this.#barrier = barrier;
+    this.#pages = pages;
+    this.#trustMs = conf.page_keep_ms / 2;
+    this.#known = new LRUCache({
+      maxSize: conf.cache_bytes_max,
+      sizeCalculation: ({ bytes }) => bytes + ROOM_BYTES,
+    });
+  }
+
+  /** See ChatStorage.room. */
+  async get(room: string, atLeast?: number): Promise<Snapshot | undefined> {
+    if (atLeast !== undefined) {
+      const known = this.#known.get(room);
+      if (known && this.#trusts(known) && known.room.state.version >= atLeast) return known;
+      const loaded = await this.#loadAfter(0, room);
+      if (loaded && loaded.room.state.version >= atLeast) return loaded;
+    }
+    return this.#loadAfter(await this.#barrier.pass(), room);
+  }
+
+  /** Remembers the room as of `last`, unless a later record is known. */
+  adopt(room: string, earlier: readonly LogRecord[], last: LogRecord): Snapshot {
+    const known = this.#known.get(room);
+    if (known && known.last.seq >= last.seq) return known;
+    const records = [...earlier, last];
+    const snapshot = {
+      last,
+      records,
+      bytes: records.reduce((sum, { size }) => sum + size, 0),
+      room: this.view(last, records),
+      trustedUntilMs: performance.now() + this.#trustMs,
+    };
+    this.#known.set(room, snapshot);
+    return snapshot;
+  }
+
+  /** The tree that `base` names, with commits laid over it. */
+  view(base: RecordContent, over: ReadonlyArray<Pick<LogRecord, "commit">>): StoredRoom {
+    const { room: name, state } = base.commit;
+    const room = new StoredRoom(name, this.tree(name, base.root), { state, greatestKey: base.greatestKey });
+    for (const { commit } of over) room.apply(commit);
+    return room;
+  }
+
+  tree(room: string, root: number): PageTree {
+    const read = async (page: number): Promise<Buffer> =>
+      (await this.#pages.read(page)) ?? this.#missing(room, root, `message ${page} of ${PAGE_STREAM}`);
+    return new PageTree(room, { read, write: (bytes) => this.#pages.write(bytes) }, root);
+  }
+
+  heardOf(room: string, seq: number): void {
+    if (seq > (this.#heard.get(room) ?? 0)) this.#heard.set(room, seq);
+  }
+
+  /** Has each room checked against the broker before it is next used. */
+  doubtAll(): void {
+    for (const snapshot of this.#known.values()) snapshot.trustedUntilMs = 0;
+  }
+
+  #trusts({ last, room, trustedUntilMs }: Snapshot): boolean {
+    return performance.now() < trustedUntilMs && last.seq >= (this.#heard.get(room.name) ?? 0);
+  }
+
+  #loadAfter(barrierSeq: number, room: string): Promise<Snapshot | undefined> {
+    const key = `${barrierSeq} ${room}`;
+    const loading = this.#loading.get(key) ?? this.#load(room).finally(() => this.#loading.delete(key));
+    this.#loading.set(key, loading);
+    return loading;
+  }
+
+  async #load(room: string): Promise<Snapshot | undefined> {
+    const stored = await this.#newestRecord(room);
+    if (!stored) return undefined;
+    const known = this.#known.get(room);
+    if (known && known.last.seq >= stored.seq) {
+      known.trustedUntilMs = performance.now() + this.#trustMs;
+      return known;
+    }
+    const last = decodeRecord(room, stored);
+    const read = async (seq: number): Promise<Stored> =>
+      (await storedAt(this.#broker, LOG_STREAM, seq)) ??
+      this.#missing(room, last.root, `message ${seq} of ${LOG_STREAM}`);
+    const earlier = last.recent.map(
+      async (seq) => known?.records.find((held) => held.seq === seq) ?? decodeRecord(room, await read(seq)),
+    );
+    return this.adopt(room, await Promise.all(earlier), last);
+  }
+
+  #newestRecord(room: string): Promise<Stored | undefined> {
+    const seqMin = Math.max(this.#heard.get(room) ?? 0, this.#known.get(room)?.last.seq ?? 0);
+    return findMessage(this.#broker, LOG_STREAM, { last_by_subj: roomSubject(room) }, seqMin);
+  }
+
+  /**
+   * Refuses a read that needs a deleted page or record. Those are deleted in good order some time after a
+   * checkpoint has replaced `root`, so it is damage only if the room still has that root.
+   */
+  async #missing(room: string, root: number, what: string): Promise<never> {
+    await this.#barrier.pass();
+    const newest = await this.#newestRecord(room);
+    if (newest && decodeRecord(room, newest).root === root) throw corrupt(room, `${what} is missing`);
+    throw new Refusal("STORE_UNAVAILABLE", "the read was so slow that the room was rewritten under it", {
+      room,
+    });
+  }
+}

@@ -1,0 +1,47 @@
+import { isRefusal } from "@postroom/shared/refusal";
+import { emptyRoom, type RoomChange } from "../../rules/room.js";
+import { toCommit } from "../layout/commit.js";
+import { StoredRoom } from "../layout/stored-room.js";
+import type { StagedRoom } from "../storage.js";
+import { checkpoint } from "./checkpoint.js";
+import type { PageChurn } from "./page-tree.js";
+import type { Parts } from "./parts.js";
+import type { RecordContent } from "./record.js";
+
+/** An import. It is built in pages, which nobody can reach until the room's first record names them. */
+export class StagedPages implements StagedRoom {
+  readonly #parts: Parts;
+  readonly #churn: PageChurn = { written: [], replaced: [] };
+  #content: RecordContent | undefined;
+  #mayBePublished = false;
+  room: StoredRoom;
+
+  constructor(parts: Parts, name: string) {
+    this.#parts = parts;
+    this.room = new StoredRoom(name, parts.snapshots.tree(name, 0), { state: emptyRoom(0), greatestKey: "" });
+  }
+
+  async add(change: RoomChange): Promise<void> {
+    const { marks, snapshots, refuseWrite } = this.#parts;
+    await marks.markJoins(change).catch(refuseWrite);
+    this.room.apply(toCommit(change));
+    const tree = snapshots.tree(change.room, this.#content?.root ?? 0);
+    this.#content = await checkpoint(this.room, tree, this.#churn).catch(refuseWrite);
+    this.room = snapshots.view(this.#content, []);
+  }
+
+  async publish(): Promise<boolean> {
+    if (!this.#content) return false;
+    try {
+      this.#mayBePublished = (await this.#parts.log.write(0, [], this.#content)) !== undefined;
+    } catch (error) {
+      this.#mayBePublished = isRefusal(error, "OUTCOME_UNKNOWN");
+      this.#parts.refuseWrite(error);
+    }
+    return this.#mayBePublished;
+  }
+
+  discard(): Promise<void> {
+    return this.#parts.pages.remove(this.#mayBePublished ? this.#churn.replaced : this.#churn.written);
+  }
+}
