@@ -20,8 +20,8 @@ export async function startGuarded(scope, name, grants) {
   return { server, address: server.address, tokens, lines, file };
 }
 
-/** A new authority, and a certificate from it that serves a loopback server or a client. */
-export function makeCertificates(scope) {
+/** A new authority, and a certificate from it for `altNames` that serves a server or a client. */
+export function makeCertificates(scope, altNames = "DNS:localhost,IP:127.0.0.1") {
   const dir = scope.tempDir();
   const files = { ca: join(dir, "ca.pem"), cert: join(dir, "leaf.pem"), key: join(dir, "leaf.key") };
   const issue = (name, more) => {
@@ -30,7 +30,7 @@ export function makeCertificates(scope) {
     execFileSync("openssl", args.trim().split(" "), { cwd: dir, stdio: "pipe" });
   };
   issue("ca", "");
-  issue("leaf", "-CA ca.pem -CAkey ca.key -addext subjectAltName=DNS:localhost,IP:127.0.0.1");
+  issue("leaf", `-CA ca.pem -CAkey ca.key -addext subjectAltName=${altNames}`);
   const pem = Object.fromEntries(Object.entries(files).map(([name, file]) => [name, readFileSync(file)]));
   return { files, pem };
 }

@@ -1,0 +1,85 @@
+import { expect } from "vitest";
+import { DURABLE_STORES, publish } from "../board/support.js";
+import { managerOf } from "../cluster/support.js";
+import { startNats } from "../support/nats-server.js";
+import { test } from "../support/test.js";
+import { listening, serving } from "./support.js";
+
+const LISTED = { intake_sessions: "default, team.alpha" };
+
+async function startWithOrders(scope) {
+  const broker = await startNats(scope, { sync: false });
+  await (await managerOf(broker)).streams.add({ name: "orders", subjects: ["orders.>"] });
+  return broker;
+}
+
+/** Publishes one post to each session, in order, with the session's name as its text. */
+async function postTo(broker, ...sessions) {
+  const agent = await broker.connect();
+  for (const session of sessions) publish(agent, "post", { text: session }, session);
+  await agent.flush();
+}
+
+async function expectSessions(board, ...sessions) {
+  for (const session of sessions) await expect.poll(() => board.texts(session)).toEqual([session]);
+  expect((await board.client.listSessions()).sessions).toEqual(sessions);
+}
+
+test.for(DURABLE_STORES)(
+  "beside a stream that overlaps its subjects, a board on the %s store serves gRPC and names the cure",
+  async (store, { scope }) => {
+    const board = await listening(scope, "board", (await startWithOrders(scope)).url, { store });
+
+    await board.healthIs("SERVING");
+    await board.logs("overlap", "intake_sessions");
+
+    expect(await board.write(1)).toBe(true);
+    expect(await board.client.health()).toBe("SERVING");
+  },
+);
+
+test("listed sessions overlap no other stream, and are captured while the board is down", async ({
+  scope,
+}) => {
+  const broker = await startWithOrders(scope);
+  const board = await serving(scope, "board", broker.url, LISTED);
+  expect(board.output).not.toContain("overlap");
+  await board.service.child.kill();
+
+  await postTo(broker, "other", "team", "default", "team.alpha");
+  await board.service.start();
+
+  await expectSessions(board, "default", "team.alpha");
+  publish(await broker.connect(), "register", { pane_id: "w7" }, "team.alpha");
+  await expect
+    .poll(async () => (await board.client.getRoster({ session: "team.alpha" })).roster)
+    .toMatchObject([{ paneId: "w7" }]);
+});
+
+test("only listed sessions are taken from a broker without JetStream", async ({ scope }) => {
+  const broker = await startNats(scope, { jetstream: false });
+  const board = await serving(scope, "board", broker.url, { store: "embedded", ...LISTED });
+
+  await postTo(broker, "other", "default", "team.alpha");
+
+  await expectSessions(board, "default", "team.alpha");
+});
+
+test("a changed list takes effect at the next start, and what was captured before is kept", async ({
+  scope,
+}) => {
+  const broker = await startNats(scope, { sync: false });
+  const board = await serving(scope, "board", broker.url);
+  await board.service.child.kill();
+  await postTo(broker, "default");
+
+  await board.service.start(LISTED);
+  await board.healthIs("SERVING");
+  await postTo(broker, "other", "team.alpha");
+  await expectSessions(board, "default", "team.alpha");
+
+  await board.service.restart("SIGTERM", { intake_sessions: "*" });
+  await board.healthIs("SERVING");
+  await postTo(broker, "other");
+  await expectSessions(board, "default", "other", "team.alpha");
+});
