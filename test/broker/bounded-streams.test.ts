@@ -47,7 +47,7 @@ async function expectReadable(replica, stored) {
   expect((await replica.client.listRooms()).rooms.map(({ name }) => name)).toEqual(ROOMS);
   expect((await replica.client.getRoom({ room })).room.headSeq).toBe(texts.length);
   expect((await exportText(replica.client, room)).length).toBeGreaterThan(texts.join("").length);
-  const subscriber = follow(replica.client.subscribe({ room, afterSeq: 0n }));
+  const subscriber = follow(replica.client.subscribe({ room, member: "ann" }));
   await expect.poll(() => subscriber.seqs()).toEqual(range(1, texts.length));
 }
 

@@ -110,7 +110,7 @@ test("a subscriber hears of another replica's message once the feed is allowed a
   await reader.healthIs("NOT_SERVING");
   await CHANGES.reload(broker, {});
   await reader.healthIs("SERVING");
-  const subscriber = await follow(reader.client.subscribe({ room: "default", afterSeq: 0n })).caughtUp();
+  const subscriber = await follow(reader.client.subscribe({ room: "default", member: "ann" })).caughtUp();
 
   await writer.write(2);
 

@@ -48,7 +48,7 @@ describe.for(["an index page", "a pack of messages", "a recent record"])("when %
 
     await expect(client.fetch({ room })).rejects.toMatchObject(CORRUPT);
     expect(await record(client.exportRoom({ room })).ended).toMatchObject(CORRUPT);
-    expect(await record(client.subscribe({ room, afterSeq: 0n })).ended).toMatchObject(CORRUPT);
+    expect(await record(client.subscribe({ room, member: "ann" })).ended).toMatchObject(CORRUPT);
 
     expect(await client.health()).toBe("SERVING");
     for (const other of SOUND) {
