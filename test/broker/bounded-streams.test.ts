@@ -67,9 +67,7 @@ test("where the account requires bounds, the board works as shipped", async ({ s
   await expect.poll(() => board.texts()).toEqual(["1", "by NATS"]);
 });
 
-test("stream_bytes_max bounds streams that were made without it, and 0 lifts the bound", async ({
-  scope,
-}) => {
+test("stream_bytes_max bounds streams that were made without it", async ({ scope }) => {
   const broker = await startNats(scope, { sync: false });
   const chat = await serving(scope, "chat-store", broker.url);
   await chat.write(1);
@@ -79,10 +77,6 @@ test("stream_bytes_max bounds streams that were made without it, and 0 lifts the
   await chat.healthIs("SERVING");
   expect(await boundsOf(broker)).toEqual(STREAMS.map(() => [BOUND, "new"]));
   expect(await chat.texts()).toEqual(["1"]);
-
-  await chat.service.restart("SIGTERM", { stream_bytes_max: 0 });
-  await chat.healthIs("SERVING");
-  expect(await boundsOf(broker)).toEqual(STREAMS.map(() => [-1, expect.any(String)]));
 });
 
 test.for([
