@@ -27,21 +27,23 @@ async function startRace(scope, servers) {
       return (servers.length === 1 || answer.cluster.leader) && answer;
     });
 
+  const publishOne = () => publish(agent, "post", { text: `nats ${sent.push(`nats ${sent.length + 1}`)}` });
+  const postOne = (replica) => {
+    const ts = sent.push(`grpc ${sent.length + 1}`);
+    const post = { text: `grpc ${ts}`, ts: BigInt(ts) };
+    return until("a post is durable", async () => (await replica.post(post)).durable);
+  };
+
+  /** Keeps whole batches of both replicas in flight, so that one's write lands amid the other's. */
   async function race(rounds) {
     for (const replica of replicas) await replica.healthIs("SERVING");
-    for (const _ of range(1, rounds)) {
-      for (const _ of range(1, 8))
-        publish(agent, "post", { text: `nats ${sent.push(`nats ${sent.length + 1}`)}` });
-      await Promise.all(
-        replicas.map((replica) => {
-          const ts = sent.push(`grpc ${sent.length + 1}`);
-          return until(
-            "a post is durable",
-            async () => (await replica.post({ text: `grpc ${ts}`, ts: BigInt(ts) })).durable,
-          );
-        }),
-      );
-    }
+    const postBatches = async (replica) => {
+      for (const _ of range(1, rounds)) {
+        for (const _ of range(1, 8)) publishOne();
+        await Promise.all(range(1, 8).map(() => postOne(replica)));
+      }
+    };
+    await Promise.all(replicas.map(postBatches));
     await expectAllStoredOnce();
   }
 
@@ -67,7 +69,7 @@ test("racing replicas on the newest brokers store every post, in atomic batches"
   const { servers } = await startCluster(scope, { sync: false, bins: [NEW, NEW, NEW] });
   const { race, isAtomic } = await startRace(scope, servers);
 
-  await race(40);
+  await race(30);
 
   expect(await isAtomic()).toBe(true);
 });
@@ -78,10 +80,10 @@ test("the copies of a bucket stay alike when an old broker leads new ones", asyn
   await race(1);
 
   await lead(2);
-  await race(30);
+  await race(10);
   await lead(0);
   await expectAllStoredOnce();
-  await race(10);
+  await race(3);
   expect(await isAtomic()).toBe(false);
 
   servers[2].bin = NEW;
@@ -93,12 +95,12 @@ test("the copies of a bucket stay alike when an old broker leads new ones", asyn
 test("a lone broker is upgraded under racing replicas", async ({ scope }) => {
   const broker = await startNats(scope, { sync: false, bin: OLD });
   const { race, isAtomic } = await startRace(scope, [broker]);
-  await race(20);
+  await race(10);
 
   broker.bin = NEW;
   await broker.restart("SIGTERM");
   await until("the bucket answers", () => isAtomic().then(() => true));
-  await race(20);
+  await race(10);
 
   expect(await isAtomic()).toBe(true);
 });

@@ -161,3 +161,18 @@ test("a running board goes on counting when its broker comes back with nothing",
   await expect.poll(async () => (await board.stats()).durable).toBe(true);
   expect(await board.posts()).toMatchObject([{ text: "after", ordinal: 4 }]);
 });
+
+test("a bucket that takes no writes leaves the board serving its other sessions", async ({ scope }) => {
+  const board = await startBoardOn(scope, "jetstream");
+  await board.post({ text: "first" }, "broken");
+  const { streams } = await (await board.nats.connect()).jetstreamManager();
+  await streams.update("KV_postroom-board-broken", { max_msg_size: 1 });
+
+  expect(await board.post({ text: "second" }, "broken")).toMatchObject({ durable: false });
+
+  expect(await board.post({ text: "elsewhere" })).toMatchObject({ durable: true });
+  expect([await board.client.health(), await board.client.health(DURABLE_PART)]).toEqual([
+    "SERVING",
+    "NOT_SERVING",
+  ]);
+});

@@ -105,3 +105,14 @@ test.for([
     expect(await chat.texts(room)).toEqual([...stored.get(room), text]);
   },
 );
+
+test("a bound that would make the broker delete history is refused", async ({ scope }) => {
+  const broker = await startNats(scope);
+  const chat = await serving(scope, "chat-store", broker.url);
+  await chat.store(1, "x".repeat(100_000));
+
+  expect(await refusedStart(scope, "chat-store", broker.url, { stream_bytes_max: 50_000 })).toMatch(
+    /stream_bytes_max is 50000, but the stream postroom-chat-log holds/,
+  );
+  expect(await boundsOf(broker)).toEqual(STREAMS.map(() => [-1, "new"]));
+});

@@ -19,7 +19,7 @@ import { Sessions } from "./session/sessions.js";
 
 /** Puts the board's parts together. They are closed in reverse order, also if one fails to open. */
 export async function openBoard(conf: BoardConf, host: Host): Promise<OpenService> {
-  const health = new HealthTracker(host, conf.store !== "none");
+  const health = new HealthTracker(host, conf);
   const link = new Link(conf, "postroom-board", {
     objection: ({ version }) =>
       conf.nats_replicas > 1 ? unsafeVersion(version, "nats_replicas above 1") : undefined,

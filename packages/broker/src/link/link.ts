@@ -37,6 +37,8 @@ export class Link implements Broker {
   #nextIndex: number;
   /** When the connection was made, or last passed a probe. */
   #workedMs = 0;
+  /** A broker has accepted the credentials, and then denied a subscription. */
+  #wasDenied = false;
   #outage: string | undefined;
   #trouble: { readonly problem: string; readonly untilMs: number } | undefined;
 
@@ -153,7 +155,7 @@ export class Link implements Broker {
       return connection;
     } catch (error) {
       // The conf has worked once, so what is wrong now is at the brokers, and may be put right there.
-      throw this.#connection ? new Error(problemOf(error)) : error;
+      throw this.#connection || this.#wasDenied ? new Error(problemOf(error)) : error;
     }
   }
 
@@ -163,7 +165,10 @@ export class Link implements Broker {
     const nats = await dial(this.conf, url, this.#name);
     const connection = new Connection(this.conf, nats, (problem) => this.noteTrouble(problem));
     for (const [subject, hear] of this.#subscriptions) connection.subscribe(subject, hear);
-    await connection.flush();
+    await connection.flush().catch((error: unknown) => {
+      this.#wasDenied = true;
+      throw error;
+    });
     if (signal.aborted) connection.close();
     return connection;
   }

@@ -1,24 +1,30 @@
 import type { Host } from "@postroom/server/service";
 import { printable } from "@postroom/shared/text";
+import type { BoardConf } from "../conf.js";
 
 /** The name of the NATS intake as a part. It is the only part whose failure leaves the board durable. */
 export const INTAKE = "intake";
+export const STORE = "store";
+/** A session is the part of this name, followed by its own. */
+export const SESSION = "session ";
 
 /** Tracks which parts of the board are failing, and turns that into health checks and log lines. */
 export class HealthTracker {
   readonly #host: Host;
-  readonly #hasStore: boolean;
+  readonly #conf: BoardConf;
   readonly #problems = new Map<string, string>();
+  #storeFailedMs = -Infinity;
 
-  constructor(host: Host, hasStore: boolean) {
+  constructor(host: Host, conf: BoardConf) {
     this.#host = host;
-    this.#hasStore = hasStore;
-    if (!hasStore) host.log.warn("store is none, so the board is live-only");
+    this.#conf = conf;
+    if (conf.store === "none") host.log.warn("store is none, so the board is live-only");
     this.#publish();
   }
 
   /** Says what keeps a part from working, or that nothing does. */
   report(part: string, problem: string | undefined): void {
+    if (this.#problems.has(STORE)) this.#storeFailedMs = performance.now();
     const isNews = this.#problems.has(part) !== (problem !== undefined);
     if (problem === undefined && !isNews) return;
     if (problem === undefined) {
@@ -43,9 +49,21 @@ export class HealthTracker {
   }
 
   #publish(): void {
-    const [problem] = this.#problems.values();
-    const storeProblems = this.#problems.size - Number(this.#problems.has(INTAKE));
-    this.#host.health.report(problem);
-    this.#host.health.reportPart("durable", this.#hasStore && storeProblems === 0);
+    const failing = [...this.#problems.keys()];
+    const cause = failing.find((part) => !part.startsWith(SESSION) || this.#sessionsCount());
+    this.#host.health.report(cause && this.#problems.get(cause));
+    this.#host.health.reportPart(
+      "durable",
+      this.#conf.store !== "none" && failing.every((part) => part === INTAKE),
+    );
+  }
+
+  /**
+   * Whether a failing session takes the whole board out of service. Embedded sessions share one disk. A
+   * bucket can fail by itself, so there sessions count only while they catch up after an outage.
+   */
+  #sessionsCount(): boolean {
+    const { store, nats_timeout_ms } = this.#conf;
+    return store !== "jetstream" || performance.now() - this.#storeFailedMs < nats_timeout_ms;
   }
 }

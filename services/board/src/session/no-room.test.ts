@@ -47,7 +47,7 @@ async function openSessions(scope, rows = {}) {
   const logged = [];
   const log = pino({ level: "debug" }, { write: (line) => logged.push(JSON.parse(line)) });
   const host = { log, health: new Health(log), fail: expect.unreachable };
-  const health = new HealthTracker(host, true);
+  const health = new HealthTracker(host, conf);
   const store = await openEmbeddedStore(conf, health);
   scope.defer(() => store.close());
   const faults = { away: false, full: false };

@@ -1,5 +1,6 @@
 import { limitReached } from "@postroom/shared/refusal";
 import { compareText, messageOf } from "@postroom/shared/text";
+import { SESSION } from "../monitoring/health-tracker.js";
 import type { Context } from "./context.js";
 import { Session, storeUnavailable } from "./session.js";
 import type { WriterState } from "./writer.js";
@@ -105,9 +106,9 @@ export class Sessions {
     let previous: WriterState["name"] = "storing";
     const report = (state: WriterState): void => {
       if (this.#loaded.get(name) !== loaded) return;
-      health.report(`session ${name}`, session.problem);
+      health.report(SESSION + name, session.problem);
       if (state.name === "no-room" && previous !== "no-room" && !session.saved) {
-        health.warn(`session ${name}`, "live-only writes wait until the broker has room for the session");
+        health.warn(SESSION + name, "live-only writes wait until the broker has room for the session");
       }
       previous = state.name;
     };
@@ -119,7 +120,7 @@ export class Sessions {
 
   #unload(name: string): void {
     this.#loaded.delete(name);
-    this.#context.health.report(`session ${name}`, undefined);
+    this.#context.health.report(SESSION + name, undefined);
   }
 
   /**

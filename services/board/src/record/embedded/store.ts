@@ -1,7 +1,7 @@
 import type { Format } from "@postroom/store/format";
 import { openStoreFolder } from "@postroom/store/store-folder";
 import type { BoardConf } from "../../conf.js";
-import type { HealthTracker } from "../../monitoring/health-tracker.js";
+import { type HealthTracker, STORE } from "../../monitoring/health-tracker.js";
 import { RepeatingTask } from "../../monitoring/repeating-task.js";
 import { ENTRY_OVERHEAD_BYTES, type RecordStore } from "../record.js";
 import { SUMMARY_PREFIX, Table } from "./table.js";
@@ -16,7 +16,7 @@ export async function openEmbeddedStore(conf: BoardConf, health: HealthTracker):
     const range = { start: Buffer.from(SUMMARY_PREFIX), end: Buffer.from(`${SUMMARY_PREFIX}\u007f`) };
     return [...folder.db.getKeys(range)].map((key) => key.toString("utf8", SUMMARY_PREFIX.length));
   };
-  const sweeping = new RepeatingTask(health, "store", { pauseMs: conf.sweep_ms, retryMs: conf.upkeep_ms });
+  const sweeping = new RepeatingTask(health, STORE, { pauseMs: conf.sweep_ms, retryMs: conf.upkeep_ms });
   await sweeping.start(async () => {
     for (const session of await sessions()) await record(session).sweep();
   });

@@ -4,7 +4,7 @@ import type { Connection } from "@postroom/broker/link/connection";
 import type { Link } from "@postroom/broker/link/link";
 import { Turns } from "@postroom/broker/turns";
 import type { BoardConf } from "../../conf.js";
-import type { HealthTracker } from "../../monitoring/health-tracker.js";
+import { type HealthTracker, STORE } from "../../monitoring/health-tracker.js";
 import { ENTRY_OVERHEAD_BYTES, type RecordStore, type SessionRecord } from "../record.js";
 import { Bucket, type Shared } from "./bucket.js";
 import { HeadNotes } from "./head-notes.js";
@@ -43,7 +43,7 @@ export class JetStreamStore implements RecordStore, Shared {
     const store = new JetStreamStore(conf, link);
     await link.start({
       probe: (connection) => store.#probe(connection),
-      report: (problem) => health.report("store", problem),
+      report: (problem) => health.report(STORE, problem),
       fail: (error) => health.fail(error),
     });
     return store;
@@ -79,7 +79,11 @@ export class JetStreamStore implements RecordStore, Shared {
 
   async #probe(connection: Connection): Promise<void> {
     this.#payloadBytes = connection.greeting.payloadBytesMax;
-    if (!connection.greeting.jetstream) throw new Error("the broker runs without JetStream");
+    if (!connection.greeting.jetstream) {
+      // Only a new connection's greeting can show that it has JetStream again.
+      connection.close();
+      throw new Error("the broker runs without JetStream");
+    }
     const info = await findStream(connection, streamOf(HEADS_BUCKET));
     // An upgrade raises this bucket's stamp first, so this is where a running replica learns of one.
     if (info) checkBucket(info);

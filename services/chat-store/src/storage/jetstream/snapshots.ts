@@ -86,7 +86,7 @@ export class Snapshots {
 
   tree(room: string, root: number): PageTree {
     const read = async (page: number): Promise<Buffer> =>
-      (await this.#pages.read(page)) ?? this.#missing(room, root, `message ${page} of ${PAGE_STREAM}`);
+      (await this.#pages.read(page)) ?? this.#missing(room, root, `page ${page} of ${PAGE_STREAM}`);
     return new PageTree(room, { read, write: (bytes) => this.#pages.write(bytes) }, root);
   }
 
@@ -121,7 +121,7 @@ export class Snapshots {
     const last = decodeRecord(room, stored);
     const read = async (seq: number): Promise<Stored> =>
       (await storedAt(this.#broker, LOG_STREAM, seq)) ??
-      this.#missing(room, last.root, `message ${seq} of ${LOG_STREAM}`);
+      this.#missing(room, last.root, `record ${seq} of ${LOG_STREAM}`);
     const earlier = last.recent.map(
       async (seq) => known?.records.find((held) => held.seq === seq) ?? decodeRecord(room, await read(seq)),
     );
