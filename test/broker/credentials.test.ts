@@ -98,7 +98,7 @@ describe.for([
   });
 });
 
-test("a subscriber hears of another replica's message once the feed is allowed again", async ({ scope }) => {
+test("a subscriber hears of another replica's message once news is allowed again", async ({ scope }) => {
   const broker = await startGuardedBroker(scope);
   const reader = await serving(scope, "chat-store", broker.url, LOGIN);
   const writer = await serving(scope, "chat-store", broker.url, {

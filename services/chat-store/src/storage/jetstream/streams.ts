@@ -32,6 +32,7 @@ export async function prepareStreams(broker: Broker, conf: ChatConf, log: Logger
     const pages = await checkedStream(broker, PAGE_STREAM);
     // The pages' stream is made first. A new one under an old log would reuse numbers that rooms point to.
     if (records && !pages) throw new Error(`the stream ${PAGE_STREAM} is gone, and ${LOG_STREAM} needs it`);
+    for (const found of [records, pages]) if (found) checkNewBound(conf.stream_bytes_max, found);
     await prepare(broker, conf, PAGES, pages);
     await prepare(broker, conf, RECORDS, records);
     for (const stream of [LOG_STREAM, PAGE_STREAM])
@@ -76,12 +77,9 @@ async function prepare(
     duplicate_window: PLACE_WINDOW_NS,
     ...(conf.stream_bytes_max > 0 && { max_bytes: conf.stream_bytes_max }),
   } as const;
-  if (!found) {
+  if (found) await alignStream(broker, found, settings);
+  else
     await createStream(broker, { ...own, ...settings, description: stampOf(CHAT_FORMAT), storage: "file" });
-    return;
-  }
-  if (settings.max_bytes) checkNewBound(settings.max_bytes, found);
-  await alignStream(broker, found, settings);
 }
 
 /**
@@ -90,7 +88,7 @@ async function prepare(
  */
 function checkNewBound(bytesMax: number, { config, state }: StreamInfo): void {
   const { max_bytes: bound = -1, name } = config;
-  if ((bound > 0 && bytesMax >= bound) || bytesMax >= 2 * state.bytes) return;
+  if (bytesMax === 0 || (bound > 0 && bytesMax >= bound) || bytesMax >= 2 * state.bytes) return;
   throw new StartupError(
     `stream_bytes_max is ${bytesMax}, but the stream ${name} holds ${state.bytes} bytes; a new or lower bound must be at least twice that`,
   );
