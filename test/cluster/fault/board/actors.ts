@@ -72,7 +72,11 @@ export class Watcher {
     let [position, framesLeft] = [this.settled, 2 + random.below(60)];
     await despiteOutages(async () => {
       for await (const { gap, posts, durableOrdinal } of stream) {
-        frames.push({ gap: gap && [gap.fromOrdinal, gap.toOrdinal], posts: posts.map(entryOf) });
+        frames.push({
+          gap: gap && [gap.fromOrdinal, gap.toOrdinal],
+          posts: posts.map(entryOf),
+          durableOrdinal,
+        });
         posts.forEach(this.#onPost);
         position = Math.max(position, gap?.toOrdinal ?? 0, posts.at(-1)?.ordinal ?? 0);
         this.settled = Math.min(position, durableOrdinal);

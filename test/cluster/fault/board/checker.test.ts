@@ -32,6 +32,12 @@ test("a history with retries, allowed losses and provisional ordinals passes", (
 const set = Object.assign;
 const resumed = (history) => history.watches[2].frames[0];
 
+test("a replica that was behind may take back the ordinal at which a watch resumed", () => {
+  const history = soundHistory();
+  set(resumed(history), { gap: [2, 2], durableOrdinal: 1 });
+  expect(boardViolations(history)).toEqual([]);
+});
+
 test.for([
   ["post lost", "a durable post is not stored", (h) => set(h.posts[2], { ordinal: 6 })],
   ["post lost", "a durable post has another ordinal", (h) => set(h.posts[1], { ordinal: 3 })],

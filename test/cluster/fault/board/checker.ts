@@ -50,12 +50,16 @@ const RULES = {
     }
   },
 
-  /** The record keeps every post of a run, so a gap may only take back ordinals that were provisional. */
+  /**
+   * The record keeps every post of a run, so a gap may only take back ordinals that were provisional. On a
+   * replica that is cut off, those can include the one at which a watch resumes.
+   */
   *"watch order"({ watches }) {
     for (const { watcher, afterOrdinal, frames } of watches) {
+      const final = Math.min(afterOrdinal, frames[0]?.durableOrdinal ?? afterOrdinal);
       let position = afterOrdinal;
       for (const { gap, posts } of frames) {
-        if (gap && (gap[0] <= afterOrdinal || gap[1] > position)) {
+        if (gap && (gap[0] <= final || gap[1] > position)) {
           yield `${watcher} got a gap from ${gap.join(" to ")}, having seen ${afterOrdinal + 1} to ${position}`;
         }
         position = Math.max(position, gap?.[1] ?? 0);

@@ -4,7 +4,7 @@ export class BoardHistory {
   posts = [];
   /** NATS posts in the order sent: {id, publisher, healthy}; `healthy` if the brokers had no cause to lose it. */
   published = [];
-  /** Watch calls in order: {watcher, afterOrdinal, frames: [{gap?: [from, to], posts: [{ordinal, id}]}]} */
+  /** Watch calls in order: {watcher, afterOrdinal, frames: [{gap?: [from, to], posts: [{ordinal, id}], durableOrdinal}]} */
   watches = [];
   /** Each replica's whole list at the end: [{ordinal, id}] */
   lists = [];
