@@ -1,42 +1,61 @@
 import { type NewEntry, seal, sortable, type Table, unseal } from "./table.js";
 
-const PAGE_SEQS = 2048;
+const BITMAP_SEQS = 2048;
 const BITS_SET = Uint8Array.from({ length: 256 }, (_, byte) => byte.toString(2).replaceAll("0", "").length);
+const NONE_DELETED = new Uint8Array(BITMAP_SEQS / 8);
 
-/** Bitmaps by their first seq. */
-type Pages = Map<number, Buffer>;
+/** Bitmaps by their index. A bitmap is replaced and never changed, so a reader can hold one while it waits. */
+type Bitmaps = Map<number, Uint8Array>;
 
-/** Which of a room's seqs are deleted: bitmaps under "d<first seq>", so that counting them is cheap. */
+/** Counts for the bitmaps from the index `first` on, so that they are read once and not for each count. */
+interface Tally {
+  readonly first: number;
+  /** For each of those bitmaps, the seqs that were deleted in it or later when the tally began. */
+  readonly fromEach: Promise<number[]>;
+  /** By bitmap, the seqs deleted since. */
+  readonly since: Map<number, number>;
+}
+
+/** Which of a room's seqs are deleted: bitmaps under "d<first seq>". */
 export class DeletedSet {
   readonly #room: string;
   readonly #table: Table;
-  #recent: number[] = [];
+  /** The seqs that the table may lack. Like the next two, it is made on first use. */
+  #recent: Bitmaps | undefined;
+  #tally: Tally | undefined;
+  /** Reads of one stored bitmap that are under way. The members of a list's page share them. */
+  #reading: Map<number, Promise<Uint8Array>> | undefined;
 
   constructor(room: string, table: Table) {
     this.#room = room;
     this.#table = table;
   }
 
+  /** Takes a seq that is not in the set yet. */
   add(seq: number): void {
-    this.#recent.push(seq);
+    const index = indexOf(seq);
+    this.#recent ??= new Map();
+    const bitmap = (this.#recent.get(index) ?? NONE_DELETED).slice();
+    bitmap[byteOf(seq)] = (bitmap[byteOf(seq)] ?? 0) | bitOf(seq);
+    this.#recent.set(index, bitmap);
+    this.#tally?.since.set(index, (this.#tally.since.get(index) ?? 0) + 1);
   }
 
   /** A test for the seqs from `firstSeq` to `lastSeq`. */
   async between(firstSeq: number, lastSeq: number): Promise<(seq: number) => boolean> {
-    const pages = await this.#pages(firstSeq, lastSeq, this.#recent);
-    return (seq) => ((pages.get(pageOf(seq))?.[byteOf(seq)] ?? 0) & bitOf(seq)) !== 0;
+    const bitmaps = await this.#bitmaps(indexOf(firstSeq), indexOf(lastSeq));
+    return (seq) => ((bitmaps.get(indexOf(seq))?.[byteOf(seq)] ?? 0) & bitOf(seq)) !== 0;
   }
 
-  /** How many seqs past `afterSeq` were deleted when this was called. */
-  async countAfter(afterSeq: number): Promise<number> {
-    const firstSeq = afterSeq + 1;
-    let count = 0;
-    for (const [start, page] of await this.#pages(firstSeq, Number.MAX_SAFE_INTEGER, this.#recent)) {
-      const from = start < firstSeq ? byteOf(firstSeq) : 0;
-      if (start < firstSeq) page[from] = page.readUInt8(from) & -bitOf(firstSeq);
-      for (let at = from; at < page.length; at++) count += BITS_SET[page[at] ?? 0] ?? 0;
-    }
-    return count;
+  /** How many seqs past `afterSeq`, in a room that ends at `headSeq`, were deleted when this was called. */
+  async countAfter(afterSeq: number, headSeq: number): Promise<number> {
+    const index = indexOf(afterSeq + 1);
+    const recent = this.#recent?.get(index) ?? NONE_DELETED;
+    const [stored, later] = await Promise.all([
+      this.#storedBitmap(index),
+      index < indexOf(headSeq) ? this.#countFrom(index + 1, indexOf(headSeq)) : 0,
+    ]);
+    return countBits(stored, recent, afterSeq + 1) + later;
   }
 
   /**
@@ -44,35 +63,91 @@ export class DeletedSet {
    * memory.
    */
   async checkpoint(entries: NewEntry[]): Promise<() => void> {
-    const saved = [...this.#recent];
-    for (const start of new Set(saved.map(pageOf))) {
-      for (const page of (await this.#pages(start, start, saved)).values()) {
-        const key = `d${sortable(start)}`;
-        entries.push({ key, value: seal(key, page) });
-      }
+    const saved = [...(this.#recent ?? [])];
+    for (const [index, recent] of saved) {
+      const key = keyOf(index);
+      entries.push({ key, value: seal(key, Buffer.from(union(await this.#storedBitmap(index), recent))) });
     }
     return () => {
-      this.#recent = this.#recent.slice(saved.length);
+      for (const [index, bitmap] of saved)
+        if (this.#recent?.get(index) === bitmap) this.#recent.delete(index);
+      this.#reading = undefined;
+      if (saved.length > 0) this.#tally = undefined;
     };
   }
 
-  /** Copies of the bitmaps that cover a range, with `recent` set in them. */
-  async #pages(firstSeq: number, lastSeq: number, recent: readonly number[]): Promise<Pages> {
-    const [first, last] = [pageOf(firstSeq), pageOf(lastSeq)];
-    const inRange = recent.filter((seq) => seq >= first && pageOf(seq) <= last);
-    const pages: Pages = new Map();
-    for (const entry of await this.#table.scan(`d${sortable(first)}`, `d${sortable(last)}\0`, Infinity)) {
-      pages.set(Number.parseInt(entry.key.slice(2), 36), Buffer.from(unseal(this.#room, entry)));
+  async #countFrom(index: number, lastIndex: number): Promise<number> {
+    // Members read in no particular order, so a tally that began too late starts again from the beginning.
+    if (!this.#tally || index < this.#tally.first)
+      this.#tally = this.#newTally(this.#tally ? 1 : index, lastIndex);
+    const tally = this.#tally;
+    let count = 0;
+    for (const [at, added] of tally.since) if (at >= index) count += added;
+    try {
+      return count + ((await tally.fromEach)[index - tally.first] ?? 0);
+    } catch (error) {
+      if (this.#tally === tally) this.#tally = undefined;
+      throw error;
     }
-    for (const seq of inRange) {
-      const page = pages.get(pageOf(seq)) ?? Buffer.alloc(PAGE_SEQS / 8);
-      page[byteOf(seq)] = page.readUInt8(byteOf(seq)) | bitOf(seq);
-      pages.set(pageOf(seq), page);
-    }
-    return pages;
+  }
+
+  #newTally(first: number, last: number): Tally {
+    const fromEach = this.#bitmaps(first, last).then((bitmaps) => {
+      const counts: number[] = [];
+      for (let index = last; index >= first; index--) {
+        const bitmap = bitmaps.get(index);
+        counts.push((counts.at(-1) ?? 0) + (bitmap ? countBits(bitmap, NONE_DELETED, 0) : 0));
+      }
+      return counts.reverse();
+    });
+    return { first, fromEach, since: new Map() };
+  }
+
+  /** The bitmaps from one index to another as they are at this call, the recent seqs included. */
+  async #bitmaps(first: number, last: number): Promise<Bitmaps> {
+    const recent = [...(this.#recent ?? [])].filter(([index]) => index >= first && index <= last);
+    const bitmaps = await this.#stored(first, last);
+    for (const [index, bitmap] of recent)
+      bitmaps.set(index, union(bitmaps.get(index) ?? NONE_DELETED, bitmap));
+    return bitmaps;
+  }
+
+  #storedBitmap(index: number): Promise<Uint8Array> {
+    this.#reading ??= new Map();
+    const reading = this.#reading;
+    const read =
+      reading.get(index) ??
+      this.#stored(index, index)
+        .then((bitmaps) => bitmaps.get(index) ?? NONE_DELETED)
+        .finally(() => reading.delete(index));
+    reading.set(index, read);
+    return read;
+  }
+
+  async #stored(first: number, last: number): Promise<Bitmaps> {
+    const entries = await this.#table.scan(keyOf(first), `${keyOf(last)}\0`, Infinity);
+    return new Map(
+      entries.map((entry) => [indexOf(Number.parseInt(entry.key.slice(2), 36)), unseal(this.#room, entry)]),
+    );
   }
 }
 
-const pageOf = (seq: number): number => seq - (seq % PAGE_SEQS);
-const byteOf = (seq: number): number => (seq % PAGE_SEQS) >> 3;
+const indexOf = (seq: number): number => Math.floor(seq / BITMAP_SEQS);
+const byteOf = (seq: number): number => (seq % BITMAP_SEQS) >> 3;
 const bitOf = (seq: number): number => 1 << (seq % 8);
+const keyOf = (index: number): string => `d${sortable(index * BITMAP_SEQS)}`;
+
+function union(a: Uint8Array, b: Uint8Array): Uint8Array {
+  const both = b.slice();
+  for (let at = 0; at < both.length; at++) both[at] = (a[at] ?? 0) | (b[at] ?? 0);
+  return both;
+}
+
+/** The bits that either bitmap has set, from that of `fromSeq` on. */
+function countBits(a: Uint8Array, b: Uint8Array, fromSeq: number): number {
+  let count = 0;
+  for (let at = byteOf(fromSeq), mask = -bitOf(fromSeq); at < a.length; at++, mask = -1) {
+    count += BITS_SET[((a[at] ?? 0) | (b[at] ?? 0)) & mask] ?? 0;
+  }
+  return count;
+}

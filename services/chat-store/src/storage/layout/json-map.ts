@@ -1,4 +1,4 @@
-import { compareText } from "@postroom/shared/text";
+import { overlaid, SortedMap } from "./sorted-map.js";
 import { type NewEntry, seal, type Table, unseal } from "./table.js";
 
 /** Small JSON values under one letter of the table, with the recent ones laid over them. */
@@ -7,7 +7,7 @@ export class JsonMap<Value> {
   readonly #table: Table;
   readonly #letter: string;
   /** Made on first use: most rooms, most of the time, have none. */
-  #recent: Map<string, Value> | undefined;
+  #recent: SortedMap<Value> | undefined;
 
   constructor(room: string, table: Table, letter: string) {
     this.#room = room;
@@ -16,12 +16,12 @@ export class JsonMap<Value> {
   }
 
   /** The values that are not yet in the table. */
-  get recent(): ReadonlyMap<string, Value> | undefined {
+  get recent(): SortedMap<Value> | undefined {
     return this.#recent;
   }
 
   set(key: string, value: Value): void {
-    this.#recent ??= new Map();
+    this.#recent ??= new SortedMap();
     this.#recent.set(key, value);
   }
 
@@ -31,12 +31,9 @@ export class JsonMap<Value> {
 
   /** Up to `limit` values whose keys sort after `after`, in order, as they were when this was called. */
   async after(after: string, limit: number): Promise<Value[]> {
-    const recent = [...(this.#recent ?? [])].filter(([key]) => compareText(key, after) > 0);
+    const recent = this.#recent?.range("", after, limit) ?? [];
     const end = String.fromCharCode(this.#letter.charCodeAt(0) + 1);
-    return [...new Map([...(await this.#stored(`${after}\0`, end, limit)), ...recent])]
-      .sort(([a], [b]) => compareText(a, b))
-      .slice(0, limit)
-      .map(([, value]) => value);
+    return overlaid(await this.#stored(`${after}\0`, end, limit), recent, limit).map(([, value]) => value);
   }
 
   /**
@@ -44,13 +41,14 @@ export class JsonMap<Value> {
    * memory.
    */
   checkpoint(entries: NewEntry[]): () => void {
-    const saved = [...(this.#recent ?? [])];
+    const saved = this.#recent?.range("", "", Infinity) ?? [];
     for (const [name, value] of saved) {
       const key = this.#letter + name;
       entries.push({ key, value: seal(key, JSON.stringify(value)) });
     }
     return () => {
       for (const [name, value] of saved) if (this.#recent?.get(name) === value) this.#recent?.delete(name);
+      if (this.#recent?.size === 0) this.#recent = undefined;
     };
   }
 

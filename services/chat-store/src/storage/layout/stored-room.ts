@@ -90,7 +90,7 @@ export class StoredRoom implements RoomView {
   }
 
   countDeletedAfter(seq: number): Promise<number> {
-    return this.#deleted.countAfter(seq);
+    return this.#deleted.countAfter(seq, this.#state.headSeq);
   }
 
   /** A member's cursor, if it has changed since the last checkpoint. */
@@ -112,7 +112,7 @@ export class StoredRoom implements RoomView {
   /** Covers the commits applied before this call. A room has one checkpoint under way at a time. */
   async checkpoint(): Promise<Checkpoint> {
     const state = this.#state;
-    const cursors = [...(this.#cursors.recent?.values() ?? [])];
+    const cursors = this.#cursors.recent?.range("", "", Infinity).map(([, cursor]) => cursor) ?? [];
     const entries: NewEntry[] = [];
     const { greatestKey, settle: settleKeys } = this.#keys.checkpoint(entries);
     const steps = [

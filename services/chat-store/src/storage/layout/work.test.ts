@@ -1,0 +1,106 @@
+import { compareText } from "@postroom/shared/text";
+import { describe, expect, test, vi } from "vitest";
+import { range } from "../../../../../test/support/range.js";
+import { emptyRoom } from "../../rules/room.js";
+import { StoredRoom } from "./stored-room.js";
+
+vi.mock("@postroom/shared/text", async (original) => {
+  const text = await original();
+  const counted = (a, b) => {
+    counted.calls++;
+    return text.compareText(a, b);
+  };
+  return { ...text, compareText: Object.assign(counted, { calls: 0 }) };
+});
+
+/** A room over a table in memory, which counts the scans made of it and the entries that they give. */
+function countedRoom() {
+  const stored = new Map();
+  let keys = [];
+  const work = { scans: 0, entries: 0 };
+  const table = {
+    async scan(from, to, limit) {
+      const found = keys.filter((key) => key >= from && key < to).slice(0, limit);
+      work.scans++;
+      work.entries += found.length;
+      return found.map((key) => ({ key, value: stored.get(key) }));
+    },
+  };
+  const room = new StoredRoom("r", table, { state: emptyRoom(0), greatestKey: "" });
+  const apply = ({ headSeq = room.state.headSeq, ...parts }) =>
+    room.apply({
+      state: { ...room.state, headSeq },
+      rows: [],
+      keys: [],
+      cursors: [],
+      tombstones: [],
+      ...parts,
+    });
+  const checkpoint = async (meanwhile = () => {}) => {
+    const made = await room.checkpoint();
+    for (const { key, value, parts } of made.entries) stored.set(key, value ?? Buffer.concat(parts));
+    keys = [...stored.keys()].sort();
+    await meanwhile();
+    made.settle();
+  };
+  const workOf = async (step) => {
+    Object.assign(work, { scans: 0, entries: 0 });
+    compareText.calls = 0;
+    await step();
+    return { ...work, comparisons: compareText.calls };
+  };
+  return { room, table, stored, apply, checkpoint, workOf };
+}
+
+/** Seeded numbers below a bound. */
+function numbers(seed) {
+  let state = seed;
+  return (bound) => {
+    state = (state * 48_271) % 2_147_483_647;
+    return state % bound;
+  };
+}
+
+const tombstonesOf = (seqs) => seqs.map((seq) => ({ seq, headSeq: 100_000, index: seq }));
+
+describe("counting deleted messages", () => {
+  test("reads each bitmap about once for a page of members, and one for a later count", async () => {
+    const { room, apply, checkpoint, workOf } = countedRoom();
+    apply({ headSeq: 100_000, tombstones: tombstonesOf(range(1, 1000).map((n) => n * 100)) });
+    await checkpoint();
+    const readSeqs = range(1, 1000).map((n) => (n * 7919) % 100_000);
+
+    const page = await workOf(() => Promise.all(readSeqs.map((seq) => room.countDeletedAfter(seq))));
+    expect(page.entries).toBeLessThanOrEqual(3 * 49);
+    apply({ tombstones: tombstonesOf([99_999]) });
+    expect(await workOf(() => room.countDeletedAfter(0))).toMatchObject({ entries: 1 });
+  });
+
+  test("is exact before, during and after checkpoints", async () => {
+    const { room, apply, checkpoint } = countedRoom();
+    const below = numbers(1);
+    const deleted = new Set();
+    const deleteAndCount = async () => {
+      const headSeq = room.state.headSeq + 1 + below(300);
+      const afterSeq = below(headSeq);
+      const counted = room.countDeletedAfter(afterSeq);
+      const expected = [...deleted].filter((seq) => seq > afterSeq).length;
+      const seqs = [...new Set([1 + below(headSeq), headSeq])].filter((seq) => !deleted.has(seq));
+      for (const seq of seqs) deleted.add(seq);
+      apply({ headSeq, tombstones: tombstonesOf(seqs) });
+      expect(await counted).toBe(expected);
+    };
+    for (const step of range(1, 300)) await (step % 20 ? deleteAndCount() : checkpoint(deleteAndCount));
+  });
+});
+
+test("a page of cursors or tombstones does not go through all the recent ones", async () => {
+  const { room, apply, workOf } = countedRoom();
+  const members = range(1, 5000).map((n) => `m${(n * 7919) % 5003}`);
+  apply({ cursors: members.map((member) => ({ member })), tombstones: tombstonesOf(range(1, 5000)) });
+
+  expect((await workOf(() => room.cursorsAfter("m2", 10))).comparisons).toBeLessThan(100);
+  expect((await workOf(() => room.tombstones(0, 10))).comparisons).toBeLessThan(100);
+  const later = members.filter((member) => member > "m2").sort();
+  expect((await room.cursorsAfter("m2", 2000)).map(({ member }) => member)).toEqual(later.slice(0, 2000));
+});
