@@ -1,7 +1,8 @@
 import { accessSync, constants, mkdirSync } from "node:fs";
 import { join, resolve } from "node:path";
 import { StartupError } from "@postroom/shared/startup-error";
-import { messageOf, printable } from "@postroom/shared/text";
+import { causeOf } from "@postroom/shared/system-error";
+import { printable } from "@postroom/shared/text";
 import { open, type RootDatabase } from "lmdb";
 import { lockFolder } from "./folder-lock.js";
 import type { Format } from "./format.js";
@@ -47,7 +48,7 @@ export async function openStoreFolder(
   } catch (error) {
     await close();
     if (error instanceof StartupError) throw error;
-    throw new StartupError(printable(`cannot use store_root ${path}: ${messageOf(error)}`));
+    throw new StartupError(printable(`cannot use store_root ${path}: ${causeOf(error)}`));
   }
 }
 

@@ -19,6 +19,7 @@ export interface Conflict {
 /** Later sources override earlier ones. A row that no defaults file has is required. */
 export interface ConfSources {
   readonly defaults: readonly string[];
+  /** "-" is standard input. */
   readonly file: string;
   readonly envPrefix: string;
   readonly env: Readonly<Record<string, string | undefined>>;
@@ -41,6 +42,17 @@ const SECRET_ROW = /_(password|token)$/;
 const URL_CREDENTIALS = /(^|,\s*|\/\/)(?!\w+:\/\/)[^,]*@/g;
 /** How close to a row's name an unknown variable must be to count as a slip of the keys. */
 const TYPO_DISTANCE_MAX = 2;
+/**
+ * The `NAME=value` pairs that Kubernetes sets for every Service, and Docker for every link. They start with
+ * the Service's name, so one called postroom-board-tls sets POSTROOM_BOARD_TLS_PORT.
+ */
+const SERVICE_LINKS = [
+  /^\w+_PORT=(tcp|udp|sctp):\/\//i,
+  /^\w+_PORT_\d+_(TCP|UDP|SCTP)(_[A-Z_]+)?=/,
+  /^\w+_SERVICE_(HOST|PORT(_\w+)?)=/,
+  /^\w+_NAME=\//,
+  /^\w+_ENV_\w+=/,
+];
 
 /** Reads a service's conf, or throws one StartupError with a line for every bad row. */
 export function loadConf<R extends Rows>(schema: ConfSchema<R>, sources: ConfSources): LoadedConf<R> {
@@ -81,7 +93,7 @@ export function loadConf<R extends Rows>(schema: ConfSchema<R>, sources: ConfSou
 
 function fileSettings(file: string, invalid: (origin: string, problem: string) => void): Setting[] {
   const settings = new Map<string, Setting>();
-  for (const { origin, text } of readLines(file)) {
+  for (const { origin, text } of file === "-" ? readLines("standard input", 0) : readLines(file)) {
     const bar = text.indexOf("|");
     if (bar < 0) {
       // Only the first word is shown, since the rest may be a secret.
@@ -96,7 +108,7 @@ function fileSettings(file: string, invalid: (origin: string, problem: string) =
   return [...settings.values()];
 }
 
-/** Variables far from any row's name are left alone: Kubernetes sets POSTROOM_BOARD_PORT by itself. */
+/** The variables that name a row, or nearly do. Others are left alone, since platforms set their own. */
 function envSettings({ env, envPrefix }: ConfSources, names: string[]): Setting[] {
   return Object.entries(env)
     .filter(([variable]) => variable.startsWith(envPrefix))
@@ -105,7 +117,11 @@ function envSettings({ env, envPrefix }: ConfSources, names: string[]): Setting[
       value: value.trim(),
       origin,
     }))
-    .filter(({ row }) => distance(row, closest(row, names)) <= TYPO_DISTANCE_MAX);
+    .filter(({ row, value, origin }) => {
+      const slips = distance(row, closest(row, names));
+      if (slips === 0) return true;
+      return slips <= TYPO_DISTANCE_MAX && !SERVICE_LINKS.some((link) => link.test(`${origin}=${value}`));
+    });
 }
 
 function masked(setting: Setting): Setting {

@@ -1,6 +1,6 @@
 import { readFileSync } from "node:fs";
 import { StartupError } from "../startup-error.js";
-import { messageOf } from "../text.js";
+import { problemOf } from "../system-error.js";
 
 /** Reads the file that a conf row names. */
 export function readRowFile(row: string, file: string): Buffer {
@@ -12,6 +12,6 @@ export function usable<T>(rows: string, load: () => T): T {
   try {
     return load();
   } catch (error) {
-    throw new StartupError(`cannot use ${rows}: ${messageOf(error)}`);
+    throw new StartupError(`cannot use ${rows}: ${problemOf(error)}`);
   }
 }

@@ -1,12 +1,10 @@
 import { z } from "zod";
+import { TIMER_MS_MAX } from "../timer.js";
 
 /** Reads the text of one conf row. An error's message finishes the sentence "the value ...". */
 export type RowType<Value> = z.ZodType<Value, string>;
 export type Rows = Readonly<Record<string, RowType<unknown>>>;
 export type ConfOf<R extends Rows> = { readonly [Name in keyof R]: z.output<R[Name]> };
-
-/** Node fires a longer timer at once. */
-const TIMER_MS_MAX = 2 ** 31 - 1;
 
 export function whole(min = 1, max = Number.MAX_SAFE_INTEGER, whyMax = ""): RowType<number> {
   return z
@@ -24,7 +22,7 @@ export function oneOf<const Choice extends string>(...choices: [Choice, ...Choic
     .pipe(z.enum(choices, `must be one of ${choices.join(", ")}`));
 }
 
-export const milliseconds: RowType<number> = whole(1, TIMER_MS_MAX);
+export const milliseconds: RowType<number> = whole(1, TIMER_MS_MAX, "which is almost 25 days");
 export const flag: RowType<boolean> = oneOf("true", "false").transform((value) => value === "true");
 export const optionalText: RowType<string> = z
   .string()
