@@ -16,6 +16,7 @@ import { refusalToStatus } from "@postroom/shared/refusal-wire";
 import { StartupError } from "@postroom/shared/startup-error";
 import { messageOf } from "@postroom/shared/text";
 import type { Gatekeeper } from "./access/gatekeeper.js";
+import { allowLongDeadlines } from "./deadlines.js";
 import type { ServerConf } from "./rows.js";
 import type { Dispatcher } from "./rpc/dispatcher.js";
 import type { Route } from "./rpc/handlers.js";
@@ -45,6 +46,7 @@ export function createGrpcServer(
     "grpc.keepalive_time_ms": conf.keepalive_ms,
     "grpc.keepalive_timeout_ms": conf.keepalive_timeout_ms,
   });
+  allowLongDeadlines(server);
   for (const path of byPath.keys()) server.register(path, () => {}, unchanged, unchanged, "unary");
   return server;
 }
@@ -63,6 +65,13 @@ function needingToken(call: ServerInterceptingCallInterface, gatekeeper: Gatekee
   return new ServerInterceptingCall(call, { start: (next) => next(listener.build()) });
 }
 
+/** grpc-js reports the system's code only inside its message. */
+const BIND_PROBLEMS = [
+  ["EADDRINUSE", "the port is in use"],
+  ["EADDRNOTAVAIL", "this machine has no such address"],
+  ["EACCES", "this user may not take that port"],
+] as const;
+
 /** Starts listening, and gives the address with the port that was really bound. */
 export async function listen(server: Server, at: Address, credentials: ServerCredentials): Promise<string> {
   // grpc-js would print a failure to bind as well as report it.
@@ -70,7 +79,7 @@ export async function listen(server: Server, at: Address, credentials: ServerCre
   try {
     return `${at.host}:${await promisify(server.bindAsync.bind(server))(`${at.host}:${at.port}`, credentials)}`;
   } catch (error) {
-    const cause = messageOf(error).includes("EADDRINUSE") ? "the port is in use" : messageOf(error);
+    const cause = BIND_PROBLEMS.find(([code]) => messageOf(error).includes(code))?.[1] ?? messageOf(error);
     throw new StartupError(
       `cannot listen on ${at.host}:${at.port}: ${cause}; the row listen sets the address`,
     );

@@ -2,7 +2,7 @@ import type { ConfiguredService } from "./configure.js";
 import { muteConsole } from "./log.js";
 import { type RunningService, startService } from "./start-service.js";
 
-/** Runs services until a signal, or a fault that one of them cannot outlive, and then stops them all. */
+/** Runs services until SIGTERM, SIGINT or a fault that one of them cannot outlive. */
 export async function serve(services: readonly ConfiguredService[]): Promise<void> {
   const running: RunningService[] = [];
   let end: (fault?: Error) => void = () => {};
@@ -11,14 +11,19 @@ export async function serve(services: readonly ConfiguredService[]): Promise<voi
   });
   process.on("SIGTERM", () => end());
   process.on("SIGINT", () => end());
+  let reloadAsked = false;
   process.on("SIGHUP", () => {
-    // With no tokens to reload, the signal keeps its first meaning: the terminal has gone.
-    if (!services.some(({ conf }) => conf.auth_tokens_file)) end();
-    else for (const service of running) service.reloadTokens();
+    reloadAsked = true;
+    for (const service of running) service.reload();
   });
   const restoreConsole = muteConsole();
   try {
-    for (const service of services) running.push(await startService(service, end));
+    for (const service of services) {
+      const started = await startService(service, end);
+      running.push(started);
+      // Its files were read before it began to start, which can take long.
+      if (reloadAsked) started.reload();
+    }
     const fault = await ended;
     if (fault) throw fault;
   } finally {

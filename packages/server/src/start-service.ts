@@ -2,6 +2,7 @@ import { setTimeout as delay } from "node:timers/promises";
 import type { Server } from "@grpc/grpc-js";
 import { messageOf } from "@postroom/shared/text";
 import { Registry } from "prom-client";
+import { TlsCredentials } from "./access/tls.js";
 import type { ConfiguredService } from "./configure.js";
 import { createGrpcServer, listen } from "./grpc-server.js";
 import { Health } from "./health.js";
@@ -14,13 +15,14 @@ import { SendBudget } from "./rpc/send-budget.js";
 import type { Host } from "./service.js";
 
 export interface RunningService {
-  reloadTokens(): void;
+  /** Reads the tokens and the TLS files again. Whichever is bad is logged, and the earlier one holds. */
+  reload(): void;
   stop(): Promise<void>;
 }
 
 /** Opens a service's store and listens. If a step fails, the earlier ones are undone. */
 export async function startService(service: ConfiguredService, fail: Host["fail"]): Promise<RunningService> {
-  const { definition, conf, gatekeeper } = service;
+  const { definition, conf, gatekeeper, credentials } = service;
   const log = createLog(definition.name, conf.log_level);
   const health = new Health(log);
   const host: Host = { log, health, fail, metrics: new Registry(), sendBudget: new SendBudget(conf) };
@@ -41,7 +43,7 @@ export async function startService(service: ConfiguredService, fail: Host["fail"
     const server = createGrpcServer(conf, routes, dispatcher, gatekeeper);
     health.addToServer(server, definition.service.typeName);
     addReflection(server, definition.service);
-    const address = await listen(server, conf.listen, service.credentials);
+    const address = await listen(server, conf.listen, credentials);
     undo.push(() => shutDown(server, dispatcher, conf));
     const rows = service.settings.map(({ row, value, origin }) => [row, { value, origin }]);
     log.info({ conf: Object.fromEntries(rows) }, "conf");
@@ -51,15 +53,24 @@ export async function startService(service: ConfiguredService, fail: Host["fail"
     throw error;
   }
 
+  const reload = (what: string, step: () => void): void => {
+    try {
+      step();
+      log.info(`${what} reloaded`);
+    } catch (error) {
+      log.error({ problem: messageOf(error) }, `${what} not reloaded; the earlier ones still hold`);
+    }
+  };
   return {
-    reloadTokens(): void {
-      try {
-        gatekeeper.reload();
-        dispatcher.recheckTokens();
-        log.info("tokens reloaded");
-      } catch (error) {
-        log.error({ problem: messageOf(error) }, "tokens not reloaded; the earlier ones still hold");
+    reload(): void {
+      if (credentials instanceof TlsCredentials) reload("TLS files", () => credentials.reload());
+      if (conf.auth_tokens_file) {
+        reload("tokens", () => {
+          gatekeeper.reload();
+          dispatcher.recheckTokens();
+        });
       }
+      if (!conf.tls_cert && !conf.auth_tokens_file) log.info("no tokens or TLS files to reload");
     },
     async stop(): Promise<void> {
       log.info("stopping");

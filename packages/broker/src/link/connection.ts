@@ -1,4 +1,5 @@
 import { messageOf, printable } from "@postroom/shared/text";
+import { TIMER_MS_MAX } from "@postroom/shared/timer";
 import { createInbox, headers, type NatsConnection } from "nats";
 import type { BrokerConf } from "../conf.js";
 import { BrokerError } from "../error.js";
@@ -105,7 +106,7 @@ export class Connection implements Broker {
       const abort = (): void => fail(signal?.reason);
       const timer = setTimeout(
         () => fail(new BrokerError("the broker did not answer", "unanswered")),
-        this.conf.nats_timeout_ms + waitMs,
+        Math.min(this.conf.nats_timeout_ms + waitMs, TIMER_MS_MAX),
       );
       const unsubscribe = pulls ? this.subscribe(replyTo, hear) : undefined;
       signal?.addEventListener("abort", abort);

@@ -56,5 +56,13 @@ function parseEntry(fields: readonly string[]): TokenEntry {
   const prefixes = prefixList === "" ? [] : prefixList.split(",").map((prefix) => prefix.trim());
   // An empty prefix would match every name, so a stray comma must not pass.
   if (prefixes.includes("")) throw new StartupError("a prefix is empty; remove the stray comma");
-  return { hash: Buffer.from(hash, "hex"), grant: new Grant(name, level, prefixes.map(decodeURIComponent)) };
+  return { hash: Buffer.from(hash, "hex"), grant: new Grant(name, level, prefixes.map(decodePrefix)) };
+}
+
+function decodePrefix(prefix: string): string {
+  try {
+    return decodeURIComponent(prefix);
+  } catch {
+    throw new StartupError(`the prefix ${quote(prefix)} is not percent-encoded; write a % as %25`);
+  }
 }
