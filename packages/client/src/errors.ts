@@ -1,6 +1,7 @@
 import { type StatusObject, status } from "@grpc/grpc-js";
 import { isRefusal, Refusal } from "@postroom/shared/refusal";
 import { refusalFromStatus } from "@postroom/shared/refusal-wire";
+import { dialProblem, type Route } from "./transport/dial-problem.js";
 
 /** A call that failed without a refusal from the server. If it was a write, it may have landed. */
 export class CallError extends Error {
@@ -43,12 +44,12 @@ const BROKEN_STREAM = /RST_STREAM|Write error/;
 /** With no reason attached, RESOURCE_EXHAUSTED is the server resetting a stream that stalled. */
 const TRANSIENT_CODES = [status.UNAVAILABLE, status.CANCELLED, status.RESOURCE_EXHAUSTED];
 
-export function errorOfStatus(result: StatusObject, address: string): Refusal | CallError {
+export function errorOfStatus(result: StatusObject, address: string, route: Route): Refusal | CallError {
   const { code, details } = result;
   const refusal = refusalFromStatus(result);
   if (refusal) return refusal;
   const [, problem] = NOT_CONNECTED.exec(details) ?? [];
-  if (problem) return new Unreachable(address, problem.replace(/\.? Resolution note:.*/s, "").trim());
+  if (problem !== undefined) return new Unreachable(address, dialProblem(problem, route));
   if (TRANSIENT_CODES.includes(code) || BROKEN_STREAM.test(details)) return interrupted(address, details);
   return new CallError(code, `${address} answered ${status[code]}: ${details}`);
 }

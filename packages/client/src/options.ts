@@ -1,5 +1,5 @@
 import { invalidField } from "@postroom/shared/refusal";
-import { requireKnown, whole } from "./arguments.js";
+import { requireKnown } from "./arguments.js";
 
 /** The contents of PEM files, not their paths. */
 export interface TlsOptions {
@@ -33,12 +33,10 @@ export interface CallOptions {
   readonly timeoutMs?: number;
 }
 
-/** The longest delay that a Node timer can hold. */
-const TIMER_MS_MAX = 2 ** 31 - 1;
-
 export function timeoutOf(value: unknown, fallbackMs: number): number {
   if (value === undefined) return fallbackMs;
-  return value === Infinity ? value : whole("timeoutMs", value, TIMER_MS_MAX);
+  if (typeof value === "number" && value >= 0) return Math.ceil(value);
+  throw invalidField("timeoutMs", "must be a number of milliseconds from 0 to Infinity");
 }
 
 export function checkCallOptions(options: CallOptions): void {

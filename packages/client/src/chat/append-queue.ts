@@ -1,4 +1,5 @@
 import { limitReached } from "@postroom/shared/refusal";
+import { TIMER_MS_MAX } from "@postroom/shared/timer";
 import { deadlinePassed } from "../errors.js";
 import { onAbort } from "../transport/on-abort.js";
 import type { Appended } from "./types.js";
@@ -116,7 +117,7 @@ export class AppendQueue {
     clearTimeout(this.#sweepTimer);
     this.#sweepAtMs = atMs;
     if (atMs === Infinity) return;
-    const inMs = Math.max(atMs - performance.now(), SWEEP_MS_MIN);
+    const inMs = Math.min(Math.max(atMs - performance.now(), SWEEP_MS_MIN), TIMER_MS_MAX);
     this.#sweepTimer = setTimeout(() => this.#sweep(), inMs).unref();
   }
 

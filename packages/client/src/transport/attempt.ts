@@ -32,7 +32,11 @@ export class Attempt {
         this.#wakeReader?.(frame);
       },
       onReceiveStatus: (result) =>
-        this.#settle(result.code === status.OK ? "done" : { error: errorOfStatus(result, replica.address) }),
+        this.#settle(
+          result.code === status.OK
+            ? "done"
+            : { error: errorOfStatus(result, replica.address, replica.route) },
+        ),
     });
   }
 

@@ -1,3 +1,4 @@
+import { startTimer } from "@postroom/shared/timer";
 import { deadlinePassed } from "../errors.js";
 import { onAbort } from "./on-abort.js";
 
@@ -14,8 +15,7 @@ export class Lifetime {
       else if (signal) this.#undo.push(onAbort(signal, () => this.abort(signal.reason)));
     }
     if (timeoutMs === Infinity) return;
-    const timer = setTimeout(() => this.abort(deadlinePassed(timeoutMs, this.lastFailure)), timeoutMs);
-    this.#undo.push(() => clearTimeout(timer));
+    this.#undo.push(startTimer(timeoutMs, () => this.abort(deadlinePassed(timeoutMs, this.lastFailure))));
   }
 
   get signal(): AbortSignal {

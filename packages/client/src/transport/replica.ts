@@ -1,12 +1,15 @@
-import { Channel, type ChannelCredentials, connectivityState } from "@grpc/grpc-js";
+import { Channel, type ChannelCredentials, type ChannelOptions, connectivityState } from "@grpc/grpc-js";
 import { Unreachable } from "../errors.js";
 import { PAUSE_MS_MAX, PAUSE_MS_MIN } from "./backoff.js";
+import { dialProblem, type Route } from "./dial-problem.js";
+import { proxyFor } from "./proxy.js";
 
 export type WireCall = ReturnType<Channel["createCall"]>;
 
 /** One server's address, and the channel to it. */
 export class Replica {
   readonly address: string;
+  readonly route: Route;
   /** Whether it has ever sent a response, and whether a call to it has ever failed. */
   answered = false;
   failed = false;
@@ -16,12 +19,14 @@ export class Replica {
 
   constructor(address: string, credentials: ChannelCredentials, keepaliveMs: number) {
     this.address = address;
+    this.route = { proxy: proxyFor(address, process.env), tls: credentials._isSecure() };
     this.#credentials = credentials;
     this.#keepaliveMs = keepaliveMs;
   }
 
   createCall(path: string): WireCall {
-    this.#channel ??= new Channel(this.address, this.#credentials, {
+    this.#channel ??= new Channel(`dns:${this.route.proxy?.address ?? this.address}`, this.#credentials, {
+      ...this.#proxyOptions(),
       // By default grpc-js shares one connection among all the channels of a process.
       "grpc.use_local_subchannel_pool": 1,
       "grpc.enable_channelz": 0,
@@ -49,7 +54,9 @@ export class Replica {
     if (channel?.getConnectivityState(false) === connectivityState.READY) return () => {};
     const timer = setTimeout(() => {
       if (channel?.getConnectivityState(false) === connectivityState.READY) return;
-      giveUp(new Unreachable(this.address, `no answer within ${this.#keepaliveMs} ms`));
+      giveUp(
+        new Unreachable(this.address, dialProblem(`no answer within ${this.#keepaliveMs} ms`, this.route)),
+      );
       if (channel === this.#channel) this.disconnect();
     }, this.#keepaliveMs);
     return () => clearTimeout(timer);
@@ -58,5 +65,18 @@ export class Replica {
   disconnect(): void {
     this.#channel?.close();
     this.#channel = undefined;
+  }
+
+  /** grpc-js is told the route. Left to choose, it sends loopback to the proxy and misreads no_proxy. */
+  #proxyOptions(): ChannelOptions {
+    const { proxy } = this.route;
+    return {
+      "grpc.enable_http_proxy": 0,
+      ...(proxy && {
+        "grpc.http_connect_target": `dns:${this.address}`,
+        "grpc.default_authority": this.address,
+      }),
+      ...(proxy?.login && { "grpc.http_connect_creds": proxy.login }),
+    };
   }
 }
