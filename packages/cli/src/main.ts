@@ -1,6 +1,7 @@
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
-import { messageOf, printable } from "@postroom/shared/text";
+import { problemOf } from "@postroom/shared/system-error";
+import { printable } from "@postroom/shared/text";
 import { Command } from "commander";
 import { addServiceCommands } from "./admin/service-commands.js";
 import { addTokenCommands } from "./admin/token-commands.js";
@@ -29,12 +30,15 @@ export async function main(packageRoot: string): Promise<never> {
   addTokenCommands(program);
   addChatCommands(program);
   addBoardCommands(program);
+  // Otherwise a text such as "-Very good" is read as -V, and the command succeeds with nothing sent.
+  // This is set last so that the groups do not inherit it: their options may follow the subcommand.
+  program.enablePositionalOptions(!process.argv.includes("--version"));
   // A failed write is reported to the writer, by `write`.
   process.stdout.on("error", () => {});
   try {
     await program.parseAsync();
   } catch (error) {
-    if (!(error instanceof Exit)) console.error(printableLines(messageOf(error)));
+    if (!(error instanceof Exit)) console.error(printableLines(problemOf(error)));
     process.exit(error instanceof Exit ? error.code : 1);
   }
   process.exit(0);

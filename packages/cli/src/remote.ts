@@ -1,9 +1,10 @@
 import { readFileSync } from "node:fs";
 import { constants } from "node:os";
 import type { BoardClient, ChatClient, ClientOptions } from "@postroom/client";
-import { messageOf } from "@postroom/shared/text";
+import { quote } from "@postroom/shared/text";
 import { type Command, Option } from "commander";
 import { Exit } from "./exit.js";
+import { cannot } from "./file-errors.js";
 import { positiveNumber } from "./parse.js";
 import { warn } from "./terminal/output.js";
 
@@ -25,7 +26,7 @@ export function addRemoteFlags(group: Command, address: string, addressVariable:
       .env(addressVariable)
       .default(address),
     new Option("--token <token>", "a bearer token; the variable keeps it out of ps").env("POSTROOM_TOKEN"),
-    new Option("--tls", "use TLS, trusting the public authorities").env("POSTROOM_TLS"),
+    new Option("--tls", "use TLS, trusting the public authorities (env: POSTROOM_TLS)"),
     new Option("--tls-ca <file>", "use TLS, trusting this authority").env("POSTROOM_TLS_CA"),
     new Option("--tls-cert <file>", "the certificate for mutual TLS").env("POSTROOM_TLS_CERT"),
     new Option("--tls-key <file>", "its key").env("POSTROOM_TLS_KEY"),
@@ -74,7 +75,7 @@ function clientOptions(flags: RemoteFlags): ClientOptions {
   return {
     address: flags.address,
     token: flags.token,
-    tls: Boolean(flags.tls || ca || cert || key) && { ca, cert, key },
+    tls: Boolean(flags.tls || isSwitchedOn("POSTROOM_TLS") || ca || cert || key) && { ca, cert, key },
     timeoutMs: flags.timeout * 1000,
     waitForServer: false,
     onRetry(error: Error): void {
@@ -84,10 +85,18 @@ function clientOptions(flags: RemoteFlags): ClientOptions {
   };
 }
 
+/** commander would take any value for "on", even "false". */
+function isSwitchedOn(variable: string): boolean {
+  const value = process.env[variable]?.trim() ?? "";
+  if (/^(1|true|yes|on)$/i.test(value)) return true;
+  if (/^(0|false|no|off|)$/i.test(value)) return false;
+  throw new Error(`${variable} is ${quote(value)} but must be true or false`);
+}
+
 function readPem(file: string | undefined): Buffer | undefined {
   try {
-    return file ? readFileSync(file) : undefined;
+    return file ? readFileSync(file === "-" ? 0 : file) : undefined;
   } catch (error) {
-    throw new Error(`cannot read a TLS file: ${messageOf(error)}`);
+    throw cannot(`read the TLS file ${file}`, error);
   }
 }

@@ -24,11 +24,16 @@ export function addServiceCommands(program: Command, shippedDir: string): void {
   const choosingServices = (command: Command): Command =>
     command
       .addArgument(new Argument("[service]", "one service instead of both").choices(Object.keys(SERVICES)))
-      .option("--conf <file>", "its conf file (default: the one in ./conf, or else the shipped one)");
+      .option(
+        "--conf <file>",
+        'its conf file, or "-" for standard input (default: the one in ./conf, or else the shipped one)',
+      );
 
   choosingServices(program.command("serve"))
     .description("run the services")
     .action(async (name: string | undefined, flags: Flags) => {
+      // Until the server listens for SIGHUP itself, the signal would end the process.
+      process.on("SIGHUP", () => {});
       const services = await configureAll(name, flags, shippedDir);
       const { serve } = await import("@postroom/server/serve");
       await serve(services);

@@ -25,6 +25,7 @@ export function addTokenCommands(program: Command): void {
 }
 
 async function newToken(name: string, { level, prefix = [], file }: Flags): Promise<void> {
+  if (file === "-") throw new Error("--file must name a file, since the token goes to standard output");
   const { mintToken, readTokenFile } = await import("@postroom/server/access/token-file");
   const { token, line } = mintToken(name, level, prefix);
   const exists = existsSync(file);

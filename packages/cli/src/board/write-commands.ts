@@ -4,13 +4,14 @@ import { type Command, Option } from "commander";
 import { withBoard } from "../remote.js";
 import { readStdin } from "../stdin.js";
 import { show, warn } from "../terminal/output.js";
+import { givenText, type TextFlags, takingText } from "../text-argument.js";
 
 interface PaneFlags {
   readonly pane: string;
   readonly persona?: string;
 }
 
-interface PostFlags extends PaneFlags {
+interface PostFlags extends PaneFlags, TextFlags {
   readonly kind: string;
   readonly toPane?: string;
   readonly toPersona?: string;
@@ -23,7 +24,7 @@ export function addWriteCommands(group: Command): void {
       .addOption(new Option("--pane <id>", "who you are").env("POSTROOM_PANE").makeOptionMandatory())
       .addOption(new Option("--persona <name>", "the name to show").env("POSTROOM_PERSONA"));
   const posting = (usage: string, kind: string): Command =>
-    asPane(usage)
+    takingText(asPane(usage))
       .option("--kind <kind>", "any word, such as milestone or blocked", kind)
       .option("--to-pane <id>", "the recipient")
       .option("--to-persona <name>", "the recipient's name");
@@ -63,7 +64,7 @@ async function post(
   flags: PostFlags,
 ): Promise<void> {
   const { pane: paneId, persona, kind, toPane: toPaneId, toPersona } = flags;
-  const text = given ?? (await stdinText());
+  const text = givenText(given, flags) ?? (await stdinText());
   await withBoard(group, async (board, call) => {
     const { session } = group.opts();
     const posted = await board.post(
@@ -82,7 +83,7 @@ async function post(
 async function stdinText(): Promise<string> {
   const bytes = await readStdin();
   if (!isUtf8(bytes)) throw new Error("standard input is not UTF-8 text");
-  return bytes.toString().replace(/\r?\n$/, "");
+  return new TextDecoder().decode(bytes).replace(/\r?\n$/, "");
 }
 
 function warnUnlessDurable({ durable }: { durable: boolean }): void {

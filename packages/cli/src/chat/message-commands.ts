@@ -1,12 +1,13 @@
-import type { ChatClient, ChatEvent } from "@postroom/client";
 import type { Command } from "commander";
 import { positiveNumber, wholeNumber } from "../parse.js";
 import { withChat } from "../remote.js";
 import { readStdin } from "../stdin.js";
 import { show } from "../terminal/output.js";
+import { givenText, type TextFlags, takingText } from "../text-argument.js";
 import { showMessage } from "./show-message.js";
+import { addTailCommand } from "./tail-command.js";
 
-interface SendFlags {
+interface SendFlags extends TextFlags {
   readonly sender: string;
   readonly kind: number;
   readonly key?: string;
@@ -19,25 +20,15 @@ interface HistoryFlags {
   readonly newestFirst?: boolean;
 }
 
-interface TailFlags {
-  readonly member?: string;
-  readonly after?: number;
-  readonly follow?: boolean;
-  readonly ack: boolean;
-}
-
-/** How far back `tail` starts when no member's cursor says. */
-const TAIL_MESSAGES = 10;
-
 export function addMessageCommands(group: Command): void {
-  group
-    .command("send <room> [text]")
+  takingText(group.command("send <room> [text]"))
     .description("append the text, or else the bytes of standard input")
     .requiredOption("--sender <name>", "who sends it")
     .option("--kind <1-6>", "passed through to readers", wholeNumber, 1)
     .option("--key <key>", "an idempotency key, which makes running this again harmless")
-    .action(async (room: string, text: string | undefined, { sender, kind, key }: SendFlags) => {
-      const body = text ?? (await readStdin());
+    .action(async (room: string, text: string | undefined, flags: SendFlags) => {
+      const { sender, kind, key } = flags;
+      const body = givenText(text, flags) ?? (await readStdin());
       await withChat(group, async (chat, call) => {
         const sent = await chat.append({ room, kind, sender, body, idempotencyKey: key }, call);
         await show(group.opts(), sent, `${sent.duplicate ? "already sent" : "sent"} as seq ${sent.seq}`);
@@ -63,21 +54,7 @@ export function addMessageCommands(group: Command): void {
       }),
     );
 
-  group
-    .command("tail [room]")
-    .description("print and ack what a member has missed in a room, or with no room, in its whole inbox")
-    .option("--member <name>", `whose cursor; with none, the last ${TAIL_MESSAGES} messages are printed`)
-    .option("--after <seq>", "start after this message instead", wholeNumber)
-    .option("-f, --follow", "keep printing as messages come")
-    .option("--no-ack", "leave the cursor where it is")
-    .action((room: string | undefined, flags: TailFlags) =>
-      withChat(group, async (chat, { signal }) => {
-        for await (const event of await tail(chat, room, flags, signal)) {
-          if (event.type !== "caught_up") await showMessage(group.opts(), event, room === undefined);
-          else if (!flags.follow) break;
-        }
-      }),
-    );
+  addTailCommand(group);
 
   group
     .command("delete <room>")
@@ -93,21 +70,4 @@ export function addMessageCommands(group: Command): void {
         );
       }),
     );
-}
-
-async function tail(
-  chat: ChatClient,
-  room: string | undefined,
-  { member, after, ack }: TailFlags,
-  signal: AbortSignal,
-): Promise<AsyncIterable<ChatEvent>> {
-  const options = { signal, ack: member !== undefined && ack ? "auto" : "manual" } as const;
-  if (room === undefined) {
-    if (member === undefined) throw new Error("name a room, or a --member whose inbox to read");
-    if (after !== undefined) throw new Error("--after needs a room");
-    return chat.inbox({ member }, options);
-  }
-  if (member !== undefined) return chat.subscribe({ room, member, afterSeq: after }, options);
-  const afterSeq = after ?? Math.max(0, (await chat.getRoom({ room }, { signal })).headSeq - TAIL_MESSAGES);
-  return chat.subscribe({ room, member: "postroom-tail", afterSeq }, options);
 }

@@ -1,11 +1,12 @@
 import { printable } from "@postroom/shared/text";
 import { Exit } from "../exit.js";
+import { cannot } from "../file-errors.js";
 
 /** Resolves once standard output has taken `data`. A closed pipe ends the command as a success. */
 export function write(data: string | Uint8Array): Promise<void> {
   return new Promise((resolve, reject) => {
     process.stdout.write(data, (error?: NodeJS.ErrnoException | null) => {
-      if (error) reject(error.code === "EPIPE" ? new Exit(0) : error);
+      if (error) reject(error.code === "EPIPE" ? new Exit(0) : cannot("write to standard output", error));
       else resolve();
     });
   });

@@ -1,0 +1,68 @@
+import type { ChatClient, ChatEvent } from "@postroom/client";
+import type { Command } from "commander";
+import { Exit } from "../exit.js";
+import { positiveNumber, wholeNumber } from "../parse.js";
+import { withChat } from "../remote.js";
+import { showMessage } from "./show-message.js";
+
+interface TailFlags {
+  readonly member?: string;
+  readonly after?: number;
+  readonly limit?: number;
+  readonly follow?: boolean;
+  readonly ack: boolean;
+}
+
+/** How far back `tail` starts when no member's cursor says. */
+const TAIL_MESSAGES = 10;
+
+const PIPES = `
+A message is acked once it is written out. A pipe takes many more lines than its reader may use, so
+"| head -n 3" can ack messages that nobody saw. Use --limit 3 instead, or --no-ack.`;
+
+export function addTailCommand(group: Command): void {
+  group
+    .command("tail [room]")
+    .description("print and ack what a member has missed in a room, or with no room, in its whole inbox")
+    .option("--member <name>", `whose cursor; with none, the last ${TAIL_MESSAGES} messages are printed`)
+    .option("--after <seq>", "start after this message instead", wholeNumber)
+    .option("-n, --limit <count>", "stop after this many messages, and ack no others", positiveNumber)
+    .option("-f, --follow", "keep printing as messages come")
+    .option("--no-ack", "leave the cursor where it is")
+    .addHelpText("after", PIPES)
+    .action((room: string | undefined, flags: TailFlags) =>
+      withChat(group, async (chat, call) => {
+        const enough = new AbortController();
+        let printed = 0;
+        for await (const event of await events(
+          chat,
+          room,
+          flags,
+          AbortSignal.any([call.signal, enough.signal]),
+        )) {
+          if (event.type !== "caught_up") await showMessage(group.opts(), event, room === undefined);
+          else if (!flags.follow) break;
+          // A message is acked when the loop asks for the next event, so `break` would leave the last one out.
+          if (event.type === "message" && ++printed === flags.limit) enough.abort(new Exit(0));
+        }
+      }),
+    );
+}
+
+async function events(
+  chat: ChatClient,
+  room: string | undefined,
+  { member, after, limit, follow, ack }: TailFlags,
+  signal: AbortSignal,
+): Promise<AsyncIterable<ChatEvent>> {
+  const options = { signal, ack: member !== undefined && ack ? "auto" : "manual" } as const;
+  if (room === undefined) {
+    if (member === undefined) throw new Error("name a room, or a --member whose inbox to read");
+    if (after !== undefined) throw new Error("--after needs a room");
+    return chat.inbox({ member }, options);
+  }
+  if (member !== undefined) return chat.subscribe({ room, member, afterSeq: after }, options);
+  const back = follow ? TAIL_MESSAGES : (limit ?? TAIL_MESSAGES);
+  const afterSeq = after ?? Math.max(0, (await chat.getRoom({ room }, { signal })).headSeq - back);
+  return chat.subscribe({ room, member: "postroom-tail", afterSeq }, options);
+}
