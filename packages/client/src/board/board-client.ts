@@ -1,4 +1,5 @@
 import { randomUUID } from "node:crypto";
+import type { DescMessage, DescMethod, MessageShape } from "@bufbuild/protobuf";
 import type * as wire from "@postroom/contracts/board";
 import { BoardService } from "@postroom/contracts/board";
 import { invalidField } from "@postroom/shared/refusal";
@@ -8,6 +9,7 @@ import { Connection } from "../transport/connection.js";
 import { PostClock } from "./post-clock.js";
 import type {
   BoardEvent,
+  BoardLandmark,
   BoardPost,
   Filtered,
   InSession,
@@ -17,7 +19,7 @@ import type {
   Stats,
   Thread,
 } from "./types.js";
-import { WatchPosition } from "./watch-position.js";
+import { landmarkOfPost, WatchPosition } from "./watch-position.js";
 
 const rpc = BoardService.method;
 
@@ -83,7 +85,7 @@ export class BoardClient {
     request: Filtered<wire.ListThreadsRequest> = {},
     options?: CallOptions,
   ): AsyncGenerator<Thread & { incomplete?: true }, void> {
-    return this.#connection.pages(rpc.listThreads, request, options, ({ threads, incomplete }) =>
+    return this.#threadPages(rpc.listThreads, request, options, ({ threads, incomplete }) =>
       incomplete ? threads.map((thread) => ({ ...thread, incomplete })) : threads,
     );
   }
@@ -91,7 +93,7 @@ export class BoardClient {
   /** One thread with all its replies. */
   async getThread(request: Request<wire.GetThreadRequest, "key">, options?: CallOptions): Promise<Thread> {
     const parts: Thread[] = [];
-    const pages = this.#connection.pages(rpc.getThread, request, options, ({ thread }) => [thread as Thread]);
+    const pages = this.#threadPages(rpc.getThread, request, options, ({ thread }) => [thread as Thread]);
     for await (const part of pages) parts.push(part);
     return {
       ...(parts.at(-1) as Thread),
@@ -110,7 +112,8 @@ export class BoardClient {
       yield* posts;
       const last = posts.at(-1);
       if (!hasMore || !last || posts.length === next.limit) return;
-      next = { ...next, afterOrdinal: last.ordinal, limit: next.limit && next.limit - posts.length };
+      const limit = next.limit && next.limit - posts.length;
+      next = { ...next, afterOrdinal: last.ordinal, landmark: landmarkOfPost(last), limit };
     }
   }
 
@@ -126,8 +129,8 @@ export class BoardClient {
     request: Filtered<wire.WatchRequest> = {},
     options?: CallOptions,
   ): AsyncGenerator<BoardEvent, void> {
-    const position = new WatchPosition(request.afterOrdinal);
-    const resumed = (): object => ({ ...request, afterOrdinal: position.resume() });
+    const position = new WatchPosition(request);
+    const resumed = (): object => ({ ...request, ...position.resume() });
     const lifetime = this.#connection.lifetime(options);
     try {
       for await (const frame of this.#connection.follow(rpc.watch, resumed, lifetime)) {
@@ -146,5 +149,26 @@ export class BoardClient {
   /** Ends the watches, and fails every other call still in progress. */
   async close(): Promise<void> {
     this.#connection.close();
+  }
+
+  /** Follows `nextPageToken` with the newest post so far as the landmark, so that all pages are of one history. */
+  async *#threadPages<Out extends DescMessage, Item extends Thread>(
+    method: DescMethod & { readonly output: Out },
+    request: { readonly landmark?: BoardLandmark },
+    options: CallOptions | undefined,
+    threadsOf: (page: Plain<MessageShape<Out>>) => Item[],
+  ): AsyncGenerator<Item, void> {
+    for (let next: typeof request & { pageToken?: string } = request; ; ) {
+      const page = await this.#connection.unary<Out>(method, next, options);
+      const threads = threadsOf(page);
+      let { landmark } = next;
+      for (const post of threads.flatMap(({ root, replies }) => [root, replies.at(-1)])) {
+        if (post && post.ordinal > (landmark?.ordinal ?? 0)) landmark = landmarkOfPost(post);
+      }
+      yield* threads;
+      const pageToken = (page as { nextPageToken?: string }).nextPageToken;
+      if (!pageToken) return;
+      next = { ...request, pageToken, landmark };
+    }
   }
 }

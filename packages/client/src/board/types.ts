@@ -3,6 +3,7 @@ import type { CaughtUpEvent } from "../chat/types.js";
 import type { Plain, Request } from "../plain.js";
 
 export type BoardPost = Plain<wire.BoardPost>;
+export type BoardLandmark = Plain<wire.Landmark>;
 export type Thread = Plain<wire.Thread>;
 export type RosterEntry = Plain<wire.RosterEntry>;
 export type Stats = Plain<wire.Stats>;

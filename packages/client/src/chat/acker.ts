@@ -1,5 +1,6 @@
 import { ChatStoreService } from "@postroom/contracts/chat";
 import type { Connection } from "../transport/connection.js";
+import type { Landmark } from "./types.js";
 
 const BATCH_MS = 500;
 const ACKS_AT_ONCE = 32;
@@ -11,7 +12,7 @@ export class Acker {
   readonly #connection: Connection;
   readonly #member: string;
   readonly #onFailure: (error: unknown) => void;
-  readonly #unacked = new Map<string, number>();
+  readonly #unacked = new Map<string, Landmark>();
   readonly #giveUp = new AbortController();
   #timer: NodeJS.Timeout | undefined;
   #sending = Promise.resolve();
@@ -24,9 +25,9 @@ export class Acker {
     this.#onFailure = onFailure;
   }
 
-  finished(room: string, seq: number): void {
+  finished(room: string, message: Landmark): void {
     if (this.#closed) return;
-    this.#unacked.set(room, seq);
+    this.#unacked.set(room, message);
     this.#timer ??= this.#schedule();
   }
 
@@ -52,22 +53,23 @@ export class Acker {
   }
 
   async #send(): Promise<void> {
-    const acks = [...this.#unacked].map(([room, deliveredSeq]) => ({
+    const acks = [...this.#unacked].map(([room, landmark]) => ({
       room,
       member: this.#member,
-      deliveredSeq,
+      deliveredSeq: landmark.seq,
+      landmark,
     }));
     this.#unacked.clear();
     const options = { signal: this.#giveUp.signal, timeoutMs: Infinity };
-    try {
-      while (acks.length > 0) {
-        const batch = acks.splice(0, ACKS_AT_ONCE);
-        await Promise.all(
-          batch.map((ack) => this.#connection.unary(ChatStoreService.method.ack, ack, options)),
-        );
-      }
-    } catch (error) {
+    // One room's refusal must not cost the other rooms their acks.
+    const failed = (error: unknown): void => {
       if (!this.#closed) this.#onFailure(error);
+    };
+    while (acks.length > 0 && !options.signal.aborted) {
+      const batch = acks.splice(0, ACKS_AT_ONCE);
+      await Promise.all(
+        batch.map((ack) => this.#connection.unary(ChatStoreService.method.ack, ack, options).catch(failed)),
+      );
     }
   }
 }

@@ -7,6 +7,7 @@ import type { CallOptions } from "../options.js";
 import type { Plain, Request } from "../plain.js";
 import { Connection } from "../transport/connection.js";
 import { Appender } from "./appender.js";
+import { FETCHES, landmarkOf, Trails } from "./landmarks.js";
 import { Subscriptions } from "./subscriptions.js";
 import { exportRoom, importRoom, type RoomImport } from "./transfer.js";
 import type {
@@ -15,9 +16,12 @@ import type {
   ChatEvent,
   Cursor,
   ExportPiece,
+  InboxRequest,
+  Landmark,
   Message,
   NewMessage,
   Room,
+  RoomRequest,
   SubscribeOptions,
 } from "./types.js";
 
@@ -29,6 +33,7 @@ type InRoom = { readonly room: string };
 export class ChatClient {
   readonly #connection: Connection;
   readonly #appender: Appender;
+  readonly #trails = new Trails();
   readonly #subscriptions: Subscriptions;
 
   constructor(options: ChatClientOptions) {
@@ -38,7 +43,7 @@ export class ChatClient {
       appends: whole("pendingAppendsMax", pendingAppendsMax),
       bytes: whole("pendingBytesMax", pendingBytesMax),
     });
-    this.#subscriptions = new Subscriptions(this.#connection);
+    this.#subscriptions = new Subscriptions(this.#connection, this.#trails);
   }
 
   /** Creates a room, or throws ROOM_EXISTS. An empty room found after a lost answer counts as created. */
@@ -80,42 +85,48 @@ export class ChatClient {
   }
 
   /** One page of history. */
-  fetch(
+  async fetch(
     request: Request<wire.FetchRequest, "room">,
     options?: CallOptions,
   ): Promise<Plain<wire.FetchResponse>> {
-    return this.#connection.unary(rpc.fetch, request, options);
+    const { room, afterSeq, beforeSeq, newestFirst } = { ...request };
+    const landmark =
+      request?.landmark ?? this.#trails.toRead(room, FETCHES, newestFirst ? beforeSeq : afterSeq);
+    try {
+      const page = await this.#connection.unary(rpc.fetch, withLandmark(request, landmark), options);
+      this.#trails.add(room, FETCHES, page.messages.map(landmarkOf));
+      return page;
+    } catch (error) {
+      if (isRefusal(error, "HISTORY_CHANGED")) this.#trails.noteChangeReported(room, FETCHES);
+      throw error;
+    }
   }
 
-  /** Every message of a range, or the first `limit` of them, fetched a page at a time. */
+  /** Every message of a range, or the first `limit` of them, fetched a page at a time from one history. */
   async *history(
     request: Request<wire.FetchRequest, "room">,
     options?: CallOptions,
   ): AsyncGenerator<Message, void> {
     for (let next = request; ; ) {
       const { messages, hasMore } = await this.fetch(next, options);
-      yield* messages;
       const last = messages.at(-1);
+      const newest = next.newestFirst ? messages[0] : last;
+      const landmark = newest && newest.seq > (next.landmark?.seq ?? 0) ? landmarkOf(newest) : next.landmark;
+      yield* messages;
       if (!hasMore || !last || messages.length === next.limit) return;
       const limit = next.limit && next.limit - messages.length;
-      next = { ...next, limit, [next.newestFirst ? "beforeSeq" : "afterSeq"]: last.seq };
+      next = { ...next, limit, landmark, [next.newestFirst ? "beforeSeq" : "afterSeq"]: last.seq };
     }
   }
 
   /** The member's backlog in a room, `caught_up`, then live events. No message is yielded twice. */
-  subscribe(
-    request: Request<wire.SubscribeRequest, "room" | "member">,
-    options?: SubscribeOptions,
-  ): AsyncGenerator<ChatEvent, void> {
-    return this.#subscriptions.events(rpc.subscribe, request, options);
+  subscribe(request: RoomRequest, options?: SubscribeOptions): AsyncGenerator<ChatEvent, void> {
+    return this.#subscriptions.room(request, options);
   }
 
   /** As `subscribe`, for every room that the member has joined. */
-  inbox(
-    request: Plain<wire.SubscribeInboxRequest>,
-    options?: SubscribeOptions,
-  ): AsyncGenerator<ChatEvent, void> {
-    return this.#subscriptions.events(rpc.subscribeInbox, request, options);
+  inbox(request: InboxRequest, options?: SubscribeOptions): AsyncGenerator<ChatEvent, void> {
+    return this.#subscriptions.inbox(request, options);
   }
 
   /** Moves a cursor forward. Marking read also marks delivered. */
@@ -123,7 +134,14 @@ export class ChatClient {
     request: Request<wire.AckRequest, "room" | "member">,
     options?: CallOptions,
   ): Promise<{ cursor: Cursor; advanced: boolean }> {
-    const { cursor, advanced } = await this.#connection.unary(rpc.ack, request, options);
+    const { room, member, deliveredSeq, readSeq } = { ...request };
+    const seq = (readSeq ?? 0) > (deliveredSeq ?? 0) ? readSeq : deliveredSeq;
+    const landmark = request?.landmark ?? this.#trails.toWrite(room, member, seq);
+    const { cursor, advanced } = await this.#connection.unary(
+      rpc.ack,
+      withLandmark(request, landmark),
+      options,
+    );
     return { cursor: cursor as Cursor, advanced };
   }
 
@@ -157,7 +175,8 @@ export class ChatClient {
     request: Plain<wire.DeleteMessageRequest>,
     options?: CallOptions,
   ): Promise<Plain<wire.DeleteMessageResponse>> {
-    return this.#connection.unary(rpc.deleteMessage, request, options);
+    const landmark = request?.landmark ?? this.#trails.toWrite(request?.room, FETCHES, request?.seq);
+    return this.#connection.unary(rpc.deleteMessage, withLandmark(request, landmark), options);
   }
 
   auditRoom(request: InRoom, options?: CallOptions): Promise<Plain<wire.AuditRoomResponse>> {
@@ -179,4 +198,8 @@ export class ChatClient {
     await this.#subscriptions.flush();
     this.#connection.close();
   }
+}
+
+function withLandmark(request: object, landmark: Landmark | undefined): object {
+  return landmark ? { ...request, landmark } : request;
 }

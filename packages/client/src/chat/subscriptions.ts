@@ -1,33 +1,50 @@
 import type { DescMethod } from "@bufbuild/protobuf";
-import { invalidField } from "@postroom/shared/refusal";
+import { ChatStoreService } from "@postroom/contracts/chat";
+import { invalidField, isRefusal } from "@postroom/shared/refusal";
 import { requireKnown } from "../arguments.js";
+import { encode } from "../plain.js";
 import type { Connection } from "../transport/connection.js";
 import { Acker } from "./acker.js";
 import { decodeDelivery } from "./codec.js";
+import { landmarkOf, type Trails } from "./landmarks.js";
+import { type Loop, type Resumption, resumeInbox, resumeRoom } from "./resumption.js";
 import { Seen } from "./seen.js";
-import type { ChatEvent, SubscribeOptions } from "./types.js";
+import type { ChatEvent, InboxRequest, Landmark, RoomRequest, SubscribeOptions } from "./types.js";
 
-/** Subscribe takes a room, and SubscribeInbox none. */
-interface Request {
-  readonly member: string;
-  readonly room?: string;
-}
+const rpc = ChatStoreService.method;
 
 /** The event loops of one client. */
 export class Subscriptions {
   readonly #connection: Connection;
+  readonly #trails: Trails;
   readonly #ackers = new Set<Acker>();
 
-  constructor(connection: Connection) {
+  constructor(connection: Connection, trails: Trails) {
     this.#connection = connection;
+    this.#trails = trails;
   }
 
-  async *events(
+  room(request: RoomRequest, options?: SubscribeOptions): AsyncGenerator<ChatEvent, void> {
+    return this.#events(rpc.subscribe, request, (loop) => resumeRoom(loop, request), options);
+  }
+
+  inbox(request: InboxRequest, options?: SubscribeOptions): AsyncGenerator<ChatEvent, void> {
+    return this.#events(rpc.subscribeInbox, request, (loop) => resumeInbox(loop, request), options);
+  }
+
+  /** Sends the acks that open loops have earned. */
+  async flush(): Promise<void> {
+    await Promise.all([...this.#ackers].map((acker) => acker.close()));
+  }
+
+  async *#events(
     method: DescMethod,
-    request: Request,
+    request: { readonly member: string },
+    resume: (loop: Loop) => Resumption | Promise<Resumption>,
     options: SubscribeOptions = {},
   ): AsyncGenerator<ChatEvent, void> {
-    requireKnown("request", request, Object.keys(method.input.field));
+    // Encoding refuses a malformed request before any field of it is used.
+    encode(method.input, request);
     requireKnown("options", options, ["signal", "timeoutMs", "ack"]);
     const { ack = "auto", ...callOptions } = options;
     if (ack !== "auto" && ack !== "manual") throw invalidField("ack", 'must be "auto" or "manual"');
@@ -39,19 +56,28 @@ export class Subscriptions {
     let caughtUp = false;
     this.#ackers.add(acker);
     try {
-      for await (const frame of this.#connection.follow(method, () => resumed(request, seen), lifetime)) {
-        const { room, ...delivery } = decodeDelivery(frame);
+      const call = { signal, timeoutMs: Infinity };
+      const resumption = await resume({ connection: this.#connection, trails: this.#trails, seen, call });
+      for await (const frame of this.#connection.follow(method, resumption.request, lifetime)) {
+        const delivery = decodeDelivery(frame);
+        const { room } = delivery;
+        const checking = resumption.check?.(delivery);
+        if (checking) await checking;
+        const landmarks = delivery.messages.map(landmarkOf);
+        this.#trails.add(room, request.member, landmarks);
         // Deletions go first: once a later message is acked, no subscription names them again.
         for (const seq of delivery.deletedSeqs) {
           signal.throwIfAborted();
           if (seen.addDeletion(room, seq)) yield { type: "deleted", room, seq };
         }
-        for (const { seq, kind, sender, body, epochMs, deleted } of delivery.messages) {
+        for (const [index, { seq, kind, sender, body, epochMs, deleted }] of delivery.messages.entries()) {
           signal.throwIfAborted();
-          const isNew = seen.advance(room, seq);
+          const isNew = seen.advance(room, landmarks[index] as Landmark);
+          if (!deleted) seen.forgetDeletion(room, seq);
           if (isNew && !deleted) yield { type: "message", room, seq, kind, sender, body, epochMs };
           else if (deleted && seen.addDeletion(room, seq)) yield { type: "deleted", room, seq };
-          if (isNew && ack === "auto") acker.finished(room, seq);
+          // A repeat is acked too, since a restore may have taken back the first ack.
+          if (ack === "auto") acker.finished(room, seen.last(room) as Landmark);
         }
         if (delivery.caughtUp && !caughtUp) {
           caughtUp = true;
@@ -59,6 +85,8 @@ export class Subscriptions {
         }
       }
     } catch (error) {
+      if (isRefusal(error, "HISTORY_CHANGED"))
+        this.#trails.noteChangeReported(error.metadata.room ?? "", request.member);
       if (!this.#connection.isClosing(error)) throw error;
     } finally {
       lifetime.release();
@@ -66,15 +94,4 @@ export class Subscriptions {
       this.#ackers.delete(acker);
     }
   }
-
-  /** Sends the acks that open loops have earned. */
-  async flush(): Promise<void> {
-    await Promise.all([...this.#ackers].map((acker) => acker.close()));
-  }
-}
-
-/** An inbox has no position to give: it resumes from the member's cursors, and repeats are dropped. */
-function resumed(request: Request, seen: Seen): object {
-  const afterSeq = request.room === undefined ? undefined : seen.lastSeq(request.room);
-  return afterSeq === undefined ? request : { ...request, afterSeq };
 }

@@ -11,10 +11,12 @@ import type { ExportPiece, Room } from "./types.js";
 const rpc = ChatStoreService.method;
 const PIECE_BYTES_MAX = 64 * 1024;
 
+type Chunk = Uint8Array | string | Pick<ExportPiece, "chunk">;
+
 export interface RoomImport {
   readonly room: string;
-  /** The plane text, cut anywhere. A file's read stream will do. */
-  readonly chunks: AsyncIterable<Uint8Array | string> | Iterable<Uint8Array | string>;
+  /** The plane text, cut anywhere. A file's read stream will do, and so will what `exportRoom` gives. */
+  readonly chunks: AsyncIterable<Chunk> | Iterable<Chunk>;
 }
 
 export async function* exportRoom(
@@ -72,11 +74,15 @@ export async function importRoom(
 async function upload(attempt: Attempt, { room, chunks }: RoomImport): Promise<void> {
   await attempt.write(encode(rpc.importRoom.input, { room }));
   for await (const given of chunks) {
-    const whole = bytes("chunks", given);
+    const whole = bytes("chunks", isPiece(given) ? given.chunk : given);
     for (let at = 0; at < whole.length && attempt.open; at += PIECE_BYTES_MAX) {
       await attempt.write(encode(rpc.importRoom.input, { chunk: whole.subarray(at, at + PIECE_BYTES_MAX) }));
     }
     if (!attempt.open) return;
   }
   attempt.end();
+}
+
+function isPiece(given: Chunk): given is Pick<ExportPiece, "chunk"> {
+  return typeof given === "object" && given !== null && "chunk" in given;
 }

@@ -1,12 +1,16 @@
 import type * as wire from "@postroom/contracts/chat";
 import type { CallOptions, ClientOptions } from "../options.js";
-import type { Plain } from "../plain.js";
+import type { Plain, Request } from "../plain.js";
 
 export type Room = Plain<wire.Room>;
 export type Message = Plain<wire.Message>;
 export type Cursor = Plain<wire.Cursor>;
 export type Appended = Plain<wire.AppendResponse>;
 export type ExportPiece = Plain<wire.ExportRoomResponse>;
+
+export type Landmark = Plain<wire.Landmark>;
+export type RoomRequest = Request<wire.SubscribeRequest, "room" | "member">;
+export type InboxRequest = Request<wire.SubscribeInboxRequest, "member">;
 
 export interface ChatClientOptions extends ClientOptions {
   /** Appends that may be unanswered at once; one more is refused with LIMIT_REACHED. Default 100,000. */

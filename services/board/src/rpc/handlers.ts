@@ -1,4 +1,4 @@
-import type { BoardService } from "@postroom/contracts/board";
+import type { BoardService, Landmark } from "@postroom/contracts/board";
 import type { Level } from "@postroom/server/access/grant";
 import type { Access, Handlers } from "@postroom/server/rpc/handlers";
 import type { SendBudget } from "@postroom/server/rpc/send-budget";
@@ -8,12 +8,14 @@ import type { Command } from "../model/plan.js";
 import { DEFAULT_SESSION, postCommand, registerCommand, sessionName } from "../session/commands.js";
 import { type Receipt, type Session, storeUnavailable } from "../session/session.js";
 import type { Sessions } from "../session/sessions.js";
+import { checkLandmark } from "./landmarks.js";
 import { postsPage, sessionsPage, threadPage, threadsPage } from "./pages.js";
 import { Watch } from "./watch.js";
 import { wireRoster, wireStats } from "./wire.js";
 
 interface Addressed {
   readonly session: string;
+  readonly landmark?: Landmark;
 }
 
 function needs(level: Level): Access<Addressed> {
@@ -36,7 +38,10 @@ export function boardHandlers(
   const read = <T>(request: Addressed, build: (session: Session) => T | Promise<T>): Promise<T> =>
     synced(request, (session) => {
       if (session.nothingKnown) throw storeUnavailable(session.problem);
-      return budget.admit(() => build(session));
+      return budget.admit(async () => {
+        if (request.landmark) await checkLandmark(session, request.landmark);
+        return build(session);
+      });
     });
 
   const writeOne = async (session: Session, command: Command): Promise<Receipt> =>

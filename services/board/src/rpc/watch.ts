@@ -11,6 +11,7 @@ import { Quota } from "../model/quota.js";
 import type { Roster } from "../model/roster.js";
 import type { Session } from "../session/session.js";
 import type { Watcher } from "../session/watch-buffer.js";
+import { WatchedHistory } from "./landmarks.js";
 import { ordinalWithin, wireBytes, wirePost, wireRoster } from "./wire.js";
 
 type Response = MessageInitShape<typeof WatchResponseSchema>;
@@ -21,6 +22,7 @@ export class Watch {
   readonly #budget: SendBudget;
   readonly #session: Session;
   readonly #call: Call<typeof WatchResponseSchema>;
+  readonly #history: WatchedHistory;
   #matches: Matcher = matcherOf(undefined);
   #rosterSent: { readonly roster: Roster; readonly edition: number } | undefined;
 
@@ -29,13 +31,15 @@ export class Watch {
     this.#budget = budget;
     this.#session = session;
     this.#call = call;
+    this.#history = new WatchedHistory(session);
   }
 
-  async run({ afterOrdinal, filter }: WatchRequest): Promise<void> {
+  async run({ afterOrdinal, filter, landmark }: WatchRequest): Promise<void> {
     const session = this.#session;
     this.#matches = matcherOf(filter);
     await session.sync();
     while (!this.#canStart(afterOrdinal)) await this.#pause();
+    const start = await this.#budget.admit(() => this.#history.begin(afterOrdinal, landmark));
     const { head, view } = session.board;
     const watcher = session.watchBuffer.join(
       afterOrdinal === undefined ? head : ordinalWithin(afterOrdinal, head),
@@ -43,7 +47,7 @@ export class Watch {
     const wake = (): void => watcher.wake();
     this.#call.signal.addEventListener("abort", wake);
     try {
-      await this.#sendStart(afterOrdinal === undefined ? view.posts().filter(this.#matches) : []);
+      await this.#sendStart(afterOrdinal === undefined ? view.posts().filter(this.#matches) : [], start);
       await this.#follow(watcher, session.recordRead ? head : undefined);
     } finally {
       this.#call.signal.removeEventListener("abort", wake);
@@ -58,8 +62,8 @@ export class Watch {
     return recordRead && (after <= board.head || !problem);
   }
 
-  async #sendStart(held: readonly Post[]): Promise<void> {
-    await this.#send(() => this.#roster());
+  async #sendStart(held: readonly Post[], start: Response["start"]): Promise<void> {
+    await this.#send(() => ({ ...this.#roster(), start }) as Response);
     for (let sent = 0; sent < held.length; ) {
       await this.#send(() => {
         const posts = this.#quota().takeFrom(held, sent, wireBytes);
@@ -75,7 +79,9 @@ export class Watch {
       const { board, recordRead } = this.#session;
       const { validThrough } = watcher;
       if (recordRead) caughtUpAt ??= board.head;
-      if (validThrough !== undefined) {
+      if (this.#history.inDoubt) {
+        await this.#budget.admit(() => this.#history.recheck());
+      } else if (validThrough !== undefined) {
         watcher.validThrough = undefined;
         if (watcher.position > validThrough) await this.#send(() => gap(validThrough, watcher.position));
       } else if (
@@ -122,6 +128,7 @@ export class Watch {
           if (!quota.take(wireBytes(post))) break reading;
           posts.push(post);
         }
+        this.#history.pass(post);
         position++;
       }
     }

@@ -7,6 +7,7 @@ import { existingRoom } from "../read/walk.js";
 import { checkName } from "../rules/checks.js";
 import { deleteMessage } from "../write/commands.js";
 import { type ChatHandlers, type Context, inRoom } from "./context.js";
+import { checkInboxLandmarks, checkLandmark } from "./landmarks.js";
 
 export function historyHandlers({
   conf,
@@ -18,8 +19,9 @@ export function historyHandlers({
   return {
     fetch: {
       access: inRoom("read"),
-      async handle({ room: name, afterSeq, beforeSeq, limit, newestFirst }) {
-        const room = await existingRoom(storage, checkName("room", name));
+      async handle({ room: name, afterSeq, beforeSeq, limit, newestFirst, landmark }) {
+        await checkLandmark(storage, checkName("room", name), landmark);
+        const room = await existingRoom(storage, name);
         const { headSeq } = room.state;
         const first = Number(afterSeq) + 1;
         const last = beforeSeq === 0n ? headSeq : Math.min(headSeq, Number(beforeSeq) - 1);
@@ -42,21 +44,28 @@ export function historyHandlers({
     },
     subscribe: {
       access: inRoom("read"),
-      handle({ room, member, afterSeq }, call) {
+      async handle({ room, member, afterSeq, landmark }, call) {
+        await checkLandmark(storage, checkName("room", room), landmark);
         const start = afterSeq === undefined ? undefined : Number(afterSeq);
-        return subscriptions.subscribe(checkName("room", room), checkName("member", member), start, call);
+        return subscriptions.subscribe(room, checkName("member", member), start, call);
       },
     },
     subscribeInbox: {
       access: { level: "read", scope: "handler" },
-      handle: ({ member }, call) =>
-        subscriptions.subscribeInbox(checkName("member", member), (room) => call.grant.covers(room), call),
+      async handle({ member, landmarks }, call) {
+        checkName("member", member);
+        const maySee = (room: string): boolean => call.grant.covers(room);
+        // Emptied, so that the request does not hold them for as long as the stream runs.
+        await checkInboxLandmarks(storage, conf, landmarks.splice(0), maySee, call.signal);
+        return subscriptions.subscribeInbox(member, maySee, call);
+      },
     },
     deleteMessage: {
       access: inRoom("write"),
-      handle({ room, seq }) {
+      async handle({ room, seq, landmark }) {
         checkName("room", room);
         if (seq === 0n) throw invalidField("seq", "must be 1 or more");
+        if (landmark) await checkLandmark(storage, room, landmark);
         return writer.run(room, deleteMessage(Number(seq)));
       },
     },

@@ -4,6 +4,7 @@ import { checkName } from "../rules/checks.js";
 import type { Cursor } from "../rules/room.js";
 import { ack, join, leave } from "../write/commands.js";
 import { type ChatHandlers, type Context, inRoom } from "./context.js";
+import { checkLandmark } from "./landmarks.js";
 import { listPage, unlessDamaged } from "./list-page.js";
 import { wireCursor } from "./wire-forms.js";
 
@@ -18,13 +19,14 @@ export function memberHandlers({
   return {
     ack: {
       access: inRoom("read"),
-      async handle({ room, member, deliveredSeq, readSeq }) {
+      async handle({ room, member, deliveredSeq, readSeq, landmark }) {
         checkName("room", room);
         const receipt = {
           member: checkName("member", member),
           deliveredSeq: Number(deliveredSeq),
           readSeq: Number(readSeq),
         };
+        if (landmark) await checkLandmark(storage, room, landmark);
         const { cursor, advanced } = await writer.run(room, ack(receipt));
         return { cursor: await wireCursorIn(room, cursor), advanced };
       },
