@@ -8,8 +8,32 @@ function table(header, rows) {
   return [header, header.map(() => "---"), ...rows].map((cells) => `| ${cells.join(" | ")} |`).join("\n");
 }
 
+/** The noisy neighbours as Markdown. */
+export function neighbourReport({ machine, neighbours }) {
+  if (neighbours.length === 0) return "";
+  const header = [
+    "Beside",
+    "Its work, s",
+    "Append p99 ms",
+    "Fetch p99 ms",
+    "Live p99 ms",
+    "Longest loop delay, ms",
+    "Own MiB",
+    "Target",
+  ];
+  const rows = neighbours.map((row) => [
+    row.neighbour,
+    optional(row.workMs, (ms) => short(ms / 1000)),
+    ...[row.appendP99Ms, row.fetchP99Ms, row.liveP99Ms, row.loopDelayMs].map(short),
+    mebibytes(row.ownBytes),
+    verdict(row.met),
+  ]);
+  return `${machine}. One round.\n\n${table(header, rows)}`;
+}
+
 /** The results as Markdown. */
 export function report({ machine, plan, works, growth }) {
+  if (works.length + growth.length === 0) return "";
   const speeds = works.flatMap(({ title, contenders }) =>
     contenders.map((one, index) => [
       index === 0 ? title : "",

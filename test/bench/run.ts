@@ -7,10 +7,11 @@ import { natsServerBin } from "../support/nats-binary.js";
 import { repoRoot } from "../support/scope.js";
 import { chart } from "./chart.js";
 import { closeScopes, inScope, median } from "./measure.js";
-import { report } from "./report.js";
+import { neighbourReport, report } from "./report.js";
 import { boardWorks } from "./works/board.js";
 import { chatWorks } from "./works/chat.js";
 import { growths } from "./works/growth.js";
+import { neighbours } from "./works/neighbours.js";
 
 const FULL = {
   rounds: 3,
@@ -44,10 +45,11 @@ if (options.write && (options.quick || options.only)) program.error("--write is 
 const plan = options.quick ? QUICK : FULL;
 const chosen = ({ title }) => title.includes(options.only);
 
-function describeMachine() {
+function describeMachine(withPeers) {
   const version = (command) => /\d+\.\d+\.\d+/.exec(execFileSync(command, ["--version"]))[0];
   try {
     const hardware = `${cpus().length} cores of ${cpus()[0].model}, ${Math.round(totalmem() / 2 ** 30)} GiB`;
+    if (!withPeers) return `${hardware}; Node ${process.versions.node}`;
     return `${hardware}; Node ${process.versions.node}, Redis ${version("redis-server")}, nats-server ${version(natsServerBin())}`;
   } catch (error) {
     return program.error(`${error.message}; on Debian, run: apt-get install redis-server`);
@@ -85,17 +87,29 @@ async function runWork({ title, contenders, targets }) {
 for (const signal of ["SIGINT", "SIGTERM"])
   process.once(signal, () => closeScopes().then(() => process.exit(1)));
 
-const results = { machine: describeMachine(), plan, works: [], growth: [] };
-for (const work of [...chatWorks, ...boardWorks].filter(chosen)) results.works.push(await runWork(work));
+const works = [...chatWorks, ...boardWorks].filter(chosen);
+const results = { machine: describeMachine(works.length > 0), plan, works: [], growth: [], neighbours: [] };
+for (const work of works) results.works.push(await runWork(work));
 for (const { title, run } of growths.filter(chosen)) {
   console.error(title);
   results.growth.push(...(await inScope((scope) => run(scope, plan))));
 }
+for (const { title, run } of neighbours.filter(chosen)) {
+  console.error(title);
+  results.neighbours.push(await inScope((scope) => run(scope, plan)));
+}
 
-console.log(options.json ? JSON.stringify(results, null, 2) : report(results));
+console.log(
+  options.json
+    ? JSON.stringify(results, null, 2)
+    : [report(results), neighbourReport(results)].join("\n\n").trim(),
+);
 if (options.write) {
   const page = join(repoRoot, "docs/performance.md");
-  const between = /(?<=<!-- results -->\n).*(?=<!-- end of results -->)/s;
-  writeFileSync(page, readFileSync(page, "utf8").replace(between, `${report(results)}\n`));
+  const between = (mark) => new RegExp(`(?<=<!-- ${mark} -->\n).*(?=<!-- end of ${mark} -->)`, "s");
+  const text = readFileSync(page, "utf8")
+    .replace(between("results"), `${report(results)}\n`)
+    .replace(between("neighbours"), `${neighbourReport(results)}\n`);
+  writeFileSync(page, text);
   writeFileSync(join(repoRoot, "docs/performance.svg"), chart(results.works));
 }

@@ -153,7 +153,8 @@ describe.each(BACK_ENDS)("on the %s store", (store) => {
     expect(bob.frames.map(({ messages }) => messages.map(({ body }) => body.length))).toEqual([
       [largest],
       [700_000],
-      [700_000, 10],
+      [700_000],
+      [10],
       [],
     ]);
     const page = await chat.fetch({ room: "r", newestFirst: true });

@@ -1,11 +1,15 @@
 import { once } from "node:events";
-import { connect } from "node:http2";
 import { status } from "@grpc/grpc-js";
-import { AppendStreamRequestSchema, SubscribeRequestSchema } from "@postroom/contracts/chat";
+import {
+  AppendStreamRequestSchema,
+  ChatStoreService,
+  SubscribeRequestSchema,
+} from "@postroom/contracts/chat";
 import { Frame } from "@postroom/server/rpc/frame";
 import { expect } from "vitest";
 import { Child } from "../support/child.js";
 import { range } from "../support/range.js";
+import { CUT, rawCall, rawSession, stalledCalls } from "../support/raw-calls.js";
 import { test } from "../support/test.js";
 import { filledRoom, follow, message, startChat } from "./support.js";
 
@@ -15,27 +19,9 @@ async function appendMebibytes(chat, room, count) {
   for (const n of range(1, count)) await chat.append(message(room, Buffer.alloc(MIB, n)));
 }
 
-function rawSession(scope, service) {
-  const session = connect(`http://${service.address}`, { maxSessionMemory: 1000 }).on("error", () => {});
-  scope.defer(() => session.destroy());
-  return session;
-}
-
-/** A call that reads nothing. A grpc-js client would take sixteen frames before it stalled. */
-function rawCall(session, rpc, headers = {}) {
-  const path = `/postroom.chat.v1.ChatStoreService/${rpc}`;
-  return session
-    .request({ ":method": "POST", ":path": path, "content-type": "application/grpc", ...headers })
-    .on("error", () => {});
-}
-
 function stalledSubscribers(scope, service, requests, headers) {
-  const session = rawSession(scope, service);
-  return requests.map((request) =>
-    rawCall(session, "Subscribe", headers).end(
-      Frame.encode(SubscribeRequestSchema, { member: "stalled", ...request }).bytes,
-    ),
-  );
+  const named = requests.map((request) => ({ member: "stalled", ...request }));
+  return stalledCalls(scope, service.address, ChatStoreService.method.subscribe, named, { headers });
 }
 
 /** The seqs that a subscriber has had, without keeping their bodies. */
@@ -106,7 +92,7 @@ test("when stalled subscribers hold all of send_bytes_max, they are cut and a re
     service,
     range(0, 11).map((n) => ({ room: "r", afterSeq: BigInt(n) })),
   );
-  await expect.poll(() => streams.filter(({ rstCode }) => rstCode === 11).length).toBeGreaterThanOrEqual(8);
+  await expect.poll(() => streams.filter(({ rstCode }) => rstCode === CUT).length).toBeGreaterThanOrEqual(8);
   expect(await service.metric("postroom_send_bytes")).toBeLessThan(6 * MIB);
   await expect.poll(seqsOf(chat.subscribe({ room: "r", member: "quick" }))).toEqual(range(1, 12));
 });
@@ -114,7 +100,7 @@ test("when stalled subscribers hold all of send_bytes_max, they are cut and a re
 test("a writer that reads no answers is soon read no more", async ({ scope }) => {
   const { service, chat } = await startChat(scope);
   const frame = Frame.encode(AppendStreamRequestSchema, { appends: Array(4096).fill(message("absent", "")) });
-  const stream = rawCall(rawSession(scope, service), "AppendStream");
+  const stream = rawCall(rawSession(scope, service.address), ChatStoreService.method.appendStream);
   for (const _ of range(1, 100)) stream.write(frame.bytes);
   const refused = () => service.metric('postroom_refusals_total{reason="ROOM_NOT_FOUND"}');
   await expect.poll(() => service.metric("postroom_send_bytes")).toBeGreaterThan(0);

@@ -3,7 +3,7 @@ import { createServer, type Server } from "node:http";
 import type { Address } from "@postroom/shared/conf/values";
 import { StartupError } from "@postroom/shared/startup-error";
 import { messageOf } from "@postroom/shared/text";
-import { collectDefaultMetrics, Gauge, type Registry } from "prom-client";
+import { collectDefaultMetrics, Gauge, Histogram, type Registry } from "prom-client";
 
 export const LATENCY_BUCKETS = [0.0005, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 1, 5];
 
@@ -19,6 +19,37 @@ export function sampledGauge(registry: Registry, name: string, help: string, sam
   });
 }
 
+const DELAY_SAMPLE_MS = 10;
+
+/** Measures how late a timer fires, which is how long any call would have waited for the main thread. */
+function watchEventLoop(registry: Registry): NodeJS.Timeout {
+  const delays = new Histogram({
+    name: "postroom_event_loop_delay_seconds",
+    help: `How late the event loop ran a timer, sampled every ${DELAY_SAMPLE_MS} ms.`,
+    buckets: LATENCY_BUCKETS,
+    registers: [registry],
+  });
+  let longestSeconds = 0;
+  sampledGauge(
+    registry,
+    "postroom_event_loop_delay_max_seconds",
+    "The longest since the last scrape.",
+    () => {
+      const longest = longestSeconds;
+      longestSeconds = 0;
+      return longest;
+    },
+  );
+  let lastMs = performance.now();
+  return setInterval(() => {
+    const nowMs = performance.now();
+    const seconds = Math.max(0, nowMs - lastMs - DELAY_SAMPLE_MS) / 1000;
+    lastMs = nowMs;
+    delays.observe(seconds);
+    longestSeconds = Math.max(longestSeconds, seconds);
+  }, DELAY_SAMPLE_MS).unref();
+}
+
 /** Serves GET /metrics. */
 export async function serveMetrics(registry: Registry, { host, port }: Address): Promise<Server> {
   collectDefaultMetrics({ register: registry });
@@ -31,5 +62,6 @@ export async function serveMetrics(registry: Registry, { host, port }: Address):
   } catch (error) {
     throw new StartupError(`cannot use metrics_listen ${host}:${port}: ${messageOf(error)}`);
   }
-  return server;
+  const sampling = watchEventLoop(registry);
+  return server.once("close", () => clearInterval(sampling));
 }

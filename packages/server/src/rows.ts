@@ -41,6 +41,8 @@ export const serverRows = {
   page_size_max: whole(),
   page_bytes_max: payloadBytes,
   send_bytes_max: whole(),
+  receive_bytes_max: whole(),
+  working_bytes_max: whole(),
   stall_ms: milliseconds,
   keepalive_ms: milliseconds,
   keepalive_timeout_ms: milliseconds,

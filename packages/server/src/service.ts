@@ -6,7 +6,6 @@ import type { Registry } from "prom-client";
 import type { Health } from "./health.js";
 import type { ServerRows } from "./rows.js";
 import type { Route } from "./rpc/handlers.js";
-import type { SendBudget } from "./rpc/send-budget.js";
 
 /** All that the server needs to know to run a service. */
 export interface ServiceDefinition<R extends ServerRows = ServerRows> extends ConfSchema<R> {
@@ -31,7 +30,6 @@ export interface Host {
   readonly log: Logger;
   readonly metrics: Registry;
   readonly health: Health;
-  readonly sendBudget: SendBudget;
   /** Stops the process, for a fault found after start-up that only an operator can mend. */
   fail(error: Error): void;
 }

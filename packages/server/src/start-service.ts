@@ -11,7 +11,6 @@ import { serveMetrics } from "./metrics.js";
 import { addReflection } from "./reflection.js";
 import type { ServerConf } from "./rows.js";
 import { Dispatcher } from "./rpc/dispatcher.js";
-import { SendBudget } from "./rpc/send-budget.js";
 import type { Host } from "./service.js";
 
 export interface RunningService {
@@ -25,7 +24,7 @@ export async function startService(service: ConfiguredService, fail: Host["fail"
   const { definition, conf, gatekeeper, credentials } = service;
   const log = createLog(definition.name, conf.log_level);
   const health = new Health(log);
-  const host: Host = { log, health, fail, metrics: new Registry(), sendBudget: new SendBudget(conf) };
+  const host: Host = { log, health, fail, metrics: new Registry() };
   const dispatcher = new Dispatcher(conf, host, gatekeeper);
 
   const undo: Array<() => unknown> = [];

@@ -61,7 +61,7 @@ export async function openBoard(conf: BoardConf, host: Host): Promise<OpenServic
       const intake = await Intake.start(context, sessions, link, host);
       undo.push(() => intake.stop());
     }
-    return { routes: routesOf(BoardService, boardHandlers(conf, sessions, host.sendBudget)), close };
+    return { routes: routesOf(BoardService, boardHandlers(conf, sessions)), close };
   } catch (error) {
     await close();
     throw error;

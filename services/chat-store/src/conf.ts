@@ -12,6 +12,7 @@ export const chatRows = {
   store: oneOf("embedded", "jetstream"),
   room_members_max: whole(),
   inbox_rooms_max: whole(),
+  followed_rooms_max: whole(),
   room_warn_percent: whole(1, 100),
   frame_appends_max: whole(),
   stream_frames_max: whole(),

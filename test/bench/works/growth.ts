@@ -1,14 +1,10 @@
+import { COLLECT_ON_SIGNAL, heapBytes } from "../../support/heap.js";
 import { BODY_BYTES, bodyOf, diskBytes, drive, elapsedMs, median, roomsOf } from "../measure.js";
 import { startPostroom } from "../stores/postroom.js";
 import { postOf, startBoard } from "./board.js";
 
 const GROWTH_MAX = 1.5;
 const DISK_PER_BODY_BYTE_MAX = 2;
-const COLLECT_ON_SIGNAL = [
-  "--expose-gc",
-  "--import",
-  'data:text/javascript,process.on("SIGUSR2",()=>{gc();console.error("collected")})',
-];
 
 const oneMs = async (count, work) => (await drive({ inFlight: 1, count }, work)).p50Ms;
 
@@ -27,9 +23,7 @@ async function filledChat(scope, roomCount, perRoom, calls) {
       seq: Math.ceil((perRoom * ((n % deletes) + 1)) / deletes),
     });
   await drive({ inFlight: 100, count: roomCount * deletes }, deleteOne);
-  service.child.signal("SIGUSR2");
-  await service.child.printed(/collected/);
-  const heapMiB = (await service.metric("nodejs_heap_size_used_bytes")) / 2 ** 20;
+  const heapMiB = (await heapBytes(service)) / 2 ** 20;
   const disk = diskBytes(dir) / (roomCount * perRoom * BODY_BYTES);
   return {
     "start-up, ms": async () => {

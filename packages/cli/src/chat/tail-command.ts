@@ -1,8 +1,9 @@
-import type { ChatClient, ChatEvent } from "@postroom/client";
+import type { ChatClient, InboxEvent } from "@postroom/client";
 import type { Command } from "commander";
 import { Exit } from "../exit.js";
 import { positiveNumber, wholeNumber } from "../parse.js";
 import { withChat } from "../remote.js";
+import { warn } from "../terminal/output.js";
 import { showMessage } from "./show-message.js";
 
 interface TailFlags {
@@ -40,7 +41,8 @@ export function addTailCommand(group: Command): void {
           flags,
           AbortSignal.any([call.signal, enough.signal]),
         )) {
-          if (event.type !== "caught_up") await showMessage(group.opts(), event, room === undefined);
+          if (event.type === "damaged") warn(`${event.detail}; the other rooms go on`);
+          else if (event.type !== "caught_up") await showMessage(group.opts(), event, room === undefined);
           else if (!flags.follow) break;
           // A message is acked when the loop asks for the next event, so `break` would leave the last one out.
           if (event.type === "message" && ++printed === flags.limit) enough.abort(new Exit(0));
@@ -54,12 +56,13 @@ async function events(
   room: string | undefined,
   { member, after, limit, follow, ack }: TailFlags,
   signal: AbortSignal,
-): Promise<AsyncIterable<ChatEvent>> {
+): Promise<AsyncIterable<InboxEvent>> {
   const options = { signal, ack: member !== undefined && ack ? "auto" : "manual" } as const;
   if (room === undefined) {
     if (member === undefined) throw new Error("name a room, or a --member whose inbox to read");
     if (after !== undefined) throw new Error("--after needs a room");
-    return chat.inbox({ member }, options);
+    // Without --follow, a damaged room fails the command once the other rooms have been printed.
+    return chat.inbox({ member, reportDamage: follow === true }, options);
   }
   if (member !== undefined) return chat.subscribe({ room, member, afterSeq: after }, options);
   const back = follow ? TAIL_MESSAGES : (limit ?? TAIL_MESSAGES);

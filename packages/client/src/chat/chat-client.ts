@@ -16,6 +16,7 @@ import type {
   ChatEvent,
   Cursor,
   ExportPiece,
+  InboxEvent,
   InboxRequest,
   Landmark,
   Message,
@@ -125,7 +126,13 @@ export class ChatClient {
   }
 
   /** As `subscribe`, for every room that the member has joined. */
-  inbox(request: InboxRequest, options?: SubscribeOptions): AsyncGenerator<ChatEvent, void> {
+  inbox(
+    request: InboxRequest & { readonly reportDamage?: false },
+    options?: SubscribeOptions,
+  ): AsyncGenerator<ChatEvent, void>;
+  /** With `reportDamage`, a room that cannot be read yields an event, and the other rooms go on. */
+  inbox(request: InboxRequest, options?: SubscribeOptions): AsyncGenerator<InboxEvent, void>;
+  inbox(request: InboxRequest, options?: SubscribeOptions): AsyncGenerator<InboxEvent, void> {
     return this.#subscriptions.inbox(request, options);
   }
 

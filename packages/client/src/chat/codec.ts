@@ -3,7 +3,7 @@
 
 import { fromBinary } from "@bufbuild/protobuf";
 import { BinaryReader, WireType } from "@bufbuild/protobuf/wire";
-import { APPEND_TAGS } from "@postroom/contracts/chat";
+import { APPEND_TAGS, RoomDamageSchema } from "@postroom/contracts/chat";
 import { RefusalSchema } from "@postroom/contracts/refusal";
 import { fieldBytes, readVarint, varintBytes, writeTagged } from "@postroom/contracts/varint";
 import { Refusal } from "@postroom/shared/refusal";
@@ -89,6 +89,7 @@ export interface Delivery {
   messages: Message[];
   deletedSeqs: number[];
   caughtUp: boolean;
+  damage?: { seq: number; detail: string };
 }
 
 /** Reads a SubscribeResponse, or a SubscribeInboxResponse, which has the same fields. */
@@ -101,9 +102,15 @@ export function decodeDelivery(frame: Buffer): Delivery {
     else if (field === 2) delivery.messages.push(readMessage(reader, frame));
     else if (field === 3) readSeqs(reader, type, delivery.deletedSeqs);
     else if (field === 4) delivery.caughtUp = reader.bool();
+    else if (field === 5) delivery.damage = readDamage(reader);
     else reader.skip(type, field);
   }
   return delivery;
+}
+
+function readDamage(reader: BinaryReader): NonNullable<Delivery["damage"]> {
+  const { seq, detail } = fromBinary(RoomDamageSchema, reader.bytes());
+  return { seq: Number(seq), detail };
 }
 
 function readMessage(reader: BinaryReader, frame: Buffer): Message {

@@ -9,7 +9,14 @@ import { decodeDelivery } from "./codec.js";
 import { landmarkOf, type Trails } from "./landmarks.js";
 import { type Loop, type Resumption, resumeInbox, resumeRoom } from "./resumption.js";
 import { Seen } from "./seen.js";
-import type { ChatEvent, InboxRequest, Landmark, RoomRequest, SubscribeOptions } from "./types.js";
+import type {
+  ChatEvent,
+  InboxEvent,
+  InboxRequest,
+  Landmark,
+  RoomRequest,
+  SubscribeOptions,
+} from "./types.js";
 
 const rpc = ChatStoreService.method;
 
@@ -25,10 +32,16 @@ export class Subscriptions {
   }
 
   room(request: RoomRequest, options?: SubscribeOptions): AsyncGenerator<ChatEvent, void> {
-    return this.#events(rpc.subscribe, request, (loop) => resumeRoom(loop, request), options);
+    // Only an inbox reports damage.
+    return this.#events(
+      rpc.subscribe,
+      request,
+      (loop) => resumeRoom(loop, request),
+      options,
+    ) as AsyncGenerator<ChatEvent, void>;
   }
 
-  inbox(request: InboxRequest, options?: SubscribeOptions): AsyncGenerator<ChatEvent, void> {
+  inbox(request: InboxRequest, options?: SubscribeOptions): AsyncGenerator<InboxEvent, void> {
     return this.#events(rpc.subscribeInbox, request, (loop) => resumeInbox(loop, request), options);
   }
 
@@ -42,7 +55,7 @@ export class Subscriptions {
     request: { readonly member: string },
     resume: (loop: Loop) => Resumption | Promise<Resumption>,
     options: SubscribeOptions = {},
-  ): AsyncGenerator<ChatEvent, void> {
+  ): AsyncGenerator<InboxEvent, void> {
     // Encoding refuses a malformed request before any field of it is used.
     encode(method.input, request);
     requireKnown("options", options, ["signal", "timeoutMs", "ack"]);
@@ -79,6 +92,7 @@ export class Subscriptions {
           // A repeat is acked too, since a restore may have taken back the first ack.
           if (ack === "auto") acker.finished(room, seen.last(room) as Landmark);
         }
+        if (delivery.damage) yield { type: "damaged", room, ...delivery.damage };
         if (delivery.caughtUp && !caughtUp) {
           caughtUp = true;
           yield { type: "caught_up" };

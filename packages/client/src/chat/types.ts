@@ -63,3 +63,14 @@ export interface CaughtUpEvent {
 }
 
 export type ChatEvent = ChatMessageEvent | ChatDeletedEvent | CaughtUpEvent;
+
+/** Nothing more comes from this room for now. It is yielded again after a reconnect. */
+export interface RoomDamagedEvent {
+  readonly type: "damaged";
+  readonly room: string;
+  /** The damaged message, or 0 if the damage is elsewhere. */
+  readonly seq: number;
+  readonly detail: string;
+}
+
+export type InboxEvent = ChatEvent | RoomDamagedEvent;

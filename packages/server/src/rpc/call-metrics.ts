@@ -4,6 +4,7 @@ import type { Refusal } from "@postroom/shared/refusal";
 import { Counter, Histogram, type Registry } from "prom-client";
 import { LATENCY_BUCKETS, sampledGauge } from "../metrics.js";
 import type { Host } from "../service.js";
+import type { Capacity } from "./capacity.js";
 
 const REFUSALS = "postroom_refusals_total";
 
@@ -17,7 +18,7 @@ export class CallMetrics {
   readonly #calls: Counter<"rpc" | "code">;
   readonly #seconds: Histogram<"rpc">;
 
-  constructor({ metrics, sendBudget, health }: Host, openStreams: () => number) {
+  constructor({ metrics, health }: Host, { unread, arriving, working }: Capacity, openStreams: () => number) {
     const registers = [metrics];
     this.#registry = metrics;
     this.#calls = new Counter({
@@ -35,7 +36,14 @@ export class CallMetrics {
     });
     new Counter({ name: REFUSALS, help: "Refusals.", labelNames: ["reason"], registers });
     sampledGauge(metrics, "postroom_open_streams", "Streams open now.", openStreams);
-    sampledGauge(metrics, "postroom_send_bytes", "Memory held for responses.", () => sendBudget.usedBytes);
+    sampledGauge(metrics, "postroom_send_bytes", "Memory held for responses.", () => unread.pool.usedBytes);
+    sampledGauge(
+      metrics,
+      "postroom_receive_bytes",
+      "Memory held for requests.",
+      () => arriving.pool.usedBytes,
+    );
+    sampledGauge(metrics, "postroom_working_bytes", "Memory held by long calls.", () => working.usedBytes);
     sampledGauge(metrics, "postroom_serving", "1 while health says SERVING.", () => Number(health.serving));
   }
 

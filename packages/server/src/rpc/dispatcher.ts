@@ -1,5 +1,5 @@
 import { once } from "node:events";
-import { type DescMethod, fromBinary, type MessageInitShape } from "@bufbuild/protobuf";
+import { type DescMessage, type DescMethod, fromBinary } from "@bufbuild/protobuf";
 import { type ServerInterceptingCallInterface, type StatusObject, status } from "@grpc/grpc-js";
 import { invalidField, limitReached, Refusal } from "@postroom/shared/refusal";
 import { refusalToStatus } from "@postroom/shared/refusal-wire";
@@ -9,8 +9,9 @@ import type { Grant } from "../access/grant.js";
 import type { ServerConf } from "../rows.js";
 import type { Host } from "../service.js";
 import { CallMetrics } from "./call-metrics.js";
-import { Frame } from "./frame.js";
-import type { Call, Reply, Route } from "./handlers.js";
+import { Capacity } from "./capacity.js";
+import type { Reply, Route } from "./handlers.js";
+import { PacedCall } from "./paced-call.js";
 import { CallEnded, WireCall } from "./wire-call.js";
 
 type Outcome = Pick<StatusObject, "code" | "details">;
@@ -24,6 +25,7 @@ export class Dispatcher {
   readonly #conf: ServerConf;
   readonly #host: Host;
   readonly #gatekeeper: Gatekeeper;
+  readonly #capacity: Capacity;
   readonly #metrics: CallMetrics;
   readonly #open = { calls_max: new Map<WireCall, Grant>(), streams_max: new Map<WireCall, Grant>() };
   readonly #events = new EventTarget();
@@ -33,12 +35,13 @@ export class Dispatcher {
     this.#conf = conf;
     this.#host = host;
     this.#gatekeeper = gatekeeper;
-    this.#metrics = new CallMetrics(host, () => this.#open.streams_max.size);
+    this.#capacity = new Capacity(conf);
+    this.#metrics = new CallMetrics(host, this.#capacity, () => this.#open.streams_max.size);
   }
 
   async serve(route: Route, transport: ServerInterceptingCallInterface): Promise<void> {
     const startedMs = performance.now();
-    const wire = new WireCall(transport, this.#host.sendBudget, this.#conf);
+    const wire = new WireCall(transport, this.#capacity, this.#conf);
     const row = route.method.methodKind === "unary" ? "calls_max" : "streams_max";
     const open = this.#open[row];
     let outcome = OK;
@@ -48,7 +51,7 @@ export class Dispatcher {
       grant.requireLevel(route.access.level);
       if (open.size >= this.#conf[row]) throw limitReached(row, this.#conf[row], "too many are open at once");
       open.set(wire, grant);
-      await run(route, wire, grant);
+      await run(route, wire, new PacedCall(wire, route.method.output, grant, this.#capacity, this.#conf));
     } catch (error) {
       outcome = this.#outcomeOf(error, route.method, wire.signal);
     }
@@ -93,23 +96,23 @@ export class Dispatcher {
   }
 }
 
-async function run(route: Route, wire: WireCall, grant: Grant): Promise<void> {
-  const { methodKind, output } = route.method;
-  const call: Call = {
-    signal: wire.signal,
-    grant,
-    fail: (error) => wire.stop(error),
-    send: (reply) =>
-      wire.write(
-        reply instanceof Frame ? reply : Frame.encode(output, reply as MessageInitShape<typeof output>),
-      ),
-  };
-  const single = methodKind === "unary" || methodKind === "server_streaming";
-  const input = single ? accept(route, await onlyRequest(wire), grant) : requests(route, wire, grant);
-  const reply = await route.handle(input, call);
-  if (reply !== undefined) await call.send(reply as Reply<typeof output>);
-  // A handler may return because its call was stopped. That call must not end with OK.
-  else wire.signal.throwIfAborted();
+async function run(route: Route, wire: WireCall, call: PacedCall): Promise<void> {
+  const { method, access } = route;
+  const single = method.methodKind === "unary" || method.methodKind === "server_streaming";
+  const input = single
+    ? accept(route, await onlyRequest(wire), call.grant)
+    : requests(route, wire, call.grant);
+  call.group = single && access.scope !== "handler" ? access.scope(input) : method.name;
+  try {
+    const handle = async (): Promise<Reply<DescMessage>> =>
+      (await route.handle(input, call)) as Reply<DescMessage>;
+    const reply = await (route.paged ? call.page(handle) : route.handle(input, call));
+    if (reply !== undefined) await call.send(reply as Reply<DescMessage>);
+    // A handler may return because its call was stopped. That call must not end with OK.
+    else wire.signal.throwIfAborted();
+  } finally {
+    call.close();
+  }
 }
 
 async function onlyRequest(wire: WireCall): Promise<Buffer> {

@@ -6,17 +6,43 @@ import type {
   MessageShape,
 } from "@bufbuild/protobuf";
 import type { Grant, Level } from "../access/grant.js";
+import type { Lane } from "./fair-queue.js";
 import type { Frame } from "./frame.js";
 
 /** A response as fields, or already encoded. */
 export type Reply<Out extends DescMessage> = MessageInitShape<Out> | Frame;
 
+/** A stream's next step. It may be dropped and built again, so only `advance` may move the stream on. */
+export interface Draft<Out extends DescMessage = DescMessage> {
+  /** Absent if this step has nothing to send. */
+  readonly reply?: Reply<Out> | undefined;
+  advance?(): void;
+}
+
+/** The reply should end at `bytesMax`, though it always holds one item. */
+export type BuildDraft<Out extends DescMessage> = (
+  bytesMax: number,
+) => Draft<Out> | undefined | Promise<Draft<Out> | undefined>;
+
 export interface Call<Out extends DescMessage = DescMessage> {
   /** Aborts on cancel, deadline, shutdown or a revoked token, and when the call ends. */
   readonly signal: AbortSignal;
   readonly grant: Grant;
-  /** Resolves once the caller's flow control has taken the response. Throws if `signal` has aborted. */
+  /**
+   * Sends a small response without waiting for memory, and resolves once the caller's flow control has
+   * taken it. Like all that follow, it throws if `signal` has aborted.
+   */
   send(reply: Reply<Out>): Promise<void>;
+  /** Builds a unary answer that can be large, within the bounds on memory. `build` may run twice. */
+  page(build: () => Reply<Out> | Promise<Reply<Out>>): Promise<Frame>;
+  /** Builds a stream's next frame within those bounds, at a size that suits its reader, and sends it. */
+  sendNext(lane: Lane, build: BuildDraft<Out>, group?: string): Promise<void>;
+  /** Waits until an answer of this size could be sent. For answers that cannot be built twice. */
+  roomToSend(bytes: number): Promise<void>;
+  /** Waits for this call's turn at the main thread. Ask before each short step of a long job. */
+  turn(lane: Lane, group?: string): Promise<void>;
+  /** Waits for a share of working_bytes_max. It lasts until the result is called or the handler returns. */
+  hold(bytes: number): Promise<() => void>;
   /** Ends the call with an error from work that the handler is not awaiting. */
   fail(error: Error): void;
 }
@@ -41,6 +67,8 @@ type Handle<Kind, Request, Out extends DescMessage> = Kind extends "unary"
 
 export interface Handler<Method extends Pick<DescMethod, "methodKind" | "input" | "output">> {
   readonly access: Access<MessageShape<Method["input"]>>;
+  /** The handler only reads, and all of it runs as the `build` of `Call.page`. */
+  readonly paged?: true;
   /** Takes the place of the generated decoder. */
   decode?(request: Buffer): MessageShape<Method["input"]>;
   readonly handle: Handle<Method["methodKind"], MessageShape<Method["input"]>, Method["output"]>;
@@ -55,6 +83,7 @@ export type Handlers<Service extends DescService> = {
 export interface Route {
   readonly method: DescMethod;
   readonly access: Access<unknown>;
+  readonly paged?: true;
   decode?(request: Buffer): unknown;
   handle(input: unknown, call: Call): unknown;
 }

@@ -3,8 +3,11 @@ import { Metadata, type ServerInterceptingCallInterface, type StatusObject, stat
 import { limitReached } from "@postroom/shared/refusal";
 import { refusalToStatus } from "@postroom/shared/refusal-wire";
 import type { ServerConf } from "../rows.js";
+import type { Capacity } from "./capacity.js";
 import type { Frame } from "./frame.js";
-import type { PendingWrite, SendBudget } from "./send-budget.js";
+import type { Holder, Holding } from "./memory-pool.js";
+import { WINDOW_BYTES } from "./requests-arriving.js";
+import type { PendingWrite } from "./unread-frames.js";
 
 /** Ends a call with a status that is no refusal. */
 export class CallEnded extends Error {
@@ -19,6 +22,12 @@ export class CallEnded extends Error {
 const CANCELLED = new CallEnded(status.CANCELLED, "the call has ended");
 const DEADLINE_PASSED = new CallEnded(status.DEADLINE_EXCEEDED, "Deadline exceeded");
 
+/** The private parts of a grpc-js call that are used here. */
+interface Internals {
+  readonly stream: ServerHttp2Stream;
+  readonly decoder: { readonly readMessageSize: number; readonly readMessageRemaining: number };
+}
+
 interface Waiter<T> {
   resolve(value: T): void;
   reject(reason: unknown): void;
@@ -29,12 +38,13 @@ interface Waiter<T> {
  *
  * This is the only code that reaches past the public API of grpc-js, whose version is pinned for it.
  * grpc-js copies a response for each call and cannot drop a write that a stalled caller holds up, so
- * frames go straight to the HTTP/2 stream.
+ * frames go straight to the HTTP/2 stream. It also gathers a request of any size without asking, so the
+ * stream is paused here while a large one waits for memory.
  */
-export class WireCall {
+export class WireCall implements Holder {
   readonly #call: ServerInterceptingCallInterface;
   readonly #stream: ServerHttp2Stream;
-  readonly #budget: SendBudget;
+  readonly #capacity: Capacity;
   readonly #stallMs: number;
   readonly #abort = new AbortController();
   readonly #writes = new Map<PendingWrite, Waiter<void>>();
@@ -44,23 +54,28 @@ export class WireCall {
    */
   #stopped: Error | undefined;
   #reader: Waiter<Buffer | undefined> | undefined;
+  /** When the caller last sent something, while a read waits for it. */
+  #awaitedSinceMs = Infinity;
+  /** The memory of the large request that is arriving, or was read last. */
+  #arriving: Holding | undefined;
   #timer: NodeJS.Timeout | undefined;
   #metadata = new Metadata();
   #headersSent = false;
 
-  constructor(call: ServerInterceptingCallInterface, budget: SendBudget, conf: ServerConf) {
+  constructor(call: ServerInterceptingCallInterface, capacity: Capacity, conf: ServerConf) {
     this.#call = call;
-    this.#stream = (call as unknown as { stream: ServerHttp2Stream }).stream;
-    this.#budget = budget;
+    this.#stream = (call as unknown as Internals).stream;
+    this.#capacity = capacity;
     this.#stallMs = conf.stall_ms;
     nameSizeLimit(call, conf.request_bytes_max);
     this.#stream.once("close", () => this.#closed());
+    this.#stream.on("data", () => this.#received());
     call.start({
       onReceiveMetadata: (metadata) => {
         this.#metadata = metadata;
       },
-      onReceiveMessage: (message: Buffer) => this.#reader?.resolve(message),
-      onReceiveHalfClose: () => this.#reader?.resolve(undefined),
+      onReceiveMessage: (message: Buffer) => this.#deliver(message),
+      onReceiveHalfClose: () => this.#deliver(undefined),
       onCancel: () => this.stop(Date.now() >= Number(call.getDeadline()) ? DEADLINE_PASSED : CANCELLED),
     });
     // grpc-js reports a deadline only after the pending writes, which a stalled caller never takes.
@@ -76,11 +91,21 @@ export class WireCall {
     return this.#metadata;
   }
 
+  get stalledSinceMs(): number {
+    return Math.min(this.#awaitedSinceMs, this.#writes.keys().next().value?.stalledSinceMs ?? Infinity);
+  }
+
+  throwIfStopped(): void {
+    if (this.#stopped) throw this.#stopped;
+  }
+
   /** The next request, or undefined after the last. */
   read(): Promise<Buffer | undefined> {
     return new Promise((resolve, reject) => {
       if (this.#stopped) throw this.#stopped;
+      this.#releaseRequest();
       this.#reader = { resolve, reject };
+      this.#awaitedSinceMs = performance.now();
       this.#call.startRead();
     });
   }
@@ -108,12 +133,12 @@ export class WireCall {
       } else {
         if (!this.#headersSent) this.#call.sendMetadata(new Metadata());
         this.#headersSent = true;
-        const write: PendingWrite = { frame, startedMs: performance.now(), cut: () => this.#cut() };
+        const write: PendingWrite = { frame, stalledSinceMs: performance.now(), cut: () => this.cut() };
         this.#writes.set(write, { resolve, reject });
-        this.#budget.hold(write);
+        this.#capacity.unread.hold(write);
         this.#stream.write(frame.bytes, () => {
           this.#writes.delete(write);
-          this.#budget.release(write);
+          this.#capacity.unread.release(write);
           resolve();
         });
       }
@@ -126,6 +151,7 @@ export class WireCall {
     if (this.#stopped) return;
     this.#stopped = reason;
     this.#abort.abort(reason);
+    this.#releaseRequest();
     this.#reader?.reject(reason);
     for (const waiter of this.#writes.values()) waiter.reject(reason);
   }
@@ -134,23 +160,57 @@ export class WireCall {
     clearTimeout(this.#timer);
     if (!this.#stream.writableEnded) this.#call.sendStatus(result);
     this.stop(CANCELLED);
-    if (this.#writes.size > 0) this.#timer = setTimeout(() => this.#cut(), this.#stallMs);
+    if (this.#writes.size > 0) this.#timer = setTimeout(() => this.cut(), this.#stallMs);
   }
 
   /**
    * Resets the stream, since a status would wait behind the blocked write. Clients see
    * RESOURCE_EXHAUSTED.
    */
-  #cut(): void {
+  cut(): void {
     this.#stream.close(constants.NGHTTP2_ENHANCE_YOUR_CALM);
-    this.stop(new CallEnded(status.RESOURCE_EXHAUSTED, "the caller stalled past send_bytes_max"));
+    this.stop(new CallEnded(status.RESOURCE_EXHAUSTED, "the caller stalled while its memory was needed"));
     this.#closed();
+  }
+
+  #deliver(request: Buffer | undefined): void {
+    this.#awaitedSinceMs = Infinity;
+    this.#reader?.resolve(request);
+    this.#reader = undefined;
+  }
+
+  /** Runs after grpc-js has taken a chunk. It has paused the stream if that chunk completed a request. */
+  #received(): void {
+    if (this.#stopped || this.#stream.isPaused()) return;
+    this.#awaitedSinceMs = performance.now();
+    const { readMessageSize: bytes, readMessageRemaining } = (this.#call as unknown as Internals).decoder;
+    if (this.#arriving || readMessageRemaining === 0 || bytes <= WINDOW_BYTES) return;
+    const { arriving } = this.#capacity;
+    this.#arriving = { bytes, holder: this };
+    if (arriving.pool.fits(bytes, "prompt")) {
+      arriving.pool.add(this.#arriving);
+      return;
+    }
+    this.#stream.pause();
+    this.#awaitedSinceMs = Infinity;
+    arriving.wait(this.#arriving, this.#call.getPeer(), this.signal).then(
+      () => {
+        this.#awaitedSinceMs = performance.now();
+        this.#stream.resume();
+      },
+      (error: Error) => this.stop(error),
+    );
+  }
+
+  #releaseRequest(): void {
+    if (this.#arriving) this.#capacity.arriving.pool.release(this.#arriving);
+    this.#arriving = undefined;
   }
 
   #closed(): void {
     clearTimeout(this.#timer);
     this.stop(CANCELLED);
-    for (const write of this.#writes.keys()) this.#budget.release(write);
+    for (const write of this.#writes.keys()) this.#capacity.unread.release(write);
     this.#writes.clear();
   }
 }

@@ -1,7 +1,8 @@
+import type { DescMessage } from "@bufbuild/protobuf";
 import type { BoardService, Landmark } from "@postroom/contracts/board";
 import type { Level } from "@postroom/server/access/grant";
-import type { Access, Handlers } from "@postroom/server/rpc/handlers";
-import type { SendBudget } from "@postroom/server/rpc/send-budget";
+import type { Frame } from "@postroom/server/rpc/frame";
+import type { Access, Call, Handlers, Reply } from "@postroom/server/rpc/handlers";
 import { invalidField, limitReached } from "@postroom/shared/refusal";
 import type { BoardConf } from "../conf.js";
 import type { Command } from "../model/plan.js";
@@ -22,11 +23,7 @@ function needs(level: Level): Access<Addressed> {
   return { level, scope: ({ session }) => session || DEFAULT_SESSION };
 }
 
-export function boardHandlers(
-  conf: BoardConf,
-  sessions: Sessions,
-  budget: SendBudget,
-): Handlers<typeof BoardService> {
+export function boardHandlers(conf: BoardConf, sessions: Sessions): Handlers<typeof BoardService> {
   /** Runs `work` on a session that has every write acknowledged so far, by any replica. */
   const synced = <T>(request: Addressed, work: (session: Session) => T | Promise<T>): Promise<T> =>
     sessions.use(sessionName(request.session), async (session) => {
@@ -35,10 +32,14 @@ export function boardHandlers(
     });
 
   /** A session whose record could not be read is never shown as if it were empty. */
-  const read = <T>(request: Addressed, build: (session: Session) => T | Promise<T>): Promise<T> =>
+  const read = <Out extends DescMessage>(
+    request: Addressed,
+    call: Call<Out>,
+    build: (session: Session) => Reply<NoInfer<Out>> | Promise<Reply<NoInfer<Out>>>,
+  ): Promise<Frame> =>
     synced(request, (session) => {
       if (session.nothingKnown) throw storeUnavailable(session.problem);
-      return budget.admit(async () => {
+      return call.page(async () => {
         if (request.landmark) await checkLandmark(session, request.landmark);
         return build(session);
       });
@@ -82,7 +83,7 @@ export function boardHandlers(
     },
     getRoster: {
       access: needs("read"),
-      handle: (request) => read(request, ({ board }) => ({ roster: wireRoster(board.roster) })),
+      handle: (request, call) => read(request, call, ({ board }) => ({ roster: wireRoster(board.roster) })),
     },
     getStats: {
       access: needs("read"),
@@ -90,32 +91,30 @@ export function boardHandlers(
     },
     listThreads: {
       access: needs("read"),
-      handle: (request) => read(request, (session) => threadsPage(conf, session, request)),
+      handle: (request, call) => read(request, call, (session) => threadsPage(conf, session, request)),
     },
     getThread: {
       access: needs("read"),
-      handle: (request) => read(request, (session) => threadPage(conf, session, request)),
+      handle: (request, call) => read(request, call, (session) => threadPage(conf, session, request)),
     },
     listPosts: {
       access: needs("read"),
-      handle: (request, { signal }) =>
-        read(request, (session) => {
+      handle: (request, call) =>
+        read(request, call, (session) => {
           if (!session.recordRead) throw storeUnavailable(session.problem);
-          return postsPage(conf, session, request, signal);
+          return postsPage(conf, session, request, call.signal);
         }),
     },
     watch: {
       access: needs("read"),
       handle: (request, call) =>
-        sessions.use(sessionName(request.session), (session) =>
-          new Watch(conf, budget, session, call).run(request),
-        ),
+        sessions.use(sessionName(request.session), (session) => new Watch(conf, session, call).run(request)),
     },
     listSessions: {
       access: { level: "read", scope: "handler" },
-      async handle(request, { grant }) {
-        const names = (await sessions.names()).filter((name) => grant.covers(name));
-        return budget.admit(() => sessionsPage(conf, names, request));
+      async handle(request, call) {
+        const names = (await sessions.names()).filter((name) => call.grant.covers(name));
+        return call.page(() => sessionsPage(conf, names, request));
       },
     },
   };

@@ -1,8 +1,8 @@
 import { setTimeout as delay } from "node:timers/promises";
 import type { MessageInitShape } from "@bufbuild/protobuf";
 import type { WatchRequest, WatchResponseSchema } from "@postroom/contracts/board";
+import type { Lane } from "@postroom/server/rpc/fair-queue";
 import type { Call } from "@postroom/server/rpc/handlers";
-import type { SendBudget } from "@postroom/server/rpc/send-budget";
 import { isRefusal } from "@postroom/shared/refusal";
 import type { BoardConf } from "../conf.js";
 import { type Matcher, matcherOf } from "../model/filter.js";
@@ -16,19 +16,26 @@ import { ordinalWithin, wireBytes, wirePost, wireRoster } from "./wire.js";
 
 type Response = MessageInitShape<typeof WatchResponseSchema>;
 
+/** A frame may be dropped and built again, so only `advance` moves the watch on. */
+interface Step {
+  readonly response?: Response | undefined;
+  advance?(): void;
+}
+
+/** What the list of the posts that a watch starts with takes for each. */
+const LISTED_POST_BYTES = 8;
+
 /** One Watch call. It builds a frame only when the caller has taken the last. */
 export class Watch {
   readonly #conf: BoardConf;
-  readonly #budget: SendBudget;
   readonly #session: Session;
   readonly #call: Call<typeof WatchResponseSchema>;
   readonly #history: WatchedHistory;
   #matches: Matcher = matcherOf(undefined);
   #rosterSent: { readonly roster: Roster; readonly edition: number } | undefined;
 
-  constructor(conf: BoardConf, budget: SendBudget, session: Session, call: Call<typeof WatchResponseSchema>) {
+  constructor(conf: BoardConf, session: Session, call: Call<typeof WatchResponseSchema>) {
     this.#conf = conf;
-    this.#budget = budget;
     this.#session = session;
     this.#call = call;
     this.#history = new WatchedHistory(session);
@@ -39,7 +46,9 @@ export class Watch {
     this.#matches = matcherOf(filter);
     await session.sync();
     while (!this.#canStart(afterOrdinal)) await this.#pause();
-    const start = await this.#budget.admit(() => this.#history.begin(afterOrdinal, landmark));
+    const listed = afterOrdinal === undefined ? Math.min(session.board.head, this.#conf.max_posts) : 0;
+    const releaseList = await this.#call.hold(listed * LISTED_POST_BYTES);
+    const start = await this.#inTurn(() => this.#history.begin(afterOrdinal, landmark));
     const { head, view } = session.board;
     const watcher = session.watchBuffer.join(
       afterOrdinal === undefined ? head : ordinalWithin(afterOrdinal, head),
@@ -48,6 +57,7 @@ export class Watch {
     this.#call.signal.addEventListener("abort", wake);
     try {
       await this.#sendStart(afterOrdinal === undefined ? view.posts().filter(this.#matches) : [], start);
+      releaseList();
       await this.#follow(watcher, session.recordRead ? head : undefined);
     } finally {
       this.#call.signal.removeEventListener("abort", wake);
@@ -63,12 +73,19 @@ export class Watch {
   }
 
   async #sendStart(held: readonly Post[], start: Response["start"]): Promise<void> {
-    await this.#send(() => ({ ...this.#roster(), start }) as Response);
+    await this.#send("bulk", () => {
+      const step = this.#roster();
+      return { ...step, response: { ...step.response, start } as Response };
+    });
     for (let sent = 0; sent < held.length; ) {
-      await this.#send(() => {
-        const posts = this.#quota().takeFrom(held, sent, wireBytes);
-        sent += posts.length;
-        return { posts: posts.map((post) => wirePost(post)) };
+      await this.#send("bulk", (bytesMax) => {
+        const posts = this.#quota(bytesMax).takeFrom(held, sent, wireBytes);
+        return {
+          response: { posts: posts.map((post) => wirePost(post)) },
+          advance: () => {
+            sent += posts.length;
+          },
+        };
       });
     }
   }
@@ -78,26 +95,28 @@ export class Watch {
     while (!this.#call.signal.aborted) {
       const { board, recordRead } = this.#session;
       const { validThrough } = watcher;
+      const lane = watcher.phase === "live" ? "prompt" : "bulk";
       if (recordRead) caughtUpAt ??= board.head;
       if (this.#history.inDoubt) {
-        await this.#budget.admit(() => this.#history.recheck());
+        await this.#inTurn(() => this.#history.recheck());
       } else if (validThrough !== undefined) {
         watcher.validThrough = undefined;
-        if (watcher.position > validThrough) await this.#send(() => gap(validThrough, watcher.position));
+        if (watcher.position > validThrough)
+          await this.#send(lane, () => ({ response: gap(validThrough, watcher.position) }));
       } else if (
         this.#rosterSent?.roster !== board.roster ||
         this.#rosterSent.edition !== board.roster.edition
       ) {
-        await this.#send(() => this.#roster());
+        await this.#send(lane, () => this.#roster());
       } else if (
         watcher.phase === "catching-up" &&
         caughtUpAt !== undefined &&
         watcher.position >= caughtUpAt
       ) {
         watcher.phase = "live";
-        await this.#send(() => ({ caughtUp: true }));
+        await this.#send(lane, () => ({ response: { caughtUp: true } }));
       } else if (watcher.position < board.head) {
-        await this.#send(() => this.#next(watcher)).catch((error: unknown) => {
+        await this.#send(lane, (bytesMax) => this.#next(watcher, bytesMax)).catch((error: unknown) => {
           if (!isRefusal(error, "STORE_UNAVAILABLE")) throw error;
           return this.#pause();
         });
@@ -109,15 +128,17 @@ export class Watch {
     }
   }
 
-  /** Advances the watcher by a page of posts or a gap. Undefined if the filter rejected every post passed. */
-  async #next(watcher: Watcher): Promise<Response | undefined> {
+  /** A page of posts or a gap. There is no response if the filter rejected every post passed. */
+  async #next(watcher: Watcher, bytesMax: number): Promise<Step> {
     const session = this.#session;
     const { head } = session.board;
     const buffered =
       watcher.phase === "live" || !session.durable ? session.watchBuffer.after(watcher.position) : [];
-    const quota = this.#quota();
+    const quota = this.#quota(bytesMax);
     const posts: Post[] = [];
-    let position = watcher.position;
+    const passed: Post[] = [];
+    const from = watcher.position;
+    let position = from;
     let nextOrdinal = head + 1;
     reading: for await (const run of buffered.length > 0 ? [buffered] : session.postsAfter(position)) {
       this.#call.signal.throwIfAborted();
@@ -128,34 +149,56 @@ export class Watch {
           if (!quota.take(wireBytes(post))) break reading;
           posts.push(post);
         }
-        this.#history.pass(post);
+        passed.push(post);
         position++;
       }
+      // A filter that matches little must not keep the turn for the whole record.
+      if (position - from >= this.#conf.page_size_max) break;
     }
-    if (position === watcher.position) {
-      watcher.position = Math.max(position, nextOrdinal - 1);
-      return watcher.position > position ? gap(position, watcher.position) : undefined;
-    }
-    watcher.position = position;
-    return posts.length > 0 ? { posts: posts.map((post) => wirePost(post)) } : undefined;
+    const through = position > from ? position : Math.max(from, nextOrdinal - 1);
+    const advance = (): void => {
+      watcher.position = through;
+      for (const post of passed) this.#history.pass(post);
+    };
+    if (position === from) return { response: through > from ? gap(from, through) : undefined, advance };
+    return {
+      response: posts.length > 0 ? { posts: posts.map((post) => wirePost(post)) } : undefined,
+      advance,
+    };
   }
 
-  #roster(): Response {
+  #roster(): Step {
     const { roster } = this.#session.board;
-    this.#rosterSent = { roster, edition: roster.edition };
-    return { roster: wireRoster(roster), rosterChanged: true };
+    const { edition } = roster;
+    return {
+      response: { roster: wireRoster(roster), rosterChanged: true },
+      advance: () => {
+        this.#rosterSent = { roster, edition };
+      },
+    };
   }
 
-  async #send(build: () => Response | undefined | Promise<Response | undefined>): Promise<void> {
-    const durableOrdinal = (): bigint => BigInt(this.#session.durableOrdinal);
-    // No variable holds the frame across the await, so a stalled caller keeps only its encoded bytes alive.
-    await this.#budget
-      .admit(build)
-      .then((frame) => frame && this.#call.send({ ...frame, durableOrdinal: durableOrdinal() } as Response));
+  async #send(lane: Lane, build: (bytesMax: number) => Step | Promise<Step>): Promise<void> {
+    await this.#call.turn(lane);
+    await this.#call.sendNext(lane, async (bytesMax) => {
+      const { response, ...step } = await build(bytesMax);
+      const durableOrdinal = BigInt(this.#session.durableOrdinal);
+      return { ...step, reply: response && ({ ...response, durableOrdinal } as Response) };
+    });
   }
 
-  #quota(): Quota {
-    return new Quota(this.#conf.page_size_max, this.#conf.page_bytes_max);
+  /** Runs work that may read a page of the record under the same bounds as the building of a frame. */
+  async #inTurn<Result>(work: () => Promise<Result>): Promise<Result> {
+    let result: Result | undefined;
+    await this.#send("bulk", async () => {
+      result = await work();
+      return {};
+    });
+    return result as Result;
+  }
+
+  #quota(bytesMax: number): Quota {
+    return new Quota(this.#conf.page_size_max, bytesMax);
   }
 
   #pause(): Promise<void> {

@@ -1,29 +1,19 @@
-import type { Frame } from "@postroom/server/rpc/frame";
+import type { Draft } from "@postroom/server/rpc/handlers";
+import { existingRoom } from "../read/walk.js";
 import type { RoomState } from "../rules/room.js";
 import type { RoomView } from "../storage/room-view.js";
 import type { RoomProgress } from "../storage/storage.js";
-import type { Position } from "./position.js";
+import { Position } from "./position.js";
 import type { SubscriptionTools } from "./subscription-tools.js";
 
 /** Gives the subscriber's position in the room as it now is, or undefined if it is to get nothing from it. */
 export type FindPosition = (room: RoomView, current: Position | undefined) => Promise<Position | undefined>;
-
-export type Phase =
-  /** There is no position yet. News of a join can come before the join itself, so the room stays watched. */
-  | "awaitingJoin"
-  /** Some of what the room held when the position began is still unsent. */
-  | "backlog"
-  /** The backlog has been sent, and new commits go out as they come. */
-  | "live"
-  /** The subscriber has left and no join is expected, so the room can be dropped. */
-  | "left";
 
 /** One room of a subscription: its position there, and how new a view of the room it must read next. */
 export class FollowedRoom {
   readonly name: string;
   readonly #tools: SubscriptionTools;
   readonly #findPosition: FindPosition;
-  #phase: Phase = "awaitingJoin";
   #position: Position | undefined;
   /** The room's count of joins and leaves when the position was last looked for. */
   #membershipChangesSeen = -1;
@@ -31,10 +21,8 @@ export class FollowedRoom {
   /** At the start, and after news may have been missed, `newestHeard` cannot be relied on. */
   #nextRead: "current" | "newestHeard" = "current";
   #lastRead: RoomState | undefined;
-  /** The latest version of the room at which the subscriber had a position. */
-  #lastPositionVersion = 0;
-  /** The newest version heard of when news of a join last came. The join itself is in a later one. */
-  #joinExpectedAfter = 0;
+  /** News of a join can come before the join itself, so the room stays watched until that is seen. */
+  #joinExpected = true;
 
   constructor(name: string, tools: SubscriptionTools, findPosition: FindPosition) {
     this.name = name;
@@ -42,8 +30,31 @@ export class FollowedRoom {
     this.#findPosition = findPosition;
   }
 
-  get phase(): Phase {
-    return this.#phase;
+  /** Takes a room up again from its `restingState`. */
+  resumeFrom(state: RoomState): this {
+    this.#position = Position.atEndOf(state);
+    this.#membershipChangesSeen = state.membershipChanges;
+    this.#newestHeard = state;
+    this.#nextRead = "newestHeard";
+    this.#joinExpected = false;
+    return this;
+  }
+
+  /** Once all of the room has been sent, the state that was read last says all that this object does. */
+  get restingState(): RoomState | undefined {
+    const state = this.#lastRead;
+    const settled = state && !this.#joinExpected && this.#newestHeard.version === state.version;
+    return settled && this.#position?.seq === state.headSeq && !this.hasMore ? state : undefined;
+  }
+
+  /** Some of what the room held when the position began is still unsent. */
+  get inBacklog(): boolean {
+    return this.#position?.pastBacklog === false;
+  }
+
+  /** The subscriber has left and no join is expected, so the room can be dropped. */
+  get left(): boolean {
+    return !this.#position && !this.#joinExpected;
   }
 
   /** Whether the view that the last step read holds more to send. */
@@ -55,38 +66,38 @@ export class FollowedRoom {
     return this.#position ? Math.max(0, this.#newestHeard.headSeq - this.#position.seq) : 0;
   }
 
-  /** Takes news of a commit. Undefined means that some may have been missed. */
+  /** Takes news of a commit. Undefined means that anything may have happened, a join included. */
   hear(progress: RoomProgress | undefined): void {
-    if (!progress) this.#nextRead = "current";
-    else if (progress.version > this.#newestHeard.version) this.#newestHeard = progress;
+    if (!progress) {
+      this.#nextRead = "current";
+      this.#joinExpected = true;
+    } else if (progress.version > this.#newestHeard.version) this.#newestHeard = progress;
   }
 
-  expectJoin(): void {
-    this.#joinExpectedAfter = this.#newestHeard.version;
-    if (this.#phase === "left") this.#phase = "awaitingJoin";
-  }
-
-  /** Reads the room and moves one page on. Gives the frame to send, if there is one. */
-  async step(): Promise<Frame | undefined> {
-    const { storage, frames, conf } = this.#tools;
+  /** Reads how the room stands, and whether the subscriber is in it. */
+  async refresh(): Promise<void> {
     const atLeast = this.#nextRead === "current" ? undefined : this.#newestHeard.version;
     this.#nextRead = "newestHeard";
-    const room = await storage.room(this.name, atLeast);
-    if (!room) return undefined;
+    const room = await this.#tools.storage.room(this.name, atLeast);
+    if (room) await this.#take(room);
+    if (this.#position && this.#nextRead === "newestHeard") this.#joinExpected = false;
+  }
+
+  /** The next frame. It takes a view of its own, since it may have waited long for memory. */
+  async next(bytesMax: number): Promise<Draft | undefined> {
+    const { storage, frames, conf } = this.#tools;
+    const room = await existingRoom(storage, this.name, this.#newestHeard.version);
+    if (room.state !== this.#lastRead) await this.#take(room);
+    return this.#position?.next(room, frames, conf.page_size_max, bytesMax);
+  }
+
+  async #take(room: RoomView): Promise<void> {
     const { state } = room;
-    this.#lastRead = state;
     this.hear(state);
     if (this.#membershipChangesSeen !== state.membershipChanges) {
-      this.#membershipChangesSeen = state.membershipChanges;
       this.#position = await this.#findPosition(room, this.#position);
+      this.#membershipChangesSeen = state.membershipChanges;
     }
-    if (!this.#position) {
-      this.#phase = this.#lastPositionVersion > this.#joinExpectedAfter ? "left" : "awaitingJoin";
-      return undefined;
-    }
-    this.#lastPositionVersion = state.version;
-    const frame = await this.#position.step(room, frames, conf.page_size_max);
-    this.#phase = this.#position.pastBacklog ? "live" : "backlog";
-    return frame;
+    this.#lastRead = state;
   }
 }

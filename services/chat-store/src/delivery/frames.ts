@@ -1,7 +1,6 @@
 import { create, toBinary } from "@bufbuild/protobuf";
 import { SubscribeResponseSchema } from "@postroom/contracts/chat";
 import type { Frame } from "@postroom/server/rpc/frame";
-import type { SendBudget } from "@postroom/server/rpc/send-budget";
 import { LRUCache } from "lru-cache";
 import type { ChatConf } from "../conf.js";
 import { intactMessages } from "../read/intact-messages.js";
@@ -15,6 +14,8 @@ const ENTRY_BYTES = 512;
 export interface MessageFrame {
   readonly frame: Frame;
   readonly lastSeq: number;
+  /** The size that it was to end at. */
+  readonly bytesMax: number;
   /** The frame ends before the head, so later appends would not change it. */
   readonly full: boolean;
 }
@@ -25,13 +26,11 @@ export interface MessageFrame {
  */
 export class Frames {
   readonly #conf: ChatConf;
-  readonly #budget: SendBudget;
   readonly #made: LRUCache<string, MessageFrame>;
   readonly #making = new Map<string, Promise<MessageFrame>>();
 
-  constructor(conf: ChatConf, budget: SendBudget) {
+  constructor(conf: ChatConf) {
     this.#conf = conf;
-    this.#budget = budget;
     this.#made = new LRUCache({
       maxSize: conf.cache_bytes_max,
       sizeCalculation: ({ frame }) => frame.bytes.length + ENTRY_BYTES,
@@ -39,25 +38,39 @@ export class Frames {
   }
 
   /**
-   * A frame of the messages after `afterSeq`. Frames are cached by `state.deletedCount` too, so every
+   * A frame of the messages after `afterSeq`, which ends at `bytesMax` or before. Frames
+   * are cached by `state.deletedCount` too, so every
    * deletion that `state` counts shows in the frame.
    */
-  after(room: RoomView, state: RoomState, afterSeq: number): MessageFrame | Promise<MessageFrame> {
+  after(
+    room: RoomView,
+    state: RoomState,
+    afterSeq: number,
+    bytesMax: number,
+  ): MessageFrame | Promise<MessageFrame> {
     const key = `${afterSeq} ${state.deletedCount} ${room.name}`;
     const made = this.#made.get(key);
-    if (made && (made.full || made.lastSeq >= state.headSeq)) return made;
+    if (made && (made.full || made.lastSeq >= state.headSeq)) {
+      const single = made.lastSeq === afterSeq + 1;
+      if (single || Math.min(made.bytesMax, made.frame.bytes.length) <= bytesMax) return made;
+    }
     let making = this.#making.get(key);
     if (!making) {
-      making = this.#budget.admit(() => this.#make(key, room, state.headSeq, afterSeq + 1));
+      making = this.#make(key, room, state.headSeq, afterSeq + 1, bytesMax);
       this.#making.set(key, making);
     }
     return making;
   }
 
-  async #make(key: string, room: RoomView, headSeq: number, fromSeq: number): Promise<MessageFrame> {
+  async #make(
+    key: string,
+    room: RoomView,
+    headSeq: number,
+    fromSeq: number,
+    bytesMax: number,
+  ): Promise<MessageFrame> {
     try {
-      const read = (toSeq: number): Promise<Uint8Array[]> =>
-        room.encodedMessages(fromSeq, toSeq, this.#conf.page_bytes_max);
+      const read = (toSeq: number): Promise<Uint8Array[]> => room.encodedMessages(fromSeq, toSeq, bytesMax);
       const { messages, damage } = await intactMessages(
         read,
         fromSeq,
@@ -67,7 +80,7 @@ export class Frames {
       const others = toBinary(SubscribeResponseSchema, create(SubscribeResponseSchema, { room: room.name }));
       const lastSeq = fromSeq + messages.length - 1;
       const frame = frameOfMessages(SubscribeResponseSchema.field.messages.number, messages, others);
-      const made = { frame, lastSeq, full: lastSeq < headSeq };
+      const made = { frame, lastSeq, bytesMax, full: lastSeq < headSeq };
       this.#made.set(key, made);
       return made;
     } finally {

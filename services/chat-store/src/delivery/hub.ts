@@ -1,31 +1,35 @@
 import type { RoomProgress, StorageListener } from "../storage/storage.js";
 
-/** Is called with `undefined` when news may have been missed. */
-type Watcher<News> = (news: News | undefined) => void;
+/** Is called with `undefined` when news may have been missed. One watcher can serve many topics. */
+type Watcher<News> = (topic: string, news: News | undefined) => void;
 
 class Topics<News> {
-  readonly #watchers = new Map<string, Set<Watcher<News>>>();
+  readonly #topics = new Map<string, { readonly name: string; readonly watchers: Set<Watcher<News>> }>();
 
   get size(): number {
-    return this.#watchers.size;
+    return this.#topics.size;
   }
 
-  /** Gives the function that ends the watch. */
-  watch(topic: string, watcher: Watcher<News>): () => void {
-    const watchers = this.#watchers.get(topic) ?? new Set();
-    this.#watchers.set(topic, watchers.add(watcher));
-    return () => {
-      if (watchers.delete(watcher) && watchers.size === 0) this.#watchers.delete(topic);
-    };
+  /** Gives the topic's name as one string that all its watchers can keep, in place of a copy each. */
+  watch(name: string, watcher: Watcher<News>): string {
+    const topic = this.#topics.get(name) ?? { name, watchers: new Set() };
+    this.#topics.set(name, topic);
+    topic.watchers.add(watcher);
+    return topic.name;
   }
 
-  tell(topic: string, news: News): void {
-    const watchers = this.#watchers.get(topic);
-    if (watchers) for (const watcher of watchers) watcher(news);
+  unwatch(name: string, watcher: Watcher<News>): void {
+    const watchers = this.#topics.get(name)?.watchers;
+    if (watchers?.delete(watcher) && watchers.size === 0) this.#topics.delete(name);
+  }
+
+  tell(name: string, news: News | undefined): void {
+    const topic = this.#topics.get(name);
+    if (topic) for (const watcher of topic.watchers) watcher(topic.name, news);
   }
 
   alertAll(): void {
-    for (const watchers of this.#watchers.values()) for (const watcher of watchers) watcher(undefined);
+    for (const name of this.#topics.keys()) this.tell(name, undefined);
   }
 }
 

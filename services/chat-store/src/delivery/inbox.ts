@@ -1,60 +1,73 @@
-import { limitReached } from "@postroom/shared/refusal";
+import { SubscribeInboxResponseSchema } from "@postroom/contracts/chat";
+import { Frame } from "@postroom/server/rpc/frame";
+import { limitReached, type Refusal } from "@postroom/shared/refusal";
 import { quote } from "@postroom/shared/text";
 import type { RoomView } from "../storage/room-view.js";
 import { Position } from "./position.js";
-import type { Subscription } from "./subscription.js";
+import { type Outlet, type RoomSource, Subscription } from "./subscription.js";
 import type { SubscriptionTools } from "./subscription-tools.js";
 
+const ROOMS_PER_LISTING = 1000;
+
+export interface InboxRequest {
+  readonly member: string;
+  readonly reportDamage: boolean;
+  maySee(room: string): boolean;
+}
+
 /** Keeps a subscription's rooms in step with a member's joins and leaves. */
-export class Inbox {
+export class Inbox implements RoomSource {
+  readonly subscription: Subscription;
   readonly #tools: SubscriptionTools;
-  readonly #subscription: Subscription;
-  readonly #member: string;
-  readonly #maySee: (room: string) => boolean;
+  readonly #request: InboxRequest;
+  readonly #outlet: Outlet;
   /**
    * Its positions in the rooms that the member has left, oldest first, so that joining again repeats
    * nothing.
    */
   readonly #positionsLeft = new Map<string, Position>();
+  /** The name that the listing of the member's rooms goes on from, until it is complete. */
+  #listed: { readonly after: string } | undefined = { after: "" };
+  /** This inbox's part of followed_rooms_max. */
+  #counted = 0;
 
-  constructor(
-    tools: SubscriptionTools,
-    subscription: Subscription,
-    member: string,
-    maySee: (room: string) => boolean,
-  ) {
+  constructor(tools: SubscriptionTools, request: InboxRequest, outlet: Outlet) {
     this.#tools = tools;
-    this.#subscription = subscription;
-    this.#member = member;
-    this.#maySee = maySee;
+    this.#request = request;
+    this.#outlet = outlet;
+    this.subscription = new Subscription(tools, outlet, `inbox\0${request.member}`, this);
+    tools.hub.inboxes.watch(request.member, this.#hear);
+    outlet.signal.addEventListener("abort", () => tools.hub.inboxes.unwatch(request.member, this.#hear));
   }
 
-  start(): void {
-    const followAll = (): void => this.#subscription.beforeNextFrame(() => this.#followAll());
-    this.#subscription.onClose(
-      this.#tools.hub.inboxes.watch(this.#member, (room) =>
-        room === undefined ? followAll() : this.#follow(room),
-      ),
+  close(): void {
+    this.#tools.hub.inboxes.unwatch(this.#request.member, this.#hear);
+    this.#tools.followed.rooms -= this.#counted;
+  }
+
+  get listing(): boolean {
+    return this.#listed !== undefined;
+  }
+
+  async followMore(): Promise<void> {
+    const listed = this.#listed;
+    const rooms = await this.#tools.storage.inboxNames(
+      this.#request.member,
+      listed?.after ?? "",
+      ROOMS_PER_LISTING,
     );
-    followAll();
-  }
-
-  async #followAll(): Promise<void> {
-    const { storage, conf } = this.#tools;
-    const rooms = await storage.inboxNames(this.#member, "", conf.inbox_rooms_max + 1);
-    if (rooms.length > conf.inbox_rooms_max) await this.#refuse();
     for (const room of rooms) this.#follow(room);
+    // If news was missed meanwhile, the listing has been started again.
+    if (this.#listed !== listed) return;
+    const after = rooms[ROOMS_PER_LISTING - 1];
+    this.#listed = after === undefined ? undefined : { after };
   }
 
-  #follow(name: string): void {
-    if (this.#maySee(name))
-      this.#subscription.follow(name, (room, current) => this.#findPosition(room, current));
-    if (this.#subscription.roomCount > this.#tools.conf.inbox_rooms_max)
-      this.#subscription.beforeNextFrame(() => this.#refuse());
-  }
-
-  async #findPosition(room: RoomView, current: Position | undefined): Promise<Position | undefined> {
-    const cursor = await room.cursor(this.#member);
+  readonly findPosition = async (
+    room: RoomView,
+    current: Position | undefined,
+  ): Promise<Position | undefined> => {
+    const cursor = await room.cursor(this.#request.member);
     if (!cursor?.joined) {
       if (current) this.#positionsLeft.set(room.name, current);
       const [oldest = ""] = this.#positionsLeft.keys();
@@ -67,10 +80,51 @@ export class Inbox {
     return before && before.seq >= cursor.deliveredSeq
       ? before
       : new Position(cursor.deliveredSeq, room.state);
+  };
+
+  dropped(): void {
+    this.#count(-1);
   }
 
-  async #refuse(): Promise<never> {
-    const problem = `the inbox of ${quote(this.#member)} has too many rooms`;
-    throw limitReached("inbox_rooms_max", this.#tools.conf.inbox_rooms_max, problem);
+  damageFrame(room: string, { metadata, detail }: Refusal): Frame | undefined {
+    if (!this.#request.reportDamage) return undefined;
+    return Frame.encode(SubscribeInboxResponseSchema, {
+      room,
+      damage: { seq: BigInt(metadata.seq ?? 0), detail },
+    });
+  }
+
+  readonly #hear = (_member: string, room: string | undefined): void => {
+    try {
+      if (room === undefined) this.#listed = { after: "" };
+      else this.#follow(room);
+      this.subscription.wake();
+    } catch (refusal) {
+      this.#outlet.fail(refusal as Refusal);
+    }
+  };
+
+  #follow(room: string): void {
+    if (!this.#request.maySee(room)) return;
+    if (!this.subscription.follows(room)) {
+      const { conf, followed } = this.#tools;
+      if (this.subscription.roomCount >= conf.inbox_rooms_max) {
+        const problem = `the inbox of ${quote(this.#request.member)} has too many rooms`;
+        throw limitReached("inbox_rooms_max", conf.inbox_rooms_max, problem);
+      }
+      if (followed.rooms >= conf.followed_rooms_max)
+        throw limitReached(
+          "followed_rooms_max",
+          conf.followed_rooms_max,
+          "open inboxes follow too many rooms",
+        );
+      this.#count(1);
+    }
+    this.subscription.follow(room);
+  }
+
+  #count(rooms: number): void {
+    this.#counted += rooms;
+    this.#tools.followed.rooms += rooms;
   }
 }

@@ -1,8 +1,12 @@
 import { SubscribeResponseSchema } from "@postroom/contracts/chat";
 import { Frame } from "@postroom/server/rpc/frame";
+import type { Draft } from "@postroom/server/rpc/handlers";
 import type { RoomState } from "../rules/room.js";
 import type { RoomView, TombstonePlace } from "../storage/room-view.js";
 import type { Frames } from "./frames.js";
+
+/** The most that one deleted seq takes in a frame. */
+const SEQ_BYTES = 8;
 
 /** How far one subscriber has got in one room. No messages are queued for it, however far behind it is. */
 export class Position {
@@ -24,6 +28,14 @@ export class Position {
     this.#tombstonesFrom = seen > 0 ? { headSeq: state.headSeq, index: seen - 1 } : afterSeq;
   }
 
+  /** The position of a subscriber that has been sent all that a room held in this state. */
+  static atEndOf(state: RoomState): Position {
+    const position = new Position(0, state);
+    position.#seq = state.headSeq;
+    if (state.deletedCount === 0) position.#tombstonesFrom = state.headSeq;
+    return position;
+  }
+
   get seq(): number {
     return this.#seq;
   }
@@ -37,22 +49,32 @@ export class Position {
     return this.#seq >= headSeq && this.#deletionsSeen >= deletedCount;
   }
 
-  /** Moves one page on, and gives what to send for it, if anything. Deletions go before later messages. */
-  async step(room: RoomView, frames: Frames, pageSize: number): Promise<Frame | undefined> {
+  /** The next frame, if there is one. Deletions go before later messages. */
+  async next(room: RoomView, frames: Frames, pageSize: number, bytesMax: number): Promise<Draft | undefined> {
     const { state } = room;
     if (this.#deletionsSeen < state.deletedCount) {
-      const page = await room.tombstones(this.#tombstonesFrom, pageSize);
-      this.#tombstonesFrom = page.at(-1) ?? this.#tombstonesFrom;
-      if (page.length < pageSize) this.#deletionsSeen = state.deletedCount;
+      const limit = Math.min(pageSize, Math.ceil(bytesMax / SEQ_BYTES));
+      const page = await room.tombstones(this.#tombstonesFrom, limit);
       // A message not yet sent needs no notice: it will go out marked as deleted.
       const deletedSeqs = page.filter(({ seq }) => seq <= this.#seq).map(({ seq }) => BigInt(seq));
-      return deletedSeqs.length > 0
-        ? Frame.encode(SubscribeResponseSchema, { room: room.name, deletedSeqs })
-        : undefined;
+      return {
+        reply:
+          deletedSeqs.length > 0
+            ? Frame.encode(SubscribeResponseSchema, { room: room.name, deletedSeqs })
+            : undefined,
+        advance: () => {
+          this.#tombstonesFrom = page.at(-1) ?? this.#tombstonesFrom;
+          if (page.length < limit) this.#deletionsSeen = state.deletedCount;
+        },
+      };
     }
     if (this.#seq >= state.headSeq) return undefined;
-    const { frame, lastSeq } = await frames.after(room, state, this.#seq);
-    this.#seq = lastSeq;
-    return frame;
+    const { frame, lastSeq } = await frames.after(room, state, this.#seq, bytesMax);
+    return {
+      reply: frame,
+      advance: () => {
+        this.#seq = lastSeq;
+      },
+    };
   }
 }

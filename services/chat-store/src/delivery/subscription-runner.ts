@@ -8,7 +8,7 @@ import { checkWithinHead } from "../rules/checks.js";
 import type { ChatStorage } from "../storage/storage.js";
 import { Frames } from "./frames.js";
 import type { Hub } from "./hub.js";
-import { Inbox } from "./inbox.js";
+import { Inbox, type InboxRequest } from "./inbox.js";
 import { Position } from "./position.js";
 import { type Outlet, Subscription } from "./subscription.js";
 import type { SubscriptionTools } from "./subscription-tools.js";
@@ -18,8 +18,14 @@ export class SubscriptionRunner {
   readonly #tools: SubscriptionTools;
   readonly #running = new Set<Subscription>();
 
-  constructor(storage: ChatStorage, hub: Hub, conf: ChatConf, { metrics, sendBudget }: Host) {
-    this.#tools = { storage, hub, conf, frames: new Frames(conf, sendBudget) };
+  constructor(storage: ChatStorage, hub: Hub, conf: ChatConf, { metrics }: Host) {
+    this.#tools = { storage, hub, conf, frames: new Frames(conf), followed: { rooms: 0 } };
+    sampledGauge(
+      metrics,
+      "postroom_chat_followed_rooms",
+      "Rooms that open inboxes follow, added up.",
+      () => this.#tools.followed.rooms,
+    );
     sampledGauge(
       metrics,
       "postroom_chat_subscriber_lag_max",
@@ -43,16 +49,19 @@ export class SubscriptionRunner {
     const room = await existingRoom(this.#tools.storage, name);
     const start = afterSeq ?? (await room.cursor(member))?.deliveredSeq ?? 0;
     checkWithinHead("after_seq", start, room.state);
-    const subscription = new Subscription(this.#tools, outlet);
     const position = new Position(start, room.state);
-    subscription.follow(name, async () => position);
+    const subscription = new Subscription(this.#tools, outlet, name, { findPosition: async () => position });
+    subscription.follow(name);
     return this.#run(subscription, name);
   }
 
-  subscribeInbox(member: string, maySee: (room: string) => boolean, outlet: Outlet): Promise<never> {
-    const subscription = new Subscription(this.#tools, outlet);
-    new Inbox(this.#tools, subscription, member, maySee).start();
-    return this.#run(subscription, "");
+  async subscribeInbox(request: InboxRequest, outlet: Outlet): Promise<never> {
+    const inbox = new Inbox(this.#tools, request, outlet);
+    try {
+      return await this.#run(inbox.subscription, "");
+    } finally {
+      inbox.close();
+    }
   }
 
   async #run(subscription: Subscription, room: string): Promise<never> {

@@ -9,4 +9,6 @@ export interface SubscriptionTools {
   readonly storage: ChatStorage;
   readonly hub: Hub;
   readonly frames: Frames;
+  /** The rooms that open inboxes follow, added up. */
+  readonly followed: { rooms: number };
 }

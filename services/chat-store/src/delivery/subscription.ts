@@ -1,15 +1,29 @@
-import { setImmediate as nextTurn } from "node:timers/promises";
+import type { Lane } from "@postroom/server/rpc/fair-queue";
 import type { Frame } from "@postroom/server/rpc/frame";
+import type { Call } from "@postroom/server/rpc/handlers";
 import { isRefusal, type Refusal } from "@postroom/shared/refusal";
+import type { RoomState } from "../rules/room.js";
+import type { RoomProgress } from "../storage/storage.js";
 import { type FindPosition, FollowedRoom } from "./followed-room.js";
 import type { SubscriptionTools } from "./subscription-tools.js";
 
-/** A step that sends nothing does not yield to the event loop, so the loop yields after this many. */
-const QUIET_STEPS_PER_TURN = 64;
+/** A step that sends nothing is short, so this many share a turn. */
+const QUIET_STEPS_PER_TURN = 32;
+/** No more rooms are listed while this many have a backlog, since each of those takes more memory. */
+const BACKLOGS_MAX = 256;
+const UNWATCHES_PER_TURN = 1000;
 
-export interface Outlet {
-  readonly signal: AbortSignal;
-  send(frame: Frame): Promise<void>;
+export type Outlet = Pick<Call, "signal" | "send" | "sendNext" | "turn" | "fail">;
+
+/** Says which rooms a subscription follows, and from where. */
+export interface RoomSource {
+  readonly findPosition: FindPosition;
+  /** Whether there are rooms still to be listed. `followMore` follows the next page of them. */
+  readonly listing?: boolean;
+  followMore?(): Promise<void>;
+  dropped?(): void;
+  /** The frame that reports a damaged room. If there is none, the damage ends the subscription. */
+  damageFrame?(room: string, damage: Refusal): Frame | undefined;
 }
 
 /**
@@ -19,23 +33,36 @@ export interface Outlet {
 export class Subscription {
   readonly #tools: SubscriptionTools;
   readonly #outlet: Outlet;
-  readonly #followed = new Map<string, { room: FollowedRoom; unwatch(): void }>();
-  /** The rooms that may have something to send, in the order of their turns. */
-  readonly #ready = new Set<FollowedRoom>();
-  readonly #inBacklog = new Set<FollowedRoom>();
-  readonly #cleanups: Array<() => void> = [];
-  #pendingTask: (() => Promise<void>) | undefined;
+  readonly #group: string;
+  readonly #source: RoomSource;
+  /**
+   * Most rooms of an inbox have nothing to send. Such a room is kept as the state in which it was read last,
+   * an object that other inboxes share. A room that has not been read yet is undefined.
+   */
+  readonly #followed = new Map<string, FollowedRoom | RoomState | undefined>();
+  /** The rooms that may have something to send, in the order of their turns, each with its newest news. */
+  readonly #ready = new Map<string, RoomProgress | undefined>();
+  readonly #inBacklog = new Set<string>();
+  /** The rooms whose damage has been reported, and what was said. */
+  #reported: Map<string, string> | undefined;
+  /** The room whose frame the caller has yet to take. */
+  #sending: FollowedRoom | undefined;
+  #fatalDamage: Refusal | undefined;
+  #quietSteps = QUIET_STEPS_PER_TURN;
   #wake: (() => void) | undefined;
   /** A copy of `signal.aborted`, which is too slow to read at every step. */
   #ended: boolean;
 
-  constructor(tools: SubscriptionTools, outlet: Outlet) {
+  /** `group` is that of its turns while it works through a backlog. */
+  constructor(tools: SubscriptionTools, outlet: Outlet, group: string, source: RoomSource) {
     this.#tools = tools;
     this.#outlet = outlet;
+    this.#group = group;
+    this.#source = source;
     this.#ended = outlet.signal.aborted;
     outlet.signal.addEventListener("abort", () => {
       this.#ended = true;
-      this.#wake?.();
+      this.wake();
     });
   }
 
@@ -45,91 +72,136 @@ export class Subscription {
 
   /** The most messages that wait for this caller in any room. */
   get lag(): number {
-    let most = 0;
-    for (const { room } of this.#followed.values()) most = Math.max(most, room.lag);
+    let most = this.#sending?.lag ?? 0;
+    for (const [name, news] of this.#ready) {
+      const room = this.#followed.get(name);
+      if (room instanceof FollowedRoom) most = Math.max(most, room.lag);
+      else if (room && news) most = Math.max(most, news.headSeq - room.headSeq);
+    }
     return most;
   }
 
-  /** Adds a room. It is dropped again once `findPosition` has given a position and then none. */
-  follow(name: string, findPosition: FindPosition): void {
-    const known = this.#followed.get(name);
-    if (known) {
-      known.room.expectJoin();
-      return;
+  follows(name: string): boolean {
+    return this.#followed.has(name);
+  }
+
+  /** Adds a room, or expects a join in it. It is dropped once `findPosition` has given a position and then none. */
+  follow(name: string): void {
+    const sharedName = this.#tools.hub.rooms.watch(name, this.#hear);
+    if (!this.follows(name)) {
+      this.#followed.set(sharedName, undefined);
+      this.#inBacklog.add(sharedName);
     }
-    const room = new FollowedRoom(name, this.#tools, findPosition);
-    const unwatch = this.#tools.hub.rooms.watch(name, (progress) => {
-      room.hear(progress);
-      this.#markReady(room);
-    });
-    this.#followed.set(name, { room, unwatch });
-    this.#inBacklog.add(room);
-    this.#markReady(room);
+    this.#hear(sharedName, undefined);
   }
 
-  /** Runs `task` before the next frame is sent. It replaces a task that has not started yet. */
-  beforeNextFrame(task: () => Promise<void>): void {
-    this.#pendingTask = task;
+  wake(): void {
     this.#wake?.();
+    this.#wake = undefined;
   }
 
-  onClose(cleanup: () => void): void {
-    this.#cleanups.push(cleanup);
-  }
-
-  /** Runs until the call ends. A damaged room ends it too, but only after the other rooms' backlogs. */
+  /** Runs until the call ends. Damage that cannot be reported ends it too, after the other rooms' backlogs. */
   async run(caughtUp: Frame): Promise<never> {
     let announced = false;
-    let damage: Refusal | undefined;
     try {
-      for (let quietSteps = 0; ; ) {
+      for (;;) {
         if (this.#ended) throw this.#outlet.signal.reason;
-        const [room] = this.#ready;
-        if (this.#pendingTask) {
-          const task = this.#pendingTask;
-          this.#pendingTask = undefined;
-          await task();
-        } else if (this.#inBacklog.size === 0 && (damage || !announced)) {
-          if (damage) throw damage;
+        const [name] = this.#ready.keys();
+        if (this.#source.listing && this.#inBacklog.size < BACKLOGS_MAX) {
+          await this.#outlet.turn("bulk", this.#group);
+          await this.#source.followMore?.();
+        } else if (this.#inBacklog.size === 0 && (this.#fatalDamage || !announced)) {
+          if (this.#fatalDamage) throw this.#fatalDamage;
           announced = true;
           await this.#outlet.send(caughtUp);
-        } else if (room) {
-          try {
-            const frame = await this.#step(room);
-            if (frame) await this.#outlet.send(frame);
-            else if (++quietSteps % QUIET_STEPS_PER_TURN === 0) await nextTurn();
-          } catch (error) {
-            if (!isRefusal(error, "STORE_CORRUPT")) throw error;
-            damage = error;
-            this.#inBacklog.delete(room);
-          }
+        } else if (name !== undefined) {
+          await this.#step(name);
         } else {
+          this.#quietSteps = QUIET_STEPS_PER_TURN;
           await new Promise<void>((resolve) => {
             this.#wake = resolve;
           });
         }
       }
     } finally {
-      for (const cleanup of this.#cleanups) cleanup();
-      for (const { unwatch } of this.#followed.values()) unwatch();
+      await this.#unwatchAll();
     }
   }
 
-  async #step(room: FollowedRoom): Promise<Frame | undefined> {
-    this.#ready.delete(room);
-    const frame = await room.step();
-    if (room.hasMore) this.#ready.add(room);
-    if (room.phase !== "backlog") this.#inBacklog.delete(room);
-    if (room.phase === "left") {
-      this.#followed.get(room.name)?.unwatch();
-      this.#followed.delete(room.name);
-      this.#ready.delete(room);
+  readonly #hear = (name: string, news: RoomProgress | undefined): void => {
+    const room = this.#followed.get(name);
+    if (room instanceof FollowedRoom) room.hear(news);
+    const earlier = this.#ready.has(name) ? this.#ready.get(name) : news;
+    this.#ready.set(name, earlier && news && (news.version > earlier.version ? news : earlier));
+    this.wake();
+  };
+
+  /** Reads a room, and sends one frame of it if there is one. */
+  async #step(name: string): Promise<void> {
+    const room = this.#takeUp(name);
+    const lane: Lane = room.hasMore || this.#inBacklog.has(name) ? "bulk" : "prompt";
+    // Live messages are grouped by room, so that a room with thousands of subscribers delays no other room.
+    const group = lane === "bulk" ? this.#group : name;
+    if (this.#quietSteps++ >= QUIET_STEPS_PER_TURN) {
+      this.#quietSteps = 0;
+      await this.#outlet.turn(lane, group);
     }
-    return frame;
+    const news = this.#ready.get(name);
+    this.#ready.delete(name);
+    try {
+      await room.refresh();
+      if (room.hasMore) {
+        this.#quietSteps = QUIET_STEPS_PER_TURN;
+        this.#sending = room;
+        await this.#outlet.sendNext(lane, (bytesMax) => room.next(bytesMax), group);
+      }
+    } catch (error) {
+      if (!isRefusal(error, "STORE_CORRUPT")) throw error;
+      return this.#setAside(name, error);
+    } finally {
+      this.#sending = undefined;
+    }
+    if (!room.inBacklog) this.#inBacklog.delete(name);
+    if (room.hasMore) this.#ready.set(name, news);
+    else if (room.left) this.#drop(name);
+    else if (this.#followed.size > 1) this.#followed.set(name, room.restingState ?? room);
   }
 
-  #markReady(room: FollowedRoom): void {
-    this.#ready.add(room);
-    this.#wake?.();
+  #takeUp(name: string): FollowedRoom {
+    const kept = this.#followed.get(name);
+    if (kept instanceof FollowedRoom) return kept;
+    const room = new FollowedRoom(name, this.#tools, this.#source.findPosition);
+    if (kept) room.resumeFrom(kept).hear(this.#ready.get(name));
+    this.#followed.set(name, room);
+    return room;
+  }
+
+  /** The room keeps its position, and is tried again whenever there is news of it. */
+  async #setAside(name: string, damage: Refusal): Promise<void> {
+    this.#inBacklog.delete(name);
+    const frame = this.#source.damageFrame?.(name, damage);
+    if (!frame) this.#fatalDamage = damage;
+    else if (this.#reported?.get(name) !== damage.detail) {
+      this.#reported = (this.#reported ?? new Map()).set(name, damage.detail);
+      await this.#outlet.send(frame);
+    }
+  }
+
+  #drop(name: string): void {
+    this.#tools.hub.rooms.unwatch(name, this.#hear);
+    this.#followed.delete(name);
+    this.#ready.delete(name);
+    this.#reported?.delete(name);
+    this.#source.dropped?.();
+  }
+
+  /** A lost connection can end hundreds of large inboxes at once, so this takes turns too. */
+  async #unwatchAll(): Promise<void> {
+    let count = 0;
+    for (const name of this.#followed.keys()) {
+      this.#tools.hub.rooms.unwatch(name, this.#hear);
+      // The call has ended, so the turn rejects. It does so only once it has come.
+      if (++count % UNWATCHES_PER_TURN === 0) await this.#outlet.turn("bulk", this.#group).catch(() => {});
+    }
   }
 }

@@ -1,35 +1,103 @@
-import { runsOf } from "@postroom/shared/runs";
+import type { ExportRoomResponseSchema } from "@postroom/contracts/chat";
+import type { Draft } from "@postroom/server/rpc/handlers";
 import type { RoomWalk } from "../read/walk.js";
+import type { TombstonePlace } from "../storage/room-view.js";
 import { cursorLines, messageLines, PLANE_VERSION, tombstoneLine, totalLine } from "./lines.js";
 
-export interface Piece {
-  /** ASCII. */
+/** About what the lines of a cursor or a tombstone take. */
+const ITEM_BYTES = 64;
+const ITEMS_MAX = 1000;
+
+/** Where in the file an export stands. */
+type Place =
+  | { readonly part: "heading" | "totals" | "end" }
+  | { readonly part: "messages"; readonly afterSeq: number }
+  | { readonly part: "cursors"; readonly index: number }
+  | { readonly part: "tombstones"; readonly after?: TombstonePlace };
+
+/** Whole lines of ASCII, and the place after them. */
+interface Lines {
   readonly text: string;
-  readonly exportedSeq: number;
+  readonly next: Place;
 }
 
 /**
- * A room as plane text. The required totals come last, so that an import notices a file that was cut
- * short.
+ * A room as plane text. Between pieces it keeps only its place, so a caller that stops reading holds no
+ * text. The required totals come last, so that an import notices a file that was cut short.
  */
-export async function* exportRoom(walk: RoomWalk, pieceBytes: number): AsyncGenerator<Piece> {
-  const { headSeq, bodyBytes, createdMs, closed } = walk.state;
-  const cursors = await walk.cursors;
-  let exportedSeq = 0;
-  function* cut(text: string): Generator<Piece> {
-    for (let at = 0; at < text.length; at += pieceBytes)
-      yield { text: text.slice(at, at + pieceBytes), exportedSeq };
+export class Export {
+  readonly #walk: RoomWalk;
+  readonly #pieceBytesMax: number;
+  #place: Place = { part: "heading" };
+  #exportedSeq = 0;
+  /** For lines too long for one piece: how much has been sent, and the size that gives the same lines again. */
+  #begun: { readonly sentBytes: number; readonly bytesMax: number } | undefined;
+
+  constructor(walk: RoomWalk, pieceBytesMax: number) {
+    this.#walk = walk;
+    this.#pieceBytesMax = pieceBytesMax;
   }
 
-  yield* cut(totalLine("meta:format", PLANE_VERSION) + totalLine("meta:created", createdMs));
-  if (closed) yield* cut(totalLine("meta:closed", 1));
-  while (exportedSeq < headSeq) {
-    const messages = await walk.messages(exportedSeq + 1);
-    exportedSeq += messages.length;
-    yield* cut(messages.map(messageLines).join(""));
+  get done(): boolean {
+    return this.#place.part === "end";
   }
-  for (const run of runsOf(cursors, pieceBytes, ({ member }) => member.length))
-    yield* cut(run.map(cursorLines).join(""));
-  for await (const page of walk.tombstones()) yield* cut(page.map(tombstoneLine).join(""));
-  yield* cut(totalLine("q:n", headSeq) + totalLine("meta:bytes", bodyBytes));
+
+  async next(wantedBytes: number): Promise<Draft<typeof ExportRoomResponseSchema>> {
+    const { sentBytes, bytesMax } = this.#begun ?? { sentBytes: 0, bytesMax: wantedBytes };
+    const { text, next } = await this.#lines(this.#place, bytesMax);
+    const chunk = Buffer.from(text.slice(sentBytes, sentBytes + this.#pieceBytesMax), "latin1");
+    const whole = sentBytes + chunk.length === text.length;
+    const exportedSeq = next.part === "messages" ? next.afterSeq : this.#exportedSeq;
+    const headSeq = BigInt(this.#walk.state.headSeq);
+    return {
+      reply: chunk.length > 0 ? { chunk, exportedSeq: BigInt(exportedSeq), headSeq } : undefined,
+      advance: () => {
+        this.#exportedSeq = exportedSeq;
+        this.#begun = whole ? undefined : { sentBytes: sentBytes + chunk.length, bytesMax };
+        if (whole) this.#place = next;
+      },
+    };
+  }
+
+  async #lines(place: Place, bytesMax: number): Promise<Lines> {
+    const walk = this.#walk;
+    const { headSeq, bodyBytes, createdMs, closed } = walk.state;
+    const items = Math.min(ITEMS_MAX, Math.ceil(bytesMax / ITEM_BYTES));
+    switch (place.part) {
+      case "heading": {
+        const text = totalLine("meta:format", PLANE_VERSION) + totalLine("meta:created", createdMs);
+        return {
+          text: closed ? text + totalLine("meta:closed", 1) : text,
+          next: { part: "messages", afterSeq: 0 },
+        };
+      }
+      case "messages": {
+        if (place.afterSeq === headSeq) return { text: "", next: { part: "cursors", index: 0 } };
+        // Hex doubles the size of a body.
+        const messages = await walk.messages(place.afterSeq + 1, headSeq, bytesMax / 2);
+        const afterSeq = place.afterSeq + messages.length;
+        return { text: messages.map(messageLines).join(""), next: { part: "messages", afterSeq } };
+      }
+      case "cursors": {
+        const cursors = await walk.cursors;
+        const index = place.index + items;
+        return {
+          text: cursors.slice(place.index, index).map(cursorLines).join(""),
+          next: index < cursors.length ? { part: "cursors", index } : { part: "tombstones" },
+        };
+      }
+      case "tombstones": {
+        const { page, next: after } = await walk.tombstones(place.after, items);
+        return {
+          text: page.map(tombstoneLine).join(""),
+          next: after ? { part: "tombstones", after } : { part: "totals" },
+        };
+      }
+      default:
+        return {
+          text: totalLine("q:n", headSeq) + totalLine("meta:bytes", bodyBytes),
+          next: { part: "end" },
+        };
+    }
+  }
 }

@@ -1,3 +1,4 @@
+import type { Call } from "@postroom/server/rpc/handlers";
 import { Refusal } from "@postroom/shared/refusal";
 import type { ChatConf } from "../conf.js";
 import { type RoomState, roomExists, scopedKey } from "../rules/room.js";
@@ -9,17 +10,32 @@ import { BadLine, parseLine } from "./lines.js";
 /** More than a row's line needs beside its body. */
 const LINE_OVERHEAD_BYTES = 4096;
 
+/** How much text is parsed in one turn. */
+const TURN_BYTES = 64 * 1024;
+
+type Pace = Pick<Call, "turn">;
+
+/** About the most memory that an import takes: one step, parsed and encoded, and an unfinished line. */
+export function importBytes(conf: ChatConf): number {
+  return 2 * conf.commit_bytes_max + lineBytesMax(conf);
+}
+
+function lineBytesMax(conf: ChatConf): number {
+  return 2 * conf.body_bytes_max + LINE_OVERHEAD_BYTES;
+}
+
 /** Creates a room from plane text. It is staged, and published only if the whole file is sound. */
 export async function importRoom(
   storage: ChatStorage,
   conf: ChatConf,
   name: string,
   chunks: AsyncIterable<Uint8Array>,
+  pace: Pace,
 ): Promise<RoomState> {
   if (await storage.room(name)) throw roomExists(name);
   const staged = storage.stage(name);
   try {
-    await new Import(staged, conf).read(chunks);
+    await new Import(staged, conf).read(chunks, pace);
     if (!(await staged.publish())) throw roomExists(name);
     return staged.room.state;
   } finally {
@@ -38,12 +54,17 @@ class Import {
   constructor(staged: StagedRoom, conf: ChatConf) {
     this.#staged = staged;
     this.#conf = conf;
-    this.#lines = new LineSplitter(2 * conf.body_bytes_max + LINE_OVERHEAD_BYTES);
+    this.#lines = new LineSplitter(lineBytesMax(conf));
     this.#assembly = new Assembly(staged.room.name, Date.now(), conf);
   }
 
-  async read(chunks: AsyncIterable<Uint8Array>): Promise<void> {
-    for await (const chunk of chunks) await this.#withLineNumber(() => this.#take(this.#lines.push(chunk)));
+  async read(chunks: AsyncIterable<Uint8Array>, pace: Pace): Promise<void> {
+    for await (const chunk of chunks) {
+      for (let at = 0; at < chunk.length; at += TURN_BYTES) {
+        await pace.turn("bulk");
+        await this.#withLineNumber(() => this.#take(this.#lines.push(chunk.subarray(at, at + TURN_BYTES))));
+      }
+    }
     await this.#withLineNumber(async () => {
       await this.#take(this.#lines.finish());
       await this.#staged.add(this.#assembly.finish());

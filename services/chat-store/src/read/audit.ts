@@ -2,16 +2,20 @@ import { isRefusal } from "@postroom/shared/refusal";
 import { quote } from "@postroom/shared/text";
 import type { ChatConf } from "../conf.js";
 import { scopedKey } from "../rules/room.js";
+import type { TombstonePlace } from "../storage/room-view.js";
 import type { ChatStorage } from "../storage/storage.js";
 import { intactMessages } from "./intact-messages.js";
-import { existingRoom, RoomWalk } from "./walk.js";
+import { type Pace, RoomWalk } from "./walk.js";
+
+/** Each message or tombstone costs a look-up in an index, so a turn takes far fewer than a page. */
+const ITEMS_PER_TURN = 200;
 
 /** Reads a whole room, and gives what does not add up: at most a page of problems. */
 export async function auditRoom(
   storage: ChatStorage,
   conf: ChatConf,
   name: string,
-  signal: AbortSignal,
+  pace: Pace,
 ): Promise<string[]> {
   const problems: string[] = [];
   const gather = async (check: AsyncIterable<string>): Promise<void> => {
@@ -25,25 +29,34 @@ export async function auditRoom(
   let walk: RoomWalk | undefined;
   await gather(
     (async function* start(): AsyncGenerator<string> {
-      const room = await existingRoom(storage, name);
-      walk = new RoomWalk(storage, conf, room, signal);
-      const [deleted] = await Promise.all([room.countDeletedAfter(0), walk.cursors]);
-      yield* mismatch("messages are marked deleted", deleted, walk.state.deletedCount);
+      walk = await RoomWalk.start(storage, conf, name, pace, conf.page_bytes_max);
+      const room = await walk.view();
+      const { deletedCount } = room.state;
+      const deleted = await room.countDeletedAfter(0);
+      yield* mismatch("messages are marked deleted", deleted, deletedCount);
       yield* cursorProblems(walk);
     })(),
   );
-  if (walk) for (const check of [tombstoneProblems, messageProblems]) await gather(check(walk));
+  if (walk) {
+    await gather(tombstoneProblems(walk, pace));
+    await gather(messageProblems(walk, pace, conf.page_bytes_max));
+  }
   const shown = problems.slice(0, conf.page_size_default);
   return shown.length < problems.length ? [...shown, "there are more problems than these"] : shown;
 }
 
-async function* messageProblems(walk: RoomWalk): AsyncGenerator<string> {
+async function* messageProblems(walk: RoomWalk, pace: Pace, bytesMax: number): AsyncGenerator<string> {
   const { headSeq, bodyBytes } = walk.state;
   let bytes = 0;
   let epochMs = 0;
   let damaged = false;
   for (let seq = 1; seq <= headSeq; ) {
-    const { messages, damage } = await intactMessages((lastSeq) => walk.messages(seq, lastSeq), seq, headSeq);
+    await pace.turn("bulk");
+    const { messages, damage } = await intactMessages(
+      (lastSeq) => walk.messages(seq, lastSeq, bytesMax),
+      seq,
+      Math.min(headSeq, seq + ITEMS_PER_TURN - 1),
+    );
     const room = await walk.view();
     for (const message of messages) {
       if (message.epochMs < epochMs) yield `seq ${seq} is dated before the one ahead of it`;
@@ -68,12 +81,18 @@ async function* cursorProblems(walk: RoomWalk): AsyncGenerator<string> {
     if (readSeq <= deliveredSeq && deliveredSeq <= walk.state.headSeq) continue;
     yield `the cursor of ${quote(member)} has read ${readSeq} and delivered ${deliveredSeq} of ${walk.state.headSeq}`;
   }
-  yield* mismatch("cursors are stored", cursors.length, walk.state.cursorCount);
+  // Members may have been added while the cursors were read. None is ever removed.
+  const { cursorCount } = (await walk.view()).state;
+  if (cursors.length < walk.state.cursorCount || cursors.length > cursorCount)
+    yield* mismatch("cursors are stored", cursors.length, walk.state.cursorCount);
 }
 
-async function* tombstoneProblems(walk: RoomWalk): AsyncGenerator<string> {
+async function* tombstoneProblems(walk: RoomWalk, pace: Pace): AsyncGenerator<string> {
   let count = 0;
-  for await (const page of walk.tombstones()) {
+  let after: TombstonePlace | undefined;
+  do {
+    await pace.turn("bulk");
+    const { page, next } = await walk.tombstones(after, ITEMS_PER_TURN);
     const room = await walk.view();
     for (const { seq, headSeq } of page) {
       if (seq < 1 || seq > headSeq || headSeq > walk.state.headSeq)
@@ -81,7 +100,8 @@ async function* tombstoneProblems(walk: RoomWalk): AsyncGenerator<string> {
       else if (!(await room.isDeleted(seq))) yield `seq ${seq} has a tombstone but is not marked deleted`;
     }
     count += page.length;
-  }
+    after = next;
+  } while (after);
   yield* mismatch("tombstones are stored", count, walk.state.deletedCount);
 }
 

@@ -1,4 +1,4 @@
-import { setImmediate as nextTurn } from "node:timers/promises";
+import type { Call } from "@postroom/server/rpc/handlers";
 import type { ChatConf } from "../conf.js";
 import {
   type ChatMessage,
@@ -10,6 +10,12 @@ import {
 import type { RoomView, TombstonePlace } from "../storage/room-view.js";
 import type { ChatStorage } from "../storage/storage.js";
 
+/** About what a cursor takes in memory. */
+const CURSOR_BYTES = 256;
+const CURSORS_PER_TURN = 2000;
+
+export type Pace = Pick<Call, "turn" | "hold">;
+
 export async function existingRoom(storage: ChatStorage, name: string, atLeast?: number): Promise<RoomView> {
   const room = await storage.room(name, atLeast);
   if (!room) throw roomNotFound(name);
@@ -17,44 +23,83 @@ export async function existingRoom(storage: ChatStorage, name: string, atLeast?:
 }
 
 /**
- * Reads all of a room as of one moment, a page at a time, while writes go on. Cursors change in place,
- * so they are all read at the start. Messages and tombstones are only ever added, so later ones are skipped.
+ * Reads all of a room as of one moment, a page at a time, while writes go on. Messages and tombstones are
+ * only ever added, so later ones are skipped. Cursors change in place, so they are all read at the start.
  */
 export class RoomWalk {
   readonly name: string;
   readonly state: RoomState;
+  /**
+   * The first page is of the walk's moment. In a larger room the others follow at once, and a mark that has
+   * meanwhile moved past the walk's head is given as that head.
+   */
   readonly cursors: Promise<Cursor[]>;
   readonly #storage: ChatStorage;
   readonly #conf: ChatConf;
-  readonly #signal: AbortSignal;
+  readonly #pace: Pace;
 
-  constructor(storage: ChatStorage, conf: ChatConf, room: RoomView, signal: AbortSignal) {
-    this.#storage = storage;
-    this.#conf = conf;
-    this.#signal = signal;
-    this.name = room.name;
-    this.state = room.state;
-    this.cursors = room.cursorsAfter("", Infinity);
+  /** Waits for memory for the cursors, and for `otherBytes` that the caller will keep. */
+  static async start(
+    storage: ChatStorage,
+    conf: ChatConf,
+    name: string,
+    pace: Pace,
+    otherBytes = 0,
+  ): Promise<RoomWalk> {
+    const { cursorCount, version } = (await existingRoom(storage, name)).state;
+    await pace.hold(cursorCount * CURSOR_BYTES + otherBytes);
+    await pace.turn("bulk");
+    const walk = new RoomWalk(storage, conf, await existingRoom(storage, name, version), pace);
+    // A failure to read the cursors is left for whoever uses them.
+    await Promise.allSettled([walk.cursors]);
+    return walk;
   }
 
-  /** A view for the next page of work. Other calls get a turn first. */
-  async view(): Promise<RoomView> {
-    await nextTurn(undefined, { signal: this.#signal });
+  private constructor(storage: ChatStorage, conf: ChatConf, room: RoomView, pace: Pace) {
+    this.#storage = storage;
+    this.#conf = conf;
+    this.#pace = pace;
+    this.name = room.name;
+    this.state = room.state;
+    this.cursors = this.#readCursors(room);
+  }
+
+  /** A view for the next page of work. */
+  view(): Promise<RoomView> {
     return existingRoom(this.#storage, this.name, this.state.version);
   }
 
   /** One page of messages from `fromSeq`, going no further than `lastSeq`. */
-  async messages(fromSeq: number, lastSeq = this.state.headSeq): Promise<ChatMessage[]> {
+  async messages(fromSeq: number, lastSeq: number, bytesMax: number): Promise<ChatMessage[]> {
     const toSeq = Math.min(lastSeq, fromSeq + this.#conf.page_size_max - 1);
-    return (await this.view()).messages(fromSeq, toSeq, this.#conf.page_bytes_max);
+    return (await this.view()).messages(fromSeq, toSeq, bytesMax);
   }
 
-  async *tombstones(): AsyncGenerator<Tombstone[]> {
-    for (let from: TombstonePlace | number | undefined = 0; from !== undefined; ) {
-      const page: Tombstone[] = await (await this.view()).tombstones(from, this.#conf.page_size_max);
-      const within = page.filter(({ index }) => index < this.state.deletedCount);
-      yield within;
-      from = within.length === this.#conf.page_size_max ? page.at(-1) : undefined;
+  /** The tombstones after a place, or from the first. `next` is the place to go on from, if any may follow. */
+  async tombstones(
+    after: TombstonePlace | undefined,
+    limit: number,
+  ): Promise<{ page: Tombstone[]; next: TombstonePlace | undefined }> {
+    const stored = await (await this.view()).tombstones(after ?? 0, limit);
+    const page = stored.filter(({ index }) => index < this.state.deletedCount);
+    return { page, next: page.length === limit ? page.at(-1) : undefined };
+  }
+
+  async #readCursors(first: RoomView): Promise<Cursor[]> {
+    const { headSeq } = this.state;
+    const cursors: Cursor[] = [];
+    for (let room = first; ; room = await this.view()) {
+      const headNow = room.state.headSeq;
+      const asOfWalk = (seq: number): number => (seq <= headNow ? Math.min(seq, headSeq) : seq);
+      const page = await room.cursorsAfter(cursors.at(-1)?.member ?? "", CURSORS_PER_TURN);
+      for (const cursor of page)
+        cursors.push({
+          ...cursor,
+          deliveredSeq: asOfWalk(cursor.deliveredSeq),
+          readSeq: asOfWalk(cursor.readSeq),
+        });
+      if (page.length < CURSORS_PER_TURN) return cursors;
+      await this.#pace.turn("bulk");
     }
   }
 }

@@ -1,9 +1,9 @@
 import type { ImportRoomRequest } from "@postroom/contracts/chat";
 import { invalidField } from "@postroom/shared/refusal";
-import { exportRoom } from "../plane/export.js";
-import { importRoom } from "../plane/import.js";
+import { Export } from "../plane/export.js";
+import { importBytes, importRoom } from "../plane/import.js";
 import { auditRoom } from "../read/audit.js";
-import { existingRoom, RoomWalk } from "../read/walk.js";
+import { RoomWalk } from "../read/walk.js";
 import { checkName } from "../rules/checks.js";
 import { warnIfFilling } from "../write/budget-warning.js";
 import { type ChatHandlers, type Context, inRoom } from "./context.js";
@@ -17,41 +17,37 @@ export function adminHandlers({
   return {
     auditRoom: {
       access: inRoom("admin"),
-      async handle({ room }, { signal }) {
-        const problems = await auditRoom(storage, conf, checkName("room", room), signal);
+      async handle({ room }, call) {
+        const problems = await auditRoom(storage, conf, checkName("room", room), call);
         return { ok: problems.length === 0, problems };
       },
     },
     exportRoom: {
       access: inRoom("admin"),
       async handle({ room }, call) {
-        const walk = new RoomWalk(
-          storage,
-          conf,
-          await existingRoom(storage, checkName("room", room)),
-          call.signal,
-        );
-        const headSeq = BigInt(walk.state.headSeq);
-        const pieces = exportRoom(walk, conf.page_bytes_max);
-        for (;;) {
-          const { done, value } = await host.sendBudget.admit(() => pieces.next());
-          if (done) return;
-          await call.send({
-            chunk: Buffer.from(value.text, "latin1"),
-            exportedSeq: BigInt(value.exportedSeq),
-            headSeq,
-          });
+        const walk = await RoomWalk.start(storage, conf, checkName("room", room), call);
+        const pieces = new Export(walk, conf.page_bytes_max);
+        while (!pieces.done) {
+          await call.turn("bulk");
+          await call.sendNext("bulk", (bytesMax) => pieces.next(bytesMax));
         }
       },
     },
     importRoom: {
       access: { level: "admin", scope: "handler" },
-      async handle(frames, { grant }) {
+      async handle(frames, call) {
+        await call.hold(importBytes(conf));
         const rest = frames[Symbol.asyncIterator]();
         const first = await rest.next();
         const name = first.done ? "" : first.value.room;
-        grant.requireName(name);
-        const state = await importRoom(storage, conf, checkName("room", name), chunksOf(name, first, rest));
+        call.grant.requireName(name);
+        const state = await importRoom(
+          storage,
+          conf,
+          checkName("room", name),
+          chunksOf(name, first, rest),
+          call,
+        );
         warnIfFilling(host.log, conf, name, undefined, state);
         return { room: wireRoom(name, state, conf) };
       },

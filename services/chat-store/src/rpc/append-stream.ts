@@ -9,6 +9,9 @@ import { RetryOrder } from "../write/retry-order.js";
 import { frameOfResults, type Result, refusedResult } from "./append-codec.js";
 import type { Context } from "./context.js";
 
+/** About what the result of a refused append takes on the wire. That of a stored one takes less. */
+const RESULT_BYTES = 128;
+
 export function appendCommand(request: AppendRequest, limits: Limits): AppendCommand {
   const { room, kind, sender, body, idempotencyKey: key } = request;
   const expectedHead = request.expectedHead === undefined ? undefined : Number(request.expectedHead);
@@ -34,12 +37,12 @@ export class AppendStream {
   }
 
   async run(frames: AsyncIterable<AppendStreamRequest>): Promise<void> {
-    const { conf, host, writer } = this.#context;
+    const { conf, writer } = this.#context;
     try {
       for await (const { appends } of frames) {
         // No new work is taken while this caller leaves answers unread, or the process has no memory for it.
         await this.#taken;
-        await host.sendBudget.admit(() => {});
+        await this.#call.roomToSend(appends.length * RESULT_BYTES);
         while (writer.full) await writer.space(this.#call.signal);
         this.#call.signal.throwIfAborted();
         const answered = this.#answer(this.#answers.at(-1), this.#submit(appends)).catch(this.#call.fail);

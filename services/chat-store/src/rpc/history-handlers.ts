@@ -11,7 +11,6 @@ import { checkInboxLandmarks, checkLandmark } from "./landmarks.js";
 
 export function historyHandlers({
   conf,
-  host,
   storage,
   writer,
   subscriptions,
@@ -19,16 +18,16 @@ export function historyHandlers({
   return {
     fetch: {
       access: inRoom("read"),
-      async handle({ room: name, afterSeq, beforeSeq, limit, newestFirst, landmark }) {
+      async handle({ room: name, afterSeq, beforeSeq, limit, newestFirst, landmark }, call) {
         await checkLandmark(storage, checkName("room", name), landmark);
-        const room = await existingRoom(storage, name);
-        const { headSeq } = room.state;
+        const { headSeq, version } = (await existingRoom(storage, name)).state;
         const first = Number(afterSeq) + 1;
         const last = beforeSeq === 0n ? headSeq : Math.min(headSeq, Number(beforeSeq) - 1);
         const inRange = Math.max(0, last - first + 1);
         const count = Math.min(inRange, pageSize(limit, conf));
         const [fromSeq, toSeq] = newestFirst ? [last, last - count + 1] : [first, first + count - 1];
-        return host.sendBudget.admit(async () => {
+        return call.page(async () => {
+          const room = await existingRoom(storage, name, version);
           const messages = count > 0 ? await room.encodedMessages(fromSeq, toSeq, conf.page_bytes_max) : [];
           const others = create(FetchResponseSchema, {
             headSeq: BigInt(headSeq),
@@ -52,12 +51,12 @@ export function historyHandlers({
     },
     subscribeInbox: {
       access: { level: "read", scope: "handler" },
-      async handle({ member, landmarks }, call) {
+      async handle({ member, landmarks, reportDamage }, call) {
         checkName("member", member);
         const maySee = (room: string): boolean => call.grant.covers(room);
         // Emptied, so that the request does not hold them for as long as the stream runs.
-        await checkInboxLandmarks(storage, conf, landmarks.splice(0), maySee, call.signal);
-        return subscriptions.subscribeInbox(member, maySee, call);
+        await checkInboxLandmarks(storage, conf, landmarks.splice(0), maySee, call);
+        return subscriptions.subscribeInbox({ member, reportDamage, maySee }, call);
       },
     },
     deleteMessage: {

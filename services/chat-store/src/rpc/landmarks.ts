@@ -1,6 +1,6 @@
-import { setImmediate as nextTurn } from "node:timers/promises";
 import { crc32 } from "node:zlib";
 import type { Landmark, RoomLandmark } from "@postroom/contracts/chat";
+import type { Call } from "@postroom/server/rpc/handlers";
 import { invalidField, isRefusal, limitReached, Refusal } from "@postroom/shared/refusal";
 import { quote } from "@postroom/shared/text";
 import type { ChatConf } from "../conf.js";
@@ -42,7 +42,7 @@ export async function checkInboxLandmarks(
   { inbox_rooms_max: limit }: ChatConf,
   landmarks: readonly RoomLandmark[],
   maySee: (room: string) => boolean,
-  signal: AbortSignal,
+  call: Pick<Call, "turn">,
 ): Promise<void> {
   if (landmarks.length > limit) throw limitReached("inbox_rooms_max", limit, "there are too many landmarks");
   const check = async ({ room, landmark }: RoomLandmark): Promise<void> => {
@@ -52,9 +52,8 @@ export async function checkInboxLandmarks(
     });
   };
   for (let at = 0; at < landmarks.length; at += CHECKS_AT_ONCE) {
+    await call.turn("bulk");
     await Promise.all(landmarks.slice(at, at + CHECKS_AT_ONCE).map(check));
-    await nextTurn();
-    signal.throwIfAborted();
   }
 }
 

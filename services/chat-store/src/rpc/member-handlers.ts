@@ -46,6 +46,7 @@ export function memberHandlers({
       },
     },
     listMembers: {
+      paged: true,
       access: inRoom("read"),
       async handle(request) {
         const room = await existingRoom(storage, checkName("room", request.room));
@@ -63,6 +64,7 @@ export function memberHandlers({
       },
     },
     listInbox: {
+      paged: true,
       access: { level: "read", scope: "handler" },
       async handle(request, { grant }) {
         const member = checkName("member", request.member);

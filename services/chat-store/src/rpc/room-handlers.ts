@@ -28,6 +28,7 @@ export function roomHandlers({
       },
     },
     listRooms: {
+      paged: true,
       access: { level: "read", scope: "handler" },
       async handle(request, { grant }) {
         if (request.prefix !== "") checkName("prefix", request.prefix);
