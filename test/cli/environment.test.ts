@@ -37,6 +37,25 @@ test("the variables of service links are no conf rows, while a slip beside them 
   expect(slip.stderr).toMatch(/^CONF_ROW_INVALID: POSTROOM_BOARD_TLS_CRT: .*did you mean tls_cert\?\n$/);
 });
 
+test("an empty variable counts as not set, and odd but plain options are understood", async ({ scope }) => {
+  const { server } = await startWithRoom(scope);
+  const env = { POSTROOM_PANE: "", POSTROOM_CHAT_ADDRESS: `${server.address},` };
+  const run = (words) => postroom(scope, words.split(" "), { env });
+
+  const [post, fraction, endless, other] = await Promise.all(
+    [
+      `board post x --address ${server.address}`,
+      "chat rooms --timeout 20.5",
+      "chat rooms --timeout Infinity",
+      `board sessions --address ${server.address}`,
+    ].map(run),
+  );
+
+  expect(post.stderr).toBe("error: required option '--pane <id>' not specified\n");
+  expect([fraction.code, endless.code]).toEqual([0, 0]);
+  expect(other.stderr).toContain("it may be another service");
+});
+
 test("POSTROOM_TLS can say no, and a mismatch over TLS is explained", async ({ scope }) => {
   const { server } = await startWithRoom(scope);
   const rooms = (POSTROOM_TLS) => commandsOf(scope, "chat", server)("rooms", { env: { POSTROOM_TLS } });

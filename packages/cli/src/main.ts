@@ -33,6 +33,7 @@ export async function main(packageRoot: string): Promise<never> {
   // Otherwise a text such as "-Very good" is read as -V, and the command succeeds with nothing sent.
   // This is set last so that the groups do not inherit it: their options may follow the subcommand.
   program.enablePositionalOptions(!process.argv.includes("--version"));
+  dropEmptyVariables(program);
   // A failed write is reported to the writer, by `write`.
   process.stdout.on("error", () => {});
   try {
@@ -42,6 +43,13 @@ export async function main(packageRoot: string): Promise<never> {
     process.exit(error instanceof Exit ? error.code : 1);
   }
   process.exit(0);
+}
+
+/** An option's variable that is set to nothing, as a template leaves it, counts as not set. */
+function dropEmptyVariables(command: Command): void {
+  for (const { envVar } of command.options)
+    if (envVar && process.env[envVar] === "") delete process.env[envVar];
+  for (const subcommand of command.commands) dropEmptyVariables(subcommand);
 }
 
 function printableLines(text: string): string {

@@ -10,6 +10,12 @@ export function positiveNumber(value: string): number {
   return Number(value);
 }
 
+/** A length of time above zero. It may have a fraction, or be Infinity. */
+export function seconds(value: string): number {
+  if (/^(\d*\.?\d+|Infinity)$/.test(value) && Number(value) > 0) return Number(value);
+  throw new InvalidArgumentError("It must be a number of seconds above 0, such as 30 or 0.5, or Infinity.");
+}
+
 /** For an option that may be repeated. */
 export function collect(value: string, earlier: string[] = []): string[] {
   return [...earlier, value];

@@ -5,7 +5,7 @@ import { quote } from "@postroom/shared/text";
 import { type Command, Option } from "commander";
 import { Exit } from "./exit.js";
 import { cannot } from "./file-errors.js";
-import { positiveNumber } from "./parse.js";
+import { seconds } from "./parse.js";
 import { warn } from "./terminal/output.js";
 
 /** The options of every command that calls a service. */
@@ -30,7 +30,7 @@ export function addRemoteFlags(group: Command, address: string, addressVariable:
     new Option("--tls-ca <file>", "use TLS, trusting this authority").env("POSTROOM_TLS_CA"),
     new Option("--tls-cert <file>", "the certificate for mutual TLS").env("POSTROOM_TLS_CERT"),
     new Option("--tls-key <file>", "its key").env("POSTROOM_TLS_KEY"),
-    new Option("--timeout <seconds>", "how long one call may take").argParser(positiveNumber).default(30),
+    new Option("--timeout <seconds>", "how long one call may take").argParser(seconds).default(30),
     new Option("--json", "print JSON, one value a line"),
   ];
   for (const option of options) group.addOption(option);

@@ -6,13 +6,18 @@ export interface TextFlags {
 
 const DASHES = `
 The text "-" stands for standard input. To send a dash, or a text that starts with one, write --text=TEXT.`;
+const HINT = "(a text that starts with a dash is written --text=TEXT)\n";
 
 /** Adds `--text` to a command whose last argument is `[text]`. */
 export function takingText(command: Command): Command {
+  const { outputError } = command.configureOutput();
   return command
     .option("--text <text>", "the text exactly as given, even if it is or starts with a dash")
     .addHelpText("after", DASHES)
-    .showHelpAfterError("(a text that starts with a dash is written --text=TEXT)");
+    .configureOutput({
+      outputError: (error, write) =>
+        outputError?.(error.includes("unknown option") ? error + HINT : error, write),
+    });
 }
 
 /** The text on the command line, or undefined if it is to be read from standard input. */

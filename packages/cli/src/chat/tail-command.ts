@@ -26,7 +26,11 @@ export function addTailCommand(group: Command): void {
     .command("tail [room]")
     .description("print and ack what a member has missed in a room, or with no room, in its whole inbox")
     .option("--member <name>", `whose cursor; with none, the last ${TAIL_MESSAGES} messages are printed`)
-    .option("--after <seq>", "start after this message instead", wholeNumber)
+    .option(
+      "--after <seq>",
+      "start after this message instead; the cursor passes the skipped ones too",
+      wholeNumber,
+    )
     .option("-n, --limit <count>", "stop after this many messages, and ack no others", positiveNumber)
     .option("-f, --follow", "keep printing as messages come")
     .option("--no-ack", "leave the cursor where it is")

@@ -36,7 +36,8 @@ function addressesOf(given: ClientOptions["address"]): string[] {
   const addresses = [given].flat().flatMap((list) =>
     text("address", list)
       .trim()
-      .split(/\s*,\s*/),
+      .split(/\s*,\s*/)
+      .filter(Boolean),
   );
   if (addresses.length === 0) throw invalidField("address", "must name at least one host:port");
   for (const address of addresses) {
