@@ -2,7 +2,7 @@ import { once } from "node:events";
 import { createServer, type Server } from "node:http";
 import type { Address } from "@postroom/shared/conf/values";
 import { StartupError } from "@postroom/shared/startup-error";
-import { messageOf } from "@postroom/shared/text";
+import { causeOf } from "@postroom/shared/system-error";
 import { collectDefaultMetrics, Gauge, Histogram, type Registry } from "prom-client";
 
 export const LATENCY_BUCKETS = [0.0005, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 1, 5];
@@ -60,7 +60,7 @@ export async function serveMetrics(registry: Registry, { host, port }: Address):
   try {
     await once(server.listen(port, host.replace(/^\[|\]$/g, "")), "listening");
   } catch (error) {
-    throw new StartupError(`cannot use metrics_listen ${host}:${port}: ${messageOf(error)}`);
+    throw new StartupError(`cannot use metrics_listen ${host}:${port}: ${causeOf(error)}`);
   }
   const sampling = watchEventLoop(registry);
   return server.once("close", () => clearInterval(sampling));

@@ -21,6 +21,8 @@ const HOUR_MS = 3_600_000;
 
 export function settingsOf(options: ClientOptions): Settings {
   requireKnown("options", options, KEYS);
+  if (options.onRetry && typeof options.onRetry !== "function")
+    throw invalidField("onRetry", "must be a function");
   return {
     addresses: addressesOf(options.address),
     credentials: credentialsOf(options.tls),

@@ -36,7 +36,7 @@ interface Waiter<T> {
 /**
  * One call on the wire, read by pulling and written with backpressure.
  *
- * This is the only code that reaches past the public API of grpc-js, whose version is pinned for it.
+ * This code reaches past the public API of grpc-js, whose version is pinned for it.
  * grpc-js copies a response for each call and cannot drop a write that a stalled caller holds up, so
  * frames go straight to the HTTP/2 stream. It also gathers a request of any size without asking, so the
  * stream is paused here while a large one waits for memory.
