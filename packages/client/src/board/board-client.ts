@@ -4,6 +4,7 @@ import type * as wire from "@postroom/contracts/board";
 import { BoardService } from "@postroom/contracts/board";
 import { invalidField } from "@postroom/shared/refusal";
 import type { CallOptions, ClientOptions } from "../options.js";
+import { passedOn, ROSTER_ENTRY, THREAD } from "../passed-on.js";
 import { decode, type Plain, type Request } from "../plain.js";
 import { Connection } from "../transport/connection.js";
 import { PostClock } from "./post-clock.js";
@@ -58,7 +59,11 @@ export class BoardClient {
     request: Request<wire.RegisterRequest, "paneId">,
     options?: CallOptions,
   ): Promise<Plain<wire.RegisterResponse>> {
-    return this.#connection.unary(rpc.register, { ...request, ts: request?.ts ?? Date.now() }, options);
+    return this.#connection.unary(
+      rpc.register,
+      { ...passedOn(request, ROSTER_ENTRY), ts: request?.ts ?? Date.now() },
+      options,
+    );
   }
 
   /** Removes every pane that is not listed. An empty list removes nobody. */
@@ -93,7 +98,9 @@ export class BoardClient {
   /** One thread with all its replies. */
   async getThread(request: Request<wire.GetThreadRequest, "key">, options?: CallOptions): Promise<Thread> {
     const parts: Thread[] = [];
-    const pages = this.#threadPages(rpc.getThread, request, options, ({ thread }) => [thread as Thread]);
+    const pages = this.#threadPages(rpc.getThread, passedOn(request, THREAD), options, ({ thread }) => [
+      thread as Thread,
+    ]);
     for await (const part of pages) parts.push(part);
     return {
       ...(parts.at(-1) as Thread),

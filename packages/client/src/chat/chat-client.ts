@@ -4,6 +4,7 @@ import { isRefusal } from "@postroom/shared/refusal";
 import { whole } from "../arguments.js";
 import { mayHaveLanded } from "../errors.js";
 import type { CallOptions } from "../options.js";
+import { CURSOR, MESSAGE, passedOn } from "../passed-on.js";
 import type { Plain, Request } from "../plain.js";
 import { Connection } from "../transport/connection.js";
 import { Appender } from "./appender.js";
@@ -146,7 +147,7 @@ export class ChatClient {
     const landmark = request?.landmark ?? this.#trails.toWrite(room, member, seq);
     const { cursor, advanced } = await this.#connection.unary(
       rpc.ack,
-      withLandmark(request, landmark),
+      withLandmark(passedOn(request, CURSOR, ["deliveredSeq", "readSeq"]), landmark),
       options,
     );
     return { cursor: cursor as Cursor, advanced };
@@ -157,11 +158,11 @@ export class ChatClient {
     request: Request<wire.JoinRoomRequest, "room" | "member">,
     options?: CallOptions,
   ): Promise<Cursor> {
-    return (await this.#connection.unary(rpc.joinRoom, request, options)).cursor as Cursor;
+    return (await this.#connection.unary(rpc.joinRoom, passedOn(request, CURSOR), options)).cursor as Cursor;
   }
 
   async leaveRoom(request: Plain<wire.LeaveRoomRequest>, options?: CallOptions): Promise<Cursor> {
-    return (await this.#connection.unary(rpc.leaveRoom, request, options)).cursor as Cursor;
+    return (await this.#connection.unary(rpc.leaveRoom, passedOn(request, CURSOR), options)).cursor as Cursor;
   }
 
   listMembers(
@@ -182,8 +183,14 @@ export class ChatClient {
     request: Plain<wire.DeleteMessageRequest>,
     options?: CallOptions,
   ): Promise<Plain<wire.DeleteMessageResponse>> {
-    const landmark = request?.landmark ?? this.#trails.toWrite(request?.room, FETCHES, request?.seq);
-    return this.#connection.unary(rpc.deleteMessage, withLandmark(request, landmark), options);
+    const { room, seq, epochMs, landmark: given }: typeof request & { epochMs?: number } = { ...request };
+    const landmark =
+      given ?? (epochMs === undefined ? this.#trails.toWrite(room, FETCHES, seq) : { seq, epochMs });
+    return this.#connection.unary(
+      rpc.deleteMessage,
+      withLandmark(passedOn(request, MESSAGE, ["seq"]), landmark),
+      options,
+    );
   }
 
   auditRoom(request: InRoom, options?: CallOptions): Promise<Plain<wire.AuditRoomResponse>> {

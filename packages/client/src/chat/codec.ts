@@ -6,9 +6,10 @@ import { BinaryReader, WireType } from "@bufbuild/protobuf/wire";
 import { APPEND_TAGS, RoomDamageSchema } from "@postroom/contracts/chat";
 import { RefusalSchema } from "@postroom/contracts/refusal";
 import { fieldBytes, readVarint, varintBytes, writeTagged } from "@postroom/contracts/varint";
-import { Refusal } from "@postroom/shared/refusal";
+import { invalidField, Refusal } from "@postroom/shared/refusal";
 import { refusalFromFields } from "@postroom/shared/refusal-wire";
 import { bytes, requireKnown, text, UINT32_MAX, whole } from "../arguments.js";
+import { MESSAGE, passedOn } from "../passed-on.js";
 import type { Appended, Message, NewMessage } from "./types.js";
 
 const APPEND_KEYS = ["room", "kind", "sender", "body", "idempotencyKey", "expectedHead"];
@@ -18,8 +19,10 @@ const NO_BODY = Buffer.alloc(0);
 const APPENDS_TAG = 0x0a;
 
 /** An AppendStreamRequest of one append. Any number of them, joined, are one AppendStreamRequest. */
-export function encodeAppend(message: NewMessage, spareKey: string): Uint8Array {
+export function encodeAppend(given: NewMessage & { deleted?: boolean }, spareKey: string): Uint8Array {
+  const message = passedOn(given, MESSAGE, APPEND_KEYS);
   requireKnown("message", message, APPEND_KEYS);
+  if (given.deleted) throw invalidField("message", "has been deleted, so it has no body to append");
   const room = text("room", message.room);
   const kind = whole("kind", message.kind, UINT32_MAX);
   const sender = text("sender", message.sender);

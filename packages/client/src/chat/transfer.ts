@@ -16,7 +16,7 @@ type Chunk = Uint8Array | string | Pick<ExportPiece, "chunk">;
 export interface RoomImport {
   readonly room: string;
   /** The plane text, cut anywhere. A file's read stream will do, and so will what `exportRoom` gives. */
-  readonly chunks: AsyncIterable<Chunk> | Iterable<Chunk>;
+  readonly chunks: AsyncIterable<Chunk> | Iterable<Chunk> | Uint8Array;
 }
 
 export async function* exportRoom(
@@ -73,7 +73,7 @@ export async function importRoom(
 
 async function upload(attempt: Attempt, { room, chunks }: RoomImport): Promise<void> {
   await attempt.write(encode(rpc.importRoom.input, { room }));
-  for await (const given of chunks) {
+  for await (const given of chunks instanceof Uint8Array ? [chunks] : chunks) {
     const whole = bytes("chunks", isPiece(given) ? given.chunk : given);
     for (let at = 0; at < whole.length && attempt.open; at += PIECE_BYTES_MAX) {
       await attempt.write(encode(rpc.importRoom.input, { chunk: whole.subarray(at, at + PIECE_BYTES_MAX) }));

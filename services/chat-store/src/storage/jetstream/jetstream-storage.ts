@@ -17,6 +17,7 @@ import { Names } from "./names.js";
 import { News } from "./news.js";
 import { Pages } from "./pages.js";
 import type { Parts } from "./parts.js";
+import { RestoreGuard } from "./restore-guard.js";
 import { RECENT_BYTES_MAX, RoomWriter } from "./room-writer.js";
 import { Snapshots } from "./snapshots.js";
 import { StagedPages } from "./staged-room.js";
@@ -38,6 +39,7 @@ export class JetStreamStorage implements ChatStorage {
   readonly #writer: RoomWriter;
   readonly #names: Names;
   readonly #news: News;
+  readonly #restoreGuard: RestoreGuard;
   #streamsPrepared = false;
 
   /** Makes one attempt before it returns. A broker that is merely away is waited for afterwards. */
@@ -73,6 +75,7 @@ export class JetStreamStorage implements ChatStorage {
     this.#writer = new RoomWriter(this.#parts, new Turns(link, TURN, conf.turn_ms));
     this.#names = new Names(link, barrier);
     this.#news = new News(link, snapshots, listener);
+    this.#restoreGuard = new RestoreGuard(barrier, snapshots);
   }
 
   async room(name: string, atLeast?: number): Promise<RoomView | undefined> {
@@ -111,7 +114,7 @@ export class JetStreamStorage implements ChatStorage {
     // Only once: streams that vanish later are lost data, which empty ones must not paper over.
     if (!this.#streamsPrepared) await prepareStreams(connection, this.#conf, this.#host.log);
     this.#streamsPrepared = true;
-    await Promise.all([checkStreams(connection), this.#barrier.pass()]);
+    await Promise.all([checkStreams(connection), this.#restoreGuard.probe(connection)]);
     if (!this.#barrier.metFullLog) this.#news.expectSome();
   }
 

@@ -37,6 +37,8 @@ export class Snapshots {
   readonly #heard = new LRUCache<string, number>({ max: HEARD_ROOMS_MAX });
   /** Loads under way, by the barrier that they followed (0 for none) and the room. */
   readonly #loading = new Map<string, Promise<Snapshot | undefined>>();
+  /** The latest record of any room that this replica has written or read. */
+  newest: LogRecord | undefined;
 
   constructor(broker: Broker, barrier: Barrier, pages: Pages, conf: ChatConf) {
     this.#broker = broker;
@@ -64,6 +66,7 @@ export class Snapshots {
   adopt(room: string, earlier: readonly LogRecord[], last: LogRecord): Snapshot {
     const known = this.#known.get(room);
     if (known && known.last.seq >= last.seq) return known;
+    if (last.seq > (this.newest?.seq ?? 0)) this.newest = last;
     const records = [...earlier, last];
     const snapshot = {
       last,

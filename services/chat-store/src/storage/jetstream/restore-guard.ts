@@ -1,0 +1,62 @@
+import { findMessage } from "@postroom/broker/jetstream/reads";
+import type { Connection } from "@postroom/broker/link/connection";
+import { isRefusal } from "@postroom/shared/refusal";
+import { StartupError } from "@postroom/shared/startup-error";
+import type { Barrier } from "./barrier.js";
+import { decodeRecord, type LogRecord } from "./record.js";
+import type { Snapshots } from "./snapshots.js";
+import { LOG_STREAM, roomSubject } from "./subjects.js";
+
+/**
+ * Stops a replica whose brokers have been restored from a backup. It remembers records and pages by their
+ * stream seqs, which the restored streams give to others, and it may be about to delete pages that are in use
+ * again. A new process remembers nothing, so a restart is the whole cure.
+ */
+export class RestoreGuard {
+  readonly #barrier: Barrier;
+  readonly #snapshots: Snapshots;
+  #probeSeq = 0;
+  /** The connection of the last probe, if that probe passed. A restore breaks one or the other. */
+  #unbrokenOn: Connection | undefined;
+
+  constructor(barrier: Barrier, snapshots: Snapshots) {
+    this.#barrier = barrier;
+    this.#snapshots = snapshots;
+  }
+
+  /** Passes the barrier, and throws a StartupError if the log has lost something that this replica has seen. */
+  async probe(connection: Connection): Promise<void> {
+    const { newest } = this.#snapshots;
+    const wasUnbroken = this.#unbrokenOn === connection;
+    this.#unbrokenOn = undefined;
+    const seenSeq = Math.max(this.#probeSeq, newest?.seq ?? 0);
+    const seq = await this.#barrier.pass();
+    // A full log gives its seq without a write, and a deposed leader can answer that from the past.
+    if (seq <= seenSeq && !this.#barrier.metFullLog) throw restored(seenSeq);
+    // Other replicas may have written past that seq since the restore.
+    if (newest && !wasUnbroken && !(await stillHolds(connection, newest))) throw restored(newest.seq);
+    this.#probeSeq = Math.max(this.#probeSeq, seq);
+    this.#unbrokenOn = connection;
+  }
+}
+
+/** The log drops a room's old records in good order. The first that is left then follows one no earlier. */
+async function stillHolds(connection: Connection, { seq, id, commit }: LogRecord): Promise<boolean> {
+  const stored = await findMessage(connection, LOG_STREAM, { seq, next_by_subj: roomSubject(commit.room) });
+  // A broker that lags gives this answer too, so the replica waits instead of stopping.
+  if (!stored)
+    throw new Error(`record ${seq} of ${LOG_STREAM} is gone; after a restore, restart this replica`);
+  try {
+    const found = decodeRecord(commit.room, stored);
+    return found.seq === seq ? found.id === id : found.previous >= seq;
+  } catch (error) {
+    if (isRefusal(error, "STORE_CORRUPT")) return true;
+    throw error;
+  }
+}
+
+function restored(seq: number): StartupError {
+  return new StartupError(
+    `the stream ${LOG_STREAM} has lost what this replica saw at its seq ${seq}, as after a restore of the brokers; start the replica again`,
+  );
+}
