@@ -168,3 +168,11 @@ test("the board needs only the documented permissions", async ({ scope }) => {
   expect((await one.client.listSessions()).sessions).toEqual(["default"]);
   await expectNothingDenied();
 });
+
+test("a password in nats_url may hold a % that starts no escape", async ({ scope }) => {
+  const lines = ['authorization { user: postroom, password: "100%sure@" }'];
+  const { port } = await startNats(scope, { lines, sync: false });
+  const replica = await serving(scope, "chat-store", `nats://postroom:100%sure%40@127.0.0.1:${port}`);
+
+  expect(await replica.write(1)).toBe(true);
+});

@@ -1,3 +1,4 @@
+import { unescape as percentDecoded } from "node:querystring";
 import { readRowFile } from "@postroom/shared/conf/row-file";
 import { messageOf } from "@postroom/shared/text";
 import { type ConnectionOptions, credsAuthenticator, type NatsConnection } from "nats";
@@ -27,9 +28,7 @@ export async function dial(conf: BrokerConf, url: URL, name: string): Promise<Na
 /** The files are read for each dial, so that renewed ones are used without a restart. */
 function optionsOf(conf: BrokerConf, url: URL, name: string): ConnectionOptions {
   const login = conf.nats_url.find(({ username }) => username);
-  const [urlUser, urlPassword] = [login?.username, login?.password].map((part) =>
-    decodeURIComponent(part ?? ""),
-  );
+  const [urlUser, urlPassword] = [login?.username, login?.password].map((part) => percentDecoded(part ?? ""));
   const user = conf.nats_user || (urlPassword && urlUser);
   const token = conf.nats_token || (!urlPassword && urlUser);
   const pem = (row: "nats_tls_ca" | "nats_tls_cert" | "nats_tls_key"): string | undefined =>
