@@ -32,7 +32,8 @@ export async function findBroker(
       if (!objection && connection.greeting.jetstream) return { url, connection };
       connection.close();
       if (!objection) withoutJetStream ??= url;
-      unfitCount++;
+      // A single address may stand for a whole cluster, whose other brokers still have JetStream.
+      if (objection || urls.length > 1 || !connection.clustered) unfitCount++;
       problems.push(`${url.host}: ${objection ?? "the broker has JetStream turned off"}`);
     } catch (error) {
       if (error instanceof StartupError) throw error;

@@ -37,8 +37,8 @@ export class Link implements Broker {
   #nextIndex: number;
   /** When the connection was made, or last passed a probe. */
   #workedMs = 0;
-  /** A broker has accepted the credentials, and then denied a subscription. */
-  #wasDenied = false;
+  /** A broker has accepted the credentials, and then denied a subscription or fallen silent. */
+  #failedAfterLogin = false;
   #outage: string | undefined;
   #trouble: { readonly problem: string; readonly untilMs: number } | undefined;
 
@@ -129,10 +129,14 @@ export class Link implements Broker {
     this.#report();
   }
 
-  /** A broker that is cut off from its cluster, or has lost JetStream, keeps its clients. */
+  /**
+   * A broker that is cut off from its cluster, or has lost JetStream, keeps its clients. Even a single address
+   * may lead to another, since a name or a load balancer can stand for a whole cluster.
+   */
   #leaveIfFailing(): void {
     const { nats_url, nats_probe_ms, nats_timeout_ms } = this.conf;
-    if (nats_url.length > 1 && performance.now() - this.#workedMs >= nats_probe_ms + nats_timeout_ms) {
+    const mayHaveOthers = nats_url.length > 1 || this.clustered;
+    if (mayHaveOthers && performance.now() - this.#workedMs >= nats_probe_ms + nats_timeout_ms) {
       this.#connection?.close("the broker was given up for another");
     }
   }
@@ -155,7 +159,7 @@ export class Link implements Broker {
       return connection;
     } catch (error) {
       // The conf has worked once, so what is wrong now is at the brokers, and may be put right there.
-      throw this.#connection || this.#wasDenied ? new Error(problemOf(error)) : error;
+      throw this.#connection || this.#failedAfterLogin ? new Error(problemOf(error)) : error;
     }
   }
 
@@ -166,7 +170,7 @@ export class Link implements Broker {
     const connection = new Connection(this.conf, nats, (problem) => this.noteTrouble(problem));
     for (const [subject, hear] of this.#subscriptions) connection.subscribe(subject, hear);
     await connection.flush().catch((error: unknown) => {
-      this.#wasDenied = true;
+      this.#failedAfterLogin = true;
       throw error;
     });
     if (signal.aborted) connection.close();
