@@ -15,6 +15,8 @@ export interface Incoming {
   /** Where its sender expects an answer. */
   readonly reply?: string;
   readonly headers?: { readonly code: number; readonly description: string; get(name: string): string };
+  /** The bytes of its subjects, headers and data, which is what a pull's max_bytes counts. */
+  size(): number;
 }
 
 /** Some requests, and all the replies to them. Each reply starts nats_timeout_ms again. */
@@ -26,6 +28,8 @@ export interface Exchange {
   readonly waitMs?: number;
   /** The replies are a stream's messages, which come under their own subjects. */
   readonly pulls?: boolean;
+  /** A reply that is not the last has the requests sent again, and does not start the time again. */
+  readonly repeats?: boolean;
   /** The service works without it, so a broker that denies the subject is not reported. */
   readonly optional?: boolean;
   readonly signal?: AbortSignal;

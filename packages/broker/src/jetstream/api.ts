@@ -1,4 +1,4 @@
-import { type ApiError, fromApiError } from "../error.js";
+import { type ApiError, failedWith, fromApiError } from "../error.js";
 import { type Broker, jsonOf, type Outgoing } from "../exchange.js";
 
 /** JetStream's answer to a request: the fields of `Answer`, or an error. */
@@ -20,7 +20,8 @@ export async function ask<Answer>(broker: Broker, request: Outgoing): Promise<An
 
 /**
  * Every broker hears a request to the API, and one that is cut off, deposed or starting up can answer ahead
- * of the leader. So replies are passed over until one is `sound`. If none is, the last error is thrown.
+ * of the leader. Only the first answer is passed on to us, so the request is repeated until one is `sound`,
+ * and must be safe to repeat. If time runs out, the last error that a broker gave is thrown.
  */
 export async function askUntil<Answer>(
   broker: Broker,
@@ -32,6 +33,7 @@ export async function askUntil<Answer>(
   try {
     await broker.exchange({
       requests: [request],
+      repeats: true,
       signal,
       receive(message) {
         reply = jsonOf(message);
@@ -39,7 +41,7 @@ export async function askUntil<Answer>(
       },
     });
   } catch (error) {
-    throw reply.error ? fromApiError(reply.error) : error;
+    throw reply.error && !failedWith(error, "disconnected") ? fromApiError(reply.error) : error;
   }
   return reply;
 }

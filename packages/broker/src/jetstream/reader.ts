@@ -81,14 +81,20 @@ export class Reader {
     signal?: AbortSignal,
   ): Promise<StreamMessage[]> {
     const messages: StreamMessage[] = [];
+    let bytesLeft = pull.max_bytes ?? Number.POSITIVE_INFINITY;
     await untilHeard(this.#connection, () =>
       this.#connection.exchange({
         requests: [apiRequest(`CONSUMER.MSG.NEXT.${this.#path}`, pull)],
         pulls: true,
         waitMs,
         signal,
-        receive: (reply) =>
-          reply.reply ? messages.push(this.#accept(reply)) === pull.batch : endsPull(reply),
+        receive: (reply) => {
+          if (!reply.reply) return endsPull(reply);
+          messages.push(this.#accept(reply));
+          bytesLeft -= reply.size();
+          // The broker sends no status after a message that uses up the very last byte.
+          return messages.length === pull.batch || bytesLeft === 0;
+        },
       }),
     );
     return messages;

@@ -43,7 +43,7 @@ export function findMessage(
  * A message that was once stored at `seq`. Undefined means that it has been deleted.
  *
  * A broker that lags also says that there is no such message. So that is believed only once a leader has
- * shown that it is past `seq`, and nobody has brought the message within nats_retry_ms of a second denial.
+ * shown that it is past `seq`, and asking again for nats_retry_ms has brought only denials.
  */
 export async function storedAt(broker: Broker, stream: string, seq: number): Promise<Stored | undefined> {
   const found = await get(broker, stream, { seq }, (reply) => "message" in reply || saysNone(reply));

@@ -1,11 +1,14 @@
 import { messageOf, printable } from "@postroom/shared/text";
 import { TIMER_MS_MAX } from "@postroom/shared/timer";
 import { createInbox, headers, type NatsConnection } from "nats";
+import type { MsgImpl } from "nats/lib/nats-base-client/internal_mod.js";
 import type { BrokerConf } from "../conf.js";
 import { BrokerError } from "../error.js";
 import type { Broker, Exchange, Incoming, Outgoing } from "../exchange.js";
 
 const NO_RESPONDERS = 503;
+/** The pause before a request is repeated. It is short, since each try is a new race between the brokers. */
+const REPEAT_PAUSE_MS = 20;
 
 /** What a broker says of itself when it is dialled. */
 export interface Greeting {
@@ -63,7 +66,7 @@ export class Connection implements Broker {
     if (this.#nats.isClosed()) return () => {};
     const subscription = this.#nats.subscribe(subject, {
       callback: (error, message) =>
-        error ? this.close(deniedProblem("Subscription", subject)) : hear(message),
+        error ? this.close(deniedProblem("Subscription", subject)) : hear(message as MsgImpl),
     });
     return () => subscription.unsubscribe();
   }
@@ -77,13 +80,15 @@ export class Connection implements Broker {
   }
 
   exchange(exchange: Exchange): Promise<void> {
-    const { requests, receive, waitMs = 0, pulls, signal } = exchange;
+    const { requests, receive, waitMs = 0, pulls, repeats, signal } = exchange;
     return new Promise((resolve, reject) => {
       if (this.#nats.isClosed()) throw this.#notOpen();
       signal?.throwIfAborted();
       const replyTo = pulls ? createInbox() : `${this.#inbox}.${++this.#exchangeCount}`;
+      let repeatTimer: NodeJS.Timeout | undefined;
       const end = (): void => {
         clearTimeout(timer);
+        clearTimeout(repeatTimer);
         unsubscribe?.();
         signal?.removeEventListener("abort", abort);
         this.#exchanges.delete(replyTo);
@@ -92,13 +97,23 @@ export class Connection implements Broker {
         end();
         reject(error);
       };
+      const send = (): void => {
+        repeatTimer = undefined;
+        try {
+          for (const request of requests) this.#publish(request, replyTo);
+        } catch (error) {
+          fail(new BrokerError(`a request could not be sent: ${messageOf(error)}`, "disconnected"));
+        }
+      };
       const hear = (reply: Incoming): void => {
         try {
           if (reply.headers?.code === NO_RESPONDERS)
             throw new BrokerError("no JetStream leader answers", "unheard");
-          if (!receive(reply)) return void timer.refresh();
-          end();
-          resolve();
+          if (receive(reply)) {
+            end();
+            resolve();
+          } else if (repeats) repeatTimer ??= setTimeout(send, REPEAT_PAUSE_MS);
+          else timer.refresh();
         } catch (error) {
           fail(error);
         }
@@ -111,11 +126,7 @@ export class Connection implements Broker {
       const unsubscribe = pulls ? this.subscribe(replyTo, hear) : undefined;
       signal?.addEventListener("abort", abort);
       this.#exchanges.set(replyTo, { exchange, hear, fail });
-      try {
-        for (const request of requests) this.#publish(request, replyTo);
-      } catch (error) {
-        fail(new BrokerError(`a request could not be sent: ${messageOf(error)}`, "disconnected"));
-      }
+      send();
     });
   }
 
