@@ -102,6 +102,29 @@ test.for(STORES)(
   },
 );
 
+test("an ack that waited through a restore moves no cursor", async ({ scope }) => {
+  const { server, direct, proxy, newReader, backUp, restore } = await startRestorable(
+    scope,
+    "chat-store",
+    "embedded",
+  );
+  await direct.openRoom({ room: "r" });
+  await backUp();
+  for (const body of ["lost 1", "lost 2"]) await direct.append(say(body));
+  const loop = newReader().subscribe({ room: "r", member: "bob" });
+  await loop.next();
+  proxy.cut();
+  // Asking for the next event queues the ack. The loop then stays paused, so only that ack is sent.
+  await loop.next();
+  await restore();
+  await direct.append(say("new"));
+  proxy.mend();
+
+  await expect.poll(() => server.metric('postroom_refusals_total{reason="HISTORY_CHANGED"}')).toBe(1);
+  expect(await delivered(direct, "r", "bob")).toBe(0);
+  await expect(loop.next()).rejects.toMatchObject(CHANGED);
+});
+
 test("a deletion that a restore undid does not hide the next one at that seq", async ({ scope }) => {
   const { direct, proxy, newReader, backUp, restore } = await startRestorable(
     scope,

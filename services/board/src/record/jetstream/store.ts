@@ -6,7 +6,8 @@ import { Turns } from "@postroom/broker/turns";
 import type { BoardConf } from "../../conf.js";
 import { type HealthTracker, STORE } from "../../monitoring/health-tracker.js";
 import { ENTRY_OVERHEAD_BYTES, type RecordStore, type SessionRecord } from "../record.js";
-import { Bucket, type Shared } from "./bucket.js";
+import type { Shared } from "./bucket.js";
+import { GuardedBucket } from "./guarded-bucket.js";
 import { HeadNotes } from "./head-notes.js";
 import {
   adoptBucket,
@@ -59,7 +60,7 @@ export class JetStreamStore implements RecordStore, Shared {
   }
 
   record(session: string): SessionRecord {
-    return new Bucket(this, session);
+    return new GuardedBucket(this, session);
   }
 
   async sessions(): Promise<string[]> {
