@@ -3,6 +3,8 @@ import { readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { ChatStoreService } from "@postroom/contracts/chat";
 import { describe, expect } from "vitest";
+import { spawnPostroom } from "../cli/support.js";
+import { brief, chatClient, follow as followEvents } from "../client/support.js";
 import { range } from "../support/range.js";
 import { Service } from "../support/service.js";
 import { record, stockClient } from "../support/stock-client.js";
@@ -119,6 +121,44 @@ describe.each([
     expect((await chat.fetch({ room: "bad", afterSeq: 3 })).messages).toMatchObject([{ seq: 4 }]);
     expect(await chat.append(message("good", "4"))).toMatchObject({ seq: 4 });
   });
+});
+
+test("an inbox that asks for it is told of each damaged room once, and its other rooms go on", async ({
+  scope,
+}) => {
+  const { service, chat } = await startChat(scope);
+  await Promise.all([
+    filledRoom(chat, "row", 2),
+    filledRoom(chat, "counters", 77),
+    filledRoom(chat, "good", 1),
+  ]);
+  for (const room of ["row", "counters", "good"]) await chat.joinRoom({ room, member: "bob" });
+  await chat.append(message("row", "a body to spoil"));
+  await service.child.kill("SIGTERM");
+  damage(service, "body to spoil");
+  damage(service, '"headSeq":77');
+  await service.start();
+
+  const typed = chatClient(scope, { address: service.address });
+  const { seen } = followEvents(typed.inbox({ member: "bob", reportDamage: true }, { ack: "manual" }));
+  const words = `chat tail --member bob --follow --no-ack --address ${service.address}`;
+  const command = spawnPostroom(scope, words.split(" "));
+  await expect.poll(() => brief(seen)).toContain("caught_up");
+  await chat.append(message("row", "behind the damage"));
+  await chat.append(message("good", "still flowing"));
+  await expect
+    .poll(() => brief(seen))
+    .toEqual([
+      "damaged counters",
+      "message good 1",
+      "message row 1",
+      "message row 2",
+      "damaged row 3",
+      "caught_up",
+      "message good 2",
+    ]);
+  await command.printed(/still flowing/);
+  await command.printed(/"row", seq 3 is damaged; the other rooms go on/);
 });
 
 test("damaged counters are reported for that room alone", async ({ scope }) => {

@@ -2,7 +2,7 @@
 export const COLLECT_ON_SIGNAL = [
   "--expose-gc",
   "--import",
-  'data:text/javascript,let n=0;process.on("SIGUSR2",()=>{gc();console.error("collected",++n+".")})',
+  'data:text/javascript,let n=0;process.on("SIGUSR2",()=>{gc();process.stderr.write("collected "+ ++n+".")})',
 ];
 
 /** The service's heap after a garbage collection. */

@@ -130,6 +130,8 @@ export class Watch {
 
   /** A page of posts or a gap. There is no response if the filter rejected every post passed. */
   async #next(watcher: Watcher, bytesMax: number): Promise<Step> {
+    // The board may have been rebuilt while this waited for its turn.
+    if (watcher.validThrough !== undefined || this.#history.inDoubt) return {};
     const session = this.#session;
     const { head } = session.board;
     const buffered =
