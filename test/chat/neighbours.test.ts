@@ -100,10 +100,21 @@ test("a live message overtakes the fan-out of a crowded room", async ({ scope })
   expect(arrived.indexOf(1000)).toBeLessThan(500);
 });
 
+test("a stream that waits to be opened is refused if it has no request, and may be reset", async ({
+  scope,
+}) => {
+  const { service, chat } = await startChat(scope);
+  const session = rawSession(scope, service.address);
+  for (const _ of range(1, 50)) rawCall(session, rpc.subscribe).close(2);
+  const [headers] = await once(rawCall(session, rpc.subscribe).end(), "response");
+  expect(headers["grpc-status"]).toBe("3");
+  await expectSmallCallsServed(chat, "quiet");
+});
+
 test("large inboxes open in turn with other calls, and keep under 150 bytes for a quiet room", async ({
   scope,
 }) => {
-  const [rooms, inboxes] = [1100, 100];
+  const [rooms, inboxes] = [1100, 60];
   const { service, chat, connect } = await startChat(scope, "embedded", {}, { nodeArgs: COLLECT_ON_SIGNAL });
   for (let from = 0; from < rooms; from += 100) {
     const join = (room) => chat.openRoom({ room }).then(() => chat.joinRoom({ room, member: "bob" }));

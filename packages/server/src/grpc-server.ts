@@ -20,6 +20,7 @@ import { allowLongDeadlines } from "./deadlines.js";
 import type { ServerConf } from "./rows.js";
 import type { Dispatcher } from "./rpc/dispatcher.js";
 import type { Route } from "./rpc/handlers.js";
+import { paceOpening } from "./rpc/paced-opening.js";
 
 const HEALTH_PATH = "/grpc.health.v1.Health/";
 
@@ -47,6 +48,8 @@ export function createGrpcServer(
     "grpc.keepalive_timeout_ms": conf.keepalive_timeout_ms,
   });
   allowLongDeadlines(server);
+  const following = [...byPath].filter(([, { method }]) => method.methodKind === "server_streaming");
+  paceOpening(server, new Set(following.map(([path]) => path)), dispatcher.turns);
   for (const path of byPath.keys()) server.register(path, () => {}, unchanged, unchanged, "unary");
   return server;
 }

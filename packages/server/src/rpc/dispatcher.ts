@@ -12,6 +12,7 @@ import { CallMetrics } from "./call-metrics.js";
 import { Capacity } from "./capacity.js";
 import type { Reply, Route } from "./handlers.js";
 import { PacedCall } from "./paced-call.js";
+import type { Turns } from "./turns.js";
 import { CallEnded, WireCall } from "./wire-call.js";
 
 type Outcome = Pick<StatusObject, "code" | "details">;
@@ -37,6 +38,10 @@ export class Dispatcher {
     this.#gatekeeper = gatekeeper;
     this.#capacity = new Capacity(conf);
     this.#metrics = new CallMetrics(host, this.#capacity, () => this.#open.streams_max.size);
+  }
+
+  get turns(): Turns {
+    return this.#capacity.turns;
   }
 
   async serve(route: Route, transport: ServerInterceptingCallInterface): Promise<void> {

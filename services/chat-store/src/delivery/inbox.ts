@@ -37,6 +37,7 @@ export class Inbox implements RoomSource {
     this.#outlet = outlet;
     this.subscription = new Subscription(tools, outlet, `inbox\0${request.member}`, this);
     tools.hub.inboxes.watch(request.member, this.#hear);
+    // At once, so that no join adds a room while the subscription lets go of the others.
     outlet.signal.addEventListener("abort", () => tools.hub.inboxes.unwatch(request.member, this.#hear));
   }
 
