@@ -119,3 +119,22 @@ test("posts are still taken after the capturing stream has been deleted and coun
 
   await expect.poll(async () => textsOf(await board.posts())).toEqual(["before", "after"]);
 });
+
+test("a loosely typed post is kept, and a flood of dropped ones is counted in a few log lines", async ({
+  scope,
+}) => {
+  const nats = await startNats(scope, { sync: false });
+  const board = await startBoard(scope, { nats_url: nats.url, drop_log_ms: 2000, session_idle_ms: 1 });
+  const agent = await nats.connect();
+  const logged = () => board.service.logs.filter(({ msg }) => msg === "NATS messages were dropped");
+
+  publish(agent, "post", { pane_id: 3, text: "x", v: "1" });
+  for (const _ of range(1, 50)) agent.publish("default.board.post", "private {");
+  await expect.poll(() => logged().reduce((sum, { dropped }) => sum + dropped, 0)).toBe(50);
+
+  expect(logged().length).toBeLessThan(4);
+  expect(logged()[0]).toMatchObject({ session: "default", refusal: expect.stringContaining("not JSON") });
+  expect(await board.posts()).toMatchObject([{ paneId: "3", text: "x", v: 1 }]);
+  expect((await board.stats()).undecodable).toBe(50);
+  expect(board.service.child.stdout).not.toContain("private");
+});

@@ -5,6 +5,7 @@ import { startService } from "../support/service.js";
 import { record, stockClient } from "../support/stock-client.js";
 
 export const DURABLE_STORES = ["embedded", "jetstream"];
+export const STORES = [...DURABLE_STORES, "none"];
 export const DURABLE_PART = `${BoardService.typeName}/durable`;
 /** Short waits, so that a test does not sit through the shipped ones. */
 const BRISK = { nats_retry_ms: 50, upkeep_ms: 50 };

@@ -1,5 +1,6 @@
 import { expect } from "vitest";
 import { boardClient } from "../client/support.js";
+import { startNats } from "../support/nats-server.js";
 import { startService } from "../support/service.js";
 import { test } from "../support/test.js";
 import { CONTROLS, commandsOf, ESCAPED_CONTROLS, jsonLines, spawnPostroom } from "./support.js";
@@ -74,4 +75,42 @@ test("the roster, stats and stored posts of a session can be read", async ({ sco
   expect(jsonLines(roster)).toMatchObject([{ paneId: "p1", persona: "ann" }]);
   expect(stats.stdout).toMatch(/^posts +1$/m);
   expect(jsonLines(posts)).toMatchObject([{ text: "Hello", threadId: "" }]);
+});
+
+test("tail shows a post that has left the view under its true root, and what it hides after a restart", async ({
+  scope,
+}) => {
+  const nats = await startNats(scope, { sync: false });
+  const { server, run, board } = await startBoard(scope, { max_posts: 3, nats_url: nats.url });
+  const say = (text, threadId) => board.post({ paneId: "p", persona: "ann", kind: "k", text, threadId });
+  for (const name of ["old", "plan"]) await say(name, `p/${name}`);
+  for (const text of ["a", "b"]) await say(text);
+  await say("I am blocked", "p/plan");
+  const ending = "00:00:00 ● ann  k plan\n00:00:00 └─ ann k I am blocked\n\n";
+  const footer = "default: 4 posts from 1 pane in 3 threads · 1 older post no longer shown";
+
+  expect(drawing((await run("tail")).stdout)).toContain(`${ending}${footer}\n`);
+  expect(jsonLines(await run("tail --json")).map(({ root }) => root.text)).toEqual(["plan", "a", "b"]);
+
+  await server.restart();
+  (await nats.connect()).publish("default.board.post", "{");
+  await expect.poll(async () => (await board.getStats()).undecodable).toBe(1);
+  const tail = spawnPostroom(scope, ["board", "tail", "--follow", "--address", server.address]);
+  await tail.printed(/dropped\n/);
+  await say("me too", "p/old");
+  await tail.printed(/me too\n/);
+
+  expect(drawing(tail.stdout)).toContain(
+    `${ending}${footer} · 1 NATS message dropped\n         ┌ ann: old\n00:00:00 ├─ ann k me too\n`,
+  );
+});
+
+test("a post that is made again with its --key is stored once", async ({ scope }) => {
+  const { run } = await startBoard(scope);
+  const post = async () => jsonLines(await run("post hi --pane p --to-persona Ann --key k1 --json"))[0];
+
+  const first = await post();
+
+  expect(await post()).toEqual({ ...first, accepted: false });
+  expect(jsonLines(await run("posts --to-persona ann --json"))).toHaveLength(1);
 });

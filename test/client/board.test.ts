@@ -47,6 +47,17 @@ test("a post whose answer is lost is stored once", async ({ scope }) => {
   expect(await board.getStats()).toMatchObject({ posts: 1, duplicates: 1 });
 });
 
+test("a thread that is started again with its key is the same thread", async ({ scope }) => {
+  const { server } = await startBoard(scope);
+  const board = boardClient(scope, { address: server.address });
+  const start = () => board.startThread({ paneId: "p", text: "plan", idempotencyKey: "k" });
+
+  const first = await start();
+
+  expect(await start()).toEqual({ ...first, accepted: false });
+  expect(await board.getThreadRoot({ key: first.threadId })).toMatchObject({ ordinal: 1 });
+});
+
 test.for(["embedded", "none"])(
   "a watch on the store %s resumes after a break and a restart, with no repeat",
   async (store, { scope }) => {

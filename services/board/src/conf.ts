@@ -21,6 +21,7 @@ export const boardRows = {
   roster_max: whole(),
   field_bytes_max: whole(1, 8192),
   versions_max: whole(),
+  view_bytes_max: whole(1024),
   session_idle_ms: milliseconds,
   batch_entries_max: whole(),
   batch_bytes_max: whole(),
@@ -30,6 +31,7 @@ export const boardRows = {
   upkeep_ms: milliseconds,
   sweep_ms: milliseconds,
   intake_bytes_max: whole(1024),
+  drop_log_ms: milliseconds,
   intake_sessions: sessionPatterns,
 };
 

@@ -11,11 +11,12 @@ import { boardMetrics } from "./monitoring/metrics.js";
 import { RepeatingTask } from "./monitoring/repeating-task.js";
 import { openEmbeddedStore } from "./record/embedded/store.js";
 import { JetStreamStore } from "./record/jetstream/store.js";
-import { noStore } from "./record/none.js";
+import { NoStore } from "./record/none.js";
 import type { RecordStore } from "./record/record.js";
 import { boardHandlers } from "./rpc/handlers.js";
 import type { Context } from "./session/context.js";
 import { Sessions } from "./session/sessions.js";
+import { ViewBudget } from "./session/view-budget.js";
 
 /** Puts the board's parts together. They are closed in reverse order, also if one fails to open. */
 export async function openBoard(conf: BoardConf, host: Host): Promise<OpenService> {
@@ -34,7 +35,9 @@ export async function openBoard(conf: BoardConf, host: Host): Promise<OpenServic
     const store = await openStore(conf, link, health);
     undo.push(() => store.close());
 
-    const context: Context = { conf, store, health, metrics: boardMetrics(host.metrics), unsavedBytes: 0 };
+    const viewBudget = new ViewBudget(conf.view_bytes_max);
+    const metrics = boardMetrics(host.metrics);
+    const context: Context = { conf, store, health, metrics, viewBudget, unsavedBytes: 0 };
     const sessions = new Sessions(context);
     sampledGauge(
       host.metrics,
@@ -48,10 +51,23 @@ export async function openBoard(conf: BoardConf, host: Host): Promise<OpenServic
       "Writes that wait for the store.",
       () => context.unsavedBytes,
     );
+    sampledGauge(
+      host.metrics,
+      "postroom_board_view_bytes",
+      "What all sessions hold in memory.",
+      () => viewBudget.usedBytes,
+    );
     undo.push(async () => {
       const unsaved = await sessions.close();
       if (unsaved.length > 0) host.log.error({ sessions: unsaved }, "live-only writes were not stored");
     });
+
+    const sweeping = new RepeatingTask(health, "sweep", { pauseMs: conf.sweep_ms, retryMs: conf.upkeep_ms });
+    // A broker's failures are the link's to report, and a start does not wait for a sweep of its buckets.
+    await sweeping.start(async () =>
+      conf.store === "jetstream" ? void sessions.sweep().catch(() => {}) : sessions.sweep(),
+    );
+    undo.push(() => sweeping.stop());
 
     const upkeep = new RepeatingTask(health, "upkeep", { pauseMs: conf.upkeep_ms, retryMs: conf.upkeep_ms });
     await upkeep.start(() => sessions.upkeep());
@@ -69,8 +85,6 @@ export async function openBoard(conf: BoardConf, host: Host): Promise<OpenServic
 }
 
 async function openStore(conf: BoardConf, link: Link, health: HealthTracker): Promise<RecordStore> {
-  if (conf.store === "none") return noStore;
-  return conf.store === "embedded"
-    ? openEmbeddedStore(conf, health)
-    : JetStreamStore.open(conf, link, health);
+  if (conf.store === "none") return new NoStore(conf);
+  return conf.store === "embedded" ? openEmbeddedStore(conf) : JetStreamStore.open(conf, link, health);
 }

@@ -18,7 +18,8 @@ const asJson = (value) => `${JSON.stringify(value, undefined, 2)}\n`;
 /** Writes one entry of every kind. */
 async function fill(board, agent) {
   for (const paneId of ["w1", "ghost"]) await board.client.register({ paneId, persona: "Zoë", ts: 1n });
-  await board.post({ paneId: "w2", threadId: "w1/t", text: "early", toPaneId: "w1", toPersona: "Zoë" });
+  const early = { paneId: "w2", threadId: "w1/t", text: "early", toPaneId: "w1", toPersona: "Zoë" };
+  await board.client.post({ post: early, idempotencyKey: "early" });
   await board.post({ v: 7, threadId: "w1/t", kind: "plan", text: "root\n😀", ts: 1767225600000000001n });
   publish(agent, "post", { text: "over NATS" });
   while ((await board.stats()).posts < 3) await delay(20);

@@ -1,3 +1,4 @@
+import { randomUUID } from "node:crypto";
 import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { gunzipSync } from "node:zlib";
@@ -31,7 +32,9 @@ const layOut = {
     for (const { config, messages } of JSON.parse(read(sample, "streams.json"))) {
       await streams.add({ ...config, description: stamp ?? config.description });
       for (const { subject, headers, data } of messages) {
-        await connection.jetstream().publish(subject, data, { headers: MsgHdrsImpl.fromRecord(headers) });
+        // An id names a message's seq, and the messages get other seqs here than they had.
+        const own = { ...headers, "Nats-Msg-Id": [randomUUID()] };
+        await connection.jetstream().publish(subject, data, { headers: MsgHdrsImpl.fromRecord(own) });
       }
     }
     return { store: "jetstream", nats_url: nats.url };
@@ -47,6 +50,9 @@ for (const [store, format] of Object.entries({ embedded: LMDB_FORMAT, jetstream:
 
       expect(await contentsOf(board)).toEqual(JSON.parse(read(sample, "expected.json")));
       expect(await board.post({})).toEqual({ accepted: true, ordinal: 5, durable: true });
+      if (version < 2) return;
+      const retry = await board.client.post({ idempotencyKey: "early", post: { paneId: "w2" } });
+      expect(retry).toMatchObject({ accepted: false, ordinal: 1 });
     },
   );
 

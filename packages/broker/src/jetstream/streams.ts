@@ -88,6 +88,10 @@ export async function alignStream(
     await ask(broker, apiRequest(`STREAM.UPDATE.${config.name}`, changed));
 }
 
+export async function deleteStream(broker: Broker, stream: string): Promise<void> {
+  await ask(broker, { subject: `$JS.API.STREAM.DELETE.${stream}` });
+}
+
 /** Removes every message before `seq`. */
 export async function purgeBefore(broker: Broker, stream: string, seq: number): Promise<void> {
   await ask(broker, apiRequest(`STREAM.PURGE.${stream}`, { seq }));

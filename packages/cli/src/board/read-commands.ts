@@ -9,6 +9,9 @@ import type { TailFlags } from "./tail.js";
 interface PostsFlags {
   readonly after?: number;
   readonly pane?: string;
+  readonly persona?: string;
+  readonly toPane?: string;
+  readonly toPersona?: string;
   readonly kind?: string;
   readonly thread?: string;
   readonly text?: string;
@@ -35,12 +38,15 @@ export function addReadCommands(group: Command): void {
     .description("search the stored posts, those that tail no longer shows included")
     .option("--after <ordinal>", "only later ones", wholeNumber)
     .option("--pane <id>", "only this pane's")
+    .option("--persona <name>", "only those posted under this name")
+    .option("--to-pane <id>", "only those addressed to this pane")
+    .option("--to-persona <name>", "only those addressed to this name")
     .option("--kind <kind>", "only this kind")
     .option("--thread <id>", "only this thread's")
     .option("--text <words>", "only those that hold these words, in any case")
-    .action(({ after, pane, kind, thread, text }: PostsFlags) =>
+    .action(({ after, pane, persona, toPane, toPersona, kind, thread, text }: PostsFlags) =>
       withBoard(group, (board, call) => {
-        const filter = { paneId: pane, kind, threadId: thread, text };
+        const filter = { paneId: pane, persona, toPaneId: toPane, toPersona, kind, threadId: thread, text };
         return showTable(
           group.opts(),
           board.listPosts({ ...inSession(), afterOrdinal: after, filter }, call),

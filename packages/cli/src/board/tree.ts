@@ -19,7 +19,16 @@ export class Tree {
   /** `posts` are those held so far, and `columns` is the width to wrap at. */
   constructor(posts: readonly BoardPost[], columns: number) {
     this.#rows = new Rows(posts, columns);
-    for (const post of posts) this.#remember(post);
+    for (const post of posts) this.remember(post);
+  }
+
+  knowsRootOf({ threadKey }: BoardPost): boolean {
+    return threadKey === "" || this.#roots.has(threadKey);
+  }
+
+  /** Notes a post if it is the first root seen for its thread. */
+  remember(post: BoardPost): void {
+    if (post.root && !this.knowsRootOf(post)) this.#roots.set(post.threadKey, post);
   }
 
   thread({ key, root, replies }: WholeThread): string[] {
@@ -35,19 +44,17 @@ export class Tree {
   }
 
   /** Draws a post as it comes. A reply to an earlier thread goes under a reminder of that thread. */
-  live(post: BoardPost): string[] {
+  live(arrived: BoardPost): string[] {
+    this.remember(arrived);
+    const root = this.#roots.get(arrived.threadKey);
+    // A post arrives as a root whenever its thread has none in the view, though the record may have one.
+    const post = root && root.ordinal !== arrived.ordinal ? { ...arrived, root: false } : arrived;
     const lines = this.#dateLine(post);
     if (!post.root && post.threadKey !== this.#openKey) {
-      const root = this.#roots.get(post.threadKey);
       lines.push(root ? this.#rows.reminder(root) : this.#provisional(post.threadKey));
     }
-    this.#remember(post);
     this.#openKey = post.threadKey;
     return lines.concat(this.#rows.post(post, post.root ? BRANCHES.root : BRANCHES.reply));
-  }
-
-  #remember(post: BoardPost): void {
-    if (post.root && post.threadKey) this.#roots.set(post.threadKey, post);
   }
 
   #provisional(key: string): string {

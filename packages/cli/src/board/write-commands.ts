@@ -1,5 +1,5 @@
 import { isUtf8 } from "node:buffer";
-import { randomBytes } from "node:crypto";
+import { hash, randomBytes } from "node:crypto";
 import { type Command, Option } from "commander";
 import { withBoard } from "../remote.js";
 import { readStdin } from "../stdin.js";
@@ -15,6 +15,7 @@ interface PostFlags extends PaneFlags, TextFlags {
   readonly kind: string;
   readonly toPane?: string;
   readonly toPersona?: string;
+  readonly key?: string;
 }
 
 export function addWriteCommands(group: Command): void {
@@ -27,14 +28,17 @@ export function addWriteCommands(group: Command): void {
     takingText(asPane(usage))
       .option("--kind <kind>", "any word, such as milestone or blocked", kind)
       .option("--to-pane <id>", "the recipient")
-      .option("--to-persona <name>", "the recipient's name");
+      .option("--to-persona <name>", "the recipient's name")
+      .option("--key <key>", "an idempotency key: posting again with it adds nothing");
 
   posting("post [text]", "note")
     .description("start a thread with the text, or else standard input")
     .option("--thread <name>", "makes the thread's id <pane>/<name> (default: a random name)")
     .addOption(new Option("--standalone", "start no thread, so that nothing can reply").conflicts("thread"))
     .action((text: string | undefined, flags: PostFlags & { thread?: string; standalone?: boolean }) => {
-      const name = flags.thread || randomBytes(6).toString("hex");
+      // A retry must print the same thread as the first attempt.
+      const digits = flags.key ? hash("sha256", flags.key) : randomBytes(6).toString("hex");
+      const name = flags.thread || digits.slice(0, 12);
       const threadId = name.startsWith(`${flags.pane}/`) ? name : `${flags.pane}/${name}`;
       return post(group, flags.standalone ? "" : threadId, text, flags);
     });
@@ -63,12 +67,12 @@ async function post(
   given: string | undefined,
   flags: PostFlags,
 ): Promise<void> {
-  const { pane: paneId, persona, kind, toPane: toPaneId, toPersona } = flags;
+  const { pane: paneId, persona, kind, toPane: toPaneId, toPersona, key: idempotencyKey } = flags;
   const text = givenText(given, flags) ?? (await stdinText());
   await withBoard(group, async (board, call) => {
     const { session } = group.opts();
     const posted = await board.post(
-      { session, paneId, persona, kind, text, threadId, toPaneId, toPersona },
+      { session, paneId, persona, kind, text, threadId, toPaneId, toPersona, idempotencyKey },
       call,
     );
     await show(

@@ -1,4 +1,4 @@
-import { randomUUID } from "node:crypto";
+import { hash, randomUUID } from "node:crypto";
 import type { DescMessage, DescMethod, MessageShape } from "@bufbuild/protobuf";
 import type * as wire from "@postroom/contracts/board";
 import { BoardService } from "@postroom/contracts/board";
@@ -33,11 +33,14 @@ export class BoardClient {
     this.#connection = new Connection(options);
   }
 
-  /** Adds a post. Every retry carries the same `ts`, so it is stored once. */
+  /**
+   * Adds a post. Every retry carries the same idempotency key, so it is stored once. A post that is given a
+   * `ts` and no key gets none, so that posting it again with that `ts` is a retry too.
+   */
   async post(post: NewPost, options?: CallOptions): Promise<Posted> {
-    const { session, ...fields } = post;
+    const { session, idempotencyKey = post.ts ? "" : randomUUID(), ...fields } = post;
     const ts = post.ts || this.#clock.stamp(post, Date.now());
-    return this.#connection.unary(rpc.post, { session, post: { ...fields, ts } }, options);
+    return this.#connection.unary(rpc.post, { session, idempotencyKey, post: { ...fields, ts } }, options);
   }
 
   /** Posts the root of a new thread, and gives the id to reply to. */
@@ -45,7 +48,9 @@ export class BoardClient {
     post: Omit<NewPost, "threadId">,
     options?: CallOptions,
   ): Promise<Posted & { threadId: string }> {
-    const threadId = `${post.paneId}/${randomUUID()}`;
+    // A retry by key must give the same thread as the first attempt.
+    const name = post.idempotencyKey ? hash("sha256", post.idempotencyKey).slice(0, 32) : randomUUID();
+    const threadId = `${post.paneId}/${name}`;
     return { ...(await this.post({ ...post, threadId }, options)), threadId };
   }
 
@@ -83,7 +88,8 @@ export class BoardClient {
   }
 
   /**
-   * The threads in the view. One marked `truncated` has more replies, which `getThread` gives. While the
+   * The threads in the view, or with `byActivity` those of the newest posts, latest first. One marked
+   * `truncated` has more replies, which `getThread` gives. While the
    * board cannot read its record, each is marked `incomplete`: the list has only the posts made since.
    */
   listThreads(
@@ -107,6 +113,14 @@ export class BoardClient {
       replies: parts.flatMap(({ replies }) => replies),
       truncated: false,
     };
+  }
+
+  /** A thread's true root, without its replies. Undefined while the thread is provisional. */
+  async getThreadRoot(
+    request: InSession & { readonly key: string },
+    options?: CallOptions,
+  ): Promise<BoardPost | undefined> {
+    return (await this.#connection.unary(rpc.getThread, { ...request, pageSize: 1 }, options)).thread?.root;
   }
 
   /** The posts in the record, those that have left the view included, or the first `limit` of them. */

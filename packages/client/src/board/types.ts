@@ -18,7 +18,11 @@ export interface InSession {
 type ServerSet = "ordinal" | "arrivedMs" | "threadKey" | "root";
 
 /** `ts` is the time in milliseconds unless one is given. */
-export type NewPost = InSession & Omit<Request<wire.BoardPost, "paneId" | "text">, ServerSet>;
+export type NewPost = InSession &
+  Omit<Request<wire.BoardPost, "paneId" | "text">, ServerSet> & {
+    /** A later post from this pane with the same key is a retry. */
+    readonly idempotencyKey?: string;
+  };
 
 /** A request whose filter, too, may leave fields out. */
 export type Filtered<T> = Omit<Request<T>, "filter"> & { readonly filter?: Filter };

@@ -1,11 +1,13 @@
 import { setTimeout as delay } from "node:timers/promises";
-import { isRefusal, Refusal } from "@postroom/shared/refusal";
+import { isRefusal, limitReached, Refusal } from "@postroom/shared/refusal";
 import type { Logger } from "pino";
 import type { IntakeMark } from "../model/board.js";
 import type { Command } from "../model/plan.js";
-import { postCommand, registerCommand, sessionName } from "../session/commands.js";
+import { isSessionName, postCommand, registerCommand, sessionName } from "../session/commands.js";
 import type { Context } from "../session/context.js";
+import { Pace } from "../session/pace.js";
 import type { Sessions } from "../session/sessions.js";
+import { DropLog } from "./drop-log.js";
 import { readPayload } from "./payload.js";
 import { sessionOfSubject } from "./subjects.js";
 
@@ -16,16 +18,16 @@ export interface Published {
   readonly mark?: IntakeMark;
 }
 
-/** Turns NATS messages into writes. A publisher hears no refusal, so what is refused is counted. */
+/** Turns NATS messages into writes. A publisher hears no refusal, so what is refused is counted and logged. */
 export class Dispatcher {
   readonly #context: Context;
   readonly #sessions: Sessions;
-  readonly #log: Logger;
+  readonly #dropLog: DropLog;
 
   constructor(context: Context, sessions: Sessions, log: Logger) {
     this.#context = context;
     this.#sessions = sessions;
-    this.#log = log;
+    this.#dropLog = new DropLog(log, context.conf.drop_log_ms);
   }
 
   /** Resolves once all are applied. */
@@ -40,31 +42,46 @@ export class Dispatcher {
     await Promise.all([...bySession].map(([name, group]) => this.#dispatchTo(name, group, signal)));
   }
 
+  /** Counts and logs messages for the session `name` that are given up. */
+  async drop(name: string, refusal: Refusal, count = 1): Promise<void> {
+    this.#dropLog.add(name, refusal, count);
+    if (isSessionName(name)) await this.#sessions.use(name, (session) => session.count("undecodable", count));
+    else this.#context.metrics.undecodable.inc(count);
+  }
+
   async #dispatchTo(name: string, messages: readonly Published[], signal: AbortSignal): Promise<void> {
-    if (!this.#unlessRefused(name, () => sessionName(name))) {
-      return this.#context.metrics.undecodable.inc(messages.length);
+    const commands: Command[] = [];
+    const pace = new Pace();
+    for (const message of messages) {
+      if (pace.isDue) await pace.rest();
+      try {
+        sessionName(name);
+        commands.push(this.#commandOf(message));
+      } catch (error) {
+        if (!(error instanceof Refusal)) throw error;
+        await this.drop(name, error);
+      }
     }
-    const commands = messages.flatMap(
-      (message) => this.#unlessRefused(name, () => this.#commandOf(message)) ?? [],
-    );
-    const refused = messages.length - (commands.length > 0 ? await this.#write(name, commands, signal) : 0);
-    if (refused > 0) await this.#sessions.use(name, (session) => session.count("undecodable", refused));
+    if (commands.length > 0) await this.#write(name, commands, signal);
   }
 
   /**
-   * Returns how many of the commands were within the limits. Past unsaved_bytes_max it waits for the store
-   * to come back. Any other limit concerns this session alone, so waiting would hold up the others for nothing.
+   * Past unsaved_bytes_max it waits for the store to come back. Any other limit concerns this session alone,
+   * so waiting would hold up the others for nothing.
    */
-  async #write(name: string, commands: readonly Command[], signal: AbortSignal): Promise<number> {
+  async #write(name: string, commands: readonly Command[], signal: AbortSignal): Promise<void> {
+    const { roster_max, upkeep_ms } = this.#context.conf;
     for (;;) {
       try {
         const receipts = await this.#sessions.useToWrite(name, (session) => session.write(commands));
-        return receipts.filter(({ verdict }) => verdict !== "roster-full").length;
+        const refused = receipts.filter(({ verdict }) => verdict === "roster-full").length;
+        if (refused > 0)
+          await this.drop(name, limitReached("roster_max", roster_max, "the roster is full"), refused);
+        return;
       } catch (error) {
         if (!isRefusal(error, "LIMIT_REACHED")) throw error;
-        this.#logRefusal(name, error);
-        if (error.metadata.row !== "unsaved_bytes_max") return 0;
-        await delay(this.#context.conf.upkeep_ms, undefined, { signal });
+        if (error.metadata.row !== "unsaved_bytes_max") return this.drop(name, error, commands.length);
+        await delay(upkeep_ms, undefined, { signal });
       }
     }
   }
@@ -74,19 +91,5 @@ export class Dispatcher {
     return subject.endsWith(".post")
       ? postCommand(conf, readPayload("post", data), mark)
       : registerCommand(conf, readPayload("register", data), mark);
-  }
-
-  #unlessRefused<T>(name: string, attempt: () => T): T | undefined {
-    try {
-      return attempt();
-    } catch (error) {
-      if (!(error instanceof Refusal)) throw error;
-      this.#logRefusal(name, error);
-      return undefined;
-    }
-  }
-
-  #logRefusal(session: string, { message }: Refusal): void {
-    this.#log.debug({ session, refusal: message }, "a NATS message was refused");
   }
 }

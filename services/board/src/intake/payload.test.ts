@@ -16,6 +16,21 @@ test.each([
   ['{"ts":"12"}', { ts: 12n }],
   ['\ufeff{"v":null,"ts":null,"text":null,"t":"other","new":[]}', { v: undefined, ts: 0n, text: "" }],
   ['{"text":"\\ud800"}', { text: "\ufffd" }],
+  ['{"pane_id":3,"text":"x","v":"1"}', { paneId: "3", text: "x", v: 1 }],
+  [
+    '{"pane_id":12345678901234567890123,"text":1.50,"kind":true,"thread_id":-7,"v":" 2.0 "}',
+    { paneId: "12345678901234567890123", text: "1.50", kind: "true", threadId: "-7", v: 2 },
+  ],
+  ['{"v":"","ts":""}', { v: undefined, ts: 0n }],
+  ['{"ts":" 1767225600000000001.9"}', { ts: 1767225600000000001n }],
+  ['{"ts":"2026-01-01T01:00:00.5+01:00"}', { ts: 1767225600500n }],
+  ['{"ts":"2026-01-01 00:00:00"}', { ts: 1767225600000n }],
+  ['{\r\n"text":"two\n\tlines"}\r\n\0', { text: "two\n\tlines" }],
+  [JSON.stringify('{"text":"twice"}'), { text: "twice" }],
+  [JSON.stringify({ t: "MsgBoardPost", p: '{"text":"twice"}' }), { text: "twice" }],
+  ['{"t":1,"p":2,"text":"bare"}', { text: "bare" }],
+  [Buffer.from('\ufeff{"text":"é"}', "utf16le"), { text: "é" }],
+  [Buffer.from('\ufeff{"text":"é"}', "utf16le").swap16(), { text: "é" }],
 ])("%s is read", (json, fields) => {
   expect(read(json)).toMatchObject(fields);
 });
@@ -23,7 +38,9 @@ test.each([
 test.each([
   ["", "payload"],
   ["[]", "payload"],
-  ['{"text":1}', "text"],
+  ['{"text":{}}', "text"],
+  ['{"v":"one"}', "v"],
+  ['{"ts":"yesterday"}', "ts"],
   ['{"v":1.5}', "v"],
   ['{"ts":9223372036854775808}', "ts"],
   ['{"ts":1e999}', "ts"],

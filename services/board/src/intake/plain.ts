@@ -1,10 +1,11 @@
 import { EventEmitter, once } from "node:events";
 import type { Connection } from "@postroom/broker/link/connection";
+import { limitReached } from "@postroom/shared/refusal";
 import { Quota } from "../model/quota.js";
 import { ENTRY_OVERHEAD_BYTES } from "../record/record.js";
 import type { Context } from "../session/context.js";
 import type { Dispatcher, Published } from "./dispatcher.js";
-import { intakeSubjects } from "./subjects.js";
+import { intakeSubjects, sessionOfSubject } from "./subjects.js";
 
 const bytesOf = ({ data }: Published): number => data.length + ENTRY_OVERHEAD_BYTES;
 
@@ -59,8 +60,11 @@ export class PlainIntake {
   }
 
   #receive({ subject, data }: Published): void {
-    if (this.#waitingBytes >= this.#context.conf.intake_bytes_max) {
+    const limit = this.#context.conf.intake_bytes_max;
+    if (this.#waitingBytes >= limit) {
       this.#context.metrics.intakeLost.inc();
+      const refusal = limitReached("intake_bytes_max", limit, "too many NATS messages wait");
+      void this.#dispatcher.drop(sessionOfSubject(subject), refusal);
       return;
     }
     // The data is a view of a socket's buffer, all of which it would keep.

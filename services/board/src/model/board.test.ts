@@ -16,6 +16,8 @@ const blank = {
   toPaneId: "",
   toPersona: "",
 };
+const boardOf = (limits) =>
+  new Board({ versions_max: 4, watch_buffer_events: 1, store: "embedded", ...limits });
 const post = (fields) => ({ type: "post", draft: draftOf({ ...blank, ...fields }, 0) });
 const register = (paneId, persona = "") => ({
   type: "register",
@@ -41,7 +43,9 @@ function run(board, commands, size = commands.length, rosterMax = 100) {
 
 /** The rules, worked out from scratch after every command. */
 class Reference {
+  all = [];
   held = [];
+  swept = new Set();
   roster = new Map();
   accepted = 0;
 
@@ -68,11 +72,16 @@ class Reference {
     if (type !== "post") return ["accepted", undefined];
     const same = (one) =>
       ["paneId", "ts", "threadId", "kind", "text", "toPaneId"].every((field) => one[field] === draft[field]);
-    const original = draft.ts === 0n ? undefined : this.held.find(same);
+    const counts = (one) =>
+      this.held.includes(one) || this.swept.has(one) || this.accepted - one.ordinal < this.maxPosts / 2;
+    const original = draft.ts === 0n ? undefined : this.all.filter(same).find(counts);
     if (original) return ["duplicate", original.ordinal];
-    this.held.push({ ...draft, ordinal: ++this.accepted });
+    const added = { ...draft, ordinal: ++this.accepted };
+    this.all.push(added);
+    this.held.push(added);
     while (this.held.length > this.maxPosts) {
       const [oldest] = this.threads();
+      if (oldest.posts.includes(added)) for (const one of oldest.posts) this.swept.add(one);
       this.held = this.held.filter((one) => !oldest.posts.includes(one));
     }
     return ["accepted", this.accepted];
@@ -100,7 +109,7 @@ test("any commands, in batches of any size, give what the rules give one at a ti
     sizes,
     sizes,
     (commands, maxPosts, size) => {
-      const board = new Board({ max_posts: maxPosts, versions_max: 4 });
+      const board = boardOf({ max_posts: maxPosts });
       const reference = new Reference(maxPosts);
 
       const answers = run(board, commands, size).map(({ verdict, post }) => [verdict, post?.ordinal]);
@@ -111,10 +120,10 @@ test("any commands, in batches of any size, give what the rules give one at a ti
         root?.ordinal,
         ...rest.filter((one) => one !== root).map((one) => one.ordinal),
       ];
-      expect([...board.view.threads()].map(({ root, replies }) => ordinals(root, replies))).toEqual(
+      expect([...board.posts.view.threads()].map(({ root, replies }) => ordinals(root, replies))).toEqual(
         expected.map(({ root, posts }) => ordinals(root, posts)),
       );
-      expect(board.view.counts).toMatchObject({
+      expect(board.posts.view.counts).toMatchObject({
         threads: expected.length,
         provisional: expected.filter(({ root }) => !root).length,
         posts: reference.held.length,
@@ -129,7 +138,7 @@ test("any commands, in batches of any size, give what the rules give one at a ti
 });
 
 test("a walk from a thread that has moved or gone starts at the next one", () => {
-  const board = new Board({ max_posts: 4, versions_max: 4 });
+  const board = boardOf({ max_posts: 4 });
   run(board, [
     post({}),
     post({}),
@@ -138,7 +147,7 @@ test("a walk from a thread that has moved or gone starts at the next one", () =>
     post({ threadId: "w1/t" }),
   ]);
   const walk = (newestFirst, from) =>
-    [...board.view.threads(newestFirst, from)].map(({ position }) => position);
+    [...board.posts.view.threads(newestFirst, from)].map(({ position }) => position);
 
   expect([walk(false, 1), walk(false, 3), walk(true, 3), walk(true, 1)]).toEqual([
     [2, 4, 5],
@@ -149,13 +158,13 @@ test("a walk from a thread that has moved or gone starts at the next one", () =>
 });
 
 test("versions past versions_max are counted as unknown, but not each by itself", () => {
-  const board = new Board({ max_posts: 10, versions_max: 2 });
+  const board = boardOf({ max_posts: 10, versions_max: 2 });
   run(
     board,
     [0, 7, 8, 7, 1].map((v) => post({ v })),
   );
 
-  expect(board.view.counts).toMatchObject({
+  expect(board.posts.view.counts).toMatchObject({
     unknownVersion: 4,
     versions: new Map([
       [0, 1],
@@ -166,7 +175,7 @@ test("versions past versions_max are counted as unknown, but not each by itself"
 });
 
 test("a full roster takes no new pane, though its own may register again", () => {
-  const board = new Board({ max_posts: 1, versions_max: 1 });
+  const board = boardOf({ max_posts: 1, versions_max: 1 });
   const verdicts = run(
     board,
     ["a", "b", "a"].map((id) => register(id)),

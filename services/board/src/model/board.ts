@@ -1,6 +1,6 @@
 import type { Post } from "./post.js";
+import { type PostLimits, Posts } from "./posts.js";
 import { type Pane, Roster } from "./roster.js";
-import { View, type ViewLimits } from "./view.js";
 
 /** A message's place in the stream that captures NATS posts. The epoch changes if the stream is recreated. */
 export interface IntakeMark {
@@ -30,24 +30,33 @@ export interface Change extends Progress {
 
 /** All that is known of one session. */
 export class Board implements Progress {
-  readonly view: View;
+  posts: Posts;
   readonly roster = new Roster();
   head = 0;
   intake: IntakeMark | undefined;
 
-  constructor(limits: ViewLimits) {
-    this.view = new View(limits);
+  constructor(limits: PostLimits) {
+    this.posts = new Posts(limits);
   }
 
-  apply({ effect, head, intake }: Change): void {
+  /** `omitted` marks a post of which the record gets only the ordinal. */
+  apply(change: Change, omitted = false): void {
+    this.#advance(change);
+    if (change.effect.type === "post") this.posts.add(change.effect.post, omitted);
+  }
+
+  /** As `apply`, for a change that is read back from the record. Its post stays out of the view. */
+  restore(change: Change): void {
+    this.#advance(change);
+    if (change.effect.type === "post") this.posts.addToIndex(change.effect.post);
+  }
+
+  #advance({ effect, head, intake }: Change): void {
     this.head = Math.max(this.head, head);
     if (intake && !covers(this.intake, intake)) this.intake = intake;
     if (effect.type === "pane") this.roster.register(effect.pane);
     if (effect.type === "removal") this.roster.remove(effect.paneId);
-    if (effect.type === "post") {
-      this.view.add(effect.post);
-      this.roster.see(effect.post.paneId, effect.post.arrivedMs);
-    }
+    if (effect.type === "post") this.roster.see(effect.post.paneId, effect.post.arrivedMs);
   }
 }
 

@@ -13,7 +13,7 @@ export interface Decision {
   /** "seen" is a NATS message that was taken in before. */
   readonly verdict: "accepted" | "duplicate" | "seen" | "roster-full";
   /** The post as it was placed, or its original. */
-  readonly post?: Post;
+  readonly post?: Pick<Post, "ordinal">;
   readonly changes: readonly Change[];
 }
 
@@ -24,7 +24,8 @@ export interface Decision {
 export class Plan {
   readonly #board: Board;
   readonly #rosterMax: number;
-  readonly #retryKeys = new Set<string | undefined>();
+  /** The retry keys and idempotency keys of the planned posts. */
+  readonly #keys = new Set<string>();
   readonly #rootedThreads = new Set<string>();
   readonly #newPanes = new Set<string>();
   #head: number;
@@ -56,15 +57,16 @@ export class Plan {
   }
 
   #post(draft: Draft, intake: IntakeMark | undefined): Decision | undefined {
-    const { view, head } = this.#board;
-    const original = view.originalOf(draft);
-    if (original || this.#retryKeys.has(draft.retryKey)) {
+    const { posts, head } = this.#board;
+    const keys = [draft.retryKey, draft.idempotencyKey].filter((key) => key !== undefined);
+    const original = posts.originalOf(draft);
+    if (original || keys.some((key) => this.#keys.has(key))) {
       // Wait if the original is only planned, or if a planned post might evict it from the view.
       if (!original || this.#head > head) return undefined;
       return { verdict: "duplicate", post: original, changes: [] };
     }
-    if (draft.retryKey !== undefined) this.#retryKeys.add(draft.retryKey);
-    const root = view.wouldBeRoot(draft) && !this.#rootedThreads.has(draft.threadId);
+    for (const key of keys) this.#keys.add(key);
+    const root = posts.view.wouldBeRoot(draft) && !this.#rootedThreads.has(draft.threadId);
     if (root && draft.threadId !== "") this.#rootedThreads.add(draft.threadId);
     const post = postOf(draft, ++this.#head, root);
     return this.#accept([{ type: "post", post }], intake, post);

@@ -18,6 +18,8 @@ export interface Draft extends PostFields {
   readonly arrivedMs: number;
   /** The same for a post and its retries. Undefined if ts is 0: such a post never counts as a retry. */
   readonly retryKey: string | undefined;
+  /** A digest of the sender's pane id and the key that it gave, if it gave one. */
+  readonly idempotencyKey: string | undefined;
 }
 
 export interface Post extends Draft {
@@ -29,11 +31,24 @@ export interface Post extends Draft {
 export const KNOWN_VERSION = 1;
 const FALLBACK_ID_CHARS = 8;
 
-export function draftOf(fields: PostFields, arrivedMs: number): Draft {
+export function draftOf(fields: PostFields, arrivedMs: number, idempotencyKey?: string): Draft {
   const { v, paneId, kind, text, threadId, ts, toPaneId, toPersona } = fields;
   const persona = personaOf(paneId, fields.persona);
   const retryKey = ts === 0n ? undefined : retryKeyOf(fields);
-  return { v, paneId, persona, kind, text, threadId, ts, toPaneId, toPersona, arrivedMs, retryKey };
+  return {
+    v,
+    paneId,
+    persona,
+    kind,
+    text,
+    threadId,
+    ts,
+    toPaneId,
+    toPersona,
+    arrivedMs,
+    retryKey,
+    idempotencyKey,
+  };
 }
 
 /** Spelled out because a spread gives each post a shape of its own, which is several times slower. */
@@ -51,6 +66,7 @@ export function postOf(draft: Draft, ordinal: number, root: boolean): Post {
     toPersona,
     arrivedMs,
     retryKey,
+    idempotencyKey: draft.idempotencyKey,
     ordinal,
     root,
   };
@@ -72,6 +88,11 @@ export function contentBytes(post: PostFields): number {
   return (
     Buffer.byteLength(text) + Buffer.byteLength(paneId + persona + kind + threadId + toPaneId + toPersona)
   );
+}
+
+/** Each pane has keys of its own, so one pane's key never swallows another's post. */
+export function idempotencyKeyOf(paneId: string, key: string): string | undefined {
+  return key === "" ? undefined : hash("sha256", JSON.stringify([paneId, key]), "base64");
 }
 
 /** A digest, so that the view does not hold each text twice. */

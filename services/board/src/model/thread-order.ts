@@ -1,12 +1,12 @@
-import type { Post } from "./post.js";
+import type { Outline } from "./outline.js";
 
 export interface Thread {
   /** Empty for a standalone post. */
   readonly key: string;
   /** The ordinal of its root, or while it has none, of its first reply. */
   position: number;
-  root: Post | undefined;
-  readonly replies: Post[];
+  root: Outline | undefined;
+  readonly replies: Outline[];
 }
 
 interface Link {
@@ -59,6 +59,6 @@ export class ThreadOrder {
   }
 }
 
-export function postsOf({ root, replies }: Thread): readonly Post[] {
+export function outlinesOf({ root, replies }: Thread): readonly Outline[] {
   return root ? [root, ...replies] : replies;
 }

@@ -1,5 +1,6 @@
-import { type Draft, KNOWN_VERSION, mintedItsThread, type Post } from "./post.js";
-import { postsOf, type Thread, ThreadOrder } from "./thread-order.js";
+import type { Outline } from "./outline.js";
+import { type Draft, KNOWN_VERSION, mintedItsThread } from "./post.js";
+import { outlinesOf, type Thread, ThreadOrder } from "./thread-order.js";
 
 export interface ViewLimits {
   readonly max_posts: number;
@@ -18,56 +19,80 @@ export interface ViewCounts {
 /** The newest posts of a session, in threads. A post costs the same to add however many are held. */
 export class View {
   readonly #limits: ViewLimits;
+  readonly #onEvicted: (outline: Outline) => void;
   readonly #order = new ThreadOrder();
   /** Standalone posts are not here, which is why nothing can reply to one. */
   readonly #byKey = new Map<string, Thread>();
-  readonly #byRetryKey = new Map<string, Post>();
   readonly #versions = new Map<number, number>();
   readonly #counts = { provisional: 0, posts: 0, evicted: 0, unknownVersion: 0 };
+  #ordinals: Float64Array | undefined;
 
-  constructor(limits: ViewLimits) {
+  constructor(limits: ViewLimits, onEvicted: (outline: Outline) => void) {
     this.#limits = limits;
+    this.#onEvicted = onEvicted;
   }
 
   get counts(): ViewCounts {
     return { ...this.#counts, threads: this.#order.size, versions: this.#versions };
   }
 
-  /** The held post that `draft` is a retry of. */
-  originalOf({ retryKey }: Draft): Post | undefined {
-    return retryKey === undefined ? undefined : this.#byRetryKey.get(retryKey);
+  get size(): number {
+    return this.#counts.posts;
+  }
+
+  get oldest(): Thread | undefined {
+    return this.#order.oldest;
   }
 
   wouldBeRoot(draft: Draft): boolean {
-    return draft.threadId === "" || (mintedItsThread(draft) && !this.#byKey.get(draft.threadId)?.root);
-  }
-
-  thread(key: string): Thread | undefined {
-    return this.#byKey.get(key);
+    return this.#takesAsRoot(draft.threadId, mintedItsThread(draft));
   }
 
   threads(newestFirst = false, fromPosition?: number): Iterable<Thread> {
     return this.#order.walk(newestFirst, fromPosition);
   }
 
-  /** Every held post, in order of arrival. */
-  posts(): Post[] {
-    return [...this.threads()].flatMap(postsOf).sort((a, b) => a.ordinal - b.ordinal);
+  /** The ordinals of its posts, in order. Callers share the array until the view changes. */
+  ordinals(): Readonly<Float64Array> {
+    this.#ordinals ??= new Float64Array(
+      [...this.threads()].flatMap(outlinesOf).map(({ ordinal }) => ordinal),
+    ).sort();
+    return this.#ordinals;
   }
 
   /** Posts must come in order of ordinal. */
-  add(post: Post): void {
-    const isRoot = this.wouldBeRoot(post);
-    const thread = this.#byKey.get(post.threadId) ?? this.#open(post);
-    if (isRoot) this.#setRoot(thread, post);
-    else thread.replies.push(post);
-    if (post.retryKey !== undefined) this.#byRetryKey.set(post.retryKey, post);
-    this.#countVersion(post.v);
+  add(outline: Outline): void {
+    const isRoot = this.#takesAsRoot(outline.threadKey, outline.minted);
+    const thread = this.#byKey.get(outline.threadKey) ?? this.#open(outline);
+    if (isRoot) this.#setRoot(thread, outline);
+    else thread.replies.push(outline);
+    outline.standing = "in-view";
+    this.#countVersion(outline.v);
     this.#counts.posts++;
-    while (this.#counts.posts > this.#limits.max_posts && this.#order.oldest) this.#evict(this.#order.oldest);
+    this.#ordinals = undefined;
+    while (this.size > this.#limits.max_posts && this.oldest) {
+      this.evict(this.oldest, this.oldest === thread ? "swept" : "out");
+    }
   }
 
-  #open({ threadId: key, ordinal }: Post): Thread {
+  evict(thread: Thread, standing: "out" | "swept" = "out"): void {
+    this.#order.remove(thread);
+    this.#byKey.delete(thread.key);
+    this.#ordinals = undefined;
+    if (!thread.root) this.#counts.provisional--;
+    for (const outline of outlinesOf(thread)) {
+      outline.standing = standing;
+      this.#counts.posts--;
+      this.#counts.evicted++;
+      this.#onEvicted(outline);
+    }
+  }
+
+  #takesAsRoot(key: string, minted: boolean): boolean {
+    return key === "" || (minted && !this.#byKey.get(key)?.root);
+  }
+
+  #open({ threadKey: key, ordinal }: Outline): Thread {
     const thread: Thread = { key, position: ordinal, root: undefined, replies: [] };
     if (key !== "") this.#byKey.set(key, thread);
     this.#order.append(thread);
@@ -75,25 +100,13 @@ export class View {
     return thread;
   }
 
-  #setRoot(thread: Thread, root: Post): void {
+  #setRoot(thread: Thread, root: Outline): void {
     thread.root = root;
     this.#counts.provisional--;
     if (thread.position === root.ordinal) return;
     this.#order.remove(thread);
     thread.position = root.ordinal;
     this.#order.append(thread);
-  }
-
-  #evict(thread: Thread): void {
-    this.#order.remove(thread);
-    this.#byKey.delete(thread.key);
-    if (!thread.root) this.#counts.provisional--;
-    for (const post of postsOf(thread)) {
-      if (post.retryKey !== undefined && this.originalOf(post) === post)
-        this.#byRetryKey.delete(post.retryKey);
-      this.#counts.posts--;
-      this.#counts.evicted++;
-    }
   }
 
   #countVersion(v: number): void {

@@ -29,6 +29,7 @@ const storedValue = z.object({
       to_persona: text,
       arrived_ms: count,
       root: z.boolean(),
+      key: text.optional(),
     })
     .optional(),
   pane: z.object({ ...sender, last_seen_ms: count }).optional(),
@@ -90,6 +91,7 @@ function bodyOf(effect: Effect): Partial<StoredValue> {
       to_persona: post.toPersona,
       arrived_ms: post.arrivedMs,
       root: post.root,
+      key: post.idempotencyKey,
     },
   };
 }
@@ -105,7 +107,7 @@ function effectOf({ head, post, pane, removed, omitted }: StoredValue): Effect |
   const { v, persona, kind, text, pane_id: paneId, thread_id: threadId } = post;
   const { to_pane_id: toPaneId, to_persona: toPersona } = post;
   const fields = { v, paneId, persona, kind, text, threadId, ts: int64Of(post.ts), toPaneId, toPersona };
-  return { type: "post", post: postOf(draftOf(fields, post.arrived_ms), head, post.root) };
+  return { type: "post", post: postOf(draftOf(fields, post.arrived_ms, post.key), head, post.root) };
 }
 
 function int64Of(digits: string): bigint {

@@ -6,14 +6,31 @@ export interface Entry {
   readonly deleted?: boolean;
 }
 
+/** Reads give a few entries at a time, so that no record is ever in memory whole. */
+type Parts<Part> = AsyncIterable<Part> | Iterable<Part>;
+
 export interface Slice {
   readonly entries: readonly Entry[];
-  /** The revision of the record when it was read. It rises with every entry, and is 0 before the first. */
+  /** The revision of the record with the last of them. It rises with every entry, and is 0 before the first. */
   readonly revision: number;
 }
 
-export interface Snapshot extends Slice {
-  /** No ordinal past this was ever stored. It matters only if there are no entries to show the newest one. */
+/** What has become of a record since some revision. */
+export interface Sequel {
+  /** What was written, in order. */
+  readonly parts: Parts<Slice>;
+  readonly revision: number;
+  /** No post before this ordinal is left. Infinity if none at all is. */
+  readonly floor: number;
+}
+
+export interface Snapshot {
+  /** Every registration and removal. */
+  readonly panes: readonly Entry[];
+  /** Every post, in order. */
+  readonly posts: Parts<readonly Entry[]>;
+  readonly revision: number;
+  /** No ordinal past this was ever stored, unless an entry shows it. */
   readonly usedOrdinalMax: number;
 }
 
@@ -33,12 +50,13 @@ export class NoRoomForSession extends Error {
  * retention_bytes_max. A read gives all that was asked for or throws; it never ends early.
  */
 export interface SessionRecord {
-  /** Every registration, and at least the last `newest` posts. */
-  restore(newest: number): Promise<Snapshot>;
-  /** What was written after `revision`, in order. Undefined if the record no longer reaches back to it. */
-  since(revision: number): Promise<Slice | undefined>;
+  restore(): Promise<Snapshot>;
+  /** Undefined if the record no longer reaches back to `revision`, or has been deleted since. */
+  since(revision: number): Promise<Sequel | undefined>;
   /** The posts after an ordinal, in order, a few at a time. */
   postsAfter(ordinal: number): AsyncIterable<readonly Entry[]>;
+  /** Those of the posts with these ordinals that it still has. */
+  postsAt(ordinals: readonly number[]): Promise<Entry[]>;
   /**
    * Stores entries in order, if the record is still at `revision`, and resolves once they are flushed.
    * `head` is the newest ordinal with them. If it throws NoRoomForSession, none is stored. After any
@@ -56,12 +74,17 @@ export interface RecordStore {
   readonly valueBytesMax: number;
   /** Does no I/O, and creates nothing. */
   record(session: string): SessionRecord;
-  /** The sessions that have been written to. */
+  /** The sessions that have been written to, and not deleted since. */
   sessions(): Promise<string[]>;
+  /** Drops what has expired, and deletes each session that has nothing left but remembers its newest ordinal. */
+  sweep(): Promise<void>;
   /** Names a session that another process has written to. It is a hint, and may be missed. */
   onRivalWrite(listener: (session: string) => void): void;
   close(): Promise<void>;
 }
+
+/** About the most that one part of a read holds. It is small because many sessions may be reading at once. */
+export const READ_PART_BYTES = 256 * 1024;
 
 /** An upper bound on what any store adds to the size of a value: its key, headers and framing. */
 export const ENTRY_OVERHEAD_BYTES = 320;

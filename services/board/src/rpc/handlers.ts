@@ -7,10 +7,12 @@ import { invalidField, limitReached } from "@postroom/shared/refusal";
 import type { BoardConf } from "../conf.js";
 import type { Command } from "../model/plan.js";
 import { DEFAULT_SESSION, postCommand, registerCommand, sessionName } from "../session/commands.js";
-import { type Receipt, type Session, storeUnavailable } from "../session/session.js";
+import { storeUnavailable } from "../session/post-reader.js";
+import type { Receipt, Session } from "../session/session.js";
 import type { Sessions } from "../session/sessions.js";
 import { checkLandmark } from "./landmarks.js";
-import { postsPage, sessionsPage, threadPage, threadsPage } from "./pages.js";
+import { postsPage, sessionsPage } from "./pages.js";
+import { threadPage, threadsPage } from "./thread-pages.js";
 import { Watch } from "./watch.js";
 import { wireRoster, wireStats } from "./wire.js";
 
@@ -56,7 +58,8 @@ export function boardHandlers(conf: BoardConf, sessions: Sessions): Handlers<typ
       access: needs("write"),
       async handle(request) {
         if (!request.post) throw invalidField("post", "is missing");
-        const { verdict, post, durable } = await write(request, postCommand(conf, request.post));
+        const command = postCommand(conf, { ...request.post, idempotencyKey: request.idempotencyKey });
+        const { verdict, post, durable } = await write(request, command);
         return { accepted: verdict === "accepted", ordinal: BigInt(post?.ordinal ?? 0), durable };
       },
     },
@@ -91,7 +94,8 @@ export function boardHandlers(conf: BoardConf, sessions: Sessions): Handlers<typ
     },
     listThreads: {
       access: needs("read"),
-      handle: (request, call) => read(request, call, (session) => threadsPage(conf, session, request)),
+      handle: (request, call) =>
+        read(request, call, (session) => threadsPage(conf, session, request, call.signal)),
     },
     getThread: {
       access: needs("read"),

@@ -3,7 +3,8 @@ import { invalidField, isRefusal, Refusal } from "@postroom/shared/refusal";
 import { quote } from "@postroom/shared/text";
 import type { Board } from "../model/board.js";
 import type { Post } from "../model/post.js";
-import { type Session, storeUnavailable } from "../session/session.js";
+import { storeUnavailable } from "../session/post-reader.js";
+import type { Session } from "../session/session.js";
 
 type Landmark = Pick<wire.Landmark, "ordinal" | "arrivedMs">;
 type Arrival = Pick<Post, "ordinal" | "arrivedMs">;
@@ -76,10 +77,7 @@ function isUnsettled(session: Session, ordinal: number): boolean {
 /** Looks in memory first, so that a reader who is nearly up to date costs no read of the record. */
 async function arrivalAt(session: Session, ordinal: number): Promise<Arrival | undefined> {
   if (ordinal === 0 || ordinal > session.board.head) return undefined;
-  const isIt = (post: Post): boolean => post.ordinal === ordinal;
-  const held = session.watchBuffer.after(ordinal - 1)[0] ?? session.board.view.posts().find(isIt);
-  if (held) return held;
-  for await (const run of session.postsAfter(ordinal - 1)) if (run.length > 0) return run.find(isIt);
+  for await (const [post] of session.posts.at([ordinal])) return post;
   return undefined;
 }
 

@@ -9,6 +9,7 @@ import { type Matcher, matcherOf } from "../model/filter.js";
 import type { Post } from "../model/post.js";
 import { Quota } from "../model/quota.js";
 import type { Roster } from "../model/roster.js";
+import { Pace } from "../session/pace.js";
 import type { Session } from "../session/session.js";
 import type { Watcher } from "../session/watch-buffer.js";
 import { WatchedHistory } from "./landmarks.js";
@@ -45,18 +46,21 @@ export class Watch {
     const session = this.#session;
     this.#matches = matcherOf(filter);
     await session.sync();
-    while (!this.#canStart(afterOrdinal)) await this.#pause();
+    while (!this.#canStart(afterOrdinal)) await this.#pause().then(() => session.sync());
     const listed = afterOrdinal === undefined ? Math.min(session.board.head, this.#conf.max_posts) : 0;
     const releaseList = await this.#call.hold(listed * LISTED_POST_BYTES);
     const start = await this.#inTurn(() => this.#history.begin(afterOrdinal, landmark));
-    const { head, view } = session.board;
+    const { head } = session.board;
     const watcher = session.watchBuffer.join(
       afterOrdinal === undefined ? head : ordinalWithin(afterOrdinal, head),
     );
     const wake = (): void => watcher.wake();
     this.#call.signal.addEventListener("abort", wake);
     try {
-      await this.#sendStart(afterOrdinal === undefined ? view.posts().filter(this.#matches) : [], start);
+      await this.#sendStart(
+        afterOrdinal === undefined ? session.board.posts.view.ordinals() : new Float64Array(),
+        start,
+      );
       releaseList();
       await this.#follow(watcher, session.recordRead ? head : undefined);
     } finally {
@@ -67,27 +71,48 @@ export class Watch {
 
   /** False while the store is failing and the starting point depends on what it holds. The watch then waits. */
   #canStart(after: bigint | undefined): boolean {
-    const { recordRead, problem, board } = this.#session;
-    if (after === undefined) return recordRead || board.head > 0;
+    const { recordRead, nothingKnown, problem, board } = this.#session;
+    if (after === undefined) return !nothingKnown;
     return recordRead && (after <= board.head || !problem);
   }
 
-  async #sendStart(held: readonly Post[], start: Response["start"]): Promise<void> {
+  async #sendStart(ordinals: Readonly<Float64Array>, start: Response["start"]): Promise<void> {
     await this.#send("bulk", () => {
       const step = this.#roster();
       return { ...step, response: { ...step.response, start } as Response };
     });
-    for (let sent = 0; sent < held.length; ) {
-      await this.#send("bulk", (bytesMax) => {
-        const posts = this.#quota(bytesMax).takeFrom(held, sent, wireBytes);
+    for (let sent = 0; sent < ordinals.length; ) {
+      await this.#sendOrPause("bulk", async (bytesMax) => {
+        const part = ordinals.subarray(sent, sent + this.#conf.page_size_max);
+        const { posts, stoppedAt } = await this.#pageAt(part, bytesMax);
         return {
-          response: { posts: posts.map((post) => wirePost(post)) },
+          response: posts.length > 0 ? { posts: posts.map((post) => wirePost(post)) } : undefined,
           advance: () => {
-            sent += posts.length;
+            sent += stoppedAt === undefined ? part.length : part.indexOf(stoppedAt);
           },
         };
       });
     }
+  }
+
+  /** A page of the matching posts with these ordinals, and the ordinal of the first that did not fit. */
+  async #pageAt(
+    ordinals: Iterable<number>,
+    bytesMax: number,
+  ): Promise<{ posts: Post[]; stoppedAt?: number }> {
+    const quota = this.#quota(bytesMax);
+    const pace = new Pace();
+    const posts: Post[] = [];
+    for await (const run of this.#session.posts.at(ordinals)) {
+      this.#call.signal.throwIfAborted();
+      for (const post of run) {
+        if (pace.isDue) await pace.rest();
+        if (!this.#matches(post)) continue;
+        if (!quota.take(wireBytes(post))) return { posts, stoppedAt: post.ordinal };
+        posts.push(post);
+      }
+    }
+    return { posts };
   }
 
   /** Sends frames until the call ends. caught_up follows the ordinal `caughtUpAt`, known once the record is read. */
@@ -116,10 +141,7 @@ export class Watch {
         watcher.phase = "live";
         await this.#send(lane, () => ({ response: { caughtUp: true } }));
       } else if (watcher.position < board.head) {
-        await this.#send(lane, (bytesMax) => this.#next(watcher, bytesMax)).catch((error: unknown) => {
-          if (!isRefusal(error, "STORE_UNAVAILABLE")) throw error;
-          return this.#pause();
-        });
+        await this.#sendOrPause(lane, (bytesMax) => this.#next(watcher, bytesMax));
       } else {
         await new Promise<void>((resolve) => {
           watcher.wake = resolve;
@@ -138,13 +160,15 @@ export class Watch {
       watcher.phase === "live" || !session.durable ? session.watchBuffer.after(watcher.position) : [];
     const quota = this.#quota(bytesMax);
     const posts: Post[] = [];
+    const pace = new Pace();
     const passed: Post[] = [];
     const from = watcher.position;
     let position = from;
     let nextOrdinal = head + 1;
-    reading: for await (const run of buffered.length > 0 ? [buffered] : session.postsAfter(position)) {
+    reading: for await (const run of buffered.length > 0 ? [buffered] : session.posts.after(position)) {
       this.#call.signal.throwIfAborted();
       for (const post of run) {
+        if (pace.isDue) await pace.rest();
         nextOrdinal = post.ordinal;
         if (post.ordinal !== position + 1) break reading;
         if (this.#matches(post)) {
@@ -186,6 +210,14 @@ export class Watch {
       const { response, ...step } = await build(bytesMax);
       const durableOrdinal = BigInt(this.#session.durableOrdinal);
       return { ...step, reply: response && ({ ...response, durableOrdinal } as Response) };
+    });
+  }
+
+  /** While the record cannot be read, it waits a while and sends nothing. */
+  #sendOrPause(lane: Lane, build: (bytesMax: number) => Promise<Step>): Promise<void> {
+    return this.#send(lane, build).catch((error: unknown) => {
+      if (!isRefusal(error, "STORE_UNAVAILABLE")) throw error;
+      return this.#pause();
     });
   }
 

@@ -2,6 +2,7 @@ import type { MessageInitShape } from "@bufbuild/protobuf";
 import type { BoardPostSchema, RosterEntrySchema, StatsSchema } from "@postroom/contracts/board";
 import { Refusal } from "@postroom/shared/refusal";
 import { WIRE_OVERHEAD_BYTES } from "../conf.js";
+import type { Outline } from "../model/outline.js";
 import { contentBytes, type Post } from "../model/post.js";
 import type { Roster } from "../model/roster.js";
 import type { Session } from "../session/session.js";
@@ -9,6 +10,11 @@ import type { Session } from "../session/session.js";
 /** An upper bound on the size of the post in a response. */
 export function wireBytes(post: Post): number {
   return contentBytes(post) + Buffer.byteLength(post.threadId) + WIRE_OVERHEAD_BYTES;
+}
+
+/** As `wireBytes`, for a post that may not be in memory. */
+export function outlineWireBytes({ bytes, threadKey }: Outline): number {
+  return bytes + Buffer.byteLength(threadKey) + WIRE_OVERHEAD_BYTES;
 }
 
 export function wirePost(post: Post, root = post.root): MessageInitShape<typeof BoardPostSchema> {
@@ -42,11 +48,13 @@ export function wireStats({
   tallies,
   restored,
   durable,
+  storedPosts,
 }: Session): MessageInitShape<typeof StatsSchema> {
-  const { versions, ...counts } = board.view.counts;
+  const { versions, ...counts } = board.posts.view.counts;
   const numbers = {
     ...counts,
     ...tallies,
+    storedPosts,
     restoredPosts: restored?.posts ?? 0,
     restoredRegistrations: restored?.registrations ?? 0,
     restoreSkipped: restored?.skipped ?? 0,

@@ -3,20 +3,24 @@ import { quote } from "@postroom/shared/text";
 import type { BoardConf } from "../conf.js";
 import type { IntakeMark } from "../model/board.js";
 import type { Command } from "../model/plan.js";
-import { draftOf, KNOWN_VERSION, type PostFields, personaOf } from "../model/post.js";
+import { draftOf, idempotencyKeyOf, KNOWN_VERSION, type PostFields, personaOf } from "../model/post.js";
 import { ENTRY_OVERHEAD_BYTES } from "../record/record.js";
 
 // Turns input from gRPC or NATS into commands. Bad input throws a Refusal.
 
 type Unversioned<Fields> = Omit<Fields, "v"> & { readonly v?: number | undefined };
-export type PostInput = Unversioned<PostFields>;
+export type PostInput = Unversioned<PostFields> & { readonly idempotencyKey?: string };
 export type RegisterInput = Unversioned<Pick<PostFields, "paneId" | "persona" | "ts">>;
 
 export const DEFAULT_SESSION = "default";
 
+export function isSessionName(text: string): boolean {
+  return text.length <= 64 && /^[\w-]+(\.[\w-]+)*$/.test(text);
+}
+
 export function sessionName(text: string): string {
   if (text === "") return DEFAULT_SESSION;
-  if (text.length <= 64 && /^[\w-]+(\.[\w-]+)*$/.test(text)) return text;
+  if (isSessionName(text)) return text;
   throw invalidField(
     "session",
     `is ${quote(text)} but must be 1 to 64 of A-Z, a-z, 0-9, _ and -, with single dots between`,
@@ -25,6 +29,7 @@ export function sessionName(text: string): string {
 
 export function postCommand(conf: BoardConf, input: PostInput, intake?: IntakeMark): Command {
   const { v = KNOWN_VERSION, paneId, persona, kind, text, threadId, ts, toPaneId, toPersona } = input;
+  const { idempotencyKey = "" } = input;
   checkFields(conf, {
     pane_id: paneId,
     persona,
@@ -32,6 +37,7 @@ export function postCommand(conf: BoardConf, input: PostInput, intake?: IntakeMa
     thread_id: threadId,
     to_pane_id: toPaneId,
     to_persona: toPersona,
+    idempotency_key: idempotencyKey,
   });
   const size = Buffer.byteLength(text);
   const limit = conf.text_bytes_max;
@@ -40,7 +46,11 @@ export function postCommand(conf: BoardConf, input: PostInput, intake?: IntakeMa
     throw new Refusal("TEXT_TOO_LARGE", `the text is ${size} bytes; text_bytes_max is ${limit}`, metadata);
   }
   const fields = { v, paneId, persona, kind, text, threadId, ts, toPaneId, toPersona };
-  return { type: "post", draft: draftOf(fields, Date.now()), intake };
+  return {
+    type: "post",
+    draft: draftOf(fields, Date.now(), idempotencyKeyOf(paneId, idempotencyKey)),
+    intake,
+  };
 }
 
 export function registerCommand(conf: BoardConf, input: RegisterInput, intake?: IntakeMark): Command {

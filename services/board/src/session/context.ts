@@ -2,6 +2,7 @@ import type { BoardConf } from "../conf.js";
 import type { HealthTracker } from "../monitoring/health-tracker.js";
 import type { BoardMetrics } from "../monitoring/metrics.js";
 import type { RecordStore } from "../record/record.js";
+import type { ViewBudget } from "./view-budget.js";
 
 /** What all sessions share. */
 export interface Context {
@@ -9,6 +10,7 @@ export interface Context {
   readonly store: RecordStore;
   readonly metrics: BoardMetrics;
   readonly health: HealthTracker;
+  readonly viewBudget: ViewBudget;
   /** The size of all writes that wait for the store. */
   unsavedBytes: number;
 }

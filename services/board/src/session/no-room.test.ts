@@ -14,6 +14,7 @@ import { openEmbeddedStore } from "../record/embedded/store.js";
 import { NoRoomForSession } from "../record/record.js";
 import { postCommand } from "./commands.js";
 import { Sessions } from "./sessions.js";
+import { ViewBudget } from "./view-budget.js";
 
 const NO_ROOM = { reason: "LIMIT_REACHED", metadata: { row: "retention_bytes_max", limit: "67108864" } };
 const blank = { paneId: "w1", persona: "", kind: "", threadId: "", ts: 0n, toPaneId: "", toPersona: "" };
@@ -48,11 +49,18 @@ async function openSessions(scope, rows = {}) {
   const log = pino({ level: "debug" }, { write: (line) => logged.push(JSON.parse(line)) });
   const host = { log, health: new Health(log), fail: expect.unreachable };
   const health = new HealthTracker(host, conf);
-  const store = await openEmbeddedStore(conf, health);
+  const store = await openEmbeddedStore(conf);
   scope.defer(() => store.close());
   const faults = { away: false, full: false };
   const metrics = boardMetrics(new Registry());
-  const context = { conf, store: withFaults(store, faults), health, metrics, unsavedBytes: 0 };
+  const context = {
+    conf,
+    store: withFaults(store, faults),
+    health,
+    metrics,
+    viewBudget: new ViewBudget(conf.view_bytes_max),
+    unsavedBytes: 0,
+  };
   const sessions = new Sessions(context);
   const write = (name, command) => sessions.useToWrite(name, (session) => session.write([command]));
   return {
@@ -66,7 +74,7 @@ async function openSessions(scope, rows = {}) {
     texts: (name) =>
       sessions.use(name, async (session) => {
         await session.sync();
-        return session.board.view.posts().map(({ text }) => text);
+        return [...session.board.posts.index.outlines()].map(({ post }) => post.text);
       }),
   };
 }

@@ -2,10 +2,12 @@ import { randomBytes } from "node:crypto";
 import { Board, type Change } from "../model/board.js";
 import type { Command } from "../model/plan.js";
 import type { Post } from "../model/post.js";
+import { Posts } from "../model/posts.js";
 import { encode } from "../record/codec.js";
-import type { SessionRecord, Slice } from "../record/record.js";
+import type { Sequel, SessionRecord, Slice } from "../record/record.js";
 import { batchQuota } from "./batch.js";
 import type { Context } from "./context.js";
+import { Pace } from "./pace.js";
 import { type Decoded, decodeAll, replay } from "./restore.js";
 import type { WatchBuffer } from "./watch-buffer.js";
 import { entryBytes, type Write } from "./write.js";
@@ -28,10 +30,14 @@ export class RecordMirror {
   readonly #watchBuffer: WatchBuffer;
   /** Makes the ids of these writes differ from those of any other replica or restart. */
   readonly #idPrefix = randomBytes(6).toString("base64url");
-  readonly #omitted = new WeakSet<Post>();
+  readonly #onResize: () => void;
   #writeCount = 0;
   #unsaved: Write[] = [];
+  /** The board that is being read from the record, and will replace `board`. */
+  #nextBoard: Board | undefined;
   board: Board;
+  /** False before the record is read and after `shedOutlines`. The board then has only the posts since. */
+  isWhole = false;
   revision = 0;
   /** The newest ordinal that the record is known to have. */
   storedHead = 0;
@@ -40,7 +46,8 @@ export class RecordMirror {
   /** Undefined until the record has been read. */
   restored: RestoreCounts | undefined;
 
-  constructor(context: Context, record: SessionRecord, watchBuffer: WatchBuffer) {
+  constructor(context: Context, record: SessionRecord, watchBuffer: WatchBuffer, onResize: () => void) {
+    this.#onResize = onResize;
     this.#context = context;
     this.#record = record;
     this.#watchBuffer = watchBuffer;
@@ -51,19 +58,40 @@ export class RecordMirror {
     return this.#unsaved;
   }
 
-  isStored(post: Post): boolean {
-    return post.ordinal <= this.storedHead && !this.#omitted.has(post);
+  /** The posts that take up memory: the board's, and those of a reading that is under way. */
+  get postsInMemory(): Posts[] {
+    return this.#nextBoard ? [this.board.posts, this.#nextBoard.posts] : [this.board.posts];
+  }
+
+  /** How many posts the record has. */
+  get storedPosts(): number {
+    const waiting = this.#unsaved.filter(({ change, omitted }) => change.effect.type === "post" && !omitted);
+    return this.board.posts.index.recorded - waiting.length;
+  }
+
+  isStored({ ordinal }: Pick<Post, "ordinal">): boolean {
+    return ordinal <= this.storedHead && !this.board.posts.index.get(ordinal)?.omitted;
+  }
+
+  /** Unsaved posts stay, since the record cannot give them back. */
+  shedPosts(bytes: number): void {
+    this.board.posts.shed(bytes, this.storedHead);
+    this.#nextBoard?.posts.shed(bytes, Number.POSITIVE_INFINITY);
+  }
+
+  /** Keeps only the roster and the head, which is all that a watcher needs. Nothing may be unsaved. */
+  shedOutlines(): void {
+    this.board.posts = new Posts(this.#context.conf);
+    this.isWhole = false;
   }
 
   /** Encodes a change. Of a post too large for the store only the ordinal is written, so later posts can follow. */
   prepare(command: Command, change: Change): Write {
     const id = `${this.#idPrefix}.${++this.#writeCount}`;
-    let entry = encode(change, id);
-    if (change.effect.type === "post" && entry.value.length > this.#context.store.valueBytesMax) {
-      this.#omitted.add(change.effect.post);
-      entry = encode({ ...change, effect: { type: "omission" } }, id);
-    }
-    return { id, command, change, entry };
+    const whole = encode(change, id);
+    const omitted = change.effect.type === "post" && whole.value.length > this.#context.store.valueBytesMax;
+    const entry = omitted ? encode({ ...change, effect: { type: "omission" } }, id) : whole;
+    return { id, command, change, entry, omitted };
   }
 
   /** Stores writes and then shows them. Returns how many were stored, which is fewer if a rival wrote first. */
@@ -95,11 +123,13 @@ export class RecordMirror {
 
   /**
    * Reads what other replicas have written. If that conflicts with the unsaved writes, the board is rebuilt
-   * without them, and their commands are returned to be decided again.
+   * without them, and their commands are returned to be decided again. It is also rebuilt if it is
+   * `wanted` whole and is not.
    */
-  async catchUp(): Promise<Command[]> {
-    const slice = this.restored && (await this.#record.since(this.revision));
-    return slice && this.#applySlice(slice) ? [] : this.#reload();
+  async catchUp(wanted: "whole" | "newest"): Promise<Command[]> {
+    const suffices = this.restored && (this.isWhole || wanted === "newest");
+    const sequel = suffices && (await this.#record.since(this.revision));
+    return sequel && (await this.#applySequel(sequel)) ? [] : this.#reload();
   }
 
   async #append(writes: readonly Write[]): Promise<number> {
@@ -116,13 +146,27 @@ export class RecordMirror {
     return count;
   }
 
-  /** Applies newly read entries. False if they conflict with the board, which must then be rebuilt. */
-  #applySlice({ entries, revision }: Slice): boolean {
-    if (entries.length === 0) return revision === this.revision;
-    const decoded = decodeAll(entries);
+  /** False if they conflict with the board, which must then be rebuilt. */
+  async #applySequel({ parts, revision, floor }: Sequel): Promise<boolean> {
+    const pace = new Pace();
+    for await (const slice of parts) {
+      if (!this.#applySlice(slice, await decodeAll(slice.entries, pace))) return false;
+    }
+    const { posts } = this.board;
+    const target = Math.min(floor, this.storedHead + 1);
+    while (posts.index.floor < target) {
+      const from = Math.max(posts.index.floor, posts.index.firstOrdinal);
+      posts.raiseFloor(Math.min(from + this.#context.conf.batch_entries_max, target));
+      if (pace.isDue) await pace.rest();
+    }
+    return this.revision === revision;
+  }
+
+  #applySlice({ entries, revision }: Slice, decoded: Decoded): boolean {
     if (this.#unsaved.length > 0) {
       // The board already shows the unsaved writes, so any other entry is a conflict.
-      if (this.#dropStored(decoded) < entries.length) return false;
+      const ids = decoded.readable.map(({ change }) => change.id);
+      if (this.#dropStored(ids) < entries.length) return false;
     } else {
       const { head } = this.board;
       if (decoded.readable.some(({ change }) => change.effect.type === "post" && change.head <= head))
@@ -138,37 +182,42 @@ export class RecordMirror {
 
   /** Rebuilds the board from the record. Returns the commands of the unsaved writes that it does not have. */
   async #reload(): Promise<Command[]> {
-    const { conf } = this.#context;
-    const { entries, revision, usedOrdinalMax } = await this.#record.restore(conf.max_posts);
-    const decoded = decodeAll(entries);
-    this.#dropStored(decoded);
+    const snapshot = await this.#record.restore();
+    const board = new Board(this.#context.conf);
+    const unsavedIds = new Set(this.#unsaved.map(({ id }) => id));
+    const storedIds: string[] = [];
+    this.#nextBoard = board;
+    const skipped = await replay(board, snapshot, ({ id }) => {
+      if (unsavedIds.has(id)) storedIds.push(id);
+      this.#onResize();
+    }).finally(() => {
+      this.#nextBoard = undefined;
+    });
+    this.#dropStored(storedIds);
     const displaced = new Set(this.#takeUnsaved(this.#unsaved.length).map(({ command }) => command));
     // Ordinals must not start again when the record has expired or been wiped.
-    const head = Math.max(decoded.head, usedOrdinalMax, entries.length === 0 ? this.storedHead : 0);
-    this.#watchBuffer.reset(head === this.storedHead ? undefined : Math.min(head, this.storedHead));
-    this.board = replay(
-      conf,
-      decoded.readable.map(({ change }) => change),
-      head,
-    );
-    this.revision = revision;
+    const head = Math.max(board.head || this.storedHead, snapshot.usedOrdinalMax);
+    if (head !== this.storedHead) this.#watchBuffer.invalidateAfter(Math.min(head, this.storedHead));
+    board.head = head;
+    // A stalled watch may still refer to the old board, and must not keep its posts in memory.
+    this.shedOutlines();
+    this.board = board;
+    this.isWhole = true;
+    this.revision = snapshot.revision;
     this.storedHead = head;
-    const { posts, evicted } = this.board.view.counts;
-    this.restored = {
-      posts: posts + evicted,
-      registrations: this.board.roster.size,
-      skipped: decoded.skipped,
-    };
+    const { posts, evicted } = board.posts.view.counts;
+    this.restored = { posts: posts + evicted, registrations: board.roster.size, skipped };
+    this.#onResize();
     this.#watchBuffer.announce(head);
     return [...displaced];
   }
 
   /**
-   * Drops the unsaved writes that were stored after all, and returns how many of them are among the entries.
+   * Drops the unsaved writes that were stored after all, and returns how many of them have these ids.
    * Writes are stored in order, so all before the last one found were stored too.
    */
-  #dropStored({ readable }: Decoded): number {
-    const ids = new Set(readable.map(({ change }) => change.id));
+  #dropStored(storedIds: readonly string[]): number {
+    const ids = new Set(storedIds);
     const stored = this.#takeUnsaved(this.#unsaved.findLastIndex(({ id }) => ids.has(id)) + 1);
     this.storedHead = stored.at(-1)?.change.head ?? this.storedHead;
     return stored.filter(({ id }) => ids.has(id)).length;
@@ -180,13 +229,12 @@ export class RecordMirror {
     return taken;
   }
 
-  #show(written: readonly Pick<Write, "change" | "entry">[]): void {
-    for (const { change, entry } of written) {
-      this.board.apply(change);
-      if (change.effect.type !== "post") continue;
-      this.#watchBuffer.push(change.effect.post);
-      this.postBytes += entryBytes({ entry });
+  #show(written: readonly (Pick<Write, "change" | "entry"> & { omitted?: boolean })[]): void {
+    for (const { change, entry, omitted } of written) {
+      this.board.apply(change, omitted);
+      if (change.effect.type === "post") this.postBytes += entryBytes({ entry });
     }
+    if (written.length > 0) this.#onResize();
     this.#watchBuffer.announce(this.board.head);
   }
 }

@@ -1,8 +1,8 @@
-import { Board } from "../model/board.js";
-import type { ViewLimits } from "../model/view.js";
+import type { Board } from "../model/board.js";
 import { decode, type StoredChange } from "../record/codec.js";
 import { ordinalOf } from "../record/keys.js";
-import type { Entry } from "../record/record.js";
+import type { Entry, Snapshot } from "../record/record.js";
+import { Pace } from "./pace.js";
 
 export interface Decoded {
   readonly readable: readonly { readonly change: StoredChange; readonly entry: Entry }[];
@@ -12,10 +12,11 @@ export interface Decoded {
   readonly head: number;
 }
 
-export function decodeAll(entries: readonly Entry[]): Decoded {
+export async function decodeAll(entries: readonly Entry[], pace: Pace): Promise<Decoded> {
   const readable: Array<Decoded["readable"][number]> = [];
   let head = 0;
   for (const entry of entries) {
+    if (pace.isDue) await pace.rest();
     const change = decode(entry);
     if (change) readable.push({ change, entry });
     head = Math.max(head, change?.head ?? ordinalOf(entry.key) ?? 0);
@@ -23,15 +24,35 @@ export function decodeAll(entries: readonly Entry[]): Decoded {
   return { readable, skipped: entries.length - readable.length, head };
 }
 
-/** Builds a board from its roster and its newest max_posts, which may come in any order. */
-export function replay(limits: ViewLimits, changes: readonly StoredChange[], head: number): Board {
-  const board = new Board(limits);
-  board.head = head;
-  const posts = changes.filter(({ effect }) => effect.type === "post").sort((a, b) => a.head - b.head);
+/**
+ * Reads a whole record into an empty board, and returns how many entries it skipped. Each post is decoded
+ * only when its turn comes and is followed by `onRestored`, so that none is in memory without being counted.
+ */
+export async function replay(
+  board: Board,
+  snapshot: Snapshot,
+  onRestored: (change: StoredChange) => void,
+): Promise<number> {
+  const pace = new Pace();
+  const panes = await decodeAll(snapshot.panes, pace);
+  let { skipped } = panes;
+  const restore = (change: StoredChange): void => {
+    board.restore(change);
+    onRestored(change);
+  };
   // Removals go first. If a pane has both a removal and a registration, the registration is the newer.
-  for (const type of ["removal", "omission", "pane"]) {
-    for (const change of changes) if (change.effect.type === type) board.apply(change);
+  for (const type of ["removal", "pane"]) {
+    for (const { change } of panes.readable) if (change.effect.type === type) restore(change);
   }
-  for (const change of posts.slice(-limits.max_posts)) board.apply(change);
-  return board;
+  for await (const entries of snapshot.posts) {
+    for (const entry of entries) {
+      if (pace.isDue) await pace.rest();
+      const change = decode(entry);
+      if (change && change.head > board.posts.newest) restore(change);
+      else skipped++;
+      board.head = Math.max(board.head, ordinalOf(entry.key) ?? 0);
+    }
+  }
+  for (const _ of board.posts.fillView()) if (pace.isDue) await pace.rest();
+  return skipped;
 }

@@ -1,13 +1,11 @@
-import { limitReached, Refusal } from "@postroom/shared/refusal";
-import { messageOf } from "@postroom/shared/text";
-import type { Board, Change } from "../model/board.js";
+import { limitReached } from "@postroom/shared/refusal";
+import type { Board } from "../model/board.js";
 import type { Command, Decision } from "../model/plan.js";
-import type { Post } from "../model/post.js";
-import type { SessionRecord } from "../record/record.js";
 import type { Outcome } from "./command-queue.js";
 import type { Context } from "./context.js";
+import { PostReader } from "./post-reader.js";
 import { RecordMirror, type RestoreCounts } from "./record-mirror.js";
-import { decodeAll } from "./restore.js";
+import type { Tenant } from "./view-budget.js";
 import { WatchBuffer } from "./watch-buffer.js";
 import { Writer, type WriterState } from "./writer.js";
 
@@ -18,24 +16,29 @@ export interface Receipt extends Decision {
 type Tally = "duplicates" | "dropped" | "writeErrors" | "undecodable";
 
 /** One session in memory. It reads its record on first use. */
-export class Session {
+export class Session implements Tenant {
   readonly #context: Context;
-  readonly #record: SessionRecord;
   readonly #mirror: RecordMirror;
   readonly #writer: Writer;
   readonly name: string;
+  readonly posts: PostReader;
   readonly watchBuffer: WatchBuffer;
   readonly tallies: Record<Tally, number> = { duplicates: 0, dropped: 0, writeErrors: 0, undecodable: 0 };
+  /** The calls that are using it, watches included. */
+  users = 0;
 
   constructor(context: Context, name: string, report: (state: WriterState) => void) {
     this.#context = context;
     this.name = name;
-    this.#record = context.store.record(name);
-    this.watchBuffer = new WatchBuffer(context.conf.watch_buffer_events, (count) =>
-      this.count("dropped", count),
+    const record = context.store.record(name);
+    this.watchBuffer = new WatchBuffer(
+      context.conf.watch_buffer_events,
+      (ordinal) => this.board.posts.index.get(ordinal)?.post,
+      (count) => this.count("dropped", count),
     );
-    this.#mirror = new RecordMirror(context, this.#record, this.watchBuffer);
-    this.#writer = new Writer(context, this.#mirror, this.#record, report);
+    this.#mirror = new RecordMirror(context, record, this.watchBuffer, () => context.viewBudget.update(this));
+    this.#writer = new Writer(context, this.#mirror, record, report);
+    this.posts = new PostReader(context, record, this.#mirror);
   }
 
   /** Replaced whenever the record is read whole, so it must not be kept across an await. */
@@ -47,14 +50,19 @@ export class Session {
     return this.#mirror.restored;
   }
 
-  /** The record has been read at least once. Until then the board holds only live-only writes. */
+  /** The record has been read at least once, so the head and the roster are known. */
   get recordRead(): boolean {
     return this.#mirror.restored !== undefined;
   }
 
+  /** The board has the outline of every post in the record. Otherwise it has only the newest, if any. */
+  get isWhole(): boolean {
+    return this.#mirror.isWhole;
+  }
+
   /** The record has not been read and nothing has been written live-only, so an empty board would mislead. */
   get nothingKnown(): boolean {
-    return !this.recordRead && this.saved;
+    return !this.isWhole && this.saved;
   }
 
   /** The record has entries, or once had. */
@@ -80,6 +88,32 @@ export class Session {
     return this.#context.store.durable && this.saved && !this.problem;
   }
 
+  get storedPosts(): number {
+    return this.#context.store.durable ? this.#mirror.storedPosts : 0;
+  }
+
+  /** Its writer has nothing to do, and nothing waits for the store. */
+  get isAtRest(): boolean {
+    return this.#writer.isIdle && this.saved;
+  }
+
+  get heldBytes(): number {
+    return this.#mirror.postsInMemory.reduce((sum, { index }) => sum + index.heldBytes, 0);
+  }
+
+  get outlineBytes(): number {
+    return this.#mirror.postsInMemory.reduce((sum, { outlineBytes }) => sum + outlineBytes, 0);
+  }
+
+  shedPosts(bytes: number): void {
+    this.#mirror.shedPosts(bytes);
+  }
+
+  shedOutlines(): void {
+    const isOnlyWatched = this.users === this.watchBuffer.watcherCount;
+    if (isOnlyWatched && this.isAtRest && this.#context.store.durable) this.#mirror.shedOutlines();
+  }
+
   count(tally: Tally, by = 1): void {
     this.tallies[tally] += by;
     this.#context.metrics[tally].inc(by);
@@ -95,9 +129,12 @@ export class Session {
     return outcomes.map((outcome) => this.#receiptOf(outcome));
   }
 
-  /** Brings the board up to date with other replicas and stores what is unsaved, if the record allows. */
-  async sync(): Promise<void> {
-    await this.#writer.sync();
+  /**
+   * Brings the board up to date with other replicas and stores what is unsaved, if the record allows.
+   * With "newest", outlines that have been shed are not read again.
+   */
+  async sync(wanted: "whole" | "newest" = "whole"): Promise<void> {
+    await this.#writer.sync(wanted);
     this.expireRoster();
   }
 
@@ -109,21 +146,6 @@ export class Session {
     if (roster.edition !== edition) this.watchBuffer.announce(head);
   }
 
-  /** The posts after an ordinal, in order: first those that the record still has, then the unsaved ones. */
-  async *postsAfter(ordinal: number): AsyncGenerator<readonly Post[]> {
-    if (!this.#context.store.durable) return yield between(this.board.view.posts(), ordinal);
-    const { storedHead, unsaved } = this.#mirror;
-    const waiting = postsIn(unsaved);
-    try {
-      for await (const entries of ordinal < storedHead ? this.#record.postsAfter(ordinal) : []) {
-        yield between(postsIn(decodeAll(entries).readable), ordinal, storedHead);
-      }
-    } catch (error) {
-      throw storeUnavailable(messageOf(error));
-    }
-    yield between(waiting, Math.max(ordinal, storedHead));
-  }
-
   #receiptOf({ decision: { verdict, post, changes }, stored }: Outcome): Receipt {
     const { store, metrics } = this.#context;
     if (verdict === "duplicate") this.count("duplicates");
@@ -131,16 +153,4 @@ export class Session {
     if (!stored && (verdict === "accepted" || verdict === "duplicate")) this.count("writeErrors");
     return { verdict, post, changes, durable: stored && store.durable };
   }
-}
-
-export function storeUnavailable(problem: string | undefined): Refusal {
-  return new Refusal("STORE_UNAVAILABLE", `the record cannot be read: ${problem}`);
-}
-
-function postsIn(written: readonly { change: Change }[]): Post[] {
-  return written.flatMap(({ change: { effect } }) => (effect.type === "post" ? effect.post : []));
-}
-
-function between(posts: readonly Post[], after: number, through = Number.POSITIVE_INFINITY): Post[] {
-  return posts.filter(({ ordinal }) => ordinal > after && ordinal <= through);
 }

@@ -13,20 +13,25 @@ export interface Watcher {
   wake(): void;
 }
 
-/** The newest posts of a session, kept for all its watchers at once. */
+/** The watchers of a session, and the newest of its posts in memory, which they all share. */
 export class WatchBuffer {
   readonly #capacity: number;
+  readonly #heldPost: (ordinal: number) => Post | undefined;
   readonly #onDropped: (count: number) => void;
   readonly #watchers = new Set<Watcher>();
-  #ring: Post[] = [];
 
-  constructor(capacity: number, onDropped: (count: number) => void) {
+  constructor(
+    capacity: number,
+    heldPost: (ordinal: number) => Post | undefined,
+    onDropped: (count: number) => void,
+  ) {
+    this.#heldPost = heldPost;
     this.#capacity = capacity;
     this.#onDropped = onDropped;
   }
 
-  get watched(): boolean {
-    return this.#watchers.size > 0;
+  get watcherCount(): number {
+    return this.#watchers.size;
   }
 
   join(position: number): Watcher {
@@ -45,18 +50,15 @@ export class WatchBuffer {
     this.#watchers.delete(watcher);
   }
 
-  /** The unbroken run of posts that follows an ordinal. It is empty if the next has left the buffer. */
+  /** The unbroken run of posts that follows an ordinal. It is empty if the next is not in memory. */
   after(ordinal: number): Post[] {
     const run: Post[] = [];
-    for (let next = ordinal + 1; ; next++) {
-      const post = this.#ring[next % this.#capacity];
-      if (post?.ordinal !== next) return run;
+    while (run.length < this.#capacity) {
+      const post = this.#heldPost(ordinal + run.length + 1);
+      if (!post) break;
       run.push(post);
     }
-  }
-
-  push(post: Post): void {
-    this.#ring[post.ordinal % this.#capacity] = post;
+    return run;
   }
 
   /** Tells the watchers that the session has changed, and now ends at `head`. */
@@ -72,10 +74,8 @@ export class WatchBuffer {
     }
   }
 
-  /** Empties the buffer when the board is rebuilt. `validThrough` is given if later ordinals may have changed. */
-  reset(validThrough: number | undefined): void {
-    this.#ring = [];
-    if (validThrough === undefined) return;
+  /** Tells the watchers that the board has been rebuilt, and that ordinals past this may have changed. */
+  invalidateAfter(validThrough: number): void {
     for (const watcher of this.#watchers)
       watcher.validThrough = Math.min(watcher.validThrough ?? validThrough, validThrough);
   }

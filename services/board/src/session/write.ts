@@ -10,6 +10,8 @@ export interface Write {
   readonly command: Command;
   readonly change: Change;
   readonly entry: Entry;
+  /** The change is a post that is too large for the store, and the entry has only its ordinal. */
+  readonly omitted: boolean;
 }
 
 /** At least what the entry takes up in any store. */

@@ -33,6 +33,10 @@ export class Writer {
   /** The batch that has been sent to the store and not yet confirmed. */
   #inFlight: Batch | undefined;
   #running = false;
+  /** A waiting sync needs every outline. */
+  #wantsWhole = false;
+  /** The record may have dropped many posts that the index still has. */
+  #trimIsDue = false;
 
   /** `report` is called after every round, whether or not the state has changed. */
   constructor(
@@ -58,6 +62,10 @@ export class Writer {
     return this.#mirror.unsaved.length === 0 && !this.#queue.hasDisplaced;
   }
 
+  get isIdle(): boolean {
+    return !this.#running;
+  }
+
   /** Rejects with a Refusal if the store has no room for the session. */
   submit(command: Command): Promise<Outcome> {
     this.#start();
@@ -65,7 +73,8 @@ export class Writer {
   }
 
   /** Resolves once the board has all that any replica had stored before the call, or `problem` says why not. */
-  sync(): Promise<void> {
+  sync(wanted: "whole" | "newest"): Promise<void> {
+    this.#wantsWhole ||= wanted === "whole";
     this.#start();
     return new Promise((resolve) => this.#awaitingSync.push(resolve));
   }
@@ -87,13 +96,17 @@ export class Writer {
       for (const resolve of syncs) resolve();
     } while (!this.#queue.isEmpty || this.#awaitingSync.length > 0);
     this.#running = false;
+    this.#wantsWhole = false;
   }
 
   /** Settles one batch: it is stored, shown live-only, or refused. */
   async #round(readFirst: boolean): Promise<void> {
     try {
-      if (readFirst || this.#state.name !== "storing" || !this.#mirror.restored) await this.#catchUp();
-      await this.#storeBatch();
+      const isCurrent = this.#state.name === "storing" && this.#mirror.isWhole && !this.#trimIsDue;
+      if (readFirst || !isCurrent) await this.#catchUp();
+      // Commands are decided against every outline. One that came during a lesser read waits for the next round.
+      if (this.#mirror.isWhole) await this.#storeBatch();
+      else this.#state = { name: "storing" };
     } catch (error) {
       if (error instanceof NoRoomForSession) this.#refuseForLackOfRoom();
       else this.#goLiveOnly(messageOf(error));
@@ -148,7 +161,9 @@ export class Writer {
   }
 
   async #catchUp(): Promise<void> {
-    this.#queue.addDisplaced(await this.#mirror.catchUp());
+    const wanted = this.#wantsWhole || !this.saved || !this.#queue.isEmpty ? "whole" : "newest";
+    this.#queue.addDisplaced(await this.#mirror.catchUp(wanted));
+    this.#trimIsDue = false;
     // An empty record has no old registrations, so none needs renewing yet.
     if (this.#mirror.revision === 0) this.#renewals.restart(this.#mirror.postBytes, Date.now());
   }
@@ -166,6 +181,7 @@ export class Writer {
     if (!this.#renewals.isDue(postBytes, Date.now())) return;
     this.#renewals.restart(postBytes, Date.now());
     this.#queue.addRenewal();
+    this.#trimIsDue = true;
   }
 }
 

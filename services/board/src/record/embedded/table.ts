@@ -2,13 +2,22 @@ import { setImmediate as nextTurn } from "node:timers/promises";
 import { committed } from "@postroom/store/store-folder";
 import type { RootDatabase } from "lmdb";
 import type { BoardConf } from "../../conf.js";
-import { PANE_PREFIX, POST_PREFIX, postKey } from "../keys.js";
-import type { Appended, Entry, SessionRecord, Slice, Snapshot } from "../record.js";
+import { ordinalOf, PANE_PREFIX, POST_PREFIX, postKey } from "../keys.js";
+import {
+  type Appended,
+  type Entry,
+  READ_PART_BYTES,
+  type Sequel,
+  type SessionRecord,
+  type Snapshot,
+} from "../record.js";
 
 export type Database = RootDatabase<Buffer, Buffer>;
 
-/** A session's counters, under this prefix and its name. Unlike its entries, they never expire. */
+/** A session's counters, under this prefix and its name. */
 export const SUMMARY_PREFIX = "\u0001";
+/** The newest ordinal of a session that has expired whole, under this prefix and its name. */
+const RETIRED_PREFIX = "\u0002";
 
 interface Summary {
   revision: number;
@@ -32,25 +41,37 @@ export class Table implements SessionRecord {
   readonly #conf: BoardConf;
   readonly #prefix: string;
   readonly #summaryKey: Buffer;
+  readonly #retiredKey: Buffer;
 
   constructor(db: Database, conf: BoardConf, session: string) {
     this.#db = db;
     this.#conf = conf;
     this.#prefix = `${session}/`;
     this.#summaryKey = Buffer.from(SUMMARY_PREFIX + session);
+    this.#retiredKey = Buffer.from(RETIRED_PREFIX + session);
   }
 
-  async restore(newest: number): Promise<Snapshot> {
+  async restore(): Promise<Snapshot> {
     const { revision, head } = this.#summary();
-    const rows = [
-      ...this.#rows(PANE_PREFIX),
-      ...this.#rows(POST_PREFIX, postKey(Math.max(head - newest, 0) + 1)),
-    ];
-    return { entries: this.#unexpired(rows), revision, usedOrdinalMax: head };
+    const panes = this.#unexpired([...this.#rows(PANE_PREFIX)]);
+    return { panes, posts: this.postsAfter(0), revision, usedOrdinalMax: head };
   }
 
-  async since(revision: number): Promise<Slice> {
-    return { entries: [], revision };
+  async since(revision: number): Promise<Sequel | undefined> {
+    const summary = this.#summary();
+    return summary.revision === revision
+      ? { parts: [], revision, floor: this.#floor(summary.head) }
+      : undefined;
+  }
+
+  async postsAt(ordinals: readonly number[]): Promise<Entry[]> {
+    return this.#unexpired(
+      ordinals.flatMap((ordinal) => {
+        const key = this.#keyOf(postKey(ordinal));
+        const value = this.#db.get(key);
+        return value ? { key, value } : [];
+      }),
+    );
   }
 
   async *postsAfter(ordinal: number): AsyncGenerator<Entry[]> {
@@ -65,27 +86,33 @@ export class Table implements SessionRecord {
   }
 
   async append(revision: number, entries: readonly Entry[], head: number): Promise<Appended> {
-    const appended = { count: entries.length, revision: revision + entries.length };
+    let count = 0;
     await this.#update((summary) => {
+      if (summary.revision !== revision) return;
+      if (revision === 0) this.#db.removeSync(this.#retiredKey);
       for (const { key, value, deleted } of entries) {
         if (deleted) this.#remove(summary, this.#keyOf(key));
         this.#put(summary, this.#keyOf(deleted ? DELETION_KEY : key), value);
       }
-      summary.revision = appended.revision;
+      count = entries.length;
+      summary.revision += count;
       summary.head = head;
       this.#trimPosts(summary);
     });
-    return appended;
+    return { count, revision: revision + count };
   }
 
   wantTurn(): void {}
 
-  /** Drops what is past retention_seconds or retention_bytes_max, without waiting for the next write. */
-  sweep(): Promise<void> {
-    return this.#update((summary) => {
-      for (const row of [...this.#rows(PANE_PREFIX)]) if (this.#expired(row)) this.#remove(summary, row.key);
-      this.#trimPosts(summary);
-    });
+  /** Drops what is past retention_seconds or retention_bytes_max, and the session if that leaves nothing. */
+  async sweep(): Promise<void> {
+    for (let dropped = 1; dropped > 0; ) {
+      await this.#update((summary) => {
+        for (const row of [...this.#rows(PANE_PREFIX)])
+          if (this.#expired(row)) this.#remove(summary, row.key);
+        dropped = this.#trimPosts(summary);
+      });
+    }
   }
 
   /** A transaction that changes nothing costs no flush. */
@@ -95,20 +122,48 @@ export class Table implements SessionRecord {
       const before = JSON.stringify(summary);
       change(summary);
       const after = JSON.stringify(summary);
-      if (after !== before) this.#db.putSync(this.#summaryKey, Buffer.from(after));
+      if (summary.revision > 0 && !this.#firstRow("")) {
+        this.#db.removeSync(this.#summaryKey);
+        this.#db.putSync(this.#retiredKey, Buffer.from(String(summary.head)));
+      } else if (after !== before) {
+        this.#db.putSync(this.#summaryKey, Buffer.from(after));
+      }
     });
     await committed(write);
   }
 
-  #trimPosts(summary: Summary): void {
+  /** Returns how many it dropped. It takes a batch of the expired at most, since reads pass over the rest. */
+  #trimPosts(summary: Summary): number {
     const doomed: Buffer[] = [];
     let bytes = summary.bytes;
     for (const row of this.#rows(POST_PREFIX)) {
-      if (bytes <= this.#conf.retention_bytes_max && !this.#expired(row)) break;
+      const mayExpire = doomed.length < this.#conf.batch_entries_max;
+      if (bytes <= this.#conf.retention_bytes_max && !(mayExpire && this.#expired(row))) break;
       bytes -= row.key.length + row.value.length;
       doomed.push(row.key);
     }
     for (const key of doomed) this.#remove(summary, key);
+    return doomed.length;
+  }
+
+  /** The ordinal of the oldest post that has not expired. Any number may await a sweep, so it is found by halving. */
+  #floor(head: number): number {
+    let floor = Number.POSITIVE_INFINITY;
+    for (let low = 1, high = head, probe = 1; low <= high; probe = Math.floor((low + high) / 2)) {
+      const row = this.#firstRow(POST_PREFIX, postKey(probe));
+      if (row && this.#expired(row)) {
+        low = probe + 1;
+      } else {
+        if (row) floor = ordinalOf(this.#entryOf(row).key) ?? probe;
+        high = probe - 1;
+      }
+    }
+    return floor;
+  }
+
+  #firstRow(prefix: string, from = prefix): Row | undefined {
+    const [row] = this.#rows(prefix, from);
+    return row;
   }
 
   #put(summary: Summary, key: Buffer, value: Uint8Array): void {
@@ -129,7 +184,8 @@ export class Table implements SessionRecord {
 
   #summary(): Summary {
     const stored = this.#db.get(this.#summaryKey);
-    return stored ? JSON.parse(stored.toString()) : { revision: 0, head: 0, bytes: 0 };
+    if (stored) return JSON.parse(stored.toString());
+    return { revision: 0, head: Number(this.#db.get(this.#retiredKey)?.toString() ?? 0), bytes: 0 };
   }
 
   #rows(prefix: string, from = prefix): Iterable<Row> {
@@ -141,7 +197,7 @@ export class Table implements SessionRecord {
     let bytes = 0;
     for (const row of rows) {
       bytes += row.value.length;
-      if (batch.push(row) >= this.#conf.batch_entries_max || bytes >= this.#conf.batch_bytes_max) break;
+      if (batch.push(row) >= this.#conf.batch_entries_max || bytes >= READ_PART_BYTES) break;
     }
     return batch;
   }

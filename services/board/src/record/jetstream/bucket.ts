@@ -1,6 +1,6 @@
 import { API_CODE, failedWith } from "@postroom/broker/error";
 import { BatchWriter } from "@postroom/broker/jetstream/batch-writer";
-import { findMessage } from "@postroom/broker/jetstream/reads";
+import { findMessage, storedSubjects } from "@postroom/broker/jetstream/reads";
 import { scan } from "@postroom/broker/jetstream/scan";
 import { createStream, findStream, type StreamInfo } from "@postroom/broker/jetstream/streams";
 import { MESSAGE_ID } from "@postroom/broker/jetstream/writes";
@@ -12,6 +12,8 @@ import {
   type Appended,
   type Entry,
   NoRoomForSession,
+  READ_PART_BYTES,
+  type Sequel,
   type SessionRecord,
   type Slice,
   type Snapshot,
@@ -26,6 +28,7 @@ import {
   subjectOf,
   tokenOf,
 } from "./layout.js";
+import { FENCE_KEY, lastRetirement, settledRetirement } from "./retirement.js";
 
 /** What all buckets share. */
 export interface Shared {
@@ -36,7 +39,7 @@ export interface Shared {
   connection(): Promise<Connection>;
 }
 
-type Extent = Pick<StreamInfo["state"], "first_seq" | "last_seq">;
+type Extent = Pick<StreamInfo["state"], "first_seq" | "last_seq" | "bytes">;
 
 /** One session's KV bucket. A revision is a seq of the bucket's stream. */
 export class Bucket implements SessionRecord {
@@ -49,6 +52,13 @@ export class Bucket implements SessionRecord {
   /** When the bucket was made, or undefined while there is none. */
   #created: string | undefined;
   #highestSeq = 0;
+  /** The seq of the session's retirement note when the record was last read whole. */
+  #retirementSeq = 0;
+  /** The note has changed since, so the revisions that were read may be those of a bucket that is gone. */
+  #isOutdated = false;
+  /** When the last write that this process stored was sent. */
+  #wroteMs = Number.NEGATIVE_INFINITY;
+  #floor = { firstSeq: -1, ordinal: 0 };
 
   constructor(shared: Shared, session: string) {
     this.#shared = shared;
@@ -59,54 +69,75 @@ export class Bucket implements SessionRecord {
     this.#writer = new BatchWriter(this.#stream);
   }
 
-  async restore(newest: number): Promise<Snapshot> {
+  async restore(): Promise<Snapshot> {
     const connection = await this.#shared.connection();
+    const retirement = await settledRetirement(connection, this.#session);
+    [this.#retirementSeq, this.#isOutdated] = [retirement.seq, false];
     const { last_seq: revision } = await this.#extent(connection);
-    if (revision === 0) return { entries: [], revision, usedOrdinalMax: 0 };
-    const last = await findMessage(connection, this.#stream, {
-      last_by_subj: this.#subject(`${POST_PREFIX}*`),
-    });
-    const head = (last && ordinalOf(this.#keyOf(last.subject))) ?? 0;
-    const start = Math.min(await this.#revisionOf(connection, head - newest), revision);
-    const [panes, rest] = await Promise.all([
-      this.#readAll(connection, `${PANE_PREFIX}*`, 0, start),
-      this.#readAll(connection, ">", start, revision),
-    ]);
-    const entries = [...panes, ...rest];
+    await this.#checkRetirement(connection);
+    if (this.#isOutdated) return this.restore();
+    this.#floor = { firstSeq: -1, ordinal: 0 };
+    const panes: Entry[] = [];
+    for await (const { entries } of this.#read(connection, `${PANE_PREFIX}*`, 0, revision))
+      panes.push(...entries);
+    const newest = await this.#newestOrdinal(connection, revision);
     const usedOrdinalMax =
-      entries.length > 0
+      newest ??
+      (panes.length > 0
         ? 0
-        : await this.#shared.headNotes.usedOrdinalMax(connection, this.#session, revision);
-    return { entries, revision, usedOrdinalMax };
+        : await this.#shared.headNotes.usedOrdinalMax(connection, this.#session, revision, retirement.head));
+    const posts = entriesOf(this.#read(connection, `${POST_PREFIX}*`, 0, revision));
+    return { panes, posts, revision, usedOrdinalMax };
   }
 
-  async since(revision: number): Promise<Slice | undefined> {
+  async since(revision: number): Promise<Sequel | undefined> {
     const connection = await this.#shared.connection();
-    const { first_seq, last_seq } = await this.#extent(connection);
-    if (last_seq === revision) return { entries: [], revision };
-    if (last_seq < revision || first_seq > revision + 1) return undefined;
-    return { entries: await this.#readAll(connection, ">", revision, last_seq), revision: last_seq };
+    const created = this.#created;
+    const extent = await this.#extent(connection);
+    const { first_seq, last_seq } = extent;
+    if (this.#created !== created) await this.#checkRetirement(connection);
+    if (this.#isOutdated || last_seq < revision || first_seq > revision + 1) return undefined;
+    const floor = await this.#floorOf(connection, extent);
+    return { parts: this.#read(connection, ">", revision, last_seq), revision: last_seq, floor };
   }
 
-  async *postsAfter(ordinal: number): AsyncGenerator<Entry[]> {
+  async postsAt(ordinals: readonly number[]): Promise<Entry[]> {
+    const connection = await this.#shared.connection();
+    if (this.#created === undefined) return [];
+    const found = await Promise.all(ordinals.map((ordinal) => this.#findPost(connection, ordinal)));
+    return found.flatMap((message) => (message ? this.#entryOf(message) : []));
+  }
+
+  async *postsAfter(ordinal: number): AsyncGenerator<readonly Entry[]> {
     const connection = await this.#shared.connection();
     const { last_seq } = await this.#extent(connection);
     if (last_seq === 0) return;
-    yield* this.#read(connection, `${POST_PREFIX}*`, await this.#revisionOf(connection, ordinal), last_seq);
+    const start = await this.#revisionOf(connection, ordinal);
+    yield* entriesOf(this.#read(connection, `${POST_PREFIX}*`, start, last_seq));
   }
 
   async append(revision: number, entries: readonly Entry[], head: number): Promise<Appended> {
-    const { headNotes, turns } = this.#shared;
+    const { conf, headNotes, turns } = this.#shared;
     await turns.giveWay(this.#token);
     const connection = await this.#shared.connection();
+    const sentMs = performance.now();
+    // Only a bucket whose entries have all expired is retired, so a recent write shows that this one is not.
+    if (sentMs - this.#wroteMs > (conf.retention_seconds * 1000) / 2) await this.#checkRetirement(connection);
+    if (this.#isOutdated) return { count: 0, revision };
     this.#created ??= await this.#create(connection);
     const messages = entries.map(({ key, value, deleted }) => ({
       subject: this.#subject(key),
       data: value,
       ...(deleted && { headers: { "KV-Operation": "DEL" } }),
     }));
-    const count = await this.#writer.write(connection, revision, messages);
+    const count = await this.#writer.write(connection, revision, messages).catch(async (error: unknown) => {
+      if (!failedWith(error, "unheard", API_CODE.noStream)) throw error;
+      await this.#checkRetirement(connection);
+      if (this.#isOutdated) return 0;
+      throw error;
+    });
     if (count > 0) {
+      this.#wroteMs = sentMs;
       this.#highestSeq = revision + count;
       headNotes.note(this.#session, { head, revision: revision + count });
       turns.announceWrite(this.#token);
@@ -141,15 +172,47 @@ export class Bucket implements SessionRecord {
     }
     this.#created = info?.created;
     this.#highestSeq = info?.state.last_seq ?? 0;
-    return info?.state ?? { first_seq: 0, last_seq: 0 };
+    return info?.state ?? { first_seq: 0, last_seq: 0, bytes: 0 };
+  }
+
+  async #checkRetirement(connection: Connection): Promise<void> {
+    if ((await lastRetirement(connection, this.#session)).seq !== this.#retirementSeq)
+      this.#isOutdated = true;
+  }
+
+  /** The ordinal of the post that was written last. Undefined if there is none, and 0 if it is past `revision`. */
+  async #newestOrdinal(connection: Connection, revision: number): Promise<number | undefined> {
+    if (revision === 0) return undefined;
+    const last = await findMessage(connection, this.#stream, {
+      last_by_subj: this.#subject(`${POST_PREFIX}*`),
+    });
+    return last && (last.seq > revision ? 0 : ordinalOf(this.#keyOf(last.subject)));
+  }
+
+  /** The ordinal of the oldest post. It is looked up only when the bucket has dropped something. */
+  async #floorOf(connection: Connection, { first_seq: firstSeq, last_seq, bytes }: Extent): Promise<number> {
+    if (bytes === 0) return Number.POSITIVE_INFINITY;
+    if (firstSeq !== this.#floor.firstSeq) {
+      const selector = { seq: firstSeq, next_by_subj: this.#subject(`${POST_PREFIX}*`) };
+      const oldest = await findMessage(connection, this.#stream, selector);
+      if (!oldest) {
+        // A broker that lags also says that there is none, so one that is known not to lag is asked.
+        const left = await storedSubjects(connection, this.#stream, selector.next_by_subj, last_seq);
+        return left.length > 0 ? 0 : Number.POSITIVE_INFINITY;
+      }
+      this.#floor = { firstSeq, ordinal: ordinalOf(this.#keyOf(oldest.subject)) ?? 0 };
+    }
+    return this.#floor.ordinal;
+  }
+
+  #findPost(connection: Connection, ordinal: number): ReturnType<typeof findMessage> {
+    return findMessage(connection, this.#stream, { last_by_subj: this.#subject(postKey(ordinal)) });
   }
 
   /** The revision of a post. It is 0 if the post is gone, or if something else has written under its key. */
   async #revisionOf(connection: Connection, ordinal: number): Promise<number> {
     if (ordinal <= 0) return 0;
-    const message = await findMessage(connection, this.#stream, {
-      last_by_subj: this.#subject(postKey(ordinal)),
-    });
+    const message = await this.#findPost(connection, ordinal);
     return message?.hasHeader(MESSAGE_ID) ? message.seq : 0;
   }
 
@@ -158,21 +221,23 @@ export class Bucket implements SessionRecord {
     keys: string,
     afterSeq: number,
     lastSeq: number,
-  ): AsyncGenerator<Entry[]> {
-    const { batch_entries_max, batch_bytes_max } = this.#shared.conf;
+  ): AsyncGenerator<Slice> {
+    const { batch_entries_max } = this.#shared.conf;
     const span = { stream: this.#stream, subject: this.#subject(keys), afterSeq, lastSeq };
     for await (const messages of scan(connection, span, {
       messages: batch_entries_max,
-      bytes: batch_bytes_max,
+      bytes: READ_PART_BYTES,
     })) {
-      yield messages.map(({ subject, data }) => ({ key: this.#keyOf(subject), value: data }));
+      const last = messages.at(-1);
+      const entries = messages.map((message) => this.#entryOf(message));
+      // What lies behind a fence can be read only by a restore, which waits for the retirement to end.
+      if (entries.some(({ key }) => key === FENCE_KEY)) return;
+      if (last) yield { entries, revision: last.seq };
     }
   }
 
-  async #readAll(connection: Connection, keys: string, afterSeq: number, lastSeq: number): Promise<Entry[]> {
-    const batches: Entry[][] = [];
-    for await (const entries of this.#read(connection, keys, afterSeq, lastSeq)) batches.push(entries);
-    return batches.flat();
+  #entryOf({ subject, data }: { subject: string; data: Uint8Array }): Entry {
+    return { key: this.#keyOf(subject), value: data };
   }
 
   #subject(key: string): string {
@@ -182,4 +247,8 @@ export class Bucket implements SessionRecord {
   #keyOf(subject: string): string {
     return subject.slice(this.#subject("").length);
   }
+}
+
+async function* entriesOf(slices: AsyncIterable<Slice>): AsyncGenerator<readonly Entry[]> {
+  for await (const { entries } of slices) yield entries;
 }

@@ -47,12 +47,20 @@ export class HeadNotes {
     }
   }
 
-  /** No ordinal past this was stored up to `revision`. */
-  async usedOrdinalMax(broker: Broker, session: string, revision: number): Promise<number> {
+  /** No ordinal past this was stored up to `revision`, by a session that was last retired at `retiredHead`. */
+  async usedOrdinalMax(
+    broker: Broker,
+    session: string,
+    revision: number,
+    retiredHead: number,
+  ): Promise<number> {
     const message = await findMessage(broker, streamOf(HEADS_BUCKET), {
       last_by_subj: subjectOfNote(session),
     });
-    const note = (message && noteOf(message.data.toString())) ?? { head: 0, revision: 0 };
+    const stored = message && noteOf(message.data.toString());
+    // A note from before the retirement counts the revisions of a bucket that is gone.
+    const isCurrent = stored && (retiredHead === 0 || stored.head > retiredHead);
+    const note = isCurrent ? stored : { head: retiredHead, revision: 0 };
     return note.head + Math.max(revision - note.revision, 0);
   }
 }

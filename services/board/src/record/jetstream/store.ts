@@ -18,10 +18,12 @@ import {
   sessionSettings,
   streamOf,
 } from "./layout.js";
+import { retireIfExpired } from "./retirement.js";
 
 const REPLICAS_SUBJECT = "postroom.board-replicas";
 /** A broker's max_payload, until it has told us its own. */
 const DEFAULT_PAYLOAD_BYTES = 1024 * 1024;
+const BUCKETS_SWEPT_AT_ONCE = 8;
 
 /** Keeps each session's record in a KV bucket, which any number of processes may share. */
 export class JetStreamStore implements RecordStore, Shared {
@@ -65,6 +67,21 @@ export class JetStreamStore implements RecordStore, Shared {
 
   async sessions(): Promise<string[]> {
     return (await streamNames(await this.connection())).flatMap((stream) => sessionOfStream(stream) ?? []);
+  }
+
+  /** The broker drops expired entries itself. A bucket that fails is left for the next sweep. */
+  async sweep(): Promise<void> {
+    const connection = await this.connection();
+    await this.headNotes.write(connection);
+    const sessions = (await this.sessions()).values();
+    const sweepInTurn = async (): Promise<void> => {
+      for (const session of sessions) {
+        await retireIfExpired(connection, this.conf, this.headNotes, session).catch((error: unknown) => {
+          if (!(error instanceof BrokerError) || connection.closed.aborted) throw error;
+        });
+      }
+    };
+    await Promise.all(Array.from({ length: BUCKETS_SWEPT_AT_ONCE }, sweepInTurn));
   }
 
   onRivalWrite(listener: (session: string) => void): void {

@@ -1,0 +1,42 @@
+import { invalidField } from "@postroom/shared/refusal";
+
+export type Json = Readonly<Record<string, unknown>>;
+
+/** The closing quote is optional, so that a string that never ends is scanned once. */
+const STRING_OR_NUMBER = /"[^"\\]*(?:\\.[^"\\]*)*"?|-?\d+(?:\.\d+)?(?:[eE][+-]?\d+)?/gs;
+const CONTROL = /[^ -\uffff]/g;
+
+const utf8 = new TextDecoder("utf-8", { fatal: true });
+const utf16le = new TextDecoder("utf-16le", { fatal: true });
+const utf16be = new TextDecoder("utf-16be", { fatal: true });
+
+/** UTF-8, or UTF-16 with a byte order mark. The mark is dropped, and so is the zero that ends a C string. */
+export function textOf(data: Uint8Array): string {
+  const decoder = data[0] === 0xff ? utf16le : data[0] === 0xfe ? utf16be : utf8;
+  try {
+    return decoder.decode(data).replace(/\0$/, "");
+  } catch {
+    throw invalidField("payload", "is not UTF-8");
+  }
+}
+
+/**
+ * Parses JSON as scripts write it: a string may hold a raw line break or tab. Every number comes back as
+ * the string that was written, since JSON.parse would round an id or a time in nanoseconds.
+ */
+export function looseJson(field: string, text: string): unknown {
+  const strict = text.replace(STRING_OR_NUMBER, (token) =>
+    token.startsWith('"')
+      ? token.replace(CONTROL, (char) => JSON.stringify(char).slice(1, -1))
+      : `"${token}"`,
+  );
+  try {
+    return JSON.parse(strict);
+  } catch {
+    throw invalidField(field, "is not JSON");
+  }
+}
+
+export function isObject(value: unknown): value is Json {
+  return typeof value === "object" && value !== null && !Array.isArray(value);
+}

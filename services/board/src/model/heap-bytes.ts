@@ -1,0 +1,31 @@
+import type { IndexedThread, Outline } from "./outline.js";
+import type { Post } from "./post.js";
+
+// What the model's objects take up in V8's heap, with their entries in maps and their places in the view.
+// heap-bytes.test.ts checks that these are upper bounds.
+
+const STRING_BYTES = 24;
+const POST_BYTES = 256;
+const OUTLINE_BYTES = 208;
+const DIGEST_BYTES = 120;
+const THREAD_BYTES = 128;
+export const VIEW_PLACE_BYTES = 256;
+
+/** One character beyond Latin-1 makes V8 keep two bytes for every character of the string. */
+function stringBytes(text: string): number {
+  if (text === "") return 0;
+  return STRING_BYTES + text.length * (Buffer.byteLength(text) === text.length ? 1 : 2);
+}
+
+export function postBytes({ paneId, persona, kind, text, threadId, toPaneId, toPersona }: Post): number {
+  const strings = [paneId, persona, kind, text, threadId, toPaneId, toPersona];
+  return strings.reduce((sum, string) => sum + stringBytes(string), POST_BYTES);
+}
+
+export function outlineBytes({ retryKey, idempotencyKey }: Outline): number {
+  return OUTLINE_BYTES + (retryKey ? DIGEST_BYTES : 0) + (idempotencyKey ? DIGEST_BYTES : 0);
+}
+
+export function threadBytes({ key }: IndexedThread): number {
+  return THREAD_BYTES + stringBytes(key);
+}

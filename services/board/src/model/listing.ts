@@ -1,0 +1,65 @@
+import type { IndexedThread, Outline } from "./outline.js";
+import type { Posts } from "./posts.js";
+
+/** A thread as a list offers it. Posts that can no longer be read are left out. */
+export interface ListedThread {
+  /** Empty for a standalone post. */
+  readonly key: string;
+  /** Where a list resumes so as to start with this thread. */
+  readonly position: number;
+  readonly root: Outline | undefined;
+  readonly replyCount: number;
+  /** In the order in which a page takes them. */
+  replies(): Iterable<Outline>;
+}
+
+/** The threads in the view, each at the place of its root. They are those of the moment of the call. */
+export function threadsInView(
+  { view, index }: Posts,
+  newestFirst: boolean,
+  from?: number,
+): Iterable<ListedThread> {
+  const threads = [...view.threads(newestFirst, from)];
+  const positions = threads.map(({ position }) => position);
+  return (function* () {
+    for (const [place, thread] of threads.entries()) {
+      const replies = thread.replies.filter((reply) => index.isReadable(reply));
+      const root = thread.root && index.isReadable(thread.root) ? thread.root : undefined;
+      const position = positions[place] as number;
+      yield { key: thread.key, position, root, replyCount: replies.length, replies: () => replies };
+    }
+  })();
+}
+
+/**
+ * The threads of the `count` posts up to the ordinal `asOf`, latest first, each with its true root and with
+ * its newest replies first. Later posts move no thread, so pages with one `asOf` repeat and miss nothing.
+ */
+export function* threadsByActivity(
+  { index }: Posts,
+  count: number,
+  asOf: number,
+  from = asOf,
+): Generator<ListedThread> {
+  for (let position = from; position > asOf - count && position >= index.firstOrdinal; position--) {
+    const outline = index.get(position);
+    if (!outline || (outline.newer && outline.newer.ordinal <= asOf) || !index.isReadable(outline)) continue;
+    const { thread } = outline;
+    if (thread) yield listed(thread, position, () => thread.replies(thread.newest, "older"));
+    else yield { key: "", position, root: outline, replyCount: 0, replies: () => [] };
+  }
+}
+
+/** One whole thread, with its true root and its replies past the ordinal `after`. */
+export function wholeThread({ index }: Posts, key: string, after: number): ListedThread | undefined {
+  const thread = index.thread(key);
+  if (!thread) return undefined;
+  const last = index.get(after);
+  let start = last?.thread === thread ? last.newer : thread.oldest;
+  while (start && start.ordinal <= after) start = start.newer;
+  return listed(thread, 0, () => thread.replies(start, "newer"));
+}
+
+function listed(thread: IndexedThread, position: number, replies: () => Iterable<Outline>): ListedThread {
+  return { key: thread.key, position, root: thread.root, replyCount: thread.replyCount, replies };
+}

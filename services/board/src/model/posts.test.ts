@@ -1,0 +1,59 @@
+import fc from "fast-check";
+import { expect, test } from "vitest";
+import { threadsByActivity } from "./listing.js";
+import { draftOf, postOf } from "./post.js";
+import { Posts } from "./posts.js";
+
+const blank = { v: 1, persona: "", kind: "", text: "", ts: 0n, toPaneId: "", toPersona: "" };
+const anyPost = fc.record({
+  paneId: fc.constantFrom("w1", "w2"),
+  threadId: fc.constantFrom("", "w1/a", "w1/b", "w2/a", "other"),
+});
+
+function postsOf(store, maxPosts, sent) {
+  const posts = new Posts({ max_posts: maxPosts, versions_max: 1, watch_buffer_events: 1, store });
+  const all = sent.map((fields, place) => {
+    const draft = draftOf({ ...blank, ...fields }, 0);
+    const post = postOf(draft, place + 1, posts.view.wouldBeRoot(draft));
+    posts.add(post);
+    return post;
+  });
+  return { posts, all };
+}
+
+const scenario = [fc.integer({ min: 1, max: 12 }), fc.array(anyPost, { maxLength: 60, size: "max" })];
+
+test("the threads by activity are those of the newest posts, whole and under their first root", () => {
+  const property = fc.property(...scenario, (maxPosts, sent) => {
+    const { posts, all } = postsOf("embedded", maxPosts, sent);
+    const threadOf = (post) => post.threadId || post;
+    const expected = [...new Set(all.slice(-maxPosts).reverse().map(threadOf))].map((thread) => {
+      const members = all.filter((post) => threadOf(post) === thread);
+      const root = members.find(({ paneId, threadId }) => !threadId || threadId.startsWith(paneId));
+      return [root, ...members.filter((post) => post !== root).reverse()].map((post) => post?.ordinal);
+    });
+
+    const listed = [...threadsByActivity(posts, maxPosts, all.length)];
+
+    expect(listed.map(({ root, replies }) => [root, ...replies()].map((one) => one?.ordinal))).toEqual(
+      expected,
+    );
+  });
+  fc.assert(property, { seed: 4, numRuns: 300 });
+});
+
+test.each(["embedded", "none"])(
+  "nothing stays counted once all has expired and been shed, on %s",
+  (store) => {
+    const property = fc.property(...scenario, fc.nat(60), (maxPosts, sent, floor) => {
+      const { posts } = postsOf(store, maxPosts, sent);
+
+      posts.raiseFloor(Math.min(floor, sent.length));
+      posts.raiseFloor(sent.length + 1);
+      posts.shed(Number.POSITIVE_INFINITY, sent.length);
+
+      expect([posts.bytes, posts.index.recorded, [...posts.index.outlines()]]).toEqual([0, 0, []]);
+    });
+    fc.assert(property, { seed: 5, numRuns: 300 });
+  },
+);

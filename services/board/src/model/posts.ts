@@ -1,0 +1,113 @@
+import { VIEW_PLACE_BYTES } from "./heap-bytes.js";
+import type { Outline } from "./outline.js";
+import type { Draft, Post } from "./post.js";
+import { PostIndex } from "./post-index.js";
+import { View, type ViewLimits } from "./view.js";
+
+export interface PostLimits extends ViewLimits {
+  readonly watch_buffer_events: number;
+  /** With "none" there is no record, so a post that leaves memory is gone. */
+  readonly store: string;
+}
+
+/** A session's posts: the index of them all, the view of the newest threads, and the rules that span both. */
+export class Posts {
+  readonly #limits: PostLimits;
+  /** So many of the newest posts are held in memory, beside those in the view, unless they are shed. */
+  readonly #heldCount: number;
+  readonly index = new PostIndex();
+  readonly view: View;
+  /** The ordinal of the newest post, or 0. */
+  newest = 0;
+
+  constructor(limits: PostLimits) {
+    this.#limits = limits;
+    this.#heldCount = Math.max(limits.max_posts, limits.watch_buffer_events);
+    this.view = new View(limits, (outline) => this.#releaseIfOld(outline));
+  }
+
+  /** The heap that is taken even when no post is held. */
+  get outlineBytes(): number {
+    return this.index.outlineBytes + this.view.size * VIEW_PLACE_BYTES;
+  }
+
+  get bytes(): number {
+    return this.outlineBytes + this.index.heldBytes;
+  }
+
+  /** Whether it is in the view or among the newest max_posts. */
+  isShown({ standing, ordinal }: Outline): boolean {
+    return standing === "in-view" || ordinal > this.newest - this.#limits.max_posts;
+  }
+
+  /**
+   * The post that `draft` is a retry of. An idempotency key holds for as long as its post is in the index.
+   * Equal fields count while the post is in the view, and afterwards only if it left so soon that its
+   * sender may still be retrying. Two posts with different keys are never the same post.
+   */
+  originalOf(draft: Draft): Outline | undefined {
+    const keyed = this.index.withKey(draft.idempotencyKey);
+    if (keyed) return keyed;
+    const equal = this.index.withKey(draft.retryKey);
+    if (!equal || (equal.idempotencyKey && draft.idempotencyKey)) return undefined;
+    const isFresh = this.newest - equal.ordinal < this.#limits.max_posts / 2;
+    return equal.standing !== "out" || isFresh ? equal : undefined;
+  }
+
+  /** Posts must come in order of ordinal. */
+  add(post: Post, omitted = false): void {
+    this.view.add(this.addToIndex(post, omitted));
+  }
+
+  /** For reading a record, whose older posts never enter the view. `fillView` follows the last. */
+  addToIndex(post: Post, omitted = false): Outline {
+    const outline = this.index.add(post, omitted);
+    this.newest = post.ordinal;
+    const aged = post.ordinal - this.#heldCount;
+    if (this.#limits.store === "none") this.index.raiseFloor(aged + 1);
+    else this.#releaseIfOld(this.index.get(aged));
+    return outline;
+  }
+
+  /** Puts the newest max_posts in the view, which must be empty. It yields after each, for the caller to rest. */
+  *fillView(): Generator<void> {
+    for (const outline of [...this.index.outlines()].slice(-this.#limits.max_posts))
+      yield this.view.add(outline);
+  }
+
+  /** Notes that the record has dropped the posts before `floor`. */
+  raiseFloor(floor: number): void {
+    this.index.raiseFloor(floor);
+    this.#evictUnreadable();
+  }
+
+  /** Frees `bytes` if it can, from the oldest posts on, and leaves those past the ordinal `through`. */
+  shed(bytes: number, through: number): void {
+    if (this.#limits.store === "none") this.#forgetOldest(bytes);
+    else this.index.shed(bytes, through);
+    this.#evictUnreadable();
+  }
+
+  #forgetOldest(bytes: number): void {
+    const { index, view } = this;
+    const target = this.bytes - bytes;
+    while (this.bytes > target && this.bytes > 0) {
+      index.raiseFloor(Math.max(index.floor, index.firstOrdinal) + 1);
+      while (view.oldest && view.oldest.position < index.floor) view.evict(view.oldest);
+    }
+  }
+
+  #evictUnreadable(): void {
+    for (let thread = this.view.oldest; thread; thread = this.view.oldest) {
+      const ends = [thread.root, thread.replies.at(-1)];
+      if (ends.some((outline) => outline && this.index.isReadable(outline))) return;
+      this.view.evict(thread);
+    }
+  }
+
+  #releaseIfOld(outline: Outline | undefined): void {
+    if (!outline || outline.standing === "in-view") return;
+    const isOld = outline.ordinal <= this.newest - this.#heldCount || outline.ordinal < this.index.floor;
+    if (isOld) this.index.release(outline);
+  }
+}
