@@ -83,3 +83,13 @@ test("a changed list takes effect at the next start, and what was captured befor
   await postTo(broker, "other");
   await expectSessions(board, "default", "other", "team.alpha");
 });
+
+test("the capturing stream knows a publisher's message id for the broker's usual two minutes", async ({
+  scope,
+}) => {
+  const broker = await startNats(scope, { sync: false });
+  await serving(scope, "board", broker.url);
+
+  const { config } = await (await managerOf(broker)).streams.info("postroom-board-intake");
+  expect(config.duplicate_window).toBe(120e9);
+});

@@ -32,7 +32,7 @@ export async function main(packageRoot: string): Promise<never> {
   addBoardCommands(program);
   // Otherwise a text such as "-Very good" is read as -V, and the command succeeds with nothing sent.
   // This is set last so that the groups do not inherit it: their options may follow the subcommand.
-  program.enablePositionalOptions(!process.argv.includes("--version"));
+  program.enablePositionalOptions(!process.argv.some((word) => word === "--version" || word === "-V"));
   dropEmptyVariables(program);
   // A failed write is reported to the writer, by `write`.
   process.stdout.on("error", () => {});

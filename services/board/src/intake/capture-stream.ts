@@ -1,11 +1,14 @@
 import { API_CODE, failedWith } from "@postroom/broker/error";
 import type { Broker } from "@postroom/broker/exchange";
+import { nanos } from "@postroom/broker/jetstream/api";
 import { alignStream, createStream, findStream, type StreamInfo } from "@postroom/broker/jetstream/streams";
 import type { BoardConf } from "../conf.js";
 import { retention } from "../record/jetstream/layout.js";
 import { intakeSubjects } from "./subjects.js";
 
 export const CAPTURE_STREAM = "postroom-board-intake";
+/** For this long the stream knows a repeated Nats-Msg-Id. It is the default that NATS publishers count on. */
+const PUBLISHER_RETRY_MS = 120_000;
 
 /** The broker will not capture what the conf asks for, and only an operator can change that. */
 export class CannotCapture extends Error {}
@@ -13,7 +16,12 @@ export class CannotCapture extends Error {}
 /** Makes the stream that holds NATS posts until the board has them, or brings it in line with the conf. */
 export async function prepareCaptureStream(broker: Broker, conf: BoardConf): Promise<StreamInfo> {
   const subjects = intakeSubjects(conf.intake_sessions);
-  const settings = { ...retention(conf), max_bytes: conf.intake_bytes_max, subjects };
+  const settings = {
+    ...retention(conf),
+    duplicate_window: nanos(Math.min(PUBLISHER_RETRY_MS, conf.retention_seconds * 1000)),
+    max_bytes: conf.intake_bytes_max,
+    subjects,
+  };
   try {
     const info = await findStream(broker, CAPTURE_STREAM);
     if (info) return await alignStream(broker, info, settings).then(() => info);

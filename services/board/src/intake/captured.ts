@@ -1,6 +1,6 @@
 import { failedWith } from "@postroom/broker/error";
 import { Reader, type StreamMessage } from "@postroom/broker/jetstream/reader";
-import { purgeBefore, streamInfo } from "@postroom/broker/jetstream/streams";
+import { purgeBefore, type StreamInfo, streamInfo } from "@postroom/broker/jetstream/streams";
 import type { Connection } from "@postroom/broker/link/connection";
 import type { BoardConf } from "../conf.js";
 import type { Sessions } from "../session/sessions.js";
@@ -62,12 +62,18 @@ export class CapturedIntake {
     }
   }
 
-  /** Takes the messages that have been stored out of the stream. */
-  async purge(connection: Connection): Promise<void> {
+  /** Takes the messages that have been stored out of the stream, unless it has been made anew since. */
+  async purge(connection: Connection): Promise<StreamInfo> {
     const seq = this.#appliedSeq;
-    if (seq === this.#purgedSeq || !this.#sessions.saved) return;
-    await purgeBefore(connection, CAPTURE_STREAM, seq + 1);
-    this.#purgedSeq = seq;
+    const saved = this.#sessions.saved;
+    const info = await streamInfo(connection, CAPTURE_STREAM);
+    if (!info || epochOf(info) !== this.#epoch)
+      throw new Error(`the stream ${CAPTURE_STREAM} has been deleted`);
+    if (seq !== this.#purgedSeq && saved) {
+      await purgeBefore(connection, CAPTURE_STREAM, seq + 1);
+      this.#purgedSeq = seq;
+    }
+    return info;
   }
 
   async #attach(connection: Connection): Promise<void> {
@@ -89,12 +95,8 @@ export class CapturedIntake {
 
   async #checkAndPurge(connection: Connection, ranDry: boolean): Promise<void> {
     this.#checkedMs = performance.now();
-    const info = await streamInfo(connection, CAPTURE_STREAM);
-    if (!info || epochOf(info) !== this.#epoch)
-      throw new Error(`the stream ${CAPTURE_STREAM} has been deleted`);
-    const { first_seq, last_seq, last_ts } = info.state;
+    const { first_seq, last_seq, last_ts } = (await this.purge(connection)).state;
     this.backlog = last_seq - Math.max(this.#appliedSeq, first_seq - 1);
-    await this.purge(connection);
     const waitedMs = Date.now() - Date.parse(last_ts);
     if (ranDry && this.backlog > 0 && waitedMs > this.#conf.nats_timeout_ms) {
       throw new Error(`${CAPTURE_STREAM} is being read from a broker that lags`);

@@ -73,6 +73,8 @@ export class Intake {
    */
   async #probe(connection: Connection): Promise<void> {
     const { greeting, clustered } = connection;
+    // Asking a cluster that has no JetStream takes a while, and nothing may be missed meanwhile.
+    if (this.#mode === "plain" && !greeting.jetstream) await this.#plain.subscribe(connection);
     try {
       if (greeting.jetstream || clustered) {
         await findStream(connection, CAPTURE_STREAM);

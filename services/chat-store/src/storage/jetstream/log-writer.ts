@@ -97,7 +97,7 @@ export class LogWriter {
 
   /** A lone broker's refusal is final. In a cluster, the leader may fail to store what the others stored. */
   #provesUnwritten(error: unknown): boolean {
-    if (failedWith(error, "unsent", "unheard", "streamFull", "storageFull")) return true;
+    if (failedWith(error, "unsent", "unheard", "streamFull")) return true;
     return this.#conf.nats_replicas === 1 && !failedWith(error, "unanswered", "disconnected");
   }
 
