@@ -105,7 +105,7 @@ const CASES = [
     "LIMIT_REACHED",
     RESOURCE_EXHAUSTED,
     { row: "inbox_rooms_max" },
-    (chat) => thrownBy(chat.subscribeInbox({ member: "bob" })),
+    (chat) => chat.joinRoom({ room: "full", member: "bob" }),
   ],
   [
     "LIMIT_REACHED",
@@ -146,7 +146,7 @@ describe.each(BACK_ENDS)("on the %s store", (store) => {
     await Promise.all([filledRoom(chat, "r", 0), filledRoom(chat, "closed", 0), filledRoom(chat, "full", 3)]);
     await chat.append(message("r", "12345678", { idempotencyKey: "k" }));
     await chat.closeRoom({ room: "closed" });
-    for (const room of ["r", "full"]) await chat.joinRoom({ room, member: "bob" });
+    await chat.joinRoom({ room: "r", member: "bob" });
     const everything = async () =>
       Promise.all((await chat.listRooms()).rooms.map(({ name }) => exportText(chat, name)));
     const before = await everything();

@@ -12,6 +12,7 @@ import { memberHandlers } from "./rpc/member-handlers.js";
 import { roomHandlers } from "./rpc/room-handlers.js";
 import { EmbeddedStorage } from "./storage/embedded/embedded-storage.js";
 import { JetStreamStorage } from "./storage/jetstream/jetstream-storage.js";
+import { InboxLimit } from "./write/inbox-limit.js";
 import { Writer } from "./write/writer.js";
 
 export const definition: ServiceDefinition<typeof chatRows> = {
@@ -35,6 +36,7 @@ export const definition: ServiceDefinition<typeof chatRows> = {
       host,
       storage,
       writer,
+      inboxLimit: new InboxLimit(storage, conf),
       subscriptions: new SubscriptionRunner(storage, hub, conf, host),
     };
     return {

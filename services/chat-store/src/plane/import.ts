@@ -3,6 +3,7 @@ import { Refusal } from "@postroom/shared/refusal";
 import type { ChatConf } from "../conf.js";
 import { type RoomState, roomExists, scopedKey } from "../rules/room.js";
 import type { ChatStorage, StagedRoom } from "../storage/storage.js";
+import type { InboxLimit } from "../write/inbox-limit.js";
 import { Assembly, BadEarlierLine } from "./assembly.js";
 import { LineSplitter, LineTooLong } from "./line-splitter.js";
 import { BadLine, parseLine } from "./lines.js";
@@ -27,6 +28,7 @@ function lineBytesMax(conf: ChatConf): number {
 /** Creates a room from plane text. It is staged, and published only if the whole file is sound. */
 export async function importRoom(
   storage: ChatStorage,
+  inboxLimit: InboxLimit,
   conf: ChatConf,
   name: string,
   chunks: AsyncIterable<Uint8Array>,
@@ -35,8 +37,8 @@ export async function importRoom(
   if (await storage.room(name)) throw roomExists(name);
   const staged = storage.stage(name);
   try {
-    await new Import(staged, conf).read(chunks, pace);
-    if (!(await staged.publish())) throw roomExists(name);
+    const members = await new Import(staged, conf).read(chunks, pace);
+    if (!(await inboxLimit.admit(members, name, () => staged.publish()))) throw roomExists(name);
     return staged.room.state;
   } finally {
     await staged.discard();
@@ -58,16 +60,19 @@ class Import {
     this.#assembly = new Assembly(staged.room.name, Date.now(), conf);
   }
 
-  async read(chunks: AsyncIterable<Uint8Array>, pace: Pace): Promise<void> {
+  /** Gives the members who have joined the room. */
+  async read(chunks: AsyncIterable<Uint8Array>, pace: Pace): Promise<readonly string[]> {
     for await (const chunk of chunks) {
       for (let at = 0; at < chunk.length; at += TURN_BYTES) {
         await pace.turn("bulk");
         await this.#withLineNumber(() => this.#take(this.#lines.push(chunk.subarray(at, at + TURN_BYTES))));
       }
     }
-    await this.#withLineNumber(async () => {
+    return this.#withLineNumber(async () => {
       await this.#take(this.#lines.finish());
-      await this.#staged.add(this.#assembly.finish());
+      const last = this.#assembly.finish();
+      await this.#staged.add(last);
+      return last.joinedOrLeft;
     });
   }
 
@@ -92,9 +97,9 @@ class Import {
   }
 
   /** Puts the line's number on whatever the file is refused for. */
-  async #withLineNumber(step: () => Promise<void>): Promise<void> {
+  async #withLineNumber<Result>(step: () => Promise<Result>): Promise<Result> {
     try {
-      await step();
+      return await step();
     } catch (error) {
       const line = error instanceof BadEarlierLine ? error.line : this.#lines.number;
       const { reason, detail, metadata } = this.#refusalFor(error);

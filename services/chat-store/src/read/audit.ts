@@ -31,7 +31,8 @@ export async function auditRoom(
     (async function* start(): AsyncGenerator<string> {
       walk = await RoomWalk.start(storage, conf, name, pace, conf.page_bytes_max);
       const room = await walk.view();
-      const { deletedCount } = room.state;
+      const { deletedCount, createdMs } = room.state;
+      yield* storage.knownProblems(name, createdMs);
       const deleted = await room.countDeletedAfter(0);
       yield* mismatch("messages are marked deleted", deleted, deletedCount);
       yield* cursorProblems(walk);

@@ -13,6 +13,7 @@ export function adminHandlers({
   conf,
   host,
   storage,
+  inboxLimit,
 }: Context): ChatHandlers<"auditRoom" | "exportRoom" | "importRoom"> {
   return {
     auditRoom: {
@@ -43,6 +44,7 @@ export function adminHandlers({
         call.grant.requireName(name);
         const state = await importRoom(
           storage,
+          inboxLimit,
           conf,
           checkName("room", name),
           chunksOf(name, first, rest),

@@ -5,6 +5,7 @@ import type { Host } from "@postroom/server/service";
 import type { ChatConf } from "../conf.js";
 import type { SubscriptionRunner } from "../delivery/subscription-runner.js";
 import type { ChatStorage } from "../storage/storage.js";
+import type { InboxLimit } from "../write/inbox-limit.js";
 import type { Writer } from "../write/writer.js";
 
 /** What the handlers work with. */
@@ -13,6 +14,7 @@ export interface Context {
   readonly host: Host;
   readonly storage: ChatStorage;
   readonly writer: Writer;
+  readonly inboxLimit: InboxLimit;
   readonly subscriptions: SubscriptionRunner;
 }
 

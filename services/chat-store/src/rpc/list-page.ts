@@ -1,10 +1,12 @@
 import { setImmediate as nextTurn } from "node:timers/promises";
 import { pagePosition, pageSize, pageToken } from "@postroom/server/paging";
 import { isRefusal } from "@postroom/shared/refusal";
+import { compareText } from "@postroom/shared/text";
 import type { ChatConf } from "../conf.js";
 
 /** More than a Room or a Cursor takes on the wire. */
 const ITEM_BYTES_MAX = 600;
+const STEP_MAX = 1024;
 
 export interface Listing<Candidate, Item> {
   /** Goes into the page tokens, so that a token of another list is refused. */
@@ -25,21 +27,33 @@ export async function listPage<Candidate, Item>(
   const size = Math.min(pageSize(request.pageSize, conf), Math.ceil(conf.page_bytes_max / ITEM_BYTES_MAX));
   const found: Array<{ name: string; item: Item }> = [];
   let after = pagePosition(listing.id, request.pageToken) ?? "";
-  for (let more = true; more; ) {
-    const candidates = await listing.candidates(after, size + 1);
+  // Where candidates are left out, the steps grow, so that a small page does not creep past them.
+  for (let more = true, step = size + 1; more; step = Math.max(step, Math.min(2 * step, STEP_MAX))) {
+    const candidates = await listing.candidates(after, step);
     const items = await Promise.all(candidates.map(listing.itemOf));
     for (const [index, candidate] of candidates.entries()) {
       const item = items[index];
       after = listing.nameOf(candidate);
       if (item !== undefined) found.push({ name: after, item });
     }
-    more = candidates.length > size && found.length <= size;
+    more = candidates.length === step && found.length <= size;
     if (more) await nextTurn();
   }
   const last = found.length > size ? found[size - 1] : undefined;
   return {
     items: found.slice(0, size).map(({ item }) => item),
     nextPageToken: last ? pageToken(listing.id, last.name) : "",
+  };
+}
+
+/** Candidates from each of several prefixes, so that the names between them are never read. */
+export function underPrefixes(
+  prefixes: readonly string[],
+  names: (prefix: string, after: string, limit: number) => Promise<string[]>,
+): Listing<string, unknown>["candidates"] {
+  return async (after, limit) => {
+    const lists = await Promise.all(prefixes.map((prefix) => names(prefix, after, limit)));
+    return [...new Set(lists.flat())].sort(compareText).slice(0, limit);
   };
 }
 

@@ -5,13 +5,14 @@ import type { Cursor } from "../rules/room.js";
 import { ack, join, leave } from "../write/commands.js";
 import { type ChatHandlers, type Context, inRoom } from "./context.js";
 import { checkLandmark } from "./landmarks.js";
-import { listPage, unlessDamaged } from "./list-page.js";
+import { listPage, underPrefixes, unlessDamaged } from "./list-page.js";
 import { wireCursor } from "./wire-forms.js";
 
 export function memberHandlers({
   conf,
   storage,
   writer,
+  inboxLimit,
 }: Context): ChatHandlers<"ack" | "joinRoom" | "leaveRoom" | "listMembers" | "listInbox"> {
   const wireCursorIn = async (room: string, cursor: Cursor): Promise<WireCursor> =>
     wireCursor(await existingRoom(storage, room, 0), cursor);
@@ -34,7 +35,10 @@ export function memberHandlers({
     joinRoom: {
       access: inRoom("write"),
       async handle({ room, member, fromNow }) {
-        const cursor = await writer.run(checkName("room", room), join(checkName("member", member), fromNow));
+        checkName("room", room);
+        checkName("member", member);
+        await existingRoom(storage, room, 0);
+        const cursor = await inboxLimit.admit([member], room, () => writer.run(room, join(member, fromNow)));
         return { cursor: await wireCursorIn(room, cursor) };
       },
     },
@@ -71,14 +75,19 @@ export function memberHandlers({
         const cursorIn = async (name: string): Promise<WireCursor | undefined> => {
           const room = await storage.room(name);
           const cursor = await room?.cursor(member);
-          return room && cursor?.joined ? wireCursor(room, cursor) : undefined;
+          if (room && cursor?.joined) return wireCursor(room, cursor);
+          // An entry with no join behind it would hold a place that no leave can free.
+          await storage.dropIfStale(member, name);
+          return undefined;
         };
         const { items: cursors, nextPageToken } = await listPage<string, WireCursor>(
           {
             id: `inbox\0${member}`,
-            candidates: (after, limit) => storage.inboxNames(member, after, limit),
+            candidates: underPrefixes(grant.prefixes, (prefix, after, limit) =>
+              storage.inboxNames(member, after, limit, prefix),
+            ),
             nameOf: (name) => name,
-            itemOf: async (name) => (grant.covers(name) ? cursorIn(name).catch(unlessDamaged) : undefined),
+            itemOf: (name) => cursorIn(name).catch(unlessDamaged),
           },
           request,
           conf,

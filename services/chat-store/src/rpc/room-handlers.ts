@@ -1,11 +1,10 @@
 import type { Room } from "@postroom/contracts/chat";
-import { compareText } from "@postroom/shared/text";
 import { existingRoom } from "../read/walk.js";
 import { checkName } from "../rules/checks.js";
 import type { RoomState } from "../rules/room.js";
 import { type Command, open, setClosed } from "../write/commands.js";
 import { type ChatHandlers, type Context, inRoom } from "./context.js";
-import { listPage, unlessDamaged } from "./list-page.js";
+import { listPage, underPrefixes, unlessDamaged } from "./list-page.js";
 import { wireRoom } from "./wire-forms.js";
 
 export function roomHandlers({
@@ -36,12 +35,9 @@ export function roomHandlers({
         const { items: rooms, nextPageToken } = await listPage<string, Room>(
           {
             id: `rooms\0${request.prefix}`,
-            async candidates(after, limit) {
-              const lists = await Promise.all(
-                prefixes.map((prefix) => storage.roomNames(prefix, after, limit)),
-              );
-              return [...new Set(lists.flat())].sort(compareText).slice(0, limit);
-            },
+            candidates: underPrefixes(prefixes, (prefix, after, limit) =>
+              storage.roomNames(prefix, after, limit),
+            ),
             nameOf: (name) => name,
             async itemOf(name) {
               const room = await storage.room(name).catch(unlessDamaged);

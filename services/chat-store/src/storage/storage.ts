@@ -28,16 +28,34 @@ export interface ChatStorage {
    * Likewise, the rooms that a member has joined. It may name others too, so check the member's cursor in
    * each.
    */
-  inboxNames(member: string, after: string, limit: number): Promise<string[]>;
+  inboxNames(member: string, after: string, limit: number, prefix?: string): Promise<string[]>;
+
+  /** Whether `inboxNames` would give this room. */
+  inboxHas(member: string, room: string): Promise<boolean>;
+
+  /** Whether `inboxNames` would give more than `size` rooms. It is cheap enough to ask before every join. */
+  inboxExceeds(member: string, size: number): Promise<boolean>;
+
+  /** Waits until no other replica holds the member's lock, and takes it. Only a shared back end has it. */
+  lockInbox?(member: string): Promise<Unlock>;
+
+  /** Takes a room off `inboxNames`, now or soon, if the member is not in it. Never throws. */
+  dropIfStale(member: string, room: string): Promise<void>;
+
+  /** What is known to be wrong with a room that reading it would not show, such as lost writes. */
+  knownProblems(room: string, createdMs: number): string[];
 
   close(): Promise<void>;
 }
+
+/** Never throws. */
+export type Unlock = () => Promise<unknown>;
 
 export interface StagedRoom {
   /** What has been added so far. */
   readonly room: RoomView;
   add(change: RoomChange): Promise<void>;
-  /** Compare-and-set: false if a room of this name exists. */
+  /** Compare-and-set: false if a room of this name exists. Only now does it enter its members' inboxes. */
   publish(): Promise<boolean>;
   /** Gives the space back, unless the room was, or may have been, published. Never throws. */
   discard(): Promise<void>;

@@ -74,7 +74,8 @@ export function leave(member: string): Command<Cursor, Cursor> {
 
 export function deleteMessage(seq: number): Command<{ alreadyDeleted: boolean }, boolean> {
   return {
-    load: async (room) => seq <= room.state.headSeq && (await room.isDeleted(seq)),
+    // Past the head too: the batch may append that seq, and a damaged set could not record its delete.
+    load: (room) => room.isDeleted(seq),
     decide: (draft, deleted) => draft.delete(seq, deleted === true),
   };
 }

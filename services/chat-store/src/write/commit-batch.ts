@@ -1,4 +1,4 @@
-import { Refusal } from "@postroom/shared/refusal";
+import { isRefusal, Refusal } from "@postroom/shared/refusal";
 import { quote } from "@postroom/shared/text";
 import type { ChatConf } from "../conf.js";
 import { RoomDraft } from "../rules/draft.js";
@@ -67,15 +67,23 @@ function startLoads(
   let next = from;
   while (next < commands.length && loads.length < LOADS_AT_ONCE) {
     const index = next++;
-    const load = commands[index]?.load?.(room)?.then((fact) => {
-      facts[index] = fact;
-    });
+    const load = commands[index]?.load?.(room)?.then(
+      (fact) => {
+        facts[index] = fact;
+      },
+      (error: unknown) => {
+        // Damage refuses only the command that needs the damaged entry.
+        if (!isRefusal(error, "STORE_CORRUPT")) throw error;
+        facts[index] = error;
+      },
+    );
     if (load) loads.push(load);
   }
   return next;
 }
 
 function decide(command: Command, draft: RoomDraft, fact: unknown): unknown {
+  if (fact instanceof Refusal) return fact;
   try {
     return command.decide(draft, fact);
   } catch (error) {

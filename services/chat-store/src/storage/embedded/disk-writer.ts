@@ -79,6 +79,7 @@ export class DiskWriter {
     } catch (error) {
       this.#host.log.warn({ problem: messageOf(error) }, "the journal is kept for the next start");
     }
+    this.#journal.close();
   }
 
   async #flush(changes: readonly RoomChange[]): Promise<boolean[]> {
@@ -87,7 +88,7 @@ export class DiskWriter {
     this.#group = undefined;
     const taken = new Set<string>();
     const won = changes.map(({ room, state }) => {
-      if (taken.has(room) || this.#rooms.versionOf(room) !== state.version - 1) return false;
+      if (taken.has(room) || !this.#rooms.isAt(room, state.version - 1)) return false;
       taken.add(room);
       return true;
     });

@@ -4,13 +4,16 @@ import { StartupError } from "@postroom/shared/startup-error";
 import { messageOf } from "@postroom/shared/text";
 import { openStoreFolder, type StoreFolder } from "@postroom/store/store-folder";
 import type { ChatConf } from "../../conf.js";
-import { emptyRoom, type RoomChange } from "../../rules/room.js";
+import { changedMembers, emptyRoom, type RoomChange } from "../../rules/room.js";
+import { DamagedRooms } from "../damaged-rooms.js";
 import { toCommit } from "../layout/commit.js";
 import { CHAT_FORMAT } from "../layout/format.js";
 import { type RoomBase, StoredRoom } from "../layout/stored-room.js";
 import type { ChatStorage, StagedRoom, StorageListener } from "../storage.js";
 import { DiskWriter } from "./disk-writer.js";
+import { Inboxes } from "./inboxes.js";
 import { Journal } from "./journal.js";
+import { LossNotes } from "./loss-notes.js";
 import { OpenRooms } from "./open-rooms.js";
 import { replay } from "./replay.js";
 import { newId, Tables } from "./tables.js";
@@ -20,6 +23,9 @@ export class EmbeddedStorage implements ChatStorage {
   readonly #folder: StoreFolder;
   readonly #listener: StorageListener;
   readonly #tables: Tables;
+  readonly #inboxes: Inboxes;
+  readonly #damaged: DamagedRooms;
+  readonly #lossNotes: LossNotes;
   readonly #rooms: OpenRooms;
   readonly #writer: DiskWriter;
   readonly #sweeping: Promise<unknown>;
@@ -39,9 +45,18 @@ export class EmbeddedStorage implements ChatStorage {
     this.#folder = folder;
     this.#listener = listener;
     this.#tables = new Tables(folder);
-    this.#rooms = new OpenRooms(this.#tables, conf.cache_bytes_max);
+    this.#inboxes = new Inboxes(this.#tables);
+    this.#damaged = new DamagedRooms(host);
+    this.#lossNotes = new LossNotes(folder.path);
+    this.#rooms = new OpenRooms(this.#tables, this.#inboxes, this.#damaged, conf.cache_bytes_max);
     const journal = new Journal(folder.path, conf.quick_flush_ms);
-    replay(journal, this.#rooms, host.log);
+    replay({
+      journal,
+      rooms: this.#rooms,
+      damaged: this.#damaged,
+      lossNotes: this.#lossNotes,
+      log: host.log,
+    });
     this.#writer = new DiskWriter(journal, this.#rooms, conf, host, listener);
     this.#sweeping = Promise.allSettled(this.#tables.stagedIds().map((id) => this.#tables.discard(id)));
   }
@@ -55,13 +70,15 @@ export class EmbeddedStorage implements ChatStorage {
   }
 
   commit(change: RoomChange): Promise<boolean> {
-    return this.#writer.write(change);
+    const setAside = this.#damaged.refusalFor(change.room);
+    return setAside ? Promise.reject(setAside) : this.#writer.write(change);
   }
 
   stage(name: string): StagedRoom {
     const tableId = newId();
     let base: RoomBase = { state: emptyRoom(0), greatestKey: "" };
     const room = new StoredRoom(name, this.#tables.table(tableId), base);
+    let members: string[] = [];
     let published = false;
     return {
       room,
@@ -71,13 +88,17 @@ export class EmbeddedStorage implements ChatStorage {
         await this.#tables.save([{ room: name, tableId, checkpoint, staged: true }]).catch(diskRefused);
         checkpoint.settle();
         base = { state: checkpoint.state, greatestKey: checkpoint.greatestKey };
-        for (const member of change.joinedOrLeft) this.#listener.mayHaveJoined(member, name);
+        members = members.concat(changedMembers(change, true));
       },
       publish: () =>
         this.#writer.enqueue(async () => {
-          if (this.#rooms.versionOf(name) > 0) return false;
-          await this.#tables.publish(name, { ...base, tableId });
+          if (!this.#rooms.isAt(name, 0)) return false;
+          await this.#tables.publish(name, { ...base, tableId }, members);
           published = true;
+          for (const member of members) {
+            this.#inboxes.recount(member);
+            this.#listener.mayHaveJoined(member, name);
+          }
           this.#listener.roomChanged(name, base.state);
           return true;
         }),
@@ -90,8 +111,36 @@ export class EmbeddedStorage implements ChatStorage {
     return this.#rooms.roomNames(prefix, after, limit);
   }
 
-  async inboxNames(member: string, after: string, limit: number): Promise<string[]> {
-    return this.#rooms.inboxNames(member, after, limit);
+  inboxNames(member: string, after: string, limit: number, prefix = ""): Promise<string[]> {
+    return this.#inboxes.names(member, after, limit, prefix);
+  }
+
+  async inboxHas(member: string, room: string): Promise<boolean> {
+    return this.#inboxes.has(member, room);
+  }
+
+  async inboxExceeds(member: string, size: number): Promise<boolean> {
+    return this.#inboxes.size(member) > size;
+  }
+
+  async dropIfStale(member: string, room: string): Promise<void> {
+    // As work of the disk writer, so that no join comes between the check and the removal.
+    const drop = async (): Promise<void> => {
+      const cursor = await this.room(room).then((found) => found?.cursor(member));
+      if (cursor?.joined || !this.#inboxes.has(member, room)) return;
+      await this.#tables.removeFromInbox(member, room);
+      this.#inboxes.recount(member);
+    };
+    await this.#writer.enqueue(() => drop().catch(() => {})).catch(() => {});
+  }
+
+  knownProblems(room: string, createdMs: number): string[] {
+    const setAside = this.#damaged.refusalFor(room);
+    const losses = this.#lossNotes
+      .read()
+      .filter((loss) => loss.room === undefined && loss.atMs >= createdMs)
+      .map(({ problem }) => `${problem}; some may have been to this room`);
+    return setAside ? [setAside.message, ...losses] : losses;
   }
 
   async close(): Promise<void> {

@@ -23,7 +23,9 @@ async function written(scope) {
   const file = join(folder, "journal-1");
   const versionsAfter = (bytes) => {
     writeFileSync(file, bytes);
-    return [...new Journal(folder, 1).replay()].map(({ state }) => state.version);
+    return [...new Journal(folder, 1).replay()]
+      .flatMap(({ commits }) => commits)
+      .map(({ state }) => state.version);
   };
   return { ends, bytes: readFileSync(file).subarray(0, ends[2] + 100), versionsAfter };
 }

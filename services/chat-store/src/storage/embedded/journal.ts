@@ -1,21 +1,22 @@
 import {
   closeSync,
   copyFileSync,
+  existsSync,
   fdatasync,
   fdatasyncSync,
   fsyncSync,
   ftruncateSync,
   openSync,
   readdirSync,
-  readFileSync,
   writeSync,
 } from "node:fs";
 import { rm } from "node:fs/promises";
 import { join } from "node:path";
 import { promisify } from "node:util";
-import { StartupError } from "@postroom/shared/startup-error";
-import { type DecodedBatch, decodeBatch, encodeBatch, MARK } from "../layout/batch.js";
+import { encodeBatch } from "../layout/batch.js";
 import type { Commit } from "../layout/commit.js";
+import { FlushMark } from "./flush-mark.js";
+import { type JournalFile, readJournalFile, syncPath } from "./journal-file.js";
 
 const flushInThread = promisify(fdatasync);
 const FILE_NAME = /^journal-(\d+)$/;
@@ -28,13 +29,13 @@ export class UnsureWrite extends Error {}
 
 /**
  * Commits that are durable but not yet in LMDB: numbered files of batches, one batch for each flush.
- * An empty batch is written after each flush. So a bad batch with another behind it was flushed and then
- * damaged, while a bad batch at the end was torn by a crash.
+ * After each flush an empty batch and the FlushMark are written, which let a restart tell loss from a torn write.
  * The caller makes one call at a time.
  */
 export class Journal {
   readonly #folder: string;
   readonly #quickMs: number;
+  readonly #mark: FlushMark;
   readonly #retired: number[];
   /** Fresh memory for each batch would cost more in page faults than the write does. */
   readonly #scratch = Buffer.allocUnsafe(1024 * 1024);
@@ -48,9 +49,9 @@ export class Journal {
   constructor(folder: string, quickMs: number) {
     this.#quickMs = quickMs;
     this.#folder = folder;
-    this.#retired = readdirSync(folder)
-      .flatMap((name) => FILE_NAME.exec(name)?.slice(1).map(Number) ?? [])
-      .sort((a, b) => a - b);
+    this.#mark = new FlushMark(folder);
+    const found = readdirSync(folder).flatMap((name) => FILE_NAME.exec(name)?.slice(1).map(Number) ?? []);
+    this.#retired = [...new Set([...found, ...this.#mark.sizes.keys()])].sort((a, b) => a - b);
     this.#number = (this.#retired.at(-1) ?? 0) + 1;
   }
 
@@ -59,23 +60,23 @@ export class Journal {
     return this.#size;
   }
 
-  /** The commits that earlier runs left, in order. */
-  *replay(): Generator<Commit> {
-    for (const number of this.#retired) {
-      const path = this.#path(number);
-      // A killed process may have written a batch without flushing it, and readers are about to see it.
-      syncPath(path);
-      for (const { commits } of readBatches(path)) yield* commits;
-    }
+  /** The files that earlier runs left, in order. One that has gone missing is given as empty. */
+  *replay(): Generator<JournalFile> {
+    for (const number of this.#retired)
+      yield readJournalFile(this.#path(number), this.#mark.sizes.get(number) ?? 0);
   }
 
   /** Copies the files that earlier runs left to names that no checkpoint deletes, and gives those. */
   keepCopies(): string[] {
-    return this.#retired.map((number) => {
-      const copy = `${this.#path(number)}.kept-${Date.now()}`;
-      copyFileSync(this.#path(number), copy);
-      return copy;
-    });
+    const paths = this.#retired.map((number) => this.#path(number));
+    return paths
+      .filter((path) => existsSync(path))
+      .map((path) => {
+        const copy = `${path}.kept-${Date.now()}`;
+        copyFileSync(path, copy);
+        syncPath(copy);
+        return copy;
+      });
   }
 
   async append(commits: readonly Commit[]): Promise<void> {
@@ -83,6 +84,7 @@ export class Journal {
     const fd = await this.#write(batch);
     this.#size += batch.length;
     bestEffort(() => writeSync(fd, encodeBatch([], this.#size), 0, undefined, this.#size));
+    bestEffort(() => this.#mark.note(this.#number, this.#size));
   }
 
   /** Finds out whether the disk would take a write now. */
@@ -103,10 +105,16 @@ export class Journal {
 
   /** Deletes the files before the last rotation. This one call may overlap appends. */
   async dropRetired(): Promise<void> {
-    for (const number of [...this.#retired]) {
+    const numbers = [...this.#retired];
+    if (numbers.length > 0) await this.#mark.forget(numbers);
+    for (const number of numbers) {
       await rm(this.#path(number), { force: true });
       this.#retired.shift();
     }
+  }
+
+  close(): void {
+    this.#mark.close();
   }
 
   async #write(bytes: Buffer): Promise<number> {
@@ -159,35 +167,6 @@ export class Journal {
 
   #path(number: number): string {
     return join(this.#folder, `journal-${number}`);
-  }
-}
-
-/** A file's batches, less a last one that a crash tore: that one was never acknowledged. */
-function readBatches(path: string): DecodedBatch[] {
-  const bytes = readFileSync(path);
-  const batchAt = (offset: number): DecodedBatch | undefined => decodeBatch(bytes.subarray(offset), offset);
-  const batches: DecodedBatch[] = [];
-  let end = 0;
-  for (let batch = batchAt(0); batch; batch = batchAt(end)) {
-    batches.push(batch);
-    end += batch.size;
-  }
-  for (let at = bytes.indexOf(MARK, end + 1); at >= 0; at = bytes.indexOf(MARK, at + 1)) {
-    if (batchAt(at)) {
-      throw new StartupError(
-        `STORE_CORRUPT: ${path} is damaged at byte ${end}; restore store_root from a backup`,
-      );
-    }
-  }
-  return batches.at(-1)?.rowsIntact ? batches : batches.slice(0, -1);
-}
-
-function syncPath(path: string): void {
-  const fd = openSync(path, "r");
-  try {
-    fsyncSync(fd);
-  } finally {
-    closeSync(fd);
   }
 }
 

@@ -1,13 +1,18 @@
 import { setImmediate as nextTurn } from "node:timers/promises";
-import { compareText } from "@postroom/shared/text";
+import { isRefusal } from "@postroom/shared/refusal";
 import { LRUCache } from "lru-cache";
+import type { DamagedRooms } from "../damaged-rooms.js";
 import type { Commit } from "../layout/commit.js";
+import { overlaid, SortedMap } from "../layout/sorted-map.js";
 import { StoredRoom } from "../layout/stored-room.js";
-import { newId, type Save, type Tables } from "./tables.js";
+import type { Inboxes } from "./inboxes.js";
+import { newId, type Save, type SavedRoom, type Tables } from "./tables.js";
 
 /** About what an idle room takes in memory. */
 const ROOM_BYTES = 1024;
 const ROOMS_PER_TURN = 256;
+/** A transaction is put together in one turn of the event loop, so a checkpoint of many rooms takes several. */
+const ROOMS_PER_TRANSACTION = 4096;
 
 interface OpenRoom {
   readonly room: StoredRoom;
@@ -17,11 +22,17 @@ interface OpenRoom {
 /** The rooms in memory: all that have commits since their last checkpoint, and a cache of the others. */
 export class OpenRooms {
   readonly #tables: Tables;
+  readonly #inboxes: Inboxes;
+  readonly #damaged: DamagedRooms;
   readonly #unsaved = new Map<string, OpenRoom>();
+  /** The names of the rooms that have had no checkpoint yet. */
+  readonly #newNames = new SortedMap<true>();
   readonly #cached: LRUCache<string, OpenRoom>;
 
-  constructor(tables: Tables, cacheBytes: number) {
+  constructor(tables: Tables, inboxes: Inboxes, damaged: DamagedRooms, cacheBytes: number) {
     this.#tables = tables;
+    this.#inboxes = inboxes;
+    this.#damaged = damaged;
     this.#cached = new LRUCache({ max: Math.ceil(cacheBytes / ROOM_BYTES) });
   }
 
@@ -38,38 +49,56 @@ export class OpenRooms {
     return this.get(name)?.state.version ?? 0;
   }
 
+  /** Whether a room is at a version. One whose counters are damaged is at none. */
+  isAt(name: string, version: number): boolean {
+    try {
+      return this.versionOf(name) === version;
+    } catch (error) {
+      if (isRefusal(error, "STORE_CORRUPT")) return false;
+      throw error;
+    }
+  }
+
   apply(commit: Commit): void {
-    const { room: name, state } = commit;
+    const { room: name, state, cursors } = commit;
     let open = this.#unsaved.get(name);
     if (!open) {
-      open = this.#find(name) ?? this.#open(name, newId(), state, "");
+      open = this.#find(name) ?? this.#create(commit);
       this.#unsaved.set(name, open);
+    }
+    if (state.membershipChanges !== open.room.state.membershipChanges) {
+      for (const { member, joined } of cursors) this.#inboxes.set(member, name, joined);
     }
     open.room.apply(commit);
   }
 
   roomNames(prefix: string, after: string, limit: number): string[] {
-    const stored = this.#tables.roomNames(prefix, after, limit);
-    return this.#withRecent(stored, after, limit, (room) => room.name.startsWith(prefix));
-  }
-
-  inboxNames(member: string, after: string, limit: number): string[] {
-    const stored = this.#tables.inboxNames(member, after, limit);
-    return this.#withRecent(stored, after, limit, (room) => room.recentCursor(member)?.joined === true);
+    const stored = this.#tables.roomNames(prefix, after, limit).map((name): [string, true] => [name, true]);
+    return overlaid(stored, this.#newNames.range(prefix, after, limit), limit).map(([name]) => name);
   }
 
   /** Brings the tables up to every commit applied before this call. */
   async checkpoint(): Promise<void> {
+    const unsaved = [...this.#unsaved.values()];
+    while (unsaved.length > 0) await this.#save(unsaved.splice(0, ROOMS_PER_TRANSACTION));
+  }
+
+  async #save(rooms: readonly OpenRoom[]): Promise<void> {
     const saves: Save[] = [];
-    for (const { room, tableId } of [...this.#unsaved.values()]) {
+    for (const { room, tableId } of rooms) {
       if (saves.length % ROOMS_PER_TURN === 0) await nextTurn();
-      saves.push({ room: room.name, tableId, checkpoint: await room.checkpoint(), staged: false });
+      const checkpoint = await room.checkpoint();
+      if (checkpoint.damage) this.#damaged.setAside(room.name, checkpoint.damage);
+      saves.push({ room: room.name, tableId, checkpoint, staged: false });
     }
-    if (saves.length === 0) return;
     await this.#tables.save(saves);
     for (const { room: name, checkpoint } of saves) {
       checkpoint.settle();
+      this.#newNames.delete(name);
       const open = this.#unsaved.get(name);
+      for (const { member } of checkpoint.cursors) {
+        if (!open?.room.recentCursor(member)) this.#inboxes.saved(member, name);
+      }
       if (open?.room.state !== checkpoint.state) continue;
       this.#unsaved.delete(name);
       this.#cached.set(name, open);
@@ -79,25 +108,33 @@ export class OpenRooms {
   #find(name: string): OpenRoom | undefined {
     const open = this.#unsaved.get(name) ?? this.#cached.get(name);
     if (open) return open;
-    const saved = this.#tables.savedRoom(name);
-    return saved && this.#open(name, saved.tableId, saved.state, saved.greatestKey);
+    const saved = this.#savedRoom(name);
+    return saved && this.#open(name, saved);
   }
 
-  #open(name: string, tableId: string, state: Commit["state"], greatestKey: string): OpenRoom {
-    const open = { tableId, room: new StoredRoom(name, this.#tables.table(tableId), { state, greatestKey }) };
+  #savedRoom(name: string): SavedRoom | undefined {
+    try {
+      const saved = this.#tables.savedRoom(name);
+      if (saved) return saved;
+    } catch (error) {
+      if (!isRefusal(error, "STORE_CORRUPT")) throw error;
+      this.#damaged.setAside(name, error);
+    }
+    const refusal = this.#damaged.refusalFor(name);
+    if (refusal) throw refusal;
+    return undefined;
+  }
+
+  #create({ room: name, state }: Commit): OpenRoom {
+    this.#newNames.set(name, true);
+    return this.#open(name, { tableId: newId(), state: { ...state, membershipChanges: 0 }, greatestKey: "" });
+  }
+
+  #open(name: string, saved: SavedRoom): OpenRoom {
+    const { tableId } = saved;
+    const room = new StoredRoom(name, this.#tables.table(tableId), saved, this.#damaged.noteAndThrow);
+    const open = { tableId, room };
     this.#cached.set(name, open);
     return open;
-  }
-
-  #withRecent(
-    stored: string[],
-    after: string,
-    limit: number,
-    wanted: (room: StoredRoom) => boolean,
-  ): string[] {
-    const names = new Set(stored);
-    for (const [name, { room }] of this.#unsaved)
-      if (wanted(room) && compareText(name, after) > 0) names.add(name);
-    return [...names].sort(compareText).slice(0, limit);
   }
 }

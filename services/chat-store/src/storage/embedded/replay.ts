@@ -1,25 +1,66 @@
 import { isRefusal } from "@postroom/shared/refusal";
-import { quote } from "@postroom/shared/text";
 import type { Logger } from "pino";
+import type { DamagedRooms } from "../damaged-rooms.js";
+import type { Commit } from "../layout/commit.js";
+import { corrupt } from "../layout/table.js";
 import type { Journal } from "./journal.js";
+import type { Loss, LossNotes } from "./loss-notes.js";
 import type { OpenRooms } from "./open-rooms.js";
 
-/** Applies the commits that are in the journal and not yet in the tables. */
-export function replay(journal: Journal, rooms: OpenRooms, log: Logger): void {
-  const damaged = new Set<string>();
-  for (const commit of journal.replay()) {
-    try {
-      const ahead = commit.state.version - rooms.versionOf(commit.room);
-      if (ahead > 1) throw new Error(`STORE_CORRUPT: the journal lacks a commit to ${quote(commit.room)}`);
-      if (ahead === 1) rooms.apply(commit);
-    } catch (error) {
-      if (!isRefusal(error, "STORE_CORRUPT")) throw error;
-      damaged.add(commit.room);
+interface Parts {
+  readonly journal: Journal;
+  readonly rooms: OpenRooms;
+  readonly damaged: DamagedRooms;
+  readonly lossNotes: LossNotes;
+  readonly log: Logger;
+}
+
+/** Applies the commits that are in the journal and not yet in the tables, and reports what is missing. */
+export function replay(parts: Parts): void {
+  const { journal, rooms, lossNotes, log } = parts;
+  const atMs = Date.now();
+  const losses: Loss[] = [];
+  const leftOut = new Set<string>();
+  for (const { path, commits, wholeBytes, flushedBytes, hasBrokenTail } of journal.replay()) {
+    if (hasBrokenTail) log.warn({ file: path, at_byte: wholeBytes }, "dropped the journal's torn tail");
+    if (wholeBytes < flushedBytes) {
+      const problem = `acknowledged writes are missing: the journal had ${flushedBytes} bytes flushed, and only ${wholeBytes} can be read`;
+      losses.push({ atMs, problem });
+    }
+    for (const commit of commits) {
+      const outcome = leftOut.has(commit.room) ? undefined : applyIfNext(rooms, commit);
+      if (outcome === "damaged" || outcome === "gap") leftOut.add(commit.room);
+      if (outcome !== "gap") continue;
+      const problem = `acknowledged writes are missing: the journal lacks the commit before version ${commit.state.version}`;
+      losses.push({ atMs, problem, room: commit.room });
     }
   }
-  if (damaged.size === 0) return;
-  log.error(
-    { rooms: [...damaged], kept: journal.keepCopies() },
-    "damaged rooms cannot take their latest commits",
-  );
+  if (losses.length > 0) lossNotes.add(losses);
+  if (losses.length + leftOut.size > 0) {
+    const kept = journal.keepCopies();
+    log.error(
+      { rooms: [...leftOut], kept },
+      "some commits cannot be replayed; copies of the journal are kept",
+    );
+  }
+  reportLosses(parts);
+}
+
+function applyIfNext(rooms: OpenRooms, commit: Commit): "done" | "gap" | "damaged" {
+  try {
+    const ahead = commit.state.version - rooms.versionOf(commit.room);
+    if (ahead === 1) rooms.apply(commit);
+    return ahead > 1 ? "gap" : "done";
+  } catch (error) {
+    if (isRefusal(error, "STORE_CORRUPT")) return "damaged";
+    throw error;
+  }
+}
+
+/** Those that earlier starts found, too. A room with a gap takes no writes, which would reuse its seqs. */
+function reportLosses({ lossNotes, damaged, log }: Parts): void {
+  for (const { problem, room } of lossNotes.read()) {
+    log.error({ problem, room, notes: lossNotes.path }, "acknowledged writes are missing");
+    if (room !== undefined) damaged.setAside(room, corrupt(room, problem));
+  }
 }

@@ -19,6 +19,8 @@ const INLINE = Buffer.from([0]);
 const PLACE = { id: 1, offset: 1 + ID_CHARS, size: 5 + ID_CHARS, end: 9 + ID_CHARS } as const;
 /** Fills whole pages, less LMDB's header. A read copies all of each slice that it touches. */
 const SLICE_BYTES = 16 * 1024 - 64;
+/** No value is larger than one row with the largest body, so a larger size is damage. */
+const VALUE_BYTES_MAX = 8 * 1024 * 1024;
 const NOTHING = Buffer.alloc(0);
 /** Sorts after every character: UTF-8 has no such byte. */
 const PAST_TEXT = Buffer.from([0xff]);
@@ -73,8 +75,21 @@ export class Tables {
     return this.#names("h", prefix, after, limit);
   }
 
-  inboxNames(member: string, after: string, limit: number): string[] {
-    return this.#names(`i${member}\0`, "", after, limit);
+  inboxNames(member: string, prefix: string, after: string, limit: number): string[] {
+    return this.#names(`i${member}\0`, prefix, after, limit);
+  }
+
+  inboxHas(member: string, room: string): boolean {
+    return this.#db.doesExist(Buffer.from(`i${member}\0${room}`));
+  }
+
+  inboxSize(member: string): number {
+    const start = Buffer.from(`i${member}\0`);
+    return this.#db.getKeysCount({ start, end: Buffer.concat([start, PAST_TEXT]) });
+  }
+
+  removeFromInbox(member: string, room: string): Promise<void> {
+    return this.#write(() => this.#remove(`i${member}\0${room}`));
   }
 
   /** Writes checkpoints in one flushed transaction. */
@@ -91,9 +106,9 @@ export class Tables {
               : Buffer.concat([INLINE, entry.value]);
           this.#put(`t${tableId}${entry.key}`, stored);
         }
-        for (const { member, joined } of checkpoint.cursors) {
+        for (const { member, joined } of staged ? [] : checkpoint.cursors) {
           if (joined) this.#put(`i${member}\0${room}`, NOTHING);
-          else if (!staged) this.#remove(`i${member}\0${room}`);
+          else this.#remove(`i${member}\0${room}`);
         }
         if (staged) this.#put(`s${tableId}`, NOTHING);
         else this.#putRoom(room, { tableId, state, greatestKey });
@@ -102,8 +117,10 @@ export class Tables {
     });
   }
 
-  publish(room: string, saved: SavedRoom): Promise<void> {
+  /** Shows a staged room, and adds it to the inboxes of `members` in the same transaction. */
+  publish(room: string, saved: SavedRoom, members: readonly string[]): Promise<void> {
     return this.#write(() => {
+      for (const member of members) this.#put(`i${member}\0${room}`, NOTHING);
       this.#putRoom(room, saved);
       this.#remove(`s${saved.tableId}`);
     });
@@ -192,6 +209,9 @@ function encodePlace(packId: string, { offset, size }: Span): Buffer {
 function decodePlace(stored: Buffer): (Span & { sliceKeys: string[] }) | undefined {
   if (stored[0] === INLINE[0] || stored.length < PLACE.end) return undefined;
   const packId = stored.toString("latin1", PLACE.id, PLACE.offset);
-  const span = { offset: stored.readUInt32LE(PLACE.offset), size: stored.readUInt32LE(PLACE.size) };
+  const span = {
+    offset: stored.readUInt32LE(PLACE.offset),
+    size: Math.min(stored.readUInt32LE(PLACE.size), VALUE_BYTES_MAX),
+  };
   return { ...span, sliceKeys: slicesOf(span, SLICE_BYTES).map((index) => `p${packId}${index}`) };
 }

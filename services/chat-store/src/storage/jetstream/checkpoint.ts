@@ -4,7 +4,8 @@ import type { RecordContent } from "./record.js";
 
 /** Writes a room's recent commits into its tree. Nobody sees the new pages until the result is in the log. */
 export async function checkpoint(room: StoredRoom, tree: PageTree, churn: PageChurn): Promise<RecordContent> {
-  const { state, greatestKey, entries } = await room.checkpoint();
+  const { state, greatestKey, entries, damage } = await room.checkpoint();
+  if (damage) throw damage;
   const { root } = await tree.with(entries, churn);
   return {
     root,

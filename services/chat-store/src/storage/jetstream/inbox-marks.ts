@@ -1,11 +1,13 @@
+import { setTimeout as delay } from "node:timers/promises";
 import type { Broker } from "@postroom/broker/exchange";
-import { findMessage } from "@postroom/broker/jetstream/reads";
+import { findMessage, type Stored } from "@postroom/broker/jetstream/reads";
 import { deleteMessage, store } from "@postroom/broker/jetstream/writes";
+import { isRefusal } from "@postroom/shared/refusal";
 import pLimit from "p-limit";
-import { changedMembers, type RoomChange } from "../../rules/room.js";
 import { inboxSubject, LOG_STREAM } from "./subjects.js";
 
 const MARKS_AT_ONCE = 32;
+const DOUBTED_MAX = 4096;
 
 /**
  * The messages that list a member's rooms. One is written before a join and deleted after a leave, so an
@@ -14,19 +16,86 @@ const MARKS_AT_ONCE = 32;
 export class InboxMarks {
   readonly #broker: Broker;
   readonly #marking = pLimit(MARKS_AT_ONCE);
+  /** The subjects that `unmarkIfStale` is watching. */
+  readonly #doubted = new Set<string>();
 
   constructor(broker: Broker) {
     this.#broker = broker;
   }
 
-  async markJoins(change: RoomChange): Promise<void> {
-    const mark = (subject: string): Promise<number> => store(this.#broker, { subject });
-    await Promise.all(subjectsOf(change, true).map((subject) => this.#marking(mark, subject)));
+  async has(member: string, room: string): Promise<boolean> {
+    return (await this.#last(inboxSubject(member, room))) !== undefined;
   }
 
-  /** `seq` is that of the change's record. The mark of a later join has a higher one, and stays. */
-  unmarkLeaves(change: RoomChange, seq: number): void {
-    for (const subject of subjectsOf(change, false)) this.#deleteBefore(subject, seq).catch(() => {});
+  /**
+   * Marks the members, and then writes the record of their joins. If there is certainly no such record, the
+   * marks are deleted again. That harms no other join, since each has a mark of its own.
+   */
+  async withMarks<Written>(
+    members: readonly string[],
+    room: string,
+    write: () => Promise<Written | undefined>,
+  ): Promise<Written | undefined> {
+    const seqs: number[] = [];
+    let mayBeWritten = false;
+    try {
+      await this.#mark(members, room, seqs);
+      const written = await write();
+      mayBeWritten = written !== undefined;
+      return written;
+    } catch (error) {
+      mayBeWritten = isRefusal(error, "OUTCOME_UNKNOWN");
+      throw error;
+    } finally {
+      if (!mayBeWritten)
+        await this.#each(seqs, (seq) => deleteMessage(this.#broker, LOG_STREAM, seq)).catch(() => {});
+    }
+  }
+
+  /** `seq` is that of the leaves' record. The mark of a later join has a higher one, and stays. Never throws. */
+  async unmark(members: readonly string[], room: string, seq: number): Promise<void> {
+    await Promise.all(
+      members.map((member) => this.#deleteBefore(inboxSubject(member, room), seq).catch(() => {})),
+    );
+  }
+
+  /** Deletes a mark if the member is still not in the room after `waitMs`, by when its join would have landed. */
+  async unmarkIfStale(
+    member: string,
+    room: string,
+    waitMs: number,
+    isJoined: () => Promise<boolean>,
+  ): Promise<void> {
+    const subject = inboxSubject(member, room);
+    if (this.#doubted.has(subject) || this.#doubted.size >= DOUBTED_MAX) return;
+    this.#doubted.add(subject);
+    try {
+      const mark = await this.#last(subject);
+      if (!mark) return;
+      await delay(waitMs, undefined, { ref: false });
+      if (!(await isJoined())) await this.#deleteBefore(subject, mark.seq + 1);
+    } finally {
+      this.#doubted.delete(subject);
+    }
+  }
+
+  #mark(members: readonly string[], room: string, seqs: number[]): Promise<void> {
+    return this.#each(members, async (member) => {
+      seqs.push(await store(this.#broker, { subject: inboxSubject(member, room) }));
+    });
+  }
+
+  /** Runs a few steps at a time. After a failure it starts no more, and throws once the rest have ended. */
+  async #each<Item>(items: readonly Item[], step: (item: Item) => Promise<void>): Promise<void> {
+    const failures: unknown[] = [];
+    await this.#marking.map(items, async (item) => {
+      if (failures.length === 0) await step(item).catch((error: unknown) => failures.push(error));
+    });
+    if (failures.length > 0) throw failures[0];
+  }
+
+  #last(subject: string): Promise<Stored | undefined> {
+    return findMessage(this.#broker, LOG_STREAM, { last_by_subj: subject });
   }
 
   /** One by one, as a purge by subject can leave the brokers' copies different after a crash. */
@@ -38,8 +107,4 @@ export class InboxMarks {
       await deleteMessage(this.#broker, LOG_STREAM, seq);
     }
   }
-}
-
-function subjectsOf(change: RoomChange, joined: boolean): string[] {
-  return changedMembers(change, joined).map((member) => inboxSubject(member, change.room));
 }

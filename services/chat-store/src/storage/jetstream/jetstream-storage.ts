@@ -7,10 +7,12 @@ import type { Host } from "@postroom/server/service";
 import { limitReached, Refusal } from "@postroom/shared/refusal";
 import type { ChatConf } from "../../conf.js";
 import type { RoomChange } from "../../rules/room.js";
+import { DamagedRooms } from "../damaged-rooms.js";
 import { flushMetrics, type ObserveFlush } from "../flush-metrics.js";
 import type { RoomView } from "../room-view.js";
-import type { ChatStorage, StagedRoom, StorageListener } from "../storage.js";
+import type { ChatStorage, StagedRoom, StorageListener, Unlock } from "../storage.js";
 import { Barrier } from "./barrier.js";
+import { lockInbox } from "./inbox-lock.js";
 import { InboxMarks } from "./inbox-marks.js";
 import { LogWriter } from "./log-writer.js";
 import { Names } from "./names.js";
@@ -57,7 +59,8 @@ export class JetStreamStorage implements ChatStorage {
     const link = new Link(conf, "postroom chat-store", { objection, canDoWithoutJetStream: false });
     const barrier = new Barrier(link);
     const pages = new Pages(link, conf);
-    const snapshots = new Snapshots(link, barrier, pages, conf);
+    const damaged = new DamagedRooms(host);
+    const snapshots = new Snapshots(link, barrier, pages, damaged, conf);
     const log = new LogWriter(link, barrier, snapshots, listener, conf);
     this.#conf = conf;
     this.#host = host;
@@ -69,6 +72,7 @@ export class JetStreamStorage implements ChatStorage {
       snapshots,
       pages,
       log,
+      damaged,
       marks: new InboxMarks(link),
       refuseWrite: (error) => this.#refuseWrite(error),
     };
@@ -85,6 +89,8 @@ export class JetStreamStorage implements ChatStorage {
 
   async commit(change: RoomChange): Promise<boolean> {
     this.#refuseInOutage();
+    const setAside = this.#parts.damaged.refusalFor(change.room);
+    if (setAside) throw setAside;
     const startedMs = performance.now();
     const won = await this.#writer.commit(change);
     if (won) this.#observeFlush(startedMs, change.messages.length);
@@ -101,9 +107,33 @@ export class JetStreamStorage implements ChatStorage {
     return this.#names.ofRooms(prefix, after, limit);
   }
 
-  async inboxNames(member: string, after: string, limit: number): Promise<string[]> {
+  async inboxNames(member: string, after: string, limit: number, prefix = ""): Promise<string[]> {
     this.#refuseInOutage();
-    return this.#names.ofInbox(member, after, limit);
+    return this.#names.ofInbox(member, prefix, after, limit);
+  }
+
+  inboxHas(member: string, room: string): Promise<boolean> {
+    return this.#parts.marks.has(member, room);
+  }
+
+  async inboxExceeds(member: string, size: number): Promise<boolean> {
+    this.#refuseInOutage();
+    return this.#names.inboxExceeds(member, size);
+  }
+
+  lockInbox(member: string): Promise<Unlock> {
+    return lockInbox(this.#link, member, this.#conf.turn_ms).catch(this.#parts.refuseWrite);
+  }
+
+  async dropIfStale(member: string, room: string): Promise<void> {
+    const isJoined = async (): Promise<boolean> =>
+      (await (await this.room(room))?.cursor(member))?.joined === true;
+    this.#parts.marks.unmarkIfStale(member, room, this.#conf.page_keep_ms, isJoined).catch(() => {});
+  }
+
+  knownProblems(room: string): string[] {
+    const setAside = this.#parts.damaged.refusalFor(room);
+    return setAside ? [setAside.message] : [];
   }
 
   async close(): Promise<void> {

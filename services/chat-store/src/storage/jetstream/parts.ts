@@ -1,3 +1,4 @@
+import type { DamagedRooms } from "../damaged-rooms.js";
 import type { InboxMarks } from "./inbox-marks.js";
 import type { LogWriter } from "./log-writer.js";
 import type { Pages } from "./pages.js";
@@ -7,6 +8,7 @@ import type { Snapshots } from "./snapshots.js";
 export interface Parts {
   readonly snapshots: Snapshots;
   readonly pages: Pages;
+  readonly damaged: DamagedRooms;
   readonly marks: InboxMarks;
   readonly log: LogWriter;
   /** Throws the error of a failed write, as the caller is to see it. */

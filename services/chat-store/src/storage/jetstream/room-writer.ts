@@ -1,6 +1,6 @@
 import type { Turns } from "@postroom/broker/turns";
 import { isRefusal } from "@postroom/shared/refusal";
-import type { RoomChange } from "../../rules/room.js";
+import { changedMembers, type RoomChange } from "../../rules/room.js";
 import { type Commit, toCommit } from "../layout/commit.js";
 import { checkpoint } from "./checkpoint.js";
 import type { PageChurn } from "./page-tree.js";
@@ -35,21 +35,26 @@ export class RoomWriter {
       return false;
     }
     this.#turns.finish(target);
-    this.#parts.marks.unmarkLeaves(change, record.seq);
+    // A leave is answered only once its place in the inbox is free.
+    await this.#parts.marks.unmark(changedMembers(change, false), change.room, record.seq);
     return true;
   }
 
   async #writeIfCurrent(change: RoomChange): Promise<LogRecord | undefined> {
-    const { snapshots, marks, log } = this.#parts;
+    const { snapshots, marks } = this.#parts;
     const versionBefore = change.state.version - 1;
     const before = versionBefore > 0 ? await snapshots.get(change.room, versionBefore) : undefined;
     if ((before?.room.state.version ?? 0) !== versionBefore) return undefined;
-    await marks.markJoins(change);
-    const commit = toCommit(change);
+    const joiners = changedMembers(change, true);
+    if (joiners.length === 0) return this.#write(before, toCommit(change));
+    return marks.withMarks(joiners, change.room, () => this.#write(before, toCommit(change)));
+  }
+
+  #write(before: Snapshot | undefined, commit: Commit): Promise<LogRecord | undefined> {
     const content = { root: before?.last.root ?? 0, greatestKey: before?.last.greatestKey ?? "", commit };
     const recent = before?.records ?? [];
     return recent.length < RECENT_RECORDS_MAX && (before?.bytes ?? 0) + bytesOf(commit) <= RECENT_BYTES_MAX
-      ? log.write(before?.last.seq ?? 0, recent, content)
+      ? this.#parts.log.write(before?.last.seq ?? 0, recent, content)
       : this.#writeWithCheckpoint(before, content);
   }
 
@@ -67,6 +72,7 @@ export class RoomWriter {
       return record;
     } catch (error) {
       if (isRefusal(error, "STORE_UNAVAILABLE", "STORE_CORRUPT")) pages.retire(churn.written);
+      if (isRefusal(error, "STORE_CORRUPT")) this.#parts.damaged.setAside(whole.name, error);
       throw error;
     }
   }

@@ -3,6 +3,7 @@ import { findMessage, type Stored, storedAt } from "@postroom/broker/jetstream/r
 import { Refusal } from "@postroom/shared/refusal";
 import { LRUCache } from "lru-cache";
 import type { ChatConf } from "../../conf.js";
+import type { DamagedRooms } from "../damaged-rooms.js";
 import { StoredRoom } from "../layout/stored-room.js";
 import { corrupt } from "../layout/table.js";
 import type { Barrier } from "./barrier.js";
@@ -31,6 +32,7 @@ export class Snapshots {
   readonly #broker: Broker;
   readonly #barrier: Barrier;
   readonly #pages: Pages;
+  readonly #damaged: DamagedRooms;
   readonly #trustMs: number;
   readonly #known: LRUCache<string, Snapshot>;
   /** The stream seq of each room's newest record, as far as the news has told. */
@@ -40,7 +42,8 @@ export class Snapshots {
   /** The latest record of any room that this replica has written or read. */
   newest: LogRecord | undefined;
 
-  constructor(broker: Broker, barrier: Barrier, pages: Pages, conf: ChatConf) {
+  constructor(broker: Broker, barrier: Barrier, pages: Pages, damaged: DamagedRooms, conf: ChatConf) {
+    this.#damaged = damaged;
     this.#broker = broker;
     this.#barrier = barrier;
     this.#pages = pages;
@@ -82,7 +85,12 @@ export class Snapshots {
   /** The tree that `base` names, with commits laid over it. */
   view(base: RecordContent, over: ReadonlyArray<Pick<LogRecord, "commit">>): StoredRoom {
     const { room: name, state } = base.commit;
-    const room = new StoredRoom(name, this.tree(name, base.root), { state, greatestKey: base.greatestKey });
+    const room = new StoredRoom(
+      name,
+      this.tree(name, base.root),
+      { state, greatestKey: base.greatestKey },
+      this.#damaged.noteAndThrow,
+    );
     for (const { commit } of over) room.apply(commit);
     return room;
   }
@@ -108,7 +116,11 @@ export class Snapshots {
 
   #loadAfter(barrierSeq: number, room: string): Promise<Snapshot | undefined> {
     const key = `${barrierSeq} ${room}`;
-    const loading = this.#loading.get(key) ?? this.#load(room).finally(() => this.#loading.delete(key));
+    const loading =
+      this.#loading.get(key) ??
+      this.#load(room)
+        .catch(this.#damaged.noteAndThrow)
+        .finally(() => this.#loading.delete(key));
     this.#loading.set(key, loading);
     return loading;
   }

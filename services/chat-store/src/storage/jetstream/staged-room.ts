@@ -1,5 +1,5 @@
 import { isRefusal } from "@postroom/shared/refusal";
-import { emptyRoom, type RoomChange } from "../../rules/room.js";
+import { changedMembers, emptyRoom, type RoomChange } from "../../rules/room.js";
 import { toCommit } from "../layout/commit.js";
 import { StoredRoom } from "../layout/stored-room.js";
 import type { StagedRoom } from "../storage.js";
@@ -13,6 +13,7 @@ export class StagedPages implements StagedRoom {
   readonly #parts: Parts;
   readonly #churn: PageChurn = { written: [], replaced: [] };
   #content: RecordContent | undefined;
+  #members: string[] = [];
   #mayBePublished = false;
   room: StoredRoom;
 
@@ -22,8 +23,8 @@ export class StagedPages implements StagedRoom {
   }
 
   async add(change: RoomChange): Promise<void> {
-    const { marks, snapshots, refuseWrite } = this.#parts;
-    await marks.markJoins(change).catch(refuseWrite);
+    const { snapshots, refuseWrite } = this.#parts;
+    this.#members = this.#members.concat(changedMembers(change, true));
     this.room.apply(toCommit(change));
     const tree = snapshots.tree(change.room, this.#content?.root ?? 0);
     this.#content = await checkpoint(this.room, tree, this.#churn).catch(refuseWrite);
@@ -31,9 +32,11 @@ export class StagedPages implements StagedRoom {
   }
 
   async publish(): Promise<boolean> {
-    if (!this.#content) return false;
+    const [{ marks, log }, content] = [this.#parts, this.#content];
+    if (!content) return false;
     try {
-      this.#mayBePublished = (await this.#parts.log.write(0, [], this.#content)) !== undefined;
+      const record = await marks.withMarks(this.#members, this.room.name, () => log.write(0, [], content));
+      this.#mayBePublished = record !== undefined;
     } catch (error) {
       this.#mayBePublished = isRefusal(error, "OUTCOME_UNKNOWN");
       this.#parts.refuseWrite(error);

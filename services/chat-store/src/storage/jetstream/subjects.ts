@@ -1,8 +1,9 @@
 /**
  * Two streams hold everything, however many rooms and members there are.
  *
- * The log has a subject for each room's latest records, one for each room in each inbox, and one for
- * probes. The broker repeats the headers of all it stores there as news. The other stream holds the
+ * The log has a subject for each room's latest records, one for each room in each inbox, one for each
+ * inbox that has been locked, and one for probes.
+ * The broker repeats the headers of all it stores there as news. The other stream holds the
  * pages of the rooms' tables.
  */
 export const LOG_STREAM = "postroom-chat-log";
@@ -28,6 +29,10 @@ export function decodeName(token = ""): string {
 /** With no room, the pattern for all. */
 export function roomSubject(room?: string): string {
   return `${LOG}.room.${room === undefined ? "*" : encodeName(room)}`;
+}
+
+export function inboxLockSubject(member: string): string {
+  return `${LOG}.lock.${encodeName(member)}`;
 }
 
 /** With no room, the pattern for all of the member's. */

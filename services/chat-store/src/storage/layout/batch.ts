@@ -2,7 +2,7 @@ import { crc32 } from "node:zlib";
 import { readVarint, writeVarint } from "@postroom/contracts/varint";
 import { type Cursor, type RoomState, scopedKey, type Tombstone } from "../../rules/room.js";
 import type { Commit } from "./commit.js";
-import { decodeRow, isIntact, splitRows } from "./row.js";
+import { damagedRow, decodeRow, isIntact, splitRows } from "./row.js";
 
 /**
  * A batch of commits:
@@ -87,7 +87,10 @@ export function decodeBatch(bytes: Buffer, salt: number): DecodedBatch | undefin
     const rows = splitRows(bytes.subarray(size, size + rowBytes), rowCount);
     const keys = rows.map((row, index) => {
       const message = isIntact(row, state.headSeq - rowCount + 1 + index) ? decodeRow(row) : undefined;
-      if (!message) rowsIntact = false;
+      if (!message) {
+        rowsIntact = false;
+        rows[index] = damagedRow();
+      }
       return message?.key ? scopedKey(message) : "";
     });
     commits.push({ room, state, rows, keys, cursors, tombstones });

@@ -1,3 +1,4 @@
+import { isRefusal, type Refusal } from "@postroom/shared/refusal";
 import { type NewEntry, seal, sortable, type Table, unseal } from "./table.js";
 
 const BITMAP_SEQS = 2048;
@@ -59,21 +60,28 @@ export class DeletedSet {
   }
 
   /**
-   * Adds the changed bitmaps to `entries`. Call the result once the table has them, to drop them from
-   * memory.
+   * Adds the changed bitmaps to `entries`. Call `settle` once the table has them, to drop them from memory.
+   * A damaged bitmap stays as it is, so that its seqs stay unreadable. Their tombstones still record the deletes.
    */
-  async checkpoint(entries: NewEntry[]): Promise<() => void> {
+  async checkpoint(entries: NewEntry[]): Promise<{ damage: Refusal | undefined; settle(): void }> {
     const saved = [...(this.#recent ?? [])];
+    let damage: Refusal | undefined;
     for (const [index, recent] of saved) {
       const key = keyOf(index);
-      entries.push({ key, value: seal(key, Buffer.from(union(await this.#storedBitmap(index), recent))) });
+      try {
+        entries.push({ key, value: seal(key, Buffer.from(union(await this.#storedBitmap(index), recent))) });
+      } catch (error) {
+        if (!isRefusal(error, "STORE_CORRUPT")) throw error;
+        damage = error;
+      }
     }
-    return () => {
+    const settle = (): void => {
       for (const [index, bitmap] of saved)
         if (this.#recent?.get(index) === bitmap) this.#recent.delete(index);
       this.#reading = undefined;
       if (saved.length > 0) this.#tally = undefined;
     };
+    return { damage, settle };
   }
 
   async #countFrom(index: number, lastIndex: number): Promise<number> {

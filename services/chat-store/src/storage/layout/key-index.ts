@@ -1,15 +1,20 @@
-import { runsOf } from "@postroom/shared/runs";
+import { setImmediate as nextTurn } from "node:timers/promises";
 import { compareText } from "@postroom/shared/text";
-import { RecentKeys } from "./recent-keys.js";
-import { type NewEntry, seal, type Table, unseal } from "./table.js";
+import { KeyGaps } from "./key-gaps.js";
+import { CLUSTER_KEYS_MIN, findInRun, mergedRuns, newRuns, parseRun } from "./key-runs.js";
+import { type KeyedSeq, RecentKeys } from "./recent-keys.js";
+import { firstNotBefore } from "./sorted-map.js";
+import { type Entry, type NewEntry, seal, type Table, unlessDamaged, unseal } from "./table.js";
 
-const RUN_BYTES = 4 * 1024;
+/** A checkpoint gives other calls a turn after about this many keys. Reading a run counts as RUN_COST. */
+const KEYS_PER_TURN = 4096;
+const RUN_COST = 32;
 
 /**
  * Finds the seq of a scoped idempotency key.
  *
- * A key that sorts after all those in the table is known to be new without a read, and such keys are
- * stored many to an entry, as lines under "K<last key>". Any other has an entry of its own, "k<key>".
+ * Keys that sort next to one another are stored many to an entry, as runs under "K<last key>". A scattered
+ * key has an entry of its own, "k<key>".
  */
 export class KeyIndex {
   readonly #room: string;
@@ -17,6 +22,8 @@ export class KeyIndex {
   readonly #recent: RecentKeys;
   /** The greatest key in the table. */
   #greatestKey: string;
+  /** Made on first use, and dropped when the table changes. */
+  #gaps: KeyGaps | undefined;
 
   constructor(room: string, table: Table, greatestKey: string) {
     this.#room = room;
@@ -33,48 +40,88 @@ export class KeyIndex {
     }
   }
 
-  /** False if the key sorts after all others, as most new keys do. It reads nothing. */
+  /** False if the key is known to be new, as most new keys are. It reads nothing. */
   mayHold(key: string): boolean {
-    return !this.#recent.isPastAll(key);
+    return !this.#recent.isPastAll(key) && (this.#tableMayHold(key) || this.#recent.seqOf(key) !== undefined);
   }
 
   async seqOf(key: string): Promise<number | undefined> {
     const recent = this.#recent.seqOf(key);
-    if (recent !== undefined || compareText(key, this.#greatestKey) > 0) return recent;
-    const [own] = await this.#table.scan(`k${key}`, `k${key}\0`, 1);
-    if (own) return Number(unseal(this.#room, own).toString());
-    const [run] = await this.#table.scan(`K${key}`, "L", 1);
+    if (recent !== undefined || !this.#tableMayHold(key)) return recent;
+    this.#gaps ??= new KeyGaps();
+    const gaps = this.#gaps;
+    const [single] = await this.#table.scan(`k${key}`, "l", 1);
+    if (single?.key === `k${key}`) return Number(unseal(this.#room, single).toString());
+    const run = await this.#runFor(key);
     if (!run) return undefined;
-    const lines = unseal(this.#room, run);
-    const line = Buffer.from(`\n${key}\t`);
-    const at = lines.indexOf(line);
-    return at < 0
-      ? undefined
-      : Number.parseInt(lines.toString("latin1", at + line.length, at + line.length + 16), 10);
+    const found = findInRun(unseal(this.#room, run), key);
+    if ("seq" in found) return found.seq;
+    const nextSingle = single?.key.slice(1) ?? found.nextKey;
+    gaps.add(key, compareText(nextSingle, found.nextKey) < 0 ? nextSingle : found.nextKey);
+    return undefined;
   }
 
-  /** Adds the recent keys to `entries`. Call `settle` once the table has them, to drop them from memory. */
-  checkpoint(entries: NewEntry[]): { greatestKey: string; settle(): void } {
+  /**
+   * Adds the keys that are recent at this call to `entries`. Call `settle` once the table has them, to drop
+   * them from memory.
+   */
+  async checkpoint(entries: NewEntry[]): Promise<{ greatestKey: string; settle(): void }> {
     const { sorted, forget } = this.#recent.snapshot();
-    const firstPast = sorted.findIndex(([key]) => compareText(key, this.#greatestKey) > 0);
-    const ascending = firstPast < 0 ? [] : sorted.slice(firstPast);
-    for (const [name, seq] of sorted.slice(0, sorted.length - ascending.length)) {
-      entries.push({ key: `k${name}`, value: seal(`k${name}`, String(seq)) });
-    }
-    for (const run of runsOf(ascending, RUN_BYTES, ([key]) => key.length)) {
-      const key = `K${run.at(-1)?.[0]}`;
-      entries.push({
-        key,
-        parts: [seal(key, run.map((pair) => `\n${pair[0]}\t${pair[1]}`).join(""))],
-      });
-    }
-    const greatestKey = ascending.at(-1)?.[0] ?? this.#greatestKey;
+    const amongCount = countUpTo(sorted, this.#greatestKey);
+    const past = sorted.slice(amongCount);
+    if (amongCount > 0) await this.#insert(sorted.slice(0, amongCount), entries);
+    for (const run of newRuns(past)) entries.push(run);
+    const greatestKey = past.at(-1)?.[0] ?? this.#greatestKey;
     return {
       greatestKey,
       settle: () => {
         forget();
         this.#greatestKey = greatestKey;
+        this.#gaps = undefined;
       },
     };
   }
+
+  /** Makes the entries for sorted keys that lie among the table's. */
+  async #insert(keys: readonly KeyedSeq[], entries: NewEntry[]): Promise<void> {
+    for (let at = 0, work = 0; at < keys.length; ) {
+      const first = keys[at]?.[0] ?? "";
+      const run =
+        keys.length - at < CLUSTER_KEYS_MIN ? undefined : await this.#runFor(first).catch(unlessDamaged);
+      const group = keys.slice(at, run ? Math.max(at + 1, countUpTo(keys, run.key.slice(1))) : keys.length);
+      const merged =
+        run && group.length >= CLUSTER_KEYS_MIN
+          ? await this.#merge(run, group).catch(unlessDamaged)
+          : undefined;
+      for (const entry of merged ?? group.map(singleEntry)) entries.push(entry);
+      at += group.length;
+      work += group.length + RUN_COST;
+      if (work < KEYS_PER_TURN) continue;
+      work = 0;
+      await nextTurn();
+    }
+  }
+
+  async #merge(run: Entry, keys: readonly KeyedSeq[]): Promise<NewEntry[] | undefined> {
+    // A checkpoint that is run again finds its own keys, and must not make two runs of one name.
+    if (keys.at(-1)?.[0] === run.key.slice(1)) return undefined;
+    return mergedRuns(parseRun(unseal(this.#room, run)), keys);
+  }
+
+  async #runFor(key: string): Promise<Entry | undefined> {
+    return (await this.#table.scan(`K${key}`, "L", 1))[0];
+  }
+
+  #tableMayHold(key: string): boolean {
+    return compareText(key, this.#greatestKey) <= 0 && !this.#gaps?.has(key);
+  }
+}
+
+/** How many of the sorted keys are not after `last`. */
+function countUpTo(sorted: readonly KeyedSeq[], last: string): number {
+  return firstNotBefore(`${last}\0`, sorted.length, (at) => sorted[at]?.[0]);
+}
+
+function singleEntry([name, seq]: KeyedSeq): Entry {
+  return { key: `k${name}`, value: seal(`k${name}`, String(seq)) };
 }

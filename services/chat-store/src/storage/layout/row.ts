@@ -80,6 +80,13 @@ export function decodeRow(row: Row): ChatMessage {
   };
 }
 
+/** Stands in for a row that is not intact. Its size is sound, so the rows stored after it can be found. */
+export function damagedRow(): Row {
+  const row = Buffer.alloc(KEY_AT);
+  row.writeUInt32LE(row.length, SIZE_AT);
+  return row;
+}
+
 /**
  * Cuts joined rows apart. It always gives `count` rows. If a size is damaged, the rows from there on fail
  * `isIntact`.

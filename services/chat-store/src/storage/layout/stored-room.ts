@@ -1,3 +1,4 @@
+import type { Refusal } from "@postroom/shared/refusal";
 import type { ChatMessage, Cursor, RoomState, Tombstone } from "../../rules/room.js";
 import type { RoomView, TombstonePlace } from "../room-view.js";
 import type { Commit } from "./commit.js";
@@ -18,6 +19,8 @@ export interface RoomBase {
 export interface Checkpoint extends RoomBase {
   readonly entries: NewEntry[];
   readonly cursors: readonly Cursor[];
+  /** Damage that kept a bitmap of deleted seqs from being updated. All else is in the entries. */
+  readonly damage: Refusal | undefined;
   /** Drops those commits from memory. Call it once the room's own table shows the entries. */
   settle(): void;
 }
@@ -34,9 +37,17 @@ export class StoredRoom implements RoomView {
   readonly #cursors: JsonMap<Cursor>;
   readonly #deleted: DeletedSet;
   readonly #tombstones: JsonMap<Tombstone>;
+  readonly #failed: ((error: unknown) => never) | undefined;
   #state: RoomState;
 
-  constructor(name: string, table: Table, { state, greatestKey }: RoomBase) {
+  /** `failed` sees the error of each read that fails, and throws it on. */
+  constructor(
+    name: string,
+    table: Table,
+    { state, greatestKey }: RoomBase,
+    failed?: (error: unknown) => never,
+  ) {
+    this.#failed = failed;
     this.name = name;
     this.#rows = new RowLog(name, table);
     this.#keys = new KeyIndex(name, table, greatestKey);
@@ -52,13 +63,15 @@ export class StoredRoom implements RoomView {
   }
 
   async messages(fromSeq: number, toSeq: number, bytesMax: number): Promise<ChatMessage[]> {
-    return (await this.#rows.read(fromSeq, toSeq, bytesMax)).map(decodeRow);
+    return (await this.#rows.read(fromSeq, toSeq, bytesMax).catch(this.#failed)).map(decodeRow);
   }
 
   async encodedMessages(fromSeq: number, toSeq: number, bytesMax: number): Promise<Uint8Array[]> {
-    const rows = await this.#rows.read(fromSeq, toSeq, bytesMax);
+    const rows = await this.#rows.read(fromSeq, toSeq, bytesMax).catch(this.#failed);
     if (this.#state.deletedCount === 0) return rows.map(encodedMessage);
-    const isDeleted = await this.#deleted.between(Math.min(fromSeq, toSeq), Math.max(fromSeq, toSeq));
+    const isDeleted = await this.#deleted
+      .between(Math.min(fromSeq, toSeq), Math.max(fromSeq, toSeq))
+      .catch(this.#failed);
     const step = toSeq < fromSeq ? -1 : 1;
     return rows.map((row, index) =>
       isDeleted(fromSeq + step * index) ? encodedAsDeleted(row) : encodedMessage(row),
@@ -70,27 +83,28 @@ export class StoredRoom implements RoomView {
   }
 
   seqOfKey(key: string): Promise<number | undefined> {
-    return this.#keys.seqOf(key);
+    return this.#keys.seqOf(key).catch(this.#failed);
   }
 
   cursor(member: string): Promise<Cursor | undefined> {
-    return this.#cursors.get(member);
+    return this.#cursors.get(member).catch(this.#failed);
   }
 
   cursorsAfter(member: string, limit: number): Promise<Cursor[]> {
-    return this.#cursors.after(member, limit);
+    return this.#cursors.after(member, limit).catch(this.#failed);
   }
 
   tombstones(from: TombstonePlace | number, limit: number): Promise<Tombstone[]> {
-    return this.#tombstones.after(typeof from === "number" ? sortable(from) : tombstoneKey(from), limit);
+    const after = typeof from === "number" ? sortable(from) : tombstoneKey(from);
+    return this.#tombstones.after(after, limit).catch(this.#failed);
   }
 
   async isDeleted(seq: number): Promise<boolean> {
-    return (await this.#deleted.between(seq, seq))(seq);
+    return (await this.#deleted.between(seq, seq).catch(this.#failed))(seq);
   }
 
   countDeletedAfter(seq: number): Promise<number> {
-    return this.#deleted.countAfter(seq, this.#state.headSeq);
+    return this.#deleted.countAfter(seq, this.#state.headSeq).catch(this.#failed);
   }
 
   /** A member's cursor, if it has changed since the last checkpoint. */
@@ -114,18 +128,19 @@ export class StoredRoom implements RoomView {
     const state = this.#state;
     const cursors = this.#cursors.recent?.range("", "", Infinity).map(([, cursor]) => cursor) ?? [];
     const entries: NewEntry[] = [];
-    const { greatestKey, settle: settleKeys } = this.#keys.checkpoint(entries);
     const steps = [
-      settleKeys,
       this.#rows.checkpoint(entries),
       this.#cursors.checkpoint(entries),
       this.#tombstones.checkpoint(entries),
-      await this.#deleted.checkpoint(entries),
     ];
+    const [keys, deleted] = await Promise.all([
+      this.#keys.checkpoint(entries),
+      this.#deleted.checkpoint(entries),
+    ]);
     const settle = (): void => {
-      for (const step of steps) step();
+      for (const step of [...steps, keys.settle, deleted.settle]) step();
     };
-    return { state, greatestKey, entries, cursors, settle };
+    return { state, greatestKey: keys.greatestKey, entries, cursors, damage: deleted.damage, settle };
   }
 }
 

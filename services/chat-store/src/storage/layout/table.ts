@@ -1,5 +1,5 @@
 import { crc32 } from "node:zlib";
-import { Refusal } from "@postroom/shared/refusal";
+import { isRefusal, Refusal } from "@postroom/shared/refusal";
 import { quote } from "@postroom/shared/text";
 
 export interface Entry {
@@ -7,7 +7,7 @@ export interface Entry {
   readonly value: Buffer;
 }
 
-/** An entry that is never replaced, so a back end may pack it with others. Its value is the parts, joined. */
+/** An entry that a back end may pack with others, as it is seldom replaced. Its value is the parts, joined. */
 export interface PermanentEntry {
   readonly key: string;
   readonly parts: readonly Buffer[];
@@ -43,6 +43,12 @@ export function unseal(room: string, { key, value }: Entry): Buffer {
     throw corrupt(room, `the entry ${quote(key)} fails its checksum`);
   }
   return content;
+}
+
+/** For a read that can be done without. */
+export function unlessDamaged(error: unknown): undefined {
+  if (isRefusal(error, "STORE_CORRUPT")) return undefined;
+  throw error;
 }
 
 export function corrupt(room: string, problem: string, seq?: number): Refusal {

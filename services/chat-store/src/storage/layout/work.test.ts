@@ -104,3 +104,66 @@ test("a page of cursors or tombstones does not go through all the recent ones", 
   const later = members.filter((member) => member > "m2").sort();
   expect((await room.cursorsAfter("m2", 2000)).map(({ member }) => member)).toEqual(later.slice(0, 2000));
 });
+
+describe("the key index", () => {
+  const rising = (start, n, client = "a") => `${start}${String(n).padStart(8, "0")}${client}\0alice`;
+
+  /** Adds keys as the writer does: it looks up those that the room may hold. */
+  async function append({ room, apply }, keys) {
+    for (const key of keys) {
+      if (room.mayHoldKey(key)) expect(await room.seqOfKey(key)).toBeUndefined();
+      apply({ headSeq: room.state.headSeq + 1, keys: [key] });
+    }
+  }
+
+  test.for([
+    ["one key that sorts after them", ["f47ac10b-58cc\0bob"], (n) => rising("0", n)],
+    ["keys on both sides", ["!\0bob", "0\0bob", "1\0bob", "~\0bob"], (n) => rising("0", n)],
+    ["a caller whose keys rise elsewhere", [], (n) => rising(n % 2 ? "0" : "z", n)],
+    ["a client whose clock is a little ahead", [], (n) => rising("0", n % 2 ? n : n + 20, `${n % 2}`)],
+    ["a client whose clock is far ahead", ["1\0bob"], (n) => rising("0", n % 2 ? n : n + 1e6, `${n % 2}`)],
+  ])("rising keys stay cheap beside %s", async ([, others, keyOf]) => {
+    const counted = countedRoom();
+    await append(counted, others);
+    await counted.checkpoint();
+    const { scans } = await counted.workOf(async () => {
+      for (const step of range(0, 9)) {
+        await append(
+          counted,
+          range(1, 500).map((n) => keyOf(500 * step + n)),
+        );
+        await counted.checkpoint();
+      }
+    });
+    expect(counted.stored.size).toBeLessThan(150);
+    expect(scans).toBeLessThan(300);
+  });
+
+  test.for([1, 2, 3])("finds every key, and so does a reader of format 1 (seed %i)", async (seed) => {
+    const counted = countedRoom();
+    const below = numbers(seed);
+    const seqs = new Map();
+    const addSome = async () => {
+      const [start, spread] = [below(5000), [1, 40, 5000][below(3)]];
+      const drawn = range(0, below(150)).map((n) =>
+        rising("é", start + n * below(spread + 1), `${below(3)}`),
+      );
+      for (const key of drawn.filter((known) => seqs.has(known)))
+        expect(counted.room.mayHoldKey(key)).toBe(true);
+      const keys = [...new Set(drawn)].filter((key) => !seqs.has(key));
+      for (const key of keys) seqs.set(key, seqs.size + 1);
+      await append(counted, keys);
+    };
+    for (const _ of range(1, 15)) {
+      await addSome();
+      await counted.checkpoint(addSome);
+    }
+    await counted.checkpoint();
+
+    for (const [key, seq] of seqs) {
+      expect(counted.room.mayHoldKey(key) && (await counted.room.seqOfKey(key))).toBe(seq);
+      const [run] = await counted.table.scan(`K${key}`, "L", 1);
+      expect(counted.stored.has(`k${key}`) || run.value.includes(`\n${key}\t${seq}`)).toBe(true);
+    }
+  });
+});

@@ -1,0 +1,73 @@
+import { join } from "node:path";
+import { Grant } from "@postroom/server/access/grant";
+import { configure } from "@postroom/server/configure";
+import { Health } from "@postroom/server/health";
+import { compareText } from "@postroom/shared/text";
+import { pino } from "pino";
+import { Registry } from "prom-client";
+import { expect, vi } from "vitest";
+import { range } from "../../../../test/support/range.js";
+import { repoRoot } from "../../../../test/support/scope.js";
+import { test } from "../../../../test/support/test.js";
+import { definition } from "../definition.js";
+import { RoomDraft } from "../rules/draft.js";
+import { EmbeddedStorage } from "../storage/embedded/embedded-storage.js";
+import { memberHandlers } from "./member-handlers.js";
+import { roomHandlers } from "./room-handlers.js";
+
+vi.mock("@postroom/shared/text", async (original) => {
+  const text = await original();
+  const counted = (a, b) => {
+    counted.calls++;
+    return text.compareText(a, b);
+  };
+  return { ...text, compareText: Object.assign(counted, { calls: 0 }) };
+});
+
+const shipped = configure(
+  definition,
+  join(repoRoot, "conf/chatstore.conf"),
+  join(repoRoot, "conf/defaults"),
+).conf;
+const NAMES = range(1, 5000).map((n) => `${"abcde"[n % 5]}-${(n * 7919) % 5003}`);
+
+test("a page of rooms or of an inbox looks at few of 5,000 names, before and after a checkpoint", async ({
+  scope,
+}) => {
+  const conf = { ...shipped, store_root: scope.tempDir() };
+  const log = pino({ enabled: false });
+  const listener = { roomChanged() {}, mayHaveJoined() {} };
+  const open = () =>
+    EmbeddedStorage.open(conf, { log, metrics: new Registry(), health: new Health(log) }, listener);
+  let storage = await open();
+  scope.defer(() => storage.close());
+  await Promise.all(
+    NAMES.map((name) => {
+      const draft = new RoomDraft(name, undefined, 1, conf);
+      draft.open();
+      draft.join("bob", false);
+      return storage.commit(draft.change());
+    }),
+  );
+
+  for (const checkpointed of [false, true]) {
+    if (checkpointed) storage = await storage.close().then(open);
+    const { listRooms, listInbox } = {
+      ...roomHandlers({ conf, storage }),
+      ...memberHandlers({ conf, storage }),
+    };
+    for (const prefixes of [[""], ["e-", "d-4"]]) {
+      const grant = new Grant("token", "read", prefixes);
+      const request = { prefix: "", member: "bob", pageSize: 10, pageToken: "" };
+      compareText.calls = 0;
+      const { rooms } = await listRooms.handle(request, { grant });
+      const { cursors } = await listInbox.handle(request, { grant });
+
+      expect(compareText.calls).toBeLessThan(500);
+      const expected = NAMES.filter((name) => grant.covers(name))
+        .sort()
+        .slice(0, 10);
+      expect([rooms.map(({ name }) => name), cursors.map(({ room }) => room)]).toEqual([expected, expected]);
+    }
+  }
+});

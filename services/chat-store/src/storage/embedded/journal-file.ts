@@ -1,0 +1,58 @@
+import { closeSync, existsSync, fsyncSync, openSync, readFileSync } from "node:fs";
+import { StartupError } from "@postroom/shared/startup-error";
+import { type DecodedBatch, decodeBatch, MARK } from "../layout/batch.js";
+import type { Commit } from "../layout/commit.js";
+
+/** What an earlier run left of one file of the journal. */
+export interface JournalFile {
+  readonly path: string;
+  readonly commits: Commit[];
+  /** Where its whole batches end. */
+  readonly wholeBytes: number;
+  /** Something follows them that is not a whole batch, and is dropped. */
+  readonly hasBrokenTail: boolean;
+  /** How much of it is known to have been flushed. If that is past `wholeBytes`, acknowledged writes are lost. */
+  readonly flushedBytes: number;
+}
+
+/**
+ * An empty batch is written after each flush. So a bad batch with another behind it was flushed and then
+ * damaged, which stops the start. A bad batch at the end is dropped.
+ */
+export function readJournalFile(path: string, flushedBytes: number): JournalFile {
+  if (!existsSync(path)) return { path, commits: [], wholeBytes: 0, hasBrokenTail: false, flushedBytes };
+  // A killed process may have written a batch without flushing it, and readers are about to see it.
+  syncPath(path);
+  const bytes = readFileSync(path);
+  const batchAt = (offset: number): DecodedBatch | undefined => decodeBatch(bytes.subarray(offset), offset);
+  const batches: DecodedBatch[] = [];
+  let end = 0;
+  for (let batch = batchAt(0); batch; batch = batchAt(end)) {
+    batches.push(batch);
+    end += batch.size;
+  }
+  for (let at = bytes.indexOf(MARK, end + 1); at >= 0; at = bytes.indexOf(MARK, at + 1)) {
+    if (batchAt(at)) {
+      throw new StartupError(
+        `STORE_CORRUPT: ${path} is damaged at byte ${end}; restore store_root from a backup`,
+      );
+    }
+  }
+  if (batches.at(-1)?.rowsIntact === false) end -= batches.pop()?.size ?? 0;
+  return {
+    path,
+    commits: batches.flatMap(({ commits }) => commits),
+    wholeBytes: end,
+    hasBrokenTail: bytes.subarray(end).some((byte) => byte !== 0),
+    flushedBytes,
+  };
+}
+
+export function syncPath(path: string): void {
+  const fd = openSync(path, "r");
+  try {
+    fsyncSync(fd);
+  } finally {
+    closeSync(fd);
+  }
+}
