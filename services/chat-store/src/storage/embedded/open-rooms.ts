@@ -42,11 +42,16 @@ export class OpenRooms {
   }
 
   get(name: string): StoredRoom | undefined {
-    return this.#find(name)?.room;
+    try {
+      return this.#find(name)?.room;
+    } catch (error) {
+      if (isRefusal(error, "STORE_CORRUPT")) this.#damaged.setAside(name, error);
+      throw error;
+    }
   }
 
   versionOf(name: string): number {
-    return this.get(name)?.state.version ?? 0;
+    return this.#find(name)?.room.state.version ?? 0;
   }
 
   /** Whether a room is at a version. One whose counters are damaged is at none. */
@@ -108,18 +113,9 @@ export class OpenRooms {
   #find(name: string): OpenRoom | undefined {
     const open = this.#unsaved.get(name) ?? this.#cached.get(name);
     if (open) return open;
-    const saved = this.#savedRoom(name);
-    return saved && this.#open(name, saved);
-  }
-
-  #savedRoom(name: string): SavedRoom | undefined {
-    try {
-      const saved = this.#tables.savedRoom(name);
-      if (saved) return saved;
-    } catch (error) {
-      if (!isRefusal(error, "STORE_CORRUPT")) throw error;
-      this.#damaged.setAside(name, error);
-    }
+    const saved = this.#tables.savedRoom(name);
+    if (saved) return this.#open(name, saved);
+    // A room that is set aside may have lost its counters, but its name is still taken.
     const refusal = this.#damaged.refusalFor(name);
     if (refusal) throw refusal;
     return undefined;

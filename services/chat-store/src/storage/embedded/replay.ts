@@ -17,7 +17,7 @@ interface Parts {
 
 /** Applies the commits that are in the journal and not yet in the tables, and reports what is missing. */
 export function replay(parts: Parts): void {
-  const { journal, rooms, lossNotes, log } = parts;
+  const { journal, rooms, damaged, lossNotes, log } = parts;
   const atMs = Date.now();
   const losses: Loss[] = [];
   const leftOut = new Set<string>();
@@ -44,6 +44,7 @@ export function replay(parts: Parts): void {
     );
   }
   reportLosses(parts);
+  for (const room of leftOut) damaged.setAside(room, corrupt(room, "its counters are damaged"));
 }
 
 function applyIfNext(rooms: OpenRooms, commit: Commit): "done" | "gap" | "damaged" {
