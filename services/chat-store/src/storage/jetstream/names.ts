@@ -36,7 +36,7 @@ export class Names {
     if (size < 0) return true;
     const seq = await this.#barrier.pass();
     const known = this.#counted.get(member) ?? { size: 0, seq: 0 };
-    if (known.size + Math.max(0, seq - known.seq) <= size) return false;
+    if (seq >= known.seq && known.size + seq - known.seq <= size) return false;
     const found = await countSubjects(this.#broker, LOG_STREAM, inboxSubject(member), seq);
     this.#counted.set(member, { size: found, seq });
     return found > size;

@@ -23,8 +23,9 @@ export class RecentKeys {
   }
 
   add(key: string, seq: number): void {
-    if (this.isPastAll(key)) {
-      this.#greatest = key;
+    const pastAll = this.isPastAll(key);
+    if (pastAll) this.#greatest = key;
+    if (pastAll || this.#isPastList(key)) {
       this.#ascending.push(key);
       this.#ascendingSeqs.push(seq);
     } else {
@@ -34,7 +35,7 @@ export class RecentKeys {
   }
 
   seqOf(key: string): number | undefined {
-    for (let low = 0, high = this.#ascending.length; low < high; ) {
+    for (let low = 0, high = this.#isPastList(key) ? 0 : this.#ascending.length; low < high; ) {
       const middle = (low + high) >>> 1;
       const order = compareText(key, this.#ascending[middle] ?? "");
       if (order === 0) return this.#ascendingSeqs[middle];
@@ -56,5 +57,9 @@ export class RecentKeys {
         for (const [key] of others) this.#others?.delete(key);
       },
     };
+  }
+
+  #isPastList(key: string): boolean {
+    return compareText(key, this.#ascending.at(-1) ?? "") > 0;
   }
 }
