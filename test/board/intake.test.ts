@@ -129,6 +129,7 @@ test("a loosely typed post is kept, and a flood of dropped ones is counted in a 
   const logged = () => board.service.logs.filter(({ msg }) => msg === "NATS messages were dropped");
 
   publish(agent, "post", { pane_id: 3, text: "x", v: "1" });
+  await expect.poll(() => board.posts()).toHaveLength(1);
   for (const _ of range(1, 50)) agent.publish("default.board.post", "private {");
   await expect.poll(() => logged().reduce((sum, { dropped }) => sum + dropped, 0)).toBe(50);
 

@@ -7,7 +7,7 @@ import type { Post } from "./post.js";
 const STRING_BYTES = 24;
 const POST_BYTES = 256;
 const OUTLINE_BYTES = 208;
-const DIGEST_BYTES = 120;
+export const DIGEST_BYTES = 120;
 const THREAD_BYTES = 128;
 export const VIEW_PLACE_BYTES = 256;
 

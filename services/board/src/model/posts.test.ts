@@ -57,3 +57,13 @@ test.each(["embedded", "none"])(
     fc.assert(property, { seed: 5, numRuns: 300 });
   },
 );
+
+test("with no record, a key is still known well after its post has gone", () => {
+  const posts = new Posts({ max_posts: 2, versions_max: 1, watch_buffer_events: 1, store: "none" });
+  const draft = (n) => draftOf({ ...blank, paneId: "w1", threadId: "" }, 0, `key ${n}`);
+
+  for (let n = 1; n <= 21; n++) posts.add(postOf(draft(n), n, true));
+
+  expect(posts.index.get(11)).toBeUndefined();
+  expect([posts.originalOf(draft(10)), posts.originalOf(draft(11))]).toEqual([undefined, { ordinal: 11 }]);
+});

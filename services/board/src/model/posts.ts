@@ -2,6 +2,7 @@ import { VIEW_PLACE_BYTES } from "./heap-bytes.js";
 import type { Outline } from "./outline.js";
 import type { Draft, Post } from "./post.js";
 import { PostIndex } from "./post-index.js";
+import { RecentKeys } from "./recent-keys.js";
 import { View, type ViewLimits } from "./view.js";
 
 export interface PostLimits extends ViewLimits {
@@ -10,11 +11,16 @@ export interface PostLimits extends ViewLimits {
   readonly store: string;
 }
 
+/** With no record, idempotency keys are remembered for this many times as long as their posts. */
+const KEY_LIVES = 5;
+
 /** A session's posts: the index of them all, the view of the newest threads, and the rules that span both. */
 export class Posts {
   readonly #limits: PostLimits;
   /** So many of the newest posts are held in memory, beside those in the view, unless they are shed. */
   readonly #heldCount: number;
+  /** Empty unless there is no record. */
+  readonly #recentKeys: RecentKeys;
   readonly index = new PostIndex();
   readonly view: View;
   /** The ordinal of the newest post, or 0. */
@@ -23,12 +29,13 @@ export class Posts {
   constructor(limits: PostLimits) {
     this.#limits = limits;
     this.#heldCount = Math.max(limits.max_posts, limits.watch_buffer_events);
+    this.#recentKeys = new RecentKeys(this.#heldCount * KEY_LIVES);
     this.view = new View(limits, (outline) => this.#releaseIfOld(outline));
   }
 
   /** The heap that is taken even when no post is held. */
   get outlineBytes(): number {
-    return this.index.outlineBytes + this.view.size * VIEW_PLACE_BYTES;
+    return this.index.outlineBytes + this.view.size * VIEW_PLACE_BYTES + this.#recentKeys.bytes;
   }
 
   get bytes(): number {
@@ -41,13 +48,14 @@ export class Posts {
   }
 
   /**
-   * The post that `draft` is a retry of. An idempotency key holds for as long as its post is in the index.
+   * The post that `draft` is a retry of. An idempotency key holds at least while its post is in the index.
    * Equal fields count while the post is in the view, and afterwards only if it left so soon that its
    * sender may still be retrying. Two posts with different keys are never the same post.
    */
-  originalOf(draft: Draft): Outline | undefined {
-    const keyed = this.index.withKey(draft.idempotencyKey);
-    if (keyed) return keyed;
+  originalOf(draft: Draft): Pick<Post, "ordinal"> | undefined {
+    const key = draft.idempotencyKey;
+    const ordinal = key && (this.index.withKey(key)?.ordinal ?? this.#recentKeys.ordinalOf(key));
+    if (ordinal) return { ordinal };
     const equal = this.index.withKey(draft.retryKey);
     if (!equal || (equal.idempotencyKey && draft.idempotencyKey)) return undefined;
     const isFresh = this.newest - equal.ordinal < this.#limits.max_posts / 2;
@@ -64,8 +72,12 @@ export class Posts {
     const outline = this.index.add(post, omitted);
     this.newest = post.ordinal;
     const aged = post.ordinal - this.#heldCount;
-    if (this.#limits.store === "none") this.index.raiseFloor(aged + 1);
-    else this.#releaseIfOld(this.index.get(aged));
+    if (this.#limits.store === "none") {
+      if (post.idempotencyKey) this.#recentKeys.add(post.idempotencyKey, post.ordinal);
+      this.index.raiseFloor(aged + 1);
+    } else {
+      this.#releaseIfOld(this.index.get(aged));
+    }
     return outline;
   }
 
@@ -91,6 +103,7 @@ export class Posts {
   #forgetOldest(bytes: number): void {
     const { index, view } = this;
     const target = this.bytes - bytes;
+    while (this.bytes > target && this.#recentKeys.bytes > 0) this.#recentKeys.forgetOlder();
     while (this.bytes > target && this.bytes > 0) {
       index.raiseFloor(Math.max(index.floor, index.firstOrdinal) + 1);
       while (view.oldest && view.oldest.position < index.floor) view.evict(view.oldest);

@@ -3,7 +3,8 @@ import type * as wire from "@postroom/contracts/board";
 import { pagePosition, pageSize, pageToken } from "@postroom/server/paging";
 import { compareText } from "@postroom/shared/text";
 import { type BoardConf, WIRE_OVERHEAD_BYTES } from "../conf.js";
-import { matcherOf } from "../model/filter.js";
+import { type Matcher, matcherOf } from "../model/filter.js";
+import type { Post } from "../model/post.js";
 import { Quota } from "../model/quota.js";
 import { Pace } from "../session/pace.js";
 import type { Session } from "../session/session.js";
@@ -15,17 +16,28 @@ export async function postsPage(
   request: wire.ListPostsRequest,
   signal: AbortSignal,
 ): Promise<Init<typeof wire.ListPostsResponseSchema>> {
-  const matches = matcherOf(request.filter);
+  const runs = session.posts.after(ordinalWithin(request.afterOrdinal, session.board.head));
   const quota = new Quota(pageSize(request.limit, conf), conf.page_bytes_max);
-  const posts: Init<typeof wire.BoardPostSchema>[] = [];
+  const { posts, stoppedAt } = await matchingPosts(runs, matcherOf(request.filter), quota, signal);
+  return { posts: posts.map((post) => wirePost(post)), hasMore: stoppedAt !== undefined };
+}
+
+/** The matching posts that fit the quota, and the ordinal of the first that does not. */
+export async function matchingPosts(
+  runs: AsyncIterable<readonly Post[]>,
+  matches: Matcher,
+  quota: Quota,
+  signal: AbortSignal,
+): Promise<{ posts: Post[]; stoppedAt?: number }> {
+  const posts: Post[] = [];
   const pace = new Pace();
-  for await (const run of session.posts.after(ordinalWithin(request.afterOrdinal, session.board.head))) {
+  for await (const run of runs) {
     signal.throwIfAborted();
     for (const post of run) {
       if (pace.isDue) await pace.rest();
       if (!matches(post)) continue;
-      if (!quota.take(wireBytes(post))) return { posts, hasMore: true };
-      posts.push(wirePost(post));
+      if (!quota.take(wireBytes(post))) return { posts, stoppedAt: post.ordinal };
+      posts.push(post);
     }
   }
   return { posts };

@@ -13,6 +13,7 @@ import { Pace } from "../session/pace.js";
 import type { Session } from "../session/session.js";
 import type { Watcher } from "../session/watch-buffer.js";
 import { WatchedHistory } from "./landmarks.js";
+import { matchingPosts } from "./pages.js";
 import { ordinalWithin, wireBytes, wirePost, wireRoster } from "./wire.js";
 
 type Response = MessageInitShape<typeof WatchResponseSchema>;
@@ -84,7 +85,12 @@ export class Watch {
     for (let sent = 0; sent < ordinals.length; ) {
       await this.#sendOrPause("bulk", async (bytesMax) => {
         const part = ordinals.subarray(sent, sent + this.#conf.page_size_max);
-        const { posts, stoppedAt } = await this.#pageAt(part, bytesMax);
+        const { posts, stoppedAt } = await matchingPosts(
+          this.#session.posts.at(part),
+          this.#matches,
+          this.#quota(bytesMax),
+          this.#call.signal,
+        );
         return {
           response: posts.length > 0 ? { posts: posts.map((post) => wirePost(post)) } : undefined,
           advance: () => {
@@ -93,26 +99,6 @@ export class Watch {
         };
       });
     }
-  }
-
-  /** A page of the matching posts with these ordinals, and the ordinal of the first that did not fit. */
-  async #pageAt(
-    ordinals: Iterable<number>,
-    bytesMax: number,
-  ): Promise<{ posts: Post[]; stoppedAt?: number }> {
-    const quota = this.#quota(bytesMax);
-    const pace = new Pace();
-    const posts: Post[] = [];
-    for await (const run of this.#session.posts.at(ordinals)) {
-      this.#call.signal.throwIfAborted();
-      for (const post of run) {
-        if (pace.isDue) await pace.rest();
-        if (!this.#matches(post)) continue;
-        if (!quota.take(wireBytes(post))) return { posts, stoppedAt: post.ordinal };
-        posts.push(post);
-      }
-    }
-    return { posts };
   }
 
   /** Sends frames until the call ends. caught_up follows the ordinal `caughtUpAt`, known once the record is read. */
