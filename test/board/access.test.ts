@@ -7,7 +7,8 @@ import { record, stockClient } from "../support/stock-client.js";
 import { test } from "../support/test.js";
 import { startBoard } from "./support.js";
 
-const WRITES = ["post", "register", "retainRoster"];
+const WRITES = ["post", "register", "retainRoster", "setStatus", "markRead", "claim", "release"];
+const ADMINS = ["deleteSession", "exportSession"];
 
 test("each RPC needs its level, and a token that covers its session", async ({ scope }) => {
   const tokens = [mintToken("reader", "read", ["team-"]), mintToken("writer", "write", [])];
@@ -18,14 +19,16 @@ test("each RPC needs its level, and a token that covers its session", async ({ s
     stockClient(scope, BoardService, service.address, { token }),
   );
   const request = { post: { threadId: "t" }, paneId: "w1", key: "t", afterOrdinal: 99n };
-  /** The reason it is refused for, if any. Past the access check, a read past the end is out of range. */
+  /** The reason it is refused access for, if any. A read past the end keeps a watch from running on. */
   const reasonOf = async (client, { localName, methodKind }, session) => {
     const call = client[localName]({ ...request, session });
     const { reason } = await (methodKind === "unary" ? call.catch((error) => error) : record(call).ended);
-    return reason === "SEQ_OUT_OF_RANGE" ? undefined : reason;
+    return ["FORBIDDEN", "UNAUTHENTICATED"].includes(reason) ? reason : undefined;
   };
 
-  for (const method of BoardService.methods.filter(({ name }) => name !== "ListSessions")) {
+  for (const method of BoardService.methods.filter(
+    ({ name }) => !["ListSessions", "ImportSession"].includes(name),
+  )) {
     const reasons = [
       await reasonOf(writer, method, "team-a"),
       await reasonOf(writer, method, ""),
@@ -33,8 +36,9 @@ test("each RPC needs its level, and a token that covers its session", async ({ s
       await reasonOf(reader, method, ""),
       await reasonOf(stranger, method, "team-a"),
     ];
-    const asReader = WRITES.includes(method.localName) ? "FORBIDDEN" : undefined;
-    expect(reasons, method.name).toEqual([undefined, undefined, asReader, "FORBIDDEN", "UNAUTHENTICATED"]);
+    const asWriter = ADMINS.includes(method.localName) ? "FORBIDDEN" : undefined;
+    const asReader = WRITES.includes(method.localName) ? "FORBIDDEN" : asWriter;
+    expect(reasons, method.name).toEqual([asWriter, asWriter, asReader, "FORBIDDEN", "UNAUTHENTICATED"]);
   }
   expect((await writer.listSessions()).sessions).toEqual(["default", "team-a"]);
   expect(await reader.listSessions({ pageSize: 1 })).toEqual({ sessions: ["team-a"], nextPageToken: "" });

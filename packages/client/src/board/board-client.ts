@@ -3,20 +3,28 @@ import type { DescMessage, DescMethod, MessageShape } from "@bufbuild/protobuf";
 import type * as wire from "@postroom/contracts/board";
 import { BoardService } from "@postroom/contracts/board";
 import { invalidField } from "@postroom/shared/refusal";
+import { requireKnown } from "../arguments.js";
 import type { CallOptions, ClientOptions } from "../options.js";
 import { passedOn, ROSTER_ENTRY, THREAD } from "../passed-on.js";
 import { decode, type Plain, type Request } from "../plain.js";
 import { Connection } from "../transport/connection.js";
+import { download, upload } from "../transport/transfer.js";
+import { awaitInbox } from "./await-inbox.js";
 import { PostClock } from "./post-clock.js";
 import type {
+  Agent,
+  AgentsEvent,
   BoardEvent,
   BoardLandmark,
   BoardPost,
+  Claim,
   Filtered,
   InSession,
   NewPost,
+  PaneInbox,
   Posted,
   RosterEntry,
+  SessionImport,
   Stats,
   Thread,
 } from "./types.js";
@@ -123,7 +131,7 @@ export class BoardClient {
     return (await this.#connection.unary(rpc.getThread, { ...request, pageSize: 1 }, options)).thread?.root;
   }
 
-  /** The posts in the record, those that have left the view included, or the first `limit` of them. */
+  /** The posts in the record, those that have left the view included: all, or the first `limit`. */
   async *listPosts(
     request: Filtered<wire.ListPostsRequest> = {},
     options?: CallOptions,
@@ -134,8 +142,88 @@ export class BoardClient {
       const last = posts.at(-1);
       if (!hasMore || !last || posts.length === next.limit) return;
       const limit = next.limit && next.limit - posts.length;
-      next = { ...next, afterOrdinal: last.ordinal, landmark: landmarkOfPost(last), limit };
+      const past = next.newestFirst ? { beforeOrdinal: last.ordinal } : { afterOrdinal: last.ordinal };
+      next = { ...next, ...past, landmark: landmarkOfPost(last), limit };
     }
+  }
+
+  /** Says what a pane is doing. Saying the same again only counts as being seen. */
+  setStatus(
+    request: Request<wire.SetStatusRequest, "paneId" | "state">,
+    options?: CallOptions,
+  ): Promise<Plain<wire.SetStatusResponse>> {
+    return this.#connection.unary(rpc.setStatus, request, options);
+  }
+
+  /** The agents by pane id. Each has `nowMs`, the server's clock, against which to tell ages. */
+  listAgents(
+    request: Request<wire.ListAgentsRequest> = {},
+    options?: CallOptions,
+  ): AsyncGenerator<Agent & { nowMs: number }, void> {
+    return this.#connection.pages(rpc.listAgents, request, options, ({ agents, nowMs }) =>
+      agents.map((agent) => ({ ...agent, nowMs })),
+    );
+  }
+
+  /**
+   * A pane's oldest unread posts. If there are none it waits up to `waitMs`, which may be `Infinity`, and
+   * carries on across restarts of the board. The client's `timeoutMs` starts when the wait is over.
+   */
+  getInbox(request: Request<wire.GetInboxRequest, "paneId">, options?: CallOptions): Promise<PaneInbox> {
+    return awaitInbox(this.#connection, request, options);
+  }
+
+  /** Marks a pane's inbox read up to and including an ordinal. The mark never moves back. */
+  markRead(
+    request: Request<wire.MarkReadRequest, "paneId" | "ordinal">,
+    options?: CallOptions,
+  ): Promise<Plain<wire.MarkReadResponse>> {
+    return this.#connection.unary(rpc.markRead, request, options);
+  }
+
+  /** Takes or renews an exclusive lease on a name. Throws CLAIM_HELD if another pane has it. */
+  async claim(request: Request<wire.ClaimRequest, "paneId" | "name">, options?: CallOptions): Promise<Claim> {
+    return (await this.#connection.unary(rpc.claim, request, options)).claim as Claim;
+  }
+
+  /** Ends a pane's own claim. Throws CLAIM_HELD if another pane has it. */
+  release(
+    request: Request<wire.ReleaseRequest, "paneId" | "name">,
+    options?: CallOptions,
+  ): Promise<Plain<wire.ReleaseResponse>> {
+    return this.#connection.unary(rpc.release, request, options);
+  }
+
+  /** The claims that have not expired, by name. Each has `nowMs`, the server's clock. */
+  listClaims(
+    request: Request<wire.ListClaimsRequest> = {},
+    options?: CallOptions,
+  ): AsyncGenerator<Claim & { nowMs: number }, void> {
+    return this.#connection.pages(rpc.listClaims, request, options, ({ claims, nowMs }) =>
+      claims.map((claim) => ({ ...claim, nowMs })),
+    );
+  }
+
+  /** Deletes a session with all that it holds. */
+  deleteSession(request: InSession, options?: CallOptions): Promise<Plain<wire.DeleteSessionResponse>> {
+    return this.#connection.unary(rpc.deleteSession, request, options);
+  }
+
+  /** A session as JSON lines, in pieces. A break after the first piece is thrown, not retried. */
+  async *exportSession(request: InSession = {}, options?: CallOptions): AsyncGenerator<Uint8Array, void> {
+    for await (const { chunk } of download(this.#connection, rpc.exportSession, request, options))
+      yield chunk;
+  }
+
+  /** Creates a session from an export, whole or not at all. A break on the way is thrown, not retried. */
+  async importSession(
+    request: SessionImport,
+    options?: CallOptions,
+  ): Promise<Plain<wire.ImportSessionResponse>> {
+    requireKnown("request", request, ["session", "chunks"]);
+    const { session, chunks } = request;
+    const probe = () => this.getStats({ session }, options);
+    return upload(this.#connection, rpc.importSession, { first: { session }, chunks, probe }, options);
   }
 
   listSessions(
@@ -145,11 +233,20 @@ export class BoardClient {
     return this.#connection.pages(rpc.listSessions, request, options, (page) => page.sessions);
   }
 
+  /** As below, and with `withAgents` an `agents` event whenever agents and claims should be listed again. */
+  watch(
+    request: Filtered<wire.WatchRequest> & { readonly withAgents: boolean },
+    options?: CallOptions,
+  ): AsyncGenerator<BoardEvent | AgentsEvent, void>;
   /** The roster and the posts so far, `caught_up`, then live events. No post is yielded twice. */
+  watch(
+    request?: Omit<Filtered<wire.WatchRequest>, "withAgents">,
+    options?: CallOptions,
+  ): AsyncGenerator<BoardEvent, void>;
   async *watch(
     request: Filtered<wire.WatchRequest> = {},
     options?: CallOptions,
-  ): AsyncGenerator<BoardEvent, void> {
+  ): AsyncGenerator<BoardEvent | AgentsEvent, void> {
     const position = new WatchPosition(request);
     const resumed = (): object => ({ ...request, ...position.resume() });
     const lifetime = this.#connection.lifetime(options);

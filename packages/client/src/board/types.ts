@@ -6,6 +6,10 @@ export type BoardPost = Plain<wire.BoardPost>;
 export type BoardLandmark = Plain<wire.Landmark>;
 export type Thread = Plain<wire.Thread>;
 export type RosterEntry = Plain<wire.RosterEntry>;
+export type Agent = Plain<wire.Agent>;
+export type AgentState = "working" | "blocked" | "idle" | "done" | "left";
+export type Claim = Plain<wire.Claim>;
+export type PaneInbox = Plain<wire.GetInboxResponse>;
 export type Stats = Plain<wire.Stats>;
 export type Filter = Request<wire.Filter>;
 export type Posted = Plain<wire.PostResponse>;
@@ -27,6 +31,11 @@ export type NewPost = InSession &
 /** A request whose filter, too, may leave fields out. */
 export type Filtered<T> = Omit<Request<T>, "filter"> & { readonly filter?: Filter };
 
+export interface SessionImport extends InSession {
+  /** The JSON lines, cut anywhere. A file's read stream will do, and so will what `exportSession` gives. */
+  readonly chunks: AsyncIterable<Uint8Array | string> | Iterable<Uint8Array | string> | Uint8Array;
+}
+
 export interface PostEvent {
   readonly type: "post";
   readonly post: BoardPost;
@@ -43,6 +52,11 @@ export interface GapEvent {
   readonly type: "gap";
   readonly fromOrdinal: number;
   readonly toOrdinal: number;
+}
+
+/** An agent or a claim may have changed. It comes at the start, after changes, and after a reconnect. */
+export interface AgentsEvent {
+  readonly type: "agents";
 }
 
 export type BoardEvent = PostEvent | RosterEvent | GapEvent | CaughtUpEvent;

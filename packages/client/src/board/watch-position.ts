@@ -1,6 +1,6 @@
 import type * as wire from "@postroom/contracts/board";
 import type { Plain } from "../plain.js";
-import type { BoardEvent, BoardLandmark, BoardPost } from "./types.js";
+import type { AgentsEvent, BoardEvent, BoardLandmark, BoardPost } from "./types.js";
 
 /** Past this many, the oldest provisional ordinal is trusted as if it were stored. */
 const PROVISIONAL_MAX = 10_000;
@@ -48,8 +48,8 @@ export class WatchPosition {
   }
 
   /** What is new in a frame. */
-  eventsOf(frame: Plain<wire.WatchResponse>): BoardEvent[] {
-    const events: BoardEvent[] = [];
+  eventsOf(frame: Plain<wire.WatchResponse>): Array<BoardEvent | AgentsEvent> {
+    const events: Array<BoardEvent | AgentsEvent> = [];
     this.#storedAtStart ??= frame.durableOrdinal;
     this.#start ??= frame.start;
     if (frame.rosterChanged) events.push({ type: "roster", roster: frame.roster });
@@ -67,6 +67,7 @@ export class WatchPosition {
       this.#reach(post.ordinal);
       this.#unsettled.push(landmarkOfPost(post));
     }
+    if (frame.agentsChanged) events.push({ type: "agents" });
     if (frame.caughtUp) {
       if (!this.#caughtUp) events.push({ type: "caught_up" });
       this.#caughtUp = true;

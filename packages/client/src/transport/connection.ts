@@ -8,8 +8,8 @@ import { Lifetime } from "./lifetime.js";
 import { Replica } from "./replica.js";
 import { type Settings, settingsOf } from "./settings.js";
 
-type Method<Out extends DescMessage> = DescMethod & { readonly output: Out };
-type Response<Out extends DescMessage> = Plain<MessageShape<Out>>;
+export type Method<Out extends DescMessage> = DescMethod & { readonly output: Out };
+export type Response<Out extends DescMessage> = Plain<MessageShape<Out>>;
 
 /** The replicas of one service. Calls go to one of them until it fails, and then to the next. */
 export class Connection {

@@ -25,6 +25,10 @@ function needs(level: Level): Access<Addressed> {
   return { level, scope: ({ session }) => session || DEFAULT_SESSION };
 }
 
+function unavailable(): never {
+  throw invalidField("request", "is for an RPC that this build does not serve");
+}
+
 export function boardHandlers(conf: BoardConf, sessions: Sessions): Handlers<typeof BoardService> {
   /** Runs `work` on a session that has every write acknowledged so far, by any replica. */
   const synced = <T>(request: Addressed, work: (session: Session) => T | Promise<T>): Promise<T> =>
@@ -114,6 +118,16 @@ export function boardHandlers(conf: BoardConf, sessions: Sessions): Handlers<typ
       handle: (request, call) =>
         sessions.use(sessionName(request.session), (session) => new Watch(conf, session, call).run(request)),
     },
+    setStatus: { access: needs("write"), handle: unavailable },
+    listAgents: { access: needs("read"), handle: unavailable },
+    getInbox: { access: needs("read"), handle: unavailable },
+    markRead: { access: needs("write"), handle: unavailable },
+    claim: { access: needs("write"), handle: unavailable },
+    release: { access: needs("write"), handle: unavailable },
+    listClaims: { access: needs("read"), handle: unavailable },
+    deleteSession: { access: needs("admin"), handle: unavailable },
+    exportSession: { access: needs("admin"), handle: unavailable },
+    importSession: { access: needs("admin"), handle: unavailable },
     listSessions: {
       access: { level: "read", scope: "handler" },
       async handle(request, call) {
