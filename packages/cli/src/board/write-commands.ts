@@ -1,5 +1,5 @@
 import { isUtf8 } from "node:buffer";
-import { hash, randomBytes } from "node:crypto";
+import { mintThreadId } from "@postroom/client/agent/threads";
 import { type Command, Option } from "commander";
 import { withBoard } from "../remote.js";
 import { readStdin } from "../stdin.js";
@@ -36,9 +36,7 @@ export function addWriteCommands(group: Command): void {
     .option("--thread <name>", "makes the thread's id <pane>/<name> (default: a random name)")
     .addOption(new Option("--standalone", "start no thread, so that nothing can reply").conflicts("thread"))
     .action((text: string | undefined, flags: PostFlags & { thread?: string; standalone?: boolean }) => {
-      // A retry must print the same thread as the first attempt.
-      const digits = flags.key ? hash("sha256", flags.key) : randomBytes(6).toString("hex");
-      const name = flags.thread || digits.slice(0, 12);
+      const name = flags.thread || mintThreadId(flags.pane, flags.key);
       const threadId = name.startsWith(`${flags.pane}/`) ? name : `${flags.pane}/${name}`;
       return post(group, flags.standalone ? "" : threadId, text, flags);
     });

@@ -1,0 +1,44 @@
+import { hash, randomUUID } from "node:crypto";
+import type { BoardClient } from "../board/board-client.js";
+import type { BoardPost, InSession } from "../board/types.js";
+import type { CallOptions } from "../options.js";
+
+const NAME_CHARS = 12;
+
+/** The fields that make a post the answer to another. */
+export interface ReplyFields {
+  readonly threadId: string;
+  readonly replyTo: number;
+  readonly toPaneId: string;
+  readonly toPersona: string;
+}
+
+/** A new thread id of this pane's. An idempotency key always gives the same one, so a retry keeps its thread. */
+export function mintThreadId(paneId: string, idempotencyKey?: string): string {
+  return `${paneId}/${hash("sha256", idempotencyKey || randomUUID()).slice(0, NAME_CHARS)}`;
+}
+
+/**
+ * A reply goes in the thread of `post`, or in a new one if that was standalone, and is addressed to its author.
+ * A reply to one's own post goes to whoever that was for.
+ */
+export function replyFields(post: BoardPost, paneId: string, idempotencyKey?: string): ReplyFields {
+  const isOwn = post.paneId === paneId;
+  return {
+    threadId: post.threadKey || mintThreadId(paneId, idempotencyKey),
+    replyTo: post.ordinal,
+    toPaneId: isOwn ? post.toPaneId : post.paneId,
+    toPersona: isOwn ? post.toPersona : post.persona,
+  };
+}
+
+/** The post with this number. Undefined if there is none yet, or it has expired. */
+export async function findPost(
+  board: BoardClient,
+  { session, ordinal }: InSession & { readonly ordinal: number },
+  options?: CallOptions,
+): Promise<BoardPost | undefined> {
+  const request = { session, afterOrdinal: Math.max(ordinal - 1, 0), limit: 1 };
+  const { value: post } = await board.listPosts(request, options).next();
+  return post && post.ordinal === ordinal ? post : undefined;
+}
