@@ -2,7 +2,7 @@ import { expect } from "vitest";
 import { appendAll, exportText, fetchAll, follow, importText, message, startChat } from "../chat/support.js";
 import { range } from "../support/range.js";
 import { test } from "../support/test.js";
-import { idOf } from "./fault/history.js";
+import { idOf } from "./fault/chat/history.js";
 import { Random } from "./fault/random.js";
 import { useReplicas } from "./shared-cluster.js";
 
