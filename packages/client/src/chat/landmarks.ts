@@ -23,6 +23,17 @@ export function landmarkOf({ seq, epochMs, body, deleted }: Given): Landmark {
   return deleted ? { seq, epochMs } : { seq, epochMs, bodyCrc32: crc32(body) };
 }
 
+/**
+ * The landmarks of a frame's messages. A checksum is slow, and is needed only while the server's clock may
+ * still give a new message the same time. A later time in the frame shows that the clock has moved on.
+ */
+export function landmarksOf(messages: readonly Given[]): Landmark[] {
+  const latestMs = messages.at(-1)?.epochMs;
+  return messages.map((message) =>
+    message.epochMs === latestMs ? landmarkOf(message) : { seq: message.seq, epochMs: message.epochMs },
+  );
+}
+
 /** What one reader was given in one room, in the order that it was given. */
 interface Trail {
   readonly landmarks: Landmark[];

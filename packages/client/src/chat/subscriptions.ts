@@ -6,7 +6,7 @@ import { encode } from "../plain.js";
 import type { Connection } from "../transport/connection.js";
 import { Acker } from "./acker.js";
 import { decodeDelivery } from "./codec.js";
-import { landmarkOf, type Trails } from "./landmarks.js";
+import { landmarksOf, type Trails } from "./landmarks.js";
 import { type Loop, type Resumption, resumeInbox, resumeRoom } from "./resumption.js";
 import { Seen } from "./seen.js";
 import type {
@@ -76,16 +76,17 @@ export class Subscriptions {
         const { room } = delivery;
         const checking = resumption.check?.(delivery);
         if (checking) await checking;
-        const landmarks = delivery.messages.map(landmarkOf);
+        const landmarks = landmarksOf(delivery.messages);
         this.#trails.add(room, request.member, landmarks);
         // Deletions go first: once a later message is acked, no subscription names them again.
         for (const seq of delivery.deletedSeqs) {
-          signal.throwIfAborted();
+          lifetime.throwIfOver();
           if (seen.addDeletion(room, seq)) yield { type: "deleted", room, seq };
         }
-        for (const [index, { seq, kind, sender, body, epochMs, deleted }] of delivery.messages.entries()) {
-          signal.throwIfAborted();
-          const isNew = seen.advance(room, landmarks[index] as Landmark);
+        let index = 0;
+        for (const { seq, kind, sender, body, epochMs, deleted } of delivery.messages) {
+          lifetime.throwIfOver();
+          const isNew = seen.advance(room, landmarks[index++] as Landmark);
           if (!deleted) seen.forgetDeletion(room, seq);
           if (isNew && !deleted) yield { type: "message", room, seq, kind, sender, body, epochMs };
           else if (deleted && seen.addDeletion(room, seq)) yield { type: "deleted", room, seq };

@@ -8,6 +8,7 @@ export class Lifetime {
   lastFailure: Error | undefined;
   readonly #abort = new AbortController();
   readonly #undo: Array<() => void> = [];
+  #over = false;
 
   constructor(signals: ReadonlyArray<AbortSignal | undefined>, timeoutMs = Infinity) {
     for (const signal of signals) {
@@ -22,7 +23,13 @@ export class Lifetime {
     return this.#abort.signal;
   }
 
+  /** As `signal.throwIfAborted`, which is too slow to call for each message. */
+  throwIfOver(): void {
+    if (this.#over) throw this.signal.reason;
+  }
+
   abort(reason: unknown): void {
+    this.#over = true;
     this.#abort.abort(reason);
   }
 
