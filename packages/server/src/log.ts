@@ -1,8 +1,12 @@
 import { Console } from "node:console";
 import { Writable } from "node:stream";
 import { type Level, type Logger, pino } from "pino";
+import { readableLine } from "./terminal.js";
 
-/** JSON lines on standard output. A line that cannot be written, as on a full disk, is dropped. */
+/**
+ * JSON lines on standard output, or plain ones if that is a terminal. A line that cannot be written, as on a
+ * full disk, is dropped.
+ */
 export function createLog(service: string, level: Level): Logger {
   const options = {
     level,
@@ -11,10 +15,8 @@ export function createLog(service: string, level: Level): Logger {
     formatters: { level: (label: string) => ({ level: label }) },
   };
   // pino's own destination would retry such a line for ever, with the process standing still.
-  return pino(
-    options,
-    process.stdout.on("error", () => {}),
-  );
+  const output = process.stdout.on("error", () => {});
+  return pino(options, output.isTTY ? { write: (line) => void output.write(readableLine(line)) } : output);
 }
 
 /**

@@ -88,7 +88,7 @@ export function serverConflicts(conf: ServerConf): Conflict[] {
   return conflicts;
 }
 
-function isLoopback(host: string): boolean {
+export function isLoopback(host: string): boolean {
   const ip = host.replace(/^\[|\]$/g, "");
   if (!isIP(ip)) return host === "localhost";
   const loopback = new BlockList();

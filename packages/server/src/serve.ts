@@ -1,9 +1,16 @@
 import type { ConfiguredService } from "./configure.js";
 import { muteConsole } from "./log.js";
 import { type RunningService, startService } from "./start-service.js";
+import { greeting } from "./terminal.js";
+
+/** Starts something that calls the services, such as the web page, once they listen. */
+export type StartCaller = (services: readonly RunningService[]) => Promise<RunningService>;
 
 /** Runs services until SIGTERM, SIGINT or a fault that one of them cannot outlive. */
-export async function serve(services: readonly ConfiguredService[]): Promise<void> {
+export async function serve(
+  services: readonly ConfiguredService[],
+  startCaller?: StartCaller,
+): Promise<void> {
   const running: RunningService[] = [];
   let end: (fault?: Error) => void = () => {};
   const ended = new Promise<Error | undefined>((resolve) => {
@@ -24,6 +31,8 @@ export async function serve(services: readonly ConfiguredService[]): Promise<voi
       // Its files were read before it began to start, which can take long.
       if (reloadAsked) started.reload();
     }
+    if (startCaller) running.push(await startCaller(running));
+    if (process.stdout.isTTY) process.stdout.write(greeting(running));
     const fault = await ended;
     if (fault) throw fault;
   } finally {

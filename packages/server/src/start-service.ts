@@ -14,6 +14,9 @@ import { Dispatcher } from "./rpc/dispatcher.js";
 import type { Host } from "./service.js";
 
 export interface RunningService {
+  readonly name: string;
+  /** Where callers find it, with the port that was really bound. */
+  readonly address: string;
   /** Reads the tokens and the TLS files again. Whichever is bad is logged, and the earlier one holds. */
   reload(): void;
   stop(): Promise<void>;
@@ -32,6 +35,7 @@ export async function startService(service: ConfiguredService, fail: Host["fail"
     health.stop();
     for (const step of undo.toReversed()) await step();
   };
+  let address: string;
   try {
     const { routes, close } = await definition.open(conf, host);
     undo.push(close);
@@ -42,7 +46,7 @@ export async function startService(service: ConfiguredService, fail: Host["fail"
     const server = createGrpcServer(conf, routes, dispatcher, gatekeeper);
     health.addToServer(server, definition.service.typeName);
     addReflection(server, definition.service);
-    const address = await listen(server, conf.listen, credentials);
+    address = await listen(server, conf.listen, credentials);
     undo.push(() => shutDown(server, dispatcher, conf));
     const rows = service.settings.map(({ row, value, origin }) => [row, { value, origin }]);
     log.info({ conf: Object.fromEntries(rows) }, "conf");
@@ -61,6 +65,8 @@ export async function startService(service: ConfiguredService, fail: Host["fail"
     }
   };
   return {
+    name: definition.name,
+    address,
     reload(): void {
       if (credentials instanceof TlsCredentials) reload("TLS files", () => credentials.reload());
       if (conf.auth_tokens_file) {

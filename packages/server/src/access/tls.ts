@@ -27,7 +27,9 @@ export function serverCredentials(conf: ServerConf): ServerCredentials {
   return conf.tls_cert ? new TlsCredentials(conf) : ServerCredentials.createInsecure();
 }
 
-function readTlsFiles(conf: ServerConf): SecureContextOptions {
+export function readTlsFiles(
+  conf: Pick<ServerConf, "tls_cert" | "tls_key" | "tls_client_ca">,
+): SecureContextOptions {
   const cert = readPem("tls_cert", conf.tls_cert);
   const key = readPem("tls_key", conf.tls_key);
   const ca = conf.tls_client_ca ? readPem("tls_client_ca", conf.tls_client_ca) : undefined;
