@@ -5,6 +5,7 @@ import { printable } from "@postroom/shared/text";
 import { Command } from "commander";
 import { addServiceCommands } from "./admin/service-commands.js";
 import { addTokenCommands } from "./admin/token-commands.js";
+import { addWebCommand } from "./admin/web-command.js";
 import { addBoardCommands } from "./board/commands.js";
 import { addChatCommands } from "./chat/commands.js";
 import { Exit } from "./exit.js";
@@ -12,6 +13,7 @@ import { Exit } from "./exit.js";
 const EXAMPLES = `
 Examples:
   postroom serve                              run both services
+  postroom serve --web                        the same, with a live page of the board
   postroom chat open lobby
   postroom chat send lobby hello --sender alice
   postroom chat tail lobby --member bob       print and ack what bob has missed
@@ -27,6 +29,7 @@ export async function main(packageRoot: string): Promise<never> {
     .addHelpText("after", EXAMPLES)
     .configureOutput({ outputError: (text, write) => write(printableLines(text)) });
   addServiceCommands(program, join(packageRoot, "conf"));
+  addWebCommand(program, join(packageRoot, "conf"));
   addTokenCommands(program);
   addChatCommands(program);
   addBoardCommands(program);

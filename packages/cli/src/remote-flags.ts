@@ -1,19 +1,22 @@
 import { readFileSync } from "node:fs";
-import type { ClientOptions } from "@postroom/client";
+import type { ClientOptions, TlsOptions } from "@postroom/client";
 import { quote } from "@postroom/shared/text";
 import { cannot } from "./file-errors.js";
 import { warn } from "./terminal/output.js";
 
 export const BOARD_ADDRESS = "127.0.0.1:50052";
 
-/** The options of every command that calls a service. */
-export interface RemoteFlags {
-  readonly address: string;
-  readonly token?: string;
+export interface TlsFlags {
   readonly tls?: boolean;
   readonly tlsCa?: string;
   readonly tlsCert?: string;
   readonly tlsKey?: string;
+}
+
+/** The options of every command that calls a service. */
+export interface RemoteFlags extends TlsFlags {
+  readonly address: string;
+  readonly token?: string;
   readonly timeout: number;
 }
 
@@ -21,12 +24,11 @@ export interface RemoteFlags {
 const OUTAGE_GAP_MS = 10_000;
 
 export function clientOptions(flags: RemoteFlags): ClientOptions {
-  const [ca, cert, key] = [flags.tlsCa, flags.tlsCert, flags.tlsKey].map(readPem);
   let lastRetryMs = -Infinity;
   return {
     address: flags.address,
     token: flags.token,
-    tls: Boolean(flags.tls || isSwitchedOn("POSTROOM_TLS") || ca || cert || key) && { ca, cert, key },
+    tls: tlsOf(flags),
     timeoutMs: flags.timeout * 1000,
     waitForServer: false,
     onRetry(error: Error): void {
@@ -34,6 +36,11 @@ export function clientOptions(flags: RemoteFlags): ClientOptions {
       lastRetryMs = performance.now();
     },
   };
+}
+
+export function tlsOf(flags: TlsFlags): TlsOptions | false {
+  const [ca, cert, key] = [flags.tlsCa, flags.tlsCert, flags.tlsKey].map(readPem);
+  return Boolean(flags.tls || isSwitchedOn("POSTROOM_TLS") || ca || cert || key) && { ca, cert, key };
 }
 
 /** commander would take any value for "on", even "false". */

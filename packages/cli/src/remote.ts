@@ -12,15 +12,21 @@ export function addRemoteFlags(group: Command, address: string, addressVariable:
       .env(addressVariable)
       .default(address),
     new Option("--token <token>", "a bearer token; the variable keeps it out of ps").env("POSTROOM_TOKEN"),
-    new Option("--tls", "use TLS, trusting the public authorities (env: POSTROOM_TLS)"),
-    new Option("--tls-ca <file>", "use TLS, trusting this authority").env("POSTROOM_TLS_CA"),
-    new Option("--tls-cert <file>", "the certificate for mutual TLS").env("POSTROOM_TLS_CERT"),
-    new Option("--tls-key <file>", "its key").env("POSTROOM_TLS_KEY"),
+    ...tlsOptions(),
     new Option("--timeout <seconds>", "how long one call may take").argParser(seconds).default(30),
     new Option("--json", "print JSON, one value a line"),
   ];
   for (const option of options) group.addOption(option);
   return group.configureHelp({ showGlobalOptions: true });
+}
+
+export function tlsOptions(): Option[] {
+  return [
+    new Option("--tls", "use TLS, trusting the public authorities (env: POSTROOM_TLS)"),
+    new Option("--tls-ca <file>", "use TLS, trusting this authority").env("POSTROOM_TLS_CA"),
+    new Option("--tls-cert <file>", "the certificate for mutual TLS").env("POSTROOM_TLS_CERT"),
+    new Option("--tls-key <file>", "its key").env("POSTROOM_TLS_KEY"),
+  ];
 }
 
 /** `signal` aborts on Ctrl-C or SIGTERM. */

@@ -6,6 +6,7 @@ import { StartupError } from "@postroom/shared/startup-error";
 import { Argument, type Command } from "commander";
 import { print, printJson } from "../terminal/output.js";
 import { showTable } from "../terminal/table.js";
+import { pageBeside } from "./web-command.js";
 
 /** Server code is loaded on demand, so that the other commands start without it. */
 const SERVICES: Readonly<Record<string, () => Promise<{ definition: ServiceDefinition }>>> = {
@@ -31,12 +32,15 @@ export function addServiceCommands(program: Command, shippedDir: string): void {
 
   choosingServices(program.command("serve"))
     .description("run the services")
-    .action(async (name: string | undefined, flags: Flags) => {
+    .option("--web", "also serve the web page")
+    .option("--web-listen <host:port>", "the same, at this address (default: 127.0.0.1:8052)")
+    .action(async (name: string | undefined, flags: Flags & { web?: boolean; webListen?: string }) => {
       // Until the server listens for SIGHUP itself, the signal would end the process.
       process.on("SIGHUP", () => {});
       const services = await configureAll(name, flags, shippedDir);
       const { serve } = await import("@postroom/server/serve");
-      await serve(services);
+      const withPage = flags.web || flags.webListen !== undefined;
+      await serve(services, withPage ? await pageBeside(services, flags.webListen, shippedDir) : undefined);
     });
 
   program

@@ -23,6 +23,8 @@ export interface ConfSources {
   readonly file: string;
   readonly envPrefix: string;
   readonly env: Readonly<Record<string, string | undefined>>;
+  /** Rows that were given on the command line. */
+  readonly flags?: readonly Setting[];
 }
 
 export interface Setting {
@@ -65,7 +67,7 @@ export function loadConf<R extends Rows>(schema: ConfSchema<R>, sources: ConfSou
   const written = [...sources.defaults, sources.file].flatMap((file) => fileSettings(file, invalid));
   const settings = new Map<string, Setting>();
   const values: Record<string, unknown> = {};
-  for (const setting of [...written, ...envSettings(sources, names)]) {
+  for (const setting of [...written, ...envSettings(sources, names), ...(sources.flags ?? [])]) {
     const { row, value, origin } = setting;
     const parsed = Object.hasOwn(schema.rows, row) ? schema.rows[row]?.safeParse(value) : undefined;
     if (!parsed) {

@@ -1,0 +1,121 @@
+import type { Agent, Claim } from "@postroom/web/protocol";
+import type { VNode } from "preact";
+import { useState } from "preact/hooks";
+import type { Board } from "../state/board.js";
+import { nowMs } from "../state/clock.js";
+import { route } from "../state/route.js";
+import { duration, excerpt, number } from "../text/format.js";
+import { visibleName } from "../text/visible.js";
+import { Icon } from "../ui/icon.js";
+import { Link } from "../ui/link.js";
+import { Name } from "../ui/name.js";
+import { Activity } from "./activity.js";
+
+/** In the order in which they call for a look. */
+const GROUPS = {
+  blocked: "Blocked",
+  silent: "Silent",
+  working: "Working",
+  idle: "Idle",
+  done: "Done",
+  left: "Left",
+};
+const ROWS_STEP = 60;
+const CLAIMS_SHOWN = 3;
+const byName = new Intl.Collator(undefined, { numeric: true }).compare;
+
+export function standingOf({ silent, state }: Agent): string {
+  return silent ? "silent" : state in GROUPS ? state : "idle";
+}
+
+export function Agents({ board }: { board: Board }): VNode {
+  const agents = board.agents.value.toSorted(
+    (a, b) => byName(a.persona, b.persona) || byName(a.paneId, b.paneId),
+  );
+  const claims = board.fleet.value?.claims ?? [];
+  return (
+    <section class="pane agents" aria-labelledby="agents-title">
+      <div class="pane-head">
+        <h2 id="agents-title">Agents</h2>
+        <span class="count">{number(agents.length)}</span>
+      </div>
+      <div class="pane-body">
+        <Activity board={board} />
+        {Object.entries(GROUPS).map(([standing, title]) => (
+          <Group
+            key={standing}
+            title={title}
+            agents={agents.filter((agent) => standingOf(agent) === standing)}
+            claims={claims}
+          />
+        ))}
+        {board.fleet.value?.cut && <p class="fine">There are more agents or claims than this page lists.</p>}
+      </div>
+    </section>
+  );
+}
+
+function Group(props: { title: string; agents: readonly Agent[]; claims: readonly Claim[] }): VNode | null {
+  const { title, agents, claims } = props;
+  const [size, setSize] = useState(ROWS_STEP);
+  if (agents.length === 0) return null;
+  return (
+    <>
+      <h3 class="group">
+        {title} <span>{number(agents.length)}</span>
+      </h3>
+      <ul>
+        {agents.slice(0, size).map((agent) => (
+          <li key={agent.paneId}>
+            <Row agent={agent} claims={claims.filter(({ paneId }) => paneId === agent.paneId)} />
+          </li>
+        ))}
+      </ul>
+      {agents.length > size && (
+        <button type="button" class="text-button" onClick={() => setSize(size + ROWS_STEP)}>
+          Show more of {number(agents.length - size)}
+        </button>
+      )}
+    </>
+  );
+}
+
+function Row({ agent, claims }: { agent: Agent; claims: readonly Claim[] }): VNode {
+  const { paneId, persona, note, lastSeenMs } = agent;
+  const quietMs = nowMs.value - lastSeenMs;
+  return (
+    <Link
+      to={{ agent: paneId }}
+      class="agent"
+      current={route.value.agent === paneId}
+      title={visibleName(paneId)}
+    >
+      <span class={`dot ${standingOf(agent)}`} />
+      <Name>{persona || paneId}</Name>
+      <span class="seen" title="Since it was last seen">
+        {quietMs < 60_000 ? "now" : duration(quietMs)}
+      </span>
+      {note && (
+        <span class="note">
+          <Name>{excerpt(note)}</Name>
+        </span>
+      )}
+      <Claims claims={claims} max={CLAIMS_SHOWN} />
+    </Link>
+  );
+}
+
+export function Claims({ claims, max }: { claims: readonly Claim[]; max: number }): VNode | null {
+  if (claims.length === 0) return null;
+  return (
+    <span class="claims">
+      {claims.slice(0, max).map(({ name, expiresMs }) => (
+        <span key={name} class="claim" title={`Claimed for another ${duration(expiresMs - nowMs.value)}`}>
+          <Icon name="lock" />
+          <Name>{name}</Name>
+        </span>
+      ))}
+      {claims.length > max && <span class="claim">+{number(claims.length - max)}</span>}
+    </span>
+  );
+}

@@ -1,0 +1,140 @@
+import type { Fleet, Frame, Gap, Post, Problem, TabLimits } from "@postroom/web/protocol";
+import { batch, computed, signal } from "@preact/signals";
+import { call } from "./api.js";
+import { setServerTime } from "./clock.js";
+import { Exchanges, QUESTION_KINDS } from "./exchanges.js";
+import { isDismissed, needsOf } from "./needs.js";
+import { isPerson } from "./person.js";
+import { newestWithin } from "./posts.js";
+import { Stream } from "./stream.js";
+import { Visit } from "./visit.js";
+
+const GAPS_MAX = 20;
+
+/** One session, kept live: its newest posts, and its agents. */
+export class Board {
+  readonly session: string;
+  readonly visit: Visit;
+  /** Oldest first, with none left out between. */
+  readonly posts = signal<readonly Post[]>([]);
+  /** Whether the record has posts from before `posts`. */
+  readonly older = signal<"some" | "none" | "unreadable">("none");
+  readonly fleet = signal<Fleet | undefined>(undefined);
+  /** Counts the streams that have started. Each replaces `posts`. */
+  readonly starts = signal(0);
+  /** Why the board is not being followed now. */
+  readonly problem = signal<Problem | undefined>(undefined);
+  readonly gaps = signal<readonly Gap[]>([]);
+  /** The record may hold open questions that are not among `needs`. */
+  readonly questionsUnchecked = signal(false);
+  /** Posts that the record no longer has. */
+  readonly expired = signal(0);
+  readonly #exchanges = signal(new Exchanges());
+
+  readonly agents = computed(() =>
+    (this.fleet.value?.agents ?? []).filter(({ paneId }) => !isPerson(paneId)),
+  );
+  readonly agentOf = computed(() => new Map(this.agents.value.map((agent) => [agent.paneId, agent])));
+  readonly needs = computed(() => needsOf(this.#exchanges.value.all.value, this.agentOf.value));
+  readonly waitingCount = computed(
+    () => this.needs.value.filter((need) => !need.answer && !isDismissed(need)).length,
+  );
+  readonly isEmpty = computed(
+    () => this.head === 0 && this.agents.value.length === 0 && this.older.value === "none",
+  );
+  address = "";
+  limits: TabLimits = { postsMax: 0, bytesMax: 0, silenceMs: 0 };
+
+  readonly #stream: Stream;
+  /** The history of a stream that has not yet started, newest first. */
+  #history: Post[] = [];
+  #headAtLastFleet = 0;
+
+  constructor(session: string, token: string) {
+    this.session = session;
+    this.visit = new Visit(session);
+    this.#stream = new Stream({ session, token }, (frame) => batch(() => this.#take(frame)));
+  }
+
+  /** Starts to follow, or starts afresh. */
+  open(): void {
+    this.#history = [];
+    this.#stream.open();
+  }
+
+  close(): void {
+    this.#stream.close();
+  }
+
+  get head(): number {
+    return this.posts.value.at(-1)?.ordinal ?? 0;
+  }
+
+  #take(frame: Frame): void {
+    switch (frame.type) {
+      case "history":
+        this.#history.push(...frame.posts);
+        break;
+      case "start":
+        this.#start(frame);
+        break;
+      case "posts":
+        this.#add(frame.posts);
+        break;
+      case "fleet":
+        if (frame.fleet && this.older.value === "unreadable") this.open();
+        else this.#setFleet(frame.fleet);
+        break;
+      case "gap":
+        // A gap among posts that were shown takes their ordinals back.
+        if (frame.gap.fromOrdinal <= this.head) this.open();
+        else this.gaps.value = [...this.gaps.value, frame.gap].slice(-GAPS_MAX);
+        break;
+      case "problem":
+        this.#history = [];
+        this.problem.value = frame.problem;
+    }
+  }
+
+  #start({ older, limits, fleet, address }: Extract<Frame, { type: "start" }>): void {
+    const posts = this.#history.splice(0).reverse();
+    this.limits = limits;
+    this.address = address;
+    this.posts.value = posts;
+    this.older.value = older;
+    this.problem.value = undefined;
+    this.questionsUnchecked.value = false;
+    this.#exchanges.value = new Exchanges(posts);
+    this.#headAtLastFleet = this.head;
+    this.#setFleet(fleet);
+    this.starts.value++;
+    if (older === "some") void this.#findOlderQuestions(posts[0]?.ordinal ?? 0);
+  }
+
+  #add(posts: readonly Post[]): void {
+    const all = [...this.posts.value, ...posts];
+    this.posts.value = newestWithin(all, this.limits.postsMax, this.limits.bytesMax);
+    if (this.posts.value !== all && this.older.value === "none") this.older.value = "some";
+    this.#exchanges.value.add(posts);
+  }
+
+  #setFleet(fleet: Fleet | undefined): void {
+    if (!fleet) return;
+    this.fleet.value = fleet;
+    // Posts since the last fleet may be newer than these counters, and would be taken for expired ones.
+    const { durable, storedPosts } = fleet.stats;
+    if (durable) this.expired.value = Math.max(0, Math.min(this.#headAtLastFleet, this.head) - storedPosts);
+    this.#headAtLastFleet = this.head;
+    setServerTime(fleet.nowMs);
+  }
+
+  /** A question stays open however many posts have come since. */
+  async #findOlderQuestions(beforeOrdinal: number): Promise<void> {
+    const exchanges = this.#exchanges.value;
+    const request = { session: this.session, beforeOrdinal, kinds: QUESTION_KINDS };
+    const found = await call("questions", request).catch(() => ({ items: [], more: true }));
+    if (exchanges !== this.#exchanges.value) return;
+    this.questionsUnchecked.value = found.more;
+    exchanges.addOlder(found.items, this.posts.value);
+  }
+}

@@ -1,0 +1,54 @@
+const NUMBER = new Intl.NumberFormat("en");
+const CLOCK = new Intl.DateTimeFormat(undefined, { hour: "2-digit", minute: "2-digit", hourCycle: "h23" });
+const DAY = new Intl.DateTimeFormat(undefined, { month: "short", day: "numeric" });
+const FULL = new Intl.DateTimeFormat(undefined, { dateStyle: "medium", timeStyle: "medium" });
+const SPANS = [
+  ["d", 86_400_000],
+  ["h", 3_600_000],
+  ["m", 60_000],
+] as const;
+
+export function number(value: number): string {
+  return NUMBER.format(value);
+}
+
+export function counted(value: number, one: string, many = `${one}s`): string {
+  return `${number(value)} ${value === 1 ? one : many}`;
+}
+
+export function bytes(size: number): string {
+  const power = Math.min(Math.floor(Math.log2(size || 1) / 10), 4);
+  if (power === 0) return counted(size, "byte");
+  return `${Number((size / 1024 ** power).toFixed(1))} ${"KMGT"[power - 1]}iB`;
+}
+
+/** In its largest whole unit. */
+export function duration(ms: number): string {
+  const span = SPANS.find(([, length]) => ms >= length);
+  return span ? `${Math.floor(ms / span[1])}${span[0]}` : "<1m";
+}
+
+/** The time of day, after the date unless that is today's. An imported time may be past any date. */
+export function moment(ms: number): string {
+  const date = new Date(ms);
+  if (Number.isNaN(date.getTime())) return String(ms);
+  const today = date.toDateString() === new Date().toDateString();
+  return today ? CLOCK.format(date) : `${DAY.format(date)}, ${CLOCK.format(date)}`;
+}
+
+export function fullMoment(ms: number): string {
+  return Number.isNaN(new Date(ms).getTime()) ? String(ms) : FULL.format(ms);
+}
+
+/** A message from a server, as a sentence. */
+export function sentence(message: string): string {
+  return `${message.charAt(0).toUpperCase()}${message.slice(1)}.`;
+}
+
+/** A text's start on one line, without the marks that Markdown would hide. */
+export function excerpt(text: string): string {
+  return text
+    .slice(0, 200)
+    .replace(/`+|\*\*|^#+ /gm, "")
+    .replace(/\s+/g, " ");
+}

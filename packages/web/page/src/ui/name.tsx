@@ -1,0 +1,31 @@
+import type { VNode } from "preact";
+import { isPerson } from "../state/person.js";
+import { fullMoment, moment } from "../text/format.js";
+import { visibleName } from "../text/visible.js";
+import { Icon } from "./icon.js";
+
+const HUES = 12;
+
+/** Anyone's name, on one line, and kept from reordering what stands beside it. */
+export function Name({ children }: { children: string }): VNode {
+  return <bdi class="name">{visibleName(children)}</bdi>;
+}
+
+/** Its colour comes from the id, so it tells apart two panes with one persona. */
+export function Avatar({ id, name }: { id: string; name: string }): VNode {
+  let hash = 0;
+  for (const char of id) hash = (hash * 31 + (char.codePointAt(0) ?? 0)) % 65_521;
+  const hue = ((hash * 5) % HUES) * (360 / HUES);
+  const initial = /[\p{L}\p{N}]/u.exec(name)?.[0] ?? "·";
+  return isPerson(id) ? (
+    <span class="avatar person" aria-hidden="true">
+      <Icon name="person" />
+    </span>
+  ) : (
+    <span class="avatar" style={{ "--hue": hue }} data-initial={initial} aria-hidden="true" />
+  );
+}
+
+export function Time({ ms }: { ms: number }): VNode {
+  return <time title={fullMoment(ms)}>{moment(ms)}</time>;
+}

@@ -1,0 +1,44 @@
+import type { VNode } from "preact";
+import { useEffect, useRef, useState } from "preact/hooks";
+import { Icon } from "./icon.js";
+
+const TYPING_MS = 200;
+
+interface Props {
+  label: string;
+  value: string;
+  /** Called once the person pauses. */
+  onSearch(text: string): void;
+}
+
+export function SearchBox({ label, value, onSearch }: Props): VNode {
+  const [typed, setTyped] = useState(value);
+  const searched = useRef(value);
+  useEffect(() => {
+    // Back, or a link, changed the value. The echo of a search must not undo what was typed since.
+    if (value !== searched.current) setTyped(value);
+    searched.current = value;
+  }, [value]);
+  useEffect(() => {
+    if (typed === searched.current) return;
+    const timer = setTimeout(() => {
+      searched.current = typed;
+      onSearch(typed);
+    }, TYPING_MS);
+    return () => clearTimeout(timer);
+  }, [typed]);
+  return (
+    <label class="search">
+      <Icon name="search" />
+      <input
+        type="search"
+        aria-label={label}
+        placeholder={label}
+        spellcheck={false}
+        value={typed}
+        onInput={({ currentTarget }) => setTyped(currentTarget.value)}
+      />
+      <kbd>/</kbd>
+    </label>
+  );
+}

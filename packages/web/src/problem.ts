@@ -1,0 +1,56 @@
+import { CallError, type Reason, Refusal } from "@postroom/client";
+import { ZodError } from "zod";
+import type { Problem } from "./protocol.js";
+
+const STATUS_OF: Readonly<Record<Problem["kind"], number>> = {
+  refused: 400,
+  token: 401,
+  forbidden: 403,
+  missing: 404,
+  absent: 404,
+  away: 503,
+};
+
+const KIND_OF: Readonly<Partial<Record<Reason, Problem["kind"]>>> = {
+  UNAUTHENTICATED: "token",
+  FORBIDDEN: "forbidden",
+  ROOM_NOT_FOUND: "missing",
+  THREAD_NOT_FOUND: "missing",
+  SESSION_NOT_FOUND: "missing",
+  STORE_UNAVAILABLE: "away",
+  OUTCOME_UNKNOWN: "away",
+  HISTORY_CHANGED: "away",
+  SEQ_OUT_OF_RANGE: "away",
+  LIMIT_REACHED: "away",
+};
+
+/** A request that ends without its answer. */
+export class Failure extends Error {
+  readonly problem: Problem;
+  /** The HTTP status. */
+  readonly status: number;
+
+  constructor(kind: Problem["kind"], message: string, status = STATUS_OF[kind]) {
+    super(message);
+    this.problem = { kind, message };
+    this.status = status;
+  }
+}
+
+/** Undefined for a fault of the page's server, whose details belong in its log and not in a browser. */
+export function failureOf(thrown: unknown): Failure | undefined {
+  if (thrown instanceof Failure) return thrown;
+  if (thrown instanceof Refusal) return new Failure(KIND_OF[thrown.reason] ?? "refused", thrown.detail);
+  if (thrown instanceof CallError) return new Failure("away", thrown.message);
+  if (!(thrown instanceof ZodError)) return undefined;
+  const [issue] = thrown.issues;
+  return new Failure("refused", `${issue?.path.join(".") || "the request"}: ${issue?.message}`);
+}
+
+export function parseJson(bytes: Buffer): unknown {
+  try {
+    return JSON.parse(bytes.toString());
+  } catch {
+    throw new Failure("refused", "the request is not JSON");
+  }
+}
