@@ -15,6 +15,11 @@ import { JetStreamStorage } from "./storage/jetstream/jetstream-storage.js";
 import { InboxLimit } from "./write/inbox-limit.js";
 import { Writer } from "./write/writer.js";
 
+const unbuilt = {
+  access: { level: "read", scope: "handler" },
+  handle: () => Promise.reject(new Error("this call is not built yet")),
+} as const;
+
 export const definition: ServiceDefinition<typeof chatRows> = {
   name: "chat-store",
   service: ChatStoreService,
@@ -46,6 +51,9 @@ export const definition: ServiceDefinition<typeof chatRows> = {
         ...historyHandlers(context),
         ...memberHandlers(context),
         ...adminHandlers(context),
+        updateRoom: unbuilt,
+        listConversations: unbuilt,
+        forgetDevice: unbuilt,
       }),
       close: () => storage.close(),
     };

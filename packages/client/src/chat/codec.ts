@@ -117,7 +117,17 @@ function readDamage(reader: BinaryReader): NonNullable<Delivery["damage"]> {
 }
 
 function readMessage(reader: BinaryReader, frame: Buffer): Message {
-  const message: Message = { seq: 0, epochMs: 0, kind: 0, sender: "", body: NO_BODY, deleted: false };
+  const message: Message = {
+    seq: 0,
+    epochMs: 0,
+    kind: 0,
+    sender: "",
+    body: NO_BODY,
+    deleted: false,
+    silent: false,
+    replacesSeq: 0,
+    editedSeq: 0,
+  };
   for (const end = reader.uint32() + reader.pos; reader.pos < end; ) {
     const [field, type] = reader.tag();
     if (field === 1) message.seq = readVarint(frame, reader);

@@ -3,7 +3,7 @@ import { invalidField } from "@postroom/shared/refusal";
 import { Export } from "../plane/export.js";
 import { importBytes, importRoom } from "../plane/import.js";
 import { auditRoom } from "../read/audit.js";
-import { RoomWalk } from "../read/walk.js";
+import { existingRoom, RoomWalk } from "../read/walk.js";
 import { checkName } from "../rules/checks.js";
 import { warnIfFilling } from "../write/budget-warning.js";
 import { type ChatHandlers, type Context, inRoom } from "./context.js";
@@ -51,7 +51,7 @@ export function adminHandlers({
           call,
         );
         warnIfFilling(host.log, conf, name, undefined, state);
-        return { room: wireRoom(name, state, conf) };
+        return { room: await wireRoom(await existingRoom(storage, name, state.version), conf) };
       },
     },
   };

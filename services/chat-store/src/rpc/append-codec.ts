@@ -41,6 +41,8 @@ function readAppend(reader: BinaryReader): AppendRequest {
     body: NO_BODY,
     idempotencyKey: "",
     expectedHead: undefined,
+    silent: false,
+    replacesSeq: 0n,
   };
   const end = reader.uint32() + reader.pos;
   while (reader.pos < end) {

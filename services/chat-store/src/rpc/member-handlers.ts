@@ -15,7 +15,7 @@ export function memberHandlers({
   inboxLimit,
 }: Context): ChatHandlers<"ack" | "joinRoom" | "leaveRoom" | "listMembers" | "listInbox"> {
   const wireCursorIn = async (room: string, cursor: Cursor): Promise<WireCursor> =>
-    wireCursor(await existingRoom(storage, room, 0), cursor);
+    wireCursor(await existingRoom(storage, room, 0), cursor, conf);
 
   return {
     ack: {
@@ -59,7 +59,7 @@ export function memberHandlers({
             id: `members\0${room.name}`,
             candidates: (after, limit) => room.cursorsAfter(after, limit),
             nameOf: ({ member }) => member,
-            itemOf: async (cursor) => (cursor.joined ? wireCursor(room, cursor) : undefined),
+            itemOf: async (cursor) => (cursor.joined ? wireCursor(room, cursor, conf) : undefined),
           },
           request,
           conf,
@@ -75,7 +75,7 @@ export function memberHandlers({
         const cursorIn = async (name: string): Promise<WireCursor | undefined> => {
           const room = await storage.room(name);
           const cursor = await room?.cursor(member);
-          if (room && cursor?.joined) return wireCursor(room, cursor);
+          if (room && cursor?.joined) return wireCursor(room, cursor, conf);
           // An entry with no join behind it would hold a place that no leave can free.
           await storage.dropIfStale(member, name);
           return undefined;

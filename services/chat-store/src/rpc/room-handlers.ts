@@ -12,9 +12,10 @@ export function roomHandlers({
   storage,
   writer,
 }: Context): ChatHandlers<"openRoom" | "getRoom" | "closeRoom" | "reopenRoom" | "listRooms"> {
-  const change = async (name: string, command: Command<RoomState>): Promise<{ room: Room }> => ({
-    room: wireRoom(name, await writer.run(checkName("room", name), command), conf),
-  });
+  const change = async (name: string, command: Command<RoomState>): Promise<{ room: Room }> => {
+    const { version } = await writer.run(checkName("room", name), command);
+    return { room: await wireRoom(await existingRoom(storage, name, version), conf) };
+  };
 
   return {
     openRoom: { access: inRoom("write"), handle: ({ room }) => change(room, open()) },
@@ -23,7 +24,7 @@ export function roomHandlers({
     getRoom: {
       access: inRoom("read"),
       async handle({ room }) {
-        return { room: wireRoom(room, (await existingRoom(storage, checkName("room", room))).state, conf) };
+        return { room: await wireRoom(await existingRoom(storage, checkName("room", room)), conf) };
       },
     },
     listRooms: {
@@ -41,7 +42,7 @@ export function roomHandlers({
             nameOf: (name) => name,
             async itemOf(name) {
               const room = await storage.room(name).catch(unlessDamaged);
-              return room && wireRoom(name, room.state, conf);
+              return room && wireRoom(room, conf);
             },
           },
           request,

@@ -1,10 +1,11 @@
 import { create } from "@bufbuild/protobuf";
 import { CursorSchema, type Room, RoomSchema, type Cursor as WireCursor } from "@postroom/contracts/chat";
 import type { ChatConf } from "../conf.js";
-import type { Cursor, RoomState } from "../rules/room.js";
+import type { Cursor } from "../rules/room.js";
 import type { RoomView } from "../storage/room-view.js";
 
-export function wireRoom(name: string, state: RoomState, conf: ChatConf): Room {
+export async function wireRoom(room: RoomView, conf: ChatConf): Promise<Room> {
+  const { name, state } = room;
   return create(RoomSchema, {
     name,
     headSeq: BigInt(state.headSeq),
@@ -19,13 +20,15 @@ export function wireRoom(name: string, state: RoomState, conf: ChatConf): Room {
 
 export async function wireCursor(
   room: RoomView,
-  { member, deliveredSeq, readSeq }: Cursor,
+  { member, deliveredSeq, readSeq, joined }: Cursor,
+  _conf: ChatConf,
 ): Promise<WireCursor> {
   const { headSeq, deletedCount } = room.state;
   const deleted = deletedCount > 0 && readSeq < headSeq ? await room.countDeletedAfter(readSeq) : 0;
   return create(CursorSchema, {
     room: room.name,
     member,
+    joined,
     deliveredSeq: BigInt(deliveredSeq),
     readSeq: BigInt(readSeq),
     unread: BigInt(Math.max(0, headSeq - readSeq - deleted)),

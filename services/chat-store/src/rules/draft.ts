@@ -213,5 +213,11 @@ function successor(state: RoomState): Mutable<RoomState> {
     deletedCount: state.deletedCount,
     cursorCount: state.cursorCount,
     membershipChanges: state.membershipChanges,
+    silentCount: state.silentCount,
+    lastMessageMs: state.lastMessageMs,
+    bytesCliff: state.bytesCliff,
+    msgsCliff: state.msgsCliff,
+    metadataBytes: state.metadataBytes,
+    metadataChanges: state.metadataChanges,
   };
 }

@@ -14,6 +14,17 @@ export interface RoomState {
   readonly cursorCount: number;
   /** Joins and leaves so far, which tells an inbox when to look at its membership again. */
   readonly membershipChanges: number;
+  /** Silent messages so far, edits included. */
+  readonly silentCount: number;
+  /** The time of the newest message that is not silent, or 0. */
+  readonly lastMessageMs: number;
+  /** The room's own budgets. 0 stands for the conf's. */
+  readonly bytesCliff: number;
+  readonly msgsCliff: number;
+  /** The size of the metadata, which is kept apart so that a commit need not repeat it. */
+  readonly metadataBytes: number;
+  /** How often the metadata has changed. */
+  readonly metadataChanges: number;
 }
 
 export interface ChatMessage {
@@ -32,6 +43,19 @@ export interface Cursor {
   readonly deliveredSeq: number;
   readonly readSeq: number;
   readonly joined: boolean;
+  /**
+   * Where the membership began, which is where a device with no mark starts. A cursor of format 1 has none,
+   * and `readSeq` stands in for it.
+   */
+  readonly startSeq?: number;
+  /** Absent if no device has a mark. */
+  readonly devices?: readonly DeviceMark[];
+}
+
+/** How far one of a member's devices has been delivered in a room. */
+export interface DeviceMark {
+  readonly device: string;
+  readonly deliveredSeq: number;
 }
 
 /** Tombstones are ordered by headSeq, then index. */
@@ -75,6 +99,12 @@ export function emptyRoom(createdMs: number): RoomState {
     deletedCount: 0,
     cursorCount: 0,
     membershipChanges: 0,
+    silentCount: 0,
+    lastMessageMs: 0,
+    bytesCliff: 0,
+    msgsCliff: 0,
+    metadataBytes: 0,
+    metadataChanges: 0,
   };
 }
 

@@ -1,6 +1,6 @@
 import { crc32 } from "node:zlib";
 import { readVarint, writeVarint } from "@postroom/contracts/varint";
-import { type Cursor, type RoomState, scopedKey, type Tombstone } from "../../rules/room.js";
+import { type Cursor, emptyRoom, type RoomState, scopedKey, type Tombstone } from "../../rules/room.js";
 import type { Commit } from "./commit.js";
 import { damagedRow, decodeRow, isIntact, splitRows } from "./row.js";
 
@@ -113,6 +113,7 @@ function writeState(state: RoomState, number: (value: number) => void): void {
 
 function readState(number: () => number): RoomState {
   return {
+    ...emptyRoom(0),
     version: number(),
     createdMs: number(),
     closed: number() === 1,
