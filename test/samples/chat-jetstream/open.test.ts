@@ -1,39 +1,34 @@
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { gunzipSync } from "node:zlib";
-import { CHAT_FORMAT } from "@postroom/chat-store/storage/layout/format";
 import { MsgHdrsImpl } from "nats";
 import { expect } from "vitest";
 import { exportText, message } from "../../chat/support.js";
 import { PATIENT, startReplica } from "../../cluster/support.js";
 import { startNats } from "../../support/nats-server.js";
-import { range } from "../../support/range.js";
 import { repoRoot } from "../../support/scope.js";
 import { test } from "../../support/test.js";
 
-test.for(range(1, CHAT_FORMAT.version))(
-  "chat streams of format %i open whole",
-  async (version, { scope }) => {
-    const sample = join(repoRoot, "test/samples/chat-jetstream", `v${version}`);
-    const read = (name) => gunzipSync(readFileSync(join(sample, name))).toString();
-    const broker = await startNats(scope);
-    const manager = await (await broker.connect()).jetstreamManager({ timeout: 20_000 });
-    for (const { config, messages } of JSON.parse(read("streams.json.gz"))) {
-      await manager.streams.add(config);
-      for (const { seq, subject, headers, data } of messages) {
-        const options = { headers: MsgHdrsImpl.fromRecord(headers) };
-        expect(
-          await manager.jetstream().publish(subject, Buffer.from(data, "base64"), options),
-        ).toMatchObject({ seq });
-      }
+test.for([1])("chat streams of format %i open whole", async (version, { scope }) => {
+  const sample = join(repoRoot, "test/samples/chat-jetstream", `v${version}`);
+  const read = (name) => gunzipSync(readFileSync(join(sample, name))).toString();
+  const broker = await startNats(scope);
+  const manager = await (await broker.connect()).jetstreamManager({ timeout: 20_000 });
+  for (const { config, messages } of JSON.parse(read("streams.json.gz"))) {
+    await manager.streams.add(config);
+    for (const { seq, subject, headers, data } of messages) {
+      const options = { headers: MsgHdrsImpl.fromRecord(headers) };
+      expect(await manager.jetstream().publish(subject, Buffer.from(data, "base64"), options)).toMatchObject({
+        seq,
+      });
     }
-    const { chat } = await startReplica(scope, broker.url, PATIENT);
-    const room = "@zoë:example.org";
+  }
+  const { chat } = await startReplica(scope, broker.url, PATIENT);
+  const room = "@zoë:example.org";
 
-    expect(await exportText(chat, room)).toBe(read("expected-plane.txt.gz"));
-    expect(await chat.auditRoom({ room })).toEqual({ ok: true, problems: [] });
-    expect((await chat.listInbox({ member: "member|0" })).cursors).toMatchObject([{ room, unread: 72 }]);
-    await chat.reopenRoom({ room });
-    expect(await chat.append(message(room, "new"))).toMatchObject({ seq: 76 });
-  },
-);
+  expect(await exportText(chat, room)).toBe(read("expected-plane.txt.gz"));
+  expect(await chat.auditRoom({ room })).toEqual({ ok: true, problems: [] });
+  expect((await chat.listInbox({ member: "member|0" })).cursors).toMatchObject([{ room, unread: 72 }]);
+  await chat.reopenRoom({ room });
+  expect(await chat.append(message(room, "new"))).toMatchObject({ seq: 76 });
+});

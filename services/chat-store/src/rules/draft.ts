@@ -2,6 +2,7 @@ import { limitReached, Refusal } from "@postroom/shared/refusal";
 import { quote } from "@postroom/shared/text";
 import { type Content, checkBudget, checkWithinHead, type Limits } from "./checks.js";
 import {
+  type ChangeDetails,
   type ChatMessage,
   type Cursor,
   emptyCursor,
@@ -58,6 +59,7 @@ export class RoomDraft {
   readonly #messages: ChatMessage[] = [];
   readonly #tombstones: Tombstone[] = [];
   readonly #joinedOrLeft: string[] = [];
+  #details: ChangeDetails | undefined;
   #byKey: Map<string, ChatMessage> | undefined;
   #cursors: Map<string, Cursor> | undefined;
 
@@ -78,6 +80,7 @@ export class RoomDraft {
       cursors: this.#cursors ? [...this.#cursors.values()] : [],
       tombstones: this.#tombstones,
       joinedOrLeft: this.#joinedOrLeft,
+      details: this.#details,
     };
   }
 
@@ -201,23 +204,9 @@ export class RoomDraft {
   }
 }
 
-/** Spelled out, because a spread gives each copy a slower shape and this runs for every commit. */
+/** Not a spread, which gives each copy of a copy a new and slower shape. This runs for every commit. */
 function successor(state: RoomState): Mutable<RoomState> {
-  return {
-    version: state.version + 1,
-    createdMs: state.createdMs,
-    closed: state.closed,
-    headSeq: state.headSeq,
-    headEpochMs: state.headEpochMs,
-    bodyBytes: state.bodyBytes,
-    deletedCount: state.deletedCount,
-    cursorCount: state.cursorCount,
-    membershipChanges: state.membershipChanges,
-    silentCount: state.silentCount,
-    lastMessageMs: state.lastMessageMs,
-    bytesCliff: state.bytesCliff,
-    msgsCliff: state.msgsCliff,
-    metadataBytes: state.metadataBytes,
-    metadataChanges: state.metadataChanges,
-  };
+  const next: Mutable<RoomState> = Object.assign(emptyRoom(0), state);
+  next.version++;
+  return next;
 }

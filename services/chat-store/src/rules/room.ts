@@ -1,7 +1,7 @@
 import { Refusal } from "@postroom/shared/refusal";
 import { quote } from "@postroom/shared/text";
 
-/** A room's counters. Every commit replaces them. */
+/** A room's counters. Every commit replaces them. Each is a whole number from 0, or a flag. */
 export interface RoomState {
   /** The number of commits so far. A room that does not exist is at 0. */
   readonly version: number;
@@ -77,6 +77,13 @@ export interface RoomChange {
   readonly tombstones: readonly Tombstone[];
   /** The members among `cursors` who joined or left. */
   readonly joinedOrLeft: readonly string[];
+  readonly details?: ChangeDetails | undefined;
+}
+
+/** What few commits have. It is stored as JSON with the commit, so a new field needs no encoder. */
+export interface ChangeDetails {
+  /** The room's new metadata, in base64. */
+  readonly metadata?: string;
 }
 
 /** The members who joined in this change or, if `joined` is false, those who left. */
@@ -106,6 +113,11 @@ export function emptyRoom(createdMs: number): RoomState {
     metadataBytes: 0,
     metadataChanges: 0,
   };
+}
+
+/** Counters as they were stored, with those that their format lacked. Format 1 had no silent messages. */
+export function withDefaults(stored: Partial<RoomState>): RoomState {
+  return Object.assign(emptyRoom(0), { lastMessageMs: stored.headEpochMs ?? 0 }, stored);
 }
 
 export function emptyCursor(member: string): Cursor {

@@ -1,6 +1,7 @@
 import { randomBytes } from "node:crypto";
 import { committed, type StoreFolder } from "@postroom/store/store-folder";
 import type { RootDatabase } from "lmdb";
+import { withDefaults } from "../../rules/room.js";
 import { Pack, type Span, slicesOf } from "../layout/pack.js";
 import type { Checkpoint, RoomBase } from "../layout/stored-room.js";
 import { type Entry, seal, type Table, unseal } from "../layout/table.js";
@@ -54,7 +55,9 @@ export class Tables {
   savedRoom(room: string): SavedRoom | undefined {
     const key = `h${room}`;
     const value = this.#db.get(Buffer.from(key));
-    return value && JSON.parse(unseal(room, { key, value }).toString());
+    if (!value) return undefined;
+    const saved: SavedRoom = JSON.parse(unseal(room, { key, value }).toString());
+    return { ...saved, state: withDefaults(saved.state) };
   }
 
   table(tableId: string): Table {
@@ -100,11 +103,10 @@ export class Tables {
       for (const { room, tableId, checkpoint, staged } of saves) {
         const { state, greatestKey } = checkpoint;
         for (const entry of checkpoint.entries) {
-          const stored =
-            "parts" in entry
-              ? encodePlace(packId, pack.add(entry.parts))
-              : Buffer.concat([INLINE, entry.value]);
-          this.#put(`t${tableId}${entry.key}`, stored);
+          const key = `t${tableId}${entry.key}`;
+          if ("removed" in entry) this.#remove(key);
+          else if ("parts" in entry) this.#put(key, encodePlace(packId, pack.add(entry.parts)));
+          else this.#put(key, Buffer.concat([INLINE, entry.value]));
         }
         for (const { member, joined } of staged ? [] : checkpoint.cursors) {
           if (joined) this.#put(`i${member}\0${room}`, NOTHING);

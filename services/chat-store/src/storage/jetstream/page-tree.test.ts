@@ -39,6 +39,7 @@ const entry = fc.record({
 });
 const step = fc.record({
   entries: fc.uniqueArray(entry, { selector: ({ key }) => key, maxLength: 150, size: "max" }),
+  removedBetween: fc.option(fc.tuple(key, key), { freq: 2 }),
   scans: fc.array(fc.tuple(key, key, fc.integer({ min: 1, max: 40 })), { maxLength: 5 }),
 });
 
@@ -54,19 +55,25 @@ test("a tree scans as a sorted map, leaves its older version whole, and needs no
     const pages = new MemoryPages();
     const model = new Map();
     let tree = new PageTree("room", pages, 0);
-    for (const { entries, scans } of steps) {
+    for (const { entries, removedBetween, scans } of steps) {
       const churn = { written: [], replaced: [] };
       const added = entries.map(({ key, permanent, fill, size }) => ({
         key,
         permanent,
         value: Buffer.alloc(permanent ? size : size % 301, fill),
       }));
+      const [low, high] = removedBetween ?? ["", ""];
+      const removed = [low, ...model.keys()].filter((key) => key >= low && key <= high);
       const next = await tree.with(
-        added.map(({ key, value, permanent }) => (permanent ? { key, parts: [value] } : { key, value })),
+        [
+          ...removed.map((key) => ({ key, removed: true })),
+          ...added.map(({ key, value, permanent }) => (permanent ? { key, parts: [value] } : { key, value })),
+        ],
         churn,
       );
       await expectScan(tree, model, "", "\u{10ffff}", Infinity);
 
+      for (const key of removed) model.delete(key);
       for (const { key, value } of added) model.set(key, value);
       for (const page of churn.replaced) expect(pages.held.delete(page)).toBe(true);
       tree = new PageTree("room", pages, next.root);
@@ -92,6 +99,12 @@ test("once the replaced pages are deleted, a full scan reads every page that is 
   pages.reads.clear();
   await tree.scan("", "z", Infinity);
   expect(pages.reads).toEqual(new Set(pages.held.keys()));
+
+  const churn = { written: [], replaced: [] };
+  const removals = (await tree.scan("", "z", Infinity)).map(({ key }) => ({ key, removed: true }));
+  expect((await tree.with(removals, churn)).root).toBe(0);
+  expect(new Set(churn.replaced)).toEqual(new Set(pages.held.keys()));
+  expect(churn.written).toEqual([]);
 });
 
 test("a damaged index page is STORE_CORRUPT", async () => {

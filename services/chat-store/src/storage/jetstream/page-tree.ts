@@ -11,6 +11,8 @@ const NODE_LABEL = "index page";
 /** A value in base64, or where it lies in consecutive packs. */
 type Value = string | { readonly packs: number[]; readonly offset: number; readonly size: number };
 type Item = readonly [key: string, value: Value];
+/** An item to store, or with null a key to remove. */
+type Write = readonly [key: string, value: Value | null];
 type Child = readonly [firstKey: string, page: number];
 type Node = { readonly items: Item[] } | { readonly children: Child[] };
 
@@ -60,7 +62,7 @@ export class PageTree implements Table {
     );
   }
 
-  /** Gives a tree that also holds `entries`, and leaves this one as it is. */
+  /** Gives a tree with `entries` written to it, and leaves this one as it is. */
   async with(entries: readonly NewEntry[], churn: PageChurn): Promise<PageTree> {
     if (entries.length === 0) return this;
     const items = (await this.#pack(entries, churn)).sort(byKey);
@@ -69,24 +71,27 @@ export class PageTree implements Table {
     return new PageTree(this.#room, this.#pages, level[0]?.[1] ?? 0);
   }
 
-  /** Gives the nodes that take the place of `page`. */
-  async #insert(page: number, items: readonly Item[], churn: PageChurn): Promise<Child[]> {
+  /** Gives the nodes that take the place of `page`: none, if all its keys are removed. */
+  async #insert(page: number, items: readonly Write[], churn: PageChurn): Promise<Child[]> {
     const node = await this.#read(page);
     if (page !== 0) churn.replaced.push(page);
     if ("items" in node) {
       return this.#writeLevel(
-        [...new Map([...node.items, ...items])].sort(byKey),
+        [...new Map([...node.items, ...items])]
+          .filter((item): item is [string, Value] => item[1] !== null)
+          .sort(byKey),
         (run) => ({ items: run }),
         churn,
       );
     }
-    const shares = node.children.map((): Item[] => []);
+    const shares = node.children.map((): Write[] => []);
     for (const item of items) shares[childFor(node.children, item[0])]?.push(item);
     const children = node.children.map((child, index) => {
       const share = shares[index];
       return share?.length ? this.#insert(child[1], share, churn) : [child];
     });
-    return this.#writeLevel((await Promise.all(children)).flat(), (run) => ({ children: run }), churn);
+    const left = (await Promise.all(children)).flat();
+    return left.length > 1 ? this.#writeLevel(left, (run) => ({ children: run }), churn) : left;
   }
 
   /** Shares members out evenly over as few nodes as will hold them. */
@@ -111,15 +116,16 @@ export class PageTree implements Table {
     );
   }
 
-  async #pack(entries: readonly NewEntry[], churn: PageChurn): Promise<Item[]> {
+  async #pack(entries: readonly NewEntry[], churn: PageChurn): Promise<Write[]> {
     const pack = new Pack();
     const placed = entries.map((entry) => ({
       key: entry.key,
-      value: "parts" in entry ? pack.add(entry.parts) : entry.value.toString("base64"),
+      value:
+        "removed" in entry ? null : "parts" in entry ? pack.add(entry.parts) : entry.value.toString("base64"),
     }));
     const pages = await Promise.all(pack.slices(PACK_BYTES).map((slice) => this.#write(slice, churn)));
-    return placed.map(({ key, value }): Item => {
-      if (typeof value === "string") return [key, value];
+    return placed.map(({ key, value }): Write => {
+      if (value === null || typeof value === "string") return [key, value];
       const packs = slicesOf(value, PACK_BYTES).map((index) => pages[index] ?? 0);
       return [key, { packs, offset: value.offset % PACK_BYTES, size: value.size }];
     });
@@ -153,7 +159,7 @@ export class PageTree implements Table {
 /** A node stays parsed for as long as its page is cached. */
 const parsed = new WeakMap<Buffer, Node>();
 
-function byKey([a]: Item, [b]: Item): number {
+function byKey([a]: Write, [b]: Write): number {
   return compareText(a, b);
 }
 

@@ -2,6 +2,7 @@ import type { Turns } from "@postroom/broker/turns";
 import { isRefusal } from "@postroom/shared/refusal";
 import { changedMembers, type RoomChange } from "../../rules/room.js";
 import { type Commit, toCommit } from "../layout/commit.js";
+import { summaryJson } from "../layout/summary.js";
 import { checkpoint } from "./checkpoint.js";
 import type { PageChurn } from "./page-tree.js";
 import type { Parts } from "./parts.js";
@@ -12,8 +13,6 @@ import { encodeName, RECORDS_KEPT } from "./subjects.js";
 /** A commit that would take a room's recent records past either bound goes into pages, with them. */
 const RECENT_RECORDS_MAX = RECORDS_KEPT / 4;
 export const RECENT_BYTES_MAX = 512 * 1024;
-/** More than a cursor or a tombstone can take in a record. */
-const SMALL_CHANGE_BYTES = 1024;
 
 /** Commits changes to rooms, each as one record, in turn with other replicas. */
 export class RoomWriter {
@@ -78,9 +77,6 @@ export class RoomWriter {
   }
 }
 
-function bytesOf({ rows, cursors, tombstones }: Commit): number {
-  return rows.reduce(
-    (sum, row) => sum + row.length,
-    (cursors.length + tombstones.length) * SMALL_CHANGE_BYTES,
-  );
+function bytesOf(commit: Commit): number {
+  return commit.rows.reduce((sum, row) => sum + row.length, Buffer.byteLength(summaryJson(commit)));
 }

@@ -1,4 +1,11 @@
-import { type Cursor, type RoomChange, type RoomState, scopedKey, type Tombstone } from "../../rules/room.js";
+import {
+  type ChangeDetails,
+  type Cursor,
+  type RoomChange,
+  type RoomState,
+  scopedKey,
+  type Tombstone,
+} from "../../rules/room.js";
 import { encodeRow, type Row } from "./row.js";
 
 /** A RoomChange with its messages encoded. */
@@ -10,9 +17,10 @@ export interface Commit {
   readonly keys: readonly string[];
   readonly cursors: readonly Cursor[];
   readonly tombstones: readonly Tombstone[];
+  readonly details?: ChangeDetails | undefined;
 }
 
-export function toCommit({ room, state, messages, cursors, tombstones }: RoomChange): Commit {
+export function toCommit({ room, state, messages, cursors, tombstones, details }: RoomChange): Commit {
   const keys = messages.map((message) => message.key && scopedKey(message));
-  return { room, state, rows: messages.map(encodeRow), keys, cursors, tombstones };
+  return { room, state, rows: messages.map(encodeRow), keys, cursors, tombstones, details };
 }

@@ -7,7 +7,9 @@ export class JsonMap<Value> {
   readonly #table: Table;
   readonly #letter: string;
   /** Made on first use: most rooms, most of the time, have none. */
-  #recent: SortedMap<Value> | undefined;
+  #recent: SortedMap<Value | null> | undefined;
+  /** How many of the recent values are null. */
+  #removals = 0;
 
   constructor(room: string, table: Table, letter: string) {
     this.#room = room;
@@ -15,25 +17,34 @@ export class JsonMap<Value> {
     this.#letter = letter;
   }
 
-  /** The values that are not yet in the table. */
-  get recent(): SortedMap<Value> | undefined {
+  /** The values that are not yet in the table. A key that is still to be removed from it has null. */
+  get recent(): SortedMap<Value | null> | undefined {
     return this.#recent;
   }
 
   set(key: string, value: Value): void {
-    this.#recent ??= new SortedMap();
-    this.#recent.set(key, value);
+    this.#put(key, value);
+  }
+
+  delete(key: string): void {
+    this.#put(key, null);
   }
 
   async get(key: string): Promise<Value | undefined> {
-    return this.#recent?.get(key) ?? (await this.#stored(key, `${this.#letter}${key}\0`, 1))[0]?.[1];
+    const recent = this.#recent?.get(key);
+    if (recent !== undefined) return recent ?? undefined;
+    return (await this.#stored(key, `${this.#letter}${key}\0`, 1))[0]?.[1];
   }
 
   /** Up to `limit` values whose keys sort after `after`, in order, as they were when this was called. */
   async after(after: string, limit: number): Promise<Value[]> {
-    const recent = this.#recent?.range("", after, limit) ?? [];
+    // Each removal may take the place of a value, and hide a stored one.
+    const wanted = limit + this.#removals;
+    const recent = this.#recent?.range("", after, wanted) ?? [];
     const end = String.fromCharCode(this.#letter.charCodeAt(0) + 1);
-    return overlaid(await this.#stored(`${after}\0`, end, limit), recent, limit).map(([, value]) => value);
+    return overlaid(await this.#stored(`${after}\0`, end, wanted), recent, wanted)
+      .flatMap(([, value]) => (value === null ? [] : [value]))
+      .slice(0, limit);
   }
 
   /**
@@ -44,12 +55,24 @@ export class JsonMap<Value> {
     const saved = this.#recent?.range("", "", Infinity) ?? [];
     for (const [name, value] of saved) {
       const key = this.#letter + name;
-      entries.push({ key, value: seal(key, JSON.stringify(value)) });
+      entries.push(
+        value === null ? { key, removed: true } : { key, value: seal(key, JSON.stringify(value)) },
+      );
     }
     return () => {
-      for (const [name, value] of saved) if (this.#recent?.get(name) === value) this.#recent?.delete(name);
+      for (const [name, value] of saved) {
+        if (this.#recent?.get(name) !== value) continue;
+        this.#recent?.delete(name);
+        if (value === null) this.#removals--;
+      }
       if (this.#recent?.size === 0) this.#recent = undefined;
     };
+  }
+
+  #put(key: string, value: Value | null): void {
+    this.#recent ??= new SortedMap();
+    this.#removals += Number(value === null) - Number(this.#recent.get(key) === null);
+    this.#recent.set(key, value);
   }
 
   async #stored(from: string, toKey: string, limit: number): Promise<Array<[string, Value]>> {

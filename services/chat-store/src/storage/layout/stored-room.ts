@@ -1,5 +1,11 @@
 import type { Refusal } from "@postroom/shared/refusal";
-import type { ChatMessage, Cursor, RoomState, Tombstone } from "../../rules/room.js";
+import {
+  type ChatMessage,
+  type Cursor,
+  emptyCursor,
+  type RoomState,
+  type Tombstone,
+} from "../../rules/room.js";
 import type { RoomView, TombstonePlace } from "../room-view.js";
 import type { Commit } from "./commit.js";
 import { DeletedSet } from "./deleted-set.js";
@@ -18,6 +24,7 @@ export interface RoomBase {
 /** The writes that move a room's recent commits into its table. */
 export interface Checkpoint extends RoomBase {
   readonly entries: NewEntry[];
+  /** Those that changed. A removed one is here as an empty one. */
   readonly cursors: readonly Cursor[];
   /** Damage that kept a bitmap of deleted seqs from being updated. All else is in the entries. */
   readonly damage: Refusal | undefined;
@@ -109,7 +116,8 @@ export class StoredRoom implements RoomView {
 
   /** A member's cursor, if it has changed since the last checkpoint. */
   recentCursor(member: string): Cursor | undefined {
-    return this.#cursors.recent?.get(member);
+    const cursor = this.#cursors.recent?.get(member);
+    return cursor === null ? emptyCursor(member) : cursor;
   }
 
   apply({ state, rows, keys, cursors, tombstones }: Commit): void {
@@ -126,7 +134,10 @@ export class StoredRoom implements RoomView {
   /** Covers the commits applied before this call. A room has one checkpoint under way at a time. */
   async checkpoint(): Promise<Checkpoint> {
     const state = this.#state;
-    const cursors = this.#cursors.recent?.range("", "", Infinity).map(([, cursor]) => cursor) ?? [];
+    const cursors =
+      this.#cursors.recent
+        ?.range("", "", Infinity)
+        .map(([member, cursor]) => cursor ?? emptyCursor(member)) ?? [];
     const entries: NewEntry[] = [];
     const steps = [
       this.#rows.checkpoint(entries),

@@ -13,7 +13,14 @@ export interface PermanentEntry {
   readonly parts: readonly Buffer[];
 }
 
-export type NewEntry = Entry | PermanentEntry;
+/** Takes a key out of the table, if it is there. The pack that holds a permanent value is not freed by it. */
+export interface Removal {
+  readonly key: string;
+  readonly removed: true;
+}
+
+/** One write of a checkpoint. Of two with the same key, the later one counts. */
+export type NewEntry = Entry | PermanentEntry | Removal;
 
 /** One room's ordered map, which each back end provides. It holds all but the room's latest commits. */
 export interface Table {

@@ -38,7 +38,10 @@ function countedRoom() {
     });
   const checkpoint = async (meanwhile = () => {}) => {
     const made = await room.checkpoint();
-    for (const { key, value, parts } of made.entries) stored.set(key, value ?? Buffer.concat(parts));
+    for (const { key, value, parts, removed } of made.entries) {
+      if (removed) stored.delete(key);
+      else stored.set(key, value ?? Buffer.concat(parts));
+    }
     keys = [...stored.keys()].sort();
     await meanwhile();
     made.settle();
