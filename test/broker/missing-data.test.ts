@@ -1,7 +1,7 @@
-import { LOG_STREAM, PAGE_STREAM, roomSubject } from "@postroom/chat-store/storage/jetstream/subjects";
 import { describe, expect } from "vitest";
 import { follow, message } from "../chat/support.js";
 import { managerOf } from "../cluster/support.js";
+import { FIRST_SHARD, LOG_STREAM, PAGE_STREAM } from "../support/first-shard.js";
 import { startNats } from "../support/nats-server.js";
 import { record } from "../support/stock-client.js";
 import { test } from "../support/test.js";
@@ -25,7 +25,7 @@ async function startDamaged(scope, lost) {
   await chat.client.append(message(DAMAGED, Buffer.alloc(600_000)));
   const pages = (await streams.info(PAGE_STREAM)).state;
   await chat.write(1, "recent", DAMAGED);
-  const recent = await streams.getMessage(LOG_STREAM, { last_by_subj: roomSubject(DAMAGED) });
+  const recent = await streams.getMessage(LOG_STREAM, { last_by_subj: FIRST_SHARD.room(DAMAGED) });
   await chat.write(2, "newest", DAMAGED);
   for (const room of SOUND) for (const n of [1, 2]) await chat.write(n, `${n}`, room);
 

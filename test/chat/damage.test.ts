@@ -1,6 +1,6 @@
-import { PAGE_STREAM } from "@postroom/chat-store/storage/jetstream/subjects";
 import { expect } from "vitest";
 import { managerOf } from "../cluster/support.js";
+import { PAGE_STREAM } from "../support/first-shard.js";
 import { range } from "../support/range.js";
 import { test } from "../support/test.js";
 import { editStore, spoilEntries } from "./spoil.js";

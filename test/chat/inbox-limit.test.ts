@@ -1,7 +1,7 @@
-import { inboxLockSubject, inboxSubject } from "@postroom/chat-store/storage/jetstream/subjects";
 import { ChatStoreService } from "@postroom/contracts/chat";
 import { connect } from "nats";
 import { describe, expect } from "vitest";
+import { FIRST_SHARD } from "../support/first-shard.js";
 import { range } from "../support/range.js";
 import { startService } from "../support/service.js";
 import { stockClient } from "../support/stock-client.js";
@@ -103,7 +103,7 @@ describe.each(BACK_ENDS)("on the %s store", (store) => {
     });
     await service.child.kill("SIGTERM");
     for (const room of ["b", "never imported"]) {
-      if (broker) await publish(broker, inboxSubject("bob", room));
+      if (broker) await publish(broker, FIRST_SHARD.inbox("bob", room));
       else await editStore(service, (db) => db.putSync(Buffer.from(`ibob\0${room}`), Buffer.alloc(0)));
     }
     await service.start();
@@ -116,7 +116,7 @@ describe.each(BACK_ENDS)("on the %s store", (store) => {
 
 test("the lock of a replica that died in a join is taken over", async ({ scope }) => {
   const { broker, chat } = await withRooms(scope, "jetstream", { inbox_rooms_max: 1, nats_timeout_ms: 500 });
-  await publish(broker, inboxLockSubject("bob"), "a dead replica");
+  await publish(broker, FIRST_SHARD.inboxLock("bob"), "a dead replica");
   await join(chat, "a");
   expect(await inboxOf(chat, "bob")).toEqual(["a"]);
 });

@@ -1,6 +1,6 @@
 import { once } from "node:events";
 import { connect, createServer } from "node:net";
-import { LOG } from "@postroom/chat-store/storage/jetstream/subjects";
+import { FIRST_SHARD } from "../support/first-shard.js";
 import { freePort } from "../support/scope.js";
 
 const WITH_PAYLOAD = new Set(["PUB", "HPUB", "MSG", "HMSG"]);
@@ -76,7 +76,7 @@ class Link {
 }
 
 export function isRoomWrite({ verb, subject }) {
-  return verb === "HPUB" && subject.startsWith(`${LOG}.room.`);
+  return verb === "HPUB" && subject.startsWith(`${FIRST_SHARD.log}.room.`);
 }
 
 export async function startTap(scope, broker) {

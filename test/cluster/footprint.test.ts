@@ -1,6 +1,7 @@
-import { LOG_STREAM, PAGE_STREAM, RECORDS_KEPT } from "@postroom/chat-store/storage/jetstream/subjects";
+import { RECORDS_KEPT } from "@postroom/chat-store/storage/jetstream/subjects";
 import { expect } from "vitest";
 import { appendAll, exportText, follow, importText, message } from "../chat/support.js";
+import { LOG_STREAM, PAGE_STREAM } from "../support/first-shard.js";
 import { startNats } from "../support/nats-server.js";
 import { range } from "../support/range.js";
 import { test } from "../support/test.js";

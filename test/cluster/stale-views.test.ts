@@ -1,6 +1,6 @@
-import { NEWS, PAGE_STREAM } from "@postroom/chat-store/storage/jetstream/subjects";
 import { expect } from "vitest";
 import { follow, message } from "../chat/support.js";
+import { FIRST_SHARD, PAGE_STREAM } from "../support/first-shard.js";
 import { startNats } from "../support/nats-server.js";
 import { startProxy } from "../support/proxy.js";
 import { range } from "../support/range.js";
@@ -24,7 +24,7 @@ async function tappedPair(scope, rows = {}) {
 }
 
 const withoutNews = (kind) => (frame) =>
-  frame.subject.startsWith(`${NEWS}.${kind}`) ? undefined : frame.bytes;
+  frame.subject.startsWith(`${FIRST_SHARD.news}.${kind}`) ? undefined : frame.bytes;
 
 test("a read passes over brokers that answer from the past, or with no leader", async ({ scope }) => {
   const { tap, near, far } = await tappedPair(scope);

@@ -1,6 +1,6 @@
-import { LOG_STREAM, PAGE_STREAM } from "@postroom/chat-store/storage/jetstream/subjects";
 import { CHAT_FORMAT } from "@postroom/chat-store/storage/layout/format";
 import { expect } from "vitest";
+import { LOG_STREAM, PAGE_STREAM } from "../support/first-shard.js";
 import { NatsServer, startNats } from "../support/nats-server.js";
 import { startProxy } from "../support/proxy.js";
 import { range } from "../support/range.js";

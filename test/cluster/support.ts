@@ -1,6 +1,6 @@
 import { setTimeout as delay } from "node:timers/promises";
-import { LOG_STREAM, PAGE_STREAM } from "@postroom/chat-store/storage/jetstream/subjects";
 import { ChatStoreService } from "@postroom/contracts/chat";
+import { LOG_STREAM, PAGE_STREAM } from "../support/first-shard.js";
 import { Service } from "../support/service.js";
 import { stockClient } from "../support/stock-client.js";
 

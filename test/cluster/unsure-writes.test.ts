@@ -1,6 +1,6 @@
-import { PAGE_STREAM } from "@postroom/chat-store/storage/jetstream/subjects";
 import { expect } from "vitest";
 import { fetchAll, message } from "../chat/support.js";
+import { PAGE_STREAM } from "../support/first-shard.js";
 import { startNats } from "../support/nats-server.js";
 import { range } from "../support/range.js";
 import { test } from "../support/test.js";

@@ -1,6 +1,6 @@
-import { PAGE_SUBJECT } from "@postroom/chat-store/storage/jetstream/subjects";
 import { ChatClient } from "@postroom/client";
 import pLimit from "p-limit";
+import { FIRST_SHARD } from "../../../support/first-shard.js";
 import { until } from "../../support.js";
 import { Callers } from "../callers.js";
 import { Random } from "../random.js";
@@ -107,7 +107,7 @@ export class ChatWorkload {
     const series = this.#largeSeries;
     await series.moveOn(series.current);
     const random = new Random(this.#seed, series.current);
-    const pages = this.#tap.subscribe(PAGE_SUBJECT, { timeout: PAGE_WAIT_MS_MAX });
+    const pages = this.#tap.subscribe(FIRST_SHARD.page, { timeout: PAGE_WAIT_MS_MAX });
     await this.#tap.flush();
     for (const client of this.#clients) {
       const message = newMessage(series.current, series, random);

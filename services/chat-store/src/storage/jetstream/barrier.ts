@@ -2,7 +2,7 @@ import { API_CODE, BrokerError, failedWith } from "@postroom/broker/error";
 import { streamInfo } from "@postroom/broker/jetstream/streams";
 import { store } from "@postroom/broker/jetstream/writes";
 import type { Link } from "@postroom/broker/link/link";
-import { LOG_STREAM, PROBE_SUBJECT } from "./subjects.js";
+import type { Subjects } from "./subjects.js";
 
 /**
  * Makes reads current. A broker that has been deposed, or has just been elected, can answer a get from
@@ -11,12 +11,14 @@ import { LOG_STREAM, PROBE_SUBJECT } from "./subjects.js";
  * A full log takes no write, and no room can change in it either, so its leader's word is then enough.
  */
 export class Barrier {
+  readonly #subjects: Subjects;
   readonly #link: Link;
   #running: Promise<unknown> = Promise.resolve();
   #next: Promise<number> | undefined;
   #fullUntilMs = 0;
 
-  constructor(link: Link) {
+  constructor(link: Link, subjects: Subjects) {
+    this.#subjects = subjects;
     this.#link = link;
   }
 
@@ -39,7 +41,7 @@ export class Barrier {
 
   async #write(): Promise<number> {
     try {
-      const seq = await store(this.#link, { subject: PROBE_SUBJECT });
+      const seq = await store(this.#link, { subject: this.#subjects.probe });
       this.#fullUntilMs = 0;
       return seq;
     } catch (error) {
@@ -52,8 +54,8 @@ export class Barrier {
   }
 
   async #askLeader(): Promise<number> {
-    const info = await streamInfo(this.#link, LOG_STREAM);
-    if (!info) throw new BrokerError(`the stream ${LOG_STREAM} is gone`, API_CODE.noStream);
+    const info = await streamInfo(this.#link, this.#subjects.logStream);
+    if (!info) throw new BrokerError(`the stream ${this.#subjects.logStream} is gone`, API_CODE.noStream);
     return info.state.last_seq;
   }
 }

@@ -7,7 +7,7 @@ import { storeAfter } from "@postroom/broker/jetstream/writes";
 import { Refusal } from "@postroom/shared/refusal";
 import { quote } from "@postroom/shared/text";
 import type { Unlock } from "../storage.js";
-import { inboxLockSubject, LOG_STREAM } from "./subjects.js";
+import type { Subjects } from "./subjects.js";
 
 /** In units of nats_timeout_ms: a lock that stands this long was left by a replica that died. */
 const ABANDONED_TIMEOUTS = 2;
@@ -17,8 +17,13 @@ const WAIT_TIMEOUTS = 5;
  * Keeps other replicas from adding to a member's inbox. The lock is the last message on the member's
  * subject: it holds its holder's id, or nothing once it is released.
  */
-export async function lockInbox(broker: Broker, member: string, pauseMs: number): Promise<Unlock> {
-  const subject = inboxLockSubject(member);
+export async function lockInbox(
+  broker: Broker,
+  subjects: Subjects,
+  member: string,
+  pauseMs: number,
+): Promise<Unlock> {
+  const subject = subjects.inboxLock(member);
   const id = randomUUID();
   const timeoutMs = broker.conf.nats_timeout_ms;
   const unlockAt =
@@ -27,7 +32,7 @@ export async function lockInbox(broker: Broker, member: string, pauseMs: number)
       storeAfter(broker, seq, { subject }).catch(() => {});
   let seen = { seq: 0, atMs: performance.now() };
   for (const untilMs = seen.atMs + WAIT_TIMEOUTS * timeoutMs; performance.now() < untilMs; ) {
-    const last = await findMessage(broker, LOG_STREAM, { last_by_subj: subject });
+    const last = await findMessage(broker, subjects.logStream, { last_by_subj: subject });
     const [seq, holder] = [last?.seq ?? 0, last?.data.toString() ?? ""];
     if (holder === id) return unlockAt(seq);
     if (seq !== seen.seq) seen = { seq, atMs: performance.now() };

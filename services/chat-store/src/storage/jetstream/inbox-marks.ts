@@ -4,7 +4,7 @@ import { findMessage, type Stored } from "@postroom/broker/jetstream/reads";
 import { deleteMessage, store } from "@postroom/broker/jetstream/writes";
 import { isRefusal } from "@postroom/shared/refusal";
 import pLimit from "p-limit";
-import { inboxSubject, LOG_STREAM } from "./subjects.js";
+import type { Subjects } from "./subjects.js";
 
 const MARKS_AT_ONCE = 32;
 const DOUBTED_MAX = 4096;
@@ -14,17 +14,19 @@ const DOUBTED_MAX = 4096;
  * inbox may list a room too many but never too few.
  */
 export class InboxMarks {
+  readonly #subjects: Subjects;
   readonly #broker: Broker;
   readonly #marking = pLimit(MARKS_AT_ONCE);
   /** The subjects that `unmarkIfStale` is watching. */
   readonly #doubted = new Set<string>();
 
-  constructor(broker: Broker) {
+  constructor(broker: Broker, subjects: Subjects) {
+    this.#subjects = subjects;
     this.#broker = broker;
   }
 
   async has(member: string, room: string): Promise<boolean> {
-    return (await this.#last(inboxSubject(member, room))) !== undefined;
+    return (await this.#last(this.#subjects.inbox(member, room))) !== undefined;
   }
 
   /**
@@ -48,14 +50,16 @@ export class InboxMarks {
       throw error;
     } finally {
       if (!mayBeWritten)
-        await this.#each(seqs, (seq) => deleteMessage(this.#broker, LOG_STREAM, seq)).catch(() => {});
+        await this.#each(seqs, (seq) => deleteMessage(this.#broker, this.#subjects.logStream, seq)).catch(
+          () => {},
+        );
     }
   }
 
   /** `seq` is that of the leaves' record. The mark of a later join has a higher one, and stays. Never throws. */
   async unmark(members: readonly string[], room: string, seq: number): Promise<void> {
     await Promise.all(
-      members.map((member) => this.#deleteBefore(inboxSubject(member, room), seq).catch(() => {})),
+      members.map((member) => this.#deleteBefore(this.#subjects.inbox(member, room), seq).catch(() => {})),
     );
   }
 
@@ -66,7 +70,7 @@ export class InboxMarks {
     waitMs: number,
     isJoined: () => Promise<boolean>,
   ): Promise<void> {
-    const subject = inboxSubject(member, room);
+    const subject = this.#subjects.inbox(member, room);
     if (this.#doubted.has(subject) || this.#doubted.size >= DOUBTED_MAX) return;
     this.#doubted.add(subject);
     try {
@@ -81,7 +85,7 @@ export class InboxMarks {
 
   #mark(members: readonly string[], room: string, seqs: number[]): Promise<void> {
     return this.#each(members, async (member) => {
-      seqs.push(await store(this.#broker, { subject: inboxSubject(member, room) }));
+      seqs.push(await store(this.#broker, { subject: this.#subjects.inbox(member, room) }));
     });
   }
 
@@ -95,16 +99,19 @@ export class InboxMarks {
   }
 
   #last(subject: string): Promise<Stored | undefined> {
-    return findMessage(this.#broker, LOG_STREAM, { last_by_subj: subject });
+    return findMessage(this.#broker, this.#subjects.logStream, { last_by_subj: subject });
   }
 
   /** One by one, as a purge by subject can leave the brokers' copies different after a crash. */
   async #deleteBefore(subject: string, endSeq: number): Promise<void> {
     for (let seq = 0; ; ) {
-      const mark = await findMessage(this.#broker, LOG_STREAM, { seq: seq + 1, next_by_subj: subject });
+      const mark = await findMessage(this.#broker, this.#subjects.logStream, {
+        seq: seq + 1,
+        next_by_subj: subject,
+      });
       if (!mark || mark.seq >= endSeq) return;
       seq = mark.seq;
-      await deleteMessage(this.#broker, LOG_STREAM, seq);
+      await deleteMessage(this.#broker, this.#subjects.logStream, seq);
     }
   }
 }

@@ -19,13 +19,14 @@ import {
   type RecordHeader,
 } from "./record.js";
 import type { Snapshots } from "./snapshots.js";
-import { LOG_STREAM, roomSubject } from "./subjects.js";
+import type { Subjects } from "./subjects.js";
 
 /** The broker flushes writes one by one, and the last in line must still be answered within its timeout. */
 const WRITES_AT_ONCE = 128;
 
 /** Adds records to the log by compare-and-set, and finds out for certain whether each one landed. */
 export class LogWriter {
+  readonly #subjects: Subjects;
   readonly #broker: Broker;
   readonly #barrier: Barrier;
   readonly #snapshots: Snapshots;
@@ -35,11 +36,13 @@ export class LogWriter {
 
   constructor(
     broker: Broker,
+    subjects: Subjects,
     barrier: Barrier,
     snapshots: Snapshots,
     listener: StorageListener,
     conf: ChatConf,
   ) {
+    this.#subjects = subjects;
     this.#broker = broker;
     this.#barrier = barrier;
     this.#snapshots = snapshots;
@@ -74,7 +77,7 @@ export class LogWriter {
   async #settle(header: RecordHeader, commit: Commit): Promise<LogRecord | undefined> {
     const { room, state } = commit;
     const data = encodeRecord(header, commit);
-    const message = { subject: roomSubject(room), data, headers: progressHeaders(state) };
+    const message = { subject: this.#subjects.room(room), data, headers: progressHeaders(state) };
     const landedAt = (seq: number): LogRecord => ({ ...header, seq, size: data.length, commit });
 
     for (let attempt = 1; attempt <= this.#conf.unsure_attempts_max; attempt++) {
@@ -103,12 +106,12 @@ export class LogWriter {
 
   /** The room's first record after `seq`, if one can be found once the writes under way have landed. */
   async #readBack(room: string, seq: number): Promise<LogRecord | undefined> {
-    const selector = { seq: seq + 1, next_by_subj: roomSubject(room) };
+    const selector = { seq: seq + 1, next_by_subj: this.#subjects.room(room) };
     try {
-      let stored = await findMessage(this.#broker, LOG_STREAM, selector);
+      let stored = await findMessage(this.#broker, this.#subjects.logStream, selector);
       if (!stored) {
         await this.#barrier.pass();
-        stored = await findMessage(this.#broker, LOG_STREAM, selector);
+        stored = await findMessage(this.#broker, this.#subjects.logStream, selector);
       }
       return stored && decodeRecord(room, stored);
     } catch {

@@ -4,13 +4,14 @@ import { countSubjects, storedSubjects } from "@postroom/broker/jetstream/reads"
 import { LRUCache } from "lru-cache";
 import { SortedMap } from "../layout/sorted-map.js";
 import type { Barrier } from "./barrier.js";
-import { decodeName, inboxSubject, LOG_STREAM, roomSubject } from "./subjects.js";
+import { decodeName, type Subjects } from "./subjects.js";
 
 const NAMES_PER_TURN = 4096;
 const COUNTED_MEMBERS_MAX = 16_384;
 
 /** Lists rooms from the log's subjects. The broker has no ordered listing, so each page reads them all. */
 export class Names {
+  readonly #subjects: Subjects;
   readonly #broker: Broker;
   readonly #barrier: Barrier;
   /** Listings under way, by the barrier that they followed and their pattern. */
@@ -18,17 +19,18 @@ export class Names {
   /** The size of a member's inbox at some moment after the log reached `seq`. */
   readonly #counted = new LRUCache<string, { size: number; seq: number }>({ max: COUNTED_MEMBERS_MAX });
 
-  constructor(broker: Broker, barrier: Barrier) {
+  constructor(broker: Broker, subjects: Subjects, barrier: Barrier) {
+    this.#subjects = subjects;
     this.#broker = broker;
     this.#barrier = barrier;
   }
 
   ofRooms(prefix: string, after: string, limit: number): Promise<string[]> {
-    return this.#list(roomSubject(), prefix, after, limit);
+    return this.#list(this.#subjects.room(), prefix, after, limit);
   }
 
   ofInbox(member: string, prefix: string, after: string, limit: number): Promise<string[]> {
-    return this.#list(inboxSubject(member), prefix, after, limit);
+    return this.#list(this.#subjects.inbox(member), prefix, after, limit);
   }
 
   /** Each mark takes a seq of the log, so the broker need not count while too few seqs have gone by. */
@@ -37,7 +39,12 @@ export class Names {
     const seq = await this.#barrier.pass();
     const known = this.#counted.get(member) ?? { size: 0, seq: 0 };
     if (seq >= known.seq && known.size + seq - known.seq <= size) return false;
-    const found = await countSubjects(this.#broker, LOG_STREAM, inboxSubject(member), seq);
+    const found = await countSubjects(
+      this.#broker,
+      this.#subjects.logStream,
+      this.#subjects.inbox(member),
+      seq,
+    );
     this.#counted.set(member, { size: found, seq });
     return found > size;
   }
@@ -53,7 +60,7 @@ export class Names {
 
   async #read(pattern: string, seqMin: number): Promise<SortedMap<true>> {
     const names = new SortedMap<true>();
-    for (const subject of await storedSubjects(this.#broker, LOG_STREAM, pattern, seqMin)) {
+    for (const subject of await storedSubjects(this.#broker, this.#subjects.logStream, pattern, seqMin)) {
       names.set(decodeName(subject.slice(pattern.length - 1)), true);
       if (names.size % NAMES_PER_TURN === 0) await nextTurn();
     }

@@ -5,26 +5,28 @@ import { deleteMessage, store } from "@postroom/broker/jetstream/writes";
 import { LRUCache } from "lru-cache";
 import pLimit from "p-limit";
 import type { ChatConf } from "../../conf.js";
-import { PAGE_STREAM, PAGE_SUBJECT } from "./subjects.js";
+import type { Subjects } from "./subjects.js";
 
 /** Few enough that the last of them is answered well within a request's timeout. */
 const WRITES_AT_ONCE = 32;
 
 /** Blobs that never change once written, each named by its stream seq. */
 export class Pages {
+  readonly #subjects: Subjects;
   readonly #broker: Broker;
   readonly #keepMs: number;
   readonly #cache: LRUCache<number, Buffer>;
   readonly #writing = pLimit(WRITES_AT_ONCE);
 
-  constructor(broker: Broker, conf: ChatConf) {
+  constructor(broker: Broker, subjects: Subjects, conf: ChatConf) {
+    this.#subjects = subjects;
     this.#broker = broker;
     this.#keepMs = conf.page_keep_ms;
     this.#cache = new LRUCache({
       maxSize: conf.cache_bytes_max,
       sizeCalculation: (bytes) => bytes.length + 1,
       ignoreFetchAbort: true,
-      fetchMethod: async (page) => (await storedAt(broker, PAGE_STREAM, page))?.data,
+      fetchMethod: async (page) => (await storedAt(broker, this.#subjects.pageStream, page))?.data,
     });
   }
 
@@ -34,7 +36,9 @@ export class Pages {
   }
 
   async write(bytes: Buffer): Promise<number> {
-    const page = await this.#writing(() => store(this.#broker, { subject: PAGE_SUBJECT, data: bytes }));
+    const page = await this.#writing(() =>
+      store(this.#broker, { subject: this.#subjects.page, data: bytes }),
+    );
     this.#cache.set(page, bytes);
     return page;
   }
@@ -44,7 +48,7 @@ export class Pages {
     for (const [index, seq] of pages.entries()) {
       this.#cache.delete(seq);
       try {
-        await deleteMessage(this.#broker, PAGE_STREAM, seq);
+        await deleteMessage(this.#broker, this.#subjects.pageStream, seq);
       } catch (error) {
         if (failedWith(error, "unsent", "unheard", "unanswered", "disconnected", API_CODE.leaderless)) {
           return this.retire(pages.slice(index));

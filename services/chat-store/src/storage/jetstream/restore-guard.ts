@@ -5,7 +5,7 @@ import { StartupError } from "@postroom/shared/startup-error";
 import type { Barrier } from "./barrier.js";
 import { decodeRecord, type LogRecord } from "./record.js";
 import type { Snapshots } from "./snapshots.js";
-import { LOG_STREAM, roomSubject } from "./subjects.js";
+import type { Subjects } from "./subjects.js";
 
 /**
  * Stops a replica whose brokers have been restored from a backup. It remembers records and pages by their
@@ -13,13 +13,15 @@ import { LOG_STREAM, roomSubject } from "./subjects.js";
  * again. A new process remembers nothing, so a restart is the whole cure.
  */
 export class RestoreGuard {
+  readonly #subjects: Subjects;
   readonly #barrier: Barrier;
   readonly #snapshots: Snapshots;
   #probeSeq = 0;
   /** The connection of the last probe, if that probe passed. A restore breaks one or the other. */
   #unbrokenOn: Connection | undefined;
 
-  constructor(barrier: Barrier, snapshots: Snapshots) {
+  constructor(subjects: Subjects, barrier: Barrier, snapshots: Snapshots) {
+    this.#subjects = subjects;
     this.#barrier = barrier;
     this.#snapshots = snapshots;
   }
@@ -32,20 +34,28 @@ export class RestoreGuard {
     const seenSeq = Math.max(this.#probeSeq, newest?.seq ?? 0);
     const seq = await this.#barrier.pass();
     // A full log gives its seq without a write, and a deposed leader can answer that from the past.
-    if (seq <= seenSeq && !this.#barrier.metFullLog) throw restored(seenSeq);
+    if (seq <= seenSeq && !this.#barrier.metFullLog) throw restored(this.#subjects, seenSeq);
     // Other replicas may have written past that seq since the restore.
-    if (newest && !wasUnbroken && !(await stillHolds(connection, newest))) throw restored(newest.seq);
+    if (newest && !wasUnbroken && !(await stillHolds(connection, this.#subjects, newest)))
+      throw restored(this.#subjects, newest.seq);
     this.#probeSeq = Math.max(this.#probeSeq, seq);
     this.#unbrokenOn = connection;
   }
 }
 
 /** The log drops a room's old records in good order. The first that is left then follows one no earlier. */
-async function stillHolds(connection: Connection, { seq, id, commit }: LogRecord): Promise<boolean> {
-  const stored = await findMessage(connection, LOG_STREAM, { seq, next_by_subj: roomSubject(commit.room) });
+async function stillHolds(
+  connection: Connection,
+  subjects: Subjects,
+  { seq, id, commit }: LogRecord,
+): Promise<boolean> {
+  const stored = await findMessage(connection, subjects.logStream, {
+    seq,
+    next_by_subj: subjects.room(commit.room),
+  });
   // A broker that lags gives this answer too, so the replica waits instead of stopping.
   if (!stored)
-    throw new Error(`record ${seq} of ${LOG_STREAM} is gone; after a restore, restart this replica`);
+    throw new Error(`record ${seq} of ${subjects.logStream} is gone; after a restore, restart this replica`);
   try {
     const found = decodeRecord(commit.room, stored);
     return found.seq === seq ? found.id === id : found.previous >= seq;
@@ -55,8 +65,8 @@ async function stillHolds(connection: Connection, { seq, id, commit }: LogRecord
   }
 }
 
-function restored(seq: number): StartupError {
+function restored(subjects: Subjects, seq: number): StartupError {
   return new StartupError(
-    `the stream ${LOG_STREAM} has lost what this replica saw at its seq ${seq}, as after a restore of the brokers; start the replica again`,
+    `the stream ${subjects.logStream} has lost what this replica saw at its seq ${seq}, as after a restore of the brokers; start the replica again`,
   );
 }

@@ -10,7 +10,7 @@ import type { Barrier } from "./barrier.js";
 import { PageTree } from "./page-tree.js";
 import type { Pages } from "./pages.js";
 import { decodeRecord, type LogRecord, type RecordContent } from "./record.js";
-import { LOG_STREAM, PAGE_STREAM, roomSubject } from "./subjects.js";
+import type { Subjects } from "./subjects.js";
 
 /** About what a room takes in memory beside its records. */
 const ROOM_BYTES = 1024;
@@ -29,6 +29,7 @@ export interface Snapshot {
 
 /** Loads each room from its newest record, and remembers it. */
 export class Snapshots {
+  readonly #subjects: Subjects;
   readonly #broker: Broker;
   readonly #barrier: Barrier;
   readonly #pages: Pages;
@@ -42,7 +43,15 @@ export class Snapshots {
   /** The latest record of any room that this replica has written or read. */
   newest: LogRecord | undefined;
 
-  constructor(broker: Broker, barrier: Barrier, pages: Pages, damaged: DamagedRooms, conf: ChatConf) {
+  constructor(
+    broker: Broker,
+    subjects: Subjects,
+    barrier: Barrier,
+    pages: Pages,
+    damaged: DamagedRooms,
+    conf: ChatConf,
+  ) {
+    this.#subjects = subjects;
     this.#damaged = damaged;
     this.#broker = broker;
     this.#barrier = barrier;
@@ -97,7 +106,8 @@ export class Snapshots {
 
   tree(room: string, root: number): PageTree {
     const read = async (page: number): Promise<Buffer> =>
-      (await this.#pages.read(page)) ?? this.#missing(room, root, `page ${page} of ${PAGE_STREAM}`);
+      (await this.#pages.read(page)) ??
+      this.#missing(room, root, `page ${page} of ${this.#subjects.pageStream}`);
     return new PageTree(room, { read, write: (bytes) => this.#pages.write(bytes) }, root);
   }
 
@@ -135,8 +145,8 @@ export class Snapshots {
     }
     const last = decodeRecord(room, stored);
     const read = async (seq: number): Promise<Stored> =>
-      (await storedAt(this.#broker, LOG_STREAM, seq)) ??
-      this.#missing(room, last.root, `record ${seq} of ${LOG_STREAM}`);
+      (await storedAt(this.#broker, this.#subjects.logStream, seq)) ??
+      this.#missing(room, last.root, `record ${seq} of ${this.#subjects.logStream}`);
     const earlier = last.recent.map(
       async (seq) => known?.records.find((held) => held.seq === seq) ?? decodeRecord(room, await read(seq)),
     );
@@ -145,7 +155,12 @@ export class Snapshots {
 
   #newestRecord(room: string): Promise<Stored | undefined> {
     const seqMin = Math.max(this.#heard.get(room) ?? 0, this.#known.get(room)?.last.seq ?? 0);
-    return findMessage(this.#broker, LOG_STREAM, { last_by_subj: roomSubject(room) }, seqMin);
+    return findMessage(
+      this.#broker,
+      this.#subjects.logStream,
+      { last_by_subj: this.#subjects.room(room) },
+      seqMin,
+    );
   }
 
   /**

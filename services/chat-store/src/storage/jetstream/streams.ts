@@ -15,27 +15,36 @@ import { upgrade } from "@postroom/store/upgrade";
 import type { Logger } from "pino";
 import type { ChatConf } from "../../conf.js";
 import { CHAT_FORMAT } from "../layout/format.js";
-import { LOG, LOG_STREAM, NEWS, PAGE_STREAM, PAGE_SUBJECT, RECORDS_KEPT } from "./subjects.js";
+import { RECORDS_KEPT, type Subjects } from "./subjects.js";
 
-const PAGES: StreamConfig = { name: PAGE_STREAM, subjects: [PAGE_SUBJECT] };
-const RECORDS: StreamConfig = {
-  name: LOG_STREAM,
-  subjects: [`${LOG}.>`],
+const pagesConfig = (subjects: Subjects): StreamConfig => ({
+  name: subjects.pageStream,
+  subjects: [subjects.page],
+});
+const logConfig = (subjects: Subjects): StreamConfig => ({
+  name: subjects.logStream,
+  subjects: [`${subjects.log}.>`],
   max_msgs_per_subject: RECORDS_KEPT,
-  republish: { src: `${LOG}.>`, dest: `${NEWS}.>`, headers_only: true },
-};
+  republish: { src: `${subjects.log}.>`, dest: `${subjects.news}.>`, headers_only: true },
+});
 
 /** Creates the streams, or brings them to this release's format and in line with the conf. */
-export async function prepareStreams(broker: Broker, conf: ChatConf, log: Logger): Promise<void> {
+export async function prepareStreams(
+  broker: Broker,
+  subjects: Subjects,
+  conf: ChatConf,
+  log: Logger,
+): Promise<void> {
   try {
-    const records = await checkedStream(broker, LOG_STREAM);
-    const pages = await checkedStream(broker, PAGE_STREAM);
+    const records = await checkedStream(broker, subjects.logStream);
+    const pages = await checkedStream(broker, subjects.pageStream);
     // The pages' stream is made first. A new one under an old log would reuse numbers that rooms point to.
-    if (records && !pages) throw new Error(`the stream ${PAGE_STREAM} is gone, and ${LOG_STREAM} needs it`);
+    if (records && !pages)
+      throw new Error(`the stream ${subjects.pageStream} is gone, and ${subjects.logStream} needs it`);
     for (const found of [records, pages]) if (found) checkNewBound(conf.stream_bytes_max, found);
-    await prepare(broker, conf, PAGES, pages);
-    await prepare(broker, conf, RECORDS, records);
-    for (const stream of [LOG_STREAM, PAGE_STREAM])
+    await prepare(broker, conf, pagesConfig(subjects), pages);
+    await prepare(broker, conf, logConfig(subjects), records);
+    for (const stream of [subjects.logStream, subjects.pageStream])
       await upgrade(new StreamStamp(broker, stream), CHAT_FORMAT, broker, { log });
   } catch (error) {
     const refuse = (row: "nats_replicas" | "stream_bytes_max", problem: string): StartupError =>
@@ -50,11 +59,11 @@ export async function prepareStreams(broker: Broker, conf: ChatConf, log: Logger
 }
 
 /** Throws unless both streams have a leader, and a StartupError if a newer release has upgraded them. */
-export async function checkStreams(broker: Broker): Promise<void> {
+export async function checkStreams(broker: Broker, subjects: Subjects): Promise<void> {
   const check = async (name: string): Promise<void> => {
     if (!(await checkedStream(broker, name))) throw new Error(`the stream ${name} is gone`);
   };
-  await Promise.all([LOG_STREAM, PAGE_STREAM].map(check));
+  await Promise.all([subjects.logStream, subjects.pageStream].map(check));
 }
 
 async function checkedStream(broker: Broker, name: string): Promise<StreamInfo | undefined> {

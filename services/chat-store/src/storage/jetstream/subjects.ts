@@ -1,21 +1,49 @@
-/**
- * Two streams hold everything, however many rooms and members there are.
- *
- * The log has a subject for each room's latest records, one for each room in each inbox, one for each
- * inbox that has been locked, and one for probes.
- * The broker repeats the headers of all it stores there as news. The other stream holds the
- * pages of the rooms' tables.
- */
-export const LOG_STREAM = "postroom-chat-log";
-export const PAGE_STREAM = "postroom-chat-pages";
-export const LOG = "postroom.chat.log";
-export const NEWS = "postroom.chat.feed";
-export const TURN = "postroom.chat.turn";
-export const PAGE_SUBJECT = "postroom.chat.page";
-export const PROBE_SUBJECT = `${LOG}.probe`;
-
 /** The broker keeps this many records of a room. A checkpoint has moved older ones into pages. */
 export const RECORDS_KEPT = 128;
+
+/**
+ * The names of one shard's two streams, and of their subjects.
+ *
+ * The log has a subject for each room's latest records, one for each room in each inbox, one for each
+ * inbox that has been locked, and one for probes. The broker repeats the headers of all it stores there as
+ * news. The other stream holds the pages of the rooms' tables.
+ */
+export class Subjects {
+  readonly logStream: string;
+  readonly pageStream: string;
+  /** These three are prefixes. */
+  readonly log: string;
+  readonly news: string;
+  readonly turn: string;
+  readonly page: string;
+  readonly probe: string;
+
+  /** The names of shard 0 carry no number. */
+  constructor(shard: number) {
+    const [suffix, root] = shard === 0 ? ["", "postroom.chat"] : [`-${shard}`, `postroom.chat.${shard}`];
+    this.logStream = `postroom-chat-log${suffix}`;
+    this.pageStream = `postroom-chat-pages${suffix}`;
+    this.log = `${root}.log`;
+    this.news = `${root}.feed`;
+    this.turn = `${root}.turn`;
+    this.page = `${root}.page`;
+    this.probe = `${this.log}.probe`;
+  }
+
+  /** With no room, the pattern for all. */
+  room(room?: string): string {
+    return `${this.log}.room.${room === undefined ? "*" : encodeName(room)}`;
+  }
+
+  /** With no room, the pattern for all of the member's. */
+  inbox(member: string, room?: string): string {
+    return `${this.log}.inbox.${encodeName(member)}.${room === undefined ? "*" : encodeName(room)}`;
+  }
+
+  inboxLock(member: string): string {
+    return `${this.log}.lock.${encodeName(member)}`;
+  }
+}
 
 /** A name as one token of a subject. */
 export function encodeName(name: string): string {
@@ -24,18 +52,4 @@ export function encodeName(name: string): string {
 
 export function decodeName(token = ""): string {
   return Buffer.from(token, "base64url").toString();
-}
-
-/** With no room, the pattern for all. */
-export function roomSubject(room?: string): string {
-  return `${LOG}.room.${room === undefined ? "*" : encodeName(room)}`;
-}
-
-export function inboxLockSubject(member: string): string {
-  return `${LOG}.lock.${encodeName(member)}`;
-}
-
-/** With no room, the pattern for all of the member's. */
-export function inboxSubject(member: string, room?: string): string {
-  return `${LOG}.inbox.${encodeName(member)}.${room === undefined ? "*" : encodeName(room)}`;
 }

@@ -1,0 +1,129 @@
+import { failedWith } from "@postroom/broker/error";
+import type { Connection, Greeting } from "@postroom/broker/link/connection";
+import { Link } from "@postroom/broker/link/link";
+import { Turns } from "@postroom/broker/turns";
+import { unsafeVersion } from "@postroom/broker/version";
+import type { Host } from "@postroom/server/service";
+import { limitReached, Refusal } from "@postroom/shared/refusal";
+import type { ChatConf } from "../../conf.js";
+import type { DamagedRooms } from "../damaged-rooms.js";
+import type { StorageListener } from "../storage.js";
+import { Barrier } from "./barrier.js";
+import { InboxMarks } from "./inbox-marks.js";
+import { LogWriter } from "./log-writer.js";
+import { Names } from "./names.js";
+import { News } from "./news.js";
+import { Pages } from "./pages.js";
+import type { Parts } from "./parts.js";
+import { RestoreGuard } from "./restore-guard.js";
+import { RECENT_BYTES_MAX, RoomWriter } from "./room-writer.js";
+import { Snapshots } from "./snapshots.js";
+import { checkStreams, prepareStreams } from "./streams.js";
+import { Subjects } from "./subjects.js";
+
+/** The largest record, with room for its headers. */
+const PAYLOAD_BYTES_MIN = RECENT_BYTES_MAX + 16 * 1024;
+
+/** What all the shards of a replica share. */
+export interface ShardContext {
+  readonly conf: ChatConf;
+  readonly host: Host;
+  readonly listener: StorageListener;
+  readonly damaged: DamagedRooms;
+}
+
+/**
+ * A pair of streams that holds some of the rooms, each one whole. Seqs of records and pages mean something
+ * only within their shard. It has a link of its own, so it fails and recovers apart from the others.
+ */
+export class Shard implements Parts {
+  readonly index: number;
+  readonly subjects: Subjects;
+  readonly link: Link;
+  readonly barrier: Barrier;
+  readonly pages: Pages;
+  readonly snapshots: Snapshots;
+  readonly log: LogWriter;
+  readonly marks: InboxMarks;
+  readonly damaged: DamagedRooms;
+  readonly writer: RoomWriter;
+  readonly names: Names;
+  /** What is wrong, as of the latest probe. */
+  problem: string | undefined;
+  readonly #context: ShardContext;
+  readonly #news: News;
+  readonly #restoreGuard: RestoreGuard;
+  #streamsPrepared = false;
+
+  constructor(index: number, context: ShardContext) {
+    const { conf, listener, damaged } = context;
+    const subjects = new Subjects(index);
+    const link = new Link(conf, "postroom chat-store", { objection, canDoWithoutJetStream: false });
+    this.#context = context;
+    this.index = index;
+    this.subjects = subjects;
+    this.link = link;
+    this.damaged = damaged;
+    this.barrier = new Barrier(link, subjects);
+    this.pages = new Pages(link, subjects, conf);
+    this.snapshots = new Snapshots(link, subjects, this.barrier, this.pages, damaged, conf);
+    this.log = new LogWriter(link, subjects, this.barrier, this.snapshots, listener, conf);
+    this.marks = new InboxMarks(link, subjects);
+    this.writer = new RoomWriter(this, new Turns(link, subjects.turn, conf.turn_ms));
+    this.names = new Names(link, subjects, this.barrier);
+    this.#news = new News(link, subjects, this.snapshots, listener);
+    this.#restoreGuard = new RestoreGuard(subjects, this.barrier, this.snapshots);
+  }
+
+  /** Makes one attempt, and goes on trying if the broker is merely away. `probed` runs after each probe. */
+  start(probed: () => void): Promise<void> {
+    const { host, listener } = this.#context;
+    return this.link.start({
+      probe: (connection) => this.#probe(connection),
+      report: (problem) => {
+        this.problem = problem;
+        probed();
+        // Subscribers look again, are refused, and so move to a replica that can still see the store.
+        if (this.link.outage) listener.mayHaveMissedNews();
+      },
+      fail: host.fail,
+    });
+  }
+
+  /** While probes fail, calls are refused at once. */
+  refuseInOutage(): void {
+    const { outage } = this.link;
+    if (outage) throw new Refusal("STORE_UNAVAILABLE", `the broker is away: ${outage}`);
+  }
+
+  /** A stream at its bound has met a limit of the conf. A broker out of storage is a fault, which health shows. */
+  readonly refuseWrite = (error: unknown): never => {
+    if (failedWith(error, "streamFull")) {
+      throw limitReached(
+        "stream_bytes_max",
+        this.#context.conf.stream_bytes_max,
+        "a stream on the broker is full",
+      );
+    }
+    if (failedWith(error, "storageFull")) this.link.noteTrouble(error.detail);
+    throw error;
+  };
+
+  close(): void {
+    this.link.close();
+  }
+
+  async #probe(connection: Connection): Promise<void> {
+    const { conf, host } = this.#context;
+    // Only once: streams that vanish later are lost data, which empty ones must not paper over.
+    if (!this.#streamsPrepared) await prepareStreams(connection, this.subjects, conf, host.log);
+    this.#streamsPrepared = true;
+    await Promise.all([checkStreams(connection, this.subjects), this.#restoreGuard.probe(connection)]);
+    if (!this.barrier.metFullLog) this.#news.expectSome();
+  }
+}
+
+function objection({ version, payloadBytesMax }: Greeting): string | undefined {
+  if (payloadBytesMax >= PAYLOAD_BYTES_MIN) return unsafeVersion(version, "chat-store");
+  return `the broker's max_payload is ${payloadBytesMax}, and chat-store needs ${PAYLOAD_BYTES_MIN}`;
+}
