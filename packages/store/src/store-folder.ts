@@ -1,9 +1,9 @@
 import { accessSync, constants, mkdirSync } from "node:fs";
-import { join, resolve } from "node:path";
+import { resolve } from "node:path";
 import { StartupError } from "@postroom/shared/startup-error";
 import { causeOf } from "@postroom/shared/system-error";
 import { printable } from "@postroom/shared/text";
-import { open, type RootDatabase } from "lmdb";
+import { DatabaseFile, type Db } from "./database-file.js";
 import { lockFolder } from "./folder-lock.js";
 import type { Format } from "./format.js";
 import { type StampedPlace, type UpgradePlan, upgrade } from "./upgrade.js";
@@ -11,8 +11,12 @@ import { type StampedPlace, type UpgradePlan, upgrade } from "./upgrade.js";
 /** An LMDB database in a folder that this process alone uses. Keys and values are bytes. */
 export interface StoreFolder {
   readonly path: string;
-  /** A write's promise resolves only after the flush. Keys that start with a zero byte are taken. */
-  readonly db: RootDatabase<Buffer, Buffer>;
+  /**
+   * A write's promise resolves only after the flush. Keys that start with a zero byte are taken. It is another
+   * object once `file` has been replaced.
+   */
+  readonly db: Db;
+  readonly file: DatabaseFile;
   close(): Promise<void>;
 }
 
@@ -34,15 +38,16 @@ export async function openStoreFolder(
     mkdirSync(path, { recursive: true, mode: 0o700 });
     accessSync(path, constants.W_OK);
     opened.push(await lockFolder(path));
-    const db = open<Buffer, Buffer>(join(path, "store.mdb"), {
-      encoding: "binary",
-      keyEncoding: "binary",
-      overlappingSync: false,
-      // Batching by event turn makes a promise of its own, whose failure no caller can catch.
-      eventTurnBatching: false,
-    });
-    opened.push(() => db.close());
-    const folder = { path, db, close };
+    const file = new DatabaseFile(path);
+    opened.push(() => file.db.close());
+    const folder = {
+      path,
+      file,
+      close,
+      get db() {
+        return file.db;
+      },
+    };
     await upgrade(stampedPlace(folder), format, folder, plan);
     return folder;
   } catch (error) {

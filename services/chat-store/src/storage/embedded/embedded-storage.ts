@@ -10,13 +10,15 @@ import { toCommit } from "../layout/commit.js";
 import { CHAT_FORMAT } from "../layout/format.js";
 import { type RoomBase, StoredRoom } from "../layout/stored-room.js";
 import type { ChatStorage, StagedRoom, StorageListener } from "../storage.js";
+import { Database } from "./database.js";
 import { DiskWriter } from "./disk-writer.js";
+import { newId } from "./ids.js";
 import { Inboxes } from "./inboxes.js";
 import { Journal } from "./journal.js";
 import { LossNotes } from "./loss-notes.js";
 import { OpenRooms } from "./open-rooms.js";
 import { replay } from "./replay.js";
-import { newId, Tables } from "./tables.js";
+import { Tables } from "./tables.js";
 
 /** Rooms in a folder of one machine: a journal for the flush, and LMDB for everything after it. */
 export class EmbeddedStorage implements ChatStorage {
@@ -44,7 +46,8 @@ export class EmbeddedStorage implements ChatStorage {
   private constructor(folder: StoreFolder, conf: ChatConf, host: Host, listener: StorageListener) {
     this.#folder = folder;
     this.#listener = listener;
-    this.#tables = new Tables(folder);
+    const database = new Database(folder);
+    this.#tables = new Tables(database);
     this.#inboxes = new Inboxes(this.#tables);
     this.#damaged = new DamagedRooms(host);
     this.#lossNotes = new LossNotes(folder.path);

@@ -5,8 +5,9 @@ import type { DamagedRooms } from "../damaged-rooms.js";
 import type { Commit } from "../layout/commit.js";
 import { overlaid, SortedMap } from "../layout/sorted-map.js";
 import { StoredRoom } from "../layout/stored-room.js";
+import { newId } from "./ids.js";
 import type { Inboxes } from "./inboxes.js";
-import { newId, type Save, type SavedRoom, type Tables } from "./tables.js";
+import type { Save, SavedRoom, Tables } from "./tables.js";
 
 /** About what an idle room takes in memory. */
 const ROOM_BYTES = 1024;

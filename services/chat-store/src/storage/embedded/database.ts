@@ -1,0 +1,71 @@
+import type { Db } from "@postroom/store/database-file";
+import { committed, type StoreFolder } from "@postroom/store/store-folder";
+
+/** The writes of one transaction. */
+export interface Batch {
+  put(key: string | Buffer, value: Buffer): void;
+  remove(key: string | Buffer): void;
+}
+
+export type Reads = Pick<Db, "get" | "getBinaryFast" | "doesExist" | "getRange" | "getKeys" | "getKeysCount">;
+
+/** Hears which keys a transaction changed. The write waits for it. It never rejects. */
+export type WriteWatcher = (keys: readonly Buffer[]) => Promise<void>;
+
+/** The one way into LMDB. A compaction swaps the file under it, and would miss a write that went around it. */
+export class Database {
+  readonly #folder: StoreFolder;
+  readonly #writing = new Set<Promise<void>>();
+  #paused: Promise<unknown> | undefined;
+  /** Change it only within `betweenWrites`. */
+  watcher: WriteWatcher | undefined;
+
+  constructor(folder: StoreFolder) {
+    this.#folder = folder;
+  }
+
+  /** Good for this turn of the event loop only. */
+  get reads(): Reads {
+    return this.#folder.db;
+  }
+
+  /** One flushed transaction, which reads show once this resolves. */
+  async write(steps: (batch: Batch) => void): Promise<void> {
+    while (this.#paused) await this.#paused;
+    const writing = this.#writeNow(steps).finally(() => this.#writing.delete(writing));
+    this.#writing.add(writing);
+    return writing;
+  }
+
+  /** Runs `work` once the writes under way have ended, and holds back the others until it has. */
+  async betweenWrites(work: () => unknown): Promise<void> {
+    const done = Promise.allSettled(this.#writing).then(work);
+    this.#paused = Promise.allSettled([done]).then(() => {
+      this.#paused = undefined;
+    });
+    await this.#paused;
+    await done;
+  }
+
+  async #writeNow(steps: (batch: Batch) => void): Promise<void> {
+    const { watcher } = this;
+    const changed: Buffer[] = [];
+    await transact(this.#folder.db, steps, watcher && changed);
+    await watcher?.(changed);
+  }
+}
+
+/** Runs `steps` at once, as one flushed transaction. The keys that they write are added to `changed`. */
+export async function transact(db: Db, steps: (batch: Batch) => void, changed?: Buffer[]): Promise<void> {
+  const noted = (key: string | Buffer): Buffer => {
+    const bytes = typeof key === "string" ? Buffer.from(key) : key;
+    changed?.push(bytes);
+    return bytes;
+  };
+  const batch: Batch = {
+    put: (key, value) => void db.put(noted(key), value),
+    remove: (key) => void db.remove(noted(key)),
+  };
+  await committed(db.batch(() => steps(batch)));
+  db.resetReadTxn();
+}
