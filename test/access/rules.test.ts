@@ -16,6 +16,7 @@ const RULES = {
       "DeleteMessage",
       "CloseRoom",
       "ReopenRoom",
+      "ForgetDevice",
     ],
     admin: ["AuditRoom", "ExportRoom", "ImportRoom"],
   },
@@ -26,7 +27,7 @@ const RULES = {
   },
 };
 /** These name no room or session. prefixes.test.ts shows that they leave out what a token may not see. */
-const FILTERED = ["ListRooms", "SubscribeInbox", "ListInbox", "ListSessions"];
+const FILTERED = ["ListRooms", "SubscribeInbox", "ListInbox", "ListSessions", "ForgetDevice"];
 const LEVELS = ["read", "write", "admin"];
 
 /** Calls a method about `name`, and says whether it was "allowed" or which access refusal it met. */

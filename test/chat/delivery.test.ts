@@ -25,7 +25,13 @@ describe.each(BACK_ENDS)("on the %s store", (store) => {
     expect(first.messages().map(({ body }) => body.toString("hex"))).toEqual(
       bodies.map((body) => body.toString("hex")),
     );
-    expect(first.frames.at(-1)).toEqual({ room: "r", messages: [], deletedSeqs: [], caughtUp: true });
+    expect(first.frames.at(-1)).toEqual({
+      room: "r",
+      messages: [],
+      deletedSeqs: [],
+      caughtUp: true,
+      cursors: [],
+    });
     const unacked = await follow(chat.subscribe({ room: "r", member: "bob" })).caughtUp();
     expect(unacked.seqs()).toEqual([1, 2, 3, 4]);
 
@@ -72,7 +78,15 @@ describe.each(BACK_ENDS)("on the %s store", (store) => {
     await connect().ack({ room: "r", member: "bob", readSeq: 8 });
     expect(await chat.ack({ room: "r", member: "bob", deliveredSeq: 3, readSeq: 2 })).toEqual({
       advanced: false,
-      cursor: { room: "r", member: "bob", deliveredSeq: 8, readSeq: 8, unread: 2 },
+      cursor: {
+        room: "r",
+        member: "bob",
+        deliveredSeq: 8,
+        readSeq: 8,
+        unread: 2,
+        badge: expect.any(Number),
+        joined: false,
+      },
     });
   });
 

@@ -5,6 +5,7 @@ import { appendAll, BACK_ENDS, fetchAll, follow, startChat } from "./support.js"
 
 const BYTES_CLIFF = 3000;
 const MSGS_CLIFF = 70;
+const DEVICES_MAX = 2;
 
 /** The rules of a room, in the plainest form. A method gives the answer, or the reason it is refused. */
 class ModelRoom {
@@ -13,6 +14,11 @@ class ModelRoom {
   cursors = new Map();
   /** For each deleted seq, the head at the time. */
   tombstones = new Map();
+
+  /** `devices` has each member's devices, and is shared by all rooms. */
+  constructor(devices) {
+    this.devices = devices;
+  }
 
   get bodyBytes() {
     return this.messages.reduce((sum, { body }) => sum + body.length, 0);
@@ -34,18 +40,31 @@ class ModelRoom {
     };
   }
 
-  ack({ member, deliveredSeq, readSeq }) {
+  ack({ member, device, deliveredSeq, readSeq }) {
     if (Math.max(deliveredSeq, readSeq) > this.messages.length) return "SEQ_OUT_OF_RANGE";
+    if (!this.admit(member, device)) return "LIMIT_REACHED";
     const cursor = this.#cursor(member);
-    const advanced = readSeq > cursor.readSeq || deliveredSeq > cursor.deliveredSeq;
+    const before = this.#delivered(member, device);
+    const mark = Math.max(before, deliveredSeq, readSeq);
+    const advanced = readSeq > cursor.readSeq || mark > before;
+    if (device) cursor.marks.set(device, mark);
     cursor.readSeq = Math.max(cursor.readSeq, readSeq);
     cursor.deliveredSeq = Math.max(cursor.deliveredSeq, deliveredSeq, readSeq);
-    return { advanced, cursor: this.view(member) };
+    return { advanced, cursor: { ...this.view(member), deliveredSeq: mark } };
+  }
+
+  admit(member, device) {
+    const devices = this.devices.get(member) ?? new Set();
+    if (!device || devices.has(device)) return true;
+    return devices.size < DEVICES_MAX && this.devices.set(member, devices.add(device));
   }
 
   joinRoom({ member, fromNow }) {
     const cursor = this.#cursor(member);
-    if (!cursor.joined && fromNow) cursor.deliveredSeq = cursor.readSeq = this.messages.length;
+    if (!cursor.joined && fromNow) {
+      cursor.startSeq = cursor.deliveredSeq = cursor.readSeq = this.messages.length;
+      cursor.marks.clear();
+    }
     cursor.joined = true;
     return { cursor: this.view(member) };
   }
@@ -78,8 +97,8 @@ class ModelRoom {
     return { messages, hasMore: within.length > limit, headSeq: this.messages.length };
   }
 
-  backlog(member) {
-    const at = this.#cursor(member).deliveredSeq;
+  backlog({ member, device }) {
+    const at = this.#delivered(member, device);
     const deletedSeqs = [...this.tombstones]
       .filter(([seq, head]) => seq <= at && at <= head)
       .map(([seq]) => seq);
@@ -104,14 +123,22 @@ class ModelRoom {
     return { member, deliveredSeq, readSeq, unread };
   }
 
+  #delivered(member, device) {
+    const { deliveredSeq, startSeq, marks } = this.#cursor(member);
+    return device ? (marks.get(device) ?? startSeq) : deliveredSeq;
+  }
+
   #cursor(member) {
-    if (!this.cursors.has(member)) this.cursors.set(member, { deliveredSeq: 0, readSeq: 0, joined: false });
+    if (!this.cursors.has(member))
+      this.cursors.set(member, { deliveredSeq: 0, readSeq: 0, startSeq: 0, marks: new Map(), joined: false });
     return this.cursors.get(member);
   }
 }
 
 const room = fc.constantFrom("a..b", "*", "../x");
 const member = fc.constantFrom("@zoë:example.org", "auth0|42", "\uffee", "😀");
+const namedDevice = fc.constantFrom("phone", "lap.top", "📺");
+const device = fc.oneof(fc.constant(""), namedDevice);
 const seq = fc.nat(40);
 const append = fc.record({
   kind: fc.constantFrom(1, 1, 1, 6),
@@ -137,7 +164,7 @@ const steps = fc.array(
     step(8, "reopenRoom"),
     step(40, "append", { append }),
     step(14, "appendStream", { appends: fc.array(append, { maxLength: 8 }) }),
-    step(20, "ack", { member, deliveredSeq: seq, readSeq: fc.oneof(fc.constant(0), seq) }),
+    step(20, "ack", { member, device, deliveredSeq: seq, readSeq: fc.oneof(fc.constant(0), seq) }),
     step(8, "joinRoom", { member, fromNow: fc.boolean() }),
     step(4, "leaveRoom", { member }),
     step(14, "deleteMessage", { seq: seq.map((n) => n + 1) }),
@@ -147,7 +174,8 @@ const steps = fc.array(
       limit: fc.integer({ min: 1, max: 9 }),
       newestFirst: fc.boolean(),
     }),
-    step(6, "subscribe", { member }),
+    step(10, "subscribe", { member, device }),
+    step(4, "forgetDevice", { member, device: namedDevice }),
     step(1, "restart", { signal: fc.constantFrom("SIGKILL", "SIGTERM") }),
   ),
   { minLength: 350, maxLength: 400 },
@@ -157,12 +185,12 @@ const answerOf = (call) => call.catch((error) => error.reason ?? error);
 const expectAnswer = (actual, expected) =>
   typeof expected === "string" ? expect(actual).toBe(expected) : expect(actual).toMatchObject(expected);
 
-async function play({ service, chat }, rooms, { rpc, room, request }) {
+async function play({ service, chat, devices }, rooms, { rpc, room, request }) {
   const model = rooms.get(room);
   if (rpc === "restart") {
     await service.restart(request.signal);
   } else if (rpc === "openRoom") {
-    rooms.set(room, model ?? new ModelRoom());
+    rooms.set(room, model ?? new ModelRoom(devices));
     expectAnswer(
       await answerOf(chat.openRoom({ room })),
       model ? "ROOM_EXISTS" : { room: { name: room, headSeq: 0 } },
@@ -176,13 +204,19 @@ async function play({ service, chat }, rooms, { rpc, room, request }) {
     for (const [index, one] of request.appends.entries()) {
       expectAnswer(results[index].refusal?.reason ?? results[index], model?.append(one) ?? "ROOM_NOT_FOUND");
     }
+  } else if (rpc === "forgetDevice") {
+    await chat.forgetDevice(request);
+    devices.get(request.member)?.delete(request.device);
+    for (const { cursors } of rooms.values()) cursors.get(request.member)?.marks.delete(request.device);
   } else if (rpc === "subscribe") {
     const stream = follow(chat.subscribe({ room, ...request }));
     if (!model) return expect((await stream.ended).reason).toBe("ROOM_NOT_FOUND");
+    if (!model.admit(request.member, request.device))
+      return expect((await stream.ended).reason).toBe("LIMIT_REACHED");
     await stream.caughtUp();
     stream.cancel();
     expect({ messages: stream.messages(), deletedSeqs: stream.deletedSeqs() }).toMatchObject(
-      model.backlog(request.member),
+      model.backlog(request),
     );
   } else {
     const fields = request.append ?? request;
@@ -195,10 +229,12 @@ describe.each(BACK_ENDS)("on the %s store", (store) => {
     const limits = { room_bytes_cliff: BYTES_CLIFF, room_msgs_cliff: MSGS_CLIFF, page_size_max: 9 };
     const running = await startChat(scope, store, {
       ...limits,
+      member_devices_max: DEVICES_MAX,
       journal_bytes_max: 4000,
       cache_bytes_max: 2048,
     });
     const { chat } = running;
+    running.devices = new Map();
     let run = 0;
     const property = fc.asyncProperty(steps, async (script) => {
       const rooms = new Map();

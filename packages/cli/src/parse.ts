@@ -20,3 +20,9 @@ export function seconds(value: string): number {
 export function collect(value: string, earlier: string[] = []): string[] {
   return [...earlier, value];
 }
+
+/** For a name whose absence has a meaning of its own, so that an unset shell variable is not taken for that. */
+export function nonEmpty(value: string): string {
+  if (value === "") throw new InvalidArgumentError("It must not be empty.");
+  return value;
+}

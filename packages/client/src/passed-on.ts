@@ -11,7 +11,10 @@ export const MESSAGE: ResultKeys = {
   always: ["seq", "epochMs"],
   also: ["type", "kind", "sender", "body", "deleted"],
 };
-export const CURSOR: ResultKeys = { always: ["unread", "deliveredSeq", "readSeq"], also: [] };
+export const CURSOR: ResultKeys = {
+  always: ["unread", "deliveredSeq", "readSeq"],
+  also: ["badge", "joined"],
+};
 export const ROSTER_ENTRY: ResultKeys = { always: ["lastSeenMs"], also: [] };
 export const THREAD: ResultKeys = {
   always: ["replies", "replyCount"],

@@ -36,7 +36,7 @@ export function encode(schema: DescMessage, request: unknown): Uint8Array {
 
 export function decode<Schema extends DescMessage>(
   schema: Schema,
-  frame: Buffer,
+  frame: Uint8Array,
 ): Plain<MessageShape<Schema>> {
   return plain(fromBinary(schema, frame, { readUnknownFields: false })) as Plain<MessageShape<Schema>>;
 }

@@ -13,6 +13,8 @@ export const chatRows = {
   room_members_max: whole(),
   inbox_rooms_max: whole(),
   followed_rooms_max: whole(),
+  member_devices_max: whole(1, 256),
+  state_interval_ms: milliseconds,
   room_warn_percent: whole(1, 100),
   frame_appends_max: whole(),
   stream_frames_max: whole(),

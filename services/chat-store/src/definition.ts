@@ -7,11 +7,13 @@ import { SubscriptionRunner } from "./delivery/subscription-runner.js";
 import { adminHandlers } from "./rpc/admin-handlers.js";
 import { appendHandlers } from "./rpc/append-handlers.js";
 import type { Context } from "./rpc/context.js";
+import { deliveryHandlers } from "./rpc/delivery-handlers.js";
 import { historyHandlers } from "./rpc/history-handlers.js";
 import { memberHandlers } from "./rpc/member-handlers.js";
 import { roomHandlers } from "./rpc/room-handlers.js";
 import { EmbeddedStorage } from "./storage/embedded/embedded-storage.js";
 import { JetStreamStorage } from "./storage/jetstream/jetstream-storage.js";
+import { Devices } from "./write/devices.js";
 import { InboxLimit } from "./write/inbox-limit.js";
 import { Writer } from "./write/writer.js";
 
@@ -29,7 +31,7 @@ export const definition: ServiceDefinition<typeof chatRows> = {
   conflicts: chatConflicts,
 
   async open(conf: ChatConf, host: Host): Promise<OpenService> {
-    const hub = new Hub();
+    const hub = new Hub(conf);
     const storage = await (conf.store === "jetstream" ? JetStreamStorage : EmbeddedStorage).open(
       conf,
       host,
@@ -42,6 +44,7 @@ export const definition: ServiceDefinition<typeof chatRows> = {
       storage,
       writer,
       inboxLimit: new InboxLimit(storage, conf),
+      devices: new Devices(storage.deviceLists, conf),
       subscriptions: new SubscriptionRunner(storage, hub, conf, host),
     };
     return {
@@ -49,11 +52,11 @@ export const definition: ServiceDefinition<typeof chatRows> = {
         ...roomHandlers(context),
         ...appendHandlers(context),
         ...historyHandlers(context),
+        ...deliveryHandlers(context),
         ...memberHandlers(context),
         ...adminHandlers(context),
         updateRoom: unbuilt,
         listConversations: unbuilt,
-        forgetDevice: unbuilt,
       }),
       close: () => storage.close(),
     };

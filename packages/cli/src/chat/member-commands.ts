@@ -1,9 +1,15 @@
 import type { Cursor } from "@postroom/client";
 import type { Command } from "commander";
-import { wholeNumber } from "../parse.js";
+import { nonEmpty, wholeNumber } from "../parse.js";
 import { withChat } from "../remote.js";
 import { show } from "../terminal/output.js";
 import { showTable } from "../terminal/table.js";
+
+interface AckFlags {
+  readonly member: string;
+  readonly device?: string;
+  readonly read?: boolean;
+}
 
 const MARKS = {
   DELIVERED: (cursor: Cursor): number => cursor.deliveredSeq,
@@ -39,11 +45,26 @@ export function addMemberCommands(group: Command): void {
     .description("move a member's cursor forward")
     .argument("<seq>", "the newest message that was delivered", wholeNumber)
     .requiredOption("--member <name>", "whose cursor")
+    .option("--device <name>", "move this device's own delivered mark", nonEmpty)
     .option("--read", "mark it read as well")
-    .action((room: string, seq: number, { member, read }: { member: string; read?: boolean }) =>
+    .action((room: string, seq: number, { member, device, read }: AckFlags) =>
       withChat(group, async (chat, call) => {
-        const receipt = await chat.ack({ room, member, deliveredSeq: seq, readSeq: read ? seq : 0 }, call);
+        const receipt = await chat.ack(
+          { room, member, device, deliveredSeq: seq, readSeq: read ? seq : 0 },
+          call,
+        );
         await show(group.opts(), receipt, describe(receipt.cursor));
+      }),
+    );
+
+  group
+    .command("forget-device <device>")
+    .description("drop a device's delivered marks, and free its place")
+    .requiredOption("--member <name>", "whose device")
+    .action((device: string, { member }: { member: string }) =>
+      withChat(group, async (chat, call) => {
+        await chat.forgetDevice({ member, device }, call);
+        await show(group.opts(), { member, device }, `${member} has no device ${device} now`);
       }),
     );
 

@@ -1,13 +1,16 @@
-import type { ChatClient, InboxEvent } from "@postroom/client";
+import type { ChatClient, InboxEvent, StateEvent } from "@postroom/client";
 import type { Command } from "commander";
 import { Exit } from "../exit.js";
-import { positiveNumber, wholeNumber } from "../parse.js";
+import { nonEmpty, positiveNumber, wholeNumber } from "../parse.js";
 import { withChat } from "../remote.js";
 import { warn } from "../terminal/output.js";
 import { showMessage } from "./show-message.js";
+import { showState } from "./show-state.js";
 
 interface TailFlags {
   readonly member?: string;
+  readonly device?: string;
+  readonly withState?: boolean;
   readonly after?: number;
   readonly limit?: number;
   readonly follow?: boolean;
@@ -26,6 +29,8 @@ export function addTailCommand(group: Command): void {
     .command("tail [room]")
     .description("print and ack what a member has missed in a room, or with no room, in its whole inbox")
     .option("--member <name>", `whose cursor; with none, the last ${TAIL_MESSAGES} messages are printed`)
+    .option("--device <name>", "use this device's own delivered mark", nonEmpty)
+    .option("--with-state", "also print receipts, joins, leaves and changes to the room")
     .option(
       "--after <seq>",
       "start after this message instead; the cursor passes the skipped ones too",
@@ -46,6 +51,7 @@ export function addTailCommand(group: Command): void {
           AbortSignal.any([call.signal, enough.signal]),
         )) {
           if (event.type === "damaged") warn(`${event.detail}; the other rooms go on`);
+          else if (event.type === "cursor" || event.type === "room") await showState(group.opts(), event);
           else if (event.type !== "caught_up") await showMessage(group.opts(), event, room === undefined);
           else if (!flags.follow) break;
           // A message is acked when the loop asks for the next event, so `break` would leave the last one out.
@@ -58,18 +64,20 @@ export function addTailCommand(group: Command): void {
 async function events(
   chat: ChatClient,
   room: string | undefined,
-  { member, after, limit, follow, ack }: TailFlags,
+  { member, device, withState, after, limit, follow, ack }: TailFlags,
   signal: AbortSignal,
-): Promise<AsyncIterable<InboxEvent>> {
+): Promise<AsyncIterable<InboxEvent | StateEvent>> {
+  if (device !== undefined && member === undefined) throw new Error("--device needs a --member");
   const options = { signal, ack: member !== undefined && ack ? "auto" : "manual" } as const;
   if (room === undefined) {
     if (member === undefined) throw new Error("name a room, or a --member whose inbox to read");
     if (after !== undefined) throw new Error("--after needs a room");
     // Without --follow, a damaged room fails the command once the other rooms have been printed.
-    return chat.inbox({ member, reportDamage: follow === true }, options);
+    return chat.inbox({ member, device, withState, reportDamage: follow === true }, options);
   }
-  if (member !== undefined) return chat.subscribe({ room, member, afterSeq: after }, options);
+  if (member !== undefined)
+    return chat.subscribe({ room, member, device, withState, afterSeq: after }, options);
   const back = follow ? TAIL_MESSAGES : (limit ?? TAIL_MESSAGES);
   const afterSeq = after ?? Math.max(0, (await chat.getRoom({ room }, { signal })).headSeq - back);
-  return chat.subscribe({ room, member: "postroom-tail", afterSeq }, options);
+  return chat.subscribe({ room, member: "postroom-tail", withState, afterSeq }, options);
 }

@@ -7,10 +7,16 @@ const ACKS_AT_ONCE = 32;
 /** How long the end of a loop waits for its last acks. What is not acked is delivered again. */
 const LAST_ACKS_MS = 3000;
 
+/** Whose mark the acks move. */
+export interface Reader {
+  readonly member: string;
+  readonly device?: string | undefined;
+}
+
 /** Acks what one loop has finished with, a batch at a time. */
 export class Acker {
   readonly #connection: Connection;
-  readonly #member: string;
+  readonly #reader: Reader;
   readonly #onFailure: (error: unknown) => void;
   readonly #unacked = new Map<string, Landmark>();
   readonly #giveUp = new AbortController();
@@ -19,9 +25,9 @@ export class Acker {
   #closed: Promise<void> | undefined;
 
   /** `onFailure` hears of an ack that was refused for good. */
-  constructor(connection: Connection, member: string, onFailure: (error: unknown) => void) {
+  constructor(connection: Connection, { member, device }: Reader, onFailure: (error: unknown) => void) {
     this.#connection = connection;
-    this.#member = member;
+    this.#reader = { member, device };
     this.#onFailure = onFailure;
   }
 
@@ -55,7 +61,7 @@ export class Acker {
   async #send(): Promise<void> {
     const acks = [...this.#unacked].map(([room, landmark]) => ({
       room,
-      member: this.#member,
+      ...this.#reader,
       deliveredSeq: landmark.seq,
       landmark,
     }));

@@ -24,11 +24,13 @@ import type {
   NewMessage,
   Room,
   RoomRequest,
+  StateEvent,
   SubscribeOptions,
 } from "./types.js";
 
 const rpc = ChatStoreService.method;
 
+type WithoutState = { readonly withState?: false };
 type InRoom = { readonly room: string };
 
 /** A client of chat-store. It connects on first use, and reconnects, fails over and retries by itself. */
@@ -122,18 +124,23 @@ export class ChatClient {
   }
 
   /** The member's backlog in a room, `caught_up`, then live events. No message is yielded twice. */
-  subscribe(request: RoomRequest, options?: SubscribeOptions): AsyncGenerator<ChatEvent, void> {
+  subscribe(request: RoomRequest & WithoutState, options?: SubscribeOptions): AsyncGenerator<ChatEvent, void>;
+  /** With `withState`, it also yields the room and its cursors as they change. */
+  subscribe(request: RoomRequest, options?: SubscribeOptions): AsyncGenerator<ChatEvent | StateEvent, void>;
+  subscribe(request: RoomRequest, options?: SubscribeOptions): AsyncGenerator<ChatEvent | StateEvent, void> {
     return this.#subscriptions.room(request, options);
   }
 
   /** As `subscribe`, for every room that the member has joined. */
   inbox(
-    request: InboxRequest & { readonly reportDamage?: false },
+    request: InboxRequest & WithoutState & { readonly reportDamage?: false },
     options?: SubscribeOptions,
   ): AsyncGenerator<ChatEvent, void>;
   /** With `reportDamage`, a room that cannot be read yields an event, and the other rooms go on. */
-  inbox(request: InboxRequest, options?: SubscribeOptions): AsyncGenerator<InboxEvent, void>;
-  inbox(request: InboxRequest, options?: SubscribeOptions): AsyncGenerator<InboxEvent, void> {
+  inbox(request: InboxRequest & WithoutState, options?: SubscribeOptions): AsyncGenerator<InboxEvent, void>;
+  /** With `withState`, it also yields each room and its cursors as they change. */
+  inbox(request: InboxRequest, options?: SubscribeOptions): AsyncGenerator<InboxEvent | StateEvent, void>;
+  inbox(request: InboxRequest, options?: SubscribeOptions): AsyncGenerator<InboxEvent | StateEvent, void> {
     return this.#subscriptions.inbox(request, options);
   }
 
@@ -151,6 +158,11 @@ export class ChatClient {
       options,
     );
     return { cursor: cursor as Cursor, advanced };
+  }
+
+  /** Drops a device's delivered marks in every room, which frees its place among the member's devices. */
+  async forgetDevice(request: Plain<wire.ForgetDeviceRequest>, options?: CallOptions): Promise<void> {
+    await this.#connection.unary(rpc.forgetDevice, request, options);
   }
 
   /** Adds a room to a member's inbox. */

@@ -3,14 +3,15 @@
 
 import { fromBinary } from "@bufbuild/protobuf";
 import { BinaryReader, WireType } from "@bufbuild/protobuf/wire";
-import { APPEND_TAGS, RoomDamageSchema } from "@postroom/contracts/chat";
+import { APPEND_TAGS, CursorSchema, RoomDamageSchema, RoomSchema } from "@postroom/contracts/chat";
 import { RefusalSchema } from "@postroom/contracts/refusal";
 import { fieldBytes, readVarint, varintBytes, writeTagged } from "@postroom/contracts/varint";
 import { invalidField, Refusal } from "@postroom/shared/refusal";
 import { refusalFromFields } from "@postroom/shared/refusal-wire";
 import { bytes, requireKnown, text, UINT32_MAX, whole } from "../arguments.js";
 import { MESSAGE, passedOn } from "../passed-on.js";
-import type { Appended, Message, NewMessage } from "./types.js";
+import { decode } from "../plain.js";
+import type { Appended, Cursor, Message, NewMessage, Room } from "./types.js";
 
 const APPEND_KEYS = ["room", "kind", "sender", "body", "idempotencyKey", "expectedHead"];
 /** No server may set body_bytes_max this high, so a larger body is not worth sending. */
@@ -93,12 +94,14 @@ export interface Delivery {
   deletedSeqs: number[];
   caughtUp: boolean;
   damage?: { seq: number; detail: string };
+  cursors: Cursor[];
+  roomState?: Room;
 }
 
 /** Reads a SubscribeResponse, or a SubscribeInboxResponse, which has the same fields. */
 export function decodeDelivery(frame: Buffer): Delivery {
   const reader = new BinaryReader(frame);
-  const delivery: Delivery = { room: "", messages: [], deletedSeqs: [], caughtUp: false };
+  const delivery: Delivery = { room: "", messages: [], deletedSeqs: [], caughtUp: false, cursors: [] };
   while (reader.pos < reader.len) {
     const [field, type] = reader.tag();
     if (field === 1) delivery.room = reader.string();
@@ -106,6 +109,8 @@ export function decodeDelivery(frame: Buffer): Delivery {
     else if (field === 3) readSeqs(reader, type, delivery.deletedSeqs);
     else if (field === 4) delivery.caughtUp = reader.bool();
     else if (field === 5) delivery.damage = readDamage(reader);
+    else if (field === 6) delivery.cursors.push(decode(CursorSchema, reader.bytes()));
+    else if (field === 7) delivery.roomState = decode(RoomSchema, reader.bytes());
     else reader.skip(type, field);
   }
   return delivery;

@@ -4,7 +4,7 @@ import { invalidField, isRefusal } from "@postroom/shared/refusal";
 import { requireKnown } from "../arguments.js";
 import { encode } from "../plain.js";
 import type { Connection } from "../transport/connection.js";
-import { Acker } from "./acker.js";
+import { Acker, type Reader } from "./acker.js";
 import { decodeDelivery } from "./codec.js";
 import { landmarksOf, type Trails } from "./landmarks.js";
 import { type Loop, type Resumption, resumeInbox, resumeRoom } from "./resumption.js";
@@ -15,6 +15,7 @@ import type {
   InboxRequest,
   Landmark,
   RoomRequest,
+  StateEvent,
   SubscribeOptions,
 } from "./types.js";
 
@@ -31,17 +32,17 @@ export class Subscriptions {
     this.#trails = trails;
   }
 
-  room(request: RoomRequest, options?: SubscribeOptions): AsyncGenerator<ChatEvent, void> {
+  room(request: RoomRequest, options?: SubscribeOptions): AsyncGenerator<ChatEvent | StateEvent, void> {
     // Only an inbox reports damage.
     return this.#events(
       rpc.subscribe,
       request,
       (loop) => resumeRoom(loop, request),
       options,
-    ) as AsyncGenerator<ChatEvent, void>;
+    ) as AsyncGenerator<ChatEvent | StateEvent, void>;
   }
 
-  inbox(request: InboxRequest, options?: SubscribeOptions): AsyncGenerator<InboxEvent, void> {
+  inbox(request: InboxRequest, options?: SubscribeOptions): AsyncGenerator<InboxEvent | StateEvent, void> {
     return this.#events(rpc.subscribeInbox, request, (loop) => resumeInbox(loop, request), options);
   }
 
@@ -52,10 +53,10 @@ export class Subscriptions {
 
   async *#events(
     method: DescMethod,
-    request: { readonly member: string },
+    request: Reader,
     resume: (loop: Loop) => Resumption | Promise<Resumption>,
     options: SubscribeOptions = {},
-  ): AsyncGenerator<InboxEvent, void> {
+  ): AsyncGenerator<InboxEvent | StateEvent, void> {
     // Encoding refuses a malformed request before any field of it is used.
     encode(method.input, request);
     requireKnown("options", options, ["signal", "timeoutMs", "ack"]);
@@ -64,7 +65,7 @@ export class Subscriptions {
 
     const lifetime = this.#connection.lifetime(callOptions);
     const { signal } = lifetime;
-    const acker = new Acker(this.#connection, request.member, (error) => lifetime.abort(error));
+    const acker = new Acker(this.#connection, request, (error) => lifetime.abort(error));
     const seen = new Seen();
     let caughtUp = false;
     this.#ackers.add(acker);
@@ -92,6 +93,11 @@ export class Subscriptions {
           else if (deleted && seen.addDeletion(room, seq)) yield { type: "deleted", room, seq };
           // A repeat is acked too, since a restore may have taken back the first ack.
           if (ack === "auto") acker.finished(room, seen.last(room) as Landmark);
+        }
+        if (delivery.roomState) yield { type: "room", room: delivery.roomState };
+        for (const cursor of delivery.cursors) {
+          lifetime.throwIfOver();
+          yield { type: "cursor", cursor };
         }
         if (delivery.damage) yield { type: "damaged", room, ...delivery.damage };
         if (delivery.caughtUp && !caughtUp) {

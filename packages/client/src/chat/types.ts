@@ -74,3 +74,18 @@ export interface RoomDamagedEvent {
 }
 
 export type InboxEvent = ChatEvent | RoomDamagedEvent;
+
+/** A member's cursor as it now is, after a receipt, a join or a leave. */
+export interface CursorEvent {
+  readonly type: "cursor";
+  readonly cursor: Cursor;
+}
+
+/** A room as it now is, after a change of its metadata or budgets, or after it was closed or reopened. */
+export interface RoomEvent {
+  readonly type: "room";
+  readonly room: Room;
+}
+
+/** What `withState` adds. Each room and all its cursors come at the start, and again after a reconnect. */
+export type StateEvent = CursorEvent | RoomEvent;

@@ -4,17 +4,31 @@ import type { RoomState } from "../rules/room.js";
 import type { RoomView } from "../storage/room-view.js";
 import type { RoomProgress } from "../storage/storage.js";
 import { Position } from "./position.js";
+import { StatePosition } from "./state-position.js";
 import type { SubscriptionTools } from "./subscription-tools.js";
 
 /** Gives the subscriber's position in the room as it now is, or undefined if it is to get nothing from it. */
 export type FindPosition = (room: RoomView, current: Position | undefined) => Promise<Position | undefined>;
 
+/** What a subscription asks of each of its rooms. */
+export interface Following {
+  readonly member: string;
+  readonly withState: boolean;
+  readonly findPosition: FindPosition;
+}
+
 /** One room of a subscription: its position there, and how new a view of the room it must read next. */
 export class FollowedRoom {
   readonly name: string;
   readonly #tools: SubscriptionTools;
-  readonly #findPosition: FindPosition;
+  readonly #following: Following;
   #position: Position | undefined;
+  /** Only with state, and only while there is a position. */
+  #statePosition: StatePosition | undefined;
+  /** Messages and state take turns, so that a flood of either does not hold up the other. */
+  #stateGoesNext = true;
+  /** The member has left, and a subscriber with state has yet to be sent the cursor that says so. */
+  #leaveUnsent = false;
   /** The room's count of joins and leaves when the position was last looked for. */
   #membershipChangesSeen = -1;
   #newestHeard: RoomProgress = { version: 0, headSeq: 0 };
@@ -24,15 +38,16 @@ export class FollowedRoom {
   /** News of a join can come before the join itself, so the room stays watched until that is seen. */
   #joinExpected = true;
 
-  constructor(name: string, tools: SubscriptionTools, findPosition: FindPosition) {
+  constructor(name: string, tools: SubscriptionTools, following: Following) {
     this.name = name;
     this.#tools = tools;
-    this.#findPosition = findPosition;
+    this.#following = following;
   }
 
   /** Takes a room up again from its `restingState`. */
   resumeFrom(state: RoomState): this {
     this.#position = Position.atEndOf(state);
+    if (this.#following.withState) this.#statePosition = StatePosition.atEndOf(this.name, state, this.#tools);
     this.#membershipChangesSeen = state.membershipChanges;
     this.#newestHeard = state;
     this.#nextRead = "newestHeard";
@@ -44,12 +59,13 @@ export class FollowedRoom {
   get restingState(): RoomState | undefined {
     const state = this.#lastRead;
     const settled = state && !this.#joinExpected && this.#newestHeard.version === state.version;
-    return settled && this.#position?.seq === state.headSeq && !this.hasMore ? state : undefined;
+    if (!settled || this.#statePosition?.restsAt(state) === false) return undefined;
+    return this.#position?.seq === state.headSeq && !this.hasMore ? state : undefined;
   }
 
   /** Some of what the room held when the position began is still unsent. */
   get inBacklog(): boolean {
-    return this.#position?.pastBacklog === false;
+    return this.#position?.pastBacklog === false || this.#statePosition?.pastBacklog === false;
   }
 
   /** The subscriber has left and no join is expected, so the room can be dropped. */
@@ -59,7 +75,13 @@ export class FollowedRoom {
 
   /** Whether the view that the last step read holds more to send. */
   get hasMore(): boolean {
-    return this.#lastRead !== undefined && this.#position?.reached(this.#lastRead) === false;
+    const state = this.#lastRead;
+    if (!state) return false;
+    return (
+      this.#position?.reached(state) === false ||
+      this.#leaveUnsent ||
+      this.#statePosition?.hasMore(state) === true
+    );
   }
 
   get lag(): number {
@@ -80,24 +102,56 @@ export class FollowedRoom {
     this.#nextRead = "newestHeard";
     const room = await this.#tools.storage.room(this.name, atLeast);
     if (room) await this.#take(room);
+    if (room && atLeast === undefined) this.#statePosition?.noteMissedNews(room.state);
     if (this.#position && this.#nextRead === "newestHeard") this.#joinExpected = false;
   }
 
   /** The next frame. It takes a view of its own, since it may have waited long for memory. */
   async next(bytesMax: number): Promise<Draft | undefined> {
     const { storage, frames, conf } = this.#tools;
-    const room = await existingRoom(storage, this.name, this.#newestHeard.version);
+    const atLeast = Math.max(this.#newestHeard.version, this.#statePosition?.versionNeeded ?? 0);
+    const room = await existingRoom(storage, this.name, atLeast);
     if (room.state !== this.#lastRead) await this.#take(room);
+    if (this.#leaveUnsent) return this.#leaveNotice(room);
+    if (
+      this.#statePosition?.hasMore(room.state) &&
+      (this.#stateGoesNext || this.#position?.reached(room.state))
+    ) {
+      this.#stateGoesNext = false;
+      return this.#statePosition.next(room);
+    }
+    this.#stateGoesNext = true;
     return this.#position?.next(room, frames, conf.page_size_max, bytesMax);
+  }
+
+  async #leaveNotice(room: RoomView): Promise<Draft> {
+    const { frame } = await this.#tools.stateFrames.of(room, [this.#following.member], room.state.version);
+    return {
+      reply: frame,
+      advance: () => {
+        this.#leaveUnsent = false;
+      },
+    };
   }
 
   async #take(room: RoomView): Promise<void> {
     const { state } = room;
     this.hear(state);
     if (this.#membershipChangesSeen !== state.membershipChanges) {
-      this.#position = await this.#findPosition(room, this.#position);
+      this.#position = await this.#following.findPosition(room, this.#position);
       this.#membershipChangesSeen = state.membershipChanges;
+      if (this.#following.withState) this.#followMembership(state);
     }
     this.#lastRead = state;
+  }
+
+  #followMembership(state: RoomState): void {
+    if (this.#position) {
+      this.#statePosition ??= new StatePosition(this.name, state, this.#tools);
+      this.#leaveUnsent = false;
+    } else if (this.#statePosition) {
+      this.#statePosition = undefined;
+      this.#leaveUnsent = true;
+    }
   }
 }

@@ -1,4 +1,6 @@
+import type { ChatConf } from "../conf.js";
 import type { RoomProgress, StorageListener } from "../storage/storage.js";
+import { CursorChanges } from "./cursor-changes.js";
 
 /** Is called with `undefined` when news may have been missed. One watcher can serve many topics. */
 type Watcher<News> = (topic: string, news: News | undefined) => void;
@@ -41,8 +43,14 @@ export class Hub implements StorageListener {
   readonly rooms = new Topics<RoomProgress>();
   /** By member; the news is a room's name. */
   readonly inboxes = new Topics<string>();
+  readonly cursorChanges: CursorChanges;
 
-  roomChanged(room: string, progress: RoomProgress): void {
+  constructor(conf: ChatConf) {
+    this.cursorChanges = new CursorChanges(conf);
+  }
+
+  roomChanged(room: string, progress: RoomProgress, movedCursors: readonly string[] | undefined): void {
+    this.cursorChanges.hear(room, progress.version, movedCursors);
     this.rooms.tell(room, progress);
   }
 

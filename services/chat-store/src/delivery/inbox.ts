@@ -2,21 +2,23 @@ import { SubscribeInboxResponseSchema } from "@postroom/contracts/chat";
 import { Frame } from "@postroom/server/rpc/frame";
 import { limitReached, type Refusal } from "@postroom/shared/refusal";
 import { quote } from "@postroom/shared/text";
+import { deliveredTo } from "../rules/devices.js";
 import type { RoomView } from "../storage/room-view.js";
 import { Position } from "./position.js";
-import { type Outlet, type RoomSource, Subscription } from "./subscription.js";
+import { type Outlet, type RoomSource, type Subscriber, Subscription } from "./subscription.js";
 import type { SubscriptionTools } from "./subscription-tools.js";
 
 const ROOMS_PER_LISTING = 1000;
 
-export interface InboxRequest {
-  readonly member: string;
+export interface InboxRequest extends Subscriber {
   readonly reportDamage: boolean;
   maySee(room: string): boolean;
 }
 
 /** Keeps a subscription's rooms in step with a member's joins and leaves. */
 export class Inbox implements RoomSource {
+  readonly member: string;
+  readonly withState: boolean;
   readonly subscription: Subscription;
   readonly #tools: SubscriptionTools;
   readonly #request: InboxRequest;
@@ -32,6 +34,8 @@ export class Inbox implements RoomSource {
   #counted = 0;
 
   constructor(tools: SubscriptionTools, request: InboxRequest, outlet: Outlet) {
+    this.member = request.member;
+    this.withState = request.withState;
     this.#tools = tools;
     this.#request = request;
     this.#outlet = outlet;
@@ -42,7 +46,7 @@ export class Inbox implements RoomSource {
   }
 
   close(): void {
-    this.#tools.hub.inboxes.unwatch(this.#request.member, this.#hear);
+    this.#tools.hub.inboxes.unwatch(this.member, this.#hear);
     this.#tools.followed.rooms -= this.#counted;
   }
 
@@ -52,11 +56,7 @@ export class Inbox implements RoomSource {
 
   async followMore(): Promise<void> {
     const listed = this.#listed;
-    const rooms = await this.#tools.storage.inboxNames(
-      this.#request.member,
-      listed?.after ?? "",
-      ROOMS_PER_LISTING,
-    );
+    const rooms = await this.#tools.storage.inboxNames(this.member, listed?.after ?? "", ROOMS_PER_LISTING);
     for (const room of rooms) this.#follow(room);
     // If news was missed meanwhile, the listing has been started again.
     if (this.#listed !== listed) return;
@@ -68,7 +68,7 @@ export class Inbox implements RoomSource {
     room: RoomView,
     current: Position | undefined,
   ): Promise<Position | undefined> => {
-    const cursor = await room.cursor(this.#request.member);
+    const cursor = await room.cursor(this.member);
     if (!cursor?.joined) {
       if (current) this.#positionsLeft.set(room.name, current);
       const [oldest = ""] = this.#positionsLeft.keys();
@@ -78,9 +78,8 @@ export class Inbox implements RoomSource {
     if (current) return current;
     const before = this.#positionsLeft.get(room.name);
     this.#positionsLeft.delete(room.name);
-    return before && before.seq >= cursor.deliveredSeq
-      ? before
-      : new Position(cursor.deliveredSeq, room.state);
+    const start = deliveredTo(this.#request.device, cursor, room.name);
+    return before && before.seq >= start ? before : new Position(start, room.state);
   };
 
   dropped(): void {
@@ -110,7 +109,7 @@ export class Inbox implements RoomSource {
     if (!this.subscription.follows(room)) {
       const { conf, followed } = this.#tools;
       if (this.subscription.roomCount >= conf.inbox_rooms_max) {
-        const problem = `the inbox of ${quote(this.#request.member)} has too many rooms`;
+        const problem = `the inbox of ${quote(this.member)} has too many rooms`;
         throw limitReached("inbox_rooms_max", conf.inbox_rooms_max, problem);
       }
       if (followed.rooms >= conf.followed_rooms_max)

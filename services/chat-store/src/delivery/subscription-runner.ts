@@ -5,12 +5,14 @@ import type { Host } from "@postroom/server/service";
 import type { ChatConf } from "../conf.js";
 import { existingRoom } from "../read/walk.js";
 import { checkWithinHead } from "../rules/checks.js";
+import { deliveredTo } from "../rules/devices.js";
 import type { ChatStorage } from "../storage/storage.js";
 import { Frames } from "./frames.js";
 import type { Hub } from "./hub.js";
 import { Inbox, type InboxRequest } from "./inbox.js";
 import { Position } from "./position.js";
-import { type Outlet, Subscription } from "./subscription.js";
+import { StateFrames } from "./state-frames.js";
+import { type Outlet, type Subscriber, Subscription } from "./subscription.js";
 import type { SubscriptionTools } from "./subscription-tools.js";
 
 /** Starts subscriptions, to one room or to an inbox. Each runs until its call ends. */
@@ -19,7 +21,14 @@ export class SubscriptionRunner {
   readonly #running = new Set<Subscription>();
 
   constructor(storage: ChatStorage, hub: Hub, conf: ChatConf, { metrics }: Host) {
-    this.#tools = { storage, hub, conf, frames: new Frames(conf), followed: { rooms: 0 } };
+    this.#tools = {
+      storage,
+      hub,
+      conf,
+      frames: new Frames(conf),
+      stateFrames: new StateFrames(conf),
+      followed: { rooms: 0 },
+    };
     sampledGauge(
       metrics,
       "postroom_chat_followed_rooms",
@@ -42,15 +51,17 @@ export class SubscriptionRunner {
 
   async subscribe(
     name: string,
-    member: string,
+    { member, device, withState }: Subscriber,
     afterSeq: number | undefined,
     outlet: Outlet,
   ): Promise<never> {
     const room = await existingRoom(this.#tools.storage, name);
-    const start = afterSeq ?? (await room.cursor(member))?.deliveredSeq ?? 0;
+    const cursor = afterSeq === undefined ? await room.cursor(member) : undefined;
+    const start = afterSeq ?? (cursor ? deliveredTo(device, cursor, name) : 0);
     checkWithinHead("after_seq", start, room.state);
     const position = new Position(start, room.state);
-    const subscription = new Subscription(this.#tools, outlet, name, { findPosition: async () => position });
+    const source = { member, withState, findPosition: async () => position };
+    const subscription = new Subscription(this.#tools, outlet, name, source);
     subscription.follow(name);
     return this.#run(subscription, name);
   }

@@ -2,9 +2,10 @@ import type { Lane } from "@postroom/server/rpc/fair-queue";
 import type { Frame } from "@postroom/server/rpc/frame";
 import type { Call } from "@postroom/server/rpc/handlers";
 import { isRefusal, type Refusal } from "@postroom/shared/refusal";
+import type { Device } from "../rules/devices.js";
 import type { RoomState } from "../rules/room.js";
 import type { RoomProgress } from "../storage/storage.js";
-import { type FindPosition, FollowedRoom } from "./followed-room.js";
+import { FollowedRoom, type Following } from "./followed-room.js";
 import type { SubscriptionTools } from "./subscription-tools.js";
 
 /** A step that sends nothing is short, so this many share a turn. */
@@ -12,12 +13,18 @@ const QUIET_STEPS_PER_TURN = 32;
 /** No more rooms are listed while this many have a backlog, since each of those takes more memory. */
 const BACKLOGS_MAX = 256;
 const UNWATCHES_PER_TURN = 1000;
+const NO_NEW_COMMIT: RoomProgress = { version: 0, headSeq: 0 };
 
 export type Outlet = Pick<Call, "signal" | "send" | "sendNext" | "turn" | "fail">;
 
+export interface Subscriber {
+  readonly member: string;
+  readonly device: Device | undefined;
+  readonly withState: boolean;
+}
+
 /** Says which rooms a subscription follows, and from where. */
-export interface RoomSource {
-  readonly findPosition: FindPosition;
+export interface RoomSource extends Following {
   /** Whether there are rooms still to be listed. `followMore` follows the next page of them. */
   readonly listing?: boolean;
   followMore?(): Promise<void>;
@@ -88,6 +95,7 @@ export class Subscription {
   /** Adds a room, or expects a join in it. It is dropped once `findPosition` has given a position and then none. */
   follow(name: string): void {
     const sharedName = this.#tools.hub.rooms.watch(name, this.#hear);
+    if (this.#source.withState) this.#tools.hub.cursorChanges.watch(sharedName, this.#hearOfCursors);
     if (!this.follows(name)) {
       this.#followed.set(sharedName, undefined);
       this.#inBacklog.add(sharedName);
@@ -136,6 +144,9 @@ export class Subscription {
     this.wake();
   };
 
+  /** Changes that were held have been released. They are of commits that the room has heard of already. */
+  readonly #hearOfCursors = (name: string): void => this.#hear(name, NO_NEW_COMMIT);
+
   /** Reads a room, and sends one frame of it if there is one. */
   async #step(name: string): Promise<void> {
     const room = this.#takeUp(name);
@@ -170,7 +181,7 @@ export class Subscription {
   #takeUp(name: string): FollowedRoom {
     const kept = this.#followed.get(name);
     if (kept instanceof FollowedRoom) return kept;
-    const room = new FollowedRoom(name, this.#tools, this.#source.findPosition);
+    const room = new FollowedRoom(name, this.#tools, this.#source);
     if (kept) room.resumeFrom(kept).hear(this.#ready.get(name));
     this.#followed.set(name, room);
     return room;
@@ -187,8 +198,13 @@ export class Subscription {
     }
   }
 
-  #drop(name: string): void {
+  #unwatch(name: string): void {
     this.#tools.hub.rooms.unwatch(name, this.#hear);
+    if (this.#source.withState) this.#tools.hub.cursorChanges.unwatch(name, this.#hearOfCursors);
+  }
+
+  #drop(name: string): void {
+    this.#unwatch(name);
     this.#followed.delete(name);
     this.#ready.delete(name);
     this.#reported?.delete(name);
@@ -199,7 +215,7 @@ export class Subscription {
   async #unwatchAll(): Promise<void> {
     let count = 0;
     for (const name of this.#followed.keys()) {
-      this.#tools.hub.rooms.unwatch(name, this.#hear);
+      this.#unwatch(name);
       // The call has ended, so the turn rejects. It does so only once it has come.
       if (++count % UNWATCHES_PER_TURN === 0) await this.#outlet.turn("bulk", this.#group).catch(() => {});
     }

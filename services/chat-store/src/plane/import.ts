@@ -1,8 +1,9 @@
 import type { Call } from "@postroom/server/rpc/handlers";
 import { Refusal } from "@postroom/shared/refusal";
 import type { ChatConf } from "../conf.js";
-import { type RoomState, roomExists, scopedKey } from "../rules/room.js";
+import { type Cursor, type RoomState, roomExists, scopedKey } from "../rules/room.js";
 import type { ChatStorage, StagedRoom } from "../storage/storage.js";
+import { Devices } from "../write/devices.js";
 import type { InboxLimit } from "../write/inbox-limit.js";
 import { Assembly, BadEarlierLine } from "./assembly.js";
 import { LineSplitter, LineTooLong } from "./line-splitter.js";
@@ -15,6 +16,7 @@ const LINE_OVERHEAD_BYTES = 4096;
 const TURN_BYTES = 64 * 1024;
 
 type Pace = Pick<Call, "turn">;
+type AdmitDevices = (cursors: readonly Cursor[]) => Promise<Cursor[]>;
 
 /** About the most memory that an import takes: one step, parsed and encoded, and an unfinished line. */
 export function importBytes(conf: ChatConf): number {
@@ -32,12 +34,17 @@ export async function importRoom(
   conf: ChatConf,
   name: string,
   chunks: AsyncIterable<Uint8Array>,
-  pace: Pace,
+  call: Pick<Call, "turn" | "grant">,
 ): Promise<RoomState> {
   if (await storage.room(name)) throw roomExists(name);
   const staged = storage.stage(name);
+  const admitDevices: AdmitDevices = (cursors) =>
+    new Devices(storage.deviceLists, conf).admitImported(cursors, {
+      prefixes: call.grant.prefixes,
+      room: name,
+    });
   try {
-    const members = await new Import(staged, conf).read(chunks, pace);
+    const members = await new Import(staged, conf).read(chunks, call, admitDevices);
     if (!(await inboxLimit.admit(members, name, () => staged.publish()))) throw roomExists(name);
     return staged.room.state;
   } finally {
@@ -61,7 +68,11 @@ class Import {
   }
 
   /** Gives the members who have joined the room. */
-  async read(chunks: AsyncIterable<Uint8Array>, pace: Pace): Promise<readonly string[]> {
+  async read(
+    chunks: AsyncIterable<Uint8Array>,
+    pace: Pace,
+    admitDevices: AdmitDevices,
+  ): Promise<readonly string[]> {
     for await (const chunk of chunks) {
       for (let at = 0; at < chunk.length; at += TURN_BYTES) {
         await pace.turn("bulk");
@@ -71,7 +82,7 @@ class Import {
     return this.#withLineNumber(async () => {
       await this.#take(this.#lines.finish());
       const last = this.#assembly.finish();
-      await this.#staged.add(last);
+      await this.#staged.add({ ...last, cursors: await admitDevices(last.cursors) });
       return last.joinedOrLeft;
     });
   }

@@ -7,6 +7,7 @@ import {
   roomNotFound,
   type Tombstone,
 } from "../rules/room.js";
+import { withoutForgottenDevices } from "../storage/device-lists.js";
 import type { RoomView, TombstonePlace } from "../storage/room-view.js";
 import type { ChatStorage } from "../storage/storage.js";
 
@@ -92,14 +93,21 @@ export class RoomWalk {
       const headNow = room.state.headSeq;
       const asOfWalk = (seq: number): number => (seq <= headNow ? Math.min(seq, headSeq) : seq);
       const page = await room.cursorsAfter(cursors.at(-1)?.member ?? "", CURSORS_PER_TURN);
-      for (const cursor of page)
-        cursors.push({
-          ...cursor,
-          deliveredSeq: asOfWalk(cursor.deliveredSeq),
-          readSeq: asOfWalk(cursor.readSeq),
-        });
+      for (const cursor of await withoutForgottenDevices(this.#storage.deviceLists, this.name, page))
+        cursors.push(mapSeqs(cursor, asOfWalk));
       if (page.length < CURSORS_PER_TURN) return cursors;
       await this.#pace.turn("bulk");
     }
   }
+}
+
+function mapSeqs(cursor: Cursor, map: (seq: number) => number): Cursor {
+  const { deliveredSeq, readSeq, startSeq, devices } = cursor;
+  return {
+    ...cursor,
+    deliveredSeq: map(deliveredSeq),
+    readSeq: map(readSeq),
+    ...(startSeq !== undefined && { startSeq: map(startSeq) }),
+    ...(devices && { devices: devices.map((mark) => ({ ...mark, deliveredSeq: map(mark.deliveredSeq) })) }),
+  };
 }

@@ -5,6 +5,7 @@ import type { Host } from "@postroom/server/service";
 import type { ChatConf } from "../conf.js";
 import type { SubscriptionRunner } from "../delivery/subscription-runner.js";
 import type { ChatStorage } from "../storage/storage.js";
+import type { Devices } from "../write/devices.js";
 import type { InboxLimit } from "../write/inbox-limit.js";
 import type { Writer } from "../write/writer.js";
 
@@ -15,6 +16,7 @@ export interface Context {
   readonly storage: ChatStorage;
   readonly writer: Writer;
   readonly inboxLimit: InboxLimit;
+  readonly devices: Devices;
   readonly subscriptions: SubscriptionRunner;
 }
 

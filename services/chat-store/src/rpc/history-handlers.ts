@@ -7,14 +7,9 @@ import { existingRoom } from "../read/walk.js";
 import { checkName } from "../rules/checks.js";
 import { deleteMessage } from "../write/commands.js";
 import { type ChatHandlers, type Context, inRoom } from "./context.js";
-import { checkInboxLandmarks, checkLandmark } from "./landmarks.js";
+import { checkLandmark } from "./landmarks.js";
 
-export function historyHandlers({
-  conf,
-  storage,
-  writer,
-  subscriptions,
-}: Context): ChatHandlers<"fetch" | "subscribe" | "subscribeInbox" | "deleteMessage"> {
+export function historyHandlers({ conf, storage, writer }: Context): ChatHandlers<"fetch" | "deleteMessage"> {
   return {
     fetch: {
       access: inRoom("read"),
@@ -39,24 +34,6 @@ export function historyHandlers({
             toBinary(FetchResponseSchema, others),
           );
         });
-      },
-    },
-    subscribe: {
-      access: inRoom("read"),
-      async handle({ room, member, afterSeq, landmark }, call) {
-        await checkLandmark(storage, checkName("room", room), landmark);
-        const start = afterSeq === undefined ? undefined : Number(afterSeq);
-        return subscriptions.subscribe(room, checkName("member", member), start, call);
-      },
-    },
-    subscribeInbox: {
-      access: { level: "read", scope: "handler" },
-      async handle({ member, landmarks, reportDamage }, call) {
-        checkName("member", member);
-        const maySee = (room: string): boolean => call.grant.covers(room);
-        // Emptied, so that the request does not hold them for as long as the stream runs.
-        await checkInboxLandmarks(storage, conf, landmarks.splice(0), maySee, call);
-        return subscriptions.subscribeInbox({ member, reportDamage, maySee }, call);
       },
     },
     deleteMessage: {

@@ -2,9 +2,8 @@ import type { Cursor as WireCursor } from "@postroom/contracts/chat";
 import { existingRoom } from "../read/walk.js";
 import { checkName } from "../rules/checks.js";
 import type { Cursor } from "../rules/room.js";
-import { ack, join, leave } from "../write/commands.js";
+import { join, leave } from "../write/commands.js";
 import { type ChatHandlers, type Context, inRoom } from "./context.js";
-import { checkLandmark } from "./landmarks.js";
 import { listPage, underPrefixes, unlessDamaged } from "./list-page.js";
 import { wireCursor } from "./wire-forms.js";
 
@@ -13,25 +12,11 @@ export function memberHandlers({
   storage,
   writer,
   inboxLimit,
-}: Context): ChatHandlers<"ack" | "joinRoom" | "leaveRoom" | "listMembers" | "listInbox"> {
+}: Context): ChatHandlers<"joinRoom" | "leaveRoom" | "listMembers" | "listInbox"> {
   const wireCursorIn = async (room: string, cursor: Cursor): Promise<WireCursor> =>
     wireCursor(await existingRoom(storage, room, 0), cursor, conf);
 
   return {
-    ack: {
-      access: inRoom("read"),
-      async handle({ room, member, deliveredSeq, readSeq, landmark }) {
-        checkName("room", room);
-        const receipt = {
-          member: checkName("member", member),
-          deliveredSeq: Number(deliveredSeq),
-          readSeq: Number(readSeq),
-        };
-        if (landmark) await checkLandmark(storage, room, landmark);
-        const { cursor, advanced } = await writer.run(room, ack(receipt));
-        return { cursor: await wireCursorIn(room, cursor), advanced };
-      },
-    },
     joinRoom: {
       access: inRoom("write"),
       async handle({ room, member, fromNow }) {

@@ -1,6 +1,7 @@
 import { limitReached, Refusal } from "@postroom/shared/refusal";
 import { quote } from "@postroom/shared/text";
 import { type Content, checkBudget, checkWithinHead, type Limits } from "./checks.js";
+import { type Device, deliveredTo, withMark } from "./devices.js";
 import {
   type ChangeDetails,
   type ChatMessage,
@@ -34,6 +35,7 @@ export interface FirstUse {
 
 export interface Receipt {
   readonly member: string;
+  readonly device?: Device | undefined;
   readonly deliveredSeq: number;
   readonly readSeq: number;
 }
@@ -131,15 +133,20 @@ export class RoomDraft {
     const before = this.#cursor(receipt.member, stored);
     const readSeq = Math.max(before.readSeq, receipt.readSeq);
     const deliveredSeq = Math.max(before.deliveredSeq, receipt.deliveredSeq, readSeq);
-    const advanced = readSeq > before.readSeq || deliveredSeq > before.deliveredSeq;
-    return { cursor: advanced ? this.#put({ ...before, deliveredSeq, readSeq }, stored) : before, advanced };
+    const { device } = receipt;
+    const markBefore = deliveredTo(device, before, this.#room);
+    const mark = Math.max(markBefore, receipt.deliveredSeq, receipt.readSeq);
+    if (readSeq === before.readSeq && mark === markBefore) return { cursor: before, advanced: false };
+    const marked = device ? withMark(before, this.#room, device, mark) : before;
+    return { cursor: this.#put({ ...marked, deliveredSeq, readSeq }, stored), advanced: true };
   }
 
   join(member: string, fromNow: boolean, stored: Cursor | undefined): Cursor {
     const { headSeq } = this.#existing();
     const before = this.#cursor(member, stored);
     if (before.joined) return before;
-    const start = fromNow ? { ...before, deliveredSeq: headSeq, readSeq: headSeq } : before;
+    // A start at the head is past every device's mark, so none is kept.
+    const start = fromNow ? { member, deliveredSeq: headSeq, readSeq: headSeq, startSeq: headSeq } : before;
     return this.#put({ ...start, joined: true }, stored);
   }
 

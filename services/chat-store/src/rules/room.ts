@@ -56,6 +56,8 @@ export interface Cursor {
 export interface DeviceMark {
   readonly device: string;
   readonly deliveredSeq: number;
+  /** The id of the device's `Registration`. It is stored but not exported: an import gives 0, and then registers. */
+  readonly registration: number;
 }
 
 /** Tombstones are ordered by headSeq, then index. */
@@ -121,7 +123,7 @@ export function withDefaults(stored: Partial<RoomState>): RoomState {
 }
 
 export function emptyCursor(member: string): Cursor {
-  return { member, deliveredSeq: 0, readSeq: 0, joined: false };
+  return { member, deliveredSeq: 0, readSeq: 0, joined: false, startSeq: 0 };
 }
 
 /** An idempotency key within its room. Names hold no control characters, so the join is unambiguous. */

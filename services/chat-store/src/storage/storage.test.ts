@@ -70,6 +70,7 @@ describe.each(BACK_ENDS)("the %s storage", (_, Storage, rowsFor) => {
     expect(listener.roomChanged).toHaveBeenCalledWith(
       "r",
       expect.objectContaining({ version: 2, headSeq: 1 }),
+      [],
     );
     expect(await storage.commit(change("absent", created.state, (draft) => draft.setClosed(true)))).toBe(
       false,

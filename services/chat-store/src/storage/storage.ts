@@ -1,4 +1,5 @@
 import type { RoomChange, RoomState } from "../rules/room.js";
+import type { DeviceLists } from "./device-lists.js";
 import type { RoomView } from "./room-view.js";
 
 /**
@@ -6,6 +7,8 @@ import type { RoomView } from "./room-view.js";
  * Refusal: STORE_UNAVAILABLE, STORE_CORRUPT or, from a write, OUTCOME_UNKNOWN.
  */
 export interface ChatStorage {
+  readonly deviceLists: DeviceLists;
+
   /**
    * A room that holds every commit acknowledged before this call, on any replica. Given `atLeast`, any
    * view of that version or later will do, which saves a round trip. Use the view for one page of work.
@@ -65,7 +68,8 @@ export type RoomProgress = Pick<RoomState, "version" | "headSeq">;
 
 /** Hears of commits, on whichever replica they were made. */
 export interface StorageListener {
-  roomChanged(room: string, progress: RoomProgress): void;
+  /** `movedCursors` are the members whose cursors the commit changed, or undefined if they are not known. */
+  roomChanged(room: string, progress: RoomProgress, movedCursors: readonly string[] | undefined): void;
   /** Comes no later than the `roomChanged` of the join, and may come for a join that then fails. */
   mayHaveJoined(member: string, room: string): void;
   /** Some news may have been missed, so anything may have changed. */

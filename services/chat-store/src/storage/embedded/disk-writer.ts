@@ -109,7 +109,11 @@ export class DiskWriter {
     for (const commit of commits) this.#rooms.apply(commit);
     for (const change of changes) {
       for (const member of changedMembers(change, true)) this.#listener.mayHaveJoined(member, change.room);
-      this.#listener.roomChanged(change.room, change.state);
+      this.#listener.roomChanged(
+        change.room,
+        change.state,
+        change.cursors.map(({ member }) => member),
+      );
     }
   }
 

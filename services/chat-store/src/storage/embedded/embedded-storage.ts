@@ -11,6 +11,7 @@ import { CHAT_FORMAT } from "../layout/format.js";
 import { type RoomBase, StoredRoom } from "../layout/stored-room.js";
 import type { ChatStorage, StagedRoom, StorageListener } from "../storage.js";
 import { Database } from "./database.js";
+import { EmbeddedDeviceLists } from "./device-lists.js";
 import { DiskWriter } from "./disk-writer.js";
 import { newId } from "./ids.js";
 import { Inboxes } from "./inboxes.js";
@@ -22,6 +23,7 @@ import { Tables } from "./tables.js";
 
 /** Rooms in a folder of one machine: a journal for the flush, and LMDB for everything after it. */
 export class EmbeddedStorage implements ChatStorage {
+  readonly deviceLists: EmbeddedDeviceLists;
   readonly #folder: StoreFolder;
   readonly #listener: StorageListener;
   readonly #tables: Tables;
@@ -47,6 +49,7 @@ export class EmbeddedStorage implements ChatStorage {
     this.#folder = folder;
     this.#listener = listener;
     const database = new Database(folder);
+    this.deviceLists = new EmbeddedDeviceLists(database);
     this.#tables = new Tables(database);
     this.#inboxes = new Inboxes(this.#tables);
     this.#damaged = new DamagedRooms(host);
@@ -102,7 +105,7 @@ export class EmbeddedStorage implements ChatStorage {
             this.#inboxes.recount(member);
             this.#listener.mayHaveJoined(member, name);
           }
-          this.#listener.roomChanged(name, base.state);
+          this.#listener.roomChanged(name, base.state, undefined);
           return true;
         }),
       // What a failure leaves behind is still marked as staged, and goes at the next start.

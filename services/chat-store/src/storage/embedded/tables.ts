@@ -12,6 +12,7 @@ import { decodePlace, inline, NewPack, unpack } from "./packs.js";
  *     p<pack id><index>   a slice of the pack that holds one checkpoint's permanent values
  *     i<member>\0<room>   the member has joined the room
  *     s<table id>         the table belongs to an import that has not finished
+ *     v<member>           the member's list of devices
  */
 const NOTHING = Buffer.alloc(0);
 /** Sorts after every character: UTF-8 has no such byte. */

@@ -6,12 +6,14 @@ import { DamagedRooms } from "../damaged-rooms.js";
 import { flushMetrics, type ObserveFlush } from "../flush-metrics.js";
 import type { RoomView } from "../room-view.js";
 import type { ChatStorage, StagedRoom, StorageListener, Unlock } from "../storage.js";
+import { JetStreamDeviceLists } from "./device-lists.js";
 import { lockInbox } from "./inbox-lock.js";
 import { Shards } from "./shards.js";
 import { StagedPages } from "./staged-room.js";
 
 /** Rooms on JetStream, shared by any number of replicas. It sends each call to the shard that holds its room. */
 export class JetStreamStorage implements ChatStorage {
+  readonly deviceLists: JetStreamDeviceLists;
   readonly #conf: ChatConf;
   readonly #observeFlush: ObserveFlush;
   readonly #damaged: DamagedRooms;
@@ -29,6 +31,7 @@ export class JetStreamStorage implements ChatStorage {
     this.#observeFlush = flushMetrics(host.metrics);
     this.#damaged = new DamagedRooms(host);
     this.#shards = new Shards({ conf, host, listener, damaged: this.#damaged });
+    this.deviceLists = new JetStreamDeviceLists(this.#shards.first);
   }
 
   async room(name: string, atLeast?: number): Promise<RoomView | undefined> {

@@ -53,18 +53,20 @@ export class LogWriter {
   /**
    * Writes the record that follows the room's record at the stream seq `previous`, and shows it to readers.
    * `recent` are the records that the tree in `content` lacks. Gives undefined if a rival's took the place.
+   * `movedCursors` is for the listeners, since a checkpoint leaves the commit's cursors out of its record.
    */
   async write(
     previous: number,
     recent: readonly LogRecord[],
     content: RecordContent,
+    movedCursors?: readonly string[],
   ): Promise<LogRecord | undefined> {
     const { root, greatestKey, commit } = content;
     const header = { id: randomUUID(), previous, root, greatestKey, recent: recent.map(({ seq }) => seq) };
-    const record = await this.#settle(header, commit);
+    const record = await this.#settle(header, commit, movedCursors);
     if (record) {
       this.#snapshots.adopt(commit.room, recent, record);
-      this.#listener.roomChanged(commit.room, commit.state);
+      this.#listener.roomChanged(commit.room, commit.state, movedCursors);
     }
     return record;
   }
@@ -74,10 +76,18 @@ export class LogWriter {
    * answer ahead of the real one. Sending it again is safe, because one place takes one record; and the
    * record that turns up in that place settles the matter.
    */
-  async #settle(header: RecordHeader, commit: Commit): Promise<LogRecord | undefined> {
+  async #settle(
+    header: RecordHeader,
+    commit: Commit,
+    movedCursors: readonly string[] | undefined,
+  ): Promise<LogRecord | undefined> {
     const { room, state } = commit;
     const data = encodeRecord(header, commit);
-    const message = { subject: this.#subjects.room(room), data, headers: progressHeaders(state) };
+    const message = {
+      subject: this.#subjects.room(room),
+      data,
+      headers: progressHeaders(state, movedCursors),
+    };
     const landedAt = (seq: number): LogRecord => ({ ...header, seq, size: data.length, commit });
 
     for (let attempt = 1; attempt <= this.#conf.unsure_attempts_max; attempt++) {

@@ -2,16 +2,32 @@ import type { Incoming } from "@postroom/broker/exchange";
 import type { Link } from "@postroom/broker/link/link";
 import type { RoomProgress, StorageListener } from "../storage.js";
 import type { Snapshots } from "./snapshots.js";
-import { decodeName, type Subjects } from "./subjects.js";
+import { decodeName, encodeName, type Subjects } from "./subjects.js";
 
 const VERSION = "Postroom-Version";
 const HEAD_SEQ = "Postroom-Head";
+/** The members whose cursors a record changed, a line each, as one token. It is absent if there are none. */
+const CURSORS = "Postroom-Cursors";
+/** Stands for more members than fit. The broker takes 64 KiB of headers. */
+const TOO_MANY = "*";
+export const CURSORS_BYTES_MAX = 32 * 1024;
 /** News may trail the ack of a write, or be lost in an election, but not for this many probes running. */
 const SILENT_PROBES_MAX = 3;
 
 /** The headers that tell other replicas what a record did. */
-export function progressHeaders({ version, headSeq }: RoomProgress): Record<string, number> {
-  return { [VERSION]: version, [HEAD_SEQ]: headSeq };
+export function progressHeaders(
+  { version, headSeq }: RoomProgress,
+  movedCursors: readonly string[] | undefined,
+): Record<string, number | string> {
+  const headers = { [VERSION]: version, [HEAD_SEQ]: headSeq };
+  if (movedCursors?.length === 0) return headers;
+  const members = movedCursors && encodeName(movedCursors.join("\n"));
+  return { ...headers, [CURSORS]: members && members.length <= CURSORS_BYTES_MAX ? members : TOO_MANY };
+}
+
+function movedCursorsOf(header: string | undefined): string[] | undefined {
+  if (header === TOO_MANY) return undefined;
+  return header ? decodeName(header).split("\n") : [];
 }
 
 /**
@@ -54,10 +70,8 @@ export class News {
     if (kind !== "room") return;
     const room = decodeName(first);
     this.#snapshots.heardOf(room, seq);
-    this.#listener.roomChanged(room, {
-      version: Number(headers.get(VERSION)),
-      headSeq: Number(headers.get(HEAD_SEQ)),
-    });
+    const progress = { version: Number(headers.get(VERSION)), headSeq: Number(headers.get(HEAD_SEQ)) };
+    this.#listener.roomChanged(room, progress, movedCursorsOf(headers.get(CURSORS)));
   }
 
   #missedSome(): void {

@@ -4,6 +4,7 @@ import { changedMembers, type RoomChange } from "../../rules/room.js";
 import { type Commit, toCommit } from "../layout/commit.js";
 import { summaryJson } from "../layout/summary.js";
 import { checkpoint } from "./checkpoint.js";
+import { CURSORS_BYTES_MAX } from "./news.js";
 import type { PageChurn } from "./page-tree.js";
 import type { Parts } from "./parts.js";
 import type { LogRecord, RecordContent } from "./record.js";
@@ -53,7 +54,7 @@ export class RoomWriter {
     const content = { root: before?.last.root ?? 0, greatestKey: before?.last.greatestKey ?? "", commit };
     const recent = before?.records ?? [];
     return recent.length < RECENT_RECORDS_MAX && (before?.bytes ?? 0) + bytesOf(commit) <= RECENT_BYTES_MAX
-      ? this.#parts.log.write(before?.last.seq ?? 0, recent, content)
+      ? this.#parts.log.write(before?.last.seq ?? 0, recent, content, movedCursors(commit))
       : this.#writeWithCheckpoint(before, content);
   }
 
@@ -66,7 +67,7 @@ export class RoomWriter {
     const whole = snapshots.view(content, [...(before?.records ?? []), content]);
     try {
       const inPages = await checkpoint(whole, snapshots.tree(whole.name, content.root), churn);
-      const record = await log.write(before?.last.seq ?? 0, [], inPages);
+      const record = await log.write(before?.last.seq ?? 0, [], inPages, movedCursors(content.commit));
       pages.retire(record ? churn.replaced : churn.written);
       return record;
     } catch (error) {
@@ -77,6 +78,14 @@ export class RoomWriter {
   }
 }
 
+function movedCursors({ cursors }: Commit): string[] {
+  return cursors.map(({ member }) => member);
+}
+
 function bytesOf(commit: Commit): number {
-  return commit.rows.reduce((sum, row) => sum + row.length, Buffer.byteLength(summaryJson(commit)));
+  const headerBytes = commit.cursors.length > 0 ? CURSORS_BYTES_MAX : 0;
+  return commit.rows.reduce(
+    (sum, row) => sum + row.length,
+    headerBytes + Buffer.byteLength(summaryJson(commit)),
+  );
 }

@@ -5,8 +5,8 @@ export const RECORDS_KEPT = 128;
  * The names of one shard's two streams, and of their subjects.
  *
  * The log has a subject for each room's latest records, one for each room in each inbox, one for each
- * inbox that has been locked, and one for probes. The broker repeats the headers of all it stores there as
- * news. The other stream holds the pages of the rooms' tables.
+ * inbox that has been locked, one for each member's list of devices, and one for probes. The broker repeats
+ * the headers of all it stores there as news. The other stream holds the pages of the rooms' tables.
  */
 export class Subjects {
   readonly logStream: string;
@@ -38,6 +38,10 @@ export class Subjects {
   /** With no room, the pattern for all of the member's. */
   inbox(member: string, room?: string): string {
     return `${this.log}.inbox.${encodeName(member)}.${room === undefined ? "*" : encodeName(room)}`;
+  }
+
+  devices(member: string): string {
+    return `${this.log}.devices.${encodeName(member)}`;
   }
 
   inboxLock(member: string): string {

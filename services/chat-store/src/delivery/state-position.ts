@@ -1,0 +1,154 @@
+import type { Draft } from "@postroom/server/rpc/handlers";
+import type { RoomState } from "../rules/room.js";
+import type { RoomView } from "../storage/room-view.js";
+import type { LogPlace } from "./cursor-log.js";
+import { countThatFit } from "./state-frames.js";
+import type { SubscriptionTools } from "./subscription-tools.js";
+
+type Tools = Pick<SubscriptionTools, "hub" | "stateFrames">;
+
+/**
+ * How much of one room's state a subscriber has. It is sent the room and every cursor, and from then on those
+ * that change. Each is read when its frame is built, so nothing is queued. If the changes since its place are
+ * no longer known, it is sent every cursor again.
+ */
+export class StatePosition {
+  readonly #name: string;
+  readonly #tools: Tools;
+  /** The state in which the room was last sent. */
+  #roomSent: RoomState | undefined;
+  /** While every cursor is being sent, the member that the next page starts after. */
+  #listedThrough: string | undefined = "";
+  /** The changes up to here have been sent, or are covered by the listing. */
+  #place: LogPlace;
+  /** No frame may show an older version than this, or a cursor could seem to move back. */
+  #versionSent: number;
+  /** The room has reached this version, though news of it may never come. */
+  #versionReached = 0;
+  #pastBacklog = false;
+
+  constructor(name: string, { version }: RoomState, tools: Tools) {
+    this.#name = name;
+    this.#tools = tools;
+    this.#place = { version };
+    this.#versionSent = version;
+  }
+
+  /** The position of a subscriber that has been sent all of this state. */
+  static atEndOf(name: string, state: RoomState, tools: Tools): StatePosition {
+    const position = new StatePosition(name, state, tools);
+    position.#roomSent = state;
+    position.#listedThrough = undefined;
+    position.#pastBacklog = true;
+    return position;
+  }
+
+  /** Whether the room and every cursor have been sent once. */
+  get pastBacklog(): boolean {
+    return this.#pastBacklog;
+  }
+
+  /** The oldest version of a view that `next` can use. */
+  get versionNeeded(): number {
+    return Math.max(this.#versionSent, this.#tools.hub.cursorChanges.released(this.#name));
+  }
+
+  /** Takes the room's version as read after news may have been missed. */
+  noteMissedNews({ version }: RoomState): void {
+    this.#versionReached = version;
+  }
+
+  /** Whether there is something to send now. Changes that are being held do not count. */
+  hasMore(state: RoomState): boolean {
+    return this.#roomChanged(state) || this.#listedThrough !== undefined || this.#changes(1)?.length !== 0;
+  }
+
+  /** Whether `atEndOf(state)` would do as well as this position. */
+  restsAt(state: RoomState): boolean {
+    const through = Math.max(this.#place.version, this.#tools.hub.cursorChanges.released(this.#name));
+    return through >= state.version && this.#versionSent <= state.version && !this.hasMore(state);
+  }
+
+  async next(room: RoomView): Promise<Draft | undefined> {
+    if (this.#roomChanged(room.state)) return this.#nextRoom(room);
+    if (this.#listedThrough !== undefined) return this.#nextPage(room, this.#listedThrough);
+    return this.#nextChanges(room);
+  }
+
+  async #nextRoom(room: RoomView): Promise<Draft> {
+    const { state } = room;
+    const reply = await this.#tools.stateFrames.room(room);
+    return {
+      reply,
+      advance: () => {
+        // A room that changed while it was read may show either state, so it is sent again.
+        this.#roomSent = sameRoom(state, room.state) ? state : undefined;
+      },
+    };
+  }
+
+  async #nextPage(room: RoomView, afterMember: string): Promise<Draft> {
+    const page = await this.#tools.stateFrames.page(room, afterMember, this.#versionSent);
+    return {
+      reply: page.frame,
+      advance: () => {
+        this.#listedThrough = page.full ? page.lastMember : undefined;
+        this.#pastBacklog ||= !page.full;
+        this.#versionSent = Math.max(this.#versionSent, page.newestVersion);
+      },
+    };
+  }
+
+  async #nextChanges(room: RoomView): Promise<Draft | undefined> {
+    const { stateFrames } = this.#tools;
+    const { version } = room.state;
+    // Changes can be released after the view was taken. Those wait for the next view.
+    const entries = this.#changes(stateFrames.cursorsMax(room.name))?.filter(
+      (entry) => entry.version <= version,
+    );
+    if (!entries) return { advance: () => this.#startListing(version) };
+    const members = entries.map(({ member }) => member);
+    members.length = countThatFit(room.name, members);
+    const place = entries[members.length - 1];
+    if (!place) return undefined;
+    const sent = await stateFrames.of(room, members, Math.max(this.#versionSent, place.version));
+    const [following] = this.#tools.hub.cursorChanges.after(this.#name, place, 1) ?? [place];
+    return {
+      reply: sent.frame,
+      advance: () => {
+        this.#place = following?.version === place.version ? place : { version: place.version };
+        this.#versionSent = Math.max(this.#versionSent, sent.newestVersion);
+      },
+    };
+  }
+
+  #startListing(version: number): void {
+    this.#listedThrough = "";
+    this.#place = { version };
+    this.#versionSent = Math.max(this.#versionSent, version);
+  }
+
+  /** The next changes to send, or undefined if they are not known. */
+  #changes(limit: number): Array<Required<LogPlace>> | undefined {
+    const { cursorChanges } = this.#tools.hub;
+    const released = cursorChanges.released(this.#name);
+    const { version, member } = this.#place;
+    if (this.#versionReached > Math.max(version, cursorChanges.heard(this.#name))) return undefined;
+    if (member === undefined && version >= released) return [];
+    return cursorChanges.after(this.#name, this.#place, limit);
+  }
+
+  #roomChanged(state: RoomState): boolean {
+    return !this.#roomSent || !sameRoom(this.#roomSent, state);
+  }
+}
+
+/** Whether two states differ only in what messages and cursors change. */
+function sameRoom(a: RoomState, b: RoomState): boolean {
+  return (
+    a.closed === b.closed &&
+    a.metadataChanges === b.metadataChanges &&
+    a.bytesCliff === b.bytesCliff &&
+    a.msgsCliff === b.msgsCliff
+  );
+}
