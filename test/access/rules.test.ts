@@ -6,7 +6,17 @@ import { SERVICES, startGuarded } from "./support.js";
 
 const RULES = {
   "chat-store": {
-    read: ["GetRoom", "ListRooms", "Fetch", "Subscribe", "SubscribeInbox", "Ack", "ListMembers", "ListInbox"],
+    read: [
+      "GetRoom",
+      "ListRooms",
+      "Fetch",
+      "CallStream",
+      "Subscribe",
+      "SubscribeInbox",
+      "Ack",
+      "ListMembers",
+      "ListInbox",
+    ],
     write: [
       "OpenRoom",
       "Append",
@@ -32,11 +42,18 @@ const LEVELS = ["read", "write", "admin"];
 
 /** Calls a method about `name`, and says whether it was "allowed" or which access refusal it met. */
 async function verdict(client, method, name) {
-  const request = { room: name, session: name, member: "m", appends: [{ room: name, kind: 1, sender: "s" }] };
+  const request = {
+    room: name,
+    session: name,
+    member: "m",
+    appends: [{ room: name, kind: 1, sender: "s" }],
+    calls: [{ request: { case: "fetch", value: { room: name } } }],
+  };
   const answer = await firstAnswer(client[method.localName], method.methodKind, request).catch(
     (error) => error,
   );
-  const reason = answer.reason ?? answer.results?.[0].refusal?.reason;
+  const reason =
+    answer.reason ?? answer.results?.[0].refusal?.reason ?? answer.answers?.[0].outcome.value.reason;
   if (!reason) expect(answer.code ?? status.OK, method.name).toBe(status.OK);
   return ["UNAUTHENTICATED", "FORBIDDEN"].includes(reason) ? reason : "allowed";
 }

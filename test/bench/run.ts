@@ -12,6 +12,7 @@ import { boardWorks } from "./works/board.js";
 import { chatWorks } from "./works/chat.js";
 import { growths } from "./works/growth.js";
 import { neighbours } from "./works/neighbours.js";
+import { smallCallWorks } from "./works/small-calls.js";
 
 const FULL = {
   rounds: 3,
@@ -87,7 +88,7 @@ async function runWork({ title, contenders, targets }) {
 for (const signal of ["SIGINT", "SIGTERM"])
   process.once(signal, () => closeScopes().then(() => process.exit(1)));
 
-const works = [...chatWorks, ...boardWorks].filter(chosen);
+const works = [...chatWorks, ...smallCallWorks, ...boardWorks].filter(chosen);
 const results = { machine: describeMachine(works.length > 0), plan, works: [], growth: [], neighbours: [] };
 for (const work of works) results.works.push(await runWork(work));
 for (const { title, run } of growths.filter(chosen)) {

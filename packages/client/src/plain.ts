@@ -47,17 +47,19 @@ function plain(value: unknown): unknown {
   // A copy, so that a body which is kept does not keep its whole frame.
   if (value instanceof Uint8Array) return Buffer.from(value);
   if (Array.isArray(value)) return value.map(plain);
-  const fields = Object.entries(value).filter(([key]) => key !== "$typeName");
-  return Object.fromEntries(fields.map(([key, field]) => [key, plain(field)]));
+  const fields: Record<string, unknown> = {};
+  for (const key in value) if (key !== "$typeName") fields[key] = plain(value[key as keyof object]);
+  return fields;
 }
 
 function wireFields(what: string, schema: DescMessage, given: unknown): Record<string, unknown> {
   requireKnown(what, given, Object.keys(schema.field));
-  const values: Record<string, unknown> = { ...given };
-  const present = schema.fields.filter(({ localName }) => values[localName] !== undefined);
-  return Object.fromEntries(
-    present.map((field) => [field.localName, wireField(field, values[field.localName])]),
-  );
+  const fields: Record<string, unknown> = {};
+  for (const name in given) {
+    const value: unknown = given[name as keyof object];
+    if (value !== undefined) fields[name] = wireField(schema.field[name] as DescField, value);
+  }
+  return fields;
 }
 
 function wireField(field: DescField, value: unknown): unknown {

@@ -19,7 +19,7 @@ import type { Gatekeeper } from "./access/gatekeeper.js";
 import { allowLongDeadlines } from "./deadlines.js";
 import type { ServerConf } from "./rows.js";
 import type { Dispatcher } from "./rpc/dispatcher.js";
-import type { Route } from "./rpc/handlers.js";
+import type { Carrier, Route } from "./rpc/handlers.js";
 import { paceOpening } from "./rpc/paced-opening.js";
 
 const HEALTH_PATH = "/grpc.health.v1.Health/";
@@ -30,7 +30,7 @@ const HEALTH_PATH = "/grpc.health.v1.Health/";
  */
 export function createGrpcServer(
   conf: ServerConf,
-  routes: readonly Route[],
+  routes: ReadonlyArray<Route | Carrier>,
   dispatcher: Dispatcher,
   gatekeeper: Gatekeeper,
 ): Server {

@@ -5,7 +5,7 @@ import type { Logger } from "pino";
 import type { Registry } from "prom-client";
 import type { Health } from "./health.js";
 import type { ServerRows } from "./rows.js";
-import type { Route } from "./rpc/handlers.js";
+import type { Carrier, Route } from "./rpc/handlers.js";
 
 /** All that the server needs to know to run a service. */
 export interface ServiceDefinition<R extends ServerRows = ServerRows> extends ConfSchema<R> {
@@ -20,7 +20,7 @@ export interface ServiceDefinition<R extends ServerRows = ServerRows> extends Co
 }
 
 export interface OpenService {
-  readonly routes: readonly Route[];
+  readonly routes: ReadonlyArray<Route | Carrier>;
   /** Called after the last call has ended. */
   close(): Promise<void>;
 }

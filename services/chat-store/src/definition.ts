@@ -1,5 +1,5 @@
 import { ChatStoreService } from "@postroom/contracts/chat";
-import { routesOf } from "@postroom/server/rpc/handlers";
+import { CARRIES_CALLS, routesOf } from "@postroom/server/rpc/handlers";
 import type { Host, OpenService, ServiceDefinition } from "@postroom/server/service";
 import { type ChatConf, chatConflicts, chatRows } from "./conf.js";
 import { Hub } from "./delivery/hub.js";
@@ -51,6 +51,7 @@ export const definition: ServiceDefinition<typeof chatRows> = {
       routes: routesOf(ChatStoreService, {
         ...roomHandlers(context),
         ...appendHandlers(context),
+        callStream: CARRIES_CALLS,
         ...historyHandlers(context),
         ...deliveryHandlers(context),
         ...memberHandlers(context),

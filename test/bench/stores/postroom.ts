@@ -26,6 +26,10 @@ export async function startPostroom(scope, { onJetStream = false, ...options } =
     dir: broker?.storeDir ?? service.rows.store_root,
     open: (rooms) => drive({ inFlight: 100, count: rooms.length }, (n) => chat.openRoom({ room: rooms[n] })),
     append: (room, body) => chat.append({ room, kind: 1, sender: "alice", body }),
+    ack: (receipt) => chat.ack(receipt),
+    readSeq: async ({ room, member }) => (await chat.ack({ room, member })).cursor.readSeq,
+    newest: async (room, limit) =>
+      (await chat.fetch({ room, limit, newestFirst: true })).messages.map(({ body }) => body),
     async read(room, _count, member = "bob") {
       const returning = new ChatClient({ address: service.address });
       const bodies = [];

@@ -26,6 +26,10 @@ export async function startRedis(scope) {
     dir,
     open: async () => {},
     append: (room, body) => redis.xadd(room, "*", "kind", 1, "sender", "alice", "body", body),
+    ack: ({ room, member, readSeq }) => redis.hset(`cursors:${room}`, member, readSeq),
+    readSeq: async ({ room, member }) => Number(await redis.hget(`cursors:${room}`, member)),
+    newest: async (room, limit) =>
+      (await redis.xrevrangeBuffer(room, "+", "-", "COUNT", limit)).map(([, fields]) => fields[5]),
     async read(room) {
       const returning = connect();
       const bodies = [];

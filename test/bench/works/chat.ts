@@ -104,9 +104,9 @@ function appendWork(inFlight, targets) {
 
 /** The first contender is ours. A target is the least ratio of its speed to another's. */
 export const chatWorks = [
-  appendWork(800, { Redis: 1.25, JetStream: 8 }),
-  appendWork(64, { Redis: 1 }),
-  appendWork(1, { Redis: 0.6 }),
+  appendWork(800, { Redis: 2, JetStream: 8 }),
+  appendWork(64, { Redis: 1.5 }),
+  appendWork(1, { Redis: 1 }),
   {
     title: "reconnect to a backlog",
     contenders: [

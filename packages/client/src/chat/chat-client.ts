@@ -8,7 +8,8 @@ import { CURSOR, MESSAGE, passedOn } from "../passed-on.js";
 import type { Plain, Request } from "../plain.js";
 import { Connection } from "../transport/connection.js";
 import { Appender } from "./appender.js";
-import { FETCHES, landmarkOf, Trails } from "./landmarks.js";
+import { FETCHES, landmarkOf, landmarksOf, Trails } from "./landmarks.js";
+import { SmallCalls } from "./small-calls.js";
 import { Subscriptions } from "./subscriptions.js";
 import { exportRoom, importRoom, type RoomImport } from "./transfer.js";
 import type {
@@ -30,6 +31,9 @@ import type {
 
 const rpc = ChatStoreService.method;
 
+/** A larger page has a call of its own, so that it holds up no small answer. */
+const SMALL_PAGE_MESSAGES = 200;
+
 type WithoutState = { readonly withState?: false };
 type InRoom = { readonly room: string };
 
@@ -37,12 +41,14 @@ type InRoom = { readonly room: string };
 export class ChatClient {
   readonly #connection: Connection;
   readonly #appender: Appender;
+  readonly #smallCalls: SmallCalls;
   readonly #trails = new Trails();
   readonly #subscriptions: Subscriptions;
 
   constructor(options: ChatClientOptions) {
     const { pendingAppendsMax = 100_000, pendingBytesMax = 256 * 1024 * 1024, ...shared } = { ...options };
     this.#connection = new Connection(shared);
+    this.#smallCalls = new SmallCalls(this.#connection);
     this.#appender = new Appender(this.#connection, {
       appends: whole("pendingAppendsMax", pendingAppendsMax),
       bytes: whole("pendingBytesMax", pendingBytesMax),
@@ -67,7 +73,7 @@ export class ChatClient {
   }
 
   async getRoom(request: InRoom, options?: CallOptions): Promise<Room> {
-    return (await this.#connection.unary(rpc.getRoom, request, options)).room as Room;
+    return (await this.#smallCalls.call(rpc.getRoom, request, options)).room as Room;
   }
 
   /** Stops appends. Reads, receipts and deletes go on. */
@@ -93,12 +99,15 @@ export class ChatClient {
     request: Request<wire.FetchRequest, "room">,
     options?: CallOptions,
   ): Promise<Plain<wire.FetchResponse>> {
-    const { room, afterSeq, beforeSeq, newestFirst } = { ...request };
+    const { room, afterSeq, beforeSeq, newestFirst, limit = 0 } = { ...request };
     const landmark =
       request?.landmark ?? this.#trails.toRead(room, FETCHES, newestFirst ? beforeSeq : afterSeq);
     try {
-      const page = await this.#connection.unary(rpc.fetch, withLandmark(request, landmark), options);
-      this.#trails.add(room, FETCHES, page.messages.map(landmarkOf));
+      const asked = withLandmark(request, landmark);
+      const page = await (limit > SMALL_PAGE_MESSAGES
+        ? this.#connection.unary(rpc.fetch, asked, options)
+        : this.#smallCalls.call(rpc.fetch, asked, options));
+      this.#trails.add(room, FETCHES, landmarksOf(page.messages));
       return page;
     } catch (error) {
       if (isRefusal(error, "HISTORY_CHANGED")) this.#trails.noteChangeReported(room, FETCHES);
@@ -152,7 +161,7 @@ export class ChatClient {
     const { room, member, deliveredSeq, readSeq } = { ...request };
     const seq = (readSeq ?? 0) > (deliveredSeq ?? 0) ? readSeq : deliveredSeq;
     const landmark = request?.landmark ?? this.#trails.toWrite(room, member, seq);
-    const { cursor, advanced } = await this.#connection.unary(
+    const { cursor, advanced } = await this.#smallCalls.call(
       rpc.ack,
       withLandmark(passedOn(request, CURSOR, ["deliveredSeq", "readSeq"]), landmark),
       options,

@@ -28,7 +28,7 @@ export function landmarkOf({ seq, epochMs, body, deleted }: Given): Landmark {
  * still give a new message the same time. A later time in the frame shows that the clock has moved on.
  */
 export function landmarksOf(messages: readonly Given[]): Landmark[] {
-  const latestMs = messages.at(-1)?.epochMs;
+  const latestMs = Math.max(messages[0]?.epochMs ?? 0, messages.at(-1)?.epochMs ?? 0);
   return messages.map((message) =>
     message.epochMs === latestMs ? landmarkOf(message) : { seq: message.seq, epochMs: message.epochMs },
   );

@@ -30,11 +30,12 @@ export class Connection {
   }
 
   /** The caller must release it. */
-  lifetime(options: CallOptions = {}, defaultTimeoutMs = Infinity): Lifetime {
+  lifetime(options: CallOptions = {}, defaultTimeoutMs = Infinity, spentMs = 0): Lifetime {
     checkCallOptions(options);
     return new Lifetime(
       [this.#closing.signal, options.signal],
       timeoutOf(options.timeoutMs, defaultTimeoutMs),
+      spentMs,
     );
   }
 
@@ -70,12 +71,22 @@ export class Connection {
   ): Promise<Response<Out>> {
     const encoded = encode(method.input, request);
     const lifetime = this.lifetime(options, this.settings.timeoutMs);
+    return decode<Out>(method.output, await this.exchange(method, encoded, lifetime, onFailure));
+  }
+
+  /** The same with encoded messages. It releases the lifetime. */
+  async exchange(
+    method: DescMethod,
+    request: Uint8Array,
+    lifetime: Lifetime,
+    onFailure?: (error: unknown) => void,
+  ): Promise<Buffer> {
     const backoff = new Backoff();
     try {
       for (;;) {
-        const attempt = this.attempt(method, lifetime, encoded);
+        const attempt = this.attempt(method, lifetime, request);
         try {
-          return decode<Out>(method.output, await onlyResponse(attempt));
+          return await onlyResponse(attempt);
         } catch (error) {
           onFailure?.(error);
           await this.recover(error, attempt, lifetime, backoff);

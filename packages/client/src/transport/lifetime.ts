@@ -10,13 +10,16 @@ export class Lifetime {
   readonly #undo: Array<() => void> = [];
   #over = false;
 
-  constructor(signals: ReadonlyArray<AbortSignal | undefined>, timeoutMs = Infinity) {
+  /** `spentMs` of the timeout have gone already. */
+  constructor(signals: ReadonlyArray<AbortSignal | undefined>, timeoutMs = Infinity, spentMs = 0) {
     for (const signal of signals) {
       if (signal?.aborted) this.abort(signal.reason);
       else if (signal) this.#undo.push(onAbort(signal, () => this.abort(signal.reason)));
     }
     if (timeoutMs === Infinity) return;
-    this.#undo.push(startTimer(timeoutMs, () => this.abort(deadlinePassed(timeoutMs, this.lastFailure))));
+    this.#undo.push(
+      startTimer(timeoutMs - spentMs, () => this.abort(deadlinePassed(timeoutMs, this.lastFailure))),
+    );
   }
 
   get signal(): AbortSignal {

@@ -9,8 +9,10 @@ import type { Grant } from "../access/grant.js";
 import type { ServerConf } from "../rows.js";
 import type { Host } from "../service.js";
 import { CallMetrics } from "./call-metrics.js";
+import { CallStream, type CallsFrame, decodeCalls } from "./call-stream.js";
 import { Capacity } from "./capacity.js";
-import type { Reply, Route } from "./handlers.js";
+import type { Frame } from "./frame.js";
+import type { Carrier, Reply, Route } from "./handlers.js";
 import { PacedCall } from "./paced-call.js";
 import type { Turns } from "./turns.js";
 import { CallEnded, WireCall } from "./wire-call.js";
@@ -30,6 +32,8 @@ export class Dispatcher {
   readonly #metrics: CallMetrics;
   readonly #open = { calls_max: new Map<WireCall, Grant>(), streams_max: new Map<WireCall, Grant>() };
   readonly #events = new EventTarget();
+  /** The calls in progress inside streams. They count toward calls_max. */
+  #carriedCount = 0;
   #draining = false;
 
   constructor(conf: ServerConf, host: Host, gatekeeper: Gatekeeper) {
@@ -44,9 +48,10 @@ export class Dispatcher {
     return this.#capacity.turns;
   }
 
-  async serve(route: Route, transport: ServerInterceptingCallInterface): Promise<void> {
+  async serve(served: Route | Carrier, transport: ServerInterceptingCallInterface): Promise<void> {
     const startedMs = performance.now();
     const wire = new WireCall(transport, this.#capacity, this.#conf);
+    const route = "carried" in served ? this.#routeOfCarrier(served, wire) : served;
     const row = route.method.methodKind === "unary" ? "calls_max" : "streams_max";
     const open = this.#open[row];
     let outcome = OK;
@@ -54,7 +59,7 @@ export class Dispatcher {
       if (this.#draining) throw SHUTTING_DOWN;
       const grant = this.#gatekeeper.admit(wire.metadata);
       grant.requireLevel(route.access.level);
-      if (open.size >= this.#conf[row]) throw limitReached(row, this.#conf[row], "too many are open at once");
+      this.#requirePlace(row);
       open.set(wire, grant);
       await run(route, wire, new PacedCall(wire, route.method.output, grant, this.#capacity, this.#conf));
     } catch (error) {
@@ -84,6 +89,49 @@ export class Dispatcher {
     if (!this.#idle()) await once(this.#events, "idle");
   }
 
+  #requirePlace(row: "calls_max" | "streams_max"): void {
+    const taken = this.#open[row].size + (row === "calls_max" ? this.#carriedCount : 0);
+    if (taken >= this.#conf[row]) throw limitReached(row, this.#conf[row], "too many are open at once");
+  }
+
+  #routeOfCarrier({ method, carried }: Carrier, wire: WireCall): Route {
+    return {
+      method,
+      access: { level: "read", scope: "handler" },
+      decode: (frame) => decodeCalls(method.input, frame),
+      handle: (frames, call) => {
+        const serve = (route: Route, request: unknown): Promise<Frame> =>
+          this.#serveCarried(route, request, wire, call.grant);
+        return new CallStream(carried, call, serve).run(frames as AsyncIterable<CallsFrame>);
+      },
+    };
+  }
+
+  async #serveCarried(route: Route, request: unknown, wire: WireCall, grant: Grant): Promise<Frame> {
+    const startedMs = performance.now();
+    const { method, access } = route;
+    const call = new PacedCall(wire, method.output, grant, this.#capacity, this.#conf);
+    let code = status.OK;
+    let placed = false;
+    try {
+      grant.requireLevel(access.level);
+      call.group = access.scope === "handler" ? method.name : access.scope(request);
+      if (access.scope !== "handler") grant.requireName(call.group);
+      this.#requirePlace("calls_max");
+      placed = true;
+      this.#carriedCount++;
+      return call.encode((await handle(route, request, call)) as Reply<DescMessage>);
+    } catch (error) {
+      if (error instanceof Refusal) this.#metrics.refused(error);
+      code = error instanceof Refusal || error instanceof CallEnded ? error.code : status.INTERNAL;
+      throw error;
+    } finally {
+      if (placed) this.#carriedCount--;
+      call.close();
+      this.#metrics.ended(method, code, performance.now() - startedMs);
+    }
+  }
+
   #idle(): boolean {
     return this.#open.calls_max.size + this.#open.streams_max.size === 0;
   }
@@ -109,15 +157,18 @@ async function run(route: Route, wire: WireCall, call: PacedCall): Promise<void>
     : requests(route, wire, call.grant);
   call.group = single && access.scope !== "handler" ? access.scope(input) : method.name;
   try {
-    const handle = async (): Promise<Reply<DescMessage>> =>
-      (await route.handle(input, call)) as Reply<DescMessage>;
-    const reply = await (route.paged ? call.page(handle) : route.handle(input, call));
+    const reply = await handle(route, input, call);
     if (reply !== undefined) await call.send(reply as Reply<DescMessage>);
     // A handler may return because its call was stopped. That call must not end with OK.
     else wire.signal.throwIfAborted();
   } finally {
     call.close();
   }
+}
+
+function handle(route: Route, input: unknown, call: PacedCall): unknown {
+  if (!route.paged) return route.handle(input, call);
+  return call.page(async () => (await route.handle(input, call)) as Reply<DescMessage>);
 }
 
 async function onlyRequest(wire: WireCall): Promise<Buffer> {

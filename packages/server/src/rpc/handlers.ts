@@ -74,9 +74,15 @@ export interface Handler<Method extends Pick<DescMethod, "methodKind" | "input" 
   readonly handle: Handle<Method["methodKind"], MessageShape<Method["input"]>, Method["output"]>;
 }
 
+/**
+ * Stands for the handler of a stream that carries unary calls: a list of `calls`, each with a `request` whose
+ * cases are named after the RPCs. Each call is checked against its own RPC's access rule.
+ */
+export const CARRIES_CALLS = Symbol("carries calls");
+
 /** A handler for every RPC, so that none can be served without an access rule. */
 export type Handlers<Service extends DescService> = {
-  readonly [Name in keyof Service["method"]]: Handler<Service["method"][Name]>;
+  readonly [Name in keyof Service["method"]]: Handler<Service["method"][Name]> | typeof CARRIES_CALLS;
 };
 
 /** A handler with its types erased, as the dispatcher holds it. */
@@ -88,9 +94,28 @@ export interface Route {
   handle(input: unknown, call: Call): unknown;
 }
 
+/** A stream that carries unary calls. */
+export interface Carrier {
+  readonly method: DescMethod;
+  /** By the name of their case. `field` is its number, in both calls and answers. */
+  readonly carried: ReadonlyMap<string, { readonly route: Route; readonly field: number }>;
+}
+
 export function routesOf<Service extends DescService>(
   service: Service,
   handlers: Handlers<Service>,
-): Route[] {
-  return service.methods.map((method) => ({ ...handlers[method.localName], method }) as Route);
+): Array<Route | Carrier> {
+  const routeOf = (method: DescMethod): Route =>
+    ({ ...(handlers[method.localName] as object), method }) as Route;
+  const carrierOf = (method: DescMethod): Carrier => {
+    const cases = method.input.field.calls?.message?.oneofs[0]?.fields ?? [];
+    const carried = cases.map(
+      ({ localName, number }) =>
+        [localName, { route: routeOf(service.method[localName] as DescMethod), field: number }] as const,
+    );
+    return { method, carried: new Map(carried) };
+  };
+  return service.methods.map((method) =>
+    handlers[method.localName] === CARRIES_CALLS ? carrierOf(method) : routeOf(method),
+  );
 }

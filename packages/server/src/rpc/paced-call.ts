@@ -18,7 +18,6 @@ const HEADROOM_SHARE = 1 / 16;
 
 /** A call as its handler sees it. It takes the call's time and memory from what all calls share. */
 export class PacedCall implements Call {
-  readonly signal: AbortSignal;
   readonly grant: Grant;
   /** The group of this call's tickets, unless the handler names another. */
   group = "";
@@ -30,7 +29,6 @@ export class PacedCall implements Call {
   #takenBytes = 0;
 
   constructor(wire: WireCall, output: DescMessage, grant: Grant, capacity: Capacity, conf: ServerConf) {
-    this.signal = wire.signal;
     this.grant = grant;
     this.#wire = wire;
     this.#output = output;
@@ -38,10 +36,14 @@ export class PacedCall implements Call {
     this.#conf = conf;
   }
 
+  get signal(): AbortSignal {
+    return this.#wire.signal;
+  }
+
   readonly fail = (error: Error): void => this.#wire.stop(error);
 
   send(reply: Reply<DescMessage>): Promise<void> {
-    return this.#wire.write(this.#encode(reply));
+    return this.#wire.write(this.encode(reply));
   }
 
   async turn(lane: Lane, group = this.group): Promise<void> {
@@ -129,7 +131,7 @@ export class PacedCall implements Call {
     lane?: Lane,
   ): Promise<number> {
     const draft = await build(this.#frameBytesMax());
-    const frame = draft?.reply && this.#encode(draft.reply);
+    const frame = draft?.reply && this.encode(draft.reply);
     if (frame && lane && !this.#capacity.unread.fits(frame, lane)) return frame.bytes.length;
     draft?.advance?.();
     if (frame) use(frame);
@@ -143,7 +145,7 @@ export class PacedCall implements Call {
     return Math.min(page_bytes_max, Math.max(FIRST_FRAME_BYTES, Math.floor(grown)));
   }
 
-  #encode(reply: Reply<DescMessage>): Frame {
+  encode(reply: Reply<DescMessage>): Frame {
     return reply instanceof Frame
       ? reply
       : Frame.encode(this.#output, reply as MessageInitShape<DescMessage>);

@@ -1,0 +1,115 @@
+import type { DescMessage } from "@bufbuild/protobuf";
+import { CarriedCallSchema, ChatStoreService } from "@postroom/contracts/chat";
+import { Refusal } from "@postroom/shared/refusal";
+import { startTimer } from "@postroom/shared/timer";
+import { deadlinePassed, isRetryable } from "../errors.js";
+import { type CallOptions, checkCallOptions, timeoutOf } from "../options.js";
+import { decode, encode } from "../plain.js";
+import type { Connection, Method, Response } from "../transport/connection.js";
+import { onAbort } from "../transport/on-abort.js";
+import { CallStream } from "./call-stream.js";
+
+/** After a failure, calls go one by one for this long. That is all that a server with no CallStream costs. */
+const PAUSE_MS = 1000;
+/** A valid request is far smaller. A larger one goes alone, to get its own refusal. */
+const REQUEST_BYTES_MAX = 4096;
+const FIELDS = new Map(CarriedCallSchema.fields.map(({ localName, number }) => [localName, number]));
+
+/**
+ * Calls that are safe to repeat, and cost less than gRPC's own work for a call. One at a time they go as unary
+ * calls, and several at once share a stream. Whatever goes wrong there, short of a final refusal, the call is
+ * made again as a unary one, which has the retries and the failover.
+ */
+export class SmallCalls {
+  readonly #connection: Connection;
+  #stream: CallStream | undefined;
+  #unaryCount = 0;
+  #pausedUntilMs = 0;
+
+  constructor(connection: Connection) {
+    this.#connection = connection;
+  }
+
+  async call<Out extends DescMessage>(
+    method: Method<Out>,
+    request: unknown,
+    options?: CallOptions,
+  ): Promise<Response<Out>> {
+    return decode<Out>(method.output, await this.#exchange(method, request, options));
+  }
+
+  async #exchange(method: Method<DescMessage>, request: unknown, options?: CallOptions): Promise<Uint8Array> {
+    const encoded = encode(method.input, request);
+    const stream = encoded.length <= REQUEST_BYTES_MAX ? this.#streamToUse() : undefined;
+    if (!stream) return this.#unary(method, encoded, options);
+
+    if (options !== undefined) checkCallOptions(options);
+    options?.signal?.throwIfAborted();
+    const startedMs = performance.now();
+    const answer = await this.#carry(stream, FIELDS.get(method.localName) ?? 0, encoded, options);
+    if (answer instanceof Uint8Array) return answer;
+    if (answer instanceof Refusal && stream.takesCalls && !isRetryable(answer)) throw answer;
+    stream.retire();
+    this.#pause();
+    return this.#unary(method, encoded, options, performance.now() - startedMs);
+  }
+
+  #streamToUse(): CallStream | undefined {
+    if (this.#stream?.takesCalls) return this.#stream;
+    if (this.#unaryCount === 0 || performance.now() < this.#pausedUntilMs) return undefined;
+    const lifetime = this.#connection.lifetime();
+    this.#stream = new CallStream(this.#connection.attempt(ChatStoreService.method.callStream, lifetime));
+    this.#stream
+      .run()
+      .catch(() => this.#pause())
+      .finally(() => lifetime.release());
+    return this.#stream;
+  }
+
+  /** Rejects only at the call's deadline, or when its signal aborts. */
+  #carry(
+    stream: CallStream,
+    field: number,
+    request: Uint8Array,
+    options: CallOptions | undefined,
+  ): Promise<Uint8Array | Error> {
+    const timeoutMs = timeoutOf(options?.timeoutMs, this.#connection.settings.timeoutMs);
+    const signal = options?.signal;
+    return new Promise((resolve, reject) => {
+      const id = stream.add(field, request, (answer) => {
+        stopWatching();
+        resolve(answer);
+      });
+      const giveUp = (reason: unknown): void => {
+        stream.giveUp(id);
+        stopWatching();
+        reject(reason);
+      };
+      const stopTimer = startTimer(timeoutMs, () => giveUp(deadlinePassed(timeoutMs, undefined)));
+      const unlisten = signal && onAbort(signal, () => giveUp(signal.reason));
+      const stopWatching = (): void => {
+        stopTimer();
+        unlisten?.();
+      };
+    });
+  }
+
+  async #unary(
+    method: Method<DescMessage>,
+    request: Uint8Array,
+    options: CallOptions | undefined,
+    spentMs = 0,
+  ): Promise<Uint8Array> {
+    const lifetime = this.#connection.lifetime(options, this.#connection.settings.timeoutMs, spentMs);
+    this.#unaryCount++;
+    try {
+      return await this.#connection.exchange(method, request, lifetime);
+    } finally {
+      this.#unaryCount--;
+    }
+  }
+
+  #pause(): void {
+    this.#pausedUntilMs = performance.now() + PAUSE_MS;
+  }
+}

@@ -1,0 +1,100 @@
+import { create, type DescMessage, fromBinary, toBinary } from "@bufbuild/protobuf";
+import { CALL_STREAM, type Envelope, envelopeBytes, writeEnvelope } from "@postroom/contracts/call-stream";
+import { RefusalSchema } from "@postroom/contracts/refusal";
+import { invalidField, Refusal } from "@postroom/shared/refusal";
+import { refusalToFields } from "@postroom/shared/refusal-wire";
+import { Frame } from "./frame.js";
+import type { Call, Carrier, Route } from "./handlers.js";
+
+/** Answers that are ready together share a frame, until it has this size. */
+const GATHERED_BYTES_MAX = 64 * 1024;
+/** About what the answer to a call takes, unless it is a page. A page waits for its own memory. */
+const ANSWER_BYTES = 256;
+
+export interface CallsFrame {
+  readonly calls: readonly CarriedCall[];
+}
+
+interface CarriedCall {
+  readonly id: number;
+  readonly request: { readonly case?: string; readonly value?: unknown };
+}
+
+/** Runs one unary call as the dispatcher would, and gives its response. */
+export type ServeCarried = (route: Route, request: unknown) => Promise<Frame>;
+
+/** Checks the frame's size first, since a frame of tiny calls takes far more memory once decoded. */
+export function decodeCalls(schema: DescMessage, frame: Buffer): CallsFrame {
+  const { frameBytesMax, frameCallsMax } = CALL_STREAM;
+  if (frame.length > frameBytesMax) throw invalidField("calls", `may take at most ${frameBytesMax} bytes`);
+  const decoded = fromBinary(schema, frame, { readUnknownFields: false }) as unknown as CallsFrame;
+  if (decoded.calls.length > frameCallsMax) throw invalidField("calls", `may be at most ${frameCallsMax}`);
+  return decoded;
+}
+
+/** A stream that carries unary calls. They start in order, and each is answered as soon as it is done. */
+export class CallStream {
+  readonly #routes: Carrier["carried"];
+  readonly #call: Call;
+  readonly #serve: ServeCarried;
+  #running = 0;
+  #onAllDone: (() => void) | undefined;
+  #gathered: Envelope[] = [];
+  #gatheredBytes = 0;
+  /** Resolves when the caller's flow control has taken the latest answers. */
+  #taken: Promise<void> | undefined;
+
+  constructor(routes: Carrier["carried"], call: Call, serve: ServeCarried) {
+    this.#routes = routes;
+    this.#call = call;
+    this.#serve = serve;
+  }
+
+  async run(frames: AsyncIterable<CallsFrame>): Promise<void> {
+    try {
+      for await (const { calls } of frames) {
+        // No new work is taken while this caller leaves answers unread, or the process has no memory for it.
+        await this.#taken;
+        await this.#call.roomToSend(calls.length * ANSWER_BYTES);
+        for (const call of calls) void this.#answer(call);
+      }
+    } finally {
+      // However the stream ends, the calls already taken are answered first.
+      if (this.#running > 0) await new Promise<void>((done) => (this.#onAllDone = done));
+      this.#send();
+      await this.#taken;
+    }
+  }
+
+  async #answer({ id, request }: CarriedCall): Promise<void> {
+    this.#running++;
+    try {
+      const carried = this.#routes.get(request.case ?? "");
+      if (!carried) throw invalidField("request", `must be one of ${[...this.#routes.keys()].join(", ")}`);
+      this.#gather(id, carried.field, (await this.#serve(carried.route, request.value)).message);
+    } catch (error) {
+      if (error instanceof Refusal) {
+        const refusal = toBinary(RefusalSchema, create(RefusalSchema, refusalToFields(error)));
+        this.#gather(id, CALL_STREAM.refusalField, refusal);
+      } else this.#call.fail(error as Error);
+    }
+    if (--this.#running === 0) this.#onAllDone?.();
+  }
+
+  #gather(id: number, field: number, message: Uint8Array): void {
+    if (this.#gathered.push({ id, field, message }) === 1) setImmediate(this.#send);
+    this.#gatheredBytes += envelopeBytes(id, message.length);
+    if (this.#gatheredBytes >= GATHERED_BYTES_MAX) this.#send();
+  }
+
+  readonly #send = (): void => {
+    if (this.#gathered.length === 0) return;
+    const frame = new Frame(this.#gatheredBytes);
+    const target = frame.message;
+    let at = 0;
+    for (const envelope of this.#gathered) at = writeEnvelope(target, at, envelope);
+    this.#gathered = [];
+    this.#gatheredBytes = 0;
+    this.#taken = this.#call.send(frame).catch(this.#call.fail);
+  };
+}
