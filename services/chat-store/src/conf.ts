@@ -1,6 +1,6 @@
 import { payloadBytes, serverRows } from "@postroom/server/rows";
 import type { Conflict } from "@postroom/shared/conf/load";
-import { type ConfOf, milliseconds, oneOf, path, whole } from "@postroom/shared/conf/values";
+import { type ConfOf, flag, milliseconds, oneOf, path, whole } from "@postroom/shared/conf/values";
 
 /** conf/chatstore.conf and conf/defaults/chatstore.conf explain each row. */
 export const chatRows = {
@@ -16,6 +16,9 @@ export const chatRows = {
   member_devices_max: whole(1, 256),
   state_interval_ms: milliseconds,
   room_warn_percent: whole(1, 100),
+  allow_erase: flag,
+  erase_seqs_max: whole(),
+  erase_resume_ms: milliseconds,
   frame_appends_max: whole(),
   stream_frames_max: whole(),
   pending_bytes_max: whole(1, 2 ** 29),

@@ -8,6 +8,7 @@ import { adminHandlers } from "./rpc/admin-handlers.js";
 import { appendHandlers } from "./rpc/append-handlers.js";
 import type { Context } from "./rpc/context.js";
 import { deliveryHandlers } from "./rpc/delivery-handlers.js";
+import { erasureHandlers } from "./rpc/erasure-handlers.js";
 import { historyHandlers } from "./rpc/history-handlers.js";
 import { memberHandlers } from "./rpc/member-handlers.js";
 import { roomHandlers } from "./rpc/room-handlers.js";
@@ -56,6 +57,8 @@ export const definition: ServiceDefinition<typeof chatRows> = {
         ...deliveryHandlers(context),
         ...memberHandlers(context),
         ...adminHandlers(context),
+        ...erasureHandlers(context),
+        eraseMember: unbuilt,
         updateRoom: unbuilt,
         listConversations: unbuilt,
       }),

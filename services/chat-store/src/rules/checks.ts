@@ -49,13 +49,13 @@ export function bodyTooLarge(size: number, { body_bytes_max: limit }: Limits): R
 
 /** Refuses one more message if it would pass a budget. Landing exactly on one is allowed. */
 export function checkBudget(room: string, state: RoomState, bodyBytes: number, limits: Limits): void {
-  if (state.bodyBytes + bodyBytes > limits.room_bytes_cliff) {
-    const [row, limit, used] = ["room_bytes_cliff", limits.room_bytes_cliff, state.bodyBytes];
+  if (storedBytes(state) + bodyBytes > limits.room_bytes_cliff) {
+    const [row, limit, used] = ["room_bytes_cliff", limits.room_bytes_cliff, storedBytes(state)];
     const problem = `the room ${quote(room)} holds ${used} bytes and cannot take ${bodyBytes} more`;
     throw new Refusal("ROOM_BYTES_CLIFF", `${problem}; ${row} is ${limit}`, { room, row, limit, used });
   }
-  if (state.headSeq >= limits.room_msgs_cliff) {
-    const [row, limit, used] = ["room_msgs_cliff", limits.room_msgs_cliff, state.headSeq];
+  if (storedCount(state) >= limits.room_msgs_cliff) {
+    const [row, limit, used] = ["room_msgs_cliff", limits.room_msgs_cliff, storedCount(state)];
     const problem = `the room ${quote(room)} holds ${used} messages`;
     throw new Refusal("ROOM_MSGS_CLIFF", `${problem}; ${row} is ${limit}`, { room, row, limit, used });
   }
@@ -73,7 +73,23 @@ export function checkWithinHead(field: string, seq: number, { headSeq: head }: R
 /** How much of its tighter budget a room has used, from 0 to 100. */
 export function percentUsed(state: RoomState, limits: Limits): number {
   return Math.max(
-    (100 * state.bodyBytes) / limits.room_bytes_cliff,
-    (100 * state.headSeq) / limits.room_msgs_cliff,
+    (100 * storedBytes(state)) / limits.room_bytes_cliff,
+    (100 * storedCount(state)) / limits.room_msgs_cliff,
   );
+}
+
+/** The bytes of the bodies that are neither trimmed nor erased. */
+export function storedBytes({ bodyBytes, trimmedBytes, erasedBytes }: RoomState): number {
+  return bodyBytes - trimmedBytes - erasedBytes;
+}
+
+/** The messages that are not trimmed. */
+export function storedCount({ headSeq, firstSeq }: RoomState): number {
+  return headSeq - firstSeq + 1;
+}
+
+export function checkEraseAllowed({ allow_erase }: Pick<ChatConf, "allow_erase">): void {
+  if (allow_erase) return;
+  const problem = "erasure is off; the row allow_erase|true in chatstore.conf turns it on";
+  throw new Refusal("ERASE_DISABLED", problem, { row: "allow_erase" });
 }

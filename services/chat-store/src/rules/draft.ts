@@ -2,6 +2,7 @@ import { limitReached, Refusal } from "@postroom/shared/refusal";
 import { quote } from "@postroom/shared/text";
 import { type Content, checkBudget, checkWithinHead, type Limits } from "./checks.js";
 import { type Device, deliveredTo, withMark } from "./devices.js";
+import { isErased, newRoom } from "./erasure.js";
 import {
   type ChangeDetails,
   type ChatMessage,
@@ -42,8 +43,10 @@ export interface Receipt {
 
 type Mutable<T> = { -readonly [Field in keyof T]: T[Field] };
 
+/** An erased message has nothing to compare, so any repeat of its key counts as a retry. */
 export function firstUse(first: ChatMessage, repeat: Content): FirstUse {
-  const sameContent = first.kind === repeat.kind && Buffer.compare(first.body, repeat.body) === 0;
+  const sameContent =
+    isErased(first) || (first.kind === repeat.kind && Buffer.compare(first.body, repeat.body) === 0);
   return { seq: first.seq, epochMs: first.epochMs, sameContent };
 }
 
@@ -62,6 +65,7 @@ export class RoomDraft {
   readonly #tombstones: Tombstone[] = [];
   readonly #joinedOrLeft: string[] = [];
   #details: ChangeDetails | undefined;
+  #adopted: RoomChange | undefined;
   #byKey: Map<string, ChatMessage> | undefined;
   #cursors: Map<string, Cursor> | undefined;
 
@@ -74,7 +78,7 @@ export class RoomDraft {
 
   /** What must be committed before any of the answers is given, if anything. */
   change(): RoomChange | undefined {
-    if (!this.#next) return undefined;
+    if (!this.#next) return this.#adopted;
     return {
       room: this.#room,
       state: this.#next,
@@ -86,9 +90,14 @@ export class RoomDraft {
     };
   }
 
+  /** Takes a change that was decided outside the draft. The draft must get no other command. */
+  adopt(change: RoomChange): void {
+    this.#adopted = change;
+  }
+
   open(): RoomState {
-    if (this.#next ?? this.#base) throw roomExists(this.#room);
-    this.#next = successor(emptyRoom(this.#nowMs));
+    if (this.#next || (this.#base && !this.#base.destroyed)) throw roomExists(this.#room);
+    this.#next = successor(newRoom(this.#nowMs, this.#base));
     return { ...this.#next };
   }
 
@@ -159,6 +168,7 @@ export class RoomDraft {
   delete(seq: number, storedAsDeleted: boolean): { alreadyDeleted: boolean } {
     const state = this.#existing();
     checkWithinHead("seq", seq, state);
+    if (seq < state.firstSeq) return { alreadyDeleted: true };
     if (storedAsDeleted || this.#tombstones.some((made) => made.seq === seq)) return { alreadyDeleted: true };
     this.#tombstones.push({ seq, headSeq: state.headSeq, index: state.deletedCount });
     this.#edit().deletedCount++;
@@ -167,7 +177,7 @@ export class RoomDraft {
 
   #existing(): RoomState {
     const state = this.#next ?? this.#base;
-    if (!state) throw roomNotFound(this.#room);
+    if (!state || state.destroyed) throw roomNotFound(this.#room);
     return state;
   }
 

@@ -25,6 +25,21 @@ export interface RoomState {
   readonly metadataBytes: number;
   /** How often the metadata has changed. */
   readonly metadataChanges: number;
+  /** The oldest seq that is not trimmed. */
+  readonly firstSeq: number;
+  /** The parts of `bodyBytes` and of `deletedCount` that went with trims. */
+  readonly trimmedBytes: number;
+  readonly trimmedDeleted: number;
+  /** Messages erased so far, trimmed since or not, and their part of `bodyBytes`. Each is deleted too. */
+  readonly erasedCount: number;
+  readonly erasedBytes: number;
+  /** How many rooms of this name have been destroyed. Each incarnation starts with an empty table. */
+  readonly incarnation: number;
+  /** This is only the marker of a destroyed room. Its `createdMs` is the latest time that the room gave out. */
+  readonly destroyed: boolean;
+  /** Commits so far that erased, trimmed or destroyed, and how many of them the stored bytes reflect. */
+  readonly erasures: number;
+  readonly scrubbed: number;
 }
 
 export interface ChatMessage {
@@ -86,10 +101,14 @@ export interface RoomChange {
 export interface ChangeDetails {
   /** The room's new metadata, in base64. */
   readonly metadata?: string;
+  readonly erasedSeqs?: readonly number[];
+  /** The members whose cursors go. In a destroy, only those who had joined are named. */
+  readonly removedMembers?: readonly string[];
 }
 
-/** The members who joined in this change or, if `joined` is false, those who left. */
-export function changedMembers({ joinedOrLeft, cursors }: RoomChange, joined: boolean): string[] {
+/** The members who joined in this change or, if `joined` is false, those who left or were removed. */
+export function changedMembers({ joinedOrLeft, cursors, details }: RoomChange, joined: boolean): string[] {
+  if (!joined && details?.removedMembers) return [...details.removedMembers];
   if (joinedOrLeft.length === 0) return [];
   const changed = new Set(joinedOrLeft);
   return cursors
@@ -114,6 +133,15 @@ export function emptyRoom(createdMs: number): RoomState {
     msgsCliff: 0,
     metadataBytes: 0,
     metadataChanges: 0,
+    firstSeq: 1,
+    trimmedBytes: 0,
+    trimmedDeleted: 0,
+    erasedCount: 0,
+    erasedBytes: 0,
+    incarnation: 0,
+    destroyed: false,
+    erasures: 0,
+    scrubbed: 0,
   };
 }
 

@@ -11,8 +11,9 @@ export interface RoomView {
   readonly state: RoomState;
 
   /**
-   * Messages from one seq to another, up or down, with both ends included and within the head. It stops
-   * before `bytesMax` is passed, but gives at least one. A deleted message still has its body here.
+   * Messages from one seq to another, up or down, with both ends included and from `firstSeq` to the head.
+   * It stops before `bytesMax` is passed, but gives at least one. A deleted message still has its body here,
+   * and an erased one is as `asErased` leaves it.
    */
   messages(fromSeq: number, toSeq: number, bytesMax: number): Promise<ChatMessage[]>;
 
@@ -24,7 +25,7 @@ export interface RoomView {
 
   /** False if a scoped idempotency key is certainly new. It reads nothing, so it can save a `seqOfKey`. */
   mayHoldKey(key: string): boolean;
-  /** The seq of the message that a scoped idempotency key stored, if any. */
+  /** The seq of the message that a scoped idempotency key stored, if any. It may be erased or trimmed. */
   seqOfKey(key: string): Promise<number | undefined>;
 
   cursor(member: string): Promise<Cursor | undefined>;
@@ -37,6 +38,7 @@ export interface RoomView {
    */
   tombstones(from: TombstonePlace | number, limit: number): Promise<Tombstone[]>;
   isDeleted(seq: number): Promise<boolean>;
+  isErased(seq: number): Promise<boolean>;
   /** How many messages after `seq` were deleted at this call. */
   countDeletedAfter(seq: number): Promise<number>;
 }

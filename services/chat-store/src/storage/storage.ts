@@ -15,6 +15,9 @@ export interface ChatStorage {
    */
   room(name: string, atLeast?: number): Promise<RoomView | undefined>;
 
+  /** Likewise, but a destroyed room gives its marker: an empty view whose state is `destroyed`. */
+  roomOrMarker(name: string, atLeast?: number): Promise<RoomView | undefined>;
+
   /** The same as `room(name, 0)`, without a promise. Only a back end that can read at once has it. */
   roomAtHand?(name: string): RoomView | undefined;
 
@@ -24,7 +27,7 @@ export interface ChatStorage {
   /** Starts a room that nobody can see until it is published. */
   stage(name: string): StagedRoom;
 
-  /** Up to `limit` names that start with `prefix` and sort after `after`, in order. */
+  /** Up to `limit` names that start with `prefix` and sort after `after`, in order. Markers have names too. */
   roomNames(prefix: string, after: string, limit: number): Promise<string[]>;
 
   /**

@@ -3,10 +3,7 @@ import type { ChatConf } from "../conf.js";
 import { percentUsed } from "../rules/checks.js";
 import type { RoomState } from "../rules/room.js";
 
-/**
- * Logs the write that takes a room past room_warn_percent. A room's use never falls, so this happens
- * once.
- */
+/** Logs the write that takes a room past room_warn_percent. */
 export function warnIfFilling(
   log: Logger,
   conf: ChatConf,

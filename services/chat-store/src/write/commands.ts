@@ -13,6 +13,8 @@ import type { RoomView } from "../storage/room-view.js";
 export interface Command<Result = unknown, Fact = unknown> {
   /** The size of the body that it holds, if any. */
   readonly bodyBytes?: number;
+  /** It shares its commit with no other command. */
+  readonly alone?: true;
   load?(room: RoomView): Promise<Fact | undefined> | undefined;
   decide(draft: RoomDraft, fact: Fact | undefined): Result;
 }
@@ -41,7 +43,10 @@ export class AppendCommand implements Command<Appended, FirstUse> {
 
   async #findFirstUse(room: RoomView): Promise<FirstUse | undefined> {
     const seq = await room.seqOfKey(this.key);
-    const [message] = seq === undefined ? [] : await room.messages(seq, seq, 0);
+    if (seq === undefined) return undefined;
+    // The time went with the message.
+    if (seq < room.state.firstSeq) return { seq, epochMs: 0, sameContent: true };
+    const [message] = await room.messages(seq, seq, 0);
     return message && firstUse(message, this.#append);
   }
 }

@@ -25,7 +25,7 @@ export async function commitBatch(
   commands: readonly Command[],
 ): Promise<Committed> {
   // An outdated view is safe to start from, because the compare-and-set then fails.
-  let room = storage.roomAtHand?.(name) ?? (await storage.room(name, 0));
+  let room = storage.roomAtHand?.(name) ?? (await storage.roomOrMarker(name, 0));
   let current = false;
   for (let attempt = 0; attempt < conf.commit_attempts_max; ) {
     const before = room?.state;
@@ -41,12 +41,12 @@ export async function commitBatch(
 
     if (change) {
       if (await storage.commit(change)) return { outcomes, before, after: change.state };
-      room = await storage.room(name, change.state.version);
+      room = await storage.roomOrMarker(name, change.state.version);
       current = false;
       attempt++;
     } else {
       // With nothing to commit, no compare-and-set checks the view. So it is compared with a current one.
-      if (!current) room = await storage.room(name);
+      if (!current) room = await storage.roomOrMarker(name);
       if (current || room?.state.version === before?.version) return { outcomes, before, after: before };
       current = true;
     }

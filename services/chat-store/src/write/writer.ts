@@ -157,6 +157,7 @@ export class Writer {
   #takeBatch(room: string, queue: Waiting[]): Waiting[] {
     let count = 0;
     for (let bytes = 0; count < queue.length && bytes < this.#conf.commit_bytes_max; count++) {
+      if (count > 0 && (queue[0]?.command.alone || queue[count]?.command.alone)) break;
       bytes += queue[count]?.bytes ?? 0;
     }
     return queue.splice(0, count).filter((waiting) => {

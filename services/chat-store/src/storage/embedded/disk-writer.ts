@@ -67,6 +67,12 @@ export class DiskWriter {
     return done;
   }
 
+  /** Moves every commit so far into LMDB. Call it only from work that was given to `enqueue`. */
+  async saveJournal(): Promise<void> {
+    await this.#rotate();
+    if (!(await this.#checkpointed)) await this.#checkpoint();
+  }
+
   /** Leaves everything in LMDB if the disk allows; otherwise the journal stays for the next start. */
   async close(): Promise<void> {
     this.#closed = true;

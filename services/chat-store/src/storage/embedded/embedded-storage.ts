@@ -4,6 +4,7 @@ import { StartupError } from "@postroom/shared/startup-error";
 import { messageOf } from "@postroom/shared/text";
 import { openStoreFolder, type StoreFolder } from "@postroom/store/store-folder";
 import type { ChatConf } from "../../conf.js";
+import { importedAfter } from "../../rules/erasure.js";
 import { changedMembers, emptyRoom, type RoomChange } from "../../rules/room.js";
 import { DamagedRooms } from "../damaged-rooms.js";
 import { toCommit } from "../layout/commit.js";
@@ -68,11 +69,16 @@ export class EmbeddedStorage implements ChatStorage {
   }
 
   async room(name: string): Promise<StoredRoom | undefined> {
+    return this.roomAtHand(name);
+  }
+
+  async roomOrMarker(name: string): Promise<StoredRoom | undefined> {
     return this.#rooms.get(name);
   }
 
   roomAtHand(name: string): StoredRoom | undefined {
-    return this.#rooms.get(name);
+    const room = this.#rooms.get(name);
+    return room?.state.destroyed ? undefined : room;
   }
 
   commit(change: RoomChange): Promise<boolean> {
@@ -98,8 +104,13 @@ export class EmbeddedStorage implements ChatStorage {
       },
       publish: () =>
         this.#writer.enqueue(async () => {
-          if (!this.#rooms.isAt(name, 0)) return false;
+          const marker = this.#rooms.markerOf(name);
+          if (!this.#rooms.isAt(name, marker?.version ?? 0)) return false;
+          // A later checkpoint would write the marker over the import.
+          if (this.#rooms.isUnsaved(name)) await this.#writer.saveJournal();
+          base = { ...base, state: importedAfter(marker, base.state) };
           await this.#tables.publish(name, { ...base, tableId }, members);
+          this.#rooms.forget(name);
           published = true;
           for (const member of members) {
             this.#inboxes.recount(member);

@@ -1,10 +1,12 @@
 import { setImmediate as nextTurn } from "node:timers/promises";
 import { isRefusal } from "@postroom/shared/refusal";
 import { LRUCache } from "lru-cache";
+import type { RoomState } from "../../rules/room.js";
 import type { DamagedRooms } from "../damaged-rooms.js";
 import type { Commit } from "../layout/commit.js";
 import { overlaid, SortedMap } from "../layout/sorted-map.js";
 import { StoredRoom } from "../layout/stored-room.js";
+import { unlessDamaged } from "../layout/table.js";
 import { newId } from "./ids.js";
 import type { Inboxes } from "./inboxes.js";
 import type { Save, SavedRoom, Tables } from "./tables.js";
@@ -66,16 +68,38 @@ export class OpenRooms {
   }
 
   apply(commit: Commit): void {
-    const { room: name, state, cursors } = commit;
+    const { room: name, state, cursors, details } = commit;
     let open = this.#unsaved.get(name);
     if (!open) {
       open = this.#find(name) ?? this.#create(commit);
       this.#unsaved.set(name, open);
     }
+    if (state.incarnation !== open.room.state.incarnation) open = this.#replace(open, commit);
+    for (const member of details?.removedMembers ?? []) this.#inboxes.set(member, name, false);
     if (state.membershipChanges !== open.room.state.membershipChanges) {
       for (const { member, joined } of cursors) this.#inboxes.set(member, name, joined);
     }
     open.room.apply(commit);
+  }
+
+  /** The state of a destroyed room. One whose counters are damaged has none. */
+  markerOf(name: string): RoomState | undefined {
+    try {
+      const state = this.#find(name)?.room.state;
+      return state?.destroyed ? state : undefined;
+    } catch (error) {
+      return unlessDamaged(error);
+    }
+  }
+
+  /** Whether a room has commits that are only in the journal. */
+  isUnsaved(name: string): boolean {
+    return this.#unsaved.has(name);
+  }
+
+  /** Has a saved room read from LMDB again. */
+  forget(name: string): void {
+    this.#cached.delete(name);
   }
 
   roomNames(prefix: string, after: string, limit: number): string[] {
@@ -125,6 +149,15 @@ export class OpenRooms {
   #create({ room: name, state }: Commit): OpenRoom {
     this.#newNames.set(name, true);
     return this.#open(name, { tableId: newId(), state: { ...state, membershipChanges: 0 }, greatestKey: "" });
+  }
+
+  /** Puts a destroyed room's marker in its place, on a new table. */
+  #replace({ room: destroyed }: OpenRoom, commit: Commit): OpenRoom {
+    const open = this.#open(commit.room, { tableId: newId(), state: commit.state, greatestKey: "" });
+    // The destroyed room gets no more checkpoints, so the marker's must take its recent leaves to LMDB.
+    open.room.apply({ ...commit, details: { removedMembers: destroyed.recentMembers() } });
+    this.#unsaved.set(commit.room, open);
+    return open;
   }
 
   #open(name: string, saved: SavedRoom): OpenRoom {

@@ -13,6 +13,7 @@ import { decodePlace, inline, NewPack, unpack } from "./packs.js";
  *     i<member>\0<room>   the member has joined the room
  *     s<table id>         the table belongs to an import that has not finished
  *     v<member>           the member's list of devices
+ *     x<table id>         the table belongs to a destroyed room, and may share its packs with others
  */
 const NOTHING = Buffer.alloc(0);
 /** Sorts after every character: UTF-8 has no such byte. */
@@ -104,7 +105,7 @@ export class Tables {
           else batch.remove(`i${member}\0${room}`);
         }
         if (staged) batch.put(`s${tableId}`, NOTHING);
-        else putRoom(batch, room, { tableId, state, greatestKey });
+        else this.#putRoom(batch, room, { tableId, state, greatestKey });
       }
       pack.writeTo(batch);
     });
@@ -114,7 +115,7 @@ export class Tables {
   publish(room: string, saved: SavedRoom, members: readonly string[]): Promise<void> {
     return this.#database.write((batch) => {
       for (const member of members) batch.put(`i${member}\0${room}`, NOTHING);
-      putRoom(batch, room, saved);
+      this.#putRoom(batch, room, saved);
       batch.remove(`s${saved.tableId}`);
     });
   }
@@ -149,8 +150,10 @@ export class Tables {
     };
     return [...this.#db.getKeys(range).map((key) => key.toString("utf8", Buffer.byteLength(space)))];
   }
-}
 
-function putRoom(batch: Batch, room: string, saved: SavedRoom): void {
-  batch.put(`h${room}`, seal(`h${room}`, JSON.stringify(saved)));
+  #putRoom(batch: Batch, room: string, saved: SavedRoom): void {
+    const former = saved.state.incarnation > 0 ? this.savedRoom(room)?.tableId : undefined;
+    if (former && former !== saved.tableId) batch.put(`x${former}`, NOTHING);
+    batch.put(`h${room}`, seal(`h${room}`, JSON.stringify(saved)));
+  }
 }

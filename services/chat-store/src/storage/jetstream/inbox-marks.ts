@@ -58,8 +58,8 @@ export class InboxMarks {
 
   /** `seq` is that of the leaves' record. The mark of a later join has a higher one, and stays. Never throws. */
   async unmark(members: readonly string[], room: string, seq: number): Promise<void> {
-    await Promise.all(
-      members.map((member) => this.#deleteBefore(this.#subjects.inbox(member, room), seq).catch(() => {})),
+    await pLimit(MARKS_AT_ONCE).map(members, (member) =>
+      this.#deleteBefore(this.#subjects.inbox(member, room), seq).catch(() => {}),
     );
   }
 

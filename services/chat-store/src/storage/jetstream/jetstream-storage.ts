@@ -35,6 +35,13 @@ export class JetStreamStorage implements ChatStorage {
   }
 
   async room(name: string, atLeast?: number): Promise<RoomView | undefined> {
+    const room = await this.roomOrMarker(name, atLeast);
+    if (!room?.state.destroyed) return room;
+    // Only a current view can show that the name has not been opened again.
+    return atLeast === undefined ? undefined : this.room(name);
+  }
+
+  async roomOrMarker(name: string, atLeast?: number): Promise<RoomView | undefined> {
     const shard = await this.#shards.holding(name);
     return (await shard?.snapshots.get(name, atLeast))?.room;
   }

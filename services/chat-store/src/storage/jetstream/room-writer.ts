@@ -51,6 +51,11 @@ export class RoomWriter {
   }
 
   #write(before: Snapshot | undefined, commit: Commit): Promise<LogRecord | undefined> {
+    if (commit.state.destroyed) {
+      // A marker has an empty table, and names no member.
+      const marker = { root: 0, greatestKey: "", commit: { ...commit, details: undefined } };
+      return this.#parts.log.write(before?.last.seq ?? 0, [], marker);
+    }
     const content = { root: before?.last.root ?? 0, greatestKey: before?.last.greatestKey ?? "", commit };
     const recent = before?.records ?? [];
     return recent.length < RECENT_RECORDS_MAX && (before?.bytes ?? 0) + bytesOf(commit) <= RECENT_BYTES_MAX

@@ -1,4 +1,5 @@
 import { isRefusal } from "@postroom/shared/refusal";
+import { importedAfter } from "../../rules/erasure.js";
 import { changedMembers, emptyRoom, type RoomChange } from "../../rules/room.js";
 import { toCommit } from "../layout/commit.js";
 import { StoredRoom } from "../layout/stored-room.js";
@@ -32,10 +33,15 @@ export class StagedPages implements StagedRoom {
   }
 
   async publish(): Promise<boolean> {
-    const [{ marks, log }, content] = [this.#parts, this.#content];
-    if (!content) return false;
+    const [{ marks, log, snapshots }, staged] = [this.#parts, this.#content];
+    const marker = await snapshots.get(this.room.name);
+    if (!staged || marker?.room.state.destroyed === false) return false;
+    const state = importedAfter(marker?.room.state, staged.commit.state);
+    const content = { ...staged, commit: { ...staged.commit, state } };
     try {
-      const record = await marks.withMarks(this.#members, this.room.name, () => log.write(0, [], content));
+      const record = await marks.withMarks(this.#members, this.room.name, () =>
+        log.write(marker?.last.seq ?? 0, [], content),
+      );
       this.#mayBePublished = record !== undefined;
     } catch (error) {
       this.#mayBePublished = isRefusal(error, "OUTCOME_UNKNOWN");

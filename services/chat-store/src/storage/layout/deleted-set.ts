@@ -17,17 +17,19 @@ interface Tally {
   readonly since: Map<number, number>;
 }
 
-/** Which of a room's seqs are deleted: bitmaps under "d<first seq>". */
+/** Which of a room's seqs are deleted: bitmaps under "d<first seq>". Those under "x" are of the erased ones. */
 export class DeletedSet {
   readonly #room: string;
   readonly #table: Table;
+  readonly #letter: string;
   /** The seqs that the table may lack. Like the next two, it is made on first use. */
   #recent: Bitmaps | undefined;
   #tally: Tally | undefined;
   /** Reads of one stored bitmap that are under way. The members of a list's page share them. */
   #reading: Map<number, Promise<Uint8Array>> | undefined;
 
-  constructor(room: string, table: Table) {
+  constructor(room: string, table: Table, letter = "d") {
+    this.#letter = letter;
     this.#room = room;
     this.#table = table;
   }
@@ -67,7 +69,7 @@ export class DeletedSet {
     const saved = [...(this.#recent ?? [])];
     let damage: Refusal | undefined;
     for (const [index, recent] of saved) {
-      const key = keyOf(index);
+      const key = keyOf(this.#letter, index);
       try {
         entries.push({ key, value: seal(key, Buffer.from(union(await this.#storedBitmap(index), recent))) });
       } catch (error) {
@@ -133,7 +135,11 @@ export class DeletedSet {
   }
 
   async #stored(first: number, last: number): Promise<Bitmaps> {
-    const entries = await this.#table.scan(keyOf(first), `${keyOf(last)}\0`, Infinity);
+    const entries = await this.#table.scan(
+      keyOf(this.#letter, first),
+      `${keyOf(this.#letter, last)}\0`,
+      Infinity,
+    );
     return new Map(
       entries.map((entry) => [indexOf(Number.parseInt(entry.key.slice(2), 36)), unseal(this.#room, entry)]),
     );
@@ -143,7 +149,7 @@ export class DeletedSet {
 const indexOf = (seq: number): number => Math.floor(seq / BITMAP_SEQS);
 const byteOf = (seq: number): number => (seq % BITMAP_SEQS) >> 3;
 const bitOf = (seq: number): number => 1 << (seq % 8);
-const keyOf = (index: number): string => `d${sortable(index * BITMAP_SEQS)}`;
+const keyOf = (letter: string, index: number): string => `${letter}${sortable(index * BITMAP_SEQS)}`;
 
 function union(a: Uint8Array, b: Uint8Array): Uint8Array {
   const both = b.slice();

@@ -1,9 +1,11 @@
-import type { Refusal } from "@postroom/shared/refusal";
+import { Refusal } from "@postroom/shared/refusal";
+import { asErased, erasedKey } from "../../rules/erasure.js";
 import {
   type ChatMessage,
   type Cursor,
   emptyCursor,
   type RoomState,
+  scopedKey,
   type Tombstone,
 } from "../../rules/room.js";
 import type { RoomView, TombstonePlace } from "../room-view.js";
@@ -11,7 +13,7 @@ import type { Commit } from "./commit.js";
 import { DeletedSet } from "./deleted-set.js";
 import { JsonMap } from "./json-map.js";
 import { KeyIndex } from "./key-index.js";
-import { decodeRow, encodedAsDeleted, encodedMessage } from "./row.js";
+import { decodeRow, encodedAsDeleted, encodedMessage, encodeRow, type Row } from "./row.js";
 import { RowLog } from "./row-log.js";
 import { type NewEntry, sortable, type Table } from "./table.js";
 
@@ -43,6 +45,9 @@ export class StoredRoom implements RoomView {
   /** By member. */
   readonly #cursors: JsonMap<Cursor>;
   readonly #deleted: DeletedSet;
+  /** Made on first use, as few rooms have any. */
+  #erased: DeletedSet | undefined;
+  readonly #table: Table;
   readonly #tombstones: JsonMap<Tombstone>;
   readonly #failed: ((error: unknown) => never) | undefined;
   #state: RoomState;
@@ -56,6 +61,7 @@ export class StoredRoom implements RoomView {
   ) {
     this.#failed = failed;
     this.name = name;
+    this.#table = table;
     this.#rows = new RowLog(name, table);
     this.#keys = new KeyIndex(name, table, greatestKey);
     this.#cursors = new JsonMap(name, table, "c");
@@ -70,11 +76,11 @@ export class StoredRoom implements RoomView {
   }
 
   async messages(fromSeq: number, toSeq: number, bytesMax: number): Promise<ChatMessage[]> {
-    return (await this.#rows.read(fromSeq, toSeq, bytesMax).catch(this.#failed)).map(decodeRow);
+    return (await this.#read(fromSeq, toSeq, bytesMax).catch(this.#failed)).map(decodeRow);
   }
 
   async encodedMessages(fromSeq: number, toSeq: number, bytesMax: number): Promise<Uint8Array[]> {
-    const rows = await this.#rows.read(fromSeq, toSeq, bytesMax).catch(this.#failed);
+    const rows = await this.#read(fromSeq, toSeq, bytesMax).catch(this.#failed);
     if (this.#state.deletedCount === 0) return rows.map(encodedMessage);
     const isDeleted = await this.#deleted
       .between(Math.min(fromSeq, toSeq), Math.max(fromSeq, toSeq))
@@ -86,11 +92,14 @@ export class StoredRoom implements RoomView {
   }
 
   mayHoldKey(key: string): boolean {
-    return this.#keys.mayHold(key);
+    return this.#state.erasedCount > 0 || this.#keys.mayHold(key);
   }
 
   seqOfKey(key: string): Promise<number | undefined> {
-    return this.#keys.seqOf(key).catch(this.#failed);
+    const found = this.#keys.seqOf(key);
+    if (this.#state.erasedCount === 0) return found.catch(this.#failed);
+    const erased = scopedKey({ key: erasedKey(key, this.#state), sender: "" });
+    return found.then((seq) => seq ?? this.#keys.seqOf(erased)).catch(this.#failed);
   }
 
   cursor(member: string): Promise<Cursor | undefined> {
@@ -110,6 +119,11 @@ export class StoredRoom implements RoomView {
     return (await this.#deleted.between(seq, seq).catch(this.#failed))(seq);
   }
 
+  async isErased(seq: number): Promise<boolean> {
+    if (this.#state.erasedCount === 0) return false;
+    return (await this.#erasedSet().between(seq, seq).catch(this.#failed))(seq);
+  }
+
   countDeletedAfter(seq: number): Promise<number> {
     return this.#deleted.countAfter(seq, this.#state.headSeq).catch(this.#failed);
   }
@@ -120,7 +134,13 @@ export class StoredRoom implements RoomView {
     return cursor === null ? emptyCursor(member) : cursor;
   }
 
-  apply({ state, rows, keys, cursors, tombstones }: Commit): void {
+  /** The members whose cursors have changed since the last checkpoint. */
+  recentMembers(): string[] {
+    return this.#cursors.recent?.range("", "", Infinity).map(([member]) => member) ?? [];
+  }
+
+  /** A destroy is applied to a new room on an empty table, and not to the room that it destroys. */
+  apply({ state, rows, keys, cursors, tombstones, details }: Commit): void {
     this.#state = state;
     this.#rows.add(rows, state.headSeq);
     this.#keys.add(keys, state.headSeq);
@@ -129,6 +149,9 @@ export class StoredRoom implements RoomView {
       this.#tombstones.set(tombstoneKey(tombstone), tombstone);
       this.#deleted.add(tombstone.seq);
     }
+    if (!details) return;
+    for (const seq of details.erasedSeqs ?? []) this.#erasedSet().add(seq);
+    for (const member of details.removedMembers ?? []) this.#cursors.delete(member);
   }
 
   /** Covers the commits applied before this call. A room has one checkpoint under way at a time. */
@@ -144,14 +167,38 @@ export class StoredRoom implements RoomView {
       this.#cursors.checkpoint(entries),
       this.#tombstones.checkpoint(entries),
     ];
-    const [keys, deleted] = await Promise.all([
+    const [keys, deleted, erased] = await Promise.all([
       this.#keys.checkpoint(entries),
       this.#deleted.checkpoint(entries),
+      this.#erased?.checkpoint(entries),
     ]);
     const settle = (): void => {
-      for (const step of [...steps, keys.settle, deleted.settle]) step();
+      for (const step of [...steps, keys.settle, deleted.settle, erased?.settle]) step?.();
     };
-    return { state, greatestKey: keys.greatestKey, entries, cursors, damage: deleted.damage, settle };
+    const damage = deleted.damage ?? erased?.damage;
+    return { state, greatestKey: keys.greatestKey, entries, cursors, damage, settle };
+  }
+
+  /** The rows as readers may have them, whether or not the stored bytes have been scrubbed yet. */
+  #read(fromSeq: number, toSeq: number, bytesMax: number): Promise<Row[]> {
+    if (Math.min(fromSeq, toSeq) < this.#state.firstSeq) {
+      const problem = "the room was trimmed while it was read";
+      return Promise.reject(new Refusal("CHAT_RETRY", problem, { room: this.name }));
+    }
+    const reading = this.#rows.read(fromSeq, toSeq, bytesMax);
+    if (this.#state.erasedCount === 0) return reading;
+    const step = toSeq < fromSeq ? -1 : 1;
+    return reading.then(async (rows) => {
+      const isErased = await this.#erasedSet().between(Math.min(fromSeq, toSeq), Math.max(fromSeq, toSeq));
+      return rows.map((row, index) =>
+        isErased(fromSeq + step * index) ? encodeRow(asErased(decodeRow(row), this.#state)) : row,
+      );
+    });
+  }
+
+  #erasedSet(): DeletedSet {
+    this.#erased ??= new DeletedSet(this.name, this.#table, "x");
+    return this.#erased;
   }
 }
 

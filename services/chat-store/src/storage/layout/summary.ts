@@ -31,6 +31,15 @@ const STATE_FIELD: Record<keyof RoomState, number> = {
   msgsCliff: 17,
   metadataBytes: 18,
   metadataChanges: 19,
+  firstSeq: 30,
+  trimmedBytes: 31,
+  trimmedDeleted: 32,
+  erasedCount: 33,
+  erasedBytes: 34,
+  incarnation: 35,
+  destroyed: 36,
+  erasures: 37,
+  scrubbed: 38,
 };
 
 const STATE_FIELDS = Object.entries(STATE_FIELD).map(([name, field]) => ({

@@ -1,0 +1,108 @@
+import type { Call } from "@postroom/server/rpc/handlers";
+import { Refusal } from "@postroom/shared/refusal";
+import { quote } from "@postroom/shared/text";
+import type { ChatConf } from "../conf.js";
+import { intactMessages } from "../read/intact-messages.js";
+import { existingRoom } from "../read/walk.js";
+import { checkWithinHead, storedBytes } from "../rules/checks.js";
+import type { RoomState } from "../rules/room.js";
+import type { RoomView } from "../storage/room-view.js";
+import type { ChatStorage } from "../storage/storage.js";
+import { type Amount, amountOf, erasables, eraseMessages, trim } from "../write/erasing-commands.js";
+import type { Writer } from "../write/writer.js";
+
+/** Other writes to the room wait while one commit's messages are read. */
+const ERASED_PER_COMMIT = 256;
+/** A long trim is committed in parts, so that one which is cut off has still made headway. */
+const TRIMMED_PER_COMMIT = 65_536;
+const MEASURED_PER_TURN = 1000;
+
+export const NOTHING: Amount = { count: 0, bytes: 0 };
+
+export function sum(a: Amount, b: Amount): Amount {
+  return { count: a.count + b.count, bytes: a.bytes + b.bytes };
+}
+
+export interface Manner {
+  /** Counts what would go, and writes nothing. */
+  readonly dryRun: boolean;
+  readonly pace: Pick<Call, "turn">;
+  /** Hears of each part once it is committed, so that a call which fails later can still account for it. */
+  counted(part: Amount): void;
+}
+
+/** Erases and trims the messages of one room, in steps that each take a turn. */
+export class RoomEraser {
+  readonly #storage: ChatStorage;
+  readonly #writer: Writer;
+  readonly #conf: ChatConf;
+
+  constructor(storage: ChatStorage, writer: Writer, conf: ChatConf) {
+    this.#storage = storage;
+    this.#writer = writer;
+    this.#conf = conf;
+  }
+
+  /** Takes distinct seqs of the room that is in `state`. */
+  async erase(name: string, state: RoomState, seqs: readonly number[], manner: Manner): Promise<void> {
+    for (let at = 0; at < seqs.length; at += ERASED_PER_COMMIT) {
+      await manner.pace.turn("bulk");
+      const part = seqs.slice(at, at + ERASED_PER_COMMIT);
+      if (manner.dryRun) {
+        const room = await this.#sameRoom(name, state);
+        manner.counted(amountOf(room ? await erasables(room, part) : []));
+      } else manner.counted(await this.#writer.run(name, eraseMessages(name, state.incarnation, part)));
+    }
+  }
+
+  /** Trims the room that is in `start`. If that is destroyed meanwhile, nothing is left to do. */
+  async trim(name: string, start: RoomState, throughSeq: number, manner: Manner): Promise<void> {
+    checkWithinHead("through_seq", throughSeq, start);
+    const [row, limit] = ["commit_attempts_max", this.#conf.commit_attempts_max];
+    for (let lost = 0; lost < limit; ) {
+      const { state } = await existingRoom(this.#storage, name);
+      if (state.incarnation !== start.incarnation || state.firstSeq > throughSeq) return;
+      const whole = manner.dryRun || throughSeq === state.headSeq;
+      const lastSeq = whole ? throughSeq : Math.min(throughSeq, state.firstSeq + TRIMMED_PER_COMMIT - 1);
+      const bytes = await this.#measure(name, state, lastSeq, manner);
+      if (
+        bytes !== undefined &&
+        (manner.dryRun || (await this.#writer.run(name, trim(name, state, lastSeq, bytes))))
+      ) {
+        manner.counted({ count: lastSeq - state.firstSeq + 1, bytes });
+        if (lastSeq === throughSeq) return;
+      } else lost++;
+    }
+    const problem = `other erasures in ${quote(name)} got ahead of every attempt; ${row} is ${limit}`;
+    throw new Refusal("CHAT_RETRY", problem, { room: name, row, limit });
+  }
+
+  /** The size of the bodies up to `lastSeq`, or undefined if a trim or a destroy came between. */
+  async #measure(
+    name: string,
+    state: RoomState,
+    lastSeq: number,
+    { pace }: Manner,
+  ): Promise<number | undefined> {
+    if (lastSeq === state.headSeq) return storedBytes(state);
+    let bytes = 0;
+    for (let seq = state.firstSeq; seq <= lastSeq; ) {
+      await pace.turn("bulk");
+      const room = await this.#sameRoom(name, state);
+      if (room?.state.firstSeq !== state.firstSeq) return undefined;
+      const { messages, damage } = await intactMessages(
+        (toSeq) => room.messages(seq, toSeq, this.#conf.page_bytes_max),
+        seq,
+        Math.min(lastSeq, seq + MEASURED_PER_TURN - 1),
+      );
+      for (const { body } of messages) bytes += body.length;
+      seq += messages.length + (damage ? 1 : 0);
+    }
+    return bytes;
+  }
+
+  async #sameRoom(name: string, { version, incarnation }: RoomState): Promise<RoomView | undefined> {
+    const room = await this.#storage.room(name, version);
+    return room?.state.incarnation === incarnation ? room : undefined;
+  }
+}

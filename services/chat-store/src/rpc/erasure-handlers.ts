@@ -1,0 +1,113 @@
+import type { Call } from "@postroom/server/rpc/handlers";
+import { invalidField, limitReached } from "@postroom/shared/refusal";
+import { type Manner, NOTHING, RoomEraser, sum } from "../erase/room-eraser.js";
+import { existingRoom } from "../read/walk.js";
+import { checkEraseAllowed, checkName, checkWithinHead } from "../rules/checks.js";
+import { roomNotFound } from "../rules/room.js";
+import type { RoomView } from "../storage/room-view.js";
+import { type Amount, destroy } from "../write/erasing-commands.js";
+import { type ChatHandlers, type Context, inRoom } from "./context.js";
+import { wireRoom } from "./wire-forms.js";
+
+export function erasureHandlers({
+  conf,
+  host,
+  storage,
+  writer,
+}: Context): ChatHandlers<"eraseMessages" | "trimRoom" | "destroyRoom"> {
+  const eraser = new RoomEraser(storage, writer, conf);
+
+  /** Runs an erasure and logs how much went, even if it then failed. */
+  const logged = async (
+    what: string,
+    { room, dryRun }: { room: string; dryRun: boolean },
+    call: Pick<Call, "turn" | "grant">,
+    work: (manner: Manner) => Promise<void>,
+  ): Promise<Amount> => {
+    let total = NOTHING;
+    let finished = false;
+    try {
+      await work({
+        dryRun,
+        pace: call,
+        counted: (part) => {
+          total = sum(total, part);
+        },
+      });
+      finished = true;
+      return total;
+    } finally {
+      if (!dryRun && (finished || total.count > 0))
+        host.log.info({ token: call.grant.name, room, messages: total.count, bytes: total.bytes }, what);
+    }
+  };
+
+  return {
+    eraseMessages: {
+      access: inRoom("admin"),
+      async handle(request, call) {
+        checkEraseAllowed(conf);
+        const name = checkName("room", request.room);
+        if (request.seqs.length > conf.erase_seqs_max)
+          throw limitReached("erase_seqs_max", conf.erase_seqs_max, `there are ${request.seqs.length} seqs`);
+        const seqs = [...new Set(request.seqs.map(Number))].sort((a, b) => a - b);
+        if (!seqs[0]) throw invalidField("seqs", "must hold at least one seq, and each must be 1 or more");
+        const { state } = await existingRoom(storage, name);
+        checkWithinHead("seqs", seqs.at(-1) ?? 0, state);
+        const { count, bytes } = await logged("erased messages", request, call, (manner) =>
+          eraser.erase(name, state, seqs, manner),
+        );
+        return { erasedCount: BigInt(count), erasedBytes: BigInt(bytes) };
+      },
+    },
+    trimRoom: {
+      access: inRoom("admin"),
+      async handle(request, call) {
+        checkEraseAllowed(conf);
+        const name = checkName("room", request.room);
+        if (request.beforeMs < 0n) throw invalidField("before_ms", "must not be negative");
+        if (request.throughSeq > 0n === request.beforeMs > 0n)
+          throw invalidField("through_seq", "or before_ms must be given, and not both");
+        const room = await existingRoom(storage, name);
+        const { state } = room;
+        const throughSeq =
+          Number(request.throughSeq) || (await lastSeqBefore(room, Number(request.beforeMs)));
+        const { count, bytes } = await logged("trimmed a room", request, call, (manner) =>
+          eraser.trim(name, state, throughSeq, manner),
+        );
+        return {
+          room: await wireRoom(await existingRoom(storage, name, state.version), conf),
+          trimmedCount: BigInt(count),
+          trimmedBytes: BigInt(bytes),
+        };
+      },
+    },
+    destroyRoom: {
+      access: inRoom("admin"),
+      async handle({ room: name, dryRun, createdMs }, { grant }) {
+        checkEraseAllowed(conf);
+        const found = await storage.roomOrMarker(checkName("room", name));
+        if (!found) throw roomNotFound(name);
+        const { state } = found;
+        if (state.destroyed || (createdMs !== undefined && Number(createdMs) !== state.createdMs)) return {};
+        const room = await wireRoom(found, conf);
+        if (dryRun) return { room };
+        if (!(await writer.run(name, destroy(name, state.incarnation)))) return {};
+        const messages = state.headSeq - state.firstSeq + 1;
+        host.log.info({ token: grant.name, room: name, messages }, "destroyed a room");
+        return { room };
+      },
+    },
+  };
+}
+
+async function lastSeqBefore(room: RoomView, epochMs: number): Promise<number> {
+  let [low, high] = [room.state.firstSeq, room.state.headSeq + 1];
+  while (low < high) {
+    const middle = Math.floor((low + high) / 2);
+    const [message] = await room.messages(middle, middle, 0);
+    if (message && message.epochMs < epochMs) low = middle + 1;
+    else high = middle;
+  }
+  return low - 1;
+}

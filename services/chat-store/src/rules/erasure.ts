@@ -1,0 +1,127 @@
+import { createHash } from "node:crypto";
+import {
+  type ChatMessage,
+  type Cursor,
+  emptyRoom,
+  type RoomChange,
+  type RoomState,
+  scopedKey,
+  type Tombstone,
+} from "./room.js";
+
+/** A message that is about to be erased. */
+export interface Erasable {
+  readonly seq: number;
+  readonly bodyBytes: number;
+  readonly deleted: boolean;
+}
+
+/** The oldest messages of a room, which are about to be trimmed. */
+export interface Trimmable {
+  readonly throughSeq: number;
+  readonly bodyBytes: number;
+  readonly deletedCount: number;
+}
+
+const NO_BODY = new Uint8Array();
+/** 132 bits of base64. */
+const ERASED_KEY_CHARS = 22;
+
+/** No message is appended without a sender. */
+export function isErased({ sender }: Pick<ChatMessage, "sender">): boolean {
+  return sender === "";
+}
+
+/** All that stays of an erased message. Its key gives way to one that only a retry of its append can match. */
+export function asErased(message: ChatMessage, state: RoomState): ChatMessage {
+  if (isErased(message)) return message;
+  return { ...message, sender: "", body: NO_BODY, key: message.key && erasedKey(scopedKey(message), state) };
+}
+
+/** What stands in for a scoped key. The room's time salts it, since that outlasts an export and an import. */
+export function erasedKey(key: string, { createdMs }: RoomState): string {
+  return createHash("sha256").update(`${createdMs}\0${key}`).digest("base64url").slice(0, ERASED_KEY_CHARS);
+}
+
+/** Erases messages that are neither erased nor trimmed yet. Those not deleted before get a tombstone. */
+export function eraseMessages(room: string, state: RoomState, messages: readonly Erasable[]): RoomChange {
+  const tombstones = messages
+    .filter(({ deleted }) => !deleted)
+    .map(({ seq }, at): Tombstone => ({ seq, headSeq: state.headSeq, index: state.deletedCount + at }));
+  return {
+    ...erasingChange(room, state, {
+      deletedCount: state.deletedCount + tombstones.length,
+      erasedCount: state.erasedCount + messages.length,
+      erasedBytes: messages.reduce((sum, { bodyBytes }) => sum + bodyBytes, state.erasedBytes),
+    }),
+    tombstones,
+    details: { erasedSeqs: messages.map(({ seq }) => seq) },
+  };
+}
+
+export function eraseCursor(room: string, state: RoomState, { member, joined }: Cursor): RoomChange {
+  return {
+    ...erasingChange(room, state, {
+      cursorCount: state.cursorCount - 1,
+      membershipChanges: state.membershipChanges + Number(joined),
+    }),
+    details: { removedMembers: [member] },
+  };
+}
+
+export function trim(room: string, state: RoomState, oldest: Trimmable): RoomChange {
+  return erasingChange(room, state, {
+    firstSeq: oldest.throughSeq + 1,
+    trimmedBytes: state.trimmedBytes + oldest.bodyBytes,
+    trimmedDeleted: state.trimmedDeleted + oldest.deletedCount,
+  });
+}
+
+/** Leaves a marker, which keeps only what a later room of the name needs. */
+export function destroy(room: string, state: RoomState, joinedMembers: readonly string[]): RoomChange {
+  const marker = {
+    ...emptyRoom(Math.max(state.createdMs, state.headEpochMs)),
+    version: state.version + 1,
+    incarnation: state.incarnation + 1,
+    destroyed: true,
+    membershipChanges: state.membershipChanges + 1,
+    erasures: state.erasures + 1,
+    scrubbed: state.scrubbed,
+  };
+  return { ...erasingChange(room, state, marker), details: { removedMembers: joinedMembers } };
+}
+
+/**
+ * A new room's counters before its first commit. After a marker, all its times are later than the destroyed
+ * room's whatever the clock says, so no landmark fits both.
+ */
+export function newRoom(nowMs: number, marker: RoomState | undefined): RoomState {
+  if (!marker) return emptyRoom(nowMs);
+  const createdMs = Math.max(nowMs, marker.createdMs + 1);
+  return { ...marker, destroyed: false, createdMs, headEpochMs: createdMs };
+}
+
+/** An imported room's counters, as the commit that follows a marker. */
+export function importedAfter(marker: RoomState | undefined, imported: RoomState): RoomState {
+  if (!marker) return imported;
+  const { version, incarnation, membershipChanges, erasures, scrubbed } = marker;
+  return {
+    ...imported,
+    version: version + 1,
+    incarnation,
+    membershipChanges: membershipChanges + 1,
+    erasures,
+    scrubbed,
+  };
+}
+
+function erasingChange(room: string, state: RoomState, changed: Partial<RoomState>): RoomChange {
+  return {
+    room,
+    state: { ...state, version: state.version + 1, erasures: state.erasures + 1, ...changed },
+    messages: [],
+    cursors: [],
+    tombstones: [],
+    joinedOrLeft: [],
+  };
+}

@@ -1,0 +1,112 @@
+import { setImmediate as nextTurn } from "node:timers/promises";
+import { isRefusal } from "@postroom/shared/refusal";
+import * as rules from "../rules/erasure.js";
+import { type RoomChange, type RoomState, roomNotFound } from "../rules/room.js";
+import type { RoomView } from "../storage/room-view.js";
+import type { Command } from "./commands.js";
+
+const CURSORS_PER_TURN = 2000;
+const MESSAGES_PER_TURN = 32;
+
+/** A count of messages, and the size of their bodies. */
+export interface Amount {
+  readonly count: number;
+  readonly bytes: number;
+}
+
+interface Decided<Result> {
+  readonly change?: RoomChange | undefined;
+  readonly result: Result;
+}
+
+/** An erasing command has its commit to itself, so what it loads is all that there is to know. */
+function erasing<Result>(
+  name: string,
+  decide: (room: RoomView, state: RoomState) => Promise<Decided<Result>>,
+): Command<Result, Decided<Result>> {
+  return {
+    alone: true,
+    load: (room) => decide(room, room.state),
+    decide(draft, decided) {
+      if (!decided) throw roomNotFound(name);
+      if (decided.change) draft.adopt(decided.change);
+      return decided.result;
+    },
+  };
+}
+
+/** Erases seqs of one incarnation of a room. If that has been destroyed, they are gone already. */
+export function eraseMessages(name: string, incarnation: number, seqs: readonly number[]): Command<Amount> {
+  return erasing(name, async (room, state) => {
+    const messages = state.incarnation === incarnation ? await erasables(room, seqs) : [];
+    const change = messages.length > 0 ? rules.eraseMessages(name, state, messages) : undefined;
+    return { change, result: amountOf(messages) };
+  });
+}
+
+/** Those of the seqs that are neither trimmed nor erased. */
+export async function erasables(room: RoomView, seqs: readonly number[]): Promise<rules.Erasable[]> {
+  const found: rules.Erasable[] = [];
+  for (const [index, seq] of seqs.entries()) {
+    if (index % MESSAGES_PER_TURN === MESSAGES_PER_TURN - 1) await nextTurn();
+    if (seq < room.state.firstSeq || (await room.isErased(seq))) continue;
+    const [message] = await room.messages(seq, seq, 0).catch((error: unknown) => {
+      // A damaged message can be erased too, though its size is not known.
+      if (isRefusal(error, "STORE_CORRUPT") && error.metadata.seq) return [];
+      throw error;
+    });
+    found.push({ seq, bodyBytes: message?.body.length ?? 0, deleted: await room.isDeleted(seq) });
+  }
+  return found;
+}
+
+export function amountOf(messages: readonly rules.Erasable[]): Amount {
+  return { count: messages.length, bytes: messages.reduce((sum, { bodyBytes }) => sum + bodyBytes, 0) };
+}
+
+/** Gives whether the member had a cursor. */
+export function eraseCursor(name: string, member: string): Command<boolean> {
+  return erasing(name, async (room, state) => {
+    const cursor = await room.cursor(member);
+    return { change: cursor && rules.eraseCursor(name, state, cursor), result: cursor !== undefined };
+  });
+}
+
+/**
+ * `bodyBytes` is the size of the messages that go, as it was in `measured`. Gives false, with nothing trimmed,
+ * if an erasure has changed that since.
+ */
+export function trim(
+  name: string,
+  measured: RoomState,
+  throughSeq: number,
+  bodyBytes: number,
+): Command<boolean> {
+  return erasing(name, async (room, state) => {
+    const { incarnation, firstSeq, erasedBytes } = measured;
+    if (state.incarnation !== incarnation || state.firstSeq !== firstSeq || state.erasedBytes !== erasedBytes)
+      return { result: false };
+    const deletedCount =
+      state.deletedCount - state.trimmedDeleted - (await room.countDeletedAfter(throughSeq));
+    return { change: rules.trim(name, state, { throughSeq, bodyBytes, deletedCount }), result: true };
+  });
+}
+
+/** Destroys one incarnation of a room. Gives false if that is gone already. */
+export function destroy(name: string, incarnation: number): Command<boolean> {
+  return erasing(name, async (room, state) => {
+    if (state.incarnation !== incarnation) return { result: false };
+    return { change: rules.destroy(name, state, await joinedMembers(room)), result: true };
+  });
+}
+
+async function joinedMembers(room: RoomView): Promise<string[]> {
+  const members: string[] = [];
+  for (let after = ""; ; await nextTurn()) {
+    const page = await room.cursorsAfter(after, CURSORS_PER_TURN);
+    for (const { member, joined } of page) if (joined) members.push(member);
+    const last = page[CURSORS_PER_TURN - 1];
+    if (!last) return members;
+    after = last.member;
+  }
+}
