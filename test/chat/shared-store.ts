@@ -1,0 +1,21 @@
+import { afterAll, beforeAll } from "vitest";
+import { PATIENT, startReplica } from "../cluster/support.js";
+import { Scope } from "../support/scope.js";
+import { startChat } from "./support.js";
+
+/**
+ * One store for the tests of a `describe`. Once they start, the result has the stock clients `here` and
+ * `there`, which on JetStream call different replicas.
+ */
+export function useStore(store, rows = {}) {
+  const scope = new Scope();
+  const shared = {};
+  beforeAll(async () => {
+    const all = { ...PATIENT, ...rows };
+    const { broker, service, chat } = await startChat(scope, store, all);
+    const there = broker ? (await startReplica(scope, broker.url, all)).chat : chat;
+    Object.assign(shared, { service, here: chat, there });
+  });
+  afterAll(() => scope.close());
+  return shared;
+}
