@@ -1,6 +1,6 @@
 import { defineConfig } from "vitest/config";
 
-// Apart from `npm test`, because an install needs the registry and takes a minute or so.
+// Apart from `npm test`, because these need more than Node: the registry, Python, or the git history.
 export default defineConfig({
-  test: { include: ["test/package/*.check.ts"], testTimeout: 600_000 },
+  test: { include: ["test/package/*.check.ts"], testTimeout: 600_000, expect: { poll: { timeout: 60_000 } } },
 });

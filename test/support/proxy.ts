@@ -31,6 +31,11 @@ export class TcpProxy {
     this.#bytesLeft = bytes;
   }
 
+  /** Passes nothing more from the target on the connections that are open. */
+  holdAnswers() {
+    for (const socket of this.#sockets) if (socket.localPort !== this.port) socket.unpipe();
+  }
+
   mend() {
     this.isCut = false;
     this.#bytesLeft = Number.POSITIVE_INFINITY;
