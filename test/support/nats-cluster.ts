@@ -4,13 +4,12 @@ import { NatsServer } from "./nats-server.js";
 import { startProxy } from "./proxy.js";
 import { freePort } from "./scope.js";
 
-const NODES = [0, 1, 2];
 const READY_MS_MAX = 60_000;
 
 /** A broker says that it is ready before it binds its route port, and exits if it cannot. */
 export const ROUTES_BOUND = /Listening for route connections/;
 
-/** Three nats-servers with JetStream, named n0 to n2. */
+/** nats-servers with JetStream, named n0, n1 and so on. */
 export class NatsCluster {
   servers = [];
   /** With `proxied`, one {from, to, proxy} for each node's route to each other. */
@@ -45,7 +44,7 @@ export class NatsCluster {
       const { streams } = await connection.jetstreamManager({ checkAPI: false, timeout: 1000 });
       for (;;) {
         try {
-          await streams.add({ name: "ready", num_replicas: NODES.length, storage: "memory" });
+          await streams.add({ name: "ready", num_replicas: this.servers.length, storage: "memory" });
           await streams.delete("ready");
           return this;
         } catch (error) {
@@ -63,12 +62,17 @@ export class NatsCluster {
  * `proxied` sends the routes through proxies, for `cut` and `mend`. `bins` gives each node a program of its
  * own. Other options go to each NatsServer.
  */
-export async function startCluster(scope, { proxied = false, bins = [], lines = [], ...options } = {}) {
+export async function startCluster(
+  scope,
+  { size = 3, proxied = false, bins = [], lines = [], ...options } = {},
+) {
   const cluster = new NatsCluster();
-  const routePorts = [await freePort(), await freePort(), await freePort()];
-  for (const from of NODES) {
+  const nodes = [...Array(size).keys()];
+  const routePorts = [];
+  while (routePorts.length < size) routePorts.push(await freePort());
+  for (const from of nodes) {
     const routes = [];
-    for (const to of NODES.filter((node) => node !== from)) {
+    for (const to of nodes.filter((node) => node !== from)) {
       const proxy = proxied ? await startProxy(scope, routePorts[to]) : undefined;
       if (proxy) cluster.links.push({ from, to, proxy });
       routes.push(`"nats://127.0.0.1:${proxy?.port ?? routePorts[to]}"`);

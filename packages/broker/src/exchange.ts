@@ -6,6 +6,8 @@ export interface Outgoing {
   readonly subject: string;
   readonly data?: Uint8Array | string;
   readonly headers?: Readonly<Record<string, string | number>>;
+  /** In an exchange, it asks for no reply of its own. */
+  readonly quiet?: boolean;
 }
 
 export interface Incoming {

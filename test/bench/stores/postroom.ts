@@ -1,7 +1,7 @@
 import { ChatClient } from "postroom";
-import { startNats } from "../../support/nats-server.js";
 import { startService } from "../../support/service.js";
 import { drive } from "../measure.js";
+import { startBrokers } from "./jetstream.js";
 
 export function chatClient(scope, address) {
   const chat = new ChatClient({ address });
@@ -10,19 +10,20 @@ export function chatClient(scope, address) {
 }
 
 /** chat-store with the shipped conf, through the public client. */
-export async function startPostroom(scope, { onJetStream = false, ...options } = {}) {
-  const broker = onJetStream ? await startNats(scope) : undefined;
+export async function startPostroom(scope, { onJetStream = false, copies = 1, bin, ...options } = {}) {
+  const brokers = onJetStream ? await startBrokers(scope, { copies, bin }) : [];
+  const [broker] = brokers;
   const service = await startService(
     scope,
     "chat-store",
-    broker ? { store: "jetstream", nats_url: broker.url } : {},
+    broker ? { store: "jetstream", nats_url: broker.url, nats_replicas: copies } : {},
     options,
   );
   const chat = chatClient(scope, service.address);
   return {
     service,
     chat,
-    children: broker ? [service.child, broker.child] : [service.child],
+    children: [service, ...brokers].map(({ child }) => child),
     dir: broker?.storeDir ?? service.rows.store_root,
     open: (rooms) => drive({ inFlight: 100, count: rooms.length }, (n) => chat.openRoom({ room: rooms[n] })),
     append: (room, body) => chat.append({ room, kind: 1, sender: "alice", body }),

@@ -1,5 +1,6 @@
 import { fileURLToPath } from "node:url";
 import { Child } from "../../support/child.js";
+import { brokerBin } from "../../support/nats-binary.js";
 import { BODY_BYTES, bodyOf, diskBytes, drive, elapsedMs, peakBytes, roomsOf, verify } from "../measure.js";
 import { startJetStream } from "../stores/jetstream.js";
 import { chatClient, startPostroom } from "../stores/postroom.js";
@@ -102,6 +103,18 @@ function appendWork(inFlight, targets) {
   };
 }
 
+function jetStreamWork(where, copies, age, target) {
+  const on = (start) => (scope) => start(scope, { onJetStream: true, copies, bin: brokerBin(age) });
+  return {
+    title: `append on JetStream, ${where}, 1,000 rooms, 800 in flight`,
+    contenders: [
+      ["Postroom", appending(on(startPostroom), 1000, 800)],
+      ["JetStream", appending(on(startJetStream), 1000, 800)],
+    ],
+    targets: { JetStream: target },
+  };
+}
+
 /** The first contender is ours. A target is the least ratio of its speed to another's. */
 export const chatWorks = [
   appendWork(800, { Redis: 2, JetStream: 8 }),
@@ -133,4 +146,7 @@ export const chatWorks = [
     ],
     targets: { JetStream: 3 },
   },
+  jetStreamWork("one 2.15 broker", 1, "newest", 4),
+  jetStreamWork("three 2.15 brokers", 3, "newest", 1.5),
+  jetStreamWork("one 2.10 broker", 1, "oldest", 1),
 ];

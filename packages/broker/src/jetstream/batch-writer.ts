@@ -1,18 +1,15 @@
 import { API_CODE, BrokerError } from "../error.js";
-import { jsonOf, type Outgoing, untilHeard } from "../exchange.js";
+import { type Outgoing, untilHeard } from "../exchange.js";
 import type { Connection } from "../link/connection.js";
-import { ATOMIC_VERSION, isAtLeast } from "../version.js";
+import { AtomicSwitch, leaderKnowsBatches } from "./atomic-switch.js";
 import { atomically, type BatchMethod, chained, oneByOne } from "./batch-methods.js";
 import { findMessage } from "./reads.js";
-import { alignStream, findStream, type StreamInfo, streamInfo } from "./streams.js";
+import { findStream } from "./streams.js";
 
 /** The most that a broker takes in one atomic batch, unless it is set otherwise. */
 const BATCH_MESSAGES_MAX = 1000;
 /** While messages go one by one, a quicker method is looked for after this many. */
 const SINGLES_MAX = 32;
-const SURVEY_PAUSE_MS = 10_000;
-/** Every broker answers this, for any account, with its name and version. */
-const SURVEY: Outgoing = { subject: "$SYS.REQ.ACCOUNT.PING.STATZ", data: '{"include_unused":true}' };
 
 type Message = Outgoing & { readonly data: Uint8Array };
 
@@ -24,7 +21,7 @@ export class BatchWriter {
   readonly #stream: string;
   /** A quick method holds for one connection only, since upgrading a broker breaks its connections. */
   readonly #quickMethods = new WeakMap<Connection, BatchMethod>();
-  #nextSurveyMs = 0;
+  readonly #switch = new AtomicSwitch();
 
   constructor(stream: string) {
     this.#stream = stream;
@@ -56,31 +53,10 @@ export class BatchWriter {
     const info = await findStream(connection, this.#stream);
     if (!info) throw new BrokerError(`the stream ${this.#stream} is gone`, API_CODE.noStream);
     if (info.state.last_seq !== lastSeq) return undefined;
-    const leaderVersion = info.config.metadata?.["_nats.ver"] ?? "";
     if (info.config.allow_atomic) this.#quickMethods.set(connection, atomically);
-    else if (isAtLeast(leaderVersion, ATOMIC_VERSION)) this.#allowAtomic(connection, info).catch(() => {});
+    else if (leaderKnowsBatches(info)) void this.#switch.tryOn(connection, info);
     else if (!connection.clustered && !info.cluster?.name) this.#quickMethods.set(connection, chained);
     return this.#quickMethods.get(connection) ?? oneByOne;
-  }
-
-  /** Sets allow_atomic if every broker with a copy knows it. Any of them may be the next leader. */
-  async #allowAtomic(connection: Connection, { cluster }: StreamInfo): Promise<void> {
-    if (performance.now() < this.#nextSurveyMs) return;
-    this.#nextSurveyMs = performance.now() + SURVEY_PAUSE_MS;
-    const unconfirmed = new Set(cluster?.replicas?.map(({ name }) => name));
-    if (unconfirmed.size > 0) {
-      await connection.exchange({
-        requests: [SURVEY],
-        optional: true,
-        receive(reply) {
-          const { name, ver } = jsonOf<{ server: { name: string; ver: string } }>(reply).server;
-          if (isAtLeast(ver, ATOMIC_VERSION)) unconfirmed.delete(name);
-          return unconfirmed.size === 0;
-        },
-      });
-    }
-    const info = await streamInfo(connection, this.#stream);
-    if (info) await alignStream(connection, info, { allow_atomic: true });
   }
 
   /** A deposed leader can report a conflict while the real one stores the write, so the place is read back. */

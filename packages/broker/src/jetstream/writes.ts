@@ -17,6 +17,8 @@ export const PLACE_WINDOW_NS = nanos(10_000);
 export interface Ack {
   readonly seq: number;
   readonly duplicate?: boolean;
+  /** How many messages an atomic batch held. `seq` is that of its last. */
+  readonly count?: number;
 }
 
 /** Gives the stream seq at which the message is stored. */
@@ -31,6 +33,11 @@ export async function store(broker: Broker, message: Outgoing): Promise<number> 
  * A "conflict" does not prove that it is not stored, since a deposed leader can answer ahead of the real one.
  */
 export function storeAfter(broker: Broker, lastSeq: number, message: Outgoing): Promise<number> {
+  return store(broker, placedAfter(broker, lastSeq, message));
+}
+
+/** The message with the headers that make it the compare-and-set of `storeAfter`. */
+export function placedAfter(broker: Broker, lastSeq: number, message: Outgoing): Outgoing {
   const headers = {
     ...message.headers,
     "Nats-Expected-Last-Subject-Sequence": lastSeq,
@@ -38,7 +45,7 @@ export function storeAfter(broker: Broker, lastSeq: number, message: Outgoing): 
       [MESSAGE_ID]: lastSeq === 0 ? message.subject : `after ${lastSeq}`,
     }),
   };
-  return store(broker, { ...message, headers });
+  return { ...message, headers };
 }
 
 export async function deleteMessage(broker: Broker, stream: string, seq: number): Promise<void> {

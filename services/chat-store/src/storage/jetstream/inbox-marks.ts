@@ -1,7 +1,8 @@
 import { setTimeout as delay } from "node:timers/promises";
 import type { Broker } from "@postroom/broker/exchange";
+import type { GroupWriter } from "@postroom/broker/jetstream/group-writer";
 import { findMessage, type Stored } from "@postroom/broker/jetstream/reads";
-import { deleteMessage, store } from "@postroom/broker/jetstream/writes";
+import { deleteMessage } from "@postroom/broker/jetstream/writes";
 import { isRefusal } from "@postroom/shared/refusal";
 import pLimit from "p-limit";
 import type { Subjects } from "./subjects.js";
@@ -16,11 +17,13 @@ const DOUBTED_MAX = 4096;
 export class InboxMarks {
   readonly #subjects: Subjects;
   readonly #broker: Broker;
+  readonly #writes: GroupWriter;
   readonly #marking = pLimit(MARKS_AT_ONCE);
   /** The subjects that `unmarkIfStale` is watching. */
   readonly #doubted = new Set<string>();
 
-  constructor(broker: Broker, subjects: Subjects) {
+  constructor(broker: Broker, subjects: Subjects, writes: GroupWriter) {
+    this.#writes = writes;
     this.#subjects = subjects;
     this.#broker = broker;
   }
@@ -85,7 +88,7 @@ export class InboxMarks {
 
   #mark(members: readonly string[], room: string, seqs: number[]): Promise<void> {
     return this.#each(members, async (member) => {
-      seqs.push(await store(this.#broker, { subject: this.#subjects.inbox(member, room) }));
+      seqs.push(await this.#writes.store({ subject: this.#subjects.inbox(member, room) }));
     });
   }
 

@@ -2,10 +2,10 @@ import { randomUUID } from "node:crypto";
 import { setTimeout as delay } from "node:timers/promises";
 import { failedWith } from "@postroom/broker/error";
 import type { Broker } from "@postroom/broker/exchange";
+import type { GroupWriter } from "@postroom/broker/jetstream/group-writer";
 import { findMessage } from "@postroom/broker/jetstream/reads";
-import { storeAfter } from "@postroom/broker/jetstream/writes";
+import { placedAfter } from "@postroom/broker/jetstream/writes";
 import { Refusal } from "@postroom/shared/refusal";
-import pLimit from "p-limit";
 import type { ChatConf } from "../../conf.js";
 import type { Commit } from "../layout/commit.js";
 import type { StorageListener } from "../storage.js";
@@ -21,9 +21,6 @@ import {
 import type { Snapshots } from "./snapshots.js";
 import type { Subjects } from "./subjects.js";
 
-/** The broker flushes writes one by one, and the last in line must still be answered within its timeout. */
-const WRITES_AT_ONCE = 128;
-
 /** Adds records to the log by compare-and-set, and finds out for certain whether each one landed. */
 export class LogWriter {
   readonly #subjects: Subjects;
@@ -32,11 +29,12 @@ export class LogWriter {
   readonly #snapshots: Snapshots;
   readonly #listener: StorageListener;
   readonly #conf: ChatConf;
-  readonly #writing = pLimit(WRITES_AT_ONCE);
+  readonly #writes: GroupWriter;
 
   constructor(
     broker: Broker,
     subjects: Subjects,
+    writes: GroupWriter,
     barrier: Barrier,
     snapshots: Snapshots,
     listener: StorageListener,
@@ -44,6 +42,7 @@ export class LogWriter {
   ) {
     this.#subjects = subjects;
     this.#broker = broker;
+    this.#writes = writes;
     this.#barrier = barrier;
     this.#snapshots = snapshots;
     this.#listener = listener;
@@ -93,7 +92,7 @@ export class LogWriter {
     for (let attempt = 1; attempt <= this.#conf.unsure_attempts_max; attempt++) {
       let lostAtOnce = false;
       try {
-        return landedAt(await this.#writing(() => storeAfter(this.#broker, header.previous, message)));
+        return landedAt(await this.#writes.store(placedAfter(this.#broker, header.previous, message)));
       } catch (error) {
         lostAtOnce = attempt === 1 && failedWith(error, "conflict");
         if (attempt === 1 && !lostAtOnce && this.#provesUnwritten(error)) throw error;

@@ -1,14 +1,11 @@
 import { API_CODE, failedWith } from "@postroom/broker/error";
 import type { Broker } from "@postroom/broker/exchange";
+import type { GroupWriter } from "@postroom/broker/jetstream/group-writer";
 import { storedAt } from "@postroom/broker/jetstream/reads";
-import { deleteMessage, store } from "@postroom/broker/jetstream/writes";
+import { deleteMessage } from "@postroom/broker/jetstream/writes";
 import { LRUCache } from "lru-cache";
-import pLimit from "p-limit";
 import type { ChatConf } from "../../conf.js";
 import type { Subjects } from "./subjects.js";
-
-/** Few enough that the last of them is answered well within a request's timeout. */
-const WRITES_AT_ONCE = 32;
 
 /** Blobs that never change once written, each named by its stream seq. */
 export class Pages {
@@ -16,11 +13,12 @@ export class Pages {
   readonly #broker: Broker;
   readonly #keepMs: number;
   readonly #cache: LRUCache<number, Buffer>;
-  readonly #writing = pLimit(WRITES_AT_ONCE);
+  readonly #writes: GroupWriter;
 
-  constructor(broker: Broker, subjects: Subjects, conf: ChatConf) {
+  constructor(broker: Broker, subjects: Subjects, writes: GroupWriter, conf: ChatConf) {
     this.#subjects = subjects;
     this.#broker = broker;
+    this.#writes = writes;
     this.#keepMs = conf.page_keep_ms;
     this.#cache = new LRUCache({
       maxSize: conf.cache_bytes_max,
@@ -36,9 +34,7 @@ export class Pages {
   }
 
   async write(bytes: Buffer): Promise<number> {
-    const page = await this.#writing(() =>
-      store(this.#broker, { subject: this.#subjects.page, data: bytes }),
-    );
+    const page = await this.#writes.store({ subject: this.#subjects.page, data: bytes });
     this.#cache.set(page, bytes);
     return page;
   }

@@ -1,4 +1,5 @@
 import { failedWith } from "@postroom/broker/error";
+import { GroupWriter } from "@postroom/broker/jetstream/group-writer";
 import type { Connection, Greeting } from "@postroom/broker/link/connection";
 import { Link } from "@postroom/broker/link/link";
 import { Turns } from "@postroom/broker/turns";
@@ -18,11 +19,15 @@ import type { Parts } from "./parts.js";
 import { RestoreGuard } from "./restore-guard.js";
 import { RECENT_BYTES_MAX, RoomWriter } from "./room-writer.js";
 import { Snapshots } from "./snapshots.js";
-import { checkStreams, prepareStreams } from "./streams.js";
+import { checkStream, prepareStreams } from "./streams.js";
 import { Subjects } from "./subjects.js";
 
 /** The largest record, with room for its headers. */
 const PAYLOAD_BYTES_MIN = RECENT_BYTES_MAX + 16 * 1024;
+
+/** The most that are sent singly at one time. Pages are larger than records. */
+const RECORDS_AT_ONCE = 128;
+const PAGES_AT_ONCE = 32;
 
 /** What all the shards of a replica share. */
 export interface ShardContext {
@@ -51,6 +56,8 @@ export class Shard implements Parts {
   /** What is wrong, as of the latest probe. */
   problem: string | undefined;
   readonly #context: ShardContext;
+  readonly #logWrites: GroupWriter;
+  readonly #pageWrites: GroupWriter;
   readonly #news: News;
   readonly #restoreGuard: RestoreGuard;
   #streamsPrepared = false;
@@ -64,11 +71,13 @@ export class Shard implements Parts {
     this.subjects = subjects;
     this.link = link;
     this.damaged = damaged;
+    this.#logWrites = new GroupWriter(link, RECORDS_AT_ONCE);
+    this.#pageWrites = new GroupWriter(link, PAGES_AT_ONCE);
     this.barrier = new Barrier(link, subjects);
-    this.pages = new Pages(link, subjects, conf);
+    this.pages = new Pages(link, subjects, this.#pageWrites, conf);
     this.snapshots = new Snapshots(link, subjects, this.barrier, this.pages, damaged, conf);
-    this.log = new LogWriter(link, subjects, this.barrier, this.snapshots, listener, conf);
-    this.marks = new InboxMarks(link, subjects);
+    this.log = new LogWriter(link, subjects, this.#logWrites, this.barrier, this.snapshots, listener, conf);
+    this.marks = new InboxMarks(link, subjects, this.#logWrites);
     this.writer = new RoomWriter(this, new Turns(link, subjects.turn, conf.turn_ms));
     this.names = new Names(link, subjects, this.barrier);
     this.#news = new News(link, subjects, this.snapshots, listener);
@@ -118,7 +127,13 @@ export class Shard implements Parts {
     // Only once: streams that vanish later are lost data, which empty ones must not paper over.
     if (!this.#streamsPrepared) await prepareStreams(connection, this.subjects, conf, host.log);
     this.#streamsPrepared = true;
-    await Promise.all([checkStreams(connection, this.subjects), this.#restoreGuard.probe(connection)]);
+    const [log, pages] = await Promise.all([
+      checkStream(connection, this.subjects.logStream),
+      checkStream(connection, this.subjects.pageStream),
+      this.#restoreGuard.probe(connection),
+    ]);
+    this.#logWrites.observe(log);
+    this.#pageWrites.observe(pages);
     if (!this.barrier.metFullLog) this.#news.expectSome();
   }
 }

@@ -58,12 +58,11 @@ export async function prepareStreams(
   }
 }
 
-/** Throws unless both streams have a leader, and a StartupError if a newer release has upgraded them. */
-export async function checkStreams(broker: Broker, subjects: Subjects): Promise<void> {
-  const check = async (name: string): Promise<void> => {
-    if (!(await checkedStream(broker, name))) throw new Error(`the stream ${name} is gone`);
-  };
-  await Promise.all([subjects.logStream, subjects.pageStream].map(check));
+/** Throws unless the stream has a leader, and a StartupError if a newer release has upgraded it. */
+export async function checkStream(broker: Broker, name: string): Promise<StreamInfo> {
+  const info = await checkedStream(broker, name);
+  if (!info) throw new Error(`the stream ${name} is gone`);
+  return info;
 }
 
 async function checkedStream(broker: Broker, name: string): Promise<StreamInfo | undefined> {
