@@ -1,10 +1,11 @@
 import { messageOf, printable } from "@postroom/shared/text";
 import { TIMER_MS_MAX } from "@postroom/shared/timer";
-import { createInbox, headers, type NatsConnection } from "nats";
+import { createInbox, type NatsConnection } from "nats";
 import type { MsgImpl } from "nats/lib/nats-base-client/internal_mod.js";
 import type { BrokerConf } from "../conf.js";
 import { BrokerError } from "../error.js";
 import type { Broker, Exchange, Incoming, Outgoing } from "../exchange.js";
+import { outgoingHeaders, Received } from "./headers.js";
 
 const NO_RESPONDERS = 503;
 /** The pause before a request is repeated. It is short, since each try is a new race between the brokers. */
@@ -66,7 +67,7 @@ export class Connection implements Broker {
     if (this.#nats.isClosed()) return () => {};
     const subscription = this.#nats.subscribe(subject, {
       callback: (error, message) =>
-        error ? this.close(deniedProblem("Subscription", subject)) : hear(message as MsgImpl),
+        error ? this.close(deniedProblem("Subscription", subject)) : hear(new Received(message as MsgImpl)),
     });
     return () => subscription.unsubscribe();
   }
@@ -140,9 +141,7 @@ export class Connection implements Broker {
   }
 
   #publish({ subject, data, headers: fields }: Outgoing, reply?: string): void {
-    const sent = fields && headers();
-    for (const name in fields) sent?.set(name, String(fields[name]));
-    this.#nats.publish(subject, data, { reply, headers: sent });
+    this.#nats.publish(subject, data, { reply, headers: fields && outgoingHeaders(fields) });
   }
 
   #notOpen(): BrokerError {

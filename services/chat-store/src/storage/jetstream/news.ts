@@ -1,6 +1,7 @@
 import type { Incoming } from "@postroom/broker/exchange";
 import type { Link } from "@postroom/broker/link/link";
 import type { RoomProgress, StorageListener } from "../storage.js";
+import { inboxTopic } from "./heard.js";
 import type { Snapshots } from "./snapshots.js";
 import { decodeName, encodeName, type Subjects } from "./subjects.js";
 
@@ -39,7 +40,6 @@ export class News {
   readonly #link: Link;
   readonly #snapshots: Snapshots;
   readonly #listener: StorageListener;
-  #lastSeq = 0;
   #silentProbes = 0;
 
   constructor(link: Link, subjects: Subjects, snapshots: Snapshots, listener: StorageListener) {
@@ -62,14 +62,17 @@ export class News {
   #hear({ subject, headers }: Incoming): void {
     if (!headers) return;
     const seq = Number(headers.get("Nats-Sequence"));
-    if (seq > this.#lastSeq + 1) this.#missedSome();
-    this.#lastSeq = Math.max(this.#lastSeq, seq);
+    const { heard } = this.#snapshots;
+    if (!heard.reach(seq)) this.#missedSome();
     this.#silentProbes = 0;
     const [kind, first, second] = subject.slice(this.#subjects.news.length + 1).split(".");
-    if (kind === "inbox") this.#listener.mayHaveJoined(decodeName(first), decodeName(second));
+    if (kind === "inbox") {
+      heard.note(inboxTopic(decodeName(first)), seq);
+      this.#listener.mayHaveJoined(decodeName(first), decodeName(second));
+    }
     if (kind !== "room") return;
     const room = decodeName(first);
-    this.#snapshots.heardOf(room, seq);
+    heard.note(room, seq);
     const progress = { version: Number(headers.get(VERSION)), headSeq: Number(headers.get(HEAD_SEQ)) };
     this.#listener.roomChanged(room, progress, movedCursorsOf(headers.get(CURSORS)));
   }

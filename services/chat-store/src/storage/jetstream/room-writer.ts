@@ -44,7 +44,7 @@ export class RoomWriter {
     const { snapshots, marks } = this.#parts;
     const versionBefore = change.state.version - 1;
     const before = versionBefore > 0 ? await snapshots.get(change.room, versionBefore) : undefined;
-    if ((before?.room.state.version ?? 0) !== versionBefore) return undefined;
+    if ((before?.last.commit.state.version ?? 0) !== versionBefore) return undefined;
     const joiners = changedMembers(change, true);
     if (joiners.length === 0) return this.#write(before, toCommit(change));
     return marks.withMarks(joiners, change.room, () => this.#write(before, toCommit(change)));

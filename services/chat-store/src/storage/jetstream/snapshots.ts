@@ -7,6 +7,7 @@ import type { DamagedRooms } from "../damaged-rooms.js";
 import { StoredRoom } from "../layout/stored-room.js";
 import { corrupt } from "../layout/table.js";
 import type { Barrier } from "./barrier.js";
+import { Heard } from "./heard.js";
 import { PageTree } from "./page-tree.js";
 import type { Pages } from "./pages.js";
 import { decodeRecord, type LogRecord, type RecordContent } from "./record.js";
@@ -14,7 +15,6 @@ import type { Subjects } from "./subjects.js";
 
 /** About what a room takes in memory beside its records. */
 const ROOM_BYTES = 1024;
-const HEARD_ROOMS_MAX = 16_384;
 
 /** A room as of one record. */
 export interface Snapshot {
@@ -22,7 +22,12 @@ export interface Snapshot {
   /** The records whose commits are not yet in the room's tree, oldest first. `last` is the last of them. */
   readonly records: readonly LogRecord[];
   readonly bytes: number;
+  /** Later snapshots share it until the next checkpoint, so it may have moved on from `last`. */
   readonly room: StoredRoom;
+  /** A seq of the log at which `last` was certainly the room's newest record. */
+  newestAtSeq: number;
+  /** The same, on the word of one broker's answer. */
+  saidNewestAtSeq: number;
   /** Until then its pages are sure to exist, even if a newer record has come without this replica hearing. */
   trustedUntilMs: number;
 }
@@ -36,8 +41,7 @@ export class Snapshots {
   readonly #damaged: DamagedRooms;
   readonly #trustMs: number;
   readonly #known: LRUCache<string, Snapshot>;
-  /** The stream seq of each room's newest record, as far as the news has told. */
-  readonly #heard = new LRUCache<string, number>({ max: HEARD_ROOMS_MAX });
+  readonly heard = new Heard();
   /** Loads under way, by the barrier that they followed (0 for none) and the room. */
   readonly #loading = new Map<string, Promise<Snapshot | undefined>>();
   /** The latest record of any room that this replica has written or read. */
@@ -67,11 +71,29 @@ export class Snapshots {
   async get(room: string, atLeast?: number): Promise<Snapshot | undefined> {
     if (atLeast !== undefined) {
       const known = this.#known.get(room);
-      if (known && this.#trusts(known) && known.room.state.version >= atLeast) return known;
+      if (known && this.#trusts(known) && known.last.commit.state.version >= atLeast) return known;
       const loaded = await this.#loadAfter(0, room);
-      if (loaded && loaded.room.state.version >= atLeast) return loaded;
+      if (loaded && loaded.last.commit.state.version >= atLeast) return loaded;
     }
-    return this.#loadAfter(await this.#barrier.pass(), room);
+    return this.asOf(room, await this.#barrier.pass());
+  }
+
+  /** The room with every commit up to `barrierSeq`, which the barrier has just given. */
+  async asOf(room: string, barrierSeq: number): Promise<Snapshot | undefined> {
+    const known = this.#known.get(room);
+    if (known && this.heard.provesQuiet(room, known.newestAtSeq, barrierSeq)) {
+      known.newestAtSeq = Math.max(known.newestAtSeq, barrierSeq);
+      known.trustedUntilMs = performance.now() + this.#trustMs;
+      return known;
+    }
+    const loaded = await this.#loadAfter(barrierSeq, room);
+    if (loaded && barrierSeq > loaded.saidNewestAtSeq) {
+      // In a cluster a deposed leader may have answered, so an answer lasts only once a later one agrees.
+      const sureSeq = this.#broker.clustered ? loaded.saidNewestAtSeq : barrierSeq;
+      loaded.newestAtSeq = Math.max(loaded.newestAtSeq, sureSeq);
+      loaded.saidNewestAtSeq = barrierSeq;
+    }
+    return loaded;
   }
 
   /** Remembers the room as of `last`, unless a later record is known. */
@@ -84,7 +106,9 @@ export class Snapshots {
       last,
       records,
       bytes: records.reduce((sum, { size }) => sum + size, 0),
-      room: this.view(last, records),
+      room: (known && carriedOn(known, records)) ?? this.view(last, records),
+      newestAtSeq: last.seq,
+      saidNewestAtSeq: 0,
       trustedUntilMs: performance.now() + this.#trustMs,
     };
     this.#known.set(room, snapshot);
@@ -111,17 +135,13 @@ export class Snapshots {
     return new PageTree(room, { read, write: (bytes) => this.#pages.write(bytes) }, root);
   }
 
-  heardOf(room: string, seq: number): void {
-    if (seq > (this.#heard.get(room) ?? 0)) this.#heard.set(room, seq);
-  }
-
   /** Has each room checked against the broker before it is next used. */
   doubtAll(): void {
     for (const snapshot of this.#known.values()) snapshot.trustedUntilMs = 0;
   }
 
   #trusts({ last, room, trustedUntilMs }: Snapshot): boolean {
-    return performance.now() < trustedUntilMs && last.seq >= (this.#heard.get(room.name) ?? 0);
+    return performance.now() < trustedUntilMs && last.seq >= this.heard.latest(room.name);
   }
 
   #loadAfter(barrierSeq: number, room: string): Promise<Snapshot | undefined> {
@@ -154,7 +174,7 @@ export class Snapshots {
   }
 
   #newestRecord(room: string): Promise<Stored | undefined> {
-    const seqMin = Math.max(this.#heard.get(room) ?? 0, this.#known.get(room)?.last.seq ?? 0);
+    const seqMin = Math.max(this.heard.latest(room), this.#known.get(room)?.last.seq ?? 0);
     return findMessage(
       this.#broker,
       this.#subjects.logStream,
@@ -175,4 +195,14 @@ export class Snapshots {
       room,
     });
   }
+}
+
+/** Brings a snapshot's view up to the last of `records`, unless a checkpoint has come between. */
+function carriedOn(
+  { last, records: applied, room }: Snapshot,
+  records: readonly LogRecord[],
+): StoredRoom | undefined {
+  if (records[applied.length - 1]?.seq !== last.seq || records.at(-1)?.root !== last.root) return undefined;
+  for (const { commit } of records.slice(applied.length)) room.apply(commit);
+  return room;
 }
