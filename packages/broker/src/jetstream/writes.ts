@@ -38,14 +38,10 @@ export function storeAfter(broker: Broker, lastSeq: number, message: Outgoing): 
 
 /** The message with the headers that make it the compare-and-set of `storeAfter`. */
 export function placedAfter(broker: Broker, lastSeq: number, message: Outgoing): Outgoing {
-  const headers = {
-    ...message.headers,
-    "Nats-Expected-Last-Subject-Sequence": lastSeq,
-    ...(broker.conf.nats_replicas > 1 && {
-      [MESSAGE_ID]: lastSeq === 0 ? message.subject : `after ${lastSeq}`,
-    }),
-  };
-  return { ...message, headers };
+  const { subject, data } = message;
+  const headers: Record<string, string | number> = { "Nats-Expected-Last-Subject-Sequence": lastSeq };
+  if (broker.conf.nats_replicas > 1) headers[MESSAGE_ID] = lastSeq === 0 ? subject : `after ${lastSeq}`;
+  return { subject, data, headers: Object.assign(headers, message.headers) };
 }
 
 export async function deleteMessage(broker: Broker, stream: string, seq: number): Promise<void> {

@@ -35,6 +35,11 @@ export async function commitBatch(
       next = startLoads(room, commands, next, facts, loads);
       if (loads.length > 0) await Promise.all(loads);
     }
+    // The view took in a rival's commit meanwhile, so the facts may be of two versions.
+    if (room?.state !== before) {
+      attempt++;
+      continue;
+    }
     const draft = new RoomDraft(name, before, Date.now(), conf);
     const outcomes = commands.map((command, index) => decide(command, draft, facts[index]));
     const change = draft.change();

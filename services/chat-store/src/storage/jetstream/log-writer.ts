@@ -15,6 +15,7 @@ import {
   decodeRecord,
   encodeRecord,
   type LogRecord,
+  logRecord,
   type RecordContent,
   type RecordHeader,
 } from "./record.js";
@@ -87,7 +88,7 @@ export class LogWriter {
       data,
       headers: progressHeaders(state, movedCursors),
     };
-    const landedAt = (seq: number): LogRecord => ({ ...header, seq, size: data.length, commit });
+    const landedAt = (seq: number): LogRecord => logRecord(header, seq, data.length, commit);
 
     for (let attempt = 1; attempt <= this.#conf.unsure_attempts_max; attempt++) {
       let lostAtOnce = false;

@@ -20,10 +20,13 @@ export function progressHeaders(
   { version, headSeq }: RoomProgress,
   movedCursors: readonly string[] | undefined,
 ): Record<string, number | string> {
-  const headers = { [VERSION]: version, [HEAD_SEQ]: headSeq };
+  const headers: Record<string, number | string> = {};
+  headers[VERSION] = version;
+  headers[HEAD_SEQ] = headSeq;
   if (movedCursors?.length === 0) return headers;
   const members = movedCursors && encodeName(movedCursors.join("\n"));
-  return { ...headers, [CURSORS]: members && members.length <= CURSORS_BYTES_MAX ? members : TOO_MANY };
+  headers[CURSORS] = members && members.length <= CURSORS_BYTES_MAX ? members : TOO_MANY;
+  return headers;
 }
 
 function movedCursorsOf(header: string | undefined): string[] | undefined {

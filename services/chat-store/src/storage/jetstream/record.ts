@@ -1,9 +1,12 @@
+import { crc32 } from "node:zlib";
 import type { Stored } from "@postroom/broker/jetstream/reads";
 import { decodeBatch, encodeBatch } from "../layout/batch.js";
 import type { Commit } from "../layout/commit.js";
-import { corrupt, seal, unseal } from "../layout/table.js";
+import { corrupt, unseal } from "../layout/table.js";
 
 const LABEL = "log record";
+const LABEL_CRC = crc32(LABEL);
+const scratch = Buffer.allocUnsafe(16 * 1024);
 
 export interface RecordHeader {
   /** Random, so that a writer with no answer can tell its own record from a rival's. */
@@ -27,11 +30,22 @@ export interface LogRecord extends RecordHeader {
 /** What a record holds, before it has a place in the log. */
 export type RecordContent = Pick<LogRecord, "root" | "greatestKey" | "commit">;
 
+/** Field by field, since spreading the header takes many times as long. */
+export function logRecord(header: RecordHeader, seq: number, size: number, commit: Commit): LogRecord {
+  const { id, previous, root, greatestKey, recent } = header;
+  return { id, previous, root, greatestKey, recent, seq, size, commit };
+}
+
 /** size of the header (4) | the sealed header as JSON | a batch of one commit */
 export function encodeRecord(header: RecordHeader, commit: Commit): Buffer {
-  const sealed = seal(LABEL, JSON.stringify(header));
-  const record = Buffer.concat([Buffer.allocUnsafe(4), sealed, encodeBatch([commit], 0)]);
-  record.writeUInt32LE(sealed.length);
+  const json = JSON.stringify(header);
+  const batch = encodeBatch([commit], 0, scratch);
+  const sealedBytes = 4 + Buffer.byteLength(json);
+  const record = Buffer.allocUnsafe(4 + sealedBytes + batch.length);
+  record.writeUInt32LE(sealedBytes);
+  record.writeUInt32LE(crc32(json, LABEL_CRC), 4);
+  record.write(json, 8);
+  record.set(batch, 4 + sealedBytes);
   return record;
 }
 
@@ -42,5 +56,5 @@ export function decodeRecord(room: string, { seq, data }: Stored): LogRecord {
   );
   const commit = decodeBatch(data.subarray(batchAt), 0)?.commits[0];
   if (commit?.room !== room) throw corrupt(room, `log record ${seq} is damaged`);
-  return { ...header, seq, size: data.length, commit };
+  return logRecord(header, seq, data.length, commit);
 }
