@@ -1,6 +1,7 @@
+import { SubscribeResponseSchema } from "@postroom/contracts/chat";
+import { Frame } from "@postroom/server/rpc/frame";
 import type { Draft } from "@postroom/server/rpc/handlers";
-import { existingRoom } from "../read/walk.js";
-import type { RoomState } from "../rules/room.js";
+import { type RoomState, roomNotFound } from "../rules/room.js";
 import type { RoomView } from "../storage/room-view.js";
 import type { RoomProgress } from "../storage/storage.js";
 import { Position } from "./position.js";
@@ -15,6 +16,8 @@ export interface Following {
   readonly member: string;
   readonly withState: boolean;
   readonly findPosition: FindPosition;
+  /** Is called once the subscriber has been told that a room was destroyed. A throw ends the subscription. */
+  destroyed(room: string): void;
 }
 
 /** One room of a subscription: its position there, and how new a view of the room it must read next. */
@@ -29,6 +32,8 @@ export class FollowedRoom {
   #stateGoesNext = true;
   /** The member has left, and a subscriber with state has yet to be sent the cursor that says so. */
   #leaveUnsent = false;
+  /** From finding the position's room destroyed until a namesake is looked for. */
+  #destroyNotice: "unsent" | "sent" | undefined;
   /** The room's count of joins and leaves when the position was last looked for. */
   #membershipChangesSeen = -1;
   #newestHeard: RoomProgress = { version: 0, headSeq: 0 };
@@ -80,6 +85,7 @@ export class FollowedRoom {
     return (
       this.#position?.reached(state) === false ||
       this.#leaveUnsent ||
+      this.#destroyNotice !== undefined ||
       this.#statePosition?.hasMore(state) === true
     );
   }
@@ -100,7 +106,7 @@ export class FollowedRoom {
   async refresh(): Promise<void> {
     const atLeast = this.#nextRead === "current" ? undefined : this.#newestHeard.version;
     this.#nextRead = "newestHeard";
-    const room = await this.#tools.storage.room(this.name, atLeast);
+    const room = await this.#tools.storage.roomOrMarker(this.name, atLeast);
     if (room) await this.#take(room);
     if (room && atLeast === undefined) this.#statePosition?.noteMissedNews(room.state);
     if (this.#position && this.#nextRead === "newestHeard") this.#joinExpected = false;
@@ -110,8 +116,10 @@ export class FollowedRoom {
   async next(bytesMax: number): Promise<Draft | undefined> {
     const { storage, frames, conf } = this.#tools;
     const atLeast = Math.max(this.#newestHeard.version, this.#statePosition?.versionNeeded ?? 0);
-    const room = await existingRoom(storage, this.name, atLeast);
+    const room = await storage.roomOrMarker(this.name, atLeast);
+    if (!room) throw roomNotFound(this.name);
     if (room.state !== this.#lastRead) await this.#take(room);
+    if (this.#destroyNotice === "unsent") return this.#destroyedFrame();
     if (this.#leaveUnsent) return this.#leaveNotice(room);
     if (
       this.#statePosition?.hasMore(room.state) &&
@@ -134,15 +142,38 @@ export class FollowedRoom {
     };
   }
 
+  #destroyedFrame(): Draft {
+    return {
+      reply: Frame.encode(SubscribeResponseSchema, { room: this.name, destroyed: true }),
+      advance: () => {
+        this.#destroyNotice = "sent";
+      },
+    };
+  }
+
   async #take(room: RoomView): Promise<void> {
     const { state } = room;
     this.hear(state);
-    if (this.#membershipChangesSeen !== state.membershipChanges) {
-      this.#position = await this.#following.findPosition(room, this.#position);
-      this.#membershipChangesSeen = state.membershipChanges;
+    if (this.#destroyNotice === "sent") {
+      this.#destroyNotice = undefined;
+      this.#following.destroyed(this.name);
+    }
+    // A destroy counts as a change of membership.
+    if (!this.#destroyNotice && this.#membershipChangesSeen !== state.membershipChanges) {
+      const isDestroyed = (): boolean => (this.#position?.incarnation ?? Infinity) < state.incarnation;
+      if (!isDestroyed()) this.#position = await this.#following.findPosition(room, this.#position);
+      if (isDestroyed()) this.#noteDestroyed();
+      else this.#membershipChangesSeen = state.membershipChanges;
       if (this.#following.withState) this.#followMembership(state);
     }
     this.#lastRead = state;
+  }
+
+  #noteDestroyed(): void {
+    this.#destroyNotice = "unsent";
+    this.#position = undefined;
+    this.#statePosition = undefined;
+    this.#leaveUnsent = false;
   }
 
   #followMembership(state: RoomState): void {

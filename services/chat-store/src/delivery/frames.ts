@@ -38,9 +38,8 @@ export class Frames {
   }
 
   /**
-   * A frame of the messages after `afterSeq`, which ends at `bytesMax` or before. Frames
-   * are cached by `state.deletedCount` too, so every
-   * deletion that `state` counts shows in the frame.
+   * A frame of the messages after `afterSeq`, which ends at `bytesMax` or before. Frames are cached by the
+   * counts of deletions and erasures too, so all that `state` counts shows in the frame.
    */
   after(
     room: RoomView,
@@ -48,7 +47,7 @@ export class Frames {
     afterSeq: number,
     bytesMax: number,
   ): MessageFrame | Promise<MessageFrame> {
-    const key = `${afterSeq} ${state.deletedCount} ${room.name}`;
+    const key = `${afterSeq} ${state.deletedCount} ${state.erasures} ${room.name}`;
     const made = this.#made.get(key);
     if (made && (made.full || made.lastSeq >= state.headSeq)) {
       const single = made.lastSeq === afterSeq + 1;
@@ -56,7 +55,7 @@ export class Frames {
     }
     let making = this.#making.get(key);
     if (!making) {
-      making = this.#make(key, room, state.headSeq, afterSeq + 1, bytesMax);
+      making = this.#make(key, room, state, afterSeq + 1, bytesMax);
       this.#making.set(key, making);
     }
     return making;
@@ -65,7 +64,7 @@ export class Frames {
   async #make(
     key: string,
     room: RoomView,
-    headSeq: number,
+    { headSeq, incarnation }: RoomState,
     fromSeq: number,
     bytesMax: number,
   ): Promise<MessageFrame> {
@@ -77,7 +76,8 @@ export class Frames {
         Math.min(headSeq, fromSeq + this.#conf.page_size_max - 1),
       );
       if (messages.length === 0) throw damage;
-      const others = toBinary(SubscribeResponseSchema, create(SubscribeResponseSchema, { room: room.name }));
+      const about = { room: room.name, incarnation: BigInt(incarnation) };
+      const others = toBinary(SubscribeResponseSchema, create(SubscribeResponseSchema, about));
       const lastSeq = fromSeq + messages.length - 1;
       const frame = frameOfMessages(SubscribeResponseSchema.field.messages.number, messages, others);
       const made = { frame, lastSeq, bytesMax, full: lastSeq < headSeq };

@@ -3,6 +3,7 @@ import { Frame } from "@postroom/server/rpc/frame";
 import { limitReached, type Refusal } from "@postroom/shared/refusal";
 import { quote } from "@postroom/shared/text";
 import { deliveredTo } from "../rules/devices.js";
+import { roomWasDestroyed } from "../rules/erasure.js";
 import type { RoomView } from "../storage/room-view.js";
 import { Position } from "./position.js";
 import { type Outlet, type RoomSource, type Subscriber, Subscription } from "./subscription.js";
@@ -12,6 +13,7 @@ const ROOMS_PER_LISTING = 1000;
 
 export interface InboxRequest extends Subscriber {
   readonly reportDamage: boolean;
+  readonly followNamesakes: boolean;
   maySee(room: string): boolean;
 }
 
@@ -28,6 +30,8 @@ export class Inbox implements RoomSource {
    * nothing.
    */
   readonly #positionsLeft = new Map<string, Position>();
+  /** The destroyed rooms whose seqs the caller may still go by. */
+  #destroyed: Set<string> | undefined;
   /** The name that the listing of the member's rooms goes on from, until it is complete. */
   #listed: { readonly after: string } | undefined = { after: "" };
   /** This inbox's part of followed_rooms_max. */
@@ -76,11 +80,20 @@ export class Inbox implements RoomSource {
       return undefined;
     }
     if (current) return current;
+    if (this.#destroyed?.has(room.name)) throw roomWasDestroyed(room.name, { head: room.state.headSeq });
     const before = this.#positionsLeft.get(room.name);
     this.#positionsLeft.delete(room.name);
+    // The position in a destroyed room leads to the notice of that, ahead of its namesake.
+    if (before && before.incarnation < room.state.incarnation) return before;
     const start = deliveredTo(this.#request.device, cursor, room.name);
     return before && before.seq >= start ? before : new Position(start, room.state);
   };
+
+  destroyed(room: string): void {
+    if (this.#request.followNamesakes) return;
+    this.#destroyed = (this.#destroyed ?? new Set()).add(room);
+    if (this.#destroyed.size > this.#tools.conf.inbox_rooms_max) throw roomWasDestroyed(room);
+  }
 
   dropped(): void {
     this.#count(-1);

@@ -40,6 +40,11 @@ export class Position {
     return this.#seq;
   }
 
+  /** The position means nothing in another incarnation of the room. */
+  get incarnation(): number {
+    return this.#backlog.incarnation;
+  }
+
   /** Whether everything that the room held at the start has been sent. */
   get pastBacklog(): boolean {
     return this.reached(this.#backlog);
@@ -60,7 +65,7 @@ export class Position {
       return {
         reply:
           deletedSeqs.length > 0
-            ? Frame.encode(SubscribeResponseSchema, { room: room.name, deletedSeqs })
+            ? Frame.encode(SubscribeResponseSchema, { ...about(room), deletedSeqs })
             : undefined,
         advance: () => {
           this.#tombstonesFrom = page.at(-1) ?? this.#tombstonesFrom;
@@ -69,6 +74,7 @@ export class Position {
       };
     }
     if (this.#seq >= state.headSeq) return undefined;
+    if (this.#seq < state.firstSeq - 1) return this.#trimNotice(room, state.firstSeq - 1);
     const { frame, lastSeq } = await frames.after(room, state, this.#seq, bytesMax);
     return {
       reply: frame,
@@ -77,4 +83,17 @@ export class Position {
       },
     };
   }
+
+  #trimNotice(room: RoomView, throughSeq: number): Draft {
+    return {
+      reply: Frame.encode(SubscribeResponseSchema, { ...about(room), trimmedThroughSeq: BigInt(throughSeq) }),
+      advance: () => {
+        this.#seq = throughSeq;
+      },
+    };
+  }
+}
+
+function about({ name, state }: RoomView): { room: string; incarnation: bigint } {
+  return { room: name, incarnation: BigInt(state.incarnation) };
 }

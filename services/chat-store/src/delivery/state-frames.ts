@@ -5,7 +5,7 @@ import { LRUCache } from "lru-cache";
 import type { ChatConf } from "../conf.js";
 import { frameOfMessages } from "../read/message-frame.js";
 import { wireCursor, wireRoom } from "../rpc/wire-forms.js";
-import type { Cursor } from "../rules/room.js";
+import { type Cursor, emptyCursor } from "../rules/room.js";
 import type { RoomView } from "../storage/room-view.js";
 
 /** All subscribers get frames of one size, so that they can share them. It is the size that streams start at. */
@@ -51,8 +51,8 @@ export class StateFrames {
   /** The cursors of `members`, as of `version` or later. `countThatFit` says how many to ask for. */
   of(room: RoomView, members: readonly string[], version: number): Promise<CursorFrame> {
     return this.#shared(`of\0${members.join("\0")}`, room, version, async () => {
-      const cursors = await Promise.all(members.map((member) => room.cursor(member)));
-      return cursors.filter((cursor) => cursor !== undefined);
+      // An erased member shows as one who has left and read nothing.
+      return Promise.all(members.map(async (member) => (await room.cursor(member)) ?? emptyCursor(member)));
     });
   }
 

@@ -147,6 +147,7 @@ export class StatePosition {
 function sameRoom(a: RoomState, b: RoomState): boolean {
   return (
     a.closed === b.closed &&
+    a.firstSeq === b.firstSeq &&
     a.metadataChanges === b.metadataChanges &&
     a.bytesCliff === b.bytesCliff &&
     a.msgsCliff === b.msgsCliff

@@ -3,7 +3,8 @@ import { sampledGauge } from "@postroom/server/metrics";
 import { Frame } from "@postroom/server/rpc/frame";
 import type { Host } from "@postroom/server/service";
 import type { ChatConf } from "../conf.js";
-import { existingRoom } from "../read/walk.js";
+import { roomNotFound } from "../rules/room.js";
+import type { RoomView } from "../storage/room-view.js";
 import { checkWithinHead } from "../rules/checks.js";
 import { deliveredTo } from "../rules/devices.js";
 import type { ChatStorage } from "../storage/storage.js";
@@ -50,17 +51,20 @@ export class SubscriptionRunner {
   }
 
   async subscribe(
-    name: string,
+    room: RoomView,
     { member, device, withState }: Subscriber,
     afterSeq: number | undefined,
     outlet: Outlet,
   ): Promise<never> {
-    const room = await existingRoom(this.#tools.storage, name);
+    const { name } = room;
     const cursor = afterSeq === undefined ? await room.cursor(member) : undefined;
     const start = afterSeq ?? (cursor ? deliveredTo(device, cursor, name) : 0);
     checkWithinHead("after_seq", start, room.state);
     const position = new Position(start, room.state);
-    const source = { member, withState, findPosition: async () => position };
+    const destroyed = (): never => {
+      throw roomNotFound(name);
+    };
+    const source = { member, withState, findPosition: async () => position, destroyed };
     const subscription = new Subscription(this.#tools, outlet, name, source);
     subscription.follow(name);
     return this.#run(subscription, name);

@@ -2,9 +2,9 @@ import type { Grant } from "@postroom/server/access/grant";
 import { existingRoom } from "../read/walk.js";
 import { checkName, checkWithinHead } from "../rules/checks.js";
 import { type Device, deliveredTo } from "../rules/devices.js";
-import { ack } from "../write/commands.js";
+import { ack, inIncarnation } from "../write/commands.js";
 import { type ChatHandlers, type Context, inRoom } from "./context.js";
-import { checkInboxLandmarks, checkLandmark } from "./landmarks.js";
+import { checkInboxLandmarks, checkLandmark, roomAtLandmark } from "./landmarks.js";
 import { wireCursor } from "./wire-forms.js";
 
 interface DeviceInRoom {
@@ -39,26 +39,32 @@ export function deliveryHandlers({
       access: inRoom("read"),
       async handle(request, call) {
         const { room, member, withState } = request;
-        await checkLandmark(storage, checkName("room", room), request.landmark);
+        checkName("room", room);
         checkName("member", member);
+        const view = await roomAtLandmark(storage, room, request.landmark);
         const afterSeq = request.afterSeq === undefined ? undefined : Number(request.afterSeq);
         const device = request.device
           ? await admitInRoom(request, { after_seq: afterSeq ?? 0 }, call.grant)
           : undefined;
-        return subscriptions.subscribe(room, { member, device, withState }, afterSeq, call);
+        return subscriptions.subscribe(view, { member, device, withState }, afterSeq, call);
       },
     },
     subscribeInbox: {
       access: { level: "read", scope: "handler" },
-      async handle({ member, device: name, landmarks, reportDamage, withState }, call) {
+      async handle({ member, device: name, landmarks, reportDamage, withState, followNamesakes }, call) {
         checkName("member", member);
         const maySee = (room: string): boolean => call.grant.covers(room);
+        const destroyed = new Set<string>();
+        const onDestroyed = followNamesakes ? (room: string) => destroyed.add(room) : undefined;
         // Emptied, so that the request does not hold them for as long as the stream runs.
-        await checkInboxLandmarks(storage, conf, landmarks.splice(0), maySee, call);
+        await checkInboxLandmarks(storage, conf, landmarks.splice(0), call, onDestroyed);
         const device = name
           ? await devices.admit(member, checkName("device", name), { prefixes: call.grant.prefixes })
           : undefined;
-        return subscriptions.subscribeInbox({ member, device, withState, reportDamage, maySee }, call);
+        for (const room of destroyed) await call.send({ room, destroyed: true });
+        destroyed.clear();
+        const inbox = { member, device, withState, reportDamage, followNamesakes, maySee };
+        return subscriptions.subscribeInbox(inbox, call);
       },
     },
     ack: {
@@ -67,11 +73,12 @@ export function deliveryHandlers({
         const room = checkName("room", request.room);
         const member = checkName("member", request.member);
         const [deliveredSeq, readSeq] = [Number(request.deliveredSeq), Number(request.readSeq)];
-        if (request.landmark) await checkLandmark(storage, room, request.landmark);
+        const checked = request.landmark && (await checkLandmark(storage, room, request.landmark));
+        const incarnation = request.incarnation === undefined ? checked : Number(request.incarnation);
         const device = request.device
           ? await admitInRoom(request, { delivered_seq: deliveredSeq, read_seq: readSeq }, grant)
           : undefined;
-        const { cursor, advanced } = await writer.run(room, ack({ member, device, deliveredSeq, readSeq }));
+        const { cursor, advanced } = await writer.run(room, inIncarnation(room, incarnation, ack({ member, device, deliveredSeq, readSeq })));
         const own = { ...cursor, deliveredSeq: deliveredTo(device, cursor, room) };
         return { cursor: await wireCursor(await existingRoom(storage, room, 0), own, conf), advanced };
       },

@@ -5,6 +5,9 @@ import { invalidField, isRefusal, limitReached, Refusal } from "@postroom/shared
 import { quote } from "@postroom/shared/text";
 import type { ChatConf } from "../conf.js";
 import { checkName } from "../rules/checks.js";
+import { existingRoom } from "../read/walk.js";
+import { roomWasDestroyed } from "../rules/erasure.js";
+import type { RoomState } from "../rules/room.js";
 import type { RoomView } from "../storage/room-view.js";
 import type { ChatStorage } from "../storage/storage.js";
 
@@ -12,23 +15,30 @@ import type { ChatStorage } from "../storage/storage.js";
 const CHECKS_AT_ONCE = 16;
 
 /**
- * Refuses with HISTORY_CHANGED unless the room has the message that a caller says it was given. A room is
- * only ever added to, so one message vouches for all before it.
+ * Refuses with HISTORY_CHANGED unless the room has, or has trimmed, the message that a caller says it was given.
+ * No seq of a room is given twice, so one message vouches for all before it. Gives the incarnation that passed.
  */
-export async function checkLandmark(
+export async function checkLandmark(storage: ChatStorage, name: string, landmark: Landmark): Promise<number> {
+  const known = await storage.roomOrMarker(name, 0);
+  if (known && (await fits(known, landmark))) return known.state.incarnation;
+  // Only a current view can show that a landmark does not fit.
+  return (await roomAtLandmark(storage, name, landmark)).state.incarnation;
+}
+
+/** A current view of a room. If there is a landmark, it is checked in that same view. */
+export async function roomAtLandmark(
   storage: ChatStorage,
   name: string,
   landmark: Landmark | undefined,
-): Promise<void> {
-  if (!landmark) return;
+): Promise<RoomView> {
+  if (!landmark) return existingRoom(storage, name);
   const seq = Number(landmark.seq);
   if (seq === 0) throw invalidField("landmark", "must have a seq of 1 or more");
-  let room = await storage.room(name, 0);
-  // Only a current view can show that the room ends before the landmark.
-  if (!room || room.state.headSeq < seq) room = await storage.room(name);
-  const head = room?.state.headSeq ?? 0;
-  if (room && seq <= head && (await holds(room, landmark))) return;
+  const room = await storage.roomOrMarker(name);
+  if (room && (await fits(room, landmark))) return room;
 
+  const head = room?.state.headSeq ?? 0;
+  if (room && isOfDestroyedRoom(landmark, room.state)) throw roomWasDestroyed(name, { seq, head });
   const sign = !room ? "is gone" : seq > head ? `now ends at seq ${head}` : "now has another message there";
   const detail =
     `the reader was given seq ${seq} of the room ${quote(name)}, which ${sign}. It was restored from a ` +
@@ -36,25 +46,39 @@ export async function checkLandmark(
   throw new Refusal("HISTORY_CHANGED", detail, { room: name, seq, head });
 }
 
-/** Checks the landmarks in the rooms that the caller may see. A damaged room is left for the inbox to report. */
+/**
+ * Checks the landmarks in the rooms that the caller may see. A damaged room is left for the inbox to report. A
+ * destroyed room goes to `onDestroyed`, and is refused if there is none.
+ */
 export async function checkInboxLandmarks(
   storage: ChatStorage,
   { inbox_rooms_max: limit }: ChatConf,
   landmarks: readonly RoomLandmark[],
-  maySee: (room: string) => boolean,
-  call: Pick<Call, "turn">,
+  call: Pick<Call, "turn" | "grant">,
+  onDestroyed?: (room: string) => void,
 ): Promise<void> {
   if (landmarks.length > limit) throw limitReached("inbox_rooms_max", limit, "there are too many landmarks");
   const check = async ({ room, landmark }: RoomLandmark): Promise<void> => {
-    if (!maySee(checkName("room", room))) return;
+    if (!call.grant.covers(checkName("room", room)) || !landmark) return;
     await checkLandmark(storage, room, landmark).catch((error: unknown) => {
-      if (!isRefusal(error, "STORE_CORRUPT")) throw error;
+      if (onDestroyed && isRefusal(error, "HISTORY_CHANGED") && error.metadata.destroyed) onDestroyed(room);
+      else if (!isRefusal(error, "STORE_CORRUPT")) throw error;
     });
   };
   for (let at = 0; at < landmarks.length; at += CHECKS_AT_ONCE) {
     await call.turn("bulk");
     await Promise.all(landmarks.slice(at, at + CHECKS_AT_ONCE).map(check));
   }
+}
+
+function fits(room: RoomView, landmark: Landmark): boolean | Promise<boolean> {
+  const { state } = room;
+  if (landmark.seq < 1 || landmark.seq > state.headSeq) return false;
+  return landmark.seq < state.firstSeq ? !isOfDestroyedRoom(landmark, state) : holds(room, landmark);
+}
+
+function isOfDestroyedRoom({ epochMs }: Landmark, state: RoomState): boolean {
+  return state.destroyed || (state.incarnation > 0 && epochMs < state.createdMs);
 }
 
 async function holds(room: RoomView, { seq, epochMs, bodyCrc32 }: Landmark): Promise<boolean> {

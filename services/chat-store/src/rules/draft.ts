@@ -90,6 +90,10 @@ export class RoomDraft {
     };
   }
 
+  get incarnation(): number {
+    return this.#base?.incarnation ?? 0;
+  }
+
   /** Takes a change that was decided outside the draft. The draft must get no other command. */
   adopt(change: RoomChange): void {
     this.#adopted = change;

@@ -1,4 +1,6 @@
 import { createHash } from "node:crypto";
+import { Refusal } from "@postroom/shared/refusal";
+import { quote } from "@postroom/shared/text";
 import {
   type ChatMessage,
   type Cursor,
@@ -113,6 +115,14 @@ export function importedAfter(marker: RoomState | undefined, imported: RoomState
     erasures,
     scrubbed,
   };
+}
+
+/** For a caller whose seqs are those of a destroyed room. */
+export function roomWasDestroyed(room: string, more: { seq?: number; head?: number } = {}): Refusal {
+  const detail =
+    `the room ${quote(room)} that the reader knew was destroyed. A room that has its name now is another ` +
+    "one, so forget the old seqs and read from the member's cursor or from the start";
+  return new Refusal("HISTORY_CHANGED", detail, { room, ...more, destroyed: "true" });
 }
 
 function erasingChange(room: string, state: RoomState, changed: Partial<RoomState>): RoomChange {

@@ -6,6 +6,7 @@ import {
   type Receipt,
   type RoomDraft,
 } from "../rules/draft.js";
+import { roomWasDestroyed } from "../rules/erasure.js";
 import { type Cursor, type RoomState, scopedKey } from "../rules/room.js";
 import type { RoomView } from "../storage/room-view.js";
 
@@ -49,6 +50,22 @@ export class AppendCommand implements Command<Appended, FirstUse> {
     const [message] = await room.messages(seq, seq, 0);
     return message && firstUse(message, this.#append);
   }
+}
+
+/** Has a command refused if the room is destroyed before it commits. With no incarnation, any room will do. */
+export function inIncarnation<Result, Fact>(
+  room: string,
+  incarnation: number | undefined,
+  command: Command<Result, Fact>,
+): Command<Result, Fact> {
+  if (incarnation === undefined) return command;
+  return {
+    load: (view) => command.load?.(view),
+    decide(draft, fact) {
+      if (draft.incarnation !== incarnation) throw roomWasDestroyed(room);
+      return command.decide(draft, fact);
+    },
+  };
 }
 
 export function open(): Command<RoomState> {
