@@ -1,5 +1,6 @@
 import type { Command } from "commander";
 import { addRemoteFlags } from "../remote.js";
+import { addErasureCommands } from "./erasure-commands.js";
 import { addMemberCommands } from "./member-commands.js";
 import { addMessageCommands } from "./message-commands.js";
 import { addRoomCommands } from "./room-commands.js";
@@ -21,4 +22,5 @@ export function addChatCommands(program: Command): void {
   addMessageCommands(chat);
   addMemberCommands(chat);
   addTransferCommands(chat);
+  addErasureCommands(chat);
 }

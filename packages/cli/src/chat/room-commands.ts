@@ -1,5 +1,6 @@
 import type { Command } from "commander";
 import { Exit } from "../exit.js";
+import { storedBytes, storedCount } from "./room-size.js";
 import { withChat } from "../remote.js";
 import { moment } from "../terminal/format.js";
 import { show } from "../terminal/output.js";
@@ -32,11 +33,11 @@ export function addRoomCommands(group: Command): void {
         showTable(group.opts(), chat.listRooms({ prefix }, call), {
           ROOM: (room) => room.name,
           STATE: (room) => (room.closed ? "closed" : "open"),
-          MESSAGES: (room) => room.headSeq,
+          MESSAGES: storedCount,
           DELETED: (room) => room.deletedCount,
-          BYTES: (room) => room.bodyBytes,
+          BYTES: storedBytes,
           FULL: (room) =>
-            `${Math.floor(100 * Math.max(room.bodyBytes / room.bytesCliff, room.headSeq / room.msgsCliff))}%`,
+            `${Math.floor(100 * Math.max(storedBytes(room) / room.bytesCliff, storedCount(room) / room.msgsCliff))}%`,
           CREATED: (room) => moment(room.createdMs),
         }),
       ),

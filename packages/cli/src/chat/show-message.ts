@@ -1,5 +1,5 @@
 import { isUtf8 } from "node:buffer";
-import type { ChatDeletedEvent, ChatMessageEvent } from "@postroom/client";
+import type { ChatDeletedEvent, ChatDestroyedEvent, ChatMessageEvent, ChatTrimmedEvent } from "@postroom/client";
 import { printable } from "@postroom/shared/text";
 import { count, moment } from "../terminal/format.js";
 import { print, printJson } from "../terminal/output.js";
@@ -23,6 +23,14 @@ export function showMessage(
   if (json) return printJson({ type, room, seq, epochMs, kind, sender, body: body.toString("base64"), text });
   const heading = `${paint("dim", `${place}  ${moment(epochMs)}  kind ${kind}`)}  ${paint("bold", printable(sender))}`;
   return print(`${heading}: ${text === undefined ? paint("dim", preview(body)) : printable(text)}`);
+}
+
+export function showRemoval(
+  { json }: { readonly json?: boolean },
+  event: ChatTrimmedEvent | ChatDestroyedEvent,
+): Promise<void> {
+  const what = event.type === "trimmed" ? `trimmed through seq ${event.throughSeq}` : "destroyed";
+  return json ? printJson(event) : print(paint("dim", `(${printable(event.room)} was ${what})`));
 }
 
 function preview(body: Buffer): string {

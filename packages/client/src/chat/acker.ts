@@ -1,5 +1,7 @@
 import { ChatStoreService } from "@postroom/contracts/chat";
+import { isRefusal } from "@postroom/shared/refusal";
 import type { Connection } from "../transport/connection.js";
+import { saysDestroyed } from "./erasure.js";
 import type { Landmark } from "./types.js";
 
 const BATCH_MS = 500;
@@ -13,12 +15,15 @@ export interface Reader {
   readonly device?: string | undefined;
 }
 
+/** What is acked in a room: a message, or the end of a trim, for which only the incarnation can vouch. */
+type Mark = Landmark | { readonly seq: number; readonly incarnation: number };
+
 /** Acks what one loop has finished with, a batch at a time. */
 export class Acker {
   readonly #connection: Connection;
   readonly #reader: Reader;
   readonly #onFailure: (error: unknown) => void;
-  readonly #unacked = new Map<string, Landmark>();
+  readonly #unacked = new Map<string, Mark>();
   readonly #giveUp = new AbortController();
   #timer: NodeJS.Timeout | undefined;
   #sending = Promise.resolve();
@@ -31,10 +36,14 @@ export class Acker {
     this.#onFailure = onFailure;
   }
 
-  finished(room: string, message: Landmark): void {
+  finished(room: string, mark: Mark): void {
     if (this.#closed) return;
-    this.#unacked.set(room, message);
+    this.#unacked.set(room, mark);
     this.#timer ??= this.#schedule();
+  }
+
+  forget(room: string): void {
+    this.#unacked.delete(room);
   }
 
   close(): Promise<void> {
@@ -59,17 +68,18 @@ export class Acker {
   }
 
   async #send(): Promise<void> {
-    const acks = [...this.#unacked].map(([room, landmark]) => ({
+    const acks = [...this.#unacked].map(([room, mark]) => ({
       room,
       ...this.#reader,
-      deliveredSeq: landmark.seq,
-      landmark,
+      deliveredSeq: mark.seq,
+      ...("incarnation" in mark ? { incarnation: mark.incarnation } : { landmark: mark }),
     }));
     this.#unacked.clear();
     const options = { signal: this.#giveUp.signal, timeoutMs: Infinity };
     // One room's refusal must not cost the other rooms their acks.
     const failed = (error: unknown): void => {
-      if (!this.#closed) this.#onFailure(error);
+      // The stream itself tells the loop of a destroyed room.
+      if (!this.#closed && !saysDestroyed(error) && !isRefusal(error, "ROOM_NOT_FOUND")) this.#onFailure(error);
     };
     while (acks.length > 0 && !options.signal.aborted) {
       const batch = acks.splice(0, ACKS_AT_ONCE);

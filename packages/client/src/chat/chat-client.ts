@@ -8,6 +8,7 @@ import { CURSOR, MESSAGE, passedOn } from "../passed-on.js";
 import type { Plain, Request } from "../plain.js";
 import { Connection } from "../transport/connection.js";
 import { Appender } from "./appender.js";
+import { destroyRoom, type EraseMemberOptions, eraseMember, type MemberErasure, trimmedAhead } from "./erasure.js";
 import { FETCHES, landmarkOf, landmarksOf, Trails } from "./landmarks.js";
 import { SmallCalls } from "./small-calls.js";
 import { Subscriptions } from "./subscriptions.js";
@@ -121,7 +122,9 @@ export class ChatClient {
     options?: CallOptions,
   ): AsyncGenerator<Message, void> {
     for (let next = request; ; ) {
-      const { messages, hasMore } = await this.fetch(next, options);
+      const { messages, hasMore, trimmedThroughSeq } = await this.fetch(next, options);
+      if (trimmedThroughSeq > 0 && next !== request && !next.newestFirst)
+        throw trimmedAhead(next.room, trimmedThroughSeq);
       const last = messages.at(-1);
       const newest = next.newestFirst ? messages[0] : last;
       const landmark = newest && newest.seq > (next.landmark?.seq ?? 0) ? landmarkOf(newest) : next.landmark;
@@ -212,6 +215,41 @@ export class ChatClient {
       withLandmark(passedOn(request, MESSAGE, ["seq"]), landmark),
       options,
     );
+  }
+
+  /** Erases the body, sender and key of messages. Like the next three, it needs the conf row allow_erase. */
+  eraseMessages(
+    request: Request<wire.EraseMessagesRequest, "room" | "seqs">,
+    options?: CallOptions,
+  ): Promise<Plain<wire.EraseMessagesResponse>> {
+    return this.#connection.unary(rpc.eraseMessages, request, options);
+  }
+
+  /** Erases a member's messages, cursors and devices in every room. It has no deadline unless one is given. */
+  eraseMember(
+    request: Request<wire.EraseMemberRequest, "member">,
+    options?: EraseMemberOptions,
+  ): Promise<MemberErasure> {
+    return eraseMember(this.#connection, request, options);
+  }
+
+  /** Removes a room's oldest messages: those through `throughSeq`, or those before `beforeMs`. */
+  async trimRoom(
+    request: Request<wire.TrimRoomRequest, "room">,
+    options?: CallOptions,
+  ): Promise<{ room: Room; trimmedCount: number; trimmedBytes: number }> {
+    const { room, ...trimmed } = await this.#connection.unary(rpc.trimRoom, request, options);
+    return { room: room as Room, ...trimmed };
+  }
+
+  /** Removes a room with all that it holds. Gives the room as it last was, unless it was destroyed already. */
+  async destroyRoom(
+    request: Request<wire.DestroyRoomRequest, "room">,
+    options?: CallOptions,
+  ): Promise<Plain<wire.DestroyRoomResponse>> {
+    const destroyed = await destroyRoom(this.#connection, request, options);
+    if (destroyed.room && !request.dryRun) this.#trails.forgetRoom(request.room);
+    return destroyed;
   }
 
   auditRoom(request: InRoom, options?: CallOptions): Promise<Plain<wire.AuditRoomResponse>> {

@@ -96,12 +96,15 @@ export interface Delivery {
   damage?: { seq: number; detail: string };
   cursors: Cursor[];
   roomState?: Room;
+  trimmedThroughSeq: number;
+  destroyed: boolean;
+  incarnation: number;
 }
 
 /** Reads a SubscribeResponse, or a SubscribeInboxResponse, which has the same fields. */
 export function decodeDelivery(frame: Buffer): Delivery {
   const reader = new BinaryReader(frame);
-  const delivery: Delivery = { room: "", messages: [], deletedSeqs: [], caughtUp: false, cursors: [] };
+  const delivery: Delivery = { room: "", messages: [], deletedSeqs: [], caughtUp: false, cursors: [], trimmedThroughSeq: 0, destroyed: false, incarnation: 0 };
   while (reader.pos < reader.len) {
     const [field, type] = reader.tag();
     if (field === 1) delivery.room = reader.string();
@@ -111,6 +114,9 @@ export function decodeDelivery(frame: Buffer): Delivery {
     else if (field === 5) delivery.damage = readDamage(reader);
     else if (field === 6) delivery.cursors.push(decode(CursorSchema, reader.bytes()));
     else if (field === 7) delivery.roomState = decode(RoomSchema, reader.bytes());
+    else if (field === 8) delivery.trimmedThroughSeq = readVarint(frame, reader);
+    else if (field === 9) delivery.destroyed = reader.bool();
+    else if (field === 10) delivery.incarnation = readVarint(frame, reader);
     else reader.skip(type, field);
   }
   return delivery;

@@ -91,6 +91,17 @@ export class Trails {
     for (const trail of this.#of(room, reader)) trail.changeReported = true;
   }
 
+  /** The reader has been told that the room was destroyed, so the seqs that it names next are a namesake's. */
+  forget(room: string, reader: string): void {
+    for (const name of [reader, FETCHES]) this.#trails.delete(keyOf(room, name));
+  }
+
+  /** The same for every reader. */
+  forgetRoom(room: string): void {
+    const ending = keyOf(room, "");
+    for (const key of [...this.#trails.keys()]) if (key.endsWith(ending)) this.#trails.delete(key);
+  }
+
   /** The reader's own trail, and then that of the fetches. */
   #of(room: string, reader: string): Trail[] {
     return [...new Set([reader, FETCHES])].flatMap((name) => this.#trails.get(keyOf(room, name)) ?? []);

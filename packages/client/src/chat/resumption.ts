@@ -3,6 +3,7 @@ import { isRefusal } from "@postroom/shared/refusal";
 import type { CallOptions } from "../options.js";
 import type { Connection } from "../transport/connection.js";
 import type { Delivery } from "./codec.js";
+import { saysDestroyed } from "./erasure.js";
 import { landmarkOf, type Trails } from "./landmarks.js";
 import type { Seen } from "./seen.js";
 import type { InboxRequest, Landmark, RoomRequest } from "./types.js";
@@ -16,8 +17,11 @@ const CHECKS_AT_ONCE = 32;
 export interface Resumption {
   /** The request for a new stream. */
   request(): object;
-  /** Whatever must be checked before this frame can be trusted. It throws HISTORY_CHANGED. */
-  check?(delivery: Delivery): Promise<void> | undefined;
+  /**
+   * Whatever must be checked before this frame can be trusted. It gives the rooms that it found destroyed,
+   * and throws HISTORY_CHANGED for any other change.
+   */
+  check?(delivery: Delivery): Promise<string[]> | undefined;
 }
 
 export interface Loop {
@@ -43,22 +47,30 @@ export async function resumeRoom(loop: Loop, request: RoomRequest): Promise<Resu
 /** An inbox resumes from the member's cursors, and the loop drops the repeats. */
 export function resumeInbox(loop: Loop, request: InboxRequest): Resumption {
   let unchecked = new Map<string, Landmark>();
-  const check = async (rooms: string[]): Promise<void> => {
+  const check = async (rooms: string[]): Promise<string[]> => {
+    const destroyed: string[] = [];
+    const checkOne = (room: string): Promise<void> =>
+      checkLandmark(loop, room, unchecked.get(room)).catch((error: unknown) => {
+        if (!saysDestroyed(error)) throw error;
+        destroyed.push(room);
+      });
     while (rooms.length > 0) {
       const some = rooms.splice(0, CHECKS_AT_ONCE);
-      await Promise.all(some.map((room) => checkLandmark(loop, room, unchecked.get(room))));
+      await Promise.all(some.map(checkOne));
       for (const room of some) unchecked.delete(room);
     }
+    return destroyed;
   };
   return {
     request() {
       const own = loop.seen.lastInEachRoom();
-      if (own.length === 0) return request;
       unchecked = new Map(own.splice(REQUEST_LANDMARKS_MAX));
-      const given = request.landmarks?.filter(({ room }) => !loop.seen.last(room)) ?? [];
-      return { ...request, landmarks: [...given, ...own.map(([room, landmark]) => ({ room, landmark }))] };
+      const given = request.landmarks?.filter(({ room }) => !loop.seen.last(room) && !loop.seen.wasForgotten(room)) ?? [];
+      const landmarks = [...given, ...own.map(([room, landmark]) => ({ room, landmark }))];
+      return { ...request, landmarks, followNamesakes: true };
     },
-    check({ room, caughtUp }) {
+    check({ room, caughtUp, destroyed }) {
+      if (destroyed) unchecked.delete(room);
       if (caughtUp) return check([...unchecked.keys()]);
       return unchecked.has(room) ? check([room]) : undefined;
     },

@@ -6,6 +6,11 @@ const DELETIONS_KEPT = 50_000;
 /** What one loop has been given, so that a subscription made after a break repeats none of it. */
 export class Seen {
   readonly #last = new Map<string, Landmark>();
+  /** Only rooms that have had a trim, or a destroyed namesake, are in these. */
+  readonly #trimmedThrough = new Map<string, number>();
+  readonly #incarnations = new Map<string, number>();
+  /** How often each room was forgotten. It is part of a deletion's key, so that the old ones need no search. */
+  readonly #timesForgotten = new Map<string, number>();
   #deletions = new Set<string>();
   #olderDeletions = new Set<string>();
 
@@ -27,14 +32,14 @@ export class Seen {
   /** A message has come undeleted, so any deletion noted at its seq was undone by a restore. */
   forgetDeletion(room: string, seq: number): void {
     if (this.#deletions.size === 0 && this.#olderDeletions.size === 0) return;
-    const key = `${seq} ${room}`;
+    const key = this.#keyOf(room, seq);
     this.#deletions.delete(key);
     this.#olderDeletions.delete(key);
   }
 
   /** Notes a deletion, and says whether it is new. */
   addDeletion(room: string, seq: number): boolean {
-    const key = `${seq} ${room}`;
+    const key = this.#keyOf(room, seq);
     if (this.#deletions.has(key) || this.#olderDeletions.has(key)) return false;
     if (this.#deletions.size === DELETIONS_KEPT) {
       this.#olderDeletions = this.#deletions;
@@ -42,5 +47,36 @@ export class Seen {
     }
     this.#deletions.add(key);
     return true;
+  }
+
+  /** Notes a trim, and says whether it reaches past all that the loop was given. */
+  addTrim(room: string, throughSeq: number): boolean {
+    if (throughSeq <= Math.max(this.#trimmedThrough.get(room) ?? 0, this.last(room)?.seq ?? 0)) return false;
+    this.#trimmedThrough.set(room, throughSeq);
+    return true;
+  }
+
+  /** Whether the loop holds seqs of an earlier incarnation of the room. */
+  isOutdated(room: string, incarnation: number): boolean {
+    if (incarnation <= (this.#incarnations.get(room) ?? 0)) return false;
+    return this.#last.has(room) || this.#trimmedThrough.has(room);
+  }
+
+  noteIncarnation(room: string, incarnation: number): void {
+    if (incarnation > 0) this.#incarnations.set(room, incarnation);
+  }
+
+  /** Drops all that is known of a destroyed room. */
+  forget(room: string): void {
+    for (const known of [this.#last, this.#trimmedThrough, this.#incarnations]) known.delete(room);
+    this.#timesForgotten.set(room, (this.#timesForgotten.get(room) ?? 0) + 1);
+  }
+
+  wasForgotten(room: string): boolean {
+    return this.#timesForgotten.has(room);
+  }
+
+  #keyOf(room: string, seq: number): string {
+    return `${seq} ${this.#timesForgotten.get(room) ?? 0} ${room}`;
   }
 }

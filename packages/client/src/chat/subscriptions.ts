@@ -6,6 +6,7 @@ import { encode } from "../plain.js";
 import type { Connection } from "../transport/connection.js";
 import { Acker, type Reader } from "./acker.js";
 import { decodeDelivery } from "./codec.js";
+import { roomGone, saysDestroyed } from "./erasure.js";
 import { landmarksOf, type Trails } from "./landmarks.js";
 import { type Loop, type Resumption, resumeInbox, resumeRoom } from "./resumption.js";
 import { Seen } from "./seen.js";
@@ -68,15 +69,31 @@ export class Subscriptions {
     const acker = new Acker(this.#connection, request, (error) => lifetime.abort(error));
     const seen = new Seen();
     let caughtUp = false;
+    const forget = (room: string): ChatEvent => {
+      seen.forget(room);
+      acker.forget(room);
+      this.#trails.forget(room, request.member);
+      return { type: "destroyed", room };
+    };
     this.#ackers.add(acker);
     try {
       const call = { signal, timeoutMs: Infinity };
       const resumption = await resume({ connection: this.#connection, trails: this.#trails, seen, call });
       for await (const frame of this.#connection.follow(method, resumption.request, lifetime)) {
         const delivery = decodeDelivery(frame);
-        const { room } = delivery;
+        const { room, incarnation, trimmedThroughSeq: throughSeq } = delivery;
         const checking = resumption.check?.(delivery);
-        if (checking) await checking;
+        if (checking) for (const destroyed of await checking) yield forget(destroyed);
+        if (delivery.destroyed || seen.isOutdated(room, incarnation)) {
+          yield forget(room);
+          if (method === rpc.subscribe) throw roomGone(room);
+        }
+        seen.noteIncarnation(room, incarnation);
+        if (throughSeq > 0) {
+          if (seen.addTrim(room, throughSeq)) yield { type: "trimmed", room, throughSeq };
+          if (ack === "auto" && throughSeq > (seen.last(room)?.seq ?? 0))
+            acker.finished(room, { seq: throughSeq, incarnation });
+        }
         const landmarks = landmarksOf(delivery.messages);
         this.#trails.add(room, request.member, landmarks);
         // Deletions go first: once a later message is acked, no subscription names them again.
@@ -106,6 +123,11 @@ export class Subscriptions {
         }
       }
     } catch (error) {
+      if (saysDestroyed(error)) {
+        const room = error.metadata.room ?? "";
+        yield forget(room);
+        throw roomGone(room);
+      }
       if (isRefusal(error, "HISTORY_CHANGED"))
         this.#trails.noteChangeReported(error.metadata.room ?? "", request.member);
       if (!this.#connection.isClosing(error)) throw error;

@@ -10,7 +10,7 @@ export type ExportPiece = Plain<wire.ExportRoomResponse>;
 
 export type Landmark = Plain<wire.Landmark>;
 export type RoomRequest = Request<wire.SubscribeRequest, "room" | "member">;
-export type InboxRequest = Request<wire.SubscribeInboxRequest, "member">;
+export type InboxRequest = Omit<Request<wire.SubscribeInboxRequest, "member">, "followNamesakes">;
 
 export interface ChatClientOptions extends ClientOptions {
   /** Appends that may be unanswered at once; one more is refused with LIMIT_REACHED. Default 100,000. */
@@ -62,7 +62,20 @@ export interface CaughtUpEvent {
   readonly type: "caught_up";
 }
 
-export type ChatEvent = ChatMessageEvent | ChatDeletedEvent | CaughtUpEvent;
+/** The loop was behind a trim: the messages up to `throughSeq` are gone, and the next one follows that seq. */
+export interface ChatTrimmedEvent {
+  readonly type: "trimmed";
+  readonly room: string;
+  readonly throughSeq: number;
+}
+
+/** The room is gone. An inbox goes on, and later events of that name are a new room's. `subscribe` then throws. */
+export interface ChatDestroyedEvent {
+  readonly type: "destroyed";
+  readonly room: string;
+}
+
+export type ChatEvent = ChatMessageEvent | ChatDeletedEvent | ChatTrimmedEvent | ChatDestroyedEvent | CaughtUpEvent;
 
 /** Nothing more comes from this room for now. It is yielded again after a reconnect. */
 export interface RoomDamagedEvent {
@@ -81,7 +94,7 @@ export interface CursorEvent {
   readonly cursor: Cursor;
 }
 
-/** A room as it now is, after a change of its metadata or budgets, or after it was closed or reopened. */
+/** A room as it now is, after a change of its metadata or budgets, or after it was closed, reopened or trimmed. */
 export interface RoomEvent {
   readonly type: "room";
   readonly room: Room;

@@ -116,6 +116,12 @@ export function changedMembers({ joinedOrLeft, cursors, details }: RoomChange, j
     .map(({ member }) => member);
 }
 
+/** The members whose cursors a commit changed or removed. A destroyed room has none left to speak of. */
+export function movedCursors({ state, cursors, details }: Pick<RoomChange, "state" | "cursors" | "details">): string[] {
+  const changed = cursors.map(({ member }) => member);
+  return details?.removedMembers && !state.destroyed ? [...changed, ...details.removedMembers] : changed;
+}
+
 export function emptyRoom(createdMs: number): RoomState {
   return {
     version: 0,

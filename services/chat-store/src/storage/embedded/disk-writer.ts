@@ -3,7 +3,7 @@ import type { Host } from "@postroom/server/service";
 import { Refusal } from "@postroom/shared/refusal";
 import { messageOf } from "@postroom/shared/text";
 import type { ChatConf } from "../../conf.js";
-import { changedMembers, type RoomChange } from "../../rules/room.js";
+import { changedMembers, movedCursors, type RoomChange } from "../../rules/room.js";
 import { flushMetrics, type ObserveFlush } from "../flush-metrics.js";
 import { toCommit } from "../layout/commit.js";
 import type { StorageListener } from "../storage.js";
@@ -118,7 +118,7 @@ export class DiskWriter {
       this.#listener.roomChanged(
         change.room,
         change.state,
-        change.cursors.map(({ member }) => member),
+        movedCursors(change),
       );
     }
   }

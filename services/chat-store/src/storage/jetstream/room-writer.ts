@@ -1,6 +1,6 @@
 import type { Turns } from "@postroom/broker/turns";
 import { isRefusal } from "@postroom/shared/refusal";
-import { changedMembers, type RoomChange } from "../../rules/room.js";
+import { changedMembers, movedCursors, type RoomChange } from "../../rules/room.js";
 import { type Commit, toCommit } from "../layout/commit.js";
 import { summaryJson } from "../layout/summary.js";
 import { checkpoint } from "./checkpoint.js";
@@ -81,10 +81,6 @@ export class RoomWriter {
       throw error;
     }
   }
-}
-
-function movedCursors({ cursors }: Commit): string[] {
-  return cursors.map(({ member }) => member);
 }
 
 function bytesOf(commit: Commit): number {

@@ -1,0 +1,12 @@
+import type { Room } from "@postroom/client";
+
+/** What counts against a room's budget of messages. */
+export function storedCount({ headSeq, firstSeq }: Room): number {
+  // A server that cannot trim sends no first seq.
+  return headSeq - Math.max(firstSeq, 1) + 1;
+}
+
+/** What counts against a room's budget of bytes. */
+export function storedBytes({ bodyBytes, trimmedBytes, erasedBytes }: Room): number {
+  return bodyBytes - trimmedBytes - erasedBytes;
+}
