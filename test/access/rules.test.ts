@@ -28,7 +28,7 @@ const RULES = {
       "ReopenRoom",
       "ForgetDevice",
     ],
-    admin: ["AuditRoom", "ExportRoom", "ImportRoom"],
+    admin: ["AuditRoom", "ExportRoom", "ImportRoom", "EraseMessages", "TrimRoom", "DestroyRoom"],
   },
   board: {
     read: ["GetRoster", "GetStats", "ListThreads", "GetThread", "ListPosts", "Watch", "ListSessions"],

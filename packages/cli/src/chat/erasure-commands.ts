@@ -26,7 +26,9 @@ export function addErasureCommands(group: Command): void {
           {
             ...call,
             onProgress: ({ searchedRooms, erasedCount }) =>
-              progress.update(`${count(searchedRooms, "room")} searched, ${count(erasedCount, "message")} found`),
+              progress.update(
+                `${count(searchedRooms, "room")} searched, ${count(erasedCount, "message")} found`,
+              ),
           },
         );
         const rooms = `${value.changedRooms.toLocaleString("en-US")} of ${count(value.searchedRooms, "room")}`;

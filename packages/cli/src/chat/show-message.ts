@@ -1,5 +1,10 @@
 import { isUtf8 } from "node:buffer";
-import type { ChatDeletedEvent, ChatDestroyedEvent, ChatMessageEvent, ChatTrimmedEvent } from "@postroom/client";
+import type {
+  ChatDeletedEvent,
+  ChatDestroyedEvent,
+  ChatMessageEvent,
+  ChatTrimmedEvent,
+} from "@postroom/client";
 import { printable } from "@postroom/shared/text";
 import { count, moment } from "../terminal/format.js";
 import { print, printJson } from "../terminal/output.js";

@@ -52,7 +52,8 @@ export function addTailCommand(group: Command): void {
         )) {
           if (event.type === "damaged") warn(`${event.detail}; the other rooms go on`);
           else if (event.type === "cursor" || event.type === "room") await showState(group.opts(), event);
-          else if (event.type === "trimmed" || event.type === "destroyed") await showRemoval(group.opts(), event);
+          else if (event.type === "trimmed" || event.type === "destroyed")
+            await showRemoval(group.opts(), event);
           else if (event.type !== "caught_up") await showMessage(group.opts(), event, room === undefined);
           else if (!flags.follow) break;
           // A message is acked when the loop asks for the next event, so `break` would leave the last one out.

@@ -32,7 +32,9 @@ export function addTrimCommand(group: Command): void {
     )
     .option("--older-than <age>", "those older than this, such as 90d; the units are s, m, h, d and w", age)
     .addOption(
-      new Option("--prefix <prefix>", "in every room whose name starts with this").argParser(nonEmpty).conflicts("all"),
+      new Option("--prefix <prefix>", "in every room whose name starts with this")
+        .argParser(nonEmpty)
+        .conflicts("all"),
     )
     .option("--all", "in every room")
     .action(async (room: string | undefined, flags: TrimFlags) => {
@@ -54,11 +56,19 @@ export function addTrimCommand(group: Command): void {
 async function trimRoom(pass: Pass, room: string, bound: Bound): Promise<Outcome> {
   pass.progress.update("trimming");
   const { trimmedCount, trimmedBytes } = await trim(pass, room, bound);
-  return { value: { room, trimmedCount, trimmedBytes }, what: `${amount(trimmedCount, trimmedBytes)} from ${room}` };
+  return {
+    value: { room, trimmedCount, trimmedBytes },
+    what: `${amount(trimmedCount, trimmedBytes)} from ${room}`,
+  };
 }
 
 /** A damaged room is reported and added to `refused`, and the others go on. */
-async function trimRooms(pass: Pass, prefix: string | undefined, bound: Bound, refused: Set<string>): Promise<Outcome> {
+async function trimRooms(
+  pass: Pass,
+  prefix: string | undefined,
+  bound: Bound,
+  refused: Set<string>,
+): Promise<Outcome> {
   const value = { searchedRooms: 0, changedRooms: 0, trimmedCount: 0, trimmedBytes: 0 };
   const rooms = pass.chat.listRooms({ prefix }, pass.call);
   const work = async (): Promise<void> => {
@@ -74,7 +84,9 @@ async function trimRooms(pass: Pass, prefix: string | undefined, bound: Bound, r
       if (trimmed?.trimmedCount) value.changedRooms++;
       value.trimmedCount += trimmed?.trimmedCount ?? 0;
       value.trimmedBytes += trimmed?.trimmedBytes ?? 0;
-      pass.progress.update(`${count(value.searchedRooms, "room")} searched, ${count(value.trimmedCount, "message")} found`);
+      pass.progress.update(
+        `${count(value.searchedRooms, "room")} searched, ${count(value.trimmedCount, "message")} found`,
+      );
     }
   };
   await Promise.all(Array.from({ length: ROOMS_AT_ONCE }, work));

@@ -12,7 +12,10 @@ export function requireTerminal(): void {
 export async function confirm(question: string): Promise<void> {
   const lines = createInterface({ input: process.stdin, output: process.stderr });
   const closed = new Promise<string>((resolve) => lines.once("close", () => resolve("")));
-  const answer = await Promise.race([lines.question(`${printable(question)} [y/N] `).catch(() => ""), closed]);
+  const answer = await Promise.race([
+    lines.question(`${printable(question)} [y/N] `).catch(() => ""),
+    closed,
+  ]);
   lines.close();
   if (/^y(es)?$/i.test(answer.trim())) return;
   console.error("Nothing was changed.");

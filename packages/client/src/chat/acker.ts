@@ -79,7 +79,8 @@ export class Acker {
     // One room's refusal must not cost the other rooms their acks.
     const failed = (error: unknown): void => {
       // The stream itself tells the loop of a destroyed room.
-      if (!this.#closed && !saysDestroyed(error) && !isRefusal(error, "ROOM_NOT_FOUND")) this.#onFailure(error);
+      if (!this.#closed && !saysDestroyed(error) && !isRefusal(error, "ROOM_NOT_FOUND"))
+        this.#onFailure(error);
     };
     while (acks.length > 0 && !options.signal.aborted) {
       const batch = acks.splice(0, ACKS_AT_ONCE);

@@ -8,7 +8,13 @@ import { CURSOR, MESSAGE, passedOn } from "../passed-on.js";
 import type { Plain, Request } from "../plain.js";
 import { Connection } from "../transport/connection.js";
 import { Appender } from "./appender.js";
-import { destroyRoom, type EraseMemberOptions, eraseMember, type MemberErasure, trimmedAhead } from "./erasure.js";
+import {
+  destroyRoom,
+  type EraseMemberOptions,
+  eraseMember,
+  type MemberErasure,
+  trimmedAhead,
+} from "./erasure.js";
 import { FETCHES, landmarkOf, landmarksOf, Trails } from "./landmarks.js";
 import { SmallCalls } from "./small-calls.js";
 import { Subscriptions } from "./subscriptions.js";

@@ -104,7 +104,16 @@ export interface Delivery {
 /** Reads a SubscribeResponse, or a SubscribeInboxResponse, which has the same fields. */
 export function decodeDelivery(frame: Buffer): Delivery {
   const reader = new BinaryReader(frame);
-  const delivery: Delivery = { room: "", messages: [], deletedSeqs: [], caughtUp: false, cursors: [], trimmedThroughSeq: 0, destroyed: false, incarnation: 0 };
+  const delivery: Delivery = {
+    room: "",
+    messages: [],
+    deletedSeqs: [],
+    caughtUp: false,
+    cursors: [],
+    trimmedThroughSeq: 0,
+    destroyed: false,
+    incarnation: 0,
+  };
   while (reader.pos < reader.len) {
     const [field, type] = reader.tag();
     if (field === 1) delivery.room = reader.string();

@@ -54,10 +54,15 @@ export async function destroyRoom(
 ): Promise<Plain<wire.DestroyRoomResponse>> {
   // Encoding refuses a malformed request before any field of it is used.
   encode(rpc.destroyRoom.input, request);
-  if (request.dryRun || request.createdMs !== undefined) return connection.unary(rpc.destroyRoom, request, options);
+  if (request.dryRun || request.createdMs !== undefined)
+    return connection.unary(rpc.destroyRoom, request, options);
   const { room } = await connection.unary(rpc.destroyRoom, { ...request, dryRun: true }, options);
   if (!room) return {};
-  const destroyed = await connection.unary(rpc.destroyRoom, { ...request, createdMs: room.createdMs }, options);
+  const destroyed = await connection.unary(
+    rpc.destroyRoom,
+    { ...request, createdMs: room.createdMs },
+    options,
+  );
   return { room: destroyed.room ?? room };
 }
 

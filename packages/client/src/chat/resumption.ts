@@ -65,7 +65,8 @@ export function resumeInbox(loop: Loop, request: InboxRequest): Resumption {
     request() {
       const own = loop.seen.lastInEachRoom();
       unchecked = new Map(own.splice(REQUEST_LANDMARKS_MAX));
-      const given = request.landmarks?.filter(({ room }) => !loop.seen.last(room) && !loop.seen.wasForgotten(room)) ?? [];
+      const given =
+        request.landmarks?.filter(({ room }) => !loop.seen.last(room) && !loop.seen.wasForgotten(room)) ?? [];
       const landmarks = [...given, ...own.map(([room, landmark]) => ({ room, landmark }))];
       return { ...request, landmarks, followNamesakes: true };
     },

@@ -75,7 +75,8 @@ export interface ChatDestroyedEvent {
   readonly room: string;
 }
 
-export type ChatEvent = ChatMessageEvent | ChatDeletedEvent | ChatTrimmedEvent | ChatDestroyedEvent | CaughtUpEvent;
+export type ChatEvent =
+  ChatMessageEvent | ChatDeletedEvent | ChatTrimmedEvent | ChatDestroyedEvent | CaughtUpEvent;
 
 /** Nothing more comes from this room for now. It is yielded again after a reconnect. */
 export interface RoomDamagedEvent {

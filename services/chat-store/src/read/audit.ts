@@ -1,6 +1,8 @@
 import { isRefusal } from "@postroom/shared/refusal";
 import { quote } from "@postroom/shared/text";
 import type { ChatConf } from "../conf.js";
+import { storedBytes } from "../rules/checks.js";
+import { isErased } from "../rules/erasure.js";
 import { scopedKey } from "../rules/room.js";
 import type { TombstonePlace } from "../storage/room-view.js";
 import type { ChatStorage } from "../storage/storage.js";
@@ -31,10 +33,10 @@ export async function auditRoom(
     (async function* start(): AsyncGenerator<string> {
       walk = await RoomWalk.start(storage, conf, name, pace, conf.page_bytes_max);
       const room = await walk.view();
-      const { deletedCount, createdMs } = room.state;
+      const { deletedCount, trimmedDeleted, firstSeq, createdMs } = room.state;
       yield* storage.knownProblems(name, createdMs);
-      const deleted = await room.countDeletedAfter(0);
-      yield* mismatch("messages are marked deleted", deleted, deletedCount);
+      const deleted = await room.countDeletedAfter(firstSeq - 1);
+      yield* mismatch("messages are marked deleted", deleted, deletedCount - trimmedDeleted);
       yield* cursorProblems(walk);
     })(),
   );
@@ -47,11 +49,11 @@ export async function auditRoom(
 }
 
 async function* messageProblems(walk: RoomWalk, pace: Pace, bytesMax: number): AsyncGenerator<string> {
-  const { headSeq, bodyBytes } = walk.state;
+  const { firstSeq, headSeq } = walk.state;
   let bytes = 0;
   let epochMs = 0;
   let damaged = false;
-  for (let seq = 1; seq <= headSeq; ) {
+  for (let seq = firstSeq; seq <= headSeq; ) {
     await pace.turn("bulk");
     const { messages, damage } = await intactMessages(
       (lastSeq) => walk.messages(seq, lastSeq, bytesMax),
@@ -61,7 +63,8 @@ async function* messageProblems(walk: RoomWalk, pace: Pace, bytesMax: number): A
     const room = await walk.view();
     for (const message of messages) {
       if (message.epochMs < epochMs) yield `seq ${seq} is dated before the one ahead of it`;
-      if (message.key && (await room.seqOfKey(scopedKey(message))) !== seq)
+      if (isErased(message) && !(await room.isDeleted(seq))) yield `seq ${seq} is erased but not deleted`;
+      if (message.key && !isErased(message) && (await room.seqOfKey(scopedKey(message))) !== seq)
         yield `the key of seq ${seq} does not lead to it`;
       epochMs = message.epochMs;
       bytes += message.body.length;
@@ -73,7 +76,7 @@ async function* messageProblems(walk: RoomWalk, pace: Pace, bytesMax: number): A
       seq++;
     }
   }
-  if (!damaged) yield* mismatch("body bytes are stored", bytes, bodyBytes);
+  if (!damaged) yield* mismatch("body bytes are stored", bytes, storedBytes(walk.state));
 }
 
 async function* cursorProblems(walk: RoomWalk): AsyncGenerator<string> {
@@ -82,7 +85,7 @@ async function* cursorProblems(walk: RoomWalk): AsyncGenerator<string> {
     if (readSeq <= deliveredSeq && deliveredSeq <= walk.state.headSeq) continue;
     yield `the cursor of ${quote(member)} has read ${readSeq} and delivered ${deliveredSeq} of ${walk.state.headSeq}`;
   }
-  // Members may have been added while the cursors were read. None is ever removed.
+  // Members may have been added while the cursors were read. A removal would have ended the walk.
   const { cursorCount } = (await walk.view()).state;
   if (cursors.length < walk.state.cursorCount || cursors.length > cursorCount)
     yield* mismatch("cursors are stored", cursors.length, walk.state.cursorCount);
@@ -103,7 +106,7 @@ async function* tombstoneProblems(walk: RoomWalk, pace: Pace): AsyncGenerator<st
     count += page.length;
     after = next;
   } while (after);
-  yield* mismatch("tombstones are stored", count, walk.state.deletedCount);
+  yield* mismatch("tombstones are stored", count, walk.state.deletedCount - walk.state.trimmedDeleted);
 }
 
 function mismatch(what: string, found: number, counted: number): string[] {

@@ -1,4 +1,6 @@
 import type { Call } from "@postroom/server/rpc/handlers";
+import { Refusal } from "@postroom/shared/refusal";
+import { quote } from "@postroom/shared/text";
 import type { ChatConf } from "../conf.js";
 import {
   type ChatMessage,
@@ -23,9 +25,17 @@ export async function existingRoom(storage: ChatStorage, name: string, atLeast?:
   return room;
 }
 
+/** A view of the room that was in `state`, as of then or later. It is never a namesake's. */
+export async function sameRoom(storage: ChatStorage, name: string, state: RoomState): Promise<RoomView> {
+  const room = await existingRoom(storage, name, state.version);
+  if (room.state.incarnation !== state.incarnation) throw roomNotFound(name);
+  return room;
+}
+
 /**
  * Reads all of a room as of one moment, a page at a time, while writes go on. Messages and tombstones are
  * only ever added, so later ones are skipped. Cursors change in place, so they are all read at the start.
+ * An erasure ends the walk with CHAT_RETRY, because that moment must then no longer be shown.
  */
 export class RoomWalk {
   readonly name: string;
@@ -66,8 +76,11 @@ export class RoomWalk {
   }
 
   /** A view for the next page of work. */
-  view(): Promise<RoomView> {
-    return existingRoom(this.#storage, this.name, this.state.version);
+  async view(): Promise<RoomView> {
+    const room = await sameRoom(this.#storage, this.name, this.state);
+    if (room.state.erasures === this.state.erasures) return room;
+    const problem = `the room ${quote(this.name)} was erased from or trimmed while it was read; start again`;
+    throw new Refusal("CHAT_RETRY", problem, { room: this.name });
   }
 
   /** One page of messages from `fromSeq`, going no further than `lastSeq`. */
@@ -76,14 +89,15 @@ export class RoomWalk {
     return (await this.view()).messages(fromSeq, toSeq, bytesMax);
   }
 
-  /** The tombstones after a place, or from the first. `next` is the place to go on from, if any may follow. */
+  /** The tombstones of untrimmed messages after a place, or from the first. `next` is the place to go on from, if any may follow. */
   async tombstones(
     after: TombstonePlace | undefined,
     limit: number,
   ): Promise<{ page: Tombstone[]; next: TombstonePlace | undefined }> {
     const stored = await (await this.view()).tombstones(after ?? 0, limit);
     const page = stored.filter(({ index }) => index < this.state.deletedCount);
-    return { page, next: page.length === limit ? page.at(-1) : undefined };
+    const next = page.length === limit ? page.at(-1) : undefined;
+    return { page: page.filter(({ seq }) => seq >= this.state.firstSeq), next };
   }
 
   async #readCursors(first: RoomView): Promise<Cursor[]> {

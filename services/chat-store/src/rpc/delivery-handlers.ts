@@ -78,7 +78,10 @@ export function deliveryHandlers({
         const device = request.device
           ? await admitInRoom(request, { delivered_seq: deliveredSeq, read_seq: readSeq }, grant)
           : undefined;
-        const { cursor, advanced } = await writer.run(room, inIncarnation(room, incarnation, ack({ member, device, deliveredSeq, readSeq })));
+        const { cursor, advanced } = await writer.run(
+          room,
+          inIncarnation(room, incarnation, ack({ member, device, deliveredSeq, readSeq })),
+        );
         const own = { ...cursor, deliveredSeq: deliveredTo(device, cursor, room) };
         return { cursor: await wireCursor(await existingRoom(storage, room, 0), own, conf), advanced };
       },

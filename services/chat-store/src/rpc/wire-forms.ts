@@ -26,14 +26,15 @@ export async function wireCursor(
   { member, deliveredSeq, readSeq, joined }: Cursor,
   _conf: ChatConf,
 ): Promise<WireCursor> {
-  const { headSeq, deletedCount } = room.state;
-  const deleted = deletedCount > 0 && readSeq < headSeq ? await room.countDeletedAfter(readSeq) : 0;
+  const { firstSeq, headSeq, deletedCount } = room.state;
+  const afterSeq = Math.max(readSeq, firstSeq - 1);
+  const deleted = deletedCount > 0 && afterSeq < headSeq ? await room.countDeletedAfter(afterSeq) : 0;
   return create(CursorSchema, {
     room: room.name,
     member,
     joined,
     deliveredSeq: BigInt(deliveredSeq),
     readSeq: BigInt(readSeq),
-    unread: BigInt(Math.max(0, headSeq - readSeq - deleted)),
+    unread: BigInt(Math.max(0, headSeq - afterSeq - deleted)),
   });
 }

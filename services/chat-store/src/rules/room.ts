@@ -117,7 +117,11 @@ export function changedMembers({ joinedOrLeft, cursors, details }: RoomChange, j
 }
 
 /** The members whose cursors a commit changed or removed. A destroyed room has none left to speak of. */
-export function movedCursors({ state, cursors, details }: Pick<RoomChange, "state" | "cursors" | "details">): string[] {
+export function movedCursors({
+  state,
+  cursors,
+  details,
+}: Pick<RoomChange, "state" | "cursors" | "details">): string[] {
   const changed = cursors.map(({ member }) => member);
   return details?.removedMembers && !state.destroyed ? [...changed, ...details.removedMembers] : changed;
 }

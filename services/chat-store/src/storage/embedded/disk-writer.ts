@@ -115,11 +115,7 @@ export class DiskWriter {
     for (const commit of commits) this.#rooms.apply(commit);
     for (const change of changes) {
       for (const member of changedMembers(change, true)) this.#listener.mayHaveJoined(member, change.room);
-      this.#listener.roomChanged(
-        change.room,
-        change.state,
-        movedCursors(change),
-      );
+      this.#listener.roomChanged(change.room, change.state, movedCursors(change));
     }
   }
 

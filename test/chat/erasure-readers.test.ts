@@ -1,0 +1,172 @@
+import { describe, expect, test } from "vitest";
+import { range } from "../support/range.js";
+import { useStore } from "./shared-store.js";
+import { BACK_ENDS, fetchAll, filledRoom, follow, message } from "./support.js";
+
+/** What a subscription was sent, as short strings. */
+function story({ frames }) {
+  return frames.flatMap((frame) => [
+    ...(frame.destroyed ? ["destroyed"] : []),
+    ...(frame.trimmedThroughSeq ? [`trimmed ${frame.trimmedThroughSeq}`] : []),
+    ...frame.deletedSeqs.map((seq) => `deleted ${seq}`),
+    ...frame.messages.map(({ seq, sender, body }) => `${seq} ${sender}:${body}`),
+  ]);
+}
+
+const landmarkOf = ({ seq, epochMs }) => ({ seq, epochMs });
+const wasDestroyed = { reason: "HISTORY_CHANGED", metadata: { destroyed: "true" } };
+
+describe.each(BACK_ENDS)("on the %s store", (store) => {
+  const shared = useStore(store, { allow_erase: true });
+
+  async function reopen(room, member, bodies) {
+    await shared.here.openRoom({ room });
+    for (const body of bodies) await shared.here.append(message(room, body));
+    await shared.here.joinRoom({ room, member });
+  }
+
+  test("no cached frame outlives an erasure, even of a message that was deleted before", async () => {
+    const { here, there } = shared;
+    const room = "cached";
+    const backlog = async () => story(await follow(there.subscribe({ room, member: "new" })).caughtUp());
+    await filledRoom(here, room, 2);
+    await here.deleteMessage({ room, seq: 1 });
+    const live = await follow(there.subscribe({ room, member: "bob" })).caughtUp();
+
+    await here.eraseMessages({ room, seqs: [1] });
+    expect(await backlog()).toEqual(["1 :", "2 alice:2"]);
+    await here.eraseMessages({ room, seqs: [2] });
+    expect(await backlog()).toEqual(["1 :", "2 :"]);
+    await expect.poll(() => story(live)).toEqual(["1 alice:", "2 alice:2", "deleted 2"]);
+  });
+
+  test("only a reader that is behind a trim is told of it, and its landmark still passes", async () => {
+    const { here, there } = shared;
+    const room = "behind";
+    await filledRoom(here, room, 5);
+    const [first] = await fetchAll(there, room);
+    await here.joinRoom({ room, member: "bea" });
+    await here.deleteMessage({ room, seq: 2 });
+    await here.deleteMessage({ room, seq: 5 });
+    await here.trimRoom({ room, throughSeq: 3 });
+
+    const from = async (afterSeq) =>
+      story(
+        await follow(
+          there.subscribe({ room, member: "m", afterSeq, landmark: landmarkOf(first) }),
+        ).caughtUp(),
+      );
+    expect(await from(1)).toEqual(["trimmed 3", "4 alice:4", "5 alice:"]);
+    expect(await from(3)).toEqual(["deleted 2", "4 alice:4", "5 alice:"]);
+    expect(story(await follow(there.subscribeInbox({ member: "bea" })).caughtUp())).toEqual(await from(0));
+    expect((await there.listInbox({ member: "bea" })).cursors).toMatchObject([{ unread: 1 }]);
+    expect(await there.auditRoom({ room })).toEqual({ ok: true, problems: [] });
+  });
+
+  test("a page of history says where it meets a trim, in either direction", async () => {
+    const { here, there } = shared;
+    const room = "paged";
+    await filledRoom(here, room, 6);
+    await here.trimRoom({ room, throughSeq: 3 });
+    const page = async (request) => {
+      const { messages, hasMore, trimmedThroughSeq } = await there.fetch({ room, ...request });
+      return [messages.map(({ seq }) => seq), hasMore, trimmedThroughSeq];
+    };
+
+    expect(await page({ limit: 2 })).toEqual([[4, 5], true, 3]);
+    expect(await page({ afterSeq: 3 })).toEqual([[4, 5, 6], false, 0]);
+    expect(await page({ beforeSeq: 3 })).toEqual([[], false, 3]);
+    expect(await page({ newestFirst: true, limit: 2 })).toEqual([[6, 5], true, 0]);
+    expect(await page({ newestFirst: true, beforeSeq: 5 })).toEqual([[4], false, 3]);
+  });
+
+  test("a subscriber that is overtaken by trims misses nothing without being told", async () => {
+    const { here, there } = shared;
+    const room = "overtaken";
+    await here.openRoom({ room });
+    const reader = follow(there.subscribe({ room, member: "bob" }));
+    await Promise.all(
+      range(1, 40).map(async (n) => {
+        const { seq } = await here.append(message(room, "x"));
+        if (n % 4 === 0) await (n % 8 ? here : there).trimRoom({ room, throughSeq: seq });
+      }),
+    );
+    await here.append(message(room, "last"));
+    await expect.poll(() => reader.seqs().at(-1)).toBe(41);
+
+    let at = 0;
+    for (const { trimmedThroughSeq, messages } of reader.frames) {
+      at = Math.max(at, trimmedThroughSeq);
+      for (const { seq } of messages) expect(seq).toBe(++at);
+    }
+    expect(await there.auditRoom({ room })).toEqual({ ok: true, problems: [] });
+  });
+
+  test("subscribers are told of a destroy, and only one that asked goes on into the namesake", async () => {
+    const { here, there } = shared;
+    const [room, member] = ["told", "tess"];
+    await reopen(room, member, ["old"]);
+    const [single, plain, following] = await Promise.all(
+      [
+        there.subscribe({ room, member, withState: true }),
+        there.subscribeInbox({ member }),
+        there.subscribeInbox({ member, followNamesakes: true, withState: true }),
+      ].map((stream) => follow(stream).caughtUp()),
+    );
+
+    await here.destroyRoom({ room });
+    await reopen(room, member, ["new", "newer"]);
+    expect(await single.ended).toMatchObject({ reason: "ROOM_NOT_FOUND" });
+    expect(await plain.ended).toMatchObject(wasDestroyed);
+    for (const ended of [single, plain]) expect(story(ended)).toEqual(["1 alice:old", "destroyed"]);
+    await expect
+      .poll(() => story(following))
+      .toEqual(["1 alice:old", "destroyed", "1 alice:new", "2 alice:newer"]);
+  });
+
+  test("a landmark of a destroyed room fits no namesake, trimmed or not", async () => {
+    const { here, there } = shared;
+    const [room, member] = ["marked", "mark"];
+    await reopen(room, member, ["same"]);
+    const landmark = landmarkOf((await fetchAll(there, room))[0]);
+    const expectRefused = async () => {
+      await expect(there.ack({ room, member, deliveredSeq: 1, landmark })).rejects.toMatchObject(
+        wasDestroyed,
+      );
+      await expect(there.ack({ room, member, deliveredSeq: 1, incarnation: 0 })).rejects.toMatchObject(
+        wasDestroyed,
+      );
+      await expect(there.deleteMessage({ room, seq: 1, landmark })).rejects.toMatchObject(wasDestroyed);
+      await expect(there.fetch({ room, landmark })).rejects.toMatchObject(wasDestroyed);
+      expect(await follow(there.subscribe({ room, member, landmark })).ended).toMatchObject(wasDestroyed);
+    };
+
+    await here.destroyRoom({ room });
+    await expectRefused();
+    await reopen(room, member, ["same", "more"]);
+    await expectRefused();
+    await here.trimRoom({ room, throughSeq: 1 });
+    await expectRefused();
+
+    const request = { member, landmarks: [{ room, landmark }] };
+    expect(await follow(there.subscribeInbox(request)).ended).toMatchObject(wasDestroyed);
+    const following = await follow(there.subscribeInbox({ ...request, followNamesakes: true })).caughtUp();
+    expect(story(following)).toEqual(["destroyed", "trimmed 1", "2 alice:more"]);
+  });
+
+  test("an ack that races a destroy never moves a cursor in the namesake", async () => {
+    const { here, there } = shared;
+    for (const round of range(1, 5)) {
+      const room = `raced${round}`;
+      await here.openRoom({ room });
+      const landmark = landmarkOf(await here.append(message(room, "old")));
+      const acks = range(1, 8).map((n) => there.ack({ room, member: `m${n}`, readSeq: 1, landmark }));
+      const settled = Promise.allSettled(acks);
+      await here.destroyRoom({ room });
+      await reopen(room, "m0", ["new"]);
+      await settled;
+      for (const n of range(1, 8))
+        expect((await here.ack({ room, member: `m${n}` })).cursor).toMatchObject({ readSeq: 0 });
+    }
+  });
+});
