@@ -16,6 +16,7 @@ import type { RecordStore } from "./record/record.js";
 import { boardHandlers } from "./rpc/handlers.js";
 import type { Context } from "./session/context.js";
 import { Sessions } from "./session/sessions.js";
+import { Sightings } from "./session/sightings.js";
 import { ViewBudget } from "./session/view-budget.js";
 
 /** Puts the board's parts together. They are closed in reverse order, also if one fails to open. */
@@ -37,7 +38,15 @@ export async function openBoard(conf: BoardConf, host: Host): Promise<OpenServic
 
     const viewBudget = new ViewBudget(conf.view_bytes_max);
     const metrics = boardMetrics(host.metrics);
-    const context: Context = { conf, store, health, metrics, viewBudget, unsavedBytes: 0 };
+    const context: Context = {
+      conf,
+      store,
+      health,
+      metrics,
+      viewBudget,
+      sightings: new Sightings(),
+      unsavedBytes: 0,
+    };
     const sessions = new Sessions(context);
     sampledGauge(
       host.metrics,

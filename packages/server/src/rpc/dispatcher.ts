@@ -52,7 +52,7 @@ export class Dispatcher {
     const startedMs = performance.now();
     const wire = new WireCall(transport, this.#capacity, this.#conf);
     const route = "carried" in served ? this.#routeOfCarrier(served, wire) : served;
-    const row = route.method.methodKind === "unary" ? "calls_max" : "streams_max";
+    const row = route.method.methodKind === "unary" && !route.waits ? "calls_max" : "streams_max";
     const open = this.#open[row];
     let outcome = OK;
     try {

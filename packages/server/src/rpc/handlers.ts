@@ -69,6 +69,8 @@ export interface Handler<Method extends Pick<DescMethod, "methodKind" | "input" 
   readonly access: Access<MessageShape<Method["input"]>>;
   /** The handler only reads, and all of it runs as the `build` of `Call.page`. */
   readonly paged?: true;
+  /** A unary call that may wait long. Like a stream, it counts in streams_max and is stopped at shutdown. */
+  readonly waits?: true;
   /** Takes the place of the generated decoder. */
   decode?(request: Buffer): MessageShape<Method["input"]>;
   readonly handle: Handle<Method["methodKind"], MessageShape<Method["input"]>, Method["output"]>;
@@ -90,6 +92,7 @@ export interface Route {
   readonly method: DescMethod;
   readonly access: Access<unknown>;
   readonly paged?: true;
+  readonly waits?: true;
   decode?(request: Buffer): unknown;
   handle(input: unknown, call: Call): unknown;
 }

@@ -17,7 +17,14 @@ const blank = {
   toPersona: "",
 };
 const boardOf = (limits) =>
-  new Board({ versions_max: 4, watch_buffer_events: 1, store: "embedded", ...limits });
+  new Board({
+    versions_max: 4,
+    agents_max: 8,
+    thread_followers_max: 8,
+    watch_buffer_events: 1,
+    store: "embedded",
+    ...limits,
+  });
 const post = (fields) => ({ type: "post", draft: draftOf({ ...blank, ...fields }, 0) });
 const register = (paneId, persona = "") => ({
   type: "register",
@@ -28,7 +35,12 @@ const register = (paneId, persona = "") => ({
 function run(board, commands, size = commands.length, rosterMax = 100) {
   const decisions = [];
   while (decisions.length < commands.length) {
-    const plan = new Plan(board, rosterMax);
+    const plan = new Plan(board, {
+      roster_max: rosterMax,
+      agents_max: 8,
+      claims_max: 8,
+      retention_bytes_max: 1024,
+    });
     const batch = [];
     for (const command of commands.slice(decisions.length, decisions.length + size)) {
       const decision = plan.decide(command);

@@ -1,3 +1,5 @@
+import { type Agent, Agents } from "./agents.js";
+import type { Claim, Claims } from "./claims.js";
 import type { Post } from "./post.js";
 import { type PostLimits, Posts } from "./posts.js";
 import { type Pane, Roster } from "./roster.js";
@@ -20,6 +22,10 @@ export type Effect =
   | { readonly type: "post"; readonly post: Post }
   | { readonly type: "pane"; readonly pane: Pane }
   | { readonly type: "removal"; readonly paneId: string }
+  /** The whole agent, as it stands at the change's head. */
+  | { readonly type: "agent"; readonly agent: Agent }
+  | { readonly type: "claim"; readonly claim: Claim }
+  | { readonly type: "release"; readonly name: string }
   /** Holds the ordinal of a post that was too large to store. */
   | { readonly type: "omission" };
 
@@ -32,10 +38,15 @@ export interface Change extends Progress {
 export class Board implements Progress {
   posts: Posts;
   readonly roster = new Roster();
+  readonly agents: Agents;
+  readonly claims: Claims = new Map();
+  /** Rises with everything that may have changed an agent or a claim. */
+  agentsEdition = 0;
   head = 0;
   intake: IntakeMark | undefined;
 
-  constructor(limits: PostLimits) {
+  constructor(limits: PostLimits & { readonly agents_max: number }) {
+    this.agents = new Agents(limits.agents_max);
     this.posts = new Posts(limits);
   }
 
@@ -54,9 +65,17 @@ export class Board implements Progress {
   #advance({ effect, head, intake }: Change): void {
     this.head = Math.max(this.head, head);
     if (intake && !covers(this.intake, intake)) this.intake = intake;
-    if (effect.type === "pane") this.roster.register(effect.pane);
-    if (effect.type === "removal") this.roster.remove(effect.paneId);
-    if (effect.type === "post") this.roster.see(effect.post.paneId, effect.post.arrivedMs);
+    this.agentsEdition++;
+    if (effect.type === "post") {
+      this.roster.see(effect.post.paneId, effect.post.arrivedMs);
+      this.agents.notePost(effect.post);
+    } else if (effect.type === "pane") {
+      this.roster.register(effect.pane);
+      this.agents.notePane(effect.pane.paneId, effect.pane.persona, effect.pane.lastSeenMs);
+    } else if (effect.type === "removal") this.roster.remove(effect.paneId);
+    else if (effect.type === "agent") this.agents.save(effect.agent, head);
+    else if (effect.type === "claim") this.claims.set(effect.claim.name, effect.claim);
+    else if (effect.type === "release") this.claims.delete(effect.name);
   }
 }
 

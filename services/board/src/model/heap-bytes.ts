@@ -1,14 +1,18 @@
-import type { IndexedThread, Outline } from "./outline.js";
 import type { Post } from "./post.js";
 
 // What the model's objects take up in V8's heap, with their entries in maps and their places in the view.
 // heap-bytes.test.ts checks that these are upper bounds.
 
 const STRING_BYTES = 24;
-const POST_BYTES = 256;
+const POST_BYTES = 264;
 const OUTLINE_BYTES = 208;
 export const DIGEST_BYTES = 120;
-const THREAD_BYTES = 128;
+const THREAD_BYTES = 152;
+const FOLLOWERS_BYTES = 160;
+const FOLLOWER_BYTES = 48;
+/** With the spare room that an array gets when it first grows. */
+const ORDINAL_LIST_BYTES = 240;
+export const LISTED_ORDINAL_BYTES = 12;
 export const VIEW_PLACE_BYTES = 256;
 
 /** One character beyond Latin-1 makes V8 keep two bytes for every character of the string. */
@@ -22,10 +26,22 @@ export function postBytes({ paneId, persona, kind, text, threadId, toPaneId, toP
   return strings.reduce((sum, string) => sum + stringBytes(string), POST_BYTES);
 }
 
-export function outlineBytes({ retryKey, idempotencyKey }: Outline): number {
+export function outlineBytes({
+  retryKey,
+  idempotencyKey,
+}: Pick<Post, "retryKey" | "idempotencyKey">): number {
   return OUTLINE_BYTES + (retryKey ? DIGEST_BYTES : 0) + (idempotencyKey ? DIGEST_BYTES : 0);
 }
 
-export function threadBytes({ key }: IndexedThread): number {
+export function threadBytes(key: string): number {
   return THREAD_BYTES + stringBytes(key);
+}
+
+/** The first follower also pays for the set that holds them. */
+export function followerBytes(paneId: string, isFirst: boolean): number {
+  return FOLLOWER_BYTES + stringBytes(paneId) + (isFirst ? FOLLOWERS_BYTES : 0);
+}
+
+export function ordinalListBytes(name: string): number {
+  return ORDINAL_LIST_BYTES + stringBytes(name);
 }

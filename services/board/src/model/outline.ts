@@ -1,3 +1,4 @@
+import { followerBytes, threadBytes } from "./heap-bytes.js";
 import { contentBytes, mintedItsThread, type Post } from "./post.js";
 
 /** What the board remembers of every post in a session's record. Its texts may be left to the record. */
@@ -45,9 +46,38 @@ export class IndexedThread {
   oldest: Outline | undefined;
   newest: Outline | undefined;
   size = 0;
+  /** The panes that have replied, the starter aside, with the latest last. */
+  followers: Set<string> | undefined;
+  /** The heap that it takes, without its outlines. */
+  bytes: number;
+  #starterLength: number;
 
   constructor(key: string) {
     this.key = key;
+    this.bytes = threadBytes(key);
+    this.#starterLength = Math.max(key.indexOf("/"), 0);
+  }
+
+  /** The pane that minted the key. While the root is missing, it is taken to be all before the first "/". */
+  get starter(): string {
+    return this.key.slice(0, this.#starterLength);
+  }
+
+  setRoot(root: Outline, paneId: string): void {
+    this.root = root;
+    this.#starterLength = paneId.length;
+  }
+
+  /** Notes a pane's reply. Past `followersMax`, the pane whose last reply is oldest stops following. */
+  follow(paneId: string, followersMax: number): void {
+    if (paneId === "" || paneId === this.starter) return;
+    if (!this.followers?.delete(paneId)) this.bytes += followerBytes(paneId, !this.followers);
+    this.followers ??= new Set();
+    this.followers.add(paneId);
+    if (this.followers.size <= followersMax) return;
+    const [oldest = ""] = this.followers;
+    this.followers.delete(oldest);
+    this.bytes -= followerBytes(oldest, false);
   }
 
   get replyCount(): number {

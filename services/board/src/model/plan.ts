@@ -1,17 +1,28 @@
+import { type AgentCommand, type AgentDecision, type AgentLimits, AgentPlan } from "./agent-plan.js";
 import { type Board, type Change, covers, type Effect, type IntakeMark } from "./board.js";
 import { type Draft, type Post, postOf } from "./post.js";
 import type { Pane } from "./roster.js";
 
 export type Command =
+  | AgentCommand
   | { readonly type: "post"; readonly draft: Draft; readonly intake?: IntakeMark }
   | { readonly type: "register"; readonly pane: Pane; readonly intake?: IntakeMark }
   | { readonly type: "retain"; readonly livePaneIds: ReadonlySet<string> }
-  /** Writes the roster again as it stands, so that the record does not drop it as old. */
+  /** Writes the roster, agents and claims again as they stand, so that the record does not drop them as old. */
   | { readonly type: "renew" };
 
-export interface Decision {
+export interface PlanLimits extends AgentLimits {
+  readonly roster_max: number;
+}
+
+/** Whether the command promises so much that it is refused, and not shown live-only, while the store fails. */
+export function mustBeStored({ type }: Command): boolean {
+  return type === "read" || type === "claim" || type === "release";
+}
+
+export interface Decision extends Pick<AgentDecision, "agent" | "claim"> {
   /** "seen" is a NATS message that was taken in before. */
-  readonly verdict: "accepted" | "duplicate" | "seen" | "roster-full";
+  readonly verdict: AgentDecision["verdict"] | "duplicate" | "seen" | "roster-full" | "store-failing";
   /** The post as it was placed, or its original. */
   readonly post?: Pick<Post, "ordinal">;
   readonly changes: readonly Change[];
@@ -24,6 +35,7 @@ export interface Decision {
 export class Plan {
   readonly #board: Board;
   readonly #rosterMax: number;
+  readonly #agents: AgentPlan;
   /** The retry keys and idempotency keys of the planned posts. */
   readonly #keys = new Set<string>();
   readonly #rootedThreads = new Set<string>();
@@ -33,9 +45,10 @@ export class Plan {
   /** A retain or a renewal reads the whole roster, so it must be alone in its plan and closes it. */
   #stage: "empty" | "open" | "closed" = "empty";
 
-  constructor(board: Board, rosterMax: number) {
+  constructor(board: Board, limits: PlanLimits) {
     this.#board = board;
-    this.#rosterMax = rosterMax;
+    this.#rosterMax = limits.roster_max;
+    this.#agents = new AgentPlan(board, limits);
     this.#head = board.head;
     this.#intake = board.intake;
   }
@@ -47,6 +60,10 @@ export class Plan {
       if (this.#stage === "open") return undefined;
       this.#stage = "closed";
       return this.#accept(command.type === "retain" ? this.#removals(command.livePaneIds) : this.#renewals());
+    }
+    if (command.type !== "post" && command.type !== "register") {
+      const { effects, ...decision } = this.#agents.decide(command);
+      return { ...decision, changes: this.#accept(effects).changes };
     }
     if (command.intake && covers(this.#intake, command.intake)) {
       return { verdict: "seen", changes: [] };
@@ -69,6 +86,7 @@ export class Plan {
     const root = posts.view.wouldBeRoot(draft) && !this.#rootedThreads.has(draft.threadId);
     if (root && draft.threadId !== "") this.#rootedThreads.add(draft.threadId);
     const post = postOf(draft, ++this.#head, root);
+    this.#agents.notePost(post);
     return this.#accept([{ type: "post", post }], intake, post);
   }
 
@@ -80,7 +98,12 @@ export class Plan {
       }
       this.#newPanes.add(pane.paneId);
     }
-    return this.#accept([{ type: "pane", pane }], intake);
+    // Only the last change has the mark, so a message whose changes were stored in part is taken in again.
+    const renaming = this.#accept(this.#agents.notePane(pane)).changes;
+    return {
+      verdict: "accepted",
+      changes: [...renaming, ...this.#accept([{ type: "pane", pane }], intake).changes],
+    };
   }
 
   #removals(livePaneIds: ReadonlySet<string>): Effect[] {
@@ -90,10 +113,11 @@ export class Plan {
   }
 
   #renewals(): Effect[] {
-    return this.#board.roster.list().map((pane) => ({ type: "pane", pane }));
+    const panes = this.#board.roster.list().map((pane): Effect => ({ type: "pane", pane }));
+    return [...panes, ...this.#agents.renewals()];
   }
 
-  #accept(effects: Effect[], intake = this.#intake, post?: Post): Decision {
+  #accept(effects: readonly Effect[], intake = this.#intake, post?: Post): Decision {
     this.#intake = intake;
     if (this.#stage === "empty") this.#stage = "open";
     const changes = effects.map((effect) => ({ effect, head: this.#head, intake }));

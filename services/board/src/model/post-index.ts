@@ -1,9 +1,10 @@
-import { outlineBytes, postBytes, threadBytes } from "./heap-bytes.js";
+import { outlineBytes, postBytes } from "./heap-bytes.js";
+import { Inboxes } from "./inboxes.js";
 import { IndexedThread, Outline } from "./outline.js";
 import type { Post } from "./post.js";
 
 /**
- * The outlines of a session's posts, by ordinal, thread and key. It has every post from `floor` on. Of the
+ * The outlines of a session's posts, by ordinal, thread, key and recipient. It has every post from `floor` on. Of the
  * older ones it keeps those in the view, and the root of each thread that still has replies.
  */
 export class PostIndex {
@@ -23,6 +24,12 @@ export class PostIndex {
   outlineBytes = 0;
   heldBytes = 0;
   #lastOrdinal = 0;
+  readonly #followersMax: number;
+  readonly inboxes = new Inboxes();
+
+  constructor(followersMax: number) {
+    this.#followersMax = followersMax;
+  }
 
   get(ordinal: number): Outline | undefined {
     return this.#byOrdinal.get(ordinal);
@@ -53,7 +60,14 @@ export class PostIndex {
     const { thread } = outline;
     outline.omitted = omitted;
     thread?.append(outline);
-    if (thread && post.root) thread.root ??= outline;
+    if (thread && post.root && !thread.root) thread.setRoot(outline, post.paneId);
+    const repliedIn = thread?.root === outline ? undefined : thread;
+    if (!omitted) this.inboxes.add(post, repliedIn);
+    if (repliedIn) {
+      const before = repliedIn.bytes;
+      repliedIn.follow(post.paneId, this.#followersMax);
+      this.outlineBytes += repliedIn.bytes - before;
+    }
     this.#byOrdinal.set(post.ordinal, outline);
     for (const key of [post.retryKey, post.idempotencyKey]) if (key) this.#byKey.set(key, outline);
     this.#held.add(outline);
@@ -70,6 +84,7 @@ export class PostIndex {
     const end = Math.min(floor, this.#lastOrdinal + 1);
     const start = Math.max(this.floor, this.firstOrdinal);
     this.floor = Math.max(this.floor, floor);
+    this.inboxes.raiseFloor(this.floor);
     for (let ordinal = start; ordinal < end; ordinal++) {
       const outline = this.get(ordinal);
       if (!outline) continue;
@@ -97,7 +112,7 @@ export class PostIndex {
     if (key === "" || this.#threads.has(key)) return this.#threads.get(key);
     const thread = new IndexedThread(key);
     this.#threads.set(key, thread);
-    this.outlineBytes += threadBytes(thread);
+    this.outlineBytes += thread.bytes;
     return thread;
   }
 
@@ -122,7 +137,7 @@ export class PostIndex {
     thread.remove(outline);
     if (thread.size === 0) {
       this.#threads.delete(thread.key);
-      this.outlineBytes -= threadBytes(thread);
+      this.outlineBytes -= thread.bytes;
     } else if (thread.root) {
       this.#forgetIfUnused(thread.root, floor);
     }

@@ -11,6 +11,8 @@ export interface PostFields {
   readonly ts: bigint;
   readonly toPaneId: string;
   readonly toPersona: string;
+  /** The ordinal of the post that it answers. */
+  readonly replyTo?: number | undefined;
 }
 
 /** A post that has arrived and has no ordinal yet. */
@@ -45,6 +47,7 @@ export function draftOf(fields: PostFields, arrivedMs: number, idempotencyKey?: 
     ts,
     toPaneId,
     toPersona,
+    replyTo: fields.replyTo,
     arrivedMs,
     retryKey,
     idempotencyKey,
@@ -64,6 +67,7 @@ export function postOf(draft: Draft, ordinal: number, root: boolean): Post {
     ts,
     toPaneId,
     toPersona,
+    replyTo: draft.replyTo,
     arrivedMs,
     retryKey,
     idempotencyKey: draft.idempotencyKey,

@@ -11,7 +11,13 @@ const anyPost = fc.record({
 });
 
 function postsOf(store, maxPosts, sent) {
-  const posts = new Posts({ max_posts: maxPosts, versions_max: 1, watch_buffer_events: 1, store });
+  const posts = new Posts({
+    max_posts: maxPosts,
+    versions_max: 1,
+    thread_followers_max: 8,
+    watch_buffer_events: 1,
+    store,
+  });
   const all = sent.map((fields, place) => {
     const draft = draftOf({ ...blank, ...fields }, 0);
     const post = postOf(draft, place + 1, posts.view.wouldBeRoot(draft));
@@ -59,7 +65,13 @@ test.each(["embedded", "none"])(
 );
 
 test("with no record, a key is still known well after its post has gone", () => {
-  const posts = new Posts({ max_posts: 2, versions_max: 1, watch_buffer_events: 1, store: "none" });
+  const posts = new Posts({
+    max_posts: 2,
+    versions_max: 1,
+    thread_followers_max: 8,
+    watch_buffer_events: 1,
+    store: "none",
+  });
   const draft = (n) => draftOf({ ...blank, paneId: "w1", threadId: "" }, 0, `key ${n}`);
 
   for (let n = 1; n <= 21; n++) posts.add(postOf(draft(n), n, true));

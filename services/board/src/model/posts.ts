@@ -7,6 +7,7 @@ import { View, type ViewLimits } from "./view.js";
 
 export interface PostLimits extends ViewLimits {
   readonly watch_buffer_events: number;
+  readonly thread_followers_max: number;
   /** With "none" there is no record, so a post that leaves memory is gone. */
   readonly store: string;
 }
@@ -21,13 +22,14 @@ export class Posts {
   readonly #heldCount: number;
   /** Empty unless there is no record. */
   readonly #recentKeys: RecentKeys;
-  readonly index = new PostIndex();
+  readonly index: PostIndex;
   readonly view: View;
   /** The ordinal of the newest post, or 0. */
   newest = 0;
 
   constructor(limits: PostLimits) {
     this.#limits = limits;
+    this.index = new PostIndex(limits.thread_followers_max);
     this.#heldCount = Math.max(limits.max_posts, limits.watch_buffer_events);
     this.#recentKeys = new RecentKeys(this.#heldCount * KEY_LIVES);
     this.view = new View(limits, (outline) => this.#releaseIfOld(outline));
@@ -35,7 +37,8 @@ export class Posts {
 
   /** The heap that is taken even when no post is held. */
   get outlineBytes(): number {
-    return this.index.outlineBytes + this.view.size * VIEW_PLACE_BYTES + this.#recentKeys.bytes;
+    const { outlineBytes, inboxes } = this.index;
+    return outlineBytes + inboxes.bytes + this.view.size * VIEW_PLACE_BYTES + this.#recentKeys.bytes;
   }
 
   get bytes(): number {

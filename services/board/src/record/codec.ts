@@ -1,7 +1,8 @@
 import { z } from "zod";
+import { STATES } from "../model/agents.js";
 import type { Change, Effect } from "../model/board.js";
 import { draftOf, postOf } from "../model/post.js";
-import { ordinalOf, paneKey, postKey } from "./keys.js";
+import { agentKey, claimKey, ordinalOf, paneKey, postKey } from "./keys.js";
 import type { Entry } from "./record.js";
 
 /** A change with the id that its writer gave it, by which the writer can tell that it was stored. */
@@ -30,9 +31,25 @@ const storedValue = z.object({
       arrived_ms: count,
       root: z.boolean(),
       key: text.optional(),
+      reply_to: count.optional(),
     })
     .optional(),
   pane: z.object({ ...sender, last_seen_ms: count }).optional(),
+  agent: z
+    .object({
+      pane_id: text,
+      persona: text,
+      state: z.enum(STATES),
+      note: text,
+      state_since_ms: count,
+      last_seen_ms: count,
+      read_ordinal: count,
+    })
+    .optional(),
+  claim: z
+    .object({ name: text, pane_id: text, persona: text, claimed_ms: count, expires_ms: count })
+    .optional(),
+  released: text.optional(),
   removed: text.optional(),
   omitted: z.literal(true).optional(),
 });
@@ -46,7 +63,7 @@ export function encode(change: Change, id: string): Entry {
   return {
     key: keyOf(change),
     value: Buffer.from(JSON.stringify(value)),
-    deleted: effect.type === "removal",
+    deleted: isDeletion(effect),
   };
 }
 
@@ -61,11 +78,18 @@ export function decode(entry: Entry): StoredChange | undefined {
   const effect = effectOf(value);
   if (!effect) return undefined;
   const change = { id: value.id, head: value.head, intake: value.intake, effect };
-  const placed = effect.type === "removal" ? ordinalOf(entry.key) === undefined : keyOf(change) === entry.key;
+  const placed = isDeletion(effect) ? ordinalOf(entry.key) === undefined : keyOf(change) === entry.key;
   return placed ? change : undefined;
 }
 
+export function isDeletion({ type }: Effect): boolean {
+  return type === "removal" || type === "release";
+}
+
 function keyOf({ effect, head }: Change): string {
+  if (effect.type === "agent") return agentKey(effect.agent.paneId);
+  if (effect.type === "claim") return claimKey(effect.claim.name);
+  if (effect.type === "release") return claimKey(effect.name);
   if (effect.type === "pane") return paneKey(effect.pane.paneId);
   return effect.type === "removal" ? paneKey(effect.paneId) : postKey(head);
 }
@@ -73,6 +97,16 @@ function keyOf({ effect, head }: Change): string {
 function bodyOf(effect: Effect): Partial<StoredValue> {
   if (effect.type === "omission") return { omitted: true };
   if (effect.type === "removal") return { removed: effect.paneId };
+  if (effect.type === "release") return { released: effect.name };
+  if (effect.type === "claim") {
+    const { name, paneId, persona, claimedMs, expiresMs } = effect.claim;
+    return { claim: { name, pane_id: paneId, persona, claimed_ms: claimedMs, expires_ms: expiresMs } };
+  }
+  if (effect.type === "agent") {
+    const { paneId, persona, state, note, stateSinceMs, lastSeenMs, readOrdinal } = effect.agent;
+    const numbers = { state_since_ms: stateSinceMs, last_seen_ms: lastSeenMs, read_ordinal: readOrdinal };
+    return { agent: { pane_id: paneId, persona, state, note, ...numbers } };
+  }
   if (effect.type === "pane") {
     const { v, paneId, persona, ts, lastSeenMs } = effect.pane;
     return { pane: { v, pane_id: paneId, persona, ts: String(ts), last_seen_ms: lastSeenMs } };
@@ -92,21 +126,44 @@ function bodyOf(effect: Effect): Partial<StoredValue> {
       arrived_ms: post.arrivedMs,
       root: post.root,
       key: post.idempotencyKey,
+      reply_to: post.replyTo,
     },
   };
 }
 
-function effectOf({ head, post, pane, removed, omitted }: StoredValue): Effect | undefined {
+function effectOf(value: StoredValue): Effect | undefined {
+  const { head, post, pane, agent, claim, released, removed, omitted } = value;
   if (omitted) return { type: "omission" };
   if (removed !== undefined) return { type: "removal", paneId: removed };
+  if (released !== undefined) return { type: "release", name: released };
+  if (claim) {
+    const { name, pane_id: paneId, persona, claimed_ms: claimedMs, expires_ms: expiresMs } = claim;
+    return { type: "claim", claim: { name, paneId, persona, claimedMs, expiresMs } };
+  }
+  if (agent) {
+    const { pane_id: paneId, persona, state, note } = agent;
+    const { state_since_ms: stateSinceMs, last_seen_ms: lastSeenMs, read_ordinal: readOrdinal } = agent;
+    return { type: "agent", agent: { paneId, persona, state, note, stateSinceMs, lastSeenMs, readOrdinal } };
+  }
   if (pane) {
     const { v, pane_id: paneId, persona, last_seen_ms: lastSeenMs } = pane;
     return { type: "pane", pane: { v, paneId, persona, ts: int64Of(pane.ts), lastSeenMs } };
   }
   if (!post) return undefined;
   const { v, persona, kind, text, pane_id: paneId, thread_id: threadId } = post;
-  const { to_pane_id: toPaneId, to_persona: toPersona } = post;
-  const fields = { v, paneId, persona, kind, text, threadId, ts: int64Of(post.ts), toPaneId, toPersona };
+  const { to_pane_id: toPaneId, to_persona: toPersona, reply_to: replyTo } = post;
+  const fields = {
+    v,
+    paneId,
+    persona,
+    kind,
+    text,
+    threadId,
+    ts: int64Of(post.ts),
+    toPaneId,
+    toPersona,
+    replyTo,
+  };
   return { type: "post", post: postOf(draftOf(fields, post.arrived_ms, post.key), head, post.root) };
 }
 

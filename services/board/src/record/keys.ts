@@ -2,6 +2,9 @@ import { hash } from "node:crypto";
 
 export const POST_PREFIX = "post.";
 export const PANE_PREFIX = "pane.";
+const STATE_PREFIX = "state.";
+/** Of the keys that are written again and again, as opposed to posts. */
+export const STANDING_PREFIXES = [PANE_PREFIX, STATE_PREFIX];
 const ORDINAL_DIGITS = 20;
 
 /** Padded, so that key order is arrival order. */
@@ -18,4 +21,12 @@ export function ordinalOf(key: string): number | undefined {
 /** A digest, because a pane id is any text and a key is part of a NATS subject. */
 export function paneKey(paneId: string): string {
   return PANE_PREFIX + hash("sha256", paneId, "base64url");
+}
+
+export function agentKey(paneId: string): string {
+  return `${STATE_PREFIX}agent-${hash("sha256", paneId, "base64url")}`;
+}
+
+export function claimKey(name: string): string {
+  return `${STATE_PREFIX}claim-${hash("sha256", name, "base64url")}`;
 }

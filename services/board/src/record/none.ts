@@ -27,7 +27,7 @@ export class NoStore implements RecordStore {
     const revisionNow = (): number => this.#summaries.get(session)?.revision ?? 0;
     return {
       restore: async () => ({
-        panes: [],
+        standing: [],
         posts: [],
         revision: revisionNow(),
         usedOrdinalMax:
@@ -63,6 +63,10 @@ export class NoStore implements RecordStore {
   }
 
   onRivalWrite(): void {}
+
+  shareSighting(): void {}
+
+  onRivalSighting(): void {}
 
   async close(): Promise<void> {}
 }

@@ -25,8 +25,8 @@ export interface Sequel {
 }
 
 export interface Snapshot {
-  /** Every registration and removal. */
-  readonly panes: readonly Entry[];
+  /** Every entry that is not a post: those of panes, agents and claims, and their deletions. */
+  readonly standing: readonly Entry[];
   /** Every post, in order. */
   readonly posts: Parts<readonly Entry[]>;
   readonly revision: number;
@@ -67,6 +67,12 @@ export interface SessionRecord {
   wantTurn(wanted: boolean): void;
 }
 
+/** Word that a pane has just made a call. */
+export interface Sighting {
+  readonly session: string;
+  readonly paneId: string;
+}
+
 export interface RecordStore {
   /** False for the store that keeps nothing. */
   readonly durable: boolean;
@@ -80,6 +86,9 @@ export interface RecordStore {
   sweep(): Promise<void>;
   /** Names a session that another process has written to. It is a hint, and may be missed. */
   onRivalWrite(listener: (session: string) => void): void;
+  /** Passes a sighting to the other processes without storing it. It may be missed. */
+  shareSighting(sighting: Sighting): void;
+  onRivalSighting(listener: (sighting: Sighting) => void): void;
   close(): Promise<void>;
 }
 

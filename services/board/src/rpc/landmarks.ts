@@ -28,6 +28,13 @@ export async function checkLandmark(session: Session, landmark: Landmark): Promi
   throw new Refusal("HISTORY_CHANGED", detail, { session: session.name, ordinal, head });
 }
 
+/** Ends a call that has outlived its session. `deletions` is the session's count when the call began. */
+export function checkNotDeleted(session: Session, deletions: number): void {
+  if (session.deletions === deletions) return;
+  const metadata = { session: session.name, head: session.board.head };
+  throw new Refusal("HISTORY_CHANGED", `the session ${quote(session.name)} has been deleted`, metadata);
+}
+
 /** Ties one watch to the history that it has been reading, at its start and whenever the board is rebuilt. */
 export class WatchedHistory {
   readonly #session: Session;

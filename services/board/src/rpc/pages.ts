@@ -16,10 +16,25 @@ export async function postsPage(
   request: wire.ListPostsRequest,
   signal: AbortSignal,
 ): Promise<Init<typeof wire.ListPostsResponseSchema>> {
-  const runs = session.posts.after(ordinalWithin(request.afterOrdinal, session.board.head));
+  const after = ordinalWithin(request.afterOrdinal, session.board.head);
+  const before = Number(request.beforeOrdinal) || Number.POSITIVE_INFINITY;
+  const runs = request.newestFirst
+    ? session.posts.before(before, after)
+    : endingBefore(before, session.posts.after(after));
   const quota = new Quota(pageSize(request.limit, conf), conf.page_bytes_max);
   const { posts, stoppedAt } = await matchingPosts(runs, matcherOf(request.filter), quota, signal);
   return { posts: posts.map((post) => wirePost(post)), hasMore: stoppedAt !== undefined };
+}
+
+export async function* endingBefore(
+  ordinal: number,
+  runs: AsyncIterable<readonly Post[]>,
+): AsyncGenerator<readonly Post[]> {
+  for await (const run of runs) {
+    const kept = run.filter((post) => post.ordinal < ordinal);
+    yield kept;
+    if (kept.length < run.length) return;
+  }
 }
 
 /** The matching posts that fit the quota, and the ordinal of the first that does not. */
@@ -48,12 +63,26 @@ export function sessionsPage(
   names: readonly string[],
   request: wire.ListSessionsRequest,
 ): Init<typeof wire.ListSessionsResponseSchema> {
-  const after = pagePosition("sessions", request.pageToken) ?? "";
-  const rest = names.filter((name) => compareText(name, after) > 0);
+  const { items, nextPageToken } = namedPage(conf, "sessions", request, names, (name) => [name]);
+  return { sessions: items, nextPageToken };
+}
+
+/** One page of items that are sorted by name. `textsOf` gives an item's name, and then its other strings. */
+export function namedPage<Item>(
+  conf: BoardConf,
+  list: string,
+  request: { readonly pageSize: number; readonly pageToken: string },
+  all: readonly Item[],
+  textsOf: (item: Item) => [string, ...string[]],
+): { items: Item[]; nextPageToken: string } {
+  const after = pagePosition(list, request.pageToken) ?? "";
+  const rest = all.filter((item) => compareText(textsOf(item)[0], after) > 0);
   const quota = new Quota(pageSize(request.pageSize, conf), conf.page_bytes_max);
-  const sessions = quota.takeFrom(rest, 0, (name) => name.length + WIRE_OVERHEAD_BYTES);
-  return {
-    sessions,
-    nextPageToken: sessions.length < rest.length ? pageToken("sessions", sessions.at(-1) ?? "") : "",
-  };
+  const items = quota.takeFrom(
+    rest,
+    0,
+    (item) => Buffer.byteLength(textsOf(item).join("")) + WIRE_OVERHEAD_BYTES,
+  );
+  const isLast = items.length === rest.length;
+  return { items, nextPageToken: isLast ? "" : pageToken(list, textsOf(items.at(-1) as Item)[0]) };
 }

@@ -5,6 +5,7 @@ import type { Lane } from "@postroom/server/rpc/fair-queue";
 import type { Call } from "@postroom/server/rpc/handlers";
 import { isRefusal } from "@postroom/shared/refusal";
 import type { BoardConf } from "../conf.js";
+import type { Board } from "../model/board.js";
 import { type Matcher, matcherOf } from "../model/filter.js";
 import type { Post } from "../model/post.js";
 import { Quota } from "../model/quota.js";
@@ -12,7 +13,7 @@ import type { Roster } from "../model/roster.js";
 import { Pace } from "../session/pace.js";
 import type { Session } from "../session/session.js";
 import type { Watcher } from "../session/watch-buffer.js";
-import { WatchedHistory } from "./landmarks.js";
+import { checkNotDeleted, WatchedHistory } from "./landmarks.js";
 import { matchingPosts } from "./pages.js";
 import { ordinalWithin, wireBytes, wirePost, wireRoster } from "./wire.js";
 
@@ -35,6 +36,9 @@ export class Watch {
   readonly #history: WatchedHistory;
   #matches: Matcher = matcherOf(undefined);
   #rosterSent: { readonly roster: Roster; readonly edition: number } | undefined;
+  /** The state of the agents that the caller was last told of. Undefined if it did not ask. */
+  #agentsSent: { readonly board?: Board; readonly edition?: number } | undefined;
+  #deletions = 0;
 
   constructor(conf: BoardConf, session: Session, call: Call<typeof WatchResponseSchema>) {
     this.#conf = conf;
@@ -43,11 +47,13 @@ export class Watch {
     this.#history = new WatchedHistory(session);
   }
 
-  async run({ afterOrdinal, filter, landmark }: WatchRequest): Promise<void> {
+  async run({ afterOrdinal, filter, landmark, withAgents }: WatchRequest): Promise<void> {
     const session = this.#session;
     this.#matches = matcherOf(filter);
     await session.sync();
     while (!this.#canStart(afterOrdinal)) await this.#pause().then(() => session.sync());
+    this.#deletions = session.deletions;
+    if (withAgents) this.#agentsSent = {};
     const listed = afterOrdinal === undefined ? Math.min(session.board.head, this.#conf.max_posts) : 0;
     const releaseList = await this.#call.hold(listed * LISTED_POST_BYTES);
     const start = await this.#inTurn(() => this.#history.begin(afterOrdinal, landmark));
@@ -107,6 +113,7 @@ export class Watch {
       const { board, recordRead } = this.#session;
       const { validThrough } = watcher;
       const lane = watcher.phase === "live" ? "prompt" : "bulk";
+      checkNotDeleted(this.#session, this.#deletions);
       if (recordRead) caughtUpAt ??= board.head;
       if (this.#history.inDoubt) {
         await this.#inTurn(() => this.#history.recheck());
@@ -128,6 +135,8 @@ export class Watch {
         await this.#send(lane, () => ({ response: { caughtUp: true } }));
       } else if (watcher.position < board.head) {
         await this.#sendOrPause(lane, (bytesMax) => this.#next(watcher, bytesMax));
+      } else if (this.#agentsChanged()) {
+        await this.#send(lane, () => ({ response: {} }));
       } else {
         await new Promise<void>((resolve) => {
           watcher.wake = resolve;
@@ -179,6 +188,12 @@ export class Watch {
     };
   }
 
+  #agentsChanged(): boolean {
+    const { board } = this.#session;
+    const sent = this.#agentsSent;
+    return sent !== undefined && (sent.board !== board || sent.edition !== board.agentsEdition);
+  }
+
   #roster(): Step {
     const { roster } = this.#session.board;
     const { edition } = roster;
@@ -193,9 +208,19 @@ export class Watch {
   async #send(lane: Lane, build: (bytesMax: number) => Step | Promise<Step>): Promise<void> {
     await this.#call.turn(lane);
     await this.#call.sendNext(lane, async (bytesMax) => {
-      const { response, ...step } = await build(bytesMax);
+      const { response, advance } = await build(bytesMax);
+      checkNotDeleted(this.#session, this.#deletions);
       const durableOrdinal = BigInt(this.#session.durableOrdinal);
-      return { ...step, reply: response && ({ ...response, durableOrdinal } as Response) };
+      const { board } = this.#session;
+      const edition = board.agentsEdition;
+      const agentsChanged = response !== undefined && this.#agentsChanged();
+      return {
+        reply: response && ({ ...response, durableOrdinal, agentsChanged } as Response),
+        advance: () => {
+          if (agentsChanged) this.#agentsSent = { board, edition };
+          advance?.();
+        },
+      };
     });
   }
 

@@ -1,7 +1,8 @@
 import type { MessageInitShape } from "@bufbuild/protobuf";
-import type { BoardPostSchema, RosterEntrySchema, StatsSchema } from "@postroom/contracts/board";
+import type { BoardPostSchema, ClaimSchema, RosterEntrySchema, StatsSchema } from "@postroom/contracts/board";
 import { Refusal } from "@postroom/shared/refusal";
 import { WIRE_OVERHEAD_BYTES } from "../conf.js";
+import type { Claim } from "../model/claims.js";
 import type { Outline } from "../model/outline.js";
 import { contentBytes, type Post } from "../model/post.js";
 import type { Roster } from "../model/roster.js";
@@ -30,6 +31,7 @@ export function wirePost(post: Post, root = post.root): MessageInitShape<typeof 
     ts,
     toPaneId,
     toPersona,
+    replyTo: post.replyTo === undefined ? undefined : BigInt(post.replyTo),
     ordinal,
     arrivedMs,
     threadKey: threadId,
@@ -41,6 +43,10 @@ export function wireRoster(roster: Roster): MessageInitShape<typeof RosterEntryS
   return roster
     .list()
     .map(({ paneId, persona, ts, lastSeenMs }) => ({ paneId, persona, ts, lastSeenMs: BigInt(lastSeenMs) }));
+}
+
+export function wireClaim(claim: Claim): MessageInitShape<typeof ClaimSchema> {
+  return { ...claim, claimedMs: BigInt(claim.claimedMs), expiresMs: BigInt(claim.expiresMs) };
 }
 
 export function wireStats({
@@ -62,15 +68,11 @@ export function wireStats({
   return { ...bigints(Object.entries(numbers)), versionCounts: bigints([...versions]), durable };
 }
 
-/** Checks that a request's after_ordinal is not past the newest ordinal. */
-export function ordinalWithin(after: bigint, head: number): number {
+/** Checks that an ordinal in a request is not past the newest ordinal. */
+export function ordinalWithin(after: bigint, head: number, field = "after_ordinal"): number {
   if (after <= head) return Number(after);
-  const metadata = { field: "after_ordinal", head };
-  throw new Refusal(
-    "SEQ_OUT_OF_RANGE",
-    `after_ordinal is ${after}, but the newest ordinal is ${head}`,
-    metadata,
-  );
+  const metadata = { field, head };
+  throw new Refusal("SEQ_OUT_OF_RANGE", `${field} is ${after}, but the newest ordinal is ${head}`, metadata);
 }
 
 function bigints(entries: Array<[string | number, number]>): Record<string, bigint> {

@@ -1,6 +1,6 @@
 import type { BoardConf } from "../conf.js";
 import type { Board, Change } from "../model/board.js";
-import { type Command, type Decision, Plan } from "../model/plan.js";
+import { type Command, type Decision, mustBeStored, Plan } from "../model/plan.js";
 import { Quota } from "../model/quota.js";
 import { RENEWAL_SHARE } from "./renewal-schedule.js";
 import { entryBytes, type Write } from "./write.js";
@@ -11,6 +11,8 @@ export interface Batch {
   /** The decisions' changes, in order. */
   readonly writes: readonly Write[];
 }
+
+const STORE_FAILING: Decision = { verdict: "store-failing", changes: [] };
 
 /** The board that a batch is decided against, and the way to encode its changes. */
 interface BatchTarget {
@@ -30,13 +32,18 @@ export function batchQuota(conf: BoardConf): Quota {
 }
 
 /** Decides as many commands, from the first, as can be stored together. */
-export function planBatch(conf: BoardConf, target: BatchTarget, commands: Iterable<Command>): Batch {
-  const plan = new Plan(target.board, conf.roster_max);
+export function planBatch(
+  conf: BoardConf,
+  target: BatchTarget,
+  commands: Iterable<Command>,
+  store: "working" | "failing",
+): Batch {
+  const plan = new Plan(target.board, conf);
   const quota = batchQuota(conf);
   const decisions: Decision[] = [];
   const writes: Write[] = [];
   for (const command of commands) {
-    const decision = plan.decide(command);
+    const decision = store === "failing" && mustBeStored(command) ? STORE_FAILING : plan.decide(command);
     if (!decision) break;
     const own = decision.changes.map((change) => target.prepare(command, change));
     if (!quota.take(own.reduce((sum, write) => sum + entryBytes(write), 0))) break;

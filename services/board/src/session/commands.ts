@@ -9,13 +9,16 @@ import { ENTRY_OVERHEAD_BYTES } from "../record/record.js";
 // Turns input from gRPC or NATS into commands. Bad input throws a Refusal.
 
 type Unversioned<Fields> = Omit<Fields, "v"> & { readonly v?: number | undefined };
-export type PostInput = Unversioned<PostFields> & { readonly idempotencyKey?: string };
+export type PostInput = Unversioned<Omit<PostFields, "replyTo">> & {
+  readonly idempotencyKey?: string;
+  readonly replyTo?: bigint | undefined;
+};
 export type RegisterInput = Unversioned<Pick<PostFields, "paneId" | "persona" | "ts">>;
 
 export const DEFAULT_SESSION = "default";
 
 export function isSessionName(text: string): boolean {
-  return text.length <= 64 && /^[\w-]+(\.[\w-]+)*$/.test(text);
+  return /^(?=[^:]{1,64}(:|$))[\w-]+(\.[\w-]+)*(:[a-z0-9_-]{1,32})?$/.test(text);
 }
 
 export function sessionName(text: string): string {
@@ -23,7 +26,8 @@ export function sessionName(text: string): string {
   if (isSessionName(text)) return text;
   throw invalidField(
     "session",
-    `is ${quote(text)} but must be 1 to 64 of A-Z, a-z, 0-9, _ and -, with single dots between`,
+    `is ${quote(text)} but must be 1 to 64 of A-Z, a-z, 0-9, _ and -, with single dots between, ` +
+      "and for a named board then a colon and 1 to 32 of a-z, 0-9, _ and -",
   );
 }
 
@@ -45,7 +49,9 @@ export function postCommand(conf: BoardConf, input: PostInput, intake?: IntakeMa
     const metadata = { row: "text_bytes_max", limit, size };
     throw new Refusal("TEXT_TOO_LARGE", `the text is ${size} bytes; text_bytes_max is ${limit}`, metadata);
   }
-  const fields = { v, paneId, persona, kind, text, threadId, ts, toPaneId, toPersona };
+  const replyTo = input.replyTo === undefined ? undefined : Number(input.replyTo);
+  if (!Number.isSafeInteger(replyTo ?? 0)) throw invalidField("reply_to", "is too large to be an ordinal");
+  const fields = { v, paneId, persona, kind, text, threadId, ts, toPaneId, toPersona, replyTo };
   return {
     type: "post",
     draft: draftOf(fields, Date.now(), idempotencyKeyOf(paneId, idempotencyKey)),
@@ -58,20 +64,20 @@ export function registerCommand(conf: BoardConf, input: RegisterInput, intake?: 
   if (paneId === "") throw invalidField("pane_id", "must not be empty");
   checkFields(conf, { pane_id: paneId, persona: input.persona });
   const persona = personaOf(paneId, input.persona);
-  if (
-    Buffer.byteLength(JSON.stringify([paneId, persona])) + 2 * ENTRY_OVERHEAD_BYTES >
-    conf.retention_bytes_max
-  ) {
-    throw limitReached(
-      "retention_bytes_max",
-      conf.retention_bytes_max,
-      "the registration alone would fill the record",
-    );
-  }
+  checkFitsRecord(conf, "registration", [paneId, persona]);
   return { type: "register", pane: { v, paneId, persona, ts, lastSeenMs: Date.now() }, intake };
 }
 
-function checkFields({ field_bytes_max: limit }: BoardConf, fields: Record<string, string>): void {
+export function checkFitsRecord(
+  { retention_bytes_max: limit }: BoardConf,
+  what: string,
+  texts: string[],
+): void {
+  if (Buffer.byteLength(JSON.stringify(texts)) + 2 * ENTRY_OVERHEAD_BYTES <= limit) return;
+  throw limitReached("retention_bytes_max", limit, `the ${what} alone would fill the record`);
+}
+
+export function checkFields({ field_bytes_max: limit }: BoardConf, fields: Record<string, string>): void {
   for (const field in fields) {
     const size = Buffer.byteLength(fields[field] as string);
     if (size <= limit) continue;

@@ -2,6 +2,7 @@ import type { BoardConf } from "../conf.js";
 import type { HealthTracker } from "../monitoring/health-tracker.js";
 import type { BoardMetrics } from "../monitoring/metrics.js";
 import type { RecordStore } from "../record/record.js";
+import type { Sightings } from "./sightings.js";
 import type { ViewBudget } from "./view-budget.js";
 
 /** What all sessions share. */
@@ -11,6 +12,7 @@ export interface Context {
   readonly metrics: BoardMetrics;
   readonly health: HealthTracker;
   readonly viewBudget: ViewBudget;
+  readonly sightings: Sightings;
   /** The size of all writes that wait for the store. */
   unsavedBytes: number;
 }

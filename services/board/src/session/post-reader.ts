@@ -45,6 +45,21 @@ export class PostReader {
     yield between(waiting, Math.max(ordinal, storedHead));
   }
 
+  /** The posts between two ordinals, both left out, newest first. */
+  before(ordinal: number, after: number): AsyncGenerator<readonly Post[]> {
+    const { posts } = this.#mirror.board;
+    const { index } = posts;
+    const { durable } = this.#context.store;
+    function* outlines(): Generator<Outline> {
+      for (let at = Math.min(ordinal - 1, posts.newest); at > after && at >= index.firstOrdinal; at--) {
+        if (durable && at < index.floor) return;
+        const outline = index.get(at);
+        if (outline && (durable ? !outline.omitted : posts.isShown(outline))) yield outline;
+      }
+    }
+    return this.of(outlines());
+  }
+
   /** The posts of these outlines, in their order and a few at a time, without any that have expired. */
   async *of(outlines: Iterable<Outline>): AsyncGenerator<readonly Post[]> {
     for (const part of partsOf(outlines, ({ bytes }) => bytes)) {

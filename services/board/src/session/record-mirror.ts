@@ -12,6 +12,9 @@ import { type Decoded, decodeAll, replay } from "./restore.js";
 import type { WatchBuffer } from "./watch-buffer.js";
 import { entryBytes, type Write } from "./write.js";
 
+/** How often one catching up reads on, while rivals keep replacing the entries that it is about to read. */
+const SEQUEL_READS_MAX = 4;
+
 /** What a record held when it was last read whole. */
 export interface RestoreCounts {
   posts: number;
@@ -41,8 +44,10 @@ export class RecordMirror {
   revision = 0;
   /** The newest ordinal that the record is known to have. */
   storedHead = 0;
-  /** A running total of the stored size of every post shown, from any replica. It times the roster's renewal. */
+  /** A running total of the stored size of every post and release shown, from any replica. It times renewals. */
   postBytes = 0;
+  /** How many times the session has been found deleted since it was loaded. */
+  deletions = 0;
   /** Undefined until the record has been read. */
   restored: RestoreCounts | undefined;
 
@@ -79,7 +84,7 @@ export class RecordMirror {
     this.#nextBoard?.posts.shed(bytes, Number.POSITIVE_INFINITY);
   }
 
-  /** Keeps only the roster and the head, which is all that a watcher needs. Nothing may be unsaved. */
+  /** Keeps all but the posts, which a watcher can do without. Nothing may be unsaved. */
   shedOutlines(): void {
     this.board.posts = new Posts(this.#context.conf);
     this.isWhole = false;
@@ -128,8 +133,16 @@ export class RecordMirror {
    */
   async catchUp(wanted: "whole" | "newest"): Promise<Command[]> {
     const suffices = this.restored && (this.isWhole || wanted === "newest");
-    const sequel = suffices && (await this.#record.since(this.revision));
-    return sequel && (await this.#applySequel(sequel)) ? [] : this.#reload();
+    for (let reads = 1; suffices; reads++) {
+      const sequel = await this.#record.since(this.revision);
+      const outcome = sequel ? await this.#applySequel(sequel) : "conflict";
+      if (outcome === "complete") return [];
+      if (outcome === "conflict") break;
+      if (reads < SEQUEL_READS_MAX) continue;
+      if (this.revision === sequel?.revision) return [];
+      break;
+    }
+    return this.#reload();
   }
 
   async #append(writes: readonly Write[]): Promise<number> {
@@ -146,11 +159,16 @@ export class RecordMirror {
     return count;
   }
 
-  /** False if they conflict with the board, which must then be rebuilt. */
-  async #applySequel({ parts, revision, floor }: Sequel): Promise<boolean> {
+  /**
+   * After a "conflict" the board must be rebuilt. "holes" means that some entries had been replaced, perhaps
+   * by ones past the sequel's end, which only another read can give.
+   */
+  async #applySequel({ parts, revision, floor }: Sequel): Promise<"complete" | "holes" | "conflict"> {
+    let missing = revision - this.revision;
     const pace = new Pace();
     for await (const slice of parts) {
-      if (!this.#applySlice(slice, await decodeAll(slice.entries, pace))) return false;
+      if (!this.#applySlice(slice, await decodeAll(slice.entries, pace))) return "conflict";
+      missing -= slice.entries.length;
     }
     const { posts } = this.board;
     const target = Math.min(floor, this.storedHead + 1);
@@ -159,7 +177,7 @@ export class RecordMirror {
       posts.raiseFloor(Math.min(from + this.#context.conf.batch_entries_max, target));
       if (pace.isDue) await pace.rest();
     }
-    return this.revision === revision;
+    return missing === 0 ? "complete" : "holes";
   }
 
   #applySlice({ entries, revision }: Slice, decoded: Decoded): boolean {
@@ -232,7 +250,8 @@ export class RecordMirror {
   #show(written: readonly (Pick<Write, "change" | "entry"> & { omitted?: boolean })[]): void {
     for (const { change, entry, omitted } of written) {
       this.board.apply(change, omitted);
-      if (change.effect.type === "post") this.postBytes += entryBytes({ entry });
+      if (change.effect.type === "post" || change.effect.type === "release")
+        this.postBytes += entryBytes({ entry });
     }
     if (written.length > 0) this.#onResize();
     this.#watchBuffer.announce(this.board.head);

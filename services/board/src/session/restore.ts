@@ -1,5 +1,5 @@
 import type { Board } from "../model/board.js";
-import { decode, type StoredChange } from "../record/codec.js";
+import { decode, isDeletion, type StoredChange } from "../record/codec.js";
 import { ordinalOf } from "../record/keys.js";
 import type { Entry, Snapshot } from "../record/record.js";
 import { Pace } from "./pace.js";
@@ -34,15 +34,18 @@ export async function replay(
   onRestored: (change: StoredChange) => void,
 ): Promise<number> {
   const pace = new Pace();
-  const panes = await decodeAll(snapshot.panes, pace);
-  let { skipped } = panes;
+  const standing = await decodeAll(snapshot.standing, pace);
+  let { skipped } = standing;
   const restore = (change: StoredChange): void => {
     board.restore(change);
     onRestored(change);
   };
-  // Removals go first. If a pane has both a removal and a registration, the registration is the newer.
-  for (const type of ["removal", "pane"]) {
-    for (const { change } of panes.readable) if (change.effect.type === type) restore(change);
+  // Deletions go first. If a key has both a deletion and a value, the value is the newer.
+  for (const deletions of [true, false]) {
+    for (const { change } of standing.readable) {
+      if (pace.isDue) await pace.rest();
+      if (isDeletion(change.effect) === deletions) restore(change);
+    }
   }
   for await (const entries of snapshot.posts) {
     for (const entry of entries) {

@@ -1,4 +1,5 @@
 import { limitReached } from "@postroom/shared/refusal";
+import type { Agent } from "../model/agents.js";
 import type { Board } from "../model/board.js";
 import type { Command, Decision } from "../model/plan.js";
 import type { Outcome } from "./command-queue.js";
@@ -10,6 +11,8 @@ import { WatchBuffer } from "./watch-buffer.js";
 import { Writer, type WriterState } from "./writer.js";
 
 export interface Receipt extends Decision {
+  /** The store took it. The store that keeps nothing takes everything, but nothing is durable there. */
+  readonly stored: boolean;
   readonly durable: boolean;
 }
 
@@ -68,6 +71,11 @@ export class Session implements Tenant {
   /** The record has entries, or once had. */
   get exists(): boolean {
     return this.#mirror.revision > 0;
+  }
+
+  /** Rises each time that the session is found deleted. */
+  get deletions(): number {
+    return this.#mirror.deletions;
   }
 
   get durableOrdinal(): number {
@@ -135,22 +143,39 @@ export class Session implements Tenant {
    */
   async sync(wanted: "whole" | "newest" = "whole"): Promise<void> {
     await this.#writer.sync(wanted);
-    this.expireRoster();
+    this.expirePanes();
   }
 
-  /** A pane that has been silent for retention_seconds leaves the roster, as its entry leaves the record. */
-  expireRoster(): void {
-    const { roster, head } = this.board;
-    const { edition } = roster;
-    roster.removeSilentSince(Date.now() - this.#context.conf.retention_seconds * 1000);
-    if (roster.edition !== edition) this.watchBuffer.announce(head);
+  /** Notes that a pane has made a call, here and on the other replicas. It writes nothing. */
+  see(paneId: string): void {
+    const { sightings, store } = this.#context;
+    const nowMs = Date.now();
+    sightings.add(this.name, paneId, nowMs);
+    this.board.agents.see(paneId, nowMs);
+    store.shareSighting({ session: this.name, paneId });
   }
 
-  #receiptOf({ decision: { verdict, post, changes }, stored }: Outcome): Receipt {
+  lastSeenMs({ paneId, lastSeenMs }: Agent): number {
+    return Math.max(lastSeenMs, this.#context.sightings.lastMs(this.name, paneId));
+  }
+
+  /** A pane unseen for retention_seconds leaves the roster and the agents, as its entries leave the record. */
+  expirePanes(): void {
+    const { board } = this;
+    const { edition } = board.roster;
+    const sinceMs = Date.now() - this.#context.conf.retention_seconds * 1000;
+    board.roster.removeSilentSince(sinceMs);
+    const agentsLeft = board.agents.removeUnseenSince(sinceMs);
+    if (agentsLeft) board.agentsEdition++;
+    if (agentsLeft || board.roster.edition !== edition) this.watchBuffer.announce(board.head);
+  }
+
+  #receiptOf({ decision, stored }: Outcome): Receipt {
+    const { verdict, post, changes, agent, claim } = decision;
     const { store, metrics } = this.#context;
     if (verdict === "duplicate") this.count("duplicates");
     if (verdict === "accepted" && post) metrics.posts.inc();
     if (!stored && (verdict === "accepted" || verdict === "duplicate")) this.count("writeErrors");
-    return { verdict, post, changes, durable: stored && store.durable };
+    return { verdict, post, changes, agent, claim, stored, durable: stored && store.durable };
   }
 }

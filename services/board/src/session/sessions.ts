@@ -22,6 +22,10 @@ export class Sessions {
     this.#context = context;
     this.#places = new SessionPlaces(context, (name) => this.#loaded.get(name)?.session.saved === false);
     context.store.onRivalWrite((name) => void this.#loaded.get(name)?.session.sync("newest"));
+    context.store.onRivalSighting(({ session, paneId }) => {
+      context.sightings.add(session, paneId, Date.now());
+      this.#loaded.get(session)?.session.board.agents.see(paneId, Date.now());
+    });
   }
 
   get loadedCount(): number {
@@ -89,9 +93,9 @@ export class Sessions {
     for (const { session, usedMs } of this.#loaded.values()) {
       const isIdle = session.users === 0 && usedMs < idleSince && session.isAtRest;
       if (isIdle && !this.#hasOnlyCopy(session)) this.#unload(session);
-      else if (session.problem || !session.saved || session.watchBuffer.watcherCount > 0)
+      else if (session.problem || !session.saved || session.watchBuffer.isFollowed)
         syncs.push(session.sync("newest"));
-      else session.expireRoster();
+      else session.expirePanes();
     }
     await Promise.all(syncs);
   }

@@ -19,6 +19,7 @@ export class WatchBuffer {
   readonly #heldPost: (ordinal: number) => Post | undefined;
   readonly #onDropped: (count: number) => void;
   readonly #watchers = new Set<Watcher>();
+  readonly #waiters = new Set<() => void>();
 
   constructor(
     capacity: number,
@@ -32,6 +33,26 @@ export class WatchBuffer {
 
   get watcherCount(): number {
     return this.#watchers.size;
+  }
+
+  /** Some call waits to hear of the session's changes. */
+  get isFollowed(): boolean {
+    return this.#watchers.size + this.#waiters.size > 0;
+  }
+
+  /** Resolves once a change to the session makes `isOver` true, or one of the signals aborts. */
+  until(isOver: () => boolean, signals: readonly AbortSignal[]): Promise<void> {
+    return new Promise((resolve) => {
+      const check = (): void => {
+        if (!signals.some(({ aborted }) => aborted) && !isOver()) return;
+        this.#waiters.delete(check);
+        for (const signal of signals) signal.removeEventListener("abort", check);
+        resolve();
+      };
+      this.#waiters.add(check);
+      for (const signal of signals) signal.addEventListener("abort", check);
+      check();
+    });
   }
 
   join(position: number): Watcher {
@@ -72,6 +93,7 @@ export class WatchBuffer {
       }
       watcher.wake();
     }
+    for (const check of this.#waiters) check();
   }
 
   /** Tells the watchers that the board has been rebuilt, and that ordinals past this may have changed. */

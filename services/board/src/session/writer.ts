@@ -1,7 +1,7 @@
 import { setImmediate as nextTurn } from "node:timers/promises";
 import { Refusal } from "@postroom/shared/refusal";
 import { messageOf } from "@postroom/shared/text";
-import type { Command, Decision } from "../model/plan.js";
+import { type Command, type Decision, mustBeStored } from "../model/plan.js";
 import { NoRoomForSession, type SessionRecord } from "../record/record.js";
 import { type Batch, decisionsWithin, planBatch } from "./batch.js";
 import { CommandQueue, type Outcome } from "./command-queue.js";
@@ -129,7 +129,7 @@ export class Writer {
   /** Stores the unsaved writes and then a new batch. False if a rival got in first. */
   async #attempt(): Promise<boolean> {
     if (!(await this.#mirror.flush())) return false;
-    const batch = this.#plan();
+    const batch = this.#plan("working");
     this.#inFlight = batch;
     const count = await this.#mirror.commit(batch.writes);
     this.#inFlight = undefined;
@@ -141,23 +141,24 @@ export class Writer {
   #goLiveOnly(problem: string): void {
     this.#state = { name: "live-only", problem };
     // The store may have taken the batch in flight. Planning it again would lose the ids that can show this.
-    this.#showUnsaved(this.#inFlight ?? this.#plan());
+    this.#showUnsaved(this.#inFlight ?? this.#plan("failing"));
   }
 
   #refuseForLackOfRoom(): void {
     this.#state = { name: "no-room" };
     this.#queue.refuseSubmitted(noRoom(this.#context.conf.retention_bytes_max));
     // Displaced commands were answered long ago and cannot be refused, so they go back on the board.
-    if (!this.#queue.isEmpty) this.#showUnsaved(this.#plan());
+    if (!this.#queue.isEmpty) this.#showUnsaved(this.#plan("failing"));
   }
 
   #showUnsaved({ writes, decisions }: Batch): void {
-    this.#mirror.showUnsaved(writes);
+    // A claim or a mark that the store did take is found when the record is next read.
+    this.#mirror.showUnsaved(writes.filter(({ command }) => !mustBeStored(command)));
     this.#settle(decisions);
   }
 
-  #plan(): Batch {
-    return planBatch(this.#context.conf, this.#mirror, this.#queue.commands());
+  #plan(store: "working" | "failing"): Batch {
+    return planBatch(this.#context.conf, this.#mirror, this.#queue.commands(), store);
   }
 
   async #catchUp(): Promise<void> {
@@ -172,10 +173,10 @@ export class Writer {
     const isStored = ({ post }: Decision): boolean =>
       post ? this.#mirror.isStored(post) : this.#state.name === "storing";
     this.#queue.settle(decisions.map((decision) => ({ decision, stored: isStored(decision) })));
-    if (decisions.some(({ post }) => post)) this.#renewIfDue();
+    if (decisions.some(({ post, agent, claim }) => post ?? agent ?? claim)) this.#renewIfDue();
   }
 
-  /** Only posts call for a renewal, so a session that nobody posts to expires whole. */
+  /** Only posts, statuses, marks and claims call for a renewal, so a session with none expires whole. */
   #renewIfDue(): void {
     const { postBytes } = this.#mirror;
     if (!this.#renewals.isDue(postBytes, Date.now())) return;

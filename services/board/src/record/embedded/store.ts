@@ -23,6 +23,8 @@ export async function openEmbeddedStore(conf: BoardConf): Promise<RecordStore> {
       for (const session of await sessions()) await record(session).sweep();
     },
     onRivalWrite() {},
+    shareSighting() {},
+    onRivalSighting() {},
     close: folder.close,
   };
 }

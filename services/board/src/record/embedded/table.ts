@@ -2,7 +2,7 @@ import { setImmediate as nextTurn } from "node:timers/promises";
 import { committed } from "@postroom/store/store-folder";
 import type { RootDatabase } from "lmdb";
 import type { BoardConf } from "../../conf.js";
-import { ordinalOf, PANE_PREFIX, POST_PREFIX, postKey } from "../keys.js";
+import { ordinalOf, PANE_PREFIX, POST_PREFIX, postKey, STANDING_PREFIXES } from "../keys.js";
 import {
   type Appended,
   type Entry,
@@ -53,8 +53,8 @@ export class Table implements SessionRecord {
 
   async restore(): Promise<Snapshot> {
     const { revision, head } = this.#summary();
-    const panes = this.#unexpired([...this.#rows(PANE_PREFIX)]);
-    return { panes, posts: this.postsAfter(0), revision, usedOrdinalMax: head };
+    const standing = this.#unexpired(this.#standingRows());
+    return { standing, posts: this.postsAfter(0), revision, usedOrdinalMax: head };
   }
 
   async since(revision: number): Promise<Sequel | undefined> {
@@ -108,8 +108,7 @@ export class Table implements SessionRecord {
   async sweep(): Promise<void> {
     for (let dropped = 1; dropped > 0; ) {
       await this.#update((summary) => {
-        for (const row of [...this.#rows(PANE_PREFIX)])
-          if (this.#expired(row)) this.#remove(summary, row.key);
+        for (const row of this.#standingRows()) if (this.#expired(row)) this.#remove(summary, row.key);
         dropped = this.#trimPosts(summary);
       });
     }
@@ -159,6 +158,10 @@ export class Table implements SessionRecord {
       }
     }
     return floor;
+  }
+
+  #standingRows(): Row[] {
+    return STANDING_PREFIXES.flatMap((prefix) => [...this.#rows(prefix)]);
   }
 
   #firstRow(prefix: string, from = prefix): Row | undefined {

@@ -4,7 +4,7 @@ import type { StreamInfo } from "@postroom/broker/jetstream/streams";
 import { MESSAGE_ID } from "@postroom/broker/jetstream/writes";
 import type { Connection } from "@postroom/broker/link/connection";
 import type { BoardConf } from "../../conf.js";
-import { ordinalOf, POST_PREFIX, postKey } from "../keys.js";
+import { ordinalOf, POST_PREFIX, postKey, STANDING_PREFIXES } from "../keys.js";
 import { type Entry, READ_PART_BYTES, type Slice } from "../record.js";
 import { streamOf, subjectOf } from "./layout.js";
 import { FENCE_KEY } from "./retirement.js";
@@ -47,6 +47,16 @@ export class BucketReader {
       this.#floor = { firstSeq, ordinal: ordinalOf(this.#keyOf(oldest.subject)) ?? 0 };
     }
     return this.#floor.ordinal;
+  }
+
+  /** The entries up to `revision` that are not posts. */
+  async standing(connection: Connection, revision: number): Promise<Entry[]> {
+    const found: Array<readonly Entry[]> = [];
+    const read = async (prefix: string): Promise<void> => {
+      for await (const { entries } of this.slices(connection, `${prefix}*`, 0, revision)) found.push(entries);
+    };
+    await Promise.all(STANDING_PREFIXES.map(read));
+    return found.flat();
   }
 
   async postsAt(connection: Connection, ordinals: readonly number[]): Promise<Entry[]> {

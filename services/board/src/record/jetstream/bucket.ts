@@ -4,7 +4,7 @@ import { createStream, findStream } from "@postroom/broker/jetstream/streams";
 import type { Connection } from "@postroom/broker/link/connection";
 import type { Turns } from "@postroom/broker/turns";
 import type { BoardConf } from "../../conf.js";
-import { PANE_PREFIX, POST_PREFIX } from "../keys.js";
+import { POST_PREFIX } from "../keys.js";
 import {
   type Appended,
   type Entry,
@@ -73,17 +73,15 @@ export class Bucket implements SessionRecord {
     await this.#checkRetirement(connection);
     if (this.#isOutdated) return this.restore();
     this.#reader = new BucketReader(this.#shared.conf, this.#name);
-    const panes: Entry[] = [];
-    for await (const { entries } of this.#reader.slices(connection, `${PANE_PREFIX}*`, 0, revision))
-      panes.push(...entries);
+    const standing = await this.#reader.standing(connection, revision);
     const newest = await this.#reader.newestOrdinal(connection, revision);
     const usedOrdinalMax =
       newest ??
-      (panes.length > 0
+      (standing.length > 0
         ? 0
         : await this.#shared.headNotes.usedOrdinalMax(connection, this.#session, revision, retirement.head));
     const posts = entriesOf(this.#reader.slices(connection, `${POST_PREFIX}*`, 0, revision));
-    return { panes, posts, revision, usedOrdinalMax };
+    return { standing, posts, revision, usedOrdinalMax };
   }
 
   async since(revision: number): Promise<Sequel | undefined> {

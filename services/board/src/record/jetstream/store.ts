@@ -5,7 +5,7 @@ import type { Link } from "@postroom/broker/link/link";
 import { Turns } from "@postroom/broker/turns";
 import type { BoardConf } from "../../conf.js";
 import { type HealthTracker, STORE } from "../../monitoring/health-tracker.js";
-import { ENTRY_OVERHEAD_BYTES, type RecordStore, type SessionRecord } from "../record.js";
+import { ENTRY_OVERHEAD_BYTES, type RecordStore, type SessionRecord, type Sighting } from "../record.js";
 import type { Shared } from "./bucket.js";
 import { GuardedBucket } from "./guarded-bucket.js";
 import { HeadNotes } from "./head-notes.js";
@@ -19,6 +19,7 @@ import {
   streamOf,
 } from "./layout.js";
 import { retireIfExpired } from "./retirement.js";
+import { SharedSightings } from "./shared-sightings.js";
 
 const REPLICAS_SUBJECT = "postroom.board-replicas";
 /** A broker's max_payload, until it has told us its own. */
@@ -32,6 +33,7 @@ export class JetStreamStore implements RecordStore, Shared {
   readonly headNotes = new HeadNotes();
   readonly turns: Turns;
   readonly #link: Link;
+  readonly #sightings: SharedSightings;
   #payloadBytes = DEFAULT_PAYLOAD_BYTES;
   #bucketsAdopted = false;
 
@@ -39,6 +41,7 @@ export class JetStreamStore implements RecordStore, Shared {
     this.conf = conf;
     this.#link = link;
     this.turns = new Turns(link, REPLICAS_SUBJECT, conf.write_turn_ms);
+    this.#sightings = new SharedSightings(link, `${REPLICAS_SUBJECT}.seen`);
   }
 
   /** Starts the link. It succeeds even if the broker is away. */
@@ -86,6 +89,14 @@ export class JetStreamStore implements RecordStore, Shared {
 
   onRivalWrite(listener: (session: string) => void): void {
     this.turns.onRivalWrite = (token) => listener(sessionOfToken(token));
+  }
+
+  shareSighting(sighting: Sighting): void {
+    this.#sightings.tell(sighting);
+  }
+
+  onRivalSighting(listener: (sighting: Sighting) => void): void {
+    this.#sightings.onRivalSighting = listener;
   }
 
   async close(): Promise<void> {

@@ -1,0 +1,100 @@
+import type { Agent } from "./agents.js";
+import { fold } from "./filter.js";
+import { isListed, OrdinalLists, placeAfter } from "./ordinal-lists.js";
+import type { IndexedThread } from "./outline.js";
+import type { Post } from "./post.js";
+
+export type Recipient = Pick<Agent, "paneId" | "persona">;
+
+/** Expired ordinals are cleared out once they are this share of the rest, so that each costs little. */
+const EXPIRED_SHARE = 1 / 8;
+
+/**
+ * The ordinals of the posts for each pane. A post is sorted into lists as it arrives, so counting and reading
+ * an inbox take a binary search, however many posts are stored. A pane can change its persona, so the posts
+ * for a persona are listed apart, and joined to a pane's own when they are asked for.
+ */
+export class Inboxes {
+  /** Others' posts that name the pane, or reply in a thread that it follows. */
+  readonly #byPane = new OrdinalLists();
+  /** The posts that name a persona and no pane. */
+  readonly #byPersona = new OrdinalLists();
+  /** For a pane and a persona, those of the persona's posts that the pane wrote, or has in its own list. */
+  readonly #surplus = new OrdinalLists();
+  #floor = 0;
+  #clearedFloor = 0;
+  #lastOrdinal = 0;
+
+  get bytes(): number {
+    return this.#byPane.bytes + this.#byPersona.bytes + this.#surplus.bytes;
+  }
+
+  /** Posts must come in order of ordinal. `thread` is given if the post is a reply in it. */
+  add({ ordinal, paneId: author, toPaneId, toPersona }: Post, thread: IndexedThread | undefined): void {
+    const persona = toPaneId === "" ? fold(toPersona) : "";
+    const deliver = (paneId: string): void => {
+      if (paneId === "" || paneId === author) return;
+      this.#byPane.add(paneId, ordinal);
+      if (persona !== "") this.#surplus.add(pairOf(paneId, persona), ordinal);
+    };
+    this.#lastOrdinal = ordinal;
+    deliver(toPaneId);
+    deliver(thread?.starter ?? "");
+    thread?.followers?.forEach(deliver);
+    if (persona === "") return;
+    this.#byPersona.add(persona, ordinal);
+    this.#surplus.add(pairOf(author, persona), ordinal);
+  }
+
+  /** Notes that the record has dropped the posts before `floor`. */
+  raiseFloor(floor: number): void {
+    this.#floor = floor;
+    if (floor - this.#clearedFloor <= (this.#lastOrdinal - floor) * EXPIRED_SHARE) return;
+    for (const lists of [this.#byPane, this.#byPersona, this.#surplus]) lists.dropBefore(floor);
+    this.#clearedFloor = floor;
+  }
+
+  count(recipient: Recipient, after: number): number {
+    const { own, shared, surplus } = this.#listsOf(recipient);
+    const countIn = (list: readonly number[]): number => list.length - this.#start(list, after);
+    return countIn(own) + countIn(shared) - countIn(surplus);
+  }
+
+  /** The first `count` ordinals past `after`, in order. With `thread`, only those of its posts. */
+  first(recipient: Recipient, after: number, count: number, thread?: IndexedThread): number[] {
+    const { own, shared, surplus } = this.#listsOf(recipient);
+    const found: number[] = [];
+    if (thread) {
+      const from = Math.max(after + 1, this.#floor);
+      for (let outline = thread.newest; outline && outline.ordinal >= from; outline = outline.older) {
+        const { ordinal } = outline;
+        if (isListed(own, ordinal) || (isListed(shared, ordinal) && !isListed(surplus, ordinal)))
+          found.push(ordinal);
+      }
+      return found.slice(-count).reverse();
+    }
+    for (let place = this.#start(shared, after); place < shared.length && found.length < count; place++) {
+      const ordinal = shared[place] as number;
+      if (!isListed(surplus, ordinal)) found.push(ordinal);
+    }
+    const start = this.#start(own, after);
+    return [...found, ...own.slice(start, start + count)].sort((a, b) => a - b).slice(0, count);
+  }
+
+  #start(list: readonly number[], after: number): number {
+    return placeAfter(list, Math.max(after, this.#floor - 1));
+  }
+
+  #listsOf({ paneId, persona }: Recipient): Record<"own" | "shared" | "surplus", readonly number[]> {
+    const folded = fold(persona);
+    return {
+      own: this.#byPane.get(paneId),
+      shared: this.#byPersona.get(folded),
+      surplus: this.#surplus.get(pairOf(paneId, folded)),
+    };
+  }
+}
+
+function pairOf(paneId: string, persona: string): string {
+  return JSON.stringify([paneId, persona]);
+}

@@ -1,0 +1,26 @@
+import { randomUUID } from "node:crypto";
+import type { Link } from "@postroom/broker/link/link";
+import type { Sighting } from "../record.js";
+import { sessionOfToken, tokenOf } from "./layout.js";
+
+/** Tells the other replicas that a pane was seen, in a plain NATS message that nothing stores. */
+export class SharedSightings {
+  readonly #link: Link;
+  readonly #subject: string;
+  readonly #self = randomUUID();
+  onRivalSighting: (sighting: Sighting) => void = () => {};
+
+  constructor(link: Link, subject: string) {
+    this.#link = link;
+    this.#subject = subject;
+    link.subscribe(`${subject}.*.*`, ({ subject, data }) => {
+      const [token = "", sender] = subject.split(".").slice(-2);
+      if (sender === this.#self) return;
+      this.onRivalSighting({ session: sessionOfToken(token), paneId: Buffer.from(data).toString() });
+    });
+  }
+
+  tell({ session, paneId }: Sighting): void {
+    this.#link.tell({ subject: `${this.#subject}.${tokenOf(session)}.${this.#self}`, data: paneId });
+  }
+}

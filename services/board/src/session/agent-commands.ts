@@ -1,0 +1,50 @@
+import type * as wire from "@postroom/contracts/board";
+import { invalidField, limitReached } from "@postroom/shared/refusal";
+import { quote } from "@postroom/shared/text";
+import type { BoardConf } from "../conf.js";
+import { STATES } from "../model/agents.js";
+import type { Command } from "../model/plan.js";
+import { checkFields, checkFitsRecord } from "./commands.js";
+
+// Turns requests about agents and claims into commands. Bad input throws a Refusal.
+
+export function checkPaneId(conf: BoardConf, paneId: string): void {
+  if (paneId === "") throw invalidField("pane_id", "must not be empty");
+  checkFields(conf, { pane_id: paneId });
+}
+
+export function statusCommand(conf: BoardConf, request: wire.SetStatusRequest): Command {
+  const { paneId, persona, note } = request;
+  const state = STATES.find((state) => state === request.state.toLowerCase());
+  checkPaneId(conf, paneId);
+  checkFields(conf, { persona, note });
+  if (!state)
+    throw invalidField("state", `is ${quote(request.state)} but must be one of ${STATES.join(", ")}`);
+  checkFitsRecord(conf, "status", [paneId, persona, note]);
+  return { type: "status", paneId, persona, state, note, atMs: Date.now() };
+}
+
+export function claimCommand(conf: BoardConf, { paneId, name, ttlMs }: wire.ClaimRequest): Command {
+  checkClaim(conf, paneId, name);
+  checkFitsRecord(conf, "claim", [paneId, name]);
+  if (ttlMs > conf.claim_ttl_ms_max)
+    throw limitReached("claim_ttl_ms_max", conf.claim_ttl_ms_max, `ttl_ms is ${ttlMs}`);
+  // A claim must not outlast its entry in the record.
+  const grantedMs = Math.min(
+    ttlMs || conf.claim_ttl_ms,
+    conf.claim_ttl_ms_max,
+    conf.retention_seconds * 1000,
+  );
+  return { type: "claim", paneId, name, ttlMs: grantedMs, atMs: Date.now() };
+}
+
+export function releaseCommand(conf: BoardConf, { paneId, name }: wire.ReleaseRequest): Command {
+  checkClaim(conf, paneId, name);
+  return { type: "release", paneId, name, atMs: Date.now() };
+}
+
+function checkClaim(conf: BoardConf, paneId: string, name: string): void {
+  checkPaneId(conf, paneId);
+  if (name === "") throw invalidField("name", "must not be empty");
+  checkFields(conf, { name });
+}
