@@ -4,6 +4,7 @@ export type * from "./board/types.js";
 export { ChatClient } from "./chat/chat-client.js";
 export type { EraseMemberOptions, MemberErasure } from "./chat/erasure.js";
 export { landmarkOf } from "./chat/landmarks.js";
+export { storedBytes, storedCount } from "./chat/room-size.js";
 export type { RoomImport } from "./chat/transfer.js";
 export type * from "./chat/types.js";
 export { CallError } from "./errors.js";

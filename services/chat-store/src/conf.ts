@@ -18,6 +18,7 @@ export const chatRows = {
   room_warn_percent: whole(1, 100),
   allow_erase: flag,
   erase_seqs_max: whole(),
+  erase_members_max: whole(1, 1000),
   erase_resume_ms: milliseconds,
   frame_appends_max: whole(),
   stream_frames_max: whole(),

@@ -4,6 +4,7 @@ import type { Host, OpenService, ServiceDefinition } from "@postroom/server/serv
 import { type ChatConf, chatConflicts, chatRows } from "./conf.js";
 import { Hub } from "./delivery/hub.js";
 import { SubscriptionRunner } from "./delivery/subscription-runner.js";
+import { MemberEraser } from "./erase/member-eraser.js";
 import { adminHandlers } from "./rpc/admin-handlers.js";
 import { appendHandlers } from "./rpc/append-handlers.js";
 import type { Context } from "./rpc/context.js";
@@ -39,13 +40,16 @@ export const definition: ServiceDefinition<typeof chatRows> = {
       hub,
     );
     const writer = new Writer(storage, conf, host);
+    const devices = new Devices(storage.deviceLists, conf);
+    const memberEraser = new MemberEraser({ storage, writer, conf }, devices, host.log);
     const context: Context = {
       conf,
       host,
       storage,
       writer,
       inboxLimit: new InboxLimit(storage, conf),
-      devices: new Devices(storage.deviceLists, conf),
+      devices,
+      memberEraser,
       subscriptions: new SubscriptionRunner(storage, hub, conf, host),
     };
     return {
@@ -58,11 +62,13 @@ export const definition: ServiceDefinition<typeof chatRows> = {
         ...memberHandlers(context),
         ...adminHandlers(context),
         ...erasureHandlers(context),
-        eraseMember: unbuilt,
         updateRoom: unbuilt,
         listConversations: unbuilt,
       }),
-      close: () => storage.close(),
+      async close() {
+        await memberEraser.close();
+        await storage.close();
+      },
     };
   },
 };

@@ -1,8 +1,8 @@
+import { storedBytes, storedCount } from "@postroom/client";
 import type { Command } from "commander";
 import { nonEmpty, positiveNumber } from "../parse.js";
 import { count } from "../terminal/format.js";
 import { amount, type ErasingFlags, erasing, withErasingFlags } from "./erasing.js";
-import { storedBytes, storedCount } from "./room-size.js";
 import { addTrimCommand } from "./trim-command.js";
 
 export function addErasureCommands(group: Command): void {

@@ -1,10 +1,10 @@
+import { storedBytes, storedCount } from "@postroom/client";
 import type { Command } from "commander";
 import { Exit } from "../exit.js";
 import { withChat } from "../remote.js";
 import { moment } from "../terminal/format.js";
 import { show } from "../terminal/output.js";
 import { showTable } from "../terminal/table.js";
-import { storedBytes, storedCount } from "./room-size.js";
 
 const CHANGES = [
   { name: "open", method: "openRoom", done: "opened", description: "create a room" },

@@ -1,5 +1,6 @@
 import { isUtf8 } from "node:buffer";
 import type * as client from "@postroom/client";
+import { storedBytes, storedCount } from "@postroom/client";
 import { z } from "zod";
 import type { WebConf } from "../conf.js";
 import type { ChatCalls, Message, Room } from "../protocol.js";
@@ -28,14 +29,15 @@ export function roomCalls(conf: WebConf): Handlers<client.ChatClient, ChatCalls>
   };
 }
 
-function roomOf({ name, headSeq, bodyBytes, closed, msgsCliff, bytesCliff }: client.Room): Room {
+function roomOf(room: client.Room): Room {
+  const { name, headSeq, bodyBytes, closed, msgsCliff, bytesCliff } = room;
   return {
     name,
     headSeq,
     bodyBytes,
     closed,
-    messages: { used: headSeq, max: msgsCliff },
-    bytes: { used: bodyBytes, max: bytesCliff },
+    messages: { used: storedCount(room), max: msgsCliff },
+    bytes: { used: storedBytes(room), max: bytesCliff },
   };
 }
 

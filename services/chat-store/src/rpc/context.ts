@@ -4,6 +4,7 @@ import type { Access, Handlers } from "@postroom/server/rpc/handlers";
 import type { Host } from "@postroom/server/service";
 import type { ChatConf } from "../conf.js";
 import type { SubscriptionRunner } from "../delivery/subscription-runner.js";
+import type { MemberEraser } from "../erase/member-eraser.js";
 import type { ChatStorage } from "../storage/storage.js";
 import type { Devices } from "../write/devices.js";
 import type { InboxLimit } from "../write/inbox-limit.js";
@@ -17,6 +18,7 @@ export interface Context {
   readonly writer: Writer;
   readonly inboxLimit: InboxLimit;
   readonly devices: Devices;
+  readonly memberEraser: MemberEraser;
   readonly subscriptions: SubscriptionRunner;
 }
 

@@ -1,5 +1,7 @@
+import { setTimeout as delay } from "node:timers/promises";
 import type { Call } from "@postroom/server/rpc/handlers";
 import { invalidField, limitReached } from "@postroom/shared/refusal";
+import type { MemberSearch } from "../erase/member-search.js";
 import { type Manner, NOTHING, RoomEraser, sum } from "../erase/room-eraser.js";
 import { existingRoom } from "../read/walk.js";
 import { checkEraseAllowed, checkName, checkWithinHead } from "../rules/checks.js";
@@ -9,12 +11,15 @@ import { type Amount, destroy } from "../write/erasing-commands.js";
 import { type ChatHandlers, type Context, inRoom } from "./context.js";
 import { wireRoom } from "./wire-forms.js";
 
+const PROGRESS_MS = 250;
+
 export function erasureHandlers({
   conf,
   host,
   storage,
   writer,
-}: Context): ChatHandlers<"eraseMessages" | "trimRoom" | "destroyRoom"> {
+  memberEraser,
+}: Context): ChatHandlers<"eraseMessages" | "eraseMember" | "trimRoom" | "destroyRoom"> {
   const eraser = new RoomEraser(storage, writer, conf);
 
   /** Runs an erasure and logs how much went, even if it then failed. */
@@ -60,6 +65,22 @@ export function erasureHandlers({
         return { erasedCount: BigInt(count), erasedBytes: BigInt(bytes) };
       },
     },
+    eraseMember: {
+      access: { level: "admin", scope: "handler" },
+      async handle({ member, dryRun }, call) {
+        checkEraseAllowed(conf);
+        checkName("member", member);
+        const { search, ended } = dryRun
+          ? memberEraser.dryRun(member, call.grant, call.signal)
+          : await memberEraser.start(member, call.grant);
+        const over = Promise.allSettled([ended]);
+        do await call.send(progressOf(search));
+        while (!(await Promise.race([over, delay(PROGRESS_MS)])));
+        await ended;
+        await call.send({ ...progressOf(search), done: !search.damage });
+        if (search.damage) throw search.damage;
+      },
+    },
     trimRoom: {
       access: inRoom("admin"),
       async handle(request, call) {
@@ -98,6 +119,15 @@ export function erasureHandlers({
         return { room };
       },
     },
+  };
+}
+
+function progressOf({ searchedRooms, changedRooms, erased }: MemberSearch) {
+  return {
+    searchedRooms: BigInt(searchedRooms),
+    changedRooms: BigInt(changedRooms),
+    erasedCount: BigInt(erased.count),
+    erasedBytes: BigInt(erased.bytes),
   };
 }
 

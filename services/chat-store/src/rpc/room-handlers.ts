@@ -1,6 +1,7 @@
 import type { Room } from "@postroom/contracts/chat";
 import { existingRoom } from "../read/walk.js";
 import { checkName } from "../rules/checks.js";
+import { JOBS_ROOM } from "../rules/member-jobs.js";
 import type { RoomState } from "../rules/room.js";
 import { type Command, open, setClosed } from "../write/commands.js";
 import { type ChatHandlers, type Context, inRoom } from "./context.js";
@@ -41,6 +42,7 @@ export function roomHandlers({
             ),
             nameOf: (name) => name,
             async itemOf(name) {
+              if (name === JOBS_ROOM) return undefined;
               const room = await storage.room(name).catch(unlessDamaged);
               return room && wireRoom(room, conf);
             },

@@ -71,6 +71,15 @@ export function withoutDevice(list: DeviceList, device: string, prefixes: readon
   return changed ? { version: list.version + 1, registrations } : list;
 }
 
+/**
+ * The list without any device under `prefixes`. If they cover every room, no mark is left that an id could be
+ * taken for, so the list starts again and need not be stored.
+ */
+export function withoutAnyDevice(list: DeviceList, prefixes: readonly string[]): DeviceList {
+  if (prefixes.includes("")) return list.version === 0 ? list : NO_DEVICES;
+  return list.registrations.reduce((left, { device }) => withoutDevice(left, device, prefixes), list);
+}
+
 /** A cursor's marks, less those of forgotten devices. A mark that is newer than the list is kept. */
 export function standingMarks(cursor: Cursor, room: string, list: DeviceList): DeviceMark[] {
   const stands = ({ device, registration }: DeviceMark): boolean =>

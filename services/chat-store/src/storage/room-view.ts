@@ -10,6 +10,9 @@ export interface RoomView {
   readonly name: string;
   readonly state: RoomState;
 
+  /** Empty if the room has none. */
+  metadata(): Promise<Uint8Array>;
+
   /**
    * Messages from one seq to another, up or down, with both ends included and from `firstSeq` to the head.
    * It stops before `bytesMax` is passed, but gives at least one. A deleted message still has its body here,

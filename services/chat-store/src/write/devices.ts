@@ -8,6 +8,7 @@ import {
   type DeviceScope,
   registrationFor,
   withDevice,
+  withoutAnyDevice,
   withoutDevice,
 } from "../rules/devices.js";
 import type { Cursor } from "../rules/room.js";
@@ -58,6 +59,11 @@ export class Devices {
 
   async forget(member: string, name: string, prefixes: readonly string[]): Promise<void> {
     await this.#change(member, (list) => withoutDevice(list, name, prefixes));
+  }
+
+  /** Forgets all of a member's devices. Call it once its cursors under the prefixes are gone. */
+  async erase(member: string, prefixes: readonly string[]): Promise<void> {
+    await this.#change(member, (list) => withoutAnyDevice(list, prefixes));
   }
 
   async #change(member: string, decide: (list: DeviceList) => DeviceList): Promise<DeviceList> {

@@ -1,6 +1,7 @@
 import { setImmediate as nextTurn } from "node:timers/promises";
 import { isRefusal } from "@postroom/shared/refusal";
 import * as rules from "../rules/erasure.js";
+import { type MemberJob, parseJobs, storeJobs } from "../rules/member-jobs.js";
 import { type RoomChange, type RoomState, roomNotFound } from "../rules/room.js";
 import type { RoomView } from "../storage/room-view.js";
 import type { Command } from "./commands.js";
@@ -109,4 +110,18 @@ async function joinedMembers(room: RoomView): Promise<string[]> {
     if (!last) return members;
     after = last.member;
   }
+}
+
+/** Changes the list of the members that are being erased. `change` gives undefined to leave it as it is. */
+export function changeJobs(
+  change: (jobs: readonly MemberJob[]) => MemberJob[] | undefined,
+): Command<void, { state: RoomState; jobs: MemberJob[] }> {
+  return {
+    alone: true,
+    load: async (room) => ({ state: room.state, jobs: parseJobs(await room.metadata()) }),
+    decide(draft, stored) {
+      const jobs = change(stored?.jobs ?? []);
+      if (jobs) draft.adopt(storeJobs(stored?.state, jobs));
+    },
+  };
 }

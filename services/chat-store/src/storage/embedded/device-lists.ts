@@ -42,7 +42,11 @@ export class EmbeddedDeviceLists implements DeviceLists {
 
   async #put(member: string, list: DeviceList): Promise<void> {
     try {
-      await this.#database.write((batch) => batch.put(keyOf(member), encodeDeviceList(member, list)));
+      await this.#database.write((batch) =>
+        list.version === 0
+          ? batch.remove(keyOf(member))
+          : batch.put(keyOf(member), encodeDeviceList(member, list)),
+      );
     } catch (error) {
       throw new Refusal("STORE_UNAVAILABLE", `the disk refused a write: ${messageOf(error)}`);
     }

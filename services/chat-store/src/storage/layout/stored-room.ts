@@ -47,6 +47,8 @@ export class StoredRoom implements RoomView {
   readonly #deleted: DeletedSet;
   /** Made on first use, as few rooms have any. */
   #erased: DeletedSet | undefined;
+  /** Has one value, in base64 under the empty key. Made on first use too. */
+  #metadata: JsonMap<string> | undefined;
   readonly #table: Table;
   readonly #tombstones: JsonMap<Tombstone>;
   readonly #failed: ((error: unknown) => never) | undefined;
@@ -73,6 +75,11 @@ export class StoredRoom implements RoomView {
 
   get state(): RoomState {
     return this.#state;
+  }
+
+  async metadata(): Promise<Uint8Array> {
+    const stored = this.#state.metadataBytes > 0 ? await this.#metadataMap().get("").catch(this.#failed) : "";
+    return Buffer.from(stored ?? "", "base64");
   }
 
   async messages(fromSeq: number, toSeq: number, bytesMax: number): Promise<ChatMessage[]> {
@@ -150,6 +157,7 @@ export class StoredRoom implements RoomView {
       this.#deleted.add(tombstone.seq);
     }
     if (!details) return;
+    if (details.metadata !== undefined) this.#metadataMap().set("", details.metadata);
     for (const seq of details.erasedSeqs ?? []) this.#erasedSet().add(seq);
     for (const member of details.removedMembers ?? []) this.#cursors.delete(member);
   }
@@ -166,6 +174,7 @@ export class StoredRoom implements RoomView {
       this.#rows.checkpoint(entries),
       this.#cursors.checkpoint(entries),
       this.#tombstones.checkpoint(entries),
+      this.#metadata?.checkpoint(entries),
     ];
     const [keys, deleted, erased] = await Promise.all([
       this.#keys.checkpoint(entries),
@@ -194,6 +203,11 @@ export class StoredRoom implements RoomView {
         isErased(fromSeq + step * index) ? encodeRow(asErased(decodeRow(row), this.#state)) : row,
       );
     });
+  }
+
+  #metadataMap(): JsonMap<string> {
+    this.#metadata ??= new JsonMap(this.name, this.#table, "m");
+    return this.#metadata;
   }
 
   #erasedSet(): DeletedSet {

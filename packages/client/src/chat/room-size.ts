@@ -1,4 +1,4 @@
-import type { Room } from "@postroom/client";
+import type { Room } from "./types.js";
 
 /** What counts against a room's budget of messages. */
 export function storedCount({ headSeq, firstSeq }: Room): number {

@@ -1,0 +1,144 @@
+import { setImmediate as nextTurn } from "node:timers/promises";
+import { fromBinary } from "@bufbuild/protobuf";
+import { MessageSchema } from "@postroom/contracts/chat";
+import { isRefusal, type Refusal } from "@postroom/shared/refusal";
+import pLimit from "p-limit";
+import type { ChatConf } from "../conf.js";
+import { intactMessages } from "../read/intact-messages.js";
+import { underPrefixes } from "../rpc/list-page.js";
+import { JOBS_ROOM, type MemberJob } from "../rules/member-jobs.js";
+import type { ChatStorage } from "../storage/storage.js";
+import { eraseCursor } from "../write/erasing-commands.js";
+import type { Writer } from "../write/writer.js";
+import { type Manner, NOTHING, RoomEraser, sum } from "./room-eraser.js";
+
+const NAMES_PER_LISTING = 4096;
+/** The place to resume from moves on after this many rooms. */
+const ROOMS_PER_STRETCH = 256;
+const ROOMS_AT_ONCE = 8;
+const MESSAGES_PER_TURN = 1000;
+
+export interface SearchTools {
+  readonly storage: ChatStorage;
+  readonly writer: Writer;
+  readonly conf: ChatConf;
+}
+
+export interface SearchManner {
+  readonly dryRun: boolean;
+  readonly signal: AbortSignal;
+  /** Is awaited before each write, and stops the search by throwing. */
+  beforeWrite?(): Promise<void>;
+}
+
+/** Goes through rooms in order, and erases a member from each. No index leads to a sender, so it reads them whole. */
+export class MemberSearch {
+  searchedRooms = 0;
+  changedRooms = 0;
+  erased = NOTHING;
+  /** The rooms up to this name are done. */
+  afterRoom: string;
+  /** The first damage that was met. What it hides may be the member's. */
+  damage: Refusal | undefined;
+  readonly #tools: SearchTools;
+  readonly #eraser: RoomEraser;
+  readonly #member: string;
+  readonly #prefixes: readonly string[];
+  readonly #manner: SearchManner & Manner;
+
+  constructor(
+    tools: SearchTools,
+    { member, prefixes, afterRoom }: Pick<MemberJob, "member" | "prefixes" | "afterRoom">,
+    manner: SearchManner,
+  ) {
+    this.afterRoom = afterRoom;
+    this.#tools = tools;
+    this.#eraser = new RoomEraser(tools.storage, tools.writer, tools.conf);
+    this.#member = member;
+    this.#prefixes = prefixes;
+    this.#manner = {
+      ...manner,
+      pace: { turn: () => nextTurn().then(() => manner.signal.throwIfAborted()) },
+      counted: (part) => {
+        this.erased = sum(this.erased, part);
+      },
+    };
+  }
+
+  async run(): Promise<void> {
+    const { storage } = this.#tools;
+    const list = underPrefixes(this.#prefixes, (prefix, after, limit) =>
+      storage.roomNames(prefix, after, limit),
+    );
+    for (let more = true; more; ) {
+      const names = await list(this.afterRoom, NAMES_PER_LISTING);
+      more = names.length === NAMES_PER_LISTING;
+      while (names.length > 0) await this.#searchStretch(names.splice(0, ROOMS_PER_STRETCH));
+    }
+  }
+
+  /** After a failure it starts no more rooms, and throws once the others have ended. */
+  async #searchStretch(names: readonly string[]): Promise<void> {
+    const failures: unknown[] = [];
+    await pLimit(ROOMS_AT_ONCE).map(names, async (name) => {
+      if (failures.length > 0 || name === JOBS_ROOM) return;
+      await this.#searchRoom(name).catch((error: unknown) => {
+        if (isRefusal(error, "STORE_CORRUPT")) this.damage ??= error;
+        else failures.push(error);
+      });
+    });
+    if (failures.length > 0) throw failures[0];
+    this.afterRoom = names.at(-1) ?? this.afterRoom;
+  }
+
+  async #searchRoom(name: string): Promise<void> {
+    const { storage, writer, conf } = this.#tools;
+    const manner = this.#manner;
+    await manner.pace.turn("bulk");
+    let room = await storage.room(name);
+    if (!room) return;
+    const { state } = room;
+    let changed = false;
+    for (
+      let seq = state.firstSeq;
+      room && seq <= state.headSeq;
+      seq = Math.max(seq, room?.state.firstSeq ?? 0)
+    ) {
+      const view = room;
+      const { messages, damage } = await intactMessages(
+        (toSeq) => view.encodedMessages(seq, toSeq, conf.page_bytes_max),
+        seq,
+        Math.min(state.headSeq, seq + MESSAGES_PER_TURN - 1),
+      );
+      this.damage ??= damage;
+      seq += messages.length + (damage ? 1 : 0);
+      const seqs = seqsSentBy(this.#member, messages);
+      if (seqs.length > 0) {
+        await manner.beforeWrite?.();
+        await this.#eraser.erase(name, state, seqs, manner);
+        changed = true;
+      }
+      await manner.pace.turn("bulk");
+      room = await storage.room(name, state.version);
+      if (room?.state.incarnation !== state.incarnation) room = undefined;
+    }
+    // The cursor goes last, so that the member's own inbox is still told of the erased messages.
+    if (await room?.cursor(this.#member)) {
+      await manner.beforeWrite?.();
+      if (!manner.dryRun) await writer.run(name, eraseCursor(name, this.#member));
+      changed = true;
+    }
+    this.searchedRooms++;
+    if (changed) this.changedRooms++;
+  }
+}
+
+/** Only the messages that hold the name's bytes somewhere are decoded. */
+function seqsSentBy(sender: string, messages: readonly Uint8Array[]): number[] {
+  const name = Buffer.from(sender);
+  return messages
+    .filter((bytes) => Buffer.from(bytes.buffer, bytes.byteOffset, bytes.length).includes(name))
+    .map((bytes) => fromBinary(MessageSchema, bytes))
+    .filter((message) => message.sender === sender)
+    .map(({ seq }) => Number(seq));
+}
