@@ -16,6 +16,9 @@ const RULES = {
       "Ack",
       "ListMembers",
       "ListInbox",
+      "Consume",
+      "CommitPosition",
+      "ListGroups",
     ],
     write: [
       "OpenRoom",
@@ -28,7 +31,17 @@ const RULES = {
       "ReopenRoom",
       "ForgetDevice",
     ],
-    admin: ["AuditRoom", "ExportRoom", "ImportRoom", "EraseMessages", "TrimRoom", "DestroyRoom"],
+    admin: [
+      "AuditRoom",
+      "ExportRoom",
+      "ImportRoom",
+      "EraseMessages",
+      "TrimRoom",
+      "DestroyRoom",
+      "DeleteGroup",
+      "ExportGroup",
+      "ImportGroup",
+    ],
   },
   board: {
     read: ["GetRoster", "GetStats", "ListThreads", "GetThread", "ListPosts", "Watch", "ListSessions"],
@@ -37,7 +50,7 @@ const RULES = {
   },
 };
 /** These name no room or session. prefixes.test.ts shows that they leave out what a token may not see. */
-const FILTERED = ["ListRooms", "SubscribeInbox", "ListInbox", "ListSessions", "ForgetDevice"];
+const FILTERED = ["ListRooms", "SubscribeInbox", "ListInbox", "ListSessions", "ForgetDevice", "ListGroups"];
 const LEVELS = ["read", "write", "admin"];
 
 /** Calls a method about `name`, and says whether it was "allowed" or which access refusal it met. */
@@ -45,6 +58,8 @@ async function verdict(client, method, name) {
   const request = {
     room: name,
     session: name,
+    group: name,
+    prefix: name,
     member: "m",
     appends: [{ room: name, kind: 1, sender: "s" }],
     calls: [{ request: { case: "fetch", value: { room: name } } }],
@@ -70,9 +85,15 @@ test.for(Object.keys(SERVICES))(
   async (name, { scope }) => {
     const service = SERVICES[name];
     const grants = Object.fromEntries(LEVELS.map((level) => [level, [level, "ours-"]]));
-    const { address, tokens } = await startGuarded(scope, name, grants);
+    const { address, tokens } = await startGuarded(scope, name, { root: ["admin"], ...grants });
     const as = (token) => stockClient(scope, service, address, { token });
-    const [nobody, stranger, ...holders] = [undefined, "postroom_unknown", ...Object.values(tokens)].map(as);
+    const [nobody, stranger, root, ...holders] = [
+      undefined,
+      "postroom_unknown",
+      ...Object.values(tokens),
+    ].map(as);
+    // A group's rule goes by its prefix, so the group must exist.
+    await root.importGroup?.().end({ group: "theirs-1", prefix: "theirs-1" }).response;
 
     for (const method of service.methods) {
       const needed = LEVELS.findIndex((level) => RULES[name][level].includes(method.name));

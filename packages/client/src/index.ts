@@ -3,6 +3,7 @@ export { BoardClient } from "./board/board-client.js";
 export type * from "./board/types.js";
 export { ChatClient } from "./chat/chat-client.js";
 export type { EraseMemberOptions, MemberErasure } from "./chat/erasure.js";
+export type * from "./chat/feed-types.js";
 export { landmarkOf } from "./chat/landmarks.js";
 export { storedBytes, storedCount } from "./chat/room-size.js";
 export type { RoomImport } from "./chat/transfer.js";

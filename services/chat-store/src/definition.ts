@@ -5,11 +5,13 @@ import { type ChatConf, chatConflicts, chatRows } from "./conf.js";
 import { Hub } from "./delivery/hub.js";
 import { SubscriptionRunner } from "./delivery/subscription-runner.js";
 import { MemberEraser } from "./erase/member-eraser.js";
+import { Feed } from "./feed/feed.js";
 import { adminHandlers } from "./rpc/admin-handlers.js";
 import { appendHandlers } from "./rpc/append-handlers.js";
 import type { Context } from "./rpc/context.js";
 import { deliveryHandlers } from "./rpc/delivery-handlers.js";
 import { erasureHandlers } from "./rpc/erasure-handlers.js";
+import { feedHandlers } from "./rpc/feed-handlers.js";
 import { historyHandlers } from "./rpc/history-handlers.js";
 import { memberHandlers } from "./rpc/member-handlers.js";
 import { roomHandlers } from "./rpc/room-handlers.js";
@@ -50,6 +52,7 @@ export const definition: ServiceDefinition<typeof chatRows> = {
       inboxLimit: new InboxLimit(storage, conf),
       devices,
       memberEraser,
+      feed: new Feed(storage, hub, conf, host),
       subscriptions: new SubscriptionRunner(storage, hub, conf, host),
     };
     return {
@@ -59,6 +62,7 @@ export const definition: ServiceDefinition<typeof chatRows> = {
         callStream: CARRIES_CALLS,
         ...historyHandlers(context),
         ...deliveryHandlers(context),
+        ...feedHandlers(context),
         ...memberHandlers(context),
         ...adminHandlers(context),
         ...erasureHandlers(context),
@@ -67,6 +71,7 @@ export const definition: ServiceDefinition<typeof chatRows> = {
       }),
       async close() {
         await memberEraser.close();
+        await context.feed.close();
         await storage.close();
       },
     };

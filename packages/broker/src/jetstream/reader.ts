@@ -7,6 +7,8 @@ export interface StreamMessage {
   readonly seq: number;
   readonly subject: string;
   readonly data: Uint8Array;
+  /** A message that was not taken by a reader has none. */
+  readonly headers?: Incoming["headers"];
 }
 
 /** The most that one read takes. */
@@ -40,12 +42,14 @@ export class Reader {
     stream: string,
     afterSeq: number,
     subject?: string,
+    headersOnly = false,
   ): Promise<Reader> {
     const config = {
       ack_policy: "none",
       deliver_policy: "by_start_sequence",
       opt_start_seq: afterSeq + 1,
-      filter_subject: subject,
+      filter_subject: subject === ">" ? undefined : subject,
+      headers_only: headersOnly,
       mem_storage: true,
       num_replicas: 1,
       inactive_threshold: nanos(connection.conf.nats_timeout_ms * IDLE_TIMEOUTS),
@@ -104,7 +108,7 @@ export class Reader {
     const [streamSeq, deliverySeq] = seqsOf(message);
     if (deliverySeq !== ++this.#delivered)
       throw new BrokerError("a message was lost on its way here", "disconnected");
-    return { seq: streamSeq, subject: message.subject, data: message.data };
+    return { seq: streamSeq, subject: message.subject, data: message.data, headers: message.headers };
   }
 }
 

@@ -1,6 +1,7 @@
 import type { Command } from "commander";
 import { addRemoteFlags } from "../remote.js";
 import { addErasureCommands } from "./erasure-commands.js";
+import { addFeedCommands } from "./feed-commands.js";
 import { addMemberCommands } from "./member-commands.js";
 import { addMessageCommands } from "./message-commands.js";
 import { addRoomCommands } from "./room-commands.js";
@@ -12,6 +13,7 @@ Examples:
   postroom chat send lobby hello --sender alice
   postroom chat send lobby --sender alice --kind 2 < photo.jpg
   postroom chat tail lobby --member bob --follow
+  postroom chat consume indexer --follow --json
   postroom chat export lobby --out lobby.txt
   postroom chat import lobby lobby.txt --address other-host:50051`;
 
@@ -21,6 +23,7 @@ export function addChatCommands(program: Command): void {
   addRoomCommands(chat);
   addMessageCommands(chat);
   addMemberCommands(chat);
+  addFeedCommands(chat);
   addTransferCommands(chat);
   addErasureCommands(chat);
 }

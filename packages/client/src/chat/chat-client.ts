@@ -7,6 +7,7 @@ import type { CallOptions } from "../options.js";
 import { CURSOR, MESSAGE, passedOn } from "../passed-on.js";
 import type { Plain, Request } from "../plain.js";
 import { Connection } from "../transport/connection.js";
+import { download } from "../transport/transfer.js";
 import { Appender } from "./appender.js";
 import {
   destroyRoom,
@@ -15,6 +16,16 @@ import {
   type MemberErasure,
   trimmedAhead,
 } from "./erasure.js";
+import { FeedLoops } from "./feed-loops.js";
+import type {
+  ConsumeOptions,
+  ConsumeRequest,
+  FeedLoop,
+  Group,
+  GroupImport,
+  GroupPiece,
+} from "./feed-types.js";
+import { deleteGroup, importGroup } from "./groups.js";
 import { FETCHES, landmarkOf, landmarksOf, Trails } from "./landmarks.js";
 import { SmallCalls } from "./small-calls.js";
 import { Subscriptions } from "./subscriptions.js";
@@ -51,6 +62,7 @@ export class ChatClient {
   readonly #smallCalls: SmallCalls;
   readonly #trails = new Trails();
   readonly #subscriptions: Subscriptions;
+  readonly #feedLoops: FeedLoops;
 
   constructor(options: ChatClientOptions) {
     const { pendingAppendsMax = 100_000, pendingBytesMax = 256 * 1024 * 1024, ...shared } = { ...options };
@@ -60,6 +72,7 @@ export class ChatClient {
       appends: whole("pendingAppendsMax", pendingAppendsMax),
       bytes: whole("pendingBytesMax", pendingBytesMax),
     });
+    this.#feedLoops = new FeedLoops(this.#connection);
     this.#subscriptions = new Subscriptions(this.#connection, this.#trails);
   }
 
@@ -160,6 +173,43 @@ export class ChatClient {
   inbox(request: InboxRequest, options?: SubscribeOptions): AsyncGenerator<InboxEvent | StateEvent, void>;
   inbox(request: InboxRequest, options?: SubscribeOptions): AsyncGenerator<InboxEvent | StateEvent, void> {
     return this.#subscriptions.inbox(request, options);
+  }
+
+  /** Works for a group: yields its share of every room under the prefix, at least once, and commits as it goes. */
+  consume(request: ConsumeRequest, options?: ConsumeOptions): FeedLoop {
+    return this.#feedLoops.consume(request, options);
+  }
+
+  /** Commits a position from another client's Consume call. A `consume` loop makes its own commits. */
+  commitPosition(
+    request: Request<wire.CommitPositionRequest, "group" | "position">,
+    options?: CallOptions,
+  ): Promise<Plain<wire.CommitPositionResponse>> {
+    return this.#connection.unary(rpc.commitPosition, request, options);
+  }
+
+  listGroups(
+    request: Request<wire.ListGroupsRequest> = {},
+    options?: CallOptions,
+  ): AsyncGenerator<Group, void> {
+    return this.#connection.pages(rpc.listGroups, request, options, (page) => page.groups);
+  }
+
+  deleteGroup(request: Plain<wire.DeleteGroupRequest>, options?: CallOptions): Promise<void> {
+    return deleteGroup(this.#connection, request, options);
+  }
+
+  /** How far a group has got in each room. A break after the first piece is thrown, not retried. */
+  exportGroup(
+    request: Plain<wire.ExportGroupRequest>,
+    options?: CallOptions,
+  ): AsyncGenerator<GroupPiece, void> {
+    return download(this.#connection, rpc.exportGroup, request, options);
+  }
+
+  /** Creates a group from an export, whole or not at all. Import its rooms first. */
+  importGroup(request: GroupImport, options?: CallOptions): Promise<void> {
+    return importGroup(this.#connection, request, options);
   }
 
   /** Moves a cursor forward. Marking read also marks delivered. */
@@ -272,9 +322,9 @@ export class ChatClient {
     return importRoom(this.#connection, request, options);
   }
 
-  /** Sends the acks that are due, ends the event loops, and fails every other call still in progress. */
+  /** Sends the acks and commits that are due, ends the event loops, and fails every other call still in progress. */
   async close(): Promise<void> {
-    await this.#subscriptions.flush();
+    await Promise.all([this.#subscriptions.flush(), this.#feedLoops.flush()]);
     this.#connection.close();
   }
 }

@@ -99,6 +99,7 @@ export interface Delivery {
   trimmedThroughSeq: number;
   destroyed: boolean;
   incarnation: number;
+  position?: Uint8Array;
 }
 
 /** Reads a SubscribeResponse, or a SubscribeInboxResponse, which has the same fields. */
@@ -122,6 +123,7 @@ export function decodeDelivery(frame: Buffer): Delivery {
     else if (field === 4) delivery.caughtUp = reader.bool();
     else if (field === 5) delivery.damage = readDamage(reader);
     else if (field === 6) delivery.cursors.push(decode(CursorSchema, reader.bytes()));
+    else if (field === 15) delivery.position = Buffer.from(reader.bytes());
     else if (field === 7) delivery.roomState = decode(RoomSchema, reader.bytes());
     else if (field === 8) delivery.trimmedThroughSeq = readVarint(frame, reader);
     else if (field === 9) delivery.destroyed = reader.bool();

@@ -43,6 +43,8 @@ export interface Call<Out extends DescMessage = DescMessage> {
   turn(lane: Lane, group?: string): Promise<void>;
   /** Waits for a share of working_bytes_max. It lasts until the result is called or the handler returns. */
   hold(bytes: number): Promise<() => void>;
+  /** How long the caller has left a ping unanswered. Asking sends the next ping, so ask at intervals. */
+  silentMs(): number;
   /** Ends the call with an error from work that the handler is not awaiting. */
   fail(error: Error): void;
 }

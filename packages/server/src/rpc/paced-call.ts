@@ -42,6 +42,10 @@ export class PacedCall implements Call {
 
   readonly fail = (error: Error): void => this.#wire.stop(error);
 
+  silentMs(): number {
+    return this.#wire.silentMs();
+  }
+
   send(reply: Reply<DescMessage>): Promise<void> {
     return this.#wire.write(this.encode(reply));
   }

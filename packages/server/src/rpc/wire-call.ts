@@ -6,6 +6,7 @@ import type { ServerConf } from "../rows.js";
 import type { Capacity } from "./capacity.js";
 import type { Frame } from "./frame.js";
 import type { Holder, Holding } from "./memory-pool.js";
+import { silenceOf } from "./pings.js";
 import { WINDOW_BYTES } from "./requests-arriving.js";
 import type { PendingWrite } from "./unread-frames.js";
 
@@ -93,6 +94,10 @@ export class WireCall implements Holder {
 
   get stalledSinceMs(): number {
     return Math.min(this.#awaitedSinceMs, this.#writes.keys().next().value?.stalledSinceMs ?? Infinity);
+  }
+
+  silentMs(): number {
+    return silenceOf(this.#stream.session);
   }
 
   throwIfStopped(): void {

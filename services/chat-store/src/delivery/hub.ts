@@ -43,6 +43,8 @@ export class Hub implements StorageListener {
   readonly rooms = new Topics<RoomProgress>();
   /** By member; the news is a room's name. */
   readonly inboxes = new Topics<string>();
+  /** These hear of all rooms. When news may have been missed, each is called once, with no name. */
+  readonly everyRoom = new Set<Watcher<RoomProgress>>();
   readonly cursorChanges: CursorChanges;
 
   constructor(conf: ChatConf) {
@@ -52,6 +54,7 @@ export class Hub implements StorageListener {
   roomChanged(room: string, progress: RoomProgress, movedCursors: readonly string[] | undefined): void {
     this.cursorChanges.hear(room, progress.version, movedCursors);
     this.rooms.tell(room, progress);
+    for (const watcher of this.everyRoom) watcher(room, progress);
   }
 
   mayHaveJoined(member: string, room: string): void {
@@ -61,5 +64,6 @@ export class Hub implements StorageListener {
   mayHaveMissedNews(): void {
     this.rooms.alertAll();
     this.inboxes.alertAll();
+    for (const watcher of this.everyRoom) watcher("", undefined);
   }
 }

@@ -5,6 +5,7 @@ import type { Host } from "@postroom/server/service";
 import type { ChatConf } from "../conf.js";
 import type { SubscriptionRunner } from "../delivery/subscription-runner.js";
 import type { MemberEraser } from "../erase/member-eraser.js";
+import type { Feed } from "../feed/feed.js";
 import type { ChatStorage } from "../storage/storage.js";
 import type { Devices } from "../write/devices.js";
 import type { InboxLimit } from "../write/inbox-limit.js";
@@ -19,6 +20,7 @@ export interface Context {
   readonly inboxLimit: InboxLimit;
   readonly devices: Devices;
   readonly memberEraser: MemberEraser;
+  readonly feed: Feed;
   readonly subscriptions: SubscriptionRunner;
 }
 

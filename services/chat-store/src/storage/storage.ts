@@ -1,5 +1,6 @@
 import type { RoomChange, RoomState } from "../rules/room.js";
 import type { DeviceLists } from "./device-lists.js";
+import type { FeedStorage } from "./feed-storage.js";
 import type { RoomView } from "./room-view.js";
 
 /**
@@ -50,6 +51,8 @@ export interface ChatStorage {
 
   /** What is known to be wrong with a room that reading it would not show, such as lost writes. */
   knownProblems(room: string, createdMs: number): string[];
+
+  readonly feed: FeedStorage;
 
   close(): Promise<void>;
 }

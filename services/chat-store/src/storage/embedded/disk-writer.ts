@@ -7,6 +7,7 @@ import { changedMembers, movedCursors, type RoomChange } from "../../rules/room.
 import { flushMetrics, type ObserveFlush } from "../flush-metrics.js";
 import { toCommit } from "../layout/commit.js";
 import type { StorageListener } from "../storage.js";
+import type { ChangeIndex } from "./change-index.js";
 import { type Journal, UnsureWrite } from "./journal.js";
 import type { OpenRooms } from "./open-rooms.js";
 
@@ -26,6 +27,7 @@ interface Group {
 export class DiskWriter {
   readonly #journal: Journal;
   readonly #rooms: OpenRooms;
+  readonly #changes: ChangeIndex;
   readonly #conf: ChatConf;
   readonly #host: Host;
   readonly #listener: StorageListener;
@@ -38,10 +40,18 @@ export class DiskWriter {
   #retry: NodeJS.Timeout | undefined;
   #closed = false;
 
-  constructor(journal: Journal, rooms: OpenRooms, conf: ChatConf, host: Host, listener: StorageListener) {
+  constructor(
+    journal: Journal,
+    rooms: OpenRooms,
+    changes: ChangeIndex,
+    conf: ChatConf,
+    host: Host,
+    listener: StorageListener,
+  ) {
     this.#listener = listener;
     this.#journal = journal;
     this.#rooms = rooms;
+    this.#changes = changes;
     this.#conf = conf;
     this.#host = host;
     this.#observeFlush = flushMetrics(host.metrics);
@@ -115,6 +125,7 @@ export class DiskWriter {
     for (const commit of commits) this.#rooms.apply(commit);
     for (const change of changes) {
       for (const member of changedMembers(change, true)) this.#listener.mayHaveJoined(member, change.room);
+      this.#changes.note(change.room);
       this.#listener.roomChanged(change.room, change.state, movedCursors(change));
     }
   }
@@ -137,6 +148,7 @@ export class DiskWriter {
 
   async #checkpoint(): Promise<void> {
     await this.#rooms.checkpoint();
+    await this.#changes.save();
     await this.#journal.dropRetired();
   }
 

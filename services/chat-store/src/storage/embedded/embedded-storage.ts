@@ -7,13 +7,16 @@ import type { ChatConf } from "../../conf.js";
 import { importedAfter } from "../../rules/erasure.js";
 import { changedMembers, emptyRoom, type RoomChange } from "../../rules/room.js";
 import { DamagedRooms } from "../damaged-rooms.js";
+import type { FeedStorage } from "../feed-storage.js";
 import { toCommit } from "../layout/commit.js";
 import { CHAT_FORMAT } from "../layout/format.js";
 import { type RoomBase, StoredRoom } from "../layout/stored-room.js";
 import type { ChatStorage, StagedRoom, StorageListener } from "../storage.js";
+import { ChangeIndex } from "./change-index.js";
 import { Database } from "./database.js";
 import { EmbeddedDeviceLists } from "./device-lists.js";
 import { DiskWriter } from "./disk-writer.js";
+import { GroupTable } from "./group-table.js";
 import { newId } from "./ids.js";
 import { Inboxes } from "./inboxes.js";
 import { Journal } from "./journal.js";
@@ -25,6 +28,8 @@ import { Tables } from "./tables.js";
 /** Rooms in a folder of one machine: a journal for the flush, and LMDB for everything after it. */
 export class EmbeddedStorage implements ChatStorage {
   readonly deviceLists: EmbeddedDeviceLists;
+  readonly feed: FeedStorage;
+  readonly #changes: ChangeIndex;
   readonly #folder: StoreFolder;
   readonly #listener: StorageListener;
   readonly #tables: Tables;
@@ -51,6 +56,8 @@ export class EmbeddedStorage implements ChatStorage {
     this.#listener = listener;
     const database = new Database(folder);
     this.deviceLists = new EmbeddedDeviceLists(database);
+    this.#changes = new ChangeIndex(database);
+    this.feed = { changes: this.#changes, records: new GroupTable(database, this.#changes) };
     this.#tables = new Tables(database);
     this.#inboxes = new Inboxes(this.#tables);
     this.#damaged = new DamagedRooms(host);
@@ -60,11 +67,12 @@ export class EmbeddedStorage implements ChatStorage {
     replay({
       journal,
       rooms: this.#rooms,
+      changes: this.#changes,
       damaged: this.#damaged,
       lossNotes: this.#lossNotes,
       log: host.log,
     });
-    this.#writer = new DiskWriter(journal, this.#rooms, conf, host, listener);
+    this.#writer = new DiskWriter(journal, this.#rooms, this.#changes, conf, host, listener);
     this.#sweeping = Promise.allSettled(this.#tables.stagedIds().map((id) => this.#tables.discard(id)));
   }
 
@@ -109,13 +117,14 @@ export class EmbeddedStorage implements ChatStorage {
           // A later checkpoint would write the marker over the import.
           if (this.#rooms.isUnsaved(name)) await this.#writer.saveJournal();
           base = { ...base, state: importedAfter(marker, base.state) };
-          await this.#tables.publish(name, { ...base, tableId }, members);
+          await this.#changes.bypass(name, () => this.#tables.publish(name, { ...base, tableId }, members));
           this.#rooms.forget(name);
           published = true;
           for (const member of members) {
             this.#inboxes.recount(member);
             this.#listener.mayHaveJoined(member, name);
           }
+          this.#changes.note(name);
           this.#listener.roomChanged(name, base.state, undefined);
           return true;
         }),

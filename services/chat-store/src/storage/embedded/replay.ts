@@ -3,6 +3,7 @@ import type { Logger } from "pino";
 import type { DamagedRooms } from "../damaged-rooms.js";
 import type { Commit } from "../layout/commit.js";
 import { corrupt } from "../layout/table.js";
+import type { ChangeIndex } from "./change-index.js";
 import type { Journal } from "./journal.js";
 import type { Loss, LossNotes } from "./loss-notes.js";
 import type { OpenRooms } from "./open-rooms.js";
@@ -10,6 +11,7 @@ import type { OpenRooms } from "./open-rooms.js";
 interface Parts {
   readonly journal: Journal;
   readonly rooms: OpenRooms;
+  readonly changes: ChangeIndex;
   readonly damaged: DamagedRooms;
   readonly lossNotes: LossNotes;
   readonly log: Logger;
@@ -28,6 +30,8 @@ export function replay(parts: Parts): void {
       losses.push({ atMs, problem });
     }
     for (const commit of commits) {
+      // Also one that the tables have, since its number is saved after it.
+      parts.changes.note(commit.room);
       const outcome = leftOut.has(commit.room) ? undefined : applyIfNext(rooms, commit);
       if (outcome === "damaged" || outcome === "gap") leftOut.add(commit.room);
       if (outcome !== "gap") continue;

@@ -13,6 +13,7 @@ import { decodePlace, inline, NewPack, unpack } from "./packs.js";
  *     i<member>\0<room>   the member has joined the room
  *     s<table id>         the table belongs to an import that has not finished
  *     v<member>           the member's list of devices
+ *     G, N                the feed's groups and its index of changes, which their own files describe
  *     x<table id>         the table belongs to a destroyed room, and may share its packs with others
  */
 const NOTHING = Buffer.alloc(0);

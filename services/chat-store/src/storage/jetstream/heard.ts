@@ -17,6 +17,11 @@ export class Heard {
     },
   });
 
+  /** The seq of the newest piece of news. */
+  get reachedSeq(): number {
+    return this.#lastSeq;
+  }
+
   /** Takes the seq of each piece of news. False if some before it is missing. */
   reach(seq: number): boolean {
     const unbroken = seq <= this.#lastSeq + 1;

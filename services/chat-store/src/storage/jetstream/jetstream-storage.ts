@@ -3,17 +3,22 @@ import { compareText } from "@postroom/shared/text";
 import type { ChatConf } from "../../conf.js";
 import type { RoomChange } from "../../rules/room.js";
 import { DamagedRooms } from "../damaged-rooms.js";
+import type { FeedStorage } from "../feed-storage.js";
 import { flushMetrics, type ObserveFlush } from "../flush-metrics.js";
 import type { RoomView } from "../room-view.js";
 import type { ChatStorage, StagedRoom, StorageListener, Unlock } from "../storage.js";
 import { JetStreamDeviceLists } from "./device-lists.js";
+import { GroupStream } from "./group-stream.js";
 import { lockInbox } from "./inbox-lock.js";
+import { LinkPeers } from "./link-peers.js";
+import { LogChanges } from "./log-changes.js";
 import { Shards } from "./shards.js";
 import { StagedPages } from "./staged-room.js";
 
 /** Rooms on JetStream, shared by any number of replicas. It sends each call to the shard that holds its room. */
 export class JetStreamStorage implements ChatStorage {
   readonly deviceLists: JetStreamDeviceLists;
+  readonly feed: FeedStorage;
   readonly #conf: ChatConf;
   readonly #observeFlush: ObserveFlush;
   readonly #damaged: DamagedRooms;
@@ -31,6 +36,11 @@ export class JetStreamStorage implements ChatStorage {
     this.#observeFlush = flushMetrics(host.metrics);
     this.#damaged = new DamagedRooms(host);
     this.#shards = new Shards({ conf, host, listener, damaged: this.#damaged });
+    this.feed = {
+      changes: new LogChanges(this.#shards),
+      records: new GroupStream(this.#shards.first, conf),
+      peers: new LinkPeers(this.#shards.first.link),
+    };
     this.deviceLists = new JetStreamDeviceLists(this.#shards.first);
   }
 

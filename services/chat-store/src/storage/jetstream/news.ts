@@ -29,6 +29,11 @@ export function progressHeaders(
   return headers;
 }
 
+/** The room's version after a record, if the record's headers are at hand. */
+export function versionIn(headers: Incoming["headers"]): number | undefined {
+  return Number(headers?.get(VERSION)) || undefined;
+}
+
 function movedCursorsOf(header: string | undefined): string[] | undefined {
   if (header === TOO_MANY) return undefined;
   return header ? decodeName(header).split("\n") : [];

@@ -65,14 +65,14 @@ export async function checkStream(broker: Broker, name: string): Promise<StreamI
   return info;
 }
 
-async function checkedStream(broker: Broker, name: string): Promise<StreamInfo | undefined> {
+export async function checkedStream(broker: Broker, name: string): Promise<StreamInfo | undefined> {
   const info = await findStream(broker, name);
   if (info) checkFormat(CHAT_FORMAT, info.config.description ?? "", `the stream ${name}`);
   return info;
 }
 
 /** The number of copies is raised and never lowered. A bound that the conf does not set is left as it is. */
-async function prepare(
+export async function prepare(
   broker: Broker,
   conf: ChatConf,
   own: StreamConfig,
@@ -94,7 +94,7 @@ async function prepare(
  * A broker deletes a stream's oldest messages to meet a lowered bound, whatever its discard policy. Other
  * replicas may be writing meanwhile, so a bound is lowered only to well above what is stored.
  */
-function checkNewBound(bytesMax: number, { config, state }: StreamInfo): void {
+export function checkNewBound(bytesMax: number, { config, state }: StreamInfo): void {
   const { max_bytes: bound = -1, name } = config;
   if (bytesMax === 0 || (bound > 0 && bytesMax >= bound) || bytesMax >= 2 * state.bytes) return;
   throw new StartupError(

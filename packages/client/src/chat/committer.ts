@@ -1,0 +1,75 @@
+import { ChatStoreService } from "@postroom/contracts/chat";
+import type { CallOptions } from "../options.js";
+import type { Connection } from "../transport/connection.js";
+
+const BATCH_MS = 200;
+/** How long a loop waits for its last commit, at its end or after a break. What is not committed comes again. */
+const LAST_COMMIT_MS = 3000;
+
+/** Commits what one loop of the feed has got to. */
+export class Committer {
+  readonly #connection: Connection;
+  readonly #group: string;
+  readonly #onFailure: (error: unknown) => void;
+  #position: Uint8Array | undefined;
+  #throughSeq = 0;
+  /** Counts the calls of `finished`. */
+  #finished = 0;
+  #committed = 0;
+  #timer: NodeJS.Timeout | undefined;
+  #batch: AbortController | undefined;
+
+  /** `onFailure` hears of a commit that was refused for good. */
+  constructor(connection: Connection, group: string, onFailure: (error: unknown) => void) {
+    this.#connection = connection;
+    this.#group = group;
+    this.#onFailure = onFailure;
+  }
+
+  /** The loop has got to a frame's end or, if `throughSeq` is not 0, to one of its messages. */
+  reach(position: Uint8Array | undefined, throughSeq: number): void {
+    this.#position = position;
+    this.#throughSeq = throughSeq;
+  }
+
+  /**
+   * Has that committed soon, with whatever else is finished by then. A commit that moves nothing still tells the
+   * server that the worker is busy and not stuck.
+   */
+  finished(): void {
+    this.#finished++;
+    this.#timer ??= setTimeout(() => void this.#sendBatch(), BATCH_MS);
+  }
+
+  async commit(options?: CallOptions): Promise<{ expired: boolean }> {
+    if (!this.#position) return { expired: false };
+    const request = { group: this.#group, position: this.#position, throughSeq: this.#throughSeq };
+    return this.#connection.unary(ChatStoreService.method.commitPosition, request, options);
+  }
+
+  /** Commits what is finished now, or gives up after a short time. Never throws. */
+  async flush(): Promise<void> {
+    const finished = this.#finished;
+    clearTimeout(this.#timer);
+    this.#timer = undefined;
+    this.#batch?.abort();
+    if (this.#committed === finished) return;
+    await this.commit({ timeoutMs: LAST_COMMIT_MS }).catch(() => {});
+    this.#committed = Math.max(this.#committed, finished);
+  }
+
+  async #sendBatch(): Promise<void> {
+    const finished = this.#finished;
+    this.#batch = new AbortController();
+    const { signal } = this.#batch;
+    try {
+      await this.commit({ signal, timeoutMs: Infinity });
+      if (signal.aborted) return;
+      this.#committed = finished;
+      this.#timer =
+        this.#finished > finished ? setTimeout(() => void this.#sendBatch(), BATCH_MS) : undefined;
+    } catch (error) {
+      if (!signal.aborted) this.#onFailure(error);
+    }
+  }
+}

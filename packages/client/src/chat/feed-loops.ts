@@ -1,0 +1,127 @@
+import { ChatStoreService } from "@postroom/contracts/chat";
+import { invalidField } from "@postroom/shared/refusal";
+import { requireKnown } from "../arguments.js";
+import { interrupted } from "../errors.js";
+import { encode } from "../plain.js";
+import { Backoff } from "../transport/backoff.js";
+import type { Connection } from "../transport/connection.js";
+import { Lifetime } from "../transport/lifetime.js";
+import { type Delivery, decodeDelivery } from "./codec.js";
+import { Committer } from "./committer.js";
+import type { ConsumeOptions, ConsumeRequest, FeedEvent, FeedLoop } from "./feed-types.js";
+
+const { consume } = ChatStoreService.method;
+
+/** One client's workers of the feed. */
+export class FeedLoops {
+  readonly #connection: Connection;
+  readonly #committers = new Set<Committer>();
+
+  constructor(connection: Connection) {
+    this.#connection = connection;
+  }
+
+  consume(request: ConsumeRequest, options: ConsumeOptions = {}): FeedLoop {
+    const refused = new AbortController();
+    const committer = new Committer(this.#connection, request?.group, (error) => refused.abort(error));
+    return Object.assign(this.#events(request, options, committer, refused.signal), {
+      commit: committer.commit.bind(committer),
+    });
+  }
+
+  /** Sends the commits that open loops have earned. */
+  async flush(): Promise<void> {
+    await Promise.all([...this.#committers].map((committer) => committer.flush()));
+  }
+
+  async *#events(
+    request: ConsumeRequest,
+    options: ConsumeOptions,
+    committer: Committer,
+    refused: AbortSignal,
+  ): AsyncGenerator<FeedEvent, void> {
+    const encoded = encode(consume.input, request);
+    requireKnown("options", options, ["signal", "timeoutMs", "commit"]);
+    const { commit = "auto", ...callOptions } = options;
+    if (commit !== "auto" && commit !== "manual") throw invalidField("commit", 'must be "auto" or "manual"');
+
+    const auto = commit === "auto";
+    const lifetime = this.#connection.lifetime(callOptions);
+    // The call outlasts the loop by one commit, so that the worker that takes over its rooms repeats nothing.
+    const call = new Lifetime([]);
+    const leave = (): Promise<void> => committer.flush().then(() => call.abort(lifetime.signal.reason));
+    lifetime.signal.addEventListener("abort", leave);
+    refused.addEventListener("abort", () => lifetime.abort(refused.reason));
+    this.#committers.add(committer);
+    let caughtUp = false;
+    try {
+      for await (const frame of this.#frames(encoded, committer, lifetime, call)) {
+        const delivery = decodeDelivery(frame);
+        const { position } = delivery;
+        const events = eventsOf(delivery);
+        if (delivery.caughtUp && !caughtUp) events.push({ type: "caught_up" });
+        caughtUp ||= delivery.caughtUp;
+        for (const [index, event] of events.entries()) {
+          lifetime.throwIfOver();
+          // Within a frame, only a message is a place that can be committed.
+          const throughSeq = index === events.length - 1 ? 0 : delivery.messages[index]?.seq;
+          if (!auto && throughSeq !== undefined) committer.reach(position, throughSeq);
+          yield event;
+          if (auto && throughSeq !== undefined) committer.reach(position, throughSeq);
+          if (auto) committer.finished();
+        }
+        committer.reach(position, 0);
+        if (auto) committer.finished();
+      }
+    } catch (error) {
+      if (!this.#connection.isClosing(error)) throw error;
+    } finally {
+      lifetime.release();
+      await leave();
+      this.#committers.delete(committer);
+    }
+  }
+
+  /** The frames of one call after another, until `lifetime` is over. A call ends only with `call`. */
+  async *#frames(
+    request: Uint8Array,
+    committer: Committer,
+    lifetime: Lifetime,
+    call: Lifetime,
+  ): AsyncGenerator<Buffer, never> {
+    for (const backoff = new Backoff(); ; ) {
+      lifetime.throwIfOver();
+      const attempt = this.#connection.attempt(consume, call, request);
+      try {
+        for (let frame = await attempt.read(); frame; frame = await attempt.read()) {
+          backoff.reset();
+          yield frame;
+          lifetime.throwIfOver();
+        }
+        throw interrupted(attempt.replica.address, "the server ended the stream");
+      } catch (error) {
+        await this.#connection.recover(error, attempt, lifetime, backoff);
+        attempt.cancel();
+        await committer.flush();
+      }
+    }
+  }
+}
+
+/** A frame of the feed holds one kind of event. */
+function eventsOf({
+  room,
+  messages,
+  deletedSeqs,
+  trimmedThroughSeq,
+  destroyed,
+  damage,
+}: Delivery): FeedEvent[] {
+  if (destroyed) return [{ type: "destroyed", room }];
+  if (trimmedThroughSeq > 0) return [{ type: "trimmed", room, throughSeq: trimmedThroughSeq }];
+  if (damage) return [{ type: "damaged", room, ...damage }];
+  if (deletedSeqs.length > 0) return deletedSeqs.map((seq) => ({ type: "deleted", room, seq }));
+  return messages.map(({ seq, kind, sender, body, epochMs, deleted }) =>
+    deleted ? { type: "deleted", room, seq } : { type: "message", room, seq, kind, sender, body, epochMs },
+  );
+}

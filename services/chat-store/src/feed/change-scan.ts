@@ -1,0 +1,46 @@
+import type { Point } from "../storage/feed-storage.js";
+import type { ChatStorage } from "../storage/storage.js";
+import { type Floor, hasReached, later } from "./points.js";
+
+export const SCAN_PAGE_ROOMS = 2048;
+
+/** Rooms, each with a version that holds its change. Undefined asks for the room as it is now. */
+export type RoomVersions = Array<[room: string, version: number | undefined]>;
+
+/**
+ * Goes through the rooms under a prefix that changed between a floor and the scan's first page. From the start,
+ * that is all of them. It holds nothing open between pages.
+ */
+export class ChangeScan {
+  readonly #storage: ChatStorage;
+  readonly #prefix: string;
+  #through: Point | undefined;
+  #afterName = "";
+  /** Every change up to here has been given, unless its room changed again later. */
+  reached: Floor;
+
+  constructor(storage: ChatStorage, prefix: string, floor: Floor) {
+    this.#storage = storage;
+    this.#prefix = prefix;
+    this.reached = floor;
+  }
+
+  get done(): boolean {
+    return this.reached !== null && this.#through !== undefined && hasReached(this.reached, this.#through);
+  }
+
+  async nextPage(): Promise<RoomVersions> {
+    const { changes } = this.#storage.feed;
+    this.#through ??= await changes.now();
+    if (this.done) return [];
+    if (this.reached) {
+      const { rooms, reached } = await changes.between(this.reached, this.#through, SCAN_PAGE_ROOMS);
+      this.reached = later(this.reached, reached);
+      return [...rooms].filter(([room]) => room.startsWith(this.#prefix));
+    }
+    const names = await this.#storage.roomNames(this.#prefix, this.#afterName, SCAN_PAGE_ROOMS);
+    this.#afterName = names.at(-1) ?? "";
+    if (names.length < SCAN_PAGE_ROOMS) this.reached = this.#through;
+    return names.map((room) => [room, undefined]);
+  }
+}

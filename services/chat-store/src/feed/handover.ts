@@ -1,0 +1,36 @@
+import type { SentFrames } from "./sent-frames.js";
+import { SLOTS } from "./slots.js";
+
+/**
+ * The slots that a worker is giving up. Nothing more is sent from them, but it keeps them until it has committed
+ * what it was sent, so that the next worker neither repeats that nor overtakes it.
+ */
+export class Handover {
+  readonly #sent: SentFrames;
+  readonly #patienceMs: number;
+  /** For each slot, the number of its last frame. */
+  readonly #lastFrames = Array<number>(SLOTS).fill(0);
+  #slots: readonly number[] = [];
+  #sinceMs = 0;
+
+  /** A worker that makes no commit for `patienceMs` is not waited for. */
+  constructor(sent: SentFrames, patienceMs: number) {
+    this.#sent = sent;
+    this.#patienceMs = patienceMs;
+  }
+
+  /** The slots that another worker may now take. */
+  get finished(): number[] {
+    const silent = performance.now() - Math.max(this.#sinceMs, this.#sent.heardMs) > this.#patienceMs;
+    return this.#slots.filter((slot) => silent || (this.#lastFrames[slot] ?? 0) <= this.#sent.committed);
+  }
+
+  noteFrame(slot: number): void {
+    this.#lastFrames[slot] = this.#sent.last;
+  }
+
+  giveUp(slots: readonly number[]): void {
+    if (slots.some((slot) => !this.#slots.includes(slot))) this.#sinceMs = performance.now();
+    this.#slots = slots;
+  }
+}

@@ -1,0 +1,96 @@
+import { crc32 } from "node:zlib";
+import type { Point } from "../storage/feed-storage.js";
+import { type Floor, later } from "./points.js";
+
+/** Workers share a group's rooms in this many parts. It is part of the stored format. */
+export const SLOTS = 64;
+
+export function slotOf(room: string): number {
+  return crc32(room) % SLOTS;
+}
+
+/** A replica's claim to the slots of its workers. It lasts for as long as the replica keeps renewing it. */
+export interface Lease {
+  /** Rises with each renewal. The others time the rises with their own clocks. */
+  readonly renewals: number;
+  /** By the replica's own clock. No lease is ended by it, but a list counts workers by it. */
+  readonly renewedMs: number;
+  readonly workers: readonly string[];
+}
+
+/** The stored record of a group's slots. */
+export interface SlotTable {
+  /** By replica. */
+  readonly leases: Readonly<Record<string, Lease>>;
+  /** For each slot, the id of its worker, or empty. */
+  readonly owners: readonly string[];
+  /** For each slot, the point up to which every change to its rooms is behind a stored bookmark. */
+  readonly floors: readonly Floor[];
+}
+
+export const NO_WORKERS: SlotTable = {
+  leases: {},
+  owners: Array<string>(SLOTS).fill(""),
+  floors: Array<Floor>(SLOTS).fill(null),
+};
+
+export function slotTableKey(groupId: string): string {
+  return `${groupId}.slots`;
+}
+
+/** What one replica has to say when it renews its lease. */
+export interface Renewal {
+  readonly replica: string;
+  readonly nowMs: number;
+  /** Its workers, each with the slots that it has finished handing over. */
+  readonly workers: ReadonlyMap<string, readonly number[]>;
+  readonly workersMax: number;
+  /** The other replicas whose leases have run out. */
+  readonly lapsed: readonly string[];
+  readonly floors: ReadonlyMap<number, Point>;
+}
+
+/** The table after a renewal. A worker that would pass `workersMax` is left out. Only free slots are taken. */
+export function renewed(table: SlotTable, renewal: Renewal): SlotTable {
+  const { replica, nowMs, workersMax, lapsed } = renewal;
+  const own = table.leases[replica];
+  const others = Object.fromEntries(
+    Object.entries(table.leases).filter(([id]) => id !== replica && !lapsed.includes(id)),
+  );
+  const staying = own?.workers.filter((id) => renewal.workers.has(id)) ?? [];
+  const places = Math.max(0, workersMax - workersOf(others).length - staying.length);
+  const workers = [
+    ...staying,
+    ...[...renewal.workers.keys()].filter((id) => !staying.includes(id)).slice(0, places),
+  ];
+  const lease = { renewals: (own?.renewals ?? 0) + 1, renewedMs: nowMs, workers };
+  const leases = workers.length > 0 ? { ...others, [replica]: lease } : others;
+
+  const present = workersOf(leases);
+  const owners = table.owners.map((id, slot) =>
+    present.includes(id) && !renewal.workers.get(id)?.includes(slot) ? id : "",
+  );
+  for (const id of workers) {
+    const lacking = shareOf(id, leases) - slotsOf(id, owners).length;
+    for (const slot of slotsOf("", owners).slice(0, Math.max(0, lacking))) owners[slot] = id;
+  }
+  const floors = table.floors.map((floor, slot) => {
+    const raised = renewal.floors.get(slot);
+    return raised ? later(floor, raised) : floor;
+  });
+  return { leases, owners, floors };
+}
+
+export function workersOf(leases: SlotTable["leases"]): string[] {
+  return Object.values(leases).flatMap(({ workers }) => workers);
+}
+
+export function slotsOf(worker: string, owners: SlotTable["owners"]): number[] {
+  return owners.flatMap((id, slot) => (id === worker ? [slot] : []));
+}
+
+/** How many slots a worker is due. The shares differ by one at most, and add up to all. */
+export function shareOf(worker: string, leases: SlotTable["leases"]): number {
+  const all = workersOf(leases).sort();
+  return Math.floor(SLOTS / all.length) + Number(all.indexOf(worker) < SLOTS % all.length);
+}

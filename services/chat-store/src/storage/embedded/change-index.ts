@@ -1,0 +1,120 @@
+import type { ChangedRooms, ChangeLog, Point } from "../feed-storage.js";
+import { sortable } from "../layout/table.js";
+import type { Batch, Database } from "./database.js";
+
+/**
+ * The index's keys in LMDB:
+ *
+ *     N                   no number above this one has been given out in anything that is stored
+ *     Nn<number><room>    the room's latest commit has this number, which is the value too
+ *     Nr<room>            the number under which the room is listed
+ */
+const COUNTER = "N";
+const ROOMS_PER_TRANSACTION = 2048;
+
+/**
+ * Numbers the store's commits, and lists each room under the number of its latest one. The journal does not
+ * hold the numbers: its replay gives new and higher ones, which only makes a group look at those rooms again.
+ *
+ * The index starts when the first group needs it. Until then, commits cost it nothing.
+ */
+export class ChangeIndex implements ChangeLog {
+  readonly #database: Database;
+  /** The rooms whose latest number is not in LMDB yet. */
+  readonly #unsaved = new Map<string, number>();
+  #started: boolean;
+  #counter: number;
+  /** A write that began before the index did. A point must not be given out until its room shows. */
+  #unlistedWrite: Promise<void> | undefined;
+  #lastWrite: Promise<unknown> = Promise.resolve();
+
+  constructor(database: Database) {
+    this.#database = database;
+    const saved = this.#numberAt(COUNTER);
+    this.#started = saved !== undefined;
+    this.#counter = saved ?? 0;
+  }
+
+  /** Call it in the same turn of the event loop as the listener. */
+  note(room: string): void {
+    if (this.#started) this.#unsaved.set(room, ++this.#counter);
+  }
+
+  async now(): Promise<Point> {
+    this.#started = true;
+    await this.#unlistedWrite;
+    return this.heard();
+  }
+
+  heard(): Point {
+    return [this.#counter];
+  }
+
+  async between([after = 0]: Point, [through = 0]: Point, limit: number): Promise<ChangedRooms> {
+    const [start, end] = [Buffer.from(listKey(after + 1)), Buffer.from(listKey(through + 1))];
+    const found: Array<[string, number]> = [];
+    for (const { key, value } of this.#database.reads.getRange({ start, end, limit })) {
+      const number = Number(value.toString());
+      found.push([key.toString("utf8", listKey(number).length), number]);
+    }
+    for (const entry of this.#unsaved) if (entry[1] > after && entry[1] <= through) found.push(entry);
+    const page = found.sort(([, a], [, b]) => a - b).slice(0, limit);
+    return {
+      rooms: new Map(page.map(([room]) => [room, 0])),
+      reached: [page[limit - 1]?.[1] ?? through],
+    };
+  }
+
+  /** Adds the counter to a transaction that may store a point, so that a restart numbers on from there. */
+  saveCounter(batch: Batch): void {
+    if (this.#started) batch.put(COUNTER, Buffer.from(String(this.#counter)));
+  }
+
+  /** Stores the numbers of the commits so far. The journal that holds those commits may then go. */
+  async save(): Promise<void> {
+    const unsaved = [...this.#unsaved];
+    while (unsaved.length > 0) {
+      const some = unsaved.splice(0, ROOMS_PER_TRANSACTION);
+      await this.#list(some);
+      for (const [room, number] of some) if (this.#unsaved.get(room) === number) this.#unsaved.delete(room);
+    }
+  }
+
+  /**
+   * Runs a write that bypasses the journal, and so would get no number from a replay. The room is first listed
+   * under the next number, which is past every point that has been given out. No other commit may come between.
+   */
+  async bypass(room: string, write: () => Promise<void>): Promise<void> {
+    if (this.#started) await this.#list([[room, this.#counter + 1]]);
+    const written = write();
+    if (!this.#started) this.#unlistedWrite = written.catch(() => {});
+    await written;
+  }
+
+  /** One at a time, since each reads the entries that it replaces. */
+  #list(rooms: ReadonlyArray<[string, number]>): Promise<void> {
+    const steps = (batch: Batch): void => {
+      for (const [room, number] of rooms) {
+        const listed = this.#numberAt(`Nr${room}`) ?? 0;
+        if (listed >= number) continue;
+        const value = Buffer.from(String(number));
+        if (listed > 0) batch.remove(listKey(listed) + room);
+        batch.put(listKey(number) + room, value);
+        batch.put(`Nr${room}`, value);
+      }
+      this.saveCounter(batch);
+    };
+    const written = this.#lastWrite.then(() => this.#database.write(steps));
+    this.#lastWrite = written.catch(() => {});
+    return written;
+  }
+
+  #numberAt(key: string): number | undefined {
+    const value = this.#database.reads.get(Buffer.from(key));
+    return value && Number(value.toString());
+  }
+}
+
+function listKey(number: number): string {
+  return `Nn${sortable(number)}`;
+}
