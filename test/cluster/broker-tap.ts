@@ -1,5 +1,6 @@
 import { once } from "node:events";
 import { connect, createServer } from "node:net";
+import { DIRECTORY } from "@postroom/chat-store/storage/jetstream/subjects";
 import { FIRST_SHARD } from "../support/first-shard.js";
 import { freePort } from "../support/scope.js";
 
@@ -76,7 +77,11 @@ class Link {
 }
 
 export function isRoomWrite({ verb, subject }) {
-  return verb === "HPUB" && subject.startsWith(`${FIRST_SHARD.log}.room.`);
+  return (
+    verb === "HPUB" &&
+    subject.startsWith(`${FIRST_SHARD.log}.room.`) &&
+    subject !== FIRST_SHARD.room(DIRECTORY)
+  );
 }
 
 export async function startTap(scope, broker) {

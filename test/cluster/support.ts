@@ -36,6 +36,12 @@ export function healthIs(replica, status) {
   return until(`${replica.address} is ${status}`, async () => (await replica.chat.health()) === status);
 }
 
+/** Health does not show it, since a replica serves while any shard is up. An inbox is listed from them all. */
+export async function allShardsUp(replica) {
+  await healthIs(replica, "SERVING");
+  await until(`${replica.address} reaches every shard`, () => replica.chat.listInbox({ member: "nobody" }));
+}
+
 export async function startReplica(scope, url, rows = {}) {
   const replica = await createReplica(scope, url, rows);
   await replica.start();

@@ -39,6 +39,7 @@ export const chatRows = {
   turn_ms: milliseconds,
   page_keep_ms: milliseconds,
   stream_bytes_max: whole(0),
+  shards: whole(1, 1024),
 };
 
 export type ChatConf = ConfOf<typeof chatRows>;

@@ -10,13 +10,16 @@ export function chatClient(scope, address) {
 }
 
 /** chat-store with the shipped conf, through the public client. */
-export async function startPostroom(scope, { onJetStream = false, copies = 1, bin, ...options } = {}) {
+export async function startPostroom(
+  scope,
+  { onJetStream = false, copies = 1, bin, shards = 1, ...options } = {},
+) {
   const brokers = onJetStream ? await startBrokers(scope, { copies, bin }) : [];
   const [broker] = brokers;
   const service = await startService(
     scope,
     "chat-store",
-    broker ? { store: "jetstream", nats_url: broker.url, nats_replicas: copies } : {},
+    broker ? { store: "jetstream", nats_url: broker.url, nats_replicas: copies, shards } : {},
     options,
   );
   const chat = chatClient(scope, service.address);

@@ -1,9 +1,14 @@
-import { STREAMS } from "../support.js";
 import { BUCKET_STREAM, INTAKE_STREAM } from "./board/workload.js";
 import { leaderOf } from "./brokers.js";
+import { SHARDS } from "./chat/shards.js";
 
-/** The chat log is in twice, since every chat call depends on it. */
-const TARGETS = [STREAMS[0], ...STREAMS, BUCKET_STREAM, INTAKE_STREAM];
+/** Every chat call depends on a shard's log, and only some on its pages. */
+const TARGETS = [
+  ...SHARDS.map(({ logStream }) => logStream),
+  SHARDS[0].pageStream,
+  BUCKET_STREAM,
+  INTAKE_STREAM,
+];
 
 /**
  * Each fault chooses its target in a World, and gives {strike, cure}. The callers must get on between the two.

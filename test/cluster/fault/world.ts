@@ -3,11 +3,13 @@ import { startCluster } from "../../support/nats-cluster.js";
 import { startProxy } from "../../support/proxy.js";
 import { startService } from "../../support/service.js";
 import { stockClient } from "../../support/stock-client.js";
-import { healthIs, startReplica, until } from "../support.js";
+import { allShardsUp, startReplica, until } from "../support.js";
 import { healed, MONITORED } from "./brokers.js";
+import { SHARDS } from "./chat/shards.js";
 import { BUDGET } from "./chat/workload.js";
 
 const CHAT_ROWS = {
+  shards: SHARDS.length,
   room_msgs_cliff: BUDGET.msgs,
   room_bytes_cliff: BUDGET.bytes,
   // Pages are deleted, and read from the broker instead of a cache, within even a short run.
@@ -43,7 +45,7 @@ export async function startWorld(scope, bin, random) {
 /** Waits until every broker has healed and every replica serves. */
 export async function recovered({ cluster, chats, boards }) {
   await healed(cluster);
-  for (const replica of chats) await healthIs(replica, "SERVING");
+  for (const replica of chats) await allShardsUp(replica);
   for (const { address, board } of boards) {
     await until(`${address} is SERVING`, async () => (await board.health()) === "SERVING");
   }

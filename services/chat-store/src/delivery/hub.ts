@@ -30,8 +30,8 @@ class Topics<News> {
     if (topic) for (const watcher of topic.watchers) watcher(topic.name, news);
   }
 
-  alertAll(): void {
-    for (const name of this.#topics.keys()) this.tell(name, undefined);
+  alertAll(isAffected: (name: string) => boolean = () => true): void {
+    for (const name of this.#topics.keys()) if (isAffected(name)) this.tell(name, undefined);
   }
 }
 
@@ -59,6 +59,10 @@ export class Hub implements StorageListener {
 
   mayHaveJoined(member: string, room: string): void {
     this.inboxes.tell(member, room);
+  }
+
+  mayHaveMissedNewsOf(isAffected: (room: string) => boolean): void {
+    this.rooms.alertAll(isAffected);
   }
 
   mayHaveMissedNews(): void {

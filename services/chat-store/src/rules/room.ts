@@ -97,8 +97,12 @@ export interface RoomChange {
   readonly details?: ChangeDetails | undefined;
 }
 
+export type Placement = readonly [room: string, shard: number];
+
 /** What few commits have. It is stored as JSON with the commit, so a new field needs no encoder. */
 export interface ChangeDetails {
+  /** Only in the directory of a store on JetStream. */
+  readonly placements?: readonly Placement[];
   /** The room's new metadata, in base64. */
   readonly metadata?: string;
   readonly erasedSeqs?: readonly number[];

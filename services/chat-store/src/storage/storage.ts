@@ -80,4 +80,6 @@ export interface StorageListener {
   mayHaveJoined(member: string, room: string): void;
   /** Some news may have been missed, so anything may have changed. */
   mayHaveMissedNews(): void;
+  /** The same, for only the rooms that pass a test. */
+  mayHaveMissedNewsOf(isAffected: (room: string) => boolean): void;
 }

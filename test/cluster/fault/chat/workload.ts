@@ -1,6 +1,5 @@
 import { ChatClient } from "@postroom/client";
 import pLimit from "p-limit";
-import { FIRST_SHARD } from "../../../support/first-shard.js";
 import { until } from "../../support.js";
 import { Callers } from "../callers.js";
 import { Random } from "../random.js";
@@ -18,6 +17,7 @@ import {
 } from "./actors.js";
 import { ChatHistory, idOf } from "./history.js";
 import { RoomSeries } from "./room-series.js";
+import { SHARDS } from "./shards.js";
 
 const MIB = 1024 * 1024;
 export const BUDGET = { msgs: 500, bytes: 4 * MIB };
@@ -107,13 +107,19 @@ export class ChatWorkload {
     const series = this.#largeSeries;
     await series.moveOn(series.current);
     const random = new Random(this.#seed, series.current);
-    const pages = this.#tap.subscribe(FIRST_SHARD.page, { timeout: PAGE_WAIT_MS_MAX });
+    const taps = SHARDS.map(({ page }) => this.#tap.subscribe(page, { timeout: PAGE_WAIT_MS_MAX }));
+    const fullPage = Promise.any(
+      taps.map(async (pages) => {
+        for await (const { data } of pages) if (data.length >= FULL_PAGE_BYTES) return;
+      }),
+    );
     await this.#tap.flush();
     for (const client of this.#clients) {
       const message = newMessage(series.current, series, random);
       this.#callers.add(recordAppend(this.history, message, client.append(message), () => false));
     }
-    for await (const { data } of pages) if (data.length >= FULL_PAGE_BYTES) break;
+    await fullPage;
+    for (const pages of taps) pages.unsubscribe();
   }
 
   /** Stops the actors, and adds to the history what every replica now holds. */

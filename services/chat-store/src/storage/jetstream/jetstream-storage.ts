@@ -12,8 +12,8 @@ import { GroupStream } from "./group-stream.js";
 import { lockInbox } from "./inbox-lock.js";
 import { LinkPeers } from "./link-peers.js";
 import { LogChanges } from "./log-changes.js";
+import { PlacedStage } from "./placed-stage.js";
 import { Shards } from "./shards.js";
-import { StagedPages } from "./staged-room.js";
 
 /** Rooms on JetStream, shared by any number of replicas. It sends each call to the shard that holds its room. */
 export class JetStreamStorage implements ChatStorage {
@@ -52,12 +52,11 @@ export class JetStreamStorage implements ChatStorage {
   }
 
   async roomOrMarker(name: string, atLeast?: number): Promise<RoomView | undefined> {
-    const shard = await this.#shards.holding(name);
-    return (await shard?.snapshots.get(name, atLeast))?.room;
+    return (await this.#shards.placements.snapshot(name, atLeast))?.room;
   }
 
   async commit(change: RoomChange): Promise<boolean> {
-    const shard = await this.#shards.place(change.room);
+    const shard = await this.#shards.placements.place(change.room);
     const setAside = this.#damaged.refusalFor(change.room);
     if (setAside) throw setAside;
     const startedMs = performance.now();
@@ -67,27 +66,41 @@ export class JetStreamStorage implements ChatStorage {
   }
 
   stage(name: string): StagedRoom {
-    this.#shards.first.refuseInOutage();
-    return new StagedPages(this.#shards.first, name);
+    return new PlacedStage(this.#shards, name);
   }
 
   async roomNames(prefix: string, after: string, limit: number): Promise<string[]> {
-    const lists = await this.#shards.askAll(({ names }) => names.ofRooms(prefix, after, limit));
-    return lists.flat().sort(compareText).slice(0, limit);
+    const { first } = this.#shards;
+    first.refuseInOutage();
+    return first.directory.names(prefix, after, limit);
   }
 
   async inboxNames(member: string, after: string, limit: number, prefix = ""): Promise<string[]> {
-    const lists = await this.#shards.askAll(({ names }) => names.ofInbox(member, prefix, after, limit));
+    const lists = await this.#shards.askAll(async ({ inboxNames, barrier }) =>
+      inboxNames.list(member, await barrier.pass(), prefix, after, limit),
+    );
     return lists.flat().sort(compareText).slice(0, limit);
   }
 
   async inboxHas(member: string, room: string): Promise<boolean> {
-    return (await this.#shards.holding(room))?.marks.has(member, room) ?? false;
+    return (await this.#shards.placements.holding(room))?.marks.has(member, room) ?? false;
   }
 
+  /** A shard that is away counts as it last did, so that it stops no join to another shard's room. */
   async inboxExceeds(member: string, size: number): Promise<boolean> {
-    this.#shards.first.refuseInOutage();
-    return this.#shards.first.names.inboxExceeds(member, size);
+    if (size < 0) return true;
+    const shards = await this.#shards.askEach(async ({ link, barrier, inboxNames }) => ({
+      inboxNames,
+      seq: link.outage ? undefined : await barrier.pass(),
+    }));
+    const atMost = shards.map(({ inboxNames, seq }) =>
+      seq === undefined ? inboxNames.lastCount(member) : inboxNames.countAtMost(member, seq),
+    );
+    if (sumOf(atMost) <= size) return false;
+    const counts = shards.map(({ inboxNames, seq }) =>
+      seq === undefined ? inboxNames.lastCount(member) : inboxNames.count(member, seq),
+    );
+    return sumOf(await Promise.all(counts)) > size;
   }
 
   lockInbox(member: string): Promise<Unlock> {
@@ -98,7 +111,7 @@ export class JetStreamStorage implements ChatStorage {
   async dropIfStale(member: string, room: string): Promise<void> {
     const isJoined = async (): Promise<boolean> =>
       (await (await this.room(room))?.cursor(member))?.joined === true;
-    this.#shards
+    this.#shards.placements
       .holding(room)
       .then((shard) => shard?.marks.unmarkIfStale(member, room, this.#conf.page_keep_ms, isJoined))
       .catch(() => {});
@@ -112,4 +125,8 @@ export class JetStreamStorage implements ChatStorage {
   async close(): Promise<void> {
     this.#shards.close();
   }
+}
+
+function sumOf(counts: readonly number[]): number {
+  return counts.reduce((sum, count) => sum + count, 0);
 }

@@ -3,7 +3,7 @@ import type { ChangedRooms, ChangeLog, Point } from "../feed-storage.js";
 import { versionIn } from "./news.js";
 import type { Shard } from "./shard.js";
 import type { Shards } from "./shards.js";
-import { decodeName } from "./subjects.js";
+import { DIRECTORY, decodeName } from "./subjects.js";
 
 /** A busy room has many records, so a page reads up to this many for each room that it may give. */
 const RECORDS_PER_ROOM = 8;
@@ -49,6 +49,7 @@ async function changedIn(
   const rooms = new Map<string, number | undefined>();
   if (afterSeq >= lastSeq) return { rooms, reachedSeq: afterSeq };
   const ofRoom = subjects.room().slice(0, -1);
+  const ofDirectory = subjects.room(DIRECTORY);
   // A reader of only the rooms' subjects would have the broker go through all of those subjects first.
   const span = { stream: subjects.logStream, subject: ">", afterSeq, lastSeq, headersOnly: true };
   let read = 0;
@@ -57,7 +58,8 @@ async function changedIn(
     bytes: READ_BYTES_MAX,
   })) {
     for (const { seq, subject, headers } of messages) {
-      if (subject.startsWith(ofRoom)) rooms.set(decodeName(subject.slice(ofRoom.length)), versionIn(headers));
+      if (subject.startsWith(ofRoom) && subject !== ofDirectory)
+        rooms.set(decodeName(subject.slice(ofRoom.length)), versionIn(headers));
       if (rooms.size === limit || ++read === limit * RECORDS_PER_ROOM) return { rooms, reachedSeq: seq };
     }
   }

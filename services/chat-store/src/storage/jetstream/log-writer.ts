@@ -20,7 +20,7 @@ import {
   type RecordHeader,
 } from "./record.js";
 import type { Snapshots } from "./snapshots.js";
-import type { Subjects } from "./subjects.js";
+import { DIRECTORY, type Subjects } from "./subjects.js";
 
 /** Adds records to the log by compare-and-set, and finds out for certain whether each one landed. */
 export class LogWriter {
@@ -66,7 +66,7 @@ export class LogWriter {
     const record = await this.#settle(header, commit, movedCursors);
     if (record) {
       this.#snapshots.adopt(commit.room, recent, record);
-      this.#listener.roomChanged(commit.room, commit.state, movedCursors);
+      if (commit.room !== DIRECTORY) this.#listener.roomChanged(commit.room, commit.state, movedCursors);
     }
     return record;
   }

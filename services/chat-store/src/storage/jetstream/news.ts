@@ -3,7 +3,7 @@ import type { Link } from "@postroom/broker/link/link";
 import type { RoomProgress, StorageListener } from "../storage.js";
 import { inboxTopic } from "./heard.js";
 import type { Snapshots } from "./snapshots.js";
-import { decodeName, encodeName, type Subjects } from "./subjects.js";
+import { DIRECTORY, decodeName, encodeName, type Subjects } from "./subjects.js";
 
 const VERSION = "Postroom-Version";
 const HEAD_SEQ = "Postroom-Head";
@@ -81,6 +81,7 @@ export class News {
     if (kind !== "room") return;
     const room = decodeName(first);
     heard.note(room, seq);
+    if (room === DIRECTORY) return;
     const progress = { version: Number(headers.get(VERSION)), headSeq: Number(headers.get(HEAD_SEQ)) };
     this.#listener.roomChanged(room, progress, movedCursorsOf(headers.get(CURSORS)));
   }

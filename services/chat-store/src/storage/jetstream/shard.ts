@@ -1,4 +1,4 @@
-import { failedWith } from "@postroom/broker/error";
+import { failedWith, problemOf } from "@postroom/broker/error";
 import { GroupWriter } from "@postroom/broker/jetstream/group-writer";
 import type { Connection, Greeting } from "@postroom/broker/link/connection";
 import { Link } from "@postroom/broker/link/link";
@@ -6,13 +6,16 @@ import { Turns } from "@postroom/broker/turns";
 import { unsafeVersion } from "@postroom/broker/version";
 import type { Host } from "@postroom/server/service";
 import { limitReached, Refusal } from "@postroom/shared/refusal";
+import type { UpgradePlan } from "@postroom/store/upgrade";
 import type { ChatConf } from "../../conf.js";
 import type { DamagedRooms } from "../damaged-rooms.js";
 import type { StorageListener } from "../storage.js";
 import { Barrier } from "./barrier.js";
+import { Directory } from "./directory.js";
+import { fillDirectory } from "./fill-directory.js";
 import { InboxMarks } from "./inbox-marks.js";
+import { InboxNames } from "./inbox-names.js";
 import { LogWriter } from "./log-writer.js";
-import { Names } from "./names.js";
 import { News } from "./news.js";
 import { Pages } from "./pages.js";
 import type { Parts } from "./parts.js";
@@ -52,7 +55,9 @@ export class Shard implements Parts {
   readonly marks: InboxMarks;
   readonly damaged: DamagedRooms;
   readonly writer: RoomWriter;
-  readonly names: Names;
+  readonly inboxNames: InboxNames;
+  /** Only that of shard 0 is used. */
+  readonly directory: Directory;
   /** What is wrong, as of the latest probe. */
   problem: string | undefined;
   readonly #context: ShardContext;
@@ -79,23 +84,24 @@ export class Shard implements Parts {
     this.log = new LogWriter(link, subjects, this.#logWrites, this.barrier, this.snapshots, listener, conf);
     this.marks = new InboxMarks(link, subjects, this.#logWrites);
     this.writer = new RoomWriter(this, new Turns(link, subjects.turn, conf.turn_ms));
-    this.names = new Names(link, subjects, this.barrier);
+    this.inboxNames = new InboxNames(link, subjects, this.snapshots.heard);
+    this.directory = new Directory(this.snapshots, this.writer, conf.commit_attempts_max);
     this.#news = new News(link, subjects, this.snapshots, listener);
     this.#restoreGuard = new RestoreGuard(subjects, this.barrier, this.snapshots);
   }
 
-  /** Makes one attempt, and goes on trying if the broker is merely away. `probed` runs after each probe. */
-  start(probed: () => void): Promise<void> {
-    const { host, listener } = this.#context;
+  /**
+   * Makes one attempt, and goes on trying if the broker is merely away. `mayCreate` says whether missing streams
+   * are to be made, and `probed` runs after each probe.
+   */
+  start(mayCreate: () => boolean, probed: () => void): Promise<void> {
     return this.link.start({
-      probe: (connection) => this.#probe(connection),
+      probe: (connection) => this.#probe(connection, mayCreate()),
       report: (problem) => {
         this.problem = problem;
         probed();
-        // Subscribers look again, are refused, and so move to a replica that can still see the store.
-        if (this.link.outage) listener.mayHaveMissedNews();
       },
-      fail: host.fail,
+      fail: this.#context.host.fail,
     });
   }
 
@@ -122,10 +128,14 @@ export class Shard implements Parts {
     this.link.close();
   }
 
-  async #probe(connection: Connection): Promise<void> {
+  async #probe(connection: Connection, mayCreate: boolean): Promise<void> {
     const { conf, host } = this.#context;
+    const plan: UpgradePlan<unknown> = {
+      log: host.log,
+      steps: { 2: (_, report) => this.#enterOldRooms(report) },
+    };
     // Only once: streams that vanish later are lost data, which empty ones must not paper over.
-    if (!this.#streamsPrepared) await prepareStreams(connection, this.subjects, conf, host.log);
+    if (!this.#streamsPrepared) await prepareStreams(connection, this.subjects, conf, { mayCreate, plan });
     this.#streamsPrepared = true;
     const [log, pages] = await Promise.all([
       checkStream(connection, this.subjects.logStream),
@@ -135,6 +145,22 @@ export class Shard implements Parts {
     this.#logWrites.observe(log);
     this.#pageWrites.observe(pages);
     if (!this.barrier.metFullLog) this.#news.expectSome();
+  }
+
+  /** A replica of the older release can open rooms until its next probe, so those are entered a little later. */
+  async #enterOldRooms(report: (done: number, total: number) => void): Promise<void> {
+    const { conf, host } = this.#context;
+    const fill = async (progress: typeof report): Promise<void> =>
+      fillDirectory(this.link, this.subjects, await this.barrier.pass(), this.directory, progress);
+    const fillLater = (): void => {
+      const again = (error: unknown): void => {
+        host.log.warn({ problem: problemOf(error) }, "the directory's last check after the upgrade failed");
+        fillLater();
+      };
+      setTimeout(() => fill(() => {}).catch(again), 2 * (conf.nats_probe_ms + conf.nats_timeout_ms)).unref();
+    };
+    await fill(report);
+    fillLater();
   }
 }
 

@@ -70,16 +70,24 @@ export class Snapshots {
   /** See ChatStorage.room. */
   async get(room: string, atLeast?: number): Promise<Snapshot | undefined> {
     if (atLeast !== undefined) {
-      const known = this.#known.get(room);
-      if (known && this.#trusts(known) && known.last.commit.state.version >= atLeast) return known;
+      const known = this.trusted(room);
+      if (known && known.last.commit.state.version >= atLeast) return known;
       const loaded = await this.#loadAfter(0, room);
       if (loaded && loaded.last.commit.state.version >= atLeast) return loaded;
     }
-    return this.asOf(room, await this.#barrier.pass());
+    return this.#asOf(room, await this.#barrier.pass());
+  }
+
+  /** What is remembered of the room, unless there is reason to think it outdated. */
+  trusted(room: string): Snapshot | undefined {
+    const known = this.#known.get(room);
+    return known && performance.now() < known.trustedUntilMs && known.last.seq >= this.heard.latest(room)
+      ? known
+      : undefined;
   }
 
   /** The room with every commit up to `barrierSeq`, which the barrier has just given. */
-  async asOf(room: string, barrierSeq: number): Promise<Snapshot | undefined> {
+  async #asOf(room: string, barrierSeq: number): Promise<Snapshot | undefined> {
     const known = this.#known.get(room);
     if (known && this.heard.provesQuiet(room, known.newestAtSeq, barrierSeq)) {
       known.newestAtSeq = Math.max(known.newestAtSeq, barrierSeq);
@@ -138,10 +146,6 @@ export class Snapshots {
   /** Has each room checked against the broker before it is next used. */
   doubtAll(): void {
     for (const snapshot of this.#known.values()) snapshot.trustedUntilMs = 0;
-  }
-
-  #trusts({ last, room, trustedUntilMs }: Snapshot): boolean {
-    return performance.now() < trustedUntilMs && last.seq >= this.heard.latest(room.name);
   }
 
   #loadAfter(barrierSeq: number, room: string): Promise<Snapshot | undefined> {

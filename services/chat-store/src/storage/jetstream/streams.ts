@@ -11,8 +11,7 @@ import {
 import { PLACE_WINDOW_NS } from "@postroom/broker/jetstream/writes";
 import { StartupError } from "@postroom/shared/startup-error";
 import { checkFormat, stampOf } from "@postroom/store/format";
-import { upgrade } from "@postroom/store/upgrade";
-import type { Logger } from "pino";
+import { type UpgradePlan, upgrade } from "@postroom/store/upgrade";
 import type { ChatConf } from "../../conf.js";
 import { CHAT_FORMAT } from "../layout/format.js";
 import { RECORDS_KEPT, type Subjects } from "./subjects.js";
@@ -28,24 +27,32 @@ const logConfig = (subjects: Subjects): StreamConfig => ({
   republish: { src: `${subjects.log}.>`, dest: `${subjects.news}.>`, headers_only: true },
 });
 
+export interface Preparation {
+  /** False if the streams must be there already. */
+  readonly mayCreate: boolean;
+  /** How the log is upgraded. Its steps may write to both streams. */
+  readonly plan: UpgradePlan<Broker>;
+}
+
 /** Creates the streams, or brings them to this release's format and in line with the conf. */
 export async function prepareStreams(
   broker: Broker,
   subjects: Subjects,
   conf: ChatConf,
-  log: Logger,
+  { mayCreate, plan }: Preparation,
 ): Promise<void> {
   try {
     const records = await checkedStream(broker, subjects.logStream);
     const pages = await checkedStream(broker, subjects.pageStream);
+    if (!records && !mayCreate) throw new Error(`the stream ${subjects.logStream} is not there`);
     // The pages' stream is made first. A new one under an old log would reuse numbers that rooms point to.
     if (records && !pages)
       throw new Error(`the stream ${subjects.pageStream} is gone, and ${subjects.logStream} needs it`);
     for (const found of [records, pages]) if (found) checkNewBound(conf.stream_bytes_max, found);
     await prepare(broker, conf, pagesConfig(subjects), pages);
     await prepare(broker, conf, logConfig(subjects), records);
-    for (const stream of [subjects.logStream, subjects.pageStream])
-      await upgrade(new StreamStamp(broker, stream), CHAT_FORMAT, broker, { log });
+    await upgrade(new StreamStamp(broker, subjects.pageStream), CHAT_FORMAT, broker, { log: plan.log });
+    await upgrade(new StreamStamp(broker, subjects.logStream), CHAT_FORMAT, broker, plan);
   } catch (error) {
     const refuse = (row: "nats_replicas" | "stream_bytes_max", problem: string): StartupError =>
       new StartupError(`chat-store cannot make its streams with ${row} ${conf[row]}: ${problem}`);

@@ -1,6 +1,9 @@
 /** The broker keeps this many records of a room. A checkpoint has moved older ones into pages. */
 export const RECORDS_KEPT = 128;
 
+/** The name under which the directory of rooms is stored as a room. No caller's name holds a control character. */
+export const DIRECTORY = "\0directory";
+
 /**
  * The names of one shard's two streams, and of their subjects.
  *

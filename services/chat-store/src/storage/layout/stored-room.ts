@@ -4,6 +4,7 @@ import {
   type ChatMessage,
   type Cursor,
   emptyCursor,
+  type Placement,
   type RoomState,
   scopedKey,
   type Tombstone,
@@ -49,6 +50,7 @@ export class StoredRoom implements RoomView {
   #erased: DeletedSet | undefined;
   /** Has one value, in base64 under the empty key. Made on first use too. */
   #metadata: JsonMap<string> | undefined;
+  #placements: JsonMap<Placement> | undefined;
   readonly #table: Table;
   readonly #tombstones: JsonMap<Tombstone>;
   readonly #failed: ((error: unknown) => never) | undefined;
@@ -80,6 +82,12 @@ export class StoredRoom implements RoomView {
   async metadata(): Promise<Uint8Array> {
     const stored = this.#state.metadataBytes > 0 ? await this.#metadataMap().get("").catch(this.#failed) : "";
     return Buffer.from(stored ?? "", "base64");
+  }
+
+  /** By room. Only the directory of a store on JetStream has any. */
+  get placements(): JsonMap<Placement> {
+    this.#placements ??= new JsonMap(this.name, this.#table, "p");
+    return this.#placements;
   }
 
   async messages(fromSeq: number, toSeq: number, bytesMax: number): Promise<ChatMessage[]> {
@@ -158,6 +166,7 @@ export class StoredRoom implements RoomView {
     }
     if (!details) return;
     if (details.metadata !== undefined) this.#metadataMap().set("", details.metadata);
+    for (const placement of details.placements ?? []) this.placements.set(placement[0], placement);
     for (const seq of details.erasedSeqs ?? []) this.#erasedSet().add(seq);
     for (const member of details.removedMembers ?? []) this.#cursors.delete(member);
   }
@@ -175,6 +184,7 @@ export class StoredRoom implements RoomView {
       this.#cursors.checkpoint(entries),
       this.#tombstones.checkpoint(entries),
       this.#metadata?.checkpoint(entries),
+      this.#placements?.checkpoint(entries),
     ];
     const [keys, deleted, erased] = await Promise.all([
       this.#keys.checkpoint(entries),
