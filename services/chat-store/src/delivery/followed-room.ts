@@ -102,14 +102,24 @@ export class FollowedRoom {
     } else if (progress.version > this.#newestHeard.version) this.#newestHeard = progress;
   }
 
-  /** Reads how the room stands, and whether the subscriber is in it. */
-  async refresh(): Promise<void> {
-    const atLeast = this.#nextRead === "current" ? undefined : this.#newestHeard.version;
+  /** News cannot say how new a view it needs. */
+  get inDoubt(): boolean {
+    return this.#nextRead === "current";
+  }
+
+  /**
+   * Reads how the room stands, and whether the subscriber is in it. `currentVersion` is from a current read
+   * that began after the room came into doubt.
+   */
+  async refresh(currentVersion?: number): Promise<void> {
+    const { inDoubt } = this;
+    const known = inDoubt ? currentVersion : 0;
+    const atLeast = known === undefined ? undefined : Math.max(known, this.#newestHeard.version);
     this.#nextRead = "newestHeard";
     const room = await this.#tools.storage.roomOrMarker(this.name, atLeast);
     if (room) await this.#take(room);
-    if (room && atLeast === undefined) this.#statePosition?.noteMissedNews(room.state);
-    if (this.#position && this.#nextRead === "newestHeard") this.#joinExpected = false;
+    if (room && inDoubt) this.#statePosition?.noteMissedNews(room.state);
+    if (this.#position && !this.inDoubt) this.#joinExpected = false;
   }
 
   /** The next frame. It takes a view of its own, since it may have waited long for memory. */

@@ -19,6 +19,9 @@ export interface ChatStorage {
   /** Likewise, but a destroyed room gives its marker: an empty view whose state is `destroyed`. */
   roomOrMarker(name: string, atLeast?: number): Promise<RoomView | undefined>;
 
+  /** Only where a current read is slow: the rooms' versions, read together. A missing or damaged room has none. */
+  currentVersions?(names: readonly string[]): Promise<Array<number | undefined>>;
+
   /** The same as `room(name, 0)`, without a promise. Only a back end that can read at once has it. */
   roomAtHand?(name: string): RoomView | undefined;
 

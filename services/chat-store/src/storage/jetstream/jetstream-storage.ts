@@ -5,6 +5,7 @@ import type { RoomChange } from "../../rules/room.js";
 import { DamagedRooms } from "../damaged-rooms.js";
 import type { FeedStorage } from "../feed-storage.js";
 import { flushMetrics, type ObserveFlush } from "../flush-metrics.js";
+import { unlessDamaged } from "../layout/table.js";
 import type { RoomView } from "../room-view.js";
 import type { ChatStorage, StagedRoom, StorageListener, Unlock } from "../storage.js";
 import { JetStreamDeviceLists } from "./device-lists.js";
@@ -53,6 +54,11 @@ export class JetStreamStorage implements ChatStorage {
 
   async roomOrMarker(name: string, atLeast?: number): Promise<RoomView | undefined> {
     return (await this.#shards.placements.snapshot(name, atLeast))?.room;
+  }
+
+  currentVersions(names: readonly string[]): Promise<Array<number | undefined>> {
+    const rooms = names.map((name) => this.roomOrMarker(name).catch(unlessDamaged));
+    return Promise.all(rooms.map(async (room) => (await room)?.state.version));
   }
 
   async commit(change: RoomChange): Promise<boolean> {
