@@ -15,13 +15,13 @@ import { test } from "../support/test.js";
 import { accountWith } from "./support.js";
 
 /** A writer to the stream "notes", through a tap. It is told that the stream takes batches, whatever the truth. */
-async function notesOn(scope, broker, settings = {}) {
+async function notesOn(scope, broker, settings = {}, timeoutMs = 20_000) {
   const tap = await startTap(scope, broker);
   const copies = settings.num_replicas ?? 1;
   const conf = {
     nats_url: [new URL(tap.url)],
     nats_replicas: copies,
-    nats_timeout_ms: 20_000,
+    nats_timeout_ms: timeoutMs,
     nats_retry_ms: 50,
   };
   const connection = new Connection(conf, await dial(conf, conf.nats_url[0], "test"), () => {});
@@ -39,12 +39,14 @@ async function notesOn(scope, broker, settings = {}) {
   return { connection, create, batchCount };
 }
 
-/** Every write that was given a seq is there, and no other is stored. */
+/** Every write that was given a seq is there, and no other is stored unless it got no answer. */
 async function expectTruthful(connection, outcomes, othersStored = 1) {
   const stored = outcomes.flatMap(({ value }, index) => (value ? [[value, `note.${index + 1}`]] : []));
   const found = stored.map(async ([seq]) => [seq, (await storedAt(connection, "notes", seq))?.subject]);
   expect(await Promise.all(found)).toEqual(stored);
-  expect((await streamInfo(connection, "notes")).state.messages).toBe(stored.length + othersStored);
+  const extra = (await streamInfo(connection, "notes")).state.messages - stored.length - othersStored;
+  expect(extra).toBeGreaterThanOrEqual(0);
+  expect(extra).toBeLessThanOrEqual(outcomes.filter(({ reason }) => reason?.failure === "unanswered").length);
 }
 
 const NEWEST = () => ({ bin: brokerBin("newest"), sync: false });
@@ -90,7 +92,7 @@ test.for([
   "a batch that would overfill its %s is not half stored unawares",
   async ([, options, settings], { scope }) => {
     const broker = await startNats(scope, { ...NEWEST(), ...options });
-    const { connection, create } = await notesOn(scope, broker, { allow_atomic: true, ...settings });
+    const { connection, create } = await notesOn(scope, broker, { allow_atomic: true, ...settings }, 3000);
     const sizes = [10, 60_000, 60_000, 10];
     const outcomes = await Promise.allSettled(
       sizes.map((size, index) => create(index + 1, "x".repeat(size))),

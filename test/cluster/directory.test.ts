@@ -53,7 +53,7 @@ test("rooms from before the directory enter it, though one replica is killed at 
   const rooms = named(60);
   const maker = await startReplica(scope, broker.url, UNPROBED);
   for (const room of rooms.slice(0, 3)) await maker.chat.openRoom({ room });
-  await openAll(maker.chat, rooms);
+  await openAll(maker.chat, rooms.slice(3));
   await maker.child.kill();
   await streams.purge(LOG_STREAM, { filter: FIRST_SHARD.room(DIRECTORY) });
   for (const stream of STREAMS) await streams.update(stream, { description: "postroom-chat/1" });

@@ -21,7 +21,6 @@ function roomsByShard(streams, count, rooms) {
 
 async function fill(chat, rooms) {
   const fillOne = async (room) => {
-    await chat.openRoom({ room });
     await chat.joinRoom({ room, member: "bob" });
     await chat.append(message(room, room));
   };
@@ -36,12 +35,15 @@ test("the number of shards rises under a running replica, and old rooms stay whe
   const rows = { ...PATIENT, inbox_rooms_max: 31 };
   const { chat: before } = await startReplica(scope, broker.url, rows);
   const [oldRooms, newRooms] = [named("old", 6), named("new", 24)];
+  await Promise.all(oldRooms.map((room) => before.openRoom({ room })));
   await fill(before, oldRooms);
   const inbox = await follow(before.subscribeInbox({ member: "bob" })).caughtUp();
 
   const { chat: after } = await startReplica(scope, broker.url, { ...rows, shards: 3 });
   // Both open every room at once, whether or not the first has heard of the new shards.
-  await Promise.all(newRooms.flatMap((room) => [after, before].map((chat) => chat.openRoom({ room }))));
+  const opens = newRooms.flatMap((room) => [after, before].map((chat) => chat.openRoom({ room })));
+  const lost = (await Promise.allSettled(opens)).flatMap(({ reason }) => reason?.reason ?? []);
+  expect(lost).toEqual(newRooms.map(() => "ROOM_EXISTS"));
   await fill(after, newRooms);
   await importText(before, "copy", await exportText(before, newRooms[0]));
 
