@@ -72,6 +72,18 @@ test("a followed tail ends cleanly on Ctrl-C or a closed pipe, having acked only
   expect([await delivered("bob"), await delivered("eve")]).toEqual([2, 1]);
 });
 
+test("a tail whose last ack is not answered says so, and exits 1", async ({ scope }) => {
+  const { server, chat } = await startWithRoom(scope);
+  // No pipe takes this much at once, so the server is frozen before the message has been written out.
+  await chat.append(say("x".repeat(1_000_000)));
+  const args = ["chat", "tail", "r", "--member", "bob", "--limit", "1", "--address", server.address];
+  const tail = spawnPostroom(scope, args);
+
+  tail.process.stdout.once("data", () => server.child.signal("SIGSTOP"));
+
+  expect([await tail.exited, tail.stderr]).toEqual([1, expect.stringContaining("the last ack failed")]);
+});
+
 test("with no server there, a command says so in one line", async ({ scope }) => {
   const address = `127.0.0.1:${await freePort()}`;
   const [chat, board] = ["chat", "board"].map((group) => commandsOf(scope, group, { address }));

@@ -1,4 +1,4 @@
-import type { ChatClient, InboxEvent, StateEvent } from "@postroom/client";
+import type { ChatClient, InboxEvent, StateEvent, SubscribeOptions } from "@postroom/client";
 import type { Command } from "commander";
 import { Exit } from "../exit.js";
 import { nonEmpty, positiveNumber, wholeNumber } from "../parse.js";
@@ -43,34 +43,55 @@ export function addTailCommand(group: Command): void {
     .action((room: string | undefined, flags: TailFlags) =>
       withChat(group, async (chat, call) => {
         const enough = new AbortController();
-        let printed = 0;
-        for await (const event of await events(
-          chat,
-          room,
-          flags,
-          AbortSignal.any([call.signal, enough.signal]),
-        )) {
-          if (event.type === "damaged") warn(`${event.detail}; the other rooms go on`);
-          else if (event.type === "cursor" || event.type === "room") await showState(group.opts(), event);
-          else if (event.type === "trimmed" || event.type === "destroyed")
-            await showRemoval(group.opts(), event);
-          else if (event.type !== "caught_up") await showMessage(group.opts(), event, room === undefined);
-          else if (!flags.follow) break;
-          // A message is acked when the loop asks for the next event, so `break` would leave the last one out.
-          if (event.type === "message" && ++printed === flags.limit) enough.abort(new Exit(0));
+        const signal = AbortSignal.any([call.signal, enough.signal]);
+        let ackFailure: Error | undefined;
+        const onAckLost = (cause: Error): void => {
+          ackFailure = cause;
+        };
+        try {
+          await showEvents(
+            group,
+            await events(chat, room, flags, { signal, onAckLost }),
+            room,
+            flags,
+            enough,
+          );
+        } catch (error) {
+          if (!ackFailure || !(error instanceof Exit)) throw error;
         }
+        if (ackFailure)
+          throw new Error(`the last ack failed, so these messages may come again: ${ackFailure.message}`);
       }),
     );
+}
+
+async function showEvents(
+  group: Command,
+  source: AsyncIterable<InboxEvent | StateEvent>,
+  room: string | undefined,
+  { follow, limit }: TailFlags,
+  enough: AbortController,
+): Promise<void> {
+  let printed = 0;
+  for await (const event of source) {
+    if (event.type === "damaged") warn(`${event.detail}; the other rooms go on`);
+    else if (event.type === "cursor" || event.type === "room") await showState(group.opts(), event);
+    else if (event.type === "trimmed" || event.type === "destroyed") await showRemoval(group.opts(), event);
+    else if (event.type !== "caught_up") await showMessage(group.opts(), event, room === undefined);
+    else if (!follow) break;
+    // A message is acked when the loop asks for the next event, so `break` would leave the last one out.
+    if (event.type === "message" && ++printed === limit) enough.abort(new Exit(0));
+  }
 }
 
 async function events(
   chat: ChatClient,
   room: string | undefined,
   { member, device, withState, after, limit, follow, ack }: TailFlags,
-  signal: AbortSignal,
+  call: SubscribeOptions,
 ): Promise<AsyncIterable<InboxEvent | StateEvent>> {
   if (device !== undefined && member === undefined) throw new Error("--device needs a --member");
-  const options = { signal, ack: member !== undefined && ack ? "auto" : "manual" } as const;
+  const options = { ...call, ack: member !== undefined && ack ? "auto" : "manual" } as const;
   if (room === undefined) {
     if (member === undefined) throw new Error("name a room, or a --member whose inbox to read");
     if (after !== undefined) throw new Error("--after needs a room");
@@ -80,6 +101,7 @@ async function events(
   if (member !== undefined)
     return chat.subscribe({ room, member, device, withState, afterSeq: after }, options);
   const back = follow ? TAIL_MESSAGES : (limit ?? TAIL_MESSAGES);
-  const afterSeq = after ?? Math.max(0, (await chat.getRoom({ room }, { signal })).headSeq - back);
+  const afterSeq =
+    after ?? Math.max(0, (await chat.getRoom({ room }, { signal: call.signal })).headSeq - back);
   return chat.subscribe({ room, member: "postroom-tail", withState, afterSeq }, options);
 }

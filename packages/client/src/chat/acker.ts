@@ -1,5 +1,6 @@
 import { ChatStoreService } from "@postroom/contracts/chat";
 import { isRefusal } from "@postroom/shared/refusal";
+import { deadlinePassed } from "../errors.js";
 import type { Connection } from "../transport/connection.js";
 import { saysDestroyed } from "./erasure.js";
 import type { Landmark } from "./types.js";
@@ -20,6 +21,8 @@ type Mark = Landmark | { readonly seq: number; readonly incarnation: number };
 
 /** Acks what one loop has finished with, a batch at a time. */
 export class Acker {
+  /** Why an ack was refused for good or given up, if one was. */
+  failure: Error | undefined;
   readonly #connection: Connection;
   readonly #reader: Reader;
   readonly #onFailure: (error: unknown) => void;
@@ -61,7 +64,7 @@ export class Acker {
 
   async #sendLast(): Promise<void> {
     clearTimeout(this.#timer);
-    const limit = setTimeout(() => this.#giveUp.abort(), LAST_ACKS_MS);
+    const limit = setTimeout(() => this.#giveUp.abort(deadlinePassed(LAST_ACKS_MS, undefined)), LAST_ACKS_MS);
     await this.#sending;
     await this.#send();
     clearTimeout(limit);
@@ -77,10 +80,11 @@ export class Acker {
     this.#unacked.clear();
     const options = { signal: this.#giveUp.signal, timeoutMs: Infinity };
     // One room's refusal must not cost the other rooms their acks.
-    const failed = (error: unknown): void => {
+    const failed = (error: Error): void => {
       // The stream itself tells the loop of a destroyed room.
-      if (!this.#closed && !saysDestroyed(error) && !isRefusal(error, "ROOM_NOT_FOUND"))
-        this.#onFailure(error);
+      if (saysDestroyed(error) || isRefusal(error, "ROOM_NOT_FOUND")) return;
+      this.failure ??= error;
+      if (!this.#closed) this.#onFailure(error);
     };
     while (acks.length > 0 && !options.signal.aborted) {
       const batch = acks.splice(0, ACKS_AT_ONCE);
@@ -88,5 +92,6 @@ export class Acker {
         batch.map((ack) => this.#connection.unary(ChatStoreService.method.ack, ack, options).catch(failed)),
       );
     }
+    if (acks.length > 0) this.failure ??= options.signal.reason;
   }
 }

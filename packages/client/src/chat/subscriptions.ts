@@ -60,8 +60,8 @@ export class Subscriptions {
   ): AsyncGenerator<InboxEvent | StateEvent, void> {
     // Encoding refuses a malformed request before any field of it is used.
     encode(method.input, request);
-    requireKnown("options", options, ["signal", "timeoutMs", "ack"]);
-    const { ack = "auto", ...callOptions } = options;
+    requireKnown("options", options, ["signal", "timeoutMs", "ack", "onAckLost"]);
+    const { ack = "auto", onAckLost, ...callOptions } = options;
     if (ack !== "auto" && ack !== "manual") throw invalidField("ack", 'must be "auto" or "manual"');
 
     const lifetime = this.#connection.lifetime(callOptions);
@@ -135,6 +135,7 @@ export class Subscriptions {
       lifetime.release();
       await acker.close();
       this.#ackers.delete(acker);
+      if (acker.failure) onAckLost?.(acker.failure);
     }
   }
 }

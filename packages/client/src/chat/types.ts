@@ -38,6 +38,8 @@ export interface SubscribeOptions extends CallOptions {
    * With "manual", only `chat.ack` moves the cursor.
    */
   readonly ack?: "auto" | "manual";
+  /** Called as the loop ends, if an ack was refused or given up. Those messages may come again. */
+  readonly onAckLost?: (cause: Error) => void;
 }
 
 export interface ChatMessageEvent {
