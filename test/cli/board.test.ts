@@ -3,7 +3,7 @@ import { boardClient } from "../client/support.js";
 import { startNats } from "../support/nats-server.js";
 import { startService } from "../support/service.js";
 import { test } from "../support/test.js";
-import { CONTROLS, commandsOf, ESCAPED_CONTROLS, jsonLines, spawnPostroom } from "./support.js";
+import { CONTROLS, commandsOf, drawing, ESCAPED_CONTROLS, jsonLines, spawnPostroom } from "./support.js";
 
 async function startBoard(scope, rows) {
   const server = await startService(scope, "board", rows);
@@ -13,9 +13,6 @@ async function startBoard(scope, rows) {
     board: boardClient(scope, { address: server.address }),
   };
 }
-
-/** The drawing without its date lines, and with every time as 00:00:00. */
-const drawing = (stdout) => stdout.replace(/^── .*\n/gm, "").replace(/^\d\d:\d\d:\d\d/gm, "00:00:00");
 
 test("tail draws threads as a tree, marks a provisional one, and counts what has gone", async ({ scope }) => {
   const { run, board } = await startBoard(scope, { max_posts: 4 });
@@ -33,12 +30,12 @@ test("tail draws threads as a tree, marks a provisional one, and counts what has
   ]);
 
   expect(drawing(plain.stdout).split("\n")).toEqual([
-    "         ◌ provisional: the root of p9/lost has not arrived",
-    `00:00:00 └─ bob (p3) ask   ${ESCAPED_CONTROLS}`,
-    "00:00:00 ● ann       task  two",
-    "         │                 lines",
-    "00:00:00 ├─ bob (p2) reply → ann: early",
-    "00:00:00 └─ ann      done  late",
+    "            ◌ provisional: the root of p9/lost has not arrived",
+    `00:00:00 #3 └─ bob (p3) ask   ${ESCAPED_CONTROLS}`,
+    "00:00:00 #4 ● ann       task  two",
+    "            │                 lines",
+    "00:00:00 #2 ├─ bob (p2) reply → ann: early",
+    "00:00:00 #5 └─ ann      done  late",
     "",
     "default: 4 posts from 3 panes in 2 threads · 1 provisional · 1 older post no longer shown",
     "",
@@ -59,7 +56,7 @@ test("a followed tail puts a live reply under a reminder of its thread", async (
   await tail.printed(/second\n/);
 
   expect(drawing(tail.stdout)).toContain(
-    "         ┌ ann: the plan\n00:00:00 ├─ ann k first\n00:00:00 ├─ ann k second\n",
+    "            ┌ #1 ann: the plan\n00:00:00 #2 ├─ ann k first\n00:00:00 #3 ├─ ann k second\n",
   );
 });
 
@@ -86,7 +83,7 @@ test("tail shows a post that has left the view under its true root, and what it 
   for (const name of ["old", "plan"]) await say(name, `p/${name}`);
   for (const text of ["a", "b"]) await say(text);
   await say("I am blocked", "p/plan");
-  const ending = "00:00:00 ● ann  k plan\n00:00:00 └─ ann k I am blocked\n\n";
+  const ending = "00:00:00 #2 ● ann  k plan\n00:00:00 #5 └─ ann k I am blocked\n\n";
   const footer = "default: 4 posts from 1 pane in 3 threads · 1 older post no longer shown";
 
   expect(drawing((await run("tail")).stdout)).toContain(`${ending}${footer}\n`);
@@ -101,7 +98,7 @@ test("tail shows a post that has left the view under its true root, and what it 
   await tail.printed(/me too\n/);
 
   expect(drawing(tail.stdout)).toContain(
-    `${ending}${footer} · 1 NATS message dropped\n         ┌ ann: old\n00:00:00 ├─ ann k me too\n`,
+    `${ending}${footer} · 1 NATS message dropped\n            ┌ #1 ann: old\n00:00:00 #6 ├─ ann k me too\n`,
   );
 });
 

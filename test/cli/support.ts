@@ -29,3 +29,8 @@ export function jsonLines({ stdout }) {
 /** Escape, bell, a C1 control and a right-to-left override: each does something to a terminal. */
 export const CONTROLS = "\x1b[2J\x07\x9b\u202e";
 export const ESCAPED_CONTROLS = String.raw`\u001b[2J\u0007\u009b\u202e`;
+
+/** A board's drawing without its date lines, and with every time as 00:00:00. */
+export function drawing(stdout) {
+  return stdout.replace(/^── .*\n/gm, "").replace(/^\d\d:\d\d:\d\d/gm, "00:00:00");
+}

@@ -1,3 +1,4 @@
+import { msOfSpan, type Start, startOf } from "@postroom/client/agent/times";
 import { InvalidArgumentError } from "commander";
 
 export function wholeNumber(value: string): number {
@@ -25,4 +26,19 @@ export function collect(value: string, earlier: string[] = []): string[] {
 export function nonEmpty(value: string): string {
   if (value === "") throw new InvalidArgumentError("It must not be empty.");
   return value;
+}
+
+/** A length of time above zero, such as 90s or 10m, in milliseconds. A number alone is seconds. */
+export function span(value: string): number {
+  const ms = msOfSpan(value) ?? msOfSpan(`${value}s`);
+  if (!ms) throw new InvalidArgumentError("It must be a length of time above 0, such as 90s, 10m or 2h.");
+  return ms;
+}
+
+export function start(value: string): Start {
+  const parsed = startOf(value, Date.now());
+  if (parsed) return parsed;
+  throw new InvalidArgumentError(
+    "It must be a length of time such as 1h, a time such as 2026-01-31T09:00, or a post's number.",
+  );
 }

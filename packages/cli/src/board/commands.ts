@@ -1,6 +1,11 @@
 import { type Command, Option } from "commander";
 import { addRemoteFlags } from "../remote.js";
+import { BOARD_ADDRESS } from "../remote-flags.js";
+import { addAgentCommands } from "./agent-commands.js";
+import { addClaimCommands } from "./claim-commands.js";
 import { addReadCommands } from "./read-commands.js";
+import { addTransferCommands } from "./transfer-commands.js";
+import { addWaitingCommands } from "./waiting-commands.js";
 import { addWriteCommands } from "./write-commands.js";
 
 const EXAMPLES = `
@@ -8,7 +13,9 @@ Examples:
   postroom board register --pane p1 --persona architect
   postroom board post "splitting the parser" --pane p1 --persona architect --thread parser
   postroom board reply p1/parser "I will take the lexer" --pane p2 --persona builder
-  postroom board tail --follow`;
+  postroom board tail --follow
+  postroom board who
+  postroom board reply 12 "use SQLite"`;
 
 export function addBoardCommands(program: Command): void {
   const board = program
@@ -16,7 +23,11 @@ export function addBoardCommands(program: Command): void {
     .description("call the board")
     .addHelpText("after", EXAMPLES)
     .addOption(new Option("--session <name>", "which board").env("POSTROOM_SESSION").default("default"));
-  addRemoteFlags(board, "127.0.0.1:50052", "POSTROOM_BOARD_ADDRESS");
+  addRemoteFlags(board, BOARD_ADDRESS, "POSTROOM_BOARD_ADDRESS");
   addWriteCommands(board);
   addReadCommands(board);
+  addAgentCommands(board);
+  addWaitingCommands(board);
+  addClaimCommands(board);
+  addTransferCommands(board);
 }

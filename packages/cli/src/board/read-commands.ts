@@ -1,64 +1,41 @@
 import type { Command } from "commander";
-import { positiveNumber, wholeNumber } from "../parse.js";
+import { positiveNumber } from "../parse.js";
 import { withBoard } from "../remote.js";
 import { moment } from "../terminal/format.js";
 import { show } from "../terminal/output.js";
 import { showTable } from "../terminal/table.js";
+import { Directory } from "./directory.js";
+import { choiceOf, type FilterFlags, takingFilters } from "./filters.js";
+import { readingSession } from "./session.js";
 import type { TailFlags } from "./tail.js";
 
-interface PostsFlags {
-  readonly after?: number;
-  readonly pane?: string;
-  readonly persona?: string;
-  readonly toPane?: string;
-  readonly toPersona?: string;
-  readonly kind?: string;
-  readonly thread?: string;
-  readonly text?: string;
-}
-
 export function addReadCommands(group: Command): void {
-  const inSession = (): { session: string } => ({ session: group.opts().session });
-
-  group
-    .command("tail")
-    .description("draw the threads as a tree")
+  takingFilters(group.command("tail"))
+    .description("draw the threads as a tree, the latest activity last")
     .option("-f, --follow", "keep drawing as posts come")
     .option("-n, --last <threads>", "only the newest threads", positiveNumber)
+    .option("--full", "fold no long post or thread")
     .action(async (flags: TailFlags) => {
       // Its libraries for measuring text would slow the start of every other command.
       const { tail } = await import("./tail.js");
-      await withBoard(group, (board, call) =>
-        tail(board, { ...flags, ...inSession(), json: group.opts().json }, call),
-      );
+      await readingSession(group, (place) => tail(place, { ...flags, json: group.opts().json }));
     });
 
-  group
-    .command("posts")
+  takingFilters(group.command("posts"))
     .description("search the stored posts, those that tail no longer shows included")
-    .option("--after <ordinal>", "only later ones", wholeNumber)
-    .option("--pane <id>", "only this pane's")
-    .option("--persona <name>", "only those posted under this name")
-    .option("--to-pane <id>", "only those addressed to this pane")
-    .option("--to-persona <name>", "only those addressed to this name")
-    .option("--kind <kind>", "only this kind")
-    .option("--thread <id>", "only this thread's")
-    .option("--text <words>", "only those that hold these words, in any case")
-    .action(({ after, pane, persona, toPane, toPersona, kind, thread, text }: PostsFlags) =>
-      withBoard(group, (board, call) => {
-        const filter = { paneId: pane, persona, toPaneId: toPane, toPersona, kind, threadId: thread, text };
-        return showTable(
-          group.opts(),
-          board.listPosts({ ...inSession(), afterOrdinal: after, filter }, call),
-          {
-            "#": (post) => post.ordinal,
-            ARRIVED: (post) => moment(post.arrivedMs),
-            PERSONA: (post) => post.persona,
-            KIND: (post) => post.kind,
-            THREAD: (post) => post.threadKey,
-            TEXT: (post) => post.text,
-          },
-        );
+    .action((flags: FilterFlags) =>
+      readingSession(group, async (place) => {
+        const { board, session, call } = place;
+        const directory = await Directory.load(board, session, call);
+        const { filter, afterOrdinal } = await choiceOf(place, directory, flags);
+        await showTable(group.opts(), board.listPosts({ session, afterOrdinal, filter }, call), {
+          "#": (post) => post.ordinal,
+          ARRIVED: (post) => moment(post.arrivedMs),
+          PERSONA: (post) => directory.nameOf(post),
+          KIND: (post) => post.kind,
+          THREAD: (post) => post.threadKey,
+          TEXT: (post) => post.text,
+        });
       }),
     );
 
@@ -66,8 +43,8 @@ export function addReadCommands(group: Command): void {
     .command("roster")
     .description("list the registered panes")
     .action(() =>
-      withBoard(group, async (board, call) =>
-        showTable(group.opts(), await board.getRoster(inSession(), call), {
+      readingSession(group, async ({ board, session, call }) =>
+        showTable(group.opts(), await board.getRoster({ session }, call), {
           PANE: (entry) => entry.paneId,
           PERSONA: (entry) => entry.persona,
           "LAST SEEN": (entry) => moment(entry.lastSeenMs),
@@ -79,8 +56,8 @@ export function addReadCommands(group: Command): void {
     .command("stats")
     .description("count what the board shows, and what it does not")
     .action(() =>
-      withBoard(group, async (board, call) => {
-        const stats = await board.getStats(inSession(), call);
+      readingSession(group, async ({ board, session, call }) => {
+        const stats = await board.getStats({ session }, call);
         const lines = Object.entries(stats).map(([name, value]) => {
           const words = name.replace(/[A-Z]/g, (capital) => ` ${capital.toLowerCase()}`);
           return `${words.padEnd(24)}${JSON.stringify(value)}`;

@@ -1,9 +1,10 @@
 import type { BoardPost } from "@postroom/client";
 import { printable } from "@postroom/shared/text";
 import stringWidth from "string-width";
-import wrapAnsi from "wrap-ansi";
-import { clock } from "../terminal/format.js";
+import { clock, count } from "../terminal/format.js";
 import { paint, type Style } from "../terminal/style.js";
+import type { Directory } from "./directory.js";
+import { folded, linesOf, wrap } from "./text-lines.js";
 
 /** What stands before a post's first line, and before the lines after it. */
 type Branch = readonly [first: string, rest: string];
@@ -15,7 +16,7 @@ export const BRANCHES = {
   lastReply: ["└─ ", "   "],
 } as const satisfies Record<string, Branch>;
 
-const NO_TIME = " ".repeat("00:00:00".length);
+const TIME_COLUMNS = "00:00:00".length;
 /** A longer name or kind pushes its own line along instead of widening every line. */
 const NAME_COLUMNS_MAX = 24;
 const KIND_COLUMNS_MAX = 12;
@@ -29,16 +30,27 @@ const MEANINGS: ReadonlyArray<readonly [RegExp, Style]> = [
 ];
 const OTHER_COLOURS = ["cyan", "blue", "magenta"] as const;
 
-/** Lays posts out in columns: time, branch and name, kind, text. */
+export interface Layout {
+  readonly directory: Directory;
+  /** The width to wrap at. */
+  readonly columns: number;
+  /** Whether long posts and threads are cut short. */
+  readonly folds: boolean;
+}
+
+/** Lays posts out in columns: time, number, branch and name, kind, text. */
 export class Rows {
-  readonly #columns: number;
+  /** Whether a fold has been drawn. */
+  hasFolded = false;
+  readonly #layout: Layout;
   /** The one pane that uses each persona, or null if several do. */
   readonly #paneOf = new Map<string, string | null>();
+  #numberColumns = 0;
   #nameColumns = 0;
   #kindColumns = 0;
 
-  constructor(posts: readonly BoardPost[], columns: number) {
-    this.#columns = columns;
+  constructor(posts: readonly BoardPost[], layout: Layout) {
+    this.#layout = layout;
     for (const post of posts) this.#fit(post);
     // A name grows when its persona turns out to be shared, which only the whole pass can tell.
     for (const post of posts) this.#fit(post);
@@ -48,50 +60,66 @@ export class Rows {
     this.#fit(post);
     const name = pad(this.#name(post), this.#nameColumns + BRANCHES.reply[0].length - first.length);
     const kind = pad(printable(post.kind), this.#kindColumns);
-    const recipient = post.toPersona || post.toPaneId;
-    const text = `${recipient && `→ ${printable(recipient)}: `}${post.text.split(/\r?\n/).map(printable).join("\n")}`;
     const head = [
-      paint("dim", `${clock(post.arrivedMs)} `),
+      paint("dim", `${clock(post.arrivedMs)} ${`#${post.ordinal}`.padStart(this.#numberColumns)} `),
       paint("dim", first),
       post.root ? paint("bold", name) : name,
       ` ${paint(colourOf(post.kind), kind)} `,
     ].join("");
 
+    const { columns } = this.#layout;
     const indent = stringWidth(head);
-    const gutter = paint("dim", `${NO_TIME} ${rest}`);
-    if (this.#columns - indent < TEXT_COLUMNS_MIN) {
+    const gutter = this.note(paint("dim", rest));
+    if (columns - indent < TEXT_COLUMNS_MIN) {
       return [
         head.trimEnd(),
-        ...wrap(text, this.#columns - stringWidth(gutter)).map((line) => gutter + line),
+        ...this.#text(post, columns - stringWidth(gutter)).map((line) => gutter + line),
       ];
     }
-    return wrap(text, this.#columns - indent).map(
-      (line, index) => (index === 0 ? head : pad(gutter, indent)) + line,
-    );
+    const margin = pad(gutter, indent);
+    return this.#text(post, columns - indent).map((line, index) => (index === 0 ? head : margin) + line);
   }
 
   /** One line that recalls a thread's root. */
   reminder(root: BoardPost): string {
     const [line = "", more] = wrap(
-      `┌ ${this.#name(root)}: ${printable(root.text)}`,
-      Math.min(this.#columns, 120) - NO_TIME.length - 2,
+      `┌ #${root.ordinal} ${this.#name(root)}: ${printable(root.text.slice(0, 1000).replace(/\s+/g, " "))}`,
+      Math.min(this.#layout.columns, 120) - this.note("…").length,
     );
     return this.note(paint("dim", more === undefined ? line : `${line}…`));
   }
 
-  /** A line that belongs to no post. */
-  note(text: string): string {
-    return `${NO_TIME} ${text}`;
+  /** Says what has been left out. */
+  fold(what: string): string {
+    this.hasFolded = true;
+    return paint("dim", `… ${what}`);
   }
 
-  #name({ persona, paneId }: BoardPost): string {
-    return printable(this.#paneOf.get(persona) === paneId ? persona : `${persona} (${paneId})`);
+  /** A line that belongs to no post. */
+  note(text: string): string {
+    return `${" ".repeat(TIME_COLUMNS + this.#numberColumns + 2)}${text}`;
+  }
+
+  #text(post: BoardPost, columns: number): string[] {
+    const { directory, folds } = this.#layout;
+    const recipient = printable(directory.recipientOf(post));
+    const to = recipient && `→ ${recipient}${directory.isRead(post) ? " (read)" : ""}: `;
+    const { start, rest } = folds ? folded(post.text) : { start: post.text, rest: undefined };
+    const lines = linesOf(to + start, columns);
+    return rest ? [...lines, this.fold(count(...rest))] : lines;
+  }
+
+  #name(post: BoardPost): string {
+    const persona = this.#layout.directory.nameOf(post);
+    return printable(this.#paneOf.get(persona) === post.paneId ? persona : `${persona} (${post.paneId})`);
   }
 
   #fit(post: BoardPost): void {
-    const pane = this.#paneOf.get(post.persona);
-    if (pane !== undefined && pane !== post.paneId) this.#paneOf.set(post.persona, null);
-    else if (this.#paneOf.size < PERSONAS_KEPT) this.#paneOf.set(post.persona, post.paneId);
+    const persona = this.#layout.directory.nameOf(post);
+    const pane = this.#paneOf.get(persona);
+    if (pane !== undefined && pane !== post.paneId) this.#paneOf.set(persona, null);
+    else if (this.#paneOf.size < PERSONAS_KEPT) this.#paneOf.set(persona, post.paneId);
+    this.#numberColumns = Math.max(this.#numberColumns, `#${post.ordinal}`.length);
     const [name, kind] = [stringWidth(this.#name(post)), stringWidth(printable(post.kind))];
     if (name <= NAME_COLUMNS_MAX) this.#nameColumns = Math.max(this.#nameColumns, name);
     if (kind <= KIND_COLUMNS_MAX) this.#kindColumns = Math.max(this.#kindColumns, kind);
@@ -100,11 +128,6 @@ export class Rows {
 
 function pad(text: string, columns: number): string {
   return text + " ".repeat(Math.max(0, columns - stringWidth(text)));
-}
-
-function wrap(text: string, columns: number): string[] {
-  const fits = columns === Infinity || stringWidth(text) <= columns;
-  return (fits ? text : wrapAnsi(text, Math.max(columns, 1), { hard: true })).split("\n");
 }
 
 /** Kinds are free text, so one with no known meaning gets a steady colour from its letters. */

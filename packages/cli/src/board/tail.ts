@@ -1,93 +1,112 @@
-import type { BoardClient, BoardEvent, BoardPost, CallOptions, Stats } from "@postroom/client";
-import { count } from "../terminal/format.js";
+import type { BoardEvent, BoardPost } from "@postroom/client";
 import { print, printJson } from "../terminal/output.js";
 import { paint } from "../terminal/style.js";
-import { withNewestThreads } from "./newest-posts.js";
-import { byActivity, threadsOf, type WholeThread } from "./threads.js";
+import { Backlog, type Past, rootOf, withRoots } from "./backlog.js";
+import { Directory } from "./directory.js";
+import { choiceOf, type FilterFlags } from "./filters.js";
+import { footer } from "./footer.js";
+import { Receipts } from "./receipts.js";
+import type { Place } from "./session.js";
+import { byActivity, threadsOf } from "./threads.js";
 import { Tree } from "./tree.js";
 
-export interface TailFlags {
-  readonly session: string;
+export interface TailFlags extends FilterFlags {
   readonly follow?: boolean;
   readonly last?: number;
+  readonly full?: boolean;
   readonly json?: boolean;
 }
 
+/** A followed tail tells when one of this many of the posts before it is read. */
+const RECENT_POSTS = 200;
+
+/** One way to show a tail. */
+interface View {
+  past(past: Past): Promise<void>;
+  event(event: BoardEvent): Promise<void>;
+  agentsChanged?(): void;
+}
+
 /** The past and the live posts come from one watch, so that none falls between them. */
-export async function tail(board: BoardClient, flags: TailFlags, call: CallOptions): Promise<void> {
-  const { session, follow, json } = flags;
-  const inView: BoardPost[] = [];
-  /** Ordinals that have been shown, and that the watch may still bring. */
+export async function tail(place: Place, flags: TailFlags): Promise<void> {
+  const { board, session, call } = place;
+  const directory = await Directory.load(board, session, call);
+  const { filter, afterOrdinal = 0, isNarrowed } = await choiceOf(place, directory, flags);
+  const view = flags.json ? jsonView(place, flags) : treeView(place, directory, flags);
+  const backlog = new Backlog(place, isNarrowed);
+  /** Ordinals that have been shown, and that the watch may still bring. Undefined until it has caught up. */
   let shownEarly: Set<number> | undefined;
-  let tree: Tree | undefined;
 
-  const show = async (event: BoardEvent): Promise<void> => {
-    if (json && follow) await printJson(event);
-    if (json) return;
-    if (event.type === "gap") {
-      await print(paint("yellow", `posts #${event.fromOrdinal} to #${event.toOrdinal} are no longer there`));
-    } else if (event.type === "post" && tree) {
-      const root = tree.knowsRootOf(event.post) ? undefined : await rootOf(board, session, event.post, call);
-      if (root) tree.remember(root);
-      await print(...tree.live(event.post));
-    }
-  };
-
-  for await (const event of board.watch({ session }, call)) {
+  // A narrowed tail searches the record, which reaches further back than the view.
+  const request = { session, withAgents: Boolean(flags.follow && !flags.json) };
+  for await (const event of board.watch(isNarrowed ? { ...request, filter, afterOrdinal } : request, call)) {
     if (event.type === "caught_up") {
-      const stats = await board.getStats({ session }, call);
-      const posts = await withNewestThreads(board, session, inView.splice(0), stats, call);
-      shownEarly = new Set(posts.map(({ ordinal }) => ordinal));
-      if (json && follow) for (const post of posts) await show({ type: "post", post });
-      else if (json)
-        for (const thread of threadsOf(posts).slice(-(flags.last ?? Infinity))) await printJson(thread);
-      else tree = await draw(posts, stats, flags);
-      if (!follow) return;
+      const past = await backlog.finish();
+      shownEarly = new Set(past.posts.map(({ ordinal }) => ordinal));
+      await view.past(past);
+      if (!flags.follow) return;
     }
     if (event.type === "gap") shownEarly?.clear();
-    if (event.type !== "post") await show(event);
-    else if (!shownEarly) inView.push(event.post);
-    else if (!shownEarly.delete(event.post.ordinal)) await show(event);
+    if (event.type === "agents") view.agentsChanged?.();
+    else if (event.type === "post" && !shownEarly) backlog.add(event.post);
+    else if (event.type !== "post" || !shownEarly?.delete(event.post.ordinal)) await view.event(event);
   }
 }
 
-/** The true root of a post's thread, if the board can give it. */
-async function rootOf(
-  board: BoardClient,
-  session: string,
-  { threadKey: key }: BoardPost,
-  call: CallOptions,
-): Promise<BoardPost | undefined> {
-  // The post is still worth showing if its thread has expired meanwhile, or the record cannot be read.
-  return board.getThreadRoot({ session, key }, call).catch(() => undefined);
+function jsonView(place: Place, { follow, last = Infinity }: TailFlags): View {
+  return {
+    async past({ posts, isNarrowed }) {
+      const threads = threadsOf(posts).slice(-last);
+      if (!follow) {
+        for (const thread of isNarrowed ? await withRoots(place, threads) : threads) await printJson(thread);
+        return;
+      }
+      const ordinals = new Set(
+        threads.flatMap(({ root, replies }) => [root, ...replies]).map((post) => post?.ordinal),
+      );
+      for (const post of posts) if (ordinals.has(post.ordinal)) await printJson({ type: "post", post });
+    },
+    event: async (event) => (follow ? printJson(event) : undefined),
+  };
 }
 
-async function draw(posts: readonly BoardPost[], stats: Stats, flags: TailFlags): Promise<Tree> {
-  const threads = byActivity(threadsOf(posts));
-  const shown = threads.slice(-(flags.last ?? Infinity));
-  const tree = new Tree(posts, process.stdout.columns || Infinity);
-  for (const thread of shown) await print(tree.thread(thread).join("\n"));
-  await print("", paint("dim", footer(flags.session, posts, threads, shown.length, stats)));
-  return tree;
-}
+function treeView(place: Place, directory: Directory, flags: TailFlags): View {
+  let tree: Tree | undefined;
+  const receipts = new Receipts(place, directory, async (post) => tree && print(tree.receipt(post)));
+  // Whoever names a thread or a text has come to read it.
+  const folds = !flags.full && !flags.thread && !flags.text;
 
-function footer(
-  session: string,
-  posts: readonly BoardPost[],
-  threads: readonly WholeThread[],
-  shownThreads: number,
-  stats: Stats,
-): string {
-  const provisional = threads.filter((thread) => thread.provisional).length;
-  const panes = new Set(posts.map((post) => post.paneId)).size;
-  const hidden = Math.max(stats.storedPosts, stats.posts + stats.evicted) - posts.length;
-  const facts = [
-    `${session}: ${count(posts.length, "post")} from ${count(panes, "pane")} in ${count(threads.length, "thread")}`,
-    provisional > 0 && `${provisional} provisional`,
-    shownThreads < threads.length && `${count(threads.length - shownThreads, "older thread")} left out`,
-    hidden > 0 && `${count(hidden, "older post")} no longer shown`,
-    stats.undecodable > 0 && `${count(stats.undecodable, "NATS message")} dropped`,
-    !stats.durable && "live-only: posts are not being stored",
-  ];
-  return facts.filter(Boolean).join(" · ");
+  async function live(post: BoardPost, onto: Tree): Promise<void> {
+    const root = onto.knowsRootOf(post) ? undefined : await rootOf(place, post.threadKey);
+    if (root) onto.remember(root);
+    receipts.drawn(post);
+    await print(onto.live(post).join("\n"));
+  }
+
+  return {
+    async past(past) {
+      const threads = byActivity(threadsOf(past.posts));
+      const newest = threads.slice(-(flags.last ?? Infinity));
+      const shown = past.isNarrowed ? await withRoots(place, newest) : newest;
+      const roots = shown.flatMap(({ root }) => root ?? []);
+      const columns = process.stdout.columns || Infinity;
+      tree = new Tree([...roots, ...past.posts], { directory, columns, folds });
+      for (const thread of shown) await print(tree.thread(thread).join("\n"));
+      if (flags.follow) for (const post of past.posts.slice(-RECENT_POSTS)) receipts.drawn(post);
+      const provisional = (past.isNarrowed ? shown : threads).filter((thread) => thread.provisional).length;
+      const counts = { threads: threads.length, shown: shown.length, provisional, folded: tree.hasFolded };
+      await print("", paint("dim", footer(place.session, past, counts)));
+    },
+    async event(event) {
+      if (event.type === "roster") for (const entry of event.roster) directory.add(entry);
+      if (event.type === "post" && tree) await live(event.post, tree);
+      // A search starts at the first post ever made, so a gap before the drawing is only what has expired.
+      if (event.type === "gap" && tree) {
+        await print(
+          paint("yellow", `posts #${event.fromOrdinal} to #${event.toOrdinal} are no longer there`),
+        );
+      }
+    },
+    agentsChanged: () => receipts.agentsChanged(),
+  };
 }

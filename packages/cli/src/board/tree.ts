@@ -3,23 +3,32 @@ import { printable } from "@postroom/shared/text";
 import { LRUCache } from "lru-cache";
 import { day } from "../terminal/format.js";
 import { paint } from "../terminal/style.js";
-import { BRANCHES, Rows } from "./rows.js";
+import { BRANCHES, type Layout, Rows } from "./rows.js";
 import type { WholeThread } from "./threads.js";
 
 const ROOTS_KEPT = 10_000;
+/** A thread with more replies than this is folded to its newest few. */
+const REPLIES_MAX = 10;
+const REPLIES_KEPT = 5;
 
 /** Draws threads. It only ever adds lines, so that it suits a pipe and the terminal's scrollback. */
 export class Tree {
   readonly #rows: Rows;
+  readonly #layout: Layout;
   readonly #roots = new LRUCache<string, BoardPost>({ max: ROOTS_KEPT });
   #day = "";
   /** The thread of the last line, which a reply can follow with no heading. */
   #openKey = "";
 
-  /** `posts` are those held so far, and `columns` is the width to wrap at. */
-  constructor(posts: readonly BoardPost[], columns: number) {
-    this.#rows = new Rows(posts, columns);
+  /** `posts` are those held so far. */
+  constructor(posts: readonly BoardPost[], layout: Layout) {
+    this.#layout = layout;
+    this.#rows = new Rows(posts, layout);
     for (const post of posts) this.remember(post);
+  }
+
+  get hasFolded(): boolean {
+    return this.#rows.hasFolded;
   }
 
   knowsRootOf({ threadKey }: BoardPost): boolean {
@@ -34,12 +43,18 @@ export class Tree {
   thread({ key, root, replies }: WholeThread): string[] {
     const lines = this.#dateLine(root ?? replies[0]);
     const branch = replies.length > 0 ? BRANCHES.rootWithReplies : BRANCHES.root;
-    lines.push(...(root ? this.#rows.post(root, branch) : [this.#provisional(key)]));
+    const head = root ? this.#rows.post(root, branch) : [this.#provisional(key)];
+    const kept = this.#layout.folds && replies.length > REPLIES_MAX ? replies.slice(-REPLIES_KEPT) : replies;
+    if (kept !== replies) {
+      const fold = this.#rows.fold(
+        `${(replies.length - kept.length).toLocaleString("en-US")} earlier replies`,
+      );
+      head.push(this.#rows.note(paint("dim", BRANCHES.reply[0]) + fold));
+    }
     const last = replies.at(-1);
     return lines.concat(
-      replies.flatMap((reply) =>
-        this.#rows.post(reply, reply === last ? BRANCHES.lastReply : BRANCHES.reply),
-      ),
+      head,
+      kept.flatMap((reply) => this.#rows.post(reply, reply === last ? BRANCHES.lastReply : BRANCHES.reply)),
     );
   }
 
@@ -55,6 +70,12 @@ export class Tree {
     }
     this.#openKey = post.threadKey;
     return lines.concat(this.#rows.post(post, post.root ? BRANCHES.root : BRANCHES.reply));
+  }
+
+  /** Says that a post's recipient has read it. */
+  receipt(post: BoardPost): string {
+    const reader = printable(this.#layout.directory.recipientOf(post));
+    return this.#rows.note(paint("green", `✓ ${reader} has read #${post.ordinal}`));
   }
 
   #provisional(key: string): string {

@@ -1,58 +1,57 @@
 import { isUtf8 } from "node:buffer";
 import { mintThreadId } from "@postroom/client/agent/threads";
 import { type Command, Option } from "commander";
-import { withBoard } from "../remote.js";
 import { readStdin } from "../stdin.js";
 import { show, warn } from "../terminal/output.js";
 import { givenText, type TextFlags, takingText } from "../text-argument.js";
+import { type Destination, destinationOf, type RecipientFlags, recipientOf } from "./addressing.js";
+import { labelOf } from "./directory.js";
+import { asPane, isPerson, type PaneFlags, warnUnlessDurable } from "./pane-flags.js";
+import { inSession, type Place } from "./session.js";
 
-interface PaneFlags {
-  readonly pane: string;
-  readonly persona?: string;
-}
-
-interface PostFlags extends PaneFlags, TextFlags {
+interface PostFlags extends PaneFlags, TextFlags, RecipientFlags {
   readonly kind: string;
-  readonly toPane?: string;
-  readonly toPersona?: string;
   readonly key?: string;
 }
 
 export function addWriteCommands(group: Command): void {
-  const asPane = (usage: string): Command =>
-    group
-      .command(usage)
-      .addOption(new Option("--pane <id>", "who you are").env("POSTROOM_PANE").makeOptionMandatory())
-      .addOption(new Option("--persona <name>", "the name to show").env("POSTROOM_PERSONA"));
   const posting = (usage: string, kind: string): Command =>
-    takingText(asPane(usage))
+    takingText(asPane(group.command(usage)))
       .option("--kind <kind>", "any word, such as milestone or blocked", kind)
-      .option("--to-pane <id>", "the recipient")
-      .option("--to-persona <name>", "the recipient's name")
+      .addOption(
+        new Option("--to <name>", "the recipient: its id, its persona, or the start of either").conflicts([
+          "toPane",
+          "toPersona",
+        ]),
+      )
+      .option("--to-pane <id>", "the recipient's exact id")
+      .option("--to-persona <name>", "the recipient's exact name")
       .option("--key <key>", "an idempotency key: posting again with it adds nothing");
 
   posting("post [text]", "note")
     .description("start a thread with the text, or else standard input")
     .option("--thread <name>", "makes the thread's id <pane>/<name> (default: a random name)")
     .addOption(new Option("--standalone", "start no thread, so that nothing can reply").conflicts("thread"))
-    .action((text: string | undefined, flags: PostFlags & { thread?: string; standalone?: boolean }) => {
-      const name = flags.thread || mintThreadId(flags.pane, flags.key);
-      const threadId = name.startsWith(`${flags.pane}/`) ? name : `${flags.pane}/${name}`;
-      return post(group, flags.standalone ? "" : threadId, text, flags);
+    .action(
+      (text: string | undefined, flags: PostFlags & { thread?: string; standalone?: boolean }, command) => {
+        const name = flags.thread || mintThreadId(flags.pane, flags.key);
+        const threadId = name.startsWith(`${flags.pane}/`) ? name : `${flags.pane}/${name}`;
+        return post(command, text, async () => ({ threadId: flags.standalone ? "" : threadId }));
+      },
+    );
+
+  posting("reply <post> [text]", "reply")
+    .description("answer a post by its number, or a thread by its id, with the text or else standard input")
+    .action((target: string, text: string | undefined, flags: PostFlags, command) => {
+      if (!target) throw new Error("the thread's id is empty");
+      return post(command, text, (place) => destinationOf(place, target, flags));
     });
 
-  posting("reply <thread> [text]", "reply")
-    .description("reply to a thread with the text, or else standard input")
-    .action((threadId: string, text: string | undefined, flags: PostFlags) => {
-      if (!threadId) throw new Error("the thread's id is empty");
-      return post(group, threadId, text, flags);
-    });
-
-  asPane("register")
+  asPane(group.command("register"))
     .description("put a pane on the roster")
     .action(({ pane, persona }: PaneFlags) =>
-      withBoard(group, async (board, call) => {
-        const result = await board.register({ session: group.opts().session, paneId: pane, persona }, call);
+      inSession(group, async ({ board, session, call }) => {
+        const result = await board.register({ session, paneId: pane, persona }, call);
         await show(group.opts(), result, `registered ${pane}`);
         warnUnlessDurable(result);
       }),
@@ -60,25 +59,33 @@ export function addWriteCommands(group: Command): void {
 }
 
 async function post(
-  group: Command,
-  threadId: string,
+  command: Command,
   given: string | undefined,
-  flags: PostFlags,
+  destinationIn: (place: Place) => Promise<Destination>,
 ): Promise<void> {
-  const { pane: paneId, persona, kind, toPane: toPaneId, toPersona, key: idempotencyKey } = flags;
+  const [group, flags] = [command.parent as Command, command.opts<PostFlags>()];
+  const { pane: paneId, persona = isPerson(command) ? paneId : "", kind, key: idempotencyKey } = flags;
   const text = givenText(given, flags) ?? (await stdinText());
-  await withBoard(group, async (board, call) => {
-    const { session } = group.opts();
+  await inSession(group, async (place) => {
+    const { board, session, call } = place;
+    const destination = { ...(await destinationIn(place)), ...(await recipientOf(place, flags)) };
     const posted = await board.post(
-      { session, paneId, persona, kind, text, threadId, toPaneId, toPersona, idempotencyKey },
+      { session, paneId, persona, kind, text, idempotencyKey, ...destination },
       call,
     );
+    const { threadId, toPaneId = "", toPersona = "", replyTo } = destination;
+    // A recipient is named only if it was looked up.
+    const to =
+      (flags.to || replyTo) && (toPaneId ? labelOf({ paneId: toPaneId, persona: toPersona }) : toPersona);
     await show(
       group.opts(),
       { ...posted, threadId },
-      `posted #${posted.ordinal}${threadId && ` in thread ${threadId}`}`,
+      `posted #${posted.ordinal}${to ? ` to ${to}` : ""}${threadId && ` in thread ${threadId}`}`,
     );
+    if (text.trim() === "") warn(`The text of #${posted.ordinal} is empty.`);
     warnUnlessDurable(posted);
+    // A post shows its pane as working, and a person who then stays quiet is not a silent agent.
+    if (isPerson(command)) await board.setStatus({ session, paneId, state: "idle" }, call);
   });
 }
 
@@ -86,8 +93,4 @@ async function stdinText(): Promise<string> {
   const bytes = await readStdin();
   if (!isUtf8(bytes)) throw new Error("standard input is not UTF-8 text");
   return new TextDecoder().decode(bytes).replace(/\r?\n$/, "");
-}
-
-function warnUnlessDurable({ durable }: { durable: boolean }): void {
-  if (!durable) warn("It is shown but not stored: the board is live-only.");
 }

@@ -1,4 +1,5 @@
 import { hash, randomUUID } from "node:crypto";
+import { isRefusal } from "@postroom/shared/refusal";
 import type { BoardClient } from "../board/board-client.js";
 import type { BoardPost, InSession } from "../board/types.js";
 import type { CallOptions } from "../options.js";
@@ -39,6 +40,11 @@ export async function findPost(
   options?: CallOptions,
 ): Promise<BoardPost | undefined> {
   const request = { session, afterOrdinal: Math.max(ordinal - 1, 0), limit: 1 };
-  const { value: post } = await board.listPosts(request, options).next();
-  return post && post.ordinal === ordinal ? post : undefined;
+  try {
+    const { value: post } = await board.listPosts(request, options).next();
+    return post && post.ordinal === ordinal ? post : undefined;
+  } catch (error) {
+    if (isRefusal(error, "SEQ_OUT_OF_RANGE")) return undefined;
+    throw error;
+  }
 }

@@ -1,0 +1,100 @@
+import type { Agent } from "@postroom/client";
+import { isUnnamed, panesCalled } from "@postroom/client/agent/names";
+import { byNeed, STATES, standingOf } from "@postroom/client/agent/standing";
+import { spanOf } from "@postroom/client/agent/times";
+import { isRefusal } from "@postroom/shared/refusal";
+import { quote } from "@postroom/shared/text";
+import { type Command, InvalidArgumentError } from "commander";
+import { count } from "../terminal/format.js";
+import { show } from "../terminal/output.js";
+import { showTable } from "../terminal/table.js";
+import { Directory, labelOf } from "./directory.js";
+import { asPane, type PaneFlags, paneOption, warnUnlessDurable } from "./pane-flags.js";
+import { inSession, type Place, readingSession } from "./session.js";
+
+const PAGE_SIZE = 1000;
+const NOTE_CHARS_MAX = 100;
+
+export function addAgentCommands(group: Command): void {
+  group
+    .command("who [name]")
+    .description("list the agents, or those of one name: the blocked first, then the silent")
+    .action((name: string | undefined) => readingSession(group, (place) => who(group, place, name)));
+
+  asPane(group.command("status"))
+    .description("say what a pane is doing")
+    .argument("<state>", STATES.join(", "), stateOf)
+    .argument("[note]", "one line on the work, or on what it waits for")
+    .action((state: string, note: string | undefined, { pane: paneId, persona }: PaneFlags) =>
+      inSession(group, async ({ board, session, call }) => {
+        const result = await board.setStatus({ session, paneId, persona, state, note }, call);
+        await show(group.opts(), result, `${paneId} is now ${state}`);
+        warnUnlessDurable(result);
+      }),
+    );
+
+  group
+    .command("leave [name]")
+    .description("mark your pane as left, or the named one, and release its claims")
+    .addOption(paneOption())
+    .action((name: string | undefined, { pane }: Partial<PaneFlags>) =>
+      inSession(group, async (place) => {
+        const { board, session, call } = place;
+        if (name === undefined && !pane) throw new Error("name the pane that leaves, or give --pane");
+        const directory = await Directory.load(board, session, call);
+        if (name === undefined && !directory.has(pane ?? "")) {
+          throw new Error(
+            `no pane has the id ${pane}; "postroom board leave NAME" takes a persona or a prefix`,
+          );
+        }
+        const leaver = directory.require(name ?? pane ?? "");
+        const released = await releaseAll(place, leaver.paneId);
+        const result = await board.setStatus({ session, paneId: leaver.paneId, state: "left" }, call);
+        const claims = released.length > 0 ? `, releasing ${count(released.length, "claim")}` : "";
+        await show(group.opts(), { ...result, released }, `${labelOf(leaver)} has left${claims}`);
+        warnUnlessDurable(result);
+      }),
+    );
+}
+
+function stateOf(given: string): string {
+  const state = STATES.find((known) => known === given.trim().toLowerCase());
+  if (!state) throw new InvalidArgumentError(`It must be one of: ${STATES.join(", ")}.`);
+  return state;
+}
+
+async function who(group: Command, { board, session, call }: Place, name: string | undefined): Promise<void> {
+  const agents: Array<Agent & { nowMs: number }> = [];
+  for await (const agent of board.listAgents({ session, pageSize: PAGE_SIZE }, call)) agents.push(agent);
+  const chosen = name === undefined ? agents : panesCalled(agents, name);
+  if (name !== undefined && chosen.length === 0) throw new Error(`no pane is called ${quote(name)}`);
+  await showTable(group.opts(), chosen.sort(byNeed), {
+    NAME: (agent) => (isUnnamed(agent) ? "" : agent.persona),
+    PANE: (agent) => agent.paneId,
+    STATE: standingOf,
+    FOR: (agent) => spanOf(agent.nowMs - (agent.silent ? agent.lastSeenMs : agent.stateSinceMs)),
+    SEEN: (agent) => `${spanOf(agent.nowMs - agent.lastSeenMs)} ago`,
+    UNREAD: (agent) => agent.unread,
+    "READ TO": (agent) => (agent.readOrdinal > 0 ? `#${agent.readOrdinal}` : ""),
+    NOTE: ({ note }) => (name === undefined ? shortened(note) : note),
+  });
+}
+
+function shortened(note: string): string {
+  const chars = [...note];
+  return chars.length > NOTE_CHARS_MAX ? `${chars.slice(0, NOTE_CHARS_MAX).join("")}…` : note;
+}
+
+async function releaseAll({ board, session, call }: Place, paneId: string): Promise<string[]> {
+  const released: string[] = [];
+  for await (const { name, paneId: holder } of board.listClaims({ session, pageSize: PAGE_SIZE }, call)) {
+    if (holder !== paneId) continue;
+    try {
+      if ((await board.release({ session, paneId, name }, call)).released) released.push(name);
+    } catch (error) {
+      // It ran out after it was listed, and another pane took it.
+      if (!isRefusal(error, "CLAIM_HELD")) throw error;
+    }
+  }
+  return released;
+}

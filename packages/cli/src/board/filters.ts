@@ -1,0 +1,81 @@
+import type { Filter } from "@postroom/client";
+import { findPost } from "@postroom/client/agent/threads";
+import type { Start } from "@postroom/client/agent/times";
+import { quote } from "@postroom/shared/text";
+import { type Command, Option } from "commander";
+import { start, wholeNumber } from "../parse.js";
+import { warn } from "../terminal/output.js";
+import { type Directory, labelOf } from "./directory.js";
+import type { Place } from "./session.js";
+
+export interface FilterFlags {
+  readonly after?: number;
+  readonly since?: Start;
+  readonly pane?: string;
+  readonly persona?: string;
+  readonly toPane?: string;
+  readonly toPersona?: string;
+  readonly kind?: string;
+  readonly thread?: string;
+  readonly text?: string;
+}
+
+/** The posts that the flags choose. */
+export interface Choice {
+  readonly filter: Filter;
+  readonly afterOrdinal: number | undefined;
+  /** False if no flag was given. */
+  readonly isNarrowed: boolean;
+}
+
+export function takingFilters(command: Command): Command {
+  return command
+    .option("--after <number>", "only posts after this one", wholeNumber)
+    .addOption(
+      new Option("--since <time>", "only posts since then: 90s, 1h, 2d or 2026-01-31T09:00").argParser(start),
+    )
+    .option("--pane <name>", "only this pane's: its id, its persona, or the start of either")
+    .option("--persona <name>", "only those posted under this name")
+    .option("--to-pane <name>", "only those addressed to this pane")
+    .option("--to-persona <name>", "only those addressed to this name")
+    .option("--kind <kind>", "only this kind")
+    .option("--thread <thread>", "only this thread's: its id, or the number of a post in it")
+    .option("--text <words>", "only those that hold these words, in any case");
+}
+
+export async function choiceOf(place: Place, directory: Directory, flags: FilterFlags): Promise<Choice> {
+  const { after, since, persona, toPersona, kind, text } = flags;
+  const filter = {
+    paneId: paneIdOf(directory, flags.pane),
+    toPaneId: paneIdOf(directory, flags.toPane),
+    threadId: await threadIdOf(place, flags.thread),
+    sinceMs: since?.sinceMs,
+    ...{ persona, toPersona, kind, text },
+  };
+  const ordinals = [after, since?.afterOrdinal].filter((ordinal) => ordinal !== undefined);
+  const afterOrdinal = ordinals.length > 0 ? Math.max(...ordinals) : undefined;
+  const isNarrowed = [afterOrdinal, ...Object.values(filter)].some((value) => (value ?? "") !== "");
+  return { filter, afterOrdinal, isNarrowed };
+}
+
+/** The number in "12" or "#12". */
+export function ordinalIn(text: string): number | undefined {
+  return /^#?\d{1,15}$/.test(text) ? Number(text.replace("#", "")) : undefined;
+}
+
+/** A name that means nobody is kept as an id, since that pane may be yet to come. */
+function paneIdOf(directory: Directory, name: string | undefined): string | undefined {
+  if (!name || directory.has(name)) return name;
+  const pane = directory.one(name);
+  warn(pane ? `Taking ${quote(name)} for ${labelOf(pane)}.` : `No pane is called ${quote(name)} now.`);
+  return pane?.paneId ?? name;
+}
+
+async function threadIdOf({ board, session, call }: Place, given = ""): Promise<string> {
+  const ordinal = ordinalIn(given);
+  if (ordinal === undefined) return given;
+  const post = await findPost(board, { session, ordinal }, call);
+  if (post && !post.threadKey) throw new Error(`#${ordinal} is a standalone post, which has no thread`);
+  if (!post) warn(`There is no post #${ordinal}, so ${quote(given)} is taken for a thread's id.`);
+  return post?.threadKey ?? given;
+}

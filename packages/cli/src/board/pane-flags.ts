@@ -1,0 +1,31 @@
+import { isatty } from "node:tty";
+import { type Command, Option } from "commander";
+import { warn } from "../terminal/output.js";
+
+/** Who the caller is. The id is always taken as it stands, so that a new pane never passes for a similar one. */
+export interface PaneFlags {
+  readonly pane: string;
+  readonly persona?: string;
+}
+
+/** A person at a terminal is their login name. A script or an agent must say who it is. */
+export function paneOption(): Option {
+  const option = new Option("--pane <id>", "who you are").env("POSTROOM_PANE");
+  const login = isatty(0) && (process.env.USER || process.env.USERNAME);
+  return login ? option.default(login) : option;
+}
+
+/** Whether the caller is a person who named no pane. */
+export function isPerson(command: Command): boolean {
+  return command.getOptionValueSource("pane") === "default";
+}
+
+export function asPane(command: Command): Command {
+  return command
+    .addOption(paneOption().makeOptionMandatory())
+    .addOption(new Option("--persona <name>", "the name to show").env("POSTROOM_PERSONA"));
+}
+
+export function warnUnlessDurable({ durable }: { readonly durable: boolean }): void {
+  if (!durable) warn("It is shown but not stored: the board is live-only.");
+}

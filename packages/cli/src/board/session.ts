@@ -1,0 +1,48 @@
+import type { BoardClient, CallOptions } from "@postroom/client";
+import { quote } from "@postroom/shared/text";
+import type { Command } from "commander";
+import { withBoard } from "../remote.js";
+import { warn } from "../terminal/output.js";
+
+const PAGE_SIZE = 1000;
+
+/** The session that a command works on, and the way to it. */
+export interface Place {
+  readonly board: BoardClient;
+  readonly session: string;
+  readonly call: CallOptions & { readonly signal: AbortSignal };
+}
+
+export function inSession(group: Command, work: (place: Place) => Promise<void>): Promise<void> {
+  return withBoard(group, (board, call) => work({ board, call, session: group.opts().session || "default" }));
+}
+
+/** As `inSession`, for a command that only reads. To it, a mistyped session would look like a quiet one. */
+export function readingSession(group: Command, work: (place: Place) => Promise<void>): Promise<void> {
+  return inSession(group, async (place) => {
+    const absence = await absenceOf(place);
+    if (absence) warn(absence);
+    await work(place);
+  });
+}
+
+/** If there is no such session, the words that say so and name the nearest. */
+export async function absenceOf({ board, session, call }: Place): Promise<string | undefined> {
+  // This also refuses a name that is malformed, or that the token does not cover.
+  const { posts, storedPosts } = await board.getStats({ session }, call);
+  if (posts + storedPosts > 0) return undefined;
+  const names: string[] = [];
+  try {
+    for await (const name of board.listSessions({ pageSize: PAGE_SIZE }, call)) {
+      if (name === session) return undefined;
+      names.push(name);
+    }
+  } catch {
+    // The command itself may still work, as it does while the store is away.
+    call.signal.throwIfAborted();
+    return undefined;
+  }
+  const { closest } = await import("fastest-levenshtein");
+  const hint = names.length > 0 ? `; the nearest is ${quote(closest(session, names))}` : " yet";
+  return `There is no session ${quote(session)}${hint}.`;
+}

@@ -1,0 +1,40 @@
+import { printable } from "@postroom/shared/text";
+import stringWidth from "string-width";
+import wrapAnsi from "wrap-ansi";
+
+const TAB_COLUMNS = 4;
+const LINES_MAX = 8;
+const CHARS_MAX = 800;
+
+/** The part of a long text that is drawn, and how many lines or characters are not. */
+export function folded(text: string): { start: string; rest?: readonly [amount: number, unit: string] } {
+  const lines = text.split("\n");
+  // To fold a single line would save nothing, since the notice takes one.
+  const kept = lines.length > LINES_MAX + 1 ? lines.slice(0, LINES_MAX).join("\n").replace(/\r$/, "") : text;
+  if (kept.length > CHARS_MAX) {
+    const start = kept.slice(0, CHARS_MAX).replace(/[\ud800-\udbff\r]$/, "");
+    return { start, rest: [text.length - start.length, "more character"] };
+  }
+  return kept === text ? { start: text } : { start: kept, rest: [lines.length - LINES_MAX, "more line"] };
+}
+
+/** Anyone's text as printable lines of at most `columns`. Tabs become spaces, and a wrapped line keeps its indent. */
+export function linesOf(text: string, columns: number): string[] {
+  return text.split(/\r?\n/).flatMap((line) => wrap(withoutTabs(line), columns));
+}
+
+export function wrap(line: string, columns: number): string[] {
+  if (columns === Infinity || stringWidth(line) <= columns) return [line];
+  const indent = " ".repeat(Math.max(0, Math.min(line.search(/[^ ]/), Math.floor(columns / 2))));
+  const parts = wrapAnsi(line, Math.max(columns - indent.length, 1), { hard: true }).split("\n");
+  return parts.map((part) => indent + part);
+}
+
+/** Every part but the last is filled to a tab stop, so the next starts on one. */
+function withoutTabs(line: string): string {
+  const parts = line.split("\t").map(printable);
+  const last = parts.pop();
+  return (
+    parts.map((part) => part + " ".repeat(TAB_COLUMNS - (stringWidth(part) % TAB_COLUMNS))).join("") + last
+  );
+}
