@@ -16,12 +16,14 @@ const RULES = {
       "Ack",
       "ListMembers",
       "ListInbox",
+      "ListConversations",
       "Consume",
       "CommitPosition",
       "ListGroups",
     ],
     write: [
       "OpenRoom",
+      "UpdateRoom",
       "Append",
       "AppendStream",
       "JoinRoom",
@@ -50,7 +52,15 @@ const RULES = {
   },
 };
 /** These name no room or session. prefixes.test.ts shows that they leave out what a token may not see. */
-const FILTERED = ["ListRooms", "SubscribeInbox", "ListInbox", "ListSessions", "ForgetDevice", "ListGroups"];
+const FILTERED = [
+  "ListRooms",
+  "SubscribeInbox",
+  "ListInbox",
+  "ListConversations",
+  "ListSessions",
+  "ForgetDevice",
+  "ListGroups",
+];
 const LEVELS = ["read", "write", "admin"];
 
 /** Calls a method about `name`, and says whether it was "allowed" or which access refusal it met. */

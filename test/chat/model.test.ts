@@ -6,10 +6,15 @@ import { appendAll, BACK_ENDS, fetchAll, follow, startChat } from "./support.js"
 const BYTES_CLIFF = 3000;
 const MSGS_CLIFF = 70;
 const DEVICES_MAX = 2;
+const EDITS_MAX = 3;
+const BADGE_MAX = 12;
 
 /** The rules of a room, in the plainest form. A method gives the answer, or the reason it is refused. */
 class ModelRoom {
   closed = false;
+  metadata = Buffer.alloc(0);
+  bytesCliff = BYTES_CLIFF;
+  msgsCliff = MSGS_CLIFF;
   messages = [];
   cursors = new Map();
   /** For each deleted seq, the head at the time. */
@@ -24,18 +29,35 @@ class ModelRoom {
     return this.messages.reduce((sum, { body }) => sum + body.length, 0);
   }
 
-  append({ kind, sender, body, idempotencyKey: key, expectedHead }) {
+  append({ kind, sender, body, idempotencyKey: key, expectedHead, replacesSeq: named, ...rest }) {
+    const target = this.messages[named - 1];
+    const replacesSeq = target?.replacesSeq || named;
+    const silent = rest.silent || named > 0;
     const first = key && this.messages.find((held) => held.key === key && held.sender === sender);
     if (first)
-      return first.kind === kind && first.body.equals(body)
+      return first.kind === kind &&
+        first.body.equals(body) &&
+        first.silent === silent &&
+        first.replacesSeq === replacesSeq
         ? { seq: first.seq, duplicate: true }
         : "KEY_REUSED";
     if (this.closed) return "ROOM_CLOSED";
     if (expectedHead !== undefined && expectedHead !== this.messages.length) return "CHAT_RETRY";
-    if (this.bodyBytes + body.length > BYTES_CLIFF) return "ROOM_BYTES_CLIFF";
-    if (this.messages.length === MSGS_CLIFF) return "ROOM_MSGS_CLIFF";
+    if (named > this.messages.length) return "SEQ_OUT_OF_RANGE";
+    if (target && (target.sender !== sender || this.tombstones.has(named))) return "INVALID_FIELD";
+    if (target && this.#editsOf(replacesSeq).length === EDITS_MAX) return "LIMIT_REACHED";
+    if (this.bodyBytes + body.length > this.bytesCliff) return "ROOM_BYTES_CLIFF";
+    if (this.messages.length >= this.msgsCliff) return "ROOM_MSGS_CLIFF";
     return {
-      seq: this.messages.push({ seq: this.messages.length + 1, kind, sender, body, key }),
+      seq: this.messages.push({
+        seq: this.messages.length + 1,
+        kind,
+        sender,
+        body,
+        key,
+        silent,
+        replacesSeq,
+      }),
       duplicate: false,
     };
   }
@@ -77,8 +99,16 @@ class ModelRoom {
   deleteMessage({ seq }) {
     if (seq > this.messages.length) return "SEQ_OUT_OF_RANGE";
     if (this.tombstones.has(seq)) return { alreadyDeleted: true };
-    this.tombstones.set(seq, this.messages.length);
+    for (const one of [seq, ...this.#editsOf(seq)])
+      if (!this.tombstones.has(one)) this.tombstones.set(one, this.messages.length);
     return { alreadyDeleted: false };
+  }
+
+  updateRoom({ metadata, bytesCliff, msgsCliff }) {
+    if (metadata) this.metadata = metadata;
+    if (bytesCliff !== undefined) this.bytesCliff = bytesCliff || BYTES_CLIFF;
+    if (msgsCliff !== undefined) this.msgsCliff = msgsCliff || MSGS_CLIFF;
+    return { room: this.counters() };
   }
 
   closeRoom() {
@@ -91,8 +121,11 @@ class ModelRoom {
     return { room: this.counters() };
   }
 
-  fetch({ afterSeq, beforeSeq, limit, newestFirst }) {
-    const within = this.visible().filter(({ seq }) => seq > afterSeq && (beforeSeq === 0 || seq < beforeSeq));
+  fetch({ afterSeq, beforeSeq, sinceMs, untilMs, skipDeleted, limit, newestFirst }) {
+    const within = this.fetched()
+      .filter(({ seq }) => seq > afterSeq && (beforeSeq === 0 || seq < beforeSeq))
+      .filter(({ epochMs }) => epochMs >= sinceMs && (untilMs === 0 || epochMs < untilMs))
+      .filter(({ deleted }) => !(deleted && skipDeleted));
     const messages = (newestFirst ? within.reverse() : within).slice(0, limit);
     return { messages, hasMore: within.length > limit, headSeq: this.messages.length };
   }
@@ -106,21 +139,41 @@ class ModelRoom {
   }
 
   counters() {
-    const { closed, bodyBytes } = this;
-    return { closed, bodyBytes, headSeq: this.messages.length, deletedCount: this.tombstones.size };
+    const { closed, bodyBytes, metadata, bytesCliff, msgsCliff, createdMs } = this;
+    const lastMessageMs = this.messages.findLast(({ silent }) => !silent)?.epochMs ?? 0;
+    const counts = { bodyBytes, headSeq: this.messages.length, deletedCount: this.tombstones.size };
+    return { closed, metadata, bytesCliff, msgsCliff, createdMs, lastMessageMs, ...counts };
+  }
+
+  conversation(name, member) {
+    const lastMessage = this.fetched().findLast(({ silent, deleted }) => !silent && !deleted);
+    return { room: { name, ...this.counters() }, cursor: this.view(member), lastMessage };
+  }
+
+  fetched() {
+    const editedSeqOf = (seq) => this.#editsOf(seq).findLast((edit) => !this.tombstones.has(edit)) ?? 0;
+    return this.visible().map((message) => ({ ...message, editedSeq: editedSeqOf(message.seq) }));
   }
 
   visible() {
-    return this.messages.map(({ seq, kind, sender, body }) => {
-      const deleted = this.tombstones.has(seq);
-      return { seq, kind, sender, deleted, body: deleted ? Buffer.alloc(0) : body };
+    return this.messages.map(({ key, body, ...shown }) => {
+      const deleted = this.tombstones.has(shown.seq);
+      return { ...shown, deleted, body: deleted ? Buffer.alloc(0) : body };
     });
   }
 
   view(member) {
     const { deliveredSeq, readSeq } = this.#cursor(member);
-    const unread = this.visible().filter(({ seq, deleted }) => seq > readSeq && !deleted).length;
-    return { member, deliveredSeq, readSeq, unread };
+    const unread = this.visible().filter(({ seq, deleted }) => seq > readSeq && !deleted);
+    const badge = Math.min(
+      BADGE_MAX,
+      unread.filter(({ silent, sender }) => !silent && sender !== member).length,
+    );
+    return { member, deliveredSeq, readSeq, unread: unread.length, badge };
+  }
+
+  #editsOf(original) {
+    return this.messages.filter(({ replacesSeq }) => replacesSeq === original).map(({ seq }) => seq);
   }
 
   #delivered(member, device) {
@@ -140,9 +193,13 @@ const member = fc.constantFrom("@zoë:example.org", "auth0|42", "\uffee", "😀"
 const namedDevice = fc.constantFrom("phone", "lap.top", "📺");
 const device = fc.oneof(fc.constant(""), namedDevice);
 const seq = fc.nat(40);
+const maybe = (arbitrary) => fc.option(arbitrary, { nil: undefined, freq: 2 });
+const metadata = fc.constantFrom("", "Title", "\0").map((text) => Buffer.from(text));
 const append = fc.record({
   kind: fc.constantFrom(1, 1, 1, 6),
-  sender: fc.constantFrom("alice", "\ufeffbob"),
+  sender: fc.constantFrom("@zoë:example.org", "@zoë:example.org", "\ufeffbob"),
+  silent: fc.constantFrom(false, false, false, true),
+  replacesSeq: fc.oneof({ arbitrary: fc.constant(0), weight: 2 }, { arbitrary: fc.nat(12), weight: 1 }),
   body: fc.oneof(
     fc.constant(Buffer.alloc(0)),
     fc.uint8Array({ maxLength: 200, size: "max" }).map(Buffer.from),
@@ -159,7 +216,13 @@ const step = (weight, rpc, fields = {}) => ({
 });
 const steps = fc.array(
   fc.oneof(
-    step(8, "openRoom"),
+    step(8, "openRoom", { members: fc.array(member, { maxLength: 3 }), metadata }),
+    step(4, "updateRoom", {
+      metadata: maybe(metadata),
+      bytesCliff: maybe(fc.constantFrom(0, 0, 900, 5000)),
+      msgsCliff: maybe(fc.constantFrom(0, 0, 20, 90)),
+    }),
+    step(6, "listConversations", { member, pageSize: fc.integer({ min: 1, max: 3 }) }),
     step(2, "closeRoom"),
     step(8, "reopenRoom"),
     step(40, "append", { append }),
@@ -168,7 +231,10 @@ const steps = fc.array(
     step(8, "joinRoom", { member, fromNow: fc.boolean() }),
     step(4, "leaveRoom", { member }),
     step(14, "deleteMessage", { seq: seq.map((n) => n + 1) }),
-    step(10, "fetch", {
+    step(14, "fetch", {
+      sinceSeq: maybe(seq),
+      untilSeq: maybe(seq),
+      skipDeleted: fc.boolean(),
       afterSeq: fc.nat(20),
       beforeSeq: seq,
       limit: fc.integer({ min: 1, max: 9 }),
@@ -185,16 +251,47 @@ const answerOf = (call) => call.catch((error) => error.reason ?? error);
 const expectAnswer = (actual, expected) =>
   typeof expected === "string" ? expect(actual).toBe(expected) : expect(actual).toMatchObject(expected);
 
+/** Only the server knows the time, so the model takes it from the answer. */
+function expectAppended(actual, model, request) {
+  const expected = model?.append(request) ?? "ROOM_NOT_FOUND";
+  expectAnswer(actual, expected);
+  if (expected.seq) model.messages[expected.seq - 1].epochMs ??= actual.epochMs;
+}
+
+async function expectConversations(chat, rooms, { member, pageSize }) {
+  const listed = [];
+  for (let page = { nextPageToken: undefined }; page.nextPageToken !== ""; listed.push(...page.conversations))
+    page = await chat.listConversations({ member, pageSize, pageToken: page.nextPageToken });
+  const activityOf = ({ room }) => Math.max(room.lastMessageMs, room.createdMs);
+  const expected = [...rooms]
+    .filter(([, { cursors }]) => cursors.get(member)?.joined)
+    .map(([name, model]) => model.conversation(name, member))
+    .sort((a, b) => activityOf(b) - activityOf(a) || (a.room.name < b.room.name ? -1 : 1));
+  expect(listed.map((one) => ({ ...one, lastMessage: one.lastMessage ?? undefined }))).toMatchObject(
+    expected,
+  );
+}
+
 async function play({ service, chat, devices }, rooms, { rpc, room, request }) {
   const model = rooms.get(room);
   if (rpc === "restart") {
     await service.restart(request.signal);
   } else if (rpc === "openRoom") {
-    rooms.set(room, model ?? new ModelRoom(devices));
-    expectAnswer(
-      await answerOf(chat.openRoom({ room })),
-      model ? "ROOM_EXISTS" : { room: { name: room, headSeq: 0 } },
-    );
+    const answer = await answerOf(chat.openRoom({ room, ...request }));
+    if (model) return expectAnswer(answer, "ROOM_EXISTS");
+    const made = Object.assign(new ModelRoom(devices), { createdMs: answer.room.createdMs });
+    for (const member of request.members) made.joinRoom({ member });
+    expectAnswer(answer, made.updateRoom(request));
+    rooms.set(room, made);
+  } else if (rpc === "listConversations") {
+    await expectConversations(chat, rooms, request);
+  } else if (rpc === "fetch") {
+    const { sinceSeq, untilSeq, ...bounds } = request;
+    const [sinceMs, untilMs] = [sinceSeq, untilSeq].map((seq) => model?.messages[seq]?.epochMs ?? 0);
+    const fields = { ...bounds, sinceMs, untilMs };
+    expectAnswer(await answerOf(chat.fetch({ room, ...fields })), model?.fetch(fields) ?? "ROOM_NOT_FOUND");
+  } else if (rpc === "append") {
+    expectAppended(await answerOf(chat.append({ room, ...request.append })), model, request.append);
   } else if (rpc === "appendStream") {
     const results = await appendAll(
       chat,
@@ -202,7 +299,7 @@ async function play({ service, chat, devices }, rooms, { rpc, room, request }) {
       3,
     );
     for (const [index, one] of request.appends.entries()) {
-      expectAnswer(results[index].refusal?.reason ?? results[index], model?.append(one) ?? "ROOM_NOT_FOUND");
+      expectAppended(results[index].refusal?.reason ?? results[index], model, one);
     }
   } else if (rpc === "forgetDevice") {
     await chat.forgetDevice(request);
@@ -219,8 +316,7 @@ async function play({ service, chat, devices }, rooms, { rpc, room, request }) {
       model.backlog(request),
     );
   } else {
-    const fields = request.append ?? request;
-    expectAnswer(await answerOf(chat[rpc]({ room, ...fields })), model?.[rpc](fields) ?? "ROOM_NOT_FOUND");
+    expectAnswer(await answerOf(chat[rpc]({ room, ...request })), model?.[rpc](request) ?? "ROOM_NOT_FOUND");
   }
 }
 
@@ -230,21 +326,24 @@ describe.each(BACK_ENDS)("on the %s store", (store) => {
     const running = await startChat(scope, store, {
       ...limits,
       member_devices_max: DEVICES_MAX,
+      message_edits_max: EDITS_MAX,
+      badge_max: BADGE_MAX,
       journal_bytes_max: 4000,
       cache_bytes_max: 2048,
     });
     const { chat } = running;
     running.devices = new Map();
+    // Rooms of earlier runs stay in their members' conversations.
+    const rooms = new Map();
     let run = 0;
     const property = fc.asyncProperty(steps, async (script) => {
-      const rooms = new Map();
       run++;
       for (const one of script) await play(running, rooms, { ...one, room: `${run}/${one.room}` });
-      for (const [room, model] of rooms) {
+      for (const [room, model] of [...rooms].filter(([name]) => name.startsWith(`${run}/`))) {
         const joined = [...model.cursors]
           .filter(([, cursor]) => cursor.joined)
           .map(([name]) => Buffer.from(name));
-        expect(await fetchAll(chat, room)).toMatchObject(model.visible());
+        expect(await fetchAll(chat, room)).toMatchObject(model.fetched());
         expect(await chat.getRoom({ room })).toMatchObject({ room: model.counters() });
         expect((await chat.listMembers({ room })).cursors).toMatchObject(
           joined.sort(Buffer.compare).map((name) => model.view(`${name}`)),

@@ -9,7 +9,7 @@ interface ResultKeys {
 
 export const MESSAGE: ResultKeys = {
   always: ["seq", "epochMs"],
-  also: ["type", "kind", "sender", "body", "deleted"],
+  also: ["type", "kind", "sender", "body", "deleted", "silent", "replacesSeq", "editedSeq"],
 };
 export const CURSOR: ResultKeys = {
   always: ["unread", "deliveredSeq", "readSeq"],

@@ -8,4 +8,6 @@ export const APPEND_TAGS = {
   body: 0x22,
   key: 0x2a,
   expectedHead: 0x30,
+  silent: 0x38,
+  replacesSeq: 0x40,
 } as const;

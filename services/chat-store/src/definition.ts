@@ -9,6 +9,7 @@ import { Feed } from "./feed/feed.js";
 import { adminHandlers } from "./rpc/admin-handlers.js";
 import { appendHandlers } from "./rpc/append-handlers.js";
 import type { Context } from "./rpc/context.js";
+import { conversationHandlers } from "./rpc/conversation-handlers.js";
 import { deliveryHandlers } from "./rpc/delivery-handlers.js";
 import { erasureHandlers } from "./rpc/erasure-handlers.js";
 import { feedHandlers } from "./rpc/feed-handlers.js";
@@ -20,11 +21,6 @@ import { JetStreamStorage } from "./storage/jetstream/jetstream-storage.js";
 import { Devices } from "./write/devices.js";
 import { InboxLimit } from "./write/inbox-limit.js";
 import { Writer } from "./write/writer.js";
-
-const unbuilt = {
-  access: { level: "read", scope: "handler" },
-  handle: () => Promise.reject(new Error("this call is not built yet")),
-} as const;
 
 export const definition: ServiceDefinition<typeof chatRows> = {
   name: "chat-store",
@@ -66,8 +62,7 @@ export const definition: ServiceDefinition<typeof chatRows> = {
         ...memberHandlers(context),
         ...adminHandlers(context),
         ...erasureHandlers(context),
-        updateRoom: unbuilt,
-        listConversations: unbuilt,
+        ...conversationHandlers(context),
       }),
       async close() {
         await memberEraser.close();

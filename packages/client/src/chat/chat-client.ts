@@ -34,6 +34,7 @@ import type {
   Appended,
   ChatClientOptions,
   ChatEvent,
+  Conversation,
   Cursor,
   ExportPiece,
   InboxEvent,
@@ -41,8 +42,10 @@ import type {
   Landmark,
   Message,
   NewMessage,
+  NewRoom,
   Room,
   RoomRequest,
+  RoomUpdate,
   StateEvent,
   SubscribeOptions,
 } from "./types.js";
@@ -77,7 +80,7 @@ export class ChatClient {
   }
 
   /** Creates a room, or throws ROOM_EXISTS. An empty room found after a lost answer counts as created. */
-  async openRoom(request: InRoom, options?: CallOptions): Promise<Room> {
+  async openRoom(request: NewRoom, options?: CallOptions): Promise<Room> {
     let unsureAttempts = 0;
     try {
       const { room } = await this.#connection.unary(rpc.openRoom, request, options, (error) => {
@@ -86,7 +89,7 @@ export class ChatClient {
       return room as Room;
     } catch (error) {
       if (unsureAttempts === 0 || !isRefusal(error, "ROOM_EXISTS")) throw error;
-      const found = await this.getRoom(request, options);
+      const found = await this.getRoom({ room: request.room }, options);
       if (found.headSeq > 0) throw error;
       return found;
     }
@@ -94,6 +97,11 @@ export class ChatClient {
 
   async getRoom(request: InRoom, options?: CallOptions): Promise<Room> {
     return (await this.#smallCalls.call(rpc.getRoom, request, options)).room as Room;
+  }
+
+  /** Changes a room's metadata or budgets. */
+  async updateRoom(request: RoomUpdate, options?: CallOptions): Promise<Room> {
+    return (await this.#connection.unary(rpc.updateRoom, request, options)).room as Room;
   }
 
   /** Stops appends. Reads, receipts and deletes go on. */
@@ -259,6 +267,20 @@ export class ChatClient {
     return this.#connection.pages(rpc.listInbox, request, options, (page) => page.cursors);
   }
 
+  /** The rooms that a member has joined, newest activity first. It asks for a page only as the loop needs it. */
+  listConversations(
+    request: Request<wire.ListConversationsRequest, "member">,
+    options?: CallOptions,
+  ): AsyncGenerator<Conversation, void> {
+    return this.#connection.pages(
+      rpc.listConversations,
+      request,
+      options,
+      (page) => page.conversations as Conversation[],
+    );
+  }
+
+  /** Hides the body of a message, and of its edits. */
   deleteMessage(
     request: Plain<wire.DeleteMessageRequest>,
     options?: CallOptions,

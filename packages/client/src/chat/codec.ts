@@ -8,12 +8,21 @@ import { RefusalSchema } from "@postroom/contracts/refusal";
 import { fieldBytes, readVarint, varintBytes, writeTagged } from "@postroom/contracts/varint";
 import { invalidField, Refusal } from "@postroom/shared/refusal";
 import { refusalFromFields } from "@postroom/shared/refusal-wire";
-import { bytes, requireKnown, text, UINT32_MAX, whole } from "../arguments.js";
+import { bytes, flag, requireKnown, text, UINT32_MAX, whole } from "../arguments.js";
 import { MESSAGE, passedOn } from "../passed-on.js";
 import { decode } from "../plain.js";
 import type { Appended, Cursor, Message, NewMessage, Room } from "./types.js";
 
-const APPEND_KEYS = ["room", "kind", "sender", "body", "idempotencyKey", "expectedHead"];
+const APPEND_KEYS = [
+  "room",
+  "kind",
+  "sender",
+  "body",
+  "idempotencyKey",
+  "expectedHead",
+  "silent",
+  "replacesSeq",
+];
 /** No server may set body_bytes_max this high, so a larger body is not worth sending. */
 const BODY_BYTES_CEILING = 4 * 1024 * 1024;
 const NO_BODY = Buffer.alloc(0);
@@ -30,6 +39,8 @@ export function encodeAppend(given: NewMessage & { deleted?: boolean }, spareKey
   const body = bytes("body", message.body);
   const key = text("idempotencyKey", message.idempotencyKey ?? "") || spareKey;
   const head = message.expectedHead === undefined ? undefined : whole("expectedHead", message.expectedHead);
+  const silent = flag("silent", message.silent ?? false);
+  const replacesSeq = whole("replacesSeq", message.replacesSeq ?? 0);
   if (body.length > BODY_BYTES_CEILING) throw bodyTooLarge(body.length);
 
   const [roomBytes, senderBytes, keyBytes] = [
@@ -37,7 +48,12 @@ export function encodeAppend(given: NewMessage & { deleted?: boolean }, spareKey
     Buffer.byteLength(sender),
     Buffer.byteLength(key),
   ];
-  const numberBytes = 1 + varintBytes(kind) + (head === undefined ? 0 : 1 + varintBytes(head));
+  const numberBytes =
+    1 +
+    varintBytes(kind) +
+    (head === undefined ? 0 : 1 + varintBytes(head)) +
+    (silent ? 2 : 0) +
+    (replacesSeq ? 1 + varintBytes(replacesSeq) : 0);
   const size =
     fieldBytes(roomBytes) +
     fieldBytes(senderBytes) +
@@ -53,7 +69,9 @@ export function encodeAppend(given: NewMessage & { deleted?: boolean }, spareKey
   frame.set(body, at);
   at = writeTagged(frame, at + body.length, APPEND_TAGS.key, keyBytes);
   at += frame.write(key, at);
-  if (head !== undefined) writeTagged(frame, at, APPEND_TAGS.expectedHead, head);
+  if (head !== undefined) at = writeTagged(frame, at, APPEND_TAGS.expectedHead, head);
+  if (silent) at = writeTagged(frame, at, APPEND_TAGS.silent, 1);
+  if (replacesSeq) writeTagged(frame, at, APPEND_TAGS.replacesSeq, replacesSeq);
   return frame;
 }
 
@@ -158,6 +176,9 @@ function readMessage(reader: BinaryReader, frame: Buffer): Message {
     else if (field === 4) message.sender = reader.string();
     else if (field === 5) message.body = Buffer.from(reader.bytes());
     else if (field === 6) message.deleted = reader.bool();
+    else if (field === 7) message.silent = reader.bool();
+    else if (field === 8) message.replacesSeq = readVarint(frame, reader);
+    else if (field === 9) message.editedSeq = readVarint(frame, reader);
     else reader.skip(type, field);
   }
   return message;

@@ -121,7 +121,9 @@ function eventsOf({
   if (trimmedThroughSeq > 0) return [{ type: "trimmed", room, throughSeq: trimmedThroughSeq }];
   if (damage) return [{ type: "damaged", room, ...damage }];
   if (deletedSeqs.length > 0) return deletedSeqs.map((seq) => ({ type: "deleted", room, seq }));
-  return messages.map(({ seq, kind, sender, body, epochMs, deleted }) =>
-    deleted ? { type: "deleted", room, seq } : { type: "message", room, seq, kind, sender, body, epochMs },
+  return messages.map(({ seq, kind, sender, body, epochMs, silent, replacesSeq, deleted }) =>
+    deleted
+      ? { type: "deleted", room, seq }
+      : { type: "message", room, seq, kind, sender, body, epochMs, silent, replacesSeq },
   );
 }

@@ -102,11 +102,12 @@ export class Subscriptions {
           if (seen.addDeletion(room, seq)) yield { type: "deleted", room, seq };
         }
         let index = 0;
-        for (const { seq, kind, sender, body, epochMs, deleted } of delivery.messages) {
+        for (const { seq, kind, sender, body, epochMs, deleted, silent, replacesSeq } of delivery.messages) {
           lifetime.throwIfOver();
           const isNew = seen.advance(room, landmarks[index++] as Landmark);
           if (!deleted) seen.forgetDeletion(room, seq);
-          if (isNew && !deleted) yield { type: "message", room, seq, kind, sender, body, epochMs };
+          if (isNew && !deleted)
+            yield { type: "message", room, seq, kind, sender, body, epochMs, silent, replacesSeq };
           else if (deleted && seen.addDeletion(room, seq)) yield { type: "deleted", room, seq };
           // A repeat is acked too, since a restore may have taken back the first ack.
           if (ack === "auto") acker.finished(room, seen.last(room) as Landmark);

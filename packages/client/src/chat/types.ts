@@ -5,6 +5,12 @@ import type { Plain, Request } from "../plain.js";
 export type Room = Plain<wire.Room>;
 export type Message = Plain<wire.Message>;
 export type Cursor = Plain<wire.Cursor>;
+export interface Conversation {
+  room: Room;
+  cursor: Cursor;
+  /** The newest message that is neither silent nor deleted. */
+  lastMessage?: Message;
+}
 export type Appended = Plain<wire.AppendResponse>;
 export type ExportPiece = Plain<wire.ExportRoomResponse>;
 
@@ -19,6 +25,23 @@ export interface ChatClientOptions extends ClientOptions {
   readonly pendingBytesMax?: number;
 }
 
+export interface NewRoom {
+  readonly room: string;
+  /** They join in the commit that makes the room. */
+  readonly members?: readonly string[];
+  /** Opaque, such as a title. A string is sent as UTF-8. */
+  readonly metadata?: Uint8Array | string;
+}
+
+/** What is left out stays as it is. */
+export interface RoomUpdate {
+  readonly room: string;
+  readonly metadata?: Uint8Array | string;
+  /** The room's own budgets, which need an admin token. 0 returns to the conf's. */
+  readonly bytesCliff?: number;
+  readonly msgsCliff?: number;
+}
+
 export interface NewMessage {
   readonly room: string;
   /** 1 to 6. The meaning is the caller's. */
@@ -30,6 +53,10 @@ export interface NewMessage {
   readonly idempotencyKey?: string;
   /** Refuse with CHAT_RETRY unless this is the room's newest seq. */
   readonly expectedHead?: number;
+  /** It adds to no badge and does not lift its conversation. For reactions and notices. */
+  readonly silent?: boolean;
+  /** Makes it an edit of this earlier message of the same sender. */
+  readonly replacesSeq?: number;
 }
 
 export interface SubscribeOptions extends CallOptions {
@@ -50,6 +77,9 @@ export interface ChatMessageEvent {
   readonly sender: string;
   readonly body: Buffer;
   readonly epochMs: number;
+  readonly silent: boolean;
+  /** For an edit, the original that it stands for. Otherwise 0. */
+  readonly replacesSeq: number;
 }
 
 /** Takes back a message that was yielded before, or stands in place of one that never will be. */

@@ -128,6 +128,7 @@ export class Assembly {
       createdMs,
       headSeq: seq,
       headEpochMs: epochMs,
+      lastMessageMs: epochMs,
       bodyBytes: state.bodyBytes + body.length,
     };
   }

@@ -84,6 +84,8 @@ function parseRow(index: number, value: string): ChatMessage {
     sender: name(sender),
     body,
     key: "",
+    silent: false,
+    replacesSeq: 0,
   };
 }
 

@@ -53,6 +53,8 @@ function readAppend(reader: BinaryReader): AppendRequest {
     else if (tag === APPEND_TAGS.body) append.body = reader.bytes();
     else if (tag === APPEND_TAGS.key) append.idempotencyKey = reader.string(true);
     else if (tag === APPEND_TAGS.expectedHead) append.expectedHead = BigInt(reader.uint64());
+    else if (tag === APPEND_TAGS.silent) append.silent = reader.bool();
+    else if (tag === APPEND_TAGS.replacesSeq) append.replacesSeq = BigInt(reader.uint64());
     else reader.skip(tag & 7, tag >>> 3);
   }
   if (reader.pos !== end) throw new RangeError("a field runs past the end of its append");

@@ -15,7 +15,9 @@ const RESULT_BYTES = 128;
 export function appendCommand(request: AppendRequest, limits: Limits): AppendCommand {
   const { room, kind, sender, body, idempotencyKey: key } = request;
   const expectedHead = request.expectedHead === undefined ? undefined : Number(request.expectedHead);
-  const append = { kind, sender, body, key, expectedHead };
+  const replacesSeq = request.replacesSeq === 0n ? 0 : Number(request.replacesSeq);
+  const silent = request.silent || replacesSeq > 0;
+  const append = { kind, sender, body, key, silent, replacesSeq, expectedHead };
   checkName("room", room);
   checkContent(append, limits);
   return new AppendCommand(append);

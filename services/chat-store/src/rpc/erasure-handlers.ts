@@ -3,11 +3,11 @@ import type { Call } from "@postroom/server/rpc/handlers";
 import { invalidField, limitReached } from "@postroom/shared/refusal";
 import type { MemberSearch } from "../erase/member-search.js";
 import { type Manner, NOTHING, RoomEraser, sum } from "../erase/room-eraser.js";
+import { firstSeqSince } from "../read/seek.js";
 import { existingRoom } from "../read/walk.js";
 import { checkEraseAllowed, checkName, checkWithinHead } from "../rules/checks.js";
 import { roomNotFound } from "../rules/room.js";
-import type { RoomView } from "../storage/room-view.js";
-import { type Amount, destroy } from "../write/erasing-commands.js";
+import { type Amount, destroy, withEdits } from "../write/erasing-commands.js";
 import { type ChatHandlers, type Context, inRoom } from "./context.js";
 import { wireRoom } from "./wire-forms.js";
 
@@ -57,10 +57,13 @@ export function erasureHandlers({
           throw limitReached("erase_seqs_max", conf.erase_seqs_max, `there are ${request.seqs.length} seqs`);
         const seqs = [...new Set(request.seqs.map(Number))].sort((a, b) => a - b);
         if (!seqs[0]) throw invalidField("seqs", "must hold at least one seq, and each must be 1 or more");
-        const { state } = await existingRoom(storage, name);
+        const room = await existingRoom(storage, name);
+        const { state } = room;
         checkWithinHead("seqs", seqs.at(-1) ?? 0, state);
+        // A real erasure finds the edits as it commits, so that it misses none that is made meanwhile.
+        const going = request.dryRun ? await withEdits(room, seqs) : seqs;
         const { count, bytes } = await logged("erased messages", request, call, (manner) =>
-          eraser.erase(name, state, seqs, manner),
+          eraser.erase(name, state, going, manner),
         );
         return { erasedCount: BigInt(count), erasedBytes: BigInt(bytes) };
       },
@@ -92,7 +95,7 @@ export function erasureHandlers({
         const room = await existingRoom(storage, name);
         const { state } = room;
         const throughSeq =
-          Number(request.throughSeq) || (await lastSeqBefore(room, Number(request.beforeMs)));
+          Number(request.throughSeq) || (await firstSeqSince(room, Number(request.beforeMs))) - 1;
         const { count, bytes } = await logged("trimmed a room", request, call, (manner) =>
           eraser.trim(name, state, throughSeq, manner),
         );
@@ -129,15 +132,4 @@ function progressOf({ searchedRooms, changedRooms, erased }: MemberSearch) {
     erasedCount: BigInt(erased.count),
     erasedBytes: BigInt(erased.bytes),
   };
-}
-
-async function lastSeqBefore(room: RoomView, epochMs: number): Promise<number> {
-  let [low, high] = [room.state.firstSeq, room.state.headSeq + 1];
-  while (low < high) {
-    const middle = Math.floor((low + high) / 2);
-    const [message] = await room.messages(middle, middle, 0);
-    if (message && message.epochMs < epochMs) low = middle + 1;
-    else high = middle;
-  }
-  return low - 1;
 }

@@ -2,7 +2,9 @@ import { create, toBinary } from "@bufbuild/protobuf";
 import { FetchResponseSchema } from "@postroom/contracts/chat";
 import { pageSize } from "@postroom/server/paging";
 import { invalidField } from "@postroom/shared/refusal";
+import { historyPage } from "../read/history-page.js";
 import { frameOfMessages } from "../read/message-frame.js";
+import { firstSeqSince } from "../read/seek.js";
 import { sameRoom } from "../read/walk.js";
 import { checkName } from "../rules/checks.js";
 import { deleteMessage, inIncarnation } from "../write/commands.js";
@@ -13,23 +15,37 @@ export function historyHandlers({ conf, storage, writer }: Context): ChatHandler
   return {
     fetch: {
       access: inRoom("read"),
-      async handle({ room: name, afterSeq, beforeSeq, limit, newestFirst, landmark }, call) {
+      async handle(request, call) {
+        const {
+          room: name,
+          afterSeq,
+          beforeSeq,
+          sinceMs,
+          untilMs,
+          newestFirst,
+          skipDeleted,
+          landmark,
+        } = request;
+        if (sinceMs < 0n) throw invalidField("since_ms", "must not be negative");
+        if (untilMs < 0n) throw invalidField("until_ms", "must not be negative");
         const { state } = await roomAtLandmark(storage, checkName("room", name), landmark);
         const { headSeq } = state;
-        const last = beforeSeq === 0n ? headSeq : Math.min(headSeq, Number(beforeSeq) - 1);
+        const lastAsked = beforeSeq === 0n ? headSeq : Math.min(headSeq, Number(beforeSeq) - 1);
         return call.page(async () => {
           const room = await sameRoom(storage, name, state);
           const { firstSeq } = room.state;
-          const first = Math.max(Number(afterSeq) + 1, firstSeq);
-          const inRange = Math.max(0, last - first + 1);
-          const count = Math.min(inRange, pageSize(limit, conf));
-          const [fromSeq, toSeq] = newestFirst ? [last, last - count + 1] : [first, first + count - 1];
-          const messages = count > 0 ? await room.encodedMessages(fromSeq, toSeq, conf.page_bytes_max) : [];
+          const sinceSeq = sinceMs > 0n ? await firstSeqSince(room, Number(sinceMs)) : firstSeq;
+          const untilSeq = untilMs > 0n ? await firstSeqSince(room, Number(untilMs)) : Infinity;
+          const first = Math.max(Number(afterSeq) + 1, sinceSeq);
+          const last = Math.min(lastAsked, untilSeq - 1);
+          const range = { first, last, limit: pageSize(request.limit, conf), newestFirst, skipDeleted };
+          const { messages, hasMore } = await historyPage(room, range, conf.page_bytes_max);
+          const reachesTrim = sinceSeq === firstSeq && sinceMs <= room.state.headEpochMs;
           const meetsTrim =
-            afterSeq < Math.min(last, firstSeq - 1) && (!newestFirst || messages.length === inRange);
+            reachesTrim && afterSeq < Math.min(last, firstSeq - 1) && !(newestFirst && hasMore);
           const others = create(FetchResponseSchema, {
             headSeq: BigInt(headSeq),
-            hasMore: messages.length < inRange,
+            hasMore,
             trimmedThroughSeq: BigInt(meetsTrim ? firstSeq - 1 : 0),
           });
           return frameOfMessages(

@@ -1,10 +1,9 @@
 import { setImmediate as nextTurn } from "node:timers/promises";
 import { pagePosition, pageSize, pageToken } from "@postroom/server/paging";
-import { isRefusal } from "@postroom/shared/refusal";
 import { compareText } from "@postroom/shared/text";
 import type { ChatConf } from "../conf.js";
 
-/** More than a Room or a Cursor takes on the wire. */
+/** More than a Cursor takes on the wire, or a Room without its metadata. */
 const ITEM_BYTES_MAX = 600;
 const STEP_MAX = 1024;
 
@@ -16,6 +15,8 @@ export interface Listing<Candidate, Item> {
   nameOf(candidate: Candidate): string;
   /** Undefined leaves the candidate out. */
   itemOf(candidate: Candidate): Promise<Item | undefined>;
+  /** For items that can be large: what one takes beyond ITEM_BYTES_MAX. */
+  extraBytesOf?(item: Item): number;
 }
 
 /** One page of a list. Its token names the last item shown, never one that was left out. */
@@ -24,8 +25,9 @@ export async function listPage<Candidate, Item>(
   request: { readonly pageSize: number; readonly pageToken: string },
   conf: ChatConf,
 ): Promise<{ items: Item[]; nextPageToken: string }> {
-  const size = Math.min(pageSize(request.pageSize, conf), Math.ceil(conf.page_bytes_max / ITEM_BYTES_MAX));
+  let size = Math.min(pageSize(request.pageSize, conf), Math.ceil(conf.page_bytes_max / ITEM_BYTES_MAX));
   const found: Array<{ name: string; item: Item }> = [];
+  let bytes = 0;
   let after = pagePosition(listing.id, request.pageToken) ?? "";
   // Where candidates are left out, the steps grow, so that a small page does not creep past them.
   for (let more = true, step = size + 1; more; step = Math.max(step, Math.min(2 * step, STEP_MAX))) {
@@ -34,7 +36,10 @@ export async function listPage<Candidate, Item>(
     for (const [index, candidate] of candidates.entries()) {
       const item = items[index];
       after = listing.nameOf(candidate);
-      if (item !== undefined) found.push({ name: after, item });
+      if (item === undefined) continue;
+      bytes += ITEM_BYTES_MAX + (listing.extraBytesOf?.(item) ?? 0);
+      found.push({ name: after, item });
+      if (bytes >= conf.page_bytes_max) size = Math.min(size, found.length);
     }
     more = candidates.length === step && found.length <= size;
     if (more) await nextTurn();
@@ -55,10 +60,4 @@ export function underPrefixes(
     const lists = await Promise.all(prefixes.map((prefix) => names(prefix, after, limit)));
     return [...new Set(lists.flat())].sort(compareText).slice(0, limit);
   };
-}
-
-/** A list passes over a room whose counters are damaged, so that the other rooms can still be found. */
-export function unlessDamaged(error: unknown): undefined {
-  if (isRefusal(error, "STORE_CORRUPT")) return undefined;
-  throw error;
 }

@@ -2,9 +2,10 @@ import type { Cursor as WireCursor } from "@postroom/contracts/chat";
 import { existingRoom } from "../read/walk.js";
 import { checkName } from "../rules/checks.js";
 import type { Cursor } from "../rules/room.js";
+import { unlessDamaged } from "../storage/room-view.js";
 import { join, leave } from "../write/commands.js";
 import { type ChatHandlers, type Context, inRoom } from "./context.js";
-import { listPage, underPrefixes, unlessDamaged } from "./list-page.js";
+import { listPage, underPrefixes } from "./list-page.js";
 import { wireCursor } from "./wire-forms.js";
 
 export function memberHandlers({

@@ -1,25 +1,53 @@
 import type { Room } from "@postroom/contracts/chat";
+import { invalidField, limitReached } from "@postroom/shared/refusal";
 import { existingRoom } from "../read/walk.js";
-import { checkName } from "../rules/checks.js";
+import { checkMetadata, checkName } from "../rules/checks.js";
 import { JOBS_ROOM } from "../rules/member-jobs.js";
-import type { RoomState } from "../rules/room.js";
-import { type Command, open, setClosed } from "../write/commands.js";
+import { type RoomState, roomExists } from "../rules/room.js";
+import { unlessDamaged } from "../storage/room-view.js";
+import { type Command, open, setClosed, update } from "../write/commands.js";
 import { type ChatHandlers, type Context, inRoom } from "./context.js";
-import { listPage, underPrefixes, unlessDamaged } from "./list-page.js";
+import { listPage, underPrefixes } from "./list-page.js";
 import { wireRoom } from "./wire-forms.js";
 
 export function roomHandlers({
   conf,
   storage,
   writer,
-}: Context): ChatHandlers<"openRoom" | "getRoom" | "closeRoom" | "reopenRoom" | "listRooms"> {
+  inboxLimit,
+}: Context): ChatHandlers<"openRoom" | "getRoom" | "updateRoom" | "closeRoom" | "reopenRoom" | "listRooms"> {
   const change = async (name: string, command: Command<RoomState>): Promise<{ room: Room }> => {
     const { version } = await writer.run(checkName("room", name), command);
     return { room: await wireRoom(await existingRoom(storage, name, version), conf) };
   };
 
   return {
-    openRoom: { access: inRoom("write"), handle: ({ room }) => change(room, open()) },
+    openRoom: {
+      access: inRoom("write"),
+      async handle({ room, members: named, metadata }) {
+        checkName("room", room);
+        if (named.length > conf.open_members_max)
+          throw limitReached("open_members_max", conf.open_members_max, `there are ${named.length} members`);
+        const members = [...new Set(named)].map((member) => checkName("members", member));
+        const command = open(members, checkMetadata(metadata, conf));
+        if (members.length === 0) return change(room, command);
+        // Or else a repeat could be refused for a full inbox.
+        if (await storage.room(room)) throw roomExists(room);
+        return inboxLimit.admit(members, room, () => change(room, command));
+      },
+    },
+    updateRoom: {
+      access: inRoom("write"),
+      handle({ room, metadata, bytesCliff, msgsCliff }, { grant }) {
+        if (bytesCliff !== undefined || msgsCliff !== undefined) grant.requireLevel("admin");
+        const command = update({
+          metadata: metadata && checkMetadata(metadata, conf),
+          bytesCliff: budget("bytes_cliff", bytesCliff),
+          msgsCliff: budget("msgs_cliff", msgsCliff),
+        });
+        return change(room, command);
+      },
+    },
     closeRoom: { access: inRoom("write"), handle: ({ room }) => change(room, setClosed(true)) },
     reopenRoom: { access: inRoom("write"), handle: ({ room }) => change(room, setClosed(false)) },
     getRoom: {
@@ -44,8 +72,9 @@ export function roomHandlers({
             async itemOf(name) {
               if (name === JOBS_ROOM) return undefined;
               const room = await storage.room(name).catch(unlessDamaged);
-              return room && wireRoom(room, conf);
+              return room && wireRoom(room, conf).catch(unlessDamaged);
             },
+            extraBytesOf: ({ metadata }) => metadata.length,
           },
           request,
           conf,
@@ -54,6 +83,12 @@ export function roomHandlers({
       },
     },
   };
+}
+
+function budget(field: string, value: bigint | undefined): number | undefined {
+  if (value === undefined) return undefined;
+  if (value > Number.MAX_SAFE_INTEGER) throw invalidField(field, `may be at most ${Number.MAX_SAFE_INTEGER}`);
+  return Number(value);
 }
 
 /** The prefixes of the names that both start with `wanted` and are granted. */

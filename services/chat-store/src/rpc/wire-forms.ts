@@ -1,11 +1,13 @@
 import { create } from "@bufbuild/protobuf";
 import { CursorSchema, type Room, RoomSchema, type Cursor as WireCursor } from "@postroom/contracts/chat";
 import type { ChatConf } from "../conf.js";
+import { budgetsOf } from "../rules/checks.js";
 import type { Cursor } from "../rules/room.js";
 import type { RoomView } from "../storage/room-view.js";
 
 export async function wireRoom(room: RoomView, conf: ChatConf): Promise<Room> {
   const { name, state } = room;
+  const budgets = budgetsOf(state, conf);
   return create(RoomSchema, {
     name,
     headSeq: BigInt(state.headSeq),
@@ -16,19 +18,28 @@ export async function wireRoom(room: RoomView, conf: ChatConf): Promise<Room> {
     erasedBytes: BigInt(state.erasedBytes),
     closed: state.closed,
     createdMs: BigInt(state.createdMs),
-    bytesCliff: BigInt(conf.room_bytes_cliff),
-    msgsCliff: BigInt(conf.room_msgs_cliff),
+    bytesCliff: BigInt(budgets.bytes),
+    msgsCliff: BigInt(budgets.msgs),
+    lastMessageMs: BigInt(state.lastMessageMs),
+    metadata: await room.metadata(),
   });
 }
 
 export async function wireCursor(
   room: RoomView,
   { member, deliveredSeq, readSeq, joined }: Cursor,
-  _conf: ChatConf,
+  conf: ChatConf,
 ): Promise<WireCursor> {
   const { firstSeq, headSeq, deletedCount } = room.state;
   const afterSeq = Math.max(readSeq, firstSeq - 1);
-  const deleted = deletedCount > 0 && afterSeq < headSeq ? await room.countDeletedAfter(afterSeq) : 0;
+  // Both counts begin at once, so that they are of one version.
+  const [deleted, badge] =
+    afterSeq < headSeq
+      ? await Promise.all([
+          deletedCount > 0 ? room.countDeletedAfter(afterSeq) : 0,
+          room.badge(member, afterSeq, conf.badge_max),
+        ])
+      : [0, 0];
   return create(CursorSchema, {
     room: room.name,
     member,
@@ -36,5 +47,6 @@ export async function wireCursor(
     deliveredSeq: BigInt(deliveredSeq),
     readSeq: BigInt(readSeq),
     unread: BigInt(Math.max(0, headSeq - afterSeq - deleted)),
+    badge: BigInt(badge),
   });
 }

@@ -1,4 +1,4 @@
-import { invalidField, Refusal } from "@postroom/shared/refusal";
+import { invalidField, limitReached, Refusal } from "@postroom/shared/refusal";
 import { quote } from "@postroom/shared/text";
 import type { ChatConf } from "../conf.js";
 import type { ChatMessage, RoomState } from "./room.js";
@@ -10,9 +10,14 @@ const CONTROL_CHARACTER = /\p{Cc}/u;
 
 export type Limits = Pick<
   ChatConf,
-  "room_bytes_cliff" | "room_msgs_cliff" | "body_bytes_max" | "room_members_max"
+  | "room_bytes_cliff"
+  | "room_msgs_cliff"
+  | "body_bytes_max"
+  | "room_members_max"
+  | "message_edits_max"
+  | "metadata_bytes_max"
 >;
-export type Content = Pick<ChatMessage, "kind" | "sender" | "body" | "key">;
+export type Content = Pick<ChatMessage, "kind" | "sender" | "body" | "key" | "silent" | "replacesSeq">;
 
 /** Rooms, members, senders and keys are all names. */
 export function checkName(field: string, name: string): string {
@@ -47,17 +52,33 @@ export function bodyTooLarge(size: number, { body_bytes_max: limit }: Limits): R
   });
 }
 
+export function checkMetadata(metadata: Uint8Array, { metadata_bytes_max: limit }: Limits): Uint8Array {
+  if (metadata.length <= limit) return metadata;
+  throw limitReached("metadata_bytes_max", limit, `the metadata has ${metadata.length} bytes`);
+}
+
+/** The room's own budgets, or else the conf's. */
+export function budgetsOf(state: RoomState, limits: Limits): { bytes: number; msgs: number } {
+  return {
+    bytes: state.bytesCliff || limits.room_bytes_cliff,
+    msgs: state.msgsCliff || limits.room_msgs_cliff,
+  };
+}
+
 /** Refuses one more message if it would pass a budget. Landing exactly on one is allowed. */
 export function checkBudget(room: string, state: RoomState, bodyBytes: number, limits: Limits): void {
-  if (storedBytes(state) + bodyBytes > limits.room_bytes_cliff) {
-    const [row, limit, used] = ["room_bytes_cliff", limits.room_bytes_cliff, storedBytes(state)];
+  const { bytes, msgs } = budgetsOf(state, limits);
+  if (storedBytes(state) + bodyBytes > bytes) {
+    const [row, limit, used] = ["room_bytes_cliff", bytes, storedBytes(state)];
     const problem = `the room ${quote(room)} holds ${used} bytes and cannot take ${bodyBytes} more`;
-    throw new Refusal("ROOM_BYTES_CLIFF", `${problem}; ${row} is ${limit}`, { room, row, limit, used });
+    const budget = state.bytesCliff ? "its own bytes_cliff" : row;
+    throw new Refusal("ROOM_BYTES_CLIFF", `${problem}; ${budget} is ${limit}`, { room, row, limit, used });
   }
-  if (storedCount(state) >= limits.room_msgs_cliff) {
-    const [row, limit, used] = ["room_msgs_cliff", limits.room_msgs_cliff, storedCount(state)];
+  if (storedCount(state) >= msgs) {
+    const [row, limit, used] = ["room_msgs_cliff", msgs, storedCount(state)];
     const problem = `the room ${quote(room)} holds ${used} messages`;
-    throw new Refusal("ROOM_MSGS_CLIFF", `${problem}; ${row} is ${limit}`, { room, row, limit, used });
+    const budget = state.msgsCliff ? "its own msgs_cliff" : row;
+    throw new Refusal("ROOM_MSGS_CLIFF", `${problem}; ${budget} is ${limit}`, { room, row, limit, used });
   }
 }
 
@@ -72,10 +93,8 @@ export function checkWithinHead(field: string, seq: number, { headSeq: head }: R
 
 /** How much of its tighter budget a room has used, from 0 to 100. */
 export function percentUsed(state: RoomState, limits: Limits): number {
-  return Math.max(
-    (100 * storedBytes(state)) / limits.room_bytes_cliff,
-    (100 * storedCount(state)) / limits.room_msgs_cliff,
-  );
+  const { bytes, msgs } = budgetsOf(state, limits);
+  return Math.max((100 * storedBytes(state)) / bytes, (100 * storedCount(state)) / msgs);
 }
 
 /** The bytes of the bodies that are neither trimmed nor erased. */

@@ -2,11 +2,13 @@ import { limitReached, Refusal } from "@postroom/shared/refusal";
 import { quote } from "@postroom/shared/text";
 import { type Content, checkBudget, checkWithinHead, type Limits } from "./checks.js";
 import { type Device, deliveredTo, withMark } from "./devices.js";
+import { checkEdit, type EditTarget, originalOf, withEdit } from "./edits.js";
 import { isErased, newRoom } from "./erasure.js";
 import {
   type ChangeDetails,
   type ChatMessage,
   type Cursor,
+  type EditList,
   emptyCursor,
   emptyRoom,
   type RoomChange,
@@ -34,6 +36,26 @@ export interface FirstUse {
   readonly sameContent: boolean;
 }
 
+/** What the store knows that bears on an append. */
+export interface AppendFacts {
+  readonly first?: FirstUse | undefined;
+  readonly target?: EditTarget | undefined;
+}
+
+/** A change to a room's settings. What is undefined stays as it is. */
+export interface Update {
+  readonly metadata?: Uint8Array | undefined;
+  readonly bytesCliff?: number | undefined;
+  readonly msgsCliff?: number | undefined;
+}
+
+/** What the store knows of a message that is to be deleted. */
+export interface DeleteFacts {
+  readonly deleted: boolean;
+  /** Its edits that are neither deleted nor trimmed. */
+  readonly edits: readonly number[];
+}
+
 export interface Receipt {
   readonly member: string;
   readonly device?: Device | undefined;
@@ -44,9 +66,13 @@ export interface Receipt {
 type Mutable<T> = { -readonly [Field in keyof T]: T[Field] };
 
 /** An erased message has nothing to compare, so any repeat of its key counts as a retry. */
-export function firstUse(first: ChatMessage, repeat: Content): FirstUse {
-  const sameContent =
-    isErased(first) || (first.kind === repeat.kind && Buffer.compare(first.body, repeat.body) === 0);
+export function firstUse(first: ChatMessage, repeat: Content, target: EditTarget | undefined): FirstUse {
+  // A trimmed target no longer says which original it stood for.
+  const sameOriginal = target
+    ? first.replacesSeq === target.list.seq
+    : first.replacesSeq > 0 === repeat.replacesSeq > 0;
+  const sameManner = sameOriginal && first.kind === repeat.kind && first.silent === repeat.silent;
+  const sameContent = isErased(first) || (sameManner && Buffer.compare(first.body, repeat.body) === 0);
   return { seq: first.seq, epochMs: first.epochMs, sameContent };
 }
 
@@ -64,7 +90,10 @@ export class RoomDraft {
   readonly #messages: ChatMessage[] = [];
   readonly #tombstones: Tombstone[] = [];
   readonly #joinedOrLeft: string[] = [];
-  #details: ChangeDetails | undefined;
+  #metadata: Uint8Array | undefined;
+  /** By original. */
+  #editLists: Map<number, EditList> | undefined;
+  #deletedSeqs: Set<number> | undefined;
   #adopted: RoomChange | undefined;
   #byKey: Map<string, ChatMessage> | undefined;
   #cursors: Map<string, Cursor> | undefined;
@@ -86,7 +115,7 @@ export class RoomDraft {
       cursors: this.#cursors ? [...this.#cursors.values()] : [],
       tombstones: this.#tombstones,
       joinedOrLeft: this.#joinedOrLeft,
-      details: this.#details,
+      details: this.#details(),
     };
   }
 
@@ -99,10 +128,24 @@ export class RoomDraft {
     this.#adopted = change;
   }
 
-  open(): RoomState {
+  /** Takes distinct members. */
+  open(members: readonly string[] = [], metadata?: Uint8Array): RoomState {
     if (this.#next || (this.#base && !this.#base.destroyed)) throw roomExists(this.#room);
+    this.#checkMemberCount(members.length);
     this.#next = successor(newRoom(this.#nowMs, this.#base));
+    for (const member of members) this.join(member, false, undefined);
+    if (metadata?.length) this.#setMetadata(metadata);
     return { ...this.#next };
+  }
+
+  /** `storedMetadata` is undefined if it cannot be read. */
+  update({ metadata, bytesCliff, msgsCliff }: Update, storedMetadata: Uint8Array | undefined): RoomState {
+    const state = this.#existing();
+    const before = this.#metadata ?? storedMetadata;
+    if (metadata && !(before && Buffer.compare(before, metadata) === 0)) this.#setMetadata(metadata);
+    if (bytesCliff !== undefined && bytesCliff !== state.bytesCliff) this.#edit().bytesCliff = bytesCliff;
+    if (msgsCliff !== undefined && msgsCliff !== state.msgsCliff) this.#edit().msgsCliff = msgsCliff;
+    return { ...this.#existing() };
   }
 
   setClosed(closed: boolean): RoomState {
@@ -110,16 +153,17 @@ export class RoomDraft {
     return { ...this.#existing() };
   }
 
-  append(append: Append, stored: FirstUse | undefined): Appended {
+  append(append: Append, stored: AppendFacts | undefined): Appended {
     const room = this.#room;
     const state = this.#existing();
-    const { kind, sender, body, key, expectedHead } = append;
+    const { kind, sender, body, key, silent, expectedHead } = append;
+    const target = append.replacesSeq > 0 ? this.#target(append.replacesSeq, stored?.target) : undefined;
     const drafted = this.#draftedWithKeyOf(append);
-    const first = drafted ? firstUse(drafted, append) : stored;
+    const first = drafted ? firstUse(drafted, append, target) : stored?.first;
     if (first) {
       const { seq, epochMs } = first;
       if (first.sameContent) return { seq, epochMs, duplicate: true };
-      const problem = `the key ${quote(key)} stored seq ${seq} with another kind or body`;
+      const problem = `the key ${quote(key)} stored seq ${seq} with other content`;
       throw new Refusal("KEY_REUSED", problem, { room, seq });
     }
     if (state.closed) throw new Refusal("ROOM_CLOSED", `the room ${quote(room)} is closed`, { room });
@@ -127,15 +171,22 @@ export class RoomDraft {
       const problem = `expected_head is ${expectedHead}, but the head is ${state.headSeq}`;
       throw new Refusal("CHAT_RETRY", problem, { room, head: state.headSeq });
     }
+    const seq = state.headSeq + 1;
+    const list = append.replacesSeq > 0 ? this.#listWithEdit(append, seq, target) : undefined;
     checkBudget(room, state, body.length, this.#limits);
 
-    const seq = state.headSeq + 1;
     const epochMs = Math.max(this.#nowMs, state.headEpochMs);
-    this.#messages.push({ seq, epochMs, kind, sender, body, key });
+    this.#messages.push({ seq, epochMs, kind, sender, body, key, silent, replacesSeq: list?.seq ?? 0 });
+    if (list) {
+      this.#editLists ??= new Map();
+      this.#editLists.set(list.seq, list);
+    }
     const next = this.#edit();
     next.headSeq = seq;
     next.headEpochMs = epochMs;
     next.bodyBytes += body.length;
+    if (silent) next.silentCount++;
+    else next.lastMessageMs = epochMs;
     return { seq, epochMs, duplicate: false };
   }
 
@@ -169,14 +220,64 @@ export class RoomDraft {
     return before.joined ? this.#put({ ...before, joined: false }, stored) : before;
   }
 
-  delete(seq: number, storedAsDeleted: boolean): { alreadyDeleted: boolean } {
+  /** The edits of a message go with it, even if the message itself has been trimmed. */
+  delete(seq: number, stored: DeleteFacts | undefined): { alreadyDeleted: boolean } {
     const state = this.#existing();
     checkWithinHead("seq", seq, state);
-    if (seq < state.firstSeq) return { alreadyDeleted: true };
-    if (storedAsDeleted || this.#tombstones.some((made) => made.seq === seq)) return { alreadyDeleted: true };
-    this.#tombstones.push({ seq, headSeq: state.headSeq, index: state.deletedCount });
-    this.#edit().deletedCount++;
-    return { alreadyDeleted: false };
+    const draftedEdits = this.#editLists?.get(seq)?.edits.filter((edit) => this.#drafted(edit)) ?? [];
+    const own = seq < state.firstSeq || stored?.deleted ? [] : [seq];
+    const going = [...own, ...(stored?.edits ?? []), ...draftedEdits].filter(
+      (one) => !this.#deletedSeqs?.has(one),
+    );
+    for (const one of going) {
+      this.#deletedSeqs ??= new Set();
+      this.#deletedSeqs.add(one);
+      this.#tombstones.push({ seq: one, headSeq: state.headSeq, index: this.#edit().deletedCount++ });
+    }
+    return { alreadyDeleted: going.length === 0 };
+  }
+
+  #details(): ChangeDetails | undefined {
+    if (!this.#metadata && !this.#editLists) return undefined;
+    return {
+      ...(this.#metadata && { metadata: Buffer.from(this.#metadata).toString("base64") }),
+      ...(this.#editLists && { editLists: [...this.#editLists.values()] }),
+    };
+  }
+
+  #setMetadata(metadata: Uint8Array): void {
+    const next = this.#edit();
+    next.metadataBytes = metadata.length;
+    next.metadataChanges++;
+    this.#metadata = metadata;
+  }
+
+  #drafted(seq: number): ChatMessage | undefined {
+    return this.#messages[seq - (this.#base?.headSeq ?? 0) - 1];
+  }
+
+  /** The message that an edit names, as the commands before it have left it. */
+  #target(seq: number, stored: EditTarget | undefined): EditTarget | undefined {
+    const drafted = this.#drafted(seq);
+    const found = drafted
+      ? { sender: drafted.sender, deleted: false, list: { seq: originalOf(drafted), edits: [] } }
+      : stored;
+    if (!found) return undefined;
+    const deleted = found.deleted || this.#deletedSeqs?.has(seq) === true;
+    return { sender: found.sender, deleted, list: this.#editLists?.get(found.list.seq) ?? found.list };
+  }
+
+  #listWithEdit({ replacesSeq, sender }: Append, seq: number, target: EditTarget | undefined): EditList {
+    const state = this.#existing();
+    checkWithinHead("replaces_seq", replacesSeq, state);
+    const list = checkEdit(replacesSeq, target, sender, state.firstSeq);
+    return withEdit(list, seq, this.#limits.message_edits_max);
+  }
+
+  #checkMemberCount(count: number): void {
+    const { room_members_max: limit } = this.#limits;
+    if (count > limit)
+      throw limitReached("room_members_max", limit, `the room ${quote(this.#room)} can take no new member`);
   }
 
   #existing(): RoomState {
@@ -210,10 +311,7 @@ export class RoomDraft {
   #put(cursor: Cursor, stored: Cursor | undefined): Cursor {
     const state = this.#existing();
     const before = this.#cursors?.get(cursor.member) ?? stored;
-    const { room_members_max: limit } = this.#limits;
-    if (!before && state.cursorCount >= limit) {
-      throw limitReached("room_members_max", limit, `the room ${quote(this.#room)} can take no new member`);
-    }
+    if (!before) this.#checkMemberCount(state.cursorCount + 1);
     const joinsOrLeaves = cursor.joined !== (before?.joined ?? false);
     if (joinsOrLeaves) this.#joinedOrLeft.push(cursor.member);
     this.#cursors ??= new Map();

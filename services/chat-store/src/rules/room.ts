@@ -50,6 +50,15 @@ export interface ChatMessage {
   readonly body: Uint8Array;
   /** The idempotency key, or empty. */
   readonly key: string;
+  readonly silent: boolean;
+  /** For an edit, its original. Otherwise 0. */
+  readonly replacesSeq: number;
+}
+
+/** The seqs of an original's edits, oldest first and deleted ones included. */
+export interface EditList {
+  readonly seq: number;
+  readonly edits: readonly number[];
 }
 
 /** A member's marks in a room. */
@@ -105,6 +114,8 @@ export interface ChangeDetails {
   readonly placements?: readonly Placement[];
   /** The room's new metadata, in base64. */
   readonly metadata?: string;
+  /** The whole list of each message that was edited. */
+  readonly editLists?: readonly EditList[];
   readonly erasedSeqs?: readonly number[];
   /** The members whose cursors go. In a destroy, only those who had joined are named. */
   readonly removedMembers?: readonly string[];
@@ -162,6 +173,11 @@ export function emptyRoom(createdMs: number): RoomState {
 /** Counters as they were stored, with those that their format lacked. Format 1 had no silent messages. */
 export function withDefaults(stored: Partial<RoomState>): RoomState {
   return Object.assign(emptyRoom(0), { lastMessageMs: stored.headEpochMs ?? 0 }, stored);
+}
+
+/** What a room is sorted by among a member's conversations. It never goes back. */
+export function activityMs({ lastMessageMs, createdMs }: RoomState): number {
+  return Math.max(lastMessageMs, createdMs);
 }
 
 export function emptyCursor(member: string): Cursor {

@@ -1,4 +1,6 @@
-import type { ChatMessage, Cursor, RoomState, Tombstone } from "../rules/room.js";
+import type { ChatMessage, Cursor, EditList, RoomState, Tombstone } from "../rules/room.js";
+
+export { unlessDamaged } from "./layout/table.js";
 
 export type TombstonePlace = Pick<Tombstone, "headSeq" | "index">;
 
@@ -44,4 +46,14 @@ export interface RoomView {
   isErased(seq: number): Promise<boolean>;
   /** How many messages after `seq` were deleted at this call. */
   countDeletedAfter(seq: number): Promise<number>;
+  /** Up to `limit` seqs that are not deleted, from one seq to another, up or down and both included. */
+  undeletedSeqs(fromSeq: number, toSeq: number, limit: number): Promise<number[]>;
+
+  /** The lists of those messages from `firstSeq` to `lastSeq` that have edits. A list outlasts a trim. */
+  editLists(firstSeq: number, lastSeq: number): Promise<EditList[]>;
+
+  /** How many messages after `seq` are not deleted, not silent and not from `member`, up to `countMax`. */
+  badge(member: string, seq: number, countMax: number): Promise<number>;
+  /** The newest message that is neither silent nor deleted, or 0. */
+  lastMessageSeq(): Promise<number>;
 }

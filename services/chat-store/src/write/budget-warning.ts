@@ -1,6 +1,6 @@
 import type { Logger } from "pino";
 import type { ChatConf } from "../conf.js";
-import { percentUsed } from "../rules/checks.js";
+import { budgetsOf, percentUsed } from "../rules/checks.js";
 import type { RoomState } from "../rules/room.js";
 
 /** Logs the write that takes a room past room_warn_percent. */
@@ -14,7 +14,7 @@ export function warnIfFilling(
   const percent = percentUsed(after, conf);
   if (percent < conf.room_warn_percent || (before && percentUsed(before, conf) >= conf.room_warn_percent))
     return;
-  const { room_bytes_cliff, room_msgs_cliff } = conf;
+  const { bytes: room_bytes_cliff, msgs: room_msgs_cliff } = budgetsOf(after, conf);
   const used = { body_bytes: after.bodyBytes, head_seq: after.headSeq, room_bytes_cliff, room_msgs_cliff };
   log.warn({ room, percent: Math.floor(percent), ...used }, "a room is nearing its budget");
 }

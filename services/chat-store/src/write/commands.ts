@@ -1,14 +1,19 @@
+import { editsOf, editTarget } from "../read/edits.js";
 import {
   type Append,
   type Appended,
+  type AppendFacts,
+  type DeleteFacts,
   type FirstUse,
   firstUse,
   type Receipt,
   type RoomDraft,
+  type Update,
 } from "../rules/draft.js";
+import type { EditTarget } from "../rules/edits.js";
 import { roomWasDestroyed } from "../rules/erasure.js";
 import { type Cursor, type RoomState, scopedKey } from "../rules/room.js";
-import type { RoomView } from "../storage/room-view.js";
+import { type RoomView, unlessDamaged } from "../storage/room-view.js";
 
 /** A write to one room: first load what the rules must know, then decide without waiting. */
 export interface Command<Result = unknown, Fact = unknown> {
@@ -20,7 +25,7 @@ export interface Command<Result = unknown, Fact = unknown> {
   decide(draft: RoomDraft, fact: Fact | undefined): Result;
 }
 
-export class AppendCommand implements Command<Appended, FirstUse> {
+export class AppendCommand implements Command<Appended, AppendFacts> {
   readonly #append: Append;
   /** The scoped idempotency key, or empty. */
   readonly key: string;
@@ -34,21 +39,28 @@ export class AppendCommand implements Command<Appended, FirstUse> {
     return this.#append.body.length;
   }
 
-  load(room: RoomView): Promise<FirstUse | undefined> | undefined {
-    return this.key !== "" && room.mayHoldKey(this.key) ? this.#findFirstUse(room) : undefined;
+  load(room: RoomView): Promise<AppendFacts> | undefined {
+    const mayRepeat = this.key !== "" && room.mayHoldKey(this.key);
+    return mayRepeat || this.#append.replacesSeq > 0 ? this.#findFacts(room, mayRepeat) : undefined;
   }
 
-  decide(draft: RoomDraft, first: FirstUse | undefined): Appended {
-    return draft.append(this.#append, first);
+  decide(draft: RoomDraft, facts: AppendFacts | undefined): Appended {
+    return draft.append(this.#append, facts);
   }
 
-  async #findFirstUse(room: RoomView): Promise<FirstUse | undefined> {
+  async #findFacts(room: RoomView, mayRepeat: boolean): Promise<AppendFacts> {
+    const { replacesSeq } = this.#append;
+    const target = replacesSeq > 0 ? await editTarget(room, replacesSeq) : undefined;
+    return { target, first: mayRepeat ? await this.#findFirstUse(room, target) : undefined };
+  }
+
+  async #findFirstUse(room: RoomView, target: EditTarget | undefined): Promise<FirstUse | undefined> {
     const seq = await room.seqOfKey(this.key);
     if (seq === undefined) return undefined;
     // The time went with the message.
     if (seq < room.state.firstSeq) return { seq, epochMs: 0, sameContent: true };
     const [message] = await room.messages(seq, seq, 0);
-    return message && firstUse(message, this.#append);
+    return message && firstUse(message, this.#append, target);
   }
 }
 
@@ -68,8 +80,16 @@ export function inIncarnation<Result, Fact>(
   };
 }
 
-export function open(): Command<RoomState> {
-  return { decide: (draft) => draft.open() };
+export function open(members: readonly string[] = [], metadata?: Uint8Array): Command<RoomState> {
+  return { decide: (draft) => draft.open(members, metadata) };
+}
+
+export function update(change: Update): Command<RoomState, Uint8Array> {
+  return {
+    // New metadata mends damaged metadata.
+    load: (room) => change.metadata && room.metadata().catch(unlessDamaged),
+    decide: (draft, stored) => draft.update(change, stored),
+  };
 }
 
 export function setClosed(closed: boolean): Command<RoomState> {
@@ -94,10 +114,14 @@ export function leave(member: string): Command<Cursor, Cursor> {
   return { load: (room) => room.cursor(member), decide: (draft, cursor) => draft.leave(member, cursor) };
 }
 
-export function deleteMessage(seq: number): Command<{ alreadyDeleted: boolean }, boolean> {
+export function deleteMessage(seq: number): Command<{ alreadyDeleted: boolean }, DeleteFacts> {
   return {
-    // Past the head too: the batch may append that seq, and a damaged set could not record its delete.
-    load: (room) => room.isDeleted(seq),
-    decide: (draft, deleted) => draft.delete(seq, deleted === true),
+    async load(room) {
+      const edits: number[] = [];
+      for (const edit of await editsOf(room, seq)) if (!(await room.isDeleted(edit))) edits.push(edit);
+      // Past the head too: the batch may append that seq, and a damaged set could not record its delete.
+      return { deleted: await room.isDeleted(seq), edits };
+    },
+    decide: (draft, facts) => draft.delete(seq, facts),
   };
 }

@@ -1,5 +1,6 @@
 import { setImmediate as nextTurn } from "node:timers/promises";
 import { isRefusal } from "@postroom/shared/refusal";
+import { editsOf } from "../read/edits.js";
 import * as rules from "../rules/erasure.js";
 import { type MemberJob, parseJobs, storeJobs } from "../rules/member-jobs.js";
 import { type RoomChange, type RoomState, roomNotFound } from "../rules/room.js";
@@ -36,13 +37,24 @@ function erasing<Result>(
   };
 }
 
-/** Erases seqs of one incarnation of a room. If that has been destroyed, they are gone already. */
+/** Erases seqs of one incarnation of a room, with their edits. If that has been destroyed, they are gone already. */
 export function eraseMessages(name: string, incarnation: number, seqs: readonly number[]): Command<Amount> {
   return erasing(name, async (room, state) => {
-    const messages = state.incarnation === incarnation ? await erasables(room, seqs) : [];
+    const messages =
+      state.incarnation === incarnation ? await erasables(room, await withEdits(room, seqs)) : [];
     const change = messages.length > 0 ? rules.eraseMessages(name, state, messages) : undefined;
     return { change, result: amountOf(messages) };
   });
+}
+
+/** The seqs and those of their edits, each once and in order. */
+export async function withEdits(room: RoomView, seqs: readonly number[]): Promise<number[]> {
+  const all = new Set(seqs);
+  for (const [index, seq] of room.state.silentCount > 0 ? seqs.entries() : []) {
+    if (index % MESSAGES_PER_TURN === MESSAGES_PER_TURN - 1) await nextTurn();
+    for (const edit of await editsOf(room, seq)) all.add(edit);
+  }
+  return [...all].sort((a, b) => a - b);
 }
 
 /** Those of the seqs that are neither trimmed nor erased. */

@@ -1,7 +1,9 @@
+import { setImmediate as nextTurn } from "node:timers/promises";
 import { isRefusal, type Refusal } from "@postroom/shared/refusal";
 import { type NewEntry, seal, sortable, type Table, unseal } from "./table.js";
 
 const BITMAP_SEQS = 2048;
+const SEQS_PER_TURN = 16 * BITMAP_SEQS;
 const BITS_SET = Uint8Array.from({ length: 256 }, (_, byte) => byte.toString(2).replaceAll("0", "").length);
 const NONE_DELETED = new Uint8Array(BITMAP_SEQS / 8);
 
@@ -48,6 +50,18 @@ export class DeletedSet {
   async between(firstSeq: number, lastSeq: number): Promise<(seq: number) => boolean> {
     const bitmaps = await this.#bitmaps(indexOf(firstSeq), indexOf(lastSeq));
     return (seq) => ((bitmaps.get(indexOf(seq))?.[byteOf(seq)] ?? 0) & bitOf(seq)) !== 0;
+  }
+
+  /** Up to `limit` seqs that are not in the set, from one seq to another, up or down and both included. */
+  async others(fromSeq: number, toSeq: number, limit: number): Promise<number[]> {
+    const step = toSeq < fromSeq ? -1 : 1;
+    const found: number[] = [];
+    for (let seq = fromSeq, span = BITMAP_SEQS; ; span = SEQS_PER_TURN, await nextTurn()) {
+      const endSeq = seq + step * Math.min(span, Math.abs(toSeq - seq));
+      const has = await this.between(Math.min(seq, endSeq), Math.max(seq, endSeq));
+      for (; seq !== endSeq + step; seq += step) if (!has(seq) && found.push(seq) === limit) return found;
+      if (endSeq === toSeq) return found;
+    }
   }
 
   /** How many seqs past `afterSeq`, in a room that ends at `headSeq`, were deleted when this was called. */

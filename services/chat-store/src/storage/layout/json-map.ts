@@ -47,6 +47,13 @@ export class JsonMap<Value> {
       .slice(0, limit);
   }
 
+  /** The values whose keys sort after `after` and not after `last`. No more than `countMax` keys can. */
+  async between(after: string, last: string, countMax: number): Promise<Value[]> {
+    const recent = this.#recent?.range("", after, countMax).filter(([key]) => key <= last) ?? [];
+    const stored = await this.#stored(`${after}\0`, `${this.#letter}${last}\0`, countMax);
+    return overlaid(stored, recent, countMax).flatMap(([, value]) => (value === null ? [] : [value]));
+  }
+
   /**
    * Adds the recent values to `entries`. Call the result once the table has them, to drop them from
    * memory.

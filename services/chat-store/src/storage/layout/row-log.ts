@@ -1,6 +1,7 @@
 import { runsOf } from "@postroom/shared/runs";
-import { isIntact, type Row, splitRows } from "./row.js";
-import { corrupt, type NewEntry, sortable, type Table } from "./table.js";
+import { isIntact, isStandIn, type Row, speakerOfRow, splitRows } from "./row.js";
+import { UNKNOWN } from "./speakers.js";
+import { corrupt, type NewEntry, sortable, type Table, unlessDamaged } from "./table.js";
 
 const BLOCK_BYTES = 32 * 1024;
 
@@ -45,6 +46,22 @@ export class RowLog {
       rows.push(row);
     }
     return rows;
+  }
+
+  /** The speaker of each seq from one to another. Damage fails no call here. */
+  async speakers(firstSeq: number, lastSeq: number): Promise<number[]> {
+    const speakers: number[] = [];
+    for (let seq = firstSeq; seq <= lastSeq; ) {
+      const recent = seq > this.#headSeq - this.#recent.length;
+      const block = await this.#blockOf(seq).catch(unlessDamaged);
+      do {
+        const row = block?.rows[seq - block.firstSeq];
+        // A recent row was made here, or was checked when it was loaded.
+        const intact = row && (recent ? !isStandIn(row) : isIntact(row, seq));
+        speakers.push(intact ? speakerOfRow(row) : UNKNOWN);
+      } while (++seq <= lastSeq && block?.rows[seq - block.firstSeq]);
+    }
+    return speakers;
   }
 
   /** Adds the recent rows to `entries`. Call the result once the table has them, to drop them from memory. */

@@ -1,8 +1,9 @@
 import { crc32 } from "node:zlib";
-import { create, fromBinary, toBinary } from "@bufbuild/protobuf";
+import { fromBinary, toBinary } from "@bufbuild/protobuf";
 import { MessageSchema } from "@postroom/contracts/chat";
 import { readVarint, varintBytes, writeTagged } from "@postroom/contracts/varint";
 import type { ChatMessage } from "../../rules/room.js";
+import { NOBODY, speakerOf } from "./speakers.js";
 
 /**
  * One stored message:
@@ -18,8 +19,11 @@ const KEY_SIZE_AT = 8;
 const KEY_AT = 10;
 const TAG = { seq: 0x08, epochMs: 0x10, kind: 0x18, sender: 0x22, body: 0x2a } as const;
 const TAG_COUNT = Object.keys(TAG).length;
+/** These follow the body, and only in the row of a silent message. */
+const SILENT_TAG = { silent: 0x38, replacesSeq: 0x40 } as const;
 
-export function encodeRow({ seq, epochMs, kind, sender, body, key }: ChatMessage): Row {
+export function encodeRow(message: ChatMessage): Row {
+  const { seq, epochMs, kind, sender, body, key, silent, replacesSeq } = message;
   const keyBytes = Buffer.byteLength(key);
   const senderBytes = Buffer.byteLength(sender);
   const numberBytes =
@@ -27,7 +31,9 @@ export function encodeRow({ seq, epochMs, kind, sender, body, key }: ChatMessage
     varintBytes(epochMs) +
     varintBytes(kind) +
     varintBytes(senderBytes) +
-    varintBytes(body.length);
+    varintBytes(body.length) +
+    (silent ? 2 : 0) +
+    (replacesSeq ? 1 + varintBytes(replacesSeq) : 0);
   const row = Buffer.allocUnsafe(KEY_AT + keyBytes + TAG_COUNT + numberBytes + senderBytes + body.length);
   row.writeUInt32LE(row.length, SIZE_AT);
   row.writeUInt16LE(keyBytes, KEY_SIZE_AT);
@@ -37,7 +43,11 @@ export function encodeRow({ seq, epochMs, kind, sender, body, key }: ChatMessage
   at = writeTagged(row, at, TAG.kind, kind);
   at = writeTagged(row, at, TAG.sender, senderBytes);
   at += row.write(sender, at);
-  row.set(body, writeTagged(row, at, TAG.body, body.length));
+  at = writeTagged(row, at, TAG.body, body.length);
+  row.set(body, at);
+  at += body.length;
+  if (silent) at = writeTagged(row, at, SILENT_TAG.silent, 1);
+  if (replacesSeq) writeTagged(row, at, SILENT_TAG.replacesSeq, replacesSeq);
   row.writeUInt32LE(crc32(row.subarray(SIZE_AT)));
   return row;
 }
@@ -62,14 +72,27 @@ export function encodedMessage(row: Row): Uint8Array {
 
 /** The row's postroom.chat.v1.Message, marked as deleted and without its body. */
 export function encodedAsDeleted(row: Row): Uint8Array {
-  const { seq, epochMs, kind, sender } = decodeRow(row);
-  const fields = { seq: BigInt(seq), epochMs: BigInt(epochMs), kind, sender, deleted: true };
-  return toBinary(MessageSchema, create(MessageSchema, fields));
+  const message = fromBinary(MessageSchema, encodedMessage(row));
+  return toBinary(MessageSchema, { ...message, body: new Uint8Array(), deleted: true });
+}
+
+/** Reads no more of the row than it must, as this runs for every message that is stored. */
+export function speakerOfRow(row: Row): number {
+  const reader = { pos: messageOffset(row) };
+  while (row[reader.pos++] !== TAG.sender) readVarint(row, reader);
+  const senderBytes = readVarint(row, reader);
+  const senderAt = reader.pos;
+  reader.pos += senderBytes + 1;
+  const isSilent = readVarint(row, reader) + reader.pos < row.length;
+  return isSilent || senderBytes === 0 ? NOBODY : speakerOf(row, senderAt, senderAt + senderBytes);
 }
 
 export function decodeRow(row: Row): ChatMessage {
   const at = messageOffset(row);
-  const { seq, epochMs, kind, sender, body } = fromBinary(MessageSchema, row.subarray(at));
+  const { seq, epochMs, kind, sender, body, silent, replacesSeq } = fromBinary(
+    MessageSchema,
+    row.subarray(at),
+  );
   return {
     seq: Number(seq),
     epochMs: Number(epochMs),
@@ -77,6 +100,8 @@ export function decodeRow(row: Row): ChatMessage {
     sender,
     body,
     key: row.toString("utf8", KEY_AT, at),
+    silent,
+    replacesSeq: Number(replacesSeq),
   };
 }
 
@@ -85,6 +110,10 @@ export function damagedRow(): Row {
   const row = Buffer.alloc(KEY_AT);
   row.writeUInt32LE(row.length, SIZE_AT);
   return row;
+}
+
+export function isStandIn(row: Row): boolean {
+  return row.length === KEY_AT;
 }
 
 /**

@@ -3,6 +3,7 @@ import { asErased, erasedKey } from "../../rules/erasure.js";
 import {
   type ChatMessage,
   type Cursor,
+  type EditList,
   emptyCursor,
   type Placement,
   type RoomState,
@@ -16,7 +17,13 @@ import { JsonMap } from "./json-map.js";
 import { KeyIndex } from "./key-index.js";
 import { decodeRow, encodedAsDeleted, encodedMessage, encodeRow, type Row } from "./row.js";
 import { RowLog } from "./row-log.js";
+import { SpeakerIndex } from "./speaker-index.js";
+import { SpeakerSearch, type Wanted } from "./speaker-search.js";
+import { NOBODY, speakerOf } from "./speakers.js";
 import { type NewEntry, sortable, type Table } from "./table.js";
+
+const METADATA_KEY = "room";
+const NO_METADATA = new Uint8Array();
 
 /** What a back end keeps beside a room's table. */
 export interface RoomBase {
@@ -48,10 +55,13 @@ export class StoredRoom implements RoomView {
   readonly #deleted: DeletedSet;
   /** Made on first use, as few rooms have any. */
   #erased: DeletedSet | undefined;
-  /** Has one value, in base64 under the empty key. Made on first use too. */
-  #metadata: JsonMap<string> | undefined;
   #placements: JsonMap<Placement> | undefined;
   readonly #table: Table;
+  readonly #speakers: SpeakerIndex;
+  /** By original. Like the next, it is made on first use. */
+  #editLists: JsonMap<EditList> | undefined;
+  /** In base64, under one key. */
+  #metadata: JsonMap<string> | undefined;
   readonly #tombstones: JsonMap<Tombstone>;
   readonly #failed: ((error: unknown) => never) | undefined;
   #state: RoomState;
@@ -73,15 +83,11 @@ export class StoredRoom implements RoomView {
     this.#tombstones = new JsonMap(name, table, "t");
     this.#state = state;
     this.#rows.add([], state.headSeq);
+    this.#speakers = new SpeakerIndex(this, table);
   }
 
   get state(): RoomState {
     return this.#state;
-  }
-
-  async metadata(): Promise<Uint8Array> {
-    const stored = this.#state.metadataBytes > 0 ? await this.#metadataMap().get("").catch(this.#failed) : "";
-    return Buffer.from(stored ?? "", "base64");
   }
 
   /** By room. Only the directory of a store on JetStream has any. */
@@ -143,6 +149,42 @@ export class StoredRoom implements RoomView {
     return this.#deleted.countAfter(seq, this.#state.headSeq).catch(this.#failed);
   }
 
+  undeletedSeqs(fromSeq: number, toSeq: number, limit: number): Promise<number[]> {
+    return this.#deleted.others(fromSeq, toSeq, limit).catch(this.#failed);
+  }
+
+  async editLists(firstSeq: number, lastSeq: number): Promise<EditList[]> {
+    if (this.#state.silentCount === 0) return [];
+    return this.#editListMap()
+      .between(sortable(firstSeq - 1), sortable(lastSeq), lastSeq - firstSeq + 1)
+      .catch(this.#failed);
+  }
+
+  async metadata(): Promise<Uint8Array> {
+    if (this.#state.metadataBytes === 0) return NO_METADATA;
+    return Buffer.from((await this.#metadataMap().get(METADATA_KEY).catch(this.#failed)) ?? "", "base64");
+  }
+
+  async badge(member: string, afterSeq: number, countMax: number): Promise<number> {
+    return (await this.#search({ afterSeq, except: speakerOf(Buffer.from(member)), countMax })).count;
+  }
+
+  async lastMessageSeq(): Promise<number> {
+    const { headSeq, firstSeq, silentCount, deletedCount } = this.#state;
+    if (silentCount + deletedCount === 0) return headSeq < firstSeq ? 0 : headSeq;
+    return (await this.#search({ afterSeq: 0, except: NOBODY, countMax: 1 })).seq;
+  }
+
+  /** See `Indexed`. */
+  async speakersOf(firstSeq: number, lastSeq: number): Promise<number[]> {
+    const keptSeq = Math.min(Math.max(firstSeq, this.#state.firstSeq), lastSeq + 1);
+    const kept = await this.#rows.speakers(keptSeq, lastSeq);
+    const speakers = keptSeq > firstSeq ? new Array(keptSeq - firstSeq).fill(NOBODY).concat(kept) : kept;
+    if (this.#state.erasedCount === 0) return speakers;
+    const isErased = await this.#erasedSet().between(firstSeq, lastSeq);
+    return speakers.map((speaker, index) => (isErased(firstSeq + index) ? NOBODY : speaker));
+  }
+
   /** A member's cursor, if it has changed since the last checkpoint. */
   recentCursor(member: string): Cursor | undefined {
     const cursor = this.#cursors.recent?.get(member);
@@ -159,14 +201,18 @@ export class StoredRoom implements RoomView {
     this.#state = state;
     this.#rows.add(rows, state.headSeq);
     this.#keys.add(keys, state.headSeq);
+    this.#speakers.addAfter(state.headSeq - rows.length);
     for (const cursor of cursors) this.#cursors.set(cursor.member, cursor);
     for (const tombstone of tombstones) {
       this.#tombstones.set(tombstoneKey(tombstone), tombstone);
       this.#deleted.add(tombstone.seq);
     }
     if (!details) return;
-    if (details.metadata !== undefined) this.#metadataMap().set("", details.metadata);
     for (const placement of details.placements ?? []) this.placements.set(placement[0], placement);
+    if (details.metadata !== undefined) this.#metadataMap().set(METADATA_KEY, details.metadata);
+    for (const list of details.editLists ?? []) this.#editListMap().set(sortable(list.seq), list);
+    // An import adds rows that are erased already, and those were never in the index.
+    if (details.erasedSeqs && rows.length === 0) this.#speakers.erase(details.erasedSeqs);
     for (const seq of details.erasedSeqs ?? []) this.#erasedSet().add(seq);
     for (const member of details.removedMembers ?? []) this.#cursors.delete(member);
   }
@@ -182,17 +228,19 @@ export class StoredRoom implements RoomView {
     const steps = [
       this.#rows.checkpoint(entries),
       this.#cursors.checkpoint(entries),
+      this.#editLists?.checkpoint(entries),
       this.#tombstones.checkpoint(entries),
       this.#metadata?.checkpoint(entries),
       this.#placements?.checkpoint(entries),
     ];
-    const [keys, deleted, erased] = await Promise.all([
+    const [speakers, keys, deleted, erased] = await Promise.all([
+      this.#speakers.checkpoint(entries),
       this.#keys.checkpoint(entries),
       this.#deleted.checkpoint(entries),
       this.#erased?.checkpoint(entries),
     ]);
     const settle = (): void => {
-      for (const step of [...steps, keys.settle, deleted.settle, erased?.settle]) step?.();
+      for (const step of [...steps, speakers, keys.settle, deleted.settle, erased?.settle]) step?.();
     };
     const damage = deleted.damage ?? erased?.damage;
     return { state, greatestKey: keys.greatestKey, entries, cursors, damage, settle };
@@ -218,6 +266,15 @@ export class StoredRoom implements RoomView {
   #metadataMap(): JsonMap<string> {
     this.#metadata ??= new JsonMap(this.name, this.#table, "m");
     return this.#metadata;
+  }
+
+  #search(wanted: Wanted): Promise<SpeakerSearch> {
+    return new SpeakerSearch(this.#speakers, this.#deleted, this.#state, wanted).run().catch(this.#failed);
+  }
+
+  #editListMap(): JsonMap<EditList> {
+    this.#editLists ??= new JsonMap(this.name, this.#table, "e");
+    return this.#editLists;
   }
 
   #erasedSet(): DeletedSet {

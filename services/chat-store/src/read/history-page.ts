@@ -1,0 +1,104 @@
+import { varintBytes, writeTagged } from "@postroom/contracts/varint";
+import type { RoomView } from "../storage/room-view.js";
+
+const EDITED_SEQ_TAG = 0x48;
+
+/** Seqs from `first` to `last`, and how much of them to read from which end. */
+export interface HistoryRange {
+  readonly first: number;
+  readonly last: number;
+  readonly limit: number;
+  readonly newestFirst: boolean;
+  readonly skipDeleted: boolean;
+}
+
+/** Consecutive seqs, up or down, with both ends included. */
+interface Run {
+  readonly fromSeq: number;
+  toSeq: number;
+}
+
+/** One page of encoded messages, each with its edited_seq. */
+export async function historyPage(
+  room: RoomView,
+  range: HistoryRange,
+  bytesMax: number,
+): Promise<{ messages: Uint8Array[]; hasMore: boolean }> {
+  const { first, last, limit, newestFirst, skipDeleted } = range;
+  if (first > last) return { messages: [], hasMore: false };
+  const [fromSeq, endSeq, step] = newestFirst ? [last, first, -1] : [first, last, 1];
+  const { deletedCount } = room.state;
+  const left =
+    skipDeleted && deletedCount > 0 ? await room.undeletedSeqs(fromSeq, endSeq, limit + 1) : undefined;
+  const available = left?.length ?? last - first + 1;
+  const count = Math.min(available, limit);
+  const runs = left ? runsOf(left.slice(0, count), step) : [{ fromSeq, toSeq: fromSeq + step * (count - 1) }];
+  const messages = await readRuns(room, runs, bytesMax);
+  const seqAt = (index: number): number => left?.[index] ?? fromSeq + step * index;
+  if (skipDeleted && room.state.deletedCount !== deletedCount) {
+    // A message of this page may have been deleted after it was chosen.
+    const still = await room.undeletedSeqs(fromSeq, endSeq, limit);
+    if (messages.some((_, index) => still[index] !== seqAt(index))) return historyPage(room, range, bytesMax);
+  }
+  return { messages: await withEditedSeqs(room, messages, seqAt), hasMore: messages.length < available };
+}
+
+function runsOf(seqs: readonly number[], step: number): Run[] {
+  const runs: Run[] = [];
+  for (const seq of seqs) {
+    const run = runs.at(-1);
+    if (run?.toSeq === seq - step) run.toSeq = seq;
+    else runs.push({ fromSeq: seq, toSeq: seq });
+  }
+  return runs;
+}
+
+async function readRuns(room: RoomView, runs: readonly Run[], bytesMax: number): Promise<Uint8Array[]> {
+  const messages: Uint8Array[] = [];
+  let bytes = 0;
+  for (const { fromSeq, toSeq } of runs) {
+    const read = await room.encodedMessages(fromSeq, toSeq, bytesMax - bytes);
+    for (const message of read) {
+      bytes += message.length;
+      if (bytes > bytesMax && messages.length > 0) return messages;
+      messages.push(message);
+    }
+    if (read.length <= Math.abs(toSeq - fromSeq)) break;
+  }
+  return messages;
+}
+
+async function withEditedSeqs(
+  room: RoomView,
+  messages: Uint8Array[],
+  seqAt: (index: number) => number,
+): Promise<Uint8Array[]> {
+  if (room.state.silentCount === 0 || messages.length === 0) return messages;
+  const seqs = messages.map((_, index) => seqAt(index));
+  // Run by run, so that the lists of the deleted messages between them are not read.
+  for (const { fromSeq, toSeq } of runsOf(
+    seqs.toSorted((a, b) => a - b),
+    1,
+  )) {
+    for (const { seq, edits } of await room.editLists(fromSeq, toSeq)) {
+      if (room.state.deletedCount > 0 && (await room.isDeleted(seq))) continue;
+      const index = seqs.indexOf(seq);
+      const editedSeq = await newestUndeleted(room, edits);
+      if (editedSeq) messages[index] = withEditedSeq(messages[index] as Uint8Array, editedSeq);
+    }
+  }
+  return messages;
+}
+
+async function newestUndeleted(room: RoomView, edits: readonly number[]): Promise<number | undefined> {
+  for (const seq of edits.toReversed())
+    if (room.state.deletedCount === 0 || !(await room.isDeleted(seq))) return seq;
+  return undefined;
+}
+
+function withEditedSeq(message: Uint8Array, editedSeq: number): Uint8Array {
+  const edited = Buffer.allocUnsafe(message.length + 1 + varintBytes(editedSeq));
+  edited.set(message);
+  writeTagged(edited, message.length, EDITED_SEQ_TAG, editedSeq);
+  return edited;
+}
