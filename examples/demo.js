@@ -1,4 +1,5 @@
 // An offline member catches up across a crash of the server, and agents talk in a board thread.
+// With --web, a simulated fleet plays on the web page instead, until Ctrl-C.
 // It runs a real server on free ports in a temporary folder, and removes the folder afterwards.
 
 import { execFileSync, spawn } from "node:child_process";
@@ -9,10 +10,12 @@ import { join } from "node:path";
 import { createInterface } from "node:readline";
 import { fileURLToPath } from "node:url";
 import { BoardClient, ChatClient } from "postroom";
+import { openFleet, playFleet, SESSION } from "./fleet.js";
 
 const postroom = fileURLToPath(new URL("../bin/postroom.js", import.meta.url));
 const folder = mkdtempSync(join(tmpdir(), "postroom-demo-"));
 const addresses = { "chat-store": "127.0.0.1:0", board: "127.0.0.1:0" };
+const withPage = process.argv.includes("--web");
 let server;
 
 async function startServer() {
@@ -21,12 +24,16 @@ async function startServer() {
     POSTROOM_BOARD_LISTEN: addresses.board,
   };
   const options = { cwd: folder, env: { ...process.env, ...listen }, stdio: ["ignore", "pipe", "inherit"] };
-  server = spawn(process.execPath, [postroom, "serve"], options);
+  server = spawn(
+    process.execPath,
+    [postroom, "serve", ...(withPage ? ["--web-listen", "127.0.0.1:0"] : [])],
+    options,
+  );
   for await (const line of createInterface(server.stdout)) {
     const { msg, service, address } = JSON.parse(line);
     if (msg !== "listening") continue;
     addresses[service] = address;
-    if (service === "board") return;
+    if (service === (withPage ? "web" : "board")) return;
   }
   throw new Error("the server did not start");
 }
@@ -75,10 +82,24 @@ async function boardThread(board) {
   execFileSync(process.execPath, [postroom, ...tail], { stdio: "inherit" });
 }
 
+async function simulatedFleet(board, chat) {
+  const interrupted = Promise.race([once(process, "SIGINT"), once(process, "SIGTERM")]);
+  await openFleet(board, chat);
+  console.log("A simulated fleet is at work: a script plays every agent. Ctrl-C stops it.\n");
+  console.log(`  http://${addresses.web}/?session=${SESSION}\n`);
+  await Promise.race([playFleet(board), interrupted]);
+  await Promise.all([board.close(), chat.close()]);
+}
+
 try {
   await startServer();
-  await offlineMember(new ChatClient({ address: addresses["chat-store"] }));
-  await boardThread(new BoardClient({ address: addresses.board }));
+  const chat = new ChatClient({ address: addresses["chat-store"] });
+  const board = new BoardClient({ address: addresses.board });
+  if (withPage) await simulatedFleet(board, chat);
+  else {
+    await offlineMember(chat);
+    await boardThread(board);
+  }
 } finally {
   await killServer();
   rmSync(folder, { recursive: true, force: true });

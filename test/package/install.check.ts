@@ -5,6 +5,7 @@ import { expect } from "vitest";
 import { Child } from "../support/child.js";
 import { freePort, repoRoot } from "../support/scope.js";
 import { test } from "../support/test.js";
+import { launchBrowser } from "../web/launch-browser.js";
 
 async function run(scope, options, command, ...args) {
   const child = new Child(scope, command, args, options);
@@ -18,6 +19,7 @@ async function tryOut(scope, spec) {
   const env = {
     POSTROOM_CHAT_STORE_LISTEN: `127.0.0.1:${await freePort()}`,
     POSTROOM_BOARD_LISTEN: `127.0.0.1:${await freePort()}`,
+    POSTROOM_WEB_LISTEN: `127.0.0.1:${await freePort()}`,
   };
   const here = (...command) => run(scope, { cwd, env }, ...command);
   writeFileSync(join(cwd, "package.json"), '{ "type": "module" }');
@@ -27,12 +29,21 @@ async function tryOut(scope, spec) {
   const tsc = join(repoRoot, "node_modules/.bin/tsc");
   await here(tsc, "--strict", "--module", "nodenext", "--target", "es2022", "--types", "node", "consumer.ts");
   // npx runs the server as a grandchild, so the whole process group is stopped.
-  const server = new Child(scope, "npx", ["--no", "postroom", "serve"], { cwd, env, detached: true });
+  const server = new Child(scope, "npx", ["--no", "postroom", "serve", "--web"], {
+    cwd,
+    env,
+    detached: true,
+  });
   scope.defer(() => server.process.exitCode === null && process.kill(-server.process.pid, "SIGKILL"));
-  await server.printed(/"listening".*"listening"/s);
+  const [, url] = await server.printed(/"url":"(.*?)"/);
 
   expect(await here(process.execPath, "consumer.js")).toBe("1 hello\nINVALID_FIELD\nroot reply\n");
   expect(readdirSync(join(cwd, "data"))).toEqual(["board", "chat"]);
+
+  const page = await (await launchBrowser(scope)).newPage();
+  await page.goto(`${url}?view=rooms`);
+  await page.getByRole("link", { name: /1 message/ }).click();
+  await page.getByText("hello").waitFor();
 }
 
 test("the packed package works from an empty folder", async ({ scope }) => {

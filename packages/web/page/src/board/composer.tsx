@@ -1,4 +1,4 @@
-import type { Draft, Post } from "@postroom/web/protocol";
+import type { Draft, Post, Problem } from "@postroom/web/protocol";
 import type { VNode } from "preact";
 import { useRef, useState } from "preact/hooks";
 import { call, problemOf } from "../state/api.js";
@@ -54,7 +54,7 @@ export function Composer({ session, place, label, to, onDraft, onSent }: Props):
       edit("");
       onSent?.();
     } catch (error) {
-      setProblem(problemOf(error).message);
+      setProblem(wordsFor(problemOf(error)));
     }
     setSending(false);
   };
@@ -84,11 +84,17 @@ export function Composer({ session, place, label, to, onDraft, onSent }: Props):
       </div>
       {problem && (
         <p class="problem" role="alert">
-          Not confirmed. {sentence(problem)} Your text is kept, and sending it again posts it once.
+          {problem}
         </p>
       )}
     </form>
   );
+}
+
+function wordsFor({ kind, message }: Problem): string {
+  return kind === "away"
+    ? `Not confirmed. ${sentence(message)} Send it again: it will be posted only once.`
+    : `Not sent. ${sentence(message)}`;
 }
 
 /** `crypto.randomUUID` is missing from a page that is served over plain HTTP beyond loopback. */

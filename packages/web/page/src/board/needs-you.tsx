@@ -141,6 +141,7 @@ function Answered({ board, need }: { board: Board; need: Need }): VNode | null {
       <div class="need-head">
         <Avatar id={paneId} name={persona} />
         <Author paneId={paneId} persona={persona} />
+        {need.blocking && <span class="tag warm">blocked</span>}
         <Receipt board={board} post={{ ...answer, toPaneId: paneId }} />
         <Link to={placeOf(answer)} class="permalink">
           Thread

@@ -1,5 +1,5 @@
 import type { VNode } from "preact";
-import { useState } from "preact/hooks";
+import { useEffect, useState } from "preact/hooks";
 import { call, exportSession, problemOf } from "../state/api.js";
 import type { Board } from "../state/board.js";
 import { go } from "../state/route.js";
@@ -28,6 +28,11 @@ export function useSessions(board: Board): readonly string[] {
 export function Sessions({ board }: { board: Board }): VNode {
   const { session } = board;
   const names = useSessions(board);
+  const nothingHere = board.isEmpty.value && !names.includes(session);
+  useEffect(() => {
+    // A link that names no session should lead to one that has something in it.
+    if (nothingHere && names[0] && location.search === "") go({ session: names[0] }, "replace");
+  }, [nothingHere, names[0]]);
   const [deleting, setDeleting] = useState(false);
   const [exportProblem, setExportProblem] = useState("");
   const download = (): void =>

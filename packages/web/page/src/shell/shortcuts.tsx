@@ -7,6 +7,7 @@ const find = (selector: string): HTMLElement | null => document.querySelector(se
 
 const SHORTCUTS: Readonly<Record<string, readonly [does: string, run: () => void]>> = {
   a: ["Answer the next agent that waits", () => step(".need textarea", 1)],
+  g: ["Go to the next agent in the list", () => step(".agent", 1)],
   j: ["Next thread, post or message", () => step("[data-entry]", 1)],
   k: ["Previous one", () => step("[data-entry]", -1)],
   o: ["Open it", () => find("[data-entry]:focus-within .permalink")?.click()],

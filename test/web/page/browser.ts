@@ -1,0 +1,83 @@
+import axe from "axe-core";
+import { afterAll, beforeAll, expect } from "vitest";
+import { Scope } from "../../support/scope.js";
+import { startService } from "../../support/service.js";
+import { test as base } from "../../support/test.js";
+import { launchBrowser } from "../launch-browser.js";
+import { boardClient, chatClient, startWeb } from "../support.js";
+
+/** Small, so that a few hundred posts reach past what a tab keeps. */
+export const ROWS = { tab_posts_max: 120, page_size: 50, refresh_ms: 500 };
+
+/** One browser, and one set of services for the tests that neither stop them nor need their own conf. */
+export const shared = {};
+const sharedScope = new Scope();
+
+beforeAll(async () => {
+  shared.browser = await launchBrowser(sharedScope);
+
+  const board = await startService(sharedScope, "board", { silent_after_ms: 1500 });
+  const chat = await startService(sharedScope, "chat-store", { room_msgs_cliff: 80 });
+  shared.board = boardClient(sharedScope, board.address);
+  shared.chat = chatClient(sharedScope, chat.address);
+  shared.url = (await startWeb(sharedScope, { board: board.address, chat: chat.address, rows: ROWS })).url;
+});
+afterAll(() => sharedScope.close());
+
+let sessions = 0;
+
+export const test = base.extend({
+  /** A tab with nothing stored. The test fails if a script throws, breaks the policy, or fetches from elsewhere. */
+  page: async ({ scope }, use) => {
+    const context = await shared.browser.newContext({ viewport: { width: 1280, height: 800 } });
+    scope.defer(() => context.close());
+    const page = await context.newPage();
+    page.setDefaultTimeout(60_000);
+    const faults = [];
+    page.on("pageerror", (error) => faults.push(error.stack));
+    page.on("console", (line) => /Content Security|Trusted/.test(line.text()) && faults.push(line.text()));
+    page.on(
+      "request",
+      (request) =>
+        /^(blob:)?https?:\/\/(127\.0\.0\.1|localhost):/.test(request.url()) || faults.push(request.url()),
+    );
+    await use(page);
+    expect(faults).toEqual([]);
+  },
+  /** A new session on the shared board. */
+  // biome-ignore lint/correctness/noEmptyPattern: vitest reads a fixture's needs from this pattern.
+  fleet: ({}, use) => use(fleetOf(shared.board, shared.url, `s${++sessions}`)),
+});
+
+export function fleetOf(board, url, session) {
+  const post = (paneId, text, more) => board.post({ session, paneId, persona: paneId, text, ...more });
+  return {
+    session,
+    link: `${url}?session=${session}`,
+    post,
+    /** Posts `<prefix> 1` and so on. */
+    postMany: (count, prefix, more) =>
+      Promise.all(Array.from({ length: count }, (_, index) => post("w", `${prefix} ${index + 1}`, more))),
+    call: (method, request) => board[method]({ session, ...request }),
+  };
+}
+
+export const feedOf = (page) => page.locator(".feed");
+export const postTexts = (page) => page.locator(".feed .post .prose").allInnerTexts();
+export const shows = (place, text) =>
+  place
+    .getByText(text, { exact: typeof text === "string" })
+    .first()
+    .waitFor();
+
+export async function expectAccessible(page) {
+  await page.evaluate(axe.source);
+  const { violations } = await page.evaluate("axe.run()");
+  expect(violations.flatMap(({ id, nodes }) => nodes.map(({ html }) => `${id}: ${html}`))).toEqual([]);
+  const overflowing = await page.evaluate(() =>
+    [document.documentElement, ...document.querySelectorAll(".board, .rooms, .pane-body, .top")]
+      .filter((element) => element.scrollWidth > element.clientWidth)
+      .map((element) => element.className),
+  );
+  expect(overflowing).toEqual([]);
+}

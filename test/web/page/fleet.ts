@@ -1,0 +1,117 @@
+import { readFileSync } from "node:fs";
+import { expect } from "vitest";
+import { postTexts, ROWS, shows, test } from "./browser.js";
+
+const ASK = { kind: "question", threadId: "asker/q" };
+
+test("a person answers a question, and sees when the agent has read it", async ({ page, fleet }) => {
+  const question = await fleet.post("asker", "Which port?", ASK);
+  await fleet.call("setStatus", { paneId: "asker", state: "blocked", note: "Which port?" });
+  await page.goto(fleet.link);
+  await expect.poll(() => page.title()).toMatch(/^\(1\) /);
+  await page.getByRole("button", { name: "operator" }).click();
+  await page.getByLabel("Your name").fill("on-call");
+  await page.keyboard.press("Enter");
+
+  await page.getByRole("textbox", { name: "Reply to asker" }).fill("8052");
+  await page.keyboard.press("Enter");
+
+  const { posts } = await fleet.call("getInbox", { paneId: "asker", waitMs: 60_000 });
+  expect(posts).toMatchObject([
+    { text: "8052", persona: "on-call", threadId: "asker/q", toPaneId: "asker", replyTo: question.ordinal },
+  ]);
+  await shows(page.locator(".needs"), "Sent");
+  await expect.poll(() => page.title()).not.toMatch(/^\(/);
+  await fleet.call("markRead", { paneId: "asker", ordinal: posts[0].ordinal });
+  await shows(page.locator(".needs"), "Read");
+  expect(await page.locator(".agent > .name").allInnerTexts()).toEqual(["asker"]);
+  const agents = [];
+  for await (const agent of fleet.call("listAgents")) agents.push([agent.paneId, agent.state]);
+  expect(agents).toContainEqual(["person:on-call", "idle"]);
+});
+
+test("an agent that is blocked without a question gets a reply box, which outlasts the block", async ({
+  page,
+  fleet,
+}) => {
+  await fleet.call("setStatus", {
+    paneId: "p1",
+    persona: "builder",
+    state: "blocked",
+    note: "May I run Bash?",
+  });
+  await page.goto(fleet.link);
+  await shows(page.locator(".needs"), "May I run Bash?");
+  const box = page.getByRole("textbox", { name: "Reply to builder" });
+  await box.fill("Yes, but");
+
+  await fleet.call("setStatus", { paneId: "p1", state: "working" });
+  await fleet.post("asker", "Another question", ASK);
+  await shows(page.locator(".needs"), "settled");
+  await shows(page.locator(".needs"), "Another question");
+  await page.keyboard.type(" only once");
+  await page.keyboard.press("Enter");
+
+  const { posts } = await fleet.call("getInbox", { paneId: "p1", waitMs: 60_000 });
+  expect(posts).toMatchObject([{ text: "Yes, but only once" }]);
+  await shows(page.locator(".needs"), "Sent");
+});
+
+test("a question stays open however many posts follow, until another pane answers", async ({
+  page,
+  fleet,
+}) => {
+  await fleet.post("asker", "Still open", ASK);
+  await fleet.post("other", "Settled", { kind: "question", threadId: "other/q" });
+  await fleet.post("asker", "So it is", { threadId: "other/q" });
+  await fleet.post("stuck", "Got past this", { kind: "blocked" });
+  await fleet.post("stuck", "Going on");
+  await fleet.postMany(ROWS.tab_posts_max + 1, "noise");
+  await page.goto(fleet.link);
+  await expect.poll(() => page.locator(".need .prose").allInnerTexts()).toEqual(["Still open"]);
+
+  await fleet.post("other", "An answer", { threadId: "asker/q" });
+
+  await shows(page, "Nothing needs you");
+});
+
+test("agents are grouped by state and silence, with their claims and their own timelines", async ({
+  page,
+  fleet,
+}) => {
+  await fleet.post("quiet", "from quiet");
+  await fleet.post("finisher", "from finisher", { kind: "task-done" });
+  await fleet.call("claim", { paneId: "quiet", name: "src/lexer.ts" });
+  await page.goto(fleet.link);
+
+  await expect.poll(() => page.locator(".agents h3").allTextContents()).toEqual(["Silent 1", "Done 1"]);
+  expect(await page.locator(".lane .name").allInnerTexts()).toEqual(["quiet", "finisher"]);
+  await page
+    .locator(".agents")
+    .getByRole("link", { name: /quiet.*src\/lexer\.ts/ })
+    .click();
+  await expect.poll(() => postTexts(page)).toEqual(["from quiet"]);
+});
+
+test("a session is switched to, exported and deleted, and then shows how to connect an agent", async ({
+  page,
+  fleet,
+}) => {
+  await fleet.post("w", "worth keeping");
+  await page.goto(`${fleet.link}-empty`);
+  await shows(page, "Connect your first agent");
+  await page.getByLabel("Session", { exact: true }).selectOption(fleet.session);
+  await shows(page, "worth keeping");
+
+  const [download] = await Promise.all([
+    page.waitForEvent("download"),
+    page.getByLabel("Export session").click(),
+  ]);
+  await page.getByLabel("Delete session").click();
+  await page.getByRole("button", { name: "Delete", exact: true }).click();
+
+  await shows(page, "Connect your first agent");
+  await fleet.call("importSession", { chunks: readFileSync(await download.path()) });
+  await page.reload();
+  await shows(page, "worth keeping");
+});

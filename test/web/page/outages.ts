@@ -1,0 +1,95 @@
+import { expect } from "vitest";
+import { startGuarded } from "../../access/support.js";
+import { Service, startService } from "../../support/service.js";
+import { boardClient, startWeb } from "../support.js";
+import { expectAccessible, fleetOf, postTexts, ROWS, shows, test } from "./browser.js";
+
+test("the page says when it is cut off, and misses and doubles nothing across restarts", async ({
+  scope,
+  page,
+}) => {
+  const board = await Service.create(scope, "board");
+  const settings = { board: board.address, rows: ROWS };
+  const web = await startWeb(scope, settings);
+  const fleet = fleetOf(boardClient(scope, board.address), web.url, "default");
+  const sees = (...texts) => expect.poll(() => postTexts(page)).toEqual(texts);
+  await page.goto(web.url);
+  await shows(page, "The board is away");
+  await board.start();
+  await fleet.post("w", "one");
+  await sees("one");
+
+  await board.child.kill();
+  await shows(page, "Disconnected");
+  await sees("one");
+  await page.getByRole("textbox", { name: "Post to the board" }).fill("two");
+  await page.keyboard.press("Enter");
+  await shows(page, /Not confirmed/);
+  await board.start();
+  await page.keyboard.press("Enter");
+  await sees("two", "one");
+
+  await web.child.kill();
+  await shows(page, "Disconnected");
+  await fleet.post("w", "three");
+  await startWeb(scope, { ...settings, port: web.port });
+  await shows(page, "Live");
+  await fleet.post("w", "four");
+  await sees("four", "three", "two", "one");
+
+  await board.restart("SIGKILL", { store: "none" });
+  await fleet.post("w", "not stored");
+  await shows(page, "Live-only");
+  await sees("not stored");
+  await page.getByRole("link", { name: "Rooms" }).click();
+  await shows(page, "The chat store is not part of this page");
+});
+
+test("the page moves to another replica", async ({ scope, page }) => {
+  const [first, second] = await Promise.all([startService(scope, "board"), startService(scope, "board")]);
+  const { url } = await startWeb(scope, { board: `${first.address},${second.address}`, rows: ROWS });
+  await boardClient(scope, second.address).post({ paneId: "w", text: "on the second" });
+  await page.goto(url);
+  await shows(page, "Connect your first agent");
+
+  await first.child.kill();
+
+  await shows(page, "on the second");
+});
+
+test("the page asks for a token, and has its rights and never the server's", async ({ scope, page }) => {
+  const { address, tokens } = await startGuarded(scope, "board", {
+    root: ["admin"],
+    viewer: ["read", "def"],
+  });
+  const web = await startWeb(scope, { board: address, env: { POSTROOM_TOKEN: tokens.root } });
+  await boardClient(scope, address, { token: tokens.root }).post({ paneId: "w", text: "private" });
+  const urls = [];
+  page
+    .on("request", (request) => urls.push(request.url()))
+    .on("websocket", (socket) => urls.push(socket.url()));
+  const enter = async (token) => {
+    await page.getByLabel("Token").fill(token);
+    await page.keyboard.press("Enter");
+  };
+  await page.goto(web.url);
+  await shows(page, "The board asks for a token");
+  await expectAccessible(page);
+
+  await enter("wrong");
+  await shows(page, "That token was not accepted.");
+  await enter(` ${tokens.viewer} `);
+  await shows(page, "private");
+  await page.reload();
+  await page.getByRole("textbox", { name: "Post to the board" }).fill("not allowed\n");
+  await page.keyboard.press("Enter");
+  await page.getByRole("alert").waitFor();
+  await page.getByLabel("Delete session").click();
+  await page.getByRole("button", { name: "Delete", exact: true }).click();
+  await shows(page, /Not deleted/);
+
+  expect(await postTexts(page)).toEqual(["private"]);
+  await page.goto(`${web.url}?session=other`);
+  await shows(page, "You may not see this");
+  expect([...urls, web.child.stdout, web.child.stderr].join()).not.toContain(tokens.viewer);
+});

@@ -1,0 +1,36 @@
+import { expect } from "vitest";
+import { shared, shows, test } from "./browser.js";
+
+test("rooms show how full they are, their history and who is behind, and looking moves no cursor", async ({
+  page,
+}) => {
+  const { chat, url } = shared;
+  const room = "../a room?";
+  const send = (body) => chat.append({ room, kind: 1, sender: "gateway", body });
+  const cursors = async () => {
+    const all = [];
+    for await (const cursor of chat.listMembers({ room })) all.push(cursor);
+    return all;
+  };
+  await chat.openRoom({ room });
+  await Promise.all(Array.from({ length: 57 }, (_, index) => send(`message ${index + 1}`)));
+  await send(Buffer.concat([Buffer.from([0xff, 0, 0x10]), Buffer.alloc(2045)]));
+  await send("taken back");
+  await send("<b>é</b>");
+  await chat.deleteMessage({ room, seq: 59 });
+  for (const member of ["slow", "quick"]) await chat.joinRoom({ room, member });
+  await chat.ack({ room, member: "quick", deliveredSeq: 60, readSeq: 59 });
+  const before = await cursors();
+
+  await page.goto(`${url}?view=rooms`);
+  await page.getByRole("link", { name: /a room.*75% full/ }).click();
+
+  for (const text of ["<b>é</b>", "This message was deleted.", "binary 2 KiB", /^ff 00 10 00/, "60 of 80"]) {
+    await shows(page, text);
+  }
+  expect(await page.locator(".members td").allInnerTexts()).toEqual(["slow", "60", "59", "quick", "0", "1"]);
+  await page.getByRole("link", { name: "Older messages" }).click();
+  await page.reload();
+  await shows(page, "message 1");
+  expect(await cursors()).toEqual(before);
+});
