@@ -64,6 +64,7 @@ export interface Fleet {
   /** There are more agents or claims than these. */
   readonly cut: boolean;
   readonly stats: Stats;
+  /** The board's clock. */
   readonly nowMs: number;
 }
 
@@ -106,8 +107,9 @@ export type Frame =
 
 export interface Room {
   readonly name: string;
+  /** The messages before `firstSeq` were trimmed. */
+  readonly firstSeq: number;
   readonly headSeq: number;
-  readonly bodyBytes: number;
   readonly closed: boolean;
   /** What counts against each budget, and the budget. */
   readonly messages: Budget;
@@ -121,22 +123,31 @@ export interface Budget {
 
 export interface Member {
   readonly member: string;
-  readonly deliveredSeq: number;
-  readonly readSeq: number;
+  /** The messages, trimmed ones aside, that it has not acknowledged as delivered. */
+  readonly behind: number;
   readonly unread: number;
+}
+
+/** The start of some bytes: as text if they are text, and otherwise in hexadecimal. */
+export interface Preview {
+  readonly start: string;
+  readonly binary: boolean;
+  readonly cut: boolean;
+  readonly size: number;
 }
 
 export interface Message {
   readonly seq: number;
   readonly epochMs: number;
   readonly kind: number;
+  /** Empty once the message is erased. */
   readonly sender: string;
   readonly deleted: boolean;
-  readonly size: number;
-  /** The body's start: as text if it is text, and otherwise in hexadecimal. */
-  readonly preview: string;
-  readonly binary: boolean;
-  readonly cut: boolean;
+  readonly silent: boolean;
+  /** The message that this one edits, and this one's newest edit. 0 if there is none. */
+  readonly replacesSeq: number;
+  readonly editedSeq: number;
+  readonly body: Preview;
 }
 
 export interface Page<Item> {
@@ -176,6 +187,7 @@ export interface ChatCalls {
   /** The messages come newest first. A `beforeSeq` of 0 is the end. */
   room(request: { room: string; beforeSeq: number }): {
     room: Room;
+    metadata: Preview;
     messages: Page<Message>;
     members: Page<Member>;
   };

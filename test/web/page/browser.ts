@@ -17,7 +17,7 @@ beforeAll(async () => {
   shared.browser = await launchBrowser(sharedScope);
 
   const board = await startService(sharedScope, "board", { silent_after_ms: 1500 });
-  const chat = await startService(sharedScope, "chat-store", { room_msgs_cliff: 80 });
+  const chat = await startService(sharedScope, "chat-store", { room_msgs_cliff: 80, allow_erase: true });
   shared.board = boardClient(sharedScope, board.address);
   shared.chat = chatClient(sharedScope, chat.address);
   shared.url = (await startWeb(sharedScope, { board: board.address, chat: chat.address, rows: ROWS })).url;

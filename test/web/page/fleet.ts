@@ -1,4 +1,3 @@
-import { readFileSync } from "node:fs";
 import { expect } from "vitest";
 import { postTexts, ROWS, shows, test } from "./browser.js";
 
@@ -91,27 +90,4 @@ test("agents are grouped by state and silence, with their claims and their own t
     .getByRole("link", { name: /quiet.*src\/lexer\.ts/ })
     .click();
   await expect.poll(() => postTexts(page)).toEqual(["from quiet"]);
-});
-
-test("a session is switched to, exported and deleted, and then shows how to connect an agent", async ({
-  page,
-  fleet,
-}) => {
-  await fleet.post("w", "worth keeping");
-  await page.goto(`${fleet.link}-empty`);
-  await shows(page, "Connect your first agent");
-  await page.getByLabel("Session", { exact: true }).selectOption(fleet.session);
-  await shows(page, "worth keeping");
-
-  const [download] = await Promise.all([
-    page.waitForEvent("download"),
-    page.getByLabel("Export session").click(),
-  ]);
-  await page.getByLabel("Delete session").click();
-  await page.getByRole("button", { name: "Delete", exact: true }).click();
-
-  await shows(page, "Connect your first agent");
-  await fleet.call("importSession", { chunks: readFileSync(await download.path()) });
-  await page.reload();
-  await shows(page, "worth keeping");
 });

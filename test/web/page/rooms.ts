@@ -34,3 +34,24 @@ test("rooms show how full they are, their history and who is behind, and looking
   await shows(page, "message 1");
   expect(await cursors()).toEqual(before);
 });
+
+test("a trim gives a room's budget back, and the page says what was trimmed or erased", async ({ page }) => {
+  const { chat, url } = shared;
+  const room = "trimmed";
+  await chat.openRoom({ room });
+  await chat.joinRoom({ room, member: "slow" });
+  for (const body of ["1", "22", "333", "4444"])
+    await chat.append({ room, kind: 1, sender: "gateway", body });
+  await page.goto(`${url}?view=rooms&room=${room}`);
+  await shows(page, "4 of 80");
+
+  await chat.trimRoom({ room, throughSeq: 2 });
+  await chat.eraseMessages({ room, seqs: [3] });
+
+  await expect
+    .poll(() => page.locator(".post-body").allInnerTexts())
+    .toEqual(["4444", "This message was erased."]);
+  for (const text of ["The messages up to #2 were trimmed.", "2 of 80", /^4 bytes of/])
+    await shows(page, text);
+  expect(await page.locator(".members td").allInnerTexts()).toEqual(["slow", "2", "1"]);
+});

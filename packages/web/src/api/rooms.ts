@@ -3,7 +3,7 @@ import type * as client from "@postroom/client";
 import { storedBytes, storedCount } from "@postroom/client";
 import { z } from "zod";
 import type { WebConf } from "../conf.js";
-import type { ChatCalls, Message, Room } from "../protocol.js";
+import type { ChatCalls, Member, Message, Preview, Room } from "../protocol.js";
 import { checked, type Handlers, pageOf } from "./handler.js";
 
 const count = z.int().nonnegative();
@@ -20,32 +20,45 @@ export function roomCalls(conf: WebConf): Handlers<client.ChatClient, ChatCalls>
       return { items: items.map(roomOf), more };
     }),
     room: checked(z.object({ room: z.string(), beforeSeq: count }), async (chat, { room, beforeSeq }) => {
-      const members = await pageOf(chat.listMembers({ room }), conf.list_items_max);
+      const cursors = await pageOf(chat.listMembers({ room }), conf.list_items_max);
       const page = await chat.fetch({ room, beforeSeq, newestFirst: true, limit: conf.page_size });
-      const items = page.messages.map((message) => messageOf(message, conf.preview_bytes));
       // The room is read last, so that no cursor is past its head.
-      return { room: roomOf(await chat.getRoom({ room })), messages: { items, more: page.hasMore }, members };
+      const state = await chat.getRoom({ room });
+      const messages = page.messages.map((message) => messageOf(message, conf.preview_bytes));
+      return {
+        room: roomOf(state),
+        metadata: previewOf(state.metadata, conf.preview_bytes),
+        messages: { items: messages, more: page.hasMore },
+        members: { items: cursors.items.map((cursor) => memberOf(cursor, state)), more: cursors.more },
+      };
     }),
   };
 }
 
 function roomOf(room: client.Room): Room {
-  const { name, headSeq, bodyBytes, closed, msgsCliff, bytesCliff } = room;
+  const { name, firstSeq, headSeq, closed } = room;
   return {
     name,
+    firstSeq,
     headSeq,
-    bodyBytes,
     closed,
-    messages: { used: storedCount(room), max: msgsCliff },
-    bytes: { used: storedBytes(room), max: bytesCliff },
+    messages: { used: storedCount(room), max: room.msgsCliff },
+    bytes: { used: storedBytes(room), max: room.bytesCliff },
   };
 }
 
-function messageOf({ seq, epochMs, kind, sender, deleted, body }: client.Message, bytesMax: number): Message {
+function memberOf({ member, deliveredSeq, unread }: client.Cursor, room: client.Room): Member {
+  return { member, behind: room.headSeq - Math.max(deliveredSeq, room.firstSeq - 1), unread };
+}
+
+function messageOf(message: client.Message, bytesMax: number): Message {
+  return { ...message, body: previewOf(message.body, bytesMax) };
+}
+
+function previewOf(bytes: Buffer, bytesMax: number): Preview {
   // As a stream, a character that the limit cuts in two is left out.
-  const text = new TextDecoder().decode(body.subarray(0, bytesMax), { stream: true });
-  const binary = !isUtf8(body) || CONTROL.test(text);
-  const preview = binary ? body.toString("hex", 0, HEX_BYTES).replace(/..(?!$)/g, "$& ") : text;
-  const cut = body.length > (binary ? HEX_BYTES : bytesMax);
-  return { seq, epochMs, kind, sender, deleted, size: body.length, preview, binary, cut };
+  const text = new TextDecoder().decode(bytes.subarray(0, bytesMax), { stream: true });
+  const binary = !isUtf8(bytes) || CONTROL.test(text);
+  const start = binary ? bytes.toString("hex", 0, HEX_BYTES).replace(/..(?!$)/g, "$& ") : text;
+  return { start, binary, cut: bytes.length > (binary ? HEX_BYTES : bytesMax), size: bytes.length };
 }

@@ -131,7 +131,8 @@ class Follower {
         board.getStats({ session }, { signal }),
       ]);
       const cut = agents.more || claims.more;
-      return { agents: agents.items, claims: claims.items, cut, stats, nowMs: Date.now() };
+      const nowMs = agents.items[0]?.nowMs ?? Date.now();
+      return { agents: agents.items, claims: claims.items, cut, stats, nowMs };
     });
   }
 }
