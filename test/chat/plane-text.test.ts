@@ -24,6 +24,8 @@ const MINIMAL = [
   "",
 ].join("\n");
 
+const withLine = (after, line) => MINIMAL.split("\n").toSpliced(after, 0, line).join("\n");
+
 const BAD_FILES = [
   ["", 1, "no q:n line"],
   [MINIMAL.slice(0, 40), 2, "a row must be"],
@@ -46,7 +48,21 @@ const BAD_FILES = [
   [`${MINIMAL}read:eve\t1`, 7, "past the delivered"],
   [`${MINIMAL}key:1\tk`, 7, "straight after"],
   [`${MINIMAL}colour\tred`, 7, "none of"],
-  [`meta:format\t2\n${MINIMAL}`, 1, "format version 2"],
+  [`meta:format\t3\n${MINIMAL}`, 1, "format version 3"],
+  [`${MINIMAL}silent:1\t1`, 7, "straight after"],
+  [withLine(2, "edit:2\t2"), 3, "an earlier seq"],
+  [withLine(2, "edit:2\t1"), 3, "another sender"],
+  [withLine(2, "edit:2\t1").replace("auth0%7C42", "alice"), 3, "its edit is not"],
+  ["q:0\tm|1|1|1|a|\nq:1\tm|2|1|1|a|\nedit:2\t1\nq:2\tm|3|1|1|a|\nedit:3\t2", 5, "an edit itself"],
+  ["q:0\tm|1|1|1||\nq:n\t1\nmeta:bytes\t0", 3, "no del line"],
+  [MINIMAL.replace("alice", ""), 1, "must not be empty"],
+  [`${MINIMAL}meta:first\t2`, 7, "before the rows"],
+  [`meta:first\t0\n${MINIMAL}`, 1, "from 1 to"],
+  [`meta:first\t2\n${MINIMAL.slice(MINIMAL.indexOf("q:1"))}`, 6, "from 2 to"],
+  [`${MINIMAL}device:eve/phone\t1`, 7, "past the delivered"],
+  [`${MINIMAL}device:bob\t1`, 7, "<member>/<device>"],
+  [`${MINIMAL}start:bob\t3`, 7, "past the last seq"],
+  [`${MINIMAL}metadata:1\t00`, 7, "part 0"],
   ["q:0\tm|1|1|1|a|\nkey:1\tk\nq:1\tm|2|1|1|a|\nkey:2\tk", 4, "already used this key"],
   [Buffer.from(`\ufeff${MINIMAL}`, "utf16le"), 1, "not UTF-8"],
 ];
@@ -81,6 +97,57 @@ describe.each(BACK_ENDS)("on the %s store", (store) => {
     expect(
       (await follow(chat.subscribe({ room: "to", member: "bob" })).caughtUp()).deletedSeqs(),
     ).toHaveLength(60);
+  });
+
+  test("a round trip keeps edits, settings, devices, erasures and trims", async ({ scope }) => {
+    const rows = { allow_erase: true, commit_bytes_max: 20_000, room_msgs_cliff: 100 };
+    const { service, chat } = await startChat(scope, store, rows);
+    const [room, member] = ["from", "b/ob"];
+    await chat.openRoom({ room, members: [member], metadata: Buffer.alloc(3000, "title") });
+    await chat.updateRoom({ room, msgsCliff: 1000, bytesCliff: Number.MAX_SAFE_INTEGER });
+    const appends = range(1, 400).map((n) =>
+      message(room, `${n}`, {
+        idempotencyKey: `k${n}`,
+        silent: n % 7 === 0,
+        replacesSeq: n > 350 ? (n - 350) * 6 : 0,
+      }),
+    );
+    await appendAll(chat, appends);
+    await chat.ack({ room, member, device: "pho/ne", deliveredSeq: 390, readSeq: 150 });
+    await chat.deleteMessage({ room, seq: 240 });
+    await chat.eraseMessages({ room, seqs: [2, 246, 247, 400] });
+    await chat.trimRoom({ room, throughSeq: 130 });
+    await chat.updateRoom({ room, msgsCliff: 5 });
+    const copy = async (name) => {
+      const text = await exportText(chat, room);
+      expect((await importText(chat, name, text)).room).toEqual({
+        ...(await chat.getRoom({ room })).room,
+        name,
+      });
+      expect(await exportText(chat, name)).toBe(text);
+      expect(await chat.auditRoom({ room: name })).toEqual({ ok: true, problems: [] });
+    };
+
+    await copy("to");
+    await service.restart("SIGKILL");
+    expect(await chat.fetch({ room: "to", limit: 1000 })).toEqual(await chat.fetch({ room, limit: 1000 }));
+    const [from, to] = (await chat.listConversations({ member })).conversations;
+    expect(to).toMatchObject({
+      cursor: { ...from.cursor, room: "to", badge: 168 },
+      lastMessage: { seq: 349 },
+    });
+    const firstFor = async (device) =>
+      (await follow(chat.subscribe({ room: "to", member, device })).caughtUp()).seqs()[0];
+    expect([await firstFor("pho/ne"), await firstFor("laptop")]).toEqual([391, 131]);
+    expect(await chat.append({ ...appends[246], room: "to" })).toMatchObject({ seq: 247, duplicate: true });
+    // Seq 6 is trimmed, and seq 351 is its edit.
+    await chat.deleteMessage({ room: "to", seq: 6 });
+    expect((await chat.fetch({ room: "to", afterSeq: 350, limit: 1 })).messages).toMatchObject([
+      { deleted: true },
+    ]);
+
+    await chat.trimRoom({ room, throughSeq: 400 });
+    await copy("empty");
   });
 
   test("an export taken during writes is one moment", async ({ scope }) => {
@@ -130,7 +197,7 @@ describe.each(BACK_ENDS)("on the %s store", (store) => {
 test("a file imports alike however it was saved or cut into chunks", async ({ scope }) => {
   const { chat } = await startChat(scope);
   await importText(chat, "clean", MINIMAL);
-  expect(await fetchAll(chat, "clean")).toEqual([
+  expect(await fetchAll(chat, "clean")).toMatchObject([
     { seq: 1, epochMs: 1767225600000, kind: 1, sender: "alice", body: Buffer.alloc(0), deleted: true },
     {
       seq: 2,

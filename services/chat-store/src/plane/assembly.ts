@@ -1,41 +1,43 @@
-import { limitReached } from "@postroom/shared/refusal";
-import { quote } from "@postroom/shared/text";
-import { checkBudget, checkContent, checkName, type Limits } from "../rules/checks.js";
+import { checkBudget, checkContent, checkMetadata, checkName, type Limits } from "../rules/checks.js";
+import { withEdit } from "../rules/edits.js";
+import { isErased } from "../rules/erasure.js";
 import {
   type ChatMessage,
   type Cursor,
+  type EditList,
   emptyRoom,
   type RoomChange,
   type RoomState,
   type Tombstone,
 } from "../rules/room.js";
-import { BadLine, type Fact, PLANE_VERSION, type Total } from "./lines.js";
+import {
+  BadEarlierLine,
+  BadLine,
+  type Fact,
+  type Given,
+  isRowFact,
+  PLANE_VERSION,
+  type RowFact,
+  type Total,
+} from "./lines.js";
+import { type MemberLimits, MemberMarks } from "./member-marks.js";
+import { Removals } from "./removals.js";
 
 /** About what a message or a tombstone takes in memory beside its body. */
 const ITEM_BYTES = 512;
-const SEQS_PER_WORD = 30;
+/** No room gets this far, and counting a room's deleted messages takes longer the higher its seqs are. */
+const FIRST_SEQ_MAX = 2 ** 32;
 
-/** A value, and the line that gave it. */
-interface Given {
-  readonly value: number;
-  readonly line: number;
-}
-
-type Marks = Partial<Record<"cur" | "read" | "member", Given>>;
-
-/** A problem with an earlier line, which only a later one revealed. */
-export class BadEarlierLine extends BadLine {
-  readonly line: number;
-
-  constructor(line: number, problem: string) {
-    super(problem);
-    this.line = line;
-  }
-}
+/** Rows and tombstones are checked against these, so they must come first. */
+const LEADING_TOTALS: Partial<Record<Total, keyof RoomState>> = {
+  "meta:first": "firstSeq",
+  "meta:bytes_cliff": "bytesCliff",
+  "meta:msgs_cliff": "msgsCliff",
+};
 
 /**
- * Builds a room from the facts of a file, checking them against each other and the budgets. Rows must
- * come in order, each key straight after its row; the other lines may stand anywhere. It does no I/O.
+ * Builds a room from the facts of a file, checking them against each other and the budgets. Rows must come in
+ * order, each with its own lines straight after it; most other lines may stand anywhere. It does no I/O.
  */
 export class Assembly {
   readonly #room: string;
@@ -45,14 +47,16 @@ export class Assembly {
   #tombstones: Tombstone[] = [];
   #heldBytes = 0;
   readonly #totals = new Map<Total, Given>();
-  readonly #members = new Map<string, Marks>();
-  /** The deleted seqs, as bits. */
-  readonly #deleted = new Map<number, number>();
-  #latestDeletion: Given = { value: 0, line: 0 };
+  readonly #members: MemberMarks;
+  readonly #removals = new Removals();
+  /** By original. */
+  readonly #editLists = new Map<number, EditList>();
+  readonly #metadata: Buffer[] = [];
 
-  constructor(room: string, nowMs: number, limits: Limits) {
+  constructor(room: string, nowMs: number, limits: Limits & MemberLimits) {
     this.#room = room;
     this.#limits = limits;
+    this.#members = new MemberMarks(limits);
     this.#state = { ...emptyRoom(nowMs), version: 1 };
   }
 
@@ -61,24 +65,41 @@ export class Assembly {
     return this.#heldBytes;
   }
 
+  /** A row that was added since the last `take`. */
+  held(seq: number): ChatMessage | undefined {
+    return this.#messages[seq - (this.#messages[0]?.seq ?? 0)];
+  }
+
   add(fact: Fact, line: number): void {
     if (fact.tag === "row") this.#addRow(fact.message);
-    else if (fact.tag === "key") this.#addKey(fact.seq, fact.key);
+    else if (isRowFact(fact)) this.#addToRow(fact, line);
     else if (fact.tag === "del") this.#addTombstone(fact.seq, fact.headSeq, line);
-    else if ("member" in fact) this.#addMark(fact.member, fact.tag, { value: fact.value, line });
+    else if (fact.tag === "metadata") this.#addMetadata(fact.index, fact.bytes);
+    else if ("member" in fact) this.#members.add(fact, line);
     else this.#addTotal(fact.tag, { value: fact.value, line });
   }
 
   /** The rows and tombstones added since the last call. */
-  take(cursors: readonly Cursor[] = []): RoomChange {
-    const joinedOrLeft = cursors.filter(({ joined }) => joined).map(({ member }) => member);
+  take(cursors: readonly Cursor[] = [], metadata?: Buffer): RoomChange {
+    const messages = this.#messages;
+    const erasedSeqs = messages.filter(isErased).map(({ seq }) => seq);
+    const edited = new Set(messages.map(({ replacesSeq }) => replacesSeq));
+    const editLists = [...edited].flatMap((original) => this.#editLists.get(original) ?? []);
+    const { silentCount, erasedCount, lastMessageMs } = this.#state;
+    this.#state = {
+      ...this.#state,
+      silentCount: silentCount + messages.filter(({ silent }) => silent).length,
+      erasedCount: erasedCount + erasedSeqs.length,
+      lastMessageMs: Math.max(lastMessageMs, messages.findLast(({ silent }) => !silent)?.epochMs ?? 0),
+    };
     const change = {
       room: this.#room,
       state: this.#state,
-      messages: this.#messages,
+      messages,
       tombstones: this.#tombstones,
       cursors,
-      joinedOrLeft,
+      joinedOrLeft: cursors.filter(({ joined }) => joined).map(({ member }) => member),
+      details: { erasedSeqs, editLists, ...(metadata?.length && { metadata: metadata.toString("base64") }) },
     };
     this.#messages = [];
     this.#tombstones = [];
@@ -88,28 +109,25 @@ export class Assembly {
 
   /** Checks the file as a whole, and gives all that remains of it. */
   finish(): RoomChange {
-    const { headSeq, bodyBytes, createdMs } = this.#state;
+    const { headSeq, headEpochMs, lastMessageMs, bodyBytes, createdMs } = this.#state;
     this.#checkTotal("q:n", headSeq, "rows");
     this.#checkTotal("meta:bytes", bodyBytes, "bytes of bodies");
-    this.#checkWithinHead("the tombstone's head", this.#latestDeletion);
-    const cursors = [...this.#members].map(([member, { cur, read, member: joined }]): Cursor => {
-      for (const mark of [cur, read]) if (mark) this.#checkWithinHead("the cursor", mark);
-      if (read && read.value > (cur?.value ?? 0))
-        throw new BadEarlierLine(read.line, "the read cursor is past the delivered one");
-      return {
-        member,
-        deliveredSeq: cur?.value ?? 0,
-        readSeq: read?.value ?? 0,
-        joined: joined?.value === 1,
-      };
-    });
+    this.#removals.check(headSeq);
+    const cursors = this.#members.cursors(headSeq);
+    const given = (total: Total): number => this.#totals.get(total)?.value ?? 0;
+    const [trimmedBytes, erasedBytes] = [given("meta:trimmed_bytes"), given("meta:erased_bytes")];
     this.#state = {
       ...this.#state,
       createdMs: this.#totals.get("meta:created")?.value ?? createdMs,
-      closed: this.#totals.get("meta:closed")?.value === 1,
+      closed: given("meta:closed") === 1,
       cursorCount: cursors.length,
+      bodyBytes: bodyBytes + trimmedBytes + erasedBytes,
+      trimmedBytes,
+      erasedBytes,
+      lastMessageMs: Math.max(lastMessageMs, given("meta:last_message_ms")),
+      headEpochMs: Math.max(headEpochMs, given("meta:head_ms"), given("meta:last_message_ms")),
     };
-    return this.take(cursors);
+    return this.take(cursors, Buffer.concat(this.#metadata));
   }
 
   #addRow(message: ChatMessage): void {
@@ -118,8 +136,10 @@ export class Assembly {
     if (seq !== state.headSeq + 1)
       throw new BadLine(`row ${state.headSeq} must come next, but this is row ${seq - 1}`);
     if (epochMs < state.headEpochMs) throw new BadLine("epoch_ms is earlier than in the row before");
-    checkContent(message, this.#limits);
-    checkBudget(this.#room, state, body.length, this.#limits);
+    const erased = isErased(message) && body.length === 0;
+    checkContent(erased ? { ...message, sender: "-" } : message, this.#limits);
+    checkBudget(this.#room, this.#budgeted(), body.length, this.#limits);
+    if (erased) this.#removals.addErased(seq);
     this.#messages.push(message);
     this.#heldBytes += body.length + ITEM_BYTES;
     const createdMs = Math.min(state.createdMs, epochMs);
@@ -128,46 +148,59 @@ export class Assembly {
       createdMs,
       headSeq: seq,
       headEpochMs: epochMs,
-      lastMessageMs: epochMs,
       bodyBytes: state.bodyBytes + body.length,
     };
   }
 
-  #addKey(seq: number, key: string): void {
-    const message = this.#messages.pop();
-    if (message?.seq !== seq || message.key !== "")
-      throw new BadLine(`a key must come once, straight after the row of seq ${seq}`);
-    this.#messages.push({ ...message, key: checkName("key", key) });
+  /** A room's own budget may have been lowered below what it holds, so only the conf's can refuse a file. */
+  #budgeted(): RoomState {
+    const state = this.#state;
+    if (state.bytesCliff + state.msgsCliff === 0) return state;
+    return { ...state, bytesCliff: state.bytesCliff && Infinity, msgsCliff: state.msgsCliff && Infinity };
   }
 
-  /** The latest row, while its key can still be added. */
-  get lastMessage(): ChatMessage | undefined {
-    return this.#messages.at(-1);
+  #addToRow(fact: RowFact, line: number): void {
+    const { tag, seq } = fact;
+    const message = this.#messages.pop();
+    const repeats = tag === "key" ? message?.key !== "" : message?.silent;
+    if (message?.seq !== seq || repeats) {
+      const what = tag === "key" ? "a key" : "a silent or an edit line";
+      throw new BadLine(`${what} must come once, straight after the row of seq ${seq}`);
+    }
+    if (fact.tag === "key") this.#messages.push({ ...message, key: checkName("key", fact.key) });
+    else if (fact.tag === "silent") this.#messages.push({ ...message, silent: fact.silent });
+    else {
+      this.#addEdit(seq, fact.originalSeq, line);
+      this.#messages.push({ ...message, silent: true, replacesSeq: fact.originalSeq });
+    }
+  }
+
+  #addEdit(seq: number, original: number, line: number): void {
+    if (original < 1 || original >= seq) throw new BadLine("an edit's original must be an earlier seq");
+    const list = this.#editLists.get(original) ?? { seq: original, edits: [] };
+    this.#editLists.set(original, withEdit(list, seq, this.#limits.message_edits_max));
+    this.#removals.addEdit(seq, original, line);
   }
 
   #addTombstone(seq: number, headSeq: number, line: number): void {
-    if (seq < 1 || seq > headSeq)
-      throw new BadLine("a tombstone's seq must be from 1 to the head that it gives");
-    if (headSeq > this.#limits.room_msgs_cliff)
+    const { firstSeq, msgsCliff, deletedCount } = this.#state;
+    if (seq < firstSeq || seq > headSeq)
+      throw new BadLine(`a tombstone's seq must be from ${firstSeq} to the head that it gives`);
+    if (headSeq - firstSeq >= this.#limits.room_msgs_cliff && msgsCliff === 0)
       throw new BadLine("the tombstone's head is past room_msgs_cliff");
-    const [word, bit] = [Math.floor(seq / SEQS_PER_WORD), 1 << (seq % SEQS_PER_WORD)];
-    const bits = this.#deleted.get(word) ?? 0;
-    if (bits & bit) throw new BadLine(`seq ${seq} is deleted twice`);
-    this.#deleted.set(word, bits | bit);
-    if (headSeq > this.#latestDeletion.value) this.#latestDeletion = { value: headSeq, line };
-    this.#tombstones.push({ seq, headSeq, index: this.#state.deletedCount });
+    this.#removals.addTombstone(seq, headSeq, line);
+    this.#tombstones.push({ seq, headSeq, index: deletedCount });
     this.#heldBytes += ITEM_BYTES;
-    this.#state = { ...this.#state, deletedCount: this.#state.deletedCount + 1 };
+    this.#state = { ...this.#state, deletedCount: deletedCount + 1 };
   }
 
-  #addMark(member: string, tag: keyof Marks, given: Given): void {
-    const marks = this.#members.get(checkName("member", member)) ?? {};
-    if (marks[tag])
-      throw new BadLine(`${tag} of ${quote(member)} is already given on line ${marks[tag].line}`);
-    this.#members.set(member, { ...marks, [tag]: given });
-    const { room_members_max: limit } = this.#limits;
-    if (this.#members.size > limit)
-      throw limitReached("room_members_max", limit, "the file has too many members");
+  #addMetadata(index: number, bytes: Buffer): void {
+    if (index !== this.#metadata.length || bytes.length === 0)
+      throw new BadLine(`part ${this.#metadata.length} of the metadata must come next, and not be empty`);
+    const metadataBytes = this.#state.metadataBytes + bytes.length;
+    checkMetadata(metadataBytes, this.#limits);
+    this.#metadata.push(bytes);
+    this.#state = { ...this.#state, metadataBytes, metadataChanges: 1 };
   }
 
   #addTotal(total: Total, given: Given): void {
@@ -179,6 +212,15 @@ export class Assembly {
       );
     }
     this.#totals.set(total, given);
+    const field = LEADING_TOTALS[total];
+    if (!field) return;
+    const { headSeq, firstSeq, deletedCount } = this.#state;
+    if (headSeq >= firstSeq || deletedCount > 0)
+      throw new BadLine(`${total} must come before the rows and the del lines`);
+    if (field === "firstSeq" && (given.value < 1 || given.value > FIRST_SEQ_MAX))
+      throw new BadLine(`${total} must be from 1 to ${FIRST_SEQ_MAX}`);
+    const state = { ...this.#state, [field]: given.value };
+    this.#state = { ...state, headSeq: state.firstSeq - 1 };
   }
 
   #checkTotal(total: Total, found: number, what: string): void {
@@ -186,10 +228,5 @@ export class Assembly {
     if (!given) throw new BadLine(`the file ends with no ${total} line; it may be cut short`);
     if (given.value !== found)
       throw new BadEarlierLine(given.line, `${total} is ${given.value}, but the file has ${found} ${what}`);
-  }
-
-  #checkWithinHead(what: string, { value, line }: Given): void {
-    if (value > this.#state.headSeq)
-      throw new BadEarlierLine(line, `${what} is ${value}, past the last seq of ${this.#state.headSeq}`);
   }
 }

@@ -1,13 +1,14 @@
 import type { Call } from "@postroom/server/rpc/handlers";
 import { Refusal } from "@postroom/shared/refusal";
 import type { ChatConf } from "../conf.js";
-import { type Cursor, type RoomState, roomExists, scopedKey } from "../rules/room.js";
+import { isErased } from "../rules/erasure.js";
+import { type ChatMessage, type Cursor, type RoomState, roomExists, scopedKey } from "../rules/room.js";
 import type { ChatStorage, StagedRoom } from "../storage/storage.js";
 import { Devices } from "../write/devices.js";
 import type { InboxLimit } from "../write/inbox-limit.js";
-import { Assembly, BadEarlierLine } from "./assembly.js";
+import { Assembly } from "./assembly.js";
 import { LineSplitter, LineTooLong } from "./line-splitter.js";
-import { BadLine, parseLine } from "./lines.js";
+import { BadEarlierLine, BadLine, isRowFact, parseLine } from "./lines.js";
 
 /** More than a row's line needs beside its body. */
 const LINE_OVERHEAD_BYTES = 4096;
@@ -91,13 +92,27 @@ class Import {
     const assembly = this.#assembly;
     for (const line of lines) {
       const fact = parseLine(line);
-      if (fact.tag !== "key" && assembly.heldBytes >= this.#conf.commit_bytes_max) {
+      if (!isRowFact(fact) && assembly.heldBytes >= this.#conf.commit_bytes_max) {
         await this.#staged.add(assembly.take());
         this.#heldKeys.clear();
       }
       assembly.add(fact, this.#lines.number);
-      if (fact.tag === "key" && assembly.lastMessage) await this.#claimKey(scopedKey(assembly.lastMessage));
+      const message = isRowFact(fact) && assembly.held(fact.seq);
+      if (message && fact.tag === "key") await this.#claimKey(scopedKey(message));
+      if (message && fact.tag === "edit") await this.#checkOriginal(message);
     }
+  }
+
+  async #checkOriginal(edit: ChatMessage): Promise<void> {
+    const seq = edit.replacesSeq;
+    const { room } = this.#staged;
+    const isStaged = seq >= room.state.firstSeq && seq <= room.state.headSeq;
+    const original = isStaged ? (await room.messages(seq, seq, 0))[0] : this.#assembly.held(seq);
+    // A trimmed original is in neither place.
+    if (!original) return;
+    if (original.replacesSeq > 0) throw new BadLine(`seq ${seq} is an edit itself, so it is no original`);
+    if (original.sender !== edit.sender && !isErased(original) && !isErased(edit))
+      throw new BadLine(`seq ${seq} has another sender than its edit`);
   }
 
   async #claimKey(key: string): Promise<void> {

@@ -3,9 +3,10 @@ import { quote } from "@postroom/shared/text";
 import type { ChatConf } from "../conf.js";
 import { storedBytes } from "../rules/checks.js";
 import { isErased } from "../rules/erasure.js";
-import { scopedKey } from "../rules/room.js";
-import type { TombstonePlace } from "../storage/room-view.js";
+import { type ChatMessage, scopedKey } from "../rules/room.js";
+import type { RoomView, TombstonePlace } from "../storage/room-view.js";
 import type { ChatStorage } from "../storage/storage.js";
+import { editsOf } from "./edits.js";
 import { intactMessages } from "./intact-messages.js";
 import { type Pace, RoomWalk } from "./walk.js";
 
@@ -41,6 +42,7 @@ export async function auditRoom(
     })(),
   );
   if (walk) {
+    await gather(metadataProblems(walk));
     await gather(tombstoneProblems(walk, pace));
     await gather(messageProblems(walk, pace, conf.page_bytes_max));
   }
@@ -53,6 +55,8 @@ async function* messageProblems(walk: RoomWalk, pace: Pace, bytesMax: number): A
   let bytes = 0;
   let epochMs = 0;
   let damaged = false;
+  let silentCount = 0;
+  let lastMessageMs: number | undefined;
   for (let seq = firstSeq; seq <= headSeq; ) {
     await pace.turn("bulk");
     const { messages, damage } = await intactMessages(
@@ -66,6 +70,9 @@ async function* messageProblems(walk: RoomWalk, pace: Pace, bytesMax: number): A
       if (isErased(message) && !(await room.isDeleted(seq))) yield `seq ${seq} is erased but not deleted`;
       if (message.key && !isErased(message) && (await room.seqOfKey(scopedKey(message))) !== seq)
         yield `the key of seq ${seq} does not lead to it`;
+      if (message.replacesSeq > 0) yield* editProblems(room, message);
+      if (message.silent) silentCount++;
+      else lastMessageMs = message.epochMs;
       epochMs = message.epochMs;
       bytes += message.body.length;
       seq++;
@@ -76,7 +83,24 @@ async function* messageProblems(walk: RoomWalk, pace: Pace, bytesMax: number): A
       seq++;
     }
   }
-  if (!damaged) yield* mismatch("body bytes are stored", bytes, storedBytes(walk.state));
+  if (damaged) return;
+  yield* mismatch("body bytes are stored", bytes, storedBytes(walk.state));
+  // The counter includes trimmed messages, and those whose damaged rows were erased.
+  if (firstSeq === 1 && walk.state.erasedCount === 0)
+    yield* mismatch("silent messages are stored", silentCount, walk.state.silentCount);
+  if (lastMessageMs !== undefined && lastMessageMs > walk.state.lastMessageMs)
+    yield* mismatch("is the time of the last message", lastMessageMs, walk.state.lastMessageMs);
+}
+
+async function* editProblems(room: RoomView, { seq, replacesSeq }: ChatMessage): AsyncGenerator<string> {
+  if (!(await editsOf(room, replacesSeq)).includes(seq))
+    yield `seq ${seq} is not among the edits of seq ${replacesSeq}`;
+  if ((await room.isDeleted(replacesSeq)) && !(await room.isDeleted(seq)))
+    yield `seq ${replacesSeq} is deleted, and its edit ${seq} is not`;
+}
+
+async function* metadataProblems(walk: RoomWalk): AsyncGenerator<string> {
+  yield* mismatch("bytes of metadata are stored", (await walk.metadata).length, walk.state.metadataBytes);
 }
 
 async function* cursorProblems(walk: RoomWalk): AsyncGenerator<string> {

@@ -45,6 +45,7 @@ export class RoomWalk {
    * meanwhile moved past the walk's head is given as that head.
    */
   readonly cursors: Promise<Cursor[]>;
+  readonly metadata: Promise<Uint8Array>;
   readonly #storage: ChatStorage;
   readonly #conf: ChatConf;
   readonly #pace: Pace;
@@ -61,8 +62,8 @@ export class RoomWalk {
     await pace.hold(cursorCount * CURSOR_BYTES + otherBytes);
     await pace.turn("bulk");
     const walk = new RoomWalk(storage, conf, await existingRoom(storage, name, version), pace);
-    // A failure to read the cursors is left for whoever uses them.
-    await Promise.allSettled([walk.cursors]);
+    // A failure to read these is left for whoever uses them.
+    await Promise.allSettled([walk.cursors, walk.metadata]);
     return walk;
   }
 
@@ -72,6 +73,7 @@ export class RoomWalk {
     this.#pace = pace;
     this.name = room.name;
     this.state = room.state;
+    this.metadata = room.metadata();
     this.cursors = this.#readCursors(room);
   }
 

@@ -29,7 +29,8 @@ export function roomHandlers({
         if (named.length > conf.open_members_max)
           throw limitReached("open_members_max", conf.open_members_max, `there are ${named.length} members`);
         const members = [...new Set(named)].map((member) => checkName("members", member));
-        const command = open(members, checkMetadata(metadata, conf));
+        checkMetadata(metadata.length, conf);
+        const command = open(members, metadata);
         if (members.length === 0) return change(room, command);
         // Or else a repeat could be refused for a full inbox.
         if (await storage.room(room)) throw roomExists(room);
@@ -40,8 +41,9 @@ export function roomHandlers({
       access: inRoom("write"),
       handle({ room, metadata, bytesCliff, msgsCliff }, { grant }) {
         if (bytesCliff !== undefined || msgsCliff !== undefined) grant.requireLevel("admin");
+        checkMetadata(metadata?.length ?? 0, conf);
         const command = update({
-          metadata: metadata && checkMetadata(metadata, conf),
+          metadata,
           bytesCliff: budget("bytes_cliff", bytesCliff),
           msgsCliff: budget("msgs_cliff", msgsCliff),
         });

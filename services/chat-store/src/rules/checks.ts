@@ -52,9 +52,8 @@ export function bodyTooLarge(size: number, { body_bytes_max: limit }: Limits): R
   });
 }
 
-export function checkMetadata(metadata: Uint8Array, { metadata_bytes_max: limit }: Limits): Uint8Array {
-  if (metadata.length <= limit) return metadata;
-  throw limitReached("metadata_bytes_max", limit, `the metadata has ${metadata.length} bytes`);
+export function checkMetadata(bytes: number, { metadata_bytes_max: limit }: Limits): void {
+  if (bytes > limit) throw limitReached("metadata_bytes_max", limit, `the metadata has ${bytes} bytes`);
 }
 
 /** The room's own budgets, or else the conf's. */
