@@ -1,6 +1,8 @@
 import { msOfSpan, type Start, startOf } from "@postroom/client/agent/times";
 import { InvalidArgumentError } from "commander";
 
+const UNIT_MS: Record<string, number> = { s: 1000, m: 60_000, h: 3_600_000, d: 86_400_000, w: 604_800_000 };
+
 export function wholeNumber(value: string): number {
   if (!/^\d{1,15}$/.test(value)) throw new InvalidArgumentError("It must be a whole number.");
   return Number(value);
@@ -40,5 +42,26 @@ export function start(value: string): Start {
   if (parsed) return parsed;
   throw new InvalidArgumentError(
     "It must be a length of time such as 1h, a time such as 2026-01-31T09:00, or a post's number.",
+  );
+}
+
+/** A length of time with its unit, in milliseconds. */
+export function age(value: string): number {
+  const [, number, unit = ""] = /^(\d{1,9})([smhdw])$/.exec(value) ?? [];
+  const unitMs = UNIT_MS[unit];
+  if (!unitMs) throw new InvalidArgumentError("It must be a whole number with a unit, such as 12h or 90d.");
+  return Number(number) * unitMs;
+}
+
+/** A date, an age or an epoch_ms, as an epoch_ms of 1 or more. A date with no zone is local, as printed ones are. */
+export function pointInTime(value: string): number {
+  if (/^\d{12,15}$/.test(value)) return Math.max(1, Number(value));
+  if (/^\d+[a-z]$/.test(value)) return Math.max(1, Date.now() - age(value));
+  const [, day = "", time = "00:00"] = /^(\d{4}-\d\d-\d\d)(?:[T ](\d\d:\d\d.*))?$/.exec(value) ?? [];
+  const epochMs = day ? Date.parse(`${day}T${time}`) : Number.NaN;
+  // Date.parse takes February 31 for a day in March.
+  if (!Number.isNaN(epochMs) && new Date(day).toISOString().startsWith(day)) return Math.max(1, epochMs);
+  throw new InvalidArgumentError(
+    'It must be a date such as 2026-01-31 or "2026-01-31 09:30", an age such as 12h, or an epoch_ms.',
   );
 }

@@ -1,7 +1,8 @@
-import type { Cursor } from "@postroom/client";
+import type { Conversation, Cursor } from "@postroom/client";
 import type { Command } from "commander";
-import { nonEmpty, wholeNumber } from "../parse.js";
+import { nonEmpty, positiveNumber, wholeNumber } from "../parse.js";
 import { withChat } from "../remote.js";
+import { moment, opaque } from "../terminal/format.js";
 import { show } from "../terminal/output.js";
 import { showTable } from "../terminal/table.js";
 
@@ -15,7 +16,10 @@ const MARKS = {
   DELIVERED: (cursor: Cursor): number => cursor.deliveredSeq,
   READ: (cursor: Cursor): number => cursor.readSeq,
   UNREAD: (cursor: Cursor): number => cursor.unread,
+  BADGE: (cursor: Cursor): number => cursor.badge,
 };
+const CELL_CHARS_MAX = 40;
+const PAGE_SIZE_MAX = 1000;
 
 export function addMemberCommands(group: Command): void {
   group
@@ -91,6 +95,37 @@ export function addMemberCommands(group: Command): void {
         }),
       ),
     );
+
+  group
+    .command("conversations <member>")
+    .description("list a member's rooms, newest activity first, with badges and last messages")
+    .option("--limit <count>", "at most this many", positiveNumber)
+    .action((member: string, { limit }: { limit?: number }) =>
+      withChat(group, (chat, call) => {
+        const pageSize = limit && Math.min(limit, PAGE_SIZE_MAX);
+        return showTable(group.opts(), first(limit, chat.listConversations({ member, pageSize }, call)), {
+          ROOM: ({ room }) => room.name,
+          METADATA: ({ room }) => opaque(room.metadata, CELL_CHARS_MAX),
+          BADGE: ({ cursor }) => cursor.badge,
+          ACTIVE: ({ room }) => moment(Math.max(room.lastMessageMs, room.createdMs)),
+          LAST: describeLast,
+        });
+      }),
+    );
+}
+
+async function* first<Item>(limit: number | undefined, items: AsyncIterable<Item>): AsyncGenerator<Item> {
+  let count = 0;
+  for await (const item of items) {
+    yield item;
+    if (++count === limit) return;
+  }
+}
+
+function describeLast({ lastMessage: last }: Conversation): string {
+  return last
+    ? `${last.sender}${last.editedSeq ? " (since edited)" : ""}: ${opaque(last.body, CELL_CHARS_MAX)}`
+    : "";
 }
 
 function describe({ member, room, deliveredSeq, readSeq, unread }: Cursor): string {

@@ -1,5 +1,5 @@
 import type { Command } from "commander";
-import { positiveNumber, wholeNumber } from "../parse.js";
+import { pointInTime, positiveNumber, wholeNumber } from "../parse.js";
 import { withChat } from "../remote.js";
 import { readStdin } from "../stdin.js";
 import { show } from "../terminal/output.js";
@@ -11,11 +11,16 @@ interface SendFlags extends TextFlags {
   readonly sender: string;
   readonly kind: number;
   readonly key?: string;
+  readonly silent?: boolean;
+  readonly replaces?: number;
 }
 
 interface HistoryFlags {
   readonly after?: number;
   readonly before?: number;
+  readonly since?: number;
+  readonly until?: number;
+  readonly skipDeleted?: boolean;
   readonly limit?: number;
   readonly newestFirst?: boolean;
 }
@@ -26,11 +31,16 @@ export function addMessageCommands(group: Command): void {
     .requiredOption("--sender <name>", "who sends it")
     .option("--kind <1-6>", "passed through to readers", wholeNumber, 1)
     .option("--key <key>", "an idempotency key, which makes running this again harmless")
+    .option("--silent", "add to no badge, and do not lift the conversation")
+    .option("--replaces <seq>", "send it as an edit of this earlier message", positiveNumber)
     .action(async (room: string, text: string | undefined, flags: SendFlags) => {
-      const { sender, kind, key } = flags;
+      const { sender, kind, key, silent, replaces: replacesSeq } = flags;
       const body = givenText(text, flags) ?? (await readStdin());
       await withChat(group, async (chat, call) => {
-        const sent = await chat.append({ room, kind, sender, body, idempotencyKey: key }, call);
+        const sent = await chat.append(
+          { room, kind, sender, body, idempotencyKey: key, silent, replacesSeq },
+          call,
+        );
         await show(group.opts(), sent, `${sent.duplicate ? "already sent" : "sent"} as seq ${sent.seq}`);
       });
     });
@@ -40,12 +50,19 @@ export function addMessageCommands(group: Command): void {
     .description("print a room's messages")
     .option("--after <seq>", "only later ones", wholeNumber)
     .option("--before <seq>", "only earlier ones", positiveNumber)
+    .option(
+      "--since <time>",
+      "only those from this date, age or epoch_ms on, such as 2026-01-31 or 2h",
+      pointInTime,
+    )
+    .option("--until <time>", "only those before it", pointInTime)
+    .option("--skip-deleted", "leave deleted ones out")
     .option("--limit <count>", "at most this many", positiveNumber)
     .option("--newest-first", "start at the newest")
-    .action((room: string, { after, before, ...rest }: HistoryFlags) =>
+    .action((room: string, { after, before, since, until, ...rest }: HistoryFlags) =>
       withChat(group, async (chat, call) => {
         for await (const message of chat.history(
-          { room, afterSeq: after, beforeSeq: before, ...rest },
+          { room, afterSeq: after, beforeSeq: before, sinceMs: since, untilMs: until, ...rest },
           call,
         )) {
           const type = message.deleted ? "deleted" : "message";
@@ -58,7 +75,7 @@ export function addMessageCommands(group: Command): void {
 
   group
     .command("delete <room>")
-    .description("hide a message's body from readers")
+    .description("hide the body of a message, and of its edits, from readers")
     .argument("<seq>", "which message", wholeNumber)
     .action((room: string, seq: number) =>
       withChat(group, async (chat, call) => {

@@ -1,18 +1,50 @@
-import { storedBytes, storedCount } from "@postroom/client";
+import { type RoomUpdate, storedBytes, storedCount } from "@postroom/client";
 import type { Command } from "commander";
 import { Exit } from "../exit.js";
+import { collect, wholeNumber } from "../parse.js";
 import { withChat } from "../remote.js";
-import { moment } from "../terminal/format.js";
+import { count, moment, opaque } from "../terminal/format.js";
 import { show } from "../terminal/output.js";
 import { showTable } from "../terminal/table.js";
 
+interface OpenFlags {
+  readonly member?: string[];
+  readonly metadata?: string;
+}
+
 const CHANGES = [
-  { name: "open", method: "openRoom", done: "opened", description: "create a room" },
   { name: "close", method: "closeRoom", done: "closed", description: "stop appends to a room; reads go on" },
   { name: "reopen", method: "reopenRoom", done: "reopened", description: "allow appends again" },
 ] as const;
 
 export function addRoomCommands(group: Command): void {
+  group
+    .command("open <room>")
+    .description("create a room")
+    .option("--member <name>", "a member who joins at once; repeat it for more", collect)
+    .option("--metadata <text>", "kept with the room, such as a title")
+    .action((room: string, { member: members, metadata }: OpenFlags) =>
+      withChat(group, async (chat, call) =>
+        show(group.opts(), await chat.openRoom({ room, members, metadata }, call), `opened ${room}`),
+      ),
+    );
+
+  group
+    .command("update <room>")
+    .description("change a room's metadata or budgets, and show them")
+    .option("--metadata <text>", "kept with the room, such as a title; it may be empty")
+    .option("--bytes-cliff <bytes>", "the room's own budget of bytes; 0 returns to the conf's", wholeNumber)
+    .option("--msgs-cliff <count>", "the same for messages", wholeNumber)
+    .action((room: string, changes: Omit<RoomUpdate, "room">) =>
+      withChat(group, async (chat, call) => {
+        const updated = await chat.updateRoom({ room, ...changes }, call);
+        await show(group.opts(), updated, [
+          `${room} may hold ${count(updated.bytesCliff, "byte")} in ${count(updated.msgsCliff, "message")}`,
+          updated.metadata.length > 0 ? `metadata: ${opaque(updated.metadata)}` : "no metadata",
+        ]);
+      }),
+    );
+
   for (const { name, method, done, description } of CHANGES) {
     group
       .command(`${name} <room>`)

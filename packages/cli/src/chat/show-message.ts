@@ -15,7 +15,7 @@ const PREVIEW_BYTES = 24;
 /** In JSON the body is base64, with `text` beside it when it is UTF-8. */
 export function showMessage(
   { json }: { readonly json?: boolean },
-  event: ChatMessageEvent | ChatDeletedEvent,
+  event: (ChatMessageEvent & { readonly editedSeq?: number }) | ChatDeletedEvent,
   withRoom = false,
 ): Promise<void> {
   const { type, room, seq } = event;
@@ -23,11 +23,19 @@ export function showMessage(
   if (event.type === "deleted") {
     return json ? printJson({ type, room, seq }) : print(paint("dim", `${place}  (deleted)`));
   }
-  const { epochMs, kind, sender, body } = event;
+  const { epochMs, kind, sender, body, silent, replacesSeq, editedSeq } = event;
   const text = isUtf8(body) ? body.toString() : undefined;
-  if (json) return printJson({ type, room, seq, epochMs, kind, sender, body: body.toString("base64"), text });
+  if (json)
+    return printJson({ type, room, seq, epochMs, kind, sender, body, text, silent, replacesSeq, editedSeq });
+  const note = editedSeq
+    ? `edited in ${editedSeq}`
+    : replacesSeq
+      ? `edits ${replacesSeq}`
+      : silent && "silent";
   const heading = `${paint("dim", `${place}  ${moment(epochMs)}  kind ${kind}`)}  ${paint("bold", printable(sender))}`;
-  return print(`${heading}: ${text === undefined ? paint("dim", preview(body)) : printable(text)}`);
+  return print(
+    `${heading}${note ? paint("dim", ` (${note})`) : ""}: ${text === undefined ? paint("dim", preview(body)) : printable(text)}`,
+  );
 }
 
 export function showRemoval(

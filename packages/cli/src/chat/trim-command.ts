@@ -1,7 +1,7 @@
 import { isRefusal } from "@postroom/shared/refusal";
-import { type Command, InvalidArgumentError, Option } from "commander";
+import { type Command, Option } from "commander";
 import { Exit } from "../exit.js";
-import { nonEmpty, positiveNumber } from "../parse.js";
+import { age, nonEmpty, positiveNumber } from "../parse.js";
 import { count } from "../terminal/format.js";
 import { warn } from "../terminal/output.js";
 import { amount, type ErasingFlags, erasing, type Outcome, type Pass, withErasingFlags } from "./erasing.js";
@@ -18,7 +18,6 @@ interface Bound {
   readonly beforeMs: number | undefined;
 }
 
-const UNIT_MS: Record<string, number> = { s: 1000, m: 60_000, h: 3_600_000, d: 86_400_000, w: 604_800_000 };
 /** Trims that are under way together share their flushes. */
 const ROOMS_AT_ONCE = 16;
 
@@ -97,11 +96,4 @@ async function trimRooms(
 /** A trim reads all that it removes, so it gets no deadline. */
 function trim({ chat, call, dryRun }: Pass, room: string, bound: Bound) {
   return chat.trimRoom({ room, ...bound, dryRun }, { ...call, timeoutMs: Infinity });
-}
-
-function age(value: string): number {
-  const [, number, unit = ""] = /^(\d{1,9})([smhdw])$/.exec(value) ?? [];
-  const unitMs = UNIT_MS[unit];
-  if (!unitMs) throw new InvalidArgumentError("It must be a whole number with a unit, such as 12h or 90d.");
-  return Number(number) * unitMs;
 }

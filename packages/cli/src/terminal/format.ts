@@ -1,3 +1,5 @@
+import { isUtf8 } from "node:buffer";
+
 const two = (value: number): string => String(value).padStart(2, "0");
 
 /** The local date, as 2026-01-31. */
@@ -17,4 +19,11 @@ export function moment(epochMs: number): string {
 
 export function count(amount: number, noun: string): string {
   return `${amount.toLocaleString("en-US")} ${noun}${amount === 1 ? "" : "s"}`;
+}
+
+/** Opaque bytes as their text if they are UTF-8, cut to `charsMax`, and otherwise as their size. */
+export function opaque(bytes: Buffer, charsMax = Infinity): string {
+  if (!isUtf8(bytes)) return `(${count(bytes.length, "byte")})`;
+  const chars = [...bytes.toString()];
+  return chars.length > charsMax ? `${chars.slice(0, charsMax - 1).join("")}…` : chars.join("");
 }

@@ -26,9 +26,15 @@ export function show(
   return json ? printJson(value) : print([lines].flat().map(printable).join("\n"));
 }
 
-/** JSON leaves some control characters raw, and `printable` writes those as escapes that JSON reads back. */
+/** Bytes are base64. JSON leaves some control characters raw, and `printable` writes those as escapes that JSON reads back. */
 export function printJson(value: unknown): Promise<void> {
-  return print(printable(JSON.stringify(value)));
+  return print(printable(JSON.stringify(value, bytesAsBase64)));
+}
+
+/** A replacer sees a Buffer only after its `toJSON`, so it looks at the holder. */
+function bytesAsBase64(this: Record<string, unknown>, key: string, value: unknown): unknown {
+  const original = this[key];
+  return Buffer.isBuffer(original) ? original.toString("base64") : value;
 }
 
 export function warn(text: string): void {
