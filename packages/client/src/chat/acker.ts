@@ -1,12 +1,12 @@
 import { ChatStoreService } from "@postroom/contracts/chat";
 import { isRefusal } from "@postroom/shared/refusal";
 import { deadlinePassed } from "../errors.js";
-import type { Connection } from "../transport/connection.js";
 import { saysDestroyed } from "./erasure.js";
+import type { SmallCalls } from "./small-calls.js";
 import type { Landmark } from "./types.js";
 
 const BATCH_MS = 500;
-const ACKS_AT_ONCE = 32;
+const ACKS_AT_ONCE = 64;
 /** How long the end of a loop waits for its last acks. What is not acked is delivered again. */
 const LAST_ACKS_MS = 3000;
 
@@ -23,7 +23,7 @@ type Mark = Landmark | { readonly seq: number; readonly incarnation: number };
 export class Acker {
   /** Why an ack was refused for good or given up, if one was. */
   failure: Error | undefined;
-  readonly #connection: Connection;
+  readonly #calls: SmallCalls;
   readonly #reader: Reader;
   readonly #onFailure: (error: unknown) => void;
   readonly #unacked = new Map<string, Mark>();
@@ -33,8 +33,8 @@ export class Acker {
   #closed: Promise<void> | undefined;
 
   /** `onFailure` hears of an ack that was refused for good. */
-  constructor(connection: Connection, { member, device }: Reader, onFailure: (error: unknown) => void) {
-    this.#connection = connection;
+  constructor(calls: SmallCalls, { member, device }: Reader, onFailure: (error: unknown) => void) {
+    this.#calls = calls;
     this.#reader = { member, device };
     this.#onFailure = onFailure;
   }
@@ -89,7 +89,7 @@ export class Acker {
     while (acks.length > 0 && !options.signal.aborted) {
       const batch = acks.splice(0, ACKS_AT_ONCE);
       await Promise.all(
-        batch.map((ack) => this.#connection.unary(ChatStoreService.method.ack, ack, options).catch(failed)),
+        batch.map((ack) => this.#calls.call(ChatStoreService.method.ack, ack, options).catch(failed)),
       );
     }
     if (acks.length > 0) this.failure ??= options.signal.reason;

@@ -52,9 +52,6 @@ import type {
 
 const rpc = ChatStoreService.method;
 
-/** A larger page has a call of its own, so that it holds up no small answer. */
-const SMALL_PAGE_MESSAGES = 200;
-
 type WithoutState = { readonly withState?: false };
 type InRoom = { readonly room: string };
 
@@ -76,7 +73,7 @@ export class ChatClient {
       bytes: whole("pendingBytesMax", pendingBytesMax),
     });
     this.#feedLoops = new FeedLoops(this.#connection);
-    this.#subscriptions = new Subscriptions(this.#connection, this.#trails);
+    this.#subscriptions = new Subscriptions(this.#connection, this.#smallCalls, this.#trails);
   }
 
   /** Creates a room, or throws ROOM_EXISTS. An empty room found after a lost answer counts as created. */
@@ -127,14 +124,11 @@ export class ChatClient {
     request: Request<wire.FetchRequest, "room">,
     options?: CallOptions,
   ): Promise<Plain<wire.FetchResponse>> {
-    const { room, afterSeq, beforeSeq, newestFirst, limit = 0 } = { ...request };
+    const { room, afterSeq, beforeSeq, newestFirst } = { ...request };
     const landmark =
       request?.landmark ?? this.#trails.toRead(room, FETCHES, newestFirst ? beforeSeq : afterSeq);
     try {
-      const asked = withLandmark(request, landmark);
-      const page = await (limit > SMALL_PAGE_MESSAGES
-        ? this.#connection.unary(rpc.fetch, asked, options)
-        : this.#smallCalls.call(rpc.fetch, asked, options));
+      const page = await this.#smallCalls.fetch(withLandmark(request, landmark), options);
       this.#trails.add(room, FETCHES, landmarksOf(page.messages));
       return page;
     } catch (error) {

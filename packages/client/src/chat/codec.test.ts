@@ -2,13 +2,14 @@ import { fromBinary } from "@bufbuild/protobuf";
 import {
   AppendStreamRequestSchema,
   AppendStreamResponseSchema,
+  FetchResponseSchema,
   SubscribeInboxResponseSchema,
   SubscribeResponseSchema,
 } from "@postroom/contracts/chat";
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import { decode, encode } from "../plain.js";
-import { decodeDelivery, decodeResults, encodeAppend } from "./codec.js";
+import { decodeDelivery, decodePage, decodeResults, encodeAppend } from "./codec.js";
 
 const seeded = { seed: 1, numRuns: 100 };
 const name = fc.string({ unit: "binary" });
@@ -65,3 +66,17 @@ test.for([SubscribeResponseSchema, SubscribeInboxResponseSchema])(
     fc.assert(property, seeded);
   },
 );
+
+test("a page is read as the generated code reads it", () => {
+  const page = fc.record({
+    messages: fc.array(fc.record({ seq: number, sender: name, body })),
+    headSeq: number,
+    hasMore: fc.boolean(),
+    trimmedThroughSeq: number,
+  });
+  const property = fc.property(page, (fields) => {
+    const frame = encode(FetchResponseSchema, fields);
+    expect(decodePage(frame)).toEqual(decode(FetchResponseSchema, frame));
+  });
+  fc.assert(property, seeded);
+});

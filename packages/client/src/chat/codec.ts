@@ -1,4 +1,4 @@
-// Appends and deliveries are coded field by field, because the generic route through generated objects
+// Appends and messages are coded field by field, because the generic route through generated objects
 // and `plain` costs several times as much for each message. The test beside this file holds the two equal.
 
 import { fromBinary } from "@bufbuild/protobuf";
@@ -151,12 +151,34 @@ export function decodeDelivery(frame: Buffer): Delivery {
   return delivery;
 }
 
+export interface Page {
+  messages: Message[];
+  headSeq: number;
+  hasMore: boolean;
+  trimmedThroughSeq: number;
+}
+
+/** Reads a FetchResponse. */
+export function decodePage(frame: Uint8Array): Page {
+  const reader = new BinaryReader(frame);
+  const page: Page = { messages: [], headSeq: 0, hasMore: false, trimmedThroughSeq: 0 };
+  while (reader.pos < reader.len) {
+    const [field, type] = reader.tag();
+    if (field === 1) page.messages.push(readMessage(reader, frame));
+    else if (field === 2) page.headSeq = readVarint(frame, reader);
+    else if (field === 3) page.hasMore = reader.bool();
+    else if (field === 4) page.trimmedThroughSeq = readVarint(frame, reader);
+    else reader.skip(type, field);
+  }
+  return page;
+}
+
 function readDamage(reader: BinaryReader): NonNullable<Delivery["damage"]> {
   const { seq, detail } = fromBinary(RoomDamageSchema, reader.bytes());
   return { seq: Number(seq), detail };
 }
 
-function readMessage(reader: BinaryReader, frame: Buffer): Message {
+function readMessage(reader: BinaryReader, frame: Uint8Array): Message {
   const message: Message = {
     seq: 0,
     epochMs: 0,

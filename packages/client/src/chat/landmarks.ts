@@ -104,7 +104,8 @@ export class Trails {
 
   /** The reader's own trail, and then that of the fetches. */
   #of(room: string, reader: string): Trail[] {
-    return [...new Set([reader, FETCHES])].flatMap((name) => this.#trails.get(keyOf(room, name)) ?? []);
+    const own = reader === FETCHES ? undefined : this.#trails.get(keyOf(room, reader));
+    return [own, this.#trails.get(keyOf(room, FETCHES))].filter((trail) => trail !== undefined);
   }
 }
 

@@ -8,11 +8,14 @@ import { decode, encode } from "../plain.js";
 import type { Connection, Method, Response } from "../transport/connection.js";
 import { onAbort } from "../transport/on-abort.js";
 import { CallStream } from "./call-stream.js";
+import { decodePage, type Page } from "./codec.js";
 
 /** After a failure, calls go one by one for this long. That is all that a server with no CallStream costs. */
 const PAUSE_MS = 1000;
 /** A valid request is far smaller. A larger one goes alone, to get its own refusal. */
 const REQUEST_BYTES_MAX = 4096;
+/** A larger page would hold up the small answers that share its stream. */
+const PAGE_MESSAGES_MAX = 200;
 const FIELDS = new Map(CarriedCallSchema.fields.map(({ localName, number }) => [localName, number]));
 
 /**
@@ -36,6 +39,16 @@ export class SmallCalls {
     options?: CallOptions,
   ): Promise<Response<Out>> {
     return decode<Out>(method.output, await this.#exchange(method, request, options));
+  }
+
+  async fetch(request: { limit?: number }, options?: CallOptions): Promise<Page> {
+    const { fetch } = ChatStoreService.method;
+    const large = (request?.limit ?? 0) > PAGE_MESSAGES_MAX;
+    return decodePage(
+      await (large
+        ? this.#unary(fetch, encode(fetch.input, request), options)
+        : this.#exchange(fetch, request, options)),
+    );
   }
 
   async #exchange(method: Method<DescMessage>, request: unknown, options?: CallOptions): Promise<Uint8Array> {

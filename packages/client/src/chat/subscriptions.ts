@@ -10,6 +10,7 @@ import { roomGone, saysDestroyed } from "./erasure.js";
 import { landmarksOf, type Trails } from "./landmarks.js";
 import { type Loop, type Resumption, resumeInbox, resumeRoom } from "./resumption.js";
 import { Seen } from "./seen.js";
+import type { SmallCalls } from "./small-calls.js";
 import type {
   ChatEvent,
   InboxEvent,
@@ -25,11 +26,13 @@ const rpc = ChatStoreService.method;
 /** The event loops of one client. */
 export class Subscriptions {
   readonly #connection: Connection;
+  readonly #smallCalls: SmallCalls;
   readonly #trails: Trails;
   readonly #ackers = new Set<Acker>();
 
-  constructor(connection: Connection, trails: Trails) {
+  constructor(connection: Connection, smallCalls: SmallCalls, trails: Trails) {
     this.#connection = connection;
+    this.#smallCalls = smallCalls;
     this.#trails = trails;
   }
 
@@ -66,7 +69,7 @@ export class Subscriptions {
 
     const lifetime = this.#connection.lifetime(callOptions);
     const { signal } = lifetime;
-    const acker = new Acker(this.#connection, request, (error) => lifetime.abort(error));
+    const acker = new Acker(this.#smallCalls, request, (error) => lifetime.abort(error));
     const seen = new Seen();
     let caughtUp = false;
     const forget = (room: string): ChatEvent => {
