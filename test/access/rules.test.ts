@@ -46,9 +46,20 @@ const RULES = {
     ],
   },
   board: {
-    read: ["GetRoster", "GetStats", "ListThreads", "GetThread", "ListPosts", "Watch", "ListSessions"],
-    write: ["Post", "Register", "RetainRoster"],
-    admin: [],
+    read: [
+      "GetRoster",
+      "GetStats",
+      "ListThreads",
+      "GetThread",
+      "ListPosts",
+      "Watch",
+      "ListSessions",
+      "ListAgents",
+      "GetInbox",
+      "ListClaims",
+    ],
+    write: ["Post", "Register", "RetainRoster", "SetStatus", "MarkRead", "Claim", "Release"],
+    admin: ["ExportSession", "ImportSession", "DeleteSession"],
   },
 };
 /** These name no room or session. prefixes.test.ts shows that they leave out what a token may not see. */

@@ -1,6 +1,6 @@
 import { z } from "zod";
 import { STATES } from "../model/agents.js";
-import type { Change, Effect } from "../model/board.js";
+import type { Change, Effect, Progress } from "../model/board.js";
 import { draftOf, postOf } from "../model/post.js";
 import { agentKey, claimKey, ordinalOf, paneKey, postKey } from "./keys.js";
 import type { Entry } from "./record.js";
@@ -16,7 +16,7 @@ const count = z.int().nonnegative();
 const int64 = z.string().regex(/^-?\d{1,19}$/);
 const sender = { v: z.int32(), pane_id: text, persona: text, ts: int64 };
 
-const storedValue = z.object({
+export const storedValue = z.object({
   id: text,
   head: count,
   intake: z.object({ epoch: count, seq: count }).optional(),
@@ -53,7 +53,7 @@ const storedValue = z.object({
   removed: text.optional(),
   omitted: z.literal(true).optional(),
 });
-type StoredValue = z.infer<typeof storedValue>;
+export type StoredValue = z.infer<typeof storedValue>;
 
 const utf8 = new TextDecoder("utf-8", { fatal: true });
 
@@ -69,17 +69,27 @@ export function encode(change: Change, id: string): Entry {
 
 /** Undefined if the value cannot be decoded, or does not belong under the entry's key. */
 export function decode(entry: Entry): StoredChange | undefined {
-  let value: StoredValue;
-  try {
-    value = storedValue.parse(JSON.parse(utf8.decode(entry.value)));
-  } catch {
-    return undefined;
-  }
-  const effect = effectOf(value);
-  if (!effect) return undefined;
+  const value = parseJson(storedValue, entry.value);
+  const effect = value && effectOf(value);
+  if (!value || !effect) return undefined;
   const change = { id: value.id, head: value.head, intake: value.intake, effect };
   const placed = isDeletion(effect) ? ordinalOf(entry.key) === undefined : keyOf(change) === entry.key;
   return placed ? change : undefined;
+}
+
+/** How far its session had come when a value was written. Undefined if it cannot be decoded. */
+export function progressIn(value: Uint8Array): Progress | undefined {
+  const stored = parseJson(storedValue, value);
+  return stored && { head: stored.head, intake: stored.intake };
+}
+
+/** Undefined unless the bytes are JSON of that shape. */
+export function parseJson<Value>(shape: z.ZodType<Value>, bytes: Uint8Array): Value | undefined {
+  try {
+    return shape.parse(JSON.parse(utf8.decode(bytes)));
+  } catch {
+    return undefined;
+  }
 }
 
 export function isDeletion({ type }: Effect): boolean {
@@ -94,7 +104,7 @@ function keyOf({ effect, head }: Change): string {
   return effect.type === "removal" ? paneKey(effect.paneId) : postKey(head);
 }
 
-function bodyOf(effect: Effect): Partial<StoredValue> {
+export function bodyOf(effect: Effect): Partial<StoredValue> {
   if (effect.type === "omission") return { omitted: true };
   if (effect.type === "removal") return { removed: effect.paneId };
   if (effect.type === "release") return { released: effect.name };
@@ -131,7 +141,7 @@ function bodyOf(effect: Effect): Partial<StoredValue> {
   };
 }
 
-function effectOf(value: StoredValue): Effect | undefined {
+export function effectOf(value: Omit<StoredValue, "id">): Effect | undefined {
   const { head, post, pane, agent, claim, released, removed, omitted } = value;
   if (omitted) return { type: "omission" };
   if (removed !== undefined) return { type: "removal", paneId: removed };

@@ -1,7 +1,8 @@
 import type { BoardConf } from "../conf.js";
-import type { RecordStore, SessionRecord } from "./record.js";
+import { ordinalOf } from "./keys.js";
+import type { Deletion, Entry, RecordStore, SessionRecord } from "./record.js";
 
-/** Past this many expired sessions their names are forgotten, and every new session starts above them all. */
+/** Past this many expired or deleted sessions their names are forgotten, and every new one starts above them all. */
 const RETIRED_MAX = 100_000;
 
 interface Summary {
@@ -17,6 +18,7 @@ export class NoStore implements RecordStore {
   readonly #conf: BoardConf;
   readonly #summaries = new Map<string, Summary>();
   readonly #retiredHeads = new Map<string, number>();
+  readonly #deletions = new Map<string, Deletion>();
   #forgottenHead = 0;
 
   constructor(conf: BoardConf) {
@@ -25,22 +27,43 @@ export class NoStore implements RecordStore {
 
   record(session: string): SessionRecord {
     const revisionNow = (): number => this.#summaries.get(session)?.revision ?? 0;
+    const advance = (revision: number, head: number): void => {
+      this.#summaries.set(session, { revision, head, writtenMs: Date.now() });
+      this.#retiredHeads.delete(session);
+    };
+    /** What the record was created from. It is given once, to the restore that follows. */
+    let created: Entry[] = [];
     return {
-      restore: async () => ({
-        standing: [],
-        posts: [],
-        revision: revisionNow(),
-        usedOrdinalMax:
-          this.#summaries.get(session)?.head ?? this.#retiredHeads.get(session) ?? this.#forgottenHead,
-      }),
+      restore: async () => {
+        const entries = created.splice(0);
+        return {
+          standing: entries.filter(({ key }) => ordinalOf(key) === undefined),
+          posts: [entries.filter(({ key }) => ordinalOf(key) !== undefined)],
+          revision: revisionNow(),
+          usedOrdinalMax:
+            this.#summaries.get(session)?.head ?? this.#retiredHeads.get(session) ?? this.#forgottenHead,
+          deletion: this.#deletions.get(session),
+        };
+      },
       since: async (revision) => (revision === revisionNow() ? { parts: [], revision, floor: 0 } : undefined),
       async *postsAfter() {},
       postsAt: async () => [],
       append: async (revision, { length }, head) => {
         if (revision !== revisionNow()) return { count: 0, revision };
-        this.#summaries.set(session, { revision: revision + length, head, writtenMs: Date.now() });
-        this.#retiredHeads.delete(session);
+        advance(revision + length, head);
         return { count: length, revision: revision + length };
+      },
+      create: async (entries, head) => {
+        if (revisionNow() > 0) return "exists";
+        created = [...entries];
+        advance(entries.length, head);
+        return "created";
+      },
+      remove: async ({ head, intake }) => {
+        if (!this.#summaries.delete(session)) return false;
+        this.#retiredHeads.set(session, head);
+        this.#deletions.set(session, { count: (this.#deletions.get(session)?.count ?? 0) + 1, intake });
+        return true;
       },
       wantTurn() {},
     };
@@ -60,6 +83,7 @@ export class NoStore implements RecordStore {
     if (this.#retiredHeads.size <= RETIRED_MAX) return;
     for (const head of this.#retiredHeads.values()) this.#forgottenHead = Math.max(this.#forgottenHead, head);
     this.#retiredHeads.clear();
+    this.#deletions.clear();
   }
 
   onRivalWrite(): void {}

@@ -1,3 +1,5 @@
+import type { IntakeMark, Progress } from "../model/board.js";
+
 /** One key of a session's record. A later entry with the same key replaces it. */
 export interface Entry {
   readonly key: string;
@@ -24,6 +26,14 @@ export interface Sequel {
   readonly floor: number;
 }
 
+/** What outlasts a session that an admin has deleted. */
+export interface Deletion {
+  /** How many times a session of this name has been deleted. */
+  readonly count: number;
+  /** The newest NATS message that it had taken in, so that none brings it back by coming again. */
+  readonly intake?: IntakeMark | undefined;
+}
+
 export interface Snapshot {
   /** Every entry that is not a post: those of panes, agents and claims, and their deletions. */
   readonly standing: readonly Entry[];
@@ -32,6 +42,7 @@ export interface Snapshot {
   readonly revision: number;
   /** No ordinal past this was ever stored, unless an entry shows it. */
   readonly usedOrdinalMax: number;
+  readonly deletion: Deletion | undefined;
 }
 
 export interface Appended {
@@ -39,6 +50,9 @@ export interface Appended {
   readonly count: number;
   readonly revision: number;
 }
+
+/** "too-large" means that the entries pass retention_bytes_max, as this store counts them. */
+export type Creation = "created" | "exists" | "too-large";
 
 /** The record does not exist, and the store has no room to make it. Nothing was written. */
 export class NoRoomForSession extends Error {
@@ -63,6 +77,16 @@ export interface SessionRecord {
    * other error, any number from the first may be.
    */
   append(revision: number, entries: readonly Entry[], head: number): Promise<Appended>;
+  /**
+   * Makes the record from these entries, whole or not at all, unless there is one. Each has a key of its own,
+   * and the posts come in order. It throws NoRoomForSession as `append` does.
+   */
+  create(entries: readonly Entry[], head: number): Promise<Creation>;
+  /**
+   * Deletes the record, whole or not at all, and keeps how far the session had come. `known` is that as it
+   * was last read. False if there is no record.
+   */
+  remove(known: Progress): Promise<boolean>;
   /** Asks rival writers to let this one go next, or tells them that they need wait no longer. */
   wantTurn(wanted: boolean): void;
 }

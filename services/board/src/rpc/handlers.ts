@@ -5,16 +5,13 @@ import type { BoardConf } from "../conf.js";
 import { postCommand, registerCommand, sessionName } from "../session/commands.js";
 import { storeUnavailable } from "../session/post-reader.js";
 import type { Sessions } from "../session/sessions.js";
+import { adminHandlers } from "./admin-handlers.js";
 import { agentHandlers } from "./agent-handlers.js";
 import { postsPage, sessionsPage } from "./pages.js";
 import { needs, read, synced, write, writeOne } from "./session-calls.js";
 import { threadPage, threadsPage } from "./thread-pages.js";
 import { Watch } from "./watch.js";
 import { wireRoster, wireStats } from "./wire.js";
-
-function unavailable(): never {
-  throw invalidField("request", "is for an RPC that this build does not serve");
-}
 
 export function boardHandlers(conf: BoardConf, sessions: Sessions): Handlers<typeof BoardService> {
   return {
@@ -81,9 +78,7 @@ export function boardHandlers(conf: BoardConf, sessions: Sessions): Handlers<typ
         sessions.use(sessionName(request.session), (session) => new Watch(conf, session, call).run(request)),
     },
     ...agentHandlers(conf, sessions),
-    deleteSession: { access: needs("admin"), handle: unavailable },
-    exportSession: { access: needs("admin"), handle: unavailable },
-    importSession: { access: needs("admin"), handle: unavailable },
+    ...adminHandlers(conf, sessions),
     listSessions: {
       access: { level: "read", scope: "handler" },
       async handle(request, call) {

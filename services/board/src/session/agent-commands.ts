@@ -29,12 +29,7 @@ export function claimCommand(conf: BoardConf, { paneId, name, ttlMs }: wire.Clai
   checkFitsRecord(conf, "claim", [paneId, name]);
   if (ttlMs > conf.claim_ttl_ms_max)
     throw limitReached("claim_ttl_ms_max", conf.claim_ttl_ms_max, `ttl_ms is ${ttlMs}`);
-  // A claim must not outlast its entry in the record.
-  const grantedMs = Math.min(
-    ttlMs || conf.claim_ttl_ms,
-    conf.claim_ttl_ms_max,
-    conf.retention_seconds * 1000,
-  );
+  const grantedMs = Math.min(ttlMs || conf.claim_ttl_ms, longestClaimMs(conf));
   return { type: "claim", paneId, name, ttlMs: grantedMs, atMs: Date.now() };
 }
 
@@ -43,7 +38,12 @@ export function releaseCommand(conf: BoardConf, { paneId, name }: wire.ReleaseRe
   return { type: "release", paneId, name, atMs: Date.now() };
 }
 
-function checkClaim(conf: BoardConf, paneId: string, name: string): void {
+/** A claim must not outlast its entry in the record. */
+export function longestClaimMs(conf: BoardConf): number {
+  return Math.min(conf.claim_ttl_ms_max, conf.retention_seconds * 1000);
+}
+
+export function checkClaim(conf: BoardConf, paneId: string, name: string): void {
   checkPaneId(conf, paneId);
   if (name === "") throw invalidField("name", "must not be empty");
   checkFields(conf, { name });

@@ -34,21 +34,8 @@ export function sessionName(text: string): string {
 export function postCommand(conf: BoardConf, input: PostInput, intake?: IntakeMark): Command {
   const { v = KNOWN_VERSION, paneId, persona, kind, text, threadId, ts, toPaneId, toPersona } = input;
   const { idempotencyKey = "" } = input;
-  checkFields(conf, {
-    pane_id: paneId,
-    persona,
-    kind,
-    thread_id: threadId,
-    to_pane_id: toPaneId,
-    to_persona: toPersona,
-    idempotency_key: idempotencyKey,
-  });
-  const size = Buffer.byteLength(text);
-  const limit = conf.text_bytes_max;
-  if (size > limit) {
-    const metadata = { row: "text_bytes_max", limit, size };
-    throw new Refusal("TEXT_TOO_LARGE", `the text is ${size} bytes; text_bytes_max is ${limit}`, metadata);
-  }
+  checkPost(conf, input);
+  checkFields(conf, { idempotency_key: idempotencyKey });
   const replyTo = input.replyTo === undefined ? undefined : Number(input.replyTo);
   if (!Number.isSafeInteger(replyTo ?? 0)) throw invalidField("reply_to", "is too large to be an ordinal");
   const fields = { v, paneId, persona, kind, text, threadId, ts, toPaneId, toPersona, replyTo };
@@ -66,6 +53,23 @@ export function registerCommand(conf: BoardConf, input: RegisterInput, intake?: 
   const persona = personaOf(paneId, input.persona);
   checkFitsRecord(conf, "registration", [paneId, persona]);
   return { type: "register", pane: { v, paneId, persona, ts, lastSeenMs: Date.now() }, intake };
+}
+
+export function checkPost(conf: BoardConf, post: Omit<PostFields, "v" | "replyTo">): void {
+  const { paneId, persona, kind, text, threadId, toPaneId, toPersona } = post;
+  checkFields(conf, {
+    pane_id: paneId,
+    persona,
+    kind,
+    thread_id: threadId,
+    to_pane_id: toPaneId,
+    to_persona: toPersona,
+  });
+  const size = Buffer.byteLength(text);
+  const limit = conf.text_bytes_max;
+  if (size <= limit) return;
+  const metadata = { row: "text_bytes_max", limit, size };
+  throw new Refusal("TEXT_TOO_LARGE", `the text is ${size} bytes; text_bytes_max is ${limit}`, metadata);
 }
 
 export function checkFitsRecord(

@@ -35,6 +35,8 @@ export class RecordMirror {
   readonly #idPrefix = randomBytes(6).toString("base64url");
   readonly #onResize: () => void;
   #writeCount = 0;
+  /** The store's count of the session's deletions, when the record was last read whole. */
+  #storedDeletions = 0;
   #unsaved: Write[] = [];
   /** The board that is being read from the record, and will replace `board`. */
   #nextBoard: Board | undefined;
@@ -202,6 +204,7 @@ export class RecordMirror {
   async #reload(): Promise<Command[]> {
     const snapshot = await this.#record.restore();
     const board = new Board(this.#context.conf);
+    board.intake = snapshot.deletion?.intake;
     const unsavedIds = new Set(this.#unsaved.map(({ id }) => id));
     const storedIds: string[] = [];
     this.#nextBoard = board;
@@ -213,6 +216,9 @@ export class RecordMirror {
     });
     this.#dropStored(storedIds);
     const displaced = new Set(this.#takeUnsaved(this.#unsaved.length).map(({ command }) => command));
+    const storedDeletions = snapshot.deletion?.count ?? 0;
+    if (this.restored && storedDeletions > this.#storedDeletions) this.deletions++;
+    this.#storedDeletions = storedDeletions;
     // Ordinals must not start again when the record has expired or been wiped.
     const head = Math.max(board.head || this.storedHead, snapshot.usedOrdinalMax);
     if (head !== this.storedHead) this.#watchBuffer.invalidateAfter(Math.min(head, this.storedHead));

@@ -1,7 +1,10 @@
+import { randomUUID } from "node:crypto";
 import { limitReached } from "@postroom/shared/refusal";
 import type { Agent } from "../model/agents.js";
 import type { Board } from "../model/board.js";
 import type { Command, Decision } from "../model/plan.js";
+import { encode } from "../record/codec.js";
+import type { Creation, Entry, SessionRecord } from "../record/record.js";
 import type { Outcome } from "./command-queue.js";
 import type { Context } from "./context.js";
 import { PostReader } from "./post-reader.js";
@@ -22,6 +25,7 @@ type Tally = "duplicates" | "dropped" | "writeErrors" | "undecodable";
 export class Session implements Tenant {
   readonly #context: Context;
   readonly #mirror: RecordMirror;
+  readonly #record: SessionRecord;
   readonly #writer: Writer;
   readonly name: string;
   readonly posts: PostReader;
@@ -34,6 +38,7 @@ export class Session implements Tenant {
     this.#context = context;
     this.name = name;
     const record = context.store.record(name);
+    this.#record = record;
     this.watchBuffer = new WatchBuffer(
       context.conf.watch_buffer_events,
       (ordinal) => this.board.posts.index.get(ordinal)?.post,
@@ -144,6 +149,26 @@ export class Session implements Tenant {
   async sync(wanted: "whole" | "newest" = "whole"): Promise<void> {
     await this.#writer.sync(wanted);
     this.expirePanes();
+  }
+
+  /** Makes the session from entries whose newest ordinal is `head`, unless it exists. */
+  create(entries: readonly Entry[], head: number): Promise<Creation> {
+    return this.#writer.replaceRecord(async () => {
+      if (this.exists || !this.saved) return "exists";
+      // A last entry, which releases nothing, carries on the progress of any earlier session of this name.
+      const progress = { head: Math.max(head, this.board.head), intake: this.board.intake };
+      const last = encode({ ...progress, effect: { type: "release", name: "" } }, randomUUID());
+      return this.#record.create([...entries, last], progress.head);
+    });
+  }
+
+  /** False if there was nothing to delete. */
+  delete(): Promise<boolean> {
+    return this.#writer.replaceRecord(async () => {
+      const deleted = this.exists && (await this.#record.remove(this.board));
+      for (const tally of Object.keys(this.tallies) as Tally[]) this.tallies[tally] = 0;
+      return deleted;
+    });
   }
 
   /** Notes that a pane has made a call, here and on the other replicas. It writes nothing. */

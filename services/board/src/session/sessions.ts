@@ -32,6 +32,11 @@ export class Sessions {
     return this.#loaded.size;
   }
 
+  /** The largest entry that the store takes. */
+  get valueBytesMax(): number {
+    return this.#context.store.valueBytesMax;
+  }
+
   /** No session has writes that wait for the store. */
   get saved(): boolean {
     return [...this.#loaded.values()].every(({ session }) => session.saved);

@@ -29,6 +29,7 @@ export class Writer {
   readonly #report: (state: WriterState) => void;
   readonly #queue = new CommandQueue();
   readonly #awaitingSync: Array<() => void> = [];
+  readonly #jobs: Array<() => Promise<void>> = [];
   #state: WriterState = { name: "storing" };
   /** The batch that has been sent to the store and not yet confirmed. */
   #inFlight: Batch | undefined;
@@ -79,6 +80,15 @@ export class Writer {
     return new Promise((resolve) => this.#awaitingSync.push(resolve));
   }
 
+  /**
+   * Runs a job that replaces the whole record, between two batches. The board is up to date when the job
+   * starts, and again when this settles. Rejects with a Refusal if the store fails.
+   */
+  replaceRecord<Result>(job: () => Promise<Result>): Promise<Result> {
+    this.#start();
+    return new Promise((resolve, reject) => this.#jobs.push(() => this.#runJob(job).then(resolve, reject)));
+  }
+
   #start(): void {
     if (this.#running) return;
     this.#running = true;
@@ -90,13 +100,31 @@ export class Writer {
       // Lets commands gather, and lets watchers send what the last round showed.
       await nextTurn();
       const syncs = this.#awaitingSync.splice(0);
-      await this.#round(syncs.length > 0);
-      // A displaced post is missing from the board until it is decided again, so readers wait for that.
-      while (this.#queue.hasDisplaced) await this.#round(false);
+      await this.#rounds(syncs.length > 0);
       for (const resolve of syncs) resolve();
-    } while (!this.#queue.isEmpty || this.#awaitingSync.length > 0);
+      await this.#jobs.shift()?.();
+    } while (!this.#queue.isEmpty || this.#awaitingSync.length + this.#jobs.length > 0);
     this.#running = false;
     this.#wantsWhole = false;
+  }
+
+  async #runJob<Result>(job: () => Promise<Result>): Promise<Result> {
+    await this.#rounds(true);
+    if (this.problem) throw new Refusal("STORE_UNAVAILABLE", `the record cannot be written: ${this.problem}`);
+    try {
+      return await job();
+    } catch (error) {
+      if (error instanceof NoRoomForSession) throw noRoom(this.#context.conf.retention_bytes_max);
+      throw new Refusal("OUTCOME_UNKNOWN", `the store did not confirm the change: ${messageOf(error)}`);
+    } finally {
+      await this.#rounds(true);
+    }
+  }
+
+  /** A displaced post is missing from the board until it is decided again, so the rounds go on until then. */
+  async #rounds(readFirst: boolean): Promise<void> {
+    await this.#round(readFirst);
+    while (this.#queue.hasDisplaced) await this.#round(false);
   }
 
   /** Settles one batch: it is stored, shown live-only, or refused. */
@@ -190,7 +218,7 @@ function noRoom(limit: number): Refusal {
   return new Refusal(
     "LIMIT_REACHED",
     `the broker cannot reserve ${limit} bytes for another session; ` +
-      "give JetStream more storage, lower retention_bytes_max, or delete the bucket of an unused session",
+      "give JetStream more storage, lower retention_bytes_max, or delete an unused session",
     { row: "retention_bytes_max", limit },
   );
 }

@@ -1,3 +1,4 @@
+import { BadLine } from "@postroom/server/line-splitter";
 import { checkBudget, checkContent, checkMetadata, checkName, type Limits } from "../rules/checks.js";
 import { withEdit } from "../rules/edits.js";
 import { isErased } from "../rules/erasure.js";
@@ -12,7 +13,6 @@ import {
 } from "../rules/room.js";
 import {
   BadEarlierLine,
-  BadLine,
   type Fact,
   type Given,
   isRowFact,

@@ -1,3 +1,4 @@
+import { BadLine, LineSplitter, LineTooLong } from "@postroom/server/line-splitter";
 import type { Call } from "@postroom/server/rpc/handlers";
 import { Refusal } from "@postroom/shared/refusal";
 import type { ChatConf } from "../conf.js";
@@ -7,8 +8,7 @@ import type { ChatStorage, StagedRoom } from "../storage/storage.js";
 import { Devices } from "../write/devices.js";
 import type { InboxLimit } from "../write/inbox-limit.js";
 import { Assembly } from "./assembly.js";
-import { LineSplitter, LineTooLong } from "./line-splitter.js";
-import { BadEarlierLine, BadLine, isRowFact, parseLine } from "./lines.js";
+import { BadEarlierLine, isRowFact, parseLine } from "./lines.js";
 
 /** More than a row's line needs beside its body. */
 const LINE_OVERHEAD_BYTES = 4096;

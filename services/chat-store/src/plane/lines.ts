@@ -1,3 +1,4 @@
+import { BadLine } from "@postroom/server/line-splitter";
 import type { ChatMessage, Cursor, Tombstone } from "../rules/room.js";
 
 /** The latest version of plane text. A file that names none is of version 1. */
@@ -46,9 +47,6 @@ export interface Given {
   readonly value: number;
   readonly line: number;
 }
-
-/** What is wrong with a line. The importer adds the line's number. */
-export class BadLine extends Error {}
 
 /** A problem with an earlier line, which only a later one revealed. */
 export class BadEarlierLine extends BadLine {

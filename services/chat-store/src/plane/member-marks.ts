@@ -1,9 +1,10 @@
+import { BadLine } from "@postroom/server/line-splitter";
 import { limitReached } from "@postroom/shared/refusal";
 import { quote } from "@postroom/shared/text";
 import type { ChatConf } from "../conf.js";
 import { checkName } from "../rules/checks.js";
 import type { Cursor } from "../rules/room.js";
-import { BadEarlierLine, BadLine, checkWithinFile, type Given, type MemberFact } from "./lines.js";
+import { BadEarlierLine, checkWithinFile, type Given, type MemberFact } from "./lines.js";
 
 export type MemberLimits = Pick<ChatConf, "room_members_max" | "member_devices_max">;
 

@@ -1,4 +1,5 @@
-import { BadEarlierLine, BadLine, checkWithinFile, type Given } from "./lines.js";
+import { BadLine } from "@postroom/server/line-splitter";
+import { BadEarlierLine, checkWithinFile, type Given } from "./lines.js";
 
 const SEQS_PER_WORD = 30;
 

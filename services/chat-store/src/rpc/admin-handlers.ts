@@ -1,5 +1,4 @@
-import type { ImportRoomRequest } from "@postroom/contracts/chat";
-import { invalidField } from "@postroom/shared/refusal";
+import { openUpload } from "@postroom/server/rpc/upload";
 import { Export } from "../plane/export.js";
 import { importBytes, importRoom } from "../plane/import.js";
 import { auditRoom } from "../read/audit.js";
@@ -38,33 +37,12 @@ export function adminHandlers({
       access: { level: "admin", scope: "handler" },
       async handle(frames, call) {
         await call.hold(importBytes(conf));
-        const rest = frames[Symbol.asyncIterator]();
-        const first = await rest.next();
-        const name = first.done ? "" : first.value.room;
+        const { name, chunks } = await openUpload(frames, "room");
         call.grant.requireName(name);
-        const state = await importRoom(
-          storage,
-          inboxLimit,
-          conf,
-          checkName("room", name),
-          chunksOf(name, first, rest),
-          call,
-        );
+        const state = await importRoom(storage, inboxLimit, conf, checkName("room", name), chunks, call);
         warnIfFilling(host.log, conf, name, undefined, state);
         return { room: await wireRoom(await existingRoom(storage, name, state.version), conf) };
       },
     },
   };
-}
-
-async function* chunksOf(
-  name: string,
-  first: IteratorResult<ImportRoomRequest>,
-  rest: AsyncIterator<ImportRoomRequest>,
-): AsyncGenerator<Uint8Array> {
-  for (let frame = first; !frame.done; frame = await rest.next()) {
-    if (frame.value.room !== "" && frame.value.room !== name)
-      throw invalidField("room", "changes within the stream");
-    yield frame.value.chunk;
-  }
 }

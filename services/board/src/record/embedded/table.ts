@@ -2,9 +2,12 @@ import { setImmediate as nextTurn } from "node:timers/promises";
 import { committed } from "@postroom/store/store-folder";
 import type { RootDatabase } from "lmdb";
 import type { BoardConf } from "../../conf.js";
+import type { Progress } from "../../model/board.js";
 import { ordinalOf, PANE_PREFIX, POST_PREFIX, postKey, STANDING_PREFIXES } from "../keys.js";
 import {
   type Appended,
+  type Creation,
+  type Deletion,
   type Entry,
   READ_PART_BYTES,
   type Sequel,
@@ -16,8 +19,10 @@ export type Database = RootDatabase<Buffer, Buffer>;
 
 /** A session's counters, under this prefix and its name. */
 export const SUMMARY_PREFIX = "\u0001";
-/** The newest ordinal of a session that has expired whole, under this prefix and its name. */
+/** The newest ordinal of a session that has expired whole or been deleted, under this prefix and its name. */
 const RETIRED_PREFIX = "\u0002";
+/** A session's last deletion by an admin, under this prefix and its name. */
+const DELETED_PREFIX = "\u0003";
 
 interface Summary {
   revision: number;
@@ -42,6 +47,7 @@ export class Table implements SessionRecord {
   readonly #prefix: string;
   readonly #summaryKey: Buffer;
   readonly #retiredKey: Buffer;
+  readonly #deletedKey: Buffer;
 
   constructor(db: Database, conf: BoardConf, session: string) {
     this.#db = db;
@@ -49,12 +55,19 @@ export class Table implements SessionRecord {
     this.#prefix = `${session}/`;
     this.#summaryKey = Buffer.from(SUMMARY_PREFIX + session);
     this.#retiredKey = Buffer.from(RETIRED_PREFIX + session);
+    this.#deletedKey = Buffer.from(DELETED_PREFIX + session);
   }
 
   async restore(): Promise<Snapshot> {
     const { revision, head } = this.#summary();
     const standing = this.#unexpired(this.#standingRows());
-    return { standing, posts: this.postsAfter(0), revision, usedOrdinalMax: head };
+    return {
+      standing,
+      posts: this.postsAfter(0),
+      revision,
+      usedOrdinalMax: head,
+      deletion: this.#deletion(),
+    };
   }
 
   async since(revision: number): Promise<Sequel | undefined> {
@@ -100,6 +113,43 @@ export class Table implements SessionRecord {
       this.#trimPosts(summary);
     });
     return { count, revision: revision + count };
+  }
+
+  /** It is a batch and not a transaction, so that LMDB's own thread does the work. So is `remove`. */
+  async create(entries: readonly Entry[], head: number): Promise<Creation> {
+    if (this.#summary().revision > 0) return "exists";
+    const rows: Row[] = [];
+    let bytes = 0;
+    for (const { key, value, deleted } of entries) {
+      const row = { key: this.#keyOf(deleted ? DELETION_KEY : key), value: timed(value) };
+      bytes += row.key.length + row.value.length;
+      if (rows.push(row) % this.#conf.batch_entries_max === 0) await nextTurn();
+    }
+    if (bytes > this.#conf.retention_bytes_max) return "too-large";
+    const summary: Summary = { revision: rows.length, head, bytes };
+    const write = this.#db.batch(() => {
+      for (const { key, value } of rows) void this.#db.put(key, value);
+      void this.#db.put(this.#summaryKey, Buffer.from(JSON.stringify(summary)));
+      void this.#db.remove(this.#retiredKey);
+    });
+    await committed(write);
+    return "created";
+  }
+
+  async remove({ head, intake }: Progress): Promise<boolean> {
+    if (this.#summary().revision === 0) return false;
+    const keys: Buffer[] = [];
+    for (const key of this.#db.getKeys({ start: this.#keyOf(""), end: this.#keyOf("\u007f") })) {
+      if (keys.push(key) % this.#conf.batch_entries_max === 0) await nextTurn();
+    }
+    const deletion: Deletion = { count: (this.#deletion()?.count ?? 0) + 1, intake };
+    const write = this.#db.batch(() => {
+      for (const key of [...keys, this.#summaryKey]) void this.#db.remove(key);
+      void this.#db.put(this.#retiredKey, Buffer.from(String(head)));
+      void this.#db.put(this.#deletedKey, Buffer.from(JSON.stringify(deletion)));
+    });
+    await committed(write);
+    return true;
   }
 
   wantTurn(): void {}
@@ -170,12 +220,9 @@ export class Table implements SessionRecord {
   }
 
   #put(summary: Summary, key: Buffer, value: Uint8Array): void {
-    const timed = Buffer.allocUnsafe(TIME_BYTES + value.length);
-    timed.writeDoubleBE(Date.now());
-    timed.set(value, TIME_BYTES);
     this.#remove(summary, key);
-    this.#db.putSync(key, timed);
-    summary.bytes += key.length + timed.length;
+    this.#db.putSync(key, timed(value));
+    summary.bytes += key.length + TIME_BYTES + value.length;
   }
 
   #remove(summary: Summary, key: Buffer): void {
@@ -189,6 +236,11 @@ export class Table implements SessionRecord {
     const stored = this.#db.get(this.#summaryKey);
     if (stored) return JSON.parse(stored.toString());
     return { revision: 0, head: Number(this.#db.get(this.#retiredKey)?.toString() ?? 0), bytes: 0 };
+  }
+
+  #deletion(): Deletion | undefined {
+    const stored = this.#db.get(this.#deletedKey);
+    return stored && JSON.parse(stored.toString());
   }
 
   #rows(prefix: string, from = prefix): Iterable<Row> {
@@ -223,4 +275,11 @@ export class Table implements SessionRecord {
   #entryOf({ key, value }: Row): Entry {
     return { key: key.toString("utf8", this.#prefix.length), value: value.subarray(TIME_BYTES) };
   }
+}
+
+function timed(value: Uint8Array): Buffer {
+  const row = Buffer.allocUnsafe(TIME_BYTES + value.length);
+  row.writeDoubleBE(Date.now());
+  row.set(value, TIME_BYTES);
+  return row;
 }

@@ -7,7 +7,7 @@ import type { BoardConf } from "../../conf.js";
 import { ordinalOf, POST_PREFIX, postKey, STANDING_PREFIXES } from "../keys.js";
 import { type Entry, READ_PART_BYTES, type Slice } from "../record.js";
 import { streamOf, subjectOf } from "./layout.js";
-import { FENCE_KEY } from "./retirement.js";
+import { FENCE_KEY } from "./lease.js";
 
 export type Extent = Pick<StreamInfo["state"], "first_seq" | "last_seq" | "bytes">;
 
@@ -89,7 +89,7 @@ export class BucketReader {
     })) {
       const last = messages.at(-1);
       const entries = messages.map((message) => this.#entryOf(message));
-      // What lies behind a fence can be read only by a restore, which waits for the retirement to end.
+      // What lies behind a fence can be read only by a restore, which waits for the lease.
       if (entries.some(({ key }) => key === FENCE_KEY)) return;
       if (last) yield { entries, revision: last.seq };
     }

@@ -4,11 +4,15 @@ import { createStream, findStream } from "@postroom/broker/jetstream/streams";
 import type { Connection } from "@postroom/broker/link/connection";
 import type { Turns } from "@postroom/broker/turns";
 import type { BoardConf } from "../../conf.js";
+import type { Progress } from "../../model/board.js";
+import { Quota } from "../../model/quota.js";
 import { POST_PREFIX } from "../keys.js";
 import {
   type Appended,
+  type Creation,
   type Entry,
   NoRoomForSession,
+  READ_PART_BYTES,
   type Sequel,
   type SessionRecord,
   type Slice,
@@ -25,7 +29,11 @@ import {
   subjectOf,
   tokenOf,
 } from "./layout.js";
-import { lastRetirement, settledRetirement } from "./retirement.js";
+import { Lease, readNote, settledNote } from "./lease.js";
+import { retireNow, trustMs } from "./retirement.js";
+
+/** The most entries that `create` writes between two renewals of its lease. */
+const CREATION_PART_ENTRIES = 128;
 
 /** What all buckets share. */
 export interface Shared {
@@ -48,8 +56,8 @@ export class Bucket implements SessionRecord {
   /** When the bucket was made, or undefined while there is none. */
   #created: string | undefined;
   #highestSeq = 0;
-  /** The seq of the session's retirement note when the record was last read whole. */
-  #retirementSeq = 0;
+  /** The seq of the session's lease note when the record was last read whole. */
+  #noteSeq = 0;
   /** The note has changed since, so the revisions that were read may be those of a bucket that is gone. */
   #isOutdated = false;
   /** When the last write that this process stored was sent. */
@@ -67,10 +75,10 @@ export class Bucket implements SessionRecord {
 
   async restore(): Promise<Snapshot> {
     const connection = await this.#shared.connection();
-    const retirement = await settledRetirement(connection, this.#session);
-    [this.#retirementSeq, this.#isOutdated] = [retirement.seq, false];
+    const note = await settledNote(connection, this.#session);
+    [this.#noteSeq, this.#isOutdated] = [note.seq, false];
     const { last_seq: revision } = await this.#extent(connection);
-    await this.#checkRetirement(connection);
+    await this.#checkNote(connection);
     if (this.#isOutdated) return this.restore();
     this.#reader = new BucketReader(this.#shared.conf, this.#name);
     const standing = await this.#reader.standing(connection, revision);
@@ -79,9 +87,9 @@ export class Bucket implements SessionRecord {
       newest ??
       (standing.length > 0
         ? 0
-        : await this.#shared.headNotes.usedOrdinalMax(connection, this.#session, revision, retirement.head));
+        : await this.#shared.headNotes.usedOrdinalMax(connection, this.#session, revision, note.head));
     const posts = entriesOf(this.#reader.slices(connection, `${POST_PREFIX}*`, 0, revision));
-    return { standing, posts, revision, usedOrdinalMax };
+    return { standing, posts, revision, usedOrdinalMax, deletion: note.deletion };
   }
 
   async since(revision: number): Promise<Sequel | undefined> {
@@ -89,7 +97,7 @@ export class Bucket implements SessionRecord {
     const created = this.#created;
     const extent = await this.#extent(connection);
     const { first_seq, last_seq } = extent;
-    if (this.#created !== created) await this.#checkRetirement(connection);
+    if (this.#created !== created) await this.#checkNote(connection);
     if (this.#isOutdated || last_seq < revision || first_seq > revision + 1) return undefined;
     const floor = await this.#reader.floor(connection, extent);
     return { parts: this.#reader.slices(connection, ">", revision, last_seq), revision: last_seq, floor };
@@ -113,18 +121,12 @@ export class Bucket implements SessionRecord {
     await turns.giveWay(this.#token);
     const connection = await this.#shared.connection();
     const sentMs = performance.now();
-    // Only a bucket whose entries have all expired is retired, so a recent write shows that this one is not.
-    if (sentMs - this.#wroteMs > (conf.retention_seconds * 1000) / 2) await this.#checkRetirement(connection);
+    if (sentMs - this.#wroteMs > trustMs(conf)) await this.#checkNote(connection);
     if (this.#isOutdated) return { count: 0, revision };
-    this.#created ??= await this.#create(connection);
-    const messages = entries.map(({ key, value, deleted }) => ({
-      subject: subjectOf(this.#name, key),
-      data: value,
-      ...(deleted && { headers: { "KV-Operation": "DEL" } }),
-    }));
-    const count = await this.#writer.write(connection, revision, messages).catch(async (error: unknown) => {
+    this.#created ??= await this.#createStream(connection);
+    const count = await this.#write(connection, revision, entries).catch(async (error: unknown) => {
       if (!failedWith(error, "unheard", API_CODE.noStream)) throw error;
-      await this.#checkRetirement(connection);
+      await this.#checkNote(connection);
       if (this.#isOutdated) return 0;
       throw error;
     });
@@ -137,12 +139,57 @@ export class Bucket implements SessionRecord {
     return { count, revision: revision + count };
   }
 
+  /** The bucket is doomed while it is being filled, so a replica that dies leaves no part of a session. */
+  async create(entries: readonly Entry[], head: number): Promise<Creation> {
+    const connection = await this.#shared.connection();
+    const lease = await Lease.take(connection, this.#session);
+    this.#isOutdated = true;
+    this.#writer = new BatchWriter(this.#stream);
+    try {
+      await this.#createStream(connection);
+      if (!(await lease.fence(0))) return "exists";
+      await lease.update({ doomed: true });
+      for (let written = 0; written < entries.length; ) {
+        const quota = new Quota(CREATION_PART_ENTRIES, READ_PART_BYTES);
+        const part = quota.takeFrom(entries, written, ({ value }) => value.length);
+        await lease.keep();
+        if ((await this.#write(connection, 1 + written, part)) < part.length)
+          throw new Error("another replica wrote to the bucket");
+        written += part.length;
+      }
+      // The broker makes room by dropping the oldest entries, of which only the fence can be spared.
+      if ((await this.#extent(connection)).first_seq > 2) return "too-large";
+      await lease.update({ head, doomed: false });
+      return "created";
+    } finally {
+      await lease.end();
+      this.#shared.turns.announceWrite(this.#token);
+    }
+  }
+
+  async remove(known: Progress): Promise<boolean> {
+    const { conf, turns } = this.#shared;
+    const connection = await this.#shared.connection();
+    return retireNow(connection, conf, this.#session, known, () => turns.ask(this.#token)).finally(() =>
+      turns.announceWrite(this.#token),
+    );
+  }
+
   wantTurn(wanted: boolean): void {
     if (wanted) this.#shared.turns.ask(this.#token);
     else this.#shared.turns.finish(this.#token);
   }
 
-  async #create(connection: Connection): Promise<string> {
+  #write(connection: Connection, revision: number, entries: readonly Entry[]): Promise<number> {
+    const messages = entries.map(({ key, value, deleted }) => ({
+      subject: subjectOf(this.#name, key),
+      data: value,
+      ...(deleted && { headers: { "KV-Operation": "DEL" } }),
+    }));
+    return this.#writer.write(connection, revision, messages);
+  }
+
+  async #createStream(connection: Connection): Promise<string> {
     try {
       return (await createStream(connection, bucketConfig(this.#name, sessionSettings(this.#shared.conf))))
         .created;
@@ -167,9 +214,8 @@ export class Bucket implements SessionRecord {
     return info?.state ?? { first_seq: 0, last_seq: 0, bytes: 0 };
   }
 
-  async #checkRetirement(connection: Connection): Promise<void> {
-    if ((await lastRetirement(connection, this.#session)).seq !== this.#retirementSeq)
-      this.#isOutdated = true;
+  async #checkNote(connection: Connection): Promise<void> {
+    if ((await readNote(connection, this.#session)).seq !== this.#noteSeq) this.#isOutdated = true;
   }
 }
 

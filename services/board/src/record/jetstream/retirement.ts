@@ -1,52 +1,22 @@
 import { setTimeout as delay } from "node:timers/promises";
-import { failedWith } from "@postroom/broker/error";
-import type { Broker } from "@postroom/broker/exchange";
-import { BatchWriter } from "@postroom/broker/jetstream/batch-writer";
 import { findMessage } from "@postroom/broker/jetstream/reads";
-import { deleteStream, findStream, type StreamInfo } from "@postroom/broker/jetstream/streams";
-import { storeAfter } from "@postroom/broker/jetstream/writes";
+import { findStream, type StreamInfo } from "@postroom/broker/jetstream/streams";
 import type { Connection } from "@postroom/broker/link/connection";
 import type { BoardConf } from "../../conf.js";
+import type { Progress } from "../../model/board.js";
+import { progressIn } from "../codec.js";
 import type { HeadNotes } from "./head-notes.js";
-import { bucketOf, HEADS_BUCKET, streamOf, subjectOf, tokenOf } from "./layout.js";
+import { bucketOf, streamOf } from "./layout.js";
+import { Lease, readNote, settledNote } from "./lease.js";
 
-// A broker deletes a stream whatever it holds, so an expired session's bucket is deleted in four steps:
-//
-// 1. Take the session's lease, by compare-and-set on its retirement note. The note has its newest ordinal.
-// 2. Add a fence to the empty bucket, by compare-and-set. A writer that got in first ends the attempt.
-//    Any other now loses its next write, reads the record again, and there waits for the lease.
-// 3. Delete the bucket, if the first half of the lease has not run out.
-// 4. Give up the lease.
+// The two ways in which a session's bucket goes: all that it held has expired, or an admin deletes it.
 
-export const FENCE_KEY = "retired";
-/** A lease lasts this many times nats_timeout_ms. */
-const LEASE_TIMEOUTS = 2;
-
-/** The last attempt to delete a session's bucket. */
-export interface Retirement {
-  /** Rises with every step that is noted, and is 0 if there has been no attempt. */
-  readonly seq: number;
-  /** The session's newest ordinal at the time. */
-  readonly head: number;
-  readonly leased: boolean;
-}
-
-export async function lastRetirement(broker: Broker, session: string): Promise<Retirement> {
-  const message = await findMessage(broker, streamOf(HEADS_BUCKET), { last_by_subj: noteSubject(session) });
-  const [, head = 0, leased] = /^{"head":(\d{1,15}),"leased":(\w+)}$/.exec(String(message?.data)) ?? [];
-  return { seq: message?.seq ?? 0, head: Number(head), leased: leased === "true" };
-}
-
-/** Waits until no replica may be deleting the bucket. A lease that outlasts its time is ended here. */
-export async function settledRetirement(broker: Broker, session: string): Promise<Retirement> {
-  const { nats_timeout_ms, nats_retry_ms } = broker.conf;
-  for (let seen = { seq: 0, atMs: 0 }; ; ) {
-    const retirement = await lastRetirement(broker, session);
-    if (!retirement.leased) return retirement;
-    if (retirement.seq !== seen.seq) seen = { seq: retirement.seq, atMs: performance.now() };
-    if (performance.now() - seen.atMs < nats_timeout_ms * LEASE_TIMEOUTS) await delay(nats_retry_ms);
-    else await note(broker, session, { ...retirement, leased: false });
-  }
+/**
+ * For how long after a write its writer may take it that the bucket has not been replaced, and send the next
+ * without reading the lease note. No bucket is deleted so soon after its last write.
+ */
+export function trustMs({ nats_timeout_ms, retention_seconds }: BoardConf): number {
+  return Math.min(nats_timeout_ms / 8, (retention_seconds * 1000) / 2);
 }
 
 /** Deletes the session's bucket if all that it held has expired. Any number of replicas may try at once. */
@@ -57,45 +27,54 @@ export async function retireIfExpired(
   session: string,
 ): Promise<void> {
   const stream = streamOf(bucketOf(session));
-  if (!hasExpired(conf, await findStream(connection, stream))) return;
-  const last = await settledRetirement(connection, session);
-  // Read again, since the lease will vouch only for what was read after `last`.
+  const [found, { doomed }] = await Promise.all([
+    findStream(connection, stream),
+    readNote(connection, session),
+  ]);
+  if (!doomed && !hasExpired(conf, found)) return;
+  const note = await settledNote(connection, session);
+  // Read again, since the lease will vouch only for what was read after `note`.
   const info = await findStream(connection, stream);
   if (!info || !hasExpired(conf, info)) return;
   const revision = info.state.last_seq;
-  const head = await headNotes.usedOrdinalMax(connection, session, revision, last.head);
-  const deadlineMs = performance.now() + (conf.nats_timeout_ms * LEASE_TIMEOUTS) / 2;
-  const seq = await note(connection, session, { seq: last.seq, head, leased: true });
-  if (seq === undefined) return;
-  const fence = { subject: subjectOf(bucketOf(session), FENCE_KEY), data: Buffer.from(String(seq)) };
-  const isFenced = (await new BatchWriter(stream).write(connection, revision, [fence])) > 0;
-  if (isFenced && performance.now() < deadlineMs) await deleteStream(connection, stream);
-  await note(connection, session, { seq, head, leased: false });
+  const head = await headNotes.usedOrdinalMax(connection, session, revision, note.head);
+  const lease = await Lease.after(connection, session, note);
+  if (await lease?.fence(revision)) await lease?.update({ head, doomed: true });
+  await lease?.end();
+}
+
+/** Deletes the session's bucket whatever it holds. False if there is none. */
+export async function retireNow(
+  connection: Connection,
+  conf: BoardConf,
+  session: string,
+  known: Progress,
+  askForTurn: () => void,
+): Promise<boolean> {
+  const stream = streamOf(bucketOf(session));
+  const lease = await Lease.take(connection, session);
+  try {
+    for (let attempts = 0; attempts < conf.write_attempts_max; attempts++) {
+      askForTurn();
+      const revision = (await findStream(connection, stream))?.state.last_seq;
+      if (revision === undefined) return false;
+      if (!(await lease.fence(revision))) continue;
+      // A rival may have written since `known` was read.
+      const last = await findMessage(connection, stream, { seq: revision, next_by_subj: ">" });
+      const { head, intake } = (last && progressIn(last.data)) ?? known;
+      const deletion = { count: (lease.note.deletion?.count ?? 0) + 1, intake };
+      await lease.update({ head: Math.max(head, known.head), doomed: true, deletion });
+      await delay(2 * trustMs(conf));
+      return true;
+    }
+    throw new Error("other replicas won all write_attempts_max");
+  } finally {
+    await lease.end();
+  }
 }
 
 /** A bucket that has never been written to may be about to get its first entry. */
 function hasExpired(conf: BoardConf, info: StreamInfo | undefined): boolean {
   if (info?.state.bytes !== 0) return false;
   return info.state.last_seq > 0 || Date.now() - Date.parse(info.created) > conf.retention_seconds * 1000;
-}
-
-/** Replaces the note at `seq`, and gives the new one's. Undefined if another replica replaced it first. */
-async function note(
-  broker: Broker,
-  session: string,
-  { seq, head, leased }: Retirement,
-): Promise<number | undefined> {
-  try {
-    return await storeAfter(broker, seq, {
-      subject: noteSubject(session),
-      data: JSON.stringify({ head, leased }),
-    });
-  } catch (error) {
-    if (failedWith(error, "conflict")) return undefined;
-    throw error;
-  }
-}
-
-function noteSubject(session: string): string {
-  return subjectOf(HEADS_BUCKET, `${tokenOf(session)}.retired`);
 }

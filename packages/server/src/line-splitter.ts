@@ -1,5 +1,3 @@
-import { BadLine } from "./lines.js";
-
 const NEWLINE = 0x0a;
 const decoder = new TextDecoder("utf-8", { fatal: true });
 
@@ -50,5 +48,8 @@ export class LineSplitter {
     if (line !== "") yield line;
   }
 }
+
+/** What is wrong with a line. The importer adds the line's number. */
+export class BadLine extends Error {}
 
 export class LineTooLong extends Error {}
