@@ -38,6 +38,7 @@ const RULES = {
       "ExportRoom",
       "ImportRoom",
       "EraseMessages",
+      "EraseMember",
       "TrimRoom",
       "DestroyRoom",
       "DeleteGroup",
@@ -64,6 +65,7 @@ const RULES = {
 };
 /** These name no room or session. prefixes.test.ts shows that they leave out what a token may not see. */
 const FILTERED = [
+  "EraseMember",
   "ListRooms",
   "SubscribeInbox",
   "ListInbox",

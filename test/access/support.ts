@@ -9,14 +9,14 @@ import { startService } from "../support/service.js";
 export const SERVICES = { "chat-store": ChatStoreService, board: BoardService };
 
 /** A service that asks for tokens. `grants` is `{ name: [level, ...prefixes] }`. */
-export async function startGuarded(scope, name, grants) {
+export async function startGuarded(scope, name, grants, rows = {}) {
   const file = join(scope.tempDir(), "tokens");
   const [tokens, lines] = [{}, {}];
   for (const [holder, [level, ...prefixes]] of Object.entries(grants)) {
     ({ token: tokens[holder], line: lines[holder] } = mintToken(holder, level, prefixes));
   }
   writeFileSync(file, Object.values(lines).join("\n"));
-  const server = await startService(scope, name, { auth_tokens_file: file });
+  const server = await startService(scope, name, { auth_tokens_file: file, ...rows });
   return { server, address: server.address, tokens, lines, file };
 }
 

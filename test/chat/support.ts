@@ -48,7 +48,7 @@ export async function filledRoom(chat, room, count) {
 export async function fetchAll(chat, room) {
   const messages = [];
   for (let more = true; more; ) {
-    const page = await chat.fetch({ room, afterSeq: messages.length, limit: 1000 });
+    const page = await chat.fetch({ room, afterSeq: messages.at(-1)?.seq ?? 0, limit: 1000 });
     messages.push(...page.messages);
     more = page.hasMore;
   }
@@ -70,6 +70,13 @@ export function follow(stream) {
       return this;
     },
   };
+}
+
+/** Gives the last frame, which has the totals. */
+export async function eraseMember(chat, request) {
+  const { frames, ended } = record(chat.eraseMember(request));
+  await succeeded(ended);
+  return frames.at(-1);
 }
 
 export async function exportText(chat, room) {

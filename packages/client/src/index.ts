@@ -5,7 +5,6 @@ export { ChatClient } from "./chat/chat-client.js";
 export type { EraseMemberOptions, MemberErasure } from "./chat/erasure.js";
 export type * from "./chat/feed-types.js";
 export { landmarkOf } from "./chat/landmarks.js";
-export { storedBytes, storedCount } from "./chat/room-size.js";
 export type { RoomImport } from "./chat/transfer.js";
 export type * from "./chat/types.js";
 export { CallError } from "./errors.js";

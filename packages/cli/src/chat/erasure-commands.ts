@@ -1,4 +1,4 @@
-import { storedBytes, storedCount } from "@postroom/client";
+import { storedBytes, storedCount } from "@postroom/shared/room-size";
 import type { Command } from "commander";
 import { nonEmpty, positiveNumber } from "../parse.js";
 import { count } from "../terminal/format.js";

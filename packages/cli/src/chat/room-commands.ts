@@ -1,4 +1,5 @@
-import { type RoomUpdate, storedBytes, storedCount } from "@postroom/client";
+import type { RoomUpdate } from "@postroom/client";
+import { storedBytes, storedCount } from "@postroom/shared/room-size";
 import type { Command } from "commander";
 import { Exit } from "../exit.js";
 import { collect, wholeNumber } from "../parse.js";

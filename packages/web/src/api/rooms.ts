@@ -1,6 +1,6 @@
 import { isUtf8 } from "node:buffer";
 import type * as client from "@postroom/client";
-import { storedBytes, storedCount } from "@postroom/client";
+import { storedBytes, storedCount } from "@postroom/shared/room-size";
 import { z } from "zod";
 import type { WebConf } from "../conf.js";
 import type { ChatCalls, Member, Message, Preview, Room } from "../protocol.js";

@@ -1,7 +1,7 @@
 import { randomUUID } from "node:crypto";
 import { setTimeout as delay } from "node:timers/promises";
 import type { Grant } from "@postroom/server/access/grant";
-import { Refusal } from "@postroom/shared/refusal";
+import { isRefusal, Refusal } from "@postroom/shared/refusal";
 import { messageOf } from "@postroom/shared/text";
 import type { Logger } from "pino";
 import { JOBS_ROOM, type MemberJob, parseJobs, withBeat, withJob, withoutJob } from "../rules/member-jobs.js";
@@ -87,7 +87,7 @@ export class MemberEraser {
       });
     const logFailure = (error: unknown): void =>
       this.#log.warn(
-        { job: job.id, problem: messageOf(error) },
+        { job: job.id, problem: problemOf(error) },
         "erasing a member is held up, and will go on",
       );
     this.#running.set(job.id, ended.catch(logFailure));
@@ -97,7 +97,10 @@ export class MemberEraser {
   async #finish(job: MemberJob, search: MemberSearch, beforeWrite: () => Promise<void>): Promise<void> {
     await search.run();
     await beforeWrite();
-    await this.#devices.erase(job.member, job.prefixes);
+    await this.#devices.erase(job.member, job.prefixes).catch((error: unknown) => {
+      if (!isRefusal(error, "STORE_CORRUPT")) throw error;
+      search.damage ??= error;
+    });
     await this.#change((jobs) => withoutJob(jobs, job.id));
     const { changedRooms: rooms, erased, damage } = search;
     // The member's name is part of what is erased, so the log has only the job's id.
@@ -141,4 +144,9 @@ export class MemberEraser {
   #change(decide: (jobs: readonly MemberJob[]) => MemberJob[] | undefined): Promise<void> {
     return this.#tools.writer.run(JOBS_ROOM, changeJobs(decide));
   }
+}
+
+/** A refusal's detail may quote the member's name, which must stay out of the log. */
+function problemOf(error: unknown): string {
+  return error instanceof Refusal ? error.reason : messageOf(error);
 }

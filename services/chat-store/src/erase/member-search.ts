@@ -82,13 +82,25 @@ export class MemberSearch {
     const failures: unknown[] = [];
     await pLimit(ROOMS_AT_ONCE).map(names, async (name) => {
       if (failures.length > 0 || name === JOBS_ROOM) return;
-      await this.#searchRoom(name).catch((error: unknown) => {
-        if (isRefusal(error, "STORE_CORRUPT")) this.damage ??= error;
-        else failures.push(error);
-      });
+      await this.#searchDespiteRivals(name).catch((error: unknown) => failures.push(error));
     });
     if (failures.length > 0) throw failures[0];
     this.afterRoom = names.at(-1) ?? this.afterRoom;
+  }
+
+  /** A room that is destroyed meanwhile is done with. One that a trim or a rival cuts into is searched again. */
+  async #searchDespiteRivals(name: string): Promise<void> {
+    for (let attempt = 1; ; attempt++) {
+      try {
+        await this.#searchRoom(name);
+        return;
+      } catch (error) {
+        if (isRefusal(error, "CHAT_RETRY") && attempt < this.#tools.conf.commit_attempts_max) continue;
+        if (isRefusal(error, "STORE_CORRUPT")) this.damage ??= error;
+        else if (!isRefusal(error, "ROOM_NOT_FOUND")) throw error;
+        return;
+      }
+    }
   }
 
   async #searchRoom(name: string): Promise<void> {

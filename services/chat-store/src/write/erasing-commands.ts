@@ -1,5 +1,5 @@
 import { setImmediate as nextTurn } from "node:timers/promises";
-import { isRefusal } from "@postroom/shared/refusal";
+import { BodySizes } from "../read/body-sizes.js";
 import { editsOf } from "../read/edits.js";
 import * as rules from "../rules/erasure.js";
 import { type MemberJob, parseJobs, storeJobs } from "../rules/member-jobs.js";
@@ -8,7 +8,6 @@ import type { RoomView } from "../storage/room-view.js";
 import type { Command } from "./commands.js";
 
 const CURSORS_PER_TURN = 2000;
-const MESSAGES_PER_TURN = 32;
 
 /** A count of messages, and the size of their bodies. */
 export interface Amount {
@@ -39,9 +38,10 @@ function erasing<Result>(
 
 /** Erases seqs of one incarnation of a room, with their edits. If that has been destroyed, they are gone already. */
 export function eraseMessages(name: string, incarnation: number, seqs: readonly number[]): Command<Amount> {
+  const sizes = new BodySizes();
   return erasing(name, async (room, state) => {
     const messages =
-      state.incarnation === incarnation ? await erasables(room, await withEdits(room, seqs)) : [];
+      state.incarnation === incarnation ? await erasables(room, await withEdits(room, seqs), sizes) : [];
     const change = messages.length > 0 ? rules.eraseMessages(name, state, messages) : undefined;
     return { change, result: amountOf(messages) };
   });
@@ -50,25 +50,22 @@ export function eraseMessages(name: string, incarnation: number, seqs: readonly 
 /** The seqs and those of their edits, each once and in order. */
 export async function withEdits(room: RoomView, seqs: readonly number[]): Promise<number[]> {
   const all = new Set(seqs);
-  for (const [index, seq] of room.state.silentCount > 0 ? seqs.entries() : []) {
-    if (index % MESSAGES_PER_TURN === MESSAGES_PER_TURN - 1) await nextTurn();
+  for (const seq of room.state.silentCount > 0 ? seqs : []) {
     for (const edit of await editsOf(room, seq)) all.add(edit);
   }
   return [...all].sort((a, b) => a - b);
 }
 
 /** Those of the seqs that are neither trimmed nor erased. */
-export async function erasables(room: RoomView, seqs: readonly number[]): Promise<rules.Erasable[]> {
+export async function erasables(
+  room: RoomView,
+  seqs: readonly number[],
+  sizes = new BodySizes(),
+): Promise<rules.Erasable[]> {
   const found: rules.Erasable[] = [];
-  for (const [index, seq] of seqs.entries()) {
-    if (index % MESSAGES_PER_TURN === MESSAGES_PER_TURN - 1) await nextTurn();
+  for (const seq of seqs) {
     if (seq < room.state.firstSeq || (await room.isErased(seq))) continue;
-    const [message] = await room.messages(seq, seq, 0).catch((error: unknown) => {
-      // A damaged message can be erased too, though its size is not known.
-      if (isRefusal(error, "STORE_CORRUPT") && error.metadata.seq) return [];
-      throw error;
-    });
-    found.push({ seq, bodyBytes: message?.body.length ?? 0, deleted: await room.isDeleted(seq) });
+    found.push({ seq, bodyBytes: await sizes.of(room, seq), deleted: await room.isDeleted(seq) });
   }
   return found;
 }

@@ -1,0 +1,10 @@
+/** What counts against a chat room's budget of messages. */
+export function storedCount({ headSeq, firstSeq }: Record<"headSeq" | "firstSeq", number>): number {
+  // A server that cannot trim sends no first seq.
+  return headSeq - Math.max(firstSeq, 1) + 1;
+}
+
+/** What counts against a chat room's budget of bytes. */
+export function storedBytes(room: Record<"bodyBytes" | "trimmedBytes" | "erasedBytes", number>): number {
+  return room.bodyBytes - room.trimmedBytes - room.erasedBytes;
+}
