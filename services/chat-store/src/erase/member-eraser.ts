@@ -75,14 +75,15 @@ export class MemberEraser {
       signal: this.#closing.signal,
       beforeWrite,
     });
-    const beat = (): void => void this.#beat(job, search).catch(() => {});
-    const beating = setInterval(beat, this.#tools.conf.erase_resume_ms / BEATS_PER_PERIOD);
+    const over = new AbortController();
+    const beating = this.#beatUntil(over.signal, job, search);
     const ended = this.#finish(job, search, beforeWrite)
       .catch((error: unknown) => {
         if (!(error instanceof FinishedElsewhere)) throw error;
       })
-      .finally(() => {
-        clearInterval(beating);
+      .finally(async () => {
+        over.abort();
+        await beating;
         this.#running.delete(job.id);
       });
     const logFailure = (error: unknown): void =>
@@ -113,9 +114,14 @@ export class MemberEraser {
     else this.#log.info(fields, "erased a member");
   }
 
-  /** Once damage is met the stored place stays behind it, so that whoever resumes the job reports it too. */
-  #beat(job: MemberJob, search: MemberSearch): Promise<void> {
-    return this.#change((jobs) => withBeat(jobs, job.id, search.damage ? job.afterRoom : search.afterRoom));
+  /** Each beat waits for the last, so that they never pile up on a slow store. Never rejects. */
+  async #beatUntil(signal: AbortSignal, job: MemberJob, search: MemberSearch): Promise<void> {
+    const pauseMs = this.#tools.conf.erase_resume_ms / BEATS_PER_PERIOD;
+    while (await delay(pauseMs, true, { signal }).catch(() => false)) {
+      // Once damage is met the stored place stays behind it, so that whoever resumes the job reports it too.
+      const afterRoom = search.damage ? job.afterRoom : search.afterRoom;
+      await this.#change((jobs) => withBeat(jobs, job.id, afterRoom)).catch(() => {});
+    }
   }
 
   /** At start-up every job is taken up. Later, only one that has not beaten since the last look. */
