@@ -110,6 +110,7 @@ export class MemberSearch {
     let room = await storage.room(name);
     if (!room) return;
     const { state } = room;
+    const countedEdits = new Set<number>();
     let changed = false;
     for (
       let seq = state.firstSeq;
@@ -127,7 +128,7 @@ export class MemberSearch {
       const seqs = seqsSentBy(this.#member, messages);
       if (seqs.length > 0) {
         await manner.beforeWrite?.();
-        await this.#eraser.erase(name, state, seqs, manner);
+        await this.#eraser.erase(name, state, seqs, manner, countedEdits);
         changed = true;
       }
       await manner.pace.turn("bulk");

@@ -8,7 +8,14 @@ import { checkWithinHead, storedBytes } from "../rules/checks.js";
 import type { RoomState } from "../rules/room.js";
 import type { RoomView } from "../storage/room-view.js";
 import type { ChatStorage } from "../storage/storage.js";
-import { type Amount, amountOf, erasables, eraseMessages, trim } from "../write/erasing-commands.js";
+import {
+  type Amount,
+  amountOf,
+  erasables,
+  eraseMessages,
+  trim,
+  withEdits,
+} from "../write/erasing-commands.js";
 import type { Writer } from "../write/writer.js";
 
 /** Other writes to the room wait while one commit's messages are read. */
@@ -43,14 +50,23 @@ export class RoomEraser {
     this.#conf = conf;
   }
 
-  /** Takes distinct seqs of the room that is in `state`. */
-  async erase(name: string, state: RoomState, seqs: readonly number[], manner: Manner): Promise<void> {
+  /**
+   * Takes rising seqs of the room that is in `state`. Calls of one dry run share `countedEdits`, so that an edit
+   * which went with its original is not counted again.
+   */
+  async erase(
+    name: string,
+    state: RoomState,
+    seqs: readonly number[],
+    manner: Manner,
+    countedEdits = new Set<number>(),
+  ): Promise<void> {
     for (let at = 0; at < seqs.length; at += ERASED_PER_COMMIT) {
       await manner.pace.turn("bulk");
       const part = seqs.slice(at, at + ERASED_PER_COMMIT);
       if (manner.dryRun) {
         const room = await this.#sameRoom(name, state);
-        manner.counted(amountOf(room ? await erasables(room, part) : []));
+        manner.counted(room ? await wouldErase(room, part, countedEdits) : NOTHING);
       } else manner.counted(await this.#writer.run(name, eraseMessages(name, state.incarnation, part)));
     }
   }
@@ -105,4 +121,14 @@ export class RoomEraser {
     const room = await this.#storage.room(name, version);
     return room?.state.incarnation === incarnation ? room : undefined;
   }
+}
+
+async function wouldErase(
+  room: RoomView,
+  seqs: readonly number[],
+  countedEdits: Set<number>,
+): Promise<Amount> {
+  const uncounted = (await withEdits(room, seqs)).filter((seq) => !countedEdits.has(seq));
+  for (const seq of uncounted) if (!seqs.includes(seq)) countedEdits.add(seq);
+  return amountOf(await erasables(room, uncounted));
 }
