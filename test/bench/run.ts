@@ -10,6 +10,7 @@ import { closeScopes, inScope, median } from "./measure.js";
 import { neighbourReport, report } from "./report.js";
 import { boardWorks } from "./works/board.js";
 import { chatWorks } from "./works/chat.js";
+import { feedWorks } from "./works/feed.js";
 import { growths } from "./works/growth.js";
 import { neighbours } from "./works/neighbours.js";
 import { smallCallWorks } from "./works/small-calls.js";
@@ -88,7 +89,7 @@ async function runWork({ title, contenders, targets }) {
 for (const signal of ["SIGINT", "SIGTERM"])
   process.once(signal, () => closeScopes().then(() => process.exit(1)));
 
-const works = [...chatWorks, ...smallCallWorks, ...boardWorks].filter(chosen);
+const works = [...chatWorks, ...smallCallWorks, ...feedWorks, ...boardWorks].filter(chosen);
 const results = { machine: describeMachine(works.length > 0), plan, works: [], growth: [], neighbours: [] };
 for (const work of works) results.works.push(await runWork(work));
 for (const { title, run } of growths.filter(chosen)) {

@@ -5,7 +5,7 @@ import { startChat } from "./support.js";
 
 /**
  * One store for the tests of a `describe`. Once they start, the result has the stock clients `here` and
- * `there`, which on JetStream call different replicas.
+ * `there`, which on JetStream call different replicas, and their `addresses`.
  */
 export function useStore(store, rows = {}) {
   const scope = new Scope();
@@ -13,8 +13,13 @@ export function useStore(store, rows = {}) {
   beforeAll(async () => {
     const all = { ...PATIENT, ...rows };
     const { broker, service, chat } = await startChat(scope, store, all);
-    const there = broker ? (await startReplica(scope, broker.url, all)).chat : chat;
-    Object.assign(shared, { service, here: chat, there });
+    const other = broker ? await startReplica(scope, broker.url, all) : { chat, address: service.address };
+    Object.assign(shared, {
+      service,
+      here: chat,
+      there: other.chat,
+      addresses: [service.address, other.address],
+    });
   });
   afterAll(() => scope.close());
   return shared;

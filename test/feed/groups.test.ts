@@ -3,11 +3,9 @@ import { useStore } from "../chat/shared-store.js";
 import { BACK_ENDS, exportText, filledRoom, importText, message } from "../chat/support.js";
 import { range } from "../support/range.js";
 import { test } from "../support/test.js";
-import { appendToEach, drain, groupNamed, messagesOf, openRooms, startWorker } from "./support.js";
+import { appendToEach, drain, groupNamed, messagesOf, openRooms, own, startWorker } from "./support.js";
 
 const PAGE = 50;
-/** Each test has a group, and the rooms under its name. */
-const own = (name) => ({ group: name, prefix: `${name}-` });
 
 describe.each(BACK_ENDS)("on the %s store", (store) => {
   const shared = useStore(store, { allow_erase: true, page_size_max: PAGE, page_size_default: PAGE });

@@ -1,6 +1,9 @@
 import { expect } from "vitest";
-import { appendAll, follow, message } from "../chat/support.js";
+import { appendAll, fetchAll, follow, message } from "../chat/support.js";
 import { range } from "../support/range.js";
+
+/** A group that follows the rooms under its own name, so that tests can share a store. */
+export const own = (name) => ({ group: name, prefix: `${name}-` });
 
 /** A frame as short strings, such as "r 1" for a message and "r deleted 1" for a notice. */
 function eventsOf({ room, messages, deletedSeqs, trimmedThroughSeq, destroyed, damage }) {
@@ -43,6 +46,15 @@ export async function drain(chat, request) {
   expect(await worker.commit()).toEqual({ expired: false });
   await worker.leave();
   return events.sort((a, b) => a.split(" ")[0].localeCompare(b.split(" ")[0]));
+}
+
+/** A new group is sent a room just as Fetch gives it, and only once. */
+export async function expectFeedOf(chat, room) {
+  const worker = await startWorker(chat, { group: "new" }).caughtUp();
+  expect(worker.messages(room)).toEqual(await fetchAll(chat, room));
+  await worker.commit();
+  await worker.leave();
+  expect(await drain(chat, { group: "new" })).toEqual([]);
 }
 
 export async function groupNamed(chat, name) {

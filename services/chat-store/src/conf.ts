@@ -32,6 +32,7 @@ export const chatRows = {
   groups_max: whole(1, 500),
   group_workers_max: whole(1, 64),
   group_lease_ms: whole(60, 3_600_000),
+  commit_wait_ms: milliseconds,
   position_keep_ms: milliseconds,
   uncommitted_frames_max: whole(),
   lag_rooms_max: whole(),

@@ -34,6 +34,15 @@ export async function startPostroom(
     readSeq: async ({ room, member }) => (await chat.ack({ room, member })).cursor.readSeq,
     newest: async (room, limit) =>
       (await chat.fetch({ room, limit, newestFirst: true })).messages.map(({ body }) => body),
+    async drain(group, take) {
+      for await (const event of chat.consume({ group })) {
+        if (event.type === "caught_up") break;
+        take(event.room, event.body);
+      }
+    },
+    async uncommitted(group) {
+      for await (const { name, lag } of chat.listGroups()) if (name === group) return lag;
+    },
     async read(room, _count, member = "bob") {
       const returning = new ChatClient({ address: service.address });
       const bodies = [];

@@ -3,6 +3,8 @@ import { Child } from "../../support/child.js";
 import { freePort } from "../../support/scope.js";
 
 const PAGE = 1000;
+/** Entries of each stream in one XREADGROUP. */
+const GROUP_PAGE = 50;
 
 /** A stream for each room, flushed before each answer, through ioredis with auto-pipelining. */
 export async function startRedis(scope) {
@@ -30,6 +32,28 @@ export async function startRedis(scope) {
     readSeq: async ({ room, member }) => Number(await redis.hget(`cursors:${room}`, member)),
     newest: async (room, limit) =>
       (await redis.xrevrangeBuffer(room, "+", "-", "COUNT", limit)).map(([, fields]) => fields[5]),
+    createGroup: (group, rooms) => Promise.all(rooms.map((room) => redis.xgroup("CREATE", room, group, 0))),
+    /** Each read takes from all the streams, and shares a round trip with the acks of the read before. */
+    async drain(group, take, rooms) {
+      const streams = ["STREAMS", ...rooms, ...rooms.map(() => ">")];
+      const read = () => redis.xreadgroupBuffer("GROUP", group, "worker", "COUNT", GROUP_PAGE, streams);
+      for (let pages = await read(); pages; ) {
+        const acks = pages.map(([key, entries]) => {
+          const room = key.toString();
+          for (const [, fields] of entries) take(room, fields[5]);
+          return redis.xack(
+            room,
+            group,
+            entries.map(([id]) => id),
+          );
+        });
+        [pages] = await Promise.all([read(), ...acks]);
+      }
+    },
+    async uncommitted(group, rooms) {
+      const summaries = await Promise.all(rooms.map((room) => redis.xpending(room, group)));
+      return summaries.reduce((sum, [count]) => sum + count, 0);
+    },
     async read(room) {
       const returning = connect();
       const bodies = [];

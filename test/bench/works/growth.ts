@@ -2,6 +2,7 @@ import { COLLECT_ON_SIGNAL, heapBytes } from "../../support/heap.js";
 import { BODY_BYTES, bodyOf, diskBytes, drive, elapsedMs, median, roomsOf } from "../measure.js";
 import { startPostroom } from "../stores/postroom.js";
 import { postOf, startBoard } from "./board.js";
+import { resumingGroup } from "./feed.js";
 
 const GROWTH_MAX = 1.5;
 const DISK_PER_BODY_BYTE_MAX = 2;
@@ -75,6 +76,12 @@ async function compare(scope, { rounds, calls }, what, size, fill) {
 export const growths = [
   ["messages in a room", 100_000, (scope, size, calls) => filledChat(scope, 1, size, calls)],
   ["rooms of 100 messages", 1000, (scope, size, calls) => filledChat(scope, size, 100, calls)],
+  ["rooms in a feed", 10_000, (scope, size) => resumingGroup(scope, size)],
+  [
+    "rooms in a feed on JetStream",
+    10_000,
+    (scope, size) => resumingGroup(scope, size, { onJetStream: true }),
+  ],
   ["max_posts", 5000, filledBoard],
 ].map(([what, size, fill]) => ({
   title: `growth: ${what}`,

@@ -3,6 +3,7 @@ import { basename, join } from "node:path";
 import { gunzipSync } from "node:zlib";
 import { expect } from "vitest";
 import { exportText, startChat } from "../../chat/support.js";
+import { expectFeedOf } from "../../feed/support.js";
 import { repoRoot } from "../../support/scope.js";
 import { test } from "../../support/test.js";
 
@@ -18,4 +19,5 @@ test.for([1])("an embedded chat store of format %i opens whole", async (version,
   expect(await exportText(chat, room)).toBe(readFileSync(join(sample, "expected-plane.txt"), "utf8"));
   expect(await chat.auditRoom({ room })).toEqual({ ok: true, problems: [] });
   expect((await chat.listInbox({ member: "member|0" })).cursors).toMatchObject([{ room, unread: 6 }]);
+  await expectFeedOf(chat, room);
 });

@@ -5,6 +5,7 @@ import { MsgHdrsImpl } from "nats";
 import { expect } from "vitest";
 import { exportText, message } from "../../chat/support.js";
 import { PATIENT, startReplica } from "../../cluster/support.js";
+import { expectFeedOf } from "../../feed/support.js";
 import { startNats } from "../../support/nats-server.js";
 import { repoRoot } from "../../support/scope.js";
 import { test } from "../../support/test.js";
@@ -29,6 +30,7 @@ test.for([1])("chat streams of format %i open whole", async (version, { scope })
   expect(await exportText(chat, room)).toBe(read("expected-plane.txt.gz"));
   expect(await chat.auditRoom({ room })).toEqual({ ok: true, problems: [] });
   expect((await chat.listInbox({ member: "member|0" })).cursors).toMatchObject([{ room, unread: 72 }]);
+  await expectFeedOf(chat, room);
   await chat.reopenRoom({ room });
   expect(await chat.append(message(room, "new"))).toMatchObject({ seq: 76 });
 });

@@ -3,7 +3,7 @@ import type { CallOptions } from "../options.js";
 import type { Connection } from "../transport/connection.js";
 
 const BATCH_MS = 200;
-/** How long a loop waits for its last commit, at its end or after a break. What is not committed comes again. */
+/** How long a loop waits for its last commit. What is not committed comes again. */
 const LAST_COMMIT_MS = 3000;
 
 /** Commits what one loop of the feed has got to. */
@@ -48,13 +48,13 @@ export class Committer {
   }
 
   /** Commits what is finished now, or gives up after a short time. Never throws. */
-  async flush(): Promise<void> {
+  async flush(timeoutMs = LAST_COMMIT_MS): Promise<void> {
     const finished = this.#finished;
     clearTimeout(this.#timer);
     this.#timer = undefined;
     this.#batch?.abort();
     if (this.#committed === finished) return;
-    await this.commit({ timeoutMs: LAST_COMMIT_MS }).catch(() => {});
+    await this.commit({ timeoutMs }).catch(() => {});
     this.#committed = Math.max(this.#committed, finished);
   }
 

@@ -11,6 +11,8 @@ import { Committer } from "./committer.js";
 import type { ConsumeOptions, ConsumeRequest, FeedEvent, FeedLoop } from "./feed-types.js";
 
 const { consume } = ChatStoreService.method;
+/** Short, because the replica that must answer may be dead, and its rooms wait for the next call. */
+const COMMIT_AFTER_BREAK_MS = 1000;
 
 /** One client's workers of the feed. */
 export class FeedLoops {
@@ -102,7 +104,7 @@ export class FeedLoops {
       } catch (error) {
         await this.#connection.recover(error, attempt, lifetime, backoff);
         attempt.cancel();
-        await committer.flush();
+        await committer.flush(COMMIT_AFTER_BREAK_MS);
       }
     }
   }

@@ -21,7 +21,7 @@ export class Handover {
 
   /** The slots that another worker may now take. */
   get finished(): number[] {
-    const silent = performance.now() - Math.max(this.#sinceMs, this.#sent.heardMs) > this.#patienceMs;
+    const silent = Math.min(performance.now() - this.#sinceMs, this.#sent.waitedMs) > this.#patienceMs;
     return this.#slots.filter((slot) => silent || (this.#lastFrames[slot] ?? 0) <= this.#sent.committed);
   }
 

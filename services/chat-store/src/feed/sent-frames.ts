@@ -30,8 +30,8 @@ export class SentFrames {
   readonly #newest = new Map<string, SentFrame>();
   #committed = 0;
   #lastCommit: Promise<unknown> = Promise.resolve();
-  /** When a commit last came, even one that moved nothing. */
-  heardMs = 0;
+  /** When a commit last came, even one that moved nothing, or else when the oldest of the frames was sent. */
+  #waitingSinceMs = 0;
   onCommit: (() => void) | undefined;
 
   constructor(groupId: string, progress: Progress) {
@@ -48,6 +48,11 @@ export class SentFrames {
     return this.#frames.length;
   }
 
+  /** How long there have been frames to commit, and no commit. */
+  get waitedMs(): number {
+    return this.#frames.length > 0 ? performance.now() - this.#waitingSinceMs : 0;
+  }
+
   /** The number of the last frame. */
   get last(): number {
     return this.#committed + this.#frames.length;
@@ -60,7 +65,7 @@ export class SentFrames {
 
   add(room: string, bookmark: Bookmark, messageCount: number): void {
     const frame = { room, bookmark, messageCount, stretch: undefined };
-    this.#frames.push(frame);
+    if (this.#frames.push(frame) === 1) this.#waitingSinceMs = performance.now();
     this.#newest.set(room, frame);
   }
 
@@ -73,7 +78,7 @@ export class SentFrames {
 
   /** Commits the frames up to one. With a `throughSeq` other than 0, that one counts only so far. */
   commit(frame: number, throughSeq: number): Promise<void> {
-    this.heardMs = performance.now();
+    this.#waitingSinceMs = performance.now();
     const done = this.#lastCommit.then(() => this.#commit(frame, throughSeq));
     this.#lastCommit = done.catch(() => {});
     return done;

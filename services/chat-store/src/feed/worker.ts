@@ -111,15 +111,19 @@ export class Worker implements LeasedWorker {
     if (this.handedOver.length > 0) void this.#lease.renew();
   }
 
-  /** A host that dies or is cut off closes no connection. A lone worker is spared, since none could take over. */
+  /**
+   * A host that dies closes no connection, and a stuck program may still answer pings. A lone worker is spared,
+   * since none could take over.
+   */
   #checkAlive(): void {
-    if (this.#lease.workersInAll > 1 && this.#outlet.silentMs() > this.#tools.conf.group_lease_ms)
-      this.end(
-        new Refusal(
-          "STORE_UNAVAILABLE",
-          "the worker answered no ping for group_lease_ms, and lost its rooms",
-        ),
-      );
+    if (this.#lease.workersInAll <= 1) return;
+    const { conf } = this.#tools;
+    const dismiss = (row: "group_lease_ms" | "commit_wait_ms", failing: string): void => {
+      const detail = `the worker ${failing} for ${row} (${conf[row]}), and lost its rooms`;
+      this.end(new Refusal("STORE_UNAVAILABLE", detail, { row, limit: conf[row] }));
+    };
+    if (this.#outlet.silentMs() > conf.group_lease_ms) dismiss("group_lease_ms", "answered no ping");
+    else if (this.sent.waitedMs > conf.commit_wait_ms) dismiss("commit_wait_ms", "made no commit");
   }
 
   #coverSent(): void {

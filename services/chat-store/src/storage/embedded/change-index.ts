@@ -5,7 +5,7 @@ import type { Batch, Database } from "./database.js";
 /**
  * The index's keys in LMDB:
  *
- *     N                   no number above this one has been given out in anything that is stored
+ *     N                   the counter, which no stored point is past
  *     Nn<number><room>    the room's latest commit has this number, which is the value too
  *     Nr<room>            the number under which the room is listed
  */
@@ -22,6 +22,8 @@ export class ChangeIndex implements ChangeLog {
   readonly #database: Database;
   /** The rooms whose latest number is not in LMDB yet. */
   readonly #unsaved = new Map<string, number>();
+  /** The room of each number that was given out since the last save. The last is that of the counter. */
+  readonly #recent: string[] = [];
   #started: boolean;
   #counter: number;
   /** A write that began before the index did. A point must not be given out until its room shows. */
@@ -32,12 +34,15 @@ export class ChangeIndex implements ChangeLog {
     this.#database = database;
     const saved = this.#numberAt(COUNTER);
     this.#started = saved !== undefined;
-    this.#counter = saved ?? 0;
+    // A write that bypassed the journal may be listed one past the saved counter.
+    this.#counter = saved === undefined ? 0 : saved + 1;
   }
 
   /** Call it in the same turn of the event loop as the listener. */
   note(room: string): void {
-    if (this.#started) this.#unsaved.set(room, ++this.#counter);
+    if (!this.#started) return;
+    this.#unsaved.set(room, ++this.#counter);
+    this.#recent.push(room);
   }
 
   async now(): Promise<Point> {
@@ -57,7 +62,15 @@ export class ChangeIndex implements ChangeLog {
       const number = Number(value.toString());
       found.push([key.toString("utf8", listKey(number).length), number]);
     }
-    for (const entry of this.#unsaved) if (entry[1] > after && entry[1] <= through) found.push(entry);
+    const firstRecent = this.#counter - this.#recent.length + 1;
+    for (
+      let number = Math.max(after + 1, firstRecent);
+      number <= through && found.length < 2 * limit;
+      number++
+    ) {
+      const room = this.#recent[number - firstRecent] ?? "";
+      if (this.#unsaved.get(room) === number) found.push([room, number]);
+    }
     const page = found.sort(([, a], [, b]) => a - b).slice(0, limit);
     return {
       rooms: new Map(page.map(([room]) => [room, 0])),
@@ -72,12 +85,13 @@ export class ChangeIndex implements ChangeLog {
 
   /** Stores the numbers of the commits so far. The journal that holds those commits may then go. */
   async save(): Promise<void> {
-    const unsaved = [...this.#unsaved];
+    const [unsaved, through] = [[...this.#unsaved], this.#counter];
     while (unsaved.length > 0) {
       const some = unsaved.splice(0, ROOMS_PER_TRANSACTION);
       await this.#list(some);
       for (const [room, number] of some) if (this.#unsaved.get(room) === number) this.#unsaved.delete(room);
     }
+    this.#recent.splice(0, this.#recent.length - (this.#counter - through));
   }
 
   /**
