@@ -340,7 +340,7 @@ export class ChatClient {
 
   /** Sends the acks and commits that are due, ends the event loops, and fails every other call still in progress. */
   async close(): Promise<void> {
-    await Promise.all([this.#subscriptions.flush(), this.#feedLoops.flush()]);
+    await Promise.all([this.#subscriptions.flush(), this.#feedLoops.stop()]);
     this.#connection.close();
   }
 }

@@ -18,6 +18,7 @@ const COMMIT_AFTER_BREAK_MS = 1000;
 export class FeedLoops {
   readonly #connection: Connection;
   readonly #committers = new Set<Committer>();
+  #stopped = false;
 
   constructor(connection: Connection) {
     this.#connection = connection;
@@ -31,8 +32,9 @@ export class FeedLoops {
     });
   }
 
-  /** Sends the commits that open loops have earned. */
-  async flush(): Promise<void> {
+  /** Sends the commits that open loops have earned. They yield no more, since that could not be committed. */
+  async stop(): Promise<void> {
+    this.#stopped = true;
     await Promise.all([...this.#committers].map((committer) => committer.flush()));
   }
 
@@ -65,6 +67,7 @@ export class FeedLoops {
         caughtUp ||= delivery.caughtUp;
         for (const [index, event] of events.entries()) {
           lifetime.throwIfOver();
+          if (this.#stopped) return;
           // Within a frame, only a message is a place that can be committed.
           const throughSeq = index === events.length - 1 ? 0 : delivery.messages[index]?.seq;
           if (!auto && throughSeq !== undefined) committer.reach(position, throughSeq);
