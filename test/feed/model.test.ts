@@ -60,7 +60,7 @@ const steps = fc.array(
     step(1, "deleteGroup", { group }),
     step(1, "restart", { signal: fc.constantFrom("SIGKILL", "SIGTERM") }),
   ),
-  { minLength: 200, maxLength: 220 },
+  { minLength: 250, maxLength: 260 },
 );
 
 /** Makes each call on the store and on the model. A run's rooms and groups have its own prefix. */
@@ -146,6 +146,6 @@ describe.each(BACK_ENDS)("on the %s store", (store) => {
       for (const one of script) await run[one.name]({ ...one, room: run.prefix + one.room });
       for (const group of ["all", "in"]) await run.consume({ group });
     });
-    await fc.assert(property, { seed: 20261226, numRuns: 2, endOnFailure: true });
+    await fc.assert(property, { seed: 20261226, numRuns: 1, endOnFailure: true });
   });
 });

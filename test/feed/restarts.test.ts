@@ -1,5 +1,5 @@
 import { describe, expect } from "vitest";
-import { spoilEntries } from "../chat/spoil.js";
+import { editStore, spoilEntries } from "../chat/spoil.js";
 import { BACK_ENDS, exportText, filledRoom, importText, message, startChat } from "../chat/support.js";
 import { brief, chatClient, follow } from "../client/support.js";
 import { PATIENT } from "../cluster/support.js";
@@ -51,19 +51,22 @@ test("a damaged room is reported and holds up no other, and a damaged message is
   scope,
 }) => {
   const { chat, service } = await startChat(scope);
-  for (const room of ["counters", "row", "sound"]) await filledRoom(chat, room, 2);
+  for (const room of ["counters", "row", "sound"]) await filledRoom(chat, room, 1);
+  await chat.append(message("row", "to be spoilt"));
   await service.child.kill("SIGTERM");
   await spoilEntries(service, "counters", "h");
-  await spoilEntries(service, "row", "r");
+  await editStore(service, (db) => {
+    const { key, value } = [...db.getRange()].find((entry) => entry.value.includes("to be spoilt"));
+    db.putSync(key, Buffer.from(value.toString("latin1").replace("to be spoilt", "is now wrong"), "latin1"));
+  });
   await service.start();
   await chat.append(message("row", "3"));
-  const sound = messagesOf(["sound"], 1, 2);
   expect(await drain(chat, GROUP)).toEqual([
     "counters damaged 0",
     "row 1",
     "row damaged 2",
     "row 3",
-    ...sound,
+    "sound 1",
   ]);
   expect(await drain(chat, GROUP)).toEqual(["counters damaged 0"]);
 });
