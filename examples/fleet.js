@@ -77,6 +77,29 @@ const LATER_QUESTIONS = [
 ];
 const QUESTION_EVERY_BEATS = 40;
 
+const ROOMS = {
+  "build-events": {
+    msgsCliff: 10,
+    sender: "ci",
+    bodies: [
+      "build started",
+      "unit tests passed",
+      Buffer.from("1f8b0800000000000003cb48cdc9c9070086a61036", "hex"),
+      "build finished",
+    ],
+  },
+  releases: {
+    metadata: "Release announcements",
+    sender: "packager",
+    bodies: ["0.4.0 is tagged.", "The changelog is in docs/changes.md."],
+  },
+  support: {
+    bytesCliff: 70,
+    sender: "gateway",
+    bodies: ['{"ticket":311,"state":"open"}', '{"ticket":311,"state":"closed"}'],
+  },
+};
+
 const pick = (items) => items[Math.floor(Math.random() * items.length)];
 const pane = (role) => ({ session: SESSION, paneId: role, persona: role });
 
@@ -88,7 +111,7 @@ async function say(board, [role, kind, text, threadId]) {
 
 /** Reads an agent's inbox for ever, and thanks any person who has written. */
 async function answerPeople(board, role) {
-  const { persona: _, ...me } = pane(role);
+  const me = { session: SESSION, paneId: role };
   for (;;) {
     const { posts } = await board.getInbox({ ...me, waitMs: 20_000 });
     if (posts.length === 0) continue;
@@ -102,25 +125,22 @@ async function answerPeople(board, role) {
 }
 
 async function fillRooms(chat) {
-  const rooms = {
-    "build-events": [
-      "ci",
-      "build started",
-      "unit tests passed",
-      Buffer.from("1f8b0800000000000003cb48cdc9c9070086a61036", "hex"),
-      "build finished",
-    ],
-    releases: ["packager", "0.4.0 is tagged.", "The changelog is in docs/changes.md."],
-    support: ["gateway", '{"ticket":311,"state":"open"}', '{"ticket":311,"state":"closed"}'],
-  };
-  for (const [room, [sender, ...bodies]] of Object.entries(rooms)) {
+  for (const [room, { sender, bodies, ...settings }] of Object.entries(ROOMS)) {
     await chat.openRoom({ room });
+    await chat.updateRoom({ room, ...settings });
     for (const body of bodies) await chat.append({ room, kind: 1, sender, body });
     for (const [behind, member] of ["indexer", "notifier", "archiver"].entries()) {
       await chat.joinRoom({ room, member });
       await chat.ack({ room, member, readSeq: bodies.length - behind });
     }
   }
+  await chat.append({
+    room: "releases",
+    kind: 1,
+    sender: "packager",
+    body: "0.4.1 is tagged.",
+    replacesSeq: 1,
+  });
 }
 
 /** Sets the scene. */

@@ -9,20 +9,26 @@ import { boardClient, chatClient, startWeb } from "../support.js";
 /** Small, so that a few hundred posts reach past what a tab keeps. */
 export const ROWS = { tab_posts_max: 120, page_size: 50, refresh_ms: 500 };
 
-/** One browser, and one set of services for the tests that neither stop them nor need their own conf. */
+/** One browser for the file, and what `shareServices` adds. */
 export const shared = {};
 const sharedScope = new Scope();
 
 beforeAll(async () => {
   shared.browser = await launchBrowser(sharedScope);
+});
+afterAll(() => sharedScope.close());
 
-  const board = await startService(sharedScope, "board", { silent_after_ms: 1500 });
-  const chat = await startService(sharedScope, "chat-store", { room_msgs_cliff: 80, allow_erase: true });
+/** Starts one set of services, for the tests that neither stop them nor need their own conf. */
+export async function shareServices() {
+  const [board, chat] = await Promise.all([
+    startService(sharedScope, "board", { silent_after_ms: 1500 }),
+    startService(sharedScope, "chat-store", { room_msgs_cliff: 80, allow_erase: true }),
+  ]);
+  shared.boardAddress = board.address;
   shared.board = boardClient(sharedScope, board.address);
   shared.chat = chatClient(sharedScope, chat.address);
   shared.url = (await startWeb(sharedScope, { board: board.address, chat: chat.address, rows: ROWS })).url;
-});
-afterAll(() => sharedScope.close());
+}
 
 let sessions = 0;
 
@@ -75,7 +81,7 @@ export async function expectAccessible(page) {
   const { violations } = await page.evaluate("axe.run()");
   expect(violations.flatMap(({ id, nodes }) => nodes.map(({ html }) => `${id}: ${html}`))).toEqual([]);
   const overflowing = await page.evaluate(() =>
-    [document.documentElement, ...document.querySelectorAll(".board, .rooms, .pane-body, .top")]
+    [document.documentElement, ...document.querySelectorAll(".board, .rooms, .centred, .pane-body, .top")]
       .filter((element) => element.scrollWidth > element.clientWidth)
       .map((element) => element.className),
   );

@@ -1,5 +1,7 @@
 import { expect } from "vitest";
-import { feedOf, postTexts, ROWS, shows, test } from "./browser.js";
+import { range } from "../../support/range.js";
+import { startWeb } from "../support.js";
+import { feedOf, fleetOf, postTexts, shared, shows, test } from "./browser.js";
 
 test("threads come by latest activity, long ones are folded, and links survive a reload", async ({
   page,
@@ -101,23 +103,30 @@ test("search, roots and older posts come from the record, each post once, on a b
   await expect.poll(() => postTexts(page)).toEqual(["a needle"]);
 });
 
-test("a flood leaves the page bounded, in the feed and in one thread", async ({ page, fleet }) => {
-  const elements = () => page.evaluate(() => document.querySelectorAll("*").length);
+test("with 5,000 posts and waves of 100 more, the page stays bounded, in the feed and in one thread", async ({
+  scope,
+  page,
+}) => {
+  const { url } = await startWeb(scope, { board: shared.boardAddress });
+  const fleet = fleetOf(shared.board, url, "flood");
+  const elements = () => page.locator("*").count();
   await fleet.post("w", "root", { threadId: "w/t" });
+  for (const _ of range(1, 10)) await fleet.postMany(500, "old");
   await page.goto(fleet.link);
-  await shows(page, "root");
+  const box = page.getByRole("textbox", { name: "Post to the board" });
 
-  for (let wave = 0; wave < 4; wave++) {
-    await fleet.postMany(ROWS.tab_posts_max * 2, "alone");
-    await fleet.postMany(ROWS.tab_posts_max, "reply", { threadId: "w/t" });
+  for (const wave of range(1, 5)) {
+    const posted = [fleet.postMany(50, "alone"), fleet.postMany(50, "reply", { threadId: "w/t" })];
+    await Promise.all([...posted, box.pressSequentially(`${wave}`)]);
+    await fleet.post("w", `wave ${wave}`, { threadId: "w/t" });
+    await shows(feedOf(page), `wave ${wave}`);
+    expect(await elements()).toBeLessThan(2000);
   }
-  await fleet.post("w", "the last", { threadId: "w/t" });
 
-  await shows(feedOf(page), "the last");
-  expect(await elements()).toBeLessThan(2000);
+  expect(await box.inputValue()).toBe("12345");
   await page.getByRole("link", { name: "Open the whole thread" }).click();
   await shows(page, "200 replies shown");
-  expect((await postTexts(page)).at(-1)).toBe("the last");
+  expect((await postTexts(page)).at(-1)).toBe("wave 5");
   expect(await elements()).toBeLessThan(5000);
 });
 

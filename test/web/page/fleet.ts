@@ -1,4 +1,7 @@
+import { exec } from "node:child_process";
+import { promisify } from "node:util";
 import { expect } from "vitest";
+import { postroomBin } from "../../support/service.js";
 import { postTexts, ROWS, shows, test } from "./browser.js";
 
 const ASK = { kind: "question", threadId: "asker/q" };
@@ -81,13 +84,32 @@ test("agents are grouped by state and silence, with their claims and their own t
   await fleet.post("quiet", "from quiet");
   await fleet.post("finisher", "from finisher", { kind: "task-done" });
   await fleet.call("claim", { paneId: "quiet", name: "src/lexer.ts" });
+  for (const paneId of ["%1", "%2"])
+    await fleet.call("setStatus", { paneId, persona: "twin", state: "idle" });
   await page.goto(fleet.link);
 
-  await expect.poll(() => page.locator(".agents h3").allTextContents()).toEqual(["Silent 1", "Done 1"]);
+  await expect
+    .poll(() => page.locator(".agents h3").allTextContents())
+    .toEqual(["Silent 1", "Idle 2", "Done 1"]);
+  expect(await page.locator(".agent > .name").allInnerTexts()).toEqual([
+    "quiet",
+    "twin (%1)",
+    "twin (%2)",
+    "finisher",
+  ]);
   expect(await page.locator(".lane .name").allInnerTexts()).toEqual(["quiet", "finisher"]);
   await page
     .locator(".agents")
     .getByRole("link", { name: /quiet.*src\/lexer\.ts/ })
     .click();
   await expect.poll(() => postTexts(page)).toEqual(["from quiet"]);
+});
+
+test("an empty board's first command works as it is shown", async ({ page, fleet }) => {
+  await page.goto(fleet.link);
+  const command = await page.locator(".welcome pre").first().innerText();
+
+  await promisify(exec)(command.replace("npx postroom", `"${process.execPath}" "${postroomBin}"`));
+
+  await expect.poll(() => postTexts(page)).toEqual(["hello"]);
 });

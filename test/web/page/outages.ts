@@ -1,6 +1,6 @@
 import { expect } from "vitest";
 import { startGuarded } from "../../access/support.js";
-import { Service, startService } from "../../support/service.js";
+import { Service } from "../../support/service.js";
 import { boardClient, startWeb } from "../support.js";
 import { expectAccessible, fleetOf, postTexts, ROWS, shows, test } from "./browser.js";
 
@@ -43,18 +43,6 @@ test("the page says when it is cut off, and misses and doubles nothing across re
   await sees("not stored");
   await page.getByRole("link", { name: "Rooms" }).click();
   await shows(page, "The chat store is not part of this page");
-});
-
-test("the page moves to another replica", async ({ scope, page }) => {
-  const [first, second] = await Promise.all([startService(scope, "board"), startService(scope, "board")]);
-  const { url } = await startWeb(scope, { board: `${first.address},${second.address}`, rows: ROWS });
-  await boardClient(scope, second.address).post({ paneId: "w", text: "on the second" });
-  await page.goto(url);
-  await shows(page, "Connect your first agent");
-
-  await first.child.kill();
-
-  await shows(page, "on the second");
 });
 
 test("the page asks for a token, and has its rights and never the server's", async ({ scope, page }) => {

@@ -55,3 +55,25 @@ test("a trim gives a room's budget back, and the page says what was trimmed or e
     await shows(page, text);
   expect(await page.locator(".members td").allInnerTexts()).toEqual(["slow", "2", "1"]);
 });
+
+test("a room shows its own budget and metadata, and an edit and its original lead to each other", async ({
+  page,
+}) => {
+  const { chat, url } = shared;
+  const room = "edited";
+  const send = (body, more) => chat.append({ room, kind: 1, sender: "gateway", body, ...more });
+  await chat.openRoom({ room, metadata: "<i>A title</i>" });
+  await chat.updateRoom({ room, msgsCliff: 4 });
+  await send("teh text");
+  await send("a notice", { silent: true });
+  await send("the text", { replacesSeq: 1 });
+  const sees = (...bodies) => expect.poll(() => page.locator(".post-body").allInnerTexts()).toEqual(bodies);
+
+  await page.goto(`${url}?view=rooms&room=${room}`);
+
+  for (const text of ["3 of 4", "<i>A title</i>", "silent"]) await shows(page, text);
+  await page.getByRole("link", { name: "edit of #1" }).click();
+  await sees("teh text");
+  await page.getByRole("link", { name: "edited in #3" }).click();
+  await sees("the text", "a notice", "teh text");
+});

@@ -7,7 +7,7 @@ const SCREENS = {
   [`session=${SESSION}&view=agents&agent=lexer`]: ".agent",
   [`session=${SESSION}&thread=planner/split`]: ".code-block",
   "session=empty": ".welcome",
-  "view=rooms&room=build-events": ".members",
+  "view=rooms&room=releases": ".members",
 };
 
 test("every screen passes axe and fits, wide and light, and narrow and dark", async ({ page }) => {

@@ -1,4 +1,4 @@
-import type { Agent, Claim } from "@postroom/web/protocol";
+import type { Agent } from "@postroom/web/protocol";
 import type { VNode } from "preact";
 import { useState } from "preact/hooks";
 import type { Board } from "../state/board.js";
@@ -32,7 +32,6 @@ export function Agents({ board }: { board: Board }): VNode {
   const agents = board.agents.value.toSorted(
     (a, b) => byName(a.persona, b.persona) || byName(a.paneId, b.paneId),
   );
-  const claims = board.fleet.value?.claims ?? [];
   return (
     <section class="pane agents" aria-labelledby="agents-title">
       <div class="pane-head">
@@ -46,7 +45,7 @@ export function Agents({ board }: { board: Board }): VNode {
             key={standing}
             title={title}
             agents={agents.filter((agent) => standingOf(agent) === standing)}
-            claims={claims}
+            board={board}
           />
         ))}
         {board.fleet.value?.cut && <p class="fine">There are more agents or claims than this page lists.</p>}
@@ -55,8 +54,8 @@ export function Agents({ board }: { board: Board }): VNode {
   );
 }
 
-function Group(props: { title: string; agents: readonly Agent[]; claims: readonly Claim[] }): VNode | null {
-  const { title, agents, claims } = props;
+function Group(props: { board: Board; title: string; agents: readonly Agent[] }): VNode | null {
+  const { board, title, agents } = props;
   const [size, setSize] = useState(ROWS_STEP);
   if (agents.length === 0) return null;
   return (
@@ -67,7 +66,7 @@ function Group(props: { title: string; agents: readonly Agent[]; claims: readonl
       <ul>
         {agents.slice(0, size).map((agent) => (
           <li key={agent.paneId}>
-            <Row agent={agent} claims={claims.filter(({ paneId }) => paneId === agent.paneId)} />
+            <Row board={board} agent={agent} />
           </li>
         ))}
       </ul>
@@ -80,8 +79,8 @@ function Group(props: { title: string; agents: readonly Agent[]; claims: readonl
   );
 }
 
-function Row({ agent, claims }: { agent: Agent; claims: readonly Claim[] }): VNode {
-  const { paneId, persona, note, lastSeenMs } = agent;
+function Row({ board, agent }: { board: Board; agent: Agent }): VNode {
+  const { paneId, note, lastSeenMs } = agent;
   const quietMs = nowMs.value - lastSeenMs;
   return (
     <Link
@@ -91,7 +90,7 @@ function Row({ agent, claims }: { agent: Agent; claims: readonly Claim[] }): VNo
       title={visibleName(paneId)}
     >
       <span class={`dot ${standingOf(agent)}`} />
-      <Name>{persona || paneId}</Name>
+      <Name>{board.labels.value.get(paneId) ?? paneId}</Name>
       <span class="seen" title="Since it was last seen">
         {quietMs < 60_000 ? "now" : duration(quietMs)}
       </span>
@@ -100,12 +99,13 @@ function Row({ agent, claims }: { agent: Agent; claims: readonly Claim[] }): VNo
           <Name>{excerpt(note)}</Name>
         </span>
       )}
-      <Claims claims={claims} max={CLAIMS_SHOWN} />
+      <Claims board={board} paneId={paneId} max={CLAIMS_SHOWN} />
     </Link>
   );
 }
 
-export function Claims({ claims, max }: { claims: readonly Claim[]; max: number }): VNode | null {
+export function Claims({ board, paneId, max }: { board: Board; paneId: string; max: number }): VNode | null {
+  const claims = board.fleet.value?.claims.filter((claim) => claim.paneId === paneId) ?? [];
   if (claims.length === 0) return null;
   return (
     <span class="claims">

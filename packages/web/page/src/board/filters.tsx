@@ -48,7 +48,6 @@ export function Filters({ board }: { board: Board }): VNode {
 /** Heads an agent's timeline. */
 export function AgentSummary({ board, paneId }: { board: Board; paneId: string }): VNode {
   const agent = board.agentOf.value.get(paneId);
-  const claims = (board.fleet.value?.claims ?? []).filter((claim) => claim.paneId === paneId);
   const name = agent?.persona || paneId;
   return (
     <div class="summary">
@@ -73,7 +72,7 @@ export function AgentSummary({ board, paneId }: { board: Board; paneId: string }
         </p>
       )}
       {agent?.note && <p dir="auto">{visible(agent.note)}</p>}
-      <Claims claims={claims} max={CLAIMS_SHOWN} />
+      <Claims board={board} paneId={paneId} max={CLAIMS_SHOWN} />
     </div>
   );
 }

@@ -12,8 +12,8 @@ export function Welcome({ board }: { board: Board }): VNode {
   const { session } = board;
   const others = useSessions(board).filter((name) => name !== session);
   const flags = [
-    session === "default" ? "" : ` --session ${session}`,
-    board.address === DEFAULT_ADDRESS ? "" : ` --address ${board.address}`,
+    session === "default" ? "" : ` \\\n  --session ${session}`,
+    board.address === DEFAULT_ADDRESS ? "" : ` \\\n  --address ${board.address}`,
   ].join("");
   return (
     <div class="centred">
@@ -25,7 +25,7 @@ export function Welcome({ board }: { board: Board }): VNode {
         <ol>
           <li>
             <h3>Say hello from a terminal</h3>
-            <CodeBlock code={`npx postroom board post "hello" --pane first${flags}`} />
+            <CodeBlock code={`npx postroom board post hello --pane first${flags}`} />
           </li>
           <li>
             <h3>Give a coding agent the board</h3>

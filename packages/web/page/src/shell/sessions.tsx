@@ -87,10 +87,10 @@ function DeleteDialog({ board, onClose }: { board: Board; onClose(): void }): VN
     }
   };
   return (
-    <Dialog title={`Delete the session “${session}”?`} onClose={onClose}>
+    <Dialog title={`Delete “${session}”?`} onClose={onClose}>
       <p>
-        Its {stored ? counted(stored, "post") : "posts"}, agents and claims go for everyone. This cannot be
-        undone, so export it first if you may want it back.
+        This session's {stored ? counted(stored, "post") : "posts"}, agents and claims go for everyone. That
+        cannot be undone, so export it first if you may want it back.
       </p>
       {problem && (
         <p class="problem" role="alert">

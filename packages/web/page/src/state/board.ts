@@ -1,4 +1,4 @@
-import type { Fleet, Frame, Gap, Post, Problem, TabLimits } from "@postroom/web/protocol";
+import type { Agent, Fleet, Frame, Gap, Post, Problem, TabLimits } from "@postroom/web/protocol";
 import { batch, computed, signal } from "@preact/signals";
 import { call } from "./api.js";
 import { setServerTime } from "./clock.js";
@@ -35,6 +35,8 @@ export class Board {
     (this.fleet.value?.agents ?? []).filter(({ paneId }) => !isPerson(paneId)),
   );
   readonly agentOf = computed(() => new Map(this.agents.value.map((agent) => [agent.paneId, agent])));
+  /** What each agent is called, by pane id. Agents that share a persona are told apart by their ids. */
+  readonly labels = computed(() => labelsOf(this.agents.value));
   readonly needs = computed(() => needsOf(this.#exchanges.value.all.value, this.agentOf.value));
   readonly waitingCount = computed(
     () => this.needs.value.filter((need) => !need.answer && !isDismissed(need)).length,
@@ -137,4 +139,14 @@ export class Board {
     this.questionsUnchecked.value = found.more;
     exchanges.addOlder(found.items, this.posts.value);
   }
+}
+
+function labelsOf(agents: readonly Agent[]): ReadonlyMap<string, string> {
+  const bearers = Map.groupBy(agents, ({ persona }) => persona);
+  return new Map(
+    agents.map(({ paneId, persona }) => {
+      const shared = persona !== "" && persona !== paneId && bearers.get(persona)?.length !== 1;
+      return [paneId, shared ? `${persona} (${paneId})` : persona || paneId];
+    }),
+  );
 }
