@@ -51,6 +51,7 @@ export class Board {
   /** The history of a stream that has not yet started, newest first. */
   #history: Post[] = [];
   #headAtLastFleet = 0;
+  #recordWasEmpty = false;
 
   constructor(session: string, token: string) {
     this.session = session;
@@ -84,7 +85,7 @@ export class Board {
         this.#add(frame.posts);
         break;
       case "fleet":
-        if (frame.fleet && this.older.value === "unreadable") this.open();
+        if (frame.fleet && this.#lacksHistory(frame.fleet)) this.open();
         else this.#setFleet(frame.fleet);
         break;
       case "gap":
@@ -108,6 +109,7 @@ export class Board {
     this.questionsUnchecked.value = false;
     this.#exchanges.value = new Exchanges(posts);
     this.#headAtLastFleet = this.head;
+    this.#recordWasEmpty = fleet?.stats.storedPosts === 0;
     this.#setFleet(fleet);
     this.starts.value++;
     if (older === "some") void this.#findOlderQuestions(posts[0]?.ordinal ?? 0);
@@ -118,6 +120,12 @@ export class Board {
     this.posts.value = newestWithin(all, this.limits.postsMax, this.limits.bytesMax);
     if (this.posts.value !== all && this.older.value === "none") this.older.value = "some";
     this.#exchanges.value.add(posts);
+  }
+
+  /** The record can be read again, or was filled by an import, whose posts may lie behind the watch. */
+  #lacksHistory({ stats }: Fleet): boolean {
+    if (this.older.value !== "none") return this.older.value === "unreadable";
+    return this.#recordWasEmpty && stats.storedPosts > this.posts.value.length;
   }
 
   #setFleet(fleet: Fleet | undefined): void {
