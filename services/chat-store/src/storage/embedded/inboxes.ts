@@ -28,6 +28,11 @@ export class Inboxes {
     this.#recent.set(`${member}\0${room}`, joined);
   }
 
+  /** Whether LMDB may lack the member's latest join or leave of the room. */
+  isUnsaved(member: string, room: string): boolean {
+    return this.#recent.size > 0 && this.#recent.get(`${member}\0${room}`) !== undefined;
+  }
+
   /** LMDB now has the member's latest join or leave of the room. */
   saved(member: string, room: string): void {
     this.#recent.delete(`${member}\0${room}`);

@@ -5,7 +5,7 @@ import type { RoomState } from "../../rules/room.js";
 import type { DamagedRooms } from "../damaged-rooms.js";
 import type { Commit } from "../layout/commit.js";
 import { overlaid, SortedMap } from "../layout/sorted-map.js";
-import { StoredRoom } from "../layout/stored-room.js";
+import { type Checkpoint, StoredRoom } from "../layout/stored-room.js";
 import { unlessDamaged } from "../layout/table.js";
 import { newId } from "./ids.js";
 import type { Inboxes } from "./inboxes.js";
@@ -13,9 +13,16 @@ import type { Save, SavedRoom, Tables } from "./tables.js";
 
 /** About what an idle room takes in memory. */
 const ROOM_BYTES = 1024;
-const ROOMS_PER_TURN = 256;
-/** A transaction is put together in one turn of the event loop, so a checkpoint of many rooms takes several. */
-const ROOMS_PER_TRANSACTION = 4096;
+/**
+ * A transaction is put together in one turn of the event loop, which holds up every call. So a checkpoint is cut
+ * into transactions of about this many entries, where a block of rows counts as several.
+ */
+const ENTRIES_PER_TRANSACTION = 1024;
+const ROWS_PER_ENTRY = 8;
+/** A checkpoint waits for LMDB after this many rooms, which bounds the memory that it takes. */
+const ROOMS_PER_WAIT = 4096;
+
+type RoomSave = Save & { readonly checkpoint: Checkpoint };
 
 interface OpenRoom {
   readonly room: StoredRoom;
@@ -110,17 +117,40 @@ export class OpenRooms {
   /** Brings the tables up to every commit applied before this call. */
   async checkpoint(): Promise<void> {
     const unsaved = [...this.#unsaved.values()];
-    while (unsaved.length > 0) await this.#save(unsaved.splice(0, ROOMS_PER_TRANSACTION));
+    while (unsaved.length > 0) await this.#save(unsaved.splice(0, ROOMS_PER_WAIT));
   }
 
   async #save(rooms: readonly OpenRoom[]): Promise<void> {
-    const saves: Save[] = [];
-    for (const { room, tableId } of rooms) {
-      if (saves.length % ROOMS_PER_TURN === 0) await nextTurn();
-      const checkpoint = await room.checkpoint();
-      if (checkpoint.damage) this.#damaged.setAside(room.name, checkpoint.damage);
-      saves.push({ room: room.name, tableId, checkpoint, staged: false });
+    const writes: Array<Promise<void>> = [];
+    try {
+      let saves: RoomSave[] = [];
+      let entries = 0;
+      for (const open of rooms) {
+        if (saves.length === 0) await nextTurn();
+        const save = await this.#saveOf(open);
+        saves.push(save);
+        entries += entriesIn(save);
+        if (entries < ENTRIES_PER_TRANSACTION && open !== rooms.at(-1)) continue;
+        const write = this.#write(saves);
+        // It is awaited below, and may have failed by then.
+        write.catch(() => {});
+        writes.push(write);
+        [saves, entries] = [[], 0];
+      }
+    } finally {
+      await Promise.allSettled(writes);
     }
+    await Promise.all(writes);
+  }
+
+  async #saveOf({ room, tableId }: OpenRoom): Promise<RoomSave> {
+    const checkpoint = await room.checkpoint();
+    if (checkpoint.damage) this.#damaged.setAside(room.name, checkpoint.damage);
+    const cursors = checkpoint.cursors.filter(({ member }) => this.#inboxes.isUnsaved(member, room.name));
+    return { room: room.name, tableId, checkpoint: { ...checkpoint, cursors }, staged: false };
+  }
+
+  async #write(saves: readonly RoomSave[]): Promise<void> {
     await this.#tables.save(saves);
     for (const { room: name, checkpoint } of saves) {
       checkpoint.settle();
@@ -167,4 +197,11 @@ export class OpenRooms {
     this.#cached.set(name, open);
     return open;
   }
+}
+
+function entriesIn({ checkpoint }: RoomSave): number {
+  return checkpoint.entries.reduce(
+    (sum, entry) => sum + 1 + ("parts" in entry ? entry.parts.length / ROWS_PER_ENTRY : 0),
+    1 + checkpoint.cursors.length,
+  );
 }

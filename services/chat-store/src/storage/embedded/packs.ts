@@ -3,7 +3,7 @@ import type { Batch, Reads } from "./database.js";
 import { ID_CHARS, newId } from "./ids.js";
 
 /** A table's value is stored as 0 and the value, or as 1 and its place in a pack. */
-const INLINE = Buffer.from([0]);
+const INLINE = 0;
 const PLACE = { id: 1, offset: 1 + ID_CHARS, size: 5 + ID_CHARS, end: 9 + ID_CHARS } as const;
 /** Fills whole pages, less LMDB's header. A read copies all of each slice that it touches. */
 const SLICE_BYTES = 16 * 1024 - 64;
@@ -33,12 +33,15 @@ export class NewPack {
 }
 
 export function inline(value: Buffer): Buffer {
-  return Buffer.concat([INLINE, value]);
+  const stored = Buffer.allocUnsafe(1 + value.length);
+  stored[0] = INLINE;
+  stored.set(value, 1);
+  return stored;
 }
 
 /** Undefined for a value that is stored inline. */
 export function decodePlace(stored: Buffer): (Span & { sliceKeys: string[] }) | undefined {
-  if (stored[0] === INLINE[0] || stored.length < PLACE.end) return undefined;
+  if (stored[0] === INLINE || stored.length < PLACE.end) return undefined;
   const packId = stored.toString("latin1", PLACE.id, PLACE.offset);
   const span = {
     offset: stored.readUInt32LE(PLACE.offset),

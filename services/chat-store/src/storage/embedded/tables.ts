@@ -58,6 +58,11 @@ export class Tables {
     const prefix = `t${tableId}`;
     return {
       scan: async (from, to, limit) => {
+        // A range of one key is a lookup, which costs a third of what a cursor does.
+        if (to.length === from.length + 1 && to === `${from}\0`) {
+          const value = this.#db.get(Buffer.from(prefix + from));
+          return value ? [{ key: from, value: unpack(this.#db, value) }] : [];
+        }
         const entries: Entry[] = [];
         const range = { start: Buffer.from(prefix + from), end: Buffer.from(prefix + to), limit };
         for (const { key, value } of this.#db.getRange(range)) {

@@ -36,10 +36,9 @@ export function sortable(value: number): string {
 
 /** Puts a checksum, which also covers the key, in front of a value. */
 export function seal(key: string, value: Buffer | string): Buffer {
-  const sealed = Buffer.concat([
-    Buffer.allocUnsafe(4),
-    typeof value === "string" ? Buffer.from(value) : value,
-  ]);
+  const sealed = Buffer.allocUnsafe(4 + Buffer.byteLength(value));
+  if (typeof value === "string") sealed.write(value, 4);
+  else sealed.set(value, 4);
   sealed.writeUInt32LE(crc32(sealed.subarray(4), crc32(key)));
   return sealed;
 }
