@@ -2,7 +2,7 @@ export { type Reason, Refusal } from "@postroom/shared/refusal";
 export { BoardClient } from "./board/board-client.js";
 export type * from "./board/types.js";
 export { ChatClient } from "./chat/chat-client.js";
-export type { EraseMemberOptions, MemberErasure } from "./chat/erasure.js";
+export type { Compaction, CompactOptions, EraseMemberOptions, MemberErasure } from "./chat/erasure.js";
 export type * from "./chat/feed-types.js";
 export { landmarkOf } from "./chat/landmarks.js";
 export type { RoomImport } from "./chat/transfer.js";

@@ -1,5 +1,5 @@
 import { renameSync, rmSync } from "node:fs";
-import { type FileHandle, open as openFile, stat } from "node:fs/promises";
+import { type FileHandle, open as openFile } from "node:fs/promises";
 import { join } from "node:path";
 import { open, type RootDatabase } from "lmdb";
 
@@ -37,12 +37,8 @@ export class DatabaseFile {
     return this.#db;
   }
 
-  async bytes(): Promise<number> {
-    return (await stat(join(this.#folder, CURRENT))).size;
-  }
-
   /** One at a time. */
-  async startReplacement(): Promise<Replacement> {
+  startReplacement(): Replacement {
     const [current, next] = [join(this.#folder, CURRENT), join(this.#folder, NEXT)];
     this.#removeNext();
     const db = openDb(next);

@@ -24,6 +24,7 @@ export const chatRows = {
   erase_seqs_max: whole(),
   erase_members_max: whole(1, 1000),
   erase_resume_ms: milliseconds,
+  trimmed_keys_max: whole(0),
   frame_appends_max: whole(),
   stream_frames_max: whole(),
   pending_bytes_max: whole(1, 2 ** 29),
@@ -43,6 +44,8 @@ export const chatRows = {
   unsure_attempts_max: whole(),
   turn_ms: milliseconds,
   page_keep_ms: milliseconds,
+  sweep_percent: whole(1, 100),
+  compact_grace_ms: milliseconds,
   stream_bytes_max: whole(0),
   shards: whole(1, 1024),
 };

@@ -8,6 +8,7 @@ import { MemberEraser } from "./erase/member-eraser.js";
 import { Feed } from "./feed/feed.js";
 import { adminHandlers } from "./rpc/admin-handlers.js";
 import { appendHandlers } from "./rpc/append-handlers.js";
+import { compactHandler } from "./rpc/compact-handler.js";
 import type { Context } from "./rpc/context.js";
 import { conversationHandlers } from "./rpc/conversation-handlers.js";
 import { deliveryHandlers } from "./rpc/delivery-handlers.js";
@@ -63,6 +64,7 @@ export const definition: ServiceDefinition<typeof chatRows> = {
         ...adminHandlers(context),
         ...erasureHandlers(context),
         ...conversationHandlers(context),
+        ...compactHandler(context),
       }),
       async close() {
         await memberEraser.close();

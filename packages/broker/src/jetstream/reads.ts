@@ -17,7 +17,7 @@ export interface Stored {
 }
 
 export interface StoredWithHeaders extends Stored {
-  hasHeader(name: string): boolean;
+  header(name: string): string | undefined;
 }
 
 /** Which message to get: the last on a subject, or the first on a subject from a seq on. */
@@ -110,7 +110,8 @@ async function get(
     seq,
     subject,
     data: Buffer.from(data, "base64"),
-    hasHeader: (name) => Buffer.from(hdrs, "base64").includes(`\r\n${name}:`),
+    header: (name) =>
+      Buffer.from(hdrs, "base64").toString().split(`\r\n${name}:`)[1]?.split("\r\n")[0]?.trim(),
   };
 }
 

@@ -2,6 +2,7 @@ import { storedBytes, storedCount } from "@postroom/shared/room-size";
 import type { Command } from "commander";
 import { nonEmpty, positiveNumber } from "../parse.js";
 import { count } from "../terminal/format.js";
+import { addCompactCommand } from "./compact-command.js";
 import { amount, type ErasingFlags, erasing, withErasingFlags } from "./erasing.js";
 import { addTrimCommand } from "./trim-command.js";
 
@@ -54,4 +55,6 @@ export function addErasureCommands(group: Command): void {
         };
       });
     });
+
+  addCompactCommand(group);
 }

@@ -27,3 +27,11 @@ export function opaque(bytes: Buffer, charsMax = Infinity): string {
   const chars = [...bytes.toString()];
   return chars.length > charsMax ? `${chars.slice(0, charsMax - 1).join("")}…` : chars.join("");
 }
+
+const UNITS = ["KiB", "MiB", "GiB", "TiB"];
+
+/** A number of bytes, as 1.5 MiB. */
+export function size(bytes: number): string {
+  const unit = UNITS.findLastIndex((_, at) => bytes >= 1024 ** (at + 1));
+  return unit < 0 ? count(bytes, "byte") : `${(bytes / 1024 ** (unit + 1)).toFixed(1)} ${UNITS[unit]}`;
+}

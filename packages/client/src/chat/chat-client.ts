@@ -12,7 +12,9 @@ import { Appender } from "./appender.js";
 import {
   destroyRoom,
   type EraseMemberOptions,
-  eraseMember,
+  runJob,
+  type Compaction,
+  type CompactOptions,
   type MemberErasure,
   trimmedAhead,
 } from "./erasure.js";
@@ -289,7 +291,7 @@ export class ChatClient {
     );
   }
 
-  /** Erases the body, sender and key of messages. Like the next three, it needs the conf row allow_erase. */
+  /** Erases the body, sender and key of messages. Like the next four, it needs the conf row allow_erase. */
   eraseMessages(
     request: Request<wire.EraseMessagesRequest, "room" | "seqs">,
     options?: CallOptions,
@@ -302,7 +304,7 @@ export class ChatClient {
     request: Request<wire.EraseMemberRequest, "member">,
     options?: EraseMemberOptions,
   ): Promise<MemberErasure> {
-    return eraseMember(this.#connection, request, options);
+    return runJob(this.#connection, rpc.eraseMember, request, options);
   }
 
   /** Removes a room's oldest messages: those through `throughSeq`, or those before `beforeMs`. */
@@ -322,6 +324,11 @@ export class ChatClient {
     const destroyed = await destroyRoom(this.#connection, request, options);
     if (destroyed.room && !request.dryRun) this.#trails.forgetRoom(request.room);
     return destroyed;
+  }
+
+  /** Removes what was erased from the store's bytes, and frees the space. It has no deadline unless one is given. */
+  compact(request: Request<wire.CompactRequest> = {}, options?: CompactOptions): Promise<Compaction> {
+    return runJob(this.#connection, rpc.compact, request, options);
   }
 
   auditRoom(request: InRoom, options?: CallOptions): Promise<Plain<wire.AuditRoomResponse>> {

@@ -11,26 +11,33 @@ import type { Connection } from "../transport/connection.js";
 const rpc = ChatStoreService.method;
 
 export type MemberErasure = Plain<wire.EraseMemberResponse>;
+export type Compaction = Plain<wire.CompactResponse>;
 
-export interface EraseMemberOptions extends CallOptions {
+interface ProgressOptions<Progress> extends CallOptions {
   /** Hears the counts a few times a second. After a break they start again, for what was still left. */
-  onProgress?(progress: MemberErasure): void;
+  onProgress?(progress: Progress): void;
 }
+export type EraseMemberOptions = ProgressOptions<MemberErasure>;
+export type CompactOptions = ProgressOptions<Compaction>;
 
-export async function eraseMember(
+type JobMethod = typeof rpc.eraseMember | typeof rpc.compact;
+
+/** Follows a long call that is safe to repeat to its last frame, and makes it again after a break. */
+export async function runJob<Progress extends MemberErasure | Compaction>(
   connection: Connection,
+  method: JobMethod,
   request: unknown,
-  { onProgress, ...options }: EraseMemberOptions = {},
-): Promise<MemberErasure> {
-  const encoded = encode(rpc.eraseMember.input, request);
+  { onProgress, ...options }: ProgressOptions<Progress> = {},
+): Promise<Progress> {
+  const encoded = encode(method.input, request);
   const lifetime = connection.lifetime(options);
   const backoff = new Backoff();
   try {
     for (;;) {
-      const attempt = connection.attempt(rpc.eraseMember, lifetime, encoded);
+      const attempt = connection.attempt(method, lifetime, encoded);
       try {
         for (let frame = await attempt.read(); frame; frame = await attempt.read()) {
-          const progress = decode(rpc.eraseMember.output, frame);
+          const progress = decode(method.output, frame) as Progress;
           onProgress?.(progress);
           if (progress.done) return progress;
         }

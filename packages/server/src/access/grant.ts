@@ -29,6 +29,10 @@ export class Grant {
     if (!this.covers(name)) throw this.#forbidden(`does not cover ${quote(name)}`);
   }
 
+  requireEveryName(): void {
+    if (!this.covers("")) throw this.#forbidden("has prefixes, and this call is about the whole store");
+  }
+
   requireLevel(level: Level): void {
     if (LEVELS.indexOf(this.level) < LEVELS.indexOf(level)) {
       throw this.#forbidden(`has the level ${this.level}, and this call needs ${level}`);

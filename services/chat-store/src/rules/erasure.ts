@@ -42,7 +42,23 @@ export function asErased(message: ChatMessage, state: RoomState): ChatMessage {
 
 /** What stands in for a scoped key. The room's time salts it, since that outlasts an export and an import. */
 export function erasedKey(key: string, { createdMs }: RoomState): string {
-  return createHash("sha256").update(`${createdMs}\0${key}`).digest("base64url").slice(0, ERASED_KEY_CHARS);
+  const digest = createHash("sha256").update(`${createdMs}\0${key}`).digest("base64url");
+  // The mark sorts first, which keeps these random keys apart from those that callers give in rising order.
+  return `!${digest.slice(0, ERASED_KEY_CHARS)}`;
+}
+
+/** The scoped key under which an erased or trimmed message is found, in place of its own. */
+export function standInFor(key: string, state: RoomState): string {
+  return scopedKey({ key: erasedKey(key, state), sender: "" });
+}
+
+export function isStandIn(scoped: string): boolean {
+  return scoped.endsWith("\0");
+}
+
+/** Records that the room's table reflects its first `erasures` erasures. */
+export function scrubbed(room: string, state: RoomState, erasures: number): RoomChange {
+  return erasingChange(room, state, { erasures: state.erasures, scrubbed: erasures });
 }
 
 /** Erases messages that are neither erased nor trimmed yet. Those not deleted before get a tombstone. */

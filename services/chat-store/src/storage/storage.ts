@@ -1,4 +1,5 @@
 import type { RoomChange, RoomState } from "../rules/room.js";
+import type { Compactor } from "./compactor.js";
 import type { DeviceLists } from "./device-lists.js";
 import type { FeedStorage } from "./feed-storage.js";
 import type { RoomView } from "./room-view.js";
@@ -56,6 +57,8 @@ export interface ChatStorage {
   knownProblems(room: string, createdMs: number): string[];
 
   readonly feed: FeedStorage;
+
+  readonly compactor: Compactor;
 
   close(): Promise<void>;
 }

@@ -134,3 +134,14 @@ export function changeJobs(
     },
   };
 }
+
+export function markScrubbed(name: string, erasures: number): Command<void, RoomState> {
+  return {
+    alone: true,
+    load: async (room) => room.state,
+    decide(draft, state) {
+      if (state && !state.destroyed && state.scrubbed < erasures)
+        draft.adopt(rules.scrubbed(name, state, erasures));
+    },
+  };
+}

@@ -72,7 +72,7 @@ export class BucketReader {
   async revisionOf(connection: Connection, ordinal: number): Promise<number> {
     if (ordinal <= 0) return 0;
     const message = await this.#findPost(connection, ordinal);
-    return message?.hasHeader(MESSAGE_ID) ? message.seq : 0;
+    return message?.header(MESSAGE_ID) === undefined ? 0 : message.seq;
   }
 
   async *slices(

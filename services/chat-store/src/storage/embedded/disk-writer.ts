@@ -83,6 +83,13 @@ export class DiskWriter {
     if (!(await this.#checkpointed)) await this.#checkpoint();
   }
 
+  /** Likewise, from outside that work. Other writes go on meanwhile, into a new file. */
+  async emptyJournal(): Promise<void> {
+    await this.#checkpointed;
+    await this.enqueue(() => this.#rotate());
+    if (!(await this.#checkpointed)) await this.enqueue(() => this.saveJournal());
+  }
+
   /** Leaves everything in LMDB if the disk allows; otherwise the journal stays for the next start. */
   async close(): Promise<void> {
     this.#closed = true;

@@ -16,6 +16,7 @@ import { ChangeIndex } from "./change-index.js";
 import { Database } from "./database.js";
 import { EmbeddedDeviceLists } from "./device-lists.js";
 import { DiskWriter } from "./disk-writer.js";
+import { EmbeddedCompactor } from "./embedded-compactor.js";
 import { GroupTable } from "./group-table.js";
 import { newId } from "./ids.js";
 import { Inboxes } from "./inboxes.js";
@@ -30,6 +31,7 @@ export class EmbeddedStorage implements ChatStorage {
   readonly deviceLists: EmbeddedDeviceLists;
   readonly feed: FeedStorage;
   readonly #changes: ChangeIndex;
+  readonly compactor: EmbeddedCompactor;
   readonly #folder: StoreFolder;
   readonly #listener: StorageListener;
   readonly #tables: Tables;
@@ -38,6 +40,8 @@ export class EmbeddedStorage implements ChatStorage {
   readonly #lossNotes: LossNotes;
   readonly #rooms: OpenRooms;
   readonly #writer: DiskWriter;
+  /** The tables of the imports that are under way. */
+  readonly #staging = new Set<string>();
   readonly #sweeping: Promise<unknown>;
 
   static async open(conf: ChatConf, host: Host, listener: StorageListener): Promise<EmbeddedStorage> {
@@ -73,7 +77,17 @@ export class EmbeddedStorage implements ChatStorage {
       log: host.log,
     });
     this.#writer = new DiskWriter(journal, this.#rooms, this.#changes, conf, host, listener);
-    this.#sweeping = Promise.allSettled(this.#tables.stagedIds().map((id) => this.#tables.discard(id)));
+    this.#sweeping = this.#discardAbandoned().catch(() => {});
+    this.compactor = new EmbeddedCompactor({
+      folder,
+      database,
+      tables: this.#tables,
+      rooms: this.#rooms,
+      writer: this.#writer,
+      conf,
+      log: host.log,
+      discardAbandoned: () => this.#sweeping.then(() => this.#discardAbandoned()),
+    });
   }
 
   async room(name: string): Promise<StoredRoom | undefined> {
@@ -96,6 +110,7 @@ export class EmbeddedStorage implements ChatStorage {
 
   stage(name: string): StagedRoom {
     const tableId = newId();
+    this.#staging.add(tableId);
     let base: RoomBase = { state: emptyRoom(0), greatestKey: "" };
     const room = new StoredRoom(name, this.#tables.table(tableId), base);
     let members: string[] = [];
@@ -128,8 +143,11 @@ export class EmbeddedStorage implements ChatStorage {
           this.#listener.roomChanged(name, base.state, undefined);
           return true;
         }),
-      // What a failure leaves behind is still marked as staged, and goes at the next start.
-      discard: async () => (published ? undefined : this.#tables.discard(tableId).catch(() => {})),
+      discard: async () => {
+        this.#staging.delete(tableId);
+        // What a failure leaves behind is still marked as staged, and goes at the next start or compaction.
+        if (!published) await this.#tables.discard(tableId).catch(() => {});
+      },
     };
   }
 
@@ -173,6 +191,11 @@ export class EmbeddedStorage implements ChatStorage {
     await this.#sweeping;
     await this.#writer.close();
     await this.#folder.close();
+  }
+
+  async #discardAbandoned(): Promise<void> {
+    const abandoned = this.#tables.stagedIds().filter((id) => !this.#staging.has(id));
+    for (const id of abandoned) await this.#tables.discard(id);
   }
 }
 

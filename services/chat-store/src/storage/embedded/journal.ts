@@ -20,6 +20,7 @@ import { type JournalFile, readJournalFile, syncPath } from "./journal-file.js";
 
 const flushInThread = promisify(fdatasync);
 const FILE_NAME = /^journal-(\d+)$/;
+export const KEPT_COPY_NAME = /^journal-\d+\.kept-\d+$/;
 /** Small writes go into space that is already zeroed, so that their flush need not update the file's size. */
 const ZEROS = Buffer.alloc(256 * 1024);
 const SMALL_WRITE_BYTES = ZEROS.length / 8;

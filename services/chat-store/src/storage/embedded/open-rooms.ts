@@ -1,9 +1,11 @@
 import { setImmediate as nextTurn } from "node:timers/promises";
 import { isRefusal } from "@postroom/shared/refusal";
 import { LRUCache } from "lru-cache";
+import pLimit from "p-limit";
 import type { RoomState } from "../../rules/room.js";
 import type { DamagedRooms } from "../damaged-rooms.js";
 import type { Commit } from "../layout/commit.js";
+import { type RoomEditor, RoomGone, type RoomWithTable } from "../layout/room-editor.js";
 import { overlaid, SortedMap } from "../layout/sorted-map.js";
 import { type Checkpoint, StoredRoom } from "../layout/stored-room.js";
 import { unlessDamaged } from "../layout/table.js";
@@ -38,6 +40,8 @@ export class OpenRooms {
   /** The names of the rooms that have had no checkpoint yet. */
   readonly #newNames = new SortedMap<true>();
   readonly #cached: LRUCache<string, OpenRoom>;
+  /** Checkpoints and edits take turns, since each writes what it has made of the tables as it read them. */
+  readonly #changingTables = pLimit(1);
 
   constructor(tables: Tables, inboxes: Inboxes, damaged: DamagedRooms, cacheBytes: number) {
     this.#tables = tables;
@@ -115,9 +119,39 @@ export class OpenRooms {
   }
 
   /** Brings the tables up to every commit applied before this call. */
-  async checkpoint(): Promise<void> {
-    const unsaved = [...this.#unsaved.values()];
-    while (unsaved.length > 0) await this.#save(unsaved.splice(0, ROOMS_PER_WAIT));
+  checkpoint(): Promise<void> {
+    return this.#changingTables(async () => {
+      const unsaved = [...this.#unsaved.values()];
+      while (unsaved.length > 0) await this.#save(unsaved.splice(0, ROOMS_PER_WAIT));
+    });
+  }
+
+  editor(name: string): RoomEditor {
+    const tableId = this.#find(name)?.tableId ?? "";
+    const current = (): OpenRoom => {
+      const open = this.#find(name);
+      if (open?.tableId !== tableId) throw new RoomGone();
+      return open;
+    };
+    const withTable = (greatestKey = ""): RoomWithTable => ({
+      room: current().room,
+      table: this.#tables.table(tableId),
+      greatestKey,
+    });
+    return {
+      read: async () => withTable(this.#tables.savedRoom(name)?.greatestKey),
+      edit: (step) =>
+        this.#changingTables(async () => {
+          if (this.#unsaved.has(name)) await this.#save([current()]);
+          const saved = this.#tables.savedRoom(name);
+          if (saved?.tableId !== tableId) throw new RoomGone();
+          const { entries, greatestKey = saved.greatestKey } = await step(withTable(saved.greatestKey));
+          if (entries.length === 0 && greatestKey === saved.greatestKey) return;
+          const checkpoint = { state: saved.state, greatestKey, entries, cursors: [] };
+          await this.#tables.save([{ room: name, tableId, checkpoint, staged: false }]);
+          current().room.tableEdited(greatestKey);
+        }),
+    };
   }
 
   async #save(rooms: readonly OpenRoom[]): Promise<void> {

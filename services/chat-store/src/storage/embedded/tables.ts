@@ -1,6 +1,8 @@
+import type { RangeOptions } from "lmdb";
 import { withDefaults } from "../../rules/room.js";
+import type { ListableTable } from "../layout/room-editor.js";
 import type { Checkpoint, RoomBase } from "../layout/stored-room.js";
-import { type Entry, seal, type Table, unseal } from "../layout/table.js";
+import { type Entry, seal, unseal } from "../layout/table.js";
 import type { Batch, Database, Reads } from "./database.js";
 import { decodePlace, inline, NewPack, unpack } from "./packs.js";
 
@@ -29,7 +31,7 @@ export interface SavedRoom extends RoomBase {
 export interface Save {
   readonly room: string;
   readonly tableId: string;
-  readonly checkpoint: Checkpoint;
+  readonly checkpoint: Omit<Checkpoint, "damage" | "settle">;
   /** The room is an import that is not published yet. */
   readonly staged: boolean;
 }
@@ -54,9 +56,20 @@ export class Tables {
     return { ...saved, state: withDefaults(saved.state) };
   }
 
-  table(tableId: string): Table {
+  table(tableId: string): ListableTable {
     const prefix = `t${tableId}`;
+    const keysIn = (start: string, end: string, options: RangeOptions): string[] => {
+      const keys = this.#db.getKeys({
+        ...options,
+        start: Buffer.from(prefix + start),
+        end: Buffer.from(prefix + end),
+      });
+      return [...keys.map((key) => key.toString("utf8", prefix.length))];
+    };
     return {
+      keys: async (from, to, limit) => keysIn(from, to, { limit }),
+      lastKey: async (from, to) =>
+        keysIn(to, from, { limit: 1, reverse: true, exclusiveStart: true, inclusiveEnd: true })[0],
       scan: async (from, to, limit) => {
         // A range of one key is a lookup, which costs a third of what a cursor does.
         if (to.length === from.length + 1 && to === `${from}\0`) {
@@ -124,6 +137,11 @@ export class Tables {
       this.#putRoom(batch, room, saved);
       batch.remove(`s${saved.tableId}`);
     });
+  }
+
+  /** The tables of destroyed rooms, which a compaction leaves behind. */
+  droppedIds(after: string, limit: number): string[] {
+    return this.#names("x", "", after, limit);
   }
 
   stagedIds(): string[] {

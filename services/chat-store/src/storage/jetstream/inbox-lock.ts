@@ -10,7 +10,7 @@ import type { Unlock } from "../storage.js";
 import type { Subjects } from "./subjects.js";
 
 /** In units of nats_timeout_ms: a lock that stands this long was left by a replica that died. */
-const ABANDONED_TIMEOUTS = 2;
+export const ABANDONED_TIMEOUTS = 2;
 const WAIT_TIMEOUTS = 5;
 
 /**

@@ -11,6 +11,7 @@ import type { ChatStorage, StagedRoom, StorageListener, Unlock } from "../storag
 import { JetStreamDeviceLists } from "./device-lists.js";
 import { GroupStream } from "./group-stream.js";
 import { lockInbox } from "./inbox-lock.js";
+import { JetStreamCompactor } from "./jetstream-compactor.js";
 import { LinkPeers } from "./link-peers.js";
 import { LogChanges } from "./log-changes.js";
 import { PlacedStage } from "./placed-stage.js";
@@ -20,6 +21,7 @@ import { Shards } from "./shards.js";
 export class JetStreamStorage implements ChatStorage {
   readonly deviceLists: JetStreamDeviceLists;
   readonly feed: FeedStorage;
+  readonly compactor: JetStreamCompactor;
   readonly #conf: ChatConf;
   readonly #observeFlush: ObserveFlush;
   readonly #damaged: DamagedRooms;
@@ -42,6 +44,7 @@ export class JetStreamStorage implements ChatStorage {
       records: new GroupStream(this.#shards.first, conf),
       peers: new LinkPeers(this.#shards.first.link),
     };
+    this.compactor = new JetStreamCompactor(this.#shards, conf);
     this.deviceLists = new JetStreamDeviceLists(this.#shards.first);
   }
 

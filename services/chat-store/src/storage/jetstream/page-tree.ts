@@ -5,7 +5,7 @@ import { type Entry, type NewEntry, seal, type Table, unseal } from "../layout/t
 
 const NODE_BYTES = 8 * 1024;
 /** Permanent values are laid end to end and cut into pages of this size, below the broker's payload limit. */
-const PACK_BYTES = 256 * 1024;
+export const PACK_BYTES = 256 * 1024;
 const NODE_LABEL = "index page";
 
 /** A value in base64, or where it lies in consecutive packs. */
@@ -14,7 +14,7 @@ type Item = readonly [key: string, value: Value];
 /** An item to store, or with null a key to remove. */
 type Write = readonly [key: string, value: Value | null];
 type Child = readonly [firstKey: string, page: number];
-type Node = { readonly items: Item[] } | { readonly children: Child[] };
+export type Node = { readonly items: Item[] } | { readonly children: Child[] };
 
 /** Where a tree's pages are kept. A page never changes once it is written. */
 export interface PageStore {
@@ -46,7 +46,7 @@ export class PageTree implements Table {
   async scan(from: string, to: string, limit: number): Promise<Entry[]> {
     const found: Item[] = [];
     const visit = async (page: number): Promise<void> => {
-      const node = await this.#read(page);
+      const node = await this.node(page);
       if ("items" in node) {
         found.push(...node.items.filter(([key]) => compareText(key, from) >= 0 && compareText(key, to) < 0));
         return;
@@ -73,7 +73,7 @@ export class PageTree implements Table {
 
   /** Gives the nodes that take the place of `page`: none, if all its keys are removed. */
   async #insert(page: number, items: readonly Write[], churn: PageChurn): Promise<Child[]> {
-    const node = await this.#read(page);
+    const node = await this.node(page);
     if (page !== 0) churn.replaced.push(page);
     if ("items" in node) {
       return this.#writeLevel(
@@ -140,7 +140,11 @@ export class PageTree implements Table {
     );
   }
 
-  async #read(page: number): Promise<Node> {
+  async packBytes(page: number): Promise<number> {
+    return (await this.#pages.read(page)).length;
+  }
+
+  async node(page: number): Promise<Node> {
     if (page === 0) return { items: [] };
     const value = await this.#pages.read(page);
     const node: Node =
@@ -163,7 +167,7 @@ function byKey([a]: Write, [b]: Write): number {
   return compareText(a, b);
 }
 
-function childFor(children: readonly Child[], key: string): number {
+export function childFor(children: readonly Child[], key: string): number {
   return Math.max(
     0,
     children.findLastIndex(([firstKey]) => compareText(firstKey, key) <= 0),

@@ -5,6 +5,7 @@ import { storedAt } from "@postroom/broker/jetstream/reads";
 import { deleteMessage } from "@postroom/broker/jetstream/writes";
 import { LRUCache } from "lru-cache";
 import type { ChatConf } from "../../conf.js";
+import { ownerHeaders, type PageOwner } from "./page-owner.js";
 import type { Subjects } from "./subjects.js";
 
 /** Blobs that never change once written, each named by its stream seq. */
@@ -33,27 +34,37 @@ export class Pages {
     return this.#cache.fetch(page);
   }
 
-  async write(bytes: Buffer): Promise<number> {
-    const page = await this.#writes.store({ subject: this.#subjects.page, data: bytes });
+  /** The same, for a page that is wanted once and should push no other out of the cache. */
+  async readOnce(page: number): Promise<Buffer | undefined> {
+    return this.#cache.peek(page) ?? (await storedAt(this.#broker, this.#subjects.pageStream, page))?.data;
+  }
+
+  async write(bytes: Buffer, owner: PageOwner): Promise<number> {
+    const page = await this.#writes.store({
+      subject: this.#subjects.page,
+      data: bytes,
+      headers: ownerHeaders(owner),
+    });
     this.#cache.set(page, bytes);
     return page;
   }
 
-  /** Deletes pages that nothing points to. If the broker is away, the rest are left for later. */
+  /** Deletes pages that nothing points to. If the broker is away, the rest are left to a sweep. */
   async remove(pages: readonly number[]): Promise<void> {
-    for (const [index, seq] of pages.entries()) {
+    for (const seq of pages) {
       this.#cache.delete(seq);
       try {
         await deleteMessage(this.#broker, this.#subjects.pageStream, seq);
       } catch (error) {
-        if (failedWith(error, "unsent", "unheard", "unanswered", "disconnected", API_CODE.leaderless)) {
-          return this.retire(pages.slice(index));
-        }
+        if (failedWith(error, "unsent", "unheard", "unanswered", "disconnected", API_CODE.leaderless)) return;
       }
     }
   }
 
-  /** Deletes replaced pages, once no reader on any replica can still be on its way to them. */
+  /**
+   * Deletes replaced pages, once no reader on any replica can still be on its way to them. This only frees them
+   * sooner than a Sweep would, so nothing is lost if the replica stops first.
+   */
   retire(pages: readonly number[]): void {
     if (pages.length > 0) setTimeout(() => this.remove(pages), this.#keepMs).unref();
   }

@@ -1,6 +1,6 @@
 import type { Turns } from "@postroom/broker/turns";
 import { isRefusal } from "@postroom/shared/refusal";
-import { changedMembers, movedCursors, type RoomChange } from "../../rules/room.js";
+import { changedMembers, emptyRoom, movedCursors, type RoomChange } from "../../rules/room.js";
 import { type Commit, toCommit } from "../layout/commit.js";
 import { summaryJson } from "../layout/summary.js";
 import { checkpoint } from "./checkpoint.js";
@@ -28,6 +28,8 @@ export class RoomWriter {
   /** See ChatStorage.commit. */
   async commit(change: RoomChange): Promise<boolean> {
     const target = encodeName(change.room);
+    const held = this.#parts.holds.over(change.room);
+    if (held) await held;
     const overtaken = await this.#turns.giveWay(target);
     const record = overtaken ? undefined : await this.#writeIfCurrent(change).catch(this.#parts.refuseWrite);
     if (!record) {
@@ -38,6 +40,22 @@ export class RoomWriter {
     // A leave is answered only once its place in the inbox is free.
     await this.#parts.marks.unmark(changedMembers(change, false), change.room, record.seq);
     return true;
+  }
+
+  /**
+   * Sees to it that a room has a record past the log's `seq`, so that every write which was decided before that
+   * has landed or never will. If need be it adds a record that changes nothing, or a marker where there is no room.
+   * Gives the seq of that record, or undefined, with nothing written, if the room is being imported.
+   */
+  async fence(room: string, seq: number, signal: AbortSignal): Promise<number | undefined> {
+    const { snapshots, imports, refuseWrite } = this.#parts;
+    const before = await snapshots.get(room);
+    if (before && before.last.seq > seq) return before.last.seq;
+    const state = before?.last.commit.state ?? { ...emptyRoom(0), version: 1, destroyed: true };
+    if (state.destroyed && (await imports.isUnderWay(room, signal))) return undefined;
+    const nothing = { room, state, rows: [], keys: [], cursors: [], tombstones: [] };
+    const record = await this.#write(before, nothing).catch(refuseWrite);
+    return record?.seq ?? this.fence(room, seq, signal);
   }
 
   async #writeIfCurrent(change: RoomChange): Promise<LogRecord | undefined> {
@@ -70,9 +88,10 @@ export class RoomWriter {
     const { snapshots, pages, log } = this.#parts;
     const churn: PageChurn = { written: [], replaced: [] };
     const whole = snapshots.view(content, [...(before?.records ?? []), content]);
+    const owner = { room: whole.name, previous: before?.last.seq ?? 0 };
     try {
-      const inPages = await checkpoint(whole, snapshots.tree(whole.name, content.root), churn);
-      const record = await log.write(before?.last.seq ?? 0, [], inPages, movedCursors(content.commit));
+      const inPages = await checkpoint(whole, snapshots.treeFor(owner, content.root), churn);
+      const record = await log.write(owner.previous, [], inPages, movedCursors(content.commit));
       pages.retire(record ? churn.replaced : churn.written);
       return record;
     } catch (error) {

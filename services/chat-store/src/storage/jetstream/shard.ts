@@ -13,6 +13,8 @@ import type { StorageListener } from "../storage.js";
 import { Barrier } from "./barrier.js";
 import { Directory } from "./directory.js";
 import { fillDirectory } from "./fill-directory.js";
+import { Holds } from "./holds.js";
+import { Imports } from "./imports.js";
 import { InboxMarks } from "./inbox-marks.js";
 import { InboxNames } from "./inbox-names.js";
 import { LogWriter } from "./log-writer.js";
@@ -24,6 +26,7 @@ import { RECENT_BYTES_MAX, RoomWriter } from "./room-writer.js";
 import { Snapshots } from "./snapshots.js";
 import { checkStream, prepareStreams } from "./streams.js";
 import { Subjects } from "./subjects.js";
+import { Sweeper } from "./sweeper.js";
 
 /** The largest record, with room for its headers. */
 const PAYLOAD_BYTES_MIN = RECENT_BYTES_MAX + 16 * 1024;
@@ -53,6 +56,8 @@ export class Shard implements Parts {
   readonly snapshots: Snapshots;
   readonly log: LogWriter;
   readonly marks: InboxMarks;
+  readonly holds: Holds;
+  readonly imports: Imports;
   readonly damaged: DamagedRooms;
   readonly writer: RoomWriter;
   readonly inboxNames: InboxNames;
@@ -65,6 +70,7 @@ export class Shard implements Parts {
   readonly #pageWrites: GroupWriter;
   readonly #news: News;
   readonly #restoreGuard: RestoreGuard;
+  readonly #sweeper: Sweeper;
   #streamsPrepared = false;
 
   constructor(index: number, context: ShardContext) {
@@ -83,6 +89,9 @@ export class Shard implements Parts {
     this.snapshots = new Snapshots(link, subjects, this.barrier, this.pages, damaged, conf);
     this.log = new LogWriter(link, subjects, this.#logWrites, this.barrier, this.snapshots, listener, conf);
     this.marks = new InboxMarks(link, subjects, this.#logWrites);
+    this.holds = new Holds(link, subjects, conf.turn_ms);
+    this.imports = new Imports(link, subjects);
+    this.#sweeper = new Sweeper(this, conf, context.host.log);
     this.writer = new RoomWriter(this, new Turns(link, subjects.turn, conf.turn_ms));
     this.inboxNames = new InboxNames(link, subjects, this.snapshots.heard);
     this.directory = new Directory(this.snapshots, this.writer, conf.commit_attempts_max);
@@ -95,6 +104,7 @@ export class Shard implements Parts {
    * are to be made, and `probed` runs after each probe.
    */
   start(mayCreate: () => boolean, probed: () => void): Promise<void> {
+    this.#sweeper.start();
     return this.link.start({
       probe: (connection) => this.#probe(connection, mayCreate()),
       report: (problem) => {
@@ -125,6 +135,7 @@ export class Shard implements Parts {
   };
 
   close(): void {
+    this.#sweeper.close();
     this.link.close();
   }
 

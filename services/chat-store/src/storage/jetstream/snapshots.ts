@@ -8,6 +8,7 @@ import { StoredRoom } from "../layout/stored-room.js";
 import { corrupt } from "../layout/table.js";
 import type { Barrier } from "./barrier.js";
 import { Heard } from "./heard.js";
+import type { PageOwner } from "./page-owner.js";
 import { PageTree } from "./page-tree.js";
 import type { Pages } from "./pages.js";
 import { decodeRecord, type LogRecord, type RecordContent } from "./record.js";
@@ -136,16 +137,33 @@ export class Snapshots {
     return room;
   }
 
+  /** A tree for reading. */
   tree(room: string, root: number): PageTree {
-    const read = async (page: number): Promise<Buffer> =>
-      (await this.#pages.read(page)) ??
-      this.#missing(room, root, `page ${page} of ${this.#subjects.pageStream}`);
-    return new PageTree(room, { read, write: (bytes) => this.#pages.write(bytes) }, root);
+    return this.#tree(room, root, (page) => this.#pages.read(page));
+  }
+
+  /** Likewise, for a walk that should leave the cache as it is. */
+  uncachedTree(room: string, root: number): PageTree {
+    return this.#tree(room, root, (page) => this.#pages.readOnce(page));
+  }
+
+  /** A tree that can also be written to, for the record that `owner` names and for no other. */
+  treeFor(owner: PageOwner, root: number): PageTree {
+    return this.#tree(owner.room, root, (page) => this.#pages.read(page), owner);
   }
 
   /** Has each room checked against the broker before it is next used. */
   doubtAll(): void {
     for (const snapshot of this.#known.values()) snapshot.trustedUntilMs = 0;
+  }
+
+  #tree(room: string, root: number, find: Pages["read"], owner?: PageOwner): PageTree {
+    const read = async (page: number): Promise<Buffer> =>
+      (await find(page)) ??
+      this.#missing(room, `page ${page} of ${this.#subjects.pageStream}`, (newest) => newest.root === root);
+    const write = (bytes: Buffer): Promise<number> =>
+      owner ? this.#pages.write(bytes, owner) : Promise.reject(new Error("this tree is for reading"));
+    return new PageTree(room, { read, write }, root);
   }
 
   #loadAfter(barrierSeq: number, room: string): Promise<Snapshot | undefined> {
@@ -170,7 +188,9 @@ export class Snapshots {
     const last = decodeRecord(room, stored);
     const read = async (seq: number): Promise<Stored> =>
       (await storedAt(this.#broker, this.#subjects.logStream, seq)) ??
-      this.#missing(room, last.root, `record ${seq} of ${this.#subjects.logStream}`);
+      this.#missing(room, `record ${seq} of ${this.#subjects.logStream}`, ({ recent }) =>
+        recent.includes(seq),
+      );
     const earlier = last.recent.map(
       async (seq) => known?.records.find((held) => held.seq === seq) ?? decodeRecord(room, await read(seq)),
     );
@@ -189,12 +209,12 @@ export class Snapshots {
 
   /**
    * Refuses a read that needs a deleted page or record. Those are deleted in good order some time after a
-   * checkpoint has replaced `root`, so it is damage only if the room still has that root.
+   * checkpoint has replaced them, so it is damage only if the room's newest record still `needs` the same.
    */
-  async #missing(room: string, root: number, what: string): Promise<never> {
+  async #missing(room: string, what: string, needs: (newest: LogRecord) => boolean): Promise<never> {
     await this.#barrier.pass();
     const newest = await this.#newestRecord(room);
-    if (newest && decodeRecord(room, newest).root === root) throw corrupt(room, `${what} is missing`);
+    if (newest && needs(decodeRecord(room, newest))) throw corrupt(room, `${what} is missing`);
     throw new Refusal("STORE_UNAVAILABLE", "the read was so slow that the room was rewritten under it", {
       room,
     });

@@ -8,17 +8,20 @@ export const DIRECTORY = "\0directory";
  * The names of one shard's two streams, and of their subjects.
  *
  * The log has a subject for each room's latest records, one for each room in each inbox, one for each
- * inbox that has been locked, one for each member's list of devices, and one for probes. The broker repeats
- * the headers of all it stores there as news. The other stream holds the pages of the rooms' tables.
+ * inbox that has been locked, one for each member's list of devices, one for sweeps and one for probes. The
+ * broker repeats the headers of all it stores there as news. The other stream holds the pages of the rooms' tables.
  */
 export class Subjects {
   readonly logStream: string;
   readonly pageStream: string;
-  /** These three are prefixes. */
+  /** These five are prefixes. */
   readonly log: string;
   readonly news: string;
   readonly turn: string;
+  readonly hold: string;
+  readonly imports: string;
   readonly page: string;
+  readonly sweep: string;
   readonly probe: string;
 
   /** The names of shard 0 carry no number. */
@@ -29,6 +32,9 @@ export class Subjects {
     this.log = `${root}.log`;
     this.news = `${root}.feed`;
     this.turn = `${root}.turn`;
+    this.hold = `${root}.hold`;
+    this.imports = `${root}.import`;
+    this.sweep = `${this.log}.sweep`;
     this.page = `${root}.page`;
     this.probe = `${this.log}.probe`;
   }

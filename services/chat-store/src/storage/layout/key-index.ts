@@ -76,10 +76,14 @@ export class KeyIndex {
       greatestKey,
       settle: () => {
         forget();
-        this.#greatestKey = greatestKey;
-        this.#gaps = undefined;
+        this.tableEdited(greatestKey);
       },
     };
+  }
+
+  tableEdited(greatestKey: string): void {
+    this.#greatestKey = greatestKey;
+    this.#gaps = undefined;
   }
 
   /** Makes the entries for sorted keys that lie among the table's. */
@@ -122,6 +126,6 @@ function countUpTo(sorted: readonly KeyedSeq[], last: string): number {
   return firstNotBefore(`${last}\0`, sorted.length, (at) => sorted[at]?.[0]);
 }
 
-function singleEntry([name, seq]: KeyedSeq): Entry {
+export function singleEntry([name, seq]: KeyedSeq): Entry {
   return { key: `k${name}`, value: seal(`k${name}`, String(seq)) };
 }

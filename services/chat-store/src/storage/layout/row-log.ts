@@ -70,10 +70,7 @@ export class RowLog {
     let lastSeq = this.#headSeq - count;
     for (const rows of runsOf(this.#recent, BLOCK_BYTES, (row) => row.length)) {
       lastSeq += rows.length;
-      entries.push({
-        key: `r${sortable(lastSeq)}.${rows.length}`,
-        parts: rows,
-      });
+      entries.push(blockEntry(lastSeq, rows));
     }
     return () => {
       this.#recent = this.#recent.slice(count);
@@ -84,11 +81,20 @@ export class RowLog {
     const firstRecent = this.#headSeq - this.#recent.length + 1;
     if (seq >= firstRecent) return { firstSeq: firstRecent, rows: this.#recent };
     const [entry] = await this.#table.scan(`r${sortable(seq)}`, "s", 1);
-    const [, last, count] = /^r.(\w+)\.(\d{1,5})$/.exec(entry?.key ?? "") ?? [];
-    if (!entry || !last) return { firstSeq: seq, rows: [] };
-    return {
-      firstSeq: Number.parseInt(last, 36) - Number(count) + 1,
-      rows: splitRows(entry.value, Number(count)),
-    };
+    const seqs = entry && seqsOfBlock(entry.key);
+    if (!entry || !seqs) return { firstSeq: seq, rows: [] };
+    return { firstSeq: seqs.firstSeq, rows: splitRows(entry.value, seqs.count) };
   }
+}
+
+export function blockEntry(lastSeq: number, rows: readonly Row[]): NewEntry {
+  return { key: `r${sortable(lastSeq)}.${rows.length}`, parts: rows };
+}
+
+/** What the key of a block says. Undefined if it is damaged. */
+export function seqsOfBlock(key: string): { firstSeq: number; lastSeq: number; count: number } | undefined {
+  const [, last, digits] = /^r.(\w+)\.(\d{1,5})$/.exec(key) ?? [];
+  if (!last) return undefined;
+  const [lastSeq, count] = [Number.parseInt(last, 36), Number(digits)];
+  return { firstSeq: lastSeq - count + 1, lastSeq, count };
 }

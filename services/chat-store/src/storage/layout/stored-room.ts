@@ -1,5 +1,5 @@
 import { Refusal } from "@postroom/shared/refusal";
-import { asErased, erasedKey } from "../../rules/erasure.js";
+import { asErased, standInFor } from "../../rules/erasure.js";
 import {
   type ChatMessage,
   type Cursor,
@@ -7,7 +7,6 @@ import {
   emptyCursor,
   type Placement,
   type RoomState,
-  scopedKey,
   type Tombstone,
 } from "../../rules/room.js";
 import type { RoomView, TombstonePlace } from "../room-view.js";
@@ -113,14 +112,13 @@ export class StoredRoom implements RoomView {
   }
 
   mayHoldKey(key: string): boolean {
-    return this.#state.erasedCount > 0 || this.#keys.mayHold(key);
+    return this.#mayHoldStandIns() || this.#keys.mayHold(key);
   }
 
   seqOfKey(key: string): Promise<number | undefined> {
     const found = this.#keys.seqOf(key);
-    if (this.#state.erasedCount === 0) return found.catch(this.#failed);
-    const erased = scopedKey({ key: erasedKey(key, this.#state), sender: "" });
-    return found.then((seq) => seq ?? this.#keys.seqOf(erased)).catch(this.#failed);
+    if (!this.#mayHoldStandIns()) return found.catch(this.#failed);
+    return found.then((seq) => seq ?? this.#keys.seqOf(standInFor(key, this.#state))).catch(this.#failed);
   }
 
   cursor(member: string): Promise<Cursor | undefined> {
@@ -143,6 +141,17 @@ export class StoredRoom implements RoomView {
   async isErased(seq: number): Promise<boolean> {
     if (this.#state.erasedCount === 0) return false;
     return (await this.#erasedSet().between(seq, seq).catch(this.#failed))(seq);
+  }
+
+  /** A test for the seqs from `firstSeq` to `lastSeq`. */
+  async erasedBetween(firstSeq: number, lastSeq: number): Promise<(seq: number) => boolean> {
+    if (this.#state.erasedCount === 0) return () => false;
+    return this.#erasedSet().between(firstSeq, lastSeq).catch(this.#failed);
+  }
+
+  /** The table has been changed by something other than a checkpoint. */
+  tableEdited(greatestKey: string): void {
+    this.#keys.tableEdited(greatestKey);
   }
 
   countDeletedAfter(seq: number): Promise<number> {
@@ -275,6 +284,10 @@ export class StoredRoom implements RoomView {
   #editListMap(): JsonMap<EditList> {
     this.#editLists ??= new JsonMap(this.name, this.#table, "e");
     return this.#editLists;
+  }
+
+  #mayHoldStandIns(): boolean {
+    return this.#state.erasedCount > 0 || this.#state.firstSeq > 1;
   }
 
   #erasedSet(): DeletedSet {

@@ -1,0 +1,34 @@
+import type { Compaction } from "@postroom/client";
+import type { Command } from "commander";
+import { withChat } from "../remote.js";
+import { count, size } from "../terminal/format.js";
+import { show } from "../terminal/output.js";
+import { Progress } from "../terminal/progress.js";
+
+export function addCompactCommand(group: Command): void {
+  group
+    .command("compact")
+    .description("remove what was erased from the store's bytes, and give the space back")
+    .addHelpText(
+      "after",
+      "\nIt needs an admin token with no prefixes, and allow_erase|true in chatstore.conf. The store goes on\nserving. If it is stopped, run it again.",
+    )
+    .action(() =>
+      withChat(group, async (chat, call) => {
+        const progress = new Progress();
+        const { searchedRooms, scrubbedRooms, bytesBefore, bytesAfter } = await chat
+          .compact({}, { ...call, onProgress: (state) => progress.update(describe(state)) })
+          .finally(() => progress.clear());
+        await show(
+          group.opts(),
+          { searchedRooms, scrubbedRooms, bytesBefore, bytesAfter },
+          `compacted the store from ${size(bytesBefore)} to ${size(bytesAfter)}, and rewrote ${count(scrubbedRooms, "room")}`,
+        );
+      }),
+    );
+}
+
+function describe({ reclaiming, processedBytes, searchedRooms, scrubbedRooms }: Compaction): string {
+  if (reclaiming) return `giving space back, ${size(processedBytes)} processed`;
+  return `${count(searchedRooms, "room")} searched, ${count(scrubbedRooms, "room")} rewritten`;
+}

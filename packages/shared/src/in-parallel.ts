@@ -1,0 +1,17 @@
+/** Runs a few steps at a time. After a failure it starts no more, and throws once the rest have ended. */
+export async function inParallel<Item>(
+  items: readonly Item[],
+  atOnce: number,
+  step: (item: Item) => Promise<void>,
+): Promise<void> {
+  const failures: unknown[] = [];
+  const waiting = items.values();
+  const work = async (): Promise<void> => {
+    for (const item of waiting) {
+      if (failures.length > 0) return;
+      await step(item).catch((error: unknown) => failures.push(error));
+    }
+  };
+  await Promise.all(Array.from({ length: Math.min(atOnce, items.length) }, work));
+  if (failures.length > 0) throw failures[0];
+}

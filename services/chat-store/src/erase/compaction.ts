@@ -1,0 +1,59 @@
+import { inParallel } from "@postroom/shared/in-parallel";
+import { isRefusal } from "@postroom/shared/refusal";
+import { JOBS_ROOM } from "../rules/member-jobs.js";
+import type { Job } from "../storage/compactor.js";
+import type { ChatStorage } from "../storage/storage.js";
+import { markScrubbed } from "../write/erasing-commands.js";
+import type { Writer } from "../write/writer.js";
+
+const NAMES_PER_PAGE = 4096;
+const ROOMS_AT_ONCE = 8;
+
+/** One run of Compact: it scrubs each room that has erasures to catch up on, and then reclaims the space. */
+export class Compaction {
+  readonly #storage: ChatStorage;
+  readonly #writer: Writer;
+  readonly #job: Job;
+  readonly progress = { searchedRooms: 0, scrubbedRooms: 0, reclaiming: false };
+  #everErased = false;
+  /** The first reason why a room could not be scrubbed. */
+  #obstacle: unknown;
+
+  constructor(storage: ChatStorage, writer: Writer, job: Job) {
+    this.#storage = storage;
+    this.#writer = writer;
+    this.#job = job;
+  }
+
+  /** A damaged room or a full stream does not stop the rest, which may be what makes room. It is thrown at the end. */
+  async run(): Promise<void> {
+    for (let after = "", more = true; more; ) {
+      const names = await this.#storage.roomNames("", after, NAMES_PER_PAGE);
+      await inParallel(names, ROOMS_AT_ONCE, (name) =>
+        this.#scrubIfDue(name).catch((error: unknown) => {
+          if (!isRefusal(error, "STORE_CORRUPT", "LIMIT_REACHED")) throw error;
+          this.#obstacle ??= error;
+        }),
+      );
+      after = names.at(-1) ?? after;
+      more = names.length === NAMES_PER_PAGE;
+    }
+    this.progress.reclaiming = true;
+    await this.#storage.compactor.reclaim(this.#job, this.#everErased);
+    if (this.#obstacle) throw this.#obstacle;
+  }
+
+  async #scrubIfDue(name: string): Promise<void> {
+    await this.#job.turn();
+    const state = (await this.#storage.roomOrMarker(name))?.state;
+    // No caller knows of the room of jobs, so it is in no count.
+    const counted = name === JOBS_ROOM ? 0 : 1;
+    this.progress.searchedRooms += counted;
+    if (state?.erasures) this.#everErased = true;
+    // A marker has no table, so what its room held is out of reach already.
+    if (!state || state.destroyed || state.scrubbed >= state.erasures) return;
+    await this.#storage.compactor.scrub(name, this.#job);
+    await this.#writer.run(name, markScrubbed(name, state.erasures));
+    this.progress.scrubbedRooms += counted;
+  }
+}

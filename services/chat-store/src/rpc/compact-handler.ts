@@ -1,0 +1,57 @@
+import pLimit from "p-limit";
+import { Compaction } from "../erase/compaction.js";
+import { checkEraseAllowed } from "../rules/checks.js";
+import type { ChatHandlers, Context } from "./context.js";
+
+const REPORT_MS = 250;
+
+export function compactHandler({ conf, host, storage, writer }: Context): ChatHandlers<"compact"> {
+  // A run that began earlier may have passed a room before its latest erasure, so each call has a run of its own.
+  const oneAtATime = pLimit(1);
+  return {
+    compact: {
+      access: { level: "admin", scope: "handler" },
+      async handle(_, call) {
+        call.grant.requireEveryName();
+        checkEraseAllowed(conf);
+        const bytesBefore = await storage.compactor.storedBytes();
+        let processedBytes = 0;
+        let reportAtMs = 0;
+        const frame = () => ({
+          searchedRooms: BigInt(compaction.progress.searchedRooms),
+          scrubbedRooms: BigInt(compaction.progress.scrubbedRooms),
+          reclaiming: compaction.progress.reclaiming,
+          processedBytes: BigInt(processedBytes),
+          bytesBefore: BigInt(bytesBefore),
+        });
+        /** The work does not wait for a caller that is slow to read. Such a caller gets fewer frames. */
+        const report = async (): Promise<void> => {
+          reportAtMs = Infinity;
+          await call.send(frame());
+          reportAtMs = performance.now() + REPORT_MS;
+        };
+        let reporting = Promise.resolve();
+        const compaction = new Compaction(storage, writer, {
+          signal: call.signal,
+          processed: (bytes) => {
+            processedBytes += bytes;
+          },
+          turn: () => {
+            if (performance.now() >= reportAtMs) reporting = report().catch(() => {});
+            return call.turn("bulk");
+          },
+        });
+        await report();
+        await oneAtATime(() => compaction.run());
+        const bytesAfter = await storage.compactor.storedBytes();
+        const rooms = compaction.progress.scrubbedRooms;
+        host.log.info(
+          { token: call.grant.name, rooms, bytes_before: bytesBefore, bytes_after: bytesAfter },
+          "compacted the store",
+        );
+        await reporting;
+        await call.send({ ...frame(), bytesAfter: BigInt(bytesAfter), done: true });
+      },
+    },
+  };
+}

@@ -1,0 +1,26 @@
+/** One run of a long job on a store. */
+export interface Job {
+  readonly signal: AbortSignal;
+  /** Awaited before each short step. It throws once the job is called off. */
+  turn(): Promise<void>;
+  /** Hears of bytes that were copied or deleted. */
+  processed(bytes: number): void;
+}
+
+/**
+ * Takes erased data out of a store's bytes while it serves. Each call changes nothing that a reader sees, is
+ * safe to repeat, and may be cut short at any point.
+ */
+export interface Compactor {
+  /** What the store takes: its files, or the messages of its streams. */
+  storedBytes(): Promise<number>;
+
+  /**
+   * Rewrites a room's table without what was erased or trimmed before this call. The old bytes stay in the
+   * store, out of the room's reach, until `reclaim`.
+   */
+  scrub(room: string, job: Job): Promise<void>;
+
+  /** Removes all that no room reaches. `everErased` says whether any room has had an erasure. */
+  reclaim(job: Job, everErased: boolean): Promise<void>;
+}
