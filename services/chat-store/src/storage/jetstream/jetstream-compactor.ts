@@ -34,7 +34,7 @@ export class JetStreamCompactor implements Compactor {
   }
 
   async scrub(room: string, job: Job): Promise<void> {
-    const shard = await this.#shards.holding(room);
+    const shard = await this.#shards.placements.holding(room);
     if (!shard) return;
     const editor = new TreeEditor(shard, this.#conf, room);
     await scrubTable(editor, job, this.#conf.trimmed_keys_max)

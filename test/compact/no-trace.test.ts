@@ -1,0 +1,121 @@
+import { setTimeout as delay } from "node:timers/promises";
+import { describe, expect } from "vitest";
+import { appendAll, BACK_ENDS, fetchAll, message, startChat } from "../chat/support.js";
+import { Random } from "../cluster/fault/random.js";
+import { healthIs, startReplica } from "../cluster/support.js";
+import { range } from "../support/range.js";
+import { test } from "../support/test.js";
+import {
+  compact,
+  expectRepeats,
+  expectSound,
+  contentsOf,
+  keepWriting,
+  plant,
+  plantAndErase,
+  ROWS,
+  SECRET,
+  startStore,
+  tracesOf,
+} from "./support.js";
+
+const SEED = Number(process.env.SEED ?? 1);
+
+describe.each(BACK_ENDS)("on the %s store", (backEnd) => {
+  test("Compact leaves no trace of what was erased in each way, and all else as it was, under writers", async ({
+    scope,
+  }) => {
+    const store = await startStore(scope, backEnd);
+    const { chat, broker } = store;
+    const other = broker ? (await startReplica(scope, broker.url, ROWS)).chat : chat;
+    const quiet = await plantAndErase(chat, "quiet ", 700);
+    const busy = await plantAndErase(other, "busy ", 200);
+    const before = await contentsOf(other, quiet.rooms);
+    expect(await tracesOf(store)).not.toEqual([]);
+
+    await chat.openRoom({ room: "untouched" });
+    const writers = [
+      keepWriting(other, "busy some", 200),
+      keepWriting(chat, "busy shared", 200),
+      keepWriting(other, "untouched", 0),
+    ];
+    expect(await compact(chat)).toMatchObject({ searchedRooms: 9, scrubbedRooms: 6, done: true });
+    for (const stop of writers) await stop();
+
+    expect(await tracesOf(store)).toEqual([]);
+    expect(await contentsOf(other, quiet.rooms)).toEqual(before);
+    await expectRepeats(other, [...quiet.appends, ...busy.appends]);
+    expect((await other.listInbox({ member: "bob" })).cursors).toHaveLength(4);
+
+    const again = await Promise.all([compact(chat), compact(other)]);
+    expect(again).toMatchObject([{ scrubbedRooms: 0 }, { scrubbedRooms: 0 }]);
+    await store.service.restart();
+    await healthIs({ chat }, "SERVING");
+    expect(await contentsOf(chat, quiet.rooms)).toEqual(before);
+    await expectSound(chat, [...quiet.rooms, ...busy.rooms, "untouched"]);
+    expect(await tracesOf(store)).toEqual([]);
+  });
+
+  test("a compaction that is killed again and again loses nothing, and the next one finishes it", async ({
+    scope,
+  }) => {
+    const store = await startStore(scope, backEnd, { compact_grace_ms: 20 });
+    const { chat, service } = store;
+    const { rooms, appends } = await plantAndErase(chat, "", 700);
+    const before = await contentsOf(chat, rooms);
+    const random = new Random(SEED, "kills");
+    await chat.openRoom({ room: "notes" });
+
+    // Each run gets longer than the last, so the kills fall all over it on a machine of any speed.
+    let kills = 0;
+    for (let spanMs = 40; ; spanMs *= 2, kills++) {
+      await chat.append(message("notes", `${kills}`));
+      const finished = compact(chat).catch(() => false);
+      if (await Promise.race([finished, delay(spanMs / 2 + random.below(spanMs / 2), false)])) break;
+      await service.restart();
+      await healthIs({ chat }, "SERVING");
+      expect(await contentsOf(chat, rooms)).toEqual(before);
+    }
+
+    expect(kills).toBeGreaterThan(0);
+    expect(await tracesOf(store)).toEqual([]);
+    expect(await contentsOf(chat, rooms)).toEqual(before);
+    expect(await fetchAll(chat, "notes")).toHaveLength(kills + 1);
+    await expectRepeats(chat, appends);
+    await expectSound(chat, rooms);
+  });
+
+  test("it gives back the space of a trim, and forgets the keys of all but the latest trimmed messages", async ({
+    scope,
+  }) => {
+    const store = await startStore(scope, backEnd, { trimmed_keys_max: 30, compact_grace_ms: 20 });
+    const { chat } = store;
+    const room = "old";
+    const appends = range(1, 200).map((seq) =>
+      message(room, (seq <= 180 ? SECRET : "kept").padEnd(20_000), { idempotencyKey: `${seq}` }),
+    );
+    await chat.openRoom({ room });
+    await appendAll(chat, appends, 20);
+    await chat.trimRoom({ room, throughSeq: 180 });
+
+    const { bytesBefore, bytesAfter } = await compact(chat);
+    expect(bytesAfter).toBeLessThan(bytesBefore / 5);
+    expect(await tracesOf(store)).toEqual([]);
+    expect(await chat.append(appends[170])).toMatchObject({ seq: 171, duplicate: true });
+    expect(await chat.append(appends[169])).toMatchObject({ seq: 201, duplicate: false });
+
+    // A later erasure in a room that has been scrubbed, and the whole of a room.
+    await plant(chat, "whole", 60, () => true);
+    await chat.eraseMessages({ room, seqs: [201] });
+    await chat.trimRoom({ room: "whole", throughSeq: 60 });
+    expect(await compact(chat)).toMatchObject({ scrubbedRooms: 2 });
+    expect(await tracesOf(store)).toEqual([]);
+    expect(await chat.append(message("whole", "new", { idempotencyKey: "a" }))).toMatchObject({ seq: 61 });
+    await expectSound(chat, [room, "whole"]);
+  });
+});
+
+test("Compact is refused while erasure is off", async ({ scope }) => {
+  const { chat } = await startChat(scope);
+  await expect(compact(chat)).rejects.toMatchObject({ reason: "ERASE_DISABLED" });
+});

@@ -1,0 +1,163 @@
+import { readdirSync, readFileSync } from "node:fs";
+import { join } from "node:path";
+import { expect } from "vitest";
+import { appendAll, fetchAll, message, startChat } from "../chat/support.js";
+import { managerOf, PATIENT } from "../cluster/support.js";
+import { range } from "../support/range.js";
+import { record } from "../support/stock-client.js";
+
+/** All that a test means to erase holds this text. */
+export const SECRET = "TopSecret";
+export const ROWS = { allow_erase: true, journal_bytes_max: 60_000, compact_grace_ms: 250, ...PATIENT };
+
+export function startStore(scope, store, rows = {}) {
+  return startChat(scope, store, { ...ROWS, ...rows });
+}
+
+/** Gives the last frame of a stream, or throws its refusal. */
+export async function lastFrame(stream) {
+  const { frames, ended } = record(stream);
+  const outcome = await ended;
+  if (outcome.code !== 0) throw outcome;
+  return frames.at(-1);
+}
+
+export const compact = (chat) => lastFrame(chat.compact({}));
+
+/** Every message of one of a broker's streams. */
+export async function messagesOf(streams, name) {
+  const { state } = await streams.info(name);
+  const messages = [];
+  for (let seq = 1; seq <= state.last_seq; ) {
+    const found = await streams.getMessage(name, { seq, next_by_subj: ">" }).catch((error) => {
+      if (error.api_error?.err_code !== 10037) throw error;
+    });
+    if (!found) break;
+    messages.push(found);
+    seq = found.seq + 1;
+  }
+  return messages;
+}
+
+/** Each file under store_root, or each message of every stream with its subject and headers. */
+async function storedPieces({ broker, service }) {
+  if (!broker) {
+    const folder = service.rows.store_root;
+    return readdirSync(folder).flatMap((name) => {
+      try {
+        return [[name, readFileSync(join(folder, name))]];
+      } catch (error) {
+        if (error.code !== "ENOENT") throw error;
+        return [];
+      }
+    });
+  }
+  const { streams } = await managerOf(broker);
+  const pieces = [];
+  for await (const name of streams.names()) {
+    for (const { seq, subject, header, data } of await messagesOf(streams, name))
+      pieces.push([`${name} ${seq} ${subject}`, Buffer.concat([Buffer.from(`${subject} ${header}`), data])]);
+  }
+  return pieces;
+}
+
+/** Where the store holds `text`: as it is, or anywhere within something in base64 or base64url. */
+export async function tracesOf(store, text = SECRET) {
+  const bytes = Buffer.from(text);
+  const wholeGroups = [0, 1, 2].map((skip) =>
+    bytes.subarray(skip, bytes.length - ((bytes.length - skip) % 3)),
+  );
+  const forms = [
+    bytes,
+    ...wholeGroups.flatMap((part) => [part.toString("base64"), part.toString("base64url")]),
+  ];
+  const pieces = await storedPieces(store);
+  return pieces.filter(([, held]) => forms.some((form) => held.includes(form))).map(([where]) => where);
+}
+
+/**
+ * Appends to a room. Those that `isSecret` picks hold SECRET in body, sender and key. Some keys rise, so that they are
+ * stored in runs, some are scattered, and the greatest of all is a secret one. Gives the appends.
+ */
+export async function plant(chat, room, count, isSecret, sender = `${SECRET}Sender`) {
+  const appends = range(1, count).map((seq) => {
+    const order = seq % 4 === 0 ? `${(seq * 7919) % 1000}-${seq}` : `k${String(seq).padStart(6, "0")}`;
+    if (!isSecret(seq)) return message(room, `kept ${seq}`.padEnd(300, "."), { idempotencyKey: order });
+    const idempotencyKey = seq % 50 === 1 ? `zz${SECRET}${seq}` : `${order}${SECRET}`;
+    const body = `${SECRET} ${seq}`.padEnd(seq % 250 === 1 ? 300_000 : 300, SECRET);
+    return message(room, body, { sender, idempotencyKey });
+  });
+  await chat.openRoom({ room });
+  // Many commits, so that they end up in several checkpoints, and the last ones in none.
+  for (let at = 0; at < count; at += 20) await appendAll(chat, appends.slice(at, at + 20));
+  return appends;
+}
+
+/** Fills four rooms and erases from each in its own way. Gives the rooms that are left, and the erased appends. */
+export async function plantAndErase(chat, prefix, count) {
+  const [some, trimmed, destroyed, shared] = ["some", "trimmed", "destroyed", "shared"].map(
+    (name) => prefix + name,
+  );
+  const member = `${SECRET}Member`;
+  const everyThird = (seq) => seq % 3 === 1;
+  const throughSeq = Math.floor(count / 2);
+  const planted = await Promise.all([
+    plant(chat, some, count, everyThird),
+    plant(chat, trimmed, count, (seq) => seq <= throughSeq),
+    plant(chat, shared, count, everyThird, member),
+    plant(chat, destroyed, count, () => true),
+  ]);
+  await chat.joinRoom({ room: destroyed, member: `${SECRET}Reader` });
+  for (const room of [some, shared]) {
+    for (const name of [member, "bob"]) {
+      await chat.joinRoom({ room, member: name });
+      await chat.ack({ room, member: name, deliveredSeq: 5, device: `${name}Phone` });
+    }
+  }
+  await chat.leaveRoom({ room: some, member });
+
+  await chat.eraseMessages({ room: some, seqs: range(1, count).filter(everyThird) });
+  await chat.trimRoom({ room: trimmed, throughSeq });
+  await chat.destroyRoom({ room: destroyed });
+  await lastFrame(chat.eraseMember({ member }));
+  return { rooms: [some, trimmed, shared], appends: planted.slice(0, 3) };
+}
+
+export function contentsOf(chat, rooms) {
+  return Promise.all(
+    rooms.map((room) => Promise.all([chat.getRoom({ room }), chat.listMembers({ room }), fetchAll(chat, room)])),
+  );
+}
+
+export async function expectSound(chat, rooms) {
+  for (const room of rooms) expect(await chat.auditRoom({ room }), room).toEqual({ ok: true, problems: [] });
+}
+
+/** Each append is still known as a repeat, whether or not its message is. */
+export async function expectRepeats(chat, appendsByRoom) {
+  for (const appends of appendsByRoom) {
+    const results = await appendAll(chat, appends, 50);
+    expect(results).toMatchObject(appends.map((_, at) => ({ appended: { seq: at + 1, duplicate: true } })));
+  }
+}
+
+/** Appends to a room until the result is called, which then checks that the room ends with just those messages. */
+export function keepWriting(chat, room, afterSeq) {
+  const bodies = [];
+  let stopped = false;
+  const writing = (async () => {
+    while (!stopped) {
+      const body = `written ${bodies.length}`.padEnd(2000, ".");
+      await chat.append(message(room, body, { idempotencyKey: `w${bodies.length}` }));
+      bodies.push(body);
+    }
+  })();
+  writing.catch(() => {});
+  return async () => {
+    stopped = true;
+    await writing;
+    const stored = (await fetchAll(chat, room)).filter(({ seq }) => seq > afterSeq);
+    expect(stored.map(({ body }) => body.toString())).toEqual(bodies);
+    expect(bodies.length).toBeGreaterThan(0);
+  };
+}
