@@ -41,6 +41,7 @@ const RULES = {
       "EraseMember",
       "TrimRoom",
       "DestroyRoom",
+      "Compact",
       "DeleteGroup",
       "ExportGroup",
       "ImportGroup",
@@ -74,6 +75,8 @@ const FILTERED = [
   "ForgetDevice",
   "ListGroups",
 ];
+/** These are refused to every token that has prefixes, as all of this test's do. */
+const WHOLE_STORE = ["Compact"];
 const LEVELS = ["read", "write", "admin"];
 
 /** Calls a method about `name`, and says whether it was "allowed" or which access refusal it met. */
@@ -130,7 +133,9 @@ test.for(Object.keys(SERVICES))(
       expect(verdicts, method.name).toEqual({
         nobody: "UNAUTHENTICATED",
         stranger: "UNAUTHENTICATED",
-        levels: LEVELS.map((_, level) => (level < needed ? "FORBIDDEN" : "allowed")),
+        levels: LEVELS.map((_, level) =>
+          level < needed || WHOLE_STORE.includes(method.name) ? "FORBIDDEN" : "allowed",
+        ),
         foreign: FILTERED.includes(method.name) ? "allowed" : "FORBIDDEN",
       });
     }

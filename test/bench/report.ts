@@ -31,6 +31,18 @@ export function neighbourReport({ machine, neighbours }) {
   return `${machine}. One round.\n\n${table(header, rows)}`;
 }
 
+/** Compaction and backups as Markdown. */
+export function upkeepReport({ machine, upkeep }) {
+  if (upkeep.length === 0) return "";
+  const rows = upkeep.map(({ work, workMs, result, target, met }) => [
+    work,
+    short(workMs / 1000),
+    result,
+    `${target}, ${verdict(met)}`,
+  ]);
+  return `${machine}. One round.\n\n${table(["Work", "Seconds", "Result", "Target"], rows)}`;
+}
+
 /** The results as Markdown. */
 export function report({ machine, plan, works, growth }) {
   if (works.length + growth.length === 0) return "";

@@ -7,13 +7,14 @@ import { natsServerBin } from "../support/nats-binary.js";
 import { repoRoot } from "../support/scope.js";
 import { chart } from "./chart.js";
 import { closeScopes, inScope, median } from "./measure.js";
-import { neighbourReport, report } from "./report.js";
+import { neighbourReport, report, upkeepReport } from "./report.js";
 import { boardWorks } from "./works/board.js";
 import { chatWorks } from "./works/chat.js";
 import { feedWorks } from "./works/feed.js";
 import { growths } from "./works/growth.js";
 import { neighbours } from "./works/neighbours.js";
 import { smallCallWorks } from "./works/small-calls.js";
+import { upkeep } from "./works/upkeep.js";
 
 const FULL = {
   rounds: 3,
@@ -90,7 +91,14 @@ for (const signal of ["SIGINT", "SIGTERM"])
   process.once(signal, () => closeScopes().then(() => process.exit(1)));
 
 const works = [...chatWorks, ...smallCallWorks, ...feedWorks, ...boardWorks].filter(chosen);
-const results = { machine: describeMachine(works.length > 0), plan, works: [], growth: [], neighbours: [] };
+const results = {
+  machine: describeMachine(works.length > 0),
+  plan,
+  works: [],
+  growth: [],
+  neighbours: [],
+  upkeep: [],
+};
 for (const work of works) results.works.push(await runWork(work));
 for (const { title, run } of growths.filter(chosen)) {
   console.error(title);
@@ -100,18 +108,23 @@ for (const { title, run } of neighbours.filter(chosen)) {
   console.error(title);
   results.neighbours.push(await inScope((scope) => run(scope, plan)));
 }
+for (const { title, run } of upkeep.filter(chosen)) {
+  console.error(title);
+  results.upkeep.push(await inScope((scope) => run(scope, plan)));
+}
 
 console.log(
   options.json
     ? JSON.stringify(results, null, 2)
-    : [report(results), neighbourReport(results)].join("\n\n").trim(),
+    : [report(results), neighbourReport(results), upkeepReport(results)].join("\n\n").trim(),
 );
 if (options.write) {
   const page = join(repoRoot, "docs/performance.md");
   const between = (mark) => new RegExp(`(?<=<!-- ${mark} -->\n).*(?=<!-- end of ${mark} -->)`, "s");
   const text = readFileSync(page, "utf8")
     .replace(between("results"), `${report(results)}\n`)
-    .replace(between("neighbours"), `${neighbourReport(results)}\n`);
+    .replace(between("neighbours"), `${neighbourReport(results)}\n`)
+    .replace(between("upkeep"), `${upkeepReport(results)}\n`);
   writeFileSync(page, text);
   writeFileSync(join(repoRoot, "docs/performance.svg"), chart(results.works));
 }

@@ -1,15 +1,18 @@
 import { setTimeout as delay } from "node:timers/promises";
 import { describe, expect } from "vitest";
-import { appendAll, BACK_ENDS, fetchAll, message, startChat } from "../chat/support.js";
+import { SERVICES, startGuarded } from "../access/support.js";
+import { appendAll, BACK_ENDS, fetchAll, message } from "../chat/support.js";
+import { commandsOf } from "../cli/support.js";
 import { Random } from "../cluster/fault/random.js";
 import { healthIs, startReplica } from "../cluster/support.js";
 import { range } from "../support/range.js";
+import { stockClient } from "../support/stock-client.js";
 import { test } from "../support/test.js";
 import {
   compact,
+  contentsOf,
   expectRepeats,
   expectSound,
-  contentsOf,
   keepWriting,
   plant,
   plantAndErase,
@@ -115,7 +118,24 @@ describe.each(BACK_ENDS)("on the %s store", (backEnd) => {
   });
 });
 
-test("Compact is refused while erasure is off", async ({ scope }) => {
-  const { chat } = await startChat(scope);
-  await expect(compact(chat)).rejects.toMatchObject({ reason: "ERASE_DISABLED" });
+test("Compact takes an admin with no prefixes, and is then refused while erasure is off", async ({
+  scope,
+}) => {
+  const { address, tokens } = await startGuarded(scope, "chat-store", { app: ["write"], root: ["admin"] });
+  const compactAs = (token) => compact(stockClient(scope, SERVICES["chat-store"], address, { token }));
+  await expect(compactAs(tokens.app)).rejects.toMatchObject({ reason: "FORBIDDEN" });
+  await expect(compactAs(tokens.root)).rejects.toMatchObject({ reason: "ERASE_DISABLED" });
+});
+
+test("the command says what a compaction gave back", async ({ scope }) => {
+  const { chat, service } = await startStore(scope, "embedded");
+  await plant(chat, "old", 20, () => true);
+  await chat.trimRoom({ room: "old", throughSeq: 20 });
+  expect(await commandsOf(scope, "chat", service)("compact")).toEqual({
+    code: 0,
+    stdout: expect.stringMatching(
+      /^compacted the store from [\d.]+ .iB to [\d.]+ KiB, and rewrote 1 room\n$/,
+    ),
+    stderr: "",
+  });
 });

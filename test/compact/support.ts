@@ -125,7 +125,9 @@ export async function plantAndErase(chat, prefix, count) {
 
 export function contentsOf(chat, rooms) {
   return Promise.all(
-    rooms.map((room) => Promise.all([chat.getRoom({ room }), chat.listMembers({ room }), fetchAll(chat, room)])),
+    rooms.map((room) =>
+      Promise.all([chat.getRoom({ room }), chat.listMembers({ room }), fetchAll(chat, room)]),
+    ),
   );
 }
 

@@ -12,14 +12,14 @@ export function chatClient(scope, address) {
 /** chat-store with the shipped conf, through the public client. */
 export async function startPostroom(
   scope,
-  { onJetStream = false, copies = 1, bin, shards = 1, ...options } = {},
+  { onJetStream = false, copies = 1, bin, shards = 1, rows, ...options } = {},
 ) {
   const brokers = onJetStream ? await startBrokers(scope, { copies, bin }) : [];
   const [broker] = brokers;
   const service = await startService(
     scope,
     "chat-store",
-    broker ? { store: "jetstream", nats_url: broker.url, nats_replicas: copies, shards } : {},
+    { ...(broker && { store: "jetstream", nats_url: broker.url, nats_replicas: copies, shards }), ...rows },
     options,
   );
   const chat = chatClient(scope, service.address);

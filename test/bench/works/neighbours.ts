@@ -5,7 +5,7 @@ import { Child } from "../../support/child.js";
 import { BODY_BYTES, bodyOf, drive, elapsedMs, quantile, roomsOf } from "../measure.js";
 import { startPostroom } from "../stores/postroom.js";
 
-const P99_MS_MAX = 250;
+export const P99_MS_MAX = 250;
 const OWN_BYTES_MAX = 600 * 2 ** 20;
 const CALL_EVERY_MS = 20;
 const SIZES = {
@@ -26,7 +26,7 @@ function ownBytes({ process }) {
  * Appends and fetches in a room of its own until `until` settles, and follows that room. Calls start by the
  * clock, whether or not earlier ones have been answered, so that a pause counts for as long as it lasts.
  */
-async function quietCaller({ chat, service, open, append }, room, until) {
+export async function quietCaller({ chat, service, open, append }, room, until) {
   await open([room]);
   const samples = { append: [], fetch: [], live: [] };
   const events = chat.subscribe({ room, member: "quiet" }, { ack: "manual" });

@@ -1,7 +1,6 @@
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { gunzipSync } from "node:zlib";
-import { MsgHdrsImpl } from "nats";
 import { expect } from "vitest";
 import { exportText, message } from "../../chat/support.js";
 import { PATIENT, startReplica } from "../../cluster/support.js";
@@ -9,21 +8,13 @@ import { expectFeedOf } from "../../feed/support.js";
 import { startNats } from "../../support/nats-server.js";
 import { repoRoot } from "../../support/scope.js";
 import { test } from "../../support/test.js";
+import { unpackStreams } from "./unpack.js";
 
 test.for([1])("chat streams of format %i open whole", async (version, { scope }) => {
   const sample = join(repoRoot, "test/samples/chat-jetstream", `v${version}`);
   const read = (name) => gunzipSync(readFileSync(join(sample, name))).toString();
   const broker = await startNats(scope);
-  const manager = await (await broker.connect()).jetstreamManager({ timeout: 20_000 });
-  for (const { config, messages } of JSON.parse(read("streams.json.gz"))) {
-    await manager.streams.add(config);
-    for (const { seq, subject, headers, data } of messages) {
-      const options = { headers: MsgHdrsImpl.fromRecord(headers) };
-      expect(await manager.jetstream().publish(subject, Buffer.from(data, "base64"), options)).toMatchObject({
-        seq,
-      });
-    }
-  }
+  await unpackStreams(broker, sample);
   const { chat } = await startReplica(scope, broker.url, PATIENT);
   const room = "@zoë:example.org";
 

@@ -10,12 +10,12 @@ import { Connection } from "../transport/connection.js";
 import { download } from "../transport/transfer.js";
 import { Appender } from "./appender.js";
 import {
-  destroyRoom,
-  type EraseMemberOptions,
-  runJob,
   type Compaction,
   type CompactOptions,
+  destroyRoom,
+  type EraseMemberOptions,
   type MemberErasure,
+  runJob,
   trimmedAhead,
 } from "./erasure.js";
 import { FeedLoops } from "./feed-loops.js";
