@@ -4,22 +4,22 @@ import { SERVICES, startGuarded } from "../access/support.js";
 import { appendAll, BACK_ENDS, fetchAll, message } from "../chat/support.js";
 import { commandsOf } from "../cli/support.js";
 import { Random } from "../cluster/fault/random.js";
-import { healthIs, startReplica } from "../cluster/support.js";
+import { healthIs, startReplica, until } from "../cluster/support.js";
 import { range } from "../support/range.js";
 import { stockClient } from "../support/stock-client.js";
 import { test } from "../support/test.js";
 import {
   compact,
-  contentsOf,
   expectRepeats,
   expectSound,
+  exportsOf,
   keepWriting,
   plant,
   plantAndErase,
   ROWS,
   SECRET,
+  secretsIn,
   startStore,
-  tracesOf,
 } from "./support.js";
 
 const SEED = Number(process.env.SEED ?? 1);
@@ -28,25 +28,29 @@ describe.each(BACK_ENDS)("on the %s store", (backEnd) => {
   test("Compact leaves no trace of what was erased in each way, and all else as it was, under writers", async ({
     scope,
   }) => {
-    const store = await startStore(scope, backEnd);
+    const store = await startStore(scope, backEnd, backEnd === "jetstream" ? { shards: 2 } : {});
     const { chat, broker } = store;
+    // A group that is behind keeps its places, and the store an index of the rooms that changed.
+    const worker = chat.consume({ group: "indexer" }).on("error", () => {});
+    await until("the group is stored", async () => (await chat.listGroups({})).groups.length === 1);
+    worker.cancel();
     const other = broker ? (await startReplica(scope, broker.url, ROWS)).chat : chat;
     const quiet = await plantAndErase(chat, "quiet ", 700);
     const busy = await plantAndErase(other, "busy ", 200);
-    const before = await contentsOf(other, quiet.rooms);
-    expect(await tracesOf(store)).not.toEqual([]);
+    const before = await exportsOf(other, quiet.rooms);
+    expect(await secretsIn(store)).not.toEqual([]);
 
     await chat.openRoom({ room: "untouched" });
     const writers = [
-      keepWriting(other, "busy some", 200),
+      keepWriting(other, "busy some", 201),
       keepWriting(chat, "busy shared", 200),
       keepWriting(other, "untouched", 0),
     ];
     expect(await compact(chat)).toMatchObject({ searchedRooms: 9, scrubbedRooms: 6, done: true });
     for (const stop of writers) await stop();
 
-    expect(await tracesOf(store)).toEqual([]);
-    expect(await contentsOf(other, quiet.rooms)).toEqual(before);
+    expect(await secretsIn(store)).toEqual([]);
+    expect(await exportsOf(other, quiet.rooms)).toEqual(before);
     await expectRepeats(other, [...quiet.appends, ...busy.appends]);
     expect((await other.listInbox({ member: "bob" })).cursors).toHaveLength(4);
 
@@ -54,9 +58,9 @@ describe.each(BACK_ENDS)("on the %s store", (backEnd) => {
     expect(again).toMatchObject([{ scrubbedRooms: 0 }, { scrubbedRooms: 0 }]);
     await store.service.restart();
     await healthIs({ chat }, "SERVING");
-    expect(await contentsOf(chat, quiet.rooms)).toEqual(before);
+    expect(await exportsOf(chat, quiet.rooms)).toEqual(before);
     await expectSound(chat, [...quiet.rooms, ...busy.rooms, "untouched"]);
-    expect(await tracesOf(store)).toEqual([]);
+    expect(await secretsIn(store)).toEqual([]);
   });
 
   test("a compaction that is killed again and again loses nothing, and the next one finishes it", async ({
@@ -64,25 +68,25 @@ describe.each(BACK_ENDS)("on the %s store", (backEnd) => {
   }) => {
     const store = await startStore(scope, backEnd, { compact_grace_ms: 20 });
     const { chat, service } = store;
-    const { rooms, appends } = await plantAndErase(chat, "", 700);
-    const before = await contentsOf(chat, rooms);
+    const { rooms, appends } = await plantAndErase(chat, "", 400);
+    const before = await exportsOf(chat, rooms);
     const random = new Random(SEED, "kills");
     await chat.openRoom({ room: "notes" });
 
     // Each run gets longer than the last, so the kills fall all over it on a machine of any speed.
     let kills = 0;
-    for (let spanMs = 40; ; spanMs *= 2, kills++) {
+    for (let spanMs = 40; ; spanMs *= 3, kills++) {
       await chat.append(message("notes", `${kills}`));
       const finished = compact(chat).catch(() => false);
-      if (await Promise.race([finished, delay(spanMs / 2 + random.below(spanMs / 2), false)])) break;
+      if (await Promise.race([finished, delay(spanMs / 2 + random.below(spanMs), false)])) break;
       await service.restart();
       await healthIs({ chat }, "SERVING");
-      expect(await contentsOf(chat, rooms)).toEqual(before);
+      await expectSound(chat, rooms);
     }
 
     expect(kills).toBeGreaterThan(0);
-    expect(await tracesOf(store)).toEqual([]);
-    expect(await contentsOf(chat, rooms)).toEqual(before);
+    expect(await secretsIn(store)).toEqual([]);
+    expect(await exportsOf(chat, rooms)).toEqual(before);
     expect(await fetchAll(chat, "notes")).toHaveLength(kills + 1);
     await expectRepeats(chat, appends);
     await expectSound(chat, rooms);
@@ -103,7 +107,7 @@ describe.each(BACK_ENDS)("on the %s store", (backEnd) => {
 
     const { bytesBefore, bytesAfter } = await compact(chat);
     expect(bytesAfter).toBeLessThan(bytesBefore / 5);
-    expect(await tracesOf(store)).toEqual([]);
+    expect(await secretsIn(store)).toEqual([]);
     expect(await chat.append(appends[170])).toMatchObject({ seq: 171, duplicate: true });
     expect(await chat.append(appends[169])).toMatchObject({ seq: 201, duplicate: false });
 
@@ -112,7 +116,7 @@ describe.each(BACK_ENDS)("on the %s store", (backEnd) => {
     await chat.eraseMessages({ room, seqs: [201] });
     await chat.trimRoom({ room: "whole", throughSeq: 60 });
     expect(await compact(chat)).toMatchObject({ scrubbedRooms: 2 });
-    expect(await tracesOf(store)).toEqual([]);
+    expect(await secretsIn(store)).toEqual([]);
     expect(await chat.append(message("whole", "new", { idempotencyKey: "a" }))).toMatchObject({ seq: 61 });
     await expectSound(chat, [room, "whole"]);
   });

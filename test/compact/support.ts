@@ -1,7 +1,8 @@
 import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
+import { speakerOf } from "@postroom/chat-store/storage/layout/speakers";
 import { expect } from "vitest";
-import { appendAll, fetchAll, message, startChat } from "../chat/support.js";
+import { appendAll, exportText, fetchAll, message, startChat } from "../chat/support.js";
 import { managerOf, PATIENT } from "../cluster/support.js";
 import { range } from "../support/range.js";
 import { record } from "../support/stock-client.js";
@@ -61,18 +62,29 @@ async function storedPieces({ broker, service }) {
   return pieces;
 }
 
-/** Where the store holds `text`: as it is, or anywhere within something in base64 or base64url. */
-export async function tracesOf(store, text = SECRET) {
+/** A text as it is, and as it shows anywhere within something in base64 or base64url. */
+function formsOf(text) {
   const bytes = Buffer.from(text);
   const wholeGroups = [0, 1, 2].map((skip) =>
     bytes.subarray(skip, bytes.length - ((bytes.length - skip) % 3)),
   );
-  const forms = [
-    bytes,
-    ...wholeGroups.flatMap((part) => [part.toString("base64"), part.toString("base64url")]),
-  ];
+  // A shorter one would turn up by chance.
+  const telling = wholeGroups.filter((part) => part.length >= 6);
+  return [bytes, ...telling.flatMap((part) => [part.toString("base64"), part.toString("base64url")])];
+}
+
+/** Where the store holds any of the texts. */
+export async function tracesOf(store, ...texts) {
+  const forms = texts.flatMap(formsOf);
   const pieces = await storedPieces(store);
   return pieces.filter(([, held]) => forms.some((form) => held.includes(form))).map(([where]) => where);
+}
+
+/** As `tracesOf`, for SECRET and for the hashes of the senders that hold it. */
+export async function secretsIn(store) {
+  const hashes = ["Sender", "Member"].map((name) => speakerOf(Buffer.from(SECRET + name)));
+  const packed = hashes.map((hash) => Buffer.from(BigUint64Array.of(BigInt(hash)).buffer, 0, 6));
+  return tracesOf(store, SECRET, ...packed, ...hashes.map(String));
 }
 
 /**
@@ -115,6 +127,11 @@ export async function plantAndErase(chat, prefix, count) {
     }
   }
   await chat.leaveRoom({ room: some, member });
+  await chat.updateRoom({ room: destroyed, metadata: Buffer.from(SECRET) });
+  // An edit goes with its original.
+  await chat.append({ ...planted[0][3], replacesSeq: 4, idempotencyKey: `${SECRET}Edit` });
+  // Badges are counted from an index of hashes of the senders.
+  for (const room of [some, trimmed, shared]) await chat.ack({ room, member: "carol" });
 
   await chat.eraseMessages({ room: some, seqs: range(1, count).filter(everyThird) });
   await chat.trimRoom({ room: trimmed, throughSeq });
@@ -123,12 +140,8 @@ export async function plantAndErase(chat, prefix, count) {
   return { rooms: [some, trimmed, shared], appends: planted.slice(0, 3) };
 }
 
-export function contentsOf(chat, rooms) {
-  return Promise.all(
-    rooms.map((room) =>
-      Promise.all([chat.getRoom({ room }), chat.listMembers({ room }), fetchAll(chat, room)]),
-    ),
-  );
+export function exportsOf(chat, rooms) {
+  return Promise.all(rooms.map((room) => exportText(chat, room)));
 }
 
 export async function expectSound(chat, rooms) {
@@ -139,7 +152,7 @@ export async function expectSound(chat, rooms) {
 export async function expectRepeats(chat, appendsByRoom) {
   for (const appends of appendsByRoom) {
     const results = await appendAll(chat, appends, 50);
-    expect(results).toMatchObject(appends.map((_, at) => ({ appended: { seq: at + 1, duplicate: true } })));
+    expect(results).toMatchObject(appends.map((_, at) => ({ seq: at + 1, duplicate: true })));
   }
 }
 
