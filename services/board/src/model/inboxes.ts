@@ -17,7 +17,7 @@ const EXPIRED_SHARE = 1 / 8;
 export class Inboxes {
   /** Others' posts that name the pane, or reply in a thread that it follows. */
   readonly #byPane = new OrdinalLists();
-  /** The posts that name a persona and no pane. */
+  /** The posts that name a persona, and no pane by another name. */
   readonly #byPersona = new OrdinalLists();
   /** For a pane and a persona, those of the persona's posts that the pane wrote, or has in its own list. */
   readonly #surplus = new OrdinalLists();
@@ -31,7 +31,8 @@ export class Inboxes {
 
   /** Posts must come in order of ordinal. `thread` is given if the post is a reply in it. */
   add({ ordinal, paneId: author, toPaneId, toPersona }: Post, thread: IndexedThread | undefined): void {
-    const persona = toPaneId === "" ? fold(toPersona) : "";
+    // A sender who cannot tell an id from a persona gives the one name as both.
+    const persona = toPaneId === "" || toPaneId === toPersona ? fold(toPersona) : "";
     const deliver = (paneId: string): void => {
       if (paneId === "" || paneId === author) return;
       this.#byPane.add(paneId, ordinal);
