@@ -18,7 +18,7 @@ test("who lists the blocked first and then the silent, with ages", async ({ scop
     ["who", "who --json", "status busy --pane a"].map((words) => run(words)),
   );
 
-  expect(table.stdout).toMatch(/\ncat +c +blocked +\d+s +\d+s ago +0 .*\n +b +silent .*\n +a +idle /);
+  expect(table.stdout).toMatch(/\ncat \(c\) +blocked +\d+s +\d+s ago +0 .*\nb +silent .*\na +idle /);
   expect(table.stdout).toContain(ESCAPED_CONTROLS);
   expect(jsonLines(json).map(({ paneId }) => paneId)).toEqual(["c", "b", "a"]);
   expect(wrong).toMatchObject({ code: 1, stderr: expect.stringContaining("working, blocked") });

@@ -1,10 +1,10 @@
 import type { NewPost } from "@postroom/client";
-import { isSameName } from "@postroom/client/agent/names";
+import { addressOf } from "@postroom/client/agent/names";
 import { findPost, replyFields } from "@postroom/client/agent/threads";
 import { isRefusal } from "@postroom/shared/refusal";
 import { quote } from "@postroom/shared/text";
 import { warn } from "../terminal/output.js";
-import { Directory, labelOf } from "./directory.js";
+import { ambiguous, Directory, labelOf } from "./directory.js";
 import { ordinalIn } from "./filters.js";
 import type { Place } from "./session.js";
 
@@ -32,15 +32,12 @@ export async function recipientOf(
     if (meant) warn(`No pane has the id ${quote(toPane ?? "")}. To reach ${labelOf(meant)}, use --to.`);
     return { toPaneId: toPane, toPersona: toPersona ?? "" };
   }
-  const directory = await Directory.load(board, session, call);
-  const [first, ...others] = directory.called(to);
-  if (first && others.length > 0 && others.every(({ persona }) => isSameName(persona, first.persona))) {
-    return { toPaneId: "", toPersona: first.persona };
-  }
-  const pane = directory.one(to);
-  if (!pane) warn(`No pane is called ${quote(to)} now. The post waits for one with that id or persona.`);
-  else if (pane.state === "left") warn(`${labelOf(pane)} has left, and may never read it.`);
-  return { toPaneId: pane?.paneId ?? to, toPersona: pane?.persona ?? to };
+  const found = (await Directory.load(board, session, call)).called(to);
+  const address = addressOf(to, found);
+  if (!address) throw ambiguous(to, found);
+  if (!found[0]) warn(`No pane is called ${quote(to)} now. The post waits for one with that id or persona.`);
+  else if (found[0].state === "left") warn(`${labelOf(found[0])} has left, and may never read it.`);
+  return address;
 }
 
 /** Where a reply to `target` goes. That is a post's number, or else a thread's id. */

@@ -1,6 +1,7 @@
-import type { Agent } from "@postroom/client";
-import { isUnnamed, panesCalled } from "@postroom/client/agent/names";
-import { byNeed, STATES, standingOf } from "@postroom/client/agent/standing";
+import { allAgents, allClaims } from "@postroom/client/agent/lists";
+import { panesCalled } from "@postroom/client/agent/names";
+import { summaryOf } from "@postroom/client/agent/quoting";
+import { byNeed, STATES, standingMs, standingOf } from "@postroom/client/agent/standing";
 import { spanOf } from "@postroom/client/agent/times";
 import { isRefusal } from "@postroom/shared/refusal";
 import { quote } from "@postroom/shared/text";
@@ -12,7 +13,6 @@ import { Directory, labelOf } from "./directory.js";
 import { asPane, type PaneFlags, paneOption, warnUnlessDurable } from "./pane-flags.js";
 import { inSession, type Place, readingSession } from "./session.js";
 
-const PAGE_SIZE = 1000;
 const NOTE_CHARS_MAX = 100;
 
 export function addAgentCommands(group: Command): void {
@@ -64,30 +64,23 @@ function stateOf(given: string): string {
 }
 
 async function who(group: Command, { board, session, call }: Place, name: string | undefined): Promise<void> {
-  const agents: Array<Agent & { nowMs: number }> = [];
-  for await (const agent of board.listAgents({ session, pageSize: PAGE_SIZE }, call)) agents.push(agent);
+  const agents = await allAgents(board, session, call);
   const chosen = name === undefined ? agents : panesCalled(agents, name);
   if (name !== undefined && chosen.length === 0) throw new Error(`no pane is called ${quote(name)}`);
   await showTable(group.opts(), chosen.sort(byNeed), {
-    NAME: (agent) => (isUnnamed(agent) ? "" : agent.persona),
-    PANE: (agent) => agent.paneId,
+    AGENT: labelOf,
     STATE: standingOf,
-    FOR: (agent) => spanOf(agent.nowMs - (agent.silent ? agent.lastSeenMs : agent.stateSinceMs)),
+    FOR: (agent) => spanOf(standingMs(agent)),
     SEEN: (agent) => `${spanOf(agent.nowMs - agent.lastSeenMs)} ago`,
     UNREAD: (agent) => agent.unread,
     "READ TO": (agent) => (agent.readOrdinal > 0 ? `#${agent.readOrdinal}` : ""),
-    NOTE: ({ note }) => (name === undefined ? shortened(note) : note),
+    NOTE: ({ note }) => (name === undefined ? summaryOf(note, NOTE_CHARS_MAX) : note),
   });
-}
-
-function shortened(note: string): string {
-  const chars = [...note];
-  return chars.length > NOTE_CHARS_MAX ? `${chars.slice(0, NOTE_CHARS_MAX).join("")}…` : note;
 }
 
 async function releaseAll({ board, session, call }: Place, paneId: string): Promise<string[]> {
   const released: string[] = [];
-  for await (const { name, paneId: holder } of board.listClaims({ session, pageSize: PAGE_SIZE }, call)) {
+  for (const { name, paneId: holder } of await allClaims(board, session, call)) {
     if (holder !== paneId) continue;
     try {
       if ((await board.release({ session, paneId, name }, call)).released) released.push(name);

@@ -1,10 +1,10 @@
-import { isUnnamed } from "@postroom/client/agent/names";
 import { spanOf } from "@postroom/client/agent/times";
 import type { Command } from "commander";
 import { span } from "../parse.js";
 import { moment } from "../terminal/format.js";
 import { show } from "../terminal/output.js";
 import { showTable } from "../terminal/table.js";
+import { labelOf } from "./directory.js";
 import { type PaneFlags, paneOption } from "./pane-flags.js";
 import { inSession, readingSession } from "./session.js";
 
@@ -42,8 +42,7 @@ export function addClaimCommands(group: Command): void {
       readingSession(group, ({ board, session, call }) =>
         showTable(group.opts(), board.listClaims({ session }, call), {
           CLAIM: (claim) => claim.name,
-          NAME: (claim) => (isUnnamed(claim) ? "" : claim.persona),
-          PANE: (claim) => claim.paneId,
+          HOLDER: labelOf,
           "HELD FOR": (claim) => spanOf(claim.nowMs - claim.claimedMs),
           "ENDS IN": (claim) => spanOf(claim.expiresMs - claim.nowMs),
         }),

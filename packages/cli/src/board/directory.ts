@@ -1,11 +1,10 @@
 import type { BoardClient, BoardPost, CallOptions } from "@postroom/client";
-import { isSameName, isUnnamed, type Named, panesCalled } from "@postroom/client/agent/names";
+import { allAgents } from "@postroom/client/agent/lists";
+import { candidatesOf, isSameName, isUnnamed, type Named, panesCalled } from "@postroom/client/agent/names";
 import { quote } from "@postroom/shared/text";
 
 type Entry = Named & { readonly readOrdinal?: number };
 
-const PAGE_SIZE = 1000;
-const CANDIDATES_SHOWN = 5;
 const UNIMPLEMENTED = 12;
 
 /** A session's panes: what they are called, and how far they have read. */
@@ -20,7 +19,7 @@ export class Directory {
 
   async refresh(board: BoardClient, session: string, call: CallOptions): Promise<void> {
     try {
-      for await (const agent of board.listAgents({ session, pageSize: PAGE_SIZE }, call)) this.add(agent);
+      for (const agent of await allAgents(board, session, call)) this.add(agent);
     } catch (error) {
       // An older board has only its roster.
       if ((error as { code?: number }).code !== UNIMPLEMENTED) throw error;
@@ -64,10 +63,7 @@ export class Directory {
   one(name: string): Named | undefined {
     const found = this.called(name);
     if (found.length <= 1) return found[0];
-    const more = found.length > CANDIDATES_SHOWN ? ` and ${found.length - CANDIDATES_SHOWN} more` : "";
-    throw new Error(
-      `${quote(name)} could be ${found.slice(0, CANDIDATES_SHOWN).map(labelOf).join(", ")}${more}`,
-    );
+    throw ambiguous(name, found);
   }
 
   /** As `one`, and throws if there is none. */
@@ -76,6 +72,10 @@ export class Directory {
     if (pane) return pane;
     throw new Error(`no pane is called ${quote(name)}; "postroom board who" lists them`);
   }
+}
+
+export function ambiguous(name: string, found: readonly Named[]): Error {
+  return new Error(`${quote(name)} could be ${candidatesOf(found, labelOf)}`);
 }
 
 /** A pane by its persona, with its id if that differs. */

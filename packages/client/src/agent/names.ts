@@ -6,6 +6,7 @@ export interface Named {
 }
 
 const FALLBACK_ID_CHARS = 8;
+const CANDIDATES_SHOWN = 5;
 
 /** Whether the persona is none, or the one that the board makes up for a pane that gave none. */
 export function isUnnamed({ paneId, persona }: Named): boolean {
@@ -36,6 +37,26 @@ export function panesCalled<Pane extends Named>(panes: readonly Pane[], name: st
     [];
   const present = found.filter(({ state }) => state !== "left");
   return present.length > 0 ? present : found;
+}
+
+/**
+ * The fields that address a post to `name`, given the panes that it may mean. Several are addressed only if they
+ * share a persona. If there are none, whoever comes later may bear the name as an id or as a persona.
+ */
+export function addressOf(
+  name: string,
+  [first, ...others]: readonly Named[],
+): { readonly toPaneId: string; readonly toPersona: string } | undefined {
+  if (!first) return { toPaneId: name.replace(/^@/, ""), toPersona: name.replace(/^@/, "") };
+  if (others.length === 0) return { toPaneId: first.paneId, toPersona: first.persona };
+  const arePeers = others.every(({ persona }) => isSameName(persona, first.persona));
+  return arePeers ? { toPaneId: "", toPersona: first.persona } : undefined;
+}
+
+/** The first few of the panes that a name could mean. */
+export function candidatesOf(panes: readonly Named[], label: (pane: Named) => string): string {
+  const more = panes.length > CANDIDATES_SHOWN ? ` and ${panes.length - CANDIDATES_SHOWN} more` : "";
+  return panes.slice(0, CANDIDATES_SHOWN).map(label).join(", ") + more;
 }
 
 function fold(text: string): string {
