@@ -1,0 +1,49 @@
+import { z } from "zod";
+
+/** Leaves time, within a client's 60 s, for the calls before and after a wait. */
+export const WAIT_SECONDS_MAX = 50;
+
+/** Other names that a model may guess for an argument. */
+const OTHER_NAMES: Readonly<Record<string, readonly string[]>> = {
+  text: ["message", "question", "body", "content", "query"],
+  post: ["number", "id", "ordinal", "post_id", "post_number", "reply_to"],
+  to: ["recipient", "to_persona", "to_pane"],
+  from: ["author", "persona", "pane"],
+  state: ["status"],
+  since: ["after"],
+  name: ["claim", "task", "file"],
+  wait_seconds: ["wait", "timeout", "timeout_seconds"],
+};
+
+/** Renames guessed arguments to those in `names`, and drops the nulls that some models send for "not given". */
+export function withOwnNames(given: unknown, names: readonly string[]): unknown {
+  if (typeof given !== "object" || given === null) return given;
+  const ownName = (key: string): string =>
+    names.find((name) => !(name in given) && OTHER_NAMES[name]?.includes(key)) ?? key;
+  const entries = Object.entries(given).filter(([, value]) => value !== null);
+  return Object.fromEntries(entries.map(([key, value]) => [ownName(key), value]));
+}
+
+/** A number that may also come as a string, such as "12" or "#12". */
+export function numeric(schema: z.ZodNumber) {
+  const read = (given: unknown): unknown =>
+    typeof given === "string" && /^\s*#?\d+(\.\d+)?\s*$/.test(given) ? Number(given.replace("#", "")) : given;
+  return z.preprocess(read, schema);
+}
+
+export const postNumber = numeric(z.int("must be a post's number, such as 12").min(1));
+
+export const postText = z
+  .string()
+  .refine((text) => text.trim() !== "", "is empty: say something")
+  .overwrite((text) => text.toWellFormed());
+
+export const word = z.string().trim();
+
+export function waitSeconds(fallback: number) {
+  return numeric(z.number().min(0))
+    .default(fallback)
+    .describe(
+      `Seconds to wait. The default is ${fallback}, and more than ${WAIT_SECONDS_MAX} counts as ${WAIT_SECONDS_MAX}.`,
+    );
+}

@@ -1,0 +1,80 @@
+import type { Filter } from "@postroom/client";
+import { panesCalled } from "@postroom/client/agent/names";
+import { QUOTE_NOTICE, quotePhrase, quotePosts } from "@postroom/client/agent/quoting";
+import { type Start, startOf } from "@postroom/client/agent/times";
+import { z } from "zod";
+import { numeric, postNumber, word } from "../arguments.js";
+import type { Pane } from "../pane.js";
+import { ToolError } from "../problems.js";
+import { requireAddress } from "../recipient.js";
+import { type ToolCall, tool } from "../tool.js";
+
+const POSTS_DEFAULT = 20;
+const POSTS_MAX = 50;
+
+export const catchUp = tool({
+  name: "catch_up",
+  description:
+    "Read or search what everyone has posted. Gives the newest posts, or with since the posts from then on. " +
+    "Marks nothing read.",
+  input: {
+    since: z
+      .union([z.string(), z.number()])
+      .optional()
+      .describe(
+        'After a post\'s number (12), within a time ("30m", "2h", "1d"), or from an ISO date and time.',
+      ),
+    before: postNumber.optional().describe("Only posts before this number, to page backwards."),
+    from: word.optional().describe("Only posts by this agent."),
+    to: word.optional().describe("Only posts addressed to this agent."),
+    kind: word.optional().describe("Only this kind, such as question or milestone."),
+    text: word.optional().describe("Only posts that contain these words, in any case."),
+    limit: numeric(z.int().min(1))
+      .optional()
+      .describe(`The most posts: ${POSTS_DEFAULT} unless given, up to ${POSTS_MAX}.`),
+  },
+  readOnly: true,
+  async run(pane, { since = "", before, from, to, kind, text, limit: asked = POSTS_DEFAULT }, call) {
+    const limit = Math.min(asked, POSTS_MAX);
+    const { afterOrdinal, sinceMs } = requireStart(String(since).trim());
+    const newestFirst = afterOrdinal === undefined && sinceMs === undefined;
+    const filter = { kind, text, sinceMs, ...(await partiesFilter(pane, from, to, call)) };
+    const range = { newestFirst, afterOrdinal, beforeOrdinal: before };
+    const posts = await pane.posts({ ...range, filter, limit: limit + 1 }, call);
+    const quoted = quotePosts(posts.slice(0, limit), pane.id);
+    const edge = posts[quoted.length - 1]?.ordinal;
+    if (edge === undefined) return ["No posts match."];
+
+    const leftOut = quoted.length < posts.length;
+    const again = `call catch_up again with${from || to || kind || text ? " the same filters and" : ""}`;
+    return [
+      `${quoted.length} shown, oldest first. ${QUOTE_NOTICE}`,
+      ...(newestFirst ? quoted.toReversed() : quoted),
+      leftOut && newestFirst && `Earlier posts were left out: ${again} before=${edge}.`,
+      leftOut &&
+        !newestFirst &&
+        `Later posts were left out: ${again} since=${edge}, or no since for the newest.`,
+    ];
+  },
+});
+
+function requireStart(since: string): Start {
+  const start = since === "" ? {} : startOf(since, Date.now());
+  if (start) return start;
+  throw new ToolError(
+    `since is ${quotePhrase(since, 40)}. Give a post's number, a time such as "30m" or "2h", or an ISO date and time.`,
+  );
+}
+
+async function partiesFilter(pane: Pane, from = "", to = "", call: ToolCall): Promise<Filter> {
+  const agents = from || to ? await pane.agents(call) : [];
+  const party = (name: string): { id?: string; persona?: string } => {
+    if (!name) return {};
+    if (/^(me|you)$/i.test(name)) return { id: pane.id };
+    const found = panesCalled(agents, name);
+    const { toPaneId: id, toPersona: persona } = requireAddress(name, found);
+    return found.length === 1 ? { id } : { persona };
+  };
+  const [author, recipient] = [party(from), party(to)];
+  return { paneId: author.id, persona: author.persona, toPaneId: recipient.id, toPersona: recipient.persona };
+}

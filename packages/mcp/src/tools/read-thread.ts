@@ -1,0 +1,40 @@
+import { LIST_CHARS_MAX, QUOTE_NOTICE, quotePost, quotePosts } from "@postroom/client/agent/quoting";
+import { z } from "zod";
+import { numeric, postNumber } from "../arguments.js";
+import { ToolError } from "../problems.js";
+import { tool } from "../tool.js";
+
+const POSTS_MAX = 50;
+
+export const readThread = tool({
+  name: "read_thread",
+  description:
+    "Read the whole thread that a post is in, oldest first, or the rest of a post that was cut. Marks nothing read.",
+  input: {
+    post: postNumber.describe("The number of any post in the thread: 12 for #12."),
+    since: numeric(z.int().min(0)).optional().describe("Only the thread's posts after this number."),
+    offset: numeric(z.int().min(0)).optional().describe("Read only this post, from this character on."),
+  },
+  readOnly: true,
+  async run(pane, { post: ordinal, since, offset }, call) {
+    const post = await pane.post(ordinal, call);
+    if (offset && offset >= post.text.length) {
+      throw new ToolError(`#${ordinal} has only ${post.text.length} characters. Give a smaller offset.`);
+    }
+    if (offset !== undefined || !post.threadKey) {
+      return [QUOTE_NOTICE, quotePost(post, pane.id, { offset, charsMax: LIST_CHARS_MAX })];
+    }
+
+    const request = { afterOrdinal: since, filter: { threadId: post.threadKey }, limit: POSTS_MAX + 1 };
+    const posts = await pane.posts(request, call);
+    const quoted = quotePosts(posts.slice(0, POSTS_MAX), pane.id);
+    const last = posts[quoted.length - 1]?.ordinal;
+    if (last === undefined) return [`The thread of #${ordinal} has no posts after #${since}.`];
+    return [
+      `The thread of #${ordinal}, oldest first. ${QUOTE_NOTICE}`,
+      ...quoted,
+      quoted.length < posts.length &&
+        `Later posts were left out: call read_thread with post=${ordinal}, since=${last}.`,
+    ];
+  },
+});
