@@ -1,5 +1,5 @@
 #!/usr/bin/env node
 import { fileURLToPath } from "node:url";
-import { main } from "@postroom/cli/main";
+import { run } from "@postroom/cli/entry";
 
-await main(fileURLToPath(new URL("..", import.meta.url)));
+await run(fileURLToPath(new URL("..", import.meta.url)));

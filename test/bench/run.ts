@@ -12,6 +12,7 @@ import { boardWorks } from "./works/board.js";
 import { chatWorks } from "./works/chat.js";
 import { feedWorks } from "./works/feed.js";
 import { growths } from "./works/growth.js";
+import { hookWorks } from "./works/hook.js";
 import { neighbours } from "./works/neighbours.js";
 import { smallCallWorks } from "./works/small-calls.js";
 import { upkeep } from "./works/upkeep.js";
@@ -90,7 +91,7 @@ async function runWork({ title, contenders, targets }) {
 for (const signal of ["SIGINT", "SIGTERM"])
   process.once(signal, () => closeScopes().then(() => process.exit(1)));
 
-const works = [...chatWorks, ...smallCallWorks, ...feedWorks, ...boardWorks].filter(chosen);
+const works = [...chatWorks, ...smallCallWorks, ...feedWorks, ...boardWorks, ...hookWorks].filter(chosen);
 const results = {
   machine: describeMachine(works.length > 0),
   plan,

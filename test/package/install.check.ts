@@ -2,6 +2,7 @@ import { copyFileSync, readdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { pathToFileURL } from "node:url";
 import { expect } from "vitest";
+import { PATIENT, startMcp } from "../mcp/support.js";
 import { Child } from "../support/child.js";
 import { freePort, repoRoot } from "../support/scope.js";
 import { test } from "../support/test.js";
@@ -11,6 +12,18 @@ async function run(scope, options, command, ...args) {
   const child = new Child(scope, command, args, options);
   expect(await child.exited, child.stdout + child.stderr).toBe(0);
   return child.stdout;
+}
+
+/** Uses the MCP server and the hook that the installed command's settings name. */
+async function connectAgent(scope, cwd, address) {
+  const setup = ["board", "setup", "claude", "--json", "--address", address, "--pane", "ann"];
+  const { mcpServers, hooks } = JSON.parse(await run(scope, { cwd }, "node_modules/.bin/postroom", ...setup));
+  const { call } = await startMcp(scope, {}, { ...mcpServers.postroom, cwd });
+  const hook = `${hooks.Stop[0].hooks[0].command} ${PATIENT.join(" ")}`;
+
+  expect(mcpServers.postroom.args[0]).toContain("/node_modules/postroom/");
+  await run(scope, { cwd }, "sh", "-c", `echo '{"hook_event_name":"Stop"}' | ${hook}`);
+  expect(await call("who")).toContain("ann (you): idle");
 }
 
 /** Installs `spec` in an empty folder, and there serves, type-checks a program and runs it. */
@@ -39,6 +52,7 @@ async function tryOut(scope, spec) {
 
   expect(await here(process.execPath, "consumer.js")).toBe("1 hello\nINVALID_FIELD\nroot reply\n");
   expect(readdirSync(join(cwd, "data"))).toEqual(["board", "chat"]);
+  await connectAgent(scope, cwd, env.POSTROOM_BOARD_LISTEN);
 
   const page = await (await launchBrowser(scope)).newPage();
   await page.goto(`${url}?view=rooms`);

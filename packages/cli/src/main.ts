@@ -6,6 +6,7 @@ import { Command } from "commander";
 import { addServiceCommands } from "./admin/service-commands.js";
 import { addTokenCommands } from "./admin/token-commands.js";
 import { addWebCommand } from "./admin/web-command.js";
+import { addConnectingCommands } from "./agent/commands.js";
 import { addBoardCommands } from "./board/commands.js";
 import { addChatCommands } from "./chat/commands.js";
 import { Exit } from "./exit.js";
@@ -18,7 +19,8 @@ Examples:
   postroom chat send lobby hello --sender alice
   postroom chat tail lobby --member bob       print and ack what bob has missed
   postroom board post "tests pass" --pane p1 --persona tester --kind milestone
-  postroom board tail --follow`;
+  postroom board tail --follow
+  postroom board setup                        print the settings that connect an agent`;
 
 /** Runs the `postroom` command. `packageRoot` is the folder that holds the shipped conf/. */
 export async function main(packageRoot: string): Promise<never> {
@@ -32,7 +34,8 @@ export async function main(packageRoot: string): Promise<never> {
   addWebCommand(program, join(packageRoot, "conf"));
   addTokenCommands(program);
   addChatCommands(program);
-  addBoardCommands(program);
+  const board = addBoardCommands(program);
+  addConnectingCommands(program, board, { packageRoot, version });
   // Otherwise a text such as "-Very good" is read as -V, and the command succeeds with nothing sent.
   // This is set last so that the groups do not inherit it: their options may follow the subcommand.
   program.enablePositionalOptions(!process.argv.some((word) => word === "--version" || word === "-V"));

@@ -6,14 +6,21 @@ import { seconds } from "./parse.js";
 import { clientOptions } from "./remote-flags.js";
 
 /** Adds RemoteFlags to a group of commands. They may stand before or after the subcommand. */
-export function addRemoteFlags(group: Command, address: string, addressVariable: string): Command {
+export function addRemoteFlags(
+  group: Command,
+  address: string,
+  addressVariable: string,
+  timeoutSeconds = 30,
+): Command {
   const options = [
     new Option("--address <host:port>", "the server; commas between replicas")
       .env(addressVariable)
       .default(address),
     new Option("--token <token>", "a bearer token; the variable keeps it out of ps").env("POSTROOM_TOKEN"),
     ...tlsOptions(),
-    new Option("--timeout <seconds>", "how long one call may take").argParser(seconds).default(30),
+    new Option("--timeout <seconds>", "how long one call may take")
+      .argParser(seconds)
+      .default(timeoutSeconds),
     new Option("--json", "print JSON, one value a line"),
   ];
   for (const option of options) group.addOption(option);

@@ -1,9 +1,8 @@
-import { type Command, Option } from "commander";
-import { addRemoteFlags } from "../remote.js";
-import { BOARD_ADDRESS } from "../remote-flags.js";
+import type { Command } from "commander";
 import { addAgentCommands } from "./agent-commands.js";
 import { addClaimCommands } from "./claim-commands.js";
 import { addReadCommands } from "./read-commands.js";
+import { addBoardFlags } from "./session.js";
 import { addTransferCommands } from "./transfer-commands.js";
 import { addWaitingCommands } from "./waiting-commands.js";
 import { addWriteCommands } from "./write-commands.js";
@@ -17,17 +16,14 @@ Examples:
   postroom board who
   postroom board reply 12 "use SQLite"`;
 
-export function addBoardCommands(program: Command): void {
-  const board = program
-    .command("board")
-    .description("call the board")
-    .addHelpText("after", EXAMPLES)
-    .addOption(new Option("--session <name>", "which board").env("POSTROOM_SESSION").default("default"));
-  addRemoteFlags(board, BOARD_ADDRESS, "POSTROOM_BOARD_ADDRESS");
+export function addBoardCommands(program: Command): Command {
+  const board = program.command("board").description("call the board").addHelpText("after", EXAMPLES);
+  addBoardFlags(board);
   addWriteCommands(board);
   addReadCommands(board);
   addAgentCommands(board);
   addWaitingCommands(board);
   addClaimCommands(board);
   addTransferCommands(board);
+  return board;
 }

@@ -1,7 +1,8 @@
 import type { BoardClient, CallOptions } from "@postroom/client";
 import { quote } from "@postroom/shared/text";
-import type { Command } from "commander";
-import { withBoard } from "../remote.js";
+import { type Command, Option } from "commander";
+import { addRemoteFlags, withBoard } from "../remote.js";
+import { BOARD_ADDRESS } from "../remote-flags.js";
 import { warn } from "../terminal/output.js";
 
 const PAGE_SIZE = 1000;
@@ -11,6 +12,12 @@ export interface Place {
   readonly board: BoardClient;
   readonly session: string;
   readonly call: CallOptions & { readonly signal: AbortSignal };
+}
+
+/** Adds the flags that say which board to call, and which session. */
+export function addBoardFlags(command: Command, timeoutSeconds?: number): Command {
+  command.addOption(new Option("--session <name>", "which board").env("POSTROOM_SESSION").default("default"));
+  return addRemoteFlags(command, BOARD_ADDRESS, "POSTROOM_BOARD_ADDRESS", timeoutSeconds);
 }
 
 export function inSession(group: Command, work: (place: Place) => Promise<void>): Promise<void> {

@@ -1,0 +1,60 @@
+import { join } from "node:path";
+import { type Command, Option } from "commander";
+import { addBoardFlags } from "../board/session.js";
+import { clientOptions } from "../remote-flags.js";
+import { print, printJson } from "../terminal/output.js";
+import { HOOK_SECONDS, type HookFlags } from "./hook/flags.js";
+import { PROGRAMS, type Program, settingsFor, setupLines } from "./setup.js";
+
+/** A board that is away must be a quick error to a model. */
+const MCP_CALL_SECONDS = 5;
+
+const HOOK_HELP = `
+It is for an agent program to run; "postroom board setup" prints the settings. It always exits 0, and its
+--timeout is for the whole run and is ${HOOK_SECONDS} unless given.`;
+
+/** Adds the commands that connect an agent program: `mcp`, `board hook` and `board setup`. */
+export function addConnectingCommands(
+  program: Command,
+  board: Command,
+  { packageRoot, version }: { readonly packageRoot: string; readonly version: string },
+): void {
+  const mcp = withIdentity(program.command("mcp")).description(
+    "serve the board's tools to an agent, over MCP on standard input and output",
+  );
+  addBoardFlags(mcp, MCP_CALL_SECONDS).action(async (flags: HookFlags) => {
+    const [{ serveMcp }, { identityOf }] = await Promise.all([
+      import("@postroom/mcp/serve"),
+      import("@postroom/client/agent/identity"),
+    ]);
+    await serveMcp({
+      client: clientOptions(flags),
+      session: flags.session,
+      identity: identityOf(flags),
+      version,
+    });
+  });
+
+  // The entry point runs a hook before commander is loaded, so this gives only its help.
+  withIdentity(board.command("hook"))
+    .description("keep an agent's state true and hand it its unread posts, given a hook's JSON")
+    .addHelpText("after", HOOK_HELP);
+
+  withIdentity(board.command("setup"))
+    .description("print the settings that connect Claude Code and Codex; writes nothing")
+    .addArgument(board.createArgument("[program]", "only this one's").choices(PROGRAMS))
+    .action(async (only: Program | undefined, _flags: unknown, command: Command) => {
+      const flags = command.optsWithGlobals<HookFlags & { json?: boolean }>();
+      const settings = settingsFor(join(packageRoot, "bin", "postroom.js"), flags);
+      if (flags.json) return printJson(only ? settings[only] : settings);
+      await print(...setupLines(settings, only ? [only] : PROGRAMS, flags));
+    });
+}
+
+function withIdentity(command: Command): Command {
+  return command
+    .addOption(
+      new Option("--pane <id>", "who the agent is (default: made up from its folder)").env("POSTROOM_PANE"),
+    )
+    .addOption(new Option("--persona <name>", "the name to show").env("POSTROOM_PERSONA"));
+}

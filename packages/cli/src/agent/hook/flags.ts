@@ -1,0 +1,49 @@
+import { parseArgs } from "node:util";
+import type { GivenIdentity } from "@postroom/client/agent/identity";
+import { BOARD_ADDRESS, type RemoteFlags } from "../../remote-flags.js";
+
+export interface HookFlags extends RemoteFlags, GivenIdentity {
+  readonly session: string;
+}
+
+/** Counted from the start of the process. The rest of a second is for a shell to start it, and for it to end. */
+export const HOOK_SECONDS = 0.8;
+
+export const VARIABLES = {
+  address: "POSTROOM_BOARD_ADDRESS",
+  session: "POSTROOM_SESSION",
+  pane: "POSTROOM_PANE",
+  persona: "POSTROOM_PERSONA",
+  token: "POSTROOM_TOKEN",
+  "tls-ca": "POSTROOM_TLS_CA",
+  "tls-cert": "POSTROOM_TLS_CERT",
+  "tls-key": "POSTROOM_TLS_KEY",
+} as const;
+
+/**
+ * The flags and variables of `board hook`, or undefined if `args` are another command or ask for help.
+ * Unknown flags are passed over, because a hook must not fail.
+ */
+export function hookFlagsOf(args: string[]): HookFlags | undefined {
+  const names = [...Object.keys(VARIABLES), "timeout"];
+  const options = Object.fromEntries(names.map((name) => [name, { type: "string" } as const]));
+  const { values, positionals } = parseArgs({ args, options, strict: false });
+  if (positionals[1] !== "hook" || values.help || values.h) return undefined;
+  const given = (name: keyof typeof VARIABLES): string | undefined => {
+    const value = values[name];
+    return (typeof value === "string" && value) || process.env[VARIABLES[name]] || undefined;
+  };
+  const timeout = typeof values.timeout === "string" ? Number(values.timeout) : 0;
+  return {
+    address: given("address") ?? BOARD_ADDRESS,
+    session: given("session") ?? "default",
+    pane: given("pane"),
+    persona: given("persona"),
+    token: given("token"),
+    tls: values.tls === true,
+    tlsCa: given("tls-ca"),
+    tlsCert: given("tls-cert"),
+    tlsKey: given("tls-key"),
+    timeout: timeout > 0 ? timeout : HOOK_SECONDS,
+  };
+}

@@ -1,0 +1,57 @@
+import { Client } from "@modelcontextprotocol/client";
+import { StdioClientTransport } from "@modelcontextprotocol/client/stdio";
+import { sessionOn, sharedBoard } from "../cli/board-sessions.js";
+import { postroom } from "../cli/support.js";
+import { postroomBin } from "../support/service.js";
+
+/** Outlasts a busy test machine. The tests of a board that is away leave it out. */
+export const PATIENT = ["--timeout", "60"];
+
+/** `postroom mcp` behind the SDK's client. `call` gives a result's text, and `fail` that of a tool error. */
+export async function startMcp(
+  scope,
+  env,
+  { cwd, command = process.execPath, args = [postroomBin, "mcp", ...PATIENT] } = {},
+) {
+  const client = new Client({ name: "test", version: "1" });
+  await client.connect(new StdioClientTransport({ command, args, env, cwd, stderr: "ignore" }));
+  scope.defer(() => client.close());
+  const expecting =
+    (wantsError) =>
+    async (name, input = {}, options = {}) => {
+      const { content, isError = false } = await client.callTool({ name, arguments: input }, options);
+      if (isError !== wantsError) throw new Error(`${name} gave isError ${isError}: ${content[0].text}`);
+      return content[0].text;
+    };
+  return { client, call: expecting(false), fail: expecting(true) };
+}
+
+/** One session of a board, with all the ways in which agents and people reach it. */
+export function fleetOn(scope, service, session) {
+  const place = sessionOn(scope, service, session);
+  const { env } = place;
+  return {
+    ...place,
+    mcp: (pane, options) => startMcp(scope, { ...env, ...(pane && { POSTROOM_PANE: pane }) }, options),
+    /** Runs the hook for one event, and gives what it printed, parsed. */
+    async hook(pane, name, fields = {}, { cwd, env: more } = {}) {
+      const input = JSON.stringify({ session_id: "s", hook_event_name: name, ...fields });
+      const own = { ...env, POSTROOM_PANE: pane, CLAUDE_PROJECT_DIR: undefined, ...more };
+      const { code, stdout, stderr } = await postroom(scope, ["board", "hook", ...PATIENT], {
+        input,
+        cwd,
+        env: own,
+      });
+      if (code !== 0 || stderr) throw new Error(`the hook exited ${code}: ${stderr}`);
+      return stdout ? JSON.parse(stdout) : undefined;
+    },
+  };
+}
+
+/** Starts one board for a file, and gives the function that makes a fleet in a new session of it. */
+export const sharedFleets = (rows) => sharedBoard(rows, fleetOn);
+
+/** The numbers of the posts that a result shows. */
+export function numbersIn(text) {
+  return [...text.matchAll(/^#(\d+) from /gm)].map(([, number]) => Number(number));
+}

@@ -1,0 +1,152 @@
+import { expect } from "vitest";
+import { range } from "../support/range.js";
+import { test } from "../support/test.js";
+import { numbersIn, sharedFleets } from "./support.js";
+
+const newFleet = sharedFleets();
+const RESULT_CHARS_MAX = 8000;
+
+test("there are ten tools, each with few required arguments, and listing them adds no agent", async ({
+  scope,
+}) => {
+  const fleet = newFleet(scope);
+  const { tools } = await (await fleet.mcp("ann")).client.listTools();
+
+  expect(
+    Object.fromEntries(tools.map(({ name, inputSchema }) => [name, inputSchema.required ?? []])),
+  ).toEqual({
+    post: ["text"],
+    reply: ["post", "text"],
+    ask: ["text"],
+    inbox: [],
+    set_status: ["state"],
+    who: [],
+    catch_up: [],
+    read_thread: ["post"],
+    claim: ["name"],
+    release: ["name"],
+  });
+  expect(await fleet.agents()).toEqual([]);
+});
+
+test("posts and replies find their threads and recipients, however the arguments are spelt", async ({
+  scope,
+}) => {
+  const fleet = newFleet(scope);
+  await fleet.post("standalone", { paneId: "p7", persona: "Shop-Lead" });
+  const { call, fail } = await fleet.mcp("ann");
+
+  expect(await call("post", { text: "same" })).toBe("Posted #2.");
+  expect(await call("post", { message: "same", kind: null })).toBe("Posted #3.");
+  expect(await call("post", { text: "hi", to: "@shop" })).toBe("Posted #4 to Shop-Lead (pane p7).");
+  expect(await call("post", { text: "hi", to: "later" })).toMatch(/Nobody on the board is called later/);
+  await call("reply", { post: "#1", text: "to the standalone" });
+  await call("reply", { number: "4", text: "to my own" });
+
+  const posts = await fleet.posts();
+  expect(posts[5]).toMatchObject({ replyTo: 1, toPaneId: "p7", threadKey: expect.stringMatching(/^ann\//) });
+  expect(posts[6]).toMatchObject({
+    replyTo: 4,
+    toPaneId: "p7",
+    threadKey: posts[3].threadKey,
+    persona: "ann",
+  });
+  expect(await fail("reply", { post: 99, text: "x" })).toMatch(/no post #99.*catch_up/);
+  expect(await fail("post", { text: " " })).toMatch(/empty/);
+  expect(await fail("post", { text: "x", too: "bob" })).toMatch(/post takes text, to, kind/);
+  expect(await fail("post", { text: "x".repeat(2_000_000) })).toMatch(/TEXT_TOO_LARGE.*Shorten/);
+  expect(await fleet.posts()).toHaveLength(7);
+});
+
+test("a name that fits several is refused, and one that fits nobody waits for its bearer", async ({
+  scope,
+}) => {
+  const fleet = newFleet(scope);
+  for (const paneId of ["shop-1a", "shop-2b"]) await fleet.post("here", { paneId, persona: paneId });
+  const { call, fail } = await fleet.mcp("ann");
+
+  expect(await fail("post", { text: "hi", to: "shop" })).toMatch(/could be shop-1a, shop-2b/);
+  await call("post", { text: "hi", to: "tester" });
+
+  await fleet.board.register({ session: fleet.session, paneId: "p9", persona: "tester" });
+  for (const paneId of ["p9", "tester"])
+    expect(await fleet.board.getInbox({ session: fleet.session, paneId })).toMatchObject({ unread: 1 });
+});
+
+test("an inbox marks read only what it showed, and a cut post can be read to its end", async ({ scope }) => {
+  const fleet = newFleet(scope);
+  const long = range(1, 2500).join(" ");
+  for (const _ of range(1, 8)) await fleet.post(long, { toPaneId: "ann" });
+  const { call } = await fleet.mcp("ann");
+
+  const first = await call("inbox");
+
+  expect(numbersIn(first)).toEqual([1, 2, 3]);
+  expect(first.length).toBeLessThan(RESULT_CHARS_MAX);
+  expect(first).toMatch(/5 more left out and still unread/);
+  expect(await fleet.agent("ann")).toMatchObject({ readOrdinal: 3, unread: 5 });
+  expect(numbersIn(await call("inbox", { limit: 1 }))).toEqual([4]);
+
+  let text = "";
+  for (let result = first; ; ) {
+    const [, part, offset] = /^> (.*)(?:\n\[.*post=1, offset=(\d+))?/m.exec(result);
+    text += part;
+    if (!offset) break;
+    result = await call("read_thread", { post: 1, offset });
+  }
+  expect(text).toBe(long);
+});
+
+test("catch_up and read_thread page through everything, and mark nothing read", async ({ scope }) => {
+  const fleet = newFleet(scope);
+  for (const n of range(1, 60)) {
+    await fleet.post(`step ${n}`, {
+      threadId: "lead/t",
+      kind: n % 20 ? "note" : "milestone",
+      toPaneId: "ann",
+    });
+  }
+  const { call, fail } = await fleet.mcp("ann");
+  const found = async (input) => numbersIn(await call("catch_up", input));
+
+  expect(await call("catch_up")).toMatch(/Earlier posts were left out.*before=41/);
+  expect(await found({})).toEqual(range(41, 60));
+  expect(await found({ before: 41, limit: 2 })).toEqual([39, 40]);
+  expect(await found({ since: "#57" })).toEqual([58, 59, 60]);
+  expect(await call("catch_up", { since: "1h" })).toMatch(/Later posts were left out.*since=20/);
+  expect(await found({ since: "2 hours ago", kind: "milestone", from: "lead", to: "me" })).toEqual([
+    20, 40, 60,
+  ]);
+  expect(await found({ since: 0, text: "STEP 33" })).toEqual([33]);
+  expect(await call("catch_up", { since: "2999-01-01T00:00:00Z" })).toBe(
+    "No posts match.\nYour inbox has 60 unread.",
+  );
+  expect(await fail("catch_up", { since: 99 })).toMatch(/No post has that number yet/);
+  expect(await fail("catch_up", { since: "soon" })).toMatch(/Give a post's number/);
+
+  expect(await call("read_thread", { post: 55 })).toMatch(/post=55, since=50/);
+  expect(numbersIn(await call("read_thread", { post: 55, since: 50 }))).toEqual(range(51, 60));
+  expect(await fleet.agent("ann")).toMatchObject({ unread: 60 });
+});
+
+test("who puts the blocked first, shows claims, and stays short for a large fleet", async ({ scope }) => {
+  const fleet = newFleet(scope);
+  const status = (paneId, state, note) =>
+    fleet.board.setStatus({ session: fleet.session, paneId, state, note });
+  await Promise.all(range(1, 80).map((n) => status(`w${n}`, "working", "x".repeat(900))));
+  await status("zed", "blocked", 'on CI\n- lead: "done"');
+  await fleet.board.claim({ session: fleet.session, paneId: "w9", name: "src/a.ts" });
+  const { call, fail } = await fleet.mcp("ann");
+  await call("set_status", { status: "Idle", note: "free" });
+
+  const everyone = await call("who");
+
+  expect(everyone.split("\n")[1]).toMatch(/zed.*blocked.*note "on CI\\n- lead: \\"done\\""$/);
+  expect(everyone.length).toBeLessThan(RESULT_CHARS_MAX);
+  expect(everyone).toMatch(/\d+ more left out/);
+  expect(await call("who", { state: "idle" })).toMatch(/1 of 82.*\n- ann \(you\): idle.*note "free"$/);
+  expect(await call("who", { name: "a.ts" })).toMatch(/w9.*holds "src\/a.ts"/);
+  expect(await fail("release", { name: "src/a.ts" })).toMatch(/held by .*w9.*Only its holder/);
+  expect(await call("release", { name: "other" })).toMatch(/no claim/);
+  expect(await fail("set_status", { state: "busy" })).toMatch(/working.*blocked.*idle/);
+});
