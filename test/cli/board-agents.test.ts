@@ -1,3 +1,5 @@
+import { readdirSync } from "node:fs";
+import { join } from "node:path";
 import { expect } from "vitest";
 import { range } from "../support/range.js";
 import { test } from "../support/test.js";
@@ -115,4 +117,20 @@ test("one of two racing claims wins, and leaving releases it", async ({ scope })
   expect(await agent(winner)).toMatchObject({ state: "left" });
   await board.claim({ session, paneId: loser, name: "src/a.ts" });
   expect((await run(`release src/a.ts --pane ${loser}`)).stdout).toBe("released src/a.ts\n");
+});
+
+test("a session is exported, imported under another name, and deleted only by name", async ({ scope }) => {
+  const [from, copy] = [newSession(scope, "Night:qa"), newSession(scope)];
+  await from.post("hello", { threadId: "lead/t" });
+  const folder = scope.tempDir();
+
+  await from.run(`export --out ${folder}`);
+  const file = join(folder, readdirSync(folder)[0]);
+
+  expect((await copy.run(`import ${file}`)).stdout).toBe(`imported 1 post into ${copy.session}\n`);
+  expect(await copy.posts()).toEqual(await from.posts());
+  expect(await from.run("delete")).toMatchObject({ code: 1, stderr: "name the session to delete\n" });
+  expect((await copy.run("delete Night:qa")).stdout).toBe("deleted Night:qa\n");
+  expect(await from.run("export")).toMatchObject({ code: 1, stderr: expect.stringContaining("no session") });
+  expect([await from.posts(), await copy.posts()]).toMatchObject([[], [{ text: "hello" }]]);
 });
