@@ -267,9 +267,7 @@ async function expectConversations(chat, rooms, { member, pageSize }) {
     .filter(([, { cursors }]) => cursors.get(member)?.joined)
     .map(([name, model]) => model.conversation(name, member))
     .sort((a, b) => activityOf(b) - activityOf(a) || (a.room.name < b.room.name ? -1 : 1));
-  expect(listed.map((one) => ({ ...one, lastMessage: one.lastMessage ?? undefined }))).toMatchObject(
-    expected,
-  );
+  expect(listed.map((one) => ({ lastMessage: undefined, ...one }))).toMatchObject(expected);
 }
 
 async function play({ service, chat, devices }, rooms, { rpc, room, request }) {

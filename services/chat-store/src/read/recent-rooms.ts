@@ -1,41 +1,47 @@
 import type { Call } from "@postroom/server/rpc/handlers";
 import { compareText } from "@postroom/shared/text";
-import { activityMs } from "../rules/room.js";
+import type { Cursor, RoomActivity } from "../rules/room.js";
 import { unlessDamaged } from "../storage/room-view.js";
 import type { ChatStorage } from "../storage/storage.js";
 
 const ROOMS_PER_TURN = 1024;
 
 /** A room's place among a member's conversations. It only ever moves towards the front. */
-export interface Rank {
-  readonly name: string;
-  readonly activityMs: number;
+export type Rank = Pick<RoomActivity, "name" | "activityMs">;
+
+export interface JoinedRoom extends RoomActivity {
+  readonly cursor: Cursor;
 }
 
-/** A room of an inbox, with the version that was current when it was ranked. */
-export interface Ranked extends Rank {
-  readonly version: number;
-}
-
-/** The first `limit` of a member's rooms that rank after `after`. It may name rooms that the member has left. */
+/** The first `limit` of a member's rooms that rank after `after`. Only those among the first are opened. */
 export async function recentRooms(
   storage: ChatStorage,
   member: string,
   { after, limit }: { after: Rank | undefined; limit: number },
   call: Pick<Call, "turn" | "grant">,
-): Promise<Ranked[]> {
-  let first: Ranked[] = [];
+): Promise<JoinedRoom[]> {
+  const ifJoined = async (one: RoomActivity): Promise<JoinedRoom[]> => {
+    const cursor = await (await storage.room(one.name, one.version))?.cursor(member);
+    return cursor?.joined
+      ? [{ name: one.name, version: one.version, activityMs: one.activityMs, cursor }]
+      : [];
+  };
+  let first: JoinedRoom[] = [];
   for (const prefix of outermost(call.grant.prefixes)) {
     for (let from: string | undefined = ""; from !== undefined; ) {
-      const names = await storage.inboxNames(member, from, ROOMS_PER_TURN, prefix);
-      const rooms = await Promise.all(names.map((name) => storage.room(name).catch(unlessDamaged)));
-      for (const room of rooms) {
-        if (!room) continue;
-        const ranked = { name: room.name, activityMs: activityMs(room.state), version: room.state.version };
-        if (!after || byRank(after, ranked) < 0) first.push(ranked);
+      const rooms: RoomActivity[] = await storage.inboxActivity(member, from, ROOMS_PER_TURN, prefix);
+      const cut = first[limit - 1];
+      const candidates = rooms
+        .filter((one) => (!after || byRank(after, one) < 0) && (!cut || byRank(one, cut) < 0))
+        .sort(byRank);
+      for (let found = 0; found < limit && candidates.length > 0; ) {
+        const checks = candidates.splice(0, limit - found).map((one) => ifJoined(one).catch(unlessDamaged));
+        const joined = (await Promise.all(checks)).flatMap((one) => one ?? []);
+        first = first.concat(joined);
+        found += joined.length;
       }
       first = first.sort(byRank).slice(0, limit);
-      from = names[ROOMS_PER_TURN - 1];
+      from = rooms[ROOMS_PER_TURN - 1]?.name;
       if (from !== undefined) await call.turn("bulk");
     }
   }

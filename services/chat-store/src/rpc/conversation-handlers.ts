@@ -4,7 +4,7 @@ import { pagePosition, pageSize, pageToken } from "@postroom/server/paging";
 import { isRefusal } from "@postroom/shared/refusal";
 import { historyPage } from "../read/history-page.js";
 import { frameOfMessages } from "../read/message-frame.js";
-import { type Rank, type Ranked, recentRooms } from "../read/recent-rooms.js";
+import { type JoinedRoom, type Rank, recentRooms } from "../read/recent-rooms.js";
 import { checkName } from "../rules/checks.js";
 import { type RoomView, unlessDamaged } from "../storage/room-view.js";
 import type { ChatHandlers, Context } from "./context.js";
@@ -12,14 +12,12 @@ import { wireCursor, wireRoom } from "./wire-forms.js";
 
 /** Each can hold a message of the largest size. */
 const CONVERSATIONS_AT_ONCE = 32;
-/** Ranked beyond a page, to stand in for rooms that turn out to be left or damaged. */
-const SPARE_ROOMS = 16;
 
 export function conversationHandlers({ conf, storage }: Context): ChatHandlers<"listConversations"> {
-  /** An encoded Conversation, unless the member is not in the room. */
-  async function conversation(member: string, { name, version }: Ranked): Promise<Uint8Array | undefined> {
-    const view = await storage.room(name, version);
-    const own = await view?.cursor(member);
+  /** An encoded Conversation, unless the member has left the room meanwhile. */
+  async function conversation(member: string, joined: JoinedRoom): Promise<Uint8Array | undefined> {
+    const view = await storage.room(joined.name, joined.version);
+    const own = view?.state.version === joined.version ? joined.cursor : await view?.cursor(member);
     if (!view || !own?.joined) return undefined;
     const [room, cursor, last] = await Promise.all([
       wireRoom(view, conf),
@@ -37,7 +35,7 @@ export function conversationHandlers({ conf, storage }: Context): ChatHandlers<"
         const member = checkName("member", request.member);
         const list = `conversations\0${member}`;
         const size = pageSize(request.pageSize, conf);
-        const limit = size + SPARE_ROOMS;
+        const limit = size + 1;
         const after = rankAt(pagePosition(list, request.pageToken));
         const ranked = await recentRooms(storage, member, { after, limit }, call);
         return call.page(async () => {

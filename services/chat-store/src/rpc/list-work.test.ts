@@ -1,4 +1,6 @@
 import { join } from "node:path";
+import { fromBinary } from "@bufbuild/protobuf";
+import { ListConversationsResponseSchema } from "@postroom/contracts/chat";
 import { Grant } from "@postroom/server/access/grant";
 import { configure } from "@postroom/server/configure";
 import { Health } from "@postroom/server/health";
@@ -12,6 +14,8 @@ import { test } from "../../../../test/support/test.js";
 import { definition } from "../definition.js";
 import { RoomDraft } from "../rules/draft.js";
 import { EmbeddedStorage } from "../storage/embedded/embedded-storage.js";
+import { StoredRoom } from "../storage/layout/stored-room.js";
+import { conversationHandlers } from "./conversation-handlers.js";
 import { memberHandlers } from "./member-handlers.js";
 import { roomHandlers } from "./room-handlers.js";
 
@@ -31,9 +35,8 @@ const shipped = configure(
 ).conf;
 const NAMES = range(1, 5000).map((n) => `${"abcde"[n % 5]}-${(n * 7919) % 5003}`);
 
-test("a page of rooms or of an inbox looks at few of 5,000 names, before and after a checkpoint", async ({
-  scope,
-}) => {
+/** An embedded store in which bob has joined every room. Each was made a millisecond after the one before. */
+async function storeOfRooms(scope) {
   const conf = { ...shipped, store_root: scope.tempDir() };
   const log = pino({ enabled: false });
   const listener = { roomChanged() {}, mayHaveJoined() {} };
@@ -42,16 +45,25 @@ test("a page of rooms or of an inbox looks at few of 5,000 names, before and aft
   let storage = await open();
   scope.defer(() => storage.close());
   await Promise.all(
-    NAMES.map((name) => {
-      const draft = new RoomDraft(name, undefined, 1, conf);
-      draft.open();
-      draft.join("bob", false);
+    NAMES.map((name, index) => {
+      const draft = new RoomDraft(name, undefined, index + 1, conf);
+      draft.open(["bob"]);
       return storage.commit(draft.change());
     }),
   );
+  const reopen = async () => {
+    storage = await storage.close().then(open);
+    return storage;
+  };
+  return { conf, storage, reopen };
+}
 
+test("a page of rooms or of an inbox looks at few of 5,000 names, before and after a checkpoint", async ({
+  scope,
+}) => {
+  const { conf, storage: first, reopen } = await storeOfRooms(scope);
   for (const checkpointed of [false, true]) {
-    if (checkpointed) storage = await storage.close().then(open);
+    const storage = checkpointed ? await reopen() : first;
     const { listRooms, listInbox } = {
       ...roomHandlers({ conf, storage }),
       ...memberHandlers({ conf, storage }),
@@ -69,5 +81,26 @@ test("a page of rooms or of an inbox looks at few of 5,000 names, before and aft
         .slice(0, 10);
       expect([rooms.map(({ name }) => name), cursors.map(({ room }) => room)]).toEqual([expected, expected]);
     }
+  }
+});
+
+test("a page of conversations reads no more of 5,000 rooms than their counters, but for the newest few", async ({
+  scope,
+}) => {
+  const { listConversations } = conversationHandlers(await storeOfRooms(scope));
+  const cursorReads = vi.spyOn(StoredRoom.prototype, "cursor");
+  scope.defer(() => cursorReads.mockRestore());
+
+  for (const prefixes of [[""], ["e-", "d-4", "e-1"]]) {
+    const call = { grant: new Grant("token", "read", prefixes), turn() {}, page: (build) => build() };
+    cursorReads.mockClear();
+    const { message } = await listConversations.handle({ member: "bob", pageSize: 20, pageToken: "" }, call);
+
+    const { conversations } = fromBinary(ListConversationsResponseSchema, message);
+    const expected = NAMES.filter((name) => call.grant.covers(name))
+      .reverse()
+      .slice(0, 20);
+    expect(conversations.map(({ room }) => room.name)).toEqual(expected);
+    expect(cursorReads.mock.calls.length).toBeLessThanOrEqual(5 * 21);
   }
 });

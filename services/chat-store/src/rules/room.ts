@@ -175,9 +175,17 @@ export function withDefaults(stored: Partial<RoomState>): RoomState {
   return Object.assign(emptyRoom(0), { lastMessageMs: stored.headEpochMs ?? 0 }, stored);
 }
 
-/** What a room is sorted by among a member's conversations. It never goes back. */
-export function activityMs({ lastMessageMs, createdMs }: RoomState): number {
-  return Math.max(lastMessageMs, createdMs);
+export interface RoomActivity {
+  readonly name: string;
+  readonly version: number;
+  /** What the room is sorted by among a member's conversations. It never goes back. */
+  readonly activityMs: number;
+}
+
+/** A room that is missing or damaged has no state, and sorts last. */
+export function activityOf(name: string, state: RoomState | undefined): RoomActivity {
+  if (!state) return { name, version: 0, activityMs: 0 };
+  return { name, version: state.version, activityMs: Math.max(state.lastMessageMs, state.createdMs) };
 }
 
 export function emptyCursor(member: string): Cursor {

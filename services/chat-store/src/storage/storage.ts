@@ -1,4 +1,4 @@
-import type { RoomChange, RoomState } from "../rules/room.js";
+import type { RoomActivity, RoomChange, RoomState } from "../rules/room.js";
 import type { Compactor } from "./compactor.js";
 import type { DeviceLists } from "./device-lists.js";
 import type { FeedStorage } from "./feed-storage.js";
@@ -40,6 +40,9 @@ export interface ChatStorage {
    * each.
    */
   inboxNames(member: string, after: string, limit: number, prefix?: string): Promise<string[]>;
+
+  /** The same rooms, each as of this call or later. Once they are known, it reads only those that have changed. */
+  inboxActivity(member: string, after: string, limit: number, prefix: string): Promise<RoomActivity[]>;
 
   /** Whether `inboxNames` would give this room. */
   inboxHas(member: string, room: string): Promise<boolean>;

@@ -5,12 +5,19 @@ import { messageOf } from "@postroom/shared/text";
 import { openStoreFolder, type StoreFolder } from "@postroom/store/store-folder";
 import type { ChatConf } from "../../conf.js";
 import { importedAfter } from "../../rules/erasure.js";
-import { changedMembers, emptyRoom, type RoomChange } from "../../rules/room.js";
+import {
+  activityOf,
+  changedMembers,
+  emptyRoom,
+  type RoomActivity,
+  type RoomChange,
+} from "../../rules/room.js";
 import { DamagedRooms } from "../damaged-rooms.js";
 import type { FeedStorage } from "../feed-storage.js";
 import { toCommit } from "../layout/commit.js";
 import { CHAT_FORMAT } from "../layout/format.js";
 import { type RoomBase, StoredRoom } from "../layout/stored-room.js";
+import { unlessDamaged } from "../layout/table.js";
 import type { ChatStorage, StagedRoom, StorageListener } from "../storage.js";
 import { ChangeIndex } from "./change-index.js";
 import { Database } from "./database.js";
@@ -157,6 +164,16 @@ export class EmbeddedStorage implements ChatStorage {
 
   inboxNames(member: string, after: string, limit: number, prefix = ""): Promise<string[]> {
     return this.#inboxes.names(member, after, limit, prefix);
+  }
+
+  async inboxActivity(member: string, after: string, limit: number, prefix: string): Promise<RoomActivity[]> {
+    return (await this.#inboxes.names(member, after, limit, prefix)).map((name) => {
+      try {
+        return activityOf(name, this.#rooms.get(name)?.state);
+      } catch (error) {
+        return activityOf(name, unlessDamaged(error));
+      }
+    });
   }
 
   async inboxHas(member: string, room: string): Promise<boolean> {

@@ -43,7 +43,19 @@ export class InboxNames {
 
   /** The news tells of joins and not of leaves, so a later page may name a room that was left since the first. */
   async list(member: string, seq: number, prefix: string, after: string, limit: number): Promise<string[]> {
-    const kept = after === "" ? undefined : this.#listed.get(member);
+    if (after === "") this.#listed.delete(member);
+    return this.listKept(member, seq, prefix, after, limit);
+  }
+
+  /** The same, but a first page too may name a room that was left. */
+  async listKept(
+    member: string,
+    seq: number,
+    prefix: string,
+    after: string,
+    limit: number,
+  ): Promise<string[]> {
+    const kept = this.#listed.get(member);
     const isWhole = kept && this.#heard.provesQuiet(inboxTopic(member), kept.seq, seq);
     const names = isWhole ? kept.names : await this.#readOnce(member, seq);
     return names.range(prefix, after, limit).map(([name]) => name);

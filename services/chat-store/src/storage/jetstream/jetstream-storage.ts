@@ -1,7 +1,7 @@
 import type { Host } from "@postroom/server/service";
 import { compareText } from "@postroom/shared/text";
 import type { ChatConf } from "../../conf.js";
-import type { RoomChange } from "../../rules/room.js";
+import type { RoomActivity, RoomChange } from "../../rules/room.js";
 import { DamagedRooms } from "../damaged-rooms.js";
 import type { FeedStorage } from "../feed-storage.js";
 import { flushMetrics, type ObserveFlush } from "../flush-metrics.js";
@@ -89,6 +89,17 @@ export class JetStreamStorage implements ChatStorage {
       inboxNames.list(member, await barrier.pass(), prefix, after, limit),
     );
     return lists.flat().sort(compareText).slice(0, limit);
+  }
+
+  async inboxActivity(member: string, after: string, limit: number, prefix: string): Promise<RoomActivity[]> {
+    const lists = await this.#shards.askAll(async ({ inboxNames, activities, barrier }) => {
+      const seq = await barrier.pass();
+      return activities.asOf(await inboxNames.listKept(member, seq, prefix, after, limit), seq);
+    });
+    return lists
+      .flat()
+      .sort((a, b) => compareText(a.name, b.name))
+      .slice(0, limit);
   }
 
   async inboxHas(member: string, room: string): Promise<boolean> {

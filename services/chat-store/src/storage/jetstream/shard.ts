@@ -10,6 +10,7 @@ import type { UpgradePlan } from "@postroom/store/upgrade";
 import type { ChatConf } from "../../conf.js";
 import type { DamagedRooms } from "../damaged-rooms.js";
 import type { StorageListener } from "../storage.js";
+import { Activities } from "./activities.js";
 import { Barrier } from "./barrier.js";
 import { Directory } from "./directory.js";
 import { fillDirectory } from "./fill-directory.js";
@@ -54,6 +55,7 @@ export class Shard implements Parts {
   readonly barrier: Barrier;
   readonly pages: Pages;
   readonly snapshots: Snapshots;
+  readonly activities: Activities;
   readonly log: LogWriter;
   readonly marks: InboxMarks;
   readonly holds: Holds;
@@ -87,6 +89,7 @@ export class Shard implements Parts {
     this.barrier = new Barrier(link, subjects);
     this.pages = new Pages(link, subjects, this.#pageWrites, conf);
     this.snapshots = new Snapshots(link, subjects, this.barrier, this.pages, damaged, conf);
+    this.activities = new Activities(this.snapshots);
     this.log = new LogWriter(link, subjects, this.#logWrites, this.barrier, this.snapshots, listener, conf);
     this.marks = new InboxMarks(link, subjects, this.#logWrites);
     this.holds = new Holds(link, subjects, conf.turn_ms);

@@ -76,7 +76,7 @@ export class Snapshots {
       const loaded = await this.#loadAfter(0, room);
       if (loaded && loaded.last.commit.state.version >= atLeast) return loaded;
     }
-    return this.#asOf(room, await this.#barrier.pass());
+    return this.asOf(room, await this.#barrier.pass());
   }
 
   /** What is remembered of the room, unless there is reason to think it outdated. */
@@ -88,7 +88,7 @@ export class Snapshots {
   }
 
   /** The room with every commit up to `barrierSeq`, which the barrier has just given. */
-  async #asOf(room: string, barrierSeq: number): Promise<Snapshot | undefined> {
+  async asOf(room: string, barrierSeq: number): Promise<Snapshot | undefined> {
     const known = this.#known.get(room);
     if (known && this.heard.provesQuiet(room, known.newestAtSeq, barrierSeq)) {
       known.newestAtSeq = Math.max(known.newestAtSeq, barrierSeq);

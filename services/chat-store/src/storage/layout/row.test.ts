@@ -10,6 +10,8 @@ const message = fc.record({
   sender: fc.string({ unit: "binary", maxLength: 64, size: "max" }),
   body: fc.uint8Array({ maxLength: 300, size: "max" }).map(Buffer.from),
   key: fc.string({ unit: "binary" }),
+  silent: fc.boolean(),
+  replacesSeq: fc.oneof(fc.constant(0), whole),
 });
 
 test("the generated decoder reads back what was encoded by hand", () => {

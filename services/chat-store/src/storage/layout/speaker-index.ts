@@ -29,6 +29,7 @@ export class SpeakerIndex {
   readonly #table: Table;
   /** The head as of the last checkpoint. */
   #savedSeq: number;
+  #addedSeq = 0;
   #tail: { readonly index: number; readonly speakers: readonly number[] } | undefined;
   /** Entries that reads had to make, which the next checkpoint stores. */
   #made: Map<string, Buffer> | undefined;
@@ -41,9 +42,10 @@ export class SpeakerIndex {
     this.#savedSeq = room.state.headSeq;
   }
 
-  /** The table may lack the seqs after this one. */
-  addAfter(seq: number): void {
-    if (seq < this.#savedSeq) this.#savedSeq = seq;
+  /** Notes rows that the table lacks. Their speakers are read only when they are needed. */
+  add(firstSeq: number, lastSeq: number): void {
+    if (firstSeq <= this.#savedSeq) this.#savedSeq = firstSeq - 1;
+    this.#addedSeq = lastSeq;
   }
 
   erase(seqs: readonly number[]): void {
@@ -116,7 +118,7 @@ export class SpeakerIndex {
 
   /** Makes the entries for the seqs since the last checkpoint, and gives the tail's if it has changed. */
   async #extend(headSeq: number): Promise<Buffer | undefined> {
-    if (headSeq === this.#savedSeq) return undefined;
+    if (this.#addedSeq <= this.#savedSeq) return undefined;
     const afterSeq = Math.max(this.#savedSeq, this.#room.state.firstSeq - 1);
     for (let index = Math.floor(afterSeq / LEAF_SEQS); index * LEAF_SEQS < headSeq; index++) {
       const endSeq = (index + 1) * LEAF_SEQS;

@@ -10,6 +10,7 @@ import {
   type Tombstone,
 } from "../../rules/room.js";
 import type { RoomView, TombstonePlace } from "../room-view.js";
+import { Badges } from "./badges.js";
 import type { Commit } from "./commit.js";
 import { DeletedSet } from "./deleted-set.js";
 import { JsonMap } from "./json-map.js";
@@ -18,7 +19,7 @@ import { decodeRow, encodedAsDeleted, encodedMessage, encodeRow, type Row } from
 import { RowLog } from "./row-log.js";
 import { SpeakerIndex } from "./speaker-index.js";
 import { SpeakerSearch, type Wanted } from "./speaker-search.js";
-import { NOBODY, speakerOf } from "./speakers.js";
+import { NOBODY } from "./speakers.js";
 import { type NewEntry, sortable, type Table } from "./table.js";
 
 const METADATA_KEY = "room";
@@ -57,7 +58,9 @@ export class StoredRoom implements RoomView {
   #placements: JsonMap<Placement> | undefined;
   readonly #table: Table;
   readonly #speakers: SpeakerIndex;
-  /** By original. Like the next, it is made on first use. */
+  /** Like the next two, it is made on first use. */
+  #badges: Badges | undefined;
+  /** By original. */
   #editLists: JsonMap<EditList> | undefined;
   /** In base64, under one key. */
   #metadata: JsonMap<string> | undefined;
@@ -174,8 +177,9 @@ export class StoredRoom implements RoomView {
     return Buffer.from((await this.#metadataMap().get(METADATA_KEY).catch(this.#failed)) ?? "", "base64");
   }
 
-  async badge(member: string, afterSeq: number, countMax: number): Promise<number> {
-    return (await this.#search({ afterSeq, except: speakerOf(Buffer.from(member)), countMax })).count;
+  badge(member: string, afterSeq: number, countMax: number): Promise<number> {
+    this.#badges ??= new Badges((wanted) => this.#search(wanted));
+    return this.#badges.count(this.#state, member, afterSeq, countMax);
   }
 
   async lastMessageSeq(): Promise<number> {
@@ -210,7 +214,7 @@ export class StoredRoom implements RoomView {
     this.#state = state;
     this.#rows.add(rows, state.headSeq);
     this.#keys.add(keys, state.headSeq);
-    this.#speakers.addAfter(state.headSeq - rows.length);
+    if (rows.length > 0) this.#speakers.add(state.headSeq - rows.length + 1, state.headSeq);
     for (const cursor of cursors) this.#cursors.set(cursor.member, cursor);
     for (const tombstone of tombstones) {
       this.#tombstones.set(tombstoneKey(tombstone), tombstone);

@@ -1,0 +1,37 @@
+import { expect } from "vitest";
+import { appendAll, message } from "../chat/support.js";
+import { startNats } from "../support/nats-server.js";
+import { range } from "../support/range.js";
+import { test } from "../support/test.js";
+import { startTap } from "./broker-tap.js";
+import { PATIENT, startReplica } from "./support.js";
+
+test("a warm replica lists 20 of 500 conversations by reading only the rooms that changed", async ({
+  scope,
+}) => {
+  const broker = await startNats(scope);
+  const tap = await startTap(scope, broker);
+  const { chat: writer } = await startReplica(scope, broker.url, PATIENT);
+  // The cache holds far fewer than 500 rooms.
+  const { chat } = await startReplica(scope, tap.url, { ...PATIENT, cache_bytes_max: 100_000 });
+  const rooms = range(1, 500).map((n) => `room-${n}`);
+  for (let at = 0; at < rooms.length; at += 100)
+    await Promise.all(rooms.slice(at, at + 100).map((room) => writer.openRoom({ room, members: ["bob"] })));
+  await appendAll(
+    writer,
+    rooms.map((room) => message(room, "hello")),
+  );
+  const list = async () => (await chat.listConversations({ member: "bob", pageSize: 20 })).conversations;
+  await list();
+
+  await writer.append(message("room-250", "news"));
+  tap.published.length = 0;
+  const conversations = await list();
+
+  expect(conversations).toHaveLength(20);
+  expect(conversations[0]).toMatchObject({ room: { name: "room-250" }, cursor: { badge: 2 } });
+  const reads = tap.published.filter(
+    ({ subject, payload }) => subject.includes(".GET.") || payload.includes("subjects_filter"),
+  );
+  expect(reads.length, reads.map(({ payload }) => payload).join("\n")).toBeLessThan(5);
+});

@@ -1,0 +1,101 @@
+// Several codecs are written by hand for speed, and skip any field that they do not know. These tests fill every
+// field that the descriptors name, so a field that is added to the contract fails here until each codec has it.
+
+import { create, fromBinary, ScalarType, toBinary } from "@bufbuild/protobuf";
+import * as chat from "@postroom/contracts/chat";
+import { expect, test } from "vitest";
+import {
+  decodeDelivery,
+  decodePage,
+  decodeResults,
+  encodeAppend,
+} from "../../packages/client/src/chat/codec.js";
+import { CURSOR, MESSAGE, passedOn } from "../../packages/client/src/passed-on.js";
+import { decode } from "../../packages/client/src/plain.js";
+import { decodeAppends, frameOfResults } from "../../services/chat-store/src/rpc/append-codec.js";
+import {
+  decodeRow,
+  encodedAsDeleted,
+  encodedMessage,
+  encodeRow,
+} from "../../services/chat-store/src/storage/layout/row.js";
+
+/** A message in which no field has its default, and no two have the same value. */
+function filled(schema, except = []) {
+  const fields = schema.fields.filter(({ localName }) => !except.includes(localName));
+  return create(schema, Object.fromEntries(fields.map((field) => [field.localName, fieldValue(field)])));
+}
+
+function fieldValue(field) {
+  if (field.fieldKind === "map") return { key: itemValue(field) };
+  return field.fieldKind === "list" ? [itemValue(field), itemValue(field)] : itemValue(field);
+}
+
+function itemValue({ message, scalar, number, name }) {
+  if (message) return filled(message);
+  if (scalar === ScalarType.STRING) return `${name} é`;
+  if (scalar === ScalarType.BYTES) return Buffer.from(name);
+  if (scalar === ScalarType.BOOL) return true;
+  return [ScalarType.UINT64, ScalarType.INT64].includes(scalar) ? 2n ** 40n + BigInt(number) : 300 + number;
+}
+
+const encoded = (schema, message) => Buffer.from(toBinary(schema, create(schema, message)));
+const read = (schema, bytes) => fromBinary(schema, Buffer.from(bytes));
+/** As the typed client's callers and the rules have it. */
+const plain = (schema, except) => decode(schema, encoded(schema, filled(schema, except)));
+
+test("every field of an append leaves the client and reaches the server", () => {
+  const frame = encodeAppend(plain(chat.AppendRequestSchema), "spare");
+  const expected = filled(chat.AppendRequestSchema);
+  expect(read(chat.AppendStreamRequestSchema, frame).appends).toEqual([expected]);
+  const whole = filled(chat.AppendStreamRequestSchema);
+  expect(decodeAppends(encoded(chat.AppendStreamRequestSchema, whole), 2)).toEqual(whole);
+});
+
+test("every field of an append's result leaves the server and reaches the client", () => {
+  const { refusal: _, ...result } = plain(chat.AppendResultSchema);
+  const frame = Buffer.from(frameOfResults([result]).message);
+  expect(read(chat.AppendStreamResponseSchema, frame).results).toEqual([
+    filled(chat.AppendResultSchema, ["refusal"]),
+  ]);
+  expect(decodeResults(frame)).toEqual([plain(chat.AppendResponseSchema)]);
+  expect(chat.AppendStreamResponseSchema.fields).toHaveLength(1);
+});
+
+test.for([chat.SubscribeResponseSchema, chat.SubscribeInboxResponseSchema, chat.ConsumeResponseSchema])(
+  "every field of a $name reaches the client",
+  (schema) => {
+    expect(decodeDelivery(encoded(schema, filled(schema)))).toMatchObject(plain(schema));
+  },
+);
+
+test("every field of a page of history reaches the client", () => {
+  const schema = chat.FetchResponseSchema;
+  expect(decodePage(encoded(schema, filled(schema)))).toEqual(plain(schema));
+});
+
+test("a row keeps every field of a message, but for those that later commits decide", () => {
+  const stored = filled(chat.MessageSchema, ["deleted", "editedSeq"]);
+  const { deleted: _, editedSeq: __, ...message } = { ...plain(chat.MessageSchema), key: "key" };
+  const row = encodeRow(message);
+  expect(read(chat.MessageSchema, encodedMessage(row))).toEqual(stored);
+  expect(decodeRow(row)).toEqual(message);
+  expect(read(chat.MessageSchema, encodedAsDeleted(row))).toEqual({
+    ...stored,
+    deleted: true,
+    body: new Uint8Array(),
+  });
+});
+
+test("every field of a message or a cursor is known when one is passed on as a request", () => {
+  expect(passedOn(plain(chat.MessageSchema), MESSAGE)).toEqual({});
+  expect(Object.keys(passedOn(plain(chat.CursorSchema), CURSOR))).toEqual(["room", "member"]);
+});
+
+test.for([
+  [chat.CallStreamRequestSchema, chat.CarriedCallSchema],
+  [chat.CallStreamResponseSchema, chat.CarriedAnswerSchema],
+])("a frame of CallStream holds nothing but envelopes of an id and one message", ([frame, envelope]) => {
+  expect(frame.fields.map(({ message }) => message)).toEqual([envelope]);
+  expect(envelope.members.map(({ kind, name }) => (kind === "oneof" ? kind : name))).toEqual(["id", "oneof"]);
+});
