@@ -20,6 +20,8 @@ test("room lists, the inbox and appends reach only the rooms that a token covers
   expect(await all(team.listRooms({ prefix: "b" }))).toEqual([]);
   const cursors = await all(team.listInbox({ member: "bob", pageSize: 1 }));
   expect(cursors.map(({ room }) => room)).toEqual(["a-1", "c-1"]);
+  const conversations = await all(team.listConversations({ member: "bob", pageSize: 1 }));
+  expect(conversations.map(({ room }) => room.name)).toEqual(["c-1", "a-1"]);
 
   const { seen } = follow(team.inbox({ member: "bob" }));
   await expect.poll(() => brief(seen)).toContain("caught_up");
@@ -33,6 +35,22 @@ test("room lists, the inbox and appends reach only the rooms that a token covers
     { value: { seq: 2 } },
   ]);
   expect(await root.getRoom({ room: "b-1" })).toMatchObject({ headSeq: 1 });
+});
+
+test("a room's metadata needs a write token, and its budgets an admin's", async ({ scope }) => {
+  const { address, tokens } = await startGuarded(scope, "chat-store", { root: ["admin"], app: ["write"] });
+  const [root, app] = Object.values(tokens).map((token) => chatClient(scope, { address, token }));
+  await app.openRoom({ room: "r" });
+  await app.updateRoom({ room: "r", metadata: "Title" });
+
+  for (const budget of [{ bytesCliff: 0 }, { msgsCliff: 5 }])
+    await expect(app.updateRoom({ room: "r", metadata: "", ...budget })).rejects.toMatchObject({
+      reason: "FORBIDDEN",
+    });
+  expect(await root.updateRoom({ room: "r", msgsCliff: 5 })).toMatchObject({
+    msgsCliff: 5,
+    metadata: Buffer.from("Title"),
+  });
 });
 
 test("the session list has only the sessions that a token covers, and the default is no exception", async ({

@@ -21,7 +21,7 @@ test("rooms, members and history come back as plain numbers and bytes, across pa
   expect(await chat.deleteMessage({ room: "r", seq: 5 })).toEqual({ alreadyDeleted: false });
   expect(await chat.ack({ room: "r", member: "x", readSeq: 2 })).toEqual({
     advanced: true,
-    cursor: { room: "r", member: "x", deliveredSeq: 2, readSeq: 2, unread: 2 },
+    cursor: { room: "r", member: "x", deliveredSeq: 2, readSeq: 2, unread: 2, badge: 2, joined: true },
   });
   expect((await all(chat.listMembers({ room: "r" }))).map(({ member }) => member)).toEqual(["x", "z"]);
   expect(await all(chat.listInbox({ member: "z" }))).toMatchObject([{ room: "r", unread: 4 }]);

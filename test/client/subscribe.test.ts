@@ -21,6 +21,8 @@ test("a loop acks what it has finished with, and not the message that it failed 
   expect(brief(seen)).toEqual(["message r 3", "message r 4", "caught_up"]);
   expect(seen[0]).toEqual({
     type: "message",
+    silent: false,
+    replacesSeq: 0,
     ...say(Buffer.from("m3")),
     seq: 3,
     epochMs: expect.any(Number),

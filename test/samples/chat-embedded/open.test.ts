@@ -16,5 +16,13 @@ test.for([1])("an embedded chat store of format %i opens whole", async (version,
   expect(await exportText(chat, room)).toBe(readFileSync(join(sample, "expected-plane.txt"), "utf8"));
   expect(await chat.auditRoom({ room })).toEqual({ ok: true, problems: [] });
   expect((await chat.listInbox({ member: "member|0" })).cursors).toMatchObject([{ room, unread: 6 }]);
+  expect((await chat.listConversations({ member: "member|0" })).conversations).toMatchObject([
+    {
+      room: { lastMessageMs: (await chat.fetch({ room })).messages[8].epochMs },
+      cursor: { badge: 6 },
+      lastMessage: { seq: 9 },
+    },
+  ]);
+  expect((await chat.ack({ room, member: "alice" })).cursor).toMatchObject({ unread: 6, badge: 0 });
   await expectFeedOf(chat, room);
 });

@@ -24,4 +24,11 @@ test.for([1])("chat streams of format %i open whole", async (version, { scope })
   await expectFeedOf(chat, room);
   await chat.reopenRoom({ room });
   expect(await chat.append(message(room, "new"))).toMatchObject({ seq: 76 });
+  await chat.append(message(room, "edit", { sender: "alice".padEnd(250, "."), replacesSeq: 2 }));
+  expect((await chat.fetch({ room, skipDeleted: true, limit: 1 })).messages).toMatchObject([
+    { seq: 2, editedSeq: 77 },
+  ]);
+  expect((await chat.listConversations({ member: "member|0" })).conversations).toMatchObject([
+    { cursor: { badge: 73 }, lastMessage: { seq: 76 } },
+  ]);
 });

@@ -16,7 +16,6 @@ const MARKS = {
   DELIVERED: (cursor: Cursor): number => cursor.deliveredSeq,
   READ: (cursor: Cursor): number => cursor.readSeq,
   UNREAD: (cursor: Cursor): number => cursor.unread,
-  BADGE: (cursor: Cursor): number => cursor.badge,
 };
 const CELL_CHARS_MAX = 40;
 const PAGE_SIZE_MAX = 1000;

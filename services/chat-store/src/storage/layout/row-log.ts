@@ -1,5 +1,5 @@
 import { runsOf } from "@postroom/shared/runs";
-import { isIntact, isStandIn, type Row, speakerOfRow, splitRows } from "./row.js";
+import { isDamagedRow, isIntact, type Row, speakerOfRow, splitRows } from "./row.js";
 import { UNKNOWN } from "./speakers.js";
 import { corrupt, type NewEntry, sortable, type Table, unlessDamaged } from "./table.js";
 
@@ -57,7 +57,7 @@ export class RowLog {
       do {
         const row = block?.rows[seq - block.firstSeq];
         // A recent row was made here, or was checked when it was loaded.
-        const intact = row && (recent ? !isStandIn(row) : isIntact(row, seq));
+        const intact = row && (recent ? !isDamagedRow(row) : isIntact(row, seq));
         speakers.push(intact ? speakerOfRow(row) : UNKNOWN);
       } while (++seq <= lastSeq && block?.rows[seq - block.firstSeq]);
     }

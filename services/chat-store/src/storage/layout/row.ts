@@ -112,7 +112,7 @@ export function damagedRow(): Row {
   return row;
 }
 
-export function isStandIn(row: Row): boolean {
+export function isDamagedRow(row: Row): boolean {
   return row.length === KEY_AT;
 }
 
