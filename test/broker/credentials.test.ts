@@ -16,8 +16,8 @@ const DOCUMENTED = {
     subscribe: ["postroom.chat.>", "_INBOX.>"],
   },
   board: {
-    publish: ["$JS.API.STREAM.>", "$JS.API.CONSUMER.>", "$KV.>", "postroom.board-replicas.>"],
-    subscribe: ["postroom.board-replicas.>", "_INBOX.>"],
+    publish: ["$JS.API.STREAM.>", "$JS.API.CONSUMER.>", "$KV.>", "postroom.board-replicas.>", "_INBOX.>"],
+    subscribe: ["postroom.board-replicas.>", "_INBOX.>", "*.board.>"],
   },
 };
 
@@ -158,16 +158,35 @@ test("the board needs only the documented permissions", async ({ scope }) => {
   await watcher.caughtUp();
 
   await Promise.all(range(1, 40).map((n) => replicas[n % 2].store(n)));
-  publish(await broker.connect({ user: "agent", pass: "agent" }), "post", { text: "by NATS" });
+  const agent = await broker.connect({ user: "agent", pass: "agent" });
+  publish(agent, "post", { text: "by NATS" });
   await watcher.reaches(41);
   await one.client.register({ paneId: "w2" });
   await one.client.retainRoster({ livePaneIds: ["w1"] });
   await one.service.restart("SIGTERM");
 
   expect(await one.texts()).toHaveLength(41);
+  expect((await agent.request("default.board.alive", "", { timeout: 10_000 })).string()).toBe("recording");
   expect((await one.client.listSessions()).sessions).toEqual(["default"]);
   await expectNothingDenied();
 });
+
+test.for(["subscribe", "publish"])(
+  "a board that may not %s for requests warns and serves",
+  async (verb, { scope }) => {
+    const permissions = { ...DOCUMENTED.board, [verb]: DOCUMENTED.board[verb].slice(0, -1) };
+    const broker = await startGuardedBroker(scope, { permissions });
+    const board = await serving(scope, "board", broker.url, LOGIN);
+
+    (await broker.connect({ user: "agent", pass: "agent" })).publish("default.board.alive", "", {
+      reply: "_INBOX.a",
+    });
+
+    await board.logs("not answering alive and query", "Permissions Violation");
+    expect(await board.write(1)).toBe(true);
+    expect(await board.client.health()).toBe("SERVING");
+  },
+);
 
 test("a password in nats_url may hold a % that starts no escape", async ({ scope }) => {
   const lines = ['authorization { user: postroom, password: "100%sure@" }'];

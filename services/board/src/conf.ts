@@ -1,6 +1,6 @@
 import { serverRows } from "@postroom/server/rows";
 import type { Conflict } from "@postroom/shared/conf/load";
-import { type ConfOf, milliseconds, oneOf, path, whole } from "@postroom/shared/conf/values";
+import { type ConfOf, flag, milliseconds, oneOf, path, whole } from "@postroom/shared/conf/values";
 import { sessionPatterns } from "./intake/subjects.js";
 
 const GRPC_BYTES_MAX = 4 * 1024 * 1024;
@@ -41,6 +41,8 @@ export const boardRows = {
   intake_bytes_max: whole(1024),
   drop_log_ms: milliseconds,
   intake_sessions: sessionPatterns,
+  queries_max: whole(),
+  allow_unauthenticated_queries: flag,
 };
 
 export type BoardRows = typeof boardRows;

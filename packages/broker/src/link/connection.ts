@@ -1,5 +1,6 @@
 import { messageOf, printable } from "@postroom/shared/text";
 import { TIMER_MS_MAX } from "@postroom/shared/timer";
+import { LRUCache } from "lru-cache";
 import { createInbox, type NatsConnection } from "nats";
 import type { MsgImpl } from "nats/lib/nats-base-client/internal_mod.js";
 import type { BrokerConf } from "../conf.js";
@@ -10,6 +11,16 @@ import { outgoingHeaders, Received } from "./headers.js";
 const NO_RESPONDERS = 503;
 /** The pause before a request is repeated. It is short, since each try is a new race between the brokers. */
 const REPEAT_PAUSE_MS = 20;
+
+/** A denial of one of this many latest answers is traced to its service. */
+const ANSWERS_REMEMBERED = 4096;
+
+export interface ServeOptions {
+  /** Of the connections that name the same queue, one gets each request. */
+  readonly queue: string;
+  /** Hears that the broker's permissions forbid the subscription or an answer. The connection stays open. */
+  onDenied(problem: string): void;
+}
 
 /** What a broker says of itself when it is dialled. */
 export interface Greeting {
@@ -33,6 +44,8 @@ export class Connection implements Broker {
   readonly #inbox = createInbox();
   /** By the subject that their replies come to. */
   readonly #exchanges = new Map<string, OpenExchange>();
+  /** By the subject that each went to. */
+  readonly #answers = new LRUCache<string, ServeOptions>({ max: ANSWERS_REMEMBERED });
   readonly #closing = new AbortController();
   #exchangeCount = 0;
   #closeError: BrokerError | undefined;
@@ -68,6 +81,28 @@ export class Connection implements Broker {
     const subscription = this.#nats.subscribe(subject, {
       callback: (error, message) =>
         error ? this.close(deniedProblem("Subscription", subject)) : hear(new Received(message as MsgImpl)),
+    });
+    return () => subscription.unsubscribe();
+  }
+
+  /** Takes the requests on a subject, and gives the function that ends that. One with no reply subject is dropped. */
+  serve(
+    subject: string,
+    options: ServeOptions,
+    hear: (request: Incoming, answer: (data: string) => void) => void,
+  ): () => void {
+    if (this.#nats.isClosed()) return () => {};
+    const subscription = this.#nats.subscribe(subject, {
+      queue: options.queue,
+      callback: (error, message) => {
+        if (error) return options.onDenied(deniedProblem("Subscription", subject));
+        const { reply } = message;
+        if (!reply) return;
+        hear(new Received(message as MsgImpl), (data) => {
+          this.#answers.set(reply, options);
+          if (Buffer.byteLength(data) <= this.greeting.payloadBytesMax) this.tell({ subject: reply, data });
+        });
+      },
     });
     return () => subscription.unsubscribe();
   }
@@ -153,7 +188,9 @@ export class Connection implements Broker {
     for await (const { permissionContext: denied } of this.#nats.status()) {
       if (denied?.operation !== "publish") continue;
       const problem = deniedProblem("Publish", denied.subject);
-      let needed = true;
+      const service = this.#answers.get(denied.subject);
+      service?.onDenied(problem);
+      let needed = !service;
       for (const { exchange, fail } of this.#exchanges.values()) {
         if (!exchange.requests.some(({ subject }) => subject === denied.subject)) continue;
         needed = !exchange.optional;

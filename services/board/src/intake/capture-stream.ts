@@ -4,7 +4,7 @@ import { nanos } from "@postroom/broker/jetstream/api";
 import { alignStream, createStream, findStream, type StreamInfo } from "@postroom/broker/jetstream/streams";
 import type { BoardConf } from "../conf.js";
 import { retention } from "../record/jetstream/layout.js";
-import { intakeSubjects } from "./subjects.js";
+import { intakeSubjects, WRITE_VERBS } from "./subjects.js";
 
 export const CAPTURE_STREAM = "postroom-board-intake";
 /** For this long the stream knows a repeated Nats-Msg-Id. It is the default that NATS publishers count on. */
@@ -15,7 +15,7 @@ export class CannotCapture extends Error {}
 
 /** Makes the stream that holds NATS posts until the board has them, or brings it in line with the conf. */
 export async function prepareCaptureStream(broker: Broker, conf: BoardConf): Promise<StreamInfo> {
-  const subjects = intakeSubjects(conf.intake_sessions);
+  const subjects = intakeSubjects(conf.intake_sessions, WRITE_VERBS);
   const settings = {
     ...retention(conf),
     duplicate_window: nanos(Math.min(PUBLISHER_RETRY_MS, conf.retention_seconds * 1000)),

@@ -34,7 +34,8 @@ export class Dispatcher {
   async dispatch(messages: readonly Published[], signal: AbortSignal): Promise<void> {
     const bySession = new Map<string, Published[]>();
     for (const message of messages) {
-      const name = sessionOfSubject(message.subject);
+      const name = sessionOfSubject(this.#context.conf.intake_sessions, message.subject);
+      if (name === undefined) continue;
       const group = bySession.get(name) ?? [];
       bySession.set(name, group);
       group.push(message);
@@ -42,10 +43,11 @@ export class Dispatcher {
     await Promise.all([...bySession].map(([name, group]) => this.#dispatchTo(name, group, signal)));
   }
 
-  /** Counts and logs messages for the session `name` that are given up. */
+  /** Counts and logs messages for the session `name` that are given up. A misnamed board's count in its parent. */
   async drop(name: string, refusal: Refusal, count = 1): Promise<void> {
     this.#dropLog.add(name, refusal, count);
-    if (isSessionName(name)) await this.#sessions.use(name, (session) => session.count("undecodable", count));
+    const counter = [name, name.replace(/:.*/s, "")].find(isSessionName);
+    if (counter) await this.#sessions.use(counter, (session) => session.count("undecodable", count));
     else this.#context.metrics.undecodable.inc(count);
   }
 

@@ -15,6 +15,8 @@ import { CAPTURE_STREAM, CannotCapture } from "./capture-stream.js";
 import { CapturedIntake } from "./captured.js";
 import { Dispatcher } from "./dispatcher.js";
 import { PlainIntake } from "./plain.js";
+import { Responder } from "./responder.js";
+import { missesNamedBoards } from "./subjects.js";
 
 /**
  * - `captured`: from the stream that captures them.
@@ -23,13 +25,14 @@ import { PlainIntake } from "./plain.js";
  */
 type Mode = "captured" | "plain" | "off";
 
-/** Takes posts from NATS, in the way that the brokers allow. */
+/** Takes posts from NATS, in the way that the brokers allow, and answers requests. */
 export class Intake {
   readonly #conf: BoardConf;
   readonly #link: Link;
   readonly #log: Logger;
   readonly #captured: CapturedIntake;
   readonly #plain: PlainIntake;
+  readonly #responder: Responder;
   readonly #task: RepeatingTask;
   #mode: Mode = "captured";
   #jetStreamAnswered = false;
@@ -37,6 +40,8 @@ export class Intake {
   /** It succeeds even if the broker is away. It starts the link, unless the store has. */
   static async start(context: Context, sessions: Sessions, link: Link, host: Host): Promise<Intake> {
     const intake = new Intake(context, sessions, link, host);
+    if (missesNamedBoards(context.conf.intake_sessions))
+      host.log.warn('intake_sessions has both * and a pattern such as "ci.*", so * takes no named boards');
     if (context.conf.store !== "jetstream") {
       // The rounds meet the link's problems too, and report them.
       await link.start({ probe: (connection) => intake.#probe(connection), report() {}, fail: host.fail });
@@ -53,6 +58,7 @@ export class Intake {
     this.#log = log;
     this.#captured = new CapturedIntake(conf, dispatcher, sessions);
     this.#plain = new PlainIntake(context, dispatcher);
+    this.#responder = new Responder(conf, sessions, log, () => this.#mode !== "off");
     this.#task = new RepeatingTask(health, INTAKE, { pauseMs: 0, retryMs: conf.nats_retry_ms });
     const backlog = (): number => this.#captured.backlog + this.#plain.backlog;
     sampledGauge(metrics, "postroom_board_intake_backlog", "NATS messages that wait for the board.", backlog);
@@ -60,6 +66,7 @@ export class Intake {
 
   async stop(): Promise<void> {
     await this.#task.stop();
+    await this.#responder.stop();
     // What is not purged now is recognised and purged after the next start.
     await this.#link
       .connection()
@@ -96,10 +103,17 @@ export class Intake {
   async #round(signal: AbortSignal): Promise<void> {
     if (this.#plain.backlog > 0) return this.#plain.round(signal);
     if (this.#link.outage) throw new Error(this.#link.outage);
-    if (this.#mode === "plain") return this.#plain.round(signal);
     if (this.#mode === "off") await delay(this.#conf.nats_probe_ms, undefined, { signal });
+    const connection = await this.#link.connection();
+    if (this.#mode !== "plain") await this.#capturedRound(connection, signal);
+    // Only now, so that no agent hears "recording" before its posts would be kept.
+    await this.#responder.subscribe(connection);
+    if (this.#mode === "plain") await this.#plain.round(signal);
+  }
+
+  async #capturedRound(connection: Connection, signal: AbortSignal): Promise<void> {
     try {
-      await this.#captured.round(await this.#link.connection(), signal);
+      await this.#captured.round(connection, signal);
       if (this.#mode !== "off") return;
       this.#mode = "captured";
       this.#log.info("taking posts from NATS");

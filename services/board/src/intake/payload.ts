@@ -23,10 +23,26 @@ export function readPayload(verb: Verb, data: Uint8Array): PostInput {
     kind: stringOf(body, "kind"),
     text: stringOf(body, "text"),
     threadId: stringOf(body, "thread_id"),
-    ts: timeOf(stringOf(body, "ts").trim()),
+    ts: timeOf("ts", stringOf(body, "ts").trim()),
     toPaneId: stringOf(body, "to_pane_id"),
     toPersona: stringOf(body, "to_persona"),
   };
+}
+
+/** Which threads a query asks for. */
+export interface Query {
+  /** In the unit of the posters' ts. */
+  readonly since: bigint | undefined;
+  readonly limit: number;
+}
+
+/** Reads the body of a query, which may be empty. A `since` or `limit` of 0 or less leaves nothing out. */
+export function readQuery(data: Uint8Array): Query {
+  const body = objectOf("payload", looseJson("payload", textOf(data).trim() || "{}") ?? {});
+  const since = timeOf("since", stringOf(body, "since").trim());
+  const limit = Number(stringOf(body, "limit"));
+  if (!Number.isInteger(limit)) throw invalidField("limit", "must be a whole number");
+  return { since: since > 0n ? since : undefined, limit: limit > 0 ? limit : Number.POSITIVE_INFINITY };
 }
 
 function bodyOf(verb: Verb, value: Json): Json {
@@ -59,10 +75,10 @@ function versionOf(text: string): number | undefined {
   return version | 0;
 }
 
-function timeOf(text: string): bigint {
+function timeOf(field: string, text: string): bigint {
   const ts = text === "" ? 0n : wholeOf(text);
   if (ts === undefined || BigInt.asIntN(64, ts) !== ts) {
-    throw invalidField("ts", "must be a 64-bit number or an ISO 8601 time");
+    throw invalidField(field, "must be a 64-bit number or an ISO 8601 time");
   }
   return ts;
 }

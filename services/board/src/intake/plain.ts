@@ -5,7 +5,7 @@ import { Quota } from "../model/quota.js";
 import { ENTRY_OVERHEAD_BYTES } from "../record/record.js";
 import type { Context } from "../session/context.js";
 import type { Dispatcher, Published } from "./dispatcher.js";
-import { intakeSubjects, sessionOfSubject } from "./subjects.js";
+import { intakeSubjects, sessionOfSubject, WRITE_VERBS } from "./subjects.js";
 
 const bytesOf = ({ data }: Published): number => data.length + ENTRY_OVERHEAD_BYTES;
 
@@ -30,7 +30,7 @@ export class PlainIntake {
   /** Subscribes on this connection, unless it has. */
   async subscribe(connection: Connection): Promise<void> {
     if (this.#subscribed?.connection === connection) return;
-    const ends = intakeSubjects(this.#context.conf.intake_sessions).map((subject) =>
+    const ends = intakeSubjects(this.#context.conf.intake_sessions, WRITE_VERBS).map((subject) =>
       connection.subscribe(subject, (message) => this.#receive(message)),
     );
     this.#subscribed = { connection, ends };
@@ -60,11 +60,13 @@ export class PlainIntake {
   }
 
   #receive({ subject, data }: Published): void {
-    const limit = this.#context.conf.intake_bytes_max;
+    const { intake_bytes_max: limit, intake_sessions } = this.#context.conf;
+    const name = sessionOfSubject(intake_sessions, subject);
+    if (name === undefined) return;
     if (this.#waitingBytes >= limit) {
       this.#context.metrics.intakeLost.inc();
       const refusal = limitReached("intake_bytes_max", limit, "too many NATS messages wait");
-      void this.#dispatcher.drop(sessionOfSubject(subject), refusal);
+      void this.#dispatcher.drop(name, refusal);
       return;
     }
     // The data is a view of a socket's buffer, all of which it would keep.

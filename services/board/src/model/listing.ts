@@ -13,6 +13,12 @@ export interface ListedThread {
   replies(): Iterable<Outline>;
 }
 
+/** Its root, if it has one, and then its replies. */
+export function* outlinesIn(thread: ListedThread): Generator<Outline> {
+  if (thread.root) yield thread.root;
+  yield* thread.replies();
+}
+
 /** The threads in the view, each at the place of its root. They are those of the moment of the call. */
 export function threadsInView(
   { view, index }: Posts,

@@ -5,7 +5,13 @@ import { Refusal } from "@postroom/shared/refusal";
 import { quote } from "@postroom/shared/text";
 import { type BoardConf, WIRE_OVERHEAD_BYTES } from "../conf.js";
 import { type Matcher, matcherOf } from "../model/filter.js";
-import { type ListedThread, threadsByActivity, threadsInView, wholeThread } from "../model/listing.js";
+import {
+  type ListedThread,
+  outlinesIn,
+  threadsByActivity,
+  threadsInView,
+  wholeThread,
+} from "../model/listing.js";
 import type { Outline } from "../model/outline.js";
 import type { Post } from "../model/post.js";
 import { Quota } from "../model/quota.js";
@@ -89,7 +95,7 @@ async function* matching(
   let matched: ListedThread | undefined;
   function* outlines(): Generator<Outline> {
     for (const thread of threads) {
-      for (const outline of outlinesOf(thread)) {
+      for (const outline of outlinesIn(thread)) {
         if (thread === matched) break;
         unread.set(outline.ordinal, thread);
         yield outline;
@@ -107,11 +113,6 @@ async function* matching(
       yield thread;
     }
   }
-}
-
-function* outlinesOf(thread: ListedThread): Generator<Outline> {
-  if (thread.root) yield thread.root;
-  yield* thread.replies();
 }
 
 function excerptOf(conf: BoardConf, thread: ListedThread, count: number): Excerpt {
