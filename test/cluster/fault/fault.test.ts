@@ -11,7 +11,7 @@ test(`no promise is broken while replicas, brokers and links fail (seed ${seed})
   expect(found, `see ${evidenceDir}`).toEqual([]);
 
   // The run met the cases that the rules are for.
-  const { chat, board, faults } = history;
+  const { chat, erasure, board, faults } = history;
   expect(chat.appends.map(({ reason }) => reason)).toContain("ROOM_MSGS_CLIFF");
   expect(chat.cursors.some(({ asked, readSeq }) => asked.readSeq > 0 && asked.readSeq < readSeq)).toBe(true);
   const large = chat.appends.filter(({ bytes }) => bytes === LARGE_BYTES);
@@ -21,6 +21,14 @@ test(`no promise is broken while replicas, brokers and links fail (seed ${seed})
       `a large body is in flight at "${name}"`,
     ).toBe(true);
   }
+  expect(new Set(erasure.removals.map(({ how }) => how))).toEqual(
+    new Set(["trim", "erase", "erase member", "destroy"]),
+  );
+  const { events } = erasure.followers.indexer;
+  expect(new Set(events.map(({ type }) => type))).toEqual(
+    new Set(["message", "deleted", "trimmed", "destroyed"]),
+  );
+  expect(new Set(events.map(({ worker }) => worker)).size).toBe(2);
   expect(board.posts.some(({ attempts, ordinal }) => attempts > 1 && ordinal)).toBe(true);
   expect(board.published.some(({ healthy }) => healthy)).toBe(true);
   expect(board.watches.some(({ afterOrdinal }) => afterOrdinal > 0)).toBe(true);

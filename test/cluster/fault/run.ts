@@ -4,6 +4,7 @@ import { BoardWorkload } from "./board/workload.js";
 import { criticalErrors, settledCopies } from "./brokers.js";
 import { ChatWorkload } from "./chat/workload.js";
 import { violations } from "./checker.js";
+import { ErasureWorkload } from "./erasure/workload.js";
 import { clearEvidence, saveEvidence } from "./evidence.js";
 import { FAULTS } from "./faults.js";
 import { Random } from "./random.js";
@@ -19,18 +20,26 @@ export async function runFaults(scope, options) {
   const evidenceDir = clearEvidence(`${basename(bin)}-${seed}`);
   const world = await startWorld(scope, bin, new Random(seed, "faults"));
   const [chat, board] = [new ChatWorkload(scope, seed, world), new BoardWorkload(scope, seed, world)];
-  const history = { faults: [], chat: chat.history, board: board.history, copies: {}, criticalErrors: [] };
-  const run = { world, chat, board, history, log };
+  const erasure = new ErasureWorkload(scope, seed, world);
+  const history = {
+    faults: [],
+    chat: chat.history,
+    erasure: erasure.history,
+    board: board.history,
+    copies: {},
+    criticalErrors: [],
+  };
+  const run = { world, chat, erasure, board, history, log };
   let stall;
   try {
     await recovered(world);
-    await Promise.all([chat.start(), board.start()]);
+    await Promise.all([chat.start(), erasure.start(), board.start()]);
     await runHealthy(run);
     for (let round = 0; round < rounds; round++) {
       for (const name of world.random.shuffled(Object.keys(FAULTS))) await runFault(run, name);
     }
     log("read everything back");
-    await Promise.all([chat.finish(), board.finish()]);
+    await Promise.all([chat.finish(), erasure.finish(), board.finish()]);
     if (compareCopies) {
       await Promise.all([...world.chats, ...world.boards].map(({ child }) => child.kill()));
       history.copies = await settledCopies(world.cluster);
@@ -63,8 +72,12 @@ async function runFault(run, name) {
 }
 
 /** Waits until all is well again, and lets the callers get on for a while. */
-async function runHealthy({ world, chat, board, log }) {
+async function runHealthy({ world, chat, erasure, board, log }) {
   await recovered(world);
   log("all is healthy");
-  await Promise.all([chat.progress(), board.beginHealthySpell().then(() => board.progress())]);
+  await Promise.all([
+    chat.progress(),
+    erasure.progress(),
+    board.beginHealthySpell().then(() => board.progress()),
+  ]);
 }

@@ -59,7 +59,7 @@ async function passes(seed) {
   }
 }
 
-function summaryOf({ chat, board }) {
+function summaryOf({ chat, erasure, board }) {
   const stored = chat.appends.filter(({ outcome }) => outcome === "stored").length;
   const durable = board.posts.filter(({ ordinal }) => ordinal).length;
   const listed = new Set(board.lists[0].map(({ id }) => id));
@@ -67,6 +67,7 @@ function summaryOf({ chat, board }) {
   const healthy = board.published.filter((post) => post.healthy).length;
   return [
     `${stored} of ${chat.appends.length} appends stored`,
+    `${erasure.removals.length} trims, erasures and destroys`,
     `${durable} of ${board.posts.length} gRPC posts durable`,
     `${takenIn} of ${board.published.length} NATS posts stored (${healthy} had to be)`,
   ].join(", ");

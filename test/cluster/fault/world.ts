@@ -10,6 +10,7 @@ import { BUDGET } from "./chat/workload.js";
 
 const CHAT_ROWS = {
   shards: SHARDS.length,
+  allow_erase: true,
   room_msgs_cliff: BUDGET.msgs,
   room_bytes_cliff: BUDGET.bytes,
   // Pages are deleted, and read from the broker instead of a cache, within even a short run.

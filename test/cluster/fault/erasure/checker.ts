@@ -1,0 +1,99 @@
+import { FollowerCopy } from "./follower.js";
+
+/** Each takes the facts of one room's name, and yields [rule, problem]. */
+const CHECKS = [
+  function* keptUnlessRemoved({ stored, ends, removalsOf }) {
+    for (const message of stored.filter((one) => removalsOf(one).length === 0)) {
+      if (
+        ends.some(({ messages }) => !messages.some(({ seq, id }) => seq === message.seq && id === message.id))
+      )
+        yield ["lost", `${message.id} was acknowledged at seq ${message.seq}, and nobody removed it`];
+    }
+  },
+
+  function* goneOnceRemoved({ reads, ends, removalsOf }) {
+    for (const { start, messages } of [...reads, ...ends]) {
+      for (const message of messages) {
+        const removal = removalsOf(message).find(({ end }) => end < start);
+        if (removal) yield ["brought back", `${message.id} was read after its ${removal.how}`];
+      }
+    }
+  },
+
+  function* onePlaceEach({ sightings, lifeOf }) {
+    const [idAt, seqOf] = [new Map(), new Map()];
+    for (const message of sightings) {
+      const { seq, id } = message;
+      const [place, name] = [`${lifeOf(message)} ${seq}`, `${lifeOf(message)} ${id}`];
+      if ((idAt.get(place) ?? id) !== id) yield ["reordered", `seq ${seq} is ${idAt.get(place)} and ${id}`];
+      if ((seqOf.get(name) ?? seq) !== seq) yield ["twice", `${id} is at seqs ${seqOf.get(name)} and ${seq}`];
+      idAt.set(place, id);
+      seqOf.set(name, seq);
+    }
+  },
+
+  /** An append that was still being retried at a destroy may land in the namesake. No other may. */
+  function* nothingOldInNamesakes({ appends, sightings, removals, lifeOf }) {
+    const endOf = new Map(appends.map(({ id, end }) => [id, end]));
+    for (const message of sightings) {
+      const outlived = ({ how, createdMs, start }) =>
+        how === "destroy" && createdMs < lifeOf(message) && endOf.get(message.id) < start;
+      if (removals.some(outlived)) yield ["brought back", `${message.id} is in a later room of the name`];
+    }
+  },
+
+  function* followersKeepUp({ followers, ends, lifeOf }) {
+    const { messages, firstSeq } = ends[0] ?? { messages: [], firstSeq: 1 };
+    const left = new Map(messages.map(({ seq, id }) => [seq, id]));
+    for (const { name, kind, events } of followers) {
+      const copy = new FollowerCopy(kind === "group");
+      for (const event of events) copy[event.type](event, lifeOf(event));
+      for (const [rule, problem] of copy.objections) yield [rule, `${name} ${problem}`];
+      for (const [seq, id] of left) if (copy.held.get(seq) !== id) yield ["lost", `${name} lacks ${id}`];
+      for (const [seq, id] of copy.held) {
+        // An inbox is told only of the trims that it is behind.
+        if (left.get(seq) !== id && (kind === "group" || seq >= firstSeq))
+          yield ["not told", `${name} still holds ${id}`];
+      }
+    }
+  },
+
+  function* sound({ ends }) {
+    for (const { problems } of ends) for (const problem of problems) yield ["audit", problem];
+  },
+];
+
+/** The promises that an ErasureHistory breaks, each as {rule, place, problem}. */
+export function erasureViolations(history) {
+  return Object.keys(history.lives).flatMap((place) => {
+    const facts = factsOf(history, place);
+    return CHECKS.flatMap((check) => [...check(facts)].map(([rule, problem]) => ({ rule, place, problem })));
+  });
+}
+
+function factsOf(history, name) {
+  const own = (items) => items.filter(({ room }) => room === name);
+  const [appends, removals, reads, ends] = ["appends", "removals", "reads", "ends"].map((kind) =>
+    own(history[kind]),
+  );
+  const followers = Object.entries(history.followers).map(([name, { kind, events }]) => ({
+    name,
+    kind,
+    events: own(events),
+  }));
+  const lives = history.lives[name];
+  // The retry of a trimmed append is answered with no time. Rooms that are trimmed have one life.
+  const lifeOf = ({ epochMs }) => lives.findLast((createdMs) => createdMs <= epochMs) ?? lives[0];
+  const removalsOf = (message) =>
+    removals.filter(
+      ({ createdMs, fromSeq, throughSeq }) =>
+        fromSeq <= message.seq && message.seq <= throughSeq && createdMs === lifeOf(message),
+    );
+  const stored = appends.filter(({ seq }) => seq);
+  const sightings = [
+    ...stored,
+    ...[...reads, ...ends].flatMap(({ messages }) => messages),
+    ...followers.flatMap(({ events }) => events.filter(({ type }) => type === "message")),
+  ];
+  return { appends, stored, removals, reads, ends, followers, sightings, lifeOf, removalsOf };
+}

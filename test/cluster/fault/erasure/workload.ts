@@ -1,0 +1,85 @@
+import { ChatClient } from "@postroom/client";
+import { fetchAll } from "../../../chat/support.js";
+import { until } from "../../support.js";
+import { Callers } from "../callers.js";
+import { Random } from "../random.js";
+import { destroyer, FOLLOWER, leaver, open, PREFIX, ROOMS, reader, send, trimmer, writer } from "./actors.js";
+import { ErasureHistory, undeleted } from "./history.js";
+
+const GROUP = "indexer";
+
+/** Rooms that are trimmed, erased from and destroyed while an inbox and a group of workers follow them. */
+export class ErasureWorkload {
+  history = new ErasureHistory();
+  #seed;
+  #replicas;
+  /** Each starts on a replica of its own. */
+  #clients;
+  #callers;
+
+  constructor(scope, seed, { chats: replicas }) {
+    this.#seed = seed;
+    this.#replicas = replicas;
+    const addresses = replicas.map(({ address }) => address);
+    this.#clients = [addresses, addresses.toReversed()].map(
+      (address) => new ChatClient({ address, timeoutMs: 120_000 }),
+    );
+    scope.defer(() => Promise.all(this.#clients.map((client) => client.close())));
+    this.#callers = new Callers(scope);
+  }
+
+  async start() {
+    const { history } = this;
+    const [first, second] = this.#clients;
+    await Promise.all(ROOMS.map((room) => open({ history, client: first }, room)));
+    this.#follow(second.inbox({ member: FOLLOWER }), history.following(FOLLOWER, "inbox"));
+    const toGroup = history.following(GROUP, "group");
+    for (const [index, client] of this.#clients.entries()) {
+      this.#follow(client.consume({ group: GROUP, prefix: PREFIX }), (event) => toGroup(event, index));
+      for (const actor of [writer, reader, trimmer, client === first ? destroyer : leaver]) {
+        const random = new Random(this.#seed, `erasure ${actor.name} ${index}`);
+        this.#callers.repeat(actor({ history, replicas: this.#replicas, random, client }));
+      }
+    }
+  }
+
+  /** Waits for a trim and a destroy that began after this call. */
+  progress() {
+    const now = this.history.tick();
+    const wasDone = (wanted) => this.history.removals.some(({ how, start }) => how === wanted && start > now);
+    return this.#callers.until("trims and destroys go on", () => wasDone("trim") && wasDone("destroy"));
+  }
+
+  /** Stops the actors, lets the followers catch up, and adds to the history what every replica now holds. */
+  async finish() {
+    await this.#callers.stop();
+    const { history } = this;
+    // A follower that has a room's last message has been told of all that went before it.
+    const last = await Promise.all(
+      ROOMS.map((room) => send({ history, client: this.#clients[0] }, room, "alice")),
+    );
+    await this.#callers.until("the inbox and the workers catch up", () =>
+      Object.values(history.followers).every(({ events }) =>
+        last.every((sent) => events.some(({ id }) => id === sent.id)),
+      ),
+    );
+    for (const { chat } of this.#replicas) {
+      for (const room of ROOMS)
+        history.ends.push(await until(`${room} is read`, () => this.#readOut(chat, room)));
+    }
+  }
+
+  async #readOut(chat, room) {
+    const start = this.history.tick();
+    const { firstSeq } = (await chat.getRoom({ room })).room;
+    const { problems } = await chat.auditRoom({ room });
+    return { room, start, firstSeq, problems, messages: undeleted(await fetchAll(chat, room)) };
+  }
+
+  #follow(events, record) {
+    const loop = async () => {
+      for await (const event of events) record(event);
+    };
+    this.#callers.guard(loop());
+  }
+}
