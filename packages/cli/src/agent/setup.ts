@@ -90,6 +90,7 @@ function codexLines({ mcp_servers: { postroom }, hooks }: Settings["codex"]): st
     "{",
     ...hooksLines(hooks),
     "}",
+    "# Start it as codex --no-daemon. Under its shared server, all the agents in a folder are one pane.",
     "",
   ];
 }
