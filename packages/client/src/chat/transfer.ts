@@ -12,6 +12,8 @@ export interface RoomImport {
   readonly room: string;
   /** The plane text, cut anywhere. A file's read stream will do, and so will what `exportRoom` gives. */
   readonly chunks: Chunks;
+  /** Accept a room that holds more than the conf's budgets. They still refuse its appends. */
+  readonly pastBudgets?: boolean;
 }
 
 export function exportRoom(
@@ -27,11 +29,12 @@ export async function importRoom(
   request: RoomImport,
   options: CallOptions | undefined,
 ): Promise<Room> {
-  requireKnown("request", request, ["room", "chunks"]);
-  const { room, chunks } = request;
+  requireKnown("request", request, ["room", "chunks", "pastBudgets"]);
+  const { room, chunks, pastBudgets } = request;
   const probe = () =>
     connection.unary(rpc.getRoom, { room }, options).catch((error: unknown) => {
       if (!isRefusal(error, "ROOM_NOT_FOUND")) throw error;
     });
-  return (await upload(connection, rpc.importRoom, { first: { room }, chunks, probe }, options)).room as Room;
+  return (await upload(connection, rpc.importRoom, { first: { room, pastBudgets }, chunks, probe }, options))
+    .room as Room;
 }

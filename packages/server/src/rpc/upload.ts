@@ -1,16 +1,17 @@
 import { invalidField } from "@postroom/shared/refusal";
 
 /** A file that arrives in frames, and the name of what it is to become. */
-export interface Upload {
+export interface Upload<Frame> {
   readonly name: string;
+  readonly first: Frame | undefined;
   readonly chunks: AsyncIterable<Uint8Array>;
 }
 
 /** Reads the first frame, whose `field` gives the name. Later frames repeat the name or leave it empty. */
-export async function openUpload<Field extends string>(
-  frames: AsyncIterable<Record<NoInfer<Field>, string> & { readonly chunk: Uint8Array }>,
-  field: Field,
-): Promise<Upload> {
+export async function openUpload<
+  Field extends string,
+  Frame extends Record<Field, string> & { readonly chunk: Uint8Array },
+>(frames: AsyncIterable<Frame>, field: Field): Promise<Upload<Frame>> {
   const rest = frames[Symbol.asyncIterator]();
   const first = await rest.next();
   const name: string = first.done ? "" : first.value[field];
@@ -20,5 +21,5 @@ export async function openUpload<Field extends string>(
       yield frame.value.chunk;
     }
   }
-  return { name, chunks: chunks() };
+  return { name, first: first.value, chunks: chunks() };
 }

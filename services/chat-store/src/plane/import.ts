@@ -3,7 +3,14 @@ import type { Call } from "@postroom/server/rpc/handlers";
 import { Refusal } from "@postroom/shared/refusal";
 import type { ChatConf } from "../conf.js";
 import { isErased } from "../rules/erasure.js";
-import { type ChatMessage, type Cursor, type RoomState, roomExists, scopedKey } from "../rules/room.js";
+import {
+  type ChatMessage,
+  type Cursor,
+  type RoomChange,
+  type RoomState,
+  roomExists,
+  scopedKey,
+} from "../rules/room.js";
 import type { ChatStorage, StagedRoom } from "../storage/storage.js";
 import { Devices } from "../write/devices.js";
 import type { InboxLimit } from "../write/inbox-limit.js";
@@ -15,6 +22,10 @@ const LINE_OVERHEAD_BYTES = 4096;
 
 /** How much text is parsed in one turn. */
 const TURN_BYTES = 64 * 1024;
+
+/** A room within both is stored as one ordinary commit, which shares its flush with others. Staging takes two. */
+const SMALL_BYTES_MAX = 128 * 1024;
+const SMALL_ITEMS_MAX = 512;
 
 type Pace = Pick<Call, "turn">;
 type AdmitDevices = (cursors: readonly Cursor[]) => Promise<Cursor[]>;
@@ -28,7 +39,7 @@ function lineBytesMax(conf: ChatConf): number {
   return 2 * conf.body_bytes_max + LINE_OVERHEAD_BYTES;
 }
 
-/** Creates a room from plane text. It is staged, and published only if the whole file is sound. */
+/** Creates a room from plane text. It shows only once the whole file is found sound, and is staged until then. */
 export async function importRoom(
   storage: ChatStorage,
   inboxLimit: InboxLimit,
@@ -37,7 +48,8 @@ export async function importRoom(
   chunks: AsyncIterable<Uint8Array>,
   call: Pick<Call, "turn" | "grant">,
 ): Promise<RoomState> {
-  if (await storage.room(name)) throw roomExists(name);
+  const before = await storage.roomOrMarker(name);
+  if (before && !before.state.destroyed) throw roomExists(name);
   const staged = storage.stage(name);
   const admitDevices: AdmitDevices = (cursors) =>
     new Devices(storage.deviceLists, conf).admitImported(cursors, {
@@ -45,12 +57,24 @@ export async function importRoom(
       room: name,
     });
   try {
-    const members = await new Import(staged, conf).read(chunks, call, admitDevices);
-    if (!(await inboxLimit.admit(members, name, () => staged.publish()))) throw roomExists(name);
+    const last = await new Import(staged, conf).read(chunks, call, admitDevices);
+    const admit = (write: () => Promise<boolean>) => inboxLimit.admit(last.joinedOrLeft, name, write);
+    if (!before && staged.room.state.version === 0 && isSmall(last)) {
+      const state = { ...last.state, membershipChanges: Math.min(1, last.joinedOrLeft.length) };
+      if (await admit(() => storage.commit({ ...last, state }))) return state;
+      // The name has been used meanwhile. Publishing tells a room from the marker of one.
+    }
+    await staged.add(last);
+    if (!(await admit(() => staged.publish()))) throw roomExists(name);
     return staged.room.state;
   } finally {
     await staged.discard();
   }
+}
+
+function isSmall({ state, messages, cursors, tombstones }: RoomChange): boolean {
+  const bytes = messages.reduce((sum, { body }) => sum + body.length, state.metadataBytes);
+  return bytes <= SMALL_BYTES_MAX && messages.length + cursors.length + tombstones.length <= SMALL_ITEMS_MAX;
 }
 
 class Import {
@@ -68,12 +92,8 @@ class Import {
     this.#assembly = new Assembly(staged.room.name, Date.now(), conf);
   }
 
-  /** Gives the members who have joined the room. */
-  async read(
-    chunks: AsyncIterable<Uint8Array>,
-    pace: Pace,
-    admitDevices: AdmitDevices,
-  ): Promise<readonly string[]> {
+  /** Stages all but the last step, and gives that. */
+  async read(chunks: AsyncIterable<Uint8Array>, pace: Pace, admitDevices: AdmitDevices): Promise<RoomChange> {
     for await (const chunk of chunks) {
       for (let at = 0; at < chunk.length; at += TURN_BYTES) {
         await pace.turn("bulk");
@@ -83,8 +103,7 @@ class Import {
     return this.#withLineNumber(async () => {
       await this.#take(this.#lines.finish());
       const last = this.#assembly.finish();
-      await this.#staged.add({ ...last, cursors: await admitDevices(last.cursors) });
-      return last.joinedOrLeft;
+      return { ...last, cursors: await admitDevices(last.cursors) };
     });
   }
 

@@ -37,9 +37,12 @@ export function adminHandlers({
       access: { level: "admin", scope: "handler" },
       async handle(frames, call) {
         await call.hold(importBytes(conf));
-        const { name, chunks } = await openUpload(frames, "room");
+        const { name, first, chunks } = await openUpload(frames, "room");
         call.grant.requireName(name);
-        const state = await importRoom(storage, inboxLimit, conf, checkName("room", name), chunks, call);
+        const limits = first?.pastBudgets
+          ? { ...conf, room_bytes_cliff: Infinity, room_msgs_cliff: Infinity }
+          : conf;
+        const state = await importRoom(storage, inboxLimit, limits, checkName("room", name), chunks, call);
         warnIfFilling(host.log, conf, name, undefined, state);
         return { room: await wireRoom(await existingRoom(storage, name, state.version), conf) };
       },
