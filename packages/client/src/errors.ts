@@ -58,6 +58,7 @@ export function errorOfStatus(result: StatusObject, address: string, route: Rout
 /** Limits on the server's load, as opposed to limits on the request. */
 const PASSING_LIMITS = ["calls_max", "streams_max", "pending_bytes_max", "inbox_waits_max"];
 
+/** Whether the same call may succeed if it is made again. */
 export function isRetryable(error: unknown): error is Error {
   if (!(error instanceof Refusal)) return error instanceof Unreachable || error instanceof Interrupted;
   if (error.reason === "LIMIT_REACHED") return PASSING_LIMITS.includes(error.metadata.row ?? "");

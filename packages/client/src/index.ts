@@ -7,5 +7,5 @@ export type * from "./chat/feed-types.js";
 export { landmarkOf } from "./chat/landmarks.js";
 export type { RoomImport } from "./chat/transfer.js";
 export type * from "./chat/types.js";
-export { CallError } from "./errors.js";
+export { CallError, isRetryable } from "./errors.js";
 export type { CallOptions, ClientOptions, TlsOptions } from "./options.js";

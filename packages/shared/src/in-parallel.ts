@@ -1,17 +1,21 @@
 /** Runs a few steps at a time. After a failure it starts no more, and throws once the rest have ended. */
 export async function inParallel<Item>(
-  items: readonly Item[],
+  items: readonly Item[] | AsyncGenerator<Item>,
   atOnce: number,
   step: (item: Item) => Promise<void>,
 ): Promise<void> {
   const failures: unknown[] = [];
-  const waiting = items.values();
+  const waiting = "next" in items ? items : items.values();
   const work = async (): Promise<void> => {
-    for (const item of waiting) {
-      if (failures.length > 0) return;
-      await step(item).catch((error: unknown) => failures.push(error));
+    try {
+      for await (const item of waiting) {
+        if (failures.length > 0) return;
+        await step(item);
+      }
+    } catch (error) {
+      failures.push(error);
     }
   };
-  await Promise.all(Array.from({ length: Math.min(atOnce, items.length) }, work));
+  await Promise.all(Array.from({ length: "next" in items ? atOnce : Math.min(atOnce, items.length) }, work));
   if (failures.length > 0) throw failures[0];
 }

@@ -1,5 +1,6 @@
 import { randomBytes } from "node:crypto";
-import { diskBytes, drive, elapsedMs, roomsOf } from "../measure.js";
+import { postroom } from "../../cli/support.js";
+import { bodyOf, diskBytes, drive, elapsedMs, roomsOf, verify } from "../measure.js";
 import { startPostroom } from "../stores/postroom.js";
 import { P99_MS_MAX, quietCaller } from "./neighbours.js";
 
@@ -7,6 +8,9 @@ const STORED_BYTES = 1e9;
 const BODY_BYTES = 4096;
 const ROOMS = 100;
 const GIVEN_BACK_MIN = 0.8;
+const SMALL_ROOMS = 4500;
+const SMALL_ROOM_MESSAGES = 10;
+const RESTORE_RATIO_MAX = 2;
 
 /** Fills the rooms in turn, so that those which go and those which stay share the store's space. */
 async function compaction(scope, { growthDivisor }, onJetStream) {
@@ -35,7 +39,46 @@ async function compaction(scope, { growthDivisor }, onJetStream) {
   };
 }
 
-export const upkeep = [["destroy nine tenths of 1 GB, and compact", compaction]].flatMap(([work, measure]) =>
+/** Times the two commands, each from its start to its exit. */
+async function restore(scope, { growthDivisor }, onJetStream) {
+  const [from, to] = [
+    await startPostroom(scope, { onJetStream }),
+    await startPostroom(scope, { onJetStream }),
+  ];
+  const rooms = roomsOf(SMALL_ROOMS / growthDivisor);
+  const open = (n) => from.chat.openRoom({ room: rooms[n], members: [`alice-${n}`, `bob-${n}`] });
+  await drive({ inFlight: 100, count: rooms.length }, open);
+  const count = rooms.length * SMALL_ROOM_MESSAGES;
+  await drive({ inFlight: 800, count }, (n) => from.append(rooms[n % rooms.length], bodyOf(n)));
+  const dir = scope.tempDir();
+  const timed = (verb, { service }) =>
+    elapsedMs(async () => {
+      const { stdout, stderr } = await postroom(scope, [
+        "chat",
+        verb,
+        dir,
+        "--json",
+        "--address",
+        service.address,
+      ]);
+      if (stderr || JSON.parse(stdout).rooms !== rooms.length) throw new Error(`${verb}: ${stdout}${stderr}`);
+    });
+  const backupMs = await timed("backup", from);
+  const workMs = await timed("restore", to);
+  const last = { first: rooms.length - 1, step: rooms.length, count };
+  verify("the last room", (await to.newest(rooms.at(-1), SMALL_ROOM_MESSAGES)).reverse(), last);
+  return {
+    workMs,
+    result: `${(workMs / backupMs).toFixed(2)}x their backup, of ${(backupMs / 1000).toFixed(1)} s`,
+    target: `${RESTORE_RATIO_MAX}x at most`,
+    met: workMs <= RESTORE_RATIO_MAX * backupMs,
+  };
+}
+
+export const upkeep = [
+  ["destroy nine tenths of 1 GB, and compact", compaction],
+  ["restore 4,500 small rooms", restore],
+].flatMap(([work, measure]) =>
   ["embedded", "JetStream"].map((backEnd) => ({
     title: `upkeep: ${work}, ${backEnd}`,
     run: async (scope, plan) => ({

@@ -1,5 +1,6 @@
 import type { Command } from "commander";
 import { addRemoteFlags } from "../remote.js";
+import { addBackupCommands } from "./backup/commands.js";
 import { addErasureCommands } from "./erasure-commands.js";
 import { addFeedCommands } from "./feed-commands.js";
 import { addMemberCommands } from "./member-commands.js";
@@ -14,6 +15,7 @@ Examples:
   postroom chat send lobby --sender alice --kind 2 < photo.jpg
   postroom chat tail lobby --member bob --follow
   postroom chat consume indexer --follow --json
+  postroom chat backup backups/monday
   postroom chat export lobby --out lobby.txt
   postroom chat import lobby lobby.txt --address other-host:50051`;
 
@@ -25,5 +27,6 @@ export function addChatCommands(program: Command): void {
   addMemberCommands(chat);
   addFeedCommands(chat);
   addTransferCommands(chat);
+  addBackupCommands(chat);
   addErasureCommands(chat);
 }
