@@ -1,6 +1,6 @@
 import { setTimeout as delay } from "node:timers/promises";
 import { expect } from "vitest";
-import { fetchAll, message } from "../chat/support.js";
+import { fetchAll, filledRoom, message } from "../chat/support.js";
 import { Random } from "../cluster/fault/random.js";
 import { healthIs, managerOf, PATIENT, startReplica, until } from "../cluster/support.js";
 import { PAGE_STREAM } from "../support/first-shard.js";
@@ -24,9 +24,8 @@ test.for(["SIGTERM", "SIGKILL"])(
   "the replaced pages that a replica leaves at a %s are deleted later, with erasure off",
   async (signal, { scope }) => {
     const { replica, chat, pageCount } = await startOnBroker(scope);
-    await chat.openRoom({ room });
-    await chat.append(message(room, "1"));
-    for (const n of range(1, 150)) await chat.ack({ room, member: `m${n}`, readSeq: 1 });
+    await filledRoom(chat, room, 100);
+    for (const readSeq of range(1, 100)) await chat.ack({ room, member: "bob", readSeq });
     expect(await pageCount()).toBeGreaterThan(2);
 
     await replica.restart(signal, SWEEPING);

@@ -62,22 +62,18 @@ async function storedPieces({ broker, service }) {
   return pieces;
 }
 
-/** A text as it is, and as it shows anywhere within something in base64 or base64url. */
-function formsOf(text) {
-  const bytes = Buffer.from(text);
-  const wholeGroups = [0, 1, 2].map((skip) =>
-    bytes.subarray(skip, bytes.length - ((bytes.length - skip) % 3)),
-  );
-  // A shorter one would turn up by chance.
-  const telling = wholeGroups.filter((part) => part.length >= 6);
-  return [bytes, ...telling.flatMap((part) => [part.toString("base64"), part.toString("base64url")])];
+/** Bytes as they are, and all in them that could be base64 or base64url, decoded from each place that it could start. */
+function readingsOf(bytes) {
+  const runs = bytes.toString("latin1").match(/[\w+/-]{8,1000000}/g) ?? [];
+  const decoded = (skip) => Buffer.concat(runs.map((run) => Buffer.from(run.slice(skip), "base64")));
+  return [bytes, ...[0, 1, 2, 3].map(decoded)];
 }
 
 /** Where the store holds any of the texts. */
 export async function tracesOf(store, ...texts) {
-  const forms = texts.flatMap(formsOf);
+  const holdsOne = (reading) => texts.some((text) => reading.includes(text));
   const pieces = await storedPieces(store);
-  return pieces.filter(([, held]) => forms.some((form) => held.includes(form))).map(([where]) => where);
+  return pieces.filter(([, held]) => readingsOf(held).some(holdsOne)).map(([where]) => where);
 }
 
 /** As `tracesOf`, for SECRET and for the hashes of the senders that hold it. */

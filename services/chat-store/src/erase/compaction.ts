@@ -27,14 +27,15 @@ export class Compaction {
 
   /** A damaged room or a full stream does not stop the rest, which may be what makes room. It is thrown at the end. */
   async run(): Promise<void> {
+    // It has the names of erased members. No caller knows of it, so it is in no count, and not every store lists it.
+    await this.#scrubIfDue(JOBS_ROOM).catch(this.#noteObstacle);
     for (let after = "", more = true; more; ) {
       const names = await this.#storage.roomNames("", after, NAMES_PER_PAGE);
-      await inParallel(names, ROOMS_AT_ONCE, (name) =>
-        this.#scrubIfDue(name).catch((error: unknown) => {
-          if (!isRefusal(error, "STORE_CORRUPT", "LIMIT_REACHED")) throw error;
-          this.#obstacle ??= error;
-        }),
-      );
+      await inParallel(names, ROOMS_AT_ONCE, async (name) => {
+        if (name === JOBS_ROOM) return;
+        if (await this.#scrubIfDue(name).catch(this.#noteObstacle)) this.progress.scrubbedRooms++;
+        this.progress.searchedRooms++;
+      });
       after = names.at(-1) ?? after;
       more = names.length === NAMES_PER_PAGE;
     }
@@ -43,17 +44,20 @@ export class Compaction {
     if (this.#obstacle) throw this.#obstacle;
   }
 
-  async #scrubIfDue(name: string): Promise<void> {
+  async #scrubIfDue(name: string): Promise<boolean> {
     await this.#job.turn();
     const state = (await this.#storage.roomOrMarker(name))?.state;
-    // No caller knows of the room of jobs, so it is in no count.
-    const counted = name === JOBS_ROOM ? 0 : 1;
-    this.progress.searchedRooms += counted;
     if (state?.erasures) this.#everErased = true;
     // A marker has no table, so what its room held is out of reach already.
-    if (!state || state.destroyed || state.scrubbed >= state.erasures) return;
+    if (!state || state.destroyed || state.scrubbed >= state.erasures) return false;
     await this.#storage.compactor.scrub(name, this.#job);
     await this.#writer.run(name, markScrubbed(name, state.erasures));
-    this.progress.scrubbedRooms += counted;
+    return true;
   }
+
+  readonly #noteObstacle = (error: unknown): false => {
+    if (!isRefusal(error, "STORE_CORRUPT", "LIMIT_REACHED")) throw error;
+    this.#obstacle ??= error;
+    return false;
+  };
 }
