@@ -62,7 +62,8 @@ test("the documented steps move a store from embedded to a cluster, and back", a
   const again = join(parent, "back");
   expect(await run(scope, { service: replica }, "backup", again)).toMatchObject({ code: 0 });
   expect(await run(scope, back, "restore", again)).toMatchObject({ code: 0 });
-  await back.service.restart();
+  // Small rooms are imported through the journal, so they go through a replay and then a checkpoint.
+  for (const signal of ["SIGKILL", "SIGTERM"]) await back.service.restart(signal);
 
   const contents = await contentsOf(old.chat);
   const [rooms, inbox] = [await old.chat.listRooms({}), await old.chat.listInbox({ member: "bob" })];
