@@ -48,6 +48,18 @@ export function peakBytes(...children) {
   return children.reduce((sum, child) => sum + peakOf(child), 0);
 }
 
+/** The CPU time that these processes have used, added up. Linux counts it in hundredths of a second. */
+export function cpuMicros(...children) {
+  const ticksOf = ({ process }) => {
+    const [user, system] = readFileSync(`/proc/${process.pid}/stat`, "utf8")
+      .split(") ")[1]
+      .split(" ")
+      .slice(11);
+    return Number(user) + Number(system);
+  };
+  return children.reduce((sum, child) => sum + ticksOf(child) * 10_000, 0);
+}
+
 export function diskBytes(dir) {
   const blocksOf = (name) => statSync(join(dir, name), { throwIfNoEntry: false })?.blocks ?? 0;
   return readdirSync(dir, { recursive: true }).reduce((sum, name) => sum + blocksOf(name) * 512, 0);

@@ -13,6 +13,7 @@ import { chatWorks } from "./works/chat.js";
 import { feedWorks } from "./works/feed.js";
 import { growths } from "./works/growth.js";
 import { hookWorks } from "./works/hook.js";
+import { largeStoreWorks } from "./works/large-stores.js";
 import { neighbours } from "./works/neighbours.js";
 import { smallCallWorks } from "./works/small-calls.js";
 import { upkeep } from "./works/upkeep.js";
@@ -91,7 +92,14 @@ async function runWork({ title, contenders, targets }) {
 for (const signal of ["SIGINT", "SIGTERM"])
   process.once(signal, () => closeScopes().then(() => process.exit(1)));
 
-const works = [...chatWorks, ...smallCallWorks, ...feedWorks, ...boardWorks, ...hookWorks].filter(chosen);
+const works = [
+  ...chatWorks,
+  ...smallCallWorks,
+  ...largeStoreWorks,
+  ...feedWorks,
+  ...boardWorks,
+  ...hookWorks,
+].filter(chosen);
 const results = {
   machine: describeMachine(works.length > 0),
   plan,

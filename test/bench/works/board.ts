@@ -1,5 +1,6 @@
 import { setTimeout as delay } from "node:timers/promises";
 import { BoardClient } from "postroom";
+import { brokerBin } from "../../support/nats-binary.js";
 import { startNats } from "../../support/nats-server.js";
 import { startService } from "../../support/service.js";
 import { bodyOf, diskBytes, drive, elapsedMs, peakBytes } from "../measure.js";
@@ -44,7 +45,7 @@ async function bucketOn(broker, count) {
 
 /** From the first publish until the record holds the last post. */
 async function boardBurst(scope, { burst }) {
-  const broker = await startNats(scope);
+  const broker = await startNats(scope, { bin: brokerBin("newest") });
   const { service, board } = await startBoard(scope, { store: "jetstream", nats_url: broker.url });
   const agents = await broker.connect();
   const ms = await elapsedMs(async () => {
@@ -66,7 +67,7 @@ async function boardBurst(scope, { burst }) {
 }
 
 async function bareBurst(scope, { burst }) {
-  const broker = await startNats(scope);
+  const broker = await startNats(scope, { bin: brokerBin("newest") });
   const { bucket, filling } = await bucketOn(broker, burst);
   if ((await bucket.status()).values !== burst) throw new Error("the bucket lacks some puts");
   return {
@@ -108,12 +109,12 @@ async function bareRestore(scope) {
 
 export const boardWorks = [
   {
-    title: "board: a burst over NATS",
+    title: "board: a burst over NATS, on 2.15",
     contenders: [
       ["Postroom", boardBurst],
       ["pipelined KV puts", bareBurst],
     ],
-    targets: { "pipelined KV puts": 0.5 },
+    targets: { "pipelined KV puts": 0.8 },
   },
   {
     title: "board: restore 5,000 from JetStream",

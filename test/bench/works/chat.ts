@@ -1,7 +1,17 @@
 import { fileURLToPath } from "node:url";
 import { Child } from "../../support/child.js";
 import { brokerBin } from "../../support/nats-binary.js";
-import { BODY_BYTES, bodyOf, diskBytes, drive, elapsedMs, peakBytes, roomsOf, verify } from "../measure.js";
+import {
+  BODY_BYTES,
+  bodyOf,
+  cpuMicros,
+  diskBytes,
+  drive,
+  elapsedMs,
+  peakBytes,
+  roomsOf,
+  verify,
+} from "../measure.js";
 import { startJetStream } from "../stores/jetstream.js";
 import { chatClient, startPostroom } from "../stores/postroom.js";
 import { startRedis } from "../stores/redis.js";
@@ -14,7 +24,10 @@ function appending(start, roomCount, inFlight) {
     const store = await start(scope);
     const run = async (rooms, duration) => {
       await store.open(rooms);
-      return drive({ inFlight, seconds: duration }, (n) => store.append(rooms[n % roomCount], bodyOf(n)));
+      const cpuBefore = cpuMicros(...store.children);
+      const append = (n) => store.append(rooms[n % roomCount], bodyOf(n));
+      const done = await drive({ inFlight, seconds: duration }, append);
+      return { ...done, cpuMicros: (cpuMicros(...store.children) - cpuBefore) / done.count };
     };
     const warmUp = await run(roomsOf(roomCount, "warm"), seconds / 2);
     const rooms = roomsOf(roomCount);

@@ -3,6 +3,7 @@ import { BODY_BYTES, bodyOf, diskBytes, drive, elapsedMs, median, roomsOf } from
 import { startPostroom } from "../stores/postroom.js";
 import { postOf, startBoard } from "./board.js";
 import { resumingGroup } from "./feed.js";
+import { filledLists } from "./large-stores.js";
 
 const GROWTH_MAX = 1.5;
 const DISK_PER_BODY_BYTE_MAX = 2;
@@ -82,6 +83,7 @@ export const growths = [
     10_000,
     (scope, size) => resumingGroup(scope, size, { onJetStream: true }),
   ],
+  ["rooms on JetStream", 2000, filledLists],
   ["max_posts", 5000, filledBoard],
 ].map(([what, size, fill]) => ({
   title: `growth: ${what}`,
