@@ -94,7 +94,6 @@ test("a warm replica lists an inbox and catches it up with a few requests, and m
   tap.published = [];
   const first = await chat.listInbox({ member, pageSize: 50 });
   const second = await chat.listInbox({ member, pageSize: 50, pageToken: first.nextPageToken });
-  expect(tap.published.filter(({ payload }) => payload.includes("subjects_filter"))).toHaveLength(1);
   expect(tap.published.length).toBeLessThan(10);
 
   await far.chat.joinRoom({ room: "spare", member });
@@ -102,4 +101,12 @@ test("a warm replica lists an inbox and catches it up with a few requests, and m
   const { cursors } = await chat.listInbox({ member, pageSize: 200, pageToken: second.nextPageToken });
   expect(cursors.map(({ room }) => room)).toEqual([...rooms.slice(100), "spare"]);
   expect(cursors[0].unread).toBe(1);
+  const listings = () => tap.published.filter(({ payload }) => payload.includes("subjects_filter"));
+  expect(listings()).toEqual([]);
+
+  // A room that was left is never shown. Once it has been met, the names are read again.
+  await far.chat.leaveRoom({ room: rooms[0], member });
+  for (const _ of range(1, 3))
+    expect((await chat.listInbox({ member, pageSize: 1 })).cursors).toMatchObject([{ room: rooms[1] }]);
+  expect(listings()).toHaveLength(1);
 });

@@ -37,7 +37,7 @@ export interface ChatStorage {
 
   /**
    * Likewise, the rooms that a member has joined. It may name others too, so check the member's cursor in
-   * each.
+   * each. With a `prefix`, even an empty one, that can include rooms left minutes ago, which makes a page cheaper.
    */
   inboxNames(member: string, after: string, limit: number, prefix?: string): Promise<string[]>;
 

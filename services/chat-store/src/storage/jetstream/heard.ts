@@ -10,6 +10,8 @@ export class Heard {
   /** All news after the first of these seqs, up to the second, has come and is remembered. */
   #wholeAfter = 0;
   #lastSeq = 0;
+  /** All news after this seq has come, remembered or not. */
+  #unbrokenAfter = 0;
   readonly #latest = new LRUCache<string, number>({
     max: TOPICS_MAX,
     dispose: (seq, _topic, reason) => {
@@ -25,7 +27,7 @@ export class Heard {
   /** Takes the seq of each piece of news. False if some before it is missing. */
   reach(seq: number): boolean {
     const unbroken = seq <= this.#lastSeq + 1;
-    if (!unbroken) this.#wholeAfter = seq - 1;
+    if (!unbroken) this.#wholeAfter = this.#unbrokenAfter = seq - 1;
     this.#lastSeq = Math.max(this.#lastSeq, seq);
     return unbroken;
   }
@@ -37,6 +39,11 @@ export class Heard {
   /** The seq of the topic's newest message, as far as is known, or 0. */
   latest(topic: string): number {
     return this.#latest.peek(topic) ?? 0;
+  }
+
+  /** Whether all news after one seq and up to another has come. */
+  covers(afterSeq: number, throughSeq: number): boolean {
+    return afterSeq >= this.#unbrokenAfter && throughSeq <= this.#lastSeq;
   }
 
   /** Whether the log certainly has no message of the topic after one seq and up to another. */

@@ -8,18 +8,27 @@ import { decodeName, type Subjects } from "./subjects.js";
 
 const NAMES_PER_TURN = 4096;
 const COUNTED_MEMBERS_MAX = 16_384;
-/** A listing is kept for a caller's next pages: this long, and up to this many names over all members. */
-const LISTING_KEEP_MS = 30_000;
+/** A listing is kept this long, and up to this many names over all members. */
+const LISTING_KEEP_MS = 600_000;
 const LISTED_NAMES_MAX = 200_000;
+
+interface InboxPage {
+  readonly prefix: string;
+  readonly after: string;
+  readonly limit: number;
+  readonly exact: boolean;
+}
 
 interface Listing {
   readonly names: SortedMap<true>;
   readonly seq: number;
+  /** It has been found to name a room that the member is not in. */
+  outdated: boolean;
 }
 
 /**
  * Lists and counts a member's rooms in one shard, from the subjects of its marks. The broker has no ordered
- * listing, so a first page reads them all. Each `seq` here is one that the barrier has just given.
+ * listing, so they are all read once, and the news then adds each join. Each `seq` here is one that the barrier has just given.
  */
 export class InboxNames {
   readonly #subjects: Subjects;
@@ -41,24 +50,28 @@ export class InboxNames {
     this.#heard = heard;
   }
 
-  /** The news tells of joins and not of leaves, so a later page may name a room that was left since the first. */
-  async list(member: string, seq: number, prefix: string, after: string, limit: number): Promise<string[]> {
-    if (after === "") this.#listed.delete(member);
-    return this.listKept(member, seq, prefix, after, limit);
-  }
-
-  /** The same, but a first page too may name a room that was left. */
-  async listKept(
-    member: string,
-    seq: number,
-    prefix: string,
-    after: string,
-    limit: number,
-  ): Promise<string[]> {
+  /** The news tells of no leaves, so only a first page that is `exact` is sure to omit the rooms that were left. */
+  async list(member: string, seq: number, { prefix, after, limit, exact }: InboxPage): Promise<string[]> {
     const kept = this.#listed.get(member);
-    const isWhole = kept && this.#heard.provesQuiet(inboxTopic(member), kept.seq, seq);
+    const startsAfresh = after === "" && (exact || kept?.outdated);
+    const isWhole = kept && !startsAfresh && this.#heard.covers(kept.seq, seq);
     const names = isWhole ? kept.names : await this.#readOnce(member, seq);
     return names.range(prefix, after, limit).map(([name]) => name);
+  }
+
+  /** Takes the news of a mark. */
+  add(member: string, room: string): void {
+    const kept = this.#listed.peek(member);
+    if (!kept) return;
+    kept.names.set(room, true);
+    // A new object has its size counted again.
+    this.#listed.set(member, { ...kept }, { noUpdateTTL: true });
+  }
+
+  /** Has the member's next first page read from the broker. */
+  doubt(member: string): void {
+    const kept = this.#listed.peek(member);
+    if (kept) kept.outdated = true;
   }
 
   /** No less than the count. Each mark takes a seq of the log, so this needs no request. */
@@ -97,7 +110,10 @@ export class InboxNames {
       names.set(decodeName(subject.slice(pattern.length - 1)), true);
       if (names.size % NAMES_PER_TURN === 0) await nextTurn();
     }
-    this.#listed.set(member, { names, seq });
+    // A join that was heard of during the read may be missing from it.
+    if (this.#heard.provesQuiet(inboxTopic(member), seq, 0))
+      this.#listed.set(member, { names, seq, outdated: false });
+    else this.doubt(member);
     return names;
   }
 }

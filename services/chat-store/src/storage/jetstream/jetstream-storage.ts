@@ -84,9 +84,10 @@ export class JetStreamStorage implements ChatStorage {
     return first.directory.names(prefix, after, limit);
   }
 
-  async inboxNames(member: string, after: string, limit: number, prefix = ""): Promise<string[]> {
+  async inboxNames(member: string, after: string, limit: number, prefix?: string): Promise<string[]> {
+    const page = { prefix: prefix ?? "", after, limit, exact: prefix === undefined };
     const lists = await this.#shards.askAll(async ({ inboxNames, barrier }) =>
-      inboxNames.list(member, await barrier.pass(), prefix, after, limit),
+      inboxNames.list(member, await barrier.pass(), page),
     );
     return lists.flat().sort(compareText).slice(0, limit);
   }
@@ -94,7 +95,8 @@ export class JetStreamStorage implements ChatStorage {
   async inboxActivity(member: string, after: string, limit: number, prefix: string): Promise<RoomActivity[]> {
     const lists = await this.#shards.askAll(async ({ inboxNames, activities, barrier }) => {
       const seq = await barrier.pass();
-      return activities.asOf(await inboxNames.listKept(member, seq, prefix, after, limit), seq);
+      const names = await inboxNames.list(member, seq, { prefix, after, limit, exact: false });
+      return activities.asOf(names, seq);
     });
     return lists
       .flat()
@@ -129,6 +131,7 @@ export class JetStreamStorage implements ChatStorage {
   }
 
   async dropIfStale(member: string, room: string): Promise<void> {
+    this.#shards.placements.known(room)?.inboxNames.doubt(member);
     const isJoined = async (): Promise<boolean> =>
       (await (await this.room(room))?.cursor(member))?.joined === true;
     this.#shards.placements

@@ -2,6 +2,7 @@ import type { Incoming } from "@postroom/broker/exchange";
 import type { Link } from "@postroom/broker/link/link";
 import type { RoomProgress, StorageListener } from "../storage.js";
 import { inboxTopic } from "./heard.js";
+import type { InboxNames } from "./inbox-names.js";
 import type { Snapshots } from "./snapshots.js";
 import { DIRECTORY, decodeName, encodeName, type Subjects } from "./subjects.js";
 
@@ -47,13 +48,21 @@ export class News {
   readonly #subjects: Subjects;
   readonly #link: Link;
   readonly #snapshots: Snapshots;
+  readonly #inboxNames: InboxNames;
   readonly #listener: StorageListener;
   #silentProbes = 0;
 
-  constructor(link: Link, subjects: Subjects, snapshots: Snapshots, listener: StorageListener) {
+  constructor(
+    link: Link,
+    subjects: Subjects,
+    snapshots: Snapshots,
+    inboxNames: InboxNames,
+    listener: StorageListener,
+  ) {
     this.#subjects = subjects;
     this.#link = link;
     this.#snapshots = snapshots;
+    this.#inboxNames = inboxNames;
     this.#listener = listener;
     link.subscribe(`${this.#subjects.news}.>`, (message) => this.#hear(message));
   }
@@ -75,8 +84,10 @@ export class News {
     this.#silentProbes = 0;
     const [kind, first, second] = subject.slice(this.#subjects.news.length + 1).split(".");
     if (kind === "inbox") {
-      heard.note(inboxTopic(decodeName(first)), seq);
-      this.#listener.mayHaveJoined(decodeName(first), decodeName(second));
+      const [member, room] = [decodeName(first), decodeName(second)];
+      heard.note(inboxTopic(member), seq);
+      this.#inboxNames.add(member, room);
+      this.#listener.mayHaveJoined(member, room);
     }
     if (kind !== "room") return;
     const room = decodeName(first);

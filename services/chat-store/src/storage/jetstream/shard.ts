@@ -98,7 +98,7 @@ export class Shard implements Parts {
     this.writer = new RoomWriter(this, new Turns(link, subjects.turn, conf.turn_ms));
     this.inboxNames = new InboxNames(link, subjects, this.snapshots.heard);
     this.directory = new Directory(this.snapshots, this.writer, conf.commit_attempts_max);
-    this.#news = new News(link, subjects, this.snapshots, listener);
+    this.#news = new News(link, subjects, this.snapshots, this.inboxNames, listener);
     this.#restoreGuard = new RestoreGuard(subjects, this.barrier, this.snapshots);
   }
 
