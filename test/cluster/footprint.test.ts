@@ -1,3 +1,4 @@
+import { hash } from "node:crypto";
 import { RECORDS_KEPT } from "@postroom/chat-store/storage/jetstream/subjects";
 import { expect } from "vitest";
 import { appendAll, exportText, follow, importText, message } from "../chat/support.js";
@@ -88,4 +89,21 @@ test("a refused import and a member who leaves take their space with them", asyn
   expect(await subjectCount()).toBe(before + 1);
   await chat.leaveRoom({ room, member: "bob" });
   await expect.poll(subjectCount).toBe(before);
+});
+
+test("random keys share their pages, and a cold replica knows the retry of each", async ({ scope }) => {
+  const broker = await startNats(scope, { sync: false });
+  const { streams } = await managerOf(broker);
+  const replica = await startReplica(scope, broker.url, PATIENT);
+  await replica.chat.openRoom({ room });
+  const messages = range(1, 8000).map((n) =>
+    message(room, "x".repeat(500), { idempotencyKey: hash("md5", `${n}`) }),
+  );
+  await appendAll(replica.chat, messages);
+  expect((await streams.info(PAGE_STREAM)).state.last_seq).toBeLessThan(messages.length / 30);
+
+  await replica.restart();
+  await appendAll(replica.chat, messages);
+  expect((await replica.chat.getRoom({ room })).room.headSeq).toBe(messages.length);
+  expect(await replica.chat.auditRoom({ room })).toEqual({ ok: true, problems: [] });
 });

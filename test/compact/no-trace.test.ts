@@ -1,3 +1,4 @@
+import { hash } from "node:crypto";
 import { setTimeout as delay } from "node:timers/promises";
 import { describe, expect } from "vitest";
 import { SERVICES, startGuarded } from "../access/support.js";
@@ -119,6 +120,23 @@ describe.each(BACK_ENDS)("on the %s store", (backEnd) => {
     expect(await secretsIn(store)).toEqual([]);
     expect(await chat.append(message("whole", "new", { idempotencyKey: "a" }))).toMatchObject({ seq: 61 });
     await expectSound(chat, [room, "whole"]);
+  });
+
+  test("random keys are still known after it, though the greatest of them was erased", async ({ scope }) => {
+    const { chat } = await startStore(scope, backEnd, { trimmed_keys_max: 190, compact_grace_ms: 20 });
+    const room = "random";
+    const appends = range(1, 200).map((seq) =>
+      message(room, "x".repeat(10_000), { idempotencyKey: seq === 30 ? "z" : hash("md5", `${seq}`) }),
+    );
+    await chat.openRoom({ room });
+    await appendAll(chat, appends, 20);
+    await chat.eraseMessages({ room, seqs: [30] });
+    await chat.trimRoom({ room, throughSeq: 20 });
+    await compact(chat);
+
+    await appendAll(chat, appends.slice(10), 20);
+    expect(await chat.append(appends[9])).toMatchObject({ seq: 201, duplicate: false });
+    await expectSound(chat, [room]);
   });
 });
 

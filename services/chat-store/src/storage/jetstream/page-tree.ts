@@ -1,7 +1,8 @@
 import { runsOf } from "@postroom/shared/runs";
 import { compareText } from "@postroom/shared/text";
 import { Pack, slicesOf } from "../layout/pack.js";
-import { type Entry, type NewEntry, seal, type Table, unseal } from "../layout/table.js";
+import { firstNotBefore } from "../layout/sorted-map.js";
+import { type Entry, type FrozenTable, type NewEntry, seal, unseal } from "../layout/table.js";
 
 const NODE_BYTES = 8 * 1024;
 /** Permanent values are laid end to end and cut into pages of this size, below the broker's payload limit. */
@@ -19,6 +20,8 @@ export type Node = { readonly items: Item[] } | { readonly children: Child[] };
 /** Where a tree's pages are kept. A page never changes once it is written. */
 export interface PageStore {
   read(page: number): Promise<Buffer>;
+  /** The page, if it is in memory. */
+  atHand?(page: number): Buffer | undefined;
   write(bytes: Buffer): Promise<number>;
 }
 
@@ -32,7 +35,7 @@ export interface PageChurn {
  * A room's table as a copy-on-write B+ tree. A root page names one unchanging version of it, so a
  * single compare-and-set on the room's log commits any number of entries. Root 0 is the empty tree.
  */
-export class PageTree implements Table {
+export class PageTree implements FrozenTable {
   readonly #room: string;
   readonly #pages: PageStore;
   readonly root: number;
@@ -44,22 +47,14 @@ export class PageTree implements Table {
   }
 
   async scan(from: string, to: string, limit: number): Promise<Entry[]> {
-    const found: Item[] = [];
-    const visit = async (page: number): Promise<void> => {
-      const node = await this.node(page);
-      if ("items" in node) {
-        found.push(...node.items.filter(([key]) => compareText(key, from) >= 0 && compareText(key, to) < 0));
-        return;
-      }
-      for (const [firstKey, child] of node.children.slice(childFor(node.children, from))) {
-        if (found.length >= limit || compareText(firstKey, to) >= 0) return;
-        await visit(child);
-      }
-    };
-    await visit(this.root);
-    return Promise.all(
-      found.slice(0, limit).map(async ([key, value]) => ({ key, value: await this.#unpack(value) })),
-    );
+    const found = await this.#items(from, to, limit);
+    return Promise.all(found.map(async ([key, value]) => ({ key, value: await this.#unpack(value) })));
+  }
+
+  async get(key: string): Promise<Buffer | undefined> {
+    const [item] = await this.#items(key, `${key}\0`, 1);
+    if (item && !unpacked.has(item)) unpacked.set(item, await this.#unpack(item[1]));
+    return item && unpacked.get(item);
   }
 
   /** Gives a tree with `entries` written to it, and leaves this one as it is. */
@@ -69,6 +64,31 @@ export class PageTree implements Table {
     let level = await this.#insert(this.root, items, churn);
     while (level.length > 1) level = await this.#writeLevel(level, (children) => ({ children }), churn);
     return new PageTree(this.#room, this.#pages, level[0]?.[1] ?? 0);
+  }
+
+  async #items(from: string, to: string, limit: number): Promise<Item[]> {
+    const found: Item[] = [];
+    for (let start = from; found.length < limit && compareText(start, to) < 0; ) {
+      let nextLeafKey = to;
+      let node = this.#nodeAtHand(this.root) ?? (await this.node(this.root));
+      while ("children" in node) {
+        const at = childFor(node.children, start);
+        const page = node.children[at]?.[1] ?? 0;
+        nextLeafKey = node.children[at + 1]?.[0] ?? nextLeafKey;
+        node = this.#nodeAtHand(page) ?? (await this.node(page));
+      }
+      const { items } = node;
+      const placeOf = (key: string): number => firstNotBefore(key, items.length, (at) => items[at]?.[0]);
+      const first = placeOf(start);
+      found.push(...items.slice(first, Math.min(placeOf(to), first + limit - found.length)));
+      start = nextLeafKey;
+    }
+    return found;
+  }
+
+  #nodeAtHand(page: number): Node | undefined {
+    const bytes = this.#pages.atHand?.(page);
+    return bytes && parsed.get(bytes);
   }
 
   /** Gives the nodes that take the place of `page`: none, if all its keys are removed. */
@@ -162,14 +182,14 @@ export class PageTree implements Table {
 
 /** A node stays parsed for as long as its page is cached. */
 const parsed = new WeakMap<Buffer, Node>();
+/** So does a value that `get` has given. */
+const unpacked = new WeakMap<Item, Buffer>();
 
 function byKey([a]: Write, [b]: Write): number {
   return compareText(a, b);
 }
 
 export function childFor(children: readonly Child[], key: string): number {
-  return Math.max(
-    0,
-    children.findLastIndex(([firstKey]) => compareText(firstKey, key) <= 0),
-  );
+  const at = firstNotBefore(key, children.length, (index) => children[index]?.[0]);
+  return children[at]?.[0] === key ? at : Math.max(0, at - 1);
 }

@@ -34,6 +34,10 @@ export class Pages {
     return this.#cache.fetch(page);
   }
 
+  atHand(page: number): Buffer | undefined {
+    return this.#cache.get(page);
+  }
+
   /** The same, for a page that is wanted once and should push no other out of the cache. */
   async readOnce(page: number): Promise<Buffer | undefined> {
     return this.#cache.peek(page) ?? (await storedAt(this.#broker, this.#subjects.pageStream, page))?.data;

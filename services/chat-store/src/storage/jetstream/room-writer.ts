@@ -38,7 +38,8 @@ export class RoomWriter {
     }
     this.#turns.finish(target);
     // A leave is answered only once its place in the inbox is free.
-    await this.#parts.marks.unmark(changedMembers(change, false), change.room, record.seq);
+    const leavers = changedMembers(change, false);
+    if (leavers.length > 0) await this.#parts.marks.unmark(leavers, change.room, record.seq);
     return true;
   }
 

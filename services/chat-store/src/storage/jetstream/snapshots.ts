@@ -163,7 +163,7 @@ export class Snapshots {
       this.#missing(room, `page ${page} of ${this.#subjects.pageStream}`, (newest) => newest.root === root);
     const write = (bytes: Buffer): Promise<number> =>
       owner ? this.#pages.write(bytes, owner) : Promise.reject(new Error("this tree is for reading"));
-    return new PageTree(room, { read, write }, root);
+    return new PageTree(room, { read, write, atHand: (page) => this.#pages.atHand(page) }, root);
   }
 
   #loadAfter(barrierSeq: number, room: string): Promise<Snapshot | undefined> {

@@ -2,6 +2,8 @@ import { runsOf } from "@postroom/shared/runs";
 import { compareText } from "@postroom/shared/text";
 import { isStandIn, standInFor } from "../../rules/erasure.js";
 import type { Job } from "../compactor.js";
+import { withSeqsAfter } from "./digest-list.js";
+import { HASHED_KEYS, listEntry } from "./hashed-keys.js";
 import { singleEntry } from "./key-index.js";
 import { newRuns, parseRun } from "./key-runs.js";
 import type { KeyedSeq } from "./recent-keys.js";
@@ -12,6 +14,8 @@ import { type Entry, type NewEntry, unseal } from "./table.js";
 /** Stand-ins are random, so they are gathered and sorted. Each edit then touches one stretch of the table. */
 const GATHERED_KEYS_MAX = 16_384;
 const STAND_INS_PER_STEP = 512;
+const HASHED_END = "i";
+const LISTS_PER_STEP = 16;
 /** The erased seqs are read in stretches of this many. */
 const STRETCH_SEQS = 16_384;
 
@@ -75,10 +79,43 @@ export async function scrubKeys(editor: RoomEditor, job: Job, trimmedKeysMax: nu
       from = due.next;
     }
   }
-  await editor.edit(async ({ table }) => {
+  await forgetHashed(editor, job, trimmedKeysMax);
+  await editor.edit(async ({ table, greatestKey: before }) => {
     const lastKeys = await Promise.all([RUNS, SINGLES].map(({ from, to }) => table.lastKey(from, to)));
-    return { entries: [], greatestKey: greatestOf(lastKeys.map((key = "") => key.slice(1))) };
+    const greatestKey = greatestOf(lastKeys.map((key = "") => key.slice(1)));
+    // A hashed key may be as great as the one that has gone.
+    const needsBound = greatestKey !== before && (await table.lastKey(HASHED_KEYS, HASHED_END));
+    return { entries: [], greatestKey: needsBound ? boundOver(before) : greatestKey };
   });
+}
+
+/** A hashed key says no more than a stand-in, so it stays for as long as one would. */
+async function forgetHashed(editor: RoomEditor, job: Job, trimmedKeysMax: number): Promise<void> {
+  for (let from = HASHED_KEYS; ; ) {
+    await job.turn();
+    const { room, table } = await editor.read();
+    const throughSeq = Math.min(room.state.firstSeq - 1, room.state.headSeq - trimmedKeysMax);
+    const last = throughSeq > 0 && (await table.keys(from, HASHED_END, LISTS_PER_STEP)).at(-1);
+    if (!last) return;
+    // Digests only move to lists that sort later, so a checkpoint between two steps hides none.
+    await editor.edit(async (current) => {
+      const lists = await current.table.scan(from, `${last}\0`, Number.MAX_SAFE_INTEGER);
+      const entries = lists.flatMap((entry) => {
+        const list = unseal(room.name, entry);
+        const kept = withSeqsAfter(list, throughSeq);
+        return kept.length < list.length ? [listEntry(entry.key.slice(HASHED_KEYS.length), kept)] : [];
+      });
+      return { entries };
+    });
+    from = `${last}\0`;
+  }
+}
+
+/** Sorts after a scoped key, and tells hardly more of it than its first character. A bound is its own. */
+function boundOver(key: string): string {
+  if (!key.includes("\0")) return key;
+  const [, highest = "", next = ""] = /^(\u{10ffff}*)(.)/su.exec(key) ?? [];
+  return highest + String.fromCodePoint((next.codePointAt(0) ?? 0) + 1);
 }
 
 interface Due {

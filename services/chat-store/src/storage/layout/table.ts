@@ -28,6 +28,16 @@ export interface Table {
   scan(from: string, to: string, limit: number): Promise<Entry[]>;
 }
 
+/** One unchanging version of a table. To change an entry, the next version copies the whole page that holds it. */
+export interface FrozenTable extends Table {
+  /** The buffer may be shared with other callers. */
+  get(key: string): Promise<Buffer | undefined>;
+}
+
+export function isFrozen(table: Table): table is FrozenTable {
+  return "get" in table;
+}
+
 /** A whole number as text that sorts as the number does: its count of digits, then the digits. */
 export function sortable(value: number): string {
   const digits = value.toString(36);
