@@ -66,7 +66,7 @@ test("a group goes from embedded to JetStream and back, and is then sent just wh
 
 test("a group of many rooms is imported whole or not at all", async ({ scope }) => {
   const { chat, client } = await startStore(scope, "jetstream");
-  const rooms = await openRooms(chat, "r-", 600);
+  const rooms = await openRooms(chat, `r-${"long name ".repeat(10)}`, 200);
   await appendToEach(chat, rooms);
   await drain(chat, GROUP);
   await appendToEach(chat, rooms.slice(0, 3));

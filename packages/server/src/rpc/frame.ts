@@ -24,6 +24,14 @@ export class Frame {
     return Frame.of(toBinary(schema, create(schema, init)));
   }
 
+  /** Several responses that go out in one write. The result has no `message` of its own. */
+  static joined(frames: readonly Frame[]): Frame {
+    if (frames.length === 1) return frames[0] as Frame;
+    const all = new Frame(frames.reduce((sum, { bytes }) => sum + bytes.length, -PREFIX_BYTES));
+    frames.reduce((at, { bytes }) => at + bytes.copy(all.bytes, at), 0);
+    return all;
+  }
+
   get message(): Buffer {
     return this.bytes.subarray(PREFIX_BYTES);
   }

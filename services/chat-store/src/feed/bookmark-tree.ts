@@ -1,20 +1,20 @@
 import { hash } from "node:crypto";
 import { setImmediate as nextTurn } from "node:timers/promises";
 import { LRUCache } from "lru-cache";
-import { type Bookmark, further, pack, unpack } from "./bookmark.js";
+import type { Bookmark } from "./bookmark.js";
+import { bookmarkIn, type Entry, entriesOf, type Leaf, movedOn } from "./leaf.js";
 import type { Records } from "./records.js";
 
-/** With the longest names, a leaf still fits the smallest max_payload that chat-store accepts. */
-const LEAF_ROOMS_MAX = 512;
+/** About 500 rooms with short names. In any encoding, it fits the smallest max_payload that chat-store accepts. */
+const LEAF_CHARS_MAX = 16 * 1024;
 const DIGITS = [..."0123456789abcdef"];
-/** About what a bookmark takes in memory with its room's name. */
-const BOOKMARK_BYTES = 192;
-/** A node that has been split. It never changes again. */
+const HASHES_PER_TURN = 2048;
+/** About what a node takes in the cache beside its text. */
+const NODE_BYTES = 192;
+/** A node that has been split. It never changes again, and no leaf has this text. */
 const SPLIT = "split";
 
-type Entry = readonly [room: string, bookmark: Bookmark];
-type Node = ReadonlyMap<string, Bookmark> | typeof SPLIT;
-type StoredNode = Array<[room: string, ...numbers: number[]]> | typeof SPLIT;
+type Node = Leaf | typeof SPLIT;
 
 /** The nodes that a replica remembers, of all groups. */
 export type NodeCache = LRUCache<string, Node>;
@@ -22,7 +22,7 @@ export type NodeCache = LRUCache<string, Node>;
 export function nodeCache(bytesMax: number): NodeCache {
   return new LRUCache({
     maxSize: bytesMax,
-    sizeCalculation: (node) => (1 + (node === SPLIT ? 0 : node.size)) * BOOKMARK_BYTES,
+    sizeCalculation: (node) => NODE_BYTES + 2 * node.length,
   });
 }
 
@@ -53,7 +53,7 @@ export class BookmarkTree {
     for (let depth = 0; ; depth++) {
       const path = digits.slice(0, depth);
       const node = this.#cache.get(this.#cachePrefix + path) ?? (await this.#load(path));
-      if (node !== SPLIT) return node.get(room);
+      if (node !== SPLIT) return bookmarkIn(node, room);
       digits ||= digitsOf(room);
     }
   }
@@ -68,9 +68,9 @@ export class BookmarkTree {
   }
 
   /** Every bookmark, a leaf at a time. */
-  async *leaves(path = ""): AsyncGenerator<ReadonlyMap<string, Bookmark>, void> {
-    const node = toNode((await this.#records.read<StoredNode>(this.#key(path))).value);
-    if (node !== SPLIT) yield node;
+  async *leaves(path = ""): AsyncGenerator<Entry[], void> {
+    const { value: node = "" } = await this.#records.read<Node>(this.#key(path));
+    if (node !== SPLIT) yield entriesOf(node);
     else for (const digit of DIGITS) yield* this.leaves(path + digit);
   }
 
@@ -79,7 +79,7 @@ export class BookmarkTree {
     const loading =
       this.#loading.get(name) ??
       this.#records
-        .read<StoredNode>(this.#key(path))
+        .read<Node>(this.#key(path))
         .then(({ value }) => this.#remember(name, value))
         .finally(() => this.#loading.delete(name));
     this.#loading.set(name, loading);
@@ -89,15 +89,12 @@ export class BookmarkTree {
   async #saveUnder(path: string, entries: readonly Entry[]): Promise<void> {
     if (this.#cache.get(this.#cachePrefix + path) === SPLIT) return this.#saveInChildren(path, entries);
     let inChildren = false;
-    const { value } = await this.#records.update<StoredNode>(this.#key(path), async (stored) => {
-      const node = toNode(stored);
+    const { value } = await this.#records.update<Node>(this.#key(path), async (node = "") => {
       if (node === SPLIT) return undefined;
-      const moved = entries.filter(([room, bookmark]) => further(node.get(room), bookmark) === bookmark);
-      const merged = [...new Map([...node, ...moved])];
-      if (merged.length <= LEAF_ROOMS_MAX)
-        return moved.length > 0 ? merged.map(([room, bookmark]) => [room, ...pack(bookmark)]) : undefined;
+      const moved = movedOn(node, entries);
+      if (moved.length <= LEAF_CHARS_MAX) return moved === node ? undefined : moved;
       // The children are written first, so a split that is cut short has hidden nothing.
-      await this.#saveInChildren(path, merged);
+      await this.#saveInChildren(path, entriesOf(moved));
       inChildren = true;
       return SPLIT;
     });
@@ -108,7 +105,7 @@ export class BookmarkTree {
   async #saveInChildren(path: string, entries: readonly Entry[]): Promise<void> {
     const children = new Map<string, Entry[]>();
     for (const [index, entry] of entries.entries()) {
-      if (index % (4 * LEAF_ROOMS_MAX) === 0) await nextTurn();
+      if (index % HASHES_PER_TURN === 0) await nextTurn();
       const child = digitsOf(entry[0]).slice(0, path.length + 1);
       if (!children.get(child)?.push(entry)) children.set(child, [entry]);
     }
@@ -117,8 +114,7 @@ export class BookmarkTree {
     else for (const [child, some] of children) await this.#saveUnder(child, some);
   }
 
-  #remember(name: string, stored: StoredNode | undefined): Node {
-    const node = toNode(stored);
+  #remember(name: string, node: Node = ""): Node {
     this.#cache.set(name, node);
     return node;
   }
@@ -130,8 +126,4 @@ export class BookmarkTree {
 
 function digitsOf(room: string): string {
   return hash("sha256", room);
-}
-
-function toNode(stored: StoredNode = []): Node {
-  return stored === SPLIT ? SPLIT : new Map(stored.map(([room, ...numbers]) => [room, unpack(numbers)]));
 }

@@ -1,21 +1,20 @@
-import { create, toBinary } from "@bufbuild/protobuf";
-import { ConsumeResponseSchema } from "@postroom/contracts/chat";
-import type { Lane } from "@postroom/server/rpc/fair-queue";
-import type { Frame } from "@postroom/server/rpc/frame";
+import { Frame } from "@postroom/server/rpc/frame";
 import type { Call, Draft } from "@postroom/server/rpc/handlers";
 import type { Refusal } from "@postroom/shared/refusal";
-import { frameOfMessages } from "../read/message-frame.js";
 import type { RoomView } from "../storage/room-view.js";
 import { type Bookmark, further, hasMore, isAheadOf, UNREAD } from "./bookmark.js";
 import type { FeedTools } from "./feed-tools.js";
 import type { GroupLease } from "./group-lease.js";
 import type { PendingRoom, PendingRooms } from "./pending-rooms.js";
 import { encodePosition } from "./position.js";
-import { asDamage, nextStep, type Step, stateOf } from "./room-step.js";
+import { asDamage, bytesOf, nextStep, type Step, stateOf } from "./room-step.js";
 import type { SentFrames } from "./sent-frames.js";
+import { frameOfStep } from "./step-frame.js";
 
 /** Rooms that are read together, which on JetStream overlaps their round trips. */
 const ROOMS_AT_ONCE = 32;
+/** Small frames share a write until it has this size, since a write costs more than a small frame does. */
+const WRITE_BYTES = 64 * 1024;
 
 /** The worker that a sender sends for. */
 export interface SenderParts {
@@ -28,10 +27,13 @@ export interface SenderParts {
   onFrame(room: string): void;
 }
 
-/** How a room's turn ended. */
-interface Outcome {
-  sentSeq: number;
-  more: boolean;
+/** What a room's turn came to. */
+interface Turn {
+  readonly room: PendingRoom;
+  readonly step?: Step | undefined;
+  /** The room holds more than that step. */
+  readonly more?: boolean;
+  readonly damage?: Refusal;
 }
 
 /** Reads a worker's pending rooms from the store, and sends a frame of each in turn. It queues no messages. */
@@ -55,57 +57,77 @@ export class RoomSender {
     const { pending, outlet, lease } = this.#parts;
     const lane = pastBacklog && pending.size <= ROOMS_AT_ONCE ? "prompt" : "bulk";
     await outlet.turn(lane, lease.group.id);
+    const waiting: PendingRoom[] = [];
     const rooms = pending.next(ROOMS_AT_ONCE);
-    const looks = await Promise.all(rooms.map((room) => this.#mayHaveMore(room).catch(asDamage)));
-    for (const [index, room] of rooms.entries()) {
-      const look = looks[index];
-      const outcome = look === true ? await this.#sendFrame(room, lane).catch(asDamage) : look || undefined;
-      if (outcome instanceof Error) await this.#setAside(room, outcome);
-      else {
-        if (!outcome?.more) this.damaged.delete(room.name);
-        pending.endTurn(room, outcome?.sentSeq ?? 0, outcome?.more ?? false);
-      }
+    for (const turn of await Promise.all(rooms.map((room) => this.#look(room).catch(damaged(room))))) {
+      if (turn.more) waiting.push(turn.room);
+      else await this.#endTurn(turn);
+    }
+    while (waiting.length > 0) {
+      const taken: Turn[] = [];
+      await outlet.sendNext(lane, (bytesMax) => this.#draft(waiting, bytesMax, taken), lease.group.id);
+      waiting.splice(0, taken.length);
+      for (const turn of taken) await this.#endTurn(turn);
     }
   }
 
-  async #mayHaveMore(room: PendingRoom): Promise<boolean> {
+  async #look(room: PendingRoom): Promise<Turn> {
     const { view, bookmark } = await this.#read(room.name, room.version);
     this.#parts.pending.read(room, stateOf(view));
-    return hasMore(bookmark, stateOf(view));
+    return { room, more: hasMore(bookmark, stateOf(view)) };
   }
 
-  async #sendFrame(room: PendingRoom, lane: Lane): Promise<Outcome> {
-    const { outlet, lease } = this.#parts;
-    const outcome = { sentSeq: 0, more: false };
-    await outlet.sendNext(lane, (bytesMax) => this.#draft(room, bytesMax, outcome), lease.group.id);
-    return outcome;
+  /** One write, with a frame for each of the first few rooms. If it goes out, their turns are added to `taken`. */
+  async #draft(rooms: readonly PendingRoom[], bytesMax: number, taken: Turn[]): Promise<Draft> {
+    const { pending, sent, lease, onFrame } = this.#parts;
+    const turns: Turn[] = [];
+    let bytes = 0;
+    for (const room of rooms) {
+      const turn = await this.#takeTurn(room, bytesMax - bytes).catch(damaged(room));
+      turns.push(turn);
+      bytes += turn.step ? bytesOf(turn.step) : 0;
+      if (bytes >= Math.min(WRITE_BYTES, bytesMax / 2)) break;
+    }
+    // A room's slot may have been given up during those reads.
+    const steps = turns.flatMap(({ room, step }) =>
+      step && pending.has(room) ? { name: room.name, step } : [],
+    );
+    lease.requireTrusted();
+    const frames = steps.map(({ name, step }, index) =>
+      frameOfStep(name, step, this.#position(sent.last + 1 + index)),
+    );
+    return {
+      reply: frames.length > 0 ? Frame.joined(frames) : undefined,
+      advance: () => {
+        taken.push(...turns);
+        for (const { name, step } of steps) {
+          sent.add(name, step.bookmark, step.messages?.length ?? 0);
+          onFrame(name);
+        }
+      },
+    };
   }
 
   /** Takes a view of its own, since it may have waited long for memory. */
-  async #draft(room: PendingRoom, bytes: number, outcome: Outcome): Promise<Draft | undefined> {
+  async #takeTurn(room: PendingRoom, bytes: number): Promise<Turn> {
     const { storage, conf } = this.#tools;
-    const { pending, sent, lease, onFrame } = this.#parts;
-    const { view, bookmark: from } = await this.#read(room.name, room.readVersion);
+    const { view, bookmark } = await this.#read(room.name, room.readVersion);
     const state = stateOf(view);
-    const step = await nextStep(view, from, { items: conf.page_size_max, bytes }).catch(
-      async (error: unknown) => {
-        // A trim or a destroy can take away what a view was about to read. The room then has another turn.
-        if (stateOf(await storage.roomOrMarker(room.name)).erasures === state.erasures) throw error;
-        if (pending.has(room)) pending.add(room.name, undefined);
-        outcome.more = true;
-      },
-    );
-    if (!step || !pending.has(room)) return undefined;
-    lease.requireTrusted();
-    return {
-      reply: this.#frame(room.name, step, sent.last + 1),
-      advance: () => {
-        sent.add(room.name, step.bookmark, step.messages?.length ?? 0);
-        outcome.sentSeq = step.bookmark.seq;
-        outcome.more = hasMore(step.bookmark, state);
-        onFrame(room.name);
-      },
-    };
+    try {
+      const step = await nextStep(view, bookmark, { items: conf.page_size_max, bytes });
+      return { room, step, more: step !== undefined && hasMore(step.bookmark, state) };
+    } catch (error) {
+      // A trim or a destroy can take away what a view was about to read. The room then has another turn.
+      if (stateOf(await storage.roomOrMarker(room.name)).erasures === state.erasures) throw error;
+      if (this.#parts.pending.has(room)) this.#parts.pending.add(room.name, undefined);
+      return { room, more: true };
+    }
+  }
+
+  async #endTurn({ room, step, more = false, damage }: Turn): Promise<void> {
+    if (damage) return this.#setAside(room, damage);
+    if (!more) this.damaged.delete(room.name);
+    this.#parts.pending.endTurn(room, step?.bookmark.seq ?? 0, more);
   }
 
   async #read(
@@ -133,17 +155,12 @@ export class RoomSender {
       await outlet.send({ room: room.name, damage: { detail }, position: this.#position(sent.last) });
   }
 
-  #frame(room: string, { messages = [], fields }: Step, number: number): Frame {
-    const others = create(ConsumeResponseSchema, { room, ...fields, position: this.#position(number) });
-    return frameOfMessages(
-      ConsumeResponseSchema.field.messages.number,
-      messages,
-      toBinary(ConsumeResponseSchema, others),
-    );
-  }
-
   #position(frame: number): Buffer {
     const { lease, workerId } = this.#parts;
     return encodePosition(lease.group.name, { replica: this.#tools.replica, worker: workerId, frame });
   }
+}
+
+function damaged(room: PendingRoom): (error: unknown) => Turn {
+  return (error) => ({ room, damage: asDamage(error) });
 }

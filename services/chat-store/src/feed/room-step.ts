@@ -26,6 +26,11 @@ export interface StepBounds {
   readonly bytes: number;
 }
 
+/** About what a step takes in a frame. */
+export function bytesOf({ messages = [], fields }: Step): number {
+  return messages.reduce((sum, { length }) => sum + length, (fields?.deletedSeqs?.length ?? 0) * SEQ_BYTES);
+}
+
 export function stateOf(room: RoomView | undefined): RoomState {
   return room?.state ?? NO_ROOM;
 }

@@ -48,9 +48,7 @@ export async function* exportedRooms(
   call: Turns,
 ): AsyncGenerator<PortableRoom[]> {
   for await (const leaf of new BookmarkTree(tools.records, groupId, tools.nodes).leaves()) {
-    const started = [...leaf]
-      .filter(([, { seq }]) => seq > 0)
-      .map(([room, bookmark]) => ({ room, bookmark }));
+    const started = leaf.filter(([, { seq }]) => seq > 0).map(([room, bookmark]) => ({ room, bookmark }));
     const rooms: PortableRoom[] = [];
     for await (const [{ room, bookmark }, state] of withStates(tools, started, call))
       rooms.push(toPortable(room, bookmark, state));

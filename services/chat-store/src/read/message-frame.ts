@@ -1,7 +1,7 @@
 import { fieldBytes, writeTagged } from "@postroom/contracts/varint";
 import { Frame } from "@postroom/server/rpc/frame";
 
-const LENGTH_DELIMITED = 2;
+export const LENGTH_DELIMITED = 2;
 
 /** A response of already encoded parts: `messages` as one repeated field, then all the other fields. */
 export function frameOfMessages(
