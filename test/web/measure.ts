@@ -27,6 +27,12 @@ function noteKeyTimes() {
   );
 }
 
+/** The CPU seconds of the page's main thread so far, which other work on the machine does not add to. */
+async function cpuSeconds(devtools) {
+  const { metrics } = await devtools.send("Performance.getMetrics");
+  return metrics.find(({ name }) => name === "ThreadTime").value;
+}
+
 const scope = new Scope();
 try {
   const { address } = await startService(scope, "board");
@@ -35,6 +41,7 @@ try {
   while (made < POSTS) await Promise.all(range(1, 250).map(() => post(board)));
   const page = await (await launchBrowser(scope)).newPage({ viewport: { width: 1440, height: 900 } });
   const devtools = await page.context().newCDPSession(page);
+  await devtools.send("Performance.enable");
 
   await page.goto(url);
   await page.locator(".entry").first().waitFor();
@@ -45,8 +52,10 @@ try {
   await page.evaluate(noteKeyTimes);
   await page.getByRole("textbox", { name: "Post to the board" }).focus();
   for (const _ of range(1, ROUNDS)) {
+    const [cpuBefore, startMs] = [await cpuSeconds(devtools), performance.now()];
     for (const _ of range(1, KEYS_A_ROUND))
       await Promise.all([page.keyboard.press("x"), delay(KEY_PAUSE_MS)]);
+    const busy = ((await cpuSeconds(devtools)) - cpuBefore) / ((performance.now() - startMs) / 1000);
     const times = (await page.evaluate("keyTimes.splice(0)")).sort((a, b) => a - b);
     const at = (share) => Math.round(times[Math.floor(share * (times.length - 1))]);
     await devtools.send("HeapProfiler.collectGarbage");
@@ -54,7 +63,7 @@ try {
     const elements = await page.locator("*").count();
     console.log(
       `${made} posts: a key takes ${at(0.5)} ms, p99 ${at(0.99)} ms; ` +
-        `${elements} elements; ${(usedSize / 2 ** 20).toFixed(1)} MiB of heap`,
+        `main thread ${Math.round(busy * 100)}% busy; ${elements} elements; ${(usedSize / 2 ** 20).toFixed(1)} MiB of heap`,
     );
   }
 } finally {
