@@ -89,6 +89,7 @@ export class RoomWriter {
     const { snapshots, pages, log } = this.#parts;
     const churn: PageChurn = { written: [], replaced: [] };
     const whole = snapshots.view(content, [...(before?.records ?? []), content]);
+    if (before) whole.inheritIndex(before.room);
     const owner = { room: whole.name, previous: before?.last.seq ?? 0 };
     try {
       const inPages = await checkpoint(whole, snapshots.treeFor(owner, content.root), churn);

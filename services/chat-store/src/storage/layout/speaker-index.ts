@@ -53,6 +53,12 @@ export class SpeakerIndex {
     this.#made = this.#tail = undefined;
   }
 
+  /** Takes the entries that reads have made in the index of an earlier view of the same table. */
+  inherit(earlier: SpeakerIndex): void {
+    if (this.#erased.length > 0) return;
+    for (const [key, value] of earlier.#made ?? []) this.#keep(key, value);
+  }
+
   /** The speakers of a leaf, up to `headSeq` at least. */
   async leaf(index: number, headSeq: number, stored?: Buffer): Promise<readonly number[]> {
     const firstSeq = index * LEAF_SEQS + 1;

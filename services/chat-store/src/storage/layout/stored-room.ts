@@ -194,7 +194,7 @@ export class StoredRoom implements RoomView {
     const kept = await this.#rows.speakers(keptSeq, lastSeq);
     const speakers = keptSeq > firstSeq ? new Array(keptSeq - firstSeq).fill(NOBODY).concat(kept) : kept;
     if (this.#state.erasedCount === 0) return speakers;
-    const isErased = await this.#erasedSet().between(firstSeq, lastSeq);
+    const isErased = await this.erasedBetween(firstSeq, lastSeq);
     return speakers.map((speaker, index) => (isErased(firstSeq + index) ? NOBODY : speaker));
   }
 
@@ -228,6 +228,11 @@ export class StoredRoom implements RoomView {
     if (details.erasedSeqs && rows.length === 0) this.#speakers.erase(details.erasedSeqs);
     for (const seq of details.erasedSeqs ?? []) this.#erasedSet().add(seq);
     for (const member of details.removedMembers ?? []) this.#cursors.delete(member);
+  }
+
+  /** Has the next checkpoint store what reads have added to the index in an earlier view of the same table. */
+  inheritIndex(earlier: StoredRoom): void {
+    this.#speakers.inherit(earlier.#speakers);
   }
 
   /** Covers the commits applied before this call. A room has one checkpoint under way at a time. */
