@@ -10,7 +10,10 @@ const CONF_FILES = { "chat-store": "chatstore.conf", board: "board.conf" };
 export class Service {
   child;
 
-  /** `options.nodeArgs` go to node; `options.wrapper` is a command, such as prlimit, to run it under. */
+  /**
+   * `options.nodeArgs` go to node; `options.wrapper` is a command, such as prlimit, to run it under; and
+   * `options.root` is the folder of another build to run.
+   */
   static async create(scope, name, rows = {}, options = {}) {
     const dir = scope.tempDir();
     const own = {
@@ -28,13 +31,14 @@ export class Service {
   /** Starts the process, with any changed rows, and does not wait for it. */
   spawn(rows = {}) {
     Object.assign(this.rows, rows);
-    const shipped = readFileSync(join(repoRoot, "conf", CONF_FILES[this.name]), "utf8")
+    const { root = repoRoot } = this.options;
+    const shipped = readFileSync(join(root, "conf", CONF_FILES[this.name]), "utf8")
       .split("\n")
       .filter((line) => !(line.split("|")[0] in this.rows));
     const file = join(this.dir, CONF_FILES[this.name]);
     writeFileSync(file, [...shipped, ...Object.entries(this.rows).map((row) => row.join("|"))].join("\n"));
     const { wrapper = [], nodeArgs = [], env } = this.options;
-    const [command, ...args] = [...wrapper, process.execPath, ...nodeArgs, postroomBin];
+    const [command, ...args] = [...wrapper, process.execPath, ...nodeArgs, join(root, "bin", "postroom.js")];
     this.child = new Child(this.scope, command, [...args, "serve", this.name, "--conf", file], {
       cwd: this.dir,
       env,

@@ -1,0 +1,223 @@
+import { beforeAll, describe, expect } from "vitest";
+import { BACK_ENDS, startChat } from "../chat/support.js";
+import { all, brief, chatClient, follow, say } from "../client/support.js";
+import { startNats } from "../support/nats-server.js";
+import { range } from "../support/range.js";
+import { loadRelease } from "../support/release.js";
+import { startService } from "../support/service.js";
+import { test } from "../support/test.js";
+
+/** Small, so that the release leaves some commits in LMDB and some in the journal. */
+const ROWS = { journal_bytes_max: 8000 };
+const ROOMS = ["closed", "empty", "r"];
+
+let release;
+beforeAll(async () => {
+  release = await loadRelease();
+}, 600_000);
+
+function oldClient(scope, { address }, Client = release.ChatClient) {
+  const client = new Client({ address });
+  scope.defer(() => client.close());
+  return client;
+}
+
+/** Leaves 60 messages in "r", of which bob has read 20 and been delivered 40, and two more rooms. */
+async function fill(chat) {
+  for (const room of ROOMS) {
+    await chat.openRoom({ room });
+    await chat.joinRoom({ room, member: "bob" });
+  }
+  await chat.append(say(Buffer.alloc(600_000, "large"), { room: "closed" }));
+  await chat.closeRoom({ room: "closed" });
+  for (const n of range(1, 60))
+    await chat.append(say(`${n}`.padEnd(200), { sender: n % 4 ? "alice" : "bob", idempotencyKey: `k${n}` }));
+  for (const seq of [5, 30]) await chat.deleteMessage({ room: "r", seq });
+  await chat.ack({ room: "r", member: "bob", deliveredSeq: 40, readSeq: 20 });
+  await chat.joinRoom({ room: "r", member: "zoë", fromNow: true });
+  await chat.leaveRoom({ room: "r", member: "zoë" });
+}
+
+/** All that the release's client can read. */
+async function contents(chat) {
+  const ofRoom = async (room) => ({
+    messages: (await all(chat.history({ room }))).map((one) => ({
+      ...one,
+      body: one.body.toString("latin1"),
+    })),
+    members: await all(chat.listMembers({ room })),
+    audit: await chat.auditRoom({ room }),
+  });
+  return {
+    rooms: await all(chat.listRooms()),
+    inbox: await all(chat.listInbox({ member: "bob" })),
+    each: await Promise.all(ROOMS.map(ofRoom)),
+  };
+}
+
+async function backlog(events) {
+  const seqs = [];
+  for await (const event of events) {
+    if (event.type === "caught_up") break;
+    if (event.type === "message") seqs.push(event.seq);
+  }
+  return seqs;
+}
+
+/** Uses each of the messenger's features on rooms that `fill` made. */
+async function expectMessengerFeatures(chat) {
+  const bob = { room: "r", member: "bob" };
+  const history = await all(chat.history({ room: "r" }));
+  const unread = history.filter(({ seq, deleted }) => seq > 20 && !deleted);
+  const badge = unread.filter(({ sender }) => sender !== "bob").length;
+  const { epochMs: sinceMs } = history[44];
+  expect((await chat.fetch({ room: "r", sinceMs, limit: 1 })).messages).toEqual([
+    history.find(({ epochMs }) => epochMs === sinceMs),
+  ]);
+  for (const device of ["phone", "laptop"]) {
+    expect(await backlog(chat.subscribe({ ...bob, device }))).toEqual(unread.map(({ seq }) => seq));
+    expect(await backlog(chat.subscribe({ ...bob, device }))).toEqual([]);
+  }
+
+  await chat.append(say("edited", { replacesSeq: 59 }));
+  await chat.append(say("👍", { silent: true }));
+  await chat.updateRoom({ room: "r", metadata: Buffer.from("Title") });
+
+  expect((await chat.fetch({ room: "r", afterSeq: 58, limit: 1 })).messages).toMatchObject([
+    { editedSeq: 61 },
+  ]);
+  const conversations = await all(chat.listConversations({ member: "bob" }));
+  expect(conversations.map(({ room }) => room.name)).toEqual(["r", "closed", "empty"]);
+  expect(conversations[0]).toMatchObject({
+    room: { metadata: Buffer.from("Title"), lastMessageMs: history[59].epochMs },
+    cursor: { badge },
+    lastMessage: { seq: 60 },
+  });
+}
+
+describe.each(BACK_ENDS)("on the %s store", (store) => {
+  test.for(["SIGTERM", "SIGKILL"])(
+    "what the release stored before a %s opens whole, and gains the new features",
+    async (signal, { scope }) => {
+      const { service } = await startChat(scope, store, ROWS, { root: release.root });
+      const old = oldClient(scope, service);
+      await fill(old);
+      const before = await contents(old);
+
+      service.options = {};
+      await service.restart(signal);
+
+      expect(await contents(old)).toEqual(before);
+      const repeat = say("1".padEnd(200), { idempotencyKey: "k1" });
+      expect(await old.append(repeat)).toMatchObject({ seq: 1, duplicate: true });
+      await expectMessengerFeatures(chatClient(scope, { address: service.address }));
+      const after = await contents(old);
+      await service.child.kill("SIGKILL");
+
+      service.options = { root: release.root };
+      expect(await service.spawn().exited).toBe(1);
+      expect(service.child.stdout + service.child.stderr).toContain("upgrade postroom");
+      service.options = {};
+      await service.start();
+      expect(await contents(old)).toEqual(after);
+      for (const { audit } of after.each) expect(audit).toEqual({ ok: true, problems: [] });
+    },
+  );
+
+  test("the release's plane text imports", async ({ scope }) => {
+    const from = oldClient(scope, await startService(scope, "chat-store", {}, { root: release.root }));
+    const { service } = await startChat(scope, store);
+    const to = oldClient(scope, service);
+    await fill(from);
+
+    for (const room of ROOMS) await to.importRoom({ room, chunks: from.exportRoom({ room }) });
+
+    expect(await contents(to)).toEqual(await contents(from));
+    await expectMessengerFeatures(chatClient(scope, { address: service.address }));
+  });
+
+  test("the release's client works beside one that uses the new features", async ({ scope }) => {
+    const { service } = await startChat(scope, store);
+    const [old, chat] = [oldClient(scope, service), chatClient(scope, { address: service.address })];
+    await fill(old);
+    await old.ack({ room: "closed", member: "bob", deliveredSeq: 1 });
+    await old.ack({ room: "r", member: "bob", deliveredSeq: 60 });
+    const { seen } = follow(old.inbox({ member: "bob" }));
+    await expect.poll(() => brief(seen)).toContain("caught_up");
+    seen.length = 0;
+
+    await chat.updateRoom({ room: "r", metadata: Buffer.from("Title") });
+    await chat.append(say("edited", { replacesSeq: 59 }));
+    await chat.ack({ room: "r", member: "alice", device: "phone", readSeq: 61 });
+    await expect.poll(() => brief(seen)).toEqual(["message r 61"]);
+    await service.restart("SIGKILL");
+    await old.deleteMessage({ room: "r", seq: 59 });
+    await old.append(say("62"));
+
+    await expect
+      .poll(() => brief(seen).sort())
+      .toEqual(["deleted r 59", "deleted r 61", "message r 61", "message r 62"]);
+    await expect(old.append(say("late", { room: "closed" }))).rejects.toMatchObject({
+      reason: "ROOM_CLOSED",
+    });
+  });
+
+  test("the release's board opens whole after a kill, and its client goes on", async ({ scope }) => {
+    const rows = store === "jetstream" ? { store, nats_url: (await startNats(scope)).url } : {};
+    const service = await startService(scope, "board", rows, { root: release.root });
+    const old = oldClient(scope, service, release.BoardClient);
+    await old.register({ paneId: "p1", persona: "architect" });
+    const { threadId } = await old.startThread({ paneId: "p1", text: "Split the parser." });
+    await old.reply({ paneId: "p2", threadId, text: "I will take the lexer." });
+    const read = () => Promise.all([all(old.listPosts()), all(old.listThreads()), old.getRoster()]);
+    const before = await read();
+
+    service.options = {};
+    await service.restart("SIGKILL");
+
+    expect(await read()).toEqual(before);
+    expect(await old.reply({ paneId: "p1", threadId, text: "Thanks." })).toMatchObject({
+      ordinal: 3,
+      durable: true,
+    });
+  });
+});
+
+test("a replica of the release that is left running stops, and damages nothing before it notices", async ({
+  scope,
+}) => {
+  const rows = { store: "jetstream", nats_url: (await startNats(scope)).url };
+  const startOld = (more) => startChat(scope, "embedded", { ...rows, ...more }, { root: release.root });
+  const alert = await startOld();
+  const unaware = await startOld({ nats_probe_ms: 600_000 });
+  await fill(oldClient(scope, unaware.service));
+  const { service } = await startChat(scope, "embedded", rows);
+  const chat = chatClient(scope, { address: service.address });
+  await expectMessengerFeatures(chat);
+  await chat.openRoom({ room: "new", members: ["bob"] });
+  const state = () => Promise.all(["r", "new"].map((room) => all(chat.exportRoom({ room }))));
+  const before = await state();
+
+  expect(await alert.service.child.exited).toBe(1);
+  expect(alert.service.child.stdout + alert.service.child.stderr).toContain("upgrade postroom");
+
+  const late = (room) => ({ room, kind: 1, sender: "alice", body: Buffer.from("late") });
+  for (const room of ["r", "new"]) {
+    await expect(unaware.chat.append(late(room))).rejects.toThrow();
+    await expect(unaware.chat.joinRoom({ room, member: "cy" })).rejects.toThrow();
+    await expect(unaware.chat.openRoom({ room })).rejects.toThrow();
+  }
+  // Where the new release has not written, the old one's writes are either refused or kept.
+  const [appended, opened] = await Promise.allSettled([
+    unaware.chat.append(late("empty")),
+    unaware.chat.openRoom({ room: "late" }),
+  ]);
+  await unaware.chat.listInbox({ member: "bob" }).catch(() => {});
+
+  expect(await state()).toEqual(before);
+  expect((await chat.getRoom({ room: "empty" })).headSeq).toBe(appended.status === "fulfilled" ? 1 : 0);
+  const names = (await all(chat.listRooms())).map(({ name }) => name);
+  expect(names).toEqual([...ROOMS, "new", ...(opened.status === "fulfilled" ? ["late"] : [])].sort());
+  for (const room of names) expect(await chat.auditRoom({ room })).toEqual({ ok: true, problems: [] });
+  expect(await all(chat.listInbox({ member: "bob" }))).toHaveLength(ROOMS.length + 1);
+});
