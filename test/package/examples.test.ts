@@ -12,15 +12,18 @@ async function node(scope, ...args) {
   return child.stdout;
 }
 
-test("the README's example prints what its comment says", async ({ scope }) => {
-  const server = await startService(scope, "chat-store");
-  const [, example] = /```js\n(.*?)```/s.exec(readFileSync(join(repoRoot, "README.md"), "utf8"));
-  const program = example.replace("127.0.0.1:50051", server.address);
+test.for(["README.md", "docs/recipes.md"])(
+  "the example in %s prints what its comment says",
+  async (page, { scope }) => {
+    const server = await startService(scope, "chat-store");
+    const [, example] = /```js\n(.*?)```/s.exec(readFileSync(join(repoRoot, page), "utf8"));
+    const program = example.replace("127.0.0.1:50051", server.address);
 
-  expect(await node(scope, "--input-type=module", "-e", program)).toBe(
-    /\/\/ prints: (.*\n)/.exec(example)[1],
-  );
-});
+    expect(await node(scope, "--input-type=module", "-e", program)).toBe(
+      /\/\/ prints: (.*\n)/.exec(example)[1],
+    );
+  },
+);
 
 test("the demo shows a catch-up across a restart, and a thread", async ({ scope }) => {
   const output = await node(scope, "examples/demo.js");
