@@ -43,6 +43,21 @@ export function upkeepReport({ machine, upkeep }) {
   return `${machine}. One round.\n\n${table(["Work", "Seconds", "Result", "Target"], rows)}`;
 }
 
+/** The messenger's costs as Markdown. */
+export function messengerReport({ machine, messenger }) {
+  if (messenger.length === 0) return "";
+  const rows = messenger.map(({ title, figure, measured, against, baseline, ratioMax }, index) => [
+    title === messenger[index - 1]?.title ? "" : title.replace("messenger: ", ""),
+    figure,
+    short(measured),
+    against,
+    short(baseline),
+    `${short(measured / baseline)}x`,
+    `${ratioMax}x, ${verdict(measured <= ratioMax * baseline)}`,
+  ]);
+  return `${machine}.\n\n${table(["Work", "Figure", "Measured", "Against", "Which is", "Ratio", "At most"], rows)}`;
+}
+
 /** The results as Markdown. */
 export function report({ machine, plan, works, growth }) {
   if (works.length + growth.length === 0) return "";

@@ -7,13 +7,14 @@ import { natsServerBin } from "../support/nats-binary.js";
 import { repoRoot } from "../support/scope.js";
 import { chart } from "./chart.js";
 import { closeScopes, inScope, median } from "./measure.js";
-import { neighbourReport, report, upkeepReport } from "./report.js";
+import { messengerReport, neighbourReport, report, upkeepReport } from "./report.js";
 import { boardWorks } from "./works/board.js";
 import { chatWorks } from "./works/chat.js";
 import { feedWorks } from "./works/feed.js";
 import { growths } from "./works/growth.js";
 import { hookWorks } from "./works/hook.js";
 import { largeStoreWorks } from "./works/large-stores.js";
+import { messengerCosts } from "./works/messenger.js";
 import { neighbours } from "./works/neighbours.js";
 import { smallCallWorks } from "./works/small-calls.js";
 import { upkeep } from "./works/upkeep.js";
@@ -107,11 +108,16 @@ const results = {
   growth: [],
   neighbours: [],
   upkeep: [],
+  messenger: [],
 };
 for (const work of works) results.works.push(await runWork(work));
 for (const { title, run } of growths.filter(chosen)) {
   console.error(title);
   results.growth.push(...(await inScope((scope) => run(scope, plan))));
+}
+for (const { title, run } of messengerCosts.filter(chosen)) {
+  console.error(title);
+  for (const row of await inScope((scope) => run(scope, plan))) results.messenger.push({ title, ...row });
 }
 for (const { title, run } of neighbours.filter(chosen)) {
   console.error(title);
@@ -125,13 +131,16 @@ for (const { title, run } of upkeep.filter(chosen)) {
 console.log(
   options.json
     ? JSON.stringify(results, null, 2)
-    : [report(results), neighbourReport(results), upkeepReport(results)].join("\n\n").trim(),
+    : [report(results), messengerReport(results), neighbourReport(results), upkeepReport(results)]
+        .join("\n\n")
+        .trim(),
 );
 if (options.write) {
   const page = join(repoRoot, "docs/performance.md");
   const between = (mark) => new RegExp(`(?<=<!-- ${mark} -->\n).*(?=<!-- end of ${mark} -->)`, "s");
   const text = readFileSync(page, "utf8")
     .replace(between("results"), `${report(results)}\n`)
+    .replace(between("messenger"), `${messengerReport(results)}\n`)
     .replace(between("neighbours"), `${neighbourReport(results)}\n`)
     .replace(between("upkeep"), `${upkeepReport(results)}\n`);
   writeFileSync(page, text);

@@ -1,0 +1,161 @@
+import { ChatStoreService } from "@postroom/contracts/chat";
+import { loadRelease } from "../../support/release.js";
+import { startService } from "../../support/service.js";
+import { stockClient } from "../../support/stock-client.js";
+import { bodyOf, drive, elapsedMs, median, roomsOf } from "../measure.js";
+import { startPostroom } from "../stores/postroom.js";
+
+const oneMs = async (count, work) => (await drive({ inFlight: 1, count }, work)).p50Ms;
+
+/** Runs two probes in turn, after a round that warms them, and gives a row of the table. */
+async function compare(rounds, row, probeBaseline, probe) {
+  const samples = [[], []];
+  for (let round = 0; round <= rounds; round++) {
+    samples[0].push(await probeBaseline());
+    samples[1].push(await probe());
+  }
+  const [baseline, measured] = samples.map((values) => median(values.slice(1)));
+  return { ...row, baseline, measured };
+}
+
+/** Before each list, one of the rooms gets a message, so that no answer can be kept from the last. */
+async function conversations(scope, { rounds, calls }, onJetStream) {
+  const { service, chat, append } = await startPostroom(scope, { onJetStream });
+  const plain = stockClient(scope, ChatStoreService, service.address);
+  const rooms = roomsOf(500);
+  const metadata = Buffer.from("A title");
+  await drive({ inFlight: 50, count: rooms.length }, (n) =>
+    chat.openRoom({ room: rooms[n], members: ["alice", "bob"], metadata }),
+  );
+  await drive({ inFlight: 800, count: rooms.length * 100 }, (n) =>
+    append(rooms[n % rooms.length], bodyOf(n)),
+  );
+  const afterAppends = (call) => async () => {
+    const times = [];
+    for (let n = 0; n < calls / 10; n++) {
+      const room = rooms[(n * 7919) % rooms.length];
+      await append(room, bodyOf(n));
+      times.push(await elapsedMs(() => call(room)));
+    }
+    return median(times);
+  };
+  const list = async (latest) => {
+    const { conversations: page } = await plain.listConversations({ member: "bob", pageSize: 20 });
+    if (page.length !== 20 || !page.some(({ room }) => room.name === latest))
+      throw new Error("the list is wrong");
+  };
+  const row = { figure: "the first 20 of 500, ms", against: "a GetRoom", ratioMax: onJetStream ? 20 : 10 };
+  return [
+    await compare(
+      rounds,
+      row,
+      afterAppends((room) => plain.getRoom({ room })),
+      afterAppends(list),
+    ),
+  ];
+}
+
+/** Alice sent every message, so her badge must look past all of them, while Bob's stops at badge_max. */
+async function longRoom(scope, count, calls, onJetStream) {
+  const { chat, open, append } = await startPostroom(scope, { onJetStream });
+  await open(["room"]);
+  const marks = [];
+  await drive({ inFlight: 2000, count }, async (n) => {
+    const { epochMs } = await append("room", bodyOf(n).subarray(0, 32));
+    if (n % (count / 1000) === 0) marks.push(epochMs);
+  });
+  const badgeOf = (member, expected) => () =>
+    oneMs(calls, async () => {
+      const { cursor } = await chat.ack({ room: "room", member });
+      if (cursor.badge !== expected) throw new Error(`the badge of ${member} is ${cursor.badge}`);
+    });
+  return {
+    "a reader's badge, ms": badgeOf("bob", 999),
+    "the sender's badge, ms": badgeOf("alice", 0),
+    "a seek by time, ms": () =>
+      oneMs(calls, async (n) => {
+        const sinceMs = marks[(n * 7919) % marks.length];
+        const { messages } = await chat.fetch({ room: "room", sinceMs, limit: 1 });
+        if (messages[0].epochMs !== sinceMs) throw new Error("a seek found the wrong message");
+      }),
+  };
+}
+
+async function longRooms(scope, { rounds, calls, growthDivisor }, onJetStream) {
+  const size = 100_000 / growthDivisor;
+  const small = await longRoom(scope, size, calls / 4, onJetStream);
+  const large = await longRoom(scope, 10 * size, calls / 4, onJetStream);
+  const rows = [];
+  for (const figure in small) {
+    const row = { figure, against: `${size.toLocaleString("en")} messages, a tenth`, ratioMax: 1.5 };
+    rows.push(await compare(rounds, row, small[figure], large[figure]));
+  }
+  return rows;
+}
+
+/** Every member marks the room read, 256 at a time, and every subscriber must learn of each. */
+async function receipts(scope, { growthDivisor }, onJetStream) {
+  const { service, chat, open, append } = await startPostroom(scope, { onJetStream });
+  const members = roomsOf(10_000 / growthDivisor, "member");
+  const everyMember = (call) => drive({ inFlight: 256, count: members.length }, (n) => call(members[n]));
+  await open(["room"]);
+  await everyMember((member) => chat.joinRoom({ room: "room", member }));
+  await append("room", bodyOf(0));
+  const plain = stockClient(scope, ChatStoreService, service.address);
+  const subscribe = (member) =>
+    new Promise((caughtUp, fail) => {
+      const stream = plain.subscribe({ room: "room", member, withState: true }).on("error", fail);
+      const unread = new Set(members);
+      let frames = 0;
+      const finished = new Promise((finish) => {
+        stream.on("data", (frame) => {
+          frames = frame.caughtUp ? 0 : frames + 1;
+          if (frame.caughtUp) caughtUp({ finished });
+          for (const cursor of frame.cursors) if (cursor.readSeq === 1) unread.delete(cursor.member);
+          if (unread.size === 0) finish(frames);
+        });
+      });
+    });
+  const subscribers = await Promise.all(members.slice(0, 100).map(subscribe));
+  await everyMember((member) => chat.ack({ room: "room", member, readSeq: 1 }));
+  const measured = Math.max(...(await Promise.all(subscribers.map(({ finished }) => finished))));
+  const figure = "most frames to one of 100 subscribers";
+  return [{ figure, against: "one a receipt", baseline: members.length, measured, ratioMax: 0.1 }];
+}
+
+/** Each build is driven by its own client. The bound allows for the noise between rounds. */
+async function plainAppends(scope, { rounds, seconds }) {
+  const release = await loadRelease();
+  const { address } = await startService(scope, "chat-store", {}, { root: release.root });
+  const old = new release.ChatClient({ address });
+  scope.defer(() => old.close());
+  const { chat } = await startPostroom(scope);
+  const rooms = roomsOf(1000);
+  for (const client of [old, chat])
+    await drive({ inFlight: 100, count: rooms.length }, (n) => client.openRoom({ room: rooms[n] }));
+  const rows = [];
+  for (const inFlight of [800, 1]) {
+    const microseconds = (client) => async () => {
+      const append = (n) =>
+        client.append({ room: rooms[n % rooms.length], kind: 1, sender: "alice", body: bodyOf(n) });
+      return 1e6 / (await drive({ inFlight, seconds: seconds / 2 }, append)).perSecond;
+    };
+    const row = { figure: `${inFlight} in flight, µs each`, against: "release 0.1.0", ratioMax: 1.05 };
+    rows.push(await compare(2 * rounds - 1, row, microseconds(old), microseconds(chat)));
+  }
+  return rows;
+}
+
+const onBothStores = (what, run) =>
+  ["embedded", "JetStream"].map((store) => ({
+    title: `messenger: ${what}, ${store}`,
+    run: (scope, plan) => run(scope, plan, store === "JetStream"),
+  }));
+
+/** Each gives rows in which `measured` is to be at most `ratioMax` times `baseline`. */
+export const messengerCosts = [
+  ...onBothStores("conversations", conversations),
+  ...onBothStores("a long room", longRooms),
+  ...onBothStores("receipts", receipts),
+  { title: "messenger: a plain append, embedded", run: plainAppends },
+];
