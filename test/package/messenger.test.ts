@@ -66,7 +66,8 @@ test.for(BACK_ENDS)(
     await call("bob", "POST /rooms/lunch/messages/1/reactions", { emoji: "👍", key: "b1" });
     await call("bob", "POST /rooms/team/receipts", { device: "phone", delivered: 2, read: 1 });
     await call("bob", "PATCH /rooms/team", { title: "Release" });
-    await expect.poll(() => texts(bobsPhone("message"))).toEqual(["Noodles?", "Ship at noon", "👍"]);
+    // An inbox keeps no order between rooms.
+    await expect.poll(() => texts(bobsPhone("message")).sort()).toEqual(["Noodles?", "Ship at noon", "👍"]);
     await expect.poll(() => bobsPhone("edit")).toMatchObject([{ room: "team", of: 1, text: "Ship at one" }]);
     await expect
       .poll(() => annsPhone("member"))
