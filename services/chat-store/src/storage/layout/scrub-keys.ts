@@ -2,8 +2,7 @@ import { runsOf } from "@postroom/shared/runs";
 import { compareText } from "@postroom/shared/text";
 import { isStandIn, standInFor } from "../../rules/erasure.js";
 import type { Job } from "../compactor.js";
-import { withSeqsAfter } from "./digest-list.js";
-import { HASHED_KEYS, listEntry } from "./hashed-keys.js";
+import { HASHED_KEYS, withoutSeqsThrough } from "./hashed-keys.js";
 import { singleEntry } from "./key-index.js";
 import { newRuns, parseRun } from "./key-runs.js";
 import type { KeyedSeq } from "./recent-keys.js";
@@ -100,11 +99,7 @@ async function forgetHashed(editor: RoomEditor, job: Job, trimmedKeysMax: number
     // Digests only move to lists that sort later, so a checkpoint between two steps hides none.
     await editor.edit(async (current) => {
       const lists = await current.table.scan(from, `${last}\0`, Number.MAX_SAFE_INTEGER);
-      const entries = lists.flatMap((entry) => {
-        const list = unseal(room.name, entry);
-        const kept = withSeqsAfter(list, throughSeq);
-        return kept.length < list.length ? [listEntry(entry.key.slice(HASHED_KEYS.length), kept)] : [];
-      });
+      const entries = lists.flatMap((entry) => withoutSeqsThrough(room.name, entry, throughSeq) ?? []);
       return { entries };
     });
     from = `${last}\0`;
