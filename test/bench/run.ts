@@ -27,6 +27,7 @@ const FULL = {
   burst: 50_000,
   calls: 2000,
   growthDivisor: 1,
+  roomsReadBackMax: Infinity,
 };
 const QUICK = {
   rounds: 1,
@@ -36,6 +37,7 @@ const QUICK = {
   burst: 3000,
   calls: 300,
   growthDivisor: 10,
+  roomsReadBackMax: 40,
 };
 
 const options = program

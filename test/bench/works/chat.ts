@@ -18,9 +18,9 @@ import { startRedis } from "../stores/redis.js";
 
 const unflushedJetStream = (scope) => startJetStream(scope, { flushed: false });
 
-/** Appends round the rooms for a set time, after a warm-up in other rooms, then reads every room back. */
+/** Appends round the rooms for a set time, after a warm-up in other rooms, then reads the rooms back. */
 function appending(start, roomCount, inFlight) {
-  return async (scope, { seconds }) => {
+  return async (scope, { seconds, roomsReadBackMax }) => {
     const store = await start(scope);
     const run = async (rooms, duration) => {
       await store.open(rooms);
@@ -33,7 +33,7 @@ function appending(start, roomCount, inFlight) {
     const rooms = roomsOf(roomCount);
     const { count, ...speed } = await run(rooms, seconds);
     const cost = { peakBytes: peakBytes(...store.children), diskBytes: diskBytes(store.dir) };
-    await drive({ inFlight: 8, count: roomCount }, async (first) => {
+    await drive({ inFlight: 8, count: Math.min(roomCount, roomsReadBackMax) }, async (first) => {
       const found = await store.read(rooms[first], Math.max(0, Math.ceil((count - first) / roomCount)));
       verify(rooms[first], found, { first, step: roomCount, count });
     });
