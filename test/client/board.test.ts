@@ -47,6 +47,26 @@ test("a post whose answer is lost is stored once", async ({ scope }) => {
   expect(await board.getStats()).toMatchObject({ posts: 1, duplicates: 1 });
 });
 
+test("a post with its caller's ts is stored once, if sent again or retried after it has left the view", async ({
+  scope,
+}) => {
+  const { server, board: direct } = await startBoard(scope, { max_posts: 2 });
+  const proxy = await proxyTo(scope, server);
+  const board = boardClient(scope, { address: proxy.address });
+  const post = { paneId: "p", text: "once", ts: 7 };
+  await board.post(post);
+  expect(await board.post(post)).toMatchObject({ accepted: false, ordinal: 1 });
+  expect(await board.post({ ...post, idempotencyKey: "mine" })).toMatchObject({ accepted: true, ordinal: 2 });
+
+  proxy.cutAfter(0);
+  const retried = board.post({ ...post, ts: 8 });
+  await expect.poll(async () => (await direct.getStats()).storedPosts).toBe(3);
+  for (const n of range(1, 4)) await direct.post({ paneId: "q", text: `${n}` });
+  proxy.mend();
+
+  expect(await retried).toMatchObject({ accepted: false, ordinal: 3 });
+});
+
 test("a thread that is started again with its key is the same thread", async ({ scope }) => {
   const { server } = await startBoard(scope);
   const board = boardClient(scope, { address: server.address });

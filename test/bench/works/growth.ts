@@ -50,6 +50,26 @@ async function filledBoard(scope, posts, calls) {
   return { "one post, ms": () => oneMs(calls, () => board.post(postOf(next++))) };
 }
 
+/** The pane "lead" has every tenth post unread. Both sizes are ten times the view, or more. */
+async function filledInboxes(scope, posts, calls) {
+  const { board } = await startBoard(scope, { max_posts: 50, watch_buffer_events: 200 });
+  await board.setStatus({ paneId: "lead", state: "idle" });
+  await drive({ inFlight: 200, count: posts }, (n) =>
+    board.post({ ...postOf(n), toPaneId: n % 10 ? "" : "lead" }),
+  );
+  const readInbox = async () => {
+    const { unread } = await board.getInbox({ paneId: "lead", limit: 20 });
+    if (unread !== posts / 10) throw new Error(`the inbox has ${unread} of ${posts / 10} posts`);
+  };
+  const readAgents = async () => {
+    for await (const _ of board.listAgents());
+  };
+  return {
+    "an inbox page of 20, ms": () => oneMs(calls, readInbox),
+    "the list of 45 agents, ms": () => oneMs(calls, readAgents),
+  };
+}
+
 /** Fills a small and a ten times larger store, and probes them in turn. */
 async function compare(scope, { rounds, calls }, what, size, fill) {
   const stores = [await fill(scope, size, calls), await fill(scope, size * 10, calls)];
@@ -85,6 +105,7 @@ export const growths = [
   ],
   ["rooms on JetStream", 2000, filledLists],
   ["max_posts", 5000, filledBoard],
+  ["stored posts", 5000, filledInboxes],
 ].map(([what, size, fill]) => ({
   title: `growth: ${what}`,
   run: (scope, plan) => compare(scope, plan, what, size / plan.growthDivisor, fill),

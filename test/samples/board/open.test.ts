@@ -41,6 +41,22 @@ const layOut = {
   },
 };
 
+/** The samples were made with no agents in mind. Their panes and posts give agents and inboxes all the same. */
+async function expectAgentsToWork(board) {
+  const { client } = board;
+  expect((await client.getInbox({ paneId: "w1" })).posts).toMatchObject([{ text: "early" }]);
+  await client.markRead({ paneId: "w1", ordinal: 1n });
+  await client.setStatus({ paneId: "w2", state: "blocked" });
+  await client.claim({ paneId: "w2", name: "task" });
+  await board.service.restart();
+
+  expect((await client.listAgents()).agents.slice(0, 2)).toMatchObject([
+    { paneId: "w1", persona: "Zoë", unread: 0, readOrdinal: 1 },
+    { paneId: "w2", state: "blocked", unread: 0 },
+  ]);
+  expect((await client.listClaims()).claims).toMatchObject([{ name: "task", paneId: "w2" }]);
+}
+
 for (const [store, format] of Object.entries({ embedded: LMDB_FORMAT, jetstream: KV_FORMAT })) {
   test.for(range(1, format.version))(
     `a board's ${store} record of format %i opens whole`,
@@ -50,6 +66,7 @@ for (const [store, format] of Object.entries({ embedded: LMDB_FORMAT, jetstream:
 
       expect(await contentsOf(board)).toEqual(JSON.parse(read(sample, "expected.json")));
       expect(await board.post({})).toEqual({ accepted: true, ordinal: 5, durable: true });
+      await expectAgentsToWork(board);
       if (version < 2) return;
       const retry = await board.client.post({ idempotencyKey: "early", post: { paneId: "w2" } });
       expect(retry).toMatchObject({ accepted: false, ordinal: 1 });

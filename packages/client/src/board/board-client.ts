@@ -42,13 +42,18 @@ export class BoardClient {
   }
 
   /**
-   * Adds a post. Every retry carries the same idempotency key, so it is stored once. A post that is given a
-   * `ts` and no key gets none, so that posting it again with that `ts` is a retry too.
+   * Adds a post. Every retry carries the same idempotency key, so it is stored once. If a post is given a
+   * `ts` and no key, posting it again with that `ts` is a retry too.
    */
   async post(post: NewPost, options?: CallOptions): Promise<Posted> {
-    const { session, idempotencyKey = post.ts ? "" : randomUUID(), ...fields } = post;
+    const { session, idempotencyKey = randomUUID(), ...fields } = post;
+    const equalIsRetry = Boolean(post.ts) && post.idempotencyKey === undefined;
     const ts = post.ts || this.#clock.stamp(post, Date.now());
-    return this.#connection.unary(rpc.post, { session, idempotencyKey, post: { ...fields, ts } }, options);
+    return this.#connection.unary(
+      rpc.post,
+      { session, idempotencyKey, equalIsRetry, post: { ...fields, ts } },
+      options,
+    );
   }
 
   /** Posts the root of a new thread, and gives the id to reply to. */

@@ -5,7 +5,12 @@ import type { Pane } from "./roster.js";
 
 export type Command =
   | AgentCommand
-  | { readonly type: "post"; readonly draft: Draft; readonly intake?: IntakeMark }
+  | {
+      readonly type: "post";
+      readonly draft: Draft;
+      readonly equalIsRetry?: boolean;
+      readonly intake?: IntakeMark;
+    }
   | { readonly type: "register"; readonly pane: Pane; readonly intake?: IntakeMark }
   | { readonly type: "retain"; readonly livePaneIds: ReadonlySet<string> }
   /** Writes the roster, agents and claims again as they stand, so that the record does not drop them as old. */
@@ -68,15 +73,13 @@ export class Plan {
     if (command.intake && covers(this.#intake, command.intake)) {
       return { verdict: "seen", changes: [] };
     }
-    return command.type === "post"
-      ? this.#post(command.draft, command.intake)
-      : this.#register(command.pane, command.intake);
+    return command.type === "post" ? this.#post(command) : this.#register(command.pane, command.intake);
   }
 
-  #post(draft: Draft, intake: IntakeMark | undefined): Decision | undefined {
+  #post({ draft, equalIsRetry, intake }: Extract<Command, { type: "post" }>): Decision | undefined {
     const { posts, head } = this.#board;
     const keys = [draft.retryKey, draft.idempotencyKey].filter((key) => key !== undefined);
-    const original = posts.originalOf(draft);
+    const original = posts.originalOf(draft, equalIsRetry);
     if (original || keys.some((key) => this.#keys.has(key))) {
       // Wait if the original is only planned, or if a planned post might evict it from the view.
       if (!original || this.#head > head) return undefined;

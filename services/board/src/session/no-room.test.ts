@@ -1,20 +1,9 @@
-import { join } from "node:path";
-import { configure } from "@postroom/server/configure";
-import { Health } from "@postroom/server/health";
-import { pino } from "pino";
-import { Registry } from "prom-client";
 import { expect } from "vitest";
-import { repoRoot } from "../../../../test/support/scope.js";
+import { openSessionsOn } from "../../../../test/board/in-process.js";
 import { test } from "../../../../test/support/test.js";
-import { definition } from "../definition.js";
 import { Dispatcher } from "../intake/dispatcher.js";
-import { HealthTracker } from "../monitoring/health-tracker.js";
-import { boardMetrics } from "../monitoring/metrics.js";
-import { openEmbeddedStore } from "../record/embedded/store.js";
 import { NoRoomForSession } from "../record/record.js";
 import { postCommand } from "./commands.js";
-import { Sessions } from "./sessions.js";
-import { ViewBudget } from "./view-budget.js";
 
 const NO_ROOM = { reason: "LIMIT_REACHED", metadata: { row: "retention_bytes_max", limit: "67108864" } };
 const blank = { paneId: "w1", persona: "", kind: "", threadId: "", ts: 0n, toPaneId: "", toPersona: "" };
@@ -43,25 +32,11 @@ function withFaults(store, faults) {
 }
 
 async function openSessions(scope, rows = {}) {
-  const shipped = configure(definition, join(repoRoot, "conf/board.conf"), join(repoRoot, "conf/defaults"));
-  const conf = { ...shipped.conf, store_root: scope.tempDir(), ...rows };
-  const logged = [];
-  const log = pino({ level: "debug" }, { write: (line) => logged.push(JSON.parse(line)) });
-  const host = { log, health: new Health(log), fail: expect.unreachable };
-  const health = new HealthTracker(host, conf);
-  const store = await openEmbeddedStore(conf);
-  scope.defer(() => store.close());
   const faults = { away: false, full: false };
-  const metrics = boardMetrics(new Registry());
-  const context = {
-    conf,
-    store: withFaults(store, faults),
-    health,
-    metrics,
-    viewBudget: new ViewBudget(conf.view_bytes_max),
-    unsavedBytes: 0,
-  };
-  const sessions = new Sessions(context);
+  const { context, sessions, host, logged } = await openSessionsOn(scope, rows, (store) =>
+    withFaults(store, faults),
+  );
+  const { conf } = context;
   const write = (name, command) => sessions.useToWrite(name, (session) => session.write([command]));
   return {
     context,
@@ -69,7 +44,7 @@ async function openSessions(scope, rows = {}) {
     faults,
     logged,
     health: host.health,
-    dispatcher: new Dispatcher(context, sessions, log),
+    dispatcher: new Dispatcher(context, sessions, host.log),
     post: async (name, text) => (await write(name, postCommand(conf, { ...blank, text })))[0],
     texts: (name) =>
       sessions.use(name, async (session) => {
