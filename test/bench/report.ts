@@ -61,13 +61,15 @@ export function messengerReport({ machine, messenger }) {
 /** The results as Markdown. */
 export function report({ machine, plan, works, growth }) {
   if (works.length + growth.length === 0) return "";
-  const speeds = works.flatMap(({ title, contenders }) =>
+  const speeds = works.flatMap(({ title, contenders, bounds }) =>
     contenders.map((one, index) => [
       index === 0 ? title : "",
       one.name,
       whole(one.perSecond),
       optional(one.ratio, (ratio) => `${short(ratio)}x`),
-      optional(one.target, (target) => `${target}x, ${verdict(one.ratio >= target)}`),
+      index === 0
+        ? bounds.map(({ bound, met }) => `${bound}, ${verdict(met)}`).join("; ")
+        : optional(one.target, (target) => `${target}x, ${verdict(one.ratio >= target)}`),
       optional(one.p50Ms, short),
       optional(one.p99Ms, short),
       optional(one.cpuMicros, short),

@@ -65,7 +65,7 @@ function describeMachine(withPeers) {
 }
 
 /** Runs each contender once a round, each time on servers of its own, and takes the median of each figure. */
-async function runWork({ title, contenders, targets }) {
+async function runWork({ title, contenders, targets, bounds = {} }) {
   const samples = contenders.map(() => []);
   for (let round = 1; round <= plan.rounds; round++) {
     for (const [index, [name, run]] of contenders.entries()) {
@@ -83,6 +83,7 @@ async function runWork({ title, contenders, targets }) {
     index > 0 && { ratio: medians[0].perSecond / medians[index].perSecond, target: targets[name] };
   return {
     title,
+    bounds: Object.entries(bounds).map(([bound, holds]) => ({ bound, met: holds(medians) })),
     contenders: contenders.map(([name], index) => ({
       name,
       ...medians[index],

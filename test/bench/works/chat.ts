@@ -128,9 +128,15 @@ function jetStreamWork(where, copies, age, target) {
   };
 }
 
-/** The first contender is ours. A target is the least ratio of its speed to another's. */
+/** The first contender is ours. A target is the least ratio of its speed to another's. A bound is any other. */
 export const chatWorks = [
-  appendWork(800, { Redis: 2, JetStream: 8 }),
+  {
+    ...appendWork(800, { Redis: 2, JetStream: 8 }),
+    bounds: {
+      "p99 within Redis's": ([ours, redis]) => ours.p99Ms <= redis.p99Ms,
+      "200 MiB": ([ours]) => ours.peakBytes <= 200 * 2 ** 20,
+    },
+  },
   appendWork(64, { Redis: 1.5 }),
   appendWork(1, { Redis: 1 }),
   {
