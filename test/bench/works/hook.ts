@@ -6,11 +6,13 @@ import { startBoard } from "./board.js";
 
 const AGENTS = 30;
 const EVENT = JSON.stringify({ hook_event_name: "PostToolUse", tool_name: "Bash" });
+/** Extra certificates slow every start of Node, which would flatter the hook. */
+const ENV = { ...process.env, NODE_EXTRA_CA_CERTS: undefined };
 
 /** Runs Node again and again, one process at a time. */
 function starts(args, seconds) {
   return drive({ inFlight: 1, seconds }, async () => {
-    const child = spawn(process.execPath, args, { stdio: ["pipe", "ignore", "pipe"] });
+    const child = spawn(process.execPath, args, { env: ENV, stdio: ["pipe", "ignore", "pipe"] });
     let problem = "";
     child.stderr.on("data", (text) => {
       problem += text;

@@ -10,6 +10,8 @@ import type { HookFlags } from "./flags.js";
 import { type HookAgent, LeanBoard } from "./lean-board.js";
 import { outputFor, reachesModel, statusAfter } from "./rules.js";
 
+export { hookFlagsOf } from "./flags.js";
+
 const POSTS_MAX = 20;
 const HOUR_MS = 3_600_000;
 
