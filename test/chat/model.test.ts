@@ -1,13 +1,24 @@
 import fc from "fast-check";
 import { describe, expect } from "vitest";
 import { test } from "../support/test.js";
-import { appendAll, BACK_ENDS, fetchAll, follow, startChat } from "./support.js";
+import {
+  appendAll,
+  BACK_ENDS,
+  eraseMember,
+  exportText,
+  fetchAll,
+  follow,
+  importText,
+  startChat,
+} from "./support.js";
 
 const BYTES_CLIFF = 3000;
 const MSGS_CLIFF = 70;
 const DEVICES_MAX = 2;
 const EDITS_MAX = 3;
 const BADGE_MAX = 12;
+
+const bytesOf = (messages) => messages.reduce((sum, { body }) => sum + body.length, 0);
 
 /** The rules of a room, in the plainest form. A method gives the answer, or the reason it is refused. */
 class ModelRoom {
@@ -19,6 +30,11 @@ class ModelRoom {
   cursors = new Map();
   /** For each deleted seq, the head at the time. */
   tombstones = new Map();
+  /** The messages before `firstSeq`, and the erased ones, stay in `messages` and are hidden from readers. */
+  firstSeq = 1;
+  erased = new Set();
+  trimmedBytes = 0;
+  erasedBytes = 0;
 
   /** `devices` has each member's devices, and is shared by all rooms. */
   constructor(devices) {
@@ -26,7 +42,7 @@ class ModelRoom {
   }
 
   get bodyBytes() {
-    return this.messages.reduce((sum, { body }) => sum + body.length, 0);
+    return bytesOf(this.messages);
   }
 
   append({ kind, sender, body, idempotencyKey: key, expectedHead, replacesSeq: named, ...rest }) {
@@ -34,6 +50,7 @@ class ModelRoom {
     const replacesSeq = target?.replacesSeq || named;
     const silent = rest.silent || named > 0;
     const first = key && this.messages.find((held) => held.key === key && held.sender === sender);
+    if (first && this.#isGone(first.seq)) return { seq: first.seq, duplicate: true };
     if (first)
       return first.kind === kind &&
         first.body.equals(body) &&
@@ -44,10 +61,12 @@ class ModelRoom {
     if (this.closed) return "ROOM_CLOSED";
     if (expectedHead !== undefined && expectedHead !== this.messages.length) return "CHAT_RETRY";
     if (named > this.messages.length) return "SEQ_OUT_OF_RANGE";
+    if (target && replacesSeq < this.firstSeq) return "INVALID_FIELD";
     if (target && (target.sender !== sender || this.tombstones.has(named))) return "INVALID_FIELD";
     if (target && this.#editsOf(replacesSeq).length === EDITS_MAX) return "LIMIT_REACHED";
-    if (this.bodyBytes + body.length > this.bytesCliff) return "ROOM_BYTES_CLIFF";
-    if (this.messages.length >= this.msgsCliff) return "ROOM_MSGS_CLIFF";
+    const heldBytes = this.bodyBytes - this.trimmedBytes - this.erasedBytes;
+    if (heldBytes + body.length > this.bytesCliff) return "ROOM_BYTES_CLIFF";
+    if (this.visible().length >= this.msgsCliff) return "ROOM_MSGS_CLIFF";
     return {
       seq: this.messages.push({
         seq: this.messages.length + 1,
@@ -98,10 +117,43 @@ class ModelRoom {
 
   deleteMessage({ seq }) {
     if (seq > this.messages.length) return "SEQ_OUT_OF_RANGE";
-    if (this.tombstones.has(seq)) return { alreadyDeleted: true };
+    if (this.tombstones.has(seq) || seq < this.firstSeq) return { alreadyDeleted: true };
     for (const one of [seq, ...this.#editsOf(seq)])
       if (!this.tombstones.has(one)) this.tombstones.set(one, this.messages.length);
     return { alreadyDeleted: false };
+  }
+
+  eraseMessages({ seqs, dryRun }) {
+    if (seqs.some((seq) => seq > this.messages.length)) return "SEQ_OUT_OF_RANGE";
+    const named = seqs.filter((seq) => seq >= this.firstSeq);
+    const going = this.messages.filter(
+      ({ seq, replacesSeq }) => (named.includes(seq) || named.includes(replacesSeq)) && !this.#isGone(seq),
+    );
+    for (const { seq, body } of dryRun ? [] : going) {
+      this.erased.add(seq);
+      this.erasedBytes += body.length;
+      if (!this.tombstones.has(seq)) this.tombstones.set(seq, this.messages.length);
+    }
+    return { erasedCount: going.length, erasedBytes: bytesOf(going) };
+  }
+
+  eraseMember({ member, dryRun }) {
+    if (!dryRun) this.cursors.delete(member);
+    const seqs = this.messages.filter(({ sender }) => sender === member).map(({ seq }) => seq);
+    return this.eraseMessages({ seqs, dryRun });
+  }
+
+  trimRoom({ throughSeq, beforeMs, dryRun }) {
+    if (throughSeq > this.messages.length) return "SEQ_OUT_OF_RANGE";
+    const going = this.visible().filter(({ seq, epochMs }) => seq <= throughSeq || epochMs < beforeMs);
+    const trimmedBytes = bytesOf(
+      going.filter(({ seq }) => !this.erased.has(seq)).map(({ seq }) => this.messages[seq - 1]),
+    );
+    if (!dryRun) {
+      this.firstSeq += going.length;
+      this.trimmedBytes += trimmedBytes;
+    }
+    return { room: this.counters(), trimmedCount: going.length, trimmedBytes };
   }
 
   updateRoom({ metadata, bytesCliff, msgsCliff }) {
@@ -133,15 +185,25 @@ class ModelRoom {
   backlog({ member, device }) {
     const at = this.#delivered(member, device);
     const deletedSeqs = [...this.tombstones]
-      .filter(([seq, head]) => seq <= at && at <= head)
+      .filter(([seq, head]) => seq >= this.firstSeq && seq <= at && at <= head)
       .map(([seq]) => seq);
-    return { messages: this.visible().slice(at), deletedSeqs };
+    const trims = at < this.firstSeq - 1 ? [this.firstSeq - 1] : [];
+    return { messages: this.visible().filter(({ seq }) => seq > at), deletedSeqs, trims };
   }
 
   counters() {
     const { closed, bodyBytes, metadata, bytesCliff, msgsCliff, createdMs } = this;
     const lastMessageMs = this.messages.findLast(({ silent }) => !silent)?.epochMs ?? 0;
-    const counts = { bodyBytes, headSeq: this.messages.length, deletedCount: this.tombstones.size };
+    const { firstSeq, trimmedBytes, erasedBytes } = this;
+    const deletedCount = this.visible().filter(({ deleted }) => deleted).length;
+    const counts = {
+      bodyBytes,
+      headSeq: this.messages.length,
+      deletedCount,
+      firstSeq,
+      trimmedBytes,
+      erasedBytes,
+    };
     return { closed, metadata, bytesCliff, msgsCliff, createdMs, lastMessageMs, ...counts };
   }
 
@@ -156,7 +218,8 @@ class ModelRoom {
   }
 
   visible() {
-    return this.messages.map(({ key, body, ...shown }) => {
+    return this.messages.slice(this.firstSeq - 1).map(({ key, body, ...shown }) => {
+      if (this.erased.has(shown.seq)) shown.sender = "";
       const deleted = this.tombstones.has(shown.seq);
       return { ...shown, deleted, body: deleted ? Buffer.alloc(0) : body };
     });
@@ -170,6 +233,10 @@ class ModelRoom {
       unread.filter(({ silent, sender }) => !silent && sender !== member).length,
     );
     return { member, deliveredSeq, readSeq, unread: unread.length, badge };
+  }
+
+  #isGone(seq) {
+    return seq < this.firstSeq || this.erased.has(seq);
   }
 
   #editsOf(original) {
@@ -194,6 +261,7 @@ const namedDevice = fc.constantFrom("phone", "lap.top", "📺");
 const device = fc.oneof(fc.constant(""), namedDevice);
 const seq = fc.nat(40);
 const maybe = (arbitrary) => fc.option(arbitrary, { nil: undefined, freq: 2 });
+const dryRun = fc.constantFrom(false, false, true);
 const metadata = fc.constantFrom("", "Title", "\0").map((text) => Buffer.from(text));
 const append = fc.record({
   kind: fc.constantFrom(1, 1, 1, 6),
@@ -242,6 +310,14 @@ const steps = fc.array(
     }),
     step(10, "subscribe", { member, device }),
     step(4, "forgetDevice", { member, device: namedDevice }),
+    step(6, "eraseMessages", {
+      seqs: fc.array(fc.integer({ min: 1, max: 20 }), { minLength: 1, maxLength: 3 }),
+      dryRun,
+    }),
+    step(2, "eraseMember", { member, dryRun }),
+    step(6, "trimRoom", { throughSeq: fc.integer({ min: 1, max: 16 }), byTime: fc.boolean(), dryRun }),
+    step(1, "destroyRoom"),
+    step(4, "reimport"),
     step(1, "restart", { signal: fc.constantFrom("SIGKILL", "SIGTERM") }),
   ),
   { minLength: 350, maxLength: 400 },
@@ -268,6 +344,26 @@ async function expectConversations(chat, rooms, { member, pageSize }) {
     .map(([name, model]) => model.conversation(name, member))
     .sort((a, b) => activityOf(b) - activityOf(a) || (a.room.name < b.room.name ? -1 : 1));
   expect(listed.map((one) => ({ lastMessage: undefined, ...one }))).toMatchObject(expected);
+}
+
+async function expectMemberErased({ chat, devices }, rooms, request) {
+  const parts = [...rooms.values()].map((model) => model.eraseMember(request));
+  const total = (field) => parts.reduce((sum, part) => sum + part[field], 0);
+  if (!request.dryRun) devices.delete(request.member);
+  expect(await eraseMember(chat, request)).toMatchObject({
+    searchedRooms: rooms.size,
+    erasedCount: total("erasedCount"),
+    erasedBytes: total("erasedBytes"),
+  });
+}
+
+/** Replaces a room by an import of its export, which loses only the keys of trimmed messages. */
+async function reimport(chat, room, model) {
+  const text = await exportText(chat, room);
+  await chat.destroyRoom({ room });
+  expect(await importText(chat, room, text)).toMatchObject({ room: model.counters() });
+  expect(await exportText(chat, room)).toBe(text);
+  for (const trimmed of model.messages.slice(0, model.firstSeq - 1)) trimmed.key = "";
 }
 
 async function play({ service, chat, devices }, rooms, { rpc, room, request }) {
@@ -299,6 +395,20 @@ async function play({ service, chat, devices }, rooms, { rpc, room, request }) {
     for (const [index, one] of request.appends.entries()) {
       expectAppended(results[index].refusal?.reason ?? results[index], model, one);
     }
+  } else if (rpc === "eraseMember") {
+    await expectMemberErased({ chat, devices }, rooms, request);
+  } else if (rpc === "trimRoom") {
+    const { throughSeq, byTime, dryRun } = request;
+    const beforeMs = byTime && model?.messages[throughSeq]?.epochMs;
+    const fields = beforeMs ? { beforeMs, dryRun } : { throughSeq, dryRun };
+    expectAnswer(
+      await answerOf(chat.trimRoom({ room, ...fields })),
+      model?.trimRoom(fields) ?? "ROOM_NOT_FOUND",
+    );
+  } else if (rpc === "destroyRoom") {
+    if (rooms.delete(room)) expectAnswer(await chat.destroyRoom({ room }), { room: model.counters() });
+  } else if (rpc === "reimport") {
+    if (model) await reimport(chat, room, model);
   } else if (rpc === "forgetDevice") {
     await chat.forgetDevice(request);
     devices.get(request.member)?.delete(request.device);
@@ -310,9 +420,12 @@ async function play({ service, chat, devices }, rooms, { rpc, room, request }) {
       return expect((await stream.ended).reason).toBe("LIMIT_REACHED");
     await stream.caughtUp();
     stream.cancel();
-    expect({ messages: stream.messages(), deletedSeqs: stream.deletedSeqs() }).toMatchObject(
-      model.backlog(request),
-    );
+    expect({
+      messages: stream.messages(),
+      // A notice for a trimmed message may come or not.
+      deletedSeqs: stream.deletedSeqs().filter((seq) => seq >= model.firstSeq),
+      trims: stream.frames.map(({ trimmedThroughSeq }) => trimmedThroughSeq).filter(Boolean),
+    }).toMatchObject(model.backlog(request));
   } else {
     expectAnswer(await answerOf(chat[rpc]({ room, ...request })), model?.[rpc](request) ?? "ROOM_NOT_FOUND");
   }
@@ -323,6 +436,7 @@ describe.each(BACK_ENDS)("on the %s store", (store) => {
     const limits = { room_bytes_cliff: BYTES_CLIFF, room_msgs_cliff: MSGS_CLIFF, page_size_max: 9 };
     const running = await startChat(scope, store, {
       ...limits,
+      allow_erase: true,
       member_devices_max: DEVICES_MAX,
       message_edits_max: EDITS_MAX,
       badge_max: BADGE_MAX,
