@@ -122,6 +122,23 @@ describe.each(BACK_ENDS)("on the %s store", (store) => {
     await worker.leave();
   });
 
+  test("a group is told of a destroy even if its worker never committed what it was sent of the room", async () => {
+    const { here, there } = shared;
+    const rooms = ["unsure-gone", "unsure-reborn"];
+    for (const room of rooms) await filledRoom(here, room, 2);
+    await (await startWorker(there, own("unsure")).caughtUp()).leave();
+    for (const room of rooms) await here.destroyRoom({ room });
+    await filledRoom(here, "unsure-reborn", 1);
+
+    expect(await drain(there, own("unsure"))).toEqual([
+      "unsure-gone destroyed",
+      "unsure-reborn destroyed",
+      "unsure-reborn 1",
+    ]);
+    expect(await drain(there, own("unsure"))).toEqual([]);
+    expect(await drain(there, { group: "younger", prefix: "unsure-" })).toEqual(["unsure-reborn 1"]);
+  });
+
   test("a group is no member, and leaves its rooms and other groups as they were", async () => {
     const { here, there } = shared;
     const room = "quiet-a";

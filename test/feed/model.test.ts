@@ -17,7 +17,7 @@ class Index {
   rooms = new Map();
 
   take({ room: name, destroyed, trimmedThroughSeq, deletedSeqs, messages }) {
-    if (destroyed) return expect(this.rooms.delete(name)).toBe(true);
+    if (destroyed) return this.rooms.delete(name);
     const room = this.rooms.get(name) ?? new ModelRoom();
     if (name) this.rooms.set(name, room);
     if (trimmedThroughSeq > 0) {

@@ -47,9 +47,20 @@ export function isAheadOf(bookmark: Bookmark, { incarnation, headSeq }: RoomStat
   );
 }
 
+/**
+ * For a bookmark in a room that is gone: whether the group may hold any of that room. A worker can have handled
+ * messages that it never committed, so an empty bookmark proves nothing if the group is older than the destroy.
+ */
+export function mayHoldGone(bookmark: Bookmark, state: RoomState, groupCreatedMs: number): boolean {
+  return (
+    bookmark.seq > 0 || (bookmark.incarnation < state.incarnation && state.destroyedMs >= groupCreatedMs)
+  );
+}
+
 /** Whether the room holds anything that the group may not have been sent. */
-export function hasMore(bookmark: Bookmark, state: RoomState): boolean {
-  if (bookmark.incarnation !== state.incarnation) return bookmark.seq > 0 || state.headSeq > 0;
+export function hasMore(bookmark: Bookmark, state: RoomState, groupCreatedMs: number): boolean {
+  if (bookmark.incarnation !== state.incarnation)
+    return state.headSeq > 0 || mayHoldGone(bookmark, state, groupCreatedMs);
   return (
     bookmark.seq !== state.headSeq ||
     bookmark.deletions < state.deletedCount ||

@@ -74,7 +74,7 @@ export class RoomSender {
   async #look(room: PendingRoom): Promise<Turn> {
     const { view, bookmark } = await this.#read(room.name, room.version);
     this.#parts.pending.read(room, stateOf(view));
-    return { room, more: hasMore(bookmark, stateOf(view)) };
+    return { room, more: hasMore(bookmark, stateOf(view), this.#parts.lease.group.createdMs) };
   }
 
   /** One write, with a frame for each of the first few rooms. If it goes out, their turns are added to `taken`. */
@@ -113,9 +113,10 @@ export class RoomSender {
     const { storage, conf } = this.#tools;
     const { view, bookmark } = await this.#read(room.name, room.readVersion);
     const state = stateOf(view);
+    const { createdMs } = this.#parts.lease.group;
     try {
-      const step = await nextStep(view, bookmark, { items: conf.page_size_max, bytes });
-      return { room, step, more: step !== undefined && hasMore(step.bookmark, state) };
+      const step = await nextStep(view, bookmark, { items: conf.page_size_max, bytes }, createdMs);
+      return { room, step, more: step !== undefined && hasMore(step.bookmark, state, createdMs) };
     } catch (error) {
       // A trim or a destroy can take away what a view was about to read. The room then has another turn.
       if (stateOf(await storage.roomOrMarker(room.name)).erasures === state.erasures) throw error;

@@ -2,7 +2,7 @@ import { isRefusal, type Refusal } from "@postroom/shared/refusal";
 import { intactMessages } from "../read/intact-messages.js";
 import { emptyRoom, type RoomState } from "../rules/room.js";
 import type { RoomView } from "../storage/room-view.js";
-import { type Bookmark, isAheadOf, UNREAD } from "./bookmark.js";
+import { type Bookmark, isAheadOf, mayHoldGone, UNREAD } from "./bookmark.js";
 
 /** The most that one deleted seq takes in a frame. */
 const SEQ_BYTES = 8;
@@ -43,13 +43,14 @@ export async function nextStep(
   room: RoomView | undefined,
   from: Bookmark,
   bounds: StepBounds,
+  groupCreatedMs: number,
 ): Promise<Step | undefined> {
   const state = stateOf(room);
   let bookmark = from;
   if (isAheadOf(from, state) || from.incarnation !== state.incarnation) {
     const rewinds = from.rewinds + Number(isAheadOf(from, state));
     bookmark = { ...UNREAD, rewinds, incarnation: state.incarnation };
-    if (from.seq > 0) return { bookmark, fields: { destroyed: true } };
+    if (mayHoldGone(from, state, groupCreatedMs)) return { bookmark, fields: { destroyed: true } };
   }
   if (!room) return undefined;
   // A group that holds no message needs no notice of the deletions so far.

@@ -96,12 +96,18 @@ export function trim(room: string, state: RoomState, oldest: Trimmable): RoomCha
 }
 
 /** Leaves a marker, which keeps only what a later room of the name needs. */
-export function destroy(room: string, state: RoomState, joinedMembers: readonly string[]): RoomChange {
+export function destroy(
+  room: string,
+  state: RoomState,
+  joinedMembers: readonly string[],
+  nowMs: number,
+): RoomChange {
   const marker = {
     ...emptyRoom(Math.max(state.createdMs, state.headEpochMs)),
     version: state.version + 1,
     incarnation: state.incarnation + 1,
     destroyed: true,
+    destroyedMs: nowMs,
     membershipChanges: state.membershipChanges + 1,
     erasures: state.erasures + 1,
     scrubbed: state.scrubbed,
@@ -122,11 +128,12 @@ export function newRoom(nowMs: number, marker: RoomState | undefined): RoomState
 /** An imported room's counters, as the commit that follows a marker. */
 export function importedAfter(marker: RoomState | undefined, imported: RoomState): RoomState {
   if (!marker) return imported;
-  const { version, incarnation, membershipChanges, erasures, scrubbed } = marker;
+  const { version, incarnation, destroyedMs, membershipChanges, erasures, scrubbed } = marker;
   return {
     ...imported,
     version: version + 1,
     incarnation,
+    destroyedMs,
     membershipChanges: membershipChanges + 1,
     erasures,
     scrubbed,

@@ -37,6 +37,8 @@ export interface RoomState {
   readonly incarnation: number;
   /** This is only the marker of a destroyed room. Its `createdMs` is the latest time that the room gave out. */
   readonly destroyed: boolean;
+  /** When a room of this name was last destroyed, or 0. */
+  readonly destroyedMs: number;
   /** Commits so far that erased, trimmed or destroyed, and how many of them the stored bytes reflect. */
   readonly erasures: number;
   readonly scrubbed: number;
@@ -165,6 +167,7 @@ export function emptyRoom(createdMs: number): RoomState {
     erasedBytes: 0,
     incarnation: 0,
     destroyed: false,
+    destroyedMs: 0,
     erasures: 0,
     scrubbed: 0,
   };

@@ -106,7 +106,7 @@ export function trim(
 export function destroy(name: string, incarnation: number): Command<boolean> {
   return erasing(name, async (room, state) => {
     if (state.incarnation !== incarnation) return { result: false };
-    return { change: rules.destroy(name, state, await joinedMembers(room)), result: true };
+    return { change: rules.destroy(name, state, await joinedMembers(room), Date.now()), result: true };
   });
 }
 

@@ -40,6 +40,7 @@ const STATE_FIELD: Record<keyof RoomState, number> = {
   destroyed: 36,
   erasures: 37,
   scrubbed: 38,
+  destroyedMs: 39,
 };
 
 const STATE_FIELDS = Object.entries(STATE_FIELD).map(([name, field]) => ({
