@@ -1,5 +1,6 @@
 import fc from "fast-check";
 import { describe, expect } from "vitest";
+import { compact } from "../compact/support.js";
 import { test } from "../support/test.js";
 import {
   appendAll,
@@ -117,17 +118,17 @@ class ModelRoom {
 
   deleteMessage({ seq }) {
     if (seq > this.messages.length) return "SEQ_OUT_OF_RANGE";
-    if (this.tombstones.has(seq) || seq < this.firstSeq) return { alreadyDeleted: true };
-    for (const one of [seq, ...this.#editsOf(seq)])
-      if (!this.tombstones.has(one)) this.tombstones.set(one, this.messages.length);
-    return { alreadyDeleted: false };
+    const going = [seq, ...this.#editsOf(seq)].filter(
+      (one) => one >= this.firstSeq && !this.tombstones.has(one),
+    );
+    for (const one of going) this.tombstones.set(one, this.messages.length);
+    return { alreadyDeleted: going.length === 0 };
   }
 
   eraseMessages({ seqs, dryRun }) {
     if (seqs.some((seq) => seq > this.messages.length)) return "SEQ_OUT_OF_RANGE";
-    const named = seqs.filter((seq) => seq >= this.firstSeq);
     const going = this.messages.filter(
-      ({ seq, replacesSeq }) => (named.includes(seq) || named.includes(replacesSeq)) && !this.#isGone(seq),
+      ({ seq, replacesSeq }) => (seqs.includes(seq) || seqs.includes(replacesSeq)) && !this.#isGone(seq),
     );
     for (const { seq, body } of dryRun ? [] : going) {
       this.erased.add(seq);
@@ -318,6 +319,7 @@ const steps = fc.array(
     step(6, "trimRoom", { throughSeq: fc.integer({ min: 1, max: 16 }), byTime: fc.boolean(), dryRun }),
     step(1, "destroyRoom"),
     step(4, "reimport"),
+    step(2, "compact"),
     step(1, "restart", { signal: fc.constantFrom("SIGKILL", "SIGTERM") }),
   ),
   { minLength: 350, maxLength: 400 },
@@ -407,6 +409,8 @@ async function play({ service, chat, devices }, rooms, { rpc, room, request }) {
     );
   } else if (rpc === "destroyRoom") {
     if (rooms.delete(room)) expectAnswer(await chat.destroyRoom({ room }), { room: model.counters() });
+  } else if (rpc === "compact") {
+    await compact(chat);
   } else if (rpc === "reimport") {
     if (model) await reimport(chat, room, model);
   } else if (rpc === "forgetDevice") {
@@ -437,6 +441,7 @@ describe.each(BACK_ENDS)("on the %s store", (store) => {
     const running = await startChat(scope, store, {
       ...limits,
       allow_erase: true,
+      compact_grace_ms: 10,
       member_devices_max: DEVICES_MAX,
       message_edits_max: EDITS_MAX,
       badge_max: BADGE_MAX,
