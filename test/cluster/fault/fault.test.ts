@@ -24,6 +24,7 @@ test(`no promise is broken while replicas, brokers and links fail (seed ${seed})
   expect(new Set(erasure.removals.map(({ how }) => how))).toEqual(
     new Set(["trim", "erase", "erase member", "destroy"]),
   );
+  expect(erasure.scrubbedRooms).toBeGreaterThan(0);
   const { events } = erasure.followers.indexer;
   expect(new Set(events.map(({ type }) => type))).toEqual(
     new Set(["message", "deleted", "trimmed", "destroyed"]),

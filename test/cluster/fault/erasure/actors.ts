@@ -79,6 +79,15 @@ export function destroyer(caller) {
   };
 }
 
+/** Rewrites the rooms under their readers and writers, and deletes the pages that they had. */
+export function compactor({ history, random, client }) {
+  return async () => {
+    await delay(random.below(8000));
+    const { scrubbedRooms } = await client.compact();
+    history.scrubbedRooms += scrubbedRooms;
+  };
+}
+
 export async function open({ history, client }, room) {
   const { createdMs } = await client.openRoom({ room, members: [FOLLOWER] }).catch((error) => {
     // An attempt whose answer was lost has opened it, and a writer has been there since.

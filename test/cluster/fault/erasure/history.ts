@@ -15,6 +15,8 @@ export class ErasureHistory {
   followers = {};
   /** What each replica holds of each room at the end: {room, start, messages, firstSeq, problems}. */
   ends = [];
+  /** Over all compactions. */
+  scrubbedRooms = 0;
   #clock = 0;
 
   tick() {

@@ -3,7 +3,19 @@ import { fetchAll } from "../../../chat/support.js";
 import { until } from "../../support.js";
 import { Callers } from "../callers.js";
 import { Random } from "../random.js";
-import { destroyer, FOLLOWER, leaver, open, PREFIX, ROOMS, reader, send, trimmer, writer } from "./actors.js";
+import {
+  compactor,
+  destroyer,
+  FOLLOWER,
+  leaver,
+  open,
+  PREFIX,
+  ROOMS,
+  reader,
+  send,
+  trimmer,
+  writer,
+} from "./actors.js";
 import { ErasureHistory, undeleted } from "./history.js";
 
 const GROUP = "indexer";
@@ -36,7 +48,12 @@ export class ErasureWorkload {
     const toGroup = history.following(GROUP, "group");
     for (const [index, client] of this.#clients.entries()) {
       this.#follow(client.consume({ group: GROUP, prefix: PREFIX }), (event) => toGroup(event, index));
-      for (const actor of [writer, reader, trimmer, client === first ? destroyer : leaver]) {
+      for (const actor of [
+        writer,
+        reader,
+        trimmer,
+        ...(client === first ? [destroyer] : [leaver, compactor]),
+      ]) {
         const random = new Random(this.#seed, `erasure ${actor.name} ${index}`);
         this.#callers.repeat(actor({ history, replicas: this.#replicas, random, client }));
       }
