@@ -130,7 +130,10 @@ describe.each(BACK_ENDS)("on the %s store", (store) => {
     const to = oldClient(scope, service);
     await fill(from);
 
-    for (const room of ROOMS) await to.importRoom({ room, chunks: from.exportRoom({ room }) });
+    for (const room of ROOMS) {
+      const chunks = (await all(from.exportRoom({ room }))).map(({ chunk }) => chunk);
+      await to.importRoom({ room, chunks });
+    }
 
     expect(await contents(to)).toEqual(await contents(from));
     await expectMessengerFeatures(chatClient(scope, { address: service.address }));
