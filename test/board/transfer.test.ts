@@ -231,3 +231,21 @@ test.for(DURABLE_STORES)(
     await expect.poll(() => board.posts()).toMatchObject([{ text: "third", ordinal: 3 }]);
   },
 );
+
+test.for(STORES)("on %s, a watch ends if an import puts posts behind it", async (store, { scope }) => {
+  const board = await startBoardOn(scope, store);
+  const boards = board.nats ? [board, await startBoard(scope, { store, nats_url: board.nats.url })] : [board];
+  await board.postMany([1, 2]);
+  await board.client.deleteSession();
+  const passed = boards.map(({ watch }) => watch());
+  const fresh = boards.map(({ watch }) => watch({ session: "fresh" }));
+  for (const watcher of [...passed, ...fresh]) await watcher.caughtUp();
+
+  for (const session of ["", "fresh"]) await imported(board, session, fileOf(linesOf(3)));
+
+  for (const watcher of fresh) await expect.poll(() => ordinalsOf(watcher.posts())).toEqual([1, 2, 3]);
+  for (const watcher of passed) {
+    expect(watcher.posts()).toEqual([]);
+    expect(await watcher.ended).toMatchObject({ reason: "HISTORY_CHANGED" });
+  }
+});

@@ -35,6 +35,13 @@ export function checkNotDeleted(session: Session, deletions: number): void {
   throw new Refusal("HISTORY_CHANGED", `the session ${quote(session.name)} has been deleted`, metadata);
 }
 
+/** Ends a watch that has passed ordinals which now have posts. `backfills` is the count when it began. */
+export function checkNotBackfilled(session: Session, backfills: number): void {
+  if (session.backfills === backfills) return;
+  const detail = `the session ${quote(session.name)} has been imported, so read it again from the start`;
+  throw new Refusal("HISTORY_CHANGED", detail, { session: session.name, head: session.board.head });
+}
+
 /** Ties one watch to the history that it has been reading, at its start and whenever the board is rebuilt. */
 export class WatchedHistory {
   readonly #session: Session;

@@ -13,7 +13,7 @@ import type { Roster } from "../model/roster.js";
 import { Pace } from "../session/pace.js";
 import type { Session } from "../session/session.js";
 import type { Watcher } from "../session/watch-buffer.js";
-import { checkNotDeleted, WatchedHistory } from "./landmarks.js";
+import { checkNotBackfilled, checkNotDeleted, WatchedHistory } from "./landmarks.js";
 import { matchingPosts } from "./pages.js";
 import { ordinalWithin, wireBytes, wirePost, wireRoster } from "./wire.js";
 
@@ -39,6 +39,7 @@ export class Watch {
   /** The state of the agents that the caller was last told of. Undefined if it did not ask. */
   #agentsSent: { readonly board?: Board; readonly edition?: number } | undefined;
   #deletions = 0;
+  #backfills = 0;
 
   constructor(conf: BoardConf, session: Session, call: Call<typeof WatchResponseSchema>) {
     this.#conf = conf;
@@ -53,6 +54,7 @@ export class Watch {
     await session.sync();
     while (!this.#canStart(afterOrdinal)) await this.#pause().then(() => session.sync());
     this.#deletions = session.deletions;
+    this.#backfills = session.backfills;
     if (withAgents) this.#agentsSent = {};
     const listed = afterOrdinal === undefined ? Math.min(session.board.head, this.#conf.max_posts) : 0;
     const releaseList = await this.#call.hold(listed * LISTED_POST_BYTES);
@@ -113,7 +115,7 @@ export class Watch {
       const { board, recordRead } = this.#session;
       const { validThrough } = watcher;
       const lane = watcher.phase === "live" ? "prompt" : "bulk";
-      checkNotDeleted(this.#session, this.#deletions);
+      this.#checkSameSession();
       if (recordRead) caughtUpAt ??= board.head;
       if (this.#history.inDoubt) {
         await this.#inTurn(() => this.#history.recheck());
@@ -188,6 +190,11 @@ export class Watch {
     };
   }
 
+  #checkSameSession(): void {
+    checkNotDeleted(this.#session, this.#deletions);
+    checkNotBackfilled(this.#session, this.#backfills);
+  }
+
   #agentsChanged(): boolean {
     const { board } = this.#session;
     const sent = this.#agentsSent;
@@ -209,7 +216,7 @@ export class Watch {
     await this.#call.turn(lane);
     await this.#call.sendNext(lane, async (bytesMax) => {
       const { response, advance } = await build(bytesMax);
-      checkNotDeleted(this.#session, this.#deletions);
+      this.#checkSameSession();
       const durableOrdinal = BigInt(this.#session.durableOrdinal);
       const { board } = this.#session;
       const edition = board.agentsEdition;

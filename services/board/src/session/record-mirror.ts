@@ -50,6 +50,8 @@ export class RecordMirror {
   postBytes = 0;
   /** How many times the session has been found deleted since it was loaded. */
   deletions = 0;
+  /** How many times an import has put posts at ordinals that an earlier session of this name had used. */
+  backfills = 0;
   /** Undefined until the record has been read. */
   restored: RestoreCounts | undefined;
 
@@ -214,6 +216,7 @@ export class RecordMirror {
     }).finally(() => {
       this.#nextBoard = undefined;
     });
+    if (this.revision === 0 && board.posts.index.firstOrdinal <= this.storedHead) this.backfills++;
     this.#dropStored(storedIds);
     const displaced = new Set(this.#takeUnsaved(this.#unsaved.length).map(({ command }) => command));
     const storedDeletions = snapshot.deletion?.count ?? 0;

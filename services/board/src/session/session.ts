@@ -83,6 +83,11 @@ export class Session implements Tenant {
     return this.#mirror.deletions;
   }
 
+  /** Rises each time that an import puts posts behind the head. */
+  get backfills(): number {
+    return this.#mirror.backfills;
+  }
+
   get durableOrdinal(): number {
     return this.#context.store.durable ? this.#mirror.storedHead : 0;
   }
