@@ -56,6 +56,22 @@ for (const store of STORES) {
 }
 
 for (const store of DURABLE_STORES) {
+  test(`on ${store}, a pane taken off the roster is the same agent after a kill`, async ({ scope }) => {
+    const board = await startBoardOn(scope, store);
+    await board.client.register({ paneId: "w1", persona: "planner" });
+    await board.post({ toPersona: "tester" });
+    await board.client.register({ paneId: "w2", persona: "tester" });
+    expect(await board.client.retainRoster({ livePaneIds: ["w3"] })).toMatchObject({ removed: 2 });
+
+    await board.service.restart();
+
+    expect(await board.panes()).toEqual([]);
+    expect(await agentsOf(board)).toMatchObject([
+      { paneId: "w1", persona: "planner", state: "working" },
+      { paneId: "w2", persona: "tester", state: "idle", unread: 1 },
+    ]);
+  });
+
   test(`on ${store}, states, marks and claims outlast a kill, and their posts`, async ({ scope }) => {
     const board = await startBoardOn(scope, store, {
       max_posts: 2,

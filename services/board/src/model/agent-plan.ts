@@ -32,7 +32,7 @@ export interface AgentDecision {
 
 /** A new claim clears away this many expired ones, which is more than it adds. */
 const CLEARED_PER_CLAIM = 4;
-/** A renewal saves derived agents only while the record has this much room for each saved one. */
+/** Derived agents are saved only while the record has this much room for each saved one. */
 const RECORD_BYTES_PER_AGENT = 16 * 1024;
 
 /** The part of a plan that decides on agents and claims. It lays its own decisions over the board's. */
@@ -82,19 +82,27 @@ export class AgentPlan {
     return agent && agent.persona !== known.persona ? this.#save(agent).effects : [];
   }
 
-  /**
-   * Writes the saved agents and the claims again. Derived agents are saved too, so that they outlast their
-   * posts, but they leave half of agents_max to panes that ask for a place.
-   */
+  /** Writes the saved agents and the claims again. Derived agents are saved too, to outlast their posts. */
   renewals(): Effect[] {
     const { agents, claims } = this.#board;
-    const { agents_max, retention_bytes_max } = this.#limits;
-    const room = Math.min(agents_max / 2, retention_bytes_max / RECORD_BYTES_PER_AGENT) - agents.savedCount;
-    const renewed = [...agents.saved(), ...agents.derived().slice(0, Math.max(room, 0))];
+    const renewed = [...agents.saved(), ...this.#withinRoom(agents.derived())];
     return [
       ...renewed.map((agent): Effect => ({ type: "agent", agent })),
       ...[...claims.values()].map((claim): Effect => ({ type: "claim", claim })),
     ];
+  }
+
+  /** Saves the derived agents among panes that leave the roster, to outlast their registrations. */
+  keep(paneIds: ReadonlySet<string>): Effect[] {
+    const leaving = this.#board.agents.derived().filter(({ paneId }) => paneIds.has(paneId));
+    return this.#withinRoom(leaving).map((agent) => ({ type: "agent", agent }));
+  }
+
+  /** The derived agents that may be saved. Half of agents_max is left to panes that ask for a place. */
+  #withinRoom(derived: readonly Agent[]): Agent[] {
+    const { agents_max, retention_bytes_max } = this.#limits;
+    const savedMax = Math.min(agents_max / 2, retention_bytes_max / RECORD_BYTES_PER_AGENT);
+    return derived.slice(0, Math.max(savedMax - this.#board.agents.savedCount, 0));
   }
 
   #agent(paneId: string): Agent | undefined {

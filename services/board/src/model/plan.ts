@@ -112,7 +112,8 @@ export class Plan {
   #removals(livePaneIds: ReadonlySet<string>): Effect[] {
     if (livePaneIds.size === 0) return [];
     const gone = this.#board.roster.list().filter(({ paneId }) => !livePaneIds.has(paneId));
-    return gone.map(({ paneId }) => ({ type: "removal", paneId }));
+    const removals = gone.map(({ paneId }): Effect => ({ type: "removal", paneId }));
+    return [...this.#agents.keep(new Set(gone.map(({ paneId }) => paneId))), ...removals];
   }
 
   #renewals(): Effect[] {

@@ -43,7 +43,7 @@ export function boardHandlers(conf: BoardConf, sessions: Sessions): Handlers<typ
             type: "retain",
             livePaneIds: new Set(request.livePaneIds),
           });
-          return { removed: changes.length, durable };
+          return { removed: changes.filter(({ effect }) => effect.type === "removal").length, durable };
         }),
     },
     getRoster: {
