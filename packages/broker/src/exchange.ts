@@ -6,7 +6,7 @@ export interface Outgoing {
   readonly subject: string;
   readonly data?: Uint8Array | string;
   readonly headers?: Readonly<Record<string, string | number>>;
-  /** In an exchange, it asks for no reply of its own. */
+  /** Sends it with no reply subject, though it is part of an exchange. */
   readonly quiet?: boolean;
 }
 

@@ -1,7 +1,7 @@
 import { styleText } from "node:util";
 import { printable } from "@postroom/shared/text";
 
-/** The greeting gives the addresses, and `postroom conf check` the conf. */
+/** Messages that a terminal is spared: the greeting has the addresses, and `postroom conf check` the conf. */
 const LEFT_TO_THE_GREETING = ["conf", "listening"];
 
 /** A line of the JSON log as a person would read it, or nothing. */

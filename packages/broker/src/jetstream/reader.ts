@@ -7,7 +7,7 @@ export interface StreamMessage {
   readonly seq: number;
   readonly subject: string;
   readonly data: Uint8Array;
-  /** A message that was not taken by a reader has none. */
+  /** Set only on a message that came through a reader. */
   readonly headers?: Incoming["headers"];
 }
 

@@ -12,7 +12,7 @@ const NO_RESPONDERS = 503;
 /** The pause before a request is repeated. It is short, since each try is a new race between the brokers. */
 const REPEAT_PAUSE_MS = 20;
 
-/** A denial of one of this many latest answers is traced to its service. */
+/** How many reply subjects are kept, to tell which service's answer the broker has denied. */
 const ANSWERS_REMEMBERED = 4096;
 
 export interface ServeOptions {

@@ -26,7 +26,7 @@ export async function recipientOf(
 ): Promise<Recipient | undefined> {
   if (!to && !toPane) return toPersona ? { toPaneId: "", toPersona } : undefined;
   if (!to) {
-    // The post needs no directory, so it does not fail with it.
+    // The directory serves only for a warning, so the post goes ahead if it cannot be loaded.
     const directory = await Directory.load(board, session, call).catch(() => undefined);
     const [meant] = toPane && directory && !directory.has(toPane) ? directory.called(toPane) : [];
     if (meant) warn(`No pane has the id ${quote(toPane ?? "")}. To reach ${labelOf(meant)}, use --to.`);

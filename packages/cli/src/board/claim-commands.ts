@@ -8,7 +8,7 @@ import { labelOf } from "./directory.js";
 import { type PaneFlags, paneOption } from "./pane-flags.js";
 import { inSession, readingSession } from "./session.js";
 
-/** The most that a request can carry. The board refuses far less, and names its row. */
+/** The largest ttl_ms that its field holds. A longer one is cut to this, for the board to refuse. */
 const TTL_MS_MAX = 2 ** 32 - 1;
 
 export function addClaimCommands(group: Command): void {

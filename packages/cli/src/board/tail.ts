@@ -17,7 +17,7 @@ export interface TailFlags extends FilterFlags {
   readonly json?: boolean;
 }
 
-/** A followed tail tells when one of this many of the posts before it is read. */
+/** A followed tail also prints read receipts for this many of the posts made before it began. */
 const RECENT_POSTS = 200;
 
 /** One way to show a tail. */

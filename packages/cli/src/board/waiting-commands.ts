@@ -17,7 +17,7 @@ interface InboxFlags {
   readonly limit?: number;
 }
 
-/** As the `timeout` program has it. */
+/** The exit code that the `timeout` program uses. */
 const TIMED_OUT = 124;
 const PAGE_SIZE = 100;
 

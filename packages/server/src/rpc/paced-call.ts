@@ -75,7 +75,7 @@ export class PacedCall implements Call {
       this.#takenBytes += frame.bytes.length;
       startedMs = performance.now();
       written = this.#wire.write(frame);
-      // It is awaited a few microtasks later, and may have failed by then.
+      // The write is awaited below. This keeps a failure before then from being an unhandled rejection.
       written.catch(ignore);
     });
     if (!written) return;

@@ -29,7 +29,7 @@ export async function prepareCaptureStream(broker: Broker, conf: BoardConf): Pro
       name: CAPTURE_STREAM,
       description: `NATS posts that wait for the board, since ${Date.now()}`,
       storage: "file",
-      // Or the stream would answer a publisher's request in the board's place.
+      // With acks, a publisher that sends a request would get the stream's reply and take it for the board's.
       no_ack: true,
       ...settings,
     });

@@ -43,7 +43,10 @@ export class Dispatcher {
     await Promise.all([...bySession].map(([name, group]) => this.#dispatchTo(name, group, signal)));
   }
 
-  /** Counts and logs messages for the session `name` that are given up. A misnamed board's count in its parent. */
+  /**
+   * Counts and logs messages that are given up. If a named board's name is not valid, they count in the
+   * session before its colon.
+   */
   async drop(name: string, refusal: Refusal, count = 1): Promise<void> {
     this.#dropLog.add(name, refusal, count);
     const counter = [name, name.replace(/:.*/s, "")].find(isSessionName);

@@ -43,7 +43,7 @@ export class Intake {
     if (missesNamedBoards(context.conf.intake_sessions))
       host.log.warn('intake_sessions has both * and a pattern such as "ci.*", so * takes no named boards');
     if (context.conf.store !== "jetstream") {
-      // The rounds meet the link's problems too, and report them.
+      // `report` does nothing, because a round of the intake runs into the same problem and reports it.
       await link.start({ probe: (connection) => intake.#probe(connection), report() {}, fail: host.fail });
     }
     await intake.#task.start((signal) => intake.#round(signal));
@@ -106,7 +106,7 @@ export class Intake {
     if (this.#mode === "off") await delay(this.#conf.nats_probe_ms, undefined, { signal });
     const connection = await this.#link.connection();
     if (this.#mode !== "plain") await this.#capturedRound(connection, signal);
-    // Only now, so that no agent hears "recording" before its posts would be kept.
+    // Requests are answered only once posts are being taken, so that "recording" is never a false answer.
     await this.#responder.subscribe(connection);
     if (this.#mode === "plain") await this.#plain.round(signal);
   }

@@ -1,5 +1,5 @@
 import type { Agent } from "./agents.js";
-import { fold } from "./filter.js";
+import { fold } from "./fold.js";
 import { isListed, OrdinalLists, placeAfter } from "./ordinal-lists.js";
 import type { IndexedThread } from "./outline.js";
 import type { Post } from "./post.js";

@@ -10,7 +10,7 @@ import type { Session } from "../session/session.js";
 import type { Sessions } from "../session/sessions.js";
 import { exportBytes, exportLines } from "../transfer/export.js";
 import { importBytes, readImport, tooLargeForRecord } from "../transfer/import.js";
-import { checkNotDeleted } from "./landmarks.js";
+import { checkNotDeleted } from "./replaced-session.js";
 import { needs, synced } from "./session-calls.js";
 
 const CHUNK_BYTES = 64 * 1024;

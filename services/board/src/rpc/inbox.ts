@@ -10,8 +10,8 @@ import type { Board } from "../model/board.js";
 import { Quota } from "../model/quota.js";
 import { storeUnavailable } from "../session/post-reader.js";
 import type { Session } from "../session/session.js";
-import { checkNotDeleted } from "./landmarks.js";
 import { matchingPosts } from "./pages.js";
+import { checkNotDeleted } from "./replaced-session.js";
 import { wirePost } from "./wire.js";
 
 type InboxCall = Call<typeof GetInboxResponseSchema>;

@@ -28,20 +28,6 @@ export async function checkLandmark(session: Session, landmark: Landmark): Promi
   throw new Refusal("HISTORY_CHANGED", detail, { session: session.name, ordinal, head });
 }
 
-/** Ends a call that has outlived its session. `deletions` is the session's count when the call began. */
-export function checkNotDeleted(session: Session, deletions: number): void {
-  if (session.deletions === deletions) return;
-  const metadata = { session: session.name, head: session.board.head };
-  throw new Refusal("HISTORY_CHANGED", `the session ${quote(session.name)} has been deleted`, metadata);
-}
-
-/** Ends a watch that has passed ordinals which now have posts. `backfills` is the count when it began. */
-export function checkNotBackfilled(session: Session, backfills: number): void {
-  if (session.backfills === backfills) return;
-  const detail = `the session ${quote(session.name)} has been imported, so read it again from the start`;
-  throw new Refusal("HISTORY_CHANGED", detail, { session: session.name, head: session.board.head });
-}
-
 /** Ties one watch to the history that it has been reading, at its start and whenever the board is rebuilt. */
 export class WatchedHistory {
   readonly #session: Session;

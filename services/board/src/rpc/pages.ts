@@ -26,7 +26,7 @@ export async function postsPage(
   return { posts: posts.map((post) => wirePost(post)), hasMore: stoppedAt !== undefined };
 }
 
-export async function* endingBefore(
+async function* endingBefore(
   ordinal: number,
   runs: AsyncIterable<readonly Post[]>,
 ): AsyncGenerator<readonly Post[]> {

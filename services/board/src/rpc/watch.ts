@@ -13,8 +13,9 @@ import type { Roster } from "../model/roster.js";
 import { Pace } from "../session/pace.js";
 import type { Session } from "../session/session.js";
 import type { Watcher } from "../session/watch-buffer.js";
-import { checkNotBackfilled, checkNotDeleted, WatchedHistory } from "./landmarks.js";
+import { WatchedHistory } from "./landmarks.js";
 import { matchingPosts } from "./pages.js";
+import { checkNotBackfilled, checkNotDeleted } from "./replaced-session.js";
 import { ordinalWithin, wireBytes, wirePost, wireRoster } from "./wire.js";
 
 type Response = MessageInitShape<typeof WatchResponseSchema>;

@@ -15,7 +15,7 @@ export class SessionPlaces {
   readonly #places = new Map<string, Place>();
   #listing: Promise<void> | undefined;
   #sweeping: Promise<void> | undefined;
-  /** Until then no sweep is started early. It keeps a flood of refused writes from sweeping without pause. */
+  /** No early sweep starts before this time, so that a flood of refused writes cannot sweep without pause. */
   #restsUntilMs = 0;
 
   constructor(context: Context, hasUnsaved: (name: string) => boolean) {

@@ -160,7 +160,8 @@ export class Session implements Tenant {
   create(entries: readonly Entry[], head: number): Promise<Creation> {
     return this.#writer.replaceRecord(async () => {
       if (this.exists || !this.saved) return "exists";
-      // A last entry, which releases nothing, carries on the progress of any earlier session of this name.
+      // The last entry releases no claim. It is there to store the head and the intake mark, which must not
+      // fall behind those of a deleted session of this name.
       const progress = { head: Math.max(head, this.board.head), intake: this.board.intake };
       const last = encode({ ...progress, effect: { type: "release", name: "" } }, randomUUID());
       return this.#record.create([...entries, last], progress.head);

@@ -2,7 +2,7 @@ import { LRUCache } from "lru-cache";
 
 /** Past this many characters of names, the oldest sightings are forgotten. */
 const NAMES_CHARS_MAX = 4 * 1024 * 1024;
-/** Counted for each sighting beside its names. */
+/** What a sighting costs beside its names, in characters. */
 const ENTRY_CHARS = 64;
 
 /**

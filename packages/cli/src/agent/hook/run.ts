@@ -39,7 +39,8 @@ async function handle(flags: HookFlags): Promise<void> {
   if (!before) return;
   if (before !== agent) await board.setStatus(paneId, name, before);
 
-  // Asking for the inbox also counts as being seen, so an unchanged status is not sent. It could undo a newer one.
+  // An unchanged status is not sent, since it could undo a newer one. Asking for the inbox counts as being
+  // seen.
   const inbox = await board.getInbox(paneId, reachesModel(event) ? POSTS_MAX : 1);
   const quoted = reachesModel(event) ? quotePosts(inbox.posts, paneId) : [];
   const shown = inbox.posts.slice(0, quoted.length);

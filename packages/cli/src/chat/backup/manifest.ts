@@ -3,7 +3,7 @@ import { open } from "node:fs/promises";
 import { quote } from "@postroom/shared/text";
 import { z } from "zod";
 
-export const FORMAT = { name: "postroom-chat-backup", version: 1 };
+const FORMAT = { name: "postroom-chat-backup", version: 1 };
 
 const WHOLE = z.int().nonnegative();
 /** Only a path of this form is opened, so a manifest cannot lead out of its folder. */

@@ -4,7 +4,7 @@ import { isPerson } from "./person.js";
 
 export const QUESTION_KINDS = ["question", "blocked"];
 /** Past this many, the oldest answered ones are forgotten, and then the oldest open ones. */
-export const EXCHANGES_MAX = 1000;
+const EXCHANGES_MAX = 1000;
 
 /** An agent's question and the first answer to it, or a person's word to an agent that had asked nothing. */
 export interface Exchange {

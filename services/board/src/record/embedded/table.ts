@@ -115,7 +115,10 @@ export class Table implements SessionRecord {
     return { count, revision: revision + count };
   }
 
-  /** It is a batch and not a transaction, so that LMDB's own thread does the work. So is `remove`. */
+  /**
+   * This and `remove` write an LMDB batch, which LMDB's own thread runs. A transaction would use the main
+   * one.
+   */
   async create(entries: readonly Entry[], head: number): Promise<Creation> {
     if (this.#summary().revision > 0) return "exists";
     const rows: Row[] = [];
@@ -195,7 +198,10 @@ export class Table implements SessionRecord {
     return doomed.length;
   }
 
-  /** The ordinal of the oldest post that has not expired. Any number may await a sweep, so it is found by halving. */
+  /**
+   * The ordinal of the oldest post that has not expired. It is a binary search, because many expired posts
+   * may be waiting for a sweep.
+   */
   #floor(head: number): number {
     let floor = Number.POSITIVE_INFINITY;
     for (let low = 1, high = head, probe = 1; low <= high; probe = Math.floor((low + high) / 2)) {

@@ -40,7 +40,7 @@ export class BucketReader {
       const selector = { seq: firstSeq, next_by_subj: this.#subject(`${POST_PREFIX}*`) };
       const oldest = await findMessage(connection, this.#stream, selector);
       if (!oldest) {
-        // A broker that lags also says that there is none, so one that is known not to lag is asked.
+        // "No such message" may come from a broker that lags. This asks one that has reached `last_seq`.
         const left = await storedSubjects(connection, this.#stream, selector.next_by_subj, last_seq);
         return left.length > 0 ? 0 : Number.POSITIVE_INFINITY;
       }
@@ -89,7 +89,8 @@ export class BucketReader {
     })) {
       const last = messages.at(-1);
       const entries = messages.map((message) => this.#entryOf(message));
-      // What lies behind a fence can be read only by a restore, which waits for the lease.
+      // A fence means that a replica is deleting or filling the bucket. Only a restore, which waits for that
+      // to end, may read on.
       if (entries.some(({ key }) => key === FENCE_KEY)) return;
       if (last) yield { entries, revision: last.seq };
     }

@@ -139,7 +139,9 @@ export class Bucket implements SessionRecord {
     return { count, revision: revision + count };
   }
 
-  /** The bucket is doomed while it is being filled, so a replica that dies leaves no part of a session. */
+  /**
+   * The lease marks the bucket for deletion until it is full, so a replica that dies leaves no half session.
+   */
   async create(entries: readonly Entry[], head: number): Promise<Creation> {
     const connection = await this.#shared.connection();
     const lease = await Lease.take(connection, this.#session);
@@ -157,7 +159,7 @@ export class Bucket implements SessionRecord {
           throw new Error("another replica wrote to the bucket");
         written += part.length;
       }
-      // The broker makes room by dropping the oldest entries, of which only the fence can be spared.
+      // A full bucket drops its oldest entries. Seq 1 is the fence, so losing any later one is losing data.
       if ((await this.#extent(connection)).first_seq > 2) return "too-large";
       await lease.update({ head, doomed: false });
       return "created";

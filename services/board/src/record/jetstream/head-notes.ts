@@ -15,7 +15,8 @@ interface Note {
 
 /**
  * Remembers each session's newest ordinal in a bucket that never expires, for when its own bucket is empty.
- * A note may lag: every post takes a revision, so the revisions since bound the ordinals since.
+ * A note may be out of date. Each post takes a revision, so no more ordinals than revisions can have been
+ * used since it was written.
  */
 export class HeadNotes {
   readonly #unwritten = new Map<string, Note>();

@@ -33,7 +33,7 @@ export async function retireIfExpired(
   ]);
   if (!doomed && !hasExpired(conf, found)) return;
   const note = await settledNote(connection, session);
-  // Read again, since the lease will vouch only for what was read after `note`.
+  // The lease proves only that the bucket was not replaced since `note` was read, so it is read again.
   const info = await findStream(connection, stream);
   if (!info || !hasExpired(conf, info)) return;
   const revision = info.state.last_seq;

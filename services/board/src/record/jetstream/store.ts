@@ -109,7 +109,7 @@ export class JetStreamStore implements RecordStore, Shared {
   async #probe(connection: Connection): Promise<void> {
     this.#payloadBytes = connection.greeting.payloadBytesMax;
     if (!connection.greeting.jetstream) {
-      // Only a new connection's greeting can show that it has JetStream again.
+      // A broker says whether it has JetStream only as a connection opens, so the next probe needs a new one.
       connection.close();
       throw new Error("the broker runs without JetStream");
     }
