@@ -31,6 +31,9 @@ describe.each(BACK_ENDS)("on the %s store", (store) => {
       deletedSeqs: [],
       caughtUp: true,
       cursors: [],
+      trimmedThroughSeq: 0,
+      destroyed: false,
+      incarnation: 0,
     });
     const unacked = await follow(chat.subscribe({ room: "r", member: "bob" })).caughtUp();
     expect(unacked.seqs()).toEqual([1, 2, 3, 4]);

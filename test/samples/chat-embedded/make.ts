@@ -10,11 +10,12 @@ import { CHAT_FORMAT } from "@postroom/chat-store/storage/layout/format";
 import { exportText, message, startChat } from "../../chat/support.js";
 import { range } from "../../support/range.js";
 import { repoRoot, Scope } from "../../support/scope.js";
+import { addFormat2, ERASING } from "../chat-format-2.js";
 
 const folder = join(repoRoot, "test/samples/chat-embedded", `v${CHAT_FORMAT.version}`);
 mkdirSync(folder);
 const scope = new Scope();
-const { service, chat } = await startChat(scope);
+const { service, chat } = await startChat(scope, "embedded", ERASING);
 const room = "@zoë:example.org";
 await chat.openRoom({ room });
 
@@ -28,6 +29,7 @@ for (const [round, keyPrefix] of ["m", "a", "z"].entries()) {
   await chat.joinRoom({ room, member: `member|${round}` });
   await chat.ack({ room, member: "bob", deliveredSeq: 3 * round + 2, readSeq: round });
   await chat.deleteMessage({ room, seq: 2 * round + 1 });
+  if (round === 1) await addFormat2(scope, service);
   if (round < 2) await service.restart("SIGTERM");
 }
 await chat.closeRoom({ room });

@@ -5,12 +5,13 @@ import { exportText, startChat } from "../../chat/support.js";
 import { expectFeedOf } from "../../feed/support.js";
 import { repoRoot } from "../../support/scope.js";
 import { test } from "../../support/test.js";
+import { expectFormat2 } from "../chat-format-2.js";
 import { unpackStore } from "./unpack.js";
 
-test.for([1])("an embedded chat store of format %i opens whole", async (version, { scope }) => {
+test.for([1, 2])("an embedded chat store of format %i opens whole", async (version, { scope }) => {
   const sample = join(repoRoot, "test/samples/chat-embedded", `v${version}`);
   const store_root = unpackStore(scope, sample);
-  const { chat } = await startChat(scope, "embedded", { store_root });
+  const { service, chat } = await startChat(scope, "embedded", { store_root });
   const room = "@zoë:example.org";
 
   expect(await exportText(chat, room)).toBe(readFileSync(join(sample, "expected-plane.txt"), "utf8"));
@@ -24,5 +25,6 @@ test.for([1])("an embedded chat store of format %i opens whole", async (version,
     },
   ]);
   expect((await chat.ack({ room, member: "alice" })).cursor).toMatchObject({ unread: 6, badge: 0 });
+  if (version >= 2) await expectFormat2(scope, service);
   await expectFeedOf(chat, room);
 });

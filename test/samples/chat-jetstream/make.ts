@@ -8,14 +8,17 @@ import { join } from "node:path";
 import { gzipSync } from "node:zlib";
 import { CHAT_FORMAT } from "@postroom/chat-store/storage/layout/format";
 import { exportText, message, startChat } from "../../chat/support.js";
-import { managerOf, STREAMS } from "../../cluster/support.js";
+import { all } from "../../client/support.js";
+import { managerOf } from "../../cluster/support.js";
 import { range } from "../../support/range.js";
 import { repoRoot, Scope } from "../../support/scope.js";
+import { addFormat2, ERASING } from "../chat-format-2.js";
 
 const folder = join(repoRoot, "test/samples/chat-jetstream", `v${CHAT_FORMAT.version}`);
 mkdirSync(folder);
 const scope = new Scope();
-const { broker, service, chat } = await startChat(scope, "jetstream");
+const { broker, service, chat } = await startChat(scope, "jetstream", ERASING);
+await addFormat2(scope, service);
 const room = "@zoë:example.org";
 const sender = "alice".padEnd(250, ".");
 await chat.openRoom({ room });
@@ -34,19 +37,27 @@ await chat.closeRoom({ room });
 writeFileSync(join(folder, "expected-plane.txt.gz"), gzipSync(await exportText(chat, room)));
 await service.child.kill();
 
-// Records and pages name each other by stream seq. This run deletes nothing, so a replay gives the same seqs.
+// Records and pages name each other by stream seq, so the dump keeps the seqs and their gaps.
 const { streams } = await managerOf(broker);
 const dump = [];
-for (const name of STREAMS) {
-  const { config, state } = await streams.info(name);
-  const stored = await Promise.all(range(1, state.last_seq).map((seq) => streams.getMessage(name, { seq })));
+for (const { config, state } of await all(streams.list())) {
+  const unlessDeleted = (error) => (error.code === "404" ? [] : Promise.reject(error));
+  const reads = range(1, state.last_seq).map((seq) =>
+    streams.getMessage(config.name, { seq }).catch(unlessDeleted),
+  );
+  const stored = (await Promise.all(reads)).flat();
   const messages = stored.map(({ seq, subject, header, data }) => ({
     seq,
     subject,
-    headers: Object.fromEntries(header.keys().map((key) => [key, header.values(key)])),
+    headers: Object.fromEntries(
+      header
+        .keys()
+        .filter((key) => !key.startsWith("Nats-"))
+        .map((key) => [key, header.values(key)]),
+    ),
     data: Buffer.from(data).toString("base64"),
   }));
-  dump.push({ config, messages });
+  dump.push({ config, messages, lastSeq: state.last_seq });
 }
 writeFileSync(join(folder, "streams.json.gz"), gzipSync(JSON.stringify(dump)));
 await scope.close();

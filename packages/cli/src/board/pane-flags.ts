@@ -11,7 +11,7 @@ export interface PaneFlags {
 /** A person at a terminal is their login name. A script or an agent must say who it is. */
 export function paneOption(): Option {
   const option = new Option("--pane <id>", "who you are").env("POSTROOM_PANE");
-  const login = isatty(0) && (process.env.USER || process.env.USERNAME);
+  const login = isatty(0) && (process.env.USER || process.env.LOGNAME || process.env.USERNAME);
   return login ? option.default(login) : option;
 }
 
