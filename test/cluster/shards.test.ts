@@ -70,6 +70,7 @@ test("a shard whose streams are gone is not made anew, and the others serve", as
   const { streams } = await managerOf(broker);
   const replica = await startReplica(scope, broker.url, { ...PATIENT, shards: 2 });
   const rooms = named("room", 8);
+  await Promise.all(rooms.map((room) => replica.chat.openRoom({ room })));
   await fill(replica.chat, rooms);
   const [[kept], [lost]] = await roomsByShard(streams, 2, rooms);
   const { logStream, pageStream } = new Subjects(1);
