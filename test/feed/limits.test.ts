@@ -78,6 +78,7 @@ test("a token reaches only the groups whose whole prefix it covers", async ({ sc
     team.deleteGroup({ group: "other" }).catch((error) => error),
   ]);
   expect(refusals.map(({ reason }) => reason)).toEqual(Array(6).fill("FORBIDDEN"));
+  expect(refusals[0].message).toContain("must give a name or a prefix that it covers");
   for (const { message } of refusals.slice(3)) expect(message).not.toContain("secret-");
   expect((await team.listGroups()).groups).toMatchObject([{ name: "ours" }]);
   expect((await root.listGroups()).groups).toMatchObject([{ name: "other", lag: 1 }, { name: "ours" }]);

@@ -26,7 +26,9 @@ export class Grant {
   }
 
   requireName(name: string): void {
-    if (!this.covers(name)) throw this.#forbidden(`does not cover ${quote(name)}`);
+    if (this.covers(name)) return;
+    if (name !== "") throw this.#forbidden(`does not cover ${quote(name)}`);
+    throw this.#forbidden("has prefixes, so this call must give a name or a prefix that it covers");
   }
 
   requireEveryName(): void {
