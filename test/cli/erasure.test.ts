@@ -90,3 +90,17 @@ test("a trim by age reaches every room under a prefix, and no other", async () =
   const rooms = await all(chat.listRooms({ prefix: "help" }));
   expect(rooms.map(({ firstSeq }) => firstSeq)).toEqual([3, 2, 1, 1, 1]);
 });
+
+test("history says so when a trim took messages that it was to go on with", async () => {
+  await roomAged("behind", [4, 3, 2, 1]);
+  await chat.trimRoom({ room: "behind", throughSeq: 2 });
+
+  const [behind, level] = await Promise.all([1, 2].map((seq) => run(`history behind --after ${seq} --json`)));
+  expect(behind.stderr).toBe("behind was trimmed through seq 2\n");
+  expect(level.stderr).toBe("");
+  for (const outcome of [behind, level]) expect(jsonLines(outcome)).toMatchObject([{ seq: 3 }, { seq: 4 }]);
+});
+
+test("a script can give --yes to compact, as to the commands that ask", async () => {
+  expect(await run("compact --yes")).toMatchObject({ code: 0, stdout: expect.stringMatching(/^compacted/) });
+});

@@ -9,6 +9,7 @@ export function addCompactCommand(group: Command): void {
   group
     .command("compact")
     .description("remove what was erased from the store's bytes, and give the space back")
+    .option("-y, --yes", "taken as by the commands that erase; this one never asks")
     .addHelpText(
       "after",
       "\nIt needs an admin token with no prefixes, and allow_erase|true in chatstore.conf. The store goes on\nserving. If it is stopped, run it again.",

@@ -2,7 +2,7 @@ import type { Command } from "commander";
 import { pointInTime, positiveNumber, wholeNumber } from "../parse.js";
 import { withChat } from "../remote.js";
 import { readStdin } from "../stdin.js";
-import { show } from "../terminal/output.js";
+import { show, warn } from "../terminal/output.js";
 import { givenText, type TextFlags, takingText } from "../text-argument.js";
 import { showMessage } from "./show-message.js";
 import { addTailCommand } from "./tail-command.js";
@@ -61,10 +61,12 @@ export function addMessageCommands(group: Command): void {
     .option("--newest-first", "start at the newest")
     .action((room: string, { after, before, since, until, ...rest }: HistoryFlags) =>
       withChat(group, async (chat, call) => {
-        for await (const message of chat.history(
-          { room, afterSeq: after, beforeSeq: before, sinceMs: since, untilMs: until, ...rest },
-          call,
-        )) {
+        const range = { room, afterSeq: after, beforeSeq: before, sinceMs: since, untilMs: until };
+        if (after !== undefined) {
+          const { trimmedThroughSeq } = await chat.fetch({ ...range, limit: 1 }, call);
+          if (trimmedThroughSeq > 0) warn(`${room} was trimmed through seq ${trimmedThroughSeq}`);
+        }
+        for await (const message of chat.history({ ...range, ...rest }, call)) {
           const type = message.deleted ? "deleted" : "message";
           await showMessage(group.opts(), { type, room, ...message });
         }
