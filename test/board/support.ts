@@ -1,11 +1,12 @@
 import { BoardService } from "@postroom/contracts/board";
 import { expect } from "vitest";
+import { storesToTest } from "../support/broker-use.js";
 import { startNats } from "../support/nats-server.js";
 import { startService } from "../support/service.js";
 import { record, stockClient } from "../support/stock-client.js";
 
-export const DURABLE_STORES = ["embedded", "jetstream"];
-export const STORES = [...DURABLE_STORES, "none"];
+export const DURABLE_STORES = storesToTest("embedded", "jetstream");
+export const STORES = storesToTest(...DURABLE_STORES, "none");
 export const DURABLE_PART = `${BoardService.typeName}/durable`;
 /** Short waits, so that a test does not sit through the shipped ones. */
 const BRISK = { nats_retry_ms: 50, upkeep_ms: 50 };

@@ -1,11 +1,12 @@
 import { once } from "node:events";
 import { ChatStoreService } from "@postroom/contracts/chat";
+import { storesToTest } from "../support/broker-use.js";
 import { startNats } from "../support/nats-server.js";
 import { range } from "../support/range.js";
 import { startService } from "../support/service.js";
 import { record, stockClient } from "../support/stock-client.js";
 
-export const BACK_ENDS = ["embedded", "jetstream"];
+export const BACK_ENDS = storesToTest("embedded", "jetstream");
 
 /** A chat-store process on one back end, and a stock client for it. */
 export async function startChat(scope, store = "embedded", rows = {}, options = {}) {

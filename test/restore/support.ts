@@ -1,10 +1,11 @@
 import { cpSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { boardClient, chatClient, proxyTo } from "../client/support.js";
+import { storesToTest } from "../support/broker-use.js";
 import { startNats } from "../support/nats-server.js";
 import { startService } from "../support/service.js";
 
-export const STORES = ["embedded", "jetstream"];
+export const STORES = storesToTest("embedded", "jetstream");
 
 export function copyFolder(from, to) {
   rmSync(to, { recursive: true, force: true });

@@ -23,3 +23,8 @@ export function noteBrokerUse() {
 export function filesWithNoBroker() {
   return existsSync(NOTES) ? readdirSync(NOTES).map(decodeURIComponent) : [];
 }
+
+/** The stores to test on. A run on the oldest broker repeats only the one that has a broker. */
+export function storesToTest(...stores) {
+  return process.env.BROKER === "oldest" ? ["jetstream"] : stores;
+}

@@ -15,6 +15,7 @@ import { JetStreamCompactor } from "./jetstream-compactor.js";
 import { LinkPeers } from "./link-peers.js";
 import { LogChanges } from "./log-changes.js";
 import { PlacedStage } from "./placed-stage.js";
+import type { Shard } from "./shard.js";
 import { Shards } from "./shards.js";
 
 /** Rooms on JetStream, shared by any number of replicas. It sends each call to the shard that holds its room. */
@@ -134,9 +135,14 @@ export class JetStreamStorage implements ChatStorage {
     this.#shards.placements.known(room)?.inboxNames.doubt(member);
     const isJoined = async (): Promise<boolean> =>
       (await (await this.room(room))?.cursor(member))?.joined === true;
+    const drop = ({ marks, inboxNames }: Shard): Promise<void> => {
+      inboxNames.doubt(member);
+      return marks.unmarkIfStale(member, room, this.#conf.page_keep_ms, isJoined);
+    };
+    // An import that never finished leaves marks of a room that no shard holds.
     this.#shards.placements
       .holding(room)
-      .then((shard) => shard?.marks.unmarkIfStale(member, room, this.#conf.page_keep_ms, isJoined))
+      .then((shard) => Promise.all((shard ? [shard] : this.#shards.all).map(drop)))
       .catch(() => {});
   }
 
