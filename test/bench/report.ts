@@ -58,9 +58,9 @@ export function messengerReport({ machine, messenger }) {
   return `${machine}.\n\n${table(["Work", "Figure", "Measured", "Against", "Which is", "Ratio", "At most"], rows)}`;
 }
 
-/** The results as Markdown. */
-export function report({ machine, plan, works, growth }) {
-  if (works.length + growth.length === 0) return "";
+/** Postroom beside its peers, as Markdown. */
+export function speedReport({ machine, plan, works }) {
+  if (works.length === 0) return "";
   const speeds = works.flatMap(({ title, contenders, bounds }) =>
     contenders.map((one, index) => [
       index === 0 ? title : "",
@@ -77,17 +77,10 @@ export function report({ machine, plan, works, growth }) {
       optional(one.diskBytes, mebibytes) + optional(one.diskPerBodyByte, (share) => ` (${short(share)})`),
     ]),
   );
-  const sizes = growth.map((row, index) => [
-    row.growth === growth[index - 1]?.growth ? "" : row.growth,
-    row.figure,
-    short(row.small),
-    short(row.large),
-    `${short(row.large / row.small)}x`,
-    `${row.limit}, ${verdict(row.met)}`,
-  ]);
+  const rounds = plan.rounds > 1 ? `Medians of ${plan.rounds} interleaved rounds` : "One round";
   const scale = `backlog ${whole(plan.backlog)}, ${whole(plan.subscribers)} subscribers, burst ${whole(plan.burst)}`;
   return [
-    `${machine}. Medians of ${plan.rounds} interleaved rounds; ${scale}.`,
+    `${machine}. ${rounds}; ${scale}.`,
     table(
       [
         "Work",
@@ -103,6 +96,19 @@ export function report({ machine, plan, works, growth }) {
       ],
       speeds,
     ),
-    table(["Growth", "Figure", "Small", "Large", "Ratio", "Target"], sizes),
   ].join("\n\n");
+}
+
+/** What a small store and a large one cost, as Markdown. */
+export function growthReport({ machine, growth }) {
+  if (growth.length === 0) return "";
+  const sizes = growth.map((row, index) => [
+    row.growth === growth[index - 1]?.growth ? "" : row.growth,
+    row.figure,
+    short(row.small),
+    short(row.large),
+    `${short(row.large / row.small)}x`,
+    `${row.limit}, ${verdict(row.met)}`,
+  ]);
+  return `${machine}.\n\n${table(["Growth", "Figure", "Small", "Large", "Ratio", "Target"], sizes)}`;
 }

@@ -7,7 +7,7 @@ import { natsServerBin } from "../support/nats-binary.js";
 import { repoRoot } from "../support/scope.js";
 import { chart } from "./chart.js";
 import { closeScopes, inScope, median } from "./measure.js";
-import { messengerReport, neighbourReport, report, upkeepReport } from "./report.js";
+import { growthReport, messengerReport, neighbourReport, speedReport, upkeepReport } from "./report.js";
 import { boardWorks } from "./works/board.js";
 import { chatWorks } from "./works/chat.js";
 import { feedWorks } from "./works/feed.js";
@@ -45,13 +45,15 @@ const options = program
   .description("Measures Postroom beside Redis Streams and JetStream. Needs Linux and redis-server.")
   .option("--quick", "one short round at smaller sizes")
   .option("--json", "print the results as JSON")
-  .option("--only <text>", "only the works whose title holds this text", "")
-  .option("--write", "put the table and the chart into docs/")
+  .option("--only <text>", "only the table of this name, or the rows whose title holds this text", "")
+  .option("--rounds <count>", "how often each contender runs", Number)
+  .option("--write", "put each table that ran whole into docs/")
   .parse()
   .opts();
-if (options.write && (options.quick || options.only)) program.error("--write is for a full run");
-const plan = options.quick ? QUICK : FULL;
-const chosen = ({ title }) => title.includes(options.only);
+if (options.write && options.quick) program.error("--write is for a run at full size");
+const sizes = options.quick ? QUICK : FULL;
+const plan = { ...sizes, rounds: options.rounds ?? sizes.rounds };
+if (!(Number.isInteger(plan.rounds) && plan.rounds > 0)) program.error("--rounds must be 1 or more");
 
 function describeMachine(withPeers) {
   const version = (command) => /\d+\.\d+\.\d+/.exec(execFileSync(command, ["--version"]))[0];
@@ -96,6 +98,11 @@ async function runWork({ title, contenders, targets, bounds = {} }) {
 for (const signal of ["SIGINT", "SIGTERM"])
   process.once(signal, () => closeScopes().then(() => process.exit(1)));
 
+const measure = ({ title, run }) => {
+  console.error(title);
+  return inScope((scope) => run(scope, plan));
+};
+const titled = async (row) => (await measure(row)).map((figures) => ({ title: row.title, ...figures }));
 const works = [
   ...chatWorks,
   ...smallCallWorks,
@@ -103,49 +110,33 @@ const works = [
   ...feedWorks,
   ...boardWorks,
   ...hookWorks,
-].filter(chosen);
-const results = {
-  machine: describeMachine(works.length > 0),
-  plan,
-  works: [],
-  growth: [],
-  neighbours: [],
-  upkeep: [],
-  messenger: [],
-};
-for (const work of works) results.works.push(await runWork(work));
-for (const { title, run } of growths.filter(chosen)) {
-  console.error(title);
-  results.growth.push(...(await inScope((scope) => run(scope, plan))));
-}
-for (const { title, run } of messengerCosts.filter(chosen)) {
-  console.error(title);
-  for (const row of await inScope((scope) => run(scope, plan))) results.messenger.push({ title, ...row });
-}
-for (const { title, run } of neighbours.filter(chosen)) {
-  console.error(title);
-  results.neighbours.push(await inScope((scope) => run(scope, plan)));
-}
-for (const { title, run } of upkeep.filter(chosen)) {
-  console.error(title);
-  results.upkeep.push(await inScope((scope) => run(scope, plan)));
+];
+
+/** `name` marks a table's place in docs/performance.md, and `key` is that of its figures in the JSON. */
+const tables = [
+  { name: "speed", key: "works", rows: works, run: runWork, report: speedReport },
+  { name: "growth", key: "growth", rows: growths, run: measure, report: growthReport },
+  { name: "messenger", key: "messenger", rows: messengerCosts, run: titled, report: messengerReport },
+  { name: "neighbours", key: "neighbours", rows: neighbours, run: measure, report: neighbourReport },
+  { name: "upkeep", key: "upkeep", rows: upkeep, run: measure, report: upkeepReport },
+].map((table) => ({
+  ...table,
+  chosen: table.rows.filter(({ title }) => table.name === options.only || title.includes(options.only)),
+}));
+if (tables.every(({ chosen }) => chosen.length === 0)) program.error("--only matches no table and no row");
+
+function writeToDocs(name, markdown) {
+  const page = join(repoRoot, "docs/performance.md");
+  const place = new RegExp(`(?<=<!-- ${name} -->\n).*(?=<!-- end of ${name} -->)`, "s");
+  writeFileSync(page, readFileSync(page, "utf8").replace(place, `${markdown}\n`));
+  if (name === "speed") writeFileSync(join(repoRoot, "docs/performance.svg"), chart(results.works));
 }
 
-console.log(
-  options.json
-    ? JSON.stringify(results, null, 2)
-    : [report(results), messengerReport(results), neighbourReport(results), upkeepReport(results)]
-        .join("\n\n")
-        .trim(),
-);
-if (options.write) {
-  const page = join(repoRoot, "docs/performance.md");
-  const between = (mark) => new RegExp(`(?<=<!-- ${mark} -->\n).*(?=<!-- end of ${mark} -->)`, "s");
-  const text = readFileSync(page, "utf8")
-    .replace(between("results"), `${report(results)}\n`)
-    .replace(between("messenger"), `${messengerReport(results)}\n`)
-    .replace(between("neighbours"), `${neighbourReport(results)}\n`)
-    .replace(between("upkeep"), `${upkeepReport(results)}\n`);
-  writeFileSync(page, text);
-  writeFileSync(join(repoRoot, "docs/performance.svg"), chart(results.works));
+const results = { machine: describeMachine(tables[0].chosen.length > 0), plan };
+for (const { name, key, rows, chosen, run, report } of tables) {
+  results[key] = [];
+  for (const row of chosen) results[key] = results[key].concat(await run(row));
+  if (chosen.length > 0 && !options.json) console.log(`${report(results)}\n`);
+  if (options.write && chosen.length === rows.length) writeToDocs(name, report(results));
 }
+if (options.json) console.log(JSON.stringify(results, null, 2));
