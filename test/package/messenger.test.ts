@@ -64,11 +64,11 @@ test.for(BACK_ENDS)(
     expect(await editing).toEqual({ seq: 2 });
 
     await call("bob", "POST /rooms/lunch/messages/1/reactions", { emoji: "👍", key: "b1" });
-    await call("bob", "POST /rooms/team/receipts", { device: "phone", delivered: 2, read: 1 });
     await call("bob", "PATCH /rooms/team", { title: "Release" });
     // An inbox keeps no order between rooms.
     await expect.poll(() => texts(bobsPhone("message")).sort()).toEqual(["Noodles?", "Ship at noon", "👍"]);
     await expect.poll(() => bobsPhone("edit")).toMatchObject([{ room: "team", of: 1, text: "Ship at one" }]);
+    await call("bob", "POST /rooms/team/receipts", { device: "phone", delivered: 2, read: 1 });
     await expect
       .poll(() => annsPhone("member"))
       .toContainEqual({ type: "member", room: "team", member: "bob", joined: true, delivered: 2, read: 1 });
