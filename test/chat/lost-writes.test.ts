@@ -1,5 +1,6 @@
 import { appendFileSync, readFileSync, rmSync, truncateSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
+import { MARK } from "@postroom/chat-store/storage/layout/batch";
 import { expect } from "vitest";
 import { range } from "../support/range.js";
 import { test } from "../support/test.js";
@@ -21,7 +22,7 @@ async function killedStore(scope, rows) {
   await service.child.kill("SIGKILL");
   const inStore = (name) => join(service.rows.store_root, name);
   const bytes = readFileSync(inStore("journal-1"));
-  const lastAt = bytes.lastIndexOf("\xffPRc", bytes.indexOf("the last flush"), "latin1");
+  const lastAt = bytes.lastIndexOf(MARK, bytes.indexOf("the last flush"));
   return { service, chat, inStore, file: inStore("journal-1"), bytes, lastAt };
 }
 

@@ -30,7 +30,7 @@ test("a read passes over brokers that answer from the past, or with no leader", 
   const { tap, near, far } = await tappedPair(scope);
   let oldRecord;
   tap.fromBroker = ({ payload, bytes }) => {
-    if (payload.includes('"message":')) oldRecord ??= JSON.parse(payload);
+    if (payload.includes(`"subject":"${FIRST_SHARD.room(room)}"`)) oldRecord ??= JSON.parse(payload);
     return bytes;
   };
   await near.getRoom({ room });
@@ -38,7 +38,8 @@ test("a read passes over brokers that answer from the past, or with no leader", 
     if (frame.subject.startsWith("$JS.API.")) {
       link.answer(frame, { error: { code: 503, err_code: 10008, description: "temporarily unavailable" } });
       link.answer(frame, { error: { code: 404, err_code: 10037, description: "no message found" } });
-      if (frame.payload.includes("last_by_subj")) link.answer(frame, oldRecord);
+      if (frame.payload.includes(`"last_by_subj":"${oldRecord.message.subject}"`))
+        link.answer(frame, oldRecord);
       if (frame.payload.includes("subjects_filter")) link.answer(frame, { total: 0, state: { last_seq: 1 } });
     }
     link.send(frame);
