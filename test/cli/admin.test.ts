@@ -37,7 +37,12 @@ test("init, token new and serve set up both services behind a token", async ({ s
     run(`chat open a,b-2 --address ${chat}`),
     run("board stats", { POSTROOM_BOARD_ADDRESS: board }),
   ]);
-  expect(results.map(({ stderr }) => stderr.split(":")[0])).toEqual(["", "FORBIDDEN", "UNAUTHENTICATED", ""]);
+  expect(results.map(({ stderr }) => stderr.split(":")[0])).toEqual([
+    "",
+    "FORBIDDEN",
+    "UNAUTHENTICATED",
+    expect.stringContaining("There is no session"),
+  ]);
   expect(await server.kill("SIGTERM")).toBe(0);
 });
 

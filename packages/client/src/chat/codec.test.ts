@@ -58,7 +58,7 @@ test.for([SubscribeResponseSchema, SubscribeInboxResponseSchema])(
       deletedSeqs: fc.array(number),
       caughtUp: fc.boolean(),
     });
-    const unknownField = Buffer.from([15 << 3, 1]);
+    const unknownField = Buffer.from([0x98, 0x06, 1]); // field 99
     const property = fc.property(delivery, (fields) => {
       const frame = Buffer.concat([unknownField, encode(schema, fields)]);
       expect(decodeDelivery(frame)).toEqual(decode(schema, frame));
