@@ -1,10 +1,27 @@
 import { configDefaults, defineConfig } from "vitest/config";
 import { filesWithNoBroker } from "./test/support/broker-use.js";
 
+const ALL = ["{packages,services}/*/src/**/*.test.ts", "test/**/*.test.ts"];
+/** These kill, freeze or damage something in most tests. They run apart, so that `npm test` stays quick. */
+const SLOW = [
+  "test/{broker,cluster,compact,restore}/**/*.test.ts",
+  "test/backup/{bad-folders,interruptions}.test.ts",
+  "test/board/{broker-versions,faults,memory}.test.ts",
+  "test/chat/{damage,disk-faults,durability,lost-writes,slow-callers}.test.ts",
+  "test/feed/restarts.test.ts",
+];
+
+/** With no mode, as in `npx vitest run FILE`, every file can run. */
+function filesOf(mode) {
+  if (mode === "quick") return { include: ALL, exclude: SLOW };
+  if (mode === "slow") return { include: SLOW, exclude: [] };
+  return { include: ALL, exclude: mode === "broker-only" ? filesWithNoBroker() : [] };
+}
+
 export default defineConfig(({ mode }) => ({
   test: {
-    include: ["{packages,services}/*/src/**/*.test.ts", "test/**/*.test.ts"],
-    exclude: [...configDefaults.exclude, ...(mode === "broker-only" ? filesWithNoBroker() : [])],
+    include: filesOf(mode).include,
+    exclude: [...configDefaults.exclude, ...filesOf(mode).exclude],
     setupFiles: ["test/support/before-each-file.ts"],
     globalSetup: ["test/support/nats-binary.ts"],
     // Built workspaces load as Node loads them, so that each class has one identity.
