@@ -4,6 +4,8 @@ import type { Link } from "./link/link.js";
 
 /** A replica that gives up on a write never ends its own turn, so only this many are remembered. */
 const ASKED_MAX = 4096;
+/** Each turn that a rival fails to use makes its next twice as long, up to this many times. */
+const DOUBLINGS_MAX = 5;
 
 interface RivalsTurn {
   /** Whether the rival wrote in its time. */
@@ -14,7 +16,7 @@ interface RivalsTurn {
 /**
  * Keeps racing writers fair. The replica that wrote last has its next write ready first, and would win every
  * compare-and-set. So one that loses asks for a turn, and the others hold back until it has written or its
- * time is up. These messages may be lost: safety never depends on them.
+ * time is up. A slow one gets longer turns. These messages may be lost: safety never depends on them.
  *
  * A `target` names what is written to, and must be one token of a subject.
  */
@@ -25,6 +27,8 @@ export class Turns {
   readonly #self = randomUUID();
   readonly #asked = new LRUCache<string, true>({ max: ASKED_MAX });
   readonly #rivalsTurns = new Map<string, RivalsTurn>();
+  /** Under "<target>.<rival>", how many turns the rival has been given since it last wrote. */
+  readonly #unused = new LRUCache<string, number>({ max: ASKED_MAX });
   /** Hears of the writes that other replicas announce. */
   onRivalWrite: (target: string) => void = () => {};
 
@@ -35,8 +39,9 @@ export class Turns {
     link.subscribe(`${subject}.*.*.*`, (message) => {
       const [verb, target = "", sender] = message.subject.split(".").slice(-3);
       if (sender === this.#self) return;
-      if (verb === "wants") this.#grant(target);
+      if (verb === "wants") this.#grant(target, `${target}.${sender}`);
       if (verb !== "wrote") return;
+      this.#unused.delete(`${target}.${sender}`);
       this.#rivalsTurns.get(target)?.end(true);
       this.onRivalWrite(target);
     });
@@ -67,11 +72,13 @@ export class Turns {
     this.#link.tell({ subject: `${this.#subject}.${verb}.${target}.${this.#self}` });
   }
 
-  #grant(target: string): void {
+  #grant(target: string, asker: string): void {
     if (this.#rivalsTurns.has(target)) return;
+    const unused = this.#unused.get(asker) ?? 0;
+    this.#unused.set(asker, unused + 1);
     let end: RivalsTurn["end"] = () => {};
     const over = new Promise<boolean>((resolve) => {
-      const timer = setTimeout(() => end(false), this.#turnMs);
+      const timer = setTimeout(() => end(false), this.#turnMs * 2 ** Math.min(unused, DOUBLINGS_MAX));
       end = (wrote) => {
         clearTimeout(timer);
         this.#rivalsTurns.delete(target);
