@@ -38,6 +38,8 @@ test("racing replicas agree on one order, one ordinal for each post, and one ros
   );
   for (const watcher of watchers) await watcher.reaches(1200);
 
+  for (const { service } of replicas)
+    expect(service.logs.filter(({ msg }) => msg === "live-only")).toEqual([]);
   const posts = await a.posts();
   expect(ordinalsOf(posts)).toEqual(range(1, 1200));
   expect(textsOf(posts.filter(({ ts }) => ts === 0))).toEqual(range(1, 1000).map((n) => `nats ${n}`));

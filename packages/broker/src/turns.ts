@@ -52,6 +52,11 @@ export class Turns {
     return !this.#asked.has(target) && (await this.#rivalsTurns.get(target)?.over) === true;
   }
 
+  /** Whether a rival has a turn now. */
+  rivalWaits(target: string): boolean {
+    return this.#rivalsTurns.has(target);
+  }
+
   ask(target: string): void {
     this.#asked.set(target, true);
     this.#tell("wants", target);

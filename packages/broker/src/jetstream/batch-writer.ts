@@ -28,12 +28,17 @@ export class BatchWriter {
   }
 
   /**
-   * Gives how many are stored after `lastSeq`, from the first. Fewer than all means that a rival wrote. If it
-   * throws, any number from the first may be stored.
+   * Gives how many are stored after `lastSeq`, from the first. Fewer than all means that a rival wrote, or that
+   * `rivalWaits` said yes between two parts. If it throws, any number from the first may be stored.
    */
-  async write(connection: Connection, lastSeq: number, messages: readonly Message[]): Promise<number> {
+  async write(
+    connection: Connection,
+    lastSeq: number,
+    messages: readonly Message[],
+    rivalWaits?: () => boolean,
+  ): Promise<number> {
     let count = 0;
-    while (count < messages.length) {
+    while (count < messages.length && !(count > 0 && rivalWaits?.())) {
       const method = this.#quickMethods.get(connection) ?? (await this.#choose(connection, lastSeq + count));
       if (!method) break;
       const part = messages.slice(count, count + (method === oneByOne ? SINGLES_MAX : BATCH_MESSAGES_MAX));

@@ -1,4 +1,4 @@
-import { setImmediate as nextTurn } from "node:timers/promises";
+import { setTimeout as delay, setImmediate as nextTurn } from "node:timers/promises";
 import { Refusal } from "@postroom/shared/refusal";
 import { messageOf } from "@postroom/shared/text";
 import { type Command, type Decision, mustBeStored } from "../model/plan.js";
@@ -150,6 +150,8 @@ export class Writer {
       metrics.conflicts.inc();
       if (attempts >= conf.write_attempts_max) throw new Error("other replicas won all write_attempts_max");
       if (attempts > 1) this.#record.wantTurn(true);
+      // A rival needs time to end the write that it has under way.
+      if (attempts > 2) await delay((conf.write_turn_ms * attempts) / conf.write_attempts_max);
       await this.#catchUp();
     }
   }

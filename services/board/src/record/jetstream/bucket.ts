@@ -124,12 +124,16 @@ export class Bucket implements SessionRecord {
     if (sentMs - this.#wroteMs > trustMs(conf)) await this.#checkNote(connection);
     if (this.#isOutdated) return { count: 0, revision };
     this.#created ??= await this.#createStream(connection);
-    const count = await this.#write(connection, revision, entries).catch(async (error: unknown) => {
-      if (!failedWith(error, "unheard", API_CODE.noStream)) throw error;
-      await this.#checkNote(connection);
-      if (this.#isOutdated) return 0;
-      throw error;
-    });
+    // One by one, a large batch takes so long that a waiting rival would use up its attempts.
+    const rivalWaits = (): boolean => turns.rivalWaits(this.#token);
+    const count = await this.#write(connection, revision, entries, rivalWaits).catch(
+      async (error: unknown) => {
+        if (!failedWith(error, "unheard", API_CODE.noStream)) throw error;
+        await this.#checkNote(connection);
+        if (this.#isOutdated) return 0;
+        throw error;
+      },
+    );
     if (count > 0) {
       this.#wroteMs = sentMs;
       this.#highestSeq = revision + count;
@@ -182,13 +186,18 @@ export class Bucket implements SessionRecord {
     else this.#shared.turns.finish(this.#token);
   }
 
-  #write(connection: Connection, revision: number, entries: readonly Entry[]): Promise<number> {
+  #write(
+    connection: Connection,
+    revision: number,
+    entries: readonly Entry[],
+    rivalWaits?: () => boolean,
+  ): Promise<number> {
     const messages = entries.map(({ key, value, deleted }) => ({
       subject: subjectOf(this.#name, key),
       data: value,
       ...(deleted && { headers: { "KV-Operation": "DEL" } }),
     }));
-    return this.#writer.write(connection, revision, messages);
+    return this.#writer.write(connection, revision, messages, rivalWaits);
   }
 
   async #createStream(connection: Connection): Promise<string> {
