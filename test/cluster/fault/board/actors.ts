@@ -36,8 +36,8 @@ export function oneShotPoster({ history, random, boards, name }) {
   };
 }
 
-/** Bursts of NATS posts, with a ts or without. */
-export function publisher({ history, random, name }, connection) {
+/** Bursts of NATS posts, with a ts or without. They thin out while `isBehind`, so a slow machine can catch up. */
+export function publisher({ history, random, name }, connection, isBehind) {
   let count = 0;
   return async () => {
     for (let left = 1 + random.below(4); left > 0; left--) {
@@ -46,7 +46,7 @@ export function publisher({ history, random, name }, connection) {
       connection.publish("default.board.post", JSON.stringify(post));
       history.published.push({ id, publisher: name, healthy: false });
     }
-    await delay(random.below(800));
+    await delay(random.below(800) + (isBehind() ? 3000 : 0));
   };
 }
 

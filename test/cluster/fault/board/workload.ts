@@ -12,6 +12,8 @@ export const INTAKE_STREAM = "postroom-board-intake";
 const PUBLISHERS = ["publisher 0", "publisher 1", "publisher 2"];
 /** Posts of each kind, gRPC and NATS, that show the board to be working. */
 const PROGRESS_POSTS = 12;
+/** The board is behind when it has shown none of this many of the latest NATS posts. */
+const BEHIND_POSTS = 60;
 
 /** Posters, publishers and watchers of one session on both replicas, and the history of what they see. */
 export class BoardWorkload {
@@ -40,7 +42,7 @@ export class BoardWorkload {
     }
     for (const [index, name] of PUBLISHERS.entries()) {
       const connection = await this.#world.cluster.servers[index].connect({ ignoreClusterUpdates: true });
-      this.#bursts.push(publisher(this.#setting(name), connection));
+      this.#bursts.push(publisher(this.#setting(name), connection, () => this.#isBehind()));
     }
     for (const burst of this.#bursts) this.#callers.repeat(burst);
     const onPost = ({ text }) => this.#shown.add(text);
@@ -59,6 +61,11 @@ export class BoardWorkload {
       "NATS posts go on",
       () => this.#shownSince(publishedFrom).length >= PROGRESS_POSTS,
     );
+  }
+
+  #isBehind() {
+    const latest = this.history.published.slice(-BEHIND_POSTS);
+    return latest.length === BEHIND_POSTS && !latest.some(({ id }) => this.#shown.has(id));
   }
 
   /** Call it when the brokers have healed. From its end on, no NATS post may be lost. */
