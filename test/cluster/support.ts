@@ -11,8 +11,8 @@ export const PATIENT = { nats_timeout_ms: 20_000, nats_probe_ms: 5000 };
 const WAIT_MS_MAX = 90_000;
 
 /** Gives the first truthy result of `attempt`. An attempt that throws is made again. */
-export async function until(what, attempt) {
-  const deadline = Date.now() + WAIT_MS_MAX;
+export async function until(what, attempt, waitMs = WAIT_MS_MAX) {
+  const deadline = Date.now() + waitMs;
   let cause;
   while (Date.now() < deadline) {
     try {

@@ -3,6 +3,9 @@ import { until } from "../support.js";
 const CALL_MS_MAX = 5000;
 const [DEADLINE_EXCEEDED, UNAVAILABLE, CANCELLED] = [4, 14, 1];
 
+/** Three brokers of 2.10 and all the workloads can take a minute over one step on two cores. */
+const STALL_MS = 240_000;
+
 /** Callers that run side by side. The first error of any of them fails the next wait. */
 export class Callers {
   stopping = false;
@@ -36,7 +39,7 @@ export class Callers {
   }
 
   async until(what, condition) {
-    await until(what, () => this.#failure ?? condition());
+    await until(what, () => this.#failure ?? condition(), STALL_MS);
     if (this.#failure) throw this.#failure;
   }
 

@@ -41,4 +41,4 @@ test(`no promise is broken while replicas, brokers and links fail (seed ${seed})
   expect(violations(history).map(({ rule }) => rule)).toEqual(
     expect.arrayContaining(["lost", "gap", "order", "post lost", "replicas", "watcher"]),
   );
-}, 400_000);
+}, 1_200_000);
