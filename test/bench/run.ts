@@ -129,6 +129,7 @@ function writeToDocs(name, markdown) {
   const page = join(repoRoot, "docs/performance.md");
   const place = new RegExp(`(?<=<!-- ${name} -->\n).*(?=<!-- end of ${name} -->)`, "s");
   writeFileSync(page, readFileSync(page, "utf8").replace(place, `${markdown}\n`));
+  execFileSync("npx", ["biome", "format", "--write", page], { cwd: repoRoot });
   if (name === "speed") writeFileSync(join(repoRoot, "docs/performance.svg"), chart(results.works));
 }
 
