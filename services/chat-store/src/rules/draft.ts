@@ -10,12 +10,13 @@ import {
   type Cursor,
   type EditList,
   emptyCursor,
-  emptyRoom,
+  type NextState,
   type RoomChange,
   type RoomState,
   roomExists,
   roomNotFound,
   scopedKey,
+  successor,
   type Tombstone,
 } from "./room.js";
 
@@ -63,8 +64,6 @@ export interface Receipt {
   readonly readSeq: number;
 }
 
-type Mutable<T> = { -readonly [Field in keyof T]: T[Field] };
-
 /** An erased message has nothing to compare, so any repeat of its key counts as a retry. */
 export function firstUse(first: ChatMessage, repeat: Content, target: EditTarget | undefined): FirstUse {
   // A trimmed target no longer says which original it stood for.
@@ -86,7 +85,7 @@ export class RoomDraft {
   readonly #limits: Limits;
   readonly #base: RoomState | undefined;
   /** The next version's counters, from the first command that changes anything. */
-  #next: Mutable<RoomState> | undefined;
+  #next: NextState | undefined;
   readonly #messages: ChatMessage[] = [];
   readonly #tombstones: Tombstone[] = [];
   readonly #joinedOrLeft: string[] = [];
@@ -286,7 +285,7 @@ export class RoomDraft {
     return state;
   }
 
-  #edit(): Mutable<RoomState> {
+  #edit(): NextState {
     this.#next ??= successor(this.#existing());
     return this.#next;
   }
@@ -321,11 +320,4 @@ export class RoomDraft {
     if (joinsOrLeaves) next.membershipChanges++;
     return cursor;
   }
-}
-
-/** Not a spread, which gives each copy of a copy a new and slower shape. This runs for every commit. */
-function successor(state: RoomState): Mutable<RoomState> {
-  const next: Mutable<RoomState> = Object.assign(emptyRoom(0), state);
-  next.version++;
-  return next;
 }

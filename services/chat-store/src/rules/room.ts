@@ -173,6 +173,39 @@ export function emptyRoom(createdMs: number): RoomState {
   };
 }
 
+export type NextState = { -readonly [Field in keyof RoomState]: RoomState[Field] };
+
+/** A copy at the next version. It runs for every commit, and a spread or `Object.assign` is many times slower. */
+export function successor(state: RoomState): NextState {
+  return {
+    version: state.version + 1,
+    createdMs: state.createdMs,
+    closed: state.closed,
+    headSeq: state.headSeq,
+    headEpochMs: state.headEpochMs,
+    bodyBytes: state.bodyBytes,
+    deletedCount: state.deletedCount,
+    cursorCount: state.cursorCount,
+    membershipChanges: state.membershipChanges,
+    silentCount: state.silentCount,
+    lastMessageMs: state.lastMessageMs,
+    bytesCliff: state.bytesCliff,
+    msgsCliff: state.msgsCliff,
+    metadataBytes: state.metadataBytes,
+    metadataChanges: state.metadataChanges,
+    firstSeq: state.firstSeq,
+    trimmedBytes: state.trimmedBytes,
+    trimmedDeleted: state.trimmedDeleted,
+    erasedCount: state.erasedCount,
+    erasedBytes: state.erasedBytes,
+    incarnation: state.incarnation,
+    destroyed: state.destroyed,
+    destroyedMs: state.destroyedMs,
+    erasures: state.erasures,
+    scrubbed: state.scrubbed,
+  };
+}
+
 /** Counters as they were stored, with those that their format lacked. Format 1 had no silent messages. */
 export function withDefaults(stored: Partial<RoomState>): RoomState {
   return Object.assign(emptyRoom(0), { lastMessageMs: stored.headEpochMs ?? 0 }, stored);

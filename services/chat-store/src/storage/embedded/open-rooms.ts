@@ -19,7 +19,7 @@ const ROOM_BYTES = 1024;
  * A transaction is put together in one turn of the event loop, which holds up every call. So a checkpoint is cut
  * into transactions of about this many entries, where a block of rows counts as several.
  */
-const ENTRIES_PER_TRANSACTION = 1024;
+const ENTRIES_PER_TRANSACTION = 128;
 const ROWS_PER_ENTRY = 8;
 /** A checkpoint waits for LMDB after this many rooms, which bounds the memory that it takes. */
 const ROOMS_PER_WAIT = 4096;

@@ -43,14 +43,12 @@ const STATE_FIELD: Record<keyof RoomState, number> = {
   destroyedMs: 39,
 };
 
-const STATE_FIELDS = Object.entries(STATE_FIELD).map(([name, field]) => ({
-  name: name as keyof RoomState,
-  field,
-}));
-const STATE_NAMES = new Map(STATE_FIELDS.map(({ name, field }) => [field, name]));
+const STATE_NAMES = new Map(
+  Object.entries(STATE_FIELD).map(([name, field]) => [field, name as keyof RoomState]),
+);
 const LENGTH_DELIMITED = 2;
 /** Every field's tag and number, at their longest. */
-const NUMBER_BYTES_MAX = (Object.keys(FIELD).length + STATE_FIELDS.length) * 10;
+const NUMBER_BYTES_MAX = (Object.keys(FIELD).length + STATE_NAMES.size) * 10;
 
 /** Empty for a commit that only appends. */
 export function summaryJson({ cursors, tombstones, details }: Commit): string {
@@ -74,7 +72,11 @@ export function writeSummary(
   at = writeNumber(target, at, FIELD.rowCount, rows.length);
   at = writeNumber(target, at, FIELD.rowBytes, rowBytes);
   if (json !== "") at = writeText(target, at, FIELD.json, json);
-  for (const { name, field } of STATE_FIELDS) at = writeNumber(target, at, field, Number(state[name]));
+  // V8 reads the fields of a for-in by their place, which is far quicker than by a name from a list.
+  for (const name in state) {
+    const value = state[name as keyof RoomState];
+    if (value) at = writeNumber(target, at, STATE_FIELD[name as keyof RoomState], Number(value));
+  }
   return at;
 }
 
