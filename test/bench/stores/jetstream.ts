@@ -30,12 +30,12 @@ export async function startJetStream(scope, { flushed = true, copies = 1, bin } 
         .jetstream()
         .consumers.get("rooms", { filterSubjects: `rooms.${room}` });
       const bodies = [];
+      let consuming;
       await new Promise((done) => {
         const callback = ({ data }) => bodies.push(data) === count && done();
-        consumer
-          .consume({ max_messages: 5000, callback })
-          .then((messages) => scope.defer(() => messages.stop()));
+        consuming = consumer.consume({ max_messages: 5000, callback });
       });
+      (await consuming).stop();
       await returning.close();
       return bodies;
     },
