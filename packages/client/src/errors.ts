@@ -38,6 +38,11 @@ export function interrupted(address: string, problem: string): CallError {
   return new Interrupted(status.UNAVAILABLE, `the call to ${address} was cut off: ${problem}`);
 }
 
+/** For a stream that the server ended with OK while the client still expected more. */
+export function endedEarly(address: string): CallError {
+  return interrupted(address, "the server ended the stream");
+}
+
 const NOT_CONNECTED =
   /^(?:No connection established\. Last error: (?:Error: )?|(?=Name resolution failed))(.*)/s;
 const BROKEN_STREAM = /RST_STREAM|Write error/;
@@ -56,12 +61,12 @@ export function errorOfStatus(result: StatusObject, address: string, route: Rout
 }
 
 /** Limits on the server's load, as opposed to limits on the request. */
-const PASSING_LIMITS = ["calls_max", "streams_max", "pending_bytes_max", "inbox_waits_max"];
+const LOAD_LIMITS = ["calls_max", "streams_max", "pending_bytes_max", "inbox_waits_max"];
 
 /** Whether the same call may succeed if it is made again. */
 export function isRetryable(error: unknown): error is Error {
   if (!(error instanceof Refusal)) return error instanceof Unreachable || error instanceof Interrupted;
-  if (error.reason === "LIMIT_REACHED") return PASSING_LIMITS.includes(error.metadata.row ?? "");
+  if (error.reason === "LIMIT_REACHED") return LOAD_LIMITS.includes(error.metadata.row ?? "");
   // A CHAT_RETRY that names no conf row is a stale expectedHead, which no retry can mend.
   return error.code === status.UNAVAILABLE || (error.reason === "CHAT_RETRY" && "row" in error.metadata);
 }

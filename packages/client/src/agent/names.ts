@@ -40,8 +40,8 @@ export function panesCalled<Pane extends Named>(panes: readonly Pane[], name: st
 }
 
 /**
- * The fields that address a post to `name`, given the panes that it may mean. Several are addressed only if they
- * share a persona. If there are none, whoever comes later may bear the name as an id or as a persona.
+ * The fields that address a post to `name`, given the panes that it may mean. Undefined if those have different
+ * personas. If there are none, the name goes in both fields, to reach a later pane with that id or persona.
  */
 export function addressOf(
   name: string,

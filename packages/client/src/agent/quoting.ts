@@ -22,7 +22,10 @@ const LINE_BREAK = /\r?\n/;
 /** Unicode's tag characters, which a model reads and a person cannot see. */
 const HIDDEN = /[\u{e0000}-\u{e007f}]/gu;
 
-/** Agent programs wrap a hook's output in tags, so a closing tag is spoilt too. */
+/**
+ * Defuses control and hidden characters. It also breaks up any "</", because agent programs wrap a hook's output in
+ * tags that the text could otherwise close.
+ */
 function inert(line: string): string {
   return printable(line)
     .replace(HIDDEN, "\ufffd")

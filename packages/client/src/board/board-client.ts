@@ -1,5 +1,5 @@
 import { hash, randomUUID } from "node:crypto";
-import type { DescMessage, DescMethod, MessageShape } from "@bufbuild/protobuf";
+import type { DescMessage } from "@bufbuild/protobuf";
 import type * as wire from "@postroom/contracts/board";
 import { BoardService } from "@postroom/contracts/board";
 import { invalidField } from "@postroom/shared/refusal";
@@ -7,7 +7,7 @@ import { requireKnown } from "../arguments.js";
 import type { CallOptions, ClientOptions } from "../options.js";
 import { passedOn, ROSTER_ENTRY, THREAD } from "../passed-on.js";
 import { decode, type Plain, type Request } from "../plain.js";
-import { Connection } from "../transport/connection.js";
+import { Connection, type Method, type Response } from "../transport/connection.js";
 import { download, upload } from "../transport/transfer.js";
 import { awaitInbox } from "./await-inbox.js";
 import { PostClock } from "./post-clock.js";
@@ -102,8 +102,8 @@ export class BoardClient {
 
   /**
    * The threads in the view, or with `byActivity` those of the newest posts, latest first. One marked
-   * `truncated` has more replies, which `getThread` gives. While the
-   * board cannot read its record, each is marked `incomplete`: the list has only the posts made since.
+   * `truncated` has more replies, which `getThread` gives. While the board cannot read its record, each is
+   * marked `incomplete`: the list has only the posts made since.
    */
   listThreads(
     request: Filtered<wire.ListThreadsRequest> = {},
@@ -238,7 +238,7 @@ export class BoardClient {
     return this.#connection.pages(rpc.listSessions, request, options, (page) => page.sessions);
   }
 
-  /** As below, and with `withAgents` an `agents` event whenever agents and claims should be listed again. */
+  /** With `withAgents`, a watch also yields an `agents` event whenever agents and claims should be listed again. */
   watch(
     request: Filtered<wire.WatchRequest> & { readonly withAgents: boolean },
     options?: CallOptions,
@@ -276,10 +276,10 @@ export class BoardClient {
 
   /** Follows `nextPageToken` with the newest post so far as the landmark, so that all pages are of one history. */
   async *#threadPages<Out extends DescMessage, Item extends Thread>(
-    method: DescMethod & { readonly output: Out },
+    method: Method<Out>,
     request: { readonly landmark?: BoardLandmark },
     options: CallOptions | undefined,
-    threadsOf: (page: Plain<MessageShape<Out>>) => Item[],
+    threadsOf: (page: Response<Out>) => Item[],
   ): AsyncGenerator<Item, void> {
     for (let next: typeof request & { pageToken?: string } = request; ; ) {
       const page = await this.#connection.unary<Out>(method, next, options);

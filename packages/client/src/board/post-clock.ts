@@ -1,8 +1,8 @@
 import type { NewPost } from "./types.js";
 
 /**
- * Gives posts their `ts`. The board takes equal posts with an equal `ts` for a retry, so one that is
- * really said twice in a millisecond gets the next.
+ * Gives posts their `ts`. The board takes equal posts with an equal `ts` for a retry, so a post that is
+ * repeated on purpose within one millisecond is stamped a millisecond later.
  */
 export class PostClock {
   readonly #lastTs = new Map<string, number>();

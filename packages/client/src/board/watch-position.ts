@@ -18,13 +18,17 @@ interface Place {
  * restore, those later ordinals may belong to posts that the filter lets through.
  */
 export class WatchPosition {
+  /** The newest ordinal that the watch has passed and takes to be stored. */
   #settled: number | undefined;
-  /** The newest ordinal of the current stream, and of any. */
-  #cursor = 0;
+  /** The newest ordinal that the current stream has passed. */
+  #reached = 0;
+  /** The newest ordinal that any stream has passed. */
   #highest = 0;
+  /** The current stream has not yet sent its own `caughtUp`. */
   #replaying = true;
   #caughtUp = false;
   #storedAtStart: number | undefined;
+  /** By ordinal, the fingerprints of the posts that were yielded before they were stored. */
   readonly #provisional = new Map<number, string>();
   /** The posts of the current stream that are not yet known to be stored, oldest first. */
   #unsettled: BoardLandmark[] = [];
@@ -41,7 +45,7 @@ export class WatchPosition {
   resume(): Place {
     this.#settled = this.#lastStored?.ordinal ?? this.#settled;
     this.#unsettled = [];
-    this.#cursor = this.#settled ?? 0;
+    this.#reached = this.#settled ?? 0;
     this.#replaying = true;
     this.#storedAtStart = undefined;
     return { afterOrdinal: this.#settled, landmark: this.#lastStored ?? this.#start };
@@ -62,8 +66,8 @@ export class WatchPosition {
     }
     for (const post of frame.posts) {
       const known = this.#provisional.get(post.ordinal);
-      if (known === undefined || known !== markOf(post)) events.push({ type: "post", post });
-      if (post.ordinal > frame.durableOrdinal) this.#provisional.set(post.ordinal, markOf(post));
+      if (known === undefined || known !== fingerprintOf(post)) events.push({ type: "post", post });
+      if (post.ordinal > frame.durableOrdinal) this.#provisional.set(post.ordinal, fingerprintOf(post));
       this.#reach(post.ordinal);
       this.#unsettled.push(landmarkOfPost(post));
     }
@@ -75,12 +79,12 @@ export class WatchPosition {
       // Whatever was stored when the stream began has now been sent, or left out on purpose.
       this.#reach(this.#storedAtStart);
     }
-    if (this.#cursor > 0 || this.#caughtUp) this.#settle(Math.min(this.#cursor, frame.durableOrdinal));
+    if (this.#reached > 0 || this.#caughtUp) this.#settle(Math.min(this.#reached, frame.durableOrdinal));
     return events;
   }
 
   #reach(ordinal: number): void {
-    this.#cursor = Math.max(this.#cursor, ordinal);
+    this.#reached = Math.max(this.#reached, ordinal);
     this.#highest = Math.max(this.#highest, ordinal);
   }
 
@@ -110,6 +114,6 @@ export function landmarkOfPost({ ordinal, arrivedMs }: BoardPost): BoardLandmark
   return { ordinal, arrivedMs };
 }
 
-function markOf({ arrivedMs, ts, paneId }: BoardPost): string {
+function fingerprintOf({ arrivedMs, ts, paneId }: BoardPost): string {
   return `${arrivedMs} ${ts} ${paneId}`;
 }

@@ -1,7 +1,7 @@
 import { ChatStoreService } from "@postroom/contracts/chat";
 import { isRefusal } from "@postroom/shared/refusal";
 import { deadlinePassed } from "../errors.js";
-import { saysDestroyed } from "./erasure.js";
+import { saysDestroyed } from "./reader-refusals.js";
 import type { SmallCalls } from "./small-calls.js";
 import type { Landmark } from "./types.js";
 
@@ -16,7 +16,7 @@ export interface Reader {
   readonly device?: string | undefined;
 }
 
-/** What is acked in a room: a message, or the end of a trim, for which only the incarnation can vouch. */
+/** What is acked in a room: a message, or a trim's last seq. That has no landmark, so it names the incarnation. */
 type Mark = Landmark | { readonly seq: number; readonly incarnation: number };
 
 /** Acks what one loop has finished with, a batch at a time. */

@@ -30,7 +30,10 @@ export class AppendQueue {
   /** Named in a deadline's error. */
   lastFailure: Error | undefined;
   readonly #limits: Limits;
-  /** Settled appends are swept out together. A Set that keeps shrinking and growing holds on to its garbage. */
+  /**
+   * Settled appends stay here until they are the majority, and are then dropped together. It is not a Set, because
+   * one that keeps shrinking and growing holds on to its garbage.
+   */
   #appends: PendingAppend[] = [];
   #firstUnsent = 0;
   #size = 0;

@@ -1,5 +1,5 @@
 import { Refusal } from "@postroom/shared/refusal";
-import { interrupted, isRetryable } from "../errors.js";
+import { endedEarly, interrupted, isRetryable } from "../errors.js";
 import type { Attempt } from "../transport/attempt.js";
 import type { AppendQueue, Limits, PendingAppend } from "./append-queue.js";
 import { decodeResults } from "./codec.js";
@@ -39,7 +39,7 @@ export class AppendStream {
         this.#settle(frame);
         void this.send();
       }
-      if (!this.#ending) throw interrupted(this.#attempt.replica.address, "the server ended the stream");
+      if (!this.#ending) throw endedEarly(this.#attempt.replica.address);
     } finally {
       clearInterval(idleTimer);
       this.#attempt.cancel();

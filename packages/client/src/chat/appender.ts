@@ -76,12 +76,13 @@ export class Appender {
     const { row } = error.metadata;
     const limit = Number(error.metadata.limit);
     const frame = this.#frameLimits;
-    if (row === "frame_appends_max" && limit < frame.appends) frame.appends = limit;
-    else if (row !== "request_bytes_max") return false;
-    else {
-      frame.bytes = Math.min(frame.bytes, limit);
-      this.#queue.rejectWhere(({ bytes }) => bytes.length > limit, error);
+    if (row === "frame_appends_max" && limit < frame.appends) {
+      frame.appends = limit;
+      return true;
     }
+    if (row !== "request_bytes_max") return false;
+    frame.bytes = Math.min(frame.bytes, limit);
+    this.#queue.rejectWhere(({ bytes }) => bytes.length > limit, error);
     return true;
   }
 }

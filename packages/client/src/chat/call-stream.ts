@@ -8,7 +8,7 @@ import {
 } from "@postroom/contracts/call-stream";
 import { RefusalSchema } from "@postroom/contracts/refusal";
 import { refusalFromFields } from "@postroom/shared/refusal-wire";
-import { interrupted } from "../errors.js";
+import { endedEarly, interrupted } from "../errors.js";
 import type { Attempt } from "../transport/attempt.js";
 
 /** An open stream keeps the process alive, so one is ended after this long without work. */
@@ -48,7 +48,7 @@ export class CallStream {
         for (const envelope of readEnvelopes(frame)) this.#answer(envelope);
       }
       if (this.#unanswered.size > 0) {
-        throw interrupted(this.#attempt.replica.address, "the server ended the stream");
+        throw endedEarly(this.#attempt.replica.address);
       }
     } catch (error) {
       this.#takesCalls = false;

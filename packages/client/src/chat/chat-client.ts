@@ -16,7 +16,6 @@ import {
   type EraseMemberOptions,
   type MemberErasure,
   runJob,
-  trimmedAhead,
 } from "./erasure.js";
 import { FeedLoops } from "./feed-loops.js";
 import type {
@@ -29,9 +28,10 @@ import type {
 } from "./feed-types.js";
 import { deleteGroup, importGroup } from "./groups.js";
 import { FETCHES, landmarkOf, landmarksOf, Trails } from "./landmarks.js";
+import { trimmedAhead } from "./reader-refusals.js";
 import { SmallCalls } from "./small-calls.js";
 import { Subscriptions } from "./subscriptions.js";
-import { exportRoom, importRoom, type RoomImport } from "./transfer.js";
+import { importRoom, type RoomImport } from "./transfer.js";
 import type {
   Appended,
   ChatClientOptions,
@@ -291,7 +291,7 @@ export class ChatClient {
     );
   }
 
-  /** Erases the body, sender and key of messages. Like the next four, it needs the conf row allow_erase. */
+  /** Erases the body, sender and key of messages. It needs the conf row allow_erase. */
   eraseMessages(
     request: Request<wire.EraseMessagesRequest, "room" | "seqs">,
     options?: CallOptions,
@@ -299,7 +299,10 @@ export class ChatClient {
     return this.#connection.unary(rpc.eraseMessages, request, options);
   }
 
-  /** Erases a member's messages, cursors and devices in every room. It has no deadline unless one is given. */
+  /**
+   * Erases a member's messages, cursors and devices in every room. It needs the conf row allow_erase, and has no
+   * deadline unless one is given.
+   */
   eraseMember(
     request: Request<wire.EraseMemberRequest, "member">,
     options?: EraseMemberOptions,
@@ -307,7 +310,10 @@ export class ChatClient {
     return runJob(this.#connection, rpc.eraseMember, request, options);
   }
 
-  /** Removes a room's oldest messages: those through `throughSeq`, or those before `beforeMs`. */
+  /**
+   * Removes a room's oldest messages: those through `throughSeq`, or those before `beforeMs`. It needs the conf row
+   * allow_erase.
+   */
   async trimRoom(
     request: Request<wire.TrimRoomRequest, "room">,
     options?: CallOptions,
@@ -316,7 +322,10 @@ export class ChatClient {
     return { room: room as Room, ...trimmed };
   }
 
-  /** Removes a room with all that it holds. Gives the room as it last was, unless it was destroyed already. */
+  /**
+   * Removes a room with all that it holds. Gives the room as it last was, unless it was destroyed already. It needs
+   * the conf row allow_erase.
+   */
   async destroyRoom(
     request: Request<wire.DestroyRoomRequest, "room">,
     options?: CallOptions,
@@ -326,7 +335,10 @@ export class ChatClient {
     return destroyed;
   }
 
-  /** Removes what was erased from the store's bytes, and frees the space. It has no deadline unless one is given. */
+  /**
+   * Removes what was erased from the store's bytes, and frees the space. It needs the conf row allow_erase, and has
+   * no deadline unless one is given.
+   */
   compact(request: Request<wire.CompactRequest> = {}, options?: CompactOptions): Promise<Compaction> {
     return runJob(this.#connection, rpc.compact, request, options);
   }
@@ -337,7 +349,7 @@ export class ChatClient {
 
   /** One moment of a room as plane text. A break after the first piece is thrown, not retried. */
   exportRoom(request: InRoom, options?: CallOptions): AsyncGenerator<ExportPiece, void> {
-    return exportRoom(this.#connection, request, options);
+    return download(this.#connection, rpc.exportRoom, request, options);
   }
 
   /** Creates a room from plane text, whole or not at all. A break on the way is thrown, not retried. */
@@ -347,7 +359,7 @@ export class ChatClient {
 
   /** Sends the acks and commits that are due, ends the event loops, and fails every other call still in progress. */
   async close(): Promise<void> {
-    await Promise.all([this.#subscriptions.flush(), this.#feedLoops.stop()]);
+    await Promise.all([this.#subscriptions.stopAcking(), this.#feedLoops.stop()]);
     this.#connection.close();
   }
 }

@@ -120,7 +120,7 @@ export interface Delivery {
   position?: Uint8Array;
 }
 
-/** Reads a SubscribeResponse, or a SubscribeInboxResponse, which has the same fields. */
+/** Reads a SubscribeResponse, SubscribeInboxResponse or ConsumeResponse. They number their common fields alike. */
 export function decodeDelivery(frame: Buffer): Delivery {
   const reader = new BinaryReader(frame);
   const delivery: Delivery = {

@@ -13,9 +13,10 @@ export class Committer {
   readonly #onFailure: (error: unknown) => void;
   #position: Uint8Array | undefined;
   #throughSeq = 0;
-  /** Counts the calls of `finished`. */
+  /** How often `finished` has been called. */
   #finished = 0;
-  #committed = 0;
+  /** The value of `#finished` at the last commit that succeeded, or that `flush` gave up. */
+  #sent = 0;
   #timer: NodeJS.Timeout | undefined;
   #batch: AbortController | undefined;
 
@@ -33,8 +34,8 @@ export class Committer {
   }
 
   /**
-   * Has that committed soon, with whatever else is finished by then. A commit that moves nothing still tells the
-   * server that the worker is busy and not stuck.
+   * Schedules a commit of the place that the loop will have reached by then. A commit that moves nothing still tells
+   * the server that the worker is busy and not stuck.
    */
   finished(): void {
     this.#finished++;
@@ -53,9 +54,9 @@ export class Committer {
     clearTimeout(this.#timer);
     this.#timer = undefined;
     this.#batch?.abort();
-    if (this.#committed === finished) return;
+    if (this.#sent === finished) return;
     await this.commit({ timeoutMs }).catch(() => {});
-    this.#committed = Math.max(this.#committed, finished);
+    this.#sent = Math.max(this.#sent, finished);
   }
 
   async #sendBatch(): Promise<void> {
@@ -65,7 +66,7 @@ export class Committer {
     try {
       await this.commit({ signal, timeoutMs: Infinity });
       if (signal.aborted) return;
-      this.#committed = finished;
+      this.#sent = finished;
       this.#timer =
         this.#finished > finished ? setTimeout(() => void this.#sendBatch(), BATCH_MS) : undefined;
     } catch (error) {

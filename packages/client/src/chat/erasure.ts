@@ -1,8 +1,6 @@
 import type * as wire from "@postroom/contracts/chat";
 import { ChatStoreService } from "@postroom/contracts/chat";
-import { isRefusal, Refusal } from "@postroom/shared/refusal";
-import { quote } from "@postroom/shared/text";
-import { interrupted } from "../errors.js";
+import { endedEarly } from "../errors.js";
 import type { CallOptions } from "../options.js";
 import { decode, encode, type Plain, type Request } from "../plain.js";
 import { Backoff } from "../transport/backoff.js";
@@ -41,7 +39,7 @@ export async function runJob<Progress extends MemberErasure | Compaction>(
           onProgress?.(progress);
           if (progress.done) return progress;
         }
-        throw interrupted(attempt.replica.address, "the server ended the stream");
+        throw endedEarly(attempt.replica.address);
       } catch (error) {
         await connection.recover(error, attempt, lifetime, backoff);
       } finally {
@@ -53,7 +51,10 @@ export async function runJob<Progress extends MemberErasure | Compaction>(
   }
 }
 
-/** It learns which room has the name first, so that a retry cannot destroy one that was opened meanwhile. */
+/**
+ * A dry run first learns the room's `createdMs`, and the real call names it. So a retry cannot destroy a new room
+ * that was opened under the same name meanwhile.
+ */
 export async function destroyRoom(
   connection: Connection,
   request: Request<wire.DestroyRoomRequest, "room">,
@@ -71,20 +72,4 @@ export async function destroyRoom(
     options,
   );
   return { room: destroyed.room ?? room };
-}
-
-/** For a read of history that a trim has overtaken, and which would otherwise skip messages unnoticed. */
-export function trimmedAhead(room: string, throughSeq: number): Refusal {
-  const detail = `the room ${quote(room)} was trimmed through seq ${throughSeq} while it was read; go on after that seq`;
-  return new Refusal("HISTORY_CHANGED", detail, { room, trimmed_through_seq: throughSeq });
-}
-
-/** Whether a call was refused because the room that its seqs belong to was destroyed. */
-export function saysDestroyed(error: unknown): error is Refusal {
-  return isRefusal(error, "HISTORY_CHANGED") && error.metadata.destroyed === "true";
-}
-
-/** Ends a loop over one room, whether or not another has its name by now. */
-export function roomGone(room: string): Refusal {
-  return new Refusal("ROOM_NOT_FOUND", `the room ${quote(room)} was destroyed`, { room });
 }

@@ -1,7 +1,7 @@
 import { ChatStoreService } from "@postroom/contracts/chat";
 import { invalidField } from "@postroom/shared/refusal";
 import { requireKnown } from "../arguments.js";
-import { interrupted } from "../errors.js";
+import { endedEarly } from "../errors.js";
 import { encode } from "../plain.js";
 import { Backoff } from "../transport/backoff.js";
 import type { Connection } from "../transport/connection.js";
@@ -11,7 +11,10 @@ import { Committer } from "./committer.js";
 import type { ConsumeOptions, ConsumeRequest, FeedEvent, FeedLoop } from "./feed-types.js";
 
 const { consume } = ChatStoreService.method;
-/** Short, because the replica that must answer may be dead, and its rooms wait for the next call. */
+/**
+ * How long a loop tries to commit before it reconnects. It is short because only the replica that sent the frames
+ * can answer, and that may be dead.
+ */
 const COMMIT_AFTER_BREAK_MS = 1000;
 
 /** One client's workers of the feed. */
@@ -32,7 +35,7 @@ export class FeedLoops {
     });
   }
 
-  /** Sends the commits that open loops have earned. They yield no more, since that could not be committed. */
+  /** Sends the commits that are due in open loops, and stops the loops, since later events could not be committed. */
   async stop(): Promise<void> {
     this.#stopped = true;
     await Promise.all([...this.#committers].map((committer) => committer.flush()));
@@ -51,7 +54,8 @@ export class FeedLoops {
 
     const auto = commit === "auto";
     const lifetime = this.#connection.lifetime(callOptions);
-    // The call outlasts the loop by one commit, so that the worker that takes over its rooms repeats nothing.
+    // The call stays open until the loop's last commit is done. Ending it hands its rooms to another worker, which
+    // would repeat whatever was not yet committed.
     const call = new Lifetime([]);
     const leave = (): Promise<void> => committer.flush().then(() => call.abort(lifetime.signal.reason));
     lifetime.signal.addEventListener("abort", leave);
@@ -68,7 +72,7 @@ export class FeedLoops {
         for (const [index, event] of events.entries()) {
           lifetime.throwIfOver();
           if (this.#stopped) return;
-          // Within a frame, only a message is a place that can be committed.
+          // A commit can name a whole frame (0) or one of its messages. Any other event waits for the frame's end.
           const throughSeq = index === events.length - 1 ? 0 : delivery.messages[index]?.seq;
           if (!auto && throughSeq !== undefined) committer.reach(position, throughSeq);
           yield event;
@@ -87,7 +91,7 @@ export class FeedLoops {
     }
   }
 
-  /** The frames of one call after another, until `lifetime` is over. A call ends only with `call`. */
+  /** The frames of one call after another, until `lifetime` is over. The last call stays open until `call` aborts. */
   async *#frames(
     request: Uint8Array,
     committer: Committer,
@@ -103,7 +107,7 @@ export class FeedLoops {
           yield frame;
           lifetime.throwIfOver();
         }
-        throw interrupted(attempt.replica.address, "the server ended the stream");
+        throw endedEarly(attempt.replica.address);
       } catch (error) {
         await this.#connection.recover(error, attempt, lifetime, backoff);
         attempt.cancel();

@@ -8,7 +8,7 @@ const TRAIL_LENGTH = 1024;
 const LANDMARKS_MAX = 500_000;
 /** What a trail takes beside its landmarks, counted in landmarks. */
 const TRAIL_OVERHEAD = 4;
-/** No member has this name, so it stands for the client's own fetches. */
+/** The reader under which the client's fetches are kept. No member can have this name. */
 export const FETCHES = "";
 
 interface Given {
@@ -75,8 +75,8 @@ export class Trails {
   }
 
   /**
-   * For a read that goes on from `seq`. Once a change has been reported there is none, because the caller may
-   * then have taken that seq from the new history.
+   * The landmark for a read that goes on from `seq`. There is none once the caller has been told HISTORY_CHANGED,
+   * because it may then have taken that seq from the new history.
    */
   toRead(room: string, reader: string, seq: number | undefined): Landmark | undefined {
     if (!seq) return undefined;
@@ -91,7 +91,7 @@ export class Trails {
     for (const trail of this.#of(room, reader)) trail.changeReported = true;
   }
 
-  /** The reader has been told that the room was destroyed, so the seqs that it names next are a namesake's. */
+  /** Drops the reader's trail in a destroyed room, and that of the fetches, since a new room reuses the seqs. */
   forget(room: string, reader: string): void {
     for (const name of [reader, FETCHES]) this.#trails.delete(keyOf(room, name));
   }

@@ -3,8 +3,8 @@ import { isRefusal } from "@postroom/shared/refusal";
 import type { CallOptions } from "../options.js";
 import type { Connection } from "../transport/connection.js";
 import type { Delivery } from "./codec.js";
-import { saysDestroyed } from "./erasure.js";
 import { landmarkOf, type Trails } from "./landmarks.js";
+import { saysDestroyed } from "./reader-refusals.js";
 import type { Seen } from "./seen.js";
 import type { InboxRequest, Landmark, RoomRequest } from "./types.js";
 
@@ -92,7 +92,7 @@ async function checkLandmark(loop: Loop, room: string, landmark: Landmark | unde
   await loop.connection.unary(fetch, { room, beforeSeq: 1, landmark }, loop.call).catch(unlessUnreadable);
 }
 
-/** Whether such a room or message ends the loop is for the subscription itself to say. */
+/** Ignores a room that is damaged or forbidden. The subscription meets that too, and decides whether the loop ends. */
 function unlessUnreadable(error: unknown): undefined {
   if (!isRefusal(error, "STORE_CORRUPT", "FORBIDDEN")) throw error;
 }

@@ -6,8 +6,8 @@ import { encode } from "../plain.js";
 import type { Connection } from "../transport/connection.js";
 import { Acker, type Reader } from "./acker.js";
 import { decodeDelivery } from "./codec.js";
-import { roomGone, saysDestroyed } from "./erasure.js";
 import { landmarksOf, type Trails } from "./landmarks.js";
+import { roomGone, saysDestroyed } from "./reader-refusals.js";
 import { type Loop, type Resumption, resumeInbox, resumeRoom } from "./resumption.js";
 import { Seen } from "./seen.js";
 import type { SmallCalls } from "./small-calls.js";
@@ -50,8 +50,8 @@ export class Subscriptions {
     return this.#events(rpc.subscribeInbox, request, (loop) => resumeInbox(loop, request), options);
   }
 
-  /** Sends the acks that open loops have earned. */
-  async flush(): Promise<void> {
+  /** Sends the acks that are due in open loops. Nothing that those loops yield afterwards is acked. */
+  async stopAcking(): Promise<void> {
     await Promise.all([...this.#ackers].map((acker) => acker.close()));
   }
 

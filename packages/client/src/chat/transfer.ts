@@ -3,8 +3,8 @@ import { isRefusal } from "@postroom/shared/refusal";
 import { requireKnown } from "../arguments.js";
 import type { CallOptions } from "../options.js";
 import type { Connection } from "../transport/connection.js";
-import { type Chunks, download, upload } from "../transport/transfer.js";
-import type { ExportPiece, Room } from "./types.js";
+import { type Chunks, upload } from "../transport/transfer.js";
+import type { Room } from "./types.js";
 
 const rpc = ChatStoreService.method;
 
@@ -14,14 +14,6 @@ export interface RoomImport {
   readonly chunks: Chunks;
   /** Accept a room that holds more than the conf's budgets. They still refuse its appends. */
   readonly pastBudgets?: boolean;
-}
-
-export function exportRoom(
-  connection: Connection,
-  request: unknown,
-  options: CallOptions | undefined,
-): AsyncGenerator<ExportPiece, void> {
-  return download(connection, rpc.exportRoom, request, options);
 }
 
 export async function importRoom(

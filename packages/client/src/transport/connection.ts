@@ -1,5 +1,5 @@
 import type { DescMessage, DescMethod, MessageShape } from "@bufbuild/protobuf";
-import { clientClosed, interrupted, isRetryable, Unreachable } from "../errors.js";
+import { clientClosed, endedEarly, interrupted, isRetryable, Unreachable } from "../errors.js";
 import { type CallOptions, type ClientOptions, checkCallOptions, timeoutOf } from "../options.js";
 import { decode, encode, type Plain } from "../plain.js";
 import { Attempt } from "./attempt.js";
@@ -29,7 +29,7 @@ export class Connection {
     return this.#closing.signal.aborted && error === this.#closing.signal.reason;
   }
 
-  /** The caller must release it. */
+  /** The lifetime of one call, which also ends when the client closes. The caller must release it. */
   lifetime(options: CallOptions = {}, defaultTimeoutMs = Infinity, spentMs = 0): Lifetime {
     checkCallOptions(options);
     return new Lifetime(
@@ -74,7 +74,7 @@ export class Connection {
     return decode<Out>(method.output, await this.exchange(method, encoded, lifetime, onFailure));
   }
 
-  /** The same with encoded messages. It releases the lifetime. */
+  /** As `unary`, with the request and the response encoded. It releases the lifetime. */
   async exchange(
     method: DescMethod,
     request: Uint8Array,
@@ -127,7 +127,7 @@ export class Connection {
           backoff.reset();
           yield frame;
         }
-        throw interrupted(attempt.replica.address, "the server ended the stream");
+        throw endedEarly(attempt.replica.address);
       } catch (error) {
         await this.recover(error, attempt, lifetime, backoff);
       } finally {

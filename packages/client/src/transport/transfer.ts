@@ -75,9 +75,9 @@ export async function upload<Out extends DescMessage>(
 async function send(attempt: Attempt, { input }: DescMethod, { first, chunks }: Upload): Promise<void> {
   await attempt.write(encode(input, first));
   for await (const given of chunks instanceof Uint8Array ? [chunks] : chunks) {
-    const whole = bytes("chunks", isPiece(given) ? given.chunk : given);
-    for (let at = 0; at < whole.length && attempt.open; at += PIECE_BYTES_MAX) {
-      await attempt.write(encode(input, { chunk: whole.subarray(at, at + PIECE_BYTES_MAX) }));
+    const chunk = bytes("chunks", isPiece(given) ? given.chunk : given);
+    for (let at = 0; at < chunk.length && attempt.open; at += PIECE_BYTES_MAX) {
+      await attempt.write(encode(input, { chunk: chunk.subarray(at, at + PIECE_BYTES_MAX) }));
     }
     if (!attempt.open) return;
   }
