@@ -15,7 +15,7 @@ export interface Neighbour extends Pick<RunningService, "name" | "address"> {
 
 const WILDCARDS: Readonly<Record<string, string>> = { "0.0.0.0": "127.0.0.1", "[::]": "[::1]" };
 
-/** A page with no certificate of its own takes a service's TLS rows, so that it is not the weaker door. */
+/** A page with no certificate of its own takes a service's TLS rows, so that it is as well guarded as they are. */
 export function withServicesTls(conf: WebConf, services: readonly Neighbour[]): WebConf {
   const confs = services.map((service) => service.conf);
   const strictest = confs.find((rows) => rows.tls_client_ca) ?? confs.find((rows) => rows.tls_cert);

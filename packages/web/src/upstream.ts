@@ -26,7 +26,8 @@ export class Upstream<C extends Client> {
   readonly exposure: string | undefined;
   readonly #conf: WebConf;
   readonly #connect: (options: ClientOptions) => C;
-  readonly #smallCall: (client: C) => Promise<unknown>;
+  /** A cheap read, by which to learn whether the service asks for tokens. */
+  readonly #probe: (client: C) => Promise<unknown>;
   /** The replica to try first: the one after the last that failed. */
   #turn = 0;
 
@@ -35,14 +36,14 @@ export class Upstream<C extends Client> {
     targets: Targets,
     conf: WebConf,
     connect: (options: ClientOptions) => C,
-    smallCall: (client: C) => Promise<unknown>,
+    probe: (client: C) => Promise<unknown>,
   ) {
     this.name = name;
     this.target = targets[name];
     this.exposure = this.target && exposureOf(conf, this.target);
     this.#conf = conf;
     this.#connect = connect;
-    this.#smallCall = smallCall;
+    this.#probe = probe;
   }
 
   /** Runs `work` with a client that has this token. No client, and so no token, outlives its request. */
@@ -57,7 +58,7 @@ export class Upstream<C extends Client> {
   /** Throws if the service cannot be reached. */
   async asksForTokens(): Promise<boolean> {
     try {
-      await this.#use("", this.#smallCall);
+      await this.#use("", this.#probe);
       return false;
     } catch (error) {
       if (isRefusal(error, "UNAUTHENTICATED")) return true;

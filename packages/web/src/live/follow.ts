@@ -62,7 +62,10 @@ class Follower {
     }
   }
 
-  /** The client would retry in silence. The stream ends instead, so that the tab can say that it is cut off. */
+  /**
+   * The client would retry in silence. The stream ends instead, so that the tab can say that it is cut off. If only
+   * the board's store is failing, just the read in progress is given up.
+   */
   noteRetry(error: Error): void {
     if (isRefusal(error, "STORE_UNAVAILABLE")) this.#read.abort(error);
     else this.#end(error);
@@ -110,7 +113,10 @@ class Follower {
     }
   }
 
-  /** Silence and expiry come with time alone. These frames also tell the tab that the stream is alive. */
+  /**
+   * The fleet is sent even while the board reports no change, since agents fall silent and claims expire with no
+   * event. These frames also tell the tab that the stream is alive.
+   */
   async #sendFleet(board: BoardClient): Promise<void> {
     for (let ticks = 1; ; ticks++) {
       await delay(this.#conf.refresh_ms / BUSY_REFRESHES);

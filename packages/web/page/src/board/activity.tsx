@@ -16,7 +16,7 @@ const BASELINE = bars(Array(BUCKETS).fill(1));
 /** Posts over time: a lane for each of the busiest agents, and one for the rest. */
 export function Activity({ board }: { board: Board }): VNode | null {
   const chosen = route.value.agent;
-  // It follows the fleet's pace, which is slower than the posts'.
+  // The chart is counted again for each fleet frame, and not for each of the more frequent frames of posts.
   const endMs = board.fleet.value?.nowMs ?? nowMs.value;
   const { spanMs, lanes, rest } = useMemo(() => chartOf(board.posts.peek(), endMs, chosen), [endMs, chosen]);
   if (lanes.length === 0) return null;

@@ -8,8 +8,9 @@ import { Icon } from "../ui/icon.js";
 import { Link } from "../ui/link.js";
 import { PostView, placeOf } from "./post.js";
 
-/** A thread with more replies than the first number is folded to the second. */
-const [UNFOLDED_MAX, FOLDED] = [3, 2];
+/** A thread with more replies than this is folded to its last `FOLDED_REPLIES`. */
+const UNFOLDED_MAX = 3;
+const FOLDED_REPLIES = 2;
 /** More replies than this are read on the thread's own screen. */
 const IN_PLACE_MAX = 50;
 
@@ -18,7 +19,7 @@ export function EntryView({ board, feed, entry }: { board: Board; feed: Feed; en
   const [unfolded, setUnfolded] = useState(false);
   const folds = replies.length > UNFOLDED_MAX;
   const inPlace = replies.length <= IN_PLACE_MAX;
-  const shown = folds && !(unfolded && inPlace) ? replies.slice(-FOLDED) : replies;
+  const shown = folds && !(unfolded && inPlace) ? replies.slice(-FOLDED_REPLIES) : replies;
   const hidden = counted(replies.length - shown.length, "earlier reply", "earlier replies");
   const partial = feed.lacksReplies(entry);
   const place = placeOf(latest);

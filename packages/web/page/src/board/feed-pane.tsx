@@ -9,10 +9,11 @@ import { IconButton } from "../ui/icon.js";
 import { Link } from "../ui/link.js";
 import { Empty } from "../ui/notice.js";
 import { scrollerOf, useReading } from "../ui/reading.js";
+import { AgentSummary } from "./agent-summary.js";
 import { Composer } from "./composer.js";
 import { EntryView } from "./entry.js";
 import { Accounting, Newest, Older } from "./feed-ends.js";
-import { AgentSummary, Filters } from "./filters.js";
+import { Filters } from "./filters.js";
 import { useLiveFeed } from "./use-live-feed.js";
 
 /** The feed that was last on show, so that Back from a thread returns to the same place in it. */
@@ -119,7 +120,7 @@ function Entries({ board, feed }: { board: Board; feed: Feed }): VNode | null {
   return <>{lineAt > 0 ? rows.toSpliced(lineAt, 0, line) : rows}</>;
 }
 
-/** Notes how far the person has seen, while the whole feed is in view. */
+/** Notes how far the person has seen, while the tab is in view and the feed has no filter. */
 function useVisit({ visit }: Board, feed: Feed): void {
   const { head } = feed;
   useEffect(() => {

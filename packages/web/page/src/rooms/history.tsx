@@ -23,7 +23,7 @@ export function History({ room, messages, atEnd }: Props): VNode {
   const shown = useRef(messages);
   const [, redraw] = useState({});
   if (!isReading()) shown.current = messages;
-  // Deletes and trims are not held back.
+  // Trims are not held back, nor are the deletes of messages that the latest answer still includes.
   const fresh = new Map(messages.items.map((message) => [message.seq, message]));
   const items = shown.current.items
     .filter(({ seq }) => seq >= room.firstSeq)

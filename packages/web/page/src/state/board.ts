@@ -89,7 +89,7 @@ export class Board {
         else this.#setFleet(frame.fleet);
         break;
       case "gap":
-        // A gap among posts that were shown takes their ordinals back.
+        // A gap among posts that were shown means that their ordinals now belong to other posts.
         if (frame.gap.fromOrdinal <= this.head) this.open();
         else this.gaps.value = [...this.gaps.value, frame.gap].slice(-GAPS_MAX);
         break;
@@ -122,7 +122,10 @@ export class Board {
     this.#exchanges.value.add(posts);
   }
 
-  /** The record can be read again, or was filled by an import, whose posts may lie behind the watch. */
+  /**
+   * Whether to read the history again: because it could not be read at the start, or because an import has filled an
+   * empty record with posts that the watch did not send.
+   */
   #lacksHistory({ stats }: Fleet): boolean {
     if (this.older.value !== "none") return this.older.value === "unreadable";
     return this.#recordWasEmpty && stats.storedPosts > this.posts.value.length;

@@ -27,7 +27,7 @@ export class Exchanges {
     this.all.value = posts.reduce(withPost, this.all.peek());
   }
 
-  /** Takes questions from before all that were added, with their answers. `since` may answer them too. */
+  /** Takes `posts`, the questions and answers from before all that were added. Later answers are found in `since`. */
   addOlder(posts: readonly Post[], since: readonly Post[]): void {
     const known = new Set(this.all.peek().map(({ question }) => question?.ordinal));
     const older = [...posts, ...since]

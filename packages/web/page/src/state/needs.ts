@@ -70,7 +70,7 @@ export function hasRead(agent: Agent | undefined, post: Post): boolean {
 function explains({ question, answer }: Exchange, { stateSinceMs, note }: Agent): boolean {
   if (answer) return isPerson(answer.paneId) && answer.arrivedMs >= stateSinceMs;
   if (!question) return false;
-  // Asking blocks an agent with the question's start as its note. Another note is another matter.
+  // An agent that asks is blocked with the question's start as its note. With another note, it waits for something else.
   const squeezed = (text: string): string => text.replace(/[\s…]+/g, "");
   return (
     question.arrivedMs >= stateSinceMs || squeezed(question.text).startsWith(squeezed(note).slice(0, 40))

@@ -59,7 +59,11 @@ function element(token: Token, children: ComponentChild[]): ComponentChild {
   const attribute = (name: string): string => String(token.attrGet(name) ?? "");
   switch (token.tag) {
     case "a":
-      return <Away href={attribute("href")}>{children.length > 0 ? children : attribute("href")}</Away>;
+      return (
+        <ExternalLink href={attribute("href")}>
+          {children.length > 0 ? children : attribute("href")}
+        </ExternalLink>
+      );
     case "ol":
       return <ol start={Number(attribute("start") || 1)}>{children}</ol>;
     case "table":
@@ -90,13 +94,15 @@ function leaf(token: Token): ComponentChild {
     case "hr":
       return <hr />;
     case "image":
-      return <Away href={String(token.attrGet("src"))}>Image{content && `: ${content}`}</Away>;
+      return (
+        <ExternalLink href={String(token.attrGet("src"))}>Image{content && `: ${content}`}</ExternalLink>
+      );
     default:
       return content;
   }
 }
 
-function Away({ href, children }: { href: string; children: ComponentChild }): VNode {
+function ExternalLink({ href, children }: { href: string; children: ComponentChild }): VNode {
   return (
     <a href={href} title={href} target="_blank" rel="noopener noreferrer nofollow">
       {children}
