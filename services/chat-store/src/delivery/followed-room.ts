@@ -102,7 +102,7 @@ export class FollowedRoom {
     } else if (progress.version > this.#newestHeard.version) this.#newestHeard = progress;
   }
 
-  /** News cannot say how new a view it needs. */
+  /** News may have been missed, so the next read must be a current one. */
   get inDoubt(): boolean {
     return this.#nextRead === "current";
   }

@@ -45,7 +45,8 @@ export class Inbox implements RoomSource {
     this.#outlet = outlet;
     this.subscription = new Subscription(tools, outlet, `inbox\0${request.member}`, this);
     tools.hub.inboxes.watch(request.member, this.#hear);
-    // At once, so that no join adds a room while the subscription lets go of the others.
+    // An abort unwatches at once, ahead of `close`, so that no join adds a room while the subscription is letting go
+    // of the others.
     outlet.signal.addEventListener("abort", () => tools.hub.inboxes.unwatch(request.member, this.#hear));
   }
 

@@ -82,7 +82,7 @@ export class StatePosition {
       reply,
       advance: () => {
         // A room that changed while it was read may show either state, so it is sent again.
-        this.#roomSent = sameRoom(state, room.state) ? state : undefined;
+        this.#roomSent = sameSettings(state, room.state) ? state : undefined;
       },
     };
   }
@@ -139,12 +139,12 @@ export class StatePosition {
   }
 
   #roomChanged(state: RoomState): boolean {
-    return !this.#roomSent || !sameRoom(this.#roomSent, state);
+    return !this.#roomSent || !sameSettings(this.#roomSent, state);
   }
 }
 
 /** Whether two states differ only in what messages and cursors change. */
-function sameRoom(a: RoomState, b: RoomState): boolean {
+function sameSettings(a: RoomState, b: RoomState): boolean {
   return (
     a.closed === b.closed &&
     a.firstSeq === b.firstSeq &&

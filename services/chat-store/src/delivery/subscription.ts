@@ -63,7 +63,7 @@ export class Subscription {
   /** A copy of `signal.aborted`, which is too slow to read at every step. */
   #ended: boolean;
 
-  /** `group` is that of its turns while it works through a backlog. */
+  /** `group` is the key under which its turns are queued fairly while it works through a backlog. */
   constructor(tools: SubscriptionTools, outlet: Outlet, group: string, source: RoomSource) {
     this.#tools = tools;
     this.#outlet = outlet;
@@ -236,7 +236,7 @@ export class Subscription {
     let count = 0;
     for (const name of this.#followed.keys()) {
       this.#unwatch(name);
-      // The call has ended, so the turn rejects. It does so only once it has come.
+      // The call has ended, so `turn` rejects, but only after it has waited for its turn.
       if (++count % UNWATCHES_PER_TURN === 0) await this.#outlet.turn("bulk", this.#group).catch(() => {});
     }
   }

@@ -27,7 +27,8 @@ export class Compaction {
 
   /** A damaged room or a full stream does not stop the rest, which may be what makes room. It is thrown at the end. */
   async run(): Promise<void> {
-    // It has the names of erased members. No caller knows of it, so it is in no count, and not every store lists it.
+    // The jobs room has held the names of erased members. It is scrubbed by name, since not every back end lists it,
+    // and is left out of the counts, since no caller knows of it.
     await this.#scrubIfDue(JOBS_ROOM).catch(this.#noteObstacle);
     for (let after = "", more = true; more; ) {
       const names = await this.#storage.roomNames("", after, NAMES_PER_PAGE);

@@ -81,21 +81,21 @@ export class Directory {
   }
 
   #withFilling(listing: Listing, { id, createdMs }: Group): Listing {
-    this.#requireRoom(Math.max(listing.groups.length, Object.keys(without(listing.unlisted, id)).length));
+    this.#checkGroupCount(Math.max(listing.groups.length, Object.keys(without(listing.unlisted, id)).length));
     return { ...listing, unlisted: { ...listing.unlisted, [id]: createdMs + FILLING_MS_MAX } };
   }
 
   #withGroup({ groups, unlisted }: Listing, own: Group, filled: boolean): Listing | undefined {
     if (groups.some(({ name }) => name === own.name)) return undefined;
     if (filled && !unlisted[own.id]) throw new Refusal("STORE_UNAVAILABLE", "making the group took too long");
-    this.#requireRoom(groups.length);
+    this.#checkGroupCount(groups.length);
     return {
       groups: [...groups, own].sort((a, b) => compareText(a.name, b.name)),
       unlisted: without(unlisted, own.id),
     };
   }
 
-  #requireRoom(count: number): void {
+  #checkGroupCount(count: number): void {
     const limit = this.#conf.groups_max;
     if (count >= limit) throw limitReached("groups_max", limit, "there are too many groups");
   }

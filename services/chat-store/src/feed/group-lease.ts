@@ -81,11 +81,15 @@ export class GroupLease implements Progress {
 
   async save(bookmarks: ReadonlyMap<string, Bookmark>): Promise<void> {
     await this.bookmarks.save(bookmarks);
-    // With workers here, a renewal would find out that the group has gone meanwhile, and clear up after this.
+    // If the group was deleted meanwhile, a renewal removes the records just written. With workers here, one is due
+    // anyway.
     if (this.#workers.size === 0) await this.renew();
   }
 
-  /** The next renewal stores the floors. That is at once if none is due, or if it saves a look at every room. */
+  /**
+   * The next renewal stores the floors. It runs at once if there is no worker to cause one, or if a slot has no
+   * stored floor yet, since the next worker would then scan every room.
+   */
   async raise({ slots, through }: Stretch): Promise<void> {
     for (const slot of slots) this.#raised.set(slot, later(this.#raised.get(slot) ?? null, through));
     if (this.#workers.size === 0 || slots.some((slot) => !this.#table.floors[slot])) await this.renew();

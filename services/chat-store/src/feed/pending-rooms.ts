@@ -22,7 +22,10 @@ export interface PendingRoom {
   /** A change has come to light since the room was last read. */
   stale: boolean;
   round: Round;
-  /** The head in a view that held all of its round's changes, once such a view has been read. */
+  /**
+   * The head in a view that held all of its round's changes, once such a view has been read. It is Infinity while
+   * that view is being asked for.
+   */
   roundHead: number | undefined;
 }
 

@@ -7,7 +7,7 @@ import { slotOf } from "./slots.js";
 
 /** Past this many pending rooms, news is dropped and found again by a scan. So a slow worker costs no more. */
 const NEWS_ROOMS_MAX = SCAN_PAGE_ROOMS;
-/** Higher than that, so that news alone cannot hold up a scan. */
+/** Past this many pending rooms, a scan waits. It is above NEWS_ROOMS_MAX, so news alone cannot hold one up. */
 const SCAN_ROOMS_MAX = 2 * SCAN_PAGE_ROOMS;
 
 /** Finds the rooms that one worker is to look at: by a scan from its floors, and from then on by the news. */
@@ -26,10 +26,6 @@ export class WorkerRooms {
   constructor(tools: FeedTools, prefix: string) {
     this.#tools = tools;
     this.#prefix = prefix;
-  }
-
-  get slots(): ReadonlySet<number> {
-    return this.#slots;
   }
 
   get pastBacklog(): boolean {

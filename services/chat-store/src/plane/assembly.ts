@@ -152,7 +152,10 @@ export class Assembly {
     };
   }
 
-  /** A room's own budget may have been lowered below what it holds, so only the conf's can refuse a file. */
+  /**
+   * The state to check the budgets against. A budget that the file gives is not enforced, since it may have been
+   * lowered below what the room holds. The conf's applies only where the file gives none.
+   */
   #budgeted(): RoomState {
     const state = this.#state;
     if (state.bytesCliff + state.msgsCliff === 0) return state;

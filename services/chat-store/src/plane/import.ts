@@ -23,7 +23,10 @@ const LINE_OVERHEAD_BYTES = 4096;
 /** How much text is parsed in one turn. */
 const TURN_BYTES = 64 * 1024;
 
-/** A room within both is stored as one ordinary commit, which shares its flush with others. Staging takes two. */
+/**
+ * A room within both bounds is stored as one ordinary commit, which shares its flush with others. A larger one is
+ * staged, which takes at least two flushes.
+ */
 const SMALL_BYTES_MAX = 128 * 1024;
 const SMALL_ITEMS_MAX = 512;
 
@@ -62,7 +65,7 @@ export async function importRoom(
     if (!before && staged.room.state.version === 0 && isSmall(last)) {
       const state = { ...last.state, membershipChanges: Math.min(1, last.joinedOrLeft.length) };
       if (await admit(() => storage.commit({ ...last, state }))) return state;
-      // The name has been used meanwhile. Publishing tells a room from the marker of one.
+      // The name has been used meanwhile. If that room is destroyed already, `publish` can still succeed.
     }
     await staged.add(last);
     if (!(await admit(() => staged.publish()))) throw roomExists(name);

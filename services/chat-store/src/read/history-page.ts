@@ -32,7 +32,9 @@ export async function historyPage(
     skipDeleted && deletedCount > 0 ? await room.undeletedSeqs(fromSeq, endSeq, limit + 1) : undefined;
   const available = left?.length ?? last - first + 1;
   const count = Math.min(available, limit);
-  const runs = left ? runsOf(left.slice(0, count), step) : [{ fromSeq, toSeq: fromSeq + step * (count - 1) }];
+  const runs = left
+    ? consecutiveRuns(left.slice(0, count), step)
+    : [{ fromSeq, toSeq: fromSeq + step * (count - 1) }];
   const messages = await readRuns(room, runs, bytesMax);
   const seqAt = (index: number): number => left?.[index] ?? fromSeq + step * index;
   if (skipDeleted && room.state.deletedCount !== deletedCount) {
@@ -43,7 +45,7 @@ export async function historyPage(
   return { messages: await withEditedSeqs(room, messages, seqAt), hasMore: messages.length < available };
 }
 
-function runsOf(seqs: readonly number[], step: number): Run[] {
+function consecutiveRuns(seqs: readonly number[], step: number): Run[] {
   const runs: Run[] = [];
   for (const seq of seqs) {
     const run = runs.at(-1);
@@ -76,7 +78,7 @@ async function withEditedSeqs(
   if (room.state.silentCount === 0 || messages.length === 0) return messages;
   const seqs = messages.map((_, index) => seqAt(index));
   // Run by run, so that the lists of the deleted messages between them are not read.
-  for (const { fromSeq, toSeq } of runsOf(
+  for (const { fromSeq, toSeq } of consecutiveRuns(
     seqs.toSorted((a, b) => a - b),
     1,
   )) {

@@ -2,35 +2,17 @@ import type { Call } from "@postroom/server/rpc/handlers";
 import { Refusal } from "@postroom/shared/refusal";
 import { quote } from "@postroom/shared/text";
 import type { ChatConf } from "../conf.js";
-import {
-  type ChatMessage,
-  type Cursor,
-  type RoomState,
-  roomNotFound,
-  type Tombstone,
-} from "../rules/room.js";
+import type { ChatMessage, Cursor, RoomState, Tombstone } from "../rules/room.js";
 import { withoutForgottenDevices } from "../storage/device-lists.js";
 import type { RoomView, TombstonePlace } from "../storage/room-view.js";
 import type { ChatStorage } from "../storage/storage.js";
+import { existingRoom, sameRoom } from "./existing-room.js";
 
 /** About what a cursor takes in memory. */
 const CURSOR_BYTES = 256;
 const CURSORS_PER_TURN = 2000;
 
 export type Pace = Pick<Call, "turn" | "hold">;
-
-export async function existingRoom(storage: ChatStorage, name: string, atLeast?: number): Promise<RoomView> {
-  const room = await storage.room(name, atLeast);
-  if (!room) throw roomNotFound(name);
-  return room;
-}
-
-/** A view of the room that was in `state`, as of then or later. It is never a namesake's. */
-export async function sameRoom(storage: ChatStorage, name: string, state: RoomState): Promise<RoomView> {
-  const room = await existingRoom(storage, name, state.version);
-  if (room.state.incarnation !== state.incarnation) throw roomNotFound(name);
-  return room;
-}
 
 /**
  * Reads all of a room as of one moment, a page at a time, while writes go on. Messages and tombstones are

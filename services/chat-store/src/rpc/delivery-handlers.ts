@@ -1,5 +1,5 @@
 import type { Grant } from "@postroom/server/access/grant";
-import { existingRoom } from "../read/walk.js";
+import { existingRoom } from "../read/existing-room.js";
 import { checkName, checkWithinHead } from "../rules/checks.js";
 import { type Device, deliveredTo } from "../rules/devices.js";
 import { ack, inIncarnation } from "../write/commands.js";

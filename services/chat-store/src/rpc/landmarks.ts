@@ -4,7 +4,7 @@ import type { Call } from "@postroom/server/rpc/handlers";
 import { invalidField, isRefusal, limitReached, Refusal } from "@postroom/shared/refusal";
 import { quote } from "@postroom/shared/text";
 import type { ChatConf } from "../conf.js";
-import { existingRoom } from "../read/walk.js";
+import { existingRoom } from "../read/existing-room.js";
 import { checkName } from "../rules/checks.js";
 import { roomWasDestroyed } from "../rules/erasure.js";
 import type { RoomState } from "../rules/room.js";

@@ -1,5 +1,5 @@
 import type { Cursor as WireCursor } from "@postroom/contracts/chat";
-import { existingRoom } from "../read/walk.js";
+import { existingRoom } from "../read/existing-room.js";
 import { checkName } from "../rules/checks.js";
 import type { Cursor } from "../rules/room.js";
 import { unlessDamaged } from "../storage/room-view.js";

@@ -1,6 +1,6 @@
 import type { Room } from "@postroom/contracts/chat";
 import { invalidField, limitReached } from "@postroom/shared/refusal";
-import { existingRoom } from "../read/walk.js";
+import { existingRoom } from "../read/existing-room.js";
 import { checkMetadata, checkName } from "../rules/checks.js";
 import { JOBS_ROOM } from "../rules/member-jobs.js";
 import { type RoomState, roomExists } from "../rules/room.js";
@@ -32,7 +32,7 @@ export function roomHandlers({
         checkMetadata(metadata.length, conf);
         const command = open(members, metadata);
         if (members.length === 0) return change(room, command);
-        // Or else a repeat could be refused for a full inbox.
+        // Checked before the inboxes, so that a repeated call gets ROOM_EXISTS even if an inbox has filled since.
         if (await storage.room(room)) throw roomExists(room);
         return inboxLimit.admit(members, room, () => change(room, command));
       },

@@ -111,3 +111,10 @@ export function checkEraseAllowed({ allow_erase }: Pick<ChatConf, "allow_erase">
   const problem = "erasure is off; the row allow_erase|true in chatstore.conf turns it on";
   throw new Refusal("ERASE_DISABLED", problem, { row: "allow_erase" });
 }
+
+/** The refusal of a write that lost its compare-and-set commit_attempts_max times. `target` says what it was to. */
+export function rivalsWon(target: string, limit: number, about: { room?: string } = {}): Refusal {
+  const row = "commit_attempts_max";
+  const problem = `rival writers to ${target} won every attempt; ${row} is ${limit}`;
+  return new Refusal("CHAT_RETRY", problem, { ...about, row, limit });
+}

@@ -41,9 +41,9 @@ export function asErased(message: ChatMessage, state: RoomState): ChatMessage {
 }
 
 /** What stands in for a scoped key. The room's time salts it, since that outlasts an export and an import. */
-export function erasedKey(key: string, { createdMs }: RoomState): string {
+function erasedKey(key: string, { createdMs }: RoomState): string {
   const digest = createHash("sha256").update(`${createdMs}\0${key}`).digest("base64url");
-  // The mark sorts first, which keeps these random keys apart from those that callers give in rising order.
+  // The `!` sorts before digits and letters, which keeps these random keys apart from callers' rising ones.
   return `!${digest.slice(0, ERASED_KEY_CHARS)}`;
 }
 

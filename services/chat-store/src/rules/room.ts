@@ -133,7 +133,7 @@ export function changedMembers({ joinedOrLeft, cursors, details }: RoomChange, j
     .map(({ member }) => member);
 }
 
-/** The members whose cursors a commit changed or removed. A destroyed room has none left to speak of. */
+/** The members whose cursors a commit changed or removed. A destroy names none. */
 export function movedCursors({
   state,
   cursors,

@@ -57,7 +57,7 @@ export class AppendCommand implements Command<Appended, AppendFacts> {
   async #findFirstUse(room: RoomView, target: EditTarget | undefined): Promise<FirstUse | undefined> {
     const seq = await room.seqOfKey(this.key);
     if (seq === undefined) return undefined;
-    // The time went with the message.
+    // The message was trimmed, so its time is unknown and there is no content to compare.
     if (seq < room.state.firstSeq) return { seq, epochMs: 0, sameContent: true };
     const [message] = await room.messages(seq, seq, 0);
     return message && firstUse(message, this.#append, target);
@@ -86,7 +86,7 @@ export function open(members: readonly string[] = [], metadata?: Uint8Array): Co
 
 export function update(change: Update): Command<RoomState, Uint8Array> {
   return {
-    // New metadata mends damaged metadata.
+    // Damaged metadata does not refuse the update, so that new metadata can replace it.
     load: (room) => change.metadata && room.metadata().catch(unlessDamaged),
     decide: (draft, stored) => draft.update(change, stored),
   };
@@ -119,7 +119,8 @@ export function deleteMessage(seq: number): Command<{ alreadyDeleted: boolean },
     async load(room) {
       const edits: number[] = [];
       for (const edit of await editsOf(room, seq)) if (!(await room.isDeleted(edit))) edits.push(edit);
-      // Past the head too: the batch may append that seq, and a damaged set could not record its delete.
+      // The set of deleted seqs is read even for a seq past the head, which this batch may append. If the set is
+      // damaged, the delete is then refused instead of going unrecorded.
       return { deleted: await room.isDeleted(seq), edits };
     },
     decide: (draft, facts) => draft.delete(seq, facts),

@@ -1,6 +1,7 @@
 import { isRefusal, Refusal } from "@postroom/shared/refusal";
 import { quote } from "@postroom/shared/text";
 import type { ChatConf } from "../conf.js";
+import { rivalsWon } from "../rules/checks.js";
 import { RoomDraft } from "../rules/draft.js";
 import type { RoomState } from "../rules/room.js";
 import type { RoomView } from "../storage/room-view.js";
@@ -56,9 +57,7 @@ export async function commitBatch(
       current = true;
     }
   }
-  const [row, limit] = ["commit_attempts_max", conf.commit_attempts_max];
-  const problem = `rival writers to ${quote(name)} won every attempt; ${row} is ${limit}`;
-  throw new Refusal("CHAT_RETRY", problem, { room: name, row, limit });
+  throw rivalsWon(quote(name), conf.commit_attempts_max, { room: name });
 }
 
 /** Starts the next few loads, and gives the index of the first command that it did not reach. */

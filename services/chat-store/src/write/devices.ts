@@ -1,7 +1,7 @@
-import { Refusal } from "@postroom/shared/refusal";
 import { quote } from "@postroom/shared/text";
 import pLimit from "p-limit";
 import type { ChatConf } from "../conf.js";
+import { rivalsWon } from "../rules/checks.js";
 import {
   type Device,
   type DeviceList,
@@ -67,13 +67,12 @@ export class Devices {
   }
 
   async #change(member: string, decide: (list: DeviceList) => DeviceList): Promise<DeviceList> {
-    const [row, limit] = ["commit_attempts_max", this.#conf.commit_attempts_max];
+    const limit = this.#conf.commit_attempts_max;
     for (let attempt = 0; attempt < limit; attempt++) {
       const { list, replace } = await this.#lists.read(member);
       const next = decide(list);
       if (next === list || (await replace(next))) return next;
     }
-    const problem = `rival writers to the devices of ${quote(member)} won every attempt; ${row} is ${limit}`;
-    throw new Refusal("CHAT_RETRY", problem, { row, limit });
+    throw rivalsWon(`the devices of ${quote(member)}`, limit);
   }
 }

@@ -1,3 +1,5 @@
+import { Refusal } from "@postroom/shared/refusal";
+import { messageOf } from "@postroom/shared/text";
 import type { Db } from "@postroom/store/database-file";
 import { committed, type StoreFolder } from "@postroom/store/store-folder";
 
@@ -68,4 +70,9 @@ export async function transact(db: Db, steps: (batch: Batch) => void, changed?: 
   };
   await committed(db.batch(() => steps(batch)));
   db.resetReadTxn();
+}
+
+/** Throws the error of a failed transaction, as the caller is to see it. */
+export function diskRefused(error: unknown): never {
+  throw new Refusal("STORE_UNAVAILABLE", `the disk refused a write: ${messageOf(error)}`);
 }

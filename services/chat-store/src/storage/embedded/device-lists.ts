@@ -1,5 +1,3 @@
-import { Refusal } from "@postroom/shared/refusal";
-import { messageOf } from "@postroom/shared/text";
 import type { DeviceList } from "../../rules/devices.js";
 import {
   type DeviceLists,
@@ -7,7 +5,7 @@ import {
   encodeDeviceList,
   type StoredDeviceList,
 } from "../device-lists.js";
-import type { Database } from "./database.js";
+import { type Database, diskRefused } from "./database.js";
 
 /** The lists change seldom, so they go straight into LMDB, under `v<member>`, and not through the journal. */
 export class EmbeddedDeviceLists implements DeviceLists {
@@ -48,7 +46,7 @@ export class EmbeddedDeviceLists implements DeviceLists {
           : batch.put(keyOf(member), encodeDeviceList(member, list)),
       );
     } catch (error) {
-      throw new Refusal("STORE_UNAVAILABLE", `the disk refused a write: ${messageOf(error)}`);
+      diskRefused(error);
     }
   }
 }

@@ -49,7 +49,9 @@ export class EmbeddedCompactor implements Compactor {
 
   scrub(room: string, job: Job): Promise<void> {
     const { rooms, conf } = this.#parts;
-    return scrubTable(rooms.editor(room), job, conf.trimmed_keys_max).catch(unlessGone).catch(diskRefused);
+    return scrubTable(rooms.editor(room), job, conf.trimmed_keys_max)
+      .catch(unlessGone)
+      .catch(refuseIfDiskError);
   }
 
   async reclaim(job: Job, everErased: boolean): Promise<void> {
@@ -62,7 +64,7 @@ export class EmbeddedCompactor implements Compactor {
       syncPath(folder.path);
       await this.#replaceFile(job);
     } catch (error) {
-      diskRefused(error);
+      refuseIfDiskError(error);
     }
   }
 
@@ -82,7 +84,7 @@ export class EmbeddedCompactor implements Compactor {
     }
   }
 
-  /** They are damaged, so there is no telling whether they hold something that has been erased. */
+  /** Deletes the kept copies of a damaged journal, since there is no telling whether they hold erased data. */
   async #removeKeptCopies(): Promise<void> {
     const { folder, log } = this.#parts;
     const files = (await readdir(folder.path)).filter((name) => KEPT_COPY_NAME.test(name));
@@ -91,8 +93,8 @@ export class EmbeddedCompactor implements Compactor {
   }
 }
 
-/** A system's or LMDB's own error has a code. Any other is passed on. */
-function diskRefused(error: unknown): never {
+/** Throws an error of the system or of LMDB, which has a `code`, as a refusal. Any other is thrown as it is. */
+function refuseIfDiskError(error: unknown): never {
   if (error instanceof Refusal || !(error instanceof Error && "code" in error)) throw error;
   throw new Refusal("STORE_UNAVAILABLE", `the disk refused a write of the compaction: ${causeOf(error)}`);
 }

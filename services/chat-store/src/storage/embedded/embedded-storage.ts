@@ -1,5 +1,4 @@
 import type { Host } from "@postroom/server/service";
-import { Refusal } from "@postroom/shared/refusal";
 import { StartupError } from "@postroom/shared/startup-error";
 import { messageOf } from "@postroom/shared/text";
 import { openStoreFolder, type StoreFolder } from "@postroom/store/store-folder";
@@ -20,7 +19,7 @@ import { type RoomBase, StoredRoom } from "../layout/stored-room.js";
 import { unlessDamaged } from "../layout/table.js";
 import type { ChatStorage, StagedRoom, StorageListener } from "../storage.js";
 import { ChangeIndex } from "./change-index.js";
-import { Database } from "./database.js";
+import { Database, diskRefused } from "./database.js";
 import { EmbeddedDeviceLists } from "./device-lists.js";
 import { DiskWriter } from "./disk-writer.js";
 import { EmbeddedCompactor } from "./embedded-compactor.js";
@@ -49,7 +48,8 @@ export class EmbeddedStorage implements ChatStorage {
   readonly #writer: DiskWriter;
   /** The tables of the imports that are under way. */
   readonly #staging = new Set<string>();
-  readonly #sweeping: Promise<unknown>;
+  /** The discarding of the imports that an earlier run left unfinished. It never rejects. */
+  readonly #startupDiscard: Promise<unknown>;
 
   static async open(conf: ChatConf, host: Host, listener: StorageListener): Promise<EmbeddedStorage> {
     const folder = await openStoreFolder(conf.store_root, CHAT_FORMAT, { log: host.log });
@@ -84,7 +84,7 @@ export class EmbeddedStorage implements ChatStorage {
       log: host.log,
     });
     this.#writer = new DiskWriter(journal, this.#rooms, this.#changes, conf, host, listener);
-    this.#sweeping = this.#discardAbandoned().catch(() => {});
+    this.#startupDiscard = this.#discardAbandoned().catch(() => {});
     this.compactor = new EmbeddedCompactor({
       folder,
       database,
@@ -93,7 +93,7 @@ export class EmbeddedStorage implements ChatStorage {
       writer: this.#writer,
       conf,
       log: host.log,
-      discardAbandoned: () => this.#sweeping.then(() => this.#discardAbandoned()),
+      discardAbandoned: () => this.#startupDiscard.then(() => this.#discardAbandoned()),
     });
   }
 
@@ -205,7 +205,7 @@ export class EmbeddedStorage implements ChatStorage {
   }
 
   async close(): Promise<void> {
-    await this.#sweeping;
+    await this.#startupDiscard;
     await this.#writer.close();
     await this.#folder.close();
   }
@@ -214,8 +214,4 @@ export class EmbeddedStorage implements ChatStorage {
     const abandoned = this.#tables.stagedIds().filter((id) => !this.#staging.has(id));
     for (const id of abandoned) await this.#tables.discard(id);
   }
-}
-
-function diskRefused(error: unknown): never {
-  throw new Refusal("STORE_UNAVAILABLE", `the disk refused a write: ${messageOf(error)}`);
 }

@@ -1,9 +1,7 @@
-import { Refusal } from "@postroom/shared/refusal";
-import { messageOf } from "@postroom/shared/text";
 import type { GroupRecords, Revised } from "../feed-storage.js";
 import { decodeGroupRecord, encodeGroupRecord } from "../layout/group-record.js";
 import type { ChangeIndex } from "./change-index.js";
-import type { Batch, Database } from "./database.js";
+import { type Batch, type Database, diskRefused } from "./database.js";
 
 const SPACE = "G";
 const REMOVALS_PER_TRANSACTION = 4096;
@@ -51,8 +49,6 @@ export class GroupTable implements GroupRecords {
   }
 
   #transact(steps: (batch: Batch) => void): Promise<void> {
-    return this.#database.write(steps).catch((error: unknown) => {
-      throw new Refusal("STORE_UNAVAILABLE", `the disk refused a write: ${messageOf(error)}`);
-    });
+    return this.#database.write(steps).catch(diskRefused);
   }
 }

@@ -218,7 +218,8 @@ export class OpenRooms {
   /** Puts a destroyed room's marker in its place, on a new table. */
   #replace({ room: destroyed }: OpenRoom, commit: Commit): OpenRoom {
     const open = this.#open(commit.room, { tableId: newId(), state: commit.state, greatestKey: "" });
-    // The destroyed room gets no more checkpoints, so the marker's must take its recent leaves to LMDB.
+    // The destroyed room gets no more checkpoints. So the marker's checkpoint must also clear the inbox entries of
+    // the members who left it since its last one.
     open.room.apply({ ...commit, details: { removedMembers: destroyed.recentMembers() } });
     this.#unsaved.set(commit.room, open);
     return open;

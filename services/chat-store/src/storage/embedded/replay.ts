@@ -30,7 +30,7 @@ export function replay(parts: Parts): void {
       losses.push({ atMs, problem });
     }
     for (const commit of commits) {
-      // Also one that the tables have, since its number is saved after it.
+      // Even a commit that the tables have is noted, since a checkpoint saves the index of changes after them.
       parts.changes.note(commit.room);
       const outcome = leftOut.has(commit.room) ? undefined : applyIfNext(rooms, commit);
       if (outcome === "damaged" || outcome === "gap") leftOut.add(commit.room);
@@ -62,7 +62,10 @@ function applyIfNext(rooms: OpenRooms, commit: Commit): "done" | "gap" | "damage
   }
 }
 
-/** Those that earlier starts found, too. A room with a gap takes no writes, which would reuse its seqs. */
+/**
+ * Logs every known loss, those of earlier starts included. A room with a gap is set aside, since a write to it
+ * would reuse seqs.
+ */
 function reportLosses({ lossNotes, damaged, log }: Parts): void {
   for (const { problem, room } of lossNotes.read()) {
     log.error({ problem, room, notes: lossNotes.path }, "acknowledged writes are missing");

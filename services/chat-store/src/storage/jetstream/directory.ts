@@ -1,5 +1,5 @@
-import { Refusal } from "@postroom/shared/refusal";
 import { compareText } from "@postroom/shared/text";
+import { rivalsWon } from "../../rules/checks.js";
 import { emptyRoom, type Placement } from "../../rules/room.js";
 import type { RoomWriter } from "./room-writer.js";
 import type { Snapshots } from "./snapshots.js";
@@ -113,8 +113,6 @@ export class Directory {
       )
         return stored;
     }
-    const [row, limit] = ["commit_attempts_max", this.#attemptsMax];
-    const problem = `rival writers to the directory of rooms won every attempt; ${row} is ${limit}`;
-    throw new Refusal("CHAT_RETRY", problem, { row, limit });
+    throw rivalsWon("the directory of rooms", this.#attemptsMax);
   }
 }

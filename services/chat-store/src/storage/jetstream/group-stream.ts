@@ -9,7 +9,7 @@ import { decodeGroupRecord, encodeGroupRecord } from "../layout/group-record.js"
 import type { Shard } from "./shard.js";
 import { checkedStream, checkNewBound, prepare } from "./streams.js";
 
-export const GROUP_STREAM = "postroom-chat-groups";
+const GROUP_STREAM = "postroom-chat-groups";
 const SUBJECT = "postroom.chat.group";
 /** Leaves most of the broker's flushes to the rooms. */
 const WRITES_AT_ONCE = 16;

@@ -7,7 +7,7 @@ const TOPICS_MAX = 16_384;
  * changed, which saves asking the broker. A topic is a room's name, or an `inboxTopic`.
  */
 export class Heard {
-  /** All news after the first of these seqs, up to the second, has come and is remembered. */
+  /** All news after `#wholeAfter`, up to `#lastSeq`, has come and is remembered. */
   #wholeAfter = 0;
   #lastSeq = 0;
   /** All news after this seq has come, remembered or not. */

@@ -6,7 +6,7 @@ import type { Snapshot } from "./snapshots.js";
 
 const KNOWN_ROOMS_MAX = 65_536;
 
-/** See Shards. */
+/** What Placements needs of Shards. */
 interface ShardList {
   readonly first: Shard;
   readonly all: readonly Shard[];

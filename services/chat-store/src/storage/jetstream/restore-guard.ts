@@ -17,7 +17,7 @@ export class RestoreGuard {
   readonly #barrier: Barrier;
   readonly #snapshots: Snapshots;
   #probeSeq = 0;
-  /** The connection of the last probe, if that probe passed. A restore breaks one or the other. */
+  /** The connection of the last probe, if that probe passed. A restore ends the connection or fails a probe. */
   #unbrokenOn: Connection | undefined;
 
   constructor(subjects: Subjects, barrier: Barrier, snapshots: Snapshots) {
@@ -43,7 +43,10 @@ export class RestoreGuard {
   }
 }
 
-/** The log drops a room's old records in good order. The first that is left then follows one no earlier. */
+/**
+ * Whether the log still has a record, or has dropped it only because the room has many newer ones. In that case the
+ * room's first record after it has a `previous` of that seq or later.
+ */
 async function stillHolds(
   connection: Connection,
   subjects: Subjects,

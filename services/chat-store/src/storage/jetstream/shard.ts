@@ -25,7 +25,7 @@ import type { Parts } from "./parts.js";
 import { RestoreGuard } from "./restore-guard.js";
 import { RECENT_BYTES_MAX, RoomWriter } from "./room-writer.js";
 import { Snapshots } from "./snapshots.js";
-import { checkStream, prepareStreams } from "./streams.js";
+import { prepareStreams, requireStream } from "./streams.js";
 import { Subjects } from "./subjects.js";
 import { Sweeper } from "./sweeper.js";
 
@@ -152,8 +152,8 @@ export class Shard implements Parts {
     if (!this.#streamsPrepared) await prepareStreams(connection, this.subjects, conf, { mayCreate, plan });
     this.#streamsPrepared = true;
     const [log, pages] = await Promise.all([
-      checkStream(connection, this.subjects.logStream),
-      checkStream(connection, this.subjects.pageStream),
+      requireStream(connection, this.subjects.logStream),
+      requireStream(connection, this.subjects.pageStream),
       this.#restoreGuard.probe(connection),
     ]);
     this.#logWrites.observe(log);

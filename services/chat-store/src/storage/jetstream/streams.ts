@@ -66,12 +66,13 @@ export async function prepareStreams(
 }
 
 /** Throws unless the stream has a leader, and a StartupError if a newer release has upgraded it. */
-export async function checkStream(broker: Broker, name: string): Promise<StreamInfo> {
+export async function requireStream(broker: Broker, name: string): Promise<StreamInfo> {
   const info = await checkedStream(broker, name);
   if (!info) throw new Error(`the stream ${name} is gone`);
   return info;
 }
 
+/** Undefined if there is no such stream. Throws a StartupError if this release cannot read its format. */
 export async function checkedStream(broker: Broker, name: string): Promise<StreamInfo | undefined> {
   const info = await findStream(broker, name);
   if (info) checkFormat(CHAT_FORMAT, info.config.description ?? "", `the stream ${name}`);

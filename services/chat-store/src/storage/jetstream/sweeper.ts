@@ -101,7 +101,8 @@ export class Sweeper {
       await sweep.deleteGarbage();
     }
     const { obstacle, metImports, lastPage } = sweep;
-    // Only the marking is overhead: each page that was deleted had to be, sooner or later.
+    // The pause before the next sweep keeps the marking to sweep_percent of the time. Deleting is not counted,
+    // since those pages had to go sooner or later.
     await this.#note((markMs * (100 - percent)) / percent, obstacle || metImports ? sweptPage : lastPage);
     if (obstacle) throw obstacle;
     if (freedBytes > 0) this.#log.info({ bytes: freedBytes }, "deleted unused pages");

@@ -1,7 +1,7 @@
 import { setTimeout as delay } from "node:timers/promises";
-import { Refusal } from "@postroom/shared/refusal";
 import { quote } from "@postroom/shared/text";
 import type { ChatConf } from "../../conf.js";
+import { rivalsWon } from "../../rules/checks.js";
 import { type RoomEditor, RoomGone, type RoomWithTable, type TableEdit } from "../layout/room-editor.js";
 import { checkpoint } from "./checkpoint.js";
 import type { PageChurn, PageTree } from "./page-tree.js";
@@ -21,7 +21,9 @@ export class TreeEditor implements RoomEditor {
   readonly #conf: ChatConf;
   readonly #room: string;
   #incarnation: number | undefined;
-  /** After an edit, the room's writers get it for as long as they were held up. */
+  /**
+   * The next edit waits until then, which leaves the room to its writers for as long as the last one held them up.
+   */
   #restUntilMs = 0;
 
   constructor(parts: Parts, conf: ChatConf, room: string) {
@@ -41,7 +43,7 @@ export class TreeEditor implements RoomEditor {
   }
 
   async edit(step: Step): Promise<void> {
-    const [row, limit] = ["commit_attempts_max", this.#conf.commit_attempts_max];
+    const limit = this.#conf.commit_attempts_max;
     for (let attempt = 0; attempt < limit; attempt++) {
       if (this.#restUntilMs > performance.now()) await delay(this.#restUntilMs - performance.now());
       const startedMs = performance.now();
@@ -49,8 +51,7 @@ export class TreeEditor implements RoomEditor {
       this.#restUntilMs = 2 * performance.now() - startedMs;
       if (won) return;
     }
-    const problem = `rival writers to ${quote(this.#room)} won every attempt; ${row} is ${limit}`;
-    throw new Refusal("CHAT_RETRY", problem, { room: this.#room, row, limit });
+    throw rivalsWon(quote(this.#room), limit, { room: this.#room });
   }
 
   async #attempt(step: Step): Promise<boolean> {

@@ -106,7 +106,10 @@ async function forgetHashed(editor: RoomEditor, job: Job, trimmedKeysMax: number
   }
 }
 
-/** Sorts after a scoped key, and tells hardly more of it than its first character. A bound is its own. */
+/**
+ * A short text that sorts after a scoped key, and tells hardly more of it than its first character. Given such a
+ * bound in place of a key, it gives the same bound.
+ */
 function boundOver(key: string): string {
   if (!key.includes("\0")) return key;
   const [, highest = "", next = ""] = /^(\u{10ffff}*)(.)/su.exec(key) ?? [];
