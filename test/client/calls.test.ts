@@ -1,3 +1,5 @@
+import { createReadStream } from "node:fs";
+import { join } from "node:path";
 import { CallError, ChatClient, Refusal } from "@postroom/client";
 import { expect } from "vitest";
 import { Child } from "../support/child.js";
@@ -38,6 +40,14 @@ test("a refusal is thrown with its reason and metadata", async ({ scope }) => {
   expect(refusal).toBeInstanceOf(Refusal);
   expect(refusal).toMatchObject({ reason: "ROOM_EXISTS", metadata: { room: "r" } });
   await expect(chat.subscribe({ room: "typo", member: "bob" }).next()).rejects.toThrow(/^ROOM_NOT_FOUND: /);
+});
+
+test("an import from a file that cannot be read is rejected, and creates nothing", async ({ scope }) => {
+  const { chat } = await startWithRoom(scope);
+  const chunks = createReadStream(join(scope.tempDir(), "missing"));
+
+  await expect(chat.importRoom({ room: "copy", chunks })).rejects.toMatchObject({ code: "ENOENT" });
+  await expect(chat.getRoom({ room: "copy" })).rejects.toThrow("ROOM_NOT_FOUND");
 });
 
 test("a malformed argument is refused by name before anything is sent", async ({ scope }) => {

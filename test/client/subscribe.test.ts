@@ -44,6 +44,21 @@ test("closing the client from inside a loop sends its acks and ends it quietly",
   expect(await delivered(chat)).toBe(1);
 });
 
+test("a loop yields nothing more while the closing client sends its last acks", async ({ scope }) => {
+  const { server, chat } = await startWithRoom(scope);
+  await Promise.all(range(1, 50).map((n) => chat.append(say(`m${n}`))));
+  const reader = chatClient(scope, { address: server.address });
+  const seqs = [];
+
+  for await (const { seq } of reader.subscribe(bob)) {
+    seqs.push(seq);
+    if (seq === 3) void reader.close();
+  }
+
+  expect(seqs).toEqual([1, 2, 3]);
+  expect(await delivered(chat)).toBe(2);
+});
+
 test.for(["subscribe", "inbox"])(
   "%s with manual acks repeats nothing over breaks, and tells of each deletion once",
   async (method, { scope }) => {

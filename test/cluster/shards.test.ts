@@ -1,6 +1,7 @@
 import { Subjects } from "@postroom/chat-store/storage/jetstream/subjects";
 import { expect } from "vitest";
 import { exportText, fetchAll, follow, importText, message } from "../chat/support.js";
+import { chatClient, say } from "../client/support.js";
 import { startCluster } from "../support/nats-cluster.js";
 import { startNats } from "../support/nats-server.js";
 import { range } from "../support/range.js";
@@ -81,6 +82,13 @@ test("a shard whose streams are gone is not made anew, and the others serve", as
   expect(await replica.chat.append(message(kept, "more"))).toMatchObject({ seq: 2 });
   await expect(replica.chat.openRoom({ room: lost })).rejects.toThrow(`${logStream} is not there`);
   expect(await streams.names().next()).not.toContain(logStream);
+
+  // The typed client sends both rooms' appends on one stream, and keeps retrying those that are refused.
+  const client = chatClient(scope, { address: replica.address });
+  const waiting = range(1, 600).map((n) => client.append(say(`${n}`, { room: lost })).catch(() => "failed"));
+  const appended = await Promise.all(range(1, 600).map((n) => client.append(say(`${n}`, { room: kept }))));
+  expect(appended.map(({ seq }) => seq)).toEqual(range(3, 602));
+  expect(await Promise.race([...waiting, "waiting"])).toBe("waiting");
 });
 
 test("on five brokers none holds everything, and a shard without a quorum stops only its rooms", async ({

@@ -5,6 +5,7 @@ import { onAbort } from "../transport/on-abort.js";
 import type { Appended } from "./types.js";
 
 export interface PendingAppend {
+  readonly room: string;
   readonly bytes: Uint8Array;
   readonly timeoutMs: number;
   /** On the clock of `performance.now`. */
@@ -13,6 +14,8 @@ export interface PendingAppend {
   reject(error: unknown): void;
   unlisten: (() => void) | undefined;
   settled: boolean;
+  /** How often the server has refused it for a reason that may pass. */
+  refusals: number;
 }
 
 export interface Limits {
@@ -25,7 +28,7 @@ const SWEEP_MS_MIN = 20;
 const SPREAD_FRAMES = 2;
 const SPREAD_FRAME_MIN = 16;
 
-/** The appends that have no answer yet, in the order they were made. One timer serves all their deadlines. */
+/** The appends that have no answer yet, each room's in the order they were made. One timer serves all deadlines. */
 export class AppendQueue {
   /** Named in a deadline's error. */
   lastFailure: Error | undefined;
@@ -84,9 +87,18 @@ export class AppendQueue {
     return frame;
   }
 
-  /** Marks every append as unsent, for a new stream. */
+  /**
+   * Marks every append as unsent, for a new stream. A stream is given up at its first refusal, so the rooms that
+   * have been refused least go first, and a room that is unavailable holds up no other.
+   */
   rewind(): void {
     this.#firstUnsent = 0;
+    const refusalsByRoom = new Map<string, number>();
+    const refusalsIn = (room: string): number => refusalsByRoom.get(room) ?? 0;
+    for (const { room, refusals, settled } of this.#appends) {
+      if (!settled && refusals > refusalsIn(room)) refusalsByRoom.set(room, refusals);
+    }
+    if (refusalsByRoom.size > 0) this.#appends.sort((a, b) => refusalsIn(a.room) - refusalsIn(b.room));
   }
 
   resolve(append: PendingAppend, appended: Appended): void {

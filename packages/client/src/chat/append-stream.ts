@@ -70,8 +70,10 @@ export class AppendStream {
       if (!(result instanceof Refusal)) {
         this.progressed = true;
         this.#queue.resolve(append, result);
-      } else if (isRetryable(result)) retryable ??= result;
-      else this.#queue.reject(append, result);
+      } else if (isRetryable(result)) {
+        append.refusals++;
+        retryable ??= result;
+      } else this.#queue.reject(append, result);
     }
     if (retryable) throw retryable;
     this.#queue.lastFailure = undefined;

@@ -31,8 +31,19 @@ export class Appender {
       const timeoutMs = timeoutOf(options?.timeoutMs, this.#connection.settings.timeoutMs);
       const deadlineMs = performance.now() + timeoutMs;
       const bytes = encodeAppend(message, this.#keys.next(Date.now()));
+      const { room } = message;
       this.#queue.add(
-        { bytes, timeoutMs, deadlineMs, resolve, reject, unlisten: undefined, settled: false },
+        {
+          room,
+          bytes,
+          timeoutMs,
+          deadlineMs,
+          resolve,
+          reject,
+          unlisten: undefined,
+          settled: false,
+          refusals: 0,
+        },
         options?.signal,
       );
       // The next tick comes after every caller that is ready to run, and before any wait for I/O.

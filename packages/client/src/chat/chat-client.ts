@@ -359,7 +359,7 @@ export class ChatClient {
 
   /** Sends the acks and commits that are due, ends the event loops, and fails every other call still in progress. */
   async close(): Promise<void> {
-    await Promise.all([this.#subscriptions.stopAcking(), this.#feedLoops.stop()]);
+    await Promise.all([this.#subscriptions.stop(), this.#feedLoops.stop()]);
     this.#connection.close();
   }
 }

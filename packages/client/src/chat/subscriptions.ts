@@ -29,6 +29,7 @@ export class Subscriptions {
   readonly #smallCalls: SmallCalls;
   readonly #trails: Trails;
   readonly #ackers = new Set<Acker>();
+  #stopped = false;
 
   constructor(connection: Connection, smallCalls: SmallCalls, trails: Trails) {
     this.#connection = connection;
@@ -50,8 +51,9 @@ export class Subscriptions {
     return this.#events(rpc.subscribeInbox, request, (loop) => resumeInbox(loop, request), options);
   }
 
-  /** Sends the acks that are due in open loops. Nothing that those loops yield afterwards is acked. */
-  async stopAcking(): Promise<void> {
+  /** Sends the acks that are due in open loops, and stops the loops, since later messages could not be acked. */
+  async stop(): Promise<void> {
+    this.#stopped = true;
     await Promise.all([...this.#ackers].map((acker) => acker.close()));
   }
 
@@ -83,6 +85,7 @@ export class Subscriptions {
       const call = { signal, timeoutMs: Infinity };
       const resumption = await resume({ connection: this.#connection, trails: this.#trails, seen, call });
       for await (const frame of this.#connection.follow(method, resumption.request, lifetime)) {
+        if (this.#stopped) return;
         const delivery = decodeDelivery(frame);
         const { room, incarnation, trimmedThroughSeq: throughSeq } = delivery;
         const checking = resumption.check?.(delivery);
@@ -107,6 +110,7 @@ export class Subscriptions {
         let index = 0;
         for (const { seq, kind, sender, body, epochMs, deleted, silent, replacesSeq } of delivery.messages) {
           lifetime.throwIfOver();
+          if (this.#stopped) return;
           const isNew = seen.advance(room, landmarks[index++] as Landmark);
           if (!deleted) seen.forgetDeletion(room, seq);
           if (isNew && !deleted)

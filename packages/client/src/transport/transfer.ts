@@ -1,3 +1,4 @@
+import { Readable } from "node:stream";
 import type { DescMessage, DescMethod } from "@bufbuild/protobuf";
 import { invalidField } from "@postroom/shared/refusal";
 import { bytes } from "../arguments.js";
@@ -61,6 +62,8 @@ export async function upload<Out extends DescMessage>(
   options: CallOptions | undefined,
 ): Promise<Response<Out>> {
   if (typeof file.chunks !== "object") throw invalidField("chunks", "must be a stream or an array");
+  // A stream can fail before it is read, and with no listener that ends the process. Reading it throws the error.
+  if (file.chunks instanceof Readable) file.chunks.on("error", () => {});
   const lifetime = connection.lifetime(options);
   try {
     await file.probe();
