@@ -1,6 +1,7 @@
 import { setTimeout as delay } from "node:timers/promises";
+import { encodeName, Subjects } from "@postroom/chat-store/storage/jetstream/subjects";
 import { expect } from "vitest";
-import { fetchAll, filledRoom, message } from "../chat/support.js";
+import { fetchAll, filledRoom, importText, message } from "../chat/support.js";
 import { Random } from "../cluster/fault/random.js";
 import { healthIs, managerOf, PATIENT, startReplica, until } from "../cluster/support.js";
 import { PAGE_STREAM } from "../support/first-shard.js";
@@ -49,6 +50,27 @@ test("the pages of an import whose replica was killed are deleted, and its name 
   await replica.restart("SIGKILL", { ...SWEEPING, nats_timeout_ms: 2000 });
   await until("no page is left", async () => (await pageCount()) === 0);
   expect(await chat.openRoom({ room })).toMatchObject({ room: { headSeq: 0 } });
+});
+
+test("an import that has ended is no longer taken to be under way", async ({ scope }) => {
+  const { broker, chat } = await startOnBroker(scope, { commit_bytes_max: 1000 });
+  const rowsOf = (text) => {
+    const hex = Buffer.from(text.repeat(200)).toString("hex");
+    return range(1, 5).map((seq) => `q:${seq - 1}\tm|${seq}|1|1|alice|${hex}\n`);
+  };
+  await expect(importText(chat, "ended", [...rowsOf("refused"), "not a row\n"].join(""))).rejects.toThrow();
+  const stream = chat.importRoom();
+  stream.response.catch(() => {});
+  stream.write({ room: "running", chunk: Buffer.from(rowsOf("going on").join("")) });
+  await until("a page is staged", async () => (await tracesOf({ broker }, "going on")).length > 0);
+
+  // A sweep asks in this way. The replica answers in order.
+  const connection = await broker.connect();
+  const { imports } = new Subjects(0);
+  const answers = connection.subscribe(`${imports}.mine.*`, { max: 1 });
+  for (const name of ["ended", "running"]) connection.publish(`${imports}.whose.${encodeName(name)}`);
+  const { value: first } = await answers[Symbol.asyncIterator]().next();
+  expect(first.subject).toBe(`${imports}.mine.${encodeName("running")}`);
 });
 
 test("kills amid large appends leave each body in the pages once, while another replica writes", async ({

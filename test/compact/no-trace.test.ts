@@ -15,6 +15,7 @@ import {
   expectSound,
   exportsOf,
   keepWriting,
+  lastFrame,
   plant,
   plantAndErase,
   ROWS,
@@ -120,6 +121,23 @@ describe.each(BACK_ENDS)("on the %s store", (backEnd) => {
     expect(await secretsIn(store)).toEqual([]);
     expect(await chat.append(message("whole", "new", { idempotencyKey: "a" }))).toMatchObject({ seq: 61 });
     await expectSound(chat, [room, "whole"]);
+  });
+
+  test("it leaves no trace of a silent member, whichever commit of a room erased it", async ({ scope }) => {
+    const store = await startStore(scope, backEnd, { compact_grace_ms: 20 });
+    const { chat } = store;
+    const member = `${SECRET}Member`;
+    // On JetStream, the erasure is the commit that makes a checkpoint in one of these rooms.
+    const fill = async (commits) => {
+      const room = `room ${commits}`;
+      await chat.openRoom({ room, members: [member] });
+      for (const n of range(1, commits)) await chat.append(message(room, `${n}`));
+    };
+    await Promise.all(range(27, 35).map(fill));
+
+    await lastFrame(chat.eraseMember({ member }));
+    await compact(chat);
+    expect(await secretsIn(store)).toEqual([]);
   });
 
   test("random keys are still known after it, though the greatest of them was erased", async ({ scope }) => {

@@ -1,6 +1,6 @@
 import type { Logger } from "pino";
 import type { ChatConf } from "../conf.js";
-import { budgetsOf, percentUsed } from "../rules/checks.js";
+import { budgetsOf, percentUsed, storedBytes, storedCount } from "../rules/checks.js";
 import type { RoomState } from "../rules/room.js";
 
 /** Logs the write that takes a room past room_warn_percent. */
@@ -15,6 +15,11 @@ export function warnIfFilling(
   if (percent < conf.room_warn_percent || (before && percentUsed(before, conf) >= conf.room_warn_percent))
     return;
   const { bytes: room_bytes_cliff, msgs: room_msgs_cliff } = budgetsOf(after, conf);
-  const used = { body_bytes: after.bodyBytes, head_seq: after.headSeq, room_bytes_cliff, room_msgs_cliff };
+  const used = {
+    stored_bytes: storedBytes(after),
+    stored_msgs: storedCount(after),
+    room_bytes_cliff,
+    room_msgs_cliff,
+  };
   log.warn({ room, percent: Math.floor(percent), ...used }, "a room is nearing its budget");
 }

@@ -14,7 +14,8 @@ import type { RecordContent } from "./record.js";
 export class StagedPages implements StagedRoom {
   readonly #parts: Parts;
   readonly #churn: PageChurn = { written: [], replaced: [] };
-  readonly #end: () => void;
+  /** Set with the first page, from when on a sweep must leave this name's pages alone. */
+  #endImport: (() => void) | undefined;
   #owner: PageOwner | undefined;
   #content: RecordContent | undefined;
   #members: string[] = [];
@@ -23,12 +24,12 @@ export class StagedPages implements StagedRoom {
 
   constructor(parts: Parts, name: string) {
     this.#parts = parts;
-    this.#end = parts.imports.begin(name);
     this.room = new StoredRoom(name, parts.snapshots.tree(name, 0), { state: emptyRoom(0), greatestKey: "" });
   }
 
   async add(change: RoomChange): Promise<void> {
-    const { snapshots, refuseWrite } = this.#parts;
+    const { imports, snapshots, refuseWrite } = this.#parts;
+    this.#endImport ??= imports.begin(change.room);
     this.#members = this.#members.concat(changedMembers(change, true));
     this.room.apply(toCommit(change));
     this.#owner ??= { room: change.room, previous: (await snapshots.get(change.room))?.last.seq ?? 0 };
@@ -59,7 +60,7 @@ export class StagedPages implements StagedRoom {
   }
 
   discard(): Promise<void> {
-    this.#end();
+    this.#endImport?.();
     return this.#parts.pages.remove(this.#mayBePublished ? this.#churn.replaced : this.#churn.written);
   }
 

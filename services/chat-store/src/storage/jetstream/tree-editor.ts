@@ -25,6 +25,11 @@ export class TreeEditor implements RoomEditor {
    * The next edit waits until then, which leaves the room to its writers for as long as the last one held them up.
    */
   #restUntilMs = 0;
+  /**
+   * The first edit writes a record even if it changes nothing. The record before it may name an erased member in
+   * its headers, and can be deleted only once the room has a later one.
+   */
+  #hasWritten = false;
 
   constructor(parts: Parts, conf: ChatConf, room: string) {
     this.#parts = parts;
@@ -73,9 +78,12 @@ export class TreeEditor implements RoomEditor {
       };
       const { entries, greatestKey = saved.greatestKey } = await step(current);
       const edited: RecordContent = { ...saved, greatestKey, root: (await tree.with(entries, churn)).root };
-      if (last.recent.length === 0 && edited.root === last.root && greatestKey === last.greatestKey)
-        return true;
-      return (await log.write(last.seq, [], edited)) !== undefined;
+      const unchanged =
+        last.recent.length === 0 && edited.root === last.root && greatestKey === last.greatestKey;
+      if (unchanged && this.#hasWritten) return true;
+      if (!(await log.write(last.seq, [], edited))) return false;
+      this.#hasWritten = true;
+      return true;
     } catch (error) {
       return refuseWrite(error);
     }
