@@ -45,6 +45,25 @@ test("the page says when it is cut off, and misses and doubles nothing across re
   await shows(page, "The chat store is not part of this page");
 });
 
+test("a post whose answer was lost is posted once when it is sent again after a reload", async ({
+  page,
+  fleet,
+}) => {
+  await fleet.post("w", "one");
+  await page.goto(fleet.link);
+  const box = page.getByRole("textbox", { name: "Post to the board" });
+  await page.route("**/api/say", (route) => route.fetch().then(() => route.abort()), { times: 1 });
+  await box.fill("two");
+  await box.press("Enter");
+  await shows(page, /Not confirmed/);
+
+  await page.reload();
+  await box.press("Enter");
+  await expect.poll(() => box.inputValue()).toBe("");
+  await fleet.post("w", "three");
+  await expect.poll(() => postTexts(page)).toEqual(["three", "two", "one"]);
+});
+
 test("the page asks for a token, and has its rights and never the server's", async ({ scope, page }) => {
   const { address, tokens } = await startGuarded(scope, "board", {
     root: ["admin"],

@@ -25,12 +25,14 @@ test("markup, images, odd links and reordering marks stay text", async ({ page, 
   );
   await fleet.post("w", "*a* ".repeat(16_000));
   await fleet.post("w", `${"> ".repeat(500)}deep`);
+  await fleet.post("w", `${"**".repeat(90)}nested${"**".repeat(90)}`);
   await fleet.post("W".repeat(500), "W".repeat(1400), { kind: "question", toPersona: "W".repeat(500) });
   await fleet.call("setStatus", { paneId: markup, state: "blocked", note: markup });
   await fleet.call("claim", { paneId: markup, name: markup });
   await page.goto(fleet.link);
   await shows(page.locator(".claim"), markup);
 
+  expect(await page.locator(".as-typed", { hasText: "**nested**" }).count()).toBe(1);
   expect(await page.locator("main img").count()).toBe(0);
   expect(await page.locator(".prose a").evaluateAll((links) => links.map(({ href }) => href))).toEqual([
     "https://images.invalid/c.png",

@@ -6,6 +6,8 @@ import { personName, personPaneId } from "../state/person.js";
 import { recall, remember } from "../state/stored.js";
 import { sentence } from "../text/format.js";
 
+const NO_ATTEMPT = { text: "", key: "" };
+
 export type Address = Pick<Draft, "threadId" | "replyTo" | "toPaneId" | "toPersona">;
 
 export function addressOf({ threadId, ordinal, paneId, persona }: Post): Address {
@@ -28,8 +30,9 @@ export function Composer({ session, place, label, to, onDraft, onSent }: Props):
   const [text, setText] = useState(() => recall("sessionStorage", storeKey, ""));
   const [problem, setProblem] = useState("");
   const [sending, setSending] = useState(false);
-  /** Sending the same text again after a failure uses the same key, so it is posted once. */
-  const attempt = useRef({ text: "", key: "" });
+  /** Sending the same text again after a failure, or a reload, uses the same key, so it is posted once. */
+  const attemptKey = `attempt:${session}:${place}`;
+  const attempt = useRef(recall("sessionStorage", attemptKey, NO_ATTEMPT));
 
   const edit = (typed: string): void => {
     setText(typed);
@@ -40,6 +43,7 @@ export function Composer({ session, place, label, to, onDraft, onSent }: Props):
     event.preventDefault();
     if (sending || !text.trim()) return;
     if (attempt.current.text !== text) attempt.current = { text, key: randomKey() };
+    remember("sessionStorage", attemptKey, attempt.current);
     setSending(true);
     setProblem("");
     try {
@@ -50,7 +54,8 @@ export function Composer({ session, place, label, to, onDraft, onSent }: Props):
         ...to,
         ...attempt.current,
       });
-      attempt.current = { text: "", key: "" };
+      attempt.current = NO_ATTEMPT;
+      remember("sessionStorage", attemptKey, undefined);
       edit("");
       onSent?.();
     } catch (error) {

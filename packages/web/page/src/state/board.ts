@@ -100,7 +100,9 @@ export class Board {
   }
 
   #start({ older, limits, fleet, address }: Extract<Frame, { type: "start" }>): void {
-    const posts = this.#history.splice(0).reverse();
+    const sent = this.#history.splice(0).reverse();
+    // After a history that broke off, the watch starts with the board's view, which would repeat those posts.
+    const posts = older === "unreadable" ? [] : sent;
     this.limits = limits;
     this.address = address;
     this.posts.value = posts;
@@ -123,11 +125,11 @@ export class Board {
   }
 
   /**
-   * Whether to read the history again: because it could not be read at the start, or because an import has filled an
-   * empty record with posts that the watch did not send.
+   * Whether to read the history again: because the store failed at the start and now works, or because an import has
+   * filled an empty record with posts that the watch did not send.
    */
   #lacksHistory({ stats }: Fleet): boolean {
-    if (this.older.value !== "none") return this.older.value === "unreadable";
+    if (this.older.value !== "none") return this.older.value === "unreadable" && stats.durable;
     return this.#recordWasEmpty && stats.storedPosts > this.posts.value.length;
   }
 

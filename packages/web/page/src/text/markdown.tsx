@@ -8,6 +8,8 @@ import { visible } from "./visible.js";
 const [FOLD_CHARS, FOLD_LINES] = [1500, 30];
 /** A few characters can make many elements. Past this many, a text is drawn as it was typed. */
 const TOKENS_MAX = { folded: 400, whole: 5000 };
+/** So is one whose elements are nested deeper, since drawing them takes stack. */
+const DEPTH_MAX = 50;
 /** The page's own headings come first. */
 const TAGS: Readonly<Record<string, string>> = { h1: "h3", h2: "h3", h3: "h3", h4: "h3", h5: "h3", h6: "h3" };
 
@@ -41,8 +43,17 @@ function draw(text: string, tokensMax: number): ComponentChild {
   const tokens = parser
     .parse(text, {})
     .flatMap((token) => (token.type === "inline" ? (token.children ?? []) : token));
-  const asTyped = tokens.length > tokensMax || tokens.length === 0;
+  const asTyped = tokens.length > tokensMax || tokens.length === 0 || isTooDeep(tokens);
   return asTyped ? <p class="as-typed">{visible(text)}</p> : childrenOf(tokens.values());
+}
+
+function isTooDeep(tokens: readonly Token[]): boolean {
+  let depth = 0;
+  for (const { nesting } of tokens) {
+    depth += nesting;
+    if (depth > DEPTH_MAX) return true;
+  }
+  return false;
 }
 
 /** Takes tokens up to the one that closes the present element. */
