@@ -150,5 +150,5 @@ test("with no store the board serves live-only, and says so in stats, health and
     "SERVING",
     "NOT_SERVING",
   ]);
-  expect(board.service.child.stdout).toContain("live-only");
+  await expect.poll(() => board.service.child.stdout).toContain("live-only");
 });

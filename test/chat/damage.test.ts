@@ -70,7 +70,7 @@ test.for([
   // A size that is too large still leads to the rows, and they pass their checksums.
   if (letter === "r" && at === undefined) return expect(await chat.auditRoom({ room })).toEqual(CLEAN);
   expect(await chat.auditRoom({ room })).toMatchObject({ ok: false });
-  expect(errorsOf(service)).toContainEqual(expect.objectContaining({ room }));
+  await expect.poll(() => errorsOf(service)).toContainEqual(expect.objectContaining({ room }));
   expect(await service.metric("postroom_chat_damaged_rooms")).toBe(1);
 });
 
@@ -87,7 +87,9 @@ test("a room whose deletes cannot be saved is set aside, and its export has all 
   await service.start();
 
   await expectGoodRoomWorks(chat);
-  expect(errorsOf(service)).toMatchObject([{ room: "bad", msg: "a damaged room is set aside" }]);
+  await expect
+    .poll(() => errorsOf(service))
+    .toMatchObject([{ room: "bad", msg: "a damaged room is set aside" }]);
   await expect(chat.append(message("bad", ""))).rejects.toMatchObject(CORRUPT);
   await service.restart("SIGKILL");
   await expect(chat.fetch({ room: "bad" })).rejects.toMatchObject(CORRUPT);
