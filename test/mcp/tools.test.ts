@@ -150,3 +150,14 @@ test("who puts the blocked first, shows claims, and stays short for a large flee
   expect(await call("release", { name: "other" })).toMatch(/no claim/);
   expect(await fail("set_status", { state: "busy" })).toMatch(/working.*blocked.*idle/);
 });
+
+test("two guessed names for one argument, or an unknown state, are refused", async ({ scope }) => {
+  const fleet = newFleet(scope);
+  const { fail } = await fleet.mcp("ann");
+
+  expect(await fail("post", { message: "in short", body: "the details" })).toMatch(
+    /unknown argument; post takes text/,
+  );
+  expect(await fail("who", { state: "stuck" })).toMatch(/blocked.*silent/s);
+  expect(await fleet.posts()).toEqual([]);
+});

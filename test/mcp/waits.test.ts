@@ -36,6 +36,19 @@ test("a question outlives its wait, is not posted twice, and only its own answer
   expect(await fleet.agent("ann")).toMatchObject({ state: "working", readOrdinal: 4 });
 });
 
+test("the same words are a new question once the first answer has been read", async ({ scope }) => {
+  const fleet = newFleet(scope);
+  const { call } = await fleet.mcp("ann");
+  const ask = () => call("ask", { text: "May I deploy?", wait_seconds: 0 });
+  await ask();
+  await answer(fleet, 1, "Yes.");
+  expect(await call("inbox")).toMatch(/> Yes\./);
+
+  expect(await ask()).toMatch(/Asked as #3\. No answer/);
+  await answer(fleet, 3, "No.");
+  expect(await ask()).toMatch(/#3 has an answer.*> No\./s);
+});
+
 test.for([
   { earlier: 2, shown: [4, 1, 2], after: { readOrdinal: 4, unread: 0 } },
   { earlier: 5, shown: [7, 1, 2, 3], after: { readOrdinal: 3, unread: 3 } },

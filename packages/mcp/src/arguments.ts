@@ -18,9 +18,12 @@ const OTHER_NAMES: Readonly<Record<string, readonly string[]>> = {
 /** Renames guessed arguments to those in `names`, and drops the nulls that some models send for "not given". */
 export function withOwnNames(given: unknown, names: readonly string[]): unknown {
   if (typeof given !== "object" || given === null) return given;
-  const ownName = (key: string): string =>
-    names.find((name) => !(name in given) && OTHER_NAMES[name]?.includes(key)) ?? key;
   const entries = Object.entries(given).filter(([, value]) => value !== null);
+  const keysFor = (name: string): string[] =>
+    entries.map(([key]) => key).filter((key) => key === name || OTHER_NAMES[name]?.includes(key));
+  // Two keys for one argument keep their names, so that the call is refused and neither value is dropped.
+  const ownName = (key: string): string =>
+    names.find((name) => keysFor(name).length === 1 && keysFor(name)[0] === key) ?? key;
   return Object.fromEntries(entries.map(([key, value]) => [ownName(key), value]));
 }
 
@@ -39,6 +42,12 @@ export const postText = z
   .overwrite((text) => text.toWellFormed());
 
 export const word = z.string().trim();
+
+/** One of some lower-case words, given in any letter case. */
+export function oneOf<const Words extends readonly string[]>(words: Words) {
+  const read = (given: unknown): unknown => (typeof given === "string" ? given.trim().toLowerCase() : given);
+  return z.preprocess(read, z.enum(words));
+}
 
 export function waitSeconds(fallback: number) {
   return numeric(z.number().min(0))

@@ -2,7 +2,7 @@ import type { BoardPost } from "@postroom/client";
 import { blockedOn } from "@postroom/client/agent/questions";
 import { LIST_CHARS_MAX, QUOTE_NOTICE, quotePost, quotePosts } from "@postroom/client/agent/quoting";
 import { postText, WAIT_SECONDS_MAX, waitSeconds, word } from "../arguments.js";
-import type { Pane, Sent } from "../pane.js";
+import type { Draft, Pane, Sent } from "../pane.js";
 import { explain, ToolError } from "../problems.js";
 import { recipientOf } from "../recipient.js";
 import { type Lines, type ToolCall, tool } from "../tool.js";
@@ -29,7 +29,7 @@ export const ask = tool({
     const wait = new Wait(wait_seconds);
     const { fields, phrase, warning } = await recipientOf(pane, to, call);
     const draft = { text, kind: "question", ...fields };
-    const question = await pane.send(draft, call);
+    const question = await post(pane, draft, call);
     try {
       await pane.setStatus(blockedOn(text), call);
       const answer = await answerTo(pane, question, wait, call);
@@ -50,6 +50,16 @@ export const ask = tool({
   },
 });
 
+/** To ask the same again is a retry until the agent has read an answer, and a new question after that. */
+async function post(pane: Pane, draft: Draft, call: ToolCall): Promise<Sent> {
+  const question = await pane.send(draft, call);
+  if (question.accepted) return question;
+  const [answer, self] = await Promise.all([storedAnswerTo(pane, question, call), pane.self(call)]);
+  if (!answer || answer.ordinal > (self?.readOrdinal ?? 0)) return question;
+  pane.settle(draft);
+  return pane.send(draft, call);
+}
+
 /** It reads the thread and not the inbox, from which a hook or another call may take the answer first. */
 async function answerTo(
   pane: Pane,
@@ -57,8 +67,7 @@ async function answerTo(
   wait: Wait,
   call: ToolCall,
 ): Promise<BoardPost | undefined> {
-  const { ordinal: afterOrdinal, threadId } = question;
-  const request = { session: pane.session, afterOrdinal, filter: { threadId } };
+  const request = { session: pane.session, ...repliesTo(question) };
   let answer: BoardPost | undefined;
   await wait.during(call, async (options) => {
     for await (const event of pane.board.watch(request, options)) {
@@ -67,10 +76,16 @@ async function answerTo(
       return;
     }
   });
-  answer ??= (await pane.posts({ ...request, limit: UNREAD_POSTS_MAX }, call)).find(
-    ({ paneId }) => paneId !== pane.id,
-  );
-  return answer;
+  return answer ?? storedAnswerTo(pane, question, call);
+}
+
+async function storedAnswerTo(pane: Pane, question: Sent, call: ToolCall): Promise<BoardPost | undefined> {
+  const replies = await pane.posts({ ...repliesTo(question), limit: UNREAD_POSTS_MAX }, call);
+  return replies.find(({ paneId }) => paneId !== pane.id);
+}
+
+function repliesTo({ ordinal, threadId }: Sent): { afterOrdinal: number; filter: { threadId: string } } {
+  return { afterOrdinal: ordinal, filter: { threadId } };
 }
 
 /** The read mark covers all that comes before it, so the answer is marked read only if those posts fit too. */

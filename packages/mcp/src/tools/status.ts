@@ -3,8 +3,7 @@ import { allClaims, type Listed } from "@postroom/client/agent/lists";
 import { LIST_CHARS_MAX, nameOf, QUOTE_NOTICE, quoteName, quotePhrase } from "@postroom/client/agent/quoting";
 import { byNeed, STANDINGS, STATES, standingMs, standingOf } from "@postroom/client/agent/standing";
 import { spanOf } from "@postroom/client/agent/times";
-import { z } from "zod";
-import { word } from "../arguments.js";
+import { oneOf, word } from "../arguments.js";
 import { tool } from "../tool.js";
 
 const NOTE_CHARS_MAX = 170;
@@ -15,10 +14,7 @@ export const setStatus = tool({
   description:
     "Set the state and note that others see for you in who. Use it when you start something new, get stuck or finish.",
   input: {
-    state: z.preprocess(
-      (given) => (typeof given === "string" ? given.trim().toLowerCase() : given),
-      z.enum(STATES),
-    ),
+    state: oneOf(STATES),
     note: word.optional().describe("One line on what you are doing, or what you wait for."),
   },
   async run(pane, { state, note = "" }, call) {
@@ -33,10 +29,7 @@ export const who = tool({
     "List the agents on the board, blocked and silent ones first, with their states, notes, claims and unread posts.",
   input: {
     name: word.optional().describe("Only agents with this in their name, or in the name of a claim."),
-    state: word
-      .toLowerCase()
-      .optional()
-      .describe(`Only one of: ${STANDINGS.join(", ")}.`),
+    state: oneOf(STANDINGS).optional().describe("Only agents in this state."),
   },
   readOnly: true,
   async run(pane, { name = "", state }, call) {
