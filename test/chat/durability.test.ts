@@ -94,5 +94,16 @@ describe.each(BACK_ENDS)("on the %s store", (store) => {
       await expect(chat.getRoom({ room: "r" })).rejects.toMatchObject({ reason: "ROOM_NOT_FOUND" });
     }
     expect(await chat.openRoom({ room: "r" })).toMatchObject({ room: { headSeq: 0 } });
+
+    // Many at once, on one connection.
+    const streams = range(1, 16).map(() => chat.importRoom());
+    const failures = streams.map((stream) => expect(stream.response).rejects.toBeDefined());
+    const send = (stream, n) => new Promise((sent) => stream.write({ room: `many ${n}`, chunk }, sent));
+    await Promise.all(streams.map(send));
+    await expect.poll(() => service.metric("postroom_open_streams")).toBe(16);
+    for (const stream of streams) stream.cancel();
+    await Promise.all(failures);
+    await expect.poll(() => service.metric("postroom_open_streams")).toBe(0);
+    expect((await chat.listRooms({ prefix: "many" })).rooms).toEqual([]);
   });
 });

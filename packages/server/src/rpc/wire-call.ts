@@ -8,6 +8,7 @@ import type { Frame } from "./frame.js";
 import type { Holder, Holding } from "./memory-pool.js";
 import { silenceOf } from "./pings.js";
 import { WINDOW_BYTES } from "./requests-arriving.js";
+import { roundTrip } from "./round-trip.js";
 import type { PendingWrite } from "./unread-frames.js";
 
 /** Ends a call with a status that is no refusal. */
@@ -122,7 +123,7 @@ export class WireCall implements Holder {
    */
   async confirmEnd(): Promise<void> {
     const { session } = this.#stream;
-    if (session && !session.destroyed) await new Promise((answered) => session.ping(answered));
+    if (session) await roundTrip(session);
     if (this.#stream.closed || this.#stream.destroyed) this.stop(CANCELLED);
     if (this.#stopped) throw this.#stopped;
   }
