@@ -54,6 +54,15 @@ test("a missing, cut or changed file is named, the other rooms are restored, and
   expect(await contentsOf(to.chat)).toEqual(contents);
 });
 
+test("--skip leaves out a room and --skip-group a group, though they share a name", async ({ scope }) => {
+  const { dir } = await backedUp(scope, ["push"]);
+  const restored = async (flag) =>
+    (await run(scope, await startChat(scope), "restore", dir, flag, "push")).stdout;
+
+  expect(await restored("--skip")).toBe("restored 0 rooms and 1 group\n");
+  expect(await restored("--skip-group")).toBe("restored 1 room and 0 groups\n");
+});
+
 test("a manifest that is cut, changed, absent or of a newer format restores nothing", async ({ scope }) => {
   const { dir } = await backedUp(scope, ["a", "b"]);
   const path = join(dir, "manifest.jsonl");

@@ -48,3 +48,20 @@ test("a limit counts over a whole inbox, and a followed tail ends at its last me
   await chat.append(say("new"));
   expect([await child.exited, await acked()]).toEqual([0, 7]);
 });
+
+test("SIGTERM ends a tail whose output nobody reads, and it acks only what was written", async ({
+  scope,
+}) => {
+  const { server, chat } = await startWithRoom(scope);
+  await chat.append(say("small"));
+  await chat.append(say("x".repeat(1_000_000)));
+  const args = ["chat", "tail", "r", "--member", "bob", "--follow", "--address", server.address];
+  const { process: tail } = spawnPostroom(scope, args);
+  tail.stdout.pause();
+  await expect.poll(() => delivered(chat, "bob")).toBe(1);
+
+  tail.kill("SIGTERM");
+  await expect.poll(() => tail.exitCode).toBe(143);
+  tail.stdout.resume();
+  expect(await delivered(chat, "bob")).toBe(1);
+});

@@ -1,4 +1,4 @@
-import { msOfSpan, type Start, startOf } from "@postroom/client/agent/times";
+import { isRealDay, msOfSpan, type Start, startOf } from "@postroom/client/agent/times";
 import { InvalidArgumentError } from "commander";
 
 const UNIT_MS: Record<string, number> = { s: 1000, m: 60_000, h: 3_600_000, d: 86_400_000, w: 604_800_000 };
@@ -22,6 +22,16 @@ export function seconds(value: string): number {
 /** For an option that may be repeated. */
 export function collect(value: string, earlier: string[] = []): string[] {
   return [...earlier, value];
+}
+
+/** For an option that could be taken for a repeatable one. Otherwise its last value would win in silence. */
+export function once(value: string, earlier: string | undefined): string {
+  if (earlier !== undefined) throw new InvalidArgumentError("The option can be given only once.");
+  return value;
+}
+
+export function oneName(value: string, earlier: string | undefined): string {
+  return once(nonEmpty(value), earlier);
 }
 
 /** For a name whose absence has a meaning of its own, so that an unset shell variable is not taken for that. */
@@ -59,8 +69,7 @@ export function pointInTime(value: string): number {
   if (/^\d+[a-z]$/.test(value)) return Math.max(1, Date.now() - age(value));
   const [, day = "", time = "00:00"] = /^(\d{4}-\d\d-\d\d)(?:[T ](\d\d:\d\d.*))?$/.exec(value) ?? [];
   const epochMs = day ? Date.parse(`${day}T${time}`) : Number.NaN;
-  // Date.parse takes February 31 for a day in March.
-  if (!Number.isNaN(epochMs) && new Date(day).toISOString().startsWith(day)) return Math.max(1, epochMs);
+  if (!Number.isNaN(epochMs) && isRealDay(day)) return Math.max(1, epochMs);
   throw new InvalidArgumentError(
     'It must be a date such as 2026-01-31 or "2026-01-31 09:30", an age such as 12h, or an epoch_ms.',
   );

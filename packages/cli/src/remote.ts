@@ -4,6 +4,7 @@ import { type Command, Option } from "commander";
 import { Exit } from "./exit.js";
 import { seconds } from "./parse.js";
 import { clientOptions } from "./remote-flags.js";
+import { giveUpWrites } from "./terminal/output.js";
 
 /** Adds RemoteFlags to a group of commands. They may stand before or after the subcommand. */
 export function addRemoteFlags(
@@ -55,6 +56,7 @@ async function use<Client extends { close(): Promise<void> }>(
   work: Work<Client>,
 ): Promise<void> {
   const interrupt = new AbortController();
+  interrupt.signal.addEventListener("abort", () => giveUpWrites(interrupt.signal.reason));
   for (const name of ["SIGINT", "SIGTERM"] as const) {
     process.once(name, () => interrupt.abort(new Exit(128 + constants.signals[name])));
   }

@@ -1,7 +1,7 @@
 import type { BoardClient, BoardPost, CallOptions } from "@postroom/client";
 import { allAgents } from "@postroom/client/agent/lists";
 import { candidatesOf, isSameName, isUnnamed, type Named, panesCalled } from "@postroom/client/agent/names";
-import { quote } from "@postroom/shared/text";
+import { printable, quote } from "@postroom/shared/text";
 
 type Entry = Named & { readonly readOrdinal?: number };
 
@@ -75,7 +75,7 @@ export class Directory {
 }
 
 export function ambiguous(name: string, found: readonly Named[]): Error {
-  return new Error(`${quote(name)} could be ${candidatesOf(found, labelOf)}`);
+  return new Error(`${quote(name)} could be ${printable(candidatesOf(found, labelOf))}`);
 }
 
 /** A pane by its persona, with its id if that differs. */

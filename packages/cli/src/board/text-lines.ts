@@ -5,6 +5,9 @@ import wrapAnsi from "wrap-ansi";
 const TAB_COLUMNS = 4;
 const LINES_MAX = 8;
 const CHARS_MAX = 800;
+/** The time to measure or wrap a text grows with the square of its length, so a long one is taken in pieces. */
+const PIECE_CHARS = 500;
+const PIECE = new RegExp(`.{1,${PIECE_CHARS}}`, "gsu");
 
 /** The part of a long text that is drawn, and how many lines or characters are not. */
 export function folded(text: string): { start: string; rest?: readonly [amount: number, unit: string] } {
@@ -24,17 +27,27 @@ export function linesOf(text: string, columns: number): string[] {
 }
 
 export function wrap(line: string, columns: number): string[] {
-  if (columns === Infinity || stringWidth(line) <= columns) return [line];
+  if (columns === Infinity || widthOf(line) <= columns) return [line];
   const indent = " ".repeat(Math.max(0, Math.min(line.search(/[^ ]/), Math.floor(columns / 2))));
-  const parts = wrapAnsi(line, Math.max(columns - indent.length, 1), { hard: true }).split("\n");
-  return parts.map((part) => indent + part);
+  const rows: string[] = [];
+  let open = "";
+  for (const piece of line.match(PIECE) ?? []) {
+    rows.push(...wrapAnsi(open + piece, Math.max(columns - indent.length, 1), { hard: true }).split("\n"));
+    // The last row is wrapped again with the next piece, unless characters of no width have made it long.
+    const goesOn = (rows.at(-1)?.length ?? 0) <= PIECE_CHARS;
+    open = goesOn ? `${rows.pop()}${piece.endsWith(" ") ? " " : ""}` : "";
+  }
+  if (open.trim() || rows.length === 0) rows.push(open.trimEnd());
+  return rows.map((row) => indent + row);
+}
+
+function widthOf(text: string): number {
+  return (text.match(PIECE) ?? []).reduce((width, piece) => width + stringWidth(piece), 0);
 }
 
 /** Every part but the last is filled to a tab stop, so the next starts on one. */
 function withoutTabs(line: string): string {
   const parts = line.split("\t").map(printable);
   const last = parts.pop();
-  return (
-    parts.map((part) => part + " ".repeat(TAB_COLUMNS - (stringWidth(part) % TAB_COLUMNS))).join("") + last
-  );
+  return parts.map((part) => part + " ".repeat(TAB_COLUMNS - (widthOf(part) % TAB_COLUMNS))).join("") + last;
 }

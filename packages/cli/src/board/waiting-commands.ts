@@ -3,7 +3,7 @@ import { quote } from "@postroom/shared/text";
 import { startTimer } from "@postroom/shared/timer";
 import type { Command } from "commander";
 import { Exit } from "../exit.js";
-import { positiveNumber } from "../parse.js";
+import { nonEmpty, positiveNumber } from "../parse.js";
 import { print, printJson, warn } from "../terminal/output.js";
 import { Directory, labelOf } from "./directory.js";
 import { choiceOf, type FilterFlags, takingFilters } from "./filters.js";
@@ -41,7 +41,10 @@ export function addWaitingCommands(group: Command): void {
       readingSession(group, (place) => inbox(group, place, name, flags)),
     );
 
-  takingFilters(group.command("wait"))
+  const waiting = takingFilters(group.command("wait"));
+  // An empty filter matches every post, so a script with an unset variable would take any post for its answer.
+  for (const option of waiting.options) if (!option.parseArg) option.argParser(nonEmpty);
+  waiting
     .description("wait for one post that matches, print it and exit")
     .addHelpText("after", WAIT_HELP)
     .action((flags: FilterFlags) => readingSession(group, (place) => wait(group, place, flags)));

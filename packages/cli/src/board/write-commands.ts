@@ -1,6 +1,7 @@
 import { isUtf8 } from "node:buffer";
 import { mintThreadId } from "@postroom/client/agent/threads";
 import { type Command, Option } from "commander";
+import { oneName } from "../parse.js";
 import { readStdin } from "../stdin.js";
 import { show, warn } from "../terminal/output.js";
 import { givenText, type TextFlags, takingText } from "../text-argument.js";
@@ -19,10 +20,9 @@ export function addWriteCommands(group: Command): void {
     takingText(asPane(group.command(usage)))
       .option("--kind <kind>", "any word, such as milestone or blocked", kind)
       .addOption(
-        new Option("--to <name>", "the recipient: its id, its persona, or the start of either").conflicts([
-          "toPane",
-          "toPersona",
-        ]),
+        new Option("--to <name>", "the recipient: its id, its persona, or the start of either")
+          .argParser(oneName)
+          .conflicts(["toPane", "toPersona"]),
       )
       .option("--to-pane <id>", "the recipient's exact id")
       .option("--to-persona <name>", "the recipient's exact name")

@@ -4,7 +4,7 @@ import type { GroupPiece } from "@postroom/client";
 import type { Command } from "commander";
 import { Exit } from "../exit.js";
 import { cannot } from "../file-errors.js";
-import { positiveNumber } from "../parse.js";
+import { once, positiveNumber } from "../parse.js";
 import { withChat } from "../remote.js";
 import { count, moment } from "../terminal/format.js";
 import { printJson, show, warn } from "../terminal/output.js";
@@ -27,7 +27,11 @@ export function addFeedCommands(chat: Command): void {
   chat
     .command("consume <group>")
     .description("print and commit what a group has not had yet, from every room; creates the group")
-    .option("--prefix <prefix>", "only rooms whose names start with this; a group keeps its first prefix")
+    .option(
+      "--prefix <prefix>",
+      "only rooms whose names start with this; a group keeps its first prefix",
+      once,
+    )
     .option("--from-now", "if the group is new, skip the history so far")
     .option("-n, --limit <count>", "stop after this many messages, and commit no others", positiveNumber)
     .option("-f, --follow", "keep printing as messages come")

@@ -1,7 +1,7 @@
 import { isRefusal } from "@postroom/shared/refusal";
 import { type Command, Option } from "commander";
 import { Exit } from "../exit.js";
-import { age, nonEmpty, positiveNumber } from "../parse.js";
+import { age, oneName, positiveNumber } from "../parse.js";
 import { count } from "../terminal/format.js";
 import { warn } from "../terminal/output.js";
 import { amount, type ErasingFlags, erasing, type Outcome, type Pass, withErasingFlags } from "./erasing.js";
@@ -32,7 +32,7 @@ export function addTrimCommand(group: Command): void {
     .option("--older-than <age>", "those older than this, such as 90d; the units are s, m, h, d and w", age)
     .addOption(
       new Option("--prefix <prefix>", "in every room whose name starts with this")
-        .argParser(nonEmpty)
+        .argParser(oneName)
         .conflicts("all"),
     )
     .option("--all", "in every room")

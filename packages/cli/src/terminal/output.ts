@@ -2,14 +2,24 @@ import { printable } from "@postroom/shared/text";
 import { Exit } from "../exit.js";
 import { cannot } from "../file-errors.js";
 
+/** For each write that standard output has yet to take, the function that rejects it. */
+const waitingWrites = new Set<(reason: unknown) => void>();
+
 /** Resolves once standard output has taken `data`. A closed pipe ends the command as a success. */
 export function write(data: string | Uint8Array): Promise<void> {
   return new Promise((resolve, reject) => {
+    waitingWrites.add(reject);
     process.stdout.write(data, (error?: NodeJS.ErrnoException | null) => {
+      waitingWrites.delete(reject);
       if (error) reject(error.code === "EPIPE" ? new Exit(0) : cannot("write to standard output", error));
       else resolve();
     });
   });
+}
+
+/** Lets a command end though nobody reads its output. */
+export function giveUpWrites(reason: unknown): void {
+  for (const reject of waitingWrites) reject(reason);
 }
 
 /** The lines must already be printable. */

@@ -36,7 +36,7 @@ function printBlock(headings: string[], rows: string[][]): Promise<void> {
   );
   const line = (cells: string[]): string =>
     cells
-      .map((cell, column) => cell.padEnd(widths[column] ?? 0))
+      .map((cell, column) => (column === headings.length - 1 ? cell : cell.padEnd(widths[column] ?? 0)))
       .join("  ")
       .trimEnd();
   return print(paint("bold", line(headings)), ...rows.map(line));

@@ -9,6 +9,9 @@ test.for([
   ["2030-01-02", { sinceMs: new Date(2030, 0, 2).getTime() }],
   ["2030-01-02T03:04:05Z", { sinceMs: Date.UTC(2030, 0, 2, 3, 4, 5) }],
   ["2030-13-45", undefined],
+  ["2030-02-31", undefined],
+  ["2030-11-31T09:00", undefined],
+  ["6M", undefined],
   ["-1h", undefined],
   ["soon", undefined],
 ])("%j is read as %j", ([text, start]) => {

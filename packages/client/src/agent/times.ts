@@ -20,8 +20,14 @@ export function spanOf(ms: number): string {
 /** The milliseconds in a text such as "90s" or "2 hours". Undefined if it is no length of time. */
 export function msOfSpan(text: string): number | undefined {
   const [, amount, unit = ""] = SPAN.exec(text.trim()) ?? [];
-  const unitMs = UNIT_MS[unit.charAt(0).toLowerCase()];
+  // Some programs write M for months.
+  const unitMs = unit === "M" ? undefined : UNIT_MS[unit.charAt(0).toLowerCase()];
   return unitMs && Math.ceil(Number(amount) * unitMs);
+}
+
+/** Whether the calendar has a day such as "2026-02-28". `Date.parse` takes February 31 for a day in March. */
+export function isRealDay(day: string): boolean {
+  return new Date(day).toJSON()?.startsWith(day) === true;
 }
 
 /** Reads a post's number, a length of time back from `nowMs`, or an ISO date. Undefined if it is none of them. */
@@ -31,8 +37,10 @@ export function startOf(since: string, nowMs: number): Start | undefined {
     const number = Number(text.replace("#", ""));
     return number < EPOCH_MS_MIN ? { afterOrdinal: number } : { sinceMs: number };
   }
+  const [day] = /^\d{4}-\d\d-\d\d/.exec(text) ?? [];
+  if (day && !isRealDay(day)) return undefined;
   // A date alone would be read as UTC, while one with a time of day is read as local.
-  const sinceMs = /^\d{4}-\d\d-\d\d/.test(text)
+  const sinceMs = day
     ? Date.parse(/^[\d-]+$/.test(text) ? `${text}T00:00` : text)
     : nowMs - (msOfSpan(text.replace(/ ago$/i, "")) ?? Number.NaN);
   return Number.isNaN(sinceMs) ? undefined : { sinceMs: Math.max(0, sinceMs) };

@@ -1,7 +1,7 @@
 import { setMaxListeners } from "node:events";
 import type { Command } from "commander";
 import { cannot } from "../../file-errors.js";
-import { collect, nonEmpty } from "../../parse.js";
+import { collect, nonEmpty, once } from "../../parse.js";
 import { withChat } from "../../remote.js";
 import { count, size } from "../../terminal/format.js";
 import { show, warn } from "../../terminal/output.js";
@@ -19,7 +19,7 @@ export function addBackupCommands(group: Command): void {
     .command("backup")
     .description("copy all rooms and groups to a folder, while the store serves")
     .argument("<dir>", "a new or empty folder", nonEmpty)
-    .option("--prefix <text>", "only the rooms and groups under this prefix")
+    .option("--prefix <text>", "only the rooms and groups under this prefix", once)
     .action((dir: string, flags: Flags) =>
       withRun(group, dir, flags, backUp).catch((error: unknown) => {
         throw cannot(`write to ${dir}`, error);
@@ -30,13 +30,20 @@ export function addBackupCommands(group: Command): void {
     .command("restore")
     .description("create the rooms and groups of a backup that the store lacks; run it again to resume")
     .argument("<dir>", "the folder of a backup", nonEmpty)
-    .option("--prefix <text>", "only the rooms and groups under this prefix")
-    .option("--skip <name>", "leave out this room or group; may be repeated", collect)
+    .option("--prefix <text>", "only the rooms and groups under this prefix", once)
+    .option("--skip <room>", "leave out this room; may be repeated", collect)
+    .option("--skip-group <group>", "leave out this group; may be repeated", collect)
     .option("--check", "only check the backup's files, with no server")
-    .action((dir: string, { skip = [], check = false, ...flags }: Flags & Partial<RestoreOptions>) =>
-      withRun(group, dir, flags, (run) => restore(run, { skip, check })).catch((error: unknown) => {
-        throw cannot(`read ${dir}`, error);
-      }),
+    .action(
+      (
+        dir: string,
+        { skip = [], skipGroup = [], check = false, ...flags }: Flags & Partial<RestoreOptions>,
+      ) =>
+        withRun(group, dir, flags, (run) => restore(run, { skip, skipGroup, check })).catch(
+          (error: unknown) => {
+            throw cannot(`read ${dir}`, error);
+          },
+        ),
     );
 }
 
@@ -87,7 +94,7 @@ async function restore(run: Run, options: RestoreOptions): Promise<Outcome> {
     const failure = failed > 0 ? `the check found ${count(failed, "bad file")}` : undefined;
     return { counts: { rooms, groups, failed }, lines: [`found ${both(rooms, groups)} intact`], failure };
   }
-  const advice = "mend the cause and restore again, or give --skip";
+  const advice = "mend the cause and restore again, or give --skip or --skip-group";
   const failure = failed > 0 ? `${count(failed, "file")} could not be restored; ${advice}` : undefined;
   return { counts, lines: describeRestore(counts), failure };
 }

@@ -11,8 +11,9 @@ import { BadFile, checkFile, contentOf, linesOf } from "./stored-file.js";
 import { ROOMS_AT_ONCE, type Run, reachServer, repeating } from "./transfers.js";
 
 export interface RestoreOptions {
-  /** Rooms and groups to leave out. */
+  /** Rooms to leave out. */
   readonly skip: readonly string[];
+  readonly skipGroup: readonly string[];
   /** Only checks the files, and calls no server. */
   readonly check: boolean;
 }
@@ -75,9 +76,11 @@ export class Restore {
   }
 
   async *#chosen(manifest: string): AsyncGenerator<Entry> {
+    const { skip, skipGroup } = this.#options;
     for await (const entry of readManifest(manifest)) {
-      const [name, place] = "group" in entry ? [entry.group, entry.prefix] : [entry.room, entry.room];
-      if (place.startsWith(this.#run.prefix) && !this.#options.skip.includes(name)) yield entry;
+      const isSkipped = "group" in entry ? skipGroup.includes(entry.group) : skip.includes(entry.room);
+      const place = "group" in entry ? entry.prefix : entry.room;
+      if (place.startsWith(this.#run.prefix) && !isSkipped) yield entry;
     }
   }
 
