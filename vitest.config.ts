@@ -6,7 +6,7 @@ const ALL = ["{packages,services}/*/src/**/*.test.ts", "test/**/*.test.ts"];
 const SLOW = [
   "test/{broker,cluster,compact,restore}/**/*.test.ts",
   "test/backup/{bad-folders,interruptions}.test.ts",
-  "test/board/{broker-versions,faults,memory}.test.ts",
+  "test/board/{broker-versions,faults,memory,rivals}.test.ts",
   "test/chat/{damage,disk-faults,durability,lost-writes,slow-callers}.test.ts",
   "test/feed/restarts.test.ts",
 ];

@@ -52,7 +52,8 @@ async function startRace(scope, servers) {
       await expect.poll(async () => textsOf(await replica.posts()).sort()).toEqual(sent.toSorted());
       expect(ordinalsOf(await replica.posts())).toEqual(range(1, sent.length));
     }
-    expect((await info()).state.last_seq).toBe(sent.length);
+    // A replica that finds the session already made renews it once, which saves the one pane that posts.
+    expect((await info()).state.last_seq - sent.length).toBeOneOf([0, 1]);
     for (const { child } of servers) expect(child.stderr).not.toMatch(/critical write error/i);
   }
 

@@ -1,3 +1,4 @@
+import { cpSync, rmSync } from "node:fs";
 import { expect } from "vitest";
 import { startNats } from "../support/nats-server.js";
 import { range } from "../support/range.js";
@@ -138,4 +139,52 @@ test("a loosely typed post is kept, and a flood of dropped ones is counted in a 
   expect(await board.posts()).toMatchObject([{ paneId: "3", text: "x", v: 1 }]);
   expect((await board.stats()).undecodable).toBe(50);
   expect(board.service.child.stdout).not.toContain("private");
+});
+
+test.for(["stopped", "frozen"])(
+  "posts at seqs that a restored broker uses again are taken in by a board that was %s",
+  async (how, { scope }) => {
+    const nats = await startNats(scope, { sync: false });
+    const board = await startBoard(scope, { nats_url: nats.url });
+    const { child } = board.service;
+    const say = async (...texts) => {
+      const agent = await nats.connect();
+      for (const text of texts) publish(agent, "post", { pane_id: "w", text });
+      await agent.flush();
+      await agent.close();
+    };
+    const has = (...texts) => expect.poll(async () => textsOf(await board.posts())).toEqual(texts);
+    const backup = scope.tempDir();
+    await board.healthIs("SERVING");
+    await say("a");
+    await has("a");
+    await nats.kill("SIGTERM");
+    cpSync(nats.storeDir, backup, { recursive: true });
+    await nats.start();
+    await say("b1", "b2");
+    await has("a", "b1", "b2");
+
+    if (how === "stopped") await child.kill("SIGTERM");
+    else child.process.kill("SIGSTOP");
+    await nats.kill("SIGTERM");
+    rmSync(nats.storeDir, { recursive: true });
+    cpSync(backup, nats.storeDir, { recursive: true });
+    await nats.start();
+    await say("c1", "c2", "c3");
+    if (how === "stopped") await board.service.start();
+    else child.process.kill("SIGCONT");
+
+    await has("a", "b1", "b2", "c1", "c2", "c3");
+  },
+);
+
+test("a message with millions of escapes is dropped, and holds up no other", async ({ scope }) => {
+  const nats = await startNats(scope, { sync: false, lines: ["max_payload: 8MB"] });
+  const board = await startBoard(scope, { nats_url: nats.url });
+  await board.healthIs("SERVING");
+  const agent = await nats.connect();
+  for (const text of ["\n".repeat(4e6), "next"]) publish(agent, "post", { pane_id: "w", text });
+
+  await expect.poll(async () => textsOf(await board.posts())).toEqual(["next"]);
+  expect(await board.stats()).toMatchObject({ undecodable: 1 });
 });

@@ -249,3 +249,19 @@ test.for(STORES)("on %s, a watch ends if an import puts posts behind it", async 
     expect(await watcher.ended).toMatchObject({ reason: "HISTORY_CHANGED" });
   }
 });
+
+test("a session with more posting panes than agents_max is imported, and has room for new agents", async ({
+  scope,
+}) => {
+  const board = await startBoard(scope, { agents_max: 10 });
+  for (const n of range(1, 12)) await board.post({ paneId: `p${n}`, text: "hello" });
+  await board.client.setStatus({ paneId: "lead", state: "idle" });
+
+  await imported(board, "copy", await exported(board, "default"));
+
+  const panesIn = async (session) => (await board.client.listAgents({ session })).agents.map((a) => a.paneId);
+  expect(await panesIn("copy")).toEqual(expect.arrayContaining(await panesIn("default")));
+  expect(await board.client.setStatus({ session: "copy", paneId: "new", state: "idle" })).toEqual({
+    durable: true,
+  });
+});

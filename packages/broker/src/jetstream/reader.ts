@@ -9,6 +9,8 @@ export interface StreamMessage {
   readonly data: Uint8Array;
   /** Set only on a message that came through a reader. */
   readonly headers?: Incoming["headers"];
+  /** When the broker stored it. */
+  readonly storedMs: number;
 }
 
 /** The most that one read takes. */
@@ -105,10 +107,10 @@ export class Reader {
   }
 
   #accept(message: Incoming): StreamMessage {
-    const [streamSeq, deliverySeq] = seqsOf(message);
+    const { seq, deliverySeq, storedMs } = placeOf(message);
     if (deliverySeq !== ++this.#delivered)
       throw new BrokerError("a message was lost on its way here", "disconnected");
-    return { seq: streamSeq, subject: message.subject, data: message.data, headers: message.headers };
+    return { seq, storedMs, subject: message.subject, data: message.data, headers: message.headers };
   }
 }
 
@@ -119,9 +121,13 @@ function endsPull({ headers }: Incoming): true {
   return true;
 }
 
-/** A reply subject is $JS.ACK.stream.consumer.tries and then the two seqs. Newer brokers add two tokens before. */
-function seqsOf({ reply = "" }: Incoming): [stream: number, delivery: number] {
+/**
+ * A reply subject is $JS.ACK.stream.consumer.tries, and then the two seqs and the time in nanoseconds. Newer brokers
+ * add two tokens before.
+ */
+function placeOf({ reply = "" }: Incoming): { seq: number; deliverySeq: number; storedMs: number } {
   const tokens = reply.split(".");
   const at = tokens.length === 9 ? 5 : 7;
-  return [Number(tokens[at]), Number(tokens[at + 1])];
+  const storedMs = Number(tokens[at + 2]?.slice(0, -6));
+  return { seq: Number(tokens[at]), deliverySeq: Number(tokens[at + 1]), storedMs };
 }

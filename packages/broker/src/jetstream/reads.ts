@@ -14,6 +14,8 @@ export interface Stored {
   readonly seq: number;
   readonly subject: string;
   readonly data: Buffer;
+  /** When the broker stored it. */
+  readonly storedMs: number;
 }
 
 export interface StoredWithHeaders extends Stored {
@@ -24,7 +26,7 @@ export interface StoredWithHeaders extends Stored {
 export type Selector = { last_by_subj: string } | { seq: number; next_by_subj: string };
 
 interface Got {
-  readonly message: { seq: number; subject: string; hdrs?: string; data?: string };
+  readonly message: { seq: number; subject: string; time: string; hdrs?: string; data?: string };
 }
 
 /** `seqMin` is a seq that the caller knows to match. An older message, or none, is then no answer. */
@@ -105,11 +107,12 @@ async function get(
   const request = apiRequest(`STREAM.MSG.GET.${stream}`, selector);
   const { message } = await limitOf(broker)(() => askUntil(broker, request, sound, signal));
   if (!message) return undefined;
-  const { seq, subject, hdrs = "", data = "" } = message;
+  const { seq, subject, time, hdrs = "", data = "" } = message;
   return {
     seq,
     subject,
     data: Buffer.from(data, "base64"),
+    storedMs: Date.parse(time),
     header: (name) =>
       Buffer.from(hdrs, "base64").toString().split(`\r\n${name}:`)[1]?.split("\r\n")[0]?.trim(),
   };

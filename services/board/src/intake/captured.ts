@@ -1,5 +1,6 @@
 import { failedWith } from "@postroom/broker/error";
 import { Reader, type StreamMessage } from "@postroom/broker/jetstream/reader";
+import { findMessage } from "@postroom/broker/jetstream/reads";
 import { purgeBefore, type StreamInfo, streamInfo } from "@postroom/broker/jetstream/streams";
 import type { Connection } from "@postroom/broker/link/connection";
 import type { BoardConf } from "../conf.js";
@@ -28,6 +29,8 @@ export class CapturedIntake {
   #reading: Reading | undefined;
   #epoch = 0;
   #appliedSeq = 0;
+  /** When the broker stored the message at `appliedSeq`. */
+  #appliedMs = 0;
   #purgedSeq = 0;
   #checkedMs = 0;
   /** Messages in the stream when it was last looked at. */
@@ -77,8 +80,10 @@ export class CapturedIntake {
   }
 
   async #attach(connection: Connection): Promise<void> {
-    const epoch = epochOf(await prepareCaptureStream(connection, this.#conf));
-    if (epoch !== this.#epoch) [this.#epoch, this.#appliedSeq, this.#purgedSeq] = [epoch, 0, 0];
+    const info = await prepareCaptureStream(connection, this.#conf);
+    const epoch = epochOf(info);
+    if (epoch !== this.#epoch || (await this.#wentBack(connection, info)))
+      [this.#epoch, this.#appliedSeq, this.#purgedSeq] = [epoch, 0, 0];
     this.#reading = {
       connection,
       reader: await Reader.open(connection, CAPTURE_STREAM, this.#appliedSeq),
@@ -86,11 +91,24 @@ export class CapturedIntake {
     };
   }
 
+  /** Whether the stream has lost messages that were applied, and so may have new ones at their seqs. */
+  async #wentBack(connection: Connection, { state }: StreamInfo): Promise<boolean> {
+    const seq = this.#appliedSeq;
+    if (seq === 0 || seq > state.last_seq) return seq > 0;
+    const found = await findMessage(connection, CAPTURE_STREAM, { seq, next_by_subj: ">" });
+    return found?.seq === seq && found.storedMs !== this.#appliedMs;
+  }
+
   async #apply(messages: readonly StreamMessage[], signal: AbortSignal): Promise<void> {
     const epoch = this.#epoch;
-    const marked = messages.map(({ subject, data, seq }) => ({ subject, data, mark: { epoch, seq } }));
+    const marked = messages.map(({ subject, data, seq, storedMs }) => ({
+      subject,
+      data,
+      mark: { epoch, seq, ms: storedMs },
+    }));
     await this.#dispatcher.dispatch(marked, signal);
     this.#appliedSeq = messages.at(-1)?.seq ?? this.#appliedSeq;
+    this.#appliedMs = messages.at(-1)?.storedMs ?? this.#appliedMs;
   }
 
   async #checkAndPurge(connection: Connection, ranDry: boolean): Promise<void> {

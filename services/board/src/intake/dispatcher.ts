@@ -1,7 +1,7 @@
 import { setTimeout as delay } from "node:timers/promises";
 import { isRefusal, limitReached, Refusal } from "@postroom/shared/refusal";
 import type { Logger } from "pino";
-import type { IntakeMark } from "../model/board.js";
+import type { IntakeMark } from "../model/intake-mark.js";
 import type { Command } from "../model/plan.js";
 import { isSessionName, postCommand, registerCommand, sessionName } from "../session/commands.js";
 import type { Context } from "../session/context.js";

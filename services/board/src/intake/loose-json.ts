@@ -25,16 +25,17 @@ export function textOf(data: Uint8Array): string {
  * the string that was written, since JSON.parse would round an id or a time in nanoseconds.
  */
 export function looseJson(field: string, text: string): unknown {
-  const strict = text.replace(STRING_OR_NUMBER, (token) =>
-    token.startsWith('"')
-      ? token.replace(CONTROL, (char) => JSON.stringify(char).slice(1, -1))
-      : `"${token}"`,
-  );
   try {
-    return JSON.parse(strict);
-  } catch {
-    throw invalidField(field, "is not JSON");
+    return JSON.parse(text.replace(STRING_OR_NUMBER, asStrictString));
+  } catch (error) {
+    // The pattern runs out of stack on a string with millions of escapes.
+    throw invalidField(field, error instanceof RangeError ? "is too large to read" : "is not JSON");
   }
+}
+
+function asStrictString(token: string): string {
+  if (!token.startsWith('"')) return `"${token}"`;
+  return token.replace(CONTROL, (char) => JSON.stringify(char).slice(1, -1));
 }
 
 export function isObject(value: unknown): value is Json {

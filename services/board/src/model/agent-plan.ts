@@ -1,4 +1,4 @@
-import { type Agent, newAgent, type Status, withPost, withStatus } from "./agents.js";
+import { type Agent, type Agents, newAgent, type Status, withPost, withStatus } from "./agents.js";
 import type { Board, Effect } from "./board.js";
 import { type Claim, isLive } from "./claims.js";
 import { type Post, personaOf } from "./post.js";
@@ -10,7 +10,8 @@ interface ByPane {
 }
 
 export type AgentCommand =
-  | ({ readonly type: "status" } & Status & ByPane)
+  /** A `displaced` status was answered live-only, and yields to a state that the agent has entered since. */
+  | ({ readonly type: "status"; readonly displaced?: boolean } & Status & ByPane)
   | ({ readonly type: "read"; readonly ordinal: number } & ByPane)
   | ({ readonly type: "claim"; readonly name: string; readonly ttlMs: number } & ByPane)
   | ({ readonly type: "release"; readonly name: string } & ByPane);
@@ -35,17 +36,30 @@ const CLEARED_PER_CLAIM = 4;
 /** Derived agents are saved only while the record has this much room for each saved one. */
 const RECORD_BYTES_PER_AGENT = 16 * 1024;
 
+/** The saved agents, and as many of the derived ones as may be saved. */
+export function agentsToSave(agents: Agents, limits: AgentLimits): Agent[] {
+  return [...agents.saved(), ...withinRoom(agents.derived(), agents, limits)];
+}
+
+/** The derived agents that may be saved. Half of agents_max is left to panes that ask for a place. */
+function withinRoom(derived: readonly Agent[], { savedCount }: Agents, limits: AgentLimits): Agent[] {
+  const savedMax = Math.min(limits.agents_max / 2, limits.retention_bytes_max / RECORD_BYTES_PER_AGENT);
+  return derived.slice(0, Math.max(savedMax - savedCount, 0));
+}
+
 /** The part of a plan that decides on agents and claims. It lays its own decisions over the board's. */
 export class AgentPlan {
   readonly #board: Board;
   readonly #limits: AgentLimits;
+  readonly #mayBeStale: boolean;
   readonly #agents = new Map<string, Agent>();
   readonly #newlySaved = new Set<string>();
   /** Undefined stands for a release. */
   readonly #claims = new Map<string, Claim | undefined>();
   #claimCount: number;
 
-  constructor(board: Board, limits: AgentLimits) {
+  constructor(board: Board, limits: AgentLimits, mayBeStale: boolean) {
+    this.#mayBeStale = mayBeStale;
     this.#board = board;
     this.#limits = limits;
     this.#claimCount = board.claims.size;
@@ -56,10 +70,12 @@ export class AgentPlan {
     const { paneId, atMs } = command;
     const known = this.#agent(paneId);
     if (command.type === "status") {
+      if (command.displaced && known && known.stateSinceMs > atMs)
+        return { verdict: "accepted", effects: [], agent: known };
       const agent = withStatus(known, command, atMs);
       const isSame =
         known?.state === agent.state && known.note === agent.note && known.persona === agent.persona;
-      return isSame ? { verdict: "accepted", effects: [], agent } : this.#save(agent);
+      return isSame && !this.#mayBeStale ? { verdict: "accepted", effects: [], agent } : this.#save(agent);
     }
     const agent = known ?? newAgent(paneId, atMs);
     if (command.ordinal <= agent.readOrdinal) return { verdict: "accepted", effects: [], agent };
@@ -85,9 +101,8 @@ export class AgentPlan {
   /** Writes the saved agents and the claims again. Derived agents are saved too, to outlast their posts. */
   renewals(): Effect[] {
     const { agents, claims } = this.#board;
-    const renewed = [...agents.saved(), ...this.#withinRoom(agents.derived())];
     return [
-      ...renewed.map((agent): Effect => ({ type: "agent", agent })),
+      ...agentsToSave(agents, this.#limits).map((agent): Effect => ({ type: "agent", agent })),
       ...[...claims.values()].map((claim): Effect => ({ type: "claim", claim })),
     ];
   }
@@ -95,14 +110,7 @@ export class AgentPlan {
   /** Saves the derived agents among panes that leave the roster, to outlast their registrations. */
   keep(paneIds: ReadonlySet<string>): Effect[] {
     const leaving = this.#board.agents.derived().filter(({ paneId }) => paneIds.has(paneId));
-    return this.#withinRoom(leaving).map((agent) => ({ type: "agent", agent }));
-  }
-
-  /** The derived agents that may be saved. Half of agents_max is left to panes that ask for a place. */
-  #withinRoom(derived: readonly Agent[]): Agent[] {
-    const { agents_max, retention_bytes_max } = this.#limits;
-    const savedMax = Math.min(agents_max / 2, retention_bytes_max / RECORD_BYTES_PER_AGENT);
-    return derived.slice(0, Math.max(savedMax - this.#board.agents.savedCount, 0));
+    return withinRoom(leaving, this.#board.agents, this.#limits).map((agent) => ({ type: "agent", agent }));
   }
 
   #agent(paneId: string): Agent | undefined {

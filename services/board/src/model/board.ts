@@ -1,14 +1,9 @@
 import { type Agent, Agents } from "./agents.js";
 import type { Claim, Claims } from "./claims.js";
+import { type IntakeMark, laterOf } from "./intake-mark.js";
 import type { Post } from "./post.js";
 import { type PostLimits, Posts } from "./posts.js";
 import { type Pane, Roster } from "./roster.js";
-
-/** A message's place in the stream that captures NATS posts. The epoch changes if the stream is recreated. */
-export interface IntakeMark {
-  readonly epoch: number;
-  readonly seq: number;
-}
 
 /** How far a session has come. Every change carries it, so a restart can resume from any that is still stored. */
 export interface Progress {
@@ -64,7 +59,7 @@ export class Board implements Progress {
 
   #advance({ effect, head, intake }: Change): void {
     this.head = Math.max(this.head, head);
-    if (intake && !covers(this.intake, intake)) this.intake = intake;
+    if (intake) this.intake = laterOf(this.intake, intake);
     this.agentsEdition++;
     if (effect.type === "post") {
       this.roster.see(effect.post.paneId, effect.post.arrivedMs);
@@ -77,9 +72,4 @@ export class Board implements Progress {
     else if (effect.type === "claim") this.claims.set(effect.claim.name, effect.claim);
     else if (effect.type === "release") this.claims.delete(effect.name);
   }
-}
-
-/** Whether `mark` is at or before `reached`, in the same stream. */
-export function covers(reached: IntakeMark | undefined, mark: IntakeMark): boolean {
-  return reached?.epoch === mark.epoch && reached.seq >= mark.seq;
 }

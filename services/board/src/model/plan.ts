@@ -1,5 +1,6 @@
 import { type AgentCommand, type AgentDecision, type AgentLimits, AgentPlan } from "./agent-plan.js";
-import { type Board, type Change, covers, type Effect, type IntakeMark } from "./board.js";
+import type { Board, Change, Effect } from "./board.js";
+import { covers, type IntakeMark, movedTo } from "./intake-mark.js";
 import { type Draft, type Post, postOf } from "./post.js";
 import type { Pane } from "./roster.js";
 
@@ -13,8 +14,18 @@ export type Command =
     }
   | { readonly type: "register"; readonly pane: Pane; readonly intake?: IntakeMark }
   | { readonly type: "retain"; readonly livePaneIds: ReadonlySet<string> }
-  /** Writes the roster, agents and claims again as they stand, so that the record does not drop them as old. */
-  | { readonly type: "renew" };
+  /**
+   * Writes the roster, agents and claims again as they stand, so that the record does not drop them as old.
+   * It leaves out the `renewed`, which an attempt that a rival cut short has stored.
+   */
+  | { readonly type: "renew"; readonly renewed?: ReadonlySet<string> };
+
+/** What a renewal's effect is about, as it is named in `renewed`. */
+export function topicOf(effect: Effect): string {
+  if (effect.type === "pane") return `pane ${effect.pane.paneId}`;
+  if (effect.type === "agent") return `agent ${effect.agent.paneId}`;
+  return effect.type === "claim" ? `claim ${effect.claim.name}` : effect.type;
+}
 
 export interface PlanLimits extends AgentLimits {
   readonly roster_max: number;
@@ -50,10 +61,11 @@ export class Plan {
   /** A retain or a renewal reads the whole roster, so it must be alone in its plan and closes it. */
   #stage: "empty" | "open" | "closed" = "empty";
 
-  constructor(board: Board, limits: PlanLimits) {
+  /** `mayBeStale` says that the record could not be read, so other replicas may have changed the board. */
+  constructor(board: Board, limits: PlanLimits, mayBeStale = false) {
     this.#board = board;
     this.#rosterMax = limits.roster_max;
-    this.#agents = new AgentPlan(board, limits);
+    this.#agents = new AgentPlan(board, limits, mayBeStale);
     this.#head = board.head;
     this.#intake = board.intake;
   }
@@ -64,7 +76,9 @@ export class Plan {
     if (command.type === "retain" || command.type === "renew") {
       if (this.#stage === "open") return undefined;
       this.#stage = "closed";
-      return this.#accept(command.type === "retain" ? this.#removals(command.livePaneIds) : this.#renewals());
+      return this.#accept(
+        command.type === "retain" ? this.#removals(command.livePaneIds) : this.#renewals(command.renewed),
+      );
     }
     if (command.type !== "post" && command.type !== "register") {
       const { effects, ...decision } = this.#agents.decide(command);
@@ -116,13 +130,14 @@ export class Plan {
     return [...this.#agents.keep(new Set(gone.map(({ paneId }) => paneId))), ...removals];
   }
 
-  #renewals(): Effect[] {
+  #renewals(renewed: ReadonlySet<string> | undefined): Effect[] {
     const panes = this.#board.roster.list().map((pane): Effect => ({ type: "pane", pane }));
-    return [...panes, ...this.#agents.renewals()];
+    return [...panes, ...this.#agents.renewals()].filter((effect) => !renewed?.has(topicOf(effect)));
   }
 
-  #accept(effects: readonly Effect[], intake = this.#intake, post?: Post): Decision {
-    this.#intake = intake;
+  #accept(effects: readonly Effect[], mark?: IntakeMark, post?: Post): Decision {
+    if (mark) this.#intake = movedTo(this.#intake, mark);
+    const intake = this.#intake;
     if (this.#stage === "empty") this.#stage = "open";
     const changes = effects.map((effect) => ({ effect, head: this.#head, intake }));
     return { verdict: "accepted", post, changes };

@@ -19,7 +19,7 @@ const sender = { v: z.int32(), pane_id: text, persona: text, ts: int64 };
 export const storedValue = z.object({
   id: text,
   head: count,
-  intake: z.object({ epoch: count, seq: count }).optional(),
+  intake: z.object({ epoch: count, seq: count, ms: count.optional() }).optional(),
   post: z
     .object({
       ...sender,

@@ -1,4 +1,5 @@
-import type { IntakeMark, Progress } from "../model/board.js";
+import type { Progress } from "../model/board.js";
+import type { IntakeMark } from "../model/intake-mark.js";
 
 /** One key of a session's record. A later entry with the same key replaces it. */
 export interface Entry {

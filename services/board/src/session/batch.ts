@@ -38,7 +38,7 @@ export function planBatch(
   commands: Iterable<Command>,
   store: "working" | "failing",
 ): Batch {
-  const plan = new Plan(target.board, conf);
+  const plan = new Plan(target.board, conf, store === "failing");
   const quota = batchQuota(conf);
   const decisions: Decision[] = [];
   const writes: Write[] = [];

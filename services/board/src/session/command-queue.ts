@@ -1,5 +1,6 @@
 import type { Refusal } from "@postroom/shared/refusal";
-import type { Command, Decision } from "../model/plan.js";
+import type { Effect } from "../model/board.js";
+import { type Command, type Decision, topicOf } from "../model/plan.js";
 
 export interface Outcome {
   readonly decision: Decision;
@@ -18,13 +19,14 @@ interface Submitted {
  * the roster, displaced commands, and submitted commands. Only a submitted command has a caller waiting.
  */
 export class CommandQueue {
-  #renewalDue = false;
+  /** Set while a renewal is due, to what it has stored so far. */
+  #renewed: Set<string> | undefined;
   /** Already answered live-only, but dropped when the board was rebuilt from the record. They are decided again. */
   #displaced: Command[] = [];
   readonly #submitted: Submitted[] = [];
 
   get isEmpty(): boolean {
-    return !this.#renewalDue && !this.hasDisplaced && this.#submitted.length === 0;
+    return !this.#renewed && !this.hasDisplaced && this.#submitted.length === 0;
   }
 
   get hasDisplaced(): boolean {
@@ -36,17 +38,25 @@ export class CommandQueue {
   }
 
   addRenewal(): void {
-    this.#renewalDue = true;
+    this.#renewed = new Set();
+  }
+
+  /** Notes the part of a renewal that was stored. Otherwise two replicas could cut each other's short for ever. */
+  noteRenewed(effects: readonly Effect[]): void {
+    for (const effect of effects) this.#renewed?.add(topicOf(effect));
   }
 
   /** They go ahead of any that are still displaced, because they were decided before those. */
   addDisplaced(commands: readonly Command[]): void {
-    this.#displaced = [...commands.filter(({ type }) => type !== "renew"), ...this.#displaced];
+    const again = commands
+      .filter(({ type }) => type !== "renew")
+      .map((command) => (command.type === "status" ? { ...command, displaced: true } : command));
+    this.#displaced = [...again, ...this.#displaced];
   }
 
   /** Every waiting command, in the order of service. */
   *commands(): Generator<Command> {
-    if (this.#renewalDue) yield { type: "renew" };
+    if (this.#renewed) yield { type: "renew", renewed: this.#renewed };
     yield* this.#displaced;
     for (const { command } of this.#submitted) yield command;
   }
@@ -54,8 +64,8 @@ export class CommandQueue {
   /** Removes one command for each outcome, from the front, and answers those that have a caller. */
   settle(outcomes: readonly Outcome[]): void {
     if (outcomes.length === 0) return;
-    const renewals = this.#renewalDue ? 1 : 0;
-    this.#renewalDue = false;
+    const renewals = this.#renewed ? 1 : 0;
+    this.#renewed = undefined;
     const displaced = this.#displaced.splice(0, outcomes.length - renewals).length;
     const awaited = outcomes.slice(renewals + displaced);
     const callers = this.#submitted.splice(0, awaited.length);

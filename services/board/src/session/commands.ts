@@ -1,7 +1,7 @@
 import { invalidField, limitReached, Refusal } from "@postroom/shared/refusal";
 import { quote } from "@postroom/shared/text";
 import type { BoardConf } from "../conf.js";
-import type { IntakeMark } from "../model/board.js";
+import type { IntakeMark } from "../model/intake-mark.js";
 import type { Command } from "../model/plan.js";
 import { draftOf, idempotencyKeyOf, KNOWN_VERSION, type PostFields, personaOf } from "../model/post.js";
 import { ENTRY_OVERHEAD_BYTES } from "../record/record.js";

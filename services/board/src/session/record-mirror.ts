@@ -137,16 +137,17 @@ export class RecordMirror {
    */
   async catchUp(wanted: "whole" | "newest"): Promise<Command[]> {
     const suffices = this.restored && (this.isWhole || wanted === "newest");
-    for (let reads = 1; suffices; reads++) {
+    return suffices && (await this.readSequels()) ? [] : this.#reload();
+  }
+
+  /** Reads on from `revision`. False if the board must be rebuilt to get any further. */
+  async readSequels(): Promise<boolean> {
+    for (let reads = 1; ; reads++) {
       const sequel = await this.#record.since(this.revision);
       const outcome = sequel ? await this.#applySequel(sequel) : "conflict";
-      if (outcome === "complete") return [];
-      if (outcome === "conflict") break;
-      if (reads < SEQUEL_READS_MAX) continue;
-      if (this.revision === sequel?.revision) return [];
-      break;
+      if (outcome !== "holes") return outcome === "complete";
+      if (reads === SEQUEL_READS_MAX) return this.revision === sequel?.revision;
     }
-    return this.#reload();
   }
 
   async #append(writes: readonly Write[]): Promise<number> {

@@ -164,6 +164,8 @@ export class Writer {
     const count = await this.#mirror.commit(batch.writes);
     this.#inFlight = undefined;
     this.#state = { name: "storing" };
+    if (batch.writes[0]?.command.type === "renew")
+      this.#queue.noteRenewed(batch.writes.slice(0, count).map(({ change }) => change.effect));
     this.#settle(decisionsWithin(batch, count));
     return count > 0 || batch.writes.length === 0;
   }
@@ -193,7 +195,10 @@ export class Writer {
 
   async #catchUp(): Promise<void> {
     const wanted = this.#wantsWhole || !this.saved || !this.#queue.isEmpty ? "whole" : "newest";
+    const { board } = this.#mirror;
     this.#queue.addDisplaced(await this.#mirror.catchUp(wanted));
+    // A rebuilt board lacks any entry that a rival replaced while the record was being read.
+    if (this.#mirror.board !== board && this.#mirror.revision > 0) await this.#mirror.readSequels();
     this.#trimIsDue = false;
     // An empty record has no old registrations, so none needs renewing yet.
     if (this.#mirror.revision === 0) this.#renewals.restart(this.#mirror.postBytes, Date.now());

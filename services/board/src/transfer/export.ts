@@ -1,4 +1,6 @@
+import { compareText } from "@postroom/shared/text";
 import type { BoardConf } from "../conf.js";
+import { agentsToSave } from "../model/agent-plan.js";
 import { liveClaims } from "../model/claims.js";
 import { contentBytes, type Post } from "../model/post.js";
 import { Quota } from "../model/quota.js";
@@ -16,7 +18,7 @@ export function exportBytes(conf: BoardConf): number {
  */
 export async function* exportLines(conf: BoardConf, session: Session): AsyncGenerator<string> {
   const { head } = session.board;
-  const standing = standingLines(session);
+  const standing = standingLines(conf, session);
   let posts = 0;
   yield formatLine({ type: "session", format: FILE_FORMAT, head });
   for (let after = 0; after < head; ) {
@@ -29,12 +31,13 @@ export async function* exportLines(conf: BoardConf, session: Session): AsyncGene
   yield formatLine({ type: "end", posts });
 }
 
-function standingLines(session: Session): Line[] {
+/** An import saves every agent in the file. Those that are left out come back from their posts and registrations. */
+function standingLines(conf: BoardConf, session: Session): Line[] {
   const { roster, agents, claims } = session.board;
   return [
     ...roster.list().map((pane): Line => ({ type: "pane", pane })),
-    ...agents
-      .list()
+    ...agentsToSave(agents, conf)
+      .sort((a, b) => compareText(a.paneId, b.paneId))
       .map((agent): Line => ({ type: "agent", agent: { ...agent, lastSeenMs: session.lastSeenMs(agent) } })),
     ...liveClaims(claims, Date.now()).map((claim): Line => ({ type: "claim", claim })),
   ];

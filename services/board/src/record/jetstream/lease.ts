@@ -31,7 +31,9 @@ const noteFields = z.object({
   leased: z.boolean(),
   /** The bucket holds a deleted session or part of an import, and must never be read. */
   doomed: z.boolean().optional(),
-  deletion: z.object({ count, intake: z.object({ epoch: count, seq: count }).optional() }).optional(),
+  deletion: z
+    .object({ count, intake: z.object({ epoch: count, seq: count, ms: count.optional() }).optional() })
+    .optional(),
 });
 type NoteFields = z.infer<typeof noteFields>;
 
