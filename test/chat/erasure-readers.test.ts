@@ -1,7 +1,8 @@
+import { once } from "node:events";
 import { describe, expect, test } from "vitest";
 import { range } from "../support/range.js";
 import { useStore } from "./shared-store.js";
-import { BACK_ENDS, fetchAll, filledRoom, follow, message } from "./support.js";
+import { BACK_ENDS, exportText, fetchAll, filledRoom, follow, importText, message } from "./support.js";
 
 /** What a subscription was sent, as short strings. */
 function story({ frames }) {
@@ -152,6 +153,45 @@ describe.each(BACK_ENDS)("on the %s store", (store) => {
     expect(await follow(there.subscribeInbox(request)).ended).toMatchObject(wasDestroyed);
     const following = await follow(there.subscribeInbox({ ...request, followNamesakes: true })).caughtUp();
     expect(story(following)).toEqual(["destroyed", "trimmed 1", "2 alice:more"]);
+  });
+
+  test("a landmark of a destroyed room fits no namesake that is imported from an older file", async () => {
+    const { here, there } = shared;
+    const member = "ivy";
+    await reopen("older", member, ["a", "b", "c"]);
+    const files = [await exportText(here, "older")];
+    await here.trimRoom({ room: "older", throughSeq: 2 });
+    files.push(await exportText(here, "older"));
+    const { epochMs } = (await fetchAll(here, "older")).at(-1);
+    await expect.poll(() => Date.now()).toBeGreaterThan(epochMs);
+
+    for (const [n, file] of files.entries()) {
+      const room = `replaced ${n}`;
+      await reopen(room, member, ["mine"]);
+      const landmark = landmarkOf((await fetchAll(there, room))[0]);
+      await here.destroyRoom({ room });
+      await importText(here, room, file);
+      await expect(here.ack({ room, member, deliveredSeq: 1, landmark })).rejects.toMatchObject(wasDestroyed);
+    }
+  });
+
+  test("a slow inbox is told of a destroy that comes between its landmark's check and the room's turn", async () => {
+    const { here, there } = shared;
+    const [room, member] = ["slow z", "sam"];
+    await Promise.all(range(1, 60).map((n) => reopen(`slow ${n}`, member, ["x".repeat(200_000)])));
+    await reopen(room, member, ["old"]);
+    const landmarks = [{ room, landmark: landmarkOf((await fetchAll(there, room))[0]) }];
+    const stream = there.subscribeInbox({ member, landmarks, followNamesakes: true });
+    await once(stream, "readable");
+
+    await here.destroyRoom({ room });
+    await reopen(room, member, ["new"]);
+    const { frames } = follow(stream);
+    stream.resume();
+
+    const itsStory = () => story({ frames: frames.filter((frame) => frame.room === room) }).slice(-2);
+    await expect.poll(itsStory).toEqual(["destroyed", "1 alice:new"]);
+    stream.cancel();
   });
 
   test("an ack that races a destroy never moves a cursor in the namesake", async () => {

@@ -90,3 +90,17 @@ test("a group of many rooms is imported whole or not at all", async ({ scope }) 
   await client.importGroup({ group: "copy", pieces: client.exportGroup({ group: "g" }) });
   expect(await drain(chat, { ...GROUP, group: "copy" })).toEqual(messagesOf(rooms.slice(0, 3), 2));
 });
+
+test("an imported group is told of a room that its store has destroyed since the export", async ({
+  scope,
+}) => {
+  const { chat, client } = await startStore(scope, "embedded");
+  await filledRoom(chat, "r-gone", 1);
+  await drain(chat, GROUP);
+  const pieces = await all(client.exportGroup({ group: "g" }));
+  await chat.destroyRoom({ room: "r-gone" });
+
+  await client.importGroup({ group: "copy", pieces });
+
+  expect(await drain(chat, { ...GROUP, group: "copy" })).toEqual(["r-gone destroyed"]);
+});

@@ -14,6 +14,8 @@ const ROOMS_PER_LISTING = 1000;
 export interface InboxRequest extends Subscriber {
   readonly reportDamage: boolean;
   readonly followNamesakes: boolean;
+  /** The incarnations that the caller's landmarks are from. The inbox removes each once it has read that room. */
+  readonly incarnations: Map<string, number>;
   maySee(room: string): boolean;
 }
 
@@ -73,6 +75,11 @@ export class Inbox implements RoomSource {
     room: RoomView,
     current: Position | undefined,
   ): Promise<Position | undefined> => {
+    const { incarnations } = this.#request;
+    const incarnation = incarnations.get(room.name) ?? room.state.incarnation;
+    incarnations.delete(room.name);
+    // The room was destroyed after the landmark was checked. A position in the old room leads to the notice of that.
+    if (incarnation < room.state.incarnation) return new Position(0, { ...room.state, incarnation });
     const cursor = await room.cursor(this.member);
     if (!cursor?.joined) {
       if (current) this.#positionsLeft.set(room.name, current);

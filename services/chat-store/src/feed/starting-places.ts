@@ -70,8 +70,9 @@ function toPortable(room: string, bookmark: Bookmark, state: RoomState): Portabl
 }
 
 function fromPortable(given: PortableRoom, state: RoomState): Bookmark | undefined {
-  const exists = state.version > 0 && !state.destroyed;
-  if (given.destroyed || (exists && Number(given.createdMs) !== state.createdMs)) return DESTROYED_ELSEWHERE;
+  const exists = state.version > 0;
+  if (given.destroyed || state.destroyed || (exists && Number(given.createdMs) !== state.createdMs))
+    return DESTROYED_ELSEWHERE;
   if (!exists) return undefined;
   const seq = Math.min(Number(given.throughSeq), state.headSeq);
   const trimmedSeq = Math.min(Number(given.trimmedThroughSeq), state.firstSeq - 1, seq);

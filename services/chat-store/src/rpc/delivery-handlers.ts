@@ -57,13 +57,13 @@ export function deliveryHandlers({
         const destroyed = new Set<string>();
         const onDestroyed = followNamesakes ? (room: string) => destroyed.add(room) : undefined;
         // Emptied, so that the request does not hold them for as long as the stream runs.
-        await checkInboxLandmarks(storage, conf, landmarks.splice(0), call, onDestroyed);
+        const incarnations = await checkInboxLandmarks(storage, conf, landmarks.splice(0), call, onDestroyed);
         const device = name
           ? await devices.admit(member, checkName("device", name), { prefixes: call.grant.prefixes })
           : undefined;
         for (const room of destroyed) await call.send({ room, destroyed: true });
         destroyed.clear();
-        const inbox = { member, device, withState, reportDamage, followNamesakes, maySee };
+        const inbox = { member, device, withState, reportDamage, followNamesakes, incarnations, maySee };
         return subscriptions.subscribeInbox(inbox, call);
       },
     },

@@ -38,7 +38,8 @@ export async function roomAtLandmark(
   if (room && (await fits(room, landmark))) return room;
 
   const head = room?.state.headSeq ?? 0;
-  if (room && isOfDestroyedRoom(landmark, room.state)) throw roomWasDestroyed(name, { seq, head });
+  if (room && (room.state.destroyed || wasBeforeDestroy(landmark, room.state)))
+    throw roomWasDestroyed(name, { seq, head });
   const sign = !room ? "is gone" : seq > head ? `now ends at seq ${head}` : "now has another message there";
   const detail =
     `the reader was given seq ${seq} of the room ${quote(name)}, which ${sign}. It was restored from a ` +
@@ -48,7 +49,7 @@ export async function roomAtLandmark(
 
 /**
  * Checks the landmarks in the rooms that the caller may see. A damaged room is left for the inbox to report. A
- * destroyed room goes to `onDestroyed`, and is refused if there is none.
+ * destroyed room goes to `onDestroyed`, and is refused if there is none. Gives the incarnation that passed in each room.
  */
 export async function checkInboxLandmarks(
   storage: ChatStorage,
@@ -56,29 +57,41 @@ export async function checkInboxLandmarks(
   landmarks: readonly RoomLandmark[],
   call: Pick<Call, "turn" | "grant">,
   onDestroyed?: (room: string) => void,
-): Promise<void> {
+): Promise<Map<string, number>> {
   if (landmarks.length > limit) throw limitReached("inbox_rooms_max", limit, "there are too many landmarks");
+  const incarnations = new Map<string, number>();
   const check = async ({ room, landmark }: RoomLandmark): Promise<void> => {
     if (!call.grant.covers(checkName("room", room)) || !landmark) return;
-    await checkLandmark(storage, room, landmark).catch((error: unknown) => {
+    try {
+      incarnations.set(room, await checkLandmark(storage, room, landmark));
+    } catch (error) {
       if (onDestroyed && isRefusal(error, "HISTORY_CHANGED") && error.metadata.destroyed) onDestroyed(room);
       else if (!isRefusal(error, "STORE_CORRUPT")) throw error;
-    });
+    }
   };
   for (let at = 0; at < landmarks.length; at += CHECKS_AT_ONCE) {
     await call.turn("bulk");
     await Promise.all(landmarks.slice(at, at + CHECKS_AT_ONCE).map(check));
   }
+  return incarnations;
 }
 
 function fits(room: RoomView, landmark: Landmark): boolean | Promise<boolean> {
   const { state } = room;
   if (landmark.seq < 1 || landmark.seq > state.headSeq) return false;
-  return landmark.seq < state.firstSeq ? !isOfDestroyedRoom(landmark, state) : holds(room, landmark);
+  return landmark.seq < state.firstSeq ? mayHaveTrimmed(state, landmark) : holds(room, landmark);
 }
 
-function isOfDestroyedRoom({ epochMs }: Landmark, state: RoomState): boolean {
-  return state.destroyed || (state.incarnation > 0 && epochMs < state.createdMs);
+/** Only its time can show that a trimmed message was of an earlier room. An imported namesake may be the older one. */
+function mayHaveTrimmed(state: RoomState, { epochMs }: Landmark): boolean {
+  return state.incarnation === 0 || (epochMs >= state.createdMs && epochMs <= state.headEpochMs);
+}
+
+function wasBeforeDestroy(
+  { epochMs }: Landmark,
+  { incarnation, createdMs, destroyedMs }: RoomState,
+): boolean {
+  return incarnation > 0 && (epochMs < createdMs || epochMs <= destroyedMs);
 }
 
 async function holds(room: RoomView, { seq, epochMs, bodyCrc32 }: Landmark): Promise<boolean> {
