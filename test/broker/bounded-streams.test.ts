@@ -2,6 +2,7 @@ import { expect } from "vitest";
 import { publish } from "../board/support.js";
 import { exportText, follow, message } from "../chat/support.js";
 import { managerOf, STREAMS } from "../cluster/support.js";
+import { compact, SECRET, secretsIn } from "../compact/support.js";
 import { startNats } from "../support/nats-server.js";
 import { range } from "../support/range.js";
 import { test } from "../support/test.js";
@@ -105,6 +106,24 @@ test.for([
     expect(await chat.texts(room)).toEqual([...stored.get(room), text]);
   },
 );
+
+test("Compact frees a full log though a rewrite is due, which the next call then does", async ({ scope }) => {
+  const broker = await startNats(scope, { sync: false });
+  const rows = { stream_bytes_max: BOUND, allow_erase: true, compact_grace_ms: 20 };
+  const chat = await serving(scope, "chat-store", broker.url, rows);
+  const { client } = chat;
+  for (const room of ["gone", "kept"]) await client.openRoom({ room });
+  for (const _ of range(1, 20)) await client.append(message("gone", SECRET.repeat(2000)));
+  await client.append(message("kept", SECRET));
+  await client.destroyRoom({ room: "gone" });
+  await client.eraseMessages({ room: "kept", seqs: [1] });
+  await fill(chat, [100_000, 10_000, 1000, 3]);
+
+  await expect(compact(client)).rejects.toMatchObject({ reason: "LIMIT_REACHED" });
+  expect(await client.append(message("kept", "there is room"))).toMatchObject({ seq: 2 });
+  await compact(client);
+  expect(await secretsIn({ broker })).toEqual([]);
+});
 
 test("a bound that would make the broker delete history is refused", async ({ scope }) => {
   const broker = await startNats(scope);

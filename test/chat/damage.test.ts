@@ -1,5 +1,6 @@
 import { expect } from "vitest";
 import { managerOf } from "../cluster/support.js";
+import { compact } from "../compact/support.js";
 import { PAGE_STREAM } from "../support/first-shard.js";
 import { range } from "../support/range.js";
 import { test } from "../support/test.js";
@@ -165,4 +166,31 @@ test("on JetStream, a room whose index is lost is set aside when its records mus
   await expect(chat.append(message("bad", ""))).rejects.toMatchObject(CORRUPT);
   expect((await chat.fetch({ room: "bad", afterSeq: 1 })).messages).toMatchObject([{ seq: 2 }]);
   expect(await large("good")).toMatchObject({ seq: 1 });
+});
+
+test("a room with a damaged cursor can be destroyed, and leaves its members' inboxes", async ({ scope }) => {
+  const { service, chat } = await stoppedStore(scope);
+  await spoilEntries(service, "bad", "c");
+  await service.start({ allow_erase: true });
+
+  expect(await chat.destroyRoom({ room: "bad" })).toMatchObject({ room: { headSeq: 3 } });
+  expect((await chat.listInbox({ member: "bob" })).cursors).toMatchObject([{ room: "good" }]);
+  await chat.openRoom({ room: "bad" });
+  expect(await chat.auditRoom({ room: "bad" })).toEqual(CLEAN);
+});
+
+test("a room that has lost all its pages can be destroyed, and Compact then succeeds", async ({ scope }) => {
+  const { service, chat, broker } = await startChat(scope, "jetstream", {
+    allow_erase: true,
+    compact_grace_ms: 20,
+  });
+  await chat.openRoom({ room: "bad", members: ["bob"], metadata: Buffer.from("topic") });
+  for (const n of range(1, 40)) await chat.append(message("bad", `${n}`));
+  await (await managerOf(broker)).streams.purge(PAGE_STREAM);
+  await service.restart("SIGTERM");
+  await expect(compact(chat)).rejects.toMatchObject(CORRUPT);
+
+  await chat.destroyRoom({ room: "bad" });
+  expect(await compact(chat)).toMatchObject({ done: true });
+  expect((await chat.listInbox({ member: "bob" })).cursors).toEqual([]);
 });

@@ -36,11 +36,16 @@ export function storeAfter(broker: Broker, lastSeq: number, message: Outgoing): 
   return store(broker, placedAfter(broker, lastSeq, message));
 }
 
+/** A stream on a cluster can have more copies than this replica's conf asks for. */
+export function mayHaveCopies({ conf, clustered }: Broker): boolean {
+  return conf.nats_replicas > 1 || clustered;
+}
+
 /** The message with the headers that make it the compare-and-set of `storeAfter`. */
 export function placedAfter(broker: Broker, lastSeq: number, message: Outgoing): Outgoing {
   const { subject, data } = message;
   const headers: Record<string, string | number> = { "Nats-Expected-Last-Subject-Sequence": lastSeq };
-  if (broker.conf.nats_replicas > 1) headers[MESSAGE_ID] = lastSeq === 0 ? subject : `after ${lastSeq}`;
+  if (mayHaveCopies(broker)) headers[MESSAGE_ID] = lastSeq === 0 ? subject : `after ${lastSeq}`;
   return { subject, data, headers: Object.assign(headers, message.headers) };
 }
 

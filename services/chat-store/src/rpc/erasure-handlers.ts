@@ -7,6 +7,7 @@ import { existingRoom } from "../read/existing-room.js";
 import { firstSeqSince } from "../read/seek.js";
 import { checkEraseAllowed, checkName, checkWithinHead } from "../rules/checks.js";
 import { roomNotFound } from "../rules/room.js";
+import { unlessDamaged } from "../storage/room-view.js";
 import { type Amount, destroy, withEdits } from "../write/erasing-commands.js";
 import { type ChatHandlers, type Context, inRoom } from "./context.js";
 import { wireRoom } from "./wire-forms.js";
@@ -114,7 +115,9 @@ export function erasureHandlers({
         if (!found) throw roomNotFound(name);
         const { state } = found;
         if (state.destroyed || (createdMs !== undefined && Number(createdMs) !== state.createdMs)) return {};
-        const room = await wireRoom(found, conf);
+        // A damaged room must be destroyed all the same.
+        const metadata = async () => (await found.metadata().catch(unlessDamaged)) ?? new Uint8Array();
+        const room = await wireRoom({ name, state, metadata }, conf);
         if (dryRun) return { room };
         if (!(await writer.run(name, destroy(name, state.incarnation)))) return {};
         const messages = state.headSeq - state.firstSeq + 1;

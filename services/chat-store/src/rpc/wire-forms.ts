@@ -5,7 +5,10 @@ import { budgetsOf } from "../rules/checks.js";
 import type { Cursor } from "../rules/room.js";
 import type { RoomView } from "../storage/room-view.js";
 
-export async function wireRoom(room: RoomView, conf: ChatConf): Promise<Room> {
+export async function wireRoom(
+  room: Pick<RoomView, "name" | "state" | "metadata">,
+  conf: ChatConf,
+): Promise<Room> {
   const { name, state } = room;
   const budgets = budgetsOf(state, conf);
   return create(RoomSchema, {

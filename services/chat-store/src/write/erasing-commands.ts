@@ -4,7 +4,7 @@ import { editsOf } from "../read/edits.js";
 import * as rules from "../rules/erasure.js";
 import { type MemberJob, parseJobs, storeJobs } from "../rules/member-jobs.js";
 import { type RoomChange, type RoomState, roomNotFound } from "../rules/room.js";
-import type { RoomView } from "../storage/room-view.js";
+import { type RoomView, unlessDamaged } from "../storage/room-view.js";
 import type { Command } from "./commands.js";
 
 const CURSORS_PER_TURN = 2000;
@@ -110,10 +110,11 @@ export function destroy(name: string, incarnation: number): Command<boolean> {
   });
 }
 
+/** Damage ends the list, so that a damaged room can be destroyed. An inbox passes over an entry that is left. */
 async function joinedMembers(room: RoomView): Promise<string[]> {
   const members: string[] = [];
   for (let after = ""; ; await nextTurn()) {
-    const page = await room.cursorsAfter(after, CURSORS_PER_TURN);
+    const page = (await room.cursorsAfter(after, CURSORS_PER_TURN).catch(unlessDamaged)) ?? [];
     for (const { member, joined } of page) if (joined) members.push(member);
     const last = page[CURSORS_PER_TURN - 1];
     if (!last) return members;

@@ -2,7 +2,7 @@ import type { RangeOptions } from "lmdb";
 import { withDefaults } from "../../rules/room.js";
 import type { ListableTable } from "../layout/room-editor.js";
 import type { Checkpoint, RoomBase } from "../layout/stored-room.js";
-import { type Entry, seal, unseal } from "../layout/table.js";
+import { type Entry, seal, unlessDamaged, unseal } from "../layout/table.js";
 import type { Batch, Database, Reads } from "./database.js";
 import { decodePlace, inline, NewPack, unpack } from "./packs.js";
 
@@ -175,8 +175,17 @@ export class Tables {
     return [...this.#db.getKeys(range).map((key) => key.toString("utf8", Buffer.byteLength(space)))];
   }
 
+  /** One room's damaged counters must not fail the transaction that it shares with others. */
+  #tableIdOf(room: string): string | undefined {
+    try {
+      return this.savedRoom(room)?.tableId;
+    } catch (error) {
+      return unlessDamaged(error);
+    }
+  }
+
   #putRoom(batch: Batch, room: string, saved: SavedRoom): void {
-    const former = saved.state.incarnation > 0 ? this.savedRoom(room)?.tableId : undefined;
+    const former = saved.state.incarnation > 0 ? this.#tableIdOf(room) : undefined;
     if (former && former !== saved.tableId) batch.put(`x${former}`, NOTHING);
     batch.put(`h${room}`, seal(`h${room}`, JSON.stringify(saved)));
   }

@@ -61,6 +61,8 @@ export class JetStreamCompactor implements Compactor {
     await sweep.deleteGarbage();
     const deletions = new Deletions(link, subjects.logStream, job);
     await inParallel(erased, ROOMS_AT_ONCE, ([room, seq]) => deletions.addBefore(subjects.room(room), seq));
+    // The next step may write records, for which a full log has room only after these deletions.
+    await deletions.finish();
     await new MemberSubjects(shard, deletions, job).clear();
     await deletions.finish();
     if (sweep.obstacle) throw sweep.obstacle;

@@ -4,7 +4,7 @@ import { failedWith } from "@postroom/broker/error";
 import type { Broker } from "@postroom/broker/exchange";
 import type { GroupWriter } from "@postroom/broker/jetstream/group-writer";
 import { findMessage } from "@postroom/broker/jetstream/reads";
-import { placedAfter } from "@postroom/broker/jetstream/writes";
+import { mayHaveCopies, placedAfter } from "@postroom/broker/jetstream/writes";
 import { Refusal } from "@postroom/shared/refusal";
 import type { ChatConf } from "../../conf.js";
 import type { Commit } from "../layout/commit.js";
@@ -111,7 +111,7 @@ export class LogWriter {
   /** A lone broker's refusal is final. In a cluster, the leader may fail to store what the others stored. */
   #provesUnwritten(error: unknown): boolean {
     if (failedWith(error, "unsent", "unheard", "streamFull")) return true;
-    return this.#conf.nats_replicas === 1 && !failedWith(error, "unanswered", "disconnected");
+    return !mayHaveCopies(this.#broker) && !failedWith(error, "unanswered", "disconnected");
   }
 
   /** The room's first record after `seq`, if one can be found once the writes under way have landed. */

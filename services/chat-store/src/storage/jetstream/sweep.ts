@@ -26,6 +26,8 @@ export class Sweep {
   readonly #atStart: StreamInfo["state"];
   /** The rooms that are being imported. Their pages are left for a later sweep. */
   readonly #importing = new Set<string>();
+  /** Set once the log has had no room for a record. Pages that need one are left too, so that the rest can go. */
+  #logFull: Refusal | undefined;
 
   static async start(shard: SweptShard, job: Job): Promise<Sweep> {
     return new Sweep(shard, job, await streamState(shard, shard.subjects.pageStream));
@@ -48,9 +50,9 @@ export class Sweep {
     return this.#atStart.messages > this.#reached.pages.size;
   }
 
-  /** Why some pages could not be judged: a room that cannot be walked may need them. */
+  /** Why some pages could not be judged: a room that cannot be walked may need them, or the log is full. */
   get obstacle(): Refusal | undefined {
-    return this.#reached.unreadable.values().next().value;
+    return this.#reached.unreadable.values().next().value ?? this.#logFull;
   }
 
   get metImports(): boolean {
@@ -91,14 +93,15 @@ export class Sweep {
     const { room, previous } = owner;
     if (reached.unreadable.has(room)) return false;
     if (reached.walkedSeq(room) > previous) return true;
-    if (this.#importing.has(room)) return false;
+    if (this.#importing.has(room) || this.#logFull) return false;
     try {
       const seq = await this.#shard.writer.fence(room, previous, this.#job.signal);
       if (seq === undefined) this.#importing.add(room);
       else await reached.add(room, seq);
     } catch (error) {
-      if (!isRefusal(error, "STORE_CORRUPT")) throw error;
-      reached.unreadable.set(room, error);
+      if (!isRefusal(error, "STORE_CORRUPT", "LIMIT_REACHED")) throw error;
+      if (error.reason === "LIMIT_REACHED") this.#logFull = error;
+      else reached.unreadable.set(room, error);
     }
     return !reached.unreadable.has(room) && reached.walkedSeq(room) > previous;
   }
