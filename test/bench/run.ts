@@ -43,7 +43,7 @@ const QUICK = {
 const options = program
   .name("npm run bench --")
   .description("Measures Postroom beside Redis Streams and JetStream. Needs Linux and redis-server.")
-  .option("--quick", "one short round at smaller sizes")
+  .option("--quick", "one short round at smaller sizes, of the speed table unless --only is given")
   .option("--json", "print the results as JSON")
   .option("--only <text>", "only the table of this name, or the rows whose title holds this text", "")
   .option("--rounds <count>", "how often each contender runs", Number)
@@ -112,6 +112,8 @@ const works = [
   ...hookWorks,
 ];
 
+const only = options.only || (options.quick ? "speed" : "");
+
 /** `name` marks a table's place in docs/performance.md, and `key` is that of its figures in the JSON. */
 const tables = [
   { name: "speed", key: "works", rows: works, run: runWork, report: speedReport },
@@ -121,7 +123,7 @@ const tables = [
   { name: "upkeep", key: "upkeep", rows: upkeep, run: measure, report: upkeepReport },
 ].map((table) => ({
   ...table,
-  chosen: table.rows.filter(({ title }) => table.name === options.only || title.includes(options.only)),
+  chosen: table.rows.filter(({ title }) => table.name === only || title.includes(only)),
 }));
 if (tables.every(({ chosen }) => chosen.length === 0)) program.error("--only matches no table and no row");
 

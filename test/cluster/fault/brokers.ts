@@ -5,6 +5,8 @@ export const MONITORED = 'http: "127.0.0.1:-1"';
 export const STREAMS_PAGE = "jsz?streams=true&raft=true";
 
 const REPORT_MS_MAX = 5000;
+/** A broker can go on listing an idle consumer that it dropped during an election. That harms no stream. */
+const ORPHANED_CONSUMER = /^JetStream consumer .* consumer not found$/;
 
 /** A page of a broker's reports on itself, such as "healthz". */
 export async function reportOf({ child }, page) {
@@ -20,7 +22,8 @@ export function healed({ servers }) {
   return until("the brokers have healed", async () => {
     for (const [index, server] of servers.entries()) {
       const { status, error } = await reportOf(server, "healthz");
-      if (status !== "ok") throw new Error(`n${index} is not healthy: ${error}`);
+      if (status !== "ok" && !ORPHANED_CONSUMER.test(error))
+        throw new Error(`n${index} is not healthy: ${error}`);
       const { routes } = await reportOf(server, "routez");
       const peers = new Set(routes.map((route) => route.remote_id));
       if (peers.size < servers.length - 1) throw new Error(`n${index} lacks a route`);
