@@ -2,13 +2,13 @@ import { configDefaults, defineConfig } from "vitest/config";
 import { filesWithNoBroker } from "./test/support/broker-use.js";
 
 const ALL = ["{packages,services}/*/src/**/*.test.ts", "test/**/*.test.ts"];
-/** These kill, freeze or damage something in most tests. They run apart, so that `npm test` stays quick. */
+/** These kill, freeze, flood or damage something, or wait for it to expire. They run apart, so that `npm test` stays quick. */
 const SLOW = [
   "test/{broker,cluster,compact,restore}/**/*.test.ts",
   "test/backup/{bad-folders,interruptions}.test.ts",
-  "test/board/{broker-versions,faults,memory,rivals}.test.ts",
-  "test/chat/{damage,disk-faults,durability,lost-writes,slow-callers}.test.ts",
-  "test/feed/restarts.test.ts",
+  "test/board/{broker-versions,expiry,faults,intake,memory,record,replicas,rivals}.test.ts",
+  "test/chat/{damage,disk-faults,durability,lost-writes,neighbours,slow-callers}.test.ts",
+  "test/feed/{restarts,workers}.test.ts",
 ];
 
 /** With no mode, as in `npx vitest run FILE`, every file can run. */
