@@ -2,7 +2,7 @@ import { configDefaults, defineConfig } from "vitest/config";
 import { filesWithNoBroker } from "./test/support/broker-use.js";
 
 const ALL = ["{packages,services}/*/src/**/*.test.ts", "test/**/*.test.ts"];
-/** These kill, freeze, flood or damage something, or wait for it to expire. They run apart, so that `npm test` stays quick. */
+/** These kill, freeze, flood or damage something, or wait for an expiry. Apart, they keep `npm test` quick. */
 const SLOW = [
   "test/{broker,cluster,compact,restore}/**/*.test.ts",
   "test/backup/{bad-folders,interruptions}.test.ts",
