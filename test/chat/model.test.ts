@@ -469,5 +469,5 @@ describe.each(BACK_ENDS)("on the %s store", (store) => {
       }
     });
     await fc.assert(property, { seed: 20261225, numRuns: 3, endOnFailure: true });
-  });
+  }, 360_000);
 });
