@@ -6,7 +6,7 @@ const ALL = ["{packages,services}/*/src/**/*.test.ts", "test/**/*.test.ts"];
 const SLOW = [
   "test/{broker,cluster,compact,restore}/**/*.test.ts",
   "test/backup/{bad-folders,interruptions}.test.ts",
-  "test/board/{broker-versions,expiry,faults,intake,memory,record,replicas,rivals}.test.ts",
+  "test/board/{broker-versions,expiry,faults,intake,memory,record,replaced-buckets,replicas,rivals}.test.ts",
   "test/chat/{damage,disk-faults,durability,lost-writes,neighbours,slow-callers}.test.ts",
   "test/feed/{restarts,workers}.test.ts",
 ];

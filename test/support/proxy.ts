@@ -1,5 +1,6 @@
 import { once } from "node:events";
 import { connect, createServer } from "node:net";
+import { Transform } from "node:stream";
 import { freePort } from "./scope.js";
 
 /** A TCP proxy between two loopback ports, whose link can be cut and mended. */
@@ -8,6 +9,8 @@ export class TcpProxy {
   isCut = false;
   /** Connections that came while it was cut. */
   turnedAway = 0;
+  /** If set, it is given each chunk from a caller, which is passed on when it has settled. */
+  beforeRequest;
   #sockets = new Set();
   #bytesLeft = Number.POSITIVE_INFINITY;
 
@@ -58,8 +61,12 @@ export class TcpProxy {
       this.#sockets.add(from);
       from.on("error", () => to.destroy());
       from.on("close", () => this.#sockets.delete(from));
-      from.pipe(to);
     }
+    const transform = async (chunk, _, pass) => {
+      await this.beforeRequest?.(chunk);
+      pass(null, chunk);
+    };
+    caller.pipe(new Transform({ transform })).pipe(target).pipe(caller);
   }
 }
 

@@ -105,7 +105,14 @@ async function get(
   signal?: AbortSignal,
 ): Promise<StoredWithHeaders | undefined> {
   const request = apiRequest(`STREAM.MSG.GET.${stream}`, selector);
-  const { message } = await limitOf(broker)(() => askUntil(broker, request, sound, signal));
+  // A lone broker has no leader that could know better.
+  const isGone = ({ error }: Reply<Got>): boolean =>
+    error?.err_code === API_CODE.noStream && !broker.clustered;
+  const reply = await limitOf(broker)(() =>
+    askUntil<Got>(broker, request, (each) => sound(each) || isGone(each), signal),
+  );
+  if (isGone(reply)) throw new BrokerError(`the stream ${stream} is gone`, API_CODE.noStream);
+  const { message } = reply;
   if (!message) return undefined;
   const { seq, subject, time, hdrs = "", data = "" } = message;
   return {

@@ -46,6 +46,7 @@ export class NoStore implements RecordStore {
         };
       },
       since: async (revision) => (revision === revisionNow() ? { parts: [], revision, floor: 0 } : undefined),
+      wasReplaced: async () => false,
       async *postsAfter() {},
       postsAt: async () => [],
       append: async (revision, { length }, head) => {

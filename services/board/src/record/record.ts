@@ -68,6 +68,11 @@ export interface SessionRecord {
   restore(): Promise<Snapshot>;
   /** Undefined if the record no longer reaches back to `revision`, or has been deleted since. */
   since(revision: number): Promise<Sequel | undefined>;
+  /**
+   * Whether another process may have deleted or filled the record since `restore` began. If so, a read may
+   * have failed for that reason alone, or have given parts of two records.
+   */
+  wasReplaced(): Promise<boolean>;
   /** The posts after an ordinal, in order, a few at a time. */
   postsAfter(ordinal: number): AsyncIterable<readonly Entry[]>;
   /** Those of the posts with these ordinals that it still has. */

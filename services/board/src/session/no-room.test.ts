@@ -24,6 +24,7 @@ function withFaults(store, faults) {
       restore: unlessAway("restore"),
       since: unlessAway("since"),
       append: unlessAway("append"),
+      wasReplaced: () => real.wasReplaced(),
       postsAfter: (ordinal) => real.postsAfter(ordinal),
       wantTurn() {},
     };

@@ -40,6 +40,8 @@ export class RecordMirror {
   #unsaved: Write[] = [];
   /** The board that is being read from the record, and will replace `board`. */
   #nextBoard: Board | undefined;
+  /** A rebuilding has begun and not ended, so `revision` may be that of a record that is gone. */
+  #isReloadDue = true;
   board: Board;
   /** False before the record is read and after `shedOutlines`. The board then has only the posts since. */
   isWhole = false;
@@ -136,7 +138,7 @@ export class RecordMirror {
    * `wanted` whole and is not.
    */
   async catchUp(wanted: "whole" | "newest"): Promise<Command[]> {
-    const suffices = this.restored && (this.isWhole || wanted === "newest");
+    const suffices = !this.#isReloadDue && (this.isWhole || wanted === "newest");
     return suffices && (await this.readSequels()) ? [] : this.#reload();
   }
 
@@ -205,6 +207,7 @@ export class RecordMirror {
 
   /** Rebuilds the board from the record. Returns the commands of the unsaved writes that it does not have. */
   async #reload(): Promise<Command[]> {
+    this.#isReloadDue = true;
     const snapshot = await this.#record.restore();
     const board = new Board(this.#context.conf);
     board.intake = snapshot.deletion?.intake;
@@ -217,6 +220,9 @@ export class RecordMirror {
     }).finally(() => {
       this.#nextBoard = undefined;
     });
+    if (snapshot.revision > 0 && (await this.#record.wasReplaced()))
+      throw new Error("another replica replaced the record while it was being read");
+    this.#isReloadDue = false;
     if (this.revision === 0 && board.posts.index.firstOrdinal <= this.storedHead) this.backfills++;
     this.#dropStored(storedIds);
     const displaced = new Set(this.#takeUnsaved(this.#unsaved.length).map(({ command }) => command));

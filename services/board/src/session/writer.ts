@@ -9,6 +9,9 @@ import type { Context } from "./context.js";
 import type { RecordMirror } from "./record-mirror.js";
 import { RenewalSchedule } from "./renewal-schedule.js";
 
+/** How often one catching up starts, while rivals keep replacing the record that it is reading. */
+const READS_MAX = 4;
+
 /** How the writer's last use of the record ended. */
 export type WriterState =
   | { readonly name: "storing" }
@@ -193,7 +196,18 @@ export class Writer {
     return planBatch(this.#context.conf, this.#mirror, this.#queue.commands(), store);
   }
 
+  /** A rival that deletes the record in the middle of a read makes it fail, though the store is working. */
   async #catchUp(): Promise<void> {
+    for (let reads = 1; ; reads++) {
+      try {
+        return await this.#read();
+      } catch (error) {
+        if (reads === READS_MAX || !(await this.#record.wasReplaced().catch(() => false))) throw error;
+      }
+    }
+  }
+
+  async #read(): Promise<void> {
     const wanted = this.#wantsWhole || !this.saved || !this.#queue.isEmpty ? "whole" : "newest";
     const { board } = this.#mirror;
     this.#queue.addDisplaced(await this.#mirror.catchUp(wanted));

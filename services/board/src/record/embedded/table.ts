@@ -155,6 +155,10 @@ export class Table implements SessionRecord {
     return true;
   }
 
+  async wasReplaced(): Promise<boolean> {
+    return false;
+  }
+
   wantTurn(): void {}
 
   /** Drops what is past retention_seconds or retention_bytes_max, and the session if that leaves nothing. */

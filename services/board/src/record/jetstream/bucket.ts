@@ -95,12 +95,19 @@ export class Bucket implements SessionRecord {
   async since(revision: number): Promise<Sequel | undefined> {
     const connection = await this.#shared.connection();
     const created = this.#created;
+    const askedMs = performance.now();
     const extent = await this.#extent(connection);
     const { first_seq, last_seq } = extent;
     if (this.#created !== created) await this.#checkNote(connection);
     if (this.#isOutdated || last_seq < revision || first_seq > revision + 1) return undefined;
     const floor = await this.#reader.floor(connection, extent);
-    return { parts: this.#reader.slices(connection, ">", revision, last_seq), revision: last_seq, floor };
+    const parts = this.#untilReplaced(this.#reader.slices(connection, ">", revision, last_seq), askedMs);
+    return { parts, revision: last_seq, floor };
+  }
+
+  async wasReplaced(): Promise<boolean> {
+    await this.#checkNote(await this.#shared.connection());
+    return this.#isOutdated;
   }
 
   async postsAt(ordinals: readonly number[]): Promise<Entry[]> {
@@ -184,6 +191,14 @@ export class Bucket implements SessionRecord {
   wantTurn(wanted: boolean): void {
     if (wanted) this.#shared.turns.ask(this.#token);
     else this.#shared.turns.finish(this.#token);
+  }
+
+  /** A read that is slow enough could go on in the next bucket of this name. `seenMs` is when this one was seen. */
+  async *#untilReplaced(slices: AsyncIterable<Slice>, seenMs: number): AsyncGenerator<Slice> {
+    for await (const slice of slices) {
+      if (performance.now() - seenMs > trustMs(this.#shared.conf) && (await this.wasReplaced())) return;
+      yield slice;
+    }
   }
 
   #write(
