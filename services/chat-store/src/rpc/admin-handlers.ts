@@ -2,10 +2,10 @@ import { openUpload } from "@postroom/server/rpc/upload";
 import { Export } from "../plane/export.js";
 import { importBytes, importRoom } from "../plane/import.js";
 import { auditRoom } from "../read/audit.js";
-import { existingRoom } from "../read/existing-room.js";
 import { RoomWalk } from "../read/walk.js";
 import { checkName } from "../rules/checks.js";
 import { warnIfFilling } from "../write/budget-warning.js";
+import { answerAfterWrite } from "./after-write.js";
 import { type ChatHandlers, type Context, inRoom } from "./context.js";
 import { wireRoom } from "./wire-forms.js";
 
@@ -45,7 +45,7 @@ export function adminHandlers({
           : conf;
         const state = await importRoom(storage, inboxLimit, limits, checkName("room", name), chunks, call);
         warnIfFilling(host.log, conf, name, undefined, state);
-        return { room: await wireRoom(await existingRoom(storage, name, state.version), conf) };
+        return { room: await answerAfterWrite(storage, name, state.version, (view) => wireRoom(view, conf)) };
       },
     },
   };

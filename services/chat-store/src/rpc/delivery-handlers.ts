@@ -3,6 +3,7 @@ import { existingRoom } from "../read/existing-room.js";
 import { checkName, checkWithinHead } from "../rules/checks.js";
 import { type Device, deliveredTo } from "../rules/devices.js";
 import { ack, inIncarnation } from "../write/commands.js";
+import { answerAfterWrite } from "./after-write.js";
 import { type ChatHandlers, type Context, inRoom } from "./context.js";
 import { checkInboxLandmarks, checkLandmark, roomAtLandmark } from "./landmarks.js";
 import { wireCursor } from "./wire-forms.js";
@@ -83,7 +84,10 @@ export function deliveryHandlers({
           inIncarnation(room, incarnation, ack({ member, device, deliveredSeq, readSeq })),
         );
         const own = { ...cursor, deliveredSeq: deliveredTo(device, cursor, room) };
-        return { cursor: await wireCursor(await existingRoom(storage, room, 0), own, conf), advanced };
+        return {
+          cursor: await answerAfterWrite(storage, room, 0, (view) => wireCursor(view, own, conf)),
+          advanced,
+        };
       },
     },
     forgetDevice: {

@@ -4,6 +4,7 @@ import { checkName } from "../rules/checks.js";
 import type { Cursor } from "../rules/room.js";
 import { unlessDamaged } from "../storage/room-view.js";
 import { join, leave } from "../write/commands.js";
+import { answerAfterWrite } from "./after-write.js";
 import { type ChatHandlers, type Context, inRoom } from "./context.js";
 import { listPage, underPrefixes } from "./list-page.js";
 import { wireCursor } from "./wire-forms.js";
@@ -14,8 +15,8 @@ export function memberHandlers({
   writer,
   inboxLimit,
 }: Context): ChatHandlers<"joinRoom" | "leaveRoom" | "listMembers" | "listInbox"> {
-  const wireCursorIn = async (room: string, cursor: Cursor): Promise<WireCursor> =>
-    wireCursor(await existingRoom(storage, room, 0), cursor, conf);
+  const wireCursorIn = (room: string, cursor: Cursor): Promise<WireCursor> =>
+    answerAfterWrite(storage, room, 0, (view) => wireCursor(view, cursor, conf));
 
   return {
     joinRoom: {

@@ -1,7 +1,6 @@
 import { failedWith } from "@postroom/broker/error";
 import { findMessage } from "@postroom/broker/jetstream/reads";
 import { storeAfter } from "@postroom/broker/jetstream/writes";
-import { Refusal } from "@postroom/shared/refusal";
 import {
   type DeviceLists,
   decodeDeviceList,
@@ -35,9 +34,7 @@ export class JetStreamDeviceLists implements DeviceLists {
       await storeAfter(this.#shard.link, lastSeq, { subject, data });
       return true;
     } catch (error) {
-      if (failedWith(error, "conflict")) return false;
-      if (!failedWith(error, "unanswered", "disconnected")) this.#shard.refuseWrite(error);
-      throw new Refusal("OUTCOME_UNKNOWN", "the broker did not say whether the write landed; call again");
+      return failedWith(error, "conflict") ? false : this.#shard.refuseUnsettledWrite(error);
     }
   }
 }

@@ -41,11 +41,11 @@ export class GroupStream implements GroupRecords {
     const { link, refuseWrite } = this.#shard;
     this.#shard.refuseInOutage();
     const message = { subject: `${SUBJECT}.${key}`, data: encodeGroupRecord(key, value) };
+    await this.#prepare().catch(refuseWrite);
     try {
-      await this.#prepare();
       return await this.#writing(() => untilHeard(link, () => storeAfter(link, revision, message)));
     } catch (error) {
-      return failedWith(error, "conflict") ? undefined : refuseWrite(error);
+      return failedWith(error, "conflict") ? undefined : this.#shard.refuseUnsettledWrite(error);
     }
   }
 

@@ -137,6 +137,12 @@ export class Shard implements Parts {
     throw error;
   };
 
+  /** The same, for a write that is not read back. With no answer, it may have landed. */
+  refuseUnsettledWrite(error: unknown): never {
+    if (!failedWith(error, "unanswered", "disconnected")) return this.refuseWrite(error);
+    throw new Refusal("OUTCOME_UNKNOWN", "the broker did not say whether the write landed; call again");
+  }
+
   close(): void {
     this.#sweeper.close();
     this.link.close();
