@@ -40,6 +40,11 @@ export function failedWith(error: unknown, ...failures: Failure[]): error is Bro
   return error instanceof BrokerError && failures.includes(error.failure);
 }
 
+/** The request was sent and nothing came back, so it may have had its effect. */
+export function gotNoAnswer(error: unknown): boolean {
+  return failedWith(error, "unanswered", "disconnected");
+}
+
 /** An error as JetStream sends it. */
 export interface ApiError {
   readonly err_code: number;

@@ -5,9 +5,8 @@ import { auditRoom } from "../read/audit.js";
 import { RoomWalk } from "../read/walk.js";
 import { checkName } from "../rules/checks.js";
 import { warnIfFilling } from "../write/budget-warning.js";
-import { answerAfterWrite } from "./after-write.js";
+import { roomAfterWrite } from "./after-write.js";
 import { type ChatHandlers, type Context, inRoom } from "./context.js";
-import { wireRoom } from "./wire-forms.js";
 
 export function adminHandlers({
   conf,
@@ -45,7 +44,7 @@ export function adminHandlers({
           : conf;
         const state = await importRoom(storage, inboxLimit, limits, checkName("room", name), chunks, call);
         warnIfFilling(host.log, conf, name, undefined, state);
-        return { room: await answerAfterWrite(storage, name, state.version, (view) => wireRoom(view, conf)) };
+        return { room: await roomAfterWrite(storage, conf, name, state.version) };
       },
     },
   };

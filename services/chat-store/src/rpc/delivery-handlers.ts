@@ -3,10 +3,9 @@ import { existingRoom } from "../read/existing-room.js";
 import { checkName, checkWithinHead } from "../rules/checks.js";
 import { type Device, deliveredTo } from "../rules/devices.js";
 import { ack, inIncarnation } from "../write/commands.js";
-import { answerAfterWrite } from "./after-write.js";
+import { cursorAfterWrite } from "./after-write.js";
 import { type ChatHandlers, type Context, inRoom } from "./context.js";
 import { checkInboxLandmarks, checkLandmark, roomAtLandmark } from "./landmarks.js";
-import { wireCursor } from "./wire-forms.js";
 
 interface DeviceInRoom {
   readonly room: string;
@@ -84,10 +83,7 @@ export function deliveryHandlers({
           inIncarnation(room, incarnation, ack({ member, device, deliveredSeq, readSeq })),
         );
         const own = { ...cursor, deliveredSeq: deliveredTo(device, cursor, room) };
-        return {
-          cursor: await answerAfterWrite(storage, room, 0, (view) => wireCursor(view, own, conf)),
-          advanced,
-        };
+        return { cursor: await cursorAfterWrite(storage, conf, room, own), advanced };
       },
     },
     forgetDevice: {

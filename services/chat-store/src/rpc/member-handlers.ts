@@ -4,7 +4,7 @@ import { checkName } from "../rules/checks.js";
 import type { Cursor } from "../rules/room.js";
 import { unlessDamaged } from "../storage/room-view.js";
 import { join, leave } from "../write/commands.js";
-import { answerAfterWrite } from "./after-write.js";
+import { cursorAfterWrite } from "./after-write.js";
 import { type ChatHandlers, type Context, inRoom } from "./context.js";
 import { listPage, underPrefixes } from "./list-page.js";
 import { wireCursor } from "./wire-forms.js";
@@ -15,9 +15,6 @@ export function memberHandlers({
   writer,
   inboxLimit,
 }: Context): ChatHandlers<"joinRoom" | "leaveRoom" | "listMembers" | "listInbox"> {
-  const wireCursorIn = (room: string, cursor: Cursor): Promise<WireCursor> =>
-    answerAfterWrite(storage, room, 0, (view) => wireCursor(view, cursor, conf));
-
   return {
     joinRoom: {
       access: inRoom("write"),
@@ -26,14 +23,14 @@ export function memberHandlers({
         checkName("member", member);
         await existingRoom(storage, room, 0);
         const cursor = await inboxLimit.admit([member], room, () => writer.run(room, join(member, fromNow)));
-        return { cursor: await wireCursorIn(room, cursor) };
+        return { cursor: await cursorAfterWrite(storage, conf, room, cursor) };
       },
     },
     leaveRoom: {
       access: inRoom("write"),
       async handle({ room, member }) {
         const cursor = await writer.run(checkName("room", room), leave(checkName("member", member)));
-        return { cursor: await wireCursorIn(room, cursor) };
+        return { cursor: await cursorAfterWrite(storage, conf, room, cursor) };
       },
     },
     listMembers: {

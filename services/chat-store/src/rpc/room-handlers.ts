@@ -6,7 +6,7 @@ import { JOBS_ROOM } from "../rules/member-jobs.js";
 import { type RoomState, roomExists } from "../rules/room.js";
 import { unlessDamaged } from "../storage/room-view.js";
 import { type Command, open, setClosed, update } from "../write/commands.js";
-import { answerAfterWrite } from "./after-write.js";
+import { roomAfterWrite } from "./after-write.js";
 import { type ChatHandlers, type Context, inRoom } from "./context.js";
 import { listPage, underPrefixes } from "./list-page.js";
 import { wireRoom } from "./wire-forms.js";
@@ -19,7 +19,7 @@ export function roomHandlers({
 }: Context): ChatHandlers<"openRoom" | "getRoom" | "updateRoom" | "closeRoom" | "reopenRoom" | "listRooms"> {
   const change = async (name: string, command: Command<RoomState>): Promise<{ room: Room }> => {
     const { version } = await writer.run(checkName("room", name), command);
-    return { room: await answerAfterWrite(storage, name, version, (view) => wireRoom(view, conf)) };
+    return { room: await roomAfterWrite(storage, conf, name, version) };
   };
 
   return {

@@ -1,6 +1,6 @@
 import { randomUUID } from "node:crypto";
 import { setTimeout as delay } from "node:timers/promises";
-import { failedWith } from "@postroom/broker/error";
+import { failedWith, gotNoAnswer } from "@postroom/broker/error";
 import type { Broker } from "@postroom/broker/exchange";
 import type { GroupWriter } from "@postroom/broker/jetstream/group-writer";
 import { findMessage } from "@postroom/broker/jetstream/reads";
@@ -111,7 +111,7 @@ export class LogWriter {
   /** A lone broker's refusal is final. In a cluster, the leader may fail to store what the others stored. */
   #provesUnwritten(error: unknown): boolean {
     if (failedWith(error, "unsent", "unheard", "streamFull")) return true;
-    return !mayHaveCopies(this.#broker) && !failedWith(error, "unanswered", "disconnected");
+    return !mayHaveCopies(this.#broker) && !gotNoAnswer(error);
   }
 
   /** The room's first record after `seq`, if one can be found once the writes under way have landed. */

@@ -1,4 +1,4 @@
-import { failedWith, problemOf } from "@postroom/broker/error";
+import { failedWith, gotNoAnswer, problemOf } from "@postroom/broker/error";
 import { GroupWriter } from "@postroom/broker/jetstream/group-writer";
 import type { Connection, Greeting } from "@postroom/broker/link/connection";
 import { Link } from "@postroom/broker/link/link";
@@ -139,7 +139,7 @@ export class Shard implements Parts {
 
   /** The same, for a write that is not read back. With no answer, it may have landed. */
   refuseUnsettledWrite(error: unknown): never {
-    if (!failedWith(error, "unanswered", "disconnected")) return this.refuseWrite(error);
+    if (!gotNoAnswer(error)) return this.refuseWrite(error);
     throw new Refusal("OUTCOME_UNKNOWN", "the broker did not say whether the write landed; call again");
   }
 
