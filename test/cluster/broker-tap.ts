@@ -4,6 +4,9 @@ import { DIRECTORY } from "@postroom/chat-store/storage/jetstream/subjects";
 import { FIRST_SHARD } from "../support/first-shard.js";
 import { freePort } from "../support/scope.js";
 
+/** What a broker answers while a stream has no leader. */
+export const NO_LEADER = { error: { code: 503, err_code: 10008, description: "temporarily unavailable" } };
+
 const WITH_PAYLOAD = new Set(["PUB", "HPUB", "MSG", "HMSG"]);
 
 /**

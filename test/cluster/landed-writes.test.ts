@@ -2,26 +2,19 @@
 import { expect } from "vitest";
 import { importText, message } from "../chat/support.js";
 import { chatClient } from "../client/support.js";
-import { startNats } from "../support/nats-server.js";
 import { test } from "../support/test.js";
-import { startTap } from "./broker-tap.js";
-import { healthIs, PATIENT, startReplica } from "./support.js";
+import { NO_LEADER } from "./broker-tap.js";
+import { healthIs, PATIENT, startTappedReplica } from "./support.js";
 
 const room = "lobby";
-const LEADERLESS = { error: { code: 503, err_code: 10008, description: "temporarily unavailable" } };
-
-async function tappedReplica(scope, rows) {
-  const tap = await startTap(scope, await startNats(scope));
-  const replica = await startReplica(scope, tap.url, rows);
-  return { tap, replica, chat: replica.chat, client: chatClient(scope, { address: replica.address }) };
-}
+const QUICK_PROBES = { ...PATIENT, nats_probe_ms: 50, nats_retry_ms: 50 };
 
 /** Holds the next write to a room until the replica's probes fail, and then lets it land. */
 async function outageAtNextWrite({ tap, replica }) {
   const passOn = tap.fromClient;
   await tap.atNextWrite(async (write, writer) => {
     tap.fromClient = (frame, link) =>
-      frame.subject.startsWith("$JS.API.STREAM.INFO.") ? link.answer(frame, LEADERLESS) : link.send(frame);
+      frame.subject.startsWith("$JS.API.STREAM.INFO.") ? link.answer(frame, NO_LEADER) : link.send(frame);
     await healthIs(replica, "NOT_SERVING");
     writer.send(write);
   });
@@ -34,7 +27,7 @@ async function outageAtNextWrite({ tap, replica }) {
 test("a write that lands as an outage begins is OUTCOME_UNKNOWN if its answer cannot be read", async ({
   scope,
 }) => {
-  const tapped = await tappedReplica(scope, { ...PATIENT, nats_probe_ms: 50, nats_retry_ms: 50 });
+  const tapped = await startTappedReplica(scope, QUICK_PROBES);
   const { chat } = tapped;
   await chat.openRoom({ room });
   await chat.append(message(room, "hello"));
@@ -68,7 +61,7 @@ test("a write that lands as an outage begins is OUTCOME_UNKNOWN if its answer ca
 });
 
 test("the client opens a room across such an outage, and is not told that it exists", async ({ scope }) => {
-  const tapped = await tappedReplica(scope, { ...PATIENT, nats_probe_ms: 50, nats_retry_ms: 50 });
+  const tapped = await startTappedReplica(scope, QUICK_PROBES);
   const outage = outageAtNextWrite(tapped);
   const onRetry = () => void outage.then((endOutage) => endOutage());
   const client = chatClient(scope, { address: tapped.replica.address, onRetry });
@@ -79,7 +72,8 @@ test("the client opens a room across such an outage, and is not told that it exi
 test("the client deletes a group whose write gets no answer, and is not told that it is missing", async ({
   scope,
 }) => {
-  const { tap, chat, client } = await tappedReplica(scope, PATIENT);
+  const { tap, replica, chat } = await startTappedReplica(scope, PATIENT);
+  const client = chatClient(scope, { address: replica.address });
   await client.importGroup({ group: "g", pieces: [{ prefix: "" }] });
   const passOn = tap.fromClient;
   let cuts = 0;

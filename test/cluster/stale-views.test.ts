@@ -5,7 +5,7 @@ import { startNats } from "../support/nats-server.js";
 import { startProxy } from "../support/proxy.js";
 import { range } from "../support/range.js";
 import { test } from "../support/test.js";
-import { startTap } from "./broker-tap.js";
+import { NO_LEADER, startTap } from "./broker-tap.js";
 import { healthIs, managerOf, PATIENT, startReplica } from "./support.js";
 
 const room = "lobby";
@@ -36,7 +36,7 @@ test("a read passes over brokers that answer from the past, or with no leader", 
   await near.getRoom({ room });
   tap.fromClient = (frame, link) => {
     if (frame.subject.startsWith("$JS.API.")) {
-      link.answer(frame, { error: { code: 503, err_code: 10008, description: "temporarily unavailable" } });
+      link.answer(frame, NO_LEADER);
       link.answer(frame, { error: { code: 404, err_code: 10037, description: "no message found" } });
       if (frame.payload.includes(`"last_by_subj":"${oldRecord.message.subject}"`))
         link.answer(frame, oldRecord);

@@ -1,8 +1,10 @@
 import { setTimeout as delay } from "node:timers/promises";
 import { ChatStoreService } from "@postroom/contracts/chat";
 import { LOG_STREAM, PAGE_STREAM } from "../support/first-shard.js";
+import { startNats } from "../support/nats-server.js";
 import { Service } from "../support/service.js";
 import { stockClient } from "../support/stock-client.js";
+import { startTap } from "./broker-tap.js";
 
 export const STREAMS = [LOG_STREAM, PAGE_STREAM];
 /** For tests that inject no delay: a loaded machine must not look like a broker that is away. */
@@ -47,6 +49,14 @@ export async function startReplica(scope, url, rows = {}) {
   await replica.start();
   await healthIs(replica, "SERVING");
   return replica;
+}
+
+/** A replica that reaches a broker of its own through a tap. */
+export async function startTappedReplica(scope, rows) {
+  const broker = await startNats(scope);
+  const tap = await startTap(scope, broker);
+  const replica = await startReplica(scope, tap.url, rows);
+  return { broker, tap, replica, chat: replica.chat };
 }
 
 /** The JetStream management API, through one broker. */

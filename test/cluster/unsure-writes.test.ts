@@ -1,11 +1,10 @@
 import { expect } from "vitest";
 import { fetchAll, message } from "../chat/support.js";
 import { PAGE_STREAM } from "../support/first-shard.js";
-import { startNats } from "../support/nats-server.js";
 import { range } from "../support/range.js";
 import { test } from "../support/test.js";
-import { isRoomWrite, startTap } from "./broker-tap.js";
-import { healthIs, managerOf, PATIENT, startReplica } from "./support.js";
+import { isRoomWrite } from "./broker-tap.js";
+import { healthIs, managerOf, PATIENT, startReplica, startTappedReplica } from "./support.js";
 
 const room = "lobby";
 /** No probe runs, so the write under test is the only thing that meets the fault. */
@@ -13,11 +12,9 @@ const UNPROBED = { nats_probe_ms: 600_000 };
 const CONFLICT = { error: { code: 400, err_code: 10071, description: "wrong last sequence: 0" } };
 
 async function tappedRoom(scope, rows) {
-  const broker = await startNats(scope);
-  const tap = await startTap(scope, broker);
-  const replica = await startReplica(scope, tap.url, { ...UNPROBED, ...rows });
-  await replica.chat.openRoom({ room });
-  return { broker, tap, replica, chat: replica.chat };
+  const tapped = await startTappedReplica(scope, { ...UNPROBED, ...rows });
+  await tapped.chat.openRoom({ room });
+  return tapped;
 }
 
 async function bodiesOf(chat) {
