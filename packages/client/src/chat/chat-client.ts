@@ -1,10 +1,8 @@
 import type * as wire from "@postroom/contracts/chat";
 import { ChatStoreService } from "@postroom/contracts/chat";
-import { isRefusal } from "@postroom/shared/refusal";
 import { whole } from "../arguments.js";
-import { mayHaveLanded } from "../errors.js";
 import type { CallOptions } from "../options.js";
-import { CURSOR, MESSAGE, passedOn } from "../passed-on.js";
+import { CURSOR, passedOn } from "../passed-on.js";
 import type { Plain, Request } from "../plain.js";
 import { Connection } from "../transport/connection.js";
 import { download } from "../transport/transfer.js";
@@ -27,8 +25,10 @@ import type {
   GroupPiece,
 } from "./feed-types.js";
 import { deleteGroup, importGroup } from "./groups.js";
-import { FETCHES, landmarkOf, landmarksOf, Trails } from "./landmarks.js";
-import { trimmedAhead } from "./reader-refusals.js";
+import { history } from "./history.js";
+import { LandmarkCalls } from "./landmark-calls.js";
+import { Trails } from "./landmarks.js";
+import { openRoom } from "./open-room.js";
 import { SmallCalls } from "./small-calls.js";
 import { Subscriptions } from "./subscriptions.js";
 import { importRoom, type RoomImport } from "./transfer.js";
@@ -41,7 +41,6 @@ import type {
   ExportPiece,
   InboxEvent,
   InboxRequest,
-  Landmark,
   Message,
   NewMessage,
   NewRoom,
@@ -63,6 +62,7 @@ export class ChatClient {
   readonly #appender: Appender;
   readonly #smallCalls: SmallCalls;
   readonly #trails = new Trails();
+  readonly #landmarkCalls: LandmarkCalls;
   readonly #subscriptions: Subscriptions;
   readonly #feedLoops: FeedLoops;
 
@@ -75,23 +75,13 @@ export class ChatClient {
       bytes: whole("pendingBytesMax", pendingBytesMax),
     });
     this.#feedLoops = new FeedLoops(this.#connection);
+    this.#landmarkCalls = new LandmarkCalls(this.#connection, this.#smallCalls, this.#trails);
     this.#subscriptions = new Subscriptions(this.#connection, this.#smallCalls, this.#trails);
   }
 
   /** Creates a room, or throws ROOM_EXISTS. An empty room found after a lost answer counts as created. */
-  async openRoom(request: NewRoom, options?: CallOptions): Promise<Room> {
-    let unsureAttempts = 0;
-    try {
-      const { room } = await this.#connection.unary(rpc.openRoom, request, options, (error) => {
-        if (mayHaveLanded(error)) unsureAttempts++;
-      });
-      return room as Room;
-    } catch (error) {
-      if (unsureAttempts === 0 || !isRefusal(error, "ROOM_EXISTS")) throw error;
-      const found = await this.getRoom({ room: request.room }, options);
-      if (found.headSeq > 0) throw error;
-      return found;
-    }
+  openRoom(request: NewRoom, options?: CallOptions): Promise<Room> {
+    return openRoom(this.#connection, request, options, () => this.getRoom({ room: request.room }, options));
   }
 
   async getRoom(request: InRoom, options?: CallOptions): Promise<Room> {
@@ -122,40 +112,16 @@ export class ChatClient {
   }
 
   /** One page of history. */
-  async fetch(
+  fetch(
     request: Request<wire.FetchRequest, "room">,
     options?: CallOptions,
   ): Promise<Plain<wire.FetchResponse>> {
-    const { room, afterSeq, beforeSeq, newestFirst } = { ...request };
-    const landmark =
-      request?.landmark ?? this.#trails.toRead(room, FETCHES, newestFirst ? beforeSeq : afterSeq);
-    try {
-      const page = await this.#smallCalls.fetch(withLandmark(request, landmark), options);
-      this.#trails.add(room, FETCHES, landmarksOf(page.messages));
-      return page;
-    } catch (error) {
-      if (isRefusal(error, "HISTORY_CHANGED")) this.#trails.noteChangeReported(room, FETCHES);
-      throw error;
-    }
+    return this.#landmarkCalls.fetch(request, options);
   }
 
   /** Every message of a range, or the first `limit` of them, fetched a page at a time from one history. */
-  async *history(
-    request: Request<wire.FetchRequest, "room">,
-    options?: CallOptions,
-  ): AsyncGenerator<Message, void> {
-    for (let next = request; ; ) {
-      const { messages, hasMore, trimmedThroughSeq } = await this.fetch(next, options);
-      if (trimmedThroughSeq > 0 && next !== request && !next.newestFirst)
-        throw trimmedAhead(next.room, trimmedThroughSeq);
-      const last = messages.at(-1);
-      const newest = next.newestFirst ? messages[0] : last;
-      const landmark = newest && newest.seq > (next.landmark?.seq ?? 0) ? landmarkOf(newest) : next.landmark;
-      yield* messages;
-      if (!hasMore || !last || messages.length === next.limit) return;
-      const limit = next.limit && next.limit - messages.length;
-      next = { ...next, limit, landmark, [next.newestFirst ? "beforeSeq" : "afterSeq"]: last.seq };
-    }
+  history(request: Request<wire.FetchRequest, "room">, options?: CallOptions): AsyncGenerator<Message, void> {
+    return history(request, (range) => this.fetch(range, options));
   }
 
   /** The member's backlog in a room, `caught_up`, then live events. No message is yielded twice. */
@@ -217,19 +183,11 @@ export class ChatClient {
   }
 
   /** Moves a cursor forward. Marking read also marks delivered. */
-  async ack(
+  ack(
     request: Request<wire.AckRequest, "room" | "member">,
     options?: CallOptions,
   ): Promise<{ cursor: Cursor; advanced: boolean }> {
-    const { room, member, deliveredSeq, readSeq } = { ...request };
-    const seq = (readSeq ?? 0) > (deliveredSeq ?? 0) ? readSeq : deliveredSeq;
-    const landmark = request?.landmark ?? this.#trails.toWrite(room, member, seq);
-    const { cursor, advanced } = await this.#smallCalls.call(
-      rpc.ack,
-      withLandmark(passedOn(request, CURSOR, ["deliveredSeq", "readSeq"]), landmark),
-      options,
-    );
-    return { cursor: cursor as Cursor, advanced };
+    return this.#landmarkCalls.ack(request, options);
   }
 
   /** Drops a device's delivered marks in every room, which frees its place among the member's devices. */
@@ -281,14 +239,7 @@ export class ChatClient {
     request: Plain<wire.DeleteMessageRequest>,
     options?: CallOptions,
   ): Promise<Plain<wire.DeleteMessageResponse>> {
-    const { room, seq, epochMs, landmark: given }: typeof request & { epochMs?: number } = { ...request };
-    const landmark =
-      given ?? (epochMs === undefined ? this.#trails.toWrite(room, FETCHES, seq) : { seq, epochMs });
-    return this.#connection.unary(
-      rpc.deleteMessage,
-      withLandmark(passedOn(request, MESSAGE, ["seq"]), landmark),
-      options,
-    );
+    return this.#landmarkCalls.deleteMessage(request, options);
   }
 
   /** Erases the body, sender and key of messages. It needs the conf row allow_erase. */
@@ -362,8 +313,4 @@ export class ChatClient {
     await Promise.all([this.#subscriptions.stop(), this.#feedLoops.stop()]);
     this.#connection.close();
   }
-}
-
-function withLandmark(request: object, landmark: Landmark | undefined): object {
-  return landmark ? { ...request, landmark } : request;
 }

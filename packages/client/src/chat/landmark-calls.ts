@@ -1,0 +1,75 @@
+import type * as wire from "@postroom/contracts/chat";
+import { ChatStoreService } from "@postroom/contracts/chat";
+import { isRefusal } from "@postroom/shared/refusal";
+import type { CallOptions } from "../options.js";
+import { CURSOR, MESSAGE, passedOn } from "../passed-on.js";
+import type { Plain, Request } from "../plain.js";
+import type { Connection } from "../transport/connection.js";
+import { FETCHES, landmarksOf, type Trails } from "./landmarks.js";
+import type { SmallCalls } from "./small-calls.js";
+import type { Cursor, Landmark } from "./types.js";
+
+const rpc = ChatStoreService.method;
+
+/** The calls that name a seq. If the caller gives no landmark, each sends that of the message which the client was given. */
+export class LandmarkCalls {
+  readonly #connection: Connection;
+  readonly #smallCalls: SmallCalls;
+  readonly #trails: Trails;
+
+  constructor(connection: Connection, smallCalls: SmallCalls, trails: Trails) {
+    this.#connection = connection;
+    this.#smallCalls = smallCalls;
+    this.#trails = trails;
+  }
+
+  async fetch(
+    request: Request<wire.FetchRequest, "room">,
+    options?: CallOptions,
+  ): Promise<Plain<wire.FetchResponse>> {
+    const { room, afterSeq, beforeSeq, newestFirst } = { ...request };
+    const landmark =
+      request?.landmark ?? this.#trails.toRead(room, FETCHES, newestFirst ? beforeSeq : afterSeq);
+    try {
+      const page = await this.#smallCalls.fetch(withLandmark(request, landmark), options);
+      this.#trails.add(room, FETCHES, landmarksOf(page.messages));
+      return page;
+    } catch (error) {
+      if (isRefusal(error, "HISTORY_CHANGED")) this.#trails.noteChangeReported(room, FETCHES);
+      throw error;
+    }
+  }
+
+  async ack(
+    request: Request<wire.AckRequest, "room" | "member">,
+    options?: CallOptions,
+  ): Promise<{ cursor: Cursor; advanced: boolean }> {
+    const { room, member, deliveredSeq, readSeq } = { ...request };
+    const seq = (readSeq ?? 0) > (deliveredSeq ?? 0) ? readSeq : deliveredSeq;
+    const landmark = request?.landmark ?? this.#trails.toWrite(room, member, seq);
+    const { cursor, advanced } = await this.#smallCalls.call(
+      rpc.ack,
+      withLandmark(passedOn(request, CURSOR, ["deliveredSeq", "readSeq"]), landmark),
+      options,
+    );
+    return { cursor: cursor as Cursor, advanced };
+  }
+
+  deleteMessage(
+    request: Plain<wire.DeleteMessageRequest>,
+    options?: CallOptions,
+  ): Promise<Plain<wire.DeleteMessageResponse>> {
+    const { room, seq, epochMs, landmark: given }: typeof request & { epochMs?: number } = { ...request };
+    const landmark =
+      given ?? (epochMs === undefined ? this.#trails.toWrite(room, FETCHES, seq) : { seq, epochMs });
+    return this.#connection.unary(
+      rpc.deleteMessage,
+      withLandmark(passedOn(request, MESSAGE, ["seq"]), landmark),
+      options,
+    );
+  }
+}
+
+function withLandmark(request: object, landmark: Landmark | undefined): object {
+  return landmark ? { ...request, landmark } : request;
+}
