@@ -1,19 +1,15 @@
 import { expect } from "vitest";
 import { appendAll, message } from "../chat/support.js";
-import { startNats } from "../support/nats-server.js";
 import { range } from "../support/range.js";
 import { test } from "../support/test.js";
-import { startTap } from "./broker-tap.js";
-import { PATIENT, startReplica } from "./support.js";
+import { PATIENT, startReplica, startTappedReplica } from "./support.js";
 
 test("a warm replica lists 20 of 500 conversations by reading only the rooms that changed", async ({
   scope,
 }) => {
-  const broker = await startNats(scope);
-  const tap = await startTap(scope, broker);
-  const { chat: writer } = await startReplica(scope, broker.url, PATIENT);
   // The cache holds far fewer than 500 rooms.
-  const { chat } = await startReplica(scope, tap.url, { ...PATIENT, cache_bytes_max: 100_000 });
+  const { broker, tap, chat } = await startTappedReplica(scope, { ...PATIENT, cache_bytes_max: 100_000 });
+  const { chat: writer } = await startReplica(scope, broker.url, PATIENT);
   const rooms = range(1, 500).map((n) => `room-${n}`);
   for (let at = 0; at < rooms.length; at += 100)
     await Promise.all(rooms.slice(at, at + 100).map((room) => writer.openRoom({ room, members: ["bob"] })));
