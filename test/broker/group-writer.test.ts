@@ -5,7 +5,6 @@ import { PLACE_WINDOW_NS, placedAfter, store } from "@postroom/broker/jetstream/
 import { Connection } from "@postroom/broker/link/connection";
 import { dial } from "@postroom/broker/link/dial";
 import { expect } from "vitest";
-import { startTap } from "../cluster/broker-tap.js";
 import { until } from "../cluster/support.js";
 import { brokerBin } from "../support/nats-binary.js";
 import { startCluster } from "../support/nats-cluster.js";
@@ -13,6 +12,7 @@ import { startNats } from "../support/nats-server.js";
 import { range } from "../support/range.js";
 import { test } from "../support/test.js";
 import { accountWith } from "./support.js";
+import { startTap } from "./tap.js";
 
 /** A writer to the stream "notes", through a tap. It is told that the stream takes batches, whatever the truth. */
 async function notesOn(scope, broker, settings = {}, timeoutMs = 20_000) {

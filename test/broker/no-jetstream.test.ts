@@ -1,12 +1,12 @@
 import { describe, expect } from "vitest";
 import { publish } from "../board/support.js";
-import { startTap } from "../cluster/broker-tap.js";
 import { startCluster } from "../support/nats-cluster.js";
 import { startNats } from "../support/nats-server.js";
 import { startProxy } from "../support/proxy.js";
 import { range } from "../support/range.js";
 import { test } from "../support/test.js";
 import { IMPATIENT, listening, refusedStart, reload, SERVICE_NAMES, serving, urlOf } from "./support.js";
+import { startTap } from "./tap.js";
 
 const ON_CLUSTER = { nats_replicas: 3, nats_timeout_ms: 2000 };
 

@@ -1,7 +1,6 @@
 import { once } from "node:events";
 import { createServer } from "node:net";
 import { describe, expect } from "vitest";
-import { startTap } from "../cluster/broker-tap.js";
 import { startNats } from "../support/nats-server.js";
 import { startProxy } from "../support/proxy.js";
 import { range } from "../support/range.js";
@@ -9,6 +8,7 @@ import { freePort } from "../support/scope.js";
 import { test } from "../support/test.js";
 import { connectionsOf } from "./sockets.js";
 import { IMPATIENT, SERVICE_NAMES, serving, urlOf } from "./support.js";
+import { startTap } from "./tap.js";
 
 const MARK = Buffer.from("quince-42");
 /** The marks are ten bytes apart, so one of any three is aligned for base64. */

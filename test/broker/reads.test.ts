@@ -5,10 +5,10 @@ import { store } from "@postroom/broker/jetstream/writes";
 import { Connection } from "@postroom/broker/link/connection";
 import { dial } from "@postroom/broker/link/dial";
 import { expect } from "vitest";
-import { NO_LEADER, startTap } from "../cluster/broker-tap.js";
 import { startNats } from "../support/nats-server.js";
 import { range } from "../support/range.js";
 import { test } from "../support/test.js";
+import { NO_LEADER, startTap } from "./tap.js";
 
 /** A connection to a broker that has the stream "notes", with `count` messages. */
 async function connectToNotes(scope, url, count) {

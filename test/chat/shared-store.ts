@@ -5,16 +5,19 @@ import { startChat } from "./support.js";
 
 /**
  * One store for the tests of a `describe`. Once they start, the result has the stock clients `here` and
- * `there`, which on JetStream call different replicas, and their `addresses`.
+ * `there`, which on PostgreSQL call different replicas, and their `addresses`.
  */
 export function useStore(store, rows = {}) {
   const scope = new Scope();
   const shared = {};
   beforeAll(async () => {
     const all = { ...PATIENT, ...rows };
-    const { broker, service, chat } = await startChat(scope, store, all);
-    const other = broker ? await startReplica(scope, broker.url, all) : { chat, address: service.address };
+    const { database, service, chat } = await startChat(scope, store, all);
+    const other = database
+      ? await startReplica(scope, database.url, all)
+      : { chat, address: service.address };
     Object.assign(shared, {
+      database,
       service,
       here: chat,
       there: other.chat,

@@ -1,20 +1,22 @@
 import { once } from "node:events";
 import { ChatStoreService } from "@postroom/contracts/chat";
-import { storesToTest } from "../support/broker-use.js";
-import { startNats } from "../support/nats-server.js";
+import { healthIs } from "../cluster/support.js";
+import { startPostgres } from "../support/postgres-server.js";
 import { range } from "../support/range.js";
 import { startService } from "../support/service.js";
 import { record, stockClient } from "../support/stock-client.js";
 
-export const BACK_ENDS = storesToTest("embedded", "jetstream");
+export const BACK_ENDS = ["embedded", "postgres"];
 
-/** A chat-store process on one back end, and a stock client for it. */
+/** A chat-store process on one back end, and a stock client for it. On PostgreSQL it has a `database` of its own. */
 export async function startChat(scope, store = "embedded", rows = {}, options = {}) {
-  const broker = store === "jetstream" ? await startNats(scope) : undefined;
-  const own = broker ? { store, nats_url: broker.url } : {};
+  const database = store === "postgres" ? await startPostgres(scope) : undefined;
+  const own = database ? { store, postgres_url: database.url } : {};
   const service = await startService(scope, "chat-store", { ...own, ...rows }, options);
   const connect = (clientOptions) => stockClient(scope, ChatStoreService, service.address, clientOptions);
-  return { broker, service, connect, chat: connect() };
+  const chat = connect();
+  if (database) await healthIs({ address: service.address, chat }, "SERVING");
+  return { database, service, connect, chat };
 }
 
 export function message(room, body, more = {}) {

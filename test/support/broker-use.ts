@@ -24,7 +24,7 @@ export function filesWithNoBroker() {
   return existsSync(NOTES) ? readdirSync(NOTES).map(decodeURIComponent) : [];
 }
 
-/** The stores to test on. A run on the oldest broker repeats only the one that has a broker. */
+/** The board's stores to test on. A run on the oldest broker repeats only the one that has a broker. */
 export function storesToTest(...stores) {
   return process.env.BROKER === "oldest" ? ["jetstream"] : stores;
 }

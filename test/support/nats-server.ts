@@ -85,3 +85,8 @@ export class NatsServer {
 export async function startNats(scope, options = {}) {
   return (await NatsServer.create(scope, options)).start();
 }
+
+/** The JetStream management API, through one broker. */
+export async function managerOf(broker, timeout = 20_000) {
+  return (await broker.connect()).jetstreamManager({ checkAPI: false, timeout });
+}

@@ -1,7 +1,5 @@
 import { once } from "node:events";
 import { connect, createServer } from "node:net";
-import { DIRECTORY } from "@postroom/chat-store/storage/jetstream/subjects";
-import { FIRST_SHARD } from "../support/first-shard.js";
 import { freePort } from "../support/scope.js";
 
 /** What a broker answers while a stream has no leader. */
@@ -20,18 +18,6 @@ export class BrokerTap {
   fromBroker = (frame) => frame.bytes;
   /** What the client has published, in order. */
   published = [];
-
-  /** Has `fault` take over the next record that is written to any room. */
-  atNextWrite(fault) {
-    const usual = this.fromClient;
-    return new Promise((struck) => {
-      this.fromClient = (frame, link) => {
-        if (!isRoomWrite(frame)) return usual(frame, link);
-        this.fromClient = usual;
-        struck(fault(frame, link));
-      };
-    });
-  }
 }
 
 /** One client's connection. */
@@ -77,14 +63,6 @@ class Link {
     this.#client.destroy();
     this.#broker.end();
   }
-}
-
-export function isRoomWrite({ verb, subject }) {
-  return (
-    verb === "HPUB" &&
-    subject.startsWith(`${FIRST_SHARD.log}.room.`) &&
-    subject !== FIRST_SHARD.room(DIRECTORY)
-  );
 }
 
 export async function startTap(scope, broker) {
