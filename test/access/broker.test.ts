@@ -2,7 +2,7 @@ import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { nkeys } from "nats";
 import { expect } from "vitest";
-import { boardClient, chatClient } from "../client/support.js";
+import { boardClient } from "../client/support.js";
 import { startNats } from "../support/nats-server.js";
 import { Service, startService } from "../support/service.js";
 import { test } from "../support/test.js";
@@ -10,16 +10,15 @@ import { makeCertificates } from "./support.js";
 
 const onBroker = (broker, rows) => ({ store: "jetstream", nats_url: broker.url, ...rows });
 
-async function expectChatStored(scope, rows) {
-  const server = await startService(scope, "chat-store", rows);
-  expect(await chatClient(scope, { address: server.address }).openRoom({ room: "r" })).toMatchObject({
-    name: "r",
-  });
+async function expectStored(scope, rows) {
+  const server = await startService(scope, "board", rows);
+  const board = boardClient(scope, { address: server.address });
+  await expect.poll(() => board.post({ paneId: "p", text: "hello", ts: 1 })).toMatchObject({ durable: true });
   return server;
 }
 
 async function expectTurnedAway(scope, rows, problem) {
-  const child = (await Service.create(scope, "chat-store", rows)).spawn();
+  const child = (await Service.create(scope, "board", rows)).spawn();
   expect(await child.exited).toBe(1);
   expect(child.stderr).toMatch(problem);
   expect(child.stdout + child.stderr).not.toContain("s3cret");
@@ -31,7 +30,7 @@ test("a user and password reach the broker, and never the log", async ({ scope }
   });
   const rows = onBroker(broker, { nats_user: "postroom", nats_password: "s3cret" });
 
-  expect((await expectChatStored(scope, rows)).child.stdout).not.toContain("s3cret");
+  expect((await expectStored(scope, rows)).child.stdout).not.toContain("s3cret");
   await expectTurnedAway(scope, { ...rows, nats_password: "s3cret-not" }, /Authorization Violation/);
 });
 
@@ -46,9 +45,7 @@ test("the board stores on a broker that asks for a token over mutual TLS", async
     nats_tls_key: files.key,
   });
 
-  const board = boardClient(scope, { address: (await startService(scope, "board", rows)).address });
-
-  await expect.poll(() => board.post({ paneId: "p", text: "hello", ts: 1 })).toMatchObject({ durable: true });
+  await expectStored(scope, rows);
   await expectTurnedAway(scope, { ...rows, nats_tls_ca: other.files.ca }, /certificate/);
 });
 
@@ -61,7 +58,7 @@ function jwt(issuer, subject, nats) {
   return `${signed}.${Buffer.from(issuer.sign(Buffer.from(signed))).toString("base64url")}`;
 }
 
-test("a .creds file admits the service to a broker that trusts its account", async ({ scope }) => {
+test("a .creds file admits the board to a broker that trusts its account", async ({ scope }) => {
   const [operator, system, account, user] = [
     nkeys.createOperator(),
     nkeys.createAccount(),
@@ -87,6 +84,6 @@ test("a .creds file admits the service to a broker that trusts its account", asy
     block("NATS USER JWT", userJwt) + block("USER NKEY SEED", Buffer.from(user.getSeed())),
   );
 
-  await expectChatStored(scope, onBroker(broker, { nats_creds_file: creds }));
+  await expectStored(scope, onBroker(broker, { nats_creds_file: creds }));
   await expectTurnedAway(scope, onBroker(broker), /Authorization Violation/);
 });

@@ -36,8 +36,8 @@ test("the documented steps move a store from embedded to a cluster, and back", a
   // "full" is over the budget that the stores have from here on.
   const rows = { room_msgs_cliff: 8 };
   await old.service.restart("SIGTERM", rows);
-  const cluster = await startChat(scope, "jetstream", { ...PATIENT, ...rows, shards: 2 });
-  const replica = await startReplica(scope, cluster.broker.url, { ...PATIENT, ...rows });
+  const cluster = await startChat(scope, "postgres", { ...PATIENT, ...rows });
+  const replica = await startReplica(scope, cluster.database.url, { ...PATIENT, ...rows });
   const parent = scope.tempDir();
   const dir = join(parent, "a", "move");
 

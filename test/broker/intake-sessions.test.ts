@@ -1,7 +1,6 @@
 import { expect } from "vitest";
 import { DURABLE_STORES, publish } from "../board/support.js";
-import { managerOf } from "../cluster/support.js";
-import { startNats } from "../support/nats-server.js";
+import { managerOf, startNats } from "../support/nats-server.js";
 import { test } from "../support/test.js";
 import { listening, serving } from "./support.js";
 
@@ -28,7 +27,7 @@ async function expectSessions(board, ...sessions) {
 test.for(DURABLE_STORES)(
   "beside a stream that overlaps its subjects, a board on the %s store serves gRPC and names the cure",
   async (store, { scope }) => {
-    const board = await listening(scope, "board", (await startWithOrders(scope)).url, { store });
+    const board = await listening(scope, (await startWithOrders(scope)).url, { store });
 
     await board.healthIs("SERVING");
     await board.logs("overlap", "intake_sessions");
@@ -42,7 +41,7 @@ test("listed sessions overlap no other stream, and are captured while the board 
   scope,
 }) => {
   const broker = await startWithOrders(scope);
-  const board = await serving(scope, "board", broker.url, LISTED);
+  const board = await serving(scope, broker.url, LISTED);
   expect(board.output).not.toContain("overlap");
   await board.service.child.kill();
 
@@ -58,7 +57,7 @@ test("listed sessions overlap no other stream, and are captured while the board 
 
 test("only listed sessions are taken from a broker without JetStream", async ({ scope }) => {
   const broker = await startNats(scope, { jetstream: false });
-  const board = await serving(scope, "board", broker.url, { store: "embedded", ...LISTED });
+  const board = await serving(scope, broker.url, { store: "embedded", ...LISTED });
 
   await postTo(broker, "other", "default", "team.alpha");
 
@@ -69,7 +68,7 @@ test("a changed list takes effect at the next start, and what was captured befor
   scope,
 }) => {
   const broker = await startNats(scope, { sync: false });
-  const board = await serving(scope, "board", broker.url);
+  const board = await serving(scope, broker.url);
   await board.service.child.kill();
   await postTo(broker, "default");
 
@@ -88,7 +87,7 @@ test("the capturing stream knows a publisher's message id for the broker's usual
   scope,
 }) => {
   const broker = await startNats(scope, { sync: false });
-  await serving(scope, "board", broker.url);
+  await serving(scope, broker.url);
 
   const { config } = await (await managerOf(broker)).streams.info("postroom-board-intake");
   expect(config.duplicate_window).toBe(120e9);

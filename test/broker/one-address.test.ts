@@ -25,7 +25,7 @@ async function startBalancer(scope, brokers) {
 test("a replica with one address for a cluster leaves a broker that is cut off", async ({ scope }) => {
   const cluster = await startCluster(scope, { proxied: true, sync: false });
   const url = await startBalancer(scope, cluster.servers);
-  const replica = await serving(scope, "chat-store", url, { nats_replicas: 3, nats_timeout_ms: 2000 });
+  const replica = await serving(scope, url, { nats_replicas: 3, nats_timeout_ms: 2000 });
   await replica.store(1);
 
   cluster.cut(0);
@@ -42,7 +42,7 @@ test("a replica with one address starts, though it first reaches a node without 
     await startNats(scope, { jetstream: false, lines }),
     await startNats(scope, { sync: false }),
   ];
-  const replica = await serving(scope, "chat-store", await startBalancer(scope, brokers));
+  const replica = await serving(scope, await startBalancer(scope, brokers));
 
   expect(await replica.write(1)).toBe(true);
 });

@@ -1,13 +1,13 @@
 import { once } from "node:events";
 import { createServer } from "node:net";
-import { describe, expect } from "vitest";
+import { expect } from "vitest";
 import { startNats } from "../support/nats-server.js";
 import { startProxy } from "../support/proxy.js";
 import { range } from "../support/range.js";
 import { freePort } from "../support/scope.js";
 import { test } from "../support/test.js";
 import { connectionsOf } from "./sockets.js";
-import { IMPATIENT, SERVICE_NAMES, serving, urlOf } from "./support.js";
+import { IMPATIENT, serving, urlOf } from "./support.js";
 import { startTap } from "./tap.js";
 
 const MARK = Buffer.from("quince-42");
@@ -47,48 +47,51 @@ function watchConnections(scope, { service }, doors) {
   return seen;
 }
 
-describe.for(SERVICE_NAMES)("%s", (name) => {
-  test("never has two connections while its broker freezes, thaws and is killed", async ({ scope }) => {
-    const broker = await startNats(scope);
-    const doors = [broker, await startProxy(scope, broker.port)];
-    const replica = await serving(scope, name, urlOf(...doors), IMPATIENT);
-    const seen = watchConnections(scope, replica, doors);
-    const storeAll = (first, last) => Promise.all(range(first, last).map((n) => replica.store(n)));
-    await storeAll(1, 10);
-    await expect.poll(() => seen.inodes.size).toBeGreaterThan(0);
-    const before = seen.inodes.size;
+test("the board never has two connections while its broker freezes, thaws and is killed", async ({
+  scope,
+}) => {
+  const broker = await startNats(scope);
+  const doors = [broker, await startProxy(scope, broker.port)];
+  const replica = await serving(scope, urlOf(...doors), IMPATIENT);
+  const seen = watchConnections(scope, replica, doors);
+  const storeAll = (first, last) => Promise.all(range(first, last).map((n) => replica.store(n)));
+  await storeAll(1, 10);
+  await expect.poll(() => seen.inodes.size).toBeGreaterThan(0);
+  const before = seen.inodes.size;
 
-    broker.child.signal("SIGSTOP");
-    const dialledTwice = () => seen.inodes.size >= before + 2;
-    await Promise.all([
-      storeAll(11, 20),
-      replica.eventually("it has dialled twice", dialledTwice).then(() => broker.child.signal("SIGCONT")),
-    ]);
-    await Promise.all([broker.restart(), storeAll(21, 30)]);
+  broker.child.signal("SIGSTOP");
+  const dialledTwice = () => seen.inodes.size >= before + 2;
+  await Promise.all([
+    storeAll(11, 20),
+    replica.eventually("it has dialled twice", dialledTwice).then(() => broker.child.signal("SIGCONT")),
+  ]);
+  await Promise.all([broker.restart(), storeAll(21, 30)]);
 
-    expect(seen.mostAtOnce).toBe(1);
-    await expect
-      .poll(async () => (await replica.texts()).map(Number).sort((a, b) => a - b))
-      .toEqual(range(1, 30));
-  });
+  expect(seen.mostAtOnce).toBe(1);
+  await expect
+    .poll(async () => (await replica.texts()).map(Number).sort((a, b) => a - b))
+    .toEqual(range(1, 30));
+});
 
-  test("closes each dial that gets no greeting", async ({ scope }) => {
-    const silent = await startSilent(scope);
-    const proxy = await startProxy(scope, (await startNats(scope, { sync: false })).port);
-    const replica = await serving(scope, name, urlOf(silent, proxy), IMPATIENT);
-    const before = silent.sockets.length;
+test("the board closes each dial that gets no greeting", async ({ scope }) => {
+  const silent = await startSilent(scope);
+  const proxy = await startProxy(scope, (await startNats(scope, { sync: false })).port);
+  const replica = await serving(scope, urlOf(silent, proxy), IMPATIENT);
+  const before = silent.sockets.length;
 
-    proxy.cut();
-    await expect.poll(() => silent.sockets.length).toBeGreaterThanOrEqual(before + 2);
-    proxy.mend();
-    await replica.store(1);
+  proxy.cut();
+  await expect.poll(() => silent.sockets.length).toBeGreaterThanOrEqual(before + 2);
+  proxy.mend();
+  await replica.store(1);
 
-    await expect.poll(() => silent.sockets.filter(({ closed }) => !closed).length).toBe(0);
-  });
+  await expect.poll(() => silent.sockets.filter(({ closed }) => !closed).length).toBe(0);
+});
 
-  test.for(GARBLED)("reconnects after a frame that %s, and prints no body", async ([, bytes], { scope }) => {
+test.for(GARBLED)(
+  "the board reconnects after a frame that %s, and prints no body",
+  async ([, bytes], { scope }) => {
     const tap = await startTap(scope, await startNats(scope, { sync: false }));
-    const replica = await serving(scope, name, tap.url, { ...IMPATIENT, log_level: "debug" });
+    const replica = await serving(scope, tap.url, { ...IMPATIENT, log_level: "debug" });
     await replica.store(1, BODY);
 
     let [garbled, greetedAgain] = [false, false];
@@ -108,5 +111,17 @@ describe.for(SERVICE_NAMES)("%s", (name) => {
     const printed = replica.output.replace(/[\s,]/g, "");
     expect(MARK_FORMS.filter((form) => printed.includes(form))).toEqual([]);
     expect(() => replica.service.logs).not.toThrow();
-  });
+  },
+);
+
+test("the board leaves a broker that keeps its connection but gets nothing done", async ({ scope }) => {
+  const broker = await startNats(scope);
+  const [tap, other] = [await startTap(scope, broker), (await startProxy(scope, broker.port)).cut()];
+  const replica = await serving(scope, urlOf(tap, other), IMPATIENT);
+  tap.fromClient = (frame, link) => frame.verb.endsWith("PUB") || link.send(frame);
+  await replica.healthIs("NOT_SERVING");
+
+  other.mend();
+  await replica.healthIs("SERVING");
+  expect(await replica.write(1)).toBe(true);
 });

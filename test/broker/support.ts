@@ -1,22 +1,20 @@
 import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
+import { BoardService } from "@postroom/contracts/board";
 import { expect } from "vitest";
-import { SERVICES } from "../access/support.js";
-import { fetchAll, message } from "../chat/support.js";
 import { Service } from "../support/service.js";
 import { stockClient } from "../support/stock-client.js";
 
-export const SERVICE_NAMES = Object.keys(SERVICES);
 /** For tests that wait for a request to time out. */
 export const IMPATIENT = { nats_timeout_ms: 1000, nats_probe_ms: 200 };
 
-const BRISK = { nats_retry_ms: 50, nats_probe_ms: 500, nats_timeout_ms: 5000 };
+const BRISK = { nats_retry_ms: 50, nats_probe_ms: 500, nats_timeout_ms: 5000, upkeep_ms: 50 };
 
-/** What both services can do, on a JetStream store. A place is a room of chat-store or a session of the board. */
+/** A board on a JetStream store. */
 class Replica {
   constructor(scope, service) {
     this.service = service;
-    this.client = stockClient(scope, SERVICES[service.name], service.address);
+    this.client = stockClient(scope, BoardService, service.address);
   }
 
   get output() {
@@ -41,30 +39,7 @@ class Replica {
     return this.eventually(`the log says ${words}`, () => this.output.split("\n").some(hasAll));
   }
 
-  /** Repeats the `n`th write, as a caller would, until it is stored. */
-  store(n, text = `${n}`, place = "default") {
-    return this.eventually(`write ${n} is stored`, () => this.write(n, text, place));
-  }
-}
-
-class ChatReplica extends Replica {
   /** One attempt, which is safe to repeat. It gives true if the text is stored. */
-  async write(n, text = `${n}`, room = "default") {
-    const append = () => this.client.append(message(room, text, { idempotencyKey: `key ${n}` }));
-    await append().catch(async (error) => {
-      if (error.reason !== "ROOM_NOT_FOUND") throw error;
-      await this.client.openRoom({ room });
-      await append();
-    });
-    return true;
-  }
-
-  async texts(room = "default") {
-    return (await fetchAll(this.client, room)).map(({ body }) => body.toString());
-  }
-}
-
-class BoardReplica extends Replica {
   async write(n, text = `${n}`, session = "default") {
     return (await this.client.post({ session, post: { paneId: "w1", text, ts: BigInt(n) } })).durable;
   }
@@ -72,31 +47,35 @@ class BoardReplica extends Replica {
   async texts(session = "default") {
     return (await this.client.listPosts({ session, limit: 1000 })).posts.map(({ text }) => text);
   }
+
+  /** Repeats the `n`th write, as a caller would, until it is stored. */
+  store(n, text = `${n}`, session = "default") {
+    return this.eventually(`write ${n} is stored`, () => this.write(n, text, session));
+  }
 }
 
-/** A replica of the named service that is not yet started. */
-export async function replicaOf(scope, name, url, rows = {}) {
-  const [Kind, own] = name === "board" ? [BoardReplica, { upkeep_ms: 50 }] : [ChatReplica, {}];
-  const all = { store: "jetstream", nats_url: url, ...BRISK, ...own, ...rows };
-  return new Kind(scope, await Service.create(scope, name, all));
+/** A replica that is not yet started. */
+async function replicaOf(scope, url, rows) {
+  const all = { store: "jetstream", nats_url: url, ...BRISK, ...rows };
+  return new Replica(scope, await Service.create(scope, "board", all));
 }
 
 /** A replica that is listening, whatever its health. */
-export async function listening(scope, name, url, rows = {}) {
-  const replica = await replicaOf(scope, name, url, rows);
+export async function listening(scope, url, rows = {}) {
+  const replica = await replicaOf(scope, url, rows);
   await replica.service.start();
   return replica;
 }
 
-export async function serving(scope, name, url, rows = {}) {
-  const replica = await listening(scope, name, url, rows);
+export async function serving(scope, url, rows = {}) {
+  const replica = await listening(scope, url, rows);
   await replica.healthIs("SERVING");
   return replica;
 }
 
-/** The one line that a service prints as it refuses to start. */
-export async function refusedStart(scope, name, url, rows = {}) {
-  const child = (await replicaOf(scope, name, url, rows)).service.spawn();
+/** The one line that a board prints as it refuses to start. */
+export async function refusedStart(scope, url, rows = {}) {
+  const child = (await replicaOf(scope, url, rows)).service.spawn();
   await expect.poll(() => child.process.exitCode, { message: "the start is refused" }).toBe(1);
   await child.exited;
   expect(child.stderr.trimEnd().split("\n")).toHaveLength(1);

@@ -16,8 +16,6 @@ export class BrokerTap {
   fromClient = (frame, link) => link.send(frame);
   /** Sees each frame from the broker, and gives the bytes to pass on, if any. */
   fromBroker = (frame) => frame.bytes;
-  /** What the client has published, in order. */
-  published = [];
 }
 
 /** One client's connection. */
@@ -25,7 +23,6 @@ class Link {
   #client;
   #broker;
   #inboxId;
-  #muted = new Set();
 
   constructor(tap, client, broker) {
     this.#client = client;
@@ -33,23 +30,16 @@ class Link {
     for (const socket of [client, broker]) socket.on("error", () => {}).on("close", () => this.cut());
     readFrames(client, (frame, fields) => {
       if (frame.verb === "SUB" && frame.subject.startsWith("_INBOX.")) this.#inboxId = fields.at(-1);
-      if (WITH_PAYLOAD.has(frame.verb)) tap.published.push(frame);
       tap.fromClient(frame, this);
     });
     readFrames(broker, (frame) => {
-      const bytes = !this.#muted.delete(frame.subject) && tap.fromBroker(frame);
+      const bytes = tap.fromBroker(frame);
       if (bytes) client.write(bytes);
     });
   }
 
   send(frame) {
     this.#broker.write(frame.bytes);
-  }
-
-  /** Passes a request on, and drops its answer. */
-  sendMuted(frame) {
-    this.#muted.add(frame.replyTo);
-    this.send(frame);
   }
 
   /** Answers a request as some other broker of a cluster might. */

@@ -1,8 +1,8 @@
-import { describe, expect } from "vitest";
+import { expect } from "vitest";
 import { makeCertificates } from "../access/support.js";
 import { startNats } from "../support/nats-server.js";
 import { test } from "../support/test.js";
-import { refusedStart, SERVICE_NAMES, serving } from "./support.js";
+import { refusedStart, serving } from "./support.js";
 
 /** A broker with a certificate for `altName` alone. It gives the url and rows that reach it as `host`. */
 async function startTlsBroker(scope, altName, host) {
@@ -12,22 +12,20 @@ async function startTlsBroker(scope, altName, host) {
   return [`tls://${host}:${port}`, { nats_tls_ca: files.ca }];
 }
 
-describe.for(SERVICE_NAMES)("%s", (name) => {
-  test.for([
-    ["IP:127.0.0.1", "127.0.0.1"],
-    ["DNS:localhost", "localhost"],
-  ])("accepts a certificate for %s from the broker at %s", async ([altName, host], { scope }) => {
-    const replica = await serving(scope, name, ...(await startTlsBroker(scope, altName, host)));
+test.for([
+  ["IP:127.0.0.1", "127.0.0.1"],
+  ["DNS:localhost", "localhost"],
+])("the board accepts a certificate for %s from the broker at %s", async ([altName, host], { scope }) => {
+  const replica = await serving(scope, ...(await startTlsBroker(scope, altName, host)));
 
-    expect(await replica.write(1)).toBe(true);
-  });
+  expect(await replica.write(1)).toBe(true);
+});
 
-  test.for([
-    ["DNS:localhost", "127.0.0.1"],
-    ["IP:127.0.0.1", "localhost"],
-  ])("refuses a certificate for %s from the broker at %s", async ([altName, host], { scope }) => {
-    const refusal = await refusedStart(scope, name, ...(await startTlsBroker(scope, altName, host)));
+test.for([
+  ["DNS:localhost", "127.0.0.1"],
+  ["IP:127.0.0.1", "localhost"],
+])("the board refuses a certificate for %s from the broker at %s", async ([altName, host], { scope }) => {
+  const refusal = await refusedStart(scope, ...(await startTlsBroker(scope, altName, host)));
 
-    expect(refusal).toContain("certificate");
-  });
+  expect(refusal).toContain("certificate");
 });

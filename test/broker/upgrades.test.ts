@@ -2,8 +2,7 @@ import { StreamStamp } from "@postroom/broker/jetstream/stamp";
 import { Link } from "@postroom/broker/link/link";
 import { upgrade } from "@postroom/store/upgrade";
 import { expect } from "vitest";
-import { managerOf } from "../cluster/support.js";
-import { startNats } from "../support/nats-server.js";
+import { managerOf, startNats } from "../support/nats-server.js";
 import { test } from "../support/test.js";
 import { refusedStart, serving, urlOf } from "./support.js";
 
@@ -16,25 +15,20 @@ async function linkTo(scope, { url }) {
   return link;
 }
 
-test.for([
-  ["chat-store", "postroom-chat-log"],
-  ["board", "KV_postroom-boards"],
-])(
-  "a running %s stops, and will not start again, once its stamp has risen",
-  async ([name, stream], { scope }) => {
-    const broker = await startNats(scope);
-    const { service } = await serving(scope, name, urlOf(broker));
-    const place = new StreamStamp(await linkTo(scope, broker), stream);
-    const [format, version] = (await place.read()).stamp.split("/");
-    const newer = Number(version) + 1;
+test("a running board stops, and will not start again, once its stamp has risen", async ({ scope }) => {
+  const stream = "KV_postroom-boards";
+  const broker = await startNats(scope);
+  const { service } = await serving(scope, urlOf(broker));
+  const place = new StreamStamp(await linkTo(scope, broker), stream);
+  const [format, version] = (await place.read()).stamp.split("/");
+  const newer = Number(version) + 1;
 
-    await upgrade(place, { name: format, version: newer });
+  await upgrade(place, { name: format, version: newer });
 
-    expect(await service.child.exited).toBe(1);
-    expect(service.child.stderr).toContain(`${stream} has format version ${newer} of ${format}`);
-    expect(await refusedStart(scope, name, urlOf(broker))).toContain(`format version ${newer}`);
-  },
-);
+  expect(await service.child.exited).toBe(1);
+  expect(service.child.stderr).toContain(`${stream} has format version ${newer} of ${format}`);
+  expect(await refusedStart(scope, urlOf(broker))).toContain(`format version ${newer}`);
+});
 
 test("an upgrade of a stream that was cut short resumes at the step that it had reached", async ({
   scope,

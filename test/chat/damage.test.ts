@@ -1,7 +1,4 @@
 import { expect } from "vitest";
-import { managerOf } from "../cluster/support.js";
-import { compact } from "../compact/support.js";
-import { PAGE_STREAM } from "../support/first-shard.js";
 import { range } from "../support/range.js";
 import { test } from "../support/test.js";
 import { editStore, spoilEntries } from "./spoil.js";
@@ -138,36 +135,6 @@ test.for([
   },
 );
 
-test("on JetStream too, a retry that needs a lost page is refused alone", async ({ scope }) => {
-  const { broker, service, chat } = await startChat(scope, "jetstream");
-  const large = keyed("bad", "k", { body: Buffer.alloc(600_000) });
-  await chat.openRoom({ room: "bad" });
-  await chat.append(large);
-  await (await managerOf(broker)).streams.deleteMessage(PAGE_STREAM, 2);
-  await service.restart();
-
-  await expectOnlyTheRetryRefused(chat, large);
-  expect(await service.metric("postroom_chat_damaged_rooms")).toBe(1);
-});
-
-test("on JetStream, a room whose index is lost is set aside when its records must move there", async ({
-  scope,
-}) => {
-  const { broker, service, chat } = await startChat(scope, "jetstream");
-  const large = (room) => chat.append(message(room, Buffer.alloc(600_000)));
-  for (const room of ["bad", "good"]) await chat.openRoom({ room });
-  await large("bad");
-  const { streams } = await managerOf(broker);
-  await streams.deleteMessage(PAGE_STREAM, (await streams.info(PAGE_STREAM)).state.last_seq);
-  await service.restart();
-
-  await chat.append(message("bad", "acknowledged"));
-  await expect(large("bad")).rejects.toMatchObject(CORRUPT);
-  await expect(chat.append(message("bad", ""))).rejects.toMatchObject(CORRUPT);
-  expect((await chat.fetch({ room: "bad", afterSeq: 1 })).messages).toMatchObject([{ seq: 2 }]);
-  expect(await large("good")).toMatchObject({ seq: 1 });
-});
-
 test("a room with a damaged cursor can be destroyed, and leaves its members' inboxes", async ({ scope }) => {
   const { service, chat } = await stoppedStore(scope);
   await spoilEntries(service, "bad", "c");
@@ -177,20 +144,4 @@ test("a room with a damaged cursor can be destroyed, and leaves its members' inb
   expect((await chat.listInbox({ member: "bob" })).cursors).toMatchObject([{ room: "good" }]);
   await chat.openRoom({ room: "bad" });
   expect(await chat.auditRoom({ room: "bad" })).toEqual(CLEAN);
-});
-
-test("a room that has lost all its pages can be destroyed, and Compact then succeeds", async ({ scope }) => {
-  const { service, chat, broker } = await startChat(scope, "jetstream", {
-    allow_erase: true,
-    compact_grace_ms: 20,
-  });
-  await chat.openRoom({ room: "bad", members: ["bob"], metadata: Buffer.from("topic") });
-  for (const n of range(1, 40)) await chat.append(message("bad", `${n}`));
-  await (await managerOf(broker)).streams.purge(PAGE_STREAM);
-  await service.restart("SIGTERM");
-  await expect(compact(chat)).rejects.toMatchObject(CORRUPT);
-
-  await chat.destroyRoom({ room: "bad" });
-  expect(await compact(chat)).toMatchObject({ done: true });
-  expect((await chat.listInbox({ member: "bob" })).cursors).toEqual([]);
 });

@@ -100,18 +100,18 @@ describe.each(BACK_ENDS)("on the %s store", (store) => {
 
 test.for([
   ["embedded", "its next start"],
-  ["jetstream", "another replica"],
+  ["postgres", "another replica"],
 ])("on the %s store, the work of a killed server is finished by %s", async ([store], { scope }) => {
   const rows = { ...ROWS, erase_resume_ms: 300 };
-  const { chat, service, broker } = await startChat(scope, store, rows);
-  const heir = broker ? await startReplica(scope, broker.url, rows) : Object.assign(service, { chat });
+  const { chat, service, database } = await startChat(scope, store, rows);
+  const heir = database ? await startReplica(scope, database.url, rows) : Object.assign(service, { chat });
   const member = "victim";
   const rooms = range(1, 9).map((n) => `room ${n}`);
   await Promise.all(rooms.map((room) => conversation(chat, room, member, 1000)));
   await chat.joinRoom({ room: "room 9", member });
 
   await once(chat.eraseMember({ member }), "data");
-  await (broker ? service.child.kill() : service.restart());
+  await (database ? service.child.kill() : service.restart());
   await healthIs(heir, "SERVING");
   await heir.child.printed(/took up the erasure.*"msg":"erased a member"/s);
 

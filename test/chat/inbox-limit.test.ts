@@ -1,10 +1,6 @@
-import { ChatStoreService } from "@postroom/contracts/chat";
-import { connect } from "nats";
 import { describe, expect } from "vitest";
-import { FIRST_SHARD } from "../support/first-shard.js";
+import { PATIENT, startReplica } from "../cluster/support.js";
 import { range } from "../support/range.js";
-import { startService } from "../support/service.js";
-import { stockClient } from "../support/stock-client.js";
 import { test } from "../support/test.js";
 import { editStore } from "./spoil.js";
 import { BACK_ENDS, follow, importText, startChat } from "./support.js";
@@ -19,12 +15,6 @@ async function withRooms(scope, store, rows, rooms = ["a", "b", "c"]) {
   const started = await startChat(scope, store, rows);
   await Promise.all(rooms.map((room) => started.chat.openRoom({ room })));
   return started;
-}
-
-async function publish(broker, subject, data) {
-  const nats = await connect({ servers: broker.url });
-  await nats.request(subject, data);
-  await nats.close();
 }
 
 describe.each(BACK_ENDS)("on the %s store", (store) => {
@@ -54,12 +44,9 @@ describe.each(BACK_ENDS)("on the %s store", (store) => {
 
   test("racing joins and imports fill an inbox exactly", async ({ scope }) => {
     const rooms = range(1, 60).map((n) => `r${n}`);
-    const { service, chat } = await withRooms(scope, store, { inbox_rooms_max: 40 }, rooms);
-    const { nats_url, inbox_rooms_max } = service.rows;
-    const rival = nats_url
-      ? await startService(scope, "chat-store", { store, nats_url, inbox_rooms_max })
-      : service;
-    const clients = [chat, stockClient(scope, ChatStoreService, rival.address)];
+    const rows = { ...PATIENT, inbox_rooms_max: 40 };
+    const { database, chat } = await withRooms(scope, store, rows, rooms);
+    const clients = [chat, database ? (await startReplica(scope, database.url, rows)).chat : chat];
     const outcomes = await Promise.allSettled(
       rooms.map((room, n) =>
         n % 5 ? join(clients[n % 2], room) : importText(clients[n % 2], `new ${room}`, roomOf("bob")),
@@ -95,28 +82,16 @@ describe.each(BACK_ENDS)("on the %s store", (store) => {
     await chat.leaveRoom({ room: "b", member: "bob" });
     await follow(chat.subscribeInbox({ member: "bob" })).caughtUp();
   });
-
-  test("listing an inbox frees the places of entries that have no join behind them", async ({ scope }) => {
-    const { broker, service, chat } = await withRooms(scope, store, {
-      inbox_rooms_max: 1,
-      page_keep_ms: 100,
-    });
-    await service.child.kill("SIGTERM");
-    for (const room of ["b", "never imported"]) {
-      if (broker) await publish(broker, FIRST_SHARD.inbox("bob", room));
-      else await editStore(service, (db) => db.putSync(Buffer.from(`ibob\0${room}`), Buffer.alloc(0)));
-    }
-    await service.start();
-    await expect(join(chat, "a")).rejects.toMatchObject(FULL);
-
-    expect(await inboxOf(chat, "bob")).toEqual([]);
-    await expect.poll(() => join(chat, "a")).toMatchObject({ cursor: { room: "a" } });
-  });
 });
 
-test("the lock of a replica that died in a join is taken over", async ({ scope }) => {
-  const { broker, chat } = await withRooms(scope, "jetstream", { inbox_rooms_max: 1, nats_timeout_ms: 500 });
-  await publish(broker, FIRST_SHARD.inboxLock("bob"), "a dead replica");
-  await join(chat, "a");
-  expect(await inboxOf(chat, "bob")).toEqual(["a"]);
+test("listing an inbox frees the places of entries that have no join behind them", async ({ scope }) => {
+  const { service, chat } = await withRooms(scope, "embedded", { inbox_rooms_max: 1 });
+  await service.child.kill("SIGTERM");
+  for (const room of ["b", "never imported"])
+    await editStore(service, (db) => db.putSync(Buffer.from(`ibob\0${room}`), Buffer.alloc(0)));
+  await service.start();
+  await expect(join(chat, "a")).rejects.toMatchObject(FULL);
+
+  expect(await inboxOf(chat, "bob")).toEqual([]);
+  await expect.poll(() => join(chat, "a")).toMatchObject({ cursor: { room: "a" } });
 });

@@ -1,12 +1,9 @@
 import fc from "fast-check";
 import { describe, expect } from "vitest";
-import { startTap } from "../cluster/broker-tap.js";
-import { PATIENT, startReplica } from "../cluster/support.js";
-import { FIRST_SHARD } from "../support/first-shard.js";
 import { range } from "../support/range.js";
 import { test } from "../support/test.js";
 import { useStore } from "./shared-store.js";
-import { BACK_ENDS, filledRoom, follow, message, startChat } from "./support.js";
+import { BACK_ENDS, filledRoom, follow, message } from "./support.js";
 
 /** A subscription with state, and what a screen would show of it. */
 async function watch(stream) {
@@ -127,17 +124,4 @@ describe.each(BACK_ENDS)("on the %s store", (store) => {
       }
     }
   });
-});
-
-test("a receipt reaches a subscriber whose replica never got the news of it", async ({ scope }) => {
-  const { broker, chat } = await startChat(scope, "jetstream", PATIENT);
-  const tap = await startTap(scope, broker);
-  const deaf = await startReplica(scope, tap.url, { ...PATIENT, nats_probe_ms: 200 });
-  await filledRoom(chat, "r", 1);
-  const screen = await watch(deaf.chat.subscribe({ room: "r", member: "bob", withState: true }));
-  tap.fromBroker = ({ subject, bytes }) => !subject.startsWith(`${FIRST_SHARD.news}.room.`) && bytes;
-
-  await chat.ack({ room: "r", member: "ann", readSeq: 1 });
-
-  await expect.poll(() => screen.marks("r").ann?.readSeq).toBe(1);
 });

@@ -199,7 +199,6 @@ describe.each(BACK_ENDS)("on the %s store", (store) => {
     const running = await startChat(scope, store, {
       ...limits,
       allow_erase: true,
-      compact_grace_ms: 10,
       member_devices_max: DEVICES_MAX,
       message_edits_max: EDITS_MAX,
       badge_max: BADGE_MAX,

@@ -22,7 +22,11 @@ test("metrics count calls, refusals and flushes, with no label that names a room
 });
 
 test("a filling room is logged once, and logs hold neither bodies nor secrets", async ({ scope }) => {
-  const rows = { room_bytes_cliff: 100, log_level: "debug", nats_token: "hidden-token" };
+  const rows = {
+    room_bytes_cliff: 100,
+    log_level: "debug",
+    postgres_url: "postgres://chat:hidden-password@127.0.0.1/chat",
+  };
   const { service, chat } = await startChat(scope, "embedded", rows);
   await chat.openRoom({ room: "r" });
   for (let n = 0; n < 11; n++) await chat.append(message("r", "hidden-txt")).catch(() => {});

@@ -190,20 +190,19 @@ test("past streams_max a stream is refused, until another ends", async ({ scope 
 });
 
 test("past pending_bytes_max a stream is slowed and a single append is refused", async ({ scope }) => {
-  const { broker, service, chat } = await startChat(scope, "jetstream", {
+  const { database, service, chat } = await startChat(scope, "postgres", {
     pending_bytes_max: 1000,
-    nats_timeout_ms: 60_000,
-    nats_probe_ms: 60_000,
+    postgres_timeout_ms: 60_000,
   });
   await chat.openRoom({ room: "r" });
-  broker.child.signal("SIGSTOP");
+  database.freeze();
   const streamed = appendAll(chat, Array(20).fill(message("r", Buffer.alloc(1000))), 1);
   await expect.poll(() => service.metric("postroom_chat_pending_bytes")).toBeGreaterThan(1000);
   await expect(chat.append(message("r", ""))).rejects.toMatchObject({
     metadata: { row: "pending_bytes_max" },
   });
   expect(await service.metric("postroom_chat_pending_bytes")).toBeLessThan(2000);
-  broker.child.signal("SIGCONT");
+  database.thaw();
   expect((await streamed).at(-1)).toMatchObject({ seq: 20 });
 });
 

@@ -1,9 +1,9 @@
 import { expect } from "vitest";
-import { startNats } from "../support/nats-server.js";
+import { startReplica, urlThrough } from "../cluster/support.js";
+import { startPostgres } from "../support/postgres-server.js";
 import { startProxy } from "../support/proxy.js";
 import { range } from "../support/range.js";
 import { freePort } from "../support/scope.js";
-import { startService } from "../support/service.js";
 import { test } from "../support/test.js";
 import { bodies, chatClient, follow, say, startWithRoom } from "./support.js";
 
@@ -29,12 +29,11 @@ test("10,000 messages sent across five kills reach a subscriber once each, in or
 test("the client passes over replicas that are absent, frozen or cut off from the store", async ({
   scope,
 }) => {
-  const broker = await startNats(scope);
-  const link = await startProxy(scope, broker.port);
-  const rows = { store: "jetstream", nats_timeout_ms: 500, nats_probe_ms: 200 };
-  const frozen = await startService(scope, "chat-store", { ...rows, nats_url: broker.url });
-  const [cutOff, sound] = await Promise.all(
-    [link.address, broker.url].map((nats_url) => startService(scope, "chat-store", { ...rows, nats_url })),
+  const database = await startPostgres(scope);
+  const link = await startProxy(scope, database.port);
+  const start = (url) => startReplica(scope, url, { postgres_timeout_ms: 1000 });
+  const [frozen, cutOff, sound] = await Promise.all(
+    [database.url, urlThrough(link, database), database.url].map(start),
   );
   const address = [`127.0.0.1:${await freePort()}`, frozen.address, cutOff.address, sound.address].join(", ");
   const chat = chatClient(scope, { address, keepaliveMs: 500 });

@@ -48,7 +48,7 @@ test("the byte budget is met exactly", async () => {
   expect((await chats[1].getRoom({ room })).room).toMatchObject({ bodyBytes: BYTES_CLIFF });
 });
 
-test("a key sent to both replicas at once stores one message, and lasts through checkpoints", async () => {
+test("a key sent to both replicas at once stores one message", async () => {
   const room = "keys";
   await chats[0].openRoom({ room });
   const keyed = (n) => message(room, `${n}`, { idempotencyKey: `${(n * 37) % 101}` });

@@ -44,3 +44,8 @@ export async function startReplica(scope, url, rows = {}) {
   await healthIs(replica, "SERVING");
   return replica;
 }
+
+/** A value for postgres_url that reaches a server through a proxy or a pooler. */
+export function urlThrough({ address }, database) {
+  return database.url.replace(database.address, address);
+}

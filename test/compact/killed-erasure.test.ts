@@ -14,7 +14,7 @@ const COUNT = 200;
 test.for(BACK_ENDS)(
   "on the %s store, an EraseMember that is killed again and again leaves no trace, in edits and badges either",
   async (backEnd, { scope }) => {
-    const store = await startStore(scope, backEnd, { erase_resume_ms: 100, compact_grace_ms: 20 });
+    const store = await startStore(scope, backEnd, { erase_resume_ms: 100 });
     const { chat, service } = store;
     const member = `${SECRET}Member`;
     const rooms = range(1, 4).map((n) => `room ${n}`);

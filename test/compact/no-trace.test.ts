@@ -30,13 +30,13 @@ describe.each(BACK_ENDS)("on the %s store", (backEnd) => {
   test("Compact leaves no trace of what was erased in each way, and all else as it was, under writers", async ({
     scope,
   }) => {
-    const store = await startStore(scope, backEnd, backEnd === "jetstream" ? { shards: 2 } : {});
-    const { chat, broker } = store;
+    const store = await startStore(scope, backEnd);
+    const { chat, database } = store;
     // A group that is behind keeps its places, and the store an index of the rooms that changed.
     const worker = chat.consume({ group: "indexer" }).on("error", () => {});
     await until("the group is stored", async () => (await chat.listGroups({})).groups.length === 1);
     worker.cancel();
-    const other = broker ? (await startReplica(scope, broker.url, ROWS)).chat : chat;
+    const other = database ? (await startReplica(scope, database.url, ROWS)).chat : chat;
     const quiet = await plantAndErase(chat, "quiet ", 700);
     const busy = await plantAndErase(other, "busy ", 200);
     const before = await exportsOf(other, quiet.rooms);
@@ -68,7 +68,7 @@ describe.each(BACK_ENDS)("on the %s store", (backEnd) => {
   test("a compaction that is killed again and again loses nothing, and the next one finishes it", async ({
     scope,
   }) => {
-    const store = await startStore(scope, backEnd, { compact_grace_ms: 20 });
+    const store = await startStore(scope, backEnd);
     const { chat, service } = store;
     const { rooms, appends } = await plantAndErase(chat, "", 400);
     const before = await exportsOf(chat, rooms);
@@ -97,7 +97,7 @@ describe.each(BACK_ENDS)("on the %s store", (backEnd) => {
   test("it gives back the space of a trim, and forgets the keys of all but the latest trimmed messages", async ({
     scope,
   }) => {
-    const store = await startStore(scope, backEnd, { trimmed_keys_max: 30, compact_grace_ms: 20 });
+    const store = await startStore(scope, backEnd, { trimmed_keys_max: 30 });
     const { chat } = store;
     const room = "old";
     const appends = range(1, 200).map((seq) =>
@@ -123,17 +123,12 @@ describe.each(BACK_ENDS)("on the %s store", (backEnd) => {
     await expectSound(chat, [room, "whole"]);
   });
 
-  test("it leaves no trace of a silent member, whichever commit of a room erased it", async ({ scope }) => {
-    const store = await startStore(scope, backEnd, { compact_grace_ms: 20 });
+  test("it leaves no trace of a silent member", async ({ scope }) => {
+    const store = await startStore(scope, backEnd);
     const { chat } = store;
     const member = `${SECRET}Member`;
-    // On JetStream, the erasure is the commit that makes a checkpoint in one of these rooms.
-    const fill = async (commits) => {
-      const room = `room ${commits}`;
-      await chat.openRoom({ room, members: [member] });
-      for (const n of range(1, commits)) await chat.append(message(room, `${n}`));
-    };
-    await Promise.all(range(27, 35).map(fill));
+    await chat.openRoom({ room: "quiet", members: [member] });
+    await chat.append(message("quiet", "hello"));
 
     await lastFrame(chat.eraseMember({ member }));
     await compact(chat);
@@ -141,7 +136,7 @@ describe.each(BACK_ENDS)("on the %s store", (backEnd) => {
   });
 
   test("random keys are still known after it, though the greatest of them was erased", async ({ scope }) => {
-    const { chat } = await startStore(scope, backEnd, { trimmed_keys_max: 190, compact_grace_ms: 20 });
+    const { chat } = await startStore(scope, backEnd, { trimmed_keys_max: 190 });
     const room = "random";
     const appends = range(1, 200).map((seq) =>
       message(room, "x".repeat(10_000), { idempotencyKey: seq === 30 ? "z" : hash("md5", `${seq}`) }),

@@ -3,13 +3,13 @@ import { join } from "node:path";
 import { speakerOf } from "@postroom/chat-store/storage/layout/speakers";
 import { expect } from "vitest";
 import { appendAll, exportText, fetchAll, message, startChat } from "../chat/support.js";
-import { managerOf, PATIENT } from "../cluster/support.js";
+import { PATIENT } from "../cluster/support.js";
 import { range } from "../support/range.js";
 import { record } from "../support/stock-client.js";
 
 /** All that a test means to erase holds this text. */
 export const SECRET = "TopSecret";
-export const ROWS = { allow_erase: true, journal_bytes_max: 60_000, compact_grace_ms: 250, ...PATIENT };
+export const ROWS = { allow_erase: true, journal_bytes_max: 60_000, ...PATIENT };
 
 export function startStore(scope, store, rows = {}) {
   return startChat(scope, store, { ...ROWS, ...rows });
@@ -25,41 +25,27 @@ export async function lastFrame(stream) {
 
 export const compact = (chat) => lastFrame(chat.compact({}));
 
-/** Every message of one of a broker's streams. */
-export async function messagesOf(streams, name) {
-  const { state } = await streams.info(name);
-  const messages = [];
-  for (let seq = 1; seq <= state.last_seq; ) {
-    const found = await streams.getMessage(name, { seq, next_by_subj: ">" }).catch((error) => {
-      if (error.api_error?.err_code !== 10037) throw error;
-    });
-    if (!found) break;
-    messages.push(found);
-    seq = found.seq + 1;
-  }
-  return messages;
+function filesOf(folder) {
+  return readdirSync(folder).flatMap((name) => {
+    try {
+      return [[name, readFileSync(join(folder, name))]];
+    } catch (error) {
+      if (error.code !== "ENOENT") throw error;
+      return [];
+    }
+  });
 }
 
-/** Each file under store_root, or each message of every stream with its subject and headers. */
-async function storedPieces({ broker, service }) {
-  if (!broker) {
-    const folder = service.rows.store_root;
-    return readdirSync(folder).flatMap((name) => {
-      try {
-        return [[name, readFileSync(join(folder, name))]];
-      } catch (error) {
-        if (error.code !== "ENOENT") throw error;
-        return [];
-      }
-    });
+async function tablesOf(database) {
+  const bytesOf = (value) => (Buffer.isBuffer(value) ? value : Buffer.from(` ${JSON.stringify(value)} `));
+  const tables = [];
+  for (const { tablename } of await database.query(
+    "select tablename from pg_tables where schemaname = 'postroom'",
+  )) {
+    const rows = await database.query(`select * from postroom."${tablename}"`);
+    tables.push([tablename, Buffer.concat(rows.flatMap(Object.values).flat().map(bytesOf))]);
   }
-  const { streams } = await managerOf(broker);
-  const pieces = [];
-  for await (const name of streams.names()) {
-    for (const { seq, subject, header, data } of await messagesOf(streams, name))
-      pieces.push([`${name} ${seq} ${subject}`, Buffer.concat([Buffer.from(`${subject} ${header}`), data])]);
-  }
-  return pieces;
+  return tables;
 }
 
 /** Bytes as they are, and all in them that could be base64 or base64url, decoded from each place that it could start. */
@@ -69,10 +55,10 @@ function readingsOf(bytes) {
   return [bytes, ...[0, 1, 2, 3].map(decoded)];
 }
 
-/** Where the store holds any of the texts. */
-export async function tracesOf(store, ...texts) {
+/** The files under store_root, or the tables, that hold any of the texts. */
+export async function tracesOf({ database, service }, ...texts) {
   const holdsOne = (reading) => texts.some((text) => reading.includes(text));
-  const pieces = await storedPieces(store);
+  const pieces = database ? await tablesOf(database) : filesOf(service.rows.store_root);
   return pieces.filter(([, held]) => readingsOf(held).some(holdsOne)).map(([where]) => where);
 }
 

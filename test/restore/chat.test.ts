@@ -1,10 +1,11 @@
 import { landmarkOf } from "@postroom/client";
 import { expect } from "vitest";
+import { BACK_ENDS } from "../chat/support.js";
 import { spawnPostroom } from "../cli/support.js";
 import { all, bodies, brief, chatClient, follow, proxyTo, say, startWithRoom } from "../client/support.js";
 import { range } from "../support/range.js";
 import { test } from "../support/test.js";
-import { backlogOf, CHANGED, STORES, startRestorable } from "./support.js";
+import { backlogOf, CHANGED, startRestorable } from "./support.js";
 
 /** Each room is backed up at seq 1 and read to seq 3. It gets this many new messages after the restore. */
 const NEW_MESSAGES = { shorter: 1, equal: 2, longer: 3 };
@@ -13,7 +14,7 @@ const MANUAL = { ack: "manual" };
 
 const delivered = async (chat, room, member) => (await chat.ack({ room, member })).cursor.deliveredSeq;
 
-test.for(STORES)(
+test.for(BACK_ENDS)(
   "on %s, every reader of lost messages is told, and no stale ack counts",
   async (store, { scope }) => {
     const { direct, proxy, newReader, backUp, restore } = await startRestorable(scope, "chat-store", store, {
@@ -74,7 +75,7 @@ test.for(STORES)(
   },
 );
 
-test.for(STORES)(
+test.for(BACK_ENDS)(
   "on %s, a restore that holds all that a reader saw raises no alarm",
   async (store, { scope }) => {
     const { direct, proxy, newReader, backUp, restore } = await startRestorable(scope, "chat-store", store);

@@ -1,15 +1,28 @@
 import { cpSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { boardClient, chatClient, proxyTo } from "../client/support.js";
-import { storesToTest } from "../support/broker-use.js";
+import { PATIENT } from "../cluster/support.js";
 import { startNats } from "../support/nats-server.js";
+import { giveToServer } from "../support/postgres-programs.js";
+import { startPostgres } from "../support/postgres-server.js";
 import { startService } from "../support/service.js";
 
-export const STORES = storesToTest("embedded", "jetstream");
+/** Starts the server that holds a store's data, and gives the rows that reach it. */
+const KEEPERS = {
+  async jetstream(scope) {
+    const broker = await startNats(scope, { sync: false });
+    return { keeper: broker, folder: broker.storeDir, rows: { nats_url: broker.url } };
+  },
+  async postgres(scope) {
+    const database = await startPostgres(scope);
+    return { keeper: database, folder: database.dataDir, rows: { ...PATIENT, postgres_url: database.url } };
+  },
+};
 
-export function copyFolder(from, to) {
+export async function copyFolder(from, to) {
   rmSync(to, { recursive: true, force: true });
   cpSync(from, to, { recursive: true });
+  await giveToServer(to);
 }
 
 /**
@@ -17,18 +30,17 @@ export function copyFolder(from, to) {
  * come through `proxy`, so that a test decides what the new history holds before they see it.
  */
 export async function startRestorable(scope, name, store, rows = {}) {
-  const broker = store === "jetstream" ? await startNats(scope, { sync: false }) : undefined;
-  const own = { store, ...(broker && { nats_url: broker.url }), stall_ms: 50 };
-  const server = await startService(scope, name, { ...own, ...rows });
-  const folder = broker?.storeDir ?? server.rows.store_root;
+  const kept = await KEEPERS[store]?.(scope);
+  const server = await startService(scope, name, { store, stall_ms: 50, ...kept?.rows, ...rows });
+  const folder = kept?.folder ?? server.rows.store_root;
   const backup = join(scope.tempDir(), "backup");
   const proxy = await proxyTo(scope, server);
   const connect = ({ address }) => (name === "board" ? boardClient : chatClient)(scope, { address });
   const whileStopped = async (work) => {
     await server.child.kill("SIGTERM");
-    await broker?.kill("SIGTERM");
-    work();
-    await broker?.start();
+    await kept?.keeper.kill("SIGINT");
+    await work();
+    await kept?.keeper.start();
     await server.start();
   };
   return {
