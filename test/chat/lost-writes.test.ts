@@ -1,6 +1,6 @@
 import { appendFileSync, readFileSync, rmSync, truncateSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { MARK } from "@postroom/chat-store/storage/layout/batch";
+import { MARK } from "@postroom/chat-store/storage/embedded/layout/batch";
 import { expect } from "vitest";
 import { range } from "../support/range.js";
 import { test } from "../support/test.js";

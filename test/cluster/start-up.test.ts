@@ -1,4 +1,4 @@
-import { CHAT_FORMAT } from "@postroom/chat-store/storage/layout/format";
+import { CHAT_FORMAT } from "@postroom/chat-store/storage/format";
 import { expect } from "vitest";
 import { LOG_STREAM, PAGE_STREAM } from "../support/first-shard.js";
 import { NatsServer, startNats } from "../support/nats-server.js";

@@ -1,6 +1,6 @@
 import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
-import { speakerOf } from "@postroom/chat-store/storage/layout/speakers";
+import { speakerOf } from "@postroom/chat-store/storage/embedded/layout/speakers";
 import { expect } from "vitest";
 import { appendAll, exportText, fetchAll, message, startChat } from "../chat/support.js";
 import { PATIENT } from "../cluster/support.js";

@@ -47,6 +47,10 @@ export const serverRows = {
   keepalive_ms: milliseconds,
   keepalive_timeout_ms: milliseconds,
   shutdown_grace_ms: milliseconds,
+};
+
+/** The rows that say how to reach NATS. */
+export const brokerRows = {
   nats_url: natsUrls,
   nats_replicas: whole(1, 5),
   nats_user: optionalText,
@@ -64,19 +68,30 @@ export const serverRows = {
 export type ServerRows = typeof serverRows;
 export type ServerConf = ConfOf<ServerRows>;
 
-const NEEDS: ReadonlyArray<readonly [keyof ServerConf, keyof ServerConf]> = [
-  ["tls_cert", "tls_key"],
-  ["tls_key", "tls_cert"],
-  ["tls_client_ca", "tls_cert"],
-  ["nats_tls_cert", "nats_tls_key"],
-  ["nats_tls_key", "nats_tls_cert"],
-  ["nats_password", "nats_user"],
-];
+/** For each pair whose first row is set, the second must be set too. */
+export function unmetNeeds<Conf>(
+  conf: Conf,
+  needs: ReadonlyArray<readonly [keyof Conf & string, keyof Conf & string]>,
+): Conflict[] {
+  return needs
+    .filter(([row, needed]) => conf[row] && !conf[needed])
+    .map(([row, needed]) => ({ row, problem: `is set, so ${needed} must be set too` }));
+}
+
+export function brokerConflicts(conf: ConfOf<typeof brokerRows>): Conflict[] {
+  return unmetNeeds(conf, [
+    ["nats_tls_cert", "nats_tls_key"],
+    ["nats_tls_key", "nats_tls_cert"],
+    ["nats_password", "nats_user"],
+  ]);
+}
 
 export function serverConflicts(conf: ServerConf): Conflict[] {
-  const conflicts: Conflict[] = NEEDS.filter(([row, needed]) => conf[row] && !conf[needed]).map(
-    ([row, needed]) => ({ row, problem: `is set, so ${needed} must be set too` }),
-  );
+  const conflicts = unmetNeeds(conf, [
+    ["tls_cert", "tls_key"],
+    ["tls_key", "tls_cert"],
+    ["tls_client_ca", "tls_cert"],
+  ]);
   const guarded = conf.auth_tokens_file || conf.tls_client_ca || conf.allow_unauthenticated;
   if (!guarded && !isLoopback(conf.listen.host)) {
     conflicts.push({

@@ -1,4 +1,4 @@
-import { serverRows } from "@postroom/server/rows";
+import { brokerConflicts, brokerRows, serverRows } from "@postroom/server/rows";
 import type { Conflict } from "@postroom/shared/conf/load";
 import { type ConfOf, flag, milliseconds, oneOf, path, whole } from "@postroom/shared/conf/values";
 import { sessionPatterns } from "./intake/subjects.js";
@@ -10,6 +10,7 @@ export const WIRE_OVERHEAD_BYTES = 96;
 /** conf/board.conf and conf/defaults/ explain each row. */
 export const boardRows = {
   ...serverRows,
+  ...brokerRows,
   store: oneOf("embedded", "jetstream", "none"),
   store_root: path,
   max_posts: whole(),
@@ -49,7 +50,7 @@ export type BoardRows = typeof boardRows;
 export type BoardConf = ConfOf<BoardRows>;
 
 export function boardConflicts(conf: BoardConf): Conflict[] {
-  const conflicts: Conflict[] = [];
+  const conflicts = brokerConflicts(conf);
   if (conf.store === "jetstream" && conf.nats_url.length === 0) {
     conflicts.push({ row: "store", problem: "is jetstream, so nats_url must be set too" });
   }

@@ -1,6 +1,20 @@
-import { payloadBytes, serverRows } from "@postroom/server/rows";
+import { payloadBytes, serverRows, unmetNeeds } from "@postroom/server/rows";
 import type { Conflict } from "@postroom/shared/conf/load";
-import { type ConfOf, flag, milliseconds, oneOf, path, whole } from "@postroom/shared/conf/values";
+import {
+  type ConfOf,
+  flag,
+  milliseconds,
+  oneOf,
+  optionalPath,
+  path,
+  whole,
+} from "@postroom/shared/conf/values";
+import { z } from "zod";
+import { postgresUrl } from "./storage/postgres/url.js";
+
+const MOVE_FROM_JETSTREAM =
+  "chat-store now runs on PostgreSQL or embedded. Keep this file as OLD.conf, write a NEW.conf with store|postgres " +
+  "or store|embedded, stop every old replica, and run: postroom chat migrate --from OLD.conf --to NEW.conf";
 
 /** conf/chatstore.conf and conf/defaults/chatstore.conf explain each row. */
 export const chatRows = {
@@ -9,7 +23,10 @@ export const chatRows = {
   room_bytes_cliff: whole(),
   room_msgs_cliff: whole(),
   body_bytes_max: payloadBytes,
-  store: oneOf("embedded", "jetstream"),
+  store: z
+    .string()
+    .refine((text) => text.toLowerCase() !== "jetstream", MOVE_FROM_JETSTREAM)
+    .pipe(oneOf("embedded", "postgres")),
   room_members_max: whole(),
   inbox_rooms_max: whole(),
   followed_rooms_max: whole(),
@@ -41,19 +58,37 @@ export const chatRows = {
   journal_bytes_max: whole(1, 2 ** 28),
   quick_flush_ms: whole(0),
   disk_retry_ms: milliseconds,
-  unsure_attempts_max: whole(),
+  postgres_url: postgresUrl,
+  postgres_schema: z
+    .string()
+    .toLowerCase()
+    .regex(
+      /^(?!pg_)[a-z_][a-z0-9_]{0,62}$/,
+      "must be up to 63 letters, digits and _, and not start with a digit or pg_",
+    ),
+  postgres_password_file: optionalPath,
+  postgres_tls_ca: optionalPath,
+  postgres_tls_cert: optionalPath,
+  postgres_tls_key: optionalPath,
+  postgres_connections_max: whole(4, 1000),
+  postgres_timeout_ms: milliseconds,
+  postgres_poll_ms: milliseconds,
   turn_ms: milliseconds,
-  page_keep_ms: milliseconds,
-  sweep_percent: whole(1, 100),
-  compact_grace_ms: milliseconds,
-  stream_bytes_max: whole(0),
-  shards: whole(1, 1024),
 };
 
 export type ChatConf = ConfOf<typeof chatRows>;
 
 export function chatConflicts(conf: ChatConf): Conflict[] {
-  return conf.store === "jetstream" && conf.nats_url.length === 0
-    ? [{ row: "store", problem: "is jetstream, so nats_url must be set" }]
-    : [];
+  const conflicts = unmetNeeds(conf, [
+    ["postgres_tls_cert", "postgres_tls_key"],
+    ["postgres_tls_key", "postgres_tls_cert"],
+  ]);
+  if (conf.store === "postgres" && !conf.postgres_url)
+    conflicts.push({ row: "store", problem: "is postgres, so postgres_url must be set" });
+  if (conf.postgres_password_file && conf.postgres_url?.password)
+    conflicts.push({
+      row: "postgres_password_file",
+      problem: "is set, so postgres_url must hold no password",
+    });
+  return conflicts;
 }

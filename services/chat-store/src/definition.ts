@@ -17,10 +17,9 @@ import { feedHandlers } from "./rpc/feed-handlers.js";
 import { historyHandlers } from "./rpc/history-handlers.js";
 import { memberHandlers } from "./rpc/member-handlers.js";
 import { roomHandlers } from "./rpc/room-handlers.js";
-import { EmbeddedStorage } from "./storage/embedded/embedded-storage.js";
-import { JetStreamStorage } from "./storage/jetstream/jetstream-storage.js";
+import { openStorage } from "./storage/open-storage.js";
 import { Devices } from "./write/devices.js";
-import { InboxLimit } from "./write/inbox-limit.js";
+import { Records } from "./write/records.js";
 import { Writer } from "./write/writer.js";
 
 export const definition: ServiceDefinition<typeof chatRows> = {
@@ -33,23 +32,19 @@ export const definition: ServiceDefinition<typeof chatRows> = {
 
   async open(conf: ChatConf, host: Host): Promise<OpenService> {
     const hub = new Hub(conf);
-    const storage = await (conf.store === "jetstream" ? JetStreamStorage : EmbeddedStorage).open(
-      conf,
-      host,
-      hub,
-    );
+    const storage = await openStorage(conf, host, hub);
+    const records = new Records(storage.records, conf);
     const writer = new Writer(storage, conf, host);
-    const devices = new Devices(storage.deviceLists, conf);
-    const memberEraser = new MemberEraser({ storage, writer, conf }, devices, host.log);
+    const devices = new Devices(records, conf);
+    const memberEraser = new MemberEraser({ storage, writer, conf }, records, devices, host.log);
     const context: Context = {
       conf,
       host,
       storage,
       writer,
-      inboxLimit: new InboxLimit(storage, conf),
       devices,
       memberEraser,
-      feed: new Feed(storage, hub, conf, host),
+      feed: new Feed(storage, records, hub, conf, host),
       subscriptions: new SubscriptionRunner(storage, hub, conf, host),
     };
     return {

@@ -6,7 +6,7 @@
 import { mkdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { gzipSync } from "node:zlib";
-import { CHAT_FORMAT } from "@postroom/chat-store/storage/layout/format";
+import { CHAT_FORMAT } from "@postroom/chat-store/storage/format";
 import { exportText, message, startChat } from "../../chat/support.js";
 import { all } from "../../client/support.js";
 import { managerOf } from "../../cluster/support.js";

@@ -129,5 +129,10 @@ function envSettings({ env, envPrefix }: ConfSources, names: string[]): Setting[
 function masked(setting: Setting): Setting {
   const { row, value } = setting;
   if (SECRET_ROW.test(row) && value !== "") return { ...setting, value: "***" };
+  if (row === "postgres_url")
+    return {
+      ...setting,
+      value: value.replace(/(password\s*=).*/i, "$1***").replace(/^(\W*\w+:\/\/)?.*@/, "$1***@"),
+    };
   return row.endsWith("_url") ? { ...setting, value: value.replace(URL_CREDENTIALS, "$1***@") } : setting;
 }

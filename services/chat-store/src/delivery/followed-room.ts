@@ -3,7 +3,7 @@ import { Frame } from "@postroom/server/rpc/frame";
 import type { Draft } from "@postroom/server/rpc/handlers";
 import { type RoomState, roomNotFound } from "../rules/room.js";
 import type { RoomView } from "../storage/room-view.js";
-import type { RoomProgress } from "../storage/storage.js";
+import type { RoomNews } from "../storage/storage.js";
 import { Position } from "./position.js";
 import { StatePosition } from "./state-position.js";
 import type { SubscriptionTools } from "./subscription-tools.js";
@@ -36,7 +36,7 @@ export class FollowedRoom {
   #destroyNotice: "unsent" | "sent" | undefined;
   /** The room's count of joins and leaves when the position was last looked for. */
   #membershipChangesSeen = -1;
-  #newestHeard: RoomProgress = { version: 0, headSeq: 0 };
+  #newestHeard: RoomNews = { version: 0, headSeq: 0 };
   /** At the start, and after news may have been missed, `newestHeard` cannot be relied on. */
   #nextRead: "current" | "newestHeard" = "current";
   #lastRead: RoomState | undefined;
@@ -95,7 +95,7 @@ export class FollowedRoom {
   }
 
   /** Takes news of a commit. Undefined means that anything may have happened, a join included. */
-  hear(progress: RoomProgress | undefined): void {
+  hear(progress: RoomNews | undefined): void {
     if (!progress) {
       this.#nextRead = "current";
       this.#joinExpected = true;
@@ -116,7 +116,7 @@ export class FollowedRoom {
     const known = inDoubt ? currentVersion : 0;
     const atLeast = known === undefined ? undefined : Math.max(known, this.#newestHeard.version);
     this.#nextRead = "newestHeard";
-    const room = await this.#tools.storage.roomOrMarker(this.name, atLeast);
+    const room = await this.#tools.storage.room(this.name, atLeast);
     if (room) await this.#take(room);
     if (room && inDoubt) this.#statePosition?.noteMissedNews(room.state);
     if (this.#position && !this.inDoubt) this.#joinExpected = false;
@@ -126,7 +126,7 @@ export class FollowedRoom {
   async next(bytesMax: number): Promise<Draft | undefined> {
     const { storage, frames, conf } = this.#tools;
     const atLeast = Math.max(this.#newestHeard.version, this.#statePosition?.versionNeeded ?? 0);
-    const room = await storage.roomOrMarker(this.name, atLeast);
+    const room = await storage.room(this.name, atLeast);
     if (!room) throw roomNotFound(this.name);
     if (room.state !== this.#lastRead) await this.#take(room);
     if (this.#destroyNotice === "unsent") return this.#destroyedFrame();

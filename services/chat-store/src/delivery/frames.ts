@@ -4,9 +4,9 @@ import type { Frame } from "@postroom/server/rpc/frame";
 import { LRUCache } from "lru-cache";
 import type { ChatConf } from "../conf.js";
 import { intactMessages } from "../read/intact-messages.js";
-import { frameOfMessages } from "../read/message-frame.js";
 import type { RoomState } from "../rules/room.js";
 import type { RoomView } from "../storage/room-view.js";
+import { frameOfMessages } from "../wire/message-frame.js";
 
 /** About what a cached frame takes in memory beside its bytes. */
 const ENTRY_BYTES = 512;

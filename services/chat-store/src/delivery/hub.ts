@@ -1,5 +1,5 @@
 import type { ChatConf } from "../conf.js";
-import type { RoomProgress, StorageListener } from "../storage/storage.js";
+import type { RoomNews, StorageListener } from "../storage/storage.js";
 import { CursorChanges } from "./cursor-changes.js";
 
 /** Is called with `undefined` when news may have been missed. One watcher can serve many topics. */
@@ -30,8 +30,8 @@ class Topics<News> {
     if (topic) for (const watcher of topic.watchers) watcher(topic.name, news);
   }
 
-  alertAll(isAffected: (name: string) => boolean = () => true): void {
-    for (const name of this.#topics.keys()) if (isAffected(name)) this.tell(name, undefined);
+  alertAll(): void {
+    for (const name of this.#topics.keys()) this.tell(name, undefined);
   }
 }
 
@@ -40,32 +40,36 @@ class Topics<News> {
  * pace.
  */
 export class Hub implements StorageListener {
-  readonly rooms = new Topics<RoomProgress>();
+  readonly rooms = new Topics<RoomNews>();
   /** By member; the news is a room's name. */
   readonly inboxes = new Topics<string>();
   /** These hear of all rooms. When news may have been missed, each is called once, with no name. */
-  readonly everyRoom = new Set<Watcher<RoomProgress>>();
+  readonly everyRoom = new Set<Watcher<RoomNews>>();
   readonly cursorChanges: CursorChanges;
 
   constructor(conf: ChatConf) {
     this.cursorChanges = new CursorChanges(conf);
   }
 
-  roomChanged(room: string, progress: RoomProgress, movedCursors: readonly string[] | undefined): void {
+  get isWatching(): boolean {
+    return this.rooms.size + this.inboxes.size + this.everyRoom.size > 0;
+  }
+
+  roomChanged(room: string, progress: RoomNews, movedCursors: readonly string[] | undefined): void {
     this.cursorChanges.hear(room, progress.version, movedCursors);
     this.rooms.tell(room, progress);
     for (const watcher of this.everyRoom) watcher(room, progress);
   }
 
-  mayHaveJoined(member: string, room: string): void {
+  joined(member: string, room: string): void {
     this.inboxes.tell(member, room);
   }
 
-  mayHaveMissedNewsOf(isAffected: (room: string) => boolean): void {
-    this.rooms.alertAll(isAffected);
+  historyWentBack(): void {
+    this.missedNews();
   }
 
-  mayHaveMissedNews(): void {
+  missedNews(): void {
     this.rooms.alertAll();
     this.inboxes.alertAll();
     for (const watcher of this.everyRoom) watcher("", undefined);

@@ -63,11 +63,16 @@ export class Inbox implements RoomSource {
 
   async followMore(): Promise<void> {
     const listed = this.#listed;
-    const rooms = await this.#tools.storage.inboxNames(this.member, listed?.after ?? "", ROOMS_PER_LISTING);
-    for (const room of rooms) this.#follow(room);
+    const rooms = await this.#tools.storage.list({
+      member: this.member,
+      prefix: "",
+      after: listed?.after ?? "",
+      limit: ROOMS_PER_LISTING,
+    });
+    for (const { name } of rooms) this.#follow(name);
     // If news was missed meanwhile, the listing has been started again.
     if (this.#listed !== listed) return;
-    const after = rooms[ROOMS_PER_LISTING - 1];
+    const after = rooms[ROOMS_PER_LISTING - 1]?.name;
     this.#listed = after === undefined ? undefined : { after };
   }
 

@@ -3,10 +3,10 @@ import { CursorSchema, SubscribeResponseSchema } from "@postroom/contracts/chat"
 import { Frame } from "@postroom/server/rpc/frame";
 import { LRUCache } from "lru-cache";
 import type { ChatConf } from "../conf.js";
-import { frameOfMessages } from "../read/message-frame.js";
-import { wireCursor, wireRoom } from "../rpc/wire-forms.js";
 import { type Cursor, emptyCursor } from "../rules/room.js";
 import type { RoomView } from "../storage/room-view.js";
+import { wireCursor, wireRoom } from "../wire/forms.js";
+import { frameOfMessages } from "../wire/message-frame.js";
 
 /** All subscribers get frames of one size, so that they can share them. It is the size that streams start at. */
 const FRAME_BYTES = 4 * 1024;

@@ -4,18 +4,16 @@ import type { Call } from "@postroom/server/rpc/handlers";
 import { isRefusal, type Refusal } from "@postroom/shared/refusal";
 import type { Device } from "../rules/devices.js";
 import type { RoomState } from "../rules/room.js";
-import type { RoomProgress } from "../storage/storage.js";
+import type { RoomNews } from "../storage/storage.js";
 import { FollowedRoom, type Following } from "./followed-room.js";
-import { ReadAhead } from "./read-ahead.js";
 import type { SubscriptionTools } from "./subscription-tools.js";
 
 /** A step that sends nothing is short, so this many share a turn. */
 const QUIET_STEPS_PER_TURN = 32;
 /** No more rooms are listed while this many have a backlog, since each of those takes more memory. */
 const BACKLOGS_MAX = 256;
-const ROOMS_READ_AHEAD = 256;
 const UNWATCHES_PER_TURN = 1000;
-const NO_NEW_COMMIT: RoomProgress = { version: 0, headSeq: 0 };
+const NO_NEW_COMMIT: RoomNews = { version: 0, headSeq: 0 };
 
 export type Outlet = Pick<Call, "signal" | "send" | "sendNext" | "turn" | "fail">;
 
@@ -50,9 +48,8 @@ export class Subscription {
    */
   readonly #followed = new Map<string, FollowedRoom | RoomState | undefined>();
   /** The rooms that may have something to send, in the order of their turns, each with its newest news. */
-  readonly #ready = new Map<string, RoomProgress | undefined>();
+  readonly #ready = new Map<string, RoomNews | undefined>();
   readonly #inBacklog = new Set<string>();
-  #readAhead: ReadAhead | undefined;
   /** The rooms whose damage has been reported, and what was said. */
   #reported: Map<string, string> | undefined;
   /** The room whose frame the caller has yet to take. */
@@ -139,10 +136,9 @@ export class Subscription {
     }
   }
 
-  readonly #hear = (name: string, news: RoomProgress | undefined): void => {
+  readonly #hear = (name: string, news: RoomNews | undefined): void => {
     const room = this.#followed.get(name);
     if (room instanceof FollowedRoom) room.hear(news);
-    if (!news) this.#readAhead?.take(name);
     const earlier = this.#ready.has(name) ? this.#ready.get(name) : news;
     this.#ready.set(name, earlier && news && (news.version > earlier.version ? news : earlier));
     this.wake();
@@ -161,14 +157,10 @@ export class Subscription {
       this.#quietSteps = 0;
       await this.#outlet.turn(lane, group);
     }
-    if (room.inDoubt && this.#ready.size > 1 && this.#tools.storage.currentVersions) {
-      this.#readAhead ??= new ReadAhead();
-      if (!this.#readAhead.has(name)) await this.#readAhead.read(this.#tools.storage, this.#nextInDoubt());
-    }
     const news = this.#ready.get(name);
     this.#ready.delete(name);
     try {
-      await room.refresh(this.#readAhead?.take(name));
+      await room.refresh();
       if (room.hasMore) {
         this.#quietSteps = QUIET_STEPS_PER_TURN;
         this.#sending = room;
@@ -184,18 +176,6 @@ export class Subscription {
     if (room.hasMore) this.#ready.set(name, news);
     else if (room.left) this.#drop(name);
     else if (this.#followed.size > 1) this.#followed.set(name, room.restingState ?? room);
-  }
-
-  /** Those of the next ready rooms that need a current read. */
-  #nextInDoubt(): string[] {
-    const names: string[] = [];
-    let seen = 0;
-    for (const [name, news] of this.#ready) {
-      if (++seen > ROOMS_READ_AHEAD) break;
-      const room = this.#followed.get(name);
-      if (room instanceof FollowedRoom ? room.inDoubt : !news) names.push(name);
-    }
-    return names;
   }
 
   #takeUp(name: string): FollowedRoom {

@@ -4,13 +4,15 @@ import type { Grant } from "@postroom/server/access/grant";
 import { isRefusal, Refusal } from "@postroom/shared/refusal";
 import { messageOf } from "@postroom/shared/text";
 import type { Logger } from "pino";
-import { JOBS_ROOM, type MemberJob, parseJobs, withBeat, withJob, withoutJob } from "../rules/member-jobs.js";
+import { type MemberJob, withBeat, withJob, withoutJob } from "../rules/member-jobs.js";
 import type { Devices } from "../write/devices.js";
-import { changeJobs } from "../write/erasing-commands.js";
+import type { Records } from "../write/records.js";
 import { MemberSearch, type SearchTools } from "./member-search.js";
 
 /** A job that is being worked on beats this often in erase_resume_ms. */
 const BEATS_PER_PERIOD = 3;
+/** The record that lists the unfinished jobs. */
+const JOBS_KEY = "erasures";
 
 export interface RunningErasure {
   /** Its counts rise as the work goes on. */
@@ -27,6 +29,7 @@ class FinishedElsewhere extends Error {}
  */
 export class MemberEraser {
   readonly #tools: SearchTools;
+  readonly #records: Records;
   readonly #devices: Devices;
   readonly #log: Logger;
   readonly #closing = new AbortController();
@@ -34,7 +37,8 @@ export class MemberEraser {
   readonly #running = new Map<string, Promise<unknown>>();
   readonly #watching: Promise<void> | undefined;
 
-  constructor(tools: SearchTools, devices: Devices, log: Logger) {
+  constructor(tools: SearchTools, records: Records, devices: Devices, log: Logger) {
+    this.#records = records;
     this.#tools = tools;
     this.#devices = devices;
     this.#log = log;
@@ -143,12 +147,11 @@ export class MemberEraser {
   }
 
   async #storedJobs(): Promise<MemberJob[]> {
-    const room = await this.#tools.storage.room(JOBS_ROOM);
-    return room ? parseJobs(await room.metadata()) : [];
+    return (await this.#records.read<MemberJob[]>(JOBS_KEY)) ?? [];
   }
 
-  #change(decide: (jobs: readonly MemberJob[]) => MemberJob[] | undefined): Promise<void> {
-    return this.#tools.writer.run(JOBS_ROOM, changeJobs(decide));
+  async #change(decide: (jobs: readonly MemberJob[]) => MemberJob[] | undefined): Promise<void> {
+    await this.#records.update<MemberJob[]>(JOBS_KEY, (jobs = []) => decide(jobs));
   }
 }
 

@@ -4,17 +4,17 @@ import { MessageSchema } from "@postroom/contracts/chat";
 import { isRefusal, type Refusal } from "@postroom/shared/refusal";
 import pLimit from "p-limit";
 import type { ChatConf } from "../conf.js";
+import { liveRoom } from "../read/existing-room.js";
 import { intactMessages } from "../read/intact-messages.js";
-import { underPrefixes } from "../rpc/list-page.js";
-import { JOBS_ROOM, type MemberJob } from "../rules/member-jobs.js";
+import { listUnder } from "../read/list-rooms.js";
+import type { MemberJob } from "../rules/member-jobs.js";
 import type { ChatStorage } from "../storage/storage.js";
 import { eraseCursor } from "../write/erasing-commands.js";
 import type { Writer } from "../write/writer.js";
 import { type Manner, NOTHING, RoomEraser, sum } from "./room-eraser.js";
 
-const NAMES_PER_LISTING = 4096;
 /** The place to resume from moves on after this many rooms. */
-const ROOMS_PER_STRETCH = 256;
+const ROOMS_PER_LISTING = 256;
 const ROOMS_AT_ONCE = 8;
 const MESSAGES_PER_TURN = 1000;
 
@@ -66,22 +66,19 @@ export class MemberSearch {
   }
 
   async run(): Promise<void> {
-    const { storage } = this.#tools;
-    const list = underPrefixes(this.#prefixes, (prefix, after, limit) =>
-      storage.roomNames(prefix, after, limit),
-    );
     for (let more = true; more; ) {
-      const names = await list(this.afterRoom, NAMES_PER_LISTING);
-      more = names.length === NAMES_PER_LISTING;
-      while (names.length > 0) await this.#searchStretch(names.splice(0, ROOMS_PER_STRETCH));
+      const query = { after: this.afterRoom, limit: ROOMS_PER_LISTING };
+      const rooms = await listUnder(this.#tools.storage, this.#prefixes, query);
+      await this.#searchRooms(rooms.map(({ name }) => name));
+      more = rooms.length === ROOMS_PER_LISTING;
     }
   }
 
   /** After a failure it starts no more rooms, and throws once the others have ended. */
-  async #searchStretch(names: readonly string[]): Promise<void> {
+  async #searchRooms(names: readonly string[]): Promise<void> {
     const failures: unknown[] = [];
     await pLimit(ROOMS_AT_ONCE).map(names, async (name) => {
-      if (failures.length > 0 || name === JOBS_ROOM) return;
+      if (failures.length > 0) return;
       await this.#searchDespiteRivals(name).catch((error: unknown) => failures.push(error));
     });
     if (failures.length > 0) throw failures[0];
@@ -107,7 +104,7 @@ export class MemberSearch {
     const { storage, writer, conf } = this.#tools;
     const manner = this.#manner;
     await manner.pace.turn("bulk");
-    let room = await storage.room(name);
+    let room = await liveRoom(storage, name);
     if (!room) return;
     const { state } = room;
     const countedEdits = new Set<number>();
@@ -132,7 +129,7 @@ export class MemberSearch {
         changed = true;
       }
       await manner.pace.turn("bulk");
-      room = await storage.room(name, state.version);
+      room = await liveRoom(storage, name, state.version);
       if (room?.state.incarnation !== state.incarnation) room = undefined;
     }
     // The cursor goes last, so that the member's own inbox is still told of the erased messages.

@@ -2,7 +2,7 @@ import type { Call } from "@postroom/server/rpc/handlers";
 import { Refusal } from "@postroom/shared/refusal";
 import { quote } from "@postroom/shared/text";
 import type { ChatConf } from "../conf.js";
-import { existingRoom } from "../read/existing-room.js";
+import { existingRoom, liveRoom } from "../read/existing-room.js";
 import { intactMessages } from "../read/intact-messages.js";
 import { checkWithinHead, storedBytes } from "../rules/checks.js";
 import type { RoomState } from "../rules/room.js";
@@ -118,7 +118,7 @@ export class RoomEraser {
   }
 
   async #sameRoom(name: string, { version, incarnation }: RoomState): Promise<RoomView | undefined> {
-    const room = await this.#storage.room(name, version);
+    const room = await liveRoom(this.#storage, name, version);
     return room?.state.incarnation === incarnation ? room : undefined;
   }
 }

@@ -1,6 +1,6 @@
-import type { Point } from "../storage/feed-storage.js";
+import type { Point } from "../storage/change-log.js";
 import type { ChatStorage } from "../storage/storage.js";
-import { type Floor, hasReached, later } from "./points.js";
+import { type Floor, later } from "./points.js";
 
 export const SCAN_PAGE_ROOMS = 2048;
 
@@ -26,21 +26,25 @@ export class ChangeScan {
   }
 
   get done(): boolean {
-    return this.reached !== null && this.#through !== undefined && hasReached(this.reached, this.#through);
+    return this.reached !== null && this.#through !== undefined && this.reached >= this.#through;
   }
 
   async nextPage(): Promise<RoomVersions> {
-    const { changes } = this.#storage.feed;
+    const { changes } = this.#storage;
     this.#through ??= await changes.now();
     if (this.done) return [];
-    if (this.reached) {
+    if (this.reached !== null) {
       const { rooms, reached } = await changes.between(this.reached, this.#through, SCAN_PAGE_ROOMS);
       this.reached = later(this.reached, reached);
       return [...rooms].filter(([room]) => room.startsWith(this.#prefix));
     }
-    const names = await this.#storage.roomNames(this.#prefix, this.#afterName, SCAN_PAGE_ROOMS);
-    this.#afterName = names.at(-1) ?? "";
-    if (names.length < SCAN_PAGE_ROOMS) this.reached = this.#through;
-    return names.map((room) => [room, undefined]);
+    const rooms = await this.#storage.list({
+      prefix: this.#prefix,
+      after: this.#afterName,
+      limit: SCAN_PAGE_ROOMS,
+    });
+    this.#afterName = rooms.at(-1)?.name ?? "";
+    if (rooms.length < SCAN_PAGE_ROOMS) this.reached = this.#through;
+    return rooms.map(({ name, version }) => [name, version]);
   }
 }

@@ -1,10 +1,10 @@
 import { limitReached, Refusal } from "@postroom/shared/refusal";
 import { compareText, quote } from "@postroom/shared/text";
 import type { ChatConf } from "../conf.js";
+import type { Records } from "../write/records.js";
 import { newId } from "./ids.js";
-import type { Held, Records } from "./records.js";
 
-const KEY = "directory";
+const KEY = "groups";
 /** A group that has been filling for this long was left by a replica that died. */
 const FILLING_MS_MAX = 6 * 60 * 60 * 1000;
 
@@ -33,8 +33,6 @@ export function groupNotFound(group: string): Refusal {
 export class Directory {
   readonly #records: Records;
   readonly #conf: ChatConf;
-  /** No read goes back before this revision, so a group that has been seen never seems to be gone. */
-  #revision = 0;
 
   constructor(records: Records, conf: ChatConf) {
     this.#records = records;
@@ -42,7 +40,7 @@ export class Directory {
   }
 
   async list(): Promise<readonly Group[]> {
-    return this.#seen(await this.#records.read(KEY, this.#revision)).groups;
+    return ((await this.#records.read<Listing>(KEY)) ?? EMPTY).groups;
   }
 
   async find(name: string): Promise<Group | undefined> {
@@ -112,7 +110,7 @@ export class Directory {
         return due.length > 0 ? { ...listing, unlisted: { ...listing.unlisted, ...marked } } : undefined;
       });
       for (const id of Object.keys(unlisted).filter((found) => unlisted[found] === 0)) {
-        await this.#records.removeAll(id);
+        await this.#records.removeAll(`group/${id}/`);
         await this.#change((listing) => ({ ...listing, unlisted: without(listing.unlisted, id) }));
       }
     } catch (error) {
@@ -121,14 +119,7 @@ export class Directory {
   }
 
   async #change(change: (listing: Listing) => Listing | undefined): Promise<Listing> {
-    return this.#seen(
-      await this.#records.update<Listing>(KEY, (value) => change(value ?? EMPTY), this.#revision),
-    );
-  }
-
-  #seen({ revision, value }: Held<Listing>): Listing {
-    this.#revision = Math.max(this.#revision, revision);
-    return value ?? EMPTY;
+    return (await this.#records.update<Listing>(KEY, (value) => change(value ?? EMPTY))) ?? EMPTY;
   }
 }
 

@@ -4,15 +4,13 @@ import { limitReached } from "@postroom/shared/refusal";
 import type { ChatConf } from "../conf.js";
 import type { Hub } from "../delivery/hub.js";
 import type { ChatStorage } from "../storage/storage.js";
-import { nodeCache } from "./bookmark-tree.js";
+import type { Records } from "../write/records.js";
 import { Directory, type Group } from "./directory.js";
 import type { FeedTools } from "./feed-tools.js";
 import { GroupLease } from "./group-lease.js";
 import { GroupMetrics } from "./group-metrics.js";
 import { newId } from "./ids.js";
 import type { FramePosition } from "./position.js";
-import { Records } from "./records.js";
-import { type FrameCommit, Relay, type RelayListener } from "./relay.js";
 import type { SentFrames } from "./sent-frames.js";
 import { type Outlet, Worker } from "./worker.js";
 
@@ -20,7 +18,7 @@ import { type Outlet, Worker } from "./worker.js";
 const FRAMES_PER_COUNT = 64;
 
 /** Runs this replica's workers, and commits what they were sent. */
-export class Feed implements RelayListener {
+export class Feed {
   readonly tools: FeedTools;
   readonly #metrics: GroupMetrics;
   /** By the group's id, for as long as a running or ended worker uses it. A replica has one for each group. */
@@ -30,9 +28,7 @@ export class Feed implements RelayListener {
   readonly #ended = new Map<string, { readonly sent: SentFrames; readonly expiry: NodeJS.Timeout }>();
   #framesSent = 0;
 
-  constructor(storage: ChatStorage, hub: Hub, conf: ChatConf, host: Host) {
-    const { peers } = storage.feed;
-    const records = new Records(storage.feed.records, conf);
+  constructor(storage: ChatStorage, records: Records, hub: Hub, conf: ChatConf, host: Host) {
     const replica = newId();
     this.tools = {
       conf,
@@ -41,8 +37,6 @@ export class Feed implements RelayListener {
       records,
       replica,
       directory: new Directory(records, conf),
-      nodes: nodeCache(conf.cache_bytes_max),
-      relay: peers && new Relay(peers, replica, conf.nats_timeout_ms, this),
     };
     this.#metrics = new GroupMetrics(this.tools, host);
     const help = "Frames of the feed that this replica has sent, and remembers until they are committed.";
@@ -65,32 +59,16 @@ export class Feed implements RelayListener {
   }
 
   /** False if the replica that sent the frames has forgotten them, or is gone. */
-  async commit(
-    group: Group,
-    { replica, worker, frame }: FramePosition,
-    throughSeq: number,
-  ): Promise<boolean> {
-    const commit = { groupId: group.id, worker, frame, throughSeq };
-    if (replica === this.tools.replica) return this.commitHere(commit);
-    return this.tools.relay?.commitOn(replica, commit) ?? false;
-  }
-
-  async commitHere({ groupId, worker, frame, throughSeq }: FrameCommit): Promise<boolean> {
+  async commit(group: Group, { worker, frame }: FramePosition, throughSeq: number): Promise<boolean> {
     const sent = (this.#running.get(worker) ?? this.#ended.get(worker))?.sent;
-    if (sent?.groupId !== groupId) return false;
+    if (sent?.groupId !== group.id) return false;
     await sent.commit(frame, throughSeq);
     return true;
   }
 
   async remove(group: Group): Promise<void> {
     await this.tools.directory.remove(group);
-    this.tools.relay?.announce(group.id);
     await this.#leases.get(group.id)?.lease.renew();
-  }
-
-  groupChanged(groupId: string): void {
-    const lease = this.#leases.get(groupId)?.lease;
-    if (lease?.hasWorkers) void lease.renew();
   }
 
   /** Call it after the last worker has ended. */

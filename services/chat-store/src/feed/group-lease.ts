@@ -1,8 +1,8 @@
 import { limitReached, Refusal } from "@postroom/shared/refusal";
 import { quote } from "@postroom/shared/text";
-import type { Point } from "../storage/feed-storage.js";
+import type { Point } from "../storage/change-log.js";
 import type { Bookmark } from "./bookmark.js";
-import { BookmarkTree } from "./bookmark-tree.js";
+import { Bookmarks } from "./bookmarks.js";
 import { type Group, groupNotFound } from "./directory.js";
 import type { FeedTools } from "./feed-tools.js";
 import type { Stretch } from "./pending-rooms.js";
@@ -27,7 +27,7 @@ export interface LeasedWorker {
 /** One group on this replica. It renews the lease of its workers here, and deals them their slots. */
 export class GroupLease implements Progress {
   readonly group: Group;
-  readonly bookmarks: BookmarkTree;
+  readonly bookmarks: Bookmarks;
   readonly #tools: FeedTools;
   readonly #workers = new Set<LeasedWorker>();
   /** For each other replica, its latest renewal and when this one first saw it. */
@@ -43,7 +43,7 @@ export class GroupLease implements Progress {
   constructor(tools: FeedTools, group: Group) {
     this.#tools = tools;
     this.group = group;
-    this.bookmarks = new BookmarkTree(tools.records, group.id, tools.nodes);
+    this.bookmarks = new Bookmarks(tools.records, group.id);
   }
 
   get hasWorkers(): boolean {
@@ -92,7 +92,8 @@ export class GroupLease implements Progress {
    */
   async raise({ slots, through }: Stretch): Promise<void> {
     for (const slot of slots) this.#raised.set(slot, later(this.#raised.get(slot) ?? null, through));
-    if (this.#workers.size === 0 || slots.some((slot) => !this.#table.floors[slot])) await this.renew();
+    if (this.#workers.size === 0 || slots.some((slot) => this.#table.floors[slot] === null))
+      await this.renew();
   }
 
   /** Runs a renewal that starts after this call. Callers that wait together share one. Never rejects. */
@@ -106,17 +107,16 @@ export class GroupLease implements Progress {
   }
 
   async #renewNow(): Promise<void> {
-    const { directory, records, relay, conf } = this.#tools;
+    const { directory, records, conf } = this.#tools;
     const [workers, floors, startedMs] = [[...this.#workers], new Map(this.#raised), performance.now()];
     try {
       const before = await this.#store(workers, floors);
       if (!(await directory.list()).some(({ id }) => id === this.group.id)) {
         for (const worker of this.#workers) worker.end(groupNotFound(this.group.name));
-        return await records.removeAll(this.group.id);
+        return await records.removeAll(`group/${this.group.id}/`);
       }
       for (const [slot, point] of floors) if (this.#raised.get(slot) === point) this.#raised.delete(slot);
-      if (relay) this.#trustedUntilMs = startedMs + conf.group_lease_ms * TRUSTED_SHARE;
-      if (dealOf(before) !== dealOf(this.#table)) relay?.announce(this.group.id);
+      if (conf.store !== "embedded") this.#trustedUntilMs = startedMs + conf.group_lease_ms * TRUSTED_SHARE;
       for (const worker of workers) this.#assign(worker, before);
     } catch (error) {
       // The workers that have slots go on for as long as the lease can be trusted.
@@ -128,16 +128,16 @@ export class GroupLease implements Progress {
 
   /** Gives the table as it was before. */
   async #store(workers: readonly LeasedWorker[], floors: ReadonlyMap<number, Point>): Promise<SlotTable> {
-    const { records, replica, relay, conf } = this.#tools;
+    const { records, replica, conf } = this.#tools;
     const own = { replica, floors, workers: new Map(workers.map(({ id, handedOver }) => [id, handedOver])) };
     let first: SlotTable | undefined;
-    const { value } = await records.update<SlotTable>(slotTableKey(this.group.id), (table = NO_WORKERS) => {
+    const value = await records.update<SlotTable>(slotTableKey(this.group.id), (table = NO_WORKERS) => {
       first ??= table;
       const others = { nowMs: Date.now(), workersMax: conf.group_workers_max, lapsed: this.#lapsedIn(table) };
       const next = renewed(table, { ...own, ...others });
       const changed = dealOf(next) !== dealOf(table) || String(next.floors) !== String(table.floors);
       // With no other replica to convince, a lease needs no write of its own.
-      return changed || (relay && workers.length > 0) ? next : undefined;
+      return changed || (conf.store !== "embedded" && workers.length > 0) ? next : undefined;
     });
     this.#table = value ?? NO_WORKERS;
     return first ?? NO_WORKERS;
@@ -145,7 +145,7 @@ export class GroupLease implements Progress {
 
   /** Without other replicas, any other lease is from an earlier run. */
   #lapsedIn({ leases }: SlotTable): string[] {
-    const { relay, conf } = this.#tools;
+    const { conf } = this.#tools;
     const nowMs = performance.now();
     this.#seen = new Map(
       Object.entries(leases).map(([replica, { renewals, renewedMs }]) => {
@@ -155,7 +155,7 @@ export class GroupLease implements Progress {
       }),
     );
     return [...this.#seen]
-      .filter(([, { atMs }]) => !relay || nowMs - atMs > conf.group_lease_ms)
+      .filter(([, { atMs }]) => conf.store === "embedded" || nowMs - atMs > conf.group_lease_ms)
       .map(([id]) => id);
   }
 

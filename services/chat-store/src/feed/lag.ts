@@ -1,5 +1,6 @@
+import { liveRoom } from "../read/existing-room.js";
 import { lagOf, UNREAD } from "./bookmark.js";
-import { BookmarkTree } from "./bookmark-tree.js";
+import { Bookmarks } from "./bookmarks.js";
 import { ChangeScan, SCAN_PAGE_ROOMS } from "./change-scan.js";
 import type { Group } from "./directory.js";
 import type { FeedTools } from "./feed-tools.js";
@@ -23,13 +24,13 @@ export async function standingOf(
   group: Group,
   turn: () => Promise<unknown>,
 ): Promise<Standing> {
-  const { storage, records, nodes, conf } = tools;
-  const { value: table = NO_WORKERS } = await records.read<SlotTable>(slotTableKey(group.id));
-  const bookmarks = new BookmarkTree(records, group.id, nodes);
+  const { storage, records, conf } = tools;
+  const table = (await records.read<SlotTable>(slotTableKey(group.id))) ?? NO_WORKERS;
+  const bookmarks = new Bookmarks(records, group.id);
   const scan = new ChangeScan(storage, group.prefix, earliest(table.floors));
   const lags = new Map<string, number>();
   const count = async (name: string, version: number | undefined): Promise<void> => {
-    const [room, bookmark] = await Promise.all([storage.room(name, version), bookmarks.get(name)]);
+    const [room, bookmark] = await Promise.all([liveRoom(storage, name, version), bookmarks.get(name)]);
     lags.set(name, room ? lagOf(bookmark ?? UNREAD, stateOf(room)) : 0);
   };
   let left = 0;
@@ -48,8 +49,10 @@ export async function standingOf(
   };
 }
 
-function liveWorkers({ replica, relay, conf }: FeedTools, { leases }: SlotTable): number {
+function liveWorkers({ replica, conf }: FeedTools, { leases }: SlotTable): number {
   return Object.entries(leases)
-    .filter(([id, { renewedMs }]) => (relay ? Date.now() - renewedMs < conf.group_lease_ms : id === replica))
+    .filter(([id, { renewedMs }]) =>
+      conf.store !== "embedded" ? Date.now() - renewedMs < conf.group_lease_ms : id === replica,
+    )
     .reduce((sum, [, { workers }]) => sum + workers.length, 0);
 }

@@ -1,4 +1,4 @@
-import type { Point } from "../storage/feed-storage.js";
+import type { Point } from "../storage/change-log.js";
 import { slotOf } from "./slots.js";
 
 /** The changes that came to light between two points. */

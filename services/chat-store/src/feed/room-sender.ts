@@ -119,7 +119,7 @@ export class RoomSender {
       return { room, step, more: step !== undefined && hasMore(step.bookmark, state, createdMs) };
     } catch (error) {
       // A trim or a destroy can take away what a view was about to read. The room then has another turn.
-      if (stateOf(await storage.roomOrMarker(room.name)).erasures === state.erasures) throw error;
+      if (stateOf(await storage.room(room.name)).erasures === state.erasures) throw error;
       if (this.#parts.pending.has(room)) this.#parts.pending.add(room.name, undefined);
       return { room, more: true };
     }
@@ -139,12 +139,12 @@ export class RoomSender {
     // Taken first, since a commit may move it to the store during the wait.
     const sent = this.#parts.sent.bookmarkIn(name);
     const [view, stored] = await Promise.all([
-      storage.roomOrMarker(name, version),
+      storage.room(name, version),
       this.#parts.lease.bookmarks.get(name),
     ]);
     const bookmark = stored ? further(sent, stored) : (sent ?? UNREAD);
     // Another replica may have sent from a later view than this one has.
-    return { bookmark, view: isAheadOf(bookmark, stateOf(view)) ? await storage.roomOrMarker(name) : view };
+    return { bookmark, view: isAheadOf(bookmark, stateOf(view)) ? await storage.room(name) : view };
   }
 
   async #setAside(room: PendingRoom, { detail }: Refusal): Promise<void> {

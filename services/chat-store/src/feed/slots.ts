@@ -1,5 +1,5 @@
 import { crc32 } from "node:zlib";
-import type { Point } from "../storage/feed-storage.js";
+import type { Point } from "../storage/change-log.js";
 import { type Floor, later } from "./points.js";
 
 /** Workers share a group's rooms in this many parts. It is part of the stored format. */
@@ -35,7 +35,7 @@ export const NO_WORKERS: SlotTable = {
 };
 
 export function slotTableKey(groupId: string): string {
-  return `${groupId}.slots`;
+  return `group/${groupId}/slots`;
 }
 
 /** What one replica has to say when it renews its lease. */
@@ -76,7 +76,7 @@ export function renewed(table: SlotTable, renewal: Renewal): SlotTable {
   }
   const floors = table.floors.map((floor, slot) => {
     const raised = renewal.floors.get(slot);
-    return raised ? later(floor, raised) : floor;
+    return raised !== undefined ? later(floor, raised) : floor;
   });
   return { leases, owners, floors };
 }

@@ -2,7 +2,7 @@ import type { GroupRoom } from "@postroom/contracts/chat";
 import type { Call } from "@postroom/server/rpc/handlers";
 import type { RoomState } from "../rules/room.js";
 import { atEndOf, type Bookmark, DESTROYED_ELSEWHERE, isAheadOf, UNREAD } from "./bookmark.js";
-import { BookmarkTree } from "./bookmark-tree.js";
+import { Bookmarks } from "./bookmarks.js";
 import { ChangeScan } from "./change-scan.js";
 import type { FeedTools } from "./feed-tools.js";
 import { asDamage, stateOf } from "./room-step.js";
@@ -47,7 +47,7 @@ export async function* exportedRooms(
   groupId: string,
   call: Turns,
 ): AsyncGenerator<PortableRoom[]> {
-  for await (const leaf of new BookmarkTree(tools.records, groupId, tools.nodes).leaves()) {
+  for await (const leaf of new Bookmarks(tools.records, groupId).pages()) {
     const started = leaf.filter(([, { seq }]) => seq > 0).map(([room, bookmark]) => ({ room, bookmark }));
     const rooms: PortableRoom[] = [];
     for await (const [{ room, bookmark }, state] of withStates(tools, started, call))
@@ -90,7 +90,7 @@ async function fill<Item extends { readonly room: string }>(
   call: Turns,
   bookmarkOf: (item: Item, state: RoomState) => Bookmark | undefined,
 ): Promise<void> {
-  const tree = new BookmarkTree(tools.records, groupId, tools.nodes);
+  const tree = new Bookmarks(tools.records, groupId);
   const unsaved = new Map<string, Bookmark>();
   for await (const page of pages) {
     for await (const [item, state] of withStates(tools, page, call)) {
@@ -113,9 +113,7 @@ async function* withStates<Item extends { readonly room: string }>(
   for (let at = 0; at < items.length; at += ROOMS_AT_ONCE) {
     await call.turn("bulk");
     const some = items.slice(at, at + ROOMS_AT_ONCE);
-    const states = await Promise.all(
-      some.map(({ room }) => storage.roomOrMarker(room).then(stateOf, asDamage)),
-    );
+    const states = await Promise.all(some.map(({ room }) => storage.room(room).then(stateOf, asDamage)));
     for (const [index, state] of states.entries())
       if (!(state instanceof Error)) yield [some[index] as Item, state];
   }

@@ -2,7 +2,7 @@ import { create, toBinary } from "@bufbuild/protobuf";
 import { ConsumeResponseSchema } from "@postroom/contracts/chat";
 import { fieldBytes, writeTagged } from "@postroom/contracts/varint";
 import type { Frame } from "@postroom/server/rpc/frame";
-import { frameOfMessages, LENGTH_DELIMITED } from "../read/message-frame.js";
+import { frameOfMessages, LENGTH_DELIMITED } from "../wire/message-frame.js";
 import type { Step } from "./room-step.js";
 
 const FIELD = ConsumeResponseSchema.field;

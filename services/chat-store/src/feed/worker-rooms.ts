@@ -1,4 +1,4 @@
-import type { RoomProgress } from "../storage/storage.js";
+import type { RoomNews } from "../storage/storage.js";
 import { ChangeScan, type RoomVersions, SCAN_PAGE_ROOMS } from "./change-scan.js";
 import type { FeedTools } from "./feed-tools.js";
 import { PendingRooms, type Stretch } from "./pending-rooms.js";
@@ -52,7 +52,7 @@ export class WorkerRooms {
   }
 
   /** Says whether the news is for this worker. Undefined means that any room may have changed. */
-  hear(room: string, news: RoomProgress | undefined): boolean {
+  hear(room: string, news: RoomNews | undefined): boolean {
     if (news && !this.#isOwn(room)) return false;
     if (news && this.pending.size < NEWS_ROOMS_MAX) this.pending.add(room, news.version);
     else this.#missedNews = true;
@@ -81,9 +81,9 @@ export class WorkerRooms {
   /** A stretch that has now all been sent, if there is a new one. */
   takeSent(): Stretch | undefined {
     const earlier = this.#takeSealed();
-    if (this.pending.hasSealed || !this.#known) return earlier;
+    if (this.pending.hasSealed || this.#known === null) return earlier;
     if (!this.#scan && !this.#missedNews)
-      this.#known = later(this.#known, this.#tools.storage.feed.changes.heard());
+      this.#known = later(this.#known, this.#tools.storage.changes.heard());
     this.pending.seal({ slots: [...this.#slots], through: this.#known });
     if (this.#backlog === "found") this.#backlog = "sealed";
     return this.#takeSealed() ?? earlier;

@@ -1,6 +1,6 @@
 import type { Call } from "@postroom/server/rpc/handlers";
 import { Refusal } from "@postroom/shared/refusal";
-import type { RoomProgress } from "../storage/storage.js";
+import type { RoomNews } from "../storage/storage.js";
 import { DESTROYED_ELSEWHERE } from "./bookmark.js";
 import type { RoomVersions } from "./change-scan.js";
 import type { FeedTools } from "./feed-tools.js";
@@ -53,7 +53,7 @@ export class Worker implements LeasedWorker {
   }
 
   assign(owned: readonly number[], share: number, floors: readonly Floor[]): void {
-    if (this.#rooms.hold(owned.slice(0, share), floors)) this.#lease.bookmarks.forget();
+    this.#rooms.hold(owned.slice(0, share), floors);
     this.#handover.giveUp(owned.slice(share));
     this.#hasShare = owned.length >= share && share > 0;
     this.#passOnSlots();
@@ -98,7 +98,7 @@ export class Worker implements LeasedWorker {
     }
   }
 
-  readonly #hear = (room: string, news: RoomProgress | undefined): void => {
+  readonly #hear = (room: string, news: RoomNews | undefined): void => {
     if (this.#rooms.hear(room, news)) this.#wakeUp();
   };
 
@@ -137,7 +137,7 @@ export class Worker implements LeasedWorker {
   /** An imported group may still have to hear of destroyed rooms that this store never had. */
   async #destroyedElsewhere(): Promise<RoomVersions> {
     const rooms: RoomVersions = [];
-    for await (const leaf of this.#lease.bookmarks.leaves()) {
+    for await (const leaf of this.#lease.bookmarks.pages()) {
       await this.#outlet.turn("bulk", this.#lease.group.id);
       for (const [room, { incarnation }] of leaf)
         if (incarnation === DESTROYED_ELSEWHERE.incarnation) rooms.push([room, undefined]);

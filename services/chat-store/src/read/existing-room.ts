@@ -2,9 +2,19 @@ import { type RoomState, roomNotFound } from "../rules/room.js";
 import type { RoomView } from "../storage/room-view.js";
 import type { ChatStorage } from "../storage/storage.js";
 
-/** As `ChatStorage.room`, but a room that is missing or destroyed is refused with ROOM_NOT_FOUND. */
-export async function existingRoom(storage: ChatStorage, name: string, atLeast?: number): Promise<RoomView> {
+/** As `ChatStorage.room`, but a destroyed room gives nothing. */
+export async function liveRoom(
+  storage: ChatStorage,
+  name: string,
+  atLeast?: number,
+): Promise<RoomView | undefined> {
   const room = await storage.room(name, atLeast);
+  return room?.state.destroyed ? undefined : room;
+}
+
+/** Likewise, but a room that is missing or destroyed is refused with ROOM_NOT_FOUND. */
+export async function existingRoom(storage: ChatStorage, name: string, atLeast?: number): Promise<RoomView> {
+  const room = await liveRoom(storage, name, atLeast);
   if (!room) throw roomNotFound(name);
   return room;
 }

@@ -78,17 +78,19 @@ async function withEditedSeqs(
   if (room.state.silentCount === 0 || messages.length === 0) return messages;
   const seqs = messages.map((_, index) => seqAt(index));
   // Run by run, so that the lists of the deleted messages between them are not read.
-  for (const { fromSeq, toSeq } of consecutiveRuns(
+  const runs = consecutiveRuns(
     seqs.toSorted((a, b) => a - b),
     1,
-  )) {
-    for (const { seq, edits } of await room.editLists(fromSeq, toSeq)) {
-      if (room.state.deletedCount > 0 && (await room.isDeleted(seq))) continue;
+  );
+  const lists = await Promise.all(runs.map(({ fromSeq, toSeq }) => room.editLists(fromSeq, toSeq)));
+  await Promise.all(
+    lists.flat().map(async ({ seq, edits }) => {
+      if (room.state.deletedCount > 0 && (await room.isDeleted(seq))) return;
       const index = seqs.indexOf(seq);
       const editedSeq = await newestUndeleted(room, edits);
       if (editedSeq) messages[index] = withEditedSeq(messages[index] as Uint8Array, editedSeq);
-    }
-  }
+    }),
+  );
   return messages;
 }
 

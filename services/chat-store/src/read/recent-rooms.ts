@@ -1,8 +1,10 @@
 import type { Call } from "@postroom/server/rpc/handlers";
 import { compareText } from "@postroom/shared/text";
+import { liveRoom } from "../read/existing-room.js";
 import type { Cursor, RoomActivity } from "../rules/room.js";
-import { unlessDamaged } from "../storage/room-view.js";
+import { unlessDamaged } from "../storage/damage.js";
 import type { ChatStorage } from "../storage/storage.js";
+import { outermost } from "./list-rooms.js";
 
 const ROOMS_PER_TURN = 1024;
 
@@ -21,7 +23,7 @@ export async function recentRooms(
   call: Pick<Call, "turn" | "grant">,
 ): Promise<JoinedRoom[]> {
   const ifJoined = async (one: RoomActivity): Promise<JoinedRoom[]> => {
-    const cursor = await (await storage.room(one.name, one.version))?.cursor(member);
+    const cursor = await (await liveRoom(storage, one.name, one.version))?.cursor(member);
     return cursor?.joined
       ? [{ name: one.name, version: one.version, activityMs: one.activityMs, cursor }]
       : [];
@@ -29,7 +31,12 @@ export async function recentRooms(
   let first: JoinedRoom[] = [];
   for (const prefix of outermost(call.grant.prefixes)) {
     for (let from: string | undefined = ""; from !== undefined; ) {
-      const rooms: RoomActivity[] = await storage.inboxActivity(member, from, ROOMS_PER_TURN, prefix);
+      const rooms: RoomActivity[] = await storage.list({
+        member,
+        prefix,
+        after: from,
+        limit: ROOMS_PER_TURN,
+      });
       const cut = first[limit - 1];
       const candidates = rooms
         .filter((one) => (!after || byRank(after, one) < 0) && (!cut || byRank(one, cut) < 0))
@@ -50,11 +57,4 @@ export async function recentRooms(
 
 function byRank(a: Rank, b: Rank): number {
   return b.activityMs - a.activityMs || compareText(a.name, b.name);
-}
-
-/** Prefixes that cover the same names, each name once. */
-function outermost(prefixes: readonly string[]): string[] {
-  return [...new Set(prefixes)].filter(
-    (one) => !prefixes.some((other) => other !== one && one.startsWith(other)),
-  );
 }

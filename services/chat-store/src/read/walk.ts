@@ -3,9 +3,9 @@ import { Refusal } from "@postroom/shared/refusal";
 import { quote } from "@postroom/shared/text";
 import type { ChatConf } from "../conf.js";
 import type { ChatMessage, Cursor, RoomState, Tombstone } from "../rules/room.js";
-import { withoutForgottenDevices } from "../storage/device-lists.js";
 import type { RoomView, TombstonePlace } from "../storage/room-view.js";
 import type { ChatStorage } from "../storage/storage.js";
+import { withoutForgottenDevices } from "./device-lists.js";
 import { existingRoom, sameRoom } from "./existing-room.js";
 
 /** About what a cursor takes in memory. */
@@ -61,16 +61,16 @@ export class RoomWalk {
 
   /** A view for the next page of work. */
   async view(): Promise<RoomView> {
-    const room = await sameRoom(this.#storage, this.name, this.state);
-    if (room.state.erasures === this.state.erasures) return room;
-    const problem = `the room ${quote(this.name)} was erased from or trimmed while it was read; start again`;
-    throw new Refusal("CHAT_RETRY", problem, { room: this.name });
+    return this.#unerased(await sameRoom(this.#storage, this.name, this.state));
   }
 
   /** One page of messages from `fromSeq`, going no further than `lastSeq`. */
   async messages(fromSeq: number, lastSeq: number, bytesMax: number): Promise<ChatMessage[]> {
     const toSeq = Math.min(lastSeq, fromSeq + this.#conf.page_size_max - 1);
-    return (await this.view()).messages(fromSeq, toSeq, bytesMax);
+    const room = await this.view();
+    const messages = await room.messages(fromSeq, toSeq, bytesMax);
+    this.#unerased(room);
+    return messages;
   }
 
   /** The tombstones of untrimmed messages after a place, or from the first. `next` is the place to go on from, if any may follow. */
@@ -84,14 +84,20 @@ export class RoomWalk {
     return { page: page.filter(({ seq }) => seq >= this.state.firstSeq), next };
   }
 
+  #unerased(room: RoomView): RoomView {
+    if (room.state.erasures === this.state.erasures) return room;
+    const problem = `the room ${quote(this.name)} was erased from or trimmed while it was read; start again`;
+    throw new Refusal("CHAT_RETRY", problem, { room: this.name });
+  }
+
   async #readCursors(first: RoomView): Promise<Cursor[]> {
     const { headSeq } = this.state;
     const cursors: Cursor[] = [];
     for (let room = first; ; room = await this.view()) {
-      const headNow = room.state.headSeq;
-      const asOfWalk = (seq: number): number => (seq <= headNow ? Math.min(seq, headSeq) : seq);
       const page = await room.cursorsAfter(cursors.at(-1)?.member ?? "", CURSORS_PER_TURN);
-      for (const cursor of await withoutForgottenDevices(this.#storage.deviceLists, this.name, page))
+      const headNow = this.#unerased(room).state.headSeq;
+      const asOfWalk = (seq: number): number => (seq <= headNow ? Math.min(seq, headSeq) : seq);
+      for (const cursor of await withoutForgottenDevices(this.#storage.records, this.name, page))
         cursors.push(mapSeqs(cursor, asOfWalk));
       if (page.length < CURSORS_PER_TURN) return cursors;
       await this.#pace.turn("bulk");

@@ -1,9 +1,9 @@
 import { openUpload } from "@postroom/server/rpc/upload";
-import { Export } from "../plane/export.js";
-import { importBytes, importRoom } from "../plane/import.js";
-import { auditRoom } from "../read/audit.js";
+import { auditRoom } from "../audit/audit-room.js";
 import { RoomWalk } from "../read/walk.js";
 import { checkName } from "../rules/checks.js";
+import { Export } from "../transfer/export.js";
+import { importBytes, importRoom } from "../transfer/import.js";
 import { warnIfFilling } from "../write/budget-warning.js";
 import { roomAfterWrite } from "./after-write.js";
 import { type ChatHandlers, type Context, inRoom } from "./context.js";
@@ -12,7 +12,7 @@ export function adminHandlers({
   conf,
   host,
   storage,
-  inboxLimit,
+  devices,
 }: Context): ChatHandlers<"auditRoom" | "exportRoom" | "importRoom"> {
   return {
     auditRoom: {
@@ -42,7 +42,7 @@ export function adminHandlers({
         const limits = first?.pastBudgets
           ? { ...conf, room_bytes_cliff: Infinity, room_msgs_cliff: Infinity }
           : conf;
-        const state = await importRoom(storage, inboxLimit, limits, checkName("room", name), chunks, call);
+        const state = await importRoom(storage, devices, limits, checkName("room", name), chunks, call);
         warnIfFilling(host.log, conf, name, undefined, state);
         return { room: await roomAfterWrite(storage, conf, name, state.version) };
       },

@@ -4,7 +4,7 @@ import type { ChatConf } from "../conf.js";
 import { existingRoom } from "../read/existing-room.js";
 import type { Cursor } from "../rules/room.js";
 import type { ChatStorage } from "../storage/storage.js";
-import { wireCursor, wireRoom } from "./wire-forms.js";
+import { wireCursor, wireRoom } from "../wire/forms.js";
 
 /** The answer to a committed write that gave a room this `version`. */
 export function roomAfterWrite(

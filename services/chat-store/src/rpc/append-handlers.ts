@@ -1,4 +1,4 @@
-import { decodeAppends } from "./append-codec.js";
+import { decodeAppends } from "../wire/append-codec.js";
 import { AppendStream, appendCommand } from "./append-stream.js";
 import { type ChatHandlers, type Context, inRoom } from "./context.js";
 

@@ -4,9 +4,9 @@ import type { Call } from "@postroom/server/rpc/handlers";
 import { Refusal } from "@postroom/shared/refusal";
 import { checkContent, checkName, type Limits } from "../rules/checks.js";
 import type { Appended } from "../rules/draft.js";
+import { frameOfResults, type Result, refusedResult } from "../wire/append-codec.js";
 import { AppendCommand } from "../write/commands.js";
 import { RetryOrder } from "../write/retry-order.js";
-import { frameOfResults, type Result, refusedResult } from "./append-codec.js";
 import type { Context } from "./context.js";
 
 /** About what the result of a refused append takes on the wire. That of a stored one takes less. */

@@ -8,7 +8,6 @@ import type { MemberEraser } from "../erase/member-eraser.js";
 import type { Feed } from "../feed/feed.js";
 import type { ChatStorage } from "../storage/storage.js";
 import type { Devices } from "../write/devices.js";
-import type { InboxLimit } from "../write/inbox-limit.js";
 import type { Writer } from "../write/writer.js";
 
 /** What the handlers work with. */
@@ -17,7 +16,6 @@ export interface Context {
   readonly host: Host;
   readonly storage: ChatStorage;
   readonly writer: Writer;
-  readonly inboxLimit: InboxLimit;
   readonly devices: Devices;
   readonly memberEraser: MemberEraser;
   readonly feed: Feed;

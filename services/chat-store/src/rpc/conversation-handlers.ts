@@ -1,10 +1,10 @@
 import { create, toBinary } from "@bufbuild/protobuf";
 import { ListConversationsResponseSchema } from "@postroom/contracts/chat";
 import { pagePosition, pageSize, pageToken } from "@postroom/server/paging";
-import { frameOfMessages } from "../read/message-frame.js";
 import { type Rank, recentRooms } from "../read/recent-rooms.js";
 import { checkName } from "../rules/checks.js";
-import { unlessDamaged } from "../storage/room-view.js";
+import { unlessDamaged } from "../storage/damage.js";
+import { frameOfMessages } from "../wire/message-frame.js";
 import type { ChatHandlers, Context } from "./context.js";
 import { Conversations } from "./conversations.js";
 

@@ -3,13 +3,14 @@ import { ConversationSchema } from "@postroom/contracts/chat";
 import { isRefusal } from "@postroom/shared/refusal";
 import { LRUCache } from "lru-cache";
 import type { ChatConf } from "../conf.js";
+import { liveRoom } from "../read/existing-room.js";
 import { historyPage } from "../read/history-page.js";
-import { frameOfMessages } from "../read/message-frame.js";
 import type { JoinedRoom } from "../read/recent-rooms.js";
 import type { Cursor, RoomState } from "../rules/room.js";
 import type { RoomView } from "../storage/room-view.js";
 import type { ChatStorage } from "../storage/storage.js";
-import { wireCursor, wireRoom } from "./wire-forms.js";
+import { wireCursor, wireRoom } from "../wire/forms.js";
+import { frameOfMessages } from "../wire/message-frame.js";
 
 /** About what a kept conversation takes in memory beside its bytes. */
 const ENTRY_BYTES = 1024;
@@ -31,7 +32,7 @@ export class Conversations {
 
   /** A postroom.chat.v1.Conversation, unless the member has left the room since it was ranked. */
   async encoded(member: string, joined: JoinedRoom): Promise<Uint8Array | undefined> {
-    const view = await this.#storage.room(joined.name, joined.version);
+    const view = await liveRoom(this.#storage, joined.name, joined.version);
     if (!view) return undefined;
     const { state } = view;
     const key = `${view.name}\0${member}`;

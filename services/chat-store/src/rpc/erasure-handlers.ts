@@ -7,10 +7,10 @@ import { existingRoom } from "../read/existing-room.js";
 import { firstSeqSince } from "../read/seek.js";
 import { checkEraseAllowed, checkName, checkWithinHead } from "../rules/checks.js";
 import { roomNotFound } from "../rules/room.js";
-import { unlessDamaged } from "../storage/room-view.js";
+import { unlessDamaged } from "../storage/damage.js";
+import { wireRoom } from "../wire/forms.js";
 import { type Amount, destroy, withEdits } from "../write/erasing-commands.js";
 import { type ChatHandlers, type Context, inRoom } from "./context.js";
-import { wireRoom } from "./wire-forms.js";
 
 const PROGRESS_MS = 250;
 
@@ -111,7 +111,7 @@ export function erasureHandlers({
       access: inRoom("admin"),
       async handle({ room: name, dryRun, createdMs }, { grant }) {
         checkEraseAllowed(conf);
-        const found = await storage.roomOrMarker(checkName("room", name));
+        const found = await storage.room(checkName("room", name));
         if (!found) throw roomNotFound(name);
         const { state } = found;
         if (state.destroyed || (createdMs !== undefined && Number(createdMs) !== state.createdMs)) return {};

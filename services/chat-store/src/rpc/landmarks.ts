@@ -19,7 +19,7 @@ const CHECKS_AT_ONCE = 16;
  * No seq of a room is given twice, so one message vouches for all before it. Gives the incarnation that passed.
  */
 export async function checkLandmark(storage: ChatStorage, name: string, landmark: Landmark): Promise<number> {
-  const known = await storage.roomOrMarker(name, 0);
+  const known = await storage.room(name, 0);
   if (known && (await fits(known, landmark))) return known.state.incarnation;
   // Only a current view can show that a landmark does not fit.
   return (await roomAtLandmark(storage, name, landmark)).state.incarnation;
@@ -34,7 +34,7 @@ export async function roomAtLandmark(
   if (!landmark) return existingRoom(storage, name);
   const seq = Number(landmark.seq);
   if (seq === 0) throw invalidField("landmark", "must have a seq of 1 or more");
-  const room = await storage.roomOrMarker(name);
+  const room = await storage.room(name);
   if (room && (await fits(room, landmark))) return room;
 
   const head = room?.state.headSeq ?? 0;

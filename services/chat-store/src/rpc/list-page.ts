@@ -1,6 +1,5 @@
 import { setImmediate as nextTurn } from "node:timers/promises";
 import { pagePosition, pageSize, pageToken } from "@postroom/server/paging";
-import { compareText } from "@postroom/shared/text";
 import type { ChatConf } from "../conf.js";
 
 /** More than a Cursor takes on the wire, or a Room without its metadata. */
@@ -48,16 +47,5 @@ export async function listPage<Candidate, Item>(
   return {
     items: found.slice(0, size).map(({ item }) => item),
     nextPageToken: last ? pageToken(listing.id, last.name) : "",
-  };
-}
-
-/** Candidates from each of several prefixes, so that the names between them are never read. */
-export function underPrefixes(
-  prefixes: readonly string[],
-  names: (prefix: string, after: string, limit: number) => Promise<string[]>,
-): Listing<string, unknown>["candidates"] {
-  return async (after, limit) => {
-    const lists = await Promise.all(prefixes.map((prefix) => names(prefix, after, limit)));
-    return [...new Set(lists.flat())].sort(compareText).slice(0, limit);
   };
 }

@@ -14,7 +14,7 @@ import { test } from "../../../../test/support/test.js";
 import { definition } from "../definition.js";
 import { RoomDraft } from "../rules/draft.js";
 import { EmbeddedStorage } from "../storage/embedded/embedded-storage.js";
-import { StoredRoom } from "../storage/layout/stored-room.js";
+import { StoredRoom } from "../storage/embedded/layout/stored-room.js";
 import { conversationHandlers } from "./conversation-handlers.js";
 import { memberHandlers } from "./member-handlers.js";
 import { roomHandlers } from "./room-handlers.js";
@@ -39,7 +39,7 @@ const NAMES = range(1, 5000).map((n) => `${"abcde"[n % 5]}-${(n * 7919) % 5003}`
 async function storeOfRooms(scope) {
   const conf = { ...shipped, store_root: scope.tempDir() };
   const log = pino({ enabled: false });
-  const listener = { roomChanged() {}, mayHaveJoined() {} };
+  const listener = { roomChanged() {}, joined() {} };
   const open = () =>
     EmbeddedStorage.open(conf, { log, metrics: new Registry(), health: new Health(log) }, listener);
   let storage = await open();

@@ -1,19 +1,19 @@
 import type { Cursor as WireCursor } from "@postroom/contracts/chat";
-import { existingRoom } from "../read/existing-room.js";
+import { existingRoom, liveRoom } from "../read/existing-room.js";
+import { listUnder } from "../read/list-rooms.js";
 import { checkName } from "../rules/checks.js";
-import type { Cursor } from "../rules/room.js";
-import { unlessDamaged } from "../storage/room-view.js";
+import type { Cursor, RoomActivity } from "../rules/room.js";
+import { unlessDamaged } from "../storage/damage.js";
+import { wireCursor } from "../wire/forms.js";
 import { join, leave } from "../write/commands.js";
 import { cursorAfterWrite } from "./after-write.js";
 import { type ChatHandlers, type Context, inRoom } from "./context.js";
-import { listPage, underPrefixes } from "./list-page.js";
-import { wireCursor } from "./wire-forms.js";
+import { listPage } from "./list-page.js";
 
 export function memberHandlers({
   conf,
   storage,
   writer,
-  inboxLimit,
 }: Context): ChatHandlers<"joinRoom" | "leaveRoom" | "listMembers" | "listInbox"> {
   return {
     joinRoom: {
@@ -21,8 +21,7 @@ export function memberHandlers({
       async handle({ room, member, fromNow }) {
         checkName("room", room);
         checkName("member", member);
-        await existingRoom(storage, room, 0);
-        const cursor = await inboxLimit.admit([member], room, () => writer.run(room, join(member, fromNow)));
+        const cursor = await writer.run(room, join(member, fromNow));
         return { cursor: await cursorAfterWrite(storage, conf, room, cursor) };
       },
     },
@@ -56,22 +55,17 @@ export function memberHandlers({
       access: { level: "read", scope: "handler" },
       async handle(request, { grant }) {
         const member = checkName("member", request.member);
-        const cursorIn = async (name: string): Promise<WireCursor | undefined> => {
-          const room = await storage.room(name);
+        const cursorIn = async ({ name, version }: RoomActivity): Promise<WireCursor | undefined> => {
+          const room = await liveRoom(storage, name, version);
           const cursor = await room?.cursor(member);
-          if (room && cursor?.joined) return wireCursor(room, cursor, conf);
-          // An entry with no join behind it would hold a place that no leave can free.
-          await storage.dropIfStale(member, name);
-          return undefined;
+          return room && cursor?.joined ? wireCursor(room, cursor, conf) : undefined;
         };
-        const { items: cursors, nextPageToken } = await listPage<string, WireCursor>(
+        const { items: cursors, nextPageToken } = await listPage<RoomActivity, WireCursor>(
           {
             id: `inbox\0${member}`,
-            candidates: underPrefixes(grant.prefixes, (prefix, after, limit) =>
-              storage.inboxNames(member, after, limit, prefix),
-            ),
-            nameOf: (name) => name,
-            itemOf: (name) => cursorIn(name).catch(unlessDamaged),
+            candidates: (after, limit) => listUnder(storage, grant.prefixes, { member, after, limit }),
+            nameOf: ({ name }) => name,
+            itemOf: (room) => cursorIn(room).catch(unlessDamaged),
           },
           request,
           conf,

@@ -1,21 +1,20 @@
 import type { Room } from "@postroom/contracts/chat";
 import { invalidField, limitReached } from "@postroom/shared/refusal";
-import { existingRoom } from "../read/existing-room.js";
+import { existingRoom, liveRoom } from "../read/existing-room.js";
+import { listUnder } from "../read/list-rooms.js";
 import { checkMetadata, checkName } from "../rules/checks.js";
-import { JOBS_ROOM } from "../rules/member-jobs.js";
-import { type RoomState, roomExists } from "../rules/room.js";
-import { unlessDamaged } from "../storage/room-view.js";
+import type { RoomActivity, RoomState } from "../rules/room.js";
+import { unlessDamaged } from "../storage/damage.js";
+import { wireRoom } from "../wire/forms.js";
 import { type Command, open, setClosed, update } from "../write/commands.js";
 import { roomAfterWrite } from "./after-write.js";
 import { type ChatHandlers, type Context, inRoom } from "./context.js";
-import { listPage, underPrefixes } from "./list-page.js";
-import { wireRoom } from "./wire-forms.js";
+import { listPage } from "./list-page.js";
 
 export function roomHandlers({
   conf,
   storage,
   writer,
-  inboxLimit,
 }: Context): ChatHandlers<"openRoom" | "getRoom" | "updateRoom" | "closeRoom" | "reopenRoom" | "listRooms"> {
   const change = async (name: string, command: Command<RoomState>): Promise<{ room: Room }> => {
     const { version } = await writer.run(checkName("room", name), command);
@@ -31,11 +30,7 @@ export function roomHandlers({
           throw limitReached("open_members_max", conf.open_members_max, `there are ${named.length} members`);
         const members = [...new Set(named)].map((member) => checkName("members", member));
         checkMetadata(metadata.length, conf);
-        const command = open(members, metadata);
-        if (members.length === 0) return change(room, command);
-        // Checked before the inboxes, so that a repeated call gets ROOM_EXISTS even if an inbox has filled since.
-        if (await storage.room(room)) throw roomExists(room);
-        return inboxLimit.admit(members, room, () => change(room, command));
+        return change(room, open(members, metadata));
       },
     },
     updateRoom: {
@@ -65,16 +60,13 @@ export function roomHandlers({
       async handle(request, { grant }) {
         if (request.prefix !== "") checkName("prefix", request.prefix);
         const prefixes = narrowed(request.prefix, grant.prefixes);
-        const { items: rooms, nextPageToken } = await listPage<string, Room>(
+        const { items: rooms, nextPageToken } = await listPage<RoomActivity, Room>(
           {
             id: `rooms\0${request.prefix}`,
-            candidates: underPrefixes(prefixes, (prefix, after, limit) =>
-              storage.roomNames(prefix, after, limit),
-            ),
-            nameOf: (name) => name,
-            async itemOf(name) {
-              if (name === JOBS_ROOM) return undefined;
-              const room = await storage.room(name).catch(unlessDamaged);
+            candidates: (after, limit) => listUnder(storage, prefixes, { after, limit }),
+            nameOf: ({ name }) => name,
+            async itemOf({ name, version }) {
+              const room = await liveRoom(storage, name, version).catch(unlessDamaged);
               return room && wireRoom(room, conf).catch(unlessDamaged);
             },
             extraBytesOf: ({ metadata }) => metadata.length,

@@ -14,6 +14,7 @@ export type Limits = Pick<
   | "room_msgs_cliff"
   | "body_bytes_max"
   | "room_members_max"
+  | "inbox_rooms_max"
   | "message_edits_max"
   | "metadata_bytes_max"
 >;
@@ -112,9 +113,7 @@ export function checkEraseAllowed({ allow_erase }: Pick<ChatConf, "allow_erase">
   throw new Refusal("ERASE_DISABLED", problem, { row: "allow_erase" });
 }
 
-/** The refusal of a write that lost its compare-and-set commit_attempts_max times. `target` says what it was to. */
-export function rivalsWon(target: string, limit: number, about: { room?: string } = {}): Refusal {
-  const row = "commit_attempts_max";
-  const problem = `rival writers to ${target} won every attempt; ${row} is ${limit}`;
-  return new Refusal("CHAT_RETRY", problem, { ...about, row, limit });
+export function inboxFull(member: string, { inbox_rooms_max: limit }: Limits): Refusal {
+  const problem = `the inbox of ${quote(member)} is full: ListInbox shows its rooms, and LeaveRoom frees a place`;
+  return limitReached("inbox_rooms_max", limit, problem);
 }

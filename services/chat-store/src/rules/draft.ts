@@ -1,6 +1,6 @@
 import { limitReached, Refusal } from "@postroom/shared/refusal";
 import { quote } from "@postroom/shared/text";
-import { type Content, checkBudget, checkWithinHead, type Limits } from "./checks.js";
+import { type Content, checkBudget, checkWithinHead, inboxFull, type Limits } from "./checks.js";
 import { type Device, deliveredTo, withMark } from "./devices.js";
 import { checkEdit, type EditTarget, originalOf, withEdit } from "./edits.js";
 import { isErased, newRoom } from "./erasure.js";
@@ -84,6 +84,7 @@ export class RoomDraft {
   readonly #nowMs: number;
   readonly #limits: Limits;
   readonly #base: RoomState | undefined;
+  readonly #fullInboxes: ReadonlySet<string> | undefined;
   /** The next version's counters, from the first command that changes anything. */
   #next: NextState | undefined;
   readonly #messages: ChatMessage[] = [];
@@ -97,7 +98,15 @@ export class RoomDraft {
   #byKey: Map<string, ChatMessage> | undefined;
   #cursors: Map<string, Cursor> | undefined;
 
-  constructor(room: string, base: RoomState | undefined, nowMs: number, limits: Limits) {
+  /** `fullInboxes` are members that are known to have no place for another room. */
+  constructor(
+    room: string,
+    base: RoomState | undefined,
+    nowMs: number,
+    limits: Limits,
+    fullInboxes?: ReadonlySet<string>,
+  ) {
+    this.#fullInboxes = fullInboxes;
     this.#room = room;
     this.#nowMs = nowMs;
     this.#limits = limits;
@@ -131,6 +140,7 @@ export class RoomDraft {
   open(members: readonly string[] = [], metadata?: Uint8Array): RoomState {
     if (this.#next || (this.#base && !this.#base.destroyed)) throw roomExists(this.#room);
     this.#checkMemberCount(members.length);
+    for (const member of members) this.#checkInbox(member);
     this.#next = successor(newRoom(this.#nowMs, this.#base));
     for (const member of members) this.join(member, false, undefined);
     if (metadata?.length) this.#setMetadata(metadata);
@@ -208,6 +218,7 @@ export class RoomDraft {
     const { headSeq } = this.#existing();
     const before = this.#cursor(member, stored);
     if (before.joined) return before;
+    this.#checkInbox(member);
     // A start at the head is past every device's mark, so none is kept.
     const start = fromNow ? { member, deliveredSeq: headSeq, readSeq: headSeq, startSeq: headSeq } : before;
     return this.#put({ ...start, joined: true }, stored);
@@ -277,6 +288,10 @@ export class RoomDraft {
     const { room_members_max: limit } = this.#limits;
     if (count > limit)
       throw limitReached("room_members_max", limit, `the room ${quote(this.#room)} can take no new member`);
+  }
+
+  #checkInbox(member: string): void {
+    if (this.#fullInboxes?.has(member)) throw inboxFull(member, this.#limits);
   }
 
   #existing(): RoomState {

@@ -52,6 +52,27 @@ export function standInFor(key: string, state: RoomState): string {
   return scopedKey({ key: erasedKey(key, state), sender: "" });
 }
 
+/** The stand-in for a key of which only a digest is known: the first 16 bytes of SHA-256 of `<room>\0<key>`, in hex. */
+export function standInForDigest(digest: string): string {
+  return scopedKey({ key: `#${digest}`, sender: "" });
+}
+
+/** Whether any of a room's messages may be known only by a stand-in. */
+export function hasStandIns({ erasedCount, firstSeq }: RoomState): boolean {
+  return erasedCount > 0 || firstSeq > 1;
+}
+
+/** Every form under which a room may hold a scoped key. */
+export function formsOfKey(key: string, room: string, state: RoomState): string[] {
+  if (!hasStandIns(state)) return [key];
+  const forms = [key, standInFor(key, state)];
+  if (!state.keyDigests) return forms;
+  return [
+    ...forms,
+    standInForDigest(createHash("sha256").update(`${room}\0${key}`).digest("hex").slice(0, 32)),
+  ];
+}
+
 export function isStandIn(scoped: string): boolean {
   return scoped.endsWith("\0");
 }

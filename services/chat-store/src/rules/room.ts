@@ -42,6 +42,8 @@ export interface RoomState {
   /** Commits so far that erased, trimmed or destroyed, and how many of them the stored bytes reflect. */
   readonly erasures: number;
   readonly scrubbed: number;
+  /** Some trimmed messages' keys are known only by the digests that a store on JetStream kept. */
+  readonly keyDigests: boolean;
 }
 
 export interface ChatMessage {
@@ -108,12 +110,13 @@ export interface RoomChange {
   readonly details?: ChangeDetails | undefined;
 }
 
-export type Placement = readonly [room: string, shard: number];
+/** What stands in for the scoped key of a trimmed message, and that message's seq. */
+export type TrimmedKey = readonly [standIn: string, seq: number];
 
 /** What few commits have. It is stored as JSON with the commit, so a new field needs no encoder. */
 export interface ChangeDetails {
-  /** Only in the directory of a store on JetStream. */
-  readonly placements?: readonly Placement[];
+  /** Only where a room is moved from another store. */
+  readonly trimmedKeys?: readonly TrimmedKey[];
   /** The room's new metadata, in base64. */
   readonly metadata?: string;
   /** The whole list of each message that was edited. */
@@ -170,6 +173,7 @@ export function emptyRoom(createdMs: number): RoomState {
     destroyedMs: 0,
     erasures: 0,
     scrubbed: 0,
+    keyDigests: false,
   };
 }
 
@@ -203,6 +207,7 @@ export function successor(state: RoomState): NextState {
     destroyedMs: state.destroyedMs,
     erasures: state.erasures,
     scrubbed: state.scrubbed,
+    keyDigests: state.keyDigests,
   };
 }
 

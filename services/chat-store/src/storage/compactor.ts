@@ -12,12 +12,12 @@ export interface Job {
  * safe to repeat, and may be cut short at any point.
  */
 export interface Compactor {
-  /** What the store takes: its files, or the messages of its streams. */
+  /** What the store takes: its files, or its tables and indexes. */
   storedBytes(): Promise<number>;
 
   /**
-   * Rewrites a room's table without what was erased or trimmed before this call. The old bytes stay in the
-   * store, out of the room's reach, until `reclaim`.
+   * Takes out of a room what was erased or trimmed before this call. The old bytes stay in the store, out of the
+   * room's reach, until `reclaim`.
    */
   scrub(room: string, job: Job): Promise<void>;
 

@@ -1,12 +1,11 @@
-import type { ChatMessage, Cursor, EditList, RoomState, Tombstone } from "../rules/room.js";
-
-export { unlessDamaged } from "./layout/table.js";
+import type { ChatMessage, Cursor, EditList, RoomState, Tombstone, TrimmedKey } from "../rules/room.js";
 
 export type TombstonePlace = Pick<Tombstone, "headSeq" | "index">;
 
 /**
- * One room, for reading. A view may move on to later commits while it is read, but never back, so take
- * `state` once and read within it. Damage is a STORE_CORRUPT Refusal, which names a damaged message's seq.
+ * One room, for a page of work. A view may move on to later commits while it is read, but never back, so take
+ * `state` once and read within it. No answer is newer than `state` is when it arrives. A read of what has been
+ * trimmed or destroyed meanwhile may be refused with CHAT_RETRY. Damage is a STORE_CORRUPT Refusal, which names a damaged message's seq.
  */
 export interface RoomView {
   readonly name: string;
@@ -28,11 +27,13 @@ export interface RoomView {
    */
   encodedMessages(fromSeq: number, toSeq: number, bytesMax: number): Promise<Uint8Array[]>;
 
-  /** False if a scoped idempotency key is certainly new. It reads nothing, so it can save a `seqOfKey`. */
+  /** False if a write may take a scoped key for new without `seqOfKey`. If it is not new, the commit is a conflict. */
   mayHoldKey(key: string): boolean;
   /** The seq of the message that a scoped idempotency key stored, if any. It may be erased or trimmed. */
   seqOfKey(key: string): Promise<number | undefined>;
 
+  /** The keys of trimmed messages that a retry can still be known by, a page at a time. One may come twice. */
+  trimmedKeys(): AsyncIterable<TrimmedKey[]>;
   cursor(member: string): Promise<Cursor | undefined>;
   /** Up to `limit` cursors of the members that sort after `member`, in order, as they were at this call. */
   cursorsAfter(member: string, limit: number): Promise<Cursor[]>;
@@ -49,7 +50,7 @@ export interface RoomView {
   /** Up to `limit` seqs that are not deleted, from one seq to another, up or down and both included. */
   undeletedSeqs(fromSeq: number, toSeq: number, limit: number): Promise<number[]>;
 
-  /** The lists of those messages from `firstSeq` to `lastSeq` that have edits. A list outlasts a trim. */
+  /** The lists of those messages from `firstSeq` to `lastSeq` that have edits. Trimmed edits may be in them. */
   editLists(firstSeq: number, lastSeq: number): Promise<EditList[]>;
 
   /** How many messages after `seq` are not deleted, not silent and not from `member`, up to `countMax`. */

@@ -39,7 +39,7 @@ const bodiesOf = async (room, fromSeq, toSeq, bytesMax = Infinity) =>
 describe.each(BACK_ENDS)("the %s storage", (_, Storage, rowsFor) => {
   async function opened(scope) {
     const conf = { ...shipped, ...(await rowsFor(scope)) };
-    const listener = { roomChanged: vi.fn(), mayHaveJoined: vi.fn(), mayHaveMissedNews: vi.fn() };
+    const listener = { roomChanged: vi.fn(), joined: vi.fn(), mayHaveMissedNews: vi.fn() };
     const log = pino({ enabled: false });
     const open = () =>
       Storage.open(conf, { log, metrics: new Registry(), health: new Health(log) }, listener);

@@ -13,7 +13,8 @@ import {
 import type { EditTarget } from "../rules/edits.js";
 import { roomWasDestroyed } from "../rules/erasure.js";
 import { type Cursor, type RoomState, scopedKey } from "../rules/room.js";
-import { type RoomView, unlessDamaged } from "../storage/room-view.js";
+import { unlessDamaged } from "../storage/damage.js";
+import type { RoomView } from "../storage/room-view.js";
 
 /** A write to one room: first load what the rules must know, then decide without waiting. */
 export interface Command<Result = unknown, Fact = unknown> {
@@ -21,7 +22,8 @@ export interface Command<Result = unknown, Fact = unknown> {
   readonly bodyBytes?: number;
   /** It shares its commit with no other command. */
   readonly alone?: true;
-  load?(room: RoomView): Promise<Fact | undefined> | undefined;
+  /** If `hasty`, it need not look up what the commit checks anyway. */
+  load?(room: RoomView, hasty: boolean): Promise<Fact | undefined> | undefined;
   decide(draft: RoomDraft, fact: Fact | undefined): Result;
 }
 
@@ -39,8 +41,8 @@ export class AppendCommand implements Command<Appended, AppendFacts> {
     return this.#append.body.length;
   }
 
-  load(room: RoomView): Promise<AppendFacts> | undefined {
-    const mayRepeat = this.key !== "" && room.mayHoldKey(this.key);
+  load(room: RoomView, hasty: boolean): Promise<AppendFacts> | undefined {
+    const mayRepeat = this.key !== "" && (!hasty || room.mayHoldKey(this.key));
     return mayRepeat || this.#append.replacesSeq > 0 ? this.#findFacts(room, mayRepeat) : undefined;
   }
 
@@ -72,7 +74,7 @@ export function inIncarnation<Result, Fact>(
 ): Command<Result, Fact> {
   if (incarnation === undefined) return command;
   return {
-    load: (view) => command.load?.(view),
+    load: (view, hasty) => command.load?.(view, hasty),
     decide(draft, fact) {
       if (draft.incarnation !== incarnation) throw roomWasDestroyed(room);
       return command.decide(draft, fact);
@@ -117,8 +119,9 @@ export function leave(member: string): Command<Cursor, Cursor> {
 export function deleteMessage(seq: number): Command<{ alreadyDeleted: boolean }, DeleteFacts> {
   return {
     async load(room) {
-      const edits: number[] = [];
-      for (const edit of await editsOf(room, seq)) if (!(await room.isDeleted(edit))) edits.push(edit);
+      const all = await editsOf(room, seq);
+      const gone = await Promise.all(all.map((edit) => room.isDeleted(edit)));
+      const edits = all.filter((_, index) => !gone[index]);
       // The set of deleted seqs is read even for a seq past the head, which this batch may append. If the set is
       // damaged, the delete is then refused instead of going unrecorded.
       return { deleted: await room.isDeleted(seq), edits };

@@ -1,69 +1,79 @@
+import { setTimeout as delay } from "node:timers/promises";
 import { isRefusal, Refusal } from "@postroom/shared/refusal";
 import { quote } from "@postroom/shared/text";
 import type { ChatConf } from "../conf.js";
-import { rivalsWon } from "../rules/checks.js";
 import { RoomDraft } from "../rules/draft.js";
-import type { RoomState } from "../rules/room.js";
+import type { RoomChange, RoomState } from "../rules/room.js";
 import type { RoomView } from "../storage/room-view.js";
-import type { ChatStorage } from "../storage/storage.js";
+import type { ChatStorage, Outcome, RoomCheck } from "../storage/storage.js";
 import type { Command } from "./commands.js";
 
 /** Each load can hold a block of rows in memory. */
-const LOADS_AT_ONCE = 32;
+const LOADS_AT_ONCE = 64;
+/** From the third attempt on, each waits this much longer than the one before. */
+const PAUSE_STEP_MS = 2;
+
+export interface CommitTools {
+  readonly storage: ChatStorage;
+  readonly conf: ChatConf;
+  /** Commits one room's write, together with those of other rooms. */
+  commit(write: RoomChange | RoomCheck): Promise<Outcome>;
+}
 
 export interface Committed {
   /** For each command, its result or its Refusal. */
-  readonly outcomes: unknown[];
+  readonly results: unknown[];
   readonly before: RoomState | undefined;
   readonly after: RoomState | undefined;
 }
 
-/** Decides commands against a room and commits them as one change, deciding again if a rival wrote first. */
+/**
+ * Decides commands against a room and commits them as one change. The first attempt is hasty: it takes any view of
+ * the room, and takes keys for new where it may, since the commit checks both. Later ones read all afresh.
+ */
 export async function commitBatch(
-  storage: ChatStorage,
-  conf: ChatConf,
+  { storage, conf, commit }: CommitTools,
   name: string,
   commands: readonly Command[],
 ): Promise<Committed> {
-  // An outdated view is safe to start from, because the compare-and-set then fails.
-  let room = storage.roomAtHand?.(name) ?? (await storage.roomOrMarker(name, 0));
-  let current = false;
-  for (let attempt = 0; attempt < conf.commit_attempts_max; ) {
+  let fullInboxes: Set<string> | undefined;
+  for (let attempt = 0; attempt <= conf.commit_attempts_max; attempt++) {
+    if (attempt > 1) await delay((attempt - 1) * PAUSE_STEP_MS);
+    const hasty = attempt === 0;
+    const room = await storage.room(name, hasty ? 0 : undefined);
     const before = room?.state;
+    const check = { room: name, version: before?.version ?? 0 };
     const facts: unknown[] = [];
     for (let next = 0; room && next < commands.length; ) {
       const loads: Array<Promise<unknown>> = [];
-      next = startLoads(room, commands, next, facts, loads);
+      next = startLoads(room, commands, hasty, next, facts, loads);
       if (loads.length > 0) await Promise.all(loads);
     }
-    // The view took in a rival's commit meanwhile, so the facts may be of two versions.
     if (room?.state !== before) {
-      attempt++;
+      // The facts may be of two versions. The check loses, which asks for this replica's turn at the room.
+      await commit(check);
       continue;
     }
-    const draft = new RoomDraft(name, before, Date.now(), conf);
-    const outcomes = commands.map((command, index) => decide(command, draft, facts[index]));
+    const draft = new RoomDraft(name, before, Date.now(), conf, fullInboxes);
+    const results = commands.map((command, index) => decide(command, draft, facts[index]));
+    // A refused append reaches no commit, and may be the retry of one that is stored.
+    if (hasty && results.some((result) => result instanceof Refusal)) continue;
     const change = draft.change();
-
-    if (change) {
-      if (await storage.commit(change)) return { outcomes, before, after: change.state };
-      room = await storage.roomOrMarker(name, change.state.version);
-      current = false;
-      attempt++;
-    } else {
-      // With nothing to commit, no compare-and-set checks the view. So it is compared with a current one.
-      if (!current) room = await storage.roomOrMarker(name);
-      if (current || room?.state.version === before?.version) return { outcomes, before, after: before };
-      current = true;
-    }
+    const outcome = await commit(change ?? check);
+    if (outcome === "stored") return { results, before, after: change?.state ?? before };
+    if (outcome instanceof Refusal) throw outcome;
+    if (outcome !== "conflict") fullInboxes = new Set([...(fullInboxes ?? []), ...outcome.fullInboxes]);
   }
-  throw rivalsWon(quote(name), conf.commit_attempts_max, { room: name });
+  const [row, limit] = ["commit_attempts_max", conf.commit_attempts_max];
+  const problem = `rival writers to ${quote(name)} won every attempt; ${row} is ${limit}`;
+  throw new Refusal("CHAT_RETRY", problem, { room: name, row, limit });
 }
 
 /** Starts the next few loads, and gives the index of the first command that it did not reach. */
 function startLoads(
   room: RoomView,
   commands: readonly Command[],
+  hasty: boolean,
   from: number,
   facts: unknown[],
   loads: Array<Promise<unknown>>,
@@ -71,13 +81,13 @@ function startLoads(
   let next = from;
   while (next < commands.length && loads.length < LOADS_AT_ONCE) {
     const index = next++;
-    const load = commands[index]?.load?.(room)?.then(
+    const load = commands[index]?.load?.(room, hasty)?.then(
       (fact) => {
         facts[index] = fact;
       },
       (error: unknown) => {
-        // Damage refuses only the command that needs the damaged entry.
-        if (!isRefusal(error, "STORE_CORRUPT")) throw error;
+        // Damage refuses only the command that needs the damaged entry. CHAT_RETRY comes of an outdated view.
+        if (!isRefusal(error, "STORE_CORRUPT", "CHAT_RETRY")) throw error;
         facts[index] = error;
       },
     );

@@ -1,29 +1,29 @@
-import { quote } from "@postroom/shared/text";
 import pLimit from "p-limit";
 import type { ChatConf } from "../conf.js";
-import { rivalsWon } from "../rules/checks.js";
+import { deviceListKey, LISTS_AT_ONCE } from "../read/device-lists.js";
 import {
   type Device,
   type DeviceList,
   type DeviceScope,
+  NO_DEVICES,
   registrationFor,
   withDevice,
   withoutAnyDevice,
   withoutDevice,
 } from "../rules/devices.js";
 import type { Cursor } from "../rules/room.js";
-import { type DeviceLists, LISTS_AT_ONCE } from "../storage/device-lists.js";
+import type { Records } from "./records.js";
 
 /**
  * Gives devices their places, and frees them. A device's marks are in the cursors of its rooms, but count
  * only while it is on its member's list. So one write forgets it everywhere, however many rooms that is.
  */
 export class Devices {
-  readonly #lists: DeviceLists;
+  readonly #records: Records;
   readonly #conf: ChatConf;
 
-  constructor(lists: DeviceLists, conf: ChatConf) {
-    this.#lists = lists;
+  constructor(records: Records, conf: ChatConf) {
+    this.#records = records;
     this.#conf = conf;
   }
 
@@ -44,7 +44,7 @@ export class Devices {
     const marked = cursors.filter(({ devices }) => devices);
     const admitted = new Map<Cursor, Cursor>();
     await pLimit(LISTS_AT_ONCE).map(marked, async (cursor) => {
-      withAll(cursor, (await this.#lists.read(cursor.member)).list);
+      withAll(cursor, (await this.#records.read<DeviceList>(deviceListKey(cursor.member))) ?? NO_DEVICES);
     });
     await pLimit(LISTS_AT_ONCE).map(marked, async (cursor) => {
       const list = await this.#change(cursor.member, (found) => withAll(cursor, found));
@@ -67,12 +67,11 @@ export class Devices {
   }
 
   async #change(member: string, decide: (list: DeviceList) => DeviceList): Promise<DeviceList> {
-    const limit = this.#conf.commit_attempts_max;
-    for (let attempt = 0; attempt < limit; attempt++) {
-      const { list, replace } = await this.#lists.read(member);
+    const stored = await this.#records.update<DeviceList>(deviceListKey(member), (list = NO_DEVICES) => {
       const next = decide(list);
-      if (next === list || (await replace(next))) return next;
-    }
-    throw rivalsWon(`the devices of ${quote(member)}`, limit);
+      if (next === list) return undefined;
+      return next === NO_DEVICES ? null : next;
+    });
+    return stored ?? NO_DEVICES;
   }
 }

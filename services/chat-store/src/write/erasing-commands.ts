@@ -2,9 +2,9 @@ import { setImmediate as nextTurn } from "node:timers/promises";
 import { BodySizes } from "../read/body-sizes.js";
 import { editsOf } from "../read/edits.js";
 import * as rules from "../rules/erasure.js";
-import { type MemberJob, parseJobs, storeJobs } from "../rules/member-jobs.js";
 import { type RoomChange, type RoomState, roomNotFound } from "../rules/room.js";
-import { type RoomView, unlessDamaged } from "../storage/room-view.js";
+import { unlessDamaged } from "../storage/damage.js";
+import type { RoomView } from "../storage/room-view.js";
 import type { Command } from "./commands.js";
 
 const CURSORS_PER_TURN = 2000;
@@ -49,10 +49,8 @@ export function eraseMessages(name: string, incarnation: number, seqs: readonly 
 
 /** The seqs and those of their edits, each once and in order. */
 export async function withEdits(room: RoomView, seqs: readonly number[]): Promise<number[]> {
-  const all = new Set(seqs);
-  for (const seq of room.state.silentCount > 0 ? seqs : []) {
-    for (const edit of await editsOf(room, seq)) all.add(edit);
-  }
+  const edits = room.state.silentCount > 0 ? await Promise.all(seqs.map((seq) => editsOf(room, seq))) : [];
+  const all = new Set([...seqs, ...edits.flat()]);
   return [...all].sort((a, b) => a - b);
 }
 
@@ -62,11 +60,14 @@ export async function erasables(
   seqs: readonly number[],
   sizes = new BodySizes(),
 ): Promise<rules.Erasable[]> {
+  const kept = seqs.filter((seq) => seq >= room.state.firstSeq);
+  const [erased, deleted] = await Promise.all([
+    Promise.all(kept.map((seq) => room.isErased(seq))),
+    Promise.all(kept.map((seq) => room.isDeleted(seq))),
+  ]);
   const found: rules.Erasable[] = [];
-  for (const seq of seqs) {
-    if (seq < room.state.firstSeq || (await room.isErased(seq))) continue;
-    found.push({ seq, bodyBytes: await sizes.of(room, seq), deleted: await room.isDeleted(seq) });
-  }
+  for (const [at, seq] of kept.entries())
+    if (!erased[at]) found.push({ seq, bodyBytes: await sizes.of(room, seq), deleted: deleted[at] === true });
   return found;
 }
 
@@ -120,20 +121,6 @@ async function joinedMembers(room: RoomView): Promise<string[]> {
     if (!last) return members;
     after = last.member;
   }
-}
-
-/** Changes the list of the members that are being erased. `change` gives undefined to leave it as it is. */
-export function changeJobs(
-  change: (jobs: readonly MemberJob[]) => MemberJob[] | undefined,
-): Command<void, { state: RoomState; jobs: MemberJob[] }> {
-  return {
-    alone: true,
-    load: async (room) => ({ state: room.state, jobs: parseJobs(await room.metadata()) }),
-    decide(draft, stored) {
-      const jobs = change(stored?.jobs ?? []);
-      if (jobs) draft.adopt(storeJobs(stored?.state, jobs));
-    },
-  };
 }
 
 export function markScrubbed(name: string, erasures: number): Command<void, RoomState> {

@@ -4,9 +4,12 @@ import type { Host } from "@postroom/server/service";
 import { isRefusal, limitReached } from "@postroom/shared/refusal";
 import type { ChatConf } from "../conf.js";
 import type { Appended } from "../rules/draft.js";
-import type { ChatStorage } from "../storage/storage.js";
+import type { RoomChange } from "../rules/room.js";
+import { Batcher } from "../storage/batcher.js";
+import type { ChatStorage, Outcome, RoomCheck } from "../storage/storage.js";
 import { warnIfFilling } from "./budget-warning.js";
 import type { AppendCommand, Command } from "./commands.js";
+import type { CommitTools } from "./commit-batch.js";
 import { commitBatch } from "./commit-batch.js";
 import type { RetryOrder } from "./retry-order.js";
 
@@ -17,6 +20,11 @@ const COMMAND_BYTES = 512;
  * memory.
  */
 const IDLE_QUEUES_MAX = 16_384;
+
+/** While one flush is under way, the next is prepared and sent. */
+const FLUSHES_AT_ONCE = 2;
+/** What a room costs a flush beside its messages, counted as bytes. */
+const ROOM_BYTES = 8 * 1024;
 
 interface Waiting {
   readonly command: Command;
@@ -35,10 +43,10 @@ interface Queue {
 
 /**
  * Runs each room's commands in the order given, with one commit in flight for a room. What arrives
- * meanwhile goes into the next. No command is answered before its commit is flushed.
+ * meanwhile goes into the next, and the commits of many rooms share a flush. No command is answered before its commit is flushed.
  */
 export class Writer {
-  readonly #storage: ChatStorage;
+  readonly #tools: CommitTools;
   readonly #conf: ChatConf;
   readonly #host: Host;
   readonly #queues = new Map<string, Queue>();
@@ -48,7 +56,12 @@ export class Writer {
   #pendingBytes = 0;
 
   constructor(storage: ChatStorage, conf: ChatConf, host: Host) {
-    this.#storage = storage;
+    const commits = new Batcher<RoomChange | RoomCheck, Outcome>((writes) => storage.commit(writes), {
+      atOnce: FLUSHES_AT_ONCE,
+      weightMax: conf.commit_bytes_max,
+      weightOf: bytesOf,
+    });
+    this.#tools = { storage, conf, commit: (write) => commits.add(write) };
     this.#conf = conf;
     this.#host = host;
     sampledGauge(
@@ -136,11 +149,11 @@ export class Writer {
       return;
     }
     const commands = batch.map(({ command }) => command);
-    commitBatch(this.#storage, this.#conf, room, commands).then(
-      ({ outcomes, before, after }) => {
+    commitBatch(this.#tools, room, commands).then(
+      ({ results, before, after }) => {
         if (after) warnIfFilling(this.#host.log, this.#conf, room, before, after);
         for (let index = 0; index < batch.length; index++)
-          this.#settle(batch[index] as Waiting, outcomes[index]);
+          this.#settle(batch[index] as Waiting, results[index]);
         this.#commitNext(queue);
       },
       (error: unknown) => {
@@ -173,4 +186,10 @@ export class Writer {
     if (wasFull && !this.full) this.#events.emit("space");
     waiting.settle(outcome);
   }
+}
+
+function bytesOf(write: RoomChange | RoomCheck): number {
+  if (!("messages" in write)) return ROOM_BYTES;
+  const others = ROOM_BYTES + write.cursors.length * COMMAND_BYTES;
+  return write.messages.reduce((sum, { body }) => sum + COMMAND_BYTES + body.length, others);
 }

@@ -1,6 +1,6 @@
-import type { ChangedRooms, ChangeLog, Point } from "../feed-storage.js";
-import { sortable } from "../layout/table.js";
+import type { ChangedRooms, ChangeLog, Point } from "../change-log.js";
 import type { Batch, Database } from "./database.js";
+import { sortable } from "./layout/table.js";
 
 /**
  * The index's keys in LMDB:
@@ -52,10 +52,10 @@ export class ChangeIndex implements ChangeLog {
   }
 
   heard(): Point {
-    return [this.#counter];
+    return this.#counter;
   }
 
-  async between([after = 0]: Point, [through = 0]: Point, limit: number): Promise<ChangedRooms> {
+  async between(after: Point, through: Point, limit: number): Promise<ChangedRooms> {
     const [start, end] = [Buffer.from(listKey(after + 1)), Buffer.from(listKey(through + 1))];
     const found: Array<[string, number]> = [];
     for (const { key, value } of this.#database.reads.getRange({ start, end, limit })) {
@@ -74,7 +74,7 @@ export class ChangeIndex implements ChangeLog {
     const page = found.sort(([, a], [, b]) => a - b).slice(0, limit);
     return {
       rooms: new Map(page.map(([room]) => [room, 0])),
-      reached: [page[limit - 1]?.[1] ?? through],
+      reached: page[limit - 1]?.[1] ?? through,
     };
   }
 

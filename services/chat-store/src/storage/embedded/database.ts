@@ -72,6 +72,14 @@ export async function transact(db: Db, steps: (batch: Batch) => void, changed?: 
   db.resetReadTxn();
 }
 
+/** The keys of a space that go on with `prefix` and sort after `after`. */
+export function rangeOf(space: string, prefix = "", after = ""): { start: Buffer; end: Buffer } {
+  const first = Buffer.from(space + prefix);
+  const next = Buffer.from(`${space}${after}\0`);
+  // UTF-8 has no byte 0xff, so it sorts after every character.
+  return { start: first.compare(next) > 0 ? first : next, end: Buffer.concat([first, Buffer.of(0xff)]) };
+}
+
 /** Throws the error of a failed transaction, as the caller is to see it. */
 export function diskRefused(error: unknown): never {
   throw new Refusal("STORE_UNAVAILABLE", `the disk refused a write: ${messageOf(error)}`);

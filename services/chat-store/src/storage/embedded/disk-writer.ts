@@ -1,22 +1,21 @@
-import { setImmediate as nextTurn } from "node:timers/promises";
 import type { Host } from "@postroom/server/service";
 import { Refusal } from "@postroom/shared/refusal";
 import { messageOf } from "@postroom/shared/text";
 import type { ChatConf } from "../../conf.js";
 import { changedMembers, movedCursors, type RoomChange } from "../../rules/room.js";
 import { flushMetrics, type ObserveFlush } from "../flush-metrics.js";
-import { toCommit } from "../layout/commit.js";
-import type { StorageListener } from "../storage.js";
+import type { Outcome, StorageListener } from "../storage.js";
 import type { ChangeIndex } from "./change-index.js";
+import type { Inboxes } from "./inboxes.js";
 import { type Journal, UnsureWrite } from "./journal.js";
+import { toCommit } from "./layout/commit.js";
 import type { OpenRooms } from "./open-rooms.js";
 
 const WORTHWHILE_BYTES_PER_ROOM = 2048;
 
 interface Group {
   readonly changes: RoomChange[];
-  /** Gives, for each change, whether it won its compare-and-set. */
-  readonly flushed: Promise<boolean[]>;
+  readonly flushed: Promise<Outcome[]>;
 }
 
 /**
@@ -27,6 +26,7 @@ interface Group {
 export class DiskWriter {
   readonly #journal: Journal;
   readonly #rooms: OpenRooms;
+  readonly #inboxes: Inboxes;
   readonly #changes: ChangeIndex;
   readonly #conf: ChatConf;
   readonly #host: Host;
@@ -43,6 +43,7 @@ export class DiskWriter {
   constructor(
     journal: Journal,
     rooms: OpenRooms,
+    inboxes: Inboxes,
     changes: ChangeIndex,
     conf: ChatConf,
     host: Host,
@@ -51,6 +52,7 @@ export class DiskWriter {
     this.#listener = listener;
     this.#journal = journal;
     this.#rooms = rooms;
+    this.#inboxes = inboxes;
     this.#changes = changes;
     this.#conf = conf;
     this.#host = host;
@@ -58,14 +60,16 @@ export class DiskWriter {
     this.#checkpointed = this.#checkpointInBackground();
   }
 
-  /** Compare-and-set. True once the change is flushed and shows in its room. */
-  write(change: RoomChange): Promise<boolean> {
+  /** Compare-and-set. A change that is "stored" is flushed, and shows in its room. */
+  async write(added: readonly RoomChange[]): Promise<Outcome[]> {
     if (!this.#group) {
       const changes: RoomChange[] = [];
       this.#group = { changes, flushed: this.enqueue(() => this.#flush(changes)) };
     }
-    const index = this.#group.changes.push(change) - 1;
-    return this.#group.flushed.then((won) => won[index] === true);
+    const { changes, flushed } = this.#group;
+    const start = changes.length;
+    for (const change of added) changes.push(change);
+    return (await flushed).slice(start, start + added.length);
   }
 
   /** Runs a write to the disk after those before it. */
@@ -105,18 +109,22 @@ export class DiskWriter {
     this.#journal.close();
   }
 
-  async #flush(changes: readonly RoomChange[]): Promise<boolean[]> {
-    // The wait lets the other commits of this turn of the event loop join the group.
-    await nextTurn();
+  async #flush(changes: readonly RoomChange[]): Promise<Outcome[]> {
     this.#group = undefined;
     const taken = new Set<string>();
-    const won = changes.map(({ room, state }) => {
-      if (taken.has(room) || !this.#rooms.isAt(room, state.version - 1)) return false;
+    const joins = new Map<string, number>();
+    const outcomes = changes.map((change): Outcome => {
+      const { room, state } = change;
+      if (taken.has(room) || !this.#rooms.isAt(room, state.version - 1)) return "conflict";
+      const joining = changedMembers(change, true);
+      const fullInboxes = this.#inboxes.fullAmong(joining, room, joins);
+      if (fullInboxes.length > 0) return { fullInboxes };
+      for (const member of joining) joins.set(member, (joins.get(member) ?? 0) + 1);
       taken.add(room);
-      return true;
+      return "stored";
     });
-    if (taken.size > 0) await this.#store(changes.filter((_, index) => won[index]));
-    return won;
+    if (taken.size > 0) await this.#store(changes.filter((_, index) => outcomes[index] === "stored"));
+    return outcomes;
   }
 
   async #store(changes: readonly RoomChange[]): Promise<void> {
@@ -131,7 +139,7 @@ export class DiskWriter {
     this.#recovered();
     for (const commit of commits) this.#rooms.apply(commit);
     for (const change of changes) {
-      for (const member of changedMembers(change, true)) this.#listener.mayHaveJoined(member, change.room);
+      for (const member of changedMembers(change, true)) this.#listener.joined(member, change.room);
       this.#changes.note(change.room);
       this.#listener.roomChanged(change.room, change.state, movedCursors(change));
     }

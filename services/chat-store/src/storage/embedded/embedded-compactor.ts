@@ -6,13 +6,13 @@ import type { StoreFolder } from "@postroom/store/store-folder";
 import type { Logger } from "pino";
 import type { ChatConf } from "../../conf.js";
 import type { Compactor, Job } from "../compactor.js";
-import { unlessGone } from "../layout/room-editor.js";
-import { scrubTable } from "../layout/scrub.js";
 import type { Database } from "./database.js";
 import type { DiskWriter } from "./disk-writer.js";
 import { FileCopy } from "./file-copy.js";
 import { KEPT_COPY_NAME } from "./journal.js";
 import { syncPath } from "./journal-file.js";
+import { unlessGone } from "./layout/room-editor.js";
+import { scrubTable } from "./layout/scrub.js";
 import type { OpenRooms } from "./open-rooms.js";
 import type { Tables } from "./tables.js";
 

@@ -4,6 +4,7 @@ import { messageOf } from "@postroom/shared/text";
 import { openStoreFolder, type StoreFolder } from "@postroom/store/store-folder";
 import type { ChatConf } from "../../conf.js";
 import { importedAfter } from "../../rules/erasure.js";
+import type { RoomState } from "../../rules/room.js";
 import {
   activityOf,
   changedMembers,
@@ -11,34 +12,34 @@ import {
   type RoomActivity,
   type RoomChange,
 } from "../../rules/room.js";
-import { DamagedRooms } from "../damaged-rooms.js";
-import type { FeedStorage } from "../feed-storage.js";
-import { toCommit } from "../layout/commit.js";
-import { CHAT_FORMAT } from "../layout/format.js";
-import { type RoomBase, StoredRoom } from "../layout/stored-room.js";
-import { unlessDamaged } from "../layout/table.js";
-import type { ChatStorage, StagedRoom, StorageListener } from "../storage.js";
+import { unlessDamaged } from "../damage.js";
+import { CHAT_FORMAT } from "../format.js";
+import type { RoomView } from "../room-view.js";
+import type { ChatStorage, Outcome, RoomCheck, RoomQuery, StagedRoom, StorageListener } from "../storage.js";
 import { ChangeIndex } from "./change-index.js";
+import { DamagedRooms } from "./damaged-rooms.js";
 import { Database, diskRefused } from "./database.js";
-import { EmbeddedDeviceLists } from "./device-lists.js";
 import { DiskWriter } from "./disk-writer.js";
 import { EmbeddedCompactor } from "./embedded-compactor.js";
-import { GroupTable } from "./group-table.js";
 import { newId } from "./ids.js";
 import { Inboxes } from "./inboxes.js";
 import { Journal } from "./journal.js";
+import { toCommit } from "./layout/commit.js";
+import { type RoomBase, StoredRoom } from "./layout/stored-room.js";
 import { LossNotes } from "./loss-notes.js";
 import { OpenRooms } from "./open-rooms.js";
+import { RecordTable } from "./record-table.js";
 import { replay } from "./replay.js";
 import { Tables } from "./tables.js";
+import { upgradeRecords } from "./upgrade.js";
 
 /** Rooms in a folder of one machine: a journal for the flush, and LMDB for everything after it. */
 export class EmbeddedStorage implements ChatStorage {
-  readonly deviceLists: EmbeddedDeviceLists;
-  readonly feed: FeedStorage;
-  readonly #changes: ChangeIndex;
+  readonly changes: ChangeIndex;
+  readonly records: RecordTable;
   readonly compactor: EmbeddedCompactor;
   readonly #folder: StoreFolder;
+  readonly #database: Database;
   readonly #listener: StorageListener;
   readonly #tables: Tables;
   readonly #inboxes: Inboxes;
@@ -53,10 +54,19 @@ export class EmbeddedStorage implements ChatStorage {
 
   static async open(conf: ChatConf, host: Host, listener: StorageListener): Promise<EmbeddedStorage> {
     const folder = await openStoreFolder(conf.store_root, CHAT_FORMAT, { log: host.log });
+    let storage: EmbeddedStorage | undefined;
     try {
-      return new EmbeddedStorage(folder, conf, host, listener);
+      storage = new EmbeddedStorage(folder, conf, host, listener);
+      await upgradeRecords({
+        database: storage.#database,
+        tables: storage.#tables,
+        rooms: storage.#rooms,
+        writer: storage.#writer,
+        log: host.log,
+      });
+      return storage;
     } catch (error) {
-      await folder.close();
+      await (storage ?? folder).close();
       if (error instanceof StartupError) throw error;
       throw new StartupError(`cannot read store_root ${folder.path}: ${messageOf(error)}`);
     }
@@ -66,11 +76,11 @@ export class EmbeddedStorage implements ChatStorage {
     this.#folder = folder;
     this.#listener = listener;
     const database = new Database(folder);
-    this.deviceLists = new EmbeddedDeviceLists(database);
-    this.#changes = new ChangeIndex(database);
-    this.feed = { changes: this.#changes, records: new GroupTable(database, this.#changes) };
+    this.#database = database;
+    this.changes = new ChangeIndex(database);
+    this.records = new RecordTable(database, this.changes);
     this.#tables = new Tables(database);
-    this.#inboxes = new Inboxes(this.#tables);
+    this.#inboxes = new Inboxes(this.#tables, conf.inbox_rooms_max);
     this.#damaged = new DamagedRooms(host);
     this.#lossNotes = new LossNotes(folder.path);
     this.#rooms = new OpenRooms(this.#tables, this.#inboxes, this.#damaged, conf.cache_bytes_max);
@@ -78,12 +88,12 @@ export class EmbeddedStorage implements ChatStorage {
     replay({
       journal,
       rooms: this.#rooms,
-      changes: this.#changes,
+      changes: this.changes,
       damaged: this.#damaged,
       lossNotes: this.#lossNotes,
       log: host.log,
     });
-    this.#writer = new DiskWriter(journal, this.#rooms, this.#changes, conf, host, listener);
+    this.#writer = new DiskWriter(journal, this.#rooms, this.#inboxes, this.changes, conf, host, listener);
     this.#startupDiscard = this.#discardAbandoned().catch(() => {});
     this.compactor = new EmbeddedCompactor({
       folder,
@@ -98,21 +108,32 @@ export class EmbeddedStorage implements ChatStorage {
   }
 
   async room(name: string): Promise<StoredRoom | undefined> {
-    return this.roomAtHand(name);
-  }
-
-  async roomOrMarker(name: string): Promise<StoredRoom | undefined> {
     return this.#rooms.get(name);
   }
 
-  roomAtHand(name: string): StoredRoom | undefined {
-    const room = this.#rooms.get(name);
-    return room?.state.destroyed ? undefined : room;
+  async list({ member, prefix, after, limit }: RoomQuery): Promise<RoomActivity[]> {
+    if (member === undefined)
+      return this.#rooms.roomNames(prefix, after, limit).map((name) => this.#activityOf(name));
+    const names = await this.#inboxes.names(member, after, limit, prefix);
+    for (const name of names) {
+      // The inboxes that a destroy could not clear, as the room's cursors were damaged, are cleared here.
+      if (this.#stateOf(name)?.incarnation && (await this.#dropIfNotJoined(member, name)))
+        return this.list({ member, prefix, after, limit });
+    }
+    return names.map((name) => this.#activityOf(name));
   }
 
-  commit(change: RoomChange): Promise<boolean> {
-    const setAside = this.#damaged.refusalFor(change.room);
-    return setAside ? Promise.reject(setAside) : this.#writer.write(change);
+  async commit(writes: ReadonlyArray<RoomChange | RoomCheck>): Promise<Outcome[]> {
+    const changes: RoomChange[] = [];
+    const known = writes.map((write): Outcome | undefined => {
+      if (!("state" in write)) return this.#rooms.isAt(write.room, write.version) ? "stored" : "conflict";
+      const setAside = this.#damaged.refusalFor(write.room);
+      if (!setAside) changes.push(write);
+      return setAside;
+    });
+    const written = changes.length > 0 ? await this.#writer.write(changes) : [];
+    let next = 0;
+    return known.map((outcome) => outcome ?? (written[next++] as Outcome));
   }
 
   stage(name: string): StagedRoom {
@@ -133,22 +154,24 @@ export class EmbeddedStorage implements ChatStorage {
         members = members.concat(changedMembers(change, true));
       },
       publish: () =>
-        this.#writer.enqueue(async () => {
+        this.#writer.enqueue(async (): Promise<Outcome> => {
           const marker = this.#rooms.markerOf(name);
-          if (!this.#rooms.isAt(name, marker?.version ?? 0)) return false;
+          if (!this.#rooms.isAt(name, marker?.version ?? 0)) return "conflict";
+          const fullInboxes = this.#inboxes.fullAmong(members, name);
+          if (fullInboxes.length > 0) return { fullInboxes };
           // A later checkpoint would write the marker over the import.
           if (this.#rooms.isUnsaved(name)) await this.#writer.saveJournal();
           base = { ...base, state: importedAfter(marker, base.state) };
-          await this.#changes.bypass(name, () => this.#tables.publish(name, { ...base, tableId }, members));
+          await this.changes.bypass(name, () => this.#tables.publish(name, { ...base, tableId }, members));
           this.#rooms.forget(name);
           published = true;
           for (const member of members) {
             this.#inboxes.recount(member);
-            this.#listener.mayHaveJoined(member, name);
+            this.#listener.joined(member, name);
           }
-          this.#changes.note(name);
+          this.changes.note(name);
           this.#listener.roomChanged(name, base.state, undefined);
-          return true;
+          return "stored";
         }),
       discard: async () => {
         this.#staging.delete(tableId);
@@ -158,44 +181,7 @@ export class EmbeddedStorage implements ChatStorage {
     };
   }
 
-  async roomNames(prefix: string, after: string, limit: number): Promise<string[]> {
-    return this.#rooms.roomNames(prefix, after, limit);
-  }
-
-  inboxNames(member: string, after: string, limit: number, prefix = ""): Promise<string[]> {
-    return this.#inboxes.names(member, after, limit, prefix);
-  }
-
-  async inboxActivity(member: string, after: string, limit: number, prefix: string): Promise<RoomActivity[]> {
-    return (await this.#inboxes.names(member, after, limit, prefix)).map((name) => {
-      try {
-        return activityOf(name, this.#rooms.get(name)?.state);
-      } catch (error) {
-        return activityOf(name, unlessDamaged(error));
-      }
-    });
-  }
-
-  async inboxHas(member: string, room: string): Promise<boolean> {
-    return this.#inboxes.has(member, room);
-  }
-
-  async inboxExceeds(member: string, size: number): Promise<boolean> {
-    return this.#inboxes.size(member) > size;
-  }
-
-  async dropIfStale(member: string, room: string): Promise<void> {
-    // As work of the disk writer, so that no join comes between the check and the removal.
-    const drop = async (): Promise<void> => {
-      const cursor = await this.room(room).then((found) => found?.cursor(member));
-      if (cursor?.joined || !this.#inboxes.has(member, room)) return;
-      await this.#tables.removeFromInbox(member, room);
-      this.#inboxes.recount(member);
-    };
-    await this.#writer.enqueue(() => drop().catch(() => {})).catch(() => {});
-  }
-
-  knownProblems(room: string, createdMs: number): string[] {
+  async hiddenProblems({ name: room, state: { createdMs } }: RoomView): Promise<string[]> {
     const setAside = this.#damaged.refusalFor(room);
     const losses = this.#lossNotes
       .read()
@@ -208,6 +194,35 @@ export class EmbeddedStorage implements ChatStorage {
     await this.#startupDiscard;
     await this.#writer.close();
     await this.#folder.close();
+  }
+
+  #activityOf(name: string): RoomActivity {
+    return activityOf(name, this.#stateOf(name));
+  }
+
+  #stateOf(name: string): RoomState | undefined {
+    try {
+      return this.#rooms.get(name)?.state;
+    } catch (error) {
+      return unlessDamaged(error);
+    }
+  }
+
+  async #dropIfNotJoined(member: string, room: string): Promise<boolean> {
+    const isStray = async (): Promise<boolean> => {
+      const joined = await this.#rooms
+        .get(room)
+        ?.cursor(member)
+        .then((cursor) => cursor?.joined === true, unlessDamaged);
+      return joined === false && this.#inboxes.has(member, room);
+    };
+    if (!(await isStray())) return false;
+    // It is checked again as work of the disk writer, so that no join comes between that and the removal.
+    await this.#writer.enqueue(async () => {
+      if (await isStray()) await this.#tables.removeFromInbox(member, room);
+    });
+    this.#inboxes.recount(member);
+    return !this.#inboxes.has(member, room);
   }
 
   async #discardAbandoned(): Promise<void> {

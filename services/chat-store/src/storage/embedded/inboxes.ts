@@ -1,6 +1,6 @@
 import { setImmediate as nextTurn } from "node:timers/promises";
 import { LRUCache } from "lru-cache";
-import { overlaid, SortedMap } from "../layout/sorted-map.js";
+import { overlaid, SortedMap } from "./layout/sorted-map.js";
 import type { Tables } from "./tables.js";
 
 const COUNTED_MEMBERS_MAX = 16_384;
@@ -9,12 +9,14 @@ const NAMES_PER_TURN = 2048;
 /** The rooms that each member has joined: those in LMDB, with the recent joins and leaves laid over them. */
 export class Inboxes {
   readonly #tables: Tables;
+  readonly #roomsMax: number;
   /** Under "<member>\0<room>", whether the member is in the room. */
   readonly #recent = new SortedMap<boolean>();
   /** A member's rooms are counted once, and the count is then kept in step. */
   readonly #sizes = new LRUCache<string, number>({ max: COUNTED_MEMBERS_MAX });
 
-  constructor(tables: Tables) {
+  constructor(tables: Tables, roomsMax: number) {
+    this.#roomsMax = roomsMax;
     this.#tables = tables;
   }
 
@@ -43,7 +45,14 @@ export class Inboxes {
     this.#sizes.delete(member);
   }
 
-  size(member: string): number {
+  /** Those of `members` that have no place for `room`. `joins` counts, by member, joins that are about to be set. */
+  fullAmong(members: readonly string[], room: string, joins?: ReadonlyMap<string, number>): string[] {
+    return members.filter(
+      (member) => this.#size(member) + (joins?.get(member) ?? 0) >= this.#roomsMax && !this.has(member, room),
+    );
+  }
+
+  #size(member: string): number {
     const size =
       this.#sizes.get(member) ??
       this.#recentOf(member, "", "", Infinity).reduce(
@@ -54,7 +63,6 @@ export class Inboxes {
     return size;
   }
 
-  /** See ChatStorage.inboxNames. */
   async names(member: string, after: string, limit: number, prefix: string): Promise<string[]> {
     const names: string[] = [];
     // Recent leaves take places in a step but give no name, so the steps grow until they get past them.

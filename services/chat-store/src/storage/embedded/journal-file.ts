@@ -1,7 +1,7 @@
 import { closeSync, existsSync, fsyncSync, openSync, readFileSync } from "node:fs";
 import { StartupError } from "@postroom/shared/startup-error";
-import { type DecodedBatch, decodeBatch, MARK } from "../layout/batch.js";
-import type { Commit } from "../layout/commit.js";
+import { type DecodedBatch, decodeBatch, MARK } from "./layout/batch.js";
+import type { Commit } from "./layout/commit.js";
 
 /** What an earlier run left of one file of the journal. */
 export interface JournalFile {

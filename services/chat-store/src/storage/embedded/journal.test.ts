@@ -3,8 +3,8 @@ import { join } from "node:path";
 import { expect } from "vitest";
 import { test } from "../../../../../test/support/test.js";
 import { emptyRoom } from "../../rules/room.js";
-import { toCommit } from "../layout/commit.js";
 import { Journal } from "./journal.js";
+import { toCommit } from "./layout/commit.js";
 
 /** A journal of three flushes, and where each ends. */
 async function written(scope) {

@@ -13,10 +13,10 @@ import {
 import { rm } from "node:fs/promises";
 import { join } from "node:path";
 import { promisify } from "node:util";
-import { encodeBatch } from "../layout/batch.js";
-import type { Commit } from "../layout/commit.js";
 import { FlushMark } from "./flush-mark.js";
 import { type JournalFile, readJournalFile, syncPath } from "./journal-file.js";
+import { encodeBatch } from "./layout/batch.js";
+import type { Commit } from "./layout/commit.js";
 
 const flushInThread = promisify(fdatasync);
 const FILE_NAME = /^journal-(\d+)$/;

@@ -3,14 +3,14 @@ import { isRefusal } from "@postroom/shared/refusal";
 import { LRUCache } from "lru-cache";
 import pLimit from "p-limit";
 import type { RoomState } from "../../rules/room.js";
-import type { DamagedRooms } from "../damaged-rooms.js";
-import type { Commit } from "../layout/commit.js";
-import { type RoomEditor, RoomGone, type RoomWithTable } from "../layout/room-editor.js";
-import { overlaid, SortedMap } from "../layout/sorted-map.js";
-import { type Checkpoint, StoredRoom } from "../layout/stored-room.js";
-import { unlessDamaged } from "../layout/table.js";
+import { unlessDamaged } from "../damage.js";
+import type { DamagedRooms } from "./damaged-rooms.js";
 import { newId } from "./ids.js";
 import type { Inboxes } from "./inboxes.js";
+import type { Commit } from "./layout/commit.js";
+import { type RoomEditor, RoomGone, type RoomWithTable } from "./layout/room-editor.js";
+import { overlaid, SortedMap } from "./layout/sorted-map.js";
+import { type Checkpoint, StoredRoom } from "./layout/stored-room.js";
 import type { Save, SavedRoom, Tables } from "./tables.js";
 
 /** About what an idle room takes in memory. */

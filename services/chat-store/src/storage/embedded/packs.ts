@@ -1,6 +1,6 @@
-import { Pack, type Span, slicesOf } from "../layout/pack.js";
 import type { Batch, Reads } from "./database.js";
 import { ID_CHARS, newId } from "./ids.js";
+import { Pack, type Span, slicesOf } from "./layout/pack.js";
 
 /** A table's value is stored as 0 and the value, or as 1 and its place in a pack. */
 const INLINE = 0;

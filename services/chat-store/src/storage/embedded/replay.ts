@@ -1,10 +1,10 @@
 import { isRefusal } from "@postroom/shared/refusal";
 import type { Logger } from "pino";
-import type { DamagedRooms } from "../damaged-rooms.js";
-import type { Commit } from "../layout/commit.js";
-import { corrupt } from "../layout/table.js";
+import { corrupt } from "../damage.js";
 import type { ChangeIndex } from "./change-index.js";
+import type { DamagedRooms } from "./damaged-rooms.js";
 import type { Journal } from "./journal.js";
+import type { Commit } from "./layout/commit.js";
 import type { Loss, LossNotes } from "./loss-notes.js";
 import type { OpenRooms } from "./open-rooms.js";
 

@@ -1,9 +1,11 @@
 import type { RangeOptions } from "lmdb";
 import { withDefaults } from "../../rules/room.js";
-import type { ListableTable } from "../layout/room-editor.js";
-import type { Checkpoint, RoomBase } from "../layout/stored-room.js";
-import { type Entry, seal, unlessDamaged, unseal } from "../layout/table.js";
+import { unlessDamaged } from "../damage.js";
 import type { Batch, Database, Reads } from "./database.js";
+import { rangeOf } from "./database.js";
+import type { ListableTable } from "./layout/room-editor.js";
+import type { Checkpoint, RoomBase } from "./layout/stored-room.js";
+import { type Entry, seal, unseal } from "./layout/table.js";
 import { decodePlace, inline, NewPack, unpack } from "./packs.js";
 
 /**
@@ -14,13 +16,10 @@ import { decodePlace, inline, NewPack, unpack } from "./packs.js";
  *     p<pack id><index>   a slice of the pack that holds one checkpoint's permanent values
  *     i<member>\0<room>   the member has joined the room
  *     s<table id>         the table belongs to an import that has not finished
- *     v<member>           the member's list of devices
- *     G, N                the feed's groups and its index of changes, which their own files describe
+ *     R, N                the records and the index of changes, which their own files describe
  *     x<table id>         the table belongs to a destroyed room, and may share its packs with others
  */
 const NOTHING = Buffer.alloc(0);
-/** Sorts after every character: UTF-8 has no such byte. */
-const PAST_TEXT = Buffer.from([0xff]);
 const REMOVALS_PER_COMMIT = 4096;
 
 /** A room as of its last checkpoint. */
@@ -99,8 +98,7 @@ export class Tables {
   }
 
   inboxSize(member: string): number {
-    const start = Buffer.from(`i${member}\0`);
-    return this.#db.getKeysCount({ start, end: Buffer.concat([start, PAST_TEXT]) });
+    return this.#db.getKeysCount(rangeOf(`i${member}\0`));
   }
 
   removeFromInbox(member: string, room: string): Promise<void> {
@@ -139,6 +137,13 @@ export class Tables {
     });
   }
 
+  /** Removes a saved room that has no members, and leaves no marker. */
+  drop(batch: Batch, room: string): void {
+    const tableId = this.#tableIdOf(room);
+    if (tableId) batch.put(`x${tableId}`, NOTHING);
+    batch.remove(`h${room}`);
+  }
+
   /** The tables of destroyed rooms, which a compaction leaves behind. */
   droppedIds(after: string, limit: number): string[] {
     return this.#names("x", "", after, limit);
@@ -150,9 +155,8 @@ export class Tables {
 
   /** Removes a staged table with its packs, which it shares with no other. */
   async discard(tableId: string): Promise<void> {
-    const start = Buffer.from(`t${tableId}`);
     for (;;) {
-      const range = { start, end: Buffer.concat([start, PAST_TEXT]), limit: REMOVALS_PER_COMMIT };
+      const range = { ...rangeOf(`t${tableId}`), limit: REMOVALS_PER_COMMIT };
       const entries = [...this.#db.getRange(range)];
       if (entries.length === 0) return this.#database.write((batch) => batch.remove(`s${tableId}`));
       await this.#database.write((batch) => {
@@ -165,13 +169,7 @@ export class Tables {
   }
 
   #names(space: string, prefix: string, after: string, limit: number): string[] {
-    const first = Buffer.from(space + prefix);
-    const next = Buffer.from(`${space}${after}\0`);
-    const range = {
-      start: first.compare(next) > 0 ? first : next,
-      end: Buffer.concat([first, PAST_TEXT]),
-      limit,
-    };
+    const range = { ...rangeOf(space, prefix, after), limit };
     return [...this.#db.getKeys(range).map((key) => key.toString("utf8", Buffer.byteLength(space)))];
   }
 

@@ -1,0 +1,146 @@
+import { isRefusal } from "@postroom/shared/refusal";
+import { quote } from "@postroom/shared/text";
+import type { ChatConf } from "../conf.js";
+import { editsOf } from "../read/edits.js";
+import { intactMessages } from "../read/intact-messages.js";
+import { type Pace, RoomWalk } from "../read/walk.js";
+import { storedBytes } from "../rules/checks.js";
+import { isErased } from "../rules/erasure.js";
+import { type ChatMessage, scopedKey } from "../rules/room.js";
+import type { RoomView, TombstonePlace } from "../storage/room-view.js";
+import type { ChatStorage } from "../storage/storage.js";
+
+/** Each message or tombstone costs a look-up in an index, so a turn takes far fewer than a page. */
+const ITEMS_PER_TURN = 200;
+
+/** Reads a whole room, and gives what does not add up: at most a page of problems. */
+export async function auditRoom(
+  storage: ChatStorage,
+  conf: ChatConf,
+  name: string,
+  pace: Pace,
+): Promise<string[]> {
+  const problems: string[] = [];
+  const gather = async (check: AsyncIterable<string>): Promise<void> => {
+    try {
+      for await (const problem of check) if (problems.push(problem) > conf.page_size_default) return;
+    } catch (error) {
+      if (!isRefusal(error, "STORE_CORRUPT")) throw error;
+      problems.push(error.message);
+    }
+  };
+  let walk: RoomWalk | undefined;
+  await gather(
+    (async function* start(): AsyncGenerator<string> {
+      walk = await RoomWalk.start(storage, conf, name, pace, conf.page_bytes_max);
+      const room = await walk.view();
+      yield* await storage.hiddenProblems(room);
+      const { state } = room;
+      const deleted = await room.countDeletedAfter(state.firstSeq - 1);
+      // The count of a room that changed meanwhile may be of either version.
+      if (room.state.deletedCount === state.deletedCount && room.state.firstSeq === state.firstSeq)
+        yield* mismatch("messages are marked deleted", deleted, state.deletedCount - state.trimmedDeleted);
+      yield* cursorProblems(walk);
+    })(),
+  );
+  if (walk) {
+    await gather(metadataProblems(walk));
+    await gather(tombstoneProblems(walk, pace));
+    await gather(messageProblems(walk, pace, conf.page_bytes_max));
+  }
+  const shown = problems.slice(0, conf.page_size_default);
+  return shown.length < problems.length ? [...shown, "there are more problems than these"] : shown;
+}
+
+async function* messageProblems(walk: RoomWalk, pace: Pace, bytesMax: number): AsyncGenerator<string> {
+  const { firstSeq, headSeq } = walk.state;
+  let bytes = 0;
+  let epochMs = 0;
+  let damaged = false;
+  let silentCount = 0;
+  let lastMessageMs: number | undefined;
+  for (let seq = firstSeq; seq <= headSeq; ) {
+    await pace.turn("bulk");
+    const { messages, damage } = await intactMessages(
+      (lastSeq) => walk.messages(seq, lastSeq, bytesMax),
+      seq,
+      Math.min(headSeq, seq + ITEMS_PER_TURN - 1),
+    );
+    const room = await walk.view();
+    yield* (await Promise.all(messages.map((message) => indexProblems(room, message)))).flat();
+    for (const message of messages) {
+      if (message.epochMs < epochMs) yield `seq ${seq} is dated before the one ahead of it`;
+      if (message.silent) silentCount++;
+      else lastMessageMs = message.epochMs;
+      epochMs = message.epochMs;
+      bytes += message.body.length;
+      seq++;
+    }
+    if (damage) {
+      yield damage.message;
+      damaged = true;
+      seq++;
+    }
+  }
+  if (damaged) return;
+  yield* mismatch("body bytes are stored", bytes, storedBytes(walk.state));
+  // The counter includes trimmed messages, and those whose damaged rows were erased.
+  if (firstSeq === 1 && walk.state.erasedCount === 0)
+    yield* mismatch("silent messages are stored", silentCount, walk.state.silentCount);
+  if (lastMessageMs !== undefined && lastMessageMs > walk.state.lastMessageMs)
+    yield* mismatch("is the time of the last message", lastMessageMs, walk.state.lastMessageMs);
+}
+
+async function indexProblems(room: RoomView, message: ChatMessage): Promise<string[]> {
+  const { seq, key, replacesSeq } = message;
+  const problems: string[] = [];
+  if (isErased(message) && !(await room.isDeleted(seq)))
+    problems.push(`seq ${seq} is erased but not deleted`);
+  if (key && !isErased(message) && (await room.seqOfKey(scopedKey(message))) !== seq)
+    problems.push(`the key of seq ${seq} does not lead to it`);
+  if (replacesSeq === 0) return problems;
+  if (!(await editsOf(room, replacesSeq)).includes(seq))
+    problems.push(`seq ${seq} is not among the edits of seq ${replacesSeq}`);
+  if ((await room.isDeleted(replacesSeq)) && !(await room.isDeleted(seq)))
+    problems.push(`seq ${replacesSeq} is deleted, and its edit ${seq} is not`);
+  return problems;
+}
+
+async function* metadataProblems(walk: RoomWalk): AsyncGenerator<string> {
+  yield* mismatch("bytes of metadata are stored", (await walk.metadata).length, walk.state.metadataBytes);
+}
+
+async function* cursorProblems(walk: RoomWalk): AsyncGenerator<string> {
+  const cursors = await walk.cursors;
+  for (const { member, readSeq, deliveredSeq } of cursors) {
+    if (readSeq <= deliveredSeq && deliveredSeq <= walk.state.headSeq) continue;
+    yield `the cursor of ${quote(member)} has read ${readSeq} and delivered ${deliveredSeq} of ${walk.state.headSeq}`;
+  }
+  // Members may have been added while the cursors were read. A removal would have ended the walk.
+  const { cursorCount } = (await walk.view()).state;
+  if (cursors.length < walk.state.cursorCount || cursors.length > cursorCount)
+    yield* mismatch("cursors are stored", cursors.length, walk.state.cursorCount);
+}
+
+async function* tombstoneProblems(walk: RoomWalk, pace: Pace): AsyncGenerator<string> {
+  let count = 0;
+  let after: TombstonePlace | undefined;
+  do {
+    await pace.turn("bulk");
+    const { page, next } = await walk.tombstones(after, ITEMS_PER_TURN);
+    const room = await walk.view();
+    const marked = await Promise.all(page.map(({ seq }) => room.isDeleted(seq)));
+    for (const [at, { seq, headSeq }] of page.entries()) {
+      if (seq < 1 || seq > headSeq || headSeq > walk.state.headSeq)
+        yield `the tombstone of seq ${seq} is out of range`;
+      else if (!marked[at]) yield `seq ${seq} has a tombstone but is not marked deleted`;
+    }
+    count += page.length;
+    after = next;
+  } while (after);
+  yield* mismatch("tombstones are stored", count, walk.state.deletedCount - walk.state.trimmedDeleted);
+}
+
+function mismatch(what: string, found: number, counted: number): string[] {
+  return found === counted ? [] : [`${found} ${what}, but the room's counter says ${counted}`];
+}

@@ -1,0 +1,23 @@
+import { compareText } from "@postroom/shared/text";
+import type { RoomActivity } from "../rules/room.js";
+import type { ChatStorage, RoomQuery } from "../storage/storage.js";
+
+/** As `ChatStorage.list`, under several prefixes. The names between them are never read. */
+export async function listUnder(
+  storage: ChatStorage,
+  prefixes: readonly string[],
+  query: Omit<RoomQuery, "prefix">,
+): Promise<RoomActivity[]> {
+  const lists = await Promise.all(outermost(prefixes).map((prefix) => storage.list({ ...query, prefix })));
+  return lists
+    .flat()
+    .sort((a, b) => compareText(a.name, b.name))
+    .slice(0, query.limit);
+}
+
+/** Prefixes that cover the same names, each name once. */
+export function outermost(prefixes: readonly string[]): string[] {
+  return [...new Set(prefixes)].filter(
+    (one) => !prefixes.some((other) => other !== one && one.startsWith(other)),
+  );
+}

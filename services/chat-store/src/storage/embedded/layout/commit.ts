@@ -1,0 +1,26 @@
+import {
+  type ChangeDetails,
+  type Cursor,
+  type RoomChange,
+  type RoomState,
+  scopedKey,
+  type Tombstone,
+} from "../../../rules/room.js";
+import { encodeRow, type Row } from "./row.js";
+
+/** A RoomChange with its messages encoded. */
+export interface Commit {
+  readonly room: string;
+  readonly state: RoomState;
+  readonly rows: readonly Row[];
+  /** For each row, its scoped idempotency key, or empty. */
+  readonly keys: readonly string[];
+  readonly cursors: readonly Cursor[];
+  readonly tombstones: readonly Tombstone[];
+  readonly details?: ChangeDetails | undefined;
+}
+
+export function toCommit({ room, state, messages, cursors, tombstones, details }: RoomChange): Commit {
+  const keys = messages.map((message) => message.key && scopedKey(message));
+  return { room, state, rows: messages.map(encodeRow), keys, cursors, tombstones, details };
+}

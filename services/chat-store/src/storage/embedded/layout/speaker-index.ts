@@ -1,0 +1,174 @@
+import type { RoomState } from "../../../rules/room.js";
+import { unlessDamaged } from "../../damage.js";
+import { decodeLeaf, encodeLeaf, merged, type Tally, tallyOf } from "./speakers.js";
+import { type NewEntry, seal, sortable, type Table, unseal } from "./table.js";
+
+export const LEAF_SEQS = 128;
+export const FANOUT = 16;
+export const TOP_LEVEL = 4;
+/** The leaf that is not full yet. It sorts beside the newest rows, so a checkpoint rewrites no further page. */
+const TAIL_KEY = "s";
+
+export const seqsAt = (level: number): number => LEAF_SEQS * FANOUT ** level;
+const keyOf = (level: number, index: number): string => `v${level}${sortable(index)}`;
+
+/** The room whose speakers are indexed. */
+export interface Indexed {
+  readonly name: string;
+  readonly state: RoomState;
+  /** From the rows, for both seqs and those between. */
+  speakersOf(firstSeq: number, lastSeq: number): Promise<number[]>;
+}
+
+/**
+ * Who spoke where, for badges. A leaf has the speaker of each of 128 seqs, and a node above has the tally of its
+ * 16 children. Both are under "v<level><index>" once their span is full. All of it can be made again from the
+ * rows, and is when an entry is absent or damaged. That is how rooms of format 1 come by it.
+ */
+export class SpeakerIndex {
+  readonly #room: Indexed;
+  readonly #table: Table;
+  /** The head as of the last checkpoint. */
+  #savedSeq: number;
+  #addedSeq = 0;
+  #tail: { readonly index: number; readonly speakers: readonly number[] } | undefined;
+  /** Entries that reads had to make, which the next checkpoint stores. */
+  #made: Map<string, Buffer> | undefined;
+  /** Seqs erased since the last checkpoint. It removes the entries that hold their speakers. */
+  #erased: readonly number[] = [];
+
+  constructor(room: Indexed, table: Table) {
+    this.#room = room;
+    this.#table = table;
+    this.#savedSeq = room.state.headSeq;
+  }
+
+  /** Notes rows that the table lacks. Their speakers are read only when they are needed. */
+  add(firstSeq: number, lastSeq: number): void {
+    if (firstSeq <= this.#savedSeq) this.#savedSeq = firstSeq - 1;
+    this.#addedSeq = lastSeq;
+  }
+
+  erase(seqs: readonly number[]): void {
+    this.#erased = this.#erased.concat(seqs);
+    this.#made = this.#tail = undefined;
+  }
+
+  /** The speakers of a leaf, up to `headSeq` at least. */
+  async leaf(index: number, headSeq: number, stored?: Buffer): Promise<readonly number[]> {
+    const firstSeq = index * LEAF_SEQS + 1;
+    const count = Math.min(LEAF_SEQS, headSeq - firstSeq + 1);
+    const { erasures } = this.#room.state;
+    let known: readonly number[] = decodeLeaf(firstSeq, stored);
+    if (!stored && this.#tail?.index === index) known = this.#tail.speakers;
+    else if (!stored && firstSeq <= this.#savedSeq && this.#mayKeep(firstSeq, erasures))
+      known = decodeLeaf(firstSeq, (await this.#scan(TAIL_KEY, `${TAIL_KEY}\0`)).get(TAIL_KEY));
+    if (stored) return known;
+    const speakers =
+      known.length >= count
+        ? known
+        : known.concat(await this.#room.speakersOf(firstSeq + known.length, firstSeq + count - 1));
+    if (!this.#mayKeep(firstSeq, erasures)) return speakers;
+    if (speakers.length < LEAF_SEQS) this.#tail = { index, speakers };
+    else this.#keep(keyOf(0, index), encodeLeaf(firstSeq, speakers));
+    return speakers;
+  }
+
+  /** The entries of one level from one index to another, by index, as far as there are any. */
+  async nodes(level: number, first: number, last: number): Promise<(index: number) => Buffer | undefined> {
+    const made = this.#made;
+    const anySaved = (first + 1) * seqsAt(level) <= this.#savedSeq;
+    const stored = anySaved ? await this.#scan(keyOf(level, first), keyOf(level, last + 1)) : undefined;
+    return (index) => stored?.get(keyOf(level, index)) ?? made?.get(keyOf(level, index));
+  }
+
+  /** Makes a full span's tally, if its children all have entries. */
+  async makeTally(level: number, index: number): Promise<void> {
+    const { erasures } = this.#room.state;
+    const first = index * FANOUT;
+    const childAt = await this.nodes(level - 1, first, first + FANOUT - 1);
+    const tallies: Tally[] = [];
+    for (let child = first; child < first + FANOUT; child++) {
+      const entry = childAt(child);
+      if (!entry) return;
+      tallies.push(level > 1 ? decodeTally(entry) : tallyOf(decodeLeaf(child * LEAF_SEQS + 1, entry)));
+    }
+    if (this.#mayKeep(index * seqsAt(level) + 1, erasures))
+      this.#keep(keyOf(level, index), Buffer.from(JSON.stringify(merged(tallies))));
+  }
+
+  /** Adds what is new to `entries`. Call the result once the table has them, to drop them from memory. */
+  async checkpoint(entries: NewEntry[]): Promise<() => void> {
+    const { headSeq, firstSeq } = this.#room.state;
+    const erased = this.#erased;
+    const tail = await this.#extend(headSeq).catch(unlessDamaged);
+    const made = this.#made ? [...this.#made] : [];
+    for (const [key, value] of made) entries.push({ key, value: seal(key, value) });
+    if (tail) entries.push({ key: TAIL_KEY, value: seal(TAIL_KEY, tail) });
+    if (erased.length > 0 || firstSeq > 1) {
+      for (const key of await this.#keysOfGone(erased, firstSeq, headSeq))
+        entries.push({ key, removed: true });
+    }
+    return () => {
+      this.#savedSeq = headSeq;
+      if (erased.length > 0) this.#erased = this.#erased.slice(erased.length);
+      for (const [key] of made) this.#made?.delete(key);
+      if (this.#made?.size === 0) this.#made = undefined;
+    };
+  }
+
+  /** Makes the entries for the seqs since the last checkpoint, and gives the tail's if it has changed. */
+  async #extend(headSeq: number): Promise<Buffer | undefined> {
+    if (this.#addedSeq <= this.#savedSeq) return undefined;
+    const afterSeq = Math.max(this.#savedSeq, this.#room.state.firstSeq - 1);
+    for (let index = Math.floor(afterSeq / LEAF_SEQS); index * LEAF_SEQS < headSeq; index++) {
+      const endSeq = (index + 1) * LEAF_SEQS;
+      const speakers = await this.leaf(index, headSeq, this.#made?.get(keyOf(0, index)));
+      if (endSeq > headSeq) return encodeLeaf(endSeq - LEAF_SEQS + 1, speakers);
+      for (let level = 1; level <= TOP_LEVEL && endSeq % seqsAt(level) === 0; level++)
+        await this.makeTally(level, endSeq / seqsAt(level) - 1);
+    }
+    return undefined;
+  }
+
+  /** The entries that may hold the speaker of an erased or trimmed message. */
+  async #keysOfGone(erased: readonly number[], firstSeq: number, headSeq: number): Promise<Set<string>> {
+    const tailIsWhole = erased.length === 0 && headSeq - (headSeq % LEAF_SEQS) >= firstSeq - 1;
+    const keys = new Set(tailIsWhole && headSeq % LEAF_SEQS > 0 ? [] : [TAIL_KEY]);
+    for (let level = 0; level <= TOP_LEVEL; level++) {
+      for (const seq of erased) keys.add(keyOf(level, Math.floor((seq - 1) / seqsAt(level))));
+      const [from, to] = [keyOf(level, 0), keyOf(level, Math.ceil((firstSeq - 1) / seqsAt(level)))];
+      for (const { key } of (await this.#table.scan(from, to, Infinity).catch(unlessDamaged)) ?? [])
+        keys.add(key);
+      for (const key of this.#made?.keys() ?? []) if (key >= from && key < to) keys.add(key);
+    }
+    return keys;
+  }
+
+  /** Whether what was read about a span is sure to be free of erased and trimmed speakers. */
+  #mayKeep(spanFirstSeq: number, erasuresBefore: number): boolean {
+    const { erasures, firstSeq } = this.#room.state;
+    return this.#erased.length === 0 && erasures === erasuresBefore && spanFirstSeq >= firstSeq;
+  }
+
+  #keep(key: string, value: Buffer): void {
+    this.#made ??= new Map();
+    this.#made.set(key, value);
+  }
+
+  async #scan(from: string, to: string): Promise<Map<string, Buffer>> {
+    const sound = new Map<string, Buffer>();
+    for (const entry of (await this.#table.scan(from, to, Infinity).catch(unlessDamaged)) ?? []) {
+      try {
+        sound.set(entry.key, unseal(this.#room.name, entry));
+      } catch (error) {
+        unlessDamaged(error);
+      }
+    }
+    return sound;
+  }
+}
+
+export function decodeTally(entry: Buffer): Tally {
+  return JSON.parse(entry.toString());
+}

@@ -1,0 +1,304 @@
+import { Refusal } from "@postroom/shared/refusal";
+import { asErased, formsOfKey, hasStandIns, isStandIn, standInFor } from "../../../rules/erasure.js";
+import type { TrimmedKey } from "../../../rules/room.js";
+import {
+  type ChatMessage,
+  type Cursor,
+  type EditList,
+  emptyCursor,
+  type RoomState,
+  type Tombstone,
+} from "../../../rules/room.js";
+import type { RoomView, TombstonePlace } from "../../room-view.js";
+import { Badges } from "./badges.js";
+import type { Commit } from "./commit.js";
+import { DeletedSet } from "./deleted-set.js";
+import { JsonMap } from "./json-map.js";
+import { KeyIndex } from "./key-index.js";
+import { decodeRow, encodedAsDeleted, encodedMessage, encodeRow, type Row } from "./row.js";
+import { RowLog } from "./row-log.js";
+import { SpeakerIndex } from "./speaker-index.js";
+import { SpeakerSearch, type Wanted } from "./speaker-search.js";
+import { NOBODY } from "./speakers.js";
+import { type NewEntry, sortable, type Table } from "./table.js";
+
+const METADATA_KEY = "room";
+const NO_METADATA = new Uint8Array();
+
+/** What is kept beside a room's table. */
+export interface RoomBase {
+  readonly state: RoomState;
+  readonly greatestKey: string;
+}
+
+/** The writes that move a room's recent commits into its table. */
+export interface Checkpoint extends RoomBase {
+  readonly entries: NewEntry[];
+  /** Those that changed. A removed one is here as an empty one. */
+  readonly cursors: readonly Cursor[];
+  /** Damage that kept a bitmap of deleted seqs from being updated. All else is in the entries. */
+  readonly damage: Refusal | undefined;
+  /** Drops those commits from memory. Call it once the room's own table shows the entries. */
+  settle(): void;
+}
+
+/**
+ * A room in the embedded store: a table, and over it the commits since the last checkpoint. A
+ * commit costs one sequential write, and the scattered writes to the table are shared by many.
+ */
+export class StoredRoom implements RoomView {
+  readonly name: string;
+  readonly #rows: RowLog;
+  readonly #keys: KeyIndex;
+  /** By member. */
+  readonly #cursors: JsonMap<Cursor>;
+  readonly #deleted: DeletedSet;
+  /** Made on first use, as few rooms have any. */
+  #erased: DeletedSet | undefined;
+  readonly #table: Table;
+  readonly #speakers: SpeakerIndex;
+  /** Like the next two, it is made on first use. */
+  #badges: Badges | undefined;
+  /** By original. */
+  #editLists: JsonMap<EditList> | undefined;
+  /** In base64, under one key. */
+  #metadata: JsonMap<string> | undefined;
+  readonly #tombstones: JsonMap<Tombstone>;
+  readonly #failed: ((error: unknown) => never) | undefined;
+  #state: RoomState;
+
+  /** `failed` sees the error of each read that fails, and throws it on. */
+  constructor(
+    name: string,
+    table: Table,
+    { state, greatestKey }: RoomBase,
+    failed?: (error: unknown) => never,
+  ) {
+    this.#failed = failed;
+    this.name = name;
+    this.#table = table;
+    this.#rows = new RowLog(name, table);
+    this.#keys = new KeyIndex(name, table, greatestKey);
+    this.#cursors = new JsonMap(name, table, "c");
+    this.#deleted = new DeletedSet(name, table);
+    this.#tombstones = new JsonMap(name, table, "t");
+    this.#state = state;
+    this.#rows.add([], state.headSeq);
+    this.#speakers = new SpeakerIndex(this, table);
+  }
+
+  get state(): RoomState {
+    return this.#state;
+  }
+
+  async messages(fromSeq: number, toSeq: number, bytesMax: number): Promise<ChatMessage[]> {
+    return (await this.#read(fromSeq, toSeq, bytesMax).catch(this.#failed)).map(decodeRow);
+  }
+
+  async encodedMessages(fromSeq: number, toSeq: number, bytesMax: number): Promise<Uint8Array[]> {
+    const rows = await this.#read(fromSeq, toSeq, bytesMax).catch(this.#failed);
+    if (this.#state.deletedCount === 0) return rows.map(encodedMessage);
+    const isDeleted = await this.#deleted
+      .between(Math.min(fromSeq, toSeq), Math.max(fromSeq, toSeq))
+      .catch(this.#failed);
+    const step = toSeq < fromSeq ? -1 : 1;
+    return rows.map((row, index) =>
+      isDeleted(fromSeq + step * index) ? encodedAsDeleted(row) : encodedMessage(row),
+    );
+  }
+
+  mayHoldKey(key: string): boolean {
+    return hasStandIns(this.#state) || this.#keys.mayHold(key);
+  }
+
+  async seqOfKey(key: string): Promise<number | undefined> {
+    for (const form of formsOfKey(key, this.name, this.#state)) {
+      const seq = await this.#keys.seqOf(form).catch(this.#failed);
+      if (seq !== undefined) return seq;
+    }
+    return undefined;
+  }
+
+  async *trimmedKeys(): AsyncGenerator<TrimmedKey[], void> {
+    const state = this.#state;
+    if (state.firstSeq === 1) return;
+    for await (const page of this.#keys.pages()) {
+      const trimmed = page.filter(([, seq]) => seq < state.firstSeq);
+      yield trimmed.map(([key, seq]) => [isStandIn(key) ? key : standInFor(key, state), seq]);
+    }
+  }
+
+  cursor(member: string): Promise<Cursor | undefined> {
+    return this.#cursors.get(member).catch(this.#failed);
+  }
+
+  cursorsAfter(member: string, limit: number): Promise<Cursor[]> {
+    return this.#cursors.after(member, limit).catch(this.#failed);
+  }
+
+  tombstones(from: TombstonePlace | number, limit: number): Promise<Tombstone[]> {
+    const after = typeof from === "number" ? sortable(from) : tombstoneKey(from);
+    return this.#tombstones.after(after, limit).catch(this.#failed);
+  }
+
+  async isDeleted(seq: number): Promise<boolean> {
+    return (await this.#deleted.between(seq, seq).catch(this.#failed))(seq);
+  }
+
+  async isErased(seq: number): Promise<boolean> {
+    if (this.#state.erasedCount === 0) return false;
+    return (await this.#erasedSet().between(seq, seq).catch(this.#failed))(seq);
+  }
+
+  /** A test for the seqs from `firstSeq` to `lastSeq`. */
+  async erasedBetween(firstSeq: number, lastSeq: number): Promise<(seq: number) => boolean> {
+    if (this.#state.erasedCount === 0) return () => false;
+    return this.#erasedSet().between(firstSeq, lastSeq).catch(this.#failed);
+  }
+
+  /** The table has been changed by something other than a checkpoint. */
+  tableEdited(greatestKey: string): void {
+    this.#keys.tableEdited(greatestKey);
+  }
+
+  countDeletedAfter(seq: number): Promise<number> {
+    return this.#deleted.countAfter(seq, this.#state.headSeq).catch(this.#failed);
+  }
+
+  undeletedSeqs(fromSeq: number, toSeq: number, limit: number): Promise<number[]> {
+    return this.#deleted.others(fromSeq, toSeq, limit).catch(this.#failed);
+  }
+
+  async editLists(firstSeq: number, lastSeq: number): Promise<EditList[]> {
+    if (this.#state.silentCount === 0) return [];
+    return this.#editListMap()
+      .between(sortable(firstSeq - 1), sortable(lastSeq), lastSeq - firstSeq + 1)
+      .catch(this.#failed);
+  }
+
+  async metadata(): Promise<Uint8Array> {
+    if (this.#state.metadataBytes === 0) return NO_METADATA;
+    return Buffer.from((await this.#metadataMap().get(METADATA_KEY).catch(this.#failed)) ?? "", "base64");
+  }
+
+  badge(member: string, afterSeq: number, countMax: number): Promise<number> {
+    this.#badges ??= new Badges((wanted) => this.#search(wanted));
+    return this.#badges.count(this.#state, member, afterSeq, countMax);
+  }
+
+  async lastMessageSeq(): Promise<number> {
+    const { headSeq, firstSeq, silentCount, deletedCount } = this.#state;
+    if (silentCount + deletedCount === 0) return headSeq < firstSeq ? 0 : headSeq;
+    return (await this.#search({ afterSeq: 0, except: NOBODY, countMax: 1 })).seq;
+  }
+
+  /** See `Indexed`. */
+  async speakersOf(firstSeq: number, lastSeq: number): Promise<number[]> {
+    const keptSeq = Math.min(Math.max(firstSeq, this.#state.firstSeq), lastSeq + 1);
+    const kept = await this.#rows.speakers(keptSeq, lastSeq);
+    const speakers = keptSeq > firstSeq ? new Array(keptSeq - firstSeq).fill(NOBODY).concat(kept) : kept;
+    if (this.#state.erasedCount === 0) return speakers;
+    const isErased = await this.erasedBetween(firstSeq, lastSeq);
+    return speakers.map((speaker, index) => (isErased(firstSeq + index) ? NOBODY : speaker));
+  }
+
+  /** A member's cursor, if it has changed since the last checkpoint. */
+  recentCursor(member: string): Cursor | undefined {
+    const cursor = this.#cursors.recent?.get(member);
+    return cursor === null ? emptyCursor(member) : cursor;
+  }
+
+  /** The members whose cursors have changed since the last checkpoint. */
+  recentMembers(): string[] {
+    return this.#cursors.recent?.range("", "", Infinity).map(([member]) => member) ?? [];
+  }
+
+  /** A destroy is applied to a new room on an empty table, and not to the room that it destroys. */
+  apply({ state, rows, keys, cursors, tombstones, details }: Commit): void {
+    this.#state = state;
+    this.#rows.add(rows, state.headSeq);
+    this.#keys.add(keys, state.headSeq);
+    if (rows.length > 0) this.#speakers.add(state.headSeq - rows.length + 1, state.headSeq);
+    for (const cursor of cursors) this.#cursors.set(cursor.member, cursor);
+    for (const tombstone of tombstones) {
+      this.#tombstones.set(tombstoneKey(tombstone), tombstone);
+      this.#deleted.add(tombstone.seq);
+    }
+    if (!details) return;
+    for (const [standIn, seq] of details.trimmedKeys ?? []) this.#keys.add([standIn], seq);
+    if (details.metadata !== undefined) this.#metadataMap().set(METADATA_KEY, details.metadata);
+    for (const list of details.editLists ?? []) this.#editListMap().set(sortable(list.seq), list);
+    // An import adds rows that are erased already, and those were never in the index.
+    if (details.erasedSeqs && rows.length === 0) this.#speakers.erase(details.erasedSeqs);
+    for (const seq of details.erasedSeqs ?? []) this.#erasedSet().add(seq);
+    for (const member of details.removedMembers ?? []) this.#cursors.delete(member);
+  }
+
+  /** Covers the commits applied before this call. A room has one checkpoint under way at a time. */
+  async checkpoint(): Promise<Checkpoint> {
+    const state = this.#state;
+    const cursors =
+      this.#cursors.recent
+        ?.range("", "", Infinity)
+        .map(([member, cursor]) => cursor ?? emptyCursor(member)) ?? [];
+    const entries: NewEntry[] = [];
+    const steps = [
+      this.#rows.checkpoint(entries),
+      this.#cursors.checkpoint(entries),
+      this.#editLists?.checkpoint(entries),
+      this.#tombstones.checkpoint(entries),
+      this.#metadata?.checkpoint(entries),
+    ];
+    const [speakers, keys, deleted, erased] = await Promise.all([
+      this.#speakers.checkpoint(entries),
+      this.#keys.checkpoint(entries),
+      this.#deleted.checkpoint(entries),
+      this.#erased?.checkpoint(entries),
+    ]);
+    const settle = (): void => {
+      for (const step of [...steps, speakers, keys.settle, deleted.settle, erased?.settle]) step?.();
+    };
+    const damage = deleted.damage ?? erased?.damage;
+    return { state, greatestKey: keys.greatestKey, entries, cursors, damage, settle };
+  }
+
+  /** The rows as readers may have them, whether or not the stored bytes have been scrubbed yet. */
+  #read(fromSeq: number, toSeq: number, bytesMax: number): Promise<Row[]> {
+    if (Math.min(fromSeq, toSeq) < this.#state.firstSeq) {
+      const problem = "the room was trimmed while it was read";
+      return Promise.reject(new Refusal("CHAT_RETRY", problem, { room: this.name }));
+    }
+    const reading = this.#rows.read(fromSeq, toSeq, bytesMax);
+    if (this.#state.erasedCount === 0) return reading;
+    const step = toSeq < fromSeq ? -1 : 1;
+    return reading.then(async (rows) => {
+      const isErased = await this.#erasedSet().between(Math.min(fromSeq, toSeq), Math.max(fromSeq, toSeq));
+      return rows.map((row, index) =>
+        isErased(fromSeq + step * index) ? encodeRow(asErased(decodeRow(row), this.#state)) : row,
+      );
+    });
+  }
+
+  #metadataMap(): JsonMap<string> {
+    this.#metadata ??= new JsonMap(this.name, this.#table, "m");
+    return this.#metadata;
+  }
+
+  #search(wanted: Wanted): Promise<SpeakerSearch> {
+    return new SpeakerSearch(this.#speakers, this.#deleted, this.#state, wanted).run().catch(this.#failed);
+  }
+
+  #editListMap(): JsonMap<EditList> {
+    this.#editLists ??= new JsonMap(this.name, this.#table, "e");
+    return this.#editLists;
+  }
+
+  #erasedSet(): DeletedSet {
+    this.#erased ??= new DeletedSet(this.name, this.#table, "x");
+    return this.#erased;
+  }
+}
+
+function tombstoneKey({ headSeq, index }: TombstonePlace): string {
+  return sortable(headSeq) + sortable(index);
+}

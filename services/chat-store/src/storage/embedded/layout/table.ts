@@ -1,0 +1,52 @@
+import { crc32 } from "node:zlib";
+import { quote } from "@postroom/shared/text";
+import { corrupt } from "../../damage.js";
+
+export interface Entry {
+  readonly key: string;
+  readonly value: Buffer;
+}
+
+/** An entry that may be packed with others, as it is seldom replaced. Its value is the parts, joined. */
+export interface PermanentEntry {
+  readonly key: string;
+  readonly parts: readonly Buffer[];
+}
+
+/** Takes a key out of the table, if it is there. The pack that holds a permanent value is not freed by it. */
+export interface Removal {
+  readonly key: string;
+  readonly removed: true;
+}
+
+/** One write of a checkpoint. Of two with the same key, the later one counts. */
+export type NewEntry = Entry | PermanentEntry | Removal;
+
+/** One room's ordered map. It holds all but the room's latest commits. */
+export interface Table {
+  /** Up to `limit` entries with `from <= key < to` by code point, as they were when this was called. */
+  scan(from: string, to: string, limit: number): Promise<Entry[]>;
+}
+
+/** A whole number as text that sorts as the number does: its count of digits, then the digits. */
+export function sortable(value: number): string {
+  const digits = value.toString(36);
+  return digits.length.toString(36) + digits;
+}
+
+/** Puts a checksum, which also covers the key, in front of a value. */
+export function seal(key: string, value: Buffer | string): Buffer {
+  const sealed = Buffer.allocUnsafe(4 + Buffer.byteLength(value));
+  if (typeof value === "string") sealed.write(value, 4);
+  else sealed.set(value, 4);
+  sealed.writeUInt32LE(crc32(sealed.subarray(4), crc32(key)));
+  return sealed;
+}
+
+export function unseal(room: string, { key, value }: Entry): Buffer {
+  const content = value.subarray(4);
+  if (value.length < 4 || value.readUInt32LE() !== crc32(content, crc32(key))) {
+    throw corrupt(room, `the entry ${quote(key)} fails its checksum`);
+  }
+  return content;
+}

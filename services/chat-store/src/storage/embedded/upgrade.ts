@@ -1,0 +1,63 @@
+import type { Logger } from "pino";
+import { unlessDamaged } from "../damage.js";
+import { fromGroupRecord, JOBS_ROOM } from "../format-2.js";
+import { type Database, rangeOf } from "./database.js";
+import type { DiskWriter } from "./disk-writer.js";
+import { unseal } from "./layout/table.js";
+import type { OpenRooms } from "./open-rooms.js";
+import { putRecord } from "./record-table.js";
+import type { Tables } from "./tables.js";
+
+const ENTRIES_PER_TRANSACTION = 64;
+
+interface Parts {
+  readonly database: Database;
+  readonly tables: Tables;
+  readonly rooms: OpenRooms;
+  readonly writer: DiskWriter;
+  readonly log: Logger;
+}
+
+type Convert = (key: string, stored: { value?: unknown }) => Array<[key: string, value: unknown]>;
+
+/**
+ * Makes records of what format 2 kept in three other ways. Rooms are the same in both formats. Each step removes
+ * what it has moved, so the next start finishes an upgrade that was cut short, and later ones find nothing to do.
+ */
+export async function upgradeRecords(parts: Parts): Promise<void> {
+  await moveSpace(parts, "v", (member, list) => [[`devices/${member}`, list]]);
+  await moveSpace(parts, "G", (key, { value }) => fromGroupRecord(key, value));
+  await moveJobs(parts);
+}
+
+async function moveSpace({ database, log }: Parts, space: string, convert: Convert): Promise<void> {
+  for (;;) {
+    const entries = [...database.reads.getRange({ ...rangeOf(space), limit: ENTRIES_PER_TRANSACTION })];
+    if (entries.length === 0) return;
+    await database.write((batch) => {
+      for (const entry of entries) {
+        const key = entry.key.toString("utf8", space.length);
+        batch.remove(entry.key);
+        try {
+          const stored = JSON.parse(unseal("", { key, value: entry.value }).toString());
+          for (const [name, value] of convert(key, stored)) putRecord(batch, name, value, 1);
+        } catch (error) {
+          unlessDamaged(error);
+          log.error({ key: space + key }, "a damaged record is left out of the upgrade");
+        }
+      }
+    });
+  }
+}
+
+async function moveJobs({ database, tables, rooms, writer }: Parts): Promise<void> {
+  const room = rooms.get(JOBS_ROOM);
+  if (!room) return;
+  const jobs = JSON.parse(Buffer.from(await room.metadata()).toString());
+  await writer.emptyJournal();
+  await database.write((batch) => {
+    putRecord(batch, "erasures", jobs, 1);
+    tables.drop(batch, JOBS_ROOM);
+  });
+  rooms.forget(JOBS_ROOM);
+}

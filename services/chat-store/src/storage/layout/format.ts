@@ -1,4 +1,0 @@
-import type { Format } from "@postroom/store/format";
-
-/** Raise the version with any change to what this folder, or a back end, writes. */
-export const CHAT_FORMAT: Format = { name: "postroom-chat", version: 2 };
