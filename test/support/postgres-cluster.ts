@@ -54,14 +54,15 @@ export class PostgresCluster {
 
   /** With `ANY 1`, only this standby is sure to have every confirmed commit. Ask once the primary is dead. */
   async furthestStandby() {
-    const sql = `select exists (select from pg_stat_wal_receiver where status = 'streaming') as receiving,
-      greatest(pg_last_wal_receive_lsn(), pg_last_wal_replay_lsn()) - '0/0' as bytes`;
+    // A standby that has just started has no receive position until it has replayed all its own WAL.
+    const sql = `select greatest(pg_last_wal_receive_lsn(), pg_last_wal_replay_lsn()) - '0/0' as bytes
+      where pg_last_wal_receive_lsn() is not null
+        and not exists (select from pg_stat_wal_receiver where status = 'streaming')`;
     const reached = new Map();
     for (const standby of this.standbys) {
-      await until(`${standby.address} has received all that was sent`, async () => {
-        const [{ receiving, bytes }] = await standby.query(sql);
-        reached.set(standby, Number(bytes));
-        return !receiving;
+      await until(`${standby.address} has taken in all that it was sent`, async () => {
+        const [row] = await standby.query(sql);
+        return row && reached.set(standby, Number(row.bytes));
       });
     }
     return this.standbys.toSorted((a, b) => reached.get(b) - reached.get(a))[0];

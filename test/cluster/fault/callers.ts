@@ -3,7 +3,7 @@ import { until } from "../support.js";
 const CALL_MS_MAX = 5000;
 const [DEADLINE_EXCEEDED, UNAVAILABLE, CANCELLED] = [4, 14, 1];
 
-/** Three brokers of 2.10 and all the workloads can take a minute over one step on two cores. */
+/** Three brokers of 2.10 under load can take a minute over one step on two cores. */
 const STALL_MS = 240_000;
 
 /** Callers that run side by side. The first error of any of them fails the next wait. */
@@ -57,6 +57,9 @@ export class Callers {
 export function soon() {
   return { deadline: Date.now() + CALL_MS_MAX, waitForReady: false };
 }
+
+/** Options for a ChatClient that outlasts every fault, and soon turns from a frozen replica. */
+export const PERSISTENT = { timeoutMs: 120_000, keepaliveMs: 1000 };
 
 export function isOutage(error) {
   return [DEADLINE_EXCEEDED, UNAVAILABLE, CANCELLED].includes(error.code);

@@ -1,11 +1,15 @@
-import { execFileSync } from "node:child_process";
 import { Command, InvalidArgumentError, Option } from "commander";
-import { brokerBin, natsServerBin } from "../../support/nats-binary.js";
+import { brokerBin } from "../../support/nats-binary.js";
 import { Scope } from "../../support/scope.js";
+import { BoardTrial } from "./board/trial.js";
+import { ChatTrial } from "./chat/trial.js";
 import { runFaults } from "./run.js";
 
+const TRIALS = { chat: ChatTrial, board: BoardTrial };
+
 const options = new Command("npm run soak --")
-  .description("Runs the cluster fault test over many seeds.")
+  .description("Runs the fault tests over many seeds. POSTGRES_BIN chooses the PostgreSQL.")
+  .addOption(new Option("--only <service>", "one service's test, not both").choices(Object.keys(TRIALS)))
   .addOption(
     new Option("--broker <age>", "which nats-server, if not that of npm test").choices(["newest", "oldest"]),
   )
@@ -20,31 +24,31 @@ const scope = new Scope();
 for (const signal of ["SIGINT", "SIGTERM"])
   process.on(signal, () => scope.close().then(() => process.exit(1)));
 
-const bin = options.broker ? brokerBin(options.broker) : natsServerBin();
-console.log(`${execFileSync(bin, ["--version"])}`.trim());
-
-const failed = [];
-for (let seed = options.first; seed < options.first + options.seeds; seed++) {
-  if (!(await passes(seed))) failed.push(seed);
+for (const service of options.only ? [options.only] : Object.keys(TRIALS)) {
+  const failed = [];
+  for (let seed = options.first; seed < options.first + options.seeds; seed++) {
+    if (!(await passes(service, seed))) failed.push(seed);
+  }
+  const verdict =
+    failed.length > 0 ? `failed seeds: ${failed.join(" ")}` : `all ${options.seeds} seeds passed`;
+  console.log(`${service}: ${verdict}`);
+  if (failed.length > 0) process.exitCode = 1;
 }
-console.log(failed.length > 0 ? `failed seeds: ${failed.join(" ")}` : `all ${options.seeds} seeds passed`);
-process.exitCode = failed.length > 0 ? 1 : 0;
 
-async function passes(seed) {
+async function passes(service, seed) {
   const startedMs = Date.now();
   const log = (text) =>
-    console.log(`seed ${seed}, ${Math.round((Date.now() - startedMs) / 1000)} s: ${text}`);
+    console.log(`${service} seed ${seed}, ${((Date.now() - startedMs) / 1000).toFixed(1)} s: ${text}`);
   try {
-    const run = {
+    const { history, found, evidenceDir } = await runFaults(scope, TRIALS[service], {
       seed,
-      bin,
       rounds: options.rounds,
-      compareCopies: true,
       log: options.verbose ? log : undefined,
-    };
-    const { history, found, evidenceDir } = await runFaults(scope, run);
+      bin: options.broker && brokerBin(options.broker),
+      compareCopies: true,
+    });
     if (found.length === 0) {
-      log(`passed; ${summaryOf(history)}`);
+      log(`passed; ${TRIALS[service].summary(history)}`);
       return true;
     }
     const [{ rule, place, problem }] = found;
@@ -57,20 +61,6 @@ async function passes(seed) {
   } finally {
     await scope.close();
   }
-}
-
-function summaryOf({ chat, erasure, board }) {
-  const stored = chat.appends.filter(({ outcome }) => outcome === "stored").length;
-  const durable = board.posts.filter(({ ordinal }) => ordinal).length;
-  const listed = new Set(board.lists[0].map(({ id }) => id));
-  const takenIn = board.published.filter(({ id }) => listed.has(id)).length;
-  const healthy = board.published.filter((post) => post.healthy).length;
-  return [
-    `${stored} of ${chat.appends.length} appends stored`,
-    `${erasure.removals.length} trims, erasures and destroys`,
-    `${durable} of ${board.posts.length} gRPC posts durable`,
-    `${takenIn} of ${board.published.length} NATS posts stored (${healthy} had to be)`,
-  ].join(", ");
 }
 
 function positive(text) {

@@ -1,8 +1,8 @@
 import { until } from "../../support.js";
-import { electionsOf } from "../brokers.js";
 import { Callers } from "../callers.js";
 import { Random } from "../random.js";
 import { oneShotPoster, publisher, retryingPoster, Watcher } from "./actors.js";
+import { electionsOf } from "./brokers.js";
 import { BoardHistory, entryOf } from "./history.js";
 
 export const BUCKET_STREAM = "KV_postroom-board-default";

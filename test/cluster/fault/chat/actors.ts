@@ -51,7 +51,7 @@ export function acker({ history, random, replicas }, series) {
   });
 }
 
-/** Joins and leaves, which change a member's inbox in a separate write from the room's. */
+/** Joins and leaves, after which a member's inbox must agree with the room's members. */
 export function mover({ random, replicas }, series) {
   return despiteSetbacks(async () => {
     await delay(random.below(800));

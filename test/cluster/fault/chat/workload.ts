@@ -1,7 +1,8 @@
 import { ChatClient } from "@postroom/client";
+import { isRefusal } from "@postroom/shared/refusal";
 import pLimit from "p-limit";
 import { until } from "../../support.js";
-import { Callers } from "../callers.js";
+import { Callers, isOutage, PERSISTENT, soon } from "../callers.js";
 import { Random } from "../random.js";
 import {
   ACKERS,
@@ -17,17 +18,16 @@ import {
 } from "./actors.js";
 import { ChatHistory, idOf } from "./history.js";
 import { RoomSeries } from "./room-series.js";
-import { SHARDS } from "./shards.js";
+import { chunkSent } from "./uplink.js";
 
 const MIB = 1024 * 1024;
 export const BUDGET = { msgs: 500, bytes: 4 * MIB };
 /** The largest body that the shipped conf allows. */
 export const LARGE_BYTES = MIB;
-/** Only a large body fills a page this far. */
-const FULL_PAGE_BYTES = 200_000;
-const PAGE_WAIT_MS_MAX = 90_000;
+/** Only a large body is sent to the database in chunks of this size. */
+const LARGE_CHUNK_BYTES = 32 * 1024;
 
-/** The first fills by count and the second by bytes. Both go through many checkpoints on the way. */
+/** The first fills by count and the second by bytes. */
 const SHAPES = [
   { prefix: "chatter", bodySizes: [16, 100, 1000], burstMax: 12, pauseMsMax: 150 },
   {
@@ -53,20 +53,20 @@ export class ChatWorkload {
   #series;
   /** A room for the large bodies of each fault. */
   #largeSeries;
+  #probeRandom;
   #callers;
-  #broker;
-  /** A connection that sees pages on their way to the brokers. */
-  #tap;
+  #proxies;
 
-  constructor(scope, seed, { chats: replicas, cluster }) {
-    this.#broker = cluster.servers[0];
+  constructor(scope, seed, { chats: replicas, uplinks }) {
+    this.#proxies = uplinks.flat();
     this.#seed = seed;
+    this.#probeRandom = new Random(seed, "probes");
     this.#replicas = replicas;
     const addresses = replicas.map(({ address }) => address);
     this.#clients = [addresses, addresses.toReversed()].map(
-      (address) => new ChatClient({ address, timeoutMs: 120_000 }),
+      (address) => new ChatClient({ address, ...PERSISTENT }),
     );
-    this.#readers = addresses.map((address) => new ChatClient({ address, timeoutMs: 120_000 }));
+    this.#readers = addresses.map((address) => new ChatClient({ address, ...PERSISTENT }));
     this.#series = SHAPES.map((shape) => new RoomSeries(this.#clients[0], INBOXES, shape));
     this.#largeSeries = new RoomSeries(this.#clients[0], INBOXES, {
       prefix: "large",
@@ -77,7 +77,6 @@ export class ChatWorkload {
   }
 
   async start() {
-    this.#tap = await this.#broker.connect();
     for (const series of this.#series) await series.moveOn(undefined);
     for (const [index, client] of this.#clients.entries()) {
       this.#callers.guard(this.#followInbox(client, INBOXES[index]));
@@ -102,24 +101,36 @@ export class ChatWorkload {
     );
   }
 
-  /** Starts to append large bodies through both replicas, and returns while their pages are being written. */
+  /** Starts to append large bodies through both replicas, and returns while one is on its way to the database. */
   async sendLargeBodies() {
     const series = this.#largeSeries;
     await series.moveOn(series.current);
     const random = new Random(this.#seed, series.current);
-    const taps = SHARDS.map(({ page }) => this.#tap.subscribe(page, { timeout: PAGE_WAIT_MS_MAX }));
-    const fullPage = Promise.any(
-      taps.map(async (pages) => {
-        for await (const { data } of pages) if (data.length >= FULL_PAGE_BYTES) return;
-      }),
-    );
-    await this.#tap.flush();
     for (const client of this.#clients) {
       const message = newMessage(series.current, series, random);
       this.#callers.add(recordAppend(this.history, message, client.append(message), () => false));
     }
-    await fullPage;
-    for (const pages of taps) pages.unsubscribe();
+    await chunkSent(this.#proxies, LARGE_CHUNK_BYTES);
+  }
+
+  /** Waits until this replica answers an append with a refusal that says the store is away. */
+  isRefusedBy(replica) {
+    return this.#probeUntil(`${replica.address} refuses appends`, replica, (error) =>
+      isRefusal(error, "STORE_UNAVAILABLE", "OUTCOME_UNKNOWN"),
+    );
+  }
+
+  isStoredBy(replica) {
+    return this.#probeUntil(`${replica.address} stores appends`, replica, (error) => !error);
+  }
+
+  /** Makes keyless appends to the room of the latest large bodies, until one's error, or lack of one, is `wanted`. */
+  #probeUntil(what, { chat }, wanted) {
+    const probe = async () => {
+      const message = newMessage(this.#largeSeries.current, { bodySizes: [16] }, this.#probeRandom);
+      return wanted(await recordAppend(this.history, message, chat.append(message, soon()), isOutage));
+    };
+    return this.#callers.until(what, () => this.#callers.guard(probe()));
   }
 
   /** Stops the actors, and adds to the history what every replica now holds. */

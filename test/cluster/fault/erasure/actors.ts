@@ -20,7 +20,7 @@ export function writer(caller) {
   return async () => {
     const room = random.pick(ROOMS);
     await Promise.all(Array.from({ length: 1 + random.below(4) }, () => send(caller, room, "alice")));
-    await delay(random.below(300));
+    await delay(random.below(100));
   };
 }
 
@@ -39,7 +39,7 @@ export function reader({ history, random, replicas }) {
 /** Trims a room, at times to its head, or erases one of its latest messages. */
 export function trimmer({ history, random, client }) {
   return async () => {
-    await delay(random.below(1000));
+    await delay(random.below(400));
     const room = random.pick(TRIMMED);
     const seq = (await client.getRoom({ room })).headSeq - random.pick([0, 1, 3, 10, 40]);
     if (seq < 1) return;
@@ -59,7 +59,7 @@ export function leaver(caller) {
   return async () => {
     const member = random.bytes(8).toString("hex");
     const sent = await Promise.all(TRIMMED.map((room) => send(caller, room, member)));
-    await delay(random.below(6000));
+    await delay(random.below(2000));
     const removals = sent
       .filter(({ seq }) => seq)
       .map(({ room, seq }) => ({ room, how: "erase member", fromSeq: seq, throughSeq: seq }));
@@ -71,7 +71,7 @@ export function leaver(caller) {
 export function destroyer(caller) {
   const { history, random, client } = caller;
   return async () => {
-    await delay(random.below(2000));
+    await delay(random.below(600));
     const room = random.pick(REOPENED);
     const removal = { room, how: "destroy", fromSeq: 1, throughSeq: Number.MAX_SAFE_INTEGER };
     await remove(history, [removal], () => client.destroyRoom({ room }));
@@ -79,10 +79,10 @@ export function destroyer(caller) {
   };
 }
 
-/** Rewrites the rooms under their readers and writers, and deletes the pages that they had. */
+/** Deletes the rows of trimmed and destroyed rooms, under their readers and writers. */
 export function compactor({ history, random, client }) {
   return async () => {
-    await delay(random.below(8000));
+    await delay(random.below(3000));
     const { scrubbedRooms } = await client.compact();
     history.scrubbedRooms += scrubbedRooms;
   };

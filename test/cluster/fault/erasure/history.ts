@@ -28,7 +28,16 @@ export class ErasureHistory {
     const events = [];
     this.followers[name] = { kind, events };
     return ({ type, room, seq, throughSeq, epochMs, body }, worker) => {
-      if (room) events.push({ type, room, seq: seq ?? throughSeq, epochMs, id: body?.toString(), worker });
+      if (!room) return;
+      events.push({
+        type,
+        room,
+        seq: seq ?? throughSeq,
+        epochMs,
+        id: body?.toString(),
+        worker,
+        at: this.tick(),
+      });
     };
   }
 }

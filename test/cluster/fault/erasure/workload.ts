@@ -1,7 +1,7 @@
 import { ChatClient } from "@postroom/client";
 import { fetchAll } from "../../../chat/support.js";
 import { until } from "../../support.js";
-import { Callers } from "../callers.js";
+import { Callers, PERSISTENT } from "../callers.js";
 import { Random } from "../random.js";
 import {
   compactor,
@@ -34,7 +34,7 @@ export class ErasureWorkload {
     this.#replicas = replicas;
     const addresses = replicas.map(({ address }) => address);
     this.#clients = [addresses, addresses.toReversed()].map(
-      (address) => new ChatClient({ address, timeoutMs: 120_000 }),
+      (address) => new ChatClient({ address, ...PERSISTENT }),
     );
     scope.defer(() => Promise.all(this.#clients.map((client) => client.close())));
     this.#callers = new Callers(scope);
@@ -60,11 +60,16 @@ export class ErasureWorkload {
     }
   }
 
-  /** Waits for a trim and a destroy that began after this call. */
-  progress() {
+  /** Waits for a trim and a destroy that began after this call, and for each follower to hear from every room. */
+  async progress() {
+    const { removals, followers } = this.history;
     const now = this.history.tick();
-    const wasDone = (wanted) => this.history.removals.some(({ how, start }) => how === wanted && start > now);
-    return this.#callers.until("trims and destroys go on", () => wasDone("trim") && wasDone("destroy"));
+    const wasDone = (wanted) => removals.some(({ how, start }) => how === wanted && start > now);
+    await this.#callers.until("trims and destroys go on", () => wasDone("trim") && wasDone("destroy"));
+    for (const [name, { events }] of Object.entries(followers)) {
+      const hasNews = (room) => events.some((event) => event.room === room && event.at > now);
+      await this.#callers.until(`${name} hears from every room`, () => ROOMS.every(hasNews));
+    }
   }
 
   /** Stops the actors, lets the followers catch up, and adds to the history what every replica now holds. */

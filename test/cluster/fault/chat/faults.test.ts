@@ -1,18 +1,22 @@
 import { expect } from "vitest";
-import { test } from "../../support/test.js";
-import { LARGE_BYTES } from "./chat/workload.js";
-import { violations } from "./checker.js";
-import { runFaults } from "./run.js";
+import { test } from "../../../support/test.js";
+import { runFaults } from "../run.js";
+import { ChatTrial } from "./trial.js";
+import { LARGE_BYTES } from "./workload.js";
 
 const seed = Number(process.env.FAULT_SEED ?? 1);
 
-test(`no promise is broken while replicas, brokers and links fail (seed ${seed})`, async ({ scope }) => {
-  const { history, found, evidenceDir } = await runFaults(scope, { seed, rounds: 1 });
+test(`chat-store breaks no promise while replicas, PostgreSQL and links fail (seed ${seed})`, async ({
+  scope,
+}) => {
+  const { history, found, evidenceDir } = await runFaults(scope, ChatTrial, { seed });
   expect(found, `see ${evidenceDir}`).toEqual([]);
 
   // The run met the cases that the rules are for.
-  const { chat, erasure, board, faults } = history;
-  expect(chat.appends.map(({ reason }) => reason)).toContain("ROOM_MSGS_CLIFF");
+  const { chat, erasure, faults } = history;
+  expect(chat.appends.map(({ reason }) => reason)).toEqual(
+    expect.arrayContaining(["ROOM_MSGS_CLIFF", "STORE_UNAVAILABLE"]),
+  );
   expect(chat.cursors.some(({ asked, readSeq }) => asked.readSeq > 0 && asked.readSeq < readSeq)).toBe(true);
   const large = chat.appends.filter(({ bytes }) => bytes === LARGE_BYTES);
   for (const { name, chatTick } of faults) {
@@ -30,15 +34,11 @@ test(`no promise is broken while replicas, brokers and links fail (seed ${seed})
     new Set(["message", "deleted", "trimmed", "destroyed"]),
   );
   expect(new Set(events.map(({ worker }) => worker)).size).toBe(2);
-  expect(board.posts.some(({ attempts, ordinal }) => attempts > 1 && ordinal)).toBe(true);
-  expect(board.published.some(({ healthy }) => healthy)).toBe(true);
-  expect(board.watches.some(({ afterOrdinal }) => afterOrdinal > 0)).toBe(true);
 
   // The checker would have noticed a loss in this very history.
   const { room, seq } = chat.appends.find(({ outcome }) => outcome === "stored");
   chat.rooms[room].log.splice(seq - 1, 1);
-  board.lists[0].splice(board.posts.find(({ ordinal }) => ordinal).ordinal - 1, 1);
-  expect(violations(history).map(({ rule }) => rule)).toEqual(
-    expect.arrayContaining(["lost", "gap", "order", "post lost", "replicas", "watcher"]),
+  expect(ChatTrial.violations(history).map(({ rule }) => rule)).toEqual(
+    expect.arrayContaining(["lost", "gap", "order"]),
   );
 }, 1_200_000);

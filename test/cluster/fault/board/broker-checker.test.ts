@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
+import { brokerViolations } from "./broker-checker.js";
 import { criticalErrors } from "./brokers.js";
-import { brokerViolations } from "./checker.js";
 
 const ALIKE = ["9 messages", "9 messages", "9 messages"];
 const QUIET = "[INF] Server is ready\n";

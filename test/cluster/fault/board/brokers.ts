@@ -1,4 +1,4 @@
-import { until } from "../support.js";
+import { until } from "../../support.js";
 
 /** A conf line that has a broker report on itself, at a free loopback port. */
 export const MONITORED = 'http: "127.0.0.1:-1"';

@@ -1,27 +1,16 @@
-import { BUCKET_STREAM, INTAKE_STREAM } from "./board/workload.js";
 import { leaderOf } from "./brokers.js";
-import { SHARDS } from "./chat/shards.js";
+import { BUCKET_STREAM, INTAKE_STREAM } from "./workload.js";
 
-/** Every chat call depends on a shard's log, and only some on its pages. */
-const TARGETS = [
-  ...SHARDS.map(({ logStream }) => logStream),
-  SHARDS[0].pageStream,
-  BUCKET_STREAM,
-  INTAKE_STREAM,
-];
+const TARGETS = [BUCKET_STREAM, INTAKE_STREAM];
 
 /**
  * Each fault chooses its target in a World, and gives {strike, cure}. The callers must get on between the two.
  * `sparesBrokers` says that the cluster itself stays healthy.
  */
 export const FAULTS = {
-  "kill a replica of each service"({ chats, boards, random }) {
-    const replicas = [random.pick(chats), random.pick(boards)];
-    return {
-      sparesBrokers: true,
-      strike: () => Promise.all(replicas.map(({ child }) => child.kill())),
-      cure: () => Promise.all(replicas.map((replica) => replica.start())),
-    };
+  "kill a replica"({ boards, random }) {
+    const replica = random.pick(boards);
+    return { sparesBrokers: true, strike: () => replica.child.kill(), cure: () => replica.start() };
   },
 
   async "kill a stream's leader"({ cluster, random }) {
