@@ -1,4 +1,4 @@
-import { rmSync, writeFileSync } from "node:fs";
+import { existsSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout as delay } from "node:timers/promises";
 import { OWNER, runPostgresProgram, SUPERUSER } from "./postgres-programs.js";
@@ -15,6 +15,7 @@ async function until(what, holds) {
 }
 
 const nameOf = (server) => `standby_${server.port}`;
+const standbySignalOf = (server) => join(server.dataDir, "standby.signal");
 
 /** A PostgreSQL primary and the standbys that stream from it. */
 export class PostgresCluster {
@@ -35,7 +36,7 @@ export class PostgresCluster {
 
   /** Starts a server whose folder holds an earlier state of the primary. */
   async startStandby(server) {
-    writeFileSync(join(server.dataDir, "standby.signal"), "");
+    writeFileSync(standbySignalOf(server), "");
     this.#pointAtPrimary(server);
     await server.start();
     if (!this.standbys.includes(server)) this.standbys.push(server);
@@ -90,13 +91,21 @@ export class PostgresCluster {
   }
 }
 
+/** The server that was the primary when these folders were last used, or else the first. */
+function primaryAmong(servers) {
+  const primaries = servers.filter((server) => !server.isNew && !existsSync(standbySignalOf(server)));
+  if (primaries.length <= 1) return primaries[0] ?? servers[0];
+  const folders = primaries.map(({ dataDir }) => dataDir).join(" and ");
+  throw new Error(`${folders} each hold a primary. Delete the former one, and it comes back as a standby.`);
+}
+
 /**
- * With `synchronous`, a commit waits for any one standby. `ports` fixes the servers' ports, the primary's first.
+ * With `synchronous`, a commit waits for any one standby. `places` may give each server its {port, dataDir}.
  * `settings` and `hba` go to each PostgresServer.
  */
 export async function startPostgresCluster(
   scope,
-  { standbys = 2, synchronous = true, ports = [], settings = {}, hba = [] } = {},
+  { standbys = 2, synchronous = true, places = [], settings = {}, hba = [] } = {},
 ) {
   const cluster = new PostgresCluster();
   const replication = {
@@ -105,11 +114,14 @@ export async function startPostgresCluster(
     wal_retrieve_retry_interval: "100ms",
   };
   for (let index = 0; index <= standbys; index++) {
-    const options = { settings: { ...replication, ...settings }, hba, port: ports[index] };
+    const options = { settings: { ...replication, ...settings }, hba, ...places[index] };
     cluster.servers.push(await PostgresServer.create(scope, options));
   }
-  // All the folders are copies of one, so the standbys need no base backup.
-  cluster.primary = await cluster.servers[0].start();
-  for (const server of cluster.servers.slice(1)) await cluster.startStandby(server);
+  const primary = primaryAmong(cluster.servers);
+  cluster.primary = await primary.start();
+  for (const server of cluster.servers.filter((other) => other !== primary)) {
+    // New folders are copies of one, so the standbys of a new primary need no base backup.
+    await (server.isNew && !primary.isNew ? cluster.rejoin(server) : cluster.startStandby(server));
+  }
   return cluster;
 }

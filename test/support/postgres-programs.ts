@@ -47,6 +47,18 @@ export function serverDir(scope) {
   return dir;
 }
 
+/** Makes a lasting folder that a server can write to. */
+export async function keptServerDir(dir) {
+  mkdirSync(dir, { recursive: true });
+  await giveToServer(dir);
+  await run("test", ["-w", dir], { ...serverUser, cwd: "/" }).catch(() => {
+    throw new Error(
+      `PostgreSQL cannot write to ${dir}. Under root it runs as nobody, who must be able to reach it.`,
+    );
+  });
+  return dir;
+}
+
 /** Gives a file or folder to the user that servers run as, as PostgreSQL demands of its data and its TLS key. */
 export async function giveToServer(path) {
   if (serverUser.uid) await run("chown", ["-R", `${serverUser.uid}:${serverUser.gid}`, path]);

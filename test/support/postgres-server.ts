@@ -1,5 +1,5 @@
 import { spawnSync } from "node:child_process";
-import { writeFileSync } from "node:fs";
+import { existsSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import pg from "pg";
 import { Child } from "./child.js";
@@ -59,17 +59,22 @@ export class PostgresServer {
 
   /**
    * `settings` are those of postgresql.conf, and wal_segment_size, in MB. `hba` are lines of pg_hba.conf, which
-   * come before those that trust everyone on this machine. Both may be changed between starts.
+   * come before those that trust everyone on this machine. Both may be changed between starts. A `dataDir` outlives
+   * the scope, and is used as it is if it exists.
    */
-  static async create(scope, { settings = {}, hba = [], port } = {}) {
+  static async create(scope, { settings = {}, hba = [], port, dataDir } = {}) {
+    const dir = serverDir(scope);
     const server = Object.assign(new PostgresServer(), {
       scope,
       settings: { ...DEFAULT_SETTINGS, ...settings },
       hba,
-      dir: serverDir(scope),
+      dir,
+      dataDir: dataDir ?? join(dir, "data"),
       port: port ?? (await freePort()),
     });
-    await makeDataDir(scope, server.dataDir, Number.parseInt(server.settings.wal_segment_size, 10));
+    server.isNew = !existsSync(server.dataDir);
+    const walSegmentMb = Number.parseInt(server.settings.wal_segment_size, 10);
+    if (server.isNew) await makeDataDir(scope, server.dataDir, walSegmentMb);
     return server;
   }
 
@@ -85,10 +90,6 @@ export class PostgresServer {
   /** The superuser's URL, by the socket in `dir`, so that it works whatever `hba` and TLS demand of others. */
   get superuserUrl() {
     return `postgres:///${OWNER}?user=${SUPERUSER}&host=${encodeURIComponent(this.dir)}&port=${this.port}`;
-  }
-
-  get dataDir() {
-    return join(this.dir, "data");
   }
 
   get isRunning() {
@@ -148,7 +149,7 @@ export class PostgresServer {
 
   /** SIGKILL is a crash, and SIGINT a clean stop. */
   kill(signal = "SIGKILL") {
-    return this.child.kill(signal);
+    return this.child?.kill(signal);
   }
 
   async restart(signal = "SIGKILL", settings = {}) {
