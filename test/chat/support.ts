@@ -23,6 +23,11 @@ export function message(room, body, more = {}) {
   return { room, kind: 1, sender: "alice", body: Buffer.from(body), ...more };
 }
 
+/** An append whose body is also its key, so that it is safe to repeat. */
+export function keyed(room, body, more = {}) {
+  return message(room, body, { idempotencyKey: body, ...more });
+}
+
 async function succeeded(ended) {
   const outcome = await ended;
   if (outcome.code !== 0) throw new Error(outcome.message ?? outcome.details);
@@ -56,6 +61,10 @@ export async function fetchAll(chat, room) {
     more = page.hasMore;
   }
   return messages;
+}
+
+export async function bodiesOf(chat, room) {
+  return (await fetchAll(chat, room)).map(({ body }) => body.toString());
 }
 
 /** A recorded subscription, with views of what has come so far. */

@@ -3,32 +3,16 @@ import { expect } from "vitest";
 import { importText, message } from "../chat/support.js";
 import { chatClient } from "../client/support.js";
 import { test } from "../support/test.js";
-import { NO_LEADER } from "./broker-tap.js";
-import { healthIs, PATIENT, startTappedReplica } from "./support.js";
+import { commitGate } from "./commit-gate.js";
+import { healthIs, startLinkedReplica } from "./support.js";
 
 const room = "lobby";
-const QUICK_PROBES = { ...PATIENT, nats_probe_ms: 50, nats_retry_ms: 50 };
-
-/** Holds the next write to a room until the replica's probes fail, and then lets it land. */
-async function outageAtNextWrite({ tap, replica }) {
-  const passOn = tap.fromClient;
-  await tap.atNextWrite(async (write, writer) => {
-    tap.fromClient = (frame, link) =>
-      frame.subject.startsWith("$JS.API.STREAM.INFO.") ? link.answer(frame, NO_LEADER) : link.send(frame);
-    await healthIs(replica, "NOT_SERVING");
-    writer.send(write);
-  });
-  return () => {
-    tap.fromClient = passOn;
-    return healthIs(replica, "SERVING");
-  };
-}
 
 test("a write that lands as an outage begins is OUTCOME_UNKNOWN if its answer cannot be read", async ({
   scope,
 }) => {
-  const tapped = await startTappedReplica(scope, QUICK_PROBES);
-  const { chat } = tapped;
+  const { database, link, replica, chat } = await startLinkedReplica(scope);
+  const atCommit = await commitGate(scope, database);
   await chat.openRoom({ room });
   await chat.append(message(room, "hello"));
   const roomOf = async (name) => (await chat.getRoom({ room: name })).room;
@@ -49,11 +33,10 @@ test("a write that lands as an outage begins is OUTCOME_UNKNOWN if its answer ca
 
   const reasons = {};
   for (const [name, [write, landed]] of Object.entries(writes)) {
-    const [endOutage, { reason }] = await Promise.all([
-      outageAtNextWrite(tapped),
-      write().catch((error) => error),
-    ]);
-    await endOutage();
+    const { reason } = await atCommit(write, () => link.cut());
+    await healthIs(replica, "NOT_SERVING");
+    link.mend();
+    await healthIs(replica, "SERVING");
     expect(await landed(), name).toBeTruthy();
     reasons[name] = reason;
   }
@@ -61,31 +44,32 @@ test("a write that lands as an outage begins is OUTCOME_UNKNOWN if its answer ca
 });
 
 test("the client opens a room across such an outage, and is not told that it exists", async ({ scope }) => {
-  const tapped = await startTappedReplica(scope, QUICK_PROBES);
-  const outage = outageAtNextWrite(tapped);
-  const onRetry = () => void outage.then((endOutage) => endOutage());
-  const client = chatClient(scope, { address: tapped.replica.address, onRetry });
+  const { database, link, replica } = await startLinkedReplica(scope);
+  const atCommit = await commitGate(scope, database);
+  const client = chatClient(scope, { address: replica.address, onRetry: () => link.mend() });
 
-  expect(await client.openRoom({ room })).toMatchObject({ name: room, headSeq: 0 });
+  const opened = await atCommit(
+    () => client.openRoom({ room }),
+    () => link.cut(),
+  );
+
+  expect(opened).toMatchObject({ name: room, headSeq: 0 });
 });
 
 test("the client deletes a group whose write gets no answer, and is not told that it is missing", async ({
   scope,
 }) => {
-  const { tap, replica, chat } = await startTappedReplica(scope, PATIENT);
-  const client = chatClient(scope, { address: replica.address });
+  const { database, link, replica, chat } = await startLinkedReplica(scope);
+  const client = chatClient(scope, { address: replica.address, onRetry: () => link.mend() });
   await client.importGroup({ group: "g", pieces: [{ prefix: "" }] });
-  const passOn = tap.fromClient;
-  let cuts = 0;
-  tap.fromClient = (frame, link) => {
-    link.send(frame);
-    if (frame.subject !== "postroom.chat.group.directory") return;
-    tap.fromClient = passOn;
-    cuts++;
-    link.cut();
-  };
+  const atCommit = await commitGate(scope, database, "records");
 
-  await client.deleteGroup({ group: "g" });
-  expect(cuts).toBe(1);
+  expect(
+    await atCommit(
+      () => client.deleteGroup({ group: "g" }),
+      () => link.cut(),
+    ),
+  ).not.toBeInstanceOf(Error);
+
   expect((await chat.listGroups({})).groups).toEqual([]);
 });

@@ -100,3 +100,17 @@ test("a join that races a leave lists the room in the inbox exactly when the mem
     expect((await leaving.listInbox(place)).cursors).toEqual((await joining.listMembers(place)).cursors);
   }
 });
+
+test("rooms that racing replicas open are listed in order, page by page", async () => {
+  const rooms = ["listed", ...range(100, 219).map((n) => `listed ${n}`), "listeds"];
+  await Promise.all(rooms.map((room, n) => chats[n % 2].openRoom({ room })));
+  const listAll = async (request, pageToken = "") => {
+    const page = await chats[0].listRooms({ ...request, pageToken });
+    const rest = page.nextPageToken ? await listAll(request, page.nextPageToken) : [];
+    return [...page.rooms.map(({ name }) => name), ...rest];
+  };
+
+  expect(await listAll({ pageSize: 25, prefix: "listed" })).toEqual(rooms);
+  expect(await listAll({ pageSize: 1, prefix: "listed 21" })).toEqual(rooms.slice(111, 121));
+  expect(await listAll({ prefix: "listeds" })).toEqual(["listeds"]);
+});

@@ -1,102 +1,97 @@
 import { expect } from "vitest";
-import { follow, message } from "../chat/support.js";
-import { FIRST_SHARD, PAGE_STREAM } from "../support/first-shard.js";
-import { startNats } from "../support/nats-server.js";
-import { startProxy } from "../support/proxy.js";
+import { appendAll, bodiesOf, follow, message } from "../chat/support.js";
 import { range } from "../support/range.js";
 import { test } from "../support/test.js";
-import { NO_LEADER, startTap } from "./broker-tap.js";
-import { healthIs, managerOf, PATIENT, startReplica } from "./support.js";
+import { PATIENT, startLinkedReplica, startReplica } from "./support.js";
 
 const room = "lobby";
-/** Too large for a record, so each append of it is a checkpoint. */
-const LARGE = "x".repeat(600_000);
+/** It never asks for news, so all that it has cached goes stale. */
+const DEAF = { ...PATIENT, postgres_poll_ms: 600_000 };
 
-/** `near` reaches the broker through a tap, and `far` directly. */
-async function tappedPair(scope, rows = {}) {
-  const broker = await startNats(scope);
-  const tap = await startTap(scope, broker);
-  const [near, far] = await Promise.all(
-    [tap.url, broker.url].map(async (url) => (await startReplica(scope, url, { ...PATIENT, ...rows })).chat),
-  );
-  await far.openRoom({ room });
-  return { broker, tap, near, far };
+/** `near` reaches the database through `link`, and `far` directly. */
+async function startPair(scope, nearRows) {
+  const { database, link, chat: near } = await startLinkedReplica(scope, nearRows);
+  const { chat: far } = await startReplica(scope, database.url, PATIENT);
+  return { link, near, far };
 }
 
-const withoutNews = (kind) => (frame) =>
-  frame.subject.startsWith(`${FIRST_SHARD.news}.${kind}`) ? undefined : frame.bytes;
-
-test("a read passes over brokers that answer from the past, or with no leader", async ({ scope }) => {
-  const { tap, near, far } = await tappedPair(scope);
-  let oldRecord;
-  tap.fromBroker = ({ payload, bytes }) => {
-    if (payload.includes(`"subject":"${FIRST_SHARD.room(room)}"`)) oldRecord ??= JSON.parse(payload);
-    return bytes;
+test("a replica that has heard no news reads and writes the room as it is now", async ({ scope }) => {
+  const { near, far } = await startPair(scope, DEAF);
+  await far.openRoom({ room });
+  const fallBehind = async (count) => {
+    await near.getRoom({ room });
+    for (const n of range(1, count)) await far.append(message(room, `${n}`));
   };
-  await near.getRoom({ room });
-  tap.fromClient = (frame, link) => {
-    if (frame.subject.startsWith("$JS.API.")) {
-      link.answer(frame, NO_LEADER);
-      link.answer(frame, { error: { code: 404, err_code: 10037, description: "no message found" } });
-      if (frame.payload.includes(`"last_by_subj":"${oldRecord.message.subject}"`))
-        link.answer(frame, oldRecord);
-      if (frame.payload.includes("subjects_filter")) link.answer(frame, { total: 0, state: { last_seq: 1 } });
-    }
-    link.send(frame);
-  };
-  await far.append(message(room, LARGE));
 
-  expect((await near.fetch({ room })).messages.map(({ body }) => body.length)).toEqual([LARGE.length]);
-  expect((await near.listRooms()).rooms).toMatchObject([{ name: room, headSeq: 1 }]);
-});
-
-test("an append and a join whose news is lost still reach a subscriber and an inbox", async ({ scope }) => {
-  const { tap, near, far } = await tappedPair(scope, { nats_probe_ms: 2000 });
-  const subscriber = await follow(near.subscribe({ room, member: "bob" })).caughtUp();
-  const inbox = await follow(near.subscribeInbox({ member: "bob" })).caughtUp();
-  tap.fromBroker = (frame) => withoutNews("room")(frame) && withoutNews("inbox")(frame);
-
-  await far.joinRoom({ room, member: "bob" });
-  await far.append(message(room, "unannounced"));
-  await expect.poll(() => [subscriber.seqs(), inbox.seqs()]).toEqual([[1], [1]]);
-});
-
-test("a replica that hears no news writes to a room whose pages have since been deleted", async ({
-  scope,
-}) => {
-  const { broker, tap, near, far } = await tappedPair(scope, { page_keep_ms: 200 });
-  const { streams } = await managerOf(broker);
-  await far.append(message(room, LARGE));
-  await near.getRoom({ room });
-  tap.fromBroker = withoutNews("");
-  await far.append(message(room, LARGE));
-  await expect.poll(async () => (await streams.info(PAGE_STREAM)).state.num_deleted).toBe(1);
-
-  expect((await near.ack({ room, member: "bob", readSeq: 1 })).cursor).toMatchObject({
-    readSeq: 1,
-    unread: 1,
+  await fallBehind(1);
+  expect(await bodiesOf(near, room)).toEqual(["1"]);
+  await fallBehind(1);
+  expect((await near.listRooms()).rooms).toMatchObject([{ name: room, headSeq: 2 }]);
+  await fallBehind(1);
+  expect((await near.ack({ room, member: "bob", readSeq: 3 })).cursor).toMatchObject({
+    readSeq: 3,
+    unread: 0,
   });
+  await fallBehind(140);
+  expect(await near.append(message(room, "late"))).toMatchObject({ seq: 144 });
 });
 
-test("a replica that is further behind than the log reaches loses its race and tries again", async ({
+test("an append, a join and a receipt that are made while a replica's link is broken reach its subscribers", async ({
   scope,
 }) => {
-  const { tap, near, far } = await tappedPair(scope);
-  await near.getRoom({ room });
-  tap.fromBroker = withoutNews("");
-  for (const n of range(1, 140)) await far.append(message(room, `${n}`));
+  const { link, near, far } = await startPair(scope, PATIENT);
+  await far.openRoom({ room });
+  const subscriber = await follow(near.subscribe({ room, member: "bob", withState: true })).caughtUp();
+  const inbox = await follow(near.subscribeInbox({ member: "bob" })).caughtUp();
 
-  expect(await near.append(message(room, "late"))).toMatchObject({ seq: 141 });
+  const writes = (async () => {
+    await far.joinRoom({ room, member: "bob" });
+    await far.append(message(room, "unannounced"));
+    await far.ack({ room, member: "ann", readSeq: 1 });
+  })();
+  link.beforeRequest = () => writes;
+  link.cut().mend();
+
+  await expect.poll(() => [subscriber.seqs(), inbox.seqs()]).toEqual([[1], [1]]);
+  await expect
+    .poll(() => subscriber.frames.flatMap(({ cursors }) => cursors))
+    .toContainEqual(expect.objectContaining({ member: "ann", readSeq: 1 }));
 });
 
-test("a replica leaves a broker that keeps its connection but gets nothing done", async ({ scope }) => {
-  const broker = await startNats(scope);
-  const [tap, other] = [await startTap(scope, broker), (await startProxy(scope, broker.port)).cut()];
-  const replica = await startReplica(scope, `${tap.url},nats://${other.address}`);
-  tap.fromClient = (frame, link) => frame.verb.endsWith("PUB") || link.send(frame);
-  await healthIs(replica, "NOT_SERVING");
+test("lists take a few requests however many rooms there are, and miss no change of another replica's", async ({
+  scope,
+}) => {
+  // The cache holds far fewer than 500 rooms.
+  const { link, near, far } = await startPair(scope, { ...DEAF, cache_bytes_max: 100_000 });
+  const member = "bob";
+  const rooms = range(101, 600).map((n) => `room-${n}`);
+  for (let at = 0; at < rooms.length; at += 100)
+    await Promise.all(rooms.slice(at, at + 100).map((room) => far.openRoom({ room, members: [member] })));
+  await appendAll(
+    far,
+    rooms.map((room) => message(room, "hello")),
+  );
+  const conversations = async () => (await near.listConversations({ member, pageSize: 20 })).conversations;
+  await conversations();
+  let requests = 0;
+  link.beforeRequest = () => requests++;
 
-  other.mend();
-  await healthIs(replica, "SERVING");
-  expect((await replica.chat.openRoom({ room })).room).toMatchObject({ name: room });
+  await far.append(message(rooms[250], "news"));
+  const newest = await conversations();
+  expect(newest).toHaveLength(20);
+  expect(newest[0]).toMatchObject({ room: { name: rooms[250] }, cursor: { badge: 2 } });
+  expect(requests).toBeLessThan(50);
+
+  requests = 0;
+  const first = await near.listInbox({ member, pageSize: 50 });
+  const second = await near.listInbox({ member, pageSize: 50, pageToken: first.nextPageToken });
+  expect(requests).toBeLessThan(50);
+
+  await far.openRoom({ room: "spare", members: [member] });
+  await far.append(message(rooms[100], "new"));
+  const { cursors } = await near.listInbox({ member, pageSize: 500, pageToken: second.nextPageToken });
+  expect(cursors.map(({ room }) => room)).toEqual([...rooms.slice(100), "spare"]);
+  expect(cursors[0].unread).toBe(2);
+  await far.leaveRoom({ room: rooms[0], member });
+  expect((await near.listInbox({ member, pageSize: 1 })).cursors).toMatchObject([{ room: rooms[1] }]);
 });

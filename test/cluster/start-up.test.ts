@@ -1,106 +1,103 @@
-import { CHAT_FORMAT } from "@postroom/chat-store/storage/format";
 import { expect } from "vitest";
-import { LOG_STREAM, PAGE_STREAM } from "../support/first-shard.js";
-import { NatsServer, startNats } from "../support/nats-server.js";
+import { bodiesOf, message } from "../chat/support.js";
+import { PostgresServer, startPostgres } from "../support/postgres-server.js";
 import { startProxy } from "../support/proxy.js";
 import { range } from "../support/range.js";
+import { freePort } from "../support/scope.js";
+import { Service } from "../support/service.js";
 import { test } from "../support/test.js";
-import { startTap } from "./broker-tap.js";
-import { createReplica, healthIs, managerOf, PATIENT, startReplica, until } from "./support.js";
+import { createReplica, healthIs, PATIENT, refusedStart, startReplica, urlThrough } from "./support.js";
 
-/** The one line that a replica prints as it refuses to start. */
-async function refusalOf(scope, url, rows = {}) {
-  const child = (await createReplica(scope, url, { ...PATIENT, ...rows })).spawn();
-  expect(await child.exited).toBe(1);
-  expect(child.stderr.trimEnd().split("\n")).toHaveLength(1);
-  return child.stderr;
-}
+const room = "lobby";
+const tablesOf = (database) =>
+  database.query("select tablename from pg_tables where schemaname = 'postroom'");
 
-test.for(["2.9.10", "2.10.22"])(
-  "nats-server %s is refused by name and version",
-  async (version, { scope }) => {
-    const broker = await startNats(scope);
-    const tap = await startTap(scope, broker);
-    tap.fromBroker = ({ verb, bytes }) =>
-      verb === "INFO" ? bytes.toString().replace(/"version":"[^"]*"/, `"version":"${version}"`) : bytes;
-
-    expect(await refusalOf(scope, tap.url)).toContain(`nats-server ${version}, and chat-store needs 2.10.23`);
-    expect(await (await managerOf(broker)).streams.names().next()).toEqual([]);
-  },
-);
-
-test.for([
-  ["has no JetStream", { jetstream: false }, {}, /JetStream turned off/],
-  ["takes only small messages", { lines: ["max_payload: 64KB"] }, {}, /max_payload is 65536/],
-  ["is alone, where three copies are wanted", {}, { nats_replicas: 3 }, /nats_replicas 3: .*non-clustered/],
-])("a broker that %s is refused plainly", async ([, options, rows, expected], { scope }) => {
-  expect(await refusalOf(scope, (await startNats(scope, options)).url, rows)).toMatch(expected);
-});
-
-test("a broker's password is a conf row, and a wrong one is refused without being shown", async ({
+test("replicas that start together on an empty database make one schema, with no superuser", async ({
   scope,
 }) => {
-  const { url } = await startNats(scope, { lines: ["authorization { user: chat, password: sesame }"] });
-  const refusal = await refusalOf(scope, url, { nats_user: "chat", nats_password: "barley" });
-  expect(refusal).toMatch(/authorization/i);
-  expect(refusal).not.toContain("barley");
+  const database = await startPostgres(scope);
+  const link = await startProxy(scope, database.port);
+  // Processes take unequal times to load, so the link holds them back until all have dialled.
+  const replicas = await Promise.all(
+    range(1, 4).map(() => createReplica(scope, urlThrough(link, database), PATIENT)),
+  );
+  let dials = 0;
+  const allDialled = new Promise((resolve) => {
+    link.beforeRequest = () => (++dials >= replicas.length ? resolve() : allDialled);
+  });
+  await Promise.all(replicas.map((replica) => replica.start()));
 
-  const { chat } = await startReplica(scope, url, { ...PATIENT, nats_user: "chat", nats_password: "sesame" });
-  expect((await chat.openRoom({ room: "lobby" })).room).toMatchObject({ name: "lobby" });
+  for (const replica of replicas) await healthIs(replica, "SERVING");
+  await replicas[0].chat.openRoom({ room });
+  for (const [n, { chat }] of replicas.entries()) await chat.append(message(room, `${n}`));
+  expect(await bodiesOf(replicas[0].chat, room)).toEqual(["0", "1", "2", "3"]);
+  expect(database.log).not.toContain("ERROR");
+  expect(await database.query("select rolsuper from pg_roles where rolname = 'postroom'")).toEqual([
+    { rolsuper: false },
+  ]);
 });
 
-test("a stream of a newer format is refused by name", async ({ scope }) => {
-  const broker = await startNats(scope);
-  const version = CHAT_FORMAT.version + 1;
-  const { streams } = await managerOf(broker);
-  await streams.add({ name: LOG_STREAM, description: `${CHAT_FORMAT.name}/${version}` });
+test("a role that owns only its schema can start, and two schemas share nothing", async ({ scope }) => {
+  const database = await startPostgres(scope);
+  await database.query("create role tenant login; create schema tenant authorization tenant");
+  const [own, tenant] = await Promise.all([
+    startReplica(scope, database.url, PATIENT),
+    startReplica(scope, database.url.replace("postroom@", "tenant@"), {
+      ...PATIENT,
+      postgres_schema: "tenant",
+    }),
+  ]);
 
-  expect(await refusalOf(scope, broker.url)).toContain(`${LOG_STREAM} has format version ${version}`);
-  expect(await streams.names().next()).toEqual([LOG_STREAM]);
+  for (const { chat } of [own, tenant]) await chat.openRoom({ room });
+  await tenant.chat.append(message(room, "private"));
+
+  expect([await bodiesOf(own.chat, room), await bodiesOf(tenant.chat, room)]).toEqual([[], ["private"]]);
 });
 
-test("a log whose pages are gone is not given empty ones", async ({ scope }) => {
-  const broker = await startNats(scope);
-  const replica = await startReplica(scope, broker.url, PATIENT);
-  const { streams } = await managerOf(broker);
-  await streams.delete(PAGE_STREAM);
-  await replica.restart();
+test("a newer schema stops a running replica, and is refused by name at the start", async ({ scope }) => {
+  const database = await startPostgres(scope);
+  const { child } = await startReplica(scope, database.url, PATIENT);
 
-  expect(await replica.chat.health()).toBe("NOT_SERVING");
-  await expect(replica.chat.listRooms()).rejects.toThrow(`${PAGE_STREAM} is gone`);
-  expect(await streams.names().next()).toEqual([LOG_STREAM]);
+  await database.query("update postroom.store set format = 'postroom-chat/999'");
+
+  expect(await refusedStart(scope, database.url)).toMatch(/postroom.*format version 999.*upgrade postroom/);
+  await expect.poll(() => child.stderr).toContain("format version 999");
+  expect(await child.exited).toBe(1);
+});
+
+test("a server with fsync off is refused by name, and is left empty", async ({ scope }) => {
+  const database = await startPostgres(scope, { settings: { fsync: "off" } });
+
+  expect(await refusedStart(scope, database.url)).toMatch(/^.*fsync.*off.*\n$/);
+  expect(await tablesOf(database)).toEqual([]);
 });
 
 test.for(["refuses connections", "drops each connection"])(
-  "a replica that starts while the broker's address %s comes up unaided",
+  "a replica that starts while the database's address %s comes up unaided",
   async (trouble, { scope }) => {
-    const broker = await NatsServer.create(scope);
-    const { port } = trouble === "refuses connections" ? broker : await startProxy(scope, broker.port);
-    const replica = await createReplica(scope, `nats://127.0.0.1:${port}`, PATIENT);
+    const database = await PostgresServer.create(scope);
+    const door = trouble === "refuses connections" ? database : await startProxy(scope, database.port);
+    const replica = await createReplica(scope, urlThrough(door, database), PATIENT);
     await replica.start();
     expect(await replica.chat.health()).toBe("NOT_SERVING");
-    await expect(replica.chat.openRoom({ room: "lobby" })).rejects.toMatchObject({
-      reason: "STORE_UNAVAILABLE",
-    });
+    await expect(replica.chat.openRoom({ room })).rejects.toMatchObject({ reason: "STORE_UNAVAILABLE" });
 
-    await broker.start();
+    await database.start();
     await healthIs(replica, "SERVING");
-    expect((await replica.chat.openRoom({ room: "lobby" })).room).toMatchObject({ name: "lobby" });
+    expect((await replica.chat.openRoom({ room })).room).toMatchObject({ name: room });
   },
 );
 
-test("brokers that were down when a replica started are still there for it to move to", async ({ scope }) => {
-  const broker = await startNats(scope);
-  const proxies = await Promise.all(range(1, 4).map(() => startProxy(scope, broker.port)));
-  for (const proxy of proxies.slice(1)) proxy.cut();
-  const { chat } = await startReplica(scope, proxies.map(({ address }) => `nats://${address}`).join(), {
-    nats_timeout_ms: 1000,
-  });
+test("store|jetstream stops the start, and prints the command that moves the data", async ({ scope }) => {
+  // The rows of a conf that the last release ran with.
+  const rows = {
+    store: "jetstream",
+    nats_url: `nats://127.0.0.1:${await freePort()}`,
+    nats_replicas: 3,
+    shards: 2,
+  };
+  const child = (await Service.create(scope, "chat-store", rows)).spawn();
 
-  for (const [index, proxy] of proxies.entries()) {
-    proxies[index - 1]?.cut();
-    proxy.mend();
-    await until("a read is answered", () => chat.listRooms());
-  }
-  expect((await chat.openRoom({ room: "lobby" })).room).toMatchObject({ name: "lobby" });
+  expect(await child.exited).toBe(1);
+  expect(child.stderr).toMatch(/postroom chat migrate --from \S+ --to \S+/);
 });

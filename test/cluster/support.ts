@@ -1,10 +1,14 @@
 import { setTimeout as delay } from "node:timers/promises";
 import { ChatStoreService } from "@postroom/contracts/chat";
+import { startPostgres } from "../support/postgres-server.js";
+import { startProxy } from "../support/proxy.js";
 import { Service } from "../support/service.js";
 import { stockClient } from "../support/stock-client.js";
 
 /** For tests that inject no delay: a loaded machine must not look like a database that is away. */
 export const PATIENT = { postgres_timeout_ms: 20_000 };
+/** For tests that wait for a request to time out. */
+export const IMPATIENT = { postgres_timeout_ms: 1000 };
 
 const WAIT_MS_MAX = 90_000;
 
@@ -48,4 +52,20 @@ export async function startReplica(scope, url, rows = {}) {
 /** A value for postgres_url that reaches a server through a proxy or a pooler. */
 export function urlThrough({ address }, database) {
   return database.url.replace(database.address, address);
+}
+
+/** A replica that reaches a database of its own through `link`, a TcpProxy. */
+export async function startLinkedReplica(scope, rows = PATIENT) {
+  const database = await startPostgres(scope);
+  const link = await startProxy(scope, database.port);
+  const replica = await startReplica(scope, urlThrough(link, database), rows);
+  return { database, link, replica, chat: replica.chat };
+}
+
+/** What a replica prints as it refuses to start. */
+export async function refusedStart(scope, url, rows = {}) {
+  const child = (await createReplica(scope, url, { ...PATIENT, ...rows })).spawn();
+  await until("the start is refused", () => child.process.exitCode !== null, 30_000);
+  if ((await child.exited) !== 1) throw new Error(`the replica ended with ${await child.exited}`);
+  return child.stderr;
 }

@@ -1,0 +1,71 @@
+import { writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { expect } from "vitest";
+import { appendAll, bodiesOf, exportText, follow, importText, keyed, message } from "../chat/support.js";
+import { compact } from "../compact/support.js";
+import { drain } from "../feed/support.js";
+import { Child } from "../support/child.js";
+import { serverDir, serverUser } from "../support/postgres-programs.js";
+import { startPostgres } from "../support/postgres-server.js";
+import { range } from "../support/range.js";
+import { freePort } from "../support/scope.js";
+import { test } from "../support/test.js";
+import { PATIENT, startReplica, until, urlThrough } from "./support.js";
+
+/** A pgbouncer in transaction mode. It wipes a session after each transaction, so nothing can rely on one by luck. */
+async function startPooler(scope, database) {
+  const [dir, port] = [serverDir(scope), await freePort()];
+  const settings = {
+    listen_addr: "127.0.0.1",
+    listen_port: port,
+    unix_socket_dir: dir,
+    auth_type: "any",
+    pool_mode: "transaction",
+    default_pool_size: 3,
+    server_reset_query_always: 1,
+    server_login_retry: 1,
+  };
+  const lines = [
+    "[databases]",
+    `postroom = host=127.0.0.1 port=${database.port} user=postroom`,
+    "[pgbouncer]",
+    ...Object.entries(settings).map((setting) => setting.join(" = ")),
+  ];
+  writeFileSync(join(dir, "pgbouncer.ini"), `${lines.join("\n")}\n`);
+  // Debian puts it in /usr/sbin, which only root has in its PATH.
+  const env = { PATH: `${process.env.PATH}:/usr/sbin` };
+  await new Child(scope, "pgbouncer", ["pgbouncer.ini"], { ...serverUser, cwd: dir, env }).printed(
+    /process up/,
+  );
+  return { address: `127.0.0.1:${port}` };
+}
+
+test("replicas behind a transaction pooler share rooms, deliver to each other and outlast a crash", async ({
+  scope,
+}) => {
+  const database = await startPostgres(scope, {
+    settings: { synchronous_commit: "off", wal_writer_delay: "10s" },
+  });
+  const url = urlThrough(await startPooler(scope, database), database);
+  const start = async () => (await startReplica(scope, url, { ...PATIENT, allow_erase: true })).chat;
+  const [here, there] = await Promise.all([start(), start()]);
+  const [room, member] = ["lobby", "bob"];
+  await here.openRoom({ room, members: [member] });
+  const inbox = await follow(there.subscribeInbox({ member })).caughtUp();
+
+  const appends = range(1, 50).map((n) => message(room, `${n}`));
+  await Promise.all([here, there].map((chat) => appendAll(chat, appends, 1)));
+  await expect.poll(() => inbox.seqs()).toEqual(range(1, 100));
+  await there.ack({ room, member, device: "phone", readSeq: 100 });
+  expect(await drain(there, { group: "push" })).toHaveLength(100);
+  await importText(here, "copy", await exportText(there, room));
+  await there.trimRoom({ room: "copy", throughSeq: 50 });
+  expect(await compact(here)).toMatchObject({ done: true });
+  await here.append(keyed(room, "last"));
+  expect(database.log).not.toContain("ERROR");
+
+  await database.restart();
+  const bodies = await until("the room is read", () => bodiesOf(there, room));
+  expect(bodies.slice(100)).toEqual(["last"]);
+  expect(await there.auditRoom({ room })).toEqual({ ok: true, problems: [] });
+});
