@@ -3,12 +3,10 @@ import { messageOf } from "@postroom/shared/text";
 
 /** The error codes of JetStream that a caller acts on. */
 export const API_CODE = {
-  leaderless: 10008,
   noMessage: 10037,
   noJetStream: 10039,
   noStream: 10059,
   subjectsOverlap: 10065,
-  noCluster: 10074,
   maxBytesRequired: 10113,
   maxBytesTooHigh: 10122,
 } as const;
@@ -38,11 +36,6 @@ export class BrokerError extends Refusal {
 
 export function failedWith(error: unknown, ...failures: Failure[]): error is BrokerError {
   return error instanceof BrokerError && failures.includes(error.failure);
-}
-
-/** The request was sent and nothing came back, so it may have had its effect. */
-export function gotNoAnswer(error: unknown): boolean {
-  return failedWith(error, "unanswered", "disconnected");
 }
 
 /** An error as JetStream sends it. */

@@ -6,8 +6,6 @@ export interface Outgoing {
   readonly subject: string;
   readonly data?: Uint8Array | string;
   readonly headers?: Readonly<Record<string, string | number>>;
-  /** Sends it with no reply subject, though it is part of an exchange. */
-  readonly quiet?: boolean;
 }
 
 export interface Incoming {

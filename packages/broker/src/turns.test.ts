@@ -6,11 +6,11 @@ test("a rival that keeps missing its turn gets longer ones, until it has written
   onTestFinished(() => void vi.useRealTimers());
   let hear;
   const turns = new Turns({ subscribe: (_subject, listener) => (hear = listener) }, "turns", 100);
-  const rival = (verb) => hear({ subject: `turns.${verb}.room.rival` });
+  const rival = (verb) => hear({ subject: `turns.${verb}.target.rival` });
   const unusedTurnMs = async () => {
     const startedMs = Date.now();
     rival("wants");
-    await Promise.all([turns.giveWay("room"), vi.runAllTimersAsync()]);
+    await Promise.all([turns.giveWay("target"), vi.runAllTimersAsync()]);
     return Date.now() - startedMs;
   };
 

@@ -82,21 +82,6 @@ export async function storedSubjects(
   }
 }
 
-/** How many subjects `storedSubjects` would give. The broker counts them, and sends none. */
-export async function countSubjects(
-  broker: Broker,
-  stream: string,
-  pattern: string,
-  seqMin: number,
-): Promise<number> {
-  type Page = { total: number; state: { last_seq: number } };
-  const request = apiRequest(`STREAM.INFO.${stream}`, { subjects_filter: pattern, offset: 2 ** 31 - 1 });
-  const { total = 0 } = await limitOf(broker)(() =>
-    askUntil<Page>(broker, request, (reply) => (reply.state?.last_seq ?? -1) >= seqMin),
-  );
-  return total;
-}
-
 async function get(
   broker: Broker,
   stream: string,

@@ -20,7 +20,6 @@ export interface StreamSettings {
   readonly allow_atomic?: boolean;
   readonly allow_direct?: boolean;
   readonly allow_rollup_hdrs?: boolean;
-  readonly republish?: { readonly src: string; readonly dest: string; readonly headers_only: boolean };
 }
 
 export interface StreamConfig extends StreamSettings {

@@ -136,7 +136,7 @@ export class Connection implements Broker {
       const send = (): void => {
         repeatTimer = undefined;
         try {
-          for (const request of requests) this.#publish(request, request.quiet ? undefined : replyTo);
+          for (const request of requests) this.#publish(request, replyTo);
         } catch (error) {
           fail(new BrokerError(`a request could not be sent: ${messageOf(error)}`, "disconnected"));
         }
