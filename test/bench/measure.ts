@@ -35,6 +35,11 @@ export async function drive({ inFlight, count = Infinity, seconds = Infinity }, 
   return { count: next, perSecond, p50Ms: median(latencies), p99Ms: quantile(latencies, 0.99) };
 }
 
+/** Appends messages 0 to `count` - 1, to each of the rooms in turn. */
+export function appendRound(append, rooms, count) {
+  return drive({ inFlight: 800, count }, (n) => append(rooms[n % rooms.length], bodyOf(n)));
+}
+
 export async function elapsedMs(work) {
   const startedMs = performance.now();
   await work();

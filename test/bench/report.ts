@@ -3,14 +3,20 @@ const short = (value) => (value >= 100 ? whole(value) : value.toPrecision(3));
 const optional = (value, show) => (value === undefined ? "" : show(value));
 const mebibytes = (bytes) => short(bytes / 2 ** 20);
 const verdict = (met) => (met ? "met" : "**missed**");
+const roundsOf = ({ rounds }) => (rounds > 1 ? `Medians of ${rounds} interleaved rounds` : "One round");
 
+/** A row's title without its table's word, which is there for `--only`. */
+const shown = (title) => title.replace(/^(messenger|postgres): /, "");
+
+/** A column that no row fills is left out. */
 function table(header, rows) {
-  return [header, header.map(() => "---"), ...rows].map((cells) => `| ${cells.join(" | ")} |`).join("\n");
+  const isFilled = (_, column) => rows.some((cells) => cells[column] !== "");
+  const line = (cells) => `| ${cells.filter(isFilled).join(" | ")} |`;
+  return [header, header.map(() => "---"), ...rows].map(line).join("\n");
 }
 
 /** The noisy neighbours as Markdown. */
-export function neighbourReport({ machine, neighbours }) {
-  if (neighbours.length === 0) return "";
+export function neighbourReport(neighbours, { machine }) {
   const header = [
     "Beside",
     "Its work, s",
@@ -32,8 +38,7 @@ export function neighbourReport({ machine, neighbours }) {
 }
 
 /** Compaction and backups as Markdown. */
-export function upkeepReport({ machine, upkeep }) {
-  if (upkeep.length === 0) return "";
+export function upkeepReport(upkeep, { machine }) {
   const rows = upkeep.map(({ work, workMs, result, target, met }) => [
     work,
     short(workMs / 1000),
@@ -44,10 +49,9 @@ export function upkeepReport({ machine, upkeep }) {
 }
 
 /** The messenger's costs as Markdown. */
-export function messengerReport({ machine, messenger }) {
-  if (messenger.length === 0) return "";
+export function messengerReport(messenger, { machine }) {
   const rows = messenger.map(({ title, figure, measured, against, baseline, ratioMax }, index) => [
-    title === messenger[index - 1]?.title ? "" : title.replace("messenger: ", ""),
+    title === messenger[index - 1]?.title ? "" : shown(title),
     figure,
     short(measured),
     against,
@@ -58,12 +62,35 @@ export function messengerReport({ machine, messenger }) {
   return `${machine}.\n\n${table(["Work", "Figure", "Measured", "Against", "Which is", "Ratio", "At most"], rows)}`;
 }
 
+/** What several replicas cost, as Markdown. */
+export function replicaReport(costs, { machine }) {
+  const rows = costs.map(({ title, figure, measured, against, baseline, target, met }, index) => [
+    title === costs[index - 1]?.title ? "" : shown(title),
+    figure,
+    short(measured),
+    against,
+    short(baseline),
+    baseline > 0 ? `${short(measured / baseline)}x` : "",
+    optional(target, () => `${target}, ${verdict(met)}`),
+  ]);
+  return `${machine}.\n\n${table(["Work", "Figure", "Measured", "Against", "Which is", "Ratio", "Target"], rows)}`;
+}
+
 /** Postroom beside its peers, as Markdown. */
-export function speedReport({ machine, plan, works }) {
-  if (works.length === 0) return "";
+export function speedReport(works, { machine, plan }) {
+  const scale = `backlog ${whole(plan.backlog)}, ${whole(plan.subscribers)} subscribers, burst ${whole(plan.burst)}`;
+  return `${machine}. ${roundsOf(plan)}; ${scale}.\n\n${speedTable(works)}`;
+}
+
+/** Postroom on PostgreSQL beside plain SQL, as Markdown. */
+export function postgresSpeedReport(works, { machine, plan }) {
+  return `${machine}. ${roundsOf(plan)}.\n\n${speedTable(works)}`;
+}
+
+function speedTable(works) {
   const speeds = works.flatMap(({ title, contenders, bounds }) =>
     contenders.map((one, index) => [
-      index === 0 ? title : "",
+      index === 0 ? shown(title) : "",
       one.name,
       whole(one.perSecond),
       optional(one.ratio, (ratio) => `${short(ratio)}x`),
@@ -77,31 +104,23 @@ export function speedReport({ machine, plan, works }) {
       optional(one.diskBytes, mebibytes) + optional(one.diskPerBodyByte, (share) => ` (${short(share)})`),
     ]),
   );
-  const rounds = plan.rounds > 1 ? `Medians of ${plan.rounds} interleaved rounds` : "One round";
-  const scale = `backlog ${whole(plan.backlog)}, ${whole(plan.subscribers)} subscribers, burst ${whole(plan.burst)}`;
-  return [
-    `${machine}. ${rounds}; ${scale}.`,
-    table(
-      [
-        "Work",
-        "Contender",
-        "Per second",
-        "Postroom is",
-        "Target",
-        "p50 ms",
-        "p99 ms",
-        "Servers' CPU µs",
-        "Peak MiB",
-        "Disk MiB (per body byte)",
-      ],
-      speeds,
-    ),
-  ].join("\n\n");
+  const header = [
+    "Work",
+    "Contender",
+    "Per second",
+    "Postroom is",
+    "Target",
+    "p50 ms",
+    "p99 ms",
+    "Servers' CPU µs",
+    "Peak MiB",
+    "Disk MiB (per body byte)",
+  ];
+  return table(header, speeds);
 }
 
 /** What a small store and a large one cost, as Markdown. */
-export function growthReport({ machine, growth }) {
-  if (growth.length === 0) return "";
+export function growthReport(growth, { machine }) {
   const sizes = growth.map((row, index) => [
     row.growth === growth[index - 1]?.growth ? "" : row.growth,
     row.figure,

@@ -4,18 +4,29 @@ import { cpus, totalmem } from "node:os";
 import { join } from "node:path";
 import { program } from "commander";
 import { natsServerBin } from "../support/nats-binary.js";
+import { postgresProgram } from "../support/postgres-programs.js";
 import { repoRoot } from "../support/scope.js";
 import { chart } from "./chart.js";
 import { closeScopes, inScope, median } from "./measure.js";
-import { growthReport, messengerReport, neighbourReport, speedReport, upkeepReport } from "./report.js";
+import {
+  growthReport,
+  messengerReport,
+  neighbourReport,
+  postgresSpeedReport,
+  replicaReport,
+  speedReport,
+  upkeepReport,
+} from "./report.js";
 import { boardWorks } from "./works/board.js";
 import { chatWorks } from "./works/chat.js";
 import { feedWorks } from "./works/feed.js";
 import { growths } from "./works/growth.js";
 import { hookWorks } from "./works/hook.js";
-import { largeStoreWorks } from "./works/large-stores.js";
 import { messengerCosts } from "./works/messenger.js";
 import { neighbours } from "./works/neighbours.js";
+import { postgresGrowths } from "./works/postgres-growth.js";
+import { replicaCosts } from "./works/postgres-replicas.js";
+import { postgresWorks } from "./works/postgres-speed.js";
 import { smallCallWorks } from "./works/small-calls.js";
 import { upkeep } from "./works/upkeep.js";
 
@@ -42,10 +53,13 @@ const QUICK = {
 
 const options = program
   .name("npm run bench --")
-  .description("Measures Postroom beside Redis Streams and JetStream. Needs Linux and redis-server.")
+  .description(
+    "Measures Postroom beside Redis Streams, JetStream and plain SQL. Needs Linux, redis-server and PostgreSQL.",
+  )
   .option("--quick", "one short round at smaller sizes, of the speed table unless --only is given")
   .option("--json", "print the results as JSON")
   .option("--only <text>", "only the table of this name, or the rows whose title holds this text", "")
+  .option("--list", "print the table and title of each row, and run nothing")
   .option("--rounds <count>", "how often each contender runs", Number)
   .option("--write", "put each table that ran whole into docs/")
   .parse()
@@ -55,28 +69,22 @@ const sizes = options.quick ? QUICK : FULL;
 const plan = { ...sizes, rounds: options.rounds ?? sizes.rounds };
 if (!(Number.isInteger(plan.rounds) && plan.rounds > 0)) program.error("--rounds must be 1 or more");
 
-function describeMachine(withPeers) {
-  const version = (command) => /\d+\.\d+\.\d+/.exec(execFileSync(command, ["--version"]))[0];
+function describeMachine(withPeers, withPostgres) {
+  const version = (command) => /\d+(\.\d+)+/.exec(execFileSync(command, ["--version"]))[0];
+  const programs = [`Node ${process.versions.node}`];
   try {
-    const hardware = `${cpus().length} cores of ${cpus()[0].model}, ${Math.round(totalmem() / 2 ** 30)} GiB`;
-    if (!withPeers) return `${hardware}; Node ${process.versions.node}`;
-    return `${hardware}; Node ${process.versions.node}, Redis ${version("redis-server")}, nats-server ${version(natsServerBin())}`;
+    if (withPeers)
+      programs.push(`Redis ${version("redis-server")}`, `nats-server ${version(natsServerBin())}`);
+    if (withPostgres) programs.push(`PostgreSQL ${version(postgresProgram("postgres"))}`);
   } catch (error) {
-    return program.error(`${error.message}; on Debian, run: apt-get install redis-server`);
+    program.error(`${error.message}; on Debian, run: apt-get install redis-server postgresql`);
   }
+  return `${cpus().length} cores of ${cpus()[0].model}, ${Math.round(totalmem() / 2 ** 30)} GiB; ${programs.join(", ")}`;
 }
 
-/** Runs each contender once a round, each time on servers of its own, and takes the median of each figure. */
-async function runWork({ title, contenders, targets, bounds = {} }) {
-  const samples = contenders.map(() => []);
-  for (let round = 1; round <= plan.rounds; round++) {
-    for (const [index, [name, run]] of contenders.entries()) {
-      const { bodyBytes, ...sample } = await inScope((scope) => run(scope, plan));
-      samples[index].push(bodyBytes ? { ...sample, diskPerBodyByte: sample.diskBytes / bodyBytes } : sample);
-      console.error(`${title}, round ${round}: ${name} ${Math.round(sample.perSecond)}/s`);
-    }
-  }
-  const medians = samples.map((rounds) =>
+/** Takes the median of each figure. `samples` has each contender's name and rounds, ours first. */
+function summarise({ title, targets, bounds = {} }, samples) {
+  const medians = samples.map(([, rounds]) =>
     Object.fromEntries(
       Object.keys(rounds[0]).map((figure) => [figure, median(rounds.map((sample) => sample[figure]))]),
     ),
@@ -86,13 +94,27 @@ async function runWork({ title, contenders, targets, bounds = {} }) {
   return {
     title,
     bounds: Object.entries(bounds).map(([bound, holds]) => ({ bound, met: holds(medians) })),
-    contenders: contenders.map(([name], index) => ({
+    contenders: samples.map(([name, rounds], index) => ({
       name,
       ...medians[index],
       ...against(name, index),
-      rounds: samples[index],
+      rounds,
     })),
   };
+}
+
+/** Runs each contender once a round, each time on servers of its own. */
+async function runWork(work) {
+  const samples = work.contenders.map(([name]) => [name, []]);
+  for (let round = 1; round <= plan.rounds; round++) {
+    for (const [index, [name, run]] of work.contenders.entries()) {
+      const { bodyBytes, ...sample } = await inScope((scope) => run(scope, plan));
+      const [, rounds] = samples[index];
+      rounds.push(bodyBytes ? { ...sample, diskPerBodyByte: sample.diskBytes / bodyBytes } : sample);
+      console.error(`${work.title}, round ${round}: ${name} ${Math.round(sample.perSecond)}/s`);
+    }
+  }
+  return summarise(work, samples);
 }
 
 for (const signal of ["SIGINT", "SIGTERM"])
@@ -103,20 +125,35 @@ const measure = ({ title, run }) => {
   return inScope((scope) => run(scope, plan));
 };
 const titled = async (row) => (await measure(row)).map((figures) => ({ title: row.title, ...figures }));
-const works = [
-  ...chatWorks,
-  ...smallCallWorks,
-  ...largeStoreWorks,
-  ...feedWorks,
-  ...boardWorks,
-  ...hookWorks,
-];
+const summarised = async (row) => summarise(row, await measure(row));
+const works = [...chatWorks, ...smallCallWorks, ...feedWorks, ...boardWorks, ...hookWorks];
 
 const only = options.only || (options.quick ? "speed" : "");
 
 /** `name` marks a table's place in docs/performance.md, and `key` is that of its figures in the JSON. */
 const tables = [
   { name: "speed", key: "works", rows: works, run: runWork, report: speedReport },
+  {
+    name: "postgres-speed",
+    key: "postgresSpeed",
+    rows: postgresWorks,
+    run: summarised,
+    report: postgresSpeedReport,
+  },
+  {
+    name: "postgres-replicas",
+    key: "postgresReplicas",
+    rows: replicaCosts,
+    run: titled,
+    report: replicaReport,
+  },
+  {
+    name: "postgres-growth",
+    key: "postgresGrowth",
+    rows: postgresGrowths,
+    run: measure,
+    report: growthReport,
+  },
   { name: "growth", key: "growth", rows: growths, run: measure, report: growthReport },
   { name: "messenger", key: "messenger", rows: messengerCosts, run: titled, report: messengerReport },
   { name: "neighbours", key: "neighbours", rows: neighbours, run: measure, report: neighbourReport },
@@ -126,20 +163,27 @@ const tables = [
   chosen: table.rows.filter(({ title }) => table.name === only || title.includes(only)),
 }));
 if (tables.every(({ chosen }) => chosen.length === 0)) program.error("--only matches no table and no row");
+if (options.list) {
+  for (const { name, chosen } of tables) for (const { title } of chosen) console.log(`${name}\t${title}`);
+  process.exit(0);
+}
 
 function writeToDocs(name, markdown) {
   const page = join(repoRoot, "docs/performance.md");
   const place = new RegExp(`(?<=<!-- ${name} -->\n).*(?=<!-- end of ${name} -->)`, "s");
-  writeFileSync(page, readFileSync(page, "utf8").replace(place, `${markdown}\n`));
+  const text = readFileSync(page, "utf8");
+  if (!place.test(text)) return console.error(`docs/performance.md has no place marked <!-- ${name} -->`);
+  writeFileSync(page, text.replace(place, `${markdown}\n`));
   execFileSync("npx", ["biome", "format", "--write", page], { cwd: repoRoot });
   if (name === "speed") writeFileSync(join(repoRoot, "docs/performance.svg"), chart(results.works));
 }
 
-const results = { machine: describeMachine(tables[0].chosen.length > 0), plan };
+const usesPostgres = tables.some(({ chosen }) => chosen.some(({ title }) => /postgres/i.test(title)));
+const results = { machine: describeMachine(tables[0].chosen.length > 0, usesPostgres), plan };
 for (const { name, key, rows, chosen, run, report } of tables) {
   results[key] = [];
   for (const row of chosen) results[key] = results[key].concat(await run(row));
-  if (chosen.length > 0 && !options.json) console.log(`${report(results)}\n`);
-  if (options.write && chosen.length === rows.length) writeToDocs(name, report(results));
+  if (chosen.length > 0 && !options.json) console.log(`${report(results[key], results)}\n`);
+  if (options.write && chosen.length === rows.length) writeToDocs(name, report(results[key], results));
 }
 if (options.json) console.log(JSON.stringify(results, null, 2));

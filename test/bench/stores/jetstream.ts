@@ -1,25 +1,13 @@
-import { startCluster } from "../../support/nats-cluster.js";
 import { startNats } from "../../support/nats-server.js";
 
-/** A lone broker, or a cluster with a broker for each copy. */
-export async function startBrokers(scope, { copies = 1, ...options } = {}) {
-  if (copies === 1) return [await startNats(scope, options)];
-  return (await startCluster(scope, { size: copies, ...options })).servers;
-}
-
 /** One stream with a subject for each room, and one pipelined publish for each message. */
-export async function startJetStream(scope, { flushed = true, copies = 1, bin } = {}) {
-  const brokers = await startBrokers(scope, { sync: flushed, copies, bin });
-  const [broker] = brokers;
+export async function startJetStream(scope, { flushed = true } = {}) {
+  const broker = await startNats(scope, { sync: flushed });
   const connection = await broker.connect({ noAsyncTraces: true });
-  await (await connection.jetstreamManager()).streams.add({
-    name: "rooms",
-    subjects: ["rooms.*"],
-    num_replicas: copies,
-  });
+  await (await connection.jetstreamManager()).streams.add({ name: "rooms", subjects: ["rooms.*"] });
   const stream = connection.jetstream({ timeout: 60_000 });
   return {
-    children: brokers.map(({ child }) => child),
+    children: [broker.child],
     dir: broker.storeDir,
     open: async () => {},
     append: (room, body) => stream.publish(`rooms.${room}`, body),

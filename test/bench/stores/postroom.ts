@@ -1,7 +1,9 @@
+import { join } from "node:path";
 import { ChatClient } from "postroom";
+import { startReplica as startReplicaService } from "../../cluster/support.js";
 import { startService } from "../../support/service.js";
-import { drive } from "../measure.js";
-import { startBrokers } from "./jetstream.js";
+import { appendRound, drive } from "../measure.js";
+import { startDatabase } from "./postgres.js";
 
 export function chatClient(scope, address) {
   const chat = new ChatClient({ address });
@@ -9,31 +11,42 @@ export function chatClient(scope, address) {
   return chat;
 }
 
-/** chat-store with the shipped conf, through the public client. */
-export async function startPostroom(
-  scope,
-  { onJetStream = false, copies = 1, bin, shards = 1, rows, ...options } = {},
-) {
-  const brokers = onJetStream ? await startBrokers(scope, { copies, bin }) : [];
-  const [broker] = brokers;
-  const service = await startService(
-    scope,
-    "chat-store",
-    { ...(broker && { store: "jetstream", nats_url: broker.url, nats_replicas: copies, shards }), ...rows },
-    options,
-  );
+/** Embedded chat-store with the shipped conf, through the public client. */
+export async function startPostroom(scope, { rows, ...options } = {}) {
+  const service = await startService(scope, "chat-store", rows, options);
+  return { ...callsTo(scope, service), dir: service.rows.store_root };
+}
+
+/** The same on PostgreSQL. Its `dir` has the tables and their indexes, and not the WAL. */
+export async function startReplica(scope, database, rows) {
+  const service = await startReplicaService(scope, database.url, rows);
+  return { ...callsTo(scope, service), dir: join(database.primary.dataDir, "base") };
+}
+
+export const BACK_ENDS = {
+  embedded: startPostroom,
+  PostgreSQL: async (scope, { rows } = {}) => startReplica(scope, await startDatabase(scope), rows),
+};
+
+function callsTo(scope, service) {
   const chat = chatClient(scope, service.address);
+  const append = (room, body) => chat.append({ room, kind: 1, sender: "alice", body });
   return {
     service,
     chat,
-    children: [service, ...brokers].map(({ child }) => child),
-    dir: broker?.storeDir ?? service.rows.store_root,
+    children: [service.child],
     open: (rooms) => drive({ inFlight: 100, count: rooms.length }, (n) => chat.openRoom({ room: rooms[n] })),
-    append: (room, body) => chat.append({ room, kind: 1, sender: "alice", body }),
+    fill: (rooms, count) => appendRound(append, rooms, count),
+    append,
     ack: (receipt) => chat.ack(receipt),
     readSeq: async ({ room, member }) => (await chat.ack({ room, member })).cursor.readSeq,
     newest: async (room, limit) =>
       (await chat.fetch({ room, limit, newestFirst: true })).messages.map(({ body }) => body),
+    async history(room) {
+      const bodies = [];
+      for await (const { body } of chat.history({ room })) bodies.push(body);
+      return bodies;
+    },
     async drain(group, take) {
       for await (const event of chat.consume({ group })) {
         if (event.type === "caught_up") break;

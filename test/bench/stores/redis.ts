@@ -1,6 +1,7 @@
 import { Redis } from "ioredis";
 import { Child } from "../../support/child.js";
 import { freePort } from "../../support/scope.js";
+import { appendRound } from "../measure.js";
 
 const PAGE = 1000;
 /** Entries of each stream in one XREADGROUP. */
@@ -23,11 +24,13 @@ export async function startRedis(scope) {
   const connect = () => new Redis(port, "127.0.0.1", { enableAutoPipelining: true });
   const redis = connect();
   scope.defer(() => redis.disconnect());
+  const append = (room, body) => redis.xadd(room, "*", "kind", 1, "sender", "alice", "body", body);
   return {
     children: [child],
     dir,
     open: async () => {},
-    append: (room, body) => redis.xadd(room, "*", "kind", 1, "sender", "alice", "body", body),
+    fill: (rooms, count) => appendRound(append, rooms, count),
+    append,
     ack: ({ room, member, readSeq }) => redis.hset(`cursors:${room}`, member, readSeq),
     readSeq: async ({ room, member }) => Number(await redis.hget(`cursors:${room}`, member)),
     newest: async (room, limit) =>

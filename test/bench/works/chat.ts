@@ -1,6 +1,5 @@
 import { fileURLToPath } from "node:url";
 import { Child } from "../../support/child.js";
-import { brokerBin } from "../../support/nats-binary.js";
 import {
   BODY_BYTES,
   bodyOf,
@@ -116,18 +115,6 @@ function appendWork(inFlight, targets) {
   };
 }
 
-function jetStreamWork(where, copies, age, target) {
-  const on = (start) => (scope) => start(scope, { onJetStream: true, copies, bin: brokerBin(age) });
-  return {
-    title: `append on JetStream, ${where}, 1,000 rooms, 800 in flight`,
-    contenders: [
-      ["Postroom", appending(on(startPostroom), 1000, 800)],
-      ["JetStream", appending(on(startJetStream), 1000, 800)],
-    ],
-    targets: { JetStream: target },
-  };
-}
-
 /** The first contender is ours. A target is the least ratio of its speed to another's. A bound is any other. */
 export const chatWorks = [
   {
@@ -157,15 +144,4 @@ export const chatWorks = [
     ],
     targets: { "bare grpc-js": 0.7 },
   },
-  {
-    title: "append on JetStream, 10 rooms, 800 in flight",
-    contenders: [
-      ["Postroom", appending((scope) => startPostroom(scope, { onJetStream: true }), 10, 800)],
-      ["JetStream", appending(startJetStream, 10, 800)],
-    ],
-    targets: { JetStream: 3 },
-  },
-  jetStreamWork("one 2.15 broker", 1, "newest", 4),
-  jetStreamWork("three 2.15 brokers", 3, "newest", 1.5),
-  jetStreamWork("one 2.10 broker", 1, "oldest", 1),
 ];

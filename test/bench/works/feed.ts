@@ -22,7 +22,7 @@ function draining(start) {
     const store = await start(scope);
     const rooms = roomsOf(ROOMS);
     await store.open(rooms);
-    await drive({ inFlight: 800, count }, (n) => store.append(rooms[n % ROOMS], bodyOf(n)));
+    await store.fill(rooms, count);
     const drain = async (group) => {
       const found = new Map(rooms.map((room) => [room, []]));
       await store.createGroup?.(group, rooms);
@@ -51,8 +51,8 @@ export const feedWorks = [
 ];
 
 /** A store whose group has had a message of every room. Its probe times a worker from its call to its commit. */
-export async function resumingGroup(scope, roomCount, options) {
-  const { open, append, drain } = await startPostroom(scope, options);
+export async function resumingGroup(scope, roomCount, start) {
+  const { open, append, drain } = await start(scope);
   const rooms = roomsOf(roomCount);
   await drain("group", () => {});
   await open(rooms);

@@ -1,9 +1,8 @@
 import { COLLECT_ON_SIGNAL, heapBytes } from "../../support/heap.js";
 import { BODY_BYTES, bodyOf, diskBytes, drive, elapsedMs, median, roomsOf } from "../measure.js";
-import { startPostroom } from "../stores/postroom.js";
+import { BACK_ENDS, startPostroom } from "../stores/postroom.js";
 import { postOf, startBoard } from "./board.js";
 import { resumingGroup } from "./feed.js";
-import { filledLists } from "./large-stores.js";
 
 const GROWTH_MAX = 1.5;
 const DISK_PER_BODY_BYTE_MAX = 2;
@@ -71,7 +70,7 @@ async function filledInboxes(scope, posts, calls) {
 }
 
 /** Fills a small and a ten times larger store, and probes them in turn. */
-async function compare(scope, { rounds, calls }, what, size, fill) {
+export async function compareSizes(scope, { rounds, calls }, what, size, fill) {
   const stores = [await fill(scope, size, calls), await fill(scope, size * 10, calls)];
   const figures = Object.keys(stores[0]).map((figure) => ({ figure, small: [], large: [] }));
   for (let round = 0; round < rounds; round++) {
@@ -97,16 +96,14 @@ async function compare(scope, { rounds, calls }, what, size, fill) {
 export const growths = [
   ["messages in a room", 100_000, (scope, size, calls) => filledChat(scope, 1, size, calls)],
   ["rooms of 100 messages", 1000, (scope, size, calls) => filledChat(scope, size, 100, calls)],
-  ["rooms in a feed", 10_000, (scope, size) => resumingGroup(scope, size)],
-  [
-    "rooms in a feed on JetStream",
+  ...Object.entries(BACK_ENDS).map(([backEnd, start]) => [
+    `rooms in a feed, ${backEnd}`,
     10_000,
-    (scope, size) => resumingGroup(scope, size, { onJetStream: true }),
-  ],
-  ["rooms on JetStream", 2000, filledLists],
+    (scope, size) => resumingGroup(scope, size, start),
+  ]),
   ["max_posts", 5000, filledBoard],
   ["stored posts", 5000, filledInboxes],
 ].map(([what, size, fill]) => ({
   title: `growth: ${what}`,
-  run: (scope, plan) => compare(scope, plan, what, size / plan.growthDivisor, fill),
+  run: (scope, plan) => compareSizes(scope, plan, what, size / plan.growthDivisor, fill),
 }));

@@ -3,7 +3,7 @@ import { loadRelease } from "../../support/release.js";
 import { startService } from "../../support/service.js";
 import { stockClient } from "../../support/stock-client.js";
 import { bodyOf, drive, elapsedMs, median, roomsOf } from "../measure.js";
-import { startPostroom } from "../stores/postroom.js";
+import { BACK_ENDS, startPostroom } from "../stores/postroom.js";
 
 const oneMs = async (count, work) => (await drive({ inFlight: 1, count }, work)).p50Ms;
 
@@ -19,8 +19,8 @@ async function compare(rounds, row, probeBaseline, probe) {
 }
 
 /** Before each list, one of the rooms gets a message, so that no answer can be kept from the last. */
-async function conversations(scope, { rounds, calls }, onJetStream) {
-  const { service, chat, append } = await startPostroom(scope, { onJetStream });
+async function conversations(scope, { rounds, calls }, backEnd) {
+  const { service, chat, append } = await BACK_ENDS[backEnd](scope);
   const plain = stockClient(scope, ChatStoreService, service.address);
   const rooms = roomsOf(500);
   const metadata = Buffer.from("A title");
@@ -44,7 +44,11 @@ async function conversations(scope, { rounds, calls }, onJetStream) {
     if (page.length !== 20 || !page.some(({ room }) => room.name === latest))
       throw new Error("the list is wrong");
   };
-  const row = { figure: "the first 20 of 500, ms", against: "a GetRoom", ratioMax: onJetStream ? 20 : 10 };
+  const row = {
+    figure: "the first 20 of 500, ms",
+    against: "a GetRoom",
+    ratioMax: backEnd === "embedded" ? 10 : 20,
+  };
   return [
     await compare(
       rounds,
@@ -56,8 +60,8 @@ async function conversations(scope, { rounds, calls }, onJetStream) {
 }
 
 /** Alice sent every message, so her badge must look past all of them, while Bob's stops at badge_max. */
-async function longRoom(scope, count, calls, onJetStream) {
-  const { chat, open, append } = await startPostroom(scope, { onJetStream });
+async function longRoom(scope, count, calls, backEnd) {
+  const { chat, open, append } = await BACK_ENDS[backEnd](scope);
   await open(["room"]);
   const marks = [];
   await drive({ inFlight: 2000, count }, async (n) => {
@@ -81,10 +85,10 @@ async function longRoom(scope, count, calls, onJetStream) {
   };
 }
 
-async function longRooms(scope, { rounds, calls, growthDivisor }, onJetStream) {
+async function longRooms(scope, { rounds, calls, growthDivisor }, backEnd) {
   const size = 100_000 / growthDivisor;
-  const small = await longRoom(scope, size, calls / 4, onJetStream);
-  const large = await longRoom(scope, 10 * size, calls / 4, onJetStream);
+  const small = await longRoom(scope, size, calls / 4, backEnd);
+  const large = await longRoom(scope, 10 * size, calls / 4, backEnd);
   const rows = [];
   for (const figure in small) {
     const row = { figure, against: `${size.toLocaleString("en")} messages, a tenth`, ratioMax: 1.5 };
@@ -94,8 +98,8 @@ async function longRooms(scope, { rounds, calls, growthDivisor }, onJetStream) {
 }
 
 /** Every member marks the room read, 256 at a time, and every subscriber must learn of each. */
-async function receipts(scope, { growthDivisor }, onJetStream) {
-  const { service, chat, open, append } = await startPostroom(scope, { onJetStream });
+async function receipts(scope, { growthDivisor }, backEnd) {
+  const { service, chat, open, append } = await BACK_ENDS[backEnd](scope);
   const members = roomsOf(10_000 / growthDivisor, "member");
   const everyMember = (call) => drive({ inFlight: 256, count: members.length }, (n) => call(members[n]));
   await open(["room"]);
@@ -147,9 +151,9 @@ async function plainAppends(scope, { rounds, seconds }) {
 }
 
 const onBothStores = (what, run) =>
-  ["embedded", "JetStream"].map((store) => ({
-    title: `messenger: ${what}, ${store}`,
-    run: (scope, plan) => run(scope, plan, store === "JetStream"),
+  Object.keys(BACK_ENDS).map((backEnd) => ({
+    title: `messenger: ${what}, ${backEnd}`,
+    run: (scope, plan) => run(scope, plan, backEnd),
   }));
 
 /** Each gives rows in which `measured` is to be at most `ratioMax` times `baseline`. */

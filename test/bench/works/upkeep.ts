@@ -1,7 +1,7 @@
 import { randomBytes } from "node:crypto";
 import { postroom } from "../../cli/support.js";
 import { bodyOf, diskBytes, drive, elapsedMs, roomsOf, verify } from "../measure.js";
-import { startPostroom } from "../stores/postroom.js";
+import { BACK_ENDS } from "../stores/postroom.js";
 import { P99_MS_MAX, quietCaller } from "./neighbours.js";
 
 const STORED_BYTES = 1e9;
@@ -13,8 +13,8 @@ const SMALL_ROOM_MESSAGES = 10;
 const RESTORE_RATIO_MAX = 2;
 
 /** Fills the rooms in turn, so that those which go and those which stay share the store's space. */
-async function compaction(scope, { growthDivisor }, onJetStream) {
-  const store = await startPostroom(scope, { onJetStream, rows: { allow_erase: true } });
+async function compaction(scope, { growthDivisor }, start) {
+  const store = await start(scope, { rows: { allow_erase: true } });
   const { chat, dir, open, append } = store;
   const rooms = roomsOf(ROOMS);
   const count = Math.ceil(STORED_BYTES / growthDivisor / BODY_BYTES);
@@ -40,11 +40,8 @@ async function compaction(scope, { growthDivisor }, onJetStream) {
 }
 
 /** Times the two commands, each from its start to its exit. */
-async function restore(scope, { growthDivisor }, onJetStream) {
-  const [from, to] = [
-    await startPostroom(scope, { onJetStream }),
-    await startPostroom(scope, { onJetStream }),
-  ];
+async function restore(scope, { growthDivisor }, start) {
+  const [from, to] = [await start(scope), await start(scope)];
   const rooms = roomsOf(SMALL_ROOMS / growthDivisor);
   const open = (n) => from.chat.openRoom({ room: rooms[n], members: [`alice-${n}`, `bob-${n}`] });
   await drive({ inFlight: 100, count: rooms.length }, open);
@@ -79,11 +76,11 @@ export const upkeep = [
   ["destroy nine tenths of 1 GB, and compact", compaction],
   ["restore 4,500 small rooms", restore],
 ].flatMap(([work, measure]) =>
-  ["embedded", "JetStream"].map((backEnd) => ({
+  Object.entries(BACK_ENDS).map(([backEnd, start]) => ({
     title: `upkeep: ${work}, ${backEnd}`,
     run: async (scope, plan) => ({
       work: `${work}, ${backEnd}${plan.growthDivisor > 1 ? ` (sizes / ${plan.growthDivisor})` : ""}`,
-      ...(await measure(scope, plan, backEnd === "JetStream")),
+      ...(await measure(scope, plan, start)),
     }),
   })),
 );
