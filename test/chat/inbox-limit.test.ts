@@ -85,7 +85,9 @@ describe.each(BACK_ENDS)("on the %s store", (store) => {
 });
 
 test("listing an inbox frees the places of entries that have no join behind them", async ({ scope }) => {
-  const { service, chat } = await withRooms(scope, "embedded", { inbox_rooms_max: 1 });
+  const { service, chat } = await withRooms(scope, "embedded", { inbox_rooms_max: 1, allow_erase: true });
+  // A destroy leaves such entries behind if the room's cursors are damaged.
+  await chat.destroyRoom({ room: "b" });
   await service.child.kill("SIGTERM");
   for (const room of ["b", "never imported"])
     await editStore(service, (db) => db.putSync(Buffer.from(`ibob\0${room}`), Buffer.alloc(0)));

@@ -1,7 +1,6 @@
 import { varintBytes, writeTagged } from "@postroom/contracts/varint";
 import type { RoomView } from "../storage/room-view.js";
-
-const EDITED_SEQ_TAG = 0x48;
+import { MESSAGE_TAG } from "../wire/message-frame.js";
 
 /** Seqs from `first` to `last`, and how much of them to read from which end. */
 export interface HistoryRange {
@@ -103,6 +102,6 @@ async function newestUndeleted(room: RoomView, edits: readonly number[]): Promis
 function withEditedSeq(message: Uint8Array, editedSeq: number): Uint8Array {
   const edited = Buffer.allocUnsafe(message.length + 1 + varintBytes(editedSeq));
   edited.set(message);
-  writeTagged(edited, message.length, EDITED_SEQ_TAG, editedSeq);
+  writeTagged(edited, message.length, MESSAGE_TAG.editedSeq, editedSeq);
   return edited;
 }

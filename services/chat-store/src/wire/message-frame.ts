@@ -2,6 +2,18 @@ import { fieldBytes, writeTagged } from "@postroom/contracts/varint";
 import { Frame } from "@postroom/server/rpc/frame";
 
 export const LENGTH_DELIMITED = 2;
+/** The tags of postroom.chat.v1.Message, which is written field by field because the generated code is slow. */
+export const MESSAGE_TAG = {
+  seq: 0x08,
+  epochMs: 0x10,
+  kind: 0x18,
+  sender: 0x22,
+  body: 0x2a,
+  deleted: 0x30,
+  silent: 0x38,
+  replacesSeq: 0x40,
+  editedSeq: 0x48,
+} as const;
 
 /** A response of already encoded parts: `messages` as one repeated field, then all the other fields. */
 export function frameOfMessages(

@@ -117,7 +117,7 @@ export class EmbeddedStorage implements ChatStorage {
     const names = await this.#inboxes.names(member, after, limit, prefix);
     for (const name of names) {
       // The inboxes that a destroy could not clear, as the room's cursors were damaged, are cleared here.
-      if (this.#stateOf(name)?.incarnation && (await this.#dropIfNotJoined(member, name)))
+      if (this.#stateOf(name)?.incarnation !== 0 && (await this.#dropIfNotJoined(member, name)))
         return this.list({ member, prefix, after, limit });
     }
     return names.map((name) => this.#activityOf(name));
@@ -209,13 +209,10 @@ export class EmbeddedStorage implements ChatStorage {
   }
 
   async #dropIfNotJoined(member: string, room: string): Promise<boolean> {
-    const isStray = async (): Promise<boolean> => {
-      const joined = await this.#rooms
-        .get(room)
-        ?.cursor(member)
-        .then((cursor) => cursor?.joined === true, unlessDamaged);
-      return joined === false && this.#inboxes.has(member, room);
-    };
+    const hasJoined = async (): Promise<boolean> =>
+      (await this.#rooms.get(room)?.cursor(member))?.joined === true;
+    const isStray = async (): Promise<boolean> =>
+      (await hasJoined().catch(unlessDamaged)) === false && this.#inboxes.has(member, room);
     if (!(await isStray())) return false;
     // It is checked again as work of the disk writer, so that no join comes between that and the removal.
     await this.#writer.enqueue(async () => {

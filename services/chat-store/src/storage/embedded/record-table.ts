@@ -66,6 +66,6 @@ function decode(key: string, value: Buffer): StoredRecord {
     return { key, ...JSON.parse(unseal("", { key, value }).toString()) };
   } catch (error) {
     if (!isRefusal(error, "STORE_CORRUPT")) throw error;
-    throw new Refusal("STORE_CORRUPT", `the record ${quote(key)} fails its checksum`);
+    throw new Refusal("STORE_CORRUPT", `the record ${quote(key)} fails its checksum`, { key });
   }
 }

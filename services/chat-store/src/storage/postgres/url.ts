@@ -1,7 +1,7 @@
 import type { RowType } from "@postroom/shared/conf/values";
 import { z } from "zod";
 
-const SSL_MODES = ["verify-full", "verify-ca", "require", "disable"] as const;
+const SSL_MODES = ["verify-full", "verify-ca", "require", "no-verify", "disable"] as const;
 /** Hosted services put these in the URLs that they hand out. None changes what chat-store does. */
 const IGNORED_PARAMETERS = ["target_session_attrs", "application_name", "connect_timeout", "pgbouncer"];
 const PARAMETERS = ["sslmode", "channel_binding", "host", "port", "user", "password", ...IGNORED_PARAMETERS];

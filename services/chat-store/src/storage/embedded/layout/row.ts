@@ -3,6 +3,7 @@ import { fromBinary, toBinary } from "@bufbuild/protobuf";
 import { MessageSchema } from "@postroom/contracts/chat";
 import { readVarint, varintBytes, writeTagged } from "@postroom/contracts/varint";
 import type { ChatMessage } from "../../../rules/room.js";
+import { MESSAGE_TAG as TAG } from "../../../wire/message-frame.js";
 import { NOBODY, speakerOf } from "./speakers.js";
 
 /**
@@ -17,10 +18,8 @@ export type Row = Buffer;
 const SIZE_AT = 4;
 const KEY_SIZE_AT = 8;
 const KEY_AT = 10;
-const TAG = { seq: 0x08, epochMs: 0x10, kind: 0x18, sender: 0x22, body: 0x2a } as const;
-const TAG_COUNT = Object.keys(TAG).length;
-/** These follow the body, and only in the row of a silent message. */
-const SILENT_TAG = { silent: 0x38, replacesSeq: 0x40 } as const;
+/** Every row has the fields up to the body. Only a silent one has more. */
+const TAG_COUNT = 5;
 
 export function encodeRow(message: ChatMessage): Row {
   const { seq, epochMs, kind, sender, body, key, silent, replacesSeq } = message;
@@ -46,8 +45,8 @@ export function encodeRow(message: ChatMessage): Row {
   at = writeTagged(row, at, TAG.body, body.length);
   row.set(body, at);
   at += body.length;
-  if (silent) at = writeTagged(row, at, SILENT_TAG.silent, 1);
-  if (replacesSeq) writeTagged(row, at, SILENT_TAG.replacesSeq, replacesSeq);
+  if (silent) at = writeTagged(row, at, TAG.silent, 1);
+  if (replacesSeq) writeTagged(row, at, TAG.replacesSeq, replacesSeq);
   row.writeUInt32LE(crc32(row.subarray(SIZE_AT)));
   return row;
 }

@@ -1,0 +1,50 @@
+import { crc32 } from "node:zlib";
+import type { RoomChange } from "../../rules/room.js";
+import { bigintArray, byteaArray, textArray } from "./arrays.js";
+import { COUNTERS } from "./sql/counters.js";
+
+/** What a batch of changes adds to the tables, as the last parameters of the routines that write rooms. */
+export function contentsOf(changes: readonly RoomChange[]): unknown[] {
+  const states: number[] = [];
+  const ats: number[] = [];
+  const cursors: object[] = [];
+  const details: object[] = [];
+  for (const [index, change] of changes.entries()) {
+    const at = index + 1;
+    for (const { field } of COUNTERS) states.push(Number(change.state[field]));
+    for (const _ of change.messages) ats.push(at);
+    for (const cursor of change.cursors) cursors.push({ at, ...cursor });
+    if (change.details || change.tombstones.length > 0) details.push({ at, ...detailsOf(change) });
+  }
+  const messages = changes.flatMap((change) => change.messages);
+  return [
+    bigintArray(states),
+    bigintArray(ats),
+    bigintArray(messages.map(({ seq }) => seq)),
+    bigintArray(messages.map(({ epochMs }) => epochMs)),
+    bigintArray(messages.map(({ replacesSeq }) => replacesSeq)),
+    bigintArray(messages.map(({ body }) => crc32(body))),
+    bigintArray(messages.map(({ kind }) => kind)),
+    bigintArray(messages.map(({ silent }) => Number(silent))),
+    textArray(messages.map(({ sender }) => sender)),
+    textArray(messages.map(({ key }) => key)),
+    byteaArray(messages.map(({ body }) => body)),
+    jsonOrNull(cursors),
+    jsonOrNull(details),
+  ];
+}
+
+export function jsonOrNull(items: readonly object[]): string | null {
+  return items.length > 0 ? JSON.stringify(items) : null;
+}
+
+function detailsOf({ tombstones, details = {} }: RoomChange): object {
+  return {
+    tombstones: tombstones.length > 0 ? tombstones : undefined,
+    erased: details.erasedSeqs,
+    removed: details.removedMembers,
+    metadata: details.metadata,
+    // A stand-in is a scoped key with no sender, so it ends in the NUL that would come before one.
+    trimmedKeys: details.trimmedKeys?.map(([standIn, seq]) => [standIn.slice(0, -1), seq]),
+  };
+}

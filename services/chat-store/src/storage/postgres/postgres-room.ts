@@ -1,0 +1,160 @@
+import { Refusal } from "@postroom/shared/refusal";
+import { formsOfKey, hasStandIns } from "../../rules/erasure.js";
+import {
+  type ChatMessage,
+  type Cursor,
+  type EditList,
+  type RoomState,
+  scopedKey,
+  type Tombstone,
+  type TrimmedKey,
+} from "../../rules/room.js";
+import type { RoomView, TombstonePlace } from "../room-view.js";
+import { listableAfter } from "./arrays.js";
+import { encodeRows, type MessageRow, messageOfRow, parseRows } from "./message-rows.js";
+import { QUESTIONS, type Question } from "./sql/read-rooms.js";
+
+const NO_METADATA = new Uint8Array();
+const KEYS_PER_PAGE = 4096;
+
+/** Gives an answer once the room's state has caught up with it. */
+export type Ask = <Request, Value>(
+  room: PostgresRoom,
+  question: Question<Request, Value>,
+  request: Request,
+) => Promise<Value>;
+
+/** One row of `rooms`, and the rows that belong to it. Only the counters are kept in memory. */
+export class PostgresRoom implements RoomView {
+  readonly name: string;
+  /** A staged room has 0 until its first step. */
+  id: number;
+  state: RoomState;
+  /** The newest version that the room is known to have reached. */
+  versionHeard = 0;
+  readonly #ask: Ask;
+
+  constructor(name: string, id: number, state: RoomState, ask: Ask) {
+    this.name = name;
+    this.id = id;
+    this.state = state;
+    this.#ask = ask;
+  }
+
+  async metadata(): Promise<Uint8Array> {
+    if (this.state.metadataBytes === 0) return NO_METADATA;
+    return Buffer.from((await this.#ask(this, QUESTIONS.metadata, {})) ?? "", "hex");
+  }
+
+  async messages(fromSeq: number, toSeq: number, bytesMax: number): Promise<ChatMessage[]> {
+    return (await this.#rows(fromSeq, toSeq, bytesMax)).map(messageOfRow);
+  }
+
+  async encodedMessages(fromSeq: number, toSeq: number, bytesMax: number): Promise<Uint8Array[]> {
+    return encodeRows(await this.#rows(fromSeq, toSeq, bytesMax));
+  }
+
+  /** A commit checks keys as they were given, and not their stand-ins. */
+  mayHoldKey(): boolean {
+    return hasStandIns(this.state);
+  }
+
+  async seqOfKey(scoped: string): Promise<number | undefined> {
+    if (this.state.headSeq === 0) return undefined;
+    const seqs = await Promise.all(
+      formsOfKey(scoped, this.name, this.state).map((form) => {
+        const [key = "", sender = ""] = form.split("\0");
+        return this.#ask(this, QUESTIONS.seqOfKey, { key, sender });
+      }),
+    );
+    return seqs.find((seq) => seq !== null);
+  }
+
+  /** A sweep moves keys from the first place to the second, so it hides none. */
+  async *trimmedKeys(): AsyncGenerator<TrimmedKey[], void> {
+    if (this.state.firstSeq === 1) return;
+    const count = KEYS_PER_PAGE;
+    const scoped = (page: Array<[string, number]>): TrimmedKey[] =>
+      page.flatMap(([key, seq]) => (key ? [[scopedKey({ key, sender: "" }), seq] as const] : []));
+    for (let seq: number | undefined = 0; seq !== undefined; ) {
+      const page: Array<[string, number]> =
+        (await this.#ask(this, QUESTIONS.unsweptKeys, { seq, count })) ?? [];
+      yield scoped(page);
+      seq = page[count - 1]?.[1];
+    }
+    for (let name: string | undefined = ""; name !== undefined; ) {
+      const page: Array<[string, number]> =
+        (await this.#ask(this, QUESTIONS.sweptKeys, { name, count })) ?? [];
+      yield scoped(page);
+      name = page[count - 1]?.[0];
+    }
+  }
+
+  async cursor(name: string): Promise<Cursor | undefined> {
+    if (this.state.cursorCount === 0) return undefined;
+    return (await this.#ask(this, QUESTIONS.cursor, { name })) ?? undefined;
+  }
+
+  async cursorsAfter(member: string, count: number): Promise<Cursor[]> {
+    if (this.state.cursorCount === 0) return [];
+    return (await this.#ask(this, QUESTIONS.cursorsAfter, { name: listableAfter(member), count })) ?? [];
+  }
+
+  async tombstones(from: TombstonePlace | number, count: number): Promise<Tombstone[]> {
+    if (this.state.deletedCount === 0) return [];
+    const [seq, ordinal] = typeof from === "number" ? [from, -1] : [from.headSeq, from.index];
+    return (await this.#ask(this, QUESTIONS.tombstones, { seq, ordinal, count })) ?? [];
+  }
+
+  async isDeleted(seq: number): Promise<boolean> {
+    return this.state.deletedCount > 0 && (await this.#ask(this, QUESTIONS.isDeleted, { seq })) === true;
+  }
+
+  async isErased(seq: number): Promise<boolean> {
+    return this.state.erasedCount > 0 && (await this.#ask(this, QUESTIONS.isErased, { seq })) === true;
+  }
+
+  async countDeletedAfter(seq: number): Promise<number> {
+    return this.state.deletedCount > 0 ? this.#ask(this, QUESTIONS.deletedCount, { seq }) : 0;
+  }
+
+  async undeletedSeqs(seq: number, end: number, count: number): Promise<number[]> {
+    const seqs = await this.#ask(this, QUESTIONS.undeletedSeqs, { seq, end, count });
+    this.#checkUntrimmed(seq, end);
+    return seqs ?? [];
+  }
+
+  async editLists(seq: number, end: number): Promise<EditList[]> {
+    if (this.state.silentCount === 0) return [];
+    return (await this.#ask(this, QUESTIONS.editLists, { seq, end })) ?? [];
+  }
+
+  async badge(name: string, seq: number, countMax: number): Promise<number> {
+    return Math.min(countMax, await this.#ask(this, QUESTIONS.badge, { name, seq }));
+  }
+
+  async lastMessageSeq(): Promise<number> {
+    const { headSeq, firstSeq, silentCount, deletedCount } = this.state;
+    if (silentCount + deletedCount === 0) return headSeq < firstSeq ? 0 : headSeq;
+    return this.#ask(this, QUESTIONS.lastMessageSeq, {});
+  }
+
+  strayMembers(): Promise<number> {
+    return this.#ask(this, QUESTIONS.strayMembers, {});
+  }
+
+  async #rows(seq: number, end: number, bytesMax: number): Promise<MessageRow[]> {
+    const hex = await this.#ask(this, QUESTIONS.messages, {
+      seq,
+      end,
+      count: Math.max(0, Math.floor(bytesMax)),
+    });
+    this.#checkUntrimmed(seq, end);
+    return parseRows(this.name, hex ?? "", seq, end, Math.max(0, bytesMax));
+  }
+
+  #checkUntrimmed(fromSeq: number, toSeq: number): void {
+    if (Math.min(fromSeq, toSeq) < this.state.firstSeq)
+      throw new Refusal("CHAT_RETRY", "the room was trimmed while it was read", { room: this.name });
+  }
+}

@@ -1,0 +1,88 @@
+import type { Host } from "@postroom/server/service";
+import { StartupError } from "@postroom/shared/startup-error";
+import type { ChatConf } from "../../conf.js";
+import type { RoomActivity, RoomChange } from "../../rules/room.js";
+import { flushMetrics } from "../flush-metrics.js";
+import type { RoomView } from "../room-view.js";
+import type { ChatStorage, Outcome, RoomCheck, RoomQuery, StagedRoom, StorageListener } from "../storage.js";
+import { listableAfter } from "./arrays.js";
+import { CommitLog } from "./commit-log.js";
+import { Database } from "./database.js";
+import { Link } from "./link.js";
+import { RecordTable } from "./record-table.js";
+import { RoomReader } from "./room-reader.js";
+import { RoomWriter, writeOf } from "./room-writer.js";
+import { LIST_ROOMS } from "./sql/read-rooms.js";
+import { Staging } from "./staging.js";
+import { Upkeep } from "./upkeep.js";
+
+/** Rooms in a schema of PostgreSQL, which any number of replicas share. sql/tables.ts has the tables. */
+export class PostgresStorage implements ChatStorage {
+  readonly changes: CommitLog;
+  readonly records: RecordTable;
+  readonly compactor: Upkeep;
+  readonly #link: Link;
+  readonly #database: Database;
+  readonly #reader: RoomReader;
+  readonly #writer: RoomWriter;
+  readonly #staging: Staging;
+
+  static async open(conf: ChatConf, host: Host, listener: StorageListener): Promise<PostgresStorage> {
+    if (!conf.postgres_url) throw new StartupError("postgres_url must be set");
+    const link = new Link(conf, conf.postgres_url, host);
+    await link.open();
+    const storage = new PostgresStorage(link, conf, host, listener);
+    await storage.changes.start();
+    storage.compactor.start();
+    return storage;
+  }
+
+  private constructor(link: Link, conf: ChatConf, host: Host, listener: StorageListener) {
+    const database = new Database(link, conf, (certain) => {
+      this.#reader.forgetAll();
+      this.changes.forgetAll();
+      link.whenFound(() => listener.historyWentBack(certain));
+    });
+    const reader = new RoomReader(database, conf.cache_bytes_max);
+    const commits = new CommitLog(database, reader, listener, conf);
+    this.#link = link;
+    this.#database = database;
+    this.#reader = reader;
+    this.#writer = new RoomWriter({
+      database,
+      reader,
+      commits,
+      conf,
+      observeFlush: flushMetrics(host.metrics),
+    });
+    this.#staging = new Staging(database, reader, this.#writer);
+    this.changes = commits;
+    this.records = new RecordTable(database, commits);
+    this.compactor = new Upkeep({ link, database, commits, staging: this.#staging, conf, log: host.log });
+  }
+
+  room(name: string, atLeast?: number): Promise<RoomView | undefined> {
+    return this.#reader.room(name, atLeast);
+  }
+
+  list({ member, prefix, after, limit }: RoomQuery): Promise<RoomActivity[]> {
+    return this.#database.call(LIST_ROOMS, [member, prefix, listableAfter(after), limit]);
+  }
+
+  commit(writes: ReadonlyArray<RoomChange | RoomCheck>): Promise<Outcome[]> {
+    return this.#writer.commit(writes.map(writeOf));
+  }
+
+  stage(name: string): StagedRoom {
+    return this.#staging.stage(name);
+  }
+
+  async hiddenProblems({ name, state }: RoomView): Promise<string[]> {
+    const strays = await (await this.#reader.room(name, state.version))?.strayMembers();
+    return strays ? [`the inboxes of ${strays} members do not agree with their cursors`] : [];
+  }
+
+  async close(): Promise<void> {
+    await Promise.all([this.#link.close(), this.changes.close(), this.compactor.close()]);
+  }
+}

@@ -1,0 +1,137 @@
+import { Refusal } from "@postroom/shared/refusal";
+import { LRUCache } from "lru-cache";
+import type { RoomChange, RoomState } from "../../rules/room.js";
+import { Batcher } from "../batcher.js";
+import { bigintArray, textArray } from "./arrays.js";
+import type { Database } from "./database.js";
+import { unavailable } from "./link.js";
+import { type Ask, PostgresRoom } from "./postgres-room.js";
+import { stateOf } from "./sql/counters.js";
+import { type Answer, FIND_ROOMS, type Question } from "./sql/read-rooms.js";
+
+/** About what a room takes in memory. */
+const ROOM_BYTES = 1024;
+const NAMES_PER_CALL = 1024;
+const CALLS_AT_ONCE = 2;
+const DESTROYED = -1;
+export const IMPORT_LOST = "the steps of the import are gone, after a crash or a long outage; start it again";
+
+interface Asked<Request> {
+  readonly id: number;
+  readonly request: Request;
+}
+
+/** Finds rooms, keeps the recent ones' counters, and puts their questions to the database in batches. */
+export class RoomReader {
+  readonly #database: Database;
+  readonly #cache: LRUCache<string, PostgresRoom>;
+  readonly #finder = new Batcher((names: string[]) => this.#findAll(names), {
+    atOnce: CALLS_AT_ONCE,
+    weightMax: NAMES_PER_CALL,
+  });
+  /** By question. */
+  readonly #batchers = new Map<object, unknown>();
+  /** Replaced when history goes back, which voids the rooms that have the old one. */
+  #ask = this.#newAsk();
+
+  constructor(database: Database, cacheBytes: number) {
+    this.#database = database;
+    this.#cache = new LRUCache({ max: Math.ceil(cacheBytes / ROOM_BYTES) });
+  }
+
+  async room(name: string, atLeast?: number): Promise<PostgresRoom | undefined> {
+    const cached = atLeast === undefined ? undefined : this.#cache.get(name);
+    if (cached && cached.state.version >= Math.max(atLeast ?? 0, cached.versionHeard)) return cached;
+    const room = await this.#finder.add(name);
+    if ((room?.state.version ?? 0) < (atLeast ?? 0)) throw historyWentBack();
+    return room;
+  }
+
+  /** A view that is in no cache, and whose owner keeps its state up to date. */
+  staged(name: string, state: RoomState): PostgresRoom {
+    return new PostgresRoom(name, 0, state, async ({ id }, question, request) => {
+      const { version, value } = await this.#batcherOf(question).add({ id, request });
+      if (version === null || version < 0) throw unavailable(IMPORT_LOST);
+      return value;
+    });
+  }
+
+  heard(name: string, version: number): void {
+    const room = this.#cache.peek(name);
+    if (room && version > room.versionHeard) room.versionHeard = version;
+  }
+
+  /** Takes a change of this replica's that has been stored. */
+  committed({ room: name, state }: RoomChange, hasNewRow: boolean): void {
+    const room = this.#cache.peek(name);
+    if (!hasNewRow && room?.state.version === state.version - 1) room.state = state;
+    else this.heard(name, state.version);
+  }
+
+  forgetAll(): void {
+    this.#cache.clear();
+    this.#ask = this.#newAsk();
+  }
+
+  async #findAll(names: readonly string[]): Promise<Array<PostgresRoom | undefined>> {
+    const distinct = [...new Set(names)];
+    const [found] = await this.#database.call(FIND_ROOMS, [textArray(distinct)]);
+    if (!found) throw unavailable("the table of commits is empty");
+    this.#database.see(found);
+    const rooms = new Map(
+      distinct.map((name, index) => {
+        const row = found.rooms[index];
+        return [name, row ? this.#remember(name, row[0], stateOf(row[1])) : undefined];
+      }),
+    );
+    return names.map((name) => rooms.get(name));
+  }
+
+  #remember(name: string, id: number, state: RoomState): PostgresRoom {
+    const cached = this.#cache.get(name);
+    if (cached && cached.state.version >= state.version) return cached;
+    const room = cached?.id === id ? cached : new PostgresRoom(name, id, state, this.#ask);
+    room.state = state;
+    this.#cache.set(name, room);
+    return room;
+  }
+
+  #newAsk(): Ask {
+    const ask: Ask = async (room, question, request) => {
+      const { version, value } = await this.#batcherOf(question).add({ id: room.id, request });
+      if (ask !== this.#ask) throw historyWentBack();
+      if (version === null || version < 0 || version > room.state.version) await this.#catchUp(room, version);
+      return value;
+    };
+    return ask;
+  }
+
+  /** The rows of a destroyed room stay for a moment, and still fit a view that lacks only the destroy. */
+  async #catchUp(room: PostgresRoom, version: number | null): Promise<void> {
+    const current = await this.#finder.add(room.name);
+    if (current?.id === room.id) {
+      if (current.state.version > room.state.version) room.state = current.state;
+    } else if (version !== DESTROYED || current?.state.version !== room.state.version + 1) {
+      throw new Refusal("CHAT_RETRY", "the room was destroyed while it was read", { room: room.name });
+    }
+  }
+
+  #batcherOf<Request, Value>(question: Question<Request, Value>): Batcher<Asked<Request>, Answer<Value>> {
+    const known = this.#batchers.get(question);
+    if (known) return known as Batcher<Asked<Request>, Answer<Value>>;
+    const askAll = (asked: Array<Asked<Request>>): Promise<Array<Answer<Value>>> => {
+      const columns = question.fields.map(([field, type]) => {
+        const values = asked.map(({ request }) => request[field]);
+        return type === "text" ? textArray(values as string[]) : bigintArray(values as number[]);
+      });
+      return this.#database.call(question.routine, [bigintArray(asked.map(({ id }) => id)), ...columns]);
+    };
+    const batcher = new Batcher(askAll, { atOnce: CALLS_AT_ONCE, weightMax: question.batchMax });
+    this.#batchers.set(question, batcher);
+    return batcher;
+  }
+}
+
+function historyWentBack(): Refusal {
+  return unavailable("history went back while the call ran");
+}

@@ -1,0 +1,30 @@
+import { emptyRoom, type RoomState } from "../../../rules/room.js";
+
+/** Each of a room's counters is a column of `rooms`. They travel as an array of numbers, in this order. */
+export const COUNTERS = Object.entries(emptyRoom(0)).map(([field, empty]) => ({
+  field: field as keyof RoomState,
+  column: field.replace(/[A-Z]/g, (letter) => `_${letter.toLowerCase()}`),
+  isFlag: typeof empty === "boolean",
+}));
+
+export const COUNTER_COLUMNS = COUNTERS.map(({ column }) => column).join(", ");
+
+/** A row's counters, as a JSON array. */
+export const COUNTERS_JSON = `array_to_json(ARRAY[${COUNTERS.map(({ column, isFlag }) => (isFlag ? `${column}::int` : column))}])`;
+
+/** One counter of the room at `at`, in the parameter `_states`. That holds the rooms' counters end to end. */
+export function counterAt(at: string, field: keyof RoomState): string {
+  const index = COUNTERS.findIndex((counter) => counter.field === field);
+  return `_states[(${at} - 1) * ${COUNTERS.length} + ${index + 1}]${COUNTERS[index]?.isFlag ? " <> 0" : ""}`;
+}
+
+export function countersAt(at: string): string {
+  return COUNTERS.map(({ field }) => counterAt(at, field)).join(", ");
+}
+
+export function stateOf(numbers: readonly number[]): RoomState {
+  const state: Record<keyof RoomState, number | boolean> = emptyRoom(0);
+  for (const [index, { field, isFlag }] of COUNTERS.entries())
+    state[field] = isFlag ? numbers[index] === 1 : (numbers[index] ?? 0);
+  return state as RoomState;
+}

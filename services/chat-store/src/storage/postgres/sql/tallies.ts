@@ -1,0 +1,89 @@
+/*
+ * A badge counts the messages after a seq that are not silent, not deleted and not the member's own. Counting rows
+ * would take longer the longer the room is. So each full span of seqs has a tally, and only the two ends are counted.
+ */
+export const SPAN = 128;
+const WIDE_SPAN = SPAN * SPAN;
+
+const COUNTS = "NOT silent AND NOT deleted AND sender <> ''";
+
+/** Helpers of the routines that write. */
+export const TALLY_FUNCTIONS = `
+-- Adds messages to their tallies, or with a sign of -1 takes them out. A span that is partly trimmed has no tally.
+CREATE OR REPLACE FUNCTION tally(_room bigint, _first_seq bigint, _seqs bigint[], _sign int) RETURNS void
+LANGUAGE plpgsql AS $$
+DECLARE _tally tallies;
+BEGIN
+  FOR _tally IN
+    INSERT INTO tallies AS t (room_id, span, last_seq, sender, counted, deleted)
+    SELECT _room, span, last_seq, coalesce(sender, ''),
+      _sign * count(*) FILTER (WHERE ${COUNTS}), _sign * count(*) FILTER (WHERE deleted)
+    FROM (
+      SELECT *, (seq + span - 1) / span * span AS last_seq
+      FROM messages, unnest(ARRAY[${SPAN}, ${WIDE_SPAN}]) span WHERE room_id = _room AND seq = ANY (_seqs)
+    ) m
+    WHERE last_seq - span + 1 >= _first_seq
+    GROUP BY span, last_seq, ROLLUP (sender) HAVING sender IS NULL OR bool_or(${COUNTS})
+    ON CONFLICT ON CONSTRAINT tallies_pkey
+    DO UPDATE SET counted = t.counted + excluded.counted, deleted = t.deleted + excluded.deleted
+    RETURNING *
+  LOOP
+    -- So no tally names a sender whose messages are all erased.
+    IF _tally.counted = 0 AND _tally.sender <> '' THEN
+      DELETE FROM tallies
+      WHERE (room_id, span, sender, last_seq) = (_room, _tally.span, _tally.sender, _tally.last_seq);
+    END IF;
+  END LOOP;
+END $$;
+
+CREATE OR REPLACE FUNCTION mark_deleted(_room bigint, _seqs bigint[]) RETURNS void LANGUAGE plpgsql AS $$
+DECLARE _first_seq bigint; _head_seq bigint; _tallied bigint[];
+BEGIN
+  SELECT first_seq, head_seq INTO _first_seq, _head_seq FROM rooms WHERE id = _room;
+  _tallied := ARRAY(SELECT seq FROM unnest(_seqs) seq WHERE seq <= _head_seq / ${SPAN} * ${SPAN});
+  PERFORM tally(_room, _first_seq, _tallied, -1);
+  UPDATE messages SET deleted = true WHERE room_id = _room AND seq = ANY (_seqs) AND seq >= _first_seq;
+  PERFORM tally(_room, _first_seq, _tallied, 1);
+END $$;`;
+
+/** The seqs of the room `r` after a seq, cut into ranges of single messages and ranges of whole spans. */
+function rangesAfter(seq: string): string {
+  return `
+    (SELECT greatest(${seq}, r.first_seq - 1) AS a, r.head_seq AS z) ends,
+    LATERAL (SELECT least((a + ${SPAN - 1}) / ${SPAN} * ${SPAN}, z) AS b) b,
+    LATERAL (SELECT greatest(z / ${SPAN} * ${SPAN}, b) AS y) y,
+    LATERAL (SELECT least((a + ${WIDE_SPAN - 1}) / ${WIDE_SPAN} * ${WIDE_SPAN}, y) AS c) c,
+    LATERAL (SELECT greatest(z / ${WIDE_SPAN} * ${WIDE_SPAN}, c) AS x) x,
+    LATERAL (VALUES (1, a, b), (${SPAN}, b, c), (${WIDE_SPAN}, c, x), (${SPAN}, x, y), (1, y, z))
+      AS range (span, after, through)`;
+}
+
+const MESSAGES_IN_RANGE = "messages WHERE room_id = r.id AND seq > after AND seq <= through";
+
+function talliesInRange(sender: string): string {
+  return `tallies t WHERE (room_id, t.span, sender) = (r.id, range.span, ${sender}) AND last_seq > after AND last_seq <= through`;
+}
+
+/** These are expressions over a room `r` and a request `q`. */
+export const BADGE = `(
+  SELECT coalesce(sum(CASE span
+    WHEN 1 THEN (SELECT count(*) FROM ${MESSAGES_IN_RANGE} AND ${COUNTS} AND sender <> q.name)
+    ELSE (SELECT sum(counted) FROM ${talliesInRange("''")})
+      - (SELECT coalesce(sum(counted), 0) FROM ${talliesInRange("q.name")})
+  END), 0)::bigint FROM ${rangesAfter("q.seq")} WHERE after < through)`;
+
+export const DELETED_COUNT = `(
+  SELECT coalesce(sum(CASE span
+    WHEN 1 THEN (SELECT count(*) FROM ${MESSAGES_IN_RANGE} AND deleted)
+    ELSE (SELECT sum(deleted) FROM ${talliesInRange("''")})
+  END), 0)::bigint FROM ${rangesAfter("q.seq")} WHERE after < through)`;
+
+/** It looks past the last full span, then in the newest span that has one, and then in the first span. */
+export const LAST_MESSAGE_SEQ = `coalesce(
+  (SELECT max(seq) FROM messages
+    WHERE room_id = r.id AND seq > greatest(r.head_seq / ${SPAN} * ${SPAN}, r.first_seq - 1) AND ${COUNTS}),
+  (SELECT max(seq) FROM messages WHERE room_id = r.id AND seq >= r.first_seq AND ${COUNTS} AND seq <= coalesce(
+    (SELECT max(last_seq) FROM tallies
+      WHERE (room_id, span, sender) = (r.id, ${SPAN}, '') AND last_seq >= r.first_seq + ${SPAN - 1} AND counted > 0),
+    r.first_seq + ${SPAN})),
+  0)`;

@@ -1,0 +1,203 @@
+import { COUNTER_COLUMNS, counterAt, countersAt } from "./counters.js";
+import { seqOfKey, standIn } from "./keys.js";
+import { flushingRoutine, lock, routine, UNFLUSHED } from "./routine.js";
+import { SPAN } from "./tallies.js";
+
+/** How long the rows of an import outlast its replica, and those of a destroyed room the reads under way. */
+export const KEEP_STAGED = "clock_timestamp() + interval '1 minute'";
+const KEEP_DESTROYED = "clock_timestamp() + interval '5 seconds'";
+
+/** Rooms are given by their places in the batch, `at`, from 1. `contentsOf` makes these parameters. */
+const CONTENTS = `_states bigint[], _message_ats bigint[], _seqs bigint[], _times bigint[], _replaced bigint[],
+  _crcs bigint[], _kinds bigint[], _silent bigint[], _senders text[], _keys text[], _bodies bytea[],
+  _cursors json, _details json`;
+
+/** Writes the contents of each room whose entry in `_ids` is not 0. */
+const STORE_CONTENTS = `
+  UPDATE rooms SET
+    (${COUNTER_COLUMNS}) = (SELECT ${countersAt("at")} FROM (SELECT array_position(_ids, id) AS at OFFSET 0) place)
+  WHERE id = ANY (_ids);
+
+  IF cardinality(_seqs) > 0 THEN
+    INSERT INTO messages (room_id, seq, epoch_ms, replaces_seq, body_crc32, kind, silent, sender, key, body)
+    SELECT * FROM (
+      SELECT _ids[unnest(_message_ats)] AS room_id, unnest(_seqs), unnest(_times), unnest(_replaced), unnest(_crcs),
+        unnest(_kinds), unnest(_silent) <> 0, unnest(_senders), unnest(_keys), unnest(_bodies)
+    ) m WHERE room_id <> 0;
+    FOR _index IN 1 .. cardinality(_seqs) LOOP
+      CONTINUE WHEN _seqs[_index] % ${SPAN} <> 0 OR _ids[_message_ats[_index]] = 0;
+      PERFORM tally(_ids[_message_ats[_index]], ${counterAt("_message_ats[_index]", "firstSeq")},
+        ARRAY(SELECT generate_series(_seqs[_index] - ${SPAN - 1}, _seqs[_index])), 1);
+    END LOOP;
+  END IF;
+
+  IF _cursors IS NOT NULL THEN
+    INSERT INTO members (room_id, member, delivered_seq, read_seq, start_seq, joined, devices)
+    SELECT _ids[at], member, "deliveredSeq", "readSeq", "startSeq", joined, devices
+    FROM json_to_recordset(_cursors) AS c (at int, member text, "deliveredSeq" bigint, "readSeq" bigint,
+      "startSeq" bigint, joined boolean, devices json)
+    WHERE _ids[at] <> 0
+    ON CONFLICT (room_id, member) DO UPDATE SET (delivered_seq, read_seq, start_seq, joined, devices) =
+      (excluded.delivered_seq, excluded.read_seq, excluded.start_seq, excluded.joined, excluded.devices);
+  END IF;
+
+  IF _details IS NOT NULL THEN
+    FOR _room IN
+      SELECT _ids[at] AS id, * FROM json_to_recordset(_details)
+        AS d (at int, tombstones json, erased bigint[], removed text[], metadata text, "trimmedKeys" json)
+      WHERE _ids[at] <> 0
+    LOOP
+      IF _room.tombstones IS NOT NULL THEN
+        WITH added AS (
+          INSERT INTO deletions (room_id, seq, head_seq, ordinal)
+          SELECT _room.id, * FROM json_to_recordset(_room.tombstones) AS t (seq bigint, "headSeq" bigint, index bigint)
+          RETURNING seq
+        ) SELECT array_agg(seq) INTO _deleted FROM added;
+        PERFORM mark_deleted(_room.id, _deleted);
+      END IF;
+      UPDATE messages SET key = ${standIn(counterAt("_room.at", "createdMs"))}, sender = '', body = '', body_crc32 = 0
+      WHERE room_id = _room.id AND seq = ANY (_room.erased) AND sender <> '';
+      DELETE FROM members WHERE room_id = _room.id AND member = ANY (_room.removed);
+      INSERT INTO room_metadata SELECT _room.id, decode(_room.metadata, 'base64') WHERE _room.metadata IS NOT NULL
+      ON CONFLICT (room_id) DO UPDATE SET metadata = excluded.metadata;
+      INSERT INTO trimmed_keys (room_id, stand_in, seq)
+      SELECT _room.id, pair ->> 0, (pair ->> 1)::bigint FROM json_array_elements(_room."trimmedKeys") pair
+      ON CONFLICT DO NOTHING;
+    END LOOP;
+  END IF;`;
+const CONTENT_VARIABLES = "_room record; _deleted bigint[];";
+
+/**
+ * Locks the rooms, all replicas in the same order, and finds which writes win.
+ *
+ * A replica that keeps winning never has to read the room, and so would beat a loser's every retry. So a loser
+ * joins the room's queue, and only the head of that may write.
+ */
+const COMPARE = `
+  FOR _room IN
+    SELECT at, r.* FROM (SELECT * FROM unnest(_names) WITH ORDINALITY u (name, at) ORDER BY name COLLATE "C") w,
+    LATERAL (
+      SELECT id, version, CASE WHEN turn_ends > clock_timestamp() THEN waiting END AS queue, waiting IS NOT NULL AS queued
+      FROM rooms WHERE name = w.name FOR NO KEY UPDATE
+    ) r
+  LOOP
+    _won[_room.at] := _room.version = _bases[_room.at] AND coalesce(_room.queue[1], _replica) = _replica;
+    IF _won[_room.at] THEN
+      IF _room.version < ${counterAt("_room.at", "version")} THEN _ids[_room.at] := _room.id; END IF;
+      CONTINUE WHEN NOT _room.queued;
+      UPDATE rooms SET waiting = nullif(_room.queue[2:], '{}'), turn_ends = _turn_ends WHERE id = _room.id;
+    ELSIF _room.queue IS NULL THEN
+      UPDATE rooms SET waiting = ARRAY[_replica], turn_ends = _turn_ends WHERE id = _room.id;
+    ELSIF _replica <> ALL (_room.queue) THEN
+      UPDATE rooms SET waiting = waiting || _replica WHERE id = _room.id;
+    END IF;
+  END LOOP;
+
+  IF cardinality(_seqs) > 0 THEN
+    FOR _room IN
+      SELECT at FROM (SELECT unnest(_message_ats) AS at, unnest(_keys) AS key, unnest(_senders) AS sender) w
+      WHERE key <> '' AND ${seqOfKey("_ids[at]", "w.key", "w.sender")} IS NOT NULL
+    LOOP
+      _won[_room.at] := false;
+      _ids[_room.at] := 0;
+    END LOOP;
+  END IF;`;
+
+/** For the writes that make, replace, join or leave a room. One lock keeps names unique and inboxes within bounds. */
+const CHANGE_MEMBERSHIP = `
+  ${lock("membership")}
+  FOR _room IN
+    SELECT _names[at] AS name, * FROM json_to_recordset(_membership)
+      AS m (at int, joined text[], gone text[], "newRow" boolean, "stagedId" bigint, steps bigint)
+    WHERE _won[at]
+  LOOP
+    IF _bases[_room.at] = 0 AND EXISTS (SELECT FROM rooms WHERE name = _room.name) THEN
+      _won[_room.at] := false;
+      CONTINUE;
+    END IF;
+    _full := ARRAY(
+      SELECT index - 1 FROM unnest(_room.joined) WITH ORDINALITY j (member, index)
+      WHERE (SELECT rooms FROM inbox_sizes WHERE member = j.member) >= _inbox_rooms_max
+        AND (SELECT true FROM inboxes WHERE member = j.member AND room = _room.name) IS NULL);
+    IF _room."stagedId" IS NOT NULL THEN
+      PERFORM FROM rooms WHERE id = _room."stagedId" AND version = _room.steps AND keep_until > clock_timestamp()
+      FOR NO KEY UPDATE;
+      IF NOT FOUND THEN _reasons := _reasons || jsonb_build_object(_room.at, 'expired'); END IF;
+    END IF;
+    IF cardinality(_full) > 0 THEN _reasons := _reasons || jsonb_build_object(_room.at, _full); END IF;
+    IF _reasons ? _room.at::text THEN
+      _won[_room.at] := false;
+      _ids[_room.at] := 0;
+      CONTINUE;
+    END IF;
+
+    IF _room."newRow" THEN
+      UPDATE rooms SET name = NULL, version = -1, keep_until = ${KEEP_DESTROYED} WHERE id = _ids[_room.at];
+      _id := _room."stagedId";
+      IF _id IS NULL THEN INSERT INTO rooms (name) VALUES (_room.name) RETURNING id INTO _id;
+      ELSE UPDATE rooms SET name = _room.name, keep_until = NULL WHERE id = _id;
+      END IF;
+      _ids[_room.at] := _id;
+    END IF;
+    WITH added AS (
+      INSERT INTO inboxes SELECT unnest(_room.joined), _room.name ON CONFLICT DO NOTHING RETURNING member, 1 AS change
+    ), removed AS (
+      DELETE FROM inboxes WHERE member = ANY (_room.gone) AND room = _room.name RETURNING member, -1
+    )
+    INSERT INTO inbox_sizes TABLE added UNION ALL TABLE removed
+    ON CONFLICT (member) DO UPDATE SET rooms = inbox_sizes.rooms + excluded.rooms;
+    DELETE FROM inbox_sizes WHERE member = ANY (_room.gone) AND rooms = 0;
+  END LOOP;`;
+
+/** By `at`: why a write lost. For full inboxes, the indexes of those members among the joining ones. */
+export type RoomLosses = Record<number, "conflict" | "expired" | number[]>;
+
+/** A write whose version is its base changes nothing, and only checks the room. */
+export const COMMIT_ROOMS = flushingRoutine<RoomLosses>("commit_rooms", {
+  parameters: `_replica uuid, _turn_ms int, _inbox_rooms_max bigint, _names text[], _bases bigint[],
+    _membership json, _all_news json, ${CONTENTS}`,
+  variables: `${CONTENT_VARIABLES} _id bigint; _full bigint[]; _reasons jsonb := '{}';
+    _turn_ends timestamptz := clock_timestamp() + _turn_ms * interval '1 ms';
+    _ids bigint[] := array_fill(0, ARRAY[cardinality(_names)]);
+    _won boolean[] := array_fill(false, ARRAY[cardinality(_names)]);`,
+  body: `
+  FOR _at IN 1 .. cardinality(_names) LOOP
+    IF _bases[_at] = 0 THEN _won[_at] := true; END IF;
+  END LOOP;
+  ${COMPARE}
+  IF _membership IS NOT NULL THEN ${CHANGE_MEMBERSHIP} END IF;
+  ${STORE_CONTENTS}
+  _news := _all_news;
+  IF false = ANY (_won) THEN
+    _flush := true = ANY (_won);
+    SELECT json_object_agg(at, coalesce(_reasons -> at::text, '"conflict"')) FILTER (WHERE NOT _won[at]),
+      json_agg(item) FILTER (WHERE _won[at])
+    INTO _losses, _news FROM json_array_elements(_all_news) WITH ORDINALITY n (item, at);
+  END IF;`,
+});
+
+/** Adds a step to a room with no name, whose version counts its steps. It gives no row if an earlier one is gone. */
+export const STAGE_ROOM = routine<{ id: number }>("stage_room", {
+  parameters: `_id bigint, ${CONTENTS}`,
+  returns: "id bigint",
+  variables: `${CONTENT_VARIABLES} _ids bigint[]; _head_before bigint;`,
+  body: `
+  ${UNFLUSHED}
+  IF _id = 0 THEN INSERT INTO rooms (keep_until) VALUES (${KEEP_STAGED}) RETURNING id INTO _id; END IF;
+  UPDATE rooms SET keep_until = ${KEEP_STAGED}
+  WHERE id = _id AND version = ${counterAt("1", "version")} - 1 AND keep_until > clock_timestamp()
+  RETURNING head_seq INTO _head_before;
+  IF NOT FOUND THEN RETURN; END IF;
+  _ids := ARRAY[_id];
+  ${STORE_CONTENTS}
+  -- For the tombstones that came before their messages.
+  PERFORM mark_deleted(_id, ARRAY(
+    SELECT seq FROM deletions WHERE room_id = _id AND seq > _head_before AND seq <= ${counterAt("1", "headSeq")}));
+  RETURN QUERY SELECT _id;`,
+});
+
+export const DISCARD_ROOM = routine("discard_room", {
+  parameters: "_id bigint",
+  returns: "id bigint",
+  body: `${UNFLUSHED} UPDATE rooms SET keep_until = '-infinity' WHERE id = _id AND keep_until IS NOT NULL;`,
+});

@@ -1,0 +1,96 @@
+import { writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { definition } from "@postroom/chat-store/definition";
+import { RoomDraft } from "@postroom/chat-store/rules/draft";
+import { openStorage } from "@postroom/chat-store/storage/open-storage";
+import { Writer } from "@postroom/chat-store/write/writer";
+import { configure } from "@postroom/server/configure";
+import { Health } from "@postroom/server/health";
+import { pino } from "pino";
+import { Registry } from "prom-client";
+import { afterAll, beforeAll, describe, vi } from "vitest";
+import { startPostgres } from "../support/postgres-server.js";
+import { repoRoot, Scope } from "../support/scope.js";
+
+const REQUIRED = { room_bytes_cliff: 2 ** 30, room_msgs_cliff: 10 ** 7, body_bytes_max: 2 ** 20 };
+
+export function confOf(scope, rows) {
+  const dir = scope.tempDir();
+  const file = join(dir, "chatstore.conf");
+  const all = { store_root: join(dir, "data"), ...REQUIRED, ...rows };
+  writeFileSync(
+    file,
+    Object.entries(all)
+      .map((row) => row.join("|"))
+      .join("\n"),
+  );
+  return configure(definition, file, join(repoRoot, "conf/defaults")).conf;
+}
+
+/**
+ * Defines the same tests for each back end. `open(scope, rows)` gives an empty store in this process, with a writer
+ * on it, its listener's calls, and `reopen`, which gives the same for a new start.
+ */
+export function onEveryBackEnd(defineTests) {
+  describe("embedded", () => {
+    // A small journal, so that rooms are read from both it and the tables.
+    defineTests((scope, rows) => opened(scope, confOf(scope, { journal_bytes_max: 20_000, ...rows })));
+  });
+  describe("postgres", () => {
+    const shared = new Scope();
+    let database;
+    let stores = 0;
+    beforeAll(async () => {
+      database = await startPostgres(shared);
+    });
+    afterAll(() => shared.close());
+    defineTests((scope, rows) => {
+      const own = {
+        postgres_url: database.url,
+        postgres_schema: `store_${++stores}`,
+        postgres_timeout_ms: 30_000,
+      };
+      return opened(scope, confOf(scope, { store: "postgres", ...own, ...rows }));
+    });
+  });
+}
+
+async function opened(scope, conf) {
+  const log = pino({ enabled: false });
+  const host = { log, metrics: new Registry(), health: new Health(log) };
+  const listener = { isWatching: true, roomChanged: vi.fn(), joined: vi.fn(), missedNews: vi.fn() };
+  const storage = await openStorage(conf, host, listener);
+  let closed;
+  const close = () => {
+    closed ??= storage.close();
+    return closed;
+  };
+  scope.defer(close);
+  /** The change that `edit` makes to a room in `state`, or to a new room. */
+  const change = (room, state, edit = () => {}) => {
+    const draft = new RoomDraft(room, state, 1000, conf);
+    if (!state) draft.open();
+    edit(draft);
+    return draft.change();
+  };
+  const reopen = () => close().then(() => opened(scope, conf));
+  return { storage, writer: new Writer(storage, conf, host), listener, change, reopen };
+}
+
+export function text(body, more = {}) {
+  return {
+    kind: 1,
+    sender: "alice",
+    body: Buffer.from(body),
+    key: body,
+    silent: false,
+    replacesSeq: 0,
+    ...more,
+  };
+}
+
+export async function bodiesOf(room, fromSeq, toSeq, bytesMax = Infinity) {
+  return (await room.messages(fromSeq, toSeq, bytesMax)).map(({ body }) => `${Buffer.from(body)}`);
+}
+
+export const JOB = { signal: new AbortController().signal, turn: async () => {}, processed() {} };
