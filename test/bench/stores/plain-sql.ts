@@ -3,8 +3,10 @@ import pg from "pg";
 import { bodyOf } from "../measure.js";
 
 const POOL_SIZE = 16;
+const SCHEMA = "plain_sql";
 
 const TABLES = `
+  create schema ${SCHEMA};
   create table rooms (id int primary key, head bigint not null default 0);
   create table messages (
     room int, seq bigint, kind smallint not null, sender text not null, body bytea not null,
@@ -33,7 +35,12 @@ const STATEMENTS = {
 
 /** What a team would write by hand: one prepared statement for each call, over a pool. */
 export async function startPlainSql(scope, database) {
-  const pool = new pg.Pool({ connectionString: database.primary.url, max: POOL_SIZE, idleTimeoutMillis: 0 });
+  const pool = new pg.Pool({
+    connectionString: database.primary.url,
+    options: `-c search_path=${SCHEMA}`,
+    max: POOL_SIZE,
+    idleTimeoutMillis: 0,
+  });
   // A lost connection also fails its query.
   pool.on("error", () => {});
   scope.defer(() => pool.end());
