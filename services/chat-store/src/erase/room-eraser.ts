@@ -6,6 +6,7 @@ import { existingRoom, liveRoom } from "../read/existing-room.js";
 import { intactMessages } from "../read/intact-messages.js";
 import { checkWithinHead, storedBytes } from "../rules/checks.js";
 import type { RoomState } from "../rules/room.js";
+import { rereading, unlessOutdated } from "../storage/outdated-view.js";
 import type { RoomView } from "../storage/room-view.js";
 import type { ChatStorage } from "../storage/storage.js";
 import {
@@ -65,8 +66,11 @@ export class RoomEraser {
       await manner.pace.turn("bulk");
       const part = seqs.slice(at, at + ERASED_PER_COMMIT);
       if (manner.dryRun) {
-        const room = await this.#sameRoom(name, state);
-        manner.counted(room ? await wouldErase(room, part, countedEdits) : NOTHING);
+        const count = async (): Promise<Amount> => {
+          const room = await this.#sameRoom(name, state);
+          return room ? wouldErase(room, part, countedEdits) : NOTHING;
+        };
+        manner.counted(await rereading(count));
       } else manner.counted(await this.#writer.run(name, eraseMessages(name, state.incarnation, part)));
     }
   }
@@ -80,7 +84,7 @@ export class RoomEraser {
       if (state.incarnation !== start.incarnation || state.firstSeq > throughSeq) return;
       const whole = manner.dryRun || throughSeq === state.headSeq;
       const lastSeq = whole ? throughSeq : Math.min(throughSeq, state.firstSeq + TRIMMED_PER_COMMIT - 1);
-      const bytes = await this.#measure(name, state, lastSeq, manner);
+      const bytes = await this.#measure(name, state, lastSeq, manner).catch(unlessOutdated);
       if (
         bytes !== undefined &&
         (manner.dryRun || (await this.#writer.run(name, trim(name, state, lastSeq, bytes))))

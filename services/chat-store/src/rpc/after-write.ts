@@ -3,6 +3,7 @@ import { isRefusal, Refusal } from "@postroom/shared/refusal";
 import type { ChatConf } from "../conf.js";
 import { existingRoom } from "../read/existing-room.js";
 import type { Cursor } from "../rules/room.js";
+import { rereading } from "../storage/outdated-view.js";
 import type { ChatStorage } from "../storage/storage.js";
 import { wireCursor, wireRoom } from "../wire/forms.js";
 
@@ -29,7 +30,7 @@ export function cursorAfterWrite(
 /** A store that is away by now gives OUTCOME_UNKNOWN: STORE_UNAVAILABLE would say that nothing was written. */
 async function afterWrite<Answer>(room: string, readAnswer: () => Promise<Answer>): Promise<Answer> {
   try {
-    return await readAnswer();
+    return await rereading(readAnswer);
   } catch (error) {
     if (!isRefusal(error, "STORE_UNAVAILABLE")) throw error;
     const problem = `the write landed, but its answer could not be read: ${error.detail}`;

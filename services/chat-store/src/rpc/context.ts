@@ -6,6 +6,7 @@ import type { ChatConf } from "../conf.js";
 import type { SubscriptionRunner } from "../delivery/subscription-runner.js";
 import type { MemberEraser } from "../erase/member-eraser.js";
 import type { Feed } from "../feed/feed.js";
+import { rereading } from "../storage/outdated-view.js";
 import type { ChatStorage } from "../storage/storage.js";
 import type { Devices } from "../write/devices.js";
 import type { Writer } from "../write/writer.js";
@@ -24,6 +25,13 @@ export interface Context {
 
 type All = Handlers<typeof ChatStoreService>;
 export type ChatHandlers<Name extends keyof All> = Pick<All, Name>;
+
+/** A handler that only reads. If a trim or a destroy cuts into it, it starts again. */
+export function reading<Request, Call, Reply>(
+  handle: (request: Request, call: Call) => Promise<Reply>,
+): (request: Request, call: Call) => Promise<Reply> {
+  return (request, call) => rereading(() => handle(request, call));
+}
 
 /** The rule for a call that is about one room. */
 export function inRoom(level: Level): Access<{ readonly room: string }> {

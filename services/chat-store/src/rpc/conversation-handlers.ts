@@ -6,6 +6,7 @@ import { checkName } from "../rules/checks.js";
 import { unlessDamaged } from "../storage/damage.js";
 import { frameOfMessages } from "../wire/message-frame.js";
 import type { ChatHandlers, Context } from "./context.js";
+import { reading } from "./context.js";
 import { Conversations } from "./conversations.js";
 
 /** Each can hold a message of the largest size. */
@@ -17,7 +18,7 @@ export function conversationHandlers({ conf, storage }: Context): ChatHandlers<"
   return {
     listConversations: {
       access: { level: "read", scope: "handler" },
-      async handle(request, call) {
+      handle: reading(async (request, call) => {
         const member = checkName("member", request.member);
         const list = `conversations\0${member}`;
         const size = pageSize(request.pageSize, conf);
@@ -44,7 +45,7 @@ export function conversationHandlers({ conf, storage }: Context): ChatHandlers<"
           const others = toBinary(schema, create(schema, { nextPageToken }));
           return frameOfMessages(schema.field.conversations.number, page, others);
         });
-      },
+      }),
     },
   };
 }

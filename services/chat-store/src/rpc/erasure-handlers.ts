@@ -8,8 +8,10 @@ import { firstSeqSince } from "../read/seek.js";
 import { checkEraseAllowed, checkName, checkWithinHead } from "../rules/checks.js";
 import { roomNotFound } from "../rules/room.js";
 import { unlessDamaged } from "../storage/damage.js";
+import { rereading, unlessOutdated } from "../storage/outdated-view.js";
 import { wireRoom } from "../wire/forms.js";
 import { type Amount, destroy, withEdits } from "../write/erasing-commands.js";
+import { roomAfterWrite } from "./after-write.js";
 import { type ChatHandlers, type Context, inRoom } from "./context.js";
 
 const PROGRESS_MS = 250;
@@ -93,15 +95,17 @@ export function erasureHandlers({
         if (request.beforeMs < 0n) throw invalidField("before_ms", "must not be negative");
         if (request.throughSeq > 0n === request.beforeMs > 0n)
           throw invalidField("through_seq", "or before_ms must be given, and not both");
-        const room = await existingRoom(storage, name);
-        const { state } = room;
-        const throughSeq =
-          Number(request.throughSeq) || (await firstSeqSince(room, Number(request.beforeMs))) - 1;
+        const { state, throughSeq } = await rereading(async () => {
+          const room = await existingRoom(storage, name);
+          const lastSeq =
+            Number(request.throughSeq) || (await firstSeqSince(room, Number(request.beforeMs))) - 1;
+          return { state: room.state, throughSeq: lastSeq };
+        });
         const { count, bytes } = await logged("trimmed a room", request, call, (manner) =>
           eraser.trim(name, state, throughSeq, manner),
         );
         return {
-          room: await wireRoom(await existingRoom(storage, name, state.version), conf),
+          room: await roomAfterWrite(storage, conf, name, state.version),
           trimmedCount: BigInt(count),
           trimmedBytes: BigInt(bytes),
         };
@@ -117,7 +121,8 @@ export function erasureHandlers({
         if (state.destroyed || (createdMs !== undefined && Number(createdMs) !== state.createdMs)) return {};
         // A damaged room must be destroyed all the same.
         const metadata = async () => (await found.metadata().catch(unlessDamaged)) ?? new Uint8Array();
-        const room = await wireRoom({ name, state, metadata }, conf);
+        const room = await wireRoom({ name, state, metadata }, conf).catch(unlessOutdated);
+        if (!room) return {};
         if (dryRun) return { room };
         if (!(await writer.run(name, destroy(name, state.incarnation)))) return {};
         const messages = state.headSeq - state.firstSeq + 1;

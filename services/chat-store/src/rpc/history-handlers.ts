@@ -8,14 +8,14 @@ import { firstSeqSince } from "../read/seek.js";
 import { checkName } from "../rules/checks.js";
 import { frameOfMessages } from "../wire/message-frame.js";
 import { deleteMessage, inIncarnation } from "../write/commands.js";
-import { type ChatHandlers, type Context, inRoom } from "./context.js";
+import { type ChatHandlers, type Context, inRoom, reading } from "./context.js";
 import { checkLandmark, roomAtLandmark } from "./landmarks.js";
 
 export function historyHandlers({ conf, storage, writer }: Context): ChatHandlers<"fetch" | "deleteMessage"> {
   return {
     fetch: {
       access: inRoom("read"),
-      async handle(request, call) {
+      handle: reading(async (request, call) => {
         const {
           room: name,
           afterSeq,
@@ -54,7 +54,7 @@ export function historyHandlers({ conf, storage, writer }: Context): ChatHandler
             toBinary(FetchResponseSchema, others),
           );
         });
-      },
+      }),
     },
     deleteMessage: {
       access: inRoom("write"),

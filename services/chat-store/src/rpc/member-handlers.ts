@@ -7,7 +7,7 @@ import { unlessDamaged } from "../storage/damage.js";
 import { wireCursor } from "../wire/forms.js";
 import { join, leave } from "../write/commands.js";
 import { cursorAfterWrite } from "./after-write.js";
-import { type ChatHandlers, type Context, inRoom } from "./context.js";
+import { type ChatHandlers, type Context, inRoom, reading } from "./context.js";
 import { listPage } from "./list-page.js";
 
 export function memberHandlers({
@@ -35,7 +35,7 @@ export function memberHandlers({
     listMembers: {
       paged: true,
       access: inRoom("read"),
-      async handle(request) {
+      handle: reading(async (request) => {
         const room = await existingRoom(storage, checkName("room", request.room));
         const { items: cursors, nextPageToken } = await listPage<Cursor, WireCursor>(
           {
@@ -48,12 +48,12 @@ export function memberHandlers({
           conf,
         );
         return { cursors, nextPageToken };
-      },
+      }),
     },
     listInbox: {
       paged: true,
       access: { level: "read", scope: "handler" },
-      async handle(request, { grant }) {
+      handle: reading(async (request, { grant }) => {
         const member = checkName("member", request.member);
         const cursorIn = async ({ name, version }: RoomActivity): Promise<WireCursor | undefined> => {
           const room = await liveRoom(storage, name, version);
@@ -71,7 +71,7 @@ export function memberHandlers({
           conf,
         );
         return { cursors, nextPageToken };
-      },
+      }),
     },
   };
 }

@@ -8,7 +8,7 @@ import { unlessDamaged } from "../storage/damage.js";
 import { wireRoom } from "../wire/forms.js";
 import { type Command, open, setClosed, update } from "../write/commands.js";
 import { roomAfterWrite } from "./after-write.js";
-import { type ChatHandlers, type Context, inRoom } from "./context.js";
+import { type ChatHandlers, type Context, inRoom, reading } from "./context.js";
 import { listPage } from "./list-page.js";
 
 export function roomHandlers({
@@ -50,14 +50,14 @@ export function roomHandlers({
     reopenRoom: { access: inRoom("write"), handle: ({ room }) => change(room, setClosed(false)) },
     getRoom: {
       access: inRoom("read"),
-      async handle({ room }) {
+      handle: reading(async ({ room }) => {
         return { room: await wireRoom(await existingRoom(storage, checkName("room", room)), conf) };
-      },
+      }),
     },
     listRooms: {
       paged: true,
       access: { level: "read", scope: "handler" },
-      async handle(request, { grant }) {
+      handle: reading(async (request, { grant }) => {
         if (request.prefix !== "") checkName("prefix", request.prefix);
         const prefixes = narrowed(request.prefix, grant.prefixes);
         const { items: rooms, nextPageToken } = await listPage<RoomActivity, Room>(
@@ -75,7 +75,7 @@ export function roomHandlers({
           conf,
         );
         return { rooms, nextPageToken };
-      },
+      }),
     },
   };
 }

@@ -5,7 +5,7 @@ export type TombstonePlace = Pick<Tombstone, "headSeq" | "index">;
 /**
  * One room, for a page of work. A view may move on to later commits while it is read, but never back, so take
  * `state` once and read within it. No answer is newer than `state` is when it arrives. A read of what has been
- * trimmed or destroyed meanwhile may be refused with CHAT_RETRY. Damage is a STORE_CORRUPT Refusal, which names a damaged message's seq.
+ * trimmed or destroyed meanwhile may be refused as an OutdatedView. Damage is a STORE_CORRUPT Refusal, which names a damaged message's seq.
  */
 export interface RoomView {
   readonly name: string;

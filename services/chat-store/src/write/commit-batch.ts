@@ -86,7 +86,7 @@ function startLoads(
         facts[index] = fact;
       },
       (error: unknown) => {
-        // Damage refuses only the command that needs the damaged entry. CHAT_RETRY comes of an outdated view.
+        // Damage refuses only the command that needs the damaged entry. An outdated view fails the commit.
         if (!isRefusal(error, "STORE_CORRUPT", "CHAT_RETRY")) throw error;
         facts[index] = error;
       },

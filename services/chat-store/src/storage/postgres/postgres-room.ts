@@ -1,4 +1,3 @@
-import { Refusal } from "@postroom/shared/refusal";
 import { formsOfKey, hasStandIns } from "../../rules/erasure.js";
 import {
   type ChatMessage,
@@ -9,6 +8,7 @@ import {
   type Tombstone,
   type TrimmedKey,
 } from "../../rules/room.js";
+import { OutdatedView } from "../outdated-view.js";
 import type { RoomView, TombstonePlace } from "../room-view.js";
 import { listableAfter } from "./arrays.js";
 import { encodeRows, type MessageRow, messageOfRow, parseRows } from "./message-rows.js";
@@ -154,7 +154,6 @@ export class PostgresRoom implements RoomView {
   }
 
   #checkUntrimmed(fromSeq: number, toSeq: number): void {
-    if (Math.min(fromSeq, toSeq) < this.state.firstSeq)
-      throw new Refusal("CHAT_RETRY", "the room was trimmed while it was read", { room: this.name });
+    if (Math.min(fromSeq, toSeq) < this.state.firstSeq) throw new OutdatedView(this.name, "trimmed");
   }
 }

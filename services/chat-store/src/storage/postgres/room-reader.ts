@@ -1,7 +1,8 @@
-import { Refusal } from "@postroom/shared/refusal";
+import type { Refusal } from "@postroom/shared/refusal";
 import { LRUCache } from "lru-cache";
 import type { RoomChange, RoomState } from "../../rules/room.js";
 import { Batcher } from "../batcher.js";
+import { OutdatedView } from "../outdated-view.js";
 import { bigintArray, textArray } from "./arrays.js";
 import type { Database } from "./database.js";
 import { unavailable } from "./link.js";
@@ -13,7 +14,6 @@ import { type Answer, FIND_ROOMS, type Question } from "./sql/read-rooms.js";
 const ROOM_BYTES = 1024;
 const NAMES_PER_CALL = 1024;
 const CALLS_AT_ONCE = 2;
-const DESTROYED = -1;
 export const IMPORT_LOST = "the steps of the import are gone, after a crash or a long outage; start it again";
 
 interface Asked<Request> {
@@ -51,7 +51,7 @@ export class RoomReader {
   staged(name: string, state: RoomState): PostgresRoom {
     return new PostgresRoom(name, 0, state, async ({ id }, question, request) => {
       const { version, value } = await this.#batcherOf(question).add({ id, request });
-      if (version === null || version < 0) throw unavailable(IMPORT_LOST);
+      if (!version) throw unavailable(IMPORT_LOST);
       return value;
     });
   }
@@ -100,20 +100,16 @@ export class RoomReader {
     const ask: Ask = async (room, question, request) => {
       const { version, value } = await this.#batcherOf(question).add({ id: room.id, request });
       if (ask !== this.#ask) throw historyWentBack();
-      if (version === null || version < 0 || version > room.state.version) await this.#catchUp(room, version);
+      if (!version || version > room.state.version) await this.#catchUp(room);
       return value;
     };
     return ask;
   }
 
-  /** The rows of a destroyed room stay for a moment, and still fit a view that lacks only the destroy. */
-  async #catchUp(room: PostgresRoom, version: number | null): Promise<void> {
+  async #catchUp(room: PostgresRoom): Promise<void> {
     const current = await this.#finder.add(room.name);
-    if (current?.id === room.id) {
-      if (current.state.version > room.state.version) room.state = current.state;
-    } else if (version !== DESTROYED || current?.state.version !== room.state.version + 1) {
-      throw new Refusal("CHAT_RETRY", "the room was destroyed while it was read", { room: room.name });
-    }
+    if (current?.id !== room.id) throw new OutdatedView(room.name, "destroyed");
+    if (current.state.version > room.state.version) room.state = current.state;
   }
 
   #batcherOf<Request, Value>(question: Question<Request, Value>): Batcher<Asked<Request>, Answer<Value>> {

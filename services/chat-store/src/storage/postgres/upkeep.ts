@@ -72,7 +72,7 @@ export class Upkeep implements Compactor {
   }
 
   async #sweepAll(job: Job): Promise<void> {
-    while ((await this.#parts.database.call(SWEEP, [true], "slow")).length > 0) await job.turn();
+    while ((await this.#parts.database.call(SWEEP, [], "slow")).length > 0) await job.turn();
   }
 
   async #flush(): Promise<void> {
@@ -97,6 +97,6 @@ export class Upkeep implements Compactor {
     await commits.index(commits.heard());
     await database.call(PRUNE_COMMITS, [], "slow");
     for (const endMs = performance.now() + SWEEP_MS; performance.now() < endMs; )
-      if ((await database.call(SWEEP, [false], "slow")).length === 0) return;
+      if ((await database.call(SWEEP, [], "slow")).length === 0) return;
   }
 }

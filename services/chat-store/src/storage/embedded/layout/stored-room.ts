@@ -1,4 +1,4 @@
-import { Refusal } from "@postroom/shared/refusal";
+import type { Refusal } from "@postroom/shared/refusal";
 import { asErased, formsOfKey, hasStandIns, isStandIn, standInFor } from "../../../rules/erasure.js";
 import type { TrimmedKey } from "../../../rules/room.js";
 import {
@@ -9,6 +9,7 @@ import {
   type RoomState,
   type Tombstone,
 } from "../../../rules/room.js";
+import { OutdatedView } from "../../outdated-view.js";
 import type { RoomView, TombstonePlace } from "../../room-view.js";
 import { Badges } from "./badges.js";
 import type { Commit } from "./commit.js";
@@ -264,10 +265,8 @@ export class StoredRoom implements RoomView {
 
   /** The rows as readers may have them, whether or not the stored bytes have been scrubbed yet. */
   #read(fromSeq: number, toSeq: number, bytesMax: number): Promise<Row[]> {
-    if (Math.min(fromSeq, toSeq) < this.#state.firstSeq) {
-      const problem = "the room was trimmed while it was read";
-      return Promise.reject(new Refusal("CHAT_RETRY", problem, { room: this.name }));
-    }
+    if (Math.min(fromSeq, toSeq) < this.#state.firstSeq)
+      return Promise.reject(new OutdatedView(this.name, "trimmed"));
     const reading = this.#rows.read(fromSeq, toSeq, bytesMax);
     if (this.#state.erasedCount === 0) return reading;
     const step = toSeq < fromSeq ? -1 : 1;

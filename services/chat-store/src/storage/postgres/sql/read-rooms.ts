@@ -34,7 +34,7 @@ export const LIST_ROOMS = routine<{ name: string; version: number; activityMs: n
   END IF;`,
 });
 
-/** `version` is the room's as of the answer: -1 once it is destroyed, and -2 or null once its rows are going. */
+/** `version` is the room's as of the answer. It is 0 or null once the room's rows are being removed. */
 export interface Answer<Value> {
   readonly version: number | null;
   readonly value: Value;

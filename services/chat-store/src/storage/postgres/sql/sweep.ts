@@ -1,7 +1,7 @@
 import { standIn } from "./keys.js";
 import { lock, routine, UNFLUSHED } from "./routine.js";
 import { ROOM_TABLES } from "./tables.js";
-import { KEEP_STAGED } from "./write-rooms.js";
+import { ABANDON, KEEP_STAGED } from "./write-rooms.js";
 
 const ROWS_PER_STEP = 2000;
 
@@ -13,23 +13,22 @@ function deleteSome(table: string, condition = "true"): string {
 
 /**
  * One step of removing the rows of trimmed messages, destroyed rooms and abandoned imports. It gives a row if there
- * was any to remove. With `_at_once`, a destroyed room is not kept for the reads that are under way.
+ * was any to remove.
  */
 export const SWEEP = routine<{ id: number }>("sweep", {
-  parameters: "_at_once boolean",
   returns: "id bigint",
   variables: "_room rooms; _count bigint;",
   body: `
   ${UNFLUSHED} ${lock("sweep")}
   SELECT * INTO _room FROM rooms WHERE (name IS NULL OR swept_to_seq < first_seq)
-    AND (name IS NOT NULL OR keep_until < clock_timestamp() OR (_at_once AND version < 0))
+    AND (name IS NOT NULL OR keep_until < clock_timestamp())
   LIMIT 1;
   IF NOT FOUND THEN RETURN; END IF;
   RETURN QUERY SELECT _room.id;
 
   IF _room.name IS NULL THEN
     -- An import may have gone on, or been published, since the row was read.
-    UPDATE rooms SET keep_until = '-infinity', version = -2 WHERE id = _room.id AND keep_until = _room.keep_until;
+    UPDATE rooms SET ${ABANDON} WHERE id = _room.id AND keep_until = _room.keep_until;
     IF NOT FOUND THEN RETURN; END IF;
     ${ROOM_TABLES.map((table) => `${deleteSome(table)}; IF FOUND THEN RETURN; END IF;`).join("\n    ")}
     DELETE FROM rooms WHERE id = _room.id;

@@ -45,7 +45,7 @@ CREATE TABLE rooms (
   turn_ends timestamptz
 ) WITH (fillfactor = 50);
 CREATE INDEX rooms_to_sweep ON rooms (id) WHERE name IS NULL OR swept_to_seq < first_seq;
-COMMENT ON TABLE rooms IS 'A room, or the marker of a destroyed one. A row with no name is being imported, or removed if its version is below 0.';
+COMMENT ON TABLE rooms IS 'A room, or the marker of a destroyed one. A row with no name is being imported, or once keep_until has passed, removed.';
 COMMENT ON COLUMN rooms.waiting IS 'The replicas that lost a race here. Only the first may write, until turn_ends.';
 
 CREATE TABLE room_metadata (

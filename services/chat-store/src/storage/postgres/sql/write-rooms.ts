@@ -3,9 +3,10 @@ import { seqOfKey, standIn } from "./keys.js";
 import { flushingRoutine, lock, routine, UNFLUSHED } from "./routine.js";
 import { SPAN } from "./tallies.js";
 
-/** How long the rows of an import outlast its replica, and those of a destroyed room the reads under way. */
+/** How long the rows of an import outlast its replica. */
 export const KEEP_STAGED = "clock_timestamp() + interval '1 minute'";
-const KEEP_DESTROYED = "clock_timestamp() + interval '5 seconds'";
+/** Marks a row of `rooms` for the sweep. */
+export const ABANDON = "name = NULL, version = 0, keep_until = '-infinity'";
 
 /** Rooms are given by their places in the batch, `at`, from 1. `contentsOf` makes these parameters. */
 const CONTENTS = `_states bigint[], _message_ats bigint[], _seqs bigint[], _times bigint[], _replaced bigint[],
@@ -132,7 +133,7 @@ const CHANGE_MEMBERSHIP = `
     END IF;
 
     IF _room."newRow" THEN
-      UPDATE rooms SET name = NULL, version = -1, keep_until = ${KEEP_DESTROYED} WHERE id = _ids[_room.at];
+      UPDATE rooms SET ${ABANDON} WHERE id = _ids[_room.at];
       _id := _room."stagedId";
       IF _id IS NULL THEN INSERT INTO rooms (name) VALUES (_room.name) RETURNING id INTO _id;
       ELSE UPDATE rooms SET name = _room.name, keep_until = NULL WHERE id = _id;
@@ -199,5 +200,5 @@ export const STAGE_ROOM = routine<{ id: number }>("stage_room", {
 export const DISCARD_ROOM = routine("discard_room", {
   parameters: "_id bigint",
   returns: "id bigint",
-  body: `${UNFLUSHED} UPDATE rooms SET keep_until = '-infinity' WHERE id = _id AND keep_until IS NOT NULL;`,
+  body: `${UNFLUSHED} UPDATE rooms SET ${ABANDON} WHERE id = _id AND keep_until IS NOT NULL;`,
 });
