@@ -18,23 +18,23 @@ export class Callers {
     });
   }
 
-  /** Runs `step` again and again, until `stop`. */
-  repeat(step) {
+  /** Runs `step` again and again, until `stop`. `who` names the caller if it fails. */
+  repeat(step, who) {
     const loop = async () => {
       while (!this.stopping) await step();
     };
-    this.add(loop());
+    this.add(loop(), who);
   }
 
   /** Takes in work that `stop` waits for. */
-  add(work) {
-    this.#loops.push(this.guard(work));
+  add(work, who) {
+    this.#loops.push(this.guard(work, who));
   }
 
   /** Gives the result of `work`, or nothing if it fails, in which case the next wait does. */
-  guard(work) {
+  guard(work, who = "a caller") {
     return work.catch((error) => {
-      this.#failure ??= error;
+      this.#failure ??= new Error(`${who} failed: ${error.message}`, { cause: error });
     });
   }
 

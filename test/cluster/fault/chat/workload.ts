@@ -79,12 +79,12 @@ export class ChatWorkload {
   async start() {
     for (const series of this.#series) await series.moveOn(undefined);
     for (const [index, client] of this.#clients.entries()) {
-      this.#callers.guard(this.#followInbox(client, INBOXES[index]));
+      this.#callers.guard(this.#followInbox(client, INBOXES[index]), INBOXES[index]);
       for (const series of this.#series) {
         for (const actor of [retryingWriter, keylessWriter, acker, mover, subscriber]) {
           const random = new Random(this.#seed, `${actor.name} ${series.prefix} ${index}`);
           const step = actor({ history: this.history, replicas: this.#replicas, random, client }, series);
-          this.#callers.repeat(step);
+          this.#callers.repeat(step, actor.name);
         }
       }
     }

@@ -44,10 +44,10 @@ export class ErasureWorkload {
     const { history } = this;
     const [first, second] = this.#clients;
     await Promise.all(ROOMS.map((room) => open({ history, client: first }, room)));
-    this.#follow(second.inbox({ member: FOLLOWER }), history.following(FOLLOWER, "inbox"));
+    this.#follow(FOLLOWER, second.inbox({ member: FOLLOWER }), history.following(FOLLOWER, "inbox"));
     const toGroup = history.following(GROUP, "group");
     for (const [index, client] of this.#clients.entries()) {
-      this.#follow(client.consume({ group: GROUP, prefix: PREFIX }), (event) => toGroup(event, index));
+      this.#follow(GROUP, client.consume({ group: GROUP, prefix: PREFIX }), (event) => toGroup(event, index));
       for (const actor of [
         writer,
         reader,
@@ -55,7 +55,7 @@ export class ErasureWorkload {
         ...(client === first ? [destroyer] : [leaver, compactor]),
       ]) {
         const random = new Random(this.#seed, `erasure ${actor.name} ${index}`);
-        this.#callers.repeat(actor({ history, replicas: this.#replicas, random, client }));
+        this.#callers.repeat(actor({ history, replicas: this.#replicas, random, client }), actor.name);
       }
     }
   }
@@ -98,10 +98,10 @@ export class ErasureWorkload {
     return { room, start, firstSeq, problems, messages: undeleted(await fetchAll(chat, room)) };
   }
 
-  #follow(events, record) {
+  #follow(who, events, record) {
     const loop = async () => {
       for await (const event of events) record(event);
     };
-    this.#callers.guard(loop());
+    this.#callers.guard(loop(), who);
   }
 }
