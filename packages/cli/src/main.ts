@@ -33,7 +33,7 @@ export async function main(packageRoot: string): Promise<never> {
   addServiceCommands(program, join(packageRoot, "conf"));
   addWebCommand(program, join(packageRoot, "conf"));
   addTokenCommands(program);
-  addChatCommands(program);
+  addChatCommands(program, join(packageRoot, "conf"));
   const board = addBoardCommands(program);
   addConnectingCommands(program, board, { packageRoot, version });
   // Otherwise a text such as "-Very good" is read as -V, and the command succeeds with nothing sent.

@@ -6,6 +6,7 @@ import { Hub } from "./delivery/hub.js";
 import { SubscriptionRunner } from "./delivery/subscription-runner.js";
 import { MemberEraser } from "./erase/member-eraser.js";
 import { Feed } from "./feed/feed.js";
+import { guardAgainstHalfMoved } from "./migrate/migration-record.js";
 import { adminHandlers } from "./rpc/admin-handlers.js";
 import { appendHandlers } from "./rpc/append-handlers.js";
 import { compactHandler } from "./rpc/compact-handler.js";
@@ -33,6 +34,8 @@ export const definition: ServiceDefinition<typeof chatRows> = {
   async open(conf: ChatConf, host: Host): Promise<OpenService> {
     const hub = new Hub(conf);
     const storage = await openStorage(conf, host, hub);
+    const closing = new AbortController();
+    await guardAgainstHalfMoved(storage, host, closing.signal);
     const records = new Records(storage.records, conf);
     const writer = new Writer(storage, conf, host);
     const devices = new Devices(records, conf);
@@ -62,6 +65,7 @@ export const definition: ServiceDefinition<typeof chatRows> = {
         ...compactHandler(context),
       }),
       async close() {
+        closing.abort();
         await memberEraser.close();
         await context.feed.close();
         await storage.close();

@@ -1,20 +1,24 @@
-import { readFileSync } from "node:fs";
+import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
-import { expect } from "vitest";
-import { exportText, startChat } from "../../chat/support.js";
+import { describe, expect } from "vitest";
+import { BACK_ENDS, exportText } from "../../chat/support.js";
 import { expectFeedOf } from "../../feed/support.js";
+import { emptyStore, filesIn, migrated, serve } from "../../migrate/support.js";
 import { repoRoot } from "../../support/scope.js";
 import { test } from "../../support/test.js";
 import { expectFormat2 } from "../chat-format-2.js";
 import { unpackStore } from "./unpack.js";
 
-test.for([1, 2])("an embedded chat store of format %i opens whole", async (version, { scope }) => {
-  const sample = join(repoRoot, "test/samples/chat-embedded", `v${version}`);
-  const store_root = unpackStore(scope, sample);
-  const { service, chat } = await startChat(scope, "embedded", { store_root });
+const sampleOf = (version) => join(repoRoot, "test/samples/chat-embedded", `v${version}`);
+
+async function expectWhole(scope, store, version) {
+  const served = await serve(scope, store);
+  const { chat } = served;
   const room = "@zoë:example.org";
 
-  expect(await exportText(chat, room)).toBe(readFileSync(join(sample, "expected-plane.txt"), "utf8"));
+  expect(await exportText(chat, room)).toBe(
+    readFileSync(join(sampleOf(version), "expected-plane.txt"), "utf8"),
+  );
   expect(await chat.auditRoom({ room })).toEqual({ ok: true, problems: [] });
   expect((await chat.listInbox({ member: "member|0" })).cursors).toMatchObject([{ room, unread: 6 }]);
   expect((await chat.listConversations({ member: "member|0" })).conversations).toMatchObject([
@@ -25,6 +29,20 @@ test.for([1, 2])("an embedded chat store of format %i opens whole", async (versi
     },
   ]);
   expect((await chat.ack({ room, member: "alice" })).cursor).toMatchObject({ unread: 6, badge: 0 });
-  if (version >= 2) await expectFormat2(scope, service);
+  if (version >= 2) await expectFormat2(scope, served);
   await expectFeedOf(chat, room);
+}
+
+describe.each([1, 2])("an embedded chat store of format %i", (version) => {
+  test("opens whole", ({ scope }) =>
+    expectWhole(scope, { store_root: unpackStore(scope, sampleOf(version)) }, version));
+
+  test.for(BACK_ENDS)("moves whole to %s, and stays as its release left it", async (kind, { scope }) => {
+    const store_root = unpackStore(scope, sampleOf(version));
+    const [files, target, TMPDIR] = [filesIn(store_root), await emptyStore(scope, kind), scope.tempDir()];
+    await migrated(scope, { store_root }, target, { env: { TMPDIR } });
+    expect(filesIn(store_root)).toEqual(files);
+    expect(readdirSync(TMPDIR)).toEqual([]);
+    await expectWhole(scope, target, version);
+  });
 });

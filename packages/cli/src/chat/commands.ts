@@ -5,6 +5,7 @@ import { addErasureCommands } from "./erasure-commands.js";
 import { addFeedCommands } from "./feed-commands.js";
 import { addMemberCommands } from "./member-commands.js";
 import { addMessageCommands } from "./message-commands.js";
+import { addMigrateCommand } from "./migrate-command.js";
 import { addRoomCommands } from "./room-commands.js";
 import { addTransferCommands } from "./transfer-commands.js";
 
@@ -19,7 +20,7 @@ Examples:
   postroom chat export lobby --out lobby.txt
   postroom chat import lobby lobby.txt --address other-host:50051`;
 
-export function addChatCommands(program: Command): void {
+export function addChatCommands(program: Command, shippedDir: string): void {
   const chat = program.command("chat").description("call chat-store").addHelpText("after", EXAMPLES);
   addRemoteFlags(chat, "127.0.0.1:50051", "POSTROOM_CHAT_ADDRESS");
   addRoomCommands(chat);
@@ -29,4 +30,5 @@ export function addChatCommands(program: Command): void {
   addTransferCommands(chat);
   addBackupCommands(chat);
   addErasureCommands(chat);
+  addMigrateCommand(chat, shippedDir);
 }
