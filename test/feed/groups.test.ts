@@ -199,7 +199,7 @@ describe.each(BACK_ENDS)("on the %s store", (store) => {
     const commits = [
       [{ position: Buffer.alloc(0) }, "position"],
       [{ position: position.subarray(1) }, "position"],
-      [{ position: position.map((byte, at) => (at === 20 ? byte ^ 1 : byte)) }, "position"],
+      [{ position: position.map((byte, at) => (at === 10 ? byte ^ 1 : byte)) }, "position"],
       [{ position, group: "__proto__ *.>" }, "position"],
       [{ position, throughSeq: 3 }, "through_seq"],
       [{ position, group: "" }, "group"],

@@ -17,11 +17,11 @@ async function copyRooms(from, to) {
     await importText(to.chat, name, await exportText(from.chat, name));
 }
 
-test("a group goes from embedded to JetStream and back, and is then sent just what it was owed", async ({
+test("a group goes from embedded to PostgreSQL and back, and is then sent just what it was owed", async ({
   scope,
 }) => {
   const [source, cluster, back] = await Promise.all(
-    ["embedded", "jetstream", "embedded"].map((store) => startStore(scope, store)),
+    ["embedded", "postgres", "embedded"].map((store) => startStore(scope, store)),
   );
   const { chat } = source;
   for (const name of ["anew", "behind", "deleted", "destroyed", "done", "reborn", "trimmed"])
@@ -65,7 +65,7 @@ test("a group goes from embedded to JetStream and back, and is then sent just wh
 });
 
 test("a group of many rooms is imported whole or not at all", async ({ scope }) => {
-  const { chat, client } = await startStore(scope, "jetstream");
+  const { chat, client } = await startStore(scope, "postgres");
   const rooms = await openRooms(chat, `r-${"long name ".repeat(10)}`, 200);
   await appendToEach(chat, rooms);
   await drain(chat, GROUP);

@@ -130,12 +130,10 @@ describe.each(BACK_ENDS)("after a failure on the %s store", (store) => {
   });
 });
 
-test("the rooms of a replica that freezes or dies move to another, and its positions expire", async ({
-  scope,
-}) => {
-  const rows = { ...PATIENT, ...SHORT_LEASE, nats_timeout_ms: 3000 };
-  const { broker, service, chat } = await startChat(scope, "jetstream", rows);
-  const victim = await startReplica(scope, broker.url, rows);
+test("the rooms of a replica that freezes or dies move to another", async ({ scope }) => {
+  const rows = { ...PATIENT, ...SHORT_LEASE };
+  const { database, service, chat } = await startChat(scope, "postgres", rows);
+  const victim = await startReplica(scope, database.url, rows);
   const rooms = await openRooms(chat, "r-", 20);
   const survivor = startLoop(scope, service, own("r"));
   await survivor.caughtUp();
@@ -147,10 +145,8 @@ test("the rooms of a replica that freezes or dies move to another, and its posit
   victim.child.signal("SIGCONT");
   frozen.cancel();
 
-  const { frames } = await startWorker(victim.chat, own("r")).caughtUp();
+  await startWorker(victim.chat, own("r")).caughtUp();
   await victim.child.kill();
   await appendToEach(chat, rooms);
-  const late = chat.commitPosition({ group: "r", position: frames.at(-1).position });
   await hasHad(survivor, messagesOf(rooms, 2));
-  expect(await late).toEqual({ expired: true });
 });

@@ -3,7 +3,7 @@ import { CARRIES_CALLS, routesOf } from "@postroom/server/rpc/handlers";
 import type { Host, OpenService, ServiceDefinition } from "@postroom/server/service";
 import { type ChatConf, chatConflicts, chatRows } from "./conf.js";
 import { Hub } from "./delivery/hub.js";
-import { SubscriptionRunner } from "./delivery/subscription-runner.js";
+import { SubscriptionRunner } from "./delivery/subscriptions/subscription-runner.js";
 import { MemberEraser } from "./erase/member-eraser.js";
 import { Feed } from "./feed/feed.js";
 import { guardAgainstHalfMoved } from "./migrate/migration-record.js";

@@ -1,6 +1,6 @@
 import type { ChatConf } from "../conf.js";
 import type { RoomNews, StorageListener } from "../storage/storage.js";
-import { CursorChanges } from "./cursor-changes.js";
+import { Timeline } from "./timeline.js";
 
 /** Is called with `undefined` when news may have been missed. One watcher can serve many topics. */
 type Watcher<News> = (topic: string, news: News | undefined) => void;
@@ -35,38 +35,43 @@ class Topics<News> {
   }
 }
 
-/**
- * Wakes subscriptions. It carries no messages: a subscription reads those from the store, at its own
- * pace.
- */
+/** Wakes subscriptions and workers. It carries no messages: each reads those from the store, at its own pace. */
 export class Hub implements StorageListener {
   readonly rooms = new Topics<RoomNews>();
   /** By member; the news is a room's name. */
   readonly inboxes = new Topics<string>();
   /** These hear of all rooms. When news may have been missed, each is called once, with no name. */
   readonly everyRoom = new Set<Watcher<RoomNews>>();
-  readonly cursorChanges: CursorChanges;
+  readonly #conf: ChatConf;
+  #timeline: Timeline;
 
   constructor(conf: ChatConf) {
-    this.cursorChanges = new CursorChanges(conf);
+    this.#conf = conf;
+    this.#timeline = new Timeline(conf);
+  }
+
+  get timeline(): Timeline {
+    return this.#timeline;
   }
 
   get isWatching(): boolean {
     return this.rooms.size + this.inboxes.size + this.everyRoom.size > 0;
   }
 
-  roomChanged(room: string, progress: RoomNews, movedCursors: readonly string[] | undefined): void {
-    this.cursorChanges.hear(room, progress.version, movedCursors);
-    this.rooms.tell(room, progress);
-    for (const watcher of this.everyRoom) watcher(room, progress);
+  roomChanged(room: string, news: RoomNews, movedCursors: readonly string[] | undefined): void {
+    this.#timeline.cursorChanges.hear(room, news.version, movedCursors);
+    this.rooms.tell(room, news);
+    for (const watcher of this.everyRoom) watcher(room, news);
   }
 
   joined(member: string, room: string): void {
     this.inboxes.tell(member, room);
   }
 
-  historyWentBack(): void {
-    this.missedNews();
+  historyWentBack(certain: boolean): void {
+    const ended = this.#timeline;
+    this.#timeline = new Timeline(this.#conf);
+    ended.end(certain);
   }
 
   missedNews(): void {

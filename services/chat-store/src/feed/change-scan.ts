@@ -1,11 +1,11 @@
 import type { Point } from "../storage/change-log.js";
 import type { ChatStorage } from "../storage/storage.js";
-import { type Floor, later } from "./points.js";
+import type { Floor } from "./leases/slots.js";
 
 export const SCAN_PAGE_ROOMS = 2048;
 
-/** Rooms, each with a version that holds its change. Undefined asks for the room as it is now. */
-export type RoomVersions = Array<[room: string, version: number | undefined]>;
+/** Rooms, each with a version that holds its change. */
+export type RoomVersions = Array<[room: string, version: number]>;
 
 /**
  * Goes through the rooms under a prefix that changed between a floor and the scan's first page. From the start,
@@ -35,7 +35,7 @@ export class ChangeScan {
     if (this.done) return [];
     if (this.reached !== null) {
       const { rooms, reached } = await changes.between(this.reached, this.#through, SCAN_PAGE_ROOMS);
-      this.reached = later(this.reached, reached);
+      this.reached = Math.max(this.reached, reached);
       return [...rooms].filter(([room]) => room.startsWith(this.#prefix));
     }
     const rooms = await this.#storage.list({

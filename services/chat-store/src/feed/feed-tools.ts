@@ -1,16 +1,11 @@
-import type { ChatConf } from "../conf.js";
-import type { Hub } from "../delivery/hub.js";
-import type { ChatStorage } from "../storage/storage.js";
+import type { DeliveryTools } from "../delivery/delivery-tools.js";
 import type { Records } from "../write/records.js";
-import type { Directory } from "./directory.js";
+import type { GroupList } from "./groups/group-list.js";
 
-/** What all the groups of one replica share. */
-export interface FeedTools {
-  readonly conf: ChatConf;
-  readonly storage: ChatStorage;
-  readonly hub: Hub;
+/** What a call of the feed works with. */
+export interface FeedTools extends DeliveryTools {
   readonly records: Records;
-  readonly directory: Directory;
+  readonly groups: GroupList;
   /** The id of this process. */
   readonly replica: string;
 }

@@ -1,118 +1,131 @@
+import { setTimeout as delay } from "node:timers/promises";
 import { sampledGauge } from "@postroom/server/metrics";
 import type { Host } from "@postroom/server/service";
 import { limitReached } from "@postroom/shared/refusal";
+import { messageOf } from "@postroom/shared/text";
 import type { ChatConf } from "../conf.js";
 import type { Hub } from "../delivery/hub.js";
+import { Batcher } from "../storage/batcher.js";
 import type { ChatStorage } from "../storage/storage.js";
 import type { Records } from "../write/records.js";
-import { Directory, type Group } from "./directory.js";
 import type { FeedTools } from "./feed-tools.js";
-import { GroupLease } from "./group-lease.js";
-import { GroupMetrics } from "./group-metrics.js";
+import { type Group, GroupList } from "./groups/group-list.js";
+import { GroupMetrics } from "./groups/group-metrics.js";
 import { newId } from "./ids.js";
-import type { FramePosition } from "./position.js";
-import type { SentFrames } from "./sent-frames.js";
-import { type Outlet, Worker } from "./worker.js";
+import { GroupLease } from "./leases/group-lease.js";
+import { liveWorkers, readSlots } from "./leases/slot-record.js";
+import { type Commit, Commits } from "./positions/commit.js";
+import { SAVE_MS } from "./positions/sent-frames.js";
+import { WorkerRecords } from "./positions/worker-records.js";
+import { type Outlet, Worker } from "./workers/worker.js";
 
-/** Counting all uncommitted frames takes a step for each worker, so it is done once in this many frames. */
-const FRAMES_PER_COUNT = 64;
+/** How long a commit waits for a live worker's replica to store the frames. */
+const FRAMES_WAIT_MS = 3000;
+const SWEEPS_PER_KEEP = 4;
+const SWEEP_MS_MIN = 1000;
 
-/** Runs this replica's workers, and commits what they were sent. */
+/** Runs this replica's workers, and commits the positions of any replica's. */
 export class Feed {
-  readonly tools: FeedTools;
+  readonly groups: GroupList;
+  readonly #shared: Omit<FeedTools, "timeline">;
+  readonly #log: Host["log"];
   readonly #metrics: GroupMetrics;
-  /** By the group's id, for as long as a running or ended worker uses it. A replica has one for each group. */
-  readonly #leases = new Map<string, { readonly lease: GroupLease; users: number }>();
-  readonly #running = new Map<string, Worker>();
-  /** The frames of workers that have ended, oldest first, which can still be committed for a while. */
-  readonly #ended = new Map<string, { readonly sent: SentFrames; readonly expiry: NodeJS.Timeout }>();
-  #framesSent = 0;
+  readonly #workers = new Map<string, Worker>();
+  readonly #commits = new Commits();
+  /** Each item is the group to sweep, or undefined for all. */
+  readonly #sweeps = new Batcher<Group | undefined, void>((groups) => this.#sweep(groups).then(() => []), {
+    atOnce: 1,
+    weightMax: Infinity,
+  });
+  readonly #sweepTimer: NodeJS.Timeout;
+  #lastSweep: Promise<void> | undefined;
 
   constructor(storage: ChatStorage, records: Records, hub: Hub, conf: ChatConf, host: Host) {
-    const replica = newId();
-    this.tools = {
-      conf,
-      storage,
-      hub,
-      records,
-      replica,
-      directory: new Directory(records, conf),
-    };
-    this.#metrics = new GroupMetrics(this.tools, host);
-    const help = "Frames of the feed that this replica has sent, and remembers until they are committed.";
+    this.groups = new GroupList(records, conf);
+    this.#shared = { conf, storage, hub, records, groups: this.groups, replica: newId() };
+    this.#log = host.log;
+    this.#metrics = new GroupMetrics(() => this.toolsForCall(), host);
+    const sweepMs = Math.max(SWEEP_MS_MIN, conf.position_keep_ms / SWEEPS_PER_KEEP);
+    this.#sweepTimer = setInterval(() => this.#sweepSoon(), sweepMs).unref();
+    const help = "Frames that this replica's workers of the feed have been sent, and have not committed.";
     sampledGauge(host.metrics, "postroom_chat_uncommitted_frames", help, () => this.#uncommitted());
   }
 
+  /** Take them before a call's first read, so that all that it reads is of the timeline that it runs in. */
+  toolsForCall(): FeedTools {
+    return { ...this.#shared, timeline: this.#shared.hub.timeline };
+  }
+
   /** Runs a worker until its call ends. */
-  async consume(group: Group, outlet: Outlet): Promise<never> {
-    const shared = this.#leases.get(group.id) ?? { lease: new GroupLease(this.tools, group), users: 0 };
-    const worker = new Worker(this.tools, shared.lease, outlet, () => this.#countFrame());
-    shared.users++;
-    this.#leases.set(group.id, shared);
-    this.#running.set(worker.id, worker);
+  async consume(tools: FeedTools, group: Group, outlet: Outlet): Promise<never> {
+    const worker = new Worker(tools, this.#leaseOf(group) ?? new GroupLease(this.#shared, group), outlet);
+    this.#workers.set(worker.id, worker);
     try {
-      return await worker.run();
+      return await worker.run(() => this.#limitUncommitted());
     } finally {
-      this.#running.delete(worker.id);
-      this.#keep(worker);
+      this.#workers.delete(worker.id);
+      this.#sweepSoon(group);
     }
   }
 
-  /** False if the replica that sent the frames has forgotten them, or is gone. */
-  async commit(group: Group, { worker, frame }: FramePosition, throughSeq: number): Promise<boolean> {
-    const sent = (this.#running.get(worker) ?? this.#ended.get(worker))?.sent;
-    if (sent?.groupId !== group.id) return false;
-    await sent.commit(frame, throughSeq);
-    return true;
+  /** False if the position has expired. */
+  async commit(group: Group, commit: Commit): Promise<boolean> {
+    const tools = this.toolsForCall();
+    const worker = this.#workers.get(commit.worker);
+    await worker?.sent.saveThrough(commit.frame);
+    const deadlineMs = performance.now() + FRAMES_WAIT_MS;
+    for (let mayCome = true; ; ) {
+      const record = await this.#commits.store(tools, group, commit);
+      if (record) worker?.noteCommits(record);
+      if (record || !mayCome) return record !== undefined;
+      // A worker stores its frames before it leaves, so one more try settles it after that.
+      const isLive = liveWorkers(tools, await readSlots(tools, group.id)).includes(commit.worker);
+      mayCome = isLive && performance.now() < deadlineMs;
+      if (mayCome) await delay(SAVE_MS / 2);
+    }
   }
 
   async remove(group: Group): Promise<void> {
-    await this.tools.directory.remove(group);
-    await this.#leases.get(group.id)?.lease.renew();
+    await this.groups.remove(group);
+    await this.#leaseOf(group)?.poll();
   }
 
   /** Call it after the last worker has ended. */
   async close(): Promise<void> {
-    for (const worker of this.#ended.keys()) this.#forget(worker);
-    await this.#metrics.close();
-    await this.tools.records.settled();
+    clearInterval(this.#sweepTimer);
+    await Promise.all([this.#metrics.close(), this.#lastSweep]);
+    await this.#shared.records.settled();
   }
 
-  #keep({ id, sent }: Worker): void {
-    const { position_keep_ms, streams_max } = this.tools.conf;
-    this.#ended.set(id, { sent, expiry: setTimeout(() => this.#forget(id), position_keep_ms).unref() });
-    const [oldest = id] = this.#ended.keys();
-    if (this.#ended.size > streams_max) this.#forget(oldest);
+  /** A replica has one for each group that it has a worker of. */
+  #leaseOf({ id }: Group): GroupLease | undefined {
+    return [...this.#workers.values()].find(({ lease }) => lease.group.id === id)?.lease;
   }
 
-  #forget(worker: string): void {
-    const ended = this.#ended.get(worker);
-    if (!ended) return;
-    clearTimeout(ended.expiry);
-    this.#ended.delete(worker);
-    const shared = this.#leases.get(ended.sent.groupId);
-    if (shared && --shared.users === 0) this.#leases.delete(ended.sent.groupId);
+  #sweepSoon(group?: Group): void {
+    this.#lastSweep = this.#sweeps.add(group);
+  }
+
+  async #sweep(wanted: ReadonlyArray<Group | undefined>): Promise<void> {
+    try {
+      const groups = wanted.includes(undefined) ? await this.groups.list() : (wanted as Group[]);
+      for (const id of new Set(groups.map(({ id }) => id)))
+        await WorkerRecords.sweep(this.toolsForCall(), id);
+    } catch (error) {
+      this.#log.debug({ problem: messageOf(error) }, "expired positions could not be removed");
+    }
   }
 
   #uncommitted(): number {
-    return [...this.#running.values(), ...this.#ended.values()].reduce(
-      (sum, { sent }) => sum + sent.uncommitted,
-      0,
-    );
+    let sum = 0;
+    for (const { sent } of this.#workers.values()) sum += sent.uncommitted;
+    return sum;
   }
 
-  /** Past the limit, ended workers' frames are forgotten first. Then the worker with the most is refused. */
-  #countFrame(): void {
-    if (++this.#framesSent % FRAMES_PER_COUNT !== 0) return;
-    const limit = this.tools.conf.uncommitted_frames_max;
-    let excess = this.#uncommitted() - limit;
-    for (const [worker, { sent }] of this.#ended) {
-      if (excess <= 0) return;
-      excess -= sent.uncommitted;
-      if (sent.uncommitted > 0) this.#forget(worker);
-    }
-    if (excess <= 0) return;
-    const worst = [...this.#running.values()].reduce((a, b) =>
+  #limitUncommitted(): void {
+    const limit = this.#shared.conf.uncommitted_frames_max;
+    if (this.#uncommitted() <= limit) return;
+    const worst = [...this.#workers.values()].reduce((a, b) =>
       b.sent.uncommitted > a.sent.uncommitted ? b : a,
     );
     worst.end(

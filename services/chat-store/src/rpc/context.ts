@@ -3,7 +3,7 @@ import type { Level } from "@postroom/server/access/grant";
 import type { Access, Handlers } from "@postroom/server/rpc/handlers";
 import type { Host } from "@postroom/server/service";
 import type { ChatConf } from "../conf.js";
-import type { SubscriptionRunner } from "../delivery/subscription-runner.js";
+import type { SubscriptionRunner } from "../delivery/subscriptions/subscription-runner.js";
 import type { MemberEraser } from "../erase/member-eraser.js";
 import type { Feed } from "../feed/feed.js";
 import { rereading } from "../storage/outdated-view.js";

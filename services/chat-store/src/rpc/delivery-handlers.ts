@@ -41,18 +41,20 @@ export function deliveryHandlers({
         const { room, member, withState } = request;
         checkName("room", room);
         checkName("member", member);
+        const tools = subscriptions.toolsForCall();
         const view = await roomAtLandmark(storage, room, request.landmark);
         const afterSeq = request.afterSeq === undefined ? undefined : Number(request.afterSeq);
         const device = request.device
           ? await admitInRoom(request, { after_seq: afterSeq ?? 0 }, call.grant)
           : undefined;
-        return subscriptions.subscribe(view, { member, device, withState }, afterSeq, call);
+        return subscriptions.subscribe(tools, view, { member, device, withState }, afterSeq, call);
       },
     },
     subscribeInbox: {
       access: { level: "read", scope: "handler" },
       async handle({ member, device: name, landmarks, reportDamage, withState, followNamesakes }, call) {
         checkName("member", member);
+        const tools = subscriptions.toolsForCall();
         const maySee = (room: string): boolean => call.grant.covers(room);
         const destroyed = new Set<string>();
         const onDestroyed = followNamesakes ? (room: string) => destroyed.add(room) : undefined;
@@ -64,7 +66,7 @@ export function deliveryHandlers({
         for (const room of destroyed) await call.send({ room, destroyed: true });
         destroyed.clear();
         const inbox = { member, device, withState, reportDamage, followNamesakes, incarnations, maySee };
-        return subscriptions.subscribeInbox(inbox, call);
+        return subscriptions.subscribeInbox(tools, inbox, call);
       },
     },
     ack: {

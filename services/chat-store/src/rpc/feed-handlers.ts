@@ -5,10 +5,10 @@ import type { Call } from "@postroom/server/rpc/handlers";
 import { invalidField, Refusal } from "@postroom/shared/refusal";
 import { runsOf } from "@postroom/shared/runs";
 import { compareText, quote } from "@postroom/shared/text";
-import { type Group, groupNotFound } from "../feed/directory.js";
-import { standingOf } from "../feed/lag.js";
-import { decodePosition } from "../feed/position.js";
-import { exportedRooms, startFromExport, startFromNow } from "../feed/starting-places.js";
+import { type Group, groupNotFound } from "../feed/groups/group-list.js";
+import { standingOf } from "../feed/groups/lag.js";
+import { exportedRooms, startFromExport, startFromNow } from "../feed/groups/start-and-export.js";
+import { decodePosition } from "../feed/positions/position.js";
 import { checkName } from "../rules/checks.js";
 import type { ChatHandlers, Context } from "./context.js";
 
@@ -22,9 +22,8 @@ type Name = "consume" | "commitPosition" | "listGroups" | "deleteGroup" | "expor
 
 /** A token may use a group if it covers the group's prefix, and so every room that the group can be sent. */
 export function feedHandlers({ conf, feed }: Context): ChatHandlers<Name> {
-  const { tools } = feed;
   const findGroup = async (name: string, grant: Grant): Promise<Group | undefined> => {
-    const group = await tools.directory.find(checkName("group", name));
+    const group = await feed.groups.find(checkName("group", name));
     return group && covered(group, grant);
   };
   const existingGroup = async (name: string, grant: Grant): Promise<Group> =>
@@ -39,35 +38,37 @@ export function feedHandlers({ conf, feed }: Context): ChatHandlers<Name> {
       access: { level: "read", scope: ({ prefix }) => prefix },
       async handle({ group: name, prefix, fromNow }, call) {
         checkPrefix(prefix);
+        const tools = feed.toolsForCall();
         const fill = fromNow ? filling(call, (id) => startFromNow(tools, id, prefix, call)) : undefined;
         const group =
           (await findGroup(name, call.grant)) ??
-          covered((await tools.directory.create(name, prefix, fill)).group, call.grant);
+          covered((await feed.groups.create(name, prefix, fill)).group, call.grant);
         if (group.prefix !== prefix)
           throw invalidField(
             "prefix",
             `must be ${quote(group.prefix)}, which the group ${quote(name)} was made with`,
           );
-        await feed.consume(group, call);
+        await feed.consume(tools, group, call);
       },
     },
     commitPosition: {
       access: { level: "read", scope: "handler" },
       async handle({ group: name, position, throughSeq }, { grant }) {
         const group = await existingGroup(name, grant);
-        return { expired: !(await feed.commit(group, decodePosition(name, position), Number(throughSeq))) };
+        const commit = { ...decodePosition(name, position), throughSeq: Number(throughSeq) };
+        return { expired: !(await feed.commit(group, commit)) };
       },
     },
     listGroups: {
       access: { level: "read", scope: "handler" },
       async handle(request, call) {
         const after = pagePosition("groups", request.pageToken) ?? "";
-        const rest = (await tools.directory.list()).filter(
+        const rest = (await feed.groups.list()).filter(
           ({ name, prefix }) => compareText(name, after) > 0 && call.grant.covers(prefix),
         );
         const groups = [];
         for (const group of rest.splice(0, pageSize(request.pageSize, conf))) {
-          const { lag, ...standing } = await standingOf(tools, group, () => call.turn("bulk"));
+          const { lag, ...standing } = await standingOf(feed.toolsForCall(), group, () => call.turn("bulk"));
           const { name, prefix, createdMs } = group;
           groups.push({ name, prefix, createdMs: BigInt(createdMs), lag: BigInt(lag), ...standing });
         }
@@ -90,16 +91,16 @@ export function feedHandlers({ conf, feed }: Context): ChatHandlers<Name> {
       async handle({ group: name }, call) {
         const { id, prefix } = await existingGroup(name, call.grant);
         await call.send({ prefix });
-        for await (const leaf of exportedRooms(tools, id, call)) {
+        for await (const page of exportedRooms(feed.toolsForCall(), id, call)) {
           for (const rooms of runsOf(
-            leaf,
+            page,
             EXPORT_FRAME_BYTES,
             ({ room }) => Buffer.byteLength(room) + GROUP_ROOM_BYTES,
           ))
             await call.sendNext("bulk", () => ({ reply: { prefix, rooms } }));
         }
         // A group that was deleted meanwhile has lost bookmarks that the export would seem never to have had.
-        if ((await tools.directory.find(name))?.id !== id) throw groupNotFound(name);
+        if ((await feed.groups.find(name))?.id !== id) throw groupNotFound(name);
       },
     },
     importGroup: {
@@ -110,10 +111,10 @@ export function feedHandlers({ conf, feed }: Context): ChatHandlers<Name> {
         const { group: name = "", prefix = "" } = first.done ? {} : first.value;
         call.grant.requireName(prefix);
         checkPrefix(prefix);
-        if (await tools.directory.find(checkName("group", name))) throw groupExists(name);
+        if (await feed.groups.find(checkName("group", name))) throw groupExists(name);
         const rooms = roomsOf(name, prefix, first, rest);
-        const fill = filling(call, (id) => startFromExport(tools, id, rooms, call));
-        if (!(await tools.directory.create(name, prefix, fill)).created) throw groupExists(name);
+        const fill = filling(call, (id) => startFromExport(feed.toolsForCall(), id, rooms, call));
+        if (!(await feed.groups.create(name, prefix, fill)).created) throw groupExists(name);
         return {};
       },
     },

@@ -4,6 +4,7 @@ import type { Call } from "@postroom/server/rpc/handlers";
 import { invalidField, isRefusal, limitReached, Refusal } from "@postroom/shared/refusal";
 import { quote } from "@postroom/shared/text";
 import type { ChatConf } from "../conf.js";
+import { readRoom } from "../delivery/engine/reading.js";
 import { existingRoom } from "../read/existing-room.js";
 import { checkName } from "../rules/checks.js";
 import { roomWasDestroyed } from "../rules/erasure.js";
@@ -12,15 +13,15 @@ import type { RoomView } from "../storage/room-view.js";
 import type { ChatStorage } from "../storage/storage.js";
 
 /** Each check can hold a block of rows in memory. Other calls get a turn after this many. */
-const CHECKS_AT_ONCE = 16;
+const CHECKS_AT_ONCE = 64;
 
 /**
  * Refuses with HISTORY_CHANGED unless the room has, or has trimmed, the message that a caller says it was given.
  * No seq of a room is given twice, so one message vouches for all before it. Gives the incarnation that passed.
  */
 export async function checkLandmark(storage: ChatStorage, name: string, landmark: Landmark): Promise<number> {
-  const known = await storage.room(name, 0);
-  if (known && (await fits(known, landmark))) return known.state.incarnation;
+  const known = await lookFor(storage, name, 0, landmark);
+  if (known.room && known.fits) return known.room.state.incarnation;
   // Only a current view can show that a landmark does not fit.
   return (await roomAtLandmark(storage, name, landmark)).state.incarnation;
 }
@@ -34,8 +35,8 @@ export async function roomAtLandmark(
   if (!landmark) return existingRoom(storage, name);
   const seq = Number(landmark.seq);
   if (seq === 0) throw invalidField("landmark", "must have a seq of 1 or more");
-  const room = await storage.room(name);
-  if (room && (await fits(room, landmark))) return room;
+  const { room, fits } = await lookFor(storage, name, undefined, landmark);
+  if (room && fits) return room;
 
   const head = room?.state.headSeq ?? 0;
   if (room && (room.state.destroyed || wasBeforeDestroy(landmark, room.state)))
@@ -76,7 +77,19 @@ export async function checkInboxLandmarks(
   return incarnations;
 }
 
-function fits(room: RoomView, landmark: Landmark): boolean | Promise<boolean> {
+function lookFor(
+  storage: ChatStorage,
+  name: string,
+  atLeast: number | undefined,
+  landmark: Landmark,
+): Promise<{ room: RoomView | undefined; fits: boolean }> {
+  return readRoom(storage, name, atLeast, async (room) => ({
+    room,
+    fits: room !== undefined && (await fitsIn(room, landmark)),
+  }));
+}
+
+function fitsIn(room: RoomView, landmark: Landmark): boolean | Promise<boolean> {
   const { state } = room;
   if (landmark.seq < 1 || landmark.seq > state.headSeq) return false;
   return landmark.seq < state.firstSeq ? mayHaveTrimmed(state, landmark) : holds(room, landmark);

@@ -24,6 +24,8 @@ export interface ChatStorage {
   stage(name: string): StagedRoom;
   /** What is wrong with a room that reading it would not show. */
   hiddenProblems(room: RoomView): Promise<string[]>;
+  /** No other process can have this store open, so whatever another one left in it is from an earlier run. */
+  readonly exclusive: boolean;
   readonly changes: ChangeLog;
   readonly records: RecordStore;
   readonly compactor: Compactor;

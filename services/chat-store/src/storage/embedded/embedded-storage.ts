@@ -35,6 +35,7 @@ import { upgradeRecords } from "./upgrade.js";
 
 /** Rooms in a folder of one machine: a journal for the flush, and LMDB for everything after it. */
 export class EmbeddedStorage implements ChatStorage {
+  readonly exclusive = true;
   readonly changes: ChangeIndex;
   readonly records: RecordTable;
   readonly compactor: EmbeddedCompactor;

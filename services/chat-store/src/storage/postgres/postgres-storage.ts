@@ -18,6 +18,7 @@ import { Upkeep } from "./upkeep.js";
 
 /** Rooms in a schema of PostgreSQL, which any number of replicas share. sql/tables.ts has the tables. */
 export class PostgresStorage implements ChatStorage {
+  readonly exclusive = false;
   readonly changes: CommitLog;
   readonly records: RecordTable;
   readonly compactor: Upkeep;

@@ -1,0 +1,13 @@
+import type { ChatConf } from "../conf.js";
+import type { ChatStorage } from "../storage/storage.js";
+import type { Hub } from "./hub.js";
+import type { Timeline } from "./timeline.js";
+
+/** What a subscription, an inbox or a worker of the feed reads with. */
+export interface DeliveryTools {
+  readonly conf: ChatConf;
+  readonly storage: ChatStorage;
+  readonly hub: Hub;
+  /** The one that the call began in. */
+  readonly timeline: Timeline;
+}

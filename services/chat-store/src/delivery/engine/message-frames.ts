@@ -1,0 +1,109 @@
+import { create, fromBinary, toBinary } from "@bufbuild/protobuf";
+import { MessageSchema, SubscribeResponseSchema } from "@postroom/contracts/chat";
+import { fieldBytes, writeTagged } from "@postroom/contracts/varint";
+import type { Frame } from "@postroom/server/rpc/frame";
+import { LRUCache } from "lru-cache";
+import type { ChatConf } from "../../conf.js";
+import { intactMessages } from "../../read/intact-messages.js";
+import type { RoomState } from "../../rules/room.js";
+import type { RoomView } from "../../storage/room-view.js";
+import { frameOfMessages, LENGTH_DELIMITED } from "../../wire/message-frame.js";
+
+/** About what a cached frame takes in memory beside its bytes. */
+const CACHED_BYTES = 512;
+const FIELD = SubscribeResponseSchema.field;
+
+export interface MessageFrame {
+  /** For Subscribe and SubscribeInbox, which use the same field numbers. */
+  readonly frame: Frame;
+  /** The size of the frame's last field, the incarnation. Consume has the fields before it. */
+  readonly incarnationBytes: number;
+  readonly firstSeq: number;
+  readonly lastSeq: number;
+  readonly lastEpochMs: number;
+  /** The size that it was to end at. */
+  readonly bytesMax: number;
+  /** The frame ends before the head, so later appends would not change it. */
+  readonly full: boolean;
+}
+
+/** Reads and encodes each frame of messages once for all the readers at the same seq. */
+export class MessageFrames {
+  readonly #messagesMax: number;
+  readonly #made: LRUCache<string, MessageFrame>;
+  readonly #making = new Map<string, Promise<MessageFrame>>();
+
+  constructor(conf: Pick<ChatConf, "cache_bytes_max" | "page_size_max">) {
+    this.#messagesMax = conf.page_size_max;
+    this.#made = new LRUCache({
+      maxSize: conf.cache_bytes_max,
+      sizeCalculation: ({ frame }) => frame.bytes.length + CACHED_BYTES,
+    });
+  }
+
+  /**
+   * A frame of the messages after `afterSeq`, which ends at `bytesMax` or before. Frames are cached by the
+   * counts of deletions and erasures too, so all that `state` counts shows in the frame.
+   */
+  after(
+    room: RoomView,
+    state: RoomState,
+    afterSeq: number,
+    bytesMax: number,
+  ): MessageFrame | Promise<MessageFrame> {
+    const key = `${afterSeq} ${state.deletedCount} ${state.erasures} ${room.name}`;
+    const made = this.#made.get(key);
+    if (made && (made.full || made.lastSeq >= state.headSeq)) {
+      const single = made.lastSeq === made.firstSeq;
+      if (single || Math.min(made.bytesMax, made.frame.bytes.length) <= bytesMax) return made;
+    }
+    let making = this.#making.get(key);
+    if (!making) {
+      making = this.#make(key, room, state, afterSeq + 1, bytesMax);
+      this.#making.set(key, making);
+    }
+    return making;
+  }
+
+  async #make(
+    key: string,
+    room: RoomView,
+    { headSeq, headEpochMs, incarnation }: RoomState,
+    firstSeq: number,
+    bytesMax: number,
+  ): Promise<MessageFrame> {
+    try {
+      const { messages, damage } = await intactMessages(
+        (toSeq) => room.encodedMessages(firstSeq, toSeq, bytesMax),
+        firstSeq,
+        Math.min(headSeq, firstSeq + this.#messagesMax - 1),
+      );
+      const last = messages.at(-1);
+      if (!last) throw damage;
+      const lastSeq = firstSeq + messages.length - 1;
+      const full = lastSeq < headSeq;
+      const lastEpochMs = full ? Number(fromBinary(MessageSchema, last).epochMs) : headEpochMs;
+      const name = bytesField(FIELD.room.number, Buffer.from(room.name));
+      const others = incarnation === 0 ? name : Buffer.concat([name, incarnationField(incarnation)]);
+      const frame = frameOfMessages(FIELD.messages.number, messages, others);
+      const incarnationBytes = others.length - name.length;
+      const made = { frame, incarnationBytes, firstSeq, lastSeq, lastEpochMs, bytesMax, full };
+      this.#made.set(key, made);
+      return made;
+    } finally {
+      this.#making.delete(key);
+    }
+  }
+}
+
+/** For the fields that every frame has. It is several times quicker than the generated encoder. */
+export function bytesField(fieldNumber: number, content: Uint8Array): Uint8Array {
+  const field = Buffer.allocUnsafe(fieldBytes(content.length));
+  field.set(content, writeTagged(field, 0, (fieldNumber << 3) | LENGTH_DELIMITED, content.length));
+  return field;
+}
+
+function incarnationField(incarnation: number): Uint8Array {
+  const fields = create(SubscribeResponseSchema, { incarnation: BigInt(incarnation) });
+  return toBinary(SubscribeResponseSchema, fields);
+}

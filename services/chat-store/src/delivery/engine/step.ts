@@ -1,0 +1,102 @@
+import { isRefusal, type Refusal } from "@postroom/shared/refusal";
+import type { RoomState } from "../../rules/room.js";
+import type { RoomView } from "../../storage/room-view.js";
+import { type Bookmark, lagOf, startingAfter } from "./bookmark.js";
+import type { MessageFrame, MessageFrames } from "./message-frames.js";
+
+/** The most that one deleted seq takes in a frame. */
+const SEQ_BYTES = 8;
+/** About what a message takes in a frame beside its body. */
+const MESSAGE_BYTES = 64;
+
+export interface Notice {
+  readonly destroyed?: true;
+  readonly trimmedThroughSeq?: bigint;
+  readonly deletedSeqs?: bigint[];
+}
+
+/** What one frame says about a room, and the reader's bookmark after it. It may have nothing to say. */
+export interface Step {
+  readonly bookmark: Bookmark;
+  readonly notice?: Notice;
+  readonly messages?: MessageFrame;
+  /** Of the next message, which the bookmark is past. */
+  readonly damage?: Refusal;
+}
+
+export interface StepOptions {
+  readonly frames: MessageFrames;
+  readonly bytesMax: number;
+  readonly deletionsMax: number;
+  /** Tells of a trim even if the reader has been sent all that it took. */
+  readonly everyTrim: boolean;
+}
+
+/** A reader's next step in a room as of `state`: a destroy, then a trim, then deletions, then messages. */
+export async function nextStep(
+  room: RoomView | undefined,
+  state: RoomState,
+  from: Bookmark,
+  options: StepOptions,
+): Promise<Step> {
+  if (from.incarnation < state.incarnation)
+    return { bookmark: startingAfter(0, state.incarnation, from.rewinds), notice: { destroyed: true } };
+  if (!room) return { bookmark: from };
+  // A reader that holds no message needs no notice of the deletions so far.
+  let bookmark =
+    from.seq > 0 ? from : { ...from, deletions: state.deletedCount, deletionHead: state.headSeq };
+
+  const trimmedSeq = state.firstSeq - 1;
+  if (trimmedSeq > (options.everyTrim ? bookmark.trimmedSeq : bookmark.seq)) {
+    return {
+      bookmark: { ...bookmark, trimmedSeq, seq: Math.max(bookmark.seq, trimmedSeq) },
+      notice: { trimmedThroughSeq: BigInt(trimmedSeq) },
+    };
+  }
+  if (bookmark.deletions < state.deletedCount) {
+    const step = await deletionStep(room, state, bookmark, options);
+    if (step.notice || step.bookmark.deletions < state.deletedCount) return step;
+    bookmark = step.bookmark;
+  }
+  if (bookmark.seq >= state.headSeq) return { bookmark };
+  try {
+    const messages = await options.frames.after(room, state, bookmark.seq, options.bytesMax);
+    return { bookmark: { ...bookmark, seq: messages.lastSeq }, messages };
+  } catch (damage) {
+    if (!isRefusal(damage, "STORE_CORRUPT") || !damage.metadata.seq) throw damage;
+    return { bookmark: { ...bookmark, seq: bookmark.seq + 1 }, damage };
+  }
+}
+
+/** About how many bytes the steps from a bookmark to the room's end hold. */
+export function bytesAhead(bookmark: Bookmark, state: RoomState): number {
+  const messageBytes = MESSAGE_BYTES + state.bodyBytes / (state.headSeq || 1);
+  const deletions = Math.max(0, state.deletedCount - bookmark.deletions);
+  return lagOf(bookmark, state) * messageBytes + deletions * SEQ_BYTES;
+}
+
+export function bytesOf({ messages, notice }: Step): number {
+  return messages?.frame.bytes.length ?? (notice?.deletedSeqs?.length ?? 0) * SEQ_BYTES;
+}
+
+async function deletionStep(
+  room: RoomView,
+  state: RoomState,
+  from: Bookmark,
+  { bytesMax, deletionsMax }: StepOptions,
+): Promise<Step> {
+  const limit = Math.min(deletionsMax, Math.ceil(bytesMax / SEQ_BYTES));
+  const after = from.deletions === 0 ? from.seq : { headSeq: from.deletionHead, index: from.deletions - 1 };
+  const page = await room.tombstones(after, limit);
+  const last = page.at(-1);
+  // The view may have moved on, so that the page goes past the state.
+  const endsAtLast = last && (page.length === limit || last.index >= state.deletedCount);
+  const bookmark = endsAtLast
+    ? { ...from, deletions: last.index + 1, deletionHead: last.headSeq }
+    : { ...from, deletions: state.deletedCount, deletionHead: state.headSeq };
+  // A message that is not yet sent will go out marked as deleted.
+  const deletedSeqs = page
+    .filter(({ seq }) => seq > from.trimmedSeq && seq <= from.seq)
+    .map(({ seq }) => BigInt(seq));
+  return deletedSeqs.length > 0 ? { bookmark, notice: { deletedSeqs } } : { bookmark };
+}

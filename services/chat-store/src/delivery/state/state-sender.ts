@@ -1,0 +1,158 @@
+import type { Draft } from "@postroom/server/rpc/handlers";
+import type { RoomState } from "../../rules/room.js";
+import type { RoomView } from "../../storage/room-view.js";
+import type { Timeline } from "../timeline.js";
+import type { ChangeKey, CursorChange } from "./cursor-log.js";
+import { bytesOfCursors, countThatFit } from "./state-frames.js";
+
+/**
+ * Sends a subscriber one room's state: the room and every cursor, and from then on those that change. Each is read
+ * when its frame is built, so nothing is queued. If the changes are no longer known, every cursor is sent again.
+ */
+export class StateSender {
+  readonly #name: string;
+  readonly #timeline: Timeline;
+  /** The state in which the room was last sent. */
+  #roomSent: RoomState | undefined;
+  /** While every cursor is being sent, the member that the next page starts after. */
+  #listedThrough: string | undefined = "";
+  /** The changes up to here have been sent, or are covered by the listing. */
+  #lastChange: ChangeKey;
+  /** No frame may show an older version than this, or a cursor could seem to move back. */
+  #versionSent: number;
+  /** The room has reached this version, though news of it may never come. */
+  #versionReached = 0;
+  #pastBacklog = false;
+
+  constructor(name: string, { version }: RoomState, timeline: Timeline) {
+    this.#name = name;
+    this.#timeline = timeline;
+    this.#lastChange = { version };
+    this.#versionSent = version;
+  }
+
+  /** For a subscriber that has been sent all of this state. */
+  static atEndOf(name: string, state: RoomState, timeline: Timeline): StateSender {
+    const sender = new StateSender(name, state, timeline);
+    sender.#roomSent = state;
+    sender.#listedThrough = undefined;
+    sender.#pastBacklog = true;
+    return sender;
+  }
+
+  /** Whether the room and every cursor have been sent once. */
+  get pastBacklog(): boolean {
+    return this.#pastBacklog;
+  }
+
+  /** The oldest version of a view that `next` can use. */
+  get versionNeeded(): number {
+    return Math.max(this.#versionSent, this.#timeline.cursorChanges.released(this.#name));
+  }
+
+  /** About how much the next frame holds. */
+  bytesDue({ cursorCount, metadataBytes }: RoomState): number {
+    if (!this.#roomSent) return metadataBytes;
+    return bytesOfCursors(this.#name, this.#listedThrough === undefined ? 1 : cursorCount);
+  }
+
+  /** Takes the room's version as read after news may have been missed. */
+  noteMissedNews({ version }: RoomState): void {
+    this.#versionReached = version;
+  }
+
+  /** Whether there is something to send now. Changes that are being held do not count. */
+  hasMore(state: RoomState): boolean {
+    return this.#roomChanged(state) || this.#listedThrough !== undefined || this.#changes(1)?.length !== 0;
+  }
+
+  /** Whether `atEndOf(state)` would do as well as this sender. */
+  restsAt(state: RoomState): boolean {
+    const through = Math.max(this.#lastChange.version, this.#timeline.cursorChanges.released(this.#name));
+    return through >= state.version && this.#versionSent <= state.version && !this.hasMore(state);
+  }
+
+  async next(room: RoomView): Promise<Draft | undefined> {
+    if (this.#roomChanged(room.state)) return this.#nextRoom(room);
+    if (this.#listedThrough !== undefined) return this.#nextPage(room, this.#listedThrough);
+    return this.#nextChanges(room);
+  }
+
+  async #nextRoom(room: RoomView): Promise<Draft> {
+    const { state } = room;
+    const reply = await this.#timeline.stateFrames.room(room);
+    return {
+      reply,
+      advance: () => {
+        // A room that changed while it was read may show either state, so it is sent again.
+        this.#roomSent = sameSettings(state, room.state) ? state : undefined;
+      },
+    };
+  }
+
+  async #nextPage(room: RoomView, afterMember: string): Promise<Draft> {
+    const page = await this.#timeline.stateFrames.page(room, afterMember, this.#versionSent);
+    return {
+      reply: page.frame,
+      advance: () => {
+        this.#listedThrough = page.full ? page.lastMember : undefined;
+        this.#pastBacklog ||= !page.full;
+        this.#versionSent = Math.max(this.#versionSent, page.newestVersion);
+      },
+    };
+  }
+
+  async #nextChanges(room: RoomView): Promise<Draft | undefined> {
+    const { stateFrames } = this.#timeline;
+    const { version } = room.state;
+    // Changes can be released after the view was taken. Those wait for the next view.
+    const changes = this.#changes(stateFrames.cursorsMax(room.name))?.filter(
+      (change) => change.version <= version,
+    );
+    if (!changes) return { advance: () => this.#startListing(version) };
+    const members = changes.map(({ member }) => member);
+    members.length = countThatFit(room.name, members);
+    const last = changes[members.length - 1];
+    if (!last) return undefined;
+    const sent = await stateFrames.of(room, members, Math.max(this.#versionSent, last.version));
+    const [following] = this.#timeline.cursorChanges.after(this.#name, last, 1) ?? [last];
+    return {
+      reply: sent.frame,
+      advance: () => {
+        this.#lastChange = following?.version === last.version ? last : { version: last.version };
+        this.#versionSent = Math.max(this.#versionSent, sent.newestVersion);
+      },
+    };
+  }
+
+  #startListing(version: number): void {
+    this.#listedThrough = "";
+    this.#lastChange = { version };
+    this.#versionSent = Math.max(this.#versionSent, version);
+  }
+
+  /** The next changes to send, or undefined if they are not known. */
+  #changes(limit: number): CursorChange[] | undefined {
+    const { cursorChanges } = this.#timeline;
+    const released = cursorChanges.released(this.#name);
+    const { version, member } = this.#lastChange;
+    if (this.#versionReached > Math.max(version, cursorChanges.heard(this.#name))) return undefined;
+    if (member === undefined && version >= released) return [];
+    return cursorChanges.after(this.#name, this.#lastChange, limit);
+  }
+
+  #roomChanged(state: RoomState): boolean {
+    return !this.#roomSent || !sameSettings(this.#roomSent, state);
+  }
+}
+
+/** Whether two states differ only in what messages and cursors change. */
+function sameSettings(a: RoomState, b: RoomState): boolean {
+  return (
+    a.closed === b.closed &&
+    a.firstSeq === b.firstSeq &&
+    a.metadataChanges === b.metadataChanges &&
+    a.bytesCliff === b.bytesCliff &&
+    a.msgsCliff === b.msgsCliff
+  );
+}

@@ -1,0 +1,223 @@
+import { SubscribeResponseSchema } from "@postroom/contracts/chat";
+import { Frame } from "@postroom/server/rpc/frame";
+import type { Draft } from "@postroom/server/rpc/handlers";
+import { isRefusal, type Refusal } from "@postroom/shared/refusal";
+import { type RoomState, roomNotFound } from "../../rules/room.js";
+import type { RoomView } from "../../storage/room-view.js";
+import type { RoomNews } from "../../storage/storage.js";
+import type { DeliveryTools } from "../delivery-tools.js";
+import { atEndOf, type Bookmark, hasMore } from "../engine/bookmark.js";
+import { readRoom } from "../engine/reading.js";
+import { bytesAhead, nextStep, type Step } from "../engine/step.js";
+import { StateSender } from "../state/state-sender.js";
+import type { Received } from "./lost-history.js";
+
+/** What a subscription asks of each of its rooms. */
+export interface Following {
+  readonly member: string;
+  readonly withState: boolean;
+  /** Gives the subscriber's bookmark in the room as it now is, or undefined if it is to get nothing from it. */
+  findBookmark(room: RoomView, current: Bookmark | undefined): Promise<Bookmark | undefined>;
+  /** Is called once the subscriber has been told that a room was destroyed. A throw ends the subscription. */
+  destroyed(room: string): void;
+}
+
+/** One room of a subscription: its bookmark there, and how new a view of the room it must read next. */
+export class FollowedRoom {
+  readonly name: string;
+  /** What the reads since the last `refresh` ran into. */
+  damage: Refusal | undefined;
+  readonly #tools: DeliveryTools;
+  readonly #following: Following;
+  #bookmark: Bookmark | undefined;
+  /** The time of the message at the bookmark, if that was the last to be sent. */
+  #epochMs: number | undefined;
+  /** The state in which the bookmark was found. */
+  #backlog: RoomState | undefined;
+  /** Only with state, and only while there is a bookmark. */
+  #stateSender: StateSender | undefined;
+  /** Messages and state take turns, so that a flood of either does not hold up the other. */
+  #stateGoesNext = true;
+  /** The member has left, and a subscriber with state has yet to be sent the cursor that says so. */
+  #leaveUnsent = false;
+  /** From sending the notice of a destroy until a namesake is looked for. */
+  #destroySent = false;
+  /** The room's count of joins and leaves when the bookmark was last looked for. */
+  #membershipChangesSeen = -1;
+  #newestHeard: RoomNews = { version: 0, headSeq: 0 };
+  /** At the start, and after news may have been missed, the next read must be a current one. */
+  #inDoubt = true;
+  #lastRead: RoomState | undefined;
+  /** News of a join can come before the join itself, so the room stays watched until that is seen. */
+  #joinExpected = true;
+
+  constructor(name: string, tools: DeliveryTools, following: Following) {
+    this.name = name;
+    this.#tools = tools;
+    this.#following = following;
+  }
+
+  /** Takes a room up again from its `restingState`. */
+  resumeFrom(state: RoomState): this {
+    this.#bookmark = atEndOf(state);
+    this.#epochMs = state.headEpochMs;
+    if (this.#following.withState)
+      this.#stateSender = StateSender.atEndOf(this.name, state, this.#tools.timeline);
+    this.#membershipChangesSeen = state.membershipChanges;
+    this.#newestHeard = state;
+    this.#inDoubt = false;
+    this.#joinExpected = false;
+    return this;
+  }
+
+  /** Once all of the room has been sent, the state that was read last says all that this object does. */
+  get restingState(): RoomState | undefined {
+    const state = this.#lastRead;
+    const settled = state && !this.#joinExpected && this.#newestHeard.version === state.version;
+    if (!settled || this.#stateSender?.restsAt(state) === false) return undefined;
+    return this.#bookmark?.seq === state.headSeq && !this.hasMore ? state : undefined;
+  }
+
+  get received(): Received | undefined {
+    const [bookmark, state] = [this.#bookmark, this.#lastRead];
+    const atHead = state && state.incarnation === bookmark?.incarnation && state.headSeq === bookmark.seq;
+    return bookmark && { room: this.name, bookmark, epochMs: atHead ? state.headEpochMs : this.#epochMs };
+  }
+
+  /** Some of what the room held when the bookmark was found is still unsent. */
+  get inBacklog(): boolean {
+    return this.#isBehind(this.#backlog) || this.#stateSender?.pastBacklog === false;
+  }
+
+  /** The subscriber has left and no join is expected, so the room can be dropped. */
+  get left(): boolean {
+    return !this.#bookmark && !this.#joinExpected;
+  }
+
+  /** Whether the view that was read last holds more to send. */
+  get hasMore(): boolean {
+    const state = this.#lastRead;
+    if (!state || this.damage) return false;
+    return (
+      this.#isBehind(state) || this.#leaveUnsent || this.#destroySent || !!this.#stateSender?.hasMore(state)
+    );
+  }
+
+  get bytesDue(): number {
+    const [bookmark, state] = [this.#bookmark, this.#lastRead];
+    return bookmark && state ? bytesAhead(bookmark, state) + (this.#stateSender?.bytesDue(state) ?? 0) : 0;
+  }
+
+  get lag(): number {
+    return this.#bookmark ? Math.max(0, this.#newestHeard.headSeq - this.#bookmark.seq) : 0;
+  }
+
+  /** Takes news of a commit. Undefined means that anything may have happened, a join included. */
+  hear(news: RoomNews | undefined): void {
+    if (!news) {
+      this.#inDoubt = true;
+      this.#joinExpected = true;
+    } else if (news.version > this.#newestHeard.version) this.#newestHeard = news;
+  }
+
+  /** Reads how the room stands, and whether the subscriber is in it. */
+  refresh(): Promise<void> {
+    const inDoubt = this.#inDoubt;
+    this.#inDoubt = false;
+    this.damage = undefined;
+    const atLeast = inDoubt ? undefined : this.#newestHeard.version;
+    return readRoom(this.#tools.storage, this.name, atLeast, async (room) => {
+      if (room) await this.#take(room);
+      if (room && inDoubt) this.#stateSender?.noteMissedNews(room.state);
+      if (this.#bookmark && !this.#inDoubt) this.#joinExpected = false;
+    }).catch(this.#noteDamage);
+  }
+
+  /** The next frame. It takes a view of its own, since it may have waited long for memory. */
+  next(bytesMax: number): Promise<Draft | undefined> {
+    const atLeast = Math.max(this.#newestHeard.version, this.#stateSender?.versionNeeded ?? 0);
+    const read = (room: RoomView | undefined): Promise<Draft | undefined> => this.#next(room, bytesMax);
+    return readRoom(this.#tools.storage, this.name, atLeast, read).catch(this.#noteDamage);
+  }
+
+  readonly #noteDamage = (error: unknown): undefined => {
+    if (!isRefusal(error, "STORE_CORRUPT")) throw error;
+    this.damage = error;
+  };
+
+  async #next(room: RoomView | undefined, bytesMax: number): Promise<Draft | undefined> {
+    if (!room) throw roomNotFound(this.name);
+    const { state } = room;
+    if (state !== this.#lastRead) await this.#take(room);
+    if (this.#leaveUnsent) return this.#leaveNotice(room);
+    if (this.#stateSender?.hasMore(state) && (this.#stateGoesNext || !this.#isBehind(state))) {
+      this.#stateGoesNext = false;
+      return this.#stateSender.next(room);
+    }
+    this.#stateGoesNext = true;
+    if (!this.#bookmark) return undefined;
+    const { conf, timeline } = this.#tools;
+    const frames = timeline.messageFrames;
+    const options = { frames, bytesMax, deletionsMax: conf.page_size_max, everyTrim: false };
+    const step = await nextStep(room, state, this.#bookmark, options);
+    if (step.damage) throw step.damage;
+    return { reply: frameOf(this.name, step), advance: () => this.#advance(step) };
+  }
+
+  #advance({ bookmark, messages, notice }: Step): void {
+    if (bookmark.seq !== this.#bookmark?.seq) this.#epochMs = messages?.lastEpochMs;
+    this.#destroySent = notice?.destroyed === true;
+    this.#bookmark = this.#destroySent ? undefined : bookmark;
+  }
+
+  async #leaveNotice(room: RoomView): Promise<Draft> {
+    const { stateFrames } = this.#tools.timeline;
+    const { frame } = await stateFrames.of(room, [this.#following.member], room.state.version);
+    return {
+      reply: frame,
+      advance: () => {
+        this.#leaveUnsent = false;
+      },
+    };
+  }
+
+  #isBehind(state: RoomState | undefined): boolean {
+    return !!this.#bookmark && !!state && hasMore(this.#bookmark, state);
+  }
+
+  async #take(room: RoomView): Promise<void> {
+    const { state } = room;
+    this.hear(state);
+    if (this.#destroySent) {
+      this.#destroySent = false;
+      this.#following.destroyed(this.name);
+    }
+    // A destroy counts as a change of membership.
+    if (this.#membershipChangesSeen !== state.membershipChanges) {
+      const isDestroyed = (): boolean => (this.#bookmark?.incarnation ?? Infinity) < state.incarnation;
+      const found = isDestroyed() ? this.#bookmark : await this.#following.findBookmark(room, this.#bookmark);
+      if (found !== this.#bookmark)
+        [this.#bookmark, this.#epochMs, this.#backlog] = [found, undefined, state];
+      if (isDestroyed()) [this.#stateSender, this.#leaveUnsent] = [undefined, false];
+      else this.#followMembership(state);
+    }
+    this.#lastRead = state;
+  }
+
+  #followMembership(state: RoomState): void {
+    this.#membershipChangesSeen = state.membershipChanges;
+    if (this.#bookmark && this.#following.withState) {
+      this.#stateSender ??= new StateSender(this.name, state, this.#tools.timeline);
+      this.#leaveUnsent = false;
+    } else if (this.#stateSender) {
+      this.#stateSender = undefined;
+      this.#leaveUnsent = true;
+    }
+  }
+}
+
+function frameOf(room: string, { bookmark, messages, notice }: Step): Frame | undefined {
+  if (!notice) return messages?.frame;
+  const incarnation = BigInt(notice.destroyed ? 0 : bookmark.incarnation);
+  return Frame.encode(SubscribeResponseSchema, { room, incarnation, ...notice });
+}

@@ -1,0 +1,38 @@
+import { Refusal } from "@postroom/shared/refusal";
+import type { ChatConf } from "../conf.js";
+import { MessageFrames } from "./engine/message-frames.js";
+import { CursorChanges } from "./state/cursor-changes.js";
+import { StateFrames } from "./state/state-frames.js";
+
+export function timelineEnded(): Refusal {
+  return new Refusal("STORE_UNAVAILABLE", "the store may have lost its newest commits; call again");
+}
+
+/**
+ * The store's history until it goes back, with every cache that is keyed by its versions or counters. A call keeps
+ * to the timeline that it began in, so nothing that it read can reach the caches of the next.
+ */
+export class Timeline {
+  readonly messageFrames: MessageFrames;
+  readonly stateFrames: StateFrames;
+  readonly cursorChanges: CursorChanges;
+  /** Each is called when the timeline ends. `certain` is as in `StorageListener.historyWentBack`. */
+  readonly onEnd = new Set<(certain: boolean) => void>();
+  #ended = false;
+
+  constructor(conf: ChatConf) {
+    this.messageFrames = new MessageFrames(conf);
+    this.stateFrames = new StateFrames(conf);
+    this.cursorChanges = new CursorChanges(conf);
+  }
+
+  /** Call it in the same turn as sending or storing anything that was read earlier. */
+  requireCurrent(): void {
+    if (this.#ended) throw timelineEnded();
+  }
+
+  end(certain: boolean): void {
+    this.#ended = true;
+    for (const listener of this.onEnd) listener(certain);
+  }
+}

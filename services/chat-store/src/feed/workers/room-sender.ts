@@ -1,0 +1,159 @@
+import { create, toBinary } from "@bufbuild/protobuf";
+import { ConsumeResponseSchema } from "@postroom/contracts/chat";
+import { Frame } from "@postroom/server/rpc/frame";
+import type { Call, Draft } from "@postroom/server/rpc/handlers";
+import type { Refusal } from "@postroom/shared/refusal";
+import { type Bookmark, hasMore, isAheadOf } from "../../delivery/engine/bookmark.js";
+import { bytesField } from "../../delivery/engine/message-frames.js";
+import { asDamage, ROOMS_AT_ONCE, readOneWrite, readRoom, stateOf } from "../../delivery/engine/reading.js";
+import { bytesAhead, bytesOf, nextStep, type Step } from "../../delivery/engine/step.js";
+import type { RoomState } from "../../rules/room.js";
+import type { FeedTools } from "../feed-tools.js";
+import { type Bookmarks, fittedTo } from "../groups/bookmarks.js";
+import type { GroupLease } from "../leases/group-lease.js";
+import type { SentFrames } from "../positions/sent-frames.js";
+import type { PendingRoom, PendingRooms } from "./pending-rooms.js";
+
+/** The worker that a sender sends for. */
+export interface SenderParts {
+  readonly lease: GroupLease;
+  readonly bookmarks: Bookmarks;
+  readonly outlet: Pick<Call, "send" | "sendNext" | "turn">;
+  readonly pending: PendingRooms;
+  readonly sent: SentFrames;
+}
+
+/** How a room stands, and the step that got the worker there if it has taken one. */
+interface Turn extends Step {
+  readonly room: PendingRoom;
+  readonly state: RoomState;
+}
+
+interface Unreadable {
+  readonly room: PendingRoom;
+  readonly unreadable: Refusal;
+}
+
+/** Reads a worker's pending rooms from the store, and sends a frame of each in turn. It queues no messages. */
+export class RoomSender {
+  readonly #tools: FeedTools;
+  readonly #parts: SenderParts;
+  /** The rooms that cannot be read, and what was said of each. Each is tried again when there is news of it. */
+  readonly damaged = new Map<string, string>();
+
+  constructor(tools: FeedTools, parts: SenderParts) {
+    this.#tools = tools;
+    this.#parts = parts;
+  }
+
+  /** Gives the next few rooms their turns. */
+  async sendSome(pastBacklog: boolean): Promise<void> {
+    const { pending, outlet, lease } = this.#parts;
+    const lane = pastBacklog && pending.size <= ROOMS_AT_ONCE ? "prompt" : "bulk";
+    await outlet.turn(lane, lease.group.id);
+    const waiting: Turn[] = [];
+    const looks = pending.next(ROOMS_AT_ONCE).map((room) => this.#look(room).catch(unreadable(room)));
+    for (const turn of await Promise.all(looks)) {
+      if ("state" in turn && hasMore(turn.bookmark, turn.state, true)) waiting.push(turn);
+      else await this.#endTurn(turn);
+    }
+    while (waiting.length > 0) {
+      const taken: Array<Turn | Unreadable> = [];
+      await outlet.sendNext(lane, (bytesMax) => this.#draft(waiting, bytesMax, taken), lease.group.id);
+      waiting.splice(0, taken.length);
+      for (const turn of taken) await this.#endTurn(turn);
+    }
+  }
+
+  async #look(room: PendingRoom): Promise<Turn> {
+    const { storage } = this.#tools;
+    const { sent, bookmarks, lease } = this.#parts;
+    const [view, bookmark] = await Promise.all([
+      storage.room(room.name, room.version),
+      room.bookmark ?? sent.bookmarkIn(room.name) ?? bookmarks.get(room.name),
+    ]);
+    const state = stateOf(mayBeNewer(bookmark, stateOf(view)) ? await storage.room(room.name) : view);
+    return { room, state, bookmark: fittedTo(state, bookmark, lease.group.createdMs) };
+  }
+
+  /** One write, with a frame for each of the first few rooms. If it goes out, their turns are added to `taken`. */
+  async #draft(waiting: readonly Turn[], bytesMax: number, taken: Array<Turn | Unreadable>): Promise<Draft> {
+    const { pending, sent, lease } = this.#parts;
+    const turns = await readOneWrite(waiting, bytesMax, {
+      bytesDue: ({ bookmark, state }) => bytesAhead(bookmark, state),
+      read: (turn, bytes) => this.#step(turn, bytes).catch(unreadable(turn.room)),
+      bytesOf: (turn) => ("state" in turn ? bytesOf(turn) : 0),
+    });
+    lease.requireTrusted();
+    // A room's slot may have been given up during those reads.
+    const steps = turns.filter(
+      (turn): turn is Turn =>
+        "state" in turn && !!(turn.messages ?? turn.notice ?? turn.damage) && pending.has(turn.room),
+    );
+    const frames = steps.map((step, index) => frameOf(step, sent.position(index + 1)));
+    return {
+      reply: frames.length > 0 ? Frame.joined(frames) : undefined,
+      advance: () => {
+        taken.push(...turns);
+        for (const { room, bookmark, messages } of steps)
+          sent.add(room.name, bookmark, messages ? messages.lastSeq - messages.firstSeq + 1 : 0);
+      },
+    };
+  }
+
+  /** Takes a view of its own, since it may have waited long for memory. */
+  #step({ room, state: looked, bookmark }: Turn, bytesMax: number): Promise<Turn> {
+    const { storage, conf, timeline } = this.#tools;
+    const frames = timeline.messageFrames;
+    const options = { frames, bytesMax, deletionsMax: conf.page_size_max, everyTrim: true };
+    return readRoom(storage, room.name, Math.max(room.version, looked.version), async (view) => {
+      const state = stateOf(view);
+      return { room, state, ...(await nextStep(view, state, bookmark, options)) };
+    });
+  }
+
+  async #endTurn(turn: Turn | Unreadable): Promise<void> {
+    const { pending, outlet, sent } = this.#parts;
+    const { room } = turn;
+    if ("state" in turn) {
+      const more = hasMore(turn.bookmark, turn.state, true);
+      if (!more) this.damaged.delete(room.name);
+      room.bookmark = turn.bookmark;
+      return pending.endTurn(room, turn.state, more);
+    }
+    const { detail } = turn.unreadable;
+    const reported = this.damaged.get(room.name) === detail;
+    this.damaged.set(room.name, detail);
+    pending.remove(room);
+    if (!reported) await outlet.send({ room: room.name, damage: { detail }, position: sent.position() });
+  }
+}
+
+/** Another reader may have got the bookmark from a later view than this state is of. */
+function mayBeNewer(bookmark: Bookmark, state: RoomState): boolean {
+  return isAheadOf(bookmark, state) || bookmark.deletions > state.deletedCount;
+}
+
+function unreadable(room: PendingRoom): (error: unknown) => Unreadable {
+  return (error) => ({ room, unreadable: asDamage(error) });
+}
+
+/** A damaged message is reported and passed, so that it does not hold up the room's later ones for ever. */
+function frameOf({ room, bookmark, messages, notice, damage }: Turn, position: Uint8Array): Frame {
+  const fields = messages
+    ? messages.frame.message.subarray(0, messages.frame.message.length - messages.incarnationBytes)
+    : toBinary(
+        ConsumeResponseSchema,
+        create(ConsumeResponseSchema, {
+          room: room.name,
+          ...notice,
+          ...(damage && { damage: { seq: BigInt(bookmark.seq), detail: damage.detail } }),
+        }),
+      );
+  const last = bytesField(ConsumeResponseSchema.field.position.number, position);
+  const frame = new Frame(fields.length + last.length);
+  const { message } = frame;
+  message.set(fields);
+  message.set(last, fields.length);
+  return frame;
+}

@@ -1,0 +1,176 @@
+import type { Call } from "@postroom/server/rpc/handlers";
+import { Refusal } from "@postroom/shared/refusal";
+import { timelineEnded } from "../../delivery/timeline.js";
+import type { RoomNews } from "../../storage/storage.js";
+import type { RoomVersions } from "../change-scan.js";
+import type { FeedTools } from "../feed-tools.js";
+import { Bookmarks, DESTROYED_ELSEWHERE } from "../groups/bookmarks.js";
+import { newId } from "../ids.js";
+import { type GroupLease, type LeasedWorker, RENEWALS_PER_LEASE } from "../leases/group-lease.js";
+import { Handover } from "../leases/handover.js";
+import { type Floor, slotOf } from "../leases/slots.js";
+import { SentFrames } from "../positions/sent-frames.js";
+import type { WorkerRecord } from "../positions/worker-records.js";
+import { PendingRooms } from "./pending-rooms.js";
+import { RoomSender } from "./room-sender.js";
+
+export type Outlet = Pick<Call, "signal" | "send" | "sendNext" | "turn" | "fail" | "silentMs">;
+
+/** One Consume call. It takes and gives up slots as its group says, and has their rooms sent. */
+export class Worker implements LeasedWorker {
+  readonly id = newId();
+  readonly lease: GroupLease;
+  readonly sent: SentFrames;
+  readonly #tools: FeedTools;
+  readonly #outlet: Outlet;
+  readonly #bookmarks: Bookmarks;
+  readonly #pending: PendingRooms;
+  readonly #sender: RoomSender;
+  readonly #handover: Handover;
+  #hasShare = false;
+  #wake: (() => void) | undefined;
+
+  constructor(tools: FeedTools, lease: GroupLease, outlet: Outlet) {
+    this.#tools = tools;
+    this.lease = lease;
+    this.#outlet = outlet;
+    this.sent = new SentFrames(tools, lease, this.id);
+    this.#bookmarks = new Bookmarks(tools, lease.group.id);
+    this.#pending = new PendingRooms(tools.storage, lease.group.prefix);
+    this.#handover = new Handover(this.sent, tools.conf.group_lease_ms);
+    const parts = { lease, outlet, bookmarks: this.#bookmarks, pending: this.#pending, sent: this.sent };
+    this.#sender = new RoomSender(tools, parts);
+  }
+
+  get handedOver(): number[] {
+    return this.#handover.finished;
+  }
+
+  /** It is called at every poll, which also lets a worker whose rooms are quiet keep its floor up with the store. */
+  assign(owned: readonly number[], share: number, floors: readonly Floor[]): void {
+    this.#pending.hold(owned.slice(0, share), floors);
+    this.sent.keepOnly(owned);
+    this.#handover.giveUp(owned.slice(share));
+    this.#hasShare = owned.length >= share && share > 0;
+    this.#passOnSlots();
+    this.#wakeUp();
+  }
+
+  async readCommits(): Promise<void> {
+    if (!(await this.sent.readCommits()) && (await this.#tools.groups.has(this.lease.group)))
+      this.end(
+        new Refusal("STORE_UNAVAILABLE", "the worker was taken for dead, and its positions have expired"),
+      );
+  }
+
+  /** For a commit on this replica, which need not wait for a poll. */
+  noteCommits(record: WorkerRecord): void {
+    this.sent.noteCommits(record);
+    this.#passOnSlots();
+  }
+
+  end(error: Error): void {
+    this.#outlet.fail(error);
+  }
+
+  /** Runs until the call ends. `afterFrames` is called whenever some may have been sent. */
+  async run(afterFrames: () => void): Promise<never> {
+    const { hub, conf, timeline } = this.#tools;
+    const { signal } = this.#outlet;
+    timeline.requireCurrent();
+    const watch = setInterval(() => this.#checkAlive(), conf.group_lease_ms / RENEWALS_PER_LEASE);
+    signal.addEventListener("abort", () => this.#wakeUp());
+    hub.everyRoom.add(this.#hear);
+    timeline.onEnd.add(this.#endWithTimeline);
+    this.lease.join(this);
+    try {
+      for (let announced = false; ; ) {
+        signal.throwIfAborted();
+        this.#raiseFloor();
+        if (!announced && this.#hasShare && this.#pending.pastBacklog) {
+          announced = true;
+          await this.#outlet.send({ caughtUp: true, position: this.sent.position() });
+        } else if (this.#pending.wantsScan) {
+          await this.#outlet.turn("bulk", this.lease.group.id);
+          await this.#pending.scanMore(() => this.#destroyedElsewhere());
+        } else if (this.#pending.size > 0) {
+          await this.#sender.sendSome(announced);
+          afterFrames();
+        } else await new Promise<void>((resolve) => (this.#wake = resolve));
+      }
+    } catch (error) {
+      // The caller is told before the writes below, which may wait for a store that is away.
+      this.end(error as Error);
+      throw error;
+    } finally {
+      clearInterval(watch);
+      hub.everyRoom.delete(this.#hear);
+      timeline.onEnd.delete(this.#endWithTimeline);
+      // If this fails, the positions of the frames that are not stored expire.
+      await this.sent.close().catch(() => {});
+      await this.lease.leave(this);
+    }
+  }
+
+  readonly #hear = (room: string, news: RoomNews | undefined): void => {
+    if (this.#pending.hear(room, news)) this.#wakeUp();
+  };
+
+  readonly #endWithTimeline = (certain: boolean): void => {
+    const detail =
+      "the store has lost its newest commits, and the worker may have been sent some of them. The group has gone " +
+      "back with the store, so later frames can give the same seqs to other messages";
+    const mayHoldLost = certain && !this.sent.isEmpty;
+    this.end(
+      mayHoldLost
+        ? new Refusal("HISTORY_CHANGED", detail, { group: this.lease.group.name })
+        : timelineEnded(),
+    );
+  };
+
+  #wakeUp(): void {
+    this.#wake?.();
+    this.#wake = undefined;
+  }
+
+  #passOnSlots(): void {
+    if (this.handedOver.length > 0) void this.lease.poll();
+  }
+
+  /**
+   * A host that dies closes no connection, and a stuck program may still answer pings. A lone worker is spared,
+   * since none could take over.
+   */
+  #checkAlive(): void {
+    if (this.lease.workersInAll <= 1) return;
+    const { conf } = this.#tools;
+    const dismiss = (row: "group_lease_ms" | "commit_wait_ms", failing: string): void => {
+      const detail = `the worker ${failing} for ${row} (${conf[row]}), and lost its rooms`;
+      this.end(new Refusal("STORE_UNAVAILABLE", detail, { row, limit: conf[row] }));
+    };
+    if (this.#outlet.silentMs() > conf.group_lease_ms) dismiss("group_lease_ms", "answered no ping");
+    else if (this.sent.waitedMs > conf.commit_wait_ms) dismiss("commit_wait_ms", "made no commit");
+  }
+
+  #raiseFloor(): void {
+    const point = this.#pending.floor();
+    if (point === null) return;
+    // The floor of a damaged room stays, so that the next worker tries the room too.
+    const stuck = [...this.#sender.damaged.keys()].map(slotOf);
+    this.sent.raiseOnCommit({
+      point,
+      slots: [...this.#pending.slots].filter((slot) => !stuck.includes(slot)),
+    });
+  }
+
+  /** An imported group may still have to hear of destroyed rooms that this store never had. */
+  async #destroyedElsewhere(): Promise<RoomVersions> {
+    const rooms: RoomVersions = [];
+    for await (const page of this.#bookmarks.pages()) {
+      await this.#outlet.turn("bulk", this.lease.group.id);
+      for (const [room, { incarnation }] of page)
+        if (incarnation === DESTROYED_ELSEWHERE.incarnation) rooms.push([room, 0]);
+    }
+    return rooms;
+  }
+}
