@@ -161,6 +161,18 @@ onEveryBackEnd((open) => {
     expect(await namesOf(later, { member: "bob" })).toEqual(["r"]);
   });
 
+  test("of two imports into one destroyed name, one wins, and no other import is harmed", async ({
+    scope,
+  }) => {
+    const { storage, writer, change } = await open(scope);
+    await writer.run("r", commands.open());
+    await writer.run("r", destroy("r", 0));
+    const staged = ["r", "r", "other"].map((name) => storage.stage(name));
+    for (const one of staged) await one.add(change(one.room.name));
+    expect(await Promise.all(staged.map((one) => one.publish()))).toEqual(["stored", "conflict", "stored"]);
+    expect((await storage.room("r")).state).toMatchObject({ destroyed: false, incarnation: 1 });
+  });
+
   test("the change log gives each room that changed since a point, across a restart", async ({ scope }) => {
     const first = await open(scope);
     for (const name of ["a", "b", "c", "d"]) await first.writer.run(name, commands.open());

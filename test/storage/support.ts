@@ -44,15 +44,16 @@ export function onEveryBackEnd(defineTests) {
       database = await startPostgres(shared);
     });
     afterAll(() => shared.close());
-    defineTests((scope, rows) => {
-      const own = {
-        postgres_url: database.url,
-        postgres_schema: `store_${++stores}`,
-        postgres_timeout_ms: 30_000,
-      };
-      return opened(scope, confOf(scope, { store: "postgres", ...own, ...rows }));
-    });
+    defineTests((scope, rows) => openOn(scope, database, { postgres_schema: `store_${++stores}`, ...rows }));
   });
+}
+
+/** A replica on a server that the test has started. */
+export function openOn(scope, database, rows) {
+  return opened(
+    scope,
+    confOf(scope, { store: "postgres", postgres_url: database.url, postgres_timeout_ms: 30_000, ...rows }),
+  );
 }
 
 async function opened(scope, conf) {

@@ -22,6 +22,7 @@ const LINE_OVERHEAD_BYTES = 4096;
 
 /** How much text is parsed in one turn. */
 const TURN_BYTES = 64 * 1024;
+const KEY_TAKEN = "this sender has already used this key";
 
 /**
  * A room within both bounds is stored as one ordinary commit, which shares its flush with others. A larger one is
@@ -93,6 +94,8 @@ class Import {
   readonly #assembly: Assembly;
   /** The keys that the assembly holds and the staged room does not yet. */
   readonly #heldKeys = new Set<string>();
+  /** Those of them that have yet to be looked for in the staged room, which is done for many at once. */
+  readonly #unchecked: Array<{ readonly key: string; readonly line: number }> = [];
 
   constructor(staged: StagedRoom, conf: ChatConf) {
     this.#staged = staged;
@@ -121,14 +124,16 @@ class Import {
     for (const line of lines) {
       const fact = parseLine(line);
       if (!isRowFact(fact) && assembly.heldBytes >= this.#conf.commit_bytes_max) {
+        await this.#checkKeys();
         await this.#staged.add(assembly.take());
         this.#heldKeys.clear();
       }
       assembly.add(fact, this.#lines.number);
       const message = isRowFact(fact) && assembly.held(fact.seq);
-      if (message && fact.tag === "key") await this.#claimKey(scopedKey(message));
+      if (message && fact.tag === "key") this.#claimKey(scopedKey(message));
       if (message && fact.tag === "edit") await this.#checkOriginal(message);
     }
+    await this.#checkKeys();
   }
 
   async #checkOriginal(edit: ChatMessage): Promise<void> {
@@ -143,11 +148,17 @@ class Import {
       throw new BadLine(`seq ${seq} has another sender than its edit`);
   }
 
-  async #claimKey(key: string): Promise<void> {
-    if (this.#heldKeys.has(key) || (await this.#staged.room.seqOfKey(key))) {
-      throw new BadLine("this sender has already used this key");
-    }
+  #claimKey(key: string): void {
+    if (this.#heldKeys.has(key)) throw new BadLine(KEY_TAKEN);
     this.#heldKeys.add(key);
+    this.#unchecked.push({ key, line: this.#lines.number });
+  }
+
+  async #checkKeys(): Promise<void> {
+    const claims = this.#unchecked.splice(0);
+    const seqs = await Promise.all(claims.map(({ key }) => this.#staged.room.seqOfKey(key)));
+    const taken = claims.find((_, index) => seqs[index] !== undefined);
+    if (taken) throw new BadEarlierLine(taken.line, KEY_TAKEN);
   }
 
   /** Puts the line's number on whatever the file is refused for. */

@@ -10,8 +10,6 @@ import type { Command } from "./commands.js";
 
 /** Each load can hold a block of rows in memory. */
 const LOADS_AT_ONCE = 64;
-/** From the third attempt on, each waits this much longer than the one before. */
-const PAUSE_STEP_MS = 2;
 
 export interface CommitTools {
   readonly storage: ChatStorage;
@@ -38,7 +36,8 @@ export async function commitBatch(
 ): Promise<Committed> {
   let fullInboxes: Set<string> | undefined;
   for (let attempt = 0; attempt <= conf.commit_attempts_max; attempt++) {
-    if (attempt > 1) await delay((attempt - 1) * PAUSE_STEP_MS);
+    // The pauses start at a millisecond, and with the shipped conf add up to more than another replica's turn.
+    if (attempt > 1) await delay((attempt / 2) ** 2);
     const hasty = attempt === 0;
     const room = await storage.room(name, hasty ? 0 : undefined);
     const before = room?.state;

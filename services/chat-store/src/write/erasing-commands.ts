@@ -105,9 +105,13 @@ export function trim(
 
 /** Destroys one incarnation of a room. Gives false if that is gone already. */
 export function destroy(name: string, incarnation: number): Command<boolean> {
+  // A long list is kept between attempts. Read anew each time, it would lose for ever in a room that is never quiet.
+  let joined: { readonly asOf: number; readonly members: string[] } | undefined;
   return erasing(name, async (room, state) => {
     if (state.incarnation !== incarnation) return { result: false };
-    return { change: rules.destroy(name, state, await joinedMembers(room), Date.now()), result: true };
+    const asOf = state.membershipChanges;
+    if (joined?.asOf !== asOf) joined = { asOf, members: await joinedMembers(room) };
+    return { change: rules.destroy(name, state, joined.members, Date.now()), result: true };
   });
 }
 

@@ -15,6 +15,8 @@ export class Connections {
   readonly address: string;
   readonly watcher: pg.Client;
   readonly pool: pg.Pool;
+  /** It rises with each promotion. It is asked for only where there are several hosts. */
+  timeline = 0;
   readonly #sockets = new Set<Socket>();
   #closed = false;
 

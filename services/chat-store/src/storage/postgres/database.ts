@@ -12,8 +12,8 @@ import { type Commit, type Flushed, HISTORY_LOST, HISTORY_UNKNOWN, type Routine 
 type Seen = Commit & { readonly rewinds: number };
 
 const NOTHING_SEEN: Seen = { number: 0, id: randomUUID(), rewinds: 0 };
-/** A serialization failure and a deadlock. Both undo the call, which can then simply run again. */
-const RETRIED_CODES = ["40001", "40P01"];
+/** How a race is lost on a server whose default isolation is stricter than READ COMMITTED, and a deadlock. */
+const RETRIED_CODES = ["40001", "23505", "40P01"];
 const LOCK_TIMEOUT_CODE = "55P03";
 /** A wait for a lock ends before its request does, so that it is known to have written nothing. */
 const LOCK_TIMEOUT_SHARE = 2 / 3;
@@ -46,7 +46,7 @@ export class Database {
 
   /** For a routine that reads, or whose work is of no account if it is lost or done twice. */
   call<Row>(routine: Routine<Row>, values: unknown[] = [], pace?: "slow"): Promise<Row[]> {
-    const timeoutMs = this.#conf.postgres_timeout_ms * (pace ? SLOW_TIMEOUTS : 1);
+    const timeoutMs = Math.min(TIMER_MS_MAX, this.#conf.postgres_timeout_ms * (pace ? SLOW_TIMEOUTS : 1));
     return this.#call(routine, this.#seen, values, timeoutMs).catch(refuse);
   }
 
@@ -57,7 +57,7 @@ export class Database {
   ): Promise<Flushed<Losses> & { resent: boolean }> {
     const timeoutMs = this.#conf.postgres_timeout_ms;
     const [seen, batch] = [this.#seen, randomUUID()];
-    const all = [batch, Math.ceil(timeoutMs * LOCK_TIMEOUT_SHARE), ...values];
+    const all = [batch, ...values];
     let rows: Array<Flushed<Losses>>;
     let resent = false;
     try {
@@ -99,7 +99,7 @@ export class Database {
   }
 
   async #call<Row>(routine: Routine<Row>, seen: Seen, given: unknown[], timeoutMs: number): Promise<Row[]> {
-    const values = [seen.number, seen.id, ...given];
+    const values = [Math.ceil(timeoutMs * LOCK_TIMEOUT_SHARE), seen.number, seen.id, ...given];
     const text = `SELECT * FROM ${this.#schema}.${routine.name}(${values.map((_, index) => `$${index + 1}`)})`;
     for (let attempt = 1; ; attempt++) {
       try {
@@ -109,7 +109,9 @@ export class Database {
         const { code = "" } = error;
         if (RETRIED_CODES.includes(code) && attempt < this.#conf.commit_attempts_max) continue;
         if (code === LOCK_TIMEOUT_CODE)
-          throw unavailable("an earlier write has not finished; it may be waiting for a synchronous standby");
+          throw unavailable(
+            "a lock was held for too long, perhaps by a write that waits for a synchronous standby",
+          );
         if (code === HISTORY_LOST || code === HISTORY_UNKNOWN) this.#lostHistory(seen, code === HISTORY_LOST);
         else this.#link.doubt();
         throw unavailable(describe(error));
@@ -139,13 +141,7 @@ export class Database {
       if (primary.closed) throw new Error("the connection was closed");
       return rows;
     } catch (error) {
-      // Classes 08 and 57P end the connection, which a pooler can also do after the commit.
-      if (
-        error instanceof pg.DatabaseError &&
-        error.severity === "ERROR" &&
-        !/^(08|57P)/.test(error.code ?? "")
-      )
-        throw error;
+      if (wasUndone(error)) throw error;
       broken = true;
       this.#link.doubt();
       const late = describe(error) === "Query read timeout";
@@ -171,6 +167,16 @@ export class Database {
     );
     this.#historyWentBack(certain);
   }
+}
+
+/**
+ * Classes 08 and 57P end the connection, which can come after the commit. Those of the disk and the system can too,
+ * unless their severity is a plain error. That word is translated, so nothing else may depend on it.
+ */
+function wasUndone(error: unknown): boolean {
+  if (!(error instanceof pg.DatabaseError)) return false;
+  const { code = "", severity } = error;
+  return !/^(08|57P)/.test(code) && (severity === "ERROR" || !/^(53|58|XX)/.test(code));
 }
 
 function refuse(error: unknown): never {

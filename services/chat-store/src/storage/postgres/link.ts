@@ -28,7 +28,7 @@ export class Link {
   #reported = "";
   /** A schema that goes missing later is not made again, as it may be in the middle of a restore. */
   #installed = false;
-  #closed = false;
+  readonly #closing = new AbortController();
   #watching: Promise<void> | undefined;
 
   constructor(conf: ChatConf, url: PostgresUrl, host: Host) {
@@ -91,10 +91,14 @@ export class Link {
   }
 
   async close(): Promise<void> {
-    this.#closed = true;
+    this.#closing.abort();
     this.drop("the server is stopping");
     this.#pause.skip();
     await this.#watching;
+  }
+
+  get #closed(): boolean {
+    return this.#closing.signal.aborted;
   }
 
   async #watch(): Promise<void> {
@@ -107,8 +111,9 @@ export class Link {
   }
 
   async #probe(): Promise<void> {
+    if (this.refusesWrites && this.#url.hosts.length > 1) await this.#dropIfReplaced();
     const known = this.#primary;
-    const primary = known ?? (await findPrimary(this.#conf, this.#url));
+    const primary = known ?? (await this.#find());
     try {
       const facts = await inspect(primary);
       await this.#checkSchema(primary);
@@ -120,6 +125,18 @@ export class Link {
       primary.close();
       throw error instanceof StartupError ? error : new Error(`${primary.address}: ${describe(error)}`);
     }
+  }
+
+  #find(): Promise<Connections> {
+    return findPrimary(this.#conf, this.#url, this.#closing.signal);
+  }
+
+  /** A primary whose standby has been promoted still answers, while each write to it waits for ever. */
+  async #dropIfReplaced(): Promise<void> {
+    const known = this.#primary;
+    const newest = known && (await this.#find().catch(() => undefined));
+    newest?.close();
+    if (known && newest && newest.timeline > known.timeline) this.drop(`${newest.address} has been promoted`);
   }
 
   async #checkSchema({ watcher }: Connections): Promise<void> {

@@ -27,8 +27,7 @@ export type Ask = <Request, Value>(
 /** One row of `rooms`, and the rows that belong to it. Only the counters are kept in memory. */
 export class PostgresRoom implements RoomView {
   readonly name: string;
-  /** A staged room has 0 until its first step. */
-  id: number;
+  readonly id: number;
   state: RoomState;
   /** The newest version that the room is known to have reached. */
   versionHeard = 0;
@@ -147,7 +146,7 @@ export class PostgresRoom implements RoomView {
     const hex = await this.#ask(this, QUESTIONS.messages, {
       seq,
       end,
-      count: Math.max(0, Math.floor(bytesMax)),
+      bytes: Math.max(0, Math.floor(bytesMax)),
     });
     this.#checkUntrimmed(seq, end);
     return parseRows(this.name, hex ?? "", seq, end, Math.max(0, bytesMax));

@@ -1,3 +1,4 @@
+import { setTimeout as delay } from "node:timers/promises";
 import { StartupError } from "@postroom/shared/startup-error";
 import { causeOf } from "@postroom/shared/system-error";
 import type { ChatConf } from "../../conf.js";
@@ -25,6 +26,8 @@ const FACTS = `SELECT
     OR current_setting('log_min_duration_statement') <> '-1' OR current_setting('log_min_duration_sample', true) <> '-1'
     OR current_setting('log_transaction_sample_rate', true) <> '0') AS "logsValues"`;
 const VERSION_MIN = 14;
+/** Once a host is found writable, how long the others have to answer. */
+const OTHER_HOSTS_MS = 250;
 
 /** Throws unless the server is a writable primary. One that is, but is unfit to hold a store, is a StartupError. */
 export async function inspect({ watcher, address }: Connections): Promise<ServerFacts> {
@@ -40,29 +43,50 @@ export async function inspect({ watcher, address }: Connections): Promise<Server
   return facts;
 }
 
-/** Tries all the hosts at once, so that a frozen one delays nothing. */
-export async function findPrimary(conf: ChatConf, url: PostgresUrl): Promise<Connections> {
+/**
+ * Tries all the hosts at once, so that a frozen one delays little. A former primary may have come back writable, so
+ * of those that answer together, the one that was promoted last is taken.
+ */
+export async function findPrimary(
+  conf: ChatConf,
+  url: PostgresUrl,
+  signal?: AbortSignal,
+): Promise<Connections> {
   const candidates = url.hosts.map((host) => new Connections(conf, url, host));
+  const writable: Connections[] = [];
+  const attempts = candidates.map(async (candidate) => {
+    await candidate.watcher.connect();
+    await inspect(candidate);
+    if (candidates.length > 1) candidate.timeline = await timelineOf(candidate);
+    writable.push(candidate);
+  });
   let primary: Connections | undefined;
+  const closeOthers = (): void => {
+    for (const candidate of candidates) if (candidate !== primary) candidate.close();
+  };
+  signal?.addEventListener("abort", closeOthers);
   try {
-    primary = await Promise.any(
-      candidates.map(async (candidate) => {
-        await candidate.watcher.connect();
-        await inspect(candidate);
-        return candidate;
-      }),
-    );
+    await Promise.any(attempts);
+    await Promise.race([Promise.allSettled(attempts), delay(OTHER_HOSTS_MS)]);
+    primary = writable.reduce((best, other) => (other.timeline > best.timeline ? other : best));
     return primary;
   } catch (failure) {
     const { errors } = failure as AggregateError;
     const causes = errors.map((error, index) => `${candidates[index]?.address}: ${describe(error)}`);
-    throw (
-      errors.find((error) => error instanceof StartupError) ??
-      new Error(`no writable primary (${causes.join("; ")})`)
-    );
+    const unfit = errors.find((error) => error instanceof StartupError);
+    throw unfit ?? new Error(`no writable primary (${causes.join("; ")})`);
   } finally {
-    for (const candidate of candidates) if (candidate !== primary) candidate.close();
+    signal?.removeEventListener("abort", closeOthers);
+    closeOthers();
   }
+}
+
+/** 0 on a hosted service that has no WAL files to name. */
+async function timelineOf({ watcher }: Connections): Promise<number> {
+  const found = await watcher
+    .query("SELECT pg_walfile_name(pg_current_wal_lsn()) AS file")
+    .catch(() => undefined);
+  return Number.parseInt(found?.rows[0].file.slice(0, 8) ?? "0", 16);
 }
 
 /** An error's message alone. Its other fields can quote the values of a row. */

@@ -48,8 +48,8 @@ export class RoomReader {
   }
 
   /** A view that is in no cache, and whose owner keeps its state up to date. */
-  staged(name: string, state: RoomState): PostgresRoom {
-    return new PostgresRoom(name, 0, state, async ({ id }, question, request) => {
+  staged(name: string, id: number, state: RoomState): PostgresRoom {
+    return new PostgresRoom(name, id, state, async (_, question, request) => {
       const { version, value } = await this.#batcherOf(question).add({ id, request });
       if (!version) throw unavailable(IMPORT_LOST);
       return value;

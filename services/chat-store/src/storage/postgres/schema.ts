@@ -2,10 +2,10 @@ import { StartupError } from "@postroom/shared/startup-error";
 import { checkFormat, stampOf } from "@postroom/store/format";
 import pg from "pg";
 import { CHAT_FORMAT } from "../format.js";
-import * as commits from "./sql/commits.js";
+import { COMMIT_ROUTINES } from "./sql/commits.js";
 import { FIND_ROOMS, LIST_ROOMS, QUESTIONS } from "./sql/read-rooms.js";
-import * as records from "./sql/records.js";
-import * as sweep from "./sql/sweep.js";
+import { RECORD_ROUTINES } from "./sql/records.js";
+import { SWEEP_ROUTINES } from "./sql/sweep.js";
 import { TABLES } from "./sql/tables.js";
 import { TALLY_FUNCTIONS } from "./sql/tallies.js";
 import { COMMIT_ROOMS, DISCARD_ROOM, STAGE_ROOM } from "./sql/write-rooms.js";
@@ -14,9 +14,11 @@ import { COMMIT_ROOMS, DISCARD_ROOM, STAGE_ROOM } from "./sql/write-rooms.js";
 const STEPS: Readonly<Record<number, string>> = { 3: TABLES };
 
 const ROUTINES = [
-  ...[FIND_ROOMS, LIST_ROOMS, COMMIT_ROOMS, STAGE_ROOM, DISCARD_ROOM],
-  ...Object.values(QUESTIONS).map(({ routine }) => routine),
-  ...Object.values({ ...commits, ...records, ...sweep }).filter((exported) => typeof exported === "object"),
+  ...[FIND_ROOMS, LIST_ROOMS, ...Object.values(QUESTIONS).map(({ routine }) => routine)],
+  ...[COMMIT_ROOMS, STAGE_ROOM, DISCARD_ROOM],
+  ...COMMIT_ROUTINES,
+  ...RECORD_ROUTINES,
+  ...SWEEP_ROUTINES,
 ];
 
 /** The version of the format that the schema has, or 0 if it has no tables. A newer one is a StartupError. */
@@ -25,8 +27,10 @@ export async function storedVersion(client: pg.Client, schema: string): Promise<
     schema,
   ]);
   if (tables.rowCount === 0) return 0;
-  const { rows } = await client.query(`SELECT format FROM ${pg.escapeIdentifier(schema)}.store`);
-  const stamp = String(rows[0]?.format);
+  const results = await client.query(
+    `SELECT set_config('lock_timeout', '1s', true); SELECT format FROM ${pg.escapeIdentifier(schema)}.store`,
+  );
+  const stamp = String([results].flat().at(-1)?.rows[0]?.format);
   checkFormat(CHAT_FORMAT, stamp, `postgres_schema ${schema}`);
   return Number(stamp.split("/")[1]);
 }

@@ -1,3 +1,4 @@
+import { randomInt } from "node:crypto";
 import { importedAfter } from "../../rules/erasure.js";
 import { changedMembers, emptyRoom, type RoomChange } from "../../rules/room.js";
 import { Batcher } from "../batcher.js";
@@ -24,7 +25,7 @@ export class Staging {
   constructor(database: Database, reader: RoomReader, writer: RoomWriter) {
     this.#database = database;
     this.#reader = reader;
-    this.#publisher = new Batcher((writes) => writer.commit(writes), {
+    this.#publisher = new Batcher((writes) => publishAll(writer, writes), {
       atOnce: 1,
       weightMax: MEMBERS_PER_COMMIT,
       weightOf: ({ joined }) => 1 + joined.length,
@@ -32,7 +33,7 @@ export class Staging {
   }
 
   stage(name: string): StagedRoom {
-    const room = this.#reader.staged(name, emptyRoom(0));
+    const room = this.#reader.staged(name, newStagedId(), emptyRoom(0));
     const joined = new Set<string>();
     let steps = 0;
     let published = false;
@@ -41,7 +42,6 @@ export class Staging {
       const [row] = await this.#database.call(STAGE_ROOM, [room.id, ...contentsOf([step])], "slow");
       if (!row) throw unavailable(IMPORT_LOST);
       steps++;
-      room.id = row.id;
       room.state = change.state;
       this.#underWay.add(row.id);
       for (const member of changedMembers(change, true)) joined.add(member);
@@ -70,4 +70,19 @@ export class Staging {
     if (this.#underWay.size > 0)
       await this.#database.call(KEEP_STAGED_ROOMS, [bigintArray([...this.#underWay])]);
   }
+}
+
+/**
+ * Steps are not flushed, so after a crash the sequence could give an import's id to another room. A random one lies
+ * beyond the sequence's reach.
+ */
+function newStagedId(): number {
+  return 2 ** 48 + randomInt(2 ** 48 - 1);
+}
+
+/** A commit names each room once, so of two imports of one name the later loses here. */
+async function publishAll(writer: RoomWriter, writes: readonly Write[]): Promise<Outcome[]> {
+  const firsts = [...new Map(writes.toReversed().map((write) => [write.change.room, write])).values()];
+  const outcomes = await writer.commit(firsts);
+  return writes.map((write) => outcomes[firsts.indexOf(write)] ?? "conflict");
 }

@@ -7,7 +7,7 @@ const IGNORED_PARAMETERS = ["target_session_attrs", "application_name", "connect
 const PARAMETERS = ["sslmode", "channel_binding", "host", "port", "user", "password", ...IGNORED_PARAMETERS];
 const DEFAULT_PORT = 5432;
 /** `URL` cannot be used, as it takes no list of hosts. */
-const SHAPE = /^postgres(?:ql)?:\/\/(?:([^:]*)(?::(.*))?@)?([^/?@]*)(?:\/([^?@]*))?(?:\?([^@]*))?$/i;
+const SHAPE = /^postgres(?:ql)?:\/\/(?:([^:/?]*)(?::([^/?]*))?@)?([^/?@]*)(?:\/([^?@]*))?(?:\?(.*))?$/i;
 const HOST = /^(?:\[([0-9a-f:.]+)\]|([^:\s]+))(?::(\d{1,5}))?$/i;
 
 export interface PostgresHost {
@@ -40,7 +40,9 @@ function parse(text: string): PostgresUrl {
     match?.slice(1, 5).map((part) => part && decodeURIComponent(part)) ?? [];
   const parameters = new URLSearchParams(match?.[5]);
   if ([...parameters.keys()].some((name) => !PARAMETERS.includes(name)))
-    throw new Error("takes no such parameter; TLS files go in the rows postgres_tls_ca, _cert and _key");
+    throw new Error(
+      `takes only the parameters ${PARAMETERS.join(", ")}; TLS files go in the postgres_tls_ rows`,
+    );
   const mode = parameters.get("sslmode")?.toLowerCase();
   const sslMode = SSL_MODES.find((known) => known === mode);
   if (mode !== undefined && !sslMode) throw new Error(`sslmode must be one of ${SSL_MODES.join(", ")}`);
@@ -49,7 +51,9 @@ function parse(text: string): PostgresUrl {
       HOST.exec(entry.trim()) ?? [];
     const port = Number(portText);
     if (!host || !(port >= 1 && port <= 65535))
-      throw new Error("must be like postgres://user@host:5432/database, with commas between hosts");
+      throw new Error(
+        "must be like postgres://user@host:5432/database, with commas between hosts, and / and ? in a password as %2F and %3F",
+      );
     return { host, port };
   });
   return {

@@ -78,3 +78,13 @@ export const FORGET_NEWS = routine("forget_news", {
   returns: "number bigint",
   body: `${UNFLUSHED} ${lock("index")} UPDATE commits SET news = NULL WHERE number <= _through AND news::text <> '[]';`,
 });
+
+export const COMMIT_ROUTINES = [
+  LATEST_COMMIT,
+  FLUSH,
+  READ_NEWS,
+  INDEX_CHANGES,
+  CHANGED_ROOMS,
+  PRUNE_COMMITS,
+  FORGET_NEWS,
+];

@@ -82,10 +82,10 @@ type Range = { seq: number; end: number; count: number };
 const RANGE = { seq: "bigint", end: "bigint", count: "bigint" } as const;
 
 export const QUESTIONS = {
-  /** The rows in PostgreSQL's binary form, as hex. It stops at the row whose body reaches `count` bytes. */
-  messages: question<Range, string | null>(
+  /** The rows in PostgreSQL's binary form, as hex. It stops at the row whose body reaches `bytes`. */
+  messages: question<Seq & { end: number; bytes: number }, string | null>(
     "read_messages",
-    RANGE,
+    { seq: "bigint", end: "bigint", bytes: "bigint" },
     "text",
     eitherWay(
       (range, order) => `
@@ -94,7 +94,7 @@ export const QUESTIONS = {
       FROM (
         SELECT *, sum(length(body)) OVER (ORDER BY ${order} ROWS UNBOUNDED PRECEDING) - length(body) AS before
         FROM messages WHERE room_id = r.id AND ${range}
-      ) page WHERE before <= q.count`,
+      ) page WHERE before <= q.bytes`,
     ),
     16,
   ),

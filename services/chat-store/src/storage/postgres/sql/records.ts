@@ -37,3 +37,5 @@ export const WRITE_RECORDS = flushingRoutine<number[]>("write_records", {
   END LOOP;
   _losses := to_json(_lost);`,
 });
+
+export const RECORD_ROUTINES = [READ_RECORDS, LIST_RECORDS, WRITE_RECORDS];

@@ -40,20 +40,33 @@ export function lock(name: (typeof LOCKS)[number]): string {
 /** For work that is safe to lose in a crash. The next flush covers it. */
 export const UNFLUSHED = "PERFORM set_config('synchronous_commit', 'off', true);";
 
+/**
+ * The condition that a row of `table` is of one room, and has one of `values` in `column`. Each value is looked up by
+ * itself: given `column = ANY (values)`, the planner may read all the room's rows.
+ */
+export function amongRows(table: string, room: string, column: string, values: string): string {
+  return `ctid = ANY (ARRAY(
+    SELECT (SELECT ctid FROM ${table} WHERE room_id = ${room} AND ${column} = wanted) FROM unnest(${values}) wanted))`;
+}
+
 /** The condition that a name starts with `_prefix` and sorts after `_after`. No name is longer than the padding. */
 export function inPage(column: string): string {
   return `${column} > _after AND ${column} >= _prefix AND ${column} <= _prefix || repeat(chr(1114111), 128)`;
 }
 
-/** Each call names the latest commit that its replica has seen, and fails if the server's history lacks that. */
+/**
+ * Each call names the latest commit that its replica has seen, and fails if the server's history lacks that. It also
+ * bounds its waits for locks, since the server would go on waiting after the replica has hung up.
+ */
 export function routine<Row>(name: string, text: RoutineText): Routine<Row> {
-  const parameters = ["_seen bigint, _seen_id uuid", text.parameters].filter(Boolean);
+  const parameters = ["_lock_timeout text, _seen bigint, _seen_id uuid", text.parameters].filter(Boolean);
   const sql = `
 CREATE OR REPLACE FUNCTION ${name}(${parameters.join(", ")}) RETURNS TABLE (${text.returns})
 LANGUAGE plpgsql ${text.stable ? "STABLE" : ""} ${SETTINGS} AS $$
 #variable_conflict use_column
 DECLARE ${text.variables ?? ""}
 BEGIN
+  PERFORM set_config('lock_timeout', _lock_timeout, true);
   IF pg_is_in_recovery() THEN
     RAISE 'the server is a standby' USING ERRCODE = 'read_only_sql_transaction';
   ELSIF _seen > 0 AND NOT EXISTS (SELECT FROM commits WHERE number = _seen AND id = _seen_id) THEN
@@ -91,11 +104,11 @@ export function flushingRoutine<Losses>(
   text: Pick<RoutineText, "parameters" | "variables" | "body">,
 ): Routine<Flushed<Losses>> {
   return routine(name, {
-    parameters: ["_batch uuid, _lock_timeout text", text.parameters].filter(Boolean).join(", "),
+    parameters: ["_batch uuid", text.parameters].filter(Boolean).join(", "),
     returns: "number bigint, id uuid, losses json",
     variables: `_losses json; _news json := '[]'; _flush boolean := true; ${text.variables ?? ""}`,
     body: `
-  PERFORM set_config('lock_timeout', _lock_timeout, true), set_config('client_min_messages', 'warning', true);
+  PERFORM set_config('client_min_messages', 'warning', true);
   PERFORM pg_advisory_xact_lock(uuid_hash_extended(_batch, 0));
   SELECT losses INTO _losses FROM commits WHERE number > _seen AND id = _batch;
   IF FOUND THEN

@@ -17,7 +17,7 @@ function deleteSome(table: string, condition = "true"): string {
  */
 export const SWEEP = routine<{ id: number }>("sweep", {
   returns: "id bigint",
-  variables: "_room rooms; _count bigint;",
+  variables: "_room record; _count bigint;",
   body: `
   ${UNFLUSHED} ${lock("sweep")}
   SELECT * INTO _room FROM rooms WHERE (name IS NULL OR swept_to_seq < first_seq)
@@ -49,7 +49,7 @@ export const SWEEP = routine<{ id: number }>("sweep", {
 export const FORGET_KEYS = routine<{ id: number }>("forget_keys", {
   parameters: "_name text, _keys_max bigint",
   returns: "id bigint",
-  variables: "_room rooms;",
+  variables: "_room record;",
   body: `
   ${UNFLUSHED} ${lock("sweep")}
   SELECT * INTO _room FROM rooms WHERE name = _name;
@@ -72,3 +72,5 @@ export const STORED_BYTES = routine<{ bytes: number }>("stored_bytes", {
   returns: "bytes bigint",
   body: "RETURN QUERY SELECT sum(pg_total_relation_size(name::regclass))::bigint FROM unnest(_tables) name;",
 });
+
+export const SWEEP_ROUTINES = [SWEEP, FORGET_KEYS, KEEP_STAGED_ROOMS, STORED_BYTES];

@@ -1,3 +1,5 @@
+import { amongRows } from "./routine.js";
+
 /*
  * A badge counts the messages after a seq that are not silent, not deleted and not the member's own. Counting rows
  * would take longer the longer the room is. So each full span of seqs has a tally, and only the two ends are counted.
@@ -12,7 +14,7 @@ export const TALLY_FUNCTIONS = `
 -- Adds messages to their tallies, or with a sign of -1 takes them out. A span that is partly trimmed has no tally.
 CREATE OR REPLACE FUNCTION tally(_room bigint, _first_seq bigint, _seqs bigint[], _sign int) RETURNS void
 LANGUAGE plpgsql AS $$
-DECLARE _tally tallies;
+DECLARE _tally record;
 BEGIN
   FOR _tally IN
     INSERT INTO tallies AS t (room_id, span, last_seq, sender, counted, deleted)
@@ -20,7 +22,9 @@ BEGIN
       _sign * count(*) FILTER (WHERE ${COUNTS}), _sign * count(*) FILTER (WHERE deleted)
     FROM (
       SELECT *, (seq + span - 1) / span * span AS last_seq
-      FROM messages, unnest(ARRAY[${SPAN}, ${WIDE_SPAN}]) span WHERE room_id = _room AND seq = ANY (_seqs)
+      FROM unnest(_seqs) wanted,
+        LATERAL (SELECT seq, sender, silent, deleted FROM messages WHERE room_id = _room AND seq = wanted LIMIT 1) found,
+        unnest(ARRAY[${SPAN}, ${WIDE_SPAN}]) span
     ) m
     WHERE last_seq - span + 1 >= _first_seq
     GROUP BY span, last_seq, ROLLUP (sender) HAVING sender IS NULL OR bool_or(${COUNTS})
@@ -42,19 +46,20 @@ BEGIN
   SELECT first_seq, head_seq INTO _first_seq, _head_seq FROM rooms WHERE id = _room;
   _tallied := ARRAY(SELECT seq FROM unnest(_seqs) seq WHERE seq <= _head_seq / ${SPAN} * ${SPAN});
   PERFORM tally(_room, _first_seq, _tallied, -1);
-  UPDATE messages SET deleted = true WHERE room_id = _room AND seq = ANY (_seqs) AND seq >= _first_seq;
+  UPDATE messages SET deleted = true WHERE ${amongRows("messages", "_room", "seq", "_seqs")} AND seq >= _first_seq;
   PERFORM tally(_room, _first_seq, _tallied, 1);
 END $$;`;
 
 /** The seqs of the room `r` after a seq, cut into ranges of single messages and ranges of whole spans. */
 function rangesAfter(seq: string): string {
   return `
-    (SELECT greatest(${seq}, r.first_seq - 1) AS a, r.head_seq AS z) ends,
-    LATERAL (SELECT least((a + ${SPAN - 1}) / ${SPAN} * ${SPAN}, z) AS b) b,
-    LATERAL (SELECT greatest(z / ${SPAN} * ${SPAN}, b) AS y) y,
-    LATERAL (SELECT least((a + ${WIDE_SPAN - 1}) / ${WIDE_SPAN} * ${WIDE_SPAN}, y) AS c) c,
-    LATERAL (SELECT greatest(z / ${WIDE_SPAN} * ${WIDE_SPAN}, c) AS x) x,
-    LATERAL (VALUES (1, a, b), (${SPAN}, b, c), (${WIDE_SPAN}, c, x), (${SPAN}, x, y), (1, y, z))
+    (SELECT greatest(${seq}, r.first_seq - 1) AS start, r.head_seq AS head) ends,
+    LATERAL (SELECT least((start + ${SPAN - 1}) / ${SPAN} * ${SPAN}, head) AS spans_start) spans_start,
+    LATERAL (SELECT greatest(head / ${SPAN} * ${SPAN}, spans_start) AS spans_end) spans_end,
+    LATERAL (SELECT least((start + ${WIDE_SPAN - 1}) / ${WIDE_SPAN} * ${WIDE_SPAN}, spans_end) AS wide_start) wide_start,
+    LATERAL (SELECT greatest(head / ${WIDE_SPAN} * ${WIDE_SPAN}, wide_start) AS wide_end) wide_end,
+    LATERAL (VALUES (1, start, spans_start), (${SPAN}, spans_start, wide_start), (${WIDE_SPAN}, wide_start, wide_end),
+      (${SPAN}, wide_end, spans_end), (1, spans_end, head))
       AS range (span, after, through)`;
 }
 

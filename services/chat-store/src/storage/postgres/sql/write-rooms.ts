@@ -1,6 +1,6 @@
 import { COUNTER_COLUMNS, counterAt, countersAt } from "./counters.js";
 import { seqOfKey, standIn } from "./keys.js";
-import { flushingRoutine, lock, routine, UNFLUSHED } from "./routine.js";
+import { amongRows, flushingRoutine, lock, routine, UNFLUSHED } from "./routine.js";
 import { SPAN } from "./tallies.js";
 
 /** How long the rows of an import outlast its replica. */
@@ -57,8 +57,8 @@ const STORE_CONTENTS = `
         PERFORM mark_deleted(_room.id, _deleted);
       END IF;
       UPDATE messages SET key = ${standIn(counterAt("_room.at", "createdMs"))}, sender = '', body = '', body_crc32 = 0
-      WHERE room_id = _room.id AND seq = ANY (_room.erased) AND sender <> '';
-      DELETE FROM members WHERE room_id = _room.id AND member = ANY (_room.removed);
+      WHERE ${amongRows("messages", "_room.id", "seq", "_room.erased")} AND sender <> '';
+      DELETE FROM members WHERE ${amongRows("members", "_room.id", "member", "_room.removed")};
       INSERT INTO room_metadata SELECT _room.id, decode(_room.metadata, 'base64') WHERE _room.metadata IS NOT NULL
       ON CONFLICT (room_id) DO UPDATE SET metadata = excluded.metadata;
       INSERT INTO trimmed_keys (room_id, stand_in, seq)
@@ -86,9 +86,9 @@ const COMPARE = `
     IF _won[_room.at] THEN
       IF _room.version < ${counterAt("_room.at", "version")} THEN _ids[_room.at] := _room.id; END IF;
       CONTINUE WHEN NOT _room.queued;
-      UPDATE rooms SET waiting = nullif(_room.queue[2:], '{}'), turn_ends = _turn_ends WHERE id = _room.id;
+      UPDATE rooms SET waiting = nullif(_room.queue[2:], '{}'), turn_ends = clock_timestamp() + _turn WHERE id = _room.id;
     ELSIF _room.queue IS NULL THEN
-      UPDATE rooms SET waiting = ARRAY[_replica], turn_ends = _turn_ends WHERE id = _room.id;
+      UPDATE rooms SET waiting = ARRAY[_replica], turn_ends = clock_timestamp() + _turn WHERE id = _room.id;
     ELSIF _replica <> ALL (_room.queue) THEN
       UPDATE rooms SET waiting = waiting || _replica WHERE id = _room.id;
     END IF;
@@ -158,7 +158,7 @@ export const COMMIT_ROOMS = flushingRoutine<RoomLosses>("commit_rooms", {
   parameters: `_replica uuid, _turn_ms int, _inbox_rooms_max bigint, _names text[], _bases bigint[],
     _membership json, _all_news json, ${CONTENTS}`,
   variables: `${CONTENT_VARIABLES} _id bigint; _full bigint[]; _reasons jsonb := '{}';
-    _turn_ends timestamptz := clock_timestamp() + _turn_ms * interval '1 ms';
+    _turn interval := _turn_ms * interval '1 ms';
     _ids bigint[] := array_fill(0, ARRAY[cardinality(_names)]);
     _won boolean[] := array_fill(false, ARRAY[cardinality(_names)]);`,
   body: `
@@ -184,7 +184,7 @@ export const STAGE_ROOM = routine<{ id: number }>("stage_room", {
   variables: `${CONTENT_VARIABLES} _ids bigint[]; _head_before bigint;`,
   body: `
   ${UNFLUSHED}
-  IF _id = 0 THEN INSERT INTO rooms (keep_until) VALUES (${KEEP_STAGED}) RETURNING id INTO _id; END IF;
+  IF ${counterAt("1", "version")} = 1 THEN INSERT INTO rooms (id, keep_until) VALUES (_id, ${KEEP_STAGED}); END IF;
   UPDATE rooms SET keep_until = ${KEEP_STAGED}
   WHERE id = _id AND version = ${counterAt("1", "version")} - 1 AND keep_until > clock_timestamp()
   RETURNING head_seq INTO _head_before;
