@@ -42,7 +42,8 @@ export const UNFLUSHED = "PERFORM set_config('synchronous_commit', 'off', true);
 
 /**
  * The condition that a row of `table` is of one room, and has one of `values` in `column`. Each value is looked up by
- * itself: given `column = ANY (values)`, the planner may read all the room's rows.
+ * itself: given `column = ANY (values)`, the planner may read all the room's rows. Join it to no other condition that
+ * an index could serve.
  */
 export function amongRows(table: string, room: string, column: string, values: string): string {
   return `ctid = ANY (ARRAY(

@@ -44,9 +44,10 @@ CREATE OR REPLACE FUNCTION mark_deleted(_room bigint, _seqs bigint[]) RETURNS vo
 DECLARE _first_seq bigint; _head_seq bigint; _tallied bigint[];
 BEGIN
   SELECT first_seq, head_seq INTO _first_seq, _head_seq FROM rooms WHERE id = _room;
+  _seqs := ARRAY(SELECT seq FROM unnest(_seqs) seq WHERE seq >= _first_seq);
   _tallied := ARRAY(SELECT seq FROM unnest(_seqs) seq WHERE seq <= _head_seq / ${SPAN} * ${SPAN});
   PERFORM tally(_room, _first_seq, _tallied, -1);
-  UPDATE messages SET deleted = true WHERE ${amongRows("messages", "_room", "seq", "_seqs")} AND seq >= _first_seq;
+  UPDATE messages SET deleted = true WHERE ${amongRows("messages", "_room", "seq", "_seqs")};
   PERFORM tally(_room, _first_seq, _tallied, 1);
 END $$;`;
 
