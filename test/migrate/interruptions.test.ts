@@ -1,5 +1,5 @@
 import { randomBytes } from "node:crypto";
-import { existsSync } from "node:fs";
+import { QUESTIONS } from "@postroom/chat-store/storage/postgres/sql/read-rooms";
 import { expect } from "vitest";
 import { appendAll, message } from "../chat/support.js";
 import { createReplica, refusedStart, urlThrough } from "../cluster/support.js";
@@ -91,9 +91,9 @@ async function interruptedMove(scope, interrupt) {
   const link = await startProxy(scope, database.port);
   const child = spawnMigrate(scope, postgresStore(urlThrough(link, database)), to);
   let interrupted;
-  // Bodies are read only for the copy, which comes after the mark.
+  // Messages are read only for the copy, which comes after the mark.
   link.beforeRequest = (chunk) => {
-    if (chunk.includes("body") && existsSync(to.store_root)) interrupted ??= interrupt(child, from);
+    if (chunk.includes(QUESTIONS.messages.routine.name)) interrupted ??= interrupt(child, from);
     return interrupted;
   };
   return { from, to, before, child, code: await child.exited };

@@ -4,6 +4,7 @@ import { join } from "node:path";
 import { loadNewConf } from "@postroom/chat-store/migrate/confs";
 import { openTarget } from "@postroom/chat-store/migrate/stores";
 import { ChatStoreService } from "@postroom/contracts/chat";
+import pLimit from "p-limit";
 import { expect } from "vitest";
 import { exportText } from "../chat/support.js";
 import { postroom, spawnPostroom } from "../cli/support.js";
@@ -99,16 +100,10 @@ const sha256 = (data) => createHash("sha256").update(data).digest("hex");
 
 /** Every room as ListRooms shows it, with a hash of its plane text. Each must pass its audit. */
 export async function roomsOf({ chat, client }) {
-  const rooms = [];
-  for (const room of await all(client.listRooms())) {
+  return pLimit(16).map(await all(client.listRooms()), async (room) => {
     expect(await chat.auditRoom({ room: room.name })).toEqual({ ok: true, problems: [] });
-    rooms.push({
-      ...room,
-      metadata: room.metadata.toString(),
-      text: sha256(await exportText(chat, room.name)),
-    });
-  }
-  return rooms;
+    return { ...room, metadata: room.metadata.toString(), text: sha256(await exportText(chat, room.name)) };
+  });
 }
 
 /** A hash of each file in a folder but for those of its locks. */

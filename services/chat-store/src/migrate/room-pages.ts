@@ -1,9 +1,13 @@
 import { createHash } from "node:crypto";
-import type { RoomChange, RoomState } from "../rules/room.js";
+import { emptyRoom, type RoomChange, type RoomState } from "../rules/room.js";
 import type { RoomView, TombstonePlace } from "../storage/room-view.js";
 
 const PAGE_ITEMS_MAX = 2048;
 const PAGE_BYTES_MAX = 1024 * 1024;
+/** All but those that each store keeps for itself. */
+const COMPARED_COUNTERS = (Object.keys(emptyRoom(0)) as Array<keyof RoomState>).filter(
+  (name) => !["version", "membershipChanges", "scrubbed"].includes(name),
+);
 
 /** A part of what a room holds. */
 export type RoomPage = Partial<Pick<RoomChange, "messages" | "tombstones" | "cursors">> & {
@@ -36,10 +40,9 @@ export class RoomDigest {
   readonly #hash = createHash("sha256");
   readonly #firstSeq: number;
 
-  /** The counters that are left out are each store's own. */
-  constructor({ version, membershipChanges, scrubbed, ...counters }: RoomState) {
-    this.#firstSeq = counters.firstSeq;
-    this.#add(Object.entries(counters).sort());
+  constructor(state: RoomState) {
+    this.#firstSeq = state.firstSeq;
+    this.#add(COMPARED_COUNTERS.map((name) => state[name]));
   }
 
   add({ messages = [], tombstones = [], cursors = [], metadata }: RoomPage): void {
