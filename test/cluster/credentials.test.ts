@@ -6,10 +6,27 @@ import { bodiesOf, keyed, message } from "../chat/support.js";
 import { giveToServer } from "../support/postgres-programs.js";
 import { startPostgres } from "../support/postgres-server.js";
 import { test } from "../support/test.js";
-import { healthIs, PATIENT, refusedStart, startReplica, until } from "./support.js";
+import { createReplica, healthIs, PATIENT, startReplica, until } from "./support.js";
 
 const room = "lobby";
 const outputOf = ({ child }) => child.stdout + child.stderr;
+
+/** A replica that cannot get in waits, since the cause may be put right at the server. Gives its output. */
+async function expectTurnedAway(scope, url, rows, cause) {
+  const replica = await createReplica(scope, url, { ...PATIENT, ...rows });
+  await replica.start();
+  await expect
+    .poll(() =>
+      replica.logs
+        .filter(({ level }) => level !== "info")
+        .map((line) => JSON.stringify(line))
+        .join(),
+    )
+    .toMatch(cause);
+  expect(await replica.chat.health()).toBe("NOT_SERVING");
+  await expect(replica.chat.listRooms()).rejects.toMatchObject({ reason: "STORE_UNAVAILABLE" });
+  return outputOf(replica);
+}
 
 async function startWithPassword(scope, password) {
   const database = await startPostgres(scope, { hba: ["host all all 127.0.0.1/32 scram-sha-256"] });
@@ -29,12 +46,11 @@ test("a password comes from the URL or a file, a wrong one is refused, and none 
   const [byUrl, byFile, refusal] = await Promise.all([
     startReplica(scope, withPassword("sesame 100%@"), rows),
     startReplica(scope, database.url, { ...rows, postgres_password_file: file }),
-    refusedStart(scope, withPassword("sesame not")),
+    expectTurnedAway(scope, withPassword("sesame not"), rows, /password authentication failed/),
   ]);
 
   await byUrl.chat.openRoom({ room });
   expect(await byFile.chat.append(message(room, "in"))).toMatchObject({ seq: 1 });
-  expect(refusal).toMatch(/password authentication failed/);
   expect([outputOf(byUrl), outputOf(byFile), refusal, database.log].join()).not.toContain("sesame");
 });
 
@@ -86,6 +102,17 @@ test("no body reaches the replica's log or the server's, even when a write fails
   expect(forms.filter((form) => printed.includes(form))).toEqual([]);
 });
 
+test("a server that is set to log bodies is warned of", async ({ scope }) => {
+  const database = await startPostgres(scope, { settings: { log_statement: "all" } });
+  const replica = await startReplica(scope, database.url, PATIENT);
+
+  await expect
+    .poll(() => replica.logs)
+    .toContainEqual(
+      expect.objectContaining({ level: "warn", msg: expect.stringContaining("log_parameter_max_length") }),
+    );
+});
+
 /** A server that takes only TLS, with a certificate for "localhost" alone. `options` go to its line in pg_hba.conf. */
 async function startTlsServer(scope, options = "") {
   const { files } = makeCertificates(scope, "DNS:localhost");
@@ -98,21 +125,21 @@ async function startTlsServer(scope, options = "") {
   return { files, byAddress: database.url, byName: database.url.replace("127.0.0.1", "localhost") };
 }
 
-test("TLS verifies the server's authority and name, unless sslmode is require", async ({ scope }) => {
+test("TLS verifies the server's authority and name, unless sslmode is no-verify", async ({ scope }) => {
   const { files, byAddress, byName } = await startTlsServer(scope);
   const trusting = { ...PATIENT, postgres_tls_ca: files.ca };
 
   // A loopback host needs no TLS, so here it is an authority or an sslmode that asks for it.
-  const refusals = await Promise.all([
-    refusedStart(scope, `${byName}?sslmode=verify-full`),
-    refusedStart(scope, byName, { postgres_tls_ca: makeCertificates(scope).files.ca }),
-    refusedStart(scope, byAddress, trusting),
-  ]);
-  for (const refusal of refusals) expect(refusal).toContain("certificate");
+  const unfit = [
+    [`${byName}?sslmode=require`, {}],
+    [byName, { postgres_tls_ca: makeCertificates(scope).files.ca }],
+    [byAddress, trusting],
+  ];
+  await Promise.all(unfit.map(([url, rows]) => expectTurnedAway(scope, url, rows, /certificate/)));
 
   const [verified, unverified] = await Promise.all([
     startReplica(scope, byName, trusting),
-    startReplica(scope, `${byAddress}?sslmode=require`, PATIENT),
+    startReplica(scope, `${byAddress}?sslmode=no-verify`, PATIENT),
   ]);
   await verified.chat.openRoom({ room });
   expect(await unverified.chat.append(message(room, "in"))).toMatchObject({ seq: 1 });
@@ -121,14 +148,14 @@ test("TLS verifies the server's authority and name, unless sslmode is require", 
 test("a server that offers no TLS is refused where TLS is asked for", async ({ scope }) => {
   const { url } = await startPostgres(scope);
 
-  expect(await refusedStart(scope, `${url}?sslmode=require`)).toMatch(/SSL|TLS/);
+  await expectTurnedAway(scope, `${url}?sslmode=require`, {}, /SSL|TLS/);
 });
 
 test("a server that asks for a certificate is given the replica's", async ({ scope }) => {
   const { files, byName } = await startTlsServer(scope, "clientcert=verify-ca");
   const rows = { ...PATIENT, postgres_tls_ca: files.ca };
 
-  expect(await refusedStart(scope, byName, rows)).toContain("certificate");
+  await expectTurnedAway(scope, byName, rows, /certificate/);
   const { chat } = await startReplica(scope, byName, {
     ...rows,
     postgres_tls_cert: files.cert,

@@ -6,11 +6,19 @@ import { range } from "../support/range.js";
 import { freePort } from "../support/scope.js";
 import { Service } from "../support/service.js";
 import { test } from "../support/test.js";
-import { createReplica, healthIs, PATIENT, refusedStart, startReplica, urlThrough } from "./support.js";
+import { createReplica, healthIs, PATIENT, startReplica, until, urlThrough } from "./support.js";
 
 const room = "lobby";
 const tablesOf = (database) =>
   database.query("select tablename from pg_tables where schemaname = 'postroom'");
+
+/** What a replica prints as it refuses to start. */
+async function refusedStart(scope, url) {
+  const child = (await createReplica(scope, url, PATIENT)).spawn();
+  await until("the start is refused", () => child.process.exitCode !== null, 30_000);
+  if ((await child.exited) !== 1) throw new Error(`the replica ended with ${await child.exited}`);
+  return child.stderr;
+}
 
 test("replicas that start together on an empty database make one schema, with no superuser", async ({
   scope,

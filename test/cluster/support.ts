@@ -61,11 +61,3 @@ export async function startLinkedReplica(scope, rows = PATIENT) {
   const replica = await startReplica(scope, urlThrough(link, database), rows);
   return { database, link, replica, chat: replica.chat };
 }
-
-/** What a replica prints as it refuses to start. */
-export async function refusedStart(scope, url, rows = {}) {
-  const child = (await createReplica(scope, url, { ...PATIENT, ...rows })).spawn();
-  await until("the start is refused", () => child.process.exitCode !== null, 30_000);
-  if ((await child.exited) !== 1) throw new Error(`the replica ended with ${await child.exited}`);
-  return child.stderr;
-}

@@ -44,14 +44,12 @@ export class Reader {
     stream: string,
     afterSeq: number,
     subject?: string,
-    headersOnly = false,
   ): Promise<Reader> {
     const config = {
       ack_policy: "none",
       deliver_policy: "by_start_sequence",
       opt_start_seq: afterSeq + 1,
       filter_subject: subject === ">" ? undefined : subject,
-      headers_only: headersOnly,
       mem_storage: true,
       num_replicas: 1,
       inactive_threshold: nanos(connection.conf.nats_timeout_ms * IDLE_TIMEOUTS),

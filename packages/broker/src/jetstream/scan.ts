@@ -10,8 +10,6 @@ export interface Span {
   readonly subject: string;
   readonly afterSeq: number;
   readonly lastSeq: number;
-  /** The messages may come without their data. */
-  readonly headersOnly?: boolean;
 }
 
 /** Up to this many messages, a request for each is quicker than setting up a reader. */
@@ -39,7 +37,7 @@ async function* readThrough(
 ): AsyncGenerator<StreamMessage[]> {
   const { stream, subject, lastSeq } = span;
   const { nats_timeout_ms, nats_retry_ms } = connection.conf;
-  const reader = await Reader.open(connection, stream, span.afterSeq, subject, span.headersOnly);
+  const reader = await Reader.open(connection, stream, span.afterSeq, subject);
   try {
     for (let seq = span.afterSeq, waitedMs = 0; seq < lastSeq; ) {
       const messages = await reader.take(bounds);
