@@ -62,15 +62,16 @@ test("a role that owns only its schema can start, and two schemas share nothing"
   expect([await bodiesOf(own.chat, room), await bodiesOf(tenant.chat, room)]).toEqual([[], ["private"]]);
 });
 
-test("a newer schema stops a running replica, and is refused by name at the start", async ({ scope }) => {
+test("a newer schema stops a running replica from serving, and is refused by name at the start", async ({ scope }) => {
   const database = await startPostgres(scope);
-  const { child } = await startReplica(scope, database.url, PATIENT);
+  const replica = await startReplica(scope, database.url, PATIENT);
 
   await database.query("update postroom.store set format = 'postroom-chat/999'");
 
   expect(await refusedStart(scope, database.url)).toMatch(/postroom.*format version 999.*upgrade postroom/);
-  await expect.poll(() => child.stderr).toContain("format version 999");
-  expect(await child.exited).toBe(1);
+  await replica.child.printed(/format version 999/);
+  expect(await replica.chat.health()).toBe("NOT_SERVING");
+  await expect(replica.chat.openRoom({ room })).rejects.toMatchObject({ reason: "STORE_UNAVAILABLE" });
 });
 
 test("a server with fsync off is refused by name, and is left empty", async ({ scope }) => {
