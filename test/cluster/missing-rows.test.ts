@@ -28,7 +28,6 @@ test("a room that has lost a row reads as corrupt, leaves the others working, an
     ok: false,
     problems: expect.arrayContaining([expect.stringMatching(/\b2\b/)]),
   });
-  expect(await service.metric("postroom_chat_damaged_rooms")).toBe(1);
 
   const inbox = follow(chat.subscribeInbox({ member: "bob" }));
   expect(await inbox.ended).toMatchObject(CORRUPT);

@@ -42,7 +42,7 @@ test.for([
     ];
     for (const { reason } of await Promise.allSettled(calls))
       expect(reason).toMatchObject({ code: UNAVAILABLE });
-    expect(await subscriber.ended).toMatchObject(REFUSED);
+    await expect.poll(() => Promise.race([subscriber.ended, "open"])).toMatchObject(REFUSED);
     await healthIs(replica, "NOT_SERVING");
     await expect(chat.append(keyed(room, "refused"))).rejects.toMatchObject(REFUSED);
 

@@ -62,7 +62,9 @@ test("a role that owns only its schema can start, and two schemas share nothing"
   expect([await bodiesOf(own.chat, room), await bodiesOf(tenant.chat, room)]).toEqual([[], ["private"]]);
 });
 
-test("a newer schema stops a running replica from serving, and is refused by name at the start", async ({ scope }) => {
+test("a newer schema stops a running replica from serving, and is refused by name at the start", async ({
+  scope,
+}) => {
   const database = await startPostgres(scope);
   const replica = await startReplica(scope, database.url, PATIENT);
 

@@ -68,5 +68,6 @@ test("a write that loses every race is refused with CHAT_RETRY after its last at
   });
 
   await chat.append(message(room, "at last"));
-  expect(await bodiesOf(chat, room)).toEqual(["rival", "rival", "rival", "at last"]);
+  // A first try on what the replica remembers of the room comes before the three attempts.
+  expect(await bodiesOf(chat, room)).toEqual([...Array(4).fill("rival"), "at last"]);
 });

@@ -2,9 +2,11 @@ import { join } from "node:path";
 import { expect } from "vitest";
 import { fetchAll } from "../chat/support.js";
 import { startReplica } from "../cluster/support.js";
+import { jetStreamStore, migrated, postgresStore } from "../migrate/support.js";
 import { unpackStore } from "../samples/chat-embedded/unpack.js";
 import { unpackStreams } from "../samples/chat-jetstream/unpack.js";
 import { startNats } from "../support/nats-server.js";
+import { startPostgres } from "../support/postgres-server.js";
 import { range } from "../support/range.js";
 import { repoRoot } from "../support/scope.js";
 import { test } from "../support/test.js";
@@ -13,7 +15,7 @@ import { compact, expectSound, lastFrame, ROWS, startStore, tracesOf } from "./s
 const room = "@zoë:example.org";
 const sampleOf = (backEnd) => join(repoRoot, "test/samples", `chat-${backEnd}`, "v1");
 
-/** Each sample's store, and texts that only its messages 1 to `count` hold. */
+/** Each sample's store, which for JetStream's is the PostgreSQL that it moves to, and texts that only its messages 1 to `count` hold. */
 const SAMPLES = {
   embedded: {
     start: (scope) => startStore(scope, "embedded", { store_root: unpackStore(scope, sampleOf("embedded")) }),
@@ -24,7 +26,9 @@ const SAMPLES = {
     async start(scope) {
       const broker = await startNats(scope);
       await unpackStreams(broker, sampleOf("jetstream"));
-      return { broker, chat: (await startReplica(scope, broker.url, ROWS)).chat };
+      const database = await startPostgres(scope);
+      await migrated(scope, jetStreamStore(broker.url), postgresStore(database.url));
+      return { database, chat: (await startReplica(scope, database.url, ROWS)).chat };
     },
     count: 25,
     texts: ["m1........", "m25........"],

@@ -1,6 +1,8 @@
 import { beforeAll, describe, expect } from "vitest";
+import { DURABLE_STORES } from "../board/support.js";
 import { BACK_ENDS, startChat } from "../chat/support.js";
 import { all, brief, chatClient, follow, say } from "../client/support.js";
+import { emptyStore, jetStreamStore, migrated } from "../migrate/support.js";
 import { startNats } from "../support/nats-server.js";
 import { range } from "../support/range.js";
 import { loadRelease } from "../support/release.js";
@@ -95,35 +97,56 @@ async function expectMessengerFeatures(chat) {
   });
 }
 
+/** What `fill` left is all there, and takes the new features. */
+async function expectUpgraded(scope, service, before) {
+  const old = oldClient(scope, service);
+  expect(await contents(old)).toEqual(before);
+  const repeat = say("1".padEnd(200), { idempotencyKey: "k1" });
+  expect(await old.append(repeat)).toMatchObject({ seq: 1, duplicate: true });
+  await expectMessengerFeatures(chatClient(scope, { address: service.address }));
+  const after = await contents(old);
+  for (const { audit } of after.each) expect(audit).toEqual({ ok: true, problems: [] });
+  return after;
+}
+
+describe.for(["SIGTERM", "SIGKILL"])("what the release stored before a %s", (signal) => {
+  test("in a folder opens whole, gains the new features, and is then closed to the release", async ({
+    scope,
+  }) => {
+    const service = await startService(scope, "chat-store", ROWS, { root: release.root });
+    const old = oldClient(scope, service);
+    await fill(old);
+    const before = await contents(old);
+
+    service.options = {};
+    await service.restart(signal);
+
+    const after = await expectUpgraded(scope, service, before);
+    await service.child.kill("SIGKILL");
+    service.options = { root: release.root };
+    expect(await service.spawn().exited).toBe(1);
+    expect(service.child.stdout + service.child.stderr).toContain("upgrade postroom");
+    service.options = {};
+    await service.start();
+    expect(await contents(old)).toEqual(after);
+  });
+
+  test("on JetStream moves whole to PostgreSQL, and gains the new features", async ({ scope }) => {
+    const from = jetStreamStore((await startNats(scope)).url);
+    const service = await startService(scope, "chat-store", from, { root: release.root });
+    const old = oldClient(scope, service);
+    await fill(old);
+    const before = await contents(old);
+    await service.child.kill(signal);
+
+    const to = await emptyStore(scope, "postgres");
+    await migrated(scope, from, to);
+
+    await expectUpgraded(scope, await startService(scope, "chat-store", to), before);
+  });
+});
+
 describe.each(BACK_ENDS)("on the %s store", (store) => {
-  test.for(["SIGTERM", "SIGKILL"])(
-    "what the release stored before a %s opens whole, and gains the new features",
-    async (signal, { scope }) => {
-      const { service } = await startChat(scope, store, ROWS, { root: release.root });
-      const old = oldClient(scope, service);
-      await fill(old);
-      const before = await contents(old);
-
-      service.options = {};
-      await service.restart(signal);
-
-      expect(await contents(old)).toEqual(before);
-      const repeat = say("1".padEnd(200), { idempotencyKey: "k1" });
-      expect(await old.append(repeat)).toMatchObject({ seq: 1, duplicate: true });
-      await expectMessengerFeatures(chatClient(scope, { address: service.address }));
-      const after = await contents(old);
-      await service.child.kill("SIGKILL");
-
-      service.options = { root: release.root };
-      expect(await service.spawn().exited).toBe(1);
-      expect(service.child.stdout + service.child.stderr).toContain("upgrade postroom");
-      service.options = {};
-      await service.start();
-      expect(await contents(old)).toEqual(after);
-      for (const { audit } of after.each) expect(audit).toEqual({ ok: true, problems: [] });
-    },
-  );
-
   test("the release's plane text imports", async ({ scope }) => {
     const from = oldClient(scope, await startService(scope, "chat-store", {}, { root: release.root }));
     const { service } = await startChat(scope, store);
@@ -164,8 +187,11 @@ describe.each(BACK_ENDS)("on the %s store", (store) => {
       reason: "ROOM_CLOSED",
     });
   });
+});
 
-  test("the release's board opens whole after a kill, and its client goes on", async ({ scope }) => {
+test.for(DURABLE_STORES)(
+  "the release's %s board opens whole after a kill, and its client goes on",
+  async (store, { scope }) => {
     const rows = store === "jetstream" ? { store, nats_url: (await startNats(scope)).url } : {};
     const service = await startService(scope, "board", rows, { root: release.root });
     const old = oldClient(scope, service, release.BoardClient);
@@ -183,39 +209,5 @@ describe.each(BACK_ENDS)("on the %s store", (store) => {
       ordinal: 3,
       durable: true,
     });
-  });
-});
-
-test("a replica of the release that is left running is refused in upgraded rooms, and cannot start again", async ({
-  scope,
-}) => {
-  const rows = { store: "jetstream", nats_url: (await startNats(scope)).url };
-  const unaware = await startChat(scope, "embedded", rows, { root: release.root });
-  await fill(oldClient(scope, unaware.service));
-  const { service } = await startChat(scope, "embedded", rows);
-  const chat = chatClient(scope, { address: service.address });
-  await expectMessengerFeatures(chat);
-  await chat.openRoom({ room: "new", members: ["bob"] });
-  const state = () => Promise.all(["r", "new"].map((room) => all(chat.exportRoom({ room }))));
-  const before = await state();
-
-  const late = (room) => ({ room, kind: 1, sender: "alice", body: Buffer.from("late") });
-  for (const room of ["r", "new"]) {
-    await expect(unaware.chat.append(late(room))).rejects.toThrow();
-    await expect(unaware.chat.joinRoom({ room, member: "cy" })).rejects.toThrow();
-    await expect(unaware.chat.openRoom({ room })).rejects.toThrow();
-  }
-  // Where the new release has not written, the old one's writes are either refused or kept.
-  const [appended, opened] = await Promise.allSettled([
-    unaware.chat.append(late("empty")),
-    unaware.chat.openRoom({ room: "late" }),
-  ]);
-  await unaware.chat.listInbox({ member: "bob" }).catch(() => {});
-
-  expect(await state()).toEqual(before);
-  expect((await chat.getRoom({ room: "empty" })).headSeq).toBe(appended.status === "fulfilled" ? 1 : 0);
-  for (const room of [...ROOMS, "new", ...(opened.status === "fulfilled" ? ["late"] : [])])
-    expect(await chat.auditRoom({ room })).toEqual({ ok: true, problems: [] });
-  expect(await all(chat.listInbox({ member: "bob" }))).toHaveLength(ROOMS.length + 1);
-  await expect(unaware.service.restart()).rejects.toThrow("upgrade postroom");
-});
+  },
+);
