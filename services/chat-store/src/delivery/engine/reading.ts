@@ -1,6 +1,7 @@
 import { isRefusal, type Refusal } from "@postroom/shared/refusal";
 import { runsOf } from "@postroom/shared/runs";
 import { emptyRoom, type RoomState } from "../../rules/room.js";
+import { OutdatedView, rereading } from "../../storage/outdated-view.js";
 import type { RoomView } from "../../storage/room-view.js";
 import type { ChatStorage } from "../../storage/storage.js";
 
@@ -8,7 +9,6 @@ import type { ChatStorage } from "../../storage/storage.js";
 export const ROOMS_AT_ONCE = 128;
 /** About what a frame takes beside its messages or seqs. */
 const FRAME_BYTES = 32;
-const ATTEMPTS_MAX = 32;
 const NO_ROOM = emptyRoom(0);
 
 export function stateOf(room: RoomView | undefined): RoomState {
@@ -16,23 +16,25 @@ export function stateOf(room: RoomView | undefined): RoomState {
 }
 
 /** Runs `read` on a view, and again on a current one whenever a trim or a destroy took away what it was reading. */
-export async function readRoom<Result>(
+export function readRoom<Result>(
   storage: ChatStorage,
   name: string,
   atLeast: number | undefined,
   read: (room: RoomView | undefined) => Promise<Result>,
 ): Promise<Result> {
-  let room = await storage.room(name, atLeast);
-  for (let attempt = 1; ; attempt++) {
+  let reads = 0;
+  return rereading(async () => {
+    const room = await storage.room(name, reads++ === 0 ? atLeast : undefined);
     const { erasures } = stateOf(room);
     try {
       return await read(room);
     } catch (error) {
-      if (!isRefusal(error, "CHAT_RETRY", "STORE_CORRUPT") || attempt === ATTEMPTS_MAX) throw error;
-      room = await storage.room(name);
-      if (error.reason === "STORE_CORRUPT" && stateOf(room).erasures === erasures) throw error;
+      // Rows that a compaction has since removed can look like damage.
+      if (!isRefusal(error, "STORE_CORRUPT") || stateOf(await storage.room(name)).erasures === erasures)
+        throw error;
+      throw new OutdatedView(name, "trimmed");
     }
-  }
+  });
 }
 
 /**

@@ -8,6 +8,7 @@ import type { MessageFrame, MessageFrames } from "./message-frames.js";
 const SEQ_BYTES = 8;
 /** About what a message takes in a frame beside its body. */
 const MESSAGE_BYTES = 64;
+const AHEAD_BYTES = 4096;
 
 export interface Notice {
   readonly destroyed?: true;
@@ -73,6 +74,17 @@ export function bytesAhead(bookmark: Bookmark, state: RoomState): number {
   const messageBytes = MESSAGE_BYTES + state.bodyBytes / (state.headSeq || 1);
   const deletions = Math.max(0, state.deletedCount - bookmark.deletions);
   return lagOf(bookmark, state) * messageBytes + deletions * SEQ_BYTES;
+}
+
+/**
+ * Puts a short backlog into the cache. Many rooms that do so together share a round trip, though a new stream's
+ * writes are small and each holds only a few of them. A failure is left for the step to meet.
+ */
+export async function readAhead(room: RoomView, from: Bookmark, frames: MessageFrames): Promise<void> {
+  const { state } = room;
+  const isNext = from.incarnation === state.incarnation && from.seq + 1 >= state.firstSeq;
+  if (isNext && from.seq < state.headSeq && bytesAhead(from, state) <= AHEAD_BYTES)
+    await Promise.allSettled([frames.after(room, state, from.seq, AHEAD_BYTES)]);
 }
 
 export function bytesOf({ messages, notice }: Step): number {

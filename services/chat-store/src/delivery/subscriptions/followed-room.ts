@@ -8,7 +8,7 @@ import type { RoomNews } from "../../storage/storage.js";
 import type { DeliveryTools } from "../delivery-tools.js";
 import { atEndOf, type Bookmark, hasMore } from "../engine/bookmark.js";
 import { readRoom } from "../engine/reading.js";
-import { bytesAhead, nextStep, type Step } from "../engine/step.js";
+import { bytesAhead, nextStep, readAhead, type Step } from "../engine/step.js";
 import { StateSender } from "../state/state-sender.js";
 import type { Received } from "./lost-history.js";
 
@@ -121,7 +121,7 @@ export class FollowedRoom {
   }
 
   /** Reads how the room stands, and whether the subscriber is in it. */
-  refresh(): Promise<void> {
+  refresh(withOthers: boolean): Promise<void> {
     const inDoubt = this.#inDoubt;
     this.#inDoubt = false;
     this.damage = undefined;
@@ -130,6 +130,8 @@ export class FollowedRoom {
       if (room) await this.#take(room);
       if (room && inDoubt) this.#stateSender?.noteMissedNews(room.state);
       if (this.#bookmark && !this.#inDoubt) this.#joinExpected = false;
+      if (withOthers && room && this.#bookmark)
+        await readAhead(room, this.#bookmark, this.#tools.timeline.messageFrames);
     }).catch(this.#noteDamage);
   }
 

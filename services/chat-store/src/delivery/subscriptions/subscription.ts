@@ -176,7 +176,7 @@ export class Subscription {
     const group = lane === "bulk" ? this.#group : rooms[0]?.name;
     await this.#outlet.turn(lane, group);
     for (const { name } of rooms) this.#ready.delete(name);
-    await Promise.all(rooms.map((room) => room.refresh()));
+    await Promise.all(rooms.map((room) => room.refresh(rooms.length > 1)));
     for (const room of rooms.splice(0)) {
       if (room.hasMore) this.#sending.push(room);
       else if (room.damage) await this.#setAside(room.name, room.damage);

@@ -6,7 +6,7 @@ import type { Refusal } from "@postroom/shared/refusal";
 import { type Bookmark, hasMore, isAheadOf } from "../../delivery/engine/bookmark.js";
 import { bytesField } from "../../delivery/engine/message-frames.js";
 import { asDamage, ROOMS_AT_ONCE, readOneWrite, readRoom, stateOf } from "../../delivery/engine/reading.js";
-import { bytesAhead, bytesOf, nextStep, type Step } from "../../delivery/engine/step.js";
+import { bytesAhead, bytesOf, nextStep, readAhead, type Step } from "../../delivery/engine/step.js";
 import type { RoomState } from "../../rules/room.js";
 import type { FeedTools } from "../feed-tools.js";
 import { type Bookmarks, fittedTo } from "../groups/bookmarks.js";
@@ -66,13 +66,14 @@ export class RoomSender {
   }
 
   async #look(room: PendingRoom): Promise<Turn> {
-    const { storage } = this.#tools;
+    const { storage, timeline } = this.#tools;
     const { sent, bookmarks, lease } = this.#parts;
     const [view, bookmark] = await Promise.all([
       storage.room(room.name, room.version),
       room.bookmark ?? sent.bookmarkIn(room.name) ?? bookmarks.get(room.name),
     ]);
     const state = stateOf(mayBeNewer(bookmark, stateOf(view)) ? await storage.room(room.name) : view);
+    if (view) await readAhead(view, bookmark, timeline.messageFrames);
     return { room, state, bookmark: fittedTo(state, bookmark, lease.group.createdMs) };
   }
 
