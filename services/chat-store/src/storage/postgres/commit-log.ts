@@ -25,10 +25,12 @@ export class CommitLog implements ChangeLog {
   readonly #database: Database;
   readonly #reader: RoomReader;
   readonly #listener: StorageListener;
-  readonly #pollMs: number;
+  readonly #conf: ChatConf;
   readonly #pause = new Pause();
   /** 0 until the first poll, and again after history has gone back. */
   #heard: Point = 0;
+  /** When the listener was last brought up to date, or told that it could not be. */
+  #toldMs = performance.now();
   #closed = false;
   #following: Promise<void> | undefined;
 
@@ -36,7 +38,7 @@ export class CommitLog implements ChangeLog {
     this.#database = database;
     this.#reader = reader;
     this.#listener = listener;
-    this.#pollMs = conf.postgres_poll_ms;
+    this.#conf = conf;
   }
 
   async start(): Promise<void> {
@@ -90,15 +92,19 @@ export class CommitLog implements ChangeLog {
   }
 
   async #follow(): Promise<void> {
+    const pollMs = this.#conf.postgres_poll_ms;
     while (!this.#closed) {
-      await this.#pause.wait(this.#listener.isWatching ? this.#pollMs : Math.max(this.#pollMs, IDLE_POLL_MS));
+      await this.#pause.wait(this.#listener.isWatching ? pollMs : Math.max(pollMs, IDLE_POLL_MS));
       await this.#poll();
     }
   }
 
   async #poll(): Promise<void> {
-    // A failure shows in the health, and the next poll asks for the same.
-    const commits = await this.#database.call(READ_NEWS, [this.#heard]).catch(() => []);
+    const commits = await this.#database.call(READ_NEWS, [this.#heard]).catch(() => undefined);
+    if (!commits && performance.now() - this.#toldMs < this.#conf.postgres_timeout_ms) return;
+    this.#toldMs = performance.now();
+    // Subscribers then read their rooms and are refused, which sends them to a replica that is not cut off.
+    if (!commits) return this.#listener.missedNews();
     for (const commit of commits) {
       this.#database.see(commit);
       if (commit.number > this.#heard) this.#tell(commit.number, commit.news);

@@ -86,7 +86,7 @@ export class Database {
 
   async #resend<Row>(routine: Routine<Row>, seen: Seen, values: unknown[]): Promise<Row[]> {
     const timeoutMs = this.#conf.postgres_timeout_ms;
-    await this.#link.found(timeoutMs);
+    await this.#link.probed(timeoutMs);
     // The batch names the commit that it came after. The server must also have those seen since.
     await this.call(LATEST_COMMIT);
     if (seen.rewinds !== this.#seen.rewinds) throw unavailable("history went back");

@@ -57,15 +57,16 @@ export class Link {
     return this.#writeProblem !== undefined;
   }
 
-  /** Waits until there is a primary, or the time is up. */
-  async found(timeoutMs: number): Promise<void> {
-    if (this.#primary || this.#closed) return;
-    await once(this.#events, "found", { signal: AbortSignal.timeout(timeoutMs) }).catch(() => {});
+  /** Waits until a primary answers a probe, or the time is up. */
+  async probed(timeoutMs: number): Promise<void> {
+    if (this.#closed) return;
+    this.doubt();
+    await once(this.#events, "probed", { signal: AbortSignal.timeout(timeoutMs) }).catch(() => {});
   }
 
-  /** Runs `step` as the primary is next found, before any request is sent to it. */
+  /** After a `drop`, runs `step` as the primary is found again, before any request is sent to it. */
   whenFound(step: () => void): void {
-    this.#events.once("found", step);
+    this.#events.once("probed", step);
   }
 
   /** A request has failed in a way that may mean that the primary is gone. */
@@ -120,7 +121,7 @@ export class Link {
       if (this.#closed || primary.closed) throw new Error(this.#problem);
       this.#primary = primary;
       this.#report(primary.address, facts);
-      if (!known) this.#events.emit("found");
+      this.#events.emit("probed");
     } catch (error) {
       primary.close();
       throw error instanceof StartupError ? error : new Error(`${primary.address}: ${describe(error)}`);
