@@ -25,6 +25,14 @@ const DEFAULT_SETTINGS = {
   timezone: "UTC",
 };
 
+function signalIfAlive(pid, name) {
+  try {
+    process.kill(pid, name);
+  } catch (error) {
+    if (error.code !== "ESRCH") throw error;
+  }
+}
+
 /** The server's first process. It starts the others, each in a process group of its own. */
 class Postmaster extends Child {
   get isRunning() {
@@ -37,7 +45,7 @@ class Postmaster extends Child {
     this.signal("SIGSTOP");
     const { stdout, error } = spawnSync("pgrep", ["-P", String(this.process.pid)], { encoding: "utf8" });
     if (error) throw error;
-    for (const pid of stdout.match(/\d+/g) ?? []) process.kill(Number(pid), name);
+    for (const pid of stdout.match(/\d+/g) ?? []) signalIfAlive(Number(pid), name);
   }
 
   /**

@@ -28,6 +28,7 @@ test(`chat-store breaks no promise while replicas, PostgreSQL and links fail (se
   expect(new Set(erasure.removals.map(({ how }) => how))).toEqual(
     new Set(["trim", "erase", "erase member", "destroy"]),
   );
+  expect(erasure.rows.length).toBeGreaterThan(0);
   expect(erasure.scrubbedRooms).toBeGreaterThan(0);
   const { events } = erasure.followers.indexer;
   expect(new Set(events.map(({ type }) => type))).toEqual(

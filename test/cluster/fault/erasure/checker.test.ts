@@ -40,6 +40,7 @@ function soundHistory() {
       group: { kind: "group", events: [...start, told("trimmed", 1), told("deleted", 2), sent(kept)] },
     },
     ends: [{ room, start: 30, firstSeq: 2, messages: [kept], problems: [] }],
+    rows: [{ room, id: kept.id }],
   };
 }
 
@@ -70,6 +71,7 @@ test.for([
   ["namesake", "the inbox takes the new room for the old", (h) => inbox(h).splice(1, 1)],
   ["not told", "the inbox misses an erasure", (h) => inbox(h).pop()],
   ["not told", "the group misses a trim", (h) => group(h).splice(5, 1)],
+  ["left behind", "Compact leaves a trimmed body", (h) => h.rows.push({ room, id: trimmed.id })],
   ["audit", "the store's own audit objects", (h) => h.ends[0].problems.push("seq 3 is damaged")],
 ])("the rule %j fails when %s", ([rule, , doctor]) => {
   const history = soundHistory();

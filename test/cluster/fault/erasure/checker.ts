@@ -58,6 +58,11 @@ const CHECKS = [
     }
   },
 
+  function* nothingLeftInTheTable({ rows, ends }) {
+    const left = new Set(ends[0]?.messages.map(({ id }) => id));
+    for (const { id } of rows) if (!left.has(id)) yield ["left behind", `${id} is stored after Compact`];
+  },
+
   function* sound({ ends }) {
     for (const { problems } of ends) for (const problem of problems) yield ["audit", problem];
   },
@@ -73,9 +78,8 @@ export function erasureViolations(history) {
 
 function factsOf(history, name) {
   const own = (items) => items.filter(({ room }) => room === name);
-  const [appends, removals, reads, ends] = ["appends", "removals", "reads", "ends"].map((kind) =>
-    own(history[kind]),
-  );
+  const kinds = ["appends", "removals", "reads", "ends", "rows"];
+  const [appends, removals, reads, ends, rows] = kinds.map((kind) => own(history[kind]));
   const followers = Object.entries(history.followers).map(([name, { kind, events }]) => ({
     name,
     kind,
@@ -95,5 +99,5 @@ function factsOf(history, name) {
     ...[...reads, ...ends].flatMap(({ messages }) => messages),
     ...followers.flatMap(({ events }) => events.filter(({ type }) => type === "message")),
   ];
-  return { appends, stored, removals, reads, ends, followers, sightings, lifeOf, removalsOf };
+  return { appends, stored, removals, reads, ends, rows, followers, sightings, lifeOf, removalsOf };
 }

@@ -15,6 +15,8 @@ export class ErasureHistory {
   followers = {};
   /** What each replica holds of each room at the end: {room, start, messages, firstSeq, problems}. */
   ends = [];
+  /** {room, id} for each body that the database's table still has after a last Compact. */
+  rows = [];
   /** Over all compactions. */
   scrubbedRooms = 0;
   #clock = 0;

@@ -25,11 +25,13 @@ export class ErasureWorkload {
   history = new ErasureHistory();
   #seed;
   #replicas;
+  #cluster;
   /** Each starts on a replica of its own. */
   #clients;
   #callers;
 
-  constructor(scope, seed, { chats: replicas }) {
+  constructor(scope, seed, { chats: replicas, cluster }) {
+    this.#cluster = cluster;
     this.#seed = seed;
     this.#replicas = replicas;
     const addresses = replicas.map(({ address }) => address);
@@ -67,7 +69,7 @@ export class ErasureWorkload {
     const wasDone = (wanted) => removals.some(({ how, start }) => how === wanted && start > now);
     await this.#callers.until("trims and destroys go on", () => wasDone("trim") && wasDone("destroy"));
     for (const [name, { events }] of Object.entries(followers)) {
-      const hasNews = (room) => events.some((event) => event.room === room && event.at > now);
+      const hasNews = (room) => events.findLast((event) => event.room === room)?.at > now;
       await this.#callers.until(`${name} hears from every room`, () => ROOMS.every(hasNews));
     }
   }
@@ -89,6 +91,18 @@ export class ErasureWorkload {
       for (const room of ROOMS)
         history.ends.push(await until(`${room} is read`, () => this.#readOut(chat, room)));
     }
+    await this.#clients[0].compact();
+    await this.#readTable();
+  }
+
+  /** A destroyed room's rows have no name, so each body is traced to the room that it was sent to. */
+  async #readTable() {
+    const roomOf = new Map(this.history.appends.map(({ id, room }) => [id, room]));
+    const bodies = await this.#cluster.primary.query(
+      "select body from postroom.messages where length(body) < 32",
+    );
+    for (const id of bodies.map(({ body }) => body.toString()))
+      if (roomOf.has(id)) this.history.rows.push({ room: roomOf.get(id), id });
   }
 
   async #readOut(chat, room) {
