@@ -54,8 +54,8 @@ export class Callers {
 }
 
 /** Options for a stock client's call that fails instead of waiting out a fault. */
-export function soon() {
-  return { deadline: Date.now() + CALL_MS_MAX, waitForReady: false };
+export function soon(withinMs = CALL_MS_MAX) {
+  return { deadline: Date.now() + withinMs, waitForReady: false };
 }
 
 /** Options for a ChatClient that outlasts every fault, and soon turns from a frozen replica. */

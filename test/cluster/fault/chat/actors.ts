@@ -4,6 +4,8 @@ import { despiteOutages, isOutage, soon } from "../callers.js";
 import { idOf } from "./history.js";
 
 const FULL = ["ROOM_MSGS_CLIFF", "ROOM_BYTES_CLIFF"];
+/** A room may fill or fall quiet before a subscriber has had its frames. */
+const SUBSCRIPTION_MS_MAX = 1500;
 export const ACKERS = ["ann", "ben"];
 export const MOVERS = ["cat", "dan", "eve"];
 
@@ -67,7 +69,7 @@ export function subscriber({ history, random, replicas }, series) {
     const [room, { chat, address }] = [series.current, random.pick(replicas)];
     const afterSeq = random.below((await chat.getRoom({ room }, soon())).room.headSeq + 1);
     const see = history.reading(`a stream from ${address}`, room, afterSeq);
-    const stream = chat.subscribe({ room, member: "guest", afterSeq }, soon());
+    const stream = chat.subscribe({ room, member: "guest", afterSeq }, soon(SUBSCRIPTION_MS_MAX));
     let framesLeft = 1 + random.below(30);
     try {
       for await (const { messages } of stream) {

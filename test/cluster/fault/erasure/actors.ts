@@ -16,10 +16,13 @@ export const FOLLOWER = "follower";
 /* Each actor gives one step of a caller, which the workload repeats. */
 
 export function writer(caller) {
-  const { random } = caller;
+  const { random, writing } = caller;
   return async () => {
-    const room = random.pick(ROOMS);
-    await Promise.all(Array.from({ length: 1 + random.below(4) }, () => send(caller, room, "alice")));
+    const room = random.pick(writing.rooms);
+    const burst = Promise.all(Array.from({ length: 1 + random.below(4) }, () => send(caller, room, "alice")));
+    writing.bursts.add(burst);
+    await burst;
+    writing.bursts.delete(burst);
     await delay(random.below(100));
   };
 }
