@@ -12,7 +12,7 @@ export async function commitGate(scope, database, table = "rooms") {
   await session.connect();
   scope.defer(() => session.end());
   await session.query(`
-    create function public.wait_at_gate() returns trigger language plpgsql as
+    create function public.wait_at_gate() returns trigger language plpgsql set lock_timeout = 0 as
       'begin perform pg_advisory_xact_lock_shared(${LOCK}); return null; end';
     create constraint trigger gate after insert or update or delete on postroom.${table}
       initially deferred for each row execute function public.wait_at_gate()`);

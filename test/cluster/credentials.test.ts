@@ -78,8 +78,7 @@ test("a replica names a password that was changed, and takes up the new one from
 });
 
 test("no body reaches the replica's log or the server's, even when a write fails", async ({ scope }) => {
-  const settings = { log_parameter_max_length_on_error: -1 };
-  const database = await startPostgres(scope, { settings });
+  const database = await startPostgres(scope);
   const replica = await startReplica(scope, database.url, { ...PATIENT, log_level: "debug" });
   const { chat } = replica;
   const mark = Buffer.from("quince-42");
@@ -102,15 +101,15 @@ test("no body reaches the replica's log or the server's, even when a write fails
   expect(forms.filter((form) => printed.includes(form))).toEqual([]);
 });
 
-test("a server that is set to log bodies is warned of", async ({ scope }) => {
-  const database = await startPostgres(scope, { settings: { log_statement: "all" } });
+test.for([
+  ["log_statement", "all"],
+  ["log_parameter_max_length_on_error", -1],
+])("a server that would log bodies by its %s is warned of", async ([name, value], { scope }) => {
+  const database = await startPostgres(scope, { settings: { [name]: value } });
   const replica = await startReplica(scope, database.url, PATIENT);
 
-  await expect
-    .poll(() => replica.logs)
-    .toContainEqual(
-      expect.objectContaining({ level: "warn", msg: expect.stringContaining("log_parameter_max_length") }),
-    );
+  const warnings = () => replica.logs.flatMap(({ level, msg }) => (level === "warn" ? msg : []));
+  await expect.poll(() => warnings().join()).toContain("log_parameter_max_length");
 });
 
 /** A server that takes only TLS, with a certificate for "localhost" alone. `options` go to its line in pg_hba.conf. */

@@ -4,14 +4,14 @@ import { importText, message } from "../chat/support.js";
 import { chatClient } from "../client/support.js";
 import { test } from "../support/test.js";
 import { commitGate } from "./commit-gate.js";
-import { healthIs, startLinkedReplica } from "./support.js";
+import { healthIs, IMPATIENT, startLinkedReplica } from "./support.js";
 
 const room = "lobby";
 
 test("a write that lands as an outage begins is OUTCOME_UNKNOWN if its answer cannot be read", async ({
   scope,
 }) => {
-  const { database, link, replica, chat } = await startLinkedReplica(scope);
+  const { database, link, replica, chat } = await startLinkedReplica(scope, IMPATIENT);
   const atCommit = await commitGate(scope, database);
   await chat.openRoom({ room });
   await chat.append(message(room, "hello"));
@@ -44,7 +44,7 @@ test("a write that lands as an outage begins is OUTCOME_UNKNOWN if its answer ca
 });
 
 test("the client opens a room across such an outage, and is not told that it exists", async ({ scope }) => {
-  const { database, link, replica } = await startLinkedReplica(scope);
+  const { database, link, replica } = await startLinkedReplica(scope, IMPATIENT);
   const atCommit = await commitGate(scope, database);
   const client = chatClient(scope, { address: replica.address, onRetry: () => link.mend() });
 
@@ -59,7 +59,7 @@ test("the client opens a room across such an outage, and is not told that it exi
 test("the client deletes a group whose write gets no answer, and is not told that it is missing", async ({
   scope,
 }) => {
-  const { database, link, replica, chat } = await startLinkedReplica(scope);
+  const { database, link, replica, chat } = await startLinkedReplica(scope, IMPATIENT);
   const client = chatClient(scope, { address: replica.address, onRetry: () => link.mend() });
   await client.importGroup({ group: "g", pieces: [{ prefix: "" }] });
   const atCommit = await commitGate(scope, database, "records");

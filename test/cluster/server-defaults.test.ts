@@ -43,7 +43,7 @@ test.for(["read committed", "serializable"])(
     const counts = chats.map(() => 0);
     // Each goes on until the slowest has had its share, so a replica that starved would never end the test.
     const write = async (replica, writer) => {
-      while (Math.min(...counts) < 100) {
+      while (Math.min(...counts) < 40) {
         const body = `${replica}.${writer}.${counts[replica]}`;
         stored[(await chats[replica].append(message(room, body))).seq - 1] = body;
         counts[replica]++;

@@ -112,6 +112,35 @@ test("a failover under writers loses and doubles nothing, and a subscriber reads
   await expect.poll(() => seen.flatMap(({ body }) => body?.toString() ?? [])).toEqual(stored);
 });
 
+test("a replica leaves an old primary that came back writable before a standby was promoted", async ({
+  scope,
+}) => {
+  const cluster = await startPostgresCluster(scope);
+  const replica = await startReplica(scope, cluster.url, IMPATIENT);
+  const { chat } = replica;
+  await chat.openRoom({ room });
+  await chat.append(keyed(room, "before"));
+  await cluster.primary.restart();
+  await until("the replica is back on it", () => chat.append(keyed(room, "restarted")));
+  await until("both standbys have it all", async () => {
+    const counts = await Promise.all(
+      cluster.standbys.map((standby) => standby.query("select from postroom.messages")),
+    );
+    return counts.every(({ length }) => length === 2);
+  });
+
+  const [promoted, follower] = cluster.standbys;
+  await cluster.promote(promoted);
+  await cluster.streaming(follower);
+
+  expect(await until("a write is answered", () => chat.append(keyed(room, "after")))).toMatchObject({
+    seq: 3,
+  });
+  expect(await promoted.query("select from postroom.messages")).toHaveLength(3);
+  expect(await bodiesOf(chat, room)).toEqual(["before", "restarted", "after"]);
+  await standbyIs(replica, "SERVING");
+});
+
 test.for([
   ["stays shorter", 0],
   ["grows longer unseen", 5],

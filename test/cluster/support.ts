@@ -55,7 +55,7 @@ export function urlThrough({ address }, database) {
 }
 
 /** A replica that reaches a database of its own through `link`, a TcpProxy. */
-export async function startLinkedReplica(scope, rows = PATIENT) {
+export async function startLinkedReplica(scope, rows) {
   const database = await startPostgres(scope);
   const link = await startProxy(scope, database.port);
   const replica = await startReplica(scope, urlThrough(link, database), rows);

@@ -3,7 +3,7 @@ import { bodiesOf, keyed, message } from "../chat/support.js";
 import { range } from "../support/range.js";
 import { test } from "../support/test.js";
 import { commitGate } from "./commit-gate.js";
-import { healthIs, PATIENT, startLinkedReplica, startReplica } from "./support.js";
+import { healthIs, IMPATIENT, PATIENT, startLinkedReplica, startReplica } from "./support.js";
 
 const room = "lobby";
 
@@ -14,7 +14,7 @@ async function linkedRoom(scope, rows) {
 }
 
 test("fifty keyless writers are each stored once, whatever becomes of one commit", async ({ scope }) => {
-  const { database, link, chat } = await linkedRoom(scope, {});
+  const { database, link, chat } = await linkedRoom(scope, PATIENT);
   const atCommit = await commitGate(scope, database);
   const waiting = "from pg_stat_activity where wait_event_type = 'Lock'";
   const faults = {
@@ -41,7 +41,7 @@ test("fifty keyless writers are each stored once, whatever becomes of one commit
 test("a write whose answer never comes is OUTCOME_UNKNOWN, and a retry with its key settles it", async ({
   scope,
 }) => {
-  const { database, link, replica, chat } = await linkedRoom(scope, PATIENT);
+  const { database, link, replica, chat } = await linkedRoom(scope, IMPATIENT);
   const atCommit = await commitGate(scope, database);
 
   const outcome = await atCommit(

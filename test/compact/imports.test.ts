@@ -28,7 +28,11 @@ test("the rows of an import that is refused, or whose replica is killed, go, and
 
   await service.restart();
   await compact(chat);
+  expect(await tracesOf(store, "refused")).toEqual([]);
+  // The rows are kept for a minute, in case their replica is only slow.
+  await store.database.query("update postroom.rooms set keep_until = keep_until - interval '1 minute'");
+  await compact(chat);
 
-  expect(await tracesOf(store, "refused", "abandoned")).toEqual([]);
+  expect(await tracesOf(store, "abandoned")).toEqual([]);
   expect(await chat.openRoom({ room })).toMatchObject({ room: { headSeq: 0 } });
 });

@@ -94,7 +94,7 @@ describe.each(BACK_ENDS)("on the %s store", (backEnd) => {
     await expectSound(chat, rooms);
   });
 
-  test("it gives back the space of a trim, and forgets the keys of all but the latest trimmed messages", async ({
+  test("it frees the space of a trim, and forgets the keys of all but the latest trimmed messages", async ({
     scope,
   }) => {
     const store = await startStore(scope, backEnd, { trimmed_keys_max: 30 });
@@ -108,7 +108,8 @@ describe.each(BACK_ENDS)("on the %s store", (backEnd) => {
     await chat.trimRoom({ room, throughSeq: 180 });
 
     const { bytesBefore, bytesAfter } = await compact(chat);
-    expect(bytesAfter).toBeLessThan(bytesBefore / 5);
+    // PostgreSQL keeps its files, and reuses the space in them.
+    if (backEnd === "embedded") expect(bytesAfter).toBeLessThan(bytesBefore / 5);
     expect(await secretsIn(store)).toEqual([]);
     expect(await chat.append(appends[170])).toMatchObject({ seq: 171, duplicate: true });
     expect(await chat.append(appends[169])).toMatchObject({ seq: 201, duplicate: false });
@@ -151,6 +152,25 @@ describe.each(BACK_ENDS)("on the %s store", (backEnd) => {
     expect(await chat.append(appends[9])).toMatchObject({ seq: 201, duplicate: false });
     await expectSound(chat, [room]);
   });
+});
+
+test("on PostgreSQL, new messages take the space that Compact has freed", async ({ scope }) => {
+  const { chat } = await startStore(scope, "postgres");
+  const random = new Random(SEED, "bodies");
+  await chat.openRoom({ room: "old" });
+  const sizes = [];
+  for (const round of range(1, 3)) {
+    await appendAll(
+      chat,
+      range(1, 200).map(() => message("old", random.bytes(20_000))),
+      20,
+    );
+    await chat.trimRoom({ room: "old", throughSeq: 200 * round });
+    sizes.push((await compact(chat)).bytesAfter);
+  }
+
+  expect(sizes[0]).toBeGreaterThan(200 * 20_000);
+  expect(sizes[2]).toBeLessThan(1.5 * sizes[0]);
 });
 
 test("Compact takes an admin with no prefixes, and is then refused while erasure is off", async ({

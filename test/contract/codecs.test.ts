@@ -12,13 +12,13 @@ import {
 } from "../../packages/client/src/chat/codec.js";
 import { CURSOR, MESSAGE, passedOn } from "../../packages/client/src/passed-on.js";
 import { decode } from "../../packages/client/src/plain.js";
-import { decodeAppends, frameOfResults } from "../../services/chat-store/src/wire/append-codec.js";
 import {
   decodeRow,
   encodedAsDeleted,
   encodedMessage,
   encodeRow,
 } from "../../services/chat-store/src/storage/embedded/layout/row.js";
+import { decodeAppends, frameOfResults } from "../../services/chat-store/src/wire/append-codec.js";
 
 /** A message in which no field has its default, and no two have the same value. */
 function filled(schema, except = []) {

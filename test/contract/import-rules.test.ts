@@ -22,15 +22,25 @@ const RULES = {
   "packages/broker/src": { refused: ["@postroom/server/log", "lmdb"], allowed: ["nats"] },
   "packages/store/src": { refused: ["@postroom/broker/link", "nats"], allowed: ["lmdb"] },
   "packages/cli/src": {
-    refused: ["nats", "lmdb", "@postroom/chat-store/storage/layout/row"],
+    refused: ["nats", "lmdb", "@postroom/chat-store/storage/embedded/layout/row"],
     allowed: ["@postroom/board/definition", "@postroom/client"],
   },
   [`${CHAT}/rpc`]: {
-    refused: ["@postroom/board/conf", "@postroom/cli/main", "nats", "lmdb", "../storage/layout/row.js"],
+    refused: [
+      "@postroom/board/conf",
+      "@postroom/cli/main",
+      "nats",
+      "lmdb",
+      "../storage/embedded/layout/row.js",
+    ],
     allowed: ["@postroom/server/rpc/frame", "../storage/room-view.js"],
   },
-  [`${CHAT}/storage/embedded`]: { refused: ["nats"], allowed: ["lmdb", "../layout/row.js"] },
-  [`${CHAT}/storage/jetstream`]: { refused: ["lmdb"], allowed: ["@postroom/broker/link"] },
+  [`${CHAT}/storage/embedded`]: { refused: ["nats"], allowed: ["lmdb", "./layout/row.js"] },
+  [`${CHAT}/storage/postgres`]: { refused: ["nats", "lmdb", "../embedded/layout/row.js"], allowed: ["pg"] },
+  [`${CHAT}/migrate/jetstream`]: {
+    refused: ["nats", "lmdb"],
+    allowed: ["@postroom/broker/link", "../../storage/embedded/layout/row.js"],
+  },
   [`${CHAT}/rules`]: {
     refused: ["node:fs", "pino", "../storage/storage.js", "@postroom/shared/conf/load"],
     allowed: ["./room.js", "@postroom/shared/refusal"],
