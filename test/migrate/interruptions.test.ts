@@ -2,7 +2,7 @@ import { randomBytes } from "node:crypto";
 import { QUESTIONS } from "@postroom/chat-store/storage/postgres/sql/read-rooms";
 import { expect } from "vitest";
 import { appendAll, message } from "../chat/support.js";
-import { createReplica, refusedStart, urlThrough } from "../cluster/support.js";
+import { createReplica, urlThrough } from "../cluster/support.js";
 import { appendToEach, openRooms } from "../feed/support.js";
 import { startPostgres } from "../support/postgres-server.js";
 import { startProxy } from "../support/proxy.js";
@@ -21,6 +21,13 @@ import {
 } from "./support.js";
 
 const HALFWAY = "halfway through the large room";
+
+/** What a server prints as it refuses to start on a store. */
+async function refusedStart(scope, store) {
+  const server = (await Service.create(scope, "chat-store", store)).spawn();
+  expect(await server.exited).toBe(1);
+  return server.stderr;
+}
 
 /** Small rooms, and one that is staged in several steps. Gives `roomsOf`. */
 function fill(scope, store) {
@@ -49,8 +56,8 @@ async function killedMove(scope) {
 }
 
 test("a killed move is not served or moved on, and another run finishes it", async ({ scope }) => {
-  const { from, to, database, before } = await killedMove(scope);
-  expect(await refusedStart(scope, database.url)).toContain("holds only a part of the folder");
+  const { from, to, before } = await killedMove(scope);
+  expect(await refusedStart(scope, to)).toContain("holds only a part of the folder");
   expect(await refused(scope, to, folderStore(scope))).toContain("holds only a part of the folder");
 
   expect(await migrated(scope, from, to)).toMatchObject({ rooms: 51, messages: 130, wasDone: false });
@@ -80,7 +87,7 @@ test("the check finds a copy that was altered between two runs", async ({ scope 
   const altered = await database.query("UPDATE postroom.messages SET sender = 'eve' RETURNING seq");
   expect(altered.length).toBeGreaterThan(0);
   expect(await refused(scope, from, to)).toMatch(/the copy (of the room "small-\d+" differs|is damaged)/);
-  expect(await refusedStart(scope, database.url)).toContain("holds only a part");
+  expect(await refusedStart(scope, to)).toContain("holds only a part");
 });
 
 /** Starts a move from PostgreSQL to a folder, and runs `interrupt` once the target is marked as its own. */
@@ -102,9 +109,7 @@ async function interruptedMove(scope, interrupt) {
 test("Ctrl-C leaves a folder that no server takes, and another run finishes it", async ({ scope }) => {
   const { from, to, before, code } = await interruptedMove(scope, async (child) => child.signal("SIGINT"));
   expect(code).toBe(130);
-  const server = (await Service.create(scope, "chat-store", to)).spawn();
-  expect(await server.exited).toBe(1);
-  expect(server.stderr).toContain("holds only a part of the schema postroom");
+  expect(await refusedStart(scope, to)).toContain("holds only a part of the schema postroom");
 
   await migrated(scope, from, to);
   expect(await roomsOf(await serve(scope, to))).toEqual(before);
