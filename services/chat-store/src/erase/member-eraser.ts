@@ -4,7 +4,7 @@ import type { Grant } from "@postroom/server/access/grant";
 import { isRefusal, Refusal } from "@postroom/shared/refusal";
 import { messageOf } from "@postroom/shared/text";
 import type { Logger } from "pino";
-import { type MemberJob, withBeat, withJob, withoutJob } from "../rules/member-jobs.js";
+import { leadingJobs, type MemberJob, withBeat, withJob, withoutJob } from "../rules/member-jobs.js";
 import type { Devices } from "../write/devices.js";
 import type { Records } from "../write/records.js";
 import { MemberSearch, type SearchTools } from "./member-search.js";
@@ -135,7 +135,7 @@ export class MemberEraser {
     while (!signal.aborted) {
       // A store that cannot be read shows in the health, and is asked again next time.
       const jobs = await this.#storedJobs().catch(() => undefined);
-      for (const job of jobs ?? []) {
+      for (const job of leadingJobs(jobs ?? [])) {
         if (signal.aborted || this.#running.has(job.id) || (beatsSeen && beatsSeen.get(job.id) !== job.beats))
           continue;
         this.#log.info({ token: job.token, job: job.id }, "took up the erasure of a member");

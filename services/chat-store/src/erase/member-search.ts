@@ -1,6 +1,4 @@
 import { setImmediate as nextTurn } from "node:timers/promises";
-import { fromBinary } from "@bufbuild/protobuf";
-import { MessageSchema } from "@postroom/contracts/chat";
 import { isRefusal, type Refusal } from "@postroom/shared/refusal";
 import pLimit from "p-limit";
 import type { ChatConf } from "../conf.js";
@@ -31,7 +29,7 @@ export interface SearchManner {
   beforeWrite?(): Promise<void>;
 }
 
-/** Goes through rooms in order, and erases a member from each. No index leads to a sender, so it reads them whole. */
+/** Goes through rooms in order, and erases a member from each. No index leads to a sender, so it reads them through. */
 export class MemberSearch {
   searchedRooms = 0;
   changedRooms = 0;
@@ -115,14 +113,14 @@ export class MemberSearch {
       seq = Math.max(seq, room?.state.firstSeq ?? 0)
     ) {
       const view = room;
-      const { messages, damage } = await intactMessages(
-        (toSeq) => view.encodedMessages(seq, toSeq, conf.page_bytes_max),
+      const { messages: sent, damage } = await intactMessages(
+        (toSeq) => view.sentBy(this.#member, seq, toSeq, conf.page_bytes_max),
         seq,
         Math.min(state.headSeq, seq + MESSAGES_PER_TURN - 1),
       );
       this.damage ??= damage;
-      seq += messages.length + (damage ? 1 : 0);
-      const seqs = seqsSentBy(this.#member, messages);
+      const seqs = sent.flatMap((isOwn, index) => (isOwn ? [seq + index] : []));
+      seq += sent.length + (damage ? 1 : 0);
       if (seqs.length > 0) {
         await manner.beforeWrite?.();
         await this.#eraser.erase(name, state, seqs, manner, countedEdits);
@@ -141,14 +139,4 @@ export class MemberSearch {
     this.searchedRooms++;
     if (changed) this.changedRooms++;
   }
-}
-
-/** Only the messages that hold the name's bytes somewhere are decoded. */
-function seqsSentBy(sender: string, messages: readonly Uint8Array[]): number[] {
-  const name = Buffer.from(sender);
-  return messages
-    .filter((bytes) => Buffer.from(bytes.buffer, bytes.byteOffset, bytes.length).includes(name))
-    .map((bytes) => fromBinary(MessageSchema, bytes))
-    .filter((message) => message.sender === sender)
-    .map(({ seq }) => Number(seq));
 }

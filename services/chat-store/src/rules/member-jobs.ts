@@ -33,8 +33,16 @@ export function withoutJob(jobs: readonly MemberJob[], id: string): MemberJob[] 
   const place = jobs.findIndex((job) => job.id === id);
   const done = jobs[place];
   if (!done) return undefined;
-  const isCovered = ({ member, prefixes }: MemberJob): boolean =>
-    member === done.member &&
-    prefixes.every((prefix) => done.prefixes.some((wide) => prefix.startsWith(wide)));
-  return jobs.filter((job, at) => at > place || !isCovered(job));
+  return jobs.filter((job, at) => at > place || !covers(done, job));
+}
+
+/** The jobs that need working on. One that a later job covers, as after a retry of its call, ends with that one. */
+export function leadingJobs(jobs: readonly MemberJob[]): MemberJob[] {
+  return jobs.filter((job, at) => !jobs.slice(at + 1).some((later) => covers(later, job)));
+}
+
+function covers(wide: MemberJob, { member, prefixes }: MemberJob): boolean {
+  return (
+    member === wide.member && prefixes.every((prefix) => wide.prefixes.some((one) => prefix.startsWith(one)))
+  );
 }

@@ -27,6 +27,8 @@ export interface RoomView {
    */
   encodedMessages(fromSeq: number, toSeq: number, bytesMax: number): Promise<Uint8Array[]>;
 
+  /** Likewise, going up: for each message, whether `sender` sent it. It moves no bodies. */
+  sentBy(sender: string, fromSeq: number, toSeq: number, bytesMax: number): Promise<boolean[]>;
   /** False if a write may take a scoped key for new without `seqOfKey`. If it is not new, the commit is a conflict. */
   mayHoldKey(key: string): boolean;
   /** The seq of the message that a scoped idempotency key stored, if any. It may be erased or trimmed. */

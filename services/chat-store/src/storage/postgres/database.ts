@@ -78,9 +78,9 @@ export class Database {
     return { ...flushed, resent };
   }
 
-  /** It holds no lock that a call needs, and may take any time. */
+  /** It gives way to any call that needs its locks, and may take any time. */
   async vacuum(table: string, signal: AbortSignal): Promise<void> {
-    const text = `VACUUM (INDEX_CLEANUP ON, TRUNCATE OFF) ${this.#schema}.${table}`;
+    const text = `VACUUM (INDEX_CLEANUP ON) ${this.#schema}.${table}`;
     await this.#query({ text, query_timeout: TIMER_MS_MAX }, signal).catch(refuse);
   }
 

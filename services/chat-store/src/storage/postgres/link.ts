@@ -164,7 +164,7 @@ export class Link {
     if (logsValues)
       log.warn(
         { primary: address },
-        "PostgreSQL can write message bodies to its log; set log_parameter_max_length = 0",
+        "PostgreSQL can write message bodies to its log; set log_parameter_max_length and log_parameter_max_length_on_error to 0",
       );
   }
 

@@ -10,7 +10,7 @@ export interface ServerFacts {
   /** Commits wait for a standby. */
   readonly synchronous: boolean;
   readonly standbys: number;
-  /** Its log takes the values of slow statements, or of all. */
+  /** Its log takes the values of statements that fail or are slow, or of all. */
   readonly logsValues: boolean;
 }
 
@@ -22,6 +22,7 @@ const FACTS = `SELECT
   current_setting('server_version_num')::int AS version,
   current_setting('synchronous_standby_names') <> '' AS synchronous,
   (SELECT count(*) FROM pg_stat_get_wal_senders()) AS standbys,
+  current_setting('log_parameter_max_length_on_error', true) <> '0' OR
   current_setting('log_parameter_max_length', true) <> '0' AND (current_setting('log_statement') = 'all'
     OR current_setting('log_min_duration_statement') <> '-1' OR current_setting('log_min_duration_sample', true) <> '-1'
     OR current_setting('log_transaction_sample_rate', true) <> '0') AS "logsValues"`;
