@@ -20,10 +20,11 @@ export function addCompactCommand(group: Command): void {
         const { searchedRooms, scrubbedRooms, bytesBefore, bytesAfter } = await chat
           .compact({}, { ...call, onProgress: (state) => progress.update(describe(state)) })
           .finally(() => progress.clear());
+        const reuse = bytesAfter > bytesBefore ? "; new writes reuse the space that was freed" : "";
         await show(
           group.opts(),
           { searchedRooms, scrubbedRooms, bytesBefore, bytesAfter },
-          `compacted the store from ${size(bytesBefore)} to ${size(bytesAfter)}, and rewrote ${count(scrubbedRooms, "room")}`,
+          `compacted the store from ${size(bytesBefore)} to ${size(bytesAfter)}, and rewrote ${count(scrubbedRooms, "room")}${reuse}`,
         );
       }),
     );
