@@ -76,6 +76,21 @@ test("what a dead replica's worker left goes after position_keep_ms", async ({ s
   expect(await groupNamed(chat, "g")).toMatchObject({ lag: 1 });
 });
 
+test("a worker that was taken for dead while its replica was frozen is told to call again", async ({
+  scope,
+}) => {
+  const { database, chat, sender } = await twoReplicas(scope, { position_keep_ms: 100 });
+  await filledRoom(chat, "r", 1);
+  const worker = await startWorker(sender.chat, GROUP).caughtUp();
+  await expect.poll(() => workerRecords(database)).toContain("frames");
+  sender.child.signal("SIGSTOP");
+  await expect.poll(() => workerRecords(database)).toEqual([]);
+  sender.child.signal("SIGCONT");
+
+  expect(await worker.ended).toMatchObject({ reason: "STORE_UNAVAILABLE" });
+  expect(await drain(chat, GROUP)).toEqual(["r 1"]);
+});
+
 describe.each(BACK_ENDS)("on the %s store", (store) => {
   test("a position outlives a restart, and its commit spares the next worker the rooms before it", async ({
     scope,

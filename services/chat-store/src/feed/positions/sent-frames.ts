@@ -109,12 +109,12 @@ export class SentFrames {
     if (frame > (this.#saved ?? -1)) await this.#saves.add();
   }
 
-  /** False if the worker's record has been swept away, so that none of its frames can be committed. */
+  /** False if a sweep has taken the worker for dead, so that its positions are expiring. */
   async readCommits(): Promise<boolean> {
     if (this.#saved === undefined || this.uncommitted === 0) return true;
     const record = await this.#records.read();
     if (record) this.noteCommits(record);
-    return record !== undefined;
+    return record !== undefined && !record.ended;
   }
 
   noteCommits(record: WorkerRecord): void {

@@ -42,8 +42,9 @@ export class Worker implements LeasedWorker {
     this.#sender = new RoomSender(tools, parts);
   }
 
+  /** An ended worker gives up all its slots at once, or the next could be caught up with only a share of them. */
   get handedOver(): number[] {
-    return this.#handover.finished;
+    return this.#outlet.signal.aborted ? [] : this.#handover.finished;
   }
 
   /** It is called at every poll, which also lets a worker whose rooms are quiet keep its floor up with the store. */
@@ -58,9 +59,7 @@ export class Worker implements LeasedWorker {
 
   async readCommits(): Promise<void> {
     if (!(await this.sent.readCommits()) && (await this.#tools.groups.has(this.lease.group)))
-      this.end(
-        new Refusal("STORE_UNAVAILABLE", "the worker was taken for dead, and its positions have expired"),
-      );
+      this.end(new Refusal("STORE_UNAVAILABLE", "the worker was taken for dead; call again"));
   }
 
   /** For a commit on this replica, which need not wait for a poll. */
