@@ -9,6 +9,8 @@ const ROWS = {
   room_bytes_cliff: BUDGET.bytes,
   // Messages are read from the database instead of a cache, within even a short run.
   cache_bytes_max: 2 * 1024 * 1024,
+  // Every poll passes through a proxy in the test's own process. Late news also leaves caches stale for longer.
+  postgres_poll_ms: 25,
   // A fault lasts until it has been noticed, so these set the length of a run.
   postgres_timeout_ms: 1000,
   group_lease_ms: 1000,

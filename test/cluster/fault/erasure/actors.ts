@@ -85,7 +85,7 @@ export function destroyer(caller) {
 /** Deletes the rows of trimmed and destroyed rooms, under their readers and writers. */
 export function compactor({ history, random, client }) {
   return async () => {
-    await delay(random.below(3000));
+    await delay(random.below(6000));
     const { scrubbedRooms } = await client.compact();
     history.scrubbedRooms += scrubbedRooms;
   };
