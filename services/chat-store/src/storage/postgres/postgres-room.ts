@@ -1,3 +1,4 @@
+import type { LRUCache } from "lru-cache";
 import { formsOfKey, hasStandIns } from "../../rules/erasure.js";
 import {
   type ChatMessage,
@@ -24,7 +25,10 @@ export type Ask = <Request, Value>(
   request: Request,
 ) => Promise<Value>;
 
-/** One row of `rooms`, and the rows that belong to it. Only the counters are kept in memory. */
+/** Encoded pages that were read newest first, as each of a room's members does on opening it. */
+export type PageCache = LRUCache<string, Uint8Array[]>;
+
+/** One row of `rooms`, and the rows that belong to it. */
 export class PostgresRoom implements RoomView {
   readonly name: string;
   readonly id: number;
@@ -32,8 +36,10 @@ export class PostgresRoom implements RoomView {
   /** The newest version that the room is known to have reached. */
   versionHeard = 0;
   readonly #ask: Ask;
+  readonly #pages: PageCache | undefined;
 
-  constructor(name: string, id: number, state: RoomState, ask: Ask) {
+  constructor(name: string, id: number, state: RoomState, ask: Ask, pages?: PageCache) {
+    this.#pages = pages;
     this.name = name;
     this.id = id;
     this.state = state;
@@ -50,7 +56,14 @@ export class PostgresRoom implements RoomView {
   }
 
   async encodedMessages(fromSeq: number, toSeq: number, bytesMax: number): Promise<Uint8Array[]> {
-    return encodeRows(await this.#rows(fromSeq, toSeq, bytesMax));
+    const pages = toSeq < fromSeq ? this.#pages : undefined;
+    // Stored messages change only with one of these counts.
+    const key = `${this.id} ${this.state.deletedCount} ${this.state.erasures} ${fromSeq} ${toSeq} ${bytesMax}`;
+    const cached = pages?.get(key);
+    if (cached) return cached;
+    const page = encodeRows(await this.#rows(fromSeq, toSeq, bytesMax));
+    pages?.set(key, page);
+    return page;
   }
 
   async sentBy(name: string, seq: number, end: number): Promise<boolean[]> {

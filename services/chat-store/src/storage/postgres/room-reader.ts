@@ -6,12 +6,14 @@ import { OutdatedView } from "../outdated-view.js";
 import { bigintArray, textArray } from "./arrays.js";
 import type { Database } from "./database.js";
 import { unavailable } from "./link.js";
-import { type Ask, PostgresRoom } from "./postgres-room.js";
+import { type Ask, type PageCache, PostgresRoom } from "./postgres-room.js";
 import { stateOf } from "./sql/counters.js";
 import { type Answer, FIND_ROOMS, type Question } from "./sql/read-rooms.js";
 
 /** About what a room takes in memory. */
 const ROOM_BYTES = 1024;
+/** About what a cached message takes beside its bytes. */
+const MESSAGE_BYTES = 160;
 const NAMES_PER_CALL = 1024;
 const CALLS_AT_ONCE = 2;
 export const IMPORT_LOST = "the steps of the import are gone, after a crash or a long outage; start it again";
@@ -25,6 +27,7 @@ interface Asked<Request> {
 export class RoomReader {
   readonly #database: Database;
   readonly #cache: LRUCache<string, PostgresRoom>;
+  readonly #pages: PageCache;
   readonly #finder = new Batcher((names: string[]) => this.#findAll(names), {
     atOnce: CALLS_AT_ONCE,
     weightMax: NAMES_PER_CALL,
@@ -37,6 +40,10 @@ export class RoomReader {
   constructor(database: Database, cacheBytes: number) {
     this.#database = database;
     this.#cache = new LRUCache({ max: Math.ceil(cacheBytes / ROOM_BYTES) });
+    this.#pages = new LRUCache({
+      maxSize: cacheBytes,
+      sizeCalculation: (page) => page.reduce((sum, { length }) => sum + length + MESSAGE_BYTES, ROOM_BYTES),
+    });
   }
 
   async room(name: string, atLeast?: number): Promise<PostgresRoom | undefined> {
@@ -70,6 +77,7 @@ export class RoomReader {
 
   forgetAll(): void {
     this.#cache.clear();
+    this.#pages.clear();
     this.#ask = this.#newAsk();
   }
 
@@ -90,7 +98,7 @@ export class RoomReader {
   #remember(name: string, id: number, state: RoomState): PostgresRoom {
     const cached = this.#cache.get(name);
     if (cached && cached.state.version >= state.version) return cached;
-    const room = cached?.id === id ? cached : new PostgresRoom(name, id, state, this.#ask);
+    const room = cached?.id === id ? cached : new PostgresRoom(name, id, state, this.#ask, this.#pages);
     room.state = state;
     this.#cache.set(name, room);
     return room;

@@ -1,5 +1,3 @@
-import { amongRows } from "./routine.js";
-
 /*
  * A badge counts the messages after a seq that are not silent, not deleted and not the member's own. Counting rows
  * would take longer the longer the room is. So each full span of seqs has a tally, and only the two ends are counted.
@@ -11,23 +9,22 @@ const COUNTS = "NOT silent AND NOT deleted AND sender <> ''";
 
 /** Helpers of the routines that write. */
 export const TALLY_FUNCTIONS = `
--- Adds messages to their tallies, or with a sign of -1 takes them out. A span that is partly trimmed has no tally.
-CREATE OR REPLACE FUNCTION tally(_room bigint, _first_seq bigint, _seqs bigint[], _sign int) RETURNS void
-LANGUAGE plpgsql AS $$
+-- Adds some messages of one span to their tallies, or with a sign of -1 takes them out. A span that is partly
+-- trimmed has no tally.
+CREATE OR REPLACE FUNCTION tally(_room bigint, _first_seq bigint, _from bigint, _through bigint, _sign int)
+RETURNS void LANGUAGE plpgsql AS $$
 DECLARE _tally record;
 BEGIN
   FOR _tally IN
     INSERT INTO tallies AS t (room_id, span, last_seq, sender, counted, deleted)
-    SELECT _room, span, last_seq, coalesce(sender, ''),
-      _sign * count(*) FILTER (WHERE ${COUNTS}), _sign * count(*) FILTER (WHERE deleted)
+    SELECT _room, span, last_seq, coalesce(sender, ''), _sign * counted, _sign * deleted
     FROM (
-      SELECT *, (seq + span - 1) / span * span AS last_seq
-      FROM unnest(_seqs) wanted,
-        LATERAL (SELECT seq, sender, silent, deleted FROM messages WHERE room_id = _room AND seq = wanted LIMIT 1) found,
-        unnest(ARRAY[${SPAN}, ${WIDE_SPAN}]) span
-    ) m
-    WHERE last_seq - span + 1 >= _first_seq
-    GROUP BY span, last_seq, ROLLUP (sender) HAVING sender IS NULL OR bool_or(${COUNTS})
+      SELECT sender, count(*) FILTER (WHERE ${COUNTS}) AS counted, count(*) FILTER (WHERE deleted) AS deleted
+      FROM messages WHERE room_id = _room AND seq BETWEEN _from AND _through GROUP BY ROLLUP (sender)
+    ) counts, (
+      SELECT span, (_from + span - 1) / span * span AS last_seq FROM (VALUES (${SPAN}), (${WIDE_SPAN})) sizes (span)
+    ) spans
+    WHERE last_seq - span + 1 >= _first_seq AND (sender IS NULL OR counted > 0)
     ON CONFLICT ON CONSTRAINT tallies_pkey
     DO UPDATE SET counted = t.counted + excluded.counted, deleted = t.deleted + excluded.deleted
     RETURNING *
@@ -41,14 +38,15 @@ BEGIN
 END $$;
 
 CREATE OR REPLACE FUNCTION mark_deleted(_room bigint, _seqs bigint[]) RETURNS void LANGUAGE plpgsql AS $$
-DECLARE _first_seq bigint; _head_seq bigint; _tallied bigint[];
+DECLARE _first_seq bigint; _tallied_seq bigint; _seq bigint;
 BEGIN
-  SELECT first_seq, head_seq INTO _first_seq, _head_seq FROM rooms WHERE id = _room;
-  _seqs := ARRAY(SELECT seq FROM unnest(_seqs) seq WHERE seq >= _first_seq);
-  _tallied := ARRAY(SELECT seq FROM unnest(_seqs) seq WHERE seq <= _head_seq / ${SPAN} * ${SPAN});
-  PERFORM tally(_room, _first_seq, _tallied, -1);
-  UPDATE messages SET deleted = true WHERE ${amongRows("messages", "_room", "seq", "_seqs")};
-  PERFORM tally(_room, _first_seq, _tallied, 1);
+  SELECT first_seq, head_seq / ${SPAN} * ${SPAN} INTO _first_seq, _tallied_seq FROM rooms WHERE id = _room;
+  FOREACH _seq IN ARRAY _seqs LOOP
+    CONTINUE WHEN _seq < _first_seq;
+    IF _seq <= _tallied_seq THEN PERFORM tally(_room, _first_seq, _seq, _seq, -1); END IF;
+    UPDATE messages SET deleted = true WHERE room_id = _room AND seq = _seq;
+    IF _seq <= _tallied_seq THEN PERFORM tally(_room, _first_seq, _seq, _seq, 1); END IF;
+  END LOOP;
 END $$;`;
 
 /** The seqs of the room `r` after a seq, cut into ranges of single messages and ranges of whole spans. */

@@ -28,7 +28,7 @@ const STORE_CONTENTS = `
     FOR _index IN 1 .. cardinality(_seqs) LOOP
       CONTINUE WHEN _seqs[_index] % ${SPAN} <> 0 OR _ids[_message_ats[_index]] = 0;
       PERFORM tally(_ids[_message_ats[_index]], ${counterAt("_message_ats[_index]", "firstSeq")},
-        ARRAY(SELECT generate_series(_seqs[_index] - ${SPAN - 1}, _seqs[_index])), 1);
+        _seqs[_index] - ${SPAN - 1}, _seqs[_index], 1);
     END LOOP;
   END IF;
 
