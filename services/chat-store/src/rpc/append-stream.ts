@@ -3,7 +3,7 @@ import { countRefusal } from "@postroom/server/rpc/call-metrics";
 import type { Call } from "@postroom/server/rpc/handlers";
 import { Refusal } from "@postroom/shared/refusal";
 import { checkContent, checkName, type Limits } from "../rules/checks.js";
-import type { Appended } from "../rules/draft.js";
+import type { Appended } from "../rules/requests.js";
 import { frameOfResults, type Result, refusedResult } from "../wire/append-codec.js";
 import { AppendCommand } from "../write/commands.js";
 import { RetryOrder } from "../write/retry-order.js";

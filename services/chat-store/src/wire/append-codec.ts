@@ -12,7 +12,7 @@ import { fieldBytes, varintBytes, writeTagged } from "@postroom/contracts/varint
 import { Frame } from "@postroom/server/rpc/frame";
 import { limitReached, type Refusal } from "@postroom/shared/refusal";
 import { refusalToFields } from "@postroom/shared/refusal-wire";
-import type { Appended } from "../rules/draft.js";
+import type { Appended } from "../rules/requests.js";
 
 const TAG = { results: 0x0a, seq: 0x08, epochMs: 0x10, duplicate: 0x18 } as const;
 

@@ -1,4 +1,7 @@
 import { editsOf, editTarget } from "../read/edits.js";
+import type { RoomDraft } from "../rules/draft.js";
+import type { EditTarget } from "../rules/edits.js";
+import { roomWasDestroyed } from "../rules/erasure.js";
 import {
   type Append,
   type Appended,
@@ -7,11 +10,8 @@ import {
   type FirstUse,
   firstUse,
   type Receipt,
-  type RoomDraft,
   type Update,
-} from "../rules/draft.js";
-import type { EditTarget } from "../rules/edits.js";
-import { roomWasDestroyed } from "../rules/erasure.js";
+} from "../rules/requests.js";
 import { type Cursor, type RoomState, scopedKey } from "../rules/room.js";
 import { unlessDamaged } from "../storage/damage.js";
 import type { RoomView } from "../storage/room-view.js";

@@ -3,7 +3,7 @@ import { sampledGauge } from "@postroom/server/metrics";
 import type { Host } from "@postroom/server/service";
 import { isRefusal, limitReached } from "@postroom/shared/refusal";
 import type { ChatConf } from "../conf.js";
-import type { Appended } from "../rules/draft.js";
+import type { Appended } from "../rules/requests.js";
 import type { RoomChange } from "../rules/room.js";
 import { Batcher } from "../storage/batcher.js";
 import type { ChatStorage, Outcome, RoomCheck } from "../storage/storage.js";
