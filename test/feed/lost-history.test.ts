@@ -58,3 +58,34 @@ test("when history goes back, each stream is told what it must know, and nothing
   expect(bodies(again)).toEqual(["new"]);
   expect(bodies(await startWorker(chat, own("g")).caughtUp())).toEqual(["new"]);
 });
+
+test("a group whose worker was cut off before history went back is told once, on any replica", async ({
+  scope,
+}) => {
+  const cluster = await startPostgresCluster(scope, { standbys: 1, synchronous: false });
+  const [primary, standby] = cluster.servers;
+  const first = await startReplica(scope, cluster.url);
+  await filledRoom(first.chat, "g-room", 1);
+  await drain(first.chat, own("g"));
+  const [{ lsn }] = await primary.query("select pg_current_wal_flush_lsn() as lsn");
+  await expect
+    .poll(() => standby.query("select pg_last_wal_replay_lsn() >= $1 as has", [lsn]))
+    .toEqual([{ has: true }]);
+  await standby.kill();
+  const worker = await startWorker(first.chat, own("g")).caughtUp();
+  await first.chat.append(message("g-room", "lost"));
+  await expect.poll(() => bodies(worker)).toContain("lost");
+
+  await primary.kill();
+  expect(await worker.ended).toMatchObject({ reason: "STORE_UNAVAILABLE" });
+  await standby.start();
+  await cluster.promote(standby);
+
+  const { chat } = await startReplica(scope, cluster.url, PATIENT);
+  expect(await startWorker(chat, own("g")).ended).toMatchObject({
+    reason: "HISTORY_CHANGED",
+    metadata: { group: "g" },
+  });
+  await chat.append(message("g-room", "new"));
+  expect(bodies(await startWorker(chat, own("g")).caughtUp())).toEqual(["new"]);
+});

@@ -1,7 +1,7 @@
 import { setTimeout as delay } from "node:timers/promises";
 import { sampledGauge } from "@postroom/server/metrics";
 import type { Host } from "@postroom/server/service";
-import { limitReached } from "@postroom/shared/refusal";
+import { isRefusal, limitReached } from "@postroom/shared/refusal";
 import { messageOf } from "@postroom/shared/text";
 import type { ChatConf } from "../conf.js";
 import type { Hub } from "../delivery/hub.js";
@@ -11,6 +11,7 @@ import type { Records } from "../write/records.js";
 import type { FeedTools } from "./feed-tools.js";
 import { type Group, GroupList } from "./groups/group-list.js";
 import { GroupMetrics } from "./groups/group-metrics.js";
+import { LostHistoryNotices } from "./groups/lost-history.js";
 import { newId } from "./ids.js";
 import { GroupLease } from "./leases/group-lease.js";
 import { liveWorkers, readSlots } from "./leases/slot-record.js";
@@ -32,6 +33,7 @@ export class Feed {
   readonly #metrics: GroupMetrics;
   readonly #workers = new Map<string, Worker>();
   readonly #commits = new Commits();
+  readonly #notices: LostHistoryNotices;
   /** Each item is the group to sweep, or undefined for all. */
   readonly #sweeps = new Batcher<Group | undefined, void>((groups) => this.#sweep(groups).then(() => []), {
     atOnce: 1,
@@ -44,6 +46,7 @@ export class Feed {
     this.groups = new GroupList(records, conf);
     this.#shared = { conf, storage, hub, records, groups: this.groups, replica: newId() };
     this.#log = host.log;
+    this.#notices = new LostHistoryNotices(records);
     this.#metrics = new GroupMetrics(() => this.toolsForCall(), host);
     const sweepMs = Math.max(SWEEP_MS_MIN, conf.position_keep_ms / SWEEPS_PER_KEEP);
     this.#sweepTimer = setInterval(() => this.#sweepSoon(), sweepMs).unref();
@@ -58,12 +61,22 @@ export class Feed {
 
   /** Runs a worker until its call ends. */
   async consume(tools: FeedTools, group: Group, outlet: Outlet): Promise<never> {
+    await this.#notices.check(group);
     const worker = new Worker(tools, this.#leaseOf(group) ?? new GroupLease(this.#shared, group), outlet);
     this.#workers.set(worker.id, worker);
+    // Another replica may store a notice after this call has begun.
+    const checkNotices = (): Promise<void> =>
+      this.#notices.check(group).catch((error: unknown) => {
+        if (isRefusal(error, "HISTORY_CHANGED")) worker.end(error);
+      });
+    const checks = setInterval(checkNotices, tools.conf.group_lease_ms);
     try {
       return await worker.run(() => this.#limitUncommitted());
     } finally {
+      clearInterval(checks);
       this.#workers.delete(worker.id);
+      if (!worker.sent.isEmpty)
+        this.#notices.served(tools.timeline, group.id, (id) => this.#hasServedWorker(id));
       this.#sweepSoon(group);
     }
   }
@@ -87,6 +100,7 @@ export class Feed {
 
   async remove(group: Group): Promise<void> {
     await this.groups.remove(group);
+    this.#notices.forget(this.#shared.hub.timeline, group.id);
     await this.#leaseOf(group)?.poll();
   }
 
@@ -100,6 +114,10 @@ export class Feed {
   /** A replica has one for each group that it has a worker of. */
   #leaseOf({ id }: Group): GroupLease | undefined {
     return [...this.#workers.values()].find(({ lease }) => lease.group.id === id)?.lease;
+  }
+
+  #hasServedWorker(groupId: string): boolean {
+    return [...this.#workers.values()].some(({ lease, sent }) => lease.group.id === groupId && !sent.isEmpty);
   }
 
   #sweepSoon(group?: Group): void {

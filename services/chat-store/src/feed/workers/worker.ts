@@ -5,6 +5,7 @@ import type { RoomNews } from "../../storage/storage.js";
 import type { RoomVersions } from "../change-scan.js";
 import type { FeedTools } from "../feed-tools.js";
 import { Bookmarks, DESTROYED_ELSEWHERE } from "../groups/bookmarks.js";
+import { groupLostHistory } from "../groups/lost-history.js";
 import { newId } from "../ids.js";
 import { type GroupLease, type LeasedWorker, RENEWALS_PER_LEASE } from "../leases/group-lease.js";
 import { Handover } from "../leases/handover.js";
@@ -116,15 +117,7 @@ export class Worker implements LeasedWorker {
   };
 
   readonly #endWithTimeline = (certain: boolean): void => {
-    const detail =
-      "the store has lost its newest commits, and the worker may have been sent some of them. The group has gone " +
-      "back with the store, so later frames can give the same seqs to other messages";
-    const mayHoldLost = certain && !this.sent.isEmpty;
-    this.end(
-      mayHoldLost
-        ? new Refusal("HISTORY_CHANGED", detail, { group: this.lease.group.name })
-        : timelineEnded(),
-    );
+    this.end(certain && !this.sent.isEmpty ? groupLostHistory(this.lease.group) : timelineEnded());
   };
 
   #wakeUp(): void {
