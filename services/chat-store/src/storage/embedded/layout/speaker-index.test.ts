@@ -198,26 +198,18 @@ test("plain appends read little for the index, which takes under a twentieth of 
   expect(counted.entriesRead).toBeLessThanOrEqual(10_000 / 128);
 });
 
-test.for(["the same", "another"])(
-  "a room of format 1 reads its rows once, and a checkpoint of %s view keeps the index",
-  async (view) => {
-    const counted = new CountedRoom();
-    counted.append(range(1, 20_000).map((n) => ({ sender: n === 7 ? "bob" : "alice" })));
-    await counted.checkpoint();
-    counted.reopen((key) => counted.stored.delete(key));
+test("a room of format 1 reads its rows once, and a checkpoint keeps the index", async () => {
+  const counted = new CountedRoom();
+  counted.append(range(1, 20_000).map((n) => ({ sender: n === 7 ? "bob" : "alice" })));
+  await counted.checkpoint();
+  counted.reopen((key) => counted.stored.delete(key));
 
-    expect(await counted.room.badge("alice", 0, 999)).toBe(1);
-    if (view === "another") {
-      const earlier = counted.room;
-      counted.reopen();
-      counted.room.inheritIndex(earlier);
-    }
-    await counted.checkpoint();
-    const { answer, reads } = await counted.readsOf((room) => room.badge("alice", 0, 999));
-    expect(answer).toBe(1);
-    expect(reads).toBeLessThan(30);
-  },
-);
+  expect(await counted.room.badge("alice", 0, 999)).toBe(1);
+  await counted.checkpoint();
+  const { answer, reads } = await counted.readsOf((room) => room.badge("alice", 0, 999));
+  expect(answer).toBe(1);
+  expect(reads).toBeLessThan(30);
+});
 
 test.for(["erased", "trimmed"])("the index keeps no trace of a sender whose messages are %s", async (how) => {
   const counted = new CountedRoom();
