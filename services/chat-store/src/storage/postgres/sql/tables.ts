@@ -52,6 +52,7 @@ CREATE TABLE room_metadata (
   room_id bigint PRIMARY KEY,
   metadata bytea NOT NULL
 );
+COMMENT ON TABLE room_metadata IS 'Kept apart from rooms, whose rows change with every commit.';
 
 CREATE TABLE messages (
   room_id bigint NOT NULL,
@@ -121,6 +122,8 @@ CREATE TABLE inbox_sizes (
   member text COLLATE "C" PRIMARY KEY,
   rooms bigint NOT NULL
 );
+COMMENT ON TABLE inboxes IS 'The rooms that each member has joined.';
+COMMENT ON TABLE inbox_sizes IS 'How many rooms each member has joined.';
 
 CREATE SEQUENCE record_revisions;
 CREATE TABLE records (
