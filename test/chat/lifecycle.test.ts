@@ -71,7 +71,7 @@ test("a port in use or an unusable folder gets one plain line", async ({ scope }
 
 test("data of a newer format, or of another service, is refused by name", async ({ scope }) => {
   for (const [name, version, problem] of [
-    ["postroom-chat", 3, "format version 3 of postroom-chat, but this release reads up to 2"],
+    ["postroom-chat", 4, "format version 4 of postroom-chat, but this release reads up to 3"],
     ["postroom-board", 1, "not postroom-chat data"],
   ]) {
     const store_root = scope.tempDir();

@@ -44,11 +44,11 @@ async function storeOfRooms(scope) {
     EmbeddedStorage.open(conf, { log, metrics: new Registry(), health: new Health(log) }, listener);
   let storage = await open();
   scope.defer(() => storage.close());
-  await Promise.all(
+  await storage.commit(
     NAMES.map((name, index) => {
       const draft = new RoomDraft(name, undefined, index + 1, conf);
       draft.open(["bob"]);
-      return storage.commit(draft.change());
+      return draft.change();
     }),
   );
   const reopen = async () => {

@@ -95,3 +95,20 @@ test("a damaged message is a step of its own", async () => {
     "3",
   ]);
 });
+
+test("a deletion that comes during a step is told later, since the step's messages may not show it", async () => {
+  const room = roomOf({
+    headSeq: 3,
+    deleted: [
+      [2, 3],
+      [3, 3],
+    ],
+  });
+  const earlier = { ...room.state, deletedCount: 1 };
+  const frames = new MessageFrames({ cache_bytes_max: 100_000, page_size_max: PAGE });
+  const options = { frames, bytesMax: 1000, deletionsMax: PAGE, everyTrim: false };
+
+  const { bookmark, messages } = await nextStep(room, earlier, startingAfter(1, 0), options);
+  expect(messages.lastSeq).toBe(3);
+  expect(await told(room, bookmark)).toEqual(["deletedSeqs 3"]);
+});

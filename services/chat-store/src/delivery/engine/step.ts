@@ -99,11 +99,10 @@ async function deletionStep(
 ): Promise<Step> {
   const limit = Math.min(deletionsMax, Math.ceil(bytesMax / SEQ_BYTES));
   const after = from.deletions === 0 ? from.seq : { headSeq: from.deletionHead, index: from.deletions - 1 };
-  const page = await room.tombstones(after, limit);
-  const last = page.at(-1);
-  // The view may have moved on, so that the page goes past the state.
-  const endsAtLast = last && (page.length === limit || last.index >= state.deletedCount);
-  const bookmark = endsAtLast
+  // The view may have moved on. Later tombstones are left for a later step, as a frame of `state` may not show them.
+  const page = (await room.tombstones(after, limit)).filter(({ index }) => index < state.deletedCount);
+  const last = page[limit - 1];
+  const bookmark = last
     ? { ...from, deletions: last.index + 1, deletionHead: last.headSeq }
     : { ...from, deletions: state.deletedCount, deletionHead: state.headSeq };
   // A message that is not yet sent will go out marked as deleted.
