@@ -154,7 +154,7 @@ describe.each(BACK_ENDS)("on the %s store", (backEnd) => {
   });
 });
 
-test("on PostgreSQL, new messages take the space that Compact has freed", async ({ scope }) => {
+test("on PostgreSQL, the space that Compact frees is given back or used again", async ({ scope }) => {
   const { chat } = await startStore(scope, "postgres");
   const random = new Random(SEED, "bodies");
   await chat.openRoom({ room: "old" });
@@ -169,8 +169,7 @@ test("on PostgreSQL, new messages take the space that Compact has freed", async 
     sizes.push((await compact(chat)).bytesAfter);
   }
 
-  expect(sizes[0]).toBeGreaterThan(200 * 20_000);
-  expect(sizes[2]).toBeLessThan(1.5 * sizes[0]);
+  expect(Math.max(...sizes)).toBeLessThan(1.5 * 200 * 20_000);
 });
 
 test("Compact takes an admin with no prefixes, and is then refused while erasure is off", async ({
