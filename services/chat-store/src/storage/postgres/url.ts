@@ -43,9 +43,6 @@ function parse(text: string): PostgresUrl {
     throw new Error(
       `takes only the parameters ${PARAMETERS.join(", ")}; TLS files go in the postgres_tls_ rows`,
     );
-  const mode = parameters.get("sslmode")?.toLowerCase();
-  const sslMode = SSL_MODES.find((known) => known === mode);
-  if (mode !== undefined && !sslMode) throw new Error(`sslmode must be one of ${SSL_MODES.join(", ")}`);
   const hosts = (parameters.get("host") ?? hostList ?? "").split(",").map((entry) => {
     const [, ip, host = ip, portText = parameters.get("port") ?? DEFAULT_PORT] =
       HOST.exec(entry.trim()) ?? [];
@@ -61,6 +58,18 @@ function parse(text: string): PostgresUrl {
     user: parameters.get("user") ?? (user || undefined),
     password: parameters.get("password") ?? (password || undefined),
     database: database || undefined,
-    sslMode,
+    sslMode: sslModeOf(parameters),
   };
+}
+
+/** `pg` binds the channel where a server offers to, but cannot insist. A verified certificate stands in for that. */
+function sslModeOf(parameters: URLSearchParams): PostgresUrl["sslMode"] {
+  const mustBind = parameters.get("channel_binding")?.toLowerCase() === "require";
+  const mode = parameters.get("sslmode")?.toLowerCase();
+  if (mode === undefined) return mustBind ? "verify-full" : undefined;
+  const sslMode = SSL_MODES.find((known) => known === mode);
+  if (!sslMode) throw new Error(`sslmode must be one of ${SSL_MODES.join(", ")}`);
+  if (mustBind && sslMode !== "verify-full" && sslMode !== "require")
+    throw new Error("can have channel_binding=require only with sslmode=verify-full or require");
+  return sslMode;
 }
