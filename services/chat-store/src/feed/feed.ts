@@ -5,7 +5,7 @@ import { isRefusal, limitReached } from "@postroom/shared/refusal";
 import { messageOf } from "@postroom/shared/text";
 import type { ChatConf } from "../conf.js";
 import type { Hub } from "../delivery/hub.js";
-import { Batcher } from "../storage/batcher.js";
+import { sharedRuns } from "../storage/batcher.js";
 import type { ChatStorage } from "../storage/storage.js";
 import type { Records } from "../write/records.js";
 import type { FeedTools } from "./feed-tools.js";
@@ -35,10 +35,7 @@ export class Feed {
   readonly #commits = new Commits();
   readonly #notices: LostHistoryNotices;
   /** Each item is the group to sweep, or undefined for all. */
-  readonly #sweeps = new Batcher<Group | undefined, void>((groups) => this.#sweep(groups).then(() => []), {
-    atOnce: 1,
-    weightMax: Infinity,
-  });
+  readonly #sweeps = sharedRuns<Group | undefined>((groups) => this.#sweep(groups));
   readonly #sweepTimer: NodeJS.Timeout;
   #lastSweep: Promise<void> | undefined;
 

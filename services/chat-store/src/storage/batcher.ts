@@ -63,3 +63,8 @@ export class Batcher<Item, Result> {
     }
   }
 }
+
+/** For work that has no result. One run is under way at a time, and all that waited for it share the next. */
+export function sharedRuns<Item = void>(run: (items: Item[]) => Promise<void>): Batcher<Item, void> {
+  return new Batcher((items) => run(items).then(() => []), { atOnce: 1, weightMax: Infinity });
+}

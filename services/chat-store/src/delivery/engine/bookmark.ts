@@ -48,6 +48,11 @@ export function isAheadOf(bookmark: Bookmark, { incarnation, headSeq }: RoomStat
   );
 }
 
+/** Whether the reader has been sent messages or deletions that this state lacks. */
+export function knowsMoreThan(bookmark: Bookmark, state: RoomState): boolean {
+  return isAheadOf(bookmark, state) || bookmark.deletions > state.deletedCount;
+}
+
 /** The room's messages past the bookmark. */
 export function lagOf(bookmark: Bookmark, state: RoomState): number {
   const seq = bookmark.incarnation === state.incarnation ? bookmark.seq : 0;

@@ -4,7 +4,7 @@ import type { RoomState } from "../../rules/room.js";
 import { unlessDamaged } from "../../storage/damage.js";
 import type { RoomView } from "../../storage/room-view.js";
 import type { ChatStorage } from "../../storage/storage.js";
-import { atEndOf, type Bookmark, isAheadOf } from "../engine/bookmark.js";
+import { atEndOf, type Bookmark, knowsMoreThan } from "../engine/bookmark.js";
 import { ROOMS_AT_ONCE, readRoom, stateOf } from "../engine/reading.js";
 import { timelineEnded } from "../timeline.js";
 
@@ -41,7 +41,7 @@ export async function refusalAfterLoss(
 async function isLost({ bookmark, epochMs }: Received, room: RoomView | undefined): Promise<boolean> {
   const state = stateOf(room);
   if (bookmark.seq === 0 || bookmark.incarnation < state.incarnation) return false;
-  if (isAheadOf(bookmark, state) || bookmark.deletions > state.deletedCount) return true;
+  if (knowsMoreThan(bookmark, state)) return true;
   if (!room || epochMs === undefined || bookmark.seq < state.firstSeq) return false;
   const [message] = await room.messages(bookmark.seq, bookmark.seq, 0);
   return message?.epochMs !== epochMs;

@@ -1,6 +1,6 @@
 import { limitReached, Refusal } from "@postroom/shared/refusal";
 import { quote } from "@postroom/shared/text";
-import { Batcher } from "../../storage/batcher.js";
+import { sharedRuns } from "../../storage/batcher.js";
 import type { FeedTools } from "../feed-tools.js";
 import { type Group, groupNotFound } from "../groups/group-list.js";
 import {
@@ -39,10 +39,7 @@ export class GroupLease {
   readonly group: Group;
   readonly #tools: Omit<FeedTools, "timeline">;
   readonly #workers = new Set<LeasedWorker>();
-  readonly #polls = new Batcher<void, void>(() => this.#poll().then(() => []), {
-    atOnce: 1,
-    weightMax: Infinity,
-  });
+  readonly #polls = sharedRuns(() => this.#poll());
   /** For each other replica, its latest renewal and when this one first saw it. */
   #seen = new Map<string, { readonly renewal: string; readonly atMs: number }>();
   /** The floors that the workers here have raised, and the timeline that they are of. */

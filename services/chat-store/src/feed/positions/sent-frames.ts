@@ -1,5 +1,5 @@
 import type { Bookmark } from "../../delivery/engine/bookmark.js";
-import { Batcher } from "../../storage/batcher.js";
+import { sharedRuns } from "../../storage/batcher.js";
 import type { FeedTools } from "../feed-tools.js";
 import { pack } from "../groups/bookmarks.js";
 import type { GroupLease } from "../leases/group-lease.js";
@@ -25,10 +25,7 @@ export class SentFrames {
   readonly #lease: GroupLease;
   readonly #worker: string;
   readonly #records: WorkerRecords;
-  readonly #saves = new Batcher<void, void>(() => this.#save().then(() => []), {
-    atOnce: 1,
-    weightMax: Infinity,
-  });
+  readonly #saves = sharedRuns(() => this.#save());
   /** Each room's newest frame, oldest first. */
   readonly #newest = new Map<string, { readonly bookmark: Bookmark; readonly frame: number }>();
   /** For each slot, the number of its last frame. */

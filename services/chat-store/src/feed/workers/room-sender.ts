@@ -3,7 +3,7 @@ import { ConsumeResponseSchema } from "@postroom/contracts/chat";
 import { Frame } from "@postroom/server/rpc/frame";
 import type { Call, Draft } from "@postroom/server/rpc/handlers";
 import type { Refusal } from "@postroom/shared/refusal";
-import { type Bookmark, hasMore, isAheadOf } from "../../delivery/engine/bookmark.js";
+import { hasMore, knowsMoreThan } from "../../delivery/engine/bookmark.js";
 import { bytesField } from "../../delivery/engine/message-frames.js";
 import { asDamage, ROOMS_AT_ONCE, readOneWrite, readRoom, stateOf } from "../../delivery/engine/reading.js";
 import { bytesAhead, bytesOf, nextStep, readAhead, type Step } from "../../delivery/engine/step.js";
@@ -72,7 +72,8 @@ export class RoomSender {
       storage.room(room.name, room.version),
       room.bookmark ?? sent.bookmarkIn(room.name) ?? bookmarks.get(room.name),
     ]);
-    const state = stateOf(mayBeNewer(bookmark, stateOf(view)) ? await storage.room(room.name) : view);
+    // Another reader may have got the bookmark from a later view than this one.
+    const state = stateOf(knowsMoreThan(bookmark, stateOf(view)) ? await storage.room(room.name) : view);
     if (view) await readAhead(view, bookmark, timeline.messageFrames);
     return { room, state, bookmark: fittedTo(state, bookmark, lease.group.createdMs) };
   }
@@ -128,11 +129,6 @@ export class RoomSender {
     pending.remove(room);
     if (!reported) await outlet.send({ room: room.name, damage: { detail }, position: sent.position() });
   }
-}
-
-/** Another reader may have got the bookmark from a later view than this state is of. */
-function mayBeNewer(bookmark: Bookmark, state: RoomState): boolean {
-  return isAheadOf(bookmark, state) || bookmark.deletions > state.deletedCount;
 }
 
 function unreadable(room: PendingRoom): (error: unknown) => Unreadable {
