@@ -1,7 +1,6 @@
-import { constants } from "node:os";
 import type { BoardClient, ChatClient } from "@postroom/client";
 import { type Command, Option } from "commander";
-import { Exit } from "./exit.js";
+import { interruption } from "./exit.js";
 import { seconds } from "./parse.js";
 import { clientOptions } from "./remote-flags.js";
 import { giveUpWrites } from "./terminal/output.js";
@@ -55,13 +54,10 @@ async function use<Client extends { close(): Promise<void> }>(
   client: Client,
   work: Work<Client>,
 ): Promise<void> {
-  const interrupt = new AbortController();
-  interrupt.signal.addEventListener("abort", () => giveUpWrites(interrupt.signal.reason));
-  for (const name of ["SIGINT", "SIGTERM"] as const) {
-    process.once(name, () => interrupt.abort(new Exit(128 + constants.signals[name])));
-  }
+  const signal = interruption();
+  signal.addEventListener("abort", () => giveUpWrites(signal.reason));
   try {
-    await work(client, { signal: interrupt.signal });
+    await work(client, { signal });
   } finally {
     await client.close();
   }

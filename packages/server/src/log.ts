@@ -1,22 +1,27 @@
 import { Console } from "node:console";
 import { Writable } from "node:stream";
-import { type Level, type Logger, pino } from "pino";
+import { type DestinationStream, type Level, type Logger, pino } from "pino";
 import { readableLine } from "./terminal.js";
 
-/**
- * JSON lines on standard output, or plain ones if that is a terminal. A line that cannot be written, as on a
- * full disk, is dropped.
- */
-export function createLog(service: string, level: Level): Logger {
+export function createLog(service: string, level: Level, destination = standardOutput()): Logger {
   const options = {
     level,
     base: { service, pid: process.pid },
     timestamp: pino.stdTimeFunctions.isoTime,
     formatters: { level: (label: string) => ({ level: label }) },
   };
+  return pino(options, destination);
+}
+
+export function plainLinesTo(output: Writable): DestinationStream {
+  return { write: (line) => void output.write(readableLine(line)) };
+}
+
+/** JSON lines, or plain ones on a terminal. A line that cannot be written, as on a full disk, is dropped. */
+function standardOutput(): DestinationStream {
   // pino's own destination would retry such a line for ever, with the process standing still.
   const output = process.stdout.on("error", () => {});
-  return pino(options, output.isTTY ? { write: (line) => void output.write(readableLine(line)) } : output);
+  return output.isTTY ? plainLinesTo(output) : output;
 }
 
 /**

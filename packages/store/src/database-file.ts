@@ -1,4 +1,4 @@
-import { renameSync, rmSync } from "node:fs";
+import { existsSync, renameSync, rmSync } from "node:fs";
 import { type FileHandle, open as openFile } from "node:fs/promises";
 import { join } from "node:path";
 import { open, type RootDatabase } from "lmdb";
@@ -25,6 +25,10 @@ export interface Replacement {
 export class DatabaseFile {
   readonly #folder: string;
   #db: Db;
+
+  static existsIn(folder: string): boolean {
+    return existsSync(join(folder, CURRENT));
+  }
 
   /** The caller holds the folder's lock. */
   constructor(folder: string) {

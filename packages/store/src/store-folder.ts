@@ -5,7 +5,7 @@ import { causeOf } from "@postroom/shared/system-error";
 import { printable } from "@postroom/shared/text";
 import { DatabaseFile, type Db } from "./database-file.js";
 import { lockFolder } from "./folder-lock.js";
-import type { Format } from "./format.js";
+import { checkFormat, type Format } from "./format.js";
 import { type StampedPlace, type UpgradePlan, upgrade } from "./upgrade.js";
 
 /** An LMDB database in a folder that this process alone uses. Keys and values are bytes. */
@@ -54,6 +54,21 @@ export async function openStoreFolder(
     await close();
     if (error instanceof StartupError) throw error;
     throw new StartupError(printable(`cannot use store_root ${path}: ${causeOf(error)}`));
+  }
+}
+
+/** The stamp of the store in a folder, if there is one. It creates no store, and upgrades none. */
+export async function stampIn(root: string, format: Format): Promise<string | undefined> {
+  if (!DatabaseFile.existsIn(root)) return undefined;
+  const unlock = await lockFolder(root);
+  try {
+    const { db } = new DatabaseFile(root);
+    const stamp = db.get(STAMP_KEY)?.toString();
+    await db.close();
+    if (stamp !== undefined) checkFormat(format, stamp, `store_root ${root}`);
+    return stamp;
+  } finally {
+    await unlock();
   }
 }
 

@@ -12,6 +12,9 @@ import {
 import { z } from "zod";
 import { postgresUrl } from "./storage/postgres/url.js";
 
+export const CONF_FILE = "chatstore.conf";
+export const ENV_PREFIX = "POSTROOM_CHAT_STORE_";
+
 const MOVE_FROM_JETSTREAM =
   "chat-store now runs on PostgreSQL or embedded. Keep this file as OLD.conf, write a NEW.conf with store|postgres " +
   "or store|embedded, stop every old replica, and run: postroom chat migrate --from OLD.conf --to NEW.conf";

@@ -1,7 +1,7 @@
 import { ChatStoreService } from "@postroom/contracts/chat";
 import { CARRIES_CALLS, routesOf } from "@postroom/server/rpc/handlers";
 import type { Host, OpenService, ServiceDefinition } from "@postroom/server/service";
-import { type ChatConf, chatConflicts, chatRows } from "./conf.js";
+import { type ChatConf, CONF_FILE, chatConflicts, chatRows, ENV_PREFIX } from "./conf.js";
 import { Hub } from "./delivery/hub.js";
 import { SubscriptionRunner } from "./delivery/subscriptions/subscription-runner.js";
 import { MemberEraser } from "./erase/member-eraser.js";
@@ -26,8 +26,8 @@ import { Writer } from "./write/writer.js";
 export const definition: ServiceDefinition<typeof chatRows> = {
   name: "chat-store",
   service: ChatStoreService,
-  confFile: "chatstore.conf",
-  envPrefix: "POSTROOM_CHAT_STORE_",
+  confFile: CONF_FILE,
+  envPrefix: ENV_PREFIX,
   rows: chatRows,
   conflicts: chatConflicts,
 

@@ -1,8 +1,7 @@
-import { constants } from "node:os";
 import { join } from "node:path";
 import type { Migration } from "@postroom/chat-store/migrate/migrate";
 import type { Command } from "commander";
-import { Exit } from "../exit.js";
+import { interruption } from "../exit.js";
 import { count, size } from "../terminal/format.js";
 import { show, warn } from "../terminal/output.js";
 import { Progress } from "../terminal/progress.js";
@@ -43,13 +42,6 @@ export function addMigrateCommand(group: Command, shippedDir: string): void {
           `the copy is not whole: ${count(migration.problems, "problem")} with damage in the source`,
         );
     });
-}
-
-function interruption(): AbortSignal {
-  const interrupt = new AbortController();
-  for (const name of ["SIGINT", "SIGTERM"] as const)
-    process.once(name, () => interrupt.abort(new Exit(128 + constants.signals[name])));
-  return interrupt.signal;
 }
 
 function describe({ from, to, wasDone, rooms, markers, messages, bodyBytes, records }: Migration): string[] {

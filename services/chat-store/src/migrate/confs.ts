@@ -5,9 +5,7 @@ import { readLines } from "@postroom/shared/conf/lines";
 import { type Conflict, type ConfSources, loadConf } from "@postroom/shared/conf/load";
 import { type ConfOf, oneOf, optionalText } from "@postroom/shared/conf/values";
 import { StartupError } from "@postroom/shared/startup-error";
-import { type ChatConf, chatConflicts, chatRows } from "../conf.js";
-
-const ENV_PREFIX = "POSTROOM_CHAT_STORE_";
+import { type ChatConf, CONF_FILE, chatConflicts, chatRows, ENV_PREFIX } from "../conf.js";
 
 /** The rows of today, and those of every earlier release. */
 const oldRows = {
@@ -76,7 +74,7 @@ function oldConflicts(conf: OldConf): Conflict[] {
  * secrets, and a place that a file leaves out, but never another place than the file's.
  */
 function sourcesOf(file: string, defaultsDir: string): ConfSources {
-  const defaults = ["server.conf", "chatstore.conf"].map((name) => join(defaultsDir, name));
+  const defaults = ["server.conf", CONF_FILE].map((name) => join(defaultsDir, name));
   const sources = { defaults, file, envPrefix: ENV_PREFIX, env: process.env };
   const written = writtenIn(sources);
   for (const row of ["store", ...(PLACE_ROWS[written.get("store")?.toLowerCase() ?? ""] ?? [])]) {

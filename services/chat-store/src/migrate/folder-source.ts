@@ -1,20 +1,19 @@
 import { hash } from "node:crypto";
-import { constants, existsSync, realpathSync } from "node:fs";
+import { constants, realpathSync } from "node:fs";
 import { copyFile, mkdir, readdir, rm } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { StartupError } from "@postroom/shared/startup-error";
 import { causeOf } from "@postroom/shared/system-error";
-import { DatabaseFile } from "@postroom/store/database-file";
 import { lockFolder } from "@postroom/store/folder-lock";
-import { checkFormat, stampOf } from "@postroom/store/format";
+import { stampOf } from "@postroom/store/format";
+import { stampIn } from "@postroom/store/store-folder";
 import { CHAT_FORMAT } from "../storage/format.js";
 import type { RoomView } from "../storage/room-view.js";
 import type { ChatStorage } from "../storage/storage.js";
 import { StorageSource } from "./storage-source.js";
 
 const DATA_FILES = /^(store\.mdb|journal-\d+|flushed|lost-writes)$/;
-const STAMP_KEY = Buffer.of(0);
 
 /** An embedded store as a source. Its folder is locked until it is closed, so there is no need to watch it. */
 export class FolderSource extends StorageSource {
@@ -28,7 +27,7 @@ export class FolderSource extends StorageSource {
     root: string,
     openAt: (root: string) => Promise<ChatStorage>,
   ): Promise<FolderSource | undefined> {
-    const stamp = await stampIn(root);
+    const stamp = await stampIn(root, CHAT_FORMAT);
     if (stamp === undefined) return undefined;
     if (stamp === stampOf(CHAT_FORMAT)) return new FolderSource(await openAt(root));
 
@@ -56,21 +55,6 @@ export class FolderSource extends StorageSource {
 
   override close(): Promise<void> {
     return super.close().finally(this.#cleanUp);
-  }
-}
-
-/** The format of the chat store in a folder, if there is one. It creates no store, and upgrades none. */
-export async function stampIn(root: string): Promise<string | undefined> {
-  if (!existsSync(join(root, "store.mdb"))) return undefined;
-  const unlock = await lockFolder(root);
-  try {
-    const { db } = new DatabaseFile(root);
-    const stamp = db.get(STAMP_KEY)?.toString();
-    await db.close();
-    if (stamp !== undefined) checkFormat(CHAT_FORMAT, stamp, `store_root ${root}`);
-    return stamp;
-  } finally {
-    await unlock();
   }
 }
 

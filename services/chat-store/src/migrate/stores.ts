@@ -1,8 +1,8 @@
 import { Health } from "@postroom/server/health";
-import { readableLine } from "@postroom/server/terminal";
+import { createLog, plainLinesTo } from "@postroom/server/log";
 import { StartupError } from "@postroom/shared/startup-error";
 import { stampOf } from "@postroom/store/format";
-import { pino } from "pino";
+import { stampIn } from "@postroom/store/store-folder";
 import { Registry } from "prom-client";
 import type { ChatConf } from "../conf.js";
 import { CHAT_FORMAT } from "../storage/format.js";
@@ -11,7 +11,7 @@ import { findPrimary } from "../storage/postgres/primary.js";
 import { storedVersion } from "../storage/postgres/schema.js";
 import type { ChatStorage } from "../storage/storage.js";
 import type { OldConf } from "./confs.js";
-import { FolderSource, stampIn } from "./folder-source.js";
+import { FolderSource } from "./folder-source.js";
 import { JetStreamSource } from "./jetstream/jetstream-source.js";
 import { refuseIfHalfMoved } from "./migration-record.js";
 import type { Source } from "./source.js";
@@ -50,7 +50,7 @@ export async function openSource(conf: OldConf, fail: Fail): Promise<Source | un
 export async function openTarget(conf: ChatConf, fail: Fail): Promise<ChatStorage> {
   // Opening would wait for a database that is away, and this fails at once.
   if (conf.store === "postgres") await hasTables(conf);
-  const stamp = conf.store === "embedded" ? await stampIn(conf.store_root) : undefined;
+  const stamp = conf.store === "embedded" ? await stampIn(conf.store_root, CHAT_FORMAT) : undefined;
   // Opening it would upgrade it.
   if (stamp && stamp !== stampOf(CHAT_FORMAT))
     throw new StartupError(`it holds other data, a store of ${stamp}`);
@@ -70,15 +70,7 @@ async function hasTables(conf: ChatConf): Promise<boolean> {
 
 /** Opens a store with no server around it. Only its errors are logged, to standard error. */
 function open(conf: ChatConf, fail: Fail): Promise<ChatStorage> {
-  const log = pino(
-    {
-      level: "error",
-      base: { service: "chat-store" },
-      timestamp: pino.stdTimeFunctions.isoTime,
-      formatters: { level: (level) => ({ level }) },
-    },
-    { write: (line) => void process.stderr.write(readableLine(line)) },
-  );
+  const log = createLog("chat-store", "error", plainLinesTo(process.stderr));
   return openStorage(
     { ...conf, ...MEMORY_ROWS },
     { log, fail, health: new Health(log), metrics: new Registry() },
