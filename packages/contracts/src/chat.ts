@@ -10,4 +10,5 @@ export const APPEND_TAGS = {
   expectedHead: 0x30,
   silent: 0x38,
   replacesSeq: 0x40,
+  asMember: 0x4a,
 } as const;

@@ -236,7 +236,7 @@ export class ChatClient {
 
   /** Hides the body of a message, and of its edits. */
   deleteMessage(
-    request: Plain<wire.DeleteMessageRequest>,
+    request: Request<wire.DeleteMessageRequest, "room" | "seq">,
     options?: CallOptions,
   ): Promise<Plain<wire.DeleteMessageResponse>> {
     return this.#landmarkCalls.deleteMessage(request, options);

@@ -56,7 +56,7 @@ export class LandmarkCalls {
   }
 
   deleteMessage(
-    request: Plain<wire.DeleteMessageRequest>,
+    request: Request<wire.DeleteMessageRequest, "room" | "seq">,
     options?: CallOptions,
   ): Promise<Plain<wire.DeleteMessageResponse>> {
     const { room, seq, epochMs, landmark: given }: typeof request & { epochMs?: number } = { ...request };

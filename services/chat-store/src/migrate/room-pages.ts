@@ -53,9 +53,18 @@ export class RoomDigest {
     // A store need not keep the tombstones of trimmed messages.
     for (const { seq, headSeq, index } of tombstones)
       if (seq >= this.#firstSeq) this.#add([seq, headSeq, index]);
-    for (const { member, deliveredSeq, readSeq, joined, startSeq, devices = [] } of cursors) {
+    for (const {
+      member,
+      deliveredSeq,
+      readSeq,
+      joined,
+      left,
+      startSeq,
+      hiddenSeq,
+      devices = [],
+    } of cursors) {
       const marks = devices.map((mark) => [mark.device, mark.deliveredSeq, mark.registration]);
-      this.#add([member, deliveredSeq, readSeq, joined, startSeq, marks]);
+      this.#add([member, deliveredSeq, readSeq, joined, left, startSeq, hiddenSeq, marks]);
     }
     if (metadata) this.#hash.update(metadata);
   }

@@ -14,8 +14,8 @@ export async function liveRoom(
 
 /** Likewise, but a room that is missing or destroyed is refused with ROOM_NOT_FOUND. */
 export async function existingRoom(storage: ChatStorage, name: string, atLeast?: number): Promise<RoomView> {
-  const room = await liveRoom(storage, name, atLeast);
-  if (!room) throw roomNotFound(name);
+  const room = await storage.room(name, atLeast);
+  if (!room || room.state.destroyed) throw roomNotFound(name, room?.state);
   return room;
 }
 

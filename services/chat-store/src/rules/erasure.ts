@@ -41,8 +41,10 @@ export function asErased(message: ChatMessage, state: RoomState): ChatMessage {
 }
 
 /** What stands in for a scoped key. The room's time salts it, since that outlasts an export and an import. */
-function erasedKey(key: string, { createdMs }: RoomState): string {
-  const digest = createHash("sha256").update(`${createdMs}\0${key}`).digest("base64url");
+function erasedKey(key: string, { keySalt, createdMs }: RoomState): string {
+  const digest = createHash("sha256")
+    .update(`${keySalt || createdMs}\0${key}`)
+    .digest("base64url");
   // The `!` sorts before digits and letters, which keeps these random keys apart from callers' rising ones.
   return `!${digest.slice(0, ERASED_KEY_CHARS)}`;
 }
@@ -98,10 +100,12 @@ export function eraseMessages(room: string, state: RoomState, messages: readonly
   };
 }
 
-export function eraseCursor(room: string, state: RoomState, { member, joined }: Cursor): RoomChange {
+export function eraseCursor(room: string, state: RoomState, { member, joined, left }: Cursor): RoomChange {
   return {
     ...erasingChange(room, state, {
       cursorCount: state.cursorCount - 1,
+      memberCount: Math.max(0, state.memberCount - Number(joined || !!left)),
+      leftCount: state.leftCount - Number(!!left),
       membershipChanges: state.membershipChanges + Number(joined),
     }),
     details: { removedMembers: [member] },

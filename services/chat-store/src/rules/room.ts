@@ -44,6 +44,17 @@ export interface RoomState {
   readonly scrubbed: number;
   /** Some trimmed messages' keys are known only by the digests that a store on JetStream kept. */
   readonly keyDigests: boolean;
+  /** The head of the destroyed room whose seqs this one goes on from, or 0. */
+  readonly openedSeq: number;
+  /** A hash of the idempotency key of the call that opened the room, or 0. */
+  readonly openKey: number;
+  /** Salts the stand-ins of keys, which pass from a room to the next of its name. 0 stands for `createdMs`. */
+  readonly keySalt: number;
+  /** It was opened with members, so nobody else may read. */
+  readonly membersOnly: boolean;
+  /** The cursors of those who joined or left, and of the latter alone. Both omit those that format 2 stored. */
+  readonly memberCount: number;
+  readonly leftCount: number;
 }
 
 export interface ChatMessage {
@@ -71,6 +82,10 @@ export interface Cursor {
   readonly deliveredSeq: number;
   readonly readSeq: number;
   readonly joined: boolean;
+  /** The member was put out. One that has neither joined nor left is a guest, who only acks. */
+  readonly left?: true;
+  /** The member may not see the messages through this seq, nor their edits. Absent if that is 0. */
+  readonly hiddenSeq?: number;
   /**
    * Where the membership began, which is where a device with no mark starts. A cursor of format 1 has none,
    * and `readSeq` stands in for it.
@@ -174,6 +189,12 @@ export function emptyRoom(createdMs: number): RoomState {
     erasures: 0,
     scrubbed: 0,
     keyDigests: false,
+    openedSeq: 0,
+    openKey: 0,
+    keySalt: 0,
+    membersOnly: false,
+    memberCount: 0,
+    leftCount: 0,
   };
 }
 
@@ -208,6 +229,12 @@ export function successor(state: RoomState): NextState {
     erasures: state.erasures,
     scrubbed: state.scrubbed,
     keyDigests: state.keyDigests,
+    openedSeq: state.openedSeq,
+    openKey: state.openKey,
+    keySalt: state.keySalt,
+    membersOnly: state.membersOnly,
+    memberCount: state.memberCount,
+    leftCount: state.leftCount,
   };
 }
 
@@ -238,8 +265,9 @@ export function scopedKey({ key, sender }: Pick<ChatMessage, "key" | "sender">):
   return `${key}\0${sender}`;
 }
 
-export function roomNotFound(room: string): Refusal {
-  return new Refusal("ROOM_NOT_FOUND", `there is no room ${quote(room)}; OpenRoom creates one`, { room });
+export function roomNotFound(room: string, marker?: RoomState): Refusal {
+  const metadata = { room, ...(marker?.destroyed && { destroyed_ms: marker.destroyedMs }) };
+  return new Refusal("ROOM_NOT_FOUND", `there is no room ${quote(room)}; OpenRoom creates one`, metadata);
 }
 
 export function roomExists(room: string): Refusal {

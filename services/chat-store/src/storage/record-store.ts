@@ -10,6 +10,7 @@ export interface StoredRecord {
  * event loop share a flush. The keys are:
  *
  *     devices/<member>           the member's list of devices
+ *     left/<member>\t<room>      that the member is out of the room, until its devices have been told
  *     erasures                   the members that are being erased
  *     groups                     the feed's groups
  *     group/<id>/room/<room>     how far a group has got in a room

@@ -43,6 +43,7 @@ function readAppend(reader: BinaryReader): AppendRequest {
     expectedHead: undefined,
     silent: false,
     replacesSeq: 0n,
+    asMember: "",
   };
   const end = reader.uint32() + reader.pos;
   while (reader.pos < end) {
@@ -55,6 +56,7 @@ function readAppend(reader: BinaryReader): AppendRequest {
     else if (tag === APPEND_TAGS.expectedHead) append.expectedHead = BigInt(reader.uint64());
     else if (tag === APPEND_TAGS.silent) append.silent = reader.bool();
     else if (tag === APPEND_TAGS.replacesSeq) append.replacesSeq = BigInt(reader.uint64());
+    else if (tag === APPEND_TAGS.asMember) append.asMember = reader.string(true);
     else reader.skip(tag & 7, tag >>> 3);
   }
   if (reader.pos !== end) throw new RangeError("a field runs past the end of its append");

@@ -42,6 +42,12 @@ const STATE_FIELD: Record<keyof RoomState, number> = {
   scrubbed: 38,
   destroyedMs: 39,
   keyDigests: 40,
+  openedSeq: 41,
+  openKey: 42,
+  keySalt: 43,
+  membersOnly: 44,
+  memberCount: 45,
+  leftCount: 46,
 };
 
 const STATE_NAMES = new Map(

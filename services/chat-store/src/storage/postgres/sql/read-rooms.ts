@@ -75,7 +75,8 @@ function eitherWay(select: (range: string, order: string) => string): string {
 }
 
 const CURSOR_JSON = `json_strip_nulls(json_build_object('member', member, 'deliveredSeq', delivered_seq,
-  'readSeq', read_seq, 'joined', joined, 'startSeq', start_seq, 'devices', devices))`;
+  'readSeq', read_seq, 'joined', joined, 'left', has_left, 'startSeq', start_seq, 'hiddenSeq', hidden_seq,
+  'devices', devices))`;
 
 type Seq = { seq: number };
 type Range = { seq: number; end: number; count: number };

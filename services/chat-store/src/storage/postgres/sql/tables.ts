@@ -106,7 +106,9 @@ CREATE TABLE members (
   delivered_seq bigint NOT NULL,
   read_seq bigint NOT NULL,
   start_seq bigint,
+  hidden_seq bigint,
   joined boolean NOT NULL,
+  has_left boolean,
   member text COLLATE "C" NOT NULL,
   devices json,
   PRIMARY KEY (room_id, member)

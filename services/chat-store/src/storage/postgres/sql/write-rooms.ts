@@ -33,13 +33,15 @@ const STORE_CONTENTS = `
   END IF;
 
   IF _cursors IS NOT NULL THEN
-    INSERT INTO members (room_id, member, delivered_seq, read_seq, start_seq, joined, devices)
-    SELECT _ids[at], member, "deliveredSeq", "readSeq", "startSeq", joined, devices
+    INSERT INTO members (room_id, member, delivered_seq, read_seq, start_seq, hidden_seq, joined, has_left, devices)
+    SELECT _ids[at], member, "deliveredSeq", "readSeq", "startSeq", "hiddenSeq", joined, "left", devices
     FROM json_to_recordset(_cursors) AS c (at int, member text, "deliveredSeq" bigint, "readSeq" bigint,
-      "startSeq" bigint, joined boolean, devices json)
+      "startSeq" bigint, "hiddenSeq" bigint, joined boolean, "left" boolean, devices json)
     WHERE _ids[at] <> 0
-    ON CONFLICT (room_id, member) DO UPDATE SET (delivered_seq, read_seq, start_seq, joined, devices) =
-      (excluded.delivered_seq, excluded.read_seq, excluded.start_seq, excluded.joined, excluded.devices);
+    ON CONFLICT (room_id, member) DO UPDATE
+    SET (delivered_seq, read_seq, start_seq, hidden_seq, joined, has_left, devices) =
+      (excluded.delivered_seq, excluded.read_seq, excluded.start_seq, excluded.hidden_seq, excluded.joined,
+        excluded.has_left, excluded.devices);
   END IF;
 
   IF _details IS NOT NULL THEN
