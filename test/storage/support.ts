@@ -2,6 +2,7 @@ import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { definition } from "@postroom/chat-store/definition";
 import { RoomDraft } from "@postroom/chat-store/rules/draft";
+import { destroy } from "@postroom/chat-store/rules/erasure";
 import { openStorage } from "@postroom/chat-store/storage/open-storage";
 import { Writer } from "@postroom/chat-store/write/writer";
 import { configure } from "@postroom/server/configure";
@@ -92,6 +93,13 @@ export function text(body, more = {}) {
 
 export async function bodiesOf(room, fromSeq, toSeq, bytesMax = Infinity) {
   return (await room.messages(fromSeq, toSeq, bytesMax)).map(({ body }) => `${Buffer.from(body)}`);
+}
+
+export async function destroyRoom(storage, name) {
+  const room = await storage.room(name);
+  const members = (await room.cursorsAfter("", 1000)).map(({ member }) => member);
+  const [outcome] = await storage.commit([destroy(name, room.state, members, Date.now())]);
+  if (outcome !== "stored") throw new Error(`the destroy of ${name} was not stored`);
 }
 
 export const JOB = { signal: new AbortController().signal, turn: async () => {}, processed() {} };

@@ -120,7 +120,7 @@ export function trim(room: string, state: RoomState, oldest: Trimmable): RoomCha
   });
 }
 
-/** Leaves a marker, which keeps only what a later room of the name needs. */
+/** Leaves a marker, which keeps only what a later room of the name needs. It looks trimmed through the old head. */
 export function destroy(
   room: string,
   state: RoomState,
@@ -130,6 +130,10 @@ export function destroy(
   const marker = {
     ...emptyRoom(Math.max(state.createdMs, state.headEpochMs)),
     version: state.version + 1,
+    headSeq: state.headSeq,
+    openedSeq: state.headSeq,
+    firstSeq: state.headSeq + 1,
+    keySalt: state.keySalt || state.createdMs,
     incarnation: state.incarnation + 1,
     destroyed: true,
     destroyedMs: nowMs,

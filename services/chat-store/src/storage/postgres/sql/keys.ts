@@ -9,8 +9,8 @@ export function seqOfKey(room: string, key: string, sender: string): string {
 }
 
 /** What takes the place of the key of the row `messages`, as `asErased` makes it. An erased row has that already. */
-export function standIn(createdMs: string): string {
-  const hashed = `convert_to(${createdMs}::text, 'UTF8') || decode('00', 'hex') || convert_to(key, 'UTF8')
+export function standIn(keySalt: string, createdMs: string): string {
+  const hashed = `convert_to(coalesce(nullif(${keySalt}, 0), ${createdMs})::text, 'UTF8') || decode('00', 'hex') || convert_to(key, 'UTF8')
     || decode('00', 'hex') || convert_to(sender, 'UTF8')`;
   return `CASE WHEN key = '' OR sender = '' THEN key
     ELSE '!' || left(translate(encode(sha256(${hashed}), 'base64'), '+/', '-_'), 22) END`;

@@ -125,7 +125,7 @@ export const QUESTIONS = {
     "read_unswept_keys",
     { seq: "bigint", count: "bigint" },
     "json",
-    `(SELECT json_agg(json_build_array(${standIn("r.created_ms")}, seq)) FROM (
+    `(SELECT json_agg(json_build_array(${standIn("r.key_salt", "r.created_ms")}, seq)) FROM (
       SELECT key, sender, seq FROM messages WHERE room_id = r.id AND seq > q.seq AND seq < r.first_seq
       ORDER BY seq LIMIT q.count) page)`,
     16,

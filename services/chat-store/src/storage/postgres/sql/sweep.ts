@@ -38,7 +38,7 @@ export const SWEEP = routine<{ id: number }>("sweep", {
   WITH gone AS (${deleteSome("messages", "seq < _room.first_seq")} RETURNING seq, key, sender),
   kept AS (
     INSERT INTO trimmed_keys (room_id, seq, stand_in)
-    SELECT _room.id, seq, ${standIn("_room.created_ms")} FROM gone WHERE key <> '' ON CONFLICT DO NOTHING
+    SELECT _room.id, seq, ${standIn("_room.key_salt", "_room.created_ms")} FROM gone WHERE key <> '' ON CONFLICT DO NOTHING
   ) SELECT count(*) INTO _count FROM gone;
   IF _count = ${ROWS_PER_STEP} THEN RETURN; END IF;
   DELETE FROM tallies WHERE room_id = _room.id AND last_seq - span + 1 < _room.first_seq;

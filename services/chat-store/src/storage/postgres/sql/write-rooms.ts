@@ -58,7 +58,7 @@ const STORE_CONTENTS = `
         ) SELECT array_agg(seq) INTO _deleted FROM added;
         PERFORM mark_deleted(_room.id, _deleted);
       END IF;
-      UPDATE messages SET key = ${standIn(counterAt("_room.at", "createdMs"))}, sender = '', body = '', body_crc32 = 0
+      UPDATE messages SET key = ${standIn(counterAt("_room.at", "keySalt"), counterAt("_room.at", "createdMs"))}, sender = '', body = '', body_crc32 = 0
       WHERE ${amongRows("messages", "_room.id", "seq", "_room.erased")} AND sender <> '';
       DELETE FROM members WHERE ${amongRows("members", "_room.id", "member", "_room.removed")};
       INSERT INTO room_metadata SELECT _room.id, decode(_room.metadata, 'base64') WHERE _room.metadata IS NOT NULL
