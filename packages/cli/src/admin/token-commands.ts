@@ -18,7 +18,7 @@ export function addTokenCommands(program: Command): void {
     .command("new")
     .description("print a new token, and add its hash to the tokens file")
     .argument("<name>", "who holds it; refusals name it")
-    .option("--level <level>", "read, write or admin", "read")
+    .option("--level <level>", "look, read, write or admin", "read")
     .option("--prefix <prefix>", "only rooms and sessions that start with this; may be repeated", collect)
     .option("--file <file>", "the file that the row auth_tokens_file names", "conf/tokens")
     .action(newToken);

@@ -1,8 +1,8 @@
 import { Refusal } from "@postroom/shared/refusal";
 import { quote } from "@postroom/shared/text";
 
-/** Each level includes those before it. */
-export const LEVELS = ["read", "write", "admin"] as const;
+/** Each level includes those before it. "look" changes nothing, and "read" also keeps a reader's place. */
+export const LEVELS = ["look", "read", "write", "admin"] as const;
 export type Level = (typeof LEVELS)[number];
 
 /** What a caller may do, and to which rooms or sessions. */
@@ -35,10 +35,13 @@ export class Grant {
     if (!this.covers("")) throw this.#forbidden("has prefixes, and this call is about the whole store");
   }
 
+  allows(level: Level): boolean {
+    return LEVELS.indexOf(this.level) >= LEVELS.indexOf(level);
+  }
+
   requireLevel(level: Level): void {
-    if (LEVELS.indexOf(this.level) < LEVELS.indexOf(level)) {
+    if (!this.allows(level))
       throw this.#forbidden(`has the level ${this.level}, and this call needs ${level}`);
-    }
   }
 
   #forbidden(problem: string): Refusal {

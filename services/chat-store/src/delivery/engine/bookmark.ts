@@ -20,7 +20,9 @@ export function startingAfter(seq: number, incarnation: number, rewinds = 0): Bo
 }
 
 /** A reader that has been sent all of a room in this state. */
-export function atEndOf({ incarnation, headSeq, firstSeq, deletedCount }: RoomState): Bookmark {
+export function atEndOf({ incarnation, destroyed, headSeq, firstSeq, deletedCount }: RoomState): Bookmark {
+  // A room that is imported over a marker has seqs of its own.
+  if (destroyed) return startingAfter(0, incarnation);
   return {
     rewinds: 0,
     incarnation,
@@ -35,9 +37,9 @@ export function atEndOf({ incarnation, headSeq, firstSeq, deletedCount }: RoomSt
 export function hasMore(bookmark: Bookmark, state: RoomState, everyTrim = false): boolean {
   return (
     bookmark.incarnation < state.incarnation ||
-    bookmark.seq < state.headSeq ||
+    (bookmark.seq || state.openedSeq) < state.headSeq ||
     bookmark.deletions < state.deletedCount ||
-    (everyTrim && bookmark.trimmedSeq < state.firstSeq - 1)
+    (everyTrim && Math.max(bookmark.trimmedSeq, state.openedSeq) < state.firstSeq - 1)
   );
 }
 

@@ -42,10 +42,8 @@ export async function nextStep(
 ): Promise<Step> {
   if (from.incarnation < state.incarnation)
     return { bookmark: startingAfter(0, state.incarnation, from.rewinds), notice: { destroyed: true } };
-  if (!room) return { bookmark: from };
-  // A reader that holds no message needs no notice of the deletions so far.
-  let bookmark =
-    from.seq > 0 ? from : { ...from, deletions: state.deletedCount, deletionHead: state.headSeq };
+  if (!room || state.destroyed) return { bookmark: from };
+  let bookmark = from.seq === 0 || from.seq === state.openedSeq ? atStartOf(state, from) : from;
 
   const trimmedSeq = state.firstSeq - 1;
   if (trimmedSeq > (options.everyTrim ? bookmark.trimmedSeq : bookmark.seq)) {
@@ -67,6 +65,12 @@ export async function nextStep(
     if (!isRefusal(damage, "STORE_CORRUPT") || !damage.metadata.seq) throw damage;
     return { bookmark: { ...bookmark, seq: bookmark.seq + 1 }, damage };
   }
+}
+
+/** A reader that holds no message needs no notice of the deletions so far, nor of an earlier room's seqs. */
+function atStartOf({ openedSeq, deletedCount, headSeq }: RoomState, from: Bookmark): Bookmark {
+  const trimmedSeq = Math.max(from.trimmedSeq, openedSeq);
+  return { ...from, seq: openedSeq, trimmedSeq, deletions: deletedCount, deletionHead: headSeq };
 }
 
 /** About how many bytes the steps from a bookmark to the room's end hold. */
