@@ -1,7 +1,4 @@
-import { promisify } from "node:util";
-import { Server, ServerCredentials } from "@grpc/grpc-js";
 import { ChatStoreService } from "@postroom/contracts/chat";
-import { methodDefinition } from "@postroom/contracts/method";
 import { expect } from "vitest";
 import { range } from "../support/range.js";
 import { startService } from "../support/service.js";
@@ -84,22 +81,6 @@ test("calls are answered past calls_max, and when no stream may be opened", asyn
   const rooms = await Promise.all(range(1, 3).map(() => other.getRoom({ room: "r" })));
   expect(rooms).toMatchObject([{ name: "r" }, { name: "r" }, { name: "r" }]);
   expect(await calls(server, "CallStream", "RESOURCE_EXHAUSTED")).toBeGreaterThan(0);
-});
-
-test("a server that has no CallStream gets unary calls", async ({ scope }) => {
-  const older = new Server();
-  scope.defer(() => older.forceShutdown());
-  const fetch = methodDefinition(ChatStoreService.method.fetch);
-  older.addService({ fetch }, { fetch: (_, answer) => answer(null, Buffer.alloc(0)) });
-  const port = await promisify(older.bindAsync.bind(older))(
-    "127.0.0.1:0",
-    ServerCredentials.createInsecure(),
-  );
-  const chat = chatClient(scope, { address: `127.0.0.1:${port}` });
-
-  const pages = await Promise.all(range(1, 3).map(() => chat.fetch({ room: "r" })));
-
-  expect(pages.map(({ messages }) => messages)).toEqual([[], [], []]);
 });
 
 test("a stock client's stream goes on past a call of no kind, and ends at a frame too large", async ({

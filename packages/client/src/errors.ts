@@ -56,7 +56,7 @@ export function errorOfStatus(result: StatusObject, address: string, route: Rout
   const [, problem] = NOT_CONNECTED.exec(details) ?? [];
   if (problem !== undefined) return new Unreachable(address, dialProblem(problem, route));
   if (TRANSIENT_CODES.includes(code) || BROKEN_STREAM.test(details)) return interrupted(address, details);
-  const hint = code === status.UNIMPLEMENTED ? "; it may be another service, or an older release" : "";
+  const hint = code === status.UNIMPLEMENTED ? "; it may be another service" : "";
   return new CallError(code, `${address} answered ${status[code]}: ${details}${hint}`);
 }
 

@@ -4,6 +4,7 @@ import type {
   ChatDestroyedEvent,
   ChatMessageEvent,
   ChatTrimmedEvent,
+  RoomLeftEvent,
 } from "@postroom/client";
 import { printable } from "@postroom/shared/text";
 import { count, moment } from "../terminal/format.js";
@@ -40,9 +41,9 @@ export function showMessage(
 
 export function showRemoval(
   { json }: { readonly json?: boolean },
-  event: ChatTrimmedEvent | ChatDestroyedEvent,
+  event: ChatTrimmedEvent | ChatDestroyedEvent | RoomLeftEvent,
 ): Promise<void> {
-  const what = event.type === "trimmed" ? `trimmed through seq ${event.throughSeq}` : "destroyed";
+  const what = event.type === "trimmed" ? `trimmed through seq ${event.throughSeq}` : event.type;
   return json ? printJson(event) : print(paint("dim", `(${printable(event.room)} was ${what})`));
 }
 

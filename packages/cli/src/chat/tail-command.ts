@@ -1,4 +1,4 @@
-import type { ChatClient, InboxEvent, StateEvent, SubscribeOptions } from "@postroom/client";
+import type { ChatClient, InboxEvent, RoomLeftEvent, StateEvent, SubscribeOptions } from "@postroom/client";
 import type { Command } from "commander";
 import { Exit } from "../exit.js";
 import { nonEmpty, positiveNumber, wholeNumber } from "../parse.js";
@@ -67,21 +67,26 @@ export function addTailCommand(group: Command): void {
 
 async function showEvents(
   group: Command,
-  source: AsyncIterable<InboxEvent | StateEvent>,
+  source: AsyncIterable<InboxEvent | RoomLeftEvent | StateEvent>,
   room: string | undefined,
   { follow, limit }: TailFlags,
   enough: AbortController,
 ): Promise<void> {
   let printed = 0;
+  let damaged = false;
   for await (const event of source) {
-    if (event.type === "damaged") warn(`${event.detail}; the other rooms go on`);
-    else if (event.type === "cursor" || event.type === "room") await showState(group.opts(), event);
-    else if (event.type === "trimmed" || event.type === "destroyed") await showRemoval(group.opts(), event);
+    if (event.type === "damaged") {
+      damaged = true;
+      warn(`STORE_CORRUPT: ${event.detail}; the other rooms go on`);
+    } else if (event.type === "cursor" || event.type === "room") await showState(group.opts(), event);
+    else if (event.type === "trimmed" || event.type === "destroyed" || event.type === "left")
+      await showRemoval(group.opts(), event);
     else if (event.type !== "caught_up") await showMessage(group.opts(), event, room === undefined);
     else if (!follow) break;
     // A message is acked when the loop asks for the next event, so `break` would leave the last one out.
-    if (event.type === "message" && ++printed === limit) enough.abort(new Exit(0));
+    if (event.type === "message" && ++printed === limit) enough.abort(new Exit(damaged ? 1 : 0));
   }
+  if (damaged) throw new Exit(1);
 }
 
 async function events(
@@ -89,14 +94,13 @@ async function events(
   room: string | undefined,
   { member, device, withState, after, limit, follow, ack }: TailFlags,
   call: SubscribeOptions,
-): Promise<AsyncIterable<InboxEvent | StateEvent>> {
+): Promise<AsyncIterable<InboxEvent | RoomLeftEvent | StateEvent>> {
   if (device !== undefined && member === undefined) throw new Error("--device needs a --member");
   const options = { ...call, ack: member !== undefined && ack ? "auto" : "manual" } as const;
   if (room === undefined) {
     if (member === undefined) throw new Error("name a room, or a --member whose inbox to read");
     if (after !== undefined) throw new Error("--after needs a room");
-    // Without --follow, a damaged room fails the command once the other rooms have been printed.
-    return chat.inbox({ member, device, withState, reportDamage: follow === true }, options);
+    return chat.inbox({ member, device, withState }, options);
   }
   if (member !== undefined)
     return chat.subscribe({ room, member, device, withState, afterSeq: after }, options);

@@ -12,12 +12,12 @@ const LAST_ACKS_MS = 3000;
 
 /** Whose mark the acks move. */
 export interface Reader {
-  readonly member: string;
+  readonly member?: string | undefined;
   readonly device?: string | undefined;
 }
 
-/** What is acked in a room: a message, or a trim's last seq. That has no landmark, so it names the incarnation. */
-type Mark = Landmark | { readonly seq: number; readonly incarnation: number };
+/** What is acked in a room: a message, or a trim's last seq, which has no landmark. */
+type Mark = Landmark | number;
 
 /** Acks what one loop has finished with, a batch at a time. */
 export class Acker {
@@ -27,6 +27,7 @@ export class Acker {
   readonly #reader: Reader;
   readonly #onFailure: (error: unknown) => void;
   readonly #unacked = new Map<string, Mark>();
+  readonly #leftRooms = new Set<string>();
   readonly #giveUp = new AbortController();
   #timer: NodeJS.Timeout | undefined;
   #sending = Promise.resolve();
@@ -45,6 +46,13 @@ export class Acker {
     this.#timer ??= this.#schedule();
   }
 
+  /** Gives the receipt for a `left`, so that later inboxes of the device do not repeat it. */
+  finishedLeft(room: string): void {
+    if (this.#closed) return;
+    this.#leftRooms.add(room);
+    this.#timer ??= this.#schedule();
+  }
+
   forget(room: string): void {
     this.#unacked.delete(room);
   }
@@ -57,7 +65,8 @@ export class Acker {
   #schedule(): NodeJS.Timeout {
     return setTimeout(() => {
       this.#sending = this.#send().then(() => {
-        this.#timer = this.#unacked.size > 0 && !this.#closed ? this.#schedule() : undefined;
+        const due = this.#unacked.size + this.#leftRooms.size;
+        this.#timer = due > 0 && !this.#closed ? this.#schedule() : undefined;
       });
     }, BATCH_MS);
   }
@@ -71,18 +80,20 @@ export class Acker {
   }
 
   async #send(): Promise<void> {
-    const acks = [...this.#unacked].map(([room, mark]) => ({
-      room,
-      ...this.#reader,
-      deliveredSeq: mark.seq,
-      ...("incarnation" in mark ? { incarnation: mark.incarnation } : { landmark: mark }),
-    }));
+    const receipts = [...this.#leftRooms].map((room) => ({ room }));
+    const marks = [...this.#unacked].map(([room, mark]) =>
+      typeof mark === "number"
+        ? { room, deliveredSeq: mark }
+        : { room, deliveredSeq: mark.seq, landmark: mark },
+    );
+    const acks = [...receipts, ...marks].map((ack) => ({ ...ack, ...this.#reader }));
+    this.#leftRooms.clear();
     this.#unacked.clear();
     const options = { signal: this.#giveUp.signal, timeoutMs: Infinity };
     // One room's refusal must not cost the other rooms their acks.
     const failed = (error: Error): void => {
-      // The stream itself tells the loop of a destroyed room.
-      if (saysDestroyed(error) || isRefusal(error, "ROOM_NOT_FOUND")) return;
+      // The stream itself tells the loop that the member is out of a room.
+      if (saysDestroyed(error) || isRefusal(error, "ROOM_NOT_FOUND", "NOT_A_MEMBER")) return;
       this.failure ??= error;
       if (!this.#closed) this.#onFailure(error);
     };

@@ -45,6 +45,7 @@ import type {
   NewMessage,
   NewRoom,
   Room,
+  RoomLeftEvent,
   RoomRequest,
   RoomUpdate,
   StateEvent,
@@ -134,14 +135,18 @@ export class ChatClient {
 
   /** As `subscribe`, for every room that the member has joined. */
   inbox(
-    request: InboxRequest & WithoutState & { readonly reportDamage?: false },
+    request: InboxRequest & WithoutState,
     options?: SubscribeOptions,
-  ): AsyncGenerator<ChatEvent, void>;
-  /** With `reportDamage`, a room that cannot be read yields an event, and the other rooms go on. */
-  inbox(request: InboxRequest & WithoutState, options?: SubscribeOptions): AsyncGenerator<InboxEvent, void>;
+  ): AsyncGenerator<InboxEvent | RoomLeftEvent, void>;
   /** With `withState`, it also yields each room and its cursors as they change. */
-  inbox(request: InboxRequest, options?: SubscribeOptions): AsyncGenerator<InboxEvent | StateEvent, void>;
-  inbox(request: InboxRequest, options?: SubscribeOptions): AsyncGenerator<InboxEvent | StateEvent, void> {
+  inbox(
+    request: InboxRequest,
+    options?: SubscribeOptions,
+  ): AsyncGenerator<InboxEvent | RoomLeftEvent | StateEvent, void>;
+  inbox(
+    request: InboxRequest,
+    options?: SubscribeOptions,
+  ): AsyncGenerator<InboxEvent | RoomLeftEvent | StateEvent, void> {
     return this.#subscriptions.inbox(request, options);
   }
 

@@ -61,7 +61,8 @@ test.for([SubscribeResponseSchema, SubscribeInboxResponseSchema])(
     const unknownField = Buffer.from([0x98, 0x06, 1]); // field 99
     const property = fc.property(delivery, (fields) => {
       const frame = Buffer.concat([unknownField, encode(schema, fields)]);
-      expect(decodeDelivery(frame)).toEqual(decode(schema, frame));
+      const { room, messages, deletedSeqs, caughtUp } = decode(schema, frame);
+      expect(decodeDelivery(frame)).toMatchObject({ room, messages, deletedSeqs, caughtUp });
     });
     fc.assert(property, seeded);
   },

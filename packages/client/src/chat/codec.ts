@@ -22,6 +22,7 @@ const APPEND_KEYS = [
   "expectedHead",
   "silent",
   "replacesSeq",
+  "asMember",
 ];
 /** No server may set body_bytes_max this high, so a larger body is not worth sending. */
 const BODY_BYTES_CEILING = 4 * 1024 * 1024;
@@ -35,6 +36,7 @@ export function encodeAppend(given: NewMessage & { deleted?: boolean }, spareKey
   if (given.deleted) throw invalidField("message", "has been deleted, so it has no body to append");
   const room = text("room", message.room);
   const kind = whole("kind", message.kind, UINT32_MAX);
+  const asMember = message.asMember === undefined ? undefined : text("asMember", message.asMember);
   const sender = text("sender", message.sender);
   const body = bytes("body", message.body);
   const key = text("idempotencyKey", message.idempotencyKey ?? "") || spareKey;
@@ -48,6 +50,7 @@ export function encodeAppend(given: NewMessage & { deleted?: boolean }, spareKey
     Buffer.byteLength(sender),
     Buffer.byteLength(key),
   ];
+  const asMemberBytes = asMember ? Buffer.byteLength(asMember) : 0;
   const numberBytes =
     1 +
     varintBytes(kind) +
@@ -59,6 +62,7 @@ export function encodeAppend(given: NewMessage & { deleted?: boolean }, spareKey
     fieldBytes(senderBytes) +
     fieldBytes(body.length) +
     fieldBytes(keyBytes) +
+    (asMember === undefined ? 0 : fieldBytes(asMemberBytes)) +
     numberBytes;
   const frame = Buffer.allocUnsafe(fieldBytes(size));
   let at = writeTagged(frame, 0, APPENDS_TAG, size);
@@ -71,7 +75,9 @@ export function encodeAppend(given: NewMessage & { deleted?: boolean }, spareKey
   at += frame.write(key, at);
   if (head !== undefined) at = writeTagged(frame, at, APPEND_TAGS.expectedHead, head);
   if (silent) at = writeTagged(frame, at, APPEND_TAGS.silent, 1);
-  if (replacesSeq) writeTagged(frame, at, APPEND_TAGS.replacesSeq, replacesSeq);
+  if (replacesSeq) at = writeTagged(frame, at, APPEND_TAGS.replacesSeq, replacesSeq);
+  if (asMember !== undefined)
+    frame.write(asMember, writeTagged(frame, at, APPEND_TAGS.asMember, asMemberBytes));
   return frame;
 }
 
@@ -116,7 +122,7 @@ export interface Delivery {
   roomState?: Room;
   trimmedThroughSeq: number;
   destroyed: boolean;
-  incarnation: number;
+  left: boolean;
   position?: Uint8Array;
 }
 
@@ -131,7 +137,7 @@ export function decodeDelivery(frame: Buffer): Delivery {
     cursors: [],
     trimmedThroughSeq: 0,
     destroyed: false,
-    incarnation: 0,
+    left: false,
   };
   while (reader.pos < reader.len) {
     const [field, type] = reader.tag();
@@ -145,7 +151,7 @@ export function decodeDelivery(frame: Buffer): Delivery {
     else if (field === 7) delivery.roomState = decode(RoomSchema, reader.bytes());
     else if (field === 8) delivery.trimmedThroughSeq = readVarint(frame, reader);
     else if (field === 9) delivery.destroyed = reader.bool();
-    else if (field === 10) delivery.incarnation = readVarint(frame, reader);
+    else if (field === 11) delivery.left = reader.bool();
     else reader.skip(type, field);
   }
   return delivery;

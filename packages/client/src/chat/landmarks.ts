@@ -91,7 +91,7 @@ export class Trails {
     for (const trail of this.#of(room, reader)) trail.changeReported = true;
   }
 
-  /** Drops the reader's trail in a destroyed room, and that of the fetches, since a new room reuses the seqs. */
+  /** Drops the reader's trail in a room, and that of the fetches, since an import after a destroy repeats seqs. */
   forget(room: string, reader: string): void {
     for (const name of [reader, FETCHES]) this.#trails.delete(keyOf(room, name));
   }

@@ -3,7 +3,7 @@ import { isRefusal } from "@postroom/shared/refusal";
 import type { CallOptions } from "../options.js";
 import type { Connection } from "../transport/connection.js";
 import type { Delivery } from "./codec.js";
-import { landmarkOf, type Trails } from "./landmarks.js";
+import { FETCHES, landmarkOf, type Trails } from "./landmarks.js";
 import { saysDestroyed } from "./reader-refusals.js";
 import type { Seen } from "./seen.js";
 import type { InboxRequest, Landmark, RoomRequest } from "./types.js";
@@ -33,7 +33,7 @@ export interface Loop {
 
 /** A room resumes after the last message that the loop was given. */
 export async function resumeRoom(loop: Loop, request: RoomRequest): Promise<Resumption> {
-  const { room, member, afterSeq } = request;
+  const { room, member = FETCHES, afterSeq } = request;
   const start =
     request.landmark ?? loop.trails.toRead(room, member, afterSeq) ?? (await landmarkAt(loop, request));
   return {
@@ -68,10 +68,10 @@ export function resumeInbox(loop: Loop, request: InboxRequest): Resumption {
       const given =
         request.landmarks?.filter(({ room }) => !loop.seen.last(room) && !loop.seen.wasForgotten(room)) ?? [];
       const landmarks = [...given, ...own.map(([room, landmark]) => ({ room, landmark }))];
-      return { ...request, landmarks, followNamesakes: true };
+      return { ...request, landmarks };
     },
-    check({ room, caughtUp, destroyed }) {
-      if (destroyed) unchecked.delete(room);
+    check({ room, caughtUp, left, destroyed }) {
+      if (left || destroyed) unchecked.delete(room);
       if (caughtUp) return check([...unchecked.keys()]);
       return unchecked.has(room) ? check([room]) : undefined;
     },

@@ -6,9 +6,9 @@ const DELETIONS_KEPT = 50_000;
 /** What one loop has been given, so that a subscription made after a break repeats none of it. */
 export class Seen {
   readonly #last = new Map<string, Landmark>();
-  /** Only rooms that have had a trim, or a destroyed namesake, are in these. */
   readonly #trimmedThrough = new Map<string, number>();
-  readonly #incarnations = new Map<string, number>();
+  /** The rooms whose latest frame said that the member is out, and whether it was by a destroy. */
+  readonly #outByDestroy = new Map<string, boolean>();
   /** How often each room was forgotten. It is part of a deletion's key, so that the old ones need no search. */
   readonly #timesForgotten = new Map<string, number>();
   #deletions = new Set<string>();
@@ -56,19 +56,21 @@ export class Seen {
     return true;
   }
 
-  /** Whether the loop holds seqs of an earlier incarnation of the room. */
-  isOutdated(room: string, incarnation: number): boolean {
-    if (incarnation <= (this.#incarnations.get(room) ?? 0)) return false;
-    return this.#last.has(room) || this.#trimmedThrough.has(room);
+  /** Whether the loop has been told as much, and has had nothing of the room since. */
+  knowsOut(room: string, destroyed: boolean): boolean {
+    const byDestroy = this.#outByDestroy.get(room);
+    return byDestroy !== undefined && (byDestroy || !destroyed);
   }
 
-  noteIncarnation(room: string, incarnation: number): void {
-    if (incarnation > 0) this.#incarnations.set(room, incarnation);
+  noteIn(room: string): void {
+    this.#outByDestroy.delete(room);
   }
 
-  /** Drops all that is known of a destroyed room. */
-  forget(room: string): void {
-    for (const known of [this.#last, this.#trimmedThrough, this.#incarnations]) known.delete(room);
+  /** Drops all that is known of a room that the member is out of. */
+  noteOut(room: string, destroyed: boolean): void {
+    this.#last.delete(room);
+    this.#trimmedThrough.delete(room);
+    this.#outByDestroy.set(room, destroyed);
     this.#timesForgotten.set(room, (this.#timesForgotten.get(room) ?? 0) + 1);
   }
 

@@ -10,7 +10,7 @@ import { onAbort } from "../transport/on-abort.js";
 import { CallStream } from "./call-stream.js";
 import { decodePage, type Page } from "./codec.js";
 
-/** After a stream fails, as it does at once on a server with no CallStream, calls go one by one for this long. */
+/** After a stream fails, calls go one by one for this long. */
 const PAUSE_MS = 1000;
 /** A valid request is far smaller. A larger one goes alone, to get its own refusal. */
 const REQUEST_BYTES_MAX = 4096;

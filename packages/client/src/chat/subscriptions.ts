@@ -6,7 +6,7 @@ import { encode } from "../plain.js";
 import type { Connection } from "../transport/connection.js";
 import { Acker, type Reader } from "./acker.js";
 import { decodeDelivery } from "./codec.js";
-import { landmarksOf, type Trails } from "./landmarks.js";
+import { FETCHES, landmarksOf, type Trails } from "./landmarks.js";
 import { roomGone, saysDestroyed } from "./reader-refusals.js";
 import { type Loop, type Resumption, resumeInbox, resumeRoom } from "./resumption.js";
 import { Seen } from "./seen.js";
@@ -16,6 +16,7 @@ import type {
   InboxEvent,
   InboxRequest,
   Landmark,
+  RoomLeftEvent,
   RoomRequest,
   StateEvent,
   SubscribeOptions,
@@ -38,7 +39,7 @@ export class Subscriptions {
   }
 
   room(request: RoomRequest, options?: SubscribeOptions): AsyncGenerator<ChatEvent | StateEvent, void> {
-    // Only an inbox reports damage.
+    // Only an inbox yields `damaged` and `left`.
     return this.#events(
       rpc.subscribe,
       request,
@@ -47,7 +48,10 @@ export class Subscriptions {
     ) as AsyncGenerator<ChatEvent | StateEvent, void>;
   }
 
-  inbox(request: InboxRequest, options?: SubscribeOptions): AsyncGenerator<InboxEvent | StateEvent, void> {
+  inbox(
+    request: InboxRequest,
+    options?: SubscribeOptions,
+  ): AsyncGenerator<InboxEvent | RoomLeftEvent | StateEvent, void> {
     return this.#events(rpc.subscribeInbox, request, (loop) => resumeInbox(loop, request), options);
   }
 
@@ -62,7 +66,7 @@ export class Subscriptions {
     request: Reader,
     resume: (loop: Loop) => Resumption | Promise<Resumption>,
     options: SubscribeOptions = {},
-  ): AsyncGenerator<InboxEvent | StateEvent, void> {
+  ): AsyncGenerator<InboxEvent | RoomLeftEvent | StateEvent, void> {
     // Encoding refuses a malformed request before any field of it is used.
     encode(method.input, request);
     requireKnown("options", options, ["signal", "timeoutMs", "ack", "onAckLost"]);
@@ -73,35 +77,46 @@ export class Subscriptions {
     const { signal } = lifetime;
     const acker = new Acker(this.#smallCalls, request, (error) => lifetime.abort(error));
     const seen = new Seen();
-    let caughtUp = false;
-    const forget = (room: string): ChatEvent => {
-      seen.forget(room);
+    const reader = request.member || FETCHES;
+    const acks = ack === "auto" && reader !== FETCHES;
+    let [caughtUp, inBacklog] = [false, true];
+    const forget = (room: string, destroyed: boolean): void => {
+      seen.noteOut(room, destroyed);
       acker.forget(room);
-      this.#trails.forget(room, request.member);
-      return { type: "destroyed", room };
+      this.#trails.forget(room, reader);
     };
+    function* putOut(room: string, destroyed: boolean): Generator<InboxEvent | RoomLeftEvent> {
+      // Each new stream repeats a notice that has no receipt yet. One that comes live is always news.
+      if (!inBacklog || !seen.knowsOut(room, destroyed)) {
+        forget(room, destroyed);
+        if (destroyed) yield { type: "destroyed", room };
+        if (method === rpc.subscribe) throw roomGone(room);
+        yield { type: "left", room };
+      }
+      if (acks) acker.finishedLeft(room);
+    }
     this.#ackers.add(acker);
     try {
       const call = { signal, timeoutMs: Infinity };
       const resumption = await resume({ connection: this.#connection, trails: this.#trails, seen, call });
-      for await (const frame of this.#connection.follow(method, resumption.request, lifetime)) {
+      const nextRequest = (): object => {
+        inBacklog = true;
+        return resumption.request();
+      };
+      for await (const frame of this.#connection.follow(method, nextRequest, lifetime)) {
         if (this.#stopped) return;
         const delivery = decodeDelivery(frame);
-        const { room, incarnation, trimmedThroughSeq: throughSeq } = delivery;
+        const { room, trimmedThroughSeq: throughSeq } = delivery;
         const checking = resumption.check?.(delivery);
-        if (checking) for (const destroyed of await checking) yield forget(destroyed);
-        if (delivery.destroyed || seen.isOutdated(room, incarnation)) {
-          yield forget(room);
-          if (method === rpc.subscribe) throw roomGone(room);
-        }
-        seen.noteIncarnation(room, incarnation);
+        if (checking) for (const destroyed of await checking) yield* putOut(destroyed, true);
+        if (delivery.left || delivery.destroyed) yield* putOut(room, delivery.destroyed);
+        else seen.noteIn(room);
         if (throughSeq > 0) {
           if (seen.addTrim(room, throughSeq)) yield { type: "trimmed", room, throughSeq };
-          if (ack === "auto" && throughSeq > (seen.last(room)?.seq ?? 0))
-            acker.finished(room, { seq: throughSeq, incarnation });
+          if (acks && throughSeq > (seen.last(room)?.seq ?? 0)) acker.finished(room, throughSeq);
         }
         const landmarks = landmarksOf(delivery.messages);
-        this.#trails.add(room, request.member, landmarks);
+        this.#trails.add(room, reader, landmarks);
         // Deletions go first: once a later message is acked, no subscription names them again.
         for (const seq of delivery.deletedSeqs) {
           lifetime.throwIfOver();
@@ -117,7 +132,7 @@ export class Subscriptions {
             yield { type: "message", room, seq, kind, sender, body, epochMs, silent, replacesSeq };
           else if (deleted && seen.addDeletion(room, seq)) yield { type: "deleted", room, seq };
           // A repeat is acked too, since a restore may have taken back the first ack.
-          if (ack === "auto") acker.finished(room, seen.last(room) as Landmark);
+          if (acks) acker.finished(room, seen.last(room) as Landmark);
         }
         if (delivery.roomState) yield { type: "room", room: delivery.roomState };
         for (const cursor of delivery.cursors) {
@@ -125,6 +140,7 @@ export class Subscriptions {
           yield { type: "cursor", cursor };
         }
         if (delivery.damage) yield { type: "damaged", room, ...delivery.damage };
+        if (delivery.caughtUp) inBacklog = false;
         if (delivery.caughtUp && !caughtUp) {
           caughtUp = true;
           yield { type: "caught_up" };
@@ -133,11 +149,12 @@ export class Subscriptions {
     } catch (error) {
       if (saysDestroyed(error)) {
         const room = error.metadata.room ?? "";
-        yield forget(room);
+        forget(room, true);
+        yield { type: "destroyed", room };
         throw roomGone(room);
       }
       if (isRefusal(error, "HISTORY_CHANGED"))
-        this.#trails.noteChangeReported(error.metadata.room ?? "", request.member);
+        this.#trails.noteChangeReported(error.metadata.room ?? "", reader);
       if (!this.#connection.isClosing(error)) throw error;
     } finally {
       lifetime.release();

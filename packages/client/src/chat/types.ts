@@ -15,8 +15,9 @@ export type Appended = Plain<wire.AppendResponse>;
 export type ExportPiece = Plain<wire.ExportRoomResponse>;
 
 export type Landmark = Plain<wire.Landmark>;
-export type RoomRequest = Request<wire.SubscribeRequest, "room" | "member">;
-export type InboxRequest = Omit<Request<wire.SubscribeInboxRequest, "member">, "followNamesakes">;
+/** It needs a `member`, or else `asService`, with which it acks nothing. */
+export type RoomRequest = Request<wire.SubscribeRequest, "room">;
+export type InboxRequest = Request<wire.SubscribeInboxRequest, "member">;
 
 export interface ChatClientOptions extends ClientOptions {
   /** Appends that may be unanswered at once; one more is refused with LIMIT_REACHED. Default 100,000. */
@@ -57,6 +58,8 @@ export interface NewMessage {
   readonly silent?: boolean;
   /** Makes it an edit of this earlier message of the same sender. */
   readonly replacesSeq?: number;
+  /** Refuse unless this member is in the room, and is the sender. */
+  readonly asMember?: string;
 }
 
 export interface SubscribeOptions extends CallOptions {
@@ -101,7 +104,7 @@ export interface ChatTrimmedEvent {
   readonly throughSeq: number;
 }
 
-/** The room is gone. An inbox goes on, and later events of that name are a new room's. `subscribe` then throws. */
+/** The room is gone. An inbox then yields `left` and goes on. `subscribe` throws. */
 export interface ChatDestroyedEvent {
   readonly type: "destroyed";
   readonly room: string;
@@ -117,6 +120,12 @@ export interface RoomDamagedEvent {
   /** The damaged message, or 0 if the damage is elsewhere. */
   readonly seq: number;
   readonly detail: string;
+}
+
+/** The member is out of the room, by a leave or a destroy. Later events of that name follow a new join. */
+export interface RoomLeftEvent {
+  readonly type: "left";
+  readonly room: string;
 }
 
 export type InboxEvent = ChatEvent | RoomDamagedEvent;
