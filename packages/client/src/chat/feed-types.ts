@@ -1,7 +1,7 @@
 import type * as wire from "@postroom/contracts/chat";
 import type { CallOptions } from "../options.js";
 import type { Plain, Request } from "../plain.js";
-import type { InboxEvent } from "./types.js";
+import type { ChatEvent, RoomDamagedEvent } from "./types.js";
 
 export type Group = Plain<wire.Group>;
 export type GroupRoom = Plain<wire.GroupRoom>;
@@ -17,7 +17,7 @@ export interface ConsumeOptions extends CallOptions {
 }
 
 /** An inbox's events. A `damaged` one with a seq stands for that message alone, and the room goes on. */
-export type FeedEvent = InboxEvent;
+export type FeedEvent = ChatEvent | RoomDamagedEvent;
 
 export interface FeedLoop extends AsyncGenerator<FeedEvent, void> {
   /**
