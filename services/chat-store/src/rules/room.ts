@@ -55,6 +55,11 @@ export interface RoomState {
   /** The cursors of those who joined or left, and of the latter alone. Both omit those that format 2 stored. */
   readonly memberCount: number;
   readonly leftCount: number;
+  /** When the room came into this store by an import, and its head then. Both are 0 if it was opened here. */
+  readonly importedMs: number;
+  readonly importedSeq: number;
+  /** That import was the restore of a backup. */
+  readonly restored: boolean;
 }
 
 export interface ChatMessage {
@@ -195,6 +200,9 @@ export function emptyRoom(createdMs: number): RoomState {
     membersOnly: false,
     memberCount: 0,
     leftCount: 0,
+    importedMs: 0,
+    importedSeq: 0,
+    restored: false,
   };
 }
 
@@ -235,6 +243,9 @@ export function successor(state: RoomState): NextState {
     membersOnly: state.membersOnly,
     memberCount: state.memberCount,
     leftCount: state.leftCount,
+    importedMs: state.importedMs,
+    importedSeq: state.importedSeq,
+    restored: state.restored,
   };
 }
 

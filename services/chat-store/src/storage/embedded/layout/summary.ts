@@ -48,6 +48,9 @@ const STATE_FIELD: Record<keyof RoomState, number> = {
   membersOnly: 44,
   memberCount: 45,
   leftCount: 46,
+  importedMs: 47,
+  importedSeq: 48,
+  restored: 49,
 };
 
 const STATE_NAMES = new Map(
