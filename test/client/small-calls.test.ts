@@ -1,5 +1,6 @@
+import { Channel } from "@grpc/grpc-js";
 import { ChatStoreService } from "@postroom/contracts/chat";
-import { expect } from "vitest";
+import { expect, vi } from "vitest";
 import { range } from "../support/range.js";
 import { startService } from "../support/service.js";
 import { record, stockClient } from "../support/stock-client.js";
@@ -81,6 +82,21 @@ test("calls are answered past calls_max, and when no stream may be opened", asyn
   const rooms = await Promise.all(range(1, 3).map(() => other.getRoom({ room: "r" })));
   expect(rooms).toMatchObject([{ name: "r" }, { name: "r" }, { name: "r" }]);
   expect(await calls(server, "CallStream", "RESOURCE_EXHAUSTED")).toBeGreaterThan(0);
+});
+
+test("calls that an overloaded server refuses wait, and stay on their stream", async ({ scope }) => {
+  const refusals = [];
+  const { chat } = await startWithRoom(scope, { calls_max: 4 }, { onRetry: (error) => refusals.push(error) });
+  await chat.append(say("m"));
+  const started = vi.spyOn(Channel.prototype, "createCall");
+  scope.defer(() => started.mockRestore());
+
+  const acks = await Promise.all(range(1, 60).map((n) => ackAs(chat, `member-${n}`, 1)));
+
+  expect(acks.filter(({ advanced }) => advanced)).toHaveLength(60);
+  // The first call goes alone, and may be refused a few times too.
+  expect(started.mock.calls.filter(([path]) => path.endsWith("/Ack")).length).toBeLessThan(10);
+  expect(refusals[0]).toMatchObject({ reason: "LIMIT_REACHED", metadata: { row: "calls_max" } });
 });
 
 test("a stock client's stream goes on past a call of no kind, and ends at a frame too large", async ({

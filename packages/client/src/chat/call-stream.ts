@@ -23,7 +23,9 @@ export type OnAnswer = (answer: Uint8Array | Error) => void;
 
 /** One CallStream call. It sends the requests that are made together in one frame, and never retries. */
 export class CallStream {
-  readonly #attempt: Attempt;
+  readonly attempt: Attempt;
+  /** What broke the stream, as opposed to the refusal of one call. */
+  failure: unknown;
   readonly #unanswered = new Map<number, OnAnswer>();
   readonly #unsent: Envelope[] = [];
   #nextId = 1;
@@ -33,7 +35,7 @@ export class CallStream {
   #takesCalls = true;
 
   constructor(attempt: Attempt) {
-    this.#attempt = attempt;
+    this.attempt = attempt;
   }
 
   get takesCalls(): boolean {
@@ -44,20 +46,21 @@ export class CallStream {
   async run(): Promise<void> {
     const idleTimer = setInterval(() => this.#endIfIdle(), IDLE_MS);
     try {
-      for (let frame = await this.#attempt.read(); frame; frame = await this.#attempt.read()) {
+      for (let frame = await this.attempt.read(); frame; frame = await this.attempt.read()) {
         for (const envelope of readEnvelopes(frame)) this.#answer(envelope);
       }
       if (this.#unanswered.size > 0) {
-        throw endedEarly(this.#attempt.replica.address);
+        throw endedEarly(this.attempt.replica.address);
       }
     } catch (error) {
+      this.failure = error;
       this.#takesCalls = false;
       for (const onAnswer of this.#unanswered.values()) onAnswer(error as Error);
       throw error;
     } finally {
       this.#takesCalls = false;
       clearInterval(idleTimer);
-      this.#attempt.cancel();
+      this.attempt.cancel();
     }
   }
 
@@ -86,7 +89,7 @@ export class CallStream {
   }
 
   async #send(): Promise<void> {
-    while (this.#unsent.length > 0 && this.#attempt.open) await this.#attempt.write(this.#takeFrame());
+    while (this.#unsent.length > 0 && this.attempt.open) await this.attempt.write(this.#takeFrame());
     this.#sending = false;
   }
 
@@ -123,8 +126,8 @@ export class CallStream {
       this.retire();
       // A server that left a call unanswered may be frozen, and would not end the stream either.
       if (this.#gaveUp)
-        this.#attempt.cancel(interrupted(this.#attempt.replica.address, "no answer came in time"));
-      else this.#attempt.end();
+        this.attempt.cancel(interrupted(this.attempt.replica.address, "no answer came in time"));
+      else this.attempt.end();
     }
     this.#usedLately = false;
   }

@@ -80,9 +80,9 @@ export class ChatClient {
     this.#subscriptions = new Subscriptions(this.#connection, this.#smallCalls, this.#trails);
   }
 
-  /** Creates a room, or throws ROOM_EXISTS. An empty room found after a lost answer counts as created. */
+  /** Creates a room, or throws ROOM_EXISTS. If it has `members`, nobody else can read it. */
   openRoom(request: NewRoom, options?: CallOptions): Promise<Room> {
-    return openRoom(this.#connection, request, options, () => this.getRoom({ room: request.room }, options));
+    return openRoom(this.#connection, request, options);
   }
 
   async getRoom(request: InRoom, options?: CallOptions): Promise<Room> {

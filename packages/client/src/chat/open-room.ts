@@ -1,29 +1,20 @@
+import { randomUUID } from "node:crypto";
 import { ChatStoreService } from "@postroom/contracts/chat";
-import { isRefusal } from "@postroom/shared/refusal";
-import { mayHaveLanded } from "../errors.js";
 import type { CallOptions } from "../options.js";
+import { encode } from "../plain.js";
 import type { Connection } from "../transport/connection.js";
 import type { NewRoom, Room } from "./types.js";
 
 const rpc = ChatStoreService.method;
 
-/** An empty room that `getRoom` finds after a lost answer counts as created. */
+/** Every attempt carries one key, by which the server tells this call's room from another caller's. */
 export async function openRoom(
   connection: Connection,
   request: NewRoom,
-  options: CallOptions | undefined,
-  getRoom: () => Promise<Room>,
+  options?: CallOptions,
 ): Promise<Room> {
-  let unsureAttempts = 0;
-  try {
-    const { room } = await connection.unary(rpc.openRoom, request, options, (error) => {
-      if (mayHaveLanded(error)) unsureAttempts++;
-    });
-    return room as Room;
-  } catch (error) {
-    if (unsureAttempts === 0 || !isRefusal(error, "ROOM_EXISTS")) throw error;
-    const found = await getRoom();
-    if (found.headSeq > 0) throw error;
-    return found;
-  }
+  // Encoding refuses a malformed request before any field of it is used.
+  encode(rpc.openRoom.input, request);
+  const idempotencyKey = request.idempotencyKey || randomUUID();
+  return (await connection.unary(rpc.openRoom, { ...request, idempotencyKey }, options)).room as Room;
 }

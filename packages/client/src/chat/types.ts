@@ -28,10 +28,12 @@ export interface ChatClientOptions extends ClientOptions {
 
 export interface NewRoom {
   readonly room: string;
-  /** They join in the commit that makes the room. */
+  /** They join in the commit that makes the room. If any are given, only its members can subscribe. */
   readonly members?: readonly string[];
   /** Opaque, such as a title. A string is sent as UTF-8. */
   readonly metadata?: Uint8Array | string;
+  /** The client makes one if none is given. Give your own to repeat the call safely after it has failed. */
+  readonly idempotencyKey?: string;
 }
 
 /** What is left out stays as it is. */

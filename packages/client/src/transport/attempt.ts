@@ -2,8 +2,9 @@ import type { DescMethod } from "@bufbuild/protobuf";
 import { type Metadata, status } from "@grpc/grpc-js";
 import { methodDefinition } from "@postroom/contracts/method";
 import { errorOfStatus } from "../errors.js";
+import type { Link, WireCall } from "./link.js";
 import { onAbort } from "./on-abort.js";
-import type { Replica, WireCall } from "./replica.js";
+import type { Replica } from "./replica.js";
 
 /**
  * One gRPC call to one replica. A response is taken off the connection only when `read` asks for it,
@@ -11,6 +12,7 @@ import type { Replica, WireCall } from "./replica.js";
  */
 export class Attempt {
   readonly replica: Replica;
+  readonly #link: Link;
   readonly #call: WireCall;
   readonly #undo: Array<() => void>;
   #outcome: "open" | "done" | { readonly error: unknown } = "open";
@@ -20,10 +22,11 @@ export class Attempt {
   constructor(replica: Replica, method: DescMethod, metadata: Metadata, signal: AbortSignal) {
     signal.throwIfAborted();
     this.replica = replica;
-    this.#call = replica.createCall(methodDefinition(method).path);
+    this.#link = replica.link();
+    this.#call = this.#link.createCall(methodDefinition(method).path);
     this.#undo = [
       onAbort(signal, () => this.cancel(signal.reason)),
-      replica.unlessConnected((error) => this.cancel(error)),
+      replica.unlessConnected(this.#link, (error) => this.cancel(error)),
     ];
     this.#call.start(metadata, {
       onReceiveMetadata: () => {},
@@ -31,12 +34,15 @@ export class Attempt {
         replica.answered = true;
         this.#wakeReader?.(frame);
       },
-      onReceiveStatus: (result) =>
+      onReceiveStatus: (result) => {
+        if (!this.open) return;
         this.#settle(
           result.code === status.OK
             ? "done"
             : { error: errorOfStatus(result, replica.address, replica.route) },
-        ),
+        );
+        replica.ended(this.#link, false);
+      },
     });
   }
 
@@ -77,10 +83,10 @@ export class Attempt {
     if (!this.open) return;
     this.#settle({ error });
     this.#call.cancelWithStatus(status.CANCELLED, "Cancelled on client");
+    this.replica.ended(this.#link, true);
   }
 
   #settle(outcome: "done" | { readonly error: unknown }): void {
-    if (!this.open) return;
     this.#outcome = outcome;
     for (const step of this.#undo) step();
     this.#wakeReader?.();

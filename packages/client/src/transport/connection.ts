@@ -136,6 +136,11 @@ export class Connection {
     }
   }
 
+  /** Whether new calls still go to the replica that `attempt` went to. */
+  stillUses({ replica }: Attempt): boolean {
+    return replica === this.#current;
+  }
+
   close(): void {
     this.#closing.abort(clientClosed());
     for (const replica of this.#replicas) replica.disconnect();
