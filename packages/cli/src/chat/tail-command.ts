@@ -1,4 +1,4 @@
-import type { ChatClient, InboxEvent, RoomLeftEvent, StateEvent, SubscribeOptions } from "@postroom/client";
+import type { ChatClient, InboxEvent, StateEvent, SubscribeOptions } from "@postroom/client";
 import type { Command } from "commander";
 import { Exit } from "../exit.js";
 import { nonEmpty, positiveNumber, wholeNumber } from "../parse.js";
@@ -67,7 +67,7 @@ export function addTailCommand(group: Command): void {
 
 async function showEvents(
   group: Command,
-  source: AsyncIterable<InboxEvent | RoomLeftEvent | StateEvent>,
+  source: AsyncIterable<InboxEvent | StateEvent>,
   room: string | undefined,
   { follow, limit }: TailFlags,
   enough: AbortController,
@@ -94,7 +94,7 @@ async function events(
   room: string | undefined,
   { member, device, withState, after, limit, follow, ack }: TailFlags,
   call: SubscribeOptions,
-): Promise<AsyncIterable<InboxEvent | RoomLeftEvent | StateEvent>> {
+): Promise<AsyncIterable<InboxEvent | StateEvent>> {
   if (device !== undefined && member === undefined) throw new Error("--device needs a --member");
   const options = { ...call, ack: member !== undefined && ack ? "auto" : "manual" } as const;
   if (room === undefined) {

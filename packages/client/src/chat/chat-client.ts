@@ -45,7 +45,6 @@ import type {
   NewMessage,
   NewRoom,
   Room,
-  RoomLeftEvent,
   RoomRequest,
   RoomUpdate,
   StateEvent,
@@ -134,19 +133,10 @@ export class ChatClient {
   }
 
   /** As `subscribe`, for every room that the member has joined. */
-  inbox(
-    request: InboxRequest & WithoutState,
-    options?: SubscribeOptions,
-  ): AsyncGenerator<InboxEvent | RoomLeftEvent, void>;
+  inbox(request: InboxRequest & WithoutState, options?: SubscribeOptions): AsyncGenerator<InboxEvent, void>;
   /** With `withState`, it also yields each room and its cursors as they change. */
-  inbox(
-    request: InboxRequest,
-    options?: SubscribeOptions,
-  ): AsyncGenerator<InboxEvent | RoomLeftEvent | StateEvent, void>;
-  inbox(
-    request: InboxRequest,
-    options?: SubscribeOptions,
-  ): AsyncGenerator<InboxEvent | RoomLeftEvent | StateEvent, void> {
+  inbox(request: InboxRequest, options?: SubscribeOptions): AsyncGenerator<InboxEvent | StateEvent, void>;
+  inbox(request: InboxRequest, options?: SubscribeOptions): AsyncGenerator<InboxEvent | StateEvent, void> {
     return this.#subscriptions.inbox(request, options);
   }
 

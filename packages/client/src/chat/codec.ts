@@ -124,6 +124,8 @@ export interface Delivery {
   destroyed: boolean;
   left: boolean;
   position?: Uint8Array;
+  rewoundToSeq?: number;
+  attempt?: number;
 }
 
 /** Reads a SubscribeResponse, SubscribeInboxResponse or ConsumeResponse. They number their common fields alike. */
@@ -152,6 +154,8 @@ export function decodeDelivery(frame: Buffer): Delivery {
     else if (field === 8) delivery.trimmedThroughSeq = readVarint(frame, reader);
     else if (field === 9) delivery.destroyed = reader.bool();
     else if (field === 11) delivery.left = reader.bool();
+    else if (field === 12) delivery.rewoundToSeq = readVarint(frame, reader);
+    else if (field === 13) delivery.attempt = reader.uint32();
     else reader.skip(type, field);
   }
   return delivery;

@@ -16,7 +16,6 @@ import type {
   InboxEvent,
   InboxRequest,
   Landmark,
-  RoomLeftEvent,
   RoomRequest,
   StateEvent,
   SubscribeOptions,
@@ -48,10 +47,7 @@ export class Subscriptions {
     ) as AsyncGenerator<ChatEvent | StateEvent, void>;
   }
 
-  inbox(
-    request: InboxRequest,
-    options?: SubscribeOptions,
-  ): AsyncGenerator<InboxEvent | RoomLeftEvent | StateEvent, void> {
+  inbox(request: InboxRequest, options?: SubscribeOptions): AsyncGenerator<InboxEvent | StateEvent, void> {
     return this.#events(rpc.subscribeInbox, request, (loop) => resumeInbox(loop, request), options);
   }
 
@@ -66,7 +62,7 @@ export class Subscriptions {
     request: Reader,
     resume: (loop: Loop) => Resumption | Promise<Resumption>,
     options: SubscribeOptions = {},
-  ): AsyncGenerator<InboxEvent | RoomLeftEvent | StateEvent, void> {
+  ): AsyncGenerator<InboxEvent | StateEvent, void> {
     // Encoding refuses a malformed request before any field of it is used.
     encode(method.input, request);
     requireKnown("options", options, ["signal", "timeoutMs", "ack", "onAckLost"]);
@@ -85,7 +81,7 @@ export class Subscriptions {
       acker.forget(room);
       this.#trails.forget(room, reader);
     };
-    function* putOut(room: string, destroyed: boolean): Generator<InboxEvent | RoomLeftEvent> {
+    function* putOut(room: string, destroyed: boolean): Generator<InboxEvent> {
       // Each new stream repeats a notice that has no receipt yet. One that comes live is always news.
       if (!inBacklog || !seen.knowsOut(room, destroyed)) {
         forget(room, destroyed);

@@ -130,7 +130,7 @@ export interface RoomLeftEvent {
   readonly room: string;
 }
 
-export type InboxEvent = ChatEvent | RoomDamagedEvent;
+export type InboxEvent = ChatEvent | RoomDamagedEvent | RoomLeftEvent;
 
 /** A member's cursor as it now is, after a receipt, a join or a leave. */
 export interface CursorEvent {
