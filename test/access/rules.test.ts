@@ -6,21 +6,19 @@ import { SERVICES, startGuarded } from "./support.js";
 
 const RULES = {
   "chat-store": {
-    read: [
+    look: [
       "GetRoom",
       "ListRooms",
       "Fetch",
       "CallStream",
       "Subscribe",
       "SubscribeInbox",
-      "Ack",
       "ListMembers",
       "ListInbox",
       "ListConversations",
-      "Consume",
-      "CommitPosition",
       "ListGroups",
     ],
+    read: ["Ack", "Consume", "CommitPosition"],
     write: [
       "OpenRoom",
       "UpdateRoom",
@@ -48,7 +46,8 @@ const RULES = {
     ],
   },
   board: {
-    read: [
+    read: [],
+    look: [
       "GetRoster",
       "GetStats",
       "ListThreads",
@@ -77,7 +76,7 @@ const FILTERED = [
 ];
 /** These are refused to every token that has prefixes, as all of this test's do. */
 const WHOLE_STORE = ["Compact"];
-const LEVELS = ["read", "write", "admin"];
+const LEVELS = ["look", "read", "write", "admin"];
 
 /** Calls a method about `name`, and says whether it was "allowed" or which access refusal it met. */
 async function verdict(client, method, name) {
@@ -142,3 +141,20 @@ test.for(Object.keys(SERVICES))(
     expect(await nobody.health()).toBe("SERVING");
   },
 );
+
+test("a token that only looks can neither ack inside a stream nor take a device's place", async ({
+  scope,
+}) => {
+  const { address, tokens } = await startGuarded(scope, "chat-store", { root: ["admin"], eye: ["look"] });
+  const [root, eye] = [tokens.root, tokens.eye].map((token) =>
+    stockClient(scope, SERVICES["chat-store"], address, { token }),
+  );
+  const reader = { room: "lobby", member: "bob" };
+  await root.openRoom({ room: "lobby" });
+
+  const acks = { calls: [{ request: { case: "ack", value: reader } }] };
+  const { answers } = await firstAnswer(eye.callStream, "bidi_streaming", acks);
+  expect(answers[0].outcome.value.reason).toBe("FORBIDDEN");
+  for (const subscribe of [eye.subscribe, eye.subscribeInbox])
+    expect((await record(subscribe({ ...reader, device: "phone" })).ended).reason).toBe("FORBIDDEN");
+});

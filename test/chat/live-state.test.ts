@@ -24,7 +24,7 @@ async function watch(stream) {
 }
 
 describe.each(BACK_ENDS)("on the %s store", (store) => {
-  const shared = useStore(store, { state_interval_ms: 20 });
+  const shared = useStore(store, { state_interval_ms: 20, allow_erase: true });
 
   test("a subscriber gets the room and its cursors, and then receipts, joins, leaves and the closing", async () => {
     const { here, there } = shared;
@@ -72,6 +72,23 @@ describe.each(BACK_ENDS)("on the %s store", (store) => {
     await here.append(message("b1", "2"));
     await expect.poll(() => screen.seqs("b1")).toEqual([1, 2]);
     expect(screen.marks("b2").cy).toBeUndefined();
+  });
+
+  test("the subscriber's badge follows a delete, an erasure and a trim", async () => {
+    const { here, there } = shared;
+    const [room, member] = ["badge", "cal"];
+    await filledRoom(here, room, 4);
+    await here.joinRoom({ room, member });
+    const screen = await watch(there.subscribeInbox({ member, withState: true }));
+    const badge = () => screen.cursors().at(-1).badge;
+    expect(badge()).toBe(4);
+
+    await here.deleteMessage({ room, seq: 4 });
+    await expect.poll(badge).toBe(3);
+    await here.eraseMessages({ room, seqs: [3] });
+    await expect.poll(badge).toBe(2);
+    await here.trimRoom({ room, throughSeq: 1 });
+    await expect.poll(badge).toBe(1);
   });
 
   test.for([

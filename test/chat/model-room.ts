@@ -22,9 +22,13 @@ export class ModelRoom {
   trimmedBytes = 0;
   erasedBytes = 0;
 
-  /** `devices` has each member's devices, and is shared by all rooms. */
-  constructor(devices) {
-    this.devices = devices;
+  /** `devices` has each member's devices, and is shared by all rooms. `earlier` is a destroyed room of this name. */
+  constructor(devices, membersOnly, earlier) {
+    Object.assign(this, { devices, membersOnly });
+    const nothing = { body: Buffer.alloc(0), silent: true };
+    this.messages = earlier?.messages.map(({ seq, key, sender }) => ({ seq, key, sender, ...nothing })) ?? [];
+    this.openedSeq = this.messages.length;
+    this.firstSeq = this.openedSeq + 1;
   }
 
   get bodyBytes() {
@@ -36,6 +40,7 @@ export class ModelRoom {
     const replacesSeq = target?.replacesSeq || named;
     const silent = rest.silent || named > 0;
     const first = key && this.messages.find((held) => held.key === key && held.sender === sender);
+    if (first && first.seq <= this.openedSeq) return "KEY_REUSED";
     if (first && this.#isGone(first.seq)) return { seq: first.seq, duplicate: true };
     if (first)
       return first.kind === kind &&
@@ -44,6 +49,7 @@ export class ModelRoom {
         first.replacesSeq === replacesSeq
         ? { seq: first.seq, duplicate: true }
         : "KEY_REUSED";
+    if (this.cursors.get(sender)?.left) return "NOT_A_MEMBER";
     if (this.closed) return "ROOM_CLOSED";
     if (expectedHead !== undefined && expectedHead !== this.messages.length) return "CHAT_RETRY";
     if (named > this.messages.length) return "SEQ_OUT_OF_RANGE";
@@ -68,8 +74,11 @@ export class ModelRoom {
   }
 
   ack({ member, device, deliveredSeq, readSeq }) {
+    const { left } = this.#cursor(member);
+    if (!left && !this.mayRead(member)) return "NOT_A_MEMBER";
     if (Math.max(deliveredSeq, readSeq) > this.messages.length) return "SEQ_OUT_OF_RANGE";
     if (!this.admit(member, device)) return "LIMIT_REACHED";
+    if (left) return { advanced: false };
     const cursor = this.#cursor(member);
     const before = this.#delivered(member, device);
     const mark = Math.max(before, deliveredSeq, readSeq);
@@ -78,6 +87,11 @@ export class ModelRoom {
     cursor.readSeq = Math.max(cursor.readSeq, readSeq);
     cursor.deliveredSeq = Math.max(cursor.deliveredSeq, deliveredSeq, readSeq);
     return { advanced, cursor: { ...this.view(member), deliveredSeq: mark } };
+  }
+
+  mayRead(member) {
+    const { joined, left } = this.#cursor(member);
+    return joined || !(left || this.membersOnly);
   }
 
   admit(member, device) {
@@ -89,15 +103,15 @@ export class ModelRoom {
   joinRoom({ member, fromNow }) {
     const cursor = this.#cursor(member);
     if (!cursor.joined && fromNow) {
-      cursor.startSeq = cursor.deliveredSeq = cursor.readSeq = this.messages.length;
+      cursor.hiddenSeq = cursor.startSeq = cursor.deliveredSeq = cursor.readSeq = this.messages.length;
       cursor.marks.clear();
     }
-    cursor.joined = true;
+    Object.assign(cursor, { joined: true, left: false });
     return { cursor: this.view(member) };
   }
 
   leaveRoom({ member }) {
-    this.#cursor(member).joined = false;
+    Object.assign(this.#cursor(member), { joined: false, left: true });
     return { cursor: this.view(member) };
   }
 
@@ -138,6 +152,7 @@ export class ModelRoom {
     if (!dryRun) {
       this.firstSeq += going.length;
       this.trimmedBytes += trimmedBytes;
+      this.eraseMessages({ seqs: going.map(({ seq }) => seq) });
     }
     return { room: this.counters(), trimmedCount: going.length, trimmedBytes };
   }
@@ -170,11 +185,21 @@ export class ModelRoom {
 
   backlog({ member, device }) {
     const at = this.#delivered(member, device);
+    const { hiddenSeq } = this.#cursor(member);
+    const hidden = { deleted: true, sender: "", body: Buffer.alloc(0), replacesSeq: 0 };
+    const asSeen = (one) =>
+      one.replacesSeq > 0 && one.replacesSeq <= hiddenSeq ? { ...one, ...hidden } : one;
     const deletedSeqs = [...this.tombstones]
-      .filter(([seq, head]) => seq >= this.firstSeq && seq <= at && at <= head)
+      .filter(([seq, head]) => seq >= this.firstSeq && seq > hiddenSeq && seq <= at && at <= head)
       .map(([seq]) => seq);
     const trims = at < this.firstSeq - 1 ? [this.firstSeq - 1] : [];
-    return { messages: this.visible().filter(({ seq }) => seq > at), deletedSeqs, trims };
+    return {
+      messages: this.visible()
+        .filter(({ seq }) => seq > at)
+        .map(asSeen),
+      deletedSeqs,
+      trims,
+    };
   }
 
   counters() {
@@ -194,7 +219,11 @@ export class ModelRoom {
   }
 
   conversation(name, member) {
-    const lastMessage = this.fetched().findLast(({ silent, deleted }) => !silent && !deleted);
+    const { hiddenSeq } = this.#cursor(member);
+    const last = this.fetched().findLast(
+      ({ seq, silent, deleted }) => seq > hiddenSeq && !silent && !deleted,
+    );
+    const lastMessage = last && { ...last, body: this.messages[(last.editedSeq || last.seq) - 1].body };
     return { room: { name, ...this.counters() }, cursor: this.view(member), lastMessage };
   }
 
@@ -212,8 +241,8 @@ export class ModelRoom {
   }
 
   view(member) {
-    const { deliveredSeq, readSeq } = this.#cursor(member);
-    const unread = this.visible().filter(({ seq, deleted }) => seq > readSeq && !deleted);
+    const { deliveredSeq, readSeq, left } = this.#cursor(member);
+    const unread = this.visible().filter(({ seq, deleted }) => seq > readSeq && !deleted && !left);
     const badge = Math.min(
       BADGE_MAX,
       unread.filter(({ silent, sender }) => !silent && sender !== member).length,
@@ -235,8 +264,9 @@ export class ModelRoom {
   }
 
   #cursor(member) {
+    const start = { deliveredSeq: this.openedSeq, readSeq: this.openedSeq, startSeq: this.openedSeq };
     if (!this.cursors.has(member))
-      this.cursors.set(member, { deliveredSeq: 0, readSeq: 0, startSeq: 0, marks: new Map(), joined: false });
+      this.cursors.set(member, { ...start, hiddenSeq: 0, marks: new Map(), joined: false });
     return this.cursors.get(member);
   }
 }

@@ -43,7 +43,7 @@ const step = (weight, rpc, fields = {}) => ({
 });
 const steps = fc.array(
   fc.oneof(
-    step(8, "openRoom", { members: fc.array(member, { maxLength: 3 }), metadata }),
+    step(8, "openRoom", { members: fc.oneof(fc.constant([]), fc.array(member, { maxLength: 3 })), metadata }),
     step(4, "updateRoom", {
       metadata: maybe(metadata),
       bytesCliff: maybe(fc.constantFrom(0, 0, 900, 5000)),
@@ -117,23 +117,23 @@ async function expectMemberErased({ chat, devices }, rooms, request) {
   });
 }
 
-/** Replaces a room by an import of its export, which loses only the keys of trimmed messages. */
+/** Replaces a room by an import of its export. */
 async function reimport(chat, room, model) {
   const text = await exportText(chat, room);
   await chat.destroyRoom({ room });
   expect(await importText(chat, room, text)).toMatchObject({ room: model.counters() });
   expect(await exportText(chat, room)).toBe(text);
-  for (const trimmed of model.messages.slice(0, model.firstSeq - 1)) trimmed.key = "";
 }
 
-async function play({ service, chat, devices }, rooms, { rpc, room, request }) {
+async function play({ service, chat, devices, destroyed }, rooms, { rpc, room, request }) {
   const model = rooms.get(room);
   if (rpc === "restart") {
     await service.restart(request.signal);
   } else if (rpc === "openRoom") {
     const answer = await answerOf(chat.openRoom({ room, ...request }));
     if (model) return expectAnswer(answer, "ROOM_EXISTS");
-    const made = Object.assign(new ModelRoom(devices), { createdMs: answer.room.createdMs });
+    const made = new ModelRoom(devices, request.members.length > 0, destroyed.get(room));
+    made.createdMs = answer.room.createdMs;
     for (const member of request.members) made.joinRoom({ member });
     expectAnswer(answer, made.updateRoom(request));
     rooms.set(room, made);
@@ -166,6 +166,7 @@ async function play({ service, chat, devices }, rooms, { rpc, room, request }) {
       model?.trimRoom(fields) ?? "ROOM_NOT_FOUND",
     );
   } else if (rpc === "destroyRoom") {
+    if (model) destroyed.set(room, model);
     if (rooms.delete(room)) expectAnswer(await chat.destroyRoom({ room }), { room: model.counters() });
   } else if (rpc === "compact") {
     await compact(chat);
@@ -178,6 +179,7 @@ async function play({ service, chat, devices }, rooms, { rpc, room, request }) {
   } else if (rpc === "subscribe") {
     const stream = follow(chat.subscribe({ room, ...request }));
     if (!model) return expect((await stream.ended).reason).toBe("ROOM_NOT_FOUND");
+    if (!model.mayRead(request.member)) return expect((await stream.ended).reason).toBe("NOT_A_MEMBER");
     if (!model.admit(request.member, request.device))
       return expect((await stream.ended).reason).toBe("LIMIT_REACHED");
     await stream.caughtUp();
@@ -188,6 +190,8 @@ async function play({ service, chat, devices }, rooms, { rpc, room, request }) {
       deletedSeqs: stream.deletedSeqs().filter((seq) => seq >= model.firstSeq),
       trims: stream.frames.map(({ trimmedThroughSeq }) => trimmedThroughSeq).filter(Boolean),
     }).toMatchObject(model.backlog(request));
+  } else if (rpc === "ack" && request.deliveredSeq + request.readSeq === 0) {
+    // That is the receipt for a leave, which membership.test.ts covers.
   } else {
     expectAnswer(await answerOf(chat[rpc]({ room, ...request })), model?.[rpc](request) ?? "ROOM_NOT_FOUND");
   }
@@ -206,7 +210,7 @@ describe.each(BACK_ENDS)("on the %s store", (store) => {
       cache_bytes_max: 2048,
     });
     const { chat } = running;
-    running.devices = new Map();
+    Object.assign(running, { devices: new Map(), destroyed: new Map() });
     // Rooms of earlier runs stay in their members' conversations.
     const rooms = new Map();
     let run = 0;

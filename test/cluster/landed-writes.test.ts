@@ -1,7 +1,9 @@
 // A refusal tells its caller that nothing was written. So no write that has landed may be answered with one.
 import { expect } from "vitest";
-import { importText, message } from "../chat/support.js";
+import { appendAll, importText, message } from "../chat/support.js";
 import { chatClient } from "../client/support.js";
+import { range } from "../support/range.js";
+import { record } from "../support/stock-client.js";
 import { test } from "../support/test.js";
 import { commitGate } from "./commit-gate.js";
 import { healthIs, IMPATIENT, startLinkedReplica } from "./support.js";
@@ -41,6 +43,27 @@ test("a write that lands as an outage begins is OUTCOME_UNKNOWN if its answer ca
     reasons[name] = reason;
   }
   expect(reasons).toEqual(Object.fromEntries(Object.keys(writes).map((name) => [name, "OUTCOME_UNKNOWN"])));
+});
+
+test("an erasure that is cut off after its first commit is OUTCOME_UNKNOWN", async ({ scope }) => {
+  const rows = { ...IMPATIENT, allow_erase: true };
+  const { database, replica, chat } = await startLinkedReplica(scope, rows);
+  await chat.openRoom({ room });
+  await appendAll(
+    chat,
+    range(1, 600).map((n) => message(room, `${n}`)),
+  );
+  // The server refuses every commit but the first, so the store is known to have failed and the first to have landed.
+  await database.query(`
+    create function public.refuse() returns trigger language plpgsql as
+      'begin raise disk_full; end';
+    create trigger refuse before update on postroom.rooms
+      for each row when (old.erasures > 0) execute function public.refuse()`);
+
+  const unknown = { reason: "OUTCOME_UNKNOWN" };
+  await expect(chat.eraseMessages({ room, seqs: range(1, 500) })).rejects.toMatchObject(unknown);
+  await healthIs(replica, "SERVING");
+  expect(await record(chat.eraseMember({ member: "alice" })).ended).toMatchObject(unknown);
 });
 
 test("the client opens a room across such an outage, and is not told that it exists", async ({ scope }) => {

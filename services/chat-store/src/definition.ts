@@ -19,6 +19,7 @@ import { historyHandlers } from "./rpc/history-handlers.js";
 import { memberHandlers } from "./rpc/member-handlers.js";
 import { roomHandlers } from "./rpc/room-handlers.js";
 import { openStorage } from "./storage/open-storage.js";
+import { Departures } from "./write/departures.js";
 import { Devices } from "./write/devices.js";
 import { Records } from "./write/records.js";
 import { Writer } from "./write/writer.js";
@@ -39,16 +40,23 @@ export const definition: ServiceDefinition<typeof chatRows> = {
     const records = new Records(storage.records, conf);
     const writer = new Writer(storage, conf, host);
     const devices = new Devices(records, conf);
-    const memberEraser = new MemberEraser({ storage, writer, conf }, records, devices, host.log);
+    const departures = new Departures(storage, records, conf);
+    const memberEraser = new MemberEraser(
+      { storage, writer, conf },
+      records,
+      [devices, departures],
+      host.log,
+    );
     const context: Context = {
       conf,
       host,
       storage,
       writer,
       devices,
+      departures,
       memberEraser,
       feed: new Feed(storage, records, hub, conf, host),
-      subscriptions: new SubscriptionRunner(storage, hub, conf, host),
+      subscriptions: new SubscriptionRunner({ storage, hub, conf }, departures, host),
     };
     return {
       routes: routesOf(ChatStoreService, {

@@ -5,6 +5,7 @@ import { isRefusal, Refusal } from "@postroom/shared/refusal";
 import { messageOf } from "@postroom/shared/text";
 import type { Logger } from "pino";
 import { leadingJobs, type MemberJob, withBeat, withJob, withoutJob } from "../rules/member-jobs.js";
+import type { Departures } from "../write/departures.js";
 import type { Devices } from "../write/devices.js";
 import type { Records } from "../write/records.js";
 import { MemberSearch, type SearchTools } from "./member-search.js";
@@ -30,17 +31,23 @@ class FinishedElsewhere extends Error {}
 export class MemberEraser {
   readonly #tools: SearchTools;
   readonly #records: Records;
-  readonly #devices: Devices;
+  /** What is kept of a member outside the rooms. */
+  readonly #traces: ReadonlyArray<Devices | Departures>;
   readonly #log: Logger;
   readonly #closing = new AbortController();
   /** By id. These never reject. */
   readonly #running = new Map<string, Promise<unknown>>();
   readonly #watching: Promise<void> | undefined;
 
-  constructor(tools: SearchTools, records: Records, devices: Devices, log: Logger) {
+  constructor(
+    tools: SearchTools,
+    records: Records,
+    traces: ReadonlyArray<Devices | Departures>,
+    log: Logger,
+  ) {
     this.#records = records;
     this.#tools = tools;
-    this.#devices = devices;
+    this.#traces = traces;
     this.#log = log;
     this.#watching = tools.conf.allow_erase ? this.#resumeAbandoned() : undefined;
   }
@@ -102,10 +109,12 @@ export class MemberEraser {
   async #finish(job: MemberJob, search: MemberSearch, beforeWrite: () => Promise<void>): Promise<void> {
     await search.run();
     await beforeWrite();
-    await this.#devices.erase(job.member, job.prefixes).catch((error: unknown) => {
-      if (!isRefusal(error, "STORE_CORRUPT")) throw error;
-      search.damage ??= error;
-    });
+    await Promise.all(this.#traces.map((one) => one.erase(job.member, job.prefixes))).catch(
+      (error: unknown) => {
+        if (!isRefusal(error, "STORE_CORRUPT")) throw error;
+        search.damage ??= error;
+      },
+    );
     await this.#change((jobs) => withoutJob(jobs, job.id));
     const { changedRooms: rooms, erased, damage } = search;
     // The member's name is part of what is erased, so the log has only the job's id.

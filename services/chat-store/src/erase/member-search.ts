@@ -7,7 +7,7 @@ import { intactMessages } from "../read/intact-messages.js";
 import { listUnder } from "../read/list-rooms.js";
 import type { MemberJob } from "../rules/member-jobs.js";
 import type { ChatStorage } from "../storage/storage.js";
-import { eraseCursor } from "../write/erasing-commands.js";
+import { eraseCursor, joinedMembers } from "../write/erasing-commands.js";
 import type { Writer } from "../write/writer.js";
 import { type Manner, NOTHING, RoomEraser, sum } from "./room-eraser.js";
 
@@ -34,6 +34,9 @@ export class MemberSearch {
   searchedRooms = 0;
   changedRooms = 0;
   erased = NOTHING;
+  /** The rooms in which the member had a cursor, and which have no other member, or one. At most a page of each. */
+  readonly emptiedRooms: string[] = [];
+  readonly loneMemberRooms: string[] = [];
   /** The rooms up to this name are done. */
   afterRoom: string;
   /** The first damage that was met. What it hides may be the member's. */
@@ -131,9 +134,12 @@ export class MemberSearch {
       if (room?.state.incarnation !== state.incarnation) room = undefined;
     }
     // The cursor goes last, so that the member's own inbox is still told of the erased messages.
-    if (await room?.cursor(this.#member)) {
+    if (room && (await room.cursor(this.#member))) {
+      const others = (await joinedMembers(room, 3)).filter((member) => member !== this.#member);
+      const report = [this.emptiedRooms, this.loneMemberRooms][others.length];
       await manner.beforeWrite?.();
       if (!manner.dryRun) await writer.run(name, eraseCursor(name, this.#member));
+      if (report && report.length < conf.page_size_max) report.push(name);
       changed = true;
     }
     this.searchedRooms++;

@@ -2,7 +2,8 @@ import type { Call } from "@postroom/server/rpc/handlers";
 import { Refusal } from "@postroom/shared/refusal";
 import { quote } from "@postroom/shared/text";
 import type { ChatConf } from "../conf.js";
-import { existingRoom, liveRoom } from "../read/existing-room.js";
+import { editsAfter } from "../read/edits.js";
+import { liveRoom } from "../read/existing-room.js";
 import { intactMessages } from "../read/intact-messages.js";
 import { checkWithinHead, storedBytes } from "../rules/checks.js";
 import type { RoomState } from "../rules/room.js";
@@ -79,22 +80,45 @@ export class RoomEraser {
   async trim(name: string, start: RoomState, throughSeq: number, manner: Manner): Promise<void> {
     checkWithinHead("through_seq", throughSeq, start);
     const [row, limit] = ["commit_attempts_max", this.#conf.commit_attempts_max];
+    if (!manner.dryRun) await this.#eraseEditsAhead(name, start, throughSeq, manner);
     for (let lost = 0; lost < limit; ) {
-      const { state } = await existingRoom(this.#storage, name);
-      if (state.incarnation !== start.incarnation || state.firstSeq > throughSeq) return;
+      const state = (await liveRoom(this.#storage, name))?.state;
+      if (state?.incarnation !== start.incarnation || state.firstSeq > throughSeq) return;
       const whole = manner.dryRun || throughSeq === state.headSeq;
       const lastSeq = whole ? throughSeq : Math.min(throughSeq, state.firstSeq + TRIMMED_PER_COMMIT - 1);
       const bytes = await this.#measure(name, state, lastSeq, manner).catch(unlessOutdated);
-      if (
-        bytes !== undefined &&
-        (manner.dryRun || (await this.#writer.run(name, trim(name, state, lastSeq, bytes))))
-      ) {
+      const part = { throughSeq: lastSeq, bodyBytes: bytes ?? 0, measured: state, endSeq: throughSeq };
+      if (bytes !== undefined && (manner.dryRun || (await this.#writer.run(name, trim(name, part))))) {
         manner.counted({ count: lastSeq - state.firstSeq + 1, bytes });
         if (lastSeq === throughSeq) return;
       } else lost++;
     }
     const problem = `other erasures in ${quote(name)} got ahead of every attempt; ${row} is ${limit}`;
     throw new Refusal("CHAT_RETRY", problem, { room: name, row, limit });
+  }
+
+  /**
+   * A trim's commit erases the edits that it would leave behind. Those are erased ahead of it if they are too many
+   * for one commit, or if their originals are gone already, as a store of format 2 may have them.
+   */
+  async #eraseEditsAhead(name: string, start: RoomState, throughSeq: number, manner: Manner): Promise<void> {
+    if (start.silentCount === 0) return;
+    const afterSeq = Math.max(throughSeq, start.firstSeq - 1);
+    const uncounted = { ...manner, counted: () => manner.counted(NOTHING) };
+    for (let seq = start.openedSeq + 1; seq <= afterSeq; ) {
+      await manner.pace.turn("bulk");
+      const isTrimmed = seq < start.firstSeq;
+      const [fromSeq, toSeq] = [
+        seq,
+        Math.min(seq + TRIMMED_PER_COMMIT - 1, isTrimmed ? start.firstSeq - 1 : afterSeq),
+      ];
+      const edits = await rereading(async () => {
+        const room = await this.#sameRoom(name, start);
+        return room ? editsAfter(room, fromSeq, toSeq, afterSeq) : [];
+      });
+      if (isTrimmed || edits.length > ERASED_PER_COMMIT) await this.erase(name, start, edits, uncounted);
+      seq = toSeq + 1;
+    }
   }
 
   /** The size of the bodies up to `lastSeq`, or undefined if a trim or a destroy came between. */

@@ -11,7 +11,7 @@ export function deviceListKey(member: string): string {
   return `devices/${member}`;
 }
 
-async function deviceListOf(records: RecordStore, member: string): Promise<DeviceList> {
+export async function deviceListOf(records: RecordStore, member: string): Promise<DeviceList> {
   return ((await records.read(deviceListKey(member)))?.value as DeviceList | undefined) ?? NO_DEVICES;
 }
 

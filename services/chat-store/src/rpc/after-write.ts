@@ -14,7 +14,7 @@ export function roomAfterWrite(
   room: string,
   version: number,
 ): Promise<wire.Room> {
-  return afterWrite(room, async () => wireRoom(await existingRoom(storage, room, version), conf));
+  return afterWrite(async () => wireRoom(await existingRoom(storage, room, version), conf));
 }
 
 /** The answer to a committed write that left a member with this `cursor`. */
@@ -24,16 +24,20 @@ export function cursorAfterWrite(
   room: string,
   cursor: Cursor,
 ): Promise<wire.Cursor> {
-  return afterWrite(room, async () => wireCursor(await existingRoom(storage, room, 0), cursor, conf));
+  return afterWrite(async () => wireCursor(await existingRoom(storage, room, 0), cursor, conf));
 }
 
-/** A store that is away by now gives OUTCOME_UNKNOWN: STORE_UNAVAILABLE would say that nothing was written. */
-async function afterWrite<Answer>(room: string, readAnswer: () => Promise<Answer>): Promise<Answer> {
+/** For a failure that comes once part of a call's work is committed. Other refusals say that nothing was written. */
+export function afterLanding(error: unknown): unknown {
+  if (!isRefusal(error, "STORE_UNAVAILABLE", "CHAT_RETRY")) return error;
+  const problem = `some or all of the write landed, and then: ${error.detail}`;
+  return new Refusal("OUTCOME_UNKNOWN", problem, error.metadata);
+}
+
+async function afterWrite<Answer>(readAnswer: () => Promise<Answer>): Promise<Answer> {
   try {
     return await rereading(readAnswer);
   } catch (error) {
-    if (!isRefusal(error, "STORE_UNAVAILABLE")) throw error;
-    const problem = `the write landed, but its answer could not be read: ${error.detail}`;
-    throw new Refusal("OUTCOME_UNKNOWN", problem, { room });
+    throw afterLanding(error);
   }
 }

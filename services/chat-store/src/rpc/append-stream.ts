@@ -3,6 +3,7 @@ import { countRefusal } from "@postroom/server/rpc/call-metrics";
 import type { Call } from "@postroom/server/rpc/handlers";
 import { Refusal } from "@postroom/shared/refusal";
 import { checkContent, checkName, type Limits } from "../rules/checks.js";
+import { callerOf } from "../rules/membership.js";
 import type { Appended } from "../rules/requests.js";
 import { frameOfResults, type Result, refusedResult } from "../wire/append-codec.js";
 import { AppendCommand } from "../write/commands.js";
@@ -13,11 +14,13 @@ import type { Context } from "./context.js";
 const RESULT_BYTES = 128;
 
 export function appendCommand(request: AppendRequest, limits: Limits): AppendCommand {
-  const { room, kind, sender, body, idempotencyKey: key } = request;
+  const { room, kind, body, asMember, idempotencyKey: key } = request;
+  const mustBeIn = asMember !== undefined;
+  const sender = mustBeIn ? callerOf("sender", request.sender, asMember).member : request.sender;
   const expectedHead = request.expectedHead === undefined ? undefined : Number(request.expectedHead);
   const replacesSeq = request.replacesSeq === 0n ? 0 : Number(request.replacesSeq);
   const silent = request.silent || replacesSeq > 0;
-  const append = { kind, sender, body, key, silent, replacesSeq, expectedHead };
+  const append = { kind, sender, body, key, silent, replacesSeq, expectedHead, mustBeIn };
   checkName("room", room);
   checkContent(append, limits);
   return new AppendCommand(append);

@@ -8,6 +8,7 @@ import type { MemberEraser } from "../erase/member-eraser.js";
 import type { Feed } from "../feed/feed.js";
 import { rereading } from "../storage/outdated-view.js";
 import type { ChatStorage } from "../storage/storage.js";
+import type { Departures } from "../write/departures.js";
 import type { Devices } from "../write/devices.js";
 import type { Writer } from "../write/writer.js";
 
@@ -18,6 +19,7 @@ export interface Context {
   readonly storage: ChatStorage;
   readonly writer: Writer;
   readonly devices: Devices;
+  readonly departures: Departures;
   readonly memberEraser: MemberEraser;
   readonly feed: Feed;
   readonly subscriptions: SubscriptionRunner;

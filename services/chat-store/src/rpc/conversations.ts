@@ -1,11 +1,12 @@
-import { create, toBinary } from "@bufbuild/protobuf";
-import { ConversationSchema } from "@postroom/contracts/chat";
+import { create, fromBinary, toBinary } from "@bufbuild/protobuf";
+import { ConversationSchema, MessageSchema } from "@postroom/contracts/chat";
 import { isRefusal } from "@postroom/shared/refusal";
 import { LRUCache } from "lru-cache";
 import type { ChatConf } from "../conf.js";
 import { liveRoom } from "../read/existing-room.js";
 import { historyPage } from "../read/history-page.js";
 import type { JoinedRoom } from "../read/recent-rooms.js";
+import { isHidden } from "../rules/membership.js";
 import type { Cursor, RoomState } from "../rules/room.js";
 import type { RoomView } from "../storage/room-view.js";
 import type { ChatStorage } from "../storage/storage.js";
@@ -34,22 +35,26 @@ export class Conversations {
   async encoded(member: string, joined: JoinedRoom): Promise<Uint8Array | undefined> {
     const view = await liveRoom(this.#storage, joined.name, joined.version);
     if (!view) return undefined;
-    const { state } = view;
     const key = `${view.name}\0${member}`;
-    const kept = this.#kept.get(key);
-    if (kept?.state === state) return kept.bytes;
-    const cursor = state.version === joined.version ? joined.cursor : await view.cursor(member);
-    if (!cursor?.joined) return undefined;
-    const bytes = await this.#encode(view, cursor);
-    this.#kept.set(key, { state, bytes });
-    return bytes;
+    for (;;) {
+      const { state } = view;
+      const kept = this.#kept.get(key);
+      if (kept?.state === state) return kept.bytes;
+      const cursor = state.version === joined.version ? joined.cursor : await view.cursor(member);
+      if (!cursor?.joined) return undefined;
+      const bytes = await this.#encode(view, cursor);
+      // The view may have moved past a leave, and then shows what the member may not see.
+      if (view.state.membershipChanges !== state.membershipChanges) continue;
+      this.#kept.set(key, { state, bytes });
+      return bytes;
+    }
   }
 
   async #encode(view: RoomView, own: Cursor): Promise<Uint8Array> {
     const [room, cursor, last] = await Promise.all([
       wireRoom(view, this.#conf),
       wireCursor(view, own, this.#conf),
-      lastMessage(view),
+      lastMessage(view, own),
     ]);
     const others = toBinary(ConversationSchema, create(ConversationSchema, { room, cursor }));
     // A copy, since a small frame would keep a whole slab of Node's pool alive.
@@ -58,18 +63,29 @@ export class Conversations {
 }
 
 /** One encoded message or none. A conversation whose last message is damaged is shown without it. */
-async function lastMessage(room: RoomView): Promise<Uint8Array[]> {
+async function lastMessage(room: RoomView, cursor: Cursor): Promise<Uint8Array[]> {
   for (;;) {
     const seq = await room.lastMessageSeq();
-    if (seq < room.state.firstSeq) return [];
+    if (seq < room.state.firstSeq || isHidden(seq, cursor)) return [];
     try {
       const range = { first: seq, last: seq, limit: 1, newestFirst: false, skipDeleted: true };
-      const { messages } = await historyPage(room, range, 0);
-      // There is none only if it was deleted meanwhile.
-      if (messages.length > 0) return messages;
+      const [message] = (await historyPage(room, range, 0)).messages;
+      const shown = message && room.state.silentCount > 0 ? await asEdited(room, message) : message;
+      // There is none only if it or its edit was deleted meanwhile.
+      if (shown) return [shown];
     } catch (error) {
       if (isRefusal(error, "CHAT_RETRY", "STORE_CORRUPT")) return [];
       throw error;
     }
   }
+}
+
+/** An encoded message with the body of its newest edit. */
+async function asEdited(room: RoomView, encoded: Uint8Array): Promise<Uint8Array | undefined> {
+  const message = fromBinary(MessageSchema, encoded);
+  const editedSeq = Number(message.editedSeq);
+  if (editedSeq === 0) return encoded;
+  const [edit = encoded] = await room.encodedMessages(editedSeq, editedSeq, 0);
+  const { body, deleted } = fromBinary(MessageSchema, edit);
+  return deleted ? undefined : toBinary(MessageSchema, { ...message, body });
 }

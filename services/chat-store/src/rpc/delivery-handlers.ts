@@ -1,91 +1,114 @@
+import type { AckRequest, SubscribeRequest } from "@postroom/contracts/chat";
 import type { Grant } from "@postroom/server/access/grant";
+import { invalidField, isRefusal } from "@postroom/shared/refusal";
+import { deviceListOf } from "../read/device-lists.js";
 import { existingRoom } from "../read/existing-room.js";
+import { readerCursor } from "../read/member-view.js";
 import { checkName, checkWithinHead } from "../rules/checks.js";
-import { type Device, deliveredTo } from "../rules/devices.js";
-import { ack, inIncarnation } from "../write/commands.js";
-import { cursorAfterWrite } from "./after-write.js";
+import { type Device, type DeviceScope, deliveredTo, registrationFor } from "../rules/devices.js";
+import { type Caller, callerOf } from "../rules/membership.js";
+import { rereading } from "../storage/outdated-view.js";
+import { ack } from "../write/commands.js";
+import { afterLanding, cursorAfterWrite } from "./after-write.js";
 import { type ChatHandlers, type Context, inRoom } from "./context.js";
 import { checkInboxLandmarks, checkLandmark, roomAtLandmark } from "./landmarks.js";
-
-interface DeviceInRoom {
-  readonly room: string;
-  readonly member: string;
-  readonly device: string;
-}
 
 export function deliveryHandlers({
   conf,
   storage,
   writer,
   devices,
+  departures,
   subscriptions,
 }: Context): ChatHandlers<"subscribe" | "subscribeInbox" | "ack" | "forgetDevice"> {
-  /** The room and the request's seqs are checked first, so that a call refused for them takes no device's place. */
-  async function admitInRoom(
-    { room, member, device }: DeviceInRoom,
-    seqs: Record<string, number>,
+  /** Naming a device may give it a place, which is more than looking. */
+  function admit(
+    member: string,
+    device: string,
     grant: Grant,
+    scope?: Pick<DeviceScope, "room">,
   ): Promise<Device> {
-    checkName("device", device);
-    let { state } = await existingRoom(storage, room, 0);
-    // Only a current view can show that a seq is past the head.
-    if (Math.max(...Object.values(seqs)) > state.headSeq) ({ state } = await existingRoom(storage, room));
-    for (const [field, seq] of Object.entries(seqs)) checkWithinHead(field, seq, state);
-    return devices.admit(member, device, { prefixes: grant.prefixes, room });
+    grant.requireLevel("read");
+    return devices.admit(member, checkName("device", device), { prefixes: grant.prefixes, ...scope });
+  }
+
+  /** A new device gets a place only once its receipt has passed the checks, so that a refusal writes nothing. */
+  async function deviceOfReceipt(request: AckRequest, caller: Caller, grant: Grant): Promise<Device> {
+    const { room, device: name } = request;
+    const list = await deviceListOf(storage.records, caller.member);
+    if (registrationFor(list, checkName("device", name), room)) return { name, list };
+    await rereading(async () => {
+      const view = await existingRoom(storage, room);
+      if (!(await view.cursor(caller.member))?.left) await readerCursor(view, caller);
+      checkWithinHead("delivered_seq", Number(request.deliveredSeq), view.state);
+      checkWithinHead("read_seq", Number(request.readSeq), view.state);
+    });
+    return admit(caller.member, name, grant, { room });
   }
 
   return {
     subscribe: {
-      access: inRoom("read"),
+      access: inRoom("look"),
       async handle(request, call) {
-        const { room, member, withState } = request;
-        checkName("room", room);
-        checkName("member", member);
-        const tools = subscriptions.toolsForCall();
-        const view = await roomAtLandmark(storage, room, request.landmark);
+        const room = checkName("room", request.room);
+        const caller = subscriberOf(request);
         const afterSeq = request.afterSeq === undefined ? undefined : Number(request.afterSeq);
+        const tools = subscriptions.toolsForCall();
+        const view = await rereading(async () => {
+          const found = await roomAtLandmark(storage, room, request.landmark, caller.member);
+          if (caller.member) await readerCursor(found, caller);
+          return found;
+        });
+        checkWithinHead("after_seq", afterSeq ?? 0, view.state);
         const device = request.device
-          ? await admitInRoom(request, { after_seq: afterSeq ?? 0 }, call.grant)
+          ? await admit(caller.member, request.device, call.grant, { room })
           : undefined;
-        return subscriptions.subscribe(tools, view, { member, device, withState }, afterSeq, call);
+        return subscriptions.subscribe(
+          tools,
+          view,
+          { ...caller, device, afterSeq, withState: request.withState },
+          call,
+        );
       },
     },
     subscribeInbox: {
-      access: { level: "read", scope: "handler" },
-      async handle({ member, device: name, landmarks, reportDamage, withState, followNamesakes }, call) {
+      access: { level: "look", scope: "handler" },
+      async handle({ member, device: name, landmarks, withState }, call) {
         checkName("member", member);
         const tools = subscriptions.toolsForCall();
         const maySee = (room: string): boolean => call.grant.covers(room);
-        const destroyed = new Set<string>();
-        const onDestroyed = followNamesakes ? (room: string) => destroyed.add(room) : undefined;
         // Emptied, so that the request does not hold them for as long as the stream runs.
-        const incarnations = await checkInboxLandmarks(storage, conf, landmarks.splice(0), call, onDestroyed);
-        const device = name
-          ? await devices.admit(member, checkName("device", name), { prefixes: call.grant.prefixes })
-          : undefined;
-        for (const room of destroyed) await call.send({ room, destroyed: true });
-        destroyed.clear();
-        const inbox = { member, device, withState, reportDamage, followNamesakes, incarnations, maySee };
-        return subscriptions.subscribeInbox(tools, inbox, call);
+        const landmarked = await checkInboxLandmarks(
+          storage,
+          conf,
+          { member, landmarks: landmarks.splice(0) },
+          call,
+        );
+        const device = name ? await admit(member, name, call.grant) : undefined;
+        return subscriptions.subscribeInbox(tools, { member, device, withState, landmarked, maySee }, call);
       },
     },
     ack: {
       access: inRoom("read"),
       async handle(request, { grant }) {
         const room = checkName("room", request.room);
-        const member = checkName("member", request.member);
+        const caller = callerOf("member", request.member, request.asMember);
         const [deliveredSeq, readSeq] = [Number(request.deliveredSeq), Number(request.readSeq)];
-        const checked = request.landmark && (await checkLandmark(storage, room, request.landmark));
-        const incarnation = request.incarnation === undefined ? checked : Number(request.incarnation);
-        const device = request.device
-          ? await admitInRoom(request, { delivered_seq: deliveredSeq, read_seq: readSeq }, grant)
-          : undefined;
-        const { cursor, advanced } = await writer.run(
-          room,
-          inIncarnation(room, incarnation, ack({ member, device, deliveredSeq, readSeq })),
-        );
-        const own = { ...cursor, deliveredSeq: deliveredTo(device, cursor, room) };
-        return { cursor: await cursorAfterWrite(storage, conf, room, own), advanced };
+        if (request.landmark) await checkLandmark(storage, room, request.landmark, caller.member);
+        const device = request.device ? await deviceOfReceipt(request, caller, grant) : undefined;
+        const acksLeft = deliveredSeq + readSeq === 0 && (await departures.ack(caller.member, room, device));
+        try {
+          const { cursor, advanced } = await writer.run(
+            room,
+            ack({ ...caller, device, deliveredSeq, readSeq }),
+          );
+          const own = { ...cursor, deliveredSeq: deliveredTo(device, cursor, room) };
+          return { cursor: await cursorAfterWrite(storage, conf, room, own), advanced };
+        } catch (error) {
+          if (!acksLeft) throw error;
+          if (!isRefusal(error, "ROOM_NOT_FOUND", "NOT_A_MEMBER")) throw afterLanding(error);
+          return { cursor: { room, member: caller.member } };
+        }
       },
     },
     forgetDevice: {
@@ -96,4 +119,11 @@ export function deliveryHandlers({
       },
     },
   };
+}
+
+function subscriberOf({ member, asMember, asService, device }: SubscribeRequest): Caller {
+  if (!asService) return callerOf("member", member, asMember);
+  if (member || device || asMember !== undefined)
+    throw invalidField("as_service", "does not go with a member or a device");
+  return { member: "", mustBeIn: false };
 }

@@ -11,7 +11,7 @@ import { unlessDamaged } from "../storage/damage.js";
 import { rereading, unlessOutdated } from "../storage/outdated-view.js";
 import { wireRoom } from "../wire/forms.js";
 import { type Amount, destroy, withEdits } from "../write/erasing-commands.js";
-import { roomAfterWrite } from "./after-write.js";
+import { afterLanding, roomAfterWrite } from "./after-write.js";
 import { type ChatHandlers, type Context, inRoom } from "./context.js";
 
 const PROGRESS_MS = 250;
@@ -21,6 +21,7 @@ export function erasureHandlers({
   host,
   storage,
   writer,
+  departures,
   memberEraser,
 }: Context): ChatHandlers<"eraseMessages" | "eraseMember" | "trimRoom" | "destroyRoom"> {
   const eraser = new RoomEraser(storage, writer, conf);
@@ -33,17 +34,20 @@ export function erasureHandlers({
     work: (manner: Manner) => Promise<void>,
   ): Promise<Amount> => {
     let total = NOTHING;
-    let finished = false;
+    let [landed, finished] = [false, false];
     try {
       await work({
         dryRun,
         pace: call,
         counted: (part) => {
           total = sum(total, part);
+          landed = !dryRun;
         },
       });
       finished = true;
       return total;
+    } catch (error) {
+      throw landed ? afterLanding(error) : error;
     } finally {
       if (!dryRun && (finished || total.count > 0))
         host.log.info({ token: call.grant.name, room, messages: total.count, bytes: total.bytes }, what);
@@ -82,8 +86,13 @@ export function erasureHandlers({
         const over = Promise.allSettled([ended]);
         do await call.send(progressOf(search));
         while (!(await Promise.race([over, delay(PROGRESS_MS)])));
-        await ended;
-        await call.send({ ...progressOf(search), done: !search.damage });
+        await ended.catch((error: unknown) => Promise.reject(dryRun ? error : afterLanding(error)));
+        await call.send({
+          ...progressOf(search),
+          emptiedRooms: search.emptiedRooms.sort(),
+          loneMemberRooms: search.loneMemberRooms.sort(),
+          done: !search.damage,
+        });
         if (search.damage) throw search.damage;
       },
     },
@@ -124,7 +133,7 @@ export function erasureHandlers({
         const room = await wireRoom({ name, state, metadata }, conf).catch(unlessOutdated);
         if (!room) return {};
         if (dryRun) return { room };
-        if (!(await writer.run(name, destroy(name, state.incarnation)))) return {};
+        if (!(await writer.run(name, destroy(name, state.incarnation, departures)))) return {};
         const messages = state.headSeq - state.firstSeq + 1;
         host.log.info({ token: grant.name, room: name, messages }, "destroyed a room");
         return { room };

@@ -3,32 +3,36 @@ import { FetchResponseSchema } from "@postroom/contracts/chat";
 import { pageSize } from "@postroom/server/paging";
 import { invalidField } from "@postroom/shared/refusal";
 import { sameRoom } from "../read/existing-room.js";
-import { historyPage } from "../read/history-page.js";
+import { asMemberCursor, visiblePage } from "../read/member-view.js";
 import { firstSeqSince } from "../read/seek.js";
 import { checkName } from "../rules/checks.js";
 import { frameOfMessages } from "../wire/message-frame.js";
-import { deleteMessage, inIncarnation } from "../write/commands.js";
+import { deleteMessage } from "../write/commands.js";
 import { type ChatHandlers, type Context, inRoom, reading } from "./context.js";
 import { checkLandmark, roomAtLandmark } from "./landmarks.js";
 
 export function historyHandlers({ conf, storage, writer }: Context): ChatHandlers<"fetch" | "deleteMessage"> {
   return {
     fetch: {
-      access: inRoom("read"),
+      access: inRoom("look"),
       handle: reading(async (request, call) => {
         const {
           room: name,
-          afterSeq,
           beforeSeq,
           sinceMs,
           untilMs,
           newestFirst,
           skipDeleted,
           landmark,
+          asMember,
         } = request;
         if (sinceMs < 0n) throw invalidField("since_ms", "must not be negative");
         if (untilMs < 0n) throw invalidField("until_ms", "must not be negative");
-        const { state } = await roomAtLandmark(storage, checkName("room", name), landmark);
+        const view = await roomAtLandmark(storage, checkName("room", name), landmark, asMember);
+        // The head is taken before the cursor, so that the page ends before any leave that the cursor does not show.
+        const { state } = view;
+        const hiddenSeq = (await asMemberCursor(view, asMember))?.hiddenSeq ?? 0;
+        const afterSeq = Math.max(Number(request.afterSeq) || state.openedSeq, hiddenSeq);
         const { headSeq } = state;
         const lastAsked = beforeSeq === 0n ? headSeq : Math.min(headSeq, Number(beforeSeq) - 1);
         return call.page(async () => {
@@ -36,10 +40,10 @@ export function historyHandlers({ conf, storage, writer }: Context): ChatHandler
           const { firstSeq } = room.state;
           const sinceSeq = sinceMs > 0n ? await firstSeqSince(room, Number(sinceMs)) : firstSeq;
           const untilSeq = untilMs > 0n ? await firstSeqSince(room, Number(untilMs)) : Infinity;
-          const first = Math.max(Number(afterSeq) + 1, sinceSeq);
+          const first = Math.max(afterSeq + 1, sinceSeq);
           const last = Math.min(lastAsked, untilSeq - 1);
           const range = { first, last, limit: pageSize(request.limit, conf), newestFirst, skipDeleted };
-          const { messages, hasMore } = await historyPage(room, range, conf.page_bytes_max);
+          const { messages, hasMore } = await visiblePage(room, range, hiddenSeq, conf.page_bytes_max);
           const reachesTrim = sinceSeq === firstSeq && sinceMs <= room.state.headEpochMs;
           const meetsTrim =
             reachesTrim && afterSeq < Math.min(last, firstSeq - 1) && !(newestFirst && hasMore);
@@ -58,11 +62,12 @@ export function historyHandlers({ conf, storage, writer }: Context): ChatHandler
     },
     deleteMessage: {
       access: inRoom("write"),
-      async handle({ room, seq, landmark }) {
+      async handle({ room, seq, landmark, asMember }) {
         checkName("room", room);
         if (seq === 0n) throw invalidField("seq", "must be 1 or more");
-        const incarnation = landmark && (await checkLandmark(storage, room, landmark));
-        return writer.run(room, inIncarnation(room, incarnation, deleteMessage(Number(seq))));
+        if (asMember !== undefined) checkName("as_member", asMember);
+        if (landmark) await checkLandmark(storage, room, landmark, asMember);
+        return writer.run(room, deleteMessage(Number(seq), asMember));
       },
     },
   };

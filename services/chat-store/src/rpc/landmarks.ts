@@ -1,5 +1,5 @@
 import { crc32 } from "node:zlib";
-import type { Landmark, RoomLandmark } from "@postroom/contracts/chat";
+import type { Landmark, RoomLandmark, SubscribeInboxRequest } from "@postroom/contracts/chat";
 import type { Call } from "@postroom/server/rpc/handlers";
 import { invalidField, isRefusal, limitReached, Refusal } from "@postroom/shared/refusal";
 import { quote } from "@postroom/shared/text";
@@ -7,7 +7,9 @@ import type { ChatConf } from "../conf.js";
 import { readRoom } from "../delivery/engine/reading.js";
 import { existingRoom } from "../read/existing-room.js";
 import { checkName } from "../rules/checks.js";
+import { originalOf } from "../rules/edits.js";
 import { roomWasDestroyed } from "../rules/erasure.js";
+import { isHidden, mayRead } from "../rules/membership.js";
 import type { RoomState } from "../rules/room.js";
 import type { RoomView } from "../storage/room-view.js";
 import type { ChatStorage } from "../storage/storage.js";
@@ -17,13 +19,17 @@ const CHECKS_AT_ONCE = 64;
 
 /**
  * Refuses with HISTORY_CHANGED unless the room has, or has trimmed, the message that a caller says it was given.
- * No seq of a room is given twice, so one message vouches for all before it. Gives the incarnation that passed.
+ * No seq of a room is given twice, so one message vouches for all before it. `reader` is the member that it is for.
  */
-export async function checkLandmark(storage: ChatStorage, name: string, landmark: Landmark): Promise<number> {
-  const known = await lookFor(storage, name, 0, landmark);
-  if (known.room && known.fits) return known.room.state.incarnation;
+export async function checkLandmark(
+  storage: ChatStorage,
+  name: string,
+  landmark: Landmark,
+  reader: string | undefined,
+): Promise<void> {
+  const known = await lookFor(storage, name, 0, landmark, reader);
   // Only a current view can show that a landmark does not fit.
-  return (await roomAtLandmark(storage, name, landmark)).state.incarnation;
+  if (!known.fits) await roomAtLandmark(storage, name, landmark, reader);
 }
 
 /** A current view of a room. If there is a landmark, it is checked in that same view. */
@@ -31,11 +37,12 @@ export async function roomAtLandmark(
   storage: ChatStorage,
   name: string,
   landmark: Landmark | undefined,
+  reader: string | undefined,
 ): Promise<RoomView> {
   if (!landmark) return existingRoom(storage, name);
   const seq = Number(landmark.seq);
   if (seq === 0) throw invalidField("landmark", "must have a seq of 1 or more");
-  const { room, fits } = await lookFor(storage, name, undefined, landmark);
+  const { room, fits } = await lookFor(storage, name, undefined, landmark, reader);
   if (room && fits) return room;
 
   const head = room?.state.headSeq ?? 0;
@@ -49,24 +56,24 @@ export async function roomAtLandmark(
 }
 
 /**
- * Checks the landmarks in the rooms that the caller may see. A damaged room is left for the inbox to report. A
- * destroyed room goes to `onDestroyed`, and is refused if there is none. Gives the incarnation that passed in each room.
+ * Checks the landmarks in the rooms that the caller may see. Gives those rooms, each with whether its landmark is
+ * of a destroyed room. A damaged room is left for the inbox to report.
  */
 export async function checkInboxLandmarks(
   storage: ChatStorage,
   { inbox_rooms_max: limit }: ChatConf,
-  landmarks: readonly RoomLandmark[],
+  { member, landmarks }: Pick<SubscribeInboxRequest, "member" | "landmarks">,
   call: Pick<Call, "turn" | "grant">,
-  onDestroyed?: (room: string) => void,
-): Promise<Map<string, number>> {
+): Promise<Map<string, boolean>> {
   if (landmarks.length > limit) throw limitReached("inbox_rooms_max", limit, "there are too many landmarks");
-  const incarnations = new Map<string, number>();
+  const rooms = new Map<string, boolean>();
   const check = async ({ room, landmark }: RoomLandmark): Promise<void> => {
     if (!call.grant.covers(checkName("room", room)) || !landmark) return;
     try {
-      incarnations.set(room, await checkLandmark(storage, room, landmark));
+      await checkLandmark(storage, room, landmark, member);
+      rooms.set(room, false);
     } catch (error) {
-      if (onDestroyed && isRefusal(error, "HISTORY_CHANGED") && error.metadata.destroyed) onDestroyed(room);
+      if (isRefusal(error, "HISTORY_CHANGED") && error.metadata.destroyed) rooms.set(room, true);
       else if (!isRefusal(error, "STORE_CORRUPT")) throw error;
     }
   };
@@ -74,7 +81,7 @@ export async function checkInboxLandmarks(
     await call.turn("bulk");
     await Promise.all(landmarks.slice(at, at + CHECKS_AT_ONCE).map(check));
   }
-  return incarnations;
+  return rooms;
 }
 
 function lookFor(
@@ -82,38 +89,48 @@ function lookFor(
   name: string,
   atLeast: number | undefined,
   landmark: Landmark,
+  reader: string | undefined,
 ): Promise<{ room: RoomView | undefined; fits: boolean }> {
   return readRoom(storage, name, atLeast, async (room) => ({
     room,
-    fits: room !== undefined && (await fitsIn(room, landmark)),
+    fits: room !== undefined && (await fitsIn(room, landmark, reader)),
   }));
 }
 
-function fitsIn(room: RoomView, landmark: Landmark): boolean | Promise<boolean> {
+function fitsIn(room: RoomView, landmark: Landmark, reader: string | undefined): boolean | Promise<boolean> {
   const { state } = room;
-  if (landmark.seq < 1 || landmark.seq > state.headSeq) return false;
-  return landmark.seq < state.firstSeq ? mayHaveTrimmed(state, landmark) : holds(room, landmark);
+  if (landmark.seq <= state.openedSeq || landmark.seq > state.headSeq) return false;
+  return landmark.seq < state.firstSeq ? mayHaveTrimmed(state, landmark) : holds(room, landmark, reader);
 }
 
-/** Only its time can show that a trimmed message was of an earlier room. An imported namesake may be the older one. */
+/** An imported room has its file's seqs, so only its time can show that a trimmed message was of an earlier room. */
 function mayHaveTrimmed(state: RoomState, { epochMs }: Landmark): boolean {
   return state.incarnation === 0 || (epochMs >= state.createdMs && epochMs <= state.headEpochMs);
 }
 
 function wasBeforeDestroy(
-  { epochMs }: Landmark,
-  { incarnation, createdMs, destroyedMs }: RoomState,
+  { seq, epochMs }: Landmark,
+  { openedSeq, incarnation, createdMs, destroyedMs }: RoomState,
 ): boolean {
-  return incarnation > 0 && (epochMs < createdMs || epochMs <= destroyedMs);
+  return seq <= openedSeq || (incarnation > 0 && (epochMs < createdMs || epochMs <= destroyedMs));
 }
 
-async function holds(room: RoomView, { seq, epochMs, bodyCrc32 }: Landmark): Promise<boolean> {
+async function holds(
+  room: RoomView,
+  { seq, epochMs, bodyCrc32 }: Landmark,
+  reader: string | undefined,
+): Promise<boolean> {
   try {
     const [message] = await room.messages(Number(seq), Number(seq), 0);
     if (message?.epochMs !== Number(epochMs)) return false;
-    // A deleted body is not compared, or a caller could test guesses at it.
+    if (bodyCrc32 === undefined || bodyCrc32 === crc32(message.body)) return true;
+    // A body that the reader may not see is not compared, or it could test guesses at it.
+    if (await room.isDeleted(message.seq)) return true;
+    if (!reader) return false;
+    const cursor = await room.cursor(reader);
     return (
-      bodyCrc32 === undefined || bodyCrc32 === crc32(message.body) || (await room.isDeleted(message.seq))
+      isHidden(originalOf(message), cursor) ||
+      !mayRead({ member: reader, mustBeIn: false }, room.state, cursor)
     );
   } catch (error) {
     // Damage to a message that the reader already has is no reason to keep the later ones from it.

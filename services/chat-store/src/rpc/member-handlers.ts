@@ -1,9 +1,12 @@
 import type { Cursor as WireCursor } from "@postroom/contracts/chat";
 import { existingRoom, liveRoom } from "../read/existing-room.js";
 import { listUnder } from "../read/list-rooms.js";
+import { asMemberCursor } from "../read/member-view.js";
 import { checkName } from "../rules/checks.js";
+import { callerOf } from "../rules/membership.js";
 import type { Cursor, RoomActivity } from "../rules/room.js";
 import { unlessDamaged } from "../storage/damage.js";
+import { rereading } from "../storage/outdated-view.js";
 import { wireCursor } from "../wire/forms.js";
 import { join, leave } from "../write/commands.js";
 import { cursorAfterWrite } from "./after-write.js";
@@ -14,27 +17,35 @@ export function memberHandlers({
   conf,
   storage,
   writer,
+  departures,
 }: Context): ChatHandlers<"joinRoom" | "leaveRoom" | "listMembers" | "listInbox"> {
   return {
     joinRoom: {
       access: inRoom("write"),
-      async handle({ room, member, fromNow }) {
+      async handle({ room, member, fromNow, showHistory }) {
         checkName("room", room);
         checkName("member", member);
-        const cursor = await writer.run(room, join(member, fromNow));
+        const cursor = await writer.run(room, join({ member, fromNow, showHistory }));
         return { cursor: await cursorAfterWrite(storage, conf, room, cursor) };
       },
     },
     leaveRoom: {
       access: inRoom("write"),
-      async handle({ room, member }) {
-        const cursor = await writer.run(checkName("room", room), leave(checkName("member", member)));
+      async handle({ room, member, asMember }) {
+        checkName("room", room);
+        const caller = callerOf("member", member, asMember);
+        await rereading(async () => {
+          const view = await existingRoom(storage, room);
+          if ((await view.cursor(caller.member))?.joined)
+            await departures.expect(room, view.state, [caller.member]);
+        });
+        const cursor = await writer.run(room, leave(caller));
         return { cursor: await cursorAfterWrite(storage, conf, room, cursor) };
       },
     },
     listMembers: {
       paged: true,
-      access: inRoom("read"),
+      access: inRoom("look"),
       handle: reading(async (request) => {
         const room = await existingRoom(storage, checkName("room", request.room));
         const { items: cursors, nextPageToken } = await listPage<Cursor, WireCursor>(
@@ -47,12 +58,13 @@ export function memberHandlers({
           request,
           conf,
         );
+        await asMemberCursor(room, request.asMember);
         return { cursors, nextPageToken };
       }),
     },
     listInbox: {
       paged: true,
-      access: { level: "read", scope: "handler" },
+      access: { level: "look", scope: "handler" },
       handle: reading(async (request, { grant }) => {
         const member = checkName("member", request.member);
         const cursorIn = async ({ name, version }: RoomActivity): Promise<WireCursor | undefined> => {

@@ -1,7 +1,9 @@
+import { createHash } from "node:crypto";
 import type { Room } from "@postroom/contracts/chat";
 import { invalidField, limitReached } from "@postroom/shared/refusal";
 import { existingRoom, liveRoom } from "../read/existing-room.js";
 import { listUnder } from "../read/list-rooms.js";
+import { asMemberCursor } from "../read/member-view.js";
 import { checkMetadata, checkName } from "../rules/checks.js";
 import type { RoomActivity, RoomState } from "../rules/room.js";
 import { unlessDamaged } from "../storage/damage.js";
@@ -24,13 +26,15 @@ export function roomHandlers({
   return {
     openRoom: {
       access: inRoom("write"),
-      async handle({ room, members: named, metadata }) {
+      async handle({ room, members: named, metadata, idempotencyKey: key }) {
         checkName("room", room);
         if (named.length > conf.open_members_max)
           throw limitReached("open_members_max", conf.open_members_max, `there are ${named.length} members`);
         const members = [...new Set(named)].map((member) => checkName("members", member));
         checkMetadata(metadata.length, conf);
-        return change(room, open(members, metadata));
+        const openKey =
+          key === "" ? 0 : hashOf([checkName("idempotency_key", key), ...members.toSorted()], metadata);
+        return change(room, open({ members, metadata, openKey }));
       },
     },
     updateRoom: {
@@ -49,14 +53,18 @@ export function roomHandlers({
     closeRoom: { access: inRoom("write"), handle: ({ room }) => change(room, setClosed(true)) },
     reopenRoom: { access: inRoom("write"), handle: ({ room }) => change(room, setClosed(false)) },
     getRoom: {
-      access: inRoom("read"),
-      handle: reading(async ({ room }) => {
-        return { room: await wireRoom(await existingRoom(storage, checkName("room", room)), conf) };
+      access: inRoom("look"),
+      handle: reading(async ({ room: name, asMember }) => {
+        const room = await existingRoom(storage, checkName("room", name));
+        // In this order, so that a member who has just left sees nothing newer than its leave.
+        const shown = await wireRoom(room, conf);
+        await asMemberCursor(room, asMember);
+        return { room: shown };
       }),
     },
     listRooms: {
       paged: true,
-      access: { level: "read", scope: "handler" },
+      access: { level: "look", scope: "handler" },
       handle: reading(async (request, { grant }) => {
         if (request.prefix !== "") checkName("prefix", request.prefix);
         const prefixes = narrowed(request.prefix, grant.prefixes);
@@ -78,6 +86,11 @@ export function roomHandlers({
       }),
     },
   };
+}
+
+/** 48 bits, which a counter can hold. */
+function hashOf(names: readonly string[], metadata: Uint8Array): number {
+  return createHash("sha256").update(JSON.stringify(names)).update(metadata).digest().readUIntBE(0, 6);
 }
 
 function budget(field: string, value: bigint | undefined): number | undefined {

@@ -21,8 +21,8 @@ test("commands in one draft see each other, and make one change", () => {
   expect(draft.append(hello)).toMatchObject({ seq: 2, duplicate: false });
   expect(draft.append(hello)).toMatchObject({ seq: 2, duplicate: true });
   expect([draft.delete(2), draft.delete(2)]).toEqual([{ alreadyDeleted: false }, { alreadyDeleted: true }]);
-  draft.ack({ member: "bob", deliveredSeq: 2, readSeq: 0 });
-  draft.join("bob", false);
+  draft.cursors.ack({ member: "bob", deliveredSeq: 2, readSeq: 0 });
+  draft.cursors.join({ member: "bob" });
   expect(draft.change()).toMatchObject({
     state: { version: 8, headSeq: 2, bodyBytes: 2, deletedCount: 1, cursorCount: 1 },
     cursors: [{ member: "bob", deliveredSeq: 2, joined: true }],
@@ -55,7 +55,7 @@ test("refusals and repeats leave nothing to commit", () => {
   const draft = new RoomDraft("r", stored, 6000, limits);
   expect(() => draft.append({ ...hello, body: Buffer.alloc(5) })).toThrow("ROOM_BYTES_CLIFF");
   draft.setClosed(false);
-  draft.leave("stranger");
-  draft.ack({ member: "stranger", deliveredSeq: 0, readSeq: 0 });
+  draft.cursors.leave({ member: "gone" }, { member: "gone", joined: false, left: true });
+  draft.cursors.ack({ member: "stranger", deliveredSeq: 0, readSeq: 0 });
   expect(draft.change()).toBeUndefined();
 });

@@ -1,16 +1,18 @@
-import { limitReached, Refusal } from "@postroom/shared/refusal";
+import { invalidField, Refusal } from "@postroom/shared/refusal";
 import { quote } from "@postroom/shared/text";
-import { checkBudget, checkWithinHead, inboxFull, type Limits } from "./checks.js";
-import { deliveredTo, withMark } from "./devices.js";
+import { checkBudget, checkWithinHead, type Limits } from "./checks.js";
+import { CursorDraft } from "./cursor-draft.js";
 import { checkEdit, type EditTarget, originalOf, withEdit } from "./edits.js";
-import { newRoom } from "./erasure.js";
+import { isErased, newRoom } from "./erasure.js";
+import { forbidden, isHidden, maySend, notAMember } from "./membership.js";
 import {
   type Append,
   type Appended,
   type AppendFacts,
+  answerToRepeat,
   type DeleteFacts,
   firstUse,
-  type Receipt,
+  type Opening,
   type Update,
 } from "./requests.js";
 import {
@@ -18,7 +20,6 @@ import {
   type ChatMessage,
   type Cursor,
   type EditList,
-  emptyCursor,
   type NextState,
   type RoomChange,
   type RoomState,
@@ -43,14 +44,13 @@ export class RoomDraft {
   #next: NextState | undefined;
   readonly #messages: ChatMessage[] = [];
   readonly #tombstones: Tombstone[] = [];
-  readonly #joinedOrLeft: string[] = [];
   #metadata: Uint8Array | undefined;
   /** By original. */
   #editLists: Map<number, EditList> | undefined;
   #deletedSeqs: Set<number> | undefined;
   #adopted: RoomChange | undefined;
   #byKey: Map<string, ChatMessage> | undefined;
-  #cursors: Map<string, Cursor> | undefined;
+  #cursors: CursorDraft | undefined;
 
   /** `fullInboxes` are members that are known to have no place for another room. */
   constructor(
@@ -74,15 +74,18 @@ export class RoomDraft {
       room: this.#room,
       state: this.#next,
       messages: this.#messages,
-      cursors: this.#cursors ? [...this.#cursors.values()] : [],
+      cursors: this.#cursors ? [...this.#cursors.changed.values()] : [],
       tombstones: this.#tombstones,
-      joinedOrLeft: this.#joinedOrLeft,
+      joinedOrLeft: this.#cursors?.joinedOrLeft ?? [],
       details: this.#details(),
     };
   }
 
-  get incarnation(): number {
-    return this.#base?.incarnation ?? 0;
+  /** Decides joins, leaves and receipts. Most drafts have none, so it is made late. */
+  get cursors(): CursorDraft {
+    const counters = { current: () => this.#existing(), edit: () => this.#edit() };
+    this.#cursors ??= new CursorDraft(this.#room, counters, this.#limits, this.#fullInboxes);
+    return this.#cursors;
   }
 
   /** Takes a change that was decided outside the draft. The draft must get no other command. */
@@ -90,14 +93,19 @@ export class RoomDraft {
     this.#adopted = change;
   }
 
-  /** Takes distinct members. */
-  open(members: readonly string[] = [], metadata?: Uint8Array): RoomState {
-    if (this.#next || (this.#base && !this.#base.destroyed)) throw roomExists(this.#room);
-    this.#checkMemberCount(members.length);
-    for (const member of members) this.#checkInbox(member);
-    this.#next = successor(newRoom(this.#nowMs, this.#base));
-    for (const member of members) this.join(member, false, undefined);
-    if (metadata?.length) this.#setMetadata(metadata);
+  open({ members, metadata, openKey }: Opening): RoomState {
+    const found = this.#next ?? this.#base;
+    if (found && !found.destroyed) {
+      if (openKey === 0 || openKey !== found.openKey) throw roomExists(this.#room);
+      return { ...found };
+    }
+    this.cursors.checkFounders(members);
+    const next = successor(newRoom(this.#nowMs, this.#base));
+    next.openKey = openKey;
+    next.membersOnly = members.length > 0;
+    this.#next = next;
+    for (const member of members) this.cursors.join({ member }, undefined);
+    if (metadata.length > 0) this.#setMetadata(metadata);
     return { ...this.#next };
   }
 
@@ -123,12 +131,8 @@ export class RoomDraft {
     const target = append.replacesSeq > 0 ? this.#target(append.replacesSeq, stored?.target) : undefined;
     const drafted = this.#draftedWithKeyOf(append);
     const first = drafted ? firstUse(drafted, append, target) : stored?.first;
-    if (first) {
-      const { seq, epochMs } = first;
-      if (first.sameContent) return { seq, epochMs, duplicate: true };
-      const problem = `the key ${quote(key)} stored seq ${seq} with other content`;
-      throw new Refusal("KEY_REUSED", problem, { room, seq });
-    }
+    if (first) return answerToRepeat(room, state, key, first);
+    if (append.mustBeIn || state.leftCount > 0) this.#checkSender(append, stored?.cursor, target);
     if (state.closed) throw new Refusal("ROOM_CLOSED", `the room ${quote(room)} is closed`, { room });
     if (expectedHead !== undefined && expectedHead !== state.headSeq) {
       const problem = `expected_head is ${expectedHead}, but the head is ${state.headSeq}`;
@@ -153,40 +157,10 @@ export class RoomDraft {
     return { seq, epochMs, duplicate: false };
   }
 
-  ack(receipt: Receipt, stored: Cursor | undefined): { cursor: Cursor; advanced: boolean } {
-    const state = this.#existing();
-    checkWithinHead("delivered_seq", receipt.deliveredSeq, state);
-    checkWithinHead("read_seq", receipt.readSeq, state);
-    const before = this.#cursor(receipt.member, stored);
-    const readSeq = Math.max(before.readSeq, receipt.readSeq);
-    const deliveredSeq = Math.max(before.deliveredSeq, receipt.deliveredSeq, readSeq);
-    const { device } = receipt;
-    const markBefore = deliveredTo(device, before, this.#room);
-    const mark = Math.max(markBefore, receipt.deliveredSeq, receipt.readSeq);
-    if (readSeq === before.readSeq && mark === markBefore) return { cursor: before, advanced: false };
-    const marked = device ? withMark(before, this.#room, device, mark) : before;
-    return { cursor: this.#put({ ...marked, deliveredSeq, readSeq }, stored), advanced: true };
-  }
-
-  join(member: string, fromNow: boolean, stored: Cursor | undefined): Cursor {
-    const { headSeq } = this.#existing();
-    const before = this.#cursor(member, stored);
-    if (before.joined) return before;
-    this.#checkInbox(member);
-    // A start at the head is past every device's mark, so none is kept.
-    const start = fromNow ? { member, deliveredSeq: headSeq, readSeq: headSeq, startSeq: headSeq } : before;
-    return this.#put({ ...start, joined: true }, stored);
-  }
-
-  leave(member: string, stored: Cursor | undefined): Cursor {
-    this.#existing();
-    const before = this.#cursor(member, stored);
-    return before.joined ? this.#put({ ...before, joined: false }, stored) : before;
-  }
-
   /** The edits of a message go with it, even if the message itself has been trimmed. */
-  delete(seq: number, stored: DeleteFacts | undefined): { alreadyDeleted: boolean } {
+  delete(seq: number, stored: DeleteFacts | undefined, asMember?: string): { alreadyDeleted: boolean } {
     const state = this.#existing();
+    if (asMember !== undefined) this.#checkOwner(asMember, seq, stored);
     checkWithinHead("seq", seq, state);
     const draftedEdits = this.#editLists?.get(seq)?.edits.filter((edit) => this.#drafted(edit)) ?? [];
     const own = seq < state.firstSeq || stored?.deleted ? [] : [seq];
@@ -199,6 +173,25 @@ export class RoomDraft {
       this.#tombstones.push({ seq: one, headSeq: state.headSeq, index: this.#edit().deletedCount++ });
     }
     return { alreadyDeleted: going.length === 0 };
+  }
+
+  #checkSender(append: Append, stored: Cursor | undefined, target: EditTarget | undefined): void {
+    const { sender: member, mustBeIn, replacesSeq } = append;
+    const cursor = this.#cursors?.changed.get(member) ?? stored;
+    if (!maySend({ member, mustBeIn }, cursor)) throw notAMember(this.#room, member);
+    if (mustBeIn && target && isHidden(target.list.seq, cursor))
+      throw invalidField("replaces_seq", `is ${replacesSeq}, which is from before the member joined`);
+  }
+
+  #checkOwner(member: string, seq: number, stored: DeleteFacts | undefined): void {
+    const cursor = this.#cursors?.changed.get(member) ?? stored?.cursor;
+    if (!cursor?.joined) throw notAMember(this.#room, member);
+    const message = this.#drafted(seq) ?? stored?.message;
+    if (
+      message &&
+      (isHidden(originalOf(message), cursor) || !(message.sender === member || isErased(message)))
+    )
+      throw forbidden(member, `delete seq ${seq}`);
   }
 
   #details(): ChangeDetails | undefined {
@@ -238,16 +231,6 @@ export class RoomDraft {
     return withEdit(list, seq, this.#limits.message_edits_max);
   }
 
-  #checkMemberCount(count: number): void {
-    const { room_members_max: limit } = this.#limits;
-    if (count > limit)
-      throw limitReached("room_members_max", limit, `the room ${quote(this.#room)} can take no new member`);
-  }
-
-  #checkInbox(member: string): void {
-    if (this.#fullInboxes?.has(member)) throw inboxFull(member, this.#limits);
-  }
-
   #existing(): RoomState {
     const state = this.#next ?? this.#base;
     if (!state || state.destroyed) throw roomNotFound(this.#room);
@@ -270,23 +253,5 @@ export class RoomDraft {
       this.#byKey.set(scopedKey(previous), previous);
     }
     return append.key === "" ? undefined : this.#byKey?.get(scopedKey(append));
-  }
-
-  #cursor(member: string, stored: Cursor | undefined): Cursor {
-    return this.#cursors?.get(member) ?? stored ?? emptyCursor(member);
-  }
-
-  #put(cursor: Cursor, stored: Cursor | undefined): Cursor {
-    const state = this.#existing();
-    const before = this.#cursors?.get(cursor.member) ?? stored;
-    if (!before) this.#checkMemberCount(state.cursorCount + 1);
-    const joinsOrLeaves = cursor.joined !== (before?.joined ?? false);
-    if (joinsOrLeaves) this.#joinedOrLeft.push(cursor.member);
-    this.#cursors ??= new Map();
-    this.#cursors.set(cursor.member, cursor);
-    const next = this.#edit();
-    if (!before) next.cursorCount++;
-    if (joinsOrLeaves) next.membershipChanges++;
-    return cursor;
   }
 }

@@ -1,11 +1,24 @@
+import { Refusal } from "@postroom/shared/refusal";
+import { quote } from "@postroom/shared/text";
 import type { Content } from "./checks.js";
 import type { Device } from "./devices.js";
 import type { EditTarget } from "./edits.js";
 import { isErased } from "./erasure.js";
-import type { ChatMessage } from "./room.js";
+import type { Caller } from "./membership.js";
+import type { ChatMessage, Cursor, RoomState } from "./room.js";
+
+export interface Opening {
+  /** Distinct. */
+  readonly members: readonly string[];
+  readonly metadata: Uint8Array;
+  /** As in `RoomState`. */
+  readonly openKey: number;
+}
 
 export interface Append extends Content {
   readonly expectedHead: number | undefined;
+  /** As in `Caller`, of the sender. */
+  readonly mustBeIn: boolean;
 }
 
 export interface Appended {
@@ -25,6 +38,8 @@ export interface FirstUse {
 export interface AppendFacts {
   readonly first?: FirstUse | undefined;
   readonly target?: EditTarget | undefined;
+  /** The sender's, if it may matter. */
+  readonly cursor?: Cursor | undefined;
 }
 
 /** A change to a room's settings. What is undefined stays as it is. */
@@ -39,10 +54,12 @@ export interface DeleteFacts {
   readonly deleted: boolean;
   /** Its edits that are neither deleted nor trimmed. */
   readonly edits: readonly number[];
+  /** Only for a delete as a member: its cursor, and the message unless that is trimmed. */
+  readonly cursor?: Cursor | undefined;
+  readonly message?: ChatMessage | undefined;
 }
 
-export interface Receipt {
-  readonly member: string;
+export interface Receipt extends Caller {
   readonly device?: Device | undefined;
   readonly deliveredSeq: number;
   readonly readSeq: number;
@@ -57,4 +74,12 @@ export function firstUse(first: ChatMessage, repeat: Content, target: EditTarget
   const sameManner = sameOriginal && first.kind === repeat.kind && first.silent === repeat.silent;
   const sameContent = isErased(first) || (sameManner && Buffer.compare(first.body, repeat.body) === 0);
   return { seq: first.seq, epochMs: first.epochMs, sameContent };
+}
+
+/** A key of a destroyed room is refused: to call its append a duplicate could lose a new message in silence. */
+export function answerToRepeat(room: string, state: RoomState, key: string, first: FirstUse): Appended {
+  const { seq, epochMs, sameContent } = first;
+  if (sameContent && seq > state.openedSeq) return { seq, epochMs, duplicate: true };
+  const how = seq > state.openedSeq ? "with other content" : "in a room of this name that was destroyed";
+  throw new Refusal("KEY_REUSED", `the key ${quote(key)} stored seq ${seq} ${how}`, { room, seq });
 }

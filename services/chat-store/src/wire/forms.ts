@@ -20,6 +20,7 @@ export async function wireRoom(
     trimmedBytes: BigInt(state.trimmedBytes),
     erasedBytes: BigInt(state.erasedBytes),
     closed: state.closed,
+    membersOnly: state.membersOnly,
     createdMs: BigInt(state.createdMs),
     bytesCliff: BigInt(budgets.bytes),
     msgsCliff: BigInt(budgets.msgs),
@@ -30,14 +31,14 @@ export async function wireRoom(
 
 export async function wireCursor(
   room: RoomView,
-  { member, deliveredSeq, readSeq, joined }: Cursor,
+  { member, deliveredSeq, readSeq, joined, left }: Cursor,
   conf: ChatConf,
 ): Promise<WireCursor> {
   const { firstSeq, headSeq, deletedCount } = room.state;
   const afterSeq = Math.max(readSeq, firstSeq - 1);
   // Both counts begin at once, so that they are of one version.
   const [deleted, badge] =
-    afterSeq < headSeq
+    afterSeq < headSeq && !left
       ? await Promise.all([
           deletedCount > 0 ? room.countDeletedAfter(afterSeq) : 0,
           room.badge(member, afterSeq, conf.badge_max),
@@ -49,7 +50,7 @@ export async function wireCursor(
     joined,
     deliveredSeq: BigInt(deliveredSeq),
     readSeq: BigInt(readSeq),
-    unread: BigInt(Math.max(0, headSeq - afterSeq - deleted)),
+    unread: BigInt(left ? 0 : Math.max(0, headSeq - afterSeq - deleted)),
     badge: BigInt(badge),
   });
 }

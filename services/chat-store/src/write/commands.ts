@@ -1,7 +1,7 @@
-import { editsOf, editTarget } from "../read/edits.js";
+import { editsOf, editTarget, messageAt } from "../read/edits.js";
 import type { RoomDraft } from "../rules/draft.js";
 import type { EditTarget } from "../rules/edits.js";
-import { roomWasDestroyed } from "../rules/erasure.js";
+import type { Caller, Joining } from "../rules/membership.js";
 import {
   type Append,
   type Appended,
@@ -9,6 +9,7 @@ import {
   type DeleteFacts,
   type FirstUse,
   firstUse,
+  type Opening,
   type Receipt,
   type Update,
 } from "../rules/requests.js";
@@ -43,7 +44,12 @@ export class AppendCommand implements Command<Appended, AppendFacts> {
 
   load(room: RoomView, hasty: boolean): Promise<AppendFacts> | undefined {
     const mayRepeat = this.key !== "" && (!hasty || room.mayHoldKey(this.key));
-    return mayRepeat || this.#append.replacesSeq > 0 ? this.#findFacts(room, mayRepeat) : undefined;
+    const needsCursor = this.#append.mustBeIn || room.state.leftCount > 0;
+    if (!mayRepeat && !needsCursor && this.#append.replacesSeq === 0) return undefined;
+    return Promise.all([
+      this.#findFacts(room, mayRepeat),
+      needsCursor ? room.cursor(this.#append.sender) : undefined,
+    ]).then(([facts, cursor]) => ({ ...facts, cursor }));
   }
 
   decide(draft: RoomDraft, facts: AppendFacts | undefined): Appended {
@@ -66,24 +72,8 @@ export class AppendCommand implements Command<Appended, AppendFacts> {
   }
 }
 
-/** Has a command refused if the room is destroyed before it commits. With no incarnation, any room will do. */
-export function inIncarnation<Result, Fact>(
-  room: string,
-  incarnation: number | undefined,
-  command: Command<Result, Fact>,
-): Command<Result, Fact> {
-  if (incarnation === undefined) return command;
-  return {
-    load: (view, hasty) => command.load?.(view, hasty),
-    decide(draft, fact) {
-      if (draft.incarnation !== incarnation) throw roomWasDestroyed(room);
-      return command.decide(draft, fact);
-    },
-  };
-}
-
-export function open(members: readonly string[] = [], metadata?: Uint8Array): Command<RoomState> {
-  return { decide: (draft) => draft.open(members, metadata) };
+export function open(opening: Opening): Command<RoomState> {
+  return { decide: (draft) => draft.open(opening) };
 }
 
 export function update(change: Update): Command<RoomState, Uint8Array> {
@@ -101,22 +91,28 @@ export function setClosed(closed: boolean): Command<RoomState> {
 export function ack(receipt: Receipt): Command<{ cursor: Cursor; advanced: boolean }, Cursor> {
   return {
     load: (room) => room.cursor(receipt.member),
-    decide: (draft, cursor) => draft.ack(receipt, cursor),
+    decide: (draft, cursor) => draft.cursors.ack(receipt, cursor),
   };
 }
 
-export function join(member: string, fromNow: boolean): Command<Cursor, Cursor> {
+export function join(joining: Joining): Command<Cursor, Cursor> {
   return {
-    load: (room) => room.cursor(member),
-    decide: (draft, cursor) => draft.join(member, fromNow, cursor),
+    load: (room) => room.cursor(joining.member),
+    decide: (draft, cursor) => draft.cursors.join(joining, cursor),
   };
 }
 
-export function leave(member: string): Command<Cursor, Cursor> {
-  return { load: (room) => room.cursor(member), decide: (draft, cursor) => draft.leave(member, cursor) };
+export function leave(caller: Caller): Command<Cursor, Cursor> {
+  return {
+    load: (room) => room.cursor(caller.member),
+    decide: (draft, cursor) => draft.cursors.leave(caller, cursor),
+  };
 }
 
-export function deleteMessage(seq: number): Command<{ alreadyDeleted: boolean }, DeleteFacts> {
+export function deleteMessage(
+  seq: number,
+  asMember?: string,
+): Command<{ alreadyDeleted: boolean }, DeleteFacts> {
   return {
     async load(room) {
       const all = await editsOf(room, seq);
@@ -124,8 +120,11 @@ export function deleteMessage(seq: number): Command<{ alreadyDeleted: boolean },
       const edits = all.filter((_, index) => !gone[index]);
       // The set of deleted seqs is read even for a seq past the head, which this batch may append. If the set is
       // damaged, the delete is then refused instead of going unrecorded.
-      return { deleted: await room.isDeleted(seq), edits };
+      const deleted = await room.isDeleted(seq);
+      if (asMember === undefined) return { deleted, edits };
+      const [cursor, message] = await Promise.all([room.cursor(asMember), messageAt(room, seq)]);
+      return { deleted, edits, cursor, message };
     },
-    decide: (draft, facts) => draft.delete(seq, facts),
+    decide: (draft, facts) => draft.delete(seq, facts, asMember),
   };
 }

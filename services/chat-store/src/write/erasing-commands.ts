@@ -1,11 +1,12 @@
 import { setImmediate as nextTurn } from "node:timers/promises";
 import { BodySizes } from "../read/body-sizes.js";
-import { editsOf } from "../read/edits.js";
+import { editsAfter, editsOf } from "../read/edits.js";
 import * as rules from "../rules/erasure.js";
 import { type RoomChange, type RoomState, roomNotFound } from "../rules/room.js";
 import { unlessDamaged } from "../storage/damage.js";
 import type { RoomView } from "../storage/room-view.js";
 import type { Command } from "./commands.js";
+import type { Departures } from "./departures.js";
 
 const CURSORS_PER_TURN = 2000;
 
@@ -83,46 +84,59 @@ export function eraseCursor(name: string, member: string): Command<boolean> {
   });
 }
 
-/**
- * `bodyBytes` is the size of the messages that go, as it was in `measured`. Gives false, with nothing trimmed,
- * if an erasure has changed that since.
- */
-export function trim(
-  name: string,
-  measured: RoomState,
-  throughSeq: number,
-  bodyBytes: number,
-): Command<boolean> {
+/** One commit of a trim. */
+export interface TrimPart {
+  readonly throughSeq: number;
+  /** The size of the messages that go, as it was in `measured`. */
+  readonly bodyBytes: number;
+  readonly measured: RoomState;
+  /** Where the whole trim ends. The part's edits past this are erased. */
+  readonly endSeq: number;
+}
+
+/** Gives false, with nothing trimmed, if an erasure has changed the part's size since it was measured. */
+export function trim(name: string, { throughSeq, bodyBytes, measured, endSeq }: TrimPart): Command<boolean> {
   return erasing(name, async (room, state) => {
     const { incarnation, firstSeq, erasedBytes } = measured;
     if (state.incarnation !== incarnation || state.firstSeq !== firstSeq || state.erasedBytes !== erasedBytes)
       return { result: false };
     const deletedCount =
       state.deletedCount - state.trimmedDeleted - (await room.countDeletedAfter(throughSeq));
-    return { change: rules.trim(name, state, { throughSeq, bodyBytes, deletedCount }), result: true };
+    const trimmed = rules.trim(name, state, { throughSeq, bodyBytes, deletedCount });
+    const edits = await erasables(room, await editsAfter(room, firstSeq, throughSeq, endSeq));
+    if (edits.length === 0) return { change: trimmed, result: true };
+    const { version, erasures } = state;
+    return {
+      change: rules.eraseMessages(name, { ...trimmed.state, version, erasures }, edits),
+      result: true,
+    };
   });
 }
 
 /** Destroys one incarnation of a room. Gives false if that is gone already. */
-export function destroy(name: string, incarnation: number): Command<boolean> {
+export function destroy(name: string, incarnation: number, departures: Departures): Command<boolean> {
   // A long list is kept between attempts. Read anew each time, it would lose for ever in a room that is never quiet.
   let joined: { readonly asOf: number; readonly members: string[] } | undefined;
   return erasing(name, async (room, state) => {
     if (state.incarnation !== incarnation) return { result: false };
     const asOf = state.membershipChanges;
-    if (joined?.asOf !== asOf) joined = { asOf, members: await joinedMembers(room) };
+    if (joined?.asOf !== asOf) {
+      const members = await joinedMembers(room);
+      await departures.expect(name, state, members);
+      joined = { asOf, members };
+    }
     return { change: rules.destroy(name, state, joined.members, Date.now()), result: true };
   });
 }
 
 /** Damage ends the list, so that a damaged room can be destroyed. An inbox passes over an entry that is left. */
-async function joinedMembers(room: RoomView): Promise<string[]> {
+export async function joinedMembers(room: RoomView, enough = Infinity): Promise<string[]> {
   const members: string[] = [];
   for (let after = ""; ; await nextTurn()) {
     const page = (await room.cursorsAfter(after, CURSORS_PER_TURN).catch(unlessDamaged)) ?? [];
     for (const { member, joined } of page) if (joined) members.push(member);
     const last = page[CURSORS_PER_TURN - 1];
-    if (!last) return members;
+    if (!last || members.length >= enough) return members;
     after = last.member;
   }
 }

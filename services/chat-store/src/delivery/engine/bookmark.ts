@@ -19,6 +19,11 @@ export function startingAfter(seq: number, incarnation: number, rewinds = 0): Bo
   return { rewinds, incarnation, seq, trimmedSeq: 0, deletions: 0, deletionHead: 0 };
 }
 
+/** The bookmark of a reader that is not to be sent the messages through `hiddenSeq`. */
+export function skipping(bookmark: Bookmark, hiddenSeq: number): Bookmark {
+  return bookmark.seq >= hiddenSeq ? bookmark : startingAfter(hiddenSeq, bookmark.incarnation);
+}
+
 /** A reader that has been sent all of a room in this state. */
 export function atEndOf({ incarnation, destroyed, headSeq, firstSeq, deletedCount }: RoomState): Bookmark {
   // A room that is imported over a marker has seqs of its own.

@@ -1,4 +1,4 @@
-import { create, fromBinary, toBinary } from "@bufbuild/protobuf";
+import { fromBinary } from "@bufbuild/protobuf";
 import { MessageSchema, SubscribeResponseSchema } from "@postroom/contracts/chat";
 import { fieldBytes, writeTagged } from "@postroom/contracts/varint";
 import type { Frame } from "@postroom/server/rpc/frame";
@@ -14,10 +14,8 @@ const CACHED_BYTES = 512;
 const FIELD = SubscribeResponseSchema.field;
 
 export interface MessageFrame {
-  /** For Subscribe and SubscribeInbox, which use the same field numbers. */
+  /** For Subscribe, SubscribeInbox and Consume, which use the same field numbers. */
   readonly frame: Frame;
-  /** The size of the frame's last field, the incarnation. Consume has the fields before it. */
-  readonly incarnationBytes: number;
   readonly firstSeq: number;
   readonly lastSeq: number;
   readonly lastEpochMs: number;
@@ -43,7 +41,8 @@ export class MessageFrames {
 
   /**
    * A frame of the messages after `afterSeq`, which ends at `bytesMax` or before. Frames are cached by the
-   * counts of deletions and erasures too, so all that `state` counts shows in the frame.
+   * counts of deletions and erasures, so all that `state` counts shows in the frame. They are cached by the count of
+   * joins and leaves too, so none holds a message from after a leave that `state` does not show.
    */
   after(
     room: RoomView,
@@ -51,7 +50,7 @@ export class MessageFrames {
     afterSeq: number,
     bytesMax: number,
   ): MessageFrame | Promise<MessageFrame> {
-    const key = `${afterSeq} ${state.deletedCount} ${state.erasures} ${room.name}`;
+    const key = `${afterSeq} ${state.deletedCount} ${state.erasures} ${state.membershipChanges} ${room.name}`;
     const made = this.#made.get(key);
     if (made && (made.full || made.lastSeq >= state.headSeq)) {
       const single = made.lastSeq === made.firstSeq;
@@ -68,7 +67,7 @@ export class MessageFrames {
   async #make(
     key: string,
     room: RoomView,
-    { headSeq, headEpochMs, incarnation }: RoomState,
+    { headSeq, headEpochMs }: RoomState,
     firstSeq: number,
     bytesMax: number,
   ): Promise<MessageFrame> {
@@ -84,10 +83,8 @@ export class MessageFrames {
       const full = lastSeq < headSeq;
       const lastEpochMs = full ? Number(fromBinary(MessageSchema, last).epochMs) : headEpochMs;
       const name = bytesField(FIELD.room.number, Buffer.from(room.name));
-      const others = incarnation === 0 ? name : Buffer.concat([name, incarnationField(incarnation)]);
-      const frame = frameOfMessages(FIELD.messages.number, messages, others);
-      const incarnationBytes = others.length - name.length;
-      const made = { frame, incarnationBytes, firstSeq, lastSeq, lastEpochMs, bytesMax, full };
+      const frame = frameOfMessages(FIELD.messages.number, messages, name);
+      const made = { frame, firstSeq, lastSeq, lastEpochMs, bytesMax, full };
       this.#made.set(key, made);
       return made;
     } finally {
@@ -101,9 +98,4 @@ export function bytesField(fieldNumber: number, content: Uint8Array): Uint8Array
   const field = Buffer.allocUnsafe(fieldBytes(content.length));
   field.set(content, writeTagged(field, 0, (fieldNumber << 3) | LENGTH_DELIMITED, content.length));
   return field;
-}
-
-function incarnationField(incarnation: number): Uint8Array {
-  const fields = create(SubscribeResponseSchema, { incarnation: BigInt(incarnation) });
-  return toBinary(SubscribeResponseSchema, fields);
 }

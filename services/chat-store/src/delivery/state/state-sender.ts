@@ -11,6 +11,7 @@ import { bytesOfCursors, countThatFit } from "./state-frames.js";
  */
 export class StateSender {
   readonly #name: string;
+  readonly #member: string;
   readonly #timeline: Timeline;
   /** The state in which the room was last sent. */
   #roomSent: RoomState | undefined;
@@ -23,17 +24,22 @@ export class StateSender {
   /** The room has reached this version, though news of it may never come. */
   #versionReached = 0;
   #pastBacklog = false;
+  /** The subscriber's own counts reflect the deletions and trims of this state. */
+  #counted: RoomState;
 
-  constructor(name: string, { version }: RoomState, timeline: Timeline) {
+  constructor(name: string, member: string, state: RoomState, timeline: Timeline) {
+    const { version } = state;
     this.#name = name;
+    this.#member = member;
+    this.#counted = state;
     this.#timeline = timeline;
     this.#lastChange = { version };
     this.#versionSent = version;
   }
 
   /** For a subscriber that has been sent all of this state. */
-  static atEndOf(name: string, state: RoomState, timeline: Timeline): StateSender {
-    const sender = new StateSender(name, state, timeline);
+  static atEndOf(name: string, member: string, state: RoomState, timeline: Timeline): StateSender {
+    const sender = new StateSender(name, member, state, timeline);
     sender.#roomSent = state;
     sender.#listedThrough = undefined;
     sender.#pastBacklog = true;
@@ -63,7 +69,8 @@ export class StateSender {
 
   /** Whether there is something to send now. Changes that are being held do not count. */
   hasMore(state: RoomState): boolean {
-    return this.#roomChanged(state) || this.#listedThrough !== undefined || this.#changes(1)?.length !== 0;
+    if (this.#roomChanged(state) || this.#countsFell(state)) return true;
+    return this.#listedThrough !== undefined || this.#changes(1)?.length !== 0;
   }
 
   /** Whether `atEndOf(state)` would do as well as this sender. */
@@ -75,7 +82,23 @@ export class StateSender {
   async next(room: RoomView): Promise<Draft | undefined> {
     if (this.#roomChanged(room.state)) return this.#nextRoom(room);
     if (this.#listedThrough !== undefined) return this.#nextPage(room, this.#listedThrough);
-    return this.#nextChanges(room);
+    return this.#countsFell(room.state) ? this.#ownCursor(room) : this.#nextChanges(room);
+  }
+
+  async #ownCursor(room: RoomView): Promise<Draft> {
+    const { state } = room;
+    const cursor = this.#member ? await room.cursor(this.#member) : undefined;
+    const hasUnread = cursor && cursor.readSeq < state.headSeq;
+    const sent = hasUnread
+      ? await this.#timeline.stateFrames.of(room, [this.#member], state.version)
+      : undefined;
+    return {
+      reply: sent?.frame,
+      advance: () => {
+        this.#counted = state;
+        this.#versionSent = Math.max(this.#versionSent, sent?.newestVersion ?? 0);
+      },
+    };
   }
 
   async #nextRoom(room: RoomView): Promise<Draft> {
@@ -139,6 +162,10 @@ export class StateSender {
     if (this.#versionReached > Math.max(version, cursorChanges.heard(this.#name))) return undefined;
     if (member === undefined && version >= released) return [];
     return cursorChanges.after(this.#name, this.#lastChange, limit);
+  }
+
+  #countsFell({ deletedCount, firstSeq }: RoomState): boolean {
+    return deletedCount > this.#counted.deletedCount || firstSeq > this.#counted.firstSeq;
   }
 
   #roomChanged(state: RoomState): boolean {

@@ -1,8 +1,7 @@
-import { SubscribeResponseSchema } from "@postroom/contracts/chat";
 import { Frame } from "@postroom/server/rpc/frame";
 import type { Draft } from "@postroom/server/rpc/handlers";
 import { isRefusal, type Refusal } from "@postroom/shared/refusal";
-import { type RoomState, roomNotFound } from "../../rules/room.js";
+import { type Cursor, type RoomState, roomNotFound } from "../../rules/room.js";
 import type { RoomView } from "../../storage/room-view.js";
 import type { RoomNews } from "../../storage/storage.js";
 import type { DeliveryTools } from "../delivery-tools.js";
@@ -11,15 +10,26 @@ import { readRoom } from "../engine/reading.js";
 import { bytesAhead, nextStep, readAhead, type Step } from "../engine/step.js";
 import { StateSender } from "../state/state-sender.js";
 import type { Received } from "./lost-history.js";
+import { leftFrame, stepFrame } from "./step-frame.js";
 
 /** What a subscription asks of each of its rooms. */
 export interface Following {
+  /** Empty for a service that follows a room for itself. */
   readonly member: string;
   readonly withState: boolean;
-  /** Gives the subscriber's bookmark in the room as it now is, or undefined if it is to get nothing from it. */
-  findBookmark(room: RoomView, current: Bookmark | undefined): Promise<Bookmark | undefined>;
-  /** Is called once the subscriber has been told that a room was destroyed. A throw ends the subscription. */
-  destroyed(room: string): void;
+  /** The subscriber is told when it is out of a room. */
+  readonly isInbox: boolean;
+  /**
+   * Gives the subscriber's bookmark in the room as it now is, or undefined if it is to get nothing from it. A throw
+   * ends the subscription.
+   */
+  findBookmark(
+    room: RoomView,
+    cursor: Cursor | undefined,
+    current: Bookmark | undefined,
+  ): Bookmark | undefined;
+  /** As in the cursor that `findBookmark` was last given. */
+  hiddenSeq(room: string): number;
 }
 
 /** One room of a subscription: its bookmark there, and how new a view of the room it must read next. */
@@ -38,9 +48,9 @@ export class FollowedRoom {
   #stateSender: StateSender | undefined;
   /** Messages and state take turns, so that a flood of either does not hold up the other. */
   #stateGoesNext = true;
-  /** The member has left, and a subscriber with state has yet to be sent the cursor that says so. */
+  /** The member is out of the room, and has yet to be told. */
   #leaveUnsent = false;
-  /** From sending the notice of a destroy until a namesake is looked for. */
+  /** From sending the notice of a destroy until a later room of the name is looked for. */
   #destroySent = false;
   /** The room's count of joins and leaves when the bookmark was last looked for. */
   #membershipChangesSeen = -1;
@@ -62,7 +72,7 @@ export class FollowedRoom {
     this.#bookmark = atEndOf(state);
     this.#epochMs = state.headEpochMs;
     if (this.#following.withState)
-      this.#stateSender = StateSender.atEndOf(this.name, state, this.#tools.timeline);
+      this.#stateSender = StateSender.atEndOf(this.name, this.#following.member, state, this.#tools.timeline);
     this.#membershipChangesSeen = state.membershipChanges;
     this.#newestHeard = state;
     this.#inDoubt = false;
@@ -150,7 +160,7 @@ export class FollowedRoom {
   async #next(room: RoomView | undefined, bytesMax: number): Promise<Draft | undefined> {
     if (!room) throw roomNotFound(this.name);
     const { state } = room;
-    if (state !== this.#lastRead) await this.#take(room);
+    if (state !== this.#lastRead || this.#destroySent) await this.#take(room);
     if (this.#leaveUnsent) return this.#leaveNotice(room);
     if (this.#stateSender?.hasMore(state) && (this.#stateGoesNext || !this.#isBehind(state))) {
       this.#stateGoesNext = false;
@@ -163,7 +173,11 @@ export class FollowedRoom {
     const options = { frames, bytesMax, deletionsMax: conf.page_size_max, everyTrim: false };
     const step = await nextStep(room, state, this.#bookmark, options);
     if (step.damage) throw step.damage;
-    return { reply: frameOf(this.name, step), advance: () => this.#advance(step) };
+    const reply =
+      step.notice?.destroyed && this.#following.isInbox
+        ? leftFrame({ room: this.name, destroyed: true })
+        : stepFrame(this.name, step, this.#following.hiddenSeq(this.name));
+    return { reply, advance: () => this.#advance(step) };
   }
 
   #advance({ bookmark, messages, notice }: Step): void {
@@ -172,11 +186,17 @@ export class FollowedRoom {
     this.#bookmark = this.#destroySent ? undefined : bookmark;
   }
 
+  /** A subscriber with state also gets the cursor that shows the leave. */
   async #leaveNotice(room: RoomView): Promise<Draft> {
-    const { stateFrames } = this.#tools.timeline;
-    const { frame } = await stateFrames.of(room, [this.#following.member], room.state.version);
+    const { member, withState } = this.#following;
+    const { destroyed, version } = room.state;
+    const own =
+      withState && !destroyed
+        ? await this.#tools.timeline.stateFrames.of(room, [member], version)
+        : undefined;
+    const notice = leftFrame({ room: this.name, destroyed });
     return {
-      reply: frame,
+      reply: own?.frame ? Frame.joined([own.frame, notice]) : notice,
       advance: () => {
         this.#leaveUnsent = false;
       },
@@ -190,36 +210,28 @@ export class FollowedRoom {
   async #take(room: RoomView): Promise<void> {
     const { state } = room;
     this.hear(state);
-    if (this.#destroySent) {
-      this.#destroySent = false;
-      this.#following.destroyed(this.name);
+    const isDestroyed = (): boolean => (this.#bookmark?.incarnation ?? Infinity) < state.incarnation;
+    // A destroy counts as a change of membership. Its notice is the bookmark's next step.
+    if (this.#membershipChangesSeen !== state.membershipChanges && !isDestroyed()) {
+      await this.#findBookmark(room, state);
+      if (!isDestroyed()) this.#membershipChangesSeen = state.membershipChanges;
     }
-    // A destroy counts as a change of membership.
-    if (this.#membershipChangesSeen !== state.membershipChanges) {
-      const isDestroyed = (): boolean => (this.#bookmark?.incarnation ?? Infinity) < state.incarnation;
-      const found = isDestroyed() ? this.#bookmark : await this.#following.findBookmark(room, this.#bookmark);
-      if (found !== this.#bookmark)
-        [this.#bookmark, this.#epochMs, this.#backlog] = [found, undefined, state];
-      if (isDestroyed()) [this.#stateSender, this.#leaveUnsent] = [undefined, false];
-      else this.#followMembership(state);
-    }
+    const { member, withState } = this.#following;
+    if (!withState || !this.#bookmark || isDestroyed()) this.#stateSender = undefined;
+    else this.#stateSender ??= new StateSender(this.name, member, state, this.#tools.timeline);
+    this.#destroySent = false;
     this.#lastRead = state;
   }
 
-  #followMembership(state: RoomState): void {
-    this.#membershipChangesSeen = state.membershipChanges;
-    if (this.#bookmark && this.#following.withState) {
-      this.#stateSender ??= new StateSender(this.name, state, this.#tools.timeline);
-      this.#leaveUnsent = false;
-    } else if (this.#stateSender) {
-      this.#stateSender = undefined;
-      this.#leaveUnsent = true;
-    }
+  async #findBookmark(room: RoomView, state: RoomState): Promise<void> {
+    const { member, isInbox } = this.#following;
+    if (this.#destroySent && !isInbox) throw roomNotFound(this.name, state);
+    const cursor = member ? await room.cursor(member) : undefined;
+    const before = this.#bookmark;
+    const found = this.#following.findBookmark(room, cursor, before);
+    // The first read may find that the member has gone since the room was listed.
+    const wasIn = this.#lastRead || before ? !!before : cursor?.left === true || state.destroyed;
+    this.#leaveUnsent = !found && isInbox && (wasIn || this.#leaveUnsent);
+    if (found !== before) [this.#bookmark, this.#epochMs, this.#backlog] = [found, undefined, state];
   }
-}
-
-function frameOf(room: string, { bookmark, messages, notice }: Step): Frame | undefined {
-  if (!notice) return messages?.frame;
-  const incarnation = BigInt(notice.destroyed ? 0 : bookmark.incarnation);
-  return Frame.encode(SubscribeResponseSchema, { room, incarnation, ...notice });
 }

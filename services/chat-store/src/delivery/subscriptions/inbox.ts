@@ -3,19 +3,20 @@ import { Frame } from "@postroom/server/rpc/frame";
 import { limitReached, type Refusal } from "@postroom/shared/refusal";
 import { quote } from "@postroom/shared/text";
 import { deliveredTo } from "../../rules/devices.js";
-import { roomWasDestroyed } from "../../rules/erasure.js";
+import type { Cursor } from "../../rules/room.js";
 import type { RoomView } from "../../storage/room-view.js";
+import type { Departures, LeftNotice } from "../../write/departures.js";
 import type { DeliveryTools } from "../delivery-tools.js";
-import { type Bookmark, startingAfter } from "../engine/bookmark.js";
+import { type Bookmark, skipping, startingAfter } from "../engine/bookmark.js";
+import { LeftNotices } from "./left-notices.js";
+import { leftFrame } from "./step-frame.js";
 import { type Outlet, type RoomSource, type Subscriber, Subscription } from "./subscription.js";
 
 const ROOMS_PER_LISTING = 1000;
 
 export interface InboxRequest extends Subscriber {
-  readonly reportDamage: boolean;
-  readonly followNamesakes: boolean;
-  /** The incarnations that the caller's landmarks are from. The inbox removes each once it has read that room. */
-  readonly incarnations: Map<string, number>;
+  /** The rooms of the caller's landmarks, each with whether it was destroyed. The inbox empties it. */
+  readonly landmarked: Map<string, boolean>;
   maySee(room: string): boolean;
 }
 
@@ -23,6 +24,7 @@ export interface InboxRequest extends Subscriber {
 export class Inbox implements RoomSource {
   readonly member: string;
   readonly withState: boolean;
+  readonly isInbox = true;
   readonly subscription: Subscription;
   readonly #tools: DeliveryTools;
   readonly #request: InboxRequest;
@@ -31,20 +33,29 @@ export class Inbox implements RoomSource {
   readonly #followed: { rooms: number };
   /** In the rooms that the member has left, oldest first, so that joining again repeats nothing. */
   readonly #bookmarksLeft = new Map<string, Bookmark>();
-  /** The destroyed rooms whose seqs the caller may still go by. */
-  #destroyed: Set<string> | undefined;
+  /** Only for the followed rooms that hide anything from the member. */
+  readonly #hiddenSeqs = new Map<string, number>();
+  /** Until the first listing is complete. */
+  #leftNotices: LeftNotices | undefined;
   /** The name that the listing of the member's rooms goes on from, until it is complete. */
   #listed: { readonly after: string } | undefined = { after: "" };
   /** This inbox's part of followed_rooms_max. */
   #counted = 0;
 
-  constructor(tools: DeliveryTools, followed: { rooms: number }, request: InboxRequest, outlet: Outlet) {
+  constructor(
+    tools: DeliveryTools,
+    departures: Departures,
+    followed: { rooms: number },
+    request: InboxRequest,
+    outlet: Outlet,
+  ) {
     this.member = request.member;
     this.withState = request.withState;
     this.#tools = tools;
     this.#followed = followed;
     this.#request = request;
     this.#outlet = outlet;
+    this.#leftNotices = new LeftNotices(departures, request, request.landmarked);
     this.subscription = new Subscription(tools, outlet, `inbox\0${request.member}`, this);
     tools.hub.inboxes.watch(request.member, this.#hear);
     // An abort unwatches at once, ahead of `close`, so that no join adds a room while the subscription is letting go
@@ -63,6 +74,8 @@ export class Inbox implements RoomSource {
 
   async followMore(): Promise<void> {
     const listed = this.#listed;
+    const notices = this.#leftNotices;
+    if (notices && listed?.after === "") await this.#tell(notices.beforeListing());
     const rooms = await this.#tools.storage.list({
       member: this.member,
       prefix: "",
@@ -74,50 +87,58 @@ export class Inbox implements RoomSource {
     if (this.#listed !== listed) return;
     const after = rooms[ROOMS_PER_LISTING - 1]?.name;
     this.#listed = after === undefined ? undefined : { after };
+    if (this.#listed || !notices) return;
+    await this.#tell(notices.afterListing((room) => this.subscription.follows(room)));
+    this.#request.landmarked.clear();
+    this.#leftNotices = undefined;
   }
 
-  readonly findBookmark = async (
+  findBookmark(
     room: RoomView,
+    cursor: Cursor | undefined,
     current: Bookmark | undefined,
-  ): Promise<Bookmark | undefined> => {
-    const { incarnations } = this.#request;
-    const incarnation = incarnations.get(room.name) ?? room.state.incarnation;
-    const cursor = await room.cursor(this.member);
-    incarnations.delete(room.name);
-    // The room was destroyed after the landmark was checked. A bookmark in the old room leads to the notice of that.
-    if (incarnation < room.state.incarnation) return startingAfter(0, incarnation);
+  ): Bookmark | undefined {
+    const { name, state } = room;
     if (!cursor?.joined) {
-      if (current) this.#bookmarksLeft.set(room.name, current);
+      if (current) this.#bookmarksLeft.set(name, current);
       const [oldest = ""] = this.#bookmarksLeft.keys();
       if (this.#bookmarksLeft.size > this.#tools.conf.inbox_rooms_max) this.#bookmarksLeft.delete(oldest);
       return undefined;
     }
-    if (current) return current;
-    if (this.#destroyed?.has(room.name)) throw roomWasDestroyed(room.name, { head: room.state.headSeq });
-    const before = this.#bookmarksLeft.get(room.name);
-    this.#bookmarksLeft.delete(room.name);
-    // The bookmark in a destroyed room leads to the notice of that, ahead of its namesake.
-    if (before && before.incarnation < room.state.incarnation) return before;
-    const start = deliveredTo(this.#request.device, cursor, room.name);
-    return before && before.seq >= start ? before : startingAfter(start, room.state.incarnation);
-  };
-
-  destroyed(room: string): void {
-    if (this.#request.followNamesakes) return;
-    this.#destroyed = (this.#destroyed ?? new Set()).add(room);
-    if (this.#destroyed.size > this.#tools.conf.inbox_rooms_max) throw roomWasDestroyed(room);
+    const { hiddenSeq = 0 } = cursor;
+    if (hiddenSeq > 0) this.#hiddenSeqs.set(name, hiddenSeq);
+    else this.#hiddenSeqs.delete(name);
+    if (current) return skipping(current, hiddenSeq);
+    const before = this.#bookmarksLeft.get(name);
+    this.#bookmarksLeft.delete(name);
+    // The bookmark in a destroyed room leads to the notice of that, ahead of the later room of its name.
+    if (before && before.incarnation < state.incarnation) return before;
+    const start = Math.max(deliveredTo(this.#request.device, cursor, name), hiddenSeq);
+    return before && before.seq >= start ? before : startingAfter(start, state.incarnation);
   }
 
-  dropped(): void {
+  hiddenSeq(room: string): number {
+    return this.#hiddenSeqs.get(room) ?? 0;
+  }
+
+  dropped(room: string): void {
+    this.#hiddenSeqs.delete(room);
     this.#count(-1);
   }
 
-  damageFrame(room: string, { metadata, detail }: Refusal): Frame | undefined {
-    if (!this.#request.reportDamage) return undefined;
+  damageFrame(room: string, { metadata, detail }: Refusal): Frame {
     return Frame.encode(SubscribeInboxResponseSchema, {
       room,
       damage: { seq: BigInt(metadata.seq ?? 0), detail },
     });
+  }
+
+  async #tell(pages: AsyncIterable<LeftNotice[]>): Promise<void> {
+    for await (const page of pages) {
+      this.#tools.timeline.requireCurrent();
+      for (const notice of page)
+        if (this.#request.maySee(notice.room)) await this.#outlet.send(leftFrame(notice));
+    }
   }
 
   readonly #hear = (_member: string, room: string | undefined): void => {

@@ -2,26 +2,24 @@ import { SubscribeResponseSchema } from "@postroom/contracts/chat";
 import { sampledGauge } from "@postroom/server/metrics";
 import { Frame } from "@postroom/server/rpc/frame";
 import type { Host } from "@postroom/server/service";
-import type { ChatConf } from "../../conf.js";
-import { checkWithinHead } from "../../rules/checks.js";
-import { deliveredTo } from "../../rules/devices.js";
-import { roomNotFound } from "../../rules/room.js";
 import type { RoomView } from "../../storage/room-view.js";
-import type { ChatStorage } from "../../storage/storage.js";
+import type { Departures } from "../../write/departures.js";
 import type { DeliveryTools } from "../delivery-tools.js";
-import { startingAfter } from "../engine/bookmark.js";
-import type { Hub } from "../hub.js";
 import { Inbox, type InboxRequest } from "./inbox.js";
-import { type Outlet, type Subscriber, Subscription } from "./subscription.js";
+import { OneRoom, type RoomRequest } from "./one-room.js";
+import { type Outlet, Subscription } from "./subscription.js";
 
 /** Starts subscriptions, to one room or to an inbox. Each runs until its call ends. */
 export class SubscriptionRunner {
   readonly #shared: Omit<DeliveryTools, "timeline">;
+  readonly #departures: Departures;
   readonly #running = new Set<Subscription>();
   readonly #followed = { rooms: 0 };
 
-  constructor(storage: ChatStorage, hub: Hub, conf: ChatConf, { metrics }: Host) {
-    this.#shared = { storage, hub, conf };
+  constructor(shared: Omit<DeliveryTools, "timeline">, departures: Departures, { metrics }: Host) {
+    const { hub } = shared;
+    this.#shared = shared;
+    this.#departures = departures;
     sampledGauge(
       metrics,
       "postroom_chat_followed_rooms",
@@ -50,29 +48,16 @@ export class SubscriptionRunner {
   subscribe(
     tools: DeliveryTools,
     { name, state }: RoomView,
-    { member, device, withState }: Subscriber,
-    afterSeq: number | undefined,
+    request: RoomRequest,
     outlet: Outlet,
   ): Promise<never> {
-    checkWithinHead("after_seq", afterSeq ?? 0, state);
-    const subscription = new Subscription(tools, outlet, name, {
-      member,
-      withState,
-      async findBookmark(room, current) {
-        if (current) return current;
-        const cursor = afterSeq === undefined ? await room.cursor(member) : undefined;
-        return startingAfter(afterSeq ?? (cursor ? deliveredTo(device, cursor, name) : 0), state.incarnation);
-      },
-      destroyed() {
-        throw roomNotFound(name);
-      },
-    });
+    const subscription = new Subscription(tools, outlet, name, new OneRoom(request, state));
     subscription.follow(name);
     return this.#run(subscription, name);
   }
 
   async subscribeInbox(tools: DeliveryTools, request: InboxRequest, outlet: Outlet): Promise<never> {
-    const inbox = new Inbox(tools, this.#followed, request, outlet);
+    const inbox = new Inbox(tools, this.#departures, this.#followed, request, outlet);
     try {
       return await this.#run(inbox.subscription, "");
     } finally {

@@ -34,9 +34,9 @@ export interface RoomSource extends Following {
   /** Whether there are rooms still to be listed. `followMore` follows the next page of them. */
   readonly listing?: boolean;
   followMore?(): Promise<void>;
-  dropped?(): void;
+  dropped?(room: string): void;
   /** The frame that reports a damaged room. If there is none, the damage ends the subscription. */
-  damageFrame?(room: string, damage: Refusal): Frame | undefined;
+  damageFrame?(room: string, damage: Refusal): Frame;
 }
 
 /**
@@ -248,7 +248,7 @@ export class Subscription {
     this.#followed.delete(name);
     this.#ready.delete(name);
     this.#reported?.delete(name);
-    this.#source.dropped?.();
+    this.#source.dropped?.(name);
   }
 
   /** A lost connection can end hundreds of large inboxes at once, so this takes turns too. */

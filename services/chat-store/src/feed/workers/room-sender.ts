@@ -138,7 +138,7 @@ function unreadable(room: PendingRoom): (error: unknown) => Unreadable {
 /** A damaged message is reported and passed, so that it does not hold up the room's later ones for ever. */
 function frameOf({ room, bookmark, messages, notice, damage }: Turn, position: Uint8Array): Frame {
   const fields = messages
-    ? messages.frame.message.subarray(0, messages.frame.message.length - messages.incarnationBytes)
+    ? messages.frame.message
     : toBinary(
         ConsumeResponseSchema,
         create(ConsumeResponseSchema, {

@@ -1,0 +1,46 @@
+import { BinaryReader } from "@bufbuild/protobuf/wire";
+import { SubscribeInboxResponseSchema } from "@postroom/contracts/chat";
+import { Frame } from "@postroom/server/rpc/frame";
+import { editedOriginal, unlessHidden } from "../../wire/hidden-edits.js";
+import { frameOfMessages } from "../../wire/message-frame.js";
+import type { LeftNotice } from "../../write/departures.js";
+import { bytesField } from "../engine/message-frames.js";
+import type { Step } from "../engine/step.js";
+
+/** Subscribe has the same numbers for the fields that it shares. */
+const FIELD = SubscribeInboxResponseSchema.field;
+
+/** For each shared frame that a late joiner has read, the oldest message that it edits. */
+const oldestOriginals = new WeakMap<Frame, number>();
+
+/** The frame of a step's messages or notice, for a member who may not see the messages through `hiddenSeq`. */
+export function stepFrame(room: string, { messages, notice }: Step, hiddenSeq: number): Frame | undefined {
+  if (messages) return hiddenSeq > 0 ? withoutHiddenEdits(room, messages.frame, hiddenSeq) : messages.frame;
+  const deletedSeqs = notice?.deletedSeqs?.filter((seq) => seq > hiddenSeq);
+  if (!notice || deletedSeqs?.length === 0) return undefined;
+  return Frame.encode(SubscribeInboxResponseSchema, { room, ...notice, deletedSeqs: deletedSeqs ?? [] });
+}
+
+export function leftFrame(notice: LeftNotice): Frame {
+  return Frame.encode(SubscribeInboxResponseSchema, { ...notice, left: true });
+}
+
+function withoutHiddenEdits(room: string, frame: Frame, hiddenSeq: number): Frame {
+  const oldest =
+    oldestOriginals.get(frame) ??
+    messagesOf(frame).reduce((least, message) => Math.min(least, editedOriginal(message)), Infinity);
+  oldestOriginals.set(frame, oldest);
+  if (oldest > hiddenSeq) return frame;
+  const shown = messagesOf(frame).map((message) => unlessHidden(message, hiddenSeq));
+  return frameOfMessages(FIELD.messages.number, shown, bytesField(FIELD.room.number, Buffer.from(room)));
+}
+
+function messagesOf(frame: Frame): Uint8Array[] {
+  const messages: Uint8Array[] = [];
+  for (const reader = new BinaryReader(frame.message); reader.pos < reader.len; ) {
+    const [field, type] = reader.tag();
+    if (field === FIELD.messages.number) messages.push(reader.bytes());
+    else reader.skip(type);
+  }
+  return messages;
+}

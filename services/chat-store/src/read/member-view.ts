@@ -1,0 +1,45 @@
+import { fromBinary } from "@bufbuild/protobuf";
+import { MessageSchema } from "@postroom/contracts/chat";
+import { checkName } from "../rules/checks.js";
+import { type Caller, mayRead, notAMember } from "../rules/membership.js";
+import type { Cursor } from "../rules/room.js";
+import type { RoomView } from "../storage/room-view.js";
+import { editedOriginal, unlessHidden } from "../wire/hidden-edits.js";
+import { type HistoryRange, historyPage } from "./history-page.js";
+
+/** The caller's cursor, if it has one. Refuses one who may not read the room. */
+export async function readerCursor(room: RoomView, caller: Caller): Promise<Cursor | undefined> {
+  const cursor = await room.cursor(caller.member);
+  if (!mayRead(caller, room.state, cursor)) throw notAMember(room.name, caller.member);
+  return cursor;
+}
+
+/** The cursor of a request's as_member, which must be in the room. Nothing, for a service's own call. */
+export async function asMemberCursor(
+  room: RoomView,
+  asMember: string | undefined,
+): Promise<Cursor | undefined> {
+  if (asMember === undefined) return undefined;
+  return readerCursor(room, { member: checkName("as_member", asMember), mustBeIn: true });
+}
+
+/** As `historyPage`, for a range past `hiddenSeq`. The edits of hidden messages count as deleted. */
+export async function visiblePage(
+  room: RoomView,
+  whole: HistoryRange,
+  hiddenSeq: number,
+  bytesMax: number,
+): ReturnType<typeof historyPage> {
+  for (let range = whole; ; ) {
+    const page = await historyPage(room, range, bytesMax);
+    if (hiddenSeq === 0) return page;
+    const messages = range.skipDeleted
+      ? page.messages.filter((message) => editedOriginal(message) > hiddenSeq)
+      : page.messages.map((message) => unlessHidden(message, hiddenSeq));
+    const last = page.messages.at(-1);
+    // An empty page would give the caller no seq to go on from.
+    if (messages.length > 0 || !page.hasMore || !last) return { messages, hasMore: page.hasMore };
+    const seq = Number(fromBinary(MessageSchema, last).seq);
+    range = range.newestFirst ? { ...range, last: seq - 1 } : { ...range, first: seq + 1 };
+  }
+}

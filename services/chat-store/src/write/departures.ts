@@ -1,0 +1,143 @@
+import pLimit from "p-limit";
+import type { ChatConf } from "../conf.js";
+import { deviceListOf, LISTS_AT_ONCE } from "../read/device-lists.js";
+import { type Device, deliveredTo } from "../rules/devices.js";
+import type { RoomState } from "../rules/room.js";
+import { unlessDamaged } from "../storage/damage.js";
+import { rereading } from "../storage/outdated-view.js";
+import type { StoredRecord } from "../storage/record-store.js";
+import type { ChatStorage } from "../storage/storage.js";
+import { Records } from "./records.js";
+
+const PREFIX = "left/";
+
+/** That a member is out of a room, by a leave or a destroy. */
+interface Departure {
+  readonly incarnation: number;
+  readonly atMs: number;
+  /** The devices that have acked it. The empty name is the member's reader with no device. */
+  readonly acked: readonly string[];
+}
+
+/** What an inbox says of a departure. */
+export interface LeftNotice {
+  readonly room: string;
+  readonly destroyed: boolean;
+}
+
+/**
+ * Remembers which rooms a member is out of, for its devices that were offline. A departure is stored just before
+ * the commit that it tells of, so that none is missed. That commit may then fail, so each is checked against its room.
+ */
+export class Departures {
+  readonly #storage: ChatStorage;
+  readonly #records: Records;
+  readonly #keepMs: number;
+
+  constructor(storage: ChatStorage, records: Records, conf: ChatConf) {
+    this.#storage = storage;
+    this.#records = records;
+    this.#keepMs = conf.left_keep_ms;
+  }
+
+  /** Call it before the commit that puts `members` out of the room that is in `state`. */
+  async expect(room: string, { incarnation }: RoomState, members: readonly string[]): Promise<void> {
+    const departure: Departure = { incarnation, atMs: Date.now(), acked: [] };
+    await pLimit(LISTS_AT_ONCE).map(members, (member) =>
+      this.#records.update(keyOf(member, room), () => departure),
+    );
+  }
+
+  /** The notices that a device has not acked, a page at a time. Those that nobody needs any more are removed. */
+  async *unacked(
+    member: string,
+    device: Device | undefined,
+    isWanted: (room: string) => boolean,
+  ): AsyncGenerator<LeftNotice[], void> {
+    for await (const page of this.#records.pages(keyOf(member, ""))) {
+      const notices = await pLimit(LISTS_AT_ONCE).map(page, ({ key, value }) => {
+        const { acked, incarnation } = value as Departure;
+        const isDue = isWanted(roomOf(key)) && !acked.includes(device?.name ?? "");
+        return isDue ? this.noticeOf(member, roomOf(key), incarnation, device) : undefined;
+      });
+      await this.#removeSpent(member, page);
+      yield notices.filter((notice) => notice !== undefined);
+    }
+  }
+
+  /**
+   * What to tell a member that was in a room's `incarnation`, or in the present one. Nothing if it still is, or if
+   * the device has since acked a message in a later room of the name.
+   */
+  noticeOf(
+    member: string,
+    name: string,
+    incarnation = Infinity,
+    device?: Device,
+  ): Promise<LeftNotice | undefined> {
+    const check = async (): Promise<LeftNotice | undefined> => {
+      const room = await this.#storage.room(name);
+      const cursor = await room?.cursor(member);
+      const destroyed = !!room && (room.state.destroyed || room.state.incarnation > incarnation);
+      const isDue =
+        !cursor?.joined || (destroyed && deliveredTo(device, cursor, name) <= (cursor.startSeq ?? 0));
+      return isDue ? { room: name, destroyed } : undefined;
+    };
+    return rereading(check).catch(unlessDamaged);
+  }
+
+  /** Gives whether there was a departure to ack. */
+  async ack(member: string, room: string, device: Device | undefined): Promise<boolean> {
+    const name = device?.name ?? "";
+    const key = keyOf(member, room);
+    const known = await this.#records.read<Departure>(key);
+    if (!known || !(await this.noticeOf(member, room, known.incarnation, device))) return false;
+    const devices = new Set(["", ...(await this.#devicesOf(member))]);
+    await this.#records.update<Departure>(key, (found) =>
+      found?.atMs === known.atMs && !found.acked.includes(name)
+        ? { ...found, acked: [...found.acked.filter((one) => devices.has(one)), name] }
+        : undefined,
+    );
+    return true;
+  }
+
+  /** Removes an erased member's departures from the rooms under `prefixes`. */
+  async erase(member: string, prefixes: readonly string[]): Promise<void> {
+    for (const prefix of prefixes) await this.#records.removeAll(keyOf(member, prefix));
+  }
+
+  async #removeSpent(member: string, page: readonly StoredRecord[]): Promise<void> {
+    const old = page.filter(({ value }) => (value as Departure).atMs < Date.now() - this.#keepMs);
+    if (old.length === 0) return;
+    const devices = await this.#devicesOf(member);
+    const spent = old.filter(({ value }) => devices.every((one) => (value as Departure).acked.includes(one)));
+    // A store that takes no writes can still deliver.
+    await Promise.allSettled(
+      spent.map(({ key, revision }) => this.#storage.records.write(key, null, revision)),
+    );
+  }
+
+  async #devicesOf(member: string): Promise<string[]> {
+    const { registrations } = await deviceListOf(this.#storage.records, member);
+    return registrations.map(({ device }) => device);
+  }
+}
+
+/** Removes the departures from destroyed rooms, since they hold those rooms' names and members. */
+export async function forgetDestroyed(storage: ChatStorage): Promise<void> {
+  for await (const page of new Records(storage.records, { commit_attempts_max: 1 }).pages(PREFIX)) {
+    await pLimit(LISTS_AT_ONCE).map(page, async ({ key, revision }) => {
+      const room = await storage.room(roomOf(key)).catch(unlessDamaged);
+      if (room?.state.destroyed) await storage.records.write(key, null, revision);
+    });
+  }
+}
+
+/** No name holds a tab. */
+function keyOf(member: string, room: string): string {
+  return `${PREFIX}${member}\t${room}`;
+}
+
+function roomOf(key: string): string {
+  return key.slice(key.indexOf("\t") + 1);
+}
