@@ -4,18 +4,8 @@ import { expect } from "vitest";
 import { spoilEntries } from "../chat/spoil.js";
 import { filledRoom, message, startChat } from "../chat/support.js";
 import { postroom } from "../cli/support.js";
-import { drain } from "../feed/support.js";
 import { test } from "../support/test.js";
-import { contentsOf, fileOf, roomNames, run } from "./support.js";
-
-async function backedUp(scope, rooms) {
-  const from = await startChat(scope);
-  for (const room of rooms) await filledRoom(from.chat, room, 3);
-  await drain(from.chat, { group: "push" });
-  const dir = scope.tempDir();
-  expect(await run(scope, from, "backup", dir)).toMatchObject({ code: 0 });
-  return { from, dir };
-}
+import { backedUp, contentsOf, fileOf, roomNames, run } from "./support.js";
 
 const check = (scope, dir) => postroom(scope, ["chat", "restore", dir, "--check"]);
 

@@ -1,11 +1,23 @@
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
-import { exportText } from "../chat/support.js";
+import { expect } from "vitest";
+import { exportText, filledRoom, startChat } from "../chat/support.js";
 import { postroom } from "../cli/support.js";
+import { drain } from "../feed/support.js";
 
 /** Runs `postroom chat <words>` against a store. */
 export function run(scope, { service }, ...words) {
   return postroom(scope, ["chat", ...words, "--address", service.address]);
+}
+
+/** A store with three messages in each room, which the group "push" has had, and its backup. */
+export async function backedUp(scope, rooms) {
+  const from = await startChat(scope);
+  for (const room of rooms) await filledRoom(from.chat, room, 3);
+  await drain(from.chat, { group: "push" });
+  const dir = scope.tempDir();
+  expect(await run(scope, from, "backup", dir)).toMatchObject({ code: 0 });
+  return { from, dir };
 }
 
 export async function roomNames(chat) {

@@ -11,8 +11,8 @@ export class Service {
   child;
 
   /**
-   * `options.nodeArgs` go to node; `options.wrapper` is a command, such as prlimit, to run it under; and
-   * `options.root` is the folder of another build to run.
+   * `options.nodeArgs` go to node; `options.wrapper` is a command, such as prlimit, to run it under; `options.args` go
+   * to `serve`; and `options.root` is the folder of another build to run.
    */
   static async create(scope, name, rows = {}, options = {}) {
     const dir = scope.tempDir();
@@ -39,10 +39,15 @@ export class Service {
     writeFileSync(file, [...shipped, ...Object.entries(this.rows).map((row) => row.join("|"))].join("\n"));
     const { wrapper = [], nodeArgs = [], env } = this.options;
     const [command, ...args] = [...wrapper, process.execPath, ...nodeArgs, join(root, "bin", "postroom.js")];
-    this.child = new Child(this.scope, command, [...args, "serve", this.name, "--conf", file], {
-      cwd: this.dir,
-      env,
-    });
+    this.child = new Child(
+      this.scope,
+      command,
+      [...args, "serve", this.name, "--conf", file, ...(this.options.args ?? [])],
+      {
+        cwd: this.dir,
+        env,
+      },
+    );
     return this.child;
   }
 

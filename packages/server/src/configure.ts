@@ -4,12 +4,14 @@ import { type LoadedConf, loadConf } from "@postroom/shared/conf/load";
 import { Gatekeeper } from "./access/gatekeeper.js";
 import { serverCredentials } from "./access/tls.js";
 import { type ServerRows, serverConflicts } from "./rows.js";
-import type { ServiceDefinition } from "./service.js";
+import type { Preparation, ServiceDefinition } from "./service.js";
 
 export interface ConfiguredService extends LoadedConf<ServerRows> {
   readonly definition: ServiceDefinition;
   readonly credentials: ServerCredentials;
   readonly gatekeeper: Gatekeeper;
+  /** Runs once the store is open. The service listens only after it has succeeded. */
+  readonly restore?: (preparation: Preparation) => Promise<void>;
 }
 
 /** Reads and checks a service's conf and the files that it names. Creates nothing. */

@@ -1,3 +1,4 @@
+import { once } from "node:events";
 import { setFlagsFromString } from "node:v8";
 import type { ConfiguredService } from "./configure.js";
 import { muteConsole } from "./log.js";
@@ -20,10 +21,13 @@ export async function serve(
 ): Promise<void> {
   setFlagsFromString(HEAP_GROWTH_FLAG);
   const running: RunningService[] = [];
-  let end: (fault?: Error) => void = () => {};
-  const ended = new Promise<Error | undefined>((resolve) => {
-    end = resolve;
-  });
+  const ending = new AbortController();
+  const ended = once(ending.signal, "abort");
+  let fault: Error | undefined;
+  const end = (cause?: Error): void => {
+    if (!ending.signal.aborted) fault = cause;
+    ending.abort();
+  };
   process.on("SIGTERM", () => end());
   process.on("SIGINT", () => end());
   let reloadAsked = false;
@@ -34,16 +38,19 @@ export async function serve(
   const restoreConsole = muteConsole();
   try {
     for (const service of services) {
-      const started = await startService(service, end);
+      const started = await startService(service, end, ending.signal);
       running.push(started);
       // Its files were read before it began to start, which can take long.
       if (reloadAsked) started.reload();
     }
     if (startCaller) running.push(await startCaller(running));
     if (process.stdout.isTTY) process.stdout.write(greeting(running));
-    const fault = await ended;
-    if (fault) throw fault;
+    await ended;
+  } catch (error) {
+    // A start that was told to stop has not failed.
+    if (!ending.signal.aborted) throw error;
   } finally {
     await Promise.all(running.map((service) => service.stop())).finally(restoreConsole);
   }
+  if (fault) throw fault;
 }

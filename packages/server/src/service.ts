@@ -4,6 +4,7 @@ import type { ConfOf } from "@postroom/shared/conf/values";
 import type { Logger } from "pino";
 import type { Registry } from "prom-client";
 import type { Health } from "./health.js";
+import type { RestoreNoteStore } from "./restore-note.js";
 import type { ServerRows } from "./rows.js";
 import type { Carrier, Route } from "./rpc/handlers.js";
 
@@ -21,8 +22,21 @@ export interface ServiceDefinition<R extends ServerRows = ServerRows> extends Co
 
 export interface OpenService {
   readonly routes: ReadonlyArray<Route | Carrier>;
+  /** Absent if the service cannot be restored as it starts. */
+  readonly restoreNote?: RestoreNoteStore;
   /** Called after the last call has ended. */
   close(): Promise<void>;
+}
+
+/** What is lent to work that must be done before the service takes a call. */
+export interface Preparation {
+  /** Where the work alone can call the service, with every right. */
+  readonly address: string;
+  readonly token: string;
+  readonly restoreNote: RestoreNoteStore | undefined;
+  readonly log: Logger;
+  /** Aborts when the process is to stop. */
+  readonly signal: AbortSignal;
 }
 
 /** What the server lends to a service. */

@@ -8,7 +8,9 @@ import { createGrpcServer, listen } from "./grpc-server.js";
 import { Health } from "./health.js";
 import { createLog } from "./log.js";
 import { serveMetrics } from "./metrics.js";
+import { withPrivateListener } from "./private-listener.js";
 import { addReflection } from "./reflection.js";
+import { refuseIfHalfRestored } from "./restore-note.js";
 import type { ServerConf } from "./rows.js";
 import { Dispatcher } from "./rpc/dispatcher.js";
 import type { Host } from "./service.js";
@@ -22,9 +24,16 @@ export interface RunningService {
   stop(): Promise<void>;
 }
 
-/** Opens a service's store and listens. If a step fails, the earlier ones are undone. */
-export async function startService(service: ConfiguredService, fail: Host["fail"]): Promise<RunningService> {
-  const { definition, conf, gatekeeper, credentials } = service;
+/**
+ * Opens a service's store and listens. If a step fails, the earlier ones are undone. `signal` aborts when the
+ * process is to stop.
+ */
+export async function startService(
+  service: ConfiguredService,
+  fail: Host["fail"],
+  signal: AbortSignal,
+): Promise<RunningService> {
+  const { definition, conf, gatekeeper, credentials, restore } = service;
   const log = createLog(definition.name, conf.log_level);
   const health = new Health(log);
   const host: Host = { log, health, fail, metrics: new Registry() };
@@ -37,12 +46,17 @@ export async function startService(service: ConfiguredService, fail: Host["fail"
   };
   let address: string;
   try {
-    const { routes, close } = await definition.open(conf, host);
+    const { routes, restoreNote, close } = await definition.open(conf, host);
     undo.push(close);
     if (conf.metrics_listen) {
       const metricsServer = await serveMetrics(host.metrics, conf.metrics_listen);
       undo.push(() => metricsServer.close().closeAllConnections());
     }
+    if (restore)
+      await withPrivateListener(routes, conf, host, (access) =>
+        restore({ ...access, restoreNote, log, signal }),
+      );
+    else if (restoreNote) await refuseIfHalfRestored(restoreNote, signal, fail);
     const server = createGrpcServer(conf, routes, dispatcher, gatekeeper);
     health.addToServer(server, definition.service.typeName);
     addReflection(server, definition.service);

@@ -4,6 +4,8 @@ import type { ConfiguredService } from "@postroom/server/configure";
 import type { ServiceDefinition } from "@postroom/server/service";
 import { StartupError } from "@postroom/shared/startup-error";
 import { Argument, type Command } from "commander";
+import { addChoiceFlags, type Choice, choiceOf } from "../chat/backup/selection.js";
+import { oneName } from "../parse.js";
 import { print, printJson } from "../terminal/output.js";
 import { showTable } from "../terminal/table.js";
 import { pageBeside } from "./web-command.js";
@@ -20,6 +22,12 @@ interface Flags {
   readonly json?: boolean;
 }
 
+interface ServeFlags extends Flags, Partial<Choice> {
+  readonly web?: boolean;
+  readonly webListen?: string;
+  readonly restore?: string;
+}
+
 /** `shippedDir` is the package's own conf folder. */
 export function addServiceCommands(program: Command, shippedDir: string): void {
   const choosingServices = (command: Command): Command =>
@@ -30,18 +38,19 @@ export function addServiceCommands(program: Command, shippedDir: string): void {
         'its conf file, or "-" for standard input (default: the one in ./conf, or else the shipped one)',
       );
 
-  choosingServices(program.command("serve"))
+  const serveCommand = choosingServices(program.command("serve"))
     .description("run the services")
     .option("--web", "also serve the web page")
     .option("--web-listen <host:port>", "the same, at this address (default: 127.0.0.1:8052)")
-    .action(async (name: string | undefined, flags: Flags & { web?: boolean; webListen?: string }) => {
-      // Until the server listens for SIGHUP itself, the signal would end the process.
-      process.on("SIGHUP", () => {});
-      const services = await configureAll(name, flags, shippedDir);
-      const { serve } = await import("@postroom/server/serve");
-      const withPage = flags.web || flags.webListen !== undefined;
-      await serve(services, withPage ? await pageBeside(services, flags.webListen, shippedDir) : undefined);
-    });
+    .option("--restore <dir>", "restore this backup of chat-store before taking a call", oneName);
+  addChoiceFlags(serveCommand).action(async (name: string | undefined, flags: ServeFlags) => {
+    // Until the server listens for SIGHUP itself, the signal would end the process.
+    process.on("SIGHUP", () => {});
+    const services = withRestore(await configureAll(name, flags, shippedDir), flags);
+    const { serve } = await import("@postroom/server/serve");
+    const withPage = flags.web || flags.webListen !== undefined;
+    await serve(services, withPage ? await pageBeside(services, flags.webListen, shippedDir) : undefined);
+  });
 
   program
     .command("init")
@@ -62,6 +71,21 @@ export function addServiceCommands(program: Command, shippedDir: string): void {
     .action(async (name: string | undefined, flags: Flags) => {
       for (const service of await configureAll(name, flags, shippedDir)) await showConf(service, flags);
     });
+}
+
+function withRestore(services: ConfiguredService[], flags: ServeFlags): ConfiguredService[] {
+  const [dir, choice] = [flags.restore, choiceOf(flags)];
+  if (dir === undefined) {
+    if (Object.values(choice).flat().length === 0) return services;
+    throw new StartupError("--skip, --skip-group and --bring-back need --restore");
+  }
+  const chatStore = services.find(({ definition }) => definition.name === "chat-store");
+  if (!chatStore) throw new StartupError("--restore takes a backup of chat-store, so serve that");
+  const restore: ConfiguredService["restore"] = async (preparation) => {
+    const { restoreBeforeServing } = await import("../chat/backup/before-serving.js");
+    await restoreBeforeServing(dir, choice, preparation);
+  };
+  return services.map((service) => (service === chatStore ? { ...service, restore } : service));
 }
 
 function definitions(name: string | undefined): Promise<ServiceDefinition[]> {

@@ -97,7 +97,7 @@ export class Dispatcher {
   #routeOfCarrier({ method, carried }: Carrier, wire: WireCall): Route {
     return {
       method,
-      access: { level: "read", scope: "handler" },
+      access: { level: "look", scope: "handler" },
       decode: (frame) => decodeCalls(method.input, frame),
       handle: (frames, call) => {
         const serve = (route: Route, request: unknown): Promise<Frame> =>

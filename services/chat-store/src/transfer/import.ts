@@ -53,7 +53,7 @@ export async function importRoom(
   call: Pick<Call, "turn" | "grant">,
 ): Promise<RoomState> {
   const before = await storage.room(name);
-  if (before && !before.state.destroyed) throw roomExists(name);
+  if (before && !before.state.destroyed) throw nameTaken(name, before.state);
   const staged = storage.stage(name);
   const admitDevices: AdmitDevices = (cursors) =>
     devices.admitImported(cursors, {
@@ -74,6 +74,12 @@ export async function importRoom(
   } finally {
     await staged.discard();
   }
+}
+
+/** It says when an earlier room of the name was destroyed, by which a restore knows that one for gone. */
+function nameTaken(name: string, { destroyedMs }: RoomState): Refusal {
+  const { reason, detail, metadata } = roomExists(name);
+  return new Refusal(reason, detail, { ...metadata, ...(destroyedMs > 0 && { destroyed_ms: destroyedMs }) });
 }
 
 /** False after a conflict. Any other loss is thrown. */

@@ -6,9 +6,6 @@ import { count, size } from "../../terminal/format.js";
 import { NewFolder } from "./folder.js";
 import { piecesOf, ROOMS_AT_ONCE, type Run, reachServer, repeating } from "./transfers.js";
 
-/** gRPC's status for an RPC that the server does not have. */
-const UNIMPLEMENTED = 12;
-
 export interface BackupCounts {
   rooms: number;
   groups: number;
@@ -28,6 +25,7 @@ export class Backup {
     const { chat, call, dir, prefix } = run;
     const startedMs = Date.now();
     await reachServer(run);
+    await requireMatch(run);
     const folder = await NewFolder.start(dir, { prefix, startedMs });
     const backup = new Backup(run, folder);
     // Groups go first. Then none is ahead of its rooms, and a restore repeats messages rather than skips any.
@@ -86,10 +84,13 @@ export class Backup {
 
 /** A group that also follows rooms outside the prefix is no part of its backup. */
 async function* groupsOf({ chat, call, prefix }: Run): AsyncGenerator<Group> {
-  try {
-    for await (const group of chat.listGroups({}, call)) if (group.prefix.startsWith(prefix)) yield group;
-  } catch (error) {
-    // Release 0.1 has no feed.
-    if (!(error instanceof Error && "code" in error && error.code === UNIMPLEMENTED)) throw error;
-  }
+  for await (const group of chat.listGroups({}, call)) if (group.prefix.startsWith(prefix)) yield group;
+}
+
+/** A mistyped prefix would otherwise give a backup of nothing. */
+async function requireMatch(run: Run): Promise<void> {
+  const { chat, call, prefix } = run;
+  if (!prefix || !(await chat.listRooms({ prefix, pageSize: 1 }, call).next()).done) return;
+  if ((await groupsOf(run).next()).done)
+    throw new Error(`no room or group matches --prefix ${quote(prefix)}`);
 }

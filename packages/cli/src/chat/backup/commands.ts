@@ -1,12 +1,13 @@
 import { setMaxListeners } from "node:events";
 import type { Command } from "commander";
 import { cannot } from "../../file-errors.js";
-import { collect, nonEmpty, once } from "../../parse.js";
+import { nonEmpty, once } from "../../parse.js";
 import { withChat } from "../../remote.js";
 import { count, size } from "../../terminal/format.js";
 import { show, warn } from "../../terminal/output.js";
 import { Progress } from "../../terminal/progress.js";
 import type { RestoreCounts, RestoreOptions } from "./restore.js";
+import { addChoiceFlags, type Choice, choiceOf } from "./selection.js";
 import type { Run } from "./transfers.js";
 
 interface Flags {
@@ -26,25 +27,20 @@ export function addBackupCommands(group: Command): void {
       }),
     );
 
-  group
+  const restoreCommand = group
     .command("restore")
     .description("create the rooms and groups of a backup that the store lacks; run it again to resume")
     .argument("<dir>", "the folder of a backup", nonEmpty)
     .option("--prefix <text>", "only the rooms and groups under this prefix", once)
-    .option("--skip <room>", "leave out this room; may be repeated", collect)
-    .option("--skip-group <group>", "leave out this group; may be repeated", collect)
-    .option("--check", "only check the backup's files, with no server")
-    .action(
-      (
-        dir: string,
-        { skip = [], skipGroup = [], check = false, ...flags }: Flags & Partial<RestoreOptions>,
-      ) =>
-        withRun(group, dir, flags, (run) => restore(run, { skip, skipGroup, check })).catch(
-          (error: unknown) => {
-            throw cannot(`read ${dir}`, error);
-          },
-        ),
-    );
+    .option("--check", "only check the backup's files, with no server");
+  addChoiceFlags(restoreCommand).action(
+    (dir: string, flags: Flags & Partial<Choice> & { check?: boolean }) => {
+      const options = { ...choiceOf(flags), check: flags.check ?? false };
+      return withRun(group, dir, flags, (run) => restore(run, options)).catch((error: unknown) => {
+        throw cannot(`read ${dir}`, error);
+      });
+    },
+  );
 }
 
 interface Outcome {
@@ -100,11 +96,14 @@ async function restore(run: Run, options: RestoreOptions): Promise<Outcome> {
 }
 
 function describeRestore(counts: RestoreCounts): string[] {
-  const { rooms, groups, existingRooms, existingGroups, changedRooms, overBudgetRooms } = counts;
+  const { rooms, groups, existingRooms, existingGroups, changedRooms, destroyedRooms, overBudgetRooms } =
+    counts;
   const lines = [`restored ${both(rooms, groups)}`];
   if (existingRooms + existingGroups > 0)
     lines.push(`there already, and left alone: ${both(existingRooms, existingGroups)}`);
   if (changedRooms > 0) lines.push(`of those, changed since the backup: ${count(changedRooms, "room")}`);
+  if (destroyedRooms > 0)
+    lines.push(`destroyed since the backup, and left out: ${count(destroyedRooms, "room")}`);
   if (overBudgetRooms > 0)
     lines.push(`over budget, and so taking no appends: ${count(overBudgetRooms, "room")}`);
   return lines;

@@ -73,6 +73,13 @@ export async function* readManifest(path: string): AsyncGenerator<Entry, void> {
   if (state !== "ended") throw damaged("it is cut short");
 }
 
+/** Tells one backup from another. It throws if the manifest is damaged. */
+export async function hashOfManifest(path: string): Promise<string> {
+  const hash = createHash("sha256");
+  for await (const entry of readManifest(path)) hash.update(JSON.stringify(entry));
+  return hash.digest("hex");
+}
+
 /** Another stamp is refused by name, whatever the rest of the file is like. */
 function hasOurStamp(path: string, heading: unknown): boolean {
   const stamp = STAMP.safeParse(heading).data?.format;

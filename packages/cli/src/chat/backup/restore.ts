@@ -4,18 +4,21 @@ import { isRefusal, Refusal } from "@postroom/shared/refusal";
 import { storedBytes, storedCount } from "@postroom/shared/room-size";
 import { quote } from "@postroom/shared/text";
 import { count, size } from "../../terminal/format.js";
-import { compareRoom } from "./existing-room.js";
+import { standingOf } from "./existing-room.js";
 import { findManifest } from "./folder.js";
 import { type Entry, type GroupEntry, type RoomEntry, readManifest } from "./manifest.js";
-import { BadFile, checkFile, contentOf, linesOf } from "./stored-file.js";
+import { type Choice, countChosen, isChosen } from "./selection.js";
+import { BadFile, checkFile, contentOf, splitLines } from "./stored-file.js";
 import { ROOMS_AT_ONCE, type Run, reachServer, repeating } from "./transfers.js";
 
-export interface RestoreOptions {
-  /** Rooms to leave out. */
-  readonly skip: readonly string[];
-  readonly skipGroup: readonly string[];
+/** More than a request takes beside its chunk, and than one room of a group takes in it. */
+const REQUEST_OVERHEAD_BYTES = 384;
+
+export interface RestoreOptions extends Choice {
   /** Only checks the files, and calls no server. */
   readonly check: boolean;
+  /** Hears of those reports that count as `failed`. */
+  onFailure?(problem: string): void;
 }
 
 export interface RestoreCounts {
@@ -26,6 +29,8 @@ export interface RestoreCounts {
   existingGroups: number;
   /** The existing rooms that differ from the backup. */
   changedRooms: number;
+  /** The rooms that the store has destroyed since, which are left out. */
+  destroyedRooms: number;
   /** The restored rooms that hold more than their budgets. */
   overBudgetRooms: number;
   /** The rooms and groups that have been reported. */
@@ -42,12 +47,15 @@ export class Restore {
     existingRooms: 0,
     existingGroups: 0,
     changedRooms: 0,
+    destroyedRooms: 0,
     overBudgetRooms: 0,
     failed: 0,
   };
   #files = 0;
   #doneFiles = 0;
   #sentBytes = 0;
+  /** The server's limit, once it has refused a request for its size. */
+  #requestBytesMax = Infinity;
 
   constructor(run: Run, options: RestoreOptions) {
     this.#run = run;
@@ -57,7 +65,7 @@ export class Restore {
   async run(): Promise<RestoreCounts> {
     const manifest = await findManifest(this.#run.dir);
     // The first reading checks the manifest itself, before anything is done on its word.
-    for await (const entry of this.#chosen(manifest)) if ("file" in entry) this.#files++;
+    this.#files = await countChosen(readManifest(manifest), this.#run.prefix, this.#options);
     if (!this.#options.check) await reachServer(this.#run);
     const groups: GroupEntry[] = [];
     await inParallel(this.#chosen(manifest), ROOMS_AT_ONCE, async (entry) => {
@@ -76,12 +84,8 @@ export class Restore {
   }
 
   async *#chosen(manifest: string): AsyncGenerator<Entry> {
-    const { skip, skipGroup } = this.#options;
-    for await (const entry of readManifest(manifest)) {
-      const isSkipped = "group" in entry ? skipGroup.includes(entry.group) : skip.includes(entry.room);
-      const place = "group" in entry ? entry.prefix : entry.room;
-      if (place.startsWith(this.#run.prefix) && !isSkipped) yield entry;
-    }
+    for await (const entry of readManifest(manifest))
+      if (isChosen(entry, this.#run.prefix, this.#options)) yield entry;
   }
 
   /** What is wrong with one room or group is reported. What is wrong with the server ends the run. */
@@ -93,17 +97,46 @@ export class Restore {
     try {
       await checkFile(run.dir, entry.file);
       if (this.#options.check) this.#counts[`${kind}s`]++;
-      else await repeating(run, add);
+      else await repeating(run, () => this.#withinRequestLimit(add));
     } catch (error) {
       if (!concernsOne(error)) throw error;
       this.#counts.failed++;
-      run.report(`the ${kind} ${quote(name)}: ${error.message}`);
+      const problem = `the ${kind} ${quote(name)}: ${error.message}`;
+      run.report(problem);
+      this.#options.onFailure?.(problem);
     }
     this.#doneFiles++;
     this.#showProgress();
   }
 
+  async #withinRequestLimit(add: () => Promise<void>): Promise<void> {
+    try {
+      await add();
+    } catch (error) {
+      if (!isRefusal(error, "LIMIT_REACHED") || error.metadata.row !== "request_bytes_max") throw error;
+      this.#requestBytesMax = Number(error.metadata.limit);
+      await add();
+    }
+  }
+
   async #addRoom(entry: RoomEntry): Promise<void> {
+    const standing = await standingOf(this.#run, entry);
+    const isWanted = this.#options.bringBack.includes(entry.room);
+    if (standing === "absent" || (standing === "destroyed" && isWanted)) return this.#importRoom(entry);
+    if (standing === "other" || (standing === "reopened" && isWanted))
+      throw new Refusal("ROOM_EXISTS", "the store has a room of this name, without the backup's history");
+    if (standing === "destroyed" || standing === "reopened") {
+      this.#counts.destroyedRooms++;
+      const advice = standing === "destroyed" ? "--bring-back restores it" : "a later room has its name";
+      return this.#run.report(
+        `the room ${quote(entry.room)} was destroyed since the backup, and is left out; ${advice}`,
+      );
+    }
+    this.#counts.existingRooms++;
+    if (standing === "changed") this.#counts.changedRooms++;
+  }
+
+  async #importRoom(entry: RoomEntry): Promise<void> {
     const { chat, call } = this.#run;
     try {
       const made = await chat.importRoom(
@@ -115,18 +148,19 @@ export class Restore {
         this.#counts.overBudgetRooms++;
     } catch (error) {
       if (!isRefusal(error, "ROOM_EXISTS")) throw error;
-      const likeness = await compareRoom(this.#run, entry);
-      if (likeness === "other")
-        throw new Refusal("ROOM_EXISTS", "the store has a room of this name, without the backup's history");
-      this.#counts.existingRooms++;
-      if (likeness === "changed") this.#counts.changedRooms++;
+      throw new Refusal("CHAT_RETRY", "another caller used the name during the import");
     }
   }
 
   async #addGroup({ group, prefix, file }: GroupEntry): Promise<void> {
     const { chat, call, dir } = this.#run;
+    const roomsMax = Math.floor(this.#requestBytesMax / REQUEST_OVERHEAD_BYTES) - 1;
     async function* pieces(): AsyncGenerator<GroupPiece> {
-      for await (const line of linesOf(dir, file)) yield JSON.parse(line);
+      for await (const line of splitLines(contentOf(dir, file))) {
+        const piece: GroupPiece = JSON.parse(line);
+        for (let at = 0; at === 0 || at < piece.rooms.length; at += roomsMax)
+          yield { ...piece, rooms: piece.rooms.slice(at, at + roomsMax) };
+      }
     }
     try {
       await chat.importGroup({ group, pieces: pieces() }, call);
@@ -143,7 +177,8 @@ export class Restore {
 
   async *#text({ file }: RoomEntry): AsyncGenerator<Buffer> {
     for await (const chunk of contentOf(this.#run.dir, file)) {
-      yield chunk;
+      const bytesMax = this.#requestBytesMax - REQUEST_OVERHEAD_BYTES;
+      for (let at = 0; at < chunk.length; at += bytesMax) yield chunk.subarray(at, at + bytesMax);
       this.#sentBytes += chunk.length;
       this.#showProgress();
     }

@@ -79,11 +79,10 @@ export async function* contentOf(dir: string, file: StoredFile): AsyncGenerator<
   }
 }
 
-/** The same, a line at a time. */
-export async function* linesOf(dir: string, file: StoredFile): AsyncGenerator<string> {
+export async function* splitLines(text: AsyncIterable<Buffer>): AsyncGenerator<string> {
   const decoder = new TextDecoder();
   let unfinished = "";
-  for await (const chunk of contentOf(dir, file)) {
+  for await (const chunk of text) {
     const lines = decoder.decode(chunk, { stream: true }).split("\n");
     lines[0] = unfinished + lines[0];
     unfinished = lines.pop() ?? "";

@@ -18,7 +18,7 @@ export interface Run {
   readonly prefix: string;
   /** How long the server may be away. */
   readonly patienceMs: number;
-  readonly progress: Progress;
+  readonly progress: Pick<Progress, "update">;
   /** Says what is wrong with one room or group. The run goes on. */
   report(problem: string): void;
 }
