@@ -107,9 +107,11 @@ export type Frame =
 
 export interface Room {
   readonly name: string;
-  /** The messages before `firstSeq` were trimmed. */
+  /** The messages before `firstSeq` were trimmed, or went with a destroyed room of this name. */
   readonly firstSeq: number;
   readonly headSeq: number;
+  /** A trim has removed some bytes. One that met only empty or erased messages leaves no trace. */
+  readonly trimmed: boolean;
   readonly closed: boolean;
   /** What counts against each budget, and the budget. */
   readonly messages: Budget;

@@ -77,3 +77,27 @@ test("a room shows its own budget and metadata, and an edit and its original lea
   await page.getByRole("link", { name: "edited in #3" }).click();
   await sees("the text", "a notice", "teh text");
 });
+
+test("a room that is opened again starts empty, and its seqs go on from the old head", async ({ page }) => {
+  const { chat, url } = shared;
+  const room = "reopened";
+  const send = (body) => chat.append({ room, kind: 1, sender: "gateway", body });
+  const sees = (...bodies) => expect.poll(() => page.locator(".post-body").allInnerTexts()).toEqual(bodies);
+  await chat.openRoom({ room });
+  for (const body of ["old 1", "old 2", "old 3"]) await send(body);
+  await page.goto(`${url}?view=rooms&room=${room}`);
+  await sees("old 3", "old 2", "old 1");
+
+  await chat.destroyRoom({ room });
+  await chat.openRoom({ room, members: ["slow"] });
+
+  await shows(page, "0 of 80");
+  await sees();
+  expect(await page.locator(".history .pane-body").innerText()).toMatch(
+    /No messages yet\s+The messages up to #3 were destroyed/,
+  );
+  await send("new");
+  await sees("new");
+  for (const text of ["#4", "1 of 80"]) await shows(page, text);
+  expect(await page.locator(".members td").allInnerTexts()).toEqual(["slow", "1", "1"]);
+});

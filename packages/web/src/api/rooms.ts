@@ -41,6 +41,7 @@ function roomOf(room: client.Room): Room {
     name,
     firstSeq,
     headSeq,
+    trimmed: room.trimmedBytes > 0,
     closed,
     messages: { used: storedCount(room), max: room.msgsCliff },
     bytes: { used: storedBytes(room), max: room.bytesCliff },

@@ -23,13 +23,15 @@ export function History({ room, messages, atEnd }: Props): VNode {
   const shown = useRef(messages);
   const [, redraw] = useState({});
   if (!isReading()) shown.current = messages;
-  // Trims are not held back, nor are the deletes of messages that the latest answer still includes.
+  // Trims and destroys are not held back, nor are the deletes of messages that the latest answer still includes.
   const fresh = new Map(messages.items.map((message) => [message.seq, message]));
   const items = shown.current.items
     .filter(({ seq }) => seq >= room.firstSeq)
     .map((message) => fresh.get(message.seq) ?? message);
   const waiting =
     (messages.items[0]?.seq ?? 0) - Math.max(shown.current.items[0]?.seq ?? 0, room.firstSeq - 1);
+  const oldestSeq = items.at(-1)?.seq ?? 0;
+  const hasOlder = shown.current.more && oldestSeq > room.firstSeq;
   const showNewest = (): void => {
     shown.current = messages;
     scrollerOf(list.current)?.scrollTo(0, 0);
@@ -51,9 +53,12 @@ export function History({ room, messages, atEnd }: Props): VNode {
             <MessageView key={message.seq} message={message} />
           ))}
         </div>
-        {room.headSeq === 0 && <Empty icon="tray" title="No messages yet" />}
-        {room.firstSeq > 1 && !shown.current.more && (
-          <p class="fine accounting">The messages up to #{room.firstSeq - 1} were trimmed.</p>
+        {room.headSeq < room.firstSeq && !room.trimmed && <Empty icon="tray" title="No messages yet" />}
+        {room.firstSeq > 1 && !hasOlder && (
+          <p class="fine accounting">
+            The messages up to #{room.firstSeq - 1} were{" "}
+            {room.trimmed ? "trimmed" : "destroyed with an earlier room of this name, or trimmed"}.
+          </p>
         )}
         <div class="older">
           {!atEnd && (
@@ -61,8 +66,8 @@ export function History({ room, messages, atEnd }: Props): VNode {
               Newest messages
             </Link>
           )}
-          {shown.current.more && (
-            <Link to={{ ...route.value, before: String(items.at(-1)?.seq) }} class="button">
+          {hasOlder && (
+            <Link to={{ ...route.value, before: String(oldestSeq) }} class="button">
               Older messages
             </Link>
           )}
