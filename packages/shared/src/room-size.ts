@@ -1,7 +1,6 @@
 /** What counts against a chat room's budget of messages. */
 export function storedCount({ headSeq, firstSeq }: Record<"headSeq" | "firstSeq", number>): number {
-  // A server that cannot trim sends no first seq.
-  return headSeq - Math.max(firstSeq, 1) + 1;
+  return headSeq - firstSeq + 1;
 }
 
 /** What counts against a chat room's budget of bytes. */

@@ -5,8 +5,6 @@ import { printable, quote } from "@postroom/shared/text";
 
 type Entry = Named & { readonly readOrdinal?: number };
 
-const UNIMPLEMENTED = 12;
-
 /** A session's panes: what they are called, and how far they have read. */
 export class Directory {
   readonly #entries = new Map<string, Entry>();
@@ -18,13 +16,7 @@ export class Directory {
   }
 
   async refresh(board: BoardClient, session: string, call: CallOptions): Promise<void> {
-    try {
-      for (const agent of await allAgents(board, session, call)) this.add(agent);
-    } catch (error) {
-      // An older board has only its roster.
-      if ((error as { code?: number }).code !== UNIMPLEMENTED) throw error;
-      for (const entry of await board.getRoster({ session }, call)) this.add(entry);
-    }
+    for (const agent of await allAgents(board, session, call)) this.add(agent);
   }
 
   add(entry: Entry): void {

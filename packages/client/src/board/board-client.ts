@@ -10,7 +10,7 @@ import { decode, type Plain, type Request } from "../plain.js";
 import { Connection, type Method, type Response } from "../transport/connection.js";
 import { download, upload } from "../transport/transfer.js";
 import { awaitInbox } from "./await-inbox.js";
-import { PostClock } from "./post-clock.js";
+import { keyOf } from "./post-key.js";
 import type {
   Agent,
   AgentsEvent,
@@ -35,7 +35,6 @@ const rpc = BoardService.method;
 /** A client of the board. It connects on first use, and reconnects, fails over and retries by itself. */
 export class BoardClient {
   readonly #connection: Connection;
-  readonly #clock = new PostClock();
 
   constructor(options: ClientOptions) {
     this.#connection = new Connection(options);
@@ -46,14 +45,9 @@ export class BoardClient {
    * `ts` and no key, posting it again with that `ts` is a retry too.
    */
   async post(post: NewPost, options?: CallOptions): Promise<Posted> {
-    const { session, idempotencyKey = randomUUID(), ...fields } = post;
-    const equalIsRetry = Boolean(post.ts) && post.idempotencyKey === undefined;
-    const ts = post.ts || this.#clock.stamp(post, Date.now());
-    return this.#connection.unary(
-      rpc.post,
-      { session, idempotencyKey, equalIsRetry, post: { ...fields, ts } },
-      options,
-    );
+    const { session, idempotencyKey = keyOf(post), ...fields } = post;
+    const request = { session, idempotencyKey, post: { ...fields, ts: post.ts || Date.now() } };
+    return this.#connection.unary(rpc.post, request, options);
   }
 
   /** Posts the root of a new thread, and gives the id to reply to. */

@@ -5,7 +5,7 @@ export interface IntakeMark {
   readonly seq: number;
   /**
    * When the broker stored the message. A broker that is restored, or loses its last writes, uses seqs again, and
-   * only this tells the new messages from the old. A mark that release 0.1.0 stored has none.
+   * only this tells the new messages from the old. A mark that was stored in format 1 has none.
    */
   readonly ms?: number | undefined;
 }

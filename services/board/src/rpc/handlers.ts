@@ -19,8 +19,7 @@ export function boardHandlers(conf: BoardConf, sessions: Sessions): Handlers<typ
       access: needs("write"),
       async handle(request) {
         if (!request.post) throw invalidField("post", "is missing");
-        const { idempotencyKey, equalIsRetry } = request;
-        const command = postCommand(conf, { ...request.post, idempotencyKey, equalIsRetry });
+        const command = postCommand(conf, { ...request.post, idempotencyKey: request.idempotencyKey });
         const { verdict, post, durable } = await write(sessions, request, command);
         return { accepted: verdict === "accepted", ordinal: BigInt(post?.ordinal ?? 0), durable };
       },
