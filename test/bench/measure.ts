@@ -53,6 +53,11 @@ export function peakBytes(...children) {
   return children.reduce((sum, child) => sum + peakOf(child), 0);
 }
 
+/** Resident memory that is the process's own: not the pages of files, such as LMDB's, that it has mapped. */
+export function ownBytes({ process }) {
+  return /RssAnon:\s*(\d+)/.exec(readFileSync(`/proc/${process.pid}/status`, "utf8"))[1] * 1024;
+}
+
 /** The CPU time that these processes have used, added up. Linux counts it in hundredths of a second. */
 export function cpuMicros(...children) {
   const ticksOf = ({ process }) => {
@@ -76,6 +81,20 @@ export function verify(what, found, { first = 0, step = 1, count }) {
   const same =
     found.length === expected && found.every((body, index) => bodyOf(first + index * step).equals(body));
   if (!same) throw new Error(`${what} did not read back as written: ${found.length} of ${expected} messages`);
+}
+
+export function expect(what, found, expected) {
+  if (found !== expected) throw new Error(`${what} is ${found}, not ${expected}`);
+}
+
+export const LIST_PAGE = 20;
+
+/** Reads one full page of a client's list, and gives its items. */
+export async function firstPage(list, request, pageSize = LIST_PAGE) {
+  const items = [];
+  for await (const item of list({ ...request, pageSize })) if (items.push(item) === pageSize) break;
+  expect("the length of a list", items.length, pageSize);
+  return items;
 }
 
 const openScopes = new Set();

@@ -27,6 +27,7 @@ import { neighbours } from "./works/neighbours.js";
 import { postgresGrowths } from "./works/postgres-growth.js";
 import { replicaCosts } from "./works/postgres-replicas.js";
 import { postgresWorks } from "./works/postgres-speed.js";
+import { scales } from "./works/scale.js";
 import { smallCallWorks } from "./works/small-calls.js";
 import { upkeep } from "./works/upkeep.js";
 
@@ -155,6 +156,7 @@ const tables = [
     report: growthReport,
   },
   { name: "growth", key: "growth", rows: growths, run: measure, report: growthReport },
+  { name: "scale", key: "scale", rows: scales, run: measure, report: growthReport },
   { name: "messenger", key: "messenger", rows: messengerCosts, run: titled, report: messengerReport },
   { name: "neighbours", key: "neighbours", rows: neighbours, run: measure, report: neighbourReport },
   { name: "upkeep", key: "upkeep", rows: upkeep, run: measure, report: upkeepReport },

@@ -20,7 +20,7 @@ export async function startPostroom(scope, { rows, ...options } = {}) {
 /** The same on PostgreSQL. Its `dir` has the tables and their indexes, and not the WAL. */
 export async function startReplica(scope, database, rows) {
   const service = await startReplicaService(scope, database.url, rows);
-  return { ...callsTo(scope, service), dir: join(database.primary.dataDir, "base") };
+  return { ...callsTo(scope, service), database, dir: join(database.primary.dataDir, "base") };
 }
 
 export const BACK_ENDS = {

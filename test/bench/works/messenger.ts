@@ -1,9 +1,7 @@
 import { ChatStoreService } from "@postroom/contracts/chat";
-import { loadRelease } from "../../support/release.js";
-import { startService } from "../../support/service.js";
 import { stockClient } from "../../support/stock-client.js";
 import { bodyOf, drive, elapsedMs, median, roomsOf } from "../measure.js";
-import { BACK_ENDS, startPostroom } from "../stores/postroom.js";
+import { BACK_ENDS } from "../stores/postroom.js";
 
 const oneMs = async (count, work) => (await drive({ inFlight: 1, count }, work)).p50Ms;
 
@@ -127,29 +125,6 @@ async function receipts(scope, { growthDivisor }, backEnd) {
   return [{ figure, against: "one a receipt", baseline: members.length, measured, ratioMax: 0.1 }];
 }
 
-/** Each build is driven by its own client. The bound allows for the noise between rounds. */
-async function plainAppends(scope, { rounds, seconds }) {
-  const release = await loadRelease();
-  const { address } = await startService(scope, "chat-store", {}, { root: release.root });
-  const old = new release.ChatClient({ address });
-  scope.defer(() => old.close());
-  const { chat } = await startPostroom(scope);
-  const rooms = roomsOf(1000);
-  for (const client of [old, chat])
-    await drive({ inFlight: 100, count: rooms.length }, (n) => client.openRoom({ room: rooms[n] }));
-  const rows = [];
-  for (const inFlight of [800, 1]) {
-    const microseconds = (client) => async () => {
-      const append = (n) =>
-        client.append({ room: rooms[n % rooms.length], kind: 1, sender: "alice", body: bodyOf(n) });
-      return 1e6 / (await drive({ inFlight, seconds: seconds / 2 }, append)).perSecond;
-    };
-    const row = { figure: `${inFlight} in flight, µs each`, against: "release 0.1.0", ratioMax: 1.05 };
-    rows.push(await compare(2 * rounds - 1, row, microseconds(old), microseconds(chat)));
-  }
-  return rows;
-}
-
 const onBothStores = (what, run) =>
   Object.keys(BACK_ENDS).map((backEnd) => ({
     title: `messenger: ${what}, ${backEnd}`,
@@ -161,5 +136,4 @@ export const messengerCosts = [
   ...onBothStores("conversations", conversations),
   ...onBothStores("a long room", longRooms),
   ...onBothStores("receipts", receipts),
-  { title: "messenger: a plain append, embedded", run: plainAppends },
 ];

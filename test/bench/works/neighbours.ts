@@ -1,8 +1,7 @@
-import { readFileSync } from "node:fs";
 import { setTimeout as delay } from "node:timers/promises";
 import { fileURLToPath } from "node:url";
 import { Child } from "../../support/child.js";
-import { BODY_BYTES, bodyOf, drive, elapsedMs, quantile, roomsOf } from "../measure.js";
+import { BODY_BYTES, bodyOf, drive, elapsedMs, ownBytes, quantile, roomsOf } from "../measure.js";
 import { startPostroom } from "../stores/postroom.js";
 
 export const P99_MS_MAX = 250;
@@ -16,11 +15,6 @@ const SIZES = {
   importBytes: 500e6,
   deletes: 30_000,
 };
-
-/** Resident memory that is the process's own: not the pages of files, such as LMDB's, that it has mapped. */
-function ownBytes({ process }) {
-  return /RssAnon:\s*(\d+)/.exec(readFileSync(`/proc/${process.pid}/status`, "utf8"))[1] * 1024;
-}
 
 /**
  * Appends and fetches in a room of its own until `until` settles, and follows that room. Calls start by the

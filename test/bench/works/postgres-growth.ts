@@ -1,9 +1,8 @@
-import { bodyOf, drive, elapsedMs, median, roomsOf } from "../measure.js";
+import { bodyOf, drive, elapsedMs, expect, firstPage, LIST_PAGE, median, roomsOf } from "../measure.js";
 import { startDatabase } from "../stores/postgres.js";
 import { startReplica } from "../stores/postroom.js";
 import { compareSizes } from "./growth.js";
 
-const LIST_PAGE = 20;
 const FETCH_PAGE = 50;
 /** A prime, so that steps of it visit every room. */
 const STRIDE = 7919;
@@ -11,16 +10,6 @@ const STRIDE = 7919;
 const BASE_SHAPE = { rooms: 1000, probed: LIST_PAGE, history: FETCH_PAGE, members: 2 };
 /** She is in every probed room and has sent all its messages, so her badge must look past every one. */
 const member = "alice";
-
-function expect(what, found, expected) {
-  if (found !== expected) throw new Error(`${what} is ${found}, not ${expected}`);
-}
-
-async function firstPage(list, request, pageSize = LIST_PAGE) {
-  let count = 0;
-  for await (const _ of list({ ...request, pageSize })) if (++count === pageSize) break;
-  expect("the length of a list", count, pageSize);
-}
 
 async function filled(scope, shape) {
   const database = await startDatabase(scope);
