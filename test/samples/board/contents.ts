@@ -2,11 +2,18 @@
 export const SAMPLE_ROWS = { retention_seconds: 9_000_000_000, retention_bytes_max: 32_768 };
 export const BUCKET_STREAMS = ["KV_postroom-board-default", "KV_postroom-boards"];
 
-/** All that a board shows of the default session's record, in a form that JSON keeps. */
+const asJsonKeeps = (contents) =>
+  JSON.parse(JSON.stringify(contents, (_, value) => (typeof value === "bigint" ? String(value) : value)));
+
+/** The posts and the roster that a board shows of the default session's record. */
 export async function contentsOf(board) {
   const { restoreSkipped } = await board.stats();
-  const contents = { posts: await board.posts(), ...(await board.client.getRoster()), restoreSkipped };
-  return JSON.parse(
-    JSON.stringify(contents, (_, value) => (typeof value === "bigint" ? String(value) : value)),
-  );
+  return asJsonKeeps({ posts: await board.posts(), ...(await board.client.getRoster()), restoreSkipped });
+}
+
+/** The same, with the agents and the claims. */
+export async function fleetOf(board) {
+  const { agents } = await board.client.listAgents();
+  const { claims } = await board.client.listClaims();
+  return { ...(await contentsOf(board)), ...asJsonKeeps({ agents, claims }) };
 }

@@ -8,12 +8,13 @@ import { MsgHdrsImpl } from "nats";
 import { expect } from "vitest";
 import { editEmbedded } from "../../board/spoil.js";
 import { startBoard } from "../../board/support.js";
+import { boardClient } from "../../client/support.js";
 import { startNats } from "../../support/nats-server.js";
 import { range } from "../../support/range.js";
 import { repoRoot } from "../../support/scope.js";
 import { Service } from "../../support/service.js";
 import { test } from "../../support/test.js";
-import { contentsOf, SAMPLE_ROWS } from "./contents.js";
+import { contentsOf, fleetOf, SAMPLE_ROWS } from "./contents.js";
 
 const read = (...path) => readFileSync(join(repoRoot, "test/samples/board", ...path));
 
@@ -57,6 +58,30 @@ async function expectAgentsToWork(board) {
   expect((await client.listClaims()).claims).toMatchObject([{ name: "task", paneId: "w2" }]);
 }
 
+/**
+ * Starts a board for a sample that commit e743faf wrote, with states, read marks and claims. No claim can last a
+ * month, so the board's clock is set back to the day on which the sample was made.
+ */
+function startForFleet(scope, sample, rows) {
+  const { claims } = JSON.parse(read(sample, "expected.json"));
+  const backMs = Date.now() - claims[0].claimedMs - 60_000;
+  const clock = `const { now } = Date; Date.now = () => now() - (${backMs});`;
+  const nodeArgs = ["--import", `data:text/javascript,${clock}`];
+  return startBoard(scope, { ...SAMPLE_ROWS, claim_ttl_ms_max: 2 ** 31 - 1, ...rows }, { nodeArgs });
+}
+
+async function expectFleet(board, sample) {
+  const { client } = board;
+  expect(await fleetOf(board)).toEqual(JSON.parse(read(sample, "expected.json")));
+  expect((await client.getInbox({ paneId: "w1" })).posts).toMatchObject([{ text: "8080", replyTo: 1 }]);
+  await expect(client.claim({ paneId: "w2", name: "src/cart.ts" })).rejects.toMatchObject({
+    reason: "CLAIM_HELD",
+  });
+  const retry = await client.post({ idempotencyKey: "ask", post: { paneId: "w1" } });
+  expect(retry).toMatchObject({ accepted: false, ordinal: 1 });
+  expect(await board.post({})).toEqual({ accepted: true, ordinal: 4, durable: true });
+}
+
 for (const [store, format] of Object.entries({ embedded: LMDB_FORMAT, jetstream: KV_FORMAT })) {
   test.for(range(1, format.version))(
     `a board's ${store} record of format %i opens whole`,
@@ -72,6 +97,27 @@ for (const [store, format] of Object.entries({ embedded: LMDB_FORMAT, jetstream:
       expect(retry).toMatchObject({ accepted: false, ordinal: 1 });
     },
   );
+
+  test(`a killed board's ${store} record keeps its agents, its claims and a deleted session's head`, async ({
+    scope,
+  }) => {
+    const sample = `${store}-v2-agents`;
+    const board = await startForFleet(scope, sample, await layOut[store](scope, sample));
+
+    await expectFleet(board, sample);
+    expect((await board.client.listSessions()).sessions).toEqual(["default"]);
+    expect(await board.post({}, "gone")).toMatchObject({ ordinal: 2 });
+  });
+
+  test(`a session's file of format 1 imports whole into ${store}`, async ({ scope }) => {
+    const rows = store === "jetstream" ? { store, nats_url: (await startNats(scope)).url } : {};
+    const board = await startForFleet(scope, "session-v1", rows);
+    const client = boardClient(scope, { address: board.service.address });
+
+    expect(await client.importSession({ chunks: read("session-v1", "session.jsonl") })).toEqual({ posts: 3 });
+
+    await expectFleet(board, "session-v1");
+  });
 
   test(`a board's ${store} record of a newer format is refused by name`, async ({ scope }) => {
     const newer = format.version + 1;
