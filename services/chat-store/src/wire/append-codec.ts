@@ -43,7 +43,7 @@ function readAppend(reader: BinaryReader): AppendRequest {
     expectedHead: undefined,
     silent: false,
     replacesSeq: 0n,
-    asMember: "",
+    asMember: undefined,
   };
   const end = reader.uint32() + reader.pos;
   while (reader.pos < end) {
