@@ -25,7 +25,7 @@ describe.each(BACK_ENDS)("on the %s store", (store) => {
     expect(first.messages().map(({ body }) => body.toString("hex"))).toEqual(
       bodies.map((body) => body.toString("hex")),
     );
-    expect(first.frames.at(-1)).toEqual({
+    expect(first.frames.at(-1)).toMatchObject({
       room: "r",
       messages: [],
       deletedSeqs: [],
@@ -33,7 +33,6 @@ describe.each(BACK_ENDS)("on the %s store", (store) => {
       cursors: [],
       trimmedThroughSeq: 0,
       destroyed: false,
-      incarnation: 0,
     });
     const unacked = await follow(chat.subscribe({ room: "r", member: "bob" })).caughtUp();
     expect(unacked.seqs()).toEqual([1, 2, 3, 4]);

@@ -103,26 +103,26 @@ describe.each(BACK_ENDS)("on the %s store", (store) => {
     expect(await there.auditRoom({ room })).toEqual({ ok: true, problems: [] });
   });
 
-  test("subscribers are told of a destroy, and only one that asked goes on into the namesake", async () => {
+  test("subscribers are told of a destroy, and an inbox goes on into the namesake", async () => {
     const { here, there } = shared;
     const [room, member] = ["told", "tess"];
     await reopen(room, member, ["old"]);
-    const [single, plain, following] = await Promise.all(
+    const [single, ...inboxes] = await Promise.all(
       [
         there.subscribe({ room, member, withState: true }),
         there.subscribeInbox({ member }),
-        there.subscribeInbox({ member, followNamesakes: true, withState: true }),
+        there.subscribeInbox({ member, withState: true }),
       ].map((stream) => follow(stream).caughtUp()),
     );
 
     await here.destroyRoom({ room });
     await reopen(room, member, ["new", "newer"]);
     expect(await single.ended).toMatchObject({ reason: "ROOM_NOT_FOUND" });
-    expect(await plain.ended).toMatchObject(wasDestroyed);
-    for (const ended of [single, plain]) expect(story(ended)).toEqual(["1 alice:old", "destroyed"]);
-    await expect
-      .poll(() => story(following))
-      .toEqual(["1 alice:old", "destroyed", "1 alice:new", "2 alice:newer"]);
+    expect(story(single)).toEqual(["1 alice:old", "destroyed"]);
+    for (const inbox of inboxes)
+      await expect
+        .poll(() => story(inbox))
+        .toEqual(["1 alice:old", "destroyed", "2 alice:new", "3 alice:newer"]);
   });
 
   test("a landmark of a destroyed room fits no namesake, trimmed or not", async () => {
@@ -134,9 +134,6 @@ describe.each(BACK_ENDS)("on the %s store", (store) => {
       await expect(there.ack({ room, member, deliveredSeq: 1, landmark })).rejects.toMatchObject(
         wasDestroyed,
       );
-      await expect(there.ack({ room, member, deliveredSeq: 1, incarnation: 0 })).rejects.toMatchObject(
-        wasDestroyed,
-      );
       await expect(there.deleteMessage({ room, seq: 1, landmark })).rejects.toMatchObject(wasDestroyed);
       await expect(there.fetch({ room, landmark })).rejects.toMatchObject(wasDestroyed);
       expect(await follow(there.subscribe({ room, member, landmark })).ended).toMatchObject(wasDestroyed);
@@ -146,13 +143,11 @@ describe.each(BACK_ENDS)("on the %s store", (store) => {
     await expectRefused();
     await reopen(room, member, ["same", "more"]);
     await expectRefused();
-    await here.trimRoom({ room, throughSeq: 1 });
+    await here.trimRoom({ room, throughSeq: 2 });
     await expectRefused();
 
-    const request = { member, landmarks: [{ room, landmark }] };
-    expect(await follow(there.subscribeInbox(request)).ended).toMatchObject(wasDestroyed);
-    const following = await follow(there.subscribeInbox({ ...request, followNamesakes: true })).caughtUp();
-    expect(story(following)).toEqual(["destroyed", "trimmed 1", "2 alice:more"]);
+    const inbox = await follow(there.subscribeInbox({ member, landmarks: [{ room, landmark }] })).caughtUp();
+    expect(story(inbox)).toEqual(["destroyed", "trimmed 2", "3 alice:more"]);
   });
 
   test("a landmark of a destroyed room fits no namesake that is imported from an older file", async () => {
@@ -181,7 +176,7 @@ describe.each(BACK_ENDS)("on the %s store", (store) => {
     await Promise.all(range(1, 60).map((n) => reopen(`slow ${n}`, member, ["x".repeat(200_000)])));
     await reopen(room, member, ["old"]);
     const landmarks = [{ room, landmark: landmarkOf((await fetchAll(there, room))[0]) }];
-    const stream = there.subscribeInbox({ member, landmarks, followNamesakes: true });
+    const stream = there.subscribeInbox({ member, landmarks });
     await once(stream, "readable");
 
     await here.destroyRoom({ room });
@@ -190,7 +185,7 @@ describe.each(BACK_ENDS)("on the %s store", (store) => {
     stream.resume();
 
     const itsStory = () => story({ frames: frames.filter((frame) => frame.room === room) }).slice(-2);
-    await expect.poll(itsStory).toEqual(["destroyed", "1 alice:new"]);
+    await expect.poll(itsStory).toEqual(["destroyed", "2 alice:new"]);
     stream.cancel();
   });
 
@@ -206,7 +201,7 @@ describe.each(BACK_ENDS)("on the %s store", (store) => {
       await reopen(room, "m0", ["new"]);
       await settled;
       for (const n of range(1, 8))
-        expect((await here.ack({ room, member: `m${n}` })).cursor).toMatchObject({ readSeq: 0 });
+        expect((await here.ack({ room, member: `m${n}` })).cursor).toMatchObject({ unread: 1 });
     }
   });
 });

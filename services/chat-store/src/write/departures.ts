@@ -55,14 +55,20 @@ export class Departures {
     isWanted: (room: string) => boolean,
   ): AsyncGenerator<LeftNotice[], void> {
     for await (const page of this.#records.pages(keyOf(member, ""))) {
-      const notices = await pLimit(LISTS_AT_ONCE).map(page, ({ key, value }) => {
-        const { acked, incarnation } = value as Departure;
-        const isDue = isWanted(roomOf(key)) && !acked.includes(device?.name ?? "");
-        return isDue ? this.noticeOf(member, roomOf(key), incarnation, device) : undefined;
-      });
+      const notices = await pLimit(LISTS_AT_ONCE).map(page, ({ key, value }) =>
+        isWanted(roomOf(key))
+          ? this.#unlessAcked(member, device, roomOf(key), value as Departure)
+          : undefined,
+      );
       await this.#removeSpent(member, page);
       yield notices.filter((notice) => notice !== undefined);
     }
+  }
+
+  /** Likewise, for one room. */
+  async unackedIn(member: string, device: Device | undefined, room: string): Promise<LeftNotice | undefined> {
+    const departure = await this.#records.read<Departure>(keyOf(member, room));
+    return departure && this.#unlessAcked(member, device, room, departure);
   }
 
   /**
@@ -104,6 +110,15 @@ export class Departures {
   /** Removes an erased member's departures from the rooms under `prefixes`. */
   async erase(member: string, prefixes: readonly string[]): Promise<void> {
     for (const prefix of prefixes) await this.#records.removeAll(keyOf(member, prefix));
+  }
+
+  async #unlessAcked(
+    member: string,
+    device: Device | undefined,
+    room: string,
+    { acked, incarnation }: Departure,
+  ): Promise<LeftNotice | undefined> {
+    return acked.includes(device?.name ?? "") ? undefined : this.noticeOf(member, room, incarnation, device);
   }
 
   async #removeSpent(member: string, page: readonly StoredRecord[]): Promise<void> {

@@ -53,8 +53,7 @@ export class ChatTrial {
 
   async suffer(name) {
     const { chats } = this.#world;
-    const { strike, cure, afterwards, delaysCalls, refusing = [] } = FAULTS[name](this.#world);
-    if (delaysCalls) await this.#erasure.stopWritersOfReopenedRooms();
+    const { strike, cure, afterwards, refusing = [] } = FAULTS[name](this.#world);
     await this.#chat.sendLargeBodies();
     this.#log(name);
     const { chat, erasure, faults } = this.history;
@@ -72,7 +71,6 @@ export class ChatTrial {
     await Promise.all(chats.map((replica) => this.#chat.isStoredBy(replica)));
     fault.backMs = Date.now() - curedMs;
     this.#log("every replica writes");
-    this.#erasure.resumeWriters();
     await afterwards?.();
     await this.#runHealthy();
   }

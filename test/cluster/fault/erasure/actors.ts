@@ -4,10 +4,6 @@ import { despiteOutages, isOutage, soon } from "../callers.js";
 import { undeleted } from "./history.js";
 
 export const PREFIX = "erasable ";
-/**
- * A trim or an erasure names no incarnation, so one that was held up by a fault could reach a namesake. The rooms that
- * are destroyed therefore get neither.
- */
 export const TRIMMED = ["a", "b", "c"].map((name) => PREFIX + name);
 export const REOPENED = ["x", "y"].map((name) => PREFIX + name);
 export const ROOMS = [...TRIMMED, ...REOPENED];
@@ -16,13 +12,10 @@ export const FOLLOWER = "follower";
 /* Each actor gives one step of a caller, which the workload repeats. */
 
 export function writer(caller) {
-  const { random, writing } = caller;
+  const { random } = caller;
   return async () => {
-    const room = random.pick(writing.rooms);
-    const burst = Promise.all(Array.from({ length: 1 + random.below(4) }, () => send(caller, room, "alice")));
-    writing.bursts.add(burst);
-    await burst;
-    writing.bursts.delete(burst);
+    const room = random.pick(ROOMS);
+    await Promise.all(Array.from({ length: 1 + random.below(4) }, () => send(caller, room, "alice")));
     await delay(random.below(100));
   };
 }
@@ -92,11 +85,7 @@ export function compactor({ history, random, client }) {
 }
 
 export async function open({ history, client }, room) {
-  const { createdMs } = await client.openRoom({ room, members: [FOLLOWER] }).catch((error) => {
-    // An attempt whose answer was lost has opened it, and a writer has been there since.
-    if (!isRefusal(error, "ROOM_EXISTS")) throw error;
-    return client.getRoom({ room });
-  });
+  const { createdMs } = await client.openRoom({ room, members: [FOLLOWER] });
   history.lives[room] = [...(history.lives[room] ?? []), createdMs];
 }
 
@@ -105,7 +94,7 @@ export async function send({ history, client }, room, sender) {
   const start = history.tick();
   const id = `message ${start}`;
   const { seq, epochMs } = await client.append({ room, kind: 1, sender, body: id }).catch((error) => {
-    if (!isRefusal(error, "ROOM_NOT_FOUND", "ROOM_MSGS_CLIFF")) throw error;
+    if (!isRefusal(error, "ROOM_NOT_FOUND", "ROOM_MSGS_CLIFF", "KEY_REUSED")) throw error;
     return {};
   });
   const call = { room, id, start, end: history.tick(), seq, epochMs };

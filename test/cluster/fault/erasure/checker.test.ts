@@ -4,9 +4,9 @@ import { erasureViolations } from "./checker.js";
 const room = "r";
 const [old, trimmed, erased, kept] = [
   { seq: 1, epochMs: 100, id: "old" },
-  { seq: 1, epochMs: 200, id: "trimmed" },
-  { seq: 2, epochMs: 201, id: "erased" },
-  { seq: 3, epochMs: 202, id: "kept" },
+  { seq: 2, epochMs: 200, id: "trimmed" },
+  { seq: 3, epochMs: 201, id: "erased" },
+  { seq: 4, epochMs: 202, id: "kept" },
 ];
 const sent = (message) => ({ type: "message", room, ...message });
 const told = (type, seq) => ({ type, room, seq });
@@ -31,15 +31,15 @@ function soundHistory() {
     ],
     removals: [
       removal("destroy", 100, 1, 999, 3),
-      removal("trim", 200, 1, 1, 10),
-      removal("erase", 200, 2, 2, 20),
+      removal("trim", 200, 1, 2, 10),
+      removal("erase", 200, 3, 3, 20),
     ],
     reads: [{ room, start: 11, messages: [trimmed, erased, kept] }],
     followers: {
-      inbox: { kind: "inbox", events: [...start, told("deleted", 2)] },
-      group: { kind: "group", events: [...start, told("trimmed", 1), told("deleted", 2), sent(kept)] },
+      inbox: { kind: "inbox", events: [...start, told("deleted", 3)] },
+      group: { kind: "group", events: [...start, told("trimmed", 2), told("deleted", 3), sent(kept)] },
     },
-    ends: [{ room, start: 30, firstSeq: 2, messages: [kept], problems: [] }],
+    ends: [{ room, start: 30, firstSeq: 3, messages: [kept], problems: [] }],
     rows: [{ room, id: kept.id }],
   };
 }
@@ -53,18 +53,18 @@ const group = (history) => history.followers.group.events;
 
 test.for([
   ["lost", "a message goes that nobody removed", (h) => h.removals.pop()],
-  ["lost", "the group never gets the last message", (h) => group(h).splice(4, 4, told("trimmed", 2))],
+  ["lost", "the group never gets the last message", (h) => group(h).splice(4, 4, told("trimmed", 3))],
   ["brought back", "a read after a trim has its message", (h) => Object.assign(h.reads[0], { start: 13 })],
   ["brought back", "an erased message is there at the end", (h) => h.ends[0].messages.unshift(erased)],
   ["brought back", "a replica serves the destroyed room", (h) => h.reads[0].messages.push(old)],
   [
-    "brought back",
+    "twice",
     "a namesake has an old message",
-    (h) => h.ends[0].messages.push({ ...old, seq: 4, epochMs: 203 }),
+    (h) => h.ends[0].messages.push({ ...old, seq: 5, epochMs: 203 }),
   ],
   ["brought back", "a worker gets a message after its erasure", (h) => group(h).push(sent(erased))],
   ["brought back", "a worker gets a message after its trim", (h) => group(h).push(sent(trimmed))],
-  ["twice", "a late retry is stored again", (h) => h.ends[0].messages.push({ ...erased, seq: 4 })],
+  ["twice", "a late retry is stored again", (h) => h.ends[0].messages.push({ ...erased, seq: 5 })],
   ["reordered", "readers disagree", (h) => h.reads[0].messages.push({ ...kept, id: "other" })],
   ["reordered", "a worker gets a later message first", (h) => group(h).splice(3, 0, sent(kept))],
   ["reordered", "the inbox gets a message again", (h) => inbox(h).push(sent(kept))],

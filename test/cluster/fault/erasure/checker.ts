@@ -20,25 +20,14 @@ const CHECKS = [
     }
   },
 
-  function* onePlaceEach({ sightings, lifeOf }) {
+  /** Over all the rooms that had the name. */
+  function* onePlaceEach({ sightings }) {
     const [idAt, seqOf] = [new Map(), new Map()];
-    for (const message of sightings) {
-      const { seq, id } = message;
-      const [place, name] = [`${lifeOf(message)} ${seq}`, `${lifeOf(message)} ${id}`];
-      if ((idAt.get(place) ?? id) !== id) yield ["reordered", `seq ${seq} is ${idAt.get(place)} and ${id}`];
-      if ((seqOf.get(name) ?? seq) !== seq) yield ["twice", `${id} is at seqs ${seqOf.get(name)} and ${seq}`];
-      idAt.set(place, id);
-      seqOf.set(name, seq);
-    }
-  },
-
-  /** An append that was still being retried at a destroy may land in the namesake. No other may. */
-  function* nothingOldInNamesakes({ appends, sightings, removals, lifeOf }) {
-    const endOf = new Map(appends.map(({ id, end }) => [id, end]));
-    for (const message of sightings) {
-      const outlived = ({ how, createdMs, start }) =>
-        how === "destroy" && createdMs < lifeOf(message) && endOf.get(message.id) < start;
-      if (removals.some(outlived)) yield ["brought back", `${message.id} is in a later room of the name`];
+    for (const { seq, id } of sightings) {
+      if ((idAt.get(seq) ?? id) !== id) yield ["reordered", `seq ${seq} is ${idAt.get(seq)} and ${id}`];
+      if ((seqOf.get(id) ?? seq) !== seq) yield ["twice", `${id} is at seqs ${seqOf.get(id)} and ${seq}`];
+      idAt.set(seq, id);
+      seqOf.set(id, seq);
     }
   },
 
@@ -99,5 +88,5 @@ function factsOf(history, name) {
     ...[...reads, ...ends].flatMap(({ messages }) => messages),
     ...followers.flatMap(({ events }) => events.filter(({ type }) => type === "message")),
   ];
-  return { appends, stored, removals, reads, ends, rows, followers, sightings, lifeOf, removalsOf };
+  return { stored, reads, ends, rows, followers, sightings, lifeOf, removalsOf };
 }

@@ -6,6 +6,8 @@ export class FollowerCopy {
   objections = [];
   #mayRepeat;
   #reachedSeq = 0;
+  /** The next room of the name goes on from a head that this follower may not have reached. */
+  #mayJump = false;
   #trimmedSeq = 0;
   #deleted = new Set();
   /** The `createdMs` of the room that the last message was from. */
@@ -40,18 +42,20 @@ export class FollowerCopy {
   }
 
   destroyed() {
-    this.#reachedSeq = this.#trimmedSeq = 0;
-    this.#deleted.clear();
+    this.#mayJump = true;
     this.held.clear();
   }
+
+  left() {}
 
   damaged({ seq }) {
     this.objections.push(["audit", `was told of damage at seq ${seq}`]);
   }
 
   #reach(seq) {
-    if (seq > this.#reachedSeq + 1)
+    if (seq > this.#reachedSeq + 1 && !this.#mayJump)
       this.objections.push(["reordered", `went from seq ${this.#reachedSeq} to ${seq}`]);
+    this.#mayJump = false;
     this.#reachedSeq = Math.max(this.#reachedSeq, seq);
   }
 }

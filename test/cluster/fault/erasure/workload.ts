@@ -13,7 +13,6 @@ import {
   ROOMS,
   reader,
   send,
-  TRIMMED,
   trimmer,
   writer,
 } from "./actors.js";
@@ -30,8 +29,6 @@ export class ErasureWorkload {
   /** Each starts on a replica of its own. */
   #clients;
   #callers;
-  /** The rooms that the writers choose from, and their appends under way. */
-  #writing = { rooms: ROOMS, bursts: new Set() };
 
   constructor(scope, seed, { chats: replicas, cluster }) {
     this.#cluster = cluster;
@@ -60,25 +57,9 @@ export class ErasureWorkload {
         ...(client === first ? [destroyer] : [leaver, compactor]),
       ]) {
         const random = new Random(this.#seed, `erasure ${actor.name} ${index}`);
-        this.#callers.repeat(
-          actor({ history, replicas: this.#replicas, random, client, writing: this.#writing }),
-          actor.name,
-        );
+        this.#callers.repeat(actor({ history, replicas: this.#replicas, random, client }), actor.name);
       }
     }
-  }
-
-  /**
-   * An append names no incarnation, so one that waits in a frozen replica could land in a namesake at the thaw. As
-   * docs/erasure.md advises, the writers of the rooms that are destroyed stop for that time.
-   */
-  async stopWritersOfReopenedRooms() {
-    this.#writing.rooms = TRIMMED;
-    await Promise.all(this.#writing.bursts);
-  }
-
-  resumeWriters() {
-    this.#writing.rooms = ROOMS;
   }
 
   /** Waits for a trim and a destroy that began after this call, and for each follower to hear from every room. */
@@ -89,7 +70,7 @@ export class ErasureWorkload {
     await this.#callers.until("trims and destroys go on", () => wasDone("trim") && wasDone("destroy"));
     for (const [name, { events }] of Object.entries(followers)) {
       const hasNews = (room) => events.findLast((event) => event.room === room)?.at > now;
-      await this.#callers.until(`${name} hears from every room`, () => this.#writing.rooms.every(hasNews));
+      await this.#callers.until(`${name} hears from every room`, () => ROOMS.every(hasNews));
     }
   }
 

@@ -5,7 +5,7 @@ import { type Cursor, type RoomState, roomNotFound } from "../../rules/room.js";
 import type { RoomView } from "../../storage/room-view.js";
 import type { RoomNews } from "../../storage/storage.js";
 import type { DeliveryTools } from "../delivery-tools.js";
-import { atEndOf, type Bookmark, hasMore } from "../engine/bookmark.js";
+import { atEndOf, type Bookmark, hasMore, startingAfter } from "../engine/bookmark.js";
 import { readRoom } from "../engine/reading.js";
 import { bytesAhead, nextStep, readAhead, type Step } from "../engine/step.js";
 import { StateSender } from "../state/state-sender.js";
@@ -30,6 +30,8 @@ export interface Following {
   ): Bookmark | undefined;
   /** As in the cursor that `findBookmark` was last given. */
   hiddenSeq(room: string): number;
+  /** Is asked at the first read of a room whose name an earlier room had. */
+  missedDestroy?(room: string): Promise<boolean>;
 }
 
 /** One room of a subscription: its bookmark there, and how new a view of the room it must read next. */
@@ -228,9 +230,14 @@ export class FollowedRoom {
     if (this.#destroySent && !isInbox) throw roomNotFound(this.name, state);
     const cursor = member ? await room.cursor(member) : undefined;
     const before = this.#bookmark;
-    const found = this.#following.findBookmark(room, cursor, before);
+    const isFirstRead = !this.#lastRead && !before;
+    const missedDestroy =
+      isFirstRead && state.incarnation > 0 && (await this.#following.missedDestroy?.(this.name));
+    const found = missedDestroy
+      ? startingAfter(0, state.incarnation - 1)
+      : this.#following.findBookmark(room, cursor, before);
     // The first read may find that the member has gone since the room was listed.
-    const wasIn = this.#lastRead || before ? !!before : cursor?.left === true || state.destroyed;
+    const wasIn = isFirstRead ? cursor?.left === true || state.destroyed : !!before;
     this.#leaveUnsent = !found && isInbox && (wasIn || this.#leaveUnsent);
     if (found !== before) [this.#bookmark, this.#epochMs, this.#backlog] = [found, undefined, state];
   }

@@ -35,7 +35,7 @@ export class Inbox implements RoomSource {
   readonly #bookmarksLeft = new Map<string, Bookmark>();
   /** Only for the followed rooms that hide anything from the member. */
   readonly #hiddenSeqs = new Map<string, number>();
-  /** Until the first listing is complete. */
+  /** Until the inbox has caught up. */
   #leftNotices: LeftNotices | undefined;
   /** The name that the listing of the member's rooms goes on from, until it is complete. */
   #listed: { readonly after: string } | undefined = { after: "" };
@@ -89,6 +89,13 @@ export class Inbox implements RoomSource {
     this.#listed = after === undefined ? undefined : { after };
     if (this.#listed || !notices) return;
     await this.#tell(notices.afterListing((room) => this.subscription.follows(room)));
+  }
+
+  async missedDestroy(room: string): Promise<boolean> {
+    return (await this.#leftNotices?.missedDestroy(room)) ?? false;
+  }
+
+  caughtUp(): void {
     this.#request.landmarked.clear();
     this.#leftNotices = undefined;
   }

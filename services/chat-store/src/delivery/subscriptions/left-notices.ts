@@ -35,6 +35,14 @@ export class LeftNotices {
     }
   }
 
+  /** Whether a room that was listed has been destroyed since, and the device has yet to be told. */
+  async missedDestroy(room: string): Promise<boolean> {
+    const { member, device } = this.#subscriber;
+    return (
+      !this.#told.has(room) && (await this.#departures.unackedIn(member, device, room))?.destroyed === true
+    );
+  }
+
   async *#stored(isWanted: (room: string) => boolean): AsyncGenerator<LeftNotice[], void> {
     const { member, device } = this.#subscriber;
     const isDue = (room: string): boolean => isWanted(room) && !this.#told.has(room);

@@ -34,6 +34,7 @@ export interface RoomSource extends Following {
   /** Whether there are rooms still to be listed. `followMore` follows the next page of them. */
   readonly listing?: boolean;
   followMore?(): Promise<void>;
+  caughtUp?(): void;
   dropped?(room: string): void;
   /** The frame that reports a damaged room. If there is none, the damage ends the subscription. */
   damageFrame?(room: string, damage: Refusal): Frame;
@@ -130,6 +131,7 @@ export class Subscription {
         } else if (this.#inBacklog.size === 0 && (this.#fatalDamage || !announced)) {
           if (this.#fatalDamage) throw this.#fatalDamage;
           announced = true;
+          this.#source.caughtUp?.();
           await this.#send(caughtUp);
         } else if (this.#ready.size > 0) {
           await this.#sendSome();
