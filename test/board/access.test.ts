@@ -3,6 +3,7 @@ import { join } from "node:path";
 import { BoardService } from "@postroom/contracts/board";
 import { mintToken } from "@postroom/server/access/token-file";
 import { expect } from "vitest";
+import { startGuarded } from "../access/support.js";
 import { record, stockClient } from "../support/stock-client.js";
 import { test } from "../support/test.js";
 import { startBoard } from "./support.js";
@@ -11,7 +12,7 @@ const WRITES = ["post", "register", "retainRoster", "setStatus", "markRead", "cl
 const ADMINS = ["deleteSession", "exportSession"];
 
 test("each RPC needs its level, and a token that covers its session", async ({ scope }) => {
-  const tokens = [mintToken("reader", "read", ["team-"]), mintToken("writer", "write", [])];
+  const tokens = [mintToken("reader", "look", ["team-"]), mintToken("writer", "write", [])];
   const auth_tokens_file = join(scope.tempDir(), "tokens");
   writeFileSync(auth_tokens_file, tokens.map(({ line }) => line).join("\n"));
   const { service, client: stranger } = await startBoard(scope, { auth_tokens_file });
@@ -42,4 +43,22 @@ test("each RPC needs its level, and a token that covers its session", async ({ s
   }
   expect((await writer.listSessions()).sessions).toEqual(["default", "team-a"]);
   expect(await reader.listSessions({ pageSize: 1 })).toEqual({ sessions: ["team-a"], nextPageToken: "" });
+});
+
+test("only a token that may write has a pane seen by asking for its inbox", async ({ scope }) => {
+  const grants = { look: ["look"], read: ["read"], write: ["write"] };
+  const { address, tokens } = await startGuarded(scope, "board", grants);
+  const [look, read, write] = Object.keys(grants).map((name) =>
+    stockClient(scope, BoardService, address, { token: tokens[name] }),
+  );
+  const seenAfter = async (client) => {
+    await client.getInbox({ paneId: "w1" });
+    return (await look.listAgents()).agents[0].lastSeenMs;
+  };
+  await write.setStatus({ paneId: "w1", state: "working" });
+  const [{ lastSeenMs }] = (await look.listAgents()).agents;
+  await expect.poll(Date.now).toBeGreaterThan(lastSeenMs);
+
+  expect([await seenAfter(look), await seenAfter(read)]).toEqual([lastSeenMs, lastSeenMs]);
+  expect(await seenAfter(write)).toBeGreaterThan(lastSeenMs);
 });

@@ -130,7 +130,7 @@ test("a board that is away is a tool error that says what to do, until it is bac
 test("a token that may only read serves the tools that read, and the others say what is needed", async ({
   scope,
 }) => {
-  const { address, tokens } = await startGuarded(scope, "board", { viewer: ["read", "default"] });
+  const { address, tokens } = await startGuarded(scope, "board", { viewer: ["look", "default"] });
   const env = { POSTROOM_BOARD_ADDRESS: address };
   const [viewer, stranger] = await Promise.all([
     startMcp(scope, { ...env, POSTROOM_TOKEN: tokens.viewer }),

@@ -47,7 +47,7 @@ test("on a terminal, serve greets with the addresses and the link", async ({ sco
 test("beyond loopback, the page starts and serves only while the services ask for tokens", async ({
   scope,
 }) => {
-  const { server, address, tokens } = await startGuarded(scope, "board", { viewer: ["read"] });
+  const { server, address, tokens } = await startGuarded(scope, "board", { viewer: ["look"] });
   const nobody = `127.0.0.1:${await freePort()}`;
   const exposed = (board) =>
     postroom(scope, ["web", "--listen", "0.0.0.0:0", "--board", board, "--chat", "none"]);

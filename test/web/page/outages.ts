@@ -67,7 +67,7 @@ test("a post whose answer was lost is posted once when it is sent again after a 
 test("the page asks for a token, and has its rights and never the server's", async ({ scope, page }) => {
   const { address, tokens } = await startGuarded(scope, "board", {
     root: ["admin"],
-    viewer: ["read", "def"],
+    viewer: ["look", "def"],
   });
   const web = await startWeb(scope, { board: address, env: { POSTROOM_TOKEN: tokens.root } });
   await boardClient(scope, address, { token: tokens.root }).post({ paneId: "w", text: "private" });

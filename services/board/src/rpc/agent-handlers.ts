@@ -50,12 +50,12 @@ export function agentHandlers(
       handle: async (request) => ({ durable: (await create(request, statusCommand(conf, request))).durable }),
     },
     listAgents: {
-      access: needs("read"),
+      access: needs("look"),
       handle: (request, call) =>
         read(sessions, request, call, (session) => agentsPage(conf, session, request)),
     },
     getInbox: {
-      access: needs("read"),
+      access: needs("look"),
       waits: true,
       handle(request, call) {
         checkPaneId(conf, request.paneId);
@@ -100,7 +100,7 @@ export function agentHandlers(
       },
     },
     listClaims: {
-      access: needs("read"),
+      access: needs("look"),
       handle: (request, call) =>
         read(sessions, request, call, (session) => claimsPage(conf, session, request)),
     },

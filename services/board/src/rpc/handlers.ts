@@ -46,26 +46,26 @@ export function boardHandlers(conf: BoardConf, sessions: Sessions): Handlers<typ
         }),
     },
     getRoster: {
-      access: needs("read"),
+      access: needs("look"),
       handle: (request, call) =>
         read(sessions, request, call, ({ board }) => ({ roster: wireRoster(board.roster) })),
     },
     getStats: {
-      access: needs("read"),
+      access: needs("look"),
       handle: (request) => synced(sessions, request, (session) => ({ stats: wireStats(session) })),
     },
     listThreads: {
-      access: needs("read"),
+      access: needs("look"),
       handle: (request, call) =>
         read(sessions, request, call, (session) => threadsPage(conf, session, request, call.signal)),
     },
     getThread: {
-      access: needs("read"),
+      access: needs("look"),
       handle: (request, call) =>
         read(sessions, request, call, (session) => threadPage(conf, session, request)),
     },
     listPosts: {
-      access: needs("read"),
+      access: needs("look"),
       handle: (request, call) =>
         read(sessions, request, call, (session) => {
           if (!session.recordRead) throw storeUnavailable(session.problem);
@@ -73,14 +73,14 @@ export function boardHandlers(conf: BoardConf, sessions: Sessions): Handlers<typ
         }),
     },
     watch: {
-      access: needs("read"),
+      access: needs("look"),
       handle: (request, call) =>
         sessions.use(sessionName(request.session), (session) => new Watch(conf, session, call).run(request)),
     },
     ...agentHandlers(conf, sessions),
     ...adminHandlers(conf, sessions),
     listSessions: {
-      access: { level: "read", scope: "handler" },
+      access: { level: "look", scope: "handler" },
       async handle(request, call) {
         const names = (await sessions.names()).filter((name) => call.grant.covers(name));
         return call.page(() => sessionsPage(conf, names, request));

@@ -32,7 +32,7 @@ export class InboxCalls {
     // Without the record, the pane's mark is unknown.
     if (!session.recordRead || session.nothingKnown) throw storeUnavailable(session.problem);
     const see = (): void => {
-      if (call.grant.level !== "read") session.see(request.paneId);
+      if (call.grant.allows("write")) session.see(request.paneId);
     };
     see();
     if (request.waitMs > 0 && !hasUnread(session.board, request)) {
