@@ -6,6 +6,7 @@ import { appendAll, BACK_ENDS, fetchAll, message } from "../chat/support.js";
 import { commandsOf } from "../cli/support.js";
 import { Random } from "../cluster/fault/random.js";
 import { healthIs, startReplica, until } from "../cluster/support.js";
+import { drain } from "../feed/support.js";
 import { range } from "../support/range.js";
 import { stockClient } from "../support/stock-client.js";
 import { test } from "../support/test.js";
@@ -94,10 +95,8 @@ describe.each(BACK_ENDS)("on the %s store", (backEnd) => {
     await expectSound(chat, rooms);
   });
 
-  test("it frees the space of a trim, and forgets the keys of all but the latest trimmed messages", async ({
-    scope,
-  }) => {
-    const store = await startStore(scope, backEnd, { trimmed_keys_max: 30 });
+  test("it frees the space of a trim, and still knows a retry of each trimmed append", async ({ scope }) => {
+    const store = await startStore(scope, backEnd);
     const { chat } = store;
     const room = "old";
     const appends = range(1, 200).map((seq) =>
@@ -111,8 +110,10 @@ describe.each(BACK_ENDS)("on the %s store", (backEnd) => {
     // PostgreSQL keeps its files, and reuses the space in them.
     if (backEnd === "embedded") expect(bytesAfter).toBeLessThan(bytesBefore / 5);
     expect(await secretsIn(store)).toEqual([]);
-    expect(await chat.append(appends[170])).toMatchObject({ seq: 171, duplicate: true });
-    expect(await chat.append(appends[169])).toMatchObject({ seq: 201, duplicate: false });
+    await appendAll(
+      chat,
+      range(1, 1100).map(() => message(room, "later")),
+    );
 
     // A later erasure in a room that has been scrubbed, and the whole of a room.
     await plant(chat, "whole", 60, () => true);
@@ -121,7 +122,44 @@ describe.each(BACK_ENDS)("on the %s store", (backEnd) => {
     expect(await compact(chat)).toMatchObject({ scrubbedRooms: 2 });
     expect(await secretsIn(store)).toEqual([]);
     expect(await chat.append(message("whole", "new", { idempotencyKey: "a" }))).toMatchObject({ seq: 61 });
+    await expectRepeats(chat, [appends]);
     await expectSound(chat, [room, "whole"]);
+  });
+
+  test("it leaves no trace of a destroyed room's name, which can then be used again", async ({ scope }) => {
+    const store = await startStore(scope, backEnd);
+    const { chat, service, database } = store;
+    const member = `${SECRET}Member`;
+    const room = `dm/${member}/bob`;
+    const append = message(room, "hello", { sender: member, idempotencyKey: `${SECRET}Key` });
+    await drain(chat, { group: "indexer" });
+    await chat.openRoom({ room, members: [member, "bob"] });
+    await chat.append(append);
+    await chat.ack({ room, member: "bob", deliveredSeq: 1, device: "phone" });
+    await drain(chat, { group: "indexer" });
+    await service.restart();
+    await healthIs({ chat }, "SERVING");
+    await database?.query("ANALYZE");
+    await lastFrame(chat.eraseMember({ member }));
+    await chat.destroyRoom({ room });
+
+    // The name stays for as long as a group has yet to be told.
+    await compact(chat);
+    expect(await drain(chat, { group: "indexer" })).toContain(`${room} destroyed`);
+    await compact(chat);
+    expect(await secretsIn(store)).toEqual([]);
+    if (database) {
+      const sampled = `SELECT tablename, attname FROM pg_stats s WHERE schemaname = 'postroom' AND s::text ~ '${SECRET}'`;
+      expect(await database.query(sampled)).toEqual([]);
+    }
+    await service.restart();
+    await healthIs({ chat }, "SERVING");
+    expect(await secretsIn(store)).toEqual([]);
+
+    await chat.openRoom({ room });
+    await expect(chat.append(append)).rejects.toMatchObject({ reason: "KEY_REUSED" });
+    expect(await chat.append(message(room, "new"))).toMatchObject({ seq: 2 });
+    await expectSound(chat, [room]);
   });
 
   test("it leaves no trace of a silent member", async ({ scope }) => {
@@ -137,7 +175,7 @@ describe.each(BACK_ENDS)("on the %s store", (backEnd) => {
   });
 
   test("random keys are still known after it, though the greatest of them was erased", async ({ scope }) => {
-    const { chat } = await startStore(scope, backEnd, { trimmed_keys_max: 190 });
+    const { chat } = await startStore(scope, backEnd);
     const room = "random";
     const appends = range(1, 200).map((seq) =>
       message(room, "x".repeat(10_000), { idempotencyKey: seq === 30 ? "z" : hash("md5", `${seq}`) }),
@@ -148,8 +186,7 @@ describe.each(BACK_ENDS)("on the %s store", (backEnd) => {
     await chat.trimRoom({ room, throughSeq: 20 });
     await compact(chat);
 
-    await appendAll(chat, appends.slice(10), 20);
-    expect(await chat.append(appends[9])).toMatchObject({ seq: 201, duplicate: false });
+    await expectRepeats(chat, [appends]);
     await expectSound(chat, [room]);
   });
 });

@@ -42,6 +42,38 @@ test.for(ROUTES)(
 );
 
 test.for(ROUTES.slice(0, 1))(
+  "markers move from %s with their heads and keys, whether or not their names are hidden",
+  async ([, kinds], { scope }) => {
+    const first = await emptyStore(scope, kinds[0]);
+    const sizes = { hidden: 3, "hidden and large": 5000, named: 3 };
+    const keyed = (room) => range(1, sizes[room]).map((n) => message(room, "x", { idempotencyKey: `${n}` }));
+    await whileServing(scope, { ...first, ...ERASING }, async ({ chat, client }) => {
+      for (const room of Object.keys(sizes)) {
+        if (room === "named") await client.compact();
+        await client.openRoom({ room });
+        await appendAll(chat, keyed(room));
+        await client.destroyRoom({ room });
+      }
+    });
+    await withStorage(scope, first, ({ records }) => records.write("left/bob\tnamed", { atMs: 1 }, 0));
+
+    for (const store of (await moveAlong(scope, first, kinds)).slice(1)) {
+      await withStorage(scope, store, async (storage) => {
+        const named = await storage.list({ prefix: "", after: "", limit: 9, markers: "named" });
+        expect(named).toMatchObject([{ name: "named" }]);
+        expect(await storage.records.read("left/bob\tnamed")).toMatchObject({ value: { atMs: 1 } });
+      });
+      const { chat } = await serve(scope, store);
+      for (const [room, size] of Object.entries(sizes)) {
+        await chat.openRoom({ room });
+        await expect(chat.append(keyed(room)[1])).rejects.toMatchObject({ reason: "KEY_REUSED" });
+        expect(await chat.append(message(room, "new"))).toMatchObject({ seq: size + 1 });
+      }
+    }
+  },
+);
+
+test.for(ROUTES.slice(0, 1))(
   "a large room moves from %s, whatever the targets' limits",
   async ([, kinds], { scope }) => {
     const first = await emptyStore(scope, kinds[0]);
@@ -51,24 +83,20 @@ test.for(ROUTES.slice(0, 1))(
         idempotencyKey: randomBytes(9).toString("hex"),
       }),
     );
-    const before = await whileServing(
-      scope,
-      { ...first, ...ERASING, trimmed_keys_max: 10_000 },
-      async (served) => {
-        const { chat, client } = served;
-        await client.openRoom({
-          room,
-          members: range(1, 5000).map((n) => `m${n}`),
-          metadata: Buffer.from("Large"),
-        });
-        await client.openRoom({ room: "other", members: ["m1"] });
-        const edit = message(room, "edit", { replacesSeq: 4600 });
-        await appendAll(chat, [...keyed.slice(0, 4700), edit, ...keyed.slice(4700), edit]);
-        await client.eraseMessages({ room, seqs: range(5001, 7500) });
-        await client.trimRoom({ room, throughSeq: 4500 });
-        return roomsOf(served);
-      },
-    );
+    const before = await whileServing(scope, { ...first, ...ERASING }, async (served) => {
+      const { chat, client } = served;
+      await client.openRoom({
+        room,
+        members: range(1, 5000).map((n) => `m${n}`),
+        metadata: Buffer.from("Large"),
+      });
+      await client.openRoom({ room: "other", members: ["m1"] });
+      const edit = message(room, "edit", { replacesSeq: 4600 });
+      await appendAll(chat, [...keyed.slice(0, 4700), edit, ...keyed.slice(4700), edit]);
+      await client.eraseMessages({ room, seqs: range(5001, 7500) });
+      await client.trimRoom({ room, throughSeq: 4500 });
+      return roomsOf(served);
+    });
 
     const tight = {
       inbox_rooms_max: 1,

@@ -1,10 +1,9 @@
 import { status } from "@grpc/grpc-js";
 import * as commands from "@postroom/chat-store/write/commands";
-import { destroy } from "@postroom/chat-store/write/erasing-commands";
 import { expect, vi } from "vitest";
 import { range } from "../support/range.js";
 import { test } from "../support/test.js";
-import { bodiesOf, onEveryBackEnd, text } from "./support.js";
+import { bodiesOf, destroyRoom, onEveryBackEnd, openRoom, text } from "./support.js";
 
 const append = (...args) => new commands.AppendCommand(text(...args));
 const namesOf = async (storage, query) =>
@@ -40,9 +39,13 @@ onEveryBackEnd((open) => {
     const { state } = made[0];
 
     const outcomes = await storage.commit([
-      change("a", state, (draft) => [draft.append(text("kept")), draft.join("bob", false)]),
+      change("a", state, (draft) => [draft.append(text("kept")), draft.cursors.join({ member: "bob" })]),
       change("b", { ...state, version: 7 }, (draft) => draft.append(text("stale"))),
-      change("c", state, (draft) => [draft.append(text("crowded")), draft.join("carol"), draft.join("bob")]),
+      change("c", state, (draft) => [
+        draft.append(text("crowded")),
+        draft.cursors.join({ member: "carol" }),
+        draft.cursors.join({ member: "bob" }),
+      ]),
       change("absent", state, (draft) => draft.setClosed(true)),
       { room: "d", version: 1 },
       { room: "e", version: 0 },
@@ -68,7 +71,7 @@ onEveryBackEnd((open) => {
   test("the writer gives many rooms one flush", async ({ scope }) => {
     const { storage, writer } = await open(scope);
     const names = range(1, 100).map(String);
-    await Promise.all(names.map((name) => writer.run(name, commands.open())));
+    await Promise.all(names.map((name) => writer.run(name, openRoom())));
     const commit = vi.spyOn(storage, "commit");
     await Promise.all(names.flatMap((name) => ["a", "b"].map((body) => writer.run(name, append(body)))));
     expect(commit.mock.calls.map(([writes]) => writes.length)).toEqual([100]);
@@ -76,7 +79,7 @@ onEveryBackEnd((open) => {
 
   test("a retry is known by its key, also where a new append would be refused", async ({ scope }) => {
     const first = await open(scope);
-    await first.writer.run("r", commands.open());
+    await first.writer.run("r", openRoom());
     await first.writer.run("r", append("a"));
     const { writer } = await first.reopen();
 
@@ -90,10 +93,10 @@ onEveryBackEnd((open) => {
   });
 
   test("a full inbox refuses only the join that needs it", async ({ scope }) => {
-    const { writer } = await open(scope, { inbox_rooms_max: 1 });
-    await writer.run("a", commands.open(["bob"]));
-    await writer.run("b", commands.open());
-    const batch = [commands.join("bob", false), commands.join("carol", false), append("hello")];
+    const { storage, writer } = await open(scope, { inbox_rooms_max: 1 });
+    await writer.run("a", openRoom(["bob"]));
+    await writer.run("b", openRoom());
+    const batch = [commands.join({ member: "bob" }), commands.join({ member: "carol" }), append("hello")];
     const results = await Promise.allSettled(batch.map((command) => writer.run("b", command)));
     expect(results).toMatchObject([
       { reason: { reason: "LIMIT_REACHED" } },
@@ -101,18 +104,19 @@ onEveryBackEnd((open) => {
       { value: { seq: 1 } },
     ]);
 
-    await writer.run("a", destroy("a", 0));
-    expect(await writer.run("b", commands.join("bob", false))).toMatchObject({ joined: true });
+    await destroyRoom(storage, "a");
+    expect(await writer.run("b", commands.join({ member: "bob" }))).toMatchObject({ joined: true });
   });
 
   test("lists are exact, and in the order of code points", async ({ scope }) => {
     const { storage, writer } = await open(scope);
     const names = ["B", "a", "a%", "a'", "a/1", "a\uffff", "a\u{10ffff}\u{10ffff}", "b", "é"];
-    await Promise.all(names.map((name) => writer.run(name, commands.open(["bob"]))));
-    await writer.run("a%", commands.leave("bob"));
-    await writer.run("b", destroy("b", 0));
+    await Promise.all(names.map((name) => writer.run(name, openRoom(["bob"]))));
+    await writer.run("a%", commands.leave({ member: "bob", mustBeIn: false }));
+    await destroyRoom(storage, "b");
 
-    expect(await namesOf(storage, {})).toEqual(names);
+    expect(await namesOf(storage, { markers: "named" })).toEqual(names);
+    expect(await namesOf(storage, {})).toEqual(names.filter((name) => name !== "b"));
     expect(await namesOf(storage, { prefix: "a", after: "a%\0x", limit: 4 })).toEqual(names.slice(3, 7));
     expect(await namesOf(storage, { prefix: "a%" })).toEqual(["a%"]);
     expect(await namesOf(storage, { member: "bob" })).toEqual(
@@ -123,7 +127,7 @@ onEveryBackEnd((open) => {
 
   test("what was acknowledged is kept when the store is closed under a writer", async ({ scope }) => {
     const { writer, reopen } = await open(scope);
-    await writer.run("r", commands.open());
+    await writer.run("r", openRoom());
     let acknowledged = 0;
     const writing = (async () => {
       for (;;) acknowledged = (await writer.run("r", append(`m${acknowledged}`))).seq;
@@ -138,7 +142,10 @@ onEveryBackEnd((open) => {
   test("a staged room shows only once it is published, and never over another", async ({ scope }) => {
     const { storage, change, reopen } = await open(scope);
     const [winner, loser] = [storage.stage("r"), storage.stage("r")];
-    const first = change("r", undefined, (draft) => [draft.append(text("one")), draft.join("bob", false)]);
+    const first = change("r", undefined, (draft) => [
+      draft.append(text("one")),
+      draft.cursors.join({ member: "bob" }),
+    ]);
     await winner.add({
       ...first,
       state: { ...first.state, deletedCount: 1 },
@@ -165,8 +172,8 @@ onEveryBackEnd((open) => {
     scope,
   }) => {
     const { storage, writer, change } = await open(scope);
-    await writer.run("r", commands.open());
-    await writer.run("r", destroy("r", 0));
+    await writer.run("r", openRoom());
+    await destroyRoom(storage, "r");
     const staged = ["r", "r", "other"].map((name) => storage.stage(name));
     for (const one of staged) await one.add(change(one.room.name));
     expect(await Promise.all(staged.map((one) => one.publish()))).toEqual(["stored", "conflict", "stored"]);
@@ -175,7 +182,7 @@ onEveryBackEnd((open) => {
 
   test("the change log gives each room that changed since a point, across a restart", async ({ scope }) => {
     const first = await open(scope);
-    for (const name of ["a", "b", "c", "d"]) await first.writer.run(name, commands.open());
+    for (const name of ["a", "b", "c", "d"]) await first.writer.run(name, openRoom());
     const since = await first.storage.changes.now();
     await first.storage.records.write("group/1/slots", { since }, 0);
     for (const name of ["d", "b", "d", "c"]) await first.writer.run(name, append(name, { key: "" }));

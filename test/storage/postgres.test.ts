@@ -4,7 +4,7 @@ import { expect } from "vitest";
 import { startPostgres } from "../support/postgres-server.js";
 import { range } from "../support/range.js";
 import { test } from "../support/test.js";
-import { bodiesOf, openOn, text } from "./support.js";
+import { bodiesOf, openOn, openRoom, text } from "./support.js";
 
 const append = (...args) => new commands.AppendCommand(text(...args));
 
@@ -32,7 +32,7 @@ test.for([false, true])(
       await writer.run(room, append("edit", { silent: true, replacesSeq: 1 }));
       await writer.run(room, commands.deleteMessage(1));
       await writer.run(room, eraseMessages(room, 0, [2]));
-      await writer.run(room, commands.join("bob", false));
+      await writer.run(room, commands.join({ member: "bob" }));
       await writer.run(room, eraseCursor(room, "bob"));
       const view = await storage.room(room);
       await Promise.all([
@@ -42,11 +42,11 @@ test.for([false, true])(
         view.tombstones(0, 9),
       ]);
     };
-    await writer.run("small", commands.open());
+    await writer.run("small", openRoom());
     await writer.run("small", append("first"));
     if (analyzed) await database.query("ANALYZE");
     await useEveryStatement("small");
-    await writer.run("large", commands.open(range(1, 3000).map(String)));
+    await writer.run("large", openRoom(range(1, 3000).map(String)));
     await Promise.all(range(1, 5000).map((n) => writer.run("large", append(`early ${n}`))));
 
     database.reload({ "auto_explain.log_min_duration": 0 });
@@ -80,12 +80,12 @@ test("a room of many members is destroyed while another replica keeps appending 
     await openOn(scope, database, { turn_ms: 50 }),
     await openOn(scope, database, { turn_ms: 50 }),
   ];
-  await here.writer.run("r", commands.open(range(1, 30_000).map(String)));
+  await here.writer.run("r", openRoom(range(1, 30_000).map(String)));
   const appending = (async () => {
     for (;;) await there.writer.run("r", append("", { key: "" }));
   })().catch((refusal) => refusal.reason);
 
-  expect(await here.writer.run("r", destroy("r", 0))).toBe(true);
+  expect(await here.writer.run("r", destroy("r", 0, { expect: async () => {} }))).toBe(true);
   expect(await appending).toBe("ROOM_NOT_FOUND");
   expect(
     await database.query("SELECT FROM postroom.inboxes UNION ALL SELECT FROM postroom.inbox_sizes"),
@@ -100,7 +100,7 @@ test("under a stricter isolation, the losers of a race to open a room are told t
   });
   const replicas = [await openOn(scope, database), await openOn(scope, database)];
   for (const room of range(1, 10).map(String)) {
-    const results = await Promise.allSettled(replicas.map(({ writer }) => writer.run(room, commands.open())));
+    const results = await Promise.allSettled(replicas.map(({ writer }) => writer.run(room, openRoom())));
     expect(results.map(({ reason }) => reason?.reason).sort()).toEqual(["ROOM_EXISTS", undefined]);
   }
 });

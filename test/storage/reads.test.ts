@@ -7,19 +7,22 @@ import { expect } from "vitest";
 import { Random } from "../cluster/fault/random.js";
 import { range } from "../support/range.js";
 import { test } from "../support/test.js";
-import { bodiesOf, JOB, onEveryBackEnd, text } from "./support.js";
+import { bodiesOf, JOB, onEveryBackEnd, openRoom, text } from "./support.js";
 
 const append = (...args) => new commands.AppendCommand(text(...args));
 
 async function trimThrough({ storage, writer }, seq) {
-  await writer.run("r", trim("r", (await storage.room("r")).state, seq, 0));
+  await writer.run(
+    "r",
+    trim("r", { measured: (await storage.room("r")).state, throughSeq: seq, endSeq: seq, bodyBytes: 0 }),
+  );
 }
 
 onEveryBackEnd((open) => {
   test("a room reads alike while it is open and after a restart", async ({ scope }) => {
     const first = await open(scope);
     const { writer } = first;
-    await writer.run("r", commands.open([], Buffer.from([0, 255])));
+    await writer.run("r", openRoom([], Buffer.from([0, 255])));
     for (const seq of range(1, 100)) {
       await Promise.all([
         writer.run("r", append(`m${seq}`, seq > 98 && { silent: true, replacesSeq: 50 })),
@@ -73,9 +76,9 @@ onEveryBackEnd((open) => {
   });
 
   test("the keys of erased and trimmed messages give way to the same stand-ins", async ({ scope }) => {
-    const store = await open(scope, { trimmed_keys_max: 4 });
+    const store = await open(scope);
     const { storage, writer } = store;
-    await writer.run("r", commands.open());
+    await writer.run("r", openRoom());
     for (const seq of range(1, 5)) await writer.run("r", append(`é${seq}`));
     await writer.run("r", eraseMessages("r", 0, [2, 5]));
     await trimThrough(store, 3);
@@ -97,8 +100,8 @@ onEveryBackEnd((open) => {
 
     await storage.compactor.scrub("r", JOB);
     await storage.compactor.reclaim(JOB, true);
-    expect(await known()).toEqual([undefined, 2, 3, 4, 5]);
-    expect(await trimmedKeys()).toEqual(new Map([2, 3].map((seq) => [standIn(seq), seq])));
+    expect(await known()).toEqual([1, 2, 3, 4, 5]);
+    expect(await trimmedKeys()).toEqual(new Map([1, 2, 3].map((seq) => [standIn(seq), seq])));
   });
 
   test("badges and counts agree with a model, through deletes, erasures and trims in a long room", async ({
@@ -110,7 +113,7 @@ onEveryBackEnd((open) => {
     const upTo = (most) => random.below(most + 1);
     const model = [];
     let firstSeq = 1;
-    await writer.run("r", commands.open());
+    await writer.run("r", openRoom());
 
     for (const round of range(1, 12)) {
       const senders = round % 3 === 0 ? ["alice", "bob", "carol"] : ["alice"];

@@ -1,9 +1,11 @@
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { definition } from "@postroom/chat-store/definition";
+import { Compaction } from "@postroom/chat-store/erase/compaction";
 import { RoomDraft } from "@postroom/chat-store/rules/draft";
 import { destroy } from "@postroom/chat-store/rules/erasure";
 import { openStorage } from "@postroom/chat-store/storage/open-storage";
+import * as commands from "@postroom/chat-store/write/commands";
 import { Writer } from "@postroom/chat-store/write/writer";
 import { configure } from "@postroom/server/configure";
 import { Health } from "@postroom/server/health";
@@ -71,13 +73,19 @@ async function opened(scope, conf) {
   /** The change that `edit` makes to a room in `state`, or to a new room. */
   const change = (room, state, edit = () => {}) => {
     const draft = new RoomDraft(room, state, 1000, conf);
-    if (!state) draft.open();
+    if (!state) draft.open(opening());
     edit(draft);
     return draft.change();
   };
   const reopen = () => close().then(() => opened(scope, conf));
   return { storage, writer: new Writer(storage, conf, host), listener, change, reopen };
 }
+
+function opening(members = [], metadata = new Uint8Array()) {
+  return { members, metadata, openKey: 0 };
+}
+
+export const openRoom = (members, metadata) => commands.open(opening(members, metadata));
 
 export function text(body, more = {}) {
   return {
@@ -100,6 +108,11 @@ export async function destroyRoom(storage, name) {
   const members = (await room.cursorsAfter("", 1000)).map(({ member }) => member);
   const [outcome] = await storage.commit([destroy(name, room.state, members, Date.now())]);
   if (outcome !== "stored") throw new Error(`the destroy of ${name} was not stored`);
+}
+
+/** A whole compaction, in a store that has no groups. */
+export function compact({ storage, writer }, job = JOB) {
+  return new Compaction(storage, writer, job, async (markers) => [...markers.keys()]).run();
 }
 
 export const JOB = { signal: new AbortController().signal, turn: async () => {}, processed() {} };

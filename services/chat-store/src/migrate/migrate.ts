@@ -111,7 +111,7 @@ async function claim(
 }
 
 async function isEmpty(storage: ChatStorage): Promise<boolean> {
-  const rooms = await storage.list({ prefix: "", after: "", limit: 1 });
+  const rooms = await storage.list({ prefix: "", after: "", limit: 1, markers: "all" });
   return rooms.length === 0 && (await storage.records.list("", "", 1)).length === 0;
 }
 

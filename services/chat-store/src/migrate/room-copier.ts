@@ -75,7 +75,8 @@ export class RoomCopier {
 }
 
 function isSmall(state: RoomState): boolean {
-  const items = state.headSeq - state.firstSeq + 1 + state.cursorCount + state.deletedCount;
+  // A trimmed message still has a key.
+  const items = state.headSeq + state.cursorCount + state.deletedCount;
   return storedBytes(state) + state.metadataBytes + items * ITEM_BYTES <= SMALL_BYTES_MAX;
 }
 

@@ -56,7 +56,7 @@ export class StorageSource implements Source {
 
 export async function* roomPages(storage: ChatStorage): AsyncGenerator<RoomActivity[], void> {
   for (let after: string | undefined = ""; after !== undefined; ) {
-    const page: RoomActivity[] = await storage.list({ prefix: "", after, limit: PAGE_SIZE });
+    const page: RoomActivity[] = await storage.list({ prefix: "", after, limit: PAGE_SIZE, markers: "all" });
     yield page;
     after = page[PAGE_SIZE - 1]?.name;
   }

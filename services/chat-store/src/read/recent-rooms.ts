@@ -1,60 +1,117 @@
 import type { Call } from "@postroom/server/rpc/handlers";
-import { compareText } from "@postroom/shared/text";
-import { liveRoom } from "../read/existing-room.js";
 import type { Cursor, RoomActivity } from "../rules/room.js";
 import { unlessDamaged } from "../storage/damage.js";
+import { byRank, type Rank } from "../storage/rank.js";
 import type { ChatStorage } from "../storage/storage.js";
+import { liveRoom } from "./existing-room.js";
 import { outermost } from "./list-rooms.js";
 
-const ROOMS_PER_TURN = 1024;
-
-/** A room's place among a member's conversations. It only ever moves towards the front. */
-export type Rank = Pick<RoomActivity, "name" | "activityMs">;
+/** Each search takes steps of this many rooms. Most members have fewer, and are done after one. */
+const INBOX_ROOMS_PER_STEP = 256;
+/** Passing over a room by rank costs about a quarter of reading one's counters. */
+const RANKED_ROOMS_PER_STEP = 4 * INBOX_ROOMS_PER_STEP;
 
 export interface JoinedRoom extends RoomActivity {
   readonly cursor: Cursor;
 }
 
-/** The first `limit` of a member's rooms that rank after `after`. Only those among the first are opened. */
+interface Wanted {
+  readonly member: string;
+  readonly prefixes: readonly string[];
+  readonly after: Rank | undefined;
+  readonly limit: number;
+}
+
+/** It yields after each step but the last. */
+type Search = AsyncGenerator<void, JoinedRoom[]>;
+
+/**
+ * The first `limit` of a member's rooms that rank after `after`. Two searches take turns until one is done: through
+ * the member's rooms, which suits a member of few, and through all rooms by rank, which suits a member of many.
+ */
 export async function recentRooms(
   storage: ChatStorage,
   member: string,
-  { after, limit }: { after: Rank | undefined; limit: number },
+  page: Pick<Wanted, "after" | "limit">,
   call: Pick<Call, "turn" | "grant">,
 ): Promise<JoinedRoom[]> {
-  const ifJoined = async (one: RoomActivity): Promise<JoinedRoom[]> => {
-    const cursor = await (await liveRoom(storage, one.name, one.version))?.cursor(member);
-    return cursor?.joined
-      ? [{ name: one.name, version: one.version, activityMs: one.activityMs, cursor }]
-      : [];
-  };
+  const wanted = { ...page, member, prefixes: outermost(call.grant.prefixes) };
+  const searches = [throughInbox(storage, wanted), throughRanks(storage, wanted)];
+  for (;;) {
+    for (const search of searches) {
+      const step = await search.next();
+      if (step.done) return step.value;
+    }
+    await call.turn("bulk");
+  }
+}
+
+async function* throughInbox(storage: ChatStorage, wanted: Wanted): Search {
+  const { member } = wanted;
   let first: JoinedRoom[] = [];
-  for (const prefix of outermost(call.grant.prefixes)) {
-    for (let from: string | undefined = ""; from !== undefined; ) {
+  for (const prefix of wanted.prefixes) {
+    for (let after: string | undefined = ""; after !== undefined; ) {
       const rooms: RoomActivity[] = await storage.list({
         member,
         prefix,
-        after: from,
-        limit: ROOMS_PER_TURN,
+        after,
+        limit: INBOX_ROOMS_PER_STEP,
       });
-      const cut = first[limit - 1];
-      const candidates = rooms
-        .filter((one) => (!after || byRank(after, one) < 0) && (!cut || byRank(one, cut) < 0))
-        .sort(byRank);
-      for (let found = 0; found < limit && candidates.length > 0; ) {
-        const checks = candidates.splice(0, limit - found).map((one) => ifJoined(one).catch(unlessDamaged));
-        const joined = (await Promise.all(checks)).flatMap((one) => one ?? []);
-        first = first.concat(joined);
-        found += joined.length;
-      }
-      first = first.sort(byRank).slice(0, limit);
-      from = rooms[ROOMS_PER_TURN - 1]?.name;
-      if (from !== undefined) await call.turn("bulk");
+      after = rooms[INBOX_ROOMS_PER_STEP - 1]?.name;
+      first = await withBestOf(storage, wanted, first, rooms);
+      if (after !== undefined) yield;
     }
   }
   return first;
 }
 
-function byRank(a: Rank, b: Rank): number {
-  return b.activityMs - a.activityMs || compareText(a.name, b.name);
+async function* throughRanks(storage: ChatStorage, wanted: Wanted): Search {
+  const { member, limit, prefixes } = wanted;
+  let first: JoinedRoom[] = [];
+  const step = async (after: Rank | undefined): Promise<Rank | undefined> => {
+    const { rooms, reached } = await storage.listByRank({
+      member,
+      after,
+      limit,
+      scanMax: RANKED_ROOMS_PER_STEP,
+    });
+    const covered = rooms.filter(({ name }) => prefixes.some((prefix) => name.startsWith(prefix)));
+    first = await withBestOf(storage, wanted, first, covered);
+    return first.length < limit ? reached : undefined;
+  };
+  let reached = await step(wanted.after);
+  if (!reached) return first;
+  while (reached) {
+    yield;
+    reached = await step(reached);
+  }
+  // A room that got a message meanwhile has moved past the search, to the front.
+  if (!wanted.after) await step(undefined);
+  return first;
+}
+
+/** The best of the rooms found so far and of some more. Only those among the best are opened. */
+async function withBestOf(
+  storage: ChatStorage,
+  { member, after, limit }: Wanted,
+  first: readonly JoinedRoom[],
+  rooms: readonly RoomActivity[],
+): Promise<JoinedRoom[]> {
+  const ifJoined = async ({ name, version, activityMs }: RoomActivity): Promise<JoinedRoom | undefined> => {
+    const cursor = await (await liveRoom(storage, name, version))?.cursor(member);
+    return cursor?.joined ? { name, version, activityMs, cursor } : undefined;
+  };
+  const cut = first[limit - 1];
+  const candidates = rooms
+    .filter((one) => (!after || byRank(after, one) < 0) && (!cut || byRank(one, cut) < 0))
+    .sort(byRank);
+  const found: JoinedRoom[] = [];
+  while (found.length < limit && candidates.length > 0) {
+    const checks = candidates
+      .splice(0, limit - found.length)
+      .map((one) => ifJoined(one).catch(unlessDamaged));
+    for (const one of await Promise.all(checks)) if (one) found.push(one);
+  }
+  const latest = new Map([...first, ...found].map((one) => [one.name, one]));
+  return [...latest.values()].sort(byRank).slice(0, limit);
 }

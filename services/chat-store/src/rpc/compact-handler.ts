@@ -1,11 +1,12 @@
 import pLimit from "p-limit";
 import { Compaction } from "../erase/compaction.js";
 import { checkEraseAllowed } from "../rules/checks.js";
+import type { Job } from "../storage/compactor.js";
 import type { ChatHandlers, Context } from "./context.js";
 
 const REPORT_MS = 250;
 
-export function compactHandler({ conf, host, storage, writer }: Context): ChatHandlers<"compact"> {
+export function compactHandler({ conf, host, storage, writer, feed }: Context): ChatHandlers<"compact"> {
   // A run that began earlier may have passed a room before its latest erasure, so each call has a run of its own.
   const oneAtATime = pLimit(1);
   return {
@@ -31,7 +32,7 @@ export function compactHandler({ conf, host, storage, writer }: Context): ChatHa
           reportAtMs = performance.now() + REPORT_MS;
         };
         let reporting = Promise.resolve();
-        const compaction = new Compaction(storage, writer, {
+        const job: Job = {
           signal: call.signal,
           processed: (bytes) => {
             processedBytes += bytes;
@@ -40,7 +41,10 @@ export function compactHandler({ conf, host, storage, writer }: Context): ChatHa
             if (performance.now() >= reportAtMs) reporting = report().catch(() => {});
             return call.turn("bulk");
           },
-        });
+        };
+        const compaction = new Compaction(storage, writer, job, async (markers) =>
+          (await feed.groups.list()).length > 0 ? [] : [...markers.keys()],
+        );
         await report();
         await oneAtATime(() => compaction.run());
         const bytesAfter = await storage.compactor.storedBytes();

@@ -1,9 +1,10 @@
 import { create, toBinary } from "@bufbuild/protobuf";
 import { ListConversationsResponseSchema } from "@postroom/contracts/chat";
 import { pagePosition, pageSize, pageToken } from "@postroom/server/paging";
-import { type Rank, recentRooms } from "../read/recent-rooms.js";
+import { recentRooms } from "../read/recent-rooms.js";
 import { checkName } from "../rules/checks.js";
 import { unlessDamaged } from "../storage/damage.js";
+import type { Rank } from "../storage/rank.js";
 import { frameOfMessages } from "../wire/message-frame.js";
 import type { ChatHandlers, Context } from "./context.js";
 import { reading } from "./context.js";
@@ -17,7 +18,7 @@ export function conversationHandlers({ conf, storage }: Context): ChatHandlers<"
 
   return {
     listConversations: {
-      access: { level: "read", scope: "handler" },
+      access: { level: "look", scope: "handler" },
       handle: reading(async (request, call) => {
         const member = checkName("member", request.member);
         const list = `conversations\0${member}`;

@@ -47,7 +47,7 @@ async function storeOfRooms(scope) {
   await storage.commit(
     NAMES.map((name, index) => {
       const draft = new RoomDraft(name, undefined, index + 1, conf);
-      draft.open(["bob"]);
+      draft.open({ members: ["bob"], metadata: new Uint8Array(), openKey: 0 });
       return draft.change();
     }),
   );

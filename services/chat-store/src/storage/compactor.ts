@@ -1,3 +1,5 @@
+import type { RoomActivity } from "../rules/room.js";
+
 /** One run of a long job on a store. */
 export interface Job {
   readonly signal: AbortSignal;
@@ -16,11 +18,19 @@ export interface Compactor {
   storedBytes(): Promise<number>;
 
   /**
-   * Takes out of a room what was erased or trimmed before this call. The old bytes stay in the store, out of the
+   * Takes out of a room or a marker what was erased, trimmed or destroyed before this call. The old bytes stay in the store, out of the
    * room's reach, until `reclaim`.
    */
   scrub(room: string, job: Job): Promise<void>;
 
   /** Removes all that no room reaches. `everErased` says whether any room has had an erasure. */
   reclaim(job: Job, everErased: boolean): Promise<void>;
+}
+
+export interface NameHider {
+  /**
+   * Puts markers that are still at these versions under their hidden names, and takes them out of the change log.
+   * Scrub them first, since nothing leads to them afterwards.
+   */
+  hideNames(markers: ReadonlyArray<Pick<RoomActivity, "name" | "version">>): Promise<void>;
 }

@@ -31,10 +31,10 @@ export interface RoomView {
   sentBy(sender: string, fromSeq: number, toSeq: number, bytesMax: number): Promise<boolean[]>;
   /** False if a write may take a scoped key for new without `seqOfKey`. If it is not new, the commit is a conflict. */
   mayHoldKey(key: string): boolean;
-  /** The seq of the message that a scoped idempotency key stored, if any. It may be erased or trimmed. */
+  /** The seq of the message that a scoped idempotency key stored, if any. It may be erased, trimmed or a destroyed room's. */
   seqOfKey(key: string): Promise<number | undefined>;
 
-  /** The keys of trimmed messages that a retry can still be known by, a page at a time. One may come twice. */
+  /** The stand-ins for the keys of all messages before `firstSeq`, a page at a time. One may come twice. */
   trimmedKeys(): AsyncIterable<TrimmedKey[]>;
   cursor(member: string): Promise<Cursor | undefined>;
   /** Up to `limit` cursors of the members that sort after `member`, in order, as they were at this call. */

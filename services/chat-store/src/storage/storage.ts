@@ -1,7 +1,8 @@
 import type { Refusal } from "@postroom/shared/refusal";
 import type { RoomActivity, RoomChange, RoomState } from "../rules/room.js";
 import type { ChangeLog } from "./change-log.js";
-import type { Compactor } from "./compactor.js";
+import type { Compactor, NameHider } from "./compactor.js";
+import type { Rank } from "./rank.js";
 import type { RecordStore } from "./record-store.js";
 import type { RoomView } from "./room-view.js";
 
@@ -13,11 +14,14 @@ import type { RoomView } from "./room-view.js";
 export interface ChatStorage {
   /**
    * A room, or a destroyed room's marker, with every commit that any replica acknowledged before this call. Given
-   * `atLeast`, any view of that version or later will do, which can save a round trip.
+   * `atLeast`, any view of that version or later will do, which can save a round trip. A marker is found by its
+   * name even once that is hidden.
    */
   room(name: string, atLeast?: number): Promise<RoomView | undefined>;
   /** By name, and as current as `room`. */
   list(query: RoomQuery): Promise<RoomActivity[]>;
+  /** A member's rooms among the next few of all rooms by rank. Its cost does not depend on how many the member has. */
+  listByRank(query: RankQuery): Promise<RankedRooms>;
   /** One flush for many rooms, each named once. Each write wins or loses alone. */
   commit(writes: ReadonlyArray<RoomChange | RoomCheck>): Promise<Outcome[]>;
   /** Starts a room that nobody can see until it is published. */
@@ -28,16 +32,33 @@ export interface ChatStorage {
   readonly exclusive: boolean;
   readonly changes: ChangeLog;
   readonly records: RecordStore;
-  readonly compactor: Compactor;
+  readonly compactor: Compactor & NameHider;
   close(): Promise<void>;
 }
 
 export interface RoomQuery {
-  /** Only the rooms that this member has joined. With none, all rooms and markers. */
+  /** Only the rooms that this member has joined. */
   readonly member?: string;
+  /** With no member, markers too: those that still have their names, or also those under hidden names. */
+  readonly markers?: "named" | "all";
   readonly prefix: string;
   readonly after: string;
   readonly limit: number;
+}
+
+export interface RankQuery {
+  readonly member: string;
+  readonly after: Rank | undefined;
+  readonly limit: number;
+  /** About how many rooms, the member's or not, it may look at. */
+  readonly scanMax: number;
+}
+
+export interface RankedRooms {
+  /** A room that has just moved to the front has its new rank here. */
+  readonly rooms: RoomActivity[];
+  /** Where to go on from, unless no room is left. */
+  readonly reached: Rank | undefined;
 }
 
 /** Changes nothing. It is "stored" if the room is at this version, and that version is as safe as a new one. */
@@ -63,7 +84,7 @@ export interface StagedRoom {
   /** One at a time. A tombstone may come before its message. */
   add(change: RoomChange): Promise<void>;
   /** A "conflict" if a room of this name exists. Only now does it enter its members' inboxes. */
-  publish(): Promise<Outcome>;
+  publish(options?: { readonly pastInboxLimit?: boolean }): Promise<Outcome>;
   /** Gives the space back, unless the room was, or may have been, published. Never throws. */
   discard(): Promise<void>;
 }

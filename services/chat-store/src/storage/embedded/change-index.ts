@@ -1,4 +1,5 @@
 import type { ChangedRooms, ChangeLog, Point } from "../change-log.js";
+import { isHidden } from "../hidden-name.js";
 import type { Batch, Database } from "./database.js";
 import { sortable } from "./layout/table.js";
 
@@ -73,7 +74,7 @@ export class ChangeIndex implements ChangeLog {
     }
     const page = found.sort(([, a], [, b]) => a - b).slice(0, limit);
     return {
-      rooms: new Map(page.map(([room]) => [room, 0])),
+      rooms: new Map(page.flatMap(([room]) => (isHidden(room) ? [] : [[room, 0]]))),
       reached: page[limit - 1]?.[1] ?? through,
     };
   }
@@ -105,9 +106,19 @@ export class ChangeIndex implements ChangeLog {
     await written;
   }
 
-  /** One at a time, since each reads the entries that it replaces. */
+  /** Takes out rooms that have had no commit since the last save, in one transaction with `also`. */
+  unlist(rooms: readonly string[], also: (batch: Batch) => void): Promise<void> {
+    return this.#write((batch) => {
+      for (const room of rooms) {
+        const listed = this.#numberAt(`Nr${room}`);
+        if (listed !== undefined) for (const key of [listKey(listed) + room, `Nr${room}`]) batch.remove(key);
+      }
+      also(batch);
+    });
+  }
+
   #list(rooms: ReadonlyArray<[string, number]>): Promise<void> {
-    const steps = (batch: Batch): void => {
+    return this.#write((batch) => {
       for (const [room, number] of rooms) {
         const listed = this.#numberAt(`Nr${room}`) ?? 0;
         if (listed >= number) continue;
@@ -117,7 +128,11 @@ export class ChangeIndex implements ChangeLog {
         batch.put(`Nr${room}`, value);
       }
       this.saveCounter(batch);
-    };
+    });
+  }
+
+  /** One at a time, since each reads the entries that it replaces. */
+  #write(steps: (batch: Batch) => void): Promise<void> {
     const written = this.#lastWrite.then(() => this.#database.write(steps));
     this.#lastWrite = written.catch(() => {});
     return written;

@@ -4,18 +4,20 @@ import { messageOf } from "@postroom/shared/text";
 import { openStoreFolder, type StoreFolder } from "@postroom/store/store-folder";
 import type { ChatConf } from "../../conf.js";
 import { importedAfter } from "../../rules/erasure.js";
-import type { RoomState } from "../../rules/room.js";
-import {
-  activityOf,
-  changedMembers,
-  emptyRoom,
-  type RoomActivity,
-  type RoomChange,
-} from "../../rules/room.js";
-import { unlessDamaged } from "../damage.js";
+import { changedMembers, emptyRoom, type RoomActivity, type RoomChange } from "../../rules/room.js";
 import { CHAT_FORMAT } from "../format.js";
+import { HIDDEN_MARK } from "../hidden-name.js";
 import type { RoomView } from "../room-view.js";
-import type { ChatStorage, Outcome, RoomCheck, RoomQuery, StagedRoom, StorageListener } from "../storage.js";
+import type {
+  ChatStorage,
+  Outcome,
+  RankedRooms,
+  RankQuery,
+  RoomCheck,
+  RoomQuery,
+  StagedRoom,
+  StorageListener,
+} from "../storage.js";
 import { ChangeIndex } from "./change-index.js";
 import { DamagedRooms } from "./damaged-rooms.js";
 import { Database, diskRefused } from "./database.js";
@@ -27,18 +29,20 @@ import { Journal } from "./journal.js";
 import { toCommit } from "./layout/commit.js";
 import { type RoomBase, StoredRoom } from "./layout/stored-room.js";
 import { LossNotes } from "./loss-notes.js";
+import { MarkerCompactor } from "./marker-compactor.js";
 import { OpenRooms } from "./open-rooms.js";
 import { RecordTable } from "./record-table.js";
 import { replay } from "./replay.js";
+import { RoomLists } from "./room-lists.js";
 import { Tables } from "./tables.js";
-import { upgradeRecords } from "./upgrade.js";
+import { upgradeContents } from "./upgrade.js";
 
 /** Rooms in a folder of one machine: a journal for the flush, and LMDB for everything after it. */
 export class EmbeddedStorage implements ChatStorage {
   readonly exclusive = true;
   readonly changes: ChangeIndex;
   readonly records: RecordTable;
-  readonly compactor: EmbeddedCompactor;
+  readonly compactor: MarkerCompactor;
   readonly #folder: StoreFolder;
   readonly #database: Database;
   readonly #listener: StorageListener;
@@ -48,6 +52,7 @@ export class EmbeddedStorage implements ChatStorage {
   readonly #lossNotes: LossNotes;
   readonly #rooms: OpenRooms;
   readonly #writer: DiskWriter;
+  readonly #lists: RoomLists;
   /** The tables of the imports that are under way. */
   readonly #staging = new Set<string>();
   /** The discarding of the imports that an earlier run left unfinished. It never rejects. */
@@ -58,13 +63,15 @@ export class EmbeddedStorage implements ChatStorage {
     let storage: EmbeddedStorage | undefined;
     try {
       storage = new EmbeddedStorage(folder, conf, host, listener);
-      await upgradeRecords({
+      await upgradeContents({
         database: storage.#database,
         tables: storage.#tables,
         rooms: storage.#rooms,
         writer: storage.#writer,
         log: host.log,
       });
+      // A migration writes markers under hidden names, which their own names lead to only once they are saved.
+      if (storage.#rooms.newMarkerNames(HIDDEN_MARK, "", 1).length > 0) await storage.#writer.emptyJournal();
       return storage;
     } catch (error) {
       await (storage ?? folder).close();
@@ -96,7 +103,7 @@ export class EmbeddedStorage implements ChatStorage {
     });
     this.#writer = new DiskWriter(journal, this.#rooms, this.#inboxes, this.changes, conf, host, listener);
     this.#startupDiscard = this.#discardAbandoned().catch(() => {});
-    this.compactor = new EmbeddedCompactor({
+    const files = new EmbeddedCompactor({
       folder,
       database,
       tables: this.#tables,
@@ -106,22 +113,21 @@ export class EmbeddedStorage implements ChatStorage {
       log: host.log,
       discardAbandoned: () => this.#startupDiscard.then(() => this.#discardAbandoned()),
     });
+    const parts = { tables: this.#tables, rooms: this.#rooms, inboxes: this.#inboxes, writer: this.#writer };
+    this.compactor = new MarkerCompactor({ ...parts, files, changes: this.changes });
+    this.#lists = new RoomLists(parts);
   }
 
   async room(name: string): Promise<StoredRoom | undefined> {
     return this.#rooms.get(name);
   }
 
-  async list({ member, prefix, after, limit }: RoomQuery): Promise<RoomActivity[]> {
-    if (member === undefined)
-      return this.#rooms.roomNames(prefix, after, limit).map((name) => this.#activityOf(name));
-    const names = await this.#inboxes.names(member, after, limit, prefix);
-    for (const name of names) {
-      // The inboxes that a destroy could not clear, as the room's cursors were damaged, are cleared here.
-      if (this.#stateOf(name)?.incarnation !== 0 && (await this.#dropIfNotJoined(member, name)))
-        return this.list({ member, prefix, after, limit });
-    }
-    return names.map((name) => this.#activityOf(name));
+  list(query: RoomQuery): Promise<RoomActivity[]> {
+    return this.#lists.byName(query);
+  }
+
+  async listByRank(query: RankQuery): Promise<RankedRooms> {
+    return this.#lists.byRank(query);
   }
 
   async commit(writes: ReadonlyArray<RoomChange | RoomCheck>): Promise<Outcome[]> {
@@ -141,7 +147,7 @@ export class EmbeddedStorage implements ChatStorage {
     const tableId = newId();
     this.#staging.add(tableId);
     let base: RoomBase = { state: emptyRoom(0), greatestKey: "" };
-    const room = new StoredRoom(name, this.#tables.table(tableId), base);
+    const room = new StoredRoom(name, this.#tables.table({ tableId }), base);
     let members: string[] = [];
     let published = false;
     return {
@@ -154,17 +160,21 @@ export class EmbeddedStorage implements ChatStorage {
         base = { state: checkpoint.state, greatestKey: checkpoint.greatestKey };
         members = members.concat(changedMembers(change, true));
       },
-      publish: () =>
+      publish: ({ pastInboxLimit } = {}) =>
         this.#writer.enqueue(async (): Promise<Outcome> => {
           const marker = this.#rooms.markerOf(name);
           if (!this.#rooms.isAt(name, marker?.version ?? 0)) return "conflict";
-          const fullInboxes = this.#inboxes.fullAmong(members, name);
+          const fullInboxes = pastInboxLimit ? [] : this.#inboxes.fullAmong(members, name);
           if (fullInboxes.length > 0) return { fullInboxes };
           // A later checkpoint would write the marker over the import.
           if (this.#rooms.isUnsaved(name)) await this.#writer.saveJournal();
           base = { ...base, state: importedAfter(marker, base.state) };
-          await this.changes.bypass(name, () => this.#tables.publish(name, { ...base, tableId }, members));
-          this.#rooms.forget(name);
+          const publish = async (): Promise<void> => {
+            await this.#tables.publish(name, { ...base, tableId }, members);
+            this.#rooms.forget(name);
+          };
+          // A compaction may be editing the marker. No other import need wait for a checkpoint.
+          await this.changes.bypass(name, marker ? () => this.#rooms.changingTables(publish) : publish);
           published = true;
           for (const member of members) {
             this.#inboxes.recount(member);
@@ -195,32 +205,6 @@ export class EmbeddedStorage implements ChatStorage {
     await this.#startupDiscard;
     await this.#writer.close();
     await this.#folder.close();
-  }
-
-  #activityOf(name: string): RoomActivity {
-    return activityOf(name, this.#stateOf(name));
-  }
-
-  #stateOf(name: string): RoomState | undefined {
-    try {
-      return this.#rooms.get(name)?.state;
-    } catch (error) {
-      return unlessDamaged(error);
-    }
-  }
-
-  async #dropIfNotJoined(member: string, room: string): Promise<boolean> {
-    const hasJoined = async (): Promise<boolean> =>
-      (await this.#rooms.get(room)?.cursor(member))?.joined === true;
-    const isStray = async (): Promise<boolean> =>
-      (await hasJoined().catch(unlessDamaged)) === false && this.#inboxes.has(member, room);
-    if (!(await isStray())) return false;
-    // It is checked again as work of the disk writer, so that no join comes between that and the removal.
-    await this.#writer.enqueue(async () => {
-      if (await isStray()) await this.#tables.removeFromInbox(member, room);
-    });
-    this.#inboxes.recount(member);
-    return !this.#inboxes.has(member, room);
   }
 
   async #discardAbandoned(): Promise<void> {

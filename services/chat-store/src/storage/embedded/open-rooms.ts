@@ -1,34 +1,28 @@
-import { setImmediate as nextTurn } from "node:timers/promises";
 import { isRefusal } from "@postroom/shared/refusal";
 import { LRUCache } from "lru-cache";
 import pLimit from "p-limit";
-import type { RoomState } from "../../rules/room.js";
+import { activityOf, type RoomActivity, type RoomState } from "../../rules/room.js";
+import { Batcher } from "../batcher.js";
 import { unlessDamaged } from "../damage.js";
+import { saveInSteps } from "./checkpoints.js";
 import type { DamagedRooms } from "./damaged-rooms.js";
+import type { Batch } from "./database.js";
 import { newId } from "./ids.js";
 import type { Inboxes } from "./inboxes.js";
 import type { Commit } from "./layout/commit.js";
 import { type RoomEditor, RoomGone, type RoomWithTable } from "./layout/room-editor.js";
-import { overlaid, SortedMap } from "./layout/sorted-map.js";
+import { SortedMap } from "./layout/sorted-map.js";
 import { type Checkpoint, StoredRoom } from "./layout/stored-room.js";
-import type { Save, SavedRoom, Tables } from "./tables.js";
+import type { SavedRoom, TableIds } from "./saved-rooms.js";
+import type { Save, Tables } from "./tables.js";
 
 /** About what an idle room takes in memory. */
 const ROOM_BYTES = 1024;
-/**
- * A transaction is put together in one turn of the event loop, which holds up every call. So a checkpoint is cut
- * into transactions of about this many entries, where a block of rows counts as several.
- */
-const ENTRIES_PER_TRANSACTION = 128;
-const ROWS_PER_ENTRY = 8;
-/** A checkpoint waits for LMDB after this many rooms, which bounds the memory that it takes. */
-const ROOMS_PER_WAIT = 4096;
 
 type RoomSave = Save & { readonly checkpoint: Checkpoint };
 
-interface OpenRoom {
+interface OpenRoom extends TableIds {
   readonly room: StoredRoom;
-  readonly tableId: string;
 }
 
 /** The rooms in memory: all that have commits since their last checkpoint, and a cache of the others. */
@@ -37,11 +31,18 @@ export class OpenRooms {
   readonly #inboxes: Inboxes;
   readonly #damaged: DamagedRooms;
   readonly #unsaved = new Map<string, OpenRoom>();
-  /** The names of the rooms that have had no checkpoint yet. */
+  /** The rooms that were opened, and those that were destroyed, since their last checkpoints. */
   readonly #newNames = new SortedMap<true>();
+  readonly #newMarkers = new SortedMap<true>();
   readonly #cached: LRUCache<string, OpenRoom>;
-  /** Checkpoints and edits take turns, since each writes what it has made of the tables as it read them. */
-  readonly #changingTables = pLimit(1);
+  /** Whatever writes saved rooms takes turns here, since each writes what it has made of them as it read them. */
+  readonly changingTables = pLimit(1);
+  /** The edits of different rooms share a turn, and so a flush. */
+  readonly #edits = new Batcher(
+    (edits: Array<() => Promise<void>>) =>
+      this.changingTables(() => Promise.allSettled(edits.map((edit) => edit()))),
+    { atOnce: 1, weightMax: Infinity },
+  );
 
   constructor(tables: Tables, inboxes: Inboxes, damaged: DamagedRooms, cacheBytes: number) {
     this.#tables = tables;
@@ -85,6 +86,7 @@ export class OpenRooms {
       open = this.#find(name) ?? this.#create(commit);
       this.#unsaved.set(name, open);
     }
+    if (state.version === 1 || state.destroyed !== open.room.state.destroyed) this.#listAsNew(commit);
     if (state.incarnation !== open.room.state.incarnation) open = this.#replace(open, commit);
     for (const member of details?.removedMembers ?? []) this.#inboxes.set(member, name, false);
     if (state.membershipChanges !== open.room.state.membershipChanges) {
@@ -113,17 +115,49 @@ export class OpenRooms {
     this.#cached.delete(name);
   }
 
-  roomNames(prefix: string, after: string, limit: number): string[] {
-    const stored = this.#tables.roomNames(prefix, after, limit).map((name): [string, true] => [name, true]);
-    return overlaid(stored, this.#newNames.range(prefix, after, limit), limit).map(([name]) => name);
+  /** The counters of a room, which is not opened for that. A damaged one has none. */
+  stateOf(name: string): RoomState | undefined {
+    const open = this.#unsaved.get(name) ?? this.#cached.peek(name);
+    if (open) return open.room.state;
+    try {
+      return this.#tables.rooms.get(name)?.state;
+    } catch (error) {
+      if (isRefusal(error, "STORE_CORRUPT")) this.#damaged.setAside(name, error);
+      return unlessDamaged(error);
+    }
+  }
+
+  /** Of the rooms that have cursors. */
+  unsavedActivity(): RoomActivity[] {
+    const activity: RoomActivity[] = [];
+    for (const [name, { room }] of this.#unsaved)
+      if (room.state.cursorCount > 0) activity.push(activityOf(name, room.state));
+    return activity;
+  }
+
+  newNames(prefix: string, after: string, limit: number): string[] {
+    return this.#newNames.range(prefix, after, limit).map(([name]) => name);
+  }
+
+  newMarkerNames(prefix: string, after: string, limit: number): string[] {
+    return this.#newMarkers.range(prefix, after, limit).map(([name]) => name);
+  }
+
+  isNewMarker(name: string): boolean {
+    return this.#newMarkers.get(name) === true;
+  }
+
+  /** Puts saved markers under their hidden names. No commit may come before the batch is written. */
+  hide(batch: Batch, names: readonly string[]): void {
+    for (const name of names) {
+      const marker = this.#tables.rooms.intact(name);
+      if (marker?.state.destroyed) this.#tables.rooms.hide(batch, name, marker);
+    }
   }
 
   /** Brings the tables up to every commit applied before this call. */
   checkpoint(): Promise<void> {
-    return this.#changingTables(async () => {
-      const unsaved = [...this.#unsaved.values()];
-      while (unsaved.length > 0) await this.#save(unsaved.splice(0, ROOMS_PER_WAIT));
-    });
+    return this.changingTables(() => this.#save([...this.#unsaved.keys()]));
   }
 
   editor(name: string): RoomEditor {
@@ -133,62 +167,52 @@ export class OpenRooms {
       if (open?.tableId !== tableId) throw new RoomGone();
       return open;
     };
-    const withTable = (greatestKey = ""): RoomWithTable => ({
-      room: current().room,
-      table: this.#tables.table(tableId),
-      greatestKey,
-    });
+    const withTable = (greatestKey = ""): RoomWithTable => {
+      const open = current();
+      return { room: open.room, table: this.#tables.table(open), greatestKey };
+    };
+    const edit: RoomEditor["edit"] = async (step) => {
+      if (this.#unsaved.has(name)) await this.#save([name]);
+      const saved = this.#tables.rooms.get(name);
+      if (saved?.tableId !== tableId) throw new RoomGone();
+      const { entries, greatestKey = saved.greatestKey } = await step(withTable(saved.greatestKey));
+      if (entries.length === 0 && greatestKey === saved.greatestKey) return;
+      const checkpoint = { state: saved.state, greatestKey, entries, cursors: [] };
+      await this.#tables.save([{ room: name, tableId, keysId: saved.keysId, checkpoint, staged: false }]);
+      // Even if the room has been destroyed meanwhile, since its marker has its keys.
+      this.#find(name)?.room.tableEdited(greatestKey);
+    };
     return {
-      read: async () => withTable(this.#tables.savedRoom(name)?.greatestKey),
-      edit: (step) =>
-        this.#changingTables(async () => {
-          if (this.#unsaved.has(name)) await this.#save([current()]);
-          const saved = this.#tables.savedRoom(name);
-          if (saved?.tableId !== tableId) throw new RoomGone();
-          const { entries, greatestKey = saved.greatestKey } = await step(withTable(saved.greatestKey));
-          if (entries.length === 0 && greatestKey === saved.greatestKey) return;
-          const checkpoint = { state: saved.state, greatestKey, entries, cursors: [] };
-          await this.#tables.save([{ room: name, tableId, checkpoint, staged: false }]);
-          current().room.tableEdited(greatestKey);
-        }),
+      read: async () => withTable(this.#tables.rooms.get(name)?.greatestKey),
+      edit: async (step) => {
+        const outcome = await this.#edits.add(() => edit(step));
+        if (outcome.status === "rejected") throw outcome.reason;
+      },
     };
   }
 
-  async #save(rooms: readonly OpenRoom[]): Promise<void> {
-    const writes: Array<Promise<void>> = [];
-    try {
-      let saves: RoomSave[] = [];
-      let entries = 0;
-      for (const open of rooms) {
-        if (saves.length === 0) await nextTurn();
-        const save = await this.#saveOf(open);
-        saves.push(save);
-        entries += entriesIn(save);
-        if (entries < ENTRIES_PER_TRANSACTION && open !== rooms.at(-1)) continue;
-        const write = this.#write(saves);
-        // It is awaited below, and may have failed by then.
-        write.catch(() => {});
-        writes.push(write);
-        [saves, entries] = [[], 0];
-      }
-    } finally {
-      await Promise.allSettled(writes);
-    }
-    await Promise.all(writes);
+  #save(names: readonly string[]): Promise<void> {
+    return saveInSteps(
+      names,
+      (name) => this.#saveOf(name),
+      (saves) => this.#write(saves),
+    );
   }
 
-  async #saveOf({ room, tableId }: OpenRoom): Promise<RoomSave> {
+  async #saveOf(name: string): Promise<RoomSave> {
+    // Only a save takes a room out of the unsaved ones, and saves take turns.
+    const { room, tableId, keysId } = this.#unsaved.get(name) as OpenRoom;
     const checkpoint = await room.checkpoint();
-    if (checkpoint.damage) this.#damaged.setAside(room.name, checkpoint.damage);
-    const cursors = checkpoint.cursors.filter(({ member }) => this.#inboxes.isUnsaved(member, room.name));
-    return { room: room.name, tableId, checkpoint: { ...checkpoint, cursors }, staged: false };
+    if (checkpoint.damage) this.#damaged.setAside(name, checkpoint.damage);
+    const cursors = checkpoint.cursors.filter(({ member }) => this.#inboxes.isUnsaved(member, name));
+    return { room: name, tableId, keysId, checkpoint: { ...checkpoint, cursors }, staged: false };
   }
 
   async #write(saves: readonly RoomSave[]): Promise<void> {
     await this.#tables.save(saves);
     for (const { room: name, checkpoint } of saves) {
       checkpoint.settle();
-      this.#newNames.delete(name);
+      this.#newOnes(checkpoint.state.destroyed).delete(name);
       const open = this.#unsaved.get(name);
       for (const { member } of checkpoint.cursors) {
         if (!open?.room.recentCursor(member)) this.#inboxes.saved(member, name);
@@ -202,7 +226,7 @@ export class OpenRooms {
   #find(name: string): OpenRoom | undefined {
     const open = this.#unsaved.get(name) ?? this.#cached.get(name);
     if (open) return open;
-    const saved = this.#tables.savedRoom(name);
+    const saved = this.#tables.rooms.get(name);
     if (saved) return this.#open(name, saved);
     // A room that is set aside may have lost its counters, but its name is still taken.
     const refusal = this.#damaged.refusalFor(name);
@@ -211,13 +235,13 @@ export class OpenRooms {
   }
 
   #create({ room: name, state }: Commit): OpenRoom {
-    this.#newNames.set(name, true);
     return this.#open(name, { tableId: newId(), state: { ...state, membershipChanges: 0 }, greatestKey: "" });
   }
 
-  /** Puts a destroyed room's marker in its place, on a new table. */
-  #replace({ room: destroyed }: OpenRoom, commit: Commit): OpenRoom {
-    const open = this.#open(commit.room, { tableId: newId(), state: commit.state, greatestKey: "" });
+  /** Puts a destroyed room's marker in its place, on a new table. The keys stay where they are. */
+  #replace({ room: destroyed, tableId, keysId = tableId }: OpenRoom, commit: Commit): OpenRoom {
+    const saved = { tableId: newId(), keysId, state: commit.state, greatestKey: "" };
+    const open = this.#open(commit.room, saved, destroyed);
     // The destroyed room gets no more checkpoints. So the marker's checkpoint must also clear the inbox entries of
     // the members who left it since its last one.
     open.room.apply({ ...commit, details: { removedMembers: destroyed.recentMembers() } });
@@ -225,18 +249,25 @@ export class OpenRooms {
     return open;
   }
 
-  #open(name: string, saved: SavedRoom): OpenRoom {
-    const { tableId } = saved;
-    const room = new StoredRoom(name, this.#tables.table(tableId), saved, this.#damaged.noteAndThrow);
-    const open = { tableId, room };
+  #open(name: string, saved: SavedRoom, destroyed?: StoredRoom): OpenRoom {
+    const room = new StoredRoom(
+      name,
+      this.#tables.table(saved),
+      saved,
+      this.#damaged.noteAndThrow,
+      destroyed,
+    );
+    const open = { tableId: saved.tableId, keysId: saved.keysId, room };
     this.#cached.set(name, open);
     return open;
   }
-}
 
-function entriesIn({ checkpoint }: RoomSave): number {
-  return checkpoint.entries.reduce(
-    (sum, entry) => sum + 1 + ("parts" in entry ? entry.parts.length / ROWS_PER_ENTRY : 0),
-    1 + checkpoint.cursors.length,
-  );
+  #listAsNew({ room: name, state }: Commit): void {
+    this.#newOnes(!state.destroyed).delete(name);
+    this.#newOnes(state.destroyed).set(name, true);
+  }
+
+  #newOnes(destroyed: boolean): SortedMap<true> {
+    return destroyed ? this.#newMarkers : this.#newNames;
+  }
 }

@@ -1,35 +1,28 @@
 import type { RangeOptions } from "lmdb";
-import { withDefaults } from "../../rules/room.js";
-import { unlessDamaged } from "../damage.js";
 import type { Batch, Database, Reads } from "./database.js";
 import { rangeOf } from "./database.js";
+import { isKeyEntry, RUNS, SINGLES } from "./layout/key-index.js";
 import type { ListableTable } from "./layout/room-editor.js";
-import type { Checkpoint, RoomBase } from "./layout/stored-room.js";
-import { type Entry, seal, unseal } from "./layout/table.js";
+import type { Checkpoint } from "./layout/stored-room.js";
+import type { Entry } from "./layout/table.js";
 import { decodePlace, inline, NewPack, unpack } from "./packs.js";
+import { type SavedRoom, SavedRooms, type TableIds } from "./saved-rooms.js";
 
 /**
  * The first character of an LMDB key says what it holds:
  *
- *     h<room>             a SavedRoom: its table's id, and its counters
  *     t<table id><key>    an entry of a table: 0 and the value, or 1 and a place in a pack
  *     p<pack id><index>   a slice of the pack that holds one checkpoint's permanent values
  *     i<member>\0<room>   the member has joined the room
  *     s<table id>         the table belongs to an import that has not finished
- *     R, N                the records and the index of changes, which their own files describe
+ *     h, m, a, R, N, U    saved rooms, records, the index of changes and the upgrade, which their own files describe
  *     x<table id>         the table belongs to a destroyed room, and may share its packs with others
  */
 const NOTHING = Buffer.alloc(0);
 const REMOVALS_PER_COMMIT = 4096;
 
-/** A room as of its last checkpoint. */
-export interface SavedRoom extends RoomBase {
-  readonly tableId: string;
-}
-
-export interface Save {
+export interface Save extends TableIds {
   readonly room: string;
-  readonly tableId: string;
   readonly checkpoint: Omit<Checkpoint, "damage" | "settle">;
   /** The room is an import that is not published yet. */
   readonly staged: boolean;
@@ -37,27 +30,21 @@ export interface Save {
 
 /** Every room's table, in one LMDB database. */
 export class Tables {
+  readonly rooms: SavedRooms;
   readonly #database: Database;
 
   constructor(database: Database) {
     this.#database = database;
+    this.rooms = new SavedRooms(database);
   }
 
   get #db(): Reads {
     return this.#database.reads;
   }
 
-  savedRoom(room: string): SavedRoom | undefined {
-    const key = `h${room}`;
-    const value = this.#db.get(Buffer.from(key));
-    if (!value) return undefined;
-    const saved: SavedRoom = JSON.parse(unseal(room, { key, value }).toString());
-    return { ...saved, state: withDefaults(saved.state) };
-  }
-
-  table(tableId: string): ListableTable {
-    const prefix = `t${tableId}`;
-    const keysIn = (start: string, end: string, options: RangeOptions): string[] => {
+  table({ tableId, keysId = tableId }: TableIds): ListableTable {
+    const prefixOf = (key: string): string => `t${isKeyEntry(key) ? keysId : tableId}`;
+    const keysIn = (prefix: string, start: string, end: string, options: RangeOptions): string[] => {
       const keys = this.#db.getKeys({
         ...options,
         start: Buffer.from(prefix + start),
@@ -66,10 +53,16 @@ export class Tables {
       return [...keys.map((key) => key.toString("utf8", prefix.length))];
     };
     return {
-      keys: async (from, to, limit) => keysIn(from, to, { limit }),
+      keys: async (from, to, limit) => keysIn(prefixOf(from), from, to, { limit }),
       lastKey: async (from, to) =>
-        keysIn(to, from, { limit: 1, reverse: true, exclusiveStart: true, inclusiveEnd: true })[0],
+        keysIn(prefixOf(from), to, from, {
+          limit: 1,
+          reverse: true,
+          exclusiveStart: true,
+          inclusiveEnd: true,
+        })[0],
       scan: async (from, to, limit) => {
+        const prefix = prefixOf(from);
         // A range of one key is a lookup, which costs a third of what a cursor does.
         if (to.length === from.length + 1 && to === `${from}\0`) {
           const value = this.#db.get(Buffer.from(prefix + from));
@@ -85,10 +78,6 @@ export class Tables {
     };
   }
 
-  roomNames(prefix: string, after: string, limit: number): string[] {
-    return this.#names("h", prefix, after, limit);
-  }
-
   inboxNames(member: string, prefix: string, after: string, limit: number): string[] {
     return this.#names(`i${member}\0`, prefix, after, limit);
   }
@@ -101,18 +90,25 @@ export class Tables {
     return this.#db.getKeysCount(rangeOf(`i${member}\0`));
   }
 
-  removeFromInbox(member: string, room: string): Promise<void> {
-    return this.#database.write((batch) => batch.remove(`i${member}\0${room}`));
+  /** Those of all members, after "<member>\0<room>". */
+  inboxEntries(after: string, limit: number): Array<[member: string, room: string]> {
+    return this.#names("i", "", after, limit).map((entry) => entry.split("\0") as [string, string]);
+  }
+
+  removeFromInboxes(entries: ReadonlyArray<readonly [member: string, room: string]>): Promise<void> {
+    return this.#database.write((batch) => {
+      for (const [member, room] of entries) batch.remove(`i${member}\0${room}`);
+    });
   }
 
   /** Writes checkpoints in one flushed transaction. */
   async save(saves: readonly Save[]): Promise<void> {
     const pack = new NewPack();
     await this.#database.write((batch) => {
-      for (const { room, tableId, checkpoint, staged } of saves) {
+      for (const { room, tableId, keysId, checkpoint, staged } of saves) {
         const { state, greatestKey } = checkpoint;
         for (const entry of checkpoint.entries) {
-          const key = `t${tableId}${entry.key}`;
+          const key = `t${keysId && isKeyEntry(entry.key) ? keysId : tableId}${entry.key}`;
           if ("removed" in entry) batch.remove(key);
           else if ("parts" in entry) batch.put(key, pack.add(entry.parts));
           else batch.put(key, inline(entry.value));
@@ -122,7 +118,7 @@ export class Tables {
           else batch.remove(`i${member}\0${room}`);
         }
         if (staged) batch.put(`s${tableId}`, NOTHING);
-        else this.#putRoom(batch, room, { tableId, state, greatestKey });
+        else this.#putRoom(batch, room, { tableId, keysId, state, greatestKey });
       }
       pack.writeTo(batch);
     });
@@ -139,7 +135,7 @@ export class Tables {
 
   /** Removes a saved room that has no members, and leaves no marker. */
   drop(batch: Batch, room: string): void {
-    const tableId = this.#tableIdOf(room);
+    const tableId = this.rooms.intact(room)?.tableId;
     if (tableId) batch.put(`x${tableId}`, NOTHING);
     batch.remove(`h${room}`);
   }
@@ -147,6 +143,24 @@ export class Tables {
   /** The tables of destroyed rooms, which a compaction leaves behind. */
   droppedIds(after: string, limit: number): string[] {
     return this.#names("x", "", after, limit);
+  }
+
+  /** One step of emptying a destroyed room's table of all but the idempotency keys. False if nothing was left. */
+  async removeSomeButKeys(tableId: string): Promise<boolean> {
+    const at = (key: string): Buffer => Buffer.from(`t${tableId}${key}`);
+    const ranges = [
+      { start: at(""), end: at(RUNS.from) },
+      { start: at(RUNS.to), end: at(SINGLES.from) },
+      { start: at(SINGLES.to), end: rangeOf(`t${tableId}`).end },
+    ];
+    const keys = ranges.flatMap((range) => [
+      ...this.#db.getKeys({ ...range, limit: REMOVALS_PER_COMMIT }).map((key) => Buffer.from(key)),
+    ]);
+    if (keys.length === 0) return false;
+    await this.#database.write((batch) => {
+      for (const key of keys) batch.remove(key);
+    });
+    return true;
   }
 
   stagedIds(): string[] {
@@ -173,18 +187,9 @@ export class Tables {
     return [...this.#db.getKeys(range).map((key) => key.toString("utf8", Buffer.byteLength(space)))];
   }
 
-  /** One room's damaged counters must not fail the transaction that it shares with others. */
-  #tableIdOf(room: string): string | undefined {
-    try {
-      return this.savedRoom(room)?.tableId;
-    } catch (error) {
-      return unlessDamaged(error);
-    }
-  }
-
   #putRoom(batch: Batch, room: string, saved: SavedRoom): void {
-    const former = saved.state.incarnation > 0 ? this.#tableIdOf(room) : undefined;
-    if (former && former !== saved.tableId) batch.put(`x${former}`, NOTHING);
-    batch.put(`h${room}`, seal(`h${room}`, JSON.stringify(saved)));
+    const former = this.rooms.put(batch, room, saved);
+    for (const id of [former?.tableId, former?.keysId])
+      if (id && id !== saved.tableId && id !== saved.keysId) batch.put(`x${id}`, NOTHING);
   }
 }

@@ -9,6 +9,9 @@ import { putRecord } from "./record-table.js";
 import type { Tables } from "./tables.js";
 
 const ENTRIES_PER_TRANSACTION = 64;
+const ROOMS_PER_TRANSACTION = 4096;
+/** The key that says `sortRooms` has finished. */
+const ROOMS_SORTED = "U";
 
 interface Parts {
   readonly database: Database;
@@ -21,13 +24,26 @@ interface Parts {
 type Convert = (key: string, stored: { value?: unknown }) => Array<[key: string, value: unknown]>;
 
 /**
- * Makes records of what format 2 kept in three other ways. Rooms are the same in both formats. Each step removes
- * what it has moved, so the next start finishes an upgrade that was cut short, and later ones find nothing to do.
+ * Makes records of what format 2 kept in three other ways, sets markers apart, and ranks the rooms. The next start
+ * finishes an upgrade that was cut short, and later ones find nothing to do.
  */
-export async function upgradeRecords(parts: Parts): Promise<void> {
+export async function upgradeContents(parts: Parts): Promise<void> {
   await moveSpace(parts, "v", (member, list) => [[`devices/${member}`, list]]);
   await moveSpace(parts, "G", (key, { value }) => fromGroupRecord(key, value));
   await moveJobs(parts);
+  await parts.rooms.changingTables(() => sortRooms(parts));
+}
+
+async function sortRooms({ database, tables }: Parts): Promise<void> {
+  if (database.reads.doesExist(Buffer.from(ROOMS_SORTED))) return;
+  for (let after: string | undefined = ""; after !== undefined; ) {
+    const names: string[] = tables.rooms.roomNames("", after, ROOMS_PER_TRANSACTION);
+    after = names[ROOMS_PER_TRANSACTION - 1];
+    await database.write((batch) => {
+      for (const name of names) tables.rooms.upgrade(batch, name);
+      if (after === undefined) batch.put(ROOMS_SORTED, Buffer.alloc(0));
+    });
+  }
 }
 
 async function moveSpace({ database, log }: Parts, space: string, convert: Convert): Promise<void> {

@@ -1,5 +1,5 @@
 import type { LRUCache } from "lru-cache";
-import { formsOfKey, hasStandIns } from "../../rules/erasure.js";
+import { formsOfKey, hasStandIns, isStandIn } from "../../rules/erasure.js";
 import {
   type ChatMessage,
   type Cursor,
@@ -79,13 +79,10 @@ export class PostgresRoom implements RoomView {
 
   async seqOfKey(scoped: string): Promise<number | undefined> {
     if (this.state.headSeq === 0) return undefined;
-    const seqs = await Promise.all(
-      formsOfKey(scoped, this.name, this.state).map((form) => {
-        const [key = "", sender = ""] = form.split("\0");
-        return this.#ask(this, QUESTIONS.seqOfKey, { key, sender });
-      }),
-    );
-    return seqs.find((seq) => seq !== null);
+    const [key = "", sender = ""] = scoped.split("\0");
+    const forms = isStandIn(scoped) ? [scoped] : formsOfKey(scoped, this.name, this.state).slice(1);
+    const [standIn = "", digest = ""] = forms.map((form) => form.slice(0, -1));
+    return (await this.#ask(this, QUESTIONS.seqOfKey, { key, sender, standIn, digest })) ?? undefined;
   }
 
   /** A sweep moves keys from the first place to the second, so it hides none. */

@@ -2,9 +2,20 @@ import type { Host } from "@postroom/server/service";
 import { StartupError } from "@postroom/shared/startup-error";
 import type { ChatConf } from "../../conf.js";
 import type { RoomActivity, RoomChange } from "../../rules/room.js";
+import { sharedRuns } from "../batcher.js";
 import { flushMetrics } from "../flush-metrics.js";
+import { PAST_HIDDEN } from "../hidden-name.js";
 import type { RoomView } from "../room-view.js";
-import type { ChatStorage, Outcome, RoomCheck, RoomQuery, StagedRoom, StorageListener } from "../storage.js";
+import type {
+  ChatStorage,
+  Outcome,
+  RankedRooms,
+  RankQuery,
+  RoomCheck,
+  RoomQuery,
+  StagedRoom,
+  StorageListener,
+} from "../storage.js";
 import { listableAfter } from "./arrays.js";
 import { CommitLog } from "./commit-log.js";
 import { Database } from "./database.js";
@@ -12,7 +23,7 @@ import { Link } from "./link.js";
 import { RecordTable } from "./record-table.js";
 import { RoomReader } from "./room-reader.js";
 import { RoomWriter, writeOf } from "./room-writer.js";
-import { LIST_ROOMS } from "./sql/read-rooms.js";
+import { LIST_ROOMS, RANK_ROOMS } from "./sql/read-rooms.js";
 import { Staging } from "./staging.js";
 import { Upkeep } from "./upkeep.js";
 
@@ -27,6 +38,8 @@ export class PostgresStorage implements ChatStorage {
   readonly #reader: RoomReader;
   readonly #writer: RoomWriter;
   readonly #staging: Staging;
+  /** Brings the ranks in room_changes up to every commit so far. */
+  readonly #indexing = sharedRuns(async () => this.changes.index(await this.changes.now()));
 
   static async open(conf: ChatConf, host: Host, listener: StorageListener): Promise<PostgresStorage> {
     if (!conf.postgres_url) throw new StartupError("postgres_url must be set");
@@ -59,15 +72,33 @@ export class PostgresStorage implements ChatStorage {
     this.#staging = new Staging(database, reader, this.#writer);
     this.changes = commits;
     this.records = new RecordTable(database, commits);
-    this.compactor = new Upkeep({ link, database, commits, staging: this.#staging, conf, log: host.log });
+    this.compactor = new Upkeep({ link, database, commits, staging: this.#staging, log: host.log });
   }
 
   room(name: string, atLeast?: number): Promise<RoomView | undefined> {
     return this.#reader.room(name, atLeast);
   }
 
-  list({ member, prefix, after, limit }: RoomQuery): Promise<RoomActivity[]> {
-    return this.#database.call(LIST_ROOMS, [member, prefix, listableAfter(after), limit]);
+  list({ member, markers, prefix, after, limit }: RoomQuery): Promise<RoomActivity[]> {
+    const from = markers === "named" && after < PAST_HIDDEN ? PAST_HIDDEN : listableAfter(after);
+    return this.#database.call(LIST_ROOMS, [member, markers !== undefined, prefix, from, limit]);
+  }
+
+  async listByRank({ member, after, limit, scanMax }: RankQuery): Promise<RankedRooms> {
+    await this.#indexing.add();
+    const { activityMs = Number.MAX_SAFE_INTEGER, name = "" } = after ?? {};
+    const afterMs = Math.min(activityMs, Number.MAX_SAFE_INTEGER);
+    const rows = await this.#database.call(RANK_ROOMS, [
+      member,
+      afterMs,
+      listableAfter(name),
+      limit,
+      scanMax,
+    ]);
+    return {
+      rooms: rows.flatMap(({ version, ...rank }) => (version === null ? [] : [{ ...rank, version }])),
+      reached: rows.find(({ version }) => version === null),
+    };
   }
 
   commit(writes: ReadonlyArray<RoomChange | RoomCheck>): Promise<Outcome[]> {

@@ -28,7 +28,7 @@ export interface Write {
   readonly base: number;
   readonly joined: readonly string[];
   /** The row that is to take the room's name, and how many steps it must have. */
-  readonly staged?: { readonly stagedId: number; readonly steps: number };
+  readonly staged?: { readonly stagedId: number; readonly steps: number; readonly pastInboxLimit: boolean };
 }
 
 export function writeOf(write: RoomChange | RoomCheck): Write {

@@ -3,7 +3,7 @@ import { checkFormat, stampOf } from "@postroom/store/format";
 import pg from "pg";
 import { CHAT_FORMAT } from "../format.js";
 import { COMMIT_ROUTINES } from "./sql/commits.js";
-import { FIND_ROOMS, LIST_ROOMS, QUESTIONS } from "./sql/read-rooms.js";
+import { FIND_ROOMS, LIST_ROOMS, QUESTIONS, RANK_ROOMS } from "./sql/read-rooms.js";
 import { RECORD_ROUTINES } from "./sql/records.js";
 import { SWEEP_ROUTINES } from "./sql/sweep.js";
 import { TABLES } from "./sql/tables.js";
@@ -14,7 +14,7 @@ import { COMMIT_ROOMS, DISCARD_ROOM, STAGE_ROOM } from "./sql/write-rooms.js";
 const STEPS: Readonly<Record<number, string>> = { 3: TABLES };
 
 const ROUTINES = [
-  ...[FIND_ROOMS, LIST_ROOMS, ...Object.values(QUESTIONS).map(({ routine }) => routine)],
+  ...[FIND_ROOMS, LIST_ROOMS, RANK_ROOMS, ...Object.values(QUESTIONS).map(({ routine }) => routine)],
   ...[COMMIT_ROOMS, STAGE_ROOM, DISCARD_ROOM],
   ...COMMIT_ROUTINES,
   ...RECORD_ROUTINES,

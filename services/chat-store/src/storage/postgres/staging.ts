@@ -46,14 +46,14 @@ export class Staging {
       this.#underWay.add(row.id);
       for (const member of changedMembers(change, true)) joined.add(member);
     };
-    const publish = async (): Promise<Outcome> => {
+    const publish = async ({ pastInboxLimit = false } = {}): Promise<Outcome> => {
       const marker = (await this.#reader.room(name))?.state;
       if (marker && !marker.destroyed) return "conflict";
       const outcome = await this.#publisher.add({
         change: countersOnly(name, importedAfter(marker, room.state)),
         base: marker?.version ?? 0,
         joined: [...joined],
-        staged: { stagedId: room.id, steps },
+        staged: { stagedId: room.id, steps, pastInboxLimit },
       });
       published = outcome === "stored";
       return outcome;

@@ -1,13 +1,15 @@
 import { messageOf } from "@postroom/shared/text";
 import type { Logger } from "pino";
-import type { ChatConf } from "../../conf.js";
+import type { RoomActivity } from "../../rules/room.js";
+import { sharedRuns } from "../batcher.js";
 import type { Compactor, Job } from "../compactor.js";
+import { bigintArray, textArray } from "./arrays.js";
 import type { CommitLog } from "./commit-log.js";
 import type { Database } from "./database.js";
 import type { Link } from "./link.js";
 import { Pause } from "./pause.js";
 import { FLUSH, FORGET_NEWS, PRUNE_COMMITS } from "./sql/commits.js";
-import { FORGET_KEYS, STORED_BYTES, SWEEP } from "./sql/sweep.js";
+import { HIDE_NAMES, STORED_BYTES, SWEEP } from "./sql/sweep.js";
 import { ALL_TABLES } from "./sql/tables.js";
 import type { Staging } from "./staging.js";
 
@@ -21,7 +23,6 @@ interface Parts {
   readonly database: Database;
   readonly commits: CommitLog;
   readonly staging: Staging;
-  readonly conf: ChatConf;
   readonly log: Logger;
 }
 
@@ -29,6 +30,8 @@ interface Parts {
 export class Upkeep implements Compactor {
   readonly #parts: Parts;
   readonly #pause = new Pause();
+  /** One sweep serves every room. */
+  readonly #sweeps = sharedRuns((jobs: Job[]) => this.#sweepAll(jobs[0] as Job));
   #closed = false;
   #running: Promise<void> | undefined;
 
@@ -44,12 +47,16 @@ export class Upkeep implements Compactor {
     return (await this.#parts.database.call(STORED_BYTES, [ALL_TABLES]))[0]?.bytes ?? 0;
   }
 
-  /** An erasure has rewritten its rows already, so only trims leave anything to do. */
-  async scrub(room: string, job: Job): Promise<void> {
-    const { database, conf } = this.#parts;
-    await this.#sweepAll(job);
-    while ((await database.call(FORGET_KEYS, [room, conf.trimmed_keys_max], "slow")).length > 0)
-      await job.turn();
+  /** An erasure has rewritten its rows already, so only trims and destroys leave anything to do. */
+  scrub(_: string, job: Job): Promise<void> {
+    return this.#sweeps.add(job);
+  }
+
+  async hideNames(markers: ReadonlyArray<Pick<RoomActivity, "name" | "version">>): Promise<void> {
+    const { database, commits } = this.#parts;
+    await commits.index(await commits.now());
+    const names = textArray(markers.map(({ name }) => name));
+    await database.call(HIDE_NAMES, [names, bigintArray(markers.map(({ version }) => version))], "slow");
   }
 
   async reclaim(job: Job): Promise<void> {

@@ -33,6 +33,11 @@ export const SINGLES: KeySpace = {
   keysIn: (room, entry) => [[entry.key.slice(1), Number(unseal(room, entry).toString())]],
 };
 
+/** Whether an entry of a table, by its name, is part of this index. */
+export function isKeyEntry(name: string): boolean {
+  return name.startsWith(RUNS.from) || name.startsWith(SINGLES.from);
+}
+
 /**
  * Finds the seq of a scoped idempotency key.
  *

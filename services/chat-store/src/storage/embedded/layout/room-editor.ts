@@ -21,7 +21,7 @@ export interface TableEdit {
   readonly greatestKey?: string;
 }
 
-/** Changes one room's table between its commits. */
+/** Changes one room's table between its commits. A room has one edit under way at a time. */
 export interface RoomEditor {
   /** The room as it now is. Its table may change while it is read. */
   read(): Promise<RoomWithTable>;

@@ -2,6 +2,7 @@ import { runsOf } from "@postroom/shared/runs";
 import { compareText } from "@postroom/shared/text";
 import { isStandIn, standInFor } from "../../../rules/erasure.js";
 import type { Job } from "../../compactor.js";
+import { unlessDamaged } from "../../damage.js";
 import { type KeySpace, RUNS, SINGLES, singleEntry } from "./key-index.js";
 import { newRuns } from "./key-runs.js";
 import type { KeyedSeq } from "./recent-keys.js";
@@ -38,13 +39,15 @@ async function removalOfSingles(_: RoomWithTable, keys: readonly string[]): Prom
 
 /**
  * Takes the keys of erased and trimmed messages out of the index, and leaves stand-ins by which a late retry is
- * still known. A trimmed message has one only while it is among the room's latest `trimmedKeysMax`.
+ * still known. Those of a destroyed room count as trimmed.
  */
-export async function scrubKeys(editor: RoomEditor, job: Job, trimmedKeysMax: number): Promise<void> {
+export async function scrubKeys(editor: RoomEditor, job: Job): Promise<void> {
   for (const space of [RUNS, SINGLES]) {
     const removal = space === RUNS ? removalFromRuns : removalOfSingles;
     for (let from: string | undefined = space.from; from !== undefined; ) {
-      const due: Due = await findDue(editor, job, space, from, trimmedKeysMax);
+      const due: Due = await findDue(editor, job, space, from);
+      if (due.damaged.length > 0)
+        await editor.edit(async () => ({ entries: due.damaged.map((key) => ({ key, removed: true })) }));
       // A key goes only once its stand-in is there, so that a retry finds one of them at every moment.
       for (const standIns of runsOf(due.standIns, STAND_INS_PER_STEP, () => 1)) {
         await job.turn();
@@ -68,19 +71,16 @@ interface Due {
   readonly standIns: KeyedSeq[];
   /** The keys that must go, in one list for each edit. */
   readonly steps: string[][];
+  /** The entries that must go unread. */
+  readonly damaged: string[];
   /** Where to go on from, unless this reached the end. */
   readonly next: string | undefined;
 }
 
-async function findDue(
-  editor: RoomEditor,
-  job: Job,
-  space: KeySpace,
-  from: string,
-  trimmedKeysMax: number,
-): Promise<Due> {
+async function findDue(editor: RoomEditor, job: Job, space: KeySpace, from: string): Promise<Due> {
   const standIns: KeyedSeq[] = [];
   const steps: string[][] = [];
+  const damaged: string[] = [];
   const isErased = erasedSeqs();
   let next: string | undefined = from;
   for (let gathered = 0; next !== undefined && gathered < GATHERED_KEYS_MAX; ) {
@@ -89,10 +89,8 @@ async function findDue(
     const { state } = room;
     const entries: Entry[] = await table.scan(next, space.to, space.entriesPerStep);
     const keys: string[] = [];
-    for (const [key, seq] of entries.flatMap((entry) => space.keysIn(room.name, entry))) {
-      const trimmed = seq < state.firstSeq;
-      if (trimmed && seq <= state.headSeq - trimmedKeysMax) keys.push(key);
-      else if (!isStandIn(key) && (trimmed || (await isErased(room, seq)))) {
+    for (const [key, seq] of entries.flatMap((entry) => keysOf(room, space, entry, damaged))) {
+      if (!isStandIn(key) && (seq < state.firstSeq || (await isErased(room, seq)))) {
         keys.push(key);
         standIns.push([standInFor(key, state), seq]);
       }
@@ -101,7 +99,19 @@ async function findDue(
     gathered += keys.length;
     next = entries.length < space.entriesPerStep ? undefined : `${entries.at(-1)?.key}\0`;
   }
-  return { standIns: standIns.sort(([a], [b]) => (a < b ? -1 : 1)), steps, next };
+  return { standIns: standIns.sort(([a], [b]) => (a < b ? -1 : 1)), steps, damaged, next };
+}
+
+/** A marker gives up its damaged entries, so that destroying a room is a cure for any damage. */
+function keysOf(room: StoredRoom, space: KeySpace, entry: Entry, damaged: string[]): KeyedSeq[] {
+  try {
+    return space.keysIn(room.name, entry);
+  } catch (error) {
+    if (!room.state.destroyed) throw error;
+    unlessDamaged(error);
+    damaged.push(entry.key);
+    return [];
+  }
 }
 
 /** A test for seqs in any order, which reads each stretch of the erased ones once. */

@@ -68,18 +68,19 @@ export class StoredRoom implements RoomView {
   readonly #failed: ((error: unknown) => never) | undefined;
   #state: RoomState;
 
-  /** `failed` sees the error of each read that fails, and throws it on. */
+  /** `failed` sees the error of each read that fails, and throws it on. A marker takes over the keys of `destroyed`. */
   constructor(
     name: string,
     table: Table,
     { state, greatestKey }: RoomBase,
     failed?: (error: unknown) => never,
+    destroyed?: StoredRoom,
   ) {
     this.#failed = failed;
     this.name = name;
     this.#table = table;
     this.#rows = new RowLog(name, table);
-    this.#keys = new KeyIndex(name, table, greatestKey);
+    this.#keys = destroyed ? destroyed.#keys : new KeyIndex(name, table, greatestKey);
     this.#cursors = new JsonMap(name, table, "c");
     this.#deleted = new DeletedSet(name, table);
     this.#tombstones = new JsonMap(name, table, "t");

@@ -1,3 +1,5 @@
+import { ACTIVITY } from "./counters.js";
+import { isNotHidden } from "./names.js";
 import { type Commit, flushingRoutine, lock, routine, UNFLUSHED } from "./routine.js";
 
 export const COMMITS_PER_READ = 256;
@@ -41,10 +43,12 @@ export const INDEX_CHANGES = routine<{ through: number }>("index_changes", {
   SELECT max(number) INTO _through
   FROM (SELECT number FROM commits WHERE number > _after ORDER BY number LIMIT ${COMMITS_PER_READ}) page;
   IF _through IS NOT NULL THEN
-    INSERT INTO room_changes (room, number, version)
-    SELECT item ->> 0, max(number), max((item ->> 1)::bigint) FROM commits, json_array_elements(news) item
-    WHERE number > _after AND number <= _through AND json_typeof(item) = 'array' GROUP BY 1
-    ON CONFLICT (room) DO UPDATE SET number = excluded.number, version = excluded.version;
+    INSERT INTO room_changes (room, number, version, age)
+    SELECT *, (SELECT CASE WHEN cursor_count > 0 THEN -${ACTIVITY} END FROM rooms WHERE name = room) FROM (
+      SELECT item ->> 0 AS room, max(number), max((item ->> 1)::bigint) FROM commits, json_array_elements(news) item
+      WHERE number > _after AND number <= _through AND json_typeof(item) = 'array' GROUP BY 1
+    ) changed WHERE ${isNotHidden("room")}
+    ON CONFLICT (room) DO UPDATE SET (number, version, age) = (excluded.number, excluded.version, excluded.age);
     UPDATE store SET indexed_through = _through;
   END IF;
   RETURN QUERY SELECT coalesce(_through, _after);`,

@@ -5,12 +5,21 @@ export const COUNTERS = Object.entries(emptyRoom(0)).map(([field, empty]) => ({
   field: field as keyof RoomState,
   column: field.replace(/[A-Z]/g, (letter) => `_${letter.toLowerCase()}`),
   isFlag: typeof empty === "boolean",
+  empty,
 }));
+
+/** The flags come last, which spares the numbers any padding. */
+export const COUNTER_DEFINITIONS = COUNTERS.toSorted((a, b) => Number(a.isFlag) - Number(b.isFlag))
+  .map(({ column, isFlag, empty }) => `${column} ${isFlag ? "boolean" : "bigint"} NOT NULL DEFAULT ${empty}`)
+  .join(",\n  ");
 
 export const COUNTER_COLUMNS = COUNTERS.map(({ column }) => column).join(", ");
 
 /** A row's counters, as a JSON array. */
 export const COUNTERS_JSON = `array_to_json(ARRAY[${COUNTERS.map(({ column, isFlag }) => (isFlag ? `${column}::int` : column))}])`;
+
+/** As `activityOf` gives it, for a row of `rooms`. */
+export const ACTIVITY = "greatest(last_message_ms, created_ms)";
 
 /** One counter of the room at `at`, in the parameter `_states`. That holds the rooms' counters end to end. */
 export function counterAt(at: string, field: keyof RoomState): string {

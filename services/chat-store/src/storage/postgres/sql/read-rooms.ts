@@ -1,7 +1,10 @@
-import type { Cursor, EditList, Tombstone } from "../../../rules/room.js";
-import { COUNTERS_JSON } from "./counters.js";
+import type { Cursor, EditList, RoomActivity, Tombstone } from "../../../rules/room.js";
+import type { Rank } from "../../rank.js";
+import { ACTIVITY, COUNTERS_JSON } from "./counters.js";
 import { seqOfKey, standIn } from "./keys.js";
+import { rowNamed } from "./names.js";
 import { type Commit, inPage, type Routine, routine } from "./routine.js";
+import { LIVE_NAME } from "./tables.js";
 import { BADGE, DELETED_COUNT, LAST_MESSAGE_SEQ } from "./tallies.js";
 
 /** One row: the latest commit, and as of that, each name's id and counters. */
@@ -13,25 +16,48 @@ export const FIND_ROOMS = routine<Commit & { rooms: Array<[id: number, counters:
     stable: true,
     body: `
   RETURN QUERY SELECT number, id, (
-    SELECT json_agg((SELECT json_build_array(id, ${COUNTERS_JSON}) FROM rooms WHERE name = wanted))
+    SELECT json_agg((SELECT json_build_array(id, ${COUNTERS_JSON}) FROM ${rowNamed("wanted")} r))
     FROM unnest(_names) wanted)
   FROM commits ORDER BY number DESC LIMIT 1;`,
   },
 );
 
-export const LIST_ROOMS = routine<{ name: string; version: number; activityMs: number }>("list_rooms", {
-  parameters: "_member text, _prefix text, _after text, _limit int",
+export const LIST_ROOMS = routine<RoomActivity>("list_rooms", {
+  parameters: "_member text, _markers boolean, _prefix text, _after text, _limit int",
   returns: 'name text, version bigint, "activityMs" bigint',
   stable: true,
   body: `
-  IF _member IS NULL THEN
-    RETURN QUERY SELECT name, version, greatest(last_message_ms, created_ms)
-    FROM rooms WHERE ${inPage("name")} ORDER BY name LIMIT _limit;
-  ELSE
+  IF _member IS NOT NULL THEN
     RETURN QUERY SELECT room, r.* FROM inboxes,
-      LATERAL (SELECT version, greatest(last_message_ms, created_ms) FROM rooms WHERE name = room LIMIT 1) r
+      LATERAL (SELECT version, ${ACTIVITY} FROM rooms WHERE name = room LIMIT 1) r
     WHERE member = _member AND ${inPage("room")} ORDER BY room LIMIT _limit;
+  ELSIF _markers THEN
+    RETURN QUERY SELECT name, version, ${ACTIVITY} FROM rooms WHERE ${inPage("name")} ORDER BY name LIMIT _limit;
+  ELSE
+    RETURN QUERY SELECT name, version, ${ACTIVITY} FROM rooms WHERE ${inPage(LIVE_NAME)} ORDER BY ${LIVE_NAME} LIMIT _limit;
   END IF;`,
+});
+
+/** Gives the member's rooms, and then with no version the place to go on from, if there is one. */
+export const RANK_ROOMS = routine<Rank & { version: number | null }>("rank_rooms", {
+  parameters: "_member text, _after_ms bigint, _after text, _limit int, _scan_max int",
+  returns: 'name text, version bigint, "activityMs" bigint',
+  variables: "_next record;",
+  stable: true,
+  body: `
+  FOR _next IN
+    SELECT room, age, (SELECT true FROM inboxes WHERE member = _member AND room = c.room) AS joined
+    FROM room_changes c WHERE age IS NOT NULL AND (age, room) > (-_after_ms, _after) ORDER BY age, room
+  LOOP
+    IF _next.joined THEN
+      RETURN QUERY SELECT name, version, ${ACTIVITY} FROM rooms WHERE name = _next.room;
+      _limit := _limit - 1;
+    END IF;
+    _scan_max := _scan_max - 1;
+    CONTINUE WHEN _limit > 0 AND _scan_max > 0;
+    RETURN QUERY SELECT _next.room, NULL::bigint, -_next.age;
+    RETURN;
+  END LOOP;`,
 });
 
 /** `version` is the room's as of the answer. It is 0 or null once the room's rows are being removed. */
@@ -78,6 +104,11 @@ const CURSOR_JSON = `json_strip_nulls(json_build_object('member', member, 'deliv
   'readSeq', read_seq, 'joined', joined, 'left', has_left, 'startSeq', start_seq, 'hiddenSeq', hidden_seq,
   'devices', devices))`;
 
+const KEYS_ID = "coalesce(r.keys_id, r.id)";
+/** The room `r`, and the destroyed rooms before it that are not swept yet. */
+const ROWS_WITH_KEYS =
+  "(SELECT r.id UNION ALL SELECT id FROM rooms WHERE keys_id = r.keys_id AND id <> r.id)";
+
 type Seq = { seq: number };
 type Range = { seq: number; end: number; count: number };
 const RANGE = { seq: "bigint", end: "bigint", count: "bigint" } as const;
@@ -113,20 +144,25 @@ export const QUESTIONS = {
     "(SELECT encode(metadata, 'hex') FROM room_metadata WHERE room_id = r.id)",
     256,
   ),
-  seqOfKey: question<{ key: string; sender: string }, number | null>(
+  /** One question for all forms of a key, since a sweep turns one into another. */
+  seqOfKey: question<{ key: string; sender: string; standIn: string; digest: string }, number | null>(
     "read_key",
-    { key: "text", sender: "text" },
+    { key: "text", sender: "text", standIn: "text", digest: "text" },
     "bigint",
-    `coalesce(${seqOfKey("r.id", "q.key", "q.sender")},
-      (SELECT seq FROM trimmed_keys WHERE room_id = r.id AND stand_in = q.key AND q.sender = ''))`,
+    `coalesce(
+      (SELECT max(coalesce(${seqOfKey("o.id", "q.key", "q.sender")}, ${seqOfKey("o.id", 'q."standIn"', "''")}))
+        FROM ${ROWS_WITH_KEYS} o),
+      ${['q."standIn"', "q.digest"].map((form) => `(SELECT seq FROM trimmed_keys WHERE room_id = ${KEYS_ID} AND stand_in = ${form})`)})`,
   ),
-  /** The keys of the trimmed messages that still have their rows. */
+  /** The keys of the messages before `first_seq` that still have their rows. */
   unsweptKeys: question<Seq & { count: number }, Array<[string, number]> | null>(
     "read_unswept_keys",
     { seq: "bigint", count: "bigint" },
     "json",
     `(SELECT json_agg(json_build_array(${standIn("r.key_salt", "r.created_ms")}, seq)) FROM (
-      SELECT key, sender, seq FROM messages WHERE room_id = r.id AND seq > q.seq AND seq < r.first_seq
+      SELECT m.* FROM ${ROWS_WITH_KEYS} o, LATERAL (
+        SELECT key, sender, seq FROM messages WHERE room_id = o.id AND seq > q.seq AND seq < r.first_seq
+        ORDER BY seq LIMIT q.count) m
       ORDER BY seq LIMIT q.count) page)`,
     16,
   ),
@@ -135,7 +171,7 @@ export const QUESTIONS = {
     { name: "text", count: "bigint" },
     "json",
     `(SELECT json_agg(json_build_array(stand_in, seq)) FROM (
-      SELECT * FROM trimmed_keys WHERE room_id = r.id AND stand_in > q.name ORDER BY stand_in LIMIT q.count) page)`,
+      SELECT * FROM trimmed_keys WHERE room_id = ${KEYS_ID} AND stand_in > q.name ORDER BY stand_in LIMIT q.count) page)`,
     16,
   ),
   cursor: question<{ name: string }, Cursor | null>(

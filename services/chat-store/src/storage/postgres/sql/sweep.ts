@@ -1,14 +1,33 @@
 import { standIn } from "./keys.js";
+import { hidden } from "./names.js";
 import { lock, routine, UNFLUSHED } from "./routine.js";
 import { ROOM_TABLES } from "./tables.js";
 import { ABANDON, KEEP_STAGED } from "./write-rooms.js";
 
 const ROWS_PER_STEP = 2000;
 
-/** Deletes a step's worth of the rows of the room `_room` that meet a condition. */
-function deleteSome(table: string, condition = "true"): string {
+const KEYS_ID = "coalesce(_room.keys_id, _room.id)";
+
+/** Deletes a step's worth of a room's rows that meet a condition. */
+function deleteSome(table: string, roomId: string, condition: string): string {
   return `DELETE FROM ${table} WHERE ctid = ANY (ARRAY(
-    SELECT ctid FROM ${table} WHERE room_id = _room.id AND ${condition} LIMIT ${ROWS_PER_STEP}))`;
+    SELECT ctid FROM ${table} WHERE room_id = ${roomId} AND ${condition} LIMIT ${ROWS_PER_STEP}))`;
+}
+
+/** Ends the step if any rows may be left. */
+function deleteAll(table: string, roomId = "_room.id"): string {
+  return `${deleteSome(table, roomId, "true")};
+    GET DIAGNOSTICS _count = ROW_COUNT; IF _count = ${ROWS_PER_STEP} THEN RETURN; END IF;`;
+}
+
+/** Likewise for the messages of `_room` that meet a condition, whose keys leave stand-ins. */
+function keepKeysOf(condition: string): string {
+  return `WITH gone AS (${deleteSome("messages", "_room.id", condition)} RETURNING seq, key, sender),
+  kept AS (
+    INSERT INTO trimmed_keys (room_id, seq, stand_in)
+    SELECT ${KEYS_ID}, seq, ${standIn("_room.key_salt", "_room.created_ms")} FROM gone WHERE key <> '' ON CONFLICT DO NOTHING
+  ) SELECT count(*) INTO _count FROM gone;
+  IF _count = ${ROWS_PER_STEP} THEN RETURN; END IF;`;
 }
 
 /**
@@ -30,31 +49,31 @@ export const SWEEP = routine<{ id: number }>("sweep", {
     -- An import may have gone on, or been published, since the row was read.
     UPDATE rooms SET ${ABANDON} WHERE id = _room.id AND keep_until = _room.keep_until;
     IF NOT FOUND THEN RETURN; END IF;
-    ${ROOM_TABLES.map((table) => `${deleteSome(table)}; IF FOUND THEN RETURN; END IF;`).join("\n    ")}
+    -- The last of the rooms that share their keys takes those with it.
+    IF EXISTS (SELECT FROM rooms WHERE keys_id = _room.keys_id AND id <> _room.id) THEN ${keepKeysOf("true")}
+    ELSE ${deleteAll("trimmed_keys", KEYS_ID)}
+    END IF;
+    ${ROOM_TABLES.flatMap((table) => (table === "trimmed_keys" ? [] : deleteAll(table))).join("\n    ")}
     DELETE FROM rooms WHERE id = _room.id;
     RETURN;
   END IF;
 
-  WITH gone AS (${deleteSome("messages", "seq < _room.first_seq")} RETURNING seq, key, sender),
-  kept AS (
-    INSERT INTO trimmed_keys (room_id, seq, stand_in)
-    SELECT _room.id, seq, ${standIn("_room.key_salt", "_room.created_ms")} FROM gone WHERE key <> '' ON CONFLICT DO NOTHING
-  ) SELECT count(*) INTO _count FROM gone;
-  IF _count = ${ROWS_PER_STEP} THEN RETURN; END IF;
+  ${keepKeysOf("seq < _room.first_seq")}
   DELETE FROM tallies WHERE room_id = _room.id AND last_seq - span + 1 < _room.first_seq;
   UPDATE rooms SET swept_to_seq = _room.first_seq WHERE id = _room.id;`,
 });
 
-/** One step of forgetting the keys that are not among a room's latest messages. It gives a row if there were any. */
-export const FORGET_KEYS = routine<{ id: number }>("forget_keys", {
-  parameters: "_name text, _keys_max bigint",
+/** It locks the rooms in the order that commits do. Call it once room_changes covers those versions. */
+export const HIDE_NAMES = routine("hide_names", {
+  parameters: "_names text[], _versions bigint[]",
   returns: "id bigint",
-  variables: "_room record;",
+  variables: "_marker record;",
   body: `
-  ${UNFLUSHED} ${lock("sweep")}
-  SELECT * INTO _room FROM rooms WHERE name = _name;
-  ${deleteSome("trimmed_keys", "seq <= _room.head_seq - _keys_max")};
-  IF FOUND THEN RETURN QUERY SELECT _room.id; END IF;`,
+  ${UNFLUSHED} ${lock("index")}
+  FOR _marker IN SELECT * FROM unnest(_names, _versions) m (name, version) ORDER BY name COLLATE "C" LOOP
+    UPDATE rooms SET name = ${hidden("name")} WHERE name = _marker.name AND version = _marker.version AND destroyed;
+    IF FOUND THEN DELETE FROM room_changes WHERE room = _marker.name; END IF;
+  END LOOP;`,
 });
 
 /** Keeps the rows of the imports that a replica is still working on. */
@@ -73,4 +92,4 @@ export const STORED_BYTES = routine<{ bytes: number }>("stored_bytes", {
   body: "RETURN QUERY SELECT sum(pg_total_relation_size(name::regclass))::bigint FROM unnest(_tables) name;",
 });
 
-export const SWEEP_ROUTINES = [SWEEP, FORGET_KEYS, KEEP_STAGED_ROOMS, STORED_BYTES];
+export const SWEEP_ROUTINES = [SWEEP, HIDE_NAMES, KEEP_STAGED_ROOMS, STORED_BYTES];

@@ -1,5 +1,6 @@
 import { COUNTER_COLUMNS, counterAt, countersAt } from "./counters.js";
 import { seqOfKey, standIn } from "./keys.js";
+import { rowNamed } from "./names.js";
 import { amongRows, flushingRoutine, lock, routine, UNFLUSHED } from "./routine.js";
 import { SPAN } from "./tallies.js";
 
@@ -80,13 +81,15 @@ const COMPARE = `
   FOR _room IN
     SELECT at, r.* FROM (SELECT * FROM unnest(_names) WITH ORDINALITY u (name, at) ORDER BY name COLLATE "C") w,
     LATERAL (
-      SELECT id, version, CASE WHEN turn_ends > clock_timestamp() THEN waiting END AS queue, waiting IS NOT NULL AS queued
-      FROM rooms WHERE name = w.name FOR NO KEY UPDATE
+      SELECT id, version, name <> w.name AS hidden, waiting IS NOT NULL AS queued,
+        CASE WHEN turn_ends > clock_timestamp() THEN waiting END AS queue
+      FROM ${rowNamed("w.name", "FOR NO KEY UPDATE")} found
     ) r
   LOOP
     _won[_room.at] := _room.version = _bases[_room.at] AND coalesce(_room.queue[1], _replica) = _replica;
     IF _won[_room.at] THEN
       IF _room.version < ${counterAt("_room.at", "version")} THEN _ids[_room.at] := _room.id; END IF;
+      IF _room.hidden THEN _hidden := _hidden || _room.id; END IF;
       CONTINUE WHEN NOT _room.queued;
       UPDATE rooms SET waiting = nullif(_room.queue[2:], '{}'), turn_ends = clock_timestamp() + _turn WHERE id = _room.id;
     ELSIF _room.queue IS NULL THEN
@@ -111,16 +114,17 @@ const CHANGE_MEMBERSHIP = `
   ${lock("membership")}
   FOR _room IN
     SELECT _names[at] AS name, * FROM json_to_recordset(_membership)
-      AS m (at int, joined text[], gone text[], "newRow" boolean, "stagedId" bigint, steps bigint)
+      AS m (at int, joined text[], gone text[], "newRow" boolean, "stagedId" bigint, steps bigint,
+        "pastInboxLimit" boolean)
     WHERE _won[at]
   LOOP
-    IF _bases[_room.at] = 0 AND EXISTS (SELECT FROM rooms WHERE name = _room.name) THEN
+    IF _bases[_room.at] = 0 AND EXISTS ${rowNamed("_room.name")} THEN
       _won[_room.at] := false;
       CONTINUE;
     END IF;
     _full := ARRAY(
       SELECT index - 1 FROM unnest(_room.joined) WITH ORDINALITY j (member, index)
-      WHERE (SELECT rooms FROM inbox_sizes WHERE member = j.member) >= _inbox_rooms_max
+      WHERE _room."pastInboxLimit" IS NOT true AND (SELECT rooms FROM inbox_sizes WHERE member = j.member) >= _inbox_rooms_max
         AND (SELECT true FROM inboxes WHERE member = j.member AND room = _room.name) IS NULL);
     IF _room."stagedId" IS NOT NULL THEN
       PERFORM FROM rooms WHERE id = _room."stagedId" AND version = _room.steps AND keep_until > clock_timestamp()
@@ -135,9 +139,11 @@ const CHANGE_MEMBERSHIP = `
     END IF;
 
     IF _room."newRow" THEN
-      UPDATE rooms SET ${ABANDON} WHERE id = _ids[_room.at];
+      UPDATE rooms SET ${ABANDON}, keys_id = coalesce(keys_id, id) WHERE id = _ids[_room.at] RETURNING keys_id INTO _keys_id;
       _id := _room."stagedId";
-      IF _id IS NULL THEN INSERT INTO rooms (name) VALUES (_room.name) RETURNING id INTO _id;
+      IF _id IS NULL THEN
+        INSERT INTO rooms (name, keys_id, swept_to_seq) VALUES (_room.name, _keys_id, ${counterAt("_room.at", "firstSeq")})
+        RETURNING id INTO _id;
       ELSE UPDATE rooms SET name = _room.name, keep_until = NULL WHERE id = _id;
       END IF;
       _ids[_room.at] := _id;
@@ -159,7 +165,7 @@ export type RoomLosses = Record<number, "conflict" | "expired" | number[]>;
 export const COMMIT_ROOMS = flushingRoutine<RoomLosses>("commit_rooms", {
   parameters: `_replica uuid, _turn_ms int, _inbox_rooms_max bigint, _names text[], _bases bigint[],
     _membership json, _all_news json, ${CONTENTS}`,
-  variables: `${CONTENT_VARIABLES} _id bigint; _full bigint[]; _reasons jsonb := '{}';
+  variables: `${CONTENT_VARIABLES} _id bigint; _keys_id bigint; _hidden bigint[]; _full bigint[]; _reasons jsonb := '{}';
     _turn interval := _turn_ms * interval '1 ms';
     _ids bigint[] := array_fill(0, ARRAY[cardinality(_names)]);
     _won boolean[] := array_fill(false, ARRAY[cardinality(_names)]);`,
@@ -169,6 +175,9 @@ export const COMMIT_ROOMS = flushingRoutine<RoomLosses>("commit_rooms", {
   END LOOP;
   ${COMPARE}
   IF _membership IS NOT NULL THEN ${CHANGE_MEMBERSHIP} END IF;
+  IF _hidden IS NOT NULL THEN
+    UPDATE rooms SET name = _names[array_position(_ids, id)] WHERE id = ANY (_hidden) AND array_position(_ids, id) > 0;
+  END IF;
   ${STORE_CONTENTS}
   _news := _all_news;
   IF false = ANY (_won) THEN

@@ -1,0 +1,121 @@
+import { activityOf, type RoomState, withDefaults } from "../../rules/room.js";
+import { unlessDamaged } from "../damage.js";
+import { hiddenName } from "../hidden-name.js";
+import type { Rank } from "../rank.js";
+import { type Batch, type Database, rangeOf } from "./database.js";
+import type { RoomBase } from "./layout/stored-room.js";
+import { seal, unseal } from "./layout/table.js";
+
+const NOTHING = Buffer.alloc(0);
+const AGE_CHARS = Number.MAX_SAFE_INTEGER.toString(36).length;
+
+/** Where a room's entries are. */
+export interface TableIds {
+  readonly tableId: string;
+  /** The table that has its idempotency keys, if that is a destroyed room's. */
+  readonly keysId?: string | undefined;
+}
+
+/** A room as of its last checkpoint. */
+export interface SavedRoom extends RoomBase, TableIds {}
+
+/**
+ * What LMDB has of each room beside its table:
+ *
+ *     h<room>         a SavedRoom
+ *     m<room>         that of a marker, under its name or its hidden name
+ *     a<age><room>    the room has cursors. These keys are in the order of the rooms' ranks.
+ */
+export class SavedRooms {
+  readonly #database: Database;
+
+  constructor(database: Database) {
+    this.#database = database;
+  }
+
+  get(room: string): SavedRoom | undefined {
+    return this.#at(`h${room}`, room) ?? this.#at(`m${room}`, room) ?? this.#at(`m${hiddenName(room)}`, room);
+  }
+
+  /** One room's damaged counters must not fail the transaction that it shares with others. */
+  intact(room: string): SavedRoom | undefined {
+    try {
+      return this.get(room);
+    } catch (error) {
+      return unlessDamaged(error);
+    }
+  }
+
+  isLive(room: string): boolean {
+    return this.#database.reads.doesExist(Buffer.from(`h${room}`));
+  }
+
+  roomNames(prefix: string, after: string, limit: number): string[] {
+    return this.#names("h", prefix, after, limit);
+  }
+
+  markerNames(prefix: string, after: string, limit: number): string[] {
+    return this.#names("m", prefix, after, limit);
+  }
+
+  /** Read it within one turn of the event loop. */
+  ranks(after: Rank | undefined, limit: number): Iterable<Rank> {
+    const range = rangeOf("a", "", after && rankKey(after).slice(1));
+    return this.#database.reads.getKeys({ ...range, limit }).map((key) => ({
+      activityMs: Number.MAX_SAFE_INTEGER - Number.parseInt(key.toString("latin1", 1, 1 + AGE_CHARS), 36),
+      name: key.toString("utf8", 1 + AGE_CHARS),
+    }));
+  }
+
+  /** Gives what it replaces. */
+  put(batch: Batch, room: string, saved: SavedRoom): SavedRoom | undefined {
+    const former = this.intact(room);
+    const [before, now] = [former, saved].map((one) => one && rankKeyOf(room, one.state));
+    if (before && before !== now) batch.remove(before);
+    if (now && before !== now) batch.put(now, NOTHING);
+    if (saved.state.destroyed) batch.remove(`h${room}`);
+    if (former?.state.destroyed || (saved.state.destroyed && saved.state.incarnation > 1))
+      for (const name of [room, hiddenName(room)]) batch.remove(`m${name}`);
+    putAt(batch, (saved.state.destroyed ? "m" : "h") + room, saved);
+    return former;
+  }
+
+  /** Puts a marker under its hidden name. */
+  hide(batch: Batch, room: string, marker: SavedRoom): void {
+    batch.remove(`m${room}`);
+    putAt(batch, `m${hiddenName(room)}`, marker);
+  }
+
+  /** For a room of an earlier format, which kept markers among the rooms and ranked none. */
+  upgrade(batch: Batch, room: string): void {
+    const saved = this.intact(room);
+    const rank = saved && rankKeyOf(room, saved.state);
+    if (rank) batch.put(rank, NOTHING);
+    if (saved?.state.destroyed) this.put(batch, room, saved);
+  }
+
+  #at(key: string, room: string): SavedRoom | undefined {
+    const value = this.#database.reads.get(Buffer.from(key));
+    if (!value) return undefined;
+    const saved: SavedRoom = JSON.parse(unseal(room, { key, value }).toString());
+    return { ...saved, state: withDefaults(saved.state) };
+  }
+
+  #names(space: string, prefix: string, after: string, limit: number): string[] {
+    const keys = this.#database.reads.getKeys({ ...rangeOf(space, prefix, after), limit });
+    return [...keys.map((key) => key.toString("utf8", space.length))];
+  }
+}
+
+function putAt(batch: Batch, key: string, saved: SavedRoom): void {
+  batch.put(key, seal(key, JSON.stringify(saved)));
+}
+
+function rankKeyOf(room: string, state: RoomState): string | undefined {
+  return state.cursorCount > 0 ? rankKey(activityOf(room, state)) : undefined;
+}
+
+function rankKey({ activityMs, name }: Rank): string {
+  const age = Math.max(0, Number.MAX_SAFE_INTEGER - activityMs);
+  return `a${age.toString(36).padStart(AGE_CHARS, "0")}${name}`;
+}
