@@ -2,9 +2,9 @@ import { until } from "../../support.js";
 import { chunkSent } from "./uplink.js";
 
 /**
- * Each fault chooses its target in a World, and gives {strike, cure, refusing, afterwards, delaysCalls}. Between strike and
+ * Each fault chooses its target in a World, and gives {strike, cure, refusing, afterwards}. Between strike and
  * cure, each replica in `refusing` must refuse a write by name, and unless that is all of them the callers must
- * get on. `afterwards` runs once service is back. With `delaysCalls`, a call can run after its retry is answered.
+ * get on. `afterwards` runs once service is back.
  */
 export const FAULTS = {
   "kill a replica"({ chats, random }) {
@@ -15,7 +15,7 @@ export const FAULTS = {
   /** It may hold locks and a group's rooms, and it thaws with the calls of its time away waiting for it. */
   "freeze a replica"({ chats, random }) {
     const { child } = random.pick(chats);
-    return { strike: () => child.signal("SIGSTOP"), cure: () => child.signal("SIGCONT"), delaysCalls: true };
+    return { strike: () => child.signal("SIGSTOP"), cure: () => child.signal("SIGCONT") };
   },
 
   /** If the answers are held first, commits land that the replica never hears of. */
