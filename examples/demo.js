@@ -43,7 +43,7 @@ async function killServer() {
 }
 
 async function bobConnects(chat) {
-  for await (const event of chat.subscribe({ room: "lobby", member: "bob" })) {
+  for await (const event of chat.as("bob").subscribe({ room: "lobby" })) {
     if (event.type === "caught_up") break;
     console.log(`  ${event.seq}  ${event.sender}: ${event.body}`);
   }
@@ -51,8 +51,8 @@ async function bobConnects(chat) {
 }
 
 async function offlineMember(chat) {
-  const send = (body) => chat.append({ room: "lobby", kind: 1, sender: "alice", body });
-  await chat.openRoom({ room: "lobby" });
+  const send = (body) => chat.as("alice").append({ room: "lobby", kind: 1, body });
+  await chat.openRoom({ room: "lobby", members: ["alice", "bob"] });
   console.log("alice sends two messages while bob is offline.");
   await send("Are you there?");
   await send("The release is at noon.");

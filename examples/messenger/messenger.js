@@ -3,34 +3,44 @@
 const KIND = { text: 1, reaction: 2 };
 const PAGE_SIZE = 50;
 
-/** The user may not do this. */
-export class NotAllowed extends Error {}
-
-/** One user's calls. chat-store lets a back end speak for anyone, so membership is checked here. */
+/** One user's calls. Through `chat.as`, chat-store itself refuses what the user may not do or see. */
 export class Messenger {
   #chat;
-  #member;
+  #user;
 
   constructor(chat, member) {
     this.#chat = chat;
-    this.#member = member;
+    this.#user = chat.as(member);
   }
 
   async start(room, { title, members = [] }) {
-    await this.#chat.openRoom({ room, members: [...new Set([this.#member, ...members])], metadata: title });
+    await this.#chat.openRoom({
+      room,
+      members: [...new Set([this.#user.member, ...members])],
+      metadata: title,
+    });
+  }
+
+  /** Any member may add another, who sees nothing from before. */
+  async invite(room, member) {
+    await this.#user.getRoom({ room });
+    await this.#chat.joinRoom({ room, member, fromNow: true });
+  }
+
+  async leave(room) {
+    await this.#user.leaveRoom({ room });
   }
 
   async rename(room, { title }) {
-    await this.#requireMember(room);
+    await this.#user.getRoom({ room });
     await this.#chat.updateRoom({ room, metadata: title });
   }
 
   /** The latest conversations, newest first. */
   async conversations() {
     const list = [];
-    const request = { member: this.#member, pageSize: PAGE_SIZE };
-    for await (const { room, cursor, lastMessage } of this.#chat.listConversations(request)) {
-      const last = lastMessage && (await this.#asEdited(room.name, lastMessage));
+    for await (const { room, cursor, lastMessage } of this.#user.listConversations({ pageSize: PAGE_SIZE })) {
+      const last = lastMessage && shown(lastMessage);
       if (list.push({ room: room.name, title: `${room.metadata}`, badge: cursor.badge, last }) === PAGE_SIZE)
         break;
     }
@@ -39,9 +49,8 @@ export class Messenger {
 
   /** A page of history, newest first. `before` in the answer asks for the next one. */
   async history(room, before) {
-    await this.#requireMember(room);
     const request = { room, beforeSeq: before, limit: PAGE_SIZE, newestFirst: true, skipDeleted: true };
-    const { messages, hasMore } = await this.#chat.fetch(request);
+    const { messages, hasMore } = await this.#user.fetch(request);
     const originals = messages.filter(({ replacesSeq }) => replacesSeq === 0);
     return {
       messages: await Promise.all(originals.map((message) => this.#asEdited(room, message))),
@@ -67,21 +76,17 @@ export class Messenger {
   }
 
   async remove(room, seq) {
-    await this.#requireMember(room);
-    const message = await this.#message(room, seq);
-    if (message?.sender !== this.#member) throw new NotAllowed("only its sender may delete a message");
-    await this.#chat.deleteMessage({ room, seq });
+    await this.#user.deleteMessage({ room, seq });
   }
 
   async receipt(room, { device, delivered, read }) {
-    await this.#requireMember(room);
-    await this.#chat.ack({ room, member: this.#member, device, deliveredSeq: delivered, readSeq: read });
+    await this.#user.ack({ room, device, deliveredSeq: delivered, readSeq: read });
   }
 
   /** All that a device has missed, and then what happens. A message comes again until the device sends a receipt. */
   async *events(device, signal) {
-    const request = { member: this.#member, device, withState: true };
-    for await (const event of this.#chat.inbox(request, { ack: "manual", signal })) {
+    const request = { device, withState: true };
+    for await (const event of this.#user.inbox(request, { ack: "manual", signal })) {
       if (event.type === "message") {
         const { room, replacesSeq } = event;
         yield replacesSeq
@@ -89,42 +94,35 @@ export class Messenger {
           : { type: "message", room, ...shown(event) };
       } else if (event.type === "cursor") {
         const { room, member, joined, deliveredSeq, readSeq, badge } = event.cursor;
-        const own = member === this.#member && { badge };
+        const own = member === this.#user.member && { badge };
         yield { type: "member", room, member, joined, delivered: deliveredSeq, read: readSeq, ...own };
       } else if (event.type === "room") {
         yield { type: "title", room: event.room.name, title: `${event.room.metadata}` };
-      } else yield event;
+      } else {
+        // `left` too comes again until the device sends a receipt, with no seqs.
+        yield event;
+      }
     }
   }
 
   signOut(device) {
-    return this.#chat.forgetDevice({ member: this.#member, device });
+    return this.#user.forgetDevice({ device });
   }
 
   async #append(room, idempotencyKey, content) {
-    await this.#requireMember(room);
-    const { seq } = await this.#chat.append({ room, sender: this.#member, idempotencyKey, ...content });
+    const { seq } = await this.#user.append({ room, idempotencyKey, ...content });
     return { seq };
   }
 
-  /** An ack of nothing writes nothing, and gives the member's cursor. */
-  async #requireMember(room) {
-    const { cursor } = await this.#chat.ack({ room, member: this.#member });
-    if (!cursor.joined) throw new NotAllowed("you are not in this conversation");
-  }
-
   async #asEdited(room, message) {
-    const edit = message.editedSeq > 0 ? await this.#message(room, message.editedSeq) : undefined;
-    return edit && !edit.deleted
-      ? { ...shown({ ...message, body: edit.body }), edited: true }
-      : shown(message);
-  }
-
-  async #message(room, seq) {
-    return (await this.#chat.fetch({ room, afterSeq: seq - 1, beforeSeq: seq + 1 })).messages[0];
+    const { editedSeq } = message;
+    if (editedSeq === 0) return shown(message);
+    const range = { room, afterSeq: editedSeq - 1, beforeSeq: editedSeq + 1, skipDeleted: true };
+    const [edit = message] = (await this.#user.fetch(range)).messages;
+    return shown({ ...message, body: edit.body });
   }
 }
 
-function shown({ seq, sender, epochMs, body }) {
-  return { seq, sender, epochMs, ...JSON.parse(body) };
+function shown({ seq, sender, epochMs, editedSeq, body }) {
+  return { seq, sender, epochMs, ...(editedSeq > 0 && { edited: true }), ...JSON.parse(body) };
 }

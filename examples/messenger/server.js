@@ -5,11 +5,11 @@ import { once } from "node:events";
 import { createServer } from "node:http";
 import { json } from "node:stream/consumers";
 import { ChatClient, Refusal } from "postroom";
-import { Messenger, NotAllowed } from "./messenger.js";
+import { Messenger } from "./messenger.js";
 
 const REQUEST_BYTES_MAX = 64 * 1024;
 /** For these gRPC codes. Any other refusal is a 400. */
-const HTTP_STATUS = { 5: 404, 6: 409, 8: 429, 14: 503, 15: 500 };
+const HTTP_STATUS = { 5: 404, 6: 409, 7: 403, 8: 429, 14: 503, 15: 500 };
 
 const chat = new ChatClient({
   address: process.env.POSTROOM_CHAT_ADDRESS || "127.0.0.1:50051",
@@ -21,6 +21,8 @@ const ROUTES = {
   "GET rooms": (user) => user.conversations(),
   "PUT rooms/*": (user, { body }, room) => user.start(room, body),
   "PATCH rooms/*": (user, { body }, room) => user.rename(room, body),
+  "PUT rooms/*/members/*": (user, _, room, member) => user.invite(room, member),
+  "DELETE rooms/*": (user, _, room) => user.leave(room),
   "GET rooms/*/messages": (user, { query }, room) => user.history(room, Number(query.get("before"))),
   "POST rooms/*/messages": (user, { body }, room) => user.send(room, body),
   "PATCH rooms/*/messages/*": (user, { body }, room, seq) => user.edit(room, seqOf(seq), body),
@@ -60,14 +62,13 @@ async function answer(request, response) {
   const route = ROUTES[`${request.method} ${parts.map((part, at) => (at % 2 ? "*" : part)).join("/")}`];
   if (!route) throw new BadRequest(`the routes are: ${Object.keys(ROUTES).join(", ")}`);
   const member = request.headers["x-user"];
-  if (!member) throw new NotAllowed("say who you are in the header X-User");
+  if (!member) throw new BadRequest("say who you are in the header X-User");
   const given = { body: await bodyOf(request), query, response };
   return route(new Messenger(chat, member), given, ...parts.filter((_, at) => at % 2));
 }
 
 function statusOf(error) {
   if (error instanceof Refusal) return HTTP_STATUS[error.code] ?? 400;
-  if (error instanceof NotAllowed) return 403;
   return [BadRequest, SyntaxError, URIError].some((kind) => error instanceof kind) ? 400 : 500;
 }
 

@@ -26,7 +26,7 @@ test("titles, edits, conversations and seeks work from the command line", async 
 
   expect(update.stdout).toContain(`in 9 messages\nmetadata: ${ESCAPED_CONTROLS}\n`);
   expect(conversations.stdout).toMatch(
-    /^ROOM +METADATA +BADGE +ACTIVE +LAST\nteam +\S+ +1 .* alice \(since edited\): noon\n$/,
+    /^ROOM +METADATA +BADGE +ACTIVE +LAST\nteam +\S+ +1 .* alice \(edited\): one\n$/,
   );
   expect(conversations.stdout).toContain(ESCAPED_CONTROLS);
   expect(history.stdout).toMatch(

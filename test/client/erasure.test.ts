@@ -2,7 +2,7 @@ import { afterAll, beforeAll, expect } from "vitest";
 import { Scope } from "../support/scope.js";
 import { startService } from "../support/service.js";
 import { test } from "../support/test.js";
-import { brief, chatClient, follow, proxyTo, say } from "./support.js";
+import { all, brief, chatClient, follow, proxyTo, say } from "./support.js";
 
 const shared = new Scope();
 let server;
@@ -39,39 +39,53 @@ test("a loop yields a trim once and acks it, and an erasure as a deletion", asyn
   await expect.poll(() => brief(seen.slice(2))).toEqual(["message trimmed 4", "deleted trimmed 4"]);
 });
 
-test.for(["live", "cut off", "left"])(
-  "an inbox that is %s when a room is destroyed goes on with all of its namesake",
+test.for(["live", "cut off"])(
+  "an inbox that is %s when a room is destroyed goes on into the room that is opened again",
   async (how, { scope }) => {
     const [room, member] = [`r-${how}`, `m-${how}`];
     await open(room, member, 2);
-    await admin.deleteMessage({ room, seq: 1 });
     const proxy = await proxyTo(scope, server);
     const chat = chatClient(scope, { address: proxy.address });
     const { seen } = follow(chat.inbox({ member }));
-    const single = follow(chat.subscribe({ room, member }, { ack: "manual" }));
-    await expect.poll(() => seen.length + single.seen.length, { timeout: 10_000 }).toBe(6);
-    if (how === "left") {
-      await admin.leaveRoom({ room, member });
-      proxy.cut().mend();
-      // This room's message shows that the inbox has passed its landmarks on a new stream.
-      await open(`other-${how}`, member, 1);
-      await expect.poll(() => seen.length, { timeout: 10_000 }).toBe(4);
-    }
-    const before = seen.length;
+    const single = follow(chat.subscribe({ room, member, afterSeq: 0 }, { ack: "manual" }));
+    await expect.poll(() => seen.length + single.seen.length).toBe(6);
 
     if (how === "cut off") proxy.cut();
     await admin.destroyRoom({ room });
-    await admin.openRoom({ room });
-    for (const body of ["a", "b"]) await admin.append(say(body, { room }));
-    await admin.deleteMessage({ room, seq: 1 });
-    await admin.joinRoom({ room, member });
+    await open(room, member, 1);
     proxy.mend();
 
     await expect
-      .poll(() => brief(seen.slice(before)), { timeout: 10_000 })
-      .toEqual([`destroyed ${room}`, `deleted ${room} 1`, `message ${room} 2`]);
+      .poll(() => brief(seen.slice(3)))
+      .toEqual([`destroyed ${room}`, `left ${room}`, `message ${room} 3`]);
     expect(await single.ended).toMatchObject({ reason: "ROOM_NOT_FOUND" });
     expect(brief(single.seen.slice(3))).toEqual([`destroyed ${room}`]);
+  },
+);
+
+test.for(["live", "cut off", "left"])(
+  "an inbox that is %s when a room is destroyed yields all of an import, whose seqs it has had before",
+  async (how, { scope }) => {
+    const [room, member] = [`imported-${how}`, `i-${how}`];
+    await open(room, member, 2);
+    await admin.deleteMessage({ room, seq: 1 });
+    const chunks = await all(admin.exportRoom({ room }));
+    const proxy = await proxyTo(scope, server);
+    const { seen } = follow(chatClient(scope, { address: proxy.address }).inbox({ member }));
+    await expect.poll(() => seen.length).toBe(3);
+    if (how === "left") {
+      await admin.leaveRoom({ room, member });
+      await expect.poll(() => seen.length).toBe(4);
+    }
+
+    if (how === "cut off") proxy.cut();
+    await admin.destroyRoom({ room });
+    await admin.importRoom({ room, chunks });
+    proxy.mend();
+
+    await expect
+      .poll(() => brief(seen.slice(-3)))
+      .toEqual([`left ${room}`, `deleted ${room} 1`, `message ${room} 2`]);
   },
 );
 

@@ -99,6 +99,14 @@ test.for(BACK_ENDS)(
       await second.call("bob", "GET /rooms/absent/messages"),
     ]).toEqual([403, 403, 400, 404]);
     expect(texts((await second.call("bob", "GET /rooms/team/messages")).messages)).toEqual(["Ship at one"]);
+
+    expect(await second.call("eve", "PUT /rooms/team/members/eve")).toBe(403);
+    await second.call("bob", "PUT /rooms/team/members/cy");
+    expect(await second.call("cy", "GET /rooms/team/messages")).toEqual({ messages: [] });
+    await second.call("cy", "DELETE /rooms/team");
+    expect(await second.call("cy", "POST /rooms/team/messages", { text: "Hello?" })).toBe(403);
+    expect((await second.connect("cy", "phone"))("left")).toEqual([{ type: "left", room: "team" }]);
+
     await second.call("ann", "DELETE /rooms/team/messages/1");
     expect(await second.call("bob", "GET /rooms/team/messages")).toEqual({ messages: [] });
   },

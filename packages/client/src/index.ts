@@ -5,6 +5,7 @@ export { ChatClient } from "./chat/chat-client.js";
 export type { Compaction, CompactOptions, EraseMemberOptions, MemberErasure } from "./chat/erasure.js";
 export type * from "./chat/feed-types.js";
 export { landmarkOf } from "./chat/landmarks.js";
+export type { MemberClient, OwnMessage } from "./chat/member-client.js";
 export type { RoomImport } from "./chat/transfer.js";
 export type * from "./chat/types.js";
 export { CallError, isRetryable } from "./errors.js";

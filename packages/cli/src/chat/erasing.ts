@@ -24,6 +24,8 @@ export interface Outcome {
   readonly value: object;
   /** What follows the verb, such as "3 messages (20 bytes) in lobby". */
   readonly what: string;
+  /** Further lines of the report. */
+  readonly notes?: readonly string[];
 }
 
 const DONE = { erase: "erased", trim: "trimmed", destroy: "destroyed" } as const;
@@ -53,8 +55,11 @@ export function erasing(
       return run({ chat, call, dryRun: dry, progress }).finally(() => progress.clear());
     };
     if (asks) await confirm(`This would ${verb} ${(await pass(true)).what}, for good. Go on?`);
-    const { value, what } = await pass(dryRun);
-    await show(group.opts(), { ...value, dryRun }, `${dryRun ? `would ${verb}` : DONE[verb]} ${what}`);
+    const { value, what, notes = [] } = await pass(dryRun);
+    await show(group.opts(), { ...value, dryRun }, [
+      `${dryRun ? `would ${verb}` : DONE[verb]} ${what}`,
+      ...notes,
+    ]);
   });
 }
 

@@ -6,6 +6,9 @@ import { addCompactCommand } from "./compact-command.js";
 import { amount, type ErasingFlags, erasing, withErasingFlags } from "./erasing.js";
 import { addTrimCommand } from "./trim-command.js";
 
+const MAY_STILL_TELL =
+  'Their names and metadata may still tell of the member. "postroom chat destroy" removes a room.';
+
 export function addErasureCommands(group: Command): void {
   withErasingFlags(group.command("erase <room>"))
     .description("erase the body, sender and key of messages, and of their edits")
@@ -33,7 +36,16 @@ export function addErasureCommands(group: Command): void {
           },
         );
         const rooms = `${value.changedRooms.toLocaleString("en-US")} of ${count(value.searchedRooms, "room")}`;
-        return { value, what: `${member}: ${amount(value.erasedCount, value.erasedBytes)}, from ${rooms}` };
+        const notes = [
+          ...value.emptiedRooms.map((room) => `left with no member: ${room}`),
+          ...value.loneMemberRooms.map((room) => `left with one member: ${room}`),
+        ];
+        if (notes.length > 0) notes.push(MAY_STILL_TELL);
+        return {
+          value,
+          what: `${member}: ${amount(value.erasedCount, value.erasedBytes)}, from ${rooms}`,
+          notes,
+        };
       }),
     );
 

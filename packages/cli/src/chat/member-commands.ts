@@ -5,9 +5,19 @@ import { withChat } from "../remote.js";
 import { moment, opaque } from "../terminal/format.js";
 import { show } from "../terminal/output.js";
 import { showTable } from "../terminal/table.js";
+import { type AsFlags, asOption, named } from "./as-member.js";
 
-interface AckFlags {
+interface JoinFlags {
   readonly member: string;
+  readonly fromNow?: boolean;
+  readonly showHistory?: boolean;
+}
+
+interface MemberFlags extends AsFlags {
+  readonly member?: string;
+}
+
+interface AckFlags extends MemberFlags {
   readonly device?: string;
   readonly read?: boolean;
 }
@@ -23,37 +33,43 @@ const PAGE_SIZE_MAX = 1000;
 export function addMemberCommands(group: Command): void {
   group
     .command("join <room>")
-    .description("add a room to a member's inbox")
+    .description("let a member into a room, and add the room to its inbox")
     .requiredOption("--member <name>", "who joins")
-    .option("--from-now", "count the history so far as read")
-    .action((room: string, { member, fromNow }: { member: string; fromNow?: boolean }) =>
+    .option("--from-now", "hide the history so far from the member")
+    .option("--show-history", "hide nothing; with --from-now, the history only counts as read")
+    .action((room: string, { member, fromNow, showHistory }: JoinFlags) =>
       withChat(group, async (chat, call) => {
-        const cursor = await chat.joinRoom({ room, member, fromNow }, call);
+        const cursor = await chat.joinRoom({ room, member, fromNow, showHistory }, call);
         await show(group.opts(), cursor, describe(cursor));
       }),
     );
 
   group
     .command("leave <room>")
-    .description("take a room out of a member's inbox; the cursor is kept")
-    .requiredOption("--member <name>", "who leaves")
-    .action((room: string, { member }: { member: string }) =>
-      withChat(group, async (chat, call) =>
-        show(group.opts(), await chat.leaveRoom({ room, member }, call), `${member} left ${room}`),
-      ),
+    .description("put a member out of a room, until it is joined again; the cursor is kept")
+    .option("--member <name>", "who leaves")
+    .addOption(asOption())
+    .action((room: string, flags: MemberFlags) =>
+      withChat(group, async (chat, call) => {
+        const member = named("--member", flags.member, flags);
+        const cursor = await chat.leaveRoom({ room, member, asMember: flags.as }, call);
+        await show(group.opts(), cursor, `${member} left ${room}`);
+      }),
     );
 
   group
     .command("ack <room>")
     .description("move a member's cursor forward")
     .argument("<seq>", "the newest message that was delivered", wholeNumber)
-    .requiredOption("--member <name>", "whose cursor")
+    .option("--member <name>", "whose cursor")
+    .addOption(asOption())
     .option("--device <name>", "move this device's own delivered mark", nonEmpty)
     .option("--read", "mark it read as well")
-    .action((room: string, seq: number, { member, device, read }: AckFlags) =>
+    .action((room: string, seq: number, { device, read, ...flags }: AckFlags) =>
       withChat(group, async (chat, call) => {
+        const member = named("--member", flags.member, flags);
         const receipt = await chat.ack(
-          { room, member, device, deliveredSeq: seq, readSeq: read ? seq : 0 },
+          { room, member, asMember: flags.as, device, deliveredSeq: seq, readSeq: read ? seq : 0 },
           call,
         );
         await show(group.opts(), receipt, describe(receipt.cursor));
@@ -74,9 +90,10 @@ export function addMemberCommands(group: Command): void {
   group
     .command("members <room>")
     .description("list the members who have joined a room")
-    .action((room: string) =>
+    .addOption(asOption())
+    .action((room: string, flags: AsFlags) =>
       withChat(group, (chat, call) =>
-        showTable(group.opts(), chat.listMembers({ room }, call), {
+        showTable(group.opts(), chat.listMembers({ room, asMember: flags.as }, call), {
           MEMBER: (cursor) => cursor.member,
           ...MARKS,
         }),
@@ -123,7 +140,7 @@ async function* first<Item>(limit: number | undefined, items: AsyncIterable<Item
 
 function describeLast({ lastMessage: last }: Conversation): string {
   return last
-    ? `${last.sender}${last.editedSeq ? " (since edited)" : ""}: ${opaque(last.body, CELL_CHARS_MAX)}`
+    ? `${last.sender}${last.editedSeq ? " (edited)" : ""}: ${opaque(last.body, CELL_CHARS_MAX)}`
     : "";
 }
 

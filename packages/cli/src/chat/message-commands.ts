@@ -4,18 +4,19 @@ import { withChat } from "../remote.js";
 import { readStdin } from "../stdin.js";
 import { show, warn } from "../terminal/output.js";
 import { givenText, type TextFlags, takingText } from "../text-argument.js";
+import { type AsFlags, asOption, named } from "./as-member.js";
 import { showMessage } from "./show-message.js";
 import { addTailCommand } from "./tail-command.js";
 
-interface SendFlags extends TextFlags {
-  readonly sender: string;
+interface SendFlags extends TextFlags, AsFlags {
+  readonly sender?: string;
   readonly kind: number;
   readonly key?: string;
   readonly silent?: boolean;
   readonly replaces?: number;
 }
 
-interface HistoryFlags {
+interface HistoryFlags extends AsFlags {
   readonly after?: number;
   readonly before?: number;
   readonly since?: number;
@@ -28,17 +29,19 @@ interface HistoryFlags {
 export function addMessageCommands(group: Command): void {
   takingText(group.command("send <room> [text]"))
     .description("append the text, or else the bytes of standard input")
-    .requiredOption("--sender <name>", "who sends it")
+    .option("--sender <name>", "who sends it")
+    .addOption(asOption())
     .option("--kind <1-6>", "passed through to readers", wholeNumber, 1)
     .option("--key <key>", "an idempotency key, which makes running this again harmless")
     .option("--silent", "add to no badge, and do not lift the conversation")
     .option("--replaces <seq>", "send it as an edit of this earlier message", positiveNumber)
     .action(async (room: string, text: string | undefined, flags: SendFlags) => {
-      const { sender, kind, key, silent, replaces: replacesSeq } = flags;
+      const { kind, key, silent, replaces: replacesSeq, as: asMember } = flags;
+      const sender = named("--sender", flags.sender, flags);
       const body = givenText(text, flags) ?? (await readStdin());
       await withChat(group, async (chat, call) => {
         const sent = await chat.append(
-          { room, kind, sender, body, idempotencyKey: key, silent, replacesSeq },
+          { room, kind, sender, body, idempotencyKey: key, silent, replacesSeq, asMember },
           call,
         );
         await show(group.opts(), sent, `${sent.duplicate ? "already sent" : "sent"} as seq ${sent.seq}`);
@@ -59,9 +62,10 @@ export function addMessageCommands(group: Command): void {
     .option("--skip-deleted", "leave deleted ones out")
     .option("--limit <count>", "at most this many", positiveNumber)
     .option("--newest-first", "start at the newest")
-    .action((room: string, { after, before, since, until, ...rest }: HistoryFlags) =>
+    .addOption(asOption())
+    .action((room: string, { after, before, since, until, as: asMember, ...rest }: HistoryFlags) =>
       withChat(group, async (chat, call) => {
-        const range = { room, afterSeq: after, beforeSeq: before, sinceMs: since, untilMs: until };
+        const range = { room, asMember, afterSeq: after, beforeSeq: before, sinceMs: since, untilMs: until };
         if (after !== undefined) {
           const { trimmedThroughSeq } = await chat.fetch({ ...range, limit: 1 }, call);
           if (trimmedThroughSeq > 0) warn(`${room} was trimmed through seq ${trimmedThroughSeq}`);
@@ -79,9 +83,10 @@ export function addMessageCommands(group: Command): void {
     .command("delete <room>")
     .description("hide the body of a message, and of its edits, from readers")
     .argument("<seq>", "which message", wholeNumber)
-    .action((room: string, seq: number) =>
+    .addOption(asOption())
+    .action((room: string, seq: number, flags: AsFlags) =>
       withChat(group, async (chat, call) => {
-        const result = await chat.deleteMessage({ room, seq }, call);
+        const result = await chat.deleteMessage({ room, seq, asMember: flags.as }, call);
         await show(
           group.opts(),
           result,

@@ -22,7 +22,11 @@ export function addRoomCommands(group: Command): void {
   group
     .command("open <room>")
     .description("create a room")
-    .option("--member <name>", "a member who joins at once; repeat it for more", collect)
+    .option(
+      "--member <name>",
+      "a member who joins at once; repeat it for more. Only members can then subscribe",
+      collect,
+    )
     .option("--metadata <text>", "kept with the room, such as a title")
     .action((room: string, { member: members, metadata }: OpenFlags) =>
       withChat(group, async (chat, call) =>
@@ -66,6 +70,7 @@ export function addRoomCommands(group: Command): void {
         showTable(group.opts(), chat.listRooms({ prefix }, call), {
           ROOM: (room) => room.name,
           STATE: (room) => (room.closed ? "closed" : "open"),
+          READERS: (room) => (room.membersOnly ? "members" : "anyone"),
           MESSAGES: storedCount,
           DELETED: (room) => room.deletedCount,
           BYTES: storedBytes,

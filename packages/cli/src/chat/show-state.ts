@@ -13,7 +13,7 @@ function describe(event: StateEvent): string {
     const { member, joined, room, deliveredSeq, readSeq } = event.cursor;
     return `${member} is ${joined ? "in" : "not in"} ${room}: delivered ${deliveredSeq}, read ${readSeq}`;
   }
-  const { name, closed, metadata } = event.room;
+  const { name, closed, membersOnly, metadata } = event.room;
   const shown = opaque(metadata);
-  return `${name} is ${closed ? "closed" : "open"}${shown && `: ${shown}`}`;
+  return `${name} is ${closed ? "closed" : "open"}${membersOnly ? ", for members only" : ""}${shown && `: ${shown}`}`;
 }

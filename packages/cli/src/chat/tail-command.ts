@@ -4,10 +4,11 @@ import { Exit } from "../exit.js";
 import { nonEmpty, positiveNumber, wholeNumber } from "../parse.js";
 import { withChat } from "../remote.js";
 import { warn } from "../terminal/output.js";
+import { type AsFlags, asOption } from "./as-member.js";
 import { showMessage, showRemoval } from "./show-message.js";
 import { showState } from "./show-state.js";
 
-interface TailFlags {
+interface TailFlags extends AsFlags {
   readonly member?: string;
   readonly device?: string;
   readonly withState?: boolean;
@@ -29,6 +30,7 @@ export function addTailCommand(group: Command): void {
     .command("tail [room]")
     .description("print and ack what a member has missed in a room, or with no room, in its whole inbox")
     .option("--member <name>", `whose cursor; with none, the last ${TAIL_MESSAGES} messages are printed`)
+    .addOption(asOption())
     .option("--device <name>", "use this device's own delivered mark", nonEmpty)
     .option("--with-state", "also print receipts, joins, leaves and changes to the room")
     .option(
@@ -92,7 +94,7 @@ async function showEvents(
 async function events(
   chat: ChatClient,
   room: string | undefined,
-  { member, device, withState, after, limit, follow, ack }: TailFlags,
+  { as: asMember, member = asMember, device, withState, after, limit, follow, ack }: TailFlags,
   call: SubscribeOptions,
 ): Promise<AsyncIterable<InboxEvent | StateEvent>> {
   if (device !== undefined && member === undefined) throw new Error("--device needs a --member");
@@ -100,12 +102,12 @@ async function events(
   if (room === undefined) {
     if (member === undefined) throw new Error("name a room, or a --member whose inbox to read");
     if (after !== undefined) throw new Error("--after needs a room");
-    return chat.inbox({ member, device, withState }, options);
+    return (asMember === undefined ? chat : chat.as(asMember)).inbox({ member, device, withState }, options);
   }
   if (member !== undefined)
-    return chat.subscribe({ room, member, device, withState, afterSeq: after }, options);
+    return chat.subscribe({ room, member, asMember, device, withState, afterSeq: after }, options);
   const back = follow ? TAIL_MESSAGES : (limit ?? TAIL_MESSAGES);
   const afterSeq =
     after ?? Math.max(0, (await chat.getRoom({ room }, { signal: call.signal })).headSeq - back);
-  return chat.subscribe({ room, member: "postroom-tail", withState, afterSeq }, options);
+  return chat.subscribe({ room, asService: true, withState, afterSeq }, options);
 }

@@ -1,6 +1,7 @@
 import { ChatStoreService } from "@postroom/contracts/chat";
 import { isRefusal } from "@postroom/shared/refusal";
 import { deadlinePassed } from "../errors.js";
+import type { Recipient } from "./landmarks.js";
 import { saysDestroyed } from "./reader-refusals.js";
 import type { SmallCalls } from "./small-calls.js";
 import type { Landmark } from "./types.js";
@@ -11,8 +12,7 @@ const ACKS_AT_ONCE = 64;
 const LAST_ACKS_MS = 3000;
 
 /** Whose mark the acks move. */
-export interface Reader {
-  readonly member?: string | undefined;
+export interface Reader extends Recipient {
   readonly device?: string | undefined;
 }
 
@@ -34,9 +34,9 @@ export class Acker {
   #closed: Promise<void> | undefined;
 
   /** `onFailure` hears of an ack that was refused for good. */
-  constructor(calls: SmallCalls, { member, device }: Reader, onFailure: (error: unknown) => void) {
+  constructor(calls: SmallCalls, { member, asMember, device }: Reader, onFailure: (error: unknown) => void) {
     this.#calls = calls;
-    this.#reader = { member, device };
+    this.#reader = { member, asMember, device };
     this.#onFailure = onFailure;
   }
 

@@ -25,67 +25,54 @@ import type {
   GroupPiece,
 } from "./feed-types.js";
 import { deleteGroup, importGroup } from "./groups.js";
-import { history } from "./history.js";
-import { LandmarkCalls } from "./landmark-calls.js";
 import { Trails } from "./landmarks.js";
+import { MemberCalls } from "./member-calls.js";
+import { MemberClient } from "./member-client.js";
 import { openRoom } from "./open-room.js";
 import { SmallCalls } from "./small-calls.js";
 import { Subscriptions } from "./subscriptions.js";
 import { importRoom, type RoomImport } from "./transfer.js";
-import type {
-  Appended,
-  ChatClientOptions,
-  ChatEvent,
-  Conversation,
-  Cursor,
-  ExportPiece,
-  InboxEvent,
-  InboxRequest,
-  Message,
-  NewMessage,
-  NewRoom,
-  Room,
-  RoomRequest,
-  RoomUpdate,
-  StateEvent,
-  SubscribeOptions,
-} from "./types.js";
+import type { ChatClientOptions, Cursor, ExportPiece, NewRoom, Room, RoomUpdate } from "./types.js";
 
 const rpc = ChatStoreService.method;
 
-type WithoutState = { readonly withState?: false };
 type InRoom = { readonly room: string };
 
-/** A client of chat-store. It connects on first use, and reconnects, fails over and retries by itself. */
-export class ChatClient {
+/**
+ * A client of chat-store. It connects on first use, and reconnects, fails over and retries by itself. The calls that
+ * erase, trim, destroy and compact need the conf row allow_erase.
+ */
+export class ChatClient extends MemberCalls {
   readonly #connection: Connection;
-  readonly #appender: Appender;
-  readonly #smallCalls: SmallCalls;
-  readonly #trails = new Trails();
-  readonly #landmarkCalls: LandmarkCalls;
+  readonly #trails: Trails;
   readonly #subscriptions: Subscriptions;
   readonly #feedLoops: FeedLoops;
 
   constructor(options: ChatClientOptions) {
     const { pendingAppendsMax = 100_000, pendingBytesMax = 256 * 1024 * 1024, ...shared } = { ...options };
-    this.#connection = new Connection(shared);
-    this.#smallCalls = new SmallCalls(this.#connection);
-    this.#appender = new Appender(this.#connection, {
+    const connection = new Connection(shared);
+    const appender = new Appender(connection, {
       appends: whole("pendingAppendsMax", pendingAppendsMax),
       bytes: whole("pendingBytesMax", pendingBytesMax),
     });
-    this.#feedLoops = new FeedLoops(this.#connection);
-    this.#landmarkCalls = new LandmarkCalls(this.#connection, this.#smallCalls, this.#trails);
-    this.#subscriptions = new Subscriptions(this.#connection, this.#smallCalls, this.#trails);
+    const smallCalls = new SmallCalls(connection);
+    const trails = new Trails();
+    const subscriptions = new Subscriptions(connection, smallCalls, trails);
+    super({ connection, appender, smallCalls, trails, subscriptions });
+    this.#connection = connection;
+    this.#trails = trails;
+    this.#subscriptions = subscriptions;
+    this.#feedLoops = new FeedLoops(connection);
+  }
+
+  /** The calls that an end user may make, each made for this member, over this client's connection. */
+  as(member: string): MemberClient {
+    return new MemberClient(this, member);
   }
 
   /** Creates a room, or throws ROOM_EXISTS. If it has `members`, nobody else can read it. */
   openRoom(request: NewRoom, options?: CallOptions): Promise<Room> {
     return openRoom(this.#connection, request, options);
-  }
-
-  async getRoom(request: InRoom, options?: CallOptions): Promise<Room> {
-    return (await this.#smallCalls.call(rpc.getRoom, request, options)).room as Room;
   }
 
   /** Changes a room's metadata or budgets. */
@@ -104,40 +91,6 @@ export class ChatClient {
 
   listRooms(request: Request<wire.ListRoomsRequest> = {}, options?: CallOptions): AsyncGenerator<Room, void> {
     return this.#connection.pages(rpc.listRooms, request, options, (page) => page.rooms);
-  }
-
-  /** Stores a message exactly once. Appends to one room are stored in the order of the calls. */
-  append(message: NewMessage, options?: CallOptions): Promise<Appended> {
-    return this.#appender.append(message, options);
-  }
-
-  /** One page of history. */
-  fetch(
-    request: Request<wire.FetchRequest, "room">,
-    options?: CallOptions,
-  ): Promise<Plain<wire.FetchResponse>> {
-    return this.#landmarkCalls.fetch(request, options);
-  }
-
-  /** Every message of a range, or the first `limit` of them, fetched a page at a time from one history. */
-  history(request: Request<wire.FetchRequest, "room">, options?: CallOptions): AsyncGenerator<Message, void> {
-    return history(request, (range) => this.fetch(range, options));
-  }
-
-  /** The member's backlog in a room, `caught_up`, then live events. No message is yielded twice. */
-  subscribe(request: RoomRequest & WithoutState, options?: SubscribeOptions): AsyncGenerator<ChatEvent, void>;
-  /** With `withState`, it also yields the room and its cursors as they change. */
-  subscribe(request: RoomRequest, options?: SubscribeOptions): AsyncGenerator<ChatEvent | StateEvent, void>;
-  subscribe(request: RoomRequest, options?: SubscribeOptions): AsyncGenerator<ChatEvent | StateEvent, void> {
-    return this.#subscriptions.room(request, options);
-  }
-
-  /** As `subscribe`, for every room that the member has joined. */
-  inbox(request: InboxRequest & WithoutState, options?: SubscribeOptions): AsyncGenerator<InboxEvent, void>;
-  /** With `withState`, it also yields each room and its cursors as they change. */
-  inbox(request: InboxRequest, options?: SubscribeOptions): AsyncGenerator<InboxEvent | StateEvent, void>;
-  inbox(request: InboxRequest, options?: SubscribeOptions): AsyncGenerator<InboxEvent | StateEvent, void> {
-    return this.#subscriptions.inbox(request, options);
   }
 
   /** Works for a group: yields its share of every room under the prefix, at least once, and commits as it goes. */
@@ -172,25 +125,12 @@ export class ChatClient {
     return download(this.#connection, rpc.exportGroup, request, options);
   }
 
-  /** Creates a group from an export, whole or not at all. Import its rooms first. */
+  /** Creates a group from an export, whole or not at all. */
   importGroup(request: GroupImport, options?: CallOptions): Promise<void> {
     return importGroup(this.#connection, request, options);
   }
 
-  /** Moves a cursor forward. Marking read also marks delivered. */
-  ack(
-    request: Request<wire.AckRequest, "room" | "member">,
-    options?: CallOptions,
-  ): Promise<{ cursor: Cursor; advanced: boolean }> {
-    return this.#landmarkCalls.ack(request, options);
-  }
-
-  /** Drops a device's delivered marks in every room, which frees its place among the member's devices. */
-  async forgetDevice(request: Plain<wire.ForgetDeviceRequest>, options?: CallOptions): Promise<void> {
-    await this.#connection.unary(rpc.forgetDevice, request, options);
-  }
-
-  /** Adds a room to a member's inbox. */
+  /** Lets a member into a room, and adds the room to its inbox. */
   async joinRoom(
     request: Request<wire.JoinRoomRequest, "room" | "member">,
     options?: CallOptions,
@@ -198,46 +138,7 @@ export class ChatClient {
     return (await this.#connection.unary(rpc.joinRoom, passedOn(request, CURSOR), options)).cursor as Cursor;
   }
 
-  async leaveRoom(request: Plain<wire.LeaveRoomRequest>, options?: CallOptions): Promise<Cursor> {
-    return (await this.#connection.unary(rpc.leaveRoom, passedOn(request, CURSOR), options)).cursor as Cursor;
-  }
-
-  listMembers(
-    request: Request<wire.ListMembersRequest, "room">,
-    options?: CallOptions,
-  ): AsyncGenerator<Cursor, void> {
-    return this.#connection.pages(rpc.listMembers, request, options, (page) => page.cursors);
-  }
-
-  listInbox(
-    request: Request<wire.ListInboxRequest, "member">,
-    options?: CallOptions,
-  ): AsyncGenerator<Cursor, void> {
-    return this.#connection.pages(rpc.listInbox, request, options, (page) => page.cursors);
-  }
-
-  /** The rooms that a member has joined, newest activity first. It asks for a page only as the loop needs it. */
-  listConversations(
-    request: Request<wire.ListConversationsRequest, "member">,
-    options?: CallOptions,
-  ): AsyncGenerator<Conversation, void> {
-    return this.#connection.pages(
-      rpc.listConversations,
-      request,
-      options,
-      (page) => page.conversations as Conversation[],
-    );
-  }
-
-  /** Hides the body of a message, and of its edits. */
-  deleteMessage(
-    request: Request<wire.DeleteMessageRequest, "room" | "seq">,
-    options?: CallOptions,
-  ): Promise<Plain<wire.DeleteMessageResponse>> {
-    return this.#landmarkCalls.deleteMessage(request, options);
-  }
-
-  /** Erases the body, sender and key of messages. It needs the conf row allow_erase. */
+  /** Erases the body, sender and key of messages. */
   eraseMessages(
     request: Request<wire.EraseMessagesRequest, "room" | "seqs">,
     options?: CallOptions,
@@ -245,10 +146,7 @@ export class ChatClient {
     return this.#connection.unary(rpc.eraseMessages, request, options);
   }
 
-  /**
-   * Erases a member's messages, cursors and devices in every room. It needs the conf row allow_erase, and has no
-   * deadline unless one is given.
-   */
+  /** Erases a member's messages, cursors and devices in every room. It has no deadline unless one is given. */
   eraseMember(
     request: Request<wire.EraseMemberRequest, "member">,
     options?: EraseMemberOptions,
@@ -256,10 +154,7 @@ export class ChatClient {
     return runJob(this.#connection, rpc.eraseMember, request, options);
   }
 
-  /**
-   * Removes a room's oldest messages: those through `throughSeq`, or those before `beforeMs`. It needs the conf row
-   * allow_erase.
-   */
+  /** Removes a room's oldest messages: those through `throughSeq`, or those before `beforeMs`. */
   async trimRoom(
     request: Request<wire.TrimRoomRequest, "room">,
     options?: CallOptions,
@@ -268,10 +163,7 @@ export class ChatClient {
     return { room: room as Room, ...trimmed };
   }
 
-  /**
-   * Removes a room with all that it holds. Gives the room as it last was, unless it was destroyed already. It needs
-   * the conf row allow_erase.
-   */
+  /** Removes a room with all that it holds. Gives the room as it last was, unless it was destroyed already. */
   async destroyRoom(
     request: Request<wire.DestroyRoomRequest, "room">,
     options?: CallOptions,
@@ -281,10 +173,7 @@ export class ChatClient {
     return destroyed;
   }
 
-  /**
-   * Removes what was erased from the store's bytes, and frees the space. It needs the conf row allow_erase, and has
-   * no deadline unless one is given.
-   */
+  /** Removes what was erased from the store's bytes, and frees the space. It has no deadline unless one is given. */
   compact(request: Request<wire.CompactRequest> = {}, options?: CompactOptions): Promise<Compaction> {
     return runJob(this.#connection, rpc.compact, request, options);
   }

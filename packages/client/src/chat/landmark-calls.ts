@@ -5,7 +5,7 @@ import type { CallOptions } from "../options.js";
 import { CURSOR, MESSAGE, passedOn } from "../passed-on.js";
 import type { Plain, Request } from "../plain.js";
 import type { Connection } from "../transport/connection.js";
-import { FETCHES, landmarksOf, type Trails } from "./landmarks.js";
+import { landmarksOf, type Trails } from "./landmarks.js";
 import type { SmallCalls } from "./small-calls.js";
 import type { Cursor, Landmark } from "./types.js";
 
@@ -27,15 +27,15 @@ export class LandmarkCalls {
     request: Request<wire.FetchRequest, "room">,
     options?: CallOptions,
   ): Promise<Plain<wire.FetchResponse>> {
-    const { room, afterSeq, beforeSeq, newestFirst } = { ...request };
+    const { room, afterSeq, beforeSeq, newestFirst, asMember } = { ...request };
     const landmark =
-      request?.landmark ?? this.#trails.toRead(room, FETCHES, newestFirst ? beforeSeq : afterSeq);
+      request?.landmark ?? this.#trails.toRead(room, { asMember }, newestFirst ? beforeSeq : afterSeq);
     try {
       const page = await this.#smallCalls.fetch(withLandmark(request, landmark), options);
-      this.#trails.add(room, FETCHES, landmarksOf(page.messages));
+      this.#trails.add(room, { asMember }, landmarksOf(page.messages));
       return page;
     } catch (error) {
-      if (isRefusal(error, "HISTORY_CHANGED")) this.#trails.noteChangeReported(room, FETCHES);
+      if (isRefusal(error, "HISTORY_CHANGED")) this.#trails.noteChangeReported(room, { asMember });
       throw error;
     }
   }
@@ -44,9 +44,9 @@ export class LandmarkCalls {
     request: Request<wire.AckRequest, "room" | "member">,
     options?: CallOptions,
   ): Promise<{ cursor: Cursor; advanced: boolean }> {
-    const { room, member, deliveredSeq, readSeq } = { ...request };
+    const { room, member, asMember, deliveredSeq, readSeq } = { ...request };
     const seq = (readSeq ?? 0) > (deliveredSeq ?? 0) ? readSeq : deliveredSeq;
-    const landmark = request?.landmark ?? this.#trails.toWrite(room, member, seq);
+    const landmark = request?.landmark ?? this.#trails.toWrite(room, { member, asMember }, seq);
     const { cursor, advanced } = await this.#smallCalls.call(
       rpc.ack,
       withLandmark(passedOn(request, CURSOR, ["deliveredSeq", "readSeq"]), landmark),
@@ -60,8 +60,9 @@ export class LandmarkCalls {
     options?: CallOptions,
   ): Promise<Plain<wire.DeleteMessageResponse>> {
     const { room, seq, epochMs, landmark: given }: typeof request & { epochMs?: number } = { ...request };
+    const to = { member: request?.asMember, asMember: request?.asMember };
     const landmark =
-      given ?? (epochMs === undefined ? this.#trails.toWrite(room, FETCHES, seq) : { seq, epochMs });
+      given ?? (epochMs === undefined ? this.#trails.toWrite(room, to, seq) : { seq, epochMs });
     return this.#connection.unary(
       rpc.deleteMessage,
       withLandmark(passedOn(request, MESSAGE, ["seq"]), landmark),

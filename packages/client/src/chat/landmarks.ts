@@ -8,8 +8,12 @@ const TRAIL_LENGTH = 1024;
 const LANDMARKS_MAX = 500_000;
 /** What a trail takes beside its landmarks, counted in landmarks. */
 const TRAIL_OVERHEAD = 4;
-/** The reader under which the client's fetches are kept. No member can have this name. */
-export const FETCHES = "";
+
+/** Whom a call is for. With no `member` it is a fetch, and with no `asMember` it is the service's own call. */
+export interface Recipient {
+  readonly member?: string | undefined;
+  readonly asMember?: string | undefined;
+}
 
 interface Given {
   readonly seq: number;
@@ -34,7 +38,7 @@ export function landmarksOf(messages: readonly Given[]): Landmark[] {
   );
 }
 
-/** What one reader was given in one room, in the order that it was given. */
+/** What one member's loops, or one caller's fetches, were given in one room, in the order that it was given. */
 interface Trail {
   readonly landmarks: Landmark[];
   /** A read has been refused with HISTORY_CHANGED since the last landmark was added. */
@@ -51,9 +55,9 @@ export class Trails {
     sizeCalculation: ({ landmarks }) => landmarks.length + TRAIL_OVERHEAD,
   });
 
-  add(room: string, reader: string, given: readonly Landmark[]): void {
+  add(room: string, to: Recipient, given: readonly Landmark[]): void {
     if (given.length === 0) return;
-    const key = keyOf(room, reader);
+    const [key] = keysOf(room, to);
     const landmarks = this.#trails.get(key)?.landmarks ?? [];
     for (const landmark of given) landmarks.push(landmark);
     if (landmarks.length >= 2 * TRAIL_LENGTH) landmarks.splice(0, landmarks.length - TRAIL_LENGTH);
@@ -61,10 +65,10 @@ export class Trails {
   }
 
   /** For an ack or a delete: the message at `seq`, or else the nearest later one, which vouches for it. */
-  toWrite(room: string, reader: string, seq: number | undefined): Landmark | undefined {
+  toWrite(room: string, to: Recipient, seq: number | undefined): Landmark | undefined {
     if (!seq) return undefined;
     let nearest: Landmark | undefined;
-    for (const { landmarks } of this.#of(room, reader)) {
+    for (const { landmarks } of this.#of(room, to)) {
       for (let at = landmarks.length - 1; at >= 0; at--) {
         const landmark = landmarks[at] as Landmark;
         if (landmark.seq === seq) return landmark;
@@ -78,37 +82,40 @@ export class Trails {
    * The landmark for a read that goes on from `seq`. There is none once the caller has been told HISTORY_CHANGED,
    * because it may then have taken that seq from the new history.
    */
-  toRead(room: string, reader: string, seq: number | undefined): Landmark | undefined {
+  toRead(room: string, to: Recipient, seq: number | undefined): Landmark | undefined {
     if (!seq) return undefined;
-    for (const { landmarks, changeReported } of this.#of(room, reader)) {
+    for (const { landmarks, changeReported } of this.#of(room, to)) {
       const found = changeReported ? undefined : landmarks.findLast((landmark) => landmark.seq === seq);
       if (found) return found;
     }
     return undefined;
   }
 
-  noteChangeReported(room: string, reader: string): void {
-    for (const trail of this.#of(room, reader)) trail.changeReported = true;
+  noteChangeReported(room: string, to: Recipient): void {
+    for (const trail of this.#of(room, to)) trail.changeReported = true;
   }
 
-  /** Drops the reader's trail in a room, and that of the fetches, since an import after a destroy repeats seqs. */
-  forget(room: string, reader: string): void {
-    for (const name of [reader, FETCHES]) this.#trails.delete(keyOf(room, name));
+  /** Drops what the recipient was given in a room, since an import after a destroy repeats seqs. */
+  forget(room: string, to: Recipient): void {
+    for (const key of keysOf(room, to)) this.#trails.delete(key);
   }
 
-  /** The same for every reader. */
+  /** The same for everyone. */
   forgetRoom(room: string): void {
-    const ending = keyOf(room, "");
-    for (const key of [...this.#trails.keys()]) if (key.endsWith(ending)) this.#trails.delete(key);
+    for (const key of [...this.#trails.keys()]) if (key.endsWith(`\0${room}`)) this.#trails.delete(key);
   }
 
-  /** The reader's own trail, and then that of the fetches. */
-  #of(room: string, reader: string): Trail[] {
-    const own = reader === FETCHES ? undefined : this.#trails.get(keyOf(room, reader));
-    return [own, this.#trails.get(keyOf(room, FETCHES))].filter((trail) => trail !== undefined);
+  #of(room: string, to: Recipient): Trail[] {
+    return keysOf(room, to)
+      .map((key) => this.#trails.get(key))
+      .filter((trail) => trail !== undefined);
   }
 }
 
-function keyOf(room: string, reader: string): string {
-  return `${reader}\0${room}`;
+/** The recipient's own trail, and then those that it falls back on. A call made for a member has only that member's. */
+function keysOf(room: string, { member, asMember }: Recipient): [string, ...string[]] {
+  const fetchesOf = (name = ""): string => `fetches ${name}\0${room}`;
+  if (!member) return [fetchesOf(asMember)];
+  const loops = `loops ${member}\0${room}`;
+  return asMember === undefined ? [loops, fetchesOf(member), fetchesOf()] : [loops, fetchesOf(member)];
 }

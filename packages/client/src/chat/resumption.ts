@@ -3,7 +3,7 @@ import { isRefusal } from "@postroom/shared/refusal";
 import type { CallOptions } from "../options.js";
 import type { Connection } from "../transport/connection.js";
 import type { Delivery } from "./codec.js";
-import { FETCHES, landmarkOf, type Trails } from "./landmarks.js";
+import { landmarkOf, type Trails } from "./landmarks.js";
 import { saysDestroyed } from "./reader-refusals.js";
 import type { Seen } from "./seen.js";
 import type { InboxRequest, Landmark, RoomRequest } from "./types.js";
@@ -33,9 +33,9 @@ export interface Loop {
 
 /** A room resumes after the last message that the loop was given. */
 export async function resumeRoom(loop: Loop, request: RoomRequest): Promise<Resumption> {
-  const { room, member = FETCHES, afterSeq } = request;
+  const { room, afterSeq } = request;
   const start =
-    request.landmark ?? loop.trails.toRead(room, member, afterSeq) ?? (await landmarkAt(loop, request));
+    request.landmark ?? loop.trails.toRead(room, request, afterSeq) ?? (await landmarkAt(loop, request));
   return {
     request() {
       const landmark = loop.seen.last(room);
@@ -79,10 +79,13 @@ export function resumeInbox(loop: Loop, request: InboxRequest): Resumption {
 }
 
 /** A bare `afterSeq` is taken to mean the message that is there now, so that a later change is noticed. */
-async function landmarkAt(loop: Loop, { room, afterSeq }: RoomRequest): Promise<Landmark | undefined> {
+async function landmarkAt(
+  loop: Loop,
+  { room, afterSeq, asMember }: RoomRequest,
+): Promise<Landmark | undefined> {
   if (!afterSeq) return undefined;
   const page = await loop.connection
-    .unary(fetch, { room, afterSeq: afterSeq - 1, limit: 1 }, loop.call)
+    .unary(fetch, { room, afterSeq: afterSeq - 1, limit: 1, asMember }, loop.call)
     .catch(unlessUnreadable);
   return page?.messages.map(landmarkOf)[0];
 }

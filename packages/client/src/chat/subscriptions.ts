@@ -6,7 +6,7 @@ import { encode } from "../plain.js";
 import type { Connection } from "../transport/connection.js";
 import { Acker, type Reader } from "./acker.js";
 import { decodeDelivery } from "./codec.js";
-import { FETCHES, landmarksOf, type Trails } from "./landmarks.js";
+import { landmarksOf, type Trails } from "./landmarks.js";
 import { roomGone, saysDestroyed } from "./reader-refusals.js";
 import { type Loop, type Resumption, resumeInbox, resumeRoom } from "./resumption.js";
 import { Seen } from "./seen.js";
@@ -73,13 +73,15 @@ export class Subscriptions {
     const { signal } = lifetime;
     const acker = new Acker(this.#smallCalls, request, (error) => lifetime.abort(error));
     const seen = new Seen();
-    const reader = request.member || FETCHES;
-    const acks = ack === "auto" && reader !== FETCHES;
+    const { member } = request;
+    // An inbox is always made for its member, though its request has no field that says so.
+    const to = { member, asMember: method === rpc.subscribe ? request.asMember : member };
+    const acks = ack === "auto" && Boolean(member);
     let [caughtUp, inBacklog] = [false, true];
     const forget = (room: string, destroyed: boolean): void => {
       seen.noteOut(room, destroyed);
       acker.forget(room);
-      this.#trails.forget(room, reader);
+      this.#trails.forget(room, destroyed ? { member } : to);
     };
     function* putOut(room: string, destroyed: boolean): Generator<InboxEvent> {
       // Each new stream repeats a notice that has no receipt yet. One that comes live is always news.
@@ -112,7 +114,7 @@ export class Subscriptions {
           if (acks && throughSeq > (seen.last(room)?.seq ?? 0)) acker.finished(room, throughSeq);
         }
         const landmarks = landmarksOf(delivery.messages);
-        this.#trails.add(room, reader, landmarks);
+        this.#trails.add(room, to, landmarks);
         // Deletions go first: once a later message is acked, no subscription names them again.
         for (const seq of delivery.deletedSeqs) {
           lifetime.throwIfOver();
@@ -149,8 +151,7 @@ export class Subscriptions {
         yield { type: "destroyed", room };
         throw roomGone(room);
       }
-      if (isRefusal(error, "HISTORY_CHANGED"))
-        this.#trails.noteChangeReported(error.metadata.room ?? "", reader);
+      if (isRefusal(error, "HISTORY_CHANGED")) this.#trails.noteChangeReported(error.metadata.room ?? "", to);
       if (!this.#connection.isClosing(error)) throw error;
     } finally {
       lifetime.release();

@@ -8,16 +8,18 @@ export type Cursor = Plain<wire.Cursor>;
 export interface Conversation {
   room: Room;
   cursor: Cursor;
-  /** The newest message that is neither silent nor deleted. */
+  /** The newest message that is not silent, deleted or hidden, with the body of its newest edit. */
   lastMessage?: Message;
 }
 export type Appended = Plain<wire.AppendResponse>;
 export type ExportPiece = Plain<wire.ExportRoomResponse>;
 
 export type Landmark = Plain<wire.Landmark>;
-/** It needs a `member`, or else `asService`, with which it acks nothing. */
-export type RoomRequest = Request<wire.SubscribeRequest, "room">;
+/** With `asService` it needs no member, and acks nothing. */
+export type RoomRequest = Request<wire.SubscribeRequest, "room"> & ({ member: string } | { asService: true });
 export type InboxRequest = Request<wire.SubscribeInboxRequest, "member">;
+
+export type WithoutState = { readonly withState?: false };
 
 export interface ChatClientOptions extends ClientOptions {
   /** Appends that may be unanswered at once; one more is refused with LIMIT_REACHED. Default 100,000. */

@@ -1,0 +1,146 @@
+import type * as wire from "@postroom/contracts/chat";
+import { ChatStoreService } from "@postroom/contracts/chat";
+import type { CallOptions } from "../options.js";
+import { CURSOR, passedOn } from "../passed-on.js";
+import type { Plain, Request } from "../plain.js";
+import type { Connection } from "../transport/connection.js";
+import type { Appender } from "./appender.js";
+import { history } from "./history.js";
+import { LandmarkCalls } from "./landmark-calls.js";
+import type { Trails } from "./landmarks.js";
+import type { SmallCalls } from "./small-calls.js";
+import type { Subscriptions } from "./subscriptions.js";
+import type {
+  Appended,
+  ChatEvent,
+  Conversation,
+  Cursor,
+  InboxEvent,
+  InboxRequest,
+  Message,
+  NewMessage,
+  Room,
+  RoomRequest,
+  StateEvent,
+  SubscribeOptions,
+  WithoutState,
+} from "./types.js";
+
+const rpc = ChatStoreService.method;
+
+interface Parts {
+  readonly connection: Connection;
+  readonly appender: Appender;
+  readonly smallCalls: SmallCalls;
+  readonly trails: Trails;
+  readonly subscriptions: Subscriptions;
+}
+
+/** Those of a ChatClient's calls that can also be made for a member, through `as`. */
+export class MemberCalls {
+  readonly #connection: Connection;
+  readonly #appender: Appender;
+  readonly #smallCalls: SmallCalls;
+  readonly #landmarkCalls: LandmarkCalls;
+  readonly #subscriptions: Subscriptions;
+
+  constructor({ connection, appender, smallCalls, trails, subscriptions }: Parts) {
+    this.#connection = connection;
+    this.#appender = appender;
+    this.#smallCalls = smallCalls;
+    this.#landmarkCalls = new LandmarkCalls(connection, smallCalls, trails);
+    this.#subscriptions = subscriptions;
+  }
+
+  async getRoom(request: Request<wire.GetRoomRequest, "room">, options?: CallOptions): Promise<Room> {
+    return (await this.#smallCalls.call(rpc.getRoom, request, options)).room as Room;
+  }
+
+  /** Stores a message exactly once. Appends to one room are stored in the order of the calls. */
+  append(message: NewMessage, options?: CallOptions): Promise<Appended> {
+    return this.#appender.append(message, options);
+  }
+
+  /** One page of history. */
+  fetch(
+    request: Request<wire.FetchRequest, "room">,
+    options?: CallOptions,
+  ): Promise<Plain<wire.FetchResponse>> {
+    return this.#landmarkCalls.fetch(request, options);
+  }
+
+  /** Every message of a range, or the first `limit` of them, fetched a page at a time from one history. */
+  history(request: Request<wire.FetchRequest, "room">, options?: CallOptions): AsyncGenerator<Message, void> {
+    return history(request, (range) => this.fetch(range, options));
+  }
+
+  /** The member's backlog in a room, `caught_up`, then live events. No message is yielded twice. */
+  subscribe(request: RoomRequest & WithoutState, options?: SubscribeOptions): AsyncGenerator<ChatEvent, void>;
+  /** With `withState`, it also yields the room and its cursors as they change. */
+  subscribe(request: RoomRequest, options?: SubscribeOptions): AsyncGenerator<ChatEvent | StateEvent, void>;
+  subscribe(request: RoomRequest, options?: SubscribeOptions): AsyncGenerator<ChatEvent | StateEvent, void> {
+    return this.#subscriptions.room(request, options);
+  }
+
+  /** As `subscribe`, for every room that the member has joined. */
+  inbox(request: InboxRequest & WithoutState, options?: SubscribeOptions): AsyncGenerator<InboxEvent, void>;
+  /** With `withState`, it also yields each room and its cursors as they change. */
+  inbox(request: InboxRequest, options?: SubscribeOptions): AsyncGenerator<InboxEvent | StateEvent, void>;
+  inbox(request: InboxRequest, options?: SubscribeOptions): AsyncGenerator<InboxEvent | StateEvent, void> {
+    return this.#subscriptions.inbox(request, options);
+  }
+
+  /** Moves a cursor forward. Marking read also marks delivered. */
+  ack(
+    request: Request<wire.AckRequest, "room" | "member">,
+    options?: CallOptions,
+  ): Promise<{ cursor: Cursor; advanced: boolean }> {
+    return this.#landmarkCalls.ack(request, options);
+  }
+
+  /** Drops a device's delivered marks in every room, which frees its place among the member's devices. */
+  async forgetDevice(request: Plain<wire.ForgetDeviceRequest>, options?: CallOptions): Promise<void> {
+    await this.#connection.unary(rpc.forgetDevice, request, options);
+  }
+
+  /** Puts a member out of a room, until it is joined again. */
+  async leaveRoom(request: Plain<wire.LeaveRoomRequest>, options?: CallOptions): Promise<Cursor> {
+    return (await this.#connection.unary(rpc.leaveRoom, passedOn(request, CURSOR), options)).cursor as Cursor;
+  }
+
+  listMembers(
+    request: Request<wire.ListMembersRequest, "room">,
+    options?: CallOptions,
+  ): AsyncGenerator<Cursor, void> {
+    return this.#connection.pages(rpc.listMembers, request, options, (page) => page.cursors);
+  }
+
+  listInbox(
+    request: Request<wire.ListInboxRequest, "member">,
+    options?: CallOptions,
+  ): AsyncGenerator<Cursor, void> {
+    return this.#connection.pages(rpc.listInbox, request, options, (page) => page.cursors);
+  }
+
+  /** The rooms that a member has joined, newest activity first. It asks for a page only as the loop needs it. */
+  listConversations(
+    request: Request<wire.ListConversationsRequest, "member">,
+    options?: CallOptions,
+  ): AsyncGenerator<Conversation, void> {
+    const pages = this.#connection.pages(
+      rpc.listConversations,
+      request,
+      options,
+      (page) => page.conversations,
+    );
+    return pages as AsyncGenerator<Conversation, void>;
+  }
+
+  /** Hides the body of a message, and of its edits. */
+  deleteMessage(
+    request: Request<wire.DeleteMessageRequest, "room" | "seq">,
+    options?: CallOptions,
+  ): Promise<Plain<wire.DeleteMessageResponse>> {
+    return this.#landmarkCalls.deleteMessage(request, options);
+  }
+}
