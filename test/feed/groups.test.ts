@@ -109,16 +109,16 @@ describe.each(BACK_ENDS)("on the %s store", (store) => {
     await filledRoom(here, "anew-shorter", 1);
     expect(await drain(there, own("anew"))).toEqual([
       "anew-longer destroyed",
-      ...messagesOf(["anew-longer"], 1, 3),
+      ...messagesOf(["anew-longer"], 3, 5),
       "anew-never destroyed",
       "anew-shorter destroyed",
-      "anew-shorter 1",
+      "anew-shorter 3",
     ]);
 
     const worker = await startWorker(here, own("anew")).caughtUp();
     await there.destroyRoom({ room: "anew-shorter" });
     await filledRoom(there, "anew-shorter", 1);
-    await expect.poll(() => worker.events()).toEqual(["anew-shorter destroyed", "anew-shorter 1"]);
+    await expect.poll(() => worker.events()).toEqual(["anew-shorter destroyed", "anew-shorter 4"]);
     await worker.leave();
   });
 
@@ -133,10 +133,10 @@ describe.each(BACK_ENDS)("on the %s store", (store) => {
     expect(await drain(there, own("unsure"))).toEqual([
       "unsure-gone destroyed",
       "unsure-reborn destroyed",
-      "unsure-reborn 1",
+      "unsure-reborn 3",
     ]);
     expect(await drain(there, own("unsure"))).toEqual([]);
-    expect(await drain(there, { group: "younger", prefix: "unsure-" })).toEqual(["unsure-reborn 1"]);
+    expect(await drain(there, { group: "younger", prefix: "unsure-" })).toEqual(["unsure-reborn 3"]);
   });
 
   test("a group is no member, and leaves its rooms and other groups as they were", async () => {

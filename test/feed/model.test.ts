@@ -7,18 +7,25 @@ import { groupNamed, startWorker } from "./support.js";
 
 /** A room in the plainest form: the bodies that a reader can see, by seq. No two bodies are the same. */
 class ModelRoom {
-  head = 0;
-  trimmed = 0;
   bodies = new Map();
+
+  constructor(openedSeq = 0) {
+    this.head = this.trimmed = openedSeq;
+  }
 }
 
 /** A search index that a group keeps. It holds what was committed, and fails on a gap or a repeat. */
 class Index {
   rooms = new Map();
+  #destroyedHeads;
+
+  constructor(destroyedHeads) {
+    this.#destroyedHeads = destroyedHeads;
+  }
 
   take({ room: name, destroyed, trimmedThroughSeq, deletedSeqs, messages }) {
     if (destroyed) return this.rooms.delete(name);
-    const room = this.rooms.get(name) ?? new ModelRoom();
+    const room = this.rooms.get(name) ?? new ModelRoom(this.#destroyedHeads.get(name));
     if (name) this.rooms.set(name, room);
     if (trimmedThroughSeq > 0) {
       expect(trimmedThroughSeq).toBeGreaterThan(room.trimmed);
@@ -67,6 +74,8 @@ const steps = fc.array(
 class Run {
   rooms = new Map();
   indexes = new Map();
+  /** The seq that the next room of each name goes on from. */
+  #destroyedHeads = new Map();
   #sent = 0;
 
   constructor({ chat, service }, prefix) {
@@ -75,7 +84,7 @@ class Run {
 
   async append({ room, count }) {
     if (!this.rooms.has(room)) await this.chat.openRoom({ room });
-    const model = this.rooms.get(room) ?? new ModelRoom();
+    const model = this.rooms.get(room) ?? new ModelRoom(this.#destroyedHeads.get(room));
     const bodies = Array.from({ length: count }, () => `${++this.#sent}`);
     for (const body of bodies) model.bodies.set(++model.head, body);
     this.rooms.set(room, model);
@@ -102,13 +111,16 @@ class Run {
   }
 
   async destroy({ room }) {
-    if (this.rooms.delete(room)) await this.chat.destroyRoom({ room });
+    if (!this.rooms.has(room)) return;
+    this.#destroyedHeads.set(room, this.rooms.get(room).head);
+    this.rooms.delete(room);
+    await this.chat.destroyRoom({ room });
   }
 
   /** Commits up to a message of one frame or, with no `frame`, everything. */
   async consume({ group, frame, within }) {
     const request = { group: this.prefix + group, prefix: this.prefix + (group === "in" ? "in/" : "") };
-    const index = this.indexes.get(group) ?? new Index();
+    const index = this.indexes.get(group) ?? new Index(this.#destroyedHeads);
     this.indexes.set(group, index);
     const worker = await startWorker(this.chat, request).caughtUp();
     const taken = worker.frames.slice(

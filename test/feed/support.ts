@@ -1,3 +1,4 @@
+import { rmSync } from "node:fs";
 import { expect } from "vitest";
 import { appendAll, fetchAll, follow, message } from "../chat/support.js";
 import { range } from "../support/range.js";
@@ -6,9 +7,10 @@ import { range } from "../support/range.js";
 export const own = (name) => ({ group: name, prefix: `${name}-` });
 
 /** A frame as short strings, such as "r 1" for a message and "r deleted 1" for a notice. */
-function eventsOf({ room, messages, deletedSeqs, trimmedThroughSeq, destroyed, damage }) {
+function eventsOf({ room, messages, deletedSeqs, trimmedThroughSeq, destroyed, rewoundToSeq, damage }) {
   return [
     destroyed && "destroyed",
+    rewoundToSeq !== undefined && `rewound ${rewoundToSeq}`,
     trimmedThroughSeq > 0 && `trimmed ${trimmedThroughSeq}`,
     damage && `damaged ${damage.seq}`,
     ...deletedSeqs.map((seq) => `deleted ${seq}`),
@@ -78,4 +80,11 @@ export function appendToEach(chat, rooms, body = "x") {
 /** The events of the messages `first` to `last` of each room. */
 export function messagesOf(rooms, first, last = first) {
   return rooms.flatMap((room) => range(first, last).map((seq) => `${room} ${seq}`));
+}
+
+/** Kills a service that `startChat` started, and removes all its data. */
+export async function loseStore({ service, database }) {
+  await service.child.kill();
+  if (database) await database.query("drop schema postroom cascade");
+  else rmSync(service.rows.store_root, { recursive: true });
 }

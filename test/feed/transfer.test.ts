@@ -52,7 +52,7 @@ test("a group goes from embedded to PostgreSQL and back, and is then sent just w
     expect(await groupNamed(store.chat, "g")).toMatchObject({ prefix: "r-", lag: 3 });
     expect(await drain(store.chat, GROUP)).toEqual([
       "r-anew destroyed",
-      "r-anew 1",
+      "r-anew 4",
       "r-behind 4",
       "r-deleted deleted 2",
       "r-destroyed destroyed",
@@ -60,7 +60,7 @@ test("a group goes from embedded to PostgreSQL and back, and is then sent just w
       "r-trimmed trimmed 2",
     ]);
     await filledRoom(store.chat, "r-destroyed", 1);
-    expect(await drain(store.chat, GROUP)).toEqual(["r-destroyed 1"]);
+    expect(await drain(store.chat, GROUP)).toEqual([`r-destroyed ${store === source ? 4 : 1}`]);
   }
 });
 

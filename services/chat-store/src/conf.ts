@@ -14,6 +14,8 @@ import { postgresUrl } from "./storage/postgres/url.js";
 
 export const CONF_FILE = "chatstore.conf";
 export const ENV_PREFIX = "POSTROOM_CHAT_STORE_";
+/** The list of groups is one record. */
+export const GROUPS_CEILING = 500;
 
 const MOVE_FROM_JETSTREAM =
   "chat-store now runs on PostgreSQL or embedded. Keep this file as OLD.conf, write a NEW.conf with store|postgres " +
@@ -51,7 +53,7 @@ export const chatRows = {
   pending_bytes_max: whole(1, 2 ** 29),
   commit_bytes_max: whole(1, 2 ** 28),
   commit_attempts_max: whole(),
-  groups_max: whole(1, 500),
+  groups_max: whole(1, GROUPS_CEILING),
   group_workers_max: whole(1, 64),
   group_lease_ms: whole(60, 3_600_000),
   commit_wait_ms: milliseconds,

@@ -1,6 +1,7 @@
 import { readFile } from "node:fs/promises";
 import { text as allText } from "node:stream/consumers";
-import type { GroupPiece } from "@postroom/client";
+import { type Group, type GroupPiece, Refusal } from "@postroom/client";
+import { printable, quote } from "@postroom/shared/text";
 import type { Command } from "commander";
 import { Exit } from "../exit.js";
 import { cannot } from "../file-errors.js";
@@ -44,7 +45,7 @@ export function addFeedCommands(chat: Command): void {
     .description("list the groups, with their workers and the messages that they have not committed")
     .action(() =>
       withChat(chat, (client, call) =>
-        showTable(chat.opts(), client.listGroups({}, call), {
+        showTable(chat.opts(), warningOfPasses(client.listGroups({}, call)), {
           GROUP: ({ name }) => name,
           PREFIX: ({ prefix }) => prefix,
           WORKERS: ({ workers }) => workers,
@@ -52,6 +53,25 @@ export function addFeedCommands(chat: Command): void {
           CREATED: ({ createdMs }) => moment(createdMs),
         }),
       ),
+    );
+
+  chat
+    .command("passed-over <group>")
+    .description("list the latest messages that a group's workers gave up on")
+    .action((group: string) =>
+      withChat(chat, async (client, call) => {
+        for await (const { name, passedOver } of client.listGroups({}, call)) {
+          if (name !== group) continue;
+          return showTable(chat.opts(), passedOver, {
+            ROOM: ({ room }) => room,
+            SEQ: ({ seq }) => seq || "a notice",
+            PASSED: ({ passedMs }) => moment(passedMs),
+          });
+        }
+        throw new Refusal("GROUP_NOT_FOUND", `there is no group ${quote(group)} that the token covers`, {
+          group,
+        });
+      }),
     );
 
   chat
@@ -90,6 +110,15 @@ export function addFeedCommands(chat: Command): void {
     });
 }
 
+async function* warningOfPasses(groups: AsyncIterable<Group>): AsyncGenerator<Group> {
+  for await (const group of groups) {
+    const passed = count(group.passedOverCount, "message");
+    if (group.passedOverCount > 0)
+      warn(`the group ${quote(group.name)} has passed over ${passed}; see "postroom chat passed-over"`);
+    yield group;
+  }
+}
+
 function consume(
   chat: Command,
   group: string,
@@ -105,6 +134,8 @@ function consume(
     )) {
       if (event.type === "damaged") warn(`${event.detail}; the rest goes on`);
       else if (event.type === "trimmed" || event.type === "destroyed") await showRemoval(chat.opts(), event);
+      else if (event.type === "rewound")
+        await show(chat.opts(), event, `(${printable(event.room)} was restored, through seq ${event.toSeq})`);
       else if (event.type !== "caught_up") await showMessage(chat.opts(), event, true);
       else if (!follow) enough.abort(new Exit(0));
       // An event is committed when the loop asks for the next, so `break` would leave the last one out.

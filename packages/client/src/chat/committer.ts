@@ -1,10 +1,16 @@
 import { ChatStoreService } from "@postroom/contracts/chat";
+import { isRefusal, type Refusal } from "@postroom/shared/refusal";
 import type { CallOptions } from "../options.js";
 import type { Connection } from "../transport/connection.js";
 
 const BATCH_MS = 200;
 /** How long a loop waits for its last commit. What is not committed comes again. */
 const LAST_COMMIT_MS = 3000;
+
+/** Whether the store lacks the group though nobody deleted it, so that a restore may bring it back. */
+export function isGroupLost(error: unknown): error is Refusal {
+  return isRefusal(error, "GROUP_NOT_FOUND") && !error.metadata.deleted;
+}
 
 /** Commits what one loop of the feed has got to. */
 export class Committer {
@@ -42,10 +48,16 @@ export class Committer {
     this.#timer ??= setTimeout(() => void this.#sendBatch(), BATCH_MS);
   }
 
-  async commit(options?: CallOptions): Promise<{ expired: boolean }> {
-    if (!this.#position) return { expired: false };
-    const request = { group: this.#group, position: this.#position, throughSeq: this.#throughSeq };
-    return this.#connection.unary(ChatStoreService.method.commitPosition, request, options);
+  commit(options?: CallOptions): Promise<{ expired: boolean }> {
+    return this.#send({ position: this.#position, throughSeq: this.#throughSeq }, options);
+  }
+
+  passOver(
+    position: Uint8Array | undefined,
+    throughSeq: number,
+    options?: CallOptions,
+  ): Promise<{ expired: boolean }> {
+    return this.#send({ position, throughSeq, passOver: true }, options);
   }
 
   /** Commits what is finished now, or gives up after a short time. Never throws. */
@@ -57,6 +69,20 @@ export class Committer {
     if (this.#sent === finished) return;
     await this.commit({ timeoutMs }).catch(() => {});
     this.#sent = Math.max(this.#sent, finished);
+  }
+
+  async #send(
+    fields: { position: Uint8Array | undefined; throughSeq: number; passOver?: true },
+    options?: CallOptions,
+  ): Promise<{ expired: boolean }> {
+    if (!fields.position) return { expired: false };
+    const request = { group: this.#group, ...fields };
+    return this.#connection
+      .unary(ChatStoreService.method.commitPosition, request, options)
+      .catch((error: unknown) => {
+        if (!isGroupLost(error)) throw error;
+        return { expired: true };
+      });
   }
 
   async #sendBatch(): Promise<void> {

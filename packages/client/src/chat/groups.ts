@@ -32,7 +32,7 @@ export async function importGroup(
   request: GroupImport,
   options?: CallOptions,
 ): Promise<void> {
-  requireKnown("request", request, ["group", "pieces"]);
+  requireKnown("request", request, ["group", "pieces", "restore"]);
   if (typeof request.pieces !== "object") throw invalidField("pieces", "must be a stream or an array");
   const lifetime = connection.lifetime(options);
   try {
@@ -48,15 +48,20 @@ export async function importGroup(
   }
 }
 
-async function send(attempt: Attempt, { group, pieces }: GroupImport): Promise<void> {
+async function send(attempt: Attempt, { group, pieces, restore }: GroupImport): Promise<void> {
   let empty = true;
   for await (const piece of pieces) {
-    requireKnown("pieces", piece, ["prefix", "rooms"]);
-    const { prefix, rooms = [] } = piece;
+    requireKnown("pieces", piece, ["prefix", "rooms", "facts"]);
+    const { prefix, rooms = [], facts } = piece;
     if (!Array.isArray(rooms)) throw invalidField("rooms", "must be an array");
     for (let at = 0; attempt.open && (empty || at < rooms.length); at += ROOMS_PER_FRAME, empty = false)
       await attempt.write(
-        encode(rpc.importGroup.input, { group, prefix, rooms: rooms.slice(at, at + ROOMS_PER_FRAME) }),
+        encode(rpc.importGroup.input, {
+          group,
+          prefix,
+          rooms: rooms.slice(at, at + ROOMS_PER_FRAME),
+          ...(empty && { facts, restore }),
+        }),
       );
     if (!attempt.open) return;
   }

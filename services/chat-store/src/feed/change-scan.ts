@@ -42,6 +42,7 @@ export class ChangeScan {
       prefix: this.#prefix,
       after: this.#afterName,
       limit: SCAN_PAGE_ROOMS,
+      markers: "named",
     });
     this.#afterName = rooms.at(-1)?.name ?? "";
     if (rooms.length < SCAN_PAGE_ROOMS) this.reached = this.#through;

@@ -5,6 +5,7 @@ import { isRefusal, limitReached } from "@postroom/shared/refusal";
 import { messageOf } from "@postroom/shared/text";
 import type { ChatConf } from "../conf.js";
 import type { Hub } from "../delivery/hub.js";
+import type { RoomState } from "../rules/room.js";
 import { sharedRuns } from "../storage/batcher.js";
 import type { ChatStorage } from "../storage/storage.js";
 import type { Records } from "../write/records.js";
@@ -12,6 +13,7 @@ import type { FeedTools } from "./feed-tools.js";
 import { type Group, GroupList } from "./groups/group-list.js";
 import { GroupMetrics } from "./groups/group-metrics.js";
 import { LostHistoryNotices } from "./groups/lost-history.js";
+import { releaseNames } from "./groups/release-names.js";
 import { newId } from "./ids.js";
 import { GroupLease } from "./leases/group-lease.js";
 import { liveWorkers, readSlots } from "./leases/slot-record.js";
@@ -56,10 +58,11 @@ export class Feed {
     return { ...this.#shared, timeline: this.#shared.hub.timeline };
   }
 
-  /** Runs a worker until its call ends. */
-  async consume(tools: FeedTools, group: Group, outlet: Outlet): Promise<never> {
-    await this.#notices.check(group);
-    const worker = new Worker(tools, this.#leaseOf(group) ?? new GroupLease(this.#shared, group), outlet);
+  /** Runs a worker until its call ends. `created` says that this call has created the group. */
+  async consume(tools: FeedTools, group: Group, created: boolean, outlet: Outlet): Promise<never> {
+    if (!created) await this.#notices.check(group);
+    const lease = this.#leaseOf(group) ?? new GroupLease(this.#shared, group);
+    const worker = new Worker(tools, lease, outlet, created);
     this.#workers.set(worker.id, worker);
     // Another replica may store a notice after this call has begun.
     const checkNotices = (): Promise<void> =>
@@ -87,6 +90,7 @@ export class Feed {
     for (let mayCome = true; ; ) {
       const record = await this.#commits.store(tools, group, commit);
       if (record) worker?.noteCommits(record);
+      if (record && commit.passOver) this.#log.warn({ group: group.name }, "a worker passed a message over");
       if (record || !mayCome) return record !== undefined;
       // A worker stores its frames before it leaves, so one more try settles it after that.
       const isLive = liveWorkers(tools, await readSlots(tools, group.id)).includes(commit.worker);
@@ -99,6 +103,11 @@ export class Feed {
     await this.groups.remove(group);
     this.#notices.forget(this.#shared.hub.timeline, group.id);
     await this.#leaseOf(group)?.poll();
+  }
+
+  /** For a compaction. Of these destroyed rooms, it gives those whose names no group needs or holds any more. */
+  releaseNames(markers: ReadonlyMap<string, RoomState>): Promise<string[]> {
+    return releaseNames(this.toolsForCall(), markers);
   }
 
   /** Call it after the last worker has ended. */

@@ -42,9 +42,7 @@ export function compactHandler({ conf, host, storage, writer, feed }: Context): 
             return call.turn("bulk");
           },
         };
-        const compaction = new Compaction(storage, writer, job, async (markers) =>
-          (await feed.groups.list()).length > 0 ? [] : [...markers.keys()],
-        );
+        const compaction = new Compaction(storage, writer, job, (markers) => feed.releaseNames(markers));
         await report();
         await oneAtATime(() => compaction.run());
         const bytesAfter = await storage.compactor.storedBytes();

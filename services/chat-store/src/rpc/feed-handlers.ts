@@ -1,13 +1,15 @@
-import type { GroupRoom, ImportGroupRequest } from "@postroom/contracts/chat";
+import type { GroupFacts, GroupRoom, ImportGroupRequest } from "@postroom/contracts/chat";
 import type { Grant } from "@postroom/server/access/grant";
 import { pagePosition, pageSize, pageToken } from "@postroom/server/paging";
 import type { Call } from "@postroom/server/rpc/handlers";
 import { invalidField, Refusal } from "@postroom/shared/refusal";
 import { runsOf } from "@postroom/shared/runs";
 import { compareText, quote } from "@postroom/shared/text";
-import { type Group, groupNotFound } from "../feed/groups/group-list.js";
+import type { Group, NewGroup } from "../feed/groups/group-list.js";
 import { standingOf } from "../feed/groups/lag.js";
+import { PassedOver, type Passes } from "../feed/groups/passed-over.js";
 import { exportedRooms, startFromExport, startFromNow } from "../feed/groups/start-and-export.js";
+import { afterLanding } from "../feed/landed.js";
 import { decodePosition } from "../feed/positions/position.js";
 import { checkName } from "../rules/checks.js";
 import type { ChatHandlers, Context } from "./context.js";
@@ -27,54 +29,79 @@ export function feedHandlers({ conf, feed }: Context): ChatHandlers<Name> {
     return group && covered(group, grant);
   };
   const existingGroup = async (name: string, grant: Grant): Promise<Group> =>
-    (await findGroup(name, grant)) ?? Promise.reject(groupNotFound(name));
+    (await findGroup(name, grant)) ?? Promise.reject(await feed.groups.notFound(name));
   const filling = (call: Pick<Call, "hold">, fill: (id: string) => Promise<void>) => async (id: string) => {
     const release = await call.hold(Math.min(FILLING_BYTES, conf.working_bytes_max));
     await fill(id).finally(release);
+  };
+  const passedOverBy = async ({ id }: Group) => {
+    const { latest, count } = await new PassedOver(feed.toolsForCall(), id).read();
+    return {
+      passedOver: latest.map(({ room, seq, passedMs }) => ({
+        room,
+        seq: BigInt(seq),
+        passedMs: BigInt(passedMs),
+      })),
+      passedOverCount: BigInt(count),
+    };
   };
 
   return {
     consume: {
       access: { level: "read", scope: ({ prefix }) => prefix },
-      async handle({ group: name, prefix, fromNow }, call) {
+      async handle({ group: name, prefix, fromNow, resume }, call) {
         checkPrefix(prefix);
         const tools = feed.toolsForCall();
         const fill = fromNow ? filling(call, (id) => startFromNow(tools, id, prefix, call)) : undefined;
-        const group =
-          (await findGroup(name, call.grant)) ??
-          covered((await feed.groups.create(name, prefix, fill)).group, call.grant);
-        if (group.prefix !== prefix)
+        const found = await (resume ? existingGroup : findGroup)(name, call.grant);
+        const { group, created } = found
+          ? { group: found, created: false }
+          : await feed.groups.create({ name, prefix, fromNow, createdMs: Date.now() }, fill);
+        if (covered(group, call.grant).prefix !== prefix)
           throw invalidField(
             "prefix",
             `must be ${quote(group.prefix)}, which the group ${quote(name)} was made with`,
           );
-        await feed.consume(tools, group, call);
+        await feed.consume(tools, { fromNow, ...group }, created, call).catch((error: unknown) => {
+          throw created ? afterLanding(error, name) : error;
+        });
       },
     },
     commitPosition: {
       access: { level: "read", scope: "handler" },
-      async handle({ group: name, position, throughSeq }, { grant }) {
+      async handle({ group: name, position, throughSeq, passOver }, { grant }) {
         const group = await existingGroup(name, grant);
-        const commit = { ...decodePosition(name, position), throughSeq: Number(throughSeq) };
+        const commit = { ...decodePosition(name, position), throughSeq: Number(throughSeq), passOver };
         return { expired: !(await feed.commit(group, commit)) };
       },
     },
     listGroups: {
-      access: { level: "read", scope: "handler" },
+      access: { level: "look", scope: "handler" },
       async handle(request, call) {
         const after = pagePosition("groups", request.pageToken) ?? "";
         const rest = (await feed.groups.list()).filter(
           ({ name, prefix }) => compareText(name, after) > 0 && call.grant.covers(prefix),
         );
         const groups = [];
-        for (const group of rest.splice(0, pageSize(request.pageSize, conf))) {
+        let bytes = 0;
+        for (const group of rest.slice(0, pageSize(request.pageSize, conf))) {
+          if (bytes >= conf.page_bytes_max) break;
           const { lag, ...standing } = await standingOf(feed.toolsForCall(), group, () => call.turn("bulk"));
+          const passes = await passedOverBy(group);
+          for (const pass of passes.passedOver) bytes += bytesOfRoom(pass);
           const { name, prefix, createdMs } = group;
-          groups.push({ name, prefix, createdMs: BigInt(createdMs), lag: BigInt(lag), ...standing });
+          groups.push({
+            name,
+            prefix,
+            createdMs: BigInt(createdMs),
+            lag: BigInt(lag),
+            ...standing,
+            ...passes,
+          });
         }
         const page = {
           groups,
-          nextPageToken: rest.length > 0 ? pageToken("groups", groups.at(-1)?.name ?? "") : "",
+          nextPageToken: rest.length > groups.length ? pageToken("groups", groups.at(-1)?.name ?? "") : "",
         };
         return call.page(() => page);
       },
@@ -89,18 +116,17 @@ export function feedHandlers({ conf, feed }: Context): ChatHandlers<Name> {
     exportGroup: {
       access: { level: "admin", scope: "handler" },
       async handle({ group: name }, call) {
-        const { id, prefix } = await existingGroup(name, call.grant);
-        await call.send({ prefix });
-        for await (const page of exportedRooms(feed.toolsForCall(), id, call)) {
-          for (const rooms of runsOf(
-            page,
-            EXPORT_FRAME_BYTES,
-            ({ room }) => Buffer.byteLength(room) + GROUP_ROOM_BYTES,
-          ))
+        const exportedMs = BigInt(Date.now());
+        const group = await existingGroup(name, call.grant);
+        const { id, prefix, createdMs, fromNow = false } = group;
+        const facts = { createdMs: BigInt(createdMs), exportedMs, fromNow, ...(await passedOverBy(group)) };
+        await call.sendNext("bulk", () => ({ reply: { prefix, facts } }));
+        for await (const page of exportedRooms(feed.toolsForCall(), group, call)) {
+          for (const rooms of runsOf(page, EXPORT_FRAME_BYTES, bytesOfRoom))
             await call.sendNext("bulk", () => ({ reply: { prefix, rooms } }));
         }
         // A group that was deleted meanwhile has lost bookmarks that the export would seem never to have had.
-        if ((await feed.groups.find(name))?.id !== id) throw groupNotFound(name);
+        if ((await feed.groups.find(name))?.id !== id) throw await feed.groups.whyGone(group);
       },
     },
     importGroup: {
@@ -108,17 +134,57 @@ export function feedHandlers({ conf, feed }: Context): ChatHandlers<Name> {
       async handle(frames, call) {
         const rest = frames[Symbol.asyncIterator]();
         const first = await rest.next();
-        const { group: name = "", prefix = "" } = first.done ? {} : first.value;
+        const { group: name = "", prefix = "", facts, restore = false } = first.done ? {} : first.value;
         call.grant.requireName(prefix);
         checkPrefix(prefix);
-        if (await feed.groups.find(checkName("group", name))) throw groupExists(name);
-        const rooms = roomsOf(name, prefix, first, rest);
-        const fill = filling(call, (id) => startFromExport(feed.toolsForCall(), id, rooms, call));
-        if (!(await feed.groups.create(name, prefix, fill)).created) throw groupExists(name);
+        const existing = await feed.groups.find(checkName("group", name));
+        if (existing && !(restore && wasMadeAnew(existing, prefix, facts))) throw groupExists(name);
+        const [tools, passes] = [feed.toolsForCall(), passesOf(facts)];
+        const fill = filling(call, async (id) => {
+          await new PassedOver(tools, id).add(passes);
+          await startFromExport(tools, id, roomsOf(name, prefix, first, rest), existing, call);
+        });
+        const group = { ...existing, name, prefix, ...(existing && { replaces: existing.id }) };
+        const { created } = await feed.groups.create(importedGroup(group, facts, restore), fill, restore);
+        if (!created) throw groupExists(name);
         return {};
       },
     },
   };
+}
+
+function bytesOfRoom({ room }: { readonly room: string }): number {
+  return Buffer.byteLength(room) + GROUP_ROOM_BYTES;
+}
+
+/** Whether a worker made the group here, and it is not the one that was backed up. */
+function wasMadeAnew(group: Group, prefix: string, facts: GroupFacts | undefined): boolean {
+  return group.prefix === prefix && !group.importedMs && group.createdMs !== Number(facts?.createdMs);
+}
+
+/** A backup with no facts is older than every restore that a room can tell of. */
+function importedGroup(
+  group: Pick<Group, "name" | "prefix"> & Partial<Group>,
+  facts: GroupFacts | undefined,
+  restore: boolean,
+): NewGroup {
+  const nowMs = Date.now();
+  return {
+    ...group,
+    ...(facts?.fromNow && { fromNow: true }),
+    createdMs: Number(facts?.createdMs) || (group.createdMs ?? nowMs),
+    importedMs: nowMs,
+    exportedMs: Math.min(nowMs, Number(facts?.exportedMs) || (restore ? 0 : nowMs)),
+  };
+}
+
+function passesOf(facts: GroupFacts | undefined): Passes {
+  const latest = (facts?.passedOver ?? []).map(({ room, seq, passedMs }) => ({
+    room: checkName("room", room),
+    seq: Number(seq),
+    passedMs: Number(passedMs),
+  }));
+  return { latest, count: Math.max(latest.length, Number(facts?.passedOverCount ?? 0)) };
 }
 
 function checkPrefix(prefix: string): void {

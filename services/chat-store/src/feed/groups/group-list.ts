@@ -1,6 +1,6 @@
 import { limitReached, Refusal } from "@postroom/shared/refusal";
 import { compareText, quote } from "@postroom/shared/text";
-import type { ChatConf } from "../../conf.js";
+import { type ChatConf, GROUPS_CEILING } from "../../conf.js";
 import type { Records } from "../../write/records.js";
 import { newId } from "../ids.js";
 
@@ -13,21 +13,29 @@ export interface Group {
   readonly id: string;
   readonly name: string;
   readonly prefix: string;
+  /** An import keeps that of its export. */
   readonly createdMs: number;
+  /** Absent if a release that did not keep it made the group. */
+  readonly fromNow?: boolean;
+  /** Of a group that came by an import: when it did, and when it was exported. */
+  readonly importedMs?: number;
+  readonly exportedMs?: number;
+  /** The id of the group whose place it took in a restore. */
+  readonly replaces?: string;
 }
+
+export type NewGroup = Omit<Group, "id">;
 
 interface Listing {
   /** By name. */
   readonly groups: readonly Group[];
   /** The ids that have records but no group, each with the time after which its records are to be removed. */
   readonly unlisted: Readonly<Record<string, number>>;
+  /** The names of the latest groups_max that were deleted, so that a worker can tell that from a lost store. */
+  readonly deleted?: readonly string[];
 }
 
 const EMPTY: Listing = { groups: [], unlisted: {} };
-
-export function groupNotFound(group: string): Refusal {
-  return new Refusal("GROUP_NOT_FOUND", `there is no group ${quote(group)}; Consume creates one`, { group });
-}
 
 /** The list of groups, as one record. A group appears and goes with one write, however many records it has. */
 export class GroupList {
@@ -40,7 +48,7 @@ export class GroupList {
   }
 
   async list(): Promise<readonly Group[]> {
-    return ((await this.#records.read<Listing>(KEY)) ?? EMPTY).groups;
+    return (await this.#read()).groups;
   }
 
   /** False once the group has been deleted. Whoever wrote its records meanwhile must then call `clear`. */
@@ -56,55 +64,55 @@ export class GroupList {
     return (await this.list()).find((group) => group.name === name);
   }
 
+  async notFound(group: string): Promise<Refusal> {
+    const { deleted } = await this.#read();
+    if (deleted?.includes(group))
+      return new Refusal("GROUP_NOT_FOUND", `the group ${quote(group)} was deleted`, {
+        group,
+        deleted: "true",
+      });
+    const problem = `there is no group ${quote(group)}; a restore brings it back, or a first Consume creates it`;
+    return new Refusal("GROUP_NOT_FOUND", problem, { group });
+  }
+
+  /** What ends the calls of a group that is no longer listed. */
+  async whyGone({ id, name }: Group): Promise<Refusal> {
+    if ((await this.find(name))?.replaces !== id) return this.notFound(name);
+    return new Refusal("STORE_UNAVAILABLE", `the group ${quote(name)} has been restored; call again`);
+  }
+
   /**
-   * Adds a group, once `fill` has written the records that it is to start with. If the name is taken by then,
-   * the result is the group that took it, and `created` is false.
+   * Adds a group, once `fill` has written the records that it is to start with. If the name is taken by then, by any
+   * group but the one that it replaces, the result is that group and `created` is false. A group that is `restoring`
+   * may pass groups_max, which can have been lowered since its backup.
    */
   async create(
-    name: string,
-    prefix: string,
+    given: NewGroup,
     fill?: (id: string) => Promise<void>,
+    restoring = false,
   ): Promise<{ group: Group; created: boolean }> {
-    const own = { id: newId(), name, prefix, createdMs: Date.now() };
+    const own = { ...given, id: newId() };
+    const limit = restoring ? GROUPS_CEILING : this.#conf.groups_max;
     try {
       if (fill) {
-        await this.#change((listing) => this.#withFilling(listing, own));
+        await this.#change((listing) => withFilling(listing, own, limit));
         await fill(own.id);
       }
-      const { groups } = await this.#change((listing) => this.#withGroup(listing, own, fill !== undefined));
-      const group = groups.find((found) => found.name === name) ?? own;
+      const { groups } = await this.#change((listing) => withGroup(listing, own, fill !== undefined, limit));
+      const group = groups.find(({ name }) => name === own.name) ?? own;
       return { group, created: group.id === own.id };
     } finally {
       await this.#tidy(own.id);
     }
   }
 
-  async remove({ id }: Group): Promise<void> {
-    await this.#change(({ groups, unlisted }) => ({
+  async remove({ id, name }: Group): Promise<void> {
+    await this.#change(({ groups, unlisted, deleted = [] }) => ({
       groups: groups.filter((group) => group.id !== id),
       unlisted: { ...unlisted, [id]: 0 },
+      deleted: [...deleted.filter((other) => other !== name), name].slice(-this.#conf.groups_max),
     }));
     await this.#tidy(id);
-  }
-
-  #withFilling(listing: Listing, { id, createdMs }: Group): Listing {
-    this.#checkGroupCount(Math.max(listing.groups.length, Object.keys(without(listing.unlisted, id)).length));
-    return { ...listing, unlisted: { ...listing.unlisted, [id]: createdMs + FILLING_MS_MAX } };
-  }
-
-  #withGroup({ groups, unlisted }: Listing, own: Group, filled: boolean): Listing | undefined {
-    if (groups.some(({ name }) => name === own.name)) return undefined;
-    if (filled && !unlisted[own.id]) throw new Refusal("STORE_UNAVAILABLE", "making the group took too long");
-    this.#checkGroupCount(groups.length);
-    return {
-      groups: [...groups, own].sort((a, b) => compareText(a.name, b.name)),
-      unlisted: without(unlisted, own.id),
-    };
-  }
-
-  #checkGroupCount(count: number): void {
-    const limit = this.#conf.groups_max;
-    if (count >= limit) throw limitReached("groups_max", limit, "there are too many groups");
   }
 
   /** Removes the records of `doneId` unless it is listed, and of any id that is overdue. A later call finishes a failure. */
@@ -127,9 +135,36 @@ export class GroupList {
     }
   }
 
+  async #read(): Promise<Listing> {
+    return (await this.#records.read<Listing>(KEY)) ?? EMPTY;
+  }
+
   async #change(change: (listing: Listing) => Listing | undefined): Promise<Listing> {
     return (await this.#records.update<Listing>(KEY, (value) => change(value ?? EMPTY))) ?? EMPTY;
   }
+}
+
+function withFilling(listing: Listing, { id, replaces }: Group, limit: number): Listing {
+  const others = listing.groups.filter((group) => group.id !== replaces);
+  checkGroupCount(Math.max(others.length, Object.keys(without(listing.unlisted, id)).length), limit);
+  return { ...listing, unlisted: { ...listing.unlisted, [id]: Date.now() + FILLING_MS_MAX } };
+}
+
+function withGroup(listing: Listing, own: Group, filled: boolean, limit: number): Listing | undefined {
+  const others = listing.groups.filter(({ id }) => id !== own.replaces);
+  if (others.some(({ name }) => name === own.name)) return undefined;
+  if (filled && !listing.unlisted[own.id])
+    throw new Refusal("STORE_UNAVAILABLE", "making the group took too long");
+  checkGroupCount(others.length, limit);
+  return {
+    ...listing,
+    groups: [...others, own].sort((a, b) => compareText(a.name, b.name)),
+    unlisted: { ...without(listing.unlisted, own.id), ...(own.replaces && { [own.replaces]: 0 }) },
+  };
+}
+
+function checkGroupCount(count: number, limit: number): void {
+  if (count >= limit) throw limitReached("groups_max", limit, "there are too many groups");
 }
 
 function without(unlisted: Listing["unlisted"], id: string): Listing["unlisted"] {

@@ -5,6 +5,7 @@ import type { FeedTools } from "../feed-tools.js";
 import { liveWorkers, readSlots } from "../leases/slot-record.js";
 import { lowest } from "../leases/slots.js";
 import { Bookmarks } from "./bookmarks.js";
+import { fit } from "./fit.js";
 import type { Group } from "./group-list.js";
 
 export interface Standing {
@@ -28,7 +29,9 @@ export async function standingOf(
   const lags = new Map<string, number>();
   const count = async (name: string, version: number): Promise<void> => {
     const [room, bookmark] = await Promise.all([storage.room(name, version), bookmarks.get(name)]);
-    lags.set(name, lagOf(bookmark, stateOf(room)));
+    const state = stateOf(room);
+    // After a notice of a destroy, it takes a second fit to find where a later room of the name starts.
+    lags.set(name, lagOf(fit(state, fit(state, bookmark, group).bookmark, group).bookmark, state));
   };
   let left = 0;
   for (let looked = 0; !scan.done && looked < conf.lag_rooms_max; looked += SCAN_PAGE_ROOMS) {

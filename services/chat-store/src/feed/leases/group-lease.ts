@@ -2,7 +2,7 @@ import { limitReached, Refusal } from "@postroom/shared/refusal";
 import { quote } from "@postroom/shared/text";
 import { sharedRuns } from "../../storage/batcher.js";
 import type { FeedTools } from "../feed-tools.js";
-import { type Group, groupNotFound } from "../groups/group-list.js";
+import type { Group } from "../groups/group-list.js";
 import {
   type Floor,
   NO_WORKERS,
@@ -113,7 +113,8 @@ export class GroupLease {
       if (await groups.has(this.group)) {
         for (const worker of workers) this.#assign(worker, before);
       } else {
-        for (const worker of this.#workers) worker.end(groupNotFound(this.group.name));
+        const refusal = await groups.whyGone(this.group);
+        for (const worker of this.#workers) worker.end(refusal);
         await groups.clear(this.group.id);
       }
     } catch (error) {

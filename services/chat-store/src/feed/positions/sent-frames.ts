@@ -1,7 +1,7 @@
-import type { Bookmark } from "../../delivery/engine/bookmark.js";
 import { sharedRuns } from "../../storage/batcher.js";
 import type { FeedTools } from "../feed-tools.js";
 import { pack } from "../groups/bookmarks.js";
+import type { GroupBookmark } from "../groups/fit.js";
 import type { GroupLease } from "../leases/group-lease.js";
 import { type RaisedFloor, SLOTS, slotOf } from "../leases/slots.js";
 import { encodePosition } from "./position.js";
@@ -27,7 +27,7 @@ export class SentFrames {
   readonly #records: WorkerRecords;
   readonly #saves = sharedRuns(() => this.#save());
   /** Each room's newest frame, oldest first. */
-  readonly #newest = new Map<string, { readonly bookmark: Bookmark; readonly frame: number }>();
+  readonly #newest = new Map<string, { readonly bookmark: GroupBookmark; readonly frame: number }>();
   /** For each slot, the number of its last frame. */
   readonly #lastInSlot = Array<number>(SLOTS).fill(0);
   #slots: readonly number[] = [];
@@ -68,7 +68,7 @@ export class SentFrames {
   }
 
   /** Where the worker is in a room. If it does not know, the stored bookmark says. */
-  bookmarkIn(room: string): Bookmark | undefined {
+  bookmarkIn(room: string): GroupBookmark | undefined {
     return this.#newest.get(room)?.bookmark;
   }
 
@@ -85,7 +85,7 @@ export class SentFrames {
     return encodePosition(this.#lease.group.name, { worker: this.#worker, frame: this.#last + framesAhead });
   }
 
-  add(room: string, bookmark: Bookmark, messageCount: number): void {
+  add(room: string, bookmark: GroupBookmark, messageCount: number): void {
     if (this.uncommitted === 0) this.#waitingSinceMs = performance.now();
     this.#lastInSlot[slotOf(room)] = ++this.#last;
     this.#newest.delete(room);
@@ -134,7 +134,7 @@ export class SentFrames {
     clearTimeout(this.#timer);
     await this.saveThrough(this.#last);
     const ended = { atMs: Date.now(), frames: this.#last, floor: this.#floors.at(-1) };
-    const record = await this.#records.update((stored = this.#record) => ({ ...stored, ended }));
+    const record = await this.#records.end((stored = this.#record) => ({ ...stored, ended }));
     if (record) this.noteCommits(record);
   }
 

@@ -1,11 +1,15 @@
 import type { StoredRecord } from "../../storage/record-store.js";
 import type { FeedTools } from "../feed-tools.js";
+import { Bookmarks, unpack } from "../groups/bookmarks.js";
+import type { GroupBookmark } from "../groups/fit.js";
 import { liveWorkers, readSlots } from "../leases/slot-record.js";
 import type { RaisedFloor } from "../leases/slots.js";
 
 const PAGES_PER_READ = 8;
 /** Beside uncommitted_frames_max, this bounds what a group keeps for its workers that have ended. */
 const ENDED_WORKERS_MAX = 256;
+/** Attempts are counted for this many of a call's uncommitted frames, since its slots wait for that. */
+const ATTEMPTED_FRAMES_MAX = 2048;
 
 /** A floor that holds once a frame is committed. */
 export interface FloorAtFrame extends RaisedFloor {
@@ -24,13 +28,26 @@ export interface WorkerRecord {
   };
 }
 
-/** A frame's room, how many messages it held, and the numbers of the group's bookmark after it. */
+/**
+ * A frame's room, how many messages it held, and the numbers of the group's bookmark after it. The room is empty once
+ * it has been destroyed and forgotten.
+ */
 export type StoredFrame = [room: string, messageCount: number, ...bookmark: number[]];
 
 export interface FramePage {
   /** The number of the last of the frames. */
   readonly last: number;
   readonly frames: readonly StoredFrame[];
+}
+
+/** The frames after number `after`, through number `through`. */
+export function framesBetween(pages: readonly FramePage[], after: number, through: number): StoredFrame[] {
+  return pages.flatMap(({ last, frames }) =>
+    frames.filter((_, index) => {
+      const number = last - frames.length + 1 + index;
+      return number > after && number <= through;
+    }),
+  );
 }
 
 /**
@@ -41,11 +58,13 @@ export interface FramePage {
  */
 export class WorkerRecords {
   readonly #tools: FeedTools;
+  readonly #groupId: string;
   readonly #key: string;
   readonly #pagePrefix: string;
 
   constructor(tools: FeedTools, groupId: string, worker: string) {
     this.#tools = tools;
+    this.#groupId = groupId;
     this.#key = `group/${groupId}/worker/${worker}`;
     this.#pagePrefix = `group/${groupId}/frames/${worker}/`;
   }
@@ -68,8 +87,23 @@ export class WorkerRecords {
       frames += Math.max(0, (record.ended ?? now).frames - record.committed);
       const tooMuch = newer >= ENDED_WORKERS_MAX || frames > tools.conf.uncommitted_frames_max;
       // A replica that died could not say when its workers ended.
-      if (!record.ended) await records.update((current) => current && { ended: now, ...current });
+      if (!record.ended) await records.end((current) => current && { ended: now, ...current });
       else if (tooMuch || records.hasExpired(record)) await records.#remove();
+    }
+  }
+
+  /** Takes the names of these rooms out of all the group's stored frames. */
+  static async forget({ records }: FeedTools, groupId: string, rooms: ReadonlySet<string>): Promise<void> {
+    const blanked = (page?: FramePage): FramePage | undefined =>
+      page && {
+        ...page,
+        frames: page.frames.map((frame): StoredFrame => (rooms.has(frame[0]) ? ["", 0] : frame)),
+      };
+    for await (const stored of records.pages(`group/${groupId}/frames/`)) {
+      const naming = stored.filter(({ value }) =>
+        (value as FramePage).frames.some(([room]) => rooms.has(room)),
+      );
+      await Promise.all(naming.map(({ key }) => records.update(key, blanked)));
     }
   }
 
@@ -84,11 +118,31 @@ export class WorkerRecords {
     });
   }
 
+  /** An update that sets `ended`. The first one counts an attempt in each room with a frame that is not committed. */
+  async end(change: (record?: WorkerRecord) => WorkerRecord | undefined): Promise<WorkerRecord | undefined> {
+    let isFirst = false;
+    const record = await this.update((stored) => {
+      isFirst = !stored?.ended;
+      return change(stored);
+    });
+    if (!record || !isFirst) return record;
+    const through = record.committed + ATTEMPTED_FRAMES_MAX;
+    const firsts = new Map<string, GroupBookmark>();
+    for (const [room, , ...numbers] of framesBetween(
+      await this.pagesThrough(through),
+      record.committed,
+      through,
+    ))
+      if (room && !firsts.has(room)) firsts.set(room, unpack(numbers));
+    await new Bookmarks(this.#tools, this.#groupId).countAttempt(firsts);
+    return record;
+  }
+
   hasExpired({ ended }: WorkerRecord): boolean {
     return ended !== undefined && Date.now() - ended.atMs > this.#tools.conf.position_keep_ms;
   }
 
-  /** A page never changes, so one whose write failed is safe to add again. */
+  /** A page is never added to, so one whose write failed is safe to add again. */
   async addPage(page: FramePage): Promise<void> {
     this.#tools.timeline.requireCurrent();
     await this.#tools.storage.records.write(this.#pageKey(page.last), page, 0);

@@ -1,14 +1,16 @@
-import type { Bookmark } from "../../delivery/engine/bookmark.js";
 import type { RoomState } from "../../rules/room.js";
 import type { Point } from "../../storage/change-log.js";
 import type { ChatStorage, RoomNews } from "../../storage/storage.js";
 import { ChangeScan, type RoomVersions, SCAN_PAGE_ROOMS } from "../change-scan.js";
+import type { GroupBookmark } from "../groups/fit.js";
 import { type Floor, higher, lowest, slotOf } from "../leases/slots.js";
 
 /** Past this many pending rooms, news is dropped and found again by a scan. So a slow worker costs no more. */
 const NEWS_ROOMS_MAX = SCAN_PAGE_ROOMS;
 /** Past this many pending rooms, a scan waits. It is above NEWS_ROOMS_MAX, so news alone cannot hold one up. */
 const SCAN_ROOMS_MAX = 2 * SCAN_PAGE_ROOMS;
+/** Rooms that wait for the rest of the backlog. It is far below SCAN_ROOMS_MAX, so they cannot hold up a scan. */
+const PUT_OFF_ROOMS_MAX = 1024;
 
 export interface PendingRoom {
   readonly name: string;
@@ -16,8 +18,9 @@ export interface PendingRoom {
   version: number;
   /** The commit of that version is past this point, so the floor may rise this far. */
   floor: Floor;
-  /** The worker's, once the room has had a turn. */
-  bookmark?: Bookmark;
+  /** The worker's, once it has taken a step in the room. */
+  bookmark?: GroupBookmark;
+  wasPutOff?: true;
 }
 
 /**
@@ -40,6 +43,8 @@ export class PendingRooms {
    * once it is known. Undefined until the scan has found them all.
    */
   #backlog: Map<PendingRoom, number | undefined> | undefined;
+  /** The rooms of the backlog that take no turns yet, each with how often a worker has stopped at it. */
+  readonly #putOff = new Map<PendingRoom, number>();
 
   constructor(storage: ChatStorage, prefix: string) {
     this.#storage = storage;
@@ -115,8 +120,24 @@ export class PendingRooms {
   /** The rooms whose turn is next. */
   next(count: number): PendingRoom[] {
     const rooms: PendingRoom[] = [];
-    for (const room of this.#rooms.values()) if (rooms.push(room) === count) break;
+    if (this.#putOff.size > 0 && this.#putOff.size >= (this.#backlog ?? this.#rooms).size) {
+      const [room] = [...this.#putOff].reduce((a, b) => (b[1] < a[1] ? b : a));
+      this.#putOff.delete(room);
+    }
+    for (const room of this.#rooms.values()) if (!this.#putOff.has(room) && rooms.push(room) === count) break;
     return rooms;
+  }
+
+  /**
+   * A room at which workers have stopped waits for the rest of the backlog, and for rooms with fewer stops. So a
+   * message that always fails holds up only its own room. False if the room is to take its turn now.
+   */
+  putOff(room: PendingRoom, stops: number): boolean {
+    const isBacklog = this.has(room) && (this.#backlog?.has(room) ?? true);
+    if (stops === 0 || room.wasPutOff || !isBacklog || this.#putOff.size >= PUT_OFF_ROOMS_MAX) return false;
+    room.wasPutOff = true;
+    this.#putOff.set(room, stops);
+    return true;
   }
 
   /** `more` says that the room, in the state that its turn read, holds more than has been sent. */
@@ -135,6 +156,7 @@ export class PendingRooms {
   remove(room: PendingRoom): void {
     if (this.has(room)) this.#rooms.delete(room.name);
     this.#backlog?.delete(room);
+    this.#putOff.delete(room);
   }
 
   #add(name: string, version: number, floor: Floor): void {

@@ -1,5 +1,6 @@
 import { create, toBinary } from "@bufbuild/protobuf";
 import { ConsumeResponseSchema } from "@postroom/contracts/chat";
+import { varintBytes, writeTagged } from "@postroom/contracts/varint";
 import { Frame } from "@postroom/server/rpc/frame";
 import type { Call, Draft } from "@postroom/server/rpc/handlers";
 import type { Refusal } from "@postroom/shared/refusal";
@@ -9,10 +10,13 @@ import { asDamage, ROOMS_AT_ONCE, readOneWrite, readRoom, stateOf } from "../../
 import { bytesAhead, bytesOf, nextStep, readAhead, type Step } from "../../delivery/engine/step.js";
 import type { RoomState } from "../../rules/room.js";
 import type { FeedTools } from "../feed-tools.js";
-import { type Bookmarks, fittedTo } from "../groups/bookmarks.js";
+import type { Bookmarks } from "../groups/bookmarks.js";
+import { type Fit, fit, type GroupBookmark, holdsNothing, isGone, startOf } from "../groups/fit.js";
 import type { GroupLease } from "../leases/group-lease.js";
 import type { SentFrames } from "../positions/sent-frames.js";
 import type { PendingRoom, PendingRooms } from "./pending-rooms.js";
+
+const ATTEMPT_TAG = ConsumeResponseSchema.field.attempt.number << 3;
 
 /** The worker that a sender sends for. */
 export interface SenderParts {
@@ -24,9 +28,20 @@ export interface SenderParts {
 }
 
 /** How a room stands, and the step that got the worker there if it has taken one. */
-interface Turn extends Step {
+interface Turn extends Pick<Step, "messages" | "damage"> {
   readonly room: PendingRoom;
   readonly state: RoomState;
+  readonly bookmark: GroupBookmark;
+  readonly notice?: Step["notice"] | Fit["notice"];
+  /** As `ConsumeResponse.attempt`. */
+  readonly attempt: number;
+}
+
+/** A turn before its step. Its bookmark is not yet fitted to the room. */
+interface Look extends Turn {
+  readonly stops: number;
+  /** The group may have been sent nothing of this room. */
+  readonly isFirst: boolean;
 }
 
 interface Unreadable {
@@ -48,43 +63,61 @@ export class RoomSender {
 
   /** Gives the next few rooms their turns. */
   async sendSome(pastBacklog: boolean): Promise<void> {
-    const { pending, outlet, lease } = this.#parts;
+    const { pending, outlet, lease, bookmarks } = this.#parts;
     const lane = pastBacklog && pending.size <= ROOMS_AT_ONCE ? "prompt" : "bulk";
     await outlet.turn(lane, lease.group.id);
-    const waiting: Turn[] = [];
+    const waiting: Look[] = [];
     const looks = pending.next(ROOMS_AT_ONCE).map((room) => this.#look(room).catch(unreadable(room)));
     for (const turn of await Promise.all(looks)) {
-      if ("state" in turn && hasMore(turn.bookmark, turn.state, true)) waiting.push(turn);
-      else await this.#endTurn(turn);
+      if (!("state" in turn) || !this.#hasMore(turn)) await this.#endTurn(turn);
+      else if (!pending.putOff(turn.room, turn.stops)) waiting.push(turn);
     }
+    const firsts = waiting.filter(({ isFirst }) => isFirst);
+    await Promise.all(firsts.map(({ room, bookmark }) => bookmarks.begin(room.name, bookmark)));
     while (waiting.length > 0) {
       const taken: Array<Turn | Unreadable> = [];
       await outlet.sendNext(lane, (bytesMax) => this.#draft(waiting, bytesMax, taken), lease.group.id);
       waiting.splice(0, taken.length);
-      for (const turn of taken) await this.#endTurn(turn);
+      for (const turn of taken) {
+        if ("state" in turn) turn.room.bookmark = turn.bookmark;
+        await this.#endTurn(turn);
+      }
     }
   }
 
-  async #look(room: PendingRoom): Promise<Turn> {
+  async #look(room: PendingRoom): Promise<Look> {
     const { storage, timeline } = this.#tools;
     const { sent, bookmarks, lease } = this.#parts;
-    const [view, bookmark] = await Promise.all([
+    const own = room.bookmark ?? sent.bookmarkIn(room.name);
+    const [view, stored] = await Promise.all([
       storage.room(room.name, room.version),
-      room.bookmark ?? sent.bookmarkIn(room.name) ?? bookmarks.get(room.name),
+      own ? undefined : bookmarks.get(room.name),
     ]);
+    const known = own ?? stored;
     // Another reader may have got the bookmark from a later view than this one.
-    const state = stateOf(knowsMoreThan(bookmark, stateOf(view)) ? await storage.room(room.name) : view);
-    if (view) await readAhead(view, bookmark, timeline.messageFrames);
-    return { room, state, bookmark: fittedTo(state, bookmark, lease.group.createdMs) };
+    const state = stateOf(
+      known && knowsMoreThan(known, stateOf(view)) ? await storage.room(room.name) : view,
+    );
+    const { bookmark: fitted } = fit(state, known, lease.group);
+    if (view) await readAhead(view, fitted, timeline.messageFrames);
+    const starts = !isGone(state) && (!known || holdsNothing(known, state));
+    const bookmark = starts ? startOf(state, lease.group, known?.rewinds) : (known ?? fitted);
+    const { attempts = 0, stops = 0, unsent = 0 } = stored ?? {};
+    return { room, state, bookmark, attempt: attempts + 1, stops, isFirst: starts || unsent > 0 };
+  }
+
+  #hasMore({ state, bookmark }: Turn): boolean {
+    const fitted = fit(state, bookmark, this.#parts.lease.group);
+    return fitted.notice !== undefined || hasMore(fitted.bookmark, state, true);
   }
 
   /** One write, with a frame for each of the first few rooms. If it goes out, their turns are added to `taken`. */
   async #draft(waiting: readonly Turn[], bytesMax: number, taken: Array<Turn | Unreadable>): Promise<Draft> {
     const { pending, sent, lease } = this.#parts;
     const turns = await readOneWrite(waiting, bytesMax, {
-      bytesDue: ({ bookmark, state }) => bytesAhead(bookmark, state),
+      bytesDue: ({ bookmark, state }) => bytesAhead(fit(state, bookmark, lease.group).bookmark, state),
       read: (turn, bytes) => this.#step(turn, bytes).catch(unreadable(turn.room)),
-      bytesOf: (turn) => ("state" in turn ? bytesOf(turn) : 0),
+      bytesOf: (turn) => ("state" in turn ? bytesOf(turn as Step) : 0),
     });
     lease.requireTrusted();
     // A room's slot may have been given up during those reads.
@@ -104,13 +137,21 @@ export class RoomSender {
   }
 
   /** Takes a view of its own, since it may have waited long for memory. */
-  #step({ room, state: looked, bookmark }: Turn, bytesMax: number): Promise<Turn> {
+  #step({ room, state: looked, bookmark, attempt }: Turn, bytesMax: number): Promise<Turn> {
     const { storage, conf, timeline } = this.#tools;
     const frames = timeline.messageFrames;
     const options = { frames, bytesMax, deletionsMax: conf.page_size_max, everyTrim: true };
     return readRoom(storage, room.name, Math.max(room.version, looked.version), async (view) => {
       const state = stateOf(view);
-      return { room, state, ...(await nextStep(view, state, bookmark, options)) };
+      const fitted = fit(state, bookmark, this.#parts.lease.group);
+      const step = fitted.notice ? fitted : await nextStep(view, state, fitted.bookmark, options);
+      return {
+        room,
+        state,
+        attempt,
+        ...step,
+        bookmark: { ...step.bookmark, createdMs: fitted.bookmark.createdMs },
+      };
     });
   }
 
@@ -118,9 +159,8 @@ export class RoomSender {
     const { pending, outlet, sent } = this.#parts;
     const { room } = turn;
     if ("state" in turn) {
-      const more = hasMore(turn.bookmark, turn.state, true);
+      const more = this.#hasMore(turn);
       if (!more) this.damaged.delete(room.name);
-      room.bookmark = turn.bookmark;
       return pending.endTurn(room, turn.state, more);
     }
     const { detail } = turn.unreadable;
@@ -136,7 +176,7 @@ function unreadable(room: PendingRoom): (error: unknown) => Unreadable {
 }
 
 /** A damaged message is reported and passed, so that it does not hold up the room's later ones for ever. */
-function frameOf({ room, bookmark, messages, notice, damage }: Turn, position: Uint8Array): Frame {
+function frameOf({ room, bookmark, messages, notice, damage, attempt }: Turn, position: Uint8Array): Frame {
   const fields = messages
     ? messages.frame.message
     : toBinary(
@@ -148,9 +188,9 @@ function frameOf({ room, bookmark, messages, notice, damage }: Turn, position: U
         }),
       );
   const last = bytesField(ConsumeResponseSchema.field.position.number, position);
-  const frame = new Frame(fields.length + last.length);
+  const frame = new Frame(fields.length + 1 + varintBytes(attempt) + last.length);
   const { message } = frame;
   message.set(fields);
-  message.set(last, fields.length);
+  message.set(last, writeTagged(message, fields.length, ATTEMPT_TAG, attempt));
   return frame;
 }

@@ -4,14 +4,17 @@ import { timelineEnded } from "../../delivery/timeline.js";
 import type { RoomNews } from "../../storage/storage.js";
 import type { RoomVersions } from "../change-scan.js";
 import type { FeedTools } from "../feed-tools.js";
-import { Bookmarks, DESTROYED_ELSEWHERE } from "../groups/bookmarks.js";
+import { Bookmarks } from "../groups/bookmarks.js";
+import { awaitsRoom, isGone, UNFITTED } from "../groups/fit.js";
 import { groupLostHistory } from "../groups/lost-history.js";
+import { withStates } from "../groups/start-and-export.js";
 import { newId } from "../ids.js";
+import { afterLanding } from "../landed.js";
 import { type GroupLease, type LeasedWorker, RENEWALS_PER_LEASE } from "../leases/group-lease.js";
 import { Handover } from "../leases/handover.js";
 import { type Floor, slotOf } from "../leases/slots.js";
 import { SentFrames } from "../positions/sent-frames.js";
-import type { WorkerRecord } from "../positions/worker-records.js";
+import { type WorkerRecord, WorkerRecords } from "../positions/worker-records.js";
 import { PendingRooms } from "./pending-rooms.js";
 import { RoomSender } from "./room-sender.js";
 
@@ -28,11 +31,15 @@ export class Worker implements LeasedWorker {
   readonly #pending: PendingRooms;
   readonly #sender: RoomSender;
   readonly #handover: Handover;
+  /** The call has created the group, and has yet to show that by a frame. */
+  #created: boolean;
   #hasShare = false;
+  #gainedSlots = false;
   #wake: (() => void) | undefined;
 
-  constructor(tools: FeedTools, lease: GroupLease, outlet: Outlet) {
+  constructor(tools: FeedTools, lease: GroupLease, outlet: Outlet, created: boolean) {
     this.#tools = tools;
+    this.#created = created;
     this.lease = lease;
     this.#outlet = outlet;
     this.sent = new SentFrames(tools, lease, this.id);
@@ -50,6 +57,7 @@ export class Worker implements LeasedWorker {
 
   /** It is called at every poll, which also lets a worker whose rooms are quiet keep its floor up with the store. */
   assign(owned: readonly number[], share: number, floors: readonly Floor[]): void {
+    this.#gainedSlots ||= owned.slice(0, share).some((slot) => !this.#pending.slots.has(slot));
     this.#pending.hold(owned.slice(0, share), floors);
     this.sent.keepOnly(owned);
     this.#handover.giveUp(owned.slice(share));
@@ -70,7 +78,8 @@ export class Worker implements LeasedWorker {
   }
 
   end(error: Error): void {
-    this.#outlet.fail(error);
+    const isUnanswered = this.#created && this.sent.isEmpty;
+    this.#outlet.fail(isUnanswered ? afterLanding(error, this.lease.group.name) : error);
   }
 
   /** Runs until the call ends. `afterFrames` is called whenever some may have been sent. */
@@ -87,8 +96,13 @@ export class Worker implements LeasedWorker {
       for (let announced = false; ; ) {
         signal.throwIfAborted();
         this.#raiseFloor();
-        if (!announced && this.#hasShare && this.#pending.pastBacklog) {
+        if (this.#gainedSlots) {
+          this.#gainedSlots = false;
+          // This counts the attempts of a worker whose replica died with these slots.
+          await WorkerRecords.sweep(this.#tools, this.lease.group.id);
+        } else if (!announced && this.#hasShare && this.#pending.pastBacklog) {
           announced = true;
+          this.#created = false;
           await this.#outlet.send({ caughtUp: true, position: this.sent.position() });
         } else if (this.#pending.wantsScan) {
           await this.#outlet.turn("bulk", this.lease.group.id);
@@ -155,13 +169,13 @@ export class Worker implements LeasedWorker {
     });
   }
 
-  /** An imported group may still have to hear of destroyed rooms that this store never had. */
+  /** An imported group may still have to hear of destroyed rooms that this store never had, or no longer lists. */
   async #destroyedElsewhere(): Promise<RoomVersions> {
     const rooms: RoomVersions = [];
     for await (const page of this.#bookmarks.pages()) {
-      await this.#outlet.turn("bulk", this.lease.group.id);
-      for (const [room, { incarnation }] of page)
-        if (incarnation === DESTROYED_ELSEWHERE.incarnation) rooms.push([room, 0]);
+      const imported = page.filter(({ bookmark }) => bookmark.incarnation === UNFITTED);
+      for (const { room, bookmark, state } of await withStates(this.#tools, imported, this.#outlet))
+        if (isGone(state) && !awaitsRoom(bookmark, state)) rooms.push([room, state.version]);
     }
     return rooms;
   }
