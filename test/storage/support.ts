@@ -35,10 +35,7 @@ export function confOf(scope, rows) {
  * on it, its listener's calls, and `reopen`, which gives the same for a new start.
  */
 export function onEveryBackEnd(defineTests) {
-  describe("embedded", () => {
-    // A small journal, so that rooms are read from both it and the tables.
-    defineTests((scope, rows) => opened(scope, confOf(scope, { journal_bytes_max: 20_000, ...rows })));
-  });
+  describe("embedded", () => defineTests(openEmbedded));
   describe("postgres", () => {
     const shared = new Scope();
     let database;
@@ -49,6 +46,11 @@ export function onEveryBackEnd(defineTests) {
     afterAll(() => shared.close());
     defineTests((scope, rows) => openOn(scope, database, { postgres_schema: `store_${++stores}`, ...rows }));
   });
+}
+
+/** With a small journal, so that rooms are read from both it and the tables. */
+export function openEmbedded(scope, rows) {
+  return opened(scope, confOf(scope, { journal_bytes_max: 20_000, ...rows }));
 }
 
 /** A replica on a server that the test has started. */

@@ -7,8 +7,8 @@ import { MIGRATION_KEY } from "./migration-record.js";
 import type { Source, SourceRecord, SourceRoom } from "./source.js";
 
 const PAGE_SIZE = 1024;
-/** Of a group's records, only the bookmarks count outside their store. The others hold its points. */
-const LOCAL_TO_GROUP = /^group\/[^/]+\/(?!room\/)/;
+/** Of a group's records, only the bookmarks and what was passed over count outside their store. The others hold its points. */
+const LOCAL_TO_GROUP = /^group\/[^/]+\/(?!room\/|passed$)/;
 
 /** An embedded or a PostgreSQL store as a source. */
 export class StorageSource implements Source {

@@ -14,6 +14,7 @@ export interface StoredRecord {
  *     erasures                   the members that are being erased
  *     groups                     the feed's groups
  *     group/<id>/room/<room>     how far a group has got in a room
+ *     group/<id>/passed          what its workers gave up on
  *     group/<id>/...             what else a group keeps, which is of use in this store only
  */
 export interface RecordStore {

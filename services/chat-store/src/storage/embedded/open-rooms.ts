@@ -1,18 +1,20 @@
 import { isRefusal } from "@postroom/shared/refusal";
 import { LRUCache } from "lru-cache";
 import pLimit from "p-limit";
-import { activityOf, type RoomActivity, type RoomState } from "../../rules/room.js";
+import type { RoomState } from "../../rules/room.js";
 import { Batcher } from "../batcher.js";
 import { unlessDamaged } from "../damage.js";
-import { saveInSteps } from "./checkpoints.js";
 import type { DamagedRooms } from "./damaged-rooms.js";
 import type { Batch } from "./database.js";
 import { newId } from "./ids.js";
 import type { Inboxes } from "./inboxes.js";
+import type { Checkpoint } from "./layout/checkpoint.js";
 import type { Commit } from "./layout/commit.js";
 import { type RoomEditor, RoomGone, type RoomWithTable } from "./layout/room-editor.js";
 import { SortedMap } from "./layout/sorted-map.js";
-import { type Checkpoint, StoredRoom } from "./layout/stored-room.js";
+import { StoredRoom } from "./layout/stored-room.js";
+import { UnsavedRanks } from "./ranks.js";
+import { saveInSteps } from "./save-in-steps.js";
 import type { SavedRoom, TableIds } from "./saved-rooms.js";
 import type { Save, Tables } from "./tables.js";
 
@@ -34,6 +36,7 @@ export class OpenRooms {
   /** The rooms that were opened, and those that were destroyed, since their last checkpoints. */
   readonly #newNames = new SortedMap<true>();
   readonly #newMarkers = new SortedMap<true>();
+  readonly unsavedRanks = new UnsavedRanks((name) => this.#unsaved.get(name)?.room.state);
   readonly #cached: LRUCache<string, OpenRoom>;
   /** Whatever writes saved rooms takes turns here, since each writes what it has made of them as it read them. */
   readonly changingTables = pLimit(1);
@@ -93,6 +96,8 @@ export class OpenRooms {
       for (const { member, joined } of cursors) this.#inboxes.set(member, name, joined);
     }
     open.room.apply(commit);
+    if (state.cursorCount > 0) this.unsavedRanks.changed(name);
+    else if (details) this.unsavedRanks.remove(name);
   }
 
   /** The state of a destroyed room. One whose counters are damaged has none. */
@@ -125,14 +130,6 @@ export class OpenRooms {
       if (isRefusal(error, "STORE_CORRUPT")) this.#damaged.setAside(name, error);
       return unlessDamaged(error);
     }
-  }
-
-  /** Of the rooms that have cursors. */
-  unsavedActivity(): RoomActivity[] {
-    const activity: RoomActivity[] = [];
-    for (const [name, { room }] of this.#unsaved)
-      if (room.state.cursorCount > 0) activity.push(activityOf(name, room.state));
-    return activity;
   }
 
   newNames(prefix: string, after: string, limit: number): string[] {
@@ -219,6 +216,7 @@ export class OpenRooms {
       }
       if (open?.room.state !== checkpoint.state) continue;
       this.#unsaved.delete(name);
+      this.unsavedRanks.remove(name);
       this.#cached.set(name, open);
     }
   }

@@ -48,21 +48,24 @@ export class RoomLists {
     const { tables, rooms, inboxes } = this.#parts;
     const found: RoomActivity[] = [];
     let reached: Rank | undefined;
-    let scanned = 0;
-    for (const rank of tables.rooms.ranks(after, scanMax)) {
-      if (!rooms.isUnsaved(rank.name) && inboxes.has(member, rank.name))
-        found.push(activityOf(rank.name, rooms.stateOf(rank.name)));
-      if (++scanned < scanMax && found.length < limit) continue;
-      reached = rank;
-      break;
-    }
-    const unsaved = rooms
-      .unsavedActivity()
-      .filter((one) => (!after || byRank(after, one) < 0) && (!reached || byRank(one, reached) <= 0));
-    const wanted = found.length + limit;
-    for (const one of unsaved.sort(byRank))
-      if (inboxes.has(member, one.name) && found.push(one) === wanted) break;
-    const first = found.sort(byRank).slice(0, limit);
+    const scan = (ranks: Iterable<Rank>, unsaved: boolean): void => {
+      let [scansLeft, roomsLeft] = [scanMax, limit];
+      for (const rank of ranks) {
+        const { name } = rank;
+        if (reached && byRank(reached, rank) < 0) return;
+        if (rooms.isUnsaved(name) === unsaved && inboxes.has(member, name)) {
+          found.push(activityOf(name, rooms.stateOf(name)));
+          roomsLeft--;
+        }
+        if (--scansLeft === 0 || roomsLeft === 0) reached = rank;
+      }
+    };
+    scan(rooms.unsavedRanks.after(after), true);
+    scan(tables.rooms.ranks(after), false);
+    const first = found
+      .filter((one) => !reached || byRank(one, reached) <= 0)
+      .sort(byRank)
+      .slice(0, limit);
     return { rooms: first, reached: first[limit - 1] ?? reached };
   }
 

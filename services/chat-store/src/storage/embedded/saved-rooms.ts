@@ -1,13 +1,13 @@
-import { activityOf, type RoomState, withDefaults } from "../../rules/room.js";
+import { withDefaults } from "../../rules/room.js";
 import { unlessDamaged } from "../damage.js";
 import { hiddenName } from "../hidden-name.js";
 import type { Rank } from "../rank.js";
 import { type Batch, type Database, rangeOf } from "./database.js";
-import type { RoomBase } from "./layout/stored-room.js";
+import type { RoomBase } from "./layout/checkpoint.js";
 import { seal, unseal } from "./layout/table.js";
+import { rankKey, rankKeyOf, rankOfKey } from "./ranks.js";
 
 const NOTHING = Buffer.alloc(0);
-const AGE_CHARS = Number.MAX_SAFE_INTEGER.toString(36).length;
 
 /** Where a room's entries are. */
 export interface TableIds {
@@ -24,7 +24,7 @@ export interface SavedRoom extends RoomBase, TableIds {}
  *
  *     h<room>         a SavedRoom
  *     m<room>         that of a marker, under its name or its hidden name
- *     a<age><room>    the room has cursors. These keys are in the order of the rooms' ranks.
+ *     a<rank key>     the rank of a room that has cursors
  */
 export class SavedRooms {
   readonly #database: Database;
@@ -59,20 +59,17 @@ export class SavedRooms {
   }
 
   /** Read it within one turn of the event loop. */
-  ranks(after: Rank | undefined, limit: number): Iterable<Rank> {
-    const range = rangeOf("a", "", after && rankKey(after).slice(1));
-    return this.#database.reads.getKeys({ ...range, limit }).map((key) => ({
-      activityMs: Number.MAX_SAFE_INTEGER - Number.parseInt(key.toString("latin1", 1, 1 + AGE_CHARS), 36),
-      name: key.toString("utf8", 1 + AGE_CHARS),
-    }));
+  ranks(after: Rank | undefined): Iterable<Rank> {
+    const keys = this.#database.reads.getKeys(rangeOf("a", "", after && rankKey(after)));
+    return keys.map((key) => rankOfKey(key.toString("utf8", 1)));
   }
 
   /** Gives what it replaces. */
   put(batch: Batch, room: string, saved: SavedRoom): SavedRoom | undefined {
     const former = this.intact(room);
-    const [before, now] = [former, saved].map((one) => one && rankKeyOf(room, one.state));
-    if (before && before !== now) batch.remove(before);
-    if (now && before !== now) batch.put(now, NOTHING);
+    const [before, now] = [former, saved].map((one) => rankKeyOf(room, one?.state));
+    if (before && before !== now) batch.remove(`a${before}`);
+    if (now && before !== now) batch.put(`a${now}`, NOTHING);
     if (saved.state.destroyed) batch.remove(`h${room}`);
     if (former?.state.destroyed || (saved.state.destroyed && saved.state.incarnation > 1))
       for (const name of [room, hiddenName(room)]) batch.remove(`m${name}`);
@@ -89,8 +86,8 @@ export class SavedRooms {
   /** For a room of an earlier format, which kept markers among the rooms and ranked none. */
   upgrade(batch: Batch, room: string): void {
     const saved = this.intact(room);
-    const rank = saved && rankKeyOf(room, saved.state);
-    if (rank) batch.put(rank, NOTHING);
+    const rank = rankKeyOf(room, saved?.state);
+    if (rank) batch.put(`a${rank}`, NOTHING);
     if (saved?.state.destroyed) this.put(batch, room, saved);
   }
 
@@ -109,13 +106,4 @@ export class SavedRooms {
 
 function putAt(batch: Batch, key: string, saved: SavedRoom): void {
   batch.put(key, seal(key, JSON.stringify(saved)));
-}
-
-function rankKeyOf(room: string, state: RoomState): string | undefined {
-  return state.cursorCount > 0 ? rankKey(activityOf(room, state)) : undefined;
-}
-
-function rankKey({ activityMs, name }: Rank): string {
-  const age = Math.max(0, Number.MAX_SAFE_INTEGER - activityMs);
-  return `a${age.toString(36).padStart(AGE_CHARS, "0")}${name}`;
 }

@@ -1,9 +1,9 @@
 import type { RangeOptions } from "lmdb";
 import type { Batch, Database, Reads } from "./database.js";
 import { rangeOf } from "./database.js";
+import type { Checkpoint } from "./layout/checkpoint.js";
 import { isKeyEntry, RUNS, SINGLES } from "./layout/key-index.js";
 import type { ListableTable } from "./layout/room-editor.js";
-import type { Checkpoint } from "./layout/stored-room.js";
 import type { Entry } from "./layout/table.js";
 import { decodePlace, inline, NewPack, unpack } from "./packs.js";
 import { type SavedRoom, SavedRooms, type TableIds } from "./saved-rooms.js";

@@ -46,6 +46,12 @@ export class SortedMap<Value> {
     return entries;
   }
 
+  /** The keys from `first` on, in order. The map must not change meanwhile. */
+  *keysFrom(first: string): Generator<string, void> {
+    for (let { index, at } = this.#place(first); index < this.#chunks.length; index++, at = 0)
+      yield* this.#chunks[index]?.slice(at) ?? [];
+  }
+
   /** Where a key is, or would go. */
   #place(key: string): { index: number; chunk: string[]; at: number } {
     const chunks = this.#chunks;

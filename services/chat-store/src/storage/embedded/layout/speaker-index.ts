@@ -1,3 +1,4 @@
+import pLimit, { type LimitFunction } from "p-limit";
 import type { RoomState } from "../../../rules/room.js";
 import { unlessDamaged } from "../../damage.js";
 import { decodeLeaf, encodeLeaf, merged, type Tally, tallyOf } from "./speakers.js";
@@ -34,8 +35,13 @@ export class SpeakerIndex {
   #tail: { readonly index: number; readonly speakers: readonly number[] } | undefined;
   /** Entries that reads had to make, which the next checkpoint stores. */
   #made: Map<string, Buffer> | undefined;
-  /** Seqs erased since the last checkpoint. It removes the entries that hold their speakers. */
-  #erased: readonly number[] = [];
+  /**
+   * The entries that held the speakers of messages erased since the last checkpoint, each with the count of
+   * `#erasures` at the latest of those. Reads pass over what the table has for them, and the checkpoint removes it.
+   */
+  #stale: Map<string, number> | undefined;
+  #erasures = 0;
+  #turns: LimitFunction | undefined;
 
   constructor(room: Indexed, table: Table) {
     this.#room = room;
@@ -50,8 +56,23 @@ export class SpeakerIndex {
   }
 
   erase(seqs: readonly number[]): void {
-    this.#erased = this.#erased.concat(seqs);
-    this.#made = this.#tail = undefined;
+    this.#stale ??= new Map();
+    this.#stale.set(TAIL_KEY, ++this.#erasures);
+    this.#tail = undefined;
+    for (let level = 0; level <= TOP_LEVEL; level++) {
+      const size = seqsAt(level);
+      for (const index of new Set(seqs.map((seq) => Math.floor((seq - 1) / size)))) {
+        this.#stale.set(keyOf(level, index), this.#erasures);
+        this.#made?.delete(keyOf(level, index));
+      }
+    }
+  }
+
+  /** Searches that cover many seqs take turns, so that an entry which all of them lack is made only once. */
+  inTurn<Result>(seqs: number, search: () => Promise<Result>): Promise<Result> {
+    if (seqs < seqsAt(1)) return search();
+    this.#turns ??= pLimit(1);
+    return this.#turns(search);
   }
 
   /** The speakers of a leaf, up to `headSeq` at least. */
@@ -97,22 +118,29 @@ export class SpeakerIndex {
       this.#keep(keyOf(level, index), Buffer.from(JSON.stringify(merged(tallies))));
   }
 
+  /** Gives a full span the tally of one whose messages are all erased, which takes no entries below it. */
+  keepAsErased(level: number, index: number): void {
+    if (index * seqsAt(level) >= this.#room.state.firstSeq - 1)
+      this.#keep(keyOf(level, index), Buffer.from("[]"));
+  }
+
   /** Adds what is new to `entries`. Call the result once the table has them, to drop them from memory. */
   async checkpoint(entries: NewEntry[]): Promise<() => void> {
     const { headSeq, firstSeq } = this.#room.state;
-    const erased = this.#erased;
+    const erasures = this.#erasures;
     const tail = await this.#extend(headSeq).catch(unlessDamaged);
-    const made = this.#made ? [...this.#made] : [];
+    const stale = [...(this.#stale ?? [])];
+    const made = [...(this.#made ?? [])];
+    for (const [key] of stale) entries.push({ key, removed: true });
     for (const [key, value] of made) entries.push({ key, value: seal(key, value) });
-    if (tail) entries.push({ key: TAIL_KEY, value: seal(TAIL_KEY, tail) });
-    if (erased.length > 0 || firstSeq > 1) {
-      for (const key of await this.#keysOfGone(erased, firstSeq, headSeq))
-        entries.push({ key, removed: true });
-    }
+    if (tail && erasures === this.#erasures) entries.push({ key: TAIL_KEY, value: seal(TAIL_KEY, tail) });
+    if (firstSeq > 1)
+      for (const key of await this.#keysOfTrimmed(firstSeq, headSeq)) entries.push({ key, removed: true });
     return () => {
       this.#savedSeq = headSeq;
-      if (erased.length > 0) this.#erased = this.#erased.slice(erased.length);
-      for (const [key] of made) this.#made?.delete(key);
+      for (const [key, count] of stale) if (this.#stale?.get(key) === count) this.#stale.delete(key);
+      if (this.#stale?.size === 0) this.#stale = undefined;
+      for (const [key, value] of made) if (this.#made?.get(key) === value) this.#made.delete(key);
       if (this.#made?.size === 0) this.#made = undefined;
     };
   }
@@ -131,12 +159,11 @@ export class SpeakerIndex {
     return undefined;
   }
 
-  /** The entries that may hold the speaker of an erased or trimmed message. */
-  async #keysOfGone(erased: readonly number[], firstSeq: number, headSeq: number): Promise<Set<string>> {
-    const tailIsWhole = erased.length === 0 && headSeq - (headSeq % LEAF_SEQS) >= firstSeq - 1;
+  /** The entries that may hold the speaker of a trimmed message. */
+  async #keysOfTrimmed(firstSeq: number, headSeq: number): Promise<Set<string>> {
+    const tailIsWhole = headSeq - (headSeq % LEAF_SEQS) >= firstSeq - 1;
     const keys = new Set(tailIsWhole && headSeq % LEAF_SEQS > 0 ? [] : [TAIL_KEY]);
     for (let level = 0; level <= TOP_LEVEL; level++) {
-      for (const seq of erased) keys.add(keyOf(level, Math.floor((seq - 1) / seqsAt(level))));
       const [from, to] = [keyOf(level, 0), keyOf(level, Math.ceil((firstSeq - 1) / seqsAt(level)))];
       for (const { key } of (await this.#table.scan(from, to, Infinity).catch(unlessDamaged)) ?? [])
         keys.add(key);
@@ -148,7 +175,7 @@ export class SpeakerIndex {
   /** Whether what was read about a span is sure to be free of erased and trimmed speakers. */
   #mayKeep(spanFirstSeq: number, erasuresBefore: number): boolean {
     const { erasures, firstSeq } = this.#room.state;
-    return this.#erased.length === 0 && erasures === erasuresBefore && spanFirstSeq >= firstSeq;
+    return erasures === erasuresBefore && spanFirstSeq >= firstSeq;
   }
 
   #keep(key: string, value: Buffer): void {
@@ -159,6 +186,7 @@ export class SpeakerIndex {
   async #scan(from: string, to: string): Promise<Map<string, Buffer>> {
     const sound = new Map<string, Buffer>();
     for (const entry of (await this.#table.scan(from, to, Infinity).catch(unlessDamaged)) ?? []) {
+      if (this.#stale?.has(entry.key)) continue;
       try {
         sound.set(entry.key, unseal(this.#room.name, entry));
       } catch (error) {

@@ -1,7 +1,14 @@
 import { setImmediate as nextTurn } from "node:timers/promises";
-import type { RoomState } from "../../../rules/room.js";
 import type { DeletedSet } from "./deleted-set.js";
-import { decodeTally, FANOUT, LEAF_SEQS, type SpeakerIndex, seqsAt, TOP_LEVEL } from "./speaker-index.js";
+import {
+  decodeTally,
+  FANOUT,
+  type Indexed,
+  LEAF_SEQS,
+  type SpeakerIndex,
+  seqsAt,
+  TOP_LEVEL,
+} from "./speaker-index.js";
 import { NOBODY } from "./speakers.js";
 
 /** Making a leaf from its rows costs about as much as reading this many from the index. */
@@ -16,9 +23,16 @@ export interface Wanted {
   readonly countMax: number;
 }
 
+interface Searched {
+  readonly room: Indexed;
+  readonly index: SpeakerIndex;
+  readonly deleted: DeletedSet;
+  readonly erased: DeletedSet | undefined;
+}
+
 /**
  * Counts the messages that are neither silent nor deleted, from the head down. A tally settles a whole span,
- * unless that is crowded or holds both deleted messages and some that may count.
+ * unless that is crowded or holds both some that may count and deleted ones that are not erased.
  */
 export class SpeakerSearch {
   count = 0;
@@ -26,17 +40,29 @@ export class SpeakerSearch {
   seq = 0;
   readonly #index: SpeakerIndex;
   readonly #deleted: DeletedSet | undefined;
+  readonly #erased: DeletedSet | undefined;
+  readonly #room: Indexed;
+  readonly #erasures: number;
   readonly #wanted: Wanted;
   readonly #afterSeq: number;
   readonly #headSeq: number;
   #work = 0;
 
-  constructor(index: SpeakerIndex, deleted: DeletedSet, state: RoomState, wanted: Wanted) {
+  constructor({ room, index, deleted, erased }: Searched, wanted: Wanted) {
+    const { state } = room;
+    this.#room = room;
+    this.#erasures = state.erasures;
+    this.#erased = erased;
     this.#index = index;
     this.#deleted = state.deletedCount > 0 ? deleted : undefined;
     this.#wanted = wanted;
     this.#afterSeq = Math.max(wanted.afterSeq, state.firstSeq - 1);
     this.#headSeq = state.headSeq;
+  }
+
+  /** How many seqs it covers. */
+  get span(): number {
+    return this.#headSeq - this.#afterSeq;
   }
 
   async run(): Promise<this> {
@@ -56,6 +82,8 @@ export class SpeakerSearch {
     for (let index = last; index >= first && this.count < this.#wanted.countMax; index--) {
       const entry = entryAt(index);
       if (level === 0) await this.#countLeaf(index, entry);
+      else if (!entry && (await this.#countIn(this.#erased, index * size, (index + 1) * size)) === size)
+        this.#index.keepAsErased(level, index);
       else if (!entry || !(await this.#settledBy(entry, index * size, (index + 1) * size))) {
         await this.#search(level - 1, index * FANOUT, (index + 1) * FANOUT - 1);
         if (!entry && (index + 1) * size <= this.#headSeq) await this.#index.makeTally(level, index);
@@ -72,15 +100,25 @@ export class SpeakerSearch {
         : tally.reduce((sum, [speaker, count]) => (speaker === except ? sum : sum + count), 0);
     if (others === 0) return true;
     if (afterSeq < this.#afterSeq || lastSeq > this.#headSeq) return false;
-    const [fromStart = 0, fromEnd = 0] = await Promise.all(
-      [afterSeq, lastSeq].map((seq) => this.#deleted?.countAfter(seq, this.#headSeq)),
-    );
-    const deleted = fromStart - fromEnd;
-    if (deleted === lastSeq - afterSeq) return true;
+    const [gone, erased] = await Promise.all([
+      this.#countIn(this.#deleted, afterSeq, lastSeq),
+      this.#countIn(this.#erased, afterSeq, lastSeq),
+    ]);
+    if (gone === lastSeq - afterSeq) return true;
     if (others === undefined || countMax === 1) return false;
+    // A tally omits the erased messages, unless they were erased after it was read.
+    const deleted = this.#room.state.erasures === this.#erasures ? gone - erased : gone;
     if (deleted > 0 && this.count + others - deleted < countMax) return false;
     this.count += others - deleted;
     return true;
+  }
+
+  async #countIn(set: DeletedSet | undefined, afterSeq: number, lastSeq: number): Promise<number> {
+    if (!set || lastSeq > this.#headSeq) return 0;
+    const [fromStart = 0, fromEnd = 0] = await Promise.all(
+      [afterSeq, lastSeq].map((seq) => set.countAfter(seq, this.#room.state.headSeq)),
+    );
+    return fromStart - fromEnd;
   }
 
   async #countLeaf(index: number, entry: Buffer | undefined): Promise<void> {

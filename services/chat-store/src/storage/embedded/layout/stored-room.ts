@@ -1,4 +1,3 @@
-import type { Refusal } from "@postroom/shared/refusal";
 import { asErased, formsOfKey, hasStandIns, isStandIn, standInFor } from "../../../rules/erasure.js";
 import type { TrimmedKey } from "../../../rules/room.js";
 import {
@@ -12,6 +11,7 @@ import {
 import { OutdatedView } from "../../outdated-view.js";
 import type { RoomView, TombstonePlace } from "../../room-view.js";
 import { Badges } from "./badges.js";
+import type { Checkpoint, RoomBase } from "./checkpoint.js";
 import type { Commit } from "./commit.js";
 import { DeletedSet } from "./deleted-set.js";
 import { JsonMap } from "./json-map.js";
@@ -25,23 +25,6 @@ import { type NewEntry, sortable, type Table } from "./table.js";
 
 const METADATA_KEY = "room";
 const NO_METADATA = new Uint8Array();
-
-/** What is kept beside a room's table. */
-export interface RoomBase {
-  readonly state: RoomState;
-  readonly greatestKey: string;
-}
-
-/** The writes that move a room's recent commits into its table. */
-export interface Checkpoint extends RoomBase {
-  readonly entries: NewEntry[];
-  /** Those that changed. A removed one is here as an empty one. */
-  readonly cursors: readonly Cursor[];
-  /** Damage that kept a bitmap of deleted seqs from being updated. All else is in the entries. */
-  readonly damage: Refusal | undefined;
-  /** Drops those commits from memory. Call it once the room's own table shows the entries. */
-  settle(): void;
-}
 
 /**
  * A room in the embedded store: a table, and over it the commits since the last checkpoint. A
@@ -292,7 +275,10 @@ export class StoredRoom implements RoomView {
   }
 
   #search(wanted: Wanted): Promise<SpeakerSearch> {
-    return new SpeakerSearch(this.#speakers, this.#deleted, this.#state, wanted).run().catch(this.#failed);
+    const erased = this.#state.erasedCount > 0 ? this.#erasedSet() : undefined;
+    const parts = { room: this, index: this.#speakers, deleted: this.#deleted, erased };
+    const search = new SpeakerSearch(parts, wanted);
+    return this.#speakers.inTurn(search.span, () => search.run()).catch(this.#failed);
   }
 
   #editListMap(): JsonMap<EditList> {
