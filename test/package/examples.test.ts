@@ -1,9 +1,6 @@
-import { readFileSync } from "node:fs";
-import { join } from "node:path";
 import { expect } from "vitest";
 import { Child } from "../support/child.js";
 import { repoRoot } from "../support/scope.js";
-import { startService } from "../support/service.js";
 import { test } from "../support/test.js";
 
 async function node(scope, ...args) {
@@ -11,19 +8,6 @@ async function node(scope, ...args) {
   expect(await child.exited, child.stderr).toBe(0);
   return child.stdout;
 }
-
-test.for(["README.md", "docs/recipes.md"])(
-  "the example in %s prints what its comment says",
-  async (page, { scope }) => {
-    const server = await startService(scope, "chat-store");
-    const [, example] = /```js\n(.*?)```/s.exec(readFileSync(join(repoRoot, page), "utf8"));
-    const program = example.replace("127.0.0.1:50051", server.address);
-
-    expect(await node(scope, "--input-type=module", "-e", program)).toBe(
-      /\/\/ prints: (.*\n)/.exec(example)[1],
-    );
-  },
-);
 
 test("the demo shows a catch-up across a restart, and a thread", async ({ scope }) => {
   const output = await node(scope, "examples/demo.js");

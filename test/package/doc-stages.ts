@@ -1,0 +1,123 @@
+// A stage is for the fragment on `page` that has the text `having`. It sets up what the fragment takes for granted,
+// runs it, and checks what it did.
+
+import { ChatClient, landmarkOf } from "@postroom/client";
+import { expect, vi } from "vitest";
+import { makeCertificates } from "../access/support.js";
+import { all, boardClient, bodies, say, startWithRoom } from "../client/support.js";
+import { startService } from "../support/service.js";
+
+const stage = (page, having, play) => ({ page: `docs/${page}.md`, having, play });
+
+/** Closing the client ends a loop that would go on for ever. */
+async function runUntil(client, running, happened) {
+  await Promise.race([running, vi.waitFor(happened, { timeout: 60_000 })]);
+  await client.close();
+  await running;
+  await happened();
+}
+
+async function startWithTwoMessages(scope, room = "r") {
+  const { server, chat } = await startWithRoom(scope, { allow_erase: true });
+  if (room !== "r") await chat.openRoom({ room });
+  await chat.joinRoom({ room, member: "bob" });
+  for (const body of ["one", "two"]) await chat.append(say(body, { room }));
+  return { server, chat };
+}
+
+export const STAGES = [
+  stage("client", 'CallError, ChatClient, Refusal } from "postroom"', async (_, run) => {
+    expect(await run({}, "[BoardClient, CallError, ChatClient, Refusal]")).not.toContain(undefined);
+  }),
+
+  stage("client", 'room: "copy"', async (scope, run) => {
+    const { chat } = await startWithTwoMessages(scope, "lobby");
+    await run({ chat });
+    expect(await bodies(chat, "copy")).toEqual(["one", "two"]);
+  }),
+
+  stage("client", "bob.append", async (scope, run) => {
+    const { chat } = await startWithTwoMessages(scope, "lobby");
+    expect(await run({ chat }, "messages.map(({ sender }) => sender)")).toEqual(["bob", "alice", "alice"]);
+  }),
+
+  stage("client", "showToBob", async (scope, run) => {
+    const { chat } = await startWithTwoMessages(scope);
+    await chat.openRoom({ room: "old", members: ["bob"] });
+    await chat.leaveRoom({ room: "old", member: "bob" });
+    const [showToBob, ack, stop] = [vi.fn(), vi.spyOn(chat, "ack"), new AbortController()];
+    const running = run({ chat, showToBob, signal: stop.signal });
+    await expect
+      .poll(() => ack.mock.settledResults.filter(({ type }) => type === "fulfilled"))
+      .toHaveLength(3);
+    stop.abort("enough");
+    await expect(running).rejects.toBe("enough");
+    expect(await all(chat.listInbox({ member: "bob" }))).toMatchObject([{ readSeq: 2 }]);
+    expect((await chat.inbox({ member: "bob" }).next()).value).toEqual({ type: "caught_up" });
+  }),
+
+  stage("client", "board.startThread", async (scope, run) => {
+    const board = boardClient(scope, { address: (await startService(scope, "board")).address });
+    const log = vi.fn();
+    await runUntil(board, run({ board, console: { log } }), () =>
+      expect(log.mock.calls.map(([persona]) => persona)).toEqual(["architect", "builder"]),
+    );
+  }),
+
+  stage("client", "handleAndSave", async (scope, run) => {
+    const { chat } = await startWithTwoMessages(scope);
+    const [first, second] = (await all(chat.history({ room: "r" }))).map(landmarkOf);
+    const handleAndSave = vi.fn();
+    await runUntil(chat, run({ chat, room: "r", member: "bob", load: () => first, handleAndSave }), () =>
+      expect(handleAndSave.mock.calls).toMatchObject([[{ seq: 2 }, second]]),
+    );
+  }),
+
+  stage("recipes", "function directChat", async (scope, run) => {
+    const { chat } = await startWithRoom(scope);
+    const room = await run({ chat, secret: "secret" }, 'directChat("ann", "bob")');
+    expect(room).not.toMatch(/ann|bob/);
+    expect(await bodies(chat, room)).toHaveLength(2);
+    await expect(chat.subscribe({ room, member: "eve" }).next()).rejects.toThrow("NOT_A_MEMBER");
+  }),
+
+  stage("recipes", "chat.eraseMember", async (scope, run) => {
+    const { chat } = await startWithRoom(scope, { allow_erase: true });
+    for (const room of ["direct-1", "group"]) await chat.openRoom({ room, members: ["ann", "bob"] });
+    await run({ chat });
+    expect((await all(chat.listRooms())).map(({ name }) => name)).toEqual(["group", "r"]);
+  }),
+
+  stage("access", "const tls =", async (scope, run) => {
+    const { files, pem } = makeCertificates(scope);
+    const rows = { tls_cert: files.cert, tls_key: files.key, tls_client_ca: files.ca };
+    const { address } = await startService(scope, "chat-store", rows);
+    const readFileSync = (name) => ({ "ca.pem": pem.ca, "app.pem": pem.cert, "app.key": pem.key })[name];
+    const chat = await run({ address, ChatClient, readFileSync, process: { env: {} } }, "chat");
+    scope.defer(() => chat.close());
+    expect(await chat.openRoom({ room: "r" })).toMatchObject({ name: "r" });
+  }),
+
+  stage("feed", "index.put", async (scope, run) => {
+    const { chat } = await startWithTwoMessages(scope, "support-1");
+    const index = Object.fromEntries(
+      ["put", "remove", "removeThrough", "removeAfter", "removeRoom"].map((name) => [name, vi.fn()]),
+    );
+    const running = run({ chat, index });
+    await expect.poll(() => index.put.mock.calls.length).toBe(2);
+    await chat.deleteMessage({ room: "support-1", seq: 2 });
+    await expect.poll(() => index.remove.mock.calls).toEqual([["support-1", 2]]);
+    await chat.trimRoom({ room: "support-1", throughSeq: 1 });
+    await expect.poll(() => index.removeThrough.mock.calls).toEqual([["support-1", 1]]);
+    await chat.destroyRoom({ room: "support-1" });
+    await runUntil(chat, running, () => expect(index.removeRoom).toHaveBeenCalledWith("support-1"));
+  }),
+
+  stage("feed", "index.write", async (scope, run) => {
+    const { chat } = await startWithTwoMessages(scope);
+    const write = vi.fn();
+    await run({ chat, batch: [], index: { write } });
+    expect(write.mock.calls).toMatchObject([[[{ seq: 1 }, { seq: 2 }, { type: "caught_up" }]]]);
+    expect((await chat.consume({ group: "indexer" }).next()).value).toEqual({ type: "caught_up" });
+  }),
+];
