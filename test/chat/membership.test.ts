@@ -55,6 +55,8 @@ describe.each(BACK_ENDS)("on the %s store", (store) => {
 
     expect(await follow(here.subscribe({ room, member: "eve" })).ended).toMatchObject(NOT_A_MEMBER);
     await expect(here.ack({ room, member: "eve", readSeq: 1 })).rejects.toMatchObject(NOT_A_MEMBER);
+    const probe = { room, asMember: "eve", landmark: { seq: 9 } };
+    await expect(here.fetch(probe)).rejects.toMatchObject(NOT_A_MEMBER);
     expect(await follow(here.subscribe({ room })).ended).toMatchObject({ reason: "INVALID_FIELD" });
     expect((await follow(here.subscribe({ room, asService: true })).caughtUp()).seqs()).toEqual([1]);
   });

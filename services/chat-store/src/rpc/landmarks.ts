@@ -6,6 +6,7 @@ import { quote } from "@postroom/shared/text";
 import type { ChatConf } from "../conf.js";
 import { readRoom } from "../delivery/engine/reading.js";
 import { existingRoom } from "../read/existing-room.js";
+import { readerCursor } from "../read/member-view.js";
 import { checkName } from "../rules/checks.js";
 import { originalOf } from "../rules/edits.js";
 import { roomWasDestroyed } from "../rules/erasure.js";
@@ -48,6 +49,8 @@ export async function roomAtLandmark(
   const head = room?.state.headSeq ?? 0;
   if (room && (room.state.destroyed || wasBeforeDestroy(landmark, room.state)))
     throw roomWasDestroyed(name, { seq, head });
+  // The refusal tells of the room's head.
+  if (room && reader) await readerCursor(room, { member: reader, mustBeIn: false });
   const sign = !room ? "is gone" : seq > head ? `now ends at seq ${head}` : "now has another message there";
   const detail =
     `the reader was given seq ${seq} of the room ${quote(name)}, which ${sign}. It was restored from a ` +
@@ -74,6 +77,7 @@ export async function checkInboxLandmarks(
       rooms.set(room, false);
     } catch (error) {
       if (isRefusal(error, "HISTORY_CHANGED") && error.metadata.destroyed) rooms.set(room, true);
+      else if (isRefusal(error, "NOT_A_MEMBER")) rooms.set(room, false);
       else if (!isRefusal(error, "STORE_CORRUPT")) throw error;
     }
   };
