@@ -9,7 +9,6 @@ import type { Group, NewGroup } from "../feed/groups/group-list.js";
 import { standingOf } from "../feed/groups/lag.js";
 import { PassedOver, type Passes } from "../feed/groups/passed-over.js";
 import { exportedRooms, startFromExport, startFromNow } from "../feed/groups/start-and-export.js";
-import { afterLanding } from "../feed/landed.js";
 import { decodePosition } from "../feed/positions/position.js";
 import { checkName } from "../rules/checks.js";
 import type { ChatHandlers, Context } from "./context.js";
@@ -62,9 +61,7 @@ export function feedHandlers({ conf, feed }: Context): ChatHandlers<Name> {
             "prefix",
             `must be ${quote(group.prefix)}, which the group ${quote(name)} was made with`,
           );
-        await feed.consume(tools, { fromNow, ...group }, created, call).catch((error: unknown) => {
-          throw created ? afterLanding(error, name) : error;
-        });
+        await feed.consume(tools, { fromNow, ...group }, created, call);
       },
     },
     commitPosition: {

@@ -1,10 +1,10 @@
 import { invalidField } from "@postroom/shared/refusal";
+import { afterLanding } from "../../rpc/after-write.js";
 import type { FeedTools } from "../feed-tools.js";
 import { Bookmarks, unpack } from "../groups/bookmarks.js";
 import type { GroupBookmark } from "../groups/fit.js";
 import type { Group } from "../groups/group-list.js";
 import { PassedOver } from "../groups/passed-over.js";
-import { afterLanding } from "../landed.js";
 import { raiseFloors } from "../leases/slot-record.js";
 import type { Position } from "./position.js";
 import { type FramePage, framesBetween, type WorkerRecord, WorkerRecords } from "./worker-records.js";
@@ -88,7 +88,7 @@ async function storeCommit(tools: FeedTools, group: Group, commit: Commit): Stor
     if (!(await tools.groups.has(group))) await tools.groups.clear(group.id);
     return after;
   } catch (error) {
-    throw afterLanding(error, group.name);
+    throw afterLanding(error);
   }
 }
 

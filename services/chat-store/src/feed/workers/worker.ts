@@ -1,6 +1,7 @@
 import type { Call } from "@postroom/server/rpc/handlers";
 import { Refusal } from "@postroom/shared/refusal";
 import { timelineEnded } from "../../delivery/timeline.js";
+import { afterLanding } from "../../rpc/after-write.js";
 import type { RoomNews } from "../../storage/storage.js";
 import type { RoomVersions } from "../change-scan.js";
 import type { FeedTools } from "../feed-tools.js";
@@ -9,7 +10,6 @@ import { awaitsRoom, isGone, UNFITTED } from "../groups/fit.js";
 import { groupLostHistory } from "../groups/lost-history.js";
 import { withStates } from "../groups/start-and-export.js";
 import { newId } from "../ids.js";
-import { afterLanding } from "../landed.js";
 import { type GroupLease, type LeasedWorker, RENEWALS_PER_LEASE } from "../leases/group-lease.js";
 import { Handover } from "../leases/handover.js";
 import { type Floor, slotOf } from "../leases/slots.js";
@@ -79,20 +79,20 @@ export class Worker implements LeasedWorker {
 
   end(error: Error): void {
     const isUnanswered = this.#created && this.sent.isEmpty;
-    this.#outlet.fail(isUnanswered ? afterLanding(error, this.lease.group.name) : error);
+    this.#outlet.fail(isUnanswered ? (afterLanding(error) as Error) : error);
   }
 
   /** Runs until the call ends. `afterFrames` is called whenever some may have been sent. */
   async run(afterFrames: () => void): Promise<never> {
     const { hub, conf, timeline } = this.#tools;
     const { signal } = this.#outlet;
-    timeline.requireCurrent();
     const watch = setInterval(() => this.#checkAlive(), conf.group_lease_ms / RENEWALS_PER_LEASE);
     signal.addEventListener("abort", () => this.#wakeUp());
     hub.everyRoom.add(this.#hear);
     timeline.onEnd.add(this.#endWithTimeline);
     this.lease.join(this);
     try {
+      timeline.requireCurrent();
       for (let announced = false; ; ) {
         signal.throwIfAborted();
         this.#raiseFloor();
