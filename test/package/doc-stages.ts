@@ -113,6 +113,16 @@ export const STAGES = [
     await runUntil(chat, running, () => expect(index.removeRoom).toHaveBeenCalledWith("support-1"));
   }),
 
+  stage("feed", "loop.passOver", async (scope, run) => {
+    const { chat } = await startWithTwoMessages(scope);
+    const handle = vi.fn(({ seq }) => seq === 1 && Promise.reject(new Error("poison")));
+    for (let attempt = 1; attempt < 5; attempt++)
+      await expect(run({ chat, handle })).rejects.toThrow("poison");
+    const running = run({ chat, handle });
+    await expect.poll(() => all(chat.listGroups())).toMatchObject([{ lag: 0, passedOver: [{ seq: 1 }] }]);
+    await runUntil(chat, running, () => expect(handle).toHaveBeenCalledWith({ type: "caught_up" }));
+  }),
+
   stage("feed", "index.write", async (scope, run) => {
     const { chat } = await startWithTwoMessages(scope);
     const write = vi.fn();

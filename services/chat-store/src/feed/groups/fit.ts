@@ -43,6 +43,7 @@ export function startOf(state: RoomState, group: Group, rewinds = 0): GroupBookm
   const cameTogether =
     group.importedMs !== undefined &&
     state.incarnation === 0 &&
+    state.createdMs <= group.importedMs &&
     (state.restored || state.importedMs <= group.importedMs);
   const seq = group.fromNow && !cameTogether ? state.importedSeq : 0;
   return { ...unfitted(state.createdMs, seq, Math.min(seq, state.firstSeq - 1)), rewinds };
