@@ -123,9 +123,7 @@ describe.each([
   });
 });
 
-test("an inbox that asks for it is told of each damaged room once, and its other rooms go on", async ({
-  scope,
-}) => {
+test("an inbox is told of each damaged room once, and its other rooms go on", async ({ scope }) => {
   const { service, chat } = await startChat(scope);
   await Promise.all([
     filledRoom(chat, "row", 2),
@@ -140,7 +138,7 @@ test("an inbox that asks for it is told of each damaged room once, and its other
   await service.start();
 
   const typed = chatClient(scope, { address: service.address });
-  const { seen } = followEvents(typed.inbox({ member: "bob", reportDamage: true }, { ack: "manual" }));
+  const { seen } = followEvents(typed.inbox({ member: "bob" }, { ack: "manual" }));
   const words = `chat tail --member bob --follow --no-ack --address ${service.address}`;
   const command = spawnPostroom(scope, words.split(" "));
   await expect.poll(() => brief(seen)).toContain("caught_up");

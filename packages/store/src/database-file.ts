@@ -1,14 +1,15 @@
 import { existsSync, renameSync, rmSync } from "node:fs";
 import { type FileHandle, open as openFile } from "node:fs/promises";
 import { join } from "node:path";
-import { open, type RootDatabase } from "lmdb";
+import { setImmediate as nextTurn } from "node:timers/promises";
+import { flushFile, flushFolder } from "@postroom/shared/flush";
+import { followStored } from "./halt.js";
+import { type Db, LOCK, openDb } from "./lmdb-file.js";
 
-export type Db = RootDatabase<Buffer, Buffer>;
+export type { Db };
 
 const CURRENT = "store.mdb";
 const NEXT = "store.next.mdb";
-/** LMDB keeps this file beside each database. */
-const LOCK = "-lock";
 /** A large file is freed in steps of this size, since freeing it whole would hold up other flushes. */
 const FREE_BYTES_PER_STEP = 32 * 1024 * 1024;
 
@@ -44,24 +45,30 @@ export class DatabaseFile {
   /** One at a time. */
   startReplacement(): Replacement {
     const [current, next] = [join(this.#folder, CURRENT), join(this.#folder, NEXT)];
-    this.#removeNext();
-    const db = openDb(next);
-    let spare = db;
+    const db = this.#openNext();
     let oldFile: FileHandle | undefined;
+    let isClosed = false;
     return {
       db,
       install: async () => {
-        oldFile = await openFile(current, "r+");
-        renameSync(next, current);
-        [this.#db, spare] = [db, this.#db];
-        renameSync(next + LOCK, current + LOCK);
-        const folder = await openFile(this.#folder, "r");
-        await folder.sync().finally(() => folder.close());
+        // Windows renames nothing over a file that is open.
+        if (process.platform !== "win32") oldFile = await openFile(current, "r+");
+        await db.close();
+        isClosed = true;
+        await this.#whileClosed(() => {
+          renameSync(next, current);
+          // If a power cut undid the rename, it would take every later write with it.
+          followStored(() => {
+            renameSync(next + LOCK, current + LOCK);
+            flushFile(current);
+            flushFolder(this.#folder);
+          });
+        });
       },
       close: async () => {
-        await spare.close();
+        if (!isClosed) await db.close();
         await free(oldFile);
-        if (spare !== db) return;
+        if (!existsSync(next)) return;
         const nextFile = await openFile(next, "r+");
         this.#removeNext();
         await free(nextFile);
@@ -69,19 +76,33 @@ export class DatabaseFile {
     };
   }
 
+  /**
+   * Windows cannot rename a mapped file, or rename over one. No reader finds the database closed: with no write under
+   * way it closes in microtasks, and this turn of the event loop has no others.
+   */
+  async #whileClosed(step: () => void): Promise<void> {
+    await nextTurn();
+    await this.#db.close();
+    try {
+      step();
+    } finally {
+      this.#db = followStored(() => openDb(join(this.#folder, CURRENT)));
+    }
+  }
+
+  #openNext(): Db {
+    this.#removeNext();
+    try {
+      return openDb(join(this.#folder, NEXT));
+    } catch (error) {
+      this.#removeNext();
+      throw error;
+    }
+  }
+
   #removeNext(): void {
     for (const name of [NEXT, NEXT + LOCK]) rmSync(join(this.#folder, name), { force: true });
   }
-}
-
-function openDb(path: string): Db {
-  return open<Buffer, Buffer>(path, {
-    encoding: "binary",
-    keyEncoding: "binary",
-    overlappingSync: false,
-    // Batching by event turn makes a promise of its own, whose failure no caller can catch.
-    eventTurnBatching: false,
-  });
 }
 
 /** Closes a file, and first empties it if it has no name left. A hard link to it may be someone's backup. */

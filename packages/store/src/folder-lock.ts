@@ -1,7 +1,7 @@
 import { join } from "node:path";
 import { StartupError } from "@postroom/shared/startup-error";
 import { printable } from "@postroom/shared/text";
-import { open } from "lmdb";
+import { openDb } from "./lmdb-file.js";
 
 /**
  * Makes this process the only user of a folder, and returns the function that gives it up.
@@ -11,7 +11,7 @@ import { open } from "lmdb";
  * reader that is listed once the dead ones are cleared is a live owner.
  */
 export async function lockFolder(path: string): Promise<() => Promise<void>> {
-  const lock = open(join(path, "owner.mdb"), {});
+  const lock = openDb(join(path, "owner.mdb"));
   const reader = lock.useReadTransaction();
   const unlock = (): Promise<void> => {
     reader.done();

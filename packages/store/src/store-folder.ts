@@ -1,18 +1,21 @@
-import { accessSync, constants, mkdirSync } from "node:fs";
-import { resolve } from "node:path";
+import { accessSync, constants, existsSync, mkdirSync, statSync } from "node:fs";
+import { dirname, resolve } from "node:path";
+import { flushFolder } from "@postroom/shared/flush";
 import { StartupError } from "@postroom/shared/startup-error";
 import { causeOf } from "@postroom/shared/system-error";
 import { printable } from "@postroom/shared/text";
 import { DatabaseFile, type Db } from "./database-file.js";
+import { isFull, noSpace } from "./disk-space.js";
 import { lockFolder } from "./folder-lock.js";
 import { checkFormat, type Format } from "./format.js";
+import { flushed } from "./lmdb-file.js";
 import { type StampedPlace, type UpgradePlan, upgrade } from "./upgrade.js";
 
 /** An LMDB database in a folder that this process alone uses. Keys and values are bytes. */
 export interface StoreFolder {
   readonly path: string;
   /**
-   * A write's promise resolves only after the flush. Keys that start with a zero byte are taken. It is another
+   * Await each write with `flushed`. Keys that start with a zero byte are taken. It is another
    * object once `file` has been replaced.
    */
   readonly db: Db;
@@ -35,11 +38,12 @@ export async function openStoreFolder(
     for (const step of opened.toReversed()) await step();
   };
   try {
-    mkdirSync(path, { recursive: true, mode: 0o700 });
+    makeFolder(path);
     accessSync(path, constants.W_OK);
     opened.push(await lockFolder(path));
     const file = new DatabaseFile(path);
     opened.push(() => file.db.close());
+    flushFolder(path);
     const folder = {
       path,
       file,
@@ -72,6 +76,14 @@ export async function stampIn(root: string, format: Format): Promise<string | un
   }
 }
 
+/** The name of each folder that it makes is flushed, or a power cut could take the whole store. */
+function makeFolder(path: string): void {
+  if (existsSync(path) && statSync(path).isDirectory()) return;
+  if (!existsSync(dirname(path)) && dirname(path) !== path) makeFolder(dirname(path));
+  mkdirSync(path, { recursive: true, mode: 0o700 });
+  flushFolder(dirname(path));
+}
+
 function stampedPlace({ path, db }: StoreFolder): StampedPlace {
   return {
     name: `store_root ${path}`,
@@ -82,11 +94,15 @@ function stampedPlace({ path, db }: StoreFolder): StampedPlace {
       return { stamp, finishedVersion: finished === undefined ? undefined : Number.parseInt(finished, 10) };
     },
     async write({ stamp, finishedVersion }) {
-      db.transactionSync(() => {
-        db.putSync(STAMP_KEY, Buffer.from(stamp));
-        if (finishedVersion === undefined) db.removeSync(FINISHED_VERSION_KEY);
-        else db.putSync(FINISHED_VERSION_KEY, Buffer.from(String(finishedVersion)));
+      // Earlier releases refuse a raised stamp, so an upgrade is not begun where it could not end.
+      if (isFull(path)) throw noSpace();
+      const write = db.batch(() => {
+        void db.put(STAMP_KEY, Buffer.from(stamp));
+        if (finishedVersion === undefined) void db.remove(FINISHED_VERSION_KEY);
+        else void db.put(FINISHED_VERSION_KEY, Buffer.from(String(finishedVersion)));
       });
+      await flushed(db, write);
+      db.resetReadTxn();
     },
   };
 }

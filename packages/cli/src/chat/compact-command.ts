@@ -12,7 +12,7 @@ export function addCompactCommand(group: Command): void {
     .option("-y, --yes", "taken as by the commands that erase; this one never asks")
     .addHelpText(
       "after",
-      "\nIt needs an admin token with no prefixes, and allow_erase|true in chatstore.conf. The store goes on\nserving. If it is stopped, run it again.",
+      "\nIt needs an admin token with no prefixes, and allow_erase|true in chatstore.conf. The store goes on\nserving. If it is stopped, run it again. An embedded store needs free disk for a copy of what stays.",
     )
     .action(() =>
       withChat(group, async (chat, call) => {

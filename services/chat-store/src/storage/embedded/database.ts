@@ -1,7 +1,8 @@
 import { Refusal } from "@postroom/shared/refusal";
 import { messageOf } from "@postroom/shared/text";
 import type { Db } from "@postroom/store/database-file";
-import { committed, type StoreFolder } from "@postroom/store/store-folder";
+import { flushed, KEY_BYTES_MAX } from "@postroom/store/lmdb-file";
+import type { StoreFolder } from "@postroom/store/store-folder";
 
 /** The writes of one transaction. */
 export interface Batch {
@@ -59,16 +60,20 @@ export class Database {
 
 /** Runs `steps` at once, as one flushed transaction. The keys that they write are added to `changed`. */
 export async function transact(db: Db, steps: (batch: Batch) => void, changed?: Buffer[]): Promise<void> {
-  const noted = (key: string | Buffer): Buffer => {
-    const bytes = typeof key === "string" ? Buffer.from(key) : key;
-    changed?.push(bytes);
-    return bytes;
+  // LMDB commits the first part of a batch that throws, so it gets only one that is whole and that it will take.
+  const writes: Array<{ key: Buffer; value: Buffer | undefined }> = [];
+  const add = (name: string | Buffer, value?: Buffer): void => {
+    const key = typeof name === "string" ? Buffer.from(name) : name;
+    if (key.length === 0 || key.length > KEY_BYTES_MAX)
+      throw new RangeError(`LMDB takes no key of ${key.length} bytes`);
+    writes.push({ key, value });
+    changed?.push(key);
   };
-  const batch: Batch = {
-    put: (key, value) => void db.put(noted(key), value),
-    remove: (key) => void db.remove(noted(key)),
-  };
-  await committed(db.batch(() => steps(batch)));
+  steps({ put: add, remove: add });
+  const write = db.batch(() => {
+    for (const { key, value } of writes.splice(0)) void (value ? db.put(key, value) : db.remove(key));
+  });
+  await flushed(db, write);
   db.resetReadTxn();
 }
 

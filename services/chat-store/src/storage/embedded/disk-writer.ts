@@ -1,6 +1,7 @@
 import type { Host } from "@postroom/server/service";
 import { Refusal } from "@postroom/shared/refusal";
 import { messageOf } from "@postroom/shared/text";
+import { followStored } from "@postroom/store/halt";
 import type { ChatConf } from "../../conf.js";
 import { changedMembers, movedCursors, type RoomChange } from "../../rules/room.js";
 import { flushMetrics, type ObserveFlush } from "../flush-metrics.js";
@@ -132,17 +133,19 @@ export class DiskWriter {
     const startedMs = performance.now();
     const commits = changes.map(toCommit);
     await this.#journal.append(commits);
-    this.#observeFlush(
-      startedMs,
-      commits.reduce((sum, { rows }) => sum + rows.length, 0),
-    );
-    this.#recovered();
-    for (const commit of commits) this.#rooms.apply(commit);
-    for (const change of changes) {
-      for (const member of changedMembers(change, true)) this.#listener.joined(member, change.room);
-      this.#changes.note(change.room);
-      this.#listener.roomChanged(change.room, change.state, movedCursors(change));
-    }
+    followStored(() => {
+      this.#observeFlush(
+        startedMs,
+        commits.reduce((sum, { rows }) => sum + rows.length, 0),
+      );
+      this.#recovered();
+      for (const commit of commits) this.#rooms.apply(commit);
+      for (const change of changes) {
+        for (const member of changedMembers(change, true)) this.#listener.joined(member, change.room);
+        this.#changes.note(change.room);
+        this.#listener.roomChanged(change.room, change.state, movedCursors(change));
+      }
+    });
   }
 
   /**

@@ -1,22 +1,29 @@
 import { readdir, rm, stat } from "node:fs/promises";
 import { join } from "node:path";
-import { Refusal } from "@postroom/shared/refusal";
+import { flushFolder } from "@postroom/shared/flush";
+import { isRefusal, Refusal } from "@postroom/shared/refusal";
 import { causeOf } from "@postroom/shared/system-error";
+import { freeBytes } from "@postroom/store/disk-space";
 import type { StoreFolder } from "@postroom/store/store-folder";
 import type { Logger } from "pino";
-import type { ChatConf } from "../../conf.js";
 import type { Compactor, Job } from "../compactor.js";
 import type { Database } from "./database.js";
 import type { DiskWriter } from "./disk-writer.js";
-import { FileCopy } from "./file-copy.js";
-import { KEPT_COPY_NAME } from "./journal.js";
-import { syncPath } from "./journal-file.js";
+import { bytesToCopy, FileCopy } from "./file-copy.js";
+import { JOURNAL_NAME, KEPT_COPY_NAME } from "./journal.js";
 import { unlessGone } from "./layout/room-editor.js";
 import { scrubTable } from "./layout/scrub.js";
 import type { OpenRooms } from "./open-rooms.js";
 import type { Tables } from "./tables.js";
 
 const IDS_PER_TURN = 2048;
+const MIB = 1024 * 1024;
+/** How much more than its entries a copy takes, since not every page is full. */
+const SLACK = 1.1;
+/** For the pages that LMDB rewrites, and for the writes that go on meanwhile. */
+const SPARE_BYTES = MIB;
+/** No copy is this many times the size of the files that it comes from. */
+const AMPLE = 2;
 
 interface Parts {
   readonly folder: StoreFolder;
@@ -24,64 +31,117 @@ interface Parts {
   readonly tables: Tables;
   readonly rooms: OpenRooms;
   readonly writer: DiskWriter;
-  readonly conf: ChatConf;
   readonly log: Logger;
   /** Discards the imports that are staged and no longer under way. */
   discardAbandoned(): Promise<void>;
 }
 
 /** One `reclaim` at a time. */
-export class EmbeddedCompactor implements Compactor {
+export class EmbeddedCompactor implements Omit<Compactor, "hideNames"> {
   readonly #parts: Parts;
 
   constructor(parts: Parts) {
     this.#parts = parts;
   }
 
-  async storedBytes(): Promise<number> {
-    const { path } = this.#parts.folder;
-    // A checkpoint may delete a journal file meanwhile.
-    const sizeOf = async (name: string): Promise<number> =>
-      (await stat(join(path, name)).catch(() => undefined))?.size ?? 0;
-    const sizes = await Promise.all((await readdir(path)).map(sizeOf));
-    return sizes.reduce((sum, size) => sum + size, 0);
+  storedBytes(): Promise<number> {
+    return this.#bytesIn(/./);
   }
 
-  scrub(room: string, job: Job): Promise<void> {
-    const { rooms, conf } = this.#parts;
-    return scrubTable(rooms.editor(room), job, conf.trimmed_keys_max)
-      .catch(unlessGone)
-      .catch(refuseIfDiskError);
+  async scrub(room: string, job: Job): Promise<void> {
+    const { rooms } = this.#parts;
+    await this.#unlessDiskRefuses(job, async () => {
+      // The commit that follows a scrub would be refused as any write is, which asks for a retry.
+      if (this.#freeBytes() < SPARE_BYTES) throw await this.#lackOfSpace(job);
+      await scrubTable(rooms.editor(room), job).catch(unlessGone);
+    });
   }
 
   async reclaim(job: Job, everErased: boolean): Promise<void> {
     const { folder, writer, discardAbandoned } = this.#parts;
-    try {
+    await this.#unlessDiskRefuses(job, async () => {
+      // A checkpoint that fails keeps the space that it took, and leaves other writes none.
+      if (this.#freeBytes() < (await this.#bytesIn(JOURNAL_NAME)) * SLACK + SPARE_BYTES)
+        throw await this.#lackOfSpace(job);
       await writer.emptyJournal();
       await discardAbandoned();
       if (everErased) await this.#removeKeptCopies();
       // The deletions must outlast a power cut, like the rest.
-      syncPath(folder.path);
+      flushFolder(folder.path);
+      if (this.#freeBytes() < (await this.storedBytes()) * AMPLE + SPARE_BYTES) {
+        const copyBytes = await this.#bytesToCopy(job);
+        if (this.#freeBytes() < copyBytes + SPARE_BYTES) throw await this.#lackOfSpace(job, "", copyBytes);
+      }
       await this.#replaceFile(job);
-    } catch (error) {
-      refuseIfDiskError(error);
-    }
+    });
   }
 
   async #replaceFile(job: Job): Promise<void> {
-    const { folder, database, tables } = this.#parts;
-    const dropped = new Set<string>();
-    for (let ids = tables.droppedIds("", IDS_PER_TURN); ids.length > 0; ) {
-      for (const id of ids) dropped.add(id);
-      await job.turn();
-      ids = tables.droppedIds(ids.at(-1) ?? "", IDS_PER_TURN);
-    }
+    const { folder, database } = this.#parts;
+    const dropped = await this.#droppedTables(job);
     const replacement = folder.file.startReplacement();
     try {
       await new FileCopy(database, replacement.db, dropped).run(job, replacement.install);
     } finally {
       await replacement.close();
     }
+  }
+
+  async #droppedTables(job: Job): Promise<Set<string>> {
+    const { tables } = this.#parts;
+    const dropped = new Set<string>();
+    for (let ids = tables.droppedIds("", IDS_PER_TURN); ids.length > 0; ) {
+      for (const id of ids) dropped.add(id);
+      await job.turn();
+      ids = tables.droppedIds(ids.at(-1) ?? "", IDS_PER_TURN);
+    }
+    return dropped;
+  }
+
+  /**
+   * Turns an error of the system or of LMDB, which has a `code`, into a refusal. It asks for no retry, since each would
+   * fill the disk again. A quota or a limit on a file's size looks like any other error of the disk.
+   */
+  async #unlessDiskRefuses(job: Job, work: () => Promise<void>): Promise<void> {
+    try {
+      await work();
+    } catch (error) {
+      job.signal.throwIfAborted();
+      if (isRefusal(error, "STORE_UNAVAILABLE") && this.#freeBytes() < SPARE_BYTES)
+        throw await this.#lackOfSpace(job);
+      if (error instanceof Refusal || !(error instanceof Error && "code" in error)) throw error;
+      throw await this.#lackOfSpace(job, `the disk refused a write of the compaction (${causeOf(error)}); `);
+    }
+  }
+
+  /** It asks for more than the checks do, so that the next run passes them, also once the journal is in LMDB. */
+  async #lackOfSpace(job: Job, cause = "", copyBytes?: number): Promise<Refusal> {
+    const journalBytes = await this.#bytesIn(JOURNAL_NAME);
+    const bytes = (copyBytes ?? (await this.#bytesToCopy(job))) + AMPLE * (journalBytes + SPARE_BYTES);
+    const [neededMib, free] = [Math.ceil(bytes / MIB), this.#freeBytes()];
+    return new Refusal(
+      "LIMIT_REACHED",
+      `${cause}a compaction needs about ${neededMib} MiB free for its copy of the store, ` +
+        `and the disk of store_root has ${(free / MIB).toFixed(1)} MiB; make space, and compact again`,
+      { row: "store_root", needed_bytes: neededMib * MIB, free_bytes: free },
+    );
+  }
+
+  async #bytesToCopy(job: Job): Promise<number> {
+    return SLACK * (await bytesToCopy(this.#parts.database, await this.#droppedTables(job), job));
+  }
+
+  #freeBytes(): number {
+    return freeBytes(this.#parts.folder.path);
+  }
+
+  async #bytesIn(names: RegExp): Promise<number> {
+    const { path } = this.#parts.folder;
+    // A checkpoint may delete a journal file meanwhile.
+    const sizeOf = async (name: string): Promise<number> =>
+      (await stat(join(path, name)).catch(() => undefined))?.size ?? 0;
+    const sizes = await Promise.all((await readdir(path)).filter((name) => names.test(name)).map(sizeOf));
+    return sizes.reduce((sum, size) => sum + size, 0);
   }
 
   /** Deletes the kept copies of a damaged journal, since there is no telling whether they hold erased data. */
@@ -91,10 +151,4 @@ export class EmbeddedCompactor implements Compactor {
     for (const name of files) await rm(join(folder.path, name));
     if (files.length > 0) log.warn({ files }, "deleted the kept copies of the journal");
   }
-}
-
-/** Throws an error of the system or of LMDB, which has a `code`, as a refusal. Any other is thrown as it is. */
-function refuseIfDiskError(error: unknown): never {
-  if (error instanceof Refusal || !(error instanceof Error && "code" in error)) throw error;
-  throw new Refusal("STORE_UNAVAILABLE", `the disk refused a write of the compaction: ${causeOf(error)}`);
 }

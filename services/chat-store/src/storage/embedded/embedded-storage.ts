@@ -1,6 +1,7 @@
 import type { Host } from "@postroom/server/service";
 import { StartupError } from "@postroom/shared/startup-error";
 import { messageOf } from "@postroom/shared/text";
+import { followStored } from "@postroom/store/halt";
 import { openStoreFolder, type StoreFolder } from "@postroom/store/store-folder";
 import type { ChatConf } from "../../conf.js";
 import { importedAfter } from "../../rules/erasure.js";
@@ -110,7 +111,6 @@ export class EmbeddedStorage implements ChatStorage {
       tables: this.#tables,
       rooms: this.#rooms,
       writer: this.#writer,
-      conf,
       log: host.log,
       discardAbandoned: () => this.#startupDiscard.then(() => this.#discardAbandoned()),
     });
@@ -177,12 +177,14 @@ export class EmbeddedStorage implements ChatStorage {
           // A compaction may be editing the marker. No other import need wait for a checkpoint.
           await this.changes.bypass(name, marker ? () => this.#rooms.changingTables(publish) : publish);
           published = true;
-          for (const member of members) {
-            this.#inboxes.recount(member);
-            this.#listener.joined(member, name);
-          }
-          this.changes.note(name);
-          this.#listener.roomChanged(name, base.state, undefined);
+          followStored(() => {
+            for (const member of members) {
+              this.#inboxes.recount(member);
+              this.#listener.joined(member, name);
+            }
+            this.changes.note(name);
+            this.#listener.roomChanged(name, base.state, undefined);
+          });
           return "stored";
         }),
       discard: async () => {

@@ -1,7 +1,7 @@
 import { setImmediate as nextTurn } from "node:timers/promises";
 import type { Db } from "@postroom/store/database-file";
 import type { Job } from "../compactor.js";
-import { type Database, transact } from "./database.js";
+import { type Database, type Reads, transact } from "./database.js";
 import { ID_CHARS } from "./ids.js";
 import { decodePlace, NewPack, unpack } from "./packs.js";
 
@@ -9,6 +9,10 @@ import { decodePlace, NewPack, unpack } from "./packs.js";
 const STEP_BYTES = 2 * 1024 * 1024;
 const STEP_KEYS = 2048;
 const PAST_ALL = Buffer.from([0xff]);
+/** What LMDB adds to each entry. */
+const ENTRY_BYTES = 12;
+/** A value over half a page has whole pages of its own. */
+const PAGE_BYTES = 4096;
 
 /**
  * Copies what is live in LMDB to an empty database, in key order and in short steps. A key that is written after
@@ -54,14 +58,7 @@ export class FileCopy {
   }
 
   async #step(): Promise<number> {
-    const keys: Buffer[] = [];
-    let end: Buffer = PAST_ALL;
-    for (const key of this.#source.reads.getKeys({ start: this.#position, limit: STEP_KEYS })) {
-      const skipped = this.#skippedPrefix(key);
-      end = Buffer.concat(skipped ? [skipped, PAST_ALL] : [key, Buffer.from([0])]);
-      if (skipped) break;
-      keys.push(Buffer.from(key));
-    }
+    const { keys, end } = keysFrom(this.#source.reads, this.#position, this.#droppedTables);
     const { count, bytes, written } = this.#copySome(keys, 0);
     this.#position = keys[count] ?? end;
     await written;
@@ -70,7 +67,9 @@ export class FileCopy {
 
   /** A failure here fails the copy, and not the write that was being followed. */
   async #copyAgain(changed: readonly Buffer[]): Promise<void> {
-    const keys = changed.filter((key) => key.compare(this.#position) < 0 && !this.#skippedPrefix(key));
+    const keys = changed.filter(
+      (key) => key.compare(this.#position) < 0 && !skippedPrefix(key, this.#droppedTables),
+    );
     try {
       for (let at = 0; at < keys.length && !this.#failure; ) {
         const { count, written } = this.#copySome(keys, at);
@@ -110,14 +109,55 @@ export class FileCopy {
     });
     return { ...step, written };
   }
+}
 
-  /** If a key is not to be copied, the start that it shares with the others like it. */
-  #skippedPrefix(key: Buffer): Buffer | undefined {
-    const space = spaceOf(key);
-    if (space === "p") return key.subarray(0, 1);
-    const dropped = (space === "t" || space === "x") && this.#droppedTables.has(tableIdOf(key));
-    return dropped ? key.subarray(0, 1 + ID_CHARS) : undefined;
+/** About the size of a copy, if every page of it were full. It reads no pack, and writes nothing. */
+export async function bytesToCopy(
+  source: Database,
+  droppedTables: ReadonlySet<string>,
+  job: Job,
+): Promise<number> {
+  let bytes = 0;
+  for (let position: Buffer = Buffer.from([0]); !position.equals(PAST_ALL); ) {
+    await job.turn();
+    const { reads } = source;
+    const { keys, end } = keysFrom(reads, position, droppedTables);
+    for (const key of keys) {
+      const stored = reads.getBinaryFast(key);
+      if (!stored) continue;
+      const { length } = stored;
+      bytes += ENTRY_BYTES + key.length;
+      bytes += length > PAGE_BYTES / 2 ? Math.ceil(length / PAGE_BYTES) * PAGE_BYTES : length;
+      if (spaceOf(key) === "t") bytes += decodePlace(stored)?.size ?? 0;
+    }
+    position = end;
   }
+  return bytes;
+}
+
+/** A step's worth of the keys to copy, and where the next step starts. */
+function keysFrom(
+  reads: Reads,
+  start: Buffer,
+  droppedTables: ReadonlySet<string>,
+): { keys: Buffer[]; end: Buffer } {
+  const keys: Buffer[] = [];
+  let end: Buffer = PAST_ALL;
+  for (const key of reads.getKeys({ start, limit: STEP_KEYS })) {
+    const skipped = skippedPrefix(key, droppedTables);
+    end = Buffer.concat(skipped ? [skipped, PAST_ALL] : [key, Buffer.from([0])]);
+    if (skipped) break;
+    keys.push(Buffer.from(key));
+  }
+  return { keys, end };
+}
+
+/** If a key is not to be copied, the start that it shares with the others like it. */
+function skippedPrefix(key: Buffer, droppedTables: ReadonlySet<string>): Buffer | undefined {
+  const space = spaceOf(key);
+  if (space === "p") return key.subarray(0, 1);
+  const dropped = (space === "t" || space === "x") && droppedTables.has(tableIdOf(key));
+  return dropped ? key.subarray(0, 1 + ID_CHARS) : undefined;
 }
 
 /** `Tables` says what the first character of a key means. */

@@ -1,4 +1,5 @@
-import { closeSync, existsSync, fsyncSync, openSync, readFileSync } from "node:fs";
+import { existsSync, readFileSync } from "node:fs";
+import { flushFile } from "@postroom/shared/flush";
 import { StartupError } from "@postroom/shared/startup-error";
 import { type DecodedBatch, decodeBatch, MARK } from "./layout/batch.js";
 import type { Commit } from "./layout/commit.js";
@@ -22,7 +23,7 @@ export interface JournalFile {
 export function readJournalFile(path: string, flushedBytes: number): JournalFile {
   if (!existsSync(path)) return { path, commits: [], wholeBytes: 0, hasBrokenTail: false, flushedBytes };
   // A killed process may have written a batch without flushing it, and readers are about to see it.
-  syncPath(path);
+  flushFile(path);
   const bytes = readFileSync(path);
   const batchAt = (offset: number): DecodedBatch | undefined => decodeBatch(bytes.subarray(offset), offset);
   const batches: DecodedBatch[] = [];
@@ -46,13 +47,4 @@ export function readJournalFile(path: string, flushedBytes: number): JournalFile
     hasBrokenTail: bytes.subarray(end).some((byte) => byte !== 0),
     flushedBytes,
   };
-}
-
-export function syncPath(path: string): void {
-  const fd = openSync(path, "r");
-  try {
-    fsyncSync(fd);
-  } finally {
-    closeSync(fd);
-  }
 }

@@ -13,13 +13,14 @@ import {
 import { rm } from "node:fs/promises";
 import { join } from "node:path";
 import { promisify } from "node:util";
+import { flushFile, flushFolder } from "@postroom/shared/flush";
 import { FlushMark } from "./flush-mark.js";
-import { type JournalFile, readJournalFile, syncPath } from "./journal-file.js";
+import { type JournalFile, readJournalFile } from "./journal-file.js";
 import { encodeBatch } from "./layout/batch.js";
 import type { Commit } from "./layout/commit.js";
 
 const flushInThread = promisify(fdatasync);
-const FILE_NAME = /^journal-(\d+)$/;
+export const JOURNAL_NAME = /^journal-(\d+)$/;
 export const KEPT_COPY_NAME = /^journal-\d+\.kept-\d+$/;
 /** Small writes go into space that is already zeroed, so that their flush need not update the file's size. */
 const ZEROS = Buffer.alloc(256 * 1024);
@@ -51,7 +52,7 @@ export class Journal {
     this.#quickMs = quickMs;
     this.#folder = folder;
     this.#mark = new FlushMark(folder);
-    const found = readdirSync(folder).flatMap((name) => FILE_NAME.exec(name)?.slice(1).map(Number) ?? []);
+    const found = readdirSync(folder).flatMap((name) => JOURNAL_NAME.exec(name)?.slice(1).map(Number) ?? []);
     this.#retired = [...new Set([...found, ...this.#mark.sizes.keys()])].sort((a, b) => a - b);
     this.#number = (this.#retired.at(-1) ?? 0) + 1;
   }
@@ -75,7 +76,7 @@ export class Journal {
       .map((path) => {
         const copy = `${path}.kept-${Date.now()}`;
         copyFileSync(path, copy);
-        syncPath(copy);
+        flushFile(copy);
         return copy;
       });
   }
@@ -95,9 +96,11 @@ export class Journal {
 
   /** Later appends go to a new file. */
   rotate(): void {
-    if (this.#fd === undefined) return;
-    this.#takeBackFailedWrite(this.#fd);
-    closeSync(this.#fd);
+    const fd = this.#fd;
+    if (fd === undefined) return;
+    this.#takeBackFailedWrite(fd);
+    // The descriptor is gone even if this fails, and its number may soon be another file's.
+    bestEffort(() => closeSync(fd));
     this.#retired.push(this.#number++);
     this.#fd = undefined;
     this.#size = 0;
@@ -149,7 +152,7 @@ export class Journal {
   #create(): number {
     const fd = openSync(this.#path(this.#number), "w", 0o600);
     try {
-      syncPath(this.#folder);
+      flushFolder(this.#folder);
     } catch (error) {
       closeSync(fd);
       throw error;

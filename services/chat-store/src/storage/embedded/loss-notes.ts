@@ -1,7 +1,7 @@
 import { appendFileSync, existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
+import { flushFolder } from "@postroom/shared/flush";
 import { z } from "zod";
-import { syncPath } from "./journal-file.js";
 
 const LOSS = z.object({
   /** When it was found. */
@@ -29,7 +29,7 @@ export class LossNotes {
   add(losses: readonly Loss[]): void {
     const lines = losses.map((loss) => `${JSON.stringify(loss)}\n`);
     appendFileSync(this.path, lines.join(""), { mode: 0o600, flush: true });
-    syncPath(this.#folder);
+    flushFolder(this.#folder);
   }
 
   read(): Loss[] {

@@ -1,4 +1,5 @@
 import { isRefusal } from "@postroom/shared/refusal";
+import { followStored } from "@postroom/store/halt";
 import { LRUCache } from "lru-cache";
 import pLimit from "p-limit";
 import type { RoomState } from "../../rules/room.js";
@@ -177,7 +178,7 @@ export class OpenRooms {
       const checkpoint = { state: saved.state, greatestKey, entries, cursors: [] };
       await this.#tables.save([{ room: name, tableId, keysId: saved.keysId, checkpoint, staged: false }]);
       // Even if the room has been destroyed meanwhile, since its marker has its keys.
-      this.#find(name)?.room.tableEdited(greatestKey);
+      followStored(() => this.#find(name)?.room.tableEdited(greatestKey));
     };
     return {
       read: async () => withTable(this.#tables.rooms.get(name)?.greatestKey),
@@ -207,18 +208,20 @@ export class OpenRooms {
 
   async #write(saves: readonly RoomSave[]): Promise<void> {
     await this.#tables.save(saves);
-    for (const { room: name, checkpoint } of saves) {
-      checkpoint.settle();
-      this.#newOnes(checkpoint.state.destroyed).delete(name);
-      const open = this.#unsaved.get(name);
-      for (const { member } of checkpoint.cursors) {
-        if (!open?.room.recentCursor(member)) this.#inboxes.saved(member, name);
+    followStored(() => {
+      for (const { room: name, checkpoint } of saves) {
+        checkpoint.settle();
+        this.#newOnes(checkpoint.state.destroyed).delete(name);
+        const open = this.#unsaved.get(name);
+        for (const { member } of checkpoint.cursors) {
+          if (!open?.room.recentCursor(member)) this.#inboxes.saved(member, name);
+        }
+        if (open?.room.state !== checkpoint.state) continue;
+        this.#unsaved.delete(name);
+        this.unsavedRanks.remove(name);
+        this.#cached.set(name, open);
       }
-      if (open?.room.state !== checkpoint.state) continue;
-      this.#unsaved.delete(name);
-      this.unsavedRanks.remove(name);
-      this.#cached.set(name, open);
-    }
+    });
   }
 
   #find(name: string): OpenRoom | undefined {
