@@ -47,7 +47,6 @@ export const chatRows = {
   erase_seqs_max: whole(),
   erase_members_max: whole(1, 1000),
   erase_resume_ms: milliseconds,
-  trimmed_keys_max: whole(0),
   frame_appends_max: whole(),
   stream_frames_max: whole(),
   pending_bytes_max: whole(1, 2 ** 29),
