@@ -21,6 +21,7 @@ import type { ServerConf } from "./rows.js";
 import type { Dispatcher } from "./rpc/dispatcher.js";
 import type { Carrier, Route } from "./rpc/handlers.js";
 import { paceOpening } from "./rpc/paced-opening.js";
+import { retireResettingConnections } from "./rpc/resets.js";
 
 const HEALTH_PATH = "/grpc.health.v1.Health/";
 
@@ -50,6 +51,7 @@ export function createGrpcServer(
   allowLongDeadlines(server);
   const following = [...byPath].filter(([, { method }]) => method.methodKind === "server_streaming");
   paceOpening(server, new Set(following.map(([path]) => path)), dispatcher.turns);
+  retireResettingConnections(server);
   for (const path of byPath.keys()) server.register(path, () => {}, unchanged, unchanged, "unary");
   return server;
 }
