@@ -9,9 +9,7 @@ import { backedUp, contentsOf, fileOf, roomNames, run } from "./support.js";
 
 const check = (scope, dir) => postroom(scope, ["chat", "restore", dir, "--check"]);
 
-test("a missing, cut or changed file is named, the other rooms are restored, and the groups wait", async ({
-  scope,
-}) => {
+test("a missing, cut or changed file is named, and the rest is restored", async ({ scope }) => {
   const { from, dir } = await backedUp(scope, ["changed", "cut", "good", "longer", "missing"]);
   const [changed, cut, longer, missing] = ["changed", "cut", "longer", "missing"].map((room) =>
     fileOf(dir, room),
@@ -32,12 +30,12 @@ test("a missing, cut or changed file is named, the other rooms are restored, and
     expect(stderr).toContain(`the room "missing": ${missing} is missing`);
   }
   expect(await roomNames(to.chat)).toEqual(["good"]);
-  expect((await to.chat.listGroups({})).groups).toEqual([]);
+  expect((await to.chat.listGroups({})).groups).toMatchObject([{ name: "push", lag: 0 }]);
 
   for (const [file, bytes] of whole) writeFileSync(file, bytes);
   expect(await run(scope, to, "restore", dir, "--skip", "missing")).toMatchObject({
     code: 0,
-    stdout: "restored 3 rooms and 1 group\nthere already, and left alone: 1 room and 0 groups\n",
+    stdout: "restored 3 rooms and 0 groups\nthere already, and left alone: 1 room and 1 group\n",
   });
   const contents = await contentsOf(from.chat);
   contents.delete("missing");

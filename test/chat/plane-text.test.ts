@@ -48,7 +48,13 @@ const BAD_FILES = [
   [`${MINIMAL}read:eve\t1`, 7, "past the delivered"],
   [`${MINIMAL}key:1\tk`, 7, "straight after"],
   [`${MINIMAL}colour\tred`, 7, "none of"],
-  [`meta:format\t3\n${MINIMAL}`, 1, "format version 3"],
+  [`meta:format\t4\n${MINIMAL}`, 1, "format version 4, but this release reads up to 3"],
+  [`${MINIMAL}member:bob\t1\nleft:bob\t1`, 8, "both joined and left"],
+  [`${MINIMAL}hidden:bob\t3`, 7, "past the last seq"],
+  [`${MINIMAL}meta:opened\t1`, 7, "less than the first seq"],
+  [`${MINIMAL}trimmed_key:1\t!k`, 7, "less than that"],
+  ["meta:first\t3\ntrimmed_key:1\t!k\ntrimmed_key:2\t!k", 3, "already used this key"],
+  [`${MINIMAL}meta:restart\t1`, 7, "no q:n line"],
   [`${MINIMAL}silent:1\t1`, 7, "straight after"],
   [withLine(2, "edit:2\t2"), 3, "an earlier seq"],
   [withLine(2, "edit:2\t1"), 3, "another sender"],
@@ -244,4 +250,35 @@ test("an export cut anywhere is refused, and one with any bytes spliced in is re
     else expect(await chat.auditRoom({ room })).toEqual({ ok: true, problems: [] });
   });
   await fc.assert(property, { seed: 4, numRuns: 300 });
+});
+
+test("a long file that holds nothing is refused near its start", async ({ scope }) => {
+  const { chat } = await startChat(scope);
+  const row = "q:0\tm|1|1|1|a|";
+  const fillers = [
+    ["", "\n", "blank"],
+    [MINIMAL, "\r\n", "blank"],
+    ["", " ", "blank"],
+    ["", "\r", "blank"],
+    ["", "\t \u00a0\ufeff\n", "blank"],
+    [`${row}\n`, "silent:1\t0\n", "must come once"],
+    ["meta:first\t9\n", "trimmed_key:1\t!k\n", "already given"],
+    ["", `${row}\nmeta:restart\t1\n`, "later seq"],
+    ["", (n) => `cur:m${n}\t${" ".repeat(100_000)}0\n`, "blank"],
+  ];
+  for (const [start, filler, problem] of fillers) {
+    const stream = chat.importRoom();
+    let refusal;
+    const answered = stream.response.catch((error) => {
+      refusal = error;
+    });
+    stream.write({ room: "r", chunk: Buffer.from(start) });
+    let sentBytes = 0;
+    while (!refusal && sentBytes < 8 * 2 ** 20) {
+      const chunk = Buffer.from(typeof filler === "string" ? filler.repeat(20_000) : filler(sentBytes));
+      await Promise.race([answered, new Promise((written) => stream.write({ chunk }, written))]);
+      sentBytes += chunk.length;
+    }
+    expect(refusal?.message, JSON.stringify(`${filler}`)).toMatch(new RegExp(`line \\d+: .*${problem}`));
+  }
 });

@@ -1,11 +1,15 @@
 const NEWLINE = 0x0a;
+/** A file may have this many blank bytes, and a few more for each byte of its text. */
+const BLANK_BYTES_MAX = 1024 * 1024;
+const BLANK_BYTES_PER_BYTE = 4;
 const decoder = new TextDecoder("utf-8", { fatal: true });
 
-/** Cuts chunks into lines of text, and holds no more than one unfinished line. */
+/** Cuts chunks into lines of text, and holds no more than one unfinished line. It refuses a file that is mostly blank. */
 export class LineSplitter {
   readonly #bytesMax: number;
   #parts: Uint8Array[] = [];
   #bytes = 0;
+  #blankBytesLeft = BLANK_BYTES_MAX;
   #number = 0;
   #atLineStart = true;
 
@@ -21,6 +25,8 @@ export class LineSplitter {
   /** The lines that this chunk finishes, trimmed, without the blank ones. */
   *push(chunk: Uint8Array): Generator<string> {
     for (let start = 0; start < chunk.length; ) {
+      if (this.#bytes === 0) start = this.#passBlanks(chunk, start);
+      if (start === chunk.length) return;
       if (this.#atLineStart) this.#number++;
       const newline = chunk.indexOf(NEWLINE, start);
       const end = newline < 0 ? chunk.length : newline;
@@ -45,7 +51,30 @@ export class LineSplitter {
       throw new BadLine("the file is not UTF-8 text");
     }
     if (line.includes("\r")) throw new BadLine("lines must end in LF or CRLF, not in CR alone");
+    const textBytes = Buffer.byteLength(line);
+    this.#blankBytesLeft += BLANK_BYTES_PER_BYTE * textBytes;
+    this.#countBlank(bytes.length - textBytes);
     if (line !== "") yield line;
+  }
+
+  /** Gives the place of the next byte that is not ASCII white space. */
+  #passBlanks(chunk: Uint8Array, start: number): number {
+    let at = start;
+    for (
+      let byte = chunk[at];
+      byte === 0x20 || (byte !== undefined && byte >= 0x09 && byte <= 0x0d);
+      byte = chunk[++at]
+    ) {
+      if (this.#atLineStart) this.#number++;
+      this.#atLineStart = byte === NEWLINE;
+    }
+    this.#countBlank(at - start);
+    return at;
+  }
+
+  #countBlank(bytes: number): void {
+    this.#blankBytesLeft -= bytes;
+    if (this.#blankBytesLeft < 0) throw new BadLine("the file has too much blank space for what it holds");
   }
 }
 

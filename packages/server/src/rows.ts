@@ -15,7 +15,7 @@ import {
 } from "@postroom/shared/conf/values";
 
 /** What a gRPC client accepts by default, less room for the fields around a payload. */
-const PAYLOAD_BYTES_MAX = 4 * 1024 * 1024 - 16 * 1024;
+export const PAYLOAD_BYTES_MAX = 4 * 1024 * 1024 - 16 * 1024;
 
 /** The size of something that must fit in one response. */
 export const payloadBytes: RowType<number> = whole(

@@ -19,6 +19,7 @@ import { historyHandlers } from "./rpc/history-handlers.js";
 import { memberHandlers } from "./rpc/member-handlers.js";
 import { roomHandlers } from "./rpc/room-handlers.js";
 import { openStorage } from "./storage/open-storage.js";
+import { restoreNoteIn } from "./transfer/restore-note.js";
 import { Departures } from "./write/departures.js";
 import { Devices } from "./write/devices.js";
 import { Records } from "./write/records.js";
@@ -72,6 +73,7 @@ export const definition: ServiceDefinition<typeof chatRows> = {
         ...conversationHandlers(context),
         ...compactHandler(context),
       }),
+      restoreNote: restoreNoteIn(records),
       async close() {
         closing.abort();
         await memberEraser.close();

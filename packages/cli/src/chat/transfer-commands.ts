@@ -18,9 +18,10 @@ export function addTransferCommands(group: Command): void {
   group
     .command("import <room> <file>")
     .description('create a room from plane text, whole or not at all; the file "-" is standard input')
-    .action((room: string, file: string) =>
+    .option("--restore", "the file is from a backup: no limit refuses it, and groups are told where it ends")
+    .action((room: string, file: string, { restore = false }: { restore?: boolean }) =>
       withChat(group, async (chat, call) => {
-        const made = await importing(file, (chunks) => chat.importRoom({ room, chunks }, call));
+        const made = await importing(file, (chunks) => chat.importRoom({ room, chunks, restore }, call));
         await show(group.opts(), made, `imported ${count(made.headSeq, "message")} into ${room}`);
       }),
     );

@@ -14,6 +14,8 @@ export interface RoomImport {
   readonly chunks: Chunks;
   /** Accept a room that holds more than the conf's budgets. They still refuse its appends. */
   readonly pastBudgets?: boolean;
+  /** The file is from a backup. No limit of the conf refuses it, and the feed's groups are told where it ends. */
+  readonly restore?: boolean;
 }
 
 export async function importRoom(
@@ -21,12 +23,11 @@ export async function importRoom(
   request: RoomImport,
   options: CallOptions | undefined,
 ): Promise<Room> {
-  requireKnown("request", request, ["room", "chunks", "pastBudgets"]);
-  const { room, chunks, pastBudgets } = request;
+  requireKnown("request", request, ["room", "chunks", "pastBudgets", "restore"]);
+  const { chunks, ...first } = request;
   const probe = () =>
-    connection.unary(rpc.getRoom, { room }, options).catch((error: unknown) => {
+    connection.unary(rpc.getRoom, { room: first.room }, options).catch((error: unknown) => {
       if (!isRefusal(error, "ROOM_NOT_FOUND")) throw error;
     });
-  return (await upload(connection, rpc.importRoom, { first: { room, pastBudgets }, chunks, probe }, options))
-    .room as Room;
+  return (await upload(connection, rpc.importRoom, { first, chunks, probe }, options)).room as Room;
 }

@@ -2,7 +2,14 @@ import type { Call } from "@postroom/server/rpc/handlers";
 import { Refusal } from "@postroom/shared/refusal";
 import { quote } from "@postroom/shared/text";
 import type { ChatConf } from "../conf.js";
-import type { ChatMessage, Cursor, RoomState, Tombstone } from "../rules/room.js";
+import {
+  type ChatMessage,
+  type Cursor,
+  type RoomState,
+  roomNotFound,
+  type Tombstone,
+} from "../rules/room.js";
+import { OutdatedView } from "../storage/outdated-view.js";
 import type { RoomView, TombstonePlace } from "../storage/room-view.js";
 import type { ChatStorage } from "../storage/storage.js";
 import { withoutForgottenDevices } from "./device-lists.js";
@@ -14,10 +21,17 @@ const CURSORS_PER_TURN = 2000;
 
 export type Pace = Pick<Call, "turn" | "hold">;
 
+interface TombstonePage {
+  readonly page: Tombstone[];
+  /** The place to go on from, if any may follow. */
+  readonly next: TombstonePlace | undefined;
+}
+
 /**
  * Reads all of a room as of one moment, a page at a time, while writes go on. Messages and tombstones are
  * only ever added, so later ones are skipped. Cursors change in place, so they are all read at the start.
- * An erasure ends the walk with CHAT_RETRY, because that moment must then no longer be shown.
+ * After an erasure or a trim that moment can no longer be shown. `view`, `messages` and `tombstones` then refuse
+ * with CHAT_RETRY, while `unlessOutdated` goes on with the room as it is.
  */
 export class RoomWalk {
   readonly name: string;
@@ -31,6 +45,8 @@ export class RoomWalk {
   readonly #storage: ChatStorage;
   readonly #conf: ChatConf;
   readonly #pace: Pace;
+  /** The newest that a read has shown. */
+  #seen: RoomState;
 
   /** Waits for memory for the cursors, and for `otherBytes` that the caller will keep. */
   static async start(
@@ -38,12 +54,14 @@ export class RoomWalk {
     conf: ChatConf,
     name: string,
     pace: Pace,
-    otherBytes = 0,
+    otherBytes: number | ((state: RoomState) => number),
   ): Promise<RoomWalk> {
-    const { cursorCount, version } = (await existingRoom(storage, name)).state;
-    await pace.hold(cursorCount * CURSOR_BYTES + otherBytes);
+    const { state } = await existingRoom(storage, name);
+    await pace.hold(
+      state.cursorCount * CURSOR_BYTES + (typeof otherBytes === "number" ? otherBytes : otherBytes(state)),
+    );
     await pace.turn("bulk");
-    const walk = new RoomWalk(storage, conf, await existingRoom(storage, name, version), pace);
+    const walk = new RoomWalk(storage, conf, await existingRoom(storage, name, state.version), pace);
     // A failure to read these is left for whoever uses them.
     await Promise.allSettled([walk.cursors, walk.metadata]);
     return walk;
@@ -55,6 +73,7 @@ export class RoomWalk {
     this.#pace = pace;
     this.name = room.name;
     this.state = room.state;
+    this.#seen = room.state;
     this.metadata = room.metadata();
     this.cursors = this.#readCursors(room);
   }
@@ -62,6 +81,27 @@ export class RoomWalk {
   /** A view for the next page of work. */
   async view(): Promise<RoomView> {
     return this.#unerased(await sameRoom(this.#storage, this.name, this.state));
+  }
+
+  /** Whether the reads so far may reflect an erasure or a trim since the walk's moment. */
+  get metErasure(): boolean {
+    return this.#seen.erasures !== this.state.erasures;
+  }
+
+  /** Reads from a view that is no older than any before it. Undefined says that a trim cut in, and to read again. */
+  async unlessOutdated<Result>(read: (room: RoomView) => Promise<Result>): Promise<Result | undefined> {
+    const room = await sameRoom(this.#storage, this.name, this.#seen);
+    try {
+      const result = await read(room);
+      if (room.state.incarnation !== this.state.incarnation) throw roomNotFound(this.name, room.state);
+      this.#seen = room.state;
+      return result;
+    } catch (error) {
+      if (!(error instanceof OutdatedView)) throw error;
+      const { version } = (await existingRoom(this.#storage, this.name)).state;
+      this.#seen = { ...this.#seen, version };
+      return undefined;
+    }
   }
 
   /** One page of messages from `fromSeq`, going no further than `lastSeq`. */
@@ -73,12 +113,17 @@ export class RoomWalk {
     return messages;
   }
 
-  /** The tombstones of untrimmed messages after a place, or from the first. `next` is the place to go on from, if any may follow. */
-  async tombstones(
+  /** The tombstones of untrimmed messages after a place, or from the first. */
+  async tombstones(after: TombstonePlace | undefined, limit: number): Promise<TombstonePage> {
+    return this.tombstonesIn(await this.view(), after, limit);
+  }
+
+  async tombstonesIn(
+    room: RoomView,
     after: TombstonePlace | undefined,
     limit: number,
-  ): Promise<{ page: Tombstone[]; next: TombstonePlace | undefined }> {
-    const stored = await (await this.view()).tombstones(after ?? 0, limit);
+  ): Promise<TombstonePage> {
+    const stored = await room.tombstones(after ?? 0, limit);
     const page = stored.filter(({ index }) => index < this.state.deletedCount);
     const next = page.length === limit ? page.at(-1) : undefined;
     return { page: page.filter(({ seq }) => seq >= this.state.firstSeq), next };
@@ -93,9 +138,9 @@ export class RoomWalk {
   async #readCursors(first: RoomView): Promise<Cursor[]> {
     const { headSeq } = this.state;
     const cursors: Cursor[] = [];
-    for (let room = first; ; room = await this.view()) {
+    for (let room = first; ; room = await sameRoom(this.#storage, this.name, room.state)) {
       const page = await room.cursorsAfter(cursors.at(-1)?.member ?? "", CURSORS_PER_TURN);
-      const headNow = this.#unerased(room).state.headSeq;
+      const headNow = room.state.headSeq;
       const asOfWalk = (seq: number): number => (seq <= headNow ? Math.min(seq, headSeq) : seq);
       for (const cursor of await withoutForgottenDevices(this.#storage.records, this.name, page))
         cursors.push(mapSeqs(cursor, asOfWalk));
@@ -106,12 +151,13 @@ export class RoomWalk {
 }
 
 function mapSeqs(cursor: Cursor, map: (seq: number) => number): Cursor {
-  const { deliveredSeq, readSeq, startSeq, devices } = cursor;
+  const { deliveredSeq, readSeq, startSeq, hiddenSeq, devices } = cursor;
   return {
     ...cursor,
     deliveredSeq: map(deliveredSeq),
     readSeq: map(readSeq),
     ...(startSeq !== undefined && { startSeq: map(startSeq) }),
+    ...(hiddenSeq !== undefined && { hiddenSeq: map(hiddenSeq) }),
     ...(devices && { devices: devices.map((mark) => ({ ...mark, deliveredSeq: map(mark.deliveredSeq) })) }),
   };
 }

@@ -9,7 +9,9 @@ import {
   emptyRoom,
   type RoomChange,
   type RoomState,
+  scopedKey,
   type Tombstone,
+  type TrimmedKey,
 } from "../rules/room.js";
 import {
   BadEarlierLine,
@@ -22,8 +24,9 @@ import {
 } from "./lines.js";
 import { type MemberLimits, MemberMarks } from "./member-marks.js";
 import { Removals } from "./removals.js";
+import { SeqSet } from "./seq-set.js";
 
-/** About what a message or a tombstone takes in memory beside its body. */
+/** About what a message, a tombstone or a key takes in memory beside its body. */
 const ITEM_BYTES = 512;
 /** No room gets this far, and counting a room's deleted messages takes longer the higher its seqs are. */
 const FIRST_SEQ_MAX = 2 ** 32;
@@ -45,6 +48,10 @@ export class Assembly {
   #state: RoomState;
   #messages: ChatMessage[] = [];
   #tombstones: Tombstone[] = [];
+  #trimmedKeys: TrimmedKey[] = [];
+  readonly #keyedSeqs = new SeqSet();
+  /** The tags of the lines that the latest row has. */
+  readonly #rowTags = new Set<string>();
   #heldBytes = 0;
   readonly #totals = new Map<Total, Given>();
   readonly #members: MemberMarks;
@@ -65,6 +72,10 @@ export class Assembly {
     return this.#heldBytes;
   }
 
+  get state(): RoomState {
+    return this.#state;
+  }
+
   /** A row that was added since the last `take`. */
   held(seq: number): ChatMessage | undefined {
     return this.#messages[seq - (this.#messages[0]?.seq ?? 0)];
@@ -75,11 +86,12 @@ export class Assembly {
     else if (isRowFact(fact)) this.#addToRow(fact, line);
     else if (fact.tag === "del") this.#addTombstone(fact.seq, fact.headSeq, line);
     else if (fact.tag === "metadata") this.#addMetadata(fact.index, fact.bytes);
+    else if (fact.tag === "trimmed_key") this.#addTrimmedKey(fact.seq, fact.key);
     else if ("member" in fact) this.#members.add(fact, line);
     else this.#addTotal(fact.tag, { value: fact.value, line });
   }
 
-  /** The rows and tombstones added since the last call. */
+  /** The rows, tombstones and keys added since the last call. */
   take(cursors: readonly Cursor[] = [], metadata?: Buffer): RoomChange {
     const messages = this.#messages;
     const erasedSeqs = messages.filter(isErased).map(({ seq }) => seq);
@@ -99,10 +111,16 @@ export class Assembly {
       tombstones: this.#tombstones,
       cursors,
       joinedOrLeft: cursors.filter(({ joined }) => joined).map(({ member }) => member),
-      details: { erasedSeqs, editLists, ...(metadata?.length && { metadata: metadata.toString("base64") }) },
+      details: {
+        erasedSeqs,
+        editLists,
+        ...(this.#trimmedKeys.length > 0 && { trimmedKeys: this.#trimmedKeys }),
+        ...(metadata?.length && { metadata: metadata.toString("base64") }),
+      },
     };
     this.#messages = [];
     this.#tombstones = [];
+    this.#trimmedKeys = [];
     this.#heldBytes = 0;
     return change;
   }
@@ -113,14 +131,22 @@ export class Assembly {
     this.#checkTotal("q:n", headSeq, "rows");
     this.#checkTotal("meta:bytes", bodyBytes, "bytes of bodies");
     this.#removals.check(headSeq);
-    const cursors = this.#members.cursors(headSeq);
+    const opened = this.#totals.get("meta:opened");
+    if (opened && opened.value >= this.#state.firstSeq)
+      throw new BadEarlierLine(opened.line, "meta:opened must be less than the first seq");
+    const { cursors, ...counts } = this.#members.finish(headSeq);
     const given = (total: Total): number => this.#totals.get(total)?.value ?? 0;
     const [trimmedBytes, erasedBytes] = [given("meta:trimmed_bytes"), given("meta:erased_bytes")];
     this.#state = {
       ...this.#state,
       createdMs: this.#totals.get("meta:created")?.value ?? createdMs,
       closed: given("meta:closed") === 1,
-      cursorCount: cursors.length,
+      membersOnly: given("meta:members_only") === 1,
+      openedSeq: given("meta:opened"),
+      openKey: given("meta:open_key"),
+      keySalt: given("meta:key_salt"),
+      keyDigests: given("meta:key_digests") === 1,
+      ...counts,
       bodyBytes: bodyBytes + trimmedBytes + erasedBytes,
       trimmedBytes,
       erasedBytes,
@@ -141,6 +167,7 @@ export class Assembly {
     checkBudget(this.#room, this.#budgeted(), body.length, this.#limits);
     if (erased) this.#removals.addErased(seq);
     this.#messages.push(message);
+    this.#rowTags.clear();
     this.#heldBytes += body.length + ITEM_BYTES;
     const createdMs = Math.min(state.createdMs, epochMs);
     this.#state = {
@@ -165,7 +192,8 @@ export class Assembly {
   #addToRow(fact: RowFact, line: number): void {
     const { tag, seq } = fact;
     const message = this.#messages.pop();
-    const repeats = tag === "key" ? message?.key !== "" : message?.silent;
+    const repeats = this.#rowTags.has(tag) || (tag !== "key" && message?.silent);
+    this.#rowTags.add(tag);
     if (message?.seq !== seq || repeats) {
       const what = tag === "key" ? "a key" : "a silent or an edit line";
       throw new BadLine(`${what} must come once, straight after the row of seq ${seq}`);
@@ -195,6 +223,15 @@ export class Assembly {
     this.#tombstones.push({ seq, headSeq, index: deletedCount });
     this.#heldBytes += ITEM_BYTES;
     this.#state = { ...this.#state, deletedCount: deletedCount + 1 };
+  }
+
+  #addTrimmedKey(seq: number, key: string): void {
+    if (seq < 1 || seq >= this.#state.firstSeq)
+      throw new BadLine("a trimmed key must come after meta:first, and its seq must be less than that");
+    if (this.#keyedSeqs.has(seq)) throw new BadLine(`the key of seq ${seq} is already given`);
+    this.#keyedSeqs.add(seq);
+    this.#trimmedKeys.push([scopedKey({ key: checkName("key", key), sender: "" }), seq]);
+    this.#heldBytes += ITEM_BYTES;
   }
 
   #addMetadata(index: number, bytes: Buffer): void {

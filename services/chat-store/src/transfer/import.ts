@@ -1,28 +1,15 @@
-import { BadLine, LineSplitter, LineTooLong } from "@postroom/server/line-splitter";
+import type { ImportRoomRequest } from "@postroom/contracts/chat";
 import type { Call } from "@postroom/server/rpc/handlers";
-import { Refusal } from "@postroom/shared/refusal";
+import type { Upload } from "@postroom/server/rpc/upload";
+import { isRefusal, Refusal } from "@postroom/shared/refusal";
 import type { ChatConf } from "../conf.js";
 import { inboxFull } from "../rules/checks.js";
-import { isErased } from "../rules/erasure.js";
-import {
-  type ChatMessage,
-  type Cursor,
-  type RoomChange,
-  type RoomState,
-  roomExists,
-  scopedKey,
-} from "../rules/room.js";
+import { type RoomChange, type RoomState, roomExists } from "../rules/room.js";
 import type { ChatStorage, Outcome, StagedRoom } from "../storage/storage.js";
+import type { Departures } from "../write/departures.js";
 import type { Devices } from "../write/devices.js";
-import { Assembly } from "./assembly.js";
-import { BadEarlierLine, isRowFact, parseLine } from "./lines.js";
-
-/** More than a row's line needs beside its body. */
-const LINE_OVERHEAD_BYTES = 4096;
-
-/** How much text is parsed in one turn. */
-const TURN_BYTES = 64 * 1024;
-const KEY_TAKEN = "this sender has already used this key";
+import { importLimits } from "./import-limits.js";
+import { ImportReader, importBytes } from "./import-reader.js";
 
 /**
  * A room within both bounds is stored as one ordinary commit, which shares its flush with others. A larger one is
@@ -31,49 +18,65 @@ const KEY_TAKEN = "this sender has already used this key";
 const SMALL_BYTES_MAX = 128 * 1024;
 const SMALL_ITEMS_MAX = 512;
 
-type Pace = Pick<Call, "turn">;
-type AdmitDevices = (cursors: readonly Cursor[]) => Promise<Cursor[]>;
-
-/** About the most memory that an import takes: one step, parsed and encoded, and an unfinished line. */
-export function importBytes(conf: ChatConf): number {
-  return 2 * conf.commit_bytes_max + lineBytesMax(conf);
-}
-
-function lineBytesMax(conf: ChatConf): number {
-  return 2 * conf.body_bytes_max + LINE_OVERHEAD_BYTES;
+interface Tools {
+  readonly conf: ChatConf;
+  readonly storage: ChatStorage;
+  readonly devices: Devices;
+  readonly departures: Departures;
 }
 
 /** Creates a room from plane text. It shows only once the whole file is found sound, and is staged until then. */
 export async function importRoom(
-  storage: ChatStorage,
-  devices: Devices,
-  conf: ChatConf,
-  name: string,
-  chunks: AsyncIterable<Uint8Array>,
-  call: Pick<Call, "turn" | "grant">,
+  tools: Tools,
+  { name, first, chunks }: Upload<ImportRoomRequest>,
+  call: Pick<Call, "turn" | "grant" | "hold">,
 ): Promise<RoomState> {
-  const before = await storage.room(name);
-  if (before && !before.state.destroyed) throw nameTaken(name, before.state);
-  const staged = storage.stage(name);
-  const admitDevices: AdmitDevices = (cursors) =>
-    devices.admitImported(cursors, {
-      prefixes: call.grant.prefixes,
-      room: name,
-    });
+  const { storage, devices, departures } = tools;
+  const limits = importLimits(tools.conf, first ?? {});
+  await call.hold(importBytes(limits));
+  const marker = (await storage.room(name))?.state;
+  if (marker && !marker.destroyed) throw nameTaken(name, marker);
+  const reader = new ImportReader(() => storage.stage(name), limits);
+  let hasWritten = false;
   try {
-    const last = await new Import(staged, conf).read(chunks, call, admitDevices);
-    if (!before && staged.room.state.version === 0 && isSmall(last)) {
-      const state = { ...last.state, membershipChanges: Math.min(1, last.joinedOrLeft.length) };
-      const [outcome = "conflict"] = await storage.commit([{ ...last, state }]);
-      if (isStored(outcome, conf)) return state;
-      // The name has been used meanwhile. If that room is destroyed already, `publish` can still succeed.
-    }
-    await staged.add(last);
-    if (!isStored(await staged.publish(), conf)) throw roomExists(name);
-    return staged.room.state;
+    const last = await reader.read(chunks, call);
+    const imported = { importedMs: Date.now(), importedSeq: last.state.headSeq, restored: !!first?.restore };
+    const state = { ...last.state, ...imported };
+    const left = last.cursors.filter(({ left }) => left).map(({ member }) => member);
+    hasWritten = left.length > 0 || last.cursors.some((cursor) => cursor.devices);
+    const scope = { prefixes: call.grant.prefixes, room: name };
+    const cursors = await devices.admitImported(last.cursors, scope, limits.member_devices_max);
+    await departures.expect(name, marker ?? state, left);
+    return await store(tools, reader.staged, { ...last, state, cursors }, marker);
+  } catch (error) {
+    if (!hasWritten || !isRefusal(error, "STORE_UNAVAILABLE")) throw error;
+    const problem = `the room is not made, but its members' devices or departures may be: ${error.detail}`;
+    throw new Refusal("OUTCOME_UNKNOWN", problem, { room: name });
   } finally {
-    await staged.discard();
+    await reader.staged.discard();
   }
+}
+
+async function store(
+  { storage, conf }: Tools,
+  staged: StagedRoom,
+  last: RoomChange,
+  marker: RoomState | undefined,
+): Promise<RoomState> {
+  const { restored } = last.state;
+  if (!marker && staged.room.state.version === 0 && isSmall(last)) {
+    const state = { ...last.state, membershipChanges: Math.min(1, last.joinedOrLeft.length) };
+    const [outcome = "conflict"] = await storage.commit([{ ...last, state }]);
+    // Only `publish` can pass a full inbox, or follow a room that was made and destroyed meanwhile.
+    const isForPublish = restored && typeof outcome === "object" && "fullInboxes" in outcome;
+    if (!isForPublish && isStored(outcome, conf)) return state;
+  }
+  await staged.add(last);
+  // Another restore may have made this very room meanwhile, and a destroy of that must stand.
+  const isOvertaken = restored && (await storage.room(last.room))?.state.incarnation !== marker?.incarnation;
+  if (isOvertaken || !isStored(await staged.publish({ pastInboxLimit: restored }), conf))
+    throw roomExists(last.room);
+  return staged.room.state;
 }
 
 /** It says when an earlier room of the name was destroyed, by which a restore knows that one for gone. */
@@ -88,104 +91,8 @@ function isStored(outcome: Outcome, conf: ChatConf): boolean {
   throw outcome instanceof Refusal ? outcome : inboxFull(outcome.fullInboxes[0] ?? "", conf);
 }
 
-function isSmall({ state, messages, cursors, tombstones }: RoomChange): boolean {
+function isSmall({ state, messages, cursors, tombstones, details }: RoomChange): boolean {
+  if (details?.trimmedKeys) return false;
   const bytes = messages.reduce((sum, { body }) => sum + body.length, state.metadataBytes);
   return bytes <= SMALL_BYTES_MAX && messages.length + cursors.length + tombstones.length <= SMALL_ITEMS_MAX;
-}
-
-class Import {
-  readonly #staged: StagedRoom;
-  readonly #conf: ChatConf;
-  readonly #lines: LineSplitter;
-  readonly #assembly: Assembly;
-  /** The keys that the assembly holds and the staged room does not yet. */
-  readonly #heldKeys = new Set<string>();
-  /** Those of them that have yet to be looked for in the staged room, which is done for many at once. */
-  readonly #unchecked: Array<{ readonly key: string; readonly line: number }> = [];
-
-  constructor(staged: StagedRoom, conf: ChatConf) {
-    this.#staged = staged;
-    this.#conf = conf;
-    this.#lines = new LineSplitter(lineBytesMax(conf));
-    this.#assembly = new Assembly(staged.room.name, Date.now(), conf);
-  }
-
-  /** Stages all but the last step, and gives that. */
-  async read(chunks: AsyncIterable<Uint8Array>, pace: Pace, admitDevices: AdmitDevices): Promise<RoomChange> {
-    for await (const chunk of chunks) {
-      for (let at = 0; at < chunk.length; at += TURN_BYTES) {
-        await pace.turn("bulk");
-        await this.#withLineNumber(() => this.#take(this.#lines.push(chunk.subarray(at, at + TURN_BYTES))));
-      }
-    }
-    return this.#withLineNumber(async () => {
-      await this.#take(this.#lines.finish());
-      const last = this.#assembly.finish();
-      return { ...last, cursors: await admitDevices(last.cursors) };
-    });
-  }
-
-  async #take(lines: Iterable<string>): Promise<void> {
-    const assembly = this.#assembly;
-    for (const line of lines) {
-      const fact = parseLine(line);
-      if (!isRowFact(fact) && assembly.heldBytes >= this.#conf.commit_bytes_max) {
-        await this.#checkKeys();
-        await this.#staged.add(assembly.take());
-        this.#heldKeys.clear();
-      }
-      assembly.add(fact, this.#lines.number);
-      const message = isRowFact(fact) && assembly.held(fact.seq);
-      if (message && fact.tag === "key") this.#claimKey(scopedKey(message));
-      if (message && fact.tag === "edit") await this.#checkOriginal(message);
-    }
-    await this.#checkKeys();
-  }
-
-  async #checkOriginal(edit: ChatMessage): Promise<void> {
-    const seq = edit.replacesSeq;
-    const { room } = this.#staged;
-    const isStaged = seq >= room.state.firstSeq && seq <= room.state.headSeq;
-    const original = isStaged ? (await room.messages(seq, seq, 0))[0] : this.#assembly.held(seq);
-    // A trimmed original is in neither place.
-    if (!original) return;
-    if (original.replacesSeq > 0) throw new BadLine(`seq ${seq} is an edit itself, so it is no original`);
-    if (original.sender !== edit.sender && !isErased(original) && !isErased(edit))
-      throw new BadLine(`seq ${seq} has another sender than its edit`);
-  }
-
-  #claimKey(key: string): void {
-    if (this.#heldKeys.has(key)) throw new BadLine(KEY_TAKEN);
-    this.#heldKeys.add(key);
-    this.#unchecked.push({ key, line: this.#lines.number });
-  }
-
-  async #checkKeys(): Promise<void> {
-    const claims = this.#unchecked.splice(0);
-    const seqs = await Promise.all(claims.map(({ key }) => this.#staged.room.seqOfKey(key)));
-    const taken = claims.find((_, index) => seqs[index] !== undefined);
-    if (taken) throw new BadEarlierLine(taken.line, KEY_TAKEN);
-  }
-
-  /** Puts the line's number on whatever the file is refused for. */
-  async #withLineNumber<Result>(step: () => Promise<Result>): Promise<Result> {
-    try {
-      return await step();
-    } catch (error) {
-      const line = error instanceof BadEarlierLine ? error.line : this.#lines.number;
-      const { reason, detail, metadata } = this.#refusalFor(error);
-      throw new Refusal(reason, `line ${line}: ${detail}`, { ...metadata, line });
-    }
-  }
-
-  #refusalFor(error: unknown): Refusal {
-    if (error instanceof Refusal) return error;
-    if (error instanceof BadLine) return new Refusal("INVALID_FIELD", error.message, { field: "chunk" });
-    if (!(error instanceof LineTooLong)) throw error;
-    const [row, limit] = ["body_bytes_max", this.#conf.body_bytes_max];
-    return new Refusal("BODY_TOO_LARGE", `the line is too long for any row; ${row} is ${limit}`, {
-      row,
-      limit,
-    });
-  }
 }

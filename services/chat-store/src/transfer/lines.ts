@@ -1,19 +1,17 @@
 import { BadLine } from "@postroom/server/line-splitter";
-import type { ChatMessage, Cursor, Tombstone } from "../rules/room.js";
+import type { ChatMessage } from "../rules/room.js";
 
-/** The latest version of plane text. A file that names none is of version 1. */
-export const PLANE_VERSION = 2;
+/** The version of plane text that is written. A file that names none is of version 1. */
+export const PLANE_VERSION = 3;
 
-/** Metadata is cut into lines of this many bytes, so that only a row's line can be long. */
-const METADATA_LINE_BYTES = 1024;
-
-/** What one line of plane text says. docs/chat-store.md describes the format. */
+/** What one line of plane text says. docs/plane-text.md describes the format. */
 export type Fact =
   | { readonly tag: "row"; readonly message: ChatMessage }
   | RowFact
   | MemberFact
   | { readonly tag: "del"; readonly seq: number; readonly headSeq: number }
   | { readonly tag: "metadata"; readonly index: number; readonly bytes: Buffer }
+  | { readonly tag: "trimmed_key"; readonly seq: number; readonly key: string }
   | { readonly tag: Total; readonly value: number };
 
 /** More about the row that stands just before it. */
@@ -22,16 +20,23 @@ export type RowFact =
   | { readonly tag: "silent"; readonly seq: number; readonly silent: boolean }
   | { readonly tag: "edit"; readonly seq: number; readonly originalSeq: number };
 
+export type MemberMark = "cur" | "read" | "start" | "hidden" | "member" | "left";
 export type MemberFact =
-  | { readonly tag: "cur" | "read" | "start" | "member"; readonly member: string; readonly value: number }
+  | { readonly tag: MemberMark; readonly member: string; readonly value: number }
   | { readonly tag: "device"; readonly member: string; readonly device: string; readonly value: number };
 
-const TOTALS = [
+export const TOTALS = [
   "q:n",
   "meta:bytes",
   "meta:format",
   "meta:created",
+  "meta:restart",
   "meta:closed",
+  "meta:members_only",
+  "meta:opened",
+  "meta:open_key",
+  "meta:key_salt",
+  "meta:key_digests",
   "meta:bytes_cliff",
   "meta:msgs_cliff",
   "meta:first",
@@ -41,6 +46,10 @@ const TOTALS = [
   "meta:erased_bytes",
 ] as const;
 export type Total = (typeof TOTALS)[number];
+
+const FLAGS: readonly Total[] = ["meta:restart", "meta:closed", "meta:members_only", "meta:key_digests"];
+/** These may be any safe integer, and some of those have 16 digits. */
+const WIDE_TOTALS: readonly string[] = ["meta:bytes_cliff", "meta:msgs_cliff", "meta:open_key"];
 
 /** A value, and the line that gave it. */
 export interface Given {
@@ -66,53 +75,6 @@ export function isRowFact(fact: Fact): fact is RowFact {
   return fact.tag === "key" || fact.tag === "silent" || fact.tag === "edit";
 }
 
-export function totalLine(total: Total, value: number): string {
-  return `${total}\t${value}\n`;
-}
-
-/** The lines of those totals that are not 0. */
-export function optionalLines(totals: Partial<Record<Total, number>>): string {
-  return TOTALS.map((total) => (totals[total] ? totalLine(total, totals[total]) : "")).join("");
-}
-
-export function metadataLines(metadata: Uint8Array): string {
-  let text = "";
-  for (let at = 0; at < metadata.length; at += METADATA_LINE_BYTES)
-    text += `metadata:${at / METADATA_LINE_BYTES}\t${hexOf(metadata.subarray(at, at + METADATA_LINE_BYTES))}\n`;
-  return text;
-}
-
-export function messageLines(message: ChatMessage): string {
-  const { seq, epochMs, kind, sender, body, key, silent, replacesSeq } = message;
-  let text = `q:${seq - 1}\tm|${seq}|${epochMs}|${kind}|${encodeURIComponent(sender)}|${hexOf(body)}\n`;
-  if (key !== "") text += `key:${seq}\t${encodeURIComponent(key)}\n`;
-  if (replacesSeq > 0) text += `edit:${seq}\t${replacesSeq}\n`;
-  else if (silent) text += `silent:${seq}\t1\n`;
-  return text;
-}
-
-export function cursorLines({
-  member,
-  deliveredSeq,
-  readSeq,
-  joined,
-  startSeq,
-  devices = [],
-}: Cursor): string {
-  const name = encodeURIComponent(member);
-  let text = `cur:${name}\t${deliveredSeq}\n`;
-  if (readSeq > 0) text += `read:${name}\t${readSeq}\n`;
-  if (joined) text += `member:${name}\t1\n`;
-  if (startSeq !== undefined) text += `start:${name}\t${startSeq}\n`;
-  for (const mark of devices)
-    text += `device:${name}/${encodeURIComponent(mark.device)}\t${mark.deliveredSeq}\n`;
-  return text;
-}
-
-export function tombstoneLine({ seq, headSeq }: Tombstone): string {
-  return `del:${seq}\t${headSeq}\n`;
-}
-
 export function parseLine(line: string): Fact {
   const tab = line.indexOf("\t");
   if (tab < 0)
@@ -122,7 +84,7 @@ export function parseLine(line: string): Fact {
   const key = line.slice(0, tab).trim();
   const value = line.slice(tab + 1).trim();
   const total = TOTALS.find((known) => known === key.toLowerCase());
-  if (total) return { tag: total, value: total === "meta:closed" ? flag(value) : whole(total, value) };
+  if (total) return { tag: total, value: FLAGS.includes(total) ? flag(value) : whole(total, value) };
 
   const colon = key.indexOf(":");
   const tag = key.slice(0, Math.max(colon, 0)).toLowerCase();
@@ -131,6 +93,7 @@ export function parseLine(line: string): Fact {
     case "q":
       return { tag: "row", message: parseRow(whole("the row number", rest), value) };
     case "key":
+    case "trimmed_key":
       return { tag, seq: whole("the seq", rest), key: name(value) };
     case "silent":
       return { tag, seq: whole("the seq", rest), silent: flag(value) === 1 };
@@ -145,12 +108,14 @@ export function parseLine(line: string): Fact {
     case "cur":
     case "read":
     case "start":
+    case "hidden":
       return { tag, member: name(rest), value: whole("the cursor", value) };
     case "member":
+    case "left":
       return { tag, member: name(rest), value: flag(value) };
     default:
       throw new BadLine(
-        "the key is none of q, key, silent, edit, cur, read, member, start, device, del, metadata and the known meta keys",
+        "the key is none of q, key, silent, edit, trimmed_key, cur, read, member, left, hidden, start, device, del, metadata and the known meta keys",
       );
   }
 }
@@ -182,18 +147,13 @@ function parseDevice(text: string): { member: string; device: string } {
   return { member: name(member.trim()), device: name(device.trim()) };
 }
 
-function hexOf(bytes: Uint8Array): string {
-  return Buffer.from(bytes.buffer, bytes.byteOffset, bytes.length).toString("hex");
-}
-
 function fromHex(what: string, hex: string): Buffer {
   if (hex.length % 2 !== 0 || /[^0-9a-f]/i.test(hex)) throw new BadLine(`${what} is not whole bytes in hex`);
   return Buffer.from(hex, "hex");
 }
 
 function whole(what: string, text: string): number {
-  // A budget may be any safe integer, and some of those have 16 digits.
-  if (what.endsWith("_cliff") && /^\d+$/.test(text) && Number.isSafeInteger(Number(text)))
+  if (WIDE_TOTALS.includes(what) && /^\d{1,16}$/.test(text) && Number.isSafeInteger(Number(text)))
     return Number(text);
   if (!/^\d{1,15}$/.test(text)) throw new BadLine(`${what} must be a whole number of at most 15 digits`);
   return Number(text);

@@ -1,14 +1,14 @@
 import { BadLine } from "@postroom/server/line-splitter";
-import { limitReached } from "@postroom/shared/refusal";
+import { limitReached, type Refusal } from "@postroom/shared/refusal";
 import { quote } from "@postroom/shared/text";
 import type { ChatConf } from "../conf.js";
 import { checkName } from "../rules/checks.js";
-import type { Cursor } from "../rules/room.js";
-import { BadEarlierLine, checkWithinFile, type Given, type MemberFact } from "./lines.js";
+import type { Cursor, RoomState } from "../rules/room.js";
+import { BadEarlierLine, checkWithinFile, type Given, type MemberFact, type MemberMark } from "./lines.js";
 
 export type MemberLimits = Pick<ChatConf, "room_members_max" | "member_devices_max">;
 
-interface Marks extends Partial<Record<"cur" | "read" | "start" | "member", Given>> {
+interface Marks extends Partial<Record<MemberMark, Given>> {
   devices?: Map<string, Given>;
 }
 
@@ -33,12 +33,36 @@ export class MemberMarks {
       if (marks.devices.set(checkName("device", fact.device), { value, line }).size > devicesMax)
         throw limitReached("member_devices_max", devicesMax, `${quote(member)} has too many devices`);
     } else marks[fact.tag] = { value, line };
-    if (this.#members.set(member, marks).size > membersMax)
-      throw limitReached("room_members_max", membersMax, "the file has too many members");
+    // Members and guests each have the limit, and which a cursor is shows only at the end.
+    if (this.#members.set(member, marks).size > 2 * membersMax) throw this.#tooMany();
   }
 
-  cursors(headSeq: number): Cursor[] {
-    return [...this.#members].map(([member, { cur, read, start, member: joined, devices }]): Cursor => {
+  /** The cursors, and the room's counters of them. */
+  finish(
+    headSeq: number,
+  ): { cursors: Cursor[] } & Pick<RoomState, "cursorCount" | "memberCount" | "leftCount"> {
+    const cursors = this.#cursors(headSeq);
+    const memberCount = cursors.filter(({ joined, left }) => joined || left).length;
+    if (Math.max(memberCount, cursors.length - memberCount) > this.#limits.room_members_max)
+      throw this.#tooMany();
+    return {
+      cursors,
+      cursorCount: cursors.length,
+      memberCount,
+      leftCount: cursors.filter(({ left }) => left).length,
+    };
+  }
+
+  #tooMany(): Refusal {
+    return limitReached("room_members_max", this.#limits.room_members_max, "the file has too many members");
+  }
+
+  #cursors(headSeq: number): Cursor[] {
+    return [...this.#members].map(([member, marks]): Cursor => {
+      const { cur, read, start, hidden, member: joined, left, devices } = marks;
+      if (joined?.value && left?.value)
+        throw new BadEarlierLine(left.line, `${quote(member)} has both joined and left`);
+      if (hidden) checkWithinFile("the last hidden seq", hidden, headSeq);
       const deliveredSeq = cur?.value ?? 0;
       const checkBehind = (what: string, given: Given | undefined): void => {
         if (given) checkWithinFile("the cursor", given, headSeq);
@@ -54,6 +78,8 @@ export class MemberMarks {
         deliveredSeq,
         readSeq: read?.value ?? 0,
         joined: joined?.value === 1,
+        ...(left?.value === 1 && { left: true }),
+        ...(hidden && hidden.value > 0 && { hiddenSeq: hidden.value }),
         ...(start && { startSeq: start.value }),
         ...(devices && {
           devices: [...devices].map(([device, { value }]) => ({

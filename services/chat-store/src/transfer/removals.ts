@@ -1,30 +1,6 @@
 import { BadLine } from "@postroom/server/line-splitter";
 import { BadEarlierLine, checkWithinFile, type Given } from "./lines.js";
-
-const SEQS_PER_WORD = 30;
-
-/** Seqs as bits, since a file may have millions. */
-class SeqSet {
-  readonly #words = new Map<number, number>();
-
-  has(seq: number): boolean {
-    return (((this.#words.get(Math.floor(seq / SEQS_PER_WORD)) ?? 0) >> (seq % SEQS_PER_WORD)) & 1) === 1;
-  }
-
-  add(seq: number): void {
-    const word = Math.floor(seq / SEQS_PER_WORD);
-    this.#words.set(word, (this.#words.get(word) ?? 0) | (1 << (seq % SEQS_PER_WORD)));
-  }
-
-  /** The first seq found that `other` lacks. */
-  findOutside(other: SeqSet): number | undefined {
-    for (const [word, bits] of this.#words) {
-      const outside = bits & ~(other.#words.get(word) ?? 0);
-      if (outside !== 0) return word * SEQS_PER_WORD + 31 - Math.clz32(outside);
-    }
-    return undefined;
-  }
-}
+import { SeqSet } from "./seq-set.js";
 
 /** Which of a file's messages are deleted or erased, so that they can be checked against each other at its end. */
 export class Removals {

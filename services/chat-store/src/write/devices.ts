@@ -35,10 +35,13 @@ export class Devices {
 
   /**
    * Registers the devices of an imported room, and gives its cursors with marks that count. Every member is
-   * checked against the cap before any is changed.
+   * checked against the limit before any is changed.
    */
-  async admitImported(cursors: readonly Cursor[], scope: Required<DeviceScope>): Promise<Cursor[]> {
-    const limit = this.#conf.member_devices_max;
+  async admitImported(
+    cursors: readonly Cursor[],
+    scope: Required<DeviceScope>,
+    limit: number,
+  ): Promise<Cursor[]> {
     const withAll = ({ member, devices = [] }: Cursor, found: DeviceList): DeviceList =>
       devices.reduce((list, { device }) => withDevice(list, member, device, scope, limit), found);
     const marked = cursors.filter(({ devices }) => devices);

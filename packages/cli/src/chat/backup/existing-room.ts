@@ -79,10 +79,14 @@ interface Outline {
 }
 
 async function outline(text: AsyncIterable<Buffer>, asVersion = Infinity): Promise<Outline> {
-  const hash = createHash("sha256");
+  let hash = createHash("sha256");
   const totals = new Map<string, number>();
   let lastRow: Landmark | undefined;
   for await (const line of splitLines(text)) {
+    if (line === "meta:restart\t1") {
+      [hash, lastRow] = [createHash("sha256"), undefined];
+      continue;
+    }
     const [, seq, epochMs] = /^q:\d+\tm\|(\d+)\|(\d+)\|/.exec(line) ?? [];
     if (seq) lastRow = { seq: Number(seq), epochMs: Number(epochMs) };
     const [, total, value] = /^(meta:format|meta:created|q:n)\t(\d+)$/.exec(line) ?? [];

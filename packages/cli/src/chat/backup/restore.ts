@@ -37,7 +37,7 @@ export interface RestoreCounts {
   failed: number;
 }
 
-/** Creates the rooms and groups of a backup that the store lacks. It changes none that the store has. */
+/** Creates the rooms and groups of a backup that the store lacks. It changes no room that the store has. */
 export class Restore {
   readonly #run: Run;
   readonly #options: RestoreOptions;
@@ -67,19 +67,16 @@ export class Restore {
     // The first reading checks the manifest itself, before anything is done on its word.
     this.#files = await countChosen(readManifest(manifest), this.#run.prefix, this.#options);
     if (!this.#options.check) await reachServer(this.#run);
-    const groups: GroupEntry[] = [];
+    // Groups go first, so that a worker that starts meanwhile finds its place, and is sent no history.
+    for await (const entry of this.#chosen(manifest))
+      if ("group" in entry) await this.#take(entry, () => this.#addGroup(entry));
     await inParallel(this.#chosen(manifest), ROOMS_AT_ONCE, async (entry) => {
-      if ("group" in entry) groups.push(entry);
-      else if ("file" in entry) await this.#take(entry, () => this.#addRoom(entry));
-      else
+      if ("damage" in entry)
         this.#run.report(
           `the backup lacks the room ${quote(entry.room)}, which was damaged: ${entry.damage}`,
         );
+      else if ("room" in entry) await this.#take(entry, () => this.#addRoom(entry));
     });
-    // A group forgets its place in a room that is not there, and would be sent all of that room again.
-    if (this.#counts.failed > 0 && groups.length > 0 && !this.#options.check)
-      this.#run.report("the groups are restored only once every room is");
-    else for (const entry of groups) await this.#take(entry, () => this.#addGroup(entry));
     return this.#counts;
   }
 
@@ -140,7 +137,7 @@ export class Restore {
     const { chat, call } = this.#run;
     try {
       const made = await chat.importRoom(
-        { room: entry.room, chunks: this.#text(entry), pastBudgets: true },
+        { room: entry.room, chunks: this.#text(entry), restore: true },
         call,
       );
       this.#counts.rooms++;
@@ -163,7 +160,7 @@ export class Restore {
       }
     }
     try {
-      await chat.importGroup({ group, pieces: pieces() }, call);
+      await chat.importGroup({ group, pieces: pieces(), restore: true }, call);
       this.#counts.groups++;
     } catch (error) {
       if (!isRefusal(error, "GROUP_EXISTS")) throw error;
