@@ -7,6 +7,7 @@ import { emptyStore, filesIn, migrated, serve } from "../../migrate/support.js";
 import { repoRoot } from "../../support/scope.js";
 import { test } from "../../support/test.js";
 import { expectFormat2 } from "../chat-format-2.js";
+import { asVersionOf } from "../plane-text.js";
 import { unpackStore } from "./unpack.js";
 
 const sampleOf = (version) => join(repoRoot, "test/samples/chat-embedded", `v${version}`);
@@ -16,9 +17,8 @@ async function expectWhole(scope, store, version) {
   const { chat } = served;
   const room = "@zoë:example.org";
 
-  expect(await exportText(chat, room)).toBe(
-    readFileSync(join(sampleOf(version), "expected-plane.txt"), "utf8"),
-  );
+  const saved = readFileSync(join(sampleOf(version), "expected-plane.txt"), "utf8");
+  expect(asVersionOf(saved, await exportText(chat, room))).toBe(saved);
   expect(await chat.auditRoom({ room })).toEqual({ ok: true, problems: [] });
   expect((await chat.listInbox({ member: "member|0" })).cursors).toMatchObject([{ room, unread: 6 }]);
   expect((await chat.listConversations({ member: "member|0" })).conversations).toMatchObject([

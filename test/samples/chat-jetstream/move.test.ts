@@ -11,6 +11,7 @@ import { managerOf, startNats } from "../../support/nats-server.js";
 import { repoRoot } from "../../support/scope.js";
 import { test } from "../../support/test.js";
 import { ERASING, expectFormat2 } from "../chat-format-2.js";
+import { asVersionOf } from "../plane-text.js";
 import { unpackStreams } from "./unpack.js";
 
 const folderOf = (sample) => join(repoRoot, "test/samples/chat-jetstream", sample);
@@ -36,7 +37,8 @@ describe.each(BACK_ENDS)("to %s", (kind) => {
     const { chat } = served;
     const room = "@zoë:example.org";
 
-    expect(await exportText(chat, room)).toBe(read(`v${version}`, "expected-plane.txt.gz"));
+    const saved = read(`v${version}`, "expected-plane.txt.gz");
+    expect(asVersionOf(saved, await exportText(chat, room))).toBe(saved);
     expect(await chat.auditRoom({ room })).toEqual({ ok: true, problems: [] });
     expect((await chat.listInbox({ member: "member|0" })).cursors).toMatchObject([{ room, unread: 72 }]);
     if (version >= 2) await expectFormat2(scope, served);

@@ -2,6 +2,7 @@ import { randomUUID } from "node:crypto";
 import { appendFileSync, closeSync, fsyncSync, mkdirSync, openSync, renameSync } from "node:fs";
 import { mkdir, readdir, rm } from "node:fs/promises";
 import { dirname, join, resolve } from "node:path";
+import { flushFolder } from "@postroom/shared/flush";
 import { quote } from "@postroom/shared/text";
 import { type Entry, type Heading, ManifestLines, type StoredFile } from "./manifest.js";
 import { pathFor, storeFile } from "./stored-file.js";
@@ -82,15 +83,5 @@ export class NewFolder {
     } catch {
       // The parent matters only if the folder is new, and need not be readable.
     }
-  }
-}
-
-function flushFolder(path: string): void {
-  if (process.platform === "win32") return;
-  const folder = openSync(path, "r");
-  try {
-    fsyncSync(folder);
-  } finally {
-    closeSync(folder);
   }
 }
