@@ -1,5 +1,6 @@
 import { RowLog } from "@postroom/chat-store/storage/embedded/layout/row-log";
 import { SpeakerIndex } from "@postroom/chat-store/storage/embedded/layout/speaker-index";
+import { OpenRooms } from "@postroom/chat-store/storage/embedded/open-rooms";
 import { SavedRooms } from "@postroom/chat-store/storage/embedded/saved-rooms";
 import * as commands from "@postroom/chat-store/write/commands";
 import { eraseMessages } from "@postroom/chat-store/write/erasing-commands";
@@ -63,4 +64,18 @@ test("a list of rooms reads no marker, before or after a checkpoint", async ({ s
     expect(listings.mock.results.flatMap(({ value }) => value)).toEqual(saved ? ["kept"] : []);
     expect(reads.mock.calls).toEqual(saved ? [["kept"]] : []);
   }
+});
+
+test("no more rooms wait in memory for a checkpoint than the cache has room for, twice over", async ({
+  scope,
+}) => {
+  const { storage, change } = await openEmbedded(scope, { ...ROOMY, cache_bytes_max: 2 ** 20 });
+  const applied = spyOn(scope, OpenRooms, "apply");
+  let most = 0;
+  for (const round of range(1, 50)) {
+    await storage.commit(range(1, 100).map((n) => change(`${round}/${n}`)));
+    most = Math.max(most, applied.mock.contexts[0].unsavedCount);
+  }
+  expect(most).toBeLessThanOrEqual(2 * (512 + 100));
+  expect(await storage.list({ prefix: "", after: "", limit: 9000 })).toHaveLength(5000);
 });

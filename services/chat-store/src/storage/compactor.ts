@@ -23,14 +23,12 @@ export interface Compactor {
    */
   scrub(room: string, job: Job): Promise<void>;
 
-  /** Removes all that no room reaches. `everErased` says whether any room has had an erasure. */
-  reclaim(job: Job, everErased: boolean): Promise<void>;
-}
-
-export interface NameHider {
   /**
    * Puts markers that are still at these versions under their hidden names, and takes them out of the change log.
    * Scrub them first, since nothing leads to them afterwards.
    */
   hideNames(markers: ReadonlyArray<Pick<RoomActivity, "name" | "version">>): Promise<void>;
+
+  /** Removes all that no room reaches. `everErased` says whether any room has had an erasure. */
+  reclaim(job: Job, everErased: boolean): Promise<void>;
 }

@@ -1,7 +1,7 @@
 import type { Refusal } from "@postroom/shared/refusal";
 import type { RoomActivity, RoomChange, RoomState } from "../rules/room.js";
 import type { ChangeLog } from "./change-log.js";
-import type { Compactor, NameHider } from "./compactor.js";
+import type { Compactor } from "./compactor.js";
 import type { Rank } from "./rank.js";
 import type { RecordStore } from "./record-store.js";
 import type { RoomView } from "./room-view.js";
@@ -32,7 +32,7 @@ export interface ChatStorage {
   readonly exclusive: boolean;
   readonly changes: ChangeLog;
   readonly records: RecordStore;
-  readonly compactor: Compactor & NameHider;
+  readonly compactor: Compactor;
   close(): Promise<void>;
 }
 

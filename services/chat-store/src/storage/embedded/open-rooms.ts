@@ -20,7 +20,7 @@ import type { SavedRoom, TableIds } from "./saved-rooms.js";
 import type { Save, Tables } from "./tables.js";
 
 /** About what an idle room takes in memory. */
-const ROOM_BYTES = 1024;
+const ROOM_BYTES = 2048;
 
 type RoomSave = Save & { readonly checkpoint: Checkpoint };
 
@@ -34,6 +34,7 @@ export class OpenRooms {
   readonly #inboxes: Inboxes;
   readonly #damaged: DamagedRooms;
   readonly #unsaved = new Map<string, OpenRoom>();
+  #addedCount = 0;
   /** The rooms that were opened, and those that were destroyed, since their last checkpoints. */
   readonly #newNames = new SortedMap<true>();
   readonly #newMarkers = new SortedMap<true>();
@@ -58,6 +59,11 @@ export class OpenRooms {
   /** How many rooms a checkpoint would write. */
   get unsavedCount(): number {
     return this.#unsaved.size;
+  }
+
+  /** As many rooms as the cache holds have had their first commit since the last checkpoint began. */
+  get isCrowded(): boolean {
+    return this.#addedCount >= this.#cached.max;
   }
 
   get(name: string): StoredRoom | undefined {
@@ -89,6 +95,7 @@ export class OpenRooms {
     if (!open) {
       open = this.#find(name) ?? this.#create(commit);
       this.#unsaved.set(name, open);
+      this.#addedCount++;
     }
     if (state.version === 1 || state.destroyed !== open.room.state.destroyed) this.#listAsNew(commit);
     if (state.incarnation !== open.room.state.incarnation) open = this.#replace(open, commit);
@@ -155,6 +162,7 @@ export class OpenRooms {
 
   /** Brings the tables up to every commit applied before this call. */
   checkpoint(): Promise<void> {
+    this.#addedCount = 0;
     return this.changingTables(() => this.#save([...this.#unsaved.keys()]));
   }
 

@@ -8,7 +8,7 @@ import type { Save } from "./tables.js";
 const ENTRIES_PER_TRANSACTION = 128;
 const ROWS_PER_ENTRY = 8;
 /** A checkpoint waits for LMDB after this many rooms, which bounds the memory that it takes. */
-const ROOMS_PER_WAIT = 4096;
+const ROOMS_PER_WAIT = 1024;
 
 /** Saves rooms in short transactions. One room's entries always share one. */
 export async function saveInSteps<RoomSave extends Save>(

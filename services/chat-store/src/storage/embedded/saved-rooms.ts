@@ -1,4 +1,4 @@
-import { withDefaults } from "../../rules/room.js";
+import { type RoomState, withDefaults } from "../../rules/room.js";
 import { unlessDamaged } from "../damage.js";
 import { hiddenName } from "../hidden-name.js";
 import type { Rank } from "../rank.js";
@@ -28,13 +28,19 @@ export interface SavedRoom extends RoomBase, TableIds {}
  */
 export class SavedRooms {
   readonly #database: Database;
+  /** Until there is one, a new name costs one lookup. */
+  #anyMarker: boolean;
 
   constructor(database: Database) {
     this.#database = database;
+    this.#anyMarker = this.markerNames("", "", 1).length > 0;
   }
 
   get(room: string): SavedRoom | undefined {
-    return this.#at(`h${room}`, room) ?? this.#at(`m${room}`, room) ?? this.#at(`m${hiddenName(room)}`, room);
+    const live = this.#at(`h${room}`, room);
+    return live || !this.#anyMarker
+      ? live
+      : (this.#at(`m${room}`, room) ?? this.#at(`m${hiddenName(room)}`, room));
   }
 
   /** One room's damaged counters must not fail the transaction that it shares with others. */
@@ -64,16 +70,19 @@ export class SavedRooms {
     return keys.map((key) => rankOfKey(key.toString("utf8", 1)));
   }
 
-  /** Gives what it replaces. */
+  /** Gives what it replaces, if that may have had other tables. */
   put(batch: Batch, room: string, saved: SavedRoom): SavedRoom | undefined {
-    const former = this.intact(room);
+    const { cursorCount, erasures, destroyed } = saved.state;
+    this.#anyMarker ||= destroyed;
+    // Such a room has never had a rank or a marker.
+    const former = cursorCount + erasures === 0 && !destroyed ? undefined : this.intact(room);
     const [before, now] = [former, saved].map((one) => rankKeyOf(room, one?.state));
     if (before && before !== now) batch.remove(`a${before}`);
     if (now && before !== now) batch.put(`a${now}`, NOTHING);
-    if (saved.state.destroyed) batch.remove(`h${room}`);
-    if (former?.state.destroyed || (saved.state.destroyed && saved.state.incarnation > 1))
+    if (destroyed) batch.remove(`h${room}`);
+    if (former?.state.destroyed || (destroyed && saved.state.incarnation > 1))
       for (const name of [room, hiddenName(room)]) batch.remove(`m${name}`);
-    putAt(batch, (saved.state.destroyed ? "m" : "h") + room, saved);
+    putAt(batch, (destroyed ? "m" : "h") + room, saved);
     return former;
   }
 
@@ -95,7 +104,8 @@ export class SavedRooms {
     const value = this.#database.reads.get(Buffer.from(key));
     if (!value) return undefined;
     const saved: SavedRoom = JSON.parse(unseal(room, { key, value }).toString());
-    return { ...saved, state: withDefaults(saved.state) };
+    const { tableId, keysId, greatestKey, state } = saved;
+    return { tableId, keysId, greatestKey, state: withDefaults(state) };
   }
 
   #names(space: string, prefix: string, after: string, limit: number): string[] {
@@ -104,6 +114,12 @@ export class SavedRooms {
   }
 }
 
-function putAt(batch: Batch, key: string, saved: SavedRoom): void {
-  batch.put(key, seal(key, JSON.stringify(saved)));
+/** Most counters are 0, and `withDefaults` gives those back. */
+function putAt(batch: Batch, key: string, { tableId, keysId, greatestKey, state: whole }: SavedRoom): void {
+  const state: Record<string, number | boolean> = { lastMessageMs: whole.lastMessageMs };
+  for (const name in whole) {
+    const value = whole[name as keyof RoomState];
+    if (value) state[name] = value;
+  }
+  batch.put(key, seal(key, JSON.stringify({ tableId, keysId, greatestKey, state })));
 }

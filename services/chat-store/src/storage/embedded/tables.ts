@@ -1,11 +1,10 @@
-import type { RangeOptions } from "lmdb";
 import type { Batch, Database, Reads } from "./database.js";
 import { rangeOf } from "./database.js";
 import type { Checkpoint } from "./layout/checkpoint.js";
 import { isKeyEntry, RUNS, SINGLES } from "./layout/key-index.js";
 import type { ListableTable } from "./layout/room-editor.js";
-import type { Entry } from "./layout/table.js";
-import { decodePlace, inline, NewPack, unpack } from "./packs.js";
+import { LmdbTable } from "./lmdb-table.js";
+import { decodePlace, inline, NewPack } from "./packs.js";
 import { type SavedRoom, SavedRooms, type TableIds } from "./saved-rooms.js";
 
 /**
@@ -42,40 +41,8 @@ export class Tables {
     return this.#database.reads;
   }
 
-  table({ tableId, keysId = tableId }: TableIds): ListableTable {
-    const prefixOf = (key: string): string => `t${isKeyEntry(key) ? keysId : tableId}`;
-    const keysIn = (prefix: string, start: string, end: string, options: RangeOptions): string[] => {
-      const keys = this.#db.getKeys({
-        ...options,
-        start: Buffer.from(prefix + start),
-        end: Buffer.from(prefix + end),
-      });
-      return [...keys.map((key) => key.toString("utf8", prefix.length))];
-    };
-    return {
-      keys: async (from, to, limit) => keysIn(prefixOf(from), from, to, { limit }),
-      lastKey: async (from, to) =>
-        keysIn(prefixOf(from), to, from, {
-          limit: 1,
-          reverse: true,
-          exclusiveStart: true,
-          inclusiveEnd: true,
-        })[0],
-      scan: async (from, to, limit) => {
-        const prefix = prefixOf(from);
-        // A range of one key is a lookup, which costs a third of what a cursor does.
-        if (to.length === from.length + 1 && to === `${from}\0`) {
-          const value = this.#db.get(Buffer.from(prefix + from));
-          return value ? [{ key: from, value: unpack(this.#db, value) }] : [];
-        }
-        const entries: Entry[] = [];
-        const range = { start: Buffer.from(prefix + from), end: Buffer.from(prefix + to), limit };
-        for (const { key, value } of this.#db.getRange(range)) {
-          entries.push({ key: key.toString("utf8", prefix.length), value: unpack(this.#db, value) });
-        }
-        return entries;
-      },
-    };
+  table(ids: TableIds): ListableTable {
+    return new LmdbTable(this.#database, ids);
   }
 
   inboxNames(member: string, prefix: string, after: string, limit: number): string[] {

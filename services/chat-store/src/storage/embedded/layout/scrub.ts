@@ -7,7 +7,7 @@ import { scrubRows } from "./scrub-rows.js";
  * Rewrites a room's table without what is erased or trimmed. The table alone says what is left to do, so a scrub
  * that was cut short is simply run again.
  */
-export async function scrubTable(editor: RoomEditor, job: Job, _?: number): Promise<void> {
+export async function scrubTable(editor: RoomEditor, job: Job): Promise<void> {
   // The checkpoint brings the erased rows into the table, and takes the erased cursors out.
   await editor.edit(async () => ({ entries: [] }));
   await scrubRows(editor, job);

@@ -9,6 +9,9 @@ export const FANOUT = 16;
 export const TOP_LEVEL = 4;
 /** The leaf that is not full yet. It sorts beside the newest rows, so a checkpoint rewrites no further page. */
 const TAIL_KEY = "s";
+/** A room within both has no entry yet, since its rows are read as cheaply. */
+const TINY_SEQS_MAX = 8;
+const TINY_BYTES_MAX = 4096;
 
 export const seqsAt = (level: number): number => LEAF_SEQS * FANOUT ** level;
 const keyOf = (level: number, index: number): string => `v${level}${sortable(index)}`;
@@ -147,7 +150,8 @@ export class SpeakerIndex {
 
   /** Makes the entries for the seqs since the last checkpoint, and gives the tail's if it has changed. */
   async #extend(headSeq: number): Promise<Buffer | undefined> {
-    if (this.#addedSeq <= this.#savedSeq) return undefined;
+    const isTiny = headSeq <= TINY_SEQS_MAX && this.#room.state.bodyBytes <= TINY_BYTES_MAX;
+    if (isTiny || this.#addedSeq <= this.#savedSeq) return undefined;
     const afterSeq = Math.max(this.#savedSeq, this.#room.state.firstSeq - 1);
     for (let index = Math.floor(afterSeq / LEAF_SEQS); index * LEAF_SEQS < headSeq; index++) {
       const endSeq = (index + 1) * LEAF_SEQS;
