@@ -104,7 +104,10 @@ describe.each(BACK_ENDS)("on the %s store", (store) => {
     await backUp();
     await appendToEach(chat, ["other", "r"]);
     for (const group of [...told, ...away]) await drain(chat, group);
+    const unsure = { group: "told, but did not commit" };
+    await drain(chat, unsure);
     await chat.destroyRoom({ room: "r" });
+    await (await startWorker(chat, unsure).caughtUp()).leave();
     for (const group of told) expect(await drain(chat, group)).toEqual(["r destroyed"]);
 
     await restore("--bring-back r");
@@ -112,6 +115,7 @@ describe.each(BACK_ENDS)("on the %s store", (store) => {
 
     expect(await groupNamed(chat, "push")).toMatchObject({ lag: 1 });
     expect(await drain(chat, INDEX)).toEqual(["r rewound 2", "r 1", "r 2", "r 3"]);
+    expect(await drain(chat, unsure)).toEqual(["r destroyed", "r rewound 2", "r 1", "r 2", "r 3"]);
     for (const group of [PUSH, ...away]) expect(await drain(chat, group)).toEqual(["r rewound 2", "r 3"]);
   });
 

@@ -125,9 +125,7 @@ test.for(BACK_ENDS)(
     for (const room of Object.keys(index.rooms)) if (!rooms.includes(room)) delete index.rooms[room];
     expect(await restoring.kill("SIGTERM")).toBe(0);
     await start();
-    // A client that has not seen the lost history, as the application's would be after its HISTORY_CHANGED.
-    const fresh = connect();
-    for (const room of ["lobby", "quiet"]) await fresh.append(say(`new in ${room}`, { room, sender: "ann" }));
+    for (const room of ["lobby", "quiet"]) await send(room, `new in ${room}`);
 
     const lobby = { 1: "kept", 4: "new in lobby" };
     const quiet = { 1: "before the workers", 2: "new in quiet" };
@@ -144,11 +142,11 @@ test.for(BACK_ENDS)(
     expect(JSON.stringify(inbox.rooms)).not.toMatch(/lost|card|dan|address/);
     for (const { notices } of [inLobby, inbox]) expect(notices).toContain("HISTORY_CHANGED");
     expect(catsInbox.rooms).toEqual({});
-    await expect(fresh.subscribe({ room: "lobby", member: "cat" }).next()).rejects.toMatchObject({
+    await expect(chat.subscribe({ room: "lobby", member: "cat" }).next()).rejects.toMatchObject({
       reason: "NOT_A_MEMBER",
     });
-    expect(await bodies(fresh, "lobby")).toEqual(["kept", "", "", "new in lobby"]);
+    expect(await bodies(chat, "lobby")).toEqual(["kept", "", "", "new in lobby"]);
     await check();
-    expect(await all(fresh.listGroups())).toMatchObject([{ workers: 1 }, { workers: 1 }]);
+    expect(await all(chat.listGroups())).toMatchObject([{ workers: 1 }, { workers: 1 }]);
   },
 );
