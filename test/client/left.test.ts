@@ -28,6 +28,25 @@ test("each device is told of a leave until its loop has handled that", async ({ 
   expect(await backlog(inbox("laptop"))).toEqual([]);
 });
 
+test.for(["stays gone", "is opened for others"])(
+  "a member can answer the notice of a destroyed room that %s",
+  async (fate, { scope }) => {
+    const { chat } = await startWithRoom(scope, { allow_erase: true });
+    const bob = chat.as("bob");
+    await chat.joinRoom(BOB);
+    await chat.destroyRoom({ room: "r" });
+    if (fate !== "stays gone") await chat.openRoom({ room: "r", members: ["eve"] });
+    expect(await backlog(bob.inbox({ device: "phone" }, { ack: "manual" }))).toEqual([
+      "destroyed r",
+      "left r",
+    ]);
+
+    await bob.ack({ room: "r", device: "phone" });
+
+    expect(await backlog(bob.inbox({ device: "phone" }))).toEqual([]);
+  },
+);
+
 test("a reconnect does not repeat a leave, and a later join and leave are yielded", async ({ scope }) => {
   const { server, chat } = await startWithRoom(scope);
   const proxy = await proxyTo(scope, server);

@@ -103,6 +103,8 @@ test.for(BACK_ENDS)(
     expect(await second.call("eve", "PUT /rooms/team/members/eve")).toBe(403);
     await second.call("bob", "PUT /rooms/team/members/cy");
     expect(await second.call("cy", "GET /rooms/team/messages")).toEqual({ messages: [] });
+    await second.call("cy", "PUT /rooms/team/members/bob");
+    expect((await second.call("bob", "GET /rooms/team/messages")).messages).toHaveLength(1);
     await second.call("cy", "DELETE /rooms/team");
     expect(await second.call("cy", "POST /rooms/team/messages", { text: "Hello?" })).toBe(403);
     expect((await second.connect("cy", "phone"))("left")).toEqual([{ type: "left", room: "team" }]);
