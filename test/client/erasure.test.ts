@@ -1,3 +1,9 @@
+import { promisify } from "node:util";
+import { Server, ServerCredentials } from "@grpc/grpc-js";
+import { ChatStoreService } from "@postroom/contracts/chat";
+import { methodDefinition } from "@postroom/contracts/method";
+import { Refusal } from "@postroom/shared/refusal";
+import { refusalToStatus } from "@postroom/shared/refusal-wire";
 import { afterAll, beforeAll, expect } from "vitest";
 import { Scope } from "../support/scope.js";
 import { startService } from "../support/service.js";
@@ -98,4 +104,28 @@ test("a read of history that a trim overtakes throws, and skips nothing", async 
   await history.next();
   await expect(history.next()).rejects.toMatchObject({ metadata: { trimmed_through_seq: "4" } });
   expect((await admin.history({ room }).next()).value).toMatchObject({ seq: 5 });
+});
+
+test("a long call has no deadline, but gives up on a store that keeps refusing it", async ({ scope }) => {
+  const failing = new Server();
+  scope.defer(() => failing.forceShutdown());
+  const refuse = (call) =>
+    call.emit("error", refusalToStatus(new Refusal("STORE_UNAVAILABLE", "the disk is read-only")));
+  failing.addService({ compact: methodDefinition(ChatStoreService.method.compact) }, { compact: refuse });
+  const port = await promisify(failing.bindAsync.bind(failing))(
+    "127.0.0.1:0",
+    ServerCredentials.createInsecure(),
+  );
+  const retries = [];
+  const chat = chatClient(scope, {
+    address: `127.0.0.1:${port}`,
+    timeoutMs: 500,
+    onRetry: (error) => retries.push(error),
+  });
+
+  await expect(chat.compact({}, { signal: AbortSignal.timeout(15_000) })).rejects.toThrow(
+    "STORE_UNAVAILABLE",
+  );
+
+  expect(retries).not.toEqual([]);
 });

@@ -17,7 +17,7 @@ test("what a chat method gives can be passed to the method that takes such a thi
   expect(await chat.leaveRoom(cursor)).toMatchObject({ readSeq: 1 });
   expect(await chat.joinRoom({ ...cursor, room: "copy" })).toMatchObject({ room: "copy", member: "bob" });
 
-  const { value: event } = await chat.subscribe({ room: "r", member: "cy" }).next();
+  const { value: event } = await chat.subscribe({ room: "r", member: "cy", afterSeq: 1 }).next();
   await chat.append({ ...event, room: "copy" });
   expect(await chat.deleteMessage(event)).toEqual({ alreadyDeleted: false });
   const [kept, deleted] = await all(chat.history({ room: "r" }));

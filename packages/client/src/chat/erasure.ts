@@ -1,5 +1,6 @@
 import type * as wire from "@postroom/contracts/chat";
 import { ChatStoreService } from "@postroom/contracts/chat";
+import { isRefusal } from "@postroom/shared/refusal";
 import { endedEarly } from "../errors.js";
 import type { CallOptions } from "../options.js";
 import { decode, encode, type Plain, type Request } from "../plain.js";
@@ -20,7 +21,10 @@ export type CompactOptions = ProgressOptions<Compaction>;
 
 type JobMethod = typeof rpc.eraseMember | typeof rpc.compact;
 
-/** Follows a long call that is safe to repeat to its last frame, and makes it again after a break. */
+/**
+ * Follows a long call that is safe to repeat to its last frame, and makes it again after a break. The work may take any
+ * time, but a store that only refuses it is given no longer than another call would give it.
+ */
 export async function runJob<Progress extends MemberErasure | Compaction>(
   connection: Connection,
   method: JobMethod,
@@ -30,8 +34,11 @@ export async function runJob<Progress extends MemberErasure | Compaction>(
   const encoded = encode(method.input, request);
   const lifetime = connection.lifetime(options);
   const backoff = new Backoff();
+  const patienceMs = options.timeoutMs ?? connection.settings.timeoutMs;
+  let refusedSinceMs: number | undefined;
   try {
     for (;;) {
+      const startedMs = performance.now();
       const attempt = connection.attempt(method, lifetime, encoded);
       try {
         for (let frame = await attempt.read(); frame; frame = await attempt.read()) {
@@ -41,6 +48,12 @@ export async function runJob<Progress extends MemberErasure | Compaction>(
         }
         throw endedEarly(attempt.replica.address);
       } catch (error) {
+        const nowMs = performance.now();
+        if (nowMs - startedMs > patienceMs) refusedSinceMs = undefined;
+        if (isRefusal(error, "STORE_UNAVAILABLE", "OUTCOME_UNKNOWN")) {
+          refusedSinceMs ??= nowMs;
+          if (nowMs - refusedSinceMs > patienceMs) throw error;
+        }
         await connection.recover(error, attempt, lifetime, backoff);
       } finally {
         attempt.cancel();
