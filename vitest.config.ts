@@ -8,6 +8,7 @@ const SLOW = [
   "test/backup/{bad-folders,interruptions}.test.ts",
   "test/board/{broker-versions,expiry,faults,intake,memory,record,replaced-buckets,replicas,rivals}.test.ts",
   "test/chat/{damage,disk-faults,durability,lost-writes,neighbours,slow-callers}.test.ts",
+  "test/store/{compaction-space,full-disk,halts,other-systems}.test.ts",
   "test/feed/{lost-history,positions,restarts,round-trips,workers}.test.ts",
 ];
 

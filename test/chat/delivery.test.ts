@@ -101,6 +101,7 @@ describe.each(BACK_ENDS)("on the %s store", (store) => {
     await chat.deleteMessage({ room: "r", seq: 3 });
     await chat.append(message("r", "later"));
     await service.restart("SIGTERM");
+    await chat.joinRoom({ room: "r", member: "bob" });
 
     const bob = await follow(chat.subscribe({ room: "r", member: "bob" })).caughtUp();
     expect(bob.frames).toMatchObject([{ deletedSeqs: [3] }, { messages: [{ seq: 11 }] }, { caughtUp: true }]);

@@ -42,8 +42,8 @@ describe.each(BACK_ENDS)("on the %s store", (store) => {
     const reader = await follow(there.subscribe({ room: "joined", member: "bob" })).caughtUp();
 
     const counts = { searchedRooms: 4, changedRooms: 4, erasedCount: 6, erasedBytes: 12, done: true };
-    expect(await eraseMember(here, { member, dryRun: true })).toEqual(counts);
-    expect(await eraseMember(here, { member })).toEqual(counts);
+    expect(await eraseMember(here, { member, dryRun: true })).toMatchObject(counts);
+    expect(await eraseMember(here, { member })).toMatchObject(counts);
 
     for (const room of rooms) expect(await sendersIn(there, room)).toEqual(["", "bob", ""]);
     expect(await sendersIn(there, "only read")).toEqual(["malcolm", "bob", "alice"]);

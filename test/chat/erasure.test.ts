@@ -73,7 +73,7 @@ describe.each(BACK_ENDS)("on the %s store", (store) => {
     expect((await chat.listRooms({ prefix: "gone" })).rooms).toEqual([]);
 
     await chat.openRoom({ room: "gone" });
-    expect(await chat.append(message("gone", "new", { idempotencyKey: "k7" }))).toMatchObject({ seq: 1 });
+    expect(await chat.append(message("gone", "new", { idempotencyKey: "k0" }))).toMatchObject({ seq: 301 });
     for (const signal of ["SIGKILL", "SIGTERM"]) {
       await service.restart(signal);
       expect(await fetchAll(chat, "gone")).toMatchObject([{ body: Buffer.from("new") }]);

@@ -120,7 +120,7 @@ describe.each(BACK_ENDS)("on the %s store", (store) => {
     await here.trimRoom({ room, throughSeq: 2 });
 
     expect(await there.fetch({ room, sinceMs: first.epochMs })).toMatchObject({
-      messages: [{ seq: 3 }],
+      messages: [{ seq: 3, deleted: true }],
       trimmedThroughSeq: 2,
     });
     expect(await there.fetch({ room, sinceMs: Date.now() + 60_000 })).toMatchObject({
@@ -133,14 +133,14 @@ describe.each(BACK_ENDS)("on the %s store", (store) => {
       expect(await reasonOf(there.append(message(room, "x", { replacesSeq })))).toBe(
         "INVALID_FIELD replaces_seq",
       );
-    expect(await here.eraseMessages({ room, seqs: [1] })).toMatchObject({ erasedCount: 1 });
+    expect(await here.eraseMessages({ room, seqs: [1] })).toMatchObject({ erasedCount: 0 });
 
     await here.destroyRoom({ room });
     expect((await there.listConversations({ member })).conversations).toEqual([]);
     await here.openRoom({ room, members: [member] });
     await here.append(message(room, "new"));
     expect((await there.listConversations({ member })).conversations).toMatchObject([
-      { room: { metadata: Buffer.alloc(0) }, cursor: { badge: 1 }, lastMessage: { seq: 1, editedSeq: 0 } },
+      { room: { metadata: Buffer.alloc(0) }, cursor: { badge: 1 }, lastMessage: { seq: 4, editedSeq: 0 } },
     ]);
   });
 

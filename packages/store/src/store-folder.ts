@@ -106,13 +106,3 @@ function stampedPlace({ path, db }: StoreFolder): StampedPlace {
     },
   };
 }
-
-/** Awaits an LMDB write. Its own error says only that a commit failed; this throws the cause. */
-export async function committed<T>(write: Promise<T>): Promise<T> {
-  try {
-    return await write;
-  } catch (error) {
-    await (error as { commitError?: Promise<never> }).commitError;
-    throw error;
-  }
-}

@@ -1,4 +1,5 @@
 import { randomBytes } from "node:crypto";
+import { followStored } from "@postroom/store/halt";
 import { Board, type Change } from "../model/board.js";
 import type { Command } from "../model/plan.js";
 import type { Post } from "../model/post.js";
@@ -108,7 +109,7 @@ export class RecordMirror {
   /** Stores writes and then shows them. Returns how many were stored, which is fewer if a rival wrote first. */
   async commit(writes: readonly Write[]): Promise<number> {
     const count = await this.#append(writes);
-    this.#show(writes.slice(0, count));
+    followStored(() => this.#show(writes.slice(0, count)));
     return count;
   }
 

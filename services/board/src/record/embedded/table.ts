@@ -1,5 +1,5 @@
 import { setImmediate as nextTurn } from "node:timers/promises";
-import { committed } from "@postroom/store/store-folder";
+import { flushed } from "@postroom/store/lmdb-file";
 import type { RootDatabase } from "lmdb";
 import type { BoardConf } from "../../conf.js";
 import type { Progress } from "../../model/board.js";
@@ -135,7 +135,7 @@ export class Table implements SessionRecord {
       void this.#db.put(this.#summaryKey, Buffer.from(JSON.stringify(summary)));
       void this.#db.remove(this.#retiredKey);
     });
-    await committed(write);
+    await flushed(this.#db, write);
     return "created";
   }
 
@@ -151,7 +151,7 @@ export class Table implements SessionRecord {
       void this.#db.put(this.#retiredKey, Buffer.from(String(head)));
       void this.#db.put(this.#deletedKey, Buffer.from(JSON.stringify(deletion)));
     });
-    await committed(write);
+    await flushed(this.#db, write);
     return true;
   }
 
@@ -185,7 +185,7 @@ export class Table implements SessionRecord {
         this.#db.putSync(this.#summaryKey, Buffer.from(after));
       }
     });
-    await committed(write);
+    await flushed(this.#db, write);
   }
 
   /** Returns how many it dropped. It takes a batch of the expired at most, since reads pass over the rest. */
