@@ -115,8 +115,8 @@ describe.each([
       ok: false,
       problems: [expect.stringContaining("seq 3 is damaged")],
     });
-    const inbox = follow(chat.subscribeInbox({ member: "bob" }));
-    expect(await inbox.ended).toMatchObject(corrupt);
+    const inbox = await follow(chat.subscribeInbox({ member: "bob" })).caughtUp();
+    expect(inbox.frames.filter((frame) => frame.damage)).toMatchObject([{ room: "bad", damage: { seq: 3 } }]);
     expect([inbox.seqs("bad"), inbox.seqs("good")]).toEqual([[1, 2], range(1, 3)]);
     expect((await chat.fetch({ room: "bad", afterSeq: 3 })).messages).toMatchObject([{ seq: 4 }]);
     expect(await chat.append(message("good", "4"))).toMatchObject({ seq: 4 });

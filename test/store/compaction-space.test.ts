@@ -1,3 +1,4 @@
+import { execFileSync } from "node:child_process";
 import { readdirSync } from "node:fs";
 import { expect } from "vitest";
 import { appendAll, fetchAll, message, startChat } from "../chat/support.js";
@@ -107,4 +108,15 @@ test("a disk that fills during the copy ends the compaction, and the copy is rem
   expect(await chat.append(message("r", "after"))).toMatchObject({ seq: 201 });
   await service.restart("SIGKILL");
   expect(await fetchAll(chat, "r")).toHaveLength(201);
+});
+
+test("a limit that the free space does not show ends the compaction too", async ({ scope }) => {
+  const { service, chat } = await startChat(scope, "embedded", { allow_erase: true });
+  await fill(chat, "r", 50, 100_000);
+  await service.restart("SIGTERM");
+  execFileSync("prlimit", [`--pid=${service.child.process.pid}`, `--fsize=${MIB}:unlimited`]);
+  const typed = chatClient(scope, { address: service.address });
+
+  await expect(typed.compact({}, { timeoutMs: 30_000 })).rejects.toMatchObject(noSpace);
+  expect(copiesIn(service.rows.store_root)).toEqual([]);
 });

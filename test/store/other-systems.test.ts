@@ -1,5 +1,6 @@
 import { readdirSync, readFileSync, truncateSync } from "node:fs";
 import { join } from "node:path";
+import { setImmediate as nextTurn } from "node:timers/promises";
 import { Table } from "@postroom/board/record/embedded/table";
 import { transact } from "@postroom/chat-store/storage/embedded/database";
 import { openStoreFolder } from "@postroom/store/store-folder";
@@ -53,6 +54,24 @@ describe("under Windows' rules for files", () => {
     expect(readdirSync(join(dir, "backup"))).toContain("manifest.jsonl");
     expect(readFileSync(join(dir, "r"), "utf8")).toContain("q:n\t2");
   });
+});
+
+test("no read finds the database closed while its file is replaced", async ({ scope }) => {
+  const folder = await openStoreFolder(scope.tempDir(), { name: "made-up", version: 1 });
+  scope.defer(folder.close);
+  const put = (db, value) => transact(db, (batch) => batch.put("key", Buffer.from(value)));
+  await put(folder.db, "old");
+  const replacement = folder.file.startReplacement();
+  await put(replacement.db, "new");
+  const seen = new Set();
+  const reading = (async () => {
+    for (let step = 1; !seen.has("new"); step++) {
+      seen.add(`${folder.db.get(Buffer.from("key"))}`);
+      await (step % 50 === 0 ? nextTurn() : undefined);
+    }
+  })();
+  await Promise.all([reading, replacement.install().then(replacement.close)]);
+  expect([...seen]).toEqual(["old", "new"]);
 });
 
 test.for([

@@ -22,6 +22,15 @@ const LOCK_BYTES = 16 * 1024;
 const USED_LOCK_BYTES_MIN = 4096;
 /** LMDB failed to write a commit's last page, and refuses all use of the database from then on. */
 const MDB_PANIC = -30795;
+const OPTIONS = {
+  encoding: "binary",
+  keyEncoding: "binary",
+  overlappingSync: false,
+  // Batching by event turn makes a promise of its own, whose failure no caller can catch.
+  eventTurnBatching: false,
+  // A folder that the operator made may be open to all.
+  permissionsMode: 0o600,
+} as const;
 
 /** Opens or creates a database. On a full disk it opens one that exists, and otherwise throws. */
 export function openDb(path: string): Db {
@@ -30,15 +39,10 @@ export function openDb(path: string): Db {
   if ((isNew || !lock?.blocks) && isFull(dirname(path))) throw noSpace();
   // LMDB would make this file sparse and write to it through a map, where a lack of space is SIGBUS. One that is in
   // use must not be touched, since closing it would drop this process's locks on it.
-  if ((lock?.size ?? 0) < USED_LOCK_BYTES_MIN) appendFileSync(path + LOCK, Buffer.alloc(LOCK_BYTES));
+  if ((lock?.size ?? 0) < USED_LOCK_BYTES_MIN)
+    appendFileSync(path + LOCK, Buffer.alloc(LOCK_BYTES), { mode: OPTIONS.permissionsMode });
   try {
-    return open<Buffer, Buffer>(path, {
-      encoding: "binary",
-      keyEncoding: "binary",
-      overlappingSync: false,
-      // Batching by event turn makes a promise of its own, whose failure no caller can catch.
-      eventTurnBatching: false,
-    });
+    return open<Buffer, Buffer>(path, OPTIONS);
   } catch (error) {
     // LMDB never opens a file whose first pages were cut short.
     if (isNew) rmSync(path, { force: true });
