@@ -16,6 +16,11 @@ interface Undeclared {
 /** LMDB keeps a file of this ending beside each database. */
 export const LOCK = "-lock";
 export const KEY_BYTES_MAX = 1978;
+/**
+ * Only address space, except on Windows. A map that is outgrown stays beside the next one, and its pages then count
+ * twice in the process's memory.
+ */
+const MAP_BYTES = 2 ** 30;
 /** More than LMDB would make it. */
 const LOCK_BYTES = 16 * 1024;
 /** No lock file that LMDB has opened is smaller. */
@@ -42,7 +47,10 @@ export function openDb(path: string): Db {
   if ((lock?.size ?? 0) < USED_LOCK_BYTES_MIN)
     appendFileSync(path + LOCK, Buffer.alloc(LOCK_BYTES), { mode: OPTIONS.permissionsMode });
   try {
-    return open<Buffer, Buffer>(path, OPTIONS);
+    return open<Buffer, Buffer>(
+      path,
+      process.platform === "win32" ? OPTIONS : { ...OPTIONS, mapSize: MAP_BYTES },
+    );
   } catch (error) {
     // LMDB never opens a file whose first pages were cut short.
     if (isNew) rmSync(path, { force: true });

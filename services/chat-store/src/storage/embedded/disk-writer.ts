@@ -155,7 +155,7 @@ export class DiskWriter {
   #checkpointDue(): boolean {
     const bytesMax = this.#conf.journal_bytes_max;
     const worthwhile = Math.max(bytesMax / 2, this.#rooms.unsavedCount * WORTHWHILE_BYTES_PER_ROOM);
-    return this.#journal.size >= Math.min(worthwhile, bytesMax);
+    return this.#rooms.isCrowded || this.#journal.size >= Math.min(worthwhile, bytesMax);
   }
 
   async #rotate(): Promise<void> {
