@@ -2,6 +2,7 @@ import { join } from "node:path";
 import { expect } from "vitest";
 import { fetchAll } from "../chat/support.js";
 import { startReplica } from "../cluster/support.js";
+import { drain } from "../feed/support.js";
 import { jetStreamStore, migrated, postgresStore } from "../migrate/support.js";
 import { unpackStore } from "../samples/chat-embedded/unpack.js";
 import { unpackStreams } from "../samples/chat-jetstream/unpack.js";
@@ -61,3 +62,16 @@ test.for(Object.keys(SAMPLES))(
     });
   },
 );
+
+test("Compact removes the name of a room that was destroyed on JetStream", async ({ scope }) => {
+  const broker = await startNats(scope);
+  await unpackStreams(broker, join(repoRoot, "test/samples/chat-jetstream/v2-shards"));
+  const database = await startPostgres(scope);
+  await migrated(scope, jetStreamStore(broker.url), postgresStore(database.url));
+  const { chat } = await startReplica(scope, database.url, ROWS);
+
+  await compact(chat);
+  expect(await drain(chat, { group: "indexer", prefix: "team/" })).toContain("team/gone destroyed");
+  await compact(chat);
+  expect(await tracesOf({ database }, "team/gone")).toEqual([]);
+});

@@ -57,7 +57,7 @@ export async function addContents({ chat, client }) {
 }
 
 /** It changes the store, which must have been given UNFINISHED_JOB and be served with allow_erase. */
-export async function expectContents({ chat, client }) {
+export async function expectContents({ chat, client }, destroyedHeadSeq = 1) {
   for (const room of ["team/compacted", "team/uncompacted"]) {
     await expect
       .poll(async () => (await client.fetch({ room, afterSeq: 102 })).messages)
@@ -88,8 +88,7 @@ export async function expectContents({ chat, client }) {
   ]);
   await expect(client.getRoom({ room: "team/gone" })).rejects.toMatchObject({ reason: "ROOM_NOT_FOUND" });
   await client.openRoom({ room: "team/gone" });
-  const lateAck = chat.ack({ room: "team/gone", member: "dan", incarnation: 0 });
-  await expect(lateAck).rejects.toMatchObject({ reason: "HISTORY_CHANGED" });
+  expect(await client.append(note("team/gone", 2))).toMatchObject({ seq: destroyedHeadSeq + 1 });
 }
 
 async function firstSeqFor(client, request) {

@@ -4,9 +4,15 @@ import { expect } from "vitest";
 import { startPostgres } from "../support/postgres-server.js";
 import { range } from "../support/range.js";
 import { test } from "../support/test.js";
-import { bodiesOf, openOn, openRoom, text } from "./support.js";
+import { bodiesOf, destroyRoom, JOB, openOn, openRoom, text } from "./support.js";
 
 const append = (...args) => new commands.AppendCommand(text(...args));
+
+const EXPLAIN = {
+  shared_preload_libraries: "auto_explain",
+  "auto_explain.log_nested_statements": "on",
+  "auto_explain.log_analyze": "on",
+};
 
 /** The most rows that one step of any logged plan has read and thrown away. */
 function mostRowsDiscarded(log) {
@@ -19,12 +25,7 @@ function mostRowsDiscarded(log) {
 test.for([false, true])(
   "plans made while the tables were tiny search no large room (analyzed: %s)",
   async (analyzed, { scope }) => {
-    const explain = {
-      shared_preload_libraries: "auto_explain",
-      "auto_explain.log_nested_statements": "on",
-      "auto_explain.log_analyze": "on",
-    };
-    const database = await startPostgres(scope, { settings: { ...explain, autovacuum: "off" } });
+    const database = await startPostgres(scope, { settings: { ...EXPLAIN, autovacuum: "off" } });
     const { storage, writer } = await openOn(scope, database, { postgres_connections_max: 4 });
     const useEveryStatement = async (room) => {
       await Promise.all(range(1, 130).map((n) => writer.run(room, append(`late ${n}`))));
@@ -57,6 +58,36 @@ test.for([false, true])(
     expect(mostRowsDiscarded(database.log)).toBeLessThan(300);
   },
 );
+
+test("lists and keys pass over no marker, whatever the tables held when the plans were made", async ({
+  scope,
+}) => {
+  const database = await startPostgres(scope, { settings: { ...EXPLAIN, autovacuum: "off" } });
+  const { storage, writer } = await openOn(scope, database, { postgres_connections_max: 4 });
+  const useEveryStatement = async (n) => {
+    await writer.run("kept", openRoom(["bob"]));
+    await writer.run("kept", append(`m${n}`));
+    expect(await storage.list({ prefix: "", after: "", limit: 10 })).toMatchObject([{ name: "kept" }]);
+    const ranked = await storage.listByRank({ member: "bob", limit: 10, scanMax: 10 });
+    expect(ranked).toMatchObject({ rooms: [{ name: "kept" }], reached: undefined });
+    await destroyRoom(storage, "kept");
+  };
+  await useEveryStatement(1);
+  await database.query("ANALYZE");
+  await useEveryStatement(2);
+  const names = range(1, 1000).map((n) => `gone${n}`);
+  await Promise.all(names.map((name) => writer.run(name, openRoom())));
+  await Promise.all(names.map((name) => destroyRoom(storage, name)));
+  await storage.compactor.scrub("kept", JOB);
+
+  database.reload({ "auto_explain.log_min_duration": 0 });
+  await expect.poll(() => database.log).toContain("Query Text");
+  await useEveryStatement(3);
+  await database.query("SELECT 'the end'");
+  await expect.poll(() => database.log).toContain("the end");
+  expect(database.log).toContain("using rooms_live");
+  expect(mostRowsDiscarded(database.log)).toBeLessThan(300);
+});
 
 test("an import whose first step was lost in a crash takes no other import's rows", async ({ scope }) => {
   const database = await startPostgres(scope);
