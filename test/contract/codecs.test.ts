@@ -65,7 +65,7 @@ test("every field of an append's result leaves the server and reaches the client
 test.for([chat.SubscribeResponseSchema, chat.SubscribeInboxResponseSchema, chat.ConsumeResponseSchema])(
   "every field of a $name reaches the client",
   (schema) => {
-    const { incarnation: _, ...fields } = plain(schema);
+    const fields = plain(schema);
     expect(decodeDelivery(encoded(schema, filled(schema)))).toMatchObject(fields);
   },
 );

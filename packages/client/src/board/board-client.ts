@@ -10,7 +10,6 @@ import { decode, type Plain, type Request } from "../plain.js";
 import { Connection, type Method, type Response } from "../transport/connection.js";
 import { download, upload } from "../transport/transfer.js";
 import { awaitInbox } from "./await-inbox.js";
-import { keyOf } from "./post-key.js";
 import type {
   Agent,
   AgentsEvent,
@@ -45,8 +44,9 @@ export class BoardClient {
    * `ts` and no key, posting it again with that `ts` is a retry too.
    */
   async post(post: NewPost, options?: CallOptions): Promise<Posted> {
-    const { session, idempotencyKey = keyOf(post), ...fields } = post;
-    const request = { session, idempotencyKey, post: { ...fields, ts: post.ts || Date.now() } };
+    const { session, idempotencyKey = randomUUID(), ...fields } = post;
+    const equalIsRetry = Boolean(post.ts) && post.idempotencyKey === undefined;
+    const request = { session, idempotencyKey, equalIsRetry, post: { ...fields, ts: post.ts || Date.now() } };
     return this.#connection.unary(rpc.post, request, options);
   }
 

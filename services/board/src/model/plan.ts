@@ -6,7 +6,12 @@ import type { Pane } from "./roster.js";
 
 export type Command =
   | AgentCommand
-  | { readonly type: "post"; readonly draft: Draft; readonly intake?: IntakeMark }
+  | {
+      readonly type: "post";
+      readonly draft: Draft;
+      readonly equalIsRetry?: boolean;
+      readonly intake?: IntakeMark;
+    }
   | { readonly type: "register"; readonly pane: Pane; readonly intake?: IntakeMark }
   | { readonly type: "retain"; readonly livePaneIds: ReadonlySet<string> }
   /**
@@ -85,10 +90,10 @@ export class Plan {
     return command.type === "post" ? this.#post(command) : this.#register(command.pane, command.intake);
   }
 
-  #post({ draft, intake }: Extract<Command, { type: "post" }>): Decision | undefined {
+  #post({ draft, equalIsRetry, intake }: Extract<Command, { type: "post" }>): Decision | undefined {
     const { posts, head } = this.#board;
     const keys = [draft.retryKey, draft.idempotencyKey].filter((key) => key !== undefined);
-    const original = posts.originalOf(draft);
+    const original = posts.originalOf(draft, equalIsRetry);
     if (original || keys.some((key) => this.#keys.has(key))) {
       // Wait if the original is only planned, or if a planned post might evict it from the view.
       if (!original || this.#head > head) return undefined;

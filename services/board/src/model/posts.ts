@@ -53,14 +53,14 @@ export class Posts {
   /**
    * The post that `draft` is a retry of. An idempotency key holds at least while its post is in the index.
    * Equal fields count while the post is in the view, and afterwards only if it left so soon that its
-   * sender may still be retrying. Two posts with different keys are never the same post.
+   * sender may still be retrying. Two posts with different keys are the same post only with `equalIsRetry`.
    */
-  originalOf(draft: Draft): Pick<Post, "ordinal"> | undefined {
+  originalOf(draft: Draft, equalIsRetry = false): Pick<Post, "ordinal"> | undefined {
     const key = draft.idempotencyKey;
     const ordinal = key && (this.index.withKey(key)?.ordinal ?? this.#recentKeys.ordinalOf(key));
     if (ordinal) return { ordinal };
     const equal = this.index.withKey(draft.retryKey);
-    if (!equal || (equal.idempotencyKey && draft.idempotencyKey)) return undefined;
+    if (!equal || (equal.idempotencyKey && draft.idempotencyKey && !equalIsRetry)) return undefined;
     const isFresh = this.newest - equal.ordinal < this.#limits.max_posts / 2;
     return equal.standing !== "out" || isFresh ? equal : undefined;
   }

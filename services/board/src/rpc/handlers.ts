@@ -19,7 +19,8 @@ export function boardHandlers(conf: BoardConf, sessions: Sessions): Handlers<typ
       access: needs("write"),
       async handle(request) {
         if (!request.post) throw invalidField("post", "is missing");
-        const command = postCommand(conf, { ...request.post, idempotencyKey: request.idempotencyKey });
+        const { idempotencyKey, equalIsRetry } = request;
+        const command = postCommand(conf, { ...request.post, idempotencyKey, equalIsRetry });
         const { verdict, post, durable } = await write(sessions, request, command);
         return { accepted: verdict === "accepted", ordinal: BigInt(post?.ordinal ?? 0), durable };
       },

@@ -11,6 +11,7 @@ import { ENTRY_OVERHEAD_BYTES } from "../record/record.js";
 type Unversioned<Fields> = Omit<Fields, "v"> & { readonly v?: number | undefined };
 export type PostInput = Unversioned<Omit<PostFields, "replyTo">> & {
   readonly idempotencyKey?: string;
+  readonly equalIsRetry?: boolean;
   readonly replyTo?: bigint | undefined;
 };
 export type RegisterInput = Unversioned<Pick<PostFields, "paneId" | "persona" | "ts">>;
@@ -42,6 +43,7 @@ export function postCommand(conf: BoardConf, input: PostInput, intake?: IntakeMa
   return {
     type: "post",
     draft: draftOf(fields, Date.now(), idempotencyKeyOf(paneId, idempotencyKey)),
+    equalIsRetry: input.equalIsRetry,
     intake,
   };
 }
