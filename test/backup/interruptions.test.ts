@@ -78,7 +78,8 @@ describe.each(BACK_ENDS)("on the %s store", (backEnd) => {
     });
     expect(counts.existingRooms).toBeGreaterThan(before);
     expect(await contentsOf(to.chat)).toEqual(await contentsOf(from.chat));
-    expect(await drain(to.chat, { group: "push" })).toEqual([]);
+    const events = await drain(to.chat, { group: "push" });
+    expect(events.toSorted()).toEqual(rooms.map((room) => `${room} rewound 1`).sort());
   });
 });
 

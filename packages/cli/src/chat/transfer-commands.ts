@@ -1,3 +1,4 @@
+import { storedCount } from "@postroom/shared/room-size";
 import type { Command } from "commander";
 import { withChat } from "../remote.js";
 import { count } from "../terminal/format.js";
@@ -22,7 +23,7 @@ export function addTransferCommands(group: Command): void {
     .action((room: string, file: string, { restore = false }: { restore?: boolean }) =>
       withChat(group, async (chat, call) => {
         const made = await importing(file, (chunks) => chat.importRoom({ room, chunks, restore }, call));
-        await show(group.opts(), made, `imported ${count(made.headSeq, "message")} into ${room}`);
+        await show(group.opts(), made, `imported ${count(storedCount(made), "message")} into ${room}`);
       }),
     );
 }
@@ -30,12 +31,13 @@ export function addTransferCommands(group: Command): void {
 function exportRoom(group: Command, room: string, out: string | undefined): Promise<void> {
   return withChat(group, async (chat, call) => {
     const progress = new Progress();
+    const { firstSeq } = await chat.getRoom({ room }, call);
     let messages = 0;
     async function* chunks(): AsyncGenerator<Buffer> {
       for await (const { chunk, exportedSeq, headSeq } of chat.exportRoom({ room }, call)) {
-        messages = headSeq;
+        messages = storedCount({ firstSeq, headSeq });
         if (out || !process.stdout.isTTY)
-          progress.update(`exporting ${exportedSeq} of ${count(headSeq, "message")}`);
+          progress.update(`exporting ${exportedSeq - firstSeq + 1} of ${count(messages, "message")}`);
         yield chunk;
       }
     }
