@@ -1,7 +1,7 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect } from "vitest";
-import { BACK_ENDS, bodiesOf, filledRoom, message, startChat } from "../chat/support.js";
+import { BACK_ENDS, bodiesOf, exportText, filledRoom, message, startChat } from "../chat/support.js";
 import { PATIENT } from "../cluster/support.js";
 import { drain } from "../feed/support.js";
 import { test } from "../support/test.js";
@@ -40,6 +40,30 @@ describe.each(BACK_ENDS)("on the %s store", (backEnd) => {
       code: 1,
       stderr: expect.stringMatching(/"reopened": .*without the backup's history/),
     });
+  });
+
+  test("the server itself refuses to restore a destroyed room, even one destroyed during the import", async ({
+    scope,
+  }) => {
+    const { chat } = await startChat(scope, backEnd, { ...PATIENT, allow_erase: true });
+    const room = "r";
+    await filledRoom(chat, room, 3);
+    const chunk = Buffer.from(await exportText(chat, room));
+    const begin = (more) => {
+      const stream = chat.importRoom();
+      stream.write({ room: "copy", restore: true, chunk, ...more });
+      return () => stream.end().response;
+    };
+    const finishSlow = begin();
+    await begin()();
+    await chat.destroyRoom({ room: "copy" });
+
+    for (const finish of [finishSlow, begin()])
+      await expect(finish()).rejects.toMatchObject({
+        reason: "ROOM_NOT_FOUND",
+        metadata: { destroyed_ms: expect.stringMatching(/^\d{13}$/) },
+      });
+    expect(await begin({ bringBack: true })()).toMatchObject({ room: { headSeq: 3 } });
   });
 });
 

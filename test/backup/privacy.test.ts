@@ -1,6 +1,16 @@
 import { describe, expect } from "vitest";
-import { BACK_ENDS, follow, keyed, message, startChat } from "../chat/support.js";
+import {
+  appendAll,
+  BACK_ENDS,
+  exportText,
+  follow,
+  importText,
+  keyed,
+  message,
+  startChat,
+} from "../chat/support.js";
 import { PATIENT, until } from "../cluster/support.js";
+import { range } from "../support/range.js";
 import { test } from "../support/test.js";
 import { contentsOf, run } from "./support.js";
 
@@ -62,4 +72,23 @@ describe.each([BACK_ENDS, BACK_ENDS.toReversed()])("after a restore from %s to %
     await expect(chat.append(keyed(room, "destroyed"))).rejects.toMatchObject({ reason: "KEY_REUSED" });
     expect(await chat.auditRoom({ room })).toEqual({ ok: true, problems: [] });
   });
+});
+
+test("an export has each trimmed key once, though there are more than it sorts at a time", async ({
+  scope,
+}) => {
+  const { chat } = await startChat(scope, "embedded", ROWS);
+  const count = 70_000;
+  await chat.openRoom({ room: "r" });
+  await appendAll(
+    chat,
+    range(1, count).map((n) => keyed("r", `${n}`)),
+    2000,
+  );
+  await chat.trimRoom({ room: "r", throughSeq: count });
+  const text = await exportText(chat, "r");
+  expect(text.match(/^trimmed_key:/gm)).toHaveLength(count);
+  await importText(chat, "copy", text);
+  for (const n of [1, 9999, count])
+    expect(await chat.append(keyed("copy", `${n}`))).toMatchObject({ seq: n, duplicate: true });
 });

@@ -11,6 +11,7 @@ import { all, chatClient } from "../client/support.js";
 import { PATIENT, until } from "../cluster/support.js";
 import { appendToEach, drain, openRooms } from "../feed/support.js";
 import { startPostgres } from "../support/postgres-server.js";
+import { range } from "../support/range.js";
 import { Service } from "../support/service.js";
 import { stockClient } from "../support/stock-client.js";
 import { test } from "../support/test.js";
@@ -70,6 +71,27 @@ describe.each(BACK_ENDS)("serve --restore on the %s store", (backEnd) => {
       rmSync(dir, { recursive: true, force: true });
     }
   });
+});
+
+test("replicas on PostgreSQL can all start with the same --restore", async ({ scope }) => {
+  const { from, dir } = await backedUp(
+    scope,
+    range(1, 40).map((n) => `room ${n}`),
+  );
+  const rows = { store: "postgres", postgres_url: (await startPostgres(scope)).url };
+  const replicas = await Promise.all(
+    [1, 2].map(() =>
+      Service.create(scope, "chat-store", { ...PATIENT, ...rows }, { args: ["--restore", dir] }),
+    ),
+  );
+  const contents = await contentsOf(from.chat);
+  await Promise.all(
+    replicas.map(async (replica) => {
+      const chat = connect(scope, await replica.start());
+      expect(await contentsOf(chat)).toEqual(contents);
+      expect((await chat.listGroups({})).groups).toMatchObject([{ name: "push", lag: 0 }]);
+    }),
+  );
 });
 
 test("serve --restore needs no token or certificate of its own, and loosens neither", async ({ scope }) => {

@@ -84,7 +84,12 @@ describe.each(BACK_ENDS)("on the %s store", (backEnd) => {
   ])(
     "an export is whole when a trim and a compaction go %s",
     async ([, throughSeq, first, deleted], { scope }) => {
-      const store = await startChat(scope, backEnd, { ...ROWS, page_bytes_max: 50_000 });
+      // The import has staged some rows by the time that it learns of the trim.
+      const store = await startChat(scope, backEnd, {
+        ...ROWS,
+        page_bytes_max: 50_000,
+        commit_bytes_max: 30_000,
+      });
       const { chat, connect } = store;
       await largeRoom(chat);
       for (const seq of [2, 390]) await chat.deleteMessage({ room, seq });

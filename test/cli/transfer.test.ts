@@ -32,6 +32,13 @@ test("a room exported to a folder imports as the same room, and a cut file as no
   await expect(chat.getRoom({ room: "cut" })).rejects.toThrow("ROOM_NOT_FOUND");
 });
 
+test("export and import count the messages that a trimmed room still has", async ({ scope }) => {
+  const { run, cwd } = await startWithHistory(scope, "other");
+  const input = "meta:first\t9\nq:8\tm|9|1|1|a|\nq:n\t9\nmeta:bytes\t0\n";
+  expect((await run("import trimmed -", { input })).stdout).toBe("imported 1 message into trimmed\n");
+  expect((await run("export trimmed --out file", { cwd })).stdout).toBe("exported 1 message to file\n");
+});
+
 test("an export that is cut off leaves the earlier file as it was, and nothing beside it", async ({
   scope,
 }) => {

@@ -16,6 +16,8 @@ export interface RoomImport {
   readonly pastBudgets?: boolean;
   /** The file is from a backup. No limit of the conf refuses it, and the feed's groups are told where it ends. */
   readonly restore?: boolean;
+  /** Restores the room although the store has destroyed it since. */
+  readonly bringBack?: boolean;
 }
 
 export async function importRoom(
@@ -23,7 +25,7 @@ export async function importRoom(
   request: RoomImport,
   options: CallOptions | undefined,
 ): Promise<Room> {
-  requireKnown("request", request, ["room", "chunks", "pastBudgets", "restore"]);
+  requireKnown("request", request, ["room", "chunks", "pastBudgets", "restore", "bringBack"]);
   const { chunks, ...first } = request;
   const probe = () =>
     connection.unary(rpc.getRoom, { room: first.room }, options).catch((error: unknown) => {

@@ -2,6 +2,7 @@ import type { ImportRoomRequest } from "@postroom/contracts/chat";
 import type { Call } from "@postroom/server/rpc/handlers";
 import type { Upload } from "@postroom/server/rpc/upload";
 import { isRefusal, Refusal } from "@postroom/shared/refusal";
+import { quote } from "@postroom/shared/text";
 import type { ChatConf } from "../conf.js";
 import { inboxFull } from "../rules/checks.js";
 import { type RoomChange, type RoomState, roomExists } from "../rules/room.js";
@@ -42,12 +43,14 @@ export async function importRoom(
     const last = await reader.read(chunks, call);
     const imported = { importedMs: Date.now(), importedSeq: last.state.headSeq, restored: !!first?.restore };
     const state = { ...last.state, ...imported };
+    const mayRevive = !state.restored || !!first?.bringBack;
+    if (!mayRevive) refuseIfDestroyed(name, state, marker);
     const left = last.cursors.filter(({ left }) => left).map(({ member }) => member);
     hasWritten = left.length > 0 || last.cursors.some((cursor) => cursor.devices);
     const scope = { prefixes: call.grant.prefixes, room: name };
     const cursors = await devices.admitImported(last.cursors, scope, limits.member_devices_max);
     await departures.expect(name, marker ?? state, left);
-    return await store(tools, reader.staged, { ...last, state, cursors }, marker);
+    return await store(tools, reader.staged, { ...last, state, cursors }, marker, mayRevive);
   } catch (error) {
     if (!hasWritten || !isRefusal(error, "STORE_UNAVAILABLE")) throw error;
     const problem = `the room is not made, but its members' devices or departures may be: ${error.detail}`;
@@ -62,6 +65,7 @@ async function store(
   staged: StagedRoom,
   last: RoomChange,
   marker: RoomState | undefined,
+  mayRevive: boolean,
 ): Promise<RoomState> {
   const { restored } = last.state;
   if (!marker && staged.room.state.version === 0 && isSmall(last)) {
@@ -73,10 +77,16 @@ async function store(
   }
   await staged.add(last);
   // Another restore may have made this very room meanwhile, and a destroy of that must stand.
-  const isOvertaken = restored && (await storage.room(last.room))?.state.incarnation !== marker?.incarnation;
-  if (isOvertaken || !isStored(await staged.publish({ pastInboxLimit: restored }), conf))
-    throw roomExists(last.room);
+  if (!mayRevive) refuseIfDestroyed(last.room, last.state, (await storage.room(last.room))?.state);
+  if (!isStored(await staged.publish({ pastInboxLimit: restored }), conf)) throw roomExists(last.room);
   return staged.room.state;
+}
+
+/** A destroy from before the imported room was made is of an earlier room of the name. */
+function refuseIfDestroyed(room: string, imported: RoomState, found: RoomState | undefined): void {
+  if (!found?.destroyed || found.destroyedMs < imported.createdMs) return;
+  const problem = `the room ${quote(room)} was destroyed since the backup; only bring_back restores it`;
+  throw new Refusal("ROOM_NOT_FOUND", problem, { room, destroyed_ms: found.destroyedMs });
 }
 
 /** It says when an earlier room of the name was destroyed, by which a restore knows that one for gone. */

@@ -119,7 +119,8 @@ export class Restore {
   async #addRoom(entry: RoomEntry): Promise<void> {
     const standing = await standingOf(this.#run, entry);
     const isWanted = this.#options.bringBack.includes(entry.room);
-    if (standing === "absent" || (standing === "destroyed" && isWanted)) return this.#importRoom(entry);
+    if (standing === "absent" || (standing === "destroyed" && isWanted))
+      return this.#importRoom(entry, isWanted);
     if (standing === "other" || (standing === "reopened" && isWanted))
       throw new Refusal("ROOM_EXISTS", "the store has a room of this name, without the backup's history");
     if (standing === "destroyed" || standing === "reopened") {
@@ -133,18 +134,18 @@ export class Restore {
     if (standing === "changed") this.#counts.changedRooms++;
   }
 
-  async #importRoom(entry: RoomEntry): Promise<void> {
+  async #importRoom(entry: RoomEntry, bringBack: boolean): Promise<void> {
     const { chat, call } = this.#run;
     try {
       const made = await chat.importRoom(
-        { room: entry.room, chunks: this.#text(entry), restore: true },
+        { room: entry.room, chunks: this.#text(entry), restore: true, bringBack },
         call,
       );
       this.#counts.rooms++;
       if (storedBytes(made) > made.bytesCliff || storedCount(made) > made.msgsCliff)
         this.#counts.overBudgetRooms++;
     } catch (error) {
-      if (!isRefusal(error, "ROOM_EXISTS")) throw error;
+      if (!isRefusal(error, "ROOM_EXISTS", "ROOM_NOT_FOUND")) throw error;
       throw new Refusal("CHAT_RETRY", "another caller used the name during the import");
     }
   }
