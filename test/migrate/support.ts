@@ -99,10 +99,14 @@ export async function withStorage(scope, store, work) {
 const sha256 = (data) => createHash("sha256").update(data).digest("hex");
 
 /** Every room as ListRooms shows it, with a hash of its plane text. Each must pass its audit. */
-export async function roomsOf({ chat, client }) {
+export async function roomsOf({ chat, client }, asCompared = (text) => text) {
   return pLimit(16).map(await all(client.listRooms()), async (room) => {
     expect(await chat.auditRoom({ room: room.name })).toEqual({ ok: true, problems: [] });
-    return { ...room, metadata: room.metadata.toString(), text: sha256(await exportText(chat, room.name)) };
+    return {
+      ...room,
+      metadata: room.metadata.toString(),
+      text: sha256(asCompared(await exportText(chat, room.name))),
+    };
   });
 }
 

@@ -57,9 +57,12 @@ describe.each(BACK_ENDS)("to %s", (kind) => {
   // The last release on JetStream wrote this sample with shards|3, and gave the rooms that it is compared with.
   test("three shards move whole, with keys that were kept only as digests", async ({ scope }) => {
     const store = await movedTo(scope, kind, "v2-shards");
-    expect(await whileServing(scope, store, roomsOf)).toMatchObject(
+    // That release wrote version 2 only where it had to, which here is for the trimmed rooms.
+    const asReleased = (text) => asVersionOf(`meta:format\t${text.includes("meta:first") ? 2 : 1}\n`, text);
+    expect(await whileServing(scope, store, (served) => roomsOf(served, asReleased))).toMatchObject(
       JSON.parse(read("v2-shards", "expected-rooms.json.gz")),
     );
-    await whileServing(scope, { ...store, ...ERASING }, expectContents);
+    // Format 2 kept no head in a marker.
+    await whileServing(scope, { ...store, ...ERASING }, (served) => expectContents(served, 0));
   });
 });
