@@ -69,5 +69,9 @@ describe.each(BACK_ENDS)("on the %s store", (store) => {
     expect((await there.listMembers({ room: "raced" })).cursors).toEqual([]);
     for (const other of [{ idempotencyKey: "second" }, { idempotencyKey: "" }, { members: ["eve"] }])
       await expect(there.openRoom({ ...request, ...other })).rejects.toMatchObject({ reason: "ROOM_EXISTS" });
+
+    await here.destroyRoom({ room: "raced" });
+    await compact();
+    await expect(there.openRoom(request)).rejects.toMatchObject({ reason: "KEY_REUSED" });
   });
 });

@@ -142,6 +142,25 @@ describe.each(BACK_ENDS)("on the %s store", (store) => {
     expect((await page()).messages).toHaveLength(4);
   });
 
+  test("a device is told of a leave that a join with from_now has followed, since it must drop what it holds", async () => {
+    const { here } = shared;
+    const [room, member] = ["rejoined", "fay"];
+    await here.openRoom({ room, members: [member] });
+    await here.append(from(member, room, "mine"));
+    const live = await connect(member, "laptop");
+
+    await here.leaveRoom({ room, member });
+    await here.joinRoom({ room, member, fromNow: true });
+    await here.append(message(room, "new"));
+
+    await expect.poll(() => [notices(live), live.seqs()]).toEqual([[room], [1, 2]]);
+    const { frames } = await connect(member, "phone");
+    expect(frames).toMatchObject([{ room, left: true }, { messages: [{ seq: 2 }] }, { caughtUp: true }]);
+    await here.ack({ room, member, device: "phone", deliveredSeq: 2 });
+    expect(notices(await connect(member, "phone"))).toEqual([]);
+    expect(await here.deleteMessage({ room, seq: 1, asMember: member })).toEqual({ alreadyDeleted: false });
+  });
+
   test("show_history only marks the history as read", async () => {
     const { here } = shared;
     const [room, member] = ["shown", "gil"];

@@ -36,8 +36,9 @@ export function memberHandlers({
         const caller = callerOf("member", member, asMember);
         await rereading(async () => {
           const view = await existingRoom(storage, room);
-          if ((await view.cursor(caller.member))?.joined)
-            await departures.expect(room, view.state, [caller.member]);
+          const before = await view.cursor(caller.member);
+          if (before?.joined)
+            await departures.expect(room, view.state, [caller.member], before.hiddenSeq ?? 0);
         });
         const cursor = await writer.run(room, leave(caller));
         return { cursor: await cursorAfterWrite(storage, conf, room, cursor) };

@@ -13,6 +13,7 @@ import {
   type DeleteFacts,
   firstUse,
   type Opening,
+  openedBefore,
   type Update,
 } from "./requests.js";
 import {
@@ -99,6 +100,7 @@ export class RoomDraft {
       if (openKey === 0 || openKey !== found.openKey) throw roomExists(this.#room);
       return { ...found };
     }
+    if (openKey !== 0 && openKey === found?.openKey) throw openedBefore(this.#room);
     this.cursors.checkFounders(members);
     const next = successor(newRoom(this.#nowMs, this.#base));
     next.openKey = openKey;
@@ -187,10 +189,7 @@ export class RoomDraft {
     const cursor = this.#cursors?.changed.get(member) ?? stored?.cursor;
     if (!cursor?.joined) throw notAMember(this.#room, member);
     const message = this.#drafted(seq) ?? stored?.message;
-    if (
-      message &&
-      (isHidden(originalOf(message), cursor) || !(message.sender === member || isErased(message)))
-    )
+    if (message && message.sender !== member && !isErased(message))
       throw forbidden(member, `delete seq ${seq}`);
   }
 

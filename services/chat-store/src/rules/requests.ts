@@ -83,3 +83,10 @@ export function answerToRepeat(room: string, state: RoomState, key: string, firs
   const how = seq > state.openedSeq ? "with other content" : "in a room of this name that was destroyed";
   throw new Refusal("KEY_REUSED", `the key ${quote(key)} stored seq ${seq} ${how}`, { room, seq });
 }
+
+/** A late retry of OpenRoom must not bring back the members and the metadata of a destroyed room. */
+export function openedBefore(room: string): Refusal {
+  return new Refusal("KEY_REUSED", `this call opened the room ${quote(room)} before, and it was destroyed`, {
+    room,
+  });
+}

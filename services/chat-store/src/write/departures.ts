@@ -14,6 +14,8 @@ const PREFIX = "left/";
 /** That a member is out of a room, by a leave or a destroy. */
 interface Departure {
   readonly incarnation: number;
+  /** Of a leave: what the member could not see before it. */
+  readonly hiddenSeq?: number | undefined;
   readonly atMs: number;
   /** The devices that have acked it. The empty name is the member's reader with no device. */
   readonly acked: readonly string[];
@@ -41,8 +43,13 @@ export class Departures {
   }
 
   /** Call it before the commit that puts `members` out of the room that is in `state`. */
-  async expect(room: string, { incarnation }: RoomState, members: readonly string[]): Promise<void> {
-    const departure: Departure = { incarnation, atMs: Date.now(), acked: [] };
+  async expect(
+    room: string,
+    { incarnation }: RoomState,
+    members: readonly string[],
+    hiddenSeq?: number,
+  ): Promise<void> {
+    const departure: Departure = { incarnation, hiddenSeq, atMs: Date.now(), acked: [] };
     await pLimit(LISTS_AT_ONCE).map(members, (member) =>
       this.#records.update(keyOf(member, room), () => departure),
     );
@@ -72,21 +79,22 @@ export class Departures {
   }
 
   /**
-   * What to tell a member that was in a room's `incarnation`, or in the present one. Nothing if it still is, or if
-   * the device has since acked a message in a later room of the name.
+   * What to tell a member that was in a room. If it is in again, it is told only if it has lost the earlier messages,
+   * by a destroy or a join with from_now, and the device has acked no later one.
    */
   noticeOf(
     member: string,
     name: string,
-    incarnation = Infinity,
+    { incarnation = Infinity, hiddenSeq = Infinity }: Partial<Departure> = {},
     device?: Device,
   ): Promise<LeftNotice | undefined> {
     const check = async (): Promise<LeftNotice | undefined> => {
       const room = await this.#storage.room(name);
       const cursor = await room?.cursor(member);
       const destroyed = !!room && (room.state.destroyed || room.state.incarnation > incarnation);
+      const hasLost = destroyed || (cursor?.hiddenSeq ?? 0) > hiddenSeq;
       const isDue =
-        !cursor?.joined || (destroyed && deliveredTo(device, cursor, name) <= (cursor.startSeq ?? 0));
+        !cursor?.joined || (hasLost && deliveredTo(device, cursor, name) <= (cursor.startSeq ?? 0));
       return isDue ? { room: name, destroyed } : undefined;
     };
     return rereading(check).catch(unlessDamaged);
@@ -97,7 +105,7 @@ export class Departures {
     const name = device?.name ?? "";
     const key = keyOf(member, room);
     const known = await this.#records.read<Departure>(key);
-    if (!known || !(await this.noticeOf(member, room, known.incarnation, device))) return false;
+    if (!known || !(await this.noticeOf(member, room, known, device))) return false;
     const devices = new Set(["", ...(await this.#devicesOf(member))]);
     await this.#records.update<Departure>(key, (found) =>
       found?.atMs === known.atMs && !found.acked.includes(name)
@@ -116,9 +124,11 @@ export class Departures {
     member: string,
     device: Device | undefined,
     room: string,
-    { acked, incarnation }: Departure,
+    departure: Departure,
   ): Promise<LeftNotice | undefined> {
-    return acked.includes(device?.name ?? "") ? undefined : this.noticeOf(member, room, incarnation, device);
+    return departure.acked.includes(device?.name ?? "")
+      ? undefined
+      : this.noticeOf(member, room, departure, device);
   }
 
   async #removeSpent(member: string, page: readonly StoredRecord[]): Promise<void> {

@@ -230,6 +230,7 @@ export class FollowedRoom {
     if (this.#destroySent && !isInbox) throw roomNotFound(this.name, state);
     const cursor = member ? await room.cursor(member) : undefined;
     const before = this.#bookmark;
+    const hiddenBefore = this.#following.hiddenSeq(this.name);
     const isFirstRead = !this.#lastRead && !before;
     const missedDestroy =
       isFirstRead && state.incarnation > 0 && (await this.#following.missedDestroy?.(this.name));
@@ -238,7 +239,9 @@ export class FollowedRoom {
       : this.#following.findBookmark(room, cursor, before);
     // The first read may find that the member has gone since the room was listed.
     const wasIn = isFirstRead ? cursor?.left === true || state.destroyed : !!before;
-    this.#leaveUnsent = !found && isInbox && (wasIn || this.#leaveUnsent);
+    // A leave that a join with from_now has already followed shows only in what is hidden.
+    const hasLeft = found ? before && this.#following.hiddenSeq(this.name) > hiddenBefore : wasIn;
+    if (isInbox && hasLeft) [this.#leaveUnsent, this.#stateSender] = [true, undefined];
     if (found !== before) [this.#bookmark, this.#epochMs, this.#backlog] = [found, undefined, state];
   }
 }

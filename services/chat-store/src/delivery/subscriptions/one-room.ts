@@ -34,8 +34,9 @@ export class OneRoom implements RoomSource {
     // A bookmark in a destroyed room leads to the notice of that.
     if (state.incarnation > this.#incarnation) return current ?? startingAfter(0, this.#incarnation);
     const { member, device, afterSeq } = this.#request;
-    const wasErased = this.#cursor?.joined && !cursor;
-    if (member && (wasErased || !mayRead(this.#request, state, cursor))) throw notAMember(name, member);
+    // An erasure leaves no cursor, and a leave that a join with from_now has already followed hides more.
+    const wasPutOut = this.#cursor?.joined && (!cursor || (cursor.hiddenSeq ?? 0) > this.hiddenSeq());
+    if (member && (wasPutOut || !mayRead(this.#request, state, cursor))) throw notAMember(name, member);
     this.#cursor = cursor;
     const start = afterSeq ?? (cursor ? deliveredTo(device, cursor, name) : 0);
     return skipping(current ?? startingAfter(start, this.#incarnation), this.hiddenSeq());
