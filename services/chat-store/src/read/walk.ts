@@ -21,6 +21,11 @@ const CURSORS_PER_TURN = 2000;
 
 export type Pace = Pick<Call, "turn" | "hold">;
 
+interface Held {
+  readonly otherBytes: number;
+  release(): void;
+}
+
 interface TombstonePage {
   readonly page: Tombstone[];
   /** The place to go on from, if any may follow. */
@@ -45,6 +50,7 @@ export class RoomWalk {
   readonly #storage: ChatStorage;
   readonly #conf: ChatConf;
   readonly #pace: Pace;
+  #held: Held;
   /** The newest that a read has shown. */
   #seen: RoomState;
 
@@ -54,20 +60,22 @@ export class RoomWalk {
     conf: ChatConf,
     name: string,
     pace: Pace,
-    otherBytes: number | ((state: RoomState) => number),
+    otherBytes = 0,
   ): Promise<RoomWalk> {
-    const { state } = await existingRoom(storage, name);
-    await pace.hold(
-      state.cursorCount * CURSOR_BYTES + (typeof otherBytes === "number" ? otherBytes : otherBytes(state)),
-    );
+    const { cursorCount, version } = (await existingRoom(storage, name)).state;
+    const release = await pace.hold(cursorCount * CURSOR_BYTES + otherBytes);
     await pace.turn("bulk");
-    const walk = new RoomWalk(storage, conf, await existingRoom(storage, name, state.version), pace);
+    const walk = new RoomWalk(storage, conf, await existingRoom(storage, name, version), pace, {
+      otherBytes,
+      release,
+    });
     // A failure to read these is left for whoever uses them.
     await Promise.allSettled([walk.cursors, walk.metadata]);
     return walk;
   }
 
-  private constructor(storage: ChatStorage, conf: ChatConf, room: RoomView, pace: Pace) {
+  private constructor(storage: ChatStorage, conf: ChatConf, room: RoomView, pace: Pace, held: Held) {
+    this.#held = held;
     this.#storage = storage;
     this.#conf = conf;
     this.#pace = pace;
@@ -76,6 +84,16 @@ export class RoomWalk {
     this.#seen = room.state;
     this.metadata = room.metadata();
     this.cursors = this.#readCursors(room);
+  }
+
+  /** Raises `otherBytes`. The walk gives up its share while it waits, or walks could wait for each other's. */
+  async holdAtLeast(otherBytes: number): Promise<void> {
+    if (otherBytes <= this.#held.otherBytes) return;
+    this.#held.release();
+    this.#held = {
+      otherBytes,
+      release: await this.#pace.hold(this.state.cursorCount * CURSOR_BYTES + otherBytes),
+    };
   }
 
   /** A view for the next page of work. */

@@ -2,7 +2,7 @@ import { openUpload } from "@postroom/server/rpc/upload";
 import { auditRoom } from "../audit/audit-room.js";
 import { RoomWalk } from "../read/walk.js";
 import { checkName } from "../rules/checks.js";
-import { Export, exportBytes } from "../transfer/export.js";
+import { Export } from "../transfer/export.js";
 import { importRoom } from "../transfer/import.js";
 import { warnIfFilling } from "../write/budget-warning.js";
 import { roomAfterWrite } from "./after-write.js";
@@ -21,11 +21,10 @@ export function adminHandlers(context: Context): ChatHandlers<"auditRoom" | "exp
     exportRoom: {
       access: inRoom("admin"),
       async handle({ room }, call) {
-        const walk = await RoomWalk.start(storage, conf, checkName("room", room), call, (state) =>
-          exportBytes(state, conf),
-        );
+        const walk = await RoomWalk.start(storage, conf, checkName("room", room), call);
         const pieces = new Export(walk, conf);
         while (!pieces.done) {
+          await pieces.reserve();
           await call.turn("bulk");
           await call.sendNext("bulk", (bytesMax) => pieces.next(bytesMax));
         }

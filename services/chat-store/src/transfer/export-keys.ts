@@ -1,15 +1,11 @@
 import type { RoomWalk } from "../read/walk.js";
-import type { RoomState, TrimmedKey } from "../rules/room.js";
+import type { TrimmedKey } from "../rules/room.js";
 import { SeqSet } from "./seq-set.js";
 
 /** Each store has its own order of keys. This many are sorted at a time, so most rooms export alike from any. */
 const SORTED_KEYS_MAX = 65_536;
 /** About what a key takes in memory. */
 const KEY_BYTES = 128;
-
-export function exportedKeysBytes({ firstSeq }: RoomState): number {
-  return Math.min(firstSeq - 1, SORTED_KEYS_MAX) * KEY_BYTES;
-}
 
 /** The keys of the messages before an export's first row, each once. */
 export class ExportedKeys {
@@ -26,6 +22,11 @@ export class ExportedKeys {
     this.#walk = walk;
     this.#firstSeq = firstSeq;
     if (firstSeq === 1) this.#scansLeft = 0;
+  }
+
+  /** About the most memory that they take. */
+  get bytesMax(): number {
+    return Math.min(this.#firstSeq - 1, SORTED_KEYS_MAX) * KEY_BYTES;
   }
 
   /** The next keys, which stay until they are dropped. It gives none while it gathers, and undefined at the end. */

@@ -66,6 +66,11 @@ export class ExportLines {
     return this.#place.part === "end";
   }
 
+  /** About the most memory that is kept between lines in this part of the file. */
+  get keptBytes(): number {
+    return this.#place.part === "keys" ? this.#place.keys.bytesMax : 0;
+  }
+
   async next(bytesMax: number): Promise<Lines> {
     const step = (await this.#step(this.#place, bytesMax)) ?? { text: "", next: this.#place };
     return {
