@@ -58,8 +58,9 @@ async function* throughInbox(storage: ChatStorage, wanted: Wanted): Search {
         limit: INBOX_ROOMS_PER_STEP,
       });
       after = rooms[INBOX_ROOMS_PER_STEP - 1]?.name;
-      first = await withBestOf(storage, wanted, first, rooms);
+      // The other search may finish first, and spare the opening of any of these.
       if (after !== undefined) yield;
+      first = await withBestOf(storage, wanted, first, rooms);
     }
   }
   return first;

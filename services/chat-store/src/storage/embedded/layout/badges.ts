@@ -3,7 +3,8 @@ import { LEAF_SEQS } from "./speaker-index.js";
 import type { Wanted } from "./speaker-search.js";
 import { speakerOf } from "./speakers.js";
 
-const KEPT_MAX = 16;
+/** Enough for a page of members. */
+const KEPT_MAX = 128;
 
 interface Counted extends Pick<RoomState, "headSeq" | "firstSeq" | "deletedCount"> {
   readonly afterSeq: number;

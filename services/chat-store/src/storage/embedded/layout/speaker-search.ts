@@ -128,6 +128,7 @@ export class SpeakerSearch {
     const firstSeq = index * LEAF_SEQS + 1;
     const lastSeq = Math.min(this.#headSeq, firstSeq + LEAF_SEQS - 1);
     const speakers = await this.#index.leaf(index, this.#headSeq, entry);
+    if (speakers.every((speaker) => speaker === NOBODY || speaker === except)) return;
     const isDeleted = this.#deleted && (await this.#deleted.between(firstSeq, lastSeq));
     for (let seq = lastSeq; seq >= firstSeq && seq > this.#afterSeq && this.count < countMax; seq--) {
       const speaker = speakers[seq - firstSeq];
