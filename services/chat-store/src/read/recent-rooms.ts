@@ -7,7 +7,7 @@ import { liveRoom } from "./existing-room.js";
 import { outermost } from "./list-rooms.js";
 
 /** Each search takes steps of this many rooms. Most members have fewer, and are done after one. */
-const INBOX_ROOMS_PER_STEP = 256;
+const INBOX_ROOMS_PER_STEP = 128;
 /** Passing over a room by rank costs about a quarter of reading one's counters. */
 const RANKED_ROOMS_PER_STEP = 4 * INBOX_ROOMS_PER_STEP;
 

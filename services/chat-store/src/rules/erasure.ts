@@ -135,6 +135,7 @@ export function destroy(
     firstSeq: state.headSeq + 1,
     keySalt: state.keySalt || state.createdMs,
     keyDigests: state.keyDigests,
+    openKey: state.openKey,
     incarnation: state.incarnation + 1,
     destroyed: true,
     destroyedMs: Math.max(nowMs, state.createdMs),
