@@ -61,6 +61,22 @@ describe.each(BACK_ENDS)("on the %s store", (store) => {
     expect((await follow(here.subscribe({ room, asService: true })).caughtUp()).seqs()).toEqual([1]);
   });
 
+  test("a room that is made members-only puts out its other readers", async () => {
+    const { here, there } = shared;
+    const room = "closing in";
+    await here.openRoom({ room });
+    await here.joinRoom({ room, member: "ann" });
+    const [ann, eve] = await Promise.all(
+      ["ann", "eve"].map((member) => follow(there.subscribe({ room, member })).caughtUp()),
+    );
+
+    await here.updateRoom({ room, membersOnly: true });
+    await here.append(message(room, "secret"));
+
+    expect(await eve.ended).toMatchObject(NOT_A_MEMBER);
+    await expect.poll(() => [ann.seqs(), eve.seqs()]).toEqual([[1], []]);
+  });
+
   test("readers who only ack cannot keep members out", async () => {
     const { here } = shared;
     const room = "crowded";

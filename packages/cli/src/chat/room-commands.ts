@@ -36,10 +36,12 @@ export function addRoomCommands(group: Command): void {
 
   group
     .command("update <room>")
-    .description("change a room's metadata or budgets, and show them")
+    .description("change a room's metadata, budgets or readers, and show them")
     .option("--metadata <text>", "kept with the room, such as a title; it may be empty")
     .option("--bytes-cliff <bytes>", "the room's own budget of bytes; 0 returns to the conf's", wholeNumber)
     .option("--msgs-cliff <count>", "the same for messages", wholeNumber)
+    .option("--members-only", "let only its members subscribe")
+    .option("--no-members-only", "let anyone subscribe who has not left it")
     .action((room: string, changes: Omit<RoomUpdate, "room">) =>
       withChat(group, async (chat, call) => {
         const updated = await chat.updateRoom({ room, ...changes }, call);

@@ -39,11 +39,12 @@ export function roomHandlers({
     },
     updateRoom: {
       access: inRoom("write"),
-      handle({ room, metadata, bytesCliff, msgsCliff }, { grant }) {
+      handle({ room, metadata, bytesCliff, msgsCliff, membersOnly }, { grant }) {
         if (bytesCliff !== undefined || msgsCliff !== undefined) grant.requireLevel("admin");
         checkMetadata(metadata?.length ?? 0, conf);
         const command = update({
           metadata,
+          membersOnly,
           bytesCliff: budget("bytes_cliff", bytesCliff),
           msgsCliff: budget("msgs_cliff", msgsCliff),
         });

@@ -112,12 +112,19 @@ export class RoomDraft {
   }
 
   /** `storedMetadata` is undefined if it cannot be read. */
-  update({ metadata, bytesCliff, msgsCliff }: Update, storedMetadata: Uint8Array | undefined): RoomState {
+  update(
+    { metadata, bytesCliff, msgsCliff, membersOnly }: Update,
+    storedMetadata: Uint8Array | undefined,
+  ): RoomState {
     const state = this.#existing();
     const before = this.#metadata ?? storedMetadata;
     if (metadata && !(before && Buffer.compare(before, metadata) === 0)) this.#setMetadata(metadata);
     if (bytesCliff !== undefined && bytesCliff !== state.bytesCliff) this.#edit().bytesCliff = bytesCliff;
     if (msgsCliff !== undefined && msgsCliff !== state.msgsCliff) this.#edit().msgsCliff = msgsCliff;
+    if (membersOnly !== undefined && membersOnly !== state.membersOnly) {
+      this.#edit().membersOnly = membersOnly;
+      this.#edit().membershipChanges++;
+    }
     return { ...this.#existing() };
   }
 

@@ -47,6 +47,7 @@ export interface Update {
   readonly metadata?: Uint8Array | undefined;
   readonly bytesCliff?: number | undefined;
   readonly msgsCliff?: number | undefined;
+  readonly membersOnly?: boolean | undefined;
 }
 
 /** What the store knows of a message that is to be deleted. */

@@ -177,6 +177,7 @@ export class StateSender {
 function sameSettings(a: RoomState, b: RoomState): boolean {
   return (
     a.closed === b.closed &&
+    a.membersOnly === b.membersOnly &&
     a.firstSeq === b.firstSeq &&
     a.metadataChanges === b.metadataChanges &&
     a.bytesCliff === b.bytesCliff &&
