@@ -48,6 +48,7 @@ export function addRoomCommands(group: Command): void {
         await show(group.opts(), updated, [
           `${room} may hold ${count(updated.bytesCliff, "byte")} in ${count(updated.msgsCliff, "message")}`,
           updated.metadata.length > 0 ? `metadata: ${opaque(updated.metadata)}` : "no metadata",
+          ...(updated.membersOnly ? ["only its members can subscribe"] : []),
         ]);
       }),
     );

@@ -45,6 +45,7 @@ export interface RoomUpdate {
   /** The room's own budgets, which need an admin token. 0 returns to the conf's. */
   readonly bytesCliff?: number;
   readonly msgsCliff?: number;
+  readonly membersOnly?: boolean;
 }
 
 export interface NewMessage {
