@@ -35,6 +35,8 @@ const RULES = {
       "AuditRoom",
       "ExportRoom",
       "ImportRoom",
+      "ExportMarkers",
+      "ImportMarkers",
       "EraseMessages",
       "EraseMember",
       "TrimRoom",
@@ -75,7 +77,7 @@ const FILTERED = [
   "ListGroups",
 ];
 /** These are refused to every token that has prefixes, as all of this test's do. */
-const WHOLE_STORE = ["Compact"];
+const WHOLE_STORE = ["Compact", "ExportMarkers", "ImportMarkers"];
 const LEVELS = ["look", "read", "write", "admin"];
 
 /** Calls a method about `name`, and says whether it was "allowed" or which access refusal it met. */

@@ -6,7 +6,7 @@ export type { Compaction, CompactOptions, EraseMemberOptions, MemberErasure } fr
 export type * from "./chat/feed-types.js";
 export { landmarkOf } from "./chat/landmarks.js";
 export type { MemberClient, OwnMessage } from "./chat/member-client.js";
-export type { RoomImport } from "./chat/transfer.js";
+export type { MarkerImport, MarkerPiece, RoomImport } from "./chat/transfer.js";
 export type * from "./chat/types.js";
 export { CallError, isRetryable } from "./errors.js";
 export type { CallOptions, ClientOptions, TlsOptions } from "./options.js";

@@ -31,7 +31,13 @@ import { MemberClient } from "./member-client.js";
 import { openRoom } from "./open-room.js";
 import { SmallCalls } from "./small-calls.js";
 import { Subscriptions } from "./subscriptions.js";
-import { importRoom, type RoomImport } from "./transfer.js";
+import {
+  importMarkers,
+  importRoom,
+  type MarkerImport,
+  type MarkerPiece,
+  type RoomImport,
+} from "./transfer.js";
 import type { ChatClientOptions, Cursor, ExportPiece, NewRoom, Room, RoomUpdate } from "./types.js";
 
 const rpc = ChatStoreService.method;
@@ -190,6 +196,19 @@ export class ChatClient extends MemberCalls {
   /** Creates a room from plane text, whole or not at all. A break on the way is thrown, not retried. */
   importRoom(request: RoomImport, options?: CallOptions): Promise<Room> {
     return importRoom(this.#connection, request, options);
+  }
+
+  /** What the store keeps of destroyed rooms. A break on the way is thrown, not retried. */
+  exportMarkers(
+    request: Record<string, never> = {},
+    options?: CallOptions,
+  ): AsyncGenerator<MarkerPiece, void> {
+    return download(this.#connection, rpc.exportMarkers, request, options);
+  }
+
+  /** Adds the markers of the names that the store has never had. It is safe to repeat. */
+  importMarkers(request: MarkerImport, options?: CallOptions): Promise<void> {
+    return importMarkers(this.#connection, request, options);
   }
 
   /** Sends the acks and commits that are due, ends the event loops, and fails every other call still in progress. */

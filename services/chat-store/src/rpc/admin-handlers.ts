@@ -3,12 +3,16 @@ import { auditRoom } from "../audit/audit-room.js";
 import { RoomWalk } from "../read/walk.js";
 import { checkName } from "../rules/checks.js";
 import { Export } from "../transfer/export.js";
+import { exportMarkers } from "../transfer/export-markers.js";
 import { importRoom } from "../transfer/import.js";
+import { importMarkers } from "../transfer/import-markers.js";
 import { warnIfFilling } from "../write/budget-warning.js";
 import { roomAfterWrite } from "./after-write.js";
 import { type ChatHandlers, type Context, inRoom } from "./context.js";
 
-export function adminHandlers(context: Context): ChatHandlers<"auditRoom" | "exportRoom" | "importRoom"> {
+export function adminHandlers(
+  context: Context,
+): ChatHandlers<"auditRoom" | "exportRoom" | "importRoom" | "exportMarkers" | "importMarkers"> {
   const { conf, host, storage } = context;
   return {
     auditRoom: {
@@ -28,6 +32,22 @@ export function adminHandlers(context: Context): ChatHandlers<"auditRoom" | "exp
           await call.turn("bulk");
           await call.sendNext("bulk", (bytesMax) => pieces.next(bytesMax));
         }
+      },
+    },
+    exportMarkers: {
+      access: { level: "admin", scope: "handler" },
+      async handle(_, call) {
+        call.grant.requireEveryName();
+        for await (const marker of exportMarkers(storage, call))
+          await call.sendNext("bulk", () => ({ reply: { marker } }));
+      },
+    },
+    importMarkers: {
+      access: { level: "admin", scope: "handler" },
+      async handle(frames, call) {
+        call.grant.requireEveryName();
+        await importMarkers(storage, frames, call);
+        return {};
       },
     },
     importRoom: {

@@ -29,7 +29,7 @@ import { SeqSet } from "./seq-set.js";
 /** About what a message, a tombstone or a key takes in memory beside its body. */
 const ITEM_BYTES = 512;
 /** No room gets this far, and counting a room's deleted messages takes longer the higher its seqs are. */
-const FIRST_SEQ_MAX = 2 ** 32;
+export const FIRST_SEQ_MAX = 2 ** 32;
 
 /** Rows and tombstones are checked against these, so they must come first. */
 const LEADING_TOTALS: Partial<Record<Total, keyof RoomState>> = {

@@ -31,6 +31,8 @@ export class Backup {
     // Groups go first. Then none is ahead of its rooms, and a restore repeats messages rather than skips any.
     for await (const group of groupsOf(run)) await backup.#addGroup(group);
     await inParallel(chat.listRooms({ prefix }, call), ROOMS_AT_ONCE, ({ name }) => backup.#addRoom(name));
+    // Markers go last, so that a room which was destroyed after it was read stays destroyed.
+    if (!prefix) await backup.#addMarkers();
     folder.finish();
     return backup.#counts;
   }
@@ -53,6 +55,27 @@ export class Backup {
       this.#counts.bytes += file.bytes;
     } catch (error) {
       if (!isRefusal(error, "GROUP_NOT_FOUND")) throw error;
+    }
+  }
+
+  async #addMarkers(): Promise<void> {
+    const run = this.#run;
+    async function* lines(): AsyncGenerator<string> {
+      for await (const piece of piecesOf(run, (call) => run.chat.exportMarkers({}, call)))
+        yield `${JSON.stringify(piece)}\n`;
+    }
+    try {
+      const hasAny = async (): Promise<boolean> => {
+        for await (const _ of lines()) return true;
+        return false;
+      };
+      if (!(await repeating(run, hasAny))) return;
+      const file = await repeating(run, () => this.#folder.store("groups", "markers", lines()));
+      this.#folder.list({ markers: true, file });
+      this.#counts.bytes += file.bytes;
+    } catch (error) {
+      // A token with prefixes backs up only a part of the store, as --prefix does.
+      if (!isRefusal(error, "FORBIDDEN")) throw error;
     }
   }
 

@@ -18,6 +18,7 @@ const ENTRY = z.union([
   z.object({ room: z.string(), file: FILE }),
   z.object({ room: z.string(), damage: z.string() }),
   z.object({ group: z.string(), prefix: z.string(), file: FILE }),
+  z.object({ markers: z.literal(true), file: FILE }),
 ]);
 const ENDING = z.object({ finishedMs: WHOLE, sha256: z.string() });
 
@@ -25,6 +26,7 @@ export type StoredFile = z.infer<typeof FILE>;
 export type Heading = z.infer<typeof HEADING>;
 export type Entry = z.infer<typeof ENTRY>;
 export type RoomEntry = Extract<Entry, { room: string; file: StoredFile }>;
+export type MarkersEntry = Extract<Entry, { markers: true }>;
 export type GroupEntry = Extract<Entry, { group: string }>;
 
 /**

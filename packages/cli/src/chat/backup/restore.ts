@@ -1,4 +1,4 @@
-import type { GroupPiece } from "@postroom/client";
+import type { GroupPiece, MarkerPiece } from "@postroom/client";
 import { inParallel } from "@postroom/shared/in-parallel";
 import { isRefusal, Refusal } from "@postroom/shared/refusal";
 import { storedBytes, storedCount } from "@postroom/shared/room-size";
@@ -6,12 +6,12 @@ import { quote } from "@postroom/shared/text";
 import { count, size } from "../../terminal/format.js";
 import { standingOf } from "./existing-room.js";
 import { findManifest } from "./folder.js";
-import { type Entry, type GroupEntry, type RoomEntry, readManifest } from "./manifest.js";
+import { type Entry, type GroupEntry, type MarkersEntry, type RoomEntry, readManifest } from "./manifest.js";
 import { type Choice, countChosen, isChosen } from "./selection.js";
 import { BadFile, checkFile, contentOf, splitLines } from "./stored-file.js";
 import { ROOMS_AT_ONCE, type Run, reachServer, repeating } from "./transfers.js";
 
-/** More than a request takes beside its chunk, and than one room of a group takes in it. */
+/** More than a request takes beside its chunk, and than a key or a group's room takes in it. */
 const REQUEST_OVERHEAD_BYTES = 384;
 
 export interface RestoreOptions extends Choice {
@@ -67,7 +67,9 @@ export class Restore {
     // The first reading checks the manifest itself, before anything is done on its word.
     this.#files = await countChosen(readManifest(manifest), this.#run.prefix, this.#options);
     if (!this.#options.check) await reachServer(this.#run);
-    // Groups go first, so that a worker that starts meanwhile finds its place, and is sent no history.
+    for await (const entry of this.#chosen(manifest))
+      if ("markers" in entry) await this.#take(entry, () => this.#addMarkers(entry));
+    // Groups go before rooms, so that a worker that starts meanwhile finds its place, and is sent no history.
     for await (const entry of this.#chosen(manifest))
       if ("group" in entry) await this.#take(entry, () => this.#addGroup(entry));
     await inParallel(this.#chosen(manifest), ROOMS_AT_ONCE, async (entry) => {
@@ -86,19 +88,17 @@ export class Restore {
   }
 
   /** What is wrong with one room or group is reported. What is wrong with the server ends the run. */
-  async #take(entry: RoomEntry | GroupEntry, add: () => Promise<void>): Promise<void> {
+  async #take(entry: RoomEntry | GroupEntry | MarkersEntry, add: () => Promise<void>): Promise<void> {
     const run = this.#run;
-    const [kind, name] =
-      "group" in entry ? (["group", entry.group] as const) : (["room", entry.room] as const);
     run.call.signal.throwIfAborted();
     try {
       await checkFile(run.dir, entry.file);
-      if (this.#options.check) this.#counts[`${kind}s`]++;
-      else await repeating(run, () => this.#withinRequestLimit(add));
+      if (!this.#options.check) await repeating(run, () => this.#withinRequestLimit(add));
+      else if (!("markers" in entry)) this.#counts["group" in entry ? "groups" : "rooms"]++;
     } catch (error) {
       if (!concernsOne(error)) throw error;
       this.#counts.failed++;
-      const problem = `the ${kind} ${quote(name)}: ${error.message}`;
+      const problem = `${titleOf(entry)}: ${error.message}`;
       run.report(problem);
       this.#options.onFailure?.(problem);
     }
@@ -150,9 +150,27 @@ export class Restore {
     }
   }
 
+  async #addMarkers({ file }: MarkersEntry): Promise<void> {
+    const { chat, call, dir } = this.#run;
+    const keysMax = this.#itemsMax;
+    async function* pieces(): AsyncGenerator<MarkerPiece> {
+      for await (const line of splitLines(contentOf(dir, file))) {
+        const { marker } = JSON.parse(line) as MarkerPiece;
+        for (let at = 0; marker && (at === 0 || at < marker.keys.length); at += keysMax)
+          yield { marker: { ...marker, keys: marker.keys.slice(at, at + keysMax) } };
+      }
+    }
+    await chat.importMarkers({ pieces: pieces() }, call);
+  }
+
+  /** How many keys, or rooms of a group, fit in one request. */
+  get #itemsMax(): number {
+    return Math.floor(this.#requestBytesMax / REQUEST_OVERHEAD_BYTES) - 1;
+  }
+
   async #addGroup({ group, prefix, file }: GroupEntry): Promise<void> {
     const { chat, call, dir } = this.#run;
-    const roomsMax = Math.floor(this.#requestBytesMax / REQUEST_OVERHEAD_BYTES) - 1;
+    const roomsMax = this.#itemsMax;
     async function* pieces(): AsyncGenerator<GroupPiece> {
       for await (const line of splitLines(contentOf(dir, file))) {
         const piece: GroupPiece = JSON.parse(line);
@@ -188,6 +206,11 @@ export class Restore {
       this.#options.check ? `${files} checked` : `${files} restored, ${size(this.#sentBytes)} sent`,
     );
   }
+}
+
+function titleOf(entry: Entry): string {
+  if ("markers" in entry) return "the markers of destroyed rooms";
+  return "group" in entry ? `the group ${quote(entry.group)}` : `the room ${quote(entry.room)}`;
 }
 
 function concernsOne(error: unknown): error is Error {

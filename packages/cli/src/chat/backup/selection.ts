@@ -1,7 +1,7 @@
 import { quote } from "@postroom/shared/text";
 import { type Command, Option } from "commander";
 import { collect } from "../../parse.js";
-import type { Entry } from "./manifest.js";
+import type { Entry, MarkersEntry } from "./manifest.js";
 
 /** The rooms and groups that the operator has named for a restore. */
 export interface Choice {
@@ -27,6 +27,8 @@ export function choiceOf({ skip = [], skipGroup = [], bringBack = [] }: Partial<
 }
 
 export function isChosen(entry: Entry, prefix: string, { skip, skipGroup }: Choice): boolean {
+  // Their names are hashed, so they are under no prefix.
+  if ("markers" in entry) return prefix === "";
   const isSkipped = "group" in entry ? skipGroup.includes(entry.group) : skip.includes(entry.room);
   return isUnder(entry, prefix) && !isSkipped;
 }
@@ -43,6 +45,10 @@ export async function countChosen(
   const [bringBack, prefixes] = [new Set(choice.bringBack), new Set(prefix ? [prefix] : [])];
   let files = 0;
   for await (const entry of entries) {
+    if ("markers" in entry) {
+      files += Number(isChosen(entry, prefix, choice));
+      continue;
+    }
     if ("group" in entry) skipGroup.delete(entry.group);
     else skip.delete(entry.room);
     if (isUnder(entry, prefix)) prefixes.clear();
@@ -62,6 +68,6 @@ export async function countChosen(
   return files;
 }
 
-function isUnder(entry: Entry, prefix: string): boolean {
+function isUnder(entry: Exclude<Entry, MarkersEntry>, prefix: string): boolean {
   return ("group" in entry ? entry.prefix : entry.room).startsWith(prefix);
 }

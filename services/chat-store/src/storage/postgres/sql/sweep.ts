@@ -71,6 +71,9 @@ export const HIDE_NAMES = routine("hide_names", {
   body: `
   ${UNFLUSHED} ${lock("index")}
   FOR _marker IN SELECT * FROM unnest(_names, _versions) m (name, version) ORDER BY name COLLATE "C" LOOP
+    -- A backup's marker may have been imported just after the name was opened.
+    UPDATE rooms SET ${ABANDON} WHERE name = ${hidden("_marker.name")} COLLATE "C"
+      AND EXISTS (SELECT FROM rooms WHERE name = _marker.name AND version = _marker.version AND destroyed);
     UPDATE rooms SET name = ${hidden("name")} WHERE name = _marker.name AND version = _marker.version AND destroyed;
     IF FOUND THEN DELETE FROM room_changes WHERE room = _marker.name; END IF;
   END LOOP;`,
