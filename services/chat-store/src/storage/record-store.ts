@@ -12,6 +12,7 @@ export interface StoredRecord {
  *     devices/<member>           the member's list of devices
  *     left/<member>\t<room>      that the member is out of the room, until its devices have been told
  *     erasures                   the members that are being erased
+ *     restore                    the restore that `serve --restore` began or finished
  *     groups                     the feed's groups
  *     group/<id>/room/<room>     how far a group has got in a room
  *     group/<id>/passed          what its workers gave up on
