@@ -166,7 +166,7 @@ test.for([
     await chat.openRoom({ room: "lost", members: [member] });
     const reads = async () => ({
       fetched: await bodiesOf(chat, room),
-      subscribed: (await follow(chat.subscribe({ room, member: "ann" })).caughtUp())
+      subscribed: (await follow(chat.subscribe({ room, asService: true })).caughtUp())
         .messages()
         .map(({ body }) => `${body}`),
       rooms: (await chat.listRooms()).rooms.map(({ name, headSeq }) => [name, headSeq]),

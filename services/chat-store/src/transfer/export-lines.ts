@@ -1,6 +1,7 @@
 import type { RoomWalk } from "../read/walk.js";
 import { isErased } from "../rules/erasure.js";
 import type { ChatMessage, RoomState } from "../rules/room.js";
+import { unlessDamaged } from "../storage/damage.js";
 import { OutdatedView } from "../storage/outdated-view.js";
 import type { RoomView, TombstonePlace } from "../storage/room-view.js";
 import { ExportedKeys } from "./export-keys.js";
@@ -193,7 +194,9 @@ async function readRows(
   if (fromSeq > toSeq) return { messages: [], deletedSeqs: [] };
   const [messages, undeleted] = await Promise.all([
     room.messages(fromSeq, toSeq, bytesMax),
-    room.state.deletedCount > 0 && room.undeletedSeqs(fromSeq, toSeq, toSeq - fromSeq + 1),
+    // The tombstones say the same unless a trim comes, so a room whose index of them is damaged can be exported.
+    room.state.deletedCount > 0 &&
+      room.undeletedSeqs(fromSeq, toSeq, toSeq - fromSeq + 1).catch(unlessDamaged),
   ]);
   if (room.state.firstSeq > fromSeq) throw new OutdatedView(room.name, "trimmed");
   const kept = undeleted && new Set(undeleted);

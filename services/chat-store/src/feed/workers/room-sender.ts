@@ -73,6 +73,10 @@ export class RoomSender {
       else if (!pending.putOff(turn.room, turn.stops)) waiting.push(turn);
     }
     const firsts = waiting.filter(({ isFirst }) => isFirst);
+    // A restore replaces a group just before it imports the rooms, which may be sooner than the lease finds out.
+    const { groups } = this.#tools;
+    if (firsts.some(({ state }) => state.restored) && !(await groups.has(lease.group)))
+      throw await groups.whyGone(lease.group);
     await Promise.all(firsts.map(({ room, bookmark }) => bookmarks.begin(room.name, bookmark)));
     while (waiting.length > 0) {
       const taken: Array<Turn | Unreadable> = [];
