@@ -23,17 +23,17 @@ test("a room that has lost a row reads as corrupt, leaves the others working, an
 
   await expect(chat.fetch({ room })).rejects.toMatchObject(CORRUPT);
   expect(await record(chat.exportRoom({ room })).ended).toMatchObject(CORRUPT);
-  expect(await record(chat.subscribe({ room, member: "ann" })).ended).toMatchObject(CORRUPT);
+  expect(await record(chat.subscribe({ room, member: "bob" })).ended).toMatchObject(CORRUPT);
   expect(await chat.auditRoom({ room })).toMatchObject({
     ok: false,
     problems: expect.arrayContaining([expect.stringMatching(/\b2\b/)]),
   });
 
-  const inbox = follow(chat.subscribeInbox({ member: "bob" }));
-  expect(await inbox.ended).toMatchObject(CORRUPT);
+  const inbox = await follow(chat.subscribeInbox({ member: "bob" })).caughtUp();
+  expect(inbox.frames.filter(({ damage }) => damage)).toMatchObject([{ room }]);
   expect(await chat.health()).toBe("SERVING");
   for (const other of SOUND) {
-    await expect.poll(() => inbox.seqs(other)).toEqual([1, 2, 3]);
+    expect(inbox.seqs(other)).toEqual([1, 2, 3]);
     await chat.append(keyed(other, "4"));
     expect(await bodiesOf(chat, other)).toEqual(["1", other, "3", "4"]);
     expect(await chat.auditRoom({ room: other })).toEqual({ ok: true, problems: [] });
