@@ -115,6 +115,8 @@ export class Link {
     if (this.refusesWrites && this.#url.hosts.length > 1) await this.#dropIfReplaced();
     const known = this.#primary;
     const primary = known ?? (await this.#find());
+    // Left for the next probe, a broken link would later fail the requests that its mended pool had under way.
+    if (!known) primary.watcher.once("error", () => this.doubt());
     try {
       const facts = await inspect(primary);
       await this.#checkSchema(primary);
