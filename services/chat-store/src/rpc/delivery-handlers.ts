@@ -100,7 +100,7 @@ export function deliveryHandlers({
         try {
           const { cursor, advanced } = await writer.run(
             room,
-            ack({ ...caller, device, deliveredSeq, readSeq }),
+            ack({ member: caller.member, mustBeIn: caller.mustBeIn, device, deliveredSeq, readSeq }),
           );
           const own = { ...cursor, deliveredSeq: deliveredTo(device, cursor, room) };
           return { cursor: await cursorAfterWrite(storage, conf, room, own), advanced };

@@ -84,8 +84,12 @@ export class RoomDraft {
 
   /** Decides joins, leaves and receipts. Most drafts have none, so it is made late. */
   get cursors(): CursorDraft {
-    const counters = { current: () => this.#existing(), edit: () => this.#edit() };
-    this.#cursors ??= new CursorDraft(this.#room, counters, this.#limits, this.#fullInboxes);
+    this.#cursors ??= new CursorDraft(
+      this.#room,
+      { current: () => this.#existing(), edit: () => this.#edit() },
+      this.#limits,
+      this.#fullInboxes,
+    );
     return this.#cursors;
   }
 
