@@ -62,6 +62,10 @@ test.for([
   async ([, load], { scope }) => {
     const { disk, service, chat } = await startOnSmallDisk(scope);
     await load(chat);
+    // A checkpoint that is still under way would free its journal.
+    await expect
+      .poll(() => readdirSync(disk.root).filter((name) => name.startsWith("journal-")))
+      .toHaveLength(1);
     disk.leave(2 * MIB);
     const refusal = await compact(chat).catch((error) => error);
     expect(refusal).toMatchObject({ ...noSpace, metadata: { free_bytes: `${2 * MIB}` } });
