@@ -122,6 +122,10 @@ describe.each(BACK_ENDS)("on the %s store", (store) => {
       { room, messages: [{ seq: 2 }] },
       { caughtUp: true },
     ]);
+    // A device that holds a message of the new room has been told, even if its acks were lost.
+    const [{ seq, epochMs }] = (await here.fetch({ room })).messages;
+    const landmarks = [{ room, landmark: { seq, epochMs } }];
+    expect(notices(await connect(member, "phone", { landmarks }))).toEqual([]);
   });
 
   test("from_now hides what came before, and its later edits, from every call for that member", async () => {

@@ -78,14 +78,14 @@ export function deliveryHandlers({
         const tools = subscriptions.toolsForCall();
         const maySee = (room: string): boolean => call.grant.covers(room);
         // Emptied, so that the request does not hold them for as long as the stream runs.
-        const landmarked = await checkInboxLandmarks(
+        const heldSeqs = await checkInboxLandmarks(
           storage,
           conf,
           { member, landmarks: landmarks.splice(0) },
           call,
         );
         const device = name ? await admit(member, name, call.grant) : undefined;
-        return subscriptions.subscribeInbox(tools, { member, device, withState, landmarked, maySee }, call);
+        return subscriptions.subscribeInbox(tools, { member, device, withState, heldSeqs, maySee }, call);
       },
     },
     ack: {

@@ -59,25 +59,25 @@ export async function roomAtLandmark(
 }
 
 /**
- * Checks the landmarks in the rooms that the caller may see. Gives those rooms, each with whether its landmark is
- * of a destroyed room. A damaged room is left for the inbox to report.
+ * Checks the landmarks in the rooms that the caller may see. Gives those rooms, each with its landmark's seq, or 0
+ * if that is of a destroyed room. A damaged room is left for the inbox to report.
  */
 export async function checkInboxLandmarks(
   storage: ChatStorage,
   { inbox_rooms_max: limit }: ChatConf,
   { member, landmarks }: Pick<SubscribeInboxRequest, "member" | "landmarks">,
   call: Pick<Call, "turn" | "grant">,
-): Promise<Map<string, boolean>> {
+): Promise<Map<string, number>> {
   if (landmarks.length > limit) throw limitReached("inbox_rooms_max", limit, "there are too many landmarks");
-  const rooms = new Map<string, boolean>();
+  const rooms = new Map<string, number>();
   const check = async ({ room, landmark }: RoomLandmark): Promise<void> => {
     if (!call.grant.covers(checkName("room", room)) || !landmark) return;
     try {
       await checkLandmark(storage, room, landmark, member);
-      rooms.set(room, false);
+      rooms.set(room, Number(landmark.seq));
     } catch (error) {
-      if (isRefusal(error, "HISTORY_CHANGED") && error.metadata.destroyed) rooms.set(room, true);
-      else if (isRefusal(error, "NOT_A_MEMBER")) rooms.set(room, false);
+      if (isRefusal(error, "HISTORY_CHANGED") && error.metadata.destroyed) rooms.set(room, 0);
+      else if (isRefusal(error, "NOT_A_MEMBER")) rooms.set(room, Number(landmark.seq));
       else if (!isRefusal(error, "STORE_CORRUPT")) throw error;
     }
   };

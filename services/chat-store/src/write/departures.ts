@@ -21,6 +21,13 @@ interface Departure {
   readonly acked: readonly string[];
 }
 
+export interface Reader {
+  readonly member: string;
+  readonly device: Device | undefined;
+  /** By room, the seq of the reader's landmark. It is 0 if that is of a destroyed room. */
+  readonly heldSeqs?: ReadonlyMap<string, number>;
+}
+
 /** What an inbox says of a departure. */
 export interface LeftNotice {
   readonly room: string;
@@ -55,47 +62,45 @@ export class Departures {
     );
   }
 
-  /** The notices that a device has not acked, a page at a time. Those that nobody needs any more are removed. */
-  async *unacked(
-    member: string,
-    device: Device | undefined,
-    isWanted: (room: string) => boolean,
-  ): AsyncGenerator<LeftNotice[], void> {
-    for await (const page of this.#records.pages(keyOf(member, ""))) {
+  /** The notices that a reader has not acked, a page at a time. Those that nobody needs any more are removed. */
+  async *unacked(reader: Reader, isWanted: (room: string) => boolean): AsyncGenerator<LeftNotice[], void> {
+    for await (const page of this.#records.pages(keyOf(reader.member, ""))) {
       const notices = await pLimit(LISTS_AT_ONCE).map(page, ({ key, value }) =>
-        isWanted(roomOf(key))
-          ? this.#unlessAcked(member, device, roomOf(key), value as Departure)
-          : undefined,
+        isWanted(roomOf(key)) ? this.#unlessAcked(reader, roomOf(key), value as Departure) : undefined,
       );
-      await this.#removeSpent(member, page);
+      await this.#removeSpent(reader.member, page);
       yield notices.filter((notice) => notice !== undefined);
     }
   }
 
   /** Likewise, for one room. */
-  async unackedIn(member: string, device: Device | undefined, room: string): Promise<LeftNotice | undefined> {
-    const departure = await this.#records.read<Departure>(keyOf(member, room));
-    return departure && this.#unlessAcked(member, device, room, departure);
+  async unackedIn(reader: Reader, room: string): Promise<LeftNotice | undefined> {
+    const departure = await this.#records.read<Departure>(keyOf(reader.member, room));
+    return departure && this.#unlessAcked(reader, room, departure);
   }
 
   /**
    * What to tell a member that was in a room. If it is in again, it is told only if it has lost the earlier messages,
-   * by a destroy or a join with from_now, and the device has acked no later one.
+   * by a destroy or a join with from_now, and the reader has no later one.
    */
   noticeOf(
-    member: string,
+    { member, device, heldSeqs }: Reader,
     name: string,
     { incarnation = Infinity, hiddenSeq = Infinity }: Partial<Departure> = {},
-    device?: Device,
   ): Promise<LeftNotice | undefined> {
     const check = async (): Promise<LeftNotice | undefined> => {
       const room = await this.#storage.room(name);
       const cursor = await room?.cursor(member);
       const destroyed = !!room && (room.state.destroyed || room.state.incarnation > incarnation);
       const hasLost = destroyed || (cursor?.hiddenSeq ?? 0) > hiddenSeq;
-      const isDue =
-        !cursor?.joined || (hasLost && deliveredTo(device, cursor, name) <= (cursor.startSeq ?? 0));
-      return isDue ? { room: name, destroyed } : undefined;
+      if (!room || !cursor?.joined) return { room: name, destroyed };
+      // The reader may have had an imported message before the destroy.
+      const heldSeq = heldSeqs?.get(name) ?? 0;
+      const reachedSeq = Math.max(
+        deliveredTo(device, cursor, name),
+        heldSeq > room.state.importedSeq ? heldSeq : 0,
+      );
+      return hasLost && reachedSeq <= (cursor.startSeq ?? 0) ? { room: name, destroyed } : undefined;
     };
     return rereading(check).catch(unlessDamaged);
   }
@@ -105,7 +110,7 @@ export class Departures {
     const name = device?.name ?? "";
     const key = keyOf(member, room);
     const known = await this.#records.read<Departure>(key);
-    if (!known || !(await this.noticeOf(member, room, known, device))) return false;
+    if (!known || !(await this.noticeOf({ member, device }, room, known))) return false;
     const devices = new Set(["", ...(await this.#devicesOf(member))]);
     await this.#records.update<Departure>(key, (found) =>
       found?.atMs === known.atMs && !found.acked.includes(name)
@@ -120,15 +125,10 @@ export class Departures {
     for (const prefix of prefixes) await this.#records.removeAll(keyOf(member, prefix));
   }
 
-  async #unlessAcked(
-    member: string,
-    device: Device | undefined,
-    room: string,
-    departure: Departure,
-  ): Promise<LeftNotice | undefined> {
-    return departure.acked.includes(device?.name ?? "")
+  async #unlessAcked(reader: Reader, room: string, departure: Departure): Promise<LeftNotice | undefined> {
+    return departure.acked.includes(reader.device?.name ?? "")
       ? undefined
-      : this.noticeOf(member, room, departure, device);
+      : this.noticeOf(reader, room, departure);
   }
 
   async #removeSpent(member: string, page: readonly StoredRecord[]): Promise<void> {

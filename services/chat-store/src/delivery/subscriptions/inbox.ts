@@ -15,8 +15,8 @@ import { type Outlet, type RoomSource, type Subscriber, Subscription } from "./s
 const ROOMS_PER_LISTING = 1000;
 
 export interface InboxRequest extends Subscriber {
-  /** The rooms of the caller's landmarks, each with whether it was destroyed. The inbox empties it. */
-  readonly landmarked: Map<string, boolean>;
+  /** As in `Reader`. The inbox empties it once it has caught up. */
+  readonly heldSeqs: Map<string, number>;
   maySee(room: string): boolean;
 }
 
@@ -55,7 +55,7 @@ export class Inbox implements RoomSource {
     this.#followed = followed;
     this.#request = request;
     this.#outlet = outlet;
-    this.#leftNotices = new LeftNotices(departures, request, request.landmarked);
+    this.#leftNotices = new LeftNotices(departures, request);
     this.subscription = new Subscription(tools, outlet, `inbox\0${request.member}`, this);
     tools.hub.inboxes.watch(request.member, this.#hear);
     // An abort unwatches at once, ahead of `close`, so that no join adds a room while the subscription is letting go
@@ -96,7 +96,7 @@ export class Inbox implements RoomSource {
   }
 
   caughtUp(): void {
-    this.#request.landmarked.clear();
+    this.#request.heldSeqs.clear();
     this.#leftNotices = undefined;
   }
 
