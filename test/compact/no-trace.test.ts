@@ -78,7 +78,7 @@ describe.each(BACK_ENDS)("on the %s store", (backEnd) => {
 
     // Each run gets longer than the last, so the kills fall all over it on a machine of any speed.
     let kills = 0;
-    for (let spanMs = 40; ; spanMs *= 3, kills++) {
+    for (let spanMs = 4; ; spanMs *= 3, kills++) {
       await chat.append(message("notes", `${kills}`));
       const finished = compact(chat).catch(() => false);
       if (await Promise.race([finished, delay(spanMs / 2 + random.below(spanMs), false)])) break;
