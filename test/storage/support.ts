@@ -6,6 +6,8 @@ import { RoomDraft } from "@postroom/chat-store/rules/draft";
 import { destroy } from "@postroom/chat-store/rules/erasure";
 import { openStorage } from "@postroom/chat-store/storage/open-storage";
 import * as commands from "@postroom/chat-store/write/commands";
+import { Departures } from "@postroom/chat-store/write/departures";
+import { Records } from "@postroom/chat-store/write/records";
 import { Writer } from "@postroom/chat-store/write/writer";
 import { configure } from "@postroom/server/configure";
 import { Health } from "@postroom/server/health";
@@ -80,7 +82,7 @@ async function opened(scope, conf) {
     return draft.change();
   };
   const reopen = () => close().then(() => opened(scope, conf));
-  return { storage, writer: new Writer(storage, conf, host), listener, change, reopen };
+  return { conf, storage, writer: new Writer(storage, conf, host), listener, change, reopen };
 }
 
 function opening(members = [], metadata = new Uint8Array()) {
@@ -113,8 +115,9 @@ export async function destroyRoom(storage, name) {
 }
 
 /** A whole compaction, in a store that has no groups. */
-export function compact({ storage, writer }, job = JOB) {
-  return new Compaction(storage, writer, job, async (markers) => [...markers.keys()]).run();
+export function compact({ storage, writer, conf }, job = JOB) {
+  const departures = new Departures(storage, new Records(storage.records, conf), conf);
+  return new Compaction(storage, writer, departures, job, async (markers) => [...markers.keys()]).run();
 }
 
 export const JOB = { signal: new AbortController().signal, turn: async () => {}, processed() {} };

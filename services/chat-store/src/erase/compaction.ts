@@ -5,7 +5,7 @@ import type { RoomActivity, RoomState } from "../rules/room.js";
 import type { Job } from "../storage/compactor.js";
 import { isHidden } from "../storage/hidden-name.js";
 import type { ChatStorage } from "../storage/storage.js";
-import { forgetDestroyed } from "../write/departures.js";
+import type { Departures } from "../write/departures.js";
 import { markScrubbed } from "../write/erasing-commands.js";
 import type { Writer } from "../write/writer.js";
 
@@ -24,6 +24,7 @@ export type ReleaseNames = (markers: ReadonlyMap<string, RoomState>) => Promise<
 export class Compaction {
   readonly #storage: ChatStorage;
   readonly #writer: Writer;
+  readonly #departures: Departures;
   readonly #job: Job;
   readonly #releaseNames: ReleaseNames;
   readonly progress = { searchedRooms: 0, scrubbedRooms: 0, reclaiming: false };
@@ -31,9 +32,16 @@ export class Compaction {
   /** The first reason why a room could not be scrubbed. */
   #obstacle: unknown;
 
-  constructor(storage: ChatStorage, writer: Writer, job: Job, releaseNames: ReleaseNames) {
+  constructor(
+    storage: ChatStorage,
+    writer: Writer,
+    departures: Departures,
+    job: Job,
+    releaseNames: ReleaseNames,
+  ) {
     this.#storage = storage;
     this.#writer = writer;
+    this.#departures = departures;
     this.#job = job;
     this.#releaseNames = releaseNames;
   }
@@ -53,7 +61,7 @@ export class Compaction {
       await this.#compactPage(rooms);
       after = rooms[NAMES_PER_PAGE - 1]?.name;
     }
-    await forgetDestroyed(storage);
+    await this.#departures.forgetDestroyed();
     this.progress.reclaiming = true;
     await storage.compactor.reclaim(this.#job, this.#everErased);
     if (this.#obstacle) throw this.#obstacle;

@@ -108,13 +108,10 @@ export class RoomEraser {
     for (let seq = start.openedSeq + 1; seq <= afterSeq; ) {
       await manner.pace.turn("bulk");
       const isTrimmed = seq < start.firstSeq;
-      const [fromSeq, toSeq] = [
-        seq,
-        Math.min(seq + TRIMMED_PER_COMMIT - 1, isTrimmed ? start.firstSeq - 1 : afterSeq),
-      ];
+      const toSeq = Math.min(seq + TRIMMED_PER_COMMIT - 1, isTrimmed ? start.firstSeq - 1 : afterSeq);
       const edits = await rereading(async () => {
         const room = await this.#sameRoom(name, start);
-        return room ? editsAfter(room, fromSeq, toSeq, afterSeq) : [];
+        return room ? editsAfter(room, seq, toSeq, afterSeq) : [];
       });
       if (isTrimmed || edits.length > ERASED_PER_COMMIT) await this.erase(name, start, edits, uncounted);
       seq = toSeq + 1;

@@ -6,7 +6,14 @@ import type { ChatHandlers, Context } from "./context.js";
 
 const REPORT_MS = 250;
 
-export function compactHandler({ conf, host, storage, writer, feed }: Context): ChatHandlers<"compact"> {
+export function compactHandler({
+  conf,
+  host,
+  storage,
+  writer,
+  departures,
+  feed,
+}: Context): ChatHandlers<"compact"> {
   // A run that began earlier may have passed a room before its latest erasure, so each call has a run of its own.
   const oneAtATime = pLimit(1);
   return {
@@ -42,7 +49,9 @@ export function compactHandler({ conf, host, storage, writer, feed }: Context): 
             return call.turn("bulk");
           },
         };
-        const compaction = new Compaction(storage, writer, job, (markers) => feed.releaseNames(markers));
+        const compaction = new Compaction(storage, writer, departures, job, (markers) =>
+          feed.releaseNames(markers),
+        );
         await report();
         await oneAtATime(() => compaction.run());
         const bytesAfter = await storage.compactor.storedBytes();

@@ -48,7 +48,7 @@ export async function roomAtLandmark(
 
   const head = room?.state.headSeq ?? 0;
   if (room && (room.state.destroyed || wasBeforeDestroy(landmark, room.state)))
-    throw roomWasDestroyed(name, { seq, head });
+    throw roomWasDestroyed(name, seq, head);
   // The refusal tells of the room's head.
   if (room && reader) await readerCursor(room, { member: reader, mustBeIn: false });
   const sign = !room ? "is gone" : seq > head ? `now ends at seq ${head}` : "now has another message there";

@@ -172,11 +172,11 @@ export function importedAfter(marker: RoomState | undefined, imported: RoomState
 }
 
 /** For a caller whose seqs are those of a destroyed room. */
-export function roomWasDestroyed(room: string, more: { seq?: number; head?: number } = {}): Refusal {
+export function roomWasDestroyed(room: string, seq: number, head: number): Refusal {
   const detail =
     `the room ${quote(room)} that the reader knew was destroyed. A room that has its name now is another ` +
     "one, so forget the old seqs and read from the member's cursor or from the start";
-  return new Refusal("HISTORY_CHANGED", detail, { room, ...more, destroyed: "true" });
+  return new Refusal("HISTORY_CHANGED", detail, { room, seq, head, destroyed: "true" });
 }
 
 function erasingChange(room: string, state: RoomState, changed: Partial<RoomState>): RoomChange {

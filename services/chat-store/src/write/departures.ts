@@ -7,7 +7,7 @@ import { unlessDamaged } from "../storage/damage.js";
 import { rereading } from "../storage/outdated-view.js";
 import type { StoredRecord } from "../storage/record-store.js";
 import type { ChatStorage } from "../storage/storage.js";
-import { Records } from "./records.js";
+import type { Records } from "./records.js";
 
 const PREFIX = "left/";
 
@@ -125,6 +125,16 @@ export class Departures {
     for (const prefix of prefixes) await this.#records.removeAll(keyOf(member, prefix));
   }
 
+  /** Removes the departures from destroyed rooms, since they hold those rooms' names and members. */
+  async forgetDestroyed(): Promise<void> {
+    for await (const page of this.#records.pages(PREFIX)) {
+      await pLimit(LISTS_AT_ONCE).map(page, async ({ key, revision }) => {
+        const room = await this.#storage.room(roomOf(key)).catch(unlessDamaged);
+        if (room?.state.destroyed) await this.#storage.records.write(key, null, revision);
+      });
+    }
+  }
+
   async #unlessAcked(reader: Reader, room: string, departure: Departure): Promise<LeftNotice | undefined> {
     return departure.acked.includes(reader.device?.name ?? "")
       ? undefined
@@ -145,16 +155,6 @@ export class Departures {
   async #devicesOf(member: string): Promise<string[]> {
     const { registrations } = await deviceListOf(this.#storage.records, member);
     return registrations.map(({ device }) => device);
-  }
-}
-
-/** Removes the departures from destroyed rooms, since they hold those rooms' names and members. */
-export async function forgetDestroyed(storage: ChatStorage): Promise<void> {
-  for await (const page of new Records(storage.records, { commit_attempts_max: 1 }).pages(PREFIX)) {
-    await pLimit(LISTS_AT_ONCE).map(page, async ({ key, revision }) => {
-      const room = await storage.room(roomOf(key)).catch(unlessDamaged);
-      if (room?.state.destroyed) await storage.records.write(key, null, revision);
-    });
   }
 }
 
