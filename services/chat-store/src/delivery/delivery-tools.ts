@@ -1,7 +1,7 @@
 import type { ChatConf } from "../conf.js";
 import type { ChatStorage } from "../storage/storage.js";
+import type { Era } from "./era.js";
 import type { Hub } from "./hub.js";
-import type { Timeline } from "./timeline.js";
 
 /** What a subscription, an inbox or a worker of the feed reads with. */
 export interface DeliveryTools {
@@ -9,5 +9,5 @@ export interface DeliveryTools {
   readonly storage: ChatStorage;
   readonly hub: Hub;
   /** The one that the call began in. */
-  readonly timeline: Timeline;
+  readonly era: Era;
 }

@@ -1,6 +1,6 @@
 import type { ChatConf } from "../conf.js";
 import type { RoomNews, StorageListener } from "../storage/storage.js";
-import { Timeline } from "./timeline.js";
+import { Era } from "./era.js";
 
 /** Is called with `undefined` when news may have been missed. One watcher can serve many topics. */
 type Watcher<News> = (topic: string, news: News | undefined) => void;
@@ -43,15 +43,15 @@ export class Hub implements StorageListener {
   /** These hear of all rooms. When news may have been missed, each is called once, with no name. */
   readonly everyRoom = new Set<Watcher<RoomNews>>();
   readonly #conf: ChatConf;
-  #timeline: Timeline;
+  #era: Era;
 
   constructor(conf: ChatConf) {
     this.#conf = conf;
-    this.#timeline = new Timeline(conf);
+    this.#era = new Era(conf);
   }
 
-  get timeline(): Timeline {
-    return this.#timeline;
+  get era(): Era {
+    return this.#era;
   }
 
   get isWatching(): boolean {
@@ -59,7 +59,7 @@ export class Hub implements StorageListener {
   }
 
   roomChanged(room: string, news: RoomNews, movedCursors: readonly string[] | undefined): void {
-    this.#timeline.cursorChanges.hear(room, news.version, movedCursors);
+    this.#era.cursorChanges.hear(room, news.version, movedCursors);
     this.rooms.tell(room, news);
     for (const watcher of this.everyRoom) watcher(room, news);
   }
@@ -69,8 +69,8 @@ export class Hub implements StorageListener {
   }
 
   historyWentBack(certain: boolean): void {
-    const ended = this.#timeline;
-    this.#timeline = new Timeline(this.#conf);
+    const ended = this.#era;
+    this.#era = new Era(this.#conf);
     ended.end(certain);
   }
 

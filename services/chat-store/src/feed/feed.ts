@@ -30,7 +30,7 @@ const SWEEP_MS_MIN = 1000;
 /** Runs this replica's workers, and commits the positions of any replica's. */
 export class Feed {
   readonly groups: GroupList;
-  readonly #shared: Omit<FeedTools, "timeline">;
+  readonly #shared: Omit<FeedTools, "era">;
   readonly #log: Host["log"];
   readonly #metrics: GroupMetrics;
   readonly #workers = new Map<string, Worker>();
@@ -53,9 +53,9 @@ export class Feed {
     sampledGauge(host.metrics, "postroom_chat_uncommitted_frames", help, () => this.#uncommitted());
   }
 
-  /** Take them before a call's first read, so that all that it reads is of the timeline that it runs in. */
+  /** Take them before a call's first read, so that all that it reads is of the era that it runs in. */
   toolsForCall(): FeedTools {
-    return { ...this.#shared, timeline: this.#shared.hub.timeline };
+    return { ...this.#shared, era: this.#shared.hub.era };
   }
 
   /** Runs a worker until its call ends. `created` says that this call has created the group. */
@@ -75,8 +75,7 @@ export class Feed {
     } finally {
       clearInterval(checks);
       this.#workers.delete(worker.id);
-      if (!worker.sent.isEmpty)
-        this.#notices.served(tools.timeline, group.id, (id) => this.#hasServedWorker(id));
+      if (!worker.sent.isEmpty) this.#notices.served(tools.era, group.id, (id) => this.#hasServedWorker(id));
       this.#sweepSoon(group);
     }
   }
@@ -101,7 +100,7 @@ export class Feed {
 
   async remove(group: Group): Promise<void> {
     await this.groups.remove(group);
-    this.#notices.forget(this.#shared.hub.timeline, group.id);
+    this.#notices.forget(this.#shared.hub.era, group.id);
     await this.#leaseOf(group)?.poll();
   }
 

@@ -1,7 +1,7 @@
 import type { Draft } from "@postroom/server/rpc/handlers";
 import type { RoomState } from "../../rules/room.js";
 import type { RoomView } from "../../storage/room-view.js";
-import type { Timeline } from "../timeline.js";
+import type { Era } from "../era.js";
 import type { ChangeKey, CursorChange } from "./cursor-log.js";
 import { bytesOfCursors, countThatFit } from "./state-frames.js";
 
@@ -12,7 +12,7 @@ import { bytesOfCursors, countThatFit } from "./state-frames.js";
 export class StateSender {
   readonly #name: string;
   readonly #member: string;
-  readonly #timeline: Timeline;
+  readonly #era: Era;
   /** The state in which the room was last sent. */
   #roomSent: RoomState | undefined;
   /** While every cursor is being sent, the member that the next page starts after. */
@@ -27,19 +27,19 @@ export class StateSender {
   /** The subscriber's own counts reflect the deletions and trims of this state. */
   #counted: RoomState;
 
-  constructor(name: string, member: string, state: RoomState, timeline: Timeline) {
+  constructor(name: string, member: string, state: RoomState, era: Era) {
     const { version } = state;
     this.#name = name;
     this.#member = member;
     this.#counted = state;
-    this.#timeline = timeline;
+    this.#era = era;
     this.#lastChange = { version };
     this.#versionSent = version;
   }
 
   /** For a subscriber that has been sent all of this state. */
-  static atEndOf(name: string, member: string, state: RoomState, timeline: Timeline): StateSender {
-    const sender = new StateSender(name, member, state, timeline);
+  static atEndOf(name: string, member: string, state: RoomState, era: Era): StateSender {
+    const sender = new StateSender(name, member, state, era);
     sender.#roomSent = state;
     sender.#listedThrough = undefined;
     sender.#pastBacklog = true;
@@ -53,7 +53,7 @@ export class StateSender {
 
   /** The oldest version of a view that `next` can use. */
   get versionNeeded(): number {
-    return Math.max(this.#versionSent, this.#timeline.cursorChanges.released(this.#name));
+    return Math.max(this.#versionSent, this.#era.cursorChanges.released(this.#name));
   }
 
   /** About how much the next frame holds. */
@@ -75,7 +75,7 @@ export class StateSender {
 
   /** Whether `atEndOf(state)` would do as well as this sender. */
   restsAt(state: RoomState): boolean {
-    const through = Math.max(this.#lastChange.version, this.#timeline.cursorChanges.released(this.#name));
+    const through = Math.max(this.#lastChange.version, this.#era.cursorChanges.released(this.#name));
     return through >= state.version && this.#versionSent <= state.version && !this.hasMore(state);
   }
 
@@ -89,9 +89,7 @@ export class StateSender {
     const { state } = room;
     const cursor = this.#member ? await room.cursor(this.#member) : undefined;
     const hasUnread = cursor && cursor.readSeq < state.headSeq;
-    const sent = hasUnread
-      ? await this.#timeline.stateFrames.of(room, [this.#member], state.version)
-      : undefined;
+    const sent = hasUnread ? await this.#era.stateFrames.of(room, [this.#member], state.version) : undefined;
     return {
       reply: sent?.frame,
       advance: () => {
@@ -103,7 +101,7 @@ export class StateSender {
 
   async #nextRoom(room: RoomView): Promise<Draft> {
     const { state } = room;
-    const reply = await this.#timeline.stateFrames.room(room);
+    const reply = await this.#era.stateFrames.room(room);
     return {
       reply,
       advance: () => {
@@ -114,7 +112,7 @@ export class StateSender {
   }
 
   async #nextPage(room: RoomView, afterMember: string): Promise<Draft> {
-    const page = await this.#timeline.stateFrames.page(room, afterMember, this.#versionSent);
+    const page = await this.#era.stateFrames.page(room, afterMember, this.#versionSent);
     return {
       reply: page.frame,
       advance: () => {
@@ -126,7 +124,7 @@ export class StateSender {
   }
 
   async #nextChanges(room: RoomView): Promise<Draft | undefined> {
-    const { stateFrames } = this.#timeline;
+    const { stateFrames } = this.#era;
     const { version } = room.state;
     // Changes can be released after the view was taken. Those wait for the next view.
     const changes = this.#changes(stateFrames.cursorsMax(room.name))?.filter(
@@ -138,7 +136,7 @@ export class StateSender {
     const last = changes[members.length - 1];
     if (!last) return undefined;
     const sent = await stateFrames.of(room, members, Math.max(this.#versionSent, last.version));
-    const [following] = this.#timeline.cursorChanges.after(this.#name, last, 1) ?? [last];
+    const [following] = this.#era.cursorChanges.after(this.#name, last, 1) ?? [last];
     return {
       reply: sent.frame,
       advance: () => {
@@ -156,7 +154,7 @@ export class StateSender {
 
   /** The next changes to send, or undefined if they are not known. */
   #changes(limit: number): CursorChange[] | undefined {
-    const { cursorChanges } = this.#timeline;
+    const { cursorChanges } = this.#era;
     const released = cursorChanges.released(this.#name);
     const { version, member } = this.#lastChange;
     if (this.#versionReached > Math.max(version, cursorChanges.heard(this.#name))) return undefined;

@@ -74,7 +74,7 @@ export class FollowedRoom {
     this.#bookmark = atEndOf(state);
     this.#epochMs = state.headEpochMs;
     if (this.#following.withState)
-      this.#stateSender = StateSender.atEndOf(this.name, this.#following.member, state, this.#tools.timeline);
+      this.#stateSender = StateSender.atEndOf(this.name, this.#following.member, state, this.#tools.era);
     this.#membershipChangesSeen = state.membershipChanges;
     this.#newestHeard = state;
     this.#inDoubt = false;
@@ -143,7 +143,7 @@ export class FollowedRoom {
       if (room && inDoubt) this.#stateSender?.noteMissedNews(room.state);
       if (this.#bookmark && !this.#inDoubt) this.#joinExpected = false;
       if (withOthers && room && this.#bookmark)
-        await readAhead(room, this.#bookmark, this.#tools.timeline.messageFrames);
+        await readAhead(room, this.#bookmark, this.#tools.era.messageFrames);
     }).catch(this.#noteDamage);
   }
 
@@ -170,8 +170,8 @@ export class FollowedRoom {
     }
     this.#stateGoesNext = true;
     if (!this.#bookmark) return undefined;
-    const { conf, timeline } = this.#tools;
-    const frames = timeline.messageFrames;
+    const { conf, era } = this.#tools;
+    const frames = era.messageFrames;
     const options = { frames, bytesMax, deletionsMax: conf.page_size_max, everyTrim: false };
     const step = await nextStep(room, state, this.#bookmark, options);
     if (step.damage) throw step.damage;
@@ -193,9 +193,7 @@ export class FollowedRoom {
     const { member, withState } = this.#following;
     const { destroyed, version } = room.state;
     const own =
-      withState && !destroyed
-        ? await this.#tools.timeline.stateFrames.of(room, [member], version)
-        : undefined;
+      withState && !destroyed ? await this.#tools.era.stateFrames.of(room, [member], version) : undefined;
     const notice = leftFrame({ room: this.name, destroyed });
     return {
       reply: own?.frame ? Frame.joined([own.frame, notice]) : notice,
@@ -220,7 +218,7 @@ export class FollowedRoom {
     }
     const { member, withState } = this.#following;
     if (!withState || !this.#bookmark || isDestroyed()) this.#stateSender = undefined;
-    else this.#stateSender ??= new StateSender(this.name, member, state, this.#tools.timeline);
+    else this.#stateSender ??= new StateSender(this.name, member, state, this.#tools.era);
     this.#destroySent = false;
     this.#lastRead = state;
   }

@@ -142,7 +142,7 @@ export class Inbox implements RoomSource {
 
   async #tell(pages: AsyncIterable<LeftNotice[]>): Promise<void> {
     for await (const page of pages) {
-      this.#tools.timeline.requireCurrent();
+      this.#tools.era.requireCurrent();
       for (const notice of page)
         if (this.#request.maySee(notice.room)) await this.#outlet.send(leftFrame(notice));
     }

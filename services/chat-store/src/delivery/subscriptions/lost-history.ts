@@ -6,7 +6,7 @@ import type { RoomView } from "../../storage/room-view.js";
 import type { ChatStorage } from "../../storage/storage.js";
 import { atEndOf, type Bookmark, knowsMoreThan } from "../engine/bookmark.js";
 import { ROOMS_AT_ONCE, readRoom, stateOf } from "../engine/reading.js";
-import { timelineEnded } from "../timeline.js";
+import { eraEnded } from "../era.js";
 
 /** What a subscriber has of one room. */
 export interface Received {
@@ -35,7 +35,7 @@ export async function refusalAfterLoss(
     const refusal = (await Promise.all(rooms.slice(at, at + ROOMS_AT_ONCE).map(check))).find(Boolean);
     if (refusal) return refusal;
   }
-  return timelineEnded();
+  return eraEnded();
 }
 
 async function isLost({ bookmark, epochMs }: Received, room: RoomView | undefined): Promise<boolean> {

@@ -11,12 +11,12 @@ import { type Outlet, Subscription } from "./subscription.js";
 
 /** Starts subscriptions, to one room or to an inbox. Each runs until its call ends. */
 export class SubscriptionRunner {
-  readonly #shared: Omit<DeliveryTools, "timeline">;
+  readonly #shared: Omit<DeliveryTools, "era">;
   readonly #departures: Departures;
   readonly #running = new Set<Subscription>();
   readonly #followed = { rooms: 0 };
 
-  constructor(shared: Omit<DeliveryTools, "timeline">, departures: Departures, { metrics }: Host) {
+  constructor(shared: Omit<DeliveryTools, "era">, departures: Departures, { metrics }: Host) {
     const { hub } = shared;
     this.#shared = shared;
     this.#departures = departures;
@@ -40,9 +40,9 @@ export class SubscriptionRunner {
     );
   }
 
-  /** Take them before a call's first read, so that what it has checked is of the timeline that it runs in. */
+  /** Take them before a call's first read, so that what it has checked is of the era that it runs in. */
   toolsForCall(): DeliveryTools {
-    return { ...this.#shared, timeline: this.#shared.hub.timeline };
+    return { ...this.#shared, era: this.#shared.hub.era };
   }
 
   subscribe(

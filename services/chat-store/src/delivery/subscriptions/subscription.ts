@@ -62,7 +62,7 @@ export class Subscription {
   /** The rooms whose frames the caller has yet to take, and how many of them the last write held. */
   readonly #sending: FollowedRoom[] = [];
   #roomsInWrite = 0;
-  /** What the subscriber had when its timeline ended. */
+  /** What the subscriber had when its era ended. */
   #received: Received[] | undefined;
   #fatalDamage: Refusal | undefined;
   #wake: (() => void) | undefined;
@@ -104,7 +104,7 @@ export class Subscription {
   /** Adds a room, or expects a join in it. It is dropped once `findBookmark` has given a bookmark and then none. */
   follow(name: string): void {
     const sharedName = this.#tools.hub.rooms.watch(name, this.#hear);
-    if (this.#source.withState) this.#tools.timeline.cursorChanges.watch(sharedName, this.#hearOfCursors);
+    if (this.#source.withState) this.#tools.era.cursorChanges.watch(sharedName, this.#hearOfCursors);
     if (!this.follows(name)) {
       this.#followed.set(sharedName, undefined);
       this.#inBacklog.add(sharedName);
@@ -119,12 +119,12 @@ export class Subscription {
 
   /** Runs until the call ends. Damage that cannot be reported ends it too, after the other rooms' backlogs. */
   async run(caughtUp: Frame): Promise<never> {
-    const { timeline, storage } = this.#tools;
-    timeline.onEnd.add(this.#noteReceived);
+    const { era, storage } = this.#tools;
+    era.onEnd.add(this.#noteReceived);
     try {
       for (let announced = false; ; ) {
         if (this.#ended) throw this.#outlet.signal.reason;
-        timeline.requireCurrent();
+        era.requireCurrent();
         if (this.#source.listing && this.#inBacklog.size < BACKLOGS_MAX) {
           await this.#outlet.turn("bulk", this.#group);
           await this.#source.followMore?.();
@@ -145,7 +145,7 @@ export class Subscription {
       if (!this.#received) throw error;
       throw await refusalAfterLoss(storage, this.#received, () => this.#outlet.turn("bulk", this.#group));
     } finally {
-      timeline.onEnd.delete(this.#noteReceived);
+      era.onEnd.delete(this.#noteReceived);
       await this.#unwatchAll();
     }
   }
@@ -200,7 +200,7 @@ export class Subscription {
     return {
       reply: frames.length > 0 ? Frame.joined(frames) : undefined,
       advance: () => {
-        this.#tools.timeline.requireCurrent();
+        this.#tools.era.requireCurrent();
         this.#roomsInWrite = drafts.length;
         for (const draft of drafts) draft?.advance?.();
       },
@@ -208,7 +208,7 @@ export class Subscription {
   }
 
   #send(frame: Frame): Promise<void> {
-    this.#tools.timeline.requireCurrent();
+    this.#tools.era.requireCurrent();
     return this.#outlet.send(frame);
   }
 
@@ -242,7 +242,7 @@ export class Subscription {
 
   #unwatch(name: string): void {
     this.#tools.hub.rooms.unwatch(name, this.#hear);
-    if (this.#source.withState) this.#tools.timeline.cursorChanges.unwatch(name, this.#hearOfCursors);
+    if (this.#source.withState) this.#tools.era.cursorChanges.unwatch(name, this.#hearOfCursors);
   }
 
   #drop(name: string): void {

@@ -90,9 +90,9 @@ export class Bookmarks {
 
   /** As `Records.update`. */
   async change(room: string, change: Change): Promise<StoredBookmark | undefined> {
-    const { records, timeline } = this.#tools;
+    const { records, era } = this.#tools;
     const numbers = await records.update<number[]>(this.#prefix + room, (stored) => {
-      timeline.requireCurrent();
+      era.requireCurrent();
       const next = change(stored && unpack(stored));
       return next && pack(next, FIELDS);
     });

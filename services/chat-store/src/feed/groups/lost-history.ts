@@ -1,5 +1,5 @@
 import { Refusal } from "@postroom/shared/refusal";
-import type { Timeline } from "../../delivery/timeline.js";
+import type { Era } from "../../delivery/era.js";
 import type { Records } from "../../write/records.js";
 import type { Group } from "./group-list.js";
 
@@ -17,7 +17,7 @@ export function groupLostHistory({ name }: Group): Refusal {
 export class LostHistoryNotices {
   readonly #records: Records;
   /** The ids of the groups that this replica has sent frames to, and that have not been told since. */
-  readonly #served = new WeakMap<Timeline, Set<string>>();
+  readonly #served = new WeakMap<Era, Set<string>>();
   readonly #unstored = new Set<string>();
 
   constructor(records: Records) {
@@ -25,19 +25,19 @@ export class LostHistoryNotices {
   }
 
   /** Call it as a worker that was sent frames ends. `isTold` says whether a running worker answers for its group. */
-  served(timeline: Timeline, groupId: string, isTold: (groupId: string) => boolean): void {
-    const known = this.#served.get(timeline);
+  served(era: Era, groupId: string, isTold: (groupId: string) => boolean): void {
+    const known = this.#served.get(era);
     if (known) return void known.add(groupId);
     const served = new Set([groupId]);
-    this.#served.set(timeline, served);
-    timeline.onEnd.add((certain) => {
+    this.#served.set(era, served);
+    era.onEnd.add((certain) => {
       for (const id of served) if (certain && !isTold(id)) this.#unstored.add(id);
       this.#storeAll().catch(() => {});
     });
   }
 
-  forget(timeline: Timeline, groupId: string): void {
-    this.#served.get(timeline)?.delete(groupId);
+  forget(era: Era, groupId: string): void {
+    this.#served.get(era)?.delete(groupId);
   }
 
   /** Throws the group's notice, if it has one, and removes it. */

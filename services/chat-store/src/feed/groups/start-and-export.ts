@@ -58,7 +58,7 @@ export async function startFromExport(
       await bookmarks.fill(page.map(({ room, bookmark }) => [room, bookmark]));
     await new PassedOver(tools, groupId).add(await new PassedOver(tools, replaced.id).read());
   }
-  tools.timeline.requireCurrent();
+  tools.era.requireCurrent();
 }
 
 /** A group's bookmarks in a form that means the same in any store that has its rooms. */

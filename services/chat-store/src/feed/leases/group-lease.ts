@@ -37,20 +37,20 @@ export interface LeasedWorker {
 /** One group on this replica. It renews the lease of its workers here, and deals them their slots. */
 export class GroupLease {
   readonly group: Group;
-  readonly #tools: Omit<FeedTools, "timeline">;
+  readonly #tools: Omit<FeedTools, "era">;
   readonly #workers = new Set<LeasedWorker>();
   readonly #polls = sharedRuns(() => this.#poll());
   /** For each other replica, its latest renewal and when this one first saw it. */
   #seen = new Map<string, { readonly renewal: string; readonly atMs: number }>();
-  /** The floors that the workers here have raised, and the timeline that they are of. */
+  /** The floors that the workers here have raised, and the era that they are of. */
   #floors = NO_WORKERS.floors;
-  #floorsTimeline: FeedTools["timeline"] | undefined;
+  #floorsEra: FeedTools["era"] | undefined;
   #table = NO_WORKERS;
   #renewalDueMs = 0;
   #trustedUntilMs = Infinity;
   #timer: NodeJS.Timeout | undefined;
 
-  constructor(tools: Omit<FeedTools, "timeline">, group: Group) {
+  constructor(tools: Omit<FeedTools, "era">, group: Group) {
     this.#tools = tools;
     this.group = group;
   }
@@ -82,10 +82,10 @@ export class GroupLease {
   }
 
   /** The next renewal stores it. That is at once if a slot has no floor yet, as the next worker would read every room. */
-  raise(floor: RaisedFloor, timeline: FeedTools["timeline"]): void {
-    if (timeline !== this.#tools.hub.timeline) return;
+  raise(floor: RaisedFloor, era: FeedTools["era"]): void {
+    if (era !== this.#tools.hub.era) return;
     this.#floors = raised(this.#currentFloors, floor);
-    this.#floorsTimeline = timeline;
+    this.#floorsEra = era;
     if (this.#renewalDueMs === 0 || floor.slots.every((slot) => this.#table.floors[slot] !== null)) return;
     this.#renewalDueMs = 0;
     void this.poll();
@@ -101,7 +101,7 @@ export class GroupLease {
   }
 
   get #currentFloors(): readonly Floor[] {
-    return this.#floorsTimeline === this.#tools.hub.timeline ? this.#floors : NO_WORKERS.floors;
+    return this.#floorsEra === this.#tools.hub.era ? this.#floors : NO_WORKERS.floors;
   }
 
   async #poll(): Promise<void> {

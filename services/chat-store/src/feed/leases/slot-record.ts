@@ -8,7 +8,7 @@ export async function readSlots({ records }: FeedTools, groupId: string): Promis
 /** For a caller that has no lease to store the floor with. */
 export async function raiseFloors(tools: FeedTools, groupId: string, floor: RaisedFloor): Promise<void> {
   await tools.records.update<SlotTable>(slotTableKey(groupId), (table = NO_WORKERS) => {
-    tools.timeline.requireCurrent();
+    tools.era.requireCurrent();
     return { ...table, floors: raised(table.floors, floor) };
   });
 }

@@ -96,7 +96,7 @@ export class SentFrames {
 
   /** Raises the floor as soon as the frames so far are committed. */
   raiseOnCommit(floor: RaisedFloor): void {
-    if (this.uncommitted === 0) this.#lease.raise(floor, this.#tools.timeline);
+    if (this.uncommitted === 0) this.#lease.raise(floor, this.#tools.era);
     else if (this.#floors.at(-1)?.frame === this.#last)
       this.#floors.splice(-1, 1, { ...floor, frame: this.#last });
     else this.#floors.push({ ...floor, frame: this.#last });
@@ -120,7 +120,7 @@ export class SentFrames {
     this.#waitingSinceMs = performance.now();
     const floor = this.#floors.findLast(({ frame }) => frame <= record.committed);
     this.#floors = this.#floors.filter(({ frame }) => frame > record.committed);
-    if (floor) this.#lease.raise(floor, this.#tools.timeline);
+    if (floor) this.#lease.raise(floor, this.#tools.era);
     for (const [room, { frame }] of this.#newest) {
       if (this.#newest.size <= ROOMS_KEPT || frame > record.committed) break;
       this.#newest.delete(room);

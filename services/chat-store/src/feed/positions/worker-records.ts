@@ -113,7 +113,7 @@ export class WorkerRecords {
 
   update(change: (record?: WorkerRecord) => WorkerRecord | undefined): Promise<WorkerRecord | undefined> {
     return this.#tools.records.update<WorkerRecord>(this.#key, (record) => {
-      this.#tools.timeline.requireCurrent();
+      this.#tools.era.requireCurrent();
       return change(record);
     });
   }
@@ -144,7 +144,7 @@ export class WorkerRecords {
 
   /** A page is never added to, so one whose write failed is safe to add again. */
   async addPage(page: FramePage): Promise<void> {
-    this.#tools.timeline.requireCurrent();
+    this.#tools.era.requireCurrent();
     await this.#tools.storage.records.write(this.#pageKey(page.last), page, 0);
   }
 

@@ -90,7 +90,7 @@ export class RoomSender {
   }
 
   async #look(room: PendingRoom): Promise<Look> {
-    const { storage, timeline } = this.#tools;
+    const { storage, era } = this.#tools;
     const { sent, bookmarks, lease } = this.#parts;
     const own = room.bookmark ?? sent.bookmarkIn(room.name);
     const [view, stored] = await Promise.all([
@@ -103,7 +103,7 @@ export class RoomSender {
       known && knowsMoreThan(known, stateOf(view)) ? await storage.room(room.name) : view,
     );
     const { bookmark: fitted } = fit(state, known, lease.group);
-    if (view) await readAhead(view, fitted, timeline.messageFrames);
+    if (view) await readAhead(view, fitted, era.messageFrames);
     const starts = !isGone(state) && (!known || holdsNothing(known, state));
     const bookmark = starts ? startOf(state, lease.group, known?.rewinds) : (known ?? fitted);
     const { attempts = 0, stops = 0, unsent = 0 } = stored ?? {};
@@ -142,8 +142,8 @@ export class RoomSender {
 
   /** Takes a view of its own, since it may have waited long for memory. */
   #step({ room, state: looked, bookmark, attempt }: Turn, bytesMax: number): Promise<Turn> {
-    const { storage, conf, timeline } = this.#tools;
-    const frames = timeline.messageFrames;
+    const { storage, conf, era } = this.#tools;
+    const frames = era.messageFrames;
     const options = { frames, bytesMax, deletionsMax: conf.page_size_max, everyTrim: true };
     return readRoom(storage, room.name, Math.max(room.version, looked.version), async (view) => {
       const state = stateOf(view);

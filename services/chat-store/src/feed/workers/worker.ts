@@ -1,6 +1,6 @@
 import type { Call } from "@postroom/server/rpc/handlers";
 import { Refusal } from "@postroom/shared/refusal";
-import { timelineEnded } from "../../delivery/timeline.js";
+import { eraEnded } from "../../delivery/era.js";
 import { afterLanding } from "../../rpc/after-write.js";
 import type { RoomNews } from "../../storage/storage.js";
 import type { RoomVersions } from "../change-scan.js";
@@ -84,15 +84,15 @@ export class Worker implements LeasedWorker {
 
   /** Runs until the call ends. `afterFrames` is called whenever some may have been sent. */
   async run(afterFrames: () => void): Promise<never> {
-    const { hub, conf, timeline } = this.#tools;
+    const { hub, conf, era } = this.#tools;
     const { signal } = this.#outlet;
     const watch = setInterval(() => this.#checkAlive(), conf.group_lease_ms / RENEWALS_PER_LEASE);
     signal.addEventListener("abort", () => this.#wakeUp());
     hub.everyRoom.add(this.#hear);
-    timeline.onEnd.add(this.#endWithTimeline);
+    era.onEnd.add(this.#endWithEra);
     this.lease.join(this);
     try {
-      timeline.requireCurrent();
+      era.requireCurrent();
       for (let announced = false; ; ) {
         signal.throwIfAborted();
         this.#raiseFloor();
@@ -119,7 +119,7 @@ export class Worker implements LeasedWorker {
     } finally {
       clearInterval(watch);
       hub.everyRoom.delete(this.#hear);
-      timeline.onEnd.delete(this.#endWithTimeline);
+      era.onEnd.delete(this.#endWithEra);
       // If this fails, the positions of the frames that are not stored expire.
       await this.sent.close().catch(() => {});
       await this.lease.leave(this);
@@ -130,8 +130,8 @@ export class Worker implements LeasedWorker {
     if (this.#pending.hear(room, news)) this.#wakeUp();
   };
 
-  readonly #endWithTimeline = (certain: boolean): void => {
-    this.end(certain && !this.sent.isEmpty ? groupLostHistory(this.lease.group) : timelineEnded());
+  readonly #endWithEra = (certain: boolean): void => {
+    this.end(certain && !this.sent.isEmpty ? groupLostHistory(this.lease.group) : eraEnded());
   };
 
   #wakeUp(): void {

@@ -4,19 +4,19 @@ import { MessageFrames } from "./engine/message-frames.js";
 import { CursorChanges } from "./state/cursor-changes.js";
 import { StateFrames } from "./state/state-frames.js";
 
-export function timelineEnded(): Refusal {
+export function eraEnded(): Refusal {
   return new Refusal("STORE_UNAVAILABLE", "the store may have lost its newest commits; call again");
 }
 
 /**
  * The store's history until it goes back, with every cache that is keyed by its versions or counters. A call keeps
- * to the timeline that it began in, so nothing that it read can reach the caches of the next.
+ * to the era that it began in, so nothing that it read can reach the caches of the next.
  */
-export class Timeline {
+export class Era {
   readonly messageFrames: MessageFrames;
   readonly stateFrames: StateFrames;
   readonly cursorChanges: CursorChanges;
-  /** Each is called when the timeline ends. `certain` is as in `StorageListener.historyWentBack`. */
+  /** Each is called when the era ends. `certain` is as in `StorageListener.historyWentBack`. */
   readonly onEnd = new Set<(certain: boolean) => void>();
   #ended = false;
 
@@ -28,7 +28,7 @@ export class Timeline {
 
   /** Call it in the same turn as sending or storing anything that was read earlier. */
   requireCurrent(): void {
-    if (this.#ended) throw timelineEnded();
+    if (this.#ended) throw eraEnded();
   }
 
   end(certain: boolean): void {
