@@ -99,6 +99,9 @@ export function text(body, more = {}) {
     key: body,
     silent: false,
     replacesSeq: 0,
+    parentSeq: 0,
+    reactsToSeq: 0,
+    mentions: [],
     ...more,
   };
 }

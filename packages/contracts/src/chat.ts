@@ -11,4 +11,7 @@ export const APPEND_TAGS = {
   silent: 0x38,
   replacesSeq: 0x40,
   asMember: 0x4a,
+  parentSeq: 0x50,
+  reactsToSeq: 0x58,
+  mentions: 0x62,
 } as const;

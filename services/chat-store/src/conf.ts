@@ -37,8 +37,14 @@ export const chatRows = {
   followed_rooms_max: whole(),
   open_members_max: whole(),
   metadata_bytes_max: whole(0, 2 ** 18),
+  member_metadata_bytes_max: whole(0, 2 ** 14),
   message_edits_max: whole(0, 10_000),
+  message_mentions_max: whole(0, 10_000),
+  reaction_bytes_max: whole(1, 256),
+  reaction_bodies_max: whole(0, 1000),
+  signal_bytes_max: whole(0, 4096),
   badge_max: whole(),
+  badge_members_max: whole(),
   member_devices_max: whole(1, 256),
   left_keep_ms: whole(),
   state_interval_ms: milliseconds,
@@ -47,6 +53,7 @@ export const chatRows = {
   erase_seqs_max: whole(),
   erase_members_max: whole(1, 1000),
   erase_resume_ms: milliseconds,
+  retention_ms: whole(0),
   frame_appends_max: whole(),
   stream_frames_max: whole(),
   pending_bytes_max: whole(1, 2 ** 29),
@@ -91,6 +98,8 @@ export function chatConflicts(conf: ChatConf): Conflict[] {
   ]);
   if (conf.store === "postgres" && !conf.postgres_url)
     conflicts.push({ row: "store", problem: "is postgres, so postgres_url must be set" });
+  if (conf.retention_ms > 0 && !conf.allow_erase)
+    conflicts.push({ row: "retention_ms", problem: "is set, so allow_erase must be true" });
   if (conf.postgres_password_file && conf.postgres_url?.password)
     conflicts.push({
       row: "postgres_password_file",

@@ -5,19 +5,24 @@ import { type ChatConf, CONF_FILE, chatConflicts, chatRows, ENV_PREFIX } from ".
 import { Hub } from "./delivery/hub.js";
 import { SubscriptionRunner } from "./delivery/subscriptions/subscription-runner.js";
 import { MemberEraser } from "./erase/member-eraser.js";
+import { Retention } from "./erase/retention.js";
 import { Feed } from "./feed/feed.js";
 import { guardAgainstHalfMoved } from "./migrate/migration-record.js";
 import { adminHandlers } from "./rpc/admin-handlers.js";
 import { appendHandlers } from "./rpc/append-handlers.js";
+import { badgeHandlers } from "./rpc/badge-handlers.js";
 import { compactHandler } from "./rpc/compact-handler.js";
 import type { Context } from "./rpc/context.js";
 import { conversationHandlers } from "./rpc/conversation-handlers.js";
 import { deliveryHandlers } from "./rpc/delivery-handlers.js";
+import { deviceHandlers } from "./rpc/device-handlers.js";
 import { erasureHandlers } from "./rpc/erasure-handlers.js";
+import { exportMemberHandler } from "./rpc/export-member-handler.js";
 import { feedHandlers } from "./rpc/feed-handlers.js";
 import { historyHandlers } from "./rpc/history-handlers.js";
 import { memberHandlers } from "./rpc/member-handlers.js";
 import { roomHandlers } from "./rpc/room-handlers.js";
+import { signalHandlers } from "./rpc/signal-handlers.js";
 import { openStorage } from "./storage/open-storage.js";
 import { restoreNoteIn } from "./transfer/restore-note.js";
 import { Departures } from "./write/departures.js";
@@ -48,6 +53,7 @@ export const definition: ServiceDefinition<typeof chatRows> = {
       [devices, departures],
       host.log,
     );
+    const retention = new Retention(storage, writer, conf, host);
     const context: Context = {
       conf,
       host,
@@ -72,10 +78,15 @@ export const definition: ServiceDefinition<typeof chatRows> = {
         ...erasureHandlers(context),
         ...conversationHandlers(context),
         ...compactHandler(context),
+        ...exportMemberHandler(context),
+        ...deviceHandlers(context),
+        ...signalHandlers(context),
+        ...badgeHandlers(context),
       }),
       restoreNote: restoreNoteIn(records),
       async close() {
         closing.abort();
+        await retention.close();
         await memberEraser.close();
         await context.feed.close();
         await storage.close();

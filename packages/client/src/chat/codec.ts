@@ -199,6 +199,12 @@ function readMessage(reader: BinaryReader, frame: Uint8Array): Message {
     silent: false,
     replacesSeq: 0,
     editedSeq: 0,
+    parentSeq: 0,
+    reactsToSeq: 0,
+    mentions: [],
+    replyCount: 0,
+    lastReplySeq: 0,
+    reactions: [],
   };
   for (const end = reader.uint32() + reader.pos; reader.pos < end; ) {
     const [field, type] = reader.tag();

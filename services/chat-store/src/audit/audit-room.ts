@@ -1,8 +1,8 @@
 import { isRefusal } from "@postroom/shared/refusal";
 import { quote } from "@postroom/shared/text";
 import type { ChatConf } from "../conf.js";
-import { editsOf } from "../read/edits.js";
 import { intactMessages } from "../read/intact-messages.js";
+import { editsOf } from "../read/links.js";
 import { type Pace, RoomWalk } from "../read/walk.js";
 import { storedBytes } from "../rules/checks.js";
 import { isErased } from "../rules/erasure.js";

@@ -1,15 +1,6 @@
 import { varintBytes, writeTagged } from "@postroom/contracts/varint";
-import type { RoomView } from "../storage/room-view.js";
+import type { HistoryPage, HistoryRange, RoomView } from "../storage/room-view.js";
 import { MESSAGE_TAG } from "../wire/message-frame.js";
-
-/** Seqs from `first` to `last`, and how much of them to read from which end. */
-export interface HistoryRange {
-  readonly first: number;
-  readonly last: number;
-  readonly limit: number;
-  readonly newestFirst: boolean;
-  readonly skipDeleted: boolean;
-}
 
 /** Consecutive seqs, up or down, with both ends included. */
 interface Run {
@@ -22,7 +13,7 @@ export async function historyPage(
   room: RoomView,
   range: HistoryRange,
   bytesMax: number,
-): Promise<{ messages: Uint8Array[]; hasMore: boolean }> {
+): Promise<HistoryPage> {
   const { first, last, limit, newestFirst, skipDeleted } = range;
   if (first > last) return { messages: [], hasMore: false };
   const [fromSeq, endSeq, step] = newestFirst ? [last, first, -1] : [first, last, 1];

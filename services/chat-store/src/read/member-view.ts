@@ -3,9 +3,9 @@ import { MessageSchema } from "@postroom/contracts/chat";
 import { checkName } from "../rules/checks.js";
 import { type Caller, mayRead, notAMember } from "../rules/membership.js";
 import type { Cursor } from "../rules/room.js";
-import type { RoomView } from "../storage/room-view.js";
+import type { HistoryPage, HistoryRange, RoomView } from "../storage/room-view.js";
 import { editedOriginal, unlessHidden } from "../wire/hidden-edits.js";
-import { type HistoryRange, historyPage } from "./history-page.js";
+import { historyPage } from "./history-page.js";
 
 /** The caller's cursor, if it has one. Refuses one who may not read the room. */
 export async function readerCursor(room: RoomView, caller: Caller): Promise<Cursor | undefined> {
@@ -29,7 +29,7 @@ export async function visiblePage(
   whole: HistoryRange,
   hiddenSeq: number,
   bytesMax: number,
-): ReturnType<typeof historyPage> {
+): Promise<HistoryPage> {
   for (let range = whole; ; ) {
     const page = await historyPage(room, range, bytesMax);
     if (hiddenSeq === 0) return page;

@@ -5,6 +5,7 @@ import { Refusal } from "@postroom/shared/refusal";
 import { checkContent, checkName, type Limits } from "../rules/checks.js";
 import { callerOf } from "../rules/membership.js";
 import type { Appended } from "../rules/requests.js";
+import { NO_MENTIONS } from "../rules/room.js";
 import { frameOfResults, type Result, refusedResult } from "../wire/append-codec.js";
 import { AppendCommand } from "../write/commands.js";
 import { RetryOrder } from "../write/retry-order.js";
@@ -18,12 +19,32 @@ export function appendCommand(request: AppendRequest, limits: Limits): AppendCom
   const mustBeIn = asMember !== undefined;
   const sender = mustBeIn ? callerOf("sender", request.sender, asMember).member : request.sender;
   const expectedHead = request.expectedHead === undefined ? undefined : Number(request.expectedHead);
-  const replacesSeq = request.replacesSeq === 0n ? 0 : Number(request.replacesSeq);
-  const silent = request.silent || replacesSeq > 0;
-  const append = { kind, sender, body, key, silent, replacesSeq, expectedHead, mustBeIn };
+  const replacesSeq = seqOf(request.replacesSeq);
+  const parentSeq = seqOf(request.parentSeq);
+  const reactsToSeq = seqOf(request.reactsToSeq);
+  const mentions = request.mentions.length > 0 ? [...new Set(request.mentions)] : NO_MENTIONS;
+  const silent = request.silent || replacesSeq > 0 || reactsToSeq > 0;
+  const append = {
+    kind,
+    sender,
+    body,
+    key,
+    silent,
+    replacesSeq,
+    parentSeq,
+    reactsToSeq,
+    mentions,
+    expectedHead,
+    mustBeIn,
+  };
   checkName("room", room);
   checkContent(append, limits);
   return new AppendCommand(append);
+}
+
+/** Most are 0, and the comparison is far cheaper than the conversion. */
+function seqOf(seq: bigint): number {
+  return seq === 0n ? 0 : Number(seq);
 }
 
 /** One AppendStream call. Frames are worked on together and answered in order. */

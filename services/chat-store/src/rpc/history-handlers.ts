@@ -5,6 +5,7 @@ import { invalidField } from "@postroom/shared/refusal";
 import { sameRoom } from "../read/existing-room.js";
 import { asMemberCursor, visiblePage } from "../read/member-view.js";
 import { firstSeqSince } from "../read/seek.js";
+import { timelinePage } from "../read/timeline-page.js";
 import { checkName } from "../rules/checks.js";
 import { frameOfMessages } from "../wire/message-frame.js";
 import { deleteMessage } from "../write/commands.js";
@@ -43,7 +44,15 @@ export function historyHandlers({ conf, storage, writer }: Context): ChatHandler
           const first = Math.max(afterSeq + 1, sinceSeq);
           const last = Math.min(lastAsked, untilSeq - 1);
           const range = { first, last, limit: pageSize(request.limit, conf), newestFirst, skipDeleted };
-          const { messages, hasMore } = await visiblePage(room, range, hiddenSeq, conf.page_bytes_max);
+          const { messages, hasMore } =
+            request.timeline || request.parentSeq > 0n
+              ? await timelinePage(
+                  room,
+                  range,
+                  { parentSeq: Number(request.parentSeq), viewer: asMember, hiddenSeq },
+                  conf.page_bytes_max,
+                )
+              : await visiblePage(room, range, hiddenSeq, conf.page_bytes_max);
           const reachesTrim = sinceSeq === firstSeq && sinceMs <= room.state.headEpochMs;
           const meetsTrim =
             reachesTrim && afterSeq < Math.min(last, firstSeq - 1) && !(newestFirst && hasMore);

@@ -8,8 +8,8 @@ import { readRoom } from "../delivery/engine/reading.js";
 import { existingRoom } from "../read/existing-room.js";
 import { readerCursor } from "../read/member-view.js";
 import { checkName } from "../rules/checks.js";
-import { originalOf } from "../rules/edits.js";
 import { roomWasDestroyed } from "../rules/erasure.js";
+import { subjectOf } from "../rules/links.js";
 import { isHidden, mayRead } from "../rules/membership.js";
 import type { RoomState } from "../rules/room.js";
 import type { RoomView } from "../storage/room-view.js";
@@ -133,7 +133,7 @@ async function holds(
     if (!reader) return false;
     const cursor = await room.cursor(reader);
     return (
-      isHidden(originalOf(message), cursor) ||
+      isHidden(subjectOf(message), cursor) ||
       !mayRead({ member: reader, mustBeIn: false }, room.state, cursor)
     );
   } catch (error) {

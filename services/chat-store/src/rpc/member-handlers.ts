@@ -1,14 +1,15 @@
 import type { Cursor as WireCursor } from "@postroom/contracts/chat";
+import { limitReached } from "@postroom/shared/refusal";
 import { existingRoom, liveRoom } from "../read/existing-room.js";
 import { listUnder } from "../read/list-rooms.js";
 import { asMemberCursor } from "../read/member-view.js";
 import { checkName } from "../rules/checks.js";
-import { callerOf } from "../rules/membership.js";
+import { callerOf, shownTo } from "../rules/membership.js";
 import type { Cursor, RoomActivity } from "../rules/room.js";
 import { unlessDamaged } from "../storage/damage.js";
 import { rereading } from "../storage/outdated-view.js";
 import { wireCursor } from "../wire/forms.js";
-import { join, leave } from "../write/commands.js";
+import { join, leave, updateMember } from "../write/commands.js";
 import { cursorAfterWrite } from "./after-write.js";
 import { type ChatHandlers, type Context, inRoom, reading } from "./context.js";
 import { listPage } from "./list-page.js";
@@ -18,7 +19,7 @@ export function memberHandlers({
   storage,
   writer,
   departures,
-}: Context): ChatHandlers<"joinRoom" | "leaveRoom" | "listMembers" | "listInbox"> {
+}: Context): ChatHandlers<"joinRoom" | "leaveRoom" | "updateMember" | "listMembers" | "listInbox"> {
   return {
     joinRoom: {
       access: inRoom("write"),
@@ -44,6 +45,18 @@ export function memberHandlers({
         return { cursor: await cursorAfterWrite(storage, conf, room, cursor) };
       },
     },
+    updateMember: {
+      access: inRoom("write"),
+      async handle({ room, member: named, muted, metadata, asMember }) {
+        checkName("room", room);
+        const { member } = callerOf("member", named, asMember);
+        const { member_metadata_bytes_max: limit } = conf;
+        if (metadata && metadata.length > limit)
+          throw limitReached("member_metadata_bytes_max", limit, `the metadata has ${metadata.length} bytes`);
+        const cursor = await writer.run(room, updateMember({ member, muted, metadata }));
+        return { cursor: await cursorAfterWrite(storage, conf, room, cursor) };
+      },
+    },
     listMembers: {
       paged: true,
       access: inRoom("look"),
@@ -54,7 +67,8 @@ export function memberHandlers({
             id: `members\0${room.name}`,
             candidates: (after, limit) => room.cursorsAfter(after, limit),
             nameOf: ({ member }) => member,
-            itemOf: async (cursor) => (cursor.joined ? wireCursor(room, cursor, conf) : undefined),
+            itemOf: async (cursor) =>
+              cursor.joined ? wireCursor(room, shownTo(request.asMember, cursor), conf) : undefined,
           },
           request,
           conf,

@@ -4,7 +4,7 @@ import { invalidField, limitReached } from "@postroom/shared/refusal";
 import { existingRoom, liveRoom } from "../read/existing-room.js";
 import { listUnder } from "../read/list-rooms.js";
 import { asMemberCursor } from "../read/member-view.js";
-import { checkMetadata, checkName } from "../rules/checks.js";
+import { checkEraseAllowed, checkMetadata, checkName } from "../rules/checks.js";
 import type { RoomActivity, RoomState } from "../rules/room.js";
 import { unlessDamaged } from "../storage/damage.js";
 import { wireRoom } from "../wire/forms.js";
@@ -39,14 +39,20 @@ export function roomHandlers({
     },
     updateRoom: {
       access: inRoom("write"),
-      handle({ room, metadata, bytesCliff, msgsCliff, membersOnly }, { grant }) {
-        if (bytesCliff !== undefined || msgsCliff !== undefined) grant.requireLevel("admin");
+      handle(
+        { room, metadata, bytesCliff, msgsCliff, membersOnly, retentionMs, expectedMetadata },
+        { grant },
+      ) {
+        if ((bytesCliff ?? msgsCliff ?? retentionMs) !== undefined) grant.requireLevel("admin");
+        if (retentionMs) checkEraseAllowed(conf);
         checkMetadata(metadata?.length ?? 0, conf);
         const command = update({
           metadata,
+          expectedMetadata,
           membersOnly,
-          bytesCliff: budget("bytes_cliff", bytesCliff),
-          msgsCliff: budget("msgs_cliff", msgsCliff),
+          retentionMs: counter("retention_ms", retentionMs),
+          bytesCliff: counter("bytes_cliff", bytesCliff),
+          msgsCliff: counter("msgs_cliff", msgsCliff),
         });
         return change(room, command);
       },
@@ -94,7 +100,7 @@ function hashOf(names: readonly string[], metadata: Uint8Array): number {
   return createHash("sha256").update(JSON.stringify(names)).update(metadata).digest().readUIntBE(0, 6);
 }
 
-function budget(field: string, value: bigint | undefined): number | undefined {
+function counter(field: string, value: bigint | undefined): number | undefined {
   if (value === undefined) return undefined;
   if (value > Number.MAX_SAFE_INTEGER) throw invalidField(field, `may be at most ${Number.MAX_SAFE_INTEGER}`);
   return Number(value);

@@ -17,8 +17,11 @@ export type Limits = Pick<
   | "inbox_rooms_max"
   | "message_edits_max"
   | "metadata_bytes_max"
+  | "message_mentions_max"
+  | "reaction_bytes_max"
+  | "reaction_bodies_max"
 >;
-export type Content = Pick<ChatMessage, "kind" | "sender" | "body" | "key" | "silent" | "replacesSeq">;
+export type Content = Omit<ChatMessage, "seq" | "epochMs">;
 
 /** Rooms, members, senders and keys are all names. */
 export function checkName(field: string, name: string): string {
@@ -34,7 +37,8 @@ export function checkName(field: string, name: string): string {
   return name;
 }
 
-export function checkContent({ kind, sender, body, key }: Content, limits: Limits): void {
+export function checkContent(content: Content, limits: Limits): void {
+  const { kind, sender, body, key, mentions } = content;
   checkName("sender", sender);
   if (key !== "") checkName("idempotency_key", key);
   if (kind < KINDS.first || kind > KINDS.last) {
@@ -42,12 +46,35 @@ export function checkContent({ kind, sender, body, key }: Content, limits: Limit
       kind,
     });
   }
-  if (body.length > limits.body_bytes_max) throw bodyTooLarge(body.length, limits);
+  if (body.length > limits.body_bytes_max)
+    throw bodyTooLarge(body.length, "body_bytes_max", limits.body_bytes_max);
+  if (content.parentSeq > 0 && content.replacesSeq > 0)
+    throw invalidField(
+      "parent_seq",
+      "must not be set with replaces_seq; an edit stays in its original's thread",
+    );
+  if (content.reactsToSeq > 0) checkReaction(content, limits);
+  if (mentions.length > 0) checkMentions(mentions, limits);
 }
 
-export function bodyTooLarge(size: number, { body_bytes_max: limit }: Limits): Refusal {
-  return new Refusal("BODY_TOO_LARGE", `the body has ${size} bytes; body_bytes_max is ${limit}`, {
-    row: "body_bytes_max",
+function checkReaction({ body, mentions, replacesSeq, parentSeq }: Content, limits: Limits): void {
+  if (replacesSeq > 0 || parentSeq > 0)
+    throw invalidField("reacts_to_seq", "must not be set with replaces_seq or parent_seq");
+  if (mentions.length > 0) throw invalidField("mentions", "must be empty in a reaction");
+  if (body.length === 0) throw invalidField("body", "must not be empty in a reaction");
+  if (body.length > limits.reaction_bytes_max)
+    throw bodyTooLarge(body.length, "reaction_bytes_max", limits.reaction_bytes_max);
+}
+
+function checkMentions(mentions: readonly string[], { message_mentions_max: limit }: Limits): void {
+  if (mentions.length > limit)
+    throw limitReached("message_mentions_max", limit, `the message mentions ${mentions.length} members`);
+  for (const member of mentions) checkName("mentions", member);
+}
+
+export function bodyTooLarge(size: number, row: string, limit: number): Refusal {
+  return new Refusal("BODY_TOO_LARGE", `the body has ${size} bytes; ${row} is ${limit}`, {
+    row,
     limit,
     size,
   });

@@ -11,7 +11,7 @@ import {
   notAMember,
   wasLetIn,
 } from "./membership.js";
-import type { Receipt } from "./requests.js";
+import type { MemberUpdate, Receipt } from "./requests.js";
 import type { Cursor, NextState, RoomState } from "./room.js";
 
 /** The counters of the room that is being drafted. */
@@ -22,7 +22,7 @@ export interface Counters {
   edit(): NextState;
 }
 
-/** The part of a `RoomDraft` that decides joins, leaves and receipts. Each takes the member's stored cursor. */
+/** The part of a `RoomDraft` that decides what becomes of cursors. Each takes the member's stored cursor. */
 export class CursorDraft {
   readonly joinedOrLeft: string[] = [];
   readonly changed = new Map<string, Cursor>();
@@ -73,6 +73,16 @@ export class CursorDraft {
     if (before.left) return before;
     if (mustBeIn && !before.joined) throw notAMember(this.#room, member);
     return this.#put({ ...before, joined: false, left: true }, stored);
+  }
+
+  update({ member, muted, metadata }: MemberUpdate, stored: Cursor | undefined): Cursor {
+    const before = this.#cursor(member, stored);
+    if (!before.joined) throw notAMember(this.#room, member);
+    const { muted: wasMuted = false, metadata: textBefore = "", ...marks } = before;
+    const isMuted = muted ?? wasMuted;
+    const text = metadata ? Buffer.from(metadata).toString("base64") : textBefore;
+    if (isMuted === wasMuted && text === textBefore) return before;
+    return this.#put({ ...marks, ...(isMuted && { muted: true }), ...(text && { metadata: text }) }, stored);
   }
 
   /** Refuses unless all of these distinct members can join a new room. */

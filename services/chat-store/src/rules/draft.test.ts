@@ -1,5 +1,6 @@
 import { expect, test } from "vitest";
 import { RoomDraft } from "./draft.js";
+import { NO_LINKS } from "./links.js";
 import { emptyRoom } from "./room.js";
 
 const limits = {
@@ -9,7 +10,15 @@ const limits = {
   room_members_max: 10,
   message_edits_max: 10,
 };
-const hello = { kind: 1, sender: "alice", body: Buffer.from("hi"), key: "k", silent: false, replacesSeq: 0 };
+const hello = {
+  kind: 1,
+  sender: "alice",
+  body: Buffer.from("hi"),
+  key: "k",
+  silent: false,
+  mentions: [],
+  ...NO_LINKS,
+};
 const stored = { ...emptyRoom(0), version: 7, headSeq: 1, headEpochMs: 5000 };
 
 test("time does not go back in a room when the clock does", () => {
@@ -33,16 +42,16 @@ test("commands in one draft see each other, and make one change", () => {
 
 test("an edit and a delete in one draft see the stored edits and the drafted ones", () => {
   const draft = new RoomDraft("r", { ...stored, headSeq: 2 }, 6000, limits);
-  const target = { sender: "alice", deleted: false, list: { seq: 1, edits: [2] } };
+  const link = { target: { seq: 1, sender: "alice", deleted: false, ...NO_LINKS }, edits: [2] };
   const edit = (replacesSeq, facts) =>
     draft.append({ ...hello, body: Buffer.alloc(0), key: "", silent: true, replacesSeq }, facts);
-  edit(2, { target });
+  edit(2, { link });
   edit(3);
-  edit(1, { target });
+  edit(1, { link });
   draft.delete(4);
   draft.delete(1, { deleted: false, edits: [2] });
 
-  expect(() => edit(2, { target })).toThrow("has been deleted");
+  expect(() => edit(2, { link })).toThrow("has been deleted");
   expect(() => edit(5)).toThrow("has been deleted");
   const { messages, tombstones, details, state } = draft.change();
   expect(messages.map(({ replacesSeq }) => replacesSeq)).toEqual([1, 1, 1]);

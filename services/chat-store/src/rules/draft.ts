@@ -1,9 +1,9 @@
 import { invalidField, Refusal } from "@postroom/shared/refusal";
-import { quote } from "@postroom/shared/text";
 import { checkBudget, checkWithinHead, type Limits } from "./checks.js";
 import { CursorDraft } from "./cursor-draft.js";
-import { checkEdit, type EditTarget, originalOf, withEdit } from "./edits.js";
 import { isErased, newRoom } from "./erasure.js";
+import { LinkDraft } from "./link-draft.js";
+import { linkedSeq, linkField, linksTo, NO_LINKS, subjectOf, type Target } from "./links.js";
 import { forbidden, isHidden, maySend, notAMember } from "./membership.js";
 import {
   type Append,
@@ -20,10 +20,11 @@ import {
   type ChangeDetails,
   type ChatMessage,
   type Cursor,
-  type EditList,
+  countMessage,
   type NextState,
   type RoomChange,
   type RoomState,
+  roomClosed,
   roomExists,
   roomNotFound,
   scopedKey,
@@ -46,8 +47,7 @@ export class RoomDraft {
   readonly #messages: ChatMessage[] = [];
   readonly #tombstones: Tombstone[] = [];
   #metadata: Uint8Array | undefined;
-  /** By original. */
-  #editLists: Map<number, EditList> | undefined;
+  #links: LinkDraft | undefined;
   #deletedSeqs: Set<number> | undefined;
   #adopted: RoomChange | undefined;
   #byKey: Map<string, ChatMessage> | undefined;
@@ -117,12 +117,17 @@ export class RoomDraft {
 
   /** `storedMetadata` is undefined if it cannot be read. */
   update(
-    { metadata, bytesCliff, msgsCliff, membersOnly }: Update,
+    { metadata, expectedMetadata, bytesCliff, msgsCliff, membersOnly, retentionMs }: Update,
     storedMetadata: Uint8Array | undefined,
   ): RoomState {
     const state = this.#existing();
     const before = this.#metadata ?? storedMetadata;
-    if (metadata && !(before && Buffer.compare(before, metadata) === 0)) this.#setMetadata(metadata);
+    const holds = (bytes: Uint8Array): boolean => before !== undefined && Buffer.compare(before, bytes) === 0;
+    if (expectedMetadata && !holds(expectedMetadata))
+      throw new Refusal("CHAT_RETRY", "expected_metadata is not the room's metadata", { room: this.#room });
+    if (metadata && !holds(metadata)) this.#setMetadata(metadata);
+    if (retentionMs !== undefined && retentionMs !== state.retentionMs)
+      this.#edit().retentionMs = retentionMs;
     if (bytesCliff !== undefined && bytesCliff !== state.bytesCliff) this.#edit().bytesCliff = bytesCliff;
     if (msgsCliff !== undefined && msgsCliff !== state.msgsCliff) this.#edit().msgsCliff = msgsCliff;
     if (membersOnly !== undefined && membersOnly !== state.membersOnly) {
@@ -140,33 +145,44 @@ export class RoomDraft {
   append(append: Append, stored: AppendFacts | undefined): Appended {
     const room = this.#room;
     const state = this.#existing();
-    const { kind, sender, body, key, silent, expectedHead } = append;
-    const target = append.replacesSeq > 0 ? this.#target(append.replacesSeq, stored?.target) : undefined;
+    const { kind, sender, body, key, silent, mentions, expectedHead } = append;
+    const links = linkedSeq(append) > 0 ? this.#linkDraft() : undefined;
+    const named = links?.target(append, stored?.link);
     const drafted = this.#draftedWithKeyOf(append);
-    const first = drafted ? firstUse(drafted, append, target) : stored?.first;
+    const first = drafted ? firstUse(drafted, append, named, state) : stored?.first;
     if (first) return answerToRepeat(room, state, key, first);
-    if (append.mustBeIn || state.leftCount > 0) this.#checkSender(append, stored?.cursor, target);
-    if (state.closed) throw new Refusal("ROOM_CLOSED", `the room ${quote(room)} is closed`, { room });
+    if (append.mustBeIn || state.leftCount > 0) this.#checkSender(append, stored?.cursor);
+    if (state.closed) throw roomClosed(room);
     if (expectedHead !== undefined && expectedHead !== state.headSeq) {
       const problem = `expected_head is ${expectedHead}, but the head is ${state.headSeq}`;
       throw new Refusal("CHAT_RETRY", problem, { room, head: state.headSeq });
     }
-    const seq = state.headSeq + 1;
-    const list = append.replacesSeq > 0 ? this.#listWithEdit(append, seq, target) : undefined;
+    if (links && append.mustBeIn) this.#checkVisible(append, named, stored?.cursor);
+    const target = links?.checkTarget(append, named, state);
+    const standing =
+      target && append.reactsToSeq > 0 && links?.standingReaction(append, target, stored?.link);
+    if (standing) return { seq: standing.seq, epochMs: standing.epochMs, duplicate: true };
     checkBudget(room, state, body.length, this.#limits);
 
+    const seq = state.headSeq + 1;
     const epochMs = Math.max(this.#nowMs, state.headEpochMs);
-    this.#messages.push({ seq, epochMs, kind, sender, body, key, silent, replacesSeq: list?.seq ?? 0 });
-    if (list) {
-      this.#editLists ??= new Map();
-      this.#editLists.set(list.seq, list);
-    }
-    const next = this.#edit();
-    next.headSeq = seq;
-    next.headEpochMs = epochMs;
-    next.bodyBytes += body.length;
-    if (silent) next.silentCount++;
-    else next.lastMessageMs = epochMs;
+    const { replacesSeq, parentSeq, reactsToSeq } = target ? linksTo(target, append) : NO_LINKS;
+    const message = {
+      seq,
+      epochMs,
+      kind,
+      sender,
+      body,
+      key,
+      silent,
+      replacesSeq,
+      parentSeq,
+      reactsToSeq,
+      mentions,
+    };
+    if (target) links?.add(message, target, stored?.link);
+    this.#messages.push(message);
+    countMessage(this.#edit(), message);
     return { seq, epochMs, duplicate: false };
   }
 
@@ -175,7 +191,7 @@ export class RoomDraft {
     const state = this.#existing();
     if (asMember !== undefined) this.#checkOwner(asMember, seq, stored);
     checkWithinHead("seq", seq, state);
-    const draftedEdits = this.#editLists?.get(seq)?.edits.filter((edit) => this.#drafted(edit)) ?? [];
+    const draftedEdits = this.#links?.editLists.get(seq)?.edits.filter((edit) => this.#drafted(edit)) ?? [];
     const own = seq < state.firstSeq || stored?.deleted ? [] : [seq];
     const going = [...own, ...(stored?.edits ?? []), ...draftedEdits].filter(
       (one) => !this.#deletedSeqs?.has(one),
@@ -188,16 +204,25 @@ export class RoomDraft {
     return { alreadyDeleted: going.length === 0 };
   }
 
-  #checkSender(append: Append, stored: Cursor | undefined, target: EditTarget | undefined): void {
-    const { sender: member, mustBeIn, replacesSeq } = append;
-    const cursor = this.#cursors?.changed.get(member) ?? stored;
-    if (!maySend({ member, mustBeIn }, cursor)) throw notAMember(this.#room, member);
-    if (mustBeIn && target && isHidden(target.list.seq, cursor))
-      throw invalidField("replaces_seq", `is ${replacesSeq}, which is from before the member joined`);
+  #checkSender({ sender: member, mustBeIn }: Append, stored: Cursor | undefined): void {
+    if (!maySend({ member, mustBeIn }, this.#cursor(member, stored))) throw notAMember(this.#room, member);
+  }
+
+  /** It comes before the other checks of a target, whose refusals would tell of a hidden message. */
+  #checkVisible(append: Append, target: Target | undefined, stored: Cursor | undefined): void {
+    if (target && isHidden(subjectOf({ ...target, replacesSeq: 0 }), this.#cursor(append.sender, stored)))
+      throw invalidField(
+        linkField(append),
+        `is ${linkedSeq(append)}, which is from before the member joined`,
+      );
+  }
+
+  #cursor(member: string, stored: Cursor | undefined): Cursor | undefined {
+    return this.#cursors?.changed.get(member) ?? stored;
   }
 
   #checkOwner(member: string, seq: number, stored: DeleteFacts | undefined): void {
-    const cursor = this.#cursors?.changed.get(member) ?? stored?.cursor;
+    const cursor = this.#cursor(member, stored?.cursor);
     if (!cursor?.joined) throw notAMember(this.#room, member);
     const message = this.#drafted(seq) ?? stored?.message;
     if (message && message.sender !== member && !isErased(message))
@@ -205,10 +230,11 @@ export class RoomDraft {
   }
 
   #details(): ChangeDetails | undefined {
-    if (!this.#metadata && !this.#editLists) return undefined;
+    const editLists = this.#links?.editLists.size ? [...this.#links.editLists.values()] : undefined;
+    if (!this.#metadata && !editLists) return undefined;
     return {
       ...(this.#metadata && { metadata: Buffer.from(this.#metadata).toString("base64") }),
-      ...(this.#editLists && { editLists: [...this.#editLists.values()] }),
+      ...(editLists && { editLists }),
     };
   }
 
@@ -223,22 +249,13 @@ export class RoomDraft {
     return this.#messages[seq - (this.#base?.headSeq ?? 0) - 1];
   }
 
-  /** The message that an edit names, as the commands before it have left it. */
-  #target(seq: number, stored: EditTarget | undefined): EditTarget | undefined {
-    const drafted = this.#drafted(seq);
-    const found = drafted
-      ? { sender: drafted.sender, deleted: false, list: { seq: originalOf(drafted), edits: [] } }
-      : stored;
-    if (!found) return undefined;
-    const deleted = found.deleted || this.#deletedSeqs?.has(seq) === true;
-    return { sender: found.sender, deleted, list: this.#editLists?.get(found.list.seq) ?? found.list };
-  }
-
-  #listWithEdit({ replacesSeq, sender }: Append, seq: number, target: EditTarget | undefined): EditList {
-    const state = this.#existing();
-    checkWithinHead("replaces_seq", replacesSeq, state);
-    const list = checkEdit(replacesSeq, target, sender, state.firstSeq);
-    return withEdit(list, seq, this.#limits.message_edits_max);
+  #linkDraft(): LinkDraft {
+    this.#links ??= new LinkDraft(
+      this.#room,
+      { message: (seq) => this.#drafted(seq), isDeleted: (seq) => this.#deletedSeqs?.has(seq) === true },
+      this.#limits,
+    );
+    return this.#links;
   }
 
   #existing(): RoomState {

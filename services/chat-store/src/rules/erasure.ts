@@ -5,6 +5,7 @@ import {
   type ChatMessage,
   type Cursor,
   emptyRoom,
+  NO_MENTIONS,
   type RoomChange,
   type RoomState,
   scopedKey,
@@ -37,7 +38,8 @@ export function isErased({ sender }: Pick<ChatMessage, "sender">): boolean {
 /** All that stays of an erased message. Its key gives way to one that only a retry of its append can match. */
 export function asErased(message: ChatMessage, state: RoomState): ChatMessage {
   if (isErased(message)) return message;
-  return { ...message, sender: "", body: NO_BODY, key: message.key && erasedKey(scopedKey(message), state) };
+  const key = message.key && erasedKey(scopedKey(message), state);
+  return { ...message, sender: "", body: NO_BODY, mentions: NO_MENTIONS, key };
 }
 
 /** What stands in for a scoped key. The room's time salts it, since that outlasts an export and an import. */
@@ -112,9 +114,19 @@ export function eraseCursor(room: string, state: RoomState, { member, joined, le
   };
 }
 
+export function eraseMentions(
+  room: string,
+  state: RoomState,
+  member: string,
+  seqs: readonly number[],
+): RoomChange {
+  return { ...erasingChange(room, state, {}), details: { unmentioned: { member, seqs } } };
+}
+
 export function trim(room: string, state: RoomState, oldest: Trimmable): RoomChange {
   return erasingChange(room, state, {
     firstSeq: oldest.throughSeq + 1,
+    oldestMs: oldest.throughSeq < state.headSeq ? state.oldestMs : 0,
     trimmedBytes: state.trimmedBytes + oldest.bodyBytes,
     trimmedDeleted: state.trimmedDeleted + oldest.deletedCount,
   });

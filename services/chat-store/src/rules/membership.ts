@@ -33,9 +33,16 @@ export function maySend(caller: Caller, cursor: Cursor | undefined): boolean {
   return cursor?.joined || !(caller.mustBeIn || cursor?.left);
 }
 
-/** Whether a message, or the original of an edit, is from before the member joined with from_now. */
-export function isHidden(originalSeq: number, cursor: Cursor | undefined): boolean {
-  return originalSeq <= (cursor?.hiddenSeq ?? 0);
+/** Whether a message, given by its `subjectOf`, is from before the member joined with from_now. */
+export function isHidden(subjectSeq: number, cursor: Cursor | undefined): boolean {
+  return subjectSeq <= (cursor?.hiddenSeq ?? 0);
+}
+
+/** A cursor as a member may see it, who is not told that others have muted. The service itself sees all. */
+export function shownTo(viewer: string | undefined, cursor: Cursor): Cursor {
+  if (!cursor.muted || viewer === undefined || viewer === cursor.member) return cursor;
+  const { muted: _, ...shown } = cursor;
+  return shown;
 }
 
 /** Whether the cursor counts among the room's members, and not among its guests. */
@@ -54,8 +61,9 @@ export function afterJoin(before: Cursor, { fromNow, showHistory }: Joining, hea
   const { left: _, hiddenSeq: hiddenBefore, ...marks } = before;
   const startsNow = fromNow && !before.joined;
   // A start at the head is past every device's mark, so none is kept.
+  const { devices: _marks, ...unmarked } = marks;
   const start = startsNow
-    ? { member: before.member, deliveredSeq: headSeq, readSeq: headSeq, startSeq: headSeq }
+    ? { ...unmarked, deliveredSeq: headSeq, readSeq: headSeq, startSeq: headSeq }
     : marks;
   const hiddenSeq = startsNow ? headSeq : hiddenBefore;
   return { ...start, joined: true, ...(hiddenSeq && !showHistory && { hiddenSeq }) };

@@ -2,8 +2,8 @@ import { Refusal } from "@postroom/shared/refusal";
 import { quote } from "@postroom/shared/text";
 import type { Content } from "./checks.js";
 import type { Device } from "./devices.js";
-import type { EditTarget } from "./edits.js";
 import { isErased } from "./erasure.js";
+import { type LinkFacts, linkedSeq, linkField, linksTo, type Target } from "./links.js";
 import type { Caller } from "./membership.js";
 import type { ChatMessage, Cursor, RoomState } from "./room.js";
 
@@ -37,7 +37,7 @@ export interface FirstUse {
 /** What the store knows that bears on an append. */
 export interface AppendFacts {
   readonly first?: FirstUse | undefined;
-  readonly target?: EditTarget | undefined;
+  readonly link?: LinkFacts | undefined;
   /** The sender's, if it may matter. */
   readonly cursor?: Cursor | undefined;
 }
@@ -48,6 +48,16 @@ export interface Update {
   readonly bytesCliff?: number | undefined;
   readonly msgsCliff?: number | undefined;
   readonly membersOnly?: boolean | undefined;
+  readonly retentionMs?: number | undefined;
+  /** Nothing changes unless this is the room's metadata. */
+  readonly expectedMetadata?: Uint8Array | undefined;
+}
+
+/** A change to a member's settings in a room. What is undefined stays as it is. */
+export interface MemberUpdate {
+  readonly member: string;
+  readonly muted?: boolean | undefined;
+  readonly metadata?: Uint8Array | undefined;
 }
 
 /** What the store knows of a message that is to be deleted. */
@@ -67,14 +77,33 @@ export interface Receipt extends Caller {
 }
 
 /** An erased message has nothing to compare, so any repeat of its key counts as a retry. */
-export function firstUse(first: ChatMessage, repeat: Content, target: EditTarget | undefined): FirstUse {
-  // A trimmed target no longer says which original it stood for.
-  const sameOriginal = target
-    ? first.replacesSeq === target.list.seq
-    : first.replacesSeq > 0 === repeat.replacesSeq > 0;
-  const sameManner = sameOriginal && first.kind === repeat.kind && first.silent === repeat.silent;
-  const sameContent = isErased(first) || (sameManner && Buffer.compare(first.body, repeat.body) === 0);
+export function firstUse(
+  first: ChatMessage,
+  repeat: Content,
+  target: Target | undefined,
+  state: RoomState,
+): FirstUse {
+  const sameContent =
+    isErased(first) ||
+    (first.kind === repeat.kind &&
+      first.silent === repeat.silent &&
+      sameLinks(first, repeat, target) &&
+      sameMentions(first, repeat, state) &&
+      Buffer.compare(first.body, repeat.body) === 0);
   return { seq: first.seq, epochMs: first.epochMs, sameContent };
+}
+
+function sameLinks(first: ChatMessage, repeat: Content, target: Target | undefined): boolean {
+  if (linkField(first) !== linkField(repeat)) return false;
+  // A trimmed target no longer says which original it stood for.
+  if (!target) return linkedSeq(first) > 0 === linkedSeq(repeat) > 0;
+  return linkedSeq(first) === linkedSeq(linksTo(target, repeat));
+}
+
+/** The erasure of a member takes its name out of the stored mentions. */
+function sameMentions({ mentions }: ChatMessage, repeat: Content, { erasures }: RoomState): boolean {
+  if (mentions.length !== repeat.mentions.length && erasures === 0) return false;
+  return mentions.every((member) => repeat.mentions.includes(member));
 }
 
 /** A key of a destroyed room is refused: to call its append a duplicate could lose a new message in silence. */

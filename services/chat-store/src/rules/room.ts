@@ -14,7 +14,7 @@ export interface RoomState {
   readonly cursorCount: number;
   /** Joins and leaves so far, which tells an inbox when to look at its membership again. */
   readonly membershipChanges: number;
-  /** Silent messages so far, edits included. */
+  /** Silent messages so far, edits and reactions included. */
   readonly silentCount: number;
   /** The time of the newest message that is not silent, or 0. */
   readonly lastMessageMs: number;
@@ -60,9 +60,29 @@ export interface RoomState {
   readonly importedSeq: number;
   /** That import was the restore of a backup. */
   readonly restored: boolean;
+  /** Replies and reactions so far, and the newest message that mentioned anyone. */
+  readonly replyCount: number;
+  readonly reactionCount: number;
+  readonly lastMentionSeq: number;
+  /** The room's own retention. 0 stands for the conf's. */
+  readonly retentionMs: number;
+  /** No message that it holds is older. It is 0 if it holds none, and may be in a room that format 2 stored. */
+  readonly oldestMs: number;
 }
 
-export interface ChatMessage {
+/** Which earlier message a message belongs to. At most one is not 0, and that one names an original. */
+export interface Links {
+  /** For an edit. */
+  readonly replacesSeq: number;
+  /** For a reply: the first message of its thread. */
+  readonly parentSeq: number;
+  /** For a reaction. */
+  readonly reactsToSeq: number;
+}
+
+export const NO_MENTIONS: readonly string[] = [];
+
+export interface ChatMessage extends Links {
   readonly seq: number;
   readonly epochMs: number;
   readonly kind: number;
@@ -71,8 +91,8 @@ export interface ChatMessage {
   /** The idempotency key, or empty. */
   readonly key: string;
   readonly silent: boolean;
-  /** For an edit, its original. Otherwise 0. */
-  readonly replacesSeq: number;
+  /** Distinct. */
+  readonly mentions: readonly string[];
 }
 
 /** The seqs of an original's edits, oldest first and deleted ones included. */
@@ -89,7 +109,7 @@ export interface Cursor {
   readonly joined: boolean;
   /** The member was put out. One that has neither joined nor left is a guest, who only acks. */
   readonly left?: true;
-  /** The member may not see the messages through this seq, nor their edits. Absent if that is 0. */
+  /** The member may not see the messages through this seq, nor their edits and reactions. Absent if that is 0. */
   readonly hiddenSeq?: number;
   /**
    * Where the membership began, which is where a device with no mark starts. A cursor of format 1 has none,
@@ -98,6 +118,9 @@ export interface Cursor {
   readonly startSeq?: number;
   /** Absent if no device has a mark. */
   readonly devices?: readonly DeviceMark[];
+  readonly muted?: true;
+  /** In base64. Absent if it is empty. */
+  readonly metadata?: string;
 }
 
 /** How far one of a member's devices has been delivered in a room. */
@@ -142,6 +165,8 @@ export interface ChangeDetails {
   /** The whole list of each message that was edited. */
   readonly editLists?: readonly EditList[];
   readonly erasedSeqs?: readonly number[];
+  /** A member's name is erased from the mentions of these messages. */
+  readonly unmentioned?: { readonly member: string; readonly seqs: readonly number[] };
   /** The members whose cursors go. In a destroy, only those who had joined are named. */
   readonly removedMembers?: readonly string[];
 }
@@ -203,6 +228,11 @@ export function emptyRoom(createdMs: number): RoomState {
     importedMs: 0,
     importedSeq: 0,
     restored: false,
+    replyCount: 0,
+    reactionCount: 0,
+    lastMentionSeq: 0,
+    retentionMs: 0,
+    oldestMs: 0,
   };
 }
 
@@ -246,7 +276,26 @@ export function successor(state: RoomState): NextState {
     importedMs: state.importedMs,
     importedSeq: state.importedSeq,
     restored: state.restored,
+    replyCount: state.replyCount,
+    reactionCount: state.reactionCount,
+    lastMentionSeq: state.lastMentionSeq,
+    retentionMs: state.retentionMs,
+    oldestMs: state.oldestMs,
   };
+}
+
+/** Moves the counters past the message that follows the head. */
+export function countMessage(next: NextState, message: ChatMessage): void {
+  const { seq, epochMs } = message;
+  if (seq === next.firstSeq) next.oldestMs = Math.max(epochMs, 1);
+  next.headSeq = seq;
+  next.headEpochMs = epochMs;
+  next.bodyBytes += message.body.length;
+  if (message.silent) next.silentCount++;
+  else next.lastMessageMs = epochMs;
+  if (message.parentSeq > 0) next.replyCount++;
+  if (message.reactsToSeq > 0) next.reactionCount++;
+  if (message.mentions.length > 0) next.lastMentionSeq = seq;
 }
 
 /** Counters as they were stored, with those that their format lacked. Format 1 had no silent messages. */
@@ -279,6 +328,10 @@ export function scopedKey({ key, sender }: Pick<ChatMessage, "key" | "sender">):
 export function roomNotFound(room: string, marker?: RoomState): Refusal {
   const metadata = { room, ...(marker?.destroyed && { destroyed_ms: marker.destroyedMs }) };
   return new Refusal("ROOM_NOT_FOUND", `there is no room ${quote(room)}; OpenRoom creates one`, metadata);
+}
+
+export function roomClosed(room: string): Refusal {
+  return new Refusal("ROOM_CLOSED", `the room ${quote(room)} is closed`, { room });
 }
 
 export function roomExists(room: string): Refusal {

@@ -1,6 +1,39 @@
-import type { ChatMessage, Cursor, EditList, RoomState, Tombstone, TrimmedKey } from "../rules/room.js";
+import type { ReactionCount } from "../rules/links.js";
+import type {
+  ChatMessage,
+  Cursor,
+  EditList,
+  Links,
+  RoomState,
+  Tombstone,
+  TrimmedKey,
+} from "../rules/room.js";
 
 export type TombstonePlace = Pick<Tombstone, "headSeq" | "index">;
+
+/** Seqs from `first` to `last`, and how much of them to read from which end. */
+export interface HistoryRange {
+  readonly first: number;
+  readonly last: number;
+  readonly limit: number;
+  readonly newestFirst: boolean;
+  readonly skipDeleted: boolean;
+}
+
+/** Each message is an encoded postroom.chat.v1.Message. */
+export interface HistoryPage {
+  readonly messages: Uint8Array[];
+  readonly hasMore: boolean;
+}
+
+export interface TimelineRange extends HistoryRange {
+  /** The first message of a thread, which may be trimmed. 0 asks for the messages that have no link. */
+  readonly parentSeq: number;
+  /** Whose reactions give own_seq. */
+  readonly viewer: string | undefined;
+}
+
+export type Mention = Pick<ChatMessage, "seq" | "silent" | "replacesSeq">;
 
 /**
  * One room, for a page of work. A view may move on to later commits while it is read, but never back, so take
@@ -23,11 +56,28 @@ export interface RoomView {
 
   /**
    * The same range as callers may see it: each an encoded postroom.chat.v1.Message, the deleted ones marked
-   * and without a body. The bytes are the store's own, not copies, and must not be changed.
+   * and without a body or mentions. The bytes are the store's own, not copies, and must not be changed.
    */
   encodedMessages(fromSeq: number, toSeq: number, bytesMax: number): Promise<Uint8Array[]>;
 
-  /** Likewise, going up: for each message, whether `sender` sent it. It moves no bodies. */
+  /**
+   * A page of the timeline or of a thread, from `firstSeq` to the head, with every field that the contract gives a
+   * timeline. It stops before `bytesMax` is passed, but gives at least one. Its cost does not depend on what it skips.
+   */
+  timeline(range: TimelineRange, bytesMax: number): Promise<HistoryPage>;
+  /** The links of messages from `firstSeq` to the head, which they keep when deleted or erased. */
+  links(seqs: readonly number[]): Promise<Links[]>;
+  /** The reactions to one message, by body, with `viewer`'s own. Those to a deleted message are still here. */
+  reactions(seq: number, viewer: string): Promise<ReactionCount[]>;
+  /**
+   * Up to `limit` of the reactions past `afterSeq` to the messages from one seq to another, in no order. Deleted ones
+   * are among them, and erased ones are not.
+   */
+  reactionSeqs(fromSeq: number, toSeq: number, afterSeq: number, limit: number): Promise<number[]>;
+  /** Up to `limit` messages past `afterSeq` that mention `member`, rising. None is its own, deleted or trimmed. */
+  mentions(member: string, afterSeq: number, limit: number): Promise<Mention[]>;
+
+  /** As `messages`, going up: for each message, whether `sender` sent it. It moves no bodies. */
   sentBy(sender: string, fromSeq: number, toSeq: number, bytesMax: number): Promise<boolean[]>;
   /** False if a write may take a scoped key for new without `seqOfKey`. If it is not new, the commit is a conflict. */
   mayHoldKey(key: string): boolean;

@@ -1,10 +1,11 @@
 import type { Refusal } from "@postroom/shared/refusal";
-import type { RoomActivity, RoomChange, RoomState } from "../rules/room.js";
+import type { Cursor, RoomActivity, RoomChange, RoomState } from "../rules/room.js";
 import type { ChangeLog } from "./change-log.js";
 import type { Compactor } from "./compactor.js";
 import type { Rank } from "./rank.js";
 import type { RecordStore } from "./record-store.js";
 import type { RoomView } from "./room-view.js";
+import type { Traces } from "./traces.js";
 
 /**
  * Where rooms are kept. Nothing is visible through it before it is flushed. Reads that are asked for in one turn
@@ -22,6 +23,16 @@ export interface ChatStorage {
   list(query: RoomQuery): Promise<RoomActivity[]>;
   /** A member's rooms among the next few of all rooms by rank. Its cost does not depend on how many the member has. */
   listByRank(query: RankQuery): Promise<RankedRooms>;
+  /**
+   * In no order: the rooms that a member has joined whose head is past its read mark. It reads no messages, and opens
+   * none of the other rooms.
+   */
+  unreadRooms(member: string): Promise<UnreadRoom[]>;
+  /**
+   * Up to `limit` rooms that hold messages, and whose `oldestMs` is more than their retention before `nowMs`, in no
+   * order. `retentionMs` is for those that have none of their own. Its cost does not depend on the other rooms.
+   */
+  expiredRooms(nowMs: number, retentionMs: number, limit: number): Promise<string[]>;
   /** One flush for many rooms, each named once. Each write wins or loses alone. */
   commit(writes: ReadonlyArray<RoomChange | RoomCheck>): Promise<Outcome[]>;
   /** Starts a room that nobody can see until it is published. */
@@ -31,6 +42,7 @@ export interface ChatStorage {
   /** No other process can have this store open, so whatever another one left in it is from an earlier run. */
   readonly exclusive: boolean;
   readonly changes: ChangeLog;
+  readonly traces: Traces;
   readonly records: RecordStore;
   readonly compactor: Compactor;
   close(): Promise<void>;
@@ -44,6 +56,11 @@ export interface RoomQuery {
   readonly prefix: string;
   readonly after: string;
   readonly limit: number;
+}
+
+/** The cursor is of the room's `version`. */
+export interface UnreadRoom extends RoomActivity {
+  readonly cursor: Cursor;
 }
 
 export interface RankQuery {

@@ -1,7 +1,7 @@
 import { BadLine } from "@postroom/server/line-splitter";
 import { checkBudget, checkContent, checkMetadata, checkName, type Limits } from "../rules/checks.js";
-import { withEdit } from "../rules/edits.js";
 import { isErased } from "../rules/erasure.js";
+import { withEdit } from "../rules/links.js";
 import {
   type ChatMessage,
   type Cursor,

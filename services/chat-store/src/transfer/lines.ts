@@ -137,6 +137,9 @@ function parseRow(index: number, value: string): ChatMessage {
     key: "",
     silent: false,
     replacesSeq: 0,
+    parentSeq: 0,
+    reactsToSeq: 0,
+    mentions: [], // UNBUILT
   };
 }
 

@@ -44,6 +44,9 @@ function readAppend(reader: BinaryReader): AppendRequest {
     silent: false,
     replacesSeq: 0n,
     asMember: undefined,
+    parentSeq: 0n,
+    reactsToSeq: 0n,
+    mentions: [],
   };
   const end = reader.uint32() + reader.pos;
   while (reader.pos < end) {
@@ -57,6 +60,9 @@ function readAppend(reader: BinaryReader): AppendRequest {
     else if (tag === APPEND_TAGS.silent) append.silent = reader.bool();
     else if (tag === APPEND_TAGS.replacesSeq) append.replacesSeq = BigInt(reader.uint64());
     else if (tag === APPEND_TAGS.asMember) append.asMember = reader.string(true);
+    else if (tag === APPEND_TAGS.parentSeq) append.parentSeq = BigInt(reader.uint64());
+    else if (tag === APPEND_TAGS.reactsToSeq) append.reactsToSeq = BigInt(reader.uint64());
+    else if (tag === APPEND_TAGS.mentions) append.mentions.push(reader.string(true));
     else reader.skip(tag & 7, tag >>> 3);
   }
   if (reader.pos !== end) throw new RangeError("a field runs past the end of its append");

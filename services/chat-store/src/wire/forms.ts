@@ -24,6 +24,7 @@ export async function wireRoom(
     createdMs: BigInt(state.createdMs),
     bytesCliff: BigInt(budgets.bytes),
     msgsCliff: BigInt(budgets.msgs),
+    retentionMs: BigInt(state.retentionMs || conf.retention_ms),
     lastMessageMs: BigInt(state.lastMessageMs),
     metadata: await room.metadata(),
   });
@@ -31,7 +32,7 @@ export async function wireRoom(
 
 export async function wireCursor(
   room: RoomView,
-  { member, deliveredSeq, readSeq, joined, left }: Cursor,
+  { member, deliveredSeq, readSeq, joined, left, muted, metadata }: Cursor,
   conf: ChatConf,
 ): Promise<WireCursor> {
   const { firstSeq, headSeq, deletedCount } = room.state;
@@ -48,6 +49,8 @@ export async function wireCursor(
     room: room.name,
     member,
     joined,
+    muted,
+    metadata: Buffer.from(metadata ?? "", "base64"),
     deliveredSeq: BigInt(deliveredSeq),
     readSeq: BigInt(readSeq),
     unread: BigInt(left ? 0 : Math.max(0, headSeq - afterSeq - deleted)),

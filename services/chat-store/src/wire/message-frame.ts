@@ -13,6 +13,12 @@ export const MESSAGE_TAG = {
   silent: 0x38,
   replacesSeq: 0x40,
   editedSeq: 0x48,
+  parentSeq: 0x50,
+  reactsToSeq: 0x58,
+  mentions: 0x62,
+  replyCount: 0x68,
+  lastReplySeq: 0x70,
+  reactions: 0x7a,
 } as const;
 
 /** A response of already encoded parts: `messages` as one repeated field, then all the other fields. */

@@ -1,6 +1,6 @@
-import { editsOf, editTarget, messageAt } from "../read/edits.js";
+import { editsOf, linkFacts, messageAt } from "../read/links.js";
 import type { RoomDraft } from "../rules/draft.js";
-import type { EditTarget } from "../rules/edits.js";
+import { linkedSeq, type Target } from "../rules/links.js";
 import type { Caller, Joining } from "../rules/membership.js";
 import {
   type Append,
@@ -9,6 +9,7 @@ import {
   type DeleteFacts,
   type FirstUse,
   firstUse,
+  type MemberUpdate,
   type Opening,
   type Receipt,
   type Update,
@@ -45,7 +46,7 @@ export class AppendCommand implements Command<Appended, AppendFacts> {
   load(room: RoomView, hasty: boolean): Promise<AppendFacts> | undefined {
     const mayRepeat = this.key !== "" && (!hasty || room.mayHoldKey(this.key));
     const needsCursor = this.#append.mustBeIn || room.state.leftCount > 0;
-    if (!mayRepeat && !needsCursor && this.#append.replacesSeq === 0) return undefined;
+    if (!mayRepeat && !needsCursor && linkedSeq(this.#append) === 0) return undefined;
     return Promise.all([
       this.#findFacts(room, mayRepeat),
       needsCursor ? room.cursor(this.#append.sender) : undefined,
@@ -57,18 +58,17 @@ export class AppendCommand implements Command<Appended, AppendFacts> {
   }
 
   async #findFacts(room: RoomView, mayRepeat: boolean): Promise<AppendFacts> {
-    const { replacesSeq } = this.#append;
-    const target = replacesSeq > 0 ? await editTarget(room, replacesSeq) : undefined;
-    return { target, first: mayRepeat ? await this.#findFirstUse(room, target) : undefined };
+    const link = linkedSeq(this.#append) > 0 ? await linkFacts(room, this.#append) : undefined;
+    return { link, first: mayRepeat ? await this.#findFirstUse(room, link?.target) : undefined };
   }
 
-  async #findFirstUse(room: RoomView, target: EditTarget | undefined): Promise<FirstUse | undefined> {
+  async #findFirstUse(room: RoomView, target: Target | undefined): Promise<FirstUse | undefined> {
     const seq = await room.seqOfKey(this.key);
     if (seq === undefined) return undefined;
     // The message was trimmed, so its time is unknown and there is no content to compare.
     if (seq < room.state.firstSeq) return { seq, epochMs: 0, sameContent: true };
     const [message] = await room.messages(seq, seq, 0);
-    return message && firstUse(message, this.#append, target);
+    return message && firstUse(message, this.#append, target, room.state);
   }
 }
 
@@ -79,7 +79,7 @@ export function open(opening: Opening): Command<RoomState> {
 export function update(change: Update): Command<RoomState, Uint8Array> {
   return {
     // Damaged metadata does not refuse the update, so that new metadata can replace it.
-    load: (room) => change.metadata && room.metadata().catch(unlessDamaged),
+    load: (room) => (change.metadata ?? change.expectedMetadata) && room.metadata().catch(unlessDamaged),
     decide: (draft, stored) => draft.update(change, stored),
   };
 }
@@ -106,6 +106,13 @@ export function leave(caller: Caller): Command<Cursor, Cursor> {
   return {
     load: (room) => room.cursor(caller.member),
     decide: (draft, cursor) => draft.cursors.leave(caller, cursor),
+  };
+}
+
+export function updateMember(change: MemberUpdate): Command<Cursor, Cursor> {
+  return {
+    load: (room) => room.cursor(change.member),
+    decide: (draft, cursor) => draft.cursors.update(change, cursor),
   };
 }
 

@@ -1,6 +1,6 @@
 import { setImmediate as nextTurn } from "node:timers/promises";
 import { BodySizes } from "../read/body-sizes.js";
-import { editsAfter, editsOf } from "../read/edits.js";
+import { editsAfter, editsOf } from "../read/links.js";
 import * as rules from "../rules/erasure.js";
 import { type RoomChange, type RoomState, roomNotFound } from "../rules/room.js";
 import { unlessDamaged } from "../storage/damage.js";

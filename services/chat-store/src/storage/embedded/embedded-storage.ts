@@ -60,6 +60,16 @@ export class EmbeddedStorage implements ChatStorage {
   /** The discarding of the imports that an earlier run left unfinished. It never rejects. */
   readonly #startupDiscard: Promise<unknown>;
 
+  get traces(): never {
+    throw new Error("UNBUILT");
+  }
+  unreadRooms(): never {
+    throw new Error("UNBUILT");
+  }
+  expiredRooms(): never {
+    throw new Error("UNBUILT");
+  }
+
   static async open(conf: ChatConf, host: Host, listener: StorageListener): Promise<EmbeddedStorage> {
     const folder = await openStoreFolder(conf.store_root, CHAT_FORMAT, { log: host.log });
     let storage: EmbeddedStorage | undefined;

@@ -58,6 +58,9 @@ export function parseRows(
       seq,
       epochMs: bigint(at + AT.epochMs),
       replacesSeq: bigint(at + AT.replacesSeq),
+      parentSeq: 0,
+      reactsToSeq: 0,
+      mentions: [], // UNBUILT
       kind: page.readInt16BE(at + AT.kind),
       silent: page[at + AT.silent] === 1,
       deleted: page[at + AT.deleted] === 1,

@@ -66,6 +66,22 @@ export class PostgresRoom implements RoomView {
     return page;
   }
 
+  timeline(): never {
+    throw new Error("UNBUILT");
+  }
+  links(): never {
+    throw new Error("UNBUILT");
+  }
+  reactions(): never {
+    throw new Error("UNBUILT");
+  }
+  reactionSeqs(): never {
+    throw new Error("UNBUILT");
+  }
+  mentions(): never {
+    throw new Error("UNBUILT");
+  }
+
   async sentBy(name: string, seq: number, end: number): Promise<boolean[]> {
     const sent = new Set(await this.#ask(this, QUESTIONS.sentBy, { name, seq, end }));
     this.#checkUntrimmed(seq, end);

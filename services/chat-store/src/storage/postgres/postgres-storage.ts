@@ -41,6 +41,16 @@ export class PostgresStorage implements ChatStorage {
   /** Brings the ranks in room_changes up to every commit so far. */
   readonly #indexing = sharedRuns(async () => this.changes.index(await this.changes.now()));
 
+  get traces(): never {
+    throw new Error("UNBUILT");
+  }
+  unreadRooms(): never {
+    throw new Error("UNBUILT");
+  }
+  expiredRooms(): never {
+    throw new Error("UNBUILT");
+  }
+
   static async open(conf: ChatConf, host: Host, listener: StorageListener): Promise<PostgresStorage> {
     if (!conf.postgres_url) throw new StartupError("postgres_url must be set");
     const link = new Link(conf, conf.postgres_url, host);

@@ -101,6 +101,9 @@ export function decodeRow(row: Row): ChatMessage {
     key: row.toString("utf8", KEY_AT, at),
     silent,
     replacesSeq: Number(replacesSeq),
+    parentSeq: 0,
+    reactsToSeq: 0,
+    mentions: [], // UNBUILT
   };
 }
 

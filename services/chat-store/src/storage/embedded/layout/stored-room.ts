@@ -92,6 +92,22 @@ export class StoredRoom implements RoomView {
     );
   }
 
+  timeline(): never {
+    throw new Error("UNBUILT");
+  }
+  links(): never {
+    throw new Error("UNBUILT");
+  }
+  reactions(): never {
+    throw new Error("UNBUILT");
+  }
+  reactionSeqs(): never {
+    throw new Error("UNBUILT");
+  }
+  mentions(): never {
+    throw new Error("UNBUILT");
+  }
+
   async sentBy(sender: string, fromSeq: number, toSeq: number, bytesMax: number): Promise<boolean[]> {
     const rows = await this.#read(fromSeq, toSeq, bytesMax).catch(this.#failed);
     const name = Buffer.from(sender);

@@ -51,6 +51,11 @@ const STATE_FIELD: Record<keyof RoomState, number> = {
   importedMs: 47,
   importedSeq: 48,
   restored: 49,
+  replyCount: 50,
+  reactionCount: 51,
+  lastMentionSeq: 52,
+  retentionMs: 53,
+  oldestMs: 54,
 };
 
 const STATE_NAMES = new Map(

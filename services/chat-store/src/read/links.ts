@@ -1,4 +1,5 @@
-import { type EditTarget, originalOf } from "../rules/edits.js";
+import type { Content } from "../rules/checks.js";
+import { type LinkFacts, linkedSeq } from "../rules/links.js";
 import type { ChatMessage } from "../rules/room.js";
 import type { RoomView } from "../storage/room-view.js";
 
@@ -26,11 +27,17 @@ export async function editsAfter(
   return lists.flatMap(({ edits }) => edits.filter((edit) => edit > afterSeq)).sort((a, b) => a - b);
 }
 
-/** The message that an edit names, if the room holds it. */
-export async function editTarget(room: RoomView, seq: number): Promise<EditTarget | undefined> {
-  const message = await messageAt(room, seq);
-  if (!message) return undefined;
-  const original = originalOf(message);
-  const list = { seq: original, edits: await editsOf(room, original) };
-  return { sender: message.sender, deleted: await room.isDeleted(seq), list };
+/** What bears on an edit, a reply or a reaction. Nothing, unless the room holds the original that it names. */
+export async function linkFacts(room: RoomView, content: Content): Promise<LinkFacts | undefined> {
+  const namedSeq = linkedSeq(content);
+  const [named, deleted] = await Promise.all([messageAt(room, namedSeq), room.isDeleted(namedSeq)]);
+  const original = named?.replacesSeq ? await messageAt(room, named.replacesSeq) : named;
+  if (!original) return undefined;
+  const { seq, sender, parentSeq, reactsToSeq } = original;
+  const target = { seq, sender, parentSeq, reactsToSeq, deleted };
+  if (content.replacesSeq > 0) return { target, edits: await editsOf(room, seq) };
+  if (content.parentSeq > 0) return { target };
+  const reactions = await room.reactions(seq, content.sender);
+  const ownSeq = reactions.find(({ body }) => Buffer.compare(body, content.body) === 0)?.ownSeq;
+  return { target, reactions, standing: ownSeq ? await messageAt(room, ownSeq) : undefined };
 }
