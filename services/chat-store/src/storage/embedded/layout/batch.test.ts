@@ -16,7 +16,17 @@ test("every counter of a room, and all else in a commit, comes back from a batch
     change,
     {
       ...change,
-      messages: [{ seq: state.headSeq, epochMs: 1, kind: 1, sender: "a", body: Buffer.from("b"), key: "k" }],
+      messages: [
+        {
+          seq: state.headSeq,
+          epochMs: 1,
+          kind: 1,
+          sender: "a",
+          body: Buffer.from("b"),
+          key: "k",
+          mentions: [],
+        },
+      ],
       state,
       cursors: [{ member: "m", deliveredSeq: 2, readSeq: 1, joined: true }],
       tombstones: [{ seq: 1, headSeq: 2, index: 0 }],

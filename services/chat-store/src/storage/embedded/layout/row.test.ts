@@ -12,6 +12,9 @@ const message = fc.record({
   key: fc.string({ unit: "binary" }),
   silent: fc.boolean(),
   replacesSeq: fc.oneof(fc.constant(0), whole),
+  parentSeq: fc.oneof(fc.constant(0), whole),
+  reactsToSeq: fc.oneof(fc.constant(0), whole),
+  mentions: fc.array(fc.string({ unit: "binary", maxLength: 64, size: "max" }), { maxLength: 3 }),
 });
 
 test("the generated decoder reads back what was encoded by hand", () => {

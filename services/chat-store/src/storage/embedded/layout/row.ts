@@ -1,7 +1,7 @@
 import { crc32 } from "node:zlib";
 import { fromBinary, toBinary } from "@bufbuild/protobuf";
 import { MessageSchema } from "@postroom/contracts/chat";
-import { readVarint, varintBytes, writeTagged } from "@postroom/contracts/varint";
+import { fieldBytes, readVarint, varintBytes, writeTagged } from "@postroom/contracts/varint";
 import type { ChatMessage } from "../../../rules/room.js";
 import { MESSAGE_TAG as TAG } from "../../../wire/message-frame.js";
 import { NOBODY, speakerOf } from "./speakers.js";
@@ -18,11 +18,12 @@ export type Row = Buffer;
 const SIZE_AT = 4;
 const KEY_SIZE_AT = 8;
 const KEY_AT = 10;
-/** Every row has the fields up to the body. Only a silent one has more. */
+/** Every row has the fields up to the body. Any others follow in the order of their numbers. */
 const TAG_COUNT = 5;
 
 export function encodeRow(message: ChatMessage): Row {
-  const { seq, epochMs, kind, sender, body, key, silent, replacesSeq } = message;
+  const { seq, epochMs, kind, sender, body, key, silent, replacesSeq, parentSeq, reactsToSeq, mentions } =
+    message;
   const keyBytes = Buffer.byteLength(key);
   const senderBytes = Buffer.byteLength(sender);
   const numberBytes =
@@ -32,8 +33,12 @@ export function encodeRow(message: ChatMessage): Row {
     varintBytes(senderBytes) +
     varintBytes(body.length) +
     (silent ? 2 : 0) +
-    (replacesSeq ? 1 + varintBytes(replacesSeq) : 0);
-  const row = Buffer.allocUnsafe(KEY_AT + keyBytes + TAG_COUNT + numberBytes + senderBytes + body.length);
+    (replacesSeq ? 1 + varintBytes(replacesSeq) : 0) +
+    (parentSeq ? 1 + varintBytes(parentSeq) : 0) +
+    (reactsToSeq ? 1 + varintBytes(reactsToSeq) : 0);
+  let size = KEY_AT + keyBytes + TAG_COUNT + numberBytes + senderBytes + body.length;
+  for (const member of mentions) size += fieldBytes(Buffer.byteLength(member));
+  const row = Buffer.allocUnsafe(size);
   row.writeUInt32LE(row.length, SIZE_AT);
   row.writeUInt16LE(keyBytes, KEY_SIZE_AT);
   let at = KEY_AT + row.write(key, KEY_AT);
@@ -46,7 +51,13 @@ export function encodeRow(message: ChatMessage): Row {
   row.set(body, at);
   at += body.length;
   if (silent) at = writeTagged(row, at, TAG.silent, 1);
-  if (replacesSeq) writeTagged(row, at, TAG.replacesSeq, replacesSeq);
+  if (replacesSeq) at = writeTagged(row, at, TAG.replacesSeq, replacesSeq);
+  if (parentSeq) at = writeTagged(row, at, TAG.parentSeq, parentSeq);
+  if (reactsToSeq) at = writeTagged(row, at, TAG.reactsToSeq, reactsToSeq);
+  for (const member of mentions) {
+    at = writeTagged(row, at, TAG.mentions, Buffer.byteLength(member));
+    at += row.write(member, at);
+  }
   row.writeUInt32LE(crc32(row.subarray(SIZE_AT)));
   return row;
 }
@@ -69,10 +80,10 @@ export function encodedMessage(row: Row): Uint8Array {
   return row.subarray(messageOffset(row));
 }
 
-/** The row's postroom.chat.v1.Message, marked as deleted and without its body. */
+/** The row's postroom.chat.v1.Message, marked as deleted and without its body and mentions. */
 export function encodedAsDeleted(row: Row): Uint8Array {
   const message = fromBinary(MessageSchema, encodedMessage(row));
-  return toBinary(MessageSchema, { ...message, body: new Uint8Array(), deleted: true });
+  return toBinary(MessageSchema, { ...message, body: new Uint8Array(), mentions: [], deleted: true });
 }
 
 /** Reads no more of the row than it must, as this runs for every message that is stored. */
@@ -82,16 +93,14 @@ export function speakerOfRow(row: Row): number {
   const senderBytes = readVarint(row, reader);
   const senderAt = reader.pos;
   reader.pos += senderBytes + 1;
-  const isSilent = readVarint(row, reader) + reader.pos < row.length;
+  const isSilent = row[readVarint(row, reader) + reader.pos] === TAG.silent;
   return isSilent || senderBytes === 0 ? NOBODY : speakerOf(row, senderAt, senderAt + senderBytes);
 }
 
 export function decodeRow(row: Row): ChatMessage {
   const at = messageOffset(row);
-  const { seq, epochMs, kind, sender, body, silent, replacesSeq } = fromBinary(
-    MessageSchema,
-    row.subarray(at),
-  );
+  const { seq, epochMs, kind, sender, body, silent, replacesSeq, parentSeq, reactsToSeq, mentions } =
+    fromBinary(MessageSchema, row.subarray(at));
   return {
     seq: Number(seq),
     epochMs: Number(epochMs),
@@ -101,9 +110,9 @@ export function decodeRow(row: Row): ChatMessage {
     key: row.toString("utf8", KEY_AT, at),
     silent,
     replacesSeq: Number(replacesSeq),
-    parentSeq: 0,
-    reactsToSeq: 0,
-    mentions: [], // UNBUILT
+    parentSeq: Number(parentSeq),
+    reactsToSeq: Number(reactsToSeq),
+    mentions,
   };
 }
 

@@ -3,6 +3,7 @@ import { range } from "../../../../../../test/support/range.js";
 import { firstSeqSince } from "../../../read/seek.js";
 import { RoomDraft } from "../../../rules/draft.js";
 import { eraseMessages, trim } from "../../../rules/erasure.js";
+import { NO_LINKS } from "../../../rules/links.js";
 import { emptyRoom } from "../../../rules/room.js";
 import { toCommit } from "./commit.js";
 import { firstNotBefore } from "./sorted-map.js";
@@ -46,7 +47,7 @@ class CountedRoom {
   append(messages) {
     this.commit((draft) => {
       for (const { sender, silent } of messages)
-        draft.append({ kind: 1, sender, body: BODY, key: "", silent });
+        draft.append({ kind: 1, sender, body: BODY, key: "", silent, mentions: [], ...NO_LINKS });
     });
   }
 
