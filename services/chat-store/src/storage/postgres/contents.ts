@@ -1,7 +1,8 @@
 import { crc32 } from "node:zlib";
-import type { RoomChange } from "../../rules/room.js";
+import type { Links, RoomChange } from "../../rules/room.js";
 import { bigintArray, byteaArray, textArray } from "./arrays.js";
 import { COUNTERS } from "./sql/counters.js";
+import { NAME_SEPARATOR } from "./sql/names.js";
 
 /** What a batch of changes adds to the tables, as the last parameters of the routines that write rooms. */
 export function contentsOf(changes: readonly RoomChange[]): unknown[] {
@@ -22,13 +23,18 @@ export function contentsOf(changes: readonly RoomChange[]): unknown[] {
     bigintArray(ats),
     bigintArray(messages.map(({ seq }) => seq)),
     bigintArray(messages.map(({ epochMs }) => epochMs)),
-    bigintArray(messages.map(({ replacesSeq }) => replacesSeq)),
     bigintArray(messages.map(({ body }) => crc32(body))),
     bigintArray(messages.map(({ kind }) => kind)),
     bigintArray(messages.map(({ silent }) => Number(silent))),
     textArray(messages.map(({ sender }) => sender)),
     textArray(messages.map(({ key }) => key)),
     byteaArray(messages.map(({ body }) => body)),
+    linkArray(messages, "replacesSeq"),
+    linkArray(messages, "parentSeq"),
+    linkArray(messages, "reactsToSeq"),
+    messages.some(({ mentions }) => mentions.length > 0)
+      ? textArray(messages.map(({ mentions }) => mentions.join(NAME_SEPARATOR)))
+      : null,
     jsonOrNull(cursors),
     jsonOrNull(details),
   ];
@@ -38,10 +44,17 @@ export function jsonOrNull(items: readonly object[]): string | null {
   return items.length > 0 ? JSON.stringify(items) : null;
 }
 
+/** Null if no message has this link. */
+function linkArray(messages: readonly Links[], link: keyof Links): Buffer | null {
+  return messages.some((one) => one[link] > 0) ? bigintArray(messages.map((one) => one[link])) : null;
+}
+
 function detailsOf({ tombstones, details = {} }: RoomChange): object {
   return {
     tombstones: tombstones.length > 0 ? tombstones : undefined,
     erased: details.erasedSeqs,
+    unmentioned: details.unmentioned?.member,
+    unmentionedSeqs: details.unmentioned?.seqs,
     removed: details.removedMembers,
     metadata: details.metadata,
     // A stand-in is a scoped key with no sender, so it ends in the NUL that would come before one.

@@ -1,5 +1,8 @@
 import { HIDDEN_MARK, PAST_HIDDEN } from "../../hidden-name.js";
 
+/** No name holds it, so a message's mentions travel as one text. */
+export const NAME_SEPARATOR = "\n";
+
 /** As `hiddenName` makes it. */
 export function hidden(name: string): string {
   return `(chr(${HIDDEN_MARK.charCodeAt(0)}) || encode(sha256(convert_to(${name}, 'UTF8')), 'hex'))`;

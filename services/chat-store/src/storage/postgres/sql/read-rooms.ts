@@ -2,7 +2,7 @@ import type { Cursor, EditList, RoomActivity, Tombstone } from "../../../rules/r
 import type { Rank } from "../../rank.js";
 import { ACTIVITY, COUNTERS_JSON } from "./counters.js";
 import { seqOfKey, standIn } from "./keys.js";
-import { rowNamed } from "./names.js";
+import { NAME_SEPARATOR, rowNamed } from "./names.js";
 import { type Commit, inPage, type Routine, routine } from "./routine.js";
 import { LIVE_NAME } from "./tables.js";
 import { BADGE, DELETED_COUNT, LAST_MESSAGE_SEQ } from "./tallies.js";
@@ -102,7 +102,7 @@ function eitherWay(select: (range: string, order: string) => string): string {
 
 const CURSOR_JSON = `json_strip_nulls(json_build_object('member', member, 'deliveredSeq', delivered_seq,
   'readSeq', read_seq, 'joined', joined, 'left', has_left, 'startSeq', start_seq, 'hiddenSeq', hidden_seq,
-  'devices', devices))`;
+  'devices', devices, 'muted', muted, 'metadata', translate(encode(metadata, 'base64'), chr(10), '')))`;
 
 const KEYS_ID = "coalesce(r.keys_id, r.id)";
 /** The room `r`, and the destroyed rooms before it that are not swept yet. */
@@ -122,7 +122,8 @@ export const QUESTIONS = {
     eitherWay(
       (range, order) => `
       SELECT encode(string_agg(record_send(
-        ROW(seq, epoch_ms, replaces_seq, body_crc32, kind, silent, deleted, sender, key, body)), ''), 'hex')
+        ROW(seq, epoch_ms, body_crc32, kind, silent, deleted, sender, key, body,
+          replaces_seq, parent_seq, reacts_to_seq, array_to_string(mentions, '${NAME_SEPARATOR}'))), ''), 'hex')
       FROM (
         SELECT *, sum(length(body)) OVER (ORDER BY ${order} ROWS UNBOUNDED PRECEDING) - length(body) AS before
         FROM messages WHERE room_id = r.id AND ${range}

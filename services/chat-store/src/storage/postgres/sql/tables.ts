@@ -42,7 +42,9 @@ CREATE TABLE messages (
   room_id bigint NOT NULL,
   seq bigint NOT NULL,
   epoch_ms bigint NOT NULL,
-  replaces_seq bigint NOT NULL,
+  replaces_seq bigint,
+  parent_seq bigint,
+  reacts_to_seq bigint,
   body_crc32 bigint NOT NULL,
   kind smallint NOT NULL,
   silent boolean NOT NULL,
@@ -50,6 +52,7 @@ CREATE TABLE messages (
   sender text COLLATE "C" NOT NULL,
   key text COLLATE "C" NOT NULL,
   body bytea NOT NULL,
+  mentions text[] COLLATE "C",
   PRIMARY KEY (room_id, seq)
 );
 CREATE UNIQUE INDEX messages_by_key ON messages (room_id, key, sender) WHERE key <> '';
@@ -93,8 +96,10 @@ CREATE TABLE members (
   hidden_seq bigint,
   joined boolean NOT NULL,
   has_left boolean,
+  muted boolean,
   member text COLLATE "C" NOT NULL,
   devices json,
+  metadata bytea,
   PRIMARY KEY (room_id, member)
 ) WITH (fillfactor = 70);
 COMMENT ON TABLE members IS 'The cursors.';
@@ -144,10 +149,11 @@ COMMENT ON COLUMN room_changes.age IS 'For a room with cursors, minus the time b
 ALTER TABLE rooms ALTER name SET STATISTICS 0;
 ALTER INDEX rooms_live ALTER 1 SET STATISTICS 0;
 ALTER TABLE room_changes ALTER room SET STATISTICS 0;
-ALTER TABLE messages ALTER sender SET STATISTICS 0, ALTER key SET STATISTICS 0, ALTER body SET STATISTICS 0;
+ALTER TABLE messages ALTER sender SET STATISTICS 0, ALTER key SET STATISTICS 0, ALTER body SET STATISTICS 0,
+  ALTER mentions SET STATISTICS 0;
 ALTER TABLE room_metadata ALTER metadata SET STATISTICS 0;
 ALTER TABLE tallies ALTER sender SET STATISTICS 0;
-ALTER TABLE members ALTER member SET STATISTICS 0, ALTER devices SET STATISTICS 0;
+ALTER TABLE members ALTER member SET STATISTICS 0, ALTER devices SET STATISTICS 0, ALTER metadata SET STATISTICS 0;
 ALTER TABLE inboxes ALTER member SET STATISTICS 0, ALTER room SET STATISTICS 0;
 ALTER TABLE inbox_sizes ALTER member SET STATISTICS 0;
 ALTER TABLE records ALTER key SET STATISTICS 0, ALTER value SET STATISTICS 0;

@@ -1,6 +1,6 @@
 import { COUNTER_COLUMNS, counterAt, countersAt } from "./counters.js";
 import { seqOfKey, standIn } from "./keys.js";
-import { rowNamed } from "./names.js";
+import { NAME_SEPARATOR, rowNamed } from "./names.js";
 import { amongRows, flushingRoutine, lock, routine, UNFLUSHED } from "./routine.js";
 import { SPAN } from "./tallies.js";
 
@@ -10,8 +10,9 @@ export const KEEP_STAGED = "clock_timestamp() + interval '1 minute'";
 export const ABANDON = "name = NULL, version = 0, keep_until = '-infinity'";
 
 /** Rooms are given by their places in the batch, `at`, from 1. `contentsOf` makes these parameters. */
-const CONTENTS = `_states bigint[], _message_ats bigint[], _seqs bigint[], _times bigint[], _replaced bigint[],
+const CONTENTS = `_states bigint[], _message_ats bigint[], _seqs bigint[], _times bigint[], 
   _crcs bigint[], _kinds bigint[], _silent bigint[], _senders text[], _keys text[], _bodies bytea[],
+  _replaced bigint[], _parents bigint[], _reacted bigint[], _mentions text[],
   _cursors json, _details json`;
 
 /** Writes the contents of each room whose entry in `_ids` is not 0. */
@@ -21,10 +22,13 @@ const STORE_CONTENTS = `
   WHERE id = ANY (_ids);
 
   IF cardinality(_seqs) > 0 THEN
-    INSERT INTO messages (room_id, seq, epoch_ms, replaces_seq, body_crc32, kind, silent, sender, key, body)
+    INSERT INTO messages (room_id, seq, epoch_ms, body_crc32, kind, silent, sender, key, body,
+      replaces_seq, parent_seq, reacts_to_seq, mentions)
     SELECT * FROM (
-      SELECT _ids[unnest(_message_ats)] AS room_id, unnest(_seqs), unnest(_times), unnest(_replaced), unnest(_crcs),
-        unnest(_kinds), unnest(_silent) <> 0, unnest(_senders), unnest(_keys), unnest(_bodies)
+      SELECT _ids[unnest(_message_ats)] AS room_id, unnest(_seqs), unnest(_times), unnest(_crcs),
+        unnest(_kinds), unnest(_silent) <> 0, unnest(_senders), unnest(_keys), unnest(_bodies),
+        nullif(unnest(_replaced), 0), nullif(unnest(_parents), 0), nullif(unnest(_reacted), 0),
+        string_to_array(nullif(unnest(_mentions), ''), '${NAME_SEPARATOR}')
     ) m WHERE room_id <> 0;
     FOR _index IN 1 .. cardinality(_seqs) LOOP
       CONTINUE WHEN _seqs[_index] % ${SPAN} <> 0 OR _ids[_message_ats[_index]] = 0;
@@ -34,21 +38,25 @@ const STORE_CONTENTS = `
   END IF;
 
   IF _cursors IS NOT NULL THEN
-    INSERT INTO members (room_id, member, delivered_seq, read_seq, start_seq, hidden_seq, joined, has_left, devices)
-    SELECT _ids[at], member, "deliveredSeq", "readSeq", "startSeq", "hiddenSeq", joined, "left", devices
+    INSERT INTO members (room_id, member, delivered_seq, read_seq, start_seq, hidden_seq, joined, has_left, devices,
+      muted, metadata)
+    SELECT _ids[at], member, "deliveredSeq", "readSeq", "startSeq", "hiddenSeq", joined, "left", devices,
+      muted, decode(metadata, 'base64')
     FROM json_to_recordset(_cursors) AS c (at int, member text, "deliveredSeq" bigint, "readSeq" bigint,
-      "startSeq" bigint, "hiddenSeq" bigint, joined boolean, "left" boolean, devices json)
+      "startSeq" bigint, "hiddenSeq" bigint, joined boolean, "left" boolean, devices json, muted boolean,
+      metadata text)
     WHERE _ids[at] <> 0
     ON CONFLICT (room_id, member) DO UPDATE
-    SET (delivered_seq, read_seq, start_seq, hidden_seq, joined, has_left, devices) =
+    SET (delivered_seq, read_seq, start_seq, hidden_seq, joined, has_left, devices, muted, metadata) =
       (excluded.delivered_seq, excluded.read_seq, excluded.start_seq, excluded.hidden_seq, excluded.joined,
-        excluded.has_left, excluded.devices);
+        excluded.has_left, excluded.devices, excluded.muted, excluded.metadata);
   END IF;
 
   IF _details IS NOT NULL THEN
     FOR _room IN
       SELECT _ids[at] AS id, * FROM json_to_recordset(_details)
-        AS d (at int, tombstones json, erased bigint[], removed text[], metadata text, "trimmedKeys" json)
+        AS d (at int, tombstones json, erased bigint[], removed text[], metadata text, "trimmedKeys" json,
+          unmentioned text, "unmentionedSeqs" bigint[])
       WHERE _ids[at] <> 0
     LOOP
       IF _room.tombstones IS NOT NULL THEN
@@ -59,8 +67,11 @@ const STORE_CONTENTS = `
         ) SELECT array_agg(seq) INTO _deleted FROM added;
         PERFORM mark_deleted(_room.id, _deleted);
       END IF;
-      UPDATE messages SET key = ${standIn(counterAt("_room.at", "keySalt"), counterAt("_room.at", "createdMs"))}, sender = '', body = '', body_crc32 = 0
+      UPDATE messages SET key = ${standIn(counterAt("_room.at", "keySalt"), counterAt("_room.at", "createdMs"))}, sender = '', body = '', body_crc32 = 0,
+        mentions = NULL
       WHERE ${amongRows("messages", "_room.id", "seq", "_room.erased")} AND sender <> '';
+      UPDATE messages SET mentions = nullif(array_remove(mentions, _room.unmentioned), '{}')
+      WHERE ${amongRows("messages", "_room.id", "seq", '_room."unmentionedSeqs"')};
       DELETE FROM members WHERE ${amongRows("members", "_room.id", "member", "_room.removed")};
       INSERT INTO room_metadata SELECT _room.id, decode(_room.metadata, 'base64') WHERE _room.metadata IS NOT NULL
       ON CONFLICT (room_id) DO UPDATE SET metadata = excluded.metadata;
