@@ -113,3 +113,14 @@ export async function inScope(work) {
 export async function closeScopes() {
   for (const scope of openScopes) await scope.close();
 }
+
+/** Runs two probes in turn, after a round that warms them, and gives a row of the table. */
+export async function compare(rounds, row, probeBaseline, probe) {
+  const samples = [[], []];
+  for (let round = 0; round <= rounds; round++) {
+    samples[0].push(await probeBaseline());
+    samples[1].push(await probe());
+  }
+  const [baseline, measured] = samples.map((values) => median(values.slice(1)));
+  return { ...row, baseline, measured };
+}

@@ -19,6 +19,7 @@ import {
 } from "./report.js";
 import { boardWorks } from "./works/board.js";
 import { chatWorks } from "./works/chat.js";
+import { conversationCosts } from "./works/conversations.js";
 import { feedWorks } from "./works/feed.js";
 import { growths } from "./works/growth.js";
 import { hookWorks } from "./works/hook.js";
@@ -158,6 +159,7 @@ const tables = [
   { name: "growth", key: "growth", rows: growths, run: measure, report: growthReport },
   { name: "scale", key: "scale", rows: scales, run: measure, report: growthReport },
   { name: "messenger", key: "messenger", rows: messengerCosts, run: titled, report: messengerReport },
+  { name: "threads", key: "threads", rows: conversationCosts, run: titled, report: messengerReport },
   { name: "neighbours", key: "neighbours", rows: neighbours, run: measure, report: neighbourReport },
   { name: "upkeep", key: "upkeep", rows: upkeep, run: measure, report: upkeepReport },
 ].map((table) => ({

@@ -28,6 +28,13 @@ export const BACK_ENDS = {
   PostgreSQL: async (scope, { rows } = {}) => startReplica(scope, await startDatabase(scope), rows),
 };
 
+/** A row of a table for each back end. */
+export const onBothStores = (title, run) =>
+  Object.keys(BACK_ENDS).map((backEnd) => ({
+    title: `${title}, ${backEnd}`,
+    run: (scope, plan) => run(scope, plan, backEnd),
+  }));
+
 function callsTo(scope, service) {
   const chat = chatClient(scope, service.address);
   const append = (room, body) => chat.append({ room, kind: 1, sender: "alice", body });

@@ -1,20 +1,9 @@
 import { ChatStoreService } from "@postroom/contracts/chat";
 import { stockClient } from "../../support/stock-client.js";
-import { bodyOf, drive, elapsedMs, median, roomsOf } from "../measure.js";
-import { BACK_ENDS } from "../stores/postroom.js";
+import { bodyOf, compare, drive, elapsedMs, median, roomsOf } from "../measure.js";
+import { BACK_ENDS, onBothStores } from "../stores/postroom.js";
 
 const oneMs = async (count, work) => (await drive({ inFlight: 1, count }, work)).p50Ms;
-
-/** Runs two probes in turn, after a round that warms them, and gives a row of the table. */
-async function compare(rounds, row, probeBaseline, probe) {
-  const samples = [[], []];
-  for (let round = 0; round <= rounds; round++) {
-    samples[0].push(await probeBaseline());
-    samples[1].push(await probe());
-  }
-  const [baseline, measured] = samples.map((values) => median(values.slice(1)));
-  return { ...row, baseline, measured };
-}
 
 /** Before each list, one of the rooms gets a message, so that no answer can be kept from the last. */
 async function conversations(scope, { rounds, calls }, backEnd) {
@@ -125,15 +114,9 @@ async function receipts(scope, { growthDivisor }, backEnd) {
   return [{ figure, against: "one a receipt", baseline: members.length, measured, ratioMax: 0.1 }];
 }
 
-const onBothStores = (what, run) =>
-  Object.keys(BACK_ENDS).map((backEnd) => ({
-    title: `messenger: ${what}, ${backEnd}`,
-    run: (scope, plan) => run(scope, plan, backEnd),
-  }));
-
 /** Each gives rows in which `measured` is to be at most `ratioMax` times `baseline`. */
 export const messengerCosts = [
-  ...onBothStores("conversations", conversations),
-  ...onBothStores("a long room", longRooms),
-  ...onBothStores("receipts", receipts),
+  ...onBothStores("messenger: conversations", conversations),
+  ...onBothStores("messenger: a long room", longRooms),
+  ...onBothStores("messenger: receipts", receipts),
 ];

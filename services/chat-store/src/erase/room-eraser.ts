@@ -4,7 +4,7 @@ import { quote } from "@postroom/shared/text";
 import type { ChatConf } from "../conf.js";
 import { liveRoom } from "../read/existing-room.js";
 import { intactMessages } from "../read/intact-messages.js";
-import { editsAfter } from "../read/links.js";
+import { editsAfter, reactionsAfter } from "../read/links.js";
 import { checkWithinHead, storedBytes } from "../rules/checks.js";
 import type { RoomState } from "../rules/room.js";
 import { rereading, unlessOutdated } from "../storage/outdated-view.js";
@@ -15,6 +15,7 @@ import {
   amountOf,
   erasables,
   eraseMessages,
+  REACTIONS_PER_TRIM,
   trim,
   withEdits,
 } from "../write/erasing-commands.js";
@@ -82,6 +83,7 @@ export class RoomEraser {
     const [row, limit] = ["commit_attempts_max", this.#conf.commit_attempts_max];
     if (!manner.dryRun) await this.#eraseEditsAhead(name, start, throughSeq, manner);
     for (let lost = 0; lost < limit; ) {
+      if (!manner.dryRun) await this.#eraseReactionsAhead(name, start, throughSeq, manner);
       const state = (await liveRoom(this.#storage, name))?.state;
       if (state?.incarnation !== start.incarnation || state.firstSeq > throughSeq) return;
       const whole = manner.dryRun || throughSeq === state.headSeq;
@@ -104,7 +106,6 @@ export class RoomEraser {
   async #eraseEditsAhead(name: string, start: RoomState, throughSeq: number, manner: Manner): Promise<void> {
     if (start.silentCount === 0) return;
     const afterSeq = Math.max(throughSeq, start.firstSeq - 1);
-    const uncounted = { ...manner, counted: () => manner.counted(NOTHING) };
     for (let seq = start.openedSeq + 1; seq <= afterSeq; ) {
       await manner.pace.turn("bulk");
       const isTrimmed = seq < start.firstSeq;
@@ -113,8 +114,26 @@ export class RoomEraser {
         const room = await this.#sameRoom(name, start);
         return room ? editsAfter(room, seq, toSeq, afterSeq) : [];
       });
-      if (isTrimmed || edits.length > ERASED_PER_COMMIT) await this.erase(name, start, edits, uncounted);
+      if (isTrimmed || edits.length > ERASED_PER_COMMIT)
+        await this.erase(name, start, edits, uncounted(manner));
       seq = toSeq + 1;
+    }
+  }
+
+  /** Likewise for the reactions to the messages through `throughSeq`. A message may have any number of them. */
+  async #eraseReactionsAhead(
+    name: string,
+    state: RoomState,
+    throughSeq: number,
+    manner: Manner,
+  ): Promise<void> {
+    for (;;) {
+      const reactions = await rereading(async () => {
+        const room = await this.#sameRoom(name, state);
+        return room ? reactionsAfter(room, throughSeq, throughSeq, REACTIONS_PER_TRIM) : [];
+      });
+      if (reactions.length <= ERASED_PER_COMMIT) return;
+      await this.erase(name, state, reactions, uncounted(manner));
     }
   }
 
@@ -148,12 +167,17 @@ export class RoomEraser {
   }
 }
 
+/** What a trim erases is no part of its count. */
+function uncounted(manner: Manner): Manner {
+  return { ...manner, counted: () => manner.counted(NOTHING) };
+}
+
 async function wouldErase(
   room: RoomView,
   seqs: readonly number[],
   countedEdits: Set<number>,
 ): Promise<Amount> {
-  const uncounted = (await withEdits(room, seqs)).filter((seq) => !countedEdits.has(seq));
-  for (const seq of uncounted) if (!seqs.includes(seq)) countedEdits.add(seq);
-  return amountOf(await erasables(room, uncounted));
+  const fresh = (await withEdits(room, seqs)).filter((seq) => !countedEdits.has(seq));
+  for (const seq of fresh) if (!seqs.includes(seq)) countedEdits.add(seq);
+  return amountOf(await erasables(room, fresh));
 }

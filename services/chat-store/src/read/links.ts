@@ -27,6 +27,18 @@ export async function editsAfter(
   return lists.flatMap(({ edits }) => edits.filter((edit) => edit > afterSeq)).sort((a, b) => a - b);
 }
 
+/** Up to `limit` reactions past `afterSeq` to the room's messages through `toSeq`, rising. None is erased. */
+export async function reactionsAfter(
+  room: RoomView,
+  toSeq: number,
+  afterSeq: number,
+  limit: number,
+): Promise<number[]> {
+  const { firstSeq, headSeq, reactionCount } = room.state;
+  if (reactionCount === 0 || toSeq < firstSeq || afterSeq >= headSeq) return [];
+  return (await room.reactionSeqs(firstSeq, toSeq, afterSeq, limit)).sort((a, b) => a - b);
+}
+
 /** What bears on an edit, a reply or a reaction. Nothing, unless the room holds the original that it names. */
 export async function linkFacts(room: RoomView, content: Content): Promise<LinkFacts | undefined> {
   const namedSeq = linkedSeq(content);

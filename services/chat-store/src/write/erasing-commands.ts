@@ -1,6 +1,6 @@
 import { setImmediate as nextTurn } from "node:timers/promises";
 import { BodySizes } from "../read/body-sizes.js";
-import { editsAfter, editsOf } from "../read/links.js";
+import { editsAfter, editsOf, reactionsAfter } from "../read/links.js";
 import * as rules from "../rules/erasure.js";
 import { type RoomChange, type RoomState, roomNotFound } from "../rules/room.js";
 import { unlessDamaged } from "../storage/damage.js";
@@ -9,6 +9,8 @@ import type { Command } from "./commands.js";
 import type { Departures } from "./departures.js";
 
 const CURSORS_PER_TURN = 2000;
+/** A trim's commit erases fewer reactions than this. */
+export const REACTIONS_PER_TRIM = 1024;
 
 /** A count of messages, and the size of their bodies. */
 export interface Amount {
@@ -90,11 +92,14 @@ export interface TrimPart {
   /** The size of the messages that go, as it was in `measured`. */
   readonly bodyBytes: number;
   readonly measured: RoomState;
-  /** Where the whole trim ends. The part's edits past this are erased. */
+  /** Where the whole trim ends. The part's edits and reactions past this are erased. */
   readonly endSeq: number;
 }
 
-/** Gives false, with nothing trimmed, if an erasure has changed the part's size since it was measured. */
+/**
+ * Gives false, with nothing trimmed, if an erasure has changed the part's size since it was measured, or if it would
+ * leave too many reactions behind.
+ */
 export function trim(name: string, { throughSeq, bodyBytes, measured, endSeq }: TrimPart): Command<boolean> {
   return erasing(name, async (room, state) => {
     const { incarnation, firstSeq, erasedBytes } = measured;
@@ -103,11 +108,19 @@ export function trim(name: string, { throughSeq, bodyBytes, measured, endSeq }: 
     const deletedCount =
       state.deletedCount - state.trimmedDeleted - (await room.countDeletedAfter(throughSeq));
     const trimmed = rules.trim(name, state, { throughSeq, bodyBytes, deletedCount });
-    const edits = await erasables(room, await editsAfter(room, firstSeq, throughSeq, endSeq));
-    if (edits.length === 0) return { change: trimmed, result: true };
+    const [edits, reactions] = await Promise.all([
+      editsAfter(room, firstSeq, throughSeq, endSeq),
+      reactionsAfter(room, throughSeq, endSeq, REACTIONS_PER_TRIM),
+    ]);
+    if (reactions.length === REACTIONS_PER_TRIM) return { result: false };
+    const leftBehind = await erasables(
+      room,
+      [...edits, ...reactions].sort((a, b) => a - b),
+    );
+    if (leftBehind.length === 0) return { change: trimmed, result: true };
     const { version, erasures } = state;
     return {
-      change: rules.eraseMessages(name, { ...trimmed.state, version, erasures }, edits),
+      change: rules.eraseMessages(name, { ...trimmed.state, version, erasures }, leftBehind),
       result: true,
     };
   });
