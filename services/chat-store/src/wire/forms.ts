@@ -1,7 +1,9 @@
 import { create } from "@bufbuild/protobuf";
 import { CursorSchema, type Room, RoomSchema, type Cursor as WireCursor } from "@postroom/contracts/chat";
+import { NO_BADGE, roomBadge } from "../badges/room-badge.js";
 import type { ChatConf } from "../conf.js";
 import { budgetsOf } from "../rules/checks.js";
+import { retentionOf } from "../rules/retention.js";
 import type { Cursor } from "../rules/room.js";
 import type { RoomView } from "../storage/room-view.js";
 
@@ -24,27 +26,24 @@ export async function wireRoom(
     createdMs: BigInt(state.createdMs),
     bytesCliff: BigInt(budgets.bytes),
     msgsCliff: BigInt(budgets.msgs),
-    retentionMs: BigInt(state.retentionMs || conf.retention_ms),
+    retentionMs: BigInt(retentionOf(state, conf)),
     lastMessageMs: BigInt(state.lastMessageMs),
     metadata: await room.metadata(),
   });
 }
 
-export async function wireCursor(
-  room: RoomView,
-  { member, deliveredSeq, readSeq, joined, left, muted, metadata }: Cursor,
-  conf: ChatConf,
-): Promise<WireCursor> {
+export async function wireCursor(room: RoomView, cursor: Cursor, conf: ChatConf): Promise<WireCursor> {
+  const { member, deliveredSeq, readSeq, joined, left, muted, metadata } = cursor;
   const { firstSeq, headSeq, deletedCount } = room.state;
   const afterSeq = Math.max(readSeq, firstSeq - 1);
   // Both counts begin at once, so that they are of one version.
-  const [deleted, badge] =
+  const [deleted, { badge, mentionCount }] =
     afterSeq < headSeq && !left
       ? await Promise.all([
           deletedCount > 0 ? room.countDeletedAfter(afterSeq) : 0,
-          room.badge(member, afterSeq, conf.badge_max),
+          roomBadge(room, cursor, conf.badge_max),
         ])
-      : [0, 0];
+      : [0, NO_BADGE];
   return create(CursorSchema, {
     room: room.name,
     member,
@@ -55,5 +54,6 @@ export async function wireCursor(
     readSeq: BigInt(readSeq),
     unread: BigInt(left ? 0 : Math.max(0, headSeq - afterSeq - deleted)),
     badge: BigInt(badge),
+    mentionCount: BigInt(mentionCount),
   });
 }
