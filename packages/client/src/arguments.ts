@@ -20,6 +20,11 @@ export function text(field: string, value: unknown): string {
   return value;
 }
 
+export function texts(field: string, value: unknown): string[] {
+  if (!Array.isArray(value)) throw invalidField(field, "must be an array");
+  return Array.from(value, (item) => text(field, item));
+}
+
 export function whole(field: string, value: unknown, max = Number.MAX_SAFE_INTEGER, min = 0): number {
   if (typeof value === "number" && Number.isInteger(value) && value >= min && value <= max) return value;
   throw invalidField(field, `must be a whole number from ${min} to ${max}`);

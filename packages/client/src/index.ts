@@ -9,4 +9,5 @@ export type { MemberClient, OwnMessage } from "./chat/member-client.js";
 export type { MarkerImport, MarkerPiece, RoomImport } from "./chat/transfer.js";
 export type * from "./chat/types.js";
 export { CallError, isRetryable } from "./errors.js";
+export type { Listing, Page } from "./listing.js";
 export type { CallOptions, ClientOptions, TlsOptions } from "./options.js";

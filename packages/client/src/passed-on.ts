@@ -9,11 +9,26 @@ interface ResultKeys {
 
 export const MESSAGE: ResultKeys = {
   always: ["seq", "epochMs"],
-  also: ["type", "kind", "sender", "body", "deleted", "silent", "replacesSeq", "editedSeq"],
+  also: [
+    "type",
+    "kind",
+    "sender",
+    "body",
+    "deleted",
+    "silent",
+    "replacesSeq",
+    "editedSeq",
+    "parentSeq",
+    "reactsToSeq",
+    "mentions",
+    "replyCount",
+    "lastReplySeq",
+    "reactions",
+  ],
 };
 export const CURSOR: ResultKeys = {
   always: ["unread", "deliveredSeq", "readSeq"],
-  also: ["badge", "joined"],
+  also: ["badge", "joined", "mentionCount", "muted", "metadata"],
 };
 export const ROSTER_ENTRY: ResultKeys = { always: ["lastSeenMs"], also: [] };
 export const THREAD: ResultKeys = {

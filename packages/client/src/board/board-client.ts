@@ -4,12 +4,14 @@ import type * as wire from "@postroom/contracts/board";
 import { BoardService } from "@postroom/contracts/board";
 import { invalidField } from "@postroom/shared/refusal";
 import { requireKnown } from "../arguments.js";
+import { type Listing, listing } from "../listing.js";
 import type { CallOptions, ClientOptions } from "../options.js";
 import { passedOn, ROSTER_ENTRY, THREAD } from "../passed-on.js";
 import { decode, type Plain, type Request } from "../plain.js";
 import { Connection, type Method, type Response } from "../transport/connection.js";
 import { download, upload } from "../transport/transfer.js";
 import { awaitInbox } from "./await-inbox.js";
+import { type PostsRequest, pageOfPosts } from "./post-pages.js";
 import type {
   Agent,
   AgentsEvent,
@@ -102,7 +104,7 @@ export class BoardClient {
   listThreads(
     request: Filtered<wire.ListThreadsRequest> = {},
     options?: CallOptions,
-  ): AsyncGenerator<Thread & { incomplete?: true }, void> {
+  ): Listing<Thread & { incomplete?: true }> {
     return this.#threadPages(rpc.listThreads, request, options, ({ threads, incomplete }) =>
       incomplete ? threads.map((thread) => ({ ...thread, incomplete })) : threads,
     );
@@ -131,19 +133,8 @@ export class BoardClient {
   }
 
   /** The posts in the record, those that have left the view included: all, or the first `limit`. */
-  async *listPosts(
-    request: Filtered<wire.ListPostsRequest> = {},
-    options?: CallOptions,
-  ): AsyncGenerator<BoardPost, void> {
-    for (let next = request; ; ) {
-      const { posts, hasMore } = await this.#connection.unary(rpc.listPosts, next, options);
-      yield* posts;
-      const last = posts.at(-1);
-      if (!hasMore || !last || posts.length === next.limit) return;
-      const limit = next.limit && next.limit - posts.length;
-      const past = next.newestFirst ? { beforeOrdinal: last.ordinal } : { afterOrdinal: last.ordinal };
-      next = { ...next, ...past, landmark: landmarkOfPost(last), limit };
-    }
+  listPosts(request: PostsRequest = {}, options?: CallOptions): Listing<BoardPost> {
+    return listing((turn) => pageOfPosts(this.#connection, { ...request, ...turn }, options));
   }
 
   /** Says what a pane is doing. Saying the same again only counts as being seen. */
@@ -158,8 +149,8 @@ export class BoardClient {
   listAgents(
     request: Request<wire.ListAgentsRequest> = {},
     options?: CallOptions,
-  ): AsyncGenerator<Agent & { nowMs: number }, void> {
-    return this.#connection.pages(rpc.listAgents, request, options, ({ agents, nowMs }) =>
+  ): Listing<Agent & { nowMs: number }> {
+    return this.#connection.list(rpc.listAgents, request, options, ({ agents, nowMs }) =>
       agents.map((agent) => ({ ...agent, nowMs })),
     );
   }
@@ -197,8 +188,8 @@ export class BoardClient {
   listClaims(
     request: Request<wire.ListClaimsRequest> = {},
     options?: CallOptions,
-  ): AsyncGenerator<Claim & { nowMs: number }, void> {
-    return this.#connection.pages(rpc.listClaims, request, options, ({ claims, nowMs }) =>
+  ): Listing<Claim & { nowMs: number }> {
+    return this.#connection.list(rpc.listClaims, request, options, ({ claims, nowMs }) =>
       claims.map((claim) => ({ ...claim, nowMs })),
     );
   }
@@ -225,11 +216,8 @@ export class BoardClient {
     return upload(this.#connection, rpc.importSession, { first: { session }, chunks, probe }, options);
   }
 
-  listSessions(
-    request: Request<wire.ListSessionsRequest> = {},
-    options?: CallOptions,
-  ): AsyncGenerator<string, void> {
-    return this.#connection.pages(rpc.listSessions, request, options, (page) => page.sessions);
+  listSessions(request: Request<wire.ListSessionsRequest> = {}, options?: CallOptions): Listing<string> {
+    return this.#connection.list(rpc.listSessions, request, options, (page) => page.sessions);
   }
 
   /** With `withAgents`, a watch also yields an `agents` event whenever agents and claims should be listed again. */
@@ -269,23 +257,21 @@ export class BoardClient {
   }
 
   /** Follows `nextPageToken` with the newest post so far as the landmark, so that all pages are of one history. */
-  async *#threadPages<Out extends DescMessage, Item extends Thread>(
+  #threadPages<Out extends DescMessage, Item extends Thread>(
     method: Method<Out>,
     request: { readonly landmark?: BoardLandmark },
     options: CallOptions | undefined,
     threadsOf: (page: Response<Out>) => Item[],
-  ): AsyncGenerator<Item, void> {
-    for (let next: typeof request & { pageToken?: string } = request; ; ) {
+  ): Listing<Item> {
+    let landmark = request?.landmark;
+    return listing(async (turn) => {
+      const next = turn.pageToken ? { ...request, ...turn, landmark } : request;
       const page = await this.#connection.unary<Out>(method, next, options);
-      const threads = threadsOf(page);
-      let { landmark } = next;
-      for (const post of threads.flatMap(({ root, replies }) => [root, replies.at(-1)])) {
+      const items = threadsOf(page);
+      for (const post of items.flatMap(({ root, replies }) => [root, replies.at(-1)])) {
         if (post && post.ordinal > (landmark?.ordinal ?? 0)) landmark = landmarkOfPost(post);
       }
-      yield* threads;
-      const pageToken = (page as { nextPageToken?: string }).nextPageToken;
-      if (!pageToken) return;
-      next = { ...request, pageToken, landmark };
-    }
+      return { items, nextPageToken: (page as { nextPageToken?: string }).nextPageToken ?? "" };
+    });
   }
 }

@@ -1,6 +1,7 @@
 import type * as wire from "@postroom/contracts/chat";
 import { ChatStoreService } from "@postroom/contracts/chat";
 import { whole } from "../arguments.js";
+import type { Listing } from "../listing.js";
 import type { CallOptions } from "../options.js";
 import { CURSOR, passedOn } from "../passed-on.js";
 import type { Plain, Request } from "../plain.js";
@@ -29,6 +30,7 @@ import { Trails } from "./landmarks.js";
 import { MemberCalls } from "./member-calls.js";
 import { MemberClient } from "./member-client.js";
 import { openRoom } from "./open-room.js";
+import { Signaller } from "./signaller.js";
 import { SmallCalls } from "./small-calls.js";
 import { Subscriptions } from "./subscriptions.js";
 import {
@@ -38,7 +40,16 @@ import {
   type MarkerPiece,
   type RoomImport,
 } from "./transfer.js";
-import type { ChatClientOptions, Cursor, ExportPiece, NewRoom, Room, RoomUpdate } from "./types.js";
+import type {
+  ChatClientOptions,
+  Cursor,
+  ExportPiece,
+  MemberPiece,
+  NewRoom,
+  Room,
+  RoomUpdate,
+} from "./types.js";
+import { updateRoom } from "./update-room.js";
 
 const rpc = ChatStoreService.method;
 
@@ -55,16 +66,26 @@ export class ChatClient extends MemberCalls {
   readonly #feedLoops: FeedLoops;
 
   constructor(options: ChatClientOptions) {
-    const { pendingAppendsMax = 100_000, pendingBytesMax = 256 * 1024 * 1024, ...shared } = { ...options };
+    const {
+      pendingAppendsMax = 100_000,
+      pendingSignalsMax = 10_000,
+      pendingBytesMax = 256 * 1024 * 1024,
+      ...shared
+    } = { ...options };
     const connection = new Connection(shared);
     const appender = new Appender(connection, {
       appends: whole("pendingAppendsMax", pendingAppendsMax),
       bytes: whole("pendingBytesMax", pendingBytesMax),
     });
+    const signaller = new Signaller(
+      connection,
+      whole("pendingSignalsMax", pendingSignalsMax),
+      pendingBytesMax,
+    );
     const smallCalls = new SmallCalls(connection);
     const trails = new Trails();
     const subscriptions = new Subscriptions(connection, smallCalls, trails);
-    super({ connection, appender, smallCalls, trails, subscriptions });
+    super({ connection, appender, signaller, smallCalls, trails, subscriptions });
     this.#connection = connection;
     this.#trails = trails;
     this.#subscriptions = subscriptions;
@@ -81,9 +102,9 @@ export class ChatClient extends MemberCalls {
     return openRoom(this.#connection, request, options);
   }
 
-  /** Changes a room's metadata or budgets. */
-  async updateRoom(request: RoomUpdate, options?: CallOptions): Promise<Room> {
-    return (await this.#connection.unary(rpc.updateRoom, request, options)).room as Room;
+  /** Changes a room's settings. With `expectedMetadata`, CHAT_RETRY means that it changed nothing. */
+  updateRoom(request: RoomUpdate, options?: CallOptions): Promise<Room> {
+    return updateRoom(this.#connection, request, options);
   }
 
   /** Stops appends. Reads, receipts and deletes go on. */
@@ -95,8 +116,8 @@ export class ChatClient extends MemberCalls {
     return (await this.#connection.unary(rpc.reopenRoom, request, options)).room as Room;
   }
 
-  listRooms(request: Request<wire.ListRoomsRequest> = {}, options?: CallOptions): AsyncGenerator<Room, void> {
-    return this.#connection.pages(rpc.listRooms, request, options, (page) => page.rooms);
+  listRooms(request: Request<wire.ListRoomsRequest> = {}, options?: CallOptions): Listing<Room> {
+    return this.#connection.list(rpc.listRooms, request, options, (page) => page.rooms);
   }
 
   /** Works for a group: yields its share of every room under the prefix, at least once, and commits as it goes. */
@@ -112,11 +133,8 @@ export class ChatClient extends MemberCalls {
     return this.#connection.unary(rpc.commitPosition, request, options);
   }
 
-  listGroups(
-    request: Request<wire.ListGroupsRequest> = {},
-    options?: CallOptions,
-  ): AsyncGenerator<Group, void> {
-    return this.#connection.pages(rpc.listGroups, request, options, (page) => page.groups);
+  listGroups(request: Request<wire.ListGroupsRequest> = {}, options?: CallOptions): Listing<Group> {
+    return this.#connection.list(rpc.listGroups, request, options, (page) => page.groups);
   }
 
   deleteGroup(request: Plain<wire.DeleteGroupRequest>, options?: CallOptions): Promise<void> {
@@ -144,7 +162,7 @@ export class ChatClient extends MemberCalls {
     return (await this.#connection.unary(rpc.joinRoom, passedOn(request, CURSOR), options)).cursor as Cursor;
   }
 
-  /** Erases the body, sender and key of messages. */
+  /** Erases the body, sender, mentions and key of messages. */
   eraseMessages(
     request: Request<wire.EraseMessagesRequest, "room" | "seqs">,
     options?: CallOptions,
@@ -191,6 +209,14 @@ export class ChatClient extends MemberCalls {
   /** One moment of a room as plane text. A break after the first piece is thrown, not retried. */
   exportRoom(request: InRoom, options?: CallOptions): AsyncGenerator<ExportPiece, void> {
     return download(this.#connection, rpc.exportRoom, request, options);
+  }
+
+  /** All that a member sent, and its cursors and devices. A break after the first piece is thrown, not retried. */
+  exportMember(
+    request: Plain<wire.ExportMemberRequest>,
+    options?: CallOptions,
+  ): AsyncGenerator<MemberPiece, void> {
+    return download(this.#connection, rpc.exportMember, request, options);
   }
 
   /** Creates a room from plane text, whole or not at all. A break on the way is thrown, not retried. */

@@ -3,15 +3,22 @@
 
 import { fromBinary } from "@bufbuild/protobuf";
 import { BinaryReader, WireType } from "@bufbuild/protobuf/wire";
-import { APPEND_TAGS, CursorSchema, RoomDamageSchema, RoomSchema } from "@postroom/contracts/chat";
+import {
+  APPEND_TAGS,
+  CursorSchema,
+  DeletionSchema,
+  RoomDamageSchema,
+  RoomSchema,
+  SignalSchema,
+} from "@postroom/contracts/chat";
 import { RefusalSchema } from "@postroom/contracts/refusal";
 import { fieldBytes, readVarint, varintBytes, writeTagged } from "@postroom/contracts/varint";
 import { invalidField, Refusal } from "@postroom/shared/refusal";
 import { refusalFromFields } from "@postroom/shared/refusal-wire";
-import { bytes, flag, requireKnown, text, UINT32_MAX, whole } from "../arguments.js";
+import { bytes, flag, requireKnown, text, texts, UINT32_MAX, whole } from "../arguments.js";
 import { MESSAGE, passedOn } from "../passed-on.js";
 import { decode } from "../plain.js";
-import type { Appended, Cursor, Message, NewMessage, Room } from "./types.js";
+import type { Appended, Cursor, Deletion, Message, NewMessage, Reaction, Room } from "./types.js";
 
 const APPEND_KEYS = [
   "room",
@@ -23,10 +30,14 @@ const APPEND_KEYS = [
   "silent",
   "replacesSeq",
   "asMember",
+  "parentSeq",
+  "reactsToSeq",
+  "mentions",
 ];
 /** No server may set body_bytes_max this high, so a larger body is not worth sending. */
 const BODY_BYTES_CEILING = 4 * 1024 * 1024;
 const NO_BODY = Buffer.alloc(0);
+const NO_MENTIONS: readonly string[] = [];
 const APPENDS_TAG = 0x0a;
 
 /** An AppendStreamRequest of one append. Any number of them, joined, are one AppendStreamRequest. */
@@ -43,6 +54,9 @@ export function encodeAppend(given: NewMessage & { deleted?: boolean }, spareKey
   const head = message.expectedHead === undefined ? undefined : whole("expectedHead", message.expectedHead);
   const silent = flag("silent", message.silent ?? false);
   const replacesSeq = whole("replacesSeq", message.replacesSeq ?? 0);
+  const parentSeq = whole("parentSeq", message.parentSeq ?? 0);
+  const reactsToSeq = whole("reactsToSeq", message.reactsToSeq ?? 0);
+  const mentions = message.mentions === undefined ? NO_MENTIONS : texts("mentions", message.mentions);
   if (body.length > BODY_BYTES_CEILING) throw bodyTooLarge(body.length);
 
   const [roomBytes, senderBytes, keyBytes] = [
@@ -56,13 +70,18 @@ export function encodeAppend(given: NewMessage & { deleted?: boolean }, spareKey
     varintBytes(kind) +
     (head === undefined ? 0 : 1 + varintBytes(head)) +
     (silent ? 2 : 0) +
-    (replacesSeq ? 1 + varintBytes(replacesSeq) : 0);
+    (replacesSeq ? 1 + varintBytes(replacesSeq) : 0) +
+    (parentSeq ? 1 + varintBytes(parentSeq) : 0) +
+    (reactsToSeq ? 1 + varintBytes(reactsToSeq) : 0);
+  let mentionBytes = 0;
+  for (const member of mentions) mentionBytes += fieldBytes(Buffer.byteLength(member));
   const size =
     fieldBytes(roomBytes) +
     fieldBytes(senderBytes) +
     fieldBytes(body.length) +
     fieldBytes(keyBytes) +
     (asMember === undefined ? 0 : fieldBytes(asMemberBytes)) +
+    mentionBytes +
     numberBytes;
   const frame = Buffer.allocUnsafe(fieldBytes(size));
   let at = writeTagged(frame, 0, APPENDS_TAG, size);
@@ -76,6 +95,12 @@ export function encodeAppend(given: NewMessage & { deleted?: boolean }, spareKey
   if (head !== undefined) at = writeTagged(frame, at, APPEND_TAGS.expectedHead, head);
   if (silent) at = writeTagged(frame, at, APPEND_TAGS.silent, 1);
   if (replacesSeq) at = writeTagged(frame, at, APPEND_TAGS.replacesSeq, replacesSeq);
+  if (parentSeq) at = writeTagged(frame, at, APPEND_TAGS.parentSeq, parentSeq);
+  if (reactsToSeq) at = writeTagged(frame, at, APPEND_TAGS.reactsToSeq, reactsToSeq);
+  for (const member of mentions) {
+    at = writeTagged(frame, at, APPEND_TAGS.mentions, Buffer.byteLength(member));
+    at += frame.write(member, at);
+  }
   if (asMember !== undefined)
     frame.write(asMember, writeTagged(frame, at, APPEND_TAGS.asMember, asMemberBytes));
   return frame;
@@ -116,6 +141,9 @@ export interface Delivery {
   room: string;
   messages: Message[];
   deletedSeqs: number[];
+  deletions: Deletion[];
+  signals: Array<{ sender: string; body: Buffer }>;
+  signalsLost: boolean;
   caughtUp: boolean;
   damage?: { seq: number; detail: string };
   cursors: Cursor[];
@@ -128,13 +156,19 @@ export interface Delivery {
   attempt?: number;
 }
 
-/** Reads a SubscribeResponse, SubscribeInboxResponse or ConsumeResponse. They number their common fields alike. */
+/**
+ * Reads a SubscribeResponse, SubscribeInboxResponse or ConsumeResponse. They number their common fields alike, except
+ * for 12 to 14, which the wire type tells apart.
+ */
 export function decodeDelivery(frame: Buffer): Delivery {
   const reader = new BinaryReader(frame);
   const delivery: Delivery = {
     room: "",
     messages: [],
     deletedSeqs: [],
+    deletions: [],
+    signals: [],
+    signalsLost: false,
     caughtUp: false,
     cursors: [],
     trimmedThroughSeq: 0,
@@ -154,14 +188,17 @@ export function decodeDelivery(frame: Buffer): Delivery {
     else if (field === 8) delivery.trimmedThroughSeq = readVarint(frame, reader);
     else if (field === 9) delivery.destroyed = reader.bool();
     else if (field === 11) delivery.left = reader.bool();
-    else if (field === 12) delivery.rewoundToSeq = readVarint(frame, reader);
-    else if (field === 13) delivery.attempt = reader.uint32();
+    else if (field === 12 && type === WireType.Varint) delivery.rewoundToSeq = readVarint(frame, reader);
+    else if (field === 13 && type === WireType.Varint) delivery.attempt = reader.uint32();
+    else if (field === 14 && type === WireType.Varint) delivery.signalsLost = reader.bool();
+    else if (field === 13) delivery.signals.push(decode(SignalSchema, reader.bytes()));
+    else if (field === 12 || field === 14) delivery.deletions.push(decode(DeletionSchema, reader.bytes()));
     else reader.skip(type, field);
   }
   return delivery;
 }
 
-export interface Page {
+export interface MessagePage {
   messages: Message[];
   headSeq: number;
   hasMore: boolean;
@@ -169,9 +206,9 @@ export interface Page {
 }
 
 /** Reads a FetchResponse. */
-export function decodePage(frame: Uint8Array): Page {
+export function decodePage(frame: Uint8Array): MessagePage {
   const reader = new BinaryReader(frame);
-  const page: Page = { messages: [], headSeq: 0, hasMore: false, trimmedThroughSeq: 0 };
+  const page: MessagePage = { messages: [], headSeq: 0, hasMore: false, trimmedThroughSeq: 0 };
   while (reader.pos < reader.len) {
     const [field, type] = reader.tag();
     if (field === 1) page.messages.push(readMessage(reader, frame));
@@ -217,9 +254,27 @@ function readMessage(reader: BinaryReader, frame: Uint8Array): Message {
     else if (field === 7) message.silent = reader.bool();
     else if (field === 8) message.replacesSeq = readVarint(frame, reader);
     else if (field === 9) message.editedSeq = readVarint(frame, reader);
+    else if (field === 15) message.reactions.push(readReaction(reader, frame));
+    else if (field === 10) message.parentSeq = readVarint(frame, reader);
+    else if (field === 11) message.reactsToSeq = readVarint(frame, reader);
+    else if (field === 12) message.mentions.push(reader.string());
+    else if (field === 13) message.replyCount = readVarint(frame, reader);
+    else if (field === 14) message.lastReplySeq = readVarint(frame, reader);
     else reader.skip(type, field);
   }
   return message;
+}
+
+function readReaction(reader: BinaryReader, frame: Uint8Array): Reaction {
+  const reaction = { body: NO_BODY, count: 0, ownSeq: 0 };
+  for (const end = reader.uint32() + reader.pos; reader.pos < end; ) {
+    const [field, type] = reader.tag();
+    if (field === 1) reaction.body = Buffer.from(reader.bytes());
+    else if (field === 2) reaction.count = readVarint(frame, reader);
+    else if (field === 3) reaction.ownSeq = readVarint(frame, reader);
+    else reader.skip(type, field);
+  }
+  return reaction;
 }
 
 /** Protobuf lets a sender pack repeated numbers or send them one by one. */

@@ -9,6 +9,7 @@ import type { Connection } from "../transport/connection.js";
 import { Lifetime } from "../transport/lifetime.js";
 import { type Delivery, decodeDelivery } from "./codec.js";
 import { Committer, isGroupLost } from "./committer.js";
+import { deletedEvent, deletedEvents, messageEvent } from "./events.js";
 import type { ConsumeOptions, ConsumeRequest, FeedEvent, FeedLoop } from "./feed-types.js";
 
 const { consume } = ChatStoreService.method;
@@ -159,23 +160,12 @@ export class FeedLoops {
 }
 
 /** A frame of the feed holds one kind of event. */
-function eventsOf({
-  room,
-  messages,
-  deletedSeqs,
-  trimmedThroughSeq,
-  destroyed,
-  rewoundToSeq,
-  damage,
-}: Delivery): FeedEvent[] {
+function eventsOf(delivery: Delivery): FeedEvent[] {
+  const { room, messages, deletedSeqs, trimmedThroughSeq, destroyed, rewoundToSeq, damage } = delivery;
   if (destroyed) return [{ type: "destroyed", room }];
   if (rewoundToSeq !== undefined) return [{ type: "rewound", room, toSeq: rewoundToSeq }];
   if (trimmedThroughSeq > 0) return [{ type: "trimmed", room, throughSeq: trimmedThroughSeq }];
   if (damage) return [{ type: "damaged", room, ...damage }];
-  if (deletedSeqs.length > 0) return deletedSeqs.map((seq) => ({ type: "deleted", room, seq }));
-  return messages.map(({ seq, kind, sender, body, epochMs, silent, replacesSeq, deleted }) =>
-    deleted
-      ? { type: "deleted", room, seq }
-      : { type: "message", room, seq, kind, sender, body, epochMs, silent, replacesSeq },
-  );
+  if (deletedSeqs.length > 0) return deletedEvents(delivery);
+  return messages.map((message) => (message.deleted ? deletedEvent : messageEvent)(room, message));
 }

@@ -1,7 +1,7 @@
 import type * as wire from "@postroom/contracts/chat";
 import type { CallOptions } from "../options.js";
 import type { Plain, Request } from "../plain.js";
-import type { ChatEvent, RoomDamagedEvent } from "./types.js";
+import type { LogEvent, RoomDamagedEvent } from "./types.js";
 
 export type Group = Plain<wire.Group>;
 export type GroupRoom = Plain<wire.GroupRoom>;
@@ -30,7 +30,7 @@ export interface FeedRewoundEvent {
 }
 
 /** A `damaged` event with a seq stands for that message alone, and the room goes on. */
-export type FeedEvent = ChatEvent | RoomDamagedEvent | FeedRewoundEvent;
+export type FeedEvent = LogEvent | RoomDamagedEvent | FeedRewoundEvent;
 
 export interface FeedLoop extends AsyncGenerator<FeedEvent, void> {
   /**

@@ -20,11 +20,13 @@ interface Given {
   readonly epochMs: number;
   readonly body: Uint8Array;
   readonly deleted?: boolean;
+  readonly editedSeq?: number;
 }
 
 /** What to store with a position, so that a later call can tell whether the room still has this message. */
-export function landmarkOf({ seq, epochMs, body, deleted }: Given): Landmark {
-  return deleted ? { seq, epochMs } : { seq, epochMs, bodyCrc32: crc32(body) };
+export function landmarkOf({ seq, epochMs, body, deleted, editedSeq }: Given): Landmark {
+  // In a timeline an edited message has the body of its edit, which is not the one that the server would compare.
+  return deleted || editedSeq ? { seq, epochMs } : { seq, epochMs, bodyCrc32: crc32(body) };
 }
 
 /**

@@ -1,5 +1,6 @@
 import type * as wire from "@postroom/contracts/chat";
 import { ChatStoreService } from "@postroom/contracts/chat";
+import type { Listing } from "../listing.js";
 import type { CallOptions } from "../options.js";
 import { CURSOR, passedOn } from "../passed-on.js";
 import type { Plain, Request } from "../plain.js";
@@ -8,17 +9,22 @@ import type { Appender } from "./appender.js";
 import { history } from "./history.js";
 import { LandmarkCalls } from "./landmark-calls.js";
 import type { Trails } from "./landmarks.js";
+import type { Signaller } from "./signaller.js";
 import type { SmallCalls } from "./small-calls.js";
 import type { Subscriptions } from "./subscriptions.js";
 import type {
   Appended,
+  Badge,
   ChatEvent,
   Conversation,
   Cursor,
+  Device,
   InboxEvent,
   InboxRequest,
+  MemberUpdate,
   Message,
   NewMessage,
+  NewSignal,
   Room,
   RoomRequest,
   StateEvent,
@@ -31,6 +37,7 @@ const rpc = ChatStoreService.method;
 interface Parts {
   readonly connection: Connection;
   readonly appender: Appender;
+  readonly signaller: Signaller;
   readonly smallCalls: SmallCalls;
   readonly trails: Trails;
   readonly subscriptions: Subscriptions;
@@ -40,13 +47,15 @@ interface Parts {
 export class MemberCalls {
   readonly #connection: Connection;
   readonly #appender: Appender;
+  readonly #signaller: Signaller;
   readonly #smallCalls: SmallCalls;
   readonly #landmarkCalls: LandmarkCalls;
   readonly #subscriptions: Subscriptions;
 
-  constructor({ connection, appender, smallCalls, trails, subscriptions }: Parts) {
+  constructor({ connection, appender, signaller, smallCalls, trails, subscriptions }: Parts) {
     this.#connection = connection;
     this.#appender = appender;
+    this.#signaller = signaller;
     this.#smallCalls = smallCalls;
     this.#landmarkCalls = new LandmarkCalls(connection, smallCalls, trails);
     this.#subscriptions = subscriptions;
@@ -61,7 +70,12 @@ export class MemberCalls {
     return this.#appender.append(message, options);
   }
 
-  /** One page of history. */
+  /** Passes a few bytes to the room's live subscribers, at most once. Signals to one room go in the order of the calls. */
+  signal(request: NewSignal, options?: CallOptions): Promise<void> {
+    return this.#signaller.send(request, options);
+  }
+
+  /** One page of history: the log, the timeline or one thread. */
   fetch(
     request: Request<wire.FetchRequest, "room">,
     options?: CallOptions,
@@ -103,37 +117,45 @@ export class MemberCalls {
     await this.#connection.unary(rpc.forgetDevice, request, options);
   }
 
+  listDevices(request: Plain<wire.ListDevicesRequest>, options?: CallOptions): Listing<Device> {
+    return this.#connection.list(rpc.listDevices, request, options, (page) => page.devices);
+  }
+
+  /** Mutes a room for a member, or sets the member's metadata there. */
+  async updateMember(request: MemberUpdate, options?: CallOptions): Promise<Cursor> {
+    const update = passedOn(request, CURSOR, ["muted", "metadata"]);
+    return (await this.#connection.unary(rpc.updateMember, update, options)).cursor as Cursor;
+  }
+
+  /** The number for each member's app icon, in the order of the request. */
+  async getBadges(request: Plain<wire.GetBadgesRequest>, options?: CallOptions): Promise<Badge[]> {
+    return (await this.#connection.unary(rpc.getBadges, request, options)).badges;
+  }
+
   /** Puts a member out of a room, until it is joined again. */
   async leaveRoom(request: Plain<wire.LeaveRoomRequest>, options?: CallOptions): Promise<Cursor> {
     return (await this.#connection.unary(rpc.leaveRoom, passedOn(request, CURSOR), options)).cursor as Cursor;
   }
 
-  listMembers(
-    request: Request<wire.ListMembersRequest, "room">,
-    options?: CallOptions,
-  ): AsyncGenerator<Cursor, void> {
-    return this.#connection.pages(rpc.listMembers, request, options, (page) => page.cursors);
+  listMembers(request: Request<wire.ListMembersRequest, "room">, options?: CallOptions): Listing<Cursor> {
+    return this.#connection.list(rpc.listMembers, request, options, (page) => page.cursors);
   }
 
-  listInbox(
-    request: Request<wire.ListInboxRequest, "member">,
-    options?: CallOptions,
-  ): AsyncGenerator<Cursor, void> {
-    return this.#connection.pages(rpc.listInbox, request, options, (page) => page.cursors);
+  listInbox(request: Request<wire.ListInboxRequest, "member">, options?: CallOptions): Listing<Cursor> {
+    return this.#connection.list(rpc.listInbox, request, options, (page) => page.cursors);
   }
 
-  /** The rooms that a member has joined, newest activity first. It asks for a page only as the loop needs it. */
+  /** The rooms that a member has joined, newest activity first. */
   listConversations(
     request: Request<wire.ListConversationsRequest, "member">,
     options?: CallOptions,
-  ): AsyncGenerator<Conversation, void> {
-    const pages = this.#connection.pages(
+  ): Listing<Conversation> {
+    return this.#connection.list(
       rpc.listConversations,
       request,
       options,
-      (page) => page.conversations,
+      (page) => page.conversations as Conversation[],
     );
-    return pages as AsyncGenerator<Conversation, void>;
   }
 
   /** Hides the body of a message, and of its edits. */

@@ -2,17 +2,22 @@ import type * as wire from "@postroom/contracts/chat";
 import { invalidField, Refusal } from "@postroom/shared/refusal";
 import { quote } from "@postroom/shared/text";
 import { text } from "../arguments.js";
+import { type Listing, listing } from "../listing.js";
 import type { CallOptions } from "../options.js";
 import type { Plain, Request } from "../plain.js";
 import type { MemberCalls } from "./member-calls.js";
 import type {
   Appended,
+  Badge,
   ChatEvent,
   Conversation,
   Cursor,
+  Device,
   InboxEvent,
+  MemberUpdate,
   Message,
   NewMessage,
+  NewSignal,
   Room,
   StateEvent,
   SubscribeOptions,
@@ -24,7 +29,8 @@ type InRoom = { readonly room: string };
 type Range = Own<Request<wire.FetchRequest, "room">>;
 type Subscription = Request<wire.SubscribeRequest, "room">;
 type Inbox = Request<wire.SubscribeInboxRequest>;
-export type OwnMessage = Omit<Own<NewMessage>, "sender"> & { readonly sender?: string };
+type Optional<Given, Field extends keyof Given> = Omit<Given, Field> & Partial<Pick<Given, Field>>;
+export type OwnMessage = Optional<Own<NewMessage>, "sender">;
 
 /**
  * The calls that an end user may make, each made for one member. It holds nothing but the name, so it costs nothing
@@ -50,6 +56,10 @@ export class MemberClient {
 
   async append(message: OwnMessage, options?: CallOptions): Promise<Appended> {
     return this.#chat.append(this.#naming(message, "asMember", "sender"), options);
+  }
+
+  async signal(request: Optional<Own<NewSignal>, "sender">, options?: CallOptions): Promise<void> {
+    return this.#chat.signal(this.#naming(request, "asMember", "sender"), options);
   }
 
   async fetch(request: Range, options?: CallOptions): Promise<Plain<wire.FetchResponse>> {
@@ -115,25 +125,47 @@ export class MemberClient {
     return this.#chat.forgetDevice(this.#naming(request, "member"), options);
   }
 
-  async *listMembers(
+  async updateMember(request: Optional<Own<MemberUpdate>, "member">, options?: CallOptions): Promise<Cursor> {
+    return this.#chat.updateMember(this.#naming(request, "asMember", "member"), options);
+  }
+
+  /** Only the member's own, as a list of one. */
+  async getBadges(request: Request<wire.GetBadgesRequest> = {}, options?: CallOptions): Promise<Badge[]> {
+    const { members = [], ...rest } = this.#naming(request);
+    if (!Array.isArray(members)) throw invalidField("members", "must be an array");
+    if (members.some((member) => member !== this.#member)) throw this.#forbidden("another member");
+    return this.#chat.getBadges({ ...rest, members: [this.#member] }, options);
+  }
+
+  listDevices(request: Request<wire.ListDevicesRequest> = {}, options?: CallOptions): Listing<Device> {
+    return this.#list(request, "member", (own) => this.#chat.listDevices(own, options));
+  }
+
+  listMembers(
     request: Own<Request<wire.ListMembersRequest, "room">>,
     options?: CallOptions,
-  ): AsyncGenerator<Cursor, void> {
-    yield* this.#chat.listMembers(this.#naming(request, "asMember"), options);
+  ): Listing<Cursor> {
+    return this.#list(request, "asMember", (own) => this.#chat.listMembers(own, options));
   }
 
-  async *listInbox(
-    request: Request<wire.ListInboxRequest> = {},
-    options?: CallOptions,
-  ): AsyncGenerator<Cursor, void> {
-    yield* this.#chat.listInbox(this.#naming(request, "member"), options);
+  listInbox(request: Request<wire.ListInboxRequest> = {}, options?: CallOptions): Listing<Cursor> {
+    return this.#list(request, "member", (own) => this.#chat.listInbox(own, options));
   }
 
-  async *listConversations(
+  listConversations(
     request: Request<wire.ListConversationsRequest> = {},
     options?: CallOptions,
-  ): AsyncGenerator<Conversation, void> {
-    yield* this.#chat.listConversations(this.#naming(request, "member"), options);
+  ): Listing<Conversation> {
+    return this.#list(request, "member", (own) => this.#chat.listConversations(own, options));
+  }
+
+  /** A request that names someone else is refused when the list is read, like any other bad request. */
+  #list<Given, Field extends string, Item>(
+    request: Given,
+    field: Field,
+    list: (own: Given & Record<Field, string>) => Listing<Item>,
+  ): Listing<Item> {
+    return listing(async (turn) => list({ ...this.#naming(request, field), ...turn }).page());
   }
 
   /** A copy of the request in which each of `fields` is the member. It may come from the end user, unchecked. */

@@ -11,6 +11,9 @@ export class Seen {
   readonly #outByDestroy = new Map<string, boolean>();
   /** How often each room was forgotten. It is part of a deletion's key, so that the old ones need no search. */
   readonly #timesForgotten = new Map<string, number>();
+  /** The rooms of which the loop was given a signal, and those of which it has yet to hear that some were lost. */
+  readonly #signalled = new Set<string>();
+  readonly #signalsLost = new Set<string>();
   #deletions = new Set<string>();
   #olderDeletions = new Set<string>();
 
@@ -56,6 +59,27 @@ export class Seen {
     return true;
   }
 
+  noteSignal(room: string): void {
+    this.#signalled.add(room);
+  }
+
+  noteSignalsLost(room: string): void {
+    this.#signalsLost.add(room);
+  }
+
+  /** No stream is open, so any signal that is sent now is lost. */
+  noteBreak(): void {
+    for (const room of this.#signalled) this.#signalsLost.add(room);
+  }
+
+  /** Gives each room once for each loss. */
+  takeSignalsLost(): string[] {
+    if (this.#signalsLost.size === 0) return [];
+    const rooms = [...this.#signalsLost];
+    this.#signalsLost.clear();
+    return rooms;
+  }
+
   /** Whether the loop has been told as much, and has had nothing of the room since. */
   knowsOut(room: string, destroyed: boolean): boolean {
     const byDestroy = this.#outByDestroy.get(room);
@@ -70,6 +94,8 @@ export class Seen {
   noteOut(room: string, destroyed: boolean): void {
     this.#last.delete(room);
     this.#trimmedThrough.delete(room);
+    this.#signalled.delete(room);
+    this.#signalsLost.delete(room);
     this.#outByDestroy.set(room, destroyed);
     this.#timesForgotten.set(room, (this.#timesForgotten.get(room) ?? 0) + 1);
   }

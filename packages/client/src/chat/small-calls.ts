@@ -10,7 +10,7 @@ import type { Connection, Method, Response } from "../transport/connection.js";
 import type { Lifetime } from "../transport/lifetime.js";
 import { onAbort } from "../transport/on-abort.js";
 import { CallStream } from "./call-stream.js";
-import { decodePage, type Page } from "./codec.js";
+import { decodePage, type MessagePage } from "./codec.js";
 
 /** After a stream fails, calls go one by one for this long. */
 const PAUSE_MS = 1000;
@@ -43,7 +43,7 @@ export class SmallCalls {
     return decode<Out>(method.output, await this.#exchange(method, request, options));
   }
 
-  async fetch(request: { limit?: number }, options?: CallOptions): Promise<Page> {
+  async fetch(request: { limit?: number }, options?: CallOptions): Promise<MessagePage> {
     const { fetch } = ChatStoreService.method;
     const large = (request?.limit ?? 0) > PAGE_MESSAGES_MAX;
     return decodePage(

@@ -6,6 +6,7 @@ import { encode } from "../plain.js";
 import type { Connection } from "../transport/connection.js";
 import { Acker, type Reader } from "./acker.js";
 import { decodeDelivery } from "./codec.js";
+import { deletedEvent, deletedEvents, messageEvent } from "./events.js";
 import { landmarksOf, type Trails } from "./landmarks.js";
 import { roomGone, saysDestroyed } from "./reader-refusals.js";
 import { type Loop, type Resumption, resumeInbox, resumeRoom } from "./resumption.js";
@@ -99,6 +100,7 @@ export class Subscriptions {
       const resumption = await resume({ connection: this.#connection, trails: this.#trails, seen, call });
       const nextRequest = (): object => {
         inBacklog = true;
+        seen.noteBreak();
         return resumption.request();
       };
       for await (const frame of this.#connection.follow(method, nextRequest, lifetime)) {
@@ -109,6 +111,15 @@ export class Subscriptions {
         if (checking) for (const destroyed of await checking) yield* putOut(destroyed, true);
         if (delivery.left || delivery.destroyed) yield* putOut(room, delivery.destroyed);
         else seen.noteIn(room);
+        if (delivery.signalsLost) seen.noteSignalsLost(room);
+        for (const lostIn of seen.takeSignalsLost()) yield { type: "signals_lost", room: lostIn };
+        // Signals go before messages, since a message often ends what they announced.
+        for (const { sender, body } of delivery.signals) {
+          lifetime.throwIfOver();
+          if (this.#stopped) return;
+          seen.noteSignal(room);
+          yield { type: "signal", room, sender, body };
+        }
         if (throughSeq > 0) {
           if (seen.addTrim(room, throughSeq)) yield { type: "trimmed", room, throughSeq };
           if (acks && throughSeq > (seen.last(room)?.seq ?? 0)) acker.finished(room, throughSeq);
@@ -116,19 +127,19 @@ export class Subscriptions {
         const landmarks = landmarksOf(delivery.messages);
         this.#trails.add(room, to, landmarks);
         // Deletions go first: once a later message is acked, no subscription names them again.
-        for (const seq of delivery.deletedSeqs) {
+        for (const event of deletedEvents(delivery)) {
           lifetime.throwIfOver();
-          if (seen.addDeletion(room, seq)) yield { type: "deleted", room, seq };
+          if (seen.addDeletion(room, event.seq)) yield event;
         }
         let index = 0;
-        for (const { seq, kind, sender, body, epochMs, deleted, silent, replacesSeq } of delivery.messages) {
+        for (const message of delivery.messages) {
+          const { seq, deleted } = message;
           lifetime.throwIfOver();
           if (this.#stopped) return;
           const isNew = seen.advance(room, landmarks[index++] as Landmark);
           if (!deleted) seen.forgetDeletion(room, seq);
-          if (isNew && !deleted)
-            yield { type: "message", room, seq, kind, sender, body, epochMs, silent, replacesSeq };
-          else if (deleted && seen.addDeletion(room, seq)) yield { type: "deleted", room, seq };
+          if (isNew && !deleted) yield messageEvent(room, message);
+          else if (deleted && seen.addDeletion(room, seq)) yield deletedEvent(room, message);
           // A repeat is acked too, since a restore may have taken back the first ack.
           if (acks) acker.finished(room, seen.last(room) as Landmark);
         }

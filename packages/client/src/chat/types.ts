@@ -5,6 +5,10 @@ import type { Plain, Request } from "../plain.js";
 export type Room = Plain<wire.Room>;
 export type Message = Plain<wire.Message>;
 export type Cursor = Plain<wire.Cursor>;
+export type Reaction = Plain<wire.Reaction>;
+export type Deletion = Plain<wire.Deletion>;
+export type Badge = Plain<wire.Badge>;
+export type Device = Plain<wire.Device>;
 export interface Conversation {
   room: Room;
   cursor: Cursor;
@@ -13,6 +17,7 @@ export interface Conversation {
 }
 export type Appended = Plain<wire.AppendResponse>;
 export type ExportPiece = Plain<wire.ExportRoomResponse>;
+export type MemberPiece = Plain<wire.ExportMemberResponse>;
 
 export type Landmark = Plain<wire.Landmark>;
 /** With `asService` it needs no member, and acks nothing. */
@@ -24,7 +29,9 @@ export type WithoutState = { readonly withState?: false };
 export interface ChatClientOptions extends ClientOptions {
   /** Appends that may be unanswered at once; one more is refused with LIMIT_REACHED. Default 100,000. */
   readonly pendingAppendsMax?: number;
-  /** The same, in bytes. Default 256 MiB. */
+  /** The same for signals. Default 10,000. */
+  readonly pendingSignalsMax?: number;
+  /** The same in bytes, for each of the two. Default 256 MiB. */
   readonly pendingBytesMax?: number;
 }
 
@@ -46,6 +53,30 @@ export interface RoomUpdate {
   readonly bytesCliff?: number;
   readonly msgsCliff?: number;
   readonly membersOnly?: boolean;
+  /** The store trims messages that are older. It needs an admin token and allow_erase. 0 returns to the conf's. */
+  readonly retentionMs?: number;
+  /** Refuse with CHAT_RETRY unless this is the room's metadata. */
+  readonly expectedMetadata?: Uint8Array | string;
+}
+
+/** What is left out stays as it is. */
+export interface MemberUpdate {
+  readonly room: string;
+  readonly member: string;
+  /** Only the room's mentions then count in `getBadges`. */
+  readonly muted?: boolean;
+  /** Opaque, such as a nickname. The room's other members see it. */
+  readonly metadata?: Uint8Array | string;
+  readonly asMember?: string;
+}
+
+export interface NewSignal {
+  readonly room: string;
+  readonly sender: string;
+  /** A string is sent as UTF-8. Bytes are copied before `signal` returns. */
+  readonly body?: Uint8Array | string;
+  /** Refuse unless this member is in the room, and is the sender. */
+  readonly asMember?: string;
 }
 
 export interface NewMessage {
@@ -59,10 +90,16 @@ export interface NewMessage {
   readonly idempotencyKey?: string;
   /** Refuse with CHAT_RETRY unless this is the room's newest seq. */
   readonly expectedHead?: number;
-  /** It adds to no badge and does not lift its conversation. For reactions and notices. */
+  /** It does not lift its conversation, and adds only to the badges of those it mentions. For notices. */
   readonly silent?: boolean;
   /** Makes it an edit of this earlier message of the same sender. */
   readonly replacesSeq?: number;
+  /** Makes it a reply in this message's thread. */
+  readonly parentSeq?: number;
+  /** Makes it a reaction to this message. The body is the reaction. */
+  readonly reactsToSeq?: number;
+  /** The members to alert. */
+  readonly mentions?: readonly string[];
   /** Refuse unless this member is in the room, and is the sender. */
   readonly asMember?: string;
 }
@@ -88,6 +125,11 @@ export interface ChatMessageEvent {
   readonly silent: boolean;
   /** For an edit, the original that it stands for. Otherwise 0. */
   readonly replacesSeq: number;
+  /** For a reply, the first message of its thread. Otherwise 0. */
+  readonly parentSeq: number;
+  /** For a reaction, the message that it is to. Otherwise 0. */
+  readonly reactsToSeq: number;
+  readonly mentions: string[];
 }
 
 /** Takes back a message that was yielded before, or stands in place of one that never will be. */
@@ -95,6 +137,10 @@ export interface ChatDeletedEvent {
   readonly type: "deleted";
   readonly room: string;
   readonly seq: number;
+  /** For an edit, a reply or a reaction, one of these names the message that it belonged to. */
+  readonly replacesSeq?: number;
+  readonly parentSeq?: number;
+  readonly reactsToSeq?: number;
 }
 
 /** The backlog has been yielded. It comes once in a loop, however often the client reconnects. */
@@ -115,8 +161,25 @@ export interface ChatDestroyedEvent {
   readonly room: string;
 }
 
-export type ChatEvent =
+/** What a call of `signal` sent while the loop was connected. */
+export interface SignalEvent {
+  readonly type: "signal";
+  readonly room: string;
+  readonly sender: string;
+  readonly body: Buffer;
+}
+
+/** Signals of the room may be missing here, because the loop was slow or a connection broke. */
+export interface SignalsLostEvent {
+  readonly type: "signals_lost";
+  readonly room: string;
+}
+
+/** What both a subscription and the feed yield. */
+export type LogEvent =
   ChatMessageEvent | ChatDeletedEvent | ChatTrimmedEvent | ChatDestroyedEvent | CaughtUpEvent;
+
+export type ChatEvent = LogEvent | SignalEvent | SignalsLostEvent;
 
 /** Nothing more comes from this room for now. It is yielded again after a reconnect. */
 export interface RoomDamagedEvent {

@@ -1,5 +1,6 @@
 import type { DescMessage, DescMethod, MessageShape } from "@bufbuild/protobuf";
 import { clientClosed, endedEarly, interrupted, isRetryable, Unreachable } from "../errors.js";
+import { type Listing, listing } from "../listing.js";
 import { type CallOptions, type ClientOptions, checkCallOptions, timeoutOf } from "../options.js";
 import { decode, encode, type Plain } from "../plain.js";
 import { Attempt } from "./attempt.js";
@@ -97,20 +98,20 @@ export class Connection {
     }
   }
 
-  /** Follows `nextPageToken` to the end. A deadline applies to each page. */
-  async *pages<Out extends DescMessage, Item>(
+  /** A deadline applies to each page. */
+  list<Out extends DescMessage, Item>(
     method: Method<Out>,
     request: object,
     options: CallOptions | undefined,
     itemsOf: (page: Response<Out>) => Item[],
-  ): AsyncGenerator<Item, void> {
-    for (let next = request; ; ) {
-      const page = await this.unary<Out>(method, next, options);
-      yield* itemsOf(page);
-      const pageToken = (page as { nextPageToken?: string }).nextPageToken;
-      if (!pageToken) return;
-      next = { ...request, pageToken };
-    }
+  ): Listing<Item> {
+    return listing(async (turn) => {
+      const page = await this.unary<Out>(method, turn.pageToken ? { ...request, ...turn } : request, options);
+      return {
+        items: itemsOf(page),
+        nextPageToken: (page as { nextPageToken?: string }).nextPageToken ?? "",
+      };
+    });
   }
 
   /** The frames of an endless stream. After each break it calls again with what `request` then gives. */

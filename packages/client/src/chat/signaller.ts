@@ -1,0 +1,58 @@
+import { ChatStoreService } from "@postroom/contracts/chat";
+import { limitReached } from "@postroom/shared/refusal";
+import { mayHaveLanded } from "../errors.js";
+import type { CallOptions } from "../options.js";
+import { encode } from "../plain.js";
+import type { Connection } from "../transport/connection.js";
+import { onAbort } from "../transport/on-abort.js";
+import type { NewSignal } from "./types.js";
+
+const rpc = ChatStoreService.method;
+
+/** Sends each room's signals one call after another, which is the only order that the server keeps. */
+export class Signaller {
+  readonly #connection: Connection;
+  readonly #countMax: number;
+  readonly #bytesMax: number;
+  /** For each room with unanswered signals, the end of its newest one's call. */
+  readonly #queueEnds = new Map<string, Promise<void>>();
+  #count = 0;
+  #bytes = 0;
+
+  constructor(connection: Connection, countMax: number, bytesMax: number) {
+    this.#connection = connection;
+    this.#countMax = countMax;
+    this.#bytesMax = bytesMax;
+  }
+
+  send(request: NewSignal, options: CallOptions | undefined): Promise<void> {
+    return new Promise((resolve, reject) => {
+      const encoded = encode(rpc.signal.input, request);
+      if (this.#count >= this.#countMax)
+        throw limitReached("pendingSignalsMax", this.#countMax, "too many signals are waiting");
+      if (this.#bytes + encoded.length > this.#bytesMax)
+        throw limitReached("pendingBytesMax", this.#bytesMax, "too many bytes of signals are waiting");
+      const lifetime = this.#connection.lifetime(options, this.#connection.settings.timeoutMs);
+      // A call that is given up fails at once, and is skipped when its turn comes.
+      const unlisten = onAbort(lifetime.signal, () => reject(lifetime.signal.reason));
+      const { room } = request;
+      this.#count++;
+      this.#bytes += encoded.length;
+      const end: Promise<void> = Promise.resolve(this.#queueEnds.get(room))
+        .then(() => this.#connection.exchange(rpc.signal, encoded, lifetime, throwIfMaybeSent))
+        .finally(() => {
+          unlisten();
+          this.#count--;
+          this.#bytes -= encoded.length;
+          if (this.#queueEnds.get(room) === end) this.#queueEnds.delete(room);
+        })
+        .then(() => resolve(), reject);
+      this.#queueEnds.set(room, end);
+    });
+  }
+}
+
+/** A signal has no key by which the server could tell a retry, so only an attempt that surely failed is repeated. */
+function throwIfMaybeSent(error: unknown): void {
+  if (mayHaveLanded(error)) throw error;
+}
