@@ -4,39 +4,79 @@ import type {
   ChatDestroyedEvent,
   ChatMessageEvent,
   ChatTrimmedEvent,
+  Message,
   RoomLeftEvent,
+  SignalEvent,
+  SignalsLostEvent,
 } from "@postroom/client";
 import { printable } from "@postroom/shared/text";
-import { count, moment } from "../terminal/format.js";
+import { count, moment, opaque } from "../terminal/format.js";
 import { print, printJson } from "../terminal/output.js";
 import { paint } from "../terminal/style.js";
 
 const PREVIEW_BYTES = 24;
 
-/** In JSON the body is base64, with `text` beside it when it is UTF-8. */
+/** What only a fetched message has. */
+type Fetched = Partial<Pick<Message, "editedSeq" | "replyCount" | "lastReplySeq" | "reactions">>;
+type Shown = (ChatMessageEvent | ChatDeletedEvent) & Fetched;
+
+/** In JSON a body is base64, with `text` beside it when it is UTF-8. */
 export function showMessage(
   { json }: { readonly json?: boolean },
-  event: (ChatMessageEvent & { readonly editedSeq?: number }) | ChatDeletedEvent,
+  event: Shown,
   withRoom = false,
 ): Promise<void> {
-  const { type, room, seq } = event;
-  const place = `${withRoom ? `${printable(room)} ` : ""}${String(seq).padStart(4)}`;
-  if (event.type === "deleted") {
-    return json ? printJson({ type, room, seq }) : print(paint("dim", `${place}  (deleted)`));
-  }
-  const { epochMs, kind, sender, body, silent, replacesSeq, editedSeq } = event;
-  const text = isUtf8(body) ? body.toString() : undefined;
-  if (json)
-    return printJson({ type, room, seq, epochMs, kind, sender, body, text, silent, replacesSeq, editedSeq });
-  const note = editedSeq
-    ? `edited in ${editedSeq}`
-    : replacesSeq
-      ? `edits ${replacesSeq}`
-      : silent && "silent";
+  if (json) return printJson(jsonOf(event));
+  const place = `${withRoom ? `${printable(event.room)} ` : ""}${String(event.seq).padStart(4)}`;
+  const notes = printable(notesOf(event).join("; "));
+  if (event.type === "deleted") return print(paint("dim", `${place}  (deleted${notes && `; ${notes}`})`));
+  const { epochMs, kind, sender, body } = event;
   const heading = `${paint("dim", `${place}  ${moment(epochMs)}  kind ${kind}`)}  ${paint("bold", printable(sender))}`;
-  return print(
-    `${heading}${note ? paint("dim", ` (${note})`) : ""}: ${text === undefined ? paint("dim", preview(body)) : printable(text)}`,
-  );
+  return print(`${heading}${notes && paint("dim", ` (${notes})`)}: ${shownBody(body)}`);
+}
+
+function jsonOf(event: Shown): object {
+  const { type, room, seq, replacesSeq, parentSeq, reactsToSeq, editedSeq, replyCount, lastReplySeq } = event;
+  if (event.type === "deleted") {
+    const numbers = Object.entries({ replacesSeq, parentSeq, reactsToSeq, replyCount, lastReplySeq });
+    return { type, room, seq, ...Object.fromEntries(numbers.filter(([, value]) => value)) };
+  }
+  const { epochMs, kind, sender, body, silent, mentions } = event;
+  const reactions = event.reactions?.map((reaction) => ({ ...reaction, text: textOf(reaction.body) }));
+  return {
+    ...{ type, room, seq, epochMs, kind, sender, body, text: textOf(body), silent, mentions },
+    ...{ replacesSeq, parentSeq, reactsToSeq, editedSeq, replyCount, lastReplySeq, reactions },
+  };
+}
+
+function notesOf(event: Shown): string[] {
+  const { replacesSeq, parentSeq, reactsToSeq, editedSeq, replyCount, reactions = [] } = event;
+  const live = event.type === "message" ? event : undefined;
+  return [
+    replacesSeq && `edits ${replacesSeq}`,
+    parentSeq && `replies to ${parentSeq}`,
+    reactsToSeq && `reacts to ${reactsToSeq}`,
+    live && editedSeq && `edited in ${editedSeq}`,
+    live?.silent && !replacesSeq && !reactsToSeq && "silent",
+    live?.mentions.length && `mentions ${live.mentions.join(", ")}`,
+    replyCount && `${replyCount} ${replyCount === 1 ? "reply" : "replies"}`,
+    ...reactions.map(
+      ({ body, count, ownSeq }) => `${opaque(body)} ×${count}${ownSeq ? `, yours is ${ownSeq}` : ""}`,
+    ),
+  ].filter((note) => typeof note === "string");
+}
+
+export function showSignal(
+  { json }: { readonly json?: boolean },
+  event: SignalEvent | SignalsLostEvent,
+  withRoom: boolean,
+): Promise<void> {
+  const room = printable(event.room);
+  if (event.type === "signals_lost")
+    return json ? printJson(event) : print(paint("dim", `(signals of ${room} were lost)`));
+  if (json) return printJson({ ...event, text: textOf(event.body) });
+  const heading = paint("dim", `${withRoom ? `${room} ` : ""}signal`);
+  return print(`${heading}  ${paint("bold", printable(event.sender))}: ${shownBody(event.body)}`);
 }
 
 export function showRemoval(
@@ -45,6 +85,15 @@ export function showRemoval(
 ): Promise<void> {
   const what = event.type === "trimmed" ? `trimmed through seq ${event.throughSeq}` : event.type;
   return json ? printJson(event) : print(paint("dim", `(${printable(event.room)} was ${what})`));
+}
+
+export function textOf(body: Buffer): string | undefined {
+  return isUtf8(body) ? body.toString() : undefined;
+}
+
+function shownBody(body: Buffer): string {
+  const text = textOf(body);
+  return text === undefined ? paint("dim", preview(body)) : printable(text);
 }
 
 function preview(body: Buffer): string {

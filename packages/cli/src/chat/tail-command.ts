@@ -5,12 +5,13 @@ import { nonEmpty, positiveNumber, wholeNumber } from "../parse.js";
 import { withChat } from "../remote.js";
 import { warn } from "../terminal/output.js";
 import { type AsFlags, asOption } from "./as-member.js";
-import { showMessage, showRemoval } from "./show-message.js";
+import { showMessage, showRemoval, showSignal } from "./show-message.js";
 import { showState } from "./show-state.js";
 
 interface TailFlags extends AsFlags {
   readonly member?: string;
   readonly device?: string;
+  readonly fromRead?: boolean;
   readonly withState?: boolean;
   readonly after?: number;
   readonly limit?: number;
@@ -32,6 +33,7 @@ export function addTailCommand(group: Command): void {
     .option("--member <name>", `whose cursor; with none, the last ${TAIL_MESSAGES} messages are printed`)
     .addOption(asOption())
     .option("--device <name>", "use this device's own delivered mark", nonEmpty)
+    .option("--from-read", "in an inbox, start after what was read wherever the device has no mark")
     .option("--with-state", "also print receipts, joins, leaves and changes to the room")
     .option(
       "--after <seq>",
@@ -39,7 +41,7 @@ export function addTailCommand(group: Command): void {
       wholeNumber,
     )
     .option("-n, --limit <count>", "stop after this many messages, and ack no others", positiveNumber)
-    .option("-f, --follow", "keep printing as messages come")
+    .option("-f, --follow", "keep printing as messages and signals come")
     .option("--no-ack", "leave the cursor where it is")
     .addHelpText("after", PIPES)
     .action((room: string | undefined, flags: TailFlags) =>
@@ -83,6 +85,8 @@ async function showEvents(
     } else if (event.type === "cursor" || event.type === "room") await showState(group.opts(), event);
     else if (event.type === "trimmed" || event.type === "destroyed" || event.type === "left")
       await showRemoval(group.opts(), event);
+    else if (event.type === "signal" || event.type === "signals_lost")
+      await showSignal(group.opts(), event, room === undefined);
     else if (event.type !== "caught_up") await showMessage(group.opts(), event, room === undefined);
     else if (!follow) break;
     // A message is acked when the loop asks for the next event, so `break` would leave the last one out.
@@ -94,7 +98,7 @@ async function showEvents(
 async function events(
   chat: ChatClient,
   room: string | undefined,
-  { as: asMember, member = asMember, device, withState, after, limit, follow, ack }: TailFlags,
+  { as: asMember, member = asMember, device, fromRead, withState, after, limit, follow, ack }: TailFlags,
   call: SubscribeOptions,
 ): Promise<AsyncIterable<InboxEvent | StateEvent>> {
   if (device !== undefined && member === undefined) throw new Error("--device needs a --member");
@@ -102,8 +106,12 @@ async function events(
   if (room === undefined) {
     if (member === undefined) throw new Error("name a room, or a --member whose inbox to read");
     if (after !== undefined) throw new Error("--after needs a room");
-    return (asMember === undefined ? chat : chat.as(asMember)).inbox({ member, device, withState }, options);
+    return (asMember === undefined ? chat : chat.as(asMember)).inbox(
+      { member, device, fromRead, withState },
+      options,
+    );
   }
+  if (fromRead) throw new Error("--from-read is for a whole inbox, so name no room");
   if (member !== undefined)
     return chat.subscribe({ room, member, asMember, device, withState, afterSeq: after }, options);
   const back = follow ? TAIL_MESSAGES : (limit ?? TAIL_MESSAGES);

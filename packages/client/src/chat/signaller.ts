@@ -1,7 +1,7 @@
 import { ChatStoreService } from "@postroom/contracts/chat";
 import { limitReached } from "@postroom/shared/refusal";
 import { mayHaveLanded } from "../errors.js";
-import type { CallOptions } from "../options.js";
+import { type CallOptions, checkCallOptions } from "../options.js";
 import { encode } from "../plain.js";
 import type { Connection } from "../transport/connection.js";
 import { onAbort } from "../transport/on-abort.js";
@@ -32,6 +32,8 @@ export class Signaller {
         throw limitReached("pendingSignalsMax", this.#countMax, "too many signals are waiting");
       if (this.#bytes + encoded.length > this.#bytesMax)
         throw limitReached("pendingBytesMax", this.#bytesMax, "too many bytes of signals are waiting");
+      if (options !== undefined) checkCallOptions(options);
+      options?.signal?.throwIfAborted();
       const lifetime = this.#connection.lifetime(options, this.#connection.settings.timeoutMs);
       // A call that is given up fails at once, and is skipped when its turn comes.
       const unlisten = onAbort(lifetime.signal, () => reject(lifetime.signal.reason));
