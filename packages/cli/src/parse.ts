@@ -1,7 +1,6 @@
 import { isRealDay, msOfSpan, type Start, startOf } from "@postroom/client/agent/times";
 import { InvalidArgumentError } from "commander";
-
-const UNIT_MS: Record<string, number> = { s: 1000, m: 60_000, h: 3_600_000, d: 86_400_000, w: 604_800_000 };
+import { UNIT_MS } from "./terminal/format.js";
 
 export function wholeNumber(value: string): number {
   if (!/^\d{1,15}$/.test(value)) throw new InvalidArgumentError("It must be a whole number.");

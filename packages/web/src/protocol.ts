@@ -149,6 +149,10 @@ export interface Message {
   /** The message that this one edits, and this one's newest edit. 0 if there is none. */
   readonly replacesSeq: number;
   readonly editedSeq: number;
+  /** The message that this one replies to, or reacts to. 0 if there is none. */
+  readonly parentSeq: number;
+  readonly reactsToSeq: number;
+  readonly mentions: readonly string[];
   readonly body: Preview;
 }
 

@@ -78,6 +78,25 @@ test("a room shows its own budget and metadata, and an edit and its original lea
   await sees("the text", "a notice", "teh text");
 });
 
+test("a reply and a reaction lead to their message, and a mention is shown as text", async ({ page }) => {
+  const { chat, url } = shared;
+  const room = "threaded";
+  const send = (body, more) => chat.append({ room, kind: 1, sender: "gateway", body, ...more });
+  await chat.openRoom({ room });
+  await send("lunch?");
+  await send("at noon", { parentSeq: 1, mentions: ["<b>ann</b>", "bob"] });
+  await send("+1", { reactsToSeq: 2 });
+  const sees = (...bodies) => expect.poll(() => page.locator(".post-body").allInnerTexts()).toEqual(bodies);
+
+  await page.goto(`${url}?view=rooms&room=${room}`);
+
+  await shows(page, "mentions <b>ann</b> and 1 more");
+  await page.getByRole("link", { name: "reaction to #2" }).click();
+  await sees("at noon", "lunch?");
+  await page.getByRole("link", { name: "reply to #1" }).click();
+  await sees("lunch?");
+});
+
 test("a room that is opened again starts empty, and its seqs go on from the old head", async ({ page }) => {
   const { chat, url } = shared;
   const room = "reopened";

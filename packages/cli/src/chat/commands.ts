@@ -14,6 +14,8 @@ Examples:
   postroom chat open lobby
   postroom chat send lobby hello --sender alice
   postroom chat send lobby --sender alice --kind 2 < photo.jpg
+  postroom chat send lobby "hi Alice" --sender bob --reply-to 1 --mention alice
+  postroom chat history lobby --timeline
   postroom chat tail lobby --member bob --follow
   postroom chat consume indexer --follow --json
   postroom chat backup backups/monday

@@ -11,7 +11,7 @@ const MAY_STILL_TELL =
 
 export function addErasureCommands(group: Command): void {
   withErasingFlags(group.command("erase <room>"))
-    .description("erase the body, sender and key of messages, and of their edits")
+    .description("erase the body, sender, mentions and key of messages, and of their edits")
     .argument("<seq...>", "which messages", (seq, seqs: number[] = []) => [...seqs, positiveNumber(seq)])
     .action((room: string, seqs: number[], flags: ErasingFlags) =>
       erasing(group, "erase", flags, async ({ chat, call, dryRun }) => {

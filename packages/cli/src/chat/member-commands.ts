@@ -2,7 +2,7 @@ import type { Conversation, Cursor } from "@postroom/client";
 import type { Command } from "commander";
 import { nonEmpty, positiveNumber, wholeNumber } from "../parse.js";
 import { withChat } from "../remote.js";
-import { moment, opaque } from "../terminal/format.js";
+import { count, moment, opaque } from "../terminal/format.js";
 import { show } from "../terminal/output.js";
 import { showTable } from "../terminal/table.js";
 import { type AsFlags, asOption, named } from "./as-member.js";
@@ -20,6 +20,17 @@ interface MemberFlags extends AsFlags {
 interface AckFlags extends MemberFlags {
   readonly device?: string;
   readonly read?: boolean;
+}
+
+interface UpdateFlags extends MemberFlags {
+  readonly muted?: boolean;
+  readonly metadata?: string;
+}
+
+interface ConversationFlags {
+  readonly prefix?: string;
+  readonly unreadOnly?: boolean;
+  readonly limit?: number;
 }
 
 const MARKS = {
@@ -58,6 +69,25 @@ export function addMemberCommands(group: Command): void {
     );
 
   group
+    .command("update-member <room>")
+    .description("change a member's own settings in a room, and show them")
+    .option("--member <name>", "whose settings")
+    .addOption(asOption())
+    .option("--muted", "count only the room's mentions in the member's badge")
+    .option("--no-muted", "count all its messages again")
+    .option("--metadata <text>", "shown to the other members, such as a nickname; it may be empty")
+    .action((room: string, { muted, metadata, ...flags }: UpdateFlags) =>
+      withChat(group, async (chat, call) => {
+        const member = named("--member", flags.member, flags);
+        const cursor = await chat.updateMember({ room, member, muted, metadata, asMember: flags.as }, call);
+        await show(group.opts(), cursor, [
+          `${member} has ${cursor.muted ? "" : "not "}muted ${room}`,
+          cursor.metadata.length > 0 ? `metadata: ${opaque(cursor.metadata)}` : "no metadata",
+        ]);
+      }),
+    );
+
+  group
     .command("ack <room>")
     .description("move a member's cursor forward")
     .argument("<seq>", "the newest message that was delivered", wholeNumber)
@@ -74,6 +104,18 @@ export function addMemberCommands(group: Command): void {
         );
         await show(group.opts(), receipt, describe(receipt.cursor));
       }),
+    );
+
+  group
+    .command("devices <member>")
+    .description("list a member's devices")
+    .action((member: string) =>
+      withChat(group, (chat, call) =>
+        showTable(group.opts(), chat.listDevices({ member }, call), {
+          DEVICE: ({ name }) => name,
+          USED: ({ lastUsedMs }) => (lastUsedMs ? moment(lastUsedMs) : "unknown"),
+        }),
+      ),
     );
 
   group
@@ -96,6 +138,7 @@ export function addMemberCommands(group: Command): void {
         showTable(group.opts(), chat.listMembers({ room, asMember: flags.as }, call), {
           MEMBER: (cursor) => cursor.member,
           ...MARKS,
+          METADATA: (cursor) => opaque(cursor.metadata, CELL_CHARS_MAX),
         }),
       ),
     );
@@ -115,18 +158,34 @@ export function addMemberCommands(group: Command): void {
   group
     .command("conversations <member>")
     .description("list a member's rooms, newest activity first, with badges and last messages")
+    .option("--prefix <prefix>", "only rooms whose names start with this")
+    .option("--unread-only", "only rooms with a badge, muted or not")
     .option("--limit <count>", "at most this many", positiveNumber)
-    .action((member: string, { limit }: { limit?: number }) =>
+    .action((member: string, { prefix, unreadOnly, limit }: ConversationFlags) =>
       withChat(group, (chat, call) => {
         const pageSize = limit && Math.min(limit, PAGE_SIZE_MAX);
-        return showTable(group.opts(), first(limit, chat.listConversations({ member, pageSize }, call)), {
+        const conversations = chat.listConversations({ member, prefix, unreadOnly, pageSize }, call);
+        return showTable(group.opts(), first(limit, conversations), {
           ROOM: ({ room }) => room.name,
           METADATA: ({ room }) => opaque(room.metadata, CELL_CHARS_MAX),
-          BADGE: ({ cursor }) => cursor.badge,
+          BADGE: ({ cursor }) => describeBadge(cursor),
           ACTIVE: ({ room }) => moment(Math.max(room.lastMessageMs, room.createdMs)),
           LAST: describeLast,
         });
       }),
+    );
+
+  group
+    .command("badges <member...>")
+    .description("show the number for each member's app icon, and how many rooms add to it")
+    .action((members: string[]) =>
+      withChat(group, async (chat, call) =>
+        showTable(group.opts(), await chat.getBadges({ members }, call), {
+          MEMBER: ({ member }) => member,
+          BADGE: ({ badge }) => badge,
+          ROOMS: ({ rooms }) => rooms,
+        }),
+      ),
     );
 }
 
@@ -136,6 +195,11 @@ async function* first<Item>(limit: number | undefined, items: AsyncIterable<Item
     yield item;
     if (++count === limit) return;
   }
+}
+
+function describeBadge({ badge, mentionCount, muted }: Cursor): string {
+  const notes = [mentionCount > 0 && count(mentionCount, "mention"), muted && "muted"].filter(Boolean);
+  return notes.length > 0 ? `${badge} (${notes.join(", ")})` : String(badge);
 }
 
 function describeLast({ lastMessage: last }: Conversation): string {

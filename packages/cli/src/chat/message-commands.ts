@@ -1,5 +1,5 @@
 import type { Command } from "commander";
-import { pointInTime, positiveNumber, wholeNumber } from "../parse.js";
+import { collect, pointInTime, positiveNumber, wholeNumber } from "../parse.js";
 import { withChat } from "../remote.js";
 import { readStdin } from "../stdin.js";
 import { show, warn } from "../terminal/output.js";
@@ -8,12 +8,18 @@ import { type AsFlags, asOption, named } from "./as-member.js";
 import { showMessage } from "./show-message.js";
 import { addTailCommand } from "./tail-command.js";
 
-interface SendFlags extends TextFlags, AsFlags {
+interface SenderFlags extends TextFlags, AsFlags {
   readonly sender?: string;
+}
+
+interface SendFlags extends SenderFlags {
   readonly kind: number;
   readonly key?: string;
   readonly silent?: boolean;
   readonly replaces?: number;
+  readonly replyTo?: number;
+  readonly reactTo?: number;
+  readonly mention?: string[];
 }
 
 interface HistoryFlags extends AsFlags {
@@ -24,6 +30,8 @@ interface HistoryFlags extends AsFlags {
   readonly skipDeleted?: boolean;
   readonly limit?: number;
   readonly newestFirst?: boolean;
+  readonly timeline?: boolean;
+  readonly thread?: number;
 }
 
 export function addMessageCommands(group: Command): void {
@@ -33,24 +41,55 @@ export function addMessageCommands(group: Command): void {
     .addOption(asOption())
     .option("--kind <1-6>", "passed through to readers", wholeNumber, 1)
     .option("--key <key>", "an idempotency key, which makes running this again harmless")
-    .option("--silent", "add to no badge, and do not lift the conversation")
+    .option("--silent", "do not lift the conversation, and add only to the badges of those it mentions")
     .option("--replaces <seq>", "send it as an edit of this earlier message", positiveNumber)
+    .option("--reply-to <seq>", "send it as a reply in this message's thread", positiveNumber)
+    .option("--react-to <seq>", "send it as a reaction to this message", positiveNumber)
+    .option("--mention <member>", "a member to alert; repeat it for more", collect)
     .action(async (room: string, text: string | undefined, flags: SendFlags) => {
       const { kind, key, silent, replaces: replacesSeq, as: asMember } = flags;
+      const { replyTo: parentSeq, reactTo: reactsToSeq, mention: mentions } = flags;
       const sender = named("--sender", flags.sender, flags);
       const body = givenText(text, flags) ?? (await readStdin());
       await withChat(group, async (chat, call) => {
         const sent = await chat.append(
-          { room, kind, sender, body, idempotencyKey: key, silent, replacesSeq, asMember },
+          {
+            room,
+            kind,
+            sender,
+            body,
+            idempotencyKey: key,
+            silent,
+            replacesSeq,
+            parentSeq,
+            reactsToSeq,
+            mentions,
+            asMember,
+          },
           call,
         );
         await show(group.opts(), sent, `${sent.duplicate ? "already sent" : "sent"} as seq ${sent.seq}`);
       });
     });
 
+  takingText(group.command("signal <room> [text]"))
+    .description("pass the text, or else the bytes of standard input, to live subscribers; nothing is stored")
+    .option("--sender <name>", "who sends it")
+    .addOption(asOption())
+    .action(async (room: string, text: string | undefined, flags: SenderFlags) => {
+      const sender = named("--sender", flags.sender, flags);
+      const body = givenText(text, flags) ?? (await readStdin());
+      await withChat(group, async (chat, call) => {
+        await chat.signal({ room, sender, body, asMember: flags.as }, call);
+        await show(group.opts(), { room, sender }, `signalled ${room}`);
+      });
+    });
+
   group
     .command("history <room>")
     .description("print a room's messages")
+    .option("--timeline", "as a person sees them: edits applied, replies and reactions counted")
+    .option("--thread <seq>", "the same for the replies to this message", positiveNumber)
     .option("--after <seq>", "only later ones", wholeNumber)
     .option("--before <seq>", "only earlier ones", positiveNumber)
     .option(
@@ -63,14 +102,14 @@ export function addMessageCommands(group: Command): void {
     .option("--limit <count>", "at most this many", positiveNumber)
     .option("--newest-first", "start at the newest")
     .addOption(asOption())
-    .action((room: string, { after, before, since, until, as: asMember, ...rest }: HistoryFlags) =>
+    .action((room: string, { after, before, since, until, thread, as: asMember, ...rest }: HistoryFlags) =>
       withChat(group, async (chat, call) => {
         const range = { room, asMember, afterSeq: after, beforeSeq: before, sinceMs: since, untilMs: until };
         if (after !== undefined) {
           const { trimmedThroughSeq } = await chat.fetch({ ...range, limit: 1 }, call);
           if (trimmedThroughSeq > 0) warn(`${room} was trimmed through seq ${trimmedThroughSeq}`);
         }
-        for await (const message of chat.history({ ...range, ...rest }, call)) {
+        for await (const message of chat.history({ ...range, ...rest, parentSeq: thread }, call)) {
           const type = message.deleted ? "deleted" : "message";
           await showMessage(group.opts(), { type, room, ...message });
         }

@@ -1,12 +1,12 @@
-import type { RoomUpdate } from "@postroom/client";
 import { storedBytes, storedCount } from "@postroom/shared/room-size";
 import type { Command } from "commander";
 import { Exit } from "../exit.js";
-import { collect, wholeNumber } from "../parse.js";
+import { collect } from "../parse.js";
 import { withChat } from "../remote.js";
-import { count, moment, opaque } from "../terminal/format.js";
+import { moment } from "../terminal/format.js";
 import { show } from "../terminal/output.js";
 import { showTable } from "../terminal/table.js";
+import { addUpdateCommand } from "./update-command.js";
 
 interface OpenFlags {
   readonly member?: string[];
@@ -34,24 +34,7 @@ export function addRoomCommands(group: Command): void {
       ),
     );
 
-  group
-    .command("update <room>")
-    .description("change a room's metadata, budgets or readers, and show them")
-    .option("--metadata <text>", "kept with the room, such as a title; it may be empty")
-    .option("--bytes-cliff <bytes>", "the room's own budget of bytes; 0 returns to the conf's", wholeNumber)
-    .option("--msgs-cliff <count>", "the same for messages", wholeNumber)
-    .option("--members-only", "let only its members subscribe")
-    .option("--no-members-only", "let anyone subscribe who has not left it")
-    .action((room: string, changes: Omit<RoomUpdate, "room">) =>
-      withChat(group, async (chat, call) => {
-        const updated = await chat.updateRoom({ room, ...changes }, call);
-        await show(group.opts(), updated, [
-          `${room} may hold ${count(updated.bytesCliff, "byte")} in ${count(updated.msgsCliff, "message")}`,
-          updated.metadata.length > 0 ? `metadata: ${opaque(updated.metadata)}` : "no metadata",
-          ...(updated.membersOnly ? ["only its members can subscribe"] : []),
-        ]);
-      }),
-    );
+  addUpdateCommand(group);
 
   for (const { name, method, done, description } of CHANGES) {
     group

@@ -6,6 +6,7 @@ import { show } from "../terminal/output.js";
 import { Progress } from "../terminal/progress.js";
 import { importing, isStandardOutput, printAll, save } from "../transfer.js";
 import { exportFile } from "./export-file.js";
+import { addExportMemberCommand } from "./export-member-command.js";
 
 export function addTransferCommands(group: Command): void {
   group
@@ -15,6 +16,8 @@ export function addTransferCommands(group: Command): void {
     .action((room: string, { out }: { out: string }) =>
       exportRoom(group, room, isStandardOutput(out) ? undefined : out),
     );
+
+  addExportMemberCommand(group);
 
   group
     .command("import <room> <file>")

@@ -28,6 +28,20 @@ export function opaque(bytes: Buffer, charsMax = Infinity): string {
   return chars.length > charsMax ? `${chars.slice(0, charsMax - 1).join("")}…` : chars.join("");
 }
 
+export const UNIT_MS: Readonly<Record<string, number>> = {
+  s: 1000,
+  m: 60_000,
+  h: 3_600_000,
+  d: 86_400_000,
+  w: 604_800_000,
+};
+
+/** A length of time in the largest unit that gives it exactly, as 90d. */
+export function duration(ms: number): string {
+  const [unit, unitMs] = Object.entries(UNIT_MS).findLast(([, each]) => ms % each === 0) ?? ["ms", 1];
+  return `${ms / unitMs}${unit}`;
+}
+
 const UNITS = ["KiB", "MiB", "GiB", "TiB"];
 
 /** A number of bytes, as 1.5 MiB. */

@@ -37,8 +37,12 @@ export function show(
 }
 
 /** Bytes are base64. JSON leaves some control characters raw, and `printable` writes those as escapes that JSON reads back. */
+export function jsonText(value: unknown): string {
+  return printable(JSON.stringify(value, bytesAsBase64));
+}
+
 export function printJson(value: unknown): Promise<void> {
-  return print(printable(JSON.stringify(value, bytesAsBase64)));
+  return print(jsonText(value));
 }
 
 /** A replacer sees a Buffer only after its `toJSON`, so it looks at the holder. */

@@ -8,6 +8,7 @@ import { Avatar, Name, Time } from "../ui/name.js";
 
 export function MessageView({ message }: { message: Message }): VNode {
   const { seq, epochMs, kind, sender, deleted, silent, replacesSeq, editedSeq, body } = message;
+  const { parentSeq, reactsToSeq, mentions } = message;
   const erased = deleted && sender === "";
   return (
     <article class="entry post" data-entry tabIndex={-1}>
@@ -20,10 +21,15 @@ export function MessageView({ message }: { message: Message }): VNode {
           </span>
         )}
         <span class="to">kind {kind}</span>
-        {replacesSeq > 0 ? (
-          <SeqLink label="edit of" seq={replacesSeq} />
-        ) : (
-          silent && <span class="tag">silent</span>
+        {replacesSeq > 0 && <SeqLink label="edit of" seq={replacesSeq} />}
+        {parentSeq > 0 && <SeqLink label="reply to" seq={parentSeq} />}
+        {reactsToSeq > 0 && <SeqLink label="reaction to" seq={reactsToSeq} />}
+        {silent && !replacesSeq && !reactsToSeq && <span class="tag">silent</span>}
+        {mentions[0] !== undefined && (
+          <span class="to">
+            mentions <Name>{mentions[0]}</Name>
+            {mentions.length > 1 && ` and ${mentions.length - 1} more`}
+          </span>
         )}
         {editedSeq > 0 && <SeqLink label="edited in" seq={editedSeq} />}
         {(body.binary || body.cut) && (
