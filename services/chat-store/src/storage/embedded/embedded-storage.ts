@@ -18,6 +18,7 @@ import type {
   RoomQuery,
   StagedRoom,
   StorageListener,
+  UnreadRoom,
 } from "../storage.js";
 import { ChangeIndex } from "./change-index.js";
 import { DamagedRooms } from "./damaged-rooms.js";
@@ -37,6 +38,7 @@ import { RecordTable } from "./record-table.js";
 import { replay } from "./replay.js";
 import { RoomLists } from "./room-lists.js";
 import { Tables } from "./tables.js";
+import { unreadRooms } from "./unread-rooms.js";
 import { upgradeContents } from "./upgrade.js";
 
 /** Rooms in a folder of one machine: a journal for the flush, and LMDB for everything after it. */
@@ -61,12 +63,6 @@ export class EmbeddedStorage implements ChatStorage {
   readonly #startupDiscard: Promise<unknown>;
 
   get traces(): never {
-    throw new Error("UNBUILT");
-  }
-  unreadRooms(): never {
-    throw new Error("UNBUILT");
-  }
-  expiredRooms(): never {
     throw new Error("UNBUILT");
   }
 
@@ -100,7 +96,7 @@ export class EmbeddedStorage implements ChatStorage {
     this.changes = new ChangeIndex(database);
     this.records = new RecordTable(database, this.changes);
     this.#tables = new Tables(database);
-    this.#inboxes = new Inboxes(this.#tables, conf.inbox_rooms_max);
+    this.#inboxes = new Inboxes(this.#tables, conf.inbox_rooms_max, conf.cache_bytes_max / 2);
     this.#damaged = new DamagedRooms(host);
     this.#lossNotes = new LossNotes(folder.path);
     this.#rooms = new OpenRooms(this.#tables, this.#inboxes, this.#damaged, conf.cache_bytes_max);
@@ -139,6 +135,14 @@ export class EmbeddedStorage implements ChatStorage {
 
   async listByRank(query: RankQuery): Promise<RankedRooms> {
     return this.#lists.byRank(query);
+  }
+
+  unreadRooms(member: string): Promise<UnreadRoom[]> {
+    return unreadRooms(this.#rooms, this.#inboxes, member);
+  }
+
+  async expiredRooms(nowMs: number, retentionMs: number, limit: number): Promise<string[]> {
+    return this.#rooms.expiries.expired(nowMs, retentionMs, limit);
   }
 
   async commit(writes: ReadonlyArray<RoomChange | RoomCheck>): Promise<Outcome[]> {

@@ -1,6 +1,7 @@
 import { setImmediate as nextTurn } from "node:timers/promises";
 import { LRUCache } from "lru-cache";
 import { overlaid, SortedMap } from "./layout/sorted-map.js";
+import { ReadMarks } from "./read-marks.js";
 import type { Tables } from "./tables.js";
 
 const COUNTED_MEMBERS_MAX = 16_384;
@@ -8,6 +9,7 @@ const NAMES_PER_TURN = 2048;
 
 /** The rooms that each member has joined: those in LMDB, with the recent joins and leaves laid over them. */
 export class Inboxes {
+  readonly readMarks: ReadMarks;
   readonly #tables: Tables;
   readonly #roomsMax: number;
   /** Under "<member>\0<room>", whether the member is in the room. */
@@ -15,7 +17,8 @@ export class Inboxes {
   /** A member's rooms are counted once, and the count is then kept in step. */
   readonly #sizes = new LRUCache<string, number>({ max: COUNTED_MEMBERS_MAX });
 
-  constructor(tables: Tables, roomsMax: number) {
+  constructor(tables: Tables, roomsMax: number, cacheBytes: number) {
+    this.readMarks = new ReadMarks(cacheBytes);
     this.#roomsMax = roomsMax;
     this.#tables = tables;
   }
@@ -28,6 +31,7 @@ export class Inboxes {
     const size = this.#sizes.peek(member);
     if (size !== undefined) this.#sizes.set(member, size + Number(joined) - Number(this.has(member, room)));
     this.#recent.set(`${member}\0${room}`, joined);
+    this.readMarks.joinedOrLeft(member, room, joined);
   }
 
   /** Whether LMDB may lack the member's latest join or leave of the room. */
@@ -43,6 +47,7 @@ export class Inboxes {
   /** The member's entries in LMDB have been changed by something other than a checkpoint. */
   recount(member: string): void {
     this.#sizes.delete(member);
+    this.readMarks.forget(member);
   }
 
   /** Those of `members` that have no place for `room`. `joins` counts, by member, joins that are about to be set. */

@@ -5,8 +5,10 @@ import pLimit from "p-limit";
 import type { RoomState } from "../../rules/room.js";
 import { Batcher } from "../batcher.js";
 import { unlessDamaged } from "../damage.js";
+import type { Rank } from "../rank.js";
 import type { DamagedRooms } from "./damaged-rooms.js";
 import type { Batch } from "./database.js";
+import { Expiries } from "./expiries.js";
 import { newId } from "./ids.js";
 import type { Inboxes } from "./inboxes.js";
 import type { Checkpoint } from "./layout/checkpoint.js";
@@ -14,10 +16,11 @@ import type { Commit } from "./layout/commit.js";
 import { type RoomEditor, RoomGone, type RoomWithTable } from "./layout/room-editor.js";
 import { SortedMap } from "./layout/sorted-map.js";
 import { StoredRoom } from "./layout/stored-room.js";
-import { UnsavedRanks } from "./ranks.js";
+import { rankKey, rankKeyOf, rankOfKey } from "./ranks.js";
 import { saveInSteps } from "./save-in-steps.js";
 import type { SavedRoom, TableIds } from "./saved-rooms.js";
 import type { Save, Tables } from "./tables.js";
+import { UnsavedKeys } from "./unsaved-keys.js";
 
 /** About what an idle room takes in memory. */
 const ROOM_BYTES = 2048;
@@ -38,7 +41,12 @@ export class OpenRooms {
   /** The rooms that were opened, and those that were destroyed, since their last checkpoints. */
   readonly #newNames = new SortedMap<true>();
   readonly #newMarkers = new SortedMap<true>();
-  readonly unsavedRanks = new UnsavedRanks((name) => this.#unsaved.get(name)?.room.state);
+  readonly #unsavedRanks = new UnsavedKeys((name) => rankKeyOf(name, this.#unsaved.get(name)?.room.state));
+  readonly expiries = new Expiries({
+    savedKeys: (first) => this.#tables.rooms.expiryKeys(first),
+    stateOf: (name) => this.stateOf(name),
+    isDamaged: (name) => this.#damaged.refusalFor(name) !== undefined,
+  });
   readonly #cached: LRUCache<string, OpenRoom>;
   /** Whatever writes saved rooms takes turns here, since each writes what it has made of them as it read them. */
   readonly changingTables = pLimit(1);
@@ -75,6 +83,19 @@ export class OpenRooms {
     }
   }
 
+  /** As `get`, but a room that is not open stays out of the cache. The view is good for this turn of the event loop. */
+  peek(name: string): StoredRoom | undefined {
+    const open = this.#unsaved.get(name) ?? this.#cached.peek(name);
+    if (open) return open.room;
+    const saved = this.#tables.rooms.get(name);
+    return saved && new StoredRoom(name, this.#tables.table(saved), saved, this.#damaged.noteAndThrow);
+  }
+
+  /** The ranks of the rooms that have commits since their checkpoints. Read it within one turn of the event loop. */
+  *unsavedRanks(after: Rank | undefined): Generator<Rank, void> {
+    for (const key of this.#unsavedRanks.from(after ? `${rankKey(after)}\0` : "")) yield rankOfKey(key);
+  }
+
   versionOf(name: string): number {
     return this.#find(name)?.room.state.version ?? 0;
   }
@@ -97,6 +118,8 @@ export class OpenRooms {
       this.#unsaved.set(name, open);
       this.#addedCount++;
     }
+    this.expiries.note(name, state.version === 1 ? undefined : open.room.state, state);
+    this.#inboxes.readMarks.headMoved(name, state.headSeq);
     if (state.version === 1 || state.destroyed !== open.room.state.destroyed) this.#listAsNew(commit);
     if (state.incarnation !== open.room.state.incarnation) open = this.#replace(open, commit);
     for (const member of details?.removedMembers ?? []) this.#inboxes.set(member, name, false);
@@ -104,8 +127,8 @@ export class OpenRooms {
       for (const { member, joined } of cursors) this.#inboxes.set(member, name, joined);
     }
     open.room.apply(commit);
-    if (state.cursorCount > 0) this.unsavedRanks.changed(name);
-    else if (details) this.unsavedRanks.remove(name);
+    if (state.cursorCount > 0) this.#unsavedRanks.changed(name);
+    else if (details) this.#unsavedRanks.remove(name);
   }
 
   /** The state of a destroyed room. One whose counters are damaged has none. */
@@ -126,6 +149,8 @@ export class OpenRooms {
   /** Has a saved room read from LMDB again. */
   forget(name: string): void {
     this.#cached.delete(name);
+    this.expiries.saved(name);
+    this.#inboxes.readMarks.headMoved(name, Infinity);
   }
 
   /** The counters of a room, which is not opened for that. A damaged one has none. */
@@ -211,7 +236,15 @@ export class OpenRooms {
     const checkpoint = await room.checkpoint();
     if (checkpoint.damage) this.#damaged.setAside(name, checkpoint.damage);
     const cursors = checkpoint.cursors.filter(({ member }) => this.#inboxes.isUnsaved(member, name));
-    return { room: name, tableId, keysId, checkpoint: { ...checkpoint, cursors }, staged: false };
+    const expiryMoved = this.expiries.isUnsaved(name);
+    return {
+      room: name,
+      tableId,
+      keysId,
+      checkpoint: { ...checkpoint, cursors },
+      staged: false,
+      expiryMoved,
+    };
   }
 
   async #write(saves: readonly RoomSave[]): Promise<void> {
@@ -226,7 +259,8 @@ export class OpenRooms {
         }
         if (open?.room.state !== checkpoint.state) continue;
         this.#unsaved.delete(name);
-        this.unsavedRanks.remove(name);
+        this.#unsavedRanks.remove(name);
+        this.expiries.saved(name);
         this.#cached.set(name, open);
       }
     });

@@ -60,7 +60,7 @@ export class RoomLists {
         if (--scansLeft === 0 || roomsLeft === 0) reached = rank;
       }
     };
-    scan(rooms.unsavedRanks.after(after), true);
+    scan(rooms.unsavedRanks(after), true);
     scan(tables.rooms.ranks(after), false);
     const first = found
       .filter((one) => !reached || byRank(one, reached) <= 0)

@@ -3,6 +3,7 @@ import { unlessDamaged } from "../damage.js";
 import { hiddenName } from "../hidden-name.js";
 import type { Rank } from "../rank.js";
 import { type Batch, type Database, rangeOf } from "./database.js";
+import { expiryKeyOf } from "./expiries.js";
 import type { RoomBase } from "./layout/checkpoint.js";
 import { seal, unseal } from "./layout/table.js";
 import { rankKey, rankKeyOf, rankOfKey } from "./ranks.js";
@@ -25,6 +26,7 @@ export interface SavedRoom extends RoomBase, TableIds {}
  *     h<room>         a SavedRoom
  *     m<room>         that of a marker, under its name or its hidden name
  *     a<rank key>     the rank of a room that has cursors
+ *     e<expiry key>   the age of a room that holds messages
  */
 export class SavedRooms {
   readonly #database: Database;
@@ -70,15 +72,21 @@ export class SavedRooms {
     return keys.map((key) => rankOfKey(key.toString("utf8", 1)));
   }
 
+  /** Read it within one turn of the event loop. */
+  expiryKeys(first: string): Iterable<string> {
+    const keys = this.#database.reads.getKeys({ ...rangeOf("e"), start: Buffer.from(`e${first}`) });
+    return keys.map((key) => key.toString("utf8", 1));
+  }
+
   /** Gives what it replaces, if that may have had other tables. */
-  put(batch: Batch, room: string, saved: SavedRoom): SavedRoom | undefined {
+  put(batch: Batch, room: string, saved: SavedRoom, expiryMoved: boolean): SavedRoom | undefined {
     const { cursorCount, erasures, destroyed } = saved.state;
     this.#anyMarker ||= destroyed;
     // Such a room has never had a rank or a marker.
-    const former = cursorCount + erasures === 0 && !destroyed ? undefined : this.intact(room);
-    const [before, now] = [former, saved].map((one) => rankKeyOf(room, one?.state));
-    if (before && before !== now) batch.remove(`a${before}`);
-    if (now && before !== now) batch.put(`a${now}`, NOTHING);
+    const isPlain = cursorCount + erasures === 0 && !destroyed;
+    const former = isPlain && !expiryMoved ? undefined : this.intact(room);
+    move(batch, "a", rankKeyOf(room, former?.state), rankKeyOf(room, saved.state));
+    if (expiryMoved) move(batch, "e", expiryKeyOf(room, former?.state), expiryKeyOf(room, saved.state));
     if (destroyed) batch.remove(`h${room}`);
     if (former?.state.destroyed || (destroyed && saved.state.incarnation > 1))
       for (const name of [room, hiddenName(room)]) batch.remove(`m${name}`);
@@ -92,12 +100,12 @@ export class SavedRooms {
     putAt(batch, `m${hiddenName(room)}`, marker);
   }
 
-  /** For a room of an earlier format, which kept markers among the rooms and ranked none. */
+  /** For a room of an earlier format, which kept markers among the rooms and had no index of them. */
   upgrade(batch: Batch, room: string): void {
     const saved = this.intact(room);
-    const rank = rankKeyOf(room, saved?.state);
-    if (rank) batch.put(`a${rank}`, NOTHING);
-    if (saved?.state.destroyed) this.put(batch, room, saved);
+    move(batch, "a", undefined, rankKeyOf(room, saved?.state));
+    move(batch, "e", undefined, expiryKeyOf(room, saved?.state));
+    if (saved?.state.destroyed) this.put(batch, room, saved, false);
   }
 
   #at(key: string, room: string): SavedRoom | undefined {
@@ -112,6 +120,12 @@ export class SavedRooms {
     const keys = this.#database.reads.getKeys({ ...rangeOf(space, prefix, after), limit });
     return [...keys.map((key) => key.toString("utf8", space.length))];
   }
+}
+
+function move(batch: Batch, space: string, before: string | undefined, now: string | undefined): void {
+  if (before === now) return;
+  if (before) batch.remove(space + before);
+  if (now) batch.put(space + now, NOTHING);
 }
 
 /** Most counters are 0, and `withDefaults` gives those back. */

@@ -14,7 +14,7 @@ import { type SavedRoom, SavedRooms, type TableIds } from "./saved-rooms.js";
  *     p<pack id><index>   a slice of the pack that holds one checkpoint's permanent values
  *     i<member>\0<room>   the member has joined the room
  *     s<table id>         the table belongs to an import that has not finished
- *     h, m, a, R, N, U    saved rooms, records, the index of changes and the upgrade, which their own files describe
+ *     h m a e R N U       saved rooms, records, the index of changes and the upgrade, which their own files describe
  *     x<table id>         the table belongs to a destroyed room, and may share its packs with others
  */
 const NOTHING = Buffer.alloc(0);
@@ -25,6 +25,8 @@ export interface Save extends TableIds {
   readonly checkpoint: Omit<Checkpoint, "damage" | "settle">;
   /** The room is an import that is not published yet. */
   readonly staged: boolean;
+  /** Its place among the `Expiries` may have changed. */
+  readonly expiryMoved?: boolean;
 }
 
 /** Every room's table, in one LMDB database. */
@@ -72,7 +74,7 @@ export class Tables {
   async save(saves: readonly Save[]): Promise<void> {
     const pack = new NewPack();
     await this.#database.write((batch) => {
-      for (const { room, tableId, keysId, checkpoint, staged } of saves) {
+      for (const { room, tableId, keysId, checkpoint, staged, expiryMoved = false } of saves) {
         const { state, greatestKey } = checkpoint;
         for (const entry of checkpoint.entries) {
           const key = `t${keysId && isKeyEntry(entry.key) ? keysId : tableId}${entry.key}`;
@@ -85,7 +87,7 @@ export class Tables {
           else batch.remove(`i${member}\0${room}`);
         }
         if (staged) batch.put(`s${tableId}`, NOTHING);
-        else this.#putRoom(batch, room, { tableId, keysId, state, greatestKey });
+        else this.#putRoom(batch, room, { tableId, keysId, state, greatestKey }, expiryMoved);
       }
       pack.writeTo(batch);
     });
@@ -95,7 +97,7 @@ export class Tables {
   publish(room: string, saved: SavedRoom, members: readonly string[]): Promise<void> {
     return this.#database.write((batch) => {
       for (const member of members) batch.put(`i${member}\0${room}`, NOTHING);
-      this.#putRoom(batch, room, saved);
+      this.#putRoom(batch, room, saved, true);
       batch.remove(`s${saved.tableId}`);
     });
   }
@@ -154,8 +156,8 @@ export class Tables {
     return [...this.#db.getKeys(range).map((key) => key.toString("utf8", Buffer.byteLength(space)))];
   }
 
-  #putRoom(batch: Batch, room: string, saved: SavedRoom): void {
-    const former = this.rooms.put(batch, room, saved);
+  #putRoom(batch: Batch, room: string, saved: SavedRoom, expiryMoved: boolean): void {
+    const former = this.rooms.put(batch, room, saved, expiryMoved);
     for (const id of [former?.tableId, former?.keysId])
       if (id && id !== saved.tableId && id !== saved.keysId) batch.put(`x${id}`, NOTHING);
   }

@@ -1,0 +1,96 @@
+import type { RoomState } from "../../rules/room.js";
+import { UnsavedKeys } from "./unsaved-keys.js";
+
+/** Rooms with a retention of their own sort by when their oldest message expires, and the others by its time. */
+const OWN = "o";
+const DEFAULT = "d";
+const TIME_CHARS = Number.MAX_SAFE_INTEGER.toString(36).length;
+
+/** Only a room that holds messages has one. */
+export function expiryKeyOf(room: string, state: RoomState | undefined): string | undefined {
+  if (!state || !holdsMessages(state)) return undefined;
+  return keyAt(state.retentionMs ? OWN : DEFAULT, state.oldestMs + state.retentionMs) + room;
+}
+
+interface Parts {
+  /** The keys in LMDB from `first` on. They are read within one turn of the event loop. */
+  savedKeys(first: string): Iterable<string>;
+  stateOf(room: string): RoomState | undefined;
+  /** A trim of such a room would be refused. */
+  isDamaged(room: string): boolean;
+}
+
+/** The rooms by the age of their oldest messages: those in LMDB, with the recent changes laid over them. */
+export class Expiries {
+  readonly #parts: Parts;
+  readonly #unsaved: UnsavedKeys;
+  /** By kind. The saved keys before these are all out of date, as trims leave them until the next checkpoint. */
+  readonly #floors = new Map<string, string>();
+
+  constructor(parts: Parts) {
+    this.#parts = parts;
+    this.#unsaved = new UnsavedKeys((room) => expiryKeyOf(room, parts.stateOf(room)));
+  }
+
+  /** `before` is absent for a room's first commit. */
+  note(room: string, before: RoomState | undefined, after: RoomState): void {
+    const same =
+      before?.oldestMs === after.oldestMs &&
+      before.retentionMs === after.retentionMs &&
+      holdsMessages(before) === holdsMessages(after);
+    if (!same) this.#unsaved.changed(room);
+  }
+
+  /** Whether the room's key may differ from the one in LMDB. */
+  isUnsaved(room: string): boolean {
+    return this.#unsaved.has(room);
+  }
+
+  /** LMDB now has the room's latest state. */
+  saved(room: string): void {
+    this.#unsaved.remove(room);
+    if (this.#floors.size > 0) this.#floors.clear();
+  }
+
+  /** See `ChatStorage.expiredRooms`. */
+  expired(nowMs: number, retentionMs: number, limit: number): string[] {
+    const rooms: string[] = [];
+    const take = (keys: Iterable<string>, end: string): void => {
+      for (const key of keys) {
+        if (key >= end || rooms.length >= limit) return;
+        if (!this.#parts.isDamaged(roomOf(key))) rooms.push(roomOf(key));
+      }
+    };
+    const ends: Array<[kind: string, ms: number]> = [[OWN, nowMs]];
+    if (retentionMs > 0) ends.push([DEFAULT, nowMs - retentionMs]);
+    for (const [kind, ms] of ends) {
+      take(this.#currentKeys(kind, keyAt(kind, ms)), keyAt(kind, ms));
+      take(this.#unsaved.from(kind), keyAt(kind, ms));
+    }
+    return rooms;
+  }
+
+  *#currentKeys(kind: string, end: string): Generator<string, void> {
+    let allOutdated = true;
+    for (const key of this.#parts.savedKeys(this.#floors.get(kind) ?? kind)) {
+      if (key >= end) return;
+      const room = roomOf(key);
+      if (!this.#unsaved.has(room) && key === expiryKeyOf(room, this.#parts.stateOf(room))) {
+        allOutdated = false;
+        yield key;
+      } else if (allOutdated) this.#floors.set(kind, key);
+    }
+  }
+}
+
+function holdsMessages({ firstSeq, headSeq }: RoomState): boolean {
+  return firstSeq <= headSeq;
+}
+
+function keyAt(kind: string, ms: number): string {
+  return kind + Math.min(Math.max(ms, 0), Number.MAX_SAFE_INTEGER).toString(36).padStart(TIME_CHARS, "0");
+}
+
+function roomOf(key: string): string {
+  return key.slice(1 + TIME_CHARS);
+}
