@@ -105,6 +105,7 @@ onEveryBackEnd((open) => {
       expect(await expired(1501, 500)).toEqual(["plain", "short", "undated"]);
       expect(await expired(10_001, 0)).toEqual(["long", "short"]);
       expect(await expired(10_001, 20_000)).toEqual(["long", "short"]);
+      expect(await expired(10_001, Number.MAX_SAFE_INTEGER)).toEqual(["long", "short"]);
       expect(await expired(10_001, 1, 3)).toHaveLength(3);
 
       await setCounters(store, "undated", { oldestMs: 5000 });

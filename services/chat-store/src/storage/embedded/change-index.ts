@@ -52,6 +52,9 @@ export class ChangeIndex implements ChangeLog {
     return this.heard();
   }
 
+  /** The listener hears of each commit before it is acknowledged. */
+  async catchUp(): Promise<void> {}
+
   heard(): Point {
     return this.#counter;
   }

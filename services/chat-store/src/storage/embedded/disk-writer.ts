@@ -11,6 +11,7 @@ import type { Inboxes } from "./inboxes.js";
 import { type Journal, UnsureWrite } from "./journal.js";
 import { toCommit } from "./layout/commit.js";
 import type { OpenRooms } from "./open-rooms.js";
+import type { TraceIndex } from "./trace-index.js";
 
 const WORTHWHILE_BYTES_PER_ROOM = 2048;
 
@@ -29,6 +30,7 @@ export class DiskWriter {
   readonly #rooms: OpenRooms;
   readonly #inboxes: Inboxes;
   readonly #changes: ChangeIndex;
+  readonly #traces: TraceIndex;
   readonly #conf: ChatConf;
   readonly #host: Host;
   readonly #listener: StorageListener;
@@ -46,6 +48,7 @@ export class DiskWriter {
     rooms: OpenRooms,
     inboxes: Inboxes,
     changes: ChangeIndex,
+    traces: TraceIndex,
     conf: ChatConf,
     host: Host,
     listener: StorageListener,
@@ -55,6 +58,7 @@ export class DiskWriter {
     this.#rooms = rooms;
     this.#inboxes = inboxes;
     this.#changes = changes;
+    this.#traces = traces;
     this.#conf = conf;
     this.#host = host;
     this.#observeFlush = flushMetrics(host.metrics);
@@ -141,6 +145,7 @@ export class DiskWriter {
       this.#recovered();
       for (const commit of commits) this.#rooms.apply(commit);
       for (const change of changes) {
+        this.#traces.recent.addChange(change);
         for (const member of changedMembers(change, true)) this.#listener.joined(member, change.room);
         this.#changes.note(change.room);
         this.#listener.roomChanged(change.room, change.state, movedCursors(change));
@@ -155,7 +160,9 @@ export class DiskWriter {
   #checkpointDue(): boolean {
     const bytesMax = this.#conf.journal_bytes_max;
     const worthwhile = Math.max(bytesMax / 2, this.#rooms.unsavedCount * WORTHWHILE_BYTES_PER_ROOM);
-    return this.#rooms.isCrowded || this.#journal.size >= Math.min(worthwhile, bytesMax);
+    return (
+      this.#rooms.isCrowded || this.#traces.isCrowded || this.#journal.size >= Math.min(worthwhile, bytesMax)
+    );
   }
 
   async #rotate(): Promise<void> {
@@ -167,6 +174,7 @@ export class DiskWriter {
   async #checkpoint(): Promise<void> {
     await this.#rooms.checkpoint();
     await this.#changes.save();
+    await this.#traces.save();
     await this.#journal.dropRetired();
   }
 

@@ -15,6 +15,7 @@ import { unlessGone } from "./layout/room-editor.js";
 import { scrubTable } from "./layout/scrub.js";
 import type { OpenRooms } from "./open-rooms.js";
 import type { Tables } from "./tables.js";
+import type { TracePruner } from "./trace-pruner.js";
 
 const IDS_PER_TURN = 2048;
 const MIB = 1024 * 1024;
@@ -31,6 +32,7 @@ interface Parts {
   readonly tables: Tables;
   readonly rooms: OpenRooms;
   readonly writer: DiskWriter;
+  readonly traces: TracePruner;
   readonly log: Logger;
   /** Discards the imports that are staged and no longer under way. */
   discardAbandoned(): Promise<void>;
@@ -58,13 +60,14 @@ export class EmbeddedCompactor implements Omit<Compactor, "hideNames"> {
   }
 
   async reclaim(job: Job, everErased: boolean): Promise<void> {
-    const { folder, writer, discardAbandoned } = this.#parts;
+    const { folder, writer, traces, discardAbandoned } = this.#parts;
     await this.#unlessDiskRefuses(job, async () => {
       // A checkpoint that fails keeps the space that it took, and leaves other writes none.
       if (this.#freeBytes() < (await this.#bytesIn(JOURNAL_NAME)) * SLACK + SPARE_BYTES)
         throw await this.#lackOfSpace(job);
       await writer.emptyJournal();
       await discardAbandoned();
+      await traces.run(job);
       if (everErased) await this.#removeKeptCopies();
       // The deletions must outlast a power cut, like the rest.
       flushFolder(folder.path);

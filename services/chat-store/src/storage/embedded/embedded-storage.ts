@@ -38,6 +38,9 @@ import { RecordTable } from "./record-table.js";
 import { replay } from "./replay.js";
 import { RoomLists } from "./room-lists.js";
 import { Tables } from "./tables.js";
+import { TraceIndex } from "./trace-index.js";
+import { TracePruner } from "./trace-pruner.js";
+import { TraceSet } from "./trace-set.js";
 import { unreadRooms } from "./unread-rooms.js";
 import { upgradeContents } from "./upgrade.js";
 
@@ -45,6 +48,7 @@ import { upgradeContents } from "./upgrade.js";
 export class EmbeddedStorage implements ChatStorage {
   readonly exclusive = true;
   readonly changes: ChangeIndex;
+  readonly traces: TraceIndex;
   readonly records: RecordTable;
   readonly compactor: MarkerCompactor;
   readonly #folder: StoreFolder;
@@ -57,14 +61,10 @@ export class EmbeddedStorage implements ChatStorage {
   readonly #rooms: OpenRooms;
   readonly #writer: DiskWriter;
   readonly #lists: RoomLists;
-  /** The tables of the imports that are under way. */
-  readonly #staging = new Set<string>();
+  /** The names of the imports that are under way, by their tables. */
+  readonly #staging = new Map<string, string>();
   /** The discarding of the imports that an earlier run left unfinished. It never rejects. */
   readonly #startupDiscard: Promise<unknown>;
-
-  get traces(): never {
-    throw new Error("UNBUILT");
-  }
 
   static async open(conf: ChatConf, host: Host, listener: StorageListener): Promise<EmbeddedStorage> {
     const folder = await openStoreFolder(conf.store_root, CHAT_FORMAT, { log: host.log });
@@ -75,6 +75,7 @@ export class EmbeddedStorage implements ChatStorage {
         database: storage.#database,
         tables: storage.#tables,
         rooms: storage.#rooms,
+        traces: storage.traces,
         writer: storage.#writer,
         log: host.log,
       });
@@ -94,6 +95,7 @@ export class EmbeddedStorage implements ChatStorage {
     const database = new Database(folder);
     this.#database = database;
     this.changes = new ChangeIndex(database);
+    this.traces = new TraceIndex(database, conf.cache_bytes_max);
     this.records = new RecordTable(database, this.changes);
     this.#tables = new Tables(database);
     this.#inboxes = new Inboxes(this.#tables, conf.inbox_rooms_max, conf.cache_bytes_max / 2);
@@ -105,11 +107,21 @@ export class EmbeddedStorage implements ChatStorage {
       journal,
       rooms: this.#rooms,
       changes: this.changes,
+      traces: this.traces.recent,
       damaged: this.#damaged,
       lossNotes: this.#lossNotes,
       log: host.log,
     });
-    this.#writer = new DiskWriter(journal, this.#rooms, this.#inboxes, this.changes, conf, host, listener);
+    this.#writer = new DiskWriter(
+      journal,
+      this.#rooms,
+      this.#inboxes,
+      this.changes,
+      this.traces,
+      conf,
+      host,
+      listener,
+    );
     this.#startupDiscard = this.#discardAbandoned().catch(() => {});
     const files = new EmbeddedCompactor({
       folder,
@@ -117,6 +129,13 @@ export class EmbeddedStorage implements ChatStorage {
       tables: this.#tables,
       rooms: this.#rooms,
       writer: this.#writer,
+      traces: new TracePruner({
+        database,
+        tables: this.#tables,
+        rooms: this.#rooms,
+        traces: this.traces,
+        isBeingImported: (room) => [...this.#staging.values()].includes(room),
+      }),
       log: host.log,
       discardAbandoned: () => this.#startupDiscard.then(() => this.#discardAbandoned()),
     });
@@ -160,7 +179,7 @@ export class EmbeddedStorage implements ChatStorage {
 
   stage(name: string): StagedRoom {
     const tableId = newId();
-    this.#staging.add(tableId);
+    this.#staging.set(tableId, name);
     let base: RoomBase = { state: emptyRoom(0), greatestKey: "" };
     const room = new StoredRoom(name, this.#tables.table({ tableId }), base);
     let members: string[] = [];
@@ -170,7 +189,12 @@ export class EmbeddedStorage implements ChatStorage {
       add: async (change) => {
         room.apply(toCommit(change));
         const checkpoint = await room.checkpoint();
-        await this.#tables.save([{ room: name, tableId, checkpoint, staged: true }]).catch(diskRefused);
+        const traces = new TraceSet();
+        traces.addChange({ ...change, room: name });
+        await Promise.all([
+          this.#tables.save([{ room: name, tableId, checkpoint, staged: true }]),
+          this.traces.changingEntries(() => this.traces.write(traces, true)),
+        ]).catch(diskRefused);
         checkpoint.settle();
         base = { state: checkpoint.state, greatestKey: checkpoint.greatestKey };
         members = members.concat(changedMembers(change, true));
@@ -191,6 +215,7 @@ export class EmbeddedStorage implements ChatStorage {
           // A compaction may be editing the marker. No other import need wait for a checkpoint.
           await this.changes.bypass(name, marker ? () => this.#rooms.changingTables(publish) : publish);
           published = true;
+          this.#staging.delete(tableId);
           followStored(() => {
             for (const member of members) {
               this.#inboxes.recount(member);

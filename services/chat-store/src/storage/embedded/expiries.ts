@@ -52,22 +52,24 @@ export class Expiries {
     if (this.#floors.size > 0) this.#floors.clear();
   }
 
-  /** See `ChatStorage.expiredRooms`. */
+  /** See `ChatStorage.expiredRooms`. The longest overdue come first. */
   expired(nowMs: number, retentionMs: number, limit: number): string[] {
-    const rooms: string[] = [];
-    const take = (keys: Iterable<string>, end: string): void => {
-      for (const key of keys) {
-        if (key >= end || rooms.length >= limit) return;
-        if (!this.#parts.isDamaged(roomOf(key))) rooms.push(roomOf(key));
+    const found: Array<{ room: string; overdueMs: number }> = [];
+    const take = (kind: string, endMs: number): void => {
+      const end = keyAt(kind, endMs);
+      for (const keys of [this.#currentKeys(kind, end), this.#unsaved.from(kind)]) {
+        const enough = found.length + limit;
+        for (const key of keys) {
+          if (key >= end || found.length >= enough) break;
+          const room = roomOf(key);
+          if (!this.#parts.isDamaged(room)) found.push({ room, overdueMs: endMs - timeOf(key) });
+        }
       }
     };
-    const ends: Array<[kind: string, ms: number]> = [[OWN, nowMs]];
-    if (retentionMs > 0) ends.push([DEFAULT, nowMs - retentionMs]);
-    for (const [kind, ms] of ends) {
-      take(this.#currentKeys(kind, keyAt(kind, ms)), keyAt(kind, ms));
-      take(this.#unsaved.from(kind), keyAt(kind, ms));
-    }
-    return rooms;
+    take(OWN, nowMs);
+    if (retentionMs > 0) take(DEFAULT, nowMs - retentionMs);
+    found.sort((a, b) => b.overdueMs - a.overdueMs);
+    return found.slice(0, limit).map(({ room }) => room);
   }
 
   *#currentKeys(kind: string, end: string): Generator<string, void> {
@@ -93,4 +95,8 @@ function keyAt(kind: string, ms: number): string {
 
 function roomOf(key: string): string {
   return key.slice(1 + TIME_CHARS);
+}
+
+function timeOf(key: string): number {
+  return Number.parseInt(key.slice(1, 1 + TIME_CHARS), 36);
 }

@@ -6,6 +6,8 @@ import type { Entry } from "./layout/table.js";
 import { unpack } from "./packs.js";
 import type { TableIds } from "./saved-rooms.js";
 
+const BACKWARDS = { reverse: true, exclusiveStart: true, inclusiveEnd: true };
+
 /** Reads one room's entries. No range may hold both idempotency keys and other entries. */
 export class LmdbTable implements ListableTable {
   readonly #database: Database;
@@ -23,8 +25,7 @@ export class LmdbTable implements ListableTable {
   }
 
   async lastKey(from: string, to: string): Promise<string | undefined> {
-    const backwards = { limit: 1, reverse: true, exclusiveStart: true, inclusiveEnd: true };
-    return this.#keysIn(this.#prefixOf(from), to, from, backwards)[0];
+    return this.#keysIn(this.#prefixOf(from), to, from, { ...BACKWARDS, limit: 1 })[0];
   }
 
   async scan(from: string, to: string, limit: number): Promise<Entry[]> {
@@ -35,8 +36,17 @@ export class LmdbTable implements ListableTable {
       const value = reads.get(Buffer.from(prefix + from));
       return value ? [{ key: from, value: unpack(reads, value) }] : [];
     }
+    return this.#entriesIn(prefix, from, to, { limit });
+  }
+
+  async scanDown(from: string, to: string, limit: number): Promise<Entry[]> {
+    return this.#entriesIn(this.#prefixOf(from), to, from, { ...BACKWARDS, limit });
+  }
+
+  #entriesIn(prefix: string, start: string, end: string, options: RangeOptions): Entry[] {
+    const { reads } = this.#database;
     const entries: Entry[] = [];
-    const range = { start: Buffer.from(prefix + from), end: Buffer.from(prefix + to), limit };
+    const range = { ...options, start: Buffer.from(prefix + start), end: Buffer.from(prefix + end) };
     for (const { key, value } of reads.getRange(range))
       entries.push({ key: key.toString("utf8", prefix.length), value: unpack(reads, value) });
     return entries;

@@ -5,13 +5,16 @@ import type { ChangeIndex } from "./change-index.js";
 import type { DamagedRooms } from "./damaged-rooms.js";
 import type { Journal } from "./journal.js";
 import type { Commit } from "./layout/commit.js";
+import { decodeRow, isDamagedRow } from "./layout/row.js";
 import type { Loss, LossNotes } from "./loss-notes.js";
 import type { OpenRooms } from "./open-rooms.js";
+import type { TraceSet } from "./trace-set.js";
 
 interface Parts {
   readonly journal: Journal;
   readonly rooms: OpenRooms;
   readonly changes: ChangeIndex;
+  readonly traces: TraceSet;
   readonly damaged: DamagedRooms;
   readonly lossNotes: LossNotes;
   readonly log: Logger;
@@ -30,8 +33,9 @@ export function replay(parts: Parts): void {
       losses.push({ atMs, problem });
     }
     for (const commit of commits) {
-      // Even a commit that the tables have is noted, since a checkpoint saves the index of changes after them.
+      // Even a commit that the tables have is noted, since a checkpoint saves the changes and the traces after them.
       parts.changes.note(commit.room);
+      noteTraces(parts.traces, commit);
       const outcome = leftOut.has(commit.room) ? undefined : applyIfNext(rooms, commit);
       if (outcome === "damaged" || outcome === "gap") leftOut.add(commit.room);
       if (outcome !== "gap") continue;
@@ -49,6 +53,12 @@ export function replay(parts: Parts): void {
   }
   reportLosses(parts);
   for (const room of leftOut) damaged.setAside(room, corrupt(room, "its counters are damaged"));
+}
+
+function noteTraces(traces: TraceSet, { room, state, rows, cursors }: Commit): void {
+  traces.addChange({ room, messages: rows.filter((row) => !isDamagedRow(row)).map(decodeRow), cursors });
+  for (const [at, row] of rows.entries())
+    if (isDamagedRow(row)) traces.addDamage(room, state.headSeq - rows.length + 1 + at);
 }
 
 function applyIfNext(rooms: OpenRooms, commit: Commit): "done" | "gap" | "damaged" {

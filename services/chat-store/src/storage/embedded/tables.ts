@@ -14,7 +14,7 @@ import { type SavedRoom, SavedRooms, type TableIds } from "./saved-rooms.js";
  *     p<pack id><index>   a slice of the pack that holds one checkpoint's permanent values
  *     i<member>\0<room>   the member has joined the room
  *     s<table id>         the table belongs to an import that has not finished
- *     h m a e R N U       saved rooms, records, the index of changes and the upgrade, which their own files describe
+ *     h m a e R N w U W   saved rooms, records, changes, traces and the upgrade, which their own files describe
  *     x<table id>         the table belongs to a destroyed room, and may share its packs with others
  */
 const NOTHING = Buffer.alloc(0);

@@ -7,6 +7,8 @@ import { unseal } from "./layout/table.js";
 import type { OpenRooms } from "./open-rooms.js";
 import { putRecord } from "./record-table.js";
 import type { Tables } from "./tables.js";
+import type { TraceIndex } from "./trace-index.js";
+import { indexTraces } from "./trace-upgrade.js";
 
 const ENTRIES_PER_TRANSACTION = 64;
 const ROOMS_PER_TRANSACTION = 4096;
@@ -17,6 +19,7 @@ interface Parts {
   readonly database: Database;
   readonly tables: Tables;
   readonly rooms: OpenRooms;
+  readonly traces: TraceIndex;
   readonly writer: DiskWriter;
   readonly log: Logger;
 }
@@ -24,7 +27,7 @@ interface Parts {
 type Convert = (key: string, stored: { value?: unknown }) => Array<[key: string, value: unknown]>;
 
 /**
- * Makes records of what format 2 kept in three other ways, sets markers apart, and ranks the rooms. The next start
+ * Makes records of what format 2 kept in three other ways, sets markers apart, and indexes the rooms. The next start
  * finishes an upgrade that was cut short, and later ones find nothing to do.
  */
 export async function upgradeContents(parts: Parts): Promise<void> {
@@ -32,6 +35,7 @@ export async function upgradeContents(parts: Parts): Promise<void> {
   await moveSpace(parts, "G", (key, { value }) => fromGroupRecord(key, value));
   await moveJobs(parts);
   await parts.rooms.changingTables(() => sortRooms(parts));
+  await indexTraces(parts);
 }
 
 async function sortRooms({ database, tables }: Parts): Promise<void> {
