@@ -1,7 +1,7 @@
 /** About what each takes in memory, with a name of a usual length. */
 const MEMBER_BYTES = 768;
 const ROOM_BYTES = 160;
-const MEMBERSHIP_BYTES = 64;
+const MEMBERSHIP_BYTES = 48;
 /** A member is dropped after as many joins as it had rooms, and this many more. That sheds its destroyed rooms. */
 const SPARE_JOINS = 64;
 

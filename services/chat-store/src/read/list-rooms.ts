@@ -21,3 +21,10 @@ export function outermost(prefixes: readonly string[]): string[] {
     (one) => !prefixes.some((other) => other !== one && one.startsWith(other)),
   );
 }
+
+/** The prefixes of the names that both start with `wanted` and are granted. */
+export function narrowed(wanted: string, granted: readonly string[]): string[] {
+  return granted.some((prefix) => wanted.startsWith(prefix))
+    ? [wanted]
+    : granted.filter((prefix) => prefix.startsWith(wanted));
+}

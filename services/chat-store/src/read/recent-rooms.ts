@@ -4,7 +4,6 @@ import { unlessDamaged } from "../storage/damage.js";
 import { byRank, type Rank } from "../storage/rank.js";
 import type { ChatStorage } from "../storage/storage.js";
 import { liveRoom } from "./existing-room.js";
-import { outermost } from "./list-rooms.js";
 
 /** Each search takes steps of this many rooms. Most members have fewer, and are done after one. */
 const INBOX_ROOMS_PER_STEP = 128;
@@ -15,8 +14,9 @@ export interface JoinedRoom extends RoomActivity {
   readonly cursor: Cursor;
 }
 
-interface Wanted {
+export interface WantedRooms {
   readonly member: string;
+  /** None starts with another. */
   readonly prefixes: readonly string[];
   readonly after: Rank | undefined;
   readonly limit: number;
@@ -27,26 +27,24 @@ type Search = AsyncGenerator<void, JoinedRoom[]>;
 
 /**
  * The first `limit` of a member's rooms that rank after `after`. Two searches take turns until one is done: through
- * the member's rooms, which suits a member of few, and through all rooms by rank, which suits a member of many.
+ * the member's rooms under the prefixes, which suits few of those, and through all rooms by rank, which suits many.
  */
 export async function recentRooms(
   storage: ChatStorage,
-  member: string,
-  page: Pick<Wanted, "after" | "limit">,
-  call: Pick<Call, "turn" | "grant">,
+  wanted: WantedRooms,
+  pace: Pick<Call, "turn">,
 ): Promise<JoinedRoom[]> {
-  const wanted = { ...page, member, prefixes: outermost(call.grant.prefixes) };
   const searches = [throughInbox(storage, wanted), throughRanks(storage, wanted)];
   for (;;) {
     for (const search of searches) {
       const step = await search.next();
       if (step.done) return step.value;
     }
-    await call.turn("bulk");
+    await pace.turn("bulk");
   }
 }
 
-async function* throughInbox(storage: ChatStorage, wanted: Wanted): Search {
+async function* throughInbox(storage: ChatStorage, wanted: WantedRooms): Search {
   const { member } = wanted;
   let first: JoinedRoom[] = [];
   for (const prefix of wanted.prefixes) {
@@ -66,7 +64,7 @@ async function* throughInbox(storage: ChatStorage, wanted: Wanted): Search {
   return first;
 }
 
-async function* throughRanks(storage: ChatStorage, wanted: Wanted): Search {
+async function* throughRanks(storage: ChatStorage, wanted: WantedRooms): Search {
   const { member, limit, prefixes } = wanted;
   let first: JoinedRoom[] = [];
   const step = async (after: Rank | undefined): Promise<Rank | undefined> => {
@@ -94,7 +92,7 @@ async function* throughRanks(storage: ChatStorage, wanted: Wanted): Search {
 /** The best of the rooms found so far and of some more. Only those among the best are opened. */
 async function withBestOf(
   storage: ChatStorage,
-  { member, after, limit }: Wanted,
+  { member, after, limit }: WantedRooms,
   first: readonly JoinedRoom[],
   rooms: readonly RoomActivity[],
 ): Promise<JoinedRoom[]> {

@@ -1,6 +1,8 @@
 import { create, toBinary } from "@bufbuild/protobuf";
 import { ListConversationsResponseSchema } from "@postroom/contracts/chat";
 import { pagePosition, pageSize, pageToken } from "@postroom/server/paging";
+import { badgedRooms } from "../badges/badged-rooms.js";
+import { narrowed, outermost } from "../read/list-rooms.js";
 import { recentRooms } from "../read/recent-rooms.js";
 import { checkName } from "../rules/checks.js";
 import { unlessDamaged } from "../storage/damage.js";
@@ -21,11 +23,18 @@ export function conversationHandlers({ conf, storage }: Context): ChatHandlers<"
       access: { level: "look", scope: "handler" },
       handle: reading(async (request, call) => {
         const member = checkName("member", request.member);
-        const list = `conversations\0${member}`;
+        const { prefix, unreadOnly } = request;
+        if (prefix !== "") checkName("prefix", prefix);
+        const prefixes = outermost(narrowed(prefix, call.grant.prefixes));
+        const list = `conversations\0${member}\0${prefix}\0${unreadOnly}`;
         const size = pageSize(request.pageSize, conf);
         const limit = size + 1;
         const after = rankAt(pagePosition(list, request.pageToken));
-        const ranked = await recentRooms(storage, member, { after, limit }, call);
+        const ranked = await (unreadOnly ? badgedRooms : recentRooms)(
+          storage,
+          { member, prefixes, after, limit },
+          call,
+        );
         return call.page(async () => {
           const page: Uint8Array[] = [];
           let [bytes, passed] = [0, 0];

@@ -94,7 +94,10 @@ test("a page of conversations reads no more of 5,000 rooms than their counters, 
   for (const prefixes of [[""], ["e-", "d-4", "e-1"]]) {
     const call = { grant: new Grant("token", "read", prefixes), turn() {}, page: (build) => build() };
     cursorReads.mockClear();
-    const { message } = await listConversations.handle({ member: "bob", pageSize: 20, pageToken: "" }, call);
+    const { message } = await listConversations.handle(
+      { member: "bob", prefix: "", pageSize: 20, pageToken: "" },
+      call,
+    );
 
     const { conversations } = fromBinary(ListConversationsResponseSchema, message);
     const expected = NAMES.filter((name) => call.grant.covers(name))

@@ -2,7 +2,7 @@ import { createHash } from "node:crypto";
 import type { Room } from "@postroom/contracts/chat";
 import { invalidField, limitReached } from "@postroom/shared/refusal";
 import { existingRoom, liveRoom } from "../read/existing-room.js";
-import { listUnder } from "../read/list-rooms.js";
+import { listUnder, narrowed } from "../read/list-rooms.js";
 import { asMemberCursor } from "../read/member-view.js";
 import { checkEraseAllowed, checkMetadata, checkName } from "../rules/checks.js";
 import type { RoomActivity, RoomState } from "../rules/room.js";
@@ -104,11 +104,4 @@ function counter(field: string, value: bigint | undefined): number | undefined {
   if (value === undefined) return undefined;
   if (value > Number.MAX_SAFE_INTEGER) throw invalidField(field, `may be at most ${Number.MAX_SAFE_INTEGER}`);
   return Number(value);
-}
-
-/** The prefixes of the names that both start with `wanted` and are granted. */
-function narrowed(wanted: string, granted: readonly string[]): string[] {
-  return granted.some((prefix) => wanted.startsWith(prefix))
-    ? [wanted]
-    : granted.filter((prefix) => prefix.startsWith(wanted));
 }
