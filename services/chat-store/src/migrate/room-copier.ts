@@ -7,7 +7,7 @@ import { Batcher } from "../storage/batcher.js";
 import type { Job } from "../storage/compactor.js";
 import type { RoomView } from "../storage/room-view.js";
 import type { ChatStorage, Outcome, StagedRoom } from "../storage/storage.js";
-import { digestOf, RoomDigest } from "./room-pages.js";
+import { countersOfCopy, digestOf, RoomDigest } from "./room-pages.js";
 import { ITEM_BYTES, type Step, stepsOf } from "./room-steps.js";
 
 /** Any number of rooms up to this size may be in memory. Larger ones take turns. */
@@ -37,7 +37,8 @@ export class RoomCopier {
     const work = async (): Promise<void> => {
       await this.#job.turn();
       const isThere = await this.#target.room(room.name).catch(blameTarget);
-      const digest = await (isThere ? digestOf(room) : this.#write(room));
+      const state = await countersOfCopy(room);
+      const digest = await (isThere ? digestOf(room, state) : this.#write(room, state));
       if (!(await this.#matches(room, digest).catch(blameTarget)))
         throw new Error(`the copy of the room ${quote(room.name)} differs from the source`);
     };
@@ -45,11 +46,11 @@ export class RoomCopier {
   }
 
   /** Gives the digest of what was read. A room of one step shares its flush with others, and any other is staged. */
-  async #write(room: RoomView): Promise<string> {
-    const digest = new RoomDigest(room.state);
+  async #write(room: RoomView, state: RoomState): Promise<string> {
+    const digest = new RoomDigest(state);
     let staged: StagedRoom | undefined;
     try {
-      for await (const step of stepsOf(room, digest)) {
+      for await (const step of stepsOf(room, state, digest)) {
         await this.#job.turn();
         if (!step.isLast) staged ??= this.#target.stage(room.name);
         if (staged) await staged.add(step.change).catch(blameTarget);

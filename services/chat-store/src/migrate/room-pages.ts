@@ -1,5 +1,5 @@
 import { createHash } from "node:crypto";
-import { emptyRoom, type RoomChange, type RoomState } from "../rules/room.js";
+import { countMessage, emptyRoom, type RoomChange, type RoomState } from "../rules/room.js";
 import type { RoomView, TombstonePlace } from "../storage/room-view.js";
 
 const PAGE_ITEMS_MAX = 2048;
@@ -35,6 +35,15 @@ export async function* pagesOf(room: RoomView): AsyncGenerator<RoomPage, void> {
   if (metadataBytes > 0) yield { metadata: await room.metadata() };
 }
 
+/** The counters that a room's copy gets. Formats 1 and 2 lack the time of the oldest message. */
+export async function countersOfCopy(room: RoomView): Promise<RoomState> {
+  const { state } = room;
+  if (state.oldestMs > 0 || state.firstSeq > state.headSeq) return state;
+  const counted = { ...state };
+  for (const oldest of await room.messages(state.firstSeq, state.firstSeq, 0)) countMessage(counted, oldest);
+  return { ...state, oldestMs: counted.oldestMs };
+}
+
 /** A hash of a room's counters and pages. It is the same in any store, wherever the pages are cut. */
 export class RoomDigest {
   readonly #hash = createHash("sha256");
@@ -46,25 +55,20 @@ export class RoomDigest {
   }
 
   add({ messages = [], tombstones = [], cursors = [], metadata }: RoomPage): void {
-    for (const { seq, epochMs, kind, sender, key, silent, replacesSeq, body } of messages) {
-      this.#add([seq, epochMs, kind, sender, key, silent, replacesSeq, body.length]);
+    for (const message of messages) {
+      const { seq, epochMs, kind, sender, key, silent, mentions, body } = message;
+      const links = [message.replacesSeq, message.parentSeq, message.reactsToSeq];
+      this.#add([seq, epochMs, kind, sender, key, silent, links, mentions, body.length]);
       this.#hash.update(body);
     }
     // A store need not keep the tombstones of trimmed messages.
     for (const { seq, headSeq, index } of tombstones)
       if (seq >= this.#firstSeq) this.#add([seq, headSeq, index]);
-    for (const {
-      member,
-      deliveredSeq,
-      readSeq,
-      joined,
-      left,
-      startSeq,
-      hiddenSeq,
-      devices = [],
-    } of cursors) {
+    for (const cursor of cursors) {
+      const { member, deliveredSeq, readSeq, joined, left, startSeq, hiddenSeq, devices = [] } = cursor;
       const marks = devices.map((mark) => [mark.device, mark.deliveredSeq, mark.registration]);
-      this.#add([member, deliveredSeq, readSeq, joined, left, startSeq, hiddenSeq, marks]);
+      const settings = [cursor.muted, cursor.metadata];
+      this.#add([member, deliveredSeq, readSeq, joined, left, startSeq, hiddenSeq, marks, settings]);
     }
     if (metadata) this.#hash.update(metadata);
   }
@@ -78,8 +82,8 @@ export class RoomDigest {
   }
 }
 
-export async function digestOf(room: RoomView): Promise<string> {
-  const digest = new RoomDigest(room.state);
+export async function digestOf(room: RoomView, state = room.state): Promise<string> {
+  const digest = new RoomDigest(state);
   for await (const page of pagesOf(room)) digest.add(page);
   return digest.finish();
 }

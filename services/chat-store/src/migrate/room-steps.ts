@@ -1,11 +1,12 @@
+import { cursorBytes, mentionBytes, sumOf } from "../read/weights.js";
 import { isErased } from "../rules/erasure.js";
-import type { ChatMessage, EditList, RoomChange, TrimmedKey } from "../rules/room.js";
+import type { ChatMessage, EditList, RoomChange, RoomState, TrimmedKey } from "../rules/room.js";
 import type { RoomView } from "../storage/room-view.js";
 import { pagesOf, type RoomDigest, type RoomPage } from "./room-pages.js";
 
 /** A step ends once it holds this much. */
 const STEP_BYTES = 1024 * 1024;
-/** About what a message, a cursor, a tombstone or a key takes beside a body. */
+/** About what a message, a tombstone or a key takes beside a body. */
 export const ITEM_BYTES = 256;
 
 type Page = RoomPage & { readonly trimmedKeys?: readonly TrimmedKey[] };
@@ -16,8 +17,12 @@ export interface Step {
   readonly isLast: boolean;
 }
 
-/** The changes that build a room anew. All have its final counters but for the head. `digest` is given what is read. */
-export async function* stepsOf(room: RoomView, digest: RoomDigest): AsyncGenerator<Step, void> {
+/** The changes that build a room anew. All have the counters in `state` but for the head. `digest` is given what is read. */
+export async function* stepsOf(
+  room: RoomView,
+  state: RoomState,
+  digest: RoomDigest,
+): AsyncGenerator<Step, void> {
   async function* allPages(): AsyncGenerator<Page, void> {
     for await (const page of pagesOf(room)) {
       digest.add(page);
@@ -29,22 +34,25 @@ export async function* stepsOf(room: RoomView, digest: RoomDigest): AsyncGenerat
   let bytes = 0;
   for await (const page of allPages()) {
     if (bytes >= STEP_BYTES) {
-      yield { change: await changeOf(room, pages), bytes, isLast: false };
+      yield { change: await changeOf(room, state, pages), bytes, isLast: false };
       [pages, bytes] = [[], 0];
     }
     pages.push(page);
     bytes += bytesOf(page);
   }
-  yield { change: await changeOf(room, pages), bytes, isLast: true };
+  yield { change: await changeOf(room, state, pages), bytes, isLast: true };
 }
 
 function bytesOf({ messages = [], tombstones = [], cursors = [], trimmedKeys = [], metadata }: Page): number {
-  const items = messages.length + tombstones.length + cursors.length + trimmedKeys.length;
-  return messages.reduce((sum, { body }) => sum + body.length, items * ITEM_BYTES + (metadata?.length ?? 0));
+  return (
+    sumOf(messages, (message) => ITEM_BYTES + message.body.length + mentionBytes(message)) +
+    sumOf(cursors, cursorBytes) +
+    (tombstones.length + trimmedKeys.length) * ITEM_BYTES +
+    (metadata?.length ?? 0)
+  );
 }
 
-async function changeOf(room: RoomView, pages: readonly Page[]): Promise<RoomChange> {
-  const { state } = room;
+async function changeOf(room: RoomView, state: RoomState, pages: readonly Page[]): Promise<RoomChange> {
   const messages = pages.flatMap((page) => page.messages ?? []);
   const cursors = pages.flatMap((page) => page.cursors ?? []);
   const metadata = pages.find((page) => page.metadata)?.metadata;

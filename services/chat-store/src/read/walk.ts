@@ -14,9 +14,8 @@ import type { RoomView, TombstonePlace } from "../storage/room-view.js";
 import type { ChatStorage } from "../storage/storage.js";
 import { withoutForgottenDevices } from "./device-lists.js";
 import { existingRoom, sameRoom } from "./existing-room.js";
+import { CURSOR_BYTES, sumOf } from "./weights.js";
 
-/** About what a cursor takes in memory. */
-const CURSOR_BYTES = 256;
 const CURSORS_PER_TURN = 2000;
 
 export type Pace = Pick<Call, "turn" | "hold">;
@@ -51,6 +50,8 @@ export class RoomWalk {
   readonly #conf: ChatConf;
   readonly #pace: Pace;
   #held: Held;
+  /** Of the cursors that have been read. No counter tells it beforehand. */
+  #memberMetadataBytes = 0;
   /** The newest that a read has shown. */
   #seen: RoomState;
 
@@ -86,14 +87,9 @@ export class RoomWalk {
     this.cursors = this.#readCursors(room);
   }
 
-  /** Raises `otherBytes`. The walk gives up its share while it waits, or walks could wait for each other's. */
+  /** Raises `otherBytes`. */
   async holdAtLeast(otherBytes: number): Promise<void> {
-    if (otherBytes <= this.#held.otherBytes) return;
-    this.#held.release();
-    this.#held = {
-      otherBytes,
-      release: await this.#pace.hold(this.state.cursorCount * CURSOR_BYTES + otherBytes),
-    };
+    if (otherBytes > this.#held.otherBytes) await this.#holdAnew(otherBytes);
   }
 
   /** A view for the next page of work. */
@@ -147,6 +143,13 @@ export class RoomWalk {
     return { page: page.filter(({ seq }) => seq >= this.state.firstSeq), next };
   }
 
+  /** The walk gives up its share while it waits, or walks could wait for each other's. */
+  async #holdAnew(otherBytes: number): Promise<void> {
+    const cursorBytes = this.state.cursorCount * CURSOR_BYTES + this.#memberMetadataBytes;
+    this.#held.release();
+    this.#held = { otherBytes, release: await this.#pace.hold(cursorBytes + otherBytes) };
+  }
+
   #unerased(room: RoomView): RoomView {
     if (room.state.erasures === this.state.erasures) return room;
     const problem = `the room ${quote(this.name)} was erased from or trimmed while it was read; start again`;
@@ -162,6 +165,9 @@ export class RoomWalk {
       const asOfWalk = (seq: number): number => (seq <= headNow ? Math.min(seq, headSeq) : seq);
       for (const cursor of await withoutForgottenDevices(this.#storage.records, this.name, page))
         cursors.push(mapSeqs(cursor, asOfWalk));
+      const metadataBytes = sumOf(page, ({ metadata = "" }) => metadata.length);
+      this.#memberMetadataBytes += metadataBytes;
+      if (metadataBytes > 0) await this.#holdAnew(this.#held.otherBytes);
       if (page.length < CURSORS_PER_TURN) return cursors;
       await this.#pace.turn("bulk");
     }

@@ -1,12 +1,16 @@
 import { BadLine } from "@postroom/server/line-splitter";
-import { checkBudget, checkContent, checkMetadata, checkName, type Limits } from "../rules/checks.js";
+import type { ChatConf } from "../conf.js";
+import { mentionBytes } from "../read/weights.js";
+import { checkBudget, checkEraseAllowed, checkMetadata, checkName } from "../rules/checks.js";
 import { isErased } from "../rules/erasure.js";
 import { withEdit } from "../rules/links.js";
 import {
   type ChatMessage,
   type Cursor,
+  countMessage,
   type EditList,
   emptyRoom,
+  type NextState,
   type RoomChange,
   type RoomState,
   scopedKey,
@@ -22,7 +26,10 @@ import {
   type RowFact,
   type Total,
 } from "./lines.js";
-import { type MemberLimits, MemberMarks } from "./member-marks.js";
+import { LinkTargets } from "./link-targets.js";
+import { MemberMarks } from "./member-marks.js";
+import { misplaced, OpenRow } from "./open-row.js";
+import { ReactionCheck } from "./reaction-check.js";
 import { Removals } from "./removals.js";
 import { SeqSet } from "./seq-set.js";
 
@@ -32,7 +39,7 @@ const ITEM_BYTES = 512;
 export const FIRST_SEQ_MAX = 2 ** 32;
 
 /** Rows and tombstones are checked against these, so they must come first. */
-const LEADING_TOTALS: Partial<Record<Total, keyof RoomState>> = {
+const LEADING_TOTALS: Partial<Record<Total, "firstSeq" | "bytesCliff" | "msgsCliff">> = {
   "meta:first": "firstSeq",
   "meta:bytes_cliff": "bytesCliff",
   "meta:msgs_cliff": "msgsCliff",
@@ -43,15 +50,17 @@ const LEADING_TOTALS: Partial<Record<Total, keyof RoomState>> = {
  * order, each with its own lines straight after it; most other lines may stand anywhere. It does no I/O.
  */
 export class Assembly {
+  readonly reactions: ReactionCheck;
   readonly #room: string;
-  readonly #limits: Limits;
-  #state: RoomState;
+  readonly #limits: ChatConf;
+  /** It counts a row once that is closed. */
+  readonly #state: NextState;
+  #row: OpenRow | undefined;
   #messages: ChatMessage[] = [];
   #tombstones: Tombstone[] = [];
   #trimmedKeys: TrimmedKey[] = [];
   readonly #keyedSeqs = new SeqSet();
-  /** The tags of the lines that the latest row has. */
-  readonly #rowTags = new Set<string>();
+  readonly #targets = new LinkTargets();
   #heldBytes = 0;
   readonly #totals = new Map<Total, Given>();
   readonly #members: MemberMarks;
@@ -60,7 +69,8 @@ export class Assembly {
   readonly #editLists = new Map<number, EditList>();
   readonly #metadata: Buffer[] = [];
 
-  constructor(room: string, nowMs: number, limits: Limits & MemberLimits) {
+  constructor(room: string, nowMs: number, limits: ChatConf) {
+    this.reactions = new ReactionCheck(limits);
     this.#room = room;
     this.#limits = limits;
     this.#members = new MemberMarks(limits);
@@ -72,12 +82,13 @@ export class Assembly {
     return this.#heldBytes;
   }
 
-  get state(): RoomState {
-    return this.#state;
+  get seqs(): Pick<RoomState, "firstSeq" | "headSeq"> {
+    return { firstSeq: this.#state.firstSeq, headSeq: this.#row?.message.seq ?? this.#state.headSeq };
   }
 
   /** A row that was added since the last `take`. */
   held(seq: number): ChatMessage | undefined {
+    if (seq === this.#row?.message.seq) return this.#row.message;
     return this.#messages[seq - (this.#messages[0]?.seq ?? 0)];
   }
 
@@ -91,22 +102,18 @@ export class Assembly {
     else this.#addTotal(fact.tag, { value: fact.value, line });
   }
 
-  /** The rows, tombstones and keys added since the last call. */
-  take(cursors: readonly Cursor[] = [], metadata?: Buffer): RoomChange {
+  /** The rows, tombstones and keys added since the last call. The arguments are for the last of all. */
+  take(last: Partial<RoomState> = {}, cursors: readonly Cursor[] = [], metadata?: Buffer): RoomChange {
+    this.#closeRow();
+    this.reactions.endStep();
     const messages = this.#messages;
     const erasedSeqs = messages.filter(isErased).map(({ seq }) => seq);
     const edited = new Set(messages.map(({ replacesSeq }) => replacesSeq));
     const editLists = [...edited].flatMap((original) => this.#editLists.get(original) ?? []);
-    const { silentCount, erasedCount, lastMessageMs } = this.#state;
-    this.#state = {
-      ...this.#state,
-      silentCount: silentCount + messages.filter(({ silent }) => silent).length,
-      erasedCount: erasedCount + erasedSeqs.length,
-      lastMessageMs: Math.max(lastMessageMs, messages.findLast(({ silent }) => !silent)?.epochMs ?? 0),
-    };
+    this.#state.erasedCount += erasedSeqs.length;
     const change = {
       room: this.#room,
-      state: this.#state,
+      state: { ...this.#state, ...last },
       messages,
       tombstones: this.#tombstones,
       cursors,
@@ -127,6 +134,7 @@ export class Assembly {
 
   /** Checks the file as a whole, and gives all that remains of it. */
   finish(): RoomChange {
+    this.#closeRow();
     const { headSeq, headEpochMs, lastMessageMs, bodyBytes, createdMs } = this.#state;
     this.#checkTotal("q:n", headSeq, "rows");
     this.#checkTotal("meta:bytes", bodyBytes, "bytes of bodies");
@@ -134,11 +142,11 @@ export class Assembly {
     const opened = this.#totals.get("meta:opened");
     if (opened && opened.value >= this.#state.firstSeq)
       throw new BadEarlierLine(opened.line, "meta:opened must be less than the first seq");
+    this.#targets.check(opened?.value ?? 0);
     const { cursors, ...counts } = this.#members.finish(headSeq);
     const given = (total: Total): number => this.#totals.get(total)?.value ?? 0;
     const [trimmedBytes, erasedBytes] = [given("meta:trimmed_bytes"), given("meta:erased_bytes")];
-    this.#state = {
-      ...this.#state,
+    const last = {
       createdMs: this.#totals.get("meta:created")?.value ?? createdMs,
       closed: given("meta:closed") === 1,
       membersOnly: given("meta:members_only") === 1,
@@ -146,6 +154,7 @@ export class Assembly {
       openKey: given("meta:open_key"),
       keySalt: given("meta:key_salt"),
       keyDigests: given("meta:key_digests") === 1,
+      retentionMs: given("meta:retention_ms"),
       ...counts,
       bodyBytes: bodyBytes + trimmedBytes + erasedBytes,
       trimmedBytes,
@@ -153,30 +162,30 @@ export class Assembly {
       lastMessageMs: Math.max(lastMessageMs, given("meta:last_message_ms")),
       headEpochMs: Math.max(headEpochMs, given("meta:head_ms"), given("meta:last_message_ms")),
     };
-    return this.take(cursors, Buffer.concat(this.#metadata));
+    return this.take(last, cursors, Buffer.concat(this.#metadata));
   }
 
   #addRow(message: ChatMessage): void {
+    this.#closeRow();
     const state = this.#state;
     const { seq, epochMs, body } = message;
     if (seq !== state.headSeq + 1)
       throw new BadLine(`row ${state.headSeq} must come next, but this is row ${seq - 1}`);
     if (epochMs < state.headEpochMs) throw new BadLine("epoch_ms is earlier than in the row before");
-    const erased = isErased(message) && body.length === 0;
-    checkContent(erased ? { ...message, sender: "-" } : message, this.#limits);
+    this.#row = new OpenRow(message, this.#limits);
     checkBudget(this.#room, this.#budgeted(), body.length, this.#limits);
-    if (erased) this.#removals.addErased(seq);
-    this.#messages.push(message);
-    this.#rowTags.clear();
+    if (isErased(message)) this.#removals.addErased(seq);
     this.#heldBytes += body.length + ITEM_BYTES;
-    const createdMs = Math.min(state.createdMs, epochMs);
-    this.#state = {
-      ...state,
-      createdMs,
-      headSeq: seq,
-      headEpochMs: epochMs,
-      bodyBytes: state.bodyBytes + body.length,
-    };
+    state.createdMs = Math.min(state.createdMs, epochMs);
+  }
+
+  #closeRow(): void {
+    const message = this.#row?.close();
+    if (!message) return;
+    this.#row = undefined;
+    this.#messages.push(message);
+    this.#heldBytes += mentionBytes(message);
+    countMessage(this.#state, message);
   }
 
   /**
@@ -190,24 +199,17 @@ export class Assembly {
   }
 
   #addToRow(fact: RowFact, line: number): void {
-    const { tag, seq } = fact;
-    const message = this.#messages.pop();
-    const repeats = this.#rowTags.has(tag) || (tag !== "key" && message?.silent);
-    this.#rowTags.add(tag);
-    if (message?.seq !== seq || repeats) {
-      const what = tag === "key" ? "a key" : "a silent or an edit line";
-      throw new BadLine(`${what} must come once, straight after the row of seq ${seq}`);
-    }
-    if (fact.tag === "key") this.#messages.push({ ...message, key: checkName("key", fact.key) });
-    else if (fact.tag === "silent") this.#messages.push({ ...message, silent: fact.silent });
-    else {
-      this.#addEdit(seq, fact.originalSeq, line);
-      this.#messages.push({ ...message, silent: true, replacesSeq: fact.originalSeq });
-    }
+    if (this.#row?.message.seq !== fact.seq) throw misplaced(fact);
+    this.#row.add(fact);
+    if (!("targetSeq" in fact)) return;
+    const { message } = this.#row;
+    this.#targets.add(message, line);
+    if (fact.tag === "edit") this.#addEdit(fact.seq, fact.targetSeq, line);
+    // Nobody is shown the reactions to a trimmed message.
+    if (message.reactsToSeq >= this.#state.firstSeq && !isErased(message)) this.reactions.add(message, line);
   }
 
   #addEdit(seq: number, original: number, line: number): void {
-    if (original < 1 || original >= seq) throw new BadLine("an edit's original must be an earlier seq");
     const list = this.#editLists.get(original) ?? { seq: original, edits: [] };
     this.#editLists.set(original, withEdit(list, seq, this.#limits.message_edits_max));
     this.#removals.addEdit(seq, original, line);
@@ -222,7 +224,7 @@ export class Assembly {
     this.#removals.addTombstone(seq, headSeq, line);
     this.#tombstones.push({ seq, headSeq, index: deletedCount });
     this.#heldBytes += ITEM_BYTES;
-    this.#state = { ...this.#state, deletedCount: deletedCount + 1 };
+    this.#state.deletedCount++;
   }
 
   #addTrimmedKey(seq: number, key: string): void {
@@ -240,7 +242,8 @@ export class Assembly {
     const metadataBytes = this.#state.metadataBytes + bytes.length;
     checkMetadata(metadataBytes, this.#limits);
     this.#metadata.push(bytes);
-    this.#state = { ...this.#state, metadataBytes, metadataChanges: 1 };
+    this.#state.metadataBytes = metadataBytes;
+    this.#state.metadataChanges = 1;
   }
 
   #addTotal(total: Total, given: Given): void {
@@ -251,16 +254,17 @@ export class Assembly {
         `the file has format version ${given.value}, but this release reads up to ${PLANE_VERSION}`,
       );
     }
+    if (total === "meta:retention_ms" && given.value > 0) checkEraseAllowed(this.#limits);
     this.#totals.set(total, given);
     const field = LEADING_TOTALS[total];
     if (!field) return;
-    const { headSeq, firstSeq, deletedCount } = this.#state;
-    if (headSeq >= firstSeq || deletedCount > 0)
+    const { headSeq, firstSeq } = this.seqs;
+    if (headSeq >= firstSeq || this.#state.deletedCount > 0)
       throw new BadLine(`${total} must come before the rows and the del lines`);
     if (field === "firstSeq" && (given.value < 1 || given.value > FIRST_SEQ_MAX))
       throw new BadLine(`${total} must be from 1 to ${FIRST_SEQ_MAX}`);
-    const state = { ...this.#state, [field]: given.value };
-    this.#state = { ...state, headSeq: state.firstSeq - 1 };
+    this.#state[field] = given.value;
+    this.#state.headSeq = this.#state.firstSeq - 1;
   }
 
   #checkTotal(total: Total, found: number, what: string): void {

@@ -1,4 +1,5 @@
 import type { RoomWalk } from "../read/walk.js";
+import { cursorBytes, fitting, mentionBytes } from "../read/weights.js";
 import { isErased } from "../rules/erasure.js";
 import type { ChatMessage, RoomState } from "../rules/room.js";
 import { unlessDamaged } from "../storage/damage.js";
@@ -8,7 +9,7 @@ import { ExportedKeys } from "./export-keys.js";
 import { SeqSet } from "./seq-set.js";
 import * as write from "./write-lines.js";
 
-/** About what the lines of a cursor, a tombstone or a key take. */
+/** About what the lines of a plain cursor, a tombstone or a key take. */
 const ITEM_BYTES = 64;
 const ITEMS_MAX = 1000;
 
@@ -91,14 +92,8 @@ export class ExportLines {
     switch (place.part) {
       case "rows":
         return walk.unlessOutdated((room) => this.#nextRows(room, bytesMax));
-      case "cursors": {
-        const cursors = await walk.cursors;
-        const index = place.index + items;
-        return {
-          text: cursors.slice(place.index, index).map(write.cursorLines).join(""),
-          next: index < cursors.length ? { part: "cursors", index } : { part: "tombstones" },
-        };
-      }
+      case "cursors":
+        return walk.unlessOutdated((room) => this.#nextCursors(room, place.index, items, bytesMax));
       case "tombstones":
         return walk.unlessOutdated((room) => this.#nextTombstones(room, place.after, items));
       case "late tombstones":
@@ -136,6 +131,19 @@ export class ExportLines {
         rows.bodyBytes += messages.reduce((sum, { body }) => sum + body.length, 0);
         for (const seq of deletedSeqs) rows.deleted.add(seq);
       },
+    };
+  }
+
+  /** The walk read them at its start, so those of the members that have been erased since are left out here. */
+  async #nextCursors(room: RoomView, from: number, items: number, bytesMax: number): Promise<Step> {
+    const cursors = await this.#walk.cursors;
+    const page = fitting(cursors.slice(from, from + items), cursorBytes, bytesMax);
+    const mayBeErased = room.state.erasures !== this.#walk.state.erasures;
+    const now = mayBeErased ? await Promise.all(page.map(({ member }) => room.cursor(member))) : page;
+    const index = from + page.length;
+    return {
+      text: page.map((cursor, at) => (now[at] ? write.cursorLines(cursor) : "")).join(""),
+      next: index < cursors.length ? { part: "cursors", index } : { part: "tombstones" },
     };
   }
 
@@ -193,7 +201,7 @@ async function readRows(
 ): Promise<{ messages: ChatMessage[]; deletedSeqs: number[] }> {
   if (fromSeq > toSeq) return { messages: [], deletedSeqs: [] };
   const [messages, undeleted] = await Promise.all([
-    room.messages(fromSeq, toSeq, bytesMax),
+    room.messages(fromSeq, toSeq, bytesMax).then((read) => fitting(read, mentionBytes, bytesMax)),
     // The tombstones say the same unless a trim comes, so a room whose index of them is damaged can be exported.
     room.state.deletedCount > 0 &&
       room.undeletedSeqs(fromSeq, toSeq, toSeq - fromSeq + 1).catch(unlessDamaged),

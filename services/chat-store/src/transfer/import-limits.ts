@@ -14,6 +14,12 @@ const OF_ANY_STORE = {
   metadata_bytes_max: 2 ** 18,
   message_edits_max: 10_000,
   member_devices_max: 1024,
+  member_metadata_bytes_max: 2 ** 14,
+  message_mentions_max: 10_000,
+  reaction_bytes_max: 256,
+  reaction_bodies_max: 1000,
+  // Lets the room keep its retention. The store acts on that only if its own conf allows erasure.
+  allow_erase: true,
 };
 /** The row has no ceiling, but an import has all of a room's cursors in memory. */
 const RESTORED_MEMBERS_MAX = 2 ** 22;

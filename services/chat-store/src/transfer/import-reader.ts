@@ -6,7 +6,8 @@ import { isErased } from "../rules/erasure.js";
 import { type ChatMessage, type RoomChange, scopedKey } from "../rules/room.js";
 import type { StagedRoom } from "../storage/storage.js";
 import { Assembly } from "./assembly.js";
-import { BadEarlierLine, type Fact, isRowFact, parseLine } from "./lines.js";
+import { BadEarlierLine, type Fact, isRowFact, parseLine, refusalAt } from "./lines.js";
+import type { ReactionCheck } from "./reaction-check.js";
 
 /** More than a row's line needs beside its body. */
 const LINE_OVERHEAD_BYTES = 4096;
@@ -21,7 +22,7 @@ export function importBytes(conf: ChatConf): number {
 }
 
 function lineBytesMax(conf: ChatConf): number {
-  return 2 * conf.body_bytes_max + LINE_OVERHEAD_BYTES;
+  return 2 * Math.max(conf.body_bytes_max, conf.member_metadata_bytes_max) + LINE_OVERHEAD_BYTES;
 }
 
 /** Reads a file of plane text into a staged room. */
@@ -49,6 +50,11 @@ export class ImportReader {
   /** The caller publishes or discards it. */
   get staged(): StagedRoom {
     return this.#staged;
+  }
+
+  /** The caller runs it, once it has staged the last step. */
+  get reactions(): ReactionCheck {
+    return this.#assembly.reactions;
   }
 
   /** Stages all but the last step, and gives that. */
@@ -91,7 +97,7 @@ export class ImportReader {
 
   /** Drops all that came before, which a trim took while the file was written. */
   async #restart(): Promise<void> {
-    const { firstSeq, headSeq } = this.#assembly.state;
+    const { firstSeq, headSeq } = this.#assembly.seqs;
     if (firstSeq <= this.#restartedAtSeq)
       throw new BadLine("after a restart, the rows must begin at a later seq");
     this.#restartedAtSeq = Math.max(firstSeq, headSeq);
@@ -110,7 +116,6 @@ export class ImportReader {
     const original = isStaged ? (await room.messages(seq, seq, 0))[0] : this.#assembly.held(seq);
     // A trimmed original is in neither place.
     if (!original) return;
-    if (original.replacesSeq > 0) throw new BadLine(`seq ${seq} is an edit itself, so it is no original`);
     if (original.sender !== edit.sender && !isErased(original) && !isErased(edit))
       throw new BadLine(`seq ${seq} has another sender than its edit`);
   }
@@ -134,14 +139,12 @@ export class ImportReader {
       return await step();
     } catch (error) {
       const line = error instanceof BadEarlierLine ? error.line : this.#lines.number;
-      const { reason, detail, metadata } = this.#refusalFor(error);
-      throw new Refusal(reason, `line ${line}: ${detail}`, { ...metadata, line });
+      throw refusalAt(line, this.#problemOf(error));
     }
   }
 
-  #refusalFor(error: unknown): Refusal {
-    if (error instanceof Refusal) return error;
-    if (error instanceof BadLine) return new Refusal("INVALID_FIELD", error.message, { field: "chunk" });
+  #problemOf(error: unknown): BadLine | Refusal {
+    if (error instanceof Refusal || error instanceof BadLine) return error;
     if (!(error instanceof LineTooLong)) throw error;
     const [row, limit] = ["body_bytes_max", this.#conf.body_bytes_max];
     return new Refusal("BODY_TOO_LARGE", `the line is too long for any row; ${row} is ${limit}`, {
@@ -153,5 +156,5 @@ export class ImportReader {
 
 function payloadBytes(fact: Fact): number {
   if (fact.tag === "row") return fact.message.body.length;
-  return fact.tag === "metadata" ? fact.bytes.length : 0;
+  return "bytes" in fact ? fact.bytes.length : 0;
 }

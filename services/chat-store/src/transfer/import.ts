@@ -4,6 +4,7 @@ import type { Upload } from "@postroom/server/rpc/upload";
 import { isRefusal, Refusal } from "@postroom/shared/refusal";
 import { quote } from "@postroom/shared/text";
 import type { ChatConf } from "../conf.js";
+import { CURSOR_BYTES, cursorBytes, fitting, mentionBytes, sumOf } from "../read/weights.js";
 import { inboxFull } from "../rules/checks.js";
 import { type RoomChange, type RoomState, roomExists } from "../rules/room.js";
 import type { ChatStorage, Outcome, StagedRoom } from "../storage/storage.js";
@@ -40,11 +41,16 @@ export async function importRoom(
   const reader = new ImportReader(() => storage.stage(name), limits);
   let hasWritten = false;
   try {
-    const last = await reader.read(chunks, call);
+    let last = await reader.read(chunks, call);
     const imported = { importedMs: Date.now(), importedSeq: last.state.headSeq, restored: !!first?.restore };
     const state = { ...last.state, ...imported };
     const mayRevive = !state.restored || !!first?.bringBack;
     if (!mayRevive) refuseIfDestroyed(name, state, marker);
+    if (reader.reactions.needsStagedRoom) {
+      await reader.staged.add({ ...last, cursors: [], joinedOrLeft: [] });
+      await reader.reactions.check(reader.staged.room, call);
+      last = withoutRows(last);
+    }
     const left = last.cursors.filter(({ left }) => left).map(({ member }) => member);
     hasWritten = left.length > 0 || last.cursors.some((cursor) => cursor.devices);
     const scope = { prefixes: call.grant.prefixes, room: name };
@@ -75,11 +81,31 @@ async function store(
     const isForPublish = restored && typeof outcome === "object" && "fullInboxes" in outcome;
     if (!isForPublish && isStored(outcome, conf)) return state;
   }
-  await staged.add(last);
+  for (const step of inSteps(last, conf.commit_bytes_max)) await staged.add(step);
   // Another restore may have made this very room meanwhile, and a destroy of that must stand.
   if (!mayRevive) refuseIfDestroyed(last.room, last.state, (await storage.room(last.room))?.state);
   if (!isStored(await staged.publish({ pastInboxLimit: restored }), conf)) throw roomExists(last.room);
   return staged.room.state;
+}
+
+/** The members' metadata may be far more than one commit should hold. */
+function* inSteps(last: RoomChange, bytesMax: number): Generator<RoomChange> {
+  let [step, at] = [last, 0];
+  do {
+    const cursors = fitting(last.cursors.slice(at, at + bytesMax / CURSOR_BYTES + 1), cursorBytes, bytesMax);
+    yield {
+      ...step,
+      cursors,
+      joinedOrLeft: cursors.filter(({ joined }) => joined).map(({ member }) => member),
+    };
+    step = withoutRows(last);
+    at += cursors.length;
+  } while (at < last.cursors.length);
+}
+
+/** What is left of the last step once all but its cursors is staged. */
+function withoutRows(last: RoomChange): RoomChange {
+  return { ...last, messages: [], tombstones: [], details: undefined };
 }
 
 /** A destroy from before the imported room was made is of an earlier room of the name. */
@@ -103,6 +129,9 @@ function isStored(outcome: Outcome, conf: ChatConf): boolean {
 
 function isSmall({ state, messages, cursors, tombstones, details }: RoomChange): boolean {
   if (details?.trimmedKeys) return false;
-  const bytes = messages.reduce((sum, { body }) => sum + body.length, state.metadataBytes);
+  const bytes =
+    sumOf(messages, (message) => message.body.length + mentionBytes(message)) +
+    sumOf(cursors, ({ metadata = "" }) => metadata.length) +
+    state.metadataBytes;
   return bytes <= SMALL_BYTES_MAX && messages.length + cursors.length + tombstones.length <= SMALL_ITEMS_MAX;
 }

@@ -1,5 +1,6 @@
 import { BadLine } from "@postroom/server/line-splitter";
-import type { ChatMessage } from "../rules/room.js";
+import { Refusal } from "@postroom/shared/refusal";
+import { type ChatMessage, NO_MENTIONS } from "../rules/room.js";
 
 /** The version of plane text that is written. A file that names none is of version 1. */
 export const PLANE_VERSION = 3;
@@ -18,11 +19,17 @@ export type Fact =
 export type RowFact =
   | { readonly tag: "key"; readonly seq: number; readonly key: string }
   | { readonly tag: "silent"; readonly seq: number; readonly silent: boolean }
-  | { readonly tag: "edit"; readonly seq: number; readonly originalSeq: number };
+  | { readonly tag: "mention"; readonly seq: number; readonly member: string }
+  | { readonly tag: LinkTag; readonly seq: number; readonly targetSeq: number };
 
-export type MemberMark = "cur" | "read" | "start" | "hidden" | "member" | "left";
+export const LINK_FIELDS = { edit: "replacesSeq", reply: "parentSeq", reaction: "reactsToSeq" } as const;
+export type LinkTag = keyof typeof LINK_FIELDS;
+const ROW_TAGS = new Set(["key", "silent", "mention", ...Object.keys(LINK_FIELDS)]);
+
+export type MemberMark = "cur" | "read" | "start" | "hidden" | "member" | "left" | "muted";
 export type MemberFact =
   | { readonly tag: MemberMark; readonly member: string; readonly value: number }
+  | { readonly tag: "member_metadata"; readonly member: string; readonly bytes: Buffer }
   | { readonly tag: "device"; readonly member: string; readonly device: string; readonly value: number };
 
 export const TOTALS = [
@@ -39,6 +46,7 @@ export const TOTALS = [
   "meta:key_digests",
   "meta:bytes_cliff",
   "meta:msgs_cliff",
+  "meta:retention_ms",
   "meta:first",
   "meta:head_ms",
   "meta:last_message_ms",
@@ -49,7 +57,12 @@ export type Total = (typeof TOTALS)[number];
 
 const FLAGS: readonly Total[] = ["meta:restart", "meta:closed", "meta:members_only", "meta:key_digests"];
 /** These may be any safe integer, and some of those have 16 digits. */
-const WIDE_TOTALS: readonly string[] = ["meta:bytes_cliff", "meta:msgs_cliff", "meta:open_key"];
+const WIDE_TOTALS: readonly string[] = [
+  "meta:bytes_cliff",
+  "meta:msgs_cliff",
+  "meta:retention_ms",
+  "meta:open_key",
+];
 
 /** A value, and the line that gave it. */
 export interface Given {
@@ -67,12 +80,19 @@ export class BadEarlierLine extends BadLine {
   }
 }
 
+/** What a file is refused with, for a problem on one of its lines. */
+export function refusalAt(line: number, problem: BadLine | Refusal): Refusal {
+  const { reason, detail, metadata } =
+    problem instanceof Refusal ? problem : new Refusal("INVALID_FIELD", problem.message, { field: "chunk" });
+  return new Refusal(reason, `line ${line}: ${detail}`, { ...metadata, line });
+}
+
 export function checkWithinFile(what: string, { value, line }: Given, headSeq: number): void {
   if (value > headSeq) throw new BadEarlierLine(line, `${what} is ${value}, past the last seq of ${headSeq}`);
 }
 
 export function isRowFact(fact: Fact): fact is RowFact {
-  return fact.tag === "key" || fact.tag === "silent" || fact.tag === "edit";
+  return ROW_TAGS.has(fact.tag);
 }
 
 export function parseLine(line: string): Fact {
@@ -98,7 +118,13 @@ export function parseLine(line: string): Fact {
     case "silent":
       return { tag, seq: whole("the seq", rest), silent: flag(value) === 1 };
     case "edit":
-      return { tag, seq: whole("the seq", rest), originalSeq: whole("the original's seq", value) };
+    case "reply":
+    case "reaction":
+      return { tag, seq: whole("the seq", rest), targetSeq: whole("the seq that it names", value) };
+    case "mention":
+      return { tag, seq: whole("the seq", rest), member: name(value) };
+    case "member_metadata":
+      return { tag, member: name(rest), bytes: fromHex("the metadata", value) };
     case "metadata":
       return { tag, index: whole("the part number", rest), bytes: fromHex("the metadata", value) };
     case "device":
@@ -112,10 +138,11 @@ export function parseLine(line: string): Fact {
       return { tag, member: name(rest), value: whole("the cursor", value) };
     case "member":
     case "left":
+    case "muted":
       return { tag, member: name(rest), value: flag(value) };
     default:
       throw new BadLine(
-        "the key is none of q, key, silent, edit, trimmed_key, cur, read, member, left, hidden, start, device, del, metadata and the known meta keys",
+        "the key is none of q, key, silent, edit, reply, reaction, mention, trimmed_key, cur, read, member, left, muted, member_metadata, hidden, start, device, del, metadata and the known meta keys",
       );
   }
 }
@@ -139,7 +166,7 @@ function parseRow(index: number, value: string): ChatMessage {
     replacesSeq: 0,
     parentSeq: 0,
     reactsToSeq: 0,
-    mentions: [], // UNBUILT
+    mentions: NO_MENTIONS,
   };
 }
 

@@ -6,10 +6,15 @@ import { checkName } from "../rules/checks.js";
 import type { Cursor, RoomState } from "../rules/room.js";
 import { BadEarlierLine, checkWithinFile, type Given, type MemberFact, type MemberMark } from "./lines.js";
 
-export type MemberLimits = Pick<ChatConf, "room_members_max" | "member_devices_max">;
+export type MemberLimits = Pick<
+  ChatConf,
+  "room_members_max" | "member_devices_max" | "member_metadata_bytes_max"
+>;
 
 interface Marks extends Partial<Record<MemberMark, Given>> {
   devices?: Map<string, Given>;
+  /** In base64. */
+  member_metadata?: { readonly text: string; readonly line: number };
 }
 
 /** Gathers the lines about members, which may come in any order, into cursors. */
@@ -22,7 +27,7 @@ export class MemberMarks {
   }
 
   add(fact: MemberFact, line: number): void {
-    const { member, value } = fact;
+    const { member } = fact;
     const { room_members_max: membersMax, member_devices_max: devicesMax } = this.#limits;
     const marks = this.#members.get(checkName("member", member)) ?? {};
     const earlier = fact.tag === "device" ? marks.devices?.get(fact.device) : marks[fact.tag];
@@ -30,9 +35,14 @@ export class MemberMarks {
       throw new BadLine(`${fact.tag} of ${quote(member)} is already given on line ${earlier.line}`);
     if (fact.tag === "device") {
       marks.devices ??= new Map();
-      if (marks.devices.set(checkName("device", fact.device), { value, line }).size > devicesMax)
+      if (marks.devices.set(checkName("device", fact.device), { value: fact.value, line }).size > devicesMax)
         throw limitReached("member_devices_max", devicesMax, `${quote(member)} has too many devices`);
-    } else marks[fact.tag] = { value, line };
+    } else if (fact.tag === "member_metadata") {
+      const [{ length }, limit] = [fact.bytes, this.#limits.member_metadata_bytes_max];
+      if (length > limit)
+        throw limitReached("member_metadata_bytes_max", limit, `the metadata has ${length} bytes`);
+      marks.member_metadata = { text: fact.bytes.toString("base64"), line };
+    } else marks[fact.tag] = { value: fact.value, line };
     // Members and guests each have the limit, and which a cursor is shows only at the end.
     if (this.#members.set(member, marks).size > 2 * membersMax) throw this.#tooMany();
   }
@@ -59,9 +69,25 @@ export class MemberMarks {
 
   #cursors(headSeq: number): Cursor[] {
     return [...this.#members].map(([member, marks]): Cursor => {
-      const { cur, read, start, hidden, member: joined, left, devices } = marks;
+      const {
+        cur,
+        read,
+        start,
+        hidden,
+        member: joined,
+        left,
+        devices,
+        muted,
+        member_metadata: metadata,
+      } = marks;
       if (joined?.value && left?.value)
         throw new BadEarlierLine(left.line, `${quote(member)} has both joined and left`);
+      const setting = muted?.value ? muted : metadata;
+      if (setting && !joined?.value && !left?.value)
+        throw new BadEarlierLine(
+          setting.line,
+          `${quote(member)} has settings, but has neither joined nor left`,
+        );
       if (hidden) checkWithinFile("the last hidden seq", hidden, headSeq);
       const deliveredSeq = cur?.value ?? 0;
       const checkBehind = (what: string, given: Given | undefined): void => {
@@ -80,6 +106,8 @@ export class MemberMarks {
         joined: joined?.value === 1,
         ...(left?.value === 1 && { left: true }),
         ...(hidden && hidden.value > 0 && { hiddenSeq: hidden.value }),
+        ...(muted?.value === 1 && { muted: true }),
+        ...(metadata && { metadata: metadata.text }),
         ...(start && { startSeq: start.value }),
         ...(devices && {
           devices: [...devices].map(([device, { value }]) => ({

@@ -22,6 +22,7 @@ export function heading(state: RoomState, firstSeq: number, metadata: Uint8Array
     "meta:key_digests": Number(state.keyDigests),
     "meta:bytes_cliff": state.bytesCliff,
     "meta:msgs_cliff": state.msgsCliff,
+    "meta:retention_ms": state.retentionMs,
     ...(firstSeq > 1 && ofTrim),
   });
   const required = totalLine("meta:format", PLANE_VERSION) + totalLine("meta:created", state.createdMs);
@@ -34,11 +35,14 @@ export function totals(headSeq: number, bytes: number, trimmedBytes: number, era
 }
 
 export function messageLines(message: ChatMessage): string {
-  const { seq, epochMs, kind, sender, body, key, silent, replacesSeq } = message;
+  const { seq, epochMs, kind, sender, body, key, silent, replacesSeq, parentSeq, reactsToSeq } = message;
   let text = `q:${seq - 1}\tm|${seq}|${epochMs}|${kind}|${encodeURIComponent(sender)}|${hexOf(body)}\n`;
   if (key !== "") text += `key:${seq}\t${encodeURIComponent(key)}\n`;
   if (replacesSeq > 0) text += `edit:${seq}\t${replacesSeq}\n`;
+  else if (reactsToSeq > 0) text += `reaction:${seq}\t${reactsToSeq}\n`;
   else if (silent) text += `silent:${seq}\t1\n`;
+  if (parentSeq > 0) text += `reply:${seq}\t${parentSeq}\n`;
+  for (const member of message.mentions) text += `mention:${seq}\t${encodeURIComponent(member)}\n`;
   return text;
 }
 
@@ -49,6 +53,8 @@ export function cursorLines(cursor: Cursor): string {
   if (readSeq > 0) text += `read:${name}\t${readSeq}\n`;
   if (joined) text += `member:${name}\t1\n`;
   if (left) text += `left:${name}\t1\n`;
+  if (cursor.muted) text += `muted:${name}\t1\n`;
+  if (cursor.metadata) text += `member_metadata:${name}\t${hexOf(Buffer.from(cursor.metadata, "base64"))}\n`;
   if (hiddenSeq) text += `hidden:${name}\t${hiddenSeq}\n`;
   if (startSeq !== undefined) text += `start:${name}\t${startSeq}\n`;
   for (const mark of devices)
