@@ -63,13 +63,9 @@ export class Seen {
     this.#signalled.add(room);
   }
 
-  noteSignalsLost(room: string): void {
-    this.#signalsLost.add(room);
-  }
-
-  /** No stream is open, so any signal that is sent now is lost. */
-  noteBreak(): void {
-    for (const room of this.#signalled) this.#signalsLost.add(room);
+  /** With no room named, it counts for every room of which the loop was given a signal. */
+  noteSignalsLost(room?: string): void {
+    for (const lostIn of room ? [room] : this.#signalled) this.#signalsLost.add(lostIn);
   }
 
   /** Gives each room once for each loss. */

@@ -100,7 +100,7 @@ export class Subscriptions {
       const resumption = await resume({ connection: this.#connection, trails: this.#trails, seen, call });
       const nextRequest = (): object => {
         inBacklog = true;
-        seen.noteBreak();
+        seen.noteSignalsLost();
         return resumption.request();
       };
       for await (const frame of this.#connection.follow(method, nextRequest, lifetime)) {
