@@ -76,8 +76,17 @@ test("every field of a page of history reaches the client", () => {
 });
 
 test("a row keeps every field of a message, but for those that later commits decide", () => {
-  const stored = filled(chat.MessageSchema, ["deleted", "editedSeq"]);
-  const { deleted: _, editedSeq: __, ...message } = { ...plain(chat.MessageSchema), key: "key" };
+  const stored = filled(chat.MessageSchema, [
+    "deleted",
+    "editedSeq",
+    "replyCount",
+    "lastReplySeq",
+    "reactions",
+  ]);
+  const { deleted, editedSeq, replyCount, lastReplySeq, reactions, ...message } = {
+    ...plain(chat.MessageSchema),
+    key: "key",
+  };
   const row = encodeRow(message);
   expect(read(chat.MessageSchema, encodedMessage(row))).toEqual(stored);
   expect(decodeRow(row)).toEqual(message);
@@ -85,6 +94,7 @@ test("a row keeps every field of a message, but for those that later commits dec
     ...stored,
     deleted: true,
     body: new Uint8Array(),
+    mentions: [],
   });
 });
 

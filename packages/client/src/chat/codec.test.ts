@@ -24,6 +24,9 @@ test("joined appends are the frame that the generated code would write", () => {
     body,
     idempotencyKey: fc.string({ minLength: 1 }),
     expectedHead: fc.option(number, { nil: undefined }),
+    parentSeq: number,
+    reactsToSeq: number,
+    mentions: fc.array(name),
   });
   const read = (frame) => fromBinary(AppendStreamRequestSchema, new Uint8Array(frame));
   const property = fc.property(fc.array(append), (appends) => {
@@ -69,8 +72,11 @@ test.for([SubscribeResponseSchema, SubscribeInboxResponseSchema])(
 );
 
 test("a page is read as the generated code reads it", () => {
+  const reactions = fc.array(fc.record({ body: fc.uint8Array(), count: number, ownSeq: number }), {
+    maxLength: 3,
+  });
   const page = fc.record({
-    messages: fc.array(fc.record({ seq: number, sender: name, body })),
+    messages: fc.array(fc.record({ seq: number, sender: name, body, reactions })),
     headSeq: number,
     hasMore: fc.boolean(),
     trimmedThroughSeq: number,
@@ -80,4 +86,10 @@ test("a page is read as the generated code reads it", () => {
     expect(decodePage(frame)).toEqual(decode(FetchResponseSchema, frame));
   });
   fc.assert(property, seeded);
+});
+
+test("a page that is cut short inside a message is an error", () => {
+  const frame = encode(FetchResponseSchema, { messages: [{ reactions: [{ body: "yes" }] }] });
+  for (let length = 2; length < frame.length; length++)
+    expect(() => decodePage(frame.subarray(0, length))).toThrow(RangeError);
 });

@@ -18,7 +18,8 @@ import { refusalFromFields } from "@postroom/shared/refusal-wire";
 import { bytes, flag, requireKnown, text, texts, UINT32_MAX, whole } from "../arguments.js";
 import { MESSAGE, passedOn } from "../passed-on.js";
 import { decode } from "../plain.js";
-import type { Appended, Cursor, Deletion, Message, NewMessage, Reaction, Room } from "./types.js";
+import { readMessage } from "./read-message.js";
+import type { Appended, Cursor, Deletion, Message, NewMessage, Room } from "./types.js";
 
 const APPEND_KEYS = [
   "room",
@@ -36,7 +37,6 @@ const APPEND_KEYS = [
 ];
 /** No server may set body_bytes_max this high, so a larger body is not worth sending. */
 const BODY_BYTES_CEILING = 4 * 1024 * 1024;
-const NO_BODY = Buffer.alloc(0);
 const NO_MENTIONS: readonly string[] = [];
 const APPENDS_TAG = 0x0a;
 
@@ -223,58 +223,6 @@ export function decodePage(frame: Uint8Array): MessagePage {
 function readDamage(reader: BinaryReader): NonNullable<Delivery["damage"]> {
   const { seq, detail } = fromBinary(RoomDamageSchema, reader.bytes());
   return { seq: Number(seq), detail };
-}
-
-function readMessage(reader: BinaryReader, frame: Uint8Array): Message {
-  const message: Message = {
-    seq: 0,
-    epochMs: 0,
-    kind: 0,
-    sender: "",
-    body: NO_BODY,
-    deleted: false,
-    silent: false,
-    replacesSeq: 0,
-    editedSeq: 0,
-    parentSeq: 0,
-    reactsToSeq: 0,
-    mentions: [],
-    replyCount: 0,
-    lastReplySeq: 0,
-    reactions: [],
-  };
-  for (const end = reader.uint32() + reader.pos; reader.pos < end; ) {
-    const [field, type] = reader.tag();
-    if (field === 1) message.seq = readVarint(frame, reader);
-    else if (field === 2) message.epochMs = readVarint(frame, reader);
-    else if (field === 3) message.kind = reader.uint32();
-    else if (field === 4) message.sender = reader.string();
-    else if (field === 5) message.body = Buffer.from(reader.bytes());
-    else if (field === 6) message.deleted = reader.bool();
-    else if (field === 7) message.silent = reader.bool();
-    else if (field === 8) message.replacesSeq = readVarint(frame, reader);
-    else if (field === 9) message.editedSeq = readVarint(frame, reader);
-    else if (field === 15) message.reactions.push(readReaction(reader, frame));
-    else if (field === 10) message.parentSeq = readVarint(frame, reader);
-    else if (field === 11) message.reactsToSeq = readVarint(frame, reader);
-    else if (field === 12) message.mentions.push(reader.string());
-    else if (field === 13) message.replyCount = readVarint(frame, reader);
-    else if (field === 14) message.lastReplySeq = readVarint(frame, reader);
-    else reader.skip(type, field);
-  }
-  return message;
-}
-
-function readReaction(reader: BinaryReader, frame: Uint8Array): Reaction {
-  const reaction = { body: NO_BODY, count: 0, ownSeq: 0 };
-  for (const end = reader.uint32() + reader.pos; reader.pos < end; ) {
-    const [field, type] = reader.tag();
-    if (field === 1) reaction.body = Buffer.from(reader.bytes());
-    else if (field === 2) reaction.count = readVarint(frame, reader);
-    else if (field === 3) reaction.ownSeq = readVarint(frame, reader);
-    else reader.skip(type, field);
-  }
-  return reaction;
 }
 
 /** Protobuf lets a sender pack repeated numbers or send them one by one. */
