@@ -1,4 +1,5 @@
 import type { ChatConf } from "../../conf.js";
+import { sharedRuns } from "../batcher.js";
 import type { ChangedRooms, ChangeLog, Point } from "../change-log.js";
 import type { StorageListener } from "../storage.js";
 import type { Database } from "./database.js";
@@ -8,6 +9,7 @@ import type { RoomReader } from "./room-reader.js";
 import {
   CHANGED_ROOMS,
   COMMITS_PER_READ,
+  type CommitNews,
   INDEX_CHANGES,
   LATEST_COMMIT,
   type News,
@@ -27,6 +29,9 @@ export class CommitLog implements ChangeLog {
   readonly #listener: StorageListener;
   readonly #conf: ChatConf;
   readonly #pause = new Pause();
+  readonly #catchingUp = sharedRuns(async () => {
+    for (let more = true; more; ) more = this.#take(await this.#database.call(READ_NEWS, [this.#heard]));
+  });
   /** 0 until the first poll, and again after history has gone back. */
   #heard: Point = 0;
   /** When the listener was last brought up to date, or told that it could not be. */
@@ -48,6 +53,11 @@ export class CommitLog implements ChangeLog {
 
   heard(): Point {
     return this.#heard;
+  }
+
+  /** Tells the listener of every commit that was acknowledged before this call. */
+  catchUp(): Promise<void> {
+    return this.#catchingUp.add();
   }
 
   async now(): Promise<Point> {
@@ -105,11 +115,16 @@ export class CommitLog implements ChangeLog {
     this.#toldMs = performance.now();
     // Subscribers then read their rooms and are refused, which sends them to a replica that is not cut off.
     if (!commits) return this.#listener.missedNews();
+    if (this.#take(commits)) this.#pause.skip();
+  }
+
+  /** Gives whether more may follow. */
+  #take(commits: readonly CommitNews[]): boolean {
     for (const commit of commits) {
       this.#database.see(commit);
       if (commit.number > this.#heard) this.#tell(commit.number, commit.news);
     }
-    if (commits.length === COMMITS_PER_READ) this.#pause.skip();
+    return commits.length === COMMITS_PER_READ;
   }
 
   #tell(number: number, news: readonly News[] | null): void {

@@ -10,7 +10,7 @@ import type { PostgresHost, PostgresUrl } from "./url.js";
 const TYPES = new pg.TypeOverrides();
 TYPES.setTypeParser(pg.types.builtins.INT8, Number);
 
-/** The connections to one server: one that watches it, and a pool for the work. */
+/** The connections to one server: one that watches it, and a pool for the work, which leaves one for signals. */
 export class Connections {
   readonly address: string;
   readonly watcher: pg.Client;
@@ -42,7 +42,7 @@ export class Connections {
     // A lost connection also fails its request, which is where it is dealt with.
     const ignore = (): void => {};
     this.watcher = new pg.Client(config).on("error", ignore);
-    this.pool = new pg.Pool({ ...config, max: conf.postgres_connections_max - 1, idleTimeoutMillis: 60_000 })
+    this.pool = new pg.Pool({ ...config, max: conf.postgres_connections_max - 2, idleTimeoutMillis: 60_000 })
       .on("connect", (client) => client.on("error", ignore))
       .on("error", ignore);
   }

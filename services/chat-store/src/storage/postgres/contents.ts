@@ -8,17 +8,24 @@ import { NAME_SEPARATOR } from "./sql/names.js";
 export function contentsOf(changes: readonly RoomChange[]): unknown[] {
   const states: number[] = [];
   const ats: number[] = [];
+  const tracedAts: number[] = [];
+  const traced: string[] = [];
   const cursors: object[] = [];
   const details: object[] = [];
   for (const [index, change] of changes.entries()) {
     const at = index + 1;
     for (const { field } of COUNTERS) states.push(Number(change.state[field]));
     for (const _ of change.messages) ats.push(at);
+    for (const member of tracedBy(change)) {
+      tracedAts.push(at);
+      traced.push(member);
+    }
     for (const cursor of change.cursors) cursors.push({ at, ...cursor });
     if (change.details || change.tombstones.length > 0) details.push({ at, ...detailsOf(change) });
   }
   const messages = changes.flatMap((change) => change.messages);
   return [
+    textArray(changes.map(({ room }) => room)),
     bigintArray(states),
     bigintArray(ats),
     bigintArray(messages.map(({ seq }) => seq)),
@@ -35,6 +42,7 @@ export function contentsOf(changes: readonly RoomChange[]): unknown[] {
     messages.some(({ mentions }) => mentions.length > 0)
       ? textArray(messages.map(({ mentions }) => mentions.join(NAME_SEPARATOR)))
       : null,
+    ...(traced.length > 0 ? [bigintArray(tracedAts), textArray(traced)] : [null, null]),
     jsonOrNull(cursors),
     jsonOrNull(details),
   ];
@@ -42,6 +50,17 @@ export function contentsOf(changes: readonly RoomChange[]): unknown[] {
 
 export function jsonOrNull(items: readonly object[]): string | null {
   return items.length > 0 ? JSON.stringify(items) : null;
+}
+
+/** The members who need a row of `traces`. One who has joined is found by its inbox. */
+function tracedBy({ messages, cursors }: RoomChange): Set<string> {
+  const members = new Set<string>();
+  for (const { sender, mentions } of messages) {
+    if (sender) members.add(sender);
+    for (const member of mentions) members.add(member);
+  }
+  for (const { member, joined } of cursors) if (!joined) members.add(member);
+  return members;
 }
 
 /** Null if no message has this link. */

@@ -1,19 +1,26 @@
 import type { LRUCache } from "lru-cache";
 import { formsOfKey, hasStandIns, isStandIn } from "../../rules/erasure.js";
+import { NO_LINKS, type ReactionCount } from "../../rules/links.js";
 import {
   type ChatMessage,
   type Cursor,
   type EditList,
+  type Links,
   type RoomState,
   scopedKey,
   type Tombstone,
   type TrimmedKey,
 } from "../../rules/room.js";
 import { OutdatedView } from "../outdated-view.js";
-import type { RoomView, TombstonePlace } from "../room-view.js";
+import type { HistoryPage, Mention, RoomView, TimelineRange, TombstonePlace } from "../room-view.js";
+import type { Span } from "../traces.js";
 import { listableAfter } from "./arrays.js";
-import { encodeRows, type MessageRow, messageOfRow, parseRows } from "./message-rows.js";
-import { QUESTIONS, type Question } from "./sql/read-rooms.js";
+import { encodeRows, type MessageRow, messageOfRow, missing, parseRows } from "./message-rows.js";
+import type { Question } from "./sql/question.js";
+import { QUESTIONS } from "./sql/read-rooms.js";
+import { TIMELINE_QUESTIONS } from "./sql/timeline.js";
+import { TRACE_QUESTIONS } from "./sql/traces.js";
+import { encodeTimeline, parseReactions } from "./timeline-rows.js";
 
 const NO_METADATA = new Uint8Array();
 const KEYS_PER_PAGE = 4096;
@@ -25,8 +32,8 @@ export type Ask = <Request, Value>(
   request: Request,
 ) => Promise<Value>;
 
-/** Encoded pages that were read newest first, as each of a room's members does on opening it. */
-export type PageCache = LRUCache<string, Uint8Array[]>;
+/** Pages of timelines, and those of the log that were read newest first, as each member does on opening a room. */
+export type PageCache = LRUCache<string, HistoryPage>;
 
 /** One row of `rooms`, and the rows that belong to it. */
 export class PostgresRoom implements RoomView {
@@ -56,30 +63,66 @@ export class PostgresRoom implements RoomView {
   }
 
   async encodedMessages(fromSeq: number, toSeq: number, bytesMax: number): Promise<Uint8Array[]> {
-    const pages = toSeq < fromSeq ? this.#pages : undefined;
-    // Stored messages change only with one of these counts.
-    const key = `${this.id} ${this.state.deletedCount} ${this.state.erasures} ${fromSeq} ${toSeq} ${bytesMax}`;
-    const cached = pages?.get(key);
-    if (cached) return cached;
-    const page = encodeRows(await this.#rows(fromSeq, toSeq, bytesMax));
-    pages?.set(key, page);
-    return page;
+    const read = async (): Promise<HistoryPage> => ({
+      messages: encodeRows(await this.#rows(fromSeq, toSeq, bytesMax)),
+      hasMore: false,
+    });
+    return (await (toSeq < fromSeq ? this.#cached(() => `${fromSeq} ${toSeq} ${bytesMax}`, read) : read()))
+      .messages;
   }
 
-  timeline(): never {
-    throw new Error("UNBUILT");
+  async timeline(range: TimelineRange, bytesMax: number): Promise<HistoryPage> {
+    const { first, last, limit: count, newestFirst, parentSeq: parent, viewer = "" } = range;
+    if (first > last) return { messages: [], hasMore: false };
+    const [seq, end] = newestFirst ? [last, first] : [first, last];
+    const request = {
+      seq,
+      end,
+      count,
+      parent,
+      skipDeleted: Number(range.skipDeleted),
+      bytes: wholeBytes(bytesMax),
+    };
+    const keyOf = (): string => {
+      // Each later message that changes the page is a reply, or is silent.
+      const { replyCount, silentCount, reactionCount } = this.state;
+      return `${replyCount} ${silentCount} ${Object.values(request)} ${reactionCount > 0 ? viewer : ""}`;
+    };
+    return this.#cached(keyOf, async () => {
+      const hex = await this.#ask(this, TIMELINE_QUESTIONS.timeline, { ...request, name: viewer });
+      this.#checkUntrimmed(first, last);
+      return encodeTimeline(this.name, hex, bytesMax);
+    });
   }
-  links(): never {
-    throw new Error("UNBUILT");
+
+  links(seqs: readonly number[]): Promise<Links[]> {
+    const linksOf = async (seq: number): Promise<Links> => {
+      const links = this.#hasLinks ? await this.#ask(this, TIMELINE_QUESTIONS.links, { seq }) : NO_LINKS;
+      this.#checkUntrimmed(seq, seq);
+      if (!links) throw missing(this.name, seq);
+      return links;
+    };
+    return Promise.all(seqs.map(linksOf));
   }
-  reactions(): never {
-    throw new Error("UNBUILT");
+
+  async reactions(seq: number, name: string): Promise<ReactionCount[]> {
+    if (this.state.reactionCount === 0) return [];
+    return parseReactions((await this.#ask(this, TIMELINE_QUESTIONS.reactions, { seq, name })) ?? "");
   }
-  reactionSeqs(): never {
-    throw new Error("UNBUILT");
+
+  async reactionSeqs(seq: number, end: number, after: number, count: number): Promise<number[]> {
+    if (this.state.reactionCount === 0) return [];
+    return (await this.#ask(this, TIMELINE_QUESTIONS.reactionSeqs, { seq, end, after, count })) ?? [];
   }
-  mentions(): never {
-    throw new Error("UNBUILT");
+
+  async mentions(name: string, seq: number, count: number): Promise<Mention[]> {
+    if (this.state.lastMentionSeq <= seq) return [];
+    return (await this.#ask(this, TRACE_QUESTIONS.mentions, { name, seq, count })) ?? [];
+  }
+
+  /** For `Traces.spans`. */
+  async spans(name: string, seq: number, count: number): Promise<Span[]> {
+    return (await this.#ask(this, TRACE_QUESTIONS.spans, { name, seq, count })) ?? [];
   }
 
   async sentBy(name: string, seq: number, end: number): Promise<boolean[]> {
@@ -174,12 +217,24 @@ export class PostgresRoom implements RoomView {
     return this.#ask(this, QUESTIONS.strayMembers, {});
   }
 
+  get #hasLinks(): boolean {
+    return this.state.silentCount + this.state.replyCount > 0;
+  }
+
+  /** `keyOf` says what is asked for. Stored messages change only with the counts that are added to it here. */
+  async #cached(keyOf: () => string, read: () => Promise<HistoryPage>): Promise<HistoryPage> {
+    const keyNow = (): string => `${this.id} ${this.state.deletedCount} ${this.state.erasures} ${keyOf()}`;
+    const key = keyNow();
+    const cached = this.#pages?.get(key);
+    if (cached) return cached;
+    const page = await read();
+    // Otherwise the page may be of either state.
+    if (keyNow() === key) this.#pages?.set(key, page);
+    return page;
+  }
+
   async #rows(seq: number, end: number, bytesMax: number): Promise<MessageRow[]> {
-    const hex = await this.#ask(this, QUESTIONS.messages, {
-      seq,
-      end,
-      bytes: Math.max(0, Math.floor(bytesMax)),
-    });
+    const hex = await this.#ask(this, QUESTIONS.messages, { seq, end, bytes: wholeBytes(bytesMax) });
     this.#checkUntrimmed(seq, end);
     return parseRows(this.name, hex ?? "", seq, end, Math.max(0, bytesMax));
   }
@@ -187,4 +242,8 @@ export class PostgresRoom implements RoomView {
   #checkUntrimmed(fromSeq: number, toSeq: number): void {
     if (Math.min(fromSeq, toSeq) < this.state.firstSeq) throw new OutdatedView(this.name, "trimmed");
   }
+}
+
+function wholeBytes(bytesMax: number): number {
+  return Math.max(0, Math.floor(bytesMax));
 }

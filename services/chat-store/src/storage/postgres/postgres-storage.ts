@@ -2,7 +2,7 @@ import type { Host } from "@postroom/server/service";
 import { StartupError } from "@postroom/shared/startup-error";
 import type { ChatConf } from "../../conf.js";
 import type { RoomActivity, RoomChange } from "../../rules/room.js";
-import { sharedRuns } from "../batcher.js";
+import { Batcher, sharedRuns } from "../batcher.js";
 import { flushMetrics } from "../flush-metrics.js";
 import { PAST_HIDDEN } from "../hidden-name.js";
 import type { RoomView } from "../room-view.js";
@@ -15,17 +15,23 @@ import type {
   RoomQuery,
   StagedRoom,
   StorageListener,
+  UnreadRoom,
 } from "../storage.js";
-import { listableAfter } from "./arrays.js";
+import type { Traces } from "../traces.js";
+import { listableAfter, textArray } from "./arrays.js";
 import { CommitLog } from "./commit-log.js";
 import { Database } from "./database.js";
 import { Link } from "./link.js";
+import type { PostgresRoom } from "./postgres-room.js";
 import { RecordTable } from "./record-table.js";
 import { RoomReader } from "./room-reader.js";
 import { RoomWriter, writeOf } from "./room-writer.js";
-import { LIST_ROOMS, RANK_ROOMS } from "./sql/read-rooms.js";
+import { EXPIRED_ROOMS, FIND_UNREAD, LIST_ROOMS, RANK_ROOMS } from "./sql/find-rooms.js";
+import { TRACED_ROOMS } from "./sql/traces.js";
 import { Staging } from "./staging.js";
 import { Upkeep } from "./upkeep.js";
+
+const MEMBERS_PER_CALL = 32;
 
 /** Rooms in a schema of PostgreSQL, which any number of replicas share. sql/tables.ts has the tables. */
 export class PostgresStorage implements ChatStorage {
@@ -33,23 +39,24 @@ export class PostgresStorage implements ChatStorage {
   readonly changes: CommitLog;
   readonly records: RecordTable;
   readonly compactor: Upkeep;
-  readonly #link: Link;
+  readonly traces: Traces = {
+    rooms: async (member, prefix, after, limit) => {
+      const rows = await this.#database.call(TRACED_ROOMS, [member, prefix, listableAfter(after), limit]);
+      return rows.map(({ room }) => room);
+    },
+    spans: (member, room, afterSeq, limit) => (room as PostgresRoom).spans(member, afterSeq, limit),
+  };
+  readonly link: Link;
   readonly #database: Database;
   readonly #reader: RoomReader;
   readonly #writer: RoomWriter;
   readonly #staging: Staging;
+  readonly #unread = new Batcher(
+    (members: string[]) => this.#database.call(FIND_UNREAD, [textArray(members)]),
+    { atOnce: 2, weightMax: MEMBERS_PER_CALL },
+  );
   /** Brings the ranks in room_changes up to every commit so far. */
   readonly #indexing = sharedRuns(async () => this.changes.index(await this.changes.now()));
-
-  get traces(): never {
-    throw new Error("UNBUILT");
-  }
-  unreadRooms(): never {
-    throw new Error("UNBUILT");
-  }
-  expiredRooms(): never {
-    throw new Error("UNBUILT");
-  }
 
   static async open(conf: ChatConf, host: Host, listener: StorageListener): Promise<PostgresStorage> {
     if (!conf.postgres_url) throw new StartupError("postgres_url must be set");
@@ -69,7 +76,7 @@ export class PostgresStorage implements ChatStorage {
     });
     const reader = new RoomReader(database, conf.cache_bytes_max);
     const commits = new CommitLog(database, reader, listener, conf);
-    this.#link = link;
+    this.link = link;
     this.#database = database;
     this.#reader = reader;
     this.#writer = new RoomWriter({
@@ -111,6 +118,15 @@ export class PostgresStorage implements ChatStorage {
     };
   }
 
+  async unreadRooms(member: string): Promise<UnreadRoom[]> {
+    return (await this.#unread.add(member)).rooms ?? [];
+  }
+
+  async expiredRooms(nowMs: number, retentionMs: number, limit: number): Promise<string[]> {
+    const rows = await this.#database.call(EXPIRED_ROOMS, [nowMs, Math.min(retentionMs, nowMs), limit]);
+    return rows.map(({ name }) => name);
+  }
+
   commit(writes: ReadonlyArray<RoomChange | RoomCheck>): Promise<Outcome[]> {
     return this.#writer.commit(writes.map(writeOf));
   }
@@ -125,6 +141,6 @@ export class PostgresStorage implements ChatStorage {
   }
 
   async close(): Promise<void> {
-    await Promise.all([this.#link.close(), this.changes.close(), this.compactor.close()]);
+    await Promise.all([this.link.close(), this.changes.close(), this.compactor.close()]);
   }
 }

@@ -8,7 +8,8 @@ import type { Database } from "./database.js";
 import { unavailable } from "./link.js";
 import { type Ask, type PageCache, PostgresRoom } from "./postgres-room.js";
 import { stateOf } from "./sql/counters.js";
-import { type Answer, FIND_ROOMS, type Question } from "./sql/read-rooms.js";
+import { FIND_ROOMS } from "./sql/find-rooms.js";
+import type { Answer, Question } from "./sql/question.js";
 
 /** About what a room takes in memory. */
 const ROOM_BYTES = 1024;
@@ -42,7 +43,8 @@ export class RoomReader {
     this.#cache = new LRUCache({ max: Math.ceil(cacheBytes / ROOM_BYTES) });
     this.#pages = new LRUCache({
       maxSize: cacheBytes,
-      sizeCalculation: (page) => page.reduce((sum, { length }) => sum + length + MESSAGE_BYTES, ROOM_BYTES),
+      sizeCalculation: ({ messages }) =>
+        messages.reduce((sum, { length }) => sum + length + MESSAGE_BYTES, ROOM_BYTES),
     });
   }
 

@@ -9,7 +9,7 @@ import {
 } from "../../rules/room.js";
 import type { ObserveFlush } from "../flush-metrics.js";
 import type { Outcome, RoomCheck } from "../storage.js";
-import { bigintArray, textArray } from "./arrays.js";
+import { bigintArray } from "./arrays.js";
 import type { CommitLog } from "./commit-log.js";
 import { contentsOf, jsonOrNull } from "./contents.js";
 import type { Database } from "./database.js";
@@ -71,7 +71,6 @@ export class RoomWriter {
       this.#replica,
       conf.turn_ms,
       Math.min(conf.inbox_rooms_max, Number.MAX_SAFE_INTEGER),
-      textArray(changes.map(({ room }) => room)),
       bigintArray(writes.map(({ base }) => base)),
       jsonOrNull(writes.flatMap(membershipOf)),
       JSON.stringify(news),

@@ -3,18 +3,24 @@ import { checkFormat, stampOf } from "@postroom/store/format";
 import pg from "pg";
 import { CHAT_FORMAT } from "../format.js";
 import { COMMIT_ROUTINES } from "./sql/commits.js";
-import { FIND_ROOMS, LIST_ROOMS, QUESTIONS, RANK_ROOMS } from "./sql/read-rooms.js";
+import { FIND_ROUTINES } from "./sql/find-rooms.js";
+import { QUESTIONS } from "./sql/read-rooms.js";
 import { RECORD_ROUTINES } from "./sql/records.js";
+import { REMOVAL_FUNCTIONS } from "./sql/removals.js";
 import { SWEEP_ROUTINES } from "./sql/sweep.js";
 import { TABLES } from "./sql/tables.js";
 import { TALLY_FUNCTIONS } from "./sql/tallies.js";
+import { TIMELINE_FUNCTIONS, TIMELINE_QUESTIONS } from "./sql/timeline.js";
+import { TRACE_FUNCTIONS, TRACE_QUESTIONS, TRACED_ROOMS } from "./sql/traces.js";
 import { COMMIT_ROOMS, DISCARD_ROOM, STAGE_ROOM } from "./sql/write-rooms.js";
 
 /** By the version of the format that each leads to. After the last, every function is made anew. */
 const STEPS: Readonly<Record<number, string>> = { 3: TABLES };
 
 const ROUTINES = [
-  ...[FIND_ROOMS, LIST_ROOMS, RANK_ROOMS, ...Object.values(QUESTIONS).map(({ routine }) => routine)],
+  ...FIND_ROUTINES,
+  TRACED_ROOMS,
+  ...Object.values({ ...QUESTIONS, ...TIMELINE_QUESTIONS, ...TRACE_QUESTIONS }).map(({ routine }) => routine),
   ...[COMMIT_ROOMS, STAGE_ROOM, DISCARD_ROOM],
   ...COMMIT_ROUTINES,
   ...RECORD_ROUTINES,
@@ -50,7 +56,7 @@ export async function install(client: pg.Client, schema: string, timeoutMs: numb
     const statements = [
       found.rowCount === 0 ? `CREATE SCHEMA ${name};` : "",
       ...Object.entries(STEPS).flatMap(([version, sql]) => (Number(version) > from ? sql : [])),
-      TALLY_FUNCTIONS,
+      ...[TALLY_FUNCTIONS, TIMELINE_FUNCTIONS, TRACE_FUNCTIONS, REMOVAL_FUNCTIONS],
       ...ROUTINES.map(({ sql }) => sql),
       `UPDATE store SET format = ${pg.escapeLiteral(stampOf(CHAT_FORMAT))};`,
     ];

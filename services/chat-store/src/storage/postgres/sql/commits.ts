@@ -17,8 +17,11 @@ export const LATEST_COMMIT = routine<Commit>("latest_commit", {
 /** A write of nothing. Once it is answered, so is all before it. */
 export const FLUSH = flushingRoutine<never>("flush", { body: "NULL;" });
 
-/** The commits after one. News that is no longer kept is null. */
-export const READ_NEWS = routine<Commit & { news: News[] | null }>("read_news", {
+/** News that is no longer kept is null. */
+export type CommitNews = Commit & { readonly news: News[] | null };
+
+/** The commits after one. */
+export const READ_NEWS = routine<CommitNews>("read_news", {
   parameters: "_after bigint",
   returns: "number bigint, id uuid, news json",
   stable: true,

@@ -1,97 +1,14 @@
-import type { Cursor, EditList, RoomActivity, Tombstone } from "../../../rules/room.js";
-import type { Rank } from "../../rank.js";
-import { ACTIVITY, COUNTERS_JSON } from "./counters.js";
+import type { Cursor, EditList, Tombstone } from "../../../rules/room.js";
 import { seqOfKey, standIn } from "./keys.js";
-import { NAME_SEPARATOR, rowNamed } from "./names.js";
-import { type Commit, inPage, type Routine, routine } from "./routine.js";
-import { LIVE_NAME } from "./tables.js";
+import { NAME_SEPARATOR } from "./names.js";
+import { question, RANGE, type Range, type Seq } from "./question.js";
 import { BADGE, DELETED_COUNT, LAST_MESSAGE_SEQ } from "./tallies.js";
 
-/** One row: the latest commit, and as of that, each name's id and counters. */
-export const FIND_ROOMS = routine<Commit & { rooms: Array<[id: number, counters: number[]] | null> }>(
-  "find_rooms",
-  {
-    parameters: "_names text[]",
-    returns: "number bigint, id uuid, rooms json",
-    stable: true,
-    body: `
-  RETURN QUERY SELECT number, id, (
-    SELECT json_agg((SELECT json_build_array(id, ${COUNTERS_JSON}) FROM ${rowNamed("wanted")} r))
-    FROM unnest(_names) wanted)
-  FROM commits ORDER BY number DESC LIMIT 1;`,
-  },
-);
-
-export const LIST_ROOMS = routine<RoomActivity>("list_rooms", {
-  parameters: "_member text, _markers boolean, _prefix text, _after text, _limit int",
-  returns: 'name text, version bigint, "activityMs" bigint',
-  stable: true,
-  body: `
-  IF _member IS NOT NULL THEN
-    RETURN QUERY SELECT room, r.* FROM inboxes,
-      LATERAL (SELECT version, ${ACTIVITY} FROM rooms WHERE name = room LIMIT 1) r
-    WHERE member = _member AND ${inPage("room")} ORDER BY room LIMIT _limit;
-  ELSIF _markers THEN
-    RETURN QUERY SELECT name, version, ${ACTIVITY} FROM rooms WHERE ${inPage("name")} ORDER BY name LIMIT _limit;
-  ELSE
-    RETURN QUERY SELECT name, version, ${ACTIVITY} FROM rooms WHERE ${inPage(LIVE_NAME)} ORDER BY ${LIVE_NAME} LIMIT _limit;
-  END IF;`,
-});
-
-/** Gives the member's rooms, and then with no version the place to go on from, if there is one. */
-export const RANK_ROOMS = routine<Rank & { version: number | null }>("rank_rooms", {
-  parameters: "_member text, _after_ms bigint, _after text, _limit int, _scan_max int",
-  returns: 'name text, version bigint, "activityMs" bigint',
-  variables: "_next record;",
-  stable: true,
-  body: `
-  FOR _next IN
-    SELECT room, age, (SELECT true FROM inboxes WHERE member = _member AND room = c.room) AS joined
-    FROM room_changes c WHERE age IS NOT NULL AND (age, room) > (-_after_ms, _after) ORDER BY age, room
-  LOOP
-    IF _next.joined THEN
-      RETURN QUERY SELECT name, version, ${ACTIVITY} FROM rooms WHERE name = _next.room;
-      _limit := _limit - 1;
-    END IF;
-    _scan_max := _scan_max - 1;
-    CONTINUE WHEN _limit > 0 AND _scan_max > 0;
-    RETURN QUERY SELECT _next.room, NULL::bigint, -_next.age;
-    RETURN;
-  END LOOP;`,
-});
-
-/** `version` is the room's as of the answer. It is 0 or null once the room's rows are being removed. */
-export interface Answer<Value> {
-  readonly version: number | null;
-  readonly value: Value;
-}
-
-/** A question to a room. Many are asked in one call, of any rooms. */
-export interface Question<Request, Value> {
-  readonly routine: Routine<Answer<Value>>;
-  readonly fields: ReadonlyArray<readonly [field: keyof Request, type: "bigint" | "text"]>;
-  /** How many are asked in one call, which bounds the size of its answer. */
-  readonly batchMax: number;
-}
-
-/** `expression` gives the answer for one room `r` and one request `q`. */
-function question<Request, Value>(
-  name: string,
-  types: Record<keyof Request, "bigint" | "text">,
-  type: string,
-  expression: string,
-  batchMax = 1024,
-): Question<Request, Value> {
-  const fields = Object.entries(types) as Array<[keyof Request & string, "bigint" | "text"]>;
-  const columns = [["id", "bigint"], ...fields];
-  const body = `
-  RETURN QUERY SELECT r.version, ${expression}
-  FROM (SELECT ${columns.map(([field]) => `unnest(_${field}) AS "${field}"`)}) q
-  LEFT JOIN LATERAL (SELECT * FROM rooms WHERE id = q.id LIMIT 1) r ON true;`;
-  const parameters = columns.map(([field, kind]) => `_${field} ${kind}[]`).join(", ");
-  const returns = `version bigint, value ${type}`;
-  return { routine: routine(name, { parameters, returns, stable: true, body }), fields, batchMax };
-}
+const MENTIONS = `array_to_string(mentions, '${NAME_SEPARATOR}')`;
+export const MENTION_BYTES = `coalesce(octet_length(${MENTIONS}), 0)`;
+/** Of a row of `messages`: the columns that `readRow` takes. */
+export const MESSAGE_COLUMNS = `seq, epoch_ms, body_crc32, kind, silent, deleted, sender, key, body,
+  replaces_seq, parent_seq, reacts_to_seq, ${MENTIONS}`;
 
 /** A statement for a range of `seq` to `end`, up or down. Each direction has its own, to follow the index. */
 function eitherWay(select: (range: string, order: string) => string): string {
@@ -100,7 +17,7 @@ function eitherWay(select: (range: string, order: string) => string): string {
     ELSE (${select("seq BETWEEN q.end AND q.seq", "seq DESC")}) END`;
 }
 
-const CURSOR_JSON = `json_strip_nulls(json_build_object('member', member, 'deliveredSeq', delivered_seq,
+export const CURSOR_JSON = `json_strip_nulls(json_build_object('member', member, 'deliveredSeq', delivered_seq,
   'readSeq', read_seq, 'joined', joined, 'left', has_left, 'startSeq', start_seq, 'hiddenSeq', hidden_seq,
   'devices', devices, 'muted', muted, 'metadata', translate(encode(metadata, 'base64'), chr(10), '')))`;
 
@@ -109,24 +26,18 @@ const KEYS_ID = "coalesce(r.keys_id, r.id)";
 const ROWS_WITH_KEYS =
   "(SELECT r.id UNION ALL SELECT id FROM rooms WHERE keys_id = r.keys_id AND id <> r.id)";
 
-type Seq = { seq: number };
-type Range = { seq: number; end: number; count: number };
-const RANGE = { seq: "bigint", end: "bigint", count: "bigint" } as const;
-
 export const QUESTIONS = {
-  /** The rows in PostgreSQL's binary form, as hex. It stops at the row whose body reaches `bytes`. */
+  /** The rows in PostgreSQL's binary form, as hex. It stops at the row that reaches `bytes`. */
   messages: question<Seq & { end: number; bytes: number }, string | null>(
     "read_messages",
     { seq: "bigint", end: "bigint", bytes: "bigint" },
     "text",
     eitherWay(
       (range, order) => `
-      SELECT encode(string_agg(record_send(
-        ROW(seq, epoch_ms, body_crc32, kind, silent, deleted, sender, key, body,
-          replaces_seq, parent_seq, reacts_to_seq, array_to_string(mentions, '${NAME_SEPARATOR}'))), ''), 'hex')
+      SELECT encode(string_agg(record_send(ROW(${MESSAGE_COLUMNS})), ''), 'hex')
       FROM (
-        SELECT *, sum(length(body)) OVER (ORDER BY ${order} ROWS UNBOUNDED PRECEDING) - length(body) AS before
-        FROM messages WHERE room_id = r.id AND ${range}
+        SELECT *, sum(bytes) OVER (ORDER BY ${order} ROWS UNBOUNDED PRECEDING) - bytes AS before
+        FROM messages, LATERAL (SELECT length(body) + ${MENTION_BYTES} AS bytes) size WHERE room_id = r.id AND ${range}
       ) page WHERE before <= q.bytes`,
     ),
     16,

@@ -15,19 +15,23 @@ function deleteSome(table: string, roomId: string, condition: string): string {
 }
 
 /** Ends the step if any rows may be left. */
-function deleteAll(table: string, roomId = "_room.id"): string {
-  return `${deleteSome(table, roomId, "true")};
-    GET DIAGNOSTICS _count = ROW_COUNT; IF _count = ${ROWS_PER_STEP} THEN RETURN; END IF;`;
+const END_IF_FULL = `IF _count = ${ROWS_PER_STEP} THEN RETURN; END IF;`;
+
+function deleteAll(table: string, roomId = "_room.id", condition = "true"): string {
+  return `${deleteSome(table, roomId, condition)}; GET DIAGNOSTICS _count = ROW_COUNT; ${END_IF_FULL}`;
 }
 
-/** Likewise for the messages of `_room` that meet a condition, whose keys leave stand-ins. */
+/**
+ * Deletes a step's worth of the messages of `_room` that meet a condition, whose keys leave stand-ins. It sets `_count`,
+ * and gives the names that they held.
+ */
 function keepKeysOf(condition: string): string {
-  return `WITH gone AS (${deleteSome("messages", "_room.id", condition)} RETURNING seq, key, sender),
+  return `WITH gone AS (${deleteSome("messages", "_room.id", condition)} RETURNING seq, key, sender, mentions),
   kept AS (
     INSERT INTO trimmed_keys (room_id, seq, stand_in)
     SELECT ${KEYS_ID}, seq, ${standIn("_room.key_salt", "_room.created_ms")} FROM gone WHERE key <> '' ON CONFLICT DO NOTHING
-  ) SELECT count(*) INTO _count FROM gone;
-  IF _count = ${ROWS_PER_STEP} THEN RETURN; END IF;`;
+  ) SELECT (SELECT count(*) FROM gone), ARRAY(SELECT DISTINCT sender FROM gone), array_agg(name), array_agg(seq)
+  INTO _count, _senders, _mentioned, _mentioning FROM gone, unnest(mentions) name;`;
 }
 
 /**
@@ -36,7 +40,7 @@ function keepKeysOf(condition: string): string {
  */
 export const SWEEP = routine<{ id: number }>("sweep", {
   returns: "id bigint",
-  variables: "_room record; _count bigint;",
+  variables: "_room record; _count bigint; _senders text[]; _mentioned text[]; _mentioning bigint[];",
   body: `
   ${UNFLUSHED} ${lock("sweep")}
   SELECT * INTO _room FROM rooms WHERE (name IS NULL OR swept_to_seq < first_seq)
@@ -50,7 +54,8 @@ export const SWEEP = routine<{ id: number }>("sweep", {
     UPDATE rooms SET ${ABANDON} WHERE id = _room.id AND keep_until = _room.keep_until;
     IF NOT FOUND THEN RETURN; END IF;
     -- The last of the rooms that share their keys takes those with it.
-    IF EXISTS (SELECT FROM rooms WHERE keys_id = _room.keys_id AND id <> _room.id) THEN ${keepKeysOf("true")}
+    IF EXISTS (SELECT FROM rooms WHERE keys_id = _room.keys_id AND id <> _room.id) THEN
+      ${keepKeysOf("true")} ${END_IF_FULL}
     ELSE ${deleteAll("trimmed_keys", KEYS_ID)}
     END IF;
     ${ROOM_TABLES.flatMap((table) => (table === "trimmed_keys" ? [] : deleteAll(table))).join("\n    ")}
@@ -58,9 +63,16 @@ export const SWEEP = routine<{ id: number }>("sweep", {
     RETURN;
   END IF;
 
+  ${deleteAll("summaries", "_room.id", "seq < _room.first_seq")}
+  ${deleteAll("timeline_spans", "_room.id", "deleted IN (false, true) AND last_seq < _room.first_seq")}
   ${keepKeysOf("seq < _room.first_seq")}
-  DELETE FROM tallies WHERE room_id = _room.id AND last_seq - span + 1 < _room.first_seq;
-  UPDATE rooms SET swept_to_seq = _room.first_seq WHERE id = _room.id;`,
+  PERFORM forget_mentions(_room.id, _mentioned, _mentioning);
+  IF _count < ${ROWS_PER_STEP} THEN
+    DELETE FROM tallies WHERE room_id = _room.id AND last_seq - span + 1 < _room.first_seq;
+    _room.swept_to_seq := _room.first_seq;
+  END IF;
+  UPDATE rooms SET swept_to_seq = _room.swept_to_seq WHERE id = _room.id;
+  PERFORM forget_traces(_room.id, _senders || _mentioned);`,
 });
 
 /** It locks the rooms in the order that commits do. Call it once room_changes covers those versions. */

@@ -7,7 +7,7 @@ const WIDE_SPAN = SPAN * SPAN;
 
 const COUNTS = "NOT silent AND NOT deleted AND sender <> ''";
 
-/** Helpers of the routines that write. */
+/** A helper of the routines that write. */
 export const TALLY_FUNCTIONS = `
 -- Adds some messages of one span to their tallies, or with a sign of -1 takes them out. A span that is partly
 -- trimmed has no tally.
@@ -24,28 +24,16 @@ BEGIN
     ) counts, (
       SELECT span, (_from + span - 1) / span * span AS last_seq FROM (VALUES (${SPAN}), (${WIDE_SPAN})) sizes (span)
     ) spans
-    WHERE last_seq - span + 1 >= _first_seq AND (sender IS NULL OR counted > 0)
+    WHERE last_seq - span + 1 >= _first_seq AND (sender IS NULL OR counted > 0 OR span = ${SPAN} AND sender <> '')
     ON CONFLICT ON CONSTRAINT tallies_pkey
     DO UPDATE SET counted = t.counted + excluded.counted, deleted = t.deleted + excluded.deleted
     RETURNING *
   LOOP
-    -- So no tally names a sender whose messages are all erased.
-    IF _tally.counted = 0 AND _tally.sender <> '' THEN
+    -- So no wide tally names a sender whose messages are all erased. A narrow one goes with the last of them.
+    IF _tally.counted = 0 AND _tally.span > ${SPAN} AND _tally.sender <> '' THEN
       DELETE FROM tallies
       WHERE (room_id, span, sender, last_seq) = (_room, _tally.span, _tally.sender, _tally.last_seq);
     END IF;
-  END LOOP;
-END $$;
-
-CREATE OR REPLACE FUNCTION mark_deleted(_room bigint, _seqs bigint[]) RETURNS void LANGUAGE plpgsql AS $$
-DECLARE _first_seq bigint; _tallied_seq bigint; _seq bigint;
-BEGIN
-  SELECT first_seq, head_seq / ${SPAN} * ${SPAN} INTO _first_seq, _tallied_seq FROM rooms WHERE id = _room;
-  FOREACH _seq IN ARRAY _seqs LOOP
-    CONTINUE WHEN _seq < _first_seq;
-    IF _seq <= _tallied_seq THEN PERFORM tally(_room, _first_seq, _seq, _seq, -1); END IF;
-    UPDATE messages SET deleted = true WHERE room_id = _room AND seq = _seq;
-    IF _seq <= _tallied_seq THEN PERFORM tally(_room, _first_seq, _seq, _seq, 1); END IF;
   END LOOP;
 END $$;`;
 

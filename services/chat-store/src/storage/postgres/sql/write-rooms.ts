@@ -1,5 +1,5 @@
 import { COUNTER_COLUMNS, counterAt, countersAt } from "./counters.js";
-import { seqOfKey, standIn } from "./keys.js";
+import { seqOfKey } from "./keys.js";
 import { NAME_SEPARATOR, rowNamed } from "./names.js";
 import { amongRows, flushingRoutine, lock, routine, UNFLUSHED } from "./routine.js";
 import { SPAN } from "./tallies.js";
@@ -10,10 +10,10 @@ export const KEEP_STAGED = "clock_timestamp() + interval '1 minute'";
 export const ABANDON = "name = NULL, version = 0, keep_until = '-infinity'";
 
 /** Rooms are given by their places in the batch, `at`, from 1. `contentsOf` makes these parameters. */
-const CONTENTS = `_states bigint[], _message_ats bigint[], _seqs bigint[], _times bigint[], 
+const CONTENTS = `_names text[], _states bigint[], _message_ats bigint[], _seqs bigint[], _times bigint[],
   _crcs bigint[], _kinds bigint[], _silent bigint[], _senders text[], _keys text[], _bodies bytea[],
   _replaced bigint[], _parents bigint[], _reacted bigint[], _mentions text[],
-  _cursors json, _details json`;
+  _traced_ats bigint[], _traced text[], _cursors json, _details json`;
 
 /** Writes the contents of each room whose entry in `_ids` is not 0. */
 const STORE_CONTENTS = `
@@ -34,7 +34,25 @@ const STORE_CONTENTS = `
       CONTINUE WHEN _seqs[_index] % ${SPAN} <> 0 OR _ids[_message_ats[_index]] = 0;
       PERFORM tally(_ids[_message_ats[_index]], ${counterAt("_message_ats[_index]", "firstSeq")},
         _seqs[_index] - ${SPAN - 1}, _seqs[_index], 1);
+      PERFORM list_span(_ids[_message_ats[_index]], _seqs[_index]);
     END LOOP;
+  END IF;
+
+  IF _parents IS NOT NULL OR _reacted IS NOT NULL THEN
+    PERFORM summarize(array_agg(_ids[at]), array_agg(seq), 1)
+    FROM unnest(_message_ats, _seqs, _parents, _reacted) m (at, seq, parent, target) WHERE parent > 0 OR target > 0;
+  END IF;
+  IF _mentions IS NOT NULL THEN
+    INSERT INTO mentions (room_id, member, alerts, seq, silent, replaces_seq)
+    SELECT _ids[at], member, member <> sender, seq, silent <> 0, coalesce(replaced, 0)
+    FROM unnest(_message_ats, _seqs, _senders, _silent, _replaced, _mentions) m (at, seq, sender, silent, replaced, names),
+      unnest(string_to_array(names, '${NAME_SEPARATOR}')) member
+    WHERE _ids[at] <> 0;
+  END IF;
+  IF _traced IS NOT NULL THEN
+    INSERT INTO traces (room_id, member, room)
+    SELECT _ids[at], member, _names[at] FROM (SELECT unnest(_traced_ats) AS at, unnest(_traced) AS member) t
+    WHERE _ids[at] <> 0 ON CONFLICT DO NOTHING;
   END IF;
 
   IF _cursors IS NOT NULL THEN
@@ -67,12 +85,14 @@ const STORE_CONTENTS = `
         ) SELECT array_agg(seq) INTO _deleted FROM added;
         PERFORM mark_deleted(_room.id, _deleted);
       END IF;
-      UPDATE messages SET key = ${standIn(counterAt("_room.at", "keySalt"), counterAt("_room.at", "createdMs"))}, sender = '', body = '', body_crc32 = 0,
-        mentions = NULL
-      WHERE ${amongRows("messages", "_room.id", "seq", "_room.erased")} AND sender <> '';
-      UPDATE messages SET mentions = nullif(array_remove(mentions, _room.unmentioned), '{}')
-      WHERE ${amongRows("messages", "_room.id", "seq", '_room."unmentionedSeqs"')};
-      DELETE FROM members WHERE ${amongRows("members", "_room.id", "member", "_room.removed")};
+      IF _room.erased IS NOT NULL THEN
+        PERFORM erase(_room.id, _room.erased, ${counterAt("_room.at", "keySalt")}, ${counterAt("_room.at", "createdMs")});
+      END IF;
+      IF _room.unmentioned IS NOT NULL THEN PERFORM unmention(_room.id, _room.unmentioned, _room."unmentionedSeqs"); END IF;
+      IF _room.removed IS NOT NULL THEN
+        DELETE FROM members WHERE ${amongRows("members", "_room.id", "member", "_room.removed")};
+        PERFORM forget_traces(_room.id, _room.removed);
+      END IF;
       INSERT INTO room_metadata SELECT _room.id, decode(_room.metadata, 'base64') WHERE _room.metadata IS NOT NULL
       ON CONFLICT (room_id) DO UPDATE SET metadata = excluded.metadata;
       INSERT INTO trimmed_keys (room_id, stand_in, seq)
@@ -174,7 +194,7 @@ export type RoomLosses = Record<number, "conflict" | "expired" | number[]>;
 
 /** A write whose version is its base changes nothing, and only checks the room. */
 export const COMMIT_ROOMS = flushingRoutine<RoomLosses>("commit_rooms", {
-  parameters: `_replica uuid, _turn_ms int, _inbox_rooms_max bigint, _names text[], _bases bigint[],
+  parameters: `_replica uuid, _turn_ms int, _inbox_rooms_max bigint, _bases bigint[],
     _membership json, _all_news json, ${CONTENTS}`,
   variables: `${CONTENT_VARIABLES} _id bigint; _keys_id bigint; _hidden bigint[]; _full bigint[]; _reasons jsonb := '{}';
     _turn interval := _turn_ms * interval '1 ms';
