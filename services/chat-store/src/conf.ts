@@ -43,6 +43,8 @@ export const chatRows = {
   reaction_bytes_max: whole(1, 256),
   reaction_bodies_max: whole(0, 1000),
   signal_bytes_max: whole(0, 4096),
+  signal_queue_bytes_max: whole(2 ** 13),
+  signal_memory_bytes_max: whole(2 ** 13),
   badge_max: whole(),
   badge_members_max: whole(),
   member_devices_max: whole(1, 256),
@@ -72,6 +74,7 @@ export const chatRows = {
   quick_flush_ms: whole(0),
   disk_retry_ms: milliseconds,
   postgres_url: postgresUrl,
+  postgres_listen_url: postgresUrl,
   postgres_schema: z
     .string()
     .toLowerCase()
@@ -100,10 +103,9 @@ export function chatConflicts(conf: ChatConf): Conflict[] {
     conflicts.push({ row: "store", problem: "is postgres, so postgres_url must be set" });
   if (conf.retention_ms > 0 && !conf.allow_erase)
     conflicts.push({ row: "retention_ms", problem: "is set, so allow_erase must be true" });
-  if (conf.postgres_password_file && conf.postgres_url?.password)
-    conflicts.push({
-      row: "postgres_password_file",
-      problem: "is set, so postgres_url must hold no password",
-    });
+  for (const url of ["postgres_url", "postgres_listen_url"] as const) {
+    if (conf.postgres_password_file && conf[url]?.password)
+      conflicts.push({ row: "postgres_password_file", problem: `is set, so ${url} must hold no password` });
+  }
   return conflicts;
 }

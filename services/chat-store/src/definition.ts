@@ -23,6 +23,7 @@ import { historyHandlers } from "./rpc/history-handlers.js";
 import { memberHandlers } from "./rpc/member-handlers.js";
 import { roomHandlers } from "./rpc/room-handlers.js";
 import { signalHandlers } from "./rpc/signal-handlers.js";
+import { localBus } from "./signals/signal.js";
 import { openStorage } from "./storage/open-storage.js";
 import { restoreNoteIn } from "./transfer/restore-note.js";
 import { Departures } from "./write/departures.js";
@@ -43,6 +44,7 @@ export const definition: ServiceDefinition<typeof chatRows> = {
     const storage = await openStorage(conf, host, hub);
     const closing = new AbortController();
     await guardAgainstHalfMoved(storage, host, closing.signal);
+    const signals = localBus(hub);
     const records = new Records(storage.records, conf);
     const writer = new Writer(storage, conf, host);
     const devices = new Devices(records, conf);
@@ -63,7 +65,8 @@ export const definition: ServiceDefinition<typeof chatRows> = {
       departures,
       memberEraser,
       feed: new Feed(storage, records, hub, conf, host),
-      subscriptions: new SubscriptionRunner({ storage, hub, conf }, departures, host),
+      signals,
+      subscriptions: new SubscriptionRunner({ storage, hub, conf, signals }, departures, host),
     };
     return {
       routes: routesOf(ChatStoreService, {
@@ -89,6 +92,7 @@ export const definition: ServiceDefinition<typeof chatRows> = {
         await retention.close();
         await memberEraser.close();
         await context.feed.close();
+        await signals.close();
         await storage.close();
       },
     };

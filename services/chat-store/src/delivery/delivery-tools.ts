@@ -1,4 +1,5 @@
 import type { ChatConf } from "../conf.js";
+import type { SignalBus } from "../signals/signal.js";
 import type { ChatStorage } from "../storage/storage.js";
 import type { Era } from "./era.js";
 import type { Hub } from "./hub.js";
@@ -10,4 +11,9 @@ export interface DeliveryTools {
   readonly hub: Hub;
   /** The one that the call began in. */
   readonly era: Era;
+}
+
+/** Subscriptions and inboxes get signals too. */
+export interface SubscriptionTools extends DeliveryTools {
+  readonly signals: SignalBus;
 }

@@ -1,4 +1,6 @@
 import type { ChatConf } from "../conf.js";
+import type { Signal, SignalListener } from "../signals/signal.js";
+import { SignalMemory } from "../signals/signal-memory.js";
 import type { RoomNews, StorageListener } from "../storage/storage.js";
 import { Era } from "./era.js";
 
@@ -36,17 +38,22 @@ class Topics<News> {
 }
 
 /** Wakes subscriptions and workers. It carries no messages: each reads those from the store, at its own pace. */
-export class Hub implements StorageListener {
-  readonly rooms = new Topics<RoomNews>();
+export class Hub implements StorageListener, SignalListener {
+  /** A signal is news of the state that it was sent in. */
+  readonly rooms = new Topics<RoomNews | Signal>();
   /** By member; the news is a room's name. */
   readonly inboxes = new Topics<string>();
   /** These hear of all rooms. When news may have been missed, each is called once, with no name. */
   readonly everyRoom = new Set<Watcher<RoomNews>>();
+  /** Each is called when signals may have been missed. */
+  readonly onMissedSignals = new Set<() => void>();
+  readonly signalMemory: SignalMemory;
   readonly #conf: ChatConf;
   #era: Era;
 
   constructor(conf: ChatConf) {
     this.#conf = conf;
+    this.signalMemory = new SignalMemory(conf.signal_memory_bytes_max);
     this.#era = new Era(conf);
   }
 
@@ -66,6 +73,14 @@ export class Hub implements StorageListener {
 
   joined(member: string, room: string): void {
     this.inboxes.tell(member, room);
+  }
+
+  signalled(signal: Signal): void {
+    this.rooms.tell(signal.room, signal);
+  }
+
+  missedSignals(): void {
+    for (const watcher of this.onMissedSignals) watcher();
   }
 
   historyWentBack(certain: boolean): void {

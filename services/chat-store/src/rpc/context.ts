@@ -6,6 +6,7 @@ import type { ChatConf } from "../conf.js";
 import type { SubscriptionRunner } from "../delivery/subscriptions/subscription-runner.js";
 import type { MemberEraser } from "../erase/member-eraser.js";
 import type { Feed } from "../feed/feed.js";
+import type { SignalBus } from "../signals/signal.js";
 import { rereading } from "../storage/outdated-view.js";
 import type { ChatStorage } from "../storage/storage.js";
 import type { Departures } from "../write/departures.js";
@@ -22,6 +23,7 @@ export interface Context {
   readonly departures: Departures;
   readonly memberEraser: MemberEraser;
   readonly feed: Feed;
+  readonly signals: SignalBus;
   readonly subscriptions: SubscriptionRunner;
 }
 

@@ -1,11 +1,32 @@
-import type { ChatHandlers, Context } from "./context.js";
+import { create, toBinary } from "@bufbuild/protobuf";
+import { SignalSchema } from "@postroom/contracts/chat";
+import { existingRoom } from "../read/existing-room.js";
+import { bodyTooLarge, checkName } from "../rules/checks.js";
+import { callerOf, maySend, notAMember } from "../rules/membership.js";
+import { roomClosed } from "../rules/room.js";
+import { rereading } from "../storage/outdated-view.js";
+import { type ChatHandlers, type Context, inRoom } from "./context.js";
 
-export function signalHandlers(_context: Context): ChatHandlers<"signal"> {
+export function signalHandlers({ conf, storage, signals }: Context): ChatHandlers<"signal"> {
   return {
     signal: {
-      access: { level: "admin", scope: "handler" },
-      handle() {
-        throw new Error("UNBUILT");
+      access: inRoom("write"),
+      async handle({ body, ...request }) {
+        const room = checkName("room", request.room);
+        const caller = callerOf("sender", request.sender, request.asMember);
+        if (body.length > conf.signal_bytes_max)
+          throw bodyTooLarge(body.length, "signal_bytes_max", conf.signal_bytes_max);
+        const { closed, incarnation, version, headSeq, membershipChanges } = await rereading(async () => {
+          const view = await existingRoom(storage, room);
+          const mayBeOut = caller.mustBeIn || view.state.leftCount > 0;
+          if (mayBeOut && !maySend(caller, await view.cursor(caller.member)))
+            throw notAMember(room, caller.member);
+          return view.state;
+        });
+        if (closed) throw roomClosed(room);
+        const encoded = toBinary(SignalSchema, create(SignalSchema, { sender: caller.member, body }));
+        await signals.send({ room, incarnation, version, headSeq, membershipChanges, encoded });
+        return {};
       },
     },
   };

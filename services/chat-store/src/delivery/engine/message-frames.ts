@@ -29,7 +29,10 @@ export interface MessageFrame {
 export class MessageFrames {
   readonly #messagesMax: number;
   readonly #made: LRUCache<string, MessageFrame>;
-  readonly #making = new Map<string, Promise<MessageFrame>>();
+  readonly #making = new Map<
+    string,
+    { readonly throughSeq: number; readonly frame: Promise<MessageFrame> }
+  >();
 
   constructor(conf: Pick<ChatConf, "cache_bytes_max" | "page_size_max">) {
     this.#messagesMax = conf.page_size_max;
@@ -40,8 +43,8 @@ export class MessageFrames {
   }
 
   /**
-   * A frame of the messages after `afterSeq`, which ends at `bytesMax` or before. Frames are cached by the
-   * counts of deletions and erasures, so all that `state` counts shows in the frame. They are cached by the count of
+   * A frame of the messages after `afterSeq`, which ends at `bytesMax` and `throughSeq` or before. Frames are
+   * cached by the counts of deletions and erasures, so all that `state` counts shows in the frame. They are cached by the count of
    * joins and leaves too, so none holds a message from after a leave that `state` does not show.
    */
   after(
@@ -49,19 +52,20 @@ export class MessageFrames {
     state: RoomState,
     afterSeq: number,
     bytesMax: number,
+    throughSeq = state.headSeq,
   ): MessageFrame | Promise<MessageFrame> {
-    const key = `${afterSeq} ${state.deletedCount} ${state.erasures} ${state.membershipChanges} ${room.name}`;
+    const range = throughSeq < state.headSeq ? `${afterSeq}-${throughSeq}` : afterSeq;
+    const key = `${range} ${state.deletedCount} ${state.erasures} ${state.membershipChanges} ${room.name}`;
     const made = this.#made.get(key);
-    if (made && (made.full || made.lastSeq >= state.headSeq)) {
+    if (made && made.lastSeq <= throughSeq && (made.full || made.lastSeq >= state.headSeq)) {
       const single = made.lastSeq === made.firstSeq;
       if (single || Math.min(made.bytesMax, made.frame.bytes.length) <= bytesMax) return made;
     }
-    let making = this.#making.get(key);
-    if (!making) {
-      making = this.#make(key, room, state, afterSeq + 1, bytesMax);
-      this.#making.set(key, making);
-    }
-    return making;
+    const underWay = this.#making.get(key);
+    if (underWay && underWay.throughSeq <= throughSeq) return underWay.frame;
+    const frame = this.#make(key, room, state, afterSeq + 1, throughSeq, bytesMax);
+    this.#making.set(key, { throughSeq, frame });
+    return frame;
   }
 
   async #make(
@@ -69,13 +73,14 @@ export class MessageFrames {
     room: RoomView,
     { headSeq, headEpochMs }: RoomState,
     firstSeq: number,
+    throughSeq: number,
     bytesMax: number,
   ): Promise<MessageFrame> {
     try {
       const { messages, damage } = await intactMessages(
         (toSeq) => room.encodedMessages(firstSeq, toSeq, bytesMax),
         firstSeq,
-        Math.min(headSeq, firstSeq + this.#messagesMax - 1),
+        Math.min(throughSeq, firstSeq + this.#messagesMax - 1),
       );
       const last = messages.at(-1);
       if (!last) throw damage;

@@ -31,6 +31,8 @@ export interface StepOptions {
   readonly deletionsMax: number;
   /** Tells of a trim even if the reader has been sent all that it took. */
   readonly everyTrim: boolean;
+  /** The messages past this seq are left for a later step. */
+  readonly throughSeq?: number | undefined;
 }
 
 /** A reader's next step in a room as of `state`: a destroy, then a trim, then deletions, then messages. */
@@ -57,9 +59,10 @@ export async function nextStep(
     if (step.notice || step.bookmark.deletions < state.deletedCount) return step;
     bookmark = step.bookmark;
   }
-  if (bookmark.seq >= state.headSeq) return { bookmark };
+  const throughSeq = Math.min(state.headSeq, options.throughSeq ?? Infinity);
+  if (bookmark.seq >= throughSeq) return { bookmark };
   try {
-    const messages = await options.frames.after(room, state, bookmark.seq, options.bytesMax);
+    const messages = await options.frames.after(room, state, bookmark.seq, options.bytesMax, throughSeq);
     return { bookmark: { ...bookmark, seq: messages.lastSeq }, messages };
   } catch (damage) {
     if (!isRefusal(damage, "STORE_CORRUPT") || !damage.metadata.seq) throw damage;

@@ -2,9 +2,10 @@ import { Frame } from "@postroom/server/rpc/frame";
 import type { Draft } from "@postroom/server/rpc/handlers";
 import { isRefusal, type Refusal } from "@postroom/shared/refusal";
 import { type Cursor, type RoomState, roomNotFound } from "../../rules/room.js";
+import type { SignalQueue } from "../../signals/signal-queue.js";
 import type { RoomView } from "../../storage/room-view.js";
 import type { RoomNews } from "../../storage/storage.js";
-import type { DeliveryTools } from "../delivery-tools.js";
+import type { SubscriptionTools } from "../delivery-tools.js";
 import { atEndOf, type Bookmark, hasMore, startingAfter } from "../engine/bookmark.js";
 import { readRoom } from "../engine/reading.js";
 import { bytesAhead, nextStep, readAhead, type Step } from "../engine/step.js";
@@ -19,6 +20,8 @@ export interface Following {
   readonly withState: boolean;
   /** The subscriber is told when it is out of a room. */
   readonly isInbox: boolean;
+  /** A room that is found from now on is one that the member has just joined. */
+  readonly hasCaughtUp?: boolean;
   /**
    * Gives the subscriber's bookmark in the room as it now is, or undefined if it is to get nothing from it. A throw
    * ends the subscription.
@@ -39,8 +42,9 @@ export class FollowedRoom {
   readonly name: string;
   /** What the reads since the last `refresh` ran into. */
   damage: Refusal | undefined;
-  readonly #tools: DeliveryTools;
+  readonly #tools: SubscriptionTools;
   readonly #following: Following;
+  readonly #signals: SignalQueue;
   #bookmark: Bookmark | undefined;
   /** The time of the message at the bookmark, if that was the last to be sent. */
   #epochMs: number | undefined;
@@ -54,8 +58,8 @@ export class FollowedRoom {
   #leaveUnsent = false;
   /** From sending the notice of a destroy until a later room of the name is looked for. */
   #destroySent = false;
-  /** The room's count of joins and leaves when the bookmark was last looked for. */
-  #membershipChangesSeen = -1;
+  /** The state in which the bookmark was last looked for, or a later one with no join or leave since. */
+  #membershipSeen: RoomState | undefined;
   #newestHeard: RoomNews = { version: 0, headSeq: 0 };
   /** At the start, and after news may have been missed, the next read must be a current one. */
   #inDoubt = true;
@@ -63,10 +67,11 @@ export class FollowedRoom {
   /** News of a join can come before the join itself, so the room stays watched until that is seen. */
   #joinExpected = true;
 
-  constructor(name: string, tools: DeliveryTools, following: Following) {
+  constructor(name: string, tools: SubscriptionTools, following: Following, signals: SignalQueue) {
     this.name = name;
     this.#tools = tools;
     this.#following = following;
+    this.#signals = signals;
   }
 
   /** Takes a room up again from its `restingState`. */
@@ -75,7 +80,7 @@ export class FollowedRoom {
     this.#epochMs = state.headEpochMs;
     if (this.#following.withState)
       this.#stateSender = StateSender.atEndOf(this.name, this.#following.member, state, this.#tools.era);
-    this.#membershipChangesSeen = state.membershipChanges;
+    this.#membershipSeen = state;
     this.#newestHeard = state;
     this.#inDoubt = false;
     this.#joinExpected = false;
@@ -106,8 +111,12 @@ export class FollowedRoom {
     return !this.#bookmark && !this.#joinExpected;
   }
 
-  /** Whether the view that was read last holds more to send. */
   get hasMore(): boolean {
+    return this.hasMoreStored || (!!this.#lastRead && !this.damage && this.#signals.has(this.name));
+  }
+
+  /** Whether the view that was read last holds more to send. */
+  get hasMoreStored(): boolean {
     const state = this.#lastRead;
     if (!state || this.damage) return false;
     return (
@@ -117,7 +126,9 @@ export class FollowedRoom {
 
   get bytesDue(): number {
     const [bookmark, state] = [this.#bookmark, this.#lastRead];
-    return bookmark && state ? bytesAhead(bookmark, state) + (this.#stateSender?.bytesDue(state) ?? 0) : 0;
+    if (!bookmark || !state) return 0;
+    const stateBytes = this.#stateSender?.bytesDue(state) ?? 0;
+    return bytesAhead(bookmark, state) + stateBytes + this.#signals.bytesDue(this.name);
   }
 
   get lag(): number {
@@ -164,17 +175,33 @@ export class FollowedRoom {
     const { state } = room;
     if (state !== this.#lastRead || this.#destroySent) await this.#take(room);
     if (this.#leaveUnsent) return this.#leaveNotice(room);
-    if (this.#stateSender?.hasMore(state) && (this.#stateGoesNext || !this.#isBehind(state))) {
+    const hasOther = this.#isBehind(state) || this.#signals.has(this.name);
+    if (this.#stateSender?.hasMore(state) && (this.#stateGoesNext || !hasOther)) {
       this.#stateGoesNext = false;
       return this.#stateSender.next(room);
     }
     this.#stateGoesNext = true;
+    const { conf, era, signals } = this.#tools;
+    const arriving = this.#isBehind(state) && signals.arrivedBefore(state);
+    if (arriving) await arriving;
+    this.#signals.sift(this.name, state, !!this.#bookmark);
     if (!this.#bookmark) return undefined;
-    const { conf, era } = this.#tools;
-    const frames = era.messageFrames;
-    const options = { frames, bytesMax, deletionsMax: conf.page_size_max, everyTrim: false };
-    const step = await nextStep(room, state, this.#bookmark, options);
+    const step = await nextStep(room, state, this.#bookmark, {
+      frames: era.messageFrames,
+      bytesMax,
+      deletionsMax: conf.page_size_max,
+      everyTrim: false,
+      throughSeq: this.#signals.dueAfterSeq(this.name),
+    });
     if (step.damage) throw step.damage;
+    if (!step.messages && !step.notice) {
+      const due = this.#signals.next(this.name, state, step.bookmark.seq, bytesMax);
+      const advance = (): void => {
+        this.#advance(step);
+        due?.advance?.();
+      };
+      return { reply: due?.reply, advance };
+    }
     const reply =
       step.notice?.destroyed && this.#following.isInbox
         ? leftFrame({ room: this.name, destroyed: true })
@@ -212,9 +239,9 @@ export class FollowedRoom {
     this.hear(state);
     const isDestroyed = (): boolean => (this.#bookmark?.incarnation ?? Infinity) < state.incarnation;
     // A destroy counts as a change of membership. Its notice is the bookmark's next step.
-    if (this.#membershipChangesSeen !== state.membershipChanges && !isDestroyed()) {
+    if (this.#membershipSeen?.membershipChanges !== state.membershipChanges && !isDestroyed()) {
       await this.#findBookmark(room, state);
-      if (!isDestroyed()) this.#membershipChangesSeen = state.membershipChanges;
+      if (!isDestroyed()) this.#membershipSeen = state;
     }
     const { member, withState } = this.#following;
     if (!withState || !this.#bookmark || isDestroyed()) this.#stateSender = undefined;
@@ -240,6 +267,16 @@ export class FollowedRoom {
     // A leave that a join with from_now has already followed shows only in what is hidden.
     const hasLeft = found ? before && this.#following.hiddenSeq(this.name) > hiddenBefore : wasIn;
     if (isInbox && hasLeft) [this.#leaveUnsent, this.#stateSender] = [true, undefined];
+    const mayHaveBeenOut = before
+      ? mayHaveRejoined(this.#membershipSeen ?? state, room.state)
+      : !isFirstRead || this.#following.hasCaughtUp || this.#signals.has(this.name);
+    if (member && found && mayHaveBeenOut) this.#signals.doubtBefore(this.name, room.state);
     if (found !== before) [this.#bookmark, this.#epochMs, this.#backlog] = [found, undefined, state];
   }
+}
+
+/** Whether anyone can have left and come back between two states. Not if all that changed were first joins, or leaves. */
+function mayHaveRejoined(from: RoomState, to: RoomState): boolean {
+  const changes = to.membershipChanges - from.membershipChanges;
+  return changes > Math.max(1, to.memberCount - from.memberCount, to.leftCount - from.leftCount);
 }

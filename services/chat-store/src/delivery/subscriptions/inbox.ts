@@ -6,7 +6,7 @@ import { deliveredTo } from "../../rules/devices.js";
 import type { Cursor } from "../../rules/room.js";
 import type { RoomView } from "../../storage/room-view.js";
 import type { Departures, LeftNotice } from "../../write/departures.js";
-import type { DeliveryTools } from "../delivery-tools.js";
+import type { SubscriptionTools } from "../delivery-tools.js";
 import { type Bookmark, skipping, startingAfter } from "../engine/bookmark.js";
 import { LeftNotices } from "./left-notices.js";
 import { leftFrame } from "./step-frame.js";
@@ -26,7 +26,7 @@ export class Inbox implements RoomSource {
   readonly withState: boolean;
   readonly isInbox = true;
   readonly subscription: Subscription;
-  readonly #tools: DeliveryTools;
+  readonly #tools: SubscriptionTools;
   readonly #request: InboxRequest;
   readonly #outlet: Outlet;
   /** The rooms that all open inboxes follow, added up. */
@@ -43,7 +43,7 @@ export class Inbox implements RoomSource {
   #counted = 0;
 
   constructor(
-    tools: DeliveryTools,
+    tools: SubscriptionTools,
     departures: Departures,
     followed: { rooms: number },
     request: InboxRequest,
@@ -93,6 +93,10 @@ export class Inbox implements RoomSource {
 
   async missedDestroy(room: string): Promise<boolean> {
     return (await this.#leftNotices?.missedDestroy(room)) ?? false;
+  }
+
+  get hasCaughtUp(): boolean {
+    return !this.#leftNotices;
   }
 
   caughtUp(): void {

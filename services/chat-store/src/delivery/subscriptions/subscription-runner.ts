@@ -1,22 +1,20 @@
-import { SubscribeResponseSchema } from "@postroom/contracts/chat";
 import { sampledGauge } from "@postroom/server/metrics";
-import { Frame } from "@postroom/server/rpc/frame";
 import type { Host } from "@postroom/server/service";
 import type { RoomView } from "../../storage/room-view.js";
 import type { Departures } from "../../write/departures.js";
-import type { DeliveryTools } from "../delivery-tools.js";
+import type { SubscriptionTools } from "../delivery-tools.js";
 import { Inbox, type InboxRequest } from "./inbox.js";
 import { OneRoom, type RoomRequest } from "./one-room.js";
 import { type Outlet, Subscription } from "./subscription.js";
 
 /** Starts subscriptions, to one room or to an inbox. Each runs until its call ends. */
 export class SubscriptionRunner {
-  readonly #shared: Omit<DeliveryTools, "era">;
+  readonly #shared: Omit<SubscriptionTools, "era">;
   readonly #departures: Departures;
   readonly #running = new Set<Subscription>();
   readonly #followed = { rooms: 0 };
 
-  constructor(shared: Omit<DeliveryTools, "era">, departures: Departures, { metrics }: Host) {
+  constructor(shared: Omit<SubscriptionTools, "era">, departures: Departures, { metrics }: Host) {
     const { hub } = shared;
     this.#shared = shared;
     this.#departures = departures;
@@ -41,12 +39,12 @@ export class SubscriptionRunner {
   }
 
   /** Take them before a call's first read, so that what it has checked is of the era that it runs in. */
-  toolsForCall(): DeliveryTools {
+  toolsForCall(): SubscriptionTools {
     return { ...this.#shared, era: this.#shared.hub.era };
   }
 
   subscribe(
-    tools: DeliveryTools,
+    tools: SubscriptionTools,
     { name, state }: RoomView,
     request: RoomRequest,
     outlet: Outlet,
@@ -56,7 +54,7 @@ export class SubscriptionRunner {
     return this.#run(subscription, name);
   }
 
-  async subscribeInbox(tools: DeliveryTools, request: InboxRequest, outlet: Outlet): Promise<never> {
+  async subscribeInbox(tools: SubscriptionTools, request: InboxRequest, outlet: Outlet): Promise<never> {
     const inbox = new Inbox(tools, this.#departures, this.#followed, request, outlet);
     try {
       return await this.#run(inbox.subscription, "");
@@ -68,7 +66,7 @@ export class SubscriptionRunner {
   async #run(subscription: Subscription, room: string): Promise<never> {
     this.#running.add(subscription);
     try {
-      return await subscription.run(Frame.encode(SubscribeResponseSchema, { room, caughtUp: true }));
+      return await subscription.run(room);
     } finally {
       this.#running.delete(subscription);
     }

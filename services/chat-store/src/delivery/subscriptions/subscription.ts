@@ -1,10 +1,13 @@
+import { SubscribeResponseSchema } from "@postroom/contracts/chat";
 import { Frame } from "@postroom/server/rpc/frame";
 import type { Call, Draft } from "@postroom/server/rpc/handlers";
 import type { Refusal } from "@postroom/shared/refusal";
 import type { Device } from "../../rules/devices.js";
 import type { RoomState } from "../../rules/room.js";
+import type { Signal } from "../../signals/signal.js";
+import { SignalQueue } from "../../signals/signal-queue.js";
 import type { RoomNews } from "../../storage/storage.js";
-import type { DeliveryTools } from "../delivery-tools.js";
+import type { SubscriptionTools } from "../delivery-tools.js";
 import { ROOMS_AT_ONCE, readOneWrite } from "../engine/reading.js";
 import { FollowedRoom, type Following } from "./followed-room.js";
 import { type Received, receivedAllOf, refusalAfterLoss } from "./lost-history.js";
@@ -45,10 +48,11 @@ export interface RoomSource extends Following {
  * any news marks it as ready to read again, so nothing falls between the backlog and the live messages.
  */
 export class Subscription {
-  readonly #tools: DeliveryTools;
+  readonly #tools: SubscriptionTools;
   readonly #outlet: Outlet;
   readonly #group: string;
   readonly #source: RoomSource;
+  readonly #signals: SignalQueue;
   /**
    * Most rooms of an inbox have nothing to send. Such a room is kept as the state in which it was read last,
    * an object that other inboxes share. A room that has not been read yet is undefined.
@@ -70,11 +74,12 @@ export class Subscription {
   #ended: boolean;
 
   /** `group` is the key under which its turns are queued fairly while it works through a backlog. */
-  constructor(tools: DeliveryTools, outlet: Outlet, group: string, source: RoomSource) {
+  constructor(tools: SubscriptionTools, outlet: Outlet, group: string, source: RoomSource) {
     this.#tools = tools;
     this.#outlet = outlet;
     this.#group = group;
     this.#source = source;
+    this.#signals = new SignalQueue(tools.hub.signalMemory, tools.conf.signal_queue_bytes_max);
     this.#ended = outlet.signal.aborted;
     outlet.signal.addEventListener("abort", () => {
       this.#ended = true;
@@ -117,10 +122,14 @@ export class Subscription {
     this.#wake = undefined;
   }
 
-  /** Runs until the call ends. Damage that cannot be reported ends it too, after the other rooms' backlogs. */
-  async run(caughtUp: Frame): Promise<never> {
-    const { era, storage } = this.#tools;
+  /**
+   * Runs until the call ends. Damage that cannot be reported ends it too, after the other rooms' backlogs. `room` is
+   * what the frames that are about the whole call name.
+   */
+  async run(room: string): Promise<never> {
+    const { era, storage, hub } = this.#tools;
     era.onEnd.add(this.#noteReceived);
+    hub.onMissedSignals.add(this.#noteMissedSignals);
     try {
       for (let announced = false; ; ) {
         if (this.#ended) throw this.#outlet.signal.reason;
@@ -132,7 +141,10 @@ export class Subscription {
           if (this.#fatalDamage) throw this.#fatalDamage;
           announced = true;
           this.#source.caughtUp?.();
-          await this.#send(caughtUp);
+          await this.#send(Frame.encode(SubscribeResponseSchema, { room, caughtUp: true }));
+        } else if (this.#signals.missedAny) {
+          this.#signals.missedAny = false;
+          await this.#send(Frame.encode(SubscribeResponseSchema, { room, signalsLost: true }));
         } else if (this.#ready.size > 0) {
           await this.#sendSome();
         } else {
@@ -146,6 +158,7 @@ export class Subscription {
       throw await refusalAfterLoss(storage, this.#received, () => this.#outlet.turn("bulk", this.#group));
     } finally {
       era.onEnd.delete(this.#noteReceived);
+      hub.onMissedSignals.delete(this.#noteMissedSignals);
       await this.#unwatchAll();
     }
   }
@@ -158,7 +171,17 @@ export class Subscription {
     this.wake();
   };
 
-  readonly #hear = (name: string, news: RoomNews | undefined): void => {
+  readonly #noteMissedSignals = (): void => {
+    this.#signals.dropAll();
+    this.#signals.missedAny = true;
+    this.wake();
+  };
+
+  readonly #hear = (name: string, heard: RoomNews | Signal | undefined): void => {
+    const isSignal = heard && "encoded" in heard;
+    if (isSignal) this.#signals.add(heard);
+    // News is kept for as long as its room is, and must not keep a signal's bytes.
+    const news = isSignal ? { version: heard.version, headSeq: heard.headSeq } : heard;
     const room = this.#followed.get(name);
     if (room instanceof FollowedRoom) room.hear(news);
     const earlier = this.#ready.has(name) ? this.#ready.get(name) : news;
@@ -173,7 +196,9 @@ export class Subscription {
   async #sendSome(): Promise<void> {
     const rooms: FollowedRoom[] = [];
     for (const name of this.#ready.keys()) if (rooms.push(this.#takeUp(name)) === ROOMS_AT_ONCE) break;
-    const lane = rooms.some((room) => room.hasMore || this.#inBacklog.has(room.name)) ? "bulk" : "prompt";
+    const lane = rooms.some((room) => room.hasMoreStored || this.#inBacklog.has(room.name))
+      ? "bulk"
+      : "prompt";
     // Live messages are grouped by room, so that a room with thousands of subscribers delays no other room.
     const group = lane === "bulk" ? this.#group : rooms[0]?.name;
     await this.#outlet.turn(lane, group);
@@ -223,7 +248,7 @@ export class Subscription {
   #takeUp(name: string): FollowedRoom {
     const kept = this.#followed.get(name);
     if (kept instanceof FollowedRoom) return kept;
-    const room = new FollowedRoom(name, this.#tools, this.#source);
+    const room = new FollowedRoom(name, this.#tools, this.#source, this.#signals);
     if (kept) room.resumeFrom(kept).hear(this.#ready.get(name));
     this.#followed.set(name, room);
     return room;
@@ -242,6 +267,7 @@ export class Subscription {
 
   #unwatch(name: string): void {
     this.#tools.hub.rooms.unwatch(name, this.#hear);
+    this.#signals.forget(name);
     if (this.#source.withState) this.#tools.era.cursorChanges.unwatch(name, this.#hearOfCursors);
   }
 
