@@ -60,6 +60,7 @@ export const definition: ServiceDefinition<typeof chatRows> = {
       conf,
       host,
       storage,
+      hub,
       writer,
       devices,
       departures,
@@ -93,6 +94,7 @@ export const definition: ServiceDefinition<typeof chatRows> = {
         await memberEraser.close();
         await context.feed.close();
         await signals.close();
+        await records.settled();
         await storage.close();
       },
     };

@@ -1,4 +1,5 @@
 import { Refusal } from "@postroom/shared/refusal";
+import { BadgeCache } from "../badges/badge-cache.js";
 import type { ChatConf } from "../conf.js";
 import { MessageFrames } from "./engine/message-frames.js";
 import { CursorChanges } from "./state/cursor-changes.js";
@@ -16,6 +17,7 @@ export class Era {
   readonly messageFrames: MessageFrames;
   readonly stateFrames: StateFrames;
   readonly cursorChanges: CursorChanges;
+  readonly badges: BadgeCache;
   /** Each is called when the era ends. `certain` is as in `StorageListener.historyWentBack`. */
   readonly onEnd = new Set<(certain: boolean) => void>();
   #ended = false;
@@ -24,6 +26,7 @@ export class Era {
     this.messageFrames = new MessageFrames(conf);
     this.stateFrames = new StateFrames(conf);
     this.cursorChanges = new CursorChanges(conf);
+    this.badges = new BadgeCache(conf.cache_bytes_max);
   }
 
   /** Call it in the same turn as sending or storing anything that was read earlier. */

@@ -66,12 +66,14 @@ export class Hub implements StorageListener, SignalListener {
   }
 
   roomChanged(room: string, news: RoomNews, movedCursors: readonly string[] | undefined): void {
+    this.#era.badges.roomChanged(room, news.version);
     this.#era.cursorChanges.hear(room, news.version, movedCursors);
     this.rooms.tell(room, news);
     for (const watcher of this.everyRoom) watcher(room, news);
   }
 
   joined(member: string, room: string): void {
+    this.#era.badges.joined(member, room);
     this.inboxes.tell(member, room);
   }
 
@@ -90,6 +92,7 @@ export class Hub implements StorageListener, SignalListener {
   }
 
   missedNews(): void {
+    this.#era.badges.missedNews();
     this.rooms.alertAll();
     this.inboxes.alertAll();
     for (const watcher of this.everyRoom) watcher("", undefined);

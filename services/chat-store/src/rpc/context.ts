@@ -3,6 +3,7 @@ import type { Level } from "@postroom/server/access/grant";
 import type { Access, Handlers } from "@postroom/server/rpc/handlers";
 import type { Host } from "@postroom/server/service";
 import type { ChatConf } from "../conf.js";
+import type { Hub } from "../delivery/hub.js";
 import type { SubscriptionRunner } from "../delivery/subscriptions/subscription-runner.js";
 import type { MemberEraser } from "../erase/member-eraser.js";
 import type { Feed } from "../feed/feed.js";
@@ -18,6 +19,7 @@ export interface Context {
   readonly conf: ChatConf;
   readonly host: Host;
   readonly storage: ChatStorage;
+  readonly hub: Hub;
   readonly writer: Writer;
   readonly devices: Devices;
   readonly departures: Departures;

@@ -1,5 +1,6 @@
 import type { AckRequest, SubscribeRequest } from "@postroom/contracts/chat";
 import type { Grant } from "@postroom/server/access/grant";
+import type { Call } from "@postroom/server/rpc/handlers";
 import { invalidField, isRefusal } from "@postroom/shared/refusal";
 import { deviceListOf } from "../read/device-lists.js";
 import { existingRoom } from "../read/existing-room.js";
@@ -20,30 +21,37 @@ export function deliveryHandlers({
   devices,
   departures,
   subscriptions,
-}: Context): ChatHandlers<"subscribe" | "subscribeInbox" | "ack" | "forgetDevice"> {
+}: Context): ChatHandlers<"subscribe" | "subscribeInbox" | "ack"> {
   /** Naming a device may give it a place, which is more than looking. */
-  function admit(
+  async function connect(
     member: string,
-    device: string,
-    grant: Grant,
-    scope?: Pick<DeviceScope, "room">,
+    name: string,
+    { grant, signal }: Pick<Call, "grant" | "signal">,
+    within?: Pick<DeviceScope, "room">,
   ): Promise<Device> {
     grant.requireLevel("read");
-    return devices.admit(member, checkName("device", device), { prefixes: grant.prefixes, ...scope });
+    const scope = { prefixes: grant.prefixes, ...within };
+    const device = await devices.admit(member, checkName("device", name), scope);
+    devices.uses.noteSubscription(member, device, scope, signal);
+    return device;
   }
 
   /** A new device gets a place only once its receipt has passed the checks, so that a refusal writes nothing. */
   async function deviceOfReceipt(request: AckRequest, caller: Caller, grant: Grant): Promise<Device> {
     const { room, device: name } = request;
     const list = await deviceListOf(storage.records, caller.member);
-    if (registrationFor(list, checkName("device", name), room)) return { name, list };
+    const scope = { prefixes: grant.prefixes, room };
+    if (registrationFor(list, checkName("device", name), room)) {
+      devices.uses.noteAck(caller.member, { name, list }, scope);
+      return { name, list };
+    }
     await rereading(async () => {
       const view = await existingRoom(storage, room);
       if (!(await view.cursor(caller.member))?.left) await readerCursor(view, caller);
       checkWithinHead("delivered_seq", Number(request.deliveredSeq), view.state);
       checkWithinHead("read_seq", Number(request.readSeq), view.state);
     });
-    return admit(caller.member, name, grant, { room });
+    return devices.admit(caller.member, name, scope);
   }
 
   return {
@@ -61,7 +69,7 @@ export function deliveryHandlers({
         });
         checkWithinHead("after_seq", afterSeq ?? 0, view.state);
         const device = request.device
-          ? await admit(caller.member, request.device, call.grant, { room })
+          ? await connect(caller.member, request.device, call, { room })
           : undefined;
         return subscriptions.subscribe(
           tools,
@@ -73,7 +81,7 @@ export function deliveryHandlers({
     },
     subscribeInbox: {
       access: { level: "look", scope: "handler" },
-      async handle({ member, device: name, landmarks, withState }, call) {
+      async handle({ member, device: name, landmarks, withState, fromRead }, call) {
         checkName("member", member);
         const tools = subscriptions.toolsForCall();
         const maySee = (room: string): boolean => call.grant.covers(room);
@@ -84,8 +92,12 @@ export function deliveryHandlers({
           { member, landmarks: landmarks.splice(0) },
           call,
         );
-        const device = name ? await admit(member, name, call.grant) : undefined;
-        return subscriptions.subscribeInbox(tools, { member, device, withState, heldSeqs, maySee }, call);
+        const device = name ? await connect(member, name, call) : undefined;
+        return subscriptions.subscribeInbox(
+          tools,
+          { member, device, withState, fromRead, heldSeqs, maySee },
+          call,
+        );
       },
     },
     ack: {
@@ -109,13 +121,6 @@ export function deliveryHandlers({
           if (!isRefusal(error, "ROOM_NOT_FOUND", "NOT_A_MEMBER")) throw afterLanding(error);
           return { cursor: { room, member: caller.member } };
         }
-      },
-    },
-    forgetDevice: {
-      access: { level: "write", scope: "handler" },
-      async handle({ member, device }, { grant }) {
-        await devices.forget(checkName("member", member), checkName("device", device), grant.prefixes);
-        return {};
       },
     },
   };

@@ -1,5 +1,5 @@
 import { limitReached } from "@postroom/shared/refusal";
-import { quote } from "@postroom/shared/text";
+import { compareText, quote } from "@postroom/shared/text";
 import type { Cursor, DeviceMark } from "./room.js";
 
 /**
@@ -13,6 +13,8 @@ export interface Registration {
   readonly except: readonly string[];
   /** The version of the list that added it. Each mark carries this, and lapses when the registration goes. */
   readonly id: number;
+  /** About when the device last subscribed or acked. Absent if that is not known. */
+  readonly usedMs?: number;
 }
 
 /** One member's devices, over all its rooms. */
@@ -34,9 +36,18 @@ export interface DeviceScope {
   readonly room?: string;
 }
 
+export interface DeviceUse {
+  readonly name: string;
+  /** 0 if it is not known. */
+  readonly usedMs: number;
+}
+
 export const NO_DEVICES: DeviceList = { version: 0, registrations: [] };
 
-/** The list with `device` registered throughout the scope. It is `list` itself if that holds already. */
+/**
+ * The list with `device` registered throughout the scope, which is `list` itself if that holds already. It refuses a
+ * device past `devicesMax`.
+ */
 export function withDevice(
   list: DeviceList,
   member: string,
@@ -56,6 +67,45 @@ export function withDevice(
   const id = list.version + 1;
   const added = lacking.map((prefix) => ({ device, prefix, except: [], id }));
   return { version: id, registrations: [...list.registrations, ...added] };
+}
+
+/**
+ * The list with a place for `device` throughout the scope. The device that was unused for longest gives way, but only
+ * in the rooms where the new one is registered.
+ */
+export function withPlaceFor(
+  found: DeviceList,
+  device: string,
+  scope: DeviceScope,
+  devicesMax: number,
+): DeviceList {
+  let list = found;
+  const makePlace = (prefix: string, isRival: typeof covers, replacedMax: number): void => {
+    const rivals = usesOf(list.registrations.filter((one) => one.device !== device && isRival(one, prefix)));
+    const excess = Math.min(replacedMax, Math.max(0, rivals.length + 1 - devicesMax));
+    for (const { name } of rivals.sort((a, b) => a.usedMs - b.usedMs).slice(0, excess))
+      list = withoutDevice(list, name, [prefix]);
+  };
+  for (const prefix of lackingPrefixes(found, device, scope)) {
+    makePlace(prefix, overlaps, 1);
+    // Narrower tokens may each have filled their own rooms.
+    const within = list.registrations.map((one) => one.prefix).filter((one) => one.startsWith(prefix));
+    for (const part of new Set([prefix, ...within])) makePlace(part, covers, Infinity);
+  }
+  return list;
+}
+
+/** The devices that have a place in any room under `prefixes`, by name. */
+export function devicesUnder({ registrations }: DeviceList, prefixes: readonly string[]): DeviceUse[] {
+  const seen = registrations.filter((one) => prefixes.some((prefix) => overlaps(one, prefix)));
+  return usesOf(seen).sort((a, b) => compareText(a.name, b.name));
+}
+
+/** The registrations that a call of the device goes by. */
+export function usedBy(list: DeviceList, device: string, { prefixes, room }: DeviceScope): Registration[] {
+  const isUsed = (one: Registration): boolean =>
+    room === undefined ? prefixes.some((prefix) => overlaps(one, prefix)) : covers(one, room);
+  return list.registrations.filter((one) => one.device === device && isUsed(one));
 }
 
 /** The list without `device` in the rooms under `prefixes`. It is `list` itself if that holds already. */
@@ -88,11 +138,19 @@ export function standingMarks(cursor: Cursor, room: string, list: DeviceList): D
   return cursor.devices?.filter(stands) ?? [];
 }
 
-/** The seq that delivery goes on after. With no device, that is the member's own delivered mark. */
-export function deliveredTo(device: Device | undefined, cursor: Cursor, room: string): number {
+/**
+ * The seq that delivery goes on after. With no device, that is the member's own delivered mark. A device with no mark
+ * starts where the membership did or after `skippedSeq`, whichever is later.
+ */
+export function deliveredTo(
+  device: Device | undefined,
+  cursor: Cursor,
+  room: string,
+  skippedSeq = 0,
+): number {
   if (!device) return cursor.deliveredSeq;
   const mark = standingMarks(cursor, room, device.list).find((one) => one.device === device.name);
-  return mark?.deliveredSeq ?? cursor.startSeq ?? cursor.readSeq;
+  return mark?.deliveredSeq ?? Math.max(skippedSeq, cursor.startSeq ?? cursor.readSeq);
 }
 
 /**
@@ -114,6 +172,14 @@ export function withMark(cursor: Cursor, room: string, { name, list }: Device, s
 /** The id under which a device is registered in a room, or in all the rooms under a prefix. 0 if it is not. */
 export function registrationFor(list: DeviceList, device: string, within: string): number {
   return list.registrations.find((one) => one.device === device && covers(one, within))?.id ?? 0;
+}
+
+/** In the order in which the devices were registered. */
+function usesOf(registrations: readonly Registration[]): DeviceUse[] {
+  const latest = new Map<string, number>();
+  for (const { device, usedMs = 0 } of registrations)
+    latest.set(device, Math.max(usedMs, latest.get(device) ?? 0));
+  return [...latest].map(([name, usedMs]) => ({ name, usedMs }));
 }
 
 function lackingPrefixes(list: DeviceList, device: string, { prefixes, room }: DeviceScope): string[] {

@@ -5,13 +5,16 @@ import {
   type Device,
   type DeviceList,
   type DeviceScope,
+  devicesUnder,
   NO_DEVICES,
   registrationFor,
   withDevice,
   withoutAnyDevice,
   withoutDevice,
+  withPlaceFor,
 } from "../rules/devices.js";
 import type { Cursor } from "../rules/room.js";
+import { DeviceUses } from "./devices-in-use.js";
 import type { Records } from "./records.js";
 
 /**
@@ -19,23 +22,45 @@ import type { Records } from "./records.js";
  * only while it is on its member's list. So one write forgets it everywhere, however many rooms that is.
  */
 export class Devices {
+  readonly uses: DeviceUses;
   readonly #records: Records;
   readonly #conf: ChatConf;
 
   constructor(records: Records, conf: ChatConf) {
     this.#records = records;
     this.#conf = conf;
+    this.uses = new DeviceUses(records, conf);
   }
 
-  /** Registers a device unless it is known. */
+  /** Registers a device unless it is known. Past member_devices_max, it takes another's place. */
   async admit(member: string, name: string, scope: DeviceScope): Promise<Device> {
-    const limit = this.#conf.member_devices_max;
-    return { name, list: await this.#change(member, (list) => withDevice(list, member, name, scope, limit)) };
+    const list = await this.#change(member, (stored) => {
+      const found = this.uses.shownIn(stored, member);
+      const freed = withPlaceFor(found, name, scope, this.#conf.member_devices_max);
+      const next = withDevice(freed, member, name, scope, Infinity);
+      if (next === found) return stored;
+      const usedMs = Date.now();
+      const registrations = next.registrations.map((one) =>
+        one.id === next.version ? { ...one, usedMs } : one,
+      );
+      return { ...next, registrations };
+    });
+    return { name, list };
+  }
+
+  /** The member's devices in the rooms under `prefixes`, by name and as the contract has them. */
+  async list(
+    member: string,
+    prefixes: readonly string[],
+  ): Promise<Array<{ name: string; lastUsedMs: bigint }>> {
+    const stored = (await this.#records.read<DeviceList>(deviceListKey(member))) ?? NO_DEVICES;
+    const devices = devicesUnder(this.uses.shownIn(stored, member), prefixes);
+    return devices.map(({ name, usedMs }) => ({ name, lastUsedMs: BigInt(usedMs) }));
   }
 
   /**
-   * Registers the devices of an imported room, and gives its cursors with marks that count. Every member is
-   * checked against the limit before any is changed.
+   * Registers the devices of an imported room, and gives its cursors with marks that count. They take no other
+   * device's place, so every member is checked against the limit before any is changed.
    */
   async admitImported(
     cursors: readonly Cursor[],

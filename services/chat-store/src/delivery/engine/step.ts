@@ -1,11 +1,15 @@
+import type { Deletion } from "@postroom/contracts/chat";
 import { isRefusal, type Refusal } from "@postroom/shared/refusal";
-import type { RoomState } from "../../rules/room.js";
+import { linkedSeq } from "../../rules/links.js";
+import type { Links, RoomState } from "../../rules/room.js";
+import { unlessDamaged } from "../../storage/damage.js";
 import type { RoomView } from "../../storage/room-view.js";
 import { type Bookmark, lagOf, startingAfter } from "./bookmark.js";
 import type { MessageFrame, MessageFrames } from "./message-frames.js";
 
 /** The most that one deleted seq takes in a frame. */
 const SEQ_BYTES = 8;
+const DELETION_BYTES = 20;
 /** About what a message takes in a frame beside its body. */
 const MESSAGE_BYTES = 64;
 const AHEAD_BYTES = 4096;
@@ -14,6 +18,7 @@ export interface Notice {
   readonly destroyed?: true;
   readonly trimmedThroughSeq?: bigint;
   readonly deletedSeqs?: bigint[];
+  readonly deletions?: Array<Omit<Deletion, "$typeName">>;
 }
 
 /** What one frame says about a room, and the reader's bookmark after it. It may have nothing to say. */
@@ -80,7 +85,7 @@ function atStartOf({ openedSeq, deletedCount, headSeq }: RoomState, from: Bookma
 export function bytesAhead(bookmark: Bookmark, state: RoomState): number {
   const messageBytes = MESSAGE_BYTES + state.bodyBytes / (state.headSeq || 1);
   const deletions = Math.max(0, state.deletedCount - bookmark.deletions);
-  return lagOf(bookmark, state) * messageBytes + deletions * SEQ_BYTES;
+  return lagOf(bookmark, state) * messageBytes + deletions * bytesPerDeletion(state);
 }
 
 /**
@@ -95,7 +100,8 @@ export async function readAhead(room: RoomView, from: Bookmark, frames: MessageF
 }
 
 export function bytesOf({ messages, notice }: Step): number {
-  return messages?.frame.bytes.length ?? (notice?.deletedSeqs?.length ?? 0) * SEQ_BYTES;
+  if (messages) return messages.frame.bytes.length;
+  return (notice?.deletedSeqs?.length ?? 0) * SEQ_BYTES + (notice?.deletions?.length ?? 0) * DELETION_BYTES;
 }
 
 async function deletionStep(
@@ -104,7 +110,7 @@ async function deletionStep(
   from: Bookmark,
   { bytesMax, deletionsMax }: StepOptions,
 ): Promise<Step> {
-  const limit = Math.min(deletionsMax, Math.ceil(bytesMax / SEQ_BYTES));
+  const limit = Math.min(deletionsMax, Math.ceil(bytesMax / bytesPerDeletion(state)));
   const after = from.deletions === 0 ? from.seq : { headSeq: from.deletionHead, index: from.deletions - 1 };
   // The view may have moved on. Later tombstones are left for a later step, as a frame of `state` may not show them.
   const page = (await room.tombstones(after, limit)).filter(({ index }) => index < state.deletedCount);
@@ -113,8 +119,33 @@ async function deletionStep(
     ? { ...from, deletions: last.index + 1, deletionHead: last.headSeq }
     : { ...from, deletions: state.deletedCount, deletionHead: state.headSeq };
   // A message that is not yet sent will go out marked as deleted.
-  const deletedSeqs = page
-    .filter(({ seq }) => seq > from.trimmedSeq && seq <= from.seq)
-    .map(({ seq }) => BigInt(seq));
-  return deletedSeqs.length > 0 ? { bookmark, notice: { deletedSeqs } } : { bookmark };
+  const seqs = page.map(({ seq }) => seq).filter((seq) => seq > from.trimmedSeq && seq <= from.seq);
+  if (seqs.length === 0) return { bookmark };
+  const untrimmed = hasLinks(state) ? seqs.filter((seq) => seq >= state.firstSeq) : [];
+  const deletions = (await intactLinks(room, untrimmed)).flatMap((links, at) => {
+    if (!links || linkedSeq(links) === 0) return [];
+    return {
+      seq: BigInt(untrimmed[at] as number),
+      replacesSeq: BigInt(links.replacesSeq),
+      parentSeq: BigInt(links.parentSeq),
+      reactsToSeq: BigInt(links.reactsToSeq),
+    };
+  });
+  return { bookmark, notice: { deletedSeqs: seqs.map(BigInt), ...(deletions.length > 0 && { deletions }) } };
+}
+
+/** Edits and reactions are silent. */
+function hasLinks({ silentCount, replyCount }: RoomState): boolean {
+  return silentCount + replyCount > 0;
+}
+
+function bytesPerDeletion(state: RoomState): number {
+  return SEQ_BYTES + (hasLinks(state) ? DELETION_BYTES : 0);
+}
+
+/** A damaged message has none. */
+async function intactLinks(room: RoomView, seqs: readonly number[]): Promise<Array<Links | undefined>> {
+  if (seqs.length === 0) return [];
+  const all = await room.links(seqs).catch(unlessDamaged);
+  return all ?? Promise.all(seqs.map(async (seq) => (await room.links([seq]).catch(unlessDamaged))?.[0]));
 }

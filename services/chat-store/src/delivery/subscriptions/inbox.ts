@@ -17,6 +17,7 @@ const ROOMS_PER_LISTING = 1000;
 export interface InboxRequest extends Subscriber {
   /** As in `Reader`. The inbox empties it once it has caught up. */
   readonly heldSeqs: Map<string, number>;
+  readonly fromRead: boolean;
   maySee(room: string): boolean;
 }
 
@@ -124,7 +125,10 @@ export class Inbox implements RoomSource {
     this.#bookmarksLeft.delete(name);
     // The bookmark in a destroyed room leads to the notice of that, ahead of the later room of its name.
     if (before && before.incarnation < state.incarnation) return before;
-    const start = Math.max(deliveredTo(this.#request.device, cursor, name), hiddenSeq);
+    const { device, fromRead, heldSeqs } = this.#request;
+    // A device that comes back after a break goes on from its landmark, whatever was read elsewhere meanwhile.
+    const skippedSeq = fromRead ? Math.min(cursor.readSeq, heldSeqs.get(name) || Infinity) : 0;
+    const start = Math.max(deliveredTo(device, cursor, name, skippedSeq), hiddenSeq);
     return before && before.seq >= start ? before : startingAfter(start, state.incarnation);
   }
 

@@ -5,27 +5,42 @@ import { editedOriginal, unlessHidden } from "../../wire/hidden-edits.js";
 import { frameOfMessages } from "../../wire/message-frame.js";
 import type { LeftNotice } from "../../write/departures.js";
 import { bytesField } from "../engine/message-frames.js";
-import type { Step } from "../engine/step.js";
+import type { Notice, Step } from "../engine/step.js";
 
 /** Subscribe has the same numbers for the fields that it shares. */
 const FIELD = SubscribeInboxResponseSchema.field;
 
-/** For each shared frame that a late joiner has read, the oldest message that it edits. */
+/** For each shared frame that a late joiner has read, the oldest message that it edits or reacts to. */
 const oldestOriginals = new WeakMap<Frame, number>();
 
 /** The frame of a step's messages or notice, for a member who may not see the messages through `hiddenSeq`. */
 export function stepFrame(room: string, { messages, notice }: Step, hiddenSeq: number): Frame | undefined {
-  if (messages) return hiddenSeq > 0 ? withoutHiddenEdits(room, messages.frame, hiddenSeq) : messages.frame;
-  const deletedSeqs = notice?.deletedSeqs?.filter((seq) => seq > hiddenSeq);
-  if (!notice || deletedSeqs?.length === 0) return undefined;
-  return Frame.encode(SubscribeInboxResponseSchema, { room, ...notice, deletedSeqs: deletedSeqs ?? [] });
+  if (messages) return hiddenSeq > 0 ? withoutHidden(room, messages.frame, hiddenSeq) : messages.frame;
+  const shown = notice?.deletedSeqs && hiddenSeq > 0 ? visibleDeletions(notice, hiddenSeq) : notice;
+  return shown && Frame.encode(SubscribeInboxResponseSchema, { room, ...shown });
+}
+
+/** An edit of or a reaction to a hidden message came as deleted already. */
+function visibleDeletions(
+  { deletedSeqs = [], deletions = [] }: Notice,
+  hiddenSeq: number,
+): Notice | undefined {
+  const subjects = new Map(
+    deletions.map(({ seq, replacesSeq, reactsToSeq }) => [seq, replacesSeq || reactsToSeq]),
+  );
+  const isVisible = (seq: bigint): boolean => (subjects.get(seq) || seq) > hiddenSeq;
+  if (!deletedSeqs.some(isVisible)) return undefined;
+  return {
+    deletedSeqs: deletedSeqs.filter(isVisible),
+    deletions: deletions.filter(({ seq }) => isVisible(seq)),
+  };
 }
 
 export function leftFrame(notice: LeftNotice): Frame {
   return Frame.encode(SubscribeInboxResponseSchema, { ...notice, left: true });
 }
 
-function withoutHiddenEdits(room: string, frame: Frame, hiddenSeq: number): Frame {
+function withoutHidden(room: string, frame: Frame, hiddenSeq: number): Frame {
   const oldest =
     oldestOriginals.get(frame) ??
     messagesOf(frame).reduce((least, message) => Math.min(least, editedOriginal(message)), Infinity);
