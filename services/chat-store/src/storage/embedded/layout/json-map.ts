@@ -1,5 +1,12 @@
+import { setImmediate as nextTurn } from "node:timers/promises";
+import { compareText } from "@postroom/shared/text";
 import { overlaid, SortedMap } from "./sorted-map.js";
-import { type NewEntry, seal, type Table, unseal } from "./table.js";
+import { type Entry, type NewEntry, scanDown, seal, type Table, unseal } from "./table.js";
+
+/** Most walks end within the first entry or two. */
+const WALK_PAGE_FIRST = 2;
+const WALK_PAGE = 16;
+const WALK_PAGES_PER_TURN = 16;
 
 /** Small JSON values under one letter of the table, with the recent ones laid over them. */
 export class JsonMap<Value> {
@@ -33,7 +40,8 @@ export class JsonMap<Value> {
   async get(key: string): Promise<Value | undefined> {
     const recent = this.#recent?.get(key);
     if (recent !== undefined) return recent ?? undefined;
-    return (await this.#stored(key, `${this.#letter}${key}\0`, 1))[0]?.[1];
+    const [entry] = await this.#table.scan(this.#letter + key, `${this.#letter}${key}\0`, 1);
+    return entry && this.#valueOf(entry);
   }
 
   /** Up to `limit` values whose keys sort after `after`, in order, as they were when this was called. */
@@ -52,6 +60,29 @@ export class JsonMap<Value> {
     const recent = this.#recent?.range("", after, countMax).filter(([key]) => key <= last) ?? [];
     const stored = await this.#stored(`${after}\0`, `${this.#letter}${last}\0`, countMax);
     return overlaid(stored, recent, countMax).flatMap(([, value]) => (value === null ? [] : [value]));
+  }
+
+  /** The entries with `from <= key < to`, up or down. It reads them a few at a time, so it may meet later changes. */
+  async *walk(from: string, to: string, down = false): AsyncGenerator<[string, Value], void> {
+    for (let [low, high, size, walked] = [from, to, WALK_PAGE_FIRST, 0]; ; size = WALK_PAGE) {
+      const recent: Array<[string, Value | null]> = [];
+      for (const key of (down ? this.#recent?.keysBefore(high) : this.#recent?.keysFrom(low)) ?? []) {
+        if (recent.length === size || compareText(key, low) < 0 || compareText(key, high) >= 0) break;
+        recent.push([key, this.#recent?.get(key) ?? null]);
+      }
+      const [start, end] = [this.#letter + low, this.#letter + high];
+      const stored = await (down
+        ? scanDown(this.#table, start, end, size)
+        : this.#table.scan(start, end, size));
+      const both = overlaid(this.#parsed(stored), recent, Infinity);
+      const page = (down ? both.reverse() : both).slice(0, size);
+      for (const [key, value] of page) if (value !== null) yield [key, value];
+      const last = page[size - 1]?.[0];
+      if (last === undefined) return;
+      if (down) high = last;
+      else low = `${last}\0`;
+      if (++walked % WALK_PAGES_PER_TURN === 0) await nextTurn();
+    }
   }
 
   /**
@@ -83,7 +114,14 @@ export class JsonMap<Value> {
   }
 
   async #stored(from: string, toKey: string, limit: number): Promise<Array<[string, Value]>> {
-    const entries = await this.#table.scan(this.#letter + from, toKey, limit);
-    return entries.map((entry) => [entry.key.slice(1), JSON.parse(unseal(this.#room, entry).toString())]);
+    return this.#parsed(await this.#table.scan(this.#letter + from, toKey, limit));
+  }
+
+  #parsed(entries: readonly Entry[]): Array<[string, Value]> {
+    return entries.map((entry) => [entry.key.slice(1), this.#valueOf(entry)]);
+  }
+
+  #valueOf(entry: Entry): Value {
+    return JSON.parse(unseal(this.#room, entry).toString());
   }
 }

@@ -1,15 +1,21 @@
 import { runsOf } from "@postroom/shared/runs";
 import { corrupt, unlessDamaged } from "../../damage.js";
-import { isDamagedRow, isIntact, type Row, speakerOfRow, splitRows } from "./row.js";
+import { isDamagedRow, isIntact, type Row, rowsIn, speakerOfRow } from "./row.js";
 import { UNKNOWN } from "./speakers.js";
 import { type NewEntry, sortable, type Table } from "./table.js";
 
 const BLOCK_BYTES = 32 * 1024;
 
-interface Block {
-  readonly firstSeq: number;
-  readonly rows: readonly Row[];
-}
+/** A picker goes back and forth between few places, such as messages and their edits. */
+const PICKED_BLOCKS_MAX = 4;
+
+/** Gives the unchecked row of a seq, if it has one. */
+type Block = (seq: number) => Row | undefined;
+
+/** Gives the checked row of a seq. */
+export type RowPicker = (seq: number) => Row | Promise<Row>;
+
+const NO_BLOCK: Block = () => undefined;
 
 /** A room's messages. In the table they are blocks of consecutive rows, under "r<last seq>.<count>". */
 export class RowLog {
@@ -33,20 +39,33 @@ export class RowLog {
     const step = toSeq < fromSeq ? -1 : 1;
     const rows: Row[] = [];
     let bytes = 0;
-    let block: Block = { firstSeq: 0, rows: [] };
+    let block = NO_BLOCK;
     for (let seq = fromSeq; seq !== toSeq + step; seq += step) {
-      let row = block.rows[seq - block.firstSeq];
+      let row = block(seq);
       if (!row) {
         block = await this.#blockOf(seq);
-        row = block.rows[seq - block.firstSeq];
+        row = block(seq);
       }
-      if (!row) throw corrupt(this.#room, `seq ${seq} is missing`, seq);
-      bytes += row.length;
+      bytes += row?.length ?? 0;
       if (bytes > bytesMax && rows.length > 0) break;
-      if (!isIntact(row, seq)) throw corrupt(this.#room, `seq ${seq} is damaged`, seq);
-      rows.push(row);
+      rows.push(this.#checked(row, seq));
     }
     return rows;
+  }
+
+  /** For one read of rows that may lie apart. Those that share a block share its read. */
+  picker(): RowPicker {
+    const blocks: Block[] = [];
+    return (seq) => {
+      for (const block of blocks) {
+        const row = block(seq);
+        if (row) return this.#checked(row, seq);
+      }
+      return this.#blockOf(seq).then((block) => {
+        if (blocks.unshift(block) > PICKED_BLOCKS_MAX) blocks.pop();
+        return this.#checked(block(seq), seq);
+      });
+    };
   }
 
   /** The speaker of each seq from one to another. Damage fails no call here. */
@@ -54,13 +73,14 @@ export class RowLog {
     const speakers: number[] = [];
     for (let seq = firstSeq; seq <= lastSeq; ) {
       const recent = seq > this.#headSeq - this.#recent.length;
-      const block = await this.#blockOf(seq).catch(unlessDamaged);
+      const block = (await this.#blockOf(seq).catch(unlessDamaged)) ?? NO_BLOCK;
+      let row = block(seq);
       do {
-        const row = block?.rows[seq - block.firstSeq];
         // A recent row was made here, or was checked when it was loaded.
         const intact = row && (recent ? !isDamagedRow(row) : isIntact(row, seq));
-        speakers.push(intact ? speakerOfRow(row) : UNKNOWN);
-      } while (++seq <= lastSeq && block?.rows[seq - block.firstSeq]);
+        speakers.push(row && intact ? speakerOfRow(row) : UNKNOWN);
+        row = block(++seq);
+      } while (row && seq <= lastSeq);
     }
     return speakers;
   }
@@ -78,13 +98,22 @@ export class RowLog {
     };
   }
 
+  #checked(row: Row | undefined, seq: number): Row {
+    if (!row) throw corrupt(this.#room, `seq ${seq} is missing`, seq);
+    if (!isIntact(row, seq)) throw corrupt(this.#room, `seq ${seq} is damaged`, seq);
+    return row;
+  }
+
   async #blockOf(seq: number): Promise<Block> {
-    const firstRecent = this.#headSeq - this.#recent.length + 1;
-    if (seq >= firstRecent) return { firstSeq: firstRecent, rows: this.#recent };
+    const recent = this.#recent;
+    const firstRecent = this.#headSeq - recent.length + 1;
+    if (seq >= firstRecent) return (at) => (at >= firstRecent ? recent[at - firstRecent] : undefined);
     const [entry] = await this.#table.scan(`r${sortable(seq)}`, "s", 1);
     const seqs = entry && seqsOfBlock(entry.key);
-    if (!entry || !seqs) return { firstSeq: seq, rows: [] };
-    return { firstSeq: seqs.firstSeq, rows: splitRows(entry.value, seqs.count) };
+    if (!entry || !seqs) return NO_BLOCK;
+    const { firstSeq, lastSeq, count } = seqs;
+    const rowAt = rowsIn(entry.value, count);
+    return (at) => (at >= firstSeq && at <= lastSeq ? rowAt(at - firstSeq) : undefined);
   }
 }
 

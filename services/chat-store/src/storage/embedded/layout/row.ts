@@ -1,8 +1,9 @@
 import { crc32 } from "node:zlib";
-import { fromBinary, toBinary } from "@bufbuild/protobuf";
+import { fromBinary } from "@bufbuild/protobuf";
 import { MessageSchema } from "@postroom/contracts/chat";
 import { fieldBytes, readVarint, varintBytes, writeTagged } from "@postroom/contracts/varint";
-import type { ChatMessage } from "../../../rules/room.js";
+import { asErased } from "../../../rules/erasure.js";
+import type { ChatMessage, Links, RoomState } from "../../../rules/room.js";
 import { MESSAGE_TAG as TAG } from "../../../wire/message-frame.js";
 import { NOBODY, speakerOf } from "./speakers.js";
 
@@ -20,6 +21,7 @@ const KEY_SIZE_AT = 8;
 const KEY_AT = 10;
 /** Every row has the fields up to the body. Any others follow in the order of their numbers. */
 const TAG_COUNT = 5;
+const DELETED_FIELD = Uint8Array.of(TAG.deleted, 1);
 
 export function encodeRow(message: ChatMessage): Row {
   const { seq, epochMs, kind, sender, body, key, silent, replacesSeq, parentSeq, reactsToSeq, mentions } =
@@ -82,8 +84,39 @@ export function encodedMessage(row: Row): Uint8Array {
 
 /** The row's postroom.chat.v1.Message, marked as deleted and without its body and mentions. */
 export function encodedAsDeleted(row: Row): Uint8Array {
-  const message = fromBinary(MessageSchema, encodedMessage(row));
-  return toBinary(MessageSchema, { ...message, body: new Uint8Array(), mentions: [], deleted: true });
+  const { messageAt, bodyAt, bodyEnd, mentionsAt } = outlineOf(row);
+  return Buffer.concat([row.subarray(messageAt, bodyAt), DELETED_FIELD, row.subarray(bodyEnd, mentionsAt)]);
+}
+
+/** The small fields that follow a row's body, and the offsets of the others, tags included. */
+export interface Outline extends Links {
+  readonly silent: boolean;
+  readonly messageAt: number;
+  readonly bodyAt: number;
+  readonly bodyEnd: number;
+  /** The row's size, if it has no mentions. */
+  readonly mentionsAt: number;
+}
+
+export function outlineOf(row: Row): Outline {
+  const messageAt = messageOffset(row);
+  const reader = { pos: messageAt };
+  while (row[reader.pos++] !== TAG.sender) readVarint(row, reader);
+  const bodyAt = readVarint(row, reader) + reader.pos;
+  reader.pos = bodyAt + 1;
+  const bodyEnd = readVarint(row, reader) + reader.pos;
+  reader.pos = bodyEnd;
+  const silent = optionalNumber(row, reader, TAG.silent) > 0;
+  const replacesSeq = optionalNumber(row, reader, TAG.replacesSeq);
+  const parentSeq = optionalNumber(row, reader, TAG.parentSeq);
+  const reactsToSeq = optionalNumber(row, reader, TAG.reactsToSeq);
+  return { silent, replacesSeq, parentSeq, reactsToSeq, messageAt, bodyAt, bodyEnd, mentionsAt: reader.pos };
+}
+
+function optionalNumber(row: Row, reader: { pos: number }, tag: number): number {
+  if (reader.pos >= row.length || row[reader.pos] !== tag) return 0;
+  reader.pos++;
+  return readVarint(row, reader);
 }
 
 /** Reads no more of the row than it must, as this runs for every message that is stored. */
@@ -116,6 +149,11 @@ export function decodeRow(row: Row): ChatMessage {
   };
 }
 
+/** All that stays of a row once it is erased. */
+export function erasedRow(row: Row, state: RoomState): Row {
+  return encodeRow(asErased(decodeRow(row), state));
+}
+
 /** Stands in for a row that is not intact. Its size is sound, so the rows stored after it can be found. */
 export function damagedRow(): Row {
   const row = Buffer.alloc(KEY_AT);
@@ -132,11 +170,14 @@ export function isDamagedRow(row: Row): boolean {
  * `isIntact`.
  */
 export function splitRows(joined: Buffer, count: number): Row[] {
-  const rows: Row[] = [];
-  for (let at = 0; rows.length < count; ) {
-    const end = at + KEY_AT <= joined.length ? at + joined.readUInt32LE(at + SIZE_AT) : at;
-    rows.push(joined.subarray(at, end));
-    at = end;
-  }
-  return rows;
+  const rowAt = rowsIn(joined, count);
+  return Array.from({ length: count }, (_, index) => rowAt(index));
+}
+
+/** As `splitRows`, for a reader that may want few of them. */
+export function rowsIn(joined: Buffer, count: number): (index: number) => Row {
+  const offsets = [0];
+  for (let at = 0; offsets.length <= count; offsets.push(at))
+    if (at + KEY_AT <= joined.length) at += joined.readUInt32LE(at + SIZE_AT);
+  return (index) => joined.subarray(offsets[index], offsets[index + 1]);
 }

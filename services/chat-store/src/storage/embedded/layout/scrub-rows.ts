@@ -1,15 +1,17 @@
 import { asErased, isErased } from "../../../rules/erasure.js";
 import type { Job } from "../../compactor.js";
+import { ErasedMentions } from "./erased-mentions.js";
 import type { RoomEditor, RoomWithTable } from "./room-editor.js";
 import { damagedRow, decodeRow, encodeRow, isIntact, type Row, splitRows } from "./row.js";
 import { blockEntry, seqsOfBlock } from "./row-log.js";
-import type { NewEntry } from "./table.js";
+import { SeqBitmap } from "./seq-bitmap.js";
+import { LETTER, type NewEntry } from "./table.js";
 
 /** One edit covers no more than either. */
 const STEP_BLOCKS = 512;
 const STEP_BYTES = 1024 * 1024;
 
-/** Removes the trimmed rows, and replaces the erased ones with what readers get of them. */
+/** Removes the trimmed rows, and replaces those with anything erased by what readers get of them. */
 export async function scrubRows(editor: RoomEditor, job: Job): Promise<void> {
   for (let from: string | undefined = "r"; from !== undefined; ) {
     const { due, next } = await findDue(editor, job, from);
@@ -56,8 +58,11 @@ async function scrubBlock(
   if (!seqs || seqs.lastSeq < state.firstSeq) return { entries: [{ key, removed: true }], bytesRead: 0 };
   const { firstSeq, lastSeq, count } = seqs;
   const trimmed = Math.max(0, state.firstSeq - firstSeq);
-  const erased = await room.erasedBetween(firstSeq, lastSeq);
-  const touched = trimmed > 0 || Array.from({ length: count }).some((_, at) => erased(firstSeq + at));
+  // Only erasures that the table has count, since the link index needs the rows of the others.
+  const erased = await new SeqBitmap(room.name, table, LETTER.erased).between(firstSeq, lastSeq);
+  const unmention = await new ErasedMentions(room.name, table).between(firstSeq, lastSeq);
+  const touched =
+    trimmed > 0 || unmention || Array.from({ length: count }).some((_, at) => erased(firstSeq + at));
   const [block] = touched ? await table.scan(key, `${key}\0`, 1) : [];
   if (!block) return { entries: [], bytesRead: 0 };
 
@@ -65,7 +70,8 @@ async function scrubBlock(
     // A damaged size makes a row run on into its neighbours, which may be erased.
     if (!isIntact(row, firstSeq + at)) return damagedRow();
     const message = erased(firstSeq + at) ? decodeRow(row) : undefined;
-    return message && !isErased(message) ? encodeRow(asErased(message, state)) : row;
+    if (message && !isErased(message)) return encodeRow(asErased(message, state));
+    return unmention?.(row, firstSeq + at) ?? row;
   });
   const kept = rows.slice(trimmed);
   const clean = Buffer.concat(kept).equals(block.value);

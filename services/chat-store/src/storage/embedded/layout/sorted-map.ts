@@ -52,6 +52,12 @@ export class SortedMap<Value> {
       yield* this.#chunks[index]?.slice(at) ?? [];
   }
 
+  /** The keys before `end`, from the greatest down. The map must not change meanwhile. */
+  *keysBefore(end: string): Generator<string, void> {
+    for (let { index, at } = this.#place(end); index >= 0; index--, at = Infinity)
+      yield* this.#chunks[index]?.slice(0, at).reverse() ?? [];
+  }
+
   /** Where a key is, or would go. */
   #place(key: string): { index: number; chunk: string[]; at: number } {
     const chunks = this.#chunks;

@@ -1,5 +1,5 @@
 import { setImmediate as nextTurn } from "node:timers/promises";
-import type { DeletedSet } from "./deleted-set.js";
+import type { SeqBitmap } from "./seq-bitmap.js";
 import {
   decodeTally,
   FANOUT,
@@ -26,8 +26,8 @@ export interface Wanted {
 interface Searched {
   readonly room: Indexed;
   readonly index: SpeakerIndex;
-  readonly deleted: DeletedSet;
-  readonly erased: DeletedSet | undefined;
+  readonly deleted: SeqBitmap;
+  readonly erased: SeqBitmap | undefined;
 }
 
 /**
@@ -39,8 +39,8 @@ export class SpeakerSearch {
   /** The seq that was last counted by itself. */
   seq = 0;
   readonly #index: SpeakerIndex;
-  readonly #deleted: DeletedSet | undefined;
-  readonly #erased: DeletedSet | undefined;
+  readonly #deleted: SeqBitmap | undefined;
+  readonly #erased: SeqBitmap | undefined;
   readonly #room: Indexed;
   readonly #erasures: number;
   readonly #wanted: Wanted;
@@ -113,7 +113,7 @@ export class SpeakerSearch {
     return true;
   }
 
-  async #countIn(set: DeletedSet | undefined, afterSeq: number, lastSeq: number): Promise<number> {
+  async #countIn(set: SeqBitmap | undefined, afterSeq: number, lastSeq: number): Promise<number> {
     if (!set || lastSeq > this.#headSeq) return 0;
     const [fromStart = 0, fromEnd = 0] = await Promise.all(
       [afterSeq, lastSeq].map((seq) => set.countAfter(seq, this.#room.state.headSeq)),

@@ -1,27 +1,33 @@
-import { asErased, formsOfKey, hasStandIns, isStandIn, standInFor } from "../../../rules/erasure.js";
-import type { TrimmedKey } from "../../../rules/room.js";
+import { formsOfKey, hasStandIns, isStandIn, standInFor } from "../../../rules/erasure.js";
+import { NO_LINKS, type ReactionCount } from "../../../rules/links.js";
 import {
   type ChatMessage,
   type Cursor,
   type EditList,
   emptyCursor,
+  type Links,
   type RoomState,
   type Tombstone,
+  type TrimmedKey,
 } from "../../../rules/room.js";
 import { OutdatedView } from "../../outdated-view.js";
-import type { RoomView, TombstonePlace } from "../../room-view.js";
+import type { HistoryPage, Mention, RoomView, TimelineRange, TombstonePlace } from "../../room-view.js";
 import { Badges } from "./badges.js";
 import type { Checkpoint, RoomBase } from "./checkpoint.js";
 import type { Commit } from "./commit.js";
-import { DeletedSet } from "./deleted-set.js";
+import { ErasedMentions } from "./erased-mentions.js";
 import { JsonMap } from "./json-map.js";
 import { KeyIndex } from "./key-index.js";
-import { decodeRow, encodedAsDeleted, encodedMessage, encodeRow, type Row } from "./row.js";
+import { LinkIndex } from "./link-index.js";
+import { LinkedSeqs } from "./linked-seqs.js";
+import { decodeRow, encodedAsDeleted, encodedMessage, erasedRow, type Row } from "./row.js";
 import { RowLog } from "./row-log.js";
+import { SeqBitmap } from "./seq-bitmap.js";
 import { SpeakerIndex } from "./speaker-index.js";
 import { SpeakerSearch, type Wanted } from "./speaker-search.js";
 import { NOBODY } from "./speakers.js";
-import { type NewEntry, sortable, type Table } from "./table.js";
+import { LETTER, type NewEntry, sortable, type Table } from "./table.js";
+import { type TimelineParts, timelinePage } from "./timeline.js";
 
 const METADATA_KEY = "room";
 const NO_METADATA = new Uint8Array();
@@ -36,13 +42,16 @@ export class StoredRoom implements RoomView {
   readonly #keys: KeyIndex;
   /** By member. */
   readonly #cursors: JsonMap<Cursor>;
-  readonly #deleted: DeletedSet;
+  readonly #deleted: SeqBitmap;
   /** Made on first use, as few rooms have any. */
-  #erased: DeletedSet | undefined;
+  #erased: SeqBitmap | undefined;
   readonly #table: Table;
   readonly #speakers: SpeakerIndex;
-  /** Like the next two, it is made on first use. */
+  /** Like the next five, it is made on first use. */
   #badges: Badges | undefined;
+  #linked: LinkedSeqs | undefined;
+  #links: LinkIndex | undefined;
+  #erasedMentions: ErasedMentions | undefined;
   /** By original. */
   #editLists: JsonMap<EditList> | undefined;
   /** In base64, under one key. */
@@ -64,9 +73,9 @@ export class StoredRoom implements RoomView {
     this.#table = table;
     this.#rows = new RowLog(name, table);
     this.#keys = destroyed ? destroyed.#keys : new KeyIndex(name, table, greatestKey);
-    this.#cursors = new JsonMap(name, table, "c");
-    this.#deleted = new DeletedSet(name, table);
-    this.#tombstones = new JsonMap(name, table, "t");
+    this.#cursors = new JsonMap(name, table, LETTER.cursors);
+    this.#deleted = new SeqBitmap(name, table, LETTER.deleted);
+    this.#tombstones = new JsonMap(name, table, LETTER.tombstones);
     this.#state = state;
     this.#rows.add([], state.headSeq);
     this.#speakers = new SpeakerIndex(this, table);
@@ -92,20 +101,29 @@ export class StoredRoom implements RoomView {
     );
   }
 
-  timeline(): never {
-    throw new Error("UNBUILT");
+  timeline(range: TimelineRange, bytesMax: number): Promise<HistoryPage> {
+    return timelinePage(() => this.#timelineParts(), range, bytesMax).catch(this.#failed);
   }
-  links(): never {
-    throw new Error("UNBUILT");
+
+  async links(seqs: readonly number[]): Promise<Links[]> {
+    if (seqs.some((seq) => seq < this.#state.firstSeq)) throw new OutdatedView(this.name, "trimmed");
+    if (!mayHaveLinks(this.#state)) return seqs.map(() => NO_LINKS);
+    return this.#linkedSeqs().linksOf(seqs, this.#rows.picker()).catch(this.#failed);
   }
-  reactions(): never {
-    throw new Error("UNBUILT");
+
+  async reactions(seq: number, viewer: string): Promise<ReactionCount[]> {
+    if (this.#state.reactionCount === 0) return [];
+    return this.#linkIndex().reactions(seq, viewer).catch(this.#failed);
   }
-  reactionSeqs(): never {
-    throw new Error("UNBUILT");
+
+  async reactionSeqs(fromSeq: number, toSeq: number, afterSeq: number, limit: number): Promise<number[]> {
+    if (this.#state.reactionCount === 0) return [];
+    return this.#linkIndex().reactionSeqs(fromSeq, toSeq, afterSeq, limit).catch(this.#failed);
   }
-  mentions(): never {
-    throw new Error("UNBUILT");
+
+  async mentions(member: string, afterSeq: number, limit: number): Promise<Mention[]> {
+    if (this.#state.lastMentionSeq <= afterSeq) return [];
+    return this.#linkIndex().mentions(member, afterSeq, limit).catch(this.#failed);
   }
 
   async sentBy(sender: string, fromSeq: number, toSeq: number, bytesMax: number): Promise<boolean[]> {
@@ -174,7 +192,7 @@ export class StoredRoom implements RoomView {
   }
 
   undeletedSeqs(fromSeq: number, toSeq: number, limit: number): Promise<number[]> {
-    return this.#deleted.others(fromSeq, toSeq, limit).catch(this.#failed);
+    return SeqBitmap.outside([this.#deleted], fromSeq, toSeq, limit).catch(this.#failed);
   }
 
   async editLists(firstSeq: number, lastSeq: number): Promise<EditList[]> {
@@ -222,7 +240,8 @@ export class StoredRoom implements RoomView {
   }
 
   /** A destroy is applied to a new room on an empty table, and not to the room that it destroys. */
-  apply({ state, rows, keys, cursors, tombstones, details }: Commit): void {
+  apply(commit: Commit): void {
+    const { state, rows, keys, cursors, tombstones, details } = commit;
     this.#state = state;
     this.#rows.add(rows, state.headSeq);
     this.#keys.add(keys, state.headSeq);
@@ -232,7 +251,10 @@ export class StoredRoom implements RoomView {
       this.#tombstones.set(tombstoneKey(tombstone), tombstone);
       this.#deleted.add(tombstone.seq);
     }
+    if (mayHaveLinks(state)) this.#linkedSeqs().add(commit);
+    if (state.replyCount + state.reactionCount + state.lastMentionSeq > 0) this.#linkIndex().add(commit);
     if (!details) return;
+    if (details.unmentioned) this.#erasedMentionMap().add(details.unmentioned, state.version);
     for (const [standIn, seq] of details.trimmedKeys ?? []) this.#keys.add([standIn], seq);
     if (details.metadata !== undefined) this.#metadataMap().set(METADATA_KEY, details.metadata);
     for (const list of details.editLists ?? []) this.#editListMap().set(sortable(list.seq), list);
@@ -256,37 +278,75 @@ export class StoredRoom implements RoomView {
       this.#editLists?.checkpoint(entries),
       this.#tombstones.checkpoint(entries),
       this.#metadata?.checkpoint(entries),
+      this.#erasedMentions?.checkpoint(entries),
     ];
-    const [speakers, keys, deleted, erased] = await Promise.all([
+    const [speakers, keys, deleted, erased, ...linkSteps] = await Promise.all([
       this.#speakers.checkpoint(entries),
       this.#keys.checkpoint(entries),
       this.#deleted.checkpoint(entries),
       this.#erased?.checkpoint(entries),
+      this.#linked?.checkpoint(entries),
+      this.#links?.checkpoint(entries),
     ]);
     const settle = (): void => {
-      for (const step of [...steps, speakers, keys.settle, deleted.settle, erased?.settle]) step?.();
+      for (const step of [...steps, ...linkSteps, speakers, keys.settle, deleted.settle, erased?.settle])
+        step?.();
     };
     const damage = deleted.damage ?? erased?.damage;
     return { state, greatestKey: keys.greatestKey, entries, cursors, damage, settle };
   }
 
   /** The rows as readers may have them, whether or not the stored bytes have been scrubbed yet. */
-  #read(fromSeq: number, toSeq: number, bytesMax: number): Promise<Row[]> {
-    if (Math.min(fromSeq, toSeq) < this.#state.firstSeq)
-      return Promise.reject(new OutdatedView(this.name, "trimmed"));
-    const reading = this.#rows.read(fromSeq, toSeq, bytesMax);
-    if (this.#state.erasedCount === 0) return reading;
-    const step = toSeq < fromSeq ? -1 : 1;
-    return reading.then(async (rows) => {
-      const isErased = await this.#erasedSet().between(Math.min(fromSeq, toSeq), Math.max(fromSeq, toSeq));
-      return rows.map((row, index) =>
-        isErased(fromSeq + step * index) ? encodeRow(asErased(decodeRow(row), this.#state)) : row,
-      );
+  async #read(fromSeq: number, toSeq: number, bytesMax: number): Promise<Row[]> {
+    const [low, high, step] = toSeq < fromSeq ? [toSeq, fromSeq, -1] : [fromSeq, toSeq, 1];
+    if (low < this.#state.firstSeq) throw new OutdatedView(this.name, "trimmed");
+    const erasedMentions = this.#unscrubbedMentions();
+    const unmention = erasedMentions && (await erasedMentions.between(low, high));
+    const rows = await this.#rows.read(fromSeq, toSeq, bytesMax);
+    if (this.#state.erasedCount === 0 && !unmention) return rows;
+    const isErased = await this.#erasedSet().between(low, high);
+    return rows.map((row, index) => {
+      const seq = fromSeq + step * index;
+      return isErased(seq) ? erasedRow(row, this.#state) : (unmention?.(row, seq) ?? row);
     });
   }
 
+  #timelineParts(): TimelineParts {
+    const { silentCount, reactionCount, replyCount, deletedCount, erasedCount } = this.#state;
+    return {
+      room: this,
+      rows: this.#rows,
+      deleted: deletedCount > 0 ? this.#deleted : undefined,
+      erased: erasedCount > 0 ? this.#erasedSet() : undefined,
+      erasedMentions: this.#unscrubbedMentions(),
+      linked: mayHaveLinks(this.#state) ? this.#linkedSeqs() : undefined,
+      links: replyCount + reactionCount > 0 ? this.#linkIndex() : undefined,
+      editLists: silentCount > reactionCount ? this.#editListMap() : undefined,
+    };
+  }
+
+  #unscrubbedMentions(): ErasedMentions | undefined {
+    const { lastMentionSeq, erasures, scrubbed } = this.#state;
+    return lastMentionSeq > 0 && erasures > scrubbed ? this.#erasedMentionMap() : undefined;
+  }
+
+  #erasedMentionMap(): ErasedMentions {
+    this.#erasedMentions ??= new ErasedMentions(this.name, this.#table);
+    return this.#erasedMentions;
+  }
+
+  #linkedSeqs(): LinkedSeqs {
+    this.#linked ??= new LinkedSeqs(this.name, this.#table, this.#editListMap());
+    return this.#linked;
+  }
+
+  #linkIndex(): LinkIndex {
+    this.#links ??= new LinkIndex(this, this.#table, this.#rows, this.#deleted);
+    return this.#links;
+  }
+
   #metadataMap(): JsonMap<string> {
-    this.#metadata ??= new JsonMap(this.name, this.#table, "m");
+    this.#metadata ??= new JsonMap(this.name, this.#table, LETTER.metadata);
     return this.#metadata;
   }
 
@@ -298,14 +358,19 @@ export class StoredRoom implements RoomView {
   }
 
   #editListMap(): JsonMap<EditList> {
-    this.#editLists ??= new JsonMap(this.name, this.#table, "e");
+    this.#editLists ??= new JsonMap(this.name, this.#table, LETTER.editLists);
     return this.#editLists;
   }
 
-  #erasedSet(): DeletedSet {
-    this.#erased ??= new DeletedSet(this.name, this.#table, "x");
+  #erasedSet(): SeqBitmap {
+    this.#erased ??= new SeqBitmap(this.name, this.#table, LETTER.erased);
     return this.#erased;
   }
+}
+
+/** Edits and reactions are among the silent messages. */
+function mayHaveLinks({ silentCount, replyCount }: RoomState): boolean {
+  return silentCount + replyCount > 0;
 }
 
 function tombstoneKey({ headSeq, index }: TombstonePlace): string {

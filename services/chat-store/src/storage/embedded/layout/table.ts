@@ -2,6 +2,20 @@ import { crc32 } from "node:zlib";
 import { quote } from "@postroom/shared/text";
 import { corrupt } from "../../damage.js";
 
+/** What the keys of a table begin with. Rows have "r", idempotency keys "K" and "k", and speakers "s" and "v". */
+export const LETTER = {
+  cursors: "c",
+  deleted: "d",
+  editLists: "e",
+  linkCounts: "g",
+  linked: "l",
+  metadata: "m",
+  linkLists: "n",
+  tombstones: "t",
+  erasedMentions: "w",
+  erased: "x",
+} as const;
+
 export interface Entry {
   readonly key: string;
   readonly value: Buffer;
@@ -26,12 +40,25 @@ export type NewEntry = Entry | PermanentEntry | Removal;
 export interface Table {
   /** Up to `limit` entries with `from <= key < to` by code point, as they were when this was called. */
   scan(from: string, to: string, limit: number): Promise<Entry[]>;
+  /** The same from the greatest key down. A table without it has its whole range read. */
+  scanDown?(from: string, to: string, limit: number): Promise<Entry[]>;
+}
+
+export async function scanDown(table: Table, from: string, to: string, limit: number): Promise<Entry[]> {
+  return (
+    table.scanDown?.(from, to, limit) ?? (await table.scan(from, to, Infinity)).reverse().slice(0, limit)
+  );
 }
 
 /** A whole number as text that sorts as the number does: its count of digits, then the digits. */
 export function sortable(value: number): string {
   const digits = value.toString(36);
   return digits.length.toString(36) + digits;
+}
+
+/** Reads what `sortable` wrote at an offset. */
+export function numberAt(text: string, at: number): number {
+  return Number.parseInt(text.slice(at + 1, at + 1 + Number.parseInt(text.charAt(at), 36)), 36);
 }
 
 /** Puts a checksum, which also covers the key, in front of a value. */

@@ -1,11 +1,13 @@
 import { setImmediate as nextTurn } from "node:timers/promises";
 import { isRefusal, type Refusal } from "@postroom/shared/refusal";
-import { type NewEntry, seal, sortable, type Table, unseal } from "./table.js";
+import { type NewEntry, numberAt, seal, sortable, type Table, unseal } from "./table.js";
 
 const BITMAP_SEQS = 2048;
-const SEQS_PER_TURN = 16 * BITMAP_SEQS;
+const BITMAPS_PER_TURN = 64;
 const BITS_SET = Uint8Array.from({ length: 256 }, (_, byte) => byte.toString(2).replaceAll("0", "").length);
-const NONE_DELETED = new Uint8Array(BITMAP_SEQS / 8);
+const EMPTY = new Uint8Array(BITMAP_SEQS / 8);
+
+export type SeqTest = (seq: number) => boolean;
 
 /** Bitmaps by their index. A bitmap is replaced and never changed, so a reader can hold one while it waits. */
 type Bitmaps = Map<number, Uint8Array>;
@@ -13,14 +15,14 @@ type Bitmaps = Map<number, Uint8Array>;
 /** Counts for the bitmaps from the index `first` on, so that they are read once and not for each count. */
 interface Tally {
   readonly first: number;
-  /** For each of those bitmaps, the seqs that were deleted in it or later when the tally began. */
+  /** For each of those bitmaps, the seqs that were in it or later when the tally began. */
   readonly fromEach: Promise<number[]>;
-  /** By bitmap, the seqs deleted since. */
+  /** By bitmap, the seqs added since. */
   readonly since: Map<number, number>;
 }
 
-/** Which of a room's seqs are deleted: bitmaps under "d<first seq>". Those under "x" are of the erased ones. */
-export class DeletedSet {
+/** A set of a room's seqs that only grows, as bitmaps under "<letter><first seq>". */
+export class SeqBitmap {
   readonly #room: string;
   readonly #table: Table;
   readonly #letter: string;
@@ -30,7 +32,7 @@ export class DeletedSet {
   /** Reads of one stored bitmap that are under way. The members of a list's page share them. */
   #reading: Map<number, Promise<Uint8Array>> | undefined;
 
-  constructor(room: string, table: Table, letter = "d") {
+  constructor(room: string, table: Table, letter: string) {
     this.#letter = letter;
     this.#room = room;
     this.#table = table;
@@ -40,34 +42,51 @@ export class DeletedSet {
   add(seq: number): void {
     const index = indexOf(seq);
     this.#recent ??= new Map();
-    const bitmap = (this.#recent.get(index) ?? NONE_DELETED).slice();
+    const bitmap = (this.#recent.get(index) ?? EMPTY).slice();
     bitmap[byteOf(seq)] = (bitmap[byteOf(seq)] ?? 0) | bitOf(seq);
     this.#recent.set(index, bitmap);
     this.#tally?.since.set(index, (this.#tally.since.get(index) ?? 0) + 1);
   }
 
   /** A test for the seqs from `firstSeq` to `lastSeq`. */
-  async between(firstSeq: number, lastSeq: number): Promise<(seq: number) => boolean> {
-    const bitmaps = await this.#bitmaps(indexOf(firstSeq), indexOf(lastSeq));
-    return (seq) => ((bitmaps.get(indexOf(seq))?.[byteOf(seq)] ?? 0) & bitOf(seq)) !== 0;
+  async between(firstSeq: number, lastSeq: number): Promise<SeqTest> {
+    return testOf(await this.#bitmaps(indexOf(firstSeq), indexOf(lastSeq)));
   }
 
-  /** Up to `limit` seqs that are not in the set, from one seq to another, up or down and both included. */
-  async others(fromSeq: number, toSeq: number, limit: number): Promise<number[]> {
+  /** A test for these seqs, however far apart they are. */
+  async among(seqs: readonly number[]): Promise<SeqTest> {
+    const indexes = [...new Set(seqs.map(indexOf))];
+    const found = await Promise.all(indexes.map((index) => this.#bitmaps(index, index)));
+    return testOf(new Map(found.flatMap((bitmaps) => [...bitmaps])));
+  }
+
+  /** Up to `limit` seqs that are in none of the sets, from one seq to another, up or down and both included. */
+  static async outside(
+    sets: readonly SeqBitmap[],
+    fromSeq: number,
+    toSeq: number,
+    limit: number,
+  ): Promise<number[]> {
     const step = toSeq < fromSeq ? -1 : 1;
     const found: number[] = [];
-    for (let seq = fromSeq, span = BITMAP_SEQS; ; span = SEQS_PER_TURN, await nextTurn()) {
-      const endSeq = seq + step * Math.min(span, Math.abs(toSeq - seq));
-      const has = await this.between(Math.min(seq, endSeq), Math.max(seq, endSeq));
-      for (; seq !== endSeq + step; seq += step) if (!has(seq) && found.push(seq) === limit) return found;
-      if (endSeq === toSeq) return found;
+    for (let seq = fromSeq, read = 1; (toSeq - seq) * step >= 0; read++) {
+      const index = indexOf(seq);
+      let bitmap: Uint8Array = EMPTY;
+      for (const set of sets) bitmap = union(bitmap, (await set.#bitmaps(index, index)).get(index) ?? EMPTY);
+      for (; indexOf(seq) === index && (toSeq - seq) * step >= 0; seq += step) {
+        const byte = bitmap[byteOf(seq)] ?? 0;
+        if (byte === 0xff) seq += (step > 0 ? 7 : 0) - (seq % 8);
+        else if ((byte & bitOf(seq)) === 0 && found.push(seq) === limit) return found;
+      }
+      if (read % BITMAPS_PER_TURN === 0) await nextTurn();
     }
+    return found;
   }
 
-  /** How many seqs past `afterSeq`, in a room that ends at `headSeq`, were deleted when this was called. */
+  /** How many seqs past `afterSeq`, in a room that ends at `headSeq`, were in the set when this was called. */
   async countAfter(afterSeq: number, headSeq: number): Promise<number> {
     const index = indexOf(afterSeq + 1);
-    const recent = this.#recent?.get(index) ?? NONE_DELETED;
+    const recent = this.#recent?.get(index) ?? EMPTY;
     const [stored, later] = await Promise.all([
       this.#storedBitmap(index),
       index < indexOf(headSeq) ? this.#countFrom(index + 1, indexOf(headSeq)) : 0,
@@ -77,7 +96,7 @@ export class DeletedSet {
 
   /**
    * Adds the changed bitmaps to `entries`. Call `settle` once the table has them, to drop them from memory.
-   * A damaged bitmap stays as it is, so that its seqs stay unreadable. Their tombstones still record the deletes.
+   * A damaged bitmap stays as it is, so that its seqs stay unreadable.
    */
   async checkpoint(entries: NewEntry[]): Promise<{ damage: Refusal | undefined; settle(): void }> {
     const saved = [...(this.#recent ?? [])];
@@ -120,7 +139,7 @@ export class DeletedSet {
       const counts: number[] = [];
       for (let index = last; index >= first; index--) {
         const bitmap = bitmaps.get(index);
-        counts.push((counts.at(-1) ?? 0) + (bitmap ? countBits(bitmap, NONE_DELETED, 0) : 0));
+        counts.push((counts.at(-1) ?? 0) + (bitmap ? countBits(bitmap, EMPTY, 0) : 0));
       }
       return counts.reverse();
     });
@@ -129,10 +148,12 @@ export class DeletedSet {
 
   /** The bitmaps from one index to another as they are at this call, the recent seqs included. */
   async #bitmaps(first: number, last: number): Promise<Bitmaps> {
-    const recent = [...(this.#recent ?? [])].filter(([index]) => index >= first && index <= last);
+    const indexes = first === last ? [first] : [...(this.#recent?.keys() ?? [])];
+    const recent = indexes.map((index) => [index, this.#recent?.get(index)] as const);
     const bitmaps = await this.#stored(first, last);
     for (const [index, bitmap] of recent)
-      bitmaps.set(index, union(bitmaps.get(index) ?? NONE_DELETED, bitmap));
+      if (bitmap && index >= first && index <= last)
+        bitmaps.set(index, union(bitmaps.get(index) ?? EMPTY, bitmap));
     return bitmaps;
   }
 
@@ -142,7 +163,7 @@ export class DeletedSet {
     const read =
       reading.get(index) ??
       this.#stored(index, index)
-        .then((bitmaps) => bitmaps.get(index) ?? NONE_DELETED)
+        .then((bitmaps) => bitmaps.get(index) ?? EMPTY)
         .finally(() => reading.delete(index));
     reading.set(index, read);
     return read;
@@ -154,9 +175,7 @@ export class DeletedSet {
       `${keyOf(this.#letter, last)}\0`,
       Infinity,
     );
-    return new Map(
-      entries.map((entry) => [indexOf(Number.parseInt(entry.key.slice(2), 36)), unseal(this.#room, entry)]),
-    );
+    return new Map(entries.map((entry) => [indexOf(numberAt(entry.key, 1)), unseal(this.#room, entry)]));
   }
 }
 
@@ -165,8 +184,17 @@ const byteOf = (seq: number): number => (seq % BITMAP_SEQS) >> 3;
 const bitOf = (seq: number): number => 1 << (seq % 8);
 const keyOf = (letter: string, index: number): string => `${letter}${sortable(index * BITMAP_SEQS)}`;
 
+/** The key of the bitmap that holds a seq. */
+export const bitmapKey = (letter: string, seq: number): string => keyOf(letter, indexOf(seq));
+
+function testOf(bitmaps: Bitmaps): SeqTest {
+  return (seq) => ((bitmaps.get(indexOf(seq))?.[byteOf(seq)] ?? 0) & bitOf(seq)) !== 0;
+}
+
 function union(a: Uint8Array, b: Uint8Array): Uint8Array {
-  const both = b.slice();
+  if (a === EMPTY) return b;
+  if (b === EMPTY) return a;
+  const both = new Uint8Array(EMPTY.length);
   for (let at = 0; at < both.length; at++) both[at] = (a[at] ?? 0) | (b[at] ?? 0);
   return both;
 }

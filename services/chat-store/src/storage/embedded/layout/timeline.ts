@@ -1,0 +1,110 @@
+import type { EditList } from "../../../rules/room.js";
+import { OutdatedView } from "../../outdated-view.js";
+import type { HistoryPage, RoomView, TimelineRange } from "../../room-view.js";
+import type { ErasedMentions } from "./erased-mentions.js";
+import type { JsonMap } from "./json-map.js";
+import type { LinkIndex } from "./link-index.js";
+import type { LinkedSeqs } from "./linked-seqs.js";
+import { erasedRow } from "./row.js";
+import type { RowLog } from "./row-log.js";
+import { SeqBitmap } from "./seq-bitmap.js";
+import { sortable } from "./table.js";
+import { deletedTimelineMessage, timelineMessage } from "./timeline-message.js";
+
+/** What a timeline is read from. A part is undefined if the room has nothing in it. */
+export interface TimelineParts {
+  readonly room: Pick<RoomView, "name" | "state">;
+  readonly rows: RowLog;
+  readonly deleted: SeqBitmap | undefined;
+  readonly erased: SeqBitmap | undefined;
+  readonly erasedMentions: ErasedMentions | undefined;
+  readonly linked: LinkedSeqs | undefined;
+  readonly links: LinkIndex | undefined;
+  readonly editLists: JsonMap<EditList> | undefined;
+}
+
+/** See `RoomView.timeline`. `partsNow` gives the parts for the room's state at its call. */
+export async function timelinePage(
+  partsNow: () => TimelineParts,
+  range: TimelineRange,
+  bytesMax: number,
+): Promise<HistoryPage> {
+  if (range.first > range.last) return { messages: [], hasMore: false };
+  for (;;) {
+    const seqs = await seqsOf(partsNow(), range, range.limit + 1);
+    const messages = await messagesOf(partsNow, seqs.slice(0, range.limit), range, bytesMax);
+    if (messages) return { messages, hasMore: messages.length < seqs.length };
+  }
+}
+
+async function seqsOf(
+  { deleted, linked, links }: TimelineParts,
+  range: TimelineRange,
+  limit: number,
+): Promise<number[]> {
+  if (range.parentSeq > 0) return links?.replies(range, limit) ?? [];
+  const skipped = [await linked?.bitmap(), range.skipDeleted ? deleted : undefined].filter(
+    (set) => set !== undefined,
+  );
+  const [fromSeq, toSeq] = range.newestFirst ? [range.last, range.first] : [range.first, range.last];
+  return SeqBitmap.outside(skipped, fromSeq, toSeq, limit);
+}
+
+/** Undefined if a message that must not be deleted has been since it was chosen. */
+async function messagesOf(
+  partsNow: () => TimelineParts,
+  seqs: readonly number[],
+  { first, viewer, skipDeleted }: TimelineRange,
+  bytesMax: number,
+): Promise<Uint8Array[] | undefined> {
+  if (seqs.length === 0) return [];
+  const responses = await partsNow().links?.responses(seqs, viewer);
+  const unmention = await partsNow().erasedMentions?.between(Math.min(...seqs), Math.max(...seqs));
+  // Those may have taken many turns. What follows takes none, so no scrub can come between the bitmaps and the rows.
+  const parts = partsNow();
+  const { room } = parts;
+  if (first < room.state.firstSeq) throw new OutdatedView(room.name, "trimmed");
+  const isErased = await parts.erased?.among(seqs);
+  const isDeleted = await parts.deleted?.among(seqs);
+  if (skipDeleted && isDeleted && seqs.some(isDeleted)) return undefined;
+  const editedSeqs = await newestEdits(parts, isDeleted ? seqs.filter((seq) => !isDeleted(seq)) : seqs);
+  const rowOf = parts.rows.picker();
+  const messages: Uint8Array[] = [];
+  let bytes = 0;
+  for (const [index, seq] of seqs.entries()) {
+    const row = await rowOf(seq);
+    const editedSeq = editedSeqs.get(seq);
+    const edit = editedSeq ? { seq: editedSeq, row: await rowOf(editedSeq) } : undefined;
+    const message = isDeleted?.(seq)
+      ? deletedTimelineMessage(isErased?.(seq) ? erasedRow(row, room.state) : row, responses?.[index])
+      : timelineMessage(unmention?.(row, seq) ?? row, edit, responses?.[index]);
+    // A large row counts even if little of it is shown, which bounds what a page reads.
+    bytes += Math.max(message.length, row.length);
+    if (bytes > bytesMax && index > 0) break;
+    messages.push(message);
+  }
+  return messages;
+}
+
+/** By original: its newest edit that is not deleted. */
+async function newestEdits(
+  { editLists, deleted }: TimelineParts,
+  seqs: readonly number[],
+): Promise<Map<number, number | undefined>> {
+  const newest = new Map<number, number | undefined>();
+  if (!editLists) return newest;
+  const lists: EditList[] = [];
+  for (const seq of seqs) {
+    const list = await editLists.get(sortable(seq));
+    if (list) lists.push(list);
+  }
+  const isDeleted = await deleted?.among(lists.flatMap(({ edits }) => edits.slice(-1)));
+  for (const { seq, edits } of lists) {
+    const test = isDeleted?.(edits.at(-1) ?? 0) ? await deleted?.among(edits) : undefined;
+    newest.set(
+      seq,
+      edits.findLast((edit) => !test?.(edit)),
+    );
+  }
+  return newest;
+}
