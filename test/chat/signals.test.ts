@@ -1,4 +1,6 @@
 import { describe, expect } from "vitest";
+import { PATIENT, startReplica, until } from "../cluster/support.js";
+import { startPostgresCluster } from "../support/postgres-cluster.js";
 import { range } from "../support/range.js";
 import { test } from "../support/test.js";
 import { useStore } from "./shared-store.js";
@@ -166,4 +168,20 @@ test("the signals that wait for all readers are bounded too", async ({ scope }) 
   slow.resume();
   await expect.poll(() => events(slow)).toContain("lost");
   await expect.poll(() => events(quick)).toEqual(bodies);
+});
+
+test("subscribers are told when the listening connection breaks, and signals then go on", async ({ scope }) => {
+  const { chat, database } = await startChat(scope, "postgres", PATIENT);
+  const room = "lobby";
+  await chat.openRoom({ room, members: ["bob"] });
+  const streams = [chat.subscribe({ room, member: "bob" }), chat.subscribeInbox({ member: "bob" })];
+  const readers = await Promise.all(streams.map((stream) => follow(stream).caughtUp()));
+  await database.query("SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE application_name = 'postroom signals'");
+  for (const reader of readers) await expect.poll(() => events(reader)).toContain("lost");
+  await chat.signal(signal(room, "back"));
+  for (const reader of readers) await expect.poll(() => events(reader).at(-1)).toBe("back");
+});
+
+test("signals follow a promotion, and wait for no standby", async ({ scope }) => {
+PROMO
 });

@@ -1,5 +1,6 @@
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
+import pg from "pg";
 import { expect } from "vitest";
 import { appendAll, bodiesOf, exportText, follow, importText, keyed, message } from "../chat/support.js";
 import { compact } from "../compact/support.js";
@@ -13,7 +14,7 @@ import { test } from "../support/test.js";
 import { PATIENT, startReplica, until, urlThrough } from "./support.js";
 
 /** A pgbouncer in transaction mode. It wipes a session after each transaction, so nothing can rely on one by luck. */
-async function startPooler(scope, database) {
+async function startPooler(scope, database, more = {}) {
   const [dir, port] = [serverDir(scope), await freePort()];
   const settings = {
     listen_addr: "127.0.0.1",
@@ -24,6 +25,7 @@ async function startPooler(scope, database) {
     default_pool_size: 3,
     server_reset_query_always: 1,
     server_login_retry: 1,
+    ...more,
   };
   const lines = [
     "[databases]",
@@ -68,4 +70,30 @@ test("replicas behind a transaction pooler share rooms, deliver to each other an
   const bodies = await until("the room is read", () => bodiesOf(there, room));
   expect(bodies.slice(100)).toEqual(["last"]);
   expect(await there.auditRoom({ room })).toEqual({ ok: true, problems: [] });
+});
+
+test("behind a transaction pooler, signals need a direct address, and no pooled connection listens", async ({ scope }) => {
+  const database = await startPostgres(scope);
+  const through = async (settings) => urlThrough(await startPooler(scope, database, settings), database);
+  const pooled = await through({ server_reset_query_always: 0 });
+  const start = async (rows) => (await startReplica(scope, pooled, { ...PATIENT, ...rows })).chat;
+  const signal = { room: "lobby", sender: "ann" };
+
+  const refusing = await Promise.all([start(), start({ postgres_listen_url: await through({ server_round_robin: 1 }) })]);
+  await refusing[0].openRoom({ room: "lobby" });
+  for (const chat of refusing)
+    await expect(chat.signal(signal)).rejects.toMatchObject({ metadata: { row: "postgres_listen_url" } });
+  const pooledClient = new pg.Client(pooled);
+  await pooledClient.connect();
+  const { rows: channels } = await pooledClient.query("SELECT pg_listening_channels()");
+  await pooledClient.end();
+  expect(channels).toEqual([]);
+
+  const [direct, inSessions] = await Promise.all([
+    start({ postgres_listen_url: database.url }),
+    start({ postgres_listen_url: await through({ pool_mode: "session" }) }),
+  ]);
+  const reader = await follow(inSessions.subscribe({ room: "lobby", member: "bob" })).caughtUp();
+  await direct.signal(signal);
+  await expect.poll(() => reader.frames.at(-1).signals).toMatchObject([{ sender: "ann" }]);
 });

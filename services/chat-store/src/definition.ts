@@ -23,7 +23,7 @@ import { historyHandlers } from "./rpc/history-handlers.js";
 import { memberHandlers } from "./rpc/member-handlers.js";
 import { roomHandlers } from "./rpc/room-handlers.js";
 import { signalHandlers } from "./rpc/signal-handlers.js";
-import { localBus } from "./signals/signal.js";
+import { openBus } from "./signals/open-bus.js";
 import { openStorage } from "./storage/open-storage.js";
 import { restoreNoteIn } from "./transfer/restore-note.js";
 import { Departures } from "./write/departures.js";
@@ -44,7 +44,7 @@ export const definition: ServiceDefinition<typeof chatRows> = {
     const storage = await openStorage(conf, host, hub);
     const closing = new AbortController();
     await guardAgainstHalfMoved(storage, host, closing.signal);
-    const signals = localBus(hub);
+    const signals = await openBus(storage, conf, host, hub);
     const records = new Records(storage.records, conf);
     const writer = new Writer(storage, conf, host);
     const devices = new Devices(records, conf);

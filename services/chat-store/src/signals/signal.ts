@@ -23,12 +23,3 @@ export interface SignalBus {
   arrivedBefore(state: RoomState): Promise<void> | undefined;
   close(): Promise<void>;
 }
-
-/** For a store that has one process. */
-export function localBus(listener: SignalListener): SignalBus {
-  return {
-    send: async (signal) => listener.signalled(signal),
-    arrivedBefore: () => undefined,
-    close: async () => {},
-  };
-}

@@ -1,0 +1,50 @@
+import { setTimeout as delay } from "node:timers/promises";
+import type { ChatConf } from "../conf.js";
+import type { ChangeLog, Point } from "../storage/change-log.js";
+import type { Signal, SignalListener } from "./signal.js";
+import { bytesOfSignal } from "./signal-memory.js";
+
+/**
+ * Hands signals to the listener in order, each after the news of the commits before it. News is polled, so without
+ * that wait an inbox would miss a signal to a room that its member has just joined.
+ */
+export class Arrivals {
+  readonly #listener: SignalListener;
+  readonly #changes: ChangeLog;
+  readonly #conf: ChatConf;
+  /** Resolves when all that has arrived so far is handed on. */
+  handedOn = Promise.resolve();
+  #waitingBytes = 0;
+  #endsInGap = false;
+
+  constructor(listener: SignalListener, changes: ChangeLog, conf: ChatConf) {
+    this.#listener = listener;
+    this.#changes = changes;
+    this.#conf = conf;
+  }
+
+  add(signal: Signal, point: Point): void {
+    if (!this.#listener.isWatching) return;
+    const bytes = bytesOfSignal(signal);
+    if (this.#waitingBytes + bytes > this.#conf.signal_memory_bytes_max) return this.addGap();
+    const deadlineMs = performance.now() + this.#conf.postgres_timeout_ms;
+    this.#waitingBytes += bytes;
+    this.#endsInGap = false;
+    this.handedOn = this.handedOn.then(async () => {
+      while (this.#changes.heard() < point && performance.now() < deadlineMs) await delay(1);
+      this.#waitingBytes -= bytes;
+      if (this.#changes.heard() < point) this.#listener.missedSignals();
+      else this.#listener.signalled(signal);
+    });
+  }
+
+  /** Signals may be missing here. */
+  addGap(): void {
+    if (this.#endsInGap) return;
+    this.#endsInGap = true;
+    this.handedOn = this.handedOn.then(() => {
+      this.#endsInGap = false;
+      this.#listener.missedSignals();
+    });
+  }
+}
