@@ -170,18 +170,35 @@ test("the signals that wait for all readers are bounded too", async ({ scope }) 
   await expect.poll(() => events(quick)).toEqual(bodies);
 });
 
-test("subscribers are told when the listening connection breaks, and signals then go on", async ({ scope }) => {
+test("subscribers are told when the listening connection breaks, and signals then go on", async ({
+  scope,
+}) => {
   const { chat, database } = await startChat(scope, "postgres", PATIENT);
   const room = "lobby";
   await chat.openRoom({ room, members: ["bob"] });
   const streams = [chat.subscribe({ room, member: "bob" }), chat.subscribeInbox({ member: "bob" })];
   const readers = await Promise.all(streams.map((stream) => follow(stream).caughtUp()));
-  await database.query("SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE application_name = 'postroom signals'");
+  await database.query(
+    "SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE application_name = 'postroom signals'",
+  );
   for (const reader of readers) await expect.poll(() => events(reader)).toContain("lost");
   await chat.signal(signal(room, "back"));
   for (const reader of readers) await expect.poll(() => events(reader).at(-1)).toBe("back");
 });
 
 test("signals follow a promotion, and wait for no standby", async ({ scope }) => {
-PROMO
+  const cluster = await startPostgresCluster(scope, { standbys: 1 });
+  const [standby] = cluster.standbys;
+  const start = async () => (await startReplica(scope, cluster.url, PATIENT)).chat;
+  const [here, there] = await Promise.all([start(), start()]);
+  const room = "lobby";
+  await here.openRoom({ room });
+  await cluster.primary.kill();
+  // The new primary has no standby to confirm its commits.
+  await cluster.promote(standby);
+  await until("a signal is sent", () => there.signal(signal(room, "early")));
+  await until("a signal is sent", () => here.signal(signal(room, "early")));
+  const reader = await follow(there.subscribe({ room, member: "bob" })).caughtUp();
+  await here.signal(signal(room, "promoted"));
+  await expect.poll(() => events(reader)).toContain("promoted");
 });

@@ -72,14 +72,19 @@ test("replicas behind a transaction pooler share rooms, deliver to each other an
   expect(await there.auditRoom({ room })).toEqual({ ok: true, problems: [] });
 });
 
-test("behind a transaction pooler, signals need a direct address, and no pooled connection listens", async ({ scope }) => {
+test("behind a transaction pooler, signals need a direct address, and no pooled connection listens", async ({
+  scope,
+}) => {
   const database = await startPostgres(scope);
   const through = async (settings) => urlThrough(await startPooler(scope, database, settings), database);
   const pooled = await through({ server_reset_query_always: 0 });
   const start = async (rows) => (await startReplica(scope, pooled, { ...PATIENT, ...rows })).chat;
   const signal = { room: "lobby", sender: "ann" };
 
-  const refusing = await Promise.all([start(), start({ postgres_listen_url: await through({ server_round_robin: 1 }) })]);
+  const refusing = await Promise.all([
+    start(),
+    start({ postgres_listen_url: await through({ server_round_robin: 1 }) }),
+  ]);
   await refusing[0].openRoom({ room: "lobby" });
   for (const chat of refusing)
     await expect(chat.signal(signal)).rejects.toMatchObject({ metadata: { row: "postgres_listen_url" } });

@@ -26,7 +26,10 @@ export class Arrivals {
   add(signal: Signal, point: Point): void {
     if (!this.#listener.isWatching) return;
     const bytes = bytesOfSignal(signal);
-    if (this.#waitingBytes + bytes > this.#conf.signal_memory_bytes_max) return this.addGap();
+    if (this.#waitingBytes + bytes > this.#conf.signal_memory_bytes_max) {
+      this.addGap();
+      return;
+    }
     const deadlineMs = performance.now() + this.#conf.postgres_timeout_ms;
     this.#waitingBytes += bytes;
     this.#endsInGap = false;

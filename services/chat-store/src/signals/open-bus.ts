@@ -12,8 +12,10 @@ export async function openBus(
   listener: SignalListener,
 ): Promise<SignalBus> {
   const url = conf.postgres_listen_url ?? conf.postgres_url;
-  if (url && storage instanceof PostgresStorage) return new PostgresBus(storage, url, listener, conf, host).open();
+  if (url && storage instanceof PostgresStorage)
+    return new PostgresBus(storage, url, listener, conf, host).open();
   return {
+    isCutOff: false,
     send: async (signal) => listener.signalled(signal),
     arrivedBefore: () => undefined,
     close: async () => {},

@@ -1,5 +1,4 @@
 import { hash } from "node:crypto";
-import { setTimeout as delay } from "node:timers/promises";
 import type { Host } from "@postroom/server/service";
 import { Refusal } from "@postroom/shared/refusal";
 import type { ChatConf } from "../conf.js";
@@ -13,7 +12,7 @@ import { describe } from "../storage/postgres/primary.js";
 import type { PostgresUrl } from "../storage/postgres/url.js";
 import { Arrivals } from "./arrivals.js";
 import { listenOn } from "./listening.js";
-import { payloadOf, parsePayload } from "./payload.js";
+import { parsePayload, payloadOf } from "./payload.js";
 import type { Signal, SignalBus, SignalListener } from "./signal.js";
 
 const PROBE_MS = 500;
@@ -50,7 +49,13 @@ export class PostgresBus implements SignalBus {
   #logged = "";
   #watching: Promise<void> | undefined;
 
-  constructor(storage: PostgresStorage, url: PostgresUrl, listener: SignalListener, conf: ChatConf, host: Host) {
+  constructor(
+    storage: PostgresStorage,
+    url: PostgresUrl,
+    listener: SignalListener,
+    conf: ChatConf,
+    host: Host,
+  ) {
     this.#storage = storage;
     this.#conf = conf;
     this.#url = url;
@@ -64,6 +69,10 @@ export class PostgresBus implements SignalBus {
     await this.#roundTrip();
     this.#watching = this.#watch();
     return this;
+  }
+
+  get isCutOff(): boolean {
+    return !this.#followed;
   }
 
   send(signal: Signal): Promise<void> {
@@ -91,10 +100,8 @@ export class PostgresBus implements SignalBus {
   }
 
   async #watch(): Promise<void> {
-    const { signal } = this.#closing;
-    while (!signal.aborted) {
-      await this.#pause.wait(PROBE_MS);
-      if (!this.#line) await delay(RETRY_MS, undefined, { signal }).catch(() => {});
+    while (!this.#closing.signal.aborted) {
+      await this.#pause.wait(this.isCutOff ? RETRY_MS : PROBE_MS);
       await this.#roundTrip();
     }
   }
@@ -109,7 +116,9 @@ export class PostgresBus implements SignalBus {
     const point = signals.length > 0 ? await this.#storage.changes.now() : 0;
     const payloads = signals.map((signal, index) => payloadOf(signal, point, index));
     try {
-      await (signals.length > 0 ? line.watcher.query(NOTIFY, [this.#channel, payloads]) : line.watcher.query(""));
+      await (signals.length > 0
+        ? line.watcher.query(NOTIFY, [this.#channel, payloads])
+        : line.watcher.query(""));
       return [];
     } catch (error) {
       this.#drop();
@@ -128,11 +137,13 @@ export class PostgresBus implements SignalBus {
   async #listen(): Promise<void> {
     const { primary } = this.#storage.link;
     const { signal: closing } = this.#closing;
-    const line = await listenOn(this.#channel, this.#conf, this.#url, closing, this.#hear).catch((error: unknown) => {
-      const problem = `cannot listen for signals${this.#conf[ROW] ? ` at ${ROW}` : ""}: ${describe(error)}`;
-      this.#report(problem);
-      throw unavailable(problem);
-    });
+    const line = await listenOn(this.#channel, this.#conf, this.#url, closing, this.#hear).catch(
+      (error: unknown) => {
+        const problem = `cannot listen for signals${this.#conf[ROW] ? ` at ${ROW}` : ""}: ${describe(error)}`;
+        this.#report(problem);
+        throw unavailable(problem);
+      },
+    );
     [this.#line, this.#followed] = [line, primary];
     this.#report(line ? "" : POOLED);
     if (!line) return;

@@ -17,6 +17,8 @@ export interface SignalListener {
 
 /** Takes signals to the listener of every replica. */
 export interface SignalBus {
+  /** The signals that are sent now do not reach this replica, though they should. */
+  readonly isCutOff: boolean;
   /** Once this resolves, no signal that is sent later can arrive ahead of this one. */
   send(signal: Signal): Promise<void>;
   /** Resolves when the listener has the signals that were sent before a room reached `state`. It never rejects. */

@@ -127,7 +127,8 @@ export class Subscription {
    * what the frames that are about the whole call name.
    */
   async run(room: string): Promise<never> {
-    const { era, storage, hub } = this.#tools;
+    const { era, storage, hub, signals } = this.#tools;
+    this.#signals.missedAny = signals.isCutOff;
     era.onEnd.add(this.#noteReceived);
     hub.onMissedSignals.add(this.#noteMissedSignals);
     try {
