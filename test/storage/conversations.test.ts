@@ -1,188 +1,24 @@
-import { fromBinary } from "@bufbuild/protobuf";
-import { asErased, eraseMentions } from "@postroom/chat-store/rules/erasure";
+import { asErased } from "@postroom/chat-store/rules/erasure";
 import { countMessage, emptyRoom, successor } from "@postroom/chat-store/rules/room";
-import * as commands from "@postroom/chat-store/write/commands";
-import { eraseMessages, trim } from "@postroom/chat-store/write/erasing-commands";
-import { MessageSchema } from "@postroom/contracts/chat";
 import { isRefusal } from "@postroom/shared/refusal";
 import { expect } from "vitest";
 import { Random } from "../cluster/fault/random.js";
 import { range } from "../support/range.js";
 import { test } from "../support/test.js";
-import { compact, onEveryBackEnd, openRoom, text } from "./support.js";
-
-const say = (body, more) => text(body, { key: "", ...more });
-const reply = (parentSeq, body, more) => say(body, { parentSeq, ...more });
-const edit = (replacesSeq, body, more) => say(body, { replacesSeq, silent: true, ...more });
-const react = (reactsToSeq, body, sender = "bob") => say(body, { reactsToSeq, silent: true, sender });
-const latin1 = (bytes) => Buffer.from(bytes).toString("latin1");
-const rising = (a, b) => a - b;
-
-/** The room "r" of a store, through restarts. */
-class Chat {
-  static async start(open, scope, messages = []) {
-    const chat = Object.assign(new Chat(), { store: await open(scope) });
-    await chat.run(openRoom());
-    await chat.append(...messages);
-    return chat;
-  }
-
-  room = () => this.store.storage.room("r");
-  run = (command) => this.store.writer.run("r", command);
-  append = (...all) => Promise.all(all.map((message) => this.run(new commands.AppendCommand(message))));
-  delete = (...seqs) => Promise.all(seqs.map((seq) => this.run(commands.deleteMessage(seq))));
-  erase = (...seqs) => this.run(eraseMessages("r", 0, seqs));
-  timeline = async (more, bytesMax) => timelineOf(await this.room(), more, bytesMax);
-
-  async trim(seq) {
-    const measured = (await this.room()).state;
-    await this.run(trim("r", { measured, throughSeq: seq, endSeq: seq, bodyBytes: 0 }));
-  }
-
-  async unmention(member, seqs) {
-    const change = eraseMentions("r", (await this.room()).state, member, seqs);
-    expect(await this.store.storage.commit([change])).toEqual(["stored"]);
-  }
-
-  async reopen() {
-    this.store = await this.store.reopen();
-  }
-
-  /** Runs `check` now, after a restart and after a compaction. */
-  async always(check) {
-    for (const step of [() => {}, () => this.reopen(), () => compact(this.store)]) {
-      await step();
-      await check(await this.room());
-    }
-  }
-}
-
-function rangeOf({ state }, more) {
-  const whole = { first: state.firstSeq, last: state.headSeq, limit: 1000 };
-  return { ...whole, newestFirst: false, skipDeleted: false, parentSeq: 0, viewer: undefined, ...more };
-}
-
-async function timelineOf(room, more, bytesMax = 2 ** 20) {
-  const { messages, hasMore } = await room.timeline(rangeOf(room, more), bytesMax);
-  return { messages: messages.map(shown), hasMore };
-}
-
-/** The fields that are set, but for the time and the kind. */
-function shown(encoded) {
-  const { $typeName, epochMs, kind, ...message } = fromBinary(MessageSchema, encoded);
-  return withoutEmpty({
-    ...message,
-    body: latin1(message.body),
-    reactions: message.reactions.map(({ body, count, ownSeq }) => [
-      latin1(body),
-      Number(count),
-      Number(ownSeq),
-    ]),
-  });
-}
-
-function withoutEmpty(fields) {
-  const set = Object.entries(fields).filter(([, value]) => value && value.length !== 0);
-  return Object.fromEntries(
-    set.map(([name, value]) => [name, typeof value === "bigint" ? Number(value) : value]),
-  );
-}
-
-async function reactionsOf(room, seq, viewer) {
-  return (await room.reactions(seq, viewer)).map(({ body, count, ownSeq }) => [latin1(body), count, ownSeq]);
-}
-
-const seqsOf = ({ messages }) => messages.map(({ seq }) => seq);
-
-/** The answers that a room must give, worked out from nothing but its log. */
-async function modelOf(room) {
-  const { firstSeq, headSeq } = room.state;
-  const log = firstSeq <= headSeq ? await room.messages(firstSeq, headSeq, Infinity) : [];
-  const deleted = new Set((await room.tombstones(0, 100_000)).map(({ seq }) => seq));
-  const standing = log.filter(({ seq }) => !deleted.has(seq));
-  const reactions = (seq, viewer) => {
-    const all = standing.filter(({ reactsToSeq }) => reactsToSeq === seq);
-    return [...new Set(all.map(({ body }) => latin1(body)))].sort().map((body) => {
-      const alike = all.filter((one) => latin1(one.body) === body);
-      return [body, alike.length, alike.find(({ sender }) => sender === viewer)?.seq ?? 0];
-    });
-  };
-  const show = ({ seq, sender, body, silent, parentSeq, mentions }, viewer) => {
-    const replies = standing.filter((one) => one.parentSeq === seq);
-    const kept = {
-      seq,
-      sender,
-      silent,
-      parentSeq,
-      replyCount: replies.length,
-      lastReplySeq: replies.at(-1)?.seq,
-    };
-    if (deleted.has(seq)) return withoutEmpty({ ...kept, deleted: true });
-    const newest = standing.findLast(({ replacesSeq }) => replacesSeq === seq);
-    const content = { body: latin1(newest?.body ?? body), editedSeq: newest?.seq, mentions };
-    return withoutEmpty({ ...kept, ...content, reactions: reactions(seq, viewer) });
-  };
-  const timeline = ({ first, last, limit, newestFirst, skipDeleted, parentSeq, viewer }) => {
-    const found = (skipDeleted ? standing : log).filter(
-      (one) =>
-        one.seq >= first &&
-        one.seq <= last &&
-        one.parentSeq === parentSeq &&
-        !one.replacesSeq &&
-        !one.reactsToSeq,
-    );
-    if (newestFirst) found.reverse();
-    return { messages: found.slice(0, limit).map((one) => show(one, viewer)), hasMore: found.length > limit };
-  };
-  const mentions = (member, afterSeq) =>
-    standing
-      .filter((one) => one.seq > afterSeq && one.sender !== member && one.mentions.includes(member))
-      .map(({ seq, silent, replacesSeq }) => ({ seq, silent, replacesSeq }));
-  return { log, reactions, timeline, mentions };
-}
-
-const MEMBERS = ["alice", "bob", "bobby", "zoë"];
-
-async function expectModel(room, random) {
-  const model = await modelOf(room);
-  const { firstSeq, headSeq } = room.state;
-  if (firstSeq > headSeq) return;
-  const anySeq = () => firstSeq + random.below(headSeq - firstSeq + 1);
-  const parents = [0, ...new Set(model.log.map(({ parentSeq }) => parentSeq))];
-  const asked = range(1, 8).map((n) => {
-    const [first, last] = n > 3 ? [anySeq(), anySeq()].sort(rising) : [firstSeq, headSeq];
-    const [newestFirst, skipDeleted] = [random.below(2) > 0, random.below(2) > 0];
-    const [parentSeq, limit] = n > 1 ? [random.pick(parents), 1 + random.below(12)] : [0, 1000];
-    return {
-      first,
-      last,
-      limit,
-      newestFirst,
-      skipDeleted,
-      parentSeq,
-      viewer: random.pick([...MEMBERS, undefined]),
-    };
-  });
-  expect(await Promise.all(asked.map((one) => timelineOf(room, one)))).toEqual(asked.map(model.timeline));
-  const seqs = model.log.map(({ seq }) => seq);
-  const [member, afterSeq, toSeq] = [random.pick(MEMBERS), anySeq() - 1, anySeq()];
-  expect(await room.links(seqs)).toEqual(
-    model.log.map(({ replacesSeq, parentSeq, reactsToSeq }) => ({ replacesSeq, parentSeq, reactsToSeq })),
-  );
-  const targets = [...new Set(model.log.map((one) => one.reactsToSeq))].filter((seq) => seq >= firstSeq);
-  expect(await Promise.all(targets.map((seq) => reactionsOf(room, seq, member)))).toEqual(
-    targets.map((seq) => model.reactions(seq, member)),
-  );
-  expect(await room.mentions(member, 0, 1000)).toEqual(model.mentions(member, 0));
-  expect(await room.mentions(member, afterSeq, 3)).toEqual(model.mentions(member, afterSeq).slice(0, 3));
-  expect((await room.reactionSeqs(firstSeq, toSeq, afterSeq, 10_000)).sort(rising)).toEqual(
-    model.log
-      .filter(
-        (one) => one.sender && one.seq > afterSeq && one.reactsToSeq >= firstSeq && one.reactsToSeq <= toSeq,
-      )
-      .map(({ seq }) => seq),
-  );
-}
+import { expectModel, MEMBERS, modelOf } from "./conversation-model.js";
+import {
+  Chat,
+  edit,
+  react,
+  reactionsOf,
+  reply,
+  rising,
+  say,
+  seqsOf,
+  shown,
+  timelineOf,
+} from "./conversation-support.js";
+import { compact, onEveryBackEnd } from "./support.js";
 
 /** One step of an import, which may be any mix of the messages that follow the head and of tombstones. */
 function importStep({ state: before }, contents, deletedSeqs = []) {
