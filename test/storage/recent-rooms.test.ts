@@ -1,3 +1,4 @@
+import { outermost } from "@postroom/chat-store/read/list-rooms";
 import { recentRooms } from "@postroom/chat-store/read/recent-rooms";
 import * as commands from "@postroom/chat-store/write/commands";
 import { expect, vi } from "vitest";
@@ -10,7 +11,7 @@ const ROOMY = { journal_bytes_max: 2 ** 26 };
 const append = () => new commands.AppendCommand(text(""));
 const namesOf = (rooms) => rooms.map(({ name }) => name);
 const pageOf = (storage, member, page, { prefixes = [""], turn = async () => {} } = {}) =>
-  recentRooms(storage, member, page, { grant: { prefixes }, turn });
+  recentRooms(storage, { member, prefixes: outermost(prefixes), ...page }, { turn });
 
 /** Opens rooms, the first of them at `firstMs` and each of the others half a millisecond later. */
 async function addRooms({ storage, change }, names, member, firstMs) {

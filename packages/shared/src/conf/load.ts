@@ -129,7 +129,7 @@ function envSettings({ env, envPrefix }: ConfSources, names: string[]): Setting[
 function masked(setting: Setting): Setting {
   const { row, value } = setting;
   if (SECRET_ROW.test(row) && value !== "") return { ...setting, value: "***" };
-  if (row === "postgres_url")
+  if (/^postgres_.*url$/.test(row))
     return {
       ...setting,
       value: value.replace(/(password\s*=).*/i, "$1***").replace(/^(\W*\w+:\/\/)?.*@/, "$1***@"),

@@ -44,10 +44,10 @@ export interface Manner {
 /** Erases and trims the messages of one room, in steps that each take a turn. */
 export class RoomEraser {
   readonly #storage: ChatStorage;
-  readonly #writer: Writer;
+  readonly #writer: Pick<Writer, "run">;
   readonly #conf: ChatConf;
 
-  constructor(storage: ChatStorage, writer: Writer, conf: ChatConf) {
+  constructor(storage: ChatStorage, writer: Pick<Writer, "run">, conf: ChatConf) {
     this.#storage = storage;
     this.#writer = writer;
     this.#conf = conf;

@@ -26,6 +26,8 @@ export interface Counters {
 export class CursorDraft {
   readonly joinedOrLeft: string[] = [];
   readonly changed = new Map<string, Cursor>();
+  /** The members among `changed` whose only change is a mute, or its end. */
+  readonly mutedOnly = new Set<string>();
   readonly #room: string;
   readonly #counters: Counters;
   readonly #limits: Limits;
@@ -82,7 +84,13 @@ export class CursorDraft {
     const isMuted = muted ?? wasMuted;
     const text = metadata ? Buffer.from(metadata).toString("base64") : textBefore;
     if (isMuted === wasMuted && text === textBefore) return before;
-    return this.#put({ ...marks, ...(isMuted && { muted: true }), ...(text && { metadata: text }) }, stored);
+    const onlyMutes = text === textBefore && (!this.changed.has(member) || this.mutedOnly.has(member));
+    const after = this.#put(
+      { ...marks, ...(isMuted && { muted: true }), ...(text && { metadata: text }) },
+      stored,
+    );
+    if (onlyMutes) this.mutedOnly.add(member);
+    return after;
   }
 
   /** Refuses unless all of these distinct members can join a new room. */
@@ -105,6 +113,7 @@ export class CursorDraft {
     const joinsOrLeaves = cursor.joined !== (before?.joined ?? false);
     if (joinsOrLeaves) this.joinedOrLeft.push(cursor.member);
     this.changed.set(cursor.member, cursor);
+    this.mutedOnly.delete(cursor.member);
     const next = this.#counters.edit();
     if (!before) next.cursorCount++;
     if (isNewMember) next.memberCount++;

@@ -98,7 +98,7 @@ export class RoomDraft {
     this.#adopted = change;
   }
 
-  open({ members, metadata, openKey }: Opening): RoomState {
+  open({ members, metadata, openKey, retentionMs = 0 }: Opening): RoomState {
     const found = this.#next ?? this.#base;
     if (found && !found.destroyed) {
       if (openKey === 0 || openKey !== found.openKey) throw roomExists(this.#room);
@@ -108,6 +108,7 @@ export class RoomDraft {
     this.cursors.checkFounders(members);
     const next = successor(newRoom(this.#nowMs, this.#base));
     next.openKey = openKey;
+    next.retentionMs = retentionMs;
     next.membersOnly = members.length > 0;
     this.#next = next;
     for (const member of members) this.cursors.join({ member }, undefined);
@@ -231,10 +232,12 @@ export class RoomDraft {
 
   #details(): ChangeDetails | undefined {
     const editLists = this.#links?.editLists.size ? [...this.#links.editLists.values()] : undefined;
-    if (!this.#metadata && !editLists) return undefined;
+    const mutedOnly = this.#cursors?.mutedOnly.size ? [...this.#cursors.mutedOnly] : undefined;
+    if (!this.#metadata && !editLists && !mutedOnly) return undefined;
     return {
       ...(this.#metadata && { metadata: Buffer.from(this.#metadata).toString("base64") }),
       ...(editLists && { editLists }),
+      ...(mutedOnly && { mutedOnly }),
     };
   }
 

@@ -13,6 +13,7 @@ export interface Opening {
   readonly metadata: Uint8Array;
   /** As in `RoomState`. */
   readonly openKey: number;
+  readonly retentionMs?: number;
 }
 
 export interface Append extends Content {
@@ -101,8 +102,9 @@ function sameLinks(first: ChatMessage, repeat: Content, target: Target | undefin
 }
 
 /** The erasure of a member takes its name out of the stored mentions. */
-function sameMentions({ mentions }: ChatMessage, repeat: Content, { erasures }: RoomState): boolean {
-  if (mentions.length !== repeat.mentions.length && erasures === 0) return false;
+function sameMentions({ seq, mentions }: ChatMessage, repeat: Content, state: RoomState): boolean {
+  const mayBeErased = state.erasures > 0 || seq <= state.importedSeq;
+  if (mentions.length !== repeat.mentions.length && !mayBeErased) return false;
   return mentions.every((member) => repeat.mentions.includes(member));
 }
 

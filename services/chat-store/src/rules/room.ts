@@ -164,6 +164,8 @@ export interface ChangeDetails {
   readonly metadata?: string;
   /** The whole list of each message that was edited. */
   readonly editLists?: readonly EditList[];
+  /** The members whose cursors changed by nothing but a mute, or its end. */
+  readonly mutedOnly?: readonly string[];
   readonly erasedSeqs?: readonly number[];
   /** A member's name is erased from the mentions of these messages. */
   readonly unmentioned?: { readonly member: string; readonly seqs: readonly number[] };
@@ -181,13 +183,17 @@ export function changedMembers({ joinedOrLeft, cursors, details }: RoomChange, j
     .map(({ member }) => member);
 }
 
+/** In `movedCursors`, it stands before a member whose change only that member may hear of. No name holds it. */
+export const MUTE_MARK = "\t";
+
 /** The members whose cursors a commit changed or removed. A destroy names none. */
 export function movedCursors({
   state,
   cursors,
   details,
 }: Pick<RoomChange, "state" | "cursors" | "details">): string[] {
-  const changed = cursors.map(({ member }) => member);
+  const mutedOnly = details?.mutedOnly && new Set(details.mutedOnly);
+  const changed = cursors.map(({ member }) => (mutedOnly?.has(member) ? MUTE_MARK + member : member));
   return details?.removedMembers && !state.destroyed ? [...changed, ...details.removedMembers] : changed;
 }
 

@@ -14,6 +14,8 @@ export interface ChangeLog {
   now(): Promise<Point>;
   /** Up to this point, the listener has heard of every commit, or has been told that it missed some. */
   heard(): Point;
+  /** Resolves once `heard` is past every commit that was acknowledged before this call. */
+  catchUp(): Promise<void>;
   /**
    * About `limit` of the rooms with a commit past `after`, going no further than `through`. A room that also
    * has a commit past `reached` may be left for the page that holds that one.
