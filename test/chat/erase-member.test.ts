@@ -60,6 +60,42 @@ describe.each(BACK_ENDS)("on the %s store", (store) => {
     for (const room of rooms) expect(await there.auditRoom({ room })).toEqual({ ok: true, problems: [] });
   });
 
+  test("its name goes from others' mentions, and its reactions and replies from the counts", async () => {
+    const { here, there } = shared;
+    const [room, member] = ["talk", "gossip"];
+    await here.openRoom({ room, members: ["alice", "bob", member] });
+    await here.openRoom({ room: "talk elsewhere" });
+    await appendAll(here, [
+      message(room, "first", { mentions: ["bob", member, "gossips"] }),
+      message(room, "deleted", { mentions: [member] }),
+      message(room, "👍", { sender: member, reactsToSeq: 1 }),
+      message(room, "reply", { sender: member, parentSeq: 1, mentions: ["bob", member] }),
+      ...range(1, 300).map(() => message("talk elsewhere", "hey", { mentions: [member] })),
+    ]);
+    await here.deleteMessage({ room, seq: 2 });
+    const mentionsOfAlice = async () => {
+      const { frames, ended } = record(there.exportMember({ member: "alice" }));
+      await ended;
+      const messages = frames.flatMap((frame) => (frame.room.startsWith(room) ? frame.messages : []));
+      return messages.flatMap(({ mentions }) => mentions);
+    };
+
+    const counts = { changedRooms: 2, erasedCount: 2 };
+    expect(await eraseMember(here, { member, dryRun: true })).toMatchObject(counts);
+    expect(await mentionsOfAlice()).toHaveLength(304);
+    expect(await eraseMember(here, { member })).toMatchObject(counts);
+
+    expect(await mentionsOfAlice()).toEqual(["bob", "gossips"]);
+    expect((await there.fetch({ room, timeline: true })).messages).toMatchObject([
+      { body: Buffer.from("first"), mentions: ["bob", "gossips"], reactions: [], replyCount: 0 },
+      { deleted: true },
+    ]);
+    expect((await there.ack({ room, member: "bob" })).cursor).toMatchObject({ mentionCount: 1 });
+    expect((await there.joinRoom({ room, member })).cursor).toMatchObject({ mentionCount: 0 });
+    expect(await eraseMember(here, { member })).toMatchObject({ changedRooms: 1, erasedCount: 0 });
+    expect(await there.auditRoom({ room })).toEqual({ ok: true, problems: [] });
+  });
+
   test("rooms that are trimmed and destroyed under it do not stop it", async () => {
     const { here, there } = shared;
     const member = "racer";

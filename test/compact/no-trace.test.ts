@@ -174,6 +174,58 @@ describe.each(BACK_ENDS)("on the %s store", (backEnd) => {
     expect(await secretsIn(store)).toEqual([]);
   });
 
+  test.for(["before", "after"])(
+    "it leaves no trace of reactions, replies, mentions and settings that are erased %s a restart",
+    async (when, { scope }) => {
+      const store = await startStore(scope, backEnd);
+      const { chat, service } = store;
+      const [member, sender] = [`${SECRET}Member`, `${SECRET}Sender`];
+      const rooms = ["talk", "mentioned only", "trimmed", `${SECRET} room`];
+      const [room, mentionedOnly, trimmed, destroyed] = rooms;
+      for (const name of rooms) await chat.openRoom({ room: name });
+      for (const name of [member, "bob"]) await chat.joinRoom({ room, member: name });
+      await chat.updateMember({ room, member, muted: true, metadata: Buffer.from(`${SECRET} nickname`) });
+      await chat.updateRoom({ room: destroyed, retentionMs: 10 ** 10 });
+      await appendAll(chat, [
+        message(room, "first", { mentions: ["bob", member] }),
+        message(room, "edit", { replacesSeq: 1, mentions: [member, "bob"] }),
+        message(room, "deleted", { mentions: [member] }),
+        message(room, `${SECRET} reaction`, { sender: member, reactsToSeq: 1 }),
+        message(room, `${SECRET} taken back`, { sender: member, reactsToSeq: 1 }),
+        message(room, "👍", { sender: member, reactsToSeq: 1 }),
+        message(room, "👍", { sender: "bob", reactsToSeq: 1 }),
+        message(room, `${SECRET} reply`, { sender: member, parentSeq: 1, mentions: [`${SECRET}Friend`] }),
+        message(room, `${SECRET} by seq`, { sender, reactsToSeq: 1 }),
+        ...range(1, 300).map(() => message(mentionedOnly, "hey".padEnd(300), { mentions: [member] })),
+        message(trimmed, SECRET, { sender, mentions: [`${SECRET}Trimmed`] }),
+        message(trimmed, "stays", { parentSeq: 1 }),
+        message(trimmed, `${SECRET} later`, { sender, reactsToSeq: 1 }),
+        message(destroyed, "first", { mentions: [`${SECRET}Destroyed`, "bob"] }),
+        message(destroyed, SECRET, { reactsToSeq: 1 }),
+      ]);
+      for (const seq of [3, 5]) await chat.deleteMessage({ room, seq });
+      const restart = async (signal) => {
+        await service.restart(signal);
+        await healthIs({ chat }, "SERVING");
+      };
+      if (when === "after") await restart("SIGTERM");
+      await chat.eraseMessages({ room, seqs: [9] });
+      await chat.trimRoom({ room: trimmed, throughSeq: 1 });
+      await chat.destroyRoom({ room: destroyed });
+      await lastFrame(chat.eraseMember({ member }));
+      if (when === "before") await restart("SIGKILL");
+
+      await compact(chat);
+      expect(await secretsIn(store)).toEqual([]);
+      expect((await chat.fetch({ room, timeline: true })).messages).toMatchObject([
+        { body: Buffer.from("edit"), mentions: ["bob"], reactions: [{ count: 1 }], replyCount: 0 },
+        { deleted: true },
+      ]);
+      expect((await chat.fetch({ room: trimmed, parentSeq: 1 })).messages).toMatchObject([{ seq: 2 }]);
+      await expectSound(chat, rooms.slice(0, 3));
+    },
+  );
+
   test("random keys are still known after it, though the greatest of them was erased", async ({ scope }) => {
     const { chat } = await startStore(scope, backEnd);
     const room = "random";

@@ -6,14 +6,15 @@ import { expectFeedOf } from "../../feed/support.js";
 import { emptyStore, filesIn, migrated, serve } from "../../migrate/support.js";
 import { repoRoot } from "../../support/scope.js";
 import { test } from "../../support/test.js";
-import { expectFormat2 } from "../chat-format-2.js";
+import { ERASING, expectFormat2 } from "../chat-format-2.js";
+import { expectTimelinesAndMembers } from "../chat-members.js";
 import { asVersionOf } from "../plane-text.js";
 import { unpackStore } from "./unpack.js";
 
 const sampleOf = (version) => join(repoRoot, "test/samples/chat-embedded", `v${version}`);
 
 async function expectWhole(scope, store, version) {
-  const served = await serve(scope, store);
+  const served = await serve(scope, { ...store, ...ERASING });
   const { chat } = served;
   const room = "@zoë:example.org";
 
@@ -31,6 +32,7 @@ async function expectWhole(scope, store, version) {
   expect((await chat.ack({ room, member: "alice" })).cursor).toMatchObject({ unread: 6, badge: 0 });
   if (version >= 2) await expectFormat2(scope, served);
   await expectFeedOf(chat, room);
+  await expectTimelinesAndMembers(served.client, [{ room, member: "bob" }]);
 }
 
 describe.each([1, 2])("an embedded chat store of format %i", (version) => {

@@ -11,6 +11,7 @@ import { managerOf, startNats } from "../../support/nats-server.js";
 import { repoRoot } from "../../support/scope.js";
 import { test } from "../../support/test.js";
 import { ERASING, expectFormat2 } from "../chat-format-2.js";
+import { expectTimelinesAndMembers } from "../chat-members.js";
 import { asVersionOf } from "../plane-text.js";
 import { unpackStreams } from "./unpack.js";
 
@@ -33,7 +34,7 @@ async function movedTo(scope, kind, sample) {
 
 describe.each(BACK_ENDS)("to %s", (kind) => {
   test.for([1, 2])("chat streams of format %i move whole", async (version, { scope }) => {
-    const served = await serve(scope, await movedTo(scope, kind, `v${version}`));
+    const served = await serve(scope, { ...(await movedTo(scope, kind, `v${version}`)), ...ERASING });
     const { chat } = served;
     const room = "@zoë:example.org";
 
@@ -52,6 +53,7 @@ describe.each(BACK_ENDS)("to %s", (kind) => {
     expect((await chat.listConversations({ member: "member|0" })).conversations).toMatchObject([
       { cursor: { badge: 73 }, lastMessage: { seq: 76 } },
     ]);
+    await expectTimelinesAndMembers(served.client);
   });
 
   // The last release on JetStream wrote this sample with shards|3, and gave the rooms that it is compared with.

@@ -16,6 +16,8 @@ import { startNats } from "../../support/nats-server.js";
 import { repoRoot } from "../../support/scope.js";
 import { test } from "../../support/test.js";
 import { unpackStore } from "../chat-embedded/unpack.js";
+import { ERASING } from "../chat-format-2.js";
+import { expectTimelinesAndMembers } from "../chat-members.js";
 import { unpackStreams } from "../chat-jetstream/unpack.js";
 import { contentsOf } from "./contents.js";
 
@@ -63,7 +65,7 @@ async function expectLaterFeatures(chat) {
 }
 
 async function expectWhole(scope, store, sample) {
-  const { service, client: chat } = await serve(scope, store);
+  const { service, client: chat } = await serve(scope, { ...store, ...ERASING });
   const expected = JSON.parse(gunzipSync(readFileSync(pathOf("expected", `${sample}.json.gz`))));
   expect(await contentsOf(chat)).toMatchObject(expected);
   const repeat = say("1".padEnd(200), { idempotencyKey: "k1" });
@@ -78,6 +80,7 @@ async function expectWhole(scope, store, sample) {
   for (const { audit } of changed.each) expect(audit).toEqual({ ok: true, problems: [] });
   await service.restart("SIGKILL");
   expect(await contentsOf(chat)).toEqual(changed);
+  await expectTimelinesAndMembers(chat);
   await service.child.kill("SIGKILL");
 }
 

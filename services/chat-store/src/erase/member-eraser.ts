@@ -32,7 +32,7 @@ export class MemberEraser {
   readonly #tools: SearchTools;
   readonly #records: Records;
   /** What is kept of a member outside the rooms. */
-  readonly #traces: ReadonlyArray<Devices | Departures>;
+  readonly #lists: ReadonlyArray<Devices | Departures>;
   readonly #log: Logger;
   readonly #closing = new AbortController();
   /** By id. These never reject. */
@@ -42,12 +42,12 @@ export class MemberEraser {
   constructor(
     tools: SearchTools,
     records: Records,
-    traces: ReadonlyArray<Devices | Departures>,
+    lists: ReadonlyArray<Devices | Departures>,
     log: Logger,
   ) {
     this.#records = records;
     this.#tools = tools;
-    this.#traces = traces;
+    this.#lists = lists;
     this.#log = log;
     this.#watching = tools.conf.allow_erase ? this.#resumeAbandoned() : undefined;
   }
@@ -109,7 +109,7 @@ export class MemberEraser {
   async #finish(job: MemberJob, search: MemberSearch, beforeWrite: () => Promise<void>): Promise<void> {
     await search.run();
     await beforeWrite();
-    await Promise.all(this.#traces.map((one) => one.erase(job.member, job.prefixes))).catch(
+    await Promise.all(this.#lists.map((one) => one.erase(job.member, job.prefixes))).catch(
       (error: unknown) => {
         if (!isRefusal(error, "STORE_CORRUPT")) throw error;
         search.damage ??= error;

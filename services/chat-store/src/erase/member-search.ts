@@ -2,19 +2,17 @@ import { setImmediate as nextTurn } from "node:timers/promises";
 import { isRefusal, type Refusal } from "@postroom/shared/refusal";
 import pLimit from "p-limit";
 import type { ChatConf } from "../conf.js";
-import { liveRoom } from "../read/existing-room.js";
-import { intactMessages } from "../read/intact-messages.js";
-import { listUnder } from "../read/list-rooms.js";
+import { existingRoom, sameRoom } from "../read/existing-room.js";
 import type { MemberJob } from "../rules/member-jobs.js";
 import type { ChatStorage } from "../storage/storage.js";
 import { eraseCursor, joinedMembers } from "../write/erasing-commands.js";
 import type { Writer } from "../write/writer.js";
+import { eraseMentions } from "./member-mentions.js";
+import { MemberWalk, roomsOfMember } from "./member-walk.js";
 import { type Manner, NOTHING, RoomEraser, sum } from "./room-eraser.js";
 
-/** The place to resume from moves on after this many rooms. */
-const ROOMS_PER_LISTING = 256;
 const ROOMS_AT_ONCE = 8;
-const MESSAGES_PER_TURN = 1000;
+const MENTIONS_PER_COMMIT = 256;
 
 export interface SearchTools {
   readonly storage: ChatStorage;
@@ -29,7 +27,7 @@ export interface SearchManner {
   beforeWrite?(): Promise<void>;
 }
 
-/** Goes through rooms in order, and erases a member from each. No index leads to a sender, so it reads them through. */
+/** Goes through the rooms that a member's traces lead to, in order, and erases it from each. */
 export class MemberSearch {
   searchedRooms = 0;
   changedRooms = 0;
@@ -67,12 +65,8 @@ export class MemberSearch {
   }
 
   async run(): Promise<void> {
-    for (let more = true; more; ) {
-      const query = { after: this.afterRoom, limit: ROOMS_PER_LISTING };
-      const rooms = await listUnder(this.#tools.storage, this.#prefixes, query);
-      await this.#searchRooms(rooms.map(({ name }) => name));
-      more = rooms.length === ROOMS_PER_LISTING;
-    }
+    for await (const names of roomsOfMember(this.#tools.storage, this.#member, this.#prefixes, this.afterRoom))
+      await this.#searchRooms(names);
   }
 
   /** After a failure it starts no more rooms, and throws once the others have ended. */
@@ -105,36 +99,25 @@ export class MemberSearch {
     const { storage, writer, conf } = this.#tools;
     const manner = this.#manner;
     await manner.pace.turn("bulk");
-    let room = await liveRoom(storage, name);
-    if (!room) return;
-    const { state } = room;
+    const start = await existingRoom(storage, name);
+    const { state } = start;
     const countedEdits = new Set<number>();
     let changed = false;
-    for (
-      let seq = state.firstSeq;
-      room && seq <= state.headSeq;
-      seq = Math.max(seq, room?.state.firstSeq ?? 0)
-    ) {
-      const view = room;
-      const { messages: sent, damage } = await intactMessages(
-        (toSeq) => view.sentBy(this.#member, seq, toSeq, conf.page_bytes_max),
-        seq,
-        Math.min(state.headSeq, seq + MESSAGES_PER_TURN - 1),
-      );
+    for (const walk = new MemberWalk(storage, this.#member, start); !walk.done; ) {
+      const { sent, mentionSeqs, damage, advance } = await walk.step(conf.page_bytes_max);
       this.damage ??= damage;
-      const seqs = sent.flatMap((isOwn, index) => (isOwn ? [seq + index] : []));
-      seq += sent.length + (damage ? 1 : 0);
-      if (seqs.length > 0) {
+      if (sent.length + mentionSeqs.length > 0) {
         await manner.beforeWrite?.();
-        await this.#eraser.erase(name, state, seqs, manner, countedEdits);
+        await this.#eraser.erase(name, state, sent.map(({ seq }) => seq), manner, countedEdits);
+        if (!manner.dryRun) await this.#eraseMentions(name, state.incarnation, mentionSeqs);
         changed = true;
       }
+      advance();
       await manner.pace.turn("bulk");
-      room = await liveRoom(storage, name, state.version);
-      if (room?.state.incarnation !== state.incarnation) room = undefined;
     }
+    const room = await sameRoom(storage, name, state);
     // The cursor goes last, so that the member's own inbox is still told of the erased messages.
-    if (room && (await room.cursor(this.#member))) {
+    if (await room.cursor(this.#member)) {
       const others = (await joinedMembers(room, 3)).filter((member) => member !== this.#member);
       const report = [this.emptiedRooms, this.loneMemberRooms][others.length];
       await manner.beforeWrite?.();
@@ -144,5 +127,12 @@ export class MemberSearch {
     }
     this.searchedRooms++;
     if (changed) this.changedRooms++;
+  }
+
+  async #eraseMentions(name: string, incarnation: number, seqs: readonly number[]): Promise<void> {
+    for (let at = 0; at < seqs.length; at += MENTIONS_PER_COMMIT) {
+      const part = seqs.slice(at, at + MENTIONS_PER_COMMIT);
+      await this.#tools.writer.run(name, eraseMentions(name, incarnation, this.#member, part));
+    }
   }
 }
