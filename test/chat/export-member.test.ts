@@ -49,11 +49,20 @@ describe.each(BACK_ENDS)("on the %s store", (store) => {
     await here.ack({ room: "guest", member, readSeq: 1 });
 
     const frames = await exportOf(there, member);
-    expect([...new Set(frames.map(({ room }) => room))]).toEqual(["guest", "joined", "left", "never joined", ""]);
+    expect([...new Set(frames.map(({ room }) => room))]).toEqual([
+      "guest",
+      "joined",
+      "left",
+      "never joined",
+      "",
+    ]);
     expect(messagesIn(frames, "joined")).toEqual(
       fetched.slice(1).map((one) => ({ ...one, editedSeq: 0, deleted: one.seq === 4 })),
     );
-    expect(messagesIn(frames, "joined")[2]).toMatchObject({ body: Buffer.from("reply"), mentions: ["bob", member] });
+    expect(messagesIn(frames, "joined")[2]).toMatchObject({
+      body: Buffer.from("reply"),
+      mentions: ["bob", member],
+    });
     expect([seqsIn(frames, "left"), seqsIn(frames, "never joined")]).toEqual([[3], [1]]);
     expect(frames.flatMap(({ cursor }) => cursor ?? [])).toMatchObject([
       { room: "guest", joined: false, readSeq: 1 },
@@ -90,7 +99,8 @@ describe.each(BACK_ENDS)("on the %s store", (store) => {
     const member = "overtaken";
     const rooms = ["slow 1", "slow 2", "slow 3"];
     for (const room of rooms) await here.openRoom({ room });
-    const appends = (room, count) => range(1, count).map(() => message(room, Buffer.alloc(100_000), { sender: member }));
+    const appends = (room, count) =>
+      range(1, count).map(() => message(room, Buffer.alloc(100_000), { sender: member }));
     await appendAll(here, [...appends("slow 1", 60), ...appends("slow 2", 1), ...appends("slow 3", 1)], 5);
 
     const stream = there.exportMember({ member });
@@ -100,13 +110,16 @@ describe.each(BACK_ENDS)("on the %s store", (store) => {
     await here.trimRoom({ room: "slow 1", throughSeq: 59 });
     await here.destroyRoom({ room: "slow 2" });
     stream.resume();
+    await once(stream, "end");
     expect(await ended).toMatchObject({ code: 0 });
     expect(seqsIn(frames, "slow 1").length).toBeLessThan(60);
-    expect(frames.slice(-2)).toMatchObject([{ room: "slow 1", messages: [{ seq: 60 }] }, { room: "slow 3" }]);
+    expect(rooms.map((room) => seqsIn(frames, room).at(-1))).toEqual([60, undefined, 1]);
   });
 });
 
-test("it takes an admin and a name, covers the token's rooms, and works with erasure off", async ({ scope }) => {
+test("it takes an admin and a name, covers the token's rooms, and works with erasure off", async ({
+  scope,
+}) => {
   const grants = { root: ["admin"], team: ["admin", "c-", "a-"], app: ["write"] };
   const { address, tokens } = await startGuarded(scope, "chat-store", grants);
   const [root, team, app] = Object.values(tokens).map((token) => chatClient(scope, { address, token }));
@@ -117,7 +130,10 @@ test("it takes an admin and a name, covers the token's rooms, and works with era
   }
   const roomsFor = async (chat) => (await all(chat.exportMember({ member }))).map(({ room }) => room);
 
-  expect([await roomsFor(root), await roomsFor(team)]).toEqual([["a-1", "b-1", "c-1"], ["a-1", "c-1"]]);
+  expect([await roomsFor(root), await roomsFor(team)]).toEqual([
+    ["a-1", "b-1", "c-1"],
+    ["a-1", "c-1"],
+  ]);
   await expect(roomsFor(app)).rejects.toMatchObject({ reason: "FORBIDDEN" });
   for (const bad of ["", "a\u0001"])
     await expect(all(root.exportMember({ member: bad }))).rejects.toMatchObject({

@@ -10,7 +10,7 @@ import { compact, lastFrame, startStore, tracesOf } from "./support.js";
 
 const member = "mallory";
 const ROOMY = { journal_bytes_max: 2 ** 26 };
-const TRACE_KEYS = { start: Buffer.from("w"), end: Buffer.from("x") };
+const traceKeys = () => ({ start: Buffer.from("w"), end: Buffer.from("x") });
 
 /** What ExportMember gives, as "<room> <seq>" and "<room> cursor", and how it ends. */
 async function exported(chat, name = member) {
@@ -50,13 +50,15 @@ function spoilText({ rows: { store_root } }, text) {
 /** Leaves a stopped store with no traces, as format 2 had it, and with this progress of the upgrade. */
 function dropTraces(service, progress) {
   return editStore(service, (db) => {
-    for (const key of [...db.getKeys(TRACE_KEYS)]) db.removeSync(key);
+    for (const key of [...db.getKeys(traceKeys())]) db.removeSync(key);
     if (progress) db.putSync(Buffer.from("W"), Buffer.from(JSON.stringify(progress)));
     else db.removeSync(Buffer.from("W"));
   });
 }
 
-test("traces outlast a kill, also one between the checkpoint of their rooms and their own", async ({ scope }) => {
+test("traces outlast a kill, also one between the checkpoint of their rooms and their own", async ({
+  scope,
+}) => {
   const { chat, service } = await threeRooms(scope);
   await chat.ack({ room: "c", member, readSeq: 1 });
   await service.child.kill("SIGKILL");
@@ -69,7 +71,7 @@ test("traces outlast a kill, also one between the checkpoint of their rooms and 
 
   await service.child.kill("SIGTERM");
   await editStore(service, (db) => {
-    for (const key of [...db.getKeys(TRACE_KEYS)]) db.removeSync(key);
+    for (const key of [...db.getKeys(traceKeys())]) db.removeSync(key);
   });
   for (const [path, bytes] of journal) writeFileSync(path, bytes);
   await service.start();
@@ -131,7 +133,7 @@ test("a damaged entry of the index hides nothing", async ({ scope }) => {
   const { chat, service } = await threeRooms(scope);
   await service.child.kill("SIGTERM");
   await editStore(service, (db) => {
-    for (const { key, value } of [...db.getRange(TRACE_KEYS)]) db.putSync(key, Buffer.alloc(value.length));
+    for (const { key, value } of [...db.getRange(traceKeys())]) db.putSync(key, Buffer.alloc(value.length));
   });
   await service.start();
   expect(await exported(chat)).toEqual({ found: ALL });
@@ -139,14 +141,16 @@ test("a damaged entry of the index hides nothing", async ({ scope }) => {
   expect(await exported(chat)).toEqual({ found: ALL });
 });
 
-test("a member is found all through a room of several regions, and is written once for each", async ({ scope }) => {
+test("a member is found all through a room of several regions, and is written once for each", async ({
+  scope,
+}) => {
   const { chat, service } = await startStore(scope, "embedded", { journal_bytes_max: 500_000 });
   const own = [1, 65_536, 65_537, 70_000];
   await chat.openRoom({ room: "r" });
   const appends = range(1, 70_000).map((seq) => message("r", "", own.includes(seq) && { sender: member }));
   await appendAll(chat, appends, 2000);
   await service.child.kill("SIGTERM");
-  await editStore(service, (db) => expect(db.getKeysCount(TRACE_KEYS)).toBe(4));
+  await editStore(service, (db) => expect(db.getKeysCount(traceKeys())).toBe(4));
   await service.start();
   expect(await exported(chat)).toEqual({ found: own.map((seq) => `r ${seq}`) });
 });

@@ -17,8 +17,8 @@ import { repoRoot } from "../../support/scope.js";
 import { test } from "../../support/test.js";
 import { unpackStore } from "../chat-embedded/unpack.js";
 import { ERASING } from "../chat-format-2.js";
-import { expectTimelinesAndMembers } from "../chat-members.js";
 import { unpackStreams } from "../chat-jetstream/unpack.js";
+import { expectTimelinesAndMembers } from "../chat-members.js";
 import { contentsOf } from "./contents.js";
 
 const pathOf = (...path) => join(repoRoot, "test/samples/chat-v1-rooms", ...path);

@@ -39,12 +39,7 @@ export class MemberEraser {
   readonly #running = new Map<string, Promise<unknown>>();
   readonly #watching: Promise<void> | undefined;
 
-  constructor(
-    tools: SearchTools,
-    records: Records,
-    lists: ReadonlyArray<Devices | Departures>,
-    log: Logger,
-  ) {
+  constructor(tools: SearchTools, records: Records, lists: ReadonlyArray<Devices | Departures>, log: Logger) {
     this.#records = records;
     this.#tools = tools;
     this.#lists = lists;

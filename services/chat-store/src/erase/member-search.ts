@@ -65,7 +65,12 @@ export class MemberSearch {
   }
 
   async run(): Promise<void> {
-    for await (const names of roomsOfMember(this.#tools.storage, this.#member, this.#prefixes, this.afterRoom))
+    for await (const names of roomsOfMember(
+      this.#tools.storage,
+      this.#member,
+      this.#prefixes,
+      this.afterRoom,
+    ))
       await this.#searchRooms(names);
   }
 
@@ -108,7 +113,13 @@ export class MemberSearch {
       this.damage ??= damage;
       if (sent.length + mentionSeqs.length > 0) {
         await manner.beforeWrite?.();
-        await this.#eraser.erase(name, state, sent.map(({ seq }) => seq), manner, countedEdits);
+        await this.#eraser.erase(
+          name,
+          state,
+          sent.map(({ seq }) => seq),
+          manner,
+          countedEdits,
+        );
         if (!manner.dryRun) await this.#eraseMentions(name, state.incarnation, mentionSeqs);
         changed = true;
       }

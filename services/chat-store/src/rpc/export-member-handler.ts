@@ -86,7 +86,10 @@ class MemberExport {
 }
 
 /** Unlike any other on the wire, a deleted one has its body and its mentions. */
-async function wireMessage(room: RoomView, message: ChatMessage): Promise<MessageInitShape<typeof MessageSchema>> {
+async function wireMessage(
+  room: RoomView,
+  message: ChatMessage,
+): Promise<MessageInitShape<typeof MessageSchema>> {
   const { seq, epochMs, kind, sender, body, silent, replacesSeq, parentSeq, reactsToSeq, mentions } = message;
   return {
     seq: BigInt(seq),
