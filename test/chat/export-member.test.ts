@@ -31,7 +31,7 @@ describe.each(BACK_ENDS)("on the %s store", (store) => {
     for (const room of ["left", "joined"]) await here.openRoom({ room, members: [member, "alice"] });
     for (const room of ["only mentioned", "never joined", "guest"]) await here.openRoom({ room });
     await here.append(message("joined", "another's"));
-    await own("joined", "first", { mentions: ["alice"], kind: 7 });
+    await own("joined", "first", { mentions: ["alice"], kind: 3 });
     await own("joined", "edit", { replacesSeq: 2 });
     await own("joined", "reply", { parentSeq: 1, mentions: ["bob", member] });
     await own("joined", "👍", { reactsToSeq: 1 });
@@ -107,8 +107,8 @@ describe.each(BACK_ENDS)("on the %s store", (store) => {
     const { frames, ended } = record(stream);
     await once(stream, "data");
     stream.pause();
-    await here.trimRoom({ room: "slow 1", throughSeq: 59 });
     await here.destroyRoom({ room: "slow 2" });
+    await here.trimRoom({ room: "slow 1", throughSeq: 59 });
     stream.resume();
     await once(stream, "end");
     expect(await ended).toMatchObject({ code: 0 });
