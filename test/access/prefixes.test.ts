@@ -1,7 +1,9 @@
 import { expect } from "vitest";
+import { message } from "../chat/support.js";
 import { all, boardClient, brief, chatClient, follow, say } from "../client/support.js";
+import { record, stockClient } from "../support/stock-client.js";
 import { test } from "../support/test.js";
-import { startGuarded } from "./support.js";
+import { SERVICES, startGuarded } from "./support.js";
 
 const GRANTS = { root: ["admin"], team: ["admin", "a-", "c-"] };
 const NAMES = ["a-1", "b-1", "b-2", "b-3", "c-1", "d-1"];
@@ -37,13 +39,54 @@ test("room lists, the inbox and appends reach only the rooms that a token covers
   expect(await root.getRoom({ room: "b-1" })).toMatchObject({ headSeq: 1 });
 });
 
-test("a room's metadata needs a write token, and its budgets an admin's", async ({ scope }) => {
+test("badges, filtered conversations, devices and a member's export have only what a token covers", async ({
+  scope,
+}) => {
+  const { address, tokens } = await startGuarded(scope, "chat-store", { ...GRANTS, other: ["read", "b-"] });
+  const [root, team, other] = Object.values(tokens).map((token) =>
+    stockClient(scope, SERVICES["chat-store"], address, { token }),
+  );
+  const member = "bob";
+  for (const room of NAMES) {
+    await root.openRoom({ room, members: [member] });
+    for (const sender of [member, "alice"]) await root.append(message(room, "hello", { sender }));
+  }
+  await team.ack({ room: "a-1", member, device: "phone", deliveredSeq: 1 });
+  await other.ack({ room: "b-1", member, device: "laptop", deliveredSeq: 1 });
+
+  for (const [chat, badge] of [
+    [team, 2],
+    [root, 6],
+    [other, 3],
+    [team, 2],
+  ])
+    expect((await chat.getBadges({ members: [member] })).badges).toEqual([{ member, badge, rooms: badge }]);
+  for (const unreadOnly of [false, true]) {
+    const listed = async (prefix) =>
+      (await team.listConversations({ member, prefix, unreadOnly })).conversations.map(
+        ({ room }) => room.name,
+      );
+    expect(await Promise.all(["", "c", "c-1", "b-"].map(listed))).toEqual([
+      ["c-1", "a-1"],
+      ["c-1"],
+      ["c-1"],
+      [],
+    ]);
+  }
+  expect((await team.listDevices({ member })).devices).toMatchObject([{ name: "phone" }]);
+  const { frames, ended } = record(team.exportMember({ member }));
+  expect(await ended).toMatchObject({ code: 0 });
+  expect([...new Set(frames.map(({ room }) => room))].sort()).toEqual(["", "a-1", "c-1"]);
+  expect(frames.flatMap(({ devices }) => devices)).toMatchObject([{ name: "phone" }]);
+});
+
+test("a room's metadata needs a write token, and its budgets and retention an admin's", async ({ scope }) => {
   const { address, tokens } = await startGuarded(scope, "chat-store", { root: ["admin"], app: ["write"] });
   const [root, app] = Object.values(tokens).map((token) => chatClient(scope, { address, token }));
   await app.openRoom({ room: "r" });
   await app.updateRoom({ room: "r", metadata: "Title" });
 
-  for (const budget of [{ bytesCliff: 0 }, { msgsCliff: 5 }])
+  for (const budget of [{ bytesCliff: 0 }, { msgsCliff: 5 }, { retentionMs: 0 }])
     await expect(app.updateRoom({ room: "r", metadata: "", ...budget })).rejects.toMatchObject({
       reason: "FORBIDDEN",
     });

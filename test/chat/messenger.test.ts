@@ -10,6 +10,7 @@ const ROWS = {
   room_members_max: 3,
   inbox_rooms_max: 12,
   metadata_bytes_max: 3000,
+  member_metadata_bytes_max: 8,
   page_bytes_max: 8192,
 };
 
@@ -171,5 +172,152 @@ describe.each(BACK_ENDS)("on the %s store", (store) => {
     const pages = await allPages(here.listConversations, { member: "big" });
     expect(pages.flatMap((page) => page.conversations.map(({ room }) => room.name)).sort()).toEqual(rooms);
     expect(Math.max(...pages.map((page) => page.conversations.length))).toBe(2);
+  });
+
+  test("conversations are filtered by prefix and by badge, and a page token keeps to its filters", async () => {
+    const { here, there } = shared;
+    const member = "filter";
+    const fills = {
+      "fa-loud": {},
+      "fa-silent": { silent: true },
+      "fb-mentioned": { silent: true, mentions: [member] },
+      "fa-own": { sender: member },
+      "fa-muted": {},
+      "fb-read": {},
+      "fa-deleted": {},
+      "fa-left": {},
+      "fb-loud": {},
+    };
+    for (const [room, more] of Object.entries(fills)) {
+      await here.openRoom({ room, members: [member] });
+      await here.append(message(room, "hello", more));
+    }
+    await here.updateMember({ room: "fa-muted", member, muted: true });
+    await here.ack({ room: "fb-read", member, readSeq: 1 });
+    await here.deleteMessage({ room: "fa-deleted", seq: 1 });
+    await here.leaveRoom({ room: "fa-left", member });
+    const pagesOf = async (filters) =>
+      (await allPages(there.listConversations, { member, pageSize: 2, ...filters })).map(
+        ({ conversations }) => conversations.map(({ room }) => room.name),
+      );
+    const ranked = (await pagesOf({})).flat();
+    const badged = ranked.filter((name) => /loud|mentioned|muted/.test(name));
+
+    expect(await pagesOf({ unreadOnly: true })).toEqual([badged.slice(0, 2), badged.slice(2)]);
+    for (const prefix of ["fa-", "fb-", "fb-loud", "none"]) {
+      const under = (names) => names.filter((name) => name.startsWith(prefix));
+      expect((await pagesOf({ prefix })).flat()).toEqual(under(ranked));
+      expect(await pagesOf({ prefix, unreadOnly: true })).toEqual([under(badged)]);
+    }
+    const { nextPageToken: pageToken } = await here.listConversations({ member, pageSize: 1, prefix: "f" });
+    for (const filters of [{}, { prefix: "fa" }, { prefix: "f", unreadOnly: true }])
+      expect(await reasonOf(there.listConversations({ member, pageToken, ...filters }))).toBe(
+        "INVALID_FIELD page_token",
+      );
+    expect(await reasonOf(there.listConversations({ member, prefix: "a\0" }))).toBe("INVALID_FIELD prefix");
+  });
+
+  test("of updates that expect the same metadata one wins, and the others change nothing", async () => {
+    const { here, there } = shared;
+    const room = "compared";
+    await here.openRoom({ room });
+    let expectedMetadata = Buffer.alloc(0);
+    for (const round of range(1, 3)) {
+      const racing = await Promise.allSettled(
+        [here, there, here, there].map((chat, n) =>
+          chat.updateRoom({
+            room,
+            expectedMetadata,
+            metadata: Buffer.from(`${round}.${n}`),
+            msgsCliff: 10 + n,
+          }),
+        ),
+      );
+      expect(racing.map(({ reason }) => reason?.reason).sort()).toEqual([
+        ...Array(3).fill("CHAT_RETRY"),
+        undefined,
+      ]);
+      const winner = racing.findIndex(({ value }) => value);
+      expectedMetadata = Buffer.from(`${round}.${winner}`);
+      expect((await there.getRoom({ room })).room).toMatchObject({
+        metadata: expectedMetadata,
+        msgsCliff: 10 + winner,
+      });
+    }
+    await expect(
+      here.updateRoom({ room, expectedMetadata: Buffer.alloc(0), msgsCliff: 1 }),
+    ).rejects.toMatchObject({
+      reason: "CHAT_RETRY",
+      metadata: { room },
+    });
+    expect((await here.updateRoom({ room, expectedMetadata, msgsCliff: 1 })).room.msgsCliff).toBe(1);
+  });
+
+  test("a member's settings change one at a time, and outlast acks, a leave and a join from now", async () => {
+    const { here, there } = shared;
+    const who = { room: "settings", member: "sam" };
+    await here.openRoom({ room: who.room, members: [who.member] });
+    await here.append(message(who.room, "1"));
+    const settings = { muted: true, metadata: Buffer.from([0, 255, 10, 9, 1, 2, 3, 4]) };
+    await Promise.all([
+      here.updateMember({ ...who, muted: true }),
+      there.updateMember({ ...who, metadata: settings.metadata }),
+    ]);
+
+    expect((await there.ack({ ...who, device: "phone", deliveredSeq: 1 })).cursor).toMatchObject({
+      ...settings,
+      badge: 1,
+    });
+    expect((await here.leaveRoom(who)).cursor).toMatchObject(settings);
+    expect(await reasonOf(there.updateMember({ ...who, muted: false }))).toMatch(/^NOT_A_MEMBER/);
+    expect((await there.joinRoom({ ...who, fromNow: true })).cursor).toMatchObject(settings);
+    expect((await here.updateMember({ ...who, metadata: Buffer.alloc(0) })).cursor).toMatchObject({
+      muted: true,
+      metadata: Buffer.alloc(0),
+    });
+    expect((await there.updateMember({ ...who, muted: false })).cursor.muted).toBe(false);
+    expect(await here.auditRoom({ room: who.room })).toEqual({ ok: true, problems: [] });
+  });
+
+  test("a bad change of a member's settings is refused by name, and writes nothing", async () => {
+    const { here } = shared;
+    const room = "unsettled";
+    await here.openRoom({ room, members: ["una"] });
+    const before = await exportText(here, room);
+    const update = (fields) => reasonOf(here.updateMember({ room, member: "una", muted: true, ...fields }));
+
+    expect(await update({ metadata: Buffer.alloc(9) })).toBe("LIMIT_REACHED member_metadata_bytes_max");
+    expect(await update({ member: "" })).toBe("INVALID_FIELD member");
+    expect(await update({ asMember: "" })).toBe("INVALID_FIELD as_member");
+    expect(await update({ asMember: "other" })).toMatch(/^FORBIDDEN/);
+    expect(await update({ member: "stranger" })).toMatch(/^NOT_A_MEMBER/);
+    expect(await update({ room: "missing" })).toMatch(/^ROOM_NOT_FOUND/);
+    expect(await exportText(here, room)).toBe(before);
+  });
+
+  test("other members see a member's metadata, and not that it has muted", async () => {
+    const { here, there } = shared;
+    const room = "muting";
+    await here.openRoom({ room, members: ["mia", "ned"] });
+    const streams = await Promise.all(
+      ["mia", "ned"].map((member) => follow(there.subscribe({ room, member, withState: true })).caughtUp()),
+    );
+    const metadata = Buffer.from("owner");
+    await here.updateMember({ room, asMember: "mia", muted: true, metadata });
+
+    for (const [asMember, muted] of [
+      [undefined, true],
+      ["mia", true],
+      ["ned", false],
+    ])
+      expect((await there.listMembers({ room, asMember })).cursors[0]).toMatchObject({ muted, metadata });
+    for (const [at, stream] of streams.entries()) {
+      await expect
+        .poll(() =>
+          stream.frames.flatMap(({ cursors }) => cursors).findLast(({ member }) => member === "mia"),
+        )
+        .toMatchObject({ muted: at === 0, metadata });
+      stream.cancel();
+    }
   });
 });
