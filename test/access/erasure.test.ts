@@ -49,6 +49,7 @@ test("as shipped, not even an admin can erase", async ({ scope }) => {
     root.trimRoom({ room, throughSeq: 1 }),
     root.destroyRoom({ room }),
     root.updateRoom({ room, retentionMs: 1 }),
+    root.openRoom({ room: "new", retentionMs: 1 }),
   ]);
   for (const { reason } of outcomes)
     expect(reason).toMatchObject({ reason: "ERASE_DISABLED", metadata: { row: "allow_erase" } });

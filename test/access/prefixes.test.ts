@@ -83,6 +83,7 @@ test("badges, filtered conversations, devices and a member's export have only wh
 test("a room's metadata needs a write token, and its budgets and retention an admin's", async ({ scope }) => {
   const { address, tokens } = await startGuarded(scope, "chat-store", { root: ["admin"], app: ["write"] });
   const [root, app] = Object.values(tokens).map((token) => chatClient(scope, { address, token }));
+  await expect(app.openRoom({ room: "r", retentionMs: 1 })).rejects.toMatchObject({ reason: "FORBIDDEN" });
   await app.openRoom({ room: "r" });
   await app.updateRoom({ room: "r", metadata: "Title" });
 

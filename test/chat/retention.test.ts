@@ -31,6 +31,19 @@ describe.each(BACK_ENDS)("on the %s store", (store) => {
     });
   });
 
+  test("a room can open with a retention, which a retry must repeat", async () => {
+    const { here, there } = shared;
+    const opening = { room: "opened", idempotencyKey: "once", retentionMs: 3 * DAY };
+    await expect(here.openRoom({ ...opening, retentionMs: 2n ** 53n })).rejects.toMatchObject({
+      reason: "INVALID_FIELD",
+    });
+    for (const chat of [here, there]) expect((await chat.openRoom(opening)).room.retentionMs).toBe(3 * DAY);
+    for (const retentionMs of [0, DAY])
+      await expect(there.openRoom({ ...opening, retentionMs })).rejects.toMatchObject({
+        reason: "ROOM_EXISTS",
+      });
+  });
+
   test("messages go as they expire, from closed rooms too, while every replica trims", async () => {
     const { here, there } = shared;
     const rooms = range(1, 6).map((n) => `expiring-${n}`);

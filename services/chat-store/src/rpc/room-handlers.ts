@@ -26,15 +26,21 @@ export function roomHandlers({
   return {
     openRoom: {
       access: inRoom("write"),
-      async handle({ room, members: named, metadata, idempotencyKey: key }) {
+      async handle({ room, members: named, metadata, idempotencyKey: key, retentionMs: wanted }, { grant }) {
+        if (wanted > 0n) {
+          grant.requireLevel("admin");
+          checkEraseAllowed(conf);
+        }
+        const retentionMs = counter("retention_ms", wanted) ?? 0;
         checkName("room", room);
         if (named.length > conf.open_members_max)
           throw limitReached("open_members_max", conf.open_members_max, `there are ${named.length} members`);
         const members = [...new Set(named)].map((member) => checkName("members", member));
         checkMetadata(metadata.length, conf);
-        const openKey =
-          key === "" ? 0 : hashOf([checkName("idempotency_key", key), ...members.toSorted()], metadata);
-        return change(room, open({ members, metadata, openKey }));
+        // Stored keys were hashed with no retention, so one of 0 adds nothing.
+        const fields = [...members.toSorted(), ...(retentionMs > 0 ? [retentionMs] : [])];
+        const openKey = key === "" ? 0 : hashOf([checkName("idempotency_key", key), ...fields], metadata);
+        return change(room, open({ members, metadata, openKey, retentionMs }));
       },
     },
     updateRoom: {
@@ -96,8 +102,8 @@ export function roomHandlers({
 }
 
 /** 48 bits, which a counter can hold. */
-function hashOf(names: readonly string[], metadata: Uint8Array): number {
-  return createHash("sha256").update(JSON.stringify(names)).update(metadata).digest().readUIntBE(0, 6);
+function hashOf(fields: ReadonlyArray<string | number>, metadata: Uint8Array): number {
+  return createHash("sha256").update(JSON.stringify(fields)).update(metadata).digest().readUIntBE(0, 6);
 }
 
 function counter(field: string, value: bigint | undefined): number | undefined {
