@@ -1,11 +1,53 @@
 import { describe, expect } from "vitest";
 import { range } from "../support/range.js";
 import { test } from "../support/test.js";
+import { spoilEntries } from "./spoil.js";
 import { appendAll, BACK_ENDS, filledRoom, follow, message, startChat } from "./support.js";
 
 const EVERY_BYTE = Buffer.from(range(0, 255));
 
 describe.each(BACK_ENDS)("on the %s store", (store) => {
+  test("a deleted edit, reply or reaction says whose it was, unless that is hidden from the reader", async ({
+    scope,
+  }) => {
+    const { chat } = await startChat(scope, store, { allow_erase: true });
+    const room = "r";
+    await filledRoom(chat, room, 2);
+    await chat.joinRoom({ room, member: "early" });
+    await chat.joinRoom({ room, member: "late", fromNow: true });
+    const links = [{ replacesSeq: 1 }, { parentSeq: 2 }, { reactsToSeq: 2 }, { reactsToSeq: 4 }];
+    for (const link of links) await chat.append(message(room, "x", link));
+    const streams = [
+      chat.subscribeInbox({ member: "late" }),
+      chat.subscribe({ room, member: "early" }),
+      chat.subscribeInbox({ member: "early" }),
+      chat.consume({ group: "index" }),
+    ];
+    const [late, ...others] = await Promise.all(streams.map((stream) => follow(stream).caughtUp()));
+    expect(late.messages().map(({ deleted, reactsToSeq }) => [deleted, reactsToSeq])).toEqual([
+      [true, 0],
+      [false, 0],
+      [true, 0],
+      [false, 4],
+    ]);
+
+    for (const seq of [1, 5, 6]) await chat.deleteMessage({ room, seq });
+    await chat.eraseMessages({ room, seqs: [4] });
+
+    const deletionsOf = ({ frames }) =>
+      frames.flatMap(({ deletions }) => deletions).sort((a, b) => a.seq - b.seq);
+    const all = links.map((link, at) => ({
+      seq: at + 3,
+      replacesSeq: 0,
+      parentSeq: 0,
+      reactsToSeq: 0,
+      ...link,
+    }));
+    for (const reader of others) await expect.poll(() => deletionsOf(reader)).toEqual(all);
+    await expect.poll(() => deletionsOf(late)).toEqual([all[1], all[3]]);
+    expect(late.deletedSeqs()).toEqual([6, 4]);
+  });
+
   test("an offline member gets the same bytes in order after a crash, and nothing twice after acking", async ({
     scope,
   }) => {
@@ -177,4 +219,17 @@ describe.each(BACK_ENDS)("on the %s store", (store) => {
     const page = await chat.fetch({ room: "r", newestFirst: true });
     expect([page.messages.map(({ seq }) => seq), page.hasMore]).toEqual([[4, 3], true]);
   });
+});
+
+test("a damaged reply that is deleted is still told of, and the subscription goes on", async ({ scope }) => {
+  const { service, chat } = await startChat(scope);
+  const room = "r";
+  await filledRoom(chat, room, 1);
+  await chat.append(message(room, "reply", { parentSeq: 1 }));
+  await chat.deleteMessage({ room, seq: 2 });
+  await service.child.kill("SIGTERM");
+  await spoilEntries(service, room, "r");
+  await service.start();
+  const reader = await follow(chat.subscribe({ room, member: "bob", afterSeq: 2 })).caughtUp();
+  expect(reader.frames).toMatchObject([{ deletedSeqs: [2], deletions: [] }, { caughtUp: true }]);
 });

@@ -1,11 +1,12 @@
 import { ChatStoreService } from "@postroom/contracts/chat";
 import { describe, expect } from "vitest";
 import { startGuarded } from "../access/support.js";
+import { PATIENT, startReplica } from "../cluster/support.js";
 import { range } from "../support/range.js";
 import { stockClient } from "../support/stock-client.js";
 import { test } from "../support/test.js";
 import { useStore } from "./shared-store.js";
-import { BACK_ENDS, filledRoom, follow, message } from "./support.js";
+import { BACK_ENDS, filledRoom, follow, message, startChat } from "./support.js";
 
 const DEVICES_MAX = 3;
 
@@ -16,6 +17,11 @@ async function backlog(stream) {
 }
 
 const seqsFor = async (chat, request) => (await backlog(chat.subscribe(request))).seqs();
+const namesOf = async (chat, member) => (await chat.listDevices({ member })).devices.map(({ name }) => name);
+function nextMillisecond() {
+  const nowMs = Date.now();
+  return expect.poll(() => Date.now(), { interval: 1 }).toBeGreaterThan(nowMs);
+}
 const reasonOf = (call) =>
   call.then(
     () => "done",
@@ -68,23 +74,66 @@ describe.each(BACK_ENDS)("on the %s store", (store) => {
     const member = "cy";
     const rooms = range(1, 8).map((n) => `c${n}`);
     await Promise.all(rooms.map((room) => filledRoom(here, room, 2)));
-    const ackIn = (room, n) =>
-      (n % 2 ? here : there).ack({ room, member, device: `of ${room}`, deliveredSeq: 1 });
-    const reasons = await Promise.all(rooms.map((room, n) => reasonOf(ackIn(room, n))));
-    const won = rooms.filter((_, n) => reasons[n] === "done");
-    const lost = rooms.filter((_, n) => reasons[n] === "LIMIT_REACHED");
-    expect([won.length, lost.length]).toEqual([DEVICES_MAX, rooms.length - DEVICES_MAX]);
+    await Promise.all(
+      rooms.map((room, n) => (n % 2 ? here : there).ack({ room, member, device: room, deliveredSeq: 1 })),
+    );
+    const [first, ...others] = await namesOf(there, member);
+    expect(others).toHaveLength(DEVICES_MAX - 1);
 
-    const refusal = await follow(there.subscribeInbox({ member, device: "new" })).ended;
-    expect(refusal).toMatchObject({ reason: "LIMIT_REACHED", metadata: { row: "member_devices_max" } });
-    for (const room of won) expect(refusal.message).toContain(`of ${room}`);
-    expect(await seqsFor(here, { room: lost[0], member })).toEqual([1, 2]);
-
-    const forgotten = { member, device: `of ${won[0]}` };
+    const forgotten = { member, device: first };
     await here.forgetDevice(forgotten);
     await there.forgetDevice(forgotten);
-    expect(await seqsFor(there, { ...forgotten, room: won[0] })).toEqual([1, 2]);
-    expect(await seqsFor(there, { member, device: `of ${won[1]}`, room: won[1] })).toEqual([2]);
+    expect(await namesOf(there, member)).toEqual(others);
+    expect(await seqsFor(there, { ...forgotten, room: first })).toEqual([1, 2]);
+    expect(await seqsFor(there, { member, device: others[0], room: others[0] })).toEqual([2]);
+  });
+
+  test("one device too many replaces the one that was unused for longest, and one that is subscribed is in use", async () => {
+    const { here, there } = shared;
+    const eve = { room: "e", member: "eve" };
+    const startedMs = Date.now();
+    await filledRoom(here, "e", 2);
+    await follow(here.subscribe({ ...eve, device: "desk" })).caughtUp();
+    for (const device of ["phone", "tablet", "phone", "watch"]) {
+      await here.ack({ ...eve, device, deliveredSeq: 1 });
+      await nextMillisecond();
+    }
+    const { devices } = await there.listDevices(eve);
+    expect(devices.map(({ name }) => name)).toEqual(["desk", "phone", "watch"]);
+    for (const { lastUsedMs } of devices) expect(lastUsedMs).toBeGreaterThanOrEqual(startedMs);
+    expect(await seqsFor(there, { ...eve, device: "phone" })).toEqual([2]);
+    expect(await seqsFor(there, { ...eve, device: "tablet" })).toEqual([1, 2]);
+  });
+
+  test("a device that loses its place while it is subscribed goes on, and its next ack gives it one", async () => {
+    const { here, there } = shared;
+    const fay = { room: "f", member: "fay" };
+    await here.openRoom({ room: "f", members: ["fay"] });
+    const inboxes = [];
+    for (const device of ["1", "2", "3", "4"])
+      inboxes.push(await follow(there.subscribeInbox({ member: "fay", device })).caughtUp());
+    expect(await namesOf(here, "fay")).toEqual(["2", "3", "4"]);
+    await here.append(message("f", "1"));
+    await expect.poll(() => inboxes[0].seqs()).toEqual([1]);
+    await here.ack({ ...fay, device: "1", deliveredSeq: 1 });
+    expect(await seqsFor(there, { ...fay, device: "1" })).toEqual([]);
+  });
+
+  test("from_read starts after the read mark, or an earlier landmark, where the device has no mark", async () => {
+    const { here, there } = shared;
+    const member = "gus";
+    for (const room of ["g1", "g2", "g3"]) {
+      await filledRoom(here, room, 4);
+      await here.joinRoom({ room, member });
+      await here.ack({ room, member, device: "phone", deliveredSeq: 4, readSeq: 3 });
+    }
+    await here.ack({ room: "g2", member, device: "laptop", deliveredSeq: 1 });
+    const [, { seq, epochMs }] = (await here.fetch({ room: "g3" })).messages;
+    const landmarks = [{ room: "g3", landmark: { seq, epochMs } }];
+    const inbox = await backlog(
+      there.subscribeInbox({ member, device: "laptop", fromRead: true, landmarks }),
+    );
+    expect(["g1", "g2", "g3"].map(inbox.seqs)).toEqual([[4], [2, 3, 4], [3, 4]]);
   });
 
   test("a call that is refused takes no place", async () => {
@@ -126,4 +175,42 @@ test("a token forgets a device only in the rooms that it covers", async ({ scope
 
   expect(await seqsFor(all, { ...phone, room: "ours-1" })).toEqual([1, 2]);
   expect(await seqsFor(theirs, { ...phone, room: "theirs-1" })).toEqual([2]);
+});
+
+test("a token lists and replaces devices only in the rooms that it covers", async ({ scope }) => {
+  const grants = { all: ["write"], ours: ["write", "ours-"], theirs: ["write", "theirs-"] };
+  const { address, tokens } = await startGuarded(scope, "chat-store", grants, { member_devices_max: 1 });
+  const [all, ours, theirs] = Object.values(tokens).map((token) =>
+    stockClient(scope, ChatStoreService, address, { token }),
+  );
+  const lists = () => Promise.all([all, ours, theirs].map((chat) => namesOf(chat, "bob")));
+  for (const room of ["ours-1", "theirs-1"]) {
+    await filledRoom(all, room, 2);
+    await all.ack({ room, member: "bob", device: "phone", deliveredSeq: 1 });
+  }
+
+  await ours.ack({ room: "ours-1", member: "bob", device: "laptop", deliveredSeq: 2 });
+  expect(await lists()).toEqual([["laptop", "phone"], ["laptop"], ["phone"]]);
+  expect(await seqsFor(theirs, { room: "theirs-1", member: "bob", device: "phone" })).toEqual([2]);
+
+  await backlog(all.subscribeInbox({ member: "bob", device: "watch" }));
+  expect(await lists()).toEqual([["watch"], ["watch"], ["watch"]]);
+});
+
+test("an ack stores its device's last use only once the stored one is old", async ({ scope }) => {
+  const { chat, database } = await startChat(scope, "postgres", PATIENT);
+  const eager = await startReplica(scope, database.url, { ...PATIENT, device_use_interval_ms: 1 });
+  const usedMs = async (client) => (await client.listDevices({ member: "bob" })).devices[0].lastUsedMs;
+  const ack = (client, deliveredSeq) =>
+    client.ack({ room: "a", member: "bob", device: "phone", deliveredSeq });
+  await filledRoom(chat, "a", 3);
+  await ack(chat, 1);
+  const firstMs = await usedMs(eager.chat);
+  await nextMillisecond();
+  await ack(chat, 2);
+  const secondMs = await usedMs(chat);
+  expect([await usedMs(eager.chat), secondMs > firstMs]).toEqual([firstMs, true]);
+  await nextMillisecond();
+  await ack(eager.chat, 3);
+  await expect.poll(() => usedMs(chat)).toBeGreaterThan(secondMs);
 });

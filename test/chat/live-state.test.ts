@@ -74,6 +74,59 @@ describe.each(BACK_ENDS)("on the %s store", (store) => {
     expect(screen.marks("b2").cy).toBeUndefined();
   });
 
+  test("a mute shows only to its member and the service, and metadata to all", async () => {
+    const { here, there } = shared;
+    const room = "mute";
+    await here.openRoom({ room, members: ["early", "mia", "ned"] });
+    await here.updateMember({ room, member: "early", muted: true });
+    const [own, other, service] = await Promise.all([
+      watch(there.subscribeInbox({ member: "mia", withState: true })),
+      watch(there.subscribe({ room, member: "ned", withState: true })),
+      watch(there.subscribe({ room, asService: true, withState: true })),
+    ]);
+    const seen = (screen) =>
+      screen.cursors().map(({ member, muted, metadata }) => `${member} ${muted} ${metadata}`.trim());
+
+    await here.updateMember({ room, member: "mia", muted: true });
+    await expect.poll(() => [seen(own).at(-1), seen(service).at(-1)]).toEqual(["mia true", "mia true"]);
+    await here.updateMember({ room, member: "mia", metadata: Buffer.from("host") });
+
+    const listed = ["early false", "mia false", "ned false"];
+    await expect.poll(() => seen(other)).toEqual([...listed, "mia false host"]);
+    await expect.poll(() => seen(own)).toEqual([...listed, "mia true", "mia true host"]);
+    expect(seen(service)[0]).toBe("early true");
+  });
+
+  test("cursors with large metadata all come, in frames of a bounded size", async () => {
+    const { here, there } = shared;
+    const [room, members] = ["roles", range(10, 49).map((n) => `role ${n}`)];
+    await here.openRoom({ room, members });
+    const live = await watch(there.subscribe({ room, asService: true, withState: true }));
+    await Promise.all(
+      members.map((member) => here.updateMember({ room, member, metadata: Buffer.alloc(1024) })),
+    );
+    const late = await watch(there.subscribe({ room, asService: true, withState: true }));
+    for (const screen of [live, late]) {
+      const withRole = (cursors) =>
+        cursors.filter(({ metadata }) => metadata.length > 0).map(({ member }) => member);
+      await expect.poll(() => new Set(withRole(screen.cursors()))).toEqual(new Set(members));
+      expect(Math.max(...screen.frames.map(({ cursors }) => withRole(cursors).length))).toBeLessThan(16);
+    }
+  });
+
+  test("a deletion lowers the subscriber's mention count, and a new retention sends the room", async () => {
+    const { here, there } = shared;
+    const [room, member] = ["mentioned", "ola"];
+    await here.openRoom({ room, members: [member] });
+    await here.append(message(room, "look", { silent: true, mentions: [member] }));
+    const screen = await watch(there.subscribeInbox({ member, withState: true }));
+    expect(screen.cursors()).toMatchObject([{ badge: 1, mentionCount: 1 }]);
+    await here.deleteMessage({ room, seq: 1 });
+    await expect.poll(() => screen.cursors().at(-1)).toMatchObject({ badge: 0, mentionCount: 0 });
+    await here.updateRoom({ room, retentionMs: 86_400_000 });
+    await expect.poll(() => screen.room(room).retentionMs).toBe(86_400_000);
+  });
+
   test("the subscriber's badge follows a delete, an erasure and a trim", async () => {
     const { here, there } = shared;
     const [room, member] = ["badge", "cal"];

@@ -1,5 +1,5 @@
-// Random joins, leaves, edits, trims and destroys. After each, every call that can be made for a member must show
-// just what a simple model lets it see. Streams stay open throughout, and so race with the changes.
+// Random joins, leaves, edits, replies, reactions, trims and destroys. After each, every call that can be made for a
+// member must show just what a simple model lets it see. Streams stay open throughout, and race with the changes.
 import fc from "fast-check";
 import { describe, expect } from "vitest";
 import { test } from "../support/test.js";
@@ -14,11 +14,13 @@ const step = (weight, name, fields = {}) => ({
 });
 const scripts = fc.array(
   fc.oneof(
-    step(6, "append"),
-    step(4, "edit"),
+    step(5, "append", { mentions: fc.subarray(MEMBERS) }),
+    step(3, "edit", { mentions: fc.subarray(MEMBERS) }),
+    step(3, "reply", { mentions: fc.subarray(MEMBERS) }),
+    step(3, "react"),
     step(5, "join", { who, fromNow: fc.boolean(), showHistory: fc.constantFrom(false, false, false, true) }),
     step(3, "leave", { who }),
-    step(1, "delete"),
+    step(3, "delete"),
     step(1, "trim"),
     step(1, "destroy", { founders: fc.subarray(MEMBERS) }),
   ),
@@ -44,15 +46,42 @@ class Model {
     return `${name} of ${this.room}`;
   }
 
-  async append(_, original) {
+  /** A message's `subject` is the one that it is hidden and trimmed with. */
+  async append({ mentions = [] } = {}, links = {}) {
     const seq = ++this.head;
     const body = `${this.room} ${seq}`;
-    await this.chat.append(message(this.room, body, { sender: "bot", replacesSeq: original }));
-    this.messages.push({ seq, body, original: original ?? seq });
+    await this.chat.append(
+      message(this.room, body, {
+        sender: "bot",
+        mentions: mentions.map((name) => this.named(name)),
+        ...links,
+      }),
+    );
+    this.messages.push({
+      seq,
+      body,
+      mentions,
+      ...links,
+      subject: links.replacesSeq ?? links.reactsToSeq ?? seq,
+    });
   }
 
   edit(given) {
-    return this.append(given, this.picked(given)?.original);
+    return this.append(given, { replacesSeq: this.picked(given, this.originals)?.seq });
+  }
+
+  /** A reply to a reply joins the same thread, so only the first message of a thread is named. */
+  reply(given) {
+    const firsts = this.originals.filter(({ parentSeq }) => !parentSeq);
+    return this.append(given, { parentSeq: this.picked(given, firsts)?.seq });
+  }
+
+  react(given) {
+    return this.append(given, { reactsToSeq: this.picked(given, this.originals)?.seq });
+  }
+
+  get originals() {
+    return this.messages.filter(({ seq, subject }) => seq === subject);
   }
 
   async join({ who, fromNow, showHistory }) {
@@ -72,13 +101,13 @@ class Model {
   async delete(given) {
     const { seq } = this.picked(given) ?? {};
     if (seq) await this.chat.deleteMessage({ room: this.room, seq });
-    this.messages = this.messages.filter((one) => one.seq !== seq && one.original !== seq);
+    this.messages = this.messages.filter((one) => one.seq !== seq && one.replacesSeq !== seq);
   }
 
   async trim(given) {
     const { seq: throughSeq = 0 } = this.picked(given) ?? {};
     if (throughSeq) await this.chat.trimRoom({ room: this.room, throughSeq });
-    this.messages = this.messages.filter(({ original }) => original > throughSeq);
+    this.messages = this.messages.filter(({ subject }) => subject > throughSeq);
   }
 
   async destroy({ founders }) {
@@ -86,18 +115,22 @@ class Model {
     await this.open(founders);
   }
 
-  picked({ pick }) {
-    return this.messages[pick % this.messages.length];
+  picked({ pick }, among = this.messages) {
+    return among[pick % among.length];
   }
 
   /** The messages that a subscription shows, or undefined if it is refused. */
   visibleTo(name) {
     const { joined = !this.membersOnly, hidden = 0 } = this.standing.get(name) ?? {};
-    return joined ? this.messages.filter(({ original }) => original > hidden) : undefined;
+    return joined ? this.messages.filter(({ subject }) => subject > hidden) : undefined;
   }
 }
 
-const shown = (messages) => messages.map(({ body }) => body.toString()).filter(Boolean);
+const shown = (messages) =>
+  messages
+    .flatMap((one) => [one, ...one.reactions])
+    .map(({ body }) => body.toString())
+    .filter(Boolean);
 const reasonOf = (error) => error.reason ?? error;
 
 async function backlog(stream) {
@@ -121,20 +154,38 @@ async function expectCalls(chat, model, name) {
   const joined = model.standing.get(name)?.joined;
   const fetched = (more) =>
     chat.fetch({ room, asMember: member, ...more }).then(({ messages }) => shown(messages), reasonOf);
-  const newest = visible?.findLast(({ seq, original }) => seq === original);
-  const preview = visible?.findLast(({ original }) => original === newest?.seq);
+  const originals = visible?.filter(({ seq, subject }) => seq === subject) ?? [];
+  const versionsOf = ({ seq }) => visible.filter((one) => one.seq === seq || one.replacesSeq === seq);
+  const asShown = (one) => [
+    versionsOf(one).at(-1).body,
+    ...visible
+      .filter(({ reactsToSeq }) => reactsToSeq === one.seq)
+      .map(({ body }) => body)
+      .sort(),
+  ];
+  const expectedThread = (seq) =>
+    joined ? originals.filter(({ parentSeq }) => parentSeq === seq).flatMap(asShown) : "NOT_A_MEMBER";
+  const parentSeq = model.messages.findLast((one) => one.parentSeq)?.parentSeq;
   const { conversations } = await chat.listConversations({ member });
+  const readSeq = conversations[0]?.cursor.readSeq;
+  const unreadMentions = visible?.filter(({ seq, mentions }) => seq > readSeq && mentions.includes(name));
 
   expect({
     subscribe: await backlog(chat.subscribe({ room, member, afterSeq: 0 })),
     fetch: await fetched({}),
     newestFirst: await fetched({ newestFirst: true, skipDeleted: true }),
+    timeline: await fetched({ timeline: true }),
+    thread: await fetched({ timeline: true, parentSeq }),
     previews: conversations.map(({ lastMessage }) => lastMessage?.body.toString()),
+    mentionCounts: conversations.map(({ cursor }) => cursor.mentionCount),
   }).toEqual({
     subscribe: bodies ?? "NOT_A_MEMBER",
     fetch: joined ? bodies : "NOT_A_MEMBER",
     newestFirst: joined ? bodies.toReversed() : "NOT_A_MEMBER",
-    previews: joined ? [preview?.body] : [],
+    timeline: expectedThread(undefined),
+    thread: expectedThread(parentSeq),
+    previews: joined ? [originals.map(asShown).at(-1)?.[0]] : [],
+    mentionCounts: joined ? [new Set(unreadMentions.map(({ subject }) => subject)).size] : [],
   });
   const inbox = await backlog(chat.subscribeInbox({ member, device: "tablet" }));
   expect(joined ? bodies : []).toEqual(expect.arrayContaining(inbox));
@@ -174,6 +225,10 @@ describe.each(BACK_ENDS)("on the %s store", (store) => {
         .flatMap(({ messages }) => shown(messages()))
         .filter((body) => !everVisible.has(body));
       expect(new Set(leaked)).toEqual(new Set([last]));
+      const toldOf = streams
+        .flatMap(({ frames }) => frames.flatMap(({ deletions }) => deletions))
+        .map(({ seq }) => `${model.room} ${seq}`);
+      expect(toldOf.filter((body) => !everVisible.has(body))).toEqual([]);
       for (const stream of streams) stream.cancel();
     }
   });

@@ -1,6 +1,7 @@
 import { create, toBinary } from "@bufbuild/protobuf";
 import { CursorSchema, SubscribeResponseSchema } from "@postroom/contracts/chat";
 import { Frame } from "@postroom/server/rpc/frame";
+import { runsOf } from "@postroom/shared/runs";
 import { LRUCache } from "lru-cache";
 import type { ChatConf } from "../../conf.js";
 import { type Cursor, emptyCursor } from "../../rules/room.js";
@@ -12,12 +13,18 @@ import { frameOfMessages } from "../../wire/message-frame.js";
 const FRAME_BYTES = 4 * 1024;
 /** About what a cursor takes on the wire beside its names. */
 const CURSOR_BYTES = 24;
-/** The most that a cached frame takes in memory, with a key that names its members. */
+/** A frame also ends at this much of its members' metadata. */
+const METADATA_BYTES = 16 * 1024;
+/** About what a cached frame takes in memory beside its cursors, with a key that names its members. */
 const CACHED_BYTES = 2 * FRAME_BYTES;
+const MUTED_FIELD = toBinary(CursorSchema, create(CursorSchema, { muted: true }));
 
 export interface CursorFrame {
-  /** Absent if there were no cursors. */
-  readonly frame: Frame | undefined;
+  /** Gives nothing if there were no cursors. All who see no mute in it share one frame. */
+  frameFor(viewer: string): Frame | undefined;
+  readonly bytes: number;
+  /** How many cursors it holds, which may be fewer than were asked for. */
+  readonly count: number;
   readonly lastMember: string;
   /** More cursors may follow. */
   readonly full: boolean;
@@ -33,7 +40,7 @@ export class StateFrames {
 
   constructor(conf: ChatConf) {
     this.#conf = conf;
-    this.#made = new LRUCache({ max: Math.ceil(conf.cache_bytes_max / CACHED_BYTES) });
+    this.#made = new LRUCache({ maxSize: conf.cache_bytes_max });
   }
 
   /** The most cursors of a room that one frame can hold. */
@@ -71,30 +78,51 @@ export class StateFrames {
     const cached = this.#made.get(key);
     if (cached && cached.version >= version) return cached.made;
     const shared = { version: room.state.version, made: read().then((found) => this.#encode(room, found)) };
-    this.#made.set(key, shared);
-    shared.made.catch(() => this.#made.delete(key));
+    this.#made.set(key, shared, { size: CACHED_BYTES });
+    shared.made.then(
+      ({ bytes }) => {
+        // A copy, since the cache weighs a value only when it is a different one.
+        if (this.#made.peek(key) === shared)
+          this.#made.set(key, { ...shared }, { size: CACHED_BYTES + 2 * bytes });
+      },
+      () => this.#made.delete(key),
+    );
     return shared.made;
   }
 
   async #encode(room: RoomView, found: readonly Cursor[]): Promise<CursorFrame> {
-    const members = found.map(({ member }) => member);
+    const [withinMetadata = []] = runsOf(found, METADATA_BYTES, ({ metadata = "" }) => metadata.length);
+    const members = withinMetadata.map(({ member }) => member);
     const count = countThatFit(room.name, members);
-    const encoded = await Promise.all(
-      found
-        .slice(0, count)
-        .map(async (cursor) => toBinary(CursorSchema, await wireCursor(room, cursor, this.#conf))),
+    const cursors = await Promise.all(
+      found.slice(0, count).map((cursor) => wireCursor(room, cursor, this.#conf)),
     );
     const others = toBinary(SubscribeResponseSchema, create(SubscribeResponseSchema, { room: room.name }));
+    const frameOf = (encoded: Uint8Array[]): Frame =>
+      frameOfMessages(SubscribeResponseSchema.field.cursors.number, encoded, others);
+    const shown = cursors.map((cursor) => toBinary(CursorSchema, { ...cursor, muted: false }));
+    const shared = count > 0 ? frameOf(shown) : undefined;
+    const muted = cursors.flatMap(({ member, muted }, at) => (muted ? [{ member, at }] : []));
     return {
-      frame:
-        count > 0
-          ? frameOfMessages(SubscribeResponseSchema.field.cursors.number, encoded, others)
-          : undefined,
+      frameFor: (viewer) => {
+        const seen = muted.filter(({ member }) => seesMuteOf(viewer, member));
+        if (seen.length === 0) return shared;
+        const encoded = [...shown];
+        for (const { at } of seen) encoded[at] = Buffer.concat([shown[at] as Uint8Array, MUTED_FIELD]);
+        return frameOf(encoded);
+      },
+      bytes: shared?.bytes.length ?? 0,
+      count,
       lastMember: members[count - 1] ?? "",
       full: count < found.length || count === this.cursorsMax(room.name),
       newestVersion: room.state.version,
     };
   }
+}
+
+/** The viewer is empty for a service that follows a room for itself. */
+export function seesMuteOf(viewer: string, member: string): boolean {
+  return viewer === "" || viewer === member;
 }
 
 /** About the size of a frame that is to hold `count` cursors. */

@@ -1,9 +1,9 @@
 import type { Draft } from "@postroom/server/rpc/handlers";
-import type { RoomState } from "../../rules/room.js";
+import { MUTE_MARK, type RoomState } from "../../rules/room.js";
 import type { RoomView } from "../../storage/room-view.js";
 import type { Era } from "../era.js";
 import type { ChangeKey, CursorChange } from "./cursor-log.js";
-import { bytesOfCursors, countThatFit } from "./state-frames.js";
+import { bytesOfCursors, countThatFit, seesMuteOf } from "./state-frames.js";
 
 /**
  * Sends a subscriber one room's state: the room and every cursor, and from then on those that change. Each is read
@@ -91,7 +91,7 @@ export class StateSender {
     const hasUnread = cursor && cursor.readSeq < state.headSeq;
     const sent = hasUnread ? await this.#era.stateFrames.of(room, [this.#member], state.version) : undefined;
     return {
-      reply: sent?.frame,
+      reply: sent?.frameFor(this.#member),
       advance: () => {
         this.#counted = state;
         this.#versionSent = Math.max(this.#versionSent, sent?.newestVersion ?? 0);
@@ -114,7 +114,7 @@ export class StateSender {
   async #nextPage(room: RoomView, afterMember: string): Promise<Draft> {
     const page = await this.#era.stateFrames.page(room, afterMember, this.#versionSent);
     return {
-      reply: page.frame,
+      reply: page.frameFor(this.#member),
       advance: () => {
         this.#listedThrough = page.full ? page.lastMember : undefined;
         this.#pastBacklog ||= !page.full;
@@ -131,17 +131,21 @@ export class StateSender {
       (change) => change.version <= version,
     );
     if (!changes) return { advance: () => this.#startListing(version) };
-    const members = changes.map(({ member }) => member);
+    const seen = changes.filter(
+      (change) => change.member === memberOf(change) || seesMuteOf(this.#member, memberOf(change)),
+    );
+    const members = seen.map(memberOf);
     members.length = countThatFit(room.name, members);
-    const last = changes[members.length - 1];
+    const newest = seen[members.length - 1];
+    const sent = newest && (await stateFrames.of(room, members, Math.max(this.#versionSent, newest.version)));
+    const last = sent && sent.count < seen.length ? seen[sent.count - 1] : changes.at(-1);
     if (!last) return undefined;
-    const sent = await stateFrames.of(room, members, Math.max(this.#versionSent, last.version));
     const [following] = this.#era.cursorChanges.after(this.#name, last, 1) ?? [last];
     return {
-      reply: sent.frame,
+      reply: sent?.frameFor(this.#member),
       advance: () => {
         this.#lastChange = following?.version === last.version ? last : { version: last.version };
-        this.#versionSent = Math.max(this.#versionSent, sent.newestVersion);
+        this.#versionSent = Math.max(this.#versionSent, sent?.newestVersion ?? 0);
       },
     };
   }
@@ -171,6 +175,10 @@ export class StateSender {
   }
 }
 
+function memberOf({ member }: CursorChange): string {
+  return member.startsWith(MUTE_MARK) ? member.slice(MUTE_MARK.length) : member;
+}
+
 /** Whether two states differ only in what messages and cursors change. */
 function sameSettings(a: RoomState, b: RoomState): boolean {
   return (
@@ -179,6 +187,7 @@ function sameSettings(a: RoomState, b: RoomState): boolean {
     a.firstSeq === b.firstSeq &&
     a.metadataChanges === b.metadataChanges &&
     a.bytesCliff === b.bytesCliff &&
-    a.msgsCliff === b.msgsCliff
+    a.msgsCliff === b.msgsCliff &&
+    a.retentionMs === b.retentionMs
   );
 }

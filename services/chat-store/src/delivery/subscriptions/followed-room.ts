@@ -221,9 +221,10 @@ export class FollowedRoom {
     const { destroyed, version } = room.state;
     const own =
       withState && !destroyed ? await this.#tools.era.stateFrames.of(room, [member], version) : undefined;
+    const cursor = own?.frameFor(member);
     const notice = leftFrame({ room: this.name, destroyed });
     return {
-      reply: own?.frame ? Frame.joined([own.frame, notice]) : notice,
+      reply: cursor ? Frame.joined([cursor, notice]) : notice,
       advance: () => {
         this.#leaveUnsent = false;
       },
