@@ -1,3 +1,4 @@
+import { eraseMentions } from "@postroom/chat-store/rules/erasure";
 import * as commands from "@postroom/chat-store/write/commands";
 import { destroy, eraseCursor, eraseMessages } from "@postroom/chat-store/write/erasing-commands";
 import { expect } from "vitest";
@@ -31,8 +32,26 @@ test.for([false, true])(
       await Promise.all(range(1, 130).map((n) => writer.run(room, append(`late ${n}`))));
       await writer.run(room, append("late 1"));
       await writer.run(room, append("edit", { silent: true, replacesSeq: 1 }));
+      const reply = await writer.run(room, append("reply", { parentSeq: 3, mentions: ["bob", "1"] }));
+      const reaction = await writer.run(room, append("+", { silent: true, reactsToSeq: 3 }));
+      const linked = await storage.room(room);
+      const whole = { first: 1, last: reaction.seq, limit: 50, skipDeleted: false, viewer: "alice" };
       await writer.run(room, commands.deleteMessage(1));
-      await writer.run(room, eraseMessages(room, 0, [2]));
+      for (const parentSeq of [0, 3, 4])
+        for (const newestFirst of [false, true])
+          await linked.timeline({ ...whole, parentSeq, newestFirst }, 1e6);
+      await Promise.all([
+        linked.links([3]),
+        linked.reactions(4, "alice"),
+        linked.reactionSeqs(3, 3, 0, 9),
+        linked.mentions("bob", 0, 9),
+        storage.traces.spans("bob", linked, 0, 9),
+        storage.traces.rooms("bob", "", "", 9),
+        storage.unreadRooms("1"),
+        storage.expiredRooms(Date.now(), 1, 9),
+      ]);
+      await storage.commit([eraseMentions(room, linked.state, "1", [reply.seq])]);
+      await writer.run(room, eraseMessages(room, 0, [2, reply.seq, reaction.seq]));
       await writer.run(room, commands.join({ member: "bob" }));
       await writer.run(room, eraseCursor(room, "bob"));
       const view = await storage.room(room);
@@ -49,6 +68,13 @@ test.for([false, true])(
     await useEveryStatement("small");
     await writer.run("large", openRoom(range(1, 3000).map(String)));
     await Promise.all(range(1, 5000).map((n) => writer.run("large", append(`early ${n}`))));
+    for (const link of [
+      { parentSeq: 4, mentions: ["carol"] },
+      { reactsToSeq: 4, silent: true },
+    ])
+      await Promise.all(
+        range(1, 500).map((n) => writer.run("large", append("+", { ...link, sender: `${n}`, key: "" }))),
+      );
 
     database.reload({ "auto_explain.log_min_duration": 0 });
     await expect.poll(() => database.log).toContain("Query Text");

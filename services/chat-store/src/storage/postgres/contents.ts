@@ -4,8 +4,14 @@ import { bigintArray, byteaArray, textArray } from "./arrays.js";
 import { COUNTERS } from "./sql/counters.js";
 import { NAME_SEPARATOR } from "./sql/names.js";
 
-/** What a batch of changes adds to the tables, as the last parameters of the routines that write rooms. */
-export function contentsOf(changes: readonly RoomChange[]): unknown[] {
+/**
+ * What a batch of changes adds to the tables, as the last parameters of the routines that write rooms.
+ * `tracedMembers` has for each change those who may lack a row of `traces`.
+ */
+export function contentsOf(
+  changes: readonly RoomChange[],
+  tracedMembers: ReadonlyArray<readonly string[]>,
+): unknown[] {
   const states: number[] = [];
   const ats: number[] = [];
   const tracedAts: number[] = [];
@@ -16,7 +22,7 @@ export function contentsOf(changes: readonly RoomChange[]): unknown[] {
     const at = index + 1;
     for (const { field } of COUNTERS) states.push(Number(change.state[field]));
     for (const _ of change.messages) ats.push(at);
-    for (const member of tracedBy(change)) {
+    for (const member of tracedMembers[index] ?? []) {
       tracedAts.push(at);
       traced.push(member);
     }
@@ -50,17 +56,6 @@ export function contentsOf(changes: readonly RoomChange[]): unknown[] {
 
 export function jsonOrNull(items: readonly object[]): string | null {
   return items.length > 0 ? JSON.stringify(items) : null;
-}
-
-/** The members who need a row of `traces`. One who has joined is found by its inbox. */
-function tracedBy({ messages, cursors }: RoomChange): Set<string> {
-  const members = new Set<string>();
-  for (const { sender, mentions } of messages) {
-    if (sender) members.add(sender);
-    for (const member of mentions) members.add(member);
-  }
-  for (const { member, joined } of cursors) if (!joined) members.add(member);
-  return members;
 }
 
 /** Null if no message has this link. */

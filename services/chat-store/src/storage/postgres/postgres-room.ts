@@ -21,6 +21,7 @@ import { QUESTIONS } from "./sql/read-rooms.js";
 import { TIMELINE_QUESTIONS } from "./sql/timeline.js";
 import { TRACE_QUESTIONS } from "./sql/traces.js";
 import { encodeTimeline, parseReactions } from "./timeline-rows.js";
+import { TracedMembers } from "./traced-members.js";
 
 const NO_METADATA = new Uint8Array();
 const KEYS_PER_PAGE = 4096;
@@ -42,6 +43,7 @@ export class PostgresRoom implements RoomView {
   state: RoomState;
   /** The newest version that the room is known to have reached. */
   versionHeard = 0;
+  readonly traced = new TracedMembers();
   readonly #ask: Ask;
   readonly #pages: PageCache | undefined;
 

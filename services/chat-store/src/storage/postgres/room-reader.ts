@@ -10,6 +10,7 @@ import { type Ask, type PageCache, PostgresRoom } from "./postgres-room.js";
 import { stateOf } from "./sql/counters.js";
 import { FIND_ROOMS } from "./sql/find-rooms.js";
 import type { Answer, Question } from "./sql/question.js";
+import { tracedBy } from "./traced-members.js";
 
 /** About what a room takes in memory. */
 const ROOM_BYTES = 1024;
@@ -70,17 +71,31 @@ export class RoomReader {
     if (room && version > room.versionHeard) room.versionHeard = version;
   }
 
-  /** Takes a change of this replica's that has been stored. */
-  committed({ room: name, state }: RoomChange, hasNewRow: boolean): void {
-    const room = this.#cache.peek(name);
-    if (!hasNewRow && room?.state.version === state.version - 1) room.state = state;
-    else this.heard(name, state.version);
+  /** The members for whom a change may have to add a row of `traces`. */
+  untraced(change: RoomChange, hasNewRow: boolean): string[] {
+    const members = tracedBy(change);
+    return this.#before(change, hasNewRow)?.traced.unknownAmong(members, change.state.erasures) ?? members;
+  }
+
+  /** Takes a change of this replica's that has been stored, with the members that it traced. */
+  committed(change: RoomChange, hasNewRow: boolean, traced: readonly string[]): void {
+    const room = this.#before(change, hasNewRow);
+    if (room) {
+      room.traced.add(traced, room.state.erasures);
+      room.state = change.state;
+    } else this.heard(change.room, change.state.version);
   }
 
   forgetAll(): void {
     this.#cache.clear();
     this.#pages.clear();
     this.#ask = this.#newAsk();
+  }
+
+  /** The cached room, if it is just as a change finds it. */
+  #before({ room: name, state }: RoomChange, hasNewRow: boolean): PostgresRoom | undefined {
+    const room = this.#cache.peek(name);
+    return !hasNewRow && room?.state.version === state.version - 1 ? room : undefined;
   }
 
   async #findAll(names: readonly string[]): Promise<Array<PostgresRoom | undefined>> {

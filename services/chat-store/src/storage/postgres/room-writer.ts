@@ -66,6 +66,7 @@ export class RoomWriter {
     const { database, reader, commits, conf, observeFlush } = this.#parts;
     const changes = writes.map(({ change }) => change);
     const news = writes.map(newsOf);
+    const traced = writes.map((write) => reader.untraced(write.change, hasNewRow(write)));
     const startedMs = performance.now();
     const flushed = await database.flush(COMMIT_ROOMS, [
       this.#replica,
@@ -74,7 +75,7 @@ export class RoomWriter {
       bigintArray(writes.map(({ base }) => base)),
       jsonOrNull(writes.flatMap(membershipOf)),
       JSON.stringify(news),
-      ...contentsOf(changes),
+      ...contentsOf(changes, traced),
     ]);
     const outcomes = writes.map((write, index) => outcomeOf(write, flushed.losses?.[index + 1]));
     if (flushed.number === null) return outcomes;
@@ -84,7 +85,9 @@ export class RoomWriter {
       startedMs,
       stored.reduce((sum, { change }) => sum + change.messages.length, 0),
     );
-    for (const write of stored) if (!isCheck(write)) reader.committed(write.change, hasNewRow(write));
+    for (const [index, write] of writes.entries())
+      if (isStored(write, index) && !isCheck(write))
+        reader.committed(write.change, hasNewRow(write), traced[index] ?? []);
     commits.committed(flushed, news.filter(isStored));
     return outcomes;
   }

@@ -11,6 +11,7 @@ import { IMPORT_LOST, type RoomReader } from "./room-reader.js";
 import { countersOnly, type RoomWriter, type Write } from "./room-writer.js";
 import { KEEP_STAGED_ROOMS } from "./sql/sweep.js";
 import { DISCARD_ROOM, STAGE_ROOM } from "./sql/write-rooms.js";
+import { tracedBy } from "./traced-members.js";
 
 /** Rooms are published together until they have this many members. */
 const MEMBERS_PER_COMMIT = 1024;
@@ -39,7 +40,11 @@ export class Staging {
     let published = false;
     const add = async (change: RoomChange): Promise<void> => {
       const step = { ...change, state: { ...change.state, version: steps + 1 } };
-      const [row] = await this.#database.call(STAGE_ROOM, [room.id, ...contentsOf([step])], "slow");
+      const [row] = await this.#database.call(
+        STAGE_ROOM,
+        [room.id, ...contentsOf([step], [tracedBy(step)])],
+        "slow",
+      );
       if (!row) throw unavailable(IMPORT_LOST);
       steps++;
       room.state = change.state;

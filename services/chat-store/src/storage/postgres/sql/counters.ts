@@ -27,8 +27,11 @@ export function counterAt(at: string, field: keyof RoomState): string {
   return `_states[(${at} - 1) * ${COUNTERS.length} + ${index + 1}]${COUNTERS[index]?.isFlag ? " <> 0" : ""}`;
 }
 
+/** A query for all the counters of the room at `at`. They are cut out once, which costs less than to find each. */
 export function countersAt(at: string): string {
-  return COUNTERS.map(({ field }) => counterAt(at, field)).join(", ");
+  const counters = COUNTERS.map(({ isFlag }, index) => `own[${index + 1}]${isFlag ? " <> 0" : ""}`);
+  const own = `_states[(${at} - 1) * ${COUNTERS.length} + 1 : ${at} * ${COUNTERS.length}]`;
+  return `SELECT ${counters.join(", ")} FROM (SELECT ${own} AS own OFFSET 0) counters`;
 }
 
 export function stateOf(numbers: readonly number[]): RoomState {

@@ -13,8 +13,8 @@ export function isNotHidden(name: string): string {
 }
 
 /** The row of `rooms` that has a name, or else the marker that had it. The hash is made only if it is needed. */
-export function rowNamed(name: string, locking = ""): string {
+export function rowNamed(name: string, columns = "*", locking = ""): string {
   const row = (value: string): string =>
-    `SELECT * FROM (SELECT * FROM rooms WHERE name = ${value} ${locking}) one`;
+    `SELECT * FROM (SELECT ${columns} FROM rooms WHERE name = ${value} ${locking}) one`;
   return `(${row(name)} UNION ALL ${row(hidden(name))} LIMIT 1)`;
 }

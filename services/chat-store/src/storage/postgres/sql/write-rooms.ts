@@ -17,9 +17,7 @@ const CONTENTS = `_names text[], _states bigint[], _message_ats bigint[], _seqs 
 
 /** Writes the contents of each room whose entry in `_ids` is not 0. */
 const STORE_CONTENTS = `
-  UPDATE rooms SET
-    (${COUNTER_COLUMNS}) = (SELECT ${countersAt("at")} FROM (SELECT array_position(_ids, id) AS at OFFSET 0) place)
-  WHERE id = ANY (_ids);
+  UPDATE rooms SET (${COUNTER_COLUMNS}) = (${countersAt("array_position(_ids, id)")}) WHERE id = ANY (_ids);
 
   IF cardinality(_seqs) > 0 THEN
     INSERT INTO messages (room_id, seq, epoch_ms, body_crc32, kind, silent, sender, key, body,
@@ -114,7 +112,7 @@ const COMPARE = `
     LATERAL (
       SELECT id, version, name <> w.name AS hidden, waiting IS NOT NULL AS queued,
         CASE WHEN turn_ends > clock_timestamp() THEN waiting END AS queue
-      FROM ${rowNamed("w.name", "FOR NO KEY UPDATE")} found
+      FROM ${rowNamed("w.name", "id, version, name, waiting, turn_ends", "FOR NO KEY UPDATE")} found
     ) r
   LOOP
     _won[_room.at] := _room.version = _bases[_room.at] AND coalesce(_room.queue[1], _replica) = _replica;
@@ -149,7 +147,7 @@ const CHANGE_MEMBERSHIP = `
         "pastInboxLimit" boolean)
     WHERE _won[at]
   LOOP
-    IF _bases[_room.at] = 0 AND EXISTS ${rowNamed("_room.name")} THEN
+    IF _bases[_room.at] = 0 AND EXISTS ${rowNamed("_room.name", "id")} THEN
       _won[_room.at] := false;
       CONTINUE;
     END IF;
