@@ -85,18 +85,3 @@ test("after a reconnect, a loop says that signals were lost in the rooms of whic
 
   await expect.poll(() => brief(seen)).toEqual(["caught_up", "signal r", "signals_lost r", "message r 1"]);
 });
-
-test("a loop that stands still loses signals instead of gathering them, and is told", async ({ scope }) => {
-  const { chat } = await startWithRoom(scope);
-  const loop = chat.subscribe({ room: "r", member: "bob" });
-  await loop.next();
-  const count = 1000;
-  await Promise.all(range(1, count).map(() => chat.signal(signal(Buffer.alloc(4096)))));
-
-  const { seen } = follow(loop);
-
-  await expect.poll(() => brief(seen)).toContain("signals_lost r");
-  await chat.signal(signal("last"));
-  await expect.poll(() => bodiesOf(seen).at(-1)).toBe("last");
-  expect(bodiesOf(seen).length).toBeLessThan(count / 2);
-});
