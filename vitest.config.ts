@@ -9,7 +9,7 @@ const SLOW = [
   "test/board/{broker-versions,expiry,faults,intake,memory,record,replaced-buckets,replicas,rivals}.test.ts",
   "test/chat/{damage,disk-faults,durability,lost-writes,neighbours,slow-callers}.test.ts",
   "test/store/{compaction-space,full-disk,halts,other-systems}.test.ts",
-  "test/client/cancelling.test.ts",
+  "test/client/{cancelling,signal-flood}.test.ts",
   "test/feed/{forgetting,lost-history,poison,positions,restarts,restore,round-trips,workers}.test.ts",
 ];
 

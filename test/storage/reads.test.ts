@@ -65,10 +65,6 @@ onEveryBackEnd((open) => {
       expect(await room.tombstones({ headSeq: 90, index: 8 }, 5)).toEqual([
         { seq: 10, headSeq: 100, index: 9 },
       ]);
-      expect([await room.sentBy("alice", 9, 11, 1000), await room.sentBy("m9", 9, 9, 0)]).toEqual([
-        [true, true, true],
-        [false],
-      ]);
       expect(await room.undeletedSeqs(12, 1, 5)).toEqual([12, 11]);
       expect(await room.editLists(1, 100)).toEqual([{ seq: 50, edits: [99, 100] }]);
       expect([await room.isDeleted(10), await room.isDeleted(2 ** 64)]).toEqual([true, false]);

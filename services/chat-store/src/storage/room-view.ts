@@ -77,8 +77,6 @@ export interface RoomView {
   /** Up to `limit` messages past `afterSeq` that mention `member`, rising. None is its own, deleted or trimmed. */
   mentions(member: string, afterSeq: number, limit: number): Promise<Mention[]>;
 
-  /** As `messages`, going up: for each message, whether `sender` sent it. It moves no bodies. */
-  sentBy(sender: string, fromSeq: number, toSeq: number, bytesMax: number): Promise<boolean[]>;
   /** False if a write may take a scoped key for new without `seqOfKey`. If it is not new, the commit is a conflict. */
   mayHoldKey(key: string): boolean;
   /** The seq of the message that a scoped idempotency key stored, if any. It may be erased, trimmed or a destroyed room's. */
