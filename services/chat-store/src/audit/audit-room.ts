@@ -6,9 +6,10 @@ import { editsOf } from "../read/links.js";
 import { type Pace, RoomWalk } from "../read/walk.js";
 import { storedBytes } from "../rules/checks.js";
 import { isErased } from "../rules/erasure.js";
-import { type ChatMessage, scopedKey } from "../rules/room.js";
+import { type ChatMessage, countMessage, emptyRoom, type RoomState, scopedKey } from "../rules/room.js";
 import type { RoomView, TombstonePlace } from "../storage/room-view.js";
 import type { ChatStorage } from "../storage/storage.js";
+import { ConversationAudit } from "./conversation-audit.js";
 
 /** Each message or tombstone costs a look-up in an index, so a turn takes far fewer than a page. */
 const ITEMS_PER_TURN = 200;
@@ -54,11 +55,9 @@ export async function auditRoom(
 
 async function* messageProblems(walk: RoomWalk, pace: Pace, bytesMax: number): AsyncGenerator<string> {
   const { firstSeq, headSeq } = walk.state;
-  let bytes = 0;
-  let epochMs = 0;
+  const counted = { ...emptyRoom(0), firstSeq };
+  const conversations = new ConversationAudit(walk, pace, bytesMax);
   let damaged = false;
-  let silentCount = 0;
-  let lastMessageMs: number | undefined;
   for (let seq = firstSeq; seq <= headSeq; ) {
     await pace.turn("bulk");
     const { messages, damage } = await intactMessages(
@@ -68,12 +67,10 @@ async function* messageProblems(walk: RoomWalk, pace: Pace, bytesMax: number): A
     );
     const room = await walk.view();
     yield* (await Promise.all(messages.map((message) => indexProblems(room, message)))).flat();
+    yield* await conversations.problemsIn(messages);
     for (const message of messages) {
-      if (message.epochMs < epochMs) yield `seq ${seq} is dated before the one ahead of it`;
-      if (message.silent) silentCount++;
-      else lastMessageMs = message.epochMs;
-      epochMs = message.epochMs;
-      bytes += message.body.length;
+      if (message.epochMs < counted.headEpochMs) yield `seq ${seq} is dated before the one ahead of it`;
+      countMessage(counted, message);
       seq++;
     }
     if (damage) {
@@ -83,12 +80,26 @@ async function* messageProblems(walk: RoomWalk, pace: Pace, bytesMax: number): A
     }
   }
   if (damaged) return;
-  yield* mismatch("body bytes are stored", bytes, storedBytes(walk.state));
-  // The counter includes trimmed messages, and those whose damaged rows were erased.
-  if (firstSeq === 1 && walk.state.erasedCount === 0)
-    yield* mismatch("silent messages are stored", silentCount, walk.state.silentCount);
-  if (lastMessageMs !== undefined && lastMessageMs > walk.state.lastMessageMs)
-    yield* mismatch("is the time of the last message", lastMessageMs, walk.state.lastMessageMs);
+  yield* counterProblems(counted, walk.state);
+  yield* conversations.countProblems();
+}
+
+/** `counted` is of the messages that the room holds. */
+function* counterProblems(counted: RoomState, state: RoomState): Generator<string> {
+  yield* mismatch("body bytes are stored", counted.bodyBytes, storedBytes(state));
+  // The counters include trimmed messages, and those whose damaged rows were erased.
+  const isWhole = state.firstSeq === 1 && state.erasedCount === 0;
+  if (isWhole) yield* mismatch("silent messages are stored", counted.silentCount, state.silentCount);
+  if (isWhole || counted.replyCount > state.replyCount)
+    yield* mismatch("replies are stored", counted.replyCount, state.replyCount);
+  if (isWhole || counted.reactionCount > state.reactionCount)
+    yield* mismatch("reactions are stored", counted.reactionCount, state.reactionCount);
+  if (counted.lastMentionSeq > state.lastMentionSeq)
+    yield* mismatch("is the last seq with a mention", counted.lastMentionSeq, state.lastMentionSeq);
+  if (counted.lastMessageMs > state.lastMessageMs)
+    yield* mismatch("is the time of the last message", counted.lastMessageMs, state.lastMessageMs);
+  if (state.erasedCount === 0 && counted.oldestMs < state.oldestMs)
+    yield* mismatch("is the time of the oldest message", counted.oldestMs, state.oldestMs);
 }
 
 async function indexProblems(room: RoomView, message: ChatMessage): Promise<string[]> {
