@@ -1,83 +1,54 @@
+import { linkOf, ModelLog, NO_BODY, NO_LINKS, subjectOf } from "./model-log.js";
+
 export const BYTES_CLIFF = 3000;
 export const MSGS_CLIFF = 70;
 export const DEVICES_MAX = 2;
-export const EDITS_MAX = 3;
 export const BADGE_MAX = 12;
+export const MEMBER_METADATA_BYTES_MAX = 4;
 
-const bytesOf = (messages) => messages.reduce((sum, { body }) => sum + body.length, 0);
-
-/** The rules of a room, in the plainest form. A method gives the answer, or the reason it is refused. */
-export class ModelRoom {
+/** A room's settings and members, over its log. A method gives the answer, or the reason it is refused. */
+export class ModelRoom extends ModelLog {
   closed = false;
-  metadata = Buffer.alloc(0);
+  metadata = NO_BODY;
   bytesCliff = BYTES_CLIFF;
   msgsCliff = MSGS_CLIFF;
-  messages = [];
+  retentionMs = 0;
   cursors = new Map();
-  /** For each deleted seq, the head at the time. */
-  tombstones = new Map();
-  /** The messages before `firstSeq`, and the erased ones, stay in `messages` and are hidden from readers. */
-  firstSeq = 1;
-  erased = new Set();
-  trimmedBytes = 0;
-  erasedBytes = 0;
 
   /** `devices` has each member's devices, and is shared by all rooms. `earlier` is a destroyed room of this name. */
   constructor(devices, membersOnly, earlier) {
+    super(earlier);
     Object.assign(this, { devices, membersOnly });
-    const nothing = { body: Buffer.alloc(0), silent: true };
-    this.messages = earlier?.messages.map(({ seq, key, sender }) => ({ seq, key, sender, ...nothing })) ?? [];
-    this.openedSeq = this.messages.length;
-    this.firstSeq = this.openedSeq + 1;
   }
 
-  get bodyBytes() {
-    return bytesOf(this.messages);
+  /** Appends and deletions can be tried on it. */
+  withCopyOfLog() {
+    const log = { messages: [...this.messages], tombstones: new Map(this.tombstones) };
+    return Object.assign(new ModelRoom(), this, log);
   }
 
-  append({ kind, sender, body, idempotencyKey: key, expectedHead, replacesSeq: named, ...rest }) {
-    const target = this.messages[named - 1];
-    const replacesSeq = target?.replacesSeq || named;
-    const silent = rest.silent || named > 0;
-    const first = key && this.messages.find((held) => held.key === key && held.sender === sender);
-    if (first && first.seq <= this.openedSeq) return "KEY_REUSED";
-    if (first && this.#isGone(first.seq)) return { seq: first.seq, duplicate: true };
-    if (first)
-      return first.kind === kind &&
-        first.body.equals(body) &&
-        first.silent === silent &&
-        first.replacesSeq === replacesSeq
-        ? { seq: first.seq, duplicate: true }
-        : "KEY_REUSED";
-    if (this.cursors.get(sender)?.left) return "NOT_A_MEMBER";
+  append(request) {
+    const message = this.messageOf(request);
+    const { expectedHead = this.messages.length } = request;
+    const retried = this.answerToRetry(message);
+    if (retried) return retried;
+    if (this.cursors.get(message.sender)?.left) return "NOT_A_MEMBER";
     if (this.closed) return "ROOM_CLOSED";
-    if (expectedHead !== undefined && expectedHead !== this.messages.length) return "CHAT_RETRY";
-    if (named > this.messages.length) return "SEQ_OUT_OF_RANGE";
-    if (target && replacesSeq < this.firstSeq) return "INVALID_FIELD";
-    if (target && (target.sender !== sender || this.tombstones.has(named))) return "INVALID_FIELD";
-    if (target && this.#editsOf(replacesSeq).length === EDITS_MAX) return "LIMIT_REACHED";
+    if (expectedHead !== this.messages.length) return "CHAT_RETRY";
+    const ofTarget = this.answerOfTarget(message);
+    if (ofTarget) return ofTarget;
     const heldBytes = this.bodyBytes - this.trimmedBytes - this.erasedBytes;
-    if (heldBytes + body.length > this.bytesCliff) return "ROOM_BYTES_CLIFF";
+    if (heldBytes + message.body.length > this.bytesCliff) return "ROOM_BYTES_CLIFF";
     if (this.visible().length >= this.msgsCliff) return "ROOM_MSGS_CLIFF";
-    return {
-      seq: this.messages.push({
-        seq: this.messages.length + 1,
-        kind,
-        sender,
-        body,
-        key,
-        silent,
-        replacesSeq,
-      }),
-      duplicate: false,
-    };
+    if (this.isTargetFull(message)) return "LIMIT_REACHED";
+    return { seq: this.messages.push(message), duplicate: false };
   }
 
   ack({ member, device, deliveredSeq, readSeq }) {
     const { left } = this.#cursor(member);
     if (!left && !this.mayRead(member)) return "NOT_A_MEMBER";
     if (Math.max(deliveredSeq, readSeq) > this.messages.length) return "SEQ_OUT_OF_RANGE";
-    if (!this.admit(member, device)) return "LIMIT_REACHED";
+    this.admit(member, device);
     if (left) return { advanced: false };
     const cursor = this.#cursor(member);
     const before = this.#delivered(member, device);
@@ -95,9 +66,7 @@ export class ModelRoom {
   }
 
   admit(member, device) {
-    const devices = this.devices.get(member) ?? new Set();
-    if (!device || devices.has(device)) return true;
-    return devices.size < DEVICES_MAX && this.devices.set(member, devices.add(device));
+    if (device) this.devices.set(member, (this.devices.get(member) ?? new Set()).add(device));
   }
 
   joinRoom({ member, fromNow }) {
@@ -115,49 +84,35 @@ export class ModelRoom {
     return { cursor: this.view(member) };
   }
 
-  deleteMessage({ seq }) {
-    if (seq > this.messages.length) return "SEQ_OUT_OF_RANGE";
-    const going = [seq, ...this.#editsOf(seq)].filter(
-      (one) => one >= this.firstSeq && !this.tombstones.has(one),
-    );
-    for (const one of going) this.tombstones.set(one, this.messages.length);
-    return { alreadyDeleted: going.length === 0 };
+  updateMember({ member, muted, metadata }) {
+    const cursor = this.#cursor(member);
+    if (!cursor.joined) return "NOT_A_MEMBER";
+    Object.assign(cursor, { muted: muted ?? cursor.muted, metadata: metadata ?? cursor.metadata });
+    return { cursor: this.view(member) };
   }
 
-  eraseMessages({ seqs, dryRun }) {
-    if (seqs.some((seq) => seq > this.messages.length)) return "SEQ_OUT_OF_RANGE";
-    const going = this.messages.filter(
-      ({ seq, replacesSeq }) => (seqs.includes(seq) || seqs.includes(replacesSeq)) && !this.#isGone(seq),
-    );
-    for (const { seq, body } of dryRun ? [] : going) {
-      this.erased.add(seq);
-      this.erasedBytes += body.length;
-      if (!this.tombstones.has(seq)) this.tombstones.set(seq, this.messages.length);
-    }
-    return { erasedCount: going.length, erasedBytes: bytesOf(going) };
+  listMembers({ asMember }) {
+    if (asMember && !this.#cursor(asMember).joined) return "NOT_A_MEMBER";
+    const cursors = [...this.cursors]
+      .filter(([, { joined }]) => joined)
+      .map(([member]) => this.view(member))
+      .map((cursor) => (asMember && asMember !== cursor.member ? { ...cursor, muted: false } : cursor));
+    return { cursors: cursors.sort((a, b) => Buffer.compare(Buffer.from(a.member), Buffer.from(b.member))) };
   }
 
-  eraseMember({ member, dryRun }) {
-    if (!dryRun) this.cursors.delete(member);
-    const seqs = this.messages.filter(({ sender }) => sender === member).map(({ seq }) => seq);
-    return this.eraseMessages({ seqs, dryRun });
+  eraseMember(request) {
+    if (!request.dryRun) this.cursors.delete(request.member);
+    return super.eraseMember(request);
   }
 
-  trimRoom({ throughSeq, beforeMs, dryRun }) {
-    if (throughSeq > this.messages.length) return "SEQ_OUT_OF_RANGE";
-    const going = this.visible().filter(({ seq, epochMs }) => seq <= throughSeq || epochMs < beforeMs);
-    const trimmedBytes = bytesOf(
-      going.filter(({ seq }) => !this.erased.has(seq)).map(({ seq }) => this.messages[seq - 1]),
-    );
-    if (!dryRun) {
-      this.firstSeq += going.length;
-      this.trimmedBytes += trimmedBytes;
-      this.eraseMessages({ seqs: going.map(({ seq }) => seq) });
-    }
-    return { room: this.counters(), trimmedCount: going.length, trimmedBytes };
+  trimRoom(request) {
+    if (request.throughSeq > this.messages.length) return "SEQ_OUT_OF_RANGE";
+    return { ...this.trim(request), room: this.counters() };
   }
 
-  updateRoom({ metadata, bytesCliff, msgsCliff }) {
+  updateRoom({ metadata, expectedMetadata, bytesCliff, msgsCliff, retentionMs }) {
+    if (expectedMetadata && !expectedMetadata.equals(this.metadata)) return "CHAT_RETRY";
+    this.retentionMs = retentionMs ?? this.retentionMs;
     if (metadata) this.metadata = metadata;
     if (bytesCliff !== undefined) this.bytesCliff = bytesCliff || BYTES_CLIFF;
     if (msgsCliff !== undefined) this.msgsCliff = msgsCliff || MSGS_CLIFF;
@@ -174,9 +129,15 @@ export class ModelRoom {
     return { room: this.counters() };
   }
 
-  fetch({ afterSeq, beforeSeq, sinceMs, untilMs, skipDeleted, limit, newestFirst }) {
-    const within = this.fetched()
-      .filter(({ seq }) => seq > afterSeq && (beforeSeq === 0 || seq < beforeSeq))
+  fetch({ afterSeq, beforeSeq, sinceMs, untilMs, skipDeleted, limit, newestFirst, ...view }) {
+    const { timeline, parentSeq, asMember } = view;
+    const { joined, hiddenSeq } = asMember ? this.#cursor(asMember) : { joined: true, hiddenSeq: 0 };
+    if (!joined) return "NOT_A_MEMBER";
+    if (parentSeq > this.messages.length) return "SEQ_OUT_OF_RANGE";
+    const thread = parentSeq ? this.threadOf(parentSeq, Math.max(hiddenSeq, this.firstSeq - 1)) : 0;
+    const within = (timeline || parentSeq ? this.timeline(thread, asMember) : this.fetched())
+      .map((message) => asSeen(message, hiddenSeq))
+      .filter(({ seq }) => seq > Math.max(afterSeq, hiddenSeq) && (beforeSeq === 0 || seq < beforeSeq))
       .filter(({ epochMs }) => epochMs >= sinceMs && (untilMs === 0 || epochMs < untilMs))
       .filter(({ deleted }) => !(deleted && skipDeleted));
     const messages = (newestFirst ? within.reverse() : within).slice(0, limit);
@@ -186,24 +147,32 @@ export class ModelRoom {
   backlog({ member, device }) {
     const at = this.#delivered(member, device);
     const { hiddenSeq } = this.#cursor(member);
-    const hidden = { deleted: true, sender: "", body: Buffer.alloc(0), replacesSeq: 0 };
-    const asSeen = (one) =>
-      one.replacesSeq > 0 && one.replacesSeq <= hiddenSeq ? { ...one, ...hidden } : one;
-    const deletedSeqs = [...this.tombstones]
-      .filter(([seq, head]) => seq >= this.firstSeq && seq > hiddenSeq && seq <= at && at <= head)
-      .map(([seq]) => seq);
+    const deleted = [...this.tombstones]
+      .filter(([seq, head]) => seq <= at && at <= head && this.isNoticeDue(member, seq))
+      .map(([seq]) => this.messages[seq - 1]);
     const trims = at < this.firstSeq - 1 ? [this.firstSeq - 1] : [];
     return {
       messages: this.visible()
         .filter(({ seq }) => seq > at)
-        .map(asSeen),
-      deletedSeqs,
+        .map((message) => asSeen(message, hiddenSeq)),
+      deletedSeqs: deleted.map(({ seq }) => seq),
+      deletions: deleted.filter(linkOf).map(({ seq, replacesSeq, parentSeq, reactsToSeq }) => ({
+        seq,
+        replacesSeq,
+        parentSeq,
+        reactsToSeq,
+      })),
       trims,
     };
   }
 
+  /** The notice that a trimmed or hidden message was deleted may come or not. */
+  isNoticeDue(member, seq) {
+    return seq >= this.firstSeq && subjectOf(this.messages[seq - 1]) > this.#cursor(member).hiddenSeq;
+  }
+
   counters() {
-    const { closed, bodyBytes, metadata, bytesCliff, msgsCliff, createdMs } = this;
+    const { closed, bodyBytes, metadata, bytesCliff, msgsCliff, retentionMs, createdMs } = this;
     const lastMessageMs = this.messages.findLast(({ silent }) => !silent)?.epochMs ?? 0;
     const { firstSeq, trimmedBytes, erasedBytes } = this;
     const deletedCount = this.visible().filter(({ deleted }) => deleted).length;
@@ -215,7 +184,7 @@ export class ModelRoom {
       trimmedBytes,
       erasedBytes,
     };
-    return { closed, metadata, bytesCliff, msgsCliff, createdMs, lastMessageMs, ...counts };
+    return { closed, metadata, bytesCliff, msgsCliff, retentionMs, createdMs, lastMessageMs, ...counts };
   }
 
   conversation(name, member) {
@@ -223,39 +192,18 @@ export class ModelRoom {
     const last = this.fetched().findLast(
       ({ seq, silent, deleted }) => seq > hiddenSeq && !silent && !deleted,
     );
-    const lastMessage = last && { ...last, body: this.messages[(last.editedSeq || last.seq) - 1].body };
+    const lastMessage = last && this.edited(last);
     return { room: { name, ...this.counters() }, cursor: this.view(member), lastMessage };
   }
 
-  fetched() {
-    const editedSeqOf = (seq) => this.#editsOf(seq).findLast((edit) => !this.tombstones.has(edit)) ?? 0;
-    return this.visible().map((message) => ({ ...message, editedSeq: editedSeqOf(message.seq) }));
-  }
-
-  visible() {
-    return this.messages.slice(this.firstSeq - 1).map(({ key, body, ...shown }) => {
-      if (this.erased.has(shown.seq)) shown.sender = "";
-      const deleted = this.tombstones.has(shown.seq);
-      return { ...shown, deleted, body: deleted ? Buffer.alloc(0) : body };
-    });
-  }
-
   view(member) {
-    const { deliveredSeq, readSeq, left } = this.#cursor(member);
+    const { deliveredSeq, readSeq, left, hiddenSeq, muted, metadata } = this.#cursor(member);
     const unread = this.visible().filter(({ seq, deleted }) => seq > readSeq && !deleted && !left);
-    const badge = Math.min(
-      BADGE_MAX,
-      unread.filter(({ silent, sender }) => !silent && sender !== member).length,
-    );
-    return { member, deliveredSeq, readSeq, unread: unread.length, badge };
-  }
-
-  #isGone(seq) {
-    return seq < this.firstSeq || this.erased.has(seq);
-  }
-
-  #editsOf(original) {
-    return this.messages.filter(({ replacesSeq }) => replacesSeq === original).map(({ seq }) => seq);
+    const ofOthers = unread.filter((one) => one.sender !== member && subjectOf(one) > hiddenSeq);
+    const count = (test) => Math.min(BADGE_MAX, new Set(ofOthers.filter(test).map(subjectOf)).size);
+    const badge = count(({ silent, mentions }) => !silent || mentions.includes(member));
+    const mentionCount = count(({ mentions }) => mentions.includes(member));
+    return { member, deliveredSeq, readSeq, unread: unread.length, badge, mentionCount, muted, metadata };
   }
 
   #delivered(member, device) {
@@ -266,7 +214,20 @@ export class ModelRoom {
   #cursor(member) {
     const start = { deliveredSeq: this.openedSeq, readSeq: this.openedSeq, startSeq: this.openedSeq };
     if (!this.cursors.has(member))
-      this.cursors.set(member, { ...start, hiddenSeq: 0, marks: new Map(), joined: false });
+      this.cursors.set(member, {
+        ...start,
+        hiddenSeq: 0,
+        marks: new Map(),
+        joined: false,
+        muted: false,
+        metadata: NO_BODY,
+      });
     return this.cursors.get(member);
   }
+}
+
+/** An edit of or a reaction to a hidden message tells nothing. */
+function asSeen(message, hiddenSeq) {
+  if (subjectOf(message) > hiddenSeq) return message;
+  return { ...message, ...NO_LINKS, deleted: true, sender: "", body: NO_BODY, mentions: [] };
 }

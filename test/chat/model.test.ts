@@ -2,106 +2,60 @@ import fc from "fast-check";
 import { describe, expect } from "vitest";
 import { compact } from "../compact/support.js";
 import { test } from "../support/test.js";
-import { BADGE_MAX, BYTES_CLIFF, DEVICES_MAX, EDITS_MAX, ModelRoom, MSGS_CLIFF } from "./model-room.js";
+import { EDITS_MAX, MENTIONS_MAX, NO_LINKS, REACTION_BODIES_MAX, REACTION_BYTES_MAX } from "./model-log.js";
 import {
-  appendAll,
-  BACK_ENDS,
-  eraseMember,
-  exportText,
-  fetchAll,
-  follow,
-  importText,
-  startChat,
-} from "./support.js";
+  BADGE_MAX,
+  BYTES_CLIFF,
+  DEVICES_MAX,
+  MEMBER_METADATA_BYTES_MAX,
+  ModelRoom,
+  MSGS_CLIFF,
+} from "./model-room.js";
+import { steps } from "./model-steps.js";
+import {
+  answerOf,
+  expectAnswer,
+  expectAppend,
+  expectSomeOrder,
+  expectStream,
+  requestOf,
+  seqAt,
+} from "./model-writes.js";
+import { BACK_ENDS, eraseMember, exportText, fetchAll, follow, importText, startChat } from "./support.js";
 
-const room = fc.constantFrom("a..b", "*", "../x");
-const member = fc.constantFrom("@zoë:example.org", "auth0|42", "\uffee", "😀");
-const namedDevice = fc.constantFrom("phone", "lap.top", "📺");
-const device = fc.oneof(fc.constant(""), namedDevice);
-const seq = fc.nat(40);
-const maybe = (arbitrary) => fc.option(arbitrary, { nil: undefined, freq: 2 });
-const dryRun = fc.constantFrom(false, false, true);
-const metadata = fc.constantFrom("", "Title", "\0").map((text) => Buffer.from(text));
-const append = fc.record({
-  kind: fc.constantFrom(1, 1, 1, 6),
-  sender: fc.constantFrom("@zoë:example.org", "@zoë:example.org", "\ufeffbob"),
-  silent: fc.constantFrom(false, false, false, true),
-  replacesSeq: fc.oneof({ arbitrary: fc.constant(0), weight: 2 }, { arbitrary: fc.nat(12), weight: 1 }),
-  body: fc.oneof(
-    fc.constant(Buffer.alloc(0)),
-    fc.uint8Array({ maxLength: 200, size: "max" }).map(Buffer.from),
-  ),
-  idempotencyKey: fc.oneof(
-    fc.constant(""),
-    fc.nat(60).map((n) => `k${n}`),
-  ),
-  expectedHead: fc.oneof({ arbitrary: fc.constant(undefined), weight: 9 }, { arbitrary: seq, weight: 1 }),
-});
-const step = (weight, rpc, fields = {}) => ({
-  weight,
-  arbitrary: fc.record({ rpc: fc.constant(rpc), room, request: fc.record(fields) }),
-});
-const steps = fc.array(
-  fc.oneof(
-    step(8, "openRoom", { members: fc.oneof(fc.constant([]), fc.array(member, { maxLength: 3 })), metadata }),
-    step(4, "updateRoom", {
-      metadata: maybe(metadata),
-      bytesCliff: maybe(fc.constantFrom(0, 0, 900, 5000)),
-      msgsCliff: maybe(fc.constantFrom(0, 0, 20, 90)),
-    }),
-    step(6, "listConversations", { member, pageSize: fc.integer({ min: 1, max: 3 }) }),
-    step(2, "closeRoom"),
-    step(8, "reopenRoom"),
-    step(40, "append", { append }),
-    step(14, "appendStream", { appends: fc.array(append, { maxLength: 8 }) }),
-    step(20, "ack", { member, device, deliveredSeq: seq, readSeq: fc.oneof(fc.constant(0), seq) }),
-    step(8, "joinRoom", { member, fromNow: fc.boolean() }),
-    step(4, "leaveRoom", { member }),
-    step(14, "deleteMessage", { seq: seq.map((n) => n + 1) }),
-    step(14, "fetch", {
-      sinceSeq: maybe(seq),
-      untilSeq: maybe(seq),
-      skipDeleted: fc.boolean(),
-      afterSeq: fc.nat(20),
-      beforeSeq: seq,
-      limit: fc.integer({ min: 1, max: 9 }),
-      newestFirst: fc.boolean(),
-    }),
-    step(10, "subscribe", { member, device }),
-    step(4, "forgetDevice", { member, device: namedDevice }),
-    step(6, "eraseMessages", {
-      seqs: fc.array(fc.integer({ min: 1, max: 20 }), { minLength: 1, maxLength: 3 }),
-      dryRun,
-    }),
-    step(2, "eraseMember", { member, dryRun }),
-    step(6, "trimRoom", { throughSeq: fc.integer({ min: 1, max: 16 }), byTime: fc.boolean(), dryRun }),
-    step(1, "destroyRoom"),
-    step(4, "reimport"),
-    step(2, "compact"),
-    step(1, "restart", { signal: fc.constantFrom("SIGKILL", "SIGTERM") }),
-  ),
-  { minLength: 350, maxLength: 400 },
-);
+const roomsOf = (member, rooms) => [...rooms].filter(([, { cursors }]) => cursors.get(member)?.joined);
 
-const answerOf = (call) => call.catch((error) => error.reason ?? error);
-const expectAnswer = (actual, expected) =>
-  typeof expected === "string" ? expect(actual).toBe(expected) : expect(actual).toMatchObject(expected);
-
-/** Only the server knows the time, so the model takes it from the answer. */
-function expectAppended(actual, model, request) {
-  const expected = model?.append(request) ?? "ROOM_NOT_FOUND";
-  expectAnswer(actual, expected);
-  if (expected.seq) model.messages[expected.seq - 1].epochMs ??= actual.epochMs;
+function badgeOf(member, rooms) {
+  const parts = roomsOf(member, rooms)
+    .map(([, model]) => model.view(member))
+    .map(({ muted, badge, mentionCount }) => (muted ? mentionCount : badge));
+  return { member, badge: parts.reduce((sum, part) => sum + part, 0), rooms: parts.filter(Boolean).length };
 }
 
-async function expectConversations(chat, rooms, { member, pageSize }) {
+function forget({ devices }, rooms, { member, device }) {
+  devices.get(member)?.delete(device);
+  for (const { cursors } of rooms.values()) cursors.get(member)?.marks.delete(device);
+}
+
+/** The time of a device's last use is not exact, so the server says which one gave way to a new one. */
+async function expectDeviceReplaced(running, rooms, { member, device }) {
+  const known = running.devices.get(member);
+  if (!(known?.size > DEVICES_MAX)) return;
+  const listed = (await running.chat.listDevices({ member })).devices.map(({ name }) => name);
+  const gone = [...known].find((name) => name !== device && !listed.includes(name));
+  forget(running, rooms, { member, device: gone });
+  expect(listed.sort()).toEqual([...known].sort());
+}
+
+async function expectConversations(chat, rooms, request) {
+  const { member, prefix, unreadOnly } = request;
   const listed = [];
   for (let page = { nextPageToken: undefined }; page.nextPageToken !== ""; listed.push(...page.conversations))
-    page = await chat.listConversations({ member, pageSize, pageToken: page.nextPageToken });
+    page = await chat.listConversations({ ...request, pageToken: page.nextPageToken });
   const activityOf = ({ room }) => Math.max(room.lastMessageMs, room.createdMs);
-  const expected = [...rooms]
-    .filter(([, { cursors }]) => cursors.get(member)?.joined)
+  const expected = roomsOf(member, rooms)
     .map(([name, model]) => model.conversation(name, member))
+    .filter(({ room, cursor }) => room.name.startsWith(prefix) && (cursor.badge > 0 || !unreadOnly))
     .sort((a, b) => activityOf(b) - activityOf(a) || (a.room.name < b.room.name ? -1 : 1));
   expect(listed.map((one) => ({ lastMessage: undefined, ...one }))).toMatchObject(expected);
 }
@@ -111,7 +65,6 @@ async function expectMemberErased({ chat, devices }, rooms, request) {
   const total = (field) => parts.reduce((sum, part) => sum + part[field], 0);
   if (!request.dryRun) devices.delete(request.member);
   expect(await eraseMember(chat, request)).toMatchObject({
-    searchedRooms: rooms.size,
     erasedCount: total("erasedCount"),
     erasedBytes: total("erasedBytes"),
   });
@@ -125,7 +78,19 @@ async function reimport(chat, room, model) {
   expect(await exportText(chat, room)).toBe(text);
 }
 
-async function play({ service, chat, devices, destroyed }, rooms, { rpc, room, request }) {
+/** Reacts twice to a message that has had a reaction, and may take the first back between. */
+async function reactAgain(chat, room, model, { back, body, takeBack }) {
+  const earlier = model.messages.findLast(({ seq, reactsToSeq }) => reactsToSeq && seq <= seqAt(model, back));
+  if (!earlier) return;
+  const { sender, reactsToSeq, seq } = earlier;
+  const reaction = { ...NO_LINKS, kind: 1, sender, reactsToSeq, idempotencyKey: "", mentions: [] };
+  await expectAppend(chat, room, model, { ...reaction, body });
+  if (takeBack) expectAnswer(await chat.deleteMessage({ room, seq }), model.deleteMessage({ seq }));
+  await expectAppend(chat, room, model, { ...reaction, body: earlier.body });
+}
+
+async function play(running, rooms, { rpc, room, request }) {
+  const { service, chat, devices, destroyed } = running;
   const model = rooms.get(room);
   if (rpc === "restart") {
     await service.restart(request.signal);
@@ -139,22 +104,32 @@ async function play({ service, chat, devices, destroyed }, rooms, { rpc, room, r
     rooms.set(room, made);
   } else if (rpc === "listConversations") {
     await expectConversations(chat, rooms, request);
+  } else if (rpc === "getBadges") {
+    expect((await chat.getBadges(request)).badges).toEqual(request.members.map((one) => badgeOf(one, rooms)));
+  } else if (rpc === "updateMember" && request.metadata?.length > MEMBER_METADATA_BYTES_MAX) {
+    expectAnswer(await answerOf(chat.updateMember({ room, ...request })), "LIMIT_REACHED");
+  } else if (rpc === "deleteMessage") {
+    const seq = seqAt(model, request.back);
+    expectAnswer(
+      await answerOf(chat.deleteMessage({ room, seq })),
+      model?.deleteMessage({ seq }) ?? "ROOM_NOT_FOUND",
+    );
   } else if (rpc === "fetch") {
-    const { sinceSeq, untilSeq, ...bounds } = request;
+    const { sinceSeq, untilSeq, back, ...bounds } = request;
     const [sinceMs, untilMs] = [sinceSeq, untilSeq].map((seq) => model?.messages[seq]?.epochMs ?? 0);
-    const fields = { ...bounds, sinceMs, untilMs };
+    const fields = { ...bounds, sinceMs, untilMs, parentSeq: back === undefined ? 0 : seqAt(model, back) };
     expectAnswer(await answerOf(chat.fetch({ room, ...fields })), model?.fetch(fields) ?? "ROOM_NOT_FOUND");
   } else if (rpc === "append") {
-    expectAppended(await answerOf(chat.append({ room, ...request.append })), model, request.append);
+    await expectAppend(chat, room, model, requestOf(request.append, model));
   } else if (rpc === "appendStream") {
-    const results = await appendAll(
-      chat,
-      request.appends.map((one) => ({ room, ...one })),
-      3,
-    );
-    for (const [index, one] of request.appends.entries()) {
-      expectAppended(results[index].refusal?.reason ?? results[index], model, one);
-    }
+    await expectStream(chat, room, model, request.appends);
+  } else if (rpc === "retry") {
+    const first = model?.messages.findLast(({ seq, key }) => key && seq <= seqAt(model, request.back));
+    if (first?.request) await expectAppend(chat, room, model, first.request);
+  } else if (rpc === "reactAgain") {
+    if (model) await reactAgain(chat, room, model, request);
+  } else if (rpc === "atOnce") {
+    if (model) await expectSomeOrder(chat, room, model, request.calls);
   } else if (rpc === "eraseMember") {
     await expectMemberErased({ chat, devices }, rooms, request);
   } else if (rpc === "trimRoom") {
@@ -174,20 +149,20 @@ async function play({ service, chat, devices, destroyed }, rooms, { rpc, room, r
     if (model) await reimport(chat, room, model);
   } else if (rpc === "forgetDevice") {
     await chat.forgetDevice(request);
-    devices.get(request.member)?.delete(request.device);
-    for (const { cursors } of rooms.values()) cursors.get(request.member)?.marks.delete(request.device);
+    forget(running, rooms, request);
   } else if (rpc === "subscribe") {
     const stream = follow(chat.subscribe({ room, ...request }));
     if (!model) return expect((await stream.ended).reason).toBe("ROOM_NOT_FOUND");
     if (!model.mayRead(request.member)) return expect((await stream.ended).reason).toBe("NOT_A_MEMBER");
-    if (!model.admit(request.member, request.device))
-      return expect((await stream.ended).reason).toBe("LIMIT_REACHED");
+    model.admit(request.member, request.device);
     await stream.caughtUp();
     stream.cancel();
     expect({
       messages: stream.messages(),
-      // A notice for a trimmed message may come or not.
-      deletedSeqs: stream.deletedSeqs().filter((seq) => seq >= model.firstSeq),
+      deletedSeqs: stream.deletedSeqs().filter((seq) => model.isNoticeDue(request.member, seq)),
+      deletions: stream.frames
+        .flatMap(({ deletions }) => deletions)
+        .filter(({ seq }) => seq >= model.firstSeq),
       trims: stream.frames.map(({ trimmedThroughSeq }) => trimmedThroughSeq).filter(Boolean),
     }).toMatchObject(model.backlog(request));
   } else if (rpc === "ack" && request.deliveredSeq + request.readSeq === 0) {
@@ -195,6 +170,7 @@ async function play({ service, chat, devices, destroyed }, rooms, { rpc, room, r
   } else {
     expectAnswer(await answerOf(chat[rpc]({ room, ...request })), model?.[rpc](request) ?? "ROOM_NOT_FOUND");
   }
+  if (request.device) await expectDeviceReplaced(running, rooms, request);
 }
 
 describe.each(BACK_ENDS)("on the %s store", (store) => {
@@ -205,6 +181,10 @@ describe.each(BACK_ENDS)("on the %s store", (store) => {
       allow_erase: true,
       member_devices_max: DEVICES_MAX,
       message_edits_max: EDITS_MAX,
+      message_mentions_max: MENTIONS_MAX,
+      reaction_bytes_max: REACTION_BYTES_MAX,
+      reaction_bodies_max: REACTION_BODIES_MAX,
+      member_metadata_bytes_max: MEMBER_METADATA_BYTES_MAX,
       badge_max: BADGE_MAX,
       journal_bytes_max: 4000,
       cache_bytes_max: 2048,
@@ -216,16 +196,16 @@ describe.each(BACK_ENDS)("on the %s store", (store) => {
     let run = 0;
     const property = fc.asyncProperty(steps, async (script) => {
       run++;
-      for (const one of script) await play(running, rooms, { ...one, room: `${run}/${one.room}` });
+      for (const one of script) {
+        await play(running, rooms, { ...one, room: `${run}/${one.room}` }).catch((error) => {
+          error.message += `\nin step ${script.indexOf(one)} of run ${run}: ${JSON.stringify(one)}`;
+          throw error;
+        });
+      }
       for (const [room, model] of [...rooms].filter(([name]) => name.startsWith(`${run}/`))) {
-        const joined = [...model.cursors]
-          .filter(([, cursor]) => cursor.joined)
-          .map(([name]) => Buffer.from(name));
         expect(await fetchAll(chat, room)).toMatchObject(model.fetched());
         expect(await chat.getRoom({ room })).toMatchObject({ room: model.counters() });
-        expect((await chat.listMembers({ room })).cursors).toMatchObject(
-          joined.sort(Buffer.compare).map((name) => model.view(`${name}`)),
-        );
+        expect(await chat.listMembers({ room })).toMatchObject(model.listMembers({}));
         expect(await chat.auditRoom({ room })).toEqual({ ok: true, problems: [] });
       }
     });
