@@ -77,6 +77,31 @@ describe.each(BACK_ENDS)("on the %s store", (backEnd) => {
     for (const { seq, deleted, body } of messages) if (!deleted) expect(`${body}`).toBe(bodyOf(seq));
   });
 
+  test("an export holds no mention, reaction or cursor that was erased before its turn", async ({
+    scope,
+  }) => {
+    const { chat, connect } = await startChat(scope, backEnd, { ...ROWS, page_bytes_max: 50_000 });
+    await largeRoom(chat);
+    await chat.updateMember({ room, member: "bob", metadata: Buffer.from("secret") });
+    const react = (sender, body, reactsToSeq) => chat.append(message(room, body, { sender, reactsToSeq }));
+    await chat.append(message(room, "reply", { parentSeq: 1, mentions: ["bob", "carol"] }));
+    await react("bob", "secret", 300);
+    await react("alice", "secret", 1);
+    await chat.deleteMessage({ room, seq: (await react("alice", "+", 300)).seq });
+    await react("alice", "+", 300);
+
+    const text = await exportAround(connect(), async () => {
+      await eraseMember(chat, { member: "bob" });
+      await chat.trimRoom({ room, throughSeq: 2 });
+    });
+    expect(text.match(new RegExp(`^.{0,99}(bob|${Buffer.from("secret").toString("hex")})`, "gm"))).toBe(null);
+    const { messages } = await copyOf(chat, text);
+    expect(deletedSeqs(messages)).toEqual([402, 403, 404]);
+    expect(messages[400]).toMatchObject({ parentSeq: 1, mentions: ["carol"] });
+    const page = await chat.fetch({ room: "copy", timeline: true, afterSeq: 299, limit: 1 });
+    expect(page.messages).toMatchObject([{ reactions: [{ body: Buffer.from("+"), count: 1 }] }]);
+  });
+
   test.for([
     ["behind it", 2, 1, [2, 390]],
     ["past it", 380, 381, [390]],

@@ -16,7 +16,7 @@ import { piecesOf, type Run } from "./transfers.js";
  */
 export type Standing = "absent" | "destroyed" | "reopened" | "same" | "changed" | "other";
 
-/** The lines that no version before 3 could have. */
+/** The lines that a room may have in version 3, even if it has not changed since an earlier version was saved. */
 const LINE_OF_VERSION_3 =
   /^(left|hidden|trimmed_key):|^meta:(members_only|opened|open_key|key_salt|key_digests)\t/;
 
