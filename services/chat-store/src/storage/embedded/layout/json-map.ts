@@ -59,6 +59,7 @@ export class JsonMap<Value> {
   async between(after: string, last: string, countMax: number): Promise<Value[]> {
     const recent = this.#recent?.range("", after, countMax).filter(([key]) => key <= last) ?? [];
     const stored = await this.#stored(`${after}\0`, `${this.#letter}${last}\0`, countMax);
+    if (recent.length === 0) return stored.map(([, value]) => value);
     return overlaid(stored, recent, countMax).flatMap(([, value]) => (value === null ? [] : [value]));
   }
 

@@ -16,13 +16,14 @@ const EVENTS_PER_TURN = 512;
 /** What a commit did to one message. */
 type Event =
   | { readonly seq: number; readonly did: "add" | "delete" | "erase" }
+  | { readonly seq: number; readonly did: "edit"; readonly editSeq: number }
   | { readonly seq: number; readonly did: "unmention"; readonly member: string };
 
 interface Parts {
   readonly room: Pick<RoomView, "state">;
   readonly rows: RowLog;
   readonly deleted: SeqBitmap;
-  readonly counts: JsonMap<LinkCounts>;
+  readonly counts: JsonMap<readonly LinkCounts[]>;
   readonly lists: JsonMap<readonly Item[]>;
 }
 
@@ -50,6 +51,8 @@ export class LinkBacklog {
     for (const { seq } of tombstones) if (seq <= headSeq) events.push({ seq, did: "delete" });
     if (!details) return;
     for (const seq of details.erasedSeqs ?? []) if (seq <= headSeq) events.push({ seq, did: "erase" });
+    for (const { seq, edits } of details.editLists ?? [])
+      events.push({ seq, did: "edit", editSeq: edits.at(-1) ?? 0 });
     if (!details.unmentioned) return;
     const { member, seqs } = details.unmentioned;
     for (const seq of seqs) events.push({ seq, did: "unmention", member });
@@ -99,15 +102,15 @@ export class LinkBacklog {
       room.state.deletedCount > 0 ? await deleted.among(addedSeqs).catch(unlessDamaged) : undefined;
     const update = new LinkUpdate(counts, lists, firstSeq);
     for (const event of events) {
-      if (event.did === "unmention") {
-        await update.unmention(event.member, event.seq);
-        continue;
-      }
-      for (const message of messages.get(event.seq) ?? []) {
-        const isNew = event.did === "add";
-        if (isNew) await update.add(message);
-        if (event.did === "erase" || (isNew && isErased(message))) await update.erase(message);
-        else if (!isNew || isDeleted?.(event.seq)) await update.delete(message);
+      if (event.did === "edit") update.edit(event.seq, event.editSeq);
+      else if (event.did === "unmention") await update.unmention(event.member, event.seq);
+      else {
+        for (const message of messages.get(event.seq) ?? []) {
+          const isNew = event.did === "add";
+          if (isNew) await update.add(message);
+          if (event.did === "erase" || (isNew && isErased(message))) await update.erase(message);
+          else if (!isNew || isDeleted?.(event.seq)) await update.delete(message);
+        }
       }
     }
     await update.finish();
@@ -115,7 +118,9 @@ export class LinkBacklog {
 
   /** What the index needs of each event's message, by seq: in one piece, or in several if its row is damaged. */
   async #messagesOf(events: readonly Event[]): Promise<Map<number, Linking[]>> {
-    const seqs = new Set(events.filter(({ did }) => did !== "unmention").map(({ seq }) => seq));
+    const seqs = new Set(
+      events.filter(({ did }) => did !== "edit" && did !== "unmention").map(({ seq }) => seq),
+    );
     const rowOf = this.#parts.rows.picker();
     const messages = new Map<number, Linking[]>();
     const damaged = new Set<number>();

@@ -5,16 +5,18 @@ import { JsonMap } from "./json-map.js";
 import { LinkBacklog } from "./link-backlog.js";
 import {
   bucketKey,
+  countsKey,
   type Item,
   LIST,
   type LinkCounts,
   type MentionItem,
   type OwnReaction,
   ownKey,
+  SHARING_SEQS,
 } from "./link-entries.js";
 import type { RowLog } from "./row-log.js";
 import type { SeqBitmap } from "./seq-bitmap.js";
-import { LETTER, type NewEntry, sortable, type Table } from "./table.js";
+import { LETTER, type NewEntry, type Table } from "./table.js";
 
 /** A message's counts, and one member's part in them. */
 export interface Responses {
@@ -28,7 +30,7 @@ export interface Responses {
  */
 export class LinkIndex {
   readonly #room: Pick<RoomView, "name" | "state">;
-  readonly #counts: JsonMap<LinkCounts>;
+  readonly #counts: JsonMap<readonly LinkCounts[]>;
   readonly #lists: JsonMap<readonly Item[]>;
   readonly #backlog: LinkBacklog;
 
@@ -43,17 +45,23 @@ export class LinkIndex {
     this.#backlog.add(commit);
   }
 
-  /** For each seq, unless it has no undeleted reply or reaction. */
+  /** For each of some sorted seqs, unless it has no counts. */
   async responses(
     seqs: readonly number[],
     viewer: string | undefined,
   ): Promise<Array<Responses | undefined>> {
     await this.#backlog.workOff();
     const found: Array<Responses | undefined> = [];
+    let [shared, entry, own]: [number, readonly LinkCounts[], readonly OwnReaction[]] = [-1, [], []];
     for (const seq of seqs) {
-      const counts = await this.#counts.get(sortable(seq));
-      const own = viewer && counts?.[2].length ? await this.#lists.get(ownKey(seq, viewer)) : undefined;
-      found.push(counts && { counts, own: (own ?? []) as readonly OwnReaction[] });
+      if (Math.floor(seq / SHARING_SEQS) !== shared) {
+        shared = Math.floor(seq / SHARING_SEQS);
+        entry = (await this.#counts.get(countsKey(seq))) ?? [];
+        const items = viewer && entry.length > 0 ? await this.#lists.get(ownKey(seq, viewer)) : undefined;
+        own = (items ?? []) as readonly OwnReaction[];
+      }
+      const counts = entry.find((held) => held[0] === seq);
+      found.push(counts && { counts, own: own.filter((reaction) => reaction[2] === seq) });
     }
     return found;
   }
@@ -61,7 +69,7 @@ export class LinkIndex {
   async reactions(seq: number, viewer: string): Promise<ReactionCount[]> {
     const [responses] = seq < this.#room.state.firstSeq ? [] : await this.responses([seq], viewer);
     if (!responses) return [];
-    return responses.counts[2].map(([body, count]) => ({
+    return responses.counts[3].map(([body, count]) => ({
       body: Buffer.from(body, "latin1"),
       count,
       ownSeq: ownSeqOf(responses, body),
@@ -140,5 +148,7 @@ export class LinkIndex {
 
 /** The viewer's reaction of one body, or 0. Only an unfinished import can have two, and then it is the later. */
 export function ownSeqOf({ own }: Responses, body: string): number {
-  return own.findLast((reaction) => reaction[1] === body)?.[0] ?? 0;
+  let seq = 0;
+  for (const reaction of own) if (reaction[1] === body) seq = reaction[0];
+  return seq;
 }

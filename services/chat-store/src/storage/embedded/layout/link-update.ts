@@ -1,8 +1,16 @@
 import { bodyKey } from "../../../rules/links.js";
 import { unlessDamaged } from "../../damage.js";
 import type { JsonMap } from "./json-map.js";
-import { bucketKey, type Item, LIST, type LinkCounts, type Linking, ownKey } from "./link-entries.js";
-import { sortable } from "./table.js";
+import {
+  bucketKey,
+  countsKey,
+  type Item,
+  LIST,
+  type LinkCounts,
+  type Linking,
+  ownKey,
+  untrimmed,
+} from "./link-entries.js";
 
 /** What an update does to one message's counts. */
 interface CountChange {
@@ -11,6 +19,7 @@ interface CountChange {
   readonly goneReplies: Set<number>;
   /** By `bodyKey`. */
   readonly reactions: Map<string, number>;
+  lastEditSeq?: number;
 }
 
 /**
@@ -18,7 +27,7 @@ interface CountChange {
  * damaged entry is left as it is, so that it stays unreadable.
  */
 export class LinkUpdate {
-  readonly #counts: JsonMap<LinkCounts>;
+  readonly #counts: JsonMap<readonly LinkCounts[]>;
   readonly #lists: JsonMap<readonly Item[]>;
   readonly #firstSeq: number;
   /** By key. A damaged one is undefined. */
@@ -26,7 +35,7 @@ export class LinkUpdate {
   /** By seq. */
   readonly #changes = new Map<number, CountChange>();
 
-  constructor(counts: JsonMap<LinkCounts>, lists: JsonMap<readonly Item[]>, firstSeq: number) {
+  constructor(counts: JsonMap<readonly LinkCounts[]>, lists: JsonMap<readonly Item[]>, firstSeq: number) {
     this.#counts = counts;
     this.#lists = lists;
     this.#firstSeq = firstSeq;
@@ -49,7 +58,7 @@ export class LinkUpdate {
     }
     if (reactsToSeq > 0) await this.#put(bucketKey(LIST.reactions(reactsToSeq), seq), [seq]);
     if (reactsToSeq >= this.#firstSeq) {
-      await this.#put(ownKey(reactsToSeq, sender), [seq, bodyKey(body)]);
+      await this.#put(ownKey(reactsToSeq, sender), [seq, bodyKey(body), reactsToSeq]);
       this.#countReaction(reactsToSeq, body, 1);
     }
     for (const member of mentions) {
@@ -75,33 +84,49 @@ export class LinkUpdate {
     if (reactsToSeq > 0) await this.#take(bucketKey(LIST.reactions(reactsToSeq), seq), seq);
   }
 
+  edit(originalSeq: number, editSeq: number): void {
+    this.#changeOf(originalSeq).lastEditSeq = editSeq;
+  }
+
   async unmention(member: string, seq: number): Promise<void> {
     await this.#take(bucketKey(LIST.mentions(member), seq), seq);
   }
 
   async finish(): Promise<void> {
-    const newCounts = new Map<number, LinkCounts | undefined>();
-    for (const [seq, change] of this.#changes)
-      if (seq >= this.#firstSeq)
-        newCounts.set(seq, await this.#countsAfter(seq, change).catch(unlessDamaged));
-    for (const [key, items] of this.#newLists) {
-      if (items?.length === 0) this.#lists.delete(key);
-      else if (items) this.#lists.set(key, items);
+    const newCounts = new Map<string, LinkCounts[] | undefined>();
+    for (const [seq, change] of this.#changes) {
+      if (seq < this.#firstSeq) continue;
+      const key = countsKey(seq);
+      const entry = newCounts.has(key)
+        ? newCounts.get(key)
+        : await this.#counts.get(key).then((found) => found ?? [], unlessDamaged);
+      newCounts.set(key, entry && (await this.#entryAfter(entry, seq, change)));
     }
-    for (const [seq, counts] of newCounts) {
-      if (counts?.[0] === 0 && counts[2].length === 0) this.#counts.delete(sortable(seq));
-      else if (counts) this.#counts.set(sortable(seq), counts);
-    }
+    store(this.#lists, this.#newLists);
+    store(this.#counts, newCounts);
   }
 
-  async #countsAfter(seq: number, { newReplies, goneReplies, reactions }: CountChange): Promise<LinkCounts> {
-    const [replyCount, lastBefore, bodies] = (await this.#counts.get(sortable(seq))) ?? [0, 0, []];
+  async #entryAfter(entry: readonly LinkCounts[], seq: number, change: CountChange): Promise<LinkCounts[]> {
+    const { newReplies, goneReplies, reactions } = change;
+    const [, repliesBefore, lastBefore, bodies, editBefore] = entry.find(([held]) => held === seq) ?? [
+      seq,
+      0,
+      0,
+      [],
+      0,
+    ];
     const lastReplySeq =
       newReplies.findLast((reply) => !goneReplies.has(reply)) ??
-      (goneReplies.has(lastBefore) ? await this.#lastReplyLeft(seq, lastBefore, goneReplies) : lastBefore);
+      (goneReplies.has(lastBefore)
+        ? ((await this.#lastReplyLeft(seq, lastBefore, goneReplies).catch(unlessDamaged)) ?? lastBefore)
+        : lastBefore);
     for (const [body, count] of bodies) reactions.set(body, (reactions.get(body) ?? 0) + count);
     const left = [...reactions].filter(([, count]) => count > 0).sort(([a], [b]) => (a < b ? -1 : 1));
-    return [replyCount + newReplies.length - goneReplies.size, lastReplySeq, left];
+    const replyCount = repliesBefore + newReplies.length - goneReplies.size;
+    const others = entry.filter(([held]) => held !== seq && held >= this.#firstSeq);
+    const { lastEditSeq = editBefore } = change;
+    if (replyCount + left.length + lastEditSeq === 0) return others;
+    return [...others, [seq, replyCount, lastReplySeq, left, lastEditSeq]];
   }
 
   async #lastReplyLeft(parentSeq: number, lastBefore: number, gone: ReadonlySet<number>): Promise<number> {
@@ -140,9 +165,16 @@ export class LinkUpdate {
 
   async #list(key: string): Promise<Item[] | undefined> {
     if (!this.#newLists.has(key)) {
-      const kept = (items: readonly Item[] = []): Item[] => items.filter(([seq]) => seq >= this.#firstSeq);
+      const kept = (items: readonly Item[] = []): Item[] => untrimmed(key, items, this.#firstSeq);
       this.#newLists.set(key, await this.#lists.get(key).then(kept, unlessDamaged));
     }
     return this.#newLists.get(key);
+  }
+}
+
+function store<Value>(map: JsonMap<readonly Value[]>, entries: Map<string, Value[] | undefined>): void {
+  for (const [key, values] of entries) {
+    if (values?.length === 0) map.delete(key);
+    else if (values) map.set(key, values);
   }
 }

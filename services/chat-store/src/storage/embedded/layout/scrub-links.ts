@@ -1,10 +1,10 @@
 import type { Job } from "../../compactor.js";
 import { unlessDamaged } from "../../damage.js";
 import { versionOfErasedMentions } from "./erased-mentions.js";
-import { type Item, KIND } from "./link-entries.js";
+import { countsKey, type Item, KIND, type LinkCounts, untrimmed } from "./link-entries.js";
 import type { RoomEditor } from "./room-editor.js";
 import { bitmapKey } from "./seq-bitmap.js";
-import { type Entry, LETTER, type NewEntry, numberAt, seal, unseal } from "./table.js";
+import { type Entry, LETTER, type NewEntry, seal, unseal } from "./table.js";
 
 const ENTRIES_PER_STEP = 256;
 /** Sorts after all that follows a letter in a key. */
@@ -23,24 +23,35 @@ export async function scrubLinks(editor: RoomEditor, job: Job, version: number):
     versionOfErasedMentions(entry.key) <= version ? removal(entry) : undefined,
   );
   await sweep(LETTER.linked, bitmapKey(LETTER.linked, firstSeq), removal);
-  await sweep(LETTER.linkCounts, LETTER.linkCounts + END, (entry) => {
-    if (numberAt(entry.key, 1) < firstSeq) return removal(entry);
-    return contentOf(name, entry) ? undefined : blanked(entry);
-  });
+  await sweep(LETTER.linkCounts, LETTER.linkCounts + END, (entry) => scrubCounts(name, entry, firstSeq));
   await sweep(LETTER.linkLists, LETTER.linkLists + END, (entry) => scrubList(name, entry, firstSeq));
 }
 
+function scrubCounts(room: string, entry: Entry, firstSeq: number): NewEntry | undefined {
+  if (entry.key < LETTER.linkCounts + countsKey(firstSeq)) return removal(entry);
+  const counts = valuesOf<LinkCounts>(room, entry);
+  return counts
+    ? keeping(
+        entry,
+        counts,
+        counts.filter(([seq]) => seq >= firstSeq),
+      )
+    : blanked(entry);
+}
+
 function scrubList(room: string, entry: Entry, firstSeq: number): NewEntry | undefined {
-  const { key } = entry;
-  const kind = key.charAt(1);
-  if (kind === KIND.own && numberAt(key, 2) < firstSeq) return removal(entry);
-  const content = contentOf(room, entry);
+  const key = entry.key.slice(1);
+  const items = valuesOf<Item>(room, entry);
+  if (items) return keeping(entry, items, untrimmed(key, items, firstSeq));
   // There is no telling whether the name in a damaged entry's key is erased.
-  if (!content) return kind === KIND.own || kind === KIND.mentions ? removal(entry) : undefined;
-  const items: Item[] = JSON.parse(content.toString());
-  const kept = items.filter(([seq]) => seq >= firstSeq);
-  if (kept.length === items.length) return undefined;
-  return kept.length === 0 ? removal(entry) : { key, value: seal(key, JSON.stringify(kept)) };
+  return key.startsWith(KIND.own) || key.startsWith(KIND.mentions) ? removal(entry) : undefined;
+}
+
+function keeping<Value>(entry: Entry, all: readonly Value[], kept: readonly Value[]): NewEntry | undefined {
+  if (kept.length === all.length) return undefined;
+  return kept.length === 0
+    ? removal(entry)
+    : { key: entry.key, value: seal(entry.key, JSON.stringify(kept)) };
 }
 
 /** Stores what `scrub` makes of each entry with `from <= key < to`, unless that is undefined. */
@@ -75,9 +86,9 @@ function blanked({ key, value }: Entry): NewEntry | undefined {
 }
 
 /** Undefined if the entry is damaged. */
-function contentOf(room: string, entry: Entry): Buffer | undefined {
+function valuesOf<Value>(room: string, entry: Entry): Value[] | undefined {
   try {
-    return unseal(room, entry);
+    return JSON.parse(unseal(room, entry).toString());
   } catch (error) {
     return unlessDamaged(error);
   }

@@ -312,7 +312,7 @@ export class StoredRoom implements RoomView {
   }
 
   #timelineParts(): TimelineParts {
-    const { silentCount, reactionCount, replyCount, deletedCount, erasedCount } = this.#state;
+    const { reactionCount, replyCount, deletedCount, erasedCount } = this.#state;
     return {
       room: this,
       rows: this.#rows,
@@ -321,7 +321,6 @@ export class StoredRoom implements RoomView {
       erasedMentions: this.#unscrubbedMentions(),
       linked: mayHaveLinks(this.#state) ? this.#linkedSeqs() : undefined,
       links: replyCount + reactionCount > 0 ? this.#linkIndex() : undefined,
-      editLists: silentCount > reactionCount ? this.#editListMap() : undefined,
     };
   }
 

@@ -7,6 +7,7 @@ import { encodedAsDeleted, encodedMessage, outlineOf, type Row } from "./row.js"
 const REACTION_TAG = { body: 0x0a, count: 0x10, ownSeq: 0x18 } as const;
 /** The most that a tag and a number take. */
 const NUMBER_BYTES_MAX = 9;
+const LOOP_BYTES_MAX = 64;
 
 export interface Edit {
   readonly seq: number;
@@ -34,17 +35,29 @@ export function timelineMessage(
   const { bodyAt, bodyEnd } = edit ? outlineOf(edit.row) : own;
   let bytesMax =
     row.length - own.messageAt - (own.bodyEnd - own.bodyAt) + (bodyEnd - bodyAt) + 3 * NUMBER_BYTES_MAX;
-  for (const [body] of responses?.counts[2] ?? []) bytesMax += body.length + 4 * NUMBER_BYTES_MAX;
+  for (const [body] of responses?.counts[3] ?? []) bytesMax += body.length + 4 * NUMBER_BYTES_MAX;
   const target = Buffer.allocUnsafe(bytesMax);
-  let at = row.copy(target, 0, own.messageAt, own.bodyAt);
-  at += bodyRow.copy(target, at, bodyAt, bodyEnd);
-  at += row.copy(target, at, own.bodyEnd);
+  let at = copy(target, 0, row, own.messageAt, own.bodyAt);
+  at = copy(target, at, bodyRow, bodyAt, bodyEnd);
+  at = copy(target, at, row, own.bodyEnd, row.length);
   if (edit) at = writeTagged(target, at, TAG.editedSeq, edit.seq);
   if (responses) at = writeReactions(target, writeReplies(target, at, responses), responses);
   return target.subarray(0, at);
 }
 
-function writeReplies(target: Buffer, at: number, { counts: [replyCount, lastReplySeq] }: Responses): number {
+/** Gives the offset after the bytes. A loop copies a few of them sooner than a call can begin. */
+function copy(target: Buffer, offset: number, row: Row, start: number, end: number): number {
+  if (end - start > LOOP_BYTES_MAX) return offset + row.copy(target, offset, start, end);
+  let at = offset;
+  for (let from = start; from < end; from++) target[at++] = row[from] ?? 0;
+  return at;
+}
+
+function writeReplies(
+  target: Buffer,
+  at: number,
+  { counts: [, replyCount, lastReplySeq] }: Responses,
+): number {
   if (replyCount === 0) return at;
   return writeTagged(
     target,
@@ -56,7 +69,7 @@ function writeReplies(target: Buffer, at: number, { counts: [replyCount, lastRep
 
 function writeReactions(target: Buffer, offset: number, responses: Responses): number {
   let at = offset;
-  for (const [body, count] of responses.counts[2]) {
+  for (const [body, count] of responses.counts[3]) {
     const ownSeq = ownSeqOf(responses, body);
     const size = fieldBytes(body.length) + 1 + varintBytes(count) + (ownSeq ? 1 + varintBytes(ownSeq) : 0);
     at = writeTagged(target, writeTagged(target, at, TAG.reactions, size), REACTION_TAG.body, body.length);

@@ -1,26 +1,25 @@
-import type { EditList } from "../../../rules/room.js";
 import { OutdatedView } from "../../outdated-view.js";
 import type { HistoryPage, RoomView, TimelineRange } from "../../room-view.js";
 import type { ErasedMentions } from "./erased-mentions.js";
-import type { JsonMap } from "./json-map.js";
-import type { LinkIndex } from "./link-index.js";
+import type { LinkIndex, Responses } from "./link-index.js";
 import type { LinkedSeqs } from "./linked-seqs.js";
 import { erasedRow } from "./row.js";
 import type { RowLog } from "./row-log.js";
-import { SeqBitmap } from "./seq-bitmap.js";
-import { sortable } from "./table.js";
+import { SeqBitmap, type SeqTest } from "./seq-bitmap.js";
 import { deletedTimelineMessage, timelineMessage } from "./timeline-message.js";
+
+/** The edit lists of messages that lie no further apart are read as one range. */
+const RUN_GAP_MAX = 64;
 
 /** What a timeline is read from. A part is undefined if the room has nothing in it. */
 export interface TimelineParts {
-  readonly room: Pick<RoomView, "name" | "state">;
+  readonly room: Pick<RoomView, "name" | "state" | "editLists">;
   readonly rows: RowLog;
   readonly deleted: SeqBitmap | undefined;
   readonly erased: SeqBitmap | undefined;
   readonly erasedMentions: ErasedMentions | undefined;
   readonly linked: LinkedSeqs | undefined;
   readonly links: LinkIndex | undefined;
-  readonly editLists: JsonMap<EditList> | undefined;
 }
 
 /** See `RoomView.timeline`. `partsNow` gives the parts for the room's state at its call. */
@@ -67,14 +66,20 @@ async function messagesOf(
   const isErased = await parts.erased?.among(seqs);
   const isDeleted = await parts.deleted?.among(seqs);
   if (skipDeleted && isDeleted && seqs.some(isDeleted)) return undefined;
-  const editedSeqs = await newestEdits(parts, isDeleted ? seqs.filter((seq) => !isDeleted(seq)) : seqs);
+  const editedSeqs = await newestEdits(parts, seqs, responses, isDeleted);
   const rowOf = parts.rows.picker();
   const messages: Uint8Array[] = [];
   let bytes = 0;
   for (const [index, seq] of seqs.entries()) {
-    const row = await rowOf(seq);
+    // Most rows are at hand, and an await for each would be a good part of a page's time.
+    const picked = rowOf(seq);
+    const row = picked instanceof Promise ? await picked : picked;
     const editedSeq = editedSeqs.get(seq);
-    const edit = editedSeq ? { seq: editedSeq, row: await rowOf(editedSeq) } : undefined;
+    const editRow = editedSeq ? rowOf(editedSeq) : undefined;
+    const edit =
+      editedSeq && editRow
+        ? { seq: editedSeq, row: editRow instanceof Promise ? await editRow : editRow }
+        : undefined;
     const message = isDeleted?.(seq)
       ? deletedTimelineMessage(isErased?.(seq) ? erasedRow(row, room.state) : row, responses?.[index])
       : timelineMessage(unmention?.(row, seq) ?? row, edit, responses?.[index]);
@@ -86,25 +91,43 @@ async function messagesOf(
   return messages;
 }
 
-/** By original: its newest edit that is not deleted. */
+/** By original that is not deleted: its newest edit that is not deleted. */
 async function newestEdits(
-  { editLists, deleted }: TimelineParts,
+  { room, deleted }: TimelineParts,
   seqs: readonly number[],
+  responses: ReadonlyArray<Responses | undefined> | undefined,
+  isDeleted: SeqTest | undefined,
 ): Promise<Map<number, number | undefined>> {
   const newest = new Map<number, number | undefined>();
-  if (!editLists) return newest;
-  const lists: EditList[] = [];
-  for (const seq of seqs) {
-    const list = await editLists.get(sortable(seq));
-    if (list) lists.push(list);
+  if (room.state.silentCount === room.state.reactionCount) return newest;
+  const lastEdits = seqs.map((_, index) => responses?.[index]?.counts[4] ?? 0);
+  const isTakenBack = await deleted?.among(lastEdits.filter((edit) => edit > 0));
+  const unknown = new Set<number>();
+  for (const [index, seq] of seqs.entries()) {
+    const edit = lastEdits[index];
+    if (isDeleted?.(seq)) continue;
+    if (edit && !isTakenBack?.(edit)) newest.set(seq, edit);
+    else unknown.add(seq);
   }
-  const isDeleted = await deleted?.among(lists.flatMap(({ edits }) => edits.slice(-1)));
+  const found = await Promise.all(runsOf(unknown).map((run) => room.editLists(...run)));
+  const lists = found.flat().filter(({ seq }) => unknown.has(seq));
+  const isLastTakenBack = await deleted?.among(lists.flatMap(({ edits }) => edits.slice(-1)));
   for (const { seq, edits } of lists) {
-    const test = isDeleted?.(edits.at(-1) ?? 0) ? await deleted?.among(edits) : undefined;
+    const test = isLastTakenBack?.(edits.at(-1) ?? 0) ? await deleted?.among(edits) : undefined;
     newest.set(
       seq,
       edits.findLast((edit) => !test?.(edit)),
     );
   }
   return newest;
+}
+
+function runsOf(seqs: Iterable<number>): Array<[firstSeq: number, lastSeq: number]> {
+  const runs: Array<[number, number]> = [];
+  for (const seq of [...seqs].sort((a, b) => a - b)) {
+    const run = runs.at(-1);
+    if (run && seq - run[1] <= RUN_GAP_MAX) run[1] = seq;
+    else runs.push([seq, seq]);
+  }
+  return runs;
 }
