@@ -164,11 +164,11 @@ test("a room of format 2 takes its edits from its edit lists once, and a checkpo
       { seq: 97, body: "new" },
     ]);
   const listReads = async () => (await workOf(newest)).from.filter((key) => key.startsWith("e")).length;
-  expect(await listReads()).toBeGreaterThan(2);
-  expect(await listReads()).toBe(2);
+  expect(await listReads()).toBeGreaterThan(1);
+  expect(await listReads()).toBe(1);
   await chat.append(reply(1, "reply"));
   await chat.reopen();
-  expect(await listReads()).toBe(2);
+  expect(await listReads()).toBe(1);
   await expectModel(await chat.room(), new Random(1));
 });
 
@@ -220,14 +220,14 @@ test("a reply, a reaction or a mention whose row is damaged still leaves the ind
 });
 
 test("damaged counts are refused and never guessed, and the rest of the room goes on", async ({ scope }) => {
-  const chat = await start(scope, [say("1"), say("2"), react(1, "secret"), react(2, "b")]);
+  const chat = await start(scope, [say("1"), say("2"), react(1, "secret"), say("4")]);
   await damage(chat, /^g/, "secret");
-  await chat.append(reply(1, "5"));
+  await chat.append(...range(5, 200).map(() => say("")), react(200, "b"), reply(1, "202"));
   await chat.erase(3);
   await chat.always(async (room) => {
     await expect(timelineOf(room)).rejects.toMatchObject(CORRUPT);
-    expect(seqsOf(await timelineOf(room, { parentSeq: 1 }))).toEqual([5]);
-    expect(await reactionsOf(room, 2, "bob")).toEqual([["b", 1, 4]]);
+    expect(seqsOf(await timelineOf(room, { parentSeq: 1 }))).toEqual([202]);
+    expect(await reactionsOf(room, 200, "bob")).toEqual([["b", 1, 201]]);
   });
   expect(await tableText(chat)).not.toMatch(/ecret/);
 });

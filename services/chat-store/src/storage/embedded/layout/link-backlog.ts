@@ -32,7 +32,7 @@ const UNKNOWN = { ...NO_LINKS, sender: "", body: new Uint8Array(), silent: false
 /** What the link index has yet to take in. That needs reads of the table, for which a commit cannot wait. */
 export class LinkBacklog {
   readonly #parts: Parts;
-  readonly #events: Event[] = [];
+  #events: Event[] = [];
   /** The end of the latest `workOffThen`. It never rejects. */
   #turn: Promise<unknown> | undefined;
 
@@ -87,7 +87,7 @@ export class LinkBacklog {
         done += events.length;
       }
     } finally {
-      this.#events.splice(0, done);
+      this.#events = this.#events.slice(done);
     }
   }
 

@@ -1,7 +1,7 @@
 import { linkedSeq, NO_LINKS } from "../../../rules/links.js";
 import type { EditList, Links } from "../../../rules/room.js";
 import type { Commit } from "./commit.js";
-import type { JsonMap } from "./json-map.js";
+import { JsonMap } from "./json-map.js";
 import { isDamagedRow, outlineOf } from "./row.js";
 import type { RowPicker } from "./row-log.js";
 import { SeqBitmap } from "./seq-bitmap.js";
@@ -15,16 +15,16 @@ const WHOLE_KEY = `${LETTER.linked}~`;
  * its edits are taken from its edit lists on first use, and the next checkpoint stores them.
  */
 export class LinkedSeqs {
+  readonly #room: string;
   readonly #table: Table;
-  readonly #editLists: JsonMap<EditList>;
   readonly #bitmap: SeqBitmap;
   /** Resolves once the bitmap lacks no edit. */
   #whole: Promise<void> | undefined;
   #owesWholeKey = false;
 
-  constructor(room: string, table: Table, editLists: JsonMap<EditList>) {
+  constructor(room: string, table: Table) {
     this.#table = table;
-    this.#editLists = editLists;
+    this.#room = room;
     this.#bitmap = new SeqBitmap(room, table, LETTER.linked);
   }
 
@@ -75,8 +75,9 @@ export class LinkedSeqs {
 
   async #addEarlierEdits(): Promise<void> {
     if (this.#owesWholeKey || (await this.#table.scan(WHOLE_KEY, `${WHOLE_KEY}\0`, 1)).length > 0) return;
-    for await (const [, { edits }] of this.#editLists.walk("", "~"))
-      for (const seq of edits) this.#bitmap.add(seq);
+    // The edits in lists that the table lacks came with commits, so they have been added.
+    const lists = new JsonMap<EditList>(this.#room, this.#table, LETTER.editLists);
+    for await (const [, { edits }] of lists.walk("", "~")) for (const seq of edits) this.#bitmap.add(seq);
     this.#owesWholeKey = true;
   }
 }

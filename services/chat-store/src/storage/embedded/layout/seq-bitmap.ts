@@ -113,6 +113,7 @@ export class SeqBitmap {
     const settle = (): void => {
       for (const [index, bitmap] of saved)
         if (this.#recent?.get(index) === bitmap) this.#recent.delete(index);
+      if (this.#recent?.size === 0) this.#recent = undefined;
       this.#reading = undefined;
       if (saved.length > 0) this.#tally = undefined;
     };

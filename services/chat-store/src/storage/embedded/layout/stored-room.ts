@@ -1,5 +1,5 @@
 import { formsOfKey, hasStandIns, isStandIn, standInFor } from "../../../rules/erasure.js";
-import { NO_LINKS, type ReactionCount } from "../../../rules/links.js";
+import type { ReactionCount } from "../../../rules/links.js";
 import {
   type ChatMessage,
   type Cursor,
@@ -15,11 +15,9 @@ import type { HistoryPage, Mention, RoomView, TimelineRange, TombstonePlace } fr
 import { Badges } from "./badges.js";
 import type { Checkpoint, RoomBase } from "./checkpoint.js";
 import type { Commit } from "./commit.js";
-import { ErasedMentions } from "./erased-mentions.js";
 import { JsonMap } from "./json-map.js";
 import { KeyIndex } from "./key-index.js";
-import { LinkIndex } from "./link-index.js";
-import { LinkedSeqs } from "./linked-seqs.js";
+import { mayHaveLinksOrMentions, RoomLinks } from "./room-links.js";
 import { decodeRow, encodedAsDeleted, encodedMessage, erasedRow, type Row } from "./row.js";
 import { RowLog } from "./row-log.js";
 import { SeqBitmap } from "./seq-bitmap.js";
@@ -27,7 +25,6 @@ import { SpeakerIndex } from "./speaker-index.js";
 import { SpeakerSearch, type Wanted } from "./speaker-search.js";
 import { NOBODY } from "./speakers.js";
 import { LETTER, type NewEntry, sortable, type Table } from "./table.js";
-import { type TimelineParts, timelinePage } from "./timeline.js";
 
 const METADATA_KEY = "room";
 const NO_METADATA = new Uint8Array();
@@ -47,11 +44,9 @@ export class StoredRoom implements RoomView {
   #erased: SeqBitmap | undefined;
   readonly #table: Table;
   readonly #speakers: SpeakerIndex;
-  /** Like the next five, it is made on first use. */
+  /** Like the next three, it is made on first use. */
   #badges: Badges | undefined;
-  #linked: LinkedSeqs | undefined;
-  #links: LinkIndex | undefined;
-  #erasedMentions: ErasedMentions | undefined;
+  #links: RoomLinks | undefined;
   /** By original. */
   #editLists: JsonMap<EditList> | undefined;
   /** In base64, under one key. */
@@ -102,28 +97,24 @@ export class StoredRoom implements RoomView {
   }
 
   timeline(range: TimelineRange, bytesMax: number): Promise<HistoryPage> {
-    return timelinePage(() => this.#timelineParts(), range, bytesMax).catch(this.#failed);
+    return this.#roomLinks().timeline(range, bytesMax).catch(this.#failed);
   }
 
-  async links(seqs: readonly number[]): Promise<Links[]> {
-    if (seqs.some((seq) => seq < this.#state.firstSeq)) throw new OutdatedView(this.name, "trimmed");
-    if (!mayHaveLinks(this.#state)) return seqs.map(() => NO_LINKS);
-    return this.#linkedSeqs().linksOf(seqs, this.#rows.picker()).catch(this.#failed);
+  links(seqs: readonly number[]): Promise<Links[]> {
+    return this.#roomLinks().links(seqs).catch(this.#failed);
   }
 
-  async reactions(seq: number, viewer: string): Promise<ReactionCount[]> {
-    if (this.#state.reactionCount === 0) return [];
-    return this.#linkIndex().reactions(seq, viewer).catch(this.#failed);
+  reactions(seq: number, viewer: string): Promise<ReactionCount[]> {
+    return this.#roomLinks().reactions(seq, viewer).catch(this.#failed);
   }
 
-  async reactionSeqs(fromSeq: number, toSeq: number, afterSeq: number, limit: number): Promise<number[]> {
-    if (this.#state.reactionCount === 0) return [];
-    return this.#linkIndex().reactionSeqs(fromSeq, toSeq, afterSeq, limit).catch(this.#failed);
+  reactionSeqs(fromSeq: number, toSeq: number, afterSeq: number, limit: number): Promise<number[]> {
+    return this.#roomLinks().reactionSeqs(fromSeq, toSeq, afterSeq, limit).catch(this.#failed);
   }
 
   async mentions(member: string, afterSeq: number, limit: number): Promise<Mention[]> {
     if (this.#state.lastMentionSeq <= afterSeq) return [];
-    return this.#linkIndex().mentions(member, afterSeq, limit).catch(this.#failed);
+    return this.#roomLinks().mentions(member, afterSeq, limit).catch(this.#failed);
   }
 
   async sentBy(sender: string, fromSeq: number, toSeq: number, bytesMax: number): Promise<boolean[]> {
@@ -251,10 +242,8 @@ export class StoredRoom implements RoomView {
       this.#tombstones.set(tombstoneKey(tombstone), tombstone);
       this.#deleted.add(tombstone.seq);
     }
-    if (mayHaveLinks(state)) this.#linkedSeqs().add(commit);
-    if (state.replyCount + state.reactionCount + state.lastMentionSeq > 0) this.#linkIndex().add(commit);
+    if (mayHaveLinksOrMentions(state)) this.#roomLinks().add(commit);
     if (!details) return;
-    if (details.unmentioned) this.#erasedMentionMap().add(details.unmentioned, state.version);
     for (const [standIn, seq] of details.trimmedKeys ?? []) this.#keys.add([standIn], seq);
     if (details.metadata !== undefined) this.#metadataMap().set(METADATA_KEY, details.metadata);
     for (const list of details.editLists ?? []) this.#editListMap().set(sortable(list.seq), list);
@@ -278,19 +267,16 @@ export class StoredRoom implements RoomView {
       this.#editLists?.checkpoint(entries),
       this.#tombstones.checkpoint(entries),
       this.#metadata?.checkpoint(entries),
-      this.#erasedMentions?.checkpoint(entries),
     ];
-    const [speakers, keys, deleted, erased, ...linkSteps] = await Promise.all([
+    const [speakers, keys, deleted, erased, links] = await Promise.all([
       this.#speakers.checkpoint(entries),
       this.#keys.checkpoint(entries),
       this.#deleted.checkpoint(entries),
       this.#erased?.checkpoint(entries),
-      this.#linked?.checkpoint(entries),
       this.#links?.checkpoint(entries),
     ]);
     const settle = (): void => {
-      for (const step of [...steps, ...linkSteps, speakers, keys.settle, deleted.settle, erased?.settle])
-        step?.();
+      for (const step of [...steps, links, speakers, keys.settle, deleted.settle, erased?.settle]) step?.();
     };
     const damage = deleted.damage ?? erased?.damage;
     return { state, greatestKey: keys.greatestKey, entries, cursors, damage, settle };
@@ -300,7 +286,7 @@ export class StoredRoom implements RoomView {
   async #read(fromSeq: number, toSeq: number, bytesMax: number): Promise<Row[]> {
     const [low, high, step] = toSeq < fromSeq ? [toSeq, fromSeq, -1] : [fromSeq, toSeq, 1];
     if (low < this.#state.firstSeq) throw new OutdatedView(this.name, "trimmed");
-    const erasedMentions = this.#unscrubbedMentions();
+    const erasedMentions = this.#state.lastMentionSeq > 0 ? this.#roomLinks().erasedMentions() : undefined;
     const unmention = erasedMentions && (await erasedMentions.between(low, high));
     const rows = await this.#rows.read(fromSeq, toSeq, bytesMax);
     if (this.#state.erasedCount === 0 && !unmention) return rows;
@@ -311,36 +297,14 @@ export class StoredRoom implements RoomView {
     });
   }
 
-  #timelineParts(): TimelineParts {
-    const { reactionCount, replyCount, deletedCount, erasedCount } = this.#state;
-    return {
+  #roomLinks(): RoomLinks {
+    this.#links ??= new RoomLinks({
       room: this,
+      table: this.#table,
       rows: this.#rows,
-      deleted: deletedCount > 0 ? this.#deleted : undefined,
-      erased: erasedCount > 0 ? this.#erasedSet() : undefined,
-      erasedMentions: this.#unscrubbedMentions(),
-      linked: mayHaveLinks(this.#state) ? this.#linkedSeqs() : undefined,
-      links: replyCount + reactionCount > 0 ? this.#linkIndex() : undefined,
-    };
-  }
-
-  #unscrubbedMentions(): ErasedMentions | undefined {
-    const { lastMentionSeq, erasures, scrubbed } = this.#state;
-    return lastMentionSeq > 0 && erasures > scrubbed ? this.#erasedMentionMap() : undefined;
-  }
-
-  #erasedMentionMap(): ErasedMentions {
-    this.#erasedMentions ??= new ErasedMentions(this.name, this.#table);
-    return this.#erasedMentions;
-  }
-
-  #linkedSeqs(): LinkedSeqs {
-    this.#linked ??= new LinkedSeqs(this.name, this.#table, this.#editListMap());
-    return this.#linked;
-  }
-
-  #linkIndex(): LinkIndex {
-    this.#links ??= new LinkIndex(this, this.#table, this.#rows, this.#deleted);
+      deleted: this.#deleted,
+      erased: this.#erasedSet(),
+    });
     return this.#links;
   }
 
@@ -365,11 +329,6 @@ export class StoredRoom implements RoomView {
     this.#erased ??= new SeqBitmap(this.name, this.#table, LETTER.erased);
     return this.#erased;
   }
-}
-
-/** Edits and reactions are among the silent messages. */
-function mayHaveLinks({ silentCount, replyCount }: RoomState): boolean {
-  return silentCount + replyCount > 0;
 }
 
 function tombstoneKey({ headSeq, index }: TombstonePlace): string {

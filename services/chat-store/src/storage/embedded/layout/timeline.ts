@@ -30,9 +30,13 @@ export async function timelinePage(
 ): Promise<HistoryPage> {
   if (range.first > range.last) return { messages: [], hasMore: false };
   for (;;) {
+    const { room } = partsNow();
+    const { deletedCount } = room.state;
     const seqs = await seqsOf(partsNow(), range, range.limit + 1);
-    const messages = await messagesOf(partsNow, seqs.slice(0, range.limit), range, bytesMax);
-    if (messages) return { messages, hasMore: messages.length < seqs.length };
+    const { messages, anyDeleted } = await messagesOf(partsNow, seqs.slice(0, range.limit), range, bytesMax);
+    // A message of this page may have been deleted after it was chosen.
+    if (range.skipDeleted && anyDeleted && room.state.deletedCount !== deletedCount) continue;
+    return { messages, hasMore: messages.length < seqs.length };
   }
 }
 
@@ -49,14 +53,13 @@ async function seqsOf(
   return SeqBitmap.outside(skipped, fromSeq, toSeq, limit);
 }
 
-/** Undefined if a message that must not be deleted has been since it was chosen. */
 async function messagesOf(
   partsNow: () => TimelineParts,
   seqs: readonly number[],
-  { first, viewer, skipDeleted }: TimelineRange,
+  { first, viewer }: TimelineRange,
   bytesMax: number,
-): Promise<Uint8Array[] | undefined> {
-  if (seqs.length === 0) return [];
+): Promise<{ messages: Uint8Array[]; anyDeleted: boolean }> {
+  if (seqs.length === 0) return { messages: [], anyDeleted: false };
   const responses = await partsNow().links?.responses(seqs, viewer);
   const unmention = await partsNow().erasedMentions?.between(Math.min(...seqs), Math.max(...seqs));
   // Those may have taken many turns. What follows takes none, so no scrub can come between the bitmaps and the rows.
@@ -65,7 +68,6 @@ async function messagesOf(
   if (first < room.state.firstSeq) throw new OutdatedView(room.name, "trimmed");
   const isErased = await parts.erased?.among(seqs);
   const isDeleted = await parts.deleted?.among(seqs);
-  if (skipDeleted && isDeleted && seqs.some(isDeleted)) return undefined;
   const editedSeqs = await newestEdits(parts, seqs, responses, isDeleted);
   const rowOf = parts.rows.picker();
   const messages: Uint8Array[] = [];
@@ -88,7 +90,7 @@ async function messagesOf(
     if (bytes > bytesMax && index > 0) break;
     messages.push(message);
   }
-  return messages;
+  return { messages, anyDeleted: isDeleted !== undefined && seqs.some(isDeleted) };
 }
 
 /** By original that is not deleted: its newest edit that is not deleted. */
