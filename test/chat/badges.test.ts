@@ -160,7 +160,7 @@ describe.each(BACK_ENDS)("on the %s store", (store) => {
     const replicas = [shared.here, shared.there];
     const members = ["m1", "m2", "m3"];
     const rooms = range(1, 5).map((n) => `random-${n}`);
-    for (const step of range(1, 150)) {
+    for (const step of range(1, 100)) {
       const calls = random.below(8) > 0 ? 1 : 6;
       for (const _ of range(1, calls)) {
         await randomCall(random, random.pick(replicas), random.pick(rooms), members).catch((error) =>

@@ -126,6 +126,16 @@ onEveryBackEnd((open) => {
     await firstSeqOf("bad-300").toBe(2);
   });
 
+  test("a listing that keeps failing is logged once, and is tried again", async ({ scope }) => {
+    const store = await open(scope, ROWS);
+    await addRooms(store, ["r"], DAY, [2 * DAY]);
+    const { firstSeqOf, log } = startRetention(scope, store);
+    for (const _ of range(1, 3)) store.storage.expiredRooms.mockRejectedValueOnce(new Error("unreadable"));
+
+    await firstSeqOf("r").toBe(2);
+    expect(log.error).toHaveBeenCalledTimes(1);
+  });
+
   test("a retention that is raised just before a trim commits keeps the messages", async ({ scope }) => {
     const store = await open(scope, ROWS);
     await addRooms(store, ["r"], DAY, [2 * DAY, MINUTE]);

@@ -77,9 +77,20 @@ export class Retention {
 
   async #run(): Promise<void> {
     const { signal } = this.#closing;
+    let isFailing = false;
     while (await delay(this.#conf.retention_interval_ms, true, { signal }).catch(() => false)) {
-      // A store that cannot be read shows in the health, and is asked again next time.
-      for (let more = true; more && !signal.aborted; ) more = await this.#look().catch(() => false);
+      try {
+        for (let more = true; more && !signal.aborted; ) more = await this.#look();
+        isFailing = false;
+      } catch (error) {
+        // An outage shows in the health, and needs no line here.
+        if (isFailing || isRefusal(error, "STORE_UNAVAILABLE")) continue;
+        isFailing = true;
+        this.#log.error(
+          { problem: messageOf(error) },
+          "the rooms that are past their retention cannot be listed",
+        );
+      }
     }
   }
 
