@@ -1,128 +1,119 @@
 // What a messenger does, as calls to chat-store. It keeps nothing, so any number of copies can run, and restart.
+// Each call gets `user`, which is `chat.as(name)`, so chat-store itself refuses what that user may not do or see.
 
-const KIND = { text: 1, reaction: 2 };
-const PAGE_SIZE = 50;
+import { randomUUID } from "node:crypto";
 
-/** One user's calls. Through `chat.as`, chat-store itself refuses what the user may not do or see. */
-export class Messenger {
-  #chat;
-  #user;
+const TEXT = 1;
+const PAGE_SIZE = 30;
+const SHOWN_BYTES_MAX = 16 * 1024;
+const DAY_MS = 24 * 60 * 60 * 1000;
 
-  constructor(chat, member) {
-    this.#chat = chat;
-    this.#user = chat.as(member);
-  }
-
-  async start(room, { title, members = [] }) {
-    await this.#chat.openRoom({
+export const messenger = (chat) => ({
+  /** The room's name begins with its folder, by which `conversations` filters. The store trims it to `keepDays`. */
+  async start(user, { title, members, work, keepDays }) {
+    const room = `${work ? "work" : "home"}-${randomUUID()}`;
+    await chat.openRoom({
       room,
-      members: [...new Set([this.#user.member, ...members])],
+      members: [...new Set([user.member].concat(members ?? []))],
       metadata: title,
     });
-  }
+    if (keepDays) await chat.updateRoom({ room, retentionMs: keepDays * DAY_MS });
+    return { room };
+  },
 
-  /** Any member may add another, who sees nothing from before. */
-  async invite(room, member) {
-    await this.#user.getRoom({ room });
-    await this.#chat.joinRoom({ room, member, fromNow: true });
-  }
+  leave: (user, { room }) => user.leaveRoom({ room }),
+  mute: (user, { room, muted }) => user.updateMember({ room, muted }),
+  badge: async (user) => (await user.getBadges())[0],
 
-  async leave(room) {
-    await this.#user.leaveRoom({ room });
-  }
+  /** One page, by latest activity. `next` in the answer is the `page` that follows. */
+  async conversations(user, { prefix, unreadOnly, page }) {
+    const request = { prefix, unreadOnly, pageSize: PAGE_SIZE, pageToken: page };
+    const { items: conversations, nextPageToken } = await user.listConversations(request).page();
+    const items = conversations.map(({ room, cursor: { badge, mentionCount, muted }, lastMessage }) => ({
+      ...shownRoom(room),
+      badge,
+      mentionCount,
+      muted,
+      last: lastMessage && shownMessage(lastMessage),
+    }));
+    return { items, next: nextPageToken || undefined };
+  },
 
-  async rename(room, { title }) {
-    await this.#user.getRoom({ room });
-    await this.#chat.updateRoom({ room, metadata: title });
-  }
-
-  /** The latest conversations, newest first. */
-  async conversations() {
-    const list = [];
-    for await (const { room, cursor, lastMessage } of this.#user.listConversations({ pageSize: PAGE_SIZE })) {
-      const last = lastMessage && shown(lastMessage);
-      if (list.push({ room: room.name, title: `${room.metadata}`, badge: cursor.badge, last }) === PAGE_SIZE)
-        break;
+  /** One page of the timeline or of a thread, newest first, with the edits, reactions and reply counts in place. */
+  async messages(user, { room, parentSeq, page }) {
+    const request = { room, timeline: true, parentSeq, beforeSeq: page, limit: PAGE_SIZE, newestFirst: true };
+    const { messages, hasMore, headSeq } = await user.fetch(request);
+    const next = hasMore ? messages.at(-1).seq : undefined;
+    // A thread ends in the message that began it, unless that is trimmed or hidden.
+    if (parentSeq && !next) {
+      const first = await user.fetch({
+        room,
+        timeline: true,
+        afterSeq: parentSeq - 1,
+        beforeSeq: parentSeq + 1,
+      });
+      messages.push(...first.messages);
     }
-    return list;
-  }
+    return { items: messages.map(shownMessage), next, headSeq };
+  },
 
-  /** A page of history, newest first. `before` in the answer asks for the next one. */
-  async history(room, before) {
-    const request = { room, beforeSeq: before, limit: PAGE_SIZE, newestFirst: true, skipDeleted: true };
-    const { messages, hasMore } = await this.#user.fetch(request);
-    const originals = messages.filter(({ replacesSeq }) => replacesSeq === 0);
-    return {
-      messages: await Promise.all(originals.map((message) => this.#asEdited(room, message))),
-      before: hasMore ? messages.at(-1)?.seq : undefined,
-    };
-  }
+  /** A message, a reply or an edit. `key` comes from the device, so a request that it repeats is stored once. */
+  send(user, { room, text, key, parentSeq, replacesSeq }) {
+    const mentions = typeof text === "string" ? text.match(/(?<=(^|\s)@)[\p{L}\p{N}_-]{1,64}/gu) : null;
+    const message = { room, kind: TEXT, body: text, mentions: mentions ?? [], parentSeq, replacesSeq };
+    return user.append({ ...message, idempotencyKey: key });
+  },
 
-  /** `key` comes from the device, so that a request which it repeats is stored once. */
-  send(room, { text, key }) {
-    return this.#append(room, key, { kind: KIND.text, body: JSON.stringify({ text }) });
-  }
+  react: (user, { room, reactsToSeq, text }) => user.append({ room, kind: TEXT, body: text, reactsToSeq }),
+  /** Takes back a message, or a reaction by its `ownSeq`. */
+  remove: (user, { room, seq }) => user.deleteMessage({ room, seq }),
+  typing: (user, { room }) => user.signal({ room, body: JSON.stringify({ typing: true }) }),
+  receipt: (user, { room, device, deliveredSeq, readSeq }) =>
+    user.ack({ room, device, deliveredSeq, readSeq }),
 
-  edit(room, seq, { text, key }) {
-    return this.#append(room, key, { kind: KIND.text, body: JSON.stringify({ text }), replacesSeq: seq });
-  }
-
-  react(room, seq, { emoji, key }) {
-    return this.#append(room, key, {
-      kind: KIND.reaction,
-      body: JSON.stringify({ emoji, to: seq }),
-      silent: true,
-    });
-  }
-
-  async remove(room, seq) {
-    await this.#user.deleteMessage({ room, seq });
-  }
-
-  async receipt(room, { device, delivered, read }) {
-    await this.#user.ack({ room, device, deliveredSeq: delivered, readSeq: read });
-  }
-
-  /** All that a device has missed, and then what happens. A message comes again until the device sends a receipt. */
-  async *events(device, signal) {
-    const request = { device, withState: true };
-    for await (const event of this.#user.inbox(request, { ack: "manual", signal })) {
-      if (event.type === "message") {
-        const { room, replacesSeq } = event;
-        yield replacesSeq
-          ? { type: "edit", room, of: replacesSeq, ...shown(event) }
-          : { type: "message", room, ...shown(event) };
-      } else if (event.type === "cursor") {
-        const { room, member, joined, deliveredSeq, readSeq, badge } = event.cursor;
-        const own = member === this.#user.member && { badge };
-        yield { type: "member", room, member, joined, delivered: deliveredSeq, read: readSeq, ...own };
-      } else if (event.type === "room") {
-        yield { type: "title", room: event.room.name, title: `${event.room.metadata}` };
-      } else {
-        // `left` too comes again until the device sends a receipt, with no seqs.
-        yield event;
-      }
+  /** What a device has missed, and then what happens. A new device starts at what the user has not read. */
+  async *events(user, { device }, signal) {
+    for await (const event of user.inbox(
+      { device, fromRead: true, withState: true },
+      { ack: "manual", signal },
+    )) {
+      if (event.type === "room") yield { type: "room", ...shownRoom(event.room) };
+      else if (event.type === "cursor") yield { type: "member", ...shownMember(event.cursor) };
+      else yield { ...event, body: undefined, text: event.body && textOf(event.body) };
     }
-  }
+  },
 
-  signOut(device) {
-    return this.#user.forgetDevice({ device });
-  }
+  devices: (user) => user.listDevices().page(),
+  signOut: (user, { device }) => user.forgetDevice({ device }),
 
-  async #append(room, idempotencyKey, content) {
-    const { seq } = await this.#user.append({ room, idempotencyKey, ...content });
-    return { seq };
-  }
+  /** All that the store has of the user. Bodies are in base64, since they need not be text. */
+  async *export(user, _, signal) {
+    for await (const { room, messages, cursor, devices } of chat.exportMember(
+      { member: user.member },
+      { signal },
+    )) {
+      for (const message of messages) yield { room, ...message, body: message.body.toString("base64") };
+      if (cursor) yield { ...cursor, metadata: cursor.metadata.toString("base64") };
+      yield* devices;
+    }
+  },
+});
 
-  async #asEdited(room, message) {
-    const { editedSeq } = message;
-    if (editedSeq === 0) return shown(message);
-    const range = { room, afterSeq: editedSeq - 1, beforeSeq: editedSeq + 1, skipDeleted: true };
-    const [edit = message] = (await this.#user.fetch(range)).messages;
-    return shown({ ...message, body: edit.body });
-  }
+/** Another program may have stored any bytes. Those that are not UTF-8 become U+FFFD. */
+const textOf = (bytes) => bytes.toString("utf8", 0, SHOWN_BYTES_MAX);
+
+function shownRoom({ name, metadata, retentionMs }) {
+  return { room: name, title: textOf(metadata), keepDays: retentionMs / DAY_MS };
 }
 
-function shown({ seq, sender, epochMs, editedSeq, body }) {
-  return { seq, sender, epochMs, ...(editedSeq > 0 && { edited: true }), ...JSON.parse(body) };
+function shownMember({ room, member, joined, muted, readSeq }) {
+  return { room, member, joined, muted, readSeq };
+}
+
+function shownMessage({ body, reactions, ...message }) {
+  return {
+    ...message,
+    text: textOf(body),
+    reactions: reactions.map(({ body, count, ownSeq }) => ({ text: textOf(body), count, ownSeq })),
+  };
 }

@@ -1,84 +1,81 @@
-// The messenger over HTTP, on loopback. docs/recipes.md shows how to call it.
+// The messenger and its page over HTTP, on loopback. `POST /send` calls `send` of messenger.js, and so on.
 // The header X-User stands in for your login: here anyone can be anyone.
 
 import { once } from "node:events";
+import { readdirSync, readFileSync } from "node:fs";
 import { createServer } from "node:http";
 import { json } from "node:stream/consumers";
-import { ChatClient, Refusal } from "postroom";
-import { Messenger } from "./messenger.js";
+import { CallError, ChatClient, Refusal } from "postroom";
+import { runAssistant } from "./assistant.js";
+import { messenger } from "./messenger.js";
 
-const REQUEST_BYTES_MAX = 64 * 1024;
+const REQUEST_BYTES_MAX = 16 * 1024;
 /** For these gRPC codes. Any other refusal is a 400. */
-const HTTP_STATUS = { 5: 404, 6: 409, 7: 403, 8: 429, 14: 503, 15: 500 };
+const HTTP_STATUS = { 4: 503, 5: 404, 6: 409, 7: 403, 8: 429, 14: 503, 15: 500 };
+const FILE_TYPES = { html: "text/html", css: "text/css", js: "text/javascript" };
+const SAFETY_HEADERS = new Map([
+  [
+    "content-security-policy",
+    "default-src 'self'; frame-ancestors 'none'; require-trusted-types-for 'script'",
+  ],
+  ["x-content-type-options", "nosniff"],
+]);
 
 const chat = new ChatClient({
   address: process.env.POSTROOM_CHAT_ADDRESS || "127.0.0.1:50051",
   token: process.env.POSTROOM_TOKEN || undefined,
 });
+const calls = new Map(Object.entries(messenger(chat)));
+const folder = new URL("page/", import.meta.url);
+const files = new Map(readdirSync(folder).map((name) => [name, readFileSync(new URL(name, folder))]));
 
-/** Every second part of a path is a name or a seq, which its route gets after the user and the request. */
-const ROUTES = {
-  "GET rooms": (user) => user.conversations(),
-  "PUT rooms/*": (user, { body }, room) => user.start(room, body),
-  "PATCH rooms/*": (user, { body }, room) => user.rename(room, body),
-  "PUT rooms/*/members/*": (user, _, room, member) => user.invite(room, member),
-  "DELETE rooms/*": (user, _, room) => user.leave(room),
-  "GET rooms/*/messages": (user, { query }, room) => user.history(room, Number(query.get("before"))),
-  "POST rooms/*/messages": (user, { body }, room) => user.send(room, body),
-  "PATCH rooms/*/messages/*": (user, { body }, room, seq) => user.edit(room, seqOf(seq), body),
-  "DELETE rooms/*/messages/*": (user, _, room, seq) => user.remove(room, seqOf(seq)),
-  "POST rooms/*/messages/*/reactions": (user, { body }, room, seq) => user.react(room, seqOf(seq), body),
-  "POST rooms/*/receipts": (user, { body }, room) => user.receipt(room, body),
-  "GET devices/*/events": (user, { response }, device) => stream(response, user, device),
-  "DELETE devices/*": (user, _, device) => user.signOut(device),
-};
+const failure = (status, message) => Object.assign(new Error(message), { status });
 
-class BadRequest extends Error {}
+async function answer(request, response) {
+  const { method, url, headers } = request;
+  // Another site cannot send X-User, since no preflight is granted, unless it points its own name at this address.
+  if (!/^(127\.0\.0\.1|localhost)(:\d+)?$/.test(headers.host))
+    throw failure(403, "that is not this host's name");
+  const name = url.slice(1).split("?")[0] || "index.html";
+  if (method === "GET" && files.has(name)) {
+    response.setHeader("content-type", `${FILE_TYPES[name.split(".")[1]]}; charset=utf-8`);
+    return response.end(files.get(name));
+  }
+  if (method !== "POST" || !calls.has(name))
+    throw failure(404, `POST to one of: ${[...calls.keys()].join(", ")}`);
+  if (!headers["x-user"]) throw failure(401, "say who you are in the header X-User");
 
-function seqOf(text) {
-  if (!/^[1-9]\d*$/.test(text)) throw new BadRequest("a seq is a whole number from 1");
-  return Number(text);
-}
-
-/** Server-sent events. A device that reads slowly holds its own loop back, and nothing piles up here. */
-async function stream(response, user, device) {
+  const user = chat.as(decodeURIComponent(headers["x-user"]));
   const gone = new AbortController();
   response.on("close", () => gone.abort());
-  response.setHeader("content-type", "text/event-stream");
-  for await (const event of user.events(device, gone.signal)) {
-    if (!response.write(`data: ${JSON.stringify(event)}\n\n`)) await once(response, "drain", gone);
+  const result = await calls.get(name)(user, await bodyOf(request), gone.signal);
+  // One line of JSON for each value. A device that reads slowly holds its own loop back, and nothing piles up here.
+  for await (const value of result?.[Symbol.asyncIterator] ? result : [result ?? {}]) {
+    if (!response.write(`${JSON.stringify(value)}\n`)) await once(response, "drain", gone);
   }
+  response.end();
 }
 
 async function bodyOf(request) {
-  const size = Number(request.headers["content-length"] ?? 0);
-  if (size > REQUEST_BYTES_MAX) throw new BadRequest(`a request has at most ${REQUEST_BYTES_MAX} bytes`);
+  const { "content-length": size = 0, "transfer-encoding": chunked } = request.headers;
+  if (chunked) throw failure(411, "a request needs a Content-Length");
+  if (size > REQUEST_BYTES_MAX) throw failure(413, `a request has at most ${REQUEST_BYTES_MAX} bytes`);
   return size > 0 ? { ...(await json(request)) } : {};
 }
 
-async function answer(request, response) {
-  const { pathname, searchParams: query } = new URL(request.url, "http://messenger");
-  const parts = pathname.split("/").slice(1).map(decodeURIComponent);
-  const route = ROUTES[`${request.method} ${parts.map((part, at) => (at % 2 ? "*" : part)).join("/")}`];
-  if (!route) throw new BadRequest(`the routes are: ${Object.keys(ROUTES).join(", ")}`);
-  const member = request.headers["x-user"];
-  if (!member) throw new BadRequest("say who you are in the header X-User");
-  const given = { body: await bodyOf(request), query, response };
-  return route(new Messenger(chat, member), given, ...parts.filter((_, at) => at % 2));
-}
-
 function statusOf(error) {
-  if (error instanceof Refusal) return HTTP_STATUS[error.code] ?? 400;
-  return [BadRequest, SyntaxError, URIError].some((kind) => error instanceof kind) ? 400 : 500;
+  if (error instanceof Refusal || error instanceof CallError) return HTTP_STATUS[error.code] ?? 400;
+  return error instanceof SyntaxError || error instanceof URIError ? 400 : (error.status ?? 500);
 }
 
-const server = createServer(async (request, response) => {
-  const [status, value] = await answer(request, response).then(
-    (result) => [200, result ?? {}],
-    (error) => [statusOf(error), { error: error.message }],
-  );
-  if (response.headersSent) response.end();
-  else response.writeHead(status, { "content-type": "application/json" }).end(`${JSON.stringify(value)}\n`);
+const server = createServer((request, response) => {
+  response.setHeaders(SAFETY_HEADERS).setHeader("content-type", "application/json");
+  answer(request, response).catch((error) => {
+    // A stream that fails is cut, so that half an export cannot pass for a whole one.
+    if (response.headersSent) response.destroy();
+    else response.writeHead(statusOf(error)).end(`${JSON.stringify({ error: error.message })}\n`);
+  });
 });
 await once(server.listen(Number(process.env.PORT || 8080), "127.0.0.1"), "listening");
-console.log(`The messenger is at http://127.0.0.1:${server.address().port}`);
+console.log(`Open it in two tabs, as two people: http://127.0.0.1:${server.address().port}`);
+await runAssistant(chat.as("assistant"));

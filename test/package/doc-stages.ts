@@ -1,21 +1,12 @@
-// A stage is for the fragment on `page` that has the text `having`. It sets up what the fragment takes for granted,
-// runs it, and checks what it did.
+// The stages for the fragments in the docs.
 
 import { ChatClient, landmarkOf } from "@postroom/client";
 import { expect, vi } from "vitest";
 import { makeCertificates } from "../access/support.js";
 import { all, boardClient, bodies, say, startWithRoom } from "../client/support.js";
 import { startService } from "../support/service.js";
-
-const stage = (page, having, play) => ({ page: `docs/${page}.md`, having, play });
-
-/** Closing the client ends a loop that would go on for ever. */
-async function runUntil(client, running, happened) {
-  await Promise.race([running, vi.waitFor(happened, { timeout: 60_000 })]);
-  await client.close();
-  await running;
-  await happened();
-}
+import { RECIPE_STAGES } from "./recipe-stages.js";
+import { runUntil, stage } from "./stage.js";
 
 async function startWithTwoMessages(scope, room = "r") {
   const { server, chat } = await startWithRoom(scope, { allow_erase: true });
@@ -26,6 +17,8 @@ async function startWithTwoMessages(scope, room = "r") {
 }
 
 export const STAGES = [
+  ...RECIPE_STAGES,
+
   stage("client", 'CallError, ChatClient, Refusal } from "postroom"', async (_, run) => {
     expect(await run({}, "[BoardClient, CallError, ChatClient, Refusal]")).not.toContain(undefined);
   }),
@@ -71,21 +64,6 @@ export const STAGES = [
     await runUntil(chat, run({ chat, room: "r", member: "bob", load: () => first, handleAndSave }), () =>
       expect(handleAndSave.mock.calls).toMatchObject([[{ seq: 2 }, second]]),
     );
-  }),
-
-  stage("recipes", "function directChat", async (scope, run) => {
-    const { chat } = await startWithRoom(scope);
-    const room = await run({ chat, secret: "secret" }, 'directChat("ann", "bob")');
-    expect(room).not.toMatch(/ann|bob/);
-    expect(await bodies(chat, room)).toHaveLength(2);
-    await expect(chat.subscribe({ room, member: "eve" }).next()).rejects.toThrow("NOT_A_MEMBER");
-  }),
-
-  stage("recipes", "chat.eraseMember", async (scope, run) => {
-    const { chat } = await startWithRoom(scope, { allow_erase: true });
-    for (const room of ["direct-1", "group"]) await chat.openRoom({ room, members: ["ann", "bob"] });
-    await run({ chat });
-    expect((await all(chat.listRooms())).map(({ name }) => name)).toEqual(["group", "r"]);
   }),
 
   stage("access", "const tls =", async (scope, run) => {

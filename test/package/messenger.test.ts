@@ -1,115 +1,137 @@
+import { once } from "node:events";
 import { readdirSync } from "node:fs";
-import { join } from "node:path";
-import { createInterface } from "node:readline";
-import { Readable } from "node:stream";
+import { request } from "node:http";
 import { expect } from "vitest";
 import { BACK_ENDS, startChat } from "../chat/support.js";
-import { Child } from "../support/child.js";
-import { repoRoot } from "../support/scope.js";
+import { all, chatClient } from "../client/support.js";
+import { range } from "../support/range.js";
 import { test } from "../support/test.js";
+import { startExample } from "./messenger-support.js";
 
-/** The example in an empty folder, and a function that calls it as a user. */
-async function startExample(scope, { address }) {
-  const cwd = scope.tempDir();
-  const env = { POSTROOM_CHAT_ADDRESS: address, PORT: "0" };
-  const child = new Child(scope, process.execPath, [join(repoRoot, "examples/messenger/server.js")], {
-    cwd,
-    env,
-  });
-  const [url] = await child.printed(/http:\S+(?=\n)/);
-  const request = (user, line, body) => {
-    const [method, path] = line.split(" ");
-    return fetch(url + path, { method, headers: { "x-user": user }, body: JSON.stringify(body) });
-  };
-  return {
-    child,
-    cwd,
-    /** Gives the answer, or the status of a failure. */
-    async call(...args) {
-      const response = await request(...args);
-      return response.ok ? response.json() : response.status;
-    },
-    /** Connects a device and waits for its backlog. Gives a function from a type to its events so far. */
-    async connect(user, device) {
-      const events = [];
-      const { body } = await request(user, `GET /devices/${device}/events`);
-      createInterface(Readable.fromWeb(body))
-        .on("line", (line) => line && events.push(JSON.parse(line.slice("data: ".length))))
-        .on("error", () => {});
-      await expect.poll(() => events).toContainEqual({ type: "caught_up" });
-      return (type) => events.filter((event) => event.type === type);
-    },
-  };
-}
-
-const texts = (events) => events.map(({ text, emoji }) => text ?? emoji);
+const texts = (items) => items.map(({ text }) => text);
+const titles = ({ items }) => items.map(({ title }) => title);
 
 test.for(BACK_ENDS)(
   "the example messenger runs on the %s store, through a kill of the server and one of itself",
   async (store, { scope }) => {
-    const { service } = await startChat(scope, store);
+    const { service } = await startChat(scope, store, { allow_erase: true });
     const first = await startExample(scope, service);
-    const { call } = first;
-    await call("ann", "PUT /rooms/team", { title: "Team", members: ["bob"] });
-    await call("bob", "PUT /rooms/lunch", { title: "Lunch", members: ["ann"] });
-    await call("ann", "POST /rooms/lunch/messages", { text: "Noodles?", key: "a1" });
-    const [annsPhone, bobsPhone] = await Promise.all(
-      ["ann", "bob"].map((user) => first.connect(user, "phone")),
-    );
-    await call("ann", "POST /rooms/team/messages", { text: "Ship at noon", key: "a2" });
+    let { call } = first;
+    const lunch = await call("bob", "start", { title: "Lunch", members: ["ann"], keepDays: 7 });
+    const team = await call("ann", "start", { title: "Team", members: ["bob", "assistant"], work: true });
+    await call("ann", "send", { ...lunch, text: "Noodles?", key: "a1" });
+    await call("ann", "send", { ...team, text: "Ship at noon", key: "a2" });
 
     await service.child.kill("SIGKILL");
-    const editing = call("ann", "PATCH /rooms/team/messages/1", { text: "Ship at one", key: "a3" });
+    const editing = call("ann", "send", { ...team, text: "Ship at one", replacesSeq: 1, key: "a3" });
     await service.start();
-    expect(await editing).toEqual({ seq: 2 });
+    expect(await editing).toMatchObject({ seq: 2 });
 
-    await call("bob", "POST /rooms/lunch/messages/1/reactions", { emoji: "👍", key: "b1" });
-    await call("bob", "PATCH /rooms/team", { title: "Release" });
-    // An inbox keeps no order between rooms.
-    await expect.poll(() => texts(bobsPhone("message")).sort()).toEqual(["Noodles?", "Ship at noon", "👍"]);
-    await expect.poll(() => bobsPhone("edit")).toMatchObject([{ room: "team", of: 1, text: "Ship at one" }]);
-    await call("bob", "POST /rooms/team/receipts", { device: "phone", delivered: 2, read: 1 });
-    await expect
-      .poll(() => annsPhone("member"))
-      .toContainEqual({ type: "member", room: "team", member: "bob", joined: true, delivered: 2, read: 1 });
-    await expect
-      .poll(() => annsPhone("title"))
-      .toContainEqual({ type: "title", room: "team", title: "Release" });
+    const bobsPhone = await first.connect("bob", "phone");
+    await call("bob", "react", { ...team, reactsToSeq: 1, text: "👍" });
+    await call("ann", "typing", team);
+    await expect.poll(() => bobsPhone("signal")).toMatchObject([{ ...team, sender: "ann" }]);
+    await call("bob", "receipt", { ...team, device: "phone", deliveredSeq: 3, readSeq: 1 });
+    await call("ann", "send", { ...team, text: "@assistant is that wise?", parentSeq: 1, key: "a4" });
+    await expect.poll(() => bobsPhone("signal").length).toBeGreaterThan(1);
 
+    // The kill interrupts the assistant's answer.
     await first.child.kill("SIGKILL");
     const second = await startExample(scope, service);
+    ({ call } = second);
     expect(readdirSync(first.cwd)).toEqual([]);
-    expect(
-      await second.call("ann", "POST /rooms/team/messages", { text: "Ship at noon", key: "a2" }),
-    ).toEqual({ seq: 1 });
-    expect(await second.call("bob", "GET /rooms")).toMatchObject([
-      { title: "Release", badge: 0, last: { text: "Ship at one", edited: true } },
-      { title: "Lunch", badge: 1, last: { text: "Noodles?" } },
+    expect(await call("ann", "send", { ...team, text: "Ship at noon", key: "a2" })).toMatchObject({ seq: 1 });
+    await expect
+      .poll(async () => (await call("bob", "messages", { ...team, parentSeq: 1 })).items)
+      .toMatchObject([{ sender: "assistant" }, { mentions: ["assistant"] }, { seq: 1 }]);
+    expect((await call("bob", "messages", team)).items).toMatchObject([
+      { text: "Ship at one", replyCount: 2, reactions: [{ text: "👍", count: 1, ownSeq: 3 }] },
     ]);
-    const missed = async (device) => texts((await second.connect("bob", device))("message")).sort();
-    expect(await missed("phone")).toEqual(["Noodles?", "👍"]);
-    expect(await missed("laptop")).toEqual(["Noodles?", "Ship at noon", "👍"]);
-    await second.call("bob", "DELETE /devices/phone");
-    expect(await missed("phone")).toHaveLength(3);
 
-    expect([
-      await second.call("eve", "GET /rooms/team/messages"),
-      await second.call("bob", "DELETE /rooms/team/messages/1"),
-      await second.call("bob", "PATCH /rooms/team/messages/1", { text: "Never" }),
-      await second.call("bob", "GET /rooms/absent/messages"),
-    ]).toEqual([403, 403, 400, 404]);
-    expect(texts((await second.call("bob", "GET /rooms/team/messages")).messages)).toEqual(["Ship at one"]);
+    expect(await call("bob", "badge")).toMatchObject({ badge: 3, rooms: 2 });
+    await call("bob", "mute", { ...lunch, muted: true });
+    expect(await call("bob", "badge")).toMatchObject({ badge: 2, rooms: 1 });
+    await call("ann", "send", { ...lunch, text: "@bob, noodles? Mail ann@cy" });
+    expect(await call("bob", "badge")).toMatchObject({ badge: 3, rooms: 2 });
+    expect((await call("bob", "conversations")).items).toMatchObject([
+      { title: "Lunch", keepDays: 7, muted: true, badge: 2, mentionCount: 1, last: { mentions: ["bob"] } },
+      { title: "Team", keepDays: 0, muted: false, badge: 2, last: { sender: "assistant" } },
+    ]);
+    await call("bob", "receipt", { ...lunch, readSeq: 2 });
+    expect(titles(await call("bob", "conversations", { unreadOnly: true }))).toEqual(["Team"]);
+    expect(titles(await call("bob", "conversations", { prefix: "home-" }))).toEqual(["Lunch"]);
 
-    expect(await second.call("eve", "PUT /rooms/team/members/eve")).toBe(403);
-    await second.call("bob", "PUT /rooms/team/members/cy");
-    expect(await second.call("cy", "GET /rooms/team/messages")).toEqual({ messages: [] });
-    await second.call("cy", "PUT /rooms/team/members/bob");
-    expect((await second.call("bob", "GET /rooms/team/messages")).messages).toHaveLength(1);
-    await second.call("cy", "DELETE /rooms/team");
-    expect(await second.call("cy", "POST /rooms/team/messages", { text: "Hello?" })).toBe(403);
-    expect((await second.connect("cy", "phone"))("left")).toEqual([{ type: "left", room: "team" }]);
+    const missed = async (device) =>
+      (await second.connect("bob", device))("message").flatMap(({ room, seq }) =>
+        room === team.room ? seq : [],
+      );
+    expect(await missed("phone")).toEqual([4, 5]);
+    expect(await missed("laptop")).toEqual([2, 3, 4, 5]);
+    await call("bob", "signOut", { device: "phone" });
+    expect((await call("bob", "devices")).items).toMatchObject([{ name: "laptop" }]);
 
-    await second.call("ann", "DELETE /rooms/team/messages/1");
-    expect(await second.call("bob", "GET /rooms/team/messages")).toEqual({ messages: [] });
+    const exported = await second.exportOf("bob");
+    expect(exported.filter(({ seq }) => seq)).toMatchObject([
+      { ...team, body: Buffer.from("👍").toString("base64") },
+    ]);
+    expect(exported.filter(({ member }) => member)).toMatchObject([{ ...lunch, muted: true }, team]);
+
+    await call("bob", "leave", team);
+    expect(await call("bob", "send", { ...team, text: "Hello?" })).toBe(403);
+    expect((await second.connect("bob", "laptop"))("left")).toEqual([{ type: "left", ...team }]);
   },
 );
+
+test("the example messenger pages its lists, and refuses what a user may not do", async ({ scope }) => {
+  const { service } = await startChat(scope);
+  const chat = chatClient(scope, { address: service.address });
+  const { call, url } = await startExample(scope, service);
+  const [team] = await Promise.all(
+    range(1, 31).map((n) => call("ann", "start", { title: `${n}`, members: ["bob"] })),
+  );
+  await Promise.all(range(1, 31).map((n) => chat.as("ann").append({ ...team, kind: 1, body: `${n}` })));
+
+  const rooms = await call("bob", "conversations");
+  const moreRooms = await call("bob", "conversations", { page: rooms.next });
+  expect([rooms.items.length, moreRooms.next]).toEqual([30, undefined]);
+  expect(new Set([...titles(rooms), ...titles(moreRooms)]).size).toBe(31);
+  const { next } = await call("bob", "messages", team);
+  expect(texts((await call("bob", "messages", { ...team, page: next })).items)).toEqual(["1"]);
+
+  for (const name of ["messages", "send", "react", "remove", "typing", "mute", "receipt", "leave"]) {
+    const attempt = {
+      ...team,
+      text: "x",
+      seq: 1,
+      reactsToSeq: 1,
+      muted: true,
+      asMember: "ann",
+      member: "ann",
+    };
+    expect(await call("eve", name, attempt), name).toBe(403);
+  }
+  expect(await call("bob", "remove", { ...team, seq: 1 })).toBe(403);
+  expect(await call("bob", "send", { ...team, text: "Never", replacesSeq: 1 })).toBe(400);
+  expect(await call("bob", "send", { ...team, text: { not: "text" } })).toBe(400);
+  expect(await call("bob", "send", { ...team, text: "x".repeat(20_000) })).toBe(413);
+  expect(await call("bob", "start", { members: [7] })).toBe(400);
+  expect(await call("bob", "messages", { room: "absent" })).toBe(404);
+  expect(await call("bob", "constructor")).toBe(404);
+
+  const send = JSON.stringify({ ...team, text: "From elsewhere" });
+  const answerTo = async (method, headers, body) => {
+    const [response] = await once(
+      request(`${url}/send`, { method, headers, agent: false }).end(body),
+      "response",
+    );
+    expect(response.resume().headers).not.toHaveProperty("access-control-allow-origin");
+    return response.statusCode;
+  };
+  expect(await answerTo("POST", {}, send)).toBe(401);
+  expect(await answerTo("OPTIONS", { "access-control-request-headers": "x-user" })).toBe(404);
+  expect(await answerTo("POST", { "x-user": "ann", host: "other.test" }, send)).toBe(403);
+  expect(await answerTo("POST", { "x-user": "ann", "transfer-encoding": "chunked" }, send)).toBe(411);
+  expect(await answerTo("POST", { "x-user": "ann" }, "{")).toBe(400);
+  expect(await chat.getRoom(team)).toMatchObject({ headSeq: 31, deletedCount: 0 });
+  expect(await all(chat.listRooms())).toHaveLength(31);
+});
