@@ -80,7 +80,7 @@ test("two people chat, one by keyboard and one on a phone", async ({ scope, page
   await example.child.kill();
   await shows(ann, /^Reconnecting/);
   await write(ann, "Anyone there?");
-  await expect.poll(() => ann.locator("#text").inputValue()).toBe("Anyone there?");
+  await shows(ann, /^Not sent/);
   await chat.as("bob").append({ room, kind: 1, body: "Sent meanwhile" });
   await startExample(scope, service, example.port);
   await rowOf(ann, "Sent meanwhile").waitFor();

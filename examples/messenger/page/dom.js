@@ -26,9 +26,9 @@ export function showRows(list, rows) {
 
 /** An event handler that shows its failure, in the open dialog if there is one. */
 export const attempt = (action) => async (event) => {
-  event?.preventDefault();
-  const notice = $("dialog[open] [role=alert]") ?? $("#status");
-  if (event) notice.textContent = "";
+  event.preventDefault();
+  const notice = $("dialog[open] [role=alert]") ?? $("#failure");
+  notice.textContent = "";
   try {
     await action(event);
   } catch (error) {

@@ -31,25 +31,23 @@ function handle(event) {
     receipts.set(room, 0);
     if (room === place().room) location.hash = "";
   }
-  if (type === "caught_up") $("#status").textContent = "";
   refresh();
 }
 
 let [refreshing, stale] = [false, false];
 
 /** One at a time, so a burst of events costs two, and an old answer never replaces a newer one. */
-const refresh = attempt(async () => {
+async function refresh() {
   stale = true;
   if (refreshing) return;
   refreshing = true;
-  let outcomes = [];
   while (stale) {
     stale = false;
-    outcomes = await Promise.allSettled([showConversations(), showRoom(), sendReceipts()]);
+    const outcomes = await Promise.allSettled([showConversations(), showRoom(), sendReceipts()]);
+    $("#status").textContent = outcomes.find(({ reason }) => reason)?.reason.message ?? "";
   }
   refreshing = false;
-  for (const { reason } of outcomes) if (reason) throw reason;
-});
+}
 
 async function showConversations() {
   const { value } = $("#filter");
@@ -127,7 +125,7 @@ if (user) {
     call("mute", { room: place().room, muted: $("#mute").ariaPressed !== "true" }),
   );
   $("#leave").onclick = attempt(() => confirm("Leave for good?") && call("leave", { room: place().room }));
-  document.onvisibilitychange = () => refresh();
+  document.onvisibilitychange = refresh;
   window.onhashchange = navigate;
   navigate();
   follow(handle, (error) => {
