@@ -1,4 +1,4 @@
-// A member that answers when it is mentioned. It is a script and no model: put yours in place of `wordsOf`.
+// A member that answers when it is mentioned. It is a script, not a model: put yours in place of `wordsOf`.
 
 import { setTimeout as sleep } from "node:timers/promises";
 import { Refusal } from "postroom";

@@ -35,7 +35,10 @@ test("two people chat, one by keyboard and one on a phone", async ({ scope, page
   await ann.keyboard.press("Enter");
 
   await buttonOf(ann, "New conversation").press("Enter");
-  await ann.keyboard.type("Release\tbob\t30");
+  for (const value of ["Release", "bob", "30"]) {
+    await ann.keyboard.type(value);
+    await ann.keyboard.press("Tab");
+  }
   await expectAccessible(ann);
   await ann.keyboard.press("Enter");
   await shows(ann, "ann, assistant, bob · days kept: 30");

@@ -75,6 +75,7 @@ async function showRoom() {
     [...members.values()]
       .filter(chosen)
       .map(({ member }) => member)
+      .sort()
       .join(", ");
   const readers = namesOf(({ member, readSeq }) => member !== user && readSeq >= items[0]?.seq);
   $("#title").textContent = `${thread ? "Thread in " : ""}${titleOf(title)}`;
