@@ -16,8 +16,8 @@ export const messenger = (chat) => ({
       room,
       members: [...new Set([user.member].concat(members ?? []))],
       metadata: title,
+      retentionMs: keepDays && keepDays * DAY_MS,
     });
-    if (keepDays) await chat.updateRoom({ room, retentionMs: keepDays * DAY_MS });
     return { room };
   },
 

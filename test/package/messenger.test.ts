@@ -115,6 +115,7 @@ test("the example messenger pages its lists, and refuses what a user may not do"
   expect(await call("bob", "send", { ...team, text: { not: "text" } })).toBe(400);
   expect(await call("bob", "send", { ...team, text: "x".repeat(20_000) })).toBe(413);
   expect(await call("bob", "start", { members: [7] })).toBe(400);
+  expect(await call("bob", "start", { keepDays: 7 }), "without allow_erase").toBe(400);
   expect(await call("bob", "messages", { room: "absent" })).toBe(404);
   expect(await call("bob", "constructor")).toBe(404);
 
