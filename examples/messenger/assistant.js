@@ -15,10 +15,12 @@ async function* wordsOf(question) {
 async function answer(assistant, { room, seq, parentSeq, body }) {
   let text = "";
   for await (const piece of wordsOf(`${body}`)) {
-    await assistant.signal({ room, body: JSON.stringify({ parentSeq, at: text.length, piece }) });
+    const signal = { room, body: JSON.stringify({ parentSeq, at: text.length, piece }) };
+    await assistant.signal(signal).catch(() => {}); // The stored answer makes up for a lost piece.
     text += piece;
   }
-  await assistant.append({ room, kind: 1, body: text, parentSeq, idempotencyKey: `answer-${seq}` });
+  const whole = { room, kind: 1, body: text, parentSeq, idempotencyKey: `answer-${seq}` };
+  await assistant.append(whole, { timeoutMs: Infinity });
 }
 
 /** A question is acked after its answer, so one that a crash interrupts comes again. */

@@ -46,13 +46,8 @@ export const messenger = (chat) => ({
     const next = hasMore ? messages.at(-1).seq : undefined;
     // A thread ends in the message that began it, unless that is trimmed or hidden.
     if (parentSeq && !next) {
-      const first = await user.fetch({
-        room,
-        timeline: true,
-        afterSeq: parentSeq - 1,
-        beforeSeq: parentSeq + 1,
-      });
-      messages.push(...first.messages);
+      const range = { room, timeline: true, afterSeq: parentSeq - 1, beforeSeq: parentSeq + 1 };
+      messages.push(...(await user.fetch(range)).messages);
     }
     return { items: messages.map(shownMessage), next, headSeq };
   },
@@ -73,10 +68,8 @@ export const messenger = (chat) => ({
 
   /** What a device has missed, and then what happens. A new device starts at what the user has not read. */
   async *events(user, { device }, signal) {
-    for await (const event of user.inbox(
-      { device, fromRead: true, withState: true },
-      { ack: "manual", signal },
-    )) {
+    const request = { device, fromRead: true, withState: true };
+    for await (const event of user.inbox(request, { ack: "manual", signal })) {
       if (event.type === "room") yield { type: "room", ...shownRoom(event.room) };
       else if (event.type === "cursor") yield { type: "member", ...shownMember(event.cursor) };
       else yield { ...event, body: undefined, text: event.body && textOf(event.body) };
@@ -87,11 +80,8 @@ export const messenger = (chat) => ({
   signOut: (user, { device }) => user.forgetDevice({ device }),
 
   /** All that the store has of the user. Bodies are in base64, since they need not be text. */
-  async *export(user, _, signal) {
-    for await (const { room, messages, cursor, devices } of chat.exportMember(
-      { member: user.member },
-      { signal },
-    )) {
+  async *export({ member }, _, signal) {
+    for await (const { room, messages, cursor, devices } of chat.exportMember({ member }, { signal })) {
       for (const message of messages) yield { room, ...message, body: message.body.toString("base64") };
       if (cursor) yield { ...cursor, metadata: cursor.metadata.toString("base64") };
       yield* devices;

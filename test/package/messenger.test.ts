@@ -3,8 +3,9 @@ import { readdirSync } from "node:fs";
 import { request } from "node:http";
 import { expect } from "vitest";
 import { BACK_ENDS, startChat } from "../chat/support.js";
-import { all, chatClient } from "../client/support.js";
+import { all, chatClient, proxyTo } from "../client/support.js";
 import { range } from "../support/range.js";
+import { startService } from "../support/service.js";
 import { test } from "../support/test.js";
 import { startExample } from "./messenger-support.js";
 
@@ -135,4 +136,20 @@ test("the example messenger pages its lists, and refuses what a user may not do"
   expect(await answerTo("POST", { "x-user": "ann" }, "{")).toBe(400);
   expect(await chat.getRoom(team)).toMatchObject({ headSeq: 31, deletedCount: 0 });
   expect(await all(chat.listRooms())).toHaveLength(31);
+});
+
+test("the example's assistant stores its answer though a signal is cut off", async ({ scope }) => {
+  const service = await startService(scope, "chat-store");
+  const proxy = await proxyTo(scope, service);
+  let cuts = 0;
+  proxy.beforeRequest = (chunk) => chunk.includes('"piece"') && cuts++ === 0 && proxy.cut().mend();
+  const { call } = await startExample(scope, proxy);
+  const help = await call("ann", "start", { members: ["assistant"] });
+
+  await call("ann", "send", { ...help, text: "@assistant hello" });
+
+  await expect
+    .poll(async () => texts((await call("ann", "messages", help)).items))
+    .toEqual([expect.stringMatching(/^I am a script.*2 words.*once\.$/), "@assistant hello"]);
+  expect(cuts).toBeGreaterThan(0);
 });
