@@ -136,11 +136,11 @@ test("the embedded store looks only at the rooms that are unread or expired", as
   await storage.unreadRooms("bob");
   await writer.run("r7", append());
 
-  const spies = ["peek", "stateOf", "get"].map((method) => vi.spyOn(OpenRooms.prototype, method));
+  const spies = ["stateAndCursor", "stateOf", "get"].map((method) => vi.spyOn(OpenRooms.prototype, method));
   for (const spy of spies) scope.defer(() => spy.mockRestore());
   expect(await storage.unreadRooms("bob")).toMatchObject([{ name: "r7" }]);
   expect(await storage.expiredRooms(1000, 500, 100)).toEqual(["old"]);
-  expect(new Set(spies.flatMap((spy) => spy.mock.calls.flat()))).toEqual(new Set(["r7", "old"]));
+  expect(new Set(spies.flatMap((spy) => spy.mock.calls.map(([room]) => room)))).toEqual(new Set(["r7", "old"]));
 });
 
 test("the embedded store is right about more members than it can keep marks for", async ({ scope }) => {

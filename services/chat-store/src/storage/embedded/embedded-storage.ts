@@ -95,7 +95,7 @@ export class EmbeddedStorage implements ChatStorage {
     const database = new Database(folder);
     this.#database = database;
     this.changes = new ChangeIndex(database);
-    this.traces = new TraceIndex(database, conf.cache_bytes_max);
+    this.traces = new TraceIndex(database, conf.cache_bytes_max / 2);
     this.records = new RecordTable(database, this.changes);
     this.#tables = new Tables(database);
     this.#inboxes = new Inboxes(this.#tables, conf.inbox_rooms_max, conf.cache_bytes_max / 2);

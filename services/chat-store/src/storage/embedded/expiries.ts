@@ -12,6 +12,12 @@ export function expiryKeyOf(room: string, state: RoomState | undefined): string 
   return keyAt(state.retentionMs ? OWN : DEFAULT, state.oldestMs + state.retentionMs) + room;
 }
 
+/** A room's key in LMDB, and the one that takes its place. */
+export interface ExpiryMove {
+  readonly before?: string | undefined;
+  readonly now: string | undefined;
+}
+
 interface Parts {
   /** The keys in LMDB from `first` on. They are read within one turn of the event loop. */
   savedKeys(first: string): Iterable<string>;
@@ -24,6 +30,8 @@ interface Parts {
 export class Expiries {
   readonly #parts: Parts;
   readonly #unsaved: UnsavedKeys;
+  /** For each room among those, the key that LMDB has. */
+  readonly #savedKeyOf = new Map<string, string | undefined>();
   /** By kind. The saved keys before these are all out of date, as trims leave them until the next checkpoint. */
   readonly #floors = new Map<string, string>();
 
@@ -38,17 +46,25 @@ export class Expiries {
       before?.oldestMs === after.oldestMs &&
       before.retentionMs === after.retentionMs &&
       holdsMessages(before) === holdsMessages(after);
-    if (!same) this.#unsaved.changed(room);
+    if (same) return;
+    if (!this.#savedKeyOf.has(room)) this.#savedKeyOf.set(room, expiryKeyOf(room, before));
+    this.#unsaved.changed(room);
   }
 
-  /** Whether the room's key may differ from the one in LMDB. */
-  isUnsaved(room: string): boolean {
-    return this.#unsaved.has(room);
+  /** What a checkpoint of the room in `state` must change, if anything. */
+  moveFor(room: string, state: RoomState): ExpiryMove | undefined {
+    if (!this.#savedKeyOf.has(room)) return undefined;
+    return { before: this.#savedKeyOf.get(room), now: expiryKeyOf(room, state) };
+  }
+
+  /** That checkpoint is in LMDB. */
+  moved(room: string, { now }: ExpiryMove): void {
+    this.#savedKeyOf.set(room, now);
   }
 
   /** LMDB now has the room's latest state. */
   saved(room: string): void {
-    this.#unsaved.remove(room);
+    if (this.#savedKeyOf.delete(room)) this.#unsaved.remove(room);
     if (this.#floors.size > 0) this.#floors.clear();
   }
 
@@ -77,7 +93,7 @@ export class Expiries {
     for (const key of this.#parts.savedKeys(this.#floors.get(kind) ?? kind)) {
       if (key >= end) return;
       const room = roomOf(key);
-      if (!this.#unsaved.has(room) && key === expiryKeyOf(room, this.#parts.stateOf(room))) {
+      if (!this.#savedKeyOf.has(room) && key === expiryKeyOf(room, this.#parts.stateOf(room))) {
         allOutdated = false;
         yield key;
       } else if (allOutdated) this.#floors.set(kind, key);

@@ -2,7 +2,7 @@ import { isRefusal } from "@postroom/shared/refusal";
 import { followStored } from "@postroom/store/halt";
 import { LRUCache } from "lru-cache";
 import pLimit from "p-limit";
-import type { RoomState } from "../../rules/room.js";
+import type { Cursor, RoomState } from "../../rules/room.js";
 import { Batcher } from "../batcher.js";
 import { unlessDamaged } from "../damage.js";
 import type { Rank } from "../rank.js";
@@ -14,6 +14,8 @@ import type { Inboxes } from "./inboxes.js";
 import type { Checkpoint } from "./layout/checkpoint.js";
 import type { Commit } from "./layout/commit.js";
 import { type RoomEditor, RoomGone, type RoomWithTable } from "./layout/room-editor.js";
+import { JsonMap } from "./layout/json-map.js";
+import { LETTER } from "./layout/table.js";
 import { SortedMap } from "./layout/sorted-map.js";
 import { StoredRoom } from "./layout/stored-room.js";
 import { rankKey, rankKeyOf, rankOfKey } from "./ranks.js";
@@ -89,6 +91,15 @@ export class OpenRooms {
     if (open) return open.room;
     const saved = this.#tables.rooms.get(name);
     return saved && new StoredRoom(name, this.#tables.table(saved), saved, this.#damaged.noteAndThrow);
+  }
+
+  /** A room's counters, and a member's cursor of that version. It costs a room that is not open two lookups. */
+  async stateAndCursor(name: string, member: string): Promise<[RoomState, Cursor | undefined] | undefined> {
+    const open = this.#unsaved.get(name) ?? this.#cached.peek(name);
+    if (open) return [open.room.state, await open.room.cursor(member)];
+    const saved = this.#tables.rooms.get(name);
+    if (!saved) return undefined;
+    return [saved.state, await new JsonMap<Cursor>(name, this.#tables.table(saved), LETTER.cursors).get(member)];
   }
 
   /** The ranks of the rooms that have commits since their checkpoints. Read it within one turn of the event loop. */
@@ -236,22 +247,23 @@ export class OpenRooms {
     const checkpoint = await room.checkpoint();
     if (checkpoint.damage) this.#damaged.setAside(name, checkpoint.damage);
     const cursors = checkpoint.cursors.filter(({ member }) => this.#inboxes.isUnsaved(member, name));
-    const expiryMoved = this.expiries.isUnsaved(name);
+    const expiry = this.expiries.moveFor(name, checkpoint.state);
     return {
       room: name,
       tableId,
       keysId,
       checkpoint: { ...checkpoint, cursors },
       staged: false,
-      expiryMoved,
+      expiry,
     };
   }
 
   async #write(saves: readonly RoomSave[]): Promise<void> {
     await this.#tables.save(saves);
     followStored(() => {
-      for (const { room: name, checkpoint } of saves) {
+      for (const { room: name, checkpoint, expiry } of saves) {
         checkpoint.settle();
+        if (expiry) this.expiries.moved(name, expiry);
         this.#newOnes(checkpoint.state.destroyed).delete(name);
         const open = this.#unsaved.get(name);
         for (const { member } of checkpoint.cursors) {

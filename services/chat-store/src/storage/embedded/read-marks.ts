@@ -6,6 +6,7 @@ interface Head {
   readonly room: string;
   /** Infinity until it is known. */
   seq: number;
+  moves: number;
   markCount: number;
 }
 
@@ -57,7 +58,9 @@ export class ReadMarks {
 
   headMoved(room: string, seq: number): void {
     const head = this.#heads.size > 0 ? this.#heads.get(room) : undefined;
-    if (head) head.seq = seq;
+    if (!head) return;
+    head.seq = seq;
+    head.moves++;
   }
 
   joinedOrLeft(member: string, room: string, joined: boolean): void {
@@ -78,7 +81,7 @@ export class ReadMarks {
   }
 
   #add({ marks }: MemberMarks, room: string): void {
-    const head = this.#heads.get(room) ?? { room, seq: Infinity, markCount: 0 };
+    const head = this.#heads.get(room) ?? { room, seq: Infinity, moves: 0, markCount: 0 };
     if (head.markCount++ === 0) this.#heads.set(room, head);
     marks.set(room, { head, seq: 0 });
     this.#markCount++;

@@ -3,7 +3,7 @@ import { unlessDamaged } from "../damage.js";
 import { hiddenName } from "../hidden-name.js";
 import type { Rank } from "../rank.js";
 import { type Batch, type Database, rangeOf } from "./database.js";
-import { expiryKeyOf } from "./expiries.js";
+import { type ExpiryMove, expiryKeyOf } from "./expiries.js";
 import type { RoomBase } from "./layout/checkpoint.js";
 import { seal, unseal } from "./layout/table.js";
 import { rankKey, rankKeyOf, rankOfKey } from "./ranks.js";
@@ -79,19 +79,21 @@ export class SavedRooms {
   }
 
   /** Gives what it replaces, if that may have had other tables. */
-  put(batch: Batch, room: string, saved: SavedRoom, expiryMoved: boolean): SavedRoom | undefined {
+  put(batch: Batch, room: string, saved: SavedRoom): SavedRoom | undefined {
     const { cursorCount, erasures, destroyed } = saved.state;
     this.#anyMarker ||= destroyed;
     // Such a room has never had a rank or a marker.
-    const isPlain = cursorCount + erasures === 0 && !destroyed;
-    const former = isPlain && !expiryMoved ? undefined : this.intact(room);
+    const former = cursorCount + erasures === 0 && !destroyed ? undefined : this.intact(room);
     move(batch, "a", rankKeyOf(room, former?.state), rankKeyOf(room, saved.state));
-    if (expiryMoved) move(batch, "e", expiryKeyOf(room, former?.state), expiryKeyOf(room, saved.state));
     if (destroyed) batch.remove(`h${room}`);
     if (former?.state.destroyed || (destroyed && saved.state.incarnation > 1))
       for (const name of [room, hiddenName(room)]) batch.remove(`m${name}`);
     putAt(batch, (destroyed ? "m" : "h") + room, saved);
     return former;
+  }
+
+  moveExpiry(batch: Batch, { before, now }: ExpiryMove): void {
+    move(batch, "e", before, now);
   }
 
   /** Puts a marker under its hidden name. */
@@ -105,7 +107,7 @@ export class SavedRooms {
     const saved = this.intact(room);
     move(batch, "a", undefined, rankKeyOf(room, saved?.state));
     move(batch, "e", undefined, expiryKeyOf(room, saved?.state));
-    if (saved?.state.destroyed) this.put(batch, room, saved, false);
+    if (saved?.state.destroyed) this.put(batch, room, saved);
   }
 
   #at(key: string, room: string): SavedRoom | undefined {

@@ -1,5 +1,6 @@
 import type { Batch, Database, Reads } from "./database.js";
 import { rangeOf } from "./database.js";
+import { type ExpiryMove, expiryKeyOf } from "./expiries.js";
 import type { Checkpoint } from "./layout/checkpoint.js";
 import { isKeyEntry, RUNS, SINGLES } from "./layout/key-index.js";
 import type { ListableTable } from "./layout/room-editor.js";
@@ -25,8 +26,7 @@ export interface Save extends TableIds {
   readonly checkpoint: Omit<Checkpoint, "damage" | "settle">;
   /** The room is an import that is not published yet. */
   readonly staged: boolean;
-  /** Its place among the `Expiries` may have changed. */
-  readonly expiryMoved?: boolean;
+  readonly expiry?: ExpiryMove | undefined;
 }
 
 /** Every room's table, in one LMDB database. */
@@ -74,7 +74,7 @@ export class Tables {
   async save(saves: readonly Save[]): Promise<void> {
     const pack = new NewPack();
     await this.#database.write((batch) => {
-      for (const { room, tableId, keysId, checkpoint, staged, expiryMoved = false } of saves) {
+      for (const { room, tableId, keysId, checkpoint, staged, expiry } of saves) {
         const { state, greatestKey } = checkpoint;
         for (const entry of checkpoint.entries) {
           const key = `t${keysId && isKeyEntry(entry.key) ? keysId : tableId}${entry.key}`;
@@ -87,7 +87,8 @@ export class Tables {
           else batch.remove(`i${member}\0${room}`);
         }
         if (staged) batch.put(`s${tableId}`, NOTHING);
-        else this.#putRoom(batch, room, { tableId, keysId, state, greatestKey }, expiryMoved);
+        else this.#putRoom(batch, room, { tableId, keysId, state, greatestKey });
+        if (expiry) this.rooms.moveExpiry(batch, expiry);
       }
       pack.writeTo(batch);
     });
@@ -97,7 +98,8 @@ export class Tables {
   publish(room: string, saved: SavedRoom, members: readonly string[]): Promise<void> {
     return this.#database.write((batch) => {
       for (const member of members) batch.put(`i${member}\0${room}`, NOTHING);
-      this.#putRoom(batch, room, saved, true);
+      this.#putRoom(batch, room, saved);
+      this.rooms.moveExpiry(batch, { now: expiryKeyOf(room, saved.state) });
       batch.remove(`s${saved.tableId}`);
     });
   }
@@ -156,8 +158,8 @@ export class Tables {
     return [...this.#db.getKeys(range).map((key) => key.toString("utf8", Buffer.byteLength(space)))];
   }
 
-  #putRoom(batch: Batch, room: string, saved: SavedRoom, expiryMoved: boolean): void {
-    const former = this.rooms.put(batch, room, saved, expiryMoved);
+  #putRoom(batch: Batch, room: string, saved: SavedRoom): void {
+    const former = this.rooms.put(batch, room, saved);
     for (const id of [former?.tableId, former?.keysId])
       if (id && id !== saved.tableId && id !== saved.keysId) batch.put(`x${id}`, NOTHING);
   }

@@ -5,6 +5,8 @@ import { ANYONE, regionOf, spanOfSeq, type TracePlace } from "./trace-entry.js";
 const BYTES = { member: 256, room: 96, span: 8 };
 /** In place of a span. It falls in region 0. */
 const CURSOR = -1;
+/** Too few to be worth sorting. */
+const FEW_ROOMS = 64;
 
 /** Traces in memory, on their way to LMDB. */
 export class TraceSet {
@@ -36,18 +38,20 @@ export class TraceSet {
     return (this.#members.get(member)?.get(room) ?? []).filter((span) => span !== CURSOR);
   }
 
-  /** Each place once, and a member's places together. */
+  /** Each place once, and in about the order of their keys, so that neighbours share the pages that LMDB rewrites. */
   *entries(): Generator<[TracePlace, spans: number[]], void> {
-    for (const [member, rooms] of this.#members) {
-      for (const [room, all] of rooms) {
-        const regions = new Map<number, number[]>();
-        for (const span of all) {
-          const region = regionOf(Math.max(span, 0));
-          const spans = regions.get(region) ?? [];
-          if (span !== CURSOR) spans.push(span);
-          regions.set(region, spans);
+    for (const member of [...this.#members.keys()].sort()) {
+      const rooms = this.#members.get(member) ?? new Map<string, number[]>();
+      for (const room of rooms.size > FEW_ROOMS ? [...rooms.keys()].sort() : rooms.keys()) {
+        const all = rooms.get(room) ?? [];
+        if (all.length > 1) all.sort((a, b) => a - b);
+        for (let at = 0; at < all.length; ) {
+          const region = regionOf(Math.max(all[at] ?? 0, 0));
+          const spans: number[] = [];
+          for (let span = all[at]; span !== undefined && regionOf(span) <= region; span = all[++at])
+            if (span !== CURSOR) spans.push(span);
+          yield [{ member, room, region }, spans];
         }
-        for (const [region, spans] of regions) yield [{ member, room, region }, spans];
       }
     }
   }

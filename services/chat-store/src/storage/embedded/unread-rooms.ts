@@ -24,7 +24,7 @@ async function marksBehind(inboxes: Inboxes, member: string): Promise<ReadMark[]
   if (!known.whole) {
     const names = await inboxes.names(member, "", Infinity, "");
     if (!inboxes.readMarks.fill(member, known, names))
-      return names.map((room) => ({ head: { room, seq: Infinity, markCount: 0 }, seq: 0 }));
+      return names.map((room) => ({ head: { room, seq: Infinity, moves: 0, markCount: 0 }, seq: 0 }));
   }
   const behind: ReadMark[] = [];
   for (const mark of known.marks.values()) if (mark.head.seq > mark.seq) behind.push(mark);
@@ -32,12 +32,13 @@ async function marksBehind(inboxes: Inboxes, member: string): Promise<ReadMark[]
 }
 
 async function lookAt(rooms: OpenRooms, member: string, mark: ReadMark): Promise<UnreadRoom | undefined> {
-  const room = rooms.peek(mark.head.room);
-  if (!room) return undefined;
-  const { name, state } = room;
-  mark.head.seq = state.headSeq;
-  const cursor = await room.cursor(member);
-  if (!cursor?.joined) return undefined;
+  const { head } = mark;
+  const name = head.room;
+  const moves = head.moves;
+  const [state, cursor] = (await rooms.stateAndCursor(name, member)) ?? [];
+  if (!state || !cursor?.joined) return undefined;
+  // A commit that came meanwhile has given a later head.
+  if (head.moves === moves) head.seq = state.headSeq;
   mark.seq = cursor.readSeq;
   if (cursor.readSeq >= state.headSeq) return undefined;
   const { version, activityMs } = activityOf(name, state);

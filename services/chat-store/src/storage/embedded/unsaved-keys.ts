@@ -4,7 +4,7 @@ import { SortedMap } from "./layout/sorted-map.js";
 export class UnsavedKeys {
   readonly #keyNow: (room: string) => string | undefined;
   readonly #changed = new Set<string>();
-  readonly #keyOf = new Map<string, string | undefined>();
+  readonly #keyOf = new Map<string, string>();
   readonly #keys = new SortedMap<true>();
 
   constructor(keyNow: (room: string) => string | undefined) {
@@ -13,10 +13,6 @@ export class UnsavedKeys {
 
   changed(room: string): void {
     this.#changed.add(room);
-  }
-
-  has(room: string): boolean {
-    return this.#changed.has(room) || this.#keyOf.has(room);
   }
 
   remove(room: string): void {
@@ -30,8 +26,9 @@ export class UnsavedKeys {
     for (const room of this.#changed) {
       this.remove(room);
       const key = this.#keyNow(room);
+      if (key === undefined) continue;
       this.#keyOf.set(room, key);
-      if (key !== undefined) this.#keys.set(key, true);
+      this.#keys.set(key, true);
     }
     return this.#keys.keysFrom(first);
   }
