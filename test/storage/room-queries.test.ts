@@ -140,7 +140,9 @@ test("the embedded store looks only at the rooms that are unread or expired", as
   for (const spy of spies) scope.defer(() => spy.mockRestore());
   expect(await storage.unreadRooms("bob")).toMatchObject([{ name: "r7" }]);
   expect(await storage.expiredRooms(1000, 500, 100)).toEqual(["old"]);
-  expect(new Set(spies.flatMap((spy) => spy.mock.calls.map(([room]) => room)))).toEqual(new Set(["r7", "old"]));
+  expect(new Set(spies.flatMap((spy) => spy.mock.calls.map(([room]) => room)))).toEqual(
+    new Set(["r7", "old"]),
+  );
 });
 
 test("the embedded store is right about more members than it can keep marks for", async ({ scope }) => {

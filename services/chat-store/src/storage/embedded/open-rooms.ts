@@ -13,19 +13,19 @@ import { newId } from "./ids.js";
 import type { Inboxes } from "./inboxes.js";
 import type { Checkpoint } from "./layout/checkpoint.js";
 import type { Commit } from "./layout/commit.js";
-import { type RoomEditor, RoomGone, type RoomWithTable } from "./layout/room-editor.js";
 import { JsonMap } from "./layout/json-map.js";
-import { LETTER } from "./layout/table.js";
+import { type RoomEditor, RoomGone, type RoomWithTable } from "./layout/room-editor.js";
 import { SortedMap } from "./layout/sorted-map.js";
 import { StoredRoom } from "./layout/stored-room.js";
+import { LETTER } from "./layout/table.js";
 import { rankKey, rankKeyOf, rankOfKey } from "./ranks.js";
 import { saveInSteps } from "./save-in-steps.js";
 import type { SavedRoom, TableIds } from "./saved-rooms.js";
 import type { Save, Tables } from "./tables.js";
 import { UnsavedKeys } from "./unsaved-keys.js";
 
-/** About what an idle room takes in memory. */
-const ROOM_BYTES = 2048;
+/** About what an idle room with replies, reactions or mentions takes in memory. */
+const ROOM_BYTES = 2560;
 
 type RoomSave = Save & { readonly checkpoint: Checkpoint };
 
@@ -99,7 +99,10 @@ export class OpenRooms {
     if (open) return [open.room.state, await open.room.cursor(member)];
     const saved = this.#tables.rooms.get(name);
     if (!saved) return undefined;
-    return [saved.state, await new JsonMap<Cursor>(name, this.#tables.table(saved), LETTER.cursors).get(member)];
+    return [
+      saved.state,
+      await new JsonMap<Cursor>(name, this.#tables.table(saved), LETTER.cursors).get(member),
+    ];
   }
 
   /** The ranks of the rooms that have commits since their checkpoints. Read it within one turn of the event loop. */
