@@ -228,7 +228,7 @@ test("a damaged reply that is deleted is still told of, and the subscription goe
   await chat.append(message(room, "reply", { parentSeq: 1 }));
   await chat.deleteMessage({ room, seq: 2 });
   await service.child.kill("SIGTERM");
-  await spoilEntries(service, room, "r");
+  await spoilEntries(service, room, "r", 1);
   await service.start();
   const reader = await follow(chat.subscribe({ room, member: "bob", afterSeq: 2 })).caughtUp();
   expect(reader.frames).toMatchObject([{ deletedSeqs: [2], deletions: [] }, { caughtUp: true }]);
