@@ -34,7 +34,7 @@ test("a room's whole life can be run from the command line", async ({ scope }) =
       "send lobby x --sender a",
     ].map((words) => run(words)),
   );
-  expect(members.stdout).toBe("MEMBER  DELIVERED  READ  UNREAD\nbob     2          1     1\n");
+  expect(members.stdout).toBe("MEMBER  DELIVERED  READ  UNREAD  METADATA\nbob     2          1     1\n");
   expect(history.stdout).toMatch(/^ +1 {2}\(deleted\)\n +2 .* alice: \(256 bytes\) 010203.*\n$/);
   expect(jsonLines(rooms)).toMatchObject([{ name: "lobby", headSeq: 2, closed: true }]);
   expect(audit).toMatchObject({ code: 0, stdout: "lobby is sound\n" });

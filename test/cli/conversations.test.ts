@@ -60,10 +60,11 @@ test("a member's export is a private file, and a retention that would trim at on
   await chat.joinRoom({ room: "r", member: "alice" });
   const folder = scope.tempDir();
 
-  const [, kept, stale] = await runAll(
+  const [, kept, stale, opened] = await runAll(
     `export-member alice --out ${folder}`,
     "update r --retention 90d",
     "update r --metadata new --expected-metadata old",
+    "open brief --retention 2w --json",
   );
   const [{ epochMs }] = (await chat.fetch({ room: "r" })).messages;
   await expect.poll(() => Date.now()).toBeGreaterThan(epochMs + 1000);
@@ -73,10 +74,11 @@ test("a member's export is a private file, and a retention that would trim at on
   const file = join(folder, "member_alice.jsonl");
   expect(statSync(file).mode & 0o777).toBe(0o600);
   expect(jsonLines({ stdout: readFileSync(file, "utf8") })).toMatchObject([
-    { type: "cursor", room: "r", member: "alice" },
     { type: "message", room: "r", seq: 1, deleted: true, text: "lunch?" },
+    { type: "cursor", room: "r", member: "alice" },
   ]);
   expect(kept.stdout).toContain("messages are kept for 90d");
+  expect(jsonLines(opened)).toMatchObject([{ retentionMs: 14 * 86_400_000 }]);
   expect(stale).toMatchObject({ code: 1, stderr: expect.stringContaining("CHAT_RETRY") });
   expect(unasked).toMatchObject({
     code: 1,

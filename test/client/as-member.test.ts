@@ -22,12 +22,16 @@ const IN_A_ROOM = {
   subscribe: (user, request) => user.subscribe(request).next(),
   ack: (user, request) => user.ack({ readSeq: 1, ...request }),
   listMembers: (user, request) => user.listMembers(request).next(),
+  signal: (user, request) => user.signal(request),
+  updateMember: (user, request) => user.updateMember({ muted: true, ...request }),
   leaveRoom: (user, request) => user.leaveRoom(request),
 };
 const OF_A_MEMBER = {
   inbox: (user, request) => user.inbox(request).next(),
   listInbox: (user, request) => user.listInbox(request).next(),
   listConversations: (user, request) => user.listConversations(request).next(),
+  getBadges: (user, { member }) => user.getBadges({ members: [user.member, member] }),
+  listDevices: (user, request) => user.listDevices(request).next(),
   forgetDevice: (user, request) => user.forgetDevice({ device: "phone", ...request }),
 };
 
@@ -79,12 +83,17 @@ test("a request cannot name anyone else, or pass for the service's", async () =>
   const eve = chat.as("eve");
   await chat.openRoom({ room, members: ["alice", "eve"] });
   await chat.append(say("mine", { room }));
-  const { append, subscribe, ack, leaveRoom } = IN_A_ROOM;
+  const { append, signal, subscribe, ack, updateMember, leaveRoom } = IN_A_ROOM;
 
   for (const asMember of ["alice", "", null])
     await expectAllRefused(IN_A_ROOM, eve, { room, asMember }, "FORBIDDEN");
-  await expectAllRefused({ append }, eve, { room, sender: "alice" }, "FORBIDDEN");
-  await expectAllRefused({ subscribe, ack, leaveRoom }, eve, { room, member: "alice" }, "FORBIDDEN");
+  await expectAllRefused({ append, signal }, eve, { room, sender: "alice" }, "FORBIDDEN");
+  await expectAllRefused(
+    { subscribe, ack, updateMember, leaveRoom },
+    eve,
+    { room, member: "alice" },
+    "FORBIDDEN",
+  );
   await expectAllRefused({ subscribe }, eve, { room, asService: true }, "FORBIDDEN");
   await expectAllRefused(OF_A_MEMBER, eve, { member: "alice" }, "FORBIDDEN");
   await expect(eve.deleteMessage({ room, seq: 1, asMember: undefined })).rejects.toThrow("FORBIDDEN");

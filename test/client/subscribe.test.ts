@@ -22,6 +22,9 @@ test("a loop acks what it has finished with, and not the message that it failed 
   expect(seen[0]).toEqual({
     type: "message",
     silent: false,
+    parentSeq: 0,
+    reactsToSeq: 0,
+    mentions: [],
     replacesSeq: 0,
     ...say(Buffer.from("m3")),
     seq: 3,

@@ -62,6 +62,13 @@ export function age(value: string): number {
   return Number(number) * unitMs;
 }
 
+/** An age above zero in milliseconds, or a plain 0. "0s" is refused, since it reads as keeping nothing. */
+export function retention(value: string): number {
+  if (value === "0") return 0;
+  if (age(value) === 0) throw new InvalidArgumentError("It must be above 0, or a plain 0 for the conf's.");
+  return age(value);
+}
+
 /** A date, an age or an epoch_ms, as an epoch_ms of 1 or more. A date with no zone is local, as printed ones are. */
 export function pointInTime(value: string): number {
   if (/^\d{12,15}$/.test(value)) return Math.max(1, Number(value));

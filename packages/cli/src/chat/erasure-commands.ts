@@ -35,7 +35,6 @@ export function addErasureCommands(group: Command): void {
               ),
           },
         );
-        const rooms = `${value.changedRooms.toLocaleString("en-US")} of ${count(value.searchedRooms, "room")}`;
         const notes = [
           ...value.emptiedRooms.map((room) => `left with no member: ${room}`),
           ...value.loneMemberRooms.map((room) => `left with one member: ${room}`),
@@ -43,7 +42,7 @@ export function addErasureCommands(group: Command): void {
         if (notes.length > 0) notes.push(MAY_STILL_TELL);
         return {
           value,
-          what: `${member}: ${amount(value.erasedCount, value.erasedBytes)}, from ${rooms}`,
+          what: `${member}: ${amount(value.erasedCount, value.erasedBytes)}, from ${count(value.changedRooms, "room")}`,
           notes,
         };
       }),

@@ -1,7 +1,7 @@
 import { storedBytes, storedCount } from "@postroom/shared/room-size";
 import type { Command } from "commander";
 import { Exit } from "../exit.js";
-import { collect } from "../parse.js";
+import { collect, retention } from "../parse.js";
 import { withChat } from "../remote.js";
 import { moment } from "../terminal/format.js";
 import { show } from "../terminal/output.js";
@@ -11,6 +11,7 @@ import { addUpdateCommand } from "./update-command.js";
 interface OpenFlags {
   readonly member?: string[];
   readonly metadata?: string;
+  readonly retention?: number;
 }
 
 const CHANGES = [
@@ -28,9 +29,14 @@ export function addRoomCommands(group: Command): void {
       collect,
     )
     .option("--metadata <text>", "kept with the room, such as a title")
-    .action((room: string, { member: members, metadata }: OpenFlags) =>
+    .option("--retention <age>", "keep trimming messages older than this, such as 90d", retention)
+    .action((room: string, { member: members, metadata, retention: retentionMs }: OpenFlags) =>
       withChat(group, async (chat, call) =>
-        show(group.opts(), await chat.openRoom({ room, members, metadata }, call), `opened ${room}`),
+        show(
+          group.opts(),
+          await chat.openRoom({ room, members, metadata, retentionMs }, call),
+          `opened ${room}`,
+        ),
       ),
     );
 

@@ -1,6 +1,6 @@
 import type { CallOptions, ChatClient, RoomUpdate } from "@postroom/client";
-import { type Command, InvalidArgumentError } from "commander";
-import { age, wholeNumber } from "../parse.js";
+import type { Command } from "commander";
+import { retention, wholeNumber } from "../parse.js";
 import { withChat } from "../remote.js";
 import { confirm } from "../terminal/confirm.js";
 import { count, duration, opaque } from "../terminal/format.js";
@@ -40,12 +40,6 @@ export function addUpdateCommand(group: Command): void {
         ]);
       }),
     );
-}
-
-function retention(value: string): number {
-  if (value === "0") return 0;
-  if (age(value) === 0) throw new InvalidArgumentError("It must be above 0, or a plain 0 for the conf's.");
-  return age(value);
 }
 
 async function askBeforeTrimming(

@@ -41,6 +41,8 @@ export interface NewRoom {
   readonly members?: readonly string[];
   /** Opaque, such as a title. A string is sent as UTF-8. */
   readonly metadata?: Uint8Array | string;
+  /** The store trims messages that are older. It needs an admin token and allow_erase. */
+  readonly retentionMs?: number;
   /** The client makes one if none is given. Give your own to repeat the call safely after it has failed. */
   readonly idempotencyKey?: string;
 }
