@@ -94,6 +94,9 @@ const REACTION_COLUMNS = `bodies, counts, CASE WHEN bodies IS NOT NULL AND q.nam
     WHERE room_id = r.id AND reacts_to_seq = s.seq AND NOT deleted AND sender = q.name AND sender <> ''
     ORDER BY ${LINKED_SEQ}) own) END`;
 
+/** Of a row of `summaries`: no more than its reactions take on the wire, and found without reading them. */
+const REACTION_BYTES = "coalesce(CASE WHEN NOT deleted THEN pg_column_size(bodies) / 2 END, 0)";
+
 /** Given an equal `replaces_seq`, the planner may search the whole room by seq. */
 const NEWEST_EDIT = `
   SELECT seq, body_crc32, body FROM messages
@@ -119,7 +122,7 @@ export const TIMELINE_QUESTIONS = {
             sender, NULL::text AS key, coalesce(edit.body, m.body) AS body, replaces_seq, parent_seq, reacts_to_seq,
             mentions, edit.seq AS edited_seq, reply_count, last_reply_seq,
             CASE WHEN NOT deleted THEN bodies END AS bodies, CASE WHEN NOT deleted THEN counts END AS counts,
-            coalesce(length(coalesce(edit.body, m.body)), 0) + ${MENTION_BYTES} AS bytes
+            coalesce(length(coalesce(edit.body, m.body)), 0) + ${MENTION_BYTES} + ${REACTION_BYTES} AS bytes
           FROM unnest(seqs[:q.count]) wanted
           LEFT JOIN LATERAL (SELECT * FROM messages WHERE room_id = r.id AND seq = wanted LIMIT 1) m ON true
           LEFT JOIN LATERAL (${NEWEST_EDIT}) edit ON true
