@@ -127,12 +127,6 @@ export class PostgresRoom implements RoomView {
     return (await this.#ask(this, TRACE_QUESTIONS.spans, { name, seq, count })) ?? [];
   }
 
-  async sentBy(name: string, seq: number, end: number): Promise<boolean[]> {
-    const sent = new Set(await this.#ask(this, QUESTIONS.sentBy, { name, seq, end }));
-    this.#checkUntrimmed(seq, end);
-    return Array.from({ length: end - seq + 1 }, (_, index) => sent.has(seq + index));
-  }
-
   /** A commit checks keys as they were given, and not their stand-ins. */
   mayHoldKey(): boolean {
     return hasStandIns(this.state);

@@ -42,13 +42,6 @@ export const QUESTIONS = {
     ),
     16,
   ),
-  sentBy: question<Seq & { end: number; name: string }, number[] | null>(
-    "read_sent_by",
-    { seq: "bigint", end: "bigint", name: "text" },
-    "json",
-    "(SELECT json_agg(seq) FROM messages WHERE room_id = r.id AND seq BETWEEN q.seq AND q.end AND sender = q.name)",
-    16,
-  ),
   metadata: question<object, string | null>(
     "read_metadata",
     {},

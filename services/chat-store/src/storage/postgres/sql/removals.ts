@@ -8,24 +8,22 @@ export const REMOVAL_FUNCTIONS = `
 CREATE OR REPLACE FUNCTION mark_deleted(_room bigint, _seqs bigint[]) RETURNS void LANGUAGE plpgsql AS $$
 DECLARE
   _first_seq bigint; _tallied_seq bigint; _seq bigint; _row record;
-  _summarized bigint[]; _mentioning bigint[]; _listed bigint[];
+  _summarized bigint[]; _listed bigint[];
 BEGIN
   SELECT first_seq, head_seq / ${SPAN} * ${SPAN} INTO _first_seq, _tallied_seq FROM rooms WHERE id = _room;
   FOREACH _seq IN ARRAY _seqs LOOP
     CONTINUE WHEN _seq < _first_seq;
-    SELECT deleted, replaces_seq, coalesce(parent_seq, reacts_to_seq) AS target, mentions IS NOT NULL AS mentioning
+    SELECT deleted, replaces_seq, coalesce(parent_seq, reacts_to_seq) AS target
     INTO _row FROM messages WHERE room_id = _room AND seq = _seq;
     CONTINUE WHEN _row.deleted IS NOT false;
     IF _seq <= _tallied_seq THEN PERFORM tally(_room, _first_seq, _seq, _seq, -1); END IF;
     UPDATE messages SET deleted = true WHERE room_id = _room AND seq = _seq;
     IF _seq <= _tallied_seq THEN PERFORM tally(_room, _first_seq, _seq, _seq, 1); END IF;
-    IF _row.mentioning THEN _mentioning := array_append(_mentioning, _seq); END IF;
     IF _row.target IS NOT NULL THEN _summarized := array_append(_summarized, _seq);
     ELSIF _row.replaces_seq IS NULL AND _seq <= _tallied_seq THEN _listed := array_append(_listed, ${spanEnd("_seq")});
     END IF;
   END LOOP;
 
-  IF _mentioning IS NOT NULL THEN PERFORM silence_mentions(_room, _mentioning); END IF;
   IF _summarized IS NOT NULL THEN
     PERFORM summarize(array_fill(_room, ARRAY[cardinality(_summarized)]), _summarized, -1);
   END IF;

@@ -93,11 +93,11 @@ CREATE TABLE mentions (
   seq bigint NOT NULL,
   replaces_seq bigint NOT NULL,
   silent boolean NOT NULL,
-  alerts boolean NOT NULL,
+  own boolean NOT NULL,
   member text COLLATE "C" NOT NULL,
-  PRIMARY KEY (room_id, member, alerts, seq)
+  PRIMARY KEY (room_id, member, seq)
 );
-COMMENT ON TABLE mentions IS 'Each name in the mentions of a message. It alerts unless that is deleted, or is the member''s own.';
+COMMENT ON TABLE mentions IS 'Each name in the mentions of a message. It is own if that member sent the message.';
 
 CREATE TABLE traces (
   room_id bigint NOT NULL,

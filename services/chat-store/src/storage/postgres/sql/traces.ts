@@ -9,16 +9,9 @@ import { SPAN } from "./tallies.js";
  * `tallies` to the spans in which it has sent. So an append adds no row for a sender that its room knows.
  */
 
-/** The place of the row of `mentions` for `_room`, a `name` and a seq `wanted`. */
-function mentionRow(alerts: string): string {
-  return `(SELECT ctid FROM mentions WHERE (room_id, member, alerts, seq) = (_room, name, ${alerts}, wanted))`;
-}
-
 /** The first seq past another at which `member` is mentioned in `_room`. */
 function nextMention(member: string, afterSeq: string): string {
-  const next = (alerts: boolean): string =>
-    `(SELECT min(seq) FROM mentions WHERE (room_id, member, alerts) = (_room, ${member}, ${alerts}) AND seq > ${afterSeq})`;
-  return `least(${next(true)}, ${next(false)})`;
+  return `(SELECT min(seq) FROM mentions WHERE room_id = _room AND member = ${member} AND seq > ${afterSeq})`;
 }
 
 /** The end of the first full span that starts past a seq, and in which `member` has sent. */
@@ -28,18 +21,12 @@ function nextTally(member: string, afterSeq: string): string {
 }
 
 export const TRACE_FUNCTIONS = `
-CREATE OR REPLACE FUNCTION silence_mentions(_room bigint, _seqs bigint[]) RETURNS void LANGUAGE plpgsql AS $$
-BEGIN
-  UPDATE mentions SET alerts = false WHERE ctid = ANY (ARRAY(
-    SELECT ${mentionRow("true")} FROM unnest(_seqs) wanted,
-      unnest((SELECT m.mentions FROM messages m WHERE room_id = _room AND seq = wanted)) name));
-END $$;
-
 -- Each name goes with the seq at its place.
 CREATE OR REPLACE FUNCTION forget_mentions(_room bigint, _names text[], _seqs bigint[]) RETURNS void LANGUAGE plpgsql AS $$
 BEGIN
   DELETE FROM mentions WHERE ctid = ANY (ARRAY(
-    SELECT coalesce(${mentionRow("false")}, ${mentionRow("true")}) FROM unnest(_names, _seqs) given (name, wanted)));
+    SELECT (SELECT ctid FROM mentions WHERE (room_id, member, seq) = (_room, name, wanted))
+    FROM unnest(_names, _seqs) given (name, wanted)));
 END $$;
 
 -- Removes the traces of those members of whom the room holds nothing. The caller has updated the room's row, which
@@ -94,13 +81,15 @@ type Page = Seq & { name: string; count: number };
 const PAGE = { seq: "bigint", name: "text", count: "bigint" } as const;
 
 export const TRACE_QUESTIONS = {
+  /** It passes over deleted messages. To mark their mentions would make one delete rewrite those of all its edits. */
   mentions: question<Page, Mention[] | null>(
     "read_mentions",
     PAGE,
     "json",
     `(SELECT json_agg(page) FROM (
-      SELECT seq, silent, replaces_seq AS "replacesSeq" FROM mentions
-      WHERE (room_id, member, alerts) = (r.id, q.name, true) AND seq > greatest(q.seq, r.first_seq - 1)
+      SELECT seq, silent, replaces_seq AS "replacesSeq" FROM mentions m
+      WHERE room_id = r.id AND member = q.name AND seq > greatest(q.seq, r.first_seq - 1) AND NOT own
+        AND (r.deleted_count = 0 OR (SELECT true FROM deletions WHERE room_id = r.id AND seq = m.seq) IS NULL)
       ORDER BY seq LIMIT q.count) page)`,
     256,
   ),

@@ -41,8 +41,8 @@ const STORE_CONTENTS = `
     FROM unnest(_message_ats, _seqs, _parents, _reacted) m (at, seq, parent, target) WHERE parent > 0 OR target > 0;
   END IF;
   IF _mentions IS NOT NULL THEN
-    INSERT INTO mentions (room_id, member, alerts, seq, silent, replaces_seq)
-    SELECT _ids[at], member, member <> sender, seq, silent <> 0, coalesce(replaced, 0)
+    INSERT INTO mentions (room_id, member, own, seq, silent, replaces_seq)
+    SELECT _ids[at], member, member = sender, seq, silent <> 0, coalesce(replaced, 0)
     FROM unnest(_message_ats, _seqs, _senders, _silent, _replaced, _mentions) m (at, seq, sender, silent, replaced, names),
       unnest(string_to_array(names, '${NAME_SEPARATOR}')) member
     WHERE _ids[at] <> 0;
