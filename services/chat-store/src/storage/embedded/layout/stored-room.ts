@@ -117,13 +117,6 @@ export class StoredRoom implements RoomView {
     return this.#roomLinks().mentions(member, afterSeq, limit).catch(this.#failed);
   }
 
-  async sentBy(sender: string, fromSeq: number, toSeq: number, bytesMax: number): Promise<boolean[]> {
-    const rows = await this.#read(fromSeq, toSeq, bytesMax).catch(this.#failed);
-    const name = Buffer.from(sender);
-    // Only the rows that hold the name's bytes somewhere are decoded.
-    return rows.map((row) => row.includes(name) && decodeRow(row).sender === sender);
-  }
-
   mayHoldKey(key: string): boolean {
     return hasStandIns(this.#state) || this.#keys.mayHold(key);
   }
