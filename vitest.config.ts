@@ -7,9 +7,11 @@ const SLOW = [
   "test/{broker,cluster,compact,migrate,restore}/**/*.test.ts",
   "test/backup/{bad-folders,interruptions,limits,serving,while-erasing}.test.ts",
   "test/board/{broker-versions,expiry,faults,intake,memory,record,replaced-buckets,replicas,rivals}.test.ts",
-  "test/chat/{damage,disk-faults,durability,lost-writes,neighbours,slow-callers}.test.ts",
+  "test/chat/{damage,disk-faults,durability,lost-writes,neighbours,signals,slow-callers}.test.ts",
   "test/store/{compaction-space,full-disk,halts,other-systems}.test.ts",
   "test/client/{cancelling,signal-flood}.test.ts",
+  "test/package/messenger-page.test.ts",
+  "test/storage/postgres-work.test.ts",
   "test/feed/{forgetting,lost-history,poison,positions,restarts,restore,round-trips,workers}.test.ts",
 ];
 

@@ -4,7 +4,7 @@ import { checkName } from "../rules/checks.js";
 import { type Caller, mayRead, notAMember } from "../rules/membership.js";
 import type { Cursor } from "../rules/room.js";
 import type { HistoryPage, HistoryRange, RoomView } from "../storage/room-view.js";
-import { editedOriginal, unlessHidden } from "../wire/hidden-edits.js";
+import { earlierSubject, unlessHidden } from "../wire/hidden-subjects.js";
 import { historyPage } from "./history-page.js";
 
 /** The caller's cursor, if it has one. Refuses one who may not read the room. */
@@ -23,7 +23,7 @@ export async function asMemberCursor(
   return readerCursor(room, { member: checkName("as_member", asMember), mustBeIn: true });
 }
 
-/** As `historyPage`, for a range past `hiddenSeq`. The edits of hidden messages count as deleted. */
+/** As `historyPage`, for a range past `hiddenSeq`. The edits of and reactions to hidden messages count as deleted. */
 export async function visiblePage(
   room: RoomView,
   whole: HistoryRange,
@@ -34,7 +34,7 @@ export async function visiblePage(
     const page = await historyPage(room, range, bytesMax);
     if (hiddenSeq === 0) return page;
     const messages = range.skipDeleted
-      ? page.messages.filter((message) => editedOriginal(message) > hiddenSeq)
+      ? page.messages.filter((message) => earlierSubject(message) > hiddenSeq)
       : page.messages.map((message) => unlessHidden(message, hiddenSeq));
     const last = page.messages.at(-1);
     // An empty page would give the caller no seq to go on from.

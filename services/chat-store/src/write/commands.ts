@@ -14,19 +14,28 @@ import {
   type Receipt,
   type Update,
 } from "../rules/requests.js";
-import { type Cursor, type RoomState, scopedKey } from "../rules/room.js";
+import { type ChatMessage, type Cursor, type RoomState, scopedKey } from "../rules/room.js";
 import { unlessDamaged } from "../storage/damage.js";
 import type { RoomView } from "../storage/room-view.js";
 
+const MENTION_BYTES = 128;
+
 /** A write to one room: first load what the rules must know, then decide without waiting. */
 export interface Command<Result = unknown, Fact = unknown> {
-  /** The size of the body that it holds, if any. */
-  readonly bodyBytes?: number;
+  /** The `weightOf` the message that it holds, if any. */
+  readonly weight?: number;
   /** It shares its commit with no other command. */
   readonly alone?: true;
   /** If `hasty`, it need not look up what the commit checks anyway. */
   load?(room: RoomView, hasty: boolean): Promise<Fact | undefined> | undefined;
   decide(draft: RoomDraft, fact: Fact | undefined): Result;
+}
+
+/** A message's body and mentions, counted as bytes. Each mention costs a flush an entry of an index. */
+export function weightOf({ body, mentions }: Pick<ChatMessage, "body" | "mentions">): number {
+  let bytes = body.length;
+  for (const member of mentions) bytes += MENTION_BYTES + member.length;
+  return bytes;
 }
 
 export class AppendCommand implements Command<Appended, AppendFacts> {
@@ -39,8 +48,8 @@ export class AppendCommand implements Command<Appended, AppendFacts> {
     this.key = append.key && scopedKey(append);
   }
 
-  get bodyBytes(): number {
-    return this.#append.body.length;
+  get weight(): number {
+    return weightOf(this.#append);
   }
 
   load(room: RoomView, hasty: boolean): Promise<AppendFacts> | undefined {

@@ -8,7 +8,7 @@ import type { RoomChange } from "../rules/room.js";
 import { Batcher } from "../storage/batcher.js";
 import type { ChatStorage, Outcome, RoomCheck } from "../storage/storage.js";
 import { warnIfFilling } from "./budget-warning.js";
-import type { AppendCommand, Command } from "./commands.js";
+import { type AppendCommand, type Command, weightOf } from "./commands.js";
 import type { CommitTools } from "./commit-batch.js";
 import { commitBatch } from "./commit-batch.js";
 import type { RetryOrder } from "./retry-order.js";
@@ -77,7 +77,7 @@ export class Writer {
    * calls_max.
    */
   async run<Result>(room: string, command: Command<Result>): Promise<Result> {
-    if (this.full && command.bodyBytes !== undefined) {
+    if (this.full && command.weight !== undefined) {
       throw limitReached(
         "pending_bytes_max",
         this.#conf.pending_bytes_max,
@@ -115,7 +115,7 @@ export class Writer {
     key: string,
     settle: Waiting["settle"],
   ): void {
-    const waiting = { command, retryOrder, key, settle, bytes: COMMAND_BYTES + (command.bodyBytes ?? 0) };
+    const waiting = { command, retryOrder, key, settle, bytes: COMMAND_BYTES + (command.weight ?? 0) };
     this.#pendingBytes += waiting.bytes;
     const queue = this.#queues.get(room) ?? this.#newQueue(room);
     queue.waiting.push(waiting);
@@ -191,5 +191,5 @@ export class Writer {
 function bytesOf(write: RoomChange | RoomCheck): number {
   if (!("messages" in write)) return ROOM_BYTES;
   const others = ROOM_BYTES + write.cursors.length * COMMAND_BYTES;
-  return write.messages.reduce((sum, { body }) => sum + COMMAND_BYTES + body.length, others);
+  return write.messages.reduce((sum, message) => sum + COMMAND_BYTES + weightOf(message), others);
 }

@@ -1,7 +1,7 @@
 import { BinaryReader } from "@bufbuild/protobuf/wire";
 import { SubscribeInboxResponseSchema } from "@postroom/contracts/chat";
 import { Frame } from "@postroom/server/rpc/frame";
-import { editedOriginal, unlessHidden } from "../../wire/hidden-edits.js";
+import { earlierSubject, unlessHidden } from "../../wire/hidden-subjects.js";
 import { frameOfMessages } from "../../wire/message-frame.js";
 import type { LeftNotice } from "../../write/departures.js";
 import { bytesField } from "../engine/message-frames.js";
@@ -43,7 +43,7 @@ export function leftFrame(notice: LeftNotice): Frame {
 function withoutHidden(room: string, frame: Frame, hiddenSeq: number): Frame {
   const oldest =
     oldestOriginals.get(frame) ??
-    messagesOf(frame).reduce((least, message) => Math.min(least, editedOriginal(message)), Infinity);
+    messagesOf(frame).reduce((least, message) => Math.min(least, earlierSubject(message)), Infinity);
   oldestOriginals.set(frame, oldest);
   if (oldest > hiddenSeq) return frame;
   const shown = messagesOf(frame).map((message) => unlessHidden(message, hiddenSeq));
