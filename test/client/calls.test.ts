@@ -23,7 +23,18 @@ test("rooms, members and history come back as plain numbers and bytes, across pa
   expect(await chat.deleteMessage({ room: "r", seq: 5 })).toEqual({ alreadyDeleted: false });
   expect(await chat.ack({ room: "r", member: "x", readSeq: 2 })).toEqual({
     advanced: true,
-    cursor: { room: "r", member: "x", deliveredSeq: 2, readSeq: 2, unread: 2, badge: 2, joined: true },
+    cursor: {
+      room: "r",
+      member: "x",
+      deliveredSeq: 2,
+      readSeq: 2,
+      unread: 2,
+      badge: 2,
+      joined: true,
+      mentionCount: 0,
+      muted: false,
+      metadata: Buffer.alloc(0),
+    },
   });
   expect((await all(chat.listMembers({ room: "r" }))).map(({ member }) => member)).toEqual(["x", "z"]);
   expect(await all(chat.listInbox({ member: "z" }))).toMatchObject([{ room: "r", unread: 4 }]);
