@@ -15,6 +15,8 @@ const namedDevice = fc.constantFrom("phone", "lap.top", "📺");
 const device = fc.oneof(fc.constant(""), namedDevice);
 const seq = fc.nat(40);
 const back = weighted([12, fc.nat(4)], [3, fc.nat(30)], [1, fc.constant(-1)]);
+/** An apt call passes over the targets and members that would only be refused. */
+const apt = fc.constantFrom(true, true, false);
 const dryRun = fc.constantFrom(false, false, true);
 const metadata = bytes("", "Title", "\0");
 
@@ -30,7 +32,7 @@ const content = {
   ),
   expectedHead: rarely(seq, undefined),
 };
-const linked = (fields, more) => fc.record({ ...content, ...more, fields: fc.constant(fields), back });
+const linked = (fields, more) => fc.record({ ...content, ...more, fields: fc.constant(fields), back, apt });
 const reaction = linked(["reactsToSeq"], {
   body: weighted([12, bytes("👍", "👍", "+", "\0")], [1, bytes("", "12345")]),
   mentions: weighted([30, fc.constant([])], [1, fc.constant([MEMBERS[1]])]),
@@ -51,6 +53,7 @@ const page = {
   beforeSeq: fc.oneof(fc.constant(0), seq),
   limit: fc.integer({ min: 1, max: 9 }),
   newestFirst: fc.boolean(),
+  apt,
 };
 
 const step = (weight, rpc, fields = {}) => [
@@ -77,7 +80,7 @@ export const steps = fc.array(
       prefix: fc.constantFrom("", "", "1/", "2/a"),
     }),
     step(8, "getBadges", { members: fc.array(member, { minLength: 1, maxLength: 4 }) }),
-    step(2, "closeRoom"),
+    step(1, "closeRoom"),
     step(8, "reopenRoom"),
     step(36, "append", { append }),
     step(16, "appendStream", { appends: fc.array(append, { maxLength: 8 }) }),
@@ -90,6 +93,7 @@ export const steps = fc.array(
     step(12, "joinRoom", { member, fromNow: fc.boolean() }),
     step(3, "leaveRoom", { member }),
     step(8, "updateMember", {
+      apt,
       member,
       muted: maybe(fc.boolean()),
       metadata: maybe(bytes("", "mod", "too long")),
@@ -98,8 +102,9 @@ export const steps = fc.array(
     step(12, "deleteMessage", { back }),
     step(10, "fetch", { ...page, sinceSeq: maybe(seq), untilSeq: maybe(seq) }),
     step(3, "fetch", { ...page, skipDeleted: fc.constant(false), asMember: member }),
-    step(12, "fetch", { ...page, timeline: fc.constant(true), asMember: maybe(member) }),
-    step(10, "fetch", { ...page, timeline: fc.boolean(), back, asMember: maybe(member) }),
+    step(8, "fetch", { ...page, timeline: fc.constant(true), asMember: maybe(member) }),
+    step(6, "fetch", { ...page, timeline: fc.boolean(), back, asMember: maybe(member) }),
+    step(5, "readAll", { asMember: maybe(member), apt }),
     step(10, "subscribe", { member, device }),
     step(3, "forgetDevice", { member, device: namedDevice }),
     step(5, "eraseMessages", {

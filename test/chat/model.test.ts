@@ -89,9 +89,29 @@ async function reactAgain(chat, room, model, { back, body, takeBack }) {
   await expectAppend(chat, room, model, { ...reaction, body: earlier.body });
 }
 
-async function play(running, rooms, { rpc, room, request }) {
+/** Reads the first page of the timeline, and the thread of each message that has or is a reply. */
+async function readAll(chat, room, model, { asMember }) {
+  const seqs = model.messages.flatMap(({ seq, parentSeq }) => (parentSeq ? [parentSeq, seq] : []));
+  const whole = { afterSeq: 0, beforeSeq: 0, sinceMs: 0, untilMs: 0, limit: 9, timeline: true, asMember };
+  const pages = [...new Set([0, ...seqs])].map(async (parentSeq) => {
+    const fields = { ...whole, parentSeq };
+    expectAnswer(await answerOf(chat.fetch({ room, ...fields })), model.fetch(fields));
+  });
+  await Promise.all(pages);
+}
+
+/** An apt request names a member of the room, if that has any. */
+function withAptMember(request, model) {
+  const field = request.member ? "member" : "asMember";
+  if (!request.apt || !request[field] || model?.cursors.get(request[field])?.joined) return request;
+  const [member = request[field]] = [...(model?.cursors ?? [])].find(([, { joined }]) => joined) ?? [];
+  return { ...request, [field]: member };
+}
+
+async function play(running, rooms, { rpc, room, request: asked }) {
   const { service, chat, devices, destroyed } = running;
   const model = rooms.get(room);
+  const request = withAptMember(asked, model);
   if (rpc === "restart") {
     await service.restart(request.signal);
   } else if (rpc === "openRoom") {
@@ -126,6 +146,8 @@ async function play(running, rooms, { rpc, room, request }) {
   } else if (rpc === "retry") {
     const first = model?.messages.findLast(({ seq, key }) => key && seq <= seqAt(model, request.back));
     if (first?.request) await expectAppend(chat, room, model, first.request);
+  } else if (rpc === "readAll") {
+    if (model) await readAll(chat, room, model, request);
   } else if (rpc === "reactAgain") {
     if (model) await reactAgain(chat, room, model, request);
   } else if (rpc === "atOnce") {
