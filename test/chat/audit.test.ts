@@ -1,5 +1,6 @@
 import { auditRoom } from "@postroom/chat-store/audit/audit-room";
-import { countMessage, emptyRoom } from "@postroom/chat-store/rules/room";
+import { countMessage } from "@postroom/chat-store/rules/room";
+import { emptyRoom } from "@postroom/chat-store/rules/room-state";
 import { describe, expect } from "vitest";
 import { folderStore, withStorage } from "../migrate/support.js";
 import { range } from "../support/range.js";

@@ -1,5 +1,5 @@
 import { digestOf } from "@postroom/chat-store/migrate/room-pages";
-import { emptyRoom } from "@postroom/chat-store/rules/room";
+import { emptyRoom } from "@postroom/chat-store/rules/room-state";
 import { expect } from "vitest";
 import { addConversation, conversationOf, RETENTION_MS } from "../backup/conversations.js";
 import { appendAll, message } from "../chat/support.js";

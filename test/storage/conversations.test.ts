@@ -1,5 +1,6 @@
 import { asErased } from "@postroom/chat-store/rules/erasure";
-import { countMessage, emptyRoom, successor } from "@postroom/chat-store/rules/room";
+import { countMessage } from "@postroom/chat-store/rules/room";
+import { emptyRoom, successor } from "@postroom/chat-store/rules/room-state";
 import { isRefusal } from "@postroom/shared/refusal";
 import { expect } from "vitest";
 import { Random } from "../cluster/fault/random.js";

@@ -1,4 +1,4 @@
-import { successor } from "@postroom/chat-store/rules/room";
+import { successor } from "@postroom/chat-store/rules/room-state";
 import { OpenRooms } from "@postroom/chat-store/storage/embedded/open-rooms";
 import * as commands from "@postroom/chat-store/write/commands";
 import { eraseCursor, trim } from "@postroom/chat-store/write/erasing-commands";

@@ -1,7 +1,8 @@
 import { inParallel } from "@postroom/shared/in-parallel";
 import { isRefusal, Refusal } from "@postroom/shared/refusal";
 import { quote } from "@postroom/shared/text";
-import type { RoomActivity, RoomState } from "../rules/room.js";
+import type { RoomActivity } from "../rules/room.js";
+import type { RoomState } from "../rules/room-state.js";
 import type { Job } from "../storage/compactor.js";
 import { isHidden } from "../storage/hidden-name.js";
 import type { ChatStorage } from "../storage/storage.js";

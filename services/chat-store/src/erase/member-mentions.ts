@@ -1,5 +1,6 @@
 import * as rules from "../rules/erasure.js";
-import { type RoomState, roomNotFound } from "../rules/room.js";
+import { roomNotFound } from "../rules/room.js";
+import type { RoomState } from "../rules/room-state.js";
 import type { Command } from "../write/commands.js";
 
 /** Erases a member's name from the mentions of messages in one incarnation of a room, unless they are gone already. */

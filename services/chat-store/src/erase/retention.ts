@@ -11,7 +11,7 @@ import type { ChatConf } from "../conf.js";
 import { liveRoom } from "../read/existing-room.js";
 import { firstSeqSince } from "../read/seek.js";
 import { retentionOf, withSlack } from "../rules/retention.js";
-import type { RoomState } from "../rules/room.js";
+import type { RoomState } from "../rules/room-state.js";
 import type { ChatStorage } from "../storage/storage.js";
 import type { Amount } from "../write/erasing-commands.js";
 import { raiseOldest, underRetention } from "../write/retention-commands.js";

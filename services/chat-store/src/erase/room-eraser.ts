@@ -6,7 +6,7 @@ import { liveRoom } from "../read/existing-room.js";
 import { intactMessages } from "../read/intact-messages.js";
 import { editsAfter, reactionsAfter } from "../read/links.js";
 import { checkWithinHead, storedBytes } from "../rules/checks.js";
-import type { RoomState } from "../rules/room.js";
+import type { RoomState } from "../rules/room-state.js";
 import { rereading, unlessOutdated } from "../storage/outdated-view.js";
 import type { RoomView } from "../storage/room-view.js";
 import type { ChatStorage } from "../storage/storage.js";

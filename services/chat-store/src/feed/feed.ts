@@ -5,7 +5,7 @@ import { isRefusal, limitReached } from "@postroom/shared/refusal";
 import { messageOf } from "@postroom/shared/text";
 import type { ChatConf } from "../conf.js";
 import type { Hub } from "../delivery/hub.js";
-import type { RoomState } from "../rules/room.js";
+import type { RoomState } from "../rules/room-state.js";
 import { sharedRuns } from "../storage/batcher.js";
 import type { ChatStorage } from "../storage/storage.js";
 import type { Records } from "../write/records.js";

@@ -1,5 +1,6 @@
 import { createHash } from "node:crypto";
-import { countMessage, emptyRoom, type RoomChange, type RoomState } from "../rules/room.js";
+import { countMessage, type RoomChange } from "../rules/room.js";
+import { emptyRoom, type RoomState } from "../rules/room-state.js";
 import type { RoomView, TombstonePlace } from "../storage/room-view.js";
 
 const PAGE_ITEMS_MAX = 2048;

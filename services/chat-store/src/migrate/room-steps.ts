@@ -1,6 +1,7 @@
 import { cursorBytes, mentionBytes, sumOf } from "../read/weights.js";
 import { isErased } from "../rules/erasure.js";
-import type { ChatMessage, EditList, RoomChange, RoomState, TrimmedKey } from "../rules/room.js";
+import type { ChatMessage, EditList, RoomChange, TrimmedKey } from "../rules/room.js";
+import type { RoomState } from "../rules/room-state.js";
 import type { RoomView } from "../storage/room-view.js";
 import { pagesOf, type RoomDigest, type RoomPage } from "./room-pages.js";
 

@@ -1,4 +1,5 @@
-import { type RoomState, roomNotFound } from "../rules/room.js";
+import { roomNotFound } from "../rules/room.js";
+import type { RoomState } from "../rules/room-state.js";
 import type { RoomView } from "../storage/room-view.js";
 import type { ChatStorage } from "../storage/storage.js";
 

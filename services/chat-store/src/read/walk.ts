@@ -2,13 +2,8 @@ import type { Call } from "@postroom/server/rpc/handlers";
 import { Refusal } from "@postroom/shared/refusal";
 import { quote } from "@postroom/shared/text";
 import type { ChatConf } from "../conf.js";
-import {
-  type ChatMessage,
-  type Cursor,
-  type RoomState,
-  roomNotFound,
-  type Tombstone,
-} from "../rules/room.js";
+import { type ChatMessage, type Cursor, roomNotFound, type Tombstone } from "../rules/room.js";
+import type { RoomState } from "../rules/room-state.js";
 import { OutdatedView } from "../storage/outdated-view.js";
 import type { RoomView, TombstonePlace } from "../storage/room-view.js";
 import type { ChatStorage } from "../storage/storage.js";

@@ -11,7 +11,7 @@ import { checkName } from "../rules/checks.js";
 import { roomWasDestroyed } from "../rules/erasure.js";
 import { subjectOf } from "../rules/links.js";
 import { isHidden, mayRead } from "../rules/membership.js";
-import type { RoomState } from "../rules/room.js";
+import type { RoomState } from "../rules/room-state.js";
 import type { RoomView } from "../storage/room-view.js";
 import type { ChatStorage } from "../storage/storage.js";
 

@@ -1,7 +1,8 @@
 import { invalidField, limitReached, Refusal } from "@postroom/shared/refusal";
 import { quote } from "@postroom/shared/text";
 import type { ChatConf } from "../conf.js";
-import type { ChatMessage, RoomState } from "./room.js";
+import type { ChatMessage } from "./room.js";
+import type { RoomState } from "./room-state.js";
 
 /** The kinds that a message may have. The contract fixes this range. */
 const KINDS = { first: 1, last: 6 } as const;

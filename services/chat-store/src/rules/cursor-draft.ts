@@ -12,7 +12,8 @@ import {
   wasLetIn,
 } from "./membership.js";
 import type { MemberUpdate, Receipt } from "./requests.js";
-import type { Cursor, NextState, RoomState } from "./room.js";
+import type { Cursor } from "./room.js";
+import type { NextState, RoomState } from "./room-state.js";
 
 /** The counters of the room that is being drafted. */
 export interface Counters {

@@ -1,7 +1,7 @@
 import { expect, test } from "vitest";
 import { RoomDraft } from "./draft.js";
 import { NO_LINKS } from "./links.js";
-import { emptyRoom } from "./room.js";
+import { emptyRoom } from "./room-state.js";
 
 const limits = {
   room_bytes_cliff: 4,

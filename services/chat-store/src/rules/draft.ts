@@ -21,16 +21,14 @@ import {
   type ChatMessage,
   type Cursor,
   countMessage,
-  type NextState,
   type RoomChange,
-  type RoomState,
   roomClosed,
   roomExists,
   roomNotFound,
   scopedKey,
-  successor,
   type Tombstone,
 } from "./room.js";
+import { type NextState, type RoomState, successor } from "./room-state.js";
 
 /**
  * The rules of a room. Commands are decided one after another, each seeing those before it, and add up

@@ -4,13 +4,12 @@ import { quote } from "@postroom/shared/text";
 import {
   type ChatMessage,
   type Cursor,
-  emptyRoom,
   NO_MENTIONS,
   type RoomChange,
-  type RoomState,
   scopedKey,
   type Tombstone,
 } from "./room.js";
+import { emptyRoom, type RoomState } from "./room-state.js";
 
 /** A message that is about to be erased. */
 export interface Erasable {

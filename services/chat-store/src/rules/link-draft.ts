@@ -1,7 +1,8 @@
 import { invalidField, limitReached, Refusal } from "@postroom/shared/refusal";
 import { type Content, checkWithinHead, type Limits } from "./checks.js";
 import { bodyKey, type LinkFacts, linkedSeq, linkField, type Target, withEdit } from "./links.js";
-import type { ChatMessage, EditList, RoomState } from "./room.js";
+import type { ChatMessage, EditList } from "./room.js";
+import type { RoomState } from "./room-state.js";
 
 /** What the commands of a draft have done so far. */
 export interface Drafted {

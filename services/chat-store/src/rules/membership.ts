@@ -1,7 +1,8 @@
 import { Refusal } from "@postroom/shared/refusal";
 import { quote } from "@postroom/shared/text";
 import { checkName } from "./checks.js";
-import { type Cursor, emptyCursor, type RoomState } from "./room.js";
+import { type Cursor, emptyCursor } from "./room.js";
+import type { RoomState } from "./room-state.js";
 
 export interface Joining {
   readonly member: string;

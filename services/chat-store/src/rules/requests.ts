@@ -5,7 +5,8 @@ import type { Device } from "./devices.js";
 import { isErased } from "./erasure.js";
 import { type LinkFacts, linkedSeq, linkField, linksTo, type Target } from "./links.js";
 import type { Caller } from "./membership.js";
-import type { ChatMessage, Cursor, RoomState } from "./room.js";
+import type { ChatMessage, Cursor } from "./room.js";
+import type { RoomState } from "./room-state.js";
 
 export interface Opening {
   /** Distinct. */

@@ -1,4 +1,5 @@
-import type { RoomChange, RoomState } from "./room.js";
+import type { RoomChange } from "./room.js";
+import type { RoomState } from "./room-state.js";
 
 const SLACK_SHARE = 1 / 100;
 

@@ -2,7 +2,7 @@ import { hash } from "node:crypto";
 import type { Host } from "@postroom/server/service";
 import { Refusal } from "@postroom/shared/refusal";
 import type { ChatConf } from "../conf.js";
-import type { RoomState } from "../rules/room.js";
+import type { RoomState } from "../rules/room-state.js";
 import { Batcher } from "../storage/batcher.js";
 import type { Connections } from "../storage/postgres/connection.js";
 import { unavailable } from "../storage/postgres/link.js";

@@ -2,7 +2,7 @@ import { SubscribeResponseSchema } from "@postroom/contracts/chat";
 import { Frame } from "@postroom/server/rpc/frame";
 import type { Draft } from "@postroom/server/rpc/handlers";
 import { bytesField } from "../delivery/engine/message-frames.js";
-import type { RoomState } from "../rules/room.js";
+import type { RoomState } from "../rules/room-state.js";
 import { frameOfMessages } from "../wire/message-frame.js";
 import type { Signal } from "./signal.js";
 import { bytesOfSignal, type SignalMemory } from "./signal-memory.js";

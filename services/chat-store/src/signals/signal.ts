@@ -1,4 +1,4 @@
-import type { RoomState } from "../rules/room.js";
+import type { RoomState } from "../rules/room-state.js";
 
 /** A signal on its way. The counters are its room's, as they were when the sender was checked. */
 export interface Signal extends Pick<RoomState, "incarnation" | "version" | "headSeq" | "membershipChanges"> {

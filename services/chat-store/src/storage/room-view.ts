@@ -1,13 +1,6 @@
 import type { ReactionCount } from "../rules/links.js";
-import type {
-  ChatMessage,
-  Cursor,
-  EditList,
-  Links,
-  RoomState,
-  Tombstone,
-  TrimmedKey,
-} from "../rules/room.js";
+import type { ChatMessage, Cursor, EditList, Links, Tombstone, TrimmedKey } from "../rules/room.js";
+import type { RoomState } from "../rules/room-state.js";
 
 export type TombstonePlace = Pick<Tombstone, "headSeq" | "index">;
 

@@ -1,5 +1,6 @@
 import type { Refusal } from "@postroom/shared/refusal";
-import type { Cursor, RoomActivity, RoomChange, RoomState } from "../rules/room.js";
+import type { Cursor, RoomActivity, RoomChange } from "../rules/room.js";
+import type { RoomState } from "../rules/room-state.js";
 import type { ChangeLog } from "./change-log.js";
 import type { Compactor } from "./compactor.js";
 import type { Rank } from "./rank.js";

@@ -9,14 +9,12 @@ import {
   type Cursor,
   countMessage,
   type EditList,
-  emptyRoom,
-  type NextState,
   type RoomChange,
-  type RoomState,
   scopedKey,
   type Tombstone,
   type TrimmedKey,
 } from "../rules/room.js";
+import { emptyRoom, type NextState, type RoomState } from "../rules/room-state.js";
 import {
   BadEarlierLine,
   type Fact,

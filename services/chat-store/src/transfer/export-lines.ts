@@ -1,7 +1,8 @@
 import type { RoomWalk } from "../read/walk.js";
 import { cursorBytes, fitting, mentionBytes } from "../read/weights.js";
 import { isErased } from "../rules/erasure.js";
-import type { ChatMessage, RoomState } from "../rules/room.js";
+import type { ChatMessage } from "../rules/room.js";
+import type { RoomState } from "../rules/room-state.js";
 import { unlessDamaged } from "../storage/damage.js";
 import { OutdatedView } from "../storage/outdated-view.js";
 import type { RoomView, TombstonePlace } from "../storage/room-view.js";

@@ -3,7 +3,8 @@ import { limitReached, type Refusal } from "@postroom/shared/refusal";
 import { quote } from "@postroom/shared/text";
 import type { ChatConf } from "../conf.js";
 import { checkName } from "../rules/checks.js";
-import type { Cursor, RoomState } from "../rules/room.js";
+import type { Cursor } from "../rules/room.js";
+import type { RoomState } from "../rules/room-state.js";
 import { BadEarlierLine, checkWithinFile, type Given, type MemberFact, type MemberMark } from "./lines.js";
 
 export type MemberLimits = Pick<

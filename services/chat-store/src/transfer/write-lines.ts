@@ -1,4 +1,5 @@
-import type { ChatMessage, Cursor, RoomState, Tombstone, TrimmedKey } from "../rules/room.js";
+import type { ChatMessage, Cursor, Tombstone, TrimmedKey } from "../rules/room.js";
+import type { RoomState } from "../rules/room-state.js";
 import { PLANE_VERSION, TOTALS, type Total } from "./lines.js";
 
 /** Metadata is cut into lines of this many bytes, so that only a row's line can be long. */

@@ -1,7 +1,7 @@
 import type { Logger } from "pino";
 import type { ChatConf } from "../conf.js";
 import { budgetsOf, percentUsed, storedBytes, storedCount } from "../rules/checks.js";
-import type { RoomState } from "../rules/room.js";
+import type { RoomState } from "../rules/room-state.js";
 
 /** Logs the write that takes a room past room_warn_percent. */
 export function warnIfFilling(

@@ -14,7 +14,8 @@ import {
   type Receipt,
   type Update,
 } from "../rules/requests.js";
-import { type ChatMessage, type Cursor, type RoomState, scopedKey } from "../rules/room.js";
+import { type ChatMessage, type Cursor, scopedKey } from "../rules/room.js";
+import type { RoomState } from "../rules/room-state.js";
 import { unlessDamaged } from "../storage/damage.js";
 import type { RoomView } from "../storage/room-view.js";
 

@@ -2,7 +2,7 @@ import pLimit from "p-limit";
 import type { ChatConf } from "../conf.js";
 import { deviceListOf, LISTS_AT_ONCE } from "../read/device-lists.js";
 import { type Device, deliveredTo } from "../rules/devices.js";
-import type { RoomState } from "../rules/room.js";
+import type { RoomState } from "../rules/room-state.js";
 import { unlessDamaged } from "../storage/damage.js";
 import { rereading } from "../storage/outdated-view.js";
 import type { StoredRecord } from "../storage/record-store.js";

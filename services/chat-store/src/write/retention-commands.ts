@@ -1,7 +1,8 @@
 import { Refusal } from "@postroom/shared/refusal";
 import { messageAt } from "../read/links.js";
 import { withOldest } from "../rules/retention.js";
-import type { RoomChange, RoomState } from "../rules/room.js";
+import type { RoomChange } from "../rules/room.js";
+import type { RoomState } from "../rules/room-state.js";
 import type { Command } from "./commands.js";
 
 /** Raises a room's `oldestMs` to the time of its first message. */

@@ -1,4 +1,4 @@
-import type { RoomState } from "../../rules/room.js";
+import type { RoomState } from "../../rules/room-state.js";
 
 /** How far a reader has got in one room. It holds numbers only, so erasure need not touch a stored one. */
 export interface Bookmark {

@@ -5,7 +5,7 @@ import type { Frame } from "@postroom/server/rpc/frame";
 import { LRUCache } from "lru-cache";
 import type { ChatConf } from "../../conf.js";
 import { intactMessages } from "../../read/intact-messages.js";
-import type { RoomState } from "../../rules/room.js";
+import type { RoomState } from "../../rules/room-state.js";
 import type { RoomView } from "../../storage/room-view.js";
 import { frameOfMessages, LENGTH_DELIMITED } from "../../wire/message-frame.js";
 

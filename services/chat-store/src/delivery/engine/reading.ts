@@ -1,6 +1,6 @@
 import { isRefusal, type Refusal } from "@postroom/shared/refusal";
 import { runsOf } from "@postroom/shared/runs";
-import { emptyRoom, type RoomState } from "../../rules/room.js";
+import { emptyRoom, type RoomState } from "../../rules/room-state.js";
 import { OutdatedView, rereading } from "../../storage/outdated-view.js";
 import type { RoomView } from "../../storage/room-view.js";
 import type { ChatStorage } from "../../storage/storage.js";

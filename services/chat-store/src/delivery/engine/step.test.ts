@@ -1,7 +1,7 @@
 import { create, fromBinary, toBinary } from "@bufbuild/protobuf";
 import { MessageSchema, SubscribeResponseSchema } from "@postroom/contracts/chat";
 import { expect, test } from "vitest";
-import { emptyRoom } from "../../rules/room.js";
+import { emptyRoom } from "../../rules/room-state.js";
 import { corrupt } from "../../storage/damage.js";
 import { atEndOf, hasMore, startingAfter } from "./bookmark.js";
 import { MessageFrames } from "./message-frames.js";

@@ -1,7 +1,8 @@
 import type { Deletion } from "@postroom/contracts/chat";
 import { isRefusal, type Refusal } from "@postroom/shared/refusal";
 import { linkedSeq } from "../../rules/links.js";
-import type { Links, RoomState } from "../../rules/room.js";
+import type { Links } from "../../rules/room.js";
+import type { RoomState } from "../../rules/room-state.js";
 import { unlessDamaged } from "../../storage/damage.js";
 import type { RoomView } from "../../storage/room-view.js";
 import { type Bookmark, lagOf, startingAfter } from "./bookmark.js";

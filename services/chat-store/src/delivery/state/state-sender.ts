@@ -1,5 +1,6 @@
 import type { Draft } from "@postroom/server/rpc/handlers";
-import { MUTE_MARK, type RoomState } from "../../rules/room.js";
+import { MUTE_MARK } from "../../rules/room.js";
+import type { RoomState } from "../../rules/room-state.js";
 import type { RoomView } from "../../storage/room-view.js";
 import type { Era } from "../era.js";
 import type { ChangeKey, CursorChange } from "./cursor-log.js";

@@ -1,7 +1,8 @@
 import { Frame } from "@postroom/server/rpc/frame";
 import type { Draft } from "@postroom/server/rpc/handlers";
 import { isRefusal, type Refusal } from "@postroom/shared/refusal";
-import { type Cursor, type RoomState, roomNotFound } from "../../rules/room.js";
+import { type Cursor, roomNotFound } from "../../rules/room.js";
+import type { RoomState } from "../../rules/room-state.js";
 import type { SignalQueue } from "../../signals/signal-queue.js";
 import type { RoomView } from "../../storage/room-view.js";
 import type { RoomNews } from "../../storage/storage.js";

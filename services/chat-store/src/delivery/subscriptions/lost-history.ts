@@ -1,6 +1,6 @@
 import { Refusal } from "@postroom/shared/refusal";
 import { quote } from "@postroom/shared/text";
-import type { RoomState } from "../../rules/room.js";
+import type { RoomState } from "../../rules/room-state.js";
 import { unlessDamaged } from "../../storage/damage.js";
 import type { RoomView } from "../../storage/room-view.js";
 import type { ChatStorage } from "../../storage/storage.js";

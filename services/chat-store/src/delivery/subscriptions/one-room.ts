@@ -1,6 +1,7 @@
 import { deliveredTo } from "../../rules/devices.js";
 import { type Caller, mayRead, notAMember } from "../../rules/membership.js";
-import type { Cursor, RoomState } from "../../rules/room.js";
+import type { Cursor } from "../../rules/room.js";
+import type { RoomState } from "../../rules/room-state.js";
 import type { RoomView } from "../../storage/room-view.js";
 import { type Bookmark, skipping, startingAfter } from "../engine/bookmark.js";
 import type { RoomSource, Subscriber } from "./subscription.js";

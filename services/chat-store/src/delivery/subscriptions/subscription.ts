@@ -3,7 +3,7 @@ import { Frame } from "@postroom/server/rpc/frame";
 import type { Call, Draft } from "@postroom/server/rpc/handlers";
 import type { Refusal } from "@postroom/shared/refusal";
 import type { Device } from "../../rules/devices.js";
-import type { RoomState } from "../../rules/room.js";
+import type { RoomState } from "../../rules/room-state.js";
 import type { Signal } from "../../signals/signal.js";
 import { SignalQueue } from "../../signals/signal-queue.js";
 import type { RoomNews } from "../../storage/storage.js";

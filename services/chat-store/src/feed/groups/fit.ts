@@ -1,5 +1,5 @@
 import { atEndOf, type Bookmark, isAheadOf, startingAfter } from "../../delivery/engine/bookmark.js";
-import type { RoomState } from "../../rules/room.js";
+import type { RoomState } from "../../rules/room-state.js";
 import type { Group } from "./group-list.js";
 
 export interface GroupBookmark extends Bookmark {

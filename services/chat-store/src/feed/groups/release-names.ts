@@ -1,4 +1,4 @@
-import type { RoomState } from "../../rules/room.js";
+import type { RoomState } from "../../rules/room-state.js";
 import type { FeedTools } from "../feed-tools.js";
 import { WorkerRecords } from "../positions/worker-records.js";
 import { Bookmarks } from "./bookmarks.js";

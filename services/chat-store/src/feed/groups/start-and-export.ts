@@ -2,7 +2,7 @@ import type { GroupRoom } from "@postroom/contracts/chat";
 import type { Call } from "@postroom/server/rpc/handlers";
 import { atEndOf } from "../../delivery/engine/bookmark.js";
 import { asDamage, ROOMS_AT_ONCE, stateOf } from "../../delivery/engine/reading.js";
-import type { RoomState } from "../../rules/room.js";
+import type { RoomState } from "../../rules/room-state.js";
 import { ChangeScan } from "../change-scan.js";
 import type { FeedTools } from "../feed-tools.js";
 import { raiseFloors } from "../leases/slot-record.js";

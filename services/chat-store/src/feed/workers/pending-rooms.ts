@@ -1,4 +1,4 @@
-import type { RoomState } from "../../rules/room.js";
+import type { RoomState } from "../../rules/room-state.js";
 import type { Point } from "../../storage/change-log.js";
 import type { ChatStorage, RoomNews } from "../../storage/storage.js";
 import { ChangeScan, type RoomVersions, SCAN_PAGE_ROOMS } from "../change-scan.js";

@@ -8,7 +8,7 @@ import { hasMore, knowsMoreThan } from "../../delivery/engine/bookmark.js";
 import { bytesField } from "../../delivery/engine/message-frames.js";
 import { asDamage, ROOMS_AT_ONCE, readOneWrite, readRoom, stateOf } from "../../delivery/engine/reading.js";
 import { bytesAhead, bytesOf, nextStep, readAhead, type Step } from "../../delivery/engine/step.js";
-import type { RoomState } from "../../rules/room.js";
+import type { RoomState } from "../../rules/room-state.js";
 import type { FeedTools } from "../feed-tools.js";
 import type { Bookmarks } from "../groups/bookmarks.js";
 import { type Fit, fit, type GroupBookmark, holdsNothing, isGone, startOf } from "../groups/fit.js";

@@ -1,4 +1,4 @@
-import type { RoomState } from "../../rules/room.js";
+import type { RoomState } from "../../rules/room-state.js";
 import { UnsavedKeys } from "./unsaved-keys.js";
 
 /** Rooms with a retention of their own sort by when their oldest message expires, and the others by its time. */

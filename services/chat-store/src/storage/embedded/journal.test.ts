@@ -2,7 +2,7 @@ import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect } from "vitest";
 import { test } from "../../../../../test/support/test.js";
-import { emptyRoom } from "../../rules/room.js";
+import { emptyRoom } from "../../rules/room-state.js";
 import { Journal } from "./journal.js";
 import { toCommit } from "./layout/commit.js";
 

@@ -1,4 +1,5 @@
-import { activityOf, type RoomState } from "../../rules/room.js";
+import { activityOf } from "../../rules/room.js";
+import type { RoomState } from "../../rules/room-state.js";
 import type { Rank } from "../rank.js";
 
 const AGE_CHARS = Number.MAX_SAFE_INTEGER.toString(36).length;

@@ -1,4 +1,4 @@
-import { type RoomState, withDefaults } from "../../rules/room.js";
+import { type RoomState, withDefaults } from "../../rules/room-state.js";
 import { unlessDamaged } from "../damage.js";
 import { hiddenName } from "../hidden-name.js";
 import type { Rank } from "../rank.js";

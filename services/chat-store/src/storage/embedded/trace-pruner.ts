@@ -1,5 +1,5 @@
 import { intactMessages } from "../../read/intact-messages.js";
-import type { RoomState } from "../../rules/room.js";
+import type { RoomState } from "../../rules/room-state.js";
 import type { Job } from "../compactor.js";
 import { unlessDamaged } from "../damage.js";
 import { rereading } from "../outdated-view.js";

@@ -6,11 +6,11 @@ import {
   type Cursor,
   type EditList,
   type Links,
-  type RoomState,
   scopedKey,
   type Tombstone,
   type TrimmedKey,
 } from "../../rules/room.js";
+import type { RoomState } from "../../rules/room-state.js";
 import { OutdatedView } from "../outdated-view.js";
 import type { HistoryPage, Mention, RoomView, TimelineRange, TombstonePlace } from "../room-view.js";
 import type { Span } from "../traces.js";

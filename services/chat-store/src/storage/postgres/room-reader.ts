@@ -1,6 +1,7 @@
 import type { Refusal } from "@postroom/shared/refusal";
 import { LRUCache } from "lru-cache";
-import type { RoomChange, RoomState } from "../../rules/room.js";
+import type { RoomChange } from "../../rules/room.js";
+import type { RoomState } from "../../rules/room-state.js";
 import { Batcher } from "../batcher.js";
 import { OutdatedView } from "../outdated-view.js";
 import { bigintArray, textArray } from "./arrays.js";

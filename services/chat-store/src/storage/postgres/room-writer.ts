@@ -1,12 +1,7 @@
 import { randomUUID } from "node:crypto";
 import type { ChatConf } from "../../conf.js";
-import {
-  changedMembers,
-  emptyRoom,
-  movedCursors,
-  type RoomChange,
-  type RoomState,
-} from "../../rules/room.js";
+import { changedMembers, movedCursors, type RoomChange } from "../../rules/room.js";
+import { emptyRoom, type RoomState } from "../../rules/room-state.js";
 import type { ObserveFlush } from "../flush-metrics.js";
 import type { Outcome, RoomCheck } from "../storage.js";
 import { bigintArray } from "./arrays.js";

@@ -1,6 +1,7 @@
 import { randomInt } from "node:crypto";
 import { importedAfter } from "../../rules/erasure.js";
-import { changedMembers, emptyRoom, type RoomChange } from "../../rules/room.js";
+import { changedMembers, type RoomChange } from "../../rules/room.js";
+import { emptyRoom } from "../../rules/room-state.js";
 import { Batcher } from "../batcher.js";
 import type { Outcome, StagedRoom } from "../storage.js";
 import { bigintArray } from "./arrays.js";

@@ -1,4 +1,4 @@
-import type { RoomState } from "../../../rules/room.js";
+import type { RoomState } from "../../../rules/room-state.js";
 import { LEAF_SEQS } from "./speaker-index.js";
 import type { Wanted } from "./speaker-search.js";
 import { speakerOf } from "./speakers.js";

@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { emptyRoom } from "../../../rules/room.js";
+import { emptyRoom } from "../../../rules/room-state.js";
 import { decodeBatch, encodeBatch } from "./batch.js";
 import { toCommit } from "./commit.js";
 

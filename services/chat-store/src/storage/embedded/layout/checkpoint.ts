@@ -1,5 +1,6 @@
 import type { Refusal } from "@postroom/shared/refusal";
-import type { Cursor, RoomState } from "../../../rules/room.js";
+import type { Cursor } from "../../../rules/room.js";
+import type { RoomState } from "../../../rules/room-state.js";
 import type { NewEntry } from "./table.js";
 
 /** What is kept beside a room's table. */

@@ -2,10 +2,10 @@ import {
   type ChangeDetails,
   type Cursor,
   type RoomChange,
-  type RoomState,
   scopedKey,
   type Tombstone,
 } from "../../../rules/room.js";
+import type { RoomState } from "../../../rules/room-state.js";
 import { encodeRow, type Row } from "./row.js";
 
 /** A RoomChange with its messages encoded. */

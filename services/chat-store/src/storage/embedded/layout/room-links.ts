@@ -1,5 +1,6 @@
 import { NO_LINKS, type ReactionCount } from "../../../rules/links.js";
-import type { Links, RoomState } from "../../../rules/room.js";
+import type { Links } from "../../../rules/room.js";
+import type { RoomState } from "../../../rules/room-state.js";
 import { OutdatedView } from "../../outdated-view.js";
 import type { HistoryPage, Mention, TimelineRange } from "../../room-view.js";
 import type { Commit } from "./commit.js";

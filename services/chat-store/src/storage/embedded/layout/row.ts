@@ -3,7 +3,8 @@ import { fromBinary } from "@bufbuild/protobuf";
 import { MessageSchema } from "@postroom/contracts/chat";
 import { fieldBytes, readVarint, varintBytes, writeTagged } from "@postroom/contracts/varint";
 import { asErased } from "../../../rules/erasure.js";
-import type { ChatMessage, Links, RoomState } from "../../../rules/room.js";
+import type { ChatMessage, Links } from "../../../rules/room.js";
+import type { RoomState } from "../../../rules/room-state.js";
 import { MESSAGE_TAG as TAG } from "../../../wire/message-frame.js";
 import { NOBODY, speakerOf } from "./speakers.js";
 

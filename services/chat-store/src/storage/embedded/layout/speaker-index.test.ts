@@ -4,7 +4,7 @@ import { firstSeqSince } from "../../../read/seek.js";
 import { RoomDraft } from "../../../rules/draft.js";
 import { eraseMessages, trim } from "../../../rules/erasure.js";
 import { NO_LINKS } from "../../../rules/links.js";
-import { emptyRoom } from "../../../rules/room.js";
+import { emptyRoom } from "../../../rules/room-state.js";
 import { toCommit } from "./commit.js";
 import { firstNotBefore } from "./sorted-map.js";
 import { speakerOf } from "./speakers.js";

@@ -1,5 +1,5 @@
 import pLimit, { type LimitFunction } from "p-limit";
-import type { RoomState } from "../../../rules/room.js";
+import type { RoomState } from "../../../rules/room-state.js";
 import { unlessDamaged } from "../../damage.js";
 import { decodeLeaf, encodeLeaf, merged, type Tally, tallyOf } from "./speakers.js";
 import { type NewEntry, seal, sortable, type Table, unseal } from "./table.js";

@@ -6,10 +6,10 @@ import {
   type EditList,
   emptyCursor,
   type Links,
-  type RoomState,
   type Tombstone,
   type TrimmedKey,
 } from "../../../rules/room.js";
+import type { RoomState } from "../../../rules/room-state.js";
 import { OutdatedView } from "../../outdated-view.js";
 import type { HistoryPage, Mention, RoomView, TimelineRange, TombstonePlace } from "../../room-view.js";
 import { Badges } from "./badges.js";

@@ -1,5 +1,5 @@
 import { readVarint } from "@postroom/contracts/varint";
-import { withDefaults } from "../../../rules/room.js";
+import { withDefaults } from "../../../rules/room-state.js";
 import type { Summary } from "./summary.js";
 
 /**

@@ -1,5 +1,5 @@
 import { readVarint, writeVarint } from "@postroom/contracts/varint";
-import { emptyRoom, type RoomState } from "../../../rules/room.js";
+import { emptyRoom, type RoomState } from "../../../rules/room-state.js";
 import type { Commit } from "./commit.js";
 
 /** All of a commit but its rows, of which it has the count and the size. */

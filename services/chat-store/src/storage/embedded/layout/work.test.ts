@@ -1,7 +1,7 @@
 import { compareText } from "@postroom/shared/text";
 import { describe, expect, test, vi } from "vitest";
 import { range } from "../../../../../../test/support/range.js";
-import { emptyRoom } from "../../../rules/room.js";
+import { emptyRoom } from "../../../rules/room-state.js";
 import { StoredRoom } from "./stored-room.js";
 
 vi.mock("@postroom/shared/text", async (original) => {

@@ -1,4 +1,4 @@
-import { emptyRoom, type RoomState } from "../../../rules/room.js";
+import { emptyRoom, type RoomState } from "../../../rules/room-state.js";
 
 /** Each of a room's counters is a column of `rooms`. They travel as an array of numbers, in this order. */
 export const COUNTERS = Object.entries(emptyRoom(0)).map(([field, empty]) => ({
