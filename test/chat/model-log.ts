@@ -83,7 +83,9 @@ export class ModelLog {
     if (namedSeq === 0) return undefined;
     if (namedSeq > this.messages.length) return "SEQ_OUT_OF_RANGE";
     const named = this.messages[namedSeq - 1];
-    if (named.reactsToSeq || subjectOf(named) < this.firstSeq) return "INVALID_FIELD";
+    const goesOn =
+      parentSeq && this.messages.slice(this.firstSeq - 1).some((one) => one.parentSeq === namedSeq);
+    if (named.reactsToSeq || (subjectOf(named) < this.firstSeq && !goesOn)) return "INVALID_FIELD";
     if (!parentSeq && this.tombstones.has(namedSeq)) return "INVALID_FIELD";
     if (replacesSeq && named.sender !== sender) return "INVALID_FIELD";
     const standing = reactsToSeq ? this.#standing("reactsToSeq", reactsToSeq) : [];

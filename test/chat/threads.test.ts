@@ -136,11 +136,11 @@ describe.each(BACK_ENDS)("on the %s store", (store) => {
     await appendAll(here, [reaction(room, "alice", "👍", 1), message(room, "Later", { parentSeq: 1 })]);
     const send = (more) => here.append(message(room, "x", { sender: "", asMember: "bob", ...more }));
 
-    for (const more of [{ parentSeq: 1 }, { reactsToSeq: 1 }, { reactsToSeq: 2 }, { reactsToSeq: 3 }])
+    for (const more of [{ parentSeq: 2 }, { reactsToSeq: 1 }, { reactsToSeq: 2 }, { reactsToSeq: 3 }])
       await expect(send(more)).rejects.toThrow("from before the member joined");
-    await send({ parentSeq: 4 });
+    for (const parentSeq of [4, 1]) await send({ parentSeq });
     expect(seqsOf(await here.fetch({ room, asMember: "bob", timeline: true }))).toEqual([]);
-    expect(seqsOf(await here.fetch({ room, asMember: "bob", parentSeq: 1 }))).toEqual([4, 5]);
+    expect(seqsOf(await here.fetch({ room, asMember: "bob", parentSeq: 1 }))).toEqual([4, 5, 6]);
   });
 
   test.for([2, 1500])(
@@ -161,7 +161,8 @@ describe.each(BACK_ENDS)("on the %s store", (store) => {
 
       expect(await exportText(there, room)).not.toContain(Buffer.from("gone").toString("hex"));
       expect(seqsOf(await there.fetch({ room, skipDeleted: true }))).toEqual([2, 3, 4]);
-      expect(seqsOf(await there.fetch({ room, parentSeq: 1 }))).toEqual([3]);
+      const { seq } = await here.append(message(room, "one more", { parentSeq: 1 }));
+      expect(seqsOf(await there.fetch({ room, parentSeq: 1 }))).toEqual([3, seq]);
       expect(await there.auditRoom({ room })).toEqual({ ok: true, problems: [] });
     },
   );

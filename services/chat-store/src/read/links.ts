@@ -1,3 +1,5 @@
+import { fromBinary } from "@bufbuild/protobuf";
+import { MessageSchema } from "@postroom/contracts/chat";
 import type { Content } from "../rules/checks.js";
 import { type LinkFacts, linkedSeq } from "../rules/links.js";
 import type { ChatMessage } from "../rules/room.js";
@@ -40,8 +42,12 @@ export async function reactionsAfter(
 }
 
 /** What bears on an edit, a reply or a reaction. Nothing, unless the room holds the original that it names. */
-export async function linkFacts(room: RoomView, content: Content): Promise<LinkFacts | undefined> {
-  const namedSeq = linkedSeq(content);
+export async function linkFacts(
+  room: RoomView,
+  content: Content,
+  hiddenSeq: number,
+): Promise<LinkFacts | undefined> {
+  const namedSeq = (await replyInPlaceOf(room, content.parentSeq, hiddenSeq)) ?? linkedSeq(content);
   const [named, deleted] = await Promise.all([messageAt(room, namedSeq), room.isDeleted(namedSeq)]);
   const original = named?.replacesSeq ? await messageAt(room, named.replacesSeq) : named;
   if (!original) return undefined;
@@ -52,4 +58,26 @@ export async function linkFacts(room: RoomView, content: Content): Promise<LinkF
   const reactions = await room.reactions(seq, content.sender);
   const ownSeq = reactions.find(({ body }) => Buffer.compare(body, content.body) === 0)?.ownSeq;
   return { target, reactions, standing: ownSeq ? await messageAt(room, ownSeq) : undefined };
+}
+
+/** A thread goes on when its first message is trimmed or hidden. A reply that is neither then stands for that one. */
+async function replyInPlaceOf(
+  room: RoomView,
+  parentSeq: number,
+  hiddenSeq: number,
+): Promise<number | undefined> {
+  const { firstSeq, headSeq: last, replyCount } = room.state;
+  const first = Math.max(firstSeq, hiddenSeq + 1);
+  if (parentSeq === 0 || parentSeq >= first || first > last || replyCount === 0) return undefined;
+  const range = {
+    first,
+    last,
+    limit: 1,
+    newestFirst: true,
+    skipDeleted: false,
+    parentSeq,
+    viewer: undefined,
+  };
+  const [reply] = (await room.timeline(range, 0)).messages;
+  return reply && Number(fromBinary(MessageSchema, reply).seq);
 }

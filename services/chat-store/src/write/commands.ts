@@ -1,6 +1,6 @@
 import { editsOf, linkFacts, messageAt } from "../read/links.js";
 import type { RoomDraft } from "../rules/draft.js";
-import { linkedSeq, type Target } from "../rules/links.js";
+import { type LinkFacts, linkedSeq, type Target } from "../rules/links.js";
 import type { Caller, Joining } from "../rules/membership.js";
 import {
   type Append,
@@ -57,24 +57,41 @@ export class AppendCommand implements Command<Appended, AppendFacts> {
     const mayRepeat = this.key !== "" && (!hasty || room.mayHoldKey(this.key));
     const needsCursor = this.#append.mustBeIn || room.state.leftCount > 0;
     if (!mayRepeat && !needsCursor && linkedSeq(this.#append) === 0) return undefined;
-    return Promise.all([
-      this.#findFacts(room, mayRepeat),
-      needsCursor ? room.cursor(this.#append.sender) : undefined,
-    ]).then(([facts, cursor]) => ({ ...facts, cursor }));
+    return this.#findFacts(room, mayRepeat, needsCursor ? room.cursor(this.#append.sender) : undefined);
   }
 
   decide(draft: RoomDraft, facts: AppendFacts | undefined): Appended {
     return draft.append(this.#append, facts);
   }
 
-  async #findFacts(room: RoomView, mayRepeat: boolean): Promise<AppendFacts> {
-    const link = linkedSeq(this.#append) > 0 ? await linkFacts(room, this.#append) : undefined;
-    return { link, first: mayRepeat ? await this.#findFirstUse(room, link?.target) : undefined };
+  async #findFacts(
+    room: RoomView,
+    mayRepeat: boolean,
+    reading: Promise<Cursor | undefined> | undefined,
+  ): Promise<AppendFacts> {
+    const [cursor, link, firstSeq] = await Promise.all([
+      reading,
+      linkedSeq(this.#append) > 0 ? this.#findLink(room, reading) : undefined,
+      mayRepeat ? room.seqOfKey(this.key) : undefined,
+    ]);
+    const first = firstSeq === undefined ? undefined : await this.#findFirstUse(room, firstSeq, link?.target);
+    return { cursor, link, first };
   }
 
-  async #findFirstUse(room: RoomView, target: Target | undefined): Promise<FirstUse | undefined> {
-    const seq = await room.seqOfKey(this.key);
-    if (seq === undefined) return undefined;
+  async #findLink(
+    room: RoomView,
+    reading: Promise<Cursor | undefined> | undefined,
+  ): Promise<LinkFacts | undefined> {
+    const { mustBeIn, parentSeq } = this.#append;
+    const hiddenSeq = mustBeIn && parentSeq > 0 ? (await reading)?.hiddenSeq : 0;
+    return linkFacts(room, this.#append, hiddenSeq ?? 0);
+  }
+
+  async #findFirstUse(
+    room: RoomView,
+    seq: number,
+    target: Target | undefined,
+  ): Promise<FirstUse | undefined> {
     // The message was trimmed, so its time is unknown and there is no content to compare.
     if (seq < room.state.firstSeq) return { seq, epochMs: 0, sameContent: true };
     const [message] = await room.messages(seq, seq, 0);
