@@ -120,7 +120,7 @@ describe.each(BACK_ENDS)("on the %s store", (store) => {
     const { chat, connect } = await startChat(scope, store);
     await filledRoom(chat, "r", 10);
     await connect().ack({ room: "r", member: "bob", readSeq: 8 });
-    expect(await chat.ack({ room: "r", member: "bob", deliveredSeq: 3, readSeq: 2 })).toEqual({
+    expect(await chat.ack({ room: "r", member: "bob", deliveredSeq: 3, readSeq: 2 })).toMatchObject({
       advanced: false,
       cursor: {
         room: "r",

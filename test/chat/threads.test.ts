@@ -1,5 +1,7 @@
+import { ChatStoreService } from "@postroom/contracts/chat";
 import { describe, expect } from "vitest";
 import { range } from "../support/range.js";
+import { stockClient } from "../support/stock-client.js";
 import { test } from "../support/test.js";
 import { useStore } from "./shared-store.js";
 import { appendAll, BACK_ENDS, exportText, fetchAll, filledRoom, message } from "./support.js";
@@ -141,6 +143,28 @@ describe.each(BACK_ENDS)("on the %s store", (store) => {
     for (const parentSeq of [4, 1]) await send({ parentSeq });
     expect(seqsOf(await here.fetch({ room, asMember: "bob", timeline: true }))).toEqual([]);
     expect(seqsOf(await here.fetch({ room, asMember: "bob", parentSeq: 1 }))).toEqual([4, 5, 6]);
+  });
+
+  test("a timeline that waits for its turn shows no edit from after its reader's leave", async ({
+    scope,
+  }) => {
+    const { here, there } = shared;
+    const room = "late reader";
+    await here.openRoom({ room, members: ["alice", "bob"] });
+    await appendAll(here, [message(room, "public"), message(room, Buffer.alloc(900_000))]);
+    const reads = range(1, 150).map(() =>
+      there.fetch({ room, timeline: true, asMember: "bob" }).then(
+        ({ messages }) => `${messages[0].body}`,
+        ({ reason }) => reason,
+      ),
+    );
+    await Promise.race(reads);
+
+    const other = stockClient(scope, ChatStoreService, shared.addresses[0]);
+    await other.leaveRoom({ room, member: "bob" });
+    await other.append(message(room, "secret", { replacesSeq: 1 }));
+
+    expect(await Promise.all(reads)).not.toContain("secret");
   });
 
   test.for([2, 1500])(

@@ -196,10 +196,15 @@ test("a compaction leaves no erased name or reaction, and no entry of trimmed me
   expect(await tableText(chat)).not.toMatch(/erased|trimmed/);
   await expectModel(await chat.room(), new Random(1));
 
-  await chat.append(...range(9, 2100).map(() => reply(4, "", { mentions: ["bob"] })), say("last"));
+  await chat.append(
+    edit(4, "9"),
+    ...range(10, 2100).map(() => reply(4, "", { mentions: ["bob"] })),
+    say("last"),
+  );
   await chat.trim(2100);
   await compact(chat.store);
   expect(await linkKeysOf(chat)).toEqual([`l3${(2048).toString(36)}`, "l~"]);
+  expect(await (await chat.room()).editLists(1, 2100)).toEqual([]);
 });
 
 test("a reply, a reaction or a mention whose row is damaged still leaves the index when it is erased", async ({

@@ -10,6 +10,7 @@ import type { RoomState } from "../rules/room-state.js";
 import { rereading, unlessOutdated } from "../storage/outdated-view.js";
 import type { RoomView } from "../storage/room-view.js";
 import type { ChatStorage } from "../storage/storage.js";
+import type { Span } from "../storage/traces.js";
 import {
   type Amount,
   amountOf,
@@ -81,7 +82,9 @@ export class RoomEraser {
   async trim(name: string, start: RoomState, throughSeq: number, manner: Manner): Promise<void> {
     checkWithinHead("through_seq", throughSeq, start);
     const [row, limit] = ["commit_attempts_max", this.#conf.commit_attempts_max];
-    if (!manner.dryRun) await this.#eraseEditsAhead(name, start, throughSeq, manner);
+    // A trim's commit erases the edits that it would leave behind, unless they are too many for one commit.
+    const span = { fromSeq: start.firstSeq, toSeq: throughSeq };
+    if (!manner.dryRun) await this.#eraseEdits(name, start, span, ERASED_PER_COMMIT, manner);
     for (let lost = 0; lost < limit; ) {
       if (!manner.dryRun) await this.#eraseReactionsAhead(name, start, throughSeq, manner);
       const state = (await liveRoom(this.#storage, name))?.state;
@@ -99,28 +102,37 @@ export class RoomEraser {
     throw new Refusal("CHAT_RETRY", problem, { room: name, row, limit });
   }
 
-  /**
-   * A trim's commit erases the edits that it would leave behind. Those are erased ahead of it if they are too many
-   * for one commit, or if their originals are gone already, as a store of format 2 may have them.
-   */
-  async #eraseEditsAhead(name: string, start: RoomState, throughSeq: number, manner: Manner): Promise<void> {
+  /** Erases the edits of messages that are trimmed already, as a trim by an earlier release left them. */
+  eraseOrphanedEdits(name: string, start: RoomState, manner: Manner): Promise<void> {
+    return this.#eraseEdits(
+      name,
+      start,
+      { fromSeq: start.openedSeq + 1, toSeq: start.firstSeq - 1 },
+      0,
+      manner,
+    );
+  }
+
+  /** Erases the edits past a span of the messages in it. Each part of the span may keep up to `spared` of them. */
+  async #eraseEdits(
+    name: string,
+    start: RoomState,
+    { fromSeq, toSeq }: Span,
+    spared: number,
+    manner: Manner,
+  ): Promise<void> {
     if (start.silentCount === 0) return;
-    const afterSeq = Math.max(throughSeq, start.firstSeq - 1);
-    for (let seq = start.openedSeq + 1; seq <= afterSeq; ) {
+    for (let seq = fromSeq; seq <= toSeq; seq += TRIMMED_PER_COMMIT) {
       await manner.pace.turn("bulk");
-      const isTrimmed = seq < start.firstSeq;
-      const toSeq = Math.min(seq + TRIMMED_PER_COMMIT - 1, isTrimmed ? start.firstSeq - 1 : afterSeq);
       const edits = await rereading(async () => {
         const room = await this.#sameRoom(name, start);
-        return room ? editsAfter(room, seq, toSeq, afterSeq) : [];
+        return room ? editsAfter(room, seq, Math.min(seq + TRIMMED_PER_COMMIT - 1, toSeq), toSeq) : [];
       });
-      if (isTrimmed || edits.length > ERASED_PER_COMMIT)
-        await this.erase(name, start, edits, uncounted(manner));
-      seq = toSeq + 1;
+      if (edits.length > spared) await this.erase(name, start, edits, uncounted(manner));
     }
   }
 
-  /** Likewise for the reactions to the messages through `throughSeq`. A message may have any number of them. */
+  /** Erases the later reactions to the messages through `throughSeq`, until one commit can take the rest. */
   async #eraseReactionsAhead(
     name: string,
     state: RoomState,

@@ -1,8 +1,9 @@
 import { fromBinary } from "@bufbuild/protobuf";
 import { MessageSchema } from "@postroom/contracts/chat";
 import { checkName } from "../rules/checks.js";
-import { type Caller, mayRead, notAMember } from "../rules/membership.js";
+import { type Caller, isHidden, mayRead, notAMember } from "../rules/membership.js";
 import type { Cursor } from "../rules/room.js";
+import { OutdatedView } from "../storage/outdated-view.js";
 import type { HistoryPage, HistoryRange, RoomView } from "../storage/room-view.js";
 import { earlierSubject, unlessHidden } from "../wire/hidden-subjects.js";
 import { historyPage } from "./history-page.js";
@@ -21,6 +22,16 @@ export async function asMemberCursor(
 ): Promise<Cursor | undefined> {
   if (asMember === undefined) return undefined;
   return readerCursor(room, { member: checkName("as_member", asMember), mustBeIn: true });
+}
+
+/** Refuses if as_member has left since its cursor showed `hiddenSeq`, or has come back to see less. */
+export async function checkStillIn(
+  room: RoomView,
+  asMember: string | undefined,
+  hiddenSeq: number,
+): Promise<void> {
+  const cursor = await asMemberCursor(room, asMember);
+  if (isHidden(hiddenSeq + 1, cursor)) throw new OutdatedView(room.name, "joined anew");
 }
 
 /** As `historyPage`, for a range past `hiddenSeq`. The edits of and reactions to hidden messages count as deleted. */

@@ -110,9 +110,10 @@ export function erasureHandlers({
             Number(request.throughSeq) || (await firstSeqSince(room, Number(request.beforeMs))) - 1;
           return { state: room.state, throughSeq: lastSeq };
         });
-        const { count, bytes } = await logged("trimmed a room", request, call, (manner) =>
-          eraser.trim(name, state, throughSeq, manner),
-        );
+        const { count, bytes } = await logged("trimmed a room", request, call, async (manner) => {
+          await eraser.trim(name, state, throughSeq, manner);
+          if (!manner.dryRun) await eraser.eraseOrphanedEdits(name, state, manner);
+        });
         return {
           room: await roomAfterWrite(storage, conf, name, state.version),
           trimmedCount: BigInt(count),

@@ -3,7 +3,7 @@ import { FetchResponseSchema } from "@postroom/contracts/chat";
 import { pageSize } from "@postroom/server/paging";
 import { invalidField } from "@postroom/shared/refusal";
 import { sameRoom } from "../read/existing-room.js";
-import { asMemberCursor, visiblePage } from "../read/member-view.js";
+import { asMemberCursor, checkStillIn, visiblePage } from "../read/member-view.js";
 import { firstSeqSince } from "../read/seek.js";
 import { timelinePage } from "../read/timeline-page.js";
 import { checkName } from "../rules/checks.js";
@@ -53,6 +53,9 @@ export function historyHandlers({ conf, storage, writer }: Context): ChatHandler
                   conf.page_bytes_max,
                 )
               : await visiblePage(room, range, hiddenSeq, conf.page_bytes_max);
+          // A page has its messages' newest edits, which may be from after a leave.
+          if (room.state.membershipChanges !== state.membershipChanges)
+            await checkStillIn(room, asMember, hiddenSeq);
           const reachesTrim = sinceSeq === firstSeq && sinceMs <= room.state.headEpochMs;
           const meetsTrim =
             reachesTrim && afterSeq < Math.min(last, firstSeq - 1) && !(newestFirst && hasMore);

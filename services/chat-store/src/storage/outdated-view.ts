@@ -3,9 +3,9 @@ import { Refusal } from "@postroom/shared/refusal";
 /** No read loses this many races in a row, unless its room is trimmed without a pause. */
 const READS_MAX = 16;
 
-/** A view was asked for what has been trimmed or destroyed since it was taken. A new view will do. */
+/** A view was asked for what has been trimmed, destroyed or hidden since it was taken. A new view will do. */
 export class OutdatedView extends Refusal {
-  constructor(room: string, cause: "trimmed" | "destroyed") {
+  constructor(room: string, cause: "trimmed" | "destroyed" | "joined anew") {
     super("CHAT_RETRY", `the room was ${cause} while it was read`, { room });
   }
 }

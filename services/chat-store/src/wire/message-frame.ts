@@ -20,6 +20,8 @@ export const MESSAGE_TAG = {
   lastReplySeq: 0x70,
   reactions: 0x7a,
 } as const;
+/** The tags of postroom.chat.v1.Reaction. */
+export const REACTION_TAG = { body: 0x0a, count: 0x10, ownSeq: 0x18 } as const;
 
 /** A response of already encoded parts: `messages` as one repeated field, then all the other fields. */
 export function frameOfMessages(

@@ -1,6 +1,6 @@
 import { fieldBytes, varintBytes, writeTagged } from "@postroom/contracts/varint";
 import type { ReactionCount } from "../../rules/links.js";
-import { MESSAGE_TAG as TAG } from "../../wire/message-frame.js";
+import { REACTION_TAG, MESSAGE_TAG as TAG } from "../../wire/message-frame.js";
 import type { HistoryPage } from "../room-view.js";
 import { bigintAt, Columns } from "./columns.js";
 import {
@@ -13,8 +13,6 @@ import {
   writeRow,
 } from "./message-rows.js";
 
-/** The tags of postroom.chat.v1.Reaction. */
-const REACTION_TAG = { body: 0x0a, count: 0x10, ownSeq: 0x18 } as const;
 /** The most that the three numbers of a summary take on the wire, or a reaction beside its body. */
 const NUMBERS_BYTES_MAX = 32;
 /** One of the viewer's own reactions: the place of its body, from 1 (4), and its seq (8). */

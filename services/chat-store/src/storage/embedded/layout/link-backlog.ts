@@ -12,6 +12,7 @@ import type { RowLog } from "./row-log.js";
 import type { SeqBitmap } from "./seq-bitmap.js";
 
 const EVENTS_PER_TURN = 512;
+const MENTIONS_PER_TURN = 2048;
 
 /** What a commit did to one message. */
 type Event =
@@ -83,20 +84,20 @@ export class LinkBacklog {
       while (done < count) {
         if (done > 0) await nextTurn();
         const events = this.#events.slice(done, Math.min(count, done + EVENTS_PER_TURN));
-        await this.#update(events);
-        done += events.length;
+        done += await this.#update(events);
       }
     } finally {
       this.#events = this.#events.slice(done);
     }
   }
 
-  async #update(all: readonly Event[]): Promise<void> {
+  /** Takes in the first of these events, as many as one turn has time for, and gives their count. */
+  async #update(all: readonly Event[]): Promise<number> {
     const { room, deleted, counts, lists } = this.#parts;
     const { firstSeq } = room.state;
+    const { messages, count } = await this.#messagesOf(all, firstSeq);
     // A trimmed message names only trimmed ones, so it is in no count that can still be read.
-    const events = all.filter(({ seq }) => seq >= firstSeq);
-    const messages = await this.#messagesOf(events);
+    const events = all.slice(0, count).filter(({ seq }) => seq >= firstSeq);
     const addedSeqs = events.filter(({ did }) => did === "add").map(({ seq }) => seq);
     const isDeleted =
       room.state.deletedCount > 0 ? await deleted.among(addedSeqs).catch(unlessDamaged) : undefined;
@@ -114,27 +115,35 @@ export class LinkBacklog {
       }
     }
     await update.finish();
+    return count;
   }
 
-  /** What the index needs of each event's message, by seq: in one piece, or in several if its row is damaged. */
-  async #messagesOf(events: readonly Event[]): Promise<Map<number, Linking[]>> {
-    const seqs = new Set(
-      events.filter(({ did }) => did !== "edit" && did !== "unmention").map(({ seq }) => seq),
-    );
+  /** What the index needs of the first `count` events' messages, by seq: in one piece, or in several if its row is damaged. */
+  async #messagesOf(
+    events: readonly Event[],
+    firstSeq: number,
+  ): Promise<{ messages: Map<number, Linking[]>; count: number }> {
     const rowOf = this.#parts.rows.picker();
     const messages = new Map<number, Linking[]>();
     const damaged = new Set<number>();
-    for (const seq of [...seqs].sort((a, b) => a - b)) {
+    let [count, mentionCount] = [0, 0];
+    for (const { seq, did } of events) {
+      if (mentionCount >= MENTIONS_PER_TURN) break;
+      count++;
+      if (seq < firstSeq || did === "edit" || did === "unmention") continue;
       try {
         const row = await rowOf(seq);
-        if (isIndexed(row)) messages.set(seq, [linkingOf(row)]);
+        if (!isIndexed(row)) continue;
+        const message = linkingOf(row);
+        messages.set(seq, [message]);
+        mentionCount += message.mentions.length;
       } catch (error) {
         unlessDamaged(error);
         damaged.add(seq);
       }
     }
     if (damaged.size > 0) await this.#searchIndex(damaged, messages).catch(unlessDamaged);
-    return messages;
+    return { messages, count };
   }
 
   /** Reads the whole index for what it has of some messages, so that even a damaged one can be taken out of it. */

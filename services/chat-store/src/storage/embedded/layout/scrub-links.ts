@@ -1,17 +1,18 @@
+import type { EditList } from "../../../rules/room.js";
 import type { Job } from "../../compactor.js";
 import { unlessDamaged } from "../../damage.js";
 import { versionOfErasedMentions } from "./erased-mentions.js";
 import { countsKey, type Item, KIND, type LinkCounts, untrimmed } from "./link-entries.js";
 import type { RoomEditor } from "./room-editor.js";
 import { bitmapKey } from "./seq-bitmap.js";
-import { type Entry, LETTER, type NewEntry, seal, unseal } from "./table.js";
+import { type Entry, LETTER, type NewEntry, seal, sortable, unseal } from "./table.js";
 
 const ENTRIES_PER_STEP = 256;
 /** Sorts after all that follows a letter in a key. */
 const END = "~";
 
 /**
- * Takes the trimmed messages out of the link index. The erased ones left it at the checkpoint after their erasure.
+ * Takes the trimmed messages out of the edit lists and the link index. The erased ones left that at the checkpoint after their erasure.
  * The rows must have been scrubbed of all that was erased up to `version`.
  */
 export async function scrubLinks(editor: RoomEditor, job: Job, version: number): Promise<void> {
@@ -23,13 +24,16 @@ export async function scrubLinks(editor: RoomEditor, job: Job, version: number):
     versionOfErasedMentions(entry.key) <= version ? removal(entry) : undefined,
   );
   await sweep(LETTER.linked, bitmapKey(LETTER.linked, firstSeq), removal);
+  await sweep(LETTER.editLists, LETTER.editLists + sortable(firstSeq), (entry) =>
+    parsed<EditList>(name, entry)?.edits.some((seq) => seq >= firstSeq) ? undefined : removal(entry),
+  );
   await sweep(LETTER.linkCounts, LETTER.linkCounts + END, (entry) => scrubCounts(name, entry, firstSeq));
   await sweep(LETTER.linkLists, LETTER.linkLists + END, (entry) => scrubList(name, entry, firstSeq));
 }
 
 function scrubCounts(room: string, entry: Entry, firstSeq: number): NewEntry | undefined {
   if (entry.key < LETTER.linkCounts + countsKey(firstSeq)) return removal(entry);
-  const counts = valuesOf<LinkCounts>(room, entry);
+  const counts = parsed<LinkCounts[]>(room, entry);
   return counts
     ? keeping(
         entry,
@@ -41,7 +45,7 @@ function scrubCounts(room: string, entry: Entry, firstSeq: number): NewEntry | u
 
 function scrubList(room: string, entry: Entry, firstSeq: number): NewEntry | undefined {
   const key = entry.key.slice(1);
-  const items = valuesOf<Item>(room, entry);
+  const items = parsed<Item[]>(room, entry);
   if (items) return keeping(entry, items, untrimmed(key, items, firstSeq));
   // There is no telling whether the name in a damaged entry's key is erased.
   return key.startsWith(KIND.own) || key.startsWith(KIND.mentions) ? removal(entry) : undefined;
@@ -86,7 +90,7 @@ function blanked({ key, value }: Entry): NewEntry | undefined {
 }
 
 /** Undefined if the entry is damaged. */
-function valuesOf<Value>(room: string, entry: Entry): Value[] | undefined {
+function parsed<Value>(room: string, entry: Entry): Value | undefined {
   try {
     return JSON.parse(unseal(room, entry).toString());
   } catch (error) {

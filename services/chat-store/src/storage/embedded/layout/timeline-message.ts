@@ -1,10 +1,8 @@
 import { fieldBytes, varintBytes, writeTagged } from "@postroom/contracts/varint";
-import { MESSAGE_TAG as TAG } from "../../../wire/message-frame.js";
+import { REACTION_TAG, MESSAGE_TAG as TAG } from "../../../wire/message-frame.js";
 import { ownSeqOf, type Responses } from "./link-index.js";
 import { encodedAsDeleted, encodedMessage, outlineOf, type Row } from "./row.js";
 
-/** The tags of postroom.chat.v1.Reaction. */
-const REACTION_TAG = { body: 0x0a, count: 0x10, ownSeq: 0x18 } as const;
 /** The most that a tag and a number take. */
 const NUMBER_BYTES_MAX = 9;
 const LOOP_BYTES_MAX = 64;
