@@ -136,6 +136,29 @@ describe.each(BACK_ENDS)("on the %s store", (store) => {
     expect(["g1", "g2", "g3"].map(inbox.seqs)).toEqual([[4], [2, 3, 4], [3, 4]]);
   });
 
+  test("every replica replaces an idle device before one that is subscribed or has acked since", async () => {
+    const { here, there } = shared;
+    const hal = { room: "h", member: "hal" };
+    const usedMs = async (device) =>
+      (await there.listDevices(hal)).devices.find(({ name }) => name === device).lastUsedMs;
+    const storedUse = async (device, call) => {
+      await nextMillisecond();
+      const startedMs = Date.now();
+      await call({ ...hal, device, deliveredSeq: 1 });
+      await expect.poll(() => usedMs(device)).toBeGreaterThanOrEqual(startedMs);
+    };
+    await filledRoom(here, "h", 1);
+    const desk = await follow(here.subscribe({ ...hal, device: "desk" })).caughtUp();
+    await storedUse("desk", () => {});
+    for (const device of ["phone", "idle"]) await storedUse(device, there.ack);
+    await storedUse("phone", here.ack);
+    await storedUse("new", there.ack);
+    expect(await namesOf(there, "hal")).toEqual(["desk", "new", "phone"]);
+
+    desk.cancel();
+    await expect.poll(async () => Date.now() - (await usedMs("desk"))).toBeGreaterThan(30);
+  });
+
   test("a call that is refused takes no place", async () => {
     const { here } = shared;
     const dee = { room: "d", member: "dee" };
@@ -195,6 +218,26 @@ test("a token lists and replaces devices only in the rooms that it covers", asyn
 
   await backlog(all.subscribeInbox({ member: "bob", device: "watch" }));
   expect(await lists()).toEqual([["watch"], ["watch"], ["watch"]]);
+});
+
+test("no device is replaced by a leaver's ack, or by a call that a limit refuses", async ({ scope }) => {
+  const { chat } = await startChat(scope, "embedded", {
+    member_devices_max: 1,
+    room_members_max: 1,
+    followed_rooms_max: 1,
+  });
+  const member = "bob";
+  for (const room of ["a", "b", "left", "full"]) await filledRoom(chat, room, 1);
+  for (const room of ["a", "b", "left"]) await chat.joinRoom({ room, member });
+  await chat.leaveRoom({ room: "left", member });
+  await chat.ack({ room: "full", member: "guest", deliveredSeq: 1 });
+  await chat.ack({ room: "a", member, device: "phone", deliveredSeq: 1 });
+  expect([
+    await reasonOf(chat.ack({ room: "left", member, device: "1", deliveredSeq: 1 })),
+    await reasonOf(chat.ack({ room: "full", member, device: "2", deliveredSeq: 1 })),
+    (await follow(chat.subscribeInbox({ member, device: "3" })).ended).reason,
+  ]).toEqual(["done", "LIMIT_REACHED", "LIMIT_REACHED"]);
+  expect(await namesOf(chat, member)).toEqual(["phone"]);
 });
 
 test("an ack stores its device's last use only once the stored one is old", async ({ scope }) => {

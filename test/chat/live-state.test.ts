@@ -36,6 +36,8 @@ describe.each(BACK_ENDS)("on the %s store", (store) => {
     expect(screen.room(room)).toMatchObject({ closed: false, headSeq: 2 });
     expect(screen.marks(room)).toEqual({ ann: { deliveredSeq: 0, readSeq: 0, joined: true } });
 
+    // A new device's first receipt can take two commits, so the phone gets its place beforehand.
+    await here.ack({ room, member: "ann", device: "phone" });
     await here.ack({ room, member: "ann", device: "phone", readSeq: 2 });
     await expect.poll(() => screen.marks(room).ann.readSeq).toBe(2);
     await here.joinRoom({ room, member: "cy" });

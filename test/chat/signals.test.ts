@@ -137,6 +137,26 @@ describe.each(BACK_ENDS)("on the %s store", (store) => {
     expect(events(inbox)).not.toContain("secret");
   });
 
+  test("others who come and go cost a member no signal, and its own absence only those from before its return", async () => {
+    const { here, there } = shared;
+    const room = "busy";
+    for (const name of ["ballast", room]) await here.openRoom({ room: name, members: ["stays", "goes"] });
+    const quick = await follow(there.subscribeInbox({ member: "stays" })).caughtUp();
+    const inboxes = await Promise.all(
+      ["stays", "goes"].map((member) => stalled(there.subscribeInbox({ member }), here, "ballast")),
+    );
+    await here.leaveRoom({ room, member: "goes" });
+    await here.signal(signal(room, "away"));
+    await here.joinRoom({ room, member: "goes" });
+    await here.signal(signal(room, "back"));
+    await here.joinRoom({ room, member: "other" });
+    await here.leaveRoom({ room, member: "other" });
+    const heard = (inbox) => events(inbox).filter((one) => typeof one === "string" && one !== "lost");
+    await expect.poll(() => heard(quick)).toEqual(["away", "back"]);
+    for (const inbox of inboxes) inbox.resume();
+    await expect.poll(() => inboxes.map(heard)).toEqual([["away", "back"], ["back"]]);
+  });
+
   test("a slow reader loses signals and is told, and holds up neither others nor its messages", async () => {
     const { here, there } = shared;
     const room = "flood";

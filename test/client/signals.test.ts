@@ -32,6 +32,21 @@ test("signals that are not awaited keep their order, and one that fails or is gi
   expect(seen[1]).toEqual({ type: "signal", room: "r", sender: "alice", body: Buffer.from("1") });
 });
 
+test("a sender's signal does not wait for those of another", async ({ scope }) => {
+  const { server, chat: direct } = await startWithRoom(scope);
+  const seen = await listening(direct.subscribe({ room: "r", member: "bob" }));
+  const proxy = await proxyTo(scope, server);
+  const chat = chatClient(scope, { address: proxy.address });
+  await chat.getRoom({ room: "r" });
+  proxy.holdAnswers();
+
+  void Promise.allSettled(
+    [signal("1"), signal("2"), signal("3", { sender: "bot" })].map((one) => chat.signal(one)),
+  );
+
+  await expect.poll(() => bodiesOf(seen).sort()).toEqual(["1", "3"]);
+});
+
 test("waiting signals are bounded in number and in bytes", async ({ scope }) => {
   const { chat } = await startWithRoom(scope, {}, { pendingSignalsMax: 2, pendingBytesMax: 100 });
   const waiting = [chat.signal(signal("1")), chat.signal(signal("2"))];
@@ -68,7 +83,7 @@ test("a signal whose answer is lost is not sent again, and those behind it wait 
   await expect.poll(() => bodiesOf(seen)).toEqual(["1", "2", "3"]);
 });
 
-test("after a reconnect, a loop says that signals were lost in the rooms of which it had some", async ({
+test("after a reconnect, a loop says that signals were lost at once where it had some, and elsewhere before the first", async ({
   scope,
 }) => {
   const { server, chat } = await startWithRoom(scope);
@@ -84,4 +99,8 @@ test("after a reconnect, a loop says that signals were lost in the rooms of whic
   proxy.mend();
 
   await expect.poll(() => brief(seen)).toEqual(["caught_up", "signal r", "signals_lost r", "message r 1"]);
+  for (const body of ["1", "2"]) await chat.signal(signal(body, { room: "quiet" }));
+  await expect
+    .poll(() => brief(seen).slice(4))
+    .toEqual(["signals_lost quiet", "signal quiet", "signal quiet"]);
 });

@@ -11,9 +11,11 @@ export class Seen {
   readonly #outByDestroy = new Map<string, boolean>();
   /** How often each room was forgotten. It is part of a deletion's key, so that the old ones need no search. */
   readonly #timesForgotten = new Map<string, number>();
-  /** The rooms of which the loop was given a signal, and those of which it has yet to hear that some were lost. */
+  /** The rooms of which the loop was given a signal or a loss, and those of which it has yet to hear of a loss. */
   readonly #signalled = new Set<string>();
   readonly #signalsLost = new Set<string>();
+  /** There was a loss that named no room. */
+  #lostAnywhere = false;
   #deletions = new Set<string>();
   #olderDeletions = new Set<string>();
 
@@ -59,12 +61,17 @@ export class Seen {
     return true;
   }
 
-  noteSignal(room: string): void {
+  /** Notes a signal, and says whether it is the room's first and some may have been lost before it. */
+  addSignal(room: string): boolean {
+    const followsLoss = this.#lostAnywhere && !this.#signalled.has(room);
     this.#signalled.add(room);
+    return followsLoss;
   }
 
-  /** With no room named, it counts for every room of which the loop was given a signal. */
+  /** With no room named, it counts at once for the rooms that have signalled, and for each other one when it does. */
   noteSignalsLost(room?: string): void {
+    if (room) this.#signalled.add(room);
+    else this.#lostAnywhere = true;
     for (const lostIn of room ? [room] : this.#signalled) this.#signalsLost.add(lostIn);
   }
 

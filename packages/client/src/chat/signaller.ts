@@ -9,12 +9,12 @@ import type { NewSignal } from "./types.js";
 
 const rpc = ChatStoreService.method;
 
-/** Sends each room's signals one call after another, which is the only order that the server keeps. */
+/** Sends a sender's signals to a room one call after another, which is the only order that the server keeps. */
 export class Signaller {
   readonly #connection: Connection;
   readonly #countMax: number;
   readonly #bytesMax: number;
-  /** For each room with unanswered signals, the end of its newest one's call. */
+  /** For each room and sender with unanswered signals, the end of its newest one's call. */
   readonly #queueEnds = new Map<string, Promise<void>>();
   #count = 0;
   #bytes = 0;
@@ -37,19 +37,19 @@ export class Signaller {
       const lifetime = this.#connection.lifetime(options, this.#connection.settings.timeoutMs);
       // A call that is given up fails at once, and is skipped when its turn comes.
       const unlisten = onAbort(lifetime.signal, () => reject(lifetime.signal.reason));
-      const { room } = request;
+      const queue = `${request.room}\t${request.sender || request.asMember}`;
       this.#count++;
       this.#bytes += encoded.length;
-      const end: Promise<void> = Promise.resolve(this.#queueEnds.get(room))
+      const end: Promise<void> = Promise.resolve(this.#queueEnds.get(queue))
         .then(() => this.#connection.exchange(rpc.signal, encoded, lifetime, throwIfMaybeSent))
         .finally(() => {
           unlisten();
           this.#count--;
           this.#bytes -= encoded.length;
-          if (this.#queueEnds.get(room) === end) this.#queueEnds.delete(room);
+          if (this.#queueEnds.get(queue) === end) this.#queueEnds.delete(queue);
         })
         .then(() => resolve(), reject);
-      this.#queueEnds.set(room, end);
+      this.#queueEnds.set(queue, end);
     });
   }
 }

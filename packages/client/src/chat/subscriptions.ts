@@ -78,7 +78,7 @@ export class Subscriptions {
     // An inbox is always made for its member, though its request has no field that says so.
     const to = { member, asMember: method === rpc.subscribe ? request.asMember : member };
     const acks = ack === "auto" && Boolean(member);
-    let [caughtUp, inBacklog] = [false, true];
+    let [hasBegun, caughtUp, inBacklog] = [false, false, true];
     const forget = (room: string, destroyed: boolean): void => {
       seen.noteOut(room, destroyed);
       acker.forget(room);
@@ -100,11 +100,12 @@ export class Subscriptions {
       const resumption = await resume({ connection: this.#connection, trails: this.#trails, seen, call });
       const nextRequest = (): object => {
         inBacklog = true;
-        seen.noteSignalsLost();
+        if (hasBegun) seen.noteSignalsLost();
         return resumption.request();
       };
       for await (const frame of this.#connection.follow(method, nextRequest, lifetime)) {
         if (this.#stopped) return;
+        hasBegun = true;
         const delivery = decodeDelivery(frame);
         const { room, trimmedThroughSeq: throughSeq } = delivery;
         const checking = resumption.check?.(delivery);
@@ -115,9 +116,9 @@ export class Subscriptions {
         for (const lostIn of seen.takeSignalsLost()) yield { type: "signals_lost", room: lostIn };
         // Signals go before messages, since a message often ends what they announced.
         for (const { sender, body } of delivery.signals) {
+          if (seen.addSignal(room)) yield { type: "signals_lost", room };
           lifetime.throwIfOver();
           if (this.#stopped) return;
-          seen.noteSignal(room);
           yield { type: "signal", room, sender, body };
         }
         if (throughSeq > 0) {

@@ -1,6 +1,7 @@
 import { Refusal } from "@postroom/shared/refusal";
 import { BadgeCache } from "../badges/badge-cache.js";
 import type { ChatConf } from "../conf.js";
+import { RecentJoins } from "../signals/recent-joins.js";
 import { MessageFrames } from "./engine/message-frames.js";
 import { CursorChanges } from "./state/cursor-changes.js";
 import { StateFrames } from "./state/state-frames.js";
@@ -18,6 +19,7 @@ export class Era {
   readonly stateFrames: StateFrames;
   readonly cursorChanges: CursorChanges;
   readonly badges: BadgeCache;
+  readonly joins: RecentJoins;
   /** Each is called when the era ends. `certain` is as in `StorageListener.historyWentBack`. */
   readonly onEnd = new Set<(certain: boolean) => void>();
   #ended = false;
@@ -27,6 +29,7 @@ export class Era {
     this.stateFrames = new StateFrames(conf);
     this.cursorChanges = new CursorChanges(conf);
     this.badges = new BadgeCache(conf.cache_bytes_max);
+    this.joins = new RecentJoins(Math.ceil(conf.cache_bytes_max / 4));
   }
 
   /** Call it in the same turn as sending or storing anything that was read earlier. */

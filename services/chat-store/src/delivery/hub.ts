@@ -14,6 +14,10 @@ class Topics<News> {
     return this.#topics.size;
   }
 
+  has(name: string): boolean {
+    return this.#topics.has(name);
+  }
+
   /** Gives the topic's name as one string that all its watchers can keep, in place of a copy each. */
   watch(name: string, watcher: Watcher<News>): string {
     const topic = this.#topics.get(name) ?? { name, watchers: new Set() };
@@ -50,6 +54,8 @@ export class Hub implements StorageListener, SignalListener {
   readonly signalMemory: SignalMemory;
   readonly #conf: ChatConf;
   #era: Era;
+  /** The members who join in the commit that is told of next. */
+  readonly #joining: string[] = [];
 
   constructor(conf: ChatConf) {
     this.#conf = conf;
@@ -68,12 +74,15 @@ export class Hub implements StorageListener, SignalListener {
   roomChanged(room: string, news: RoomNews, movedCursors: readonly string[] | undefined): void {
     this.#era.badges.roomChanged(room, news.version);
     this.#era.cursorChanges.hear(room, news.version, movedCursors);
+    if (this.rooms.has(room)) this.#era.joins.hear(room, news.version, this.#joining);
+    this.#joining.length = 0;
     this.rooms.tell(room, news);
     for (const watcher of this.everyRoom) watcher(room, news);
   }
 
   joined(member: string, room: string): void {
     this.#era.badges.joined(member, room);
+    this.#joining.push(member);
     this.inboxes.tell(member, room);
   }
 

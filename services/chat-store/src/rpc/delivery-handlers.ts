@@ -1,12 +1,11 @@
-import type { AckRequest, SubscribeRequest } from "@postroom/contracts/chat";
-import type { Grant } from "@postroom/server/access/grant";
+import type { SubscribeRequest } from "@postroom/contracts/chat";
 import type { Call } from "@postroom/server/rpc/handlers";
 import { invalidField, isRefusal } from "@postroom/shared/refusal";
+import type { Subscriber } from "../delivery/subscriptions/room-source.js";
 import { deviceListOf } from "../read/device-lists.js";
-import { existingRoom } from "../read/existing-room.js";
 import { readerCursor } from "../read/member-view.js";
 import { checkName, checkWithinHead } from "../rules/checks.js";
-import { type Device, type DeviceScope, deliveredTo, registrationFor } from "../rules/devices.js";
+import { type Device, type DeviceScope, deliveredTo, hasPlace } from "../rules/devices.js";
 import { type Caller, callerOf } from "../rules/membership.js";
 import { rereading } from "../storage/outdated-view.js";
 import { ack } from "../write/commands.js";
@@ -22,36 +21,26 @@ export function deliveryHandlers({
   departures,
   subscriptions,
 }: Context): ChatHandlers<"subscribe" | "subscribeInbox" | "ack"> {
-  /** Naming a device may give it a place, which is more than looking. */
+  async function deviceNamed(member: string, name: string): Promise<Device> {
+    return { name: checkName("device", name), list: await deviceListOf(storage.records, member) };
+  }
+
+  /** Naming a device may give it a place, which is more than looking. It has no marks until then, so that can wait. */
   async function connect(
     member: string,
     name: string,
     { grant, signal }: Pick<Call, "grant" | "signal">,
     within?: Pick<DeviceScope, "room">,
-  ): Promise<Device> {
+  ): Promise<Pick<Subscriber, "device" | "admitDevice">> {
+    if (!name) return { device: undefined };
     grant.requireLevel("read");
     const scope = { prefixes: grant.prefixes, ...within };
-    const device = await devices.admit(member, checkName("device", name), scope);
-    devices.uses.noteSubscription(member, device, scope, signal);
-    return device;
-  }
-
-  /** A new device gets a place only once its receipt has passed the checks, so that a refusal writes nothing. */
-  async function deviceOfReceipt(request: AckRequest, caller: Caller, grant: Grant): Promise<Device> {
-    const { room, device: name } = request;
-    const list = await deviceListOf(storage.records, caller.member);
-    const scope = { prefixes: grant.prefixes, room };
-    if (registrationFor(list, checkName("device", name), room)) {
-      devices.uses.noteAck(caller.member, { name, list }, scope);
-      return { name, list };
-    }
-    await rereading(async () => {
-      const view = await existingRoom(storage, room);
-      if (!(await view.cursor(caller.member))?.left) await readerCursor(view, caller);
-      checkWithinHead("delivered_seq", Number(request.deliveredSeq), view.state);
-      checkWithinHead("read_seq", Number(request.readSeq), view.state);
-    });
-    return devices.admit(caller.member, name, scope);
+    const device = await deviceNamed(member, name);
+    const use = (placed: Device): void => devices.uses.noteSubscription(member, placed, scope, signal);
+    if (!hasPlace(device, scope))
+      return { device, admitDevice: () => devices.admit(member, name, scope).then(use) };
+    use(device);
+    return { device };
   }
 
   return {
@@ -68,13 +57,11 @@ export function deliveryHandlers({
           return found;
         });
         checkWithinHead("after_seq", afterSeq ?? 0, view.state);
-        const device = request.device
-          ? await connect(caller.member, request.device, call, { room })
-          : undefined;
+        const reader = await connect(caller.member, request.device, call, { room });
         return subscriptions.subscribe(
           tools,
           view,
-          { ...caller, device, afterSeq, withState: request.withState },
+          { ...caller, ...reader, afterSeq, withState: request.withState },
           call,
         );
       },
@@ -92,10 +79,10 @@ export function deliveryHandlers({
           { member, landmarks: landmarks.splice(0) },
           call,
         );
-        const device = name ? await connect(member, name, call) : undefined;
+        const reader = await connect(member, name, call);
         return subscriptions.subscribeInbox(
           tools,
-          { member, device, withState, fromRead, heldSeqs, maySee },
+          { member, ...reader, withState, fromRead, heldSeqs, maySee },
           call,
         );
       },
@@ -107,13 +94,22 @@ export function deliveryHandlers({
         const caller = callerOf("member", request.member, request.asMember);
         const [deliveredSeq, readSeq] = [Number(request.deliveredSeq), Number(request.readSeq)];
         if (request.landmark) await checkLandmark(storage, room, request.landmark, caller.member);
-        const device = request.device ? await deviceOfReceipt(request, caller, grant) : undefined;
+        const scope = { prefixes: grant.prefixes, room };
+        let device = request.device ? await deviceNamed(caller.member, request.device) : undefined;
+        if (device) devices.uses.noteUse(caller.member, device, scope);
+        const receive = () => writer.run(room, ack({ ...caller, device, deliveredSeq, readSeq }));
         const acksLeft = deliveredSeq + readSeq === 0 && (await departures.ack(caller.member, room, device));
         try {
-          const { cursor, advanced } = await writer.run(
-            room,
-            ack({ member: caller.member, mustBeIn: caller.mustBeIn, device, deliveredSeq, readSeq }),
-          );
+          let { cursor, advanced } = await receive();
+          // A new device may replace another, so it gets a place only once its receipt has counted. Its mark follows.
+          if (device && !cursor.left && !hasPlace(device, scope)) {
+            try {
+              device = await devices.admit(caller.member, device.name, scope);
+              ({ cursor } = await receive());
+            } catch (error) {
+              throw afterLanding(error);
+            }
+          }
           const own = { ...cursor, deliveredSeq: deliveredTo(device, cursor, room) };
           return { cursor: await cursorAfterWrite(storage, conf, room, own), advanced };
         } catch (error) {

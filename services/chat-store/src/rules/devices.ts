@@ -15,6 +15,8 @@ export interface Registration {
   readonly id: number;
   /** About when the device last subscribed or acked. Absent if that is not known. */
   readonly usedMs?: number;
+  /** By replica that has the device subscribed: when that lapses, unless the replica says so again. */
+  readonly openUntilMs?: Readonly<Record<string, number>> | undefined;
 }
 
 /** One member's devices, over all its rooms. */
@@ -93,6 +95,11 @@ export function withPlaceFor(
     for (const part of new Set([prefix, ...within])) makePlace(part, covers, Infinity);
   }
   return list;
+}
+
+/** Whether `device` is registered throughout the scope. */
+export function hasPlace({ name, list }: Device, scope: DeviceScope): boolean {
+  return lackingPrefixes(list, name, scope).length === 0;
 }
 
 /** The devices that have a place in any room under `prefixes`, by name. */

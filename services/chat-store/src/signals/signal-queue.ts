@@ -2,8 +2,10 @@ import { SubscribeResponseSchema } from "@postroom/contracts/chat";
 import { Frame } from "@postroom/server/rpc/frame";
 import type { Draft } from "@postroom/server/rpc/handlers";
 import { bytesField } from "../delivery/engine/message-frames.js";
+import type { Cursor } from "../rules/room.js";
 import type { RoomState } from "../rules/room-state.js";
 import { frameOfMessages } from "../wire/message-frame.js";
+import type { RecentJoins } from "./recent-joins.js";
 import type { Signal } from "./signal.js";
 import { bytesOfSignal, type SignalMemory } from "./signal-memory.js";
 
@@ -17,18 +19,25 @@ interface Waiting {
   lost: boolean;
 }
 
+/** The subscriber is in a room as of these counters, and may have been out before. */
+interface Doubt extends Pick<RoomState, "version" | "membershipChanges"> {
+  /** Undefined for a guest, who can come back with no join. */
+  readonly member: string | undefined;
+}
+
 /** The signals that wait for one subscriber, by room. Past its bound they are all dropped, as they are stale by then. */
 export class SignalQueue {
   readonly #memory: SignalMemory;
+  readonly #joins: RecentJoins;
   readonly #bytesMax: number;
   readonly #waiting = new Map<string, Waiting>();
-  /** By room, the count of joins and leaves from which the subscriber is known to have been in it. */
-  readonly #inSince = new Map<string, number>();
+  readonly #doubts = new Map<string, Doubt>();
   #bytes = 0;
   /** Signals to any room may have been missed, and the subscriber has yet to be told. */
   missedAny = false;
 
-  constructor(memory: SignalMemory, bytesMax: number) {
+  constructor(memory: SignalMemory, joins: RecentJoins, bytesMax: number) {
+    this.#joins = joins;
     this.#memory = memory;
     this.#bytesMax = bytesMax;
   }
@@ -63,9 +72,27 @@ export class SignalQueue {
     }
   }
 
-  /** The subscriber may have been out of the room before this state, so it gets no signal from then. */
-  doubtBefore(room: string, { membershipChanges }: RoomState): void {
-    this.#inSince.set(room, membershipChanges);
+  /** The subscriber may have been out before this state, so it gets an earlier signal only if the joins show otherwise. */
+  doubtBefore(room: string, { version, membershipChanges }: RoomState, cursor: Cursor | undefined): void {
+    this.#doubts.set(room, {
+      version,
+      membershipChanges,
+      member: cursor?.joined ? cursor.member : undefined,
+    });
+  }
+
+  /** What to wait for before `sift` or `next`, if a signal is in doubt that news of the joins may clear. */
+  clearing(room: string): Promise<void> | undefined {
+    const doubt = this.#doubts.get(room);
+    const isOpen =
+      doubt?.member && this.#waiting.get(room)?.signals.some((signal) => this.#isInDoubt(signal));
+    return isOpen ? this.#joins.awaitNews(room, doubt.version) : undefined;
+  }
+
+  #isInDoubt({ room, version, membershipChanges }: Signal): boolean {
+    const doubt = this.#doubts.get(room);
+    if (!doubt || membershipChanges >= doubt.membershipChanges) return false;
+    return !doubt.member || version < this.#joins.joinedSince(room, doubt.member, doubt.version);
   }
 
   /** Drops the signals that the subscriber must not get, as it is in or out of the room in `state`. */
@@ -73,11 +100,10 @@ export class SignalQueue {
     const waiting = this.#waiting.get(room);
     if (!waiting) return;
     const { signals } = waiting;
-    const inSince = this.#inSince.get(room) ?? 0;
     const isBarred = ({ incarnation, version }: Signal): boolean =>
       incarnation < state.incarnation || (!isIn && version <= state.version);
     const isUnfit = (signal: Signal): boolean =>
-      isBarred(signal) || (signal.incarnation === state.incarnation && signal.membershipChanges < inSince);
+      isBarred(signal) || (signal.incarnation === state.incarnation && this.#isInDoubt(signal));
     const unfit = signals.filter(isUnfit);
     const lost = isIn && (waiting.lost || !unfit.every(isBarred));
     if (unfit.length > 0) this.#release(unfit);
@@ -116,7 +142,7 @@ export class SignalQueue {
     const waiting = this.#waiting.get(room);
     if (waiting) this.#release(waiting.signals);
     this.#waiting.delete(room);
-    this.#inSince.delete(room);
+    this.#doubts.delete(room);
   }
 
   #release(signals: readonly Signal[]): void {

@@ -1,3 +1,4 @@
+import { randomUUID } from "node:crypto";
 import { LRUCache } from "lru-cache";
 import type { ChatConf } from "../conf.js";
 import { deviceListKey } from "../read/device-lists.js";
@@ -12,14 +13,19 @@ import type { Records } from "./records.js";
 
 /** About what a remembered use takes in memory. */
 const USE_BYTES = 1024;
+/** A device that seems less recent than another is stored this many times as often, so that it is not taken for idle. */
+const OVERTAKEN_FACTOR = 60;
 
 /**
  * Knows when devices were last used. This process remembers each use, and stores one now and then for the other
- * replicas. No call waits for that write, so a store that takes no writes can still deliver.
+ * replicas, as well as the start and end of a subscription. No call waits for those writes, so
+ * a store that takes no writes can still deliver.
  */
 export class DeviceUses {
   readonly #records: Records;
   readonly #intervalMs: number;
+  /** Undefined if no other process shares the store. */
+  readonly #replica: string | undefined;
   /** By `keyOf`: the last use, and the last that this process tried to store. */
   readonly #recent: LRUCache<string, { readonly usedMs: number; readonly storedMs: number }>;
   /** By `keyOf`: how many subscriptions are open. */
@@ -28,65 +34,78 @@ export class DeviceUses {
   constructor(records: Records, conf: ChatConf) {
     this.#records = records;
     this.#intervalMs = conf.device_use_interval_ms;
+    this.#replica = conf.store === "postgres" ? randomUUID() : undefined;
     this.#recent = new LRUCache({ max: Math.ceil(conf.cache_bytes_max / USE_BYTES) });
   }
 
-  /** The list with the uses that this process knows of. A device that is subscribed here is in use now. */
+  /** The list with the uses that this process knows of. A device that is subscribed anywhere is in use now. */
   shownIn(list: DeviceList, member: string): DeviceList {
     const nowMs = Date.now();
     const registrations = list.registrations.map((one) => {
       const key = keyOf(member, one);
-      const usedMs = this.#open.has(key) ? nowMs : (this.#recent.peek(key)?.usedMs ?? 0);
-      return usedMs > (one.usedMs ?? 0) ? { ...one, usedMs } : one;
+      const open = Object.entries(one.openUntilMs ?? {}).filter(
+        ([by, ms]) => by !== this.#replica && ms > nowMs,
+      );
+      if (this.#replica && this.#open.has(key)) open.push([this.#replica, nowMs + 2 * this.#intervalMs]);
+      const usedMs = this.#open.has(key) || open.length > 0 ? nowMs : (this.#recent.peek(key)?.usedMs ?? 0);
+      const openUntilMs = open.length > 0 ? Object.fromEntries(open) : undefined;
+      return { ...one, usedMs: Math.max(usedMs, one.usedMs ?? 0), openUntilMs };
     });
     return { ...list, registrations };
   }
 
-  noteAck(member: string, { name, list }: Device, scope: DeviceScope): void {
-    this.#note(member, usedBy(list, name, scope), this.#intervalMs);
+  noteUse(member: string, { name, list }: Device, scope: DeviceScope): void {
+    const used = usedBy(list, name, scope);
+    const nowMs = Date.now();
+    const isDue = (one: Registration): boolean => {
+      const { usedMs = 0 } = one;
+      const triedMs = this.#recent.peek(keyOf(member, one))?.storedMs ?? 0;
+      if (nowMs - triedMs < this.#intervalMs / OVERTAKEN_FACTOR) return false;
+      const isOvertaken = list.registrations.some(
+        (other) => other.device !== name && (other.usedMs ?? 0) >= usedMs,
+      );
+      return isOvertaken || nowMs - usedMs >= this.#intervalMs;
+    };
+    this.#note(member, used, used.some(isDue));
   }
 
   /** The device is in use until `signal` aborts. */
-  noteSubscription(member: string, { name, list }: Device, scope: DeviceScope, signal: AbortSignal): void {
+  noteSubscription(member: string, device: Device, scope: DeviceScope, signal: AbortSignal): void {
     if (signal.aborted) return;
-    const used = usedBy(list, name, scope);
-    const latestMs = Math.min(...used.map(({ usedMs = 0 }) => usedMs));
-    const isOvertaken = list.registrations.some(
-      ({ device, usedMs = 0 }) => device !== name && usedMs > latestMs,
-    );
-    this.#note(member, used, isOvertaken ? 0 : this.#intervalMs);
-    this.#countOpen(member, used, 1);
-    const timer = setInterval(() => this.#note(member, used, this.#intervalMs / 2), this.#intervalMs).unref();
+    const used = usedBy(device.list, device.name, scope);
+    if (this.#countOpen(member, used, 1)) this.#note(member, used, true);
+    else this.noteUse(member, device, scope);
+    const isOld = (one: Registration): boolean =>
+      Date.now() - (this.#recent.peek(keyOf(member, one))?.storedMs ?? 0) >= this.#intervalMs / 2;
+    const timer = setInterval(() => this.#note(member, used, used.some(isOld)), this.#intervalMs).unref();
     signal.addEventListener("abort", () => {
       clearInterval(timer);
-      this.#countOpen(member, used, -1);
-      this.#note(member, used, Infinity);
+      this.#note(member, used, this.#countOpen(member, used, -1));
     });
   }
 
-  /** The use is stored if the stored one is `ageMs` old. */
-  #note(member: string, used: readonly Registration[], ageMs: number): void {
+  #note(member: string, used: readonly Registration[], stores: boolean): void {
     const usedMs = Date.now();
-    let isDue = false;
     for (const one of used) {
       const key = keyOf(member, one);
-      const storedMs = Math.max(one.usedMs ?? 0, this.#recent.get(key)?.storedMs ?? 0);
-      isDue ||= usedMs - storedMs >= ageMs;
-      this.#recent.set(key, { usedMs, storedMs: isDue ? usedMs : storedMs });
+      this.#recent.set(key, { usedMs, storedMs: stores ? usedMs : (this.#recent.get(key)?.storedMs ?? 0) });
     }
-    if (!isDue) return;
+    if (!stores) return;
     this.#records
       .update<DeviceList>(deviceListKey(member), (list) => list && this.shownIn(list, member))
       .catch(() => {});
   }
 
-  #countOpen(member: string, used: readonly Registration[], change: number): void {
+  /** Gives whether other replicas must be told: it was the device's first subscription here, or its last. */
+  #countOpen(member: string, used: readonly Registration[], change: number): boolean {
+    const sizeBefore = this.#open.size;
     for (const one of used) {
       const key = keyOf(member, one);
       const count = (this.#open.get(key) ?? 0) + change;
       if (count > 0) this.#open.set(key, count);
       else this.#open.delete(key);
     }
+    return !!this.#replica && this.#open.size !== sizeBefore;
   }
 }
 

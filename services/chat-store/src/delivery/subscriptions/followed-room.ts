@@ -1,8 +1,9 @@
 import { Frame } from "@postroom/server/rpc/frame";
 import type { Draft } from "@postroom/server/rpc/handlers";
 import { isRefusal, type Refusal } from "@postroom/shared/refusal";
-import { type Cursor, roomNotFound } from "../../rules/room.js";
+import { roomNotFound } from "../../rules/room.js";
 import type { RoomState } from "../../rules/room-state.js";
+import { mayHaveRejoined } from "../../signals/recent-joins.js";
 import type { SignalQueue } from "../../signals/signal-queue.js";
 import type { RoomView } from "../../storage/room-view.js";
 import type { RoomNews } from "../../storage/storage.js";
@@ -12,31 +13,8 @@ import { readRoom } from "../engine/reading.js";
 import { bytesAhead, nextStep, readAhead, type Step } from "../engine/step.js";
 import { StateSender } from "../state/state-sender.js";
 import type { Received } from "./lost-history.js";
+import type { Following } from "./room-source.js";
 import { leftFrame, stepFrame } from "./step-frame.js";
-
-/** What a subscription asks of each of its rooms. */
-export interface Following {
-  /** Empty for a service that follows a room for itself. */
-  readonly member: string;
-  readonly withState: boolean;
-  /** The subscriber is told when it is out of a room. */
-  readonly isInbox: boolean;
-  /** A room that is found from now on is one that the member has just joined. */
-  readonly hasCaughtUp?: boolean;
-  /**
-   * Gives the subscriber's bookmark in the room as it now is, or undefined if it is to get nothing from it. A throw
-   * ends the subscription.
-   */
-  findBookmark(
-    room: RoomView,
-    cursor: Cursor | undefined,
-    current: Bookmark | undefined,
-  ): Bookmark | undefined;
-  /** As in the cursor that `findBookmark` was last given. */
-  hiddenSeq(room: string): number;
-  /** Is asked at the first read of a room whose name an earlier room had. */
-  missedDestroy?(room: string): Promise<boolean>;
-}
 
 /** One room of a subscription: its bookmark there, and how new a view of the room it must read next. */
 export class FollowedRoom {
@@ -185,6 +163,8 @@ export class FollowedRoom {
     const { conf, era, signals } = this.#tools;
     const arriving = this.#isBehind(state) && signals.arrivedBefore(state);
     if (arriving) await arriving;
+    const clearing = this.#signals.clearing(this.name);
+    if (clearing) await clearing;
     this.#signals.sift(this.name, state, !!this.#bookmark);
     if (!this.#bookmark) return undefined;
     const step = await nextStep(room, state, this.#bookmark, {
@@ -196,6 +176,9 @@ export class FollowedRoom {
     });
     if (step.damage) throw step.damage;
     if (!step.messages && !step.notice) {
+      // More may have come during the step.
+      const clearingMore = this.#signals.clearing(this.name);
+      if (clearingMore) await clearingMore;
       const due = this.#signals.next(this.name, state, step.bookmark.seq, bytesMax);
       const advance = (): void => {
         this.#advance(step);
@@ -272,13 +255,7 @@ export class FollowedRoom {
     const mayHaveBeenOut = before
       ? mayHaveRejoined(this.#membershipSeen ?? state, room.state)
       : !isFirstRead || this.#following.hasCaughtUp || this.#signals.has(this.name);
-    if (member && found && mayHaveBeenOut) this.#signals.doubtBefore(this.name, room.state);
+    if (member && found && mayHaveBeenOut) this.#signals.doubtBefore(this.name, room.state, cursor);
     if (found !== before) [this.#bookmark, this.#epochMs, this.#backlog] = [found, undefined, state];
   }
-}
-
-/** Whether anyone can have left and come back between two states. Not if all that changed were first joins, or leaves. */
-function mayHaveRejoined(from: RoomState, to: RoomState): boolean {
-  const changes = to.membershipChanges - from.membershipChanges;
-  return changes > Math.max(1, to.memberCount - from.memberCount, to.leftCount - from.leftCount);
 }

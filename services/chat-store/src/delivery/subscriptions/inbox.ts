@@ -9,8 +9,9 @@ import type { Departures, LeftNotice } from "../../write/departures.js";
 import type { SubscriptionTools } from "../delivery-tools.js";
 import { type Bookmark, skipping, startingAfter } from "../engine/bookmark.js";
 import { LeftNotices } from "./left-notices.js";
+import type { RoomSource, Subscriber } from "./room-source.js";
 import { leftFrame } from "./step-frame.js";
-import { type Outlet, type RoomSource, type Subscriber, Subscription } from "./subscription.js";
+import { type Outlet, Subscription } from "./subscription.js";
 
 const ROOMS_PER_LISTING = 1000;
 
@@ -100,9 +101,10 @@ export class Inbox implements RoomSource {
     return !this.#leftNotices;
   }
 
-  caughtUp(): void {
+  caughtUp(): Promise<void> | undefined {
     this.#request.heldSeqs.clear();
     this.#leftNotices = undefined;
+    return this.#request.admitDevice?.();
   }
 
   findBookmark(

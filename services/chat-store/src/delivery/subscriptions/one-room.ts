@@ -4,7 +4,7 @@ import type { Cursor } from "../../rules/room.js";
 import type { RoomState } from "../../rules/room-state.js";
 import type { RoomView } from "../../storage/room-view.js";
 import { type Bookmark, skipping, startingAfter } from "../engine/bookmark.js";
-import type { RoomSource, Subscriber } from "./subscription.js";
+import type { RoomSource, Subscriber } from "./room-source.js";
 
 export interface RoomRequest extends Subscriber, Caller {
   readonly afterSeq: number | undefined;
@@ -41,6 +41,10 @@ export class OneRoom implements RoomSource {
     this.#cursor = cursor;
     const start = afterSeq ?? (cursor ? deliveredTo(device, cursor, name) : 0);
     return skipping(current ?? startingAfter(start, this.#incarnation), this.hiddenSeq());
+  }
+
+  caughtUp(): Promise<void> | undefined {
+    return this.#request.admitDevice?.();
   }
 
   hiddenSeq(): number {

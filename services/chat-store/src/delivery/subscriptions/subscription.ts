@@ -2,15 +2,15 @@ import { SubscribeResponseSchema } from "@postroom/contracts/chat";
 import { Frame } from "@postroom/server/rpc/frame";
 import type { Call, Draft } from "@postroom/server/rpc/handlers";
 import type { Refusal } from "@postroom/shared/refusal";
-import type { Device } from "../../rules/devices.js";
 import type { RoomState } from "../../rules/room-state.js";
 import type { Signal } from "../../signals/signal.js";
 import { SignalQueue } from "../../signals/signal-queue.js";
 import type { RoomNews } from "../../storage/storage.js";
 import type { SubscriptionTools } from "../delivery-tools.js";
 import { ROOMS_AT_ONCE, readOneWrite } from "../engine/reading.js";
-import { FollowedRoom, type Following } from "./followed-room.js";
+import { FollowedRoom } from "./followed-room.js";
 import { type Received, receivedAllOf, refusalAfterLoss } from "./lost-history.js";
+import type { RoomSource } from "./room-source.js";
 
 /** No more rooms are listed while this many have a backlog, since each of those takes more memory. */
 const BACKLOGS_MAX = 256;
@@ -25,23 +25,6 @@ const ONE_FRAME_EACH = {
 };
 
 export type Outlet = Pick<Call, "signal" | "send" | "sendNext" | "turn" | "fail">;
-
-export interface Subscriber {
-  readonly member: string;
-  readonly device: Device | undefined;
-  readonly withState: boolean;
-}
-
-/** Says which rooms a subscription follows, and from where. */
-export interface RoomSource extends Following {
-  /** Whether there are rooms still to be listed. `followMore` follows the next page of them. */
-  readonly listing?: boolean;
-  followMore?(): Promise<void>;
-  caughtUp?(): void;
-  dropped?(room: string): void;
-  /** The frame that reports a damaged room. If there is none, the damage ends the subscription. */
-  damageFrame?(room: string, damage: Refusal): Frame;
-}
 
 /**
  * Sends one caller its rooms, a frame from each in turn. A room is watched before it is first read, and
@@ -79,7 +62,11 @@ export class Subscription {
     this.#outlet = outlet;
     this.#group = group;
     this.#source = source;
-    this.#signals = new SignalQueue(tools.hub.signalMemory, tools.conf.signal_queue_bytes_max);
+    this.#signals = new SignalQueue(
+      tools.hub.signalMemory,
+      tools.era.joins,
+      tools.conf.signal_queue_bytes_max,
+    );
     this.#ended = outlet.signal.aborted;
     outlet.signal.addEventListener("abort", () => {
       this.#ended = true;
@@ -141,7 +128,7 @@ export class Subscription {
         } else if (this.#inBacklog.size === 0 && (this.#fatalDamage || !announced)) {
           if (this.#fatalDamage) throw this.#fatalDamage;
           announced = true;
-          this.#source.caughtUp?.();
+          await this.#source.caughtUp();
           await this.#send(Frame.encode(SubscribeResponseSchema, { room, caughtUp: true }));
         } else if (this.#signals.missedAny) {
           this.#signals.missedAny = false;
