@@ -130,6 +130,9 @@ describe.each(BACK_ENDS)("on the %s store", (store) => {
         unread: 2,
         badge: expect.any(Number),
         joined: false,
+        mentionCount: 0,
+        metadata: Buffer.alloc(0),
+        muted: false,
       },
     });
   });
