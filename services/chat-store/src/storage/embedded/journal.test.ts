@@ -12,7 +12,9 @@ async function written(scope) {
   const journal = new Journal(folder, 1);
   const ends = [];
   for (const seq of [1, 2, 3]) {
-    const messages = [{ seq, epochMs: 1, kind: 1, sender: "a", body: Buffer.from("body"), key: `k${seq}` }];
+    const messages = [
+      { seq, epochMs: 1, kind: 1, sender: "a", body: Buffer.from("body"), key: `k${seq}`, mentions: [] },
+    ];
     const state = { ...emptyRoom(0), version: seq, headSeq: seq };
     await journal.append([
       toCommit({ room: "r", state, messages, cursors: [], tombstones: [], joinedOrLeft: [] }),
