@@ -2,7 +2,7 @@ import { readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect } from "vitest";
 import { editStore, spoilEntries } from "../chat/spoil.js";
-import { appendAll, message } from "../chat/support.js";
+import { appendAll, eraseMember, message } from "../chat/support.js";
 import { range } from "../support/range.js";
 import { record } from "../support/stock-client.js";
 import { test } from "../support/test.js";
@@ -79,6 +79,15 @@ test("traces outlast a kill, also one between the checkpoint of their rooms and 
   expect(await exported(chat)).toEqual({ found: [...ALL, "c cursor"] });
 });
 
+test("a member who sends again where a compaction removed its trace is found", async ({ scope }) => {
+  const { chat } = await threeRooms(scope);
+  await eraseMember(chat, { member });
+  await compact(chat);
+  await chat.append(message("b", "back", { sender: member }));
+
+  expect(await exported(chat)).toEqual({ found: ["b 301"] });
+});
+
 test("the upgrade reads the rooms once, and goes on from where it was cut short", async ({ scope }) => {
   const { chat, service } = await threeRooms(scope);
   const upgradeFrom = async (progress) => {
@@ -88,7 +97,7 @@ test("the upgrade reads the rooms once, and goes on from where it was cut short"
     return service.logs.findLast(({ msg }) => msg === "indexed the rooms by member");
   };
   expect(await upgradeFrom({ room: "b", seq: 256 })).toMatchObject({ rooms: 2, messages: 344 });
-  expect(await exported(chat)).toEqual({ found: ALL.slice(5) });
+  expect(await exported(chat)).toEqual({ found: ALL.slice(3) });
   expect(await upgradeFrom(undefined)).toMatchObject({ rooms: 3, messages: 900 });
   await service.restart("SIGKILL");
   expect(service.child.stdout).not.toContain("by member");

@@ -72,12 +72,13 @@ async function timelines(scope, { rounds, calls, growthDivisor }, backEnd) {
     );
   };
   const again = (room) => timed(calls / 10, () => {}, read(room));
+  let visitors = 0;
   const changed = (room) => {
     let newest;
-    const change = async (visit) => {
+    const change = async () => {
       if (room === "plain") return send(chat, room);
       newest ??= (await chat.fetch({ room, timeline: true, limit: 1, newestFirst: true })).messages[0].seq;
-      return send(chat, room, { sender: `visitor-${visit}`, body: BODIES[0], reactsToSeq: newest });
+      return send(chat, room, { sender: `visitor-${visitors++}`, body: BODIES[0], reactsToSeq: newest });
     };
     return timed(calls / 10, change, read(room));
   };

@@ -145,7 +145,7 @@ export class DiskWriter {
       this.#recovered();
       for (const commit of commits) this.#rooms.apply(commit);
       for (const change of changes) {
-        this.#traces.recent.addChange(change);
+        this.#traces.noteCommit(change);
         for (const member of changedMembers(change, true)) this.#listener.joined(member, change.room);
         this.#changes.note(change.room);
         this.#listener.roomChanged(change.room, change.state, movedCursors(change));

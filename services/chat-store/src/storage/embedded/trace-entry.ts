@@ -14,8 +14,8 @@ export const ANYONE = "\u0001";
 /** In place of `checkedAt`: an import wrote the entry, and may have been discarded. */
 export const UNCHECKED = -1;
 
-const SPAN_SEQS = 128;
-const REGION_SPANS = 512;
+const SPAN_SEQS = 512;
+const REGION_SPANS = 128;
 const CHECKED_BYTES = 6;
 
 export interface TracePlace {

@@ -1,9 +1,11 @@
 import { setImmediate as nextTurn } from "node:timers/promises";
 import { compareText } from "@postroom/shared/text";
 import pLimit from "p-limit";
+import type { RoomChange } from "../../rules/room.js";
 import type { RoomView } from "../room-view.js";
 import type { Span, Traces } from "../traces.js";
 import { type Batch, type Database, rangeOf } from "./database.js";
+import { NotedTraces } from "./noted-traces.js";
 import {
   ANYONE,
   decodeTrace,
@@ -32,6 +34,7 @@ export class TraceIndex implements Traces {
   readonly changingEntries = pLimit(1);
   readonly #database: Database;
   readonly #unsavedBytesMax: number;
+  readonly #noted = new NotedTraces();
   #recent = new TraceSet();
   /** Those that are being saved, or whose save failed. */
   #retired: TraceSet[] = [];
@@ -41,7 +44,13 @@ export class TraceIndex implements Traces {
     this.#unsavedBytesMax = unsavedBytesMax;
   }
 
-  /** Where a commit's traces go, in the turn of the event loop that applies it. */
+  /** Call it in the turn of the event loop that applies the commit. */
+  noteCommit(change: RoomChange): void {
+    const { room, state } = change;
+    this.#recent.addChange(change, (member, span) => this.#noted.note(member, room, span, state.erasures));
+  }
+
+  /** Where a replay and an upgrade add their traces. */
   get recent(): TraceSet {
     return this.#recent;
   }

@@ -1,4 +1,4 @@
-import type { ChatMessage, RoomChange } from "../../rules/room.js";
+import type { RoomChange } from "../../rules/room.js";
 import { ANYONE, regionOf, spanOfSeq, type TracePlace } from "./trace-entry.js";
 
 /** About what each takes in memory. */
@@ -14,15 +14,17 @@ export class TraceSet {
   /** By member and then by room: the numbers of spans. */
   readonly #members = new Map<string, Map<string, number[]>>();
 
-  addChange({ room, messages, cursors }: Pick<RoomChange, "room" | "messages" | "cursors">): void {
-    for (const message of messages) this.addMessage(room, message);
-    for (const { member } of cursors) this.#add(member, room, CURSOR);
-  }
-
-  addMessage(room: string, { seq, sender, mentions }: ChatMessage): void {
-    const span = spanOfSeq(seq);
-    if (sender !== "") this.#add(sender, room, span);
-    for (const member of mentions) this.#add(member, room, span);
+  /** It passes over the traces for which `isNew` gives false. */
+  addChange(
+    { room, messages, cursors }: Pick<RoomChange, "room" | "messages" | "cursors">,
+    isNew: (member: string, span: number) => boolean = () => true,
+  ): void {
+    for (const { seq, sender, mentions } of messages) {
+      const span = spanOfSeq(seq);
+      if (sender !== "" && isNew(sender, span)) this.#add(sender, room, span);
+      for (const member of mentions) if (isNew(member, span)) this.#add(member, room, span);
+    }
+    for (const { member } of cursors) if (isNew(member, CURSOR)) this.#add(member, room, CURSOR);
   }
 
   /** Makes every member's search meet a damaged message or, with no seq, look at the room. */

@@ -1,0 +1,37 @@
+const SLOTS = 2 ** 17;
+
+/**
+ * The span that was last noted for some pairs of a member and a room. Most appends repeat one, and then need no entry
+ * of the `TraceIndex` to be read or written. Each pair has one slot, and takes it from whichever had it before.
+ */
+export class NotedTraces {
+  readonly #members = new Array<string>(SLOTS).fill("");
+  readonly #rooms = new Array<string>(SLOTS).fill("");
+  /** For each slot, its span and then its room's count of erasures. A compaction may remove what is older than that. */
+  readonly #numbers = new Float64Array(2 * SLOTS);
+
+  /** Gives false if exactly this was noted before. */
+  note(member: string, room: string, span: number, erasures: number): boolean {
+    // A cursor's span is negative, and has a slot of its own.
+    const slot = (mixed(mixed(span < 0 ? 1 : 2, room), member) >>> 0) % SLOTS;
+    const isSamePair = this.#members[slot] === member && this.#rooms[slot] === room;
+    if (isSamePair && this.#numbers[2 * slot] === span && this.#numbers[2 * slot + 1] === erasures)
+      return false;
+    if (!isSamePair) {
+      this.#members[slot] = member;
+      this.#rooms[slot] = room;
+    }
+    this.#numbers[2 * slot] = span;
+    this.#numbers[2 * slot + 1] = erasures;
+    return true;
+  }
+}
+
+function mixed(seed: number, text: string): number {
+  let hash = seed;
+  for (let at = 0; at < text.length; at++) {
+    hash = Math.imul(hash ^ text.charCodeAt(at), 0x85ebca6b);
+    hash ^= hash >>> 15;
+  }
+  return hash;
+}
