@@ -4,8 +4,8 @@ import { filesWithNoBroker } from "./test/support/broker-use.js";
 const ALL = ["{packages,services}/*/src/**/*.test.ts", "test/**/*.test.ts"];
 /** These kill, freeze, flood or damage something, or wait for an expiry. Apart, they keep `npm test` quick. */
 const SLOW = [
-  "test/{broker,cluster,compact,migrate,restore}/**/*.test.ts",
-  "test/backup/{bad-folders,conversations,interruptions,limits,serving,while-erasing}.test.ts",
+  "test/{backup,broker,cluster,compact,migrate,restore}/**/*.test.ts",
+  "test/samples/{chat-jetstream,chat-v1-rooms}/*.test.ts",
   "test/board/{broker-versions,expiry,faults,intake,memory,record,replaced-buckets,replicas,rivals}.test.ts",
   "test/chat/{damage,disk-faults,durability,lost-writes,neighbours,signals,slow-callers}.test.ts",
   "test/store/{compaction-space,full-disk,halts,other-systems}.test.ts",
