@@ -1,4 +1,4 @@
-import { ownSeqOf } from "../read/own-reaction.js";
+import { ownSeqOf } from "../read/links.js";
 import { linkedSeq } from "../rules/links.js";
 import type { ChatMessage } from "../rules/room.js";
 import type { RoomView } from "../storage/room-view.js";

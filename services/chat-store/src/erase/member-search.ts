@@ -5,9 +5,8 @@ import type { ChatConf } from "../conf.js";
 import { existingRoom, sameRoom } from "../read/existing-room.js";
 import type { MemberJob } from "../rules/member-jobs.js";
 import type { ChatStorage } from "../storage/storage.js";
-import { eraseCursor, joinedMembers } from "../write/erasing-commands.js";
+import { eraseCursor, eraseMentions, joinedMembers } from "../write/erasing-commands.js";
 import type { Writer } from "../write/writer.js";
-import { eraseMentions } from "./member-mentions.js";
 import { MemberWalk, roomsOfMember } from "./member-walk.js";
 import { type Manner, NOTHING, RoomEraser, sum } from "./room-eraser.js";
 

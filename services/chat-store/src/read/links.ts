@@ -1,7 +1,7 @@
 import { fromBinary } from "@bufbuild/protobuf";
 import { MessageSchema } from "@postroom/contracts/chat";
 import type { Content } from "../rules/checks.js";
-import { type LinkFacts, linkedSeq } from "../rules/links.js";
+import { type LinkFacts, linkedSeq, type ReactionCount } from "../rules/links.js";
 import type { ChatMessage } from "../rules/room.js";
 import type { RoomView } from "../storage/room-view.js";
 
@@ -56,8 +56,17 @@ export async function linkFacts(
   if (content.replacesSeq > 0) return { target, edits: await editsOf(room, seq) };
   if (content.parentSeq > 0) return { target };
   const reactions = await room.reactions(seq, content.sender);
-  const ownSeq = reactions.find(({ body }) => Buffer.compare(body, content.body) === 0)?.ownSeq;
+  const ownSeq = ownSeqAmong(reactions, content.body);
   return { target, reactions, standing: ownSeq ? await messageAt(room, ownSeq) : undefined };
+}
+
+/** The seq of the undeleted reaction that has the sender, target and body of this one, or 0. */
+export async function ownSeqOf(room: RoomView, { reactsToSeq, sender, body }: ChatMessage): Promise<number> {
+  return ownSeqAmong(await room.reactions(reactsToSeq, sender), body);
+}
+
+function ownSeqAmong(reactions: readonly ReactionCount[], body: Uint8Array): number {
+  return reactions.find((count) => Buffer.compare(count.body, body) === 0)?.ownSeq ?? 0;
 }
 
 /** A thread goes on when its first message is trimmed or hidden. A reply that is neither then stands for that one. */

@@ -1,3 +1,4 @@
+import { runsOf } from "@postroom/shared/runs";
 import type { ChatMessage, Cursor } from "../rules/room.js";
 
 /** About what a mention takes in memory, or in plane text, beside the name. */
@@ -23,10 +24,5 @@ export function fitting<Item>(
   bytesOf: (item: Item) => number,
   bytesMax: number,
 ): Item[] {
-  let bytes = 0;
-  const end = items.findIndex((item) => {
-    bytes += bytesOf(item);
-    return bytes > bytesMax;
-  });
-  return items.slice(0, end < 0 ? undefined : Math.max(end, 1));
+  return runsOf(items, bytesMax, bytesOf)[0] ?? [];
 }

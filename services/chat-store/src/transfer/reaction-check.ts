@@ -2,7 +2,7 @@ import { BadLine } from "@postroom/server/line-splitter";
 import type { Call } from "@postroom/server/rpc/handlers";
 import { limitReached } from "@postroom/shared/refusal";
 import type { ChatConf } from "../conf.js";
-import { ownSeqOf } from "../read/own-reaction.js";
+import { ownSeqOf } from "../read/links.js";
 import { bodyKey } from "../rules/links.js";
 import type { ChatMessage } from "../rules/room.js";
 import type { RoomView } from "../storage/room-view.js";

@@ -79,6 +79,22 @@ export function amountOf(messages: readonly rules.Erasable[]): Amount {
   return { count: messages.length, bytes: messages.reduce((sum, { bodyBytes }) => sum + bodyBytes, 0) };
 }
 
+/** Erases a member's name from the mentions of messages in one incarnation of a room, unless they are gone already. */
+export function eraseMentions(
+  name: string,
+  incarnation: number,
+  member: string,
+  seqs: readonly number[],
+): Command<void> {
+  return erasing(name, async (_, state) => {
+    const kept = state.incarnation === incarnation ? seqs.filter((seq) => seq >= state.firstSeq) : [];
+    return {
+      change: kept.length > 0 ? rules.eraseMentions(name, state, member, kept) : undefined,
+      result: undefined,
+    };
+  });
+}
+
 /** Gives whether the member had a cursor. */
 export function eraseCursor(name: string, member: string): Command<boolean> {
   return erasing(name, async (room, state) => {

@@ -10,7 +10,7 @@ import { LinkedSeqs } from "./linked-seqs.js";
 import type { RowLog } from "./row-log.js";
 import type { SeqBitmap } from "./seq-bitmap.js";
 import type { NewEntry, Table } from "./table.js";
-import { type TimelineParts, timelinePage } from "./timeline.js";
+import { readTimeline, type TimelineParts } from "./timeline.js";
 
 interface Parts {
   readonly room: TimelineParts["room"];
@@ -50,7 +50,7 @@ export class RoomLinks {
       linked: this.#linkedSeqs(),
       links: this.#linkIndex(),
     });
-    return timelinePage(partsNow, range, bytesMax);
+    return readTimeline(partsNow, range, bytesMax);
   }
 
   async links(seqs: readonly number[]): Promise<Links[]> {

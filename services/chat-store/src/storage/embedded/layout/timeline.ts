@@ -23,7 +23,7 @@ export interface TimelineParts {
 }
 
 /** See `RoomView.timeline`. `partsNow` gives the parts for the room's state at its call. */
-export async function timelinePage(
+export async function readTimeline(
   partsNow: () => TimelineParts,
   range: TimelineRange,
   bytesMax: number,
@@ -111,7 +111,7 @@ async function newestEdits(
     if (edit && !isTakenBack?.(edit)) newest.set(seq, edit);
     else unknown.add(seq);
   }
-  const found = await Promise.all(runsOf(unknown).map((run) => room.editLists(...run)));
+  const found = await Promise.all(nearbySpans(unknown).map((run) => room.editLists(...run)));
   const lists = found.flat().filter(({ seq }) => unknown.has(seq));
   const isLastTakenBack = await deleted?.among(lists.flatMap(({ edits }) => edits.slice(-1)));
   for (const { seq, edits } of lists) {
@@ -124,7 +124,7 @@ async function newestEdits(
   return newest;
 }
 
-function runsOf(seqs: Iterable<number>): Array<[firstSeq: number, lastSeq: number]> {
+function nearbySpans(seqs: Iterable<number>): Array<[firstSeq: number, lastSeq: number]> {
   const runs: Array<[number, number]> = [];
   for (const seq of [...seqs].sort((a, b) => a - b)) {
     const run = runs.at(-1);
