@@ -8,15 +8,15 @@ const ASKED_MAX = 4096;
 const DOUBLINGS_MAX = 5;
 
 interface RivalsTurn {
-  /** Whether the rival wrote in its time. */
-  readonly over: Promise<boolean>;
-  end(wrote: boolean): void;
+  readonly over: Promise<void>;
+  end(): void;
 }
 
 /**
- * Keeps racing writers fair. The replica that wrote last has its next write ready first, and would win every
- * compare-and-set. So one that loses asks for a turn, and the others hold back until it has written or its
- * time is up. A slow one gets longer turns. These messages may be lost: safety never depends on them.
+ * Keeps racing replicas fair. The one that wrote last has its next write ready first, and would win every
+ * compare-and-set. So one that loses asks for a turn, and the others hold back until it has finished or its
+ * time is up. Turns go in the order of asking, and a slow replica gets longer ones. These messages may be lost:
+ * safety never depends on them.
  *
  * A `target` names what is written to, and must be one token of a subject.
  */
@@ -25,8 +25,10 @@ export class Turns {
   readonly #subject: string;
   readonly #turnMs: number;
   readonly #self = randomUUID();
-  readonly #asked = new LRUCache<string, true>({ max: ASKED_MAX });
-  readonly #rivalsTurns = new Map<string, RivalsTurn>();
+  /** The targets at which this replica has asked for a turn, each with the turns that come before its own. */
+  readonly #asked = new LRUCache<string, RivalsTurn[]>({ max: ASKED_MAX });
+  /** By target, and then by rival. */
+  readonly #rivalsTurns = new Map<string, Map<string, RivalsTurn>>();
   /** Under "<target>.<rival>", how many turns the rival has been given since it last wrote. */
   readonly #unused = new LRUCache<string, number>({ max: ASKED_MAX });
   /** Hears of the writes that other replicas announce. */
@@ -37,19 +39,18 @@ export class Turns {
     this.#subject = subject;
     this.#turnMs = turnMs;
     link.subscribe(`${subject}.*.*.*`, (message) => {
-      const [verb, target = "", sender] = message.subject.split(".").slice(-3);
+      const [verb, target = "", sender = ""] = message.subject.split(".").slice(-3);
       if (sender === this.#self) return;
-      if (verb === "wants") this.#grant(target, `${target}.${sender}`);
+      if (verb === "wants") this.#grant(target, sender);
       if (verb !== "wrote") return;
       this.#unused.delete(`${target}.${sender}`);
-      this.#rivalsTurns.get(target)?.end(true);
+      this.#rivalsTurns.get(target)?.get(sender)?.end();
       this.onRivalWrite(target);
     });
   }
 
-  /** Waits out a rival's turn, unless this replica has asked for one too. True if the rival wrote in it. */
-  async giveWay(target: string): Promise<boolean> {
-    return !this.#asked.has(target) && (await this.#rivalsTurns.get(target)?.over) === true;
+  async giveWay(target: string): Promise<void> {
+    await Promise.all(this.#turnsAhead(target).map(({ over }) => over));
   }
 
   /** Whether a rival has a turn now. */
@@ -58,7 +59,7 @@ export class Turns {
   }
 
   ask(target: string): void {
-    this.#asked.set(target, true);
+    this.#asked.set(target, this.#turnsAhead(target));
     this.#tell("wants", target);
   }
 
@@ -77,19 +78,25 @@ export class Turns {
     this.#link.tell({ subject: `${this.#subject}.${verb}.${target}.${this.#self}` });
   }
 
-  #grant(target: string, asker: string): void {
-    if (this.#rivalsTurns.has(target)) return;
-    const unused = this.#unused.get(asker) ?? 0;
-    this.#unused.set(asker, unused + 1);
-    let end: RivalsTurn["end"] = () => {};
-    const over = new Promise<boolean>((resolve) => {
-      const timer = setTimeout(() => end(false), this.#turnMs * 2 ** Math.min(unused, DOUBLINGS_MAX));
-      end = (wrote) => {
+  #turnsAhead(target: string): RivalsTurn[] {
+    return this.#asked.get(target) ?? [...(this.#rivalsTurns.get(target)?.values() ?? [])];
+  }
+
+  #grant(target: string, rival: string): void {
+    const turns = this.#rivalsTurns.get(target) ?? new Map<string, RivalsTurn>();
+    if (turns.has(rival)) return;
+    const unused = this.#unused.get(`${target}.${rival}`) ?? 0;
+    this.#unused.set(`${target}.${rival}`, unused + 1);
+    let end = (): void => {};
+    const over = new Promise<void>((resolve) => {
+      const timer = setTimeout(() => end(), this.#turnMs * 2 ** Math.min(unused, DOUBLINGS_MAX));
+      end = () => {
         clearTimeout(timer);
-        this.#rivalsTurns.delete(target);
-        resolve(wrote);
+        turns.delete(rival);
+        if (turns.size === 0) this.#rivalsTurns.delete(target);
+        resolve();
       };
     });
-    this.#rivalsTurns.set(target, { over, end });
+    this.#rivalsTurns.set(target, turns.set(rival, { over, end }));
   }
 }
