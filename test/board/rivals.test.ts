@@ -1,3 +1,5 @@
+import { randomUUID } from "node:crypto";
+import { setTimeout as delay } from "node:timers/promises";
 import { expect } from "vitest";
 import { brokerBin } from "../support/nats-binary.js";
 import { startCluster } from "../support/nats-cluster.js";
@@ -27,32 +29,71 @@ test("two replicas that both owe a long renewal of the roster go on taking posts
   expect(await first.panes()).toHaveLength(300);
 });
 
-test("a replica that loads a session has the marks and claims that a rival keeps rewriting", async ({
-  scope,
-}) => {
+/** Two replicas on one broker. Each request of the far one is so late that the near one writes meanwhile. */
+async function nearAndFar(scope, nearRows = {}) {
   const nats = await startNats(scope, { sync: false });
-  const rows = { store: "jetstream", nats_url: nats.url };
-  const [{ client: a }, { client: b }] = await Promise.all([
-    startBoard(scope, rows),
-    startBoard(scope, { ...rows, session_idle_ms: 1, upkeep_ms: 5 }),
+  const link = await startProxy(scope, nats.port);
+  const [near, far] = await Promise.all([
+    startBoard(scope, { store: "jetstream", nats_url: nats.url, ...nearRows }),
+    startBoard(scope, { store: "jetstream", nats_url: `nats://${link.address}` }),
+  ]);
+  await far.healthIs("SERVING");
+  link.beforeRequest = () => delay(20);
+  return { near: near.client, far: far.client, link };
+}
+
+const WORKER = { paneId: "w" };
+
+const rewrite = (client) =>
+  Promise.all([
+    client.setStatus({ ...WORKER, state: "working", note: randomUUID() }),
+    client.claim({ ...WORKER, name: "task" }),
   ]);
 
-  for (const session of range(1, 8).map((n) => `s${n}`)) {
-    const pane = { session, paneId: "w" };
-    await a.post({ session, post: { paneId: "lead", toPaneId: "w", text: "do it" } });
-    await a.markRead({ ...pane, ordinal: 1n });
-    await a.claim({ ...pane, name: "task" });
-    const loading = Promise.all([b.getInbox(pane), b.listClaims({ session })]);
-    let loaded = false;
-    void loading.finally(() => (loaded = true)).catch(() => {});
-    for (let n = 0; !loaded; n++)
-      await Promise.all([
-        a.setStatus({ ...pane, state: "working", note: `${n}` }),
-        a.claim({ ...pane, name: "task" }),
-      ]);
+/** What `reading` gives, while `rival` keeps replacing the worker's entry and that of its claim. */
+async function whileRewriting(rival, reading) {
+  let isRead = false;
+  void reading.finally(() => (isRead = true)).catch(() => {});
+  while (!isRead) await rewrite(rival);
+  return reading;
+}
 
-    expect(await loading).toMatchObject([{ posts: [], readOrdinal: 1 }, { claims: [{ name: "task" }] }]);
-  }
+test.for(["loads", "has loaded"])(
+  "a replica that %s a session has the marks and claims that a rival keeps rewriting",
+  async (when, { scope }) => {
+    const { near, far } = await nearAndFar(scope);
+    await near.post({ post: { paneId: "lead", toPaneId: "w", text: "do it" } });
+    if (when === "has loaded") await far.listClaims();
+    await Promise.all([near.markRead({ ...WORKER, ordinal: 1n }), rewrite(near)]);
+
+    const read = await whileRewriting(near, Promise.all([far.getInbox(WORKER), far.listClaims()]));
+
+    expect(read).toMatchObject([{ posts: [], readOrdinal: 1 }, { claims: [{ name: "task" }] }]);
+  },
+);
+
+test("a replica loads a session of which a rival keeps rewriting every entry", async ({ scope }) => {
+  const { near, far } = await nearAndFar(scope);
+  await rewrite(near);
+
+  const read = await whileRewriting(near, Promise.all([far.listClaims(), far.listAgents()]));
+
+  expect(read).toMatchObject([{ claims: [{ name: "task" }] }, { agents: [{ state: "working" }] }]);
+  expect(await far.post({ post: { paneId: "lead", text: "first" } })).toMatchObject({ ordinal: 1 });
+});
+
+test("a replica that can never read an entry before it is replaced refuses to show the rest", async ({
+  scope,
+}) => {
+  const { near, far, link } = await nearAndFar(scope, { write_turn_ms: 1 });
+  await near.post({ post: { paneId: "lead", text: "hello" } });
+  await rewrite(near);
+  link.beforeRequest = () => rewrite(near);
+
+  await expect(far.listClaims()).rejects.toMatchObject({ reason: "STORE_UNAVAILABLE" });
+
+  link.beforeRequest = undefined;
+  expect(await far.listClaims()).toMatchObject({ claims: [{ name: "task" }] });
 });
 
 test("after an outage an agent has the state that it set last, on whichever replica", async ({ scope }) => {

@@ -93,7 +93,7 @@ export interface SessionRecord {
    * was last read. False if there is no record.
    */
   remove(known: Progress): Promise<boolean>;
-  /** Asks rival writers to let this one go next, or tells them that they need wait no longer. */
+  /** Asks rivals to hold back their writes, or tells them that they need wait no longer. */
   wantTurn(wanted: boolean): void;
 }
 

@@ -5,16 +5,14 @@ import type { Command } from "../model/plan.js";
 import type { Post } from "../model/post.js";
 import { Posts } from "../model/posts.js";
 import { encode } from "../record/codec.js";
-import type { Sequel, SessionRecord, Slice } from "../record/record.js";
+import type { SessionRecord, Slice } from "../record/record.js";
 import { batchQuota } from "./batch.js";
 import type { Context } from "./context.js";
 import { Pace } from "./pace.js";
 import { type Decoded, decodeAll, replay } from "./restore.js";
+import { readSequels, readSnapshot, type Wanted } from "./sequels.js";
 import type { WatchBuffer } from "./watch-buffer.js";
 import { entryBytes, type Write } from "./write.js";
-
-/** How often one catching up reads on, while rivals keep replacing the entries that it is about to read. */
-const SEQUEL_READS_MAX = 4;
 
 /** What a record held when it was last read whole. */
 export interface RestoreCounts {
@@ -138,19 +136,9 @@ export class RecordMirror {
    * without them, and their commands are returned to be decided again. It is also rebuilt if it is
    * `wanted` whole and is not.
    */
-  async catchUp(wanted: "whole" | "newest"): Promise<Command[]> {
+  async catchUp(wanted: Wanted): Promise<Command[]> {
     const suffices = !this.#isReloadDue && (this.isWhole || wanted === "newest");
-    return suffices && (await this.readSequels()) ? [] : this.#reload();
-  }
-
-  /** Reads on from `revision`. False if the board must be rebuilt to get any further. */
-  async readSequels(): Promise<boolean> {
-    for (let reads = 1; ; reads++) {
-      const sequel = await this.#record.since(this.revision);
-      const outcome = sequel ? await this.#applySequel(sequel) : "conflict";
-      if (outcome !== "holes") return outcome === "complete";
-      if (reads === SEQUEL_READS_MAX) return this.revision === sequel?.revision;
-    }
+    return suffices && (await this.#readOn(wanted)) ? [] : this.#reload();
   }
 
   async #append(writes: readonly Write[]): Promise<number> {
@@ -167,25 +155,21 @@ export class RecordMirror {
     return count;
   }
 
-  /**
-   * After a "conflict" the board must be rebuilt. "holes" means that some entries had been replaced, perhaps
-   * by ones past the sequel's end, which only another read can give.
-   */
-  async #applySequel({ parts, revision, floor }: Sequel): Promise<"complete" | "holes" | "conflict"> {
-    let missing = revision - this.revision;
+  /** Reads on from `revision`. False if the board must be rebuilt to get any further. */
+  async #readOn(wanted: Wanted): Promise<boolean> {
     const pace = new Pace();
-    for await (const slice of parts) {
-      if (!this.#applySlice(slice, await decodeAll(slice.entries, pace))) return "conflict";
-      missing -= slice.entries.length;
-    }
+    const last = await readSequels(this.#record, this.revision, wanted, async (slice) =>
+      this.#applySlice(slice, await decodeAll(slice.entries, pace)),
+    );
+    if (!last) return false;
     const { posts } = this.board;
-    const target = Math.min(floor, this.storedHead + 1);
+    const target = Math.min(last.floor, this.storedHead + 1);
     while (posts.index.floor < target) {
       const from = Math.max(posts.index.floor, posts.index.firstOrdinal);
       posts.raiseFloor(Math.min(from + this.#context.conf.batch_entries_max, target));
       if (pace.isDue) await pace.rest();
     }
-    return missing === 0 ? "complete" : "holes";
+    return true;
   }
 
   #applySlice({ entries, revision }: Slice, decoded: Decoded): boolean {
@@ -209,7 +193,7 @@ export class RecordMirror {
   /** Rebuilds the board from the record. Returns the commands of the unsaved writes that it does not have. */
   async #reload(): Promise<Command[]> {
     this.#isReloadDue = true;
-    const snapshot = await this.#record.restore();
+    const snapshot = await readSnapshot(this.#record);
     const board = new Board(this.#context.conf);
     board.intake = snapshot.deletion?.intake;
     const unsavedIds = new Set(this.#unsaved.map(({ id }) => id));

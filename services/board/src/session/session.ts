@@ -9,6 +9,7 @@ import type { Outcome } from "./command-queue.js";
 import type { Context } from "./context.js";
 import { PostReader } from "./post-reader.js";
 import { RecordMirror, type RestoreCounts } from "./record-mirror.js";
+import type { Wanted } from "./sequels.js";
 import type { Tenant } from "./view-budget.js";
 import { WatchBuffer } from "./watch-buffer.js";
 import { Writer, type WriterState } from "./writer.js";
@@ -151,7 +152,7 @@ export class Session implements Tenant {
    * Brings the board up to date with other replicas and stores what is unsaved, if the record allows.
    * With "newest", outlines that have been shed are not read again.
    */
-  async sync(wanted: "whole" | "newest" = "whole"): Promise<void> {
+  async sync(wanted: Wanted = "whole"): Promise<void> {
     await this.#writer.sync(wanted);
     this.expirePanes();
   }

@@ -8,6 +8,7 @@ import { CommandQueue, type Outcome } from "./command-queue.js";
 import type { Context } from "./context.js";
 import type { RecordMirror } from "./record-mirror.js";
 import { RenewalSchedule } from "./renewal-schedule.js";
+import type { Wanted } from "./sequels.js";
 
 /** How often one catching up starts, while rivals keep replacing the record that it is reading. */
 const READS_MAX = 4;
@@ -77,7 +78,7 @@ export class Writer {
   }
 
   /** Resolves once the board has all that any replica had stored before the call, or `problem` says why not. */
-  sync(wanted: "whole" | "newest"): Promise<void> {
+  sync(wanted: Wanted): Promise<void> {
     this.#wantsWhole ||= wanted === "whole";
     this.#start();
     return new Promise((resolve) => this.#awaitingSync.push(resolve));
@@ -209,10 +210,7 @@ export class Writer {
 
   async #read(): Promise<void> {
     const wanted = this.#wantsWhole || !this.saved || !this.#queue.isEmpty ? "whole" : "newest";
-    const { board } = this.#mirror;
     this.#queue.addDisplaced(await this.#mirror.catchUp(wanted));
-    // A rebuilt board lacks any entry that a rival replaced while the record was being read.
-    if (this.#mirror.board !== board && this.#mirror.revision > 0) await this.#mirror.readSequels();
     this.#trimIsDue = false;
     // An empty record has no old registrations, so none needs renewing yet.
     if (this.#mirror.revision === 0) this.#renewals.restart(this.#mirror.postBytes, Date.now());

@@ -1,0 +1,75 @@
+import { POST_PREFIX } from "../record/keys.js";
+import type { Entry, Sequel, SessionRecord, Slice, Snapshot } from "../record/record.js";
+
+// A record keeps only the newest entry of each key. So a rival can replace an entry that a read was about to
+// reach with one past the read's end. The read then has a hole, and may have neither value of that key.
+
+/** After this many reads with holes, a reader asks its rivals to hold back their writes. */
+const READS_BEFORE_TURN = 3;
+const READS_MAX = 12;
+
+/** What a caller needs of a session: all of it, or only its newest posts. */
+export type Wanted = "whole" | "newest";
+
+/**
+ * Gives `take` what was written after `revision`, and reads on until a read has no hole. Returns that last
+ * read. Undefined means that the record must be read from its start, or that `take` refused a slice.
+ */
+export async function readSequels(
+  record: SessionRecord,
+  revision: number,
+  wanted: Wanted,
+  take: (slice: Slice) => boolean | Promise<boolean>,
+): Promise<Sequel | undefined> {
+  let previous: Sequel | undefined;
+  for (let reads = 1, reached = revision; reads <= READS_MAX; reads++) {
+    const sequel = await record.since(reached);
+    if (!sequel) return undefined;
+    let holes = sequel.revision - reached;
+    for await (const slice of sequel.parts) {
+      if (!(await take(slice))) return undefined;
+      holes -= slice.entries.length;
+      reached = slice.revision;
+    }
+    if (holes === 0) return sequel;
+    // The record has not grown, so no further read would fill them.
+    if (sequel.revision === previous?.revision) return undefined;
+    previous = sequel;
+    if (reads < READS_BEFORE_TURN) continue;
+    // Posts are never replaced, and the next read gives the entries that replaced the others.
+    if (wanted === "newest") return sequel;
+    record.wantTurn(true);
+  }
+  throw outrun();
+}
+
+/** The whole record, with no hole. */
+export async function readSnapshot(record: SessionRecord): Promise<Snapshot> {
+  for (let reads = 1; reads <= READS_MAX; reads++) {
+    const snapshot = await record.restore();
+    if (snapshot.revision === 0) return snapshot;
+    const later: Entry[] = [];
+    const last = await readSequels(record, snapshot.revision, "whole", ({ entries }) => {
+      later.push(...entries);
+      return true;
+    });
+    if (last) return extended(snapshot, later, last.revision);
+    record.wantTurn(true);
+  }
+  throw outrun();
+}
+
+function extended(snapshot: Snapshot, later: readonly Entry[], revision: number): Snapshot {
+  const isPost = ({ key }: Entry): boolean => key.startsWith(POST_PREFIX);
+  const standing = new Map(snapshot.standing.map((entry) => [entry.key, entry]));
+  for (const entry of later) if (!isPost(entry)) standing.set(entry.key, entry);
+  async function* posts(): AsyncGenerator<readonly Entry[]> {
+    yield* snapshot.posts;
+    yield later.filter(isPost);
+  }
+  return { ...snapshot, standing: [...standing.values()], posts: posts(), revision };
+}
+
+function outrun(): Error {
+  return new Error("other replicas kept replacing its entries before they could be read");
+}
