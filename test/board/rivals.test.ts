@@ -82,18 +82,53 @@ test("a replica loads a session of which a rival keeps rewriting every entry", a
   expect(await far.post({ post: { paneId: "lead", text: "first" } })).toMatchObject({ ordinal: 1 });
 });
 
-test("a replica that can never read an entry before it is replaced refuses to show the rest", async ({
+test("ordinals have no gap after a rival replaced the only entry of a session that was loading", async ({
   scope,
 }) => {
-  const { near, far, link } = await nearAndFar(scope, { write_turn_ms: 1 });
+  const { near, far, link } = await nearAndFar(scope);
+  const setNote = (note) => near.setStatus({ ...WORKER, state: "working", note });
+  for (const n of range(1, 5)) await setNote(`${n}`);
+  link.beforeRequest = async (request) => {
+    if (!request.includes("state.*")) return;
+    link.beforeRequest = undefined;
+    await setNote("last");
+  };
+
+  expect(await far.listAgents()).toMatchObject({ agents: [{ note: "last" }] });
+  expect(await far.post({ post: { paneId: "lead", text: "first" } })).toMatchObject({ ordinal: 1 });
+});
+
+test.for(["loads", "has loaded"])(
+  "a replica that %s a session, and can never read an entry before it is replaced, refuses to show the rest",
+  async (when, { scope }) => {
+    const { near, far, link } = await nearAndFar(scope, { write_turn_ms: 1 });
+    await near.post({ post: { paneId: "lead", text: "hello" } });
+    if (when === "has loaded") await far.listClaims();
+    link.beforeRequest = () => rewrite(near);
+    await rewrite(near);
+
+    await expect(far.listClaims()).rejects.toMatchObject({ reason: "STORE_UNAVAILABLE" });
+
+    link.beforeRequest = undefined;
+    expect(await far.listClaims()).toMatchObject({ claims: [{ name: "task" }] });
+  },
+);
+
+test("a replica that only follows a session does not hold back its writers", async ({ scope }) => {
+  const { near, far, link } = await nearAndFar(scope);
   await near.post({ post: { paneId: "lead", text: "hello" } });
-  await rewrite(near);
-  link.beforeRequest = () => rewrite(near);
+  const requests = [];
+  link.beforeRequest = (request) => delay(20, requests.push(request));
+  const count = (subject) => requests.filter((request) => request.includes(subject)).length;
+  const followAfterRead = async () => {
+    await far.listClaims();
+    requests.length = 0;
+    await expect.poll(() => count("STREAM.INFO")).toBeGreaterThan(20);
+  };
 
-  await expect(far.listClaims()).rejects.toMatchObject({ reason: "STORE_UNAVAILABLE" });
+  await whileRewriting(near, followAfterRead());
 
-  link.beforeRequest = undefined;
-  expect(await far.listClaims()).toMatchObject({ claims: [{ name: "task" }] });
+  expect(count(".wants.")).toBe(0);
 });
 
 test("after an outage an agent has the state that it set last, on whichever replica", async ({ scope }) => {

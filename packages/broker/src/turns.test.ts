@@ -39,6 +39,14 @@ test("a rival's turn outlasts the write of a third replica", async () => {
   expect(await heldBackMs()).toBe(100);
 });
 
+test("a rival's time does not run while it waits for an earlier turn", async () => {
+  const { hear, heldBackMs } = replica();
+  hear("stalled", "wants");
+  hear("next", "wants");
+
+  expect(await heldBackMs()).toBe(200);
+});
+
 test("a replica that has asked for a turn waits only for those that asked before it", async () => {
   const { turns, hear, heldBackMs } = replica();
   hear("earlier", "wants");

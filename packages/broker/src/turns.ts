@@ -49,6 +49,7 @@ export class Turns {
     });
   }
 
+  /** Waits out the rivals' turns. Once this replica has asked for one, it waits only for those that asked earlier. */
   async giveWay(target: string): Promise<void> {
     await Promise.all(this.#turnsAhead(target).map(({ over }) => over));
   }
@@ -63,7 +64,7 @@ export class Turns {
     this.#tell("wants", target);
   }
 
-  /** Lets the others go on, if this replica had asked for a turn. */
+  /** Lets the others go on, if this replica had asked for a turn. They hear of it as of a write. */
   finish(target: string): void {
     if (this.#asked.has(target)) this.announceWrite(target);
   }
@@ -87,15 +88,21 @@ export class Turns {
     if (turns.has(rival)) return;
     const unused = this.#unused.get(`${target}.${rival}`) ?? 0;
     this.#unused.set(`${target}.${rival}`, unused + 1);
+    const earlier = [...turns.values()].map(({ over }) => over);
+    let timer: NodeJS.Timeout | undefined;
     let end = (): void => {};
     const over = new Promise<void>((resolve) => {
-      const timer = setTimeout(() => end(), this.#turnMs * 2 ** Math.min(unused, DOUBLINGS_MAX));
       end = () => {
         clearTimeout(timer);
         turns.delete(rival);
         if (turns.size === 0) this.#rivalsTurns.delete(target);
         resolve();
       };
+    });
+    // Its time starts when the earlier turns are over.
+    void Promise.all(earlier).then(() => {
+      if (turns.get(rival)?.over === over)
+        timer = setTimeout(end, this.#turnMs * 2 ** Math.min(unused, DOUBLINGS_MAX));
     });
     this.#rivalsTurns.set(target, turns.set(rival, { over, end }));
   }

@@ -10,7 +10,7 @@ import { batchQuota } from "./batch.js";
 import type { Context } from "./context.js";
 import { Pace } from "./pace.js";
 import { type Decoded, decodeAll, replay } from "./restore.js";
-import { readSequels, readSnapshot, type Wanted } from "./sequels.js";
+import { Outrun, readSequels, readSnapshot, type Wanted } from "./sequels.js";
 import type { WatchBuffer } from "./watch-buffer.js";
 import { entryBytes, type Write } from "./write.js";
 
@@ -42,7 +42,7 @@ export class RecordMirror {
   /** A rebuilding has begun and not ended, so `revision` may be that of a record that is gone. */
   #isReloadDue = true;
   board: Board;
-  /** False before the record is read and after `shedOutlines`. The board then has only the posts since. */
+  /** False before the record is read, after `shedOutlines`, and once rivals have outrun a read. */
   isWhole = false;
   revision = 0;
   /** The newest ordinal that the record is known to have. */
@@ -138,7 +138,12 @@ export class RecordMirror {
    */
   async catchUp(wanted: Wanted): Promise<Command[]> {
     const suffices = !this.#isReloadDue && (this.isWhole || wanted === "newest");
-    return suffices && (await this.#readOn(wanted)) ? [] : this.#reload();
+    try {
+      return suffices && (await this.#readOn(wanted)) ? [] : await this.#reload();
+    } catch (error) {
+      if (error instanceof Outrun) this.isWhole = false;
+      throw error;
+    }
   }
 
   async #append(writes: readonly Write[]): Promise<number> {

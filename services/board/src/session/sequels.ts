@@ -1,3 +1,4 @@
+import { decode } from "../record/codec.js";
 import { POST_PREFIX } from "../record/keys.js";
 import type { Entry, Sequel, SessionRecord, Slice, Snapshot } from "../record/record.js";
 
@@ -6,14 +7,24 @@ import type { Entry, Sequel, SessionRecord, Slice, Snapshot } from "../record/re
 
 /** After this many reads with holes, a reader asks its rivals to hold back their writes. */
 const READS_BEFORE_TURN = 3;
+/** The most reads of a sequel, and the most times that a snapshot is begun. */
 const READS_MAX = 12;
 
 /** What a caller needs of a session: all of it, or only its newest posts. */
 export type Wanted = "whole" | "newest";
 
+/** Every read had holes, though the rivals were asked to hold back. */
+export class Outrun extends Error {
+  override readonly name = "Outrun";
+
+  constructor() {
+    super("other replicas kept replacing its entries before they could be read");
+  }
+}
+
 /**
- * Gives `take` what was written after `revision`, and reads on until a read has no hole. Returns that last
- * read. Undefined means that the record must be read from its start, or that `take` refused a slice.
+ * Gives `take` what was written after `revision`, and returns the last read. For "whole", that read has no hole,
+ * or it throws Outrun. Undefined means that the record must be read from its start, or that `take` refused a slice.
  */
 export async function readSequels(
   record: SessionRecord,
@@ -36,14 +47,14 @@ export async function readSequels(
     if (sequel.revision === previous?.revision) return undefined;
     previous = sequel;
     if (reads < READS_BEFORE_TURN) continue;
-    // Posts are never replaced, and the next read gives the entries that replaced the others.
+    // A post is never replaced, so this caller can do with holes. A later read fills them.
     if (wanted === "newest") return sequel;
     record.wantTurn(true);
   }
-  throw outrun();
+  throw new Outrun();
 }
 
-/** The whole record, with no hole. */
+/** The whole record, with no hole. It throws Outrun if that cannot be had. */
 export async function readSnapshot(record: SessionRecord): Promise<Snapshot> {
   for (let reads = 1; reads <= READS_MAX; reads++) {
     const snapshot = await record.restore();
@@ -54,9 +65,10 @@ export async function readSnapshot(record: SessionRecord): Promise<Snapshot> {
       return true;
     });
     if (last) return extended(snapshot, later, last.revision);
+    // A rival has deleted the record meanwhile, or has replaced every entry of the snapshot.
     record.wantTurn(true);
   }
-  throw outrun();
+  throw new Outrun();
 }
 
 function extended(snapshot: Snapshot, later: readonly Entry[], revision: number): Snapshot {
@@ -67,9 +79,7 @@ function extended(snapshot: Snapshot, later: readonly Entry[], revision: number)
     yield* snapshot.posts;
     yield later.filter(isPost);
   }
-  return { ...snapshot, standing: [...standing.values()], posts: posts(), revision };
-}
-
-function outrun(): Error {
-  return new Error("other replicas kept replacing its entries before they could be read");
+  // A snapshot that is all holes has only an estimate of the newest ordinal. Any later entry has the ordinal itself.
+  const usedOrdinalMax = later.some((entry) => decode(entry)) ? 0 : snapshot.usedOrdinalMax;
+  return { ...snapshot, standing: [...standing.values()], posts: posts(), revision, usedOrdinalMax };
 }

@@ -69,7 +69,7 @@ export class Session implements Tenant {
     return this.#mirror.isWhole;
   }
 
-  /** The record has not been read and nothing has been written live-only, so an empty board would mislead. */
+  /** The record has not been read whole and nothing has been written live-only, so the board would mislead. */
   get nothingKnown(): boolean {
     return !this.isWhole && this.saved;
   }
@@ -150,7 +150,7 @@ export class Session implements Tenant {
 
   /**
    * Brings the board up to date with other replicas and stores what is unsaved, if the record allows.
-   * With "newest", outlines that have been shed are not read again.
+   * With "newest", outlines that have been shed are not read again, and an agent or a claim may lag.
    */
   async sync(wanted: Wanted = "whole"): Promise<void> {
     await this.#writer.sync(wanted);

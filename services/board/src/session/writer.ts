@@ -32,13 +32,13 @@ export class Writer {
   readonly #renewals: RenewalSchedule;
   readonly #report: (state: WriterState) => void;
   readonly #queue = new CommandQueue();
-  readonly #awaitingSync: Array<() => void> = [];
+  readonly #awaitingSync: Array<{ readonly wanted: Wanted; resolve(): void }> = [];
   readonly #jobs: Array<() => Promise<void>> = [];
   #state: WriterState = { name: "storing" };
   /** The batch that has been sent to the store and not yet confirmed. */
   #inFlight: Batch | undefined;
   #running = false;
-  /** A waiting sync needs every outline. */
+  /** A sync or a job that the present round serves needs the whole session. */
   #wantsWhole = false;
   /** The record may have dropped many posts that the index still has. */
   #trimIsDue = false;
@@ -77,11 +77,10 @@ export class Writer {
     return this.#queue.submit(command);
   }
 
-  /** Resolves once the board has all that any replica had stored before the call, or `problem` says why not. */
+  /** Resolves once the board has what is wanted of all that was stored before the call, or `problem` says why not. */
   sync(wanted: Wanted): Promise<void> {
-    this.#wantsWhole ||= wanted === "whole";
     this.#start();
-    return new Promise((resolve) => this.#awaitingSync.push(resolve));
+    return new Promise((resolve) => this.#awaitingSync.push({ wanted, resolve }));
   }
 
   /**
@@ -104,15 +103,16 @@ export class Writer {
       // Lets commands gather, and lets watchers send what the last round showed.
       await nextTurn();
       const syncs = this.#awaitingSync.splice(0);
+      this.#wantsWhole = syncs.some(({ wanted }) => wanted === "whole");
       await this.#rounds(syncs.length > 0);
-      for (const resolve of syncs) resolve();
+      for (const { resolve } of syncs) resolve();
       await this.#jobs.shift()?.();
     } while (!this.#queue.isEmpty || this.#awaitingSync.length + this.#jobs.length > 0);
     this.#running = false;
-    this.#wantsWhole = false;
   }
 
   async #runJob<Result>(job: () => Promise<Result>): Promise<Result> {
+    this.#wantsWhole = true;
     await this.#rounds(true);
     if (this.problem) throw new Refusal("STORE_UNAVAILABLE", `the record cannot be written: ${this.problem}`);
     try {
