@@ -12,6 +12,17 @@ async function listening(events) {
   return seen;
 }
 
+/** A client whose calls reach the server and get no answer, and what a subscriber sees meanwhile. */
+async function withAnswersHeld(scope) {
+  const { server, chat: direct } = await startWithRoom(scope);
+  const seen = await listening(direct.subscribe({ room: "r", member: "bob" }));
+  const proxy = await proxyTo(scope, server);
+  const chat = chatClient(scope, { address: proxy.address });
+  await chat.getRoom({ room: "r" });
+  proxy.holdAnswers();
+  return { chat, seen, proxy };
+}
+
 test("signals that are not awaited keep their order, and one that fails or is given up fails alone", async ({
   scope,
 }) => {
@@ -33,12 +44,7 @@ test("signals that are not awaited keep their order, and one that fails or is gi
 });
 
 test("a sender's signal does not wait for those of another", async ({ scope }) => {
-  const { server, chat: direct } = await startWithRoom(scope);
-  const seen = await listening(direct.subscribe({ room: "r", member: "bob" }));
-  const proxy = await proxyTo(scope, server);
-  const chat = chatClient(scope, { address: proxy.address });
-  await chat.getRoom({ room: "r" });
-  proxy.holdAnswers();
+  const { chat, seen } = await withAnswersHeld(scope);
 
   void Promise.allSettled(
     [signal("1"), signal("2"), signal("3", { sender: "bot" })].map((one) => chat.signal(one)),
@@ -62,12 +68,7 @@ test("waiting signals are bounded in number and in bytes", async ({ scope }) => 
 test("a signal whose answer is lost is not sent again, and those behind it wait for the server", async ({
   scope,
 }) => {
-  const { server, chat: direct } = await startWithRoom(scope);
-  const seen = await listening(direct.subscribe({ room: "r", member: "bob" }));
-  const proxy = await proxyTo(scope, server);
-  const chat = chatClient(scope, { address: proxy.address });
-  await chat.getRoom({ room: "r" });
-  proxy.holdAnswers();
+  const { chat, seen, proxy } = await withAnswersHeld(scope);
   const sent = Promise.allSettled(["1", "2", "3"].map((text) => chat.signal(signal(text))));
   await expect.poll(() => bodiesOf(seen)).toEqual(["1"]);
 
