@@ -1,0 +1,74 @@
+import { mkdirSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { messagesApi, responsesApi } from "./model-apis.js";
+
+/*
+ * What differs between the agent programs. `prepare` makes a home look as it does after a first run, points the
+ * program at the scripted model, turns off its other traffic, and returns the variables that it needs.
+ */
+
+const MADE_UP_KEY = "scripted-model-needs-no-key";
+
+export const claude = {
+  name: "claude",
+  api: messagesApi,
+  ready: /^❯/m,
+  prepare({ home, project, modelUrl }) {
+    const state = {
+      hasCompletedOnboarding: true,
+      hasSeenAutoDefaultNudge: true,
+      hasResetAutoModeOptInForDefaultOffer: true,
+      customApiKeyResponses: { approved: [MADE_UP_KEY.slice(-20)], rejected: [] },
+      projects: { [project]: { hasTrustDialogAccepted: true } },
+    };
+    writeFileSync(join(home, ".claude.json"), JSON.stringify(state));
+    mkdirSync(join(home, ".claude"));
+    writeFileSync(join(home, ".claude/settings.json"), '{ "permissions": { "defaultMode": "default" } }\n');
+    return {
+      ANTHROPIC_BASE_URL: modelUrl,
+      ANTHROPIC_API_KEY: MADE_UP_KEY,
+      CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC: "1",
+      CLAUDE_CODE_DISABLE_OFFICIAL_MARKETPLACE_AUTOINSTALL: "1",
+      CLAUDE_CODE_ENABLE_PROMPT_SUGGESTION: "false",
+    };
+  },
+};
+
+export const codex = {
+  name: "codex",
+  api: responsesApi,
+  ready: /scripted.* · /,
+  prepare({ home, project, modelUrl }) {
+    mkdirSync(join(home, ".codex"));
+    writeFileSync(
+      join(home, ".codex/config.toml"),
+      `model = "scripted"
+model_provider = "scripted"
+check_for_update_on_startup = false
+
+[model_providers.scripted]
+name = "Scripted"
+base_url = "${modelUrl}/v1"
+wire_api = "responses"
+
+[tui]
+show_tooltips = false
+
+[analytics]
+enabled = false
+
+[feedback]
+enabled = false
+
+[features]
+apps = false
+plugins = false
+daemon_updates = false
+
+[projects.${JSON.stringify(project)}]
+trust_level = "trusted"
+`,
+    );
+    return {};
+  },
+};
