@@ -2,9 +2,8 @@ import { join } from "node:path";
 import { type Command, Option } from "commander";
 import { addBoardFlags } from "../board/session.js";
 import { clientOptions } from "../remote-flags.js";
-import { print, printJson } from "../terminal/output.js";
 import { HOOK_SECONDS, type HookFlags } from "./hook/flags.js";
-import { PROGRAMS, type Program, settingsFor, setupLines } from "./setup.js";
+import { PROGRAMS, type Program } from "./hook-entries.js";
 
 /** A board that is away must be a quick error to a model. */
 const MCP_CALL_SECONDS = 5;
@@ -40,14 +39,16 @@ export function addConnectingCommands(
     .description("keep an agent's state true and hand it its unread posts, given a hook's JSON")
     .addHelpText("after", HOOK_HELP);
 
+  const script = join(packageRoot, "bin", "postroom.js");
   withIdentity(board.command("setup"))
-    .description("print the settings that connect Claude Code and Codex; writes nothing")
+    .description("print the settings that connect Claude Code and Codex, or write them")
     .addArgument(board.createArgument("[program]", "only this one's").choices(PROGRAMS))
+    .addOption(new Option("--write", "merge them into the program's own files").conflicts(["undo", "remove"]))
+    .option("--undo", "take them out of its files again")
+    .addOption(new Option("--remove", "the same as --undo").implies({ undo: true }))
     .action(async (only: Program | undefined, _flags: unknown, command: Command) => {
-      const flags = command.optsWithGlobals<HookFlags & { json?: boolean }>();
-      const settings = settingsFor(join(packageRoot, "bin", "postroom.js"), flags);
-      if (flags.json) return printJson(only ? settings[only] : settings);
-      await print(...setupLines(settings, only ? [only] : PROGRAMS, flags));
+      const { runSetup } = await import("./setup/command.js");
+      await runSetup(script, only, command);
     });
 }
 
