@@ -9,6 +9,9 @@ export interface BrokerConf {
   readonly nats_tls_ca: string;
   readonly nats_tls_cert: string;
   readonly nats_tls_key: string;
+  readonly nats_tls_handshake_first: boolean;
+  readonly nats_jetstream_domain: string;
+  readonly nats_inbox_prefix: string;
   readonly nats_timeout_ms: number;
   readonly nats_retry_ms: number;
   readonly nats_probe_ms: number;

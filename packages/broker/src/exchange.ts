@@ -14,6 +14,7 @@ export interface Incoming {
   readonly data: Uint8Array;
   /** Where its sender expects an answer. */
   readonly reply?: string;
+  /** Reading them throws if their sender gave one a name that is not valid. */
   readonly headers?: { readonly code: number; readonly description: string; get(name: string): string };
   /** The bytes of its subjects, headers and data, which is what a pull's max_bytes counts. */
   size(): number;

@@ -60,6 +60,15 @@ export const brokerRows = {
   nats_tls_ca: optionalPath,
   nats_tls_cert: optionalPath,
   nats_tls_key: optionalPath,
+  nats_tls_handshake_first: flag,
+  nats_jetstream_domain: optionalText.refine(
+    (text) => /^[^\s.*>]*$/.test(text),
+    "must be one word, with no dot, space, * or >",
+  ),
+  nats_inbox_prefix: optionalText.refine(
+    (text) => /^[^\s.*>]+(\.[^\s.*>]+)*$/.test(text),
+    "must be a subject with no wildcard and no last dot, such as _INBOX_board",
+  ),
   nats_timeout_ms: milliseconds,
   nats_retry_ms: milliseconds,
   nats_probe_ms: milliseconds,

@@ -7,8 +7,6 @@ export interface StreamMessage {
   readonly seq: number;
   readonly subject: string;
   readonly data: Uint8Array;
-  /** Set only on a message that came through a reader. */
-  readonly headers?: Incoming["headers"];
   /** When the broker stored it. */
   readonly storedMs: number;
 }
@@ -108,7 +106,7 @@ export class Reader {
     const { seq, deliverySeq, storedMs } = placeOf(message);
     if (deliverySeq !== ++this.#delivered)
       throw new BrokerError("a message was lost on its way here", "disconnected");
-    return { seq, storedMs, subject: message.subject, data: message.data, headers: message.headers };
+    return { seq, storedMs, subject: message.subject, data: message.data };
   }
 }
 

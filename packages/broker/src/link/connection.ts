@@ -1,12 +1,10 @@
 import { messageOf, printable } from "@postroom/shared/text";
 import { TIMER_MS_MAX } from "@postroom/shared/timer";
 import { LRUCache } from "lru-cache";
-import { createInbox, type NatsConnection } from "nats";
-import type { MsgImpl } from "nats/lib/nats-base-client/internal_mod.js";
+import { createInbox, DebugEvents, headers, type Msg, type MsgHdrs, type NatsConnection } from "nats";
 import type { BrokerConf } from "../conf.js";
 import { BrokerError } from "../error.js";
 import type { Broker, Exchange, Incoming, Outgoing } from "../exchange.js";
-import { outgoingHeaders, Received } from "./headers.js";
 
 const NO_RESPONDERS = 503;
 /** The pause before a request is repeated. It is short, since each try is a new race between the brokers. */
@@ -29,6 +27,9 @@ export interface Greeting {
   readonly payloadBytesMax: number;
 }
 
+/** The library's messages have `size`, though its types leave it out. */
+type SizedMsg = Msg & Pick<Incoming, "size">;
+
 interface OpenExchange {
   readonly exchange: Exchange;
   hear(reply: Incoming): void;
@@ -41,7 +42,7 @@ export class Connection implements Broker {
   readonly greeting: Greeting;
   readonly clustered: boolean;
   readonly #nats: NatsConnection;
-  readonly #inbox = createInbox();
+  readonly #inbox: string;
   /** By the subject that their replies come to. */
   readonly #exchanges = new Map<string, OpenExchange>();
   /** By the subject that each went to. */
@@ -53,12 +54,16 @@ export class Connection implements Broker {
   /** `onDenied` hears of each publish that the broker's permissions forbid. */
   constructor(conf: BrokerConf, nats: NatsConnection, onDenied: (problem: string) => void) {
     const { version = "", jetstream = false, max_payload = 0, cluster } = nats.info ?? {};
+    const { domain } = (nats.info ?? {}) as { domain?: string };
+    // Another domain is reached through a leaf node, and the greeting says nothing of the brokers there.
+    const isRemote = Boolean(conf.nats_jetstream_domain) && conf.nats_jetstream_domain !== domain;
     this.conf = conf;
-    this.greeting = { version, jetstream, payloadBytesMax: max_payload };
-    this.clustered = Boolean(cluster);
+    this.greeting = { version, jetstream: jetstream || isRemote, payloadBytesMax: max_payload };
+    this.clustered = Boolean(cluster) || isRemote;
+    this.#inbox = this.#newInbox();
     this.#nats = nats;
     void nats.closed().then(() => this.close());
-    void this.#watchDenials(onDenied);
+    void this.#watchStatus(onDenied);
     this.subscribe(`${this.#inbox}.*`, (reply) => this.#exchanges.get(reply.subject)?.hear(reply));
   }
 
@@ -80,12 +85,12 @@ export class Connection implements Broker {
     if (this.#nats.isClosed()) return () => {};
     const subscription = this.#nats.subscribe(subject, {
       callback: (error, message) =>
-        error ? this.close(deniedProblem("Subscription", subject)) : hear(new Received(message as MsgImpl)),
+        error ? this.close(deniedProblem("Subscription", subject)) : hear(message as SizedMsg),
     });
     return () => subscription.unsubscribe();
   }
 
-  /** Takes the requests on a subject, and gives the function that ends that. One with no reply subject is dropped. */
+  /** Takes the messages on a subject, and gives the function that ends that. `answer` may go nowhere. */
   serve(
     subject: string,
     options: ServeOptions,
@@ -97,8 +102,8 @@ export class Connection implements Broker {
       callback: (error, message) => {
         if (error) return options.onDenied(deniedProblem("Subscription", subject));
         const { reply } = message;
-        if (!reply) return;
-        hear(new Received(message as MsgImpl), (data) => {
+        hear(message as SizedMsg, (data) => {
+          if (!reply) return;
           this.#answers.set(reply, options);
           if (Buffer.byteLength(data) <= this.greeting.payloadBytesMax) this.tell({ subject: reply, data });
         });
@@ -120,7 +125,7 @@ export class Connection implements Broker {
     return new Promise((resolve, reject) => {
       if (this.#nats.isClosed()) throw this.#notOpen();
       signal?.throwIfAborted();
-      const replyTo = pulls ? createInbox() : `${this.#inbox}.${++this.#exchangeCount}`;
+      const replyTo = pulls ? this.#newInbox() : `${this.#inbox}.${++this.#exchangeCount}`;
       let repeatTimer: NodeJS.Timeout | undefined;
       const end = (): void => {
         clearTimeout(timer);
@@ -143,8 +148,8 @@ export class Connection implements Broker {
       };
       const hear = (reply: Incoming): void => {
         try {
-          if (reply.headers?.code === NO_RESPONDERS)
-            throw new BrokerError("no JetStream leader answers", "unheard");
+          if (!reply.reply && reply.headers?.code === NO_RESPONDERS)
+            throw new BrokerError(unheardProblem(this.conf), "unheard");
           if (receive(reply)) {
             end();
             resolve();
@@ -176,7 +181,17 @@ export class Connection implements Broker {
   }
 
   #publish({ subject, data, headers: fields }: Outgoing, reply?: string): void {
-    this.#nats.publish(subject, data, { reply, headers: fields && outgoingHeaders(fields) });
+    this.#nats.publish(this.#inDomain(subject), data, { reply, headers: fields && headersOf(fields) });
+  }
+
+  /** A leaf node passes on requests to JetStream, and writes to buckets, only under their domain's prefix. */
+  #inDomain(subject: string): string {
+    const { nats_jetstream_domain: domain } = this.conf;
+    return domain ? subject.replace(/^(\$JS\.API\.|(?=\$KV\.))/, () => `$JS.${domain}.API.`) : subject;
+  }
+
+  #newInbox(): string {
+    return createInbox(this.conf.nats_inbox_prefix);
   }
 
   #notOpen(): BrokerError {
@@ -184,15 +199,17 @@ export class Connection implements Broker {
     return new BrokerError(this.#closeError?.detail ?? "", "unsent");
   }
 
-  async #watchDenials(onDenied: (problem: string) => void): Promise<void> {
-    for await (const { permissionContext: denied } of this.#nats.status()) {
+  async #watchStatus(onDenied: (problem: string) => void): Promise<void> {
+    for await (const { type, permissionContext: denied } of this.#nats.status()) {
+      // The library would first wait for its unsent bytes, which a frozen broker never takes.
+      if (type === DebugEvents.StaleConnection) this.close();
       if (denied?.operation !== "publish") continue;
       const problem = deniedProblem("Publish", denied.subject);
       const service = this.#answers.get(denied.subject);
       service?.onDenied(problem);
       let needed = !service;
       for (const { exchange, fail } of this.#exchanges.values()) {
-        if (!exchange.requests.some(({ subject }) => subject === denied.subject)) continue;
+        if (!exchange.requests.some(({ subject }) => this.#inDomain(subject) === denied.subject)) continue;
         needed = !exchange.optional;
         // Of several requests, the others may have gone through.
         fail(new BrokerError(problem, exchange.requests.length === 1 ? "unsent" : "unanswered"));
@@ -200,6 +217,16 @@ export class Connection implements Broker {
       if (needed) onDenied(problem);
     }
   }
+}
+
+function headersOf(fields: NonNullable<Outgoing["headers"]>): MsgHdrs {
+  const all = headers();
+  for (const name in fields) all.append(name, String(fields[name]));
+  return all;
+}
+
+function unheardProblem({ nats_jetstream_domain: domain }: BrokerConf): string {
+  return `no JetStream leader answers${domain ? ` in the nats_jetstream_domain ${domain}` : ""}`;
 }
 
 function deniedProblem(operation: string, subject: string): string {

@@ -22,6 +22,8 @@ const oldRows = {
 /** The defaults that the rows which have gone had, where they were not empty and are still read. */
 const OLD_DEFAULTS: Readonly<Record<string, string>> = {
   nats_replicas: "1",
+  nats_tls_handshake_first: "false",
+  nats_inbox_prefix: "_INBOX",
   nats_timeout_ms: "2000",
   nats_retry_ms: "250",
   nats_probe_ms: "1000",
