@@ -30,6 +30,7 @@ export async function openSessionsOn(scope, rows, wrap) {
     viewBudget: new ViewBudget(conf.view_bytes_max),
     sightings: new Sightings(),
     unsavedBytes: 0,
+    intakeLost: 0,
   };
   return { context, sessions: new Sessions(context), host, logged };
 }

@@ -39,7 +39,16 @@ test.for([
     for (const alive of ["team.board.alive", "team.a.board.ui-2.alive"])
       expect((await ask(agent, alive)).string()).toBe("recording");
     await expect(ask(agent, "other.board.alive")).rejects.toMatchObject({ code: "503" });
-    const stats = { threads: 0, provisional: 0, posts: 0, duplicates: 0, evicted: 0, unknown_version: 0 };
+    const stats = {
+      threads: 0,
+      provisional: 0,
+      posts: 0,
+      duplicates: 0,
+      evicted: 0,
+      unknown_version: 0,
+      undecodable: 0,
+      intake_lost: 0,
+    };
     const empty = { threads: [], roster: [], stats, filtered: 0, withheld: 0, roster_reconciled: false };
     expect(await query(agent, "", subject)).toEqual(empty);
 
@@ -52,7 +61,7 @@ test.for([
         threads: [
           { key: "w1/t", root, replies: [reply], provisional: false },
           { key: "w9/t", root: null, replies: [orphan], provisional: true },
-          { key: "", root: alone, replies: [], provisional: false },
+          { key: "#3", root: alone, replies: [], provisional: false },
         ],
         roster: [{ pane_id: "w1", persona: "planner", ts: 5 }],
         stats: { ...stats, threads: 3, provisional: 1, posts: 4, duplicates: 1, unknown_version: 1 },
@@ -90,6 +99,17 @@ test.for([
       .toEqual(["exact", "while down"]);
   },
 );
+
+test("every thread of an answer has a key of its own, and keeps it", async ({ scope }) => {
+  const nats = await startNats(scope, { sync: false });
+  const board = await startBoard(scope, { nats_url: nats.url });
+  const agent = await nats.connect();
+  const keys = async (body) => (await query(agent, body)).threads.map(({ key }) => key);
+  for (const threadId of ["", "", "#2", ""]) await board.post({ text: "note", threadId });
+
+  expect(await keys()).toEqual(["#1", "##2", "#2", "#4"]);
+  expect(await keys({ limit: 1 })).toEqual(["#4"]);
+});
 
 test("an answer keeps the newest threads that fit the broker's payload, and goes to no subject of the board's", async ({
   scope,

@@ -53,6 +53,7 @@ export interface Stats {
   readonly storedPosts: number;
   readonly evicted: number;
   readonly undecodable: number;
+  readonly intakeLost: number;
   readonly restoreSkipped: number;
   readonly unknownVersion: number;
 }

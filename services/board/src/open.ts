@@ -46,6 +46,7 @@ export async function openBoard(conf: BoardConf, host: Host): Promise<OpenServic
       viewBudget,
       sightings: new Sightings(),
       unsavedBytes: 0,
+      intakeLost: 0,
     };
     const sessions = new Sessions(context);
     sampledGauge(

@@ -20,6 +20,7 @@ export function footer(session: string, { posts, hidden, isNarrowed, stats }: Pa
     hidden > 0 && `${count(hidden, `older ${noun}`)} no longer shown`,
     drawn.folded && "--full unfolds",
     stats.undecodable > 0 && `${count(stats.undecodable, "NATS message")} dropped`,
+    stats.intakeLost > 0 && `${count(stats.intakeLost, "NATS message")} lost unread, over all sessions`,
     !stats.durable && "live-only: posts are not being stored",
   ];
   return facts.filter(Boolean).join(" · ");

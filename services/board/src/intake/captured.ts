@@ -7,6 +7,8 @@ import type { BoardConf } from "../conf.js";
 import type { Sessions } from "../session/sessions.js";
 import { CAPTURE_STREAM, epochOf, prepareCaptureStream } from "./capture-stream.js";
 import type { Dispatcher } from "./dispatcher.js";
+import type { LossLedger } from "./loss-ledger.js";
+import { intakeSubjects, WRITE_VERBS } from "./subjects.js";
 
 interface Reading {
   readonly connection: Connection;
@@ -26,6 +28,7 @@ export class CapturedIntake {
   readonly #conf: BoardConf;
   readonly #dispatcher: Dispatcher;
   readonly #sessions: Sessions;
+  readonly #ledger: LossLedger;
   #reading: Reading | undefined;
   #epoch = 0;
   #appliedSeq = 0;
@@ -35,11 +38,14 @@ export class CapturedIntake {
   #checkedMs = 0;
   /** Messages in the stream when it was last looked at. */
   backlog = 0;
+  /** What the stream captured when it was last looked at. A replica with another conf may have changed that. */
+  subjects: readonly string[] = [];
 
-  constructor(conf: BoardConf, dispatcher: Dispatcher, sessions: Sessions) {
+  constructor(conf: BoardConf, dispatcher: Dispatcher, sessions: Sessions, ledger: LossLedger) {
     this.#conf = conf;
     this.#dispatcher = dispatcher;
     this.#sessions = sessions;
+    this.#ledger = ledger;
   }
 
   /** The first round, and the first after a failure, only makes sure of the stream. */
@@ -50,7 +56,7 @@ export class CapturedIntake {
     try {
       const messages =
         reading.ahead.length > 0 ? reading.ahead : await reading.reader.wait(nats_probe_ms, signal);
-      const applying = this.#apply(messages, signal);
+      const applying = this.#apply(connection, messages, signal);
       const fetching = reading.reader.take({ messages: batch_entries_max, bytes: batch_bytes_max });
       // Even if the fetch fails, the next round must not overtake this one.
       [reading.ahead] = await Promise.all([fetching, applying]).finally(() => applying);
@@ -72,6 +78,8 @@ export class CapturedIntake {
     const info = await streamInfo(connection, CAPTURE_STREAM);
     if (!info || epochOf(info) !== this.#epoch)
       throw new Error(`the stream ${CAPTURE_STREAM} has been deleted`);
+    this.subjects = info.config.subjects ?? [];
+    await this.#ledger.noteTaken(connection, this.#epoch, seq);
     if (seq !== this.#purgedSeq && saved) {
       await purgeBefore(connection, CAPTURE_STREAM, seq + 1);
       this.#purgedSeq = seq;
@@ -84,6 +92,9 @@ export class CapturedIntake {
     const epoch = epochOf(info);
     if (epoch !== this.#epoch || (await this.#wentBack(connection, info)))
       [this.#epoch, this.#appliedSeq, this.#purgedSeq] = [epoch, 0, 0];
+    this.subjects = intakeSubjects(this.#conf.intake_sessions, WRITE_VERBS);
+    await this.#ledger.open(connection);
+    await this.#ledger.noteGap(connection, epoch, this.#appliedSeq, info.state.first_seq - 1);
     this.#reading = {
       connection,
       reader: await Reader.open(connection, CAPTURE_STREAM, this.#appliedSeq),
@@ -99,8 +110,16 @@ export class CapturedIntake {
     return found?.seq === seq && found.storedMs !== this.#appliedMs;
   }
 
-  async #apply(messages: readonly StreamMessage[], signal: AbortSignal): Promise<void> {
+  async #apply(
+    connection: Connection,
+    messages: readonly StreamMessage[],
+    signal: AbortSignal,
+  ): Promise<void> {
     const epoch = this.#epoch;
+    for (const [place, { seq }] of messages.entries()) {
+      const afterSeq = messages[place - 1]?.seq ?? this.#appliedSeq;
+      if (seq > afterSeq + 1) await this.#ledger.noteGap(connection, epoch, afterSeq, seq - 1);
+    }
     const marked = messages.map(({ subject, data, seq, storedMs }) => ({
       subject,
       data,
@@ -114,6 +133,7 @@ export class CapturedIntake {
   async #checkAndPurge(connection: Connection, ranDry: boolean): Promise<void> {
     this.#checkedMs = performance.now();
     const { first_seq, last_seq, last_ts } = (await this.purge(connection)).state;
+    if (ranDry) await this.#ledger.noteGap(connection, this.#epoch, this.#appliedSeq, first_seq - 1);
     this.backlog = last_seq - Math.max(this.#appliedSeq, first_seq - 1);
     const waitedMs = Date.now() - Date.parse(last_ts);
     if (ranDry && this.backlog > 0 && waitedMs > this.#conf.nats_timeout_ms) {

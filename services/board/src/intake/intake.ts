@@ -14,9 +14,11 @@ import type { Sessions } from "../session/sessions.js";
 import { CAPTURE_STREAM, CannotCapture } from "./capture-stream.js";
 import { CapturedIntake } from "./captured.js";
 import { Dispatcher } from "./dispatcher.js";
+import { LossLedger } from "./loss-ledger.js";
 import { PlainIntake } from "./plain.js";
 import { Responder } from "./responder.js";
-import { missesNamedBoards } from "./subjects.js";
+import { intakeSubjects, WRITE_VERBS } from "./subjects.js";
+import { UnlistedSessions } from "./unlisted.js";
 
 /**
  * - `captured`: from the stream that captures them.
@@ -33,6 +35,10 @@ export class Intake {
   readonly #captured: CapturedIntake;
   readonly #plain: PlainIntake;
   readonly #responder: Responder;
+  readonly #unlisted: UnlistedSessions;
+  /** They have a task of their own, since the other spends its time waiting for the stream. */
+  readonly #unlistedPosts: PlainIntake;
+  readonly #unlistedTask: RepeatingTask;
   readonly #task: RepeatingTask;
   #mode: Mode = "captured";
   #jetStreamAnswered = false;
@@ -40,13 +46,12 @@ export class Intake {
   /** It succeeds even if the broker is away. It starts the link, unless the store has. */
   static async start(context: Context, sessions: Sessions, link: Link, host: Host): Promise<Intake> {
     const intake = new Intake(context, sessions, link, host);
-    if (missesNamedBoards(context.conf.intake_sessions))
-      host.log.warn('intake_sessions has both * and a pattern such as "ci.*", so * takes no named boards');
     if (context.conf.store !== "jetstream") {
       // `report` does nothing, because a round of the intake runs into the same problem and reports it.
       await link.start({ probe: (connection) => intake.#probe(connection), report() {}, fail: host.fail });
     }
     await intake.#task.start((signal) => intake.#round(signal));
+    intake.#unlistedTask.startLater((signal) => intake.#unlistedPosts.round(signal));
     return intake;
   }
 
@@ -56,16 +61,31 @@ export class Intake {
     this.#conf = conf;
     this.#link = link;
     this.#log = log;
-    this.#captured = new CapturedIntake(conf, dispatcher, sessions);
+    this.#captured = new CapturedIntake(conf, dispatcher, sessions, new LossLedger(context, sessions, log));
     this.#plain = new PlainIntake(context, dispatcher);
     this.#responder = new Responder(conf, sessions, log, () => this.#mode !== "off");
-    this.#task = new RepeatingTask(health, INTAKE, { pauseMs: 0, retryMs: conf.nats_retry_ms });
-    const backlog = (): number => this.#captured.backlog + this.#plain.backlog;
+    this.#unlistedPosts = new PlainIntake(context, dispatcher);
+    const plainSubjects = intakeSubjects(conf.intake_sessions, WRITE_VERBS);
+    this.#unlisted = new UnlistedSessions(conf, log, {
+      listedSubjects: () => (this.#mode === "captured" ? this.#captured.subjects : plainSubjects),
+      post: (message) => this.#unlistedPosts.receive(message),
+      request: (...request) => this.#responder.receive(...request),
+    });
+    const pace = { pauseMs: 0, retryMs: conf.nats_retry_ms };
+    this.#task = new RepeatingTask(health, INTAKE, pace);
+    this.#unlistedTask = new RepeatingTask(health, "unlisted sessions", pace);
+    const backlog = (): number => this.#captured.backlog + this.#plain.backlog + this.#unlistedPosts.backlog;
     sampledGauge(metrics, "postroom_board_intake_backlog", "NATS messages that wait for the board.", backlog);
   }
 
   async stop(): Promise<void> {
     await this.#task.stop();
+    this.#unlisted.unsubscribe();
+    await this.#unlistedTask.stop();
+    // No stream holds these for the next start.
+    const signal = AbortSignal.timeout(this.#conf.shutdown_grace_ms);
+    while (this.#unlistedPosts.backlog > 0 && !signal.aborted)
+      await this.#unlistedPosts.round(signal).catch(() => {});
     await this.#responder.stop();
     // What is not purged now is recognised and purged after the next start.
     await this.#link
@@ -106,6 +126,7 @@ export class Intake {
     if (this.#mode === "off") await delay(this.#conf.nats_probe_ms, undefined, { signal });
     const connection = await this.#link.connection();
     if (this.#mode !== "plain") await this.#capturedRound(connection, signal);
+    if (this.#mode !== "off") await this.#unlisted.subscribe(connection);
     // Requests are answered only once posts are being taken, so that "recording" is never a false answer.
     await this.#responder.subscribe(connection);
     if (this.#mode === "plain") await this.#plain.round(signal);

@@ -9,7 +9,7 @@ import { intakeSubjects, sessionOfSubject, WRITE_VERBS } from "./subjects.js";
 
 const bytesOf = ({ data }: Published): number => data.length + ENTRY_OVERHEAD_BYTES;
 
-/** Takes posts by plain subscription, from a broker without JetStream. Nothing can slow its publishers. */
+/** Takes posts that come by plain subscription, since no stream captures them. Nothing can slow their publishers. */
 export class PlainIntake {
   readonly #context: Context;
   readonly #dispatcher: Dispatcher;
@@ -31,7 +31,7 @@ export class PlainIntake {
   async subscribe(connection: Connection): Promise<void> {
     if (this.#subscribed?.connection === connection) return;
     const ends = intakeSubjects(this.#context.conf.intake_sessions, WRITE_VERBS).map((subject) =>
-      connection.subscribe(subject, (message) => this.#receive(message)),
+      connection.subscribe(subject, (message) => this.receive(message)),
     );
     this.#subscribed = { connection, ends };
     await connection.flush();
@@ -59,7 +59,7 @@ export class PlainIntake {
     await this.#dispatcher.dispatch(messages, signal);
   }
 
-  #receive({ subject, data }: Published): void {
+  receive({ subject, data }: Published): void {
     const { intake_bytes_max: limit, intake_sessions } = this.#context.conf;
     const name = sessionOfSubject(intake_sessions, subject);
     if (name === undefined) return;

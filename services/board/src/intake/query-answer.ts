@@ -14,7 +14,7 @@ export async function queryAnswer(
   { since, limit }: Query,
   bytesMax: number,
 ): Promise<string> {
-  const all = [...threadsInView(session.board.posts, true)];
+  const all = withDistinctKeys([...threadsInView(session.board.posts, true)]);
   const summary = summaryOf(session);
   const answerOf = (threads: readonly string[], filtered: number, withheld: number): string =>
     `{"threads":[${threads.join(",")}],${summary},"filtered":${filtered},"withheld":${withheld},"roster_reconciled":false}`;
@@ -26,12 +26,32 @@ export async function queryAnswer(
   return answerOf(threads.reverse(), all.length - wanted.length, wanted.length - threads.length);
 }
 
-function summaryOf({ board, tallies: { duplicates } }: Session): string {
+/** Clients index threads by key. A standalone post gets "#" and its ordinal, with more "#" if a thread has that id. */
+function withDistinctKeys(threads: ListedThread[]): ListedThread[] {
+  const threadIds = new Set(threads.map(({ key }) => key));
+  return threads.map((thread) => {
+    if (thread.key !== "") return thread;
+    let key = `#${thread.position}`;
+    while (threadIds.has(key)) key = `#${key}`;
+    return { ...thread, key };
+  });
+}
+
+function summaryOf({ board, tallies: { duplicates, undecodable }, intakeLost }: Session): string {
   const roster = board.roster
     .list()
     .map(({ paneId, persona, ts }) => withTs({ pane_id: paneId, persona }, ts));
   const { threads, provisional, posts, evicted, unknownVersion } = board.posts.view.counts;
-  const stats = { threads, provisional, posts, duplicates, evicted, unknown_version: unknownVersion };
+  const stats = {
+    threads,
+    provisional,
+    posts,
+    duplicates,
+    evicted,
+    unknown_version: unknownVersion,
+    undecodable,
+    intake_lost: intakeLost,
+  };
   return `"roster":[${roster.join(",")}],"stats":${JSON.stringify(stats)}`;
 }
 

@@ -39,7 +39,7 @@ export class Responder {
     if (this.#subscribed?.connection === connection) return;
     const options = { queue: QUEUE, onDenied: (problem: string) => this.#warnOfDenial(problem) };
     const ends = intakeSubjects(this.#conf.intake_sessions, REQUEST_VERBS).map((subject) =>
-      connection.serve(subject, options, (request, answer) => this.#receive(connection, request, answer)),
+      connection.serve(subject, options, (request, answer) => this.receive(connection, request, answer)),
     );
     this.#subscribed = { connection, ends };
     await connection.flush();
@@ -50,13 +50,13 @@ export class Responder {
     await Promise.all(this.#queries);
   }
 
-  #receive(
+  receive(
     connection: Connection,
     { subject, reply = "", data }: Incoming,
     answer: (data: string) => void,
   ): void {
     const name = sessionOfSubject(this.#conf.intake_sessions, subject);
-    if (name === undefined || RESERVED_SUBJECT.test(reply)) return;
+    if (name === undefined || reply === "" || RESERVED_SUBJECT.test(reply)) return;
     if (subject.endsWith(".alive")) {
       if (isSessionName(name) && this.#isRecording()) answer("recording");
       return;

@@ -40,7 +40,7 @@ export function intakeSubjects(patterns: readonly string[], verbs: readonly stri
  * Whether the named boards of "*" must be left out. Beside a pattern such as "ci.*" they would be joined into
  * `*.*.*`, which overlaps the subjects of every bucket.
  */
-export function missesNamedBoards(patterns: readonly string[]): boolean {
+function missesNamedBoards(patterns: readonly string[]): boolean {
   return patterns.includes("*") && patterns.some((pattern) => /^[\w-]+\.\*$/.test(pattern));
 }
 
@@ -56,6 +56,11 @@ export function sessionOfSubject(patterns: readonly string[], subject: string): 
   const parent = words.length > 2 && words.at(-2) === "board" ? words.slice(0, -2) : undefined;
   if (parent && (!plain || isListed(parent))) return `${parent.join(".")}:${words.at(-1)}`;
   return plain?.join(".");
+}
+
+export function matchesAny(wildcards: readonly string[], subject: string): boolean {
+  const words = subject.split(".");
+  return wildcards.some((wildcard) => overlap(wildcard.split("."), words));
 }
 
 function overlap(a: Stem, b: Stem): boolean {

@@ -27,10 +27,7 @@ export function boardMetrics(registry: Registry): BoardMetrics {
     writeErrors: counter("write_errors", "Posts and roster changes that were answered without being stored."),
     undecodable: counter("undecodable", "NATS messages that could not be read, or that passed a limit."),
     conflicts: counter("write_conflicts", "Writes that another replica got ahead of."),
-    intakeLost: counter(
-      "intake_lost",
-      "NATS messages lost past intake_bytes_max, on a broker without JetStream.",
-    ),
+    intakeLost: counter("intake_lost", "NATS messages that were lost before the board took them in."),
     flushSeconds: histogram("flush_seconds", "The time of one write to the record.", LATENCY_BUCKETS),
     batchEntries: histogram(
       "batch_entries",

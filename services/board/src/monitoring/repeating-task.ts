@@ -29,6 +29,11 @@ export class RepeatingTask {
   /** Resolves after the first round. A StartupError is thrown if that round has it, and later stops the process. */
   async start(round: (signal: AbortSignal) => Promise<void>): Promise<void> {
     await this.#attempt(round);
+    this.startLater(round);
+  }
+
+  /** As `start`, without waiting for a first round. */
+  startLater(round: (signal: AbortSignal) => Promise<void>): void {
     this.#running = this.#repeat(round).catch((error: Error) => {
       if (!this.#stopping.signal.aborted) this.#health.fail(error);
     });

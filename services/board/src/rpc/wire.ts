@@ -55,12 +55,14 @@ export function wireStats({
   restored,
   durable,
   storedPosts,
+  intakeLost,
 }: Session): MessageInitShape<typeof StatsSchema> {
   const { versions, ...counts } = board.posts.view.counts;
   const numbers = {
     ...counts,
     ...tallies,
     storedPosts,
+    intakeLost,
     restoredPosts: restored?.posts ?? 0,
     restoredRegistrations: restored?.registrations ?? 0,
     restoreSkipped: restored?.skipped ?? 0,

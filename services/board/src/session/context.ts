@@ -15,4 +15,6 @@ export interface Context {
   readonly sightings: Sightings;
   /** The size of all writes that wait for the store. */
   unsavedBytes: number;
+  /** NATS messages that left the capturing stream unread. Nothing says which sessions they were for. */
+  intakeLost: number;
 }

@@ -111,6 +111,11 @@ export class Session implements Tenant {
     return this.#context.store.durable ? this.#mirror.storedPosts : 0;
   }
 
+  /** Over all sessions. */
+  get intakeLost(): number {
+    return this.#context.intakeLost;
+  }
+
   /** Its writer has nothing to do, and nothing waits for the store. */
   get isAtRest(): boolean {
     return this.#writer.isIdle && this.saved;

@@ -39,8 +39,8 @@ export function Older({ feed, label }: { feed: Feed; label: string }): VNode | n
 export function Accounting({ board, feed }: { board: Board; feed: Feed }): VNode | null {
   const stats = board.fleet.value?.stats;
   const entries = feed.entries.value;
-  if (!stats || entries.length === 0) return null;
-  const { storedPosts, undecodable, restoreSkipped, unknownVersion } = stats;
+  if (!stats || (entries.length === 0 && stats.intakeLost === 0)) return null;
+  const { storedPosts, undecodable, intakeLost, restoreSkipped, unknownVersion } = stats;
   const shown = feed.threaded ? counted(entries.length, "thread") : counted(entries.length, "matching post");
   const lost = board.older.value === "none" ? board.head - board.posts.value.length : board.expired.value;
   const facts = [
@@ -49,6 +49,8 @@ export function Accounting({ board, feed }: { board: Board; feed: Feed }): VNode
     lost > 0 && `${counted(lost, "earlier post has", "earlier posts have")} expired or been deleted.`,
     undecodable > 0 &&
       `${counted(undecodable, "NATS message was", "NATS messages were")} unreadable, and dropped.`,
+    intakeLost > 0 &&
+      `${counted(intakeLost, "NATS message was", "NATS messages were")} lost unread, over all sessions.`,
     restoreSkipped > 0 && `${counted(restoreSkipped, "stored entry", "stored entries")} could not be read.`,
     unknownVersion > 0 && `${counted(unknownVersion, "post has", "posts have")} an unknown version.`,
   ];
