@@ -39,7 +39,9 @@ export const codex = {
   api: responsesApi,
   ready: /scripted.* · /,
   prepare({ home, project, modelUrl }) {
-    mkdirSync(join(home, ".codex"));
+    const daemon = join(home, ".codex/app-server-daemon");
+    mkdirSync(daemon, { recursive: true, mode: 0o700 });
+    writeFileSync(join(daemon, "settings.json"), '{ "updater": { "autoUpdateEnabled": false } }');
     writeFileSync(
       join(home, ".codex/config.toml"),
       `model = "scripted"
@@ -51,9 +53,6 @@ name = "Scripted"
 base_url = "${modelUrl}/v1"
 wire_api = "responses"
 
-[tui]
-show_tooltips = false
-
 [analytics]
 enabled = false
 
@@ -63,7 +62,6 @@ enabled = false
 [features]
 apps = false
 plugins = false
-daemon_updates = false
 
 [projects.${JSON.stringify(project)}]
 trust_level = "trusted"
