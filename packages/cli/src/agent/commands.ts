@@ -12,7 +12,7 @@ const HOOK_HELP = `
 It is for an agent program to run; "postroom board setup" prints the settings. It always exits 0, and its
 --timeout is for the whole run and is ${HOOK_SECONDS} unless given.`;
 
-/** Adds the commands that connect an agent program: `mcp`, `board hook` and `board setup`. */
+/** Adds the commands that connect an agent program: `mcp`, `board hook`, `board setup` and `board doctor`. */
 export function addConnectingCommands(
   program: Command,
   board: Command,
@@ -49,6 +49,15 @@ export function addConnectingCommands(
     .action(async (only: Program | undefined, _flags: unknown, command: Command) => {
       const { runSetup } = await import("./setup/command.js");
       await runSetup(script, only, command);
+    });
+
+  board
+    .command("doctor")
+    .description("say what keeps Claude Code and Codex from the board, and how to mend it")
+    .addArgument(board.createArgument("[program]", "only this one").choices(PROGRAMS))
+    .action(async (only: Program | undefined, _flags: unknown, command: Command) => {
+      const { runDoctor } = await import("./doctor/command.js");
+      await runDoctor(only, command);
     });
 }
 

@@ -1,5 +1,5 @@
 import { resolve } from "node:path";
-import { BOARD_ADDRESS, clientOptions } from "../../remote-flags.js";
+import { BOARD_ADDRESS, tlsOf } from "../../remote-flags.js";
 import { type HookFlags, VARIABLES } from "../hook/flags.js";
 import { HOOK_ENTRIES, type Program } from "../hook-entries.js";
 import { shellLine } from "./command-line.js";
@@ -33,7 +33,7 @@ export const PASSED_VARIABLES = [...Object.values(VARIABLES), "POSTROOM_TLS"];
 
 /** Node and the script are named by their paths, since npx would add its own start to every tool call. */
 export function settingsFor(script: string, flags: HookFlags): Settings {
-  const given = flagWords(flags);
+  const given = flagWords({ ...flags, tls: tlsOf(flags) !== false });
   const server = { command: process.execPath, args: [script, "mcp", ...given] };
   const hooksOf = (program: Program): Hooks => {
     const hooks: Record<string, object[]> = {};
@@ -60,7 +60,7 @@ export function settingsFor(script: string, flags: HookFlags): Settings {
 }
 
 /** The flags that differ from their defaults. A token is left to its variable, which keeps it out of files and ps. */
-function flagWords(flags: HookFlags): string[] {
+export function flagWords(flags: Omit<HookFlags, "timeout">): string[] {
   const values = {
     address: flags.address === BOARD_ADDRESS ? undefined : flags.address,
     session: flags.session === "default" ? undefined : flags.session,
@@ -71,5 +71,5 @@ function flagWords(flags: HookFlags): string[] {
     "tls-key": flags.tlsKey && resolve(flags.tlsKey),
   };
   const words = Object.entries(values).flatMap(([name, value]) => (value ? [`--${name}=${value}`] : []));
-  return clientOptions(flags).tls ? [...words, "--tls"] : words;
+  return flags.tls ? [...words, "--tls"] : words;
 }
