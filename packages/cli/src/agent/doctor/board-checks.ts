@@ -5,11 +5,12 @@ import { clientOptions } from "../../remote-flags.js";
 import { type Finding, ok, problem } from "./finding.js";
 import { placeOf, type Target } from "./target.js";
 
-const GET_TOKEN = 'Set POSTROOM_TOKEN to a token from "postroom token new NAME --level write" that covers the session.';
+const GET_TOKEN =
+  'Set POSTROOM_TOKEN to a token from "postroom token new NAME --level write" that covers the session.';
 
 /** Whether the board answers, and would let an agent write. Nothing is written. */
 export async function checkBoard(target: Target, timeoutSeconds: number): Promise<Finding[]> {
-  const { address, session, token } = target;
+  const { session, token } = target;
   const answers = ok("board", `the board answers for ${placeOf(target)}`);
   let board: BoardClient | undefined;
   try {
@@ -23,7 +24,8 @@ export async function checkBoard(target: Target, timeoutSeconds: number): Promis
   } catch (error) {
     if (isRefusal(error, "UNAUTHENTICATED", "FORBIDDEN"))
       return [answers, problem("token", token ? error.detail : "the board asks for a token", GET_TOKEN)];
-    const mend = 'Start the board with "postroom serve", or run setup again with the right --address, --session and TLS options.';
+    const mend =
+      'Start the board with "postroom serve", or run setup again with the right --address, --session and TLS options.';
     return [problem("board", `${placeOf(target)} cannot be used: ${messageOf(error)}`, mend)];
   } finally {
     await board?.close();

@@ -10,11 +10,16 @@ export function claudeRules(): OwnRules {
   const files = new ClaudeFiles();
   const { hooksFile, serverFile, serverPath } = files;
   // Where they disagree, a later file wins.
-  const layers = [hooksFile, ...["settings.json", "settings.local.json"].map((name) => new JsonFile(resolve(".claude", name)))];
+  const layers = [
+    hooksFile,
+    ...["settings.json", "settings.local.json"].map((name) => new JsonFile(resolve(".claude", name))),
+  ];
   const hookVariables = Object.assign({}, process.env, ...layers.map((file) => fieldsOf(file.get(["env"]))));
   const listing = (list: string) =>
     layers.find((file) =>
-      itemsOf(file.get(["permissions", list])).some((rule) => rule === TOOLS_RULE || rule === `${TOOLS_RULE}__*`),
+      itemsOf(file.get(["permissions", list])).some(
+        (rule) => rule === TOOLS_RULE || rule === `${TOOLS_RULE}__*`,
+      ),
     );
   return {
     files,
@@ -23,11 +28,16 @@ export function claudeRules(): OwnRules {
     toolProblems(mend) {
       const findings = ["deny", "ask"].flatMap((list) => {
         const file = listing(list);
-        return file ? [problem("tools", `permissions.${list} in ${file.path} has ${TOOLS_RULE}`, "Take it out.")] : [];
+        return file
+          ? [problem("tools", `permissions.${list} in ${file.path} has ${TOOLS_RULE}`, "Take it out.")]
+          : [];
       });
-      if (!listing("allow")) findings.push(problem("tools", "each call of a tool would wait for permission", mend));
+      if (!listing("allow"))
+        findings.push(problem("tools", "each call of a tool would wait for permission", mend));
       if (itemsOf(serverFile.get(["projects", process.cwd(), "disabledMcpServers"])).includes("postroom"))
-        findings.push(problem("tools", "the MCP server is switched off in this folder", "Switch it on with /mcp."));
+        findings.push(
+          problem("tools", "the MCP server is switched off in this folder", "Switch it on with /mcp."),
+        );
       return findings;
     },
     hookProblems() {

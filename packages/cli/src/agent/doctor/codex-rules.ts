@@ -21,9 +21,13 @@ export function codexRules(): OwnRules {
       const table = `[mcp_servers.postroom] in ${config.path}`;
       const approval = server.default_tools_approval_mode;
       const withheld = PASSED_VARIABLES.filter((name) => !passed.includes(name));
-      if (server.enabled === false) add("the MCP server is switched off", `Remove enabled = false from ${table}.`);
+      if (server.enabled === false)
+        add("the MCP server is switched off", `Remove enabled = false from ${table}.`);
       if (approval !== "approve")
-        add("a call of a tool would wait for approval", approval ? `Set default_tools_approval_mode = "approve" under ${table}.` : mend);
+        add(
+          "a call of a tool would wait for approval",
+          approval ? `Set default_tools_approval_mode = "approve" under ${table}.` : mend,
+        );
       if (withheld.length > 0) add(`the MCP server is not given ${withheld.join(", ")}`, mend);
       return findings;
     },
@@ -38,7 +42,8 @@ export function codexRules(): OwnRules {
       if (feature && config.get(["features", feature]) === false)
         add("all hooks are switched off", `Remove ${feature} = false from [features] in ${config.path}.`);
       if (untrusted.length > 0) add(`the hooks for ${eventsOf(untrusted)} are not yet trusted`, mend);
-      if (disabled.length > 0) add(`the hooks for ${eventsOf(disabled)} are switched off`, "Switch them on with /hooks.");
+      if (disabled.length > 0)
+        add(`the hooks for ${eventsOf(disabled)} are switched off`, "Switch them on with /hooks.");
       return findings;
     },
   };

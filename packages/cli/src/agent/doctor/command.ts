@@ -1,6 +1,7 @@
 import { printable } from "@postroom/shared/text";
 import type { Command } from "commander";
 import { Exit } from "../../exit.js";
+import { tlsOf } from "../../remote-flags.js";
 import { print, printJson } from "../../terminal/output.js";
 import { paint } from "../../terminal/style.js";
 import type { HookFlags } from "../hook/flags.js";
@@ -11,7 +12,7 @@ import type { Finding } from "./finding.js";
 import { checkProgram } from "./program-checks.js";
 import type { Target } from "./target.js";
 
-/** A hook would give up on a board that is slower than this. */
+/** As long as a tool waits for the board. */
 const BOARD_WAIT_SECONDS = 5;
 const MARKS = { ok: ["green", "✓"], note: ["dim", "-"], problem: ["red", "✗"] } as const;
 
@@ -24,9 +25,10 @@ export async function runDoctor(only: Program | undefined, command: Command): Pr
   const seconds = isPatient ? flags.timeout : BOARD_WAIT_SECONDS;
   const typedToken = command.getOptionValueSourceWithGlobals("token") === "cli" ? flags.token : undefined;
 
+  const given = { ...flags, tls: tlsOf(flags) !== false };
   const reports = await Promise.all(
     (only ? [only] : PROGRAMS).map(async (program) => {
-      const { findings, targets } = await checkProgram(program, flags);
+      const { findings, targets } = await checkProgram(program, given);
       const asTyped = targets.map((target) => ({ ...target, token: typedToken ?? target.token }));
       const all = [...findings, ...(await checkBoards(asTyped, seconds))];
       return { isAimed: targets.length > 0, lines: all.map((finding) => ({ program, ...finding })) };

@@ -12,12 +12,20 @@ export function checkPaths(check: string, invocations: readonly Invocation[], me
     ...(isRunnable(executable) ? [] : [executable]),
     ...(script === undefined || existsSync(script) ? [] : [script]),
   ]);
-  return [...new Set(gone)].map((path) => problem(check, `the ${check} run ${path}, which is not there`, mend));
+  return [...new Set(gone)].map((path) =>
+    problem(check, `the ${check} run ${path}, which is not there`, mend),
+  );
 }
 
 /** Whether Postroom's hooks in the file at `path` are those of the table, no more and no fewer. */
-export function checkHooks(program: Program, path: string, found: readonly PlacedHook[], mend: string): Finding[] {
-  if (found.length === 0) return [problem("hooks", `no hooks in ${path}, so it shows no state and is never woken`, mend)];
+export function checkHooks(
+  program: Program,
+  path: string,
+  found: readonly PlacedHook[],
+  mend: string,
+): Finding[] {
+  if (found.length === 0)
+    return [problem("hooks", `no hooks in ${path}, so it shows no state and is never woken`, mend)];
   const entries = HOOK_ENTRIES[program];
   const spare = new Set(found);
   const lacking = entries.filter((entry) => {
@@ -27,10 +35,22 @@ export function checkHooks(program: Program, path: string, found: readonly Place
   const findings: Finding[] = [];
   const stale = new Set([...lacking.filter((entry) => !wakes(entry)), ...spare].map(({ event }) => event));
   if (stale.size > 0)
-    findings.push(problem("hooks", `the hooks for ${[...stale].join(", ")} are missing, doubled or out of date in ${path}`, mend));
+    findings.push(
+      problem(
+        "hooks",
+        `the hooks for ${[...stale].join(", ")} are missing, doubled or out of date in ${path}`,
+        mend,
+      ),
+    );
   else findings.push(ok("hooks", `the hooks are in ${path}`));
   if (lacking.some(wakes))
-    findings.push(problem("waking", "the waking hook is missing or out of date, so a post will not wake an idle agent", mend));
+    findings.push(
+      problem(
+        "waking",
+        "the waking hook is missing or out of date, so a post will not wake an idle agent",
+        mend,
+      ),
+    );
   else if (entries.some(wakes)) findings.push(ok("waking", "the waking hook is there"));
   return findings;
 }
@@ -39,7 +59,11 @@ function wakes({ flags = [] }: HookEntry): boolean {
   return flags.includes("--wake");
 }
 
-function isWrittenFrom(entry: HookEntry, { event, matcher, hook }: PlacedHook, all: readonly HookEntry[]): boolean {
+function isWrittenFrom(
+  entry: HookEntry,
+  { event, matcher, hook }: PlacedHook,
+  all: readonly HookEntry[],
+): boolean {
   const { type, command: _command, ...fields } = hook;
   const tableFlags = all.flatMap(({ flags = [] }) => flags);
   const flags = hookInvocation(hook)?.args.filter((word) => tableFlags.includes(word));

@@ -4,6 +4,7 @@ import type { Program } from "../hook-entries.js";
 import { hookInvocation, serverInvocation, shellLine } from "../setup/command-line.js";
 import { placedHooks } from "../setup/hooks.js";
 import { flagWords } from "../setup/settings.js";
+import { fieldsOf } from "../setup/values.js";
 import { claudeRules } from "./claude-rules.js";
 import { codexRules } from "./codex-rules.js";
 import { checkHooks, checkPaths } from "./entry-checks.js";
@@ -39,11 +40,15 @@ function checkSettings(program: Program, rules: OwnRules, given: Target): Progra
   const ours = placedHooks(hooksFile.get(["hooks"])).filter(({ isOurs }) => isOurs);
   const hooks = ours.flatMap(({ hook }) => hookInvocation(hook) ?? []);
   const first = server ?? hooks[0];
-  const setup = ["postroom", "board", "setup", program, "--write", ...flagWords(first ? targetOf(first, {}) : given)];
-  const mend = `Run: ${shellLine(setup)}`;
+  const written = first ? targetOf(first, fieldsOf(serverFile.get([...serverPath, "env"]))) : given;
+  const mend = `Run: postroom board setup ${shellLine([program, "--write", ...flagWords(written)])}`;
 
   const toolFindings = server
-    ? [ok("tools", `the MCP server is in ${serverFile.path}`), ...checkPaths("tools", [server], mend), ...rules.toolProblems(mend)]
+    ? [
+        ok("tools", `the MCP server is in ${serverFile.path}`),
+        ...checkPaths("tools", [server], mend),
+        ...rules.toolProblems(mend),
+      ]
     : [problem("tools", `no MCP server in ${serverFile.path} runs "postroom mcp", so it has no tools`, mend)];
   const hookFindings = [
     ...checkHooks(program, hooksFile.path, ours, mend),
@@ -53,13 +58,17 @@ function checkSettings(program: Program, rules: OwnRules, given: Target): Progra
   const serverTarget = server && targetOf(server, rules.serverVariables);
   const hookTargets = hooks.map((hook) => targetOf(hook, rules.hookVariables));
   return {
-    findings: [...withoutFalseComfort(toolFindings), ...withoutFalseComfort(hookFindings), ...checkAim(serverTarget, hookTargets, mend)],
+    findings: [
+      ...problemsOrAll(toolFindings),
+      ...problemsOrAll(hookFindings),
+      ...checkAim(serverTarget, hookTargets, mend),
+    ],
     targets: [...(serverTarget ? [serverTarget] : []), ...hookTargets],
   };
 }
 
 /** That an entry is there is no news if it cannot work. */
-function withoutFalseComfort(findings: readonly Finding[]): readonly Finding[] {
+function problemsOrAll(findings: readonly Finding[]): readonly Finding[] {
   const problems = findings.filter(({ status }) => status === "problem");
   return problems.length > 0 ? problems : findings;
 }

@@ -10,10 +10,14 @@ export type Target = Omit<HookFlags, "timeout">;
 
 /** Reads the flags of `invocation`, and for those that it lacks, the variables that it would be given. */
 export function targetOf({ args }: Invocation, variables: Variables): Target {
-  const options = Object.fromEntries(Object.keys(VARIABLES).map((name) => [name, { type: "string" } as const]));
+  const options = Object.fromEntries(
+    Object.keys(VARIABLES).map((name) => [name, { type: "string" } as const]),
+  );
   const { values } = parseArgs({ args: [...args], options, strict: false });
   const given = (name: keyof typeof VARIABLES): string | undefined =>
-    [values[name], variables[VARIABLES[name]]].find((value): value is string => typeof value === "string" && value !== "");
+    [values[name], variables[VARIABLES[name]]].find(
+      (value): value is string => typeof value === "string" && value !== "",
+    );
   return {
     address: given("address") ?? BOARD_ADDRESS,
     session: given("session") ?? "default",
