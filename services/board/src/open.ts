@@ -15,6 +15,7 @@ import { NoStore } from "./record/none.js";
 import type { RecordStore } from "./record/record.js";
 import { boardHandlers } from "./rpc/handlers.js";
 import type { Context } from "./session/context.js";
+import { DeathWatch } from "./session/death-watch.js";
 import { Sessions } from "./session/sessions.js";
 import { Sightings } from "./session/sightings.js";
 import { ViewBudget } from "./session/view-budget.js";
@@ -45,6 +46,7 @@ export async function openBoard(conf: BoardConf, host: Host): Promise<OpenServic
       metrics,
       viewBudget,
       sightings: new Sightings(),
+      pulses: new Sightings(),
       unsavedBytes: 0,
       intakeLost: 0,
     };
@@ -82,6 +84,14 @@ export async function openBoard(conf: BoardConf, host: Host): Promise<OpenServic
     const upkeep = new RepeatingTask(health, "upkeep", { pauseMs: conf.upkeep_ms, retryMs: conf.upkeep_ms });
     await upkeep.start(() => sessions.upkeep());
     undo.push(() => upkeep.stop());
+
+    const deaths = new DeathWatch(context, sessions);
+    const watching = new RepeatingTask(health, "death watch", {
+      pauseMs: deaths.pauseMs,
+      retryMs: conf.upkeep_ms,
+    });
+    await watching.start(() => deaths.look());
+    undo.push(() => watching.stop());
 
     if (conf.nats_url.length > 0 && conf.intake_sessions.length > 0) {
       const intake = await Intake.start(context, sessions, link, host);

@@ -2,8 +2,9 @@ import { hash, randomUUID } from "node:crypto";
 import type { DescMessage } from "@bufbuild/protobuf";
 import type * as wire from "@postroom/contracts/board";
 import { BoardService } from "@postroom/contracts/board";
-import { invalidField } from "@postroom/shared/refusal";
+import { invalidField, isRefusal } from "@postroom/shared/refusal";
 import { requireKnown } from "../arguments.js";
+import { mayHaveLanded } from "../errors.js";
 import { type Listing, listing } from "../listing.js";
 import type { CallOptions, ClientOptions } from "../options.js";
 import { passedOn, ROSTER_ENTRY, THREAD } from "../passed-on.js";
@@ -21,9 +22,11 @@ import type {
   Claim,
   Filtered,
   InSession,
+  Need,
   NewPost,
   PaneInbox,
   Posted,
+  RecordedEvent,
   RosterEntry,
   SessionImport,
   Stats,
@@ -171,17 +174,73 @@ export class BoardClient {
     return this.#connection.unary(rpc.markRead, request, options);
   }
 
+  /** Tells the board what has happened in an agent program, and gives the pane that it is of. */
+  report(
+    request: Request<wire.ReportRequest, "event">,
+    options?: CallOptions,
+  ): Promise<Plain<wire.ReportResponse>> {
+    return this.#connection.unary(rpc.report, request, options);
+  }
+
+  /** Waits once, for up to `waitMs`, until a pane should be woken. The client's `timeoutMs` starts after that. */
+  awaitWake(
+    request: Request<wire.AwaitWakeRequest, "paneId" | "waiter">,
+    options?: CallOptions,
+  ): Promise<Plain<wire.AwaitWakeResponse>> {
+    const timeoutMs = (Number(request?.waitMs) || 0) + this.#connection.settings.timeoutMs;
+    return this.#connection.unary(rpc.awaitWake, request, { timeoutMs, ...options });
+  }
+
+  /** The open questions, oldest first. Each has `forgotten` if older ones have given way to questions_max. */
+  listQuestions(
+    request: Request<wire.ListQuestionsRequest> = {},
+    options?: CallOptions,
+  ): Listing<BoardPost & { forgotten?: number }> {
+    return this.#connection.list(rpc.listQuestions, request, options, ({ questions, forgotten }) =>
+      forgotten > 0 ? questions.map((question) => ({ ...question, forgotten })) : questions,
+    );
+  }
+
+  /** What needs a person, the longest waiting first. Each has `nowMs`, the server's clock. */
+  listNeeds(
+    request: Request<wire.ListNeedsRequest> = {},
+    options?: CallOptions,
+  ): Listing<Need & { nowMs: number }> {
+    return this.#connection.list(rpc.listNeeds, request, options, ({ needs, nowMs }) =>
+      needs.map((need) => ({ ...need, nowMs })),
+    );
+  }
+
+  /** Changes of state and of claims, oldest first. The first is `incomplete` if earlier ones may have expired. */
+  listEvents(
+    request: Request<wire.ListEventsRequest> = {},
+    options?: CallOptions,
+  ): Listing<RecordedEvent & { incomplete?: true }> {
+    return this.#connection.list(rpc.listEvents, request, options, ({ events, incomplete }) =>
+      events.map((event, place) => (incomplete && place === 0 ? { ...event, incomplete } : event)),
+    );
+  }
+
   /** Takes or renews an exclusive lease on a name. Throws CLAIM_HELD if another pane has it. */
   async claim(request: Request<wire.ClaimRequest, "paneId" | "name">, options?: CallOptions): Promise<Claim> {
     return (await this.#connection.unary(rpc.claim, request, options)).claim as Claim;
   }
 
   /** Ends a pane's own claim. Throws CLAIM_HELD if another pane has it. */
-  release(
+  async release(
     request: Request<wire.ReleaseRequest, "paneId" | "name">,
     options?: CallOptions,
   ): Promise<Plain<wire.ReleaseResponse>> {
-    return this.#connection.unary(rpc.release, request, options);
+    let unsure = false;
+    try {
+      return await this.#connection.unary(rpc.release, request, options, (error) => {
+        unsure ||= mayHaveLanded(error);
+      });
+    } catch (error) {
+      // An attempt whose answer was lost has freed the name, and another pane has taken it since.
+      if (unsure && isRefusal(error, "CLAIM_HELD")) return { released: true };
+      throw error;
+    }
   }
 
   /** The claims that have not expired, by name. Each has `nowMs`, the server's clock. */

@@ -8,6 +8,9 @@ export type Thread = Plain<wire.Thread>;
 export type RosterEntry = Plain<wire.RosterEntry>;
 export type Agent = Plain<wire.Agent>;
 export type AgentState = "working" | "blocked" | "idle" | "done" | "left";
+export type Need = Plain<wire.Need>;
+/** A change of a pane's state or claims, from the record. */
+export type RecordedEvent = Plain<wire.Event>;
 export type Claim = Plain<wire.Claim>;
 export type PaneInbox = Plain<wire.GetInboxResponse>;
 export type Stats = Plain<wire.Stats>;
@@ -19,7 +22,7 @@ export interface InSession {
   readonly session?: string;
 }
 
-type ServerSet = "ordinal" | "arrivedMs" | "threadKey" | "root";
+type ServerSet = "ordinal" | "arrivedMs" | "threadKey" | "root" | "answered" | "cutBytes";
 
 /** `ts` is the time in milliseconds unless one is given. */
 export type NewPost = InSession &

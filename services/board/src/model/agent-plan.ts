@@ -1,38 +1,54 @@
-import { type Agent, type Agents, newAgent, type Status, withPost, withStatus } from "./agents.js";
+import { isDeepStrictEqual } from "node:util";
+import { type Agent, isRunning, newAgent, type Status, withPost, withStatus } from "./agent.js";
+import type { Agents } from "./agents.js";
 import type { Board, Effect } from "./board.js";
-import { type Claim, isLive } from "./claims.js";
-import { type Post, personaOf } from "./post.js";
+import { type ClaimCommand, decideClaim } from "./claim-plan.js";
+import { type AgentDecision, PlannedAgents } from "./planned-agents.js";
+import type { Post } from "./post.js";
+import { type Report, withEnd, withReport } from "./report.js";
 import type { Pane } from "./roster.js";
+import { seatOf, vacatedBy } from "./seating.js";
+import { type Caller, type WakeLimits, wakeDueMs, withCallers } from "./wakes.js";
 
 interface ByPane {
   readonly paneId: string;
   readonly atMs: number;
 }
 
-export type AgentCommand =
-  /** A `displaced` status was answered live-only, and yields to a state that the agent has entered since. */
-  | ({ readonly type: "status"; readonly displaced?: boolean } & Status & ByPane)
-  | ({ readonly type: "read"; readonly ordinal: number } & ByPane)
-  | ({ readonly type: "claim"; readonly name: string; readonly ttlMs: number } & ByPane)
-  | ({ readonly type: "release"; readonly name: string } & ByPane);
+interface Displaceable {
+  /** It was answered live-only, and yields to a state that the agent has entered since. */
+  readonly displaced?: boolean;
+}
 
-export interface AgentLimits {
+type StatusCommand = { readonly type: "status" } & Status & ByPane & Displaceable;
+type ReadCommand = { readonly type: "read"; readonly ordinal: number } & ByPane;
+/** `callers` are the pane's unread posts. With none, it only names the waiter. */
+type WakeCommand = {
+  readonly type: "wake";
+  readonly waiter: number;
+  readonly callers: readonly Caller[];
+} & ByPane;
+
+/** The pulses of the pane's process have stopped. */
+type DeathCommand = { readonly type: "death"; readonly process: string } & ByPane;
+
+interface ReportCommand extends Displaceable {
+  readonly type: "report";
+  readonly report: Report;
+  readonly atMs: number;
+  /** Set if the reporter wants the pane's unread posts, and there are some. */
+  readonly wanted?: { readonly holdMs: number; readonly callers: readonly Caller[] } | undefined;
+}
+
+export type AgentCommand =
+  StatusCommand | ReadCommand | ReportCommand | WakeCommand | DeathCommand | ClaimCommand;
+
+export interface AgentLimits extends WakeLimits {
   readonly agents_max: number;
   readonly claims_max: number;
   readonly retention_bytes_max: number;
 }
 
-export interface AgentDecision {
-  readonly verdict: "accepted" | "agents-full" | "claims-full" | "held";
-  readonly effects: readonly Effect[];
-  /** The agent as the command leaves it. */
-  readonly agent?: Agent;
-  /** The claim that was granted or released, or that stands in the way. */
-  readonly claim?: Claim;
-}
-
-/** A new claim clears away this many expired ones, which is more than it adds. */
-const CLEARED_PER_CLAIM = 4;
 /** Derived agents are saved only while the record has this much room for each saved one. */
 const RECORD_BYTES_PER_AGENT = 16 * 1024;
 
@@ -47,55 +63,52 @@ function withinRoom(derived: readonly Agent[], { savedCount }: Agents, limits: A
   return derived.slice(0, Math.max(savedMax - savedCount, 0));
 }
 
-/** The part of a plan that decides on agents and claims. It lays its own decisions over the board's. */
+/** The part of a plan that decides on agents and claims. */
 export class AgentPlan {
   readonly #board: Board;
   readonly #limits: AgentLimits;
   readonly #mayBeStale: boolean;
-  readonly #agents = new Map<string, Agent>();
-  readonly #newlySaved = new Set<string>();
-  /** Undefined stands for a release. */
-  readonly #claims = new Map<string, Claim | undefined>();
-  #claimCount: number;
+  readonly planned: PlannedAgents;
 
   constructor(board: Board, limits: AgentLimits, mayBeStale: boolean) {
     this.#mayBeStale = mayBeStale;
     this.#board = board;
     this.#limits = limits;
-    this.#claimCount = board.claims.size;
+    this.planned = new PlannedAgents(board, limits.agents_max);
   }
 
-  decide(command: AgentCommand): AgentDecision {
-    if (command.type === "claim" || command.type === "release") return this.#decideClaim(command);
-    const { paneId, atMs } = command;
-    const known = this.#agent(paneId);
-    if (command.type === "status") {
-      if (command.displaced && known && known.stateSinceMs > atMs)
-        return { verdict: "accepted", effects: [], agent: known };
-      const agent = withStatus(known, command, atMs);
-      const isSame =
-        known?.state === agent.state && known.note === agent.note && known.persona === agent.persona;
-      return isSame && !this.#mayBeStale ? { verdict: "accepted", effects: [], agent } : this.#save(agent);
+  /** `head` is the newest ordinal, of the planned posts too. */
+  decide(command: AgentCommand, head: number): AgentDecision {
+    switch (command.type) {
+      case "status":
+        return this.#status(command, head);
+      case "read":
+        return this.#read(command, head);
+      case "report":
+        return this.#report(command, head);
+      case "wake":
+        return this.#wake(command);
+      case "death":
+        return this.#death(command, head);
+      default:
+        return decideClaim(this.planned, command, this.#limits.claims_max, head);
     }
-    const agent = known ?? newAgent(paneId, atMs);
-    if (command.ordinal <= agent.readOrdinal) return { verdict: "accepted", effects: [], agent };
-    return this.#save({
-      ...agent,
-      readOrdinal: command.ordinal,
-      lastSeenMs: Math.max(agent.lastSeenMs, atMs),
-    });
   }
 
   notePost(post: Post): void {
-    this.#agents.set(post.paneId, withPost(this.#agent(post.paneId), post));
+    this.planned.derive(withPost(this.planned.get(post.paneId), post));
   }
 
-  /** The effects that a registration needs beside its own: an agent's entry, if it renames one. */
-  notePane({ paneId, persona, lastSeenMs }: Pane): readonly Effect[] {
-    const known = this.#agent(paneId);
-    if (!known) this.#agents.set(paneId, newAgent(paneId, lastSeenMs, persona));
-    const agent = known && withStatus(known, { ...known, persona }, lastSeenMs);
-    return agent && agent.persona !== known.persona ? this.#save(agent).effects : [];
+  /** The effects that a registration needs beside its own: an agent's entry, if the name changes its inbox. */
+  notePane({ paneId, persona, lastSeenMs }: Pane, head: number): readonly Effect[] {
+    const known = this.planned.get(paneId);
+    const agent = known
+      ? { ...withStatus(known, { ...known, persona }, lastSeenMs, head), run: known.run }
+      : newAgent(paneId, lastSeenMs, persona);
+    if (known ? agent.persona !== known.persona : this.planned.readByBearers(persona) > 0)
+      return this.#save(agent, lastSeenMs).effects;
+    if (!known) this.planned.derive(agent);
+    return [];
   }
 
   /** Writes the saved agents and the claims again. Derived agents are saved too, to outlast their posts. */
@@ -113,58 +126,105 @@ export class AgentPlan {
     return withinRoom(leaving, this.#board.agents, this.#limits).map((agent) => ({ type: "agent", agent }));
   }
 
-  #agent(paneId: string): Agent | undefined {
-    return this.#agents.get(paneId) ?? this.#board.agents.get(paneId);
+  #status(command: StatusCommand, head: number): AgentDecision {
+    const { paneId, atMs, blockedOn } = command;
+    const known = this.planned.get(paneId);
+    if (isOvertaken(command, known)) return unchanged(known);
+    // The answer may have come between the question and this status.
+    const isAnswered = blockedOn && blockedOn <= this.#board.head && !this.#board.questions.isOpen(blockedOn);
+    const status = isAnswered ? ({ ...command, state: "working", note: "" } as const) : command;
+    const agent = withStatus(known, status, atMs, head);
+    return this.#mayBeStale ? this.#save(agent, atMs) : this.#saveIfChanged(agent, atMs);
   }
 
-  #save(agent: Agent): AgentDecision {
-    const { agents } = this.#board;
-    if (!agents.isSaved(agent.paneId) && !this.#newlySaved.has(agent.paneId)) {
-      const isFull = agents.savedCount + this.#newlySaved.size >= this.#limits.agents_max;
-      if (isFull) return { verdict: "agents-full", effects: [] };
-      this.#newlySaved.add(agent.paneId);
-    }
-    this.#agents.set(agent.paneId, agent);
-    return { verdict: "accepted", effects: [{ type: "agent", agent }], agent };
+  #read({ paneId, ordinal, atMs }: ReadCommand, head: number): AgentDecision {
+    const known = this.planned.get(paneId) ?? newAgent(paneId, atMs);
+    const { run, blockedOn } = known;
+    const letGo = run?.heldUntilMs ? { ...known, run: { ...run, heldUntilMs: 0 } } : known;
+    if (ordinal <= known.readOrdinal) return letGo === known ? unchanged(known) : this.#save(letGo, atMs);
+    const agent = { ...letGo, readOrdinal: ordinal, lastSeenMs: Math.max(known.lastSeenMs, atMs) };
+    const isAnswered = blockedOn > 0 && ordinal > blockedOn && !this.#board.questions.isOpen(blockedOn);
+    const state = run?.hooked && run.resting ? "idle" : "working";
+    return this.#save(
+      isAnswered ? withStatus(agent, { ...agent, state, note: "" }, atMs, head) : agent,
+      atMs,
+    );
   }
 
-  #decideClaim(command: Extract<AgentCommand, { name: string }>): AgentDecision {
-    const { name, paneId, atMs } = command;
-    const last = this.#claims.has(name) ? this.#claims.get(name) : this.#board.claims.get(name);
-    const held = isLive(last, atMs) ? last : undefined;
-    if (held && held.paneId !== paneId) return { verdict: "held", effects: [], claim: held };
-    if (command.type === "release")
-      return { verdict: "accepted", effects: held ? [this.#release(name)] : [], claim: held };
-    const expired = last ? [] : this.#expiredNames(atMs);
-    if (!last && expired.length === 0 && this.#claimCount >= this.#limits.claims_max) {
-      return { verdict: "claims-full", effects: [] };
-    }
-    const persona = this.#agent(paneId)?.persona ?? personaOf(paneId, "");
-    const claim = {
-      name,
-      paneId,
-      persona,
-      claimedMs: held?.claimedMs ?? atMs,
-      expiresMs: atMs + command.ttlMs,
-    };
-    this.#claims.set(name, claim);
-    if (!last) this.#claimCount++;
-    const releases = expired.map((other) => this.#release(other));
-    return { verdict: "accepted", effects: [...releases, { type: "claim", claim }], claim };
+  #report(command: ReportCommand, head: number): AgentDecision {
+    const { report, atMs } = command;
+    const seat = seatOf(this.planned, report, atMs);
+    if (!seat || isOvertaken(command, seat)) return unchanged(seat);
+    const after = withReport(seat, report, atMs, head);
+    const agent = this.#handingOver(after, command, head);
+    const decision = this.#saveIfChanged(agent, atMs);
+    const granted = agent.run?.heldUntilMs !== after.run?.heldUntilMs;
+    const vacated = decision.verdict === "accepted" ? vacatedBy(this.planned, report, seat) : undefined;
+    const leaving = vacated?.run
+      ? this.#saveIfChanged(withEnd(vacated, vacated.run, "end", atMs, head), atMs).effects
+      : [];
+    return { ...decision, effects: [...decision.effects, ...leaving], granted };
   }
 
-  #release(name: string): Effect {
-    this.#claims.set(name, undefined);
-    this.#claimCount--;
-    return { type: "release", name };
+  /** The agent with its unread posts held for the reporter, if it wants them and may have them. */
+  #handingOver(agent: Agent, { report, wanted, atMs }: ReportCommand, head: number): Agent {
+    const callers = wanted?.callers.filter(({ ordinal }) => ordinal > agent.readOrdinal) ?? [];
+    if (!wanted || !agent.run || !isRunning(agent) || callers.length === 0 || atMs < agent.run.heldUntilMs)
+      return agent;
+    const heldUntilMs = atMs + wanted.holdMs;
+    if (report.event !== "stop") return { ...agent, run: { ...agent.run, heldUntilMs } };
+    const run = withCallers(agent.run, callers, atMs, this.#limits);
+    if (!run.nudged) return { ...agent, run };
+    const before = this.planned.get(agent.paneId);
+    const woken = withReport(
+      { ...agent, run: { ...run, heldUntilMs } },
+      { ...report, event: "woken" },
+      atMs,
+      head,
+    );
+    return woken.state === before?.state ? { ...woken, stateSinceMs: before.stateSinceMs } : woken;
   }
 
-  #expiredNames(nowMs: number): string[] {
-    const names: string[] = [];
-    for (const claim of this.#board.claims.values()) {
-      if (isLive(claim, nowMs) || this.#claims.has(claim.name)) continue;
-      if (names.push(claim.name) === CLEARED_PER_CLAIM) break;
-    }
-    return names;
+  #wake({ paneId, waiter, callers, atMs }: WakeCommand): AgentDecision {
+    const agent = this.planned.get(paneId);
+    if (!agent?.run || waiter < agent.run.waiter) return unchanged(agent);
+    // The last waiter may have ended with its nudge, so a new one need not wait to repeat it.
+    const run = waiter > agent.run.waiter ? { ...agent.run, waiter, wokenMs: 0 } : agent.run;
+    const unread = callers.filter(({ ordinal }) => ordinal > agent.readOrdinal);
+    const isDue = isRunning(agent) && wakeDueMs(run, unread.at(-1)?.ordinal ?? 0, this.#limits) <= atMs;
+    const weighed = isDue ? withCallers(run, unread, atMs, this.#limits) : run;
+    return { ...this.#saveIfChanged({ ...agent, run: weighed }, atMs), granted: isDue && weighed.nudged };
   }
+
+  #death({ paneId, process, atMs }: DeathCommand, head: number): AgentDecision {
+    const agent = this.planned.get(paneId);
+    if (agent?.run?.process !== process || !isRunning(agent)) return unchanged(agent);
+    return this.#save(withEnd(agent, agent.run, "died", atMs, head), atMs);
+  }
+
+  /** Being seen is not worth a write. */
+  #saveIfChanged(agent: Agent, atMs: number): AgentDecision {
+    const known = this.planned.get(agent.paneId);
+    const isSame = known && isDeepStrictEqual(comparable(known), comparable(agent));
+    return isSame ? unchanged(agent) : this.#save(agent, atMs);
+  }
+
+  #save(agent: Agent, atMs: number): AgentDecision {
+    const effects = this.planned.save(agent, atMs);
+    if (!effects) return { verdict: "agents-full", effects: [] };
+    return { verdict: "accepted", effects, agent: this.planned.get(agent.paneId) };
+  }
+}
+
+function unchanged(agent: Agent | undefined): AgentDecision {
+  return { verdict: "accepted", effects: [], agent };
+}
+
+function isOvertaken({ displaced, atMs }: StatusCommand | ReportCommand, known: Agent | undefined): boolean {
+  return displaced === true && known !== undefined && known.stateSinceMs > atMs;
+}
+
+/** A field that is undefined may be absent once it has been stored. */
+function comparable(agent: Agent): object {
+  return { ...agent, lastSeenMs: 0, run: agent.run && { ...agent.run, lost: agent.run.lost } };
 }

@@ -1,65 +1,6 @@
 import { compareText } from "@postroom/shared/text";
-import { type Post, personaOf } from "./post.js";
-
-export const STATES = ["working", "blocked", "idle", "done", "left"] as const;
-export type State = (typeof STATES)[number];
-
-/** A pane, and what it is doing. */
-export interface Agent {
-  readonly paneId: string;
-  readonly persona: string;
-  readonly state: State;
-  readonly note: string;
-  readonly stateSinceMs: number;
-  readonly lastSeenMs: number;
-  readonly readOrdinal: number;
-}
-
-/** What a pane says of itself. An empty persona keeps the one that it has. */
-export type Status = Pick<Agent, "paneId" | "persona" | "state" | "note">;
-
-/** How much of a post's text becomes the note of a pane that it makes blocked or done. */
-const NOTE_CHARS = 200;
-
-export function newAgent(paneId: string, atMs: number, persona = ""): Agent {
-  return {
-    paneId,
-    persona: personaOf(paneId, persona),
-    state: "idle",
-    note: "",
-    stateSinceMs: atMs,
-    lastSeenMs: atMs,
-    readOrdinal: 0,
-  };
-}
-
-export function withStatus(known: Agent | undefined, status: Status, atMs: number): Agent {
-  const { paneId, persona, state, note } = status;
-  const agent = known ?? newAgent(paneId, atMs);
-  // A post that gave no persona has the fallback, which must not replace a name given earlier.
-  const isNamed = persona !== agent.persona && personaOf(paneId, persona) !== personaOf(paneId, "");
-  return {
-    paneId: agent.paneId,
-    persona: isNamed ? persona : agent.persona,
-    state,
-    note,
-    stateSinceMs: state === agent.state ? agent.stateSinceMs : atMs,
-    lastSeenMs: Math.max(agent.lastSeenMs, atMs),
-    readOrdinal: agent.readOrdinal,
-  };
-}
-
-export function withPost(known: Agent | undefined, { paneId, persona, kind, text, arrivedMs }: Post): Agent {
-  const word = kind.toLowerCase();
-  const state = word === "blocked" ? "blocked" : word === "task-done" ? "done" : "working";
-  // Joined anew, since a slice would keep the whole text in memory.
-  const note = state === "working" ? "" : [...text.slice(0, 2 * NOTE_CHARS)].slice(0, NOTE_CHARS).join("");
-  return withStatus(known, { paneId, persona, state, note }, arrivedMs);
-}
-
-export function isSilent({ state, lastSeenMs }: Agent, nowMs: number, silentAfterMs: number): boolean {
-  return state === "working" && nowMs - lastSeenMs >= silentAfterMs;
-}
+import { type Agent, newAgent, withPost } from "./agent.js";
+import type { Post } from "./post.js";
 
 /**
  * A session's agents. A saved agent has an entry of its own in the record. A derived one is known only from
@@ -73,6 +14,8 @@ export class Agents {
   readonly #derived = new Map<string, Agent>();
   /** No agent was last seen before this. */
   #seenSinceMs = Number.POSITIVE_INFINITY;
+  /** No agent is derived from a post or a registration this old, or one that gave way would come back. */
+  displacedSeenMs = -1;
 
   constructor(derivedMax: number) {
     this.#derivedMax = derivedMax;
@@ -107,18 +50,24 @@ export class Agents {
     this.#derived.delete(agent.paneId);
     this.#saved.set(agent.paneId, { agent, asOf });
     this.#seenSinceMs = Math.min(this.#seenSinceMs, agent.lastSeenMs);
+    this.displacedSeenMs = Math.max(this.displacedSeenMs, agent.displacedSeenMs || -1);
     this.see(agent.paneId, seenMs);
+  }
+
+  forget(paneId: string): void {
+    this.#saved.delete(paneId);
   }
 
   /** Renames nobody, since a renewal repeats old registrations. One that renames comes with an agent's entry. */
   notePane(paneId: string, persona: string, atMs: number): void {
     if (this.get(paneId)) this.see(paneId, atMs);
-    else this.#update(newAgent(paneId, atMs, persona));
+    else if (atMs > this.displacedSeenMs) this.#update(newAgent(paneId, atMs, persona));
   }
 
   notePost(post: Post): void {
     if (post.paneId === "" || post.ordinal <= (this.#saved.get(post.paneId)?.asOf ?? 0)) return;
-    this.#update(withPost(this.get(post.paneId), post));
+    const known = this.get(post.paneId);
+    if (known || post.arrivedMs > this.displacedSeenMs) this.#update(withPost(known, post));
   }
 
   see(paneId: string, atMs: number): void {

@@ -1,8 +1,11 @@
-import { type Agent, Agents } from "./agents.js";
+import type { Agent } from "./agent.js";
+import { Agents } from "./agents.js";
 import type { Claim, Claims } from "./claims.js";
+import type { BoardEvent } from "./events.js";
 import { type IntakeMark, laterOf } from "./intake-mark.js";
 import type { Post } from "./post.js";
 import { type PostLimits, Posts } from "./posts.js";
+import { Questions } from "./questions.js";
 import { type Pane, Roster } from "./roster.js";
 
 /** How far a session has come. Every change carries it, so a restart can resume from any that is still stored. */
@@ -19,6 +22,9 @@ export type Effect =
   | { readonly type: "removal"; readonly paneId: string }
   /** The whole agent, as it stands at the change's head. */
   | { readonly type: "agent"; readonly agent: Agent }
+  /** An agent that had left gives way to a new one. */
+  | { readonly type: "forgetting"; readonly paneId: string }
+  | { readonly type: "event"; readonly event: BoardEvent }
   | { readonly type: "claim"; readonly claim: Claim }
   | { readonly type: "release"; readonly name: string }
   /** Holds the ordinal of a post that was too large to store. */
@@ -35,14 +41,18 @@ export class Board implements Progress {
   readonly roster = new Roster();
   readonly agents: Agents;
   readonly claims: Claims = new Map();
+  readonly questions: Questions;
+  /** The number of the newest event. */
+  eventCount = 0;
   /** Rises with everything that may have changed an agent or a claim. */
   agentsEdition = 0;
   head = 0;
   intake: IntakeMark | undefined;
 
-  constructor(limits: PostLimits & { readonly agents_max: number }) {
+  constructor(limits: PostLimits & { readonly agents_max: number; readonly questions_max: number }) {
     this.agents = new Agents(limits.agents_max);
     this.posts = new Posts(limits);
+    this.questions = new Questions(limits.questions_max, this.agents, () => this.posts.index.floor);
   }
 
   /** `omitted` marks a post of which the record gets only the ordinal. */
@@ -64,11 +74,14 @@ export class Board implements Progress {
     if (effect.type === "post") {
       this.roster.see(effect.post.paneId, effect.post.arrivedMs);
       this.agents.notePost(effect.post);
+      this.questions.notePost(effect.post);
     } else if (effect.type === "pane") {
       this.roster.register(effect.pane);
       this.agents.notePane(effect.pane.paneId, effect.pane.persona, effect.pane.lastSeenMs);
     } else if (effect.type === "removal") this.roster.remove(effect.paneId);
     else if (effect.type === "agent") this.agents.save(effect.agent, head);
+    else if (effect.type === "forgetting") this.agents.forget(effect.paneId);
+    else if (effect.type === "event") this.eventCount = Math.max(this.eventCount, effect.event.number);
     else if (effect.type === "claim") this.claims.set(effect.claim.name, effect.claim);
     else if (effect.type === "release") this.claims.delete(effect.name);
   }

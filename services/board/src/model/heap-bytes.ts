@@ -4,7 +4,9 @@ import type { Post } from "./post.js";
 // heap-bytes.test.ts checks that these are upper bounds.
 
 const STRING_BYTES = 24;
-const POST_BYTES = 264;
+const POST_BYTES = 312;
+const LIST_BYTES = 48;
+const LIST_ITEM_BYTES = 12;
 const OUTLINE_BYTES = 208;
 export const DIGEST_BYTES = 120;
 const THREAD_BYTES = 152;
@@ -21,9 +23,15 @@ function stringBytes(text: string): number {
   return STRING_BYTES + text.length * (Buffer.byteLength(text) === text.length ? 1 : 2);
 }
 
-export function postBytes({ paneId, persona, kind, text, threadId, toPaneId, toPersona }: Post): number {
-  const strings = [paneId, persona, kind, text, threadId, toPaneId, toPersona];
-  return strings.reduce((sum, string) => sum + stringBytes(string), POST_BYTES);
+function listBytes(list: readonly unknown[] = []): number {
+  return list.length === 0 ? 0 : LIST_BYTES + list.length * LIST_ITEM_BYTES;
+}
+
+export function postBytes(post: Post): number {
+  const { paneId, persona, kind, text, threadId, toPaneId, toPersona, toPaneIds, reached, answered } = post;
+  const strings = [paneId, persona, kind, text, threadId, toPaneId, toPersona, ...toPaneIds, ...reached];
+  const lists = listBytes(toPaneIds) + listBytes(reached) + listBytes(answered);
+  return strings.reduce((sum, string) => sum + stringBytes(string), POST_BYTES + lists);
 }
 
 export function outlineBytes({

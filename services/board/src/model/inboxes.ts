@@ -1,10 +1,11 @@
-import type { Agent } from "./agents.js";
+import { personaIn } from "./addressing.js";
+import type { Agent } from "./agent.js";
 import { fold } from "./fold.js";
 import { isListed, OrdinalLists, placeAfter } from "./ordinal-lists.js";
 import type { IndexedThread } from "./outline.js";
 import type { Post } from "./post.js";
 
-export type Recipient = Pick<Agent, "paneId" | "persona">;
+export type Recipient = Pick<Agent, "paneId" | "persona" | "personaAfter">;
 
 /** Expired ordinals are cleared out once they are this share of the rest, so that each costs little. */
 const EXPIRED_SHARE = 1 / 8;
@@ -30,16 +31,18 @@ export class Inboxes {
   }
 
   /** Posts must come in order of ordinal. `thread` is given if the post is a reply in it. */
-  add({ ordinal, paneId: author, toPaneId, toPersona }: Post, thread: IndexedThread | undefined): void {
-    // A sender who cannot tell an id from a persona gives the one name as both.
-    const persona = toPaneId === "" || toPaneId === toPersona ? fold(toPersona) : "";
+  add(post: Post, thread: IndexedThread | undefined): void {
+    const { ordinal, paneId: author } = post;
+    const persona = personaIn(post);
     const deliver = (paneId: string): void => {
       if (paneId === "" || paneId === author) return;
       this.#byPane.add(paneId, ordinal);
       if (persona !== "") this.#surplus.add(pairOf(paneId, persona), ordinal);
     };
     this.#lastOrdinal = ordinal;
-    deliver(toPaneId);
+    deliver(post.toPaneId);
+    post.toPaneIds.forEach(deliver);
+    post.reached.forEach(deliver);
     deliver(thread?.starter ?? "");
     thread?.followers?.forEach(deliver);
     if (persona === "") return;
@@ -57,24 +60,33 @@ export class Inboxes {
 
   count(recipient: Recipient, after: number): number {
     const { own, shared, surplus } = this.#listsOf(recipient);
-    const countIn = (list: readonly number[]): number => list.length - this.#start(list, after);
-    return countIn(own) + countIn(shared) - countIn(surplus);
+    const sharedAfter = Math.max(after, recipient.personaAfter);
+    const countIn = (list: readonly number[], from: number): number => list.length - this.#start(list, from);
+    return countIn(own, after) + countIn(shared, sharedAfter) - countIn(surplus, sharedAfter);
   }
 
   /** The first `count` ordinals past `after`, in order. With `thread`, only those of its posts. */
   first(recipient: Recipient, after: number, count: number, thread?: IndexedThread): number[] {
     const { own, shared, surplus } = this.#listsOf(recipient);
+    const sharedAfter = Math.max(after, recipient.personaAfter);
     const found: number[] = [];
     if (thread) {
       const from = Math.max(after + 1, this.#floor);
       for (let outline = thread.newest; outline && outline.ordinal >= from; outline = outline.older) {
         const { ordinal } = outline;
-        if (isListed(own, ordinal) || (isListed(shared, ordinal) && !isListed(surplus, ordinal)))
+        if (
+          isListed(own, ordinal) ||
+          (ordinal > sharedAfter && isListed(shared, ordinal) && !isListed(surplus, ordinal))
+        )
           found.push(ordinal);
       }
       return found.slice(-count).reverse();
     }
-    for (let place = this.#start(shared, after); place < shared.length && found.length < count; place++) {
+    for (
+      let place = this.#start(shared, sharedAfter);
+      place < shared.length && found.length < count;
+      place++
+    ) {
       const ordinal = shared[place] as number;
       if (!isListed(surplus, ordinal)) found.push(ordinal);
     }

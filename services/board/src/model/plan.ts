@@ -1,7 +1,10 @@
-import { type AgentCommand, type AgentDecision, type AgentLimits, AgentPlan } from "./agent-plan.js";
+import { reachedBy } from "./addressing.js";
+import { type AgentCommand, type AgentLimits, AgentPlan } from "./agent-plan.js";
 import type { Board, Change, Effect } from "./board.js";
 import { covers, type IntakeMark, movedTo } from "./intake-mark.js";
+import type { AgentDecision } from "./planned-agents.js";
 import { type Draft, type Post, postOf } from "./post.js";
+import { type Question, questionIn } from "./questions.js";
 import type { Pane } from "./roster.js";
 
 export type Command =
@@ -33,10 +36,10 @@ export interface PlanLimits extends AgentLimits {
 
 /** Whether the command promises so much that it is refused, and not shown live-only, while the store fails. */
 export function mustBeStored({ type }: Command): boolean {
-  return type === "read" || type === "claim" || type === "release";
+  return type === "read" || type === "claim" || type === "release" || type === "wake" || type === "death";
 }
 
-export interface Decision extends Pick<AgentDecision, "agent" | "claim"> {
+export interface Decision extends Pick<AgentDecision, "agent" | "claim" | "granted"> {
   /** "seen" is a NATS message that was taken in before. */
   readonly verdict: AgentDecision["verdict"] | "duplicate" | "seen" | "roster-full" | "store-failing";
   /** The post as it was placed, or its original. */
@@ -56,6 +59,7 @@ export class Plan {
   readonly #keys = new Set<string>();
   readonly #rootedThreads = new Set<string>();
   readonly #newPanes = new Set<string>();
+  readonly #questions: Question[] = [];
   #head: number;
   #intake: IntakeMark | undefined;
   /** A retain or a renewal reads the whole roster, so it must be alone in its plan and closes it. */
@@ -81,7 +85,7 @@ export class Plan {
       );
     }
     if (command.type !== "post" && command.type !== "register") {
-      const { effects, ...decision } = this.#agents.decide(command);
+      const { effects, ...decision } = this.#agents.decide(command, this.#head);
       return { ...decision, changes: this.#accept(effects).changes };
     }
     if (command.intake && covers(this.#intake, command.intake)) {
@@ -91,7 +95,7 @@ export class Plan {
   }
 
   #post({ draft, equalIsRetry, intake }: Extract<Command, { type: "post" }>): Decision | undefined {
-    const { posts, head } = this.#board;
+    const { posts, questions, head } = this.#board;
     const keys = [draft.retryKey, draft.idempotencyKey].filter((key) => key !== undefined);
     const original = posts.originalOf(draft, equalIsRetry);
     if (original || keys.some((key) => this.#keys.has(key))) {
@@ -102,7 +106,11 @@ export class Plan {
     for (const key of keys) this.#keys.add(key);
     const root = posts.view.wouldBeRoot(draft) && !this.#rootedThreads.has(draft.threadId);
     if (root && draft.threadId !== "") this.#rootedThreads.add(draft.threadId);
-    const post = postOf(draft, ++this.#head, root);
+    const reached = reachedBy(draft, () => this.#agents.planned.everyone());
+    const answered = questions.answeredBy(draft, this.#questions);
+    const post = postOf(draft, { ordinal: ++this.#head, root, reached, answered });
+    const question = questionIn(post);
+    if (question) this.#questions.push(question);
     this.#agents.notePost(post);
     return this.#accept([{ type: "post", post }], intake, post);
   }
@@ -116,7 +124,7 @@ export class Plan {
       this.#newPanes.add(pane.paneId);
     }
     // Only the last change has the mark, so a message whose changes were stored in part is taken in again.
-    const renaming = this.#accept(this.#agents.notePane(pane)).changes;
+    const renaming = this.#accept(this.#agents.notePane(pane, this.#head)).changes;
     return {
       verdict: "accepted",
       changes: [...renaming, ...this.#accept([{ type: "pane", pane }], intake).changes],

@@ -11,8 +11,12 @@ export interface PostFields {
   readonly ts: bigint;
   readonly toPaneId: string;
   readonly toPersona: string;
-  /** The ordinal of the post that it answers. */
+  readonly toPaneIds: readonly string[];
+  /** The ordinal of the post that it replies to. */
   readonly replyTo?: number | undefined;
+  readonly answers: boolean;
+  readonly person: boolean;
+  readonly cutBytes: number;
 }
 
 /** A post that has arrived and has no ordinal yet. */
@@ -24,11 +28,25 @@ export interface Draft extends PostFields {
   readonly idempotencyKey: string | undefined;
 }
 
-export interface Post extends Draft {
+/** What the board decided of a post when it arrived. */
+export interface Placing {
   readonly ordinal: number;
-  /** Whether it was its thread's root when it arrived. */
+  /** Whether it was its thread's root. */
   readonly root: boolean;
+  /** The panes that "human" and "all" stood for. */
+  readonly reached?: readonly string[] | undefined;
+  /** The ordinals of the questions that it closed. Undefined if it was stored before format 3. */
+  readonly answered?: readonly number[] | undefined;
 }
+
+export interface Post extends Draft, Placing {
+  readonly reached: readonly string[];
+}
+
+/** Shared, since most posts have nothing in their lists. */
+const NONE: readonly never[] = [];
+const PERSON_PREFIX = "person:";
+const LIST_ITEM_BYTES = 8;
 
 export const KNOWN_VERSION = 1;
 const FALLBACK_ID_CHARS = 8;
@@ -47,7 +65,11 @@ export function draftOf(fields: PostFields, arrivedMs: number, idempotencyKey?: 
     ts,
     toPaneId,
     toPersona,
+    toPaneIds: fields.toPaneIds.length > 0 ? fields.toPaneIds : NONE,
     replyTo: fields.replyTo,
+    answers: fields.answers,
+    person: fields.person || paneId.startsWith(PERSON_PREFIX),
+    cutBytes: fields.cutBytes,
     arrivedMs,
     retryKey,
     idempotencyKey,
@@ -55,7 +77,7 @@ export function draftOf(fields: PostFields, arrivedMs: number, idempotencyKey?: 
 }
 
 /** Spelled out because a spread gives each post a shape of its own, which is several times slower. */
-export function postOf(draft: Draft, ordinal: number, root: boolean): Post {
+export function postOf(draft: Draft, { ordinal, root, reached, answered }: Placing): Post {
   const { v, paneId, persona, kind, text, threadId, ts, toPaneId, toPersona, arrivedMs, retryKey } = draft;
   return {
     v,
@@ -67,12 +89,18 @@ export function postOf(draft: Draft, ordinal: number, root: boolean): Post {
     ts,
     toPaneId,
     toPersona,
+    toPaneIds: draft.toPaneIds,
     replyTo: draft.replyTo,
+    answers: draft.answers,
+    person: draft.person,
+    cutBytes: draft.cutBytes,
     arrivedMs,
     retryKey,
     idempotencyKey: draft.idempotencyKey,
     ordinal,
     root,
+    reached: reached?.length ? reached : NONE,
+    answered: answered?.length === 0 ? NONE : answered,
   };
 }
 
@@ -86,11 +114,14 @@ export function mintedItsThread({ paneId, threadId }: PostFields): boolean {
   return paneId !== "" && threadId.length > paneId.length + 1 && threadId.startsWith(`${paneId}/`);
 }
 
-/** The UTF-8 size of all its strings. */
-export function contentBytes(post: PostFields): number {
-  const { paneId, persona, kind, text, threadId, toPaneId, toPersona } = post;
+/** The size of the strings and lists that a reader is given. */
+export function contentBytes(post: Post): number {
+  const { paneId, persona, kind, text, threadId, toPaneId, toPersona, toPaneIds, answered = NONE } = post;
+  const names = paneId + persona + kind + threadId + toPaneId + toPersona + toPaneIds.join("");
   return (
-    Buffer.byteLength(text) + Buffer.byteLength(paneId + persona + kind + threadId + toPaneId + toPersona)
+    Buffer.byteLength(text) +
+    Buffer.byteLength(names) +
+    (toPaneIds.length + answered.length) * LIST_ITEM_BYTES
   );
 }
 
@@ -100,8 +131,26 @@ export function idempotencyKeyOf(paneId: string, key: string): string | undefine
 }
 
 /** A digest, so that the view does not hold each text twice. */
-function retryKeyOf({ paneId, ts, threadId, kind, text, toPaneId, toPersona }: PostFields): string {
+function retryKeyOf({
+  paneId,
+  ts,
+  threadId,
+  kind,
+  text,
+  toPaneId,
+  toPersona,
+  toPaneIds,
+}: PostFields): string {
   // The recipient is identified by its pane id, or by its persona if the post names no pane.
-  const identity = [paneId, String(ts), threadId, kind, text, toPaneId, toPaneId ? "" : toPersona];
+  const identity = [
+    paneId,
+    String(ts),
+    threadId,
+    kind,
+    text,
+    toPaneId,
+    toPaneId ? "" : toPersona,
+    ...toPaneIds,
+  ];
   return hash("sha256", JSON.stringify(identity), "base64");
 }

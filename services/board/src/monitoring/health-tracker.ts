@@ -38,6 +38,11 @@ export class HealthTracker {
     this.#publish();
   }
 
+  /** Whether the store is failing, or was in the last `ms`. */
+  storeFailedWithin(ms: number): boolean {
+    return this.#problems.has(STORE) || performance.now() - this.#storeFailedMs < ms;
+  }
+
   /** Logs something that needs an operator but leaves the board serving. */
   warn(part: string, message: string): void {
     this.#host.log.warn({ part }, message);

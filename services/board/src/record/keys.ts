@@ -2,14 +2,19 @@ import { hash } from "node:crypto";
 
 export const POST_PREFIX = "post.";
 export const PANE_PREFIX = "pane.";
+export const EVENT_PREFIX = "event.";
 const STATE_PREFIX = "state.";
-/** Of the keys that are written again and again, as opposed to posts. */
+/** Of the keys that are written again and again, as opposed to posts and events. */
 export const STANDING_PREFIXES = [PANE_PREFIX, STATE_PREFIX];
 const ORDINAL_DIGITS = 20;
 
 /** Padded, so that key order is arrival order. */
 export function postKey(ordinal: number): string {
   return POST_PREFIX + String(ordinal).padStart(ORDINAL_DIGITS, "0");
+}
+
+export function eventKey(number: number): string {
+  return EVENT_PREFIX + String(number).padStart(ORDINAL_DIGITS, "0");
 }
 
 /** Undefined for a key that is not a post's. */

@@ -48,7 +48,7 @@ export class NoStore implements RecordStore {
       since: async (revision) => (revision === revisionNow() ? { parts: [], revision, floor: 0 } : undefined),
       wasReplaced: async () => false,
       async *postsAfter() {},
-      postsAt: async () => [],
+      entriesAt: async () => [],
       append: async (revision, { length }, head) => {
         if (revision !== revisionNow()) return { count: 0, revision };
         advance(revision + length, head);

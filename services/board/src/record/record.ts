@@ -36,7 +36,7 @@ export interface Deletion {
 }
 
 export interface Snapshot {
-  /** Every entry that is not a post: those of panes, agents and claims, and their deletions. */
+  /** The entries of panes, agents and claims, their deletions, and the newest event. */
   readonly standing: readonly Entry[];
   /** Every post, in order. */
   readonly posts: Parts<readonly Entry[]>;
@@ -75,8 +75,8 @@ export interface SessionRecord {
   wasReplaced(): Promise<boolean>;
   /** The posts after an ordinal, in order, a few at a time. */
   postsAfter(ordinal: number): AsyncIterable<readonly Entry[]>;
-  /** Those of the posts with these ordinals that it still has. */
-  postsAt(ordinals: readonly number[]): Promise<Entry[]>;
+  /** Those of the entries with these keys that it still has. */
+  entriesAt(keys: readonly string[]): Promise<Entry[]>;
   /**
    * Stores entries in order, if the record is still at `revision`, and resolves once they are flushed.
    * `head` is the newest ordinal with them. If it throws NoRoomForSession, none is stored. After any
@@ -85,7 +85,7 @@ export interface SessionRecord {
   append(revision: number, entries: readonly Entry[], head: number): Promise<Appended>;
   /**
    * Makes the record from these entries, whole or not at all, unless there is one. Each has a key of its own,
-   * and the posts come in order. It throws NoRoomForSession as `append` does.
+   * and the posts and the events come in order. It throws NoRoomForSession as `append` does.
    */
   create(entries: readonly Entry[], head: number): Promise<Creation>;
   /**
@@ -101,6 +101,8 @@ export interface SessionRecord {
 export interface Sighting {
   readonly session: string;
   readonly paneId: string;
+  /** The call shows only that it is alive, and not that it is doing anything. */
+  readonly isPulse: boolean;
 }
 
 export interface RecordStore {

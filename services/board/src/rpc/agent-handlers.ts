@@ -11,8 +11,9 @@ import { storeUnavailable } from "../session/post-reader.js";
 import type { Receipt, Session } from "../session/session.js";
 import type { Sessions } from "../session/sessions.js";
 import { agentsPage, claimsPage } from "./agent-pages.js";
-import { InboxCalls } from "./inbox.js";
+import { answerInbox } from "./inbox.js";
 import { needs, read, synced, writeOne } from "./session-calls.js";
+import type { WaitingCalls } from "./waiting-calls.js";
 import { ordinalWithin, wireClaim } from "./wire.js";
 
 type AgentRpc = "setStatus" | "listAgents" | "getInbox" | "markRead" | "claim" | "release" | "listClaims";
@@ -20,21 +21,11 @@ type AgentRpc = "setStatus" | "listAgents" | "getInbox" | "markRead" | "claim" |
 export function agentHandlers(
   conf: BoardConf,
   sessions: Sessions,
+  waits: WaitingCalls,
 ): Pick<Handlers<typeof BoardService>, AgentRpc> {
-  const inboxCalls = new InboxCalls(conf);
-
-  /** The session must have been synced: a decision that writes nothing is not checked by compare-and-set. */
-  const submit = async (session: Session, paneId: string, command: Command): Promise<Receipt> => {
+  const submit = (session: Session, paneId: string, command: Command): Promise<Receipt> => {
     session.see(paneId);
-    const receipt = await writeOne(session, command);
-    const { verdict, claim, stored } = receipt;
-    if (verdict === "agents-full")
-      throw limitReached("agents_max", conf.agents_max, "there is no room for another agent");
-    if (verdict === "claims-full")
-      throw limitReached("claims_max", conf.claims_max, "there is no room for another claim");
-    if (mustBeStored(command) && !stored) throw notStored(receipt, session.problem);
-    if (verdict === "held") throw claimHeld(claim as Claim);
-    return receipt;
+    return decided(conf, session, command);
   };
 
   /** As `submit`, for a command that creates the session if there is none. */
@@ -59,7 +50,7 @@ export function agentHandlers(
       waits: true,
       handle(request, call) {
         checkPaneId(conf, request.paneId);
-        return synced(sessions, request, (session) => inboxCalls.answer(session, request, call));
+        return synced(sessions, request, (session) => answerInbox(conf, waits, session, request, call));
       },
     },
     markRead: {
@@ -105,6 +96,22 @@ export function agentHandlers(
         read(sessions, request, call, (session) => claimsPage(conf, session, request)),
     },
   };
+}
+
+/**
+ * Throws a refusal unless the command is accepted. The session must have been synced, since a decision that writes
+ * nothing is not checked by compare-and-set.
+ */
+export async function decided(conf: BoardConf, session: Session, command: Command): Promise<Receipt> {
+  const receipt = await writeOne(session, command);
+  const { verdict, claim, stored } = receipt;
+  if (verdict === "agents-full")
+    throw limitReached("agents_max", conf.agents_max, "there is no room for another agent");
+  if (verdict === "claims-full")
+    throw limitReached("claims_max", conf.claims_max, "there is no room for another claim");
+  if (mustBeStored(command) && !stored) throw notStored(receipt, session.problem);
+  if (verdict === "held") throw claimHeld(claim as Claim);
+  return receipt;
 }
 
 function claimHeld({ name, paneId, persona, expiresMs }: Claim): Refusal {

@@ -1,8 +1,10 @@
 import type { MessageInitShape as Init } from "@bufbuild/protobuf";
 import type * as wire from "@postroom/contracts/board";
 import type { BoardConf } from "../conf.js";
-import { isSilent } from "../model/agents.js";
+import { type Agent, isSilent, shownStatus } from "../model/agent.js";
 import { liveClaims } from "../model/claims.js";
+import { hasDied } from "../model/events.js";
+import type { Observed } from "../model/needs.js";
 import { storeUnavailable } from "../session/post-reader.js";
 import type { Session } from "../session/session.js";
 import { namedPage } from "./pages.js";
@@ -13,34 +15,62 @@ export function agentsPage(
   session: Session,
   request: wire.ListAgentsRequest,
 ): Init<typeof wire.ListAgentsResponseSchema> {
-  const { agents, posts } = session.board;
   const nowMs = Date.now();
-  const { items, nextPageToken } = namedPage(
-    conf,
-    `agents ${session.name}`,
-    request,
-    agents.list(),
-    (agent) => [agent.paneId, agent.persona, agent.note],
-  );
+  const asked = questionsByPane(session);
+  const all = session.board.agents.list();
+  const { items, nextPageToken } = namedPage(conf, `agents ${session.name}`, request, all, (agent) => [
+    agent.paneId,
+    agent.persona,
+    shownStatus(agent).note,
+    ...(agent.run ? [agent.run.program, agent.run.project, agent.run.host, agent.run.process] : []),
+    String(asked.get(agent.paneId) ?? ""),
+  ]);
+  const agents = items.map((agent) => wireAgent(conf, session, agent, asked));
+  return { agents, nextPageToken, nowMs: BigInt(nowMs) };
+}
+
+export function wireAgent(
+  conf: BoardConf,
+  session: Session,
+  known: Agent,
+  asked = questionsByPane(session),
+): Init<typeof wire.AgentSchema> {
+  const agent = observed(session, known);
+  const { paneId, persona, person, run } = agent;
+  const { state, note, stateSinceMs } = shownStatus(agent);
   return {
-    agents: items.map((agent) => {
-      const { paneId, persona, state, note, readOrdinal } = agent;
-      const lastSeenMs = session.lastSeenMs(agent);
-      return {
-        paneId,
-        persona,
-        state,
-        note,
-        lastSeenMs: BigInt(lastSeenMs),
-        silent: isSilent({ ...agent, lastSeenMs }, nowMs, conf.silent_after_ms),
-        unread: BigInt(posts.index.inboxes.count(agent, readOrdinal)),
-        readOrdinal: BigInt(readOrdinal),
-        stateSinceMs: BigInt(agent.stateSinceMs),
-      };
-    }),
-    nextPageToken,
-    nowMs: BigInt(nowMs),
+    paneId,
+    persona,
+    state,
+    note,
+    lastSeenMs: BigInt(agent.lastSeenMs),
+    silent: isSilent(agent, Date.now(), conf.silent_after_ms),
+    unread: BigInt(agent.unread),
+    readOrdinal: BigInt(agent.readOrdinal),
+    stateSinceMs: BigInt(stateSinceMs),
+    questionOrdinals: asked.get(paneId),
+    person,
+    died: hasDied(agent),
+    program: run?.program,
+    project: run?.project,
+    host: run?.host,
+    process: run?.process,
   };
+}
+
+export function observed(session: Session, agent: Agent): Observed {
+  const unread = session.board.posts.index.inboxes.count(agent, agent.readOrdinal);
+  return { ...agent, lastSeenMs: session.lastSeenMs(agent), unread };
+}
+
+function questionsByPane({ board }: Session): Map<string, bigint[]> {
+  const asked = new Map<string, bigint[]>();
+  for (const { paneId, ordinal } of board.questions.open()) {
+    const ordinals = asked.get(paneId) ?? [];
+    ordinals.push(BigInt(ordinal));
+    asked.set(paneId, ordinals);
+  }
+  return asked;
 }
 
 export function claimsPage(
@@ -50,7 +80,7 @@ export function claimsPage(
 ): Init<typeof wire.ListClaimsResponseSchema> {
   if (!session.recordRead) throw storeUnavailable(session.problem);
   const nowMs = Date.now();
-  const claims = liveClaims(session.board.claims, nowMs);
+  const claims = liveClaims(session.board, nowMs);
   const { items, nextPageToken } = namedPage(conf, `claims ${session.name}`, request, claims, (claim) => [
     claim.name,
     claim.paneId,

@@ -7,20 +7,24 @@ import { storeUnavailable } from "../session/post-reader.js";
 import type { Sessions } from "../session/sessions.js";
 import { adminHandlers } from "./admin-handlers.js";
 import { agentHandlers } from "./agent-handlers.js";
+import { attentionHandlers } from "./attention-handlers.js";
 import { postsPage, sessionsPage } from "./pages.js";
+import { runHandlers } from "./run-handlers.js";
 import { needs, read, synced, write, writeOne } from "./session-calls.js";
 import { threadPage, threadsPage } from "./thread-pages.js";
+import { WaitingCalls } from "./waiting-calls.js";
 import { Watch } from "./watch.js";
 import { wireRoster, wireStats } from "./wire.js";
 
 export function boardHandlers(conf: BoardConf, sessions: Sessions): Handlers<typeof BoardService> {
+  const waits = new WaitingCalls(conf);
   return {
     post: {
       access: needs("write"),
       async handle(request) {
         if (!request.post) throw invalidField("post", "is missing");
         const { idempotencyKey, equalIsRetry } = request;
-        const command = postCommand(conf, { ...request.post, idempotencyKey, equalIsRetry });
+        const command = postCommand(conf, { ...request.post, cutBytes: 0, idempotencyKey, equalIsRetry });
         const { verdict, post, durable } = await write(sessions, request, command);
         return { accepted: verdict === "accepted", ordinal: BigInt(post?.ordinal ?? 0), durable };
       },
@@ -78,7 +82,9 @@ export function boardHandlers(conf: BoardConf, sessions: Sessions): Handlers<typ
       handle: (request, call) =>
         sessions.use(sessionName(request.session), (session) => new Watch(conf, session, call).run(request)),
     },
-    ...agentHandlers(conf, sessions),
+    ...agentHandlers(conf, sessions, waits),
+    ...runHandlers(conf, sessions, waits),
+    ...attentionHandlers(conf, sessions),
     ...adminHandlers(conf, sessions),
     listSessions: {
       access: { level: "look", scope: "handler" },

@@ -32,10 +32,15 @@ export function wirePost(post: Post, root = post.root): MessageInitShape<typeof 
     toPaneId,
     toPersona,
     replyTo: post.replyTo === undefined ? undefined : BigInt(post.replyTo),
+    toPaneIds: [...post.toPaneIds],
+    answers: post.answers,
+    person: post.person,
     ordinal,
     arrivedMs,
     threadKey: threadId,
     root,
+    answered: post.answered?.map(BigInt),
+    cutBytes: BigInt(post.cutBytes),
   };
 }
 

@@ -2,7 +2,7 @@ import type * as wire from "@postroom/contracts/board";
 import { invalidField, limitReached } from "@postroom/shared/refusal";
 import { quote } from "@postroom/shared/text";
 import type { BoardConf } from "../conf.js";
-import { STATES } from "../model/agents.js";
+import { STATES } from "../model/agent.js";
 import type { Command } from "../model/plan.js";
 import { checkFields, checkFitsRecord } from "./commands.js";
 
@@ -21,7 +21,10 @@ export function statusCommand(conf: BoardConf, request: wire.SetStatusRequest): 
   if (!state)
     throw invalidField("state", `is ${quote(request.state)} but must be one of ${STATES.join(", ")}`);
   checkFitsRecord(conf, "status", [paneId, persona, note]);
-  return { type: "status", paneId, persona, state, note, atMs: Date.now() };
+  const blockedOn = state === "blocked" ? Number(request.questionOrdinal) : 0;
+  if (!Number.isSafeInteger(blockedOn))
+    throw invalidField("question_ordinal", "is too large to be an ordinal");
+  return { type: "status", paneId, persona, state, note, blockedOn, atMs: Date.now() };
 }
 
 export function claimCommand(conf: BoardConf, { paneId, name, ttlMs }: wire.ClaimRequest): Command {

@@ -50,7 +50,9 @@ export class CommandQueue {
   addDisplaced(commands: readonly Command[]): void {
     const again = commands
       .filter(({ type }) => type !== "renew")
-      .map((command) => (command.type === "status" ? { ...command, displaced: true } : command));
+      .map((command) =>
+        command.type === "status" || command.type === "report" ? { ...command, displaced: true } : command,
+      );
     this.#displaced = [...again, ...this.#displaced];
   }
 

@@ -9,11 +9,13 @@ import { ENTRY_OVERHEAD_BYTES } from "../record/record.js";
 // Turns input from gRPC or NATS into commands. Bad input throws a Refusal.
 
 type Unversioned<Fields> = Omit<Fields, "v"> & { readonly v?: number | undefined };
-export type PostInput = Unversioned<Omit<PostFields, "replyTo">> & {
-  readonly idempotencyKey?: string;
-  readonly equalIsRetry?: boolean;
-  readonly replyTo?: bigint | undefined;
-};
+type Extra = "toPaneIds" | "answers" | "person" | "cutBytes";
+export type PostInput = Unversioned<Omit<PostFields, "replyTo" | Extra>> &
+  Partial<Pick<PostFields, Extra>> & {
+    readonly idempotencyKey?: string;
+    readonly equalIsRetry?: boolean;
+    readonly replyTo?: bigint | undefined;
+  };
 export type RegisterInput = Unversioned<Pick<PostFields, "paneId" | "persona" | "ts">>;
 
 export const DEFAULT_SESSION = "default";
@@ -34,12 +36,27 @@ export function sessionName(text: string): string {
 
 export function postCommand(conf: BoardConf, input: PostInput, intake?: IntakeMark): Command {
   const { v = KNOWN_VERSION, paneId, persona, kind, text, threadId, ts, toPaneId, toPersona } = input;
-  const { idempotencyKey = "" } = input;
-  checkPost(conf, input);
+  const { idempotencyKey = "", toPaneIds = [], answers = false, person = false, cutBytes = 0 } = input;
   checkFields(conf, { idempotency_key: idempotencyKey });
   const replyTo = input.replyTo === undefined ? undefined : Number(input.replyTo);
   if (!Number.isSafeInteger(replyTo ?? 0)) throw invalidField("reply_to", "is too large to be an ordinal");
-  const fields = { v, paneId, persona, kind, text, threadId, ts, toPaneId, toPersona, replyTo };
+  const fields = {
+    v,
+    paneId,
+    persona,
+    kind,
+    text,
+    threadId,
+    ts,
+    toPaneId,
+    toPersona,
+    toPaneIds,
+    replyTo,
+    answers,
+    person,
+    cutBytes,
+  };
+  checkPost(conf, fields);
   return {
     type: "post",
     draft: draftOf(fields, Date.now(), idempotencyKeyOf(paneId, idempotencyKey)),
@@ -57,7 +74,7 @@ export function registerCommand(conf: BoardConf, input: RegisterInput, intake?: 
   return { type: "register", pane: { v, paneId, persona, ts, lastSeenMs: Date.now() }, intake };
 }
 
-export function checkPost(conf: BoardConf, post: Omit<PostFields, "v" | "replyTo">): void {
+export function checkPost(conf: BoardConf, post: PostFields): void {
   const { paneId, persona, kind, text, threadId, toPaneId, toPersona } = post;
   checkFields(conf, {
     pane_id: paneId,
@@ -66,6 +83,7 @@ export function checkPost(conf: BoardConf, post: Omit<PostFields, "v" | "replyTo
     thread_id: threadId,
     to_pane_id: toPaneId,
     to_persona: toPersona,
+    to_pane_ids: post.toPaneIds.join(),
   });
   const size = Buffer.byteLength(text);
   const limit = conf.text_bytes_max;

@@ -13,6 +13,8 @@ export interface Context {
   readonly health: HealthTracker;
   readonly viewBudget: ViewBudget;
   readonly sightings: Sightings;
+  /** When panes last showed that they are alive, without being seen to do anything. */
+  readonly pulses: Sightings;
   /** The size of all writes that wait for the store. */
   unsavedBytes: number;
   /** NATS messages that left the capturing stream unread. Nothing says which sessions they were for. */

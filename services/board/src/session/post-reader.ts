@@ -4,6 +4,7 @@ import type { Change } from "../model/board.js";
 import type { Outline } from "../model/outline.js";
 import type { Post } from "../model/post.js";
 import { Quota } from "../model/quota.js";
+import { postKey } from "../record/keys.js";
 import { READ_PART_BYTES, type SessionRecord } from "../record/record.js";
 import type { Context } from "./context.js";
 import { Pace } from "./pace.js";
@@ -81,7 +82,7 @@ export class PostReader {
     const missing = part.filter((item) => typeof item === "number");
     const read = new Map<number, Post>();
     if (missing.length > 0) {
-      const entries = await this.#record.postsAt(missing).catch((error: unknown) => {
+      const entries = await this.#record.entriesAt(missing.map(postKey)).catch((error: unknown) => {
         throw storeUnavailable(messageOf(error));
       });
       for (const post of postsIn((await decodeAll(entries, new Pace())).readable))

@@ -1,10 +1,11 @@
 import { randomBytes } from "node:crypto";
 import { followStored } from "@postroom/store/halt";
 import { Board, type Change } from "../model/board.js";
+import { concernsOfEffect } from "../model/concerns.js";
 import type { Command } from "../model/plan.js";
 import type { Post } from "../model/post.js";
 import { Posts } from "../model/posts.js";
-import { encode } from "../record/codec.js";
+import { encode, isDeletion } from "../record/codec.js";
 import type { SessionRecord, Slice } from "../record/record.js";
 import { batchQuota } from "./batch.js";
 import type { Context } from "./context.js";
@@ -47,7 +48,7 @@ export class RecordMirror {
   revision = 0;
   /** The newest ordinal that the record is known to have. */
   storedHead = 0;
-  /** A running total of the stored size of every post and release shown, from any replica. It times renewals. */
+  /** A running total of the stored size of every post, event and deletion shown, from any replica. It times renewals. */
   postBytes = 0;
   /** How many times the session has been found deleted since it was loaded. */
   deletions = 0;
@@ -233,6 +234,7 @@ export class RecordMirror {
     this.restored = { posts: posts + evicted, registrations: board.roster.size, skipped };
     this.#onResize();
     this.#watchBuffer.announce(head);
+    this.#watchBuffer.paneWaits.tellAll();
     return [...displaced];
   }
 
@@ -254,9 +256,12 @@ export class RecordMirror {
   }
 
   #show(written: readonly (Pick<Write, "change" | "entry"> & { omitted?: boolean })[]): void {
+    const { paneWaits } = this.#watchBuffer;
     for (const { change, entry, omitted } of written) {
+      const { effect } = change;
       this.board.apply(change, omitted);
-      if (change.effect.type === "post" || change.effect.type === "release")
+      if (!paneWaits.isEmpty) paneWaits.tell(concernsOfEffect(this.board, effect));
+      if (effect.type === "post" || effect.type === "event" || isDeletion(effect))
         this.postBytes += entryBytes({ entry });
     }
     if (written.length > 0) this.#onResize();

@@ -1,12 +1,13 @@
 import { randomUUID } from "node:crypto";
 import { limitReached } from "@postroom/shared/refusal";
-import type { Agent } from "../model/agents.js";
+import type { Agent } from "../model/agent.js";
 import type { Board } from "../model/board.js";
 import type { Command, Decision } from "../model/plan.js";
 import { encode } from "../record/codec.js";
 import type { Creation, Entry, SessionRecord } from "../record/record.js";
 import type { Outcome } from "./command-queue.js";
 import type { Context } from "./context.js";
+import { EventReader } from "./event-reader.js";
 import { PostReader } from "./post-reader.js";
 import { RecordMirror, type RestoreCounts } from "./record-mirror.js";
 import type { Wanted } from "./sequels.js";
@@ -30,6 +31,7 @@ export class Session implements Tenant {
   readonly #writer: Writer;
   readonly name: string;
   readonly posts: PostReader;
+  readonly events: EventReader;
   readonly watchBuffer: WatchBuffer;
   readonly tallies: Record<Tally, number> = { duplicates: 0, dropped: 0, writeErrors: 0, undecodable: 0 };
   /** The calls that are using it, watches included. */
@@ -48,6 +50,7 @@ export class Session implements Tenant {
     this.#mirror = new RecordMirror(context, record, this.watchBuffer, () => context.viewBudget.update(this));
     this.#writer = new Writer(context, this.#mirror, record, report);
     this.posts = new PostReader(context, record, this.#mirror);
+    this.events = new EventReader(record);
   }
 
   /** Replaced whenever the record is read whole, so it must not be kept across an await. */
@@ -189,11 +192,22 @@ export class Session implements Tenant {
     const nowMs = Date.now();
     sightings.add(this.name, paneId, nowMs);
     this.board.agents.see(paneId, nowMs);
-    store.shareSighting({ session: this.name, paneId });
+    store.shareSighting({ session: this.name, paneId, isPulse: false });
+  }
+
+  /** As `see`, for a call that shows only that the pane is alive. */
+  feelPulse(paneId: string): void {
+    this.#context.pulses.add(this.name, paneId, Date.now());
+    this.#context.store.shareSighting({ session: this.name, paneId, isPulse: true });
   }
 
   lastSeenMs({ paneId, lastSeenMs }: Agent): number {
     return Math.max(lastSeenMs, this.#context.sightings.lastMs(this.name, paneId));
+  }
+
+  /** When the agent last gave any sign of life. */
+  lastAliveMs(agent: Agent): number {
+    return Math.max(this.lastSeenMs(agent), this.#context.pulses.lastMs(this.name, agent.paneId));
   }
 
   /** A pane unseen for retention_seconds leaves the roster and the agents, as its entries leave the record. */
@@ -208,11 +222,11 @@ export class Session implements Tenant {
   }
 
   #receiptOf({ decision, stored }: Outcome): Receipt {
-    const { verdict, post, changes, agent, claim } = decision;
+    const { verdict, post, changes, agent, claim, granted } = decision;
     const { store, metrics } = this.#context;
     if (verdict === "duplicate") this.count("duplicates");
     if (verdict === "accepted" && post) metrics.posts.inc();
     if (!stored && (verdict === "accepted" || verdict === "duplicate")) this.count("writeErrors");
-    return { verdict, post, changes, agent, claim, stored, durable: stored && store.durable };
+    return { verdict, post, changes, agent, claim, granted, stored, durable: stored && store.durable };
   }
 }

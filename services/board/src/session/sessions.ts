@@ -22,7 +22,8 @@ export class Sessions {
     this.#context = context;
     this.#places = new SessionPlaces(context, (name) => this.#loaded.get(name)?.session.saved === false);
     context.store.onRivalWrite((name) => void this.#loaded.get(name)?.session.sync("newest"));
-    context.store.onRivalSighting(({ session, paneId }) => {
+    context.store.onRivalSighting(({ session, paneId, isPulse }) => {
+      if (isPulse) return context.pulses.add(session, paneId, Date.now());
       context.sightings.add(session, paneId, Date.now());
       this.#loaded.get(session)?.session.board.agents.see(paneId, Date.now());
     });
@@ -30,6 +31,10 @@ export class Sessions {
 
   get loadedCount(): number {
     return this.#loaded.size;
+  }
+
+  get loaded(): Session[] {
+    return [...this.#loaded.values()].map(({ session }) => session);
   }
 
   /** The largest entry that the store takes. */

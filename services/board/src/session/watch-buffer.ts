@@ -1,4 +1,5 @@
 import type { Post } from "../model/post.js";
+import { PaneWaits } from "./pane-waits.js";
 
 /** How far one Watch call has come. It holds no posts, so a stalled call costs nothing and delays no one. */
 export interface Watcher {
@@ -19,7 +20,7 @@ export class WatchBuffer {
   readonly #heldPost: (ordinal: number) => Post | undefined;
   readonly #onDropped: (count: number) => void;
   readonly #watchers = new Set<Watcher>();
-  readonly #waiters = new Set<() => void>();
+  readonly paneWaits = new PaneWaits();
 
   constructor(
     capacity: number,
@@ -37,22 +38,7 @@ export class WatchBuffer {
 
   /** Some call waits to hear of the session's changes. */
   get isFollowed(): boolean {
-    return this.#watchers.size + this.#waiters.size > 0;
-  }
-
-  /** Resolves once a change to the session makes `isOver` true, or one of the signals aborts. */
-  until(isOver: () => boolean, signals: readonly AbortSignal[]): Promise<void> {
-    return new Promise((resolve) => {
-      const check = (): void => {
-        if (!signals.some(({ aborted }) => aborted) && !isOver()) return;
-        this.#waiters.delete(check);
-        for (const signal of signals) signal.removeEventListener("abort", check);
-        resolve();
-      };
-      this.#waiters.add(check);
-      for (const signal of signals) signal.addEventListener("abort", check);
-      check();
-    });
+    return this.#watchers.size > 0 || !this.paneWaits.isEmpty;
   }
 
   join(position: number): Watcher {
@@ -93,7 +79,6 @@ export class WatchBuffer {
       }
       watcher.wake();
     }
-    for (const check of this.#waiters) check();
   }
 
   /** Tells the watchers that the board has been rebuilt, and that ordinals past this may have changed. */

@@ -17,7 +17,7 @@ export function exportBytes(conf: BoardConf): number {
  * expires before its turn is left out.
  */
 export async function* exportLines(conf: BoardConf, session: Session): AsyncGenerator<string> {
-  const { head } = session.board;
+  const { head, eventCount } = session.board;
   const standing = standingLines(conf, session);
   let posts = 0;
   yield formatLine({ type: "session", format: FILE_FORMAT, head });
@@ -27,19 +27,22 @@ export async function* exportLines(conf: BoardConf, session: Session): AsyncGene
     posts += page.length;
     after = page.at(-1)?.ordinal ?? head;
   }
+  const firstEvent = await session.events.firstSince(0, eventCount);
+  for await (const event of session.events.between(firstEvent, eventCount))
+    yield formatLine({ type: "event", event });
   for (const line of standing) yield formatLine(line);
   yield formatLine({ type: "end", posts });
 }
 
 /** An import saves every agent in the file. Those that are left out come back from their posts and registrations. */
 function standingLines(conf: BoardConf, session: Session): Line[] {
-  const { roster, agents, claims } = session.board;
+  const { roster, agents } = session.board;
   return [
     ...roster.list().map((pane): Line => ({ type: "pane", pane })),
     ...agentsToSave(agents, conf)
       .sort((a, b) => compareText(a.paneId, b.paneId))
       .map((agent): Line => ({ type: "agent", agent: { ...agent, lastSeenMs: session.lastSeenMs(agent) } })),
-    ...liveClaims(claims, Date.now()).map((claim): Line => ({ type: "claim", claim })),
+    ...liveClaims(session.board, Date.now()).map((claim): Line => ({ type: "claim", claim })),
   ];
 }
 

@@ -3,6 +3,7 @@ import { BadLine, LineSplitter, LineTooLong } from "@postroom/server/line-splitt
 import type { Call } from "@postroom/server/rpc/handlers";
 import { limitReached, Refusal } from "@postroom/shared/refusal";
 import type { BoardConf } from "../conf.js";
+import type { BoardEvent } from "../model/events.js";
 import { mintedItsThread, type Post } from "../model/post.js";
 import { encode } from "../record/codec.js";
 import type { Entry } from "../record/record.js";
@@ -15,11 +16,15 @@ const TURN_BYTES = 64 * 1024;
 /** JSON takes up to this many bytes for one byte of text. */
 const ESCAPE_BYTES = 6;
 /** More than a line has beside its text, in fields of field_bytes_max and in bytes of names and numbers. */
-const LINE_FIELDS = 8;
-const LINE_OVERHEAD_BYTES = 4096;
+const LINE_FIELDS = 32;
+const LINE_OVERHEAD_BYTES = 16_384;
+/** A post for "all" lists the panes that it reached. Their ids may take this much on average. */
+const REACHED_PANE_BYTES = 128;
 /** Reads step through ordinals one by one, so a file may pass over only this many after its first post. */
 const SKIPPED_ORDINALS_MAX = 1_000_000;
 const LIMIT_ROWS = { pane: "roster_max", agent: "agents_max", claim: "claims_max" } as const;
+
+type Standing = Extract<Content, { type: keyof typeof LIMIT_ROWS }>;
 
 /** A whole and sound file, as the entries of a record. */
 export interface ImportedFile {
@@ -66,7 +71,8 @@ export async function readImport(
 }
 
 function lineBytesMax(conf: BoardConf): number {
-  return ESCAPE_BYTES * (conf.text_bytes_max + LINE_FIELDS * conf.field_bytes_max) + LINE_OVERHEAD_BYTES;
+  const fields = ESCAPE_BYTES * (conf.text_bytes_max + LINE_FIELDS * conf.field_bytes_max);
+  return fields + 2 * conf.agents_max * REACHED_PANE_BYTES + LINE_OVERHEAD_BYTES;
 }
 
 function refusalFor({ text_bytes_max: limit }: BoardConf, error: unknown): Refusal {
@@ -91,6 +97,7 @@ class Assembly implements ImportedFile {
   #stage: "empty" | "open" | "ended" = "empty";
   #firstOrdinal = 0;
   #lastOrdinal = 0;
+  #lastEvent = 0;
   #bytes = 0;
   readonly entries: Entry[] = [];
   head = 0;
@@ -108,6 +115,7 @@ class Assembly implements ImportedFile {
     this.#stage = line.type === "end" ? "ended" : "open";
     if (line.type === "session") this.head = line.head;
     else if (line.type === "post") this.#addPost(line.post);
+    else if (line.type === "event") this.#addEvent(line.event);
     else if (line.type !== "end") this.#addStanding(line);
     else this.#checkTotals(line.posts);
   }
@@ -136,7 +144,14 @@ class Assembly implements ImportedFile {
     this.posts++;
   }
 
-  #addStanding(line: Exclude<Content, { type: "post" }>): void {
+  /** Events are numbered anew, since the record finds them by their having no gaps. */
+  #addEvent(event: BoardEvent): void {
+    checkPaneId(this.#conf, event.paneId);
+    checkFields(this.#conf, { persona: event.persona });
+    this.#store({ type: "event", event: { ...event, number: ++this.#lastEvent } }, this.head);
+  }
+
+  #addStanding(line: Standing): void {
     const row = LIMIT_ROWS[line.type];
     if (++this.#counts[line.type] > this.#conf[row])
       throw limitReached(row, this.#conf[row], `there is no room for another ${line.type}`);
@@ -146,7 +161,7 @@ class Assembly implements ImportedFile {
   }
 
   /** A claim is cut down to the longest that could be granted now. */
-  #checked(line: Exclude<Content, { type: "post" }>): Content {
+  #checked(line: Standing): Content {
     const conf = this.#conf;
     const { paneId, persona } =
       line.type === "pane" ? line.pane : line.type === "agent" ? line.agent : line.claim;

@@ -1,37 +1,47 @@
 import { BadLine } from "@postroom/server/line-splitter";
 import { z } from "zod";
 import type { Effect } from "../model/board.js";
-import { bodyOf, effectOf, storedValue } from "../record/codec.js";
+import { bodyOf, effectOf } from "../record/codec.js";
+import { storedValue } from "../record/stored-value.js";
 
-// A session's file has one JSON object to a line: a heading, the posts in order, the panes, agents and claims,
-// and an end. Each line names its `type`, and has the fields that the record stores for that type.
+// A session's file has one JSON object to a line: a heading, the posts and the events in order, the panes, agents
+// and claims, and an end. Each line names its `type`, and has the fields that the record stores for that type.
 
-export const FILE_FORMAT = "postroom-board-session/1";
+export const FILE_FORMAT = "postroom-board-session/2";
+/** Version 1 has no events, and fewer fields. */
+const FILE_FORMATS = ["postroom-board-session/1", FILE_FORMAT];
 /** Leaves a session that starts here room for more posts than it can ever get. */
 const ORDINAL_MAX = 2 ** 48;
 
-export type Content = Extract<Effect, { type: "post" | "pane" | "agent" | "claim" }>;
+export type Content = Extract<Effect, { type: "post" | "pane" | "agent" | "claim" | "event" }>;
 
 export type Line =
   | { readonly type: "session"; readonly format: string; readonly head: number }
   | Content
   | { readonly type: "end"; readonly posts: number };
 
-const { post, pane, agent, claim } = storedValue.shape;
+const { post, pane, agent, claim, event } = storedValue.shape;
 const ordinal = z.int().max(ORDINAL_MAX);
+const format = z.enum(FILE_FORMATS, {
+  error: ({ input }) =>
+    typeof input === "string" && /^postroom-board-session\/\d{1,9}$/.test(input)
+      ? `it is ${input}, but this release reads up to ${FILE_FORMAT}; upgrade postroom`
+      : `it must be ${FILE_FORMAT}`,
+});
 const lineFields = z.discriminatedUnion("type", [
-  z.object({ type: z.literal("session"), format: z.literal(FILE_FORMAT), head: ordinal.min(0) }),
+  z.object({ type: z.literal("session"), format, head: ordinal.min(0) }),
   post.unwrap().extend({ type: z.literal("post"), ordinal: ordinal.min(1) }),
   pane.unwrap().extend({ type: z.literal("pane") }),
   agent.unwrap().extend({ type: z.literal("agent") }),
   claim.unwrap().extend({ type: z.literal("claim") }),
+  event.unwrap().extend({ type: z.literal("event"), number: ordinal.min(1) }),
   z.object({ type: z.literal("end"), posts: z.int() }),
 ]);
 
 export function formatLine(line: Line): string {
   if (line.type === "session" || line.type === "end") return `${JSON.stringify(line)}\n`;
   const place = line.type === "post" ? { ordinal: line.post.ordinal } : {};
-  return `${JSON.stringify({ type: line.type, ...place, ...bodyOf(line)[line.type] })}\n`;
+  return `${JSON.stringify({ type: line.type, ...place, ...(bodyOf(line)[line.type] as object) })}\n`;
 }
 
 /** Throws a BadLine, whose message holds none of the line. */
@@ -42,7 +52,8 @@ export function parseLine(text: string): Line {
     throw new BadLine(`${path.join(".") || "the line"} is not as in an export (${message})`);
   }
   if (fields.type === "session" || fields.type === "end") return fields;
-  return effectOf({ head: fields.type === "post" ? fields.ordinal : 0, [fields.type]: fields }) as Content;
+  const { type, ...body } = fields;
+  return effectOf({ head: fields.type === "post" ? fields.ordinal : 0, [type]: body }) as Content;
 }
 
 function jsonIn(text: string): unknown {

@@ -4,7 +4,7 @@ import type { BoardConf } from "../../conf.js";
 import { ENTRY_OVERHEAD_BYTES, type RecordStore } from "../record.js";
 import { SUMMARY_PREFIX, Table } from "./table.js";
 
-export const LMDB_FORMAT: Format = { name: "postroom-board-lmdb", version: 2 };
+export const LMDB_FORMAT: Format = { name: "postroom-board-lmdb", version: 3 };
 
 /** Keeps every session's record in one LMDB file under store_root. */
 export async function openEmbeddedStore(conf: BoardConf): Promise<RecordStore> {

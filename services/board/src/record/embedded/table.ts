@@ -3,7 +3,7 @@ import { flushed } from "@postroom/store/lmdb-file";
 import type { RootDatabase } from "lmdb";
 import type { BoardConf } from "../../conf.js";
 import type { Progress } from "../../model/board.js";
-import { ordinalOf, PANE_PREFIX, POST_PREFIX, postKey, STANDING_PREFIXES } from "../keys.js";
+import { EVENT_PREFIX, ordinalOf, PANE_PREFIX, POST_PREFIX, postKey, STANDING_PREFIXES } from "../keys.js";
 import {
   type Appended,
   type Creation,
@@ -60,7 +60,9 @@ export class Table implements SessionRecord {
 
   async restore(): Promise<Snapshot> {
     const { revision, head } = this.#summary();
-    const standing = this.#unexpired(this.#standingRows());
+    const events = { start: this.#keyOf(`${EVENT_PREFIX}\u007f`), end: this.#keyOf(EVENT_PREFIX) };
+    const newestEvent = this.#db.getRange({ ...events, reverse: true, limit: 1 });
+    const standing = this.#unexpired([...this.#standingRows(), ...newestEvent]);
     return {
       standing,
       posts: this.postsAfter(0),
@@ -77,10 +79,10 @@ export class Table implements SessionRecord {
       : undefined;
   }
 
-  async postsAt(ordinals: readonly number[]): Promise<Entry[]> {
+  async entriesAt(keys: readonly string[]): Promise<Entry[]> {
     return this.#unexpired(
-      ordinals.flatMap((ordinal) => {
-        const key = this.#keyOf(postKey(ordinal));
+      keys.flatMap((name) => {
+        const key = this.#keyOf(name);
         const value = this.#db.get(key);
         return value ? { key, value } : [];
       }),
@@ -110,7 +112,7 @@ export class Table implements SessionRecord {
       count = entries.length;
       summary.revision += count;
       summary.head = head;
-      this.#trimPosts(summary);
+      this.#trim(summary);
     });
     return { count, revision: revision + count };
   }
@@ -166,7 +168,7 @@ export class Table implements SessionRecord {
     for (let dropped = 1; dropped > 0; ) {
       await this.#update((summary) => {
         for (const row of this.#standingRows()) if (this.#expired(row)) this.#remove(summary, row.key);
-        dropped = this.#trimPosts(summary);
+        dropped = this.#trim(summary);
       });
     }
   }
@@ -189,10 +191,10 @@ export class Table implements SessionRecord {
   }
 
   /** Returns how many it dropped. It takes a batch of the expired at most, since reads pass over the rest. */
-  #trimPosts(summary: Summary): number {
+  #trim(summary: Summary): number {
     const doomed: Buffer[] = [];
     let bytes = summary.bytes;
-    for (const row of this.#rows(POST_PREFIX)) {
+    for (const row of this.#oldestFirst()) {
       const mayExpire = doomed.length < this.#conf.batch_entries_max;
       if (bytes <= this.#conf.retention_bytes_max && !(mayExpire && this.#expired(row))) break;
       bytes -= row.key.length + row.value.length;
@@ -200,6 +202,19 @@ export class Table implements SessionRecord {
     }
     for (const key of doomed) this.#remove(summary, key);
     return doomed.length;
+  }
+
+  /** The posts and the events, in the order of their writing. */
+  *#oldestFirst(): Generator<Row> {
+    let [post, event] = [this.#firstRow(POST_PREFIX), this.#firstRow(EVENT_PREFIX)];
+    for (;;) {
+      const row = event && (!post || writtenMs(event) <= writtenMs(post)) ? event : post;
+      if (!row) return;
+      yield row;
+      const after = `${this.#entryOf(row).key}\u0000`;
+      if (row === post) post = this.#firstRow(POST_PREFIX, after);
+      else event = this.#firstRow(EVENT_PREFIX, after);
+    }
   }
 
   /**
@@ -271,11 +286,8 @@ export class Table implements SessionRecord {
     return rows.filter((row) => !this.#expired(row)).map((row) => this.#entryOf(row));
   }
 
-  /** A row too short to hold its time is kept, so that the reader counts it as skipped. */
-  #expired({ value }: Row): boolean {
-    return (
-      value.length >= TIME_BYTES && value.readDoubleBE() < Date.now() - this.#conf.retention_seconds * 1000
-    );
+  #expired(row: Row): boolean {
+    return writtenMs(row) < Date.now() - this.#conf.retention_seconds * 1000;
   }
 
   #keyOf(key: string): Buffer {
@@ -285,6 +297,11 @@ export class Table implements SessionRecord {
   #entryOf({ key, value }: Row): Entry {
     return { key: key.toString("utf8", this.#prefix.length), value: value.subarray(TIME_BYTES) };
   }
+}
+
+/** A row too short to hold its time never expires, so that the reader counts it as skipped. */
+function writtenMs({ value }: Row): number {
+  return value.length >= TIME_BYTES ? value.readDoubleBE() : Number.POSITIVE_INFINITY;
 }
 
 function timed(value: Uint8Array): Buffer {

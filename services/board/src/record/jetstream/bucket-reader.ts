@@ -4,7 +4,7 @@ import type { StreamInfo } from "@postroom/broker/jetstream/streams";
 import { MESSAGE_ID } from "@postroom/broker/jetstream/writes";
 import type { Connection } from "@postroom/broker/link/connection";
 import type { BoardConf } from "../../conf.js";
-import { ordinalOf, POST_PREFIX, postKey, STANDING_PREFIXES } from "../keys.js";
+import { EVENT_PREFIX, ordinalOf, POST_PREFIX, postKey, STANDING_PREFIXES } from "../keys.js";
 import { type Entry, READ_PART_BYTES, type Slice } from "../record.js";
 import { streamOf, subjectOf } from "./layout.js";
 import { FENCE_KEY } from "./lease.js";
@@ -49,29 +49,32 @@ export class BucketReader {
     return this.#floor.ordinal;
   }
 
-  /** The entries up to `revision` that are not posts. */
+  /** The entries up to `revision` of panes, agents and claims, and the newest event. */
   async standing(connection: Connection, revision: number): Promise<Entry[]> {
     const found: Array<readonly Entry[]> = [];
     const read = async (prefix: string): Promise<void> => {
       for await (const { entries } of this.slices(connection, `${prefix}*`, 0, revision)) found.push(entries);
     };
-    await Promise.all(STANDING_PREFIXES.map(read));
-    return found.flat();
+    const [event] = await Promise.all([
+      revision > 0 ? this.#find(connection, `${EVENT_PREFIX}*`) : undefined,
+      ...STANDING_PREFIXES.map(read),
+    ]);
+    return [...found.flat(), ...(event && event.seq <= revision ? [this.#entryOf(event)] : [])];
   }
 
-  async postsAt(connection: Connection, ordinals: readonly number[]): Promise<Entry[]> {
-    const found = await Promise.all(ordinals.map((ordinal) => this.#findPost(connection, ordinal)));
+  async entriesAt(connection: Connection, keys: readonly string[]): Promise<Entry[]> {
+    const found = await Promise.all(keys.map((key) => this.#find(connection, key)));
     return found.flatMap((message) => (message ? this.#entryOf(message) : []));
   }
 
-  #findPost(connection: Connection, ordinal: number): ReturnType<typeof findMessage> {
-    return findMessage(connection, this.#stream, { last_by_subj: this.#subject(postKey(ordinal)) });
+  #find(connection: Connection, key: string): ReturnType<typeof findMessage> {
+    return findMessage(connection, this.#stream, { last_by_subj: this.#subject(key) });
   }
 
   /** The revision of a post. It is 0 if the post is gone, or if something else has written under its key. */
   async revisionOf(connection: Connection, ordinal: number): Promise<number> {
     if (ordinal <= 0) return 0;
-    const message = await this.#findPost(connection, ordinal);
+    const message = await this.#find(connection, postKey(ordinal));
     return message?.header(MESSAGE_ID) === undefined ? 0 : message.seq;
   }
 

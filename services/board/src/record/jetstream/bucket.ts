@@ -110,9 +110,9 @@ export class Bucket implements SessionRecord {
     return this.#isOutdated;
   }
 
-  async postsAt(ordinals: readonly number[]): Promise<Entry[]> {
+  async entriesAt(keys: readonly string[]): Promise<Entry[]> {
     const connection = await this.#shared.connection();
-    return this.#created === undefined ? [] : this.#reader.postsAt(connection, ordinals);
+    return this.#created === undefined ? [] : this.#reader.entriesAt(connection, keys);
   }
 
   async *postsAfter(ordinal: number): AsyncGenerator<readonly Entry[]> {

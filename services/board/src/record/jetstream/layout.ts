@@ -13,7 +13,7 @@ import { upgrade } from "@postroom/store/upgrade";
 import type { BoardConf } from "../../conf.js";
 
 /** A bucket carries its stamp as its description. */
-export const KV_FORMAT: Format = { name: "postroom-board-kv", version: 2 };
+export const KV_FORMAT: Format = { name: "postroom-board-kv", version: 3 };
 
 /** Its name is no session's bucket. */
 export const HEADS_BUCKET = "postroom-boards";

@@ -3,6 +3,8 @@ import type { Link } from "@postroom/broker/link/link";
 import type { Sighting } from "../record.js";
 import { sessionOfToken, tokenOf } from "./layout.js";
 
+const PULSE = "-pulse";
+
 /** Tells the other replicas that a pane was seen, in a plain NATS message that nothing stores. */
 export class SharedSightings {
   readonly #link: Link;
@@ -14,13 +16,15 @@ export class SharedSightings {
     this.#link = link;
     this.#subject = subject;
     link.subscribe(`${subject}.*.*`, ({ subject, data }) => {
-      const [token = "", sender] = subject.split(".").slice(-2);
-      if (sender === this.#self) return;
-      this.onRivalSighting({ session: sessionOfToken(token), paneId: Buffer.from(data).toString() });
+      const [token = "", sender = ""] = subject.split(".").slice(-2);
+      if (sender.startsWith(this.#self)) return;
+      const paneId = Buffer.from(data).toString();
+      this.onRivalSighting({ session: sessionOfToken(token), paneId, isPulse: sender.endsWith(PULSE) });
     });
   }
 
-  tell({ session, paneId }: Sighting): void {
-    this.#link.tell({ subject: `${this.#subject}.${tokenOf(session)}.${this.#self}`, data: paneId });
+  tell({ session, paneId, isPulse }: Sighting): void {
+    const sender = this.#self + (isPulse ? PULSE : "");
+    this.#link.tell({ subject: `${this.#subject}.${tokenOf(session)}.${sender}`, data: paneId });
   }
 }

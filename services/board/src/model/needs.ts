@@ -1,0 +1,64 @@
+// The one rule for who needs a person.
+
+import { hash } from "node:crypto";
+import { compareText } from "@postroom/shared/text";
+import { isForAgents, runningAmong } from "./addressing.js";
+import { type Agent, isSilent, shownStatus } from "./agent.js";
+import type { Question } from "./questions.js";
+
+export interface Need {
+  readonly key: string;
+  readonly kind: "question" | "blocked" | "silent" | "died" | "held";
+  readonly paneId: string;
+  readonly sinceMs: number;
+  /** The agent's note. It is empty for a question, whose post has the text. */
+  readonly note: string;
+  /** The question's, or 0. */
+  readonly ordinal: number;
+}
+
+/** An agent with its latest sighting, and the count of its inbox. */
+export type Observed = Agent & { readonly unread: number };
+
+/** So that the questions of one millisecond sort in their order. */
+const ORDINAL_DIGITS = 16;
+
+/** The longest waiting first. */
+export function needsAmong(
+  agents: readonly Observed[],
+  questions: readonly Question[],
+  nowMs: number,
+  silentAfterMs: number,
+): Need[] {
+  const running = runningAmong(agents);
+  const persons = new Set(agents.filter(({ person }) => person).map(({ paneId }) => paneId));
+  const asked = questions
+    .filter(({ paneId }) => !persons.has(paneId))
+    .filter((question) => nowMs - question.arrivedMs >= silentAfterMs || !isForAgents(question, running))
+    .map(({ ordinal, paneId, arrivedMs: sinceMs }): Need => {
+      return {
+        key: `question ${String(ordinal).padStart(ORDINAL_DIGITS, "0")} ${sinceMs}`,
+        kind: "question",
+        paneId,
+        sinceMs,
+        note: "",
+        ordinal,
+      };
+    });
+  const stuck = agents.flatMap((agent) => needOf(agent, nowMs, silentAfterMs) ?? []);
+  return [...asked, ...stuck].sort((a, b) => a.sinceMs - b.sinceMs || compareText(a.key, b.key));
+}
+
+function needOf(agent: Observed, nowMs: number, silentAfterMs: number): Need | undefined {
+  const { paneId, run } = agent;
+  const { state, note, stateSinceMs } = shownStatus(agent);
+  const need = (kind: Need["kind"], sinceMs: number): Need => {
+    const digest = hash("sha256", JSON.stringify([paneId, note]), "base64url").slice(0, 12);
+    return { key: `${kind} ${digest} ${sinceMs}`, kind, paneId, sinceMs, note, ordinal: 0 };
+  };
+  if (state === "left") return run?.lost === "crashed" ? need("died", stateSinceMs) : undefined;
+  // An agent that is blocked on a question needs what that does.
+  if (state === "blocked" && (agent.blockedOn === 0 || run?.prompts[0])) return need("blocked", stateSinceMs);
+  if (isSilent(agent, nowMs, silentAfterMs)) return need("silent", agent.lastSeenMs);
+  return run?.resting && run.refusedMs > 0 && agent.unread > 0 ? need("held", run.refusedMs) : undefined;
+}

@@ -1,0 +1,127 @@
+import { type Address, isAddressee } from "./addressing.js";
+import { hasLeftForGood } from "./agent.js";
+import type { Agents } from "./agents.js";
+import type { Post, PostFields } from "./post.js";
+
+/** A post that asks for an answer. */
+export interface Question extends Address, Pick<Post, "ordinal" | "paneId" | "threadId" | "arrivedMs"> {
+  /** Its kind is "blocked", so it lasts only as long as its asker is. */
+  readonly isBlock: boolean;
+}
+
+/** At questions_max this share of them is forgotten at once, so that each new one costs little. */
+const FORGOTTEN_SHARE = 1 / 8;
+
+export function questionIn(post: Post): Question | undefined {
+  const kind = post.kind.toLowerCase();
+  if (kind !== "question" && (kind !== "blocked" || post.person)) return undefined;
+  const { ordinal, paneId, threadId, arrivedMs, toPaneId, toPersona, toPaneIds } = post;
+  return {
+    ordinal,
+    paneId,
+    threadId,
+    arrivedMs,
+    toPaneId,
+    toPersona,
+    toPaneIds,
+    isBlock: kind === "blocked",
+  };
+}
+
+/**
+ * The questions that no reply has closed. They are derived from the posts. Whether one is open also depends on
+ * its asker, and on its post still being in the record.
+ */
+export class Questions {
+  readonly #max: number;
+  readonly #agents: Agents;
+  readonly #floor: () => number;
+  readonly #unanswered = new Map<number, Question>();
+  readonly #byThread = new Map<string, Set<Question>>();
+  /** How many open ones have given way to newer ones. */
+  forgotten = 0;
+
+  /** `floor` gives the first ordinal that the record may still have. */
+  constructor(max: number, agents: Agents, floor: () => number) {
+    this.#max = max;
+    this.#agents = agents;
+    this.#floor = floor;
+  }
+
+  /** Oldest first. */
+  open(): Question[] {
+    return [...this.#unanswered.values()].filter((question) => this.#isOpen(question));
+  }
+
+  isOpen(ordinal: number): boolean {
+    const question = this.#unanswered.get(ordinal);
+    return question !== undefined && this.#isOpen(question);
+  }
+
+  /** The ordinals of those that a post would close. `planned` are questions that are about to be added. */
+  answeredBy(post: PostFields, planned: readonly Question[] = []): number[] {
+    const { paneId, persona } = post;
+    const names = [persona, this.#agents.get(paneId)?.persona ?? persona];
+    const isAnswered = (question: Question): boolean =>
+      post.answers ||
+      (question.paneId !== paneId && names.some((name) => isAddressee(question, { paneId, persona: name })));
+    return this.#repliedTo(post, planned)
+      .filter(isAnswered)
+      .map(({ ordinal }) => ordinal);
+  }
+
+  /** Posts must come in order of ordinal, each after the agents have noted it. */
+  notePost(post: Post): void {
+    // A post from before format 3 does not say what it closed. Then, any reply from another pane did.
+    const answered =
+      post.answered ??
+      this.#repliedTo(post, []).flatMap(({ paneId, ordinal }) => (paneId === post.paneId ? [] : ordinal));
+    for (const ordinal of answered) this.#remove(this.#unanswered.get(ordinal));
+    const question = questionIn(post);
+    if (question) this.#add(question);
+  }
+
+  #repliedTo({ replyTo = 0, threadId }: PostFields, planned: readonly Question[]): Question[] {
+    const named = this.#unanswered.get(replyTo);
+    if (named) return this.#isOver(named) ? [] : [named];
+    if (threadId === "" || (planned.length === 0 && !this.#byThread.has(threadId))) return [];
+    const stored = [...(this.#byThread.get(threadId) ?? [])].filter((question) => !this.#isOver(question));
+    return [...stored, ...planned.filter((question) => question.threadId === threadId)];
+  }
+
+  #isOpen(question: Question): boolean {
+    return !this.#isOver(question) && this.#agents.get(question.paneId)?.state !== "left";
+  }
+
+  /** Closed for good, unlike the question of an agent that died and may come back. */
+  #isOver({ ordinal, paneId, isBlock, arrivedMs }: Question): boolean {
+    const asker = this.#agents.get(paneId);
+    if (ordinal < this.#floor()) return true;
+    if (!asker) return arrivedMs <= this.#agents.displacedSeenMs;
+    if (hasLeftForGood(asker) || ordinal <= asker.askedAfter) return true;
+    return isBlock && (asker.state !== "blocked" || ordinal <= asker.blockedAfter);
+  }
+
+  #add(question: Question): void {
+    if (this.#unanswered.size >= this.#max) this.#makeRoom();
+    this.#unanswered.set(question.ordinal, question);
+    if (question.threadId === "") return;
+    this.#byThread.set(question.threadId, (this.#byThread.get(question.threadId) ?? new Set()).add(question));
+  }
+
+  #makeRoom(): void {
+    for (const question of this.#unanswered.values()) if (this.#isOver(question)) this.#remove(question);
+    if (this.#unanswered.size < this.#max) return;
+    for (const question of [...this.#unanswered.values()].slice(0, Math.ceil(this.#max * FORGOTTEN_SHARE))) {
+      this.#remove(question);
+      this.forgotten++;
+    }
+  }
+
+  #remove(question: Question | undefined): void {
+    if (!question) return;
+    this.#unanswered.delete(question.ordinal);
+    const inThread = this.#byThread.get(question.threadId);
+    if (inThread?.delete(question) && inThread.size === 0) this.#byThread.delete(question.threadId);
+  }
+}

@@ -1,0 +1,99 @@
+// The JSON of an entry. A field that format 3 added has a default.
+
+import { z } from "zod";
+import { STATES } from "../model/agent.js";
+import { EVENT_KINDS } from "../model/events.js";
+import { LOSSES, RUN_LIMITS } from "../model/run.js";
+
+const text = z.string();
+const count = z.int().nonnegative();
+const flag = z.boolean();
+/** Digits, because JSON numbers cannot hold every int64. */
+const int64 = z.string().regex(/^-?\d{1,19}$/);
+const sender = { v: z.int32(), pane_id: text, persona: text, ts: int64 };
+
+const post = z.object({
+  ...sender,
+  kind: text,
+  text,
+  thread_id: text,
+  to_pane_id: text,
+  to_persona: text,
+  arrived_ms: count,
+  root: flag,
+  key: text.optional(),
+  reply_to: count.optional(),
+  to_pane_ids: z.array(text).optional(),
+  answers: flag.optional(),
+  person: flag.optional(),
+  cut_bytes: count.optional(),
+  reached: z.array(text).optional(),
+  answered: z.array(count).optional(),
+});
+
+const run = z.object({
+  program: text,
+  host: text,
+  process: text,
+  project: text,
+  asked: text,
+  seat: text,
+  conversations: z.array(text).max(RUN_LIMITS.conversations),
+  hooked: flag,
+  pulsed: flag,
+  resting: flag,
+  prompts: z.array(z.object({ subagent: text, note: text, since: count })).max(RUN_LIMITS.prompts),
+  subagents: z.array(text).max(RUN_LIMITS.subagents),
+  held_until_ms: count,
+  lost: z.enum(LOSSES).optional(),
+  waiter: count,
+  woken_ms: count,
+  nudged: flag,
+  woken_through: count,
+  wakes: z.record(text, count),
+  refused_ms: count,
+});
+
+const agent = z.object({
+  pane_id: text,
+  persona: text,
+  state: z.enum(STATES),
+  note: text,
+  state_since_ms: count,
+  last_seen_ms: count,
+  read_ordinal: count,
+  person: flag.default(false),
+  blocked_on: count.default(0),
+  blocked_after: count.default(0),
+  asked_after: count.default(0),
+  persona_after: count.default(0),
+  displaced_seen_ms: count.default(0),
+  run: run.optional(),
+});
+
+export const storedValue = z.object({
+  id: text,
+  head: count,
+  intake: z.object({ epoch: count, seq: count, ms: count.optional() }).optional(),
+  post: post.optional(),
+  pane: z.object({ ...sender, last_seen_ms: count }).optional(),
+  agent: agent.optional(),
+  claim: z
+    .object({ name: text, pane_id: text, persona: text, claimed_ms: count, expires_ms: count })
+    .optional(),
+  event: z
+    .object({
+      number: count.min(1),
+      at_ms: count,
+      pane_id: text,
+      persona: text,
+      kind: z.enum(EVENT_KINDS),
+      text,
+    })
+    .optional(),
+  released: text.optional(),
+  removed: text.optional(),
+  forgotten: text.optional(),
+  omitted: z.literal(true).optional(),
+});
+export type StoredValue = z.infer<typeof storedValue>;

@@ -1,0 +1,128 @@
+// The lists that tell a person what needs them, and what happened.
+
+import type { MessageInitShape as Init } from "@bufbuild/protobuf";
+import type * as wire from "@postroom/contracts/board";
+import { pagePosition, pageSize, pageToken } from "@postroom/server/paging";
+import type { Handlers } from "@postroom/server/rpc/handlers";
+import { type BoardConf, WIRE_OVERHEAD_BYTES } from "../conf.js";
+import { type Need, needsAmong } from "../model/needs.js";
+import { Quota } from "../model/quota.js";
+import { storeUnavailable } from "../session/post-reader.js";
+import type { Session } from "../session/session.js";
+import type { Sessions } from "../session/sessions.js";
+import { observed } from "./agent-pages.js";
+import { matchingPosts } from "./pages.js";
+import { needs, read } from "./session-calls.js";
+import { wireBytes, wirePost } from "./wire.js";
+
+const TIME_DIGITS = 16;
+
+export function attentionHandlers(
+  conf: BoardConf,
+  sessions: Sessions,
+): Pick<Handlers<typeof wire.BoardService>, "listQuestions" | "listNeeds" | "listEvents"> {
+  return {
+    listQuestions: {
+      access: needs("look"),
+      handle: (request, call) =>
+        read(sessions, request, call, (session) => questionsPage(conf, whole(session), request, call.signal)),
+    },
+    listNeeds: {
+      access: needs("look"),
+      handle: (request, call) =>
+        read(sessions, request, call, (session) => needsPage(conf, whole(session), request)),
+    },
+    listEvents: {
+      access: needs("look"),
+      handle: (request, call) =>
+        read(sessions, request, call, (session) => eventsPage(conf, whole(session), request)),
+    },
+  };
+}
+
+/** Without the record, these lists would say that nothing needs anyone. */
+function whole(session: Session): Session {
+  if (!session.recordRead) throw storeUnavailable(session.problem);
+  return session;
+}
+
+async function questionsPage(
+  conf: BoardConf,
+  session: Session,
+  request: wire.ListQuestionsRequest,
+  signal: AbortSignal,
+): Promise<Init<typeof wire.ListQuestionsResponseSchema>> {
+  const list = `questions ${session.name}`;
+  const from = Number(pagePosition(list, request.pageToken) ?? 0);
+  const { questions } = session.board;
+  const ordinals = questions.open().flatMap(({ ordinal }) => (ordinal >= from ? ordinal : []));
+  const quota = new Quota(pageSize(request.pageSize, conf), conf.page_bytes_max);
+  const { posts, stoppedAt } = await matchingPosts(session.posts.at(ordinals), () => true, quota, signal);
+  return {
+    questions: posts.map((post) => wirePost(post)),
+    nextPageToken: stoppedAt === undefined ? "" : pageToken(list, String(stoppedAt)),
+    forgotten: BigInt(questions.forgotten),
+  };
+}
+
+async function needsPage(
+  conf: BoardConf,
+  session: Session,
+  request: wire.ListNeedsRequest,
+): Promise<Init<typeof wire.ListNeedsResponseSchema>> {
+  const list = `needs ${session.name}`;
+  const from = pagePosition(list, request.pageToken) ?? "";
+  const { agents, questions } = session.board;
+  const nowMs = Date.now();
+  const everyone = agents.list().map((agent) => observed(session, agent));
+  const rest = needsAmong(everyone, questions.open(), nowMs, conf.silent_after_ms).filter(
+    (need) => positionOf(need) >= from,
+  );
+  const quota = new Quota(pageSize(request.pageSize, conf), conf.page_bytes_max);
+  const page: Init<typeof wire.NeedSchema>[] = [];
+  for (const need of rest) {
+    const { key, kind, paneId, ordinal } = need;
+    const [post] = ordinal > 0 ? ((await session.posts.at([ordinal]).next()).value ?? []) : [];
+    if (ordinal > 0 && !post) continue;
+    const [persona, text] = [agents.get(paneId)?.persona ?? post?.persona, post?.text ?? need.note];
+    const bytes = Buffer.byteLength(key + paneId + persona + text) + WIRE_OVERHEAD_BYTES;
+    if (!quota.take(bytes + (post ? wireBytes(post) : 0)))
+      return { needs: page, nextPageToken: pageToken(list, positionOf(need)), nowMs: BigInt(nowMs) };
+    page.push({
+      key,
+      kind,
+      paneId,
+      persona,
+      text,
+      sinceMs: BigInt(need.sinceMs),
+      question: post && wirePost(post),
+    });
+  }
+  return { needs: page, nowMs: BigInt(nowMs) };
+}
+
+/** It sorts as the needs do. */
+function positionOf({ sinceMs, key }: Need): string {
+  return `${String(sinceMs).padStart(TIME_DIGITS, "0")} ${key}`;
+}
+
+async function eventsPage(
+  conf: BoardConf,
+  { name, board, events }: Session,
+  request: wire.ListEventsRequest,
+): Promise<Init<typeof wire.ListEventsResponseSchema>> {
+  const list = `events ${name}`;
+  const resumed = pagePosition(list, request.pageToken);
+  const first = resumed
+    ? Number(resumed)
+    : await events.firstSince(Number(request.sinceMs), board.eventCount);
+  const incomplete = !resumed && first > 1 && !(await events.has(first - 1));
+  const quota = new Quota(pageSize(request.pageSize, conf), conf.page_bytes_max);
+  const page: Init<typeof wire.EventSchema>[] = [];
+  for await (const event of events.between(first, board.eventCount)) {
+    if (!quota.take(Buffer.byteLength(event.paneId + event.persona + event.text) + WIRE_OVERHEAD_BYTES))
+      return { events: page, nextPageToken: pageToken(list, String(event.number)), incomplete };
+    page.push({ ...event, number: BigInt(event.number), atMs: BigInt(event.atMs) });
+  }
+  return { events: page, incomplete };
+}
