@@ -1,6 +1,6 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { isSilent } from "./agents.js";
+import { isSilent } from "./agent.js";
 import { Board } from "./board.js";
 import { liveClaims } from "./claims.js";
 import { Plan } from "./plan.js";
@@ -28,6 +28,9 @@ const blank = {
   ts: 0n,
   toPaneId: "",
   toPersona: "",
+  toPaneIds: [],
+  answers: false,
+  person: false,
 };
 const post = (fields, atMs = 0) => ({ type: "post", draft: draftOf({ ...blank, ...fields }, atMs) });
 const status = (paneId, state, atMs = 0) => ({ type: "status", paneId, state, persona: "", note: "", atMs });
@@ -178,7 +181,7 @@ function shownBy({ agents, posts, claims }, nowMs) {
       const [inbox, unread] = [inboxes.first(agent, readOrdinal, 99), inboxes.count(agent, readOrdinal)];
       return { paneId, persona, state, readOrdinal, inbox, unread };
     }),
-    claims: liveClaims(claims, nowMs).map(({ name, paneId, expiresMs }) => ({ name, paneId, expiresMs })),
+    claims: liveClaims({ claims, agents }, nowMs).map(({ name, paneId, expiresMs }) => ({ name, paneId, expiresMs })),
   };
 }
 

@@ -15,6 +15,9 @@ const blank = {
   ts: 0n,
   toPaneId: "",
   toPersona: "",
+  toPaneIds: [],
+  answers: false,
+  person: false,
 };
 const boardOf = (limits) =>
   new Board({

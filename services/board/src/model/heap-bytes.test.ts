@@ -42,7 +42,7 @@ test.each([
         toPersona: "",
       };
       const fields = { ...JSON.parse(JSON.stringify({ ...sent, ...fieldsOf(n) })), ts: BigInt(n) };
-      posts.add(postOf(draftOf(fields, Date.now(), idempotencyKeyOf("w", `${n}`)), n, true));
+      posts.add(postOf(draftOf(fields, Date.now(), idempotencyKeyOf("w", `${n}`)), { ordinal: n, root: true }));
     }
 
     const share = (heapUsed() - before) / posts.bytes;

@@ -4,7 +4,7 @@ import { threadsByActivity } from "./listing.js";
 import { draftOf, postOf } from "./post.js";
 import { Posts } from "./posts.js";
 
-const blank = { v: 1, persona: "", kind: "", text: "", ts: 0n, toPaneId: "", toPersona: "" };
+const blank = { v: 1, persona: "", kind: "", text: "", ts: 0n, toPaneId: "", toPersona: "", toPaneIds: [] };
 const anyPost = fc.record({
   paneId: fc.constantFrom("w1", "w2"),
   threadId: fc.constantFrom("", "w1/a", "w1/b", "w2/a", "other"),
@@ -20,7 +20,7 @@ function postsOf(store, maxPosts, sent) {
   });
   const all = sent.map((fields, place) => {
     const draft = draftOf({ ...blank, ...fields }, 0);
-    const post = postOf(draft, place + 1, posts.view.wouldBeRoot(draft));
+    const post = postOf(draft, { ordinal: place + 1, root: posts.view.wouldBeRoot(draft) });
     posts.add(post);
     return post;
   });
@@ -74,7 +74,7 @@ test("with no record, a key is still known well after its post has gone", () => 
   });
   const draft = (n) => draftOf({ ...blank, paneId: "w1", threadId: "" }, 0, `key ${n}`);
 
-  for (let n = 1; n <= 21; n++) posts.add(postOf(draft(n), n, true));
+  for (let n = 1; n <= 21; n++) posts.add(postOf(draft(n), { ordinal: n, root: true }));
 
   expect(posts.index.get(11)).toBeUndefined();
   expect([posts.originalOf(draft(10)), posts.originalOf(draft(11))]).toEqual([undefined, { ordinal: 11 }]);

@@ -44,7 +44,7 @@ test("an inbox and the agents take the same reads with 50,000 stored posts as wi
       walks: vi.spyOn(index, "outlines"),
       lookups: vi.spyOn(index, "get"),
     };
-    const fetches = vi.spyOn(records.get(session), "postsAt");
+    const fetches = vi.spyOn(records.get(session), "entriesAt");
     const request = { session, paneId: "w0", limit: 20, waitMs: 0, afterOrdinal: 0n, threadId: "" };
 
     const inbox = await getInbox.handle(request, call);
