@@ -5,8 +5,41 @@ export interface Named {
   readonly state?: string;
 }
 
+/** The fields of a post that say whom it is for. */
+export interface Address {
+  readonly toPaneId: string;
+  readonly toPersona: string;
+  readonly toPaneIds: string[];
+}
+
+/** What a post's `to` comes to. */
+export type Addressing =
+  | {
+      readonly address: Address;
+      /** The panes that it names. Those of `human` and `all` are not among them. */
+      readonly panes: readonly Named[];
+      /** One for each name that nobody has. */
+      readonly warnings: readonly string[];
+    }
+  | { readonly refusal: string };
+
+export interface AddressingOptions {
+  /** Writes a pane, or a name that was given, so that it is safe where the message goes. */
+  readonly label: (pane: Named) => string;
+  /** The sender. No name means it, so "shop" among two of that folder is the other one. */
+  readonly senderId?: string;
+  /** A name that nobody has is kept for a later pane, with a warning. Otherwise it is refused. */
+  readonly keepsUnknown?: boolean;
+}
+
 const FALLBACK_ID_CHARS = 8;
-const CANDIDATES_SHOWN = 5;
+const CANDIDATES_SHOWN = 10;
+const GROUPS = new Map([
+  ["human", "human"],
+  ["all", "all"],
+  ["everyone", "all"],
+  ["*", "all"],
+]);
 
 /** Whether the persona is none, or the one that the board makes up for a pane that gave none. */
 export function isUnnamed({ paneId, persona }: Named): boolean {
@@ -51,6 +84,65 @@ export function addressOf(
   if (others.length === 0) return { toPaneId: first.paneId, toPersona: first.persona };
   const arePeers = others.every(({ persona }) => isSameName(persona, first.persona));
   return arePeers ? { toPaneId: "", toPersona: first.persona } : undefined;
+}
+
+/**
+ * Whom `to` means among `everyone`, or why it cannot be sent. It holds names, `human` or `all`, in a list or with
+ * commas between. Refusals and warnings have no full stop.
+ */
+export function addressingOf(
+  to: string | readonly string[],
+  everyone: readonly Named[],
+  { label, senderId, keepsUnknown = false }: AddressingOptions,
+): Addressing {
+  const others = everyone.filter(({ paneId }) => paneId !== senderId);
+  const present = others.filter(({ state }) => state !== "left");
+  const existing = `The names are ${present.length > 0 ? `${candidatesOf(present, label)}, ` : ""}human and all`;
+  const names = namesIn(to, everyone);
+  if (names.length === 0) return { refusal: `No name is given. ${existing}` };
+
+  const addresses: Array<Omit<Address, "toPaneIds">> = [];
+  const paneIds = new Set<string>();
+  const panes = new Set<Named>();
+  const warnings: string[] = [];
+  for (const name of names) {
+    const group = groupCalled(name);
+    const found = group ? [] : panesCalled(others, name);
+    const address = group ? { toPaneId: "", toPersona: group } : addressOf(name, found);
+    const given = label({ paneId: name, persona: name });
+    const isSender = name === senderId || (!found[0] && panesCalled(everyone, name).length > 0);
+    if (!group && isSender) return { refusal: `${given} is you. ${existing}` };
+    if (found[0]?.state === "left") return { refusal: `${given} has left. ${existing}` };
+    if (!address) return { refusal: `${given} could be ${candidatesOf(found, label)}` };
+    if (!group && !found[0]) {
+      if (!keepsUnknown) return { refusal: `Nobody is called ${given}. ${existing}` };
+      warnings.push(`Nobody is called ${given} now, so the post waits for a pane of that name. ${existing}`);
+    }
+    addresses.push(address);
+    for (const pane of found) panes.add(pane);
+    for (const paneId of found[0] ? found.map((pane) => pane.paneId) : [address.toPersona])
+      paneIds.add(paneId);
+  }
+  const address =
+    addresses[0] && addresses.length === 1
+      ? { ...addresses[0], toPaneIds: [] }
+      : { toPaneId: "", toPersona: "", toPaneIds: [...paneIds] };
+  return { address, panes: [...panes], warnings };
+}
+
+/** "human" or "all", if the name stands for one of them. */
+export function groupCalled(name: string): string | undefined {
+  return GROUPS.get(fold(name.replace(/^@/, "")));
+}
+
+/** A pane's own name is taken whole, even if it has a comma. */
+function namesIn(to: string | readonly string[], panes: readonly Named[]): string[] {
+  const isWhole = (text: string): boolean =>
+    panes.some(({ paneId, persona }) => paneId === text || isSameName(persona, text));
+  const names = [to]
+    .flat()
+    .flatMap((text) => (isWhole(text) ? text : text.split(",").map((name) => name.trim())));
+  return [...new Set(names)].filter((name) => name !== "" && name !== "@");
 }
 
 /** The first few of the panes that a name could mean. */

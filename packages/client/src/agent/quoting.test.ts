@@ -1,6 +1,6 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { LIST_CHARS_MAX, quotePosts } from "./quoting.js";
+import { LIST_BYTES_MAX, quotePosts } from "./quoting.js";
 
 const PIECES = [
   "\n",
@@ -36,7 +36,7 @@ test("no field of a post can leave its quotes, close a tag, or make the post too
     expect(heading.replace(/"(\\.|[^"\\])*"/g, "")).toMatch(/^#1 from [\w (),]*ago:$/);
     expect(lines.filter((line) => !/^(> |\[\d+ more characters left out)/.test(line))).toEqual([]);
     expect(quoted).not.toMatch(/<\/|\u{e0041}|\p{Cs}/u);
-    expect(quoted.length).toBeLessThan(LIST_CHARS_MAX / 2);
+    expect(Buffer.byteLength(quoted)).toBeLessThan(LIST_BYTES_MAX);
   };
   fc.assert(fc.property(post, check), { seed: 1, numRuns: 200 });
 });

@@ -3,15 +3,14 @@ import { isRefusal } from "@postroom/shared/refusal";
 import type { BoardClient } from "../board/board-client.js";
 import type { BoardPost, InSession } from "../board/types.js";
 import type { CallOptions } from "../options.js";
+import type { Address } from "./names.js";
 
 const NAME_CHARS = 12;
 
 /** The fields that make a post the answer to another. */
-export interface ReplyFields {
+export interface ReplyFields extends Address {
   readonly threadId: string;
   readonly replyTo: number;
-  readonly toPaneId: string;
-  readonly toPersona: string;
 }
 
 /** A new thread id of this pane's. An idempotency key always gives the same one, so a retry keeps its thread. */
@@ -30,6 +29,7 @@ export function replyFields(post: BoardPost, paneId: string, idempotencyKey?: st
     replyTo: post.ordinal,
     toPaneId: isOwn ? post.toPaneId : post.paneId,
     toPersona: isOwn ? post.toPersona : post.persona,
+    toPaneIds: isOwn ? post.toPaneIds : [],
   };
 }
 

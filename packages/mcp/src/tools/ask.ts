@@ -1,6 +1,6 @@
 import type { BoardPost } from "@postroom/client";
 import { blockedOn } from "@postroom/client/agent/questions";
-import { LIST_CHARS_MAX, QUOTE_NOTICE, quotePost, quotePosts } from "@postroom/client/agent/quoting";
+import { LIST_BYTES_MAX, QUOTE_NOTICE, quotePost, quotePosts } from "@postroom/client/agent/quoting";
 import { postText, WAIT_SECONDS_MAX, waitSeconds, word } from "../arguments.js";
 import type { Draft, Pane, Sent } from "../pane.js";
 import { explain, ToolError } from "../problems.js";
@@ -98,7 +98,7 @@ async function withEarlierUnread(
   const quoted = quotePost(answer, pane.id, { charsMax: ANSWER_CHARS_MAX });
   const { posts, unread } = await pane.board.getInbox({ ...pane.own, limit: UNREAD_POSTS_MAX }, call);
   const earlier = posts.filter(({ ordinal }) => ordinal < answer.ordinal);
-  const others = quotePosts(earlier, pane.id, LIST_CHARS_MAX - quoted.length);
+  const others = quotePosts(earlier, pane.id, LIST_BYTES_MAX - quoted.length);
   const isAnswerNext = posts[others.length]?.ordinal === answer.ordinal;
   const shown = posts.slice(0, others.length + Number(isAnswerNext));
   return [

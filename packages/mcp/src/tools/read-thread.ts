@@ -1,4 +1,4 @@
-import { LIST_CHARS_MAX, QUOTE_NOTICE, quotePost, quotePosts } from "@postroom/client/agent/quoting";
+import { LIST_BYTES_MAX, QUOTE_NOTICE, quotePost, quotePosts } from "@postroom/client/agent/quoting";
 import { z } from "zod";
 import { numeric, postNumber } from "../arguments.js";
 import { ToolError } from "../problems.js";
@@ -22,7 +22,7 @@ export const readThread = tool({
       throw new ToolError(`#${ordinal} has only ${post.text.length} characters. Give a smaller offset.`);
     }
     if (offset !== undefined || !post.threadKey) {
-      return [QUOTE_NOTICE, quotePost(post, pane.id, { offset, charsMax: LIST_CHARS_MAX })];
+      return [QUOTE_NOTICE, quotePost(post, pane.id, { offset, charsMax: LIST_BYTES_MAX })];
     }
 
     const request = { afterOrdinal: since, filter: { threadId: post.threadKey }, limit: POSTS_MAX + 1 };

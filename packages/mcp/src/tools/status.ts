@@ -1,6 +1,6 @@
 import type { Agent, Claim } from "@postroom/client";
 import { allClaims, type Listed } from "@postroom/client/agent/lists";
-import { LIST_CHARS_MAX, nameOf, QUOTE_NOTICE, quoteName, quotePhrase } from "@postroom/client/agent/quoting";
+import { LIST_BYTES_MAX, nameOf, QUOTE_NOTICE, quoteName, quotePhrase } from "@postroom/client/agent/quoting";
 import { byNeed, STANDINGS, STATES, standingMs, standingOf } from "@postroom/client/agent/standing";
 import { spanOf } from "@postroom/client/agent/times";
 import { oneOf, word } from "../arguments.js";
@@ -50,7 +50,7 @@ export const who = tool({
       const held = claimsOf(agent).sort((a, b) => Number(hasName(b.name)) - Number(hasName(a.name)));
       const line = lineOf(agent, held, agent.paneId === pane.id);
       chars += line.length + 1;
-      if (chars > LIST_CHARS_MAX) break;
+      if (chars > LIST_BYTES_MAX) break;
       lines.push(line);
     }
     const self = everyone.find(({ paneId }) => paneId === pane.id) ?? { paneId: pane.id, persona: "" };
