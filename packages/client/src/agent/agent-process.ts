@@ -1,55 +1,103 @@
-import { readFileSync } from "node:fs";
+// Finds the agent program among this process's ancestors, and tells later whether it still runs.
+
+import { readFileSync, readlinkSync } from "node:fs";
 import { createRequire } from "node:module";
+import { hostname } from "node:os";
 import { basename } from "node:path";
 
-/** Programs that stand between an agent and the commands that it starts. */
-const LAUNCHER = /^-?((ba|da|z|k|a|c|tc)?sh|fish|nu|pwsh|busybox|env|nice|timeout|sudo|npx|npm( .*)?|pnpm)$/;
-const ANCESTORS_MAX = 16;
+const ANCESTORS_MAX = 32;
+const SHELL = /^-?((ba|da|z|k|a|c|tc)?sh|fish|nu|pwsh|busybox|env|nice|timeout|sudo|npx|npm( .*)?|pnpm)$/;
+const FIRST_PID_NAMESPACE = "4026531836";
+const IS_LINUX = process.platform === "linux";
 
 interface ProcessEntry {
-  readonly name: string;
-  readonly parentId: number;
+  readonly pid: number;
+  readonly parentPid: number;
+  /** "<pid>@<start time>", since a pid alone is given out again. */
+  readonly id: string;
+  /** Its executable. For a script, that is the interpreter. */
+  readonly command: string;
 }
 
-let found: number | undefined;
-
-/** The nearest ancestor of this process that is no shell or launcher. 0 where that cannot be known. */
-export function agentProcessId(): number {
-  found ??= nearestProgram();
-  return found;
-}
-
-function nearestProgram(): number {
-  let id = process.ppid;
-  for (let depth = 0; depth < ANCESTORS_MAX; depth++) {
-    const entry = entryOf(id);
-    if (!entry) break;
-    if (!LAUNCHER.test(entry.name) || entry.parentId <= 1) return id;
-    id = entry.parentId;
+/** The ids of the agent program's process and of those above it, nearest first. `pid` is the program's, if it said. */
+export function agentLineage(pid?: number): string[] {
+  const lineage: ProcessEntry[] = [];
+  for (let entry = entryOf(process.ppid); entry && lineage.length < ANCESTORS_MAX; ) {
+    lineage.push(entry);
+    entry = entry.parentPid > 0 ? entryOf(entry.parentPid) : undefined;
   }
-  return 0;
+  const named = lineage.findIndex((entry) => entry.pid === pid);
+  const place = named >= 0 ? named : lineage.findIndex((entry) => entry.parentPid <= 1 || !isWrapper(entry));
+  return lineage.slice(Math.max(place, 0)).map(({ id }) => id);
 }
 
-function entryOf(id: number): ProcessEntry | undefined {
+/** Whether the process with this id, from a report of this host, still runs. An empty id is not known to be dead. */
+export function isAlive(id: string): boolean {
+  const pid = pidOf(id);
+  if (pid === undefined) return true;
+  const entry = entryOf(pid);
+  if (entry) return entry.id === id;
+  // Another user's process may be hidden, and yet be there.
   try {
-    return process.platform === "linux" ? entryFromProc(id) : entryFromPs(id);
+    process.kill(pid, 0);
+    return false;
+  } catch (error) {
+    return (error as NodeJS.ErrnoException).code === "EPERM";
+  }
+}
+
+export function pidOf(id: string): number | undefined {
+  return Number(/^(\d+)@/.exec(id)?.[1]) || undefined;
+}
+
+/** Containers may share a host's name and not its pids, so the name tells them apart. */
+export function hostName(): string {
+  const namespace = /\d+/.exec(linkOf("self", "ns/pid"))?.[0] ?? FIRST_PID_NAMESPACE;
+  return namespace === FIRST_PID_NAMESPACE ? hostname() : `${hostname()}/${namespace}`;
+}
+
+/** The program makes the pipes that it talks to us through. Whatever hands one on, or is a shell, stands between. */
+function isWrapper({ pid, command }: ProcessEntry): boolean {
+  const handsOn = (stream: string): boolean => {
+    const own = linkOf("self", stream);
+    return /^(pipe|socket):/.test(own) && linkOf(pid, stream) === own;
+  };
+  return SHELL.test(command) || handsOn("fd/0") || handsOn("fd/1");
+}
+
+function linkOf(pid: number | "self", name: string): string {
+  try {
+    return readlinkSync(`/proc/${pid}/${name}`);
   } catch {
-    // The process has ended or is hidden, or the system has no ps.
+    return "";
+  }
+}
+
+/** Undefined for a process that has ended, even if nobody has collected it yet. */
+function entryOf(pid: number): ProcessEntry | undefined {
+  try {
+    const [state, parentPid, started, command] = IS_LINUX ? fromProc(pid) : fromPs(pid);
+    if (!state || /^[ZX]/.test(state)) return undefined;
+    return { pid, parentPid: Number(parentPid), id: `${pid}@${started}`, command: basename(command ?? "") };
+  } catch {
     return undefined;
   }
 }
 
-function entryFromProc(id: number): ProcessEntry {
-  const [, name = "", parentId] = /\((.*)\) \S+ (\d+)/s.exec(readFileSync(`/proc/${id}/stat`, "utf8")) ?? [];
-  return { name, parentId: Number(parentId) };
+function fromProc(pid: number): (string | undefined)[] {
+  const stat = readFileSync(`/proc/${pid}/stat`, "utf8");
+  const fields = stat.slice(stat.lastIndexOf(")") + 2).split(" ");
+  return [fields[0], fields[1], fields[19], linkOf(pid, "exe")];
 }
 
-function entryFromPs(id: number): ProcessEntry {
+function fromPs(pid: number): (string | undefined)[] {
   // Loaded here so that a hook on Linux starts without it.
   const { execFileSync }: typeof import("node:child_process") = createRequire(import.meta.url)(
     "node:child_process",
   );
-  const line = execFileSync("ps", ["-o", "ppid=", "-o", "comm=", "-p", String(id)], { stdio: "pipe" });
-  const [, parentId, command = ""] = /(\d+) +(.*\S)/.exec(line.toString()) ?? [];
-  return { name: command.startsWith("/") ? basename(command) : command, parentId: Number(parentId) };
+  const columns = ["state=", "ppid=", "lstart=", "comm="].flatMap((column) => ["-o", column]);
+  const env = { ...process.env, LC_ALL: "C", TZ: "UTC" };
+  const line = execFileSync("ps", [...columns, "-p", String(pid)], { stdio: "pipe", env }).toString();
+  const [, state, parentPid, started, command] = /(\S+) +(\d+) +(.{24}) +(.*\S)/.exec(line) ?? [];
+  return [state, parentPid, String(Date.parse(`${started} UTC`) / 1000), command];
 }

@@ -1,14 +1,10 @@
-import { hash } from "node:crypto";
-import { existsSync, realpathSync } from "node:fs";
-import { hostname } from "node:os";
-import { basename, resolve } from "node:path";
-import { agentProcessId } from "./agent-process.js";
+// What a hook or an MCP server tells the board of where it runs. The board decides which pane that is.
 
-/** Who an agent is on the board. Without a persona, it keeps the one that the board knows. */
-export interface Identity {
-  readonly paneId: string;
-  readonly persona?: string;
-}
+import { existsSync, readFileSync, realpathSync, statSync } from "node:fs";
+import { basename, dirname, join, resolve, sep } from "node:path";
+import { agentLineage, hostName } from "./agent-process.js";
+
+export { isAlive } from "./agent-process.js";
 
 /** What `--pane` and `--persona`, or their variables, say. */
 export interface GivenIdentity {
@@ -16,24 +12,77 @@ export interface GivenIdentity {
   readonly persona?: string;
 }
 
-const NAME_CHARS_MAX = 24;
-const DIGEST_CHARS = 6;
-
-/**
- * The given pane, or else a made-up one such as "shop-3f9a2c". That comes from the agent's folder and its
- * process, which are all that its hook and its MCP server can both see. A session id would not do: Codex gives
- * none to an MCP server, and Claude Code changes the hook's at each /clear.
- */
-export function identityOf({ pane, persona }: GivenIdentity, workingFolder = process.cwd()): Identity {
-  if (pane) return { paneId: pane, persona: persona || undefined };
-  const given = process.env.CLAUDE_PROJECT_DIR || workingFolder;
-  const folder = existsSync(given) ? realpathSync(given) : resolve(given);
-  const digest = hash("sha256", JSON.stringify([hostname(), agentProcessId(), folder, persona || ""]));
-  const paneId = `${plainName(persona || basename(folder))}-${digest.slice(0, DIGEST_CHARS)}`;
-  return { paneId, persona: persona || paneId };
+/** What the caller knows of its agent program. */
+export interface Sighting {
+  /** "claude" or "codex", or empty for any other. */
+  readonly program: string;
+  readonly cwd?: string;
+  /** The program's own word for its pid. It counts only if that is an ancestor. */
+  readonly pid?: number;
 }
 
-function plainName(text: string): string {
-  const words = text.toLowerCase().match(/[\p{L}\p{M}\p{N}]+/gu) ?? ["agent"];
-  return [...words.join("-")].slice(0, NAME_CHARS_MAX).join("").replace(/-$/, "");
+/** These are fields of a ReportRequest. */
+export interface Whereabouts {
+  readonly paneId: string;
+  readonly persona: string;
+  readonly program: string;
+  readonly host: string;
+  readonly process: string;
+  readonly ancestors: string[];
+  readonly folder: string;
+  readonly project: string;
+}
+
+/** Call it while the program still runs, and keep the result: an orphan has other ancestors. */
+export function whereaboutsOf(
+  { pane, persona }: GivenIdentity,
+  { program, cwd, pid }: Sighting,
+): Whereabouts {
+  const [own = "", ...ancestors] = agentLineage(pid);
+  const folder = folderOf(program, real(cwd ?? "."));
+  const place = { host: hostName(), process: own, ancestors, folder, project: projectOf(folder) };
+  return { paneId: pane ?? "", persona: persona ?? "", program, ...place };
+}
+
+/** The root of the worktree, which stays the same when the agent changes directory. */
+function folderOf(program: string, cwd: string): string {
+  const named = process.env.CLAUDE_PROJECT_DIR && real(process.env.CLAUDE_PROJECT_DIR);
+  if (named && program === "claude") return worktreeOf(named) ?? named;
+  // Any other program may have inherited the variable from a session that has nothing to do with it.
+  return worktreeOf(cwd) ?? (named && cwd.startsWith(named + sep) ? named : cwd);
+}
+
+function worktreeOf(folder: string): string | undefined {
+  if (existsSync(join(folder, ".git"))) return folder;
+  return folder === dirname(folder) ? undefined : worktreeOf(dirname(folder));
+}
+
+/** A linked worktree's ".git" is a file, which leads to the repository that all of them share. */
+function projectOf(folder: string): string {
+  try {
+    const link = join(folder, ".git");
+    if (!statSync(link).isFile()) return folder;
+    const own = resolve(folder, readFileSync(link, "utf8").replace("gitdir:", "").trim());
+    const shared = real(resolve(own, readFileSync(join(own, "commondir"), "utf8").trim()));
+    return basename(shared) === ".git" ? dirname(shared) : shared;
+  } catch {
+    // It is outside git, or is a submodule.
+    return folder;
+  }
+}
+
+function real(path: string): string {
+  return existsSync(path) ? realpathSync.native(path) : resolve(path);
+}
+
+/** @deprecated Goes once the hook and the tools both call Report. */
+export interface Identity {
+  readonly paneId: string;
+  readonly persona?: string;
+}
+
+/** @deprecated As above. */
+export function identityOf(given: GivenIdentity, cwd?: string): Identity {
+  const { folder, process: id } = whereaboutsOf(given, { program: "", cwd });
+  return { paneId: given.pane || `${basename(folder)}-${id}`, persona: given.persona };
 }
