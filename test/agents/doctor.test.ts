@@ -117,6 +117,8 @@ test.for([
   ["claude", "line 1: it is not valid JSON", STATE, "{", "{,"],
   ["codex", "all hooks are switched off", CONFIG, /$/, "[features]\nhooks = false\n"],
   ["codex", "are switched off", CONFIG, "trusted_hash", "enabled = false\ntrusted_hash"],
+  ["codex", "while it has a byte order mark", HOOKS, "{", "\ufeff{"],
+  ["codex", 'while it has the key "note"', HOOKS, "{", '{ "note": 1,'],
   ["codex", "the MCP server is switched off", CONFIG, "command", "enabled = false\ncommand"],
 ])(
   'for %s it says "%s", which is for the user to mend',

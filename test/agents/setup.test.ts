@@ -174,6 +174,12 @@ test("an undo keeps what was changed since the write", async ({ scope }) => {
   expect(home.text(CONFIG)).toBe('model = "a"\n\n# later\n[tui]\ntheme = "dark"\n');
 });
 
+test("a write says so if Codex would ignore the file of hooks", async ({ scope }) => {
+  const home = homeWith(scope, { [HOOKS]: "\ufeff{}" });
+
+  expect((await home.run("setup codex --write")).stderr).toContain("while it has a byte order mark");
+});
+
 test("a linked file stays a link, and keeps its mode", async ({ scope }) => {
   const home = homeWith(scope, { "dotfiles/claude.json": '{ "model": "a" }' });
   chmodSync(home.path("dotfiles/claude.json"), 0o664);

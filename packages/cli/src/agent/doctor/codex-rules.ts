@@ -41,6 +41,8 @@ export function codexRules(): OwnRules {
       const feature = ["hooks", "codex_hooks"].find((name) => config.get(["features", name]) !== undefined);
       if (feature && config.get(["features", feature]) === false)
         add("all hooks are switched off", `Remove ${feature} = false from [features] in ${config.path}.`);
+      const ignored = files.whyHooksAreIgnored();
+      if (ignored) add(ignored, "Take that out.");
       if (untrusted.length > 0) add(`the hooks for ${eventsOf(untrusted)} are not yet trusted`, mend);
       if (disabled.length > 0)
         add(`the hooks for ${eventsOf(disabled)} are switched off`, "Switch them on with /hooks.");

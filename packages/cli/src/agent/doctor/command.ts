@@ -35,7 +35,10 @@ export async function runDoctor(only: Program | undefined, command: Command): Pr
     }),
   );
   const checks: Line[] = reports.flatMap(({ lines }) => lines);
-  if (!reports.some(({ isAimed }) => isAimed)) checks.push(...(await checkBoard(flags, seconds)));
+  // Settings that cannot be read may name any board.
+  const isAimed =
+    reports.some((report) => report.isAimed) || checks.some(({ check }) => check === "settings");
+  if (!isAimed) checks.push(...(await checkBoard(flags, seconds)));
 
   const isWell = checks.every(({ status }) => status !== "problem");
   await (flags.json ? printJson({ ok: isWell, checks }) : print(...checks.map(lineOf)));

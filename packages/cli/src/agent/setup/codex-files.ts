@@ -7,7 +7,9 @@ import { JsonFile } from "./json-file.js";
 import { type ProgramFiles, removeServer, writeServer } from "./program-files.js";
 import type { Hooks, Settings } from "./settings.js";
 import { TomlFile } from "./toml-file.js";
-import { itemsOf, type Path } from "./values.js";
+import { fieldsOf, itemsOf, type Path } from "./values.js";
+
+const HOOKS_FILE_KEYS = ["description", "hooks"];
 
 export class CodexFiles implements ProgramFiles {
   /** Spelled as Codex spells it, since it is part of the key of a hook's state. */
@@ -34,6 +36,14 @@ export class CodexFiles implements ProgramFiles {
   undo(): void {
     removeServer(this);
     if (this.#setHooks({})) this.serverFile.changes.push("removed the trust in Postroom's hooks");
+  }
+
+  /** What hooks.json has that is valid JSON, but makes Codex ignore the whole file. */
+  whyHooksAreIgnored(): string | undefined {
+    const { hooksFile } = this;
+    const unknown = Object.keys(fieldsOf(hooksFile.get([]))).find((key) => !HOOKS_FILE_KEYS.includes(key));
+    const cause = hooksFile.hasBom ? "a byte order mark" : unknown && `the key "${unknown}"`;
+    return cause && `Codex ignores all of ${hooksFile.path} while it has ${cause}`;
   }
 
   /** The table of config.toml that says whether a hook is trusted, and whether it is switched off. */

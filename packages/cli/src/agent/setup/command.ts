@@ -1,8 +1,9 @@
 import type { Command } from "commander";
-import { printJson, show } from "../../terminal/output.js";
+import { printJson, show, warn } from "../../terminal/output.js";
 import type { HookFlags } from "../hook/flags.js";
 import { PROGRAMS, type Program } from "../hook-entries.js";
 import { apply } from "./apply.js";
+import { CodexFiles } from "./codex-files.js";
 import { settingsLines, undoneLines, writtenLines } from "./printed.js";
 import { settingsFor } from "./settings.js";
 
@@ -34,5 +35,7 @@ export async function runSetup(
     command.getOptionValueSource(name) === "cli" ? flags[name] : undefined;
   const written = { ...flags, pane: typed("pane"), persona: typed("persona") };
   const files = apply(program, settingsFor(script, written));
-  return show(flags, { program, files }, writtenLines(program, files, written));
+  await show(flags, { program, files }, writtenLines(program, files, written));
+  const ignored = program === "codex" && new CodexFiles().whyHooksAreIgnored();
+  if (ignored) warn(`But ${ignored}. Take that out.`);
 }
