@@ -8,7 +8,17 @@ import { record, stockClient } from "../support/stock-client.js";
 import { test } from "../support/test.js";
 import { startBoard } from "./support.js";
 
-const WRITES = ["post", "register", "retainRoster", "setStatus", "markRead", "claim", "release"];
+const WRITES = [
+  "post",
+  "register",
+  "retainRoster",
+  "setStatus",
+  "markRead",
+  "claim",
+  "release",
+  "report",
+  "awaitWake",
+];
 const ADMINS = ["deleteSession", "exportSession"];
 
 test("each RPC needs its level, and a token that covers its session", async ({ scope }) => {

@@ -29,6 +29,7 @@ export async function openSessionsOn(scope, rows, wrap) {
     metrics: boardMetrics(new Registry()),
     viewBudget: new ViewBudget(conf.view_bytes_max),
     sightings: new Sightings(),
+    pulses: new Sightings(),
     unsavedBytes: 0,
     intakeLost: 0,
   };

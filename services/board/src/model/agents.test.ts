@@ -181,7 +181,11 @@ function shownBy({ agents, posts, claims }, nowMs) {
       const [inbox, unread] = [inboxes.first(agent, readOrdinal, 99), inboxes.count(agent, readOrdinal)];
       return { paneId, persona, state, readOrdinal, inbox, unread };
     }),
-    claims: liveClaims({ claims, agents }, nowMs).map(({ name, paneId, expiresMs }) => ({ name, paneId, expiresMs })),
+    claims: liveClaims({ claims, agents }, nowMs).map(({ name, paneId, expiresMs }) => ({
+      name,
+      paneId,
+      expiresMs,
+    })),
   };
 }
 

@@ -40,9 +40,12 @@ test.each([
         threadId: "",
         toPaneId: "",
         toPersona: "",
+        toPaneIds: [],
       };
       const fields = { ...JSON.parse(JSON.stringify({ ...sent, ...fieldsOf(n) })), ts: BigInt(n) };
-      posts.add(postOf(draftOf(fields, Date.now(), idempotencyKeyOf("w", `${n}`)), { ordinal: n, root: true }));
+      posts.add(
+        postOf(draftOf(fields, Date.now(), idempotencyKeyOf("w", `${n}`)), { ordinal: n, root: true }),
+      );
     }
 
     const share = (heapUsed() - before) / posts.bytes;

@@ -5,8 +5,11 @@ import { range } from "../../../../test/support/range.js";
 import { test } from "../../../../test/support/test.js";
 import { postCommand } from "../session/commands.js";
 import { agentHandlers } from "./agent-handlers.js";
+import { WaitingCalls } from "./waiting-calls.js";
 
 const call = { grant: Grant.everything, signal: new AbortController().signal, page: (build) => build() };
+
+const handlersOf = ({ conf }, sessions) => agentHandlers(conf, sessions, new WaitingCalls(conf));
 
 /** Of ten posts, one is for the pane w0, one for its persona, and the rest for nobody. */
 const postOf = (n) => ({
@@ -28,7 +31,7 @@ test("an inbox and the agents take the same reads with 50,000 stored posts as wi
     ...store,
     record: (name) => records.set(name, store.record(name)).get(name),
   }));
-  const { getInbox, listAgents, setStatus } = agentHandlers(context.conf, sessions);
+  const { getInbox, listAgents, setStatus } = handlersOf(context, sessions);
 
   const readsWith = async (count) => {
     const session = `s${count}`;
@@ -60,4 +63,35 @@ test("an inbox and the agents take the same reads with 50,000 stored posts as wi
   const small = await readsWith(5000);
   expect(small).toMatchObject({ loads: 0, scans: 0, walks: 0, posts: 21 });
   expect(await readsWith(50_000)).toEqual(small);
+});
+
+test("a post looks only at the waiting inboxes that it concerns", async ({ scope }) => {
+  const { context, sessions } = await openSessionsOn(scope, {}, (store) => store);
+  const { getInbox } = handlersOf(context, sessions);
+  const post = (fields) =>
+    sessions.useToWrite("s", (session) =>
+      session.write([postCommand(context.conf, { ...postOf(2), ...fields })]),
+    );
+  await post({});
+  const inboxes = await sessions.use("s", ({ board }) => board.posts.index.inboxes);
+  const looks = vi.spyOn(inboxes, "first");
+  const cancel = new AbortController();
+  const request = { session: "s", limit: 1, waitMs: 60_000, afterOrdinal: 0n, threadId: "" };
+  const waits = range(1, 400).map((n) =>
+    getInbox.handle(
+      { ...request, paneId: `idle${n}` },
+      { ...call, signal: AbortSignal.any([cancel.signal]) },
+    ),
+  );
+  await expect.poll(() => new Set(looks.mock.calls.map(([{ paneId }]) => paneId)).size).toBe(400);
+  looks.mockClear();
+
+  await post({});
+  expect(looks).not.toHaveBeenCalled();
+  await post({ toPaneId: "idle7" });
+  expect((await waits[6]).posts).toHaveLength(1);
+  expect(new Set(looks.mock.calls.map(([{ paneId }]) => paneId))).toEqual(new Set(["idle7"]));
+
+  cancel.abort();
+  await Promise.allSettled(waits);
 });

@@ -1,0 +1,126 @@
+import { expect } from "vitest";
+import { range } from "../support/range.js";
+import { test } from "../support/test.js";
+import { startFleet } from "./fleet.js";
+import { STORES } from "./support.js";
+
+const ASK = { kind: "question", text: "May I drop the column?", threadId: "b/q" };
+
+for (const store of STORES) {
+  test(`on ${store}, a question outlasts comments and its asker's other posts, until its addressee replies`, async ({
+    scope,
+  }) => {
+    const fleet = await startFleet(scope, store);
+    const question = await fleet.post("b", { ...ASK, toPersona: "dana" });
+    await fleet.client.setStatus({ paneId: "b", state: "blocked", questionOrdinal: question });
+    await fleet.post("c", { text: "I need to know this too", threadId: "b/q", replyTo: question });
+    await fleet.client.markRead({ paneId: "b", ordinal: 2 });
+    expect(await fleet.agent("b")).toMatchObject({ state: "blocked", questionOrdinals: [question] });
+    await fleet.post("b", { text: "Meanwhile, the tests pass." });
+    if (store !== "none") await fleet.service.restart();
+
+    expect(await fleet.questions()).toEqual([question]);
+    expect(await fleet.needs()).toEqual([`question b: ${ASK.text}`]);
+
+    await fleet.post("d", { persona: "Dana", text: "Yes.", threadId: "b/q" });
+    expect((await fleet.client.getInbox({ paneId: "b" })).posts).toMatchObject([{ answered: [question] }]);
+    if (store !== "none") await fleet.service.restart();
+    expect([await fleet.questions(), await fleet.needs()]).toEqual([[], []]);
+  });
+}
+
+test("a reply that says so answers the question that it names, or else all in its thread", async ({
+  scope,
+}) => {
+  const fleet = await startFleet(scope);
+  const [first, second, third] = [
+    await fleet.post("b", ASK),
+    await fleet.post("c", ASK),
+    await fleet.post("d", ASK),
+  ];
+  const standalone = await fleet.post("b", { ...ASK, threadId: "" });
+
+  await fleet.post("person:dana", { threadId: "b/q" });
+  await fleet.post("e", { threadId: "b/q", replyTo: second, answers: true });
+  expect(await fleet.questions({ pageSize: 1 })).toEqual([first, third, standalone]);
+  await fleet.post("e", { threadId: "b/q", replyTo: second, answers: true });
+  expect(await fleet.questions()).toEqual([first, third, standalone]);
+  await fleet.post("e", { threadId: "b/q", answers: true });
+  await fleet.post("e", { threadId: "e/t", replyTo: standalone, answers: true });
+  expect(await fleet.questions()).toEqual([]);
+});
+
+test("a block is a question until its agent goes on, and leaving closes every question for good", async ({
+  scope,
+}) => {
+  const fleet = await startFleet(scope);
+  await fleet.post("b", { kind: "Blocked", text: "No disk." });
+  expect(await fleet.needs()).toEqual(["question b: No disk."]);
+  const question = await fleet.post("b", ASK);
+  await fleet.client.setStatus({ paneId: "b", state: "blocked", note: "No network." });
+  expect(await fleet.needs()).toEqual([`question b: ${ASK.text}`, "blocked b: No network."]);
+  expect(await fleet.questions()).toEqual([question]);
+
+  await fleet.client.setStatus({ paneId: "b", state: "left" });
+  expect(await fleet.needs()).toEqual([]);
+  await fleet.post("b", {});
+  await fleet.service.restart();
+  expect(await fleet.questions()).toEqual([]);
+});
+
+test("an agent is working once it has read its answer, also if that came before it said it was blocked", async ({
+  scope,
+}) => {
+  const { post, client, agent, needs } = await startFleet(scope);
+  const block = async () =>
+    client.setStatus({ paneId: "b", state: "blocked", questionOrdinal: await post("b", ASK) });
+  await block();
+  const answer = await post("person:dana", { threadId: "b/q", answers: true });
+  expect([(await agent("b")).state, await needs()]).toEqual(["blocked", []]);
+  await client.markRead({ paneId: "b", ordinal: answer });
+  expect((await agent("b")).state).toBe("working");
+
+  await client.setStatus({ paneId: "b", state: "blocked", questionOrdinal: 1 });
+  expect((await agent("b")).state).toBe("working");
+});
+
+test("an agent that has not read its answer in time needs a person", async ({ scope }) => {
+  const { post, needs } = await startFleet(scope, "embedded", { silent_after_ms: 200 });
+  await post("b", { ...ASK, kind: "blocked" });
+  await post("person:dana", { threadId: "b/q", answers: true });
+
+  await expect.poll(needs).toEqual([`silent b: ${ASK.text}`]);
+});
+
+test("a question for a running agent needs a person only once that agent has gone", async ({ scope }) => {
+  const fleet = await startFleet(scope);
+  const peer = fleet.run("c1", { paneId: "c" });
+  await peer("start");
+  const question = await fleet.post("b", { ...ASK, toPaneId: "c" });
+  await fleet.post("person:dana", { ...ASK, threadId: "", toPaneId: "b" });
+  expect([await fleet.questions(), await fleet.needs()]).toEqual([[question, question + 1], []]);
+
+  await peer("end");
+  expect(await fleet.needs()).toEqual([`question b: ${ASK.text}`]);
+});
+
+test("a question that a running agent leaves open needs a person in time, and a person is never silent", async ({
+  scope,
+}) => {
+  const fleet = await startFleet(scope, "embedded", { silent_after_ms: 200 });
+  await fleet.run("c1", { paneId: "c" })("start");
+  await fleet.post("dana", { person: true });
+  await fleet.post("b", { ...ASK, toPaneId: "c" });
+
+  await expect
+    .poll(async () => (await fleet.needs({ pageSize: 1 })).sort())
+    .toEqual([`question b: ${ASK.text}`, "silent b: "]);
+});
+
+test("past questions_max the oldest are no longer listed, and the list says how many", async ({ scope }) => {
+  const { post, client, questions } = await startFleet(scope, "embedded", { questions_max: 8 });
+  for (const _ of range(1, 10)) await post("b", { ...ASK, threadId: "" });
+
+  expect(await questions()).toEqual(range(3, 10));
+  expect((await client.listQuestions().next()).value.forgotten).toBe(2);
+});
