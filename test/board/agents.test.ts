@@ -106,7 +106,8 @@ for (const store of DURABLE_STORES) {
 
     for (const _ of range(1, 30)) await board.post({ paneId: "", text: "x".repeat(8000) });
     await board.service.restart();
-    expect(await state()).toEqual([agents.map((agent) => ({ ...agent, unread: 0 })), claims]);
+    expect(await state()).toEqual([agents.map((agent) => ({ ...agent, unread: 0, questionOrdinals: [] })), claims]);
+    expect((await client.listNeeds()).needs).toMatchObject([{ kind: "blocked", paneId: "w3", text: "stuck" }]);
   });
 }
 
@@ -175,6 +176,6 @@ test("replicas give a claim to one pane, share waits and sightings, and grant no
   await expect(b.client.markRead({ paneId: "w1", ordinal: 1n })).rejects.toMatchObject({
     reason: "STORE_UNAVAILABLE",
   });
-  expect(await b.client.setStatus({ paneId: "w1", state: "left" })).toEqual({ durable: false });
+  expect(await b.client.setStatus({ paneId: "w1", state: "done" })).toEqual({ durable: false });
   expect(await claimsOf(b)).toEqual(await claimsOf(a));
 });

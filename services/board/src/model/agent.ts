@@ -76,7 +76,7 @@ export function withStatus(known: Agent | undefined, status: Status, atMs: numbe
     blockedOn: state === "blocked" ? status.blockedOn || (isSameBlock ? agent.blockedOn : 0) : 0,
     blockedAfter: state === "blocked" && agent.state !== "blocked" ? head : agent.blockedAfter,
     askedAfter: hasLeftForGood(agent) && state !== "left" ? head : agent.askedAfter,
-    personaAfter: agent.personaAfter,
+    personaAfter: isNamed ? 0 : agent.personaAfter,
     displacedSeenMs: agent.displacedSeenMs,
     run: run?.lost ? { ...run, lost: undefined } : run,
   };

@@ -15,6 +15,7 @@ const LIMITS = {
   roster_max: 8,
   agents_max: 8,
   claims_max: 8,
+  questions_max: 64,
   retention_bytes_max: 2 ** 20,
 };
 const PANES = ["w1", "w2", "w3"];
@@ -114,7 +115,8 @@ const steps = fc.array(
       type: fc.constant("post"),
       paneId,
       persona,
-      kind: fc.constantFrom("", "blocked", "task-done"),
+      kind: fc.constantFrom("", "blocked", "task-done", "question"),
+      answers: fc.constantFrom(false, false, true),
       threadId: fc.constantFrom("", "w1/t", "w2/t"),
       toPaneId: fc.constantFrom("", "", ...PANES),
       toPersona: persona,
@@ -123,7 +125,7 @@ const steps = fc.array(
       type: fc.constant("status"),
       paneId,
       persona,
-      state: fc.constantFrom("idle", "left"),
+      state: fc.constantFrom("idle", "left", "blocked"),
       note: fc.constant(""),
     }),
     fc.record({ type: fc.constant("read"), paneId, ordinal: fc.integer({ min: 1, max: 6 }) }),
@@ -137,43 +139,67 @@ const steps = fc.array(
   { maxLength: 60, size: "max" },
 );
 
-/** The rules, worked out from the whole history. The clock is the number of the step. */
+const STATE_BY_KIND = { blocked: "blocked", "task-done": "done" };
+
+/** The rules, one step at a time and with nothing stored. The clock is the number of the step. */
 function reference(history) {
-  const posts = history.filter(({ type }) => type === "post");
-  const agents = PANES.flatMap((paneId) => {
-    const own = history.filter((step) => step.paneId === paneId && !step.name);
-    const last = own.findLast(({ type }) => type !== "read");
-    const state = last
-      ? (last.state ?? { blocked: "blocked", "task-done": "done", "": "working" }[last.kind])
-      : "idle";
-    const persona = own.findLast((step) => step.persona)?.persona ?? `pane-${paneId}`;
-    const readOrdinal = Math.max(0, ...own.map(({ ordinal = 0 }) => ordinal));
-    const isFor = (one, place) => {
-      const earlier = posts
-        .slice(0, place)
-        .filter(({ threadId }) => threadId !== "" && threadId === one.threadId);
-      const isRoot =
-        one.threadId === `${one.paneId}/t` && !earlier.some((other) => other.paneId === one.paneId);
-      const follows = one.threadId === `${paneId}/t` || earlier.some((other) => other.paneId === paneId);
-      const isNamed = one.toPaneId
-        ? one.toPaneId === paneId
-        : one.toPersona.toLowerCase() === persona.toLowerCase();
-      return one.paneId !== paneId && place >= readOrdinal && (isNamed || (follows && !isRoot));
-    };
-    const inbox = posts.flatMap((one, place) => (isFor(one, place) ? place + 1 : []));
-    return own.length > 0 ? { paneId, persona, state, readOrdinal, inbox, unread: inbox.length } : [];
-  });
-  const claims = new Map();
-  for (const [atMs, { type, name, paneId, ttlMs }] of history.entries()) {
-    const held = claims.get(name);
-    if (!name || (held?.expiresMs > atMs && held.paneId !== paneId)) continue;
-    claims.set(name, { name, paneId, expiresMs: type === "claim" ? atMs + ttlMs : 0 });
+  const [agents, claims, posts] = [new Map(), new Map(), []];
+  let questions = [];
+  const isSame = (a, b) => a.toLowerCase() === b.toLowerCase();
+  const isNamed = (one, paneId, persona) => (one.toPaneId ? one.toPaneId === paneId : isSame(one.toPersona, persona));
+  const enter = (agent, state) => {
+    agent.state = state;
+    const isClosed = ({ kind }) => state === "left" || (kind === "blocked" && state !== "blocked");
+    questions = questions.filter((one) => one.paneId !== agent.paneId || !isClosed(one));
+    for (const claim of claims.values()) if (state === "left" && claim.paneId === agent.paneId) claim.expiresMs = 0;
+  };
+  for (const [atMs, step] of history.entries()) {
+    const { type, paneId, name, persona } = step;
+    if (name) {
+      const held = claims.get(name);
+      if (held?.expiresMs > atMs && held.paneId !== paneId) continue;
+      claims.set(name, { name, paneId, expiresMs: type === "claim" ? atMs + step.ttlMs : 0 });
+      if (type === "claim" && ["done", "left"].includes(agents.get(paneId)?.state)) enter(agents.get(paneId), "working");
+      continue;
+    }
+    if (!agents.has(paneId)) agents.set(paneId, { paneId, persona: `pane-${paneId}`, state: "idle", readOrdinal: 0 });
+    const agent = agents.get(paneId);
+    if (type === "post") {
+      const isAddressee = (one) => one.paneId !== paneId && [persona || agent.persona, agent.persona].some((name) => isNamed(one, paneId, name));
+      const isAnswered = (one) => step.threadId !== "" && one.threadId === step.threadId && (step.answers || isAddressee(one));
+      questions = questions.filter((one) => !isAnswered(one));
+      posts.push({ ...step, ordinal: posts.length + 1 });
+      if (["question", "blocked"].includes(step.kind)) questions.push(posts.at(-1));
+    }
+    if (persona && persona !== agent.persona) {
+      const bearers = [...agents.values()].filter((other) => type === "status" && isSame(other.persona, persona));
+      agent.personaAfter = Math.max(0, ...bearers.map(({ readOrdinal }) => readOrdinal));
+      agent.persona = persona;
+    }
+    if (type === "read") agent.readOrdinal = Math.max(agent.readOrdinal, step.ordinal);
+    else enter(agent, step.state ?? STATE_BY_KIND[step.kind] ?? "working");
   }
-  const live = ["a", "b"].map((name) => claims.get(name)).filter((one) => one?.expiresMs > history.length);
-  return { agents, claims: live };
+
+  const withInbox = ({ personaAfter = 0, ...agent }) => {
+    const { paneId, persona, readOrdinal } = agent;
+    const isFor = (one, place) => {
+      const earlier = posts.slice(0, place).filter(({ threadId }) => threadId !== "" && threadId === one.threadId);
+      const isRoot = one.threadId === `${one.paneId}/t` && !earlier.some((other) => other.paneId === one.paneId);
+      const follows = one.threadId === `${paneId}/t` || earlier.some((other) => other.paneId === paneId);
+      const isAddressed = isNamed(one, paneId, persona) && (one.toPaneId !== "" || place >= personaAfter);
+      return one.paneId !== paneId && place >= readOrdinal && (isAddressed || (follows && !isRoot));
+    };
+    const inbox = posts.filter(isFor).map(({ ordinal }) => ordinal);
+    return { ...agent, inbox, unread: inbox.length };
+  };
+  return {
+    agents: PANES.flatMap((paneId) => agents.get(paneId) ?? []).map(withInbox),
+    questions: questions.map(({ ordinal }) => ordinal),
+    claims: ["a", "b"].map((name) => claims.get(name)).filter((one) => one?.expiresMs > history.length),
+  };
 }
 
-function shownBy({ agents, posts, claims }, nowMs) {
+function shownBy({ agents, posts, claims, questions }, nowMs) {
   const { inboxes } = posts.index;
   return {
     agents: agents.list().map((agent) => {
@@ -181,6 +207,7 @@ function shownBy({ agents, posts, claims }, nowMs) {
       const [inbox, unread] = [inboxes.first(agent, readOrdinal, 99), inboxes.count(agent, readOrdinal)];
       return { paneId, persona, state, readOrdinal, inbox, unread };
     }),
+    questions: questions.open().map(({ ordinal }) => ordinal),
     claims: liveClaims({ claims, agents }, nowMs).map(({ name, paneId, expiresMs }) => ({
       name,
       paneId,
@@ -198,7 +225,7 @@ function restored(changes) {
   return board;
 }
 
-test("states, inboxes and claims follow the rules in batches of any size, and after a restore", () => {
+test("states, inboxes, questions and claims follow the rules in batches of any size, and after a restore", () => {
   const property = fc.property(steps, fc.integer({ min: 1, max: 9 }), (drawn, size) => {
     let head = 0;
     const history = drawn.filter(({ type, ordinal = 0 }) => {

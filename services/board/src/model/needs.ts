@@ -4,7 +4,7 @@ import { hash } from "node:crypto";
 import { compareText } from "@postroom/shared/text";
 import { isForAgents, runningAmong } from "./addressing.js";
 import { type Agent, isSilent, shownStatus } from "./agent.js";
-import type { Question } from "./questions.js";
+import type { Questions } from "./questions.js";
 
 export interface Need {
   readonly key: string;
@@ -26,13 +26,14 @@ const ORDINAL_DIGITS = 16;
 /** The longest waiting first. */
 export function needsAmong(
   agents: readonly Observed[],
-  questions: readonly Question[],
+  questions: Questions,
   nowMs: number,
   silentAfterMs: number,
 ): Need[] {
   const running = runningAmong(agents);
   const persons = new Set(agents.filter(({ person }) => person).map(({ paneId }) => paneId));
   const asked = questions
+    .open()
     .filter(({ paneId }) => !persons.has(paneId))
     .filter((question) => nowMs - question.arrivedMs >= silentAfterMs || !isForAgents(question, running))
     .map(({ ordinal, paneId, arrivedMs: sinceMs }): Need => {
@@ -45,11 +46,11 @@ export function needsAmong(
         ordinal,
       };
     });
-  const stuck = agents.flatMap((agent) => needOf(agent, nowMs, silentAfterMs) ?? []);
+  const stuck = agents.flatMap((agent) => needOf(agent, questions, nowMs, silentAfterMs) ?? []);
   return [...asked, ...stuck].sort((a, b) => a.sinceMs - b.sinceMs || compareText(a.key, b.key));
 }
 
-function needOf(agent: Observed, nowMs: number, silentAfterMs: number): Need | undefined {
+function needOf(agent: Observed, questions: Questions, nowMs: number, silentAfterMs: number): Need | undefined {
   const { paneId, run } = agent;
   const { state, note, stateSinceMs } = shownStatus(agent);
   const need = (kind: Need["kind"], sinceMs: number): Need => {
@@ -57,8 +58,12 @@ function needOf(agent: Observed, nowMs: number, silentAfterMs: number): Need | u
     return { key: `${kind} ${digest} ${sinceMs}`, kind, paneId, sinceMs, note, ordinal: 0 };
   };
   if (state === "left") return run?.lost === "crashed" ? need("died", stateSinceMs) : undefined;
-  // An agent that is blocked on a question needs what that does.
-  if (state === "blocked" && (agent.blockedOn === 0 || run?.prompts[0])) return need("blocked", stateSinceMs);
+  if (state === "blocked") {
+    const isAsking = questions.isOpen(agent.blockedOn);
+    const answeredMs = questions.answeredMs(agent.blockedOn);
+    if (run?.prompts[0] || (!isAsking && answeredMs === undefined)) return need("blocked", stateSinceMs);
+    if (answeredMs !== undefined && nowMs - answeredMs >= silentAfterMs) return need("silent", answeredMs);
+  }
   if (isSilent(agent, nowMs, silentAfterMs)) return need("silent", agent.lastSeenMs);
   return run?.resting && run.refusedMs > 0 && agent.unread > 0 ? need("held", run.refusedMs) : undefined;
 }

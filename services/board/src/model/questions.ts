@@ -38,6 +38,8 @@ export class Questions {
   readonly #floor: () => number;
   readonly #unanswered = new Map<number, Question>();
   readonly #byThread = new Map<string, Set<Question>>();
+  /** When each of the latest was answered, by ordinal. */
+  readonly #answeredMs = new Map<number, number>();
   /** How many open ones have given way to newer ones. */
   forgotten = 0;
 
@@ -58,6 +60,11 @@ export class Questions {
     return question !== undefined && this.#isOpen(question);
   }
 
+  /** Undefined unless a reply closed it, and that was not long ago. */
+  answeredMs(ordinal: number): number | undefined {
+    return this.#answeredMs.get(ordinal);
+  }
+
   /** The ordinals of those that a post would close. `planned` are questions that are about to be added. */
   answeredBy(post: PostFields, planned: readonly Question[] = []): number[] {
     const { paneId, persona } = post;
@@ -76,7 +83,11 @@ export class Questions {
     const answered =
       post.answered ??
       this.#repliedTo(post, []).flatMap(({ paneId, ordinal }) => (paneId === post.paneId ? [] : ordinal));
-    for (const ordinal of answered) this.#remove(this.#unanswered.get(ordinal));
+    for (const ordinal of answered) {
+      this.#remove(this.#unanswered.get(ordinal));
+      this.#answeredMs.set(ordinal, post.arrivedMs);
+      if (this.#answeredMs.size > this.#max) this.#answeredMs.delete(this.#answeredMs.keys().next().value ?? 0);
+    }
     const question = questionIn(post);
     if (question) this.#add(question);
   }
@@ -84,7 +95,8 @@ export class Questions {
   #repliedTo({ replyTo = 0, threadId }: PostFields, planned: readonly Question[]): Question[] {
     const named = this.#unanswered.get(replyTo);
     if (named) return this.#isOver(named) ? [] : [named];
-    if (threadId === "" || (planned.length === 0 && !this.#byThread.has(threadId))) return [];
+    if (this.#answeredMs.has(replyTo) || threadId === "") return [];
+    if (planned.length === 0 && !this.#byThread.has(threadId)) return [];
     const stored = [...(this.#byThread.get(threadId) ?? [])].filter((question) => !this.#isOver(question));
     return [...stored, ...planned.filter((question) => question.threadId === threadId)];
   }

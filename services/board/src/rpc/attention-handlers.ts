@@ -75,7 +75,7 @@ async function needsPage(
   const { agents, questions } = session.board;
   const nowMs = Date.now();
   const everyone = agents.list().map((agent) => observed(session, agent));
-  const rest = needsAmong(everyone, questions.open(), nowMs, conf.silent_after_ms).filter(
+  const rest = needsAmong(everyone, questions, nowMs, conf.silent_after_ms).filter(
     (need) => positionOf(need) >= from,
   );
   const quota = new Quota(pageSize(request.pageSize, conf), conf.page_bytes_max);
