@@ -106,8 +106,13 @@ for (const store of DURABLE_STORES) {
 
     for (const _ of range(1, 30)) await board.post({ paneId: "", text: "x".repeat(8000) });
     await board.service.restart();
-    expect(await state()).toEqual([agents.map((agent) => ({ ...agent, unread: 0, questionOrdinals: [] })), claims]);
-    expect((await client.listNeeds()).needs).toMatchObject([{ kind: "blocked", paneId: "w3", text: "stuck" }]);
+    expect(await state()).toEqual([
+      agents.map((agent) => ({ ...agent, unread: 0, questionOrdinals: [] })),
+      claims,
+    ]);
+    expect((await client.listNeeds()).needs).toMatchObject([
+      { kind: "blocked", paneId: "w3", text: "stuck" },
+    ]);
   });
 }
 

@@ -124,3 +124,38 @@ test("past questions_max the oldest are no longer listed, and the list says how 
   expect(await questions()).toEqual(range(3, 10));
   expect((await client.listQuestions().next()).value.forgotten).toBe(2);
 });
+
+test("a question from an earlier format is open unless another pane had replied", async ({ scope }) => {
+  const { client, questions } = await startFleet(scope);
+  const fields = {
+    v: 1,
+    persona: "",
+    ts: "0",
+    text: "",
+    to_pane_id: "",
+    to_persona: "",
+    arrived_ms: Date.now(),
+  };
+  const post = (ordinal, pane_id, kind, thread_id) => ({
+    ...fields,
+    type: "post",
+    ordinal,
+    pane_id,
+    kind,
+    thread_id,
+    root: kind === "question",
+  });
+  const lines = [
+    { type: "session", format: "postroom-board-session/1", head: 4 },
+    post(1, "b", "question", "b/answered"),
+    post(2, "b", "question", "b/open"),
+    post(3, "c", "reply", "b/answered"),
+    post(4, "b", "reply", "b/open"),
+    { type: "end", posts: 4 },
+  ];
+
+  await client.importSession({ chunks: lines.map((line) => `${JSON.stringify(line)}\n`) });
+  await client.importSession({ session: "copy", chunks: client.exportSession() });
+
+  expect([await questions(), await questions({ session: "copy" })]).toEqual([[2], [2]]);
+});

@@ -131,7 +131,10 @@ test.for(DURABLE_STORES)(
     const cases = [
       [[], "line 1: the file is empty"],
       [[first], "line 1: the first line"],
-      [[{ ...heading, format: "postroom-board-session/2" }], "line 1: format"],
+      [
+        [{ ...heading, format: "postroom-board-session/3" }],
+        "it is postroom-board-session/3, but this release",
+      ],
       [[heading, first, second], "line 3: the file is cut short"],
       [[heading, first, '{"type":"post","text":"priv'], "line 3: it is not one whole JSON object"],
       [[heading, first, end], "line 3: it counts 2 posts"],

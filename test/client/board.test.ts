@@ -103,3 +103,22 @@ test.for(["embedded", "none"])(
     expect(seen.filter(({ type }) => type === "caught_up" || type === "gap")).toHaveLength(1);
   },
 );
+
+test("a release that lost its answer succeeds, though another pane has claimed the name since", async ({
+  scope,
+}) => {
+  const { server, board: other } = await startBoard(scope);
+  const proxy = await proxyTo(scope, server);
+  const board = boardClient(scope, { address: proxy.address });
+  const own = { paneId: "w1", name: "task" };
+  await board.claim(own);
+  proxy.holdAnswers();
+  const releasing = board.release(own);
+  await expect.poll(() => all(other.listClaims())).toEqual([]);
+  await other.claim({ paneId: "w2", name: "task" });
+
+  proxy.cut().mend();
+
+  expect(await releasing).toEqual({ released: true });
+  await expect(board.release(own)).rejects.toMatchObject({ reason: "CLAIM_HELD" });
+});

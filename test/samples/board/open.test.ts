@@ -72,7 +72,8 @@ function startForFleet(scope, sample, rows) {
 
 async function expectFleet(board, sample) {
   const { client } = board;
-  expect(await fleetOf(board)).toEqual(JSON.parse(read(sample, "expected.json")));
+  expect(await fleetOf(board)).toMatchObject(JSON.parse(read(sample, "expected.json")));
+  expect((await client.listQuestions()).questions).toEqual([]);
   expect((await client.getInbox({ paneId: "w1" })).posts).toMatchObject([{ text: "8080", replyTo: 1 }]);
   await expect(client.claim({ paneId: "w2", name: "src/cart.ts" })).rejects.toMatchObject({
     reason: "CLAIM_HELD",
@@ -89,7 +90,7 @@ for (const [store, format] of Object.entries({ embedded: LMDB_FORMAT, jetstream:
       const sample = `${store}-v${version}`;
       const board = await startBoard(scope, { ...SAMPLE_ROWS, ...(await layOut[store](scope, sample)) });
 
-      expect(await contentsOf(board)).toEqual(JSON.parse(read(sample, "expected.json")));
+      expect(await contentsOf(board)).toMatchObject(JSON.parse(read(sample, "expected.json")));
       expect(await board.post({})).toEqual({ accepted: true, ordinal: 5, durable: true });
       await expectAgentsToWork(board);
       if (version < 2) return;

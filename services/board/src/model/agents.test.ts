@@ -146,12 +146,14 @@ function reference(history) {
   const [agents, claims, posts] = [new Map(), new Map(), []];
   let questions = [];
   const isSame = (a, b) => a.toLowerCase() === b.toLowerCase();
-  const isNamed = (one, paneId, persona) => (one.toPaneId ? one.toPaneId === paneId : isSame(one.toPersona, persona));
+  const isNamed = (one, paneId, persona) =>
+    one.toPaneId ? one.toPaneId === paneId : isSame(one.toPersona, persona);
   const enter = (agent, state) => {
     agent.state = state;
     const isClosed = ({ kind }) => state === "left" || (kind === "blocked" && state !== "blocked");
     questions = questions.filter((one) => one.paneId !== agent.paneId || !isClosed(one));
-    for (const claim of claims.values()) if (state === "left" && claim.paneId === agent.paneId) claim.expiresMs = 0;
+    for (const claim of claims.values())
+      if (state === "left" && claim.paneId === agent.paneId) claim.expiresMs = 0;
   };
   for (const [atMs, step] of history.entries()) {
     const { type, paneId, name, persona } = step;
@@ -159,20 +161,27 @@ function reference(history) {
       const held = claims.get(name);
       if (held?.expiresMs > atMs && held.paneId !== paneId) continue;
       claims.set(name, { name, paneId, expiresMs: type === "claim" ? atMs + step.ttlMs : 0 });
-      if (type === "claim" && ["done", "left"].includes(agents.get(paneId)?.state)) enter(agents.get(paneId), "working");
+      if (type === "claim" && ["done", "left"].includes(agents.get(paneId)?.state))
+        enter(agents.get(paneId), "working");
       continue;
     }
-    if (!agents.has(paneId)) agents.set(paneId, { paneId, persona: `pane-${paneId}`, state: "idle", readOrdinal: 0 });
+    if (!agents.has(paneId))
+      agents.set(paneId, { paneId, persona: `pane-${paneId}`, state: "idle", readOrdinal: 0 });
     const agent = agents.get(paneId);
     if (type === "post") {
-      const isAddressee = (one) => one.paneId !== paneId && [persona || agent.persona, agent.persona].some((name) => isNamed(one, paneId, name));
-      const isAnswered = (one) => step.threadId !== "" && one.threadId === step.threadId && (step.answers || isAddressee(one));
+      const isAddressee = (one) =>
+        one.paneId !== paneId &&
+        [persona || agent.persona, agent.persona].some((name) => isNamed(one, paneId, name));
+      const isAnswered = (one) =>
+        step.threadId !== "" && one.threadId === step.threadId && (step.answers || isAddressee(one));
       questions = questions.filter((one) => !isAnswered(one));
       posts.push({ ...step, ordinal: posts.length + 1 });
       if (["question", "blocked"].includes(step.kind)) questions.push(posts.at(-1));
     }
     if (persona && persona !== agent.persona) {
-      const bearers = [...agents.values()].filter((other) => type === "status" && isSame(other.persona, persona));
+      const bearers = [...agents.values()].filter(
+        (other) => type === "status" && isSame(other.persona, persona),
+      );
       agent.personaAfter = Math.max(0, ...bearers.map(({ readOrdinal }) => readOrdinal));
       agent.persona = persona;
     }
@@ -183,8 +192,11 @@ function reference(history) {
   const withInbox = ({ personaAfter = 0, ...agent }) => {
     const { paneId, persona, readOrdinal } = agent;
     const isFor = (one, place) => {
-      const earlier = posts.slice(0, place).filter(({ threadId }) => threadId !== "" && threadId === one.threadId);
-      const isRoot = one.threadId === `${one.paneId}/t` && !earlier.some((other) => other.paneId === one.paneId);
+      const earlier = posts
+        .slice(0, place)
+        .filter(({ threadId }) => threadId !== "" && threadId === one.threadId);
+      const isRoot =
+        one.threadId === `${one.paneId}/t` && !earlier.some((other) => other.paneId === one.paneId);
       const follows = one.threadId === `${paneId}/t` || earlier.some((other) => other.paneId === paneId);
       const isAddressed = isNamed(one, paneId, persona) && (one.toPaneId !== "" || place >= personaAfter);
       return one.paneId !== paneId && place >= readOrdinal && (isAddressed || (follows && !isRoot));

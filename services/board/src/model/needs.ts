@@ -50,7 +50,12 @@ export function needsAmong(
   return [...asked, ...stuck].sort((a, b) => a.sinceMs - b.sinceMs || compareText(a.key, b.key));
 }
 
-function needOf(agent: Observed, questions: Questions, nowMs: number, silentAfterMs: number): Need | undefined {
+function needOf(
+  agent: Observed,
+  questions: Questions,
+  nowMs: number,
+  silentAfterMs: number,
+): Need | undefined {
   const { paneId, run } = agent;
   const { state, note, stateSinceMs } = shownStatus(agent);
   const need = (kind: Need["kind"], sinceMs: number): Need => {

@@ -86,7 +86,8 @@ export class Questions {
     for (const ordinal of answered) {
       this.#remove(this.#unanswered.get(ordinal));
       this.#answeredMs.set(ordinal, post.arrivedMs);
-      if (this.#answeredMs.size > this.#max) this.#answeredMs.delete(this.#answeredMs.keys().next().value ?? 0);
+      if (this.#answeredMs.size > this.#max)
+        this.#answeredMs.delete(this.#answeredMs.keys().next().value ?? 0);
     }
     const question = questionIn(post);
     if (question) this.#add(question);
