@@ -1,6 +1,7 @@
 import { expect } from "vitest";
 import { startGuarded } from "../../access/support.js";
-import { Service } from "../../support/service.js";
+import { startNats } from "../../support/nats-server.js";
+import { Service, startService } from "../../support/service.js";
 import { boardClient, startWeb } from "../support.js";
 import { expectAccessible, fleetOf, postTexts, ROWS, shows, test } from "./browser.js";
 
@@ -99,4 +100,19 @@ test("the page asks for a token, and has its rights and never the server's", asy
   await page.goto(`${web.url}?session=other`);
   await shows(page, "You may not see this");
   expect([...urls, web.child.stdout, web.child.stderr].join()).not.toContain(tokens.viewer);
+});
+
+test("the page says how many NATS posts were lost while the board was down", async ({ scope, page }) => {
+  const nats = await startNats(scope, { sync: false });
+  const board = await startService(scope, "board", { nats_url: nats.url, retention_seconds: 1 });
+  const agent = await nats.connect();
+  const { streams } = await agent.jetstreamManager();
+  await board.child.kill();
+  for (const text of ["one", "two"]) agent.publish("default.board.post", JSON.stringify({ text }));
+  await expect.poll(async () => (await streams.info("postroom-board-intake")).state.first_seq).toBe(3);
+
+  await board.start();
+  await page.goto((await startWeb(scope, { board: board.address, rows: ROWS })).url);
+
+  await shows(page, /2 NATS messages were lost unread/);
 });
