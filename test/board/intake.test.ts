@@ -84,12 +84,12 @@ test.for([true, false])(
   "bare and enveloped JSON is taken and the rest is counted, JetStream %s",
   async (jetstream, { scope }) => {
     const nats = await startNats(scope, { jetstream, sync: false });
-    const board = await startBoard(scope, { nats_url: nats.url, text_bytes_max: 32, log_level: "debug" });
+    const board = await startBoard(scope, { nats_url: nats.url, log_level: "debug" });
     const agent = await nats.connect();
 
     publish(agent, "register", { t: "MsgBoardRegister", r: "", p: { pane_id: "w1", persona: "planner" } });
     agent.publish("default.board.post", "private, and no JSON");
-    publish(agent, "post", { text: "private".repeat(5) });
+    publish(agent, "post", { text: ["private"] });
     publish(agent, "post", { text: "private" }, "no$session");
     publish(agent, "post", { t: "MsgBoardPost", r: "", p: { text: "private, enveloped" } });
     publish(agent, "post", { text: "private, bare", mood: "new" });
@@ -187,4 +187,62 @@ test("a message with millions of escapes is dropped, and holds up no other", asy
 
   await expect.poll(async () => textsOf(await board.posts())).toEqual(["next"]);
   expect(await board.stats()).toMatchObject({ undecodable: 1 });
+});
+
+test.for(DURABLE_STORES)(
+  "a text that is too long is kept up to the last whole character that fits, and marked, on the %s record",
+  async (store, { scope }) => {
+    const nats = await startNats(scope, { sync: false });
+    const board = await startBoard(scope, { store, nats_url: nats.url });
+    const agent = await nats.connect();
+    const texts = ["x".repeat(70_000), `x${"😀".repeat(20_000)}`, "x".repeat(65_536)];
+
+    for (const text of texts) publish(agent, "post", { pane_id: "w1", text, cut_bytes: 1 });
+    await expect.poll(() => board.posts()).toHaveLength(3);
+    await board.service.restart();
+
+    expect((await board.posts()).map(({ text, cutBytes }) => [text, cutBytes])).toEqual([
+      ["x".repeat(65_536), 4464],
+      [`x${"😀".repeat(16_383)}`, 4 * (20_000 - 16_383)],
+      [texts[2], 0],
+    ]);
+    const { threads } = (await agent.request("default.board.query", "", { timeout: 10_000 })).json();
+    expect(threads.map(({ root }) => root.cut_bytes)).toEqual([4464, 14_468, undefined]);
+  },
+);
+
+test("names that are too long are cut, and still match and differ as they did", async ({ scope }) => {
+  const nats = await startNats(scope, { sync: false });
+  const board = await startBoard(scope, { nats_url: nats.url, field_bytes_max: 32 });
+  const agent = await nats.connect();
+  const [ann, bob] = ["ann", "bob"].map((end) => "é".repeat(40) + end);
+
+  publish(agent, "register", { pane_id: ann, persona: ann });
+  publish(agent, "post", { pane_id: ann, persona: ann, kind: ann, thread_id: ann, text: "one" });
+  publish(agent, "post", { pane_id: bob, to_pane_id: ann, to_persona: ann, thread_id: ann, text: "two" });
+
+  await expect.poll(() => board.posts()).toHaveLength(2);
+  const [[one, two], [cut]] = [await board.posts(), await board.panes()];
+  expect(cut).toMatch(/^é{11}~[0-9a-f]{8}$/);
+  expect(one).toMatchObject({ paneId: cut, persona: cut, kind: cut, threadId: cut });
+  expect(two).toMatchObject({ toPaneId: cut, toPersona: cut, threadId: cut });
+  expect(two.paneId).not.toBe(cut);
+});
+
+test("a NATS post can answer the question that it names", async ({ scope }) => {
+  const nats = await startNats(scope, { sync: false });
+  const board = await startBoard(scope, { nats_url: nats.url });
+  const agent = await nats.connect();
+  const thread = { thread_id: "w1/t" };
+
+  for (const text of ["May I?", "And this?"])
+    publish(agent, "post", { ...thread, pane_id: "w1", kind: "question", to_pane_id: "human", text });
+  publish(agent, "post", { ...thread, pane_id: "w2", text: "I wonder too", reply_to: 1 });
+  publish(agent, "post", { ...thread, pane_id: "w2", text: "Yes", reply_to: 2, answers: true });
+
+  await expect.poll(() => board.posts()).toHaveLength(4);
+  expect((await board.posts()).slice(2)).toMatchObject([
+    { replyTo: 1, answered: [] },
+    { replyTo: 2, answered: [2] },
+  ]);
 });

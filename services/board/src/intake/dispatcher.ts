@@ -7,6 +7,7 @@ import { isSessionName, postCommand, registerCommand, sessionName } from "../ses
 import type { Context } from "../session/context.js";
 import { Pace } from "../session/pace.js";
 import type { Sessions } from "../session/sessions.js";
+import { cutToLimits } from "./cut.js";
 import { DropLog } from "./drop-log.js";
 import { readPayload } from "./payload.js";
 import { sessionOfSubject } from "./subjects.js";
@@ -94,7 +95,7 @@ export class Dispatcher {
   #commandOf({ subject, data, mark }: Published): Command {
     const { conf } = this.#context;
     return subject.endsWith(".post")
-      ? postCommand(conf, readPayload("post", data), mark)
-      : registerCommand(conf, readPayload("register", data), mark);
+      ? postCommand(conf, cutToLimits(conf, readPayload("post", data)), mark)
+      : registerCommand(conf, cutToLimits(conf, readPayload("register", data)), mark);
   }
 }

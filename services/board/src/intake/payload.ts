@@ -26,6 +26,8 @@ export function readPayload(verb: Verb, data: Uint8Array): PostInput {
     ts: timeOf("ts", stringOf(body, "ts").trim()),
     toPaneId: stringOf(body, "to_pane_id"),
     toPersona: stringOf(body, "to_persona"),
+    replyTo: ordinalOf(body.reply_to),
+    answers: body.answers === true || body.answers === "true" || body.answers === "1",
   };
 }
 
@@ -66,6 +68,12 @@ function stringOf(body: Json, field: string): string {
   const value = body[field] ?? "";
   if (typeof value === "object") throw invalidField(field, "must not be an object or a list");
   return String(value).toWellFormed();
+}
+
+/** A fleet may have a reply_to of its own, such as a subject or a pane. That is ignored, and the post is kept. */
+function ordinalOf(value: unknown): bigint | undefined {
+  const [, digits] = (typeof value === "string" && /^#?([1-9]\d{0,14})$/.exec(value.trim())) || [];
+  return digits ? BigInt(digits) : undefined;
 }
 
 function versionOf(text: string): number | undefined {

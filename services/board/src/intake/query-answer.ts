@@ -95,9 +95,15 @@ async function threadJson(session: Session, thread: ListedThread, outlines: Outl
   return `{"key":${JSON.stringify(thread.key)},"root":${root ? postJson(root) : null},"replies":[${replies}],"provisional":${!root}}`;
 }
 
-function postJson({ v, paneId, persona, kind, text, threadId, ts, toPaneId, toPersona }: Post): string {
+function postJson(post: Post): string {
+  const { v, paneId, persona, kind, text, threadId, ts, toPaneId, toPersona } = post;
+  const ifSet = {
+    reply_to: post.replyTo,
+    answers: post.answers || undefined,
+    cut_bytes: post.cutBytes || undefined,
+  };
   const recipient = { to_pane_id: toPaneId, to_persona: toPersona };
-  return withTs({ v, pane_id: paneId, persona, kind, text, thread_id: threadId, ...recipient }, ts);
+  return withTs({ v, pane_id: paneId, persona, kind, text, thread_id: threadId, ...recipient, ...ifSet }, ts);
 }
 
 function withTs(fields: object, ts: bigint): string {

@@ -5,6 +5,7 @@ import { route } from "../state/route.js";
 import { sentence } from "../text/format.js";
 import { Banner } from "../ui/notice.js";
 import { Agents } from "./agents.js";
+import { lostUnread } from "./feed-ends.js";
 import { FeedPane } from "./feed-pane.js";
 import { NeedsYou } from "./needs-you.js";
 import { LonePostPane, ThreadPane } from "./thread-pane.js";
@@ -53,6 +54,8 @@ function Warnings({ board }: { board: Board }): VNode {
   const gaps = board.gaps.value.map(({ fromOrdinal: from, toOrdinal: to }) =>
     from === to ? `#${from}` : `#${from} to #${to}`,
   );
+  // A board with posts says this at the end of its feed.
+  const lost = board.isEmpty.value ? (board.fleet.value?.stats.intakeLost ?? 0) : 0;
   return (
     <div aria-live="polite">
       {problem ? (
@@ -68,6 +71,7 @@ function Warnings({ board }: { board: Board }): VNode {
           </Banner>
         )
       )}
+      {lost > 0 && <Banner title="Some posts never arrived.">{lostUnread(lost)}</Banner>}
       {gaps.length > 0 && (
         <Banner title="Some posts were dropped.">The record no longer had {gaps.join(", ")}.</Banner>
       )}

@@ -35,6 +35,10 @@ export function Older({ feed, label }: { feed: Feed; label: string }): VNode | n
   );
 }
 
+export function lostUnread(count: number): string {
+  return `${counted(count, "NATS message was", "NATS messages were")} lost unread, over all sessions.`;
+}
+
 /** Says what the feed is not showing, and what the board could not keep. */
 export function Accounting({ board, feed }: { board: Board; feed: Feed }): VNode | null {
   const stats = board.fleet.value?.stats;
@@ -49,8 +53,7 @@ export function Accounting({ board, feed }: { board: Board; feed: Feed }): VNode
     lost > 0 && `${counted(lost, "earlier post has", "earlier posts have")} expired or been deleted.`,
     undecodable > 0 &&
       `${counted(undecodable, "NATS message was", "NATS messages were")} unreadable, and dropped.`,
-    intakeLost > 0 &&
-      `${counted(intakeLost, "NATS message was", "NATS messages were")} lost unread, over all sessions.`,
+    intakeLost > 0 && lostUnread(intakeLost),
     restoreSkipped > 0 && `${counted(restoreSkipped, "stored entry", "stored entries")} could not be read.`,
     unknownVersion > 0 && `${counted(unknownVersion, "post has", "posts have")} an unknown version.`,
   ];
