@@ -94,7 +94,7 @@ export class Questions {
   }
 
   #repliedTo({ replyTo = 0, threadId }: PostFields, planned: readonly Question[]): Question[] {
-    const named = this.#unanswered.get(replyTo);
+    const named = this.#unanswered.get(replyTo) ?? planned.find(({ ordinal }) => ordinal === replyTo);
     if (named) return this.#isOver(named) ? [] : [named];
     if (this.#answeredMs.has(replyTo) || threadId === "") return [];
     if (planned.length === 0 && !this.#byThread.has(threadId)) return [];
