@@ -8,30 +8,49 @@ export interface HookEntry {
   /** The words after `board hook`, such as `--wake`. */
   readonly flags?: readonly string[];
   /** Written beside the command, in the program's own terms. `timeout` is in seconds. */
-  readonly fields: { readonly timeout: number; readonly async?: true; readonly asyncRewake?: true };
+  readonly fields: { readonly timeout: number } & Readonly<Record<string, number | string | true>>;
 }
 
-/** Codex allows a SessionEnd hook no more than this. */
-const QUICK = { timeout: 3 };
-const WEEK_SECONDS = 604_800;
+/** The hook ends itself sooner. This also covers its start on a busy machine. */
+const PATIENT = { timeout: 30 };
+/** Codex allows its SessionEnd and Interrupt hooks no more. */
+const BRIEF = { timeout: 3 };
+/** 23 days, which is about the longest that a timer in JavaScript can run. */
+const WAITER_SECONDS = 2_000_000;
 
-const SHARED: readonly HookEntry[] = [
-  { event: "SessionStart", fields: QUICK },
-  { event: "UserPromptSubmit", fields: QUICK },
-  { event: "PermissionRequest", fields: QUICK },
-  { event: "PostToolUse", fields: QUICK },
-  { event: "Stop", fields: QUICK },
-  { event: "SessionEnd", fields: QUICK },
+const CLAUDE_WAITER = {
+  timeout: WAITER_SECONDS,
+  asyncRewake: true,
+  rewakeSummary: "New posts on Postroom",
+  rewakeMessage: "From the board:",
+} as const;
+
+const hooks = (fields: HookEntry["fields"], ...events: string[]): HookEntry[] =>
+  events.map((event) => ({ event, fields }));
+const waiters = (fields: HookEntry["fields"], ...events: string[]): HookEntry[] =>
+  events.map((event) => ({ event, flags: ["--wake"], fields }));
+
+const SHARED = [
+  ...hooks(PATIENT, "SessionStart", "UserPromptSubmit", "PermissionRequest", "PostToolUse", "Stop"),
+  ...hooks(PATIENT, "SubagentStart", "SubagentStop"),
+  ...hooks(BRIEF, "SessionEnd"),
 ];
 
-/** What `board setup` gives each program, and what `board doctor` expects to find. */
+/**
+ * What `board setup` gives each program, and what `board doctor` expects to find. A waiter starts with each turn
+ * as well as after it, since a turn that fails or is interrupted has no Stop.
+ */
 export const HOOK_ENTRIES: Readonly<Record<Program, readonly HookEntry[]>> = {
   claude: [
     ...SHARED,
-    { event: "PostToolUseFailure", fields: QUICK },
-    { event: "StopFailure", fields: QUICK },
-    { event: "Notification", fields: QUICK },
-    { event: "Stop", flags: ["--wake"], fields: { timeout: WEEK_SECONDS, asyncRewake: true } },
+    ...hooks(PATIENT, "PostToolUseFailure", "StopFailure", "Notification"),
+    { event: "PreToolUse", matcher: "mcp__postroom__.*", fields: PATIENT },
+    ...waiters(CLAUDE_WAITER, "SessionStart", "UserPromptSubmit", "Stop"),
   ],
-  codex: SHARED,
+  codex: [
+    ...SHARED,
+    ...hooks(BRIEF, "Interrupt"),
+    { event: "PreToolUse", matcher: "request_user_input", fields: PATIENT },
+    ...waiters({ timeout: WAITER_SECONDS, async: true }, "UserPromptSubmit", "Stop"),
+  ],
 };

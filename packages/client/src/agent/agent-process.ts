@@ -15,8 +15,8 @@ interface ProcessEntry {
   readonly parentPid: number;
   /** "<pid>@<start time>", since a pid alone is given out again. */
   readonly id: string;
-  /** Its executable. For a script, that is the interpreter. */
-  readonly command: string;
+  /** For a script, it is the interpreter. */
+  readonly executable: string;
 }
 
 /** The ids of the agent program's process and of those above it, nearest first. `pid` is the program's, if it said. */
@@ -46,6 +46,11 @@ export function isAlive(id: string): boolean {
   }
 }
 
+/** Empty if it is not known. */
+export function executableOf(id: string): string {
+  return entryOf(pidOf(id) ?? 0)?.executable ?? "";
+}
+
 export function pidOf(id: string): number | undefined {
   return Number(/^(\d+)@/.exec(id)?.[1]) || undefined;
 }
@@ -57,12 +62,12 @@ export function hostName(): string {
 }
 
 /** The program makes the pipes that it talks to us through. Whatever hands one on, or is a shell, stands between. */
-function isWrapper({ pid, command }: ProcessEntry): boolean {
+function isWrapper({ pid, executable }: ProcessEntry): boolean {
   const handsOn = (stream: string): boolean => {
     const own = linkOf("self", stream);
     return /^(pipe|socket):/.test(own) && linkOf(pid, stream) === own;
   };
-  return SHELL.test(command) || handsOn("fd/0") || handsOn("fd/1");
+  return SHELL.test(basename(executable)) || handsOn("fd/0") || handsOn("fd/1");
 }
 
 function linkOf(pid: number | "self", name: string): string {
@@ -76,9 +81,9 @@ function linkOf(pid: number | "self", name: string): string {
 /** Undefined for a process that has ended, even if nobody has collected it yet. */
 function entryOf(pid: number): ProcessEntry | undefined {
   try {
-    const [state, parentPid, started, command] = IS_LINUX ? fromProc(pid) : fromPs(pid);
+    const [state, parentPid, started, executable = ""] = IS_LINUX ? fromProc(pid) : fromPs(pid);
     if (!state || /^[ZX]/.test(state)) return undefined;
-    return { pid, parentPid: Number(parentPid), id: `${pid}@${started}`, command: basename(command ?? "") };
+    return { pid, parentPid: Number(parentPid), id: `${pid}@${started}`, executable };
   } catch {
     return undefined;
   }

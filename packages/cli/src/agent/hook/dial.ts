@@ -5,9 +5,9 @@ import type { ClientOptions } from "@postroom/client";
 import { type HttpProxy, proxyFor } from "@postroom/client/transport/proxy";
 
 /** Connects to `host:port` as the typed client would: with its TLS options, and through the same proxy. */
-export async function dial(address: string, tls: ClientOptions["tls"]): Promise<ClientHttp2Session> {
+export async function dial(address: string, tls: ClientOptions["tls"], signal?: AbortSignal): Promise<ClientHttp2Session> {
   const proxy = proxyFor(address, process.env);
-  const plain = proxy ? await tunnel(proxy, address) : await socketTo(address);
+  const plain = proxy ? await tunnel(proxy, address, signal) : await socketTo(address, signal);
   const socket = tls ? await secured(plain, partsOf(address).host, tls === true ? {} : tls) : plain;
   const connection = connectHttp2(`${tls ? "https" : "http"}://${address}`, {
     createConnection: () => socket,
@@ -22,10 +22,10 @@ function partsOf(address: string): { host: string; port: number } {
   return { host, port: Number(port) };
 }
 
-async function socketTo(address: string): Promise<Socket> {
+async function socketTo(address: string, signal?: AbortSignal): Promise<Socket> {
   const { host, port } = partsOf(address);
   if (!isIP(host) && host !== "localhost") await requireNameServer(host);
-  const socket = connect({ host, port, noDelay: true });
+  const socket = connect({ host, port, noDelay: true, signal });
   await once(socket, "connect");
   return socket;
 }
@@ -39,8 +39,8 @@ async function requireNameServer(host: string): Promise<void> {
   await resolve4(host).catch(() => {});
 }
 
-async function tunnel(proxy: HttpProxy, address: string): Promise<Socket> {
-  const [{ request }, toProxy] = await Promise.all([import("node:http"), socketTo(proxy.address)]);
+async function tunnel(proxy: HttpProxy, address: string, signal?: AbortSignal): Promise<Socket> {
+  const [{ request }, toProxy] = await Promise.all([import("node:http"), socketTo(proxy.address, signal)]);
   const login = proxy.login && {
     "proxy-authorization": `Basic ${Buffer.from(proxy.login).toString("base64")}`,
   };

@@ -1,17 +1,19 @@
 import { readVarint, writeVarint } from "@postroom/contracts/varint";
 
-/** A request's strings and whole numbers, by field number. */
-export type Values = Readonly<Record<number, string | number>>;
+/** A request's fields, by number. The numbers among them are whole. */
+export type Values = Readonly<Record<number, string | number | boolean | readonly string[] | undefined>>;
 
 const [VARINT, FIXED_64, BYTES, FIXED_32] = [0, 1, 2, 5];
 const VARINT_BYTES_MAX = 10;
 
 export function encode(values: Values): Buffer {
-  const parts = Object.entries(values).flatMap(([field, value]) => {
-    if (typeof value === "number") return [varint(Number(field) * 8 + VARINT), varint(value)];
-    const bytes = Buffer.from(value);
-    return [varint(Number(field) * 8 + BYTES), varint(bytes.length), bytes];
-  });
+  const parts = Object.entries(values).flatMap(([field, given]) =>
+    [given ?? []].flat().flatMap((value) => {
+      if (typeof value !== "string") return [varint(Number(field) * 8 + VARINT), varint(Number(value))];
+      const bytes = Buffer.from(value);
+      return [varint(Number(field) * 8 + BYTES), varint(bytes.length), bytes];
+    }),
+  );
   return Buffer.concat(parts);
 }
 
@@ -46,6 +48,18 @@ export class Fields {
 
   text(field: number): string {
     return this.#bytes[field]?.at(-1)?.toString() ?? "";
+  }
+
+  texts(field: number): string[] {
+    return this.#bytes[field]?.map(String) ?? [];
+  }
+
+  /** A repeated number, which is sent packed. */
+  numbers(field: number): number[] {
+    const packed = Buffer.concat(this.#bytes[field] ?? []);
+    const numbers: number[] = [];
+    for (const cursor = { pos: 0 }; cursor.pos < packed.length; ) numbers.push(readVarint(packed, cursor));
+    return numbers;
   }
 
   messages(field: number): Fields[] {

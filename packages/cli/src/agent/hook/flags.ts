@@ -6,8 +6,9 @@ export interface HookFlags extends RemoteFlags, GivenIdentity {
   readonly session: string;
 }
 
-/** Counted from the start of the process. The rest of a second is for a shell to start it, and for it to end. */
-export const HOOK_SECONDS = 0.8;
+/** How long a hook waits for the board on a machine that is not busy, and on any. */
+export const HOOK_SECONDS = 1;
+export const HOOK_SECONDS_MAX = 10;
 
 export const VARIABLES = {
   address: "POSTROOM_BOARD_ADDRESS",
@@ -24,7 +25,7 @@ export const VARIABLES = {
  * The flags and variables of `board hook`, or undefined if `args` are another command or ask for help.
  * Unknown flags are passed over, because a hook must not fail.
  */
-export function hookFlagsOf(args: string[]): HookFlags | undefined {
+export function hookFlagsOf(args: string[]): (HookFlags & { readonly wake: boolean }) | undefined {
   const names = [...Object.keys(VARIABLES), "timeout"];
   const options = Object.fromEntries(names.map((name) => [name, { type: "string" } as const]));
   const { values, positionals } = parseArgs({ args, options, strict: false });
@@ -44,6 +45,14 @@ export function hookFlagsOf(args: string[]): HookFlags | undefined {
     tlsCa: given("tls-ca"),
     tlsCert: given("tls-cert"),
     tlsKey: given("tls-key"),
-    timeout: timeout > 0 ? timeout : HOOK_SECONDS,
+    timeout: timeout > 0 ? timeout : patienceSeconds(),
+    wake: values.wake === true,
   };
+}
+
+/** If this process had to wait for a core while it started, so will the board. */
+function patienceSeconds(): number {
+  const { user, system } = process.cpuUsage();
+  const slowdown = (process.uptime() * 1e6) / (user + system);
+  return Math.min(Math.round(HOOK_SECONDS * Math.max(slowdown, 1)), HOOK_SECONDS_MAX);
 }

@@ -1,24 +1,39 @@
 import type { ClientHttp2Session } from "node:http2";
 import { setTimeout as delay } from "node:timers/promises";
-import type { Agent, BoardPost, ClientOptions } from "@postroom/client";
-import type { Status } from "@postroom/client/agent/questions";
+import type { Agent, ClientOptions } from "@postroom/client";
+import type { Briefed } from "@postroom/client/agent/briefing";
+import type { Whereabouts } from "@postroom/client/agent/identity";
 import type { QuotedPost } from "@postroom/client/agent/quoting";
 import { messageOf } from "@postroom/shared/text";
 import { dial } from "./dial.js";
 import { encode, Fields, type Values } from "./fields.js";
 
-export type HookAgent = Pick<Agent, "paneId" | "persona" | "state" | "note">;
-export type HookPost = QuotedPost & Pick<BoardPost, "threadKey">;
+export type HookAgent = Briefed["agent"] & Pick<Agent, "state" | "host" | "process">;
+
+/** Who makes a report. These and those of `Happening` are fields of a ReportRequest. */
+export interface Reporter extends Whereabouts {
+  readonly conversation: string;
+}
+
+export interface Happening {
+  readonly event: string;
+  readonly subagent?: string;
+  readonly noSubagents?: boolean;
+  readonly note?: string;
+  readonly holdMs?: number;
+}
+
+export interface Reported extends Pick<Briefed, "claims"> {
+  readonly agent: HookAgent | undefined;
+  readonly posts: readonly QuotedPost[];
+  readonly arrived: boolean;
+}
 
 /** How long one replica has to answer before the next is asked too. */
 const HEAD_START_MS = 100;
 const PAGE_SIZE = 1000;
+const POSTS_MAX = 20;
 const PREFIX_BYTES = 5;
-const NOT_FOUND = "5";
-
-class FailedCall extends Error {
-  code: unknown;
-}
 
 /**
  * The few calls that a hook makes. Loading the typed client, or even the generated messages alone, takes
@@ -35,68 +50,70 @@ export class LeanBoard {
     this.#session = session;
   }
 
-  /** Gives the first replica that lists the session's agents, and that list. */
-  static async open(
-    options: ClientOptions,
-    session: string,
-  ): Promise<{ board: LeanBoard; agents: HookAgent[] }> {
+  /** Of several replicas, gives the first that answers. `signal` closes the connection, and fails its calls. */
+  static async open(options: ClientOptions, session: string, signal?: AbortSignal): Promise<LeanBoard> {
     const addresses = String(options.address)
       .split(/[\s,]+/)
       .filter(Boolean);
-    const chosen = new AbortController();
+    let isChosen = false;
     const attempts = addresses.map(async (address, place) => {
-      const share = Math.min(HEAD_START_MS, (3 * HEAD_START_MS) / addresses.length);
-      if (place > 0) await delay(place * share, undefined, { signal: chosen.signal });
-      const board = new LeanBoard(await dial(address, options.tls), options.token, session);
-      return { board, agents: (await board.#list("ListAgents")).map(agentOf) };
+      if (place > 0) await delay(place * Math.min(HEAD_START_MS, (3 * HEAD_START_MS) / addresses.length));
+      if (isChosen) throw new Error("another has answered");
+      const board = new LeanBoard(await dial(address, options.tls, signal), options.token, session);
+      if (addresses.length > 1) await board.#call("ListAgents", { 2: 1 });
+      isChosen = true;
+      return board;
     });
-    try {
-      return await Promise.any(attempts);
-    } catch (error) {
-      const problems = (error as AggregateError).errors.map(
-        (cause, i) => `${addresses[i]}: ${messageOf(cause)}`,
-      );
+    return Promise.any(attempts).catch(({ errors }: AggregateError) => {
+      const problems = errors.map((cause, place) => `${addresses[place]}: ${messageOf(cause)}`);
       throw new Error(problems.join("; ") || "the address is empty");
-    } finally {
-      chosen.abort();
-    }
+    });
   }
 
-  async setStatus(paneId: string, persona: string, { state, note }: Status): Promise<void> {
-    await this.#call("SetStatus", { 2: paneId, 3: state, 4: note, 5: persona });
-  }
-
-  async getInbox(paneId: string, limit: number): Promise<{ posts: HookPost[]; unread: number }> {
-    const inbox = await this.#call("GetInbox", { 2: paneId, 3: limit });
-    return { posts: inbox.messages(1).map(postOf), unread: inbox.number(3) };
+  async report(by: Reporter, what: Happening): Promise<Reported> {
+    const response = await this.#call("Report", {
+      2: what.event,
+      3: by.paneId,
+      4: by.persona,
+      5: by.conversation,
+      9: by.program,
+      10: by.host,
+      11: by.process,
+      12: by.folder,
+      13: by.project,
+      14: what.subagent,
+      15: what.noSubagents,
+      16: what.note,
+      17: what.holdMs,
+      18: POSTS_MAX,
+      19: by.ancestors,
+    });
+    return {
+      agent: response.messages(1).map(agentOf)[0],
+      posts: response.messages(2).map(postOf),
+      claims: response.messages(3).map((claim) => ({ name: claim.text(1) })),
+      arrived: response.number(4) > 0,
+    };
   }
 
   async markRead(paneId: string, ordinal: number): Promise<void> {
     await this.#call("MarkRead", { 2: paneId, 3: ordinal });
   }
 
-  async getThreadRoot(key: string): Promise<HookPost | undefined> {
-    const response = await this.#call("GetThread", { 2: key, 3: 1 }).catch((error) => {
-      if (error instanceof FailedCall && error.code === NOT_FOUND) return undefined;
-      throw error;
-    });
-    return response?.messages(1)[0]?.messages(4).map(postOf)[0];
+  async awaitWake(paneId: string, waiter: number, waitMs: number): Promise<{ wake: boolean; over: boolean }> {
+    const response = await this.#call("AwaitWake", { 2: paneId, 3: waiter, 4: waitMs });
+    return { wake: response.number(1) > 0, over: response.number(2) > 0 };
   }
 
-  async releaseAll(paneId: string): Promise<void> {
-    const own = (await this.#list("ListClaims")).filter((claim) => claim.text(2) === paneId);
-    await Promise.all(own.map((claim) => this.#call("Release", { 2: paneId, 3: claim.text(1) })));
-  }
-
-  async #list(method: "ListAgents" | "ListClaims"): Promise<Fields[]> {
-    const items: Fields[] = [];
+  async listAgents(): Promise<HookAgent[]> {
+    const agents: HookAgent[] = [];
     let pageToken = "";
     do {
-      const page = await this.#call(method, { 2: PAGE_SIZE, 3: pageToken });
-      items.push(...page.messages(1));
+      const page = await this.#call("ListAgents", { 2: PAGE_SIZE, 3: pageToken });
+      agents.push(...page.messages(1).map(agentOf));
       pageToken = page.text(2);
     } while (pageToken);
-    return items;
+    return agents;
   }
 
   /** The session is field 1 of every request. */
@@ -122,7 +139,7 @@ export class LeanBoard {
         .on("close", () => {
           const { "grpc-status": code, "grpc-message": problem = "no answer" } = headers;
           if (code === "0") resolve(new Fields(Buffer.concat(chunks).subarray(PREFIX_BYTES)));
-          else reject(Object.assign(new FailedCall(decodeURIComponent(String(problem))), { code }));
+          else reject(new Error(decodeURIComponent(String(problem))));
         })
         .end(Buffer.concat([prefix, message]));
     });
@@ -130,10 +147,19 @@ export class LeanBoard {
 }
 
 function agentOf(agent: Fields): HookAgent {
-  return { paneId: agent.text(1), persona: agent.text(2), state: agent.text(3), note: agent.text(4) };
+  return {
+    paneId: agent.text(1),
+    persona: agent.text(2),
+    state: agent.text(3),
+    note: agent.text(4),
+    unread: agent.number(7),
+    questionOrdinals: agent.numbers(10),
+    host: agent.text(15),
+    process: agent.text(16),
+  };
 }
 
-function postOf(post: Fields): HookPost {
+function postOf(post: Fields): QuotedPost {
   return {
     paneId: post.text(2),
     persona: post.text(3),
@@ -143,7 +169,10 @@ function postOf(post: Fields): HookPost {
     toPersona: post.text(9),
     ordinal: post.number(10),
     arrivedMs: post.number(11),
-    threadKey: post.text(12),
     replyTo: post.number(14),
+    toPaneIds: post.texts(15),
+    person: post.number(17) > 0,
+    answered: post.numbers(18),
+    cutBytes: post.number(19),
   };
 }

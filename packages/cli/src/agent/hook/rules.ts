@@ -1,79 +1,97 @@
-// What each event of an agent program means for the board. Nothing here does I/O.
+// What each event of an agent program is in the words of Report, and how its model is spoken to.
 
-import type { Status } from "@postroom/client/agent/questions";
 import { summaryOf } from "@postroom/client/agent/quoting";
-import type { HookEvent } from "./event.js";
+import { claudeVariable, type HookEvent, objectOf, textOf } from "./event.js";
+import type { Happening } from "./lean-board.js";
 
-/** What the hook is about to put into the agent's context. */
-interface Delivery {
-  readonly hasPosts: boolean;
-  /** One of them answers the question that the agent is blocked on. */
-  readonly isAnswered: boolean;
-}
+/** All that a wake-up says. The hook of the turn that it starts hands over the posts. */
+export const NUDGE = "Postroom has new posts for you. If they are not shown here, call its inbox tool.";
 
-/** Starts the note of a block that the hook set, and so may lift. */
-const PERMISSION_NOTE = "needs permission in its terminal";
-const DETAIL_CHARS_MAX = 120;
-const WORKING: Status = { state: "working", note: "" };
-const WITH_CONTEXT = ["SessionStart", "UserPromptSubmit", "PostToolUse", "PostToolUseFailure"];
+/** Claude Code starts a turn so when a hook wakes it, or a background task ends. */
+const NOTIFICATION = "<task-notification>";
+const BOARD_TOOL = /^mcp__.*postroom__|__set_status$/;
+/** These open a dialog, and Codex tells of its own in no other way. */
+const DIALOG_TOOLS = ["AskUserQuestion", "request_user_input"];
+/** The arguments that say what a tool is about to do, the most telling first. */
+const TELLING_ARGUMENTS = ["command", "file_path", "notebook_path", "path", "url", "query", "pattern", "plan"];
+const DETAIL_CHARS_MAX = 200;
+const WITH_CONTEXT = ["UserPromptSubmit", "PostToolUse", "PostToolUseFailure"];
 
-/** Whether the agent's model reads what the hook prints. A subagent's events reach only the subagent. */
-export function reachesModel({ name, isOfSubagent, stopHookActive }: HookEvent): boolean {
-  return !isOfSubagent && (WITH_CONTEXT.includes(name) || (name === "Stop" && !stopHookActive));
-}
-
-/** At a Stop, the only way to be read is to keep the agent going. */
-export function outputFor({ name }: HookEvent, context: string): object {
-  if (name === "Stop") return { decision: "block", reason: context };
-  return { hookSpecificOutput: { hookEventName: name, additionalContext: context } };
-}
-
-/**
- * The agent's status after an event, or undefined if it stays. What the agent said of itself, that it is
- * blocked or done, outlasts its tool calls and the end of its turn.
- */
-export function statusAfter(
-  event: HookEvent,
-  known: Status | undefined,
-  delivery?: Delivery,
-): Status | undefined {
-  // Commands such as "claude mcp list" end a session that never started, and are no agent.
-  if (event.name === "SessionEnd") return known && { state: "left", note: "" };
-  if (delivery?.isAnswered) return WORKING;
-  const needsPermission = known?.state === "blocked" && known.note.startsWith(PERMISSION_NOTE);
-  const isStuck = known?.state === "blocked" && !needsPermission;
-  const note = known?.state === "working" || known?.state === "idle" ? known.note : "";
-  const unlessSaid = (state: string): Status | undefined =>
-    isStuck || known?.state === "done" ? undefined : { state, note };
-
-  switch (event.name === "Notification" ? event.notificationType : event.name) {
+/** Undefined for an event that means nothing to the board. */
+export function happeningOf(event: HookEvent): Happening | undefined {
+  const { name, subagent, toolName, cause } = event;
+  const use = { event: BOARD_TOOL.test(toolName) ? "call" : "tool", subagent };
+  switch (name === "Notification" ? event.notificationType : name) {
     case "SessionStart":
-      // A compaction starts a session too, in the middle of a turn.
-      return isStuck || (known && event.source === "compact") ? undefined : { state: "idle", note };
+      if (subagent) return use;
+      // A compaction may come in the middle of a turn.
+      return { event: cause === "compact" ? "look" : cause === "clear" ? "switch" : "start" };
     case "UserPromptSubmit":
-      return known?.state === "working" ? undefined : WORKING;
+      if (subagent) return use;
+      return { event: event.prompt.startsWith(NOTIFICATION) || event.prompt === NUDGE ? "woken" : "prompt" };
     case "PreToolUse":
+      if (DIALOG_TOOLS.includes(toolName)) return { event: "permission", subagent, note: wishOf(event) };
+      return BOARD_TOOL.test(toolName) ? undefined : use;
     case "PostToolUse":
     case "PostToolUseFailure":
-      // A subagent may run on while its agent is idle, and set_status has just said what the state is.
-      if (known && !needsPermission && (event.isOfSubagent || event.toolName?.endsWith("__set_status"))) {
-        return undefined;
-      }
-      return unlessSaid("working");
+      return use;
+    case "SubagentStart":
+      return subagent ? use : undefined;
+    case "SubagentStop":
+      return subagent ? { event: "stop", subagent } : undefined;
     case "PermissionRequest":
-      return isStuck ? undefined : permissionFor(event.toolName);
+      return { event: "permission", subagent, note: wishOf(event) };
     case "permission_prompt":
-      return known?.state === "blocked" ? undefined : permissionFor(event.message);
+      return { event: "waiting", subagent, note: noteOf("needs permission", event.message) };
+    case "elicitation_dialog":
+    case "elicitation_url_dialog":
+      return { event: "waiting", subagent, note: noteOf("asks", event.message) };
     case "Stop":
     case "StopFailure":
+    case "Interrupt":
     case "idle_prompt":
-      return unlessSaid(delivery?.hasPosts ? "working" : "idle");
+      return { event: "stop", subagent, noSubagents: event.runningSubagents?.length === 0 };
+    case "SessionEnd":
+      if (subagent) return { event: "stop", subagent };
+      if (cause === "clear" || cause === "resume") return { event: "yield" };
+      // Codex says the same after a quit, a clear and a crash, so its pane is kept for whoever comes next.
+      return { event: event.program === "codex" ? "disconnect" : "end" };
     default:
       return undefined;
   }
 }
 
-function permissionFor(detail: string | undefined): Status {
-  const note = detail ? `${PERMISSION_NOTE}: ${summaryOf(detail, DETAIL_CHARS_MAX)}` : PERMISSION_NOTE;
-  return { state: "blocked", note };
+/** Whether a model is about to read what the hook prints. A subagent's events reach only the subagent. */
+export function takesPosts(event: HookEvent): boolean {
+  const { name, subagent, stopHookActive } = event;
+  if (subagent) return false;
+  // No turn follows a start in Claude Code's terminal. The posts stay unread, and so wake it.
+  if (name === "SessionStart") return claudeVariable(event, "CLAUDE_CODE_SESSION_ATTENDED") !== "1";
+  return WITH_CONTEXT.includes(name) || (name === "Stop" && !stopHookActive);
+}
+
+/** At a Stop this keeps the agent going. Claude Code would obey a "block" too, but shows it as an error. */
+export function outputFor({ name, program }: HookEvent, context: string): object {
+  if (name === "Stop" && program !== "claude") return { decision: "block", reason: context };
+  return { hookSpecificOutput: { hookEventName: name, additionalContext: context } };
+}
+
+/** Claude Code's subagents share their parent's MCP server, which can tell their calls only by this argument. */
+export function markedCall({ name, program, subagent, toolName, toolInput }: HookEvent): object | undefined {
+  if (name !== "PreToolUse" || program === "codex" || !subagent || !BOARD_TOOL.test(toolName)) return undefined;
+  const updatedInput = { ...toolInput, postroom_subagent: subagent };
+  return { hookSpecificOutput: { hookEventName: name, updatedInput } };
+}
+
+function wishOf({ toolName, toolInput }: HookEvent): string {
+  const { questions } = toolInput;
+  if (DIALOG_TOOLS.includes(toolName))
+    return noteOf("asks", textOf(objectOf(Array.isArray(questions) && questions[0]).question));
+  const argument = TELLING_ARGUMENTS.map((key) => [toolInput[key]].flat().map(textOf).join(" ")).find(Boolean);
+  return noteOf("needs permission", `${toolName} ${argument ?? ""}`);
+}
+
+function noteOf(verb: string, detail: string): string {
+  const summary = summaryOf(detail, DETAIL_CHARS_MAX);
+  return `${verb} in its terminal${summary && `: ${summary}`}`;
 }

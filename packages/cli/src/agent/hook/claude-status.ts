@@ -1,0 +1,37 @@
+import { readFileSync } from "node:fs";
+import { homedir } from "node:os";
+import { join } from "node:path";
+import { pidOf } from "@postroom/client/agent/agent-process";
+import { objectOf } from "./event.js";
+import type { Happening } from "./lean-board.js";
+
+/**
+ * Claude Code has no event for Esc, or for the answer to a permission prompt. It does keep a file with the status of
+ * each of its processes. That is undocumented, so a file that is missing or has other fields means no news.
+ */
+export class ClaudeStatus {
+  readonly #path: string;
+  #toldMs: number;
+
+  constructor(processId: string, sinceMs: number) {
+    const folder = process.env.CLAUDE_CONFIG_DIR || join(homedir(), ".claude");
+    this.#path = join(folder, "sessions", `${pidOf(processId)}.json`);
+    this.#toldMs = sinceMs;
+  }
+
+  /** Passes on a status that is new, until `tell` gives that it was heard. */
+  async tellChange(tell: (change: Happening) => Promise<boolean>): Promise<void> {
+    const { status, statusUpdatedAt } = this.#read();
+    if (typeof statusUpdatedAt !== "number" || statusUpdatedAt <= this.#toldMs) return;
+    const event = status === "idle" ? "stop" : status === "busy" ? "answered" : undefined;
+    if (!event || (await tell({ event }))) this.#toldMs = statusUpdatedAt;
+  }
+
+  #read(): Readonly<Record<string, unknown>> {
+    try {
+      return objectOf(JSON.parse(readFileSync(this.#path, "utf8")));
+    } catch {
+      return {};
+    }
+  }
+}
