@@ -2,15 +2,15 @@ import { join } from "node:path";
 import { type Command, Option } from "commander";
 import { addBoardFlags } from "../board/session.js";
 import { clientOptions } from "../remote-flags.js";
-import { HOOK_SECONDS, type HookFlags } from "./hook/flags.js";
+import { HOOK_SECONDS, HOOK_SECONDS_MAX, type HookFlags } from "./hook/flags.js";
 import { PROGRAMS, type Program } from "./hook-entries.js";
 
 /** A board that is away must be a quick error to a model. */
 const MCP_CALL_SECONDS = 5;
 
 const HOOK_HELP = `
-It is for an agent program to run; "postroom board setup" prints the settings. It always exits 0, and its
---timeout is for the whole run and is ${HOOK_SECONDS} unless given.`;
+It is for an agent program to run; "postroom board setup" prints the settings. It exits 0 whatever goes
+wrong. Its --timeout is for the whole run, and unless given is ${HOOK_SECONDS}, or up to ${HOOK_SECONDS_MAX} on a busy machine.`;
 
 /** Adds the commands that connect an agent program: `mcp`, `board hook`, `board setup` and `board doctor`. */
 export function addConnectingCommands(
@@ -37,6 +37,7 @@ export function addConnectingCommands(
   // The entry point runs a hook before commander is loaded, so this gives only its help.
   withIdentity(board.command("hook"))
     .description("keep an agent's state true and hand it its unread posts, given a hook's JSON")
+    .option("--wake", "wait in the background instead, and wake the agent when a post comes for it")
     .addHelpText("after", HOOK_HELP);
 
   const script = join(packageRoot, "bin", "postroom.js");

@@ -6,6 +6,7 @@ import { type Place, RUN_LIMITS, type Run } from "./run.js";
 /** board.proto explains each. */
 export const REPORTED_EVENTS = [
   "start",
+  "yield",
   "switch",
   "prompt",
   "woken",
@@ -13,6 +14,7 @@ export const REPORTED_EVENTS = [
   "call",
   "permission",
   "waiting",
+  "answered",
   "stop",
   "look",
   "pulse",
@@ -31,8 +33,8 @@ export interface Report extends Place, Pick<Run, "asked" | "seat"> {
   readonly stem: string;
   readonly conversation: string;
   readonly mayBeStale: boolean;
-  readonly replaces: string;
-  readonly child: boolean;
+  readonly ageMs: number;
+  readonly ancestors: readonly string[];
   readonly subagent: string;
   readonly noSubagents: boolean;
   readonly note: string;
@@ -46,17 +48,19 @@ const NEW_RUN = {
   conversations: [],
   hooked: false,
   pulsed: false,
+  yielded: false,
   waiter: 0,
   wokenMs: 0,
   wokenThrough: 0,
 };
 
-/** These come from the MCP server or from a bystander, which know less of the run than its hook does. */
-const NOT_OF_THE_HOOK: readonly ReportedEvent[] = ["look", "pulse", "disconnect", "died"];
+/** These come from the MCP server, the waiter or a bystander, which know less of the run than its hook does. */
+const NOT_OF_THE_HOOK: readonly ReportedEvent[] = ["look", "answered", "pulse", "disconnect", "died"];
 
 /** The agent after a report. `head` is the session's newest ordinal. */
 export function withReport(agent: Agent, report: Report, atMs: number, head: number): Agent {
   const { event } = report;
+  if (isOfThePast(report, agent.run)) return agent;
   if (event === "end" || event === "disconnect" || event === "died") {
     const { run } = agent;
     return run && endsRun(report, run) && (agent.state !== "left" || event === "end")
@@ -64,6 +68,7 @@ export function withReport(agent: Agent, report: Report, atMs: number, head: num
       : agent;
   }
   // A hook that was slow must not bring back an agent that has ended, and nor must a stray pulse.
+  if (agent.state === "left" && (event === "yield" || event === "answered")) return agent;
   const isLate = event === "stop" || event === "pulse";
   if (agent.state === "left" && isLate && (!agent.run?.lost || agent.run.process !== report.process))
     return agent;
@@ -102,14 +107,26 @@ export function withEnd(
     disconnect: "disconnected",
     died: wasBusy(agent, run) ? "crashed" : "died",
   } as const;
-  const ended = { ...run, ...AT_REST, resting: run.resting, pulsed: false, lost: losses[how] };
+  const ended = {
+    ...run,
+    ...AT_REST,
+    resting: run.resting,
+    pulsed: false,
+    yielded: false,
+    lost: losses[how],
+  };
   return { ...left, lastSeenMs: how === "died" ? agent.lastSeenMs : left.lastSeenMs, run: ended };
 }
 
-/** The end of an earlier conversation or process is not the end of the present one. */
-function endsRun({ event, conversation, process }: Report, run: Run): boolean {
-  if (event !== "end") return process === run.process;
-  return conversation === "" || conversation === (run.conversations[0] ?? conversation);
+/** Codex keeps a conversation that was cleared, and its tools, for a minute. They no longer speak for the pane. */
+function isOfThePast({ event, conversation, mayBeStale }: Report, run: Run | undefined): boolean {
+  const isEarlier = (run?.conversations.indexOf(conversation) ?? 0) > 0;
+  return isEarlier && !mayBeStale && (event === "pulse" || event === "disconnect" || event === "end");
+}
+
+/** The end of an earlier process is not the end of the present one. */
+function endsRun({ event, process }: Report, run: Run): boolean {
+  return event === "end" || process === run.process;
 }
 
 function wasBusy({ state }: Agent, { subagents, prompts }: Run): boolean {
@@ -123,14 +140,19 @@ function movedTo({ run, state }: Agent, report: Report): Run {
   const begins = event === "start" || event === "switch";
   const known = run?.conversations ?? [];
   const isNew = conversation !== "" && (begins || (isOfHook ? !known.includes(conversation) : !known[0]));
-  const conversations = isNew ? [...new Set([conversation, ...known])] : known;
-  const moves = !run || begins || state === "left";
+  // A prompt shows that an earlier conversation was not cleared after all, so it has its pane back.
+  const kept = event === "prompt" ? known.slice(Math.max(known.indexOf(conversation), 0)) : known;
+  const conversations = isNew ? [...new Set([conversation, ...known])] : kept;
+  // A conversation that is sent to the background goes on in a new process, with no start.
+  const hasMoved = isOfHook && conversation === known[0] && process !== run?.process;
+  const moves = !run || begins || state === "left" || hasMoved;
   return {
     ...(run && !moves ? run : { ...NEW_RUN, ...run, program, host, process, project, asked, seat }),
     conversations: conversations.slice(0, RUN_LIMITS.conversations),
     hooked: isOfHook || (run?.hooked ?? false),
-    // The promise of a pulse was the last process's.
-    pulsed: event === "pulse" || (run?.pulsed === true && (!moves || run.process === process)),
+    // The promise of a pulse was the last process's, or the last conversation's.
+    pulsed: event === "pulse" || (run?.pulsed === true && !isNew && (!moves || run.process === process)),
+    yielded: event === "yield" || (!isOfHook && run?.yielded === true),
     lost: undefined,
   };
 }
@@ -170,6 +192,8 @@ function stepOf({ state, note }: Agent, run: Run, report: Report, atMs: number):
       const asking = [...prompts, { subagent, note: report.note, since: atMs }];
       return { state: goingOn, note, prompts: asking.slice(-RUN_LIMITS.prompts), ...busy };
     }
+    case "answered":
+      return { state, note, prompts: [] };
     case "stop": {
       if (subagent) return { state, note, prompts, subagents };
       const rest = report.noSubagents ? { prompts: [], subagents: [] } : { prompts };

@@ -21,6 +21,8 @@ export interface Run extends Place {
   readonly hooked: boolean;
   /** It has promised a pulse, and is dead without one. */
   readonly pulsed: boolean;
+  /** Its conversation is over, and its process is about to begin another. */
+  readonly yielded: boolean;
   /** Its turn is over, so a post may wake it. */
   readonly resting: boolean;
   /** What its terminal is asking, oldest first. `subagent` is empty for the agent's own prompt. */

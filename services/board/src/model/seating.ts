@@ -14,8 +14,17 @@ export interface Seats {
 
 type Seated = Agent & { readonly run: Run };
 
-const WITHOUT_A_NEW_PANE: readonly ReportedEvent[] = ["pulse", "end", "disconnect", "died"];
+const WITHOUT_A_NEW_PANE: readonly ReportedEvent[] = [
+  "yield",
+  "answered",
+  "pulse",
+  "end",
+  "disconnect",
+  "died",
+];
 const DIGEST_CHARS = 6;
+/** The last report before a clear may arrive this long after it. */
+const SLOW_HOOK_MS = 1000;
 
 /** Whether a conversation that has no pane gets one. */
 export function givesAPane({ event }: Report): boolean {
@@ -24,9 +33,10 @@ export function givesAPane({ event }: Report): boolean {
 
 /** The agent as it stands before the report, under the name that the report gives. It may be a new one. */
 export function seatOf(seats: Seats, report: Report, atMs: number): Agent | undefined {
-  const known = knownSeat(seats, report);
+  const known = knownSeat(seats, report, atMs);
   if (known || !givesAPane(report)) return known;
-  const { paneId, persona, child } = report;
+  const { paneId, persona } = report;
+  const child = isChild(seats, report);
   const agent = child ? undefined : paneId ? askedFor(seats, report, atMs) : lostInFolder(seats, report);
   if (agent) return persona ? { ...agent, persona } : agent;
   // A run that could not have the pane that it asked for has inherited its persona too.
@@ -34,7 +44,7 @@ export function seatOf(seats: Seats, report: Report, atMs: number): Agent | unde
   return newAgent(id, atMs, (!child && !paneId && persona) || id);
 }
 
-function knownSeat(seats: Seats, report: Report): Agent | undefined {
+function knownSeat(seats: Seats, report: Report, atMs: number): Agent | undefined {
   const { event, conversation, process, asked, seat } = report;
   if (event === "died" && conversation === "") return seats.get(report.paneId);
   const fitting = seats
@@ -58,17 +68,43 @@ function knownSeat(seats: Seats, report: Report): Agent | undefined {
   if (report.mayBeStale && (!own || own.state === "left"))
     return latest(present.filter(({ run }) => run.hooked)) ?? own;
   if (own) return own;
-  if (event !== "switch") return latest(present.filter(({ run }) => run.conversations.length === 0));
-  const replaced = fitting.filter(({ run }) => run.conversations[0] === report.replaces);
-  return latest(replaced) ?? latest(present) ?? latest(inProcess.filter(({ state }) => state !== "left"));
+  const before =
+    yieldedTo(seats, report) ??
+    (event === "switch" ? clearedAmong(neighbours, atMs - report.ageMs) : undefined);
+  return before ?? latest(present.filter(({ run }) => run.conversations.length === 0));
 }
 
-/** The pane whose conversation a "switch" ends, if that is not the one that the new conversation has. */
+/** The pane that has made way for the conversation that a report begins. */
+function yieldedTo(seats: Seats, { event, host, process, asked, seat }: Report): Agent | undefined {
+  if (event !== "start" && event !== "switch") return undefined;
+  const yielded = seats.saved().filter(({ run }) => run?.yielded && run.host === host && run.asked === asked);
+  const inFolder = event === "switch" ? yielded.filter(({ run }) => run?.seat === seat) : [];
+  return latest(yielded.filter(({ run }) => run?.process === process)) ?? latest(inFolder);
+}
+
+/**
+ * Codex does not say which of a process's conversations was cleared. It is one that was at rest then and has done
+ * nothing since. Of several that are still there none is chosen, because the others are in use.
+ */
+function clearedAmong(neighbours: readonly Seated[], clearedMs: number): Agent | undefined {
+  const ended = neighbours.filter(({ state, stateSinceMs }) => state === "left" && stateSinceMs > clearedMs);
+  const present = neighbours.filter(({ state }) => state !== "left");
+  const quiet = present.filter(({ lastSeenMs }) => lastSeenMs <= clearedMs + SLOW_HOOK_MS);
+  const candidates = quiet.length > 1 ? quiet.filter(({ run }) => run.resting) : quiet;
+  return latest(ended) ?? (candidates.length === 1 ? candidates[0] : undefined);
+}
+
+/** The pane that made way for a conversation, if that turns out to have another of its own. */
 export function vacatedBy(seats: Seats, report: Report, { paneId }: Agent): Agent | undefined {
-  if (report.event !== "switch" || report.replaces === "") return undefined;
-  return seats
-    .saved()
-    .find((other) => other.paneId !== paneId && other.run?.conversations[0] === report.replaces);
+  const yielded = yieldedTo(seats, report);
+  return yielded?.paneId !== paneId && yielded?.run?.process === report.process ? yielded : undefined;
+}
+
+/** A run that an agent starts with other variables, or in another folder, is meant as an agent of its own. */
+function isChild(seats: Seats, { host, ancestors, asked, seat }: Report): boolean {
+  const isAbove = (run: Run): boolean => run.host === host && ancestors.includes(run.process);
+  const isAlike = (run: Run): boolean => run.asked === asked && (asked !== "" || run.seat === seat);
+  return seats.saved().some(({ state, run }) => state !== "left" && run && isAbove(run) && isAlike(run));
 }
 
 /** A child run inherits its parent's variables, so a pane that is in use on the same host is not given up. */

@@ -41,6 +41,7 @@ const run = z.object({
   conversations: z.array(text).max(RUN_LIMITS.conversations),
   hooked: flag,
   pulsed: flag,
+  yielded: flag,
   resting: flag,
   prompts: z.array(z.object({ subagent: text, note: text, since: count })).max(RUN_LIMITS.prompts),
   subagents: z.array(text).max(RUN_LIMITS.subagents),

@@ -6,6 +6,7 @@ import type { BoardConf } from "../conf.js";
 import { REPORTED_EVENTS, type Report } from "../model/report.js";
 import { checkFields, checkFitsRecord } from "./commands.js";
 
+const ANCESTORS_MAX = 64;
 const DIGEST_CHARS = 16;
 const STEM_CHARS_MAX = 24;
 
@@ -35,10 +36,10 @@ export function reportIn(conf: BoardConf, request: ReportRequest): Report {
     asked: digestOf(paneId ? `pane ${paneId}` : persona && `persona ${persona}`),
     seat: digestOf(JSON.stringify([host, folder])),
     conversation: digestOf(request.conversation),
-    replaces: digestOf(request.replaces),
+    ageMs: request.ageMs,
     subagent: digestOf(request.subagent),
     mayBeStale: request.mayBeStale,
-    child: request.child,
+    ancestors: request.ancestors.slice(0, ANCESTORS_MAX),
     noSubagents: request.noSubagents,
   };
 }

@@ -5,7 +5,11 @@ import type { ClientOptions } from "@postroom/client";
 import { type HttpProxy, proxyFor } from "@postroom/client/transport/proxy";
 
 /** Connects to `host:port` as the typed client would: with its TLS options, and through the same proxy. */
-export async function dial(address: string, tls: ClientOptions["tls"], signal?: AbortSignal): Promise<ClientHttp2Session> {
+export async function dial(
+  address: string,
+  tls: ClientOptions["tls"],
+  signal?: AbortSignal,
+): Promise<ClientHttp2Session> {
   const proxy = proxyFor(address, process.env);
   const plain = proxy ? await tunnel(proxy, address, signal) : await socketTo(address, signal);
   const socket = tls ? await secured(plain, partsOf(address).host, tls === true ? {} : tls) : plain;

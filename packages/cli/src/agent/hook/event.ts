@@ -8,6 +8,7 @@ export interface HookEvent {
   readonly conversation: string;
   readonly subagent: string;
   readonly cwd: string;
+  readonly transcriptPath: string;
   readonly prompt: string;
   readonly toolName: string;
   readonly toolInput: Readonly<Record<string, unknown>>;
@@ -49,7 +50,7 @@ function parsed(bytes: Buffer): Record<string, unknown> | undefined {
   }
 }
 
-export function eventOf(json: Record<string, unknown>): HookEvent {
+function eventOf(json: Record<string, unknown>): HookEvent {
   const name = textOf(json.hook_event_name);
   if (!name) throw new Error("standard input has no hook_event_name");
   return {
@@ -58,6 +59,7 @@ export function eventOf(json: Record<string, unknown>): HookEvent {
     conversation: textOf(json.session_id),
     subagent: textOf(json.agent_id),
     cwd: textOf(json.cwd),
+    transcriptPath: textOf(json.transcript_path),
     prompt: textOf(json.prompt),
     toolName: textOf(json.tool_name),
     toolInput: objectOf(json.tool_input),

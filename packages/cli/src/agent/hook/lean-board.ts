@@ -17,6 +17,7 @@ export interface Reporter extends Whereabouts {
 
 export interface Happening {
   readonly event: string;
+  readonly ageMs?: number;
   readonly subagent?: string;
   readonly noSubagents?: boolean;
   readonly note?: string;
@@ -76,6 +77,8 @@ export class LeanBoard {
       3: by.paneId,
       4: by.persona,
       5: by.conversation,
+      7: what.ageMs,
+      8: by.ancestors,
       9: by.program,
       10: by.host,
       11: by.process,
@@ -86,7 +89,6 @@ export class LeanBoard {
       16: what.note,
       17: what.holdMs,
       18: POSTS_MAX,
-      19: by.ancestors,
     });
     return {
       agent: response.messages(1).map(agentOf)[0],

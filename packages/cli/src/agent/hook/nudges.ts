@@ -20,5 +20,7 @@ export async function nudgeCodex({ process, conversation }: Reporter): Promise<b
   const running = executableOf(process);
   const codex = basename(running) === "codex" ? running : "codex";
   const args = ["queue", "--thread", conversation, "--message", NUDGE];
-  return new Promise((resolve) => execFile(codex, args, { timeout: QUEUE_MS_MAX }, (error) => resolve(!error)));
+  return new Promise((resolve) =>
+    execFile(codex, args, { timeout: QUEUE_MS_MAX }, (error) => resolve(!error)),
+  );
 }

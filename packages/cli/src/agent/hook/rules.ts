@@ -1,6 +1,7 @@
 // What each event of an agent program is in the words of Report, and how its model is spoken to.
 
 import { summaryOf } from "@postroom/client/agent/quoting";
+import { ageMsOf, isCodexExec } from "./codex-thread.js";
 import { claudeVariable, type HookEvent, objectOf, textOf } from "./event.js";
 import type { Happening } from "./lean-board.js";
 
@@ -13,7 +14,16 @@ const BOARD_TOOL = /^mcp__.*postroom__|__set_status$/;
 /** These open a dialog, and Codex tells of its own in no other way. */
 const DIALOG_TOOLS = ["AskUserQuestion", "request_user_input"];
 /** The arguments that say what a tool is about to do, the most telling first. */
-const TELLING_ARGUMENTS = ["command", "file_path", "notebook_path", "path", "url", "query", "pattern", "plan"];
+const TELLING_ARGUMENTS = [
+  "command",
+  "file_path",
+  "notebook_path",
+  "path",
+  "url",
+  "query",
+  "pattern",
+  "plan",
+];
 const DETAIL_CHARS_MAX = 200;
 const WITH_CONTEXT = ["UserPromptSubmit", "PostToolUse", "PostToolUseFailure"];
 
@@ -25,7 +35,8 @@ export function happeningOf(event: HookEvent): Happening | undefined {
     case "SessionStart":
       if (subagent) return use;
       // A compaction may come in the middle of a turn.
-      return { event: cause === "compact" ? "look" : cause === "clear" ? "switch" : "start" };
+      if (cause === "compact") return { event: "look" };
+      return cause === "clear" ? { event: "switch", ageMs: ageMsOf(event.conversation) } : { event: "start" };
     case "UserPromptSubmit":
       if (subagent) return use;
       return { event: event.prompt.startsWith(NOTIFICATION) || event.prompt === NUDGE ? "woken" : "prompt" };
@@ -54,8 +65,8 @@ export function happeningOf(event: HookEvent): Happening | undefined {
     case "SessionEnd":
       if (subagent) return { event: "stop", subagent };
       if (cause === "clear" || cause === "resume") return { event: "yield" };
-      // Codex says the same after a quit, a clear and a crash, so its pane is kept for whoever comes next.
-      return { event: event.program === "codex" ? "disconnect" : "end" };
+      // Codex's terminal says the same after a quit, a clear and a crash, so its pane is kept for whoever comes next.
+      return { event: event.program === "codex" && !isCodexExec(event) ? "disconnect" : "end" };
     default:
       return undefined;
   }
@@ -78,7 +89,8 @@ export function outputFor({ name, program }: HookEvent, context: string): object
 
 /** Claude Code's subagents share their parent's MCP server, which can tell their calls only by this argument. */
 export function markedCall({ name, program, subagent, toolName, toolInput }: HookEvent): object | undefined {
-  if (name !== "PreToolUse" || program === "codex" || !subagent || !BOARD_TOOL.test(toolName)) return undefined;
+  if (name !== "PreToolUse" || program === "codex" || !subagent || !BOARD_TOOL.test(toolName))
+    return undefined;
   const updatedInput = { ...toolInput, postroom_subagent: subagent };
   return { hookSpecificOutput: { hookEventName: name, updatedInput } };
 }
@@ -87,7 +99,9 @@ function wishOf({ toolName, toolInput }: HookEvent): string {
   const { questions } = toolInput;
   if (DIALOG_TOOLS.includes(toolName))
     return noteOf("asks", textOf(objectOf(Array.isArray(questions) && questions[0]).question));
-  const argument = TELLING_ARGUMENTS.map((key) => [toolInput[key]].flat().map(textOf).join(" ")).find(Boolean);
+  const argument = TELLING_ARGUMENTS.map((key) => [toolInput[key]].flat().map(textOf).join(" ")).find(
+    Boolean,
+  );
   return noteOf("needs permission", `${toolName} ${argument ?? ""}`);
 }
 

@@ -13,7 +13,11 @@ const HOUR_MS = 3_600_000;
 /** Handles the event on standard input. Whatever goes wrong, the process exits 0, and within its time. */
 export async function runHook(flags: HookFlags & { readonly wake: boolean }): Promise<never> {
   process.on("uncaughtException", giveUp);
-  const limit = setTimeout(giveUp, Math.min(flags.timeout * 1000, HOUR_MS), `not done within ${flags.timeout} s`);
+  const limit = setTimeout(
+    giveUp,
+    Math.min(flags.timeout * 1000, HOUR_MS),
+    `not done within ${flags.timeout} s`,
+  );
   try {
     const event = await readEvent(process.stdin);
     const { program, cwd, conversation } = event;

@@ -64,7 +64,8 @@ async function handOver(
   const quoted = quotePosts(posts, agent.paneId);
   if (quoted.length === 0 && !isBriefed) return;
   // JSON's escapes may double a text, and a program may count them.
-  while (quoted.length > 1 && Buffer.byteLength(JSON.stringify(outputWith(quoted))) >= OUTPUT_BYTES_MAX) quoted.pop();
+  while (quoted.length > 1 && Buffer.byteLength(JSON.stringify(outputWith(quoted))) >= OUTPUT_BYTES_MAX)
+    quoted.pop();
 
   let readOrdinal = 0;
   try {

@@ -5,6 +5,7 @@ import type { ClientOptions } from "@postroom/client";
 import { isAlive } from "@postroom/client/agent/identity";
 import { clientOptions } from "../../remote-flags.js";
 import { ClaudeStatus } from "./claude-status.js";
+import { isCodexExec } from "./codex-thread.js";
 import { claudeVariable, type HookEvent } from "./event.js";
 import { HOOK_SECONDS_MAX, type HookFlags } from "./flags.js";
 import { type Happening, LeanBoard, type Reporter } from "./lean-board.js";
@@ -29,8 +30,9 @@ export async function runWaiter(flags: HookFlags, event: HookEvent, reporter: Re
   await Promise.race([waiter.wait(), waiter.watch()]);
 }
 
-/** `claude -p` does not end before its background hooks do. */
+/** Such a run has no prompt to sit at, and `claude -p` does not end before its background hooks do. */
 function isUnattended(event: HookEvent): boolean {
+  if (isCodexExec(event)) return true;
   const entrypoint = claudeVariable(event, "CLAUDE_CODE_ENTRYPOINT") ?? "";
   return claudeVariable(event, "CLAUDE_CODE_SESSION_ATTENDED") === "0" || entrypoint.startsWith("sdk");
 }
@@ -84,7 +86,8 @@ class Waiter {
 
   /** Looks at the agent's process until it has gone. */
   async watch(): Promise<void> {
-    const status = this.#event.program === "claude" && new ClaudeStatus(this.#reporter.process, this.#startedMs);
+    const status =
+      this.#event.program === "claude" && new ClaudeStatus(this.#reporter.process, this.#startedMs);
     while (isAlive(this.#reporter.process)) {
       if (status && this.#board) await status.tellChange((change) => this.#tell(change));
       await delay(WATCH_MS);
