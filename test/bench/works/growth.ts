@@ -1,3 +1,4 @@
+import { BoardClient } from "postroom";
 import { COLLECT_ON_SIGNAL, heapBytes } from "../../support/heap.js";
 import { BODY_BYTES, bodyOf, diskBytes, drive, elapsedMs, median, roomsOf } from "../measure.js";
 import { BACK_ENDS, startPostroom } from "../stores/postroom.js";
@@ -69,6 +70,18 @@ async function filledInboxes(scope, posts, calls) {
   };
 }
 
+async function waitingInboxes(scope, count, calls) {
+  const { service, board } = await startBoard(scope);
+  const waiters = new BoardClient({ address: service.address });
+  scope.defer(() => waiters.close());
+  await board.post(postOf(0));
+  for (let n = 0; n < count; n++) waiters.getInbox({ paneId: `idle-${n}`, waitMs: Infinity }).catch(() => {});
+  // A wait begins with a call that does not wait, so the second of these comes after every wait has begun.
+  for (const paneId of ["first", "second"]) await waiters.getInbox({ paneId });
+  let next = 1;
+  return { "one post to nobody, ms": () => oneMs(calls, () => board.post(postOf(next++))) };
+}
+
 /** Fills a small and a ten times larger store, and probes them in turn. */
 export async function compareSizes(scope, { rounds, calls }, what, size, fill) {
   const stores = [await fill(scope, size, calls), await fill(scope, size * 10, calls)];
@@ -103,6 +116,7 @@ export const growths = [
   ]),
   ["max_posts", 5000, filledBoard],
   ["stored posts", 5000, filledInboxes],
+  ["waiting inboxes", 400, waitingInboxes],
 ].map(([what, size, fill]) => ({
   title: `growth: ${what}`,
   run: (scope, plan) => compareSizes(scope, plan, what, size / plan.growthDivisor, fill),

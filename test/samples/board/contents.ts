@@ -5,10 +5,13 @@ export const BUCKET_STREAMS = ["KV_postroom-board-default", "KV_postroom-boards"
 const asJsonKeeps = (contents) =>
   JSON.parse(JSON.stringify(contents, (_, value) => (typeof value === "bigint" ? String(value) : value)));
 
-/** The posts and the roster that a board shows of the default session's record. */
+/** The posts, roster, questions and events that a board shows of the default session's record. */
 export async function contentsOf(board) {
   const { restoreSkipped } = await board.stats();
-  return asJsonKeeps({ posts: await board.posts(), ...(await board.client.getRoster()), restoreSkipped });
+  const { roster } = await board.client.getRoster();
+  const { questions } = await board.client.listQuestions();
+  const { events } = await board.client.listEvents();
+  return asJsonKeeps({ posts: await board.posts(), roster, questions, events, restoreSkipped });
 }
 
 /** The same, with the agents and the claims. */

@@ -8,9 +8,11 @@ import { setTimeout as delay } from "node:timers/promises";
 import { gzipSync } from "node:zlib";
 import { LMDB_FORMAT } from "@postroom/board/record/embedded/store";
 import { KV_FORMAT } from "@postroom/board/record/jetstream/layout";
+import { FILE_FORMAT } from "@postroom/board/transfer/lines";
 import { publish, startBoard } from "../../board/support.js";
 import { startNats } from "../../support/nats-server.js";
 import { repoRoot, Scope } from "../../support/scope.js";
+import { record } from "../../support/stock-client.js";
 import { BUCKET_STREAMS, contentsOf, SAMPLE_ROWS } from "./contents.js";
 
 const asJson = (value) => `${JSON.stringify(value, undefined, 2)}\n`;
@@ -19,13 +21,30 @@ const asJson = (value) => `${JSON.stringify(value, undefined, 2)}\n`;
 async function fill(board, agent) {
   for (const paneId of ["w1", "ghost"]) await board.client.register({ paneId, persona: "Zoë", ts: 1n });
   const early = { paneId: "w2", threadId: "w1/t", text: "early", toPaneId: "w1", toPersona: "Zoë" };
-  await board.client.post({ post: early, idempotencyKey: "early" });
-  await board.post({ v: 7, threadId: "w1/t", kind: "plan", text: "root\n😀", ts: 1767225600000000001n });
+  const run = {
+    paneId: "z1",
+    conversation: "first",
+    host: "host",
+    process: "7",
+    folder: "/shop",
+    project: "shop",
+  };
+  await board.client.report({ ...run, event: "permission", subagent: "helper", note: "rm -r build" });
+  await board.client.post({ post: { ...early, toPaneIds: ["all"], answers: true }, idempotencyKey: "early" });
+  await board.post({ v: 7, threadId: "w1/t", kind: "question", text: "root\n😀", ts: 1767225600000000001n });
   publish(agent, "post", { text: "over NATS" });
   while ((await board.stats()).posts < 3) await delay(20);
   await board.post({ text: "x".repeat(40_000) });
   await board.client.retainRoster({ livePaneIds: ["w1"] });
   await board.service.restart("SIGTERM");
+}
+
+async function saveExport(board, folder) {
+  const { frames, ended } = record(board.client.exportSession({}));
+  await ended;
+  mkdirSync(folder);
+  writeFileSync(join(folder, "session.jsonl"), Buffer.concat(frames.map(({ chunk }) => chunk)));
+  writeFileSync(join(folder, "expected.json"), asJson(await contentsOf(board)));
 }
 
 /** Streams as their settings and messages, which any version of the broker can be given again. */
@@ -60,6 +79,8 @@ for (const [store, { version }] of Object.entries({ embedded: LMDB_FORMAT, jetst
   const board = await startBoard(scope, { store, nats_url: nats.url, ...SAMPLE_ROWS });
   await fill(board, agent);
   writeFileSync(join(folder, "expected.json"), asJson(await contentsOf(board)));
+  const session = join(repoRoot, "test/samples/board", `session-v${FILE_FORMAT.split("/")[1]}`);
+  if (!existsSync(session)) await saveExport(board, session);
   await board.service.child.kill("SIGTERM");
   if (store === "jetstream") writeFileSync(join(folder, "streams.json"), asJson(await dump(agent)));
   else

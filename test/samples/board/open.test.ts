@@ -7,7 +7,7 @@ import { KV_FORMAT } from "@postroom/board/record/jetstream/layout";
 import { MsgHdrsImpl } from "nats";
 import { expect } from "vitest";
 import { editEmbedded } from "../../board/spoil.js";
-import { startBoard } from "../../board/support.js";
+import { startBoard, startBoardOn } from "../../board/support.js";
 import { boardClient } from "../../client/support.js";
 import { startNats } from "../../support/nats-server.js";
 import { range } from "../../support/range.js";
@@ -58,6 +58,12 @@ async function expectAgentsToWork(board) {
   expect((await client.listClaims()).claims).toMatchObject([{ name: "task", paneId: "w2" }]);
 }
 
+async function expectRun({ client }) {
+  expect(await client.report({ event: "look", conversation: "first" })).toMatchObject({
+    agent: { paneId: "z1", state: "blocked", note: "rm -r build", project: "shop", unread: 1 },
+  });
+}
+
 /**
  * Starts a board for a sample that commit e743faf wrote, with states, read marks and claims. No claim can last a
  * month, so the board's clock is set back to the day on which the sample was made.
@@ -96,6 +102,7 @@ for (const [store, format] of Object.entries({ embedded: LMDB_FORMAT, jetstream:
       if (version < 2) return;
       const retry = await board.client.post({ idempotencyKey: "early", post: { paneId: "w2" } });
       expect(retry).toMatchObject({ accepted: false, ordinal: 1 });
+      if (version >= 3) await expectRun(board);
     },
   );
 
@@ -118,6 +125,16 @@ for (const [store, format] of Object.entries({ embedded: LMDB_FORMAT, jetstream:
     expect(await client.importSession({ chunks: read("session-v1", "session.jsonl") })).toEqual({ posts: 3 });
 
     await expectFleet(board, "session-v1");
+  });
+
+  test(`a session's file of format 2 imports whole into ${store}`, async ({ scope }) => {
+    const board = await startBoardOn(scope, store, SAMPLE_ROWS);
+    const client = boardClient(scope, { address: board.service.address });
+
+    await client.importSession({ chunks: read("session-v2", "session.jsonl") });
+
+    expect(await contentsOf(board)).toMatchObject(JSON.parse(read("session-v2", "expected.json")));
+    await expectRun(board);
   });
 
   test(`a board's ${store} record of a newer format is refused by name`, async ({ scope }) => {
