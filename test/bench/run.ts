@@ -22,7 +22,7 @@ import { chatWorks } from "./works/chat.js";
 import { conversationCosts } from "./works/conversations.js";
 import { feedWorks } from "./works/feed.js";
 import { growths } from "./works/growth.js";
-import { hookWorks } from "./works/hook.js";
+import { hookCosts, hookWorks } from "./works/hook.js";
 import { messengerCosts } from "./works/messenger.js";
 import { neighbours } from "./works/neighbours.js";
 import { postgresGrowths } from "./works/postgres-growth.js";
@@ -162,6 +162,7 @@ const tables = [
   { name: "threads", key: "threads", rows: conversationCosts, run: titled, report: messengerReport },
   { name: "neighbours", key: "neighbours", rows: neighbours, run: measure, report: neighbourReport },
   { name: "upkeep", key: "upkeep", rows: upkeep, run: measure, report: upkeepReport },
+  { name: "agents", key: "agents", rows: hookCosts, run: titled, report: replicaReport },
 ].map((table) => ({
   ...table,
   chosen: table.rows.filter(({ title }) => table.name === only || title.includes(only)),
