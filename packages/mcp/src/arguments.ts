@@ -7,7 +7,7 @@ export const WAIT_SECONDS_MAX = 50;
 const OTHER_NAMES: Readonly<Record<string, readonly string[]>> = {
   text: ["message", "question", "body", "content", "query"],
   post: ["number", "id", "ordinal", "post_id", "post_number", "reply_to"],
-  to: ["recipient", "to_persona", "to_pane"],
+  to: ["recipient", "to_persona", "to_pane", "recipients"],
   from: ["author", "persona", "pane"],
   state: ["status"],
   since: ["after"],
@@ -15,15 +15,15 @@ const OTHER_NAMES: Readonly<Record<string, readonly string[]>> = {
   wait_seconds: ["wait", "timeout", "timeout_seconds"],
 };
 
-/** Renames guessed arguments to those in `names`, and drops the nulls that some models send for "not given". */
-export function withOwnNames(given: unknown, names: readonly string[]): unknown {
+/** Renames guessed arguments to those in `ownNames`, and drops the nulls that some models send for "not given". */
+export function withOwnNames(given: unknown, ownNames: readonly string[]): unknown {
   if (typeof given !== "object" || given === null) return given;
   const entries = Object.entries(given).filter(([, value]) => value !== null);
   const keysFor = (name: string): string[] =>
     entries.map(([key]) => key).filter((key) => key === name || OTHER_NAMES[name]?.includes(key));
   // Two keys for one argument keep their names, so that the call is refused and neither value is dropped.
   const ownName = (key: string): string =>
-    names.find((name) => keysFor(name).length === 1 && keysFor(name)[0] === key) ?? key;
+    ownNames.find((name) => keysFor(name).length === 1 && keysFor(name)[0] === key) ?? key;
   return Object.fromEntries(entries.map(([key, value]) => [ownName(key), value]));
 }
 
@@ -43,6 +43,15 @@ export const postText = z
 
 export const word = z.string().trim();
 
+/** One name or several, in a list or with commas between. */
+export const names = z.union([word, z.array(word)]);
+
+/** It may also come as "true" or "false". */
+export const flag = z.preprocess(
+  (given) => (given === "true" || given === "false" ? given === "true" : given),
+  z.boolean(),
+);
+
 /** One of some lower-case words, given in any letter case. */
 export function oneOf<const Words extends readonly string[]>(words: Words) {
   const read = (given: unknown): unknown => (typeof given === "string" ? given.trim().toLowerCase() : given);
@@ -50,9 +59,5 @@ export function oneOf<const Words extends readonly string[]>(words: Words) {
 }
 
 export function waitSeconds(fallback: number) {
-  return numeric(z.number().min(0))
-    .default(fallback)
-    .describe(
-      `Seconds to wait. The default is ${fallback}, and more than ${WAIT_SECONDS_MAX} counts as ${WAIT_SECONDS_MAX}.`,
-    );
+  return numeric(z.number().min(0)).default(fallback).describe(`Up to ${WAIT_SECONDS_MAX}.`);
 }

@@ -1,34 +1,43 @@
 import { randomUUID } from "node:crypto";
 import type { Agent, BoardClient, BoardPost, CallOptions, NewPost, Posted } from "@postroom/client";
-import type { Identity } from "@postroom/client/agent/identity";
 import { allAgents, arrayOf, type Listed } from "@postroom/client/agent/lists";
-import type { Status } from "@postroom/client/agent/questions";
 import { findPost, mintThreadId } from "@postroom/client/agent/threads";
-import { isRefusal } from "@postroom/shared/refusal";
-import { LRUCache } from "lru-cache";
+import type { LRUCache } from "lru-cache";
+import type { Caller } from "./callers.js";
 import { ToolError } from "./problems.js";
 
 /** A post without the fields that its pane gives it. */
-export type Draft = Omit<NewPost, "session" | "paneId" | "persona" | "idempotencyKey">;
+export type Draft = Omit<NewPost, "session" | "paneId" | "persona" | "subagent" | "idempotencyKey">;
 export type Sent = Posted & { readonly threadId: string };
+type Seen = Awaited<ReturnType<BoardClient["report"]>>;
+type Status = Pick<Parameters<BoardClient["setStatus"]>[0], "state" | "note" | "questionOrdinal">;
 
-const KEPT_KEYS_MAX = 64;
+/** What all calls share. */
+export interface Link {
+  readonly board: BoardClient;
+  readonly session: string;
+  /** The idempotency keys of drafts that may be sent again, by sender and draft. */
+  readonly keys: LRUCache<string, string>;
+}
 
-/** The agent that this server speaks for, and its way to the board. */
+/** The agent that one call speaks for, and its way to the board. */
 export class Pane {
   readonly board: BoardClient;
   readonly session: string;
+  /** Empty for a reader to whom the board has given no pane. */
   readonly id: string;
-  #persona: string | undefined;
-  #joined = false;
-  /** The idempotency keys of drafts that may be sent again, by draft. */
-  readonly #keys = new LRUCache<string, string>({ max: KEPT_KEYS_MAX });
+  /** What the board said of it when the call began. */
+  readonly seen: Seen | undefined;
+  readonly #keys: Link["keys"];
+  readonly #caller: Caller;
 
-  constructor(board: BoardClient, session: string, { paneId, persona }: Identity) {
+  constructor({ board, session, keys }: Link, caller: Caller, id: string, seen?: Seen) {
     this.board = board;
     this.session = session;
-    this.id = paneId;
-    this.#persona = persona;
+    this.id = id;
+    this.seen = seen;
+    this.#keys = keys;
+    this.#caller = caller;
   }
 
   /** The fields that name this pane in a request. */
@@ -36,55 +45,46 @@ export class Pane {
     return { session: this.session, paneId: this.id };
   }
 
-  /**
-   * Puts the agent on the board under its name, once. It is done by the first tool call and not at the start,
-   * because agent programs also start a server just to see that it works.
-   */
-  async join(call: CallOptions): Promise<void> {
-    if (this.#joined) return;
-    const known = await this.self(call);
-    this.#persona ??= known?.persona ?? this.id;
-    const status = known && known.state !== "left" ? known : { state: "working", note: "" };
-    if (status !== known || known.persona !== this.#persona) {
-      // A token that may only read still serves the tools that only read.
-      await this.setStatus(status, call).catch((error) => {
-        if (!isRefusal(error, "FORBIDDEN")) throw error;
-      });
-    }
-    this.#joined = true;
-  }
-
-  /** An agent whose program has ended would otherwise be listed as silent. What it said of itself stands. */
-  async leave(call: CallOptions): Promise<void> {
-    const self = this.#joined ? await this.self(call) : undefined;
-    if (self?.state === "working") await this.setStatus({ state: "left", note: self.note }, call);
+  /** A subagent posts and claims under its parent's name. The inbox and the state are the parent's alone. */
+  get isSubagent(): boolean {
+    return this.#caller.subagent !== "";
   }
 
   agents(call: CallOptions): Promise<Listed<Agent>[]> {
     return allAgents(this.board, this.session, call);
   }
 
+  /** The agent as it is now. */
   async self(call: CallOptions): Promise<Agent | undefined> {
-    return (await this.agents(call)).find(({ paneId }) => paneId === this.id);
+    return (await this.board.report({ ...this.#caller, session: this.session, event: "look" }, call)).agent;
   }
 
-  async setStatus({ state, note }: Status, call: CallOptions): Promise<void> {
-    await this.board.setStatus({ ...this.own, persona: this.#persona, state, note }, call);
+  async setStatus(status: Status, call: CallOptions): Promise<void> {
+    await this.board.setStatus({ ...this.own, ...status }, call);
   }
 
   /** Posts a draft, in a new thread unless it names one. Sending it again adds nothing, until it is settled. */
   async send(draft: Draft, call: CallOptions): Promise<Sent> {
-    const words = JSON.stringify(draft);
+    const words = this.#wordsOf(draft);
     const idempotencyKey = this.#keys.get(words) ?? randomUUID();
     this.#keys.set(words, idempotencyKey);
     const threadId = draft.threadId || mintThreadId(this.id, idempotencyKey);
-    const post = { ...draft, ...this.own, persona: this.#persona, threadId, idempotencyKey };
+    const persona = this.seen?.agent?.persona ?? (this.#caller.persona || this.id);
+    const post = { ...draft, ...this.own, persona, subagent: this.isSubagent, threadId, idempotencyKey };
     return { ...(await this.board.post(post, call)), threadId };
   }
 
   /** From now on, an equal draft is a new post. */
   settle(draft: Draft): void {
-    this.#keys.delete(JSON.stringify(draft));
+    this.#keys.delete(this.#wordsOf(draft));
+  }
+
+  /** The open questions that `isWanted`, oldest first. */
+  async questions(isWanted: (question: BoardPost) => boolean, call: CallOptions): Promise<BoardPost[]> {
+    const wanted: BoardPost[] = [];
+    for await (const question of this.board.listQuestions({ session: this.session }, call))
+      if (isWanted(question)) wanted.push(question);
+    return wanted;
   }
 
   async post(ordinal: number, call: CallOptions): Promise<BoardPost> {
@@ -101,5 +101,9 @@ export class Pane {
     call: CallOptions,
   ): Promise<BoardPost[]> {
     return arrayOf(this.board.listPosts({ ...request, session: this.session }, call));
+  }
+
+  #wordsOf(draft: Draft): string {
+    return JSON.stringify([this.id, this.#caller.subagent, draft]);
   }
 }

@@ -1,6 +1,7 @@
 import { CallError, type Reason, Refusal } from "@postroom/client";
 import { quoteName, quotePhrase } from "@postroom/client/agent/quoting";
 import { messageOf } from "@postroom/shared/text";
+import { OutOfTime } from "./time-limits.js";
 
 /** A failure whose message already tells the model what to do. */
 export class ToolError extends Error {}
@@ -25,15 +26,11 @@ export function explain(error: unknown, session: string): string {
   if (error instanceof ToolError) return error.message;
   const detail = quotePhrase(messageOf(error), DETAIL_CHARS_MAX);
   if (error instanceof Refusal) return `The board refused: ${detail}. ${ADVICE[error.reason] ?? TRY_LATER}`;
-  if (error instanceof CallError || isTimeout(error)) {
+  if (error instanceof CallError || error instanceof OutOfTime) {
     return [
       `The board ${quoteName(session)} cannot be reached: ${detail}. ${TRY_LATER}`,
       "If it stays away, ask the user to start it with `postroom serve`, or to check POSTROOM_BOARD_ADDRESS.",
     ].join("\n");
   }
   return `The call failed: ${detail}. Tell the user if it happens again.`;
-}
-
-function isTimeout(error: unknown): boolean {
-  return error instanceof Error && error.name === "TimeoutError";
 }

@@ -1,48 +1,33 @@
-import { addressOf, candidatesOf, type Named, panesCalled } from "@postroom/client/agent/names";
-import { nameOf, quoteName } from "@postroom/client/agent/quoting";
+import { type Address, addressingOf } from "@postroom/client/agent/names";
+import { addresseesOf, nameOf, quoteName } from "@postroom/client/agent/quoting";
 import type { Pane } from "./pane.js";
 import { ToolError } from "./problems.js";
-import type { ToolCall } from "./tool.js";
+import type { ToolCall } from "./time-limits.js";
 
 export interface Recipient {
-  readonly fields: { readonly toPaneId?: string; readonly toPersona?: string };
+  readonly address: Address;
   /** Such as " to alice", for a result. */
   readonly phrase: string;
-  readonly warning?: string;
 }
 
-const EVERYONE = /^@?(all|everyone|\*)$/i;
-
-/** Whom `name` means. An agent does not write to itself, so "shop" among two of that folder is the other one. */
-export async function recipientOf(pane: Pane, name: string | undefined, call: ToolCall): Promise<Recipient> {
-  if (!name) return { fields: {}, phrase: "" };
-  if (EVERYONE.test(name)) {
-    return { fields: {}, phrase: "", warning: "It is in nobody's inbox: others see it when they catch up." };
-  }
-  const others = (await pane.agents(call)).filter(({ paneId }) => paneId !== pane.id);
-  if (name === pane.id)
-    throw new ToolError(`${quoteName(name)} is you. Name another agent, or leave out to.`);
-  const found = panesCalled(others, name);
-  const [fields, first] = [requireAddress(name, found), found[0]];
-  if (!first) {
-    const warning = `Nobody on the board is called ${quoteName(name)} now. Call who to check the name.`;
-    return { fields, phrase: ` to ${quoteName(name)}`, warning };
-  }
-  return {
-    fields,
-    phrase:
-      found.length > 1
-        ? ` to all ${found.length} agents called ${quoteName(first.persona)}`
-        : ` to ${nameOf(first)}`,
-    warning: first.state === "left" ? "That agent has left, and may never read it." : undefined,
-  };
+/** Whom `to` means. Undefined if it is empty, and a tool error if one of its names reaches nobody. */
+export async function recipientOf(
+  pane: Pane,
+  to: string | readonly string[] | undefined,
+  call: ToolCall,
+): Promise<Recipient | undefined> {
+  if (!to?.length) return undefined;
+  const addressing = addressingOf(to, await pane.agents(call), { label: nameOf, senderId: pane.id });
+  if ("refusal" in addressing) throw new ToolError(`Not posted. ${addressing.refusal}.`);
+  const { address, panes } = addressing;
+  const isShared = address.toPersona !== "" && panes.length > 1;
+  const phrase = isShared
+    ? ` to all ${panes.length} agents called ${quoteName(address.toPersona)}`
+    : phraseOf(address, pane);
+  return { address, phrase };
 }
 
-/** As `addressOf`, and a tool error for a name that could mean several. */
-export function requireAddress(name: string, found: readonly Named[]): Required<Recipient["fields"]> {
-  const address = addressOf(name, found);
-  if (address) return address;
-  throw new ToolError(
-    `${quoteName(name)} could be ${candidatesOf(found, nameOf)}. Call again with one of those.`,
-  );
+export function phraseOf(address: Address, reader: Pane): string {
+  const addressees = addresseesOf(address, reader.id);
+  return addressees && ` to ${addressees}`;
 }

@@ -1,13 +1,12 @@
-import type { McpServer } from "@modelcontextprotocol/server";
+import type { McpServer, StandardSchemaWithJSON } from "@modelcontextprotocol/server";
+import { briefingOf } from "@postroom/client/agent/briefing";
 import { z } from "zod";
 import { withOwnNames } from "./arguments.js";
+import { callerOf, SUBAGENT_MARK } from "./callers.js";
 import type { Pane } from "./pane.js";
+import type { Panes } from "./panes.js";
 import { explain } from "./problems.js";
-
-/** One call of a tool. Its signal aborts when the client cancels it, or is about to give up on it. */
-export interface ToolCall {
-  readonly signal: AbortSignal;
-}
+import { type ToolCall, within } from "./time-limits.js";
 
 /** The lines of a result. Those that are false or empty are dropped. */
 export type Lines = ReadonlyArray<string | false | undefined>;
@@ -24,7 +23,8 @@ interface ToolDefinition<Shape extends z.ZodRawShape> {
 
 /** A client gives up on a call after 60 s. */
 const CALL_MS_MAX = 57_000;
-const NOTICE_MS_MAX = 1000;
+/** Claude Code would otherwise keep the tools out of sight until the model searched for them. */
+const LOADED_AT_ONCE = { "anthropic/alwaysLoad": true };
 
 /** Gives the function that adds the tool to a server. Whatever the tool throws becomes a tool error. */
 export function tool<Shape extends z.ZodRawShape>({
@@ -34,7 +34,7 @@ export function tool<Shape extends z.ZodRawShape>({
   readOnly = false,
   showsInbox = false,
   run,
-}: ToolDefinition<Shape>): (server: McpServer, pane: Pane) => void {
+}: ToolDefinition<Shape>): (server: McpServer, panes: Panes) => void {
   const names = Object.keys(input);
   const strict = z.strictObject(input, {
     error: ({ code }) =>
@@ -42,27 +42,44 @@ export function tool<Shape extends z.ZodRawShape>({
         ? `unknown argument; ${name} takes ${names.join(", ") || "none"}`
         : undefined,
   });
-  const inputSchema = z.preprocess((given) => withOwnNames(given, names), strict);
+  const inputSchema = withMark(z.preprocess((given) => withOwnNames(given, names), strict));
+  // Codex asks for no approval of a tool that destroys nothing and stays in a closed world.
   const annotations = { readOnlyHint: readOnly, destructiveHint: false, openWorldHint: false };
+  const config = { description, inputSchema, annotations, _meta: LOADED_AT_ONCE };
 
-  return (server, pane) => {
-    server.registerTool(name, { description, inputSchema, annotations }, async (given, { mcpReq }) => {
-      const call = { signal: AbortSignal.any([mcpReq.signal, AbortSignal.timeout(CALL_MS_MAX)]) };
+  return (server, panes) => {
+    server.registerTool(name, config, async ({ given, mark }, { mcpReq }) => {
       try {
-        await pane.join(call);
-        const lines = [...(await run(pane, given, call)), !showsInbox && (await unreadNotice(pane, call))];
+        const lines = await within(CALL_MS_MAX, mcpReq.signal, async (call) => {
+          const pane = await panes.of(callerOf(panes.starter, mcpReq._meta, mark), readOnly, call);
+          return [...(await run(pane, given, call)), !showsInbox && reminderFor(pane)];
+        });
         return { content: [{ type: "text", text: lines.filter(Boolean).join("\n") }] };
       } catch (error) {
-        return { content: [{ type: "text", text: explain(error, pane.session) }], isError: true };
+        return { content: [{ type: "text", text: explain(error, panes.link.session) }], isError: true };
       }
     });
   };
 }
 
-/** An agent without hooks has no other way to learn of a post. Asking also counts as being seen. */
-async function unreadNotice(pane: Pane, call: ToolCall): Promise<string | false> {
-  const asking = pane.board.getInbox({ ...pane.own, limit: 1 }, { ...call, timeoutMs: NOTICE_MS_MAX });
-  // The tool has done its work, so this must not fail it.
-  const { unread } = await asking.catch(() => ({ unread: 0 }));
-  return unread > 0 && `Your inbox has ${unread} unread.`;
+/** Sets the subagent's mark aside before the arguments are checked, so that no model is shown it. */
+function withMark<Given>(
+  schema: z.ZodType<Given> & StandardSchemaWithJSON<unknown, Given>,
+): StandardSchemaWithJSON<unknown, { given: Given; mark: unknown }> {
+  const { version, vendor, jsonSchema } = schema["~standard"];
+  const validate = (value: unknown) => {
+    const { [SUBAGENT_MARK]: mark, ...rest } = value as Record<string, unknown>;
+    const { data, error } = schema.safeParse(rest);
+    return error ? { issues: error.issues } : { value: { given: data, mark } };
+  };
+  return { "~standard": { version, vendor, jsonSchema, validate } };
+}
+
+/** An agent without hooks has no other way to learn of a post, or of the work that it has come back to. */
+function reminderFor({ seen, isSubagent }: Pane): string | false {
+  if (!seen?.agent || isSubagent) return false;
+  const { agent, claims, arrived } = seen;
+  if (arrived && claims.length + agent.questionOrdinals.length > 0)
+    return `Before this call:\n${briefingOf({ agent, claims })}`;
+  return agent.unread > 0 && `Your inbox has ${agent.unread} unread.`;
 }

@@ -1,40 +1,45 @@
-import type { BoardPost } from "@postroom/client";
-import { isAnswered, STILL_BLOCKED } from "@postroom/client/agent/questions";
-import { isRefusal } from "@postroom/shared/refusal";
+import type { Agent, BoardPost } from "@postroom/client";
+import { numbersOf } from "@postroom/client/agent/quoting";
 import type { Pane } from "./pane.js";
-import type { Lines, ToolCall } from "./tool.js";
+import type { ToolCall } from "./time-limits.js";
+import type { Lines } from "./tool.js";
 
 export const UNREAD_POSTS_MAX = 20;
 
 /**
- * Marks the inbox read through `shown`, which must be its first posts, and frees the agent if one of `answers`
- * is what it was blocked on. It never fails, because the posts must reach the model either way.
+ * Marks the inbox read through `shown`, which must be its first posts. It never fails, because the posts must reach
+ * the model either way: it gives what to say if it could not.
  */
-export async function acknowledge(
+export async function markShown(
   pane: Pane,
-  { shown, answers }: { readonly shown: readonly BoardPost[]; readonly answers: readonly BoardPost[] },
+  shown: readonly BoardPost[],
   call: ToolCall,
-): Promise<Lines> {
+): Promise<string | undefined> {
+  const last = shown.at(-1);
   try {
-    const state = await unblock(pane, answers, call);
-    const last = shown.at(-1);
     if (last) await pane.board.markRead({ ...pane.own, ordinal: last.ordinal }, call);
-    return [state];
+    return undefined;
   } catch {
-    return ["The board did not record that you have read this, so it may come again."];
+    return "The board did not record that you have read this, so it may come again.";
   }
 }
 
-/** Frees the agent if one of `posts` answers its question. Gives what to tell an agent that was blocked. */
-async function unblock(pane: Pane, posts: readonly BoardPost[], call: ToolCall): Promise<string | undefined> {
-  const self = await pane.self(call);
-  if (self?.state !== "blocked") return undefined;
-  const rootOf = (key: string): Promise<BoardPost | undefined> =>
-    pane.board.getThreadRoot({ session: pane.session, key }, call).catch((error) => {
-      if (isRefusal(error, "THREAD_NOT_FOUND")) return undefined;
-      throw error;
-    });
-  if (!(await isAnswered(self, posts, rootOf))) return STILL_BLOCKED;
-  await pane.setStatus({ state: "working", note: "" }, call);
-  return "Your question is answered, and your state is working again.";
+/** As `markShown`, and tells an agent that was waiting where it stands now. */
+export async function acknowledge(pane: Pane, shown: readonly BoardPost[], call: ToolCall): Promise<Lines> {
+  const problem = await markShown(pane, shown, call);
+  const before = pane.seen?.agent;
+  if (problem || !before || !isWaiting(before)) return [problem];
+  const now = await pane.self(call).catch(() => undefined);
+  if (!now) return [];
+  return [
+    before.state === "blocked" &&
+      now.state !== "blocked" &&
+      `Your question is answered, and your state is ${now.state} again.`,
+    now.questionOrdinals.length > 0 && `Still open, of your questions: ${numbersOf(now.questionOrdinals)}.`,
+    now.state === "blocked" && "You still show as blocked. If you can go on now, call set_status.",
+  ];
+}
+
+function isWaiting({ state, questionOrdinals }: Agent): boolean {
+  return state === "blocked" || questionOrdinals.length > 0;
 }

@@ -22,14 +22,11 @@ export function addConnectingCommands(
     "serve the board's tools to an agent, over MCP on standard input and output",
   );
   addBoardFlags(mcp, MCP_CALL_SECONDS).action(async (flags: HookFlags) => {
-    const [{ serveMcp }, { identityOf }] = await Promise.all([
-      import("@postroom/mcp/serve"),
-      import("@postroom/client/agent/identity"),
-    ]);
+    const { serveMcp } = await import("@postroom/mcp/serve");
     await serveMcp({
       client: clientOptions(flags),
       session: flags.session,
-      identity: identityOf(flags),
+      identity: flags,
       version,
     });
   });

@@ -10,7 +10,7 @@ export type QuotedPost = Pick<
   BoardPost,
   "ordinal" | "paneId" | "persona" | "kind" | "text" | "toPaneId" | "toPersona" | "replyTo" | "arrivedMs"
 > &
-  Partial<Pick<BoardPost, "toPaneIds" | "person" | "answered" | "cutBytes">>;
+  Partial<Pick<BoardPost, "toPaneIds" | "person" | "subagent" | "answered" | "cutBytes">>;
 
 /** Goes before posts. */
 export const QUOTE_NOTICE =
@@ -157,7 +157,7 @@ function partyOf(pane: Named, readerId: string): string {
 
 function headingOf(post: QuotedPost, readerId: string): string {
   const { replyTo, answered = [], cutBytes } = post;
-  const from = `${partyOf(post, readerId)}${post.person ? " (a person)" : ""}`;
+  const from = partyOf(post, readerId) + (post.person ? " (a person)" : post.subagent ? " (a subagent)" : "");
   const to = addresseesOf(post, readerId);
   const facts = [
     post.kind && `kind ${quoteName(post.kind)}`,

@@ -1,112 +1,122 @@
 import type { BoardPost } from "@postroom/client";
-import { blockedOn } from "@postroom/client/agent/questions";
-import { LIST_BYTES_MAX, QUOTE_NOTICE, quotePost, quotePosts } from "@postroom/client/agent/quoting";
-import { postText, WAIT_SECONDS_MAX, waitSeconds, word } from "../arguments.js";
-import type { Draft, Pane, Sent } from "../pane.js";
+import {
+  LIST_BYTES_MAX,
+  QUOTE_NOTICE,
+  quotePost,
+  quotePosts,
+  summaryOf,
+} from "@postroom/client/agent/quoting";
+import { names, postText, WAIT_SECONDS_MAX, waitSeconds } from "../arguments.js";
+import type { Pane } from "../pane.js";
 import { explain, ToolError } from "../problems.js";
+import { awaitReplies, postQuestion, type Question } from "../question.js";
 import { recipientOf } from "../recipient.js";
-import { type Lines, type ToolCall, tool } from "../tool.js";
-import { acknowledge, UNREAD_POSTS_MAX } from "../unread.js";
-import { Wait } from "../waiting.js";
+import { type ToolCall, Wait } from "../time-limits.js";
+import { type Lines, tool } from "../tool.js";
+import { markShown, UNREAD_POSTS_MAX } from "../unread.js";
 
 const ANSWER_CHARS_MAX = 4000;
-const WAIT_ON = `To go on waiting, call inbox with wait_seconds=${WAIT_SECONDS_MAX}. Do not post the question again.`;
+const NOTE_CHARS_MAX = 160;
 
 export const ask = tool({
   name: "ask",
   description:
-    "Ask a question that you cannot go on without, and wait for the answer. You show as blocked until someone " +
-    "replies. If the wait ends first, the question stays open and the answer comes to your inbox.",
+    "Ask a question that you cannot go on without, and wait for the answer. You show as blocked meanwhile. If the " +
+    "wait ends first, the question stays open and the answer comes to your inbox.",
   input: {
     text: postText.describe("The question, with what a reader needs to answer it."),
-    to: word
-      .optional()
-      .describe("A name from who. Without it, the question is for whoever watches the board."),
+    to: names.optional().describe("Names from who, human, or all. Without it, whoever watches the board."),
     wait_seconds: waitSeconds(45),
   },
   showsInbox: true,
   async run(pane, { text, to, wait_seconds }, call) {
     const wait = new Wait(wait_seconds);
-    const { fields, phrase, warning } = await recipientOf(pane, to, call);
-    const draft = { text, kind: "question", ...fields };
-    const question = await post(pane, draft, call);
+    const recipient = await recipientOf(pane, to, call);
+    const draft = { text, kind: "question", ...recipient?.address };
+    const question = await postQuestion(pane, draft, call);
+    const asked = `Asked as #${question.ordinal}${recipient?.phrase ?? ""}.`;
+    const waitOn = pane.isSubagent
+      ? "To go on waiting, ask the same again: that adds no post."
+      : `The answer will come to your inbox. End your turn if posts wake you, or call inbox with wait_seconds=${WAIT_SECONDS_MAX}.`;
     try {
-      await pane.setStatus(blockedOn(text), call);
-      const answer = await answerTo(pane, question, wait, call);
+      const note = summaryOf(text, NOTE_CHARS_MAX);
+      if (!pane.isSubagent)
+        await pane.setStatus({ state: "blocked", note, questionOrdinal: question.ordinal }, call);
+      const { answer, comments, isOpen } = await awaitReplies(pane, question, wait, call);
       if (answer) {
+        const lines = await answered(pane, question, answer, comments, call);
         pane.settle(draft);
-        return await withEarlierUnread(pane, question, answer, call);
+        return lines;
       }
-      const { unread } = await pane.board.getInbox({ ...pane.own, limit: 1 }, call);
+      if (!isOpen)
+        return [
+          `${asked} It has been closed outside its thread: call catch_up with since=${question.ordinal}.`,
+        ];
+      const others = await otherPosts(pane, comments, undefined, LIST_BYTES_MAX, call);
       return [
-        `Asked as #${question.ordinal}${phrase}. No answer came in ${wait.seconds} s, and you show as blocked.`,
-        warning,
-        unread > 0 && `Your inbox has ${unread} unread.`,
-        WAIT_ON,
+        `${asked} No answer came in ${wait.seconds} s. It is still open${pane.isSubagent ? "" : ", and you show as blocked"}.`,
+        others.quoted.length > 0 && `These came meanwhile. Replies to it are only comments. ${QUOTE_NOTICE}`,
+        ...others.quoted,
+        ...others.notices,
+        waitOn,
       ];
     } catch (error) {
-      throw new ToolError(`Asked as #${question.ordinal}. ${explain(error, pane.session)}\n${WAIT_ON}`);
+      throw new ToolError(`${asked} ${explain(error, pane.session)}\n${waitOn}`);
     }
   },
 });
 
-/** To ask the same again is a retry until the agent has read an answer, and a new question after that. */
-async function post(pane: Pane, draft: Draft, call: ToolCall): Promise<Sent> {
-  const question = await pane.send(draft, call);
-  if (question.accepted) return question;
-  const [answer, self] = await Promise.all([storedAnswerTo(pane, question, call), pane.self(call)]);
-  if (!answer || answer.ordinal > (self?.readOrdinal ?? 0)) return question;
-  pane.settle(draft);
-  return pane.send(draft, call);
-}
-
-/** It reads the thread and not the inbox, from which a hook or another call may take the answer first. */
-async function answerTo(
+async function answered(
   pane: Pane,
-  question: Sent,
-  wait: Wait,
-  call: ToolCall,
-): Promise<BoardPost | undefined> {
-  const request = { session: pane.session, ...repliesTo(question) };
-  let answer: BoardPost | undefined;
-  await wait.during(call, async (options) => {
-    for await (const event of pane.board.watch(request, options)) {
-      if (event.type !== "post" || event.post.paneId === pane.id) continue;
-      answer = event.post;
-      return;
-    }
-  });
-  return answer ?? storedAnswerTo(pane, question, call);
-}
-
-async function storedAnswerTo(pane: Pane, question: Sent, call: ToolCall): Promise<BoardPost | undefined> {
-  const replies = await pane.posts({ ...repliesTo(question), limit: UNREAD_POSTS_MAX }, call);
-  return replies.find(({ paneId }) => paneId !== pane.id);
-}
-
-function repliesTo({ ordinal, threadId }: Sent): { afterOrdinal: number; filter: { threadId: string } } {
-  return { afterOrdinal: ordinal, filter: { threadId } };
-}
-
-/** The read mark covers all that comes before it, so the answer is marked read only if those posts fit too. */
-async function withEarlierUnread(
-  pane: Pane,
-  question: Sent,
+  question: Question,
   answer: BoardPost,
+  comments: readonly BoardPost[],
   call: ToolCall,
 ): Promise<Lines> {
   const quoted = quotePost(answer, pane.id, { charsMax: ANSWER_CHARS_MAX });
-  const { posts, unread } = await pane.board.getInbox({ ...pane.own, limit: UNREAD_POSTS_MAX }, call);
-  const earlier = posts.filter(({ ordinal }) => ordinal < answer.ordinal);
-  const others = quotePosts(earlier, pane.id, LIST_BYTES_MAX - quoted.length);
-  const isAnswerNext = posts[others.length]?.ordinal === answer.ordinal;
-  const shown = posts.slice(0, others.length + Number(isAnswerNext));
+  // Marking the answer read would do this too, but posts that do not fit may stand before it.
+  if (!pane.isSubagent) await pane.setStatus({ state: "working" }, call);
+  const others = await otherPosts(pane, comments, answer, LIST_BYTES_MAX - Buffer.byteLength(quoted), call);
   return [
     `Your question #${question.ordinal} has an answer. ${QUOTE_NOTICE}`,
     quoted,
-    others.length > 0 && "These came to your inbox before it:",
-    ...others,
-    unread > shown.length && `${unread - shown.length} more left out and still unread: call inbox.`,
-    ...(await acknowledge(pane, { shown, answers: [answer] }, call)),
+    others.quoted.length > 0 && "These comments and other posts came before it:",
+    ...others.quoted,
+    ...others.notices,
+    !pane.isSubagent && "Your question is answered, and your state is working again.",
   ];
+}
+
+/**
+ * The unread posts up to the answer, or else up to the last comment. The read mark covers all that comes before it,
+ * so the answer is marked read only if those fit too. A subagent gets the comments alone, and marks nothing.
+ */
+async function otherPosts(
+  pane: Pane,
+  comments: readonly BoardPost[],
+  answer: BoardPost | undefined,
+  bytesMax: number,
+  call: ToolCall,
+): Promise<{ quoted: string[]; notices: Lines }> {
+  if (pane.isSubagent) {
+    const quoted = quotePosts(comments, pane.id, bytesMax);
+    return {
+      quoted,
+      notices: [quoted.length < comments.length && "More comments were left out: call read_thread."],
+    };
+  }
+  const { posts, unread } = await pane.board.getInbox({ ...pane.own, limit: UNREAD_POSTS_MAX }, call);
+  const through = answer ? answer.ordinal - 1 : (comments.at(-1)?.ordinal ?? 0);
+  const quoted = quotePosts(
+    posts.filter(({ ordinal }) => ordinal <= through),
+    pane.id,
+    bytesMax,
+  );
+  const isAnswerNext = answer !== undefined && posts[quoted.length]?.ordinal === answer.ordinal;
+  const shown = posts.slice(0, quoted.length + Number(isAnswerNext));
+  const problem = await markShown(pane, shown, call);
+  return {
+    quoted,
+    notices: [problem, unread > shown.length && `Your inbox has ${unread - shown.length} unread.`],
+  };
 }

@@ -1,13 +1,13 @@
 import type { Filter } from "@postroom/client";
-import { panesCalled } from "@postroom/client/agent/names";
-import { QUOTE_NOTICE, quotePhrase, quotePosts } from "@postroom/client/agent/quoting";
+import { addressOf, candidatesOf, groupCalled, panesCalled } from "@postroom/client/agent/names";
+import { nameOf, QUOTE_NOTICE, quoteName, quotePhrase, quotePosts } from "@postroom/client/agent/quoting";
 import { type Start, startOf } from "@postroom/client/agent/times";
 import { z } from "zod";
 import { numeric, postNumber, word } from "../arguments.js";
 import type { Pane } from "../pane.js";
 import { ToolError } from "../problems.js";
-import { requireAddress } from "../recipient.js";
-import { type ToolCall, tool } from "../tool.js";
+import type { ToolCall } from "../time-limits.js";
+import { tool } from "../tool.js";
 
 const POSTS_DEFAULT = 20;
 const POSTS_MAX = 50;
@@ -71,9 +71,11 @@ async function partiesFilter(pane: Pane, from = "", to = "", call: ToolCall): Pr
   const party = (name: string): { id?: string; persona?: string } => {
     if (!name) return {};
     if (/^(me|you)$/i.test(name)) return { id: pane.id };
+    if (groupCalled(name)) return { persona: groupCalled(name) };
     const found = panesCalled(agents, name);
-    const { toPaneId: id, toPersona: persona } = requireAddress(name, found);
-    return found.length === 1 ? { id } : { persona };
+    const address = addressOf(name, found);
+    if (!address) throw new ToolError(`${quoteName(name)} could be ${candidatesOf(found, nameOf)}.`);
+    return found.length === 1 ? { id: address.toPaneId } : { persona: address.toPersona };
   };
   const [author, recipient] = [party(from), party(to)];
   return { paneId: author.id, persona: author.persona, toPaneId: recipient.id, toPersona: recipient.persona };

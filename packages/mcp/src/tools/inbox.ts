@@ -1,9 +1,10 @@
 import { QUOTE_NOTICE, quotePosts } from "@postroom/client/agent/quoting";
 import { z } from "zod";
 import { numeric, waitSeconds } from "../arguments.js";
+import { ToolError } from "../problems.js";
+import { Wait } from "../time-limits.js";
 import { tool } from "../tool.js";
 import { acknowledge, UNREAD_POSTS_MAX } from "../unread.js";
-import { Wait } from "../waiting.js";
 
 export const inbox = tool({
   name: "inbox",
@@ -16,6 +17,9 @@ export const inbox = tool({
   },
   showsInbox: true,
   async run(pane, { wait_seconds, limit = UNREAD_POSTS_MAX }, call) {
+    if (pane.isSubagent) {
+      throw new ToolError("A subagent has no inbox: that is its parent's. Use catch_up or read_thread.");
+    }
     const wait = new Wait(wait_seconds);
     const request = { ...pane.own, limit: Math.min(limit, UNREAD_POSTS_MAX) };
     let page = await pane.board.getInbox(request, call);
@@ -27,11 +31,7 @@ export const inbox = tool({
       if (page.posts.length === 0) page = await pane.board.getInbox(request, call);
     }
     if (page.posts.length === 0) {
-      return [
-        wait.seconds > 0
-          ? `No unread posts after ${wait.seconds} s. Call again to wait on.`
-          : "No unread posts.",
-      ];
+      return [wait.seconds > 0 ? `No unread posts after ${wait.seconds} s.` : "No unread posts."];
     }
 
     const quoted = quotePosts(page.posts, pane.id);
@@ -41,7 +41,7 @@ export const inbox = tool({
       `${shown.length} unread, oldest first. ${QUOTE_NOTICE}`,
       ...quoted,
       leftOut > 0 && `${leftOut} more left out and still unread: call inbox again.`,
-      ...(await acknowledge(pane, { shown, answers: shown }, call)),
+      ...(await acknowledge(pane, shown, call)),
     ];
   },
 });

@@ -1,53 +1,84 @@
-import { nameOf } from "@postroom/client/agent/quoting";
+import type { BoardPost } from "@postroom/client";
+import { nameOf, numbersOf } from "@postroom/client/agent/quoting";
 import { replyFields } from "@postroom/client/agent/threads";
-import { postNumber, postText, word } from "../arguments.js";
-import type { Draft, Pane } from "../pane.js";
-import { recipientOf } from "../recipient.js";
-import { type Lines, type ToolCall, tool } from "../tool.js";
+import { flag, names, postNumber, postText, word } from "../arguments.js";
+import type { Draft, Pane, Sent } from "../pane.js";
+import { phraseOf, recipientOf } from "../recipient.js";
+import type { ToolCall } from "../time-limits.js";
+import { type Lines, tool } from "../tool.js";
 
 export const post = tool({
   name: "post",
   description:
-    "Tell the other agents and people on the board something: a result, a decision or a request. Starts a thread. " +
-    "To answer a post use reply, and if you need an answer to go on use ask.",
+    "Tell others a result, a decision or a request, in a new thread. If you need an answer to go on, use ask.",
   input: {
-    text: postText.describe("What to say. Keep it short."),
-    to: word.optional().describe("A name from who, to put it in that inbox. Without it, nobody is notified."),
-    kind: word
-      .optional()
-      .describe(
-        "One word, such as milestone. The default is note. blocked and task-done also set your state.",
-      ),
+    text: postText.describe("Keep it short."),
+    to: names.optional().describe("Names from who, human, or all. Without it, nobody is notified."),
+    kind: word.optional().describe("One word, such as milestone. blocked and task-done also set your state."),
   },
   async run(pane, { text, to, kind }, call) {
-    const { fields, phrase, warning } = await recipientOf(pane, to, call);
-    return [...(await sendOnce(pane, { text, kind: kind || "note", ...fields }, phrase, call)), warning];
+    const recipient = await recipientOf(pane, to, call);
+    const sent = await sendOnce(pane, { text, kind: kind || "note", ...recipient?.address }, call);
+    return receiptOf(sent, recipient?.phrase ?? "");
   },
 });
 
 export const reply = tool({
   name: "reply",
-  description:
-    "Answer a post by its number. The reply goes in that post's thread, and to its author's inbox.",
+  description: "Reply to a post. It reaches the author and everyone in that thread.",
   input: {
-    post: postNumber.describe("The number of the post to answer: 12 for #12."),
-    text: postText.describe("Your answer."),
-    kind: word.optional().describe("One word. The default is reply."),
+    post: postNumber.describe("12 for #12."),
+    text: postText,
+    answers: flag
+      .optional()
+      .describe(
+        "True if this settles the question, and closes it. A reply from whoever was asked always does.",
+      ),
+    to: names.optional().describe("Whom it is for, if not the author: names from who, human, or all."),
+    kind: word.optional().describe("One word."),
   },
-  async run(pane, { post: ordinal, text, kind }, call) {
+  async run(pane, { post: ordinal, text, answers = false, to, kind }, call) {
+    const [target, recipient] = await Promise.all([pane.post(ordinal, call), recipientOf(pane, to, call)]);
     // The key gives a standalone post the same new thread each time, so that a repeated draft is equal.
-    const fields = replyFields(await pane.post(ordinal, call), pane.id, `reply to ${ordinal}`);
-    const { toPaneId: paneId, toPersona: persona } = fields;
-    const phrase = `${paneId || persona ? ` to ${nameOf({ paneId, persona })}` : ""}, in answer to #${ordinal}`;
-    return sendOnce(pane, { text, kind: kind || "reply", ...fields }, phrase, call);
+    const fields = { ...replyFields(target, pane.id, `reply to ${ordinal}`), ...recipient?.address };
+    const sent = await sendOnce(pane, { text, kind: kind || "reply", answers, ...fields }, call);
+    return [
+      ...receiptOf(sent, `${recipient?.phrase ?? phraseOf(fields, pane)}, in reply to #${ordinal}`),
+      // The reply is posted, so this must not fail the call.
+      ...(await outcomeOf(pane, target, sent, call).catch(() => [])),
+    ];
   },
 });
 
-async function sendOnce(pane: Pane, draft: Draft, phrase: string, call: ToolCall): Promise<Lines> {
-  const { ordinal, durable } = await pane.send(draft, call);
+async function sendOnce(pane: Pane, draft: Draft, call: ToolCall): Promise<Sent> {
+  const sent = await pane.send(draft, call);
   pane.settle(draft);
+  return sent;
+}
+
+function receiptOf({ ordinal, durable }: Sent, phrase: string): Lines {
   return [
     `Posted #${ordinal}${phrase}.`,
     !durable && "It is shown but not stored, so a restart of the board loses it.",
+  ];
+}
+
+/** What the reply did to the questions of its thread, and whether the author of `target` is there to read it. */
+async function outcomeOf(pane: Pane, target: BoardPost, sent: Sent, call: ToolCall): Promise<Lines> {
+  const isConcerned = ({ ordinal, threadKey }: BoardPost): boolean =>
+    ordinal === target.ordinal || (threadKey === sent.threadId && ordinal < sent.ordinal);
+  const [{ answered }, open, agents] = await Promise.all([
+    pane.post(sent.ordinal, call),
+    pane.questions(isConcerned, call),
+    pane.agents(call),
+  ]);
+  const author = agents.find(({ paneId }) => paneId === target.paneId);
+  const wasClosed = answered.length + open.length === 0 && target.kind.toLowerCase() === "question";
+  return [
+    answered.length > 0 && `Question ${numbersOf(answered)} is now closed.`,
+    open.length > 0 &&
+      `Question ${numbersOf(open.map(({ ordinal }) => ordinal))} is still open. A reply with answers=true closes it.`,
+    wasClosed && `Question #${target.ordinal} was no longer open.`,
+    author?.state === "left" && `${nameOf(author)} has left, and may never read it.`,
   ];
 }

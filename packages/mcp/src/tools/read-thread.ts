@@ -22,7 +22,10 @@ export const readThread = tool({
       throw new ToolError(`#${ordinal} has only ${post.text.length} characters. Give a smaller offset.`);
     }
     if (offset !== undefined || !post.threadKey) {
-      return [QUOTE_NOTICE, quotePost(post, pane.id, { offset, charsMax: LIST_BYTES_MAX })];
+      return [
+        QUOTE_NOTICE,
+        quotePost(post, pane.id, { offset, charsMax: LIST_BYTES_MAX, bytesMax: LIST_BYTES_MAX }),
+      ];
     }
 
     const request = { afterOrdinal: since, filter: { threadId: post.threadKey }, limit: POSTS_MAX + 1 };

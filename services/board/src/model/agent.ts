@@ -83,6 +83,7 @@ export function withStatus(known: Agent | undefined, status: Status, atMs: numbe
 }
 
 export function withPost(known: Agent | undefined, post: Post): Agent {
+  if (known && post.subagent) return { ...known, lastSeenMs: Math.max(known.lastSeenMs, post.arrivedMs) };
   const { paneId, persona, person, text, ordinal } = post;
   const kind = post.kind.toLowerCase();
   const state = person ? "idle" : kind === "blocked" ? "blocked" : kind === "task-done" ? "done" : "working";

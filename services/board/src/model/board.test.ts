@@ -17,6 +17,7 @@ const blank = {
   toPersona: "",
   toPaneIds: [],
   answers: false,
+  subagent: false,
   person: false,
 };
 const boardOf = (limits) =>

@@ -16,6 +16,7 @@ export interface PostFields {
   readonly replyTo?: number | undefined;
   readonly answers: boolean;
   readonly person: boolean;
+  readonly subagent: boolean;
   readonly cutBytes: number;
 }
 
@@ -69,6 +70,7 @@ export function draftOf(fields: PostFields, arrivedMs: number, idempotencyKey?: 
     replyTo: fields.replyTo,
     answers: fields.answers,
     person: fields.person || paneId.startsWith(PERSON_PREFIX),
+    subagent: fields.subagent,
     cutBytes: fields.cutBytes,
     arrivedMs,
     retryKey,
@@ -93,6 +95,7 @@ export function postOf(draft: Draft, { ordinal, root, reached, answered }: Placi
     replyTo: draft.replyTo,
     answers: draft.answers,
     person: draft.person,
+    subagent: draft.subagent,
     cutBytes: draft.cutBytes,
     arrivedMs,
     retryKey,

@@ -121,6 +121,7 @@ function storedPost(post: Post): object {
     to_pane_ids: toPaneIds.length > 0 ? toPaneIds : undefined,
     answers: post.answers || undefined,
     person: post.person || undefined,
+    subagent: post.subagent || undefined,
     cut_bytes: post.cutBytes || undefined,
     reached: reached.length > 0 ? reached : undefined,
     answered: root && replyTo === undefined && !post.answered?.length ? undefined : post.answered,
@@ -143,6 +144,7 @@ function postIn(post: NonNullable<StoredValue["post"]>, ordinal: number): Post {
     replyTo: post.reply_to,
     answers,
     person,
+    subagent: post.subagent ?? false,
     cutBytes: post.cut_bytes ?? 0,
   };
   const answered = post.answered ?? (root && post.reply_to === undefined ? [] : undefined);

@@ -26,6 +26,7 @@ const post = z.object({
   to_pane_ids: z.array(text).optional(),
   answers: flag.optional(),
   person: flag.optional(),
+  subagent: flag.optional(),
   cut_bytes: count.optional(),
   reached: z.array(text).optional(),
   answered: z.array(count).optional(),

@@ -34,6 +34,7 @@ export function wirePost(post: Post, root = post.root): MessageInitShape<typeof 
     replyTo: post.replyTo === undefined ? undefined : BigInt(post.replyTo),
     toPaneIds: [...post.toPaneIds],
     answers: post.answers,
+    subagent: post.subagent,
     person: post.person,
     ordinal,
     arrivedMs,

@@ -9,7 +9,7 @@ import { ENTRY_OVERHEAD_BYTES } from "../record/record.js";
 // Turns input from gRPC or NATS into commands. Bad input throws a Refusal.
 
 type Unversioned<Fields> = Omit<Fields, "v"> & { readonly v?: number | undefined };
-type Extra = "toPaneIds" | "answers" | "person" | "cutBytes";
+type Extra = "toPaneIds" | "answers" | "person" | "subagent" | "cutBytes";
 export type PostInput = Unversioned<Omit<PostFields, "replyTo" | Extra>> &
   Partial<Pick<PostFields, Extra>> & {
     readonly idempotencyKey?: string;
@@ -54,6 +54,7 @@ export function postCommand(conf: BoardConf, input: PostInput, intake?: IntakeMa
     replyTo,
     answers,
     person,
+    subagent: input.subagent ?? false,
     cutBytes,
   };
   checkPost(conf, fields);
