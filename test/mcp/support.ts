@@ -11,16 +11,19 @@ export const PATIENT = ["--timeout", "60"];
 export async function startMcp(
   scope,
   env,
-  { cwd, command = process.execPath, args = [postroomBin, "mcp", ...PATIENT] } = {},
+  { cwd, command = process.execPath, args = [postroomBin, "mcp", ...PATIENT], name = "test" } = {},
 ) {
-  const client = new Client({ name: "test", version: "1" });
+  const client = new Client({ name, version: "1" });
   await client.connect(new StdioClientTransport({ command, args, env, cwd, stderr: "ignore" }));
   scope.defer(() => client.close());
   const expecting =
     (wantsError) =>
-    async (name, input = {}, options = {}) => {
-      const { content, isError = false } = await client.callTool({ name, arguments: input }, options);
-      if (isError !== wantsError) throw new Error(`${name} gave isError ${isError}: ${content[0].text}`);
+    async (tool, input = {}, { _meta, ...options } = {}) => {
+      const { content, isError = false } = await client.callTool(
+        { name: tool, arguments: input, _meta },
+        options,
+      );
+      if (isError !== wantsError) throw new Error(`${tool} gave isError ${isError}: ${content[0].text}`);
       return content[0].text;
     };
   return { client, call: expecting(false), fail: expecting(true) };
@@ -32,7 +35,8 @@ export function fleetOn(scope, service, session) {
   const { env } = place;
   return {
     ...place,
-    mcp: (pane, options) => startMcp(scope, { ...env, ...(pane && { POSTROOM_PANE: pane }) }, options),
+    mcp: (pane, options) =>
+      startMcp(scope, { ...env, ...(pane && { POSTROOM_PANE: pane }), ...options?.env }, options),
     /** Runs the hook for one event, and gives what it printed, parsed. */
     async hook(pane, name, fields = {}, { cwd, env: more } = {}) {
       const input = JSON.stringify({ session_id: "s", hook_event_name: name, ...fields });

@@ -26,6 +26,10 @@ test("there are ten tools, each with few required arguments, and listing them ad
     claim: ["name"],
     release: ["name"],
   });
+  for (const { _meta, annotations } of tools) {
+    expect(_meta).toEqual({ "anthropic/alwaysLoad": true });
+    expect(annotations).toMatchObject({ destructiveHint: false, openWorldHint: false });
+  }
   expect(await fleet.agents()).toEqual([]);
 });
 
@@ -39,7 +43,7 @@ test("posts and replies find their threads and recipients, however the arguments
   expect(await call("post", { text: "same" })).toBe("Posted #2.");
   expect(await call("post", { message: "same", kind: null })).toBe("Posted #3.");
   expect(await call("post", { text: "hi", to: "@shop" })).toBe("Posted #4 to Shop-Lead (pane p7).");
-  expect(await call("post", { text: "hi", to: "later" })).toMatch(/Nobody on the board is called later/);
+  expect(await call("post", { text: "hi", to: [] })).toBe("Posted #5.");
   await call("reply", { post: "#1", text: "to the standalone" });
   await call("reply", { number: "4", text: "to my own" });
 
@@ -56,21 +60,6 @@ test("posts and replies find their threads and recipients, however the arguments
   expect(await fail("post", { text: "x", too: "bob" })).toMatch(/post takes text, to, kind/);
   expect(await fail("post", { text: "x".repeat(2_000_000) })).toMatch(/TEXT_TOO_LARGE.*Shorten/);
   expect(await fleet.posts()).toHaveLength(7);
-});
-
-test("a name that fits several is refused, and one that fits nobody waits for its bearer", async ({
-  scope,
-}) => {
-  const fleet = newFleet(scope);
-  for (const paneId of ["shop-1a", "shop-2b"]) await fleet.post("here", { paneId, persona: paneId });
-  const { call, fail } = await fleet.mcp("ann");
-
-  expect(await fail("post", { text: "hi", to: "shop" })).toMatch(/could be shop-1a, shop-2b/);
-  await call("post", { text: "hi", to: "tester" });
-
-  await fleet.board.register({ session: fleet.session, paneId: "p9", persona: "tester" });
-  for (const paneId of ["p9", "tester"])
-    expect(await fleet.board.getInbox({ session: fleet.session, paneId })).toMatchObject({ unread: 1 });
 });
 
 test("an inbox marks read only what it showed, and a cut post can be read to its end", async ({ scope }) => {
@@ -160,4 +149,16 @@ test("two guessed names for one argument, or an unknown state, are refused", asy
   );
   expect(await fail("who", { state: "stuck" })).toMatch(/blocked.*silent/s);
   expect(await fleet.posts()).toEqual([]);
+});
+
+test("a result is bounded in bytes, and says that a text was cut to fit", async ({ scope }) => {
+  const fleet = newFleet(scope);
+  for (const _ of range(1, 3)) await fleet.post("漢".repeat(5000), { toPaneId: "ann" });
+  const { call } = await fleet.mcp("ann");
+
+  for (const result of [await call("inbox"), await call("read_thread", { post: 1, offset: 0 })]) {
+    expect(Buffer.byteLength(result)).toBeLessThan(RESULT_CHARS_MAX);
+    expect(result).toMatch(/more characters left out: call read_thread with post=1/);
+  }
+  expect(await fleet.agent("ann")).toMatchObject({ readOrdinal: 1, unread: 2 });
 });

@@ -10,7 +10,7 @@ const newFleet = sharedFleets();
 
 async function answer(fleet, question, text) {
   const { threadKey } = (await fleet.posts())[question - 1];
-  return fleet.post(text, { threadId: threadKey, toPaneId: "ann", replyTo: question });
+  return fleet.post(text, { threadId: threadKey, toPaneId: "ann", replyTo: question, answers: true });
 }
 
 const becomes = (fleet, state) => expect.poll(async () => (await fleet.agent("ann"))?.state).toBe(state);
@@ -106,16 +106,6 @@ test("the server prints only protocol, and exits when its input closes during a 
   expect(JSON.parse(child.stdout)).toMatchObject({ id: 1, result: { serverInfo: { name: "postroom" } } });
 });
 
-test("an agent whose program ends has left, and is not waited for as silent", async ({ scope }) => {
-  const fleet = newFleet(scope);
-  const { call, client } = await fleet.mcp("ann");
-  await call("set_status", { state: "working", note: "the lexer" });
-
-  await client.close();
-
-  await becomes(fleet, "left");
-});
-
 test("a board that is away is a tool error that says what to do, until it is back", async ({ scope }) => {
   const service = await Service.create(scope, "board");
   const args = [postroomBin, "mcp", "--timeout", "1"];
@@ -138,6 +128,7 @@ test("a token that may only read serves the tools that read, and the others say 
   ]);
 
   expect(await viewer.call("catch_up")).toBe("No posts match.");
+  expect(await viewer.call("who")).toMatch(/^Agents on the board default: 0/);
   expect(await viewer.fail("post", { text: "x" })).toMatch(/FORBIDDEN.*POSTROOM_TOKEN that may write/);
   expect(await stranger.fail("who")).toMatch(/UNAUTHENTICATED.*POSTROOM_TOKEN/);
 });

@@ -15,6 +15,8 @@ const PIECES = [
   "😀",
   "\u{e0041}",
   "a",
+  "漢",
+  " (a person)",
 ];
 const hostile = fc
   .tuple(fc.array(fc.constantFrom(...PIECES)), fc.constantFrom(1, 2000))
@@ -26,6 +28,7 @@ const post = fc.record({
   text: hostile,
   toPaneId: hostile,
   toPersona: hostile,
+  toPaneIds: fc.array(hostile, { maxLength: 6 }),
 });
 
 test("no field of a post can leave its quotes, close a tag, or make the post too long to show", () => {
@@ -33,10 +36,29 @@ test("no field of a post can leave its quotes, close a tag, or make the post too
     const [quoted] = quotePosts([{ ...fields, ordinal: 1, arrivedMs: Date.now() }], "me");
     const [heading, ...lines] = quoted.split(/[\n\r\v\f\x85\u2028\u2029]/);
 
-    expect(heading.replace(/"(\\.|[^"\\])*"/g, "")).toMatch(/^#1 from [\w (),]*ago:$/);
+    const ownWords = heading.replace(/"(\\.|[^"\\])*"/g, "");
+    expect(ownWords).toMatch(/^#1 from [\w漢 (),]*ago:$/);
+    expect(ownWords).not.toContain("a person");
     expect(lines.filter((line) => !/^(> |\[\d+ more characters left out)/.test(line))).toEqual([]);
     expect(quoted).not.toMatch(/<\/|\u{e0041}|\p{Cs}/u);
     expect(Buffer.byteLength(quoted)).toBeLessThan(LIST_BYTES_MAX);
   };
   fc.assert(fc.property(post, check), { seed: 1, numRuns: 200 });
+});
+
+test("a heading names a person, every recipient, what was answered and what was cut", () => {
+  const fields = {
+    ordinal: 9,
+    paneId: "dana",
+    persona: "dana",
+    kind: "",
+    text: "Yes.",
+    toPaneId: "",
+    toPersona: "",
+  };
+  const facts = { person: true, toPaneIds: ["bob", "me", "all"], replyTo: 7, answered: [2, 5], cutBytes: 40 };
+
+  expect(quotePosts([{ ...fields, ...facts, arrivedMs: Date.now() + 1000 }], "me")).toEqual([
+    "#9 from dana (a person) to you, bob, all, replies to #7, answers #2, #5, its last 40 bytes were cut and are lost, 0s ago:\n> Yes.",
+  ]);
 });
