@@ -74,15 +74,3 @@ function projectOf(folder: string): string {
 function real(path: string): string {
   return existsSync(path) ? realpathSync.native(path) : resolve(path);
 }
-
-/** @deprecated Goes once the hook and the tools both call Report. */
-export interface Identity {
-  readonly paneId: string;
-  readonly persona?: string;
-}
-
-/** @deprecated As above. */
-export function identityOf(given: GivenIdentity, cwd?: string): Identity {
-  const { folder, process: id } = whereaboutsOf(given, { program: "", cwd });
-  return { paneId: given.pane || `${basename(folder)}-${id}`, persona: given.persona };
-}

@@ -31,6 +31,7 @@ const blank = {
   toPersona: "",
   toPaneIds: [],
   answers: false,
+  subagent: false,
   person: false,
 };
 const post = (fields, atMs = 0) => ({ type: "post", draft: draftOf({ ...blank, ...fields }, atMs) });

@@ -22,12 +22,12 @@ export function matcherOf(filter: Filter | undefined): Matcher {
   const [text, persona, toPersona] = [fold(filter.text), fold(filter.persona), fold(filter.toPersona)];
   return (post) =>
     (!paneId || post.paneId === paneId) &&
-    (!toPaneId || post.toPaneId === toPaneId) &&
+    (!toPaneId || post.toPaneId === toPaneId || post.toPaneIds.includes(toPaneId)) &&
     (!kind || post.kind === kind) &&
     (!threadId || post.threadId === threadId) &&
     (!sinceMs || post.arrivedMs >= sinceMs) &&
     (!untilMs || post.arrivedMs < untilMs) &&
     (!persona || fold(post.persona) === persona) &&
-    (!toPersona || fold(post.toPersona) === toPersona) &&
+    (!toPersona || fold(post.toPersona) === toPersona || post.toPaneIds.includes(toPersona)) &&
     (!text || fold(post.text).includes(text));
 }
