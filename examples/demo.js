@@ -75,7 +75,13 @@ async function boardThread(board) {
   const { threadId } = await board.startThread({ ...architect, kind: "task", text: "Split the parser." });
   await board.reply({ ...builder, threadId, kind: "reply", text: "I will take the lexer." });
   await board.post({ ...tester, kind: "note", text: "The nightly run is green." });
-  await board.reply({ ...tester, threadId, kind: "blocked", text: "I need the token names." });
+  await board.reply({
+    ...tester,
+    threadId,
+    kind: "blocked",
+    toPersona: "builder",
+    text: "I need the token names.",
+  });
   await board.reply({ ...builder, threadId, kind: "done", toPersona: "tester", text: "They are pushed." });
   console.log("\nThree agents post to the board. `postroom board tail` draws it:\n");
   const tail = ["board", "tail", "--address", addresses.board, "--session", "default"];

@@ -104,9 +104,14 @@ const pick = (items) => items[Math.floor(Math.random() * items.length)];
 const pane = (role) => ({ session: SESSION, paneId: role, persona: role });
 
 async function say(board, [role, kind, text, threadId]) {
-  await board.post({ ...pane(role), kind, text, threadId });
+  const { ordinal } = await board.post({ ...pane(role), kind, text, threadId });
   if (kind === "question")
-    await board.setStatus({ ...pane(role), state: "blocked", note: text.slice(0, 80) });
+    await board.setStatus({
+      ...pane(role),
+      state: "blocked",
+      note: text.slice(0, 80),
+      questionOrdinal: ordinal,
+    });
 }
 
 /** Reads an agent's inbox for ever, and thanks any person who has written. */
@@ -115,7 +120,7 @@ async function answerPeople(board, role) {
   for (;;) {
     const { posts } = await board.getInbox({ ...me, waitMs: 20_000 });
     if (posts.length === 0) continue;
-    const fromPerson = posts.findLast(({ paneId }) => !ROLES.includes(paneId));
+    const fromPerson = posts.findLast(({ person }) => person);
     if (fromPerson) await delay(2000);
     await board.markRead({ ...me, ordinal: posts.at(-1).ordinal });
     if (!fromPerson) continue;

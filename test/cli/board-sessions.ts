@@ -17,6 +17,29 @@ export function sessionOn(scope, service, session = "default") {
     agent: async (id) => (await agents()).find(({ paneId }) => paneId === id),
     posts: () => all(board.listPosts({ session })),
     post: (text, fields) => board.post({ session, paneId: "lead", persona: "lead", text, ...fields }),
+    ask: (paneId, text, fields) =>
+      board.post({
+        session,
+        paneId,
+        persona: paneId,
+        kind: "question",
+        threadId: `${paneId}/${text}`,
+        text,
+        ...fields,
+      }),
+    /** Reports each event in turn, as the hook of that pane's program would. */
+    async report(paneId, events, fields) {
+      const run = {
+        paneId,
+        persona: paneId,
+        conversation: paneId,
+        program: "claude",
+        host: "h",
+        process: paneId,
+      };
+      for (const event of events)
+        await board.report({ session, ...run, folder: `/${paneId}`, event, ...fields });
+    },
     run: (words, options) => postroom(scope, ["board", ...words.split(" ")], { env, ...options }),
     spawn: (words) => spawnPostroom(scope, ["board", ...words.split(" ")], { env }),
   };

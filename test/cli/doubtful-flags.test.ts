@@ -8,7 +8,7 @@ test.for([
   ["chat restore out --prefix a --prefix b", "only once"],
   ["chat trim --older-than 1d --prefix a --prefix b", "only once"],
   ["chat consume g --prefix a --prefix b", "only once"],
-  ["board post hi --pane p --to a --to b", "only once"],
+  ["board reply 1 hi --pane p --answers --comment", "cannot be used with"],
   ["board post hi --pane p --to=", "must not be empty"],
   ["board wait --thread=", "must not be empty"],
 ])("%s is refused before any call", async ([words, problem], { scope }) => {

@@ -1,8 +1,11 @@
 import { Child } from "../support/child.js";
 import { postroomBin } from "../support/service.js";
 
+/** The tests themselves may be run by an agent program. */
+export const OUTSIDE_AGENTS = { CLAUDECODE: undefined, CODEX_THREAD_ID: undefined };
+
 export function spawnPostroom(scope, args, { env, cwd } = {}) {
-  const plain = { NO_COLOR: undefined, FORCE_COLOR: undefined };
+  const plain = { NO_COLOR: undefined, FORCE_COLOR: undefined, ...OUTSIDE_AGENTS };
   return new Child(scope, process.execPath, [postroomBin, ...args], { cwd, env: { ...plain, ...env } });
 }
 

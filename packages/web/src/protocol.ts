@@ -20,7 +20,12 @@ export interface Post {
   readonly root: boolean;
   readonly toPaneId: string;
   readonly toPersona: string;
+  readonly toPaneIds: readonly string[];
   readonly replyTo?: number | undefined;
+  readonly person: boolean;
+  /** The ordinals of the questions that it closed. */
+  readonly answered: readonly number[];
+  readonly cutBytes: number;
 }
 
 export interface PostFilter {
@@ -40,6 +45,21 @@ export interface Agent {
   readonly silent: boolean;
   readonly unread: number;
   readonly readOrdinal: number;
+  readonly person: boolean;
+  readonly died: boolean;
+}
+
+/** Something that waits for a person, as board.proto describes it. */
+export interface Need {
+  readonly key: string;
+  readonly kind: string;
+  readonly paneId: string;
+  readonly persona: string;
+  readonly sinceMs: number;
+  /** The agent's note. Empty for a question. */
+  readonly note: string;
+  readonly question?: Post | undefined;
+  readonly atPrompt: boolean;
 }
 
 export interface Claim {
@@ -64,6 +84,8 @@ export interface Fleet {
   readonly claims: readonly Claim[];
   /** There are more agents or claims than these. */
   readonly cut: boolean;
+  /** The longest waiting first. Undefined while the board cannot read its record. */
+  readonly needs: Page<Need> | undefined;
   readonly stats: Stats;
   /** The board's clock. */
   readonly nowMs: number;
@@ -183,8 +205,6 @@ export interface BoardCalls {
   posts(request: { session: string; beforeOrdinal: number; filter: PostFilter }): Page<Post>;
   /** The roots that are known, in any order. */
   roots(request: { session: string; threadIds: string[] }): Post[];
-  /** The newest posts of these kinds before an ordinal, and what answered them, oldest first. */
-  questions(request: { session: string; beforeOrdinal: number; kinds: string[] }): Page<Post>;
   say(request: Draft): { ordinal: number; durable: boolean };
   deleteSession(request: { session: string }): object;
 }

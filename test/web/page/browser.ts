@@ -64,6 +64,18 @@ export function fleetOf(board, url, session) {
     /** Posts `<prefix> 1` and so on. */
     postMany: (count, prefix, more) =>
       Promise.all(Array.from({ length: count }, (_, index) => post("w", `${prefix} ${index + 1}`, more))),
+    /** Reports each event in turn, as the hook of that pane's program would. */
+    async report(paneId, events, more) {
+      const run = {
+        paneId,
+        persona: paneId,
+        conversation: paneId,
+        program: "claude",
+        host: "h",
+        process: paneId,
+      };
+      for (const event of events) await board.report({ session, ...run, event, ...more });
+    },
     call: (method, request) => board[method]({ session, ...request }),
   };
 }

@@ -9,7 +9,12 @@ const ASK = { kind: "question", threadId: "asker/q" };
 
 test("a person answers a question, and sees when the agent has read it", async ({ page, fleet }) => {
   const question = await fleet.post("asker", "Which port?", ASK);
-  await fleet.call("setStatus", { paneId: "asker", state: "blocked", note: "Which port?" });
+  await fleet.call("setStatus", {
+    paneId: "asker",
+    state: "blocked",
+    note: "Which port?",
+    questionOrdinal: question.ordinal,
+  });
   await page.goto(fleet.link);
   await expect.poll(() => page.title()).toMatch(/^\(1\) /);
   await page.getByRole("button", { name: "operator" }).click();
@@ -23,6 +28,7 @@ test("a person answers a question, and sees when the agent has read it", async (
   expect(posts).toMatchObject([
     { text: "8052", persona: "on-call", threadId: "asker/q", toPaneId: "asker", replyTo: question.ordinal },
   ]);
+  expect(posts[0]).toMatchObject({ person: true, answers: true, answered: [question.ordinal] });
   await shows(page.locator(".needs"), "Sent");
   await expect.poll(() => page.title()).not.toMatch(/^\(/);
   await fleet.call("markRead", { paneId: "asker", ordinal: posts[0].ordinal });
@@ -60,22 +66,46 @@ test("an agent that is blocked without a question gets a reply box, which outlas
   await shows(page.locator(".needs"), "Sent");
 });
 
-test("a question stays open however many posts follow, until another pane answers", async ({
+test("a question outlasts comments and any number of posts, until it is answered", async ({
   page,
   fleet,
 }) => {
   await fleet.post("asker", "Still open", ASK);
+  await fleet.post("other", "I need to know this too", { threadId: "asker/q" });
   await fleet.post("other", "Settled", { kind: "question", threadId: "other/q" });
-  await fleet.post("asker", "So it is", { threadId: "other/q" });
+  await fleet.post("asker", "So it is", { threadId: "other/q", answers: true });
   await fleet.post("stuck", "Got past this", { kind: "blocked" });
   await fleet.post("stuck", "Going on");
   await fleet.postMany(ROWS.tab_posts_max + 1, "noise");
   await page.goto(fleet.link);
   await expect.poll(() => page.locator(".need .prose").allInnerTexts()).toEqual(["Still open"]);
 
-  await fleet.post("other", "An answer", { threadId: "asker/q" });
+  await fleet.post("other", "An answer", { threadId: "asker/q", answers: true });
 
-  await shows(page, "Nothing needs you");
+  await expect.poll(() => page.locator(".need .prose").allInnerTexts()).toEqual([]);
+  await shows(page.locator(".feed .tag"), "answer");
+});
+
+test("a prompt, a death and a silence each say what to do, and a post names all its recipients", async ({
+  page,
+  fleet,
+}) => {
+  await fleet.report("waiter", ["start", "permission"], { note: "Bash: rm build/*.o dist/*.map" });
+  await fleet.report("crasher", ["start", "prompt", "died"]);
+  await fleet.post("quiet", "for several", { toPaneIds: ["waiter", "human"] });
+  await page.goto(fleet.link);
+  const card = (name) => page.getByRole("article", { name: `${name} is waiting` });
+
+  await shows(card("quiet"), /Look at its terminal/);
+  await shows(card("crasher"), /Start it again/);
+  await shows(card("waiter"), "Bash: rm build/*.o dist/*.map");
+  await shows(card("waiter"), /Answer in its terminal/);
+  expect(await card("waiter").getByRole("textbox").count()).toBe(0);
+  expect(await page.locator(".agents h3").allTextContents()).toEqual(["Blocked 1", "Died 1", "Silent 1"]);
+  await shows(page.locator(".feed .to"), "waiter, human");
+
+  await card("crasher").getByLabel("Dismiss").click();
+  await expect.poll(() => page.title()).toMatch(/^\(2\) /);
 });
 
 test("agents are grouped by state and silence, with their claims and their own timelines", async ({
@@ -148,7 +178,7 @@ test("an open page empties when its session is deleted elsewhere, and follows th
   await fleet.call("deleteSession");
 
   await shows(page, "Connect your first agent");
-  await fleet.post("w", "afresh");
+  await fleet.post("w", "afresh", { kind: "task-done" });
   await expect.poll(() => postTexts(page)).toEqual(["afresh"]);
   await shows(page, "Nothing needs you");
 });

@@ -1,43 +1,44 @@
 import type { NewPost } from "@postroom/client";
-import { addressOf } from "@postroom/client/agent/names";
+import { addressingOf, groupCalled } from "@postroom/client/agent/names";
 import { findPost, replyFields } from "@postroom/client/agent/threads";
 import { isRefusal } from "@postroom/shared/refusal";
-import { quote } from "@postroom/shared/text";
+import { printable, quote } from "@postroom/shared/text";
 import { warn } from "../terminal/output.js";
-import { ambiguous, Directory, labelOf } from "./directory.js";
+import { addresseesOf, type Directory, labelOf, type Recipients } from "./directory.js";
 import { ordinalIn } from "./filters.js";
 import type { Place } from "./session.js";
 
 export interface RecipientFlags {
-  readonly to?: string;
+  readonly pane: string;
+  readonly to?: readonly string[];
   readonly toPane?: string;
   readonly toPersona?: string;
 }
 
-type Recipient = Pick<NewPost, "toPaneId" | "toPersona">;
-
 /** Where a post goes. */
-export type Destination = Recipient & Pick<NewPost, "replyTo"> & { readonly threadId: string };
+export type Destination = Partial<Recipients> & Pick<NewPost, "replyTo"> & { readonly threadId: string };
 
-/** The recipient that the flags name, if any. Only `--to` is looked up. */
-export async function recipientOf(
-  { board, session, call }: Place,
-  { to, toPane, toPersona }: RecipientFlags,
-): Promise<Recipient | undefined> {
-  if (!to && !toPane) return toPersona ? { toPaneId: "", toPersona } : undefined;
-  if (!to) {
-    // The directory serves only for a warning, so the post goes ahead if it cannot be loaded.
-    const directory = await Directory.load(board, session, call).catch(() => undefined);
-    const [meant] = toPane && directory && !directory.has(toPane) ? directory.called(toPane) : [];
-    if (meant) warn(`No pane has the id ${quote(toPane ?? "")}. To reach ${labelOf(meant)}, use --to.`);
-    return { toPaneId: toPane, toPersona: toPersona ?? "" };
+/** The recipients that the flags name, if any. Only `--to` is looked up. */
+export function recipientsIn(
+  directory: Directory,
+  { pane, to, toPane = "", toPersona = "" }: RecipientFlags,
+): Recipients | undefined {
+  if (to) {
+    const found = addressingOf(to, directory.entries, { label: labelOf, senderId: pane, keepsUnknown: true });
+    if ("refusal" in found) throw new Error(`${printable(found.refusal)}. Nothing was posted.`);
+    for (const warning of found.warnings) warn(`${warning}.`);
+    return found.address;
   }
-  const found = (await Directory.load(board, session, call)).called(to);
-  const address = addressOf(to, found);
-  if (!address) throw ambiguous(to, found);
-  if (!found[0]) warn(`No pane is called ${quote(to)} now. The post waits for one with that id or persona.`);
-  else if (found[0].state === "left") warn(`${labelOf(found[0])} has left, and may never read it.`);
-  return address;
+  const [meant] = toPane && !directory.has(toPane) && !groupCalled(toPane) ? directory.called(toPane) : [];
+  if (meant) warn(`No pane has the id ${quote(toPane)}. To reach ${labelOf(meant)}, use --to.`);
+  return toPane || toPersona ? { toPaneId: toPane, toPersona, toPaneIds: [] } : undefined;
+}
+
+export function warnOfLeavers(directory: Directory, destination: Destination): void {
+  for (const { paneId, persona } of addresseesOf(destination)) {
+    const [pane] = paneId ? [directory.get(paneId)] : directory.called(persona);
+    if (pane?.state === "left") warn(`${labelOf(pane)} has left, and may never read it.`);
+  }
 }
 
 /** Where a reply to `target` goes. That is a post's number, or else a thread's id. */

@@ -3,13 +3,14 @@ import { panesCalled } from "@postroom/client/agent/names";
 import { summaryOf } from "@postroom/client/agent/quoting";
 import { byNeed, STATES, standingMs, standingOf } from "@postroom/client/agent/standing";
 import { spanOf } from "@postroom/client/agent/times";
-import { isRefusal } from "@postroom/shared/refusal";
 import { quote } from "@postroom/shared/text";
 import { type Command, InvalidArgumentError } from "commander";
+import { positiveNumber } from "../parse.js";
 import { count } from "../terminal/format.js";
 import { show } from "../terminal/output.js";
 import { showTable } from "../terminal/table.js";
 import { Directory, labelOf } from "./directory.js";
+import { numbered } from "./marks.js";
 import { asPane, type PaneFlags, paneOption, warnUnlessDurable } from "./pane-flags.js";
 import { inSession, type Place, readingSession } from "./session.js";
 
@@ -25,9 +26,14 @@ export function addAgentCommands(group: Command): void {
     .description("say what a pane is doing")
     .argument("<state>", STATES.join(", "), stateOf)
     .argument("[note]", "one line on the work, or on what it waits for")
-    .action((state: string, note: string | undefined, { pane: paneId, persona }: PaneFlags) =>
+    .option("--question <number>", "with blocked, the pane's own question that it waits on", positiveNumber)
+    .action((state: string, note: string | undefined, flags: PaneFlags & { question?: number }) =>
       inSession(group, async ({ board, session, call }) => {
-        const result = await board.setStatus({ session, paneId, persona, state, note }, call);
+        const { pane: paneId, persona, question: questionOrdinal } = flags;
+        const result = await board.setStatus(
+          { session, paneId, persona, state, note, questionOrdinal },
+          call,
+        );
         await show(group.opts(), result, `${paneId} is now ${state}`);
         warnUnlessDurable(result);
       }),
@@ -35,11 +41,12 @@ export function addAgentCommands(group: Command): void {
 
   group
     .command("leave [name]")
-    .description("mark your pane as left, or the named one, and release its claims")
+    .description(
+      "mark your pane as left, or the named one, which releases its claims and closes its questions",
+    )
     .addOption(paneOption())
     .action((name: string | undefined, { pane }: Partial<PaneFlags>) =>
-      inSession(group, async (place) => {
-        const { board, session, call } = place;
+      inSession(group, async ({ board, session, call }) => {
         if (name === undefined && !pane) throw new Error("name the pane that leaves, or give --pane");
         const directory = await Directory.load(board, session, call);
         if (name === undefined && !directory.has(pane ?? "")) {
@@ -48,7 +55,8 @@ export function addAgentCommands(group: Command): void {
           );
         }
         const leaver = directory.require(name ?? pane ?? "");
-        const released = await releaseAll(place, leaver.paneId);
+        const held = await allClaims(board, session, call);
+        const released = held.flatMap((claim) => (claim.paneId === leaver.paneId ? claim.name : []));
         const result = await board.setStatus({ session, paneId: leaver.paneId, state: "left" }, call);
         const claims = released.length > 0 ? `, releasing ${count(released.length, "claim")}` : "";
         await show(group.opts(), { ...result, released }, `${labelOf(leaver)} has left${claims}`);
@@ -69,25 +77,12 @@ async function who(group: Command, { board, session, call }: Place, name: string
   if (name !== undefined && chosen.length === 0) throw new Error(`no pane is called ${quote(name)}`);
   await showTable(group.opts(), chosen.sort(byNeed), {
     AGENT: labelOf,
-    STATE: standingOf,
+    STATE: (agent) => (agent.died ? "died" : standingOf(agent)),
     FOR: (agent) => spanOf(standingMs(agent)),
     SEEN: (agent) => `${spanOf(agent.nowMs - agent.lastSeenMs)} ago`,
     UNREAD: (agent) => agent.unread,
     "READ TO": (agent) => (agent.readOrdinal > 0 ? `#${agent.readOrdinal}` : ""),
+    ASKS: ({ questionOrdinals }) => (questionOrdinals.length > 0 ? numbered(questionOrdinals) : ""),
     NOTE: ({ note }) => (name === undefined ? summaryOf(note, NOTE_CHARS_MAX) : note),
   });
-}
-
-async function releaseAll({ board, session, call }: Place, paneId: string): Promise<string[]> {
-  const released: string[] = [];
-  for (const { name, paneId: holder } of await allClaims(board, session, call)) {
-    if (holder !== paneId) continue;
-    try {
-      if ((await board.release({ session, paneId, name }, call)).released) released.push(name);
-    } catch (error) {
-      // It ran out after it was listed, and another pane took it.
-      if (!isRefusal(error, "CLAIM_HELD")) throw error;
-    }
-  }
-  return released;
 }

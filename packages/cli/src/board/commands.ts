@@ -1,6 +1,7 @@
 import type { Command } from "commander";
 import { addAgentCommands } from "./agent-commands.js";
 import { addClaimCommands } from "./claim-commands.js";
+import { addPersonCommands } from "./person/commands.js";
 import { addReadCommands } from "./read-commands.js";
 import { addBoardFlags } from "./session.js";
 import { addTransferCommands } from "./transfer-commands.js";
@@ -14,13 +15,16 @@ Examples:
   postroom board reply p1/parser "I will take the lexer" --pane p2 --persona builder
   postroom board tail --follow
   postroom board who
-  postroom board reply 12 "use SQLite"`;
+  postroom board questions
+  postroom board reply 12 "use SQLite"
+  postroom board digest --since 12h`;
 
 export function addBoardCommands(program: Command): Command {
   const board = program.command("board").description("call the board").addHelpText("after", EXAMPLES);
   addBoardFlags(board);
   addWriteCommands(board);
   addReadCommands(board);
+  addPersonCommands(board);
   addAgentCommands(board);
   addWaitingCommands(board);
   addClaimCommands(board);

@@ -1,13 +1,17 @@
-import type { BoardClient, BoardPost, CallOptions } from "@postroom/client";
+import type { Agent, BoardClient, BoardPost, CallOptions } from "@postroom/client";
 import { allAgents } from "@postroom/client/agent/lists";
 import { candidatesOf, isSameName, isUnnamed, type Named, panesCalled } from "@postroom/client/agent/names";
 import { printable, quote } from "@postroom/shared/text";
 
-type Entry = Named & { readonly readOrdinal?: number };
+export type Recipients = Pick<BoardPost, "toPaneId" | "toPersona" | "toPaneIds">;
+type Entry = Named & Partial<Agent>;
 
-/** A session's panes: what they are called, and how far they have read. */
+/** A session's panes: what they are called, how far they have read, and which of their questions are open. */
 export class Directory {
   readonly #entries = new Map<string, Entry>();
+  /** The board's clock at the last refresh. */
+  nowMs = Date.now();
+  #openOrdinals = new Set<number>();
 
   static async load(board: BoardClient, session: string, call: CallOptions): Promise<Directory> {
     const directory = new Directory();
@@ -16,12 +20,32 @@ export class Directory {
   }
 
   async refresh(board: BoardClient, session: string, call: CallOptions): Promise<void> {
-    for (const agent of await allAgents(board, session, call)) this.add(agent);
+    const agents = await allAgents(board, session, call);
+    for (const agent of agents) this.add(agent);
+    this.nowMs = agents[0]?.nowMs ?? Date.now();
+    this.#openOrdinals = new Set(agents.flatMap(({ questionOrdinals }) => questionOrdinals));
   }
 
   add(entry: Entry): void {
     const known = this.#entries.get(entry.paneId);
     this.#entries.set(entry.paneId, { ...known, ...entry, persona: this.nameOf(entry) });
+  }
+
+  get entries(): Entry[] {
+    return [...this.#entries.values()];
+  }
+
+  get(paneId: string): Entry | undefined {
+    return this.#entries.get(paneId);
+  }
+
+  get hasOpenQuestions(): boolean {
+    return this.#openOrdinals.size > 0;
+  }
+
+  /** Whether a post was an open question at the last refresh. */
+  isOpen(ordinal: number): boolean {
+    return this.#openOrdinals.has(ordinal);
   }
 
   has(paneId: string): boolean {
@@ -33,29 +57,34 @@ export class Directory {
     return (isUnnamed(pane) && this.#entries.get(pane.paneId)?.persona) || pane.persona;
   }
 
-  /** Whom a post is addressed to, or "" for nobody. */
-  recipientOf({ toPaneId: paneId, toPersona: persona }: BoardPost): string {
-    const named = { paneId, persona: this.nameOf({ paneId, persona }) };
-    return isUnnamed(named) ? paneId : named.persona;
+  /** Whom a post is addressed to, with commas between, or "" for nobody. */
+  recipientsOf(post: BoardPost): string {
+    const names = addresseesOf(post).map((pane) => {
+      const named = { ...pane, persona: this.nameOf(pane) };
+      return isUnnamed(named) ? pane.paneId : named.persona;
+    });
+    return names.join(", ");
   }
 
-  /** Whether the pane that a post is addressed to has read it, or else all that bear its persona and are here. */
-  isRead({ ordinal, toPaneId, toPersona }: BoardPost): boolean {
-    const hasRead = (entry: Entry | undefined): boolean => (entry?.readOrdinal ?? 0) >= ordinal;
-    if (this.has(toPaneId) || !toPersona) return hasRead(this.#entries.get(toPaneId));
-    const namesakes = [...this.#entries.values()].filter(({ persona }) => isSameName(persona, toPersona));
-    return namesakes.some(hasRead) && namesakes.every((entry) => hasRead(entry) || entry.state === "left");
+  /** Whether each pane that a post is addressed to has read it, and for a persona all that bear it and are here. */
+  isRead(post: BoardPost): boolean {
+    const hasRead = (entry: Entry | undefined): boolean => (entry?.readOrdinal ?? 0) >= post.ordinal;
+    return addresseesOf(post).every(({ paneId, persona }) => {
+      if (this.has(paneId) || !persona) return hasRead(this.get(paneId));
+      const namesakes = this.entries.filter((entry) => isSameName(entry.persona, persona));
+      return namesakes.some(hasRead) && namesakes.every((entry) => hasRead(entry) || entry.state === "left");
+    });
   }
 
   called(name: string): Named[] {
-    return panesCalled([...this.#entries.values()], name);
+    return panesCalled(this.entries, name);
   }
 
   /** The pane that `name` means, if any. Throws if it could mean several. */
   one(name: string): Named | undefined {
     const found = this.called(name);
     if (found.length <= 1) return found[0];
-    throw ambiguous(name, found);
+    throw new Error(`${quote(name)} could be ${printable(candidatesOf(found, labelOf))}`);
   }
 
   /** As `one`, and throws if there is none. */
@@ -66,11 +95,21 @@ export class Directory {
   }
 }
 
-export function ambiguous(name: string, found: readonly Named[]): Error {
-  return new Error(`${quote(name)} could be ${printable(candidatesOf(found, labelOf))}`);
+export function addresseesOf({
+  toPaneId = "",
+  toPersona = "",
+  toPaneIds = [],
+}: Partial<Recipients>): Named[] {
+  const first = toPaneId || toPersona ? [{ paneId: toPaneId, persona: toPersona }] : [];
+  return [...first, ...toPaneIds.map((paneId) => ({ paneId, persona: "" }))];
+}
+
+export function isForHuman(post: BoardPost): boolean {
+  return addresseesOf(post).some(({ paneId, persona }) => isSameName(paneId || persona, "human"));
 }
 
 /** A pane by its persona, with its id if that differs. */
 export function labelOf(pane: Named): string {
+  if (pane.paneId === "") return pane.persona;
   return isUnnamed(pane) || pane.persona === pane.paneId ? pane.paneId : `${pane.persona} (${pane.paneId})`;
 }

@@ -11,8 +11,14 @@ export interface PaneFlags {
 /** A person at a terminal is their login name. A script or an agent must say who it is. */
 export function paneOption(): Option {
   const option = new Option("--pane <id>", "who you are").env("POSTROOM_PANE");
-  const login = isatty(0) && (process.env.USER || process.env.LOGNAME || process.env.USERNAME);
+  const login =
+    isatty(0) && !isInAgentProgram() && (process.env.USER || process.env.LOGNAME || process.env.USERNAME);
   return login ? option.default(login) : option;
+}
+
+/** Claude Code and Codex set these for the commands that a model runs, which may have a terminal too. */
+export function isInAgentProgram(): boolean {
+  return Boolean(process.env.CLAUDECODE || process.env.CODEX_THREAD_ID);
 }
 
 /** Whether the caller is a person who named no pane. */

@@ -6,6 +6,7 @@ import { show } from "../terminal/output.js";
 import { showTable } from "../terminal/table.js";
 import { Directory } from "./directory.js";
 import { choiceOf, type FilterFlags, takingFilters } from "./filters.js";
+import { marksOf } from "./marks.js";
 import { readingSession } from "./session.js";
 import type { TailFlags } from "./tail.js";
 
@@ -32,9 +33,10 @@ export function addReadCommands(group: Command): void {
           "#": (post) => post.ordinal,
           ARRIVED: (post) => moment(post.arrivedMs),
           PERSONA: (post) => directory.nameOf(post),
+          TO: (post) => directory.recipientsOf(post),
           KIND: (post) => post.kind,
           THREAD: (post) => post.threadKey,
-          TEXT: (post) => post.text,
+          TEXT: (post) => [post.text, ...marksOf(post, directory)].join(" "),
         });
       }),
     );

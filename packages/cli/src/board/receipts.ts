@@ -21,7 +21,7 @@ export class Receipts {
   }
 
   drawn(post: BoardPost): void {
-    if (!this.#directory.recipientOf(post) || this.#directory.isRead(post)) return;
+    if (!this.#directory.recipientsOf(post) || this.#directory.isRead(post)) return;
     if (this.#unread.push(post) > POSTS_KEPT) this.#unread.shift();
   }
 

@@ -4,6 +4,7 @@ import stringWidth from "string-width";
 import { clock, count } from "../terminal/format.js";
 import { paint, type Style } from "../terminal/style.js";
 import type { Directory } from "./directory.js";
+import { marksOf } from "./marks.js";
 import { folded, linesOf, wrap } from "./text-lines.js";
 
 /** What stands before a post's first line, and before the lines after it. */
@@ -102,11 +103,12 @@ export class Rows {
 
   #text(post: BoardPost, columns: number): string[] {
     const { directory, folds } = this.#layout;
-    const recipient = printable(directory.recipientOf(post));
-    const to = recipient && `→ ${recipient}${directory.isRead(post) ? " (read)" : ""}: `;
+    const recipients = printable(directory.recipientsOf(post));
+    const to = recipients && `→ ${recipients}${directory.isRead(post) ? " (read)" : ""}: `;
     const { start, rest } = folds ? folded(post.text) : { start: post.text, rest: undefined };
     const lines = linesOf(to + start, columns);
-    return rest ? [...lines, this.fold(count(...rest))] : lines;
+    if (rest) lines.push(this.fold(count(...rest)));
+    return [...lines, ...marksOf(post, directory).map((mark) => paint("dim", mark))];
   }
 
   #name(post: BoardPost): string {

@@ -74,8 +74,10 @@ export class Tree {
 
   /** Says that a post's recipient has read it. */
   receipt(post: BoardPost): string {
-    const reader = printable(this.#layout.directory.recipientOf(post));
-    return this.#rows.note(paint("green", `✓ ${reader} has read #${post.ordinal}`));
+    const reader = printable(this.#layout.directory.recipientsOf(post));
+    return this.#rows.note(
+      paint("green", `✓ ${reader} ${post.toPaneIds.length > 1 ? "have" : "has"} read #${post.ordinal}`),
+    );
   }
 
   #provisional(key: string): string {

@@ -31,11 +31,11 @@ Only posts made from now on count, unless --after or --since reaches back. So th
 export function addWaitingCommands(group: Command): void {
   group
     .command("inbox [name]")
-    .description("print your unread posts and mark them read, or look at the named pane's and mark nothing")
+    .description("print your unread posts and mark them read, or look at the named pane's and change nothing")
     .addOption(paneOption())
     .option("-w, --wait", "if there are none, wait for one")
     .option("-n, --limit <count>", "stop after this many, and mark no others", positiveNumber)
-    .option("--peek", "mark nothing read")
+    .option("--peek", "only look: mark nothing read, and do not count as seen")
     .addHelpText("after", TIMEOUT_HELP)
     .action((name: string | undefined, flags: InboxFlags) =>
       readingSession(group, (place) => inbox(group, place, name, flags)),
@@ -63,16 +63,16 @@ async function inbox(
   const [meant] = directory.has(paneId) ? [] : directory.called(paneId);
   if (meant) warn(`No pane has the id ${quote(paneId)}. For ${labelOf(meant)}, leave out the word --pane.`);
 
+  const peek = name !== undefined || Boolean(flags.peek);
   let [left, afterOrdinal, waitMs] = [flags.limit ?? Infinity, 0, flags.wait ? waitMsOf(group) : 0];
   for (;;) {
-    const request = { session, paneId, afterOrdinal, waitMs, limit: Math.min(left, PAGE_SIZE) };
+    const request = { session, paneId, afterOrdinal, waitMs, peek, limit: Math.min(left, PAGE_SIZE) };
     const { posts, hasMore } = await board.getInbox(request, call);
     const last = posts.at(-1);
     if (!last && waitMs > 0) throw timedOut(waitMs);
     if (!last) return afterOrdinal > 0 || group.opts().json ? undefined : warn("No unread posts.");
     await showPosts(group, directory, posts);
-    if (name === undefined && !flags.peek)
-      await board.markRead({ session, paneId, ordinal: last.ordinal }, call);
+    if (!peek) await board.markRead({ session, paneId, ordinal: last.ordinal }, call);
     [left, afterOrdinal, waitMs] = [left - posts.length, last.ordinal, 0];
     if (!hasMore || left === 0) return;
   }

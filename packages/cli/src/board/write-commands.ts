@@ -1,16 +1,23 @@
 import { isUtf8 } from "node:buffer";
 import { mintThreadId } from "@postroom/client/agent/threads";
 import { type Command, Option } from "commander";
-import { oneName } from "../parse.js";
+import { collect, nonEmpty } from "../parse.js";
 import { readStdin } from "../stdin.js";
 import { show, warn } from "../terminal/output.js";
 import { givenText, type TextFlags, takingText } from "../text-argument.js";
-import { type Destination, destinationOf, type RecipientFlags, recipientOf } from "./addressing.js";
-import { labelOf } from "./directory.js";
+import {
+  type Destination,
+  destinationOf,
+  type RecipientFlags,
+  recipientsIn,
+  warnOfLeavers,
+} from "./addressing.js";
+import { type AnswerFlags, isAnswer, outcomeLines, outcomeOf, questionsAt } from "./answering.js";
+import { addresseesOf, Directory, labelOf } from "./directory.js";
 import { asPane, isPerson, type PaneFlags, warnUnlessDurable } from "./pane-flags.js";
 import { inSession, type Place } from "./session.js";
 
-interface PostFlags extends PaneFlags, TextFlags, RecipientFlags {
+interface PostFlags extends PaneFlags, TextFlags, RecipientFlags, AnswerFlags {
   readonly kind: string;
   readonly key?: string;
 }
@@ -20,8 +27,8 @@ export function addWriteCommands(group: Command): void {
     takingText(asPane(group.command(usage)))
       .option("--kind <kind>", "any word, such as milestone or blocked", kind)
       .addOption(
-        new Option("--to <name>", "the recipient: its id, its persona, or the start of either")
-          .argParser(oneName)
+        new Option("--to <names>", "ids, personas or their starts, human or all; commas between several")
+          .argParser((names, earlier: string[] | undefined) => collect(nonEmpty(names), earlier))
           .conflicts(["toPane", "toPersona"]),
       )
       .option("--to-pane <id>", "the recipient's exact id")
@@ -42,6 +49,10 @@ export function addWriteCommands(group: Command): void {
 
   posting("reply <post> [text]", "reply")
     .description("answer a post by its number, or a thread by its id, with the text or else standard input")
+    .option("--answers", "close the question, even as an agent or as its asker")
+    .addOption(
+      new Option("--comment", "leave the question open, unless it is addressed to you").conflicts("answers"),
+    )
     .action((target: string, text: string | undefined, flags: PostFlags, command) => {
       if (!target) throw new Error("the thread's id is empty");
       return post(command, text, (place) => destinationOf(place, target, flags));
@@ -64,28 +75,35 @@ async function post(
   destinationIn: (place: Place) => Promise<Destination>,
 ): Promise<void> {
   const [group, flags] = [command.parent as Command, command.opts<PostFlags>()];
-  const { pane: paneId, persona = isPerson(command) ? paneId : "", kind, key: idempotencyKey } = flags;
+  const person = isPerson(command);
+  const { pane: paneId, persona = person ? paneId : "", kind, key: idempotencyKey } = flags;
+  const isReply = command.name() === "reply";
   const text = givenText(given, flags) ?? (await stdinText());
   await inSession(group, async (place) => {
     const { board, session, call } = place;
-    const destination = { ...(await destinationIn(place)), ...(await recipientOf(place, flags)) };
+    const needsDirectory = isReply || flags.to || flags.toPane || flags.toPersona;
+    const directory = needsDirectory ? await Directory.load(board, session, call) : new Directory();
+    const destination = { ...(await destinationIn(place)), ...recipientsIn(directory, flags) };
+    const questions = isReply && directory.hasOpenQuestions ? await questionsAt(place, destination) : [];
+    const answers = isReply && isAnswer(flags, directory, destination, questions);
     const posted = await board.post(
-      { session, paneId, persona, kind, text, idempotencyKey, ...destination },
+      { session, paneId, persona, kind, text, idempotencyKey, person, answers, ...destination },
       call,
     );
-    const { threadId, toPaneId = "", toPersona = "", replyTo } = destination;
-    // A recipient is named only if it was looked up.
-    const to =
-      (flags.to || replyTo) && (toPaneId ? labelOf({ paneId: toPaneId, persona: toPersona }) : toPersona);
-    await show(
-      group.opts(),
-      { ...posted, threadId },
-      `posted #${posted.ordinal}${to ? ` to ${to}` : ""}${threadId && ` in thread ${threadId}`}`,
-    );
+    const mayHaveAnswered = questions.length > 0 || (isReply && !posted.accepted);
+    const outcome = mayHaveAnswered ? await outcomeOf(place, posted.ordinal, questions) : undefined;
+    const { threadId, replyTo } = destination;
+    // Recipients are named only if they were looked up.
+    const to = (flags.to || replyTo ? addresseesOf(destination) : [])
+      .map((pane) => labelOf({ ...pane, persona: directory.nameOf(pane) }))
+      .join(", ");
+    await show(group.opts(), { ...posted, threadId, ...outcome }, [
+      `posted #${posted.ordinal}${to && ` to ${to}`}${threadId && ` in thread ${threadId}`}`,
+      ...(outcome ? outcomeLines(outcome) : []),
+    ]);
+    warnOfLeavers(directory, destination);
     if (text.trim() === "") warn(`The text of #${posted.ordinal} is empty.`);
     warnUnlessDurable(posted);
-    // A post shows its pane as working, and a person who then stays quiet is not a silent agent.
-    if (isPerson(command)) await board.setStatus({ session, paneId, state: "idle" }, call);
   });
 }
 

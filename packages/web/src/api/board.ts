@@ -2,7 +2,7 @@ import type { BoardClient } from "@postroom/client";
 import { isRefusal } from "@postroom/shared/refusal";
 import { z } from "zod";
 import type { WebConf } from "../conf.js";
-import type { BoardCalls, Draft, Page, Post } from "../protocol.js";
+import type { BoardCalls, Draft, Post } from "../protocol.js";
 import { checked, type Handlers, pageOf } from "./handler.js";
 
 export const inSession = z.object({ session: z.string() });
@@ -26,7 +26,6 @@ const draft = inSession.extend({
   toPersona: optionalText,
 });
 const ROOTS_MAX = 200;
-const KINDS_MAX = 8;
 
 /** The board itself checks names, sizes and rights. */
 export function boardCalls(conf: WebConf): Handlers<BoardClient, BoardCalls> {
@@ -36,10 +35,6 @@ export function boardCalls(conf: WebConf): Handlers<BoardClient, BoardCalls> {
       pageOf(board.listPosts({ ...request, newestFirst: true, limit: conf.page_size + 1 }), conf.page_size),
     ),
     roots: checked(inSession.extend({ threadIds: z.array(z.string()).max(ROOTS_MAX) }), roots),
-    questions: checked(
-      inSession.extend({ beforeOrdinal: ordinal, kinds: z.array(z.string()).max(KINDS_MAX) }),
-      (board, request) => questions(board, request, conf.page_size),
-    ),
     say: checked(draft, say),
     deleteSession: checked(inSession, async (board, request) => {
       await board.deleteSession(request);
@@ -62,44 +57,14 @@ async function roots(
   return found.flatMap((root) => root ?? []);
 }
 
-async function questions(
-  board: BoardClient,
-  { session, beforeOrdinal, kinds }: Parameters<BoardCalls["questions"]>[0],
-  size: number,
-): Promise<Page<Post>> {
-  const posts = new Map<number, Post>();
-  let more = false;
-  for (const kind of kinds) {
-    const request = { session, beforeOrdinal, newestFirst: true, limit: size + 1, filter: { kind } };
-    const page = await pageOf(board.listPosts(request), size);
-    more ||= page.more;
-    for (const question of page.items) {
-      const answer = await firstAnswer(board, session, question);
-      posts.set(question.ordinal, question);
-      if (answer) posts.set(answer.ordinal, answer);
-    }
-  }
-  return { items: [...posts.values()].sort((a, b) => a.ordinal - b.ordinal), more };
-}
-
-async function firstAnswer(board: BoardClient, session: string, question: Post): Promise<Post | undefined> {
-  const { ordinal: afterOrdinal, threadId, paneId } = question;
-  const filter = threadId ? { threadId } : { toPaneId: paneId };
-  for await (const post of board.listPosts({ session, afterOrdinal, filter })) {
-    if (post.paneId !== paneId && (threadId || post.replyTo === afterOrdinal)) return post;
-  }
-  return undefined;
-}
-
 async function say(board: BoardClient, { key, ...post }: Draft): Promise<ReturnType<BoardCalls["say"]>> {
-  const { session, paneId } = post;
   const { ordinal, durable } = await board.post({
     ...post,
     kind: post.toPaneId || post.threadId ? "reply" : "note",
-    threadId: post.threadId || `${paneId}/${key}`,
+    threadId: post.threadId || `${post.paneId}/${key}`,
     idempotencyKey: key,
+    person: true,
+    answers: Boolean(post.threadId || post.replyTo),
   });
-  // A post makes its pane a working agent, and the board would soon report the person as silent.
-  await board.setStatus({ session, paneId, state: "idle" });
   return { ordinal, durable };
 }

@@ -5,7 +5,7 @@ import { z } from "zod";
 import { pageOf } from "../api/handler.js";
 import type { WebConf } from "../conf.js";
 import { parseJson } from "../problem.js";
-import type { Fleet, Follow, Post } from "../protocol.js";
+import type { Fleet, Follow, Need, Page, Post } from "../protocol.js";
 import type { Upstream } from "../upstream.js";
 import { sizeOf, type Tab } from "./tab.js";
 
@@ -127,9 +127,10 @@ class Follower {
     }
   }
 
-  #readFleet(board: BoardClient): Promise<Fleet | undefined> {
+  async #readFleet(board: BoardClient): Promise<Fleet | undefined> {
     const session = this.#session;
     const itemsMax = this.#conf.list_items_max;
+    const needs = await this.#unlessUnreadable((signal) => this.#readNeeds(board, signal));
     return this.#unlessUnreadable(async (signal) => {
       const [agents, claims, stats] = await Promise.all([
         pageOf(board.listAgents({ session, pageSize: itemsMax }, { signal }), itemsMax),
@@ -138,7 +139,20 @@ class Follower {
       ]);
       const cut = agents.more || claims.more;
       const nowMs = agents.items[0]?.nowMs ?? Date.now();
-      return { agents: agents.items, claims: claims.items, cut, stats, nowMs };
+      return { agents: agents.items, claims: claims.items, cut, needs, stats, nowMs };
     });
+  }
+
+  async #readNeeds(board: BoardClient, signal: AbortSignal): Promise<Page<Need>> {
+    const { list_items_max, tab_bytes_max } = this.#conf;
+    const request = { session: this.#session, pageSize: list_items_max };
+    const items: Need[] = [];
+    let bytes = 0;
+    for await (const { text, ...need } of board.listNeeds(request, { signal })) {
+      if (items.length === list_items_max || bytes >= tab_bytes_max) return { items, more: true };
+      bytes += text.length;
+      items.push({ ...need, note: need.question ? "" : text });
+    }
+    return { items, more: false };
   }
 }

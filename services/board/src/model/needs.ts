@@ -15,6 +15,7 @@ export interface Need {
   readonly note: string;
   /** The question's, or 0. */
   readonly ordinal: number;
+  readonly atPrompt?: boolean;
 }
 
 /** An agent with its latest sighting, and the count of its inbox. */
@@ -63,10 +64,11 @@ function needOf(
     return { key: `${kind} ${digest} ${sinceMs}`, kind, paneId, sinceMs, note, ordinal: 0 };
   };
   if (state === "left") return run?.lost === "crashed" ? need("died", stateSinceMs) : undefined;
+  if (run?.prompts[0]) return { ...need("blocked", stateSinceMs), atPrompt: true };
   if (state === "blocked") {
     const isAsking = questions.isOpen(agent.blockedOn);
     const answeredMs = questions.answeredMs(agent.blockedOn);
-    if (run?.prompts[0] || (!isAsking && answeredMs === undefined)) return need("blocked", stateSinceMs);
+    if (!isAsking && answeredMs === undefined) return need("blocked", stateSinceMs);
     if (answeredMs !== undefined && nowMs - answeredMs >= silentAfterMs) return need("silent", answeredMs);
   }
   if (isSilent(agent, nowMs, silentAfterMs)) return need("silent", agent.lastSeenMs);

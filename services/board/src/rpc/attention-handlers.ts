@@ -95,6 +95,7 @@ async function needsPage(
       persona,
       text,
       sinceMs: BigInt(need.sinceMs),
+      atPrompt: need.atPrompt,
       question: post && wirePost(post),
     });
   }

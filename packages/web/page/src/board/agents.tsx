@@ -14,6 +14,7 @@ import { Activity } from "./activity.js";
 /** In the order in which they call for a look. */
 const GROUPS = {
   blocked: "Blocked",
+  died: "Died",
   silent: "Silent",
   working: "Working",
   idle: "Idle",
@@ -24,7 +25,8 @@ const ROWS_STEP = 60;
 const CLAIMS_SHOWN = 3;
 const byName = new Intl.Collator(undefined, { numeric: true }).compare;
 
-export function standingOf({ silent, state }: Agent): string {
+export function standingOf({ died, silent, state }: Agent): string {
+  if (died) return "died";
   return silent ? "silent" : state in GROUPS ? state : "idle";
 }
 

@@ -1,29 +1,43 @@
+import type { Need } from "@postroom/web/protocol";
 import type { VNode } from "preact";
 import { useRef, useState } from "preact/hooks";
 import type { Board } from "../state/board.js";
 import { nowMs } from "../state/clock.js";
-import { dismiss, isDismissed, type Need, restore } from "../state/needs.js";
-import { duration, excerpt, number } from "../text/format.js";
+import { dismiss, isDismissed, restore } from "../state/dismissed.js";
+import { duration, number } from "../text/format.js";
 import { Markdown } from "../text/markdown.js";
-import { visibleName } from "../text/visible.js";
+import { visible, visibleName } from "../text/visible.js";
 import { IconButton } from "../ui/icon.js";
 import { Link } from "../ui/link.js";
-import { Avatar, Name } from "../ui/name.js";
+import { Avatar } from "../ui/name.js";
 import { Empty } from "../ui/notice.js";
+import { Answered, recentAnswers } from "./answered.js";
 import { addressOf, Composer } from "./composer.js";
-import { Author, placeOf, Receipt } from "./post.js";
+import { Author, Cut, placeOf, Recipients } from "./post.js";
 
 const WAITING_SHOWN = 50;
-const ANSWERED_SHOWN = 5;
+
+/** For each kind of need but a question: its tag, the tag's tone, and what to do. */
+const KINDS: Readonly<Record<string, readonly [tag: string, tone: string, advice: string]>> = {
+  prompt: ["at a prompt", "warm", "Answer in its terminal. A message cannot."],
+  blocked: ["blocked", "warm", "It stays here until it says that it can go on."],
+  silent: ["silent", "bad", "It should be working, and gives no sign. Look at its terminal."],
+  died: ["died", "bad", "Start it again in its folder to carry on, or give it up with postroom board leave."],
+  held: [
+    "not woken",
+    "warm",
+    "Other agents have woken it too often. Your message wakes it for its unread posts.",
+  ],
+};
 
 export function NeedsYou({ board }: { board: Board }): VNode {
   /** A need that someone is answering stays, even if it is settled meanwhile. */
   const drafting = useRef(new Map<string, Need>()).current;
   const [, redraw] = useState({});
-  const needs = board.needs.value.filter((need) => !isDismissed(need));
-  const dismissed = board.needs.value.filter((need) => !need.answer && isDismissed(need));
-  const waiting = needs.filter(({ answer }) => !answer);
-  const answered = needs.filter(({ answer, key }) => answer && !drafting.has(key));
+  const listed = board.fleet.value?.needs;
+  const waiting = board.needs.value.filter((need) => !isDismissed(need));
+  const dismissed = board.needs.value.filter(isDismissed);
+  const answered = recentAnswers(board);
   const shown = new Map([
     ...drafting,
     ...waiting.slice(0, WAITING_SHOWN).map((need) => [need.key, need] as const),
@@ -37,7 +51,7 @@ export function NeedsYou({ board }: { board: Board }): VNode {
     <section
       class="pane needs"
       aria-labelledby="needs-title"
-      data-empty={shown.size + answered.length + dismissed.length === 0}
+      data-empty={listed !== undefined && shown.size + answered.length + dismissed.length === 0}
     >
       <div class="pane-head">
         <h2 id="needs-title">Needs you</h2>
@@ -51,34 +65,28 @@ export function NeedsYou({ board }: { board: Board }): VNode {
               key={need.key}
               board={board}
               need={need}
-              settled={!waiting.includes(need)}
+              settled={!waiting.some(({ key }) => key === need.key)}
               onDraft={(held) => noteDraft(need, held)}
             />
           ))}
         {waiting.length > WAITING_SHOWN && (
           <p class="fine">{number(waiting.length - WAITING_SHOWN)} more follow as these are answered.</p>
         )}
-        {shown.size === 0 && (
+        {listed?.more && <p class="fine">More are waiting than this page can list.</p>}
+        {!listed && <p class="fine">The board cannot tell who needs you until it can read its record.</p>}
+        {listed && !listed.more && shown.size === 0 && (
           <Empty icon="check" title="Nothing needs you">
-            <p>Blocked agents and open questions appear here.</p>
+            <p>Questions appear here, and agents that are stuck or have died.</p>
           </Empty>
         )}
         {answered.length > 0 && <h3 class="group">Answered</h3>}
-        {answered
-          .sort((a, b) => (b.answer?.ordinal ?? 0) - (a.answer?.ordinal ?? 0))
-          .slice(0, ANSWERED_SHOWN)
-          .map((need) => (
-            <Answered key={`${need.key} ${need.answer?.ordinal}`} board={board} need={need} />
-          ))}
+        {answered.map((answer) => (
+          <Answered key={answer.ordinal} board={board} answer={answer} />
+        ))}
         {dismissed.length > 0 && (
           <button type="button" class="text-button" onClick={() => restore(dismissed)}>
             Show {number(dismissed.length)} dismissed
           </button>
-        )}
-        {board.questionsUnchecked.value && (
-          <p class="fine">
-            The record may hold older questions. <Link to={{ kind: "question" }}>List them all</Link>
-          </p>
         )}
       </div>
     </section>
@@ -93,69 +101,48 @@ interface WaitingProps {
 }
 
 function Waiting({ board, need, settled, onDraft }: WaitingProps): VNode {
-  const { paneId, persona, question, agent, blocking } = need;
+  const { paneId, persona, question, note } = need;
   const name = visibleName(persona || paneId);
-  const recipient = question?.toPersona || question?.toPaneId;
+  const kind = need.atPrompt ? "prompt" : need.kind;
+  const [tag, tone, advice] = KINDS[kind] ?? [question?.kind.toLowerCase() ?? kind, "warm", ""];
   const age = duration(nowMs.value - need.sinceMs);
   return (
     <article class="need" aria-label={`${name} is waiting`}>
       <div class="need-head">
         <Avatar id={paneId} name={persona} />
         <Author paneId={paneId} persona={persona} />
-        {settled ? (
-          <span class="tag">settled</span>
-        ) : (
-          <span class="tag warm">{blocking ? "blocked" : "question"}</span>
-        )}
+        <span class={settled ? "tag" : `tag ${tone}`}>{settled ? "settled" : tag}</span>
         {question ? (
           <Link to={placeOf(question)} class="permalink" title="Open the thread">
             waiting {age}
           </Link>
         ) : (
-          <span class="permalink">waiting {age}</span>
+          <span class="permalink">{kind === "died" ? `${age} ago` : `for ${age}`}</span>
         )}
         <IconButton icon="close" label="Dismiss" onClick={() => dismiss(need)} />
       </div>
-      {recipient && (
-        <p class="to">
-          Asks <Name>{recipient}</Name>
-        </p>
-      )}
-      <Markdown text={question?.text ?? (agent?.note || "*It gave no reason.*")} />
-      <Composer
-        session={board.session}
-        place={need.key}
-        label={`Reply to ${name}`}
-        to={question ? addressOf(question) : { toPaneId: paneId, toPersona: persona }}
-        onDraft={onDraft}
-      />
-    </article>
-  );
-}
-
-function Answered({ board, need }: { board: Board; need: Need }): VNode | null {
-  const { paneId, persona, question, answer } = need;
-  if (!answer) return null;
-  return (
-    <article class="need answered" aria-label={`Answer to ${visibleName(persona || paneId)}`}>
-      <div class="need-head">
-        <Avatar id={paneId} name={persona} />
-        <Author paneId={paneId} persona={persona} />
-        {need.blocking && <span class="tag warm">blocked</span>}
-        <Receipt board={board} post={{ ...answer, toPaneId: paneId }} />
-        <Link to={placeOf(answer)} class="permalink">
-          Thread
-        </Link>
-        <IconButton icon="close" label="Dismiss" onClick={() => dismiss(need)} />
-      </div>
       {question && (
-        <p class="excerpt">
-          <Name>{excerpt(question.text)}</Name>
+        <>
+          <Recipients board={board} post={question} lead="Asks" />
+          <Markdown text={question.text} />
+          <Cut post={question} />
+        </>
+      )}
+      {note && (
+        <p class="prose as-typed" dir="auto">
+          {visible(note)}
         </p>
       )}
-      <p class="excerpt answer">
-        <Name>{`${answer.persona}: ${excerpt(answer.text)}`}</Name>
-      </p>
+      {advice && !settled && <p class="fine">{advice}</p>}
+      {kind !== "prompt" && kind !== "died" && (
+        <Composer
+          session={board.session}
+          place={need.key}
+          label={`Reply to ${name}`}
+          to={question ? addressOf(question) : { toPaneId: paneId, toPersona: persona }}
+          onDraft={onDraft}
+        />
+      )}
     </article>
   );
 }

@@ -2,9 +2,8 @@ import type { Post } from "@postroom/web/protocol";
 import { useComputed } from "@preact/signals";
 import type { ComponentChildren, VNode } from "preact";
 import type { Board } from "../state/board.js";
-import { hasRead } from "../state/needs.js";
-import { isPerson } from "../state/person.js";
 import type { Route } from "../state/route.js";
+import { bytes } from "../text/format.js";
 import { Markdown } from "../text/markdown.js";
 import { visibleName } from "../text/visible.js";
 import { Icon } from "../ui/icon.js";
@@ -35,17 +34,13 @@ interface Props {
 }
 
 export function PostView({ board, post, unfolded, children }: Props): VNode {
-  const { paneId, persona, kind, toPaneId, toPersona } = post;
+  const { paneId, persona, kind, person, toPaneId, answered } = post;
   return (
     <div class="post" data-ordinal={post.ordinal}>
-      <Avatar id={paneId} name={persona} />
+      <Avatar id={paneId} name={persona} person={person} />
       <div class="post-head">
         <Author paneId={paneId} persona={persona} />
-        {(toPaneId || toPersona) && (
-          <span class="to" title={visibleName(toPaneId)}>
-            to <Name>{toPersona || board.agentOf.peek().get(toPaneId)?.persona || toPaneId}</Name>
-          </span>
-        )}
+        <Recipients board={board} post={post} lead="to" />
         {!UNMARKED.includes(kind) && (
           <Link
             to={{ kind }}
@@ -55,7 +50,12 @@ export function PostView({ board, post, unfolded, children }: Props): VNode {
             <Name>{kind}</Name>
           </Link>
         )}
-        {toPaneId && isPerson(paneId) && <Receipt board={board} post={post} />}
+        {answered.length > 0 && (
+          <span class="tag good" title={`Closed #${answered.join(", #")}`}>
+            answer
+          </span>
+        )}
+        {toPaneId && person && <Receipt board={board} post={post} />}
         {children}
         <Link to={placeOf(post)} class="permalink">
           <span class="ordinal">#{post.ordinal}</span> <Time ms={post.arrivedMs} />
@@ -63,9 +63,26 @@ export function PostView({ board, post, unfolded, children }: Props): VNode {
       </div>
       <div class="post-body">
         <Markdown text={post.text} unfolded={unfolded} />
+        <Cut post={post} />
       </div>
     </div>
   );
+}
+
+export function Recipients({ board, post, lead }: { board: Board; post: Post; lead: string }): VNode | null {
+  const { toPaneId, toPersona, toPaneIds } = post;
+  const nameOf = (paneId: string): string => board.agentOf.peek().get(paneId)?.persona || paneId;
+  const names = [toPersona || nameOf(toPaneId), ...toPaneIds.map(nameOf)].filter(Boolean);
+  if (names.length === 0) return null;
+  return (
+    <span class="to" title={visibleName([toPaneId, ...toPaneIds].filter(Boolean).join(", "))}>
+      {lead} <Name>{names.join(", ")}</Name>
+    </span>
+  );
+}
+
+export function Cut({ post: { cutBytes } }: { post: Post }): VNode | null {
+  return cutBytes > 0 ? <p class="fine">Too long: its last {bytes(cutBytes)} were cut off.</p> : null;
 }
 
 export function Author({ paneId, persona }: Pick<Post, "paneId" | "persona">): VNode {
@@ -78,11 +95,15 @@ export function Author({ paneId, persona }: Pick<Post, "paneId" | "persona">): V
 
 /** Whether the agent that a post is for has read it. */
 export function Receipt({ board, post }: { board: Board; post: Post }): VNode {
-  const read = useComputed(() => hasRead(board.agentOf.value.get(post.toPaneId), post)).value;
+  const read = useComputed(() => hasRead(board, post)).value;
   return (
     <span class={read ? "receipt read" : "receipt"}>
       <Icon name={read ? "check" : "clock"} />
       {read ? "Read" : "Sent"}
     </span>
   );
+}
+
+export function hasRead(board: Board, { toPaneId, ordinal }: Post): boolean {
+  return (board.agentOf.value.get(toPaneId)?.readOrdinal ?? 0) >= ordinal;
 }

@@ -4,7 +4,6 @@ import { useEffect, useLayoutEffect, useMemo, useRef, useState } from "preact/ho
 import { call } from "../state/api.js";
 import type { Board } from "../state/board.js";
 import { ENTRIES_MAX, Feed } from "../state/feed.js";
-import { isPerson } from "../state/person.js";
 import { goBack } from "../state/route.js";
 import { counted } from "../text/format.js";
 import { visibleName } from "../text/visible.js";
@@ -44,7 +43,7 @@ export function ThreadPane({ board, threadId }: { board: Board; threadId: string
     <Pane
       board={board}
       place={`thread ${threadId}`}
-      answering={posts.findLast(({ paneId }) => !isPerson(paneId)) ?? root}
+      answering={posts.findLast(({ person }) => !person) ?? root}
       subtitle={hasOlder || feed.leftNewest.value ? `${count} shown` : count}
       notice={holding && <Newest feed={feed} icon="down" onClick={showNewest} />}
       onSent={showNewest}
@@ -127,8 +126,8 @@ function Pane({ board, place, answering, subtitle, notice, onSent, children }: P
           <Composer
             session={board.session}
             place={place}
-            label={isPerson(target.paneId) ? "Reply" : `Reply to ${visibleName(target.persona)}`}
-            to={isPerson(target.paneId) ? { threadId: target.threadId } : addressOf(target)}
+            label={target.person ? "Reply" : `Reply to ${visibleName(target.persona)}`}
+            to={target.person ? { threadId: target.threadId } : addressOf(target)}
             onDraft={(held) => setBegunFor(held ? target : undefined)}
             onSent={onSent}
           />

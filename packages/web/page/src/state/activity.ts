@@ -1,5 +1,4 @@
 import type { Post } from "@postroom/web/protocol";
-import { isPerson } from "./person.js";
 
 export const BUCKETS = 30;
 const LANES = 5;
@@ -33,7 +32,7 @@ export function chartOf(posts: readonly Post[], endMs: number, chosen: string): 
     return counts;
   };
 
-  const charted = posts.filter((post) => post.arrivedMs >= firstBucket * bucketMs && !isPerson(post.paneId));
+  const charted = posts.filter((post) => post.arrivedMs >= firstBucket * bucketMs && !post.person);
   const ranked = [...Map.groupBy(charted, ({ paneId }) => paneId)].sort(
     ([a, ofA], [b, ofB]) => Number(b === chosen) - Number(a === chosen) || ofB.length - ofA.length,
   );

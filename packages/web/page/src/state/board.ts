@@ -1,10 +1,7 @@
 import type { Agent, Fleet, Frame, Gap, Post, Problem, TabLimits } from "@postroom/web/protocol";
 import { batch, computed, signal } from "@preact/signals";
-import { call } from "./api.js";
 import { setServerTime } from "./clock.js";
-import { Exchanges, QUESTION_KINDS } from "./exchanges.js";
-import { isDismissed, needsOf } from "./needs.js";
-import { isPerson } from "./person.js";
+import { isDismissed } from "./dismissed.js";
 import { newestWithin } from "./posts.js";
 import { Stream } from "./stream.js";
 import { Visit } from "./visit.js";
@@ -25,22 +22,15 @@ export class Board {
   /** Why the board is not being followed now. */
   readonly problem = signal<Problem | undefined>(undefined);
   readonly gaps = signal<readonly Gap[]>([]);
-  /** The record may hold open questions that are not among `needs`. */
-  readonly questionsUnchecked = signal(false);
   /** Posts that the record no longer has. */
   readonly expired = signal(0);
-  readonly #exchanges = signal(new Exchanges());
 
-  readonly agents = computed(() =>
-    (this.fleet.value?.agents ?? []).filter(({ paneId }) => !isPerson(paneId)),
-  );
+  readonly agents = computed(() => (this.fleet.value?.agents ?? []).filter(({ person }) => !person));
   readonly agentOf = computed(() => new Map(this.agents.value.map((agent) => [agent.paneId, agent])));
   /** What each agent is called, by pane id. Agents that share a persona are told apart by their ids. */
   readonly labels = computed(() => labelsOf(this.agents.value));
-  readonly needs = computed(() => needsOf(this.#exchanges.value.all.value, this.agentOf.value));
-  readonly waitingCount = computed(
-    () => this.needs.value.filter((need) => !need.answer && !isDismissed(need)).length,
-  );
+  readonly needs = computed(() => this.fleet.value?.needs?.items ?? []);
+  readonly waitingCount = computed(() => this.needs.value.filter((need) => !isDismissed(need)).length);
   readonly isEmpty = computed(
     () => this.head === 0 && this.agents.value.length === 0 && this.older.value === "none",
   );
@@ -108,20 +98,16 @@ export class Board {
     this.posts.value = posts;
     this.older.value = older;
     this.problem.value = undefined;
-    this.questionsUnchecked.value = false;
-    this.#exchanges.value = new Exchanges(posts);
     this.#headAtLastFleet = this.head;
     this.#recordWasEmpty = fleet?.stats.storedPosts === 0;
     this.#setFleet(fleet);
     this.starts.value++;
-    if (older === "some") void this.#findOlderQuestions(posts[0]?.ordinal ?? 0);
   }
 
   #add(posts: readonly Post[]): void {
     const all = [...this.posts.value, ...posts];
     this.posts.value = newestWithin(all, this.limits.postsMax, this.limits.bytesMax);
     if (this.posts.value !== all && this.older.value === "none") this.older.value = "some";
-    this.#exchanges.value.add(posts);
   }
 
   /**
@@ -141,16 +127,6 @@ export class Board {
     if (durable) this.expired.value = Math.max(0, Math.min(this.#headAtLastFleet, this.head) - storedPosts);
     this.#headAtLastFleet = this.head;
     setServerTime(fleet.nowMs);
-  }
-
-  /** A question stays open however many posts have come since. */
-  async #findOlderQuestions(beforeOrdinal: number): Promise<void> {
-    const exchanges = this.#exchanges.value;
-    const request = { session: this.session, beforeOrdinal, kinds: QUESTION_KINDS };
-    const found = await call("questions", request).catch(() => ({ items: [], more: true }));
-    if (exchanges !== this.#exchanges.value) return;
-    this.questionsUnchecked.value = found.more;
-    exchanges.addOlder(found.items, this.posts.value);
   }
 }
 

@@ -12,12 +12,12 @@ export function Name({ children }: { children: string }): VNode {
 }
 
 /** Its colour comes from the id, so it tells apart two panes with one persona. */
-export function Avatar({ id, name }: { id: string; name: string }): VNode {
+export function Avatar({ id, name, person }: { id: string; name: string; person?: boolean }): VNode {
   let hash = 0;
   for (const char of id) hash = (hash * 31 + (char.codePointAt(0) ?? 0)) % 65_521;
   const hue = ((hash * 5) % HUES) * (360 / HUES);
   const initial = /[\p{L}\p{N}]/u.exec(name)?.[0] ?? "·";
-  return isPerson(id) ? (
+  return person || isPerson(id) ? (
     <span class="avatar person" aria-hidden="true">
       <Icon name="person" />
     </span>

@@ -1,0 +1,22 @@
+import type { BoardPost } from "@postroom/client";
+import { size } from "../terminal/format.js";
+import type { Directory } from "./directory.js";
+
+const NUMBERS_SHOWN = 5;
+
+/** What a reader must know of a post beside its text: whether it is whole, and what it did to a question. */
+export function marksOf(post: BoardPost, directory: Directory): string[] {
+  const { ordinal, answered, replyTo = 0, cutBytes } = post;
+  return [
+    cutBytes > 0 && `[its last ${size(cutBytes)} were cut off]`,
+    answered.length > 0 && `[answers ${numbered(answered)}]`,
+    answered.length === 0 && directory.isOpen(replyTo) && `[comment on #${replyTo}]`,
+    directory.isOpen(ordinal) && "[open]",
+  ].filter((mark) => mark !== false);
+}
+
+/** The first few of some posts' numbers. */
+export function numbered(ordinals: readonly number[]): string {
+  const more = ordinals.length > NUMBERS_SHOWN ? ` and ${ordinals.length - NUMBERS_SHOWN} more` : "";
+  return `#${ordinals.slice(0, NUMBERS_SHOWN).join(", #")}${more}`;
+}

@@ -1,0 +1,65 @@
+import { spanOf } from "@postroom/client/agent/times";
+import type { Command } from "commander";
+import { count, moment } from "../../terminal/format.js";
+import { print } from "../../terminal/output.js";
+import { paint } from "../../terminal/style.js";
+import type { Digest, Exchange } from "./digest.js";
+import type { Blocks, Happening, Part } from "./history.js";
+import { commandLine, headlineOf, lineOf, nameOf } from "./wording.js";
+
+export function printDigest(group: Command, digest: Digest): Promise<void> {
+  const { session, sinceMs, nowMs, counts, needs, missing } = digest;
+  const ago = (atMs: number): string => `${spanOf(nowMs - atMs)} ago`.padStart(8);
+  const said = (item: Happening, more = ""): string =>
+    lineOf(
+      `${ago(item.atMs)}  ${item.ordinal > 0 ? `#${item.ordinal} ` : ""}${nameOf(item)}${more}`,
+      item.text,
+    );
+  const exchange = ({ question, answer, open }: Exchange): string[] => [
+    question ? said(question) : "(a question that has expired)",
+    `${" ".repeat(8)}  └ ${answer ? lineOf(`#${answer.ordinal} ${nameOf(answer)}`, answer.text) : open ? "still open" : "closed with no answer"}`,
+  ];
+  const claimed = `${counts.claimed} taken and ${counts.released} released`;
+
+  return print(
+    `${session} since ${moment(sinceMs)}: ${count(counts.posts, "post")}${counts.claimed + counts.released > 0 ? `; claims ${claimed}` : ""}`,
+    ...(needs.total === 0 ? ["", "Nothing needs you now."] : []),
+    ...section("Needs you now", needs, (need) =>
+      lineOf(`${ago(need.sinceMs)}  ${headlineOf(need)}`, need.text),
+    ),
+    ...(needs.total > 0 ? [paint("dim", `  What to do: ${commandLine(group, "questions")}`)] : []),
+    ...section("Posts for you", digest.forHuman, said),
+    ...section("Died", digest.died, (death) => said(death, death.cameBack ? " (is back)" : "")),
+    ...section("Blocked or at a prompt", digest.blocked, blocksLine),
+    ...section("Done", digest.done, said),
+    ...section("Other questions", digest.questions, exchange),
+    ...section("Claims held now", digest.claims, (claim) =>
+      lineOf(`${ago(claim.claimedMs)}  ${nameOf(claim)}`, claim.name),
+    ),
+    ...(missing.length > 0 ? ["", ...missing.map((sentence) => paint("yellow", sentence))] : []),
+  );
+}
+
+function section<Item>(
+  title: string,
+  { total, items }: Part<Item>,
+  linesOf: (item: Item) => string | string[],
+): string[] {
+  if (total === 0) return [];
+  const rest = total - items.length;
+  return [
+    "",
+    paint("bold", `${title} (${total.toLocaleString("en-US")})`),
+    ...items.flatMap((item) => linesOf(item)).map((line) => `  ${line}`),
+    ...(rest > 0 ? [paint("dim", `  … ${rest.toLocaleString("en-US")} more; --limit shows them`)] : []),
+  ];
+}
+
+function blocksLine(blocks: Blocks): string {
+  const { times, totalMs, longest, ongoing } = blocks;
+  const several = times > 1 ? `, ${times} times, the longest ${spanOf(longest.forMs)}` : "";
+  return lineOf(
+    `${`for ${spanOf(totalMs)}`.padStart(8)}  ${nameOf(blocks)}${ongoing ? " (still)" : ""}${several}`,
+    longest.text,
+  );
+}

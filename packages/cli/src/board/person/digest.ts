@@ -1,0 +1,134 @@
+import type { Claim, Need } from "@postroom/client";
+import { allClaims, arrayOf } from "@postroom/client/agent/lists";
+import { findPost } from "@postroom/client/agent/threads";
+import pLimit from "p-limit";
+import { count, moment } from "../../terminal/format.js";
+import { Directory } from "../directory.js";
+import type { Place } from "../session.js";
+import { type Blocks, type Happening, History, happeningOf, type Part } from "./history.js";
+
+const PAGE_SIZE = 1000;
+const CALLS_AT_ONCE = 16;
+
+/** A question that is neither open nor answered was closed by its asker's leaving. */
+export interface Exchange {
+  /** Undefined if it has expired. */
+  readonly question: Happening | undefined;
+  readonly answer: Happening | undefined;
+  readonly open: boolean;
+}
+
+export interface Digest {
+  readonly session: string;
+  readonly sinceMs: number;
+  readonly nowMs: number;
+  readonly counts: History["counts"];
+  readonly needs: Part<Need>;
+  readonly died: Part<Happening & { readonly cameBack: boolean }>;
+  readonly blocked: Part<Blocks>;
+  readonly done: Part<Happening>;
+  /** Without those in `needs`. */
+  readonly questions: Part<Exchange>;
+  readonly forHuman: Part<Happening>;
+  /** Those that are held now. */
+  readonly claims: Part<Claim>;
+  /** What the record lacks, in sentences. */
+  readonly missing: readonly string[];
+}
+
+/** Each part has up to `limit` items. */
+export async function digestOf(place: Place, sinceMs: number, limit: number): Promise<Digest> {
+  const { board, session, call } = place;
+  const history = new History(limit);
+  const eventsLostBeforeMs = await readRecord(place, sinceMs, history);
+  const [directory, needs, claims, missing] = await Promise.all([
+    Directory.load(board, session, call),
+    arrayOf(board.listNeeds({ session, pageSize: PAGE_SIZE }, call)),
+    allClaims(board, session, call),
+    missingSince(place, sinceMs, eventsLostBeforeMs),
+  ]);
+  const firstOf = <Item>(items: Item[]): Part<Item> => ({
+    total: items.length,
+    items: items.slice(0, limit),
+  });
+  const named = <Item extends Happening | Blocks>({ total, items }: Part<Item>): Part<Item> => ({
+    total,
+    items: items.map((item) => ({ ...item, persona: directory.nameOf(item) })),
+  });
+  const postAt = async (ordinal: number): Promise<Happening | undefined> => {
+    const post = ordinal > 0 ? await findPost(board, { session, ordinal }, call) : undefined;
+    return post && { ...happeningOf(post), persona: directory.nameOf(post) };
+  };
+
+  for (const { question } of needs) history.questions.delete(question?.ordinal ?? 0);
+  const exchanges = await pLimit(CALLS_AT_ONCE).map(
+    [...history.questions].slice(-limit),
+    async ([asked, answer]) => ({
+      question: await postAt(asked),
+      answer: await postAt(answer),
+      open: directory.isOpen(asked),
+    }),
+  );
+  const died = history.died.items.map((death) => {
+    const agent = directory.get(death.paneId);
+    return { ...death, cameBack: agent !== undefined && agent.state !== "left" };
+  });
+  return {
+    session,
+    sinceMs,
+    nowMs: directory.nowMs,
+    counts: history.counts,
+    needs: firstOf(needs),
+    died: { ...history.died, items: died },
+    blocked: named(firstOf(history.blocks(directory.nowMs))),
+    done: named(history.done),
+    questions: { total: history.questions.size, items: exchanges },
+    forHuman: named(history.forHuman),
+    claims: firstOf(claims.sort((a, b) => a.claimedMs - b.claimedMs)),
+    missing,
+  };
+}
+
+/** Merges the events with the posts. If earlier events have expired, it gives the time of the first that has not. */
+async function readRecord(
+  { board, session, call }: Place,
+  sinceMs: number,
+  history: History,
+): Promise<number | undefined> {
+  const events = board.listEvents({ session, sinceMs, pageSize: PAGE_SIZE }, call);
+  let event = (await events.next()).value ?? undefined;
+  const lostBeforeMs = event?.incomplete ? event.atMs : undefined;
+  const addEventsBefore = async (atMs: number): Promise<void> => {
+    for (; event && event.atMs < atMs; event = (await events.next()).value ?? undefined)
+      history.addEvent(event);
+  };
+  for await (const post of board.listPosts({ session, filter: { sinceMs }, pageSize: PAGE_SIZE }, call)) {
+    await addEventsBefore(post.arrivedMs);
+    history.addPost(post);
+  }
+  await addEventsBefore(Infinity);
+  return lostBeforeMs;
+}
+
+async function missingSince(
+  { board, session, call }: Place,
+  sinceMs: number,
+  eventsLostBeforeMs = 0,
+): Promise<string[]> {
+  const [stats, { value: oldest }, { value: question }] = await Promise.all([
+    board.getStats({ session }, call),
+    board.listPosts({ session, limit: 1 }, call).next(),
+    board.listQuestions({ session, pageSize: 1 }, call).next(),
+  ]);
+  const postsLostBeforeMs = oldest && oldest.ordinal > 1 && oldest.arrivedMs > sinceMs ? oldest.arrivedMs : 0;
+  const forgotten = question ? (question.forgotten ?? 0) : 0;
+  return [
+    postsLostBeforeMs > 0 && `The record no longer has the posts from before ${moment(postsLostBeforeMs)}.`,
+    eventsLostBeforeMs > 0 &&
+      `The record no longer has the changes of state from before ${moment(eventsLostBeforeMs)}.`,
+    !stats.durable && "The board is live-only, so deaths, prompts and older posts may be missing.",
+    forgotten > 0 && `${count(forgotten, "open question")} gave way to the board's questions_max.`,
+    stats.undecodable > 0 && `${count(stats.undecodable, "NATS message")} dropped.`,
+    stats.intakeLost > 0 && `${count(stats.intakeLost, "NATS message")} lost unread, over all sessions.`,
+  ].filter((sentence) => sentence !== false);
+}
