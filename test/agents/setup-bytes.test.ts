@@ -24,7 +24,9 @@ const json = (value) =>
   );
 const toml = fc
   .subarray([
+    "#:schema config.json",
     "# mine",
+    "mcp_optional_startup_grace_ms = 10000",
     'model = "a"  # why',
     'notes = """\n[mcp_servers.postroom]\n"""',
     "",

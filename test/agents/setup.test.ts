@@ -50,7 +50,10 @@ test("an empty home gets what setup prints, once, and is empty again after an un
 
   expect(stdout).toContain(`${home.path(STATE)}\n  added the MCP server\n`);
   expect({ ...home.parsed(STATE), ...home.parsed(SETTINGS) }).toEqual(claude);
-  expect({ ...home.parsed(CONFIG), ...home.parsed(HOOKS) }).toEqual(codex);
+  expect({ ...home.parsed(CONFIG), ...home.parsed(HOOKS) }).toEqual({
+    ...codex,
+    mcp_optional_startup_grace_ms: 10_000,
+  });
   expect(statSync(home.path(STATE)).mode & 0o777).toBe(0o600);
   const inodes = () => [STATE, SETTINGS, CONFIG, HOOKS].map((name) => statSync(home.path(name)).ino);
   const before = inodes();

@@ -1,6 +1,6 @@
 import { CodexFiles, trustHash } from "../setup/codex-files.js";
 import { type PlacedHook, placedHooks } from "../setup/hooks.js";
-import { PASSED_VARIABLES } from "../setup/settings.js";
+import { PASSED_VARIABLES, STARTUP_GRACE } from "../setup/settings.js";
 import { fieldsOf, itemsOf } from "../setup/values.js";
 import { type Finding, problem } from "./finding.js";
 import type { OwnRules } from "./own-rules.js";
@@ -28,6 +28,8 @@ export function codexRules(): OwnRules {
           "a call of a tool would wait for approval",
           approval ? `Set default_tools_approval_mode = "approve" under ${table}.` : mend,
         );
+      if (config.get([STARTUP_GRACE.key]) === undefined && server.required !== true)
+        add("a first turn may start without the tools", mend);
       if (withheld.length > 0) add(`the MCP server is not given ${withheld.join(", ")}`, mend);
       return findings;
     },

@@ -9,6 +9,9 @@ export const PROGRAM_NAMES: Readonly<Record<Program, string>> = { claude: "Claud
 /** The rule of Claude Code's permissions that covers all of Postroom's tools. */
 export const TOOLS_RULE = "mcp__postroom";
 
+/** Codex starts a first turn without the tools of a server that takes longer than this, by default a second. */
+export const STARTUP_GRACE = { key: "mcp_optional_startup_grace_ms", ms: 10_000 } as const;
+
 interface Server {
   readonly command: string;
   readonly args: readonly string[];

@@ -43,6 +43,13 @@ export class TomlFile extends SettingsFile {
     this.#expect(path, value);
   }
 
+  /** Adds a line above the first table: after the keys there, or else first but for a `#:schema` line. */
+  addTopLine(line: string): void {
+    const last = this.#parse().body[0].body.findLast(({ type }) => type === "TOMLKeyValue");
+    if (last || this.text?.startsWith("#:")) this.#addLine(last?.range[1] ?? 0, line);
+    else this.splice(0, 0, line + this.lineEnd.repeat(2));
+  }
+
   /** Removes the lines that define `path` and all under it. Lines of comment between them stay. */
   remove(path: Path): void {
     for (const { node } of this.#definitionsUnder(path).reverse()) {
