@@ -21,6 +21,7 @@ import { boardWorks } from "./works/board.js";
 import { chatWorks } from "./works/chat.js";
 import { conversationCosts } from "./works/conversations.js";
 import { feedWorks } from "./works/feed.js";
+import { firstCalls } from "./works/first-call.js";
 import { growths } from "./works/growth.js";
 import { hookCosts, hookWorks } from "./works/hook.js";
 import { messengerCosts } from "./works/messenger.js";
@@ -156,7 +157,7 @@ const tables = [
     run: measure,
     report: growthReport,
   },
-  { name: "growth", key: "growth", rows: growths, run: measure, report: growthReport },
+  { name: "growth", key: "growth", rows: [...growths, ...firstCalls], run: measure, report: growthReport },
   { name: "scale", key: "scale", rows: scales, run: measure, report: growthReport },
   { name: "messenger", key: "messenger", rows: messengerCosts, run: titled, report: messengerReport },
   { name: "threads", key: "threads", rows: conversationCosts, run: titled, report: messengerReport },

@@ -70,6 +70,14 @@ export class Agents {
     if (known || post.arrivedMs > this.displacedSeenMs) this.#update(withPost(known, post));
   }
 
+  /** Takes an agent as it stood at the head `asOf`, unless its entry is as new. */
+  resume(agent: Agent, asOf: number): void {
+    if ((this.#saved.get(agent.paneId)?.asOf ?? 0) >= asOf) return;
+    const known = this.get(agent.paneId);
+    if (!known && agent.lastSeenMs <= this.displacedSeenMs) return;
+    this.#update({ ...agent, lastSeenMs: Math.max(agent.lastSeenMs, known?.lastSeenMs ?? 0) });
+  }
+
   see(paneId: string, atMs: number): void {
     const agent = this.get(paneId);
     if (agent && agent.lastSeenMs < atMs) this.#update({ ...agent, lastSeenMs: atMs });

@@ -5,7 +5,7 @@ import type { BoardEvent } from "./events.js";
 import { type IntakeMark, laterOf } from "./intake-mark.js";
 import type { Post } from "./post.js";
 import { type PostLimits, Posts } from "./posts.js";
-import { Questions } from "./questions.js";
+import { Questions, type QuestionsSummary } from "./questions.js";
 import { type Pane, Roster } from "./roster.js";
 
 /** How far a session has come. Every change carries it, so a restart can resume from any that is still stored. */
@@ -33,6 +33,16 @@ export type Effect =
 /** One step in a session's history. Replicas that apply the same changes hold the same board. */
 export interface Change extends Progress {
   readonly effect: Effect;
+}
+
+/**
+ * What the posts up to `head` have made of a board, beside its index. It is stored as it is, so a change to
+ * its shape, or to that of an agent or a question, needs a new VERSION in record/index-entries.ts.
+ */
+export interface Summary extends Progress {
+  readonly agents: readonly Agent[];
+  readonly panes: readonly Pane[];
+  readonly questions: QuestionsSummary;
 }
 
 /** All that is known of one session. */
@@ -65,6 +75,21 @@ export class Board implements Progress {
   restore(change: Change): void {
     this.#advance(change);
     if (change.effect.type === "post") this.posts.addToIndex(change.effect.post);
+  }
+
+  summary(): Summary {
+    const { head, intake } = this;
+    const agents = [...this.agents.saved(), ...this.agents.derived()];
+    return { head, intake, agents, panes: this.roster.list(), questions: this.questions.summary() };
+  }
+
+  /** Stands in for restoring the posts up to the summary's head. The entries that are not posts come first. */
+  resume({ head, intake, agents, panes, questions }: Summary): void {
+    this.head = Math.max(this.head, head);
+    if (intake) this.intake = laterOf(this.intake, intake);
+    for (const agent of agents) this.agents.resume(agent, head);
+    for (const { paneId, lastSeenMs } of panes) this.roster.see(paneId, lastSeenMs);
+    this.questions.resume(questions);
   }
 
   #advance({ effect, head, intake }: Change): void {

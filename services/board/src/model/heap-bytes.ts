@@ -8,17 +8,21 @@ const POST_BYTES = 312;
 const LIST_BYTES = 48;
 const LIST_ITEM_BYTES = 12;
 const OUTLINE_BYTES = 208;
+/** Ten columns that grow by half at a time, and two hash chains that double. */
+export const ROW_BYTES = 152;
 export const DIGEST_BYTES = 120;
-const THREAD_BYTES = 152;
-const FOLLOWERS_BYTES = 160;
+const THREAD_BYTES = 200;
+export const THREAD_MEMBER_BYTES = 12;
+/** With the spare room that a thread's ordinals get at its first reply. */
+const FOLLOWERS_BYTES = 300;
 const FOLLOWER_BYTES = 48;
 /** With the spare room that an array gets when it first grows. */
-const ORDINAL_LIST_BYTES = 240;
-export const LISTED_ORDINAL_BYTES = 12;
+const ORDINAL_LIST_BYTES = 280;
+export const ORDINAL_WORD_BYTES = 36;
 export const VIEW_PLACE_BYTES = 256;
 
 /** One character beyond Latin-1 makes V8 keep two bytes for every character of the string. */
-function stringBytes(text: string): number {
+export function stringBytes(text: string): number {
   if (text === "") return 0;
   return STRING_BYTES + text.length * (Buffer.byteLength(text) === text.length ? 1 : 2);
 }

@@ -1,11 +1,13 @@
 import { personaIn } from "./addressing.js";
 import type { Agent } from "./agent.js";
 import { fold } from "./fold.js";
-import { isListed, OrdinalLists, placeAfter } from "./ordinal-lists.js";
+import { type OrdinalList, OrdinalLists, type PackedLists, placeAfter } from "./ordinal-lists.js";
 import type { IndexedThread } from "./outline.js";
 import type { Post } from "./post.js";
 
 export type Recipient = Pick<Agent, "paneId" | "persona" | "personaAfter">;
+
+export type PackedInboxes = PackedLists[];
 
 /** Expired ordinals are cleared out once they are this share of the rest, so that each costs little. */
 const EXPIRED_SHARE = 1 / 8;
@@ -22,12 +24,13 @@ export class Inboxes {
   readonly #byPersona = new OrdinalLists();
   /** For a pane and a persona, those of the persona's posts that the pane wrote, or has in its own list. */
   readonly #surplus = new OrdinalLists();
+  readonly #all = [this.#byPane, this.#byPersona, this.#surplus];
   #floor = 0;
   #clearedFloor = 0;
   #lastOrdinal = 0;
 
   get bytes(): number {
-    return this.#byPane.bytes + this.#byPersona.bytes + this.#surplus.bytes;
+    return this.#all.reduce((sum, { bytes }) => sum + bytes, 0);
   }
 
   /** Posts must come in order of ordinal. `thread` is given if the post is a reply in it. */
@@ -54,51 +57,43 @@ export class Inboxes {
   raiseFloor(floor: number): void {
     this.#floor = floor;
     if (floor - this.#clearedFloor <= (this.#lastOrdinal - floor) * EXPIRED_SHARE) return;
-    for (const lists of [this.#byPane, this.#byPersona, this.#surplus]) lists.dropBefore(floor);
+    for (const lists of this.#all) lists.dropBefore(floor);
     this.#clearedFloor = floor;
   }
 
   count(recipient: Recipient, after: number): number {
     const { own, shared, surplus } = this.#listsOf(recipient);
-    const sharedAfter = Math.max(after, recipient.personaAfter);
-    const countIn = (list: readonly number[], from: number): number => list.length - this.#start(list, from);
-    return countIn(own, after) + countIn(shared, sharedAfter) - countIn(surplus, sharedAfter);
+    const from = Math.max(after, this.#floor - 1);
+    const sharedFrom = Math.max(from, recipient.personaAfter);
+    return own.countAfter(from) + shared.countAfter(sharedFrom) - surplus.countAfter(sharedFrom);
   }
 
   /** The first `count` ordinals past `after`, in order. With `thread`, only those of its posts. */
   first(recipient: Recipient, after: number, count: number, thread?: IndexedThread): number[] {
     const { own, shared, surplus } = this.#listsOf(recipient);
-    const sharedAfter = Math.max(after, recipient.personaAfter);
-    const found: number[] = [];
+    const from = Math.max(after, this.#floor - 1);
+    const sharedFrom = Math.max(from, recipient.personaAfter);
+    const isShared = (ordinal: number): boolean =>
+      ordinal > sharedFrom && shared.has(ordinal) && !surplus.has(ordinal);
     if (thread) {
-      const from = Math.max(after + 1, this.#floor);
-      for (let outline = thread.newest; outline && outline.ordinal >= from; outline = outline.older) {
-        const { ordinal } = outline;
-        if (
-          isListed(own, ordinal) ||
-          (ordinal > sharedAfter && isListed(shared, ordinal) && !isListed(surplus, ordinal))
-        )
-          found.push(ordinal);
-      }
-      return found.slice(-count).reverse();
+      const later = thread.ordinals.slice(placeAfter(thread.ordinals, from));
+      return firstOf(later, count, (ordinal) => own.has(ordinal) || isShared(ordinal));
     }
-    for (
-      let place = this.#start(shared, sharedAfter);
-      place < shared.length && found.length < count;
-      place++
-    ) {
-      const ordinal = shared[place] as number;
-      if (!isListed(surplus, ordinal)) found.push(ordinal);
-    }
-    const start = this.#start(own, after);
-    return [...found, ...own.slice(start, start + count)].sort((a, b) => a - b).slice(0, count);
+    const found = [...firstOf(own.after(from), count), ...firstOf(shared.after(sharedFrom), count, isShared)];
+    return found.sort((a, b) => a - b).slice(0, count);
   }
 
-  #start(list: readonly number[], after: number): number {
-    return placeAfter(list, Math.max(after, this.#floor - 1));
+  pack(after: number, through: number): PackedInboxes {
+    return this.#all.map((lists) => lists.pack(after, through));
   }
 
-  #listsOf({ paneId, persona }: Recipient): Record<"own" | "shared" | "surplus", readonly number[]> {
+  /** Spans must come in order. */
+  unpack(packed: PackedInboxes, through: number): void {
+    for (const [place, lists] of this.#all.entries()) lists.unpack(packed[place] ?? []);
+    this.#lastOrdinal = through;
+  }
+
+  #listsOf({ paneId, persona }: Recipient): Record<"own" | "shared" | "surplus", OrdinalList> {
     const folded = fold(persona);
     return {
       own: this.#byPane.get(paneId),
@@ -110,4 +105,10 @@ export class Inboxes {
 
 function pairOf(paneId: string, persona: string): string {
   return JSON.stringify([paneId, persona]);
+}
+
+function firstOf(ordinals: Iterable<number>, count: number, fits = (_: number) => true): number[] {
+  const found: number[] = [];
+  for (const ordinal of ordinals) if (fits(ordinal) && found.push(ordinal) >= count) break;
+  return found;
 }

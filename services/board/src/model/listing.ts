@@ -1,4 +1,6 @@
+import { placeAfter } from "./ordinal-lists.js";
 import type { IndexedThread, Outline } from "./outline.js";
+import type { PostIndex } from "./post-index.js";
 import type { Posts } from "./posts.js";
 
 /** A thread as a list offers it. Posts that can no longer be read are left out. */
@@ -49,23 +51,35 @@ export function* threadsByActivity(
 ): Generator<ListedThread> {
   for (let position = from; position > asOf - count && position >= index.firstOrdinal; position--) {
     const outline = index.get(position);
-    if (!outline || (outline.newer && outline.newer.ordinal <= asOf) || !index.isReadable(outline)) continue;
-    const { thread } = outline;
-    if (thread) yield listed(thread, position, () => thread.replies(thread.newest, "older"));
-    else yield { key: "", position, root: outline, replyCount: 0, replies: () => [] };
+    if (!outline || !index.isReadable(outline)) continue;
+    const thread = index.thread(outline.threadKey);
+    if (!thread) yield { key: "", position, root: outline, replyCount: 0, replies: () => [] };
+    else if (thread.ordinals[placeAfter(thread.ordinals, asOf) - 1] === position)
+      yield listed(index, thread, position, ({ length }) => length - 1, -1);
   }
 }
 
 /** One whole thread, with its true root and its replies past the ordinal `after`. */
 export function wholeThread({ index }: Posts, key: string, after: number): ListedThread | undefined {
   const thread = index.thread(key);
-  if (!thread) return undefined;
-  const last = index.get(after);
-  let start = last?.thread === thread ? last.newer : thread.oldest;
-  while (start && start.ordinal <= after) start = start.newer;
-  return listed(thread, 0, () => thread.replies(start, "newer"));
+  return thread && listed(index, thread, 0, (ordinals) => placeAfter(ordinals, after), 1);
 }
 
-function listed(thread: IndexedThread, position: number, replies: () => Iterable<Outline>): ListedThread {
-  return { key: thread.key, position, root: thread.root, replyCount: thread.replyCount, replies };
+/** `startIn` gives the place of the first reply among the thread's ordinals, and `step` the way to the next. */
+function listed(
+  index: PostIndex,
+  thread: IndexedThread,
+  position: number,
+  startIn: (ordinals: readonly number[]) => number,
+  step: 1 | -1,
+): ListedThread {
+  function* replies(): Generator<Outline> {
+    const { ordinals } = thread;
+    for (let at = startIn(ordinals); at >= 0 && at < ordinals.length; at += step) {
+      const outline = index.get(ordinals[at] as number);
+      if (outline && outline.ordinal !== thread.root) yield outline;
+    }
+  }
+  const root = thread.root === undefined ? undefined : index.get(thread.root);
+  return { key: thread.key, position, root, replyCount: thread.replyCount, replies };
 }

@@ -18,7 +18,7 @@ const KEY_LIVES = 5;
 /** A session's posts: the index of them all, the view of the newest threads, and the rules that span both. */
 export class Posts {
   readonly #limits: PostLimits;
-  /** So many of the newest posts are held in memory, beside those in the view, unless they are shed. */
+  /** So many of the newest posts are recent. They are held in memory, beside those in the view, unless they are shed. */
   readonly #heldCount: number;
   /** Empty unless there is no record. */
   readonly #recentKeys: RecentKeys;
@@ -45,6 +45,11 @@ export class Posts {
     return this.outlineBytes + this.index.heldBytes;
   }
 
+  /** The ordinal of the newest post that is no longer recent, or 0. */
+  get aged(): number {
+    return this.index.ordinalBefore(this.#heldCount);
+  }
+
   /** Whether it is in the view or among the newest max_posts. */
   isShown({ standing, ordinal }: Outline): boolean {
     return standing === "in-view" || ordinal > this.newest - this.#limits.max_posts;
@@ -57,9 +62,9 @@ export class Posts {
    */
   originalOf(draft: Draft, equalIsRetry = false): Pick<Post, "ordinal"> | undefined {
     const key = draft.idempotencyKey;
-    const ordinal = key && (this.index.withKey(key)?.ordinal ?? this.#recentKeys.ordinalOf(key));
+    const ordinal = key && (this.index.ordinalWithKey(key) ?? this.#recentKeys.ordinalOf(key));
     if (ordinal) return { ordinal };
-    const equal = this.index.withKey(draft.retryKey);
+    const equal = this.index.withRetryKey(draft.retryKey);
     if (!equal || (equal.idempotencyKey && draft.idempotencyKey && !equalIsRetry)) return undefined;
     const isFresh = this.newest - equal.ordinal < this.#limits.max_posts / 2;
     return equal.standing !== "out" || isFresh ? equal : undefined;
@@ -74,12 +79,11 @@ export class Posts {
   addToIndex(post: Post, omitted = false): Outline {
     const outline = this.index.add(post, omitted);
     this.newest = post.ordinal;
-    const aged = post.ordinal - this.#heldCount;
     if (this.#limits.store === "none") {
       if (post.idempotencyKey) this.#recentKeys.add(post.idempotencyKey, post.ordinal);
-      this.index.raiseFloor(aged + 1);
+      this.index.raiseFloor(post.ordinal - this.#heldCount + 1);
     } else {
-      this.#releaseIfOld(this.index.get(aged));
+      this.#releaseIfOld(this.index.get(this.aged));
     }
     return outline;
   }
@@ -123,7 +127,7 @@ export class Posts {
 
   #releaseIfOld(outline: Outline | undefined): void {
     if (!outline || outline.standing === "in-view") return;
-    const isOld = outline.ordinal <= this.newest - this.#heldCount || outline.ordinal < this.index.floor;
+    const isOld = outline.ordinal <= this.aged || outline.ordinal < this.index.floor;
     if (isOld) this.index.release(outline);
   }
 }

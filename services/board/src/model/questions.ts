@@ -9,6 +9,11 @@ export interface Question extends Address, Pick<Post, "ordinal" | "paneId" | "th
   readonly isBlock: boolean;
 }
 
+export interface QuestionsSummary {
+  readonly unanswered: readonly Question[];
+  readonly forgotten: number;
+}
+
 /** At questions_max this share of them is forgotten at once, so that each new one costs little. */
 const FORGOTTEN_SHARE = 1 / 8;
 
@@ -91,6 +96,16 @@ export class Questions {
     }
     const question = questionIn(post);
     if (question) this.#add(question);
+  }
+
+  summary(): QuestionsSummary {
+    return { unanswered: [...this.#unanswered.values()], forgotten: this.forgotten };
+  }
+
+  /** Stands in for noting the posts that came before the summary. */
+  resume({ unanswered, forgotten }: QuestionsSummary): void {
+    this.forgotten = forgotten;
+    for (const question of unanswered) this.#add(question);
   }
 
   #repliedTo({ replyTo = 0, threadId }: PostFields, planned: readonly Question[]): Question[] {

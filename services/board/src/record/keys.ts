@@ -4,8 +4,13 @@ export const POST_PREFIX = "post.";
 export const PANE_PREFIX = "pane.";
 export const EVENT_PREFIX = "event.";
 const STATE_PREFIX = "state.";
+export const INDEX_PREFIX = "index.";
 /** Of the keys that are written again and again, as opposed to posts and events. */
-export const STANDING_PREFIXES = [PANE_PREFIX, STATE_PREFIX];
+export const STANDING_PREFIXES = [PANE_PREFIX, STATE_PREFIX, INDEX_PREFIX];
+/** A part of the stored index has at least this many posts, and fewer than twice as many. */
+export const INDEX_PART_POSTS = 4096;
+/** The name of the stored index's summary. It sorts after those of the parts. */
+export const INDEX_SUMMARY = "summary";
 const ORDINAL_DIGITS = 20;
 
 /** Padded, so that key order is arrival order. */
@@ -34,4 +39,17 @@ export function agentKey(paneId: string): string {
 
 export function claimKey(name: string): string {
   return `${STATE_PREFIX}claim-${hash("sha256", name, "base64url")}`;
+}
+
+/** The name of the part that ends at an ordinal. It is rounded, so that a part that is built again replaces the old. */
+export function indexPartName(through: number): string {
+  return String(Math.floor(through / INDEX_PART_POSTS)).padStart(ORDINAL_DIGITS, "0");
+}
+
+export function indexKey(name: string, piece: number): string {
+  return `${INDEX_PREFIX}${name}-${piece}`;
+}
+
+export function isIndexEntry({ key }: { readonly key: string }): boolean {
+  return key.startsWith(INDEX_PREFIX);
 }

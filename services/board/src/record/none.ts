@@ -38,8 +38,9 @@ export class NoStore implements RecordStore {
         const entries = created.splice(0);
         return {
           standing: entries.filter(({ key }) => ordinalOf(key) === undefined),
-          posts: [entries.filter(({ key }) => ordinalOf(key) !== undefined)],
+          postsAfter: () => [entries.filter(({ key }) => ordinalOf(key) !== undefined)],
           revision: revisionNow(),
+          bytes: 0,
           usedOrdinalMax:
             this.#summaries.get(session)?.head ?? this.#retiredHeads.get(session) ?? this.#forgottenHead,
           deletion: this.#deletions.get(session),

@@ -36,11 +36,13 @@ export interface Deletion {
 }
 
 export interface Snapshot {
-  /** The entries of panes, agents and claims, their deletions, and the newest event. */
+  /** The entries of panes, agents and claims, their deletions, the stored index, and the newest event. */
   readonly standing: readonly Entry[];
-  /** Every post, in order. */
-  readonly posts: Parts<readonly Entry[]>;
+  /** Every post past an ordinal, in order. It may give older ones too. */
+  postsAfter(ordinal: number): Parts<readonly Entry[]>;
   readonly revision: number;
+  /** The record's size, as retention_bytes_max counts it. */
+  readonly bytes: number;
   /** No ordinal past this was ever stored, unless an entry shows it. */
   readonly usedOrdinalMax: number;
   readonly deletion: Deletion | undefined;

@@ -71,7 +71,7 @@ export function wireStats({
     intakeLost,
     restoredPosts: restored?.posts ?? 0,
     restoredRegistrations: restored?.registrations ?? 0,
-    restoreSkipped: restored?.skipped ?? 0,
+    restoreSkipped: restored?.damaged.size ?? 0,
   };
   return { ...bigints(Object.entries(numbers)), versionCounts: bigints([...versions]), durable };
 }

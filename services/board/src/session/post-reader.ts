@@ -5,7 +5,7 @@ import type { Outline } from "../model/outline.js";
 import type { Post } from "../model/post.js";
 import { Quota } from "../model/quota.js";
 import { postKey } from "../record/keys.js";
-import { READ_PART_BYTES, type SessionRecord } from "../record/record.js";
+import { type Entry, READ_PART_BYTES, type SessionRecord } from "../record/record.js";
 import type { Context } from "./context.js";
 import { Pace } from "./pace.js";
 import type { RecordMirror } from "./record-mirror.js";
@@ -38,7 +38,7 @@ export class PostReader {
     const pace = new Pace();
     try {
       for await (const entries of ordinal < storedHead ? this.#record.postsAfter(ordinal) : []) {
-        yield between(postsIn((await decodeAll(entries, pace)).readable), ordinal, storedHead);
+        yield between(await this.#decode(entries, pace), ordinal, storedHead);
       }
     } catch (error) {
       throw storeUnavailable(messageOf(error));
@@ -85,10 +85,15 @@ export class PostReader {
       const entries = await this.#record.entriesAt(missing.map(postKey)).catch((error: unknown) => {
         throw storeUnavailable(messageOf(error));
       });
-      for (const post of postsIn((await decodeAll(entries, new Pace())).readable))
-        read.set(post.ordinal, post);
+      for (const post of await this.#decode(entries, new Pace())) read.set(post.ordinal, post);
     }
     return part.flatMap((item) => (typeof item === "number" ? (read.get(item) ?? []) : item));
+  }
+
+  async #decode(entries: readonly Entry[], pace: Pace): Promise<Post[]> {
+    const { readable, damaged } = await decodeAll(entries, pace);
+    this.#mirror.noteDamaged(damaged);
+    return postsIn(readable);
   }
 }
 

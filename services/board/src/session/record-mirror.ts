@@ -5,13 +5,15 @@ import { concernsOfEffect } from "../model/concerns.js";
 import type { Command } from "../model/plan.js";
 import type { Post } from "../model/post.js";
 import { Posts } from "../model/posts.js";
-import { encode, isDeletion } from "../record/codec.js";
-import type { SessionRecord, Slice } from "../record/record.js";
+import { encode, isDeletion, type StoredChange } from "../record/codec.js";
+import { isIndexEntry } from "../record/keys.js";
+import type { Entry, SessionRecord, Slice } from "../record/record.js";
 import { batchQuota } from "./batch.js";
 import type { Context } from "./context.js";
 import { Pace } from "./pace.js";
-import { type Decoded, decodeAll, replay } from "./restore.js";
-import { Outrun, readSequels, readSnapshot, type Wanted } from "./sequels.js";
+import { type Decoded, decodeAll, listsAny, type Replayed, replay } from "./restore.js";
+import { Outrun, readSequels, readSnapshot, type Wanted, type WholeSnapshot } from "./sequels.js";
+import { IndexWriter } from "./stored-index.js";
 import type { WatchBuffer } from "./watch-buffer.js";
 import { entryBytes, type Write } from "./write.js";
 
@@ -19,8 +21,8 @@ import { entryBytes, type Write } from "./write.js";
 export interface RestoreCounts {
   posts: number;
   registrations: number;
-  /** Entries that could not be decoded, including those read since. */
-  skipped: number;
+  /** The keys of the entries that could not be decoded, including those read since. */
+  damaged: Set<string>;
 }
 
 /**
@@ -42,13 +44,17 @@ export class RecordMirror {
   #nextBoard: Board | undefined;
   /** A rebuilding has begun and not ended, so `revision` may be that of a record that is gone. */
   #isReloadDue = true;
+  /** The board lists a post that has since been damaged, and so may the stored index. */
+  #isIndexWrong = false;
+  /** Undefined until the record has been read. */
+  #indexWriter: IndexWriter | undefined;
   board: Board;
   /** False before the record is read, after `shedOutlines`, and once rivals have outrun a read. */
   isWhole = false;
   revision = 0;
   /** The newest ordinal that the record is known to have. */
   storedHead = 0;
-  /** A running total of the stored size of every post, event and deletion shown, from any replica. It times renewals. */
+  /** A running total of the stored size of posts, events, deletions and the index, from any replica. It times renewals. */
   postBytes = 0;
   /** How many times the session has been found deleted since it was loaded. */
   deletions = 0;
@@ -80,6 +86,17 @@ export class RecordMirror {
     return this.board.posts.index.recorded - waiting.length;
   }
 
+  /** Whether `commit` has some of the index to store, even with no writes. */
+  get isIndexDue(): boolean {
+    return this.isWhole && this.#indexWriter?.isDue(this.board) === true;
+  }
+
+  /** Counts entries that a read could not decode. If the board lists one, the next catching up rebuilds it. */
+  noteDamaged(keys: readonly string[]): void {
+    for (const key of keys) this.restored?.damaged.add(key);
+    this.#isIndexWrong ||= listsAny(this.board, keys);
+  }
+
   isStored({ ordinal }: Pick<Post, "ordinal">): boolean {
     return ordinal <= this.storedHead && !this.board.posts.index.get(ordinal)?.omitted;
   }
@@ -98,16 +115,20 @@ export class RecordMirror {
 
   /** Encodes a change. Of a post too large for the store only the ordinal is written, so later posts can follow. */
   prepare(command: Command, change: Change): Write {
-    const id = `${this.#idPrefix}.${++this.#writeCount}`;
+    const id = this.#nextId();
     const whole = encode(change, id);
     const omitted = change.effect.type === "post" && whole.value.length > this.#context.store.valueBytesMax;
     const entry = omitted ? encode({ ...change, effect: { type: "omission" } }, id) : whole;
     return { id, command, change, entry, omitted };
   }
 
-  /** Stores writes and then shows them. Returns how many were stored, which is fewer if a rival wrote first. */
+  /**
+   * Stores writes and then shows them. Returns how many were stored, which is fewer if a rival wrote first.
+   * What is due of the index goes in front, and so costs no flush of its own. Nothing may be unsaved.
+   */
   async commit(writes: readonly Write[]): Promise<number> {
-    const count = await this.#append(writes);
+    const index = this.restored && this.#indexWriter?.next(this.board, this.restored.damaged);
+    const count = await this.#append(writes, index);
     followStored(() => this.#show(writes.slice(0, count)));
     return count;
   }
@@ -138,7 +159,7 @@ export class RecordMirror {
    * `wanted` whole and is not.
    */
   async catchUp(wanted: Wanted): Promise<Command[]> {
-    const suffices = !this.#isReloadDue && (this.isWhole || wanted === "newest");
+    const suffices = !this.#isReloadDue && !this.#isIndexWrong && (this.isWhole || wanted === "newest");
     try {
       return suffices && (await this.#readOn(wanted)) ? [] : await this.#reload();
     } catch (error) {
@@ -147,18 +168,29 @@ export class RecordMirror {
     }
   }
 
-  async #append(writes: readonly Write[]): Promise<number> {
-    const head = writes.at(-1)?.change.head;
-    if (head === undefined) return 0;
+  #nextId(): string {
+    return `${this.#idPrefix}.${++this.#writeCount}`;
+  }
+
+  async #append(writes: readonly Write[], index: readonly Entry[] = []): Promise<number> {
+    const entries = [...index, ...writes.map(({ entry }) => entry)];
+    if (entries.length === 0) return 0;
+    const head = writes.at(-1)?.change.head ?? this.storedHead;
     const { metrics } = this.#context;
     const flushed = metrics.flushSeconds.startTimer();
-    const entries = writes.map(({ entry }) => entry);
-    const { count, revision } = await this.#record.append(this.revision, entries, head);
+    const appended = await this.#record.append(this.revision, entries, head);
     flushed();
-    metrics.batchEntries.observe(writes.length);
-    this.revision = revision;
+    metrics.batchEntries.observe(entries.length);
+    this.revision = appended.revision;
+    if (appended.count >= index.length) this.#noteIndex(index);
+    const count = Math.max(appended.count - index.length, 0);
     this.storedHead = writes[count - 1]?.change.head ?? this.storedHead;
     return count;
+  }
+
+  #noteIndex(entries: readonly Entry[]): void {
+    this.#indexWriter?.noteStored(entries);
+    for (const entry of entries) this.postBytes += entryBytes({ entry });
   }
 
   /** Reads on from `revision`. False if the board must be rebuilt to get any further. */
@@ -182,16 +214,17 @@ export class RecordMirror {
     if (this.#unsaved.length > 0) {
       // The board already shows the unsaved writes, so any other entry is a conflict.
       const ids = decoded.readable.map(({ change }) => change.id);
-      if (this.#dropStored(ids) < entries.length) return false;
+      if (this.#dropStored(ids) < ids.length + decoded.damaged.length) return false;
     } else {
       const { head } = this.board;
       if (decoded.readable.some(({ change }) => change.effect.type === "post" && change.head <= head))
         return false;
-      if (this.restored) this.restored.skipped += decoded.skipped;
+      for (const key of decoded.damaged) this.restored?.damaged.add(key);
       this.board.head = Math.max(head, decoded.head);
       this.storedHead = this.board.head;
       this.#show(decoded.readable);
     }
+    this.#noteIndex(entries.filter(isIndexEntry));
     this.revision = revision;
     return true;
   }
@@ -200,20 +233,12 @@ export class RecordMirror {
   async #reload(): Promise<Command[]> {
     this.#isReloadDue = true;
     const snapshot = await readSnapshot(this.#record);
-    const board = new Board(this.#context.conf);
-    board.intake = snapshot.deletion?.intake;
-    const unsavedIds = new Set(this.#unsaved.map(({ id }) => id));
-    const storedIds: string[] = [];
-    this.#nextBoard = board;
-    const skipped = await replay(board, snapshot, ({ id }) => {
-      if (unsavedIds.has(id)) storedIds.push(id);
-      this.#onResize();
-    }).finally(() => {
-      this.#nextBoard = undefined;
-    });
+    const { board, storedIds, damaged, indexed } = await this.#replay(snapshot, !this.#isIndexWrong);
     if (snapshot.revision > 0 && (await this.#record.wasReplaced()))
       throw new Error("another replica replaced the record while it was being read");
     this.#isReloadDue = false;
+    this.#isIndexWrong = false;
+    this.#indexWriter = new IndexWriter(this.#context, () => this.#nextId(), indexed, snapshot.bytes);
     if (this.revision === 0 && board.posts.index.firstOrdinal <= this.storedHead) this.backfills++;
     this.#dropStored(storedIds);
     const displaced = new Set(this.#takeUnsaved(this.#unsaved.length).map(({ command }) => command));
@@ -231,11 +256,33 @@ export class RecordMirror {
     this.revision = snapshot.revision;
     this.storedHead = head;
     const { posts, evicted } = board.posts.view.counts;
-    this.restored = { posts: posts + evicted, registrations: board.roster.size, skipped };
+    this.restored = { posts: posts + evicted, registrations: board.roster.size, damaged };
     this.#onResize();
     this.#watchBuffer.announce(head);
     this.#watchBuffer.paneWaits.tellAll();
     return [...displaced];
+  }
+
+  /** A new board from the snapshot, and the ids of the unsaved writes that it has. */
+  async #replay(
+    snapshot: WholeSnapshot,
+    usesIndex: boolean,
+  ): Promise<Replayed & { board: Board; storedIds: string[] }> {
+    const board = new Board(this.#context.conf);
+    board.intake = snapshot.deletion?.intake;
+    const unsavedIds = new Set(this.#unsaved.map(({ id }) => id));
+    const storedIds: string[] = [];
+    // No write is sent to the store before the record has been read.
+    const reportsAfter = unsavedIds.size > 0 && this.restored ? this.storedHead : Number.POSITIVE_INFINITY;
+    const onRestored = ({ id }: StoredChange): void => {
+      if (unsavedIds.has(id)) storedIds.push(id);
+      this.#onResize();
+    };
+    this.#nextBoard = board;
+    const replayed = await replay(board, snapshot, { usesIndex, reportsAfter, onRestored }).finally(() => {
+      this.#nextBoard = undefined;
+    });
+    return replayed ? { ...replayed, board, storedIds } : this.#replay(snapshot, false);
   }
 
   /**
@@ -260,6 +307,7 @@ export class RecordMirror {
     for (const { change, entry, omitted } of written) {
       const { effect } = change;
       this.board.apply(change, omitted);
+      if (effect.type === "post") this.#indexWriter?.notePost();
       if (!paneWaits.isEmpty) paneWaits.tell(concernsOfEffect(this.board, effect));
       if (effect.type === "post" || effect.type === "event" || isDeletion(effect))
         this.postBytes += entryBytes({ entry });

@@ -13,6 +13,9 @@ const READS_MAX = 12;
 /** What a caller needs of a session: all of it, or only its newest posts. */
 export type Wanted = "whole" | "newest";
 
+/** A snapshot that has no hole. */
+export interface WholeSnapshot extends Snapshot, Pick<Sequel, "floor"> {}
+
 /** Every read had holes, though the rivals were asked to hold back. */
 export class Outrun extends Error {
   override readonly name = "Outrun";
@@ -55,31 +58,31 @@ export async function readSequels(
 }
 
 /** The whole record, with no hole. It throws Outrun if that cannot be had. */
-export async function readSnapshot(record: SessionRecord): Promise<Snapshot> {
+export async function readSnapshot(record: SessionRecord): Promise<WholeSnapshot> {
   for (let reads = 1; reads <= READS_MAX; reads++) {
     const snapshot = await record.restore();
-    if (snapshot.revision === 0) return snapshot;
+    if (snapshot.revision === 0) return { ...snapshot, floor: 0 };
     const later: Entry[] = [];
     const last = await readSequels(record, snapshot.revision, "whole", ({ entries }) => {
       later.push(...entries);
       return true;
     });
-    if (last) return extended(snapshot, later, last.revision);
+    if (last) return extended(snapshot, later, last);
     // A rival has deleted the record meanwhile, or has replaced every entry of the snapshot.
     record.wantTurn(true);
   }
   throw new Outrun();
 }
 
-function extended(snapshot: Snapshot, later: readonly Entry[], revision: number): Snapshot {
+function extended(snapshot: Snapshot, later: readonly Entry[], { revision, floor }: Sequel): WholeSnapshot {
   const isPost = ({ key }: Entry): boolean => key.startsWith(POST_PREFIX);
   const standing = new Map(snapshot.standing.map((entry) => [entry.key, entry]));
   for (const entry of later) if (!isPost(entry)) standing.set(entry.key, entry);
-  async function* posts(): AsyncGenerator<readonly Entry[]> {
-    yield* snapshot.posts;
+  async function* postsAfter(ordinal: number): AsyncGenerator<readonly Entry[]> {
+    yield* snapshot.postsAfter(ordinal);
     yield later.filter(isPost);
   }
   // A snapshot that is all holes has only an estimate of the newest ordinal. Any later entry has the ordinal itself.
   const usedOrdinalMax = later.some((entry) => decode(entry)) ? 0 : snapshot.usedOrdinalMax;
-  return { ...snapshot, standing: [...standing.values()], posts: posts(), revision, usedOrdinalMax };
+  return { ...snapshot, standing: [...standing.values()], postsAfter, revision, floor, usedOrdinalMax };
 }

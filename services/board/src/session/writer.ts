@@ -104,11 +104,16 @@ export class Writer {
       await nextTurn();
       const syncs = this.#awaitingSync.splice(0);
       this.#wantsWhole = syncs.some(({ wanted }) => wanted === "whole");
-      await this.#rounds(syncs.length > 0);
+      // A rival may have got ahead of a write of the index alone, which no attempt repeats.
+      await this.#rounds(syncs.length > 0 || this.#queue.isEmpty);
       for (const { resolve } of syncs) resolve();
       await this.#jobs.shift()?.();
-    } while (!this.#queue.isEmpty || this.#awaitingSync.length + this.#jobs.length > 0);
+    } while (!this.#queue.isEmpty || this.#awaitingSync.length + this.#jobs.length > 0 || this.#isIndexDue);
     this.#running = false;
+  }
+
+  get #isIndexDue(): boolean {
+    return this.#state.name === "storing" && this.#mirror.isIndexDue;
   }
 
   async #runJob<Result>(job: () => Promise<Result>): Promise<Result> {

@@ -3,7 +3,16 @@ import { flushed } from "@postroom/store/lmdb-file";
 import type { RootDatabase } from "lmdb";
 import type { BoardConf } from "../../conf.js";
 import type { Progress } from "../../model/board.js";
-import { EVENT_PREFIX, ordinalOf, PANE_PREFIX, POST_PREFIX, postKey, STANDING_PREFIXES } from "../keys.js";
+import {
+  EVENT_PREFIX,
+  INDEX_PREFIX,
+  indexPartName,
+  ordinalOf,
+  PANE_PREFIX,
+  POST_PREFIX,
+  postKey,
+  STANDING_PREFIXES,
+} from "../keys.js";
 import {
   type Appended,
   type Creation,
@@ -59,14 +68,15 @@ export class Table implements SessionRecord {
   }
 
   async restore(): Promise<Snapshot> {
-    const { revision, head } = this.#summary();
+    const { revision, head, bytes } = this.#summary();
     const events = { start: this.#keyOf(`${EVENT_PREFIX}\u007f`), end: this.#keyOf(EVENT_PREFIX) };
     const newestEvent = this.#db.getRange({ ...events, reverse: true, limit: 1 });
     const standing = this.#unexpired([...this.#standingRows(), ...newestEvent]);
     return {
       standing,
-      posts: this.postsAfter(0),
+      postsAfter: (ordinal) => this.postsAfter(ordinal),
       revision,
+      bytes,
       usedOrdinalMax: head,
       deletion: this.#deletion(),
     };
@@ -201,7 +211,16 @@ export class Table implements SessionRecord {
       doomed.push(row.key);
     }
     for (const key of doomed) this.#remove(summary, key);
+    if (doomed.length > 0) this.#trimIndex(summary);
     return doomed.length;
+  }
+
+  /** Drops the parts of the stored index that end before the oldest post, and all of it if no post is left. */
+  #trimIndex(summary: Summary): void {
+    const oldest = this.#firstRow(POST_PREFIX);
+    const end = oldest ? indexPartName(ordinalOf(this.#entryOf(oldest).key) ?? 0) : "\u007f";
+    const range = { start: this.#keyOf(INDEX_PREFIX), end: this.#keyOf(INDEX_PREFIX + end) };
+    for (const key of [...this.#db.getKeys(range)]) this.#remove(summary, key);
   }
 
   /** The posts and the events, in the order of their writing. */

@@ -49,7 +49,7 @@ export class BucketReader {
     return this.#floor.ordinal;
   }
 
-  /** The entries up to `revision` of panes, agents and claims, and the newest event. */
+  /** The entries up to `revision` of panes, agents, claims and the stored index, and the newest event. */
   async standing(connection: Connection, revision: number): Promise<Entry[]> {
     const found: Array<readonly Entry[]> = [];
     const read = async (prefix: string): Promise<void> => {
@@ -71,8 +71,20 @@ export class BucketReader {
     return findMessage(connection, this.#stream, { last_by_subj: this.#subject(key) });
   }
 
+  /** The posts past an ordinal, up to `revision`. If that post is not found, it starts from the oldest. */
+  async *postsAfter(
+    connection: Connection,
+    ordinal: number,
+    revision: number,
+  ): AsyncGenerator<readonly Entry[]> {
+    if (revision === 0) return;
+    const start = Math.min(await this.#revisionOf(connection, ordinal), revision);
+    for await (const { entries } of this.slices(connection, `${POST_PREFIX}*`, start, revision))
+      yield entries;
+  }
+
   /** The revision of a post. It is 0 if the post is gone, or if something else has written under its key. */
-  async revisionOf(connection: Connection, ordinal: number): Promise<number> {
+  async #revisionOf(connection: Connection, ordinal: number): Promise<number> {
     if (ordinal <= 0) return 0;
     const message = await this.#find(connection, postKey(ordinal));
     return message?.header(MESSAGE_ID) === undefined ? 0 : message.seq;

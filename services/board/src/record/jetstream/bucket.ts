@@ -6,7 +6,6 @@ import type { Turns } from "@postroom/broker/turns";
 import type { BoardConf } from "../../conf.js";
 import type { Progress } from "../../model/board.js";
 import { Quota } from "../../model/quota.js";
-import { POST_PREFIX } from "../keys.js";
 import {
   type Appended,
   type Creation,
@@ -77,7 +76,7 @@ export class Bucket implements SessionRecord {
     const connection = await this.#shared.connection();
     const note = await settledNote(connection, this.#session);
     [this.#noteSeq, this.#isOutdated] = [note.seq, false];
-    const { last_seq: revision } = await this.#extent(connection);
+    const { last_seq: revision, bytes } = await this.#extent(connection);
     await this.#checkNote(connection);
     if (this.#isOutdated) return this.restore();
     this.#reader = new BucketReader(this.#shared.conf, this.#name);
@@ -88,8 +87,9 @@ export class Bucket implements SessionRecord {
       (standing.length > 0
         ? 0
         : await this.#shared.headNotes.usedOrdinalMax(connection, this.#session, revision, note.head));
-    const posts = entriesOf(this.#reader.slices(connection, `${POST_PREFIX}*`, 0, revision));
-    return { standing, posts, revision, usedOrdinalMax, deletion: note.deletion };
+    const postsAfter = (ordinal: number): AsyncGenerator<readonly Entry[]> =>
+      this.#reader.postsAfter(connection, ordinal, revision);
+    return { standing, postsAfter, revision, bytes, usedOrdinalMax, deletion: note.deletion };
   }
 
   async since(revision: number): Promise<Sequel | undefined> {
@@ -118,9 +118,7 @@ export class Bucket implements SessionRecord {
   async *postsAfter(ordinal: number): AsyncGenerator<readonly Entry[]> {
     const connection = await this.#shared.connection();
     const { last_seq } = await this.#extent(connection);
-    if (last_seq === 0) return;
-    const start = await this.#reader.revisionOf(connection, ordinal);
-    yield* entriesOf(this.#reader.slices(connection, `${POST_PREFIX}*`, start, last_seq));
+    yield* this.#reader.postsAfter(connection, ordinal, last_seq);
   }
 
   async append(revision: number, entries: readonly Entry[], head: number): Promise<Appended> {
@@ -243,8 +241,4 @@ export class Bucket implements SessionRecord {
   async #checkNote(connection: Connection): Promise<void> {
     if ((await readNote(connection, this.#session)).seq !== this.#noteSeq) this.#isOutdated = true;
   }
-}
-
-async function* entriesOf(slices: AsyncIterable<Slice>): AsyncGenerator<readonly Entry[]> {
-  for await (const { entries } of slices) yield entries;
 }
