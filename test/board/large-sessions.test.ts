@@ -17,18 +17,19 @@ function send({ client }, n) {
   return client.post({ idempotencyKey: `${n}`, post: { ...post, text: `p${n}` } });
 }
 
+/** The replicas race only for the last posts, among which the index is first stored. */
 async function fill(...replicas) {
   for (const n of [1, 2]) await send(replicas[0], n);
   for (let from = 3; from <= POSTS; from += 200) {
     const numbers = range(from, Math.min(from + 199, POSTS));
-    await Promise.all(numbers.map((n) => send(replicas[n % replicas.length], n)));
+    await Promise.all(numbers.map((n) => send(replicas[n < 4000 ? 0 : n % replicas.length], n)));
   }
 }
 
 const readsOf = async ({ client, threads, stats }) => ({
   inbox: await client.getInbox({ paneId: "lead", limit: 5 }),
-  agents: await client.listAgents({}),
-  questions: await client.listQuestions({}),
+  agents: (await client.listAgents({})).agents,
+  questions: (await client.listQuestions({})).questions,
   old: await client.getThread({ key: "asker/old" }),
   active: await threads({ byActivity: true }),
   stored: (await stats()).storedPosts,
@@ -45,7 +46,7 @@ test.for(DURABLE_STORES)(
 
     expect(await send(board, 1)).toEqual({ accepted: false, ordinal: 1, durable: true });
     expect(await readsOf(board)).toEqual(before);
-    expect([before.inbox.unread, before.stored, ordinalsOf(before.questions.questions)]).toEqual([
+    expect([before.inbox.unread, before.stored, ordinalsOf(before.questions)]).toEqual([
       441,
       POSTS,
       [1],
