@@ -11,6 +11,7 @@ export interface Question extends Address, Pick<Post, "ordinal" | "paneId" | "th
 
 export interface QuestionsSummary {
   readonly unanswered: readonly Question[];
+  readonly answeredMs: ReadonlyMap<number, number>;
   readonly forgotten: number;
 }
 
@@ -99,12 +100,17 @@ export class Questions {
   }
 
   summary(): QuestionsSummary {
-    return { unanswered: [...this.#unanswered.values()], forgotten: this.forgotten };
+    return {
+      unanswered: [...this.#unanswered.values()],
+      answeredMs: this.#answeredMs,
+      forgotten: this.forgotten,
+    };
   }
 
   /** Stands in for noting the posts that came before the summary. */
-  resume({ unanswered, forgotten }: QuestionsSummary): void {
+  resume({ unanswered, answeredMs, forgotten }: QuestionsSummary): void {
     this.forgotten = forgotten;
+    for (const [ordinal, atMs] of answeredMs) this.#answeredMs.set(ordinal, atMs);
     for (const question of unanswered) this.#add(question);
   }
 

@@ -5,14 +5,14 @@ import { concernsOfEffect } from "../model/concerns.js";
 import type { Command } from "../model/plan.js";
 import type { Post } from "../model/post.js";
 import { Posts } from "../model/posts.js";
-import { encode, isDeletion, type StoredChange } from "../record/codec.js";
+import { encode, isDeletion } from "../record/codec.js";
 import { isIndexEntry } from "../record/keys.js";
 import type { Entry, SessionRecord, Slice } from "../record/record.js";
 import { batchQuota } from "./batch.js";
 import type { Context } from "./context.js";
 import { Pace } from "./pace.js";
-import { type Decoded, decodeAll, listsAny, type Replayed, replay } from "./restore.js";
-import { Outrun, readSequels, readSnapshot, type Wanted, type WholeSnapshot } from "./sequels.js";
+import { type Decoded, decodeAll, listsAny, replay } from "./restore.js";
+import { Outrun, readSequels, readSnapshot, type Wanted } from "./sequels.js";
 import { IndexWriter } from "./stored-index.js";
 import type { WatchBuffer } from "./watch-buffer.js";
 import { entryBytes, type Write } from "./write.js";
@@ -233,7 +233,20 @@ export class RecordMirror {
   async #reload(): Promise<Command[]> {
     this.#isReloadDue = true;
     const snapshot = await readSnapshot(this.#record);
-    const { board, storedIds, damaged, indexed } = await this.#replay(snapshot, !this.#isIndexWrong);
+    const unsavedIds = new Set(this.#unsaved.map(({ id }) => id));
+    const storedIds: string[] = [];
+    const { board, damaged, indexed } = await replay(this.#context.conf, snapshot, {
+      usesIndex: !this.#isIndexWrong,
+      // No write is sent to the store before the record has been read.
+      reportsAfter: unsavedIds.size > 0 && this.restored ? this.storedHead : Number.POSITIVE_INFINITY,
+      onRestored: (nextBoard, { id }) => {
+        if (unsavedIds.has(id)) storedIds.push(id);
+        this.#nextBoard = nextBoard;
+        this.#onResize();
+      },
+    }).finally(() => {
+      this.#nextBoard = undefined;
+    });
     if (snapshot.revision > 0 && (await this.#record.wasReplaced()))
       throw new Error("another replica replaced the record while it was being read");
     this.#isReloadDue = false;
@@ -261,28 +274,6 @@ export class RecordMirror {
     this.#watchBuffer.announce(head);
     this.#watchBuffer.paneWaits.tellAll();
     return [...displaced];
-  }
-
-  /** A new board from the snapshot, and the ids of the unsaved writes that it has. */
-  async #replay(
-    snapshot: WholeSnapshot,
-    usesIndex: boolean,
-  ): Promise<Replayed & { board: Board; storedIds: string[] }> {
-    const board = new Board(this.#context.conf);
-    board.intake = snapshot.deletion?.intake;
-    const unsavedIds = new Set(this.#unsaved.map(({ id }) => id));
-    const storedIds: string[] = [];
-    // No write is sent to the store before the record has been read.
-    const reportsAfter = unsavedIds.size > 0 && this.restored ? this.storedHead : Number.POSITIVE_INFINITY;
-    const onRestored = ({ id }: StoredChange): void => {
-      if (unsavedIds.has(id)) storedIds.push(id);
-      this.#onResize();
-    };
-    this.#nextBoard = board;
-    const replayed = await replay(board, snapshot, { usesIndex, reportsAfter, onRestored }).finally(() => {
-      this.#nextBoard = undefined;
-    });
-    return replayed ? { ...replayed, board, storedIds } : this.#replay(snapshot, false);
   }
 
   /**

@@ -1,4 +1,5 @@
-import type { Board } from "../model/board.js";
+import type { BoardConf } from "../conf.js";
+import { Board } from "../model/board.js";
 import { decode, isDeletion, type StoredChange } from "../record/codec.js";
 import { isIndexEntry, ordinalOf } from "../record/keys.js";
 import type { Entry } from "../record/record.js";
@@ -35,10 +36,11 @@ export interface Replay {
   readonly usesIndex: boolean;
   /** Even so, `onRestored` is given every post past this ordinal. */
   readonly reportsAfter: number;
-  onRestored(change: StoredChange): void;
+  onRestored(board: Board, change: StoredChange): void;
 }
 
 export interface Replayed {
+  readonly board: Board;
   /** The keys of the entries that were skipped. */
   readonly damaged: Set<string>;
   /** The ordinal up to which the stored index was used, or 0. */
@@ -46,15 +48,15 @@ export interface Replayed {
 }
 
 /**
- * Reads a whole record into an empty board. Each post is decoded only when its turn comes and is followed by
- * `onRestored`, so that none is in memory without being counted. Undefined means that the stored index
- * disagrees with the posts, and the board is of no use.
+ * Reads a whole record into a new board. Each post is decoded only when its turn comes and is followed by
+ * `onRestored`, so that none is in memory without being counted. If the stored index turns out to disagree
+ * with the posts, it starts again without it.
  */
-export async function replay(
-  board: Board,
-  snapshot: WholeSnapshot,
-  { usesIndex, reportsAfter, onRestored }: Replay,
-): Promise<Replayed | undefined> {
+export async function replay(conf: BoardConf, snapshot: WholeSnapshot, how: Replay): Promise<Replayed> {
+  const { usesIndex, reportsAfter, onRestored } = how;
+  const withoutIndex = (): Promise<Replayed> => replay(conf, snapshot, { ...how, usesIndex: false });
+  const board = new Board(conf);
+  board.intake = snapshot.deletion?.intake;
   const pace = new Pace();
   const { posts } = board;
   const standing = await decodeAll(snapshot.standing, pace);
@@ -64,7 +66,7 @@ export async function replay(
       if (pace.isDue) await pace.rest();
       if (isDeletion(change.effect) !== deletions) continue;
       board.restore(change);
-      onRestored(change);
+      onRestored(board, change);
     }
   }
   const stored = usesIndex ? snapshot.standing.filter(isIndexEntry) : [];
@@ -86,15 +88,15 @@ export async function replay(
       if (change.head > indexed) {
         board.restore(change);
       } else if (change.effect.type === "post") {
-        if (!posts.index.get(change.head)) return undefined;
+        if (!posts.index.get(change.head)) return withoutIndex();
         if (change.head > aged) posts.addToIndex(change.effect.post);
       }
-      onRestored(change);
+      onRestored(board, change);
     }
   }
-  if (summary && listsAny(board, damaged)) return undefined;
+  if (summary && listsAny(board, damaged)) return withoutIndex();
   for (const _ of posts.fillView()) if (pace.isDue) await pace.rest();
-  return { damaged, indexed };
+  return { board, damaged, indexed };
 }
 
 /** Whether the board takes any of these entries for a post that it can read from the record. */

@@ -84,6 +84,9 @@ function shownBy({ board, storedPosts }) {
     agents: agents.list(),
     roster: roster.list(),
     questions: questions.open(),
+    answeredMs: range(1, head)
+      .map((ordinal) => questions.answeredMs(ordinal))
+      .join(),
     unread: agents.list().map((agent) => inboxes.count(agent, agent.readOrdinal)),
     inboxes: agents.list().map((agent) => inboxes.first(agent, 0, head).join()),
     threads: THREADS.map((key) => JSON.stringify(listed(wholeThread(posts, key, 0)))),
