@@ -93,8 +93,11 @@ test("Claude Code is working once a permission is granted, and idle after Esc, w
 
   ann.setStatus("busy");
   await expect.poll(stateOf(ann)).toBe("working");
-  ann.setStatus("idle");
-  await expect.poll(stateOf(ann)).toBe("idle");
+  for (const status of ["idle", "shell"]) {
+    await ann.fire("SubagentStart", { agent_id: "interrupted" });
+    ann.setStatus(status);
+    await expect.poll(stateOf(ann)).toBe("idle");
+  }
 });
 
 test("Codex is nudged through its queue, once, and again only if that failed", async ({ scope }) => {

@@ -5,6 +5,17 @@ import { pidOf } from "@postroom/client/agent/agent-process";
 import { objectOf } from "./event.js";
 import type { Happening } from "./lean-board.js";
 
+const AT_REST = { event: "stop", noSubagents: true };
+/**
+ * It is "busy" for as long as a subagent runs, "shell" when it is idle beside a background command, and "waiting" at
+ * a prompt, of which the hook tells.
+ */
+const CHANGES = new Map<unknown, Happening>([
+  ["idle", AT_REST],
+  ["shell", AT_REST],
+  ["busy", { event: "answered" }],
+]);
+
 /**
  * Claude Code has no event for Esc, or for the answer to a permission prompt. It does keep a file with the status of
  * each of its processes. That is undocumented, so a file that is missing or has other fields means no news.
@@ -23,8 +34,8 @@ export class ClaudeStatus {
   async tellChange(tell: (change: Happening) => Promise<boolean>): Promise<void> {
     const { status, statusUpdatedAt } = this.#read();
     if (typeof statusUpdatedAt !== "number" || statusUpdatedAt <= this.#toldMs) return;
-    const event = status === "idle" ? "stop" : status === "busy" ? "answered" : undefined;
-    if (!event || (await tell({ event }))) this.#toldMs = statusUpdatedAt;
+    const change = CHANGES.get(status);
+    if (!change || (await tell(change))) this.#toldMs = statusUpdatedAt;
   }
 
   #read(): Readonly<Record<string, unknown>> {

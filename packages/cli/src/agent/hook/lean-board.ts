@@ -27,7 +27,6 @@ export interface Happening {
 export interface Reported extends Pick<Briefed, "claims"> {
   readonly agent: HookAgent | undefined;
   readonly posts: readonly QuotedPost[];
-  readonly arrived: boolean;
 }
 
 /** How long one replica has to answer before the next is asked too. */
@@ -94,7 +93,6 @@ export class LeanBoard {
       agent: response.messages(1).map(agentOf)[0],
       posts: response.messages(2).map(postOf),
       claims: response.messages(3).map((claim) => ({ name: claim.text(1) })),
-      arrived: response.number(4) > 0,
     };
   }
 
@@ -176,5 +174,6 @@ function postOf(post: Fields): QuotedPost {
     person: post.number(17) > 0,
     answered: post.numbers(18),
     cutBytes: post.number(19),
+    subagent: post.number(20) > 0,
   };
 }
