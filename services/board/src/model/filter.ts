@@ -28,6 +28,8 @@ export function matcherOf(filter: Filter | undefined): Matcher {
     (!sinceMs || post.arrivedMs >= sinceMs) &&
     (!untilMs || post.arrivedMs < untilMs) &&
     (!persona || fold(post.persona) === persona) &&
-    (!toPersona || fold(post.toPersona) === toPersona || post.toPaneIds.includes(toPersona)) &&
+    (!toPersona ||
+      fold(post.toPersona) === toPersona ||
+      post.toPaneIds.some((id) => fold(id) === toPersona)) &&
     (!text || fold(post.text).includes(text));
 }
