@@ -1,5 +1,6 @@
 import { expect } from "vitest";
 import { startGuarded } from "../../access/support.js";
+import { commandsOf } from "../../cli/support.js";
 import { startNats } from "../../support/nats-server.js";
 import { Service, startService } from "../../support/service.js";
 import { boardClient, startWeb } from "../support.js";
@@ -115,4 +116,17 @@ test("the page says how many NATS posts were lost while the board was down", asy
   await page.goto((await startWeb(scope, { board: board.address, rows: ROWS })).url);
 
   await shows(page, /2 NATS messages were lost unread/);
+});
+
+test("the page and the commands say that a text was cut", async ({ scope, page }) => {
+  const nats = await startNats(scope, { sync: false });
+  const board = await startService(scope, "board", { nats_url: nats.url, text_bytes_max: 1024 });
+  const post = { pane_id: "p", kind: "question", text: "x".repeat(3072) };
+  (await nats.connect()).publish("default.board.post", JSON.stringify(post));
+
+  await page.goto((await startWeb(scope, { board: board.address, rows: ROWS })).url);
+
+  for (const pane of [".needs", ".feed"]) await shows(page.locator(pane), /last 2 KiB were cut off/);
+  for (const words of ["tail", "posts", "questions"])
+    expect((await commandsOf(scope, "board", board)(words)).stdout).toContain("last 2.0 KiB were cut off");
 });

@@ -81,8 +81,10 @@ async function post(
   const text = givenText(given, flags) ?? (await stdinText());
   await inSession(group, async (place) => {
     const { board, session, call } = place;
-    const needsDirectory = isReply || flags.to || flags.toPane || flags.toPersona;
-    const directory = needsDirectory ? await Directory.load(board, session, call) : new Directory();
+    const directory = new Directory();
+    if (isReply || flags.to) await directory.refresh(board, session, call);
+    // For an exact name it serves only for warnings, so the post goes ahead without it.
+    else if (flags.toPane || flags.toPersona) await directory.refresh(board, session, call).catch(() => {});
     const destination = { ...(await destinationIn(place)), ...recipientsIn(directory, flags) };
     const questions = isReply && directory.hasOpenQuestions ? await questionsAt(place, destination) : [];
     const answers = isReply && isAnswer(flags, directory, destination, questions);

@@ -9,6 +9,8 @@ import { quote as shellWords } from "shell-quote";
 
 const NAME_CHARS_MAX = 60;
 const TEXT_CHARS_MAX = 140;
+/** These need no quotes, though shell-quote would escape the colon of an address. */
+const PLAIN_WORD = /^[\w.:,-]+$/;
 
 const PREDICATES: Readonly<Record<string, string>> = {
   blocked: "is blocked",
@@ -54,5 +56,6 @@ export function replyAdvice(group: Command, ordinal: number): string {
 export function commandLine(group: Command, ...words: string[]): string {
   const given = ["session", "address"].filter((name) => group.getOptionValueSource(name) === "cli");
   const flags = given.flatMap((name) => [`--${name}`, group.getOptionValue(name)]);
-  return printable(shellWords(["postroom", "board", ...words, ...flags]));
+  const quoted = [...words, ...flags].map((word) => (PLAIN_WORD.test(word) ? word : shellWords([word])));
+  return printable(`postroom board ${quoted.join(" ")}`);
 }
