@@ -46,11 +46,7 @@ test.for(DURABLE_STORES)(
 
     expect(await send(board, 1)).toEqual({ accepted: false, ordinal: 1, durable: true });
     expect(await readsOf(board)).toEqual(before);
-    expect([before.inbox.unread, before.stored, ordinalsOf(before.questions)]).toEqual([
-      441,
-      POSTS,
-      [1],
-    ]);
+    expect([before.inbox.unread, before.stored, ordinalsOf(before.questions)]).toEqual([441, POSTS, [1]]);
     await board.post({ threadId: "asker/old" });
     expect(ordinalsOf((await board.client.getInbox({ paneId: "follower" })).posts)).toEqual([POSTS + 1]);
 
@@ -63,7 +59,7 @@ test.for(DURABLE_STORES)(
   },
 );
 
-test("a replica loads from the index that racing rivals stored, and is sent only the newest posts", async ({
+test("a replica loads from the index that racing rivals stored, and stores it again if it is lost", async ({
   scope,
 }) => {
   const first = await startBoardOn(scope, "jetstream", ROWS);
@@ -82,4 +78,12 @@ test("a replica loads from the index that racing rivals stored, and is sent only
 
   expect(deliveries.getReceived()).toBeGreaterThan(ROWS.watch_buffer_events);
   expect(deliveries.getReceived()).toBeLessThan(POSTS / 4);
+
+  const { streams } = await watcher.jetstreamManager();
+  const [stream, subjects] = ["KV_postroom-board-default", "$KV.postroom-board-default.index."];
+  await streams.purge(stream, { filter: `${subjects}*` });
+  await late.service.restart();
+
+  expect(await readsOf(late)).toEqual(expected);
+  await expect.poll(() => streams.getMessage(stream, { last_by_subj: `${subjects}summary-0` })).toBeTruthy();
 });

@@ -43,7 +43,8 @@ async function openBoard(scope, rows = {}) {
   const { context } = await openSessionsOn(
     scope,
     { max_posts: VIEW, watch_buffer_events: VIEW, ...rows },
-    (store) => ({ ...store, record: (name) => watched(store.record(name)) }),
+    // So small that each part takes several entries.
+    (store) => ({ ...store, valueBytesMax: 8192, record: (name) => watched(store.record(name)) }),
   );
   const { conf } = context;
   const keyed = (n, fields) => postCommand(conf, { ...blank, idempotencyKey: `${n}`, ...fields });
