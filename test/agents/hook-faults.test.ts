@@ -10,6 +10,7 @@ import { startService } from "../support/service.js";
 import { test } from "../support/test.js";
 
 const EVENT = JSON.stringify({ hook_event_name: "PostToolUse" });
+const STOP = JSON.stringify({ hook_event_name: "Stop" });
 const QUIET = { code: 0, stdout: "", stderr: expect.stringMatching(/^postroom board hook: .*\n$/) };
 
 const hook = (scope, env, { input = EVENT, args = [] } = {}) =>
@@ -67,7 +68,9 @@ test("posts that could not be printed stay unread", async ({ scope }) => {
   expect(await fleet.agent("ann")).toMatchObject({ state: "working", unread: 1 });
 });
 
-test("the hook uses a token, mutual TLS and a proxy as the other commands do", async ({ scope }) => {
+test("the hook and its waiter use a token, mutual TLS and a proxy as the other commands do", async ({
+  scope,
+}) => {
   const { files } = makeCertificates(scope, "IP:127.0.0.1,DNS:board.invalid");
   const { server, address, tokens } = await startGuarded(scope, "board", { fleet: ["write", "default"] });
   await server.restart("SIGKILL", { tls_cert: files.cert, tls_key: files.key, tls_client_ca: files.ca });
@@ -96,4 +99,11 @@ test("the hook uses a token, mutual TLS and a proxy as the other commands do", a
   expect(await problem({ POSTROOM_TLS_CA: makeCertificates(scope).files.ca })).toMatch(/certificate/);
   expect(await problem({ ...proxied, POSTROOM_BOARD_ADDRESS: "board.invalid:1" })).toBe("");
   expect(await problem({ ...proxied, POSTROOM_BOARD_ADDRESS: "other.invalid:1" })).toMatch(/altnames/);
+
+  await hook(scope, env, { input: STOP, args: PATIENT });
+  const waiters = [0, 1].map(() => hook(scope, env, { input: STOP, args: ["--wake", ...PATIENT] }));
+  await Promise.race(waiters);
+  await server.restart();
+  await postroom(scope, ["board", "post", "hello", "--pane", "lead", "--to", "ann"], { env });
+  expect((await Promise.all(waiters)).map(({ code }) => code).sort()).toEqual([0, 2]);
 });
