@@ -5,14 +5,24 @@ import { messagesApi, responsesApi } from "./model-apis.js";
 /*
  * What differs between the agent programs. `prepare` makes a home look as it does after a first run, points the
  * program at the scripted model, turns off its other traffic, and returns the variables that it needs.
+ * The functions named for a call give a step of the model's script. A `shellCall` needs permission.
  */
 
 const MADE_UP_KEY = "scripted-model-needs-no-key";
+/** How long Codex keeps a conversation that no terminal shows. Its own default is 60. */
+const UNLOAD_SECONDS = 5;
 
 export const claude = {
   name: "claude",
   api: messagesApi,
-  ready: /^❯/m,
+  ready: /manual mode on/,
+  permissionPrompt: /Do you want to proceed\?/,
+  quit: "/exit",
+  resumeArgs: ["--continue"],
+  childCommand: "claude -p hello",
+  boardCall: (tool, input = {}) => ({ tool: `mcp__postroom__${tool}`, input }),
+  shellCall: (command) => ({ tool: "Bash", input: { command } }),
+  spawnCall: (prompt) => ({ tool: "Agent", input: { description: "Help", prompt } }),
   prepare({ home, project, modelUrl }) {
     const state = {
       hasCompletedOnboarding: true,
@@ -38,6 +48,16 @@ export const codex = {
   name: "codex",
   api: responsesApi,
   ready: /scripted.* · /,
+  permissionPrompt: /Yes, proceed/,
+  quit: "/quit",
+  resumeArgs: ["resume", "--last"],
+  childCommand: "codex exec hello </dev/null",
+  boardCall: (tool, input = {}) => ({ namespace: "mcp__postroom", tool, input }),
+  shellCall: (cmd) => ({
+    tool: "exec_command",
+    input: { cmd, sandbox_permissions: "require_escalated", justification: "May I?", yield_time_ms: 30_000 },
+  }),
+  spawnCall: (message) => ({ namespace: "multi_agent_v1", tool: "spawn_agent", input: { message } }),
   prepare({ home, project, modelUrl }) {
     const daemon = join(home, ".codex/app-server-daemon");
     mkdirSync(daemon, { recursive: true, mode: 0o700 });
@@ -47,6 +67,7 @@ export const codex = {
       `model = "scripted"
 model_provider = "scripted"
 check_for_update_on_startup = false
+thread_unload_delay_secs = ${UNLOAD_SECONDS}
 
 [model_providers.scripted]
 name = "Scripted"

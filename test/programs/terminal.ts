@@ -2,7 +2,8 @@ import { execFileSync } from "node:child_process";
 import { randomUUID } from "node:crypto";
 import { setTimeout as sleep } from "node:timers/promises";
 
-const WAIT_MS = 90_000;
+const WAIT_MS = 60_000;
+const KEY_REPEAT_MS = 1000;
 
 /** Runs `command` in a new window of the tmux server at `socket`, with `env` as its whole environment. */
 export function openTerminal({ socket, command, cwd, env }) {
@@ -24,12 +25,12 @@ export function openTerminal({ socket, command, cwd, env }) {
   const screen = () => tmux("capture-pane", "-p", "-J", "-t", name);
   const press = (...keys) => tmux("send-keys", "-t", name, ...keys);
 
-  async function until(what, isSo) {
+  async function until(what, isSo, pauseMs = 100) {
     const deadline = Date.now() + WAIT_MS;
     while (!isSo()) {
       if (Date.now() > deadline)
         throw new Error(`Gave up waiting for ${what}. The terminal shows:\n${screen()}`);
-      await sleep(100);
+      await sleep(pauseMs);
     }
   }
 
@@ -38,6 +39,18 @@ export function openTerminal({ socket, command, cwd, env }) {
     screen,
     press,
     shows: (pattern) => until(pattern, () => pattern.test(screen())),
+    hides: (pattern) => until(`the end of ${pattern}`, () => !pattern.test(screen())),
+    /** Answers a dialog. One that has only just opened ignores keys, so this presses until it closes. */
+    async confirm(pattern, key = "Enter") {
+      const isClosed = () => {
+        if (!pattern.test(screen())) return true;
+        press(key);
+        return false;
+      };
+      await until(`an answer to ${pattern}`, isClosed, KEY_REPEAT_MS);
+    },
+    /** SIGKILL for the program, with its launcher and whatever else is in its process group. */
+    kill: () => process.kill(-pid, "SIGKILL"),
     ended: () => until("the end", () => tmux("display", "-p", "-t", name, "#{pane_dead}").trim() === "1"),
     /** Pastes a line and sends it. Typed that fast, its Enter would be taken for a part of the text. */
     async enter(line) {

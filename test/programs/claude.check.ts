@@ -1,0 +1,4 @@
+import { claude } from "./programs.js";
+import { testScenarios } from "./scenarios.js";
+
+testScenarios(claude);

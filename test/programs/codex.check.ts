@@ -1,0 +1,4 @@
+import { codex } from "./programs.js";
+import { testScenarios } from "./scenarios.js";
+
+testScenarios(codex);
