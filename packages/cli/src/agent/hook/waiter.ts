@@ -1,5 +1,6 @@
 // `board hook --wake`: runs in the background beside an agent, wakes it for a post, and tells of what no event does.
 
+import { once } from "node:events";
 import { setTimeout as delay } from "node:timers/promises";
 import type { ClientOptions } from "@postroom/client";
 import { isAlive } from "@postroom/client/agent/identity";
@@ -92,7 +93,10 @@ class Waiter {
       if (status && this.#board) await status.tellChange((change) => this.#tell(change));
       await delay(WATCH_MS);
     }
-    await this.#tell({ event: "died" });
+    // It may have had no connection yet, as at the start of a turn.
+    const limit = AbortSignal.timeout(HOOK_SECONDS_MAX * 1000);
+    const board = this.#board ?? (await LeanBoard.open(this.#options, this.#session, limit));
+    await Promise.race([board.report(this.#reporter, { event: "died" }), once(limit, "abort")]);
   }
 
   /** Gives whether the board heard it. */
