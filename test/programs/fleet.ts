@@ -5,6 +5,8 @@ import { startBoard } from "../board/support.js";
 import { postroomBin } from "../support/service.js";
 import { makeHome } from "./home.js";
 
+const TERMINALS_MAX = 10;
+
 /** A board, and a home whose agent program is connected to it by `board setup --write` and nothing else. */
 export async function startFleet(scope, program) {
   const { service, client } = await startBoard(scope);
@@ -62,8 +64,9 @@ export async function startFleet(scope, program) {
   async function open(args) {
     const terminal = home.open(args);
     terminals.push(terminal);
-    await terminal.shows(program.ready);
-    return terminal;
+    // Codex refuses to resume a conversation while it is still unloading it, and says to try again.
+    await terminal.shows(new RegExp(`${program.ready.source}|is closing; retry`));
+    return program.ready.test(terminal.screen()) || terminals.length > TERMINALS_MAX ? terminal : open(args);
   }
 
   return {

@@ -20,7 +20,7 @@ import { openTerminal } from "./terminal.js";
  */
 export async function makeHome(program) {
   const root = realpathSync(mkdtempSync(join(tmpdir(), "home-")));
-  const [home, project, bin, temporary] = ["user", "shop", "bin", "tmp"].map((name) => join(root, name));
+  const [home, project, bin, temporary] = ["user", "shop", "user/bin", "tmp"].map((name) => join(root, name));
   for (const folder of [home, project, bin, temporary]) mkdirSync(folder);
   symlinkSync(BINS[program.name], join(bin, program.name));
   const model = await startModel(program.api);
@@ -46,21 +46,25 @@ export async function makeHome(program) {
       .filter((pid) => /^\d+$/.test(pid) && variablesOf(pid).includes(`HOME=${home}`))
       .map(Number);
 
+  function killAll() {
+    // A process may start another just before it is killed.
+    for (let round = 0; round < 3; round++) processes().forEach(kill);
+  }
+
   return {
     home,
     project,
     env,
     model,
-    processes,
+    killAll,
     /** Starts the program in a new terminal. */
-    open(args = [], variables = {}) {
+    open(args = []) {
       opened = true;
       const command = [program.name, ...args];
-      return openTerminal({ socket, command, cwd: project, env: { ...env, ...variables } });
+      return openTerminal({ socket, command, cwd: project, env });
     },
     close() {
-      // A process may start another just before it is killed.
-      for (let round = 0; round < 3; round++) processes().forEach(kill);
+      killAll();
       if (opened) execFileSync("tmux", ["-S", socket, "kill-server"]);
       model.close();
       rmSync(root, { recursive: true, force: true, maxRetries: 5 });

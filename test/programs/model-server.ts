@@ -7,8 +7,7 @@ import { json } from "node:stream/consumers";
  * takes the first fitting step of the script, and with none left the model says "Done." A step is one of:
  *
  * - `{ text }`, which ends the turn;
- * - `{ tool, input }`, which calls a tool;
- * - `{ status }`, an HTTP error.
+ * - `{ tool, input }`, which calls a tool.
  *
  * It may have `when`, a text that the request must hold, and `after`, a promise that the reply waits for.
  */
@@ -16,8 +15,6 @@ export async function startModel(api) {
   const steps = [];
   /** The body of each request of a conversation. Those for a title and the like are left out. */
   const requests = [];
-  /** The programs have this server as their proxy, so whatever they would send elsewhere is refused and listed. */
-  const refusedHosts = [];
 
   function takeStep(body) {
     requests.push(body);
@@ -32,7 +29,6 @@ export async function startModel(api) {
     const body = await json(request);
     const step = (api.isConversation(body) && takeStep(body)) || { text: "Done." };
     await step.after;
-    if (step.status) return response.writeHead(step.status).end('{"error":{"message":"Scripted failure."}}');
     response.writeHead(200, { "content-type": "text/event-stream" });
     for (const event of api.events(step, body)) {
       response.write(`event: ${event.type}\ndata: ${JSON.stringify(event)}\n\n`);
@@ -44,15 +40,12 @@ export async function startModel(api) {
   const server = createServer((request, response) =>
     answer(request, response).catch(() => response.destroy()),
   );
-  server.on("connect", (request, socket) => {
-    refusedHosts.push(request.url);
-    socket.destroy();
-  });
+  // It is also the programs' proxy, to refuse what has no switch, such as Codex's fetch of announcements.
+  server.on("connect", (_request, socket) => socket.destroy());
   await once(server.listen(0, "127.0.0.1"), "listening");
   return {
     url: `http://127.0.0.1:${server.address().port}`,
     requests,
-    refusedHosts,
     script: (...more) => steps.push(...more),
     stepsLeft: () => steps.length,
     close() {

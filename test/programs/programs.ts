@@ -19,7 +19,7 @@ export const claude = {
   permissionPrompt: /Do you want to proceed\?/,
   quit: "/exit",
   resumeArgs: ["--continue"],
-  childCommand: "claude -p hello",
+  childCommand: "~/bin/claude -p hello",
   boardCall: (tool, input = {}) => ({ tool: `mcp__postroom__${tool}`, input }),
   shellCall: (command) => ({ tool: "Bash", input: { command } }),
   spawnCall: (prompt) => ({ tool: "Agent", input: { description: "Help", prompt } }),
@@ -51,7 +51,7 @@ export const codex = {
   permissionPrompt: /Yes, proceed/,
   quit: "/quit",
   resumeArgs: ["resume", "--last"],
-  childCommand: "codex exec hello </dev/null",
+  childCommand: "~/bin/codex exec hello </dev/null",
   boardCall: (tool, input = {}) => ({ namespace: "mcp__postroom", tool, input }),
   shellCall: (cmd) => ({
     tool: "exec_command",

@@ -52,7 +52,9 @@ export function testScenarios(program) {
     await fleet.run("doctor", program.name);
   });
 
-  test("a permission prompt shows as blocked, with its command, until it is answered", async ({ scope }) => {
+  test("a permission prompt shows as blocked with its command, and Esc leaves the agent idle", async ({
+    scope,
+  }) => {
     const fleet = await startFleet(scope, program);
     const { terminal, paneId } = await fleet.startAgent(CART);
 
@@ -71,6 +73,13 @@ export function testScenarios(program) {
     await fleet.shows(paneId, { state: "blocked", note: expect.stringContaining("touch refused") });
     await terminal.confirm(program.permissionPrompt, "Escape");
     await fleet.shows(paneId, { state: "idle", note: "" });
+
+    fleet.model.script({ text: "Never said.", after: new Promise(() => {}) });
+    await terminal.enter("Think hard.");
+    await expect.poll(fleet.model.stepsLeft).toBe(0);
+    await fleet.shows(paneId, { state: "working" });
+    terminal.press("Escape");
+    await fleet.shows(paneId, { state: "idle" });
   });
 
   test("an agent keeps its pane and its work through a clear, a compaction and a resume", async ({
@@ -114,25 +123,36 @@ export function testScenarios(program) {
     await shows(paneId, { panes: 1, state: "idle", unread: 0 });
   });
 
-  test("a killed agent is known to be gone, and the next in its folder has its work", async ({ scope }) => {
-    const fleet = await startFleet(scope, program);
-    const { turn, shows } = fleet;
-    const { terminal, paneId } = await fleet.startAgent(CART);
-    await turn(
-      () => terminal.enter("Ask."),
-      boardCall("ask", { text: QUESTION, to: "human", wait_seconds: 1 }),
-    );
-    await shows(paneId, { state: "blocked", questions: [QUESTION] });
+  test.for(["the program", "every process"])(
+    "after SIGKILL of %s, the next agent in the folder has the work",
+    async (victim, { scope }) => {
+      const fleet = await startFleet(scope, program);
+      const { turn, shows } = fleet;
+      const { terminal, paneId } = await fleet.startAgent(CART);
+      await turn(
+        () => terminal.enter("Ask."),
+        boardCall("ask", { text: QUESTION, to: "human", wait_seconds: 1 }),
+      );
+      await shows(paneId, { state: "blocked", questions: [QUESTION] });
 
-    terminal.kill();
-    await shows(paneId, { state: "left", claims: [], questions: [] });
-    await fleet.client.post({ post: { paneId: "peer", text: "The tests are red.", toPaneId: paneId } });
+      if (victim === "the program") {
+        terminal.kill();
+        await shows(paneId, { state: "left", claims: [], questions: [] });
+      } else {
+        // As in a power cut, nothing is left to tell the board. The next agent finds the death.
+        fleet.home.killAll();
+      }
+      await fleet.client.post({ post: { paneId: "peer", text: "The tests are red.", toPaneId: paneId } });
 
-    const again = await fleet.open();
-    const heard = await turn(() => again.enter("Start again."));
-    for (const part of [paneId, CART, "> The tests are red."]) expect(heard).toContain(part);
-    await shows(paneId, { panes: 1, died: false, unread: 0, claims: [CART], questions: [QUESTION] });
-  });
+      const again = await fleet.open();
+      const before = fleet.model.requests.length;
+      // Claude Code is woken by the post as soon as it starts.
+      await turn(() => program.name === "codex" && again.enter("Start again."));
+      const heard = JSON.stringify(fleet.model.requests[before]);
+      for (const part of [paneId, CART, "> The tests are red."]) expect(heard).toContain(part);
+      await shows(paneId, { panes: 1, died: false, unread: 0, claims: [CART], questions: [QUESTION] });
+    },
+  );
 
   test("two agents in one folder are two panes, and one wakes the other", async ({ scope }) => {
     const fleet = await startFleet(scope, program);
