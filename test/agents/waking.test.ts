@@ -84,6 +84,24 @@ test("when its agent is killed, a waiter tells the board and ends", async ({ sco
   expect([await ann.agent(), await claimsOf(fleet)]).toMatchObject([{ state: "left", died: true }, []]);
 });
 
+test("the hook and the waiter of a program that died as they started do not bring it back", async ({
+  scope,
+}) => {
+  const fleet = newFleet(scope);
+  const ann = startProgram(scope, fleet, "claude", ANN);
+  await ann.fire("UserPromptSubmit");
+  const waiter = await waiting(ann);
+  const env = { CLAUDE_PID: (await ann.agent()).process.split("@")[0] };
+  await ann.kill();
+  await expect.poll(async () => isRunning(await waiter.pid)).toBe(false);
+
+  const orphans = startProgram(scope, fleet, "claude", { ...ANN, cwd: ann.cwd }).converse(ann.conversation);
+  await orphans.fire("PostToolUse", { tool_name: "Bash" }, { env });
+
+  expect(await orphans.arm("Stop", {}, { env }).ended).toEqual(QUIET);
+  expect(await fleet.agents()).toMatchObject([{ state: "left", died: true }]);
+});
+
 test("Claude Code is working once a permission is granted, and idle after Esc, with no event", async ({
   scope,
 }) => {

@@ -46,6 +46,17 @@ export function isAlive(id: string): boolean {
   }
 }
 
+/**
+ * Whether the program died while this process was starting, so that `id`, found in its place, is of a shell or of
+ * what adopts orphans. `pid` is the program's, if it said.
+ */
+export function isOrphan(program: string, id: string, pid?: number): boolean {
+  if (pid) return pidOf(id) !== pid && !entryOf(pid);
+  if (program !== "codex") return false;
+  const name = basename(executableOf(id));
+  return name === "systemd" || (pidOf(id) === 1 && !name.startsWith("codex"));
+}
+
 /** Empty if it is not known. */
 export function executableOf(id: string): string {
   return entryOf(pidOf(id) ?? 0)?.executable ?? "";

@@ -4,7 +4,7 @@ import { existsSync, readFileSync, realpathSync, statSync } from "node:fs";
 import { basename, dirname, join, resolve, sep } from "node:path";
 import { agentLineage, hostName } from "./agent-process.js";
 
-export { isAlive } from "./agent-process.js";
+export { isAlive, isOrphan } from "./agent-process.js";
 
 /** What `--pane` and `--persona`, or their variables, say. */
 export interface GivenIdentity {

@@ -1,4 +1,4 @@
-import { whereaboutsOf } from "@postroom/client/agent/identity";
+import { isOrphan, whereaboutsOf } from "@postroom/client/agent/identity";
 import { messageOf } from "@postroom/shared/text";
 import { warn } from "../../terminal/output.js";
 import { claudeVariable, readEvent } from "./event.js";
@@ -23,6 +23,8 @@ export async function runHook(flags: HookFlags & { readonly wake: boolean }): Pr
     const { program, cwd, conversation } = event;
     const pid = program === "claude" ? Number(claudeVariable(event, "CLAUDE_PID")) : undefined;
     const reporter = { ...whereaboutsOf(flags, { program, cwd, pid }), conversation };
+    // The board would take the agent to have moved to a process that outlives it.
+    if (event.name !== "SessionEnd" && isOrphan(program, reporter.process, pid)) process.exit(0);
     if (flags.wake) clearTimeout(limit);
     await (flags.wake ? runWaiter : tell)(flags, event, reporter);
   } catch (problem) {

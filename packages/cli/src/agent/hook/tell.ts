@@ -27,6 +27,8 @@ export async function tell(flags: HookFlags, event: HookEvent, reporter: Reporte
   const reported = await board.report(reporter, { ...happening, holdMs: takesPosts(event) ? holdMs : 0 });
   const { agent } = reported;
   if (!agent) return;
+  // It was killed during this hook, whose report may have come after that of its death. Its posts stay unread.
+  if (!isAlive(reporter.process)) return void (await board.report(reporter, { event: "died" }));
   // The board did not hear this subagent start.
   const [subagent] = event.runningSubagents ?? [];
   if (event.name === "Stop" && subagent && agent.state === "idle")
