@@ -159,3 +159,47 @@ test("a question from an earlier format is open unless another pane had replied"
 
   expect([await questions(), await questions({ session: "copy" })]).toEqual([[2], [2]]);
 });
+
+test("an answer reaches its asker from outside the question's thread", async ({ scope }) => {
+  const { post, inbox } = await startFleet(scope);
+  const question = await post("b", { ...ASK, threadId: "" });
+
+  await post("person:dana", { text: "Yes.", replyTo: question, answers: true });
+
+  expect(await inbox("b")).toEqual(["Yes."]);
+});
+
+test("a subagent's block needs a person, and a person's post from an agent's pane hides no question", async ({
+  scope,
+}) => {
+  const { post, run, needs } = await startFleet(scope);
+  await run("one", { paneId: "a" })("prompt");
+  await post("a", { kind: "blocked", text: "No key.", subagent: true });
+  expect(await needs()).toEqual(["question a: No key."]);
+  await post("a", { kind: "blocked", text: "No disk." });
+  await post("b", ASK);
+
+  for (const paneId of ["a", "b"]) await post(paneId, { person: true });
+
+  expect(await needs()).toEqual(["question a: No key.", "question a: No disk.", `question b: ${ASK.text}`]);
+});
+
+test("closed questions stay closed in an import whose agents have expired, also when those return", async ({
+  scope,
+}) => {
+  const { client, post, questions, service } = await startFleet(scope);
+  await post("a", { kind: "blocked" });
+  await post("a", {});
+  await post("b", ASK);
+  await client.setStatus({ paneId: "b", state: "left" });
+  const chunks = [];
+  for await (const chunk of client.exportSession()) chunks.push(chunk);
+  const monthOld = String(Buffer.concat(chunks)).replace(/(?<=_ms":)\d{13}/g, (ms) => ms - 30 * 86_400_000);
+  const session = "old";
+
+  await client.importSession({ session, chunks: [monthOld] });
+  expect(await questions({ session })).toEqual([]);
+  await client.report({ session, event: "start", paneId: "b" });
+  await service.restart();
+  expect(await questions({ session })).toEqual([]);
+});

@@ -145,3 +145,32 @@ for (const _ of storesToTest("jetstream")) {
     expect((await far.events()).filter(({ kind }) => kind === "died")).toMatchObject([{ paneId: "doomed" }]);
   });
 }
+
+test("agents that were only out of reach come back to their blocks and prompts", async ({ scope }) => {
+  const fleet = await startFleet(scope);
+  const [asking, prompted] = [fleet.run("one", { paneId: "w1" }), fleet.run("two", { paneId: "w2" })];
+  await asking("prompt");
+  await fleet.post("w1", { kind: "blocked", text: "No disk." });
+  await asking("stop");
+  await prompted("permission", { note: "rm -r build" });
+  await Promise.all([asking("died"), prompted("disconnect")]);
+  await fleet.service.restart();
+
+  await Promise.all([asking("pulse"), prompted("pulse")]);
+
+  expect(await fleet.needs()).toEqual(["question w1: No disk.", "blocked w2: rm -r build"]);
+});
+
+test("a lost agent that comes back does not share the pane and the claims that another has taken over", async ({
+  scope,
+}) => {
+  const fleet = await startFleet(scope);
+  const [first, second] = [fleet.run("one"), fleet.run("two")];
+  const { paneId } = (await first("prompt")).agent;
+  await fleet.client.claim({ paneId, name: "task" });
+  await first("disconnect");
+  await second("start");
+
+  expect(await first("tool")).toMatchObject({ arrived: true, claims: [] });
+  expect(await second("prompt")).toMatchObject({ agent: { paneId }, claims: [{ name: "task" }] });
+});

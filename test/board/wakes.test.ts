@@ -111,3 +111,13 @@ for (const _ of storesToTest("jetstream")) {
     expect(answers.filter(({ wake }) => wake)).toHaveLength(1);
   });
 }
+
+test("a pane's new process is woken although its clock is behind the last one's", async ({ scope }) => {
+  const fleet = await startFleet(scope);
+  const { report } = await idleAgent(fleet, "a");
+  await fleet.client.awaitWake({ paneId: "a", waiter: 2000 });
+  await report("start", { host: "there", process: "another" });
+  await fleet.post("b", { toPaneId: "a" });
+
+  expect(await fleet.client.awaitWake({ paneId: "a", waiter: 1000 })).toMatchObject({ wake: true });
+});

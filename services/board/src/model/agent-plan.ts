@@ -226,5 +226,9 @@ function isOvertaken({ displaced, atMs }: StatusCommand | ReportCommand, known: 
 
 /** A field that is undefined may be absent once it has been stored. */
 function comparable(agent: Agent): object {
-  return { ...agent, lastSeenMs: 0, run: agent.run && { ...agent.run, lost: agent.run.lost } };
+  return {
+    ...agent,
+    lastSeenMs: 0,
+    run: agent.run && { ...agent.run, lost: agent.run.lost, was: agent.run.was },
+  };
 }

@@ -1,8 +1,6 @@
 import { type Post, personaOf } from "./post.js";
 import type { Run } from "./run.js";
-
-export const STATES = ["working", "blocked", "idle", "done", "left"] as const;
-export type State = (typeof STATES)[number];
+import type { State } from "./state.js";
 
 /** A pane, and what it is doing. */
 export interface Agent {
@@ -19,7 +17,7 @@ export interface Agent {
   readonly blockedOn: number;
   /** Its posts of kind "blocked" up to this ordinal are closed, because it went on. */
   readonly blockedAfter: number;
-  /** Its questions up to this ordinal are closed, because it left. */
+  /** Its questions up to this ordinal are closed, because it left, or they are of an agent that was forgotten. */
   readonly askedAfter: number;
   /** Posts for its persona up to this ordinal are not in its inbox, because an earlier bearer had read them. */
   readonly personaAfter: number;
@@ -75,15 +73,17 @@ export function withStatus(known: Agent | undefined, status: Status, atMs: numbe
     person: agent.person,
     blockedOn: state === "blocked" ? status.blockedOn || (isSameBlock ? agent.blockedOn : 0) : 0,
     blockedAfter: state === "blocked" && agent.state !== "blocked" ? head : agent.blockedAfter,
-    askedAfter: hasLeftForGood(agent) && state !== "left" ? head : agent.askedAfter,
+    askedAfter: !known || (hasLeftForGood(agent) && state !== "left") ? head : agent.askedAfter,
     personaAfter: isNamed ? 0 : agent.personaAfter,
     displacedSeenMs: agent.displacedSeenMs,
-    run: run?.lost ? { ...run, lost: undefined } : run,
+    run: run?.lost ? { ...run, lost: undefined, was: undefined } : run,
   };
 }
 
+/** A subagent's post, or a person's from the pane of an agent program, leaves the agent as it is. */
 export function withPost(known: Agent | undefined, post: Post): Agent {
-  if (known && post.subagent) return { ...known, lastSeenMs: Math.max(known.lastSeenMs, post.arrivedMs) };
+  const isOfAnother = post.subagent || (post.person && known?.run);
+  if (known && isOfAnother) return { ...known, lastSeenMs: Math.max(known.lastSeenMs, post.arrivedMs) };
   const { paneId, persona, person, text, ordinal } = post;
   const kind = post.kind.toLowerCase();
   const state = person ? "idle" : kind === "blocked" ? "blocked" : kind === "task-done" ? "done" : "working";
@@ -94,8 +94,7 @@ export function withPost(known: Agent | undefined, post: Post): Agent {
       : "";
   const status = { paneId, persona, state, note, blockedOn: ordinal } as const;
   const agent = withStatus(known, status, post.arrivedMs, ordinal - 1);
-  // A person who posts from a running agent's pane does not make the agent a person.
-  return agent.person === person || agent.run ? agent : { ...agent, person };
+  return agent.person === person ? agent : { ...agent, person };
 }
 
 /** It left on purpose. One whose program was lost may come back to its questions and claims. */

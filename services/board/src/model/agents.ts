@@ -16,6 +16,8 @@ export class Agents {
   #seenSinceMs = Number.POSITIVE_INFINITY;
   /** No agent is derived from a post or a registration this old, or one that gave way would come back. */
   displacedSeenMs = -1;
+  /** Those last seen before this have expired. Their posts can outlast them, as after an import of an old file. */
+  expiredMs = -1;
 
   constructor(derivedMax: number) {
     this.#derivedMax = derivedMax;
@@ -85,6 +87,7 @@ export class Agents {
 
   /** Gives whether any was removed. */
   removeUnseenSince(ms: number): boolean {
+    this.expiredMs = ms;
     if (this.#seenSinceMs >= ms) return false;
     const before = this.#saved.size + this.#derived.size;
     this.#seenSinceMs = Number.POSITIVE_INFINITY;

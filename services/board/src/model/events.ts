@@ -1,4 +1,5 @@
-import { type Agent, STATES, shownStatus } from "./agent.js";
+import { type Agent, shownStatus } from "./agent.js";
+import { STATES } from "./state.js";
 
 export const EVENT_KINDS = [...STATES, "died", "claimed", "released"] as const;
 

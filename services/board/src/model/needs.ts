@@ -32,10 +32,9 @@ export function needsAmong(
   silentAfterMs: number,
 ): Need[] {
   const running = runningAmong(agents);
-  const persons = new Set(agents.filter(({ person }) => person).map(({ paneId }) => paneId));
   const asked = questions
     .open()
-    .filter(({ paneId }) => !persons.has(paneId))
+    .filter(({ person }) => !person)
     .filter((question) => nowMs - question.arrivedMs >= silentAfterMs || !isForAgents(question, running))
     .map(({ ordinal, paneId, arrivedMs: sinceMs }): Need => {
       return {

@@ -106,8 +106,13 @@ export class Plan {
     for (const key of keys) this.#keys.add(key);
     const root = posts.view.wouldBeRoot(draft) && !this.#rootedThreads.has(draft.threadId);
     if (root && draft.threadId !== "") this.#rootedThreads.add(draft.threadId);
-    const reached = reachedBy(draft, () => this.#agents.planned.everyone());
-    const answered = questions.answeredBy(draft, this.#questions);
+    const closed = questions.answeredBy(draft, this.#questions);
+    const answered = closed.map(({ ordinal }) => ordinal);
+    // An answer in the question's thread reaches its asker anyway.
+    const askers = closed.flatMap(({ paneId, threadId }) =>
+      threadId && threadId === draft.threadId ? [] : paneId,
+    );
+    const reached = [...reachedBy(draft, () => this.#agents.planned.everyone()), ...askers];
     const post = postOf(draft, { ordinal: ++this.#head, root, reached, answered });
     const question = questionIn(post);
     if (question) this.#questions.push(question);

@@ -85,6 +85,7 @@ export class PlannedAgents implements Seats {
     if (isFull && !displaced) return undefined;
     const agent = {
       ...changed,
+      askedAfter: known ? changed.askedAfter : this.#board.head,
       personaAfter: known?.persona === persona ? changed.personaAfter : this.readByBearers(persona),
       displacedSeenMs: displaced?.lastSeenMs ?? changed.displacedSeenMs,
     };

@@ -34,7 +34,7 @@ export interface Placing {
   readonly ordinal: number;
   /** Whether it was its thread's root. */
   readonly root: boolean;
-  /** The panes that "human" and "all" stood for. */
+  /** The panes that "human" and "all" stood for, and an asker whom it answers from another thread. */
   readonly reached?: readonly string[] | undefined;
   /** The ordinals of the questions that it closed. Undefined if it was stored before format 3. */
   readonly answered?: readonly number[] | undefined;

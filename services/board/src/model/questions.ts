@@ -4,8 +4,10 @@ import type { Agents } from "./agents.js";
 import type { Post, PostFields } from "./post.js";
 
 /** A post that asks for an answer. */
-export interface Question extends Address, Pick<Post, "ordinal" | "paneId" | "threadId" | "arrivedMs"> {
-  /** Its kind is "blocked", so it lasts only as long as its asker is. */
+export interface Question
+  extends Address,
+    Pick<Post, "ordinal" | "paneId" | "threadId" | "arrivedMs" | "person"> {
+  /** Its kind is "blocked", so it lasts only as long as its asker is. A subagent's block is not its pane's. */
   readonly isBlock: boolean;
 }
 
@@ -21,16 +23,17 @@ const FORGOTTEN_SHARE = 1 / 8;
 export function questionIn(post: Post): Question | undefined {
   const kind = post.kind.toLowerCase();
   if (kind !== "question" && (kind !== "blocked" || post.person)) return undefined;
-  const { ordinal, paneId, threadId, arrivedMs, toPaneId, toPersona, toPaneIds } = post;
+  const { ordinal, paneId, threadId, arrivedMs, person, toPaneId, toPersona, toPaneIds } = post;
   return {
     ordinal,
     paneId,
     threadId,
     arrivedMs,
+    person,
     toPaneId,
     toPersona,
     toPaneIds,
-    isBlock: kind === "blocked",
+    isBlock: kind === "blocked" && !post.subagent,
   };
 }
 
@@ -71,16 +74,14 @@ export class Questions {
     return this.#answeredMs.get(ordinal);
   }
 
-  /** The ordinals of those that a post would close. `planned` are questions that are about to be added. */
-  answeredBy(post: PostFields, planned: readonly Question[] = []): number[] {
+  /** Those that a post would close. `planned` are questions that are about to be added. */
+  answeredBy(post: PostFields, planned: readonly Question[] = []): Question[] {
     const { paneId, persona } = post;
     const names = [persona, this.#agents.get(paneId)?.persona ?? persona];
     const isAnswered = (question: Question): boolean =>
       post.answers ||
       (question.paneId !== paneId && names.some((name) => isAddressee(question, { paneId, persona: name })));
-    return this.#repliedTo(post, planned)
-      .filter(isAnswered)
-      .map(({ ordinal }) => ordinal);
+    return this.#repliedTo(post, planned).filter(isAnswered);
   }
 
   /** Posts must come in order of ordinal, each after the agents have noted it. */
@@ -131,9 +132,9 @@ export class Questions {
   #isOver({ ordinal, paneId, isBlock, arrivedMs }: Question): boolean {
     const asker = this.#agents.get(paneId);
     if (ordinal < this.#floor()) return true;
-    if (!asker) return arrivedMs <= this.#agents.displacedSeenMs;
+    if (!asker) return arrivedMs <= Math.max(this.#agents.displacedSeenMs, this.#agents.expiredMs);
     if (hasLeftForGood(asker) || ordinal <= asker.askedAfter) return true;
-    return isBlock && (asker.state !== "blocked" || ordinal <= asker.blockedAfter);
+    return isBlock && ((asker.run?.was ?? asker).state !== "blocked" || ordinal <= asker.blockedAfter);
   }
 
   #add(question: Question): void {

@@ -58,15 +58,16 @@ const NEW_RUN = {
 const NOT_OF_THE_HOOK: readonly ReportedEvent[] = ["look", "answered", "pulse", "disconnect", "died"];
 
 /** The agent after a report. `head` is the session's newest ordinal. */
-export function withReport(agent: Agent, report: Report, atMs: number, head: number): Agent {
+export function withReport(known: Agent, report: Report, atMs: number, head: number): Agent {
   const { event } = report;
-  if (isOfThePast(report, agent.run)) return agent;
+  if (isOfThePast(report, known.run)) return known;
   if (event === "end" || event === "disconnect" || event === "died") {
-    const { run } = agent;
-    return run && endsRun(report, run) && (agent.state !== "left" || event === "end")
-      ? withEnd(agent, run, event, atMs, head)
-      : agent;
+    const { run } = known;
+    return run && endsRun(report, run) && (known.state !== "left" || event === "end")
+      ? withEnd(known, run, event, atMs, head)
+      : known;
   }
+  const agent = foundAgain(known, report, atMs);
   // A hook that was slow must not bring back an agent that has ended, and nor must a stray pulse.
   if (agent.state === "left" && (event === "yield" || event === "answered")) return agent;
   const isLate = event === "stop" || event === "pulse";
@@ -107,6 +108,7 @@ export function withEnd(
     disconnect: "disconnected",
     died: wasBusy(agent, run) ? "crashed" : "died",
   } as const;
+  const { prompts, subagents } = run;
   const ended = {
     ...run,
     ...AT_REST,
@@ -114,8 +116,18 @@ export function withEnd(
     pulsed: false,
     yielded: false,
     lost: losses[how],
+    was: how === "end" ? undefined : { state: agent.state, question: agent.blockedOn, prompts, subagents },
   };
   return { ...left, lastSeenMs: how === "died" ? agent.lastSeenMs : left.lastSeenMs, run: ended };
+}
+
+/** A lost agent whose process reports again was only out of reach, and is as it was. */
+function foundAgain(agent: Agent, { process }: Report, atMs: number): Agent {
+  const { run } = agent;
+  if (!run?.was || run.process !== process) return agent;
+  const { state, question, ...activity } = run.was;
+  const found = { ...run, ...activity, lost: undefined, was: undefined };
+  return { ...agent, state, blockedOn: question, stateSinceMs: atMs, lastSeenMs: atMs, run: found };
 }
 
 /** Codex keeps a conversation that was cleared, and its tools, for a minute. They no longer speak for the pane. */
@@ -154,6 +166,9 @@ function movedTo({ run, state }: Agent, report: Report): Run {
     pulsed: event === "pulse" || (run?.pulsed === true && !isNew && (!moves || run.process === process)),
     yielded: event === "yield" || (!isOfHook && run?.yielded === true),
     lost: undefined,
+    was: undefined,
+    // A waiter is named by its clock, and a new process may have another.
+    waiter: !run || (moves && run.process !== process) ? 0 : run.waiter,
   };
 }
 

@@ -1,3 +1,5 @@
+import type { State } from "./state.js";
+
 /** How a run was lost: its tools went, or its process did, at rest or in the middle of its work. */
 export const LOSSES = ["disconnected", "died", "crashed"] as const;
 
@@ -31,6 +33,8 @@ export interface Run extends Place {
   /** Until then, its unread posts are with one caller and are given to no other. */
   readonly heldUntilMs: number;
   readonly lost?: (typeof LOSSES)[number] | undefined;
+  /** While it is lost, how it stood before, in case its process was only out of reach. */
+  readonly was?: Standing | undefined;
   /** The latest waiter, and when it was last told to wake the agent. */
   readonly waiter: number;
   readonly wokenMs: number;
@@ -42,6 +46,12 @@ export interface Run extends Place {
   readonly wakes: Readonly<Record<string, number>>;
   /** When a wake-up was refused for want of `wakes`, or 0. */
   readonly refusedMs: number;
+}
+
+interface Standing extends Pick<Run, "prompts" | "subagents"> {
+  readonly state: State;
+  /** The question that it was blocked on, or 0. */
+  readonly question: number;
 }
 
 /** Past these, the oldest are forgotten. */

@@ -59,9 +59,9 @@ function knownSeat(seats: Seats, report: Report, atMs: number): Agent | undefine
   const present = neighbours.filter(({ state }) => state !== "left");
   if (conversation === "") return latest(present) ?? latest(neighbours);
 
-  // An old conversation that is resumed elsewhere does not take the pane from the one that followed it.
+  // An old conversation in another process neither takes nor shares the pane of the one that followed it.
   const isInUse = ({ state, run }: Seated): boolean =>
-    event === "start" && state !== "left" && run.conversations[0] !== conversation && run.process !== process;
+    state !== "left" && run.conversations[0] !== conversation && run.process !== process;
   const own = latest(
     fitting.filter((agent) => agent.run.conversations.includes(conversation) && !isInUse(agent)),
   );

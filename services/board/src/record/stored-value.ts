@@ -1,9 +1,9 @@
 // The JSON of an entry. A field that format 3 added has a default.
 
 import { z } from "zod";
-import { STATES } from "../model/agent.js";
 import { EVENT_KINDS } from "../model/events.js";
 import { LOSSES, RUN_LIMITS } from "../model/run.js";
+import { STATES } from "../model/state.js";
 
 const text = z.string();
 const count = z.int().nonnegative();
@@ -32,6 +32,9 @@ const post = z.object({
   answered: z.array(count).optional(),
 });
 
+const prompts = z.array(z.object({ subagent: text, note: text, since: count })).max(RUN_LIMITS.prompts);
+const subagents = z.array(text).max(RUN_LIMITS.subagents);
+
 const run = z.object({
   program: text,
   host: text,
@@ -44,10 +47,11 @@ const run = z.object({
   pulsed: flag,
   yielded: flag,
   resting: flag,
-  prompts: z.array(z.object({ subagent: text, note: text, since: count })).max(RUN_LIMITS.prompts),
-  subagents: z.array(text).max(RUN_LIMITS.subagents),
+  prompts,
+  subagents,
   held_until_ms: count,
   lost: z.enum(LOSSES).optional(),
+  was: z.object({ state: z.enum(STATES), question: count, prompts, subagents }).optional(),
   waiter: count,
   woken_ms: count,
   nudged: flag,
