@@ -132,7 +132,7 @@ test("Codex is nudged through its queue, once, and again only if that failed", a
   await expect.poll(() => existsSync(log) && readFileSync(log, "utf8").split("\n").length).toBe(3);
   await expect
     .poll(async () => (await fleet.board.listNeeds({ session: fleet.session }).next()).value?.kind)
-    .toBe("held");
+    .toBe("unread");
   const [first, ...later] = readFileSync(log, "utf8").trim().split("\n");
   expect(first).toMatch(`queue --thread ${ann.conversation} --message Postroom has new posts`);
   expect(later).toEqual([first]);

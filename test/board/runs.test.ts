@@ -174,3 +174,16 @@ test("a lost agent that comes back does not share the pane and the claims that a
   expect(await first("tool")).toMatchObject({ arrived: true, claims: [] });
   expect(await second("prompt")).toMatchObject({ agent: { paneId }, claims: [{ name: "task" }] });
 });
+
+test("a restart does not forget that an agent in a long turn has been seen", async ({ scope }) => {
+  const fleet = await startFleet(scope, "embedded", { silent_after_ms: 200 });
+  const report = fleet.run("one", { paneId: "w1" });
+  await report("prompt");
+  await expect.poll(fleet.needs).toEqual(["silent w1: "]);
+  const beforeMs = Date.now();
+
+  await report("tool");
+  await fleet.service.restart();
+
+  expect((await fleet.agent("w1")).lastSeenMs).toBeGreaterThanOrEqual(beforeMs);
+});

@@ -54,7 +54,7 @@ test("a nudge that starts no turn is repeated, until a person is needed", async 
   for (const _ of range(1, 4))
     wakes.push((await fleet.client.awaitWake({ paneId: "a", waiter: 1, waitMs: 10_000 })).wake);
 
-  expect([wakes, await fleet.needs()]).toEqual([[true, true, true, false], ["held a: "]]);
+  expect([wakes, await fleet.needs()]).toEqual([[true, true, true, false], ["unread a: "]]);
 });
 
 test("two agents cannot wake each other for ever, and a person's word lets them go on", async ({ scope }) => {
@@ -72,13 +72,13 @@ test("two agents cannot wake each other for ever, and a person's word lets them 
   await fleet.post("b", { toPaneId: "a" });
   await agents.b.report("stop");
 
-  expect([await rally(), await fleet.needs()]).toEqual([6, ["held a: "]]);
+  expect([await rally(), await fleet.needs()]).toEqual([6, ["unread a: "]]);
   await fleet.service.restart();
   expect(await rally()).toBe(0);
 
   await fleet.post("person:dana", { toPaneId: "a" });
   expect(await rally()).toBe(1);
-  expect(await fleet.needs()).toEqual(["held b: "]);
+  expect(await fleet.needs()).toEqual(["unread b: "]);
 });
 
 test("going on at the end of a turn counts as a wake-up, for each sender apart", async ({ scope }) => {
@@ -120,4 +120,15 @@ test("a pane's new process is woken although its clock is behind the last one's"
   await fleet.post("b", { toPaneId: "a" });
 
   expect(await fleet.client.awaitWake({ paneId: "a", waiter: 1000 })).toMatchObject({ wake: true });
+});
+
+test("an idle agent that nothing wakes for a post needs a person", async ({ scope }) => {
+  const fleet = await startFleet(scope, "embedded", { silent_after_ms: 200 });
+  const { read } = await idleAgent(fleet, "a");
+  await fleet.post("person:dana", { toPaneId: "a" });
+
+  await expect.poll(fleet.needs).toEqual(["unread a: "]);
+
+  await read("start");
+  expect(await fleet.needs()).toEqual([]);
 });

@@ -46,6 +46,7 @@ export type AgentCommand =
 export interface AgentLimits extends WakeLimits {
   readonly agents_max: number;
   readonly claims_max: number;
+  readonly silent_after_ms: number;
   readonly retention_bytes_max: number;
 }
 
@@ -157,7 +158,11 @@ export class AgentPlan {
     if (!seat || isOvertaken(command, seat)) return unchanged(seat);
     const after = withReport(seat, report, atMs, head);
     const agent = this.#handingOver(after, command, head);
-    const decision = this.#saveIfChanged(agent, atMs);
+    // Without a write now and then, a restart would take an agent in a long turn for silent.
+    const isStale =
+      agent.lastSeenMs === atMs &&
+      atMs - this.#board.agents.storedSeenMs(agent.paneId) >= this.#limits.silent_after_ms / 2;
+    const decision = isStale ? this.#save(agent, atMs) : this.#saveIfChanged(agent, atMs);
     const granted = agent.run?.heldUntilMs !== after.run?.heldUntilMs;
     const vacated = decision.verdict === "accepted" ? vacatedBy(this.planned, report, seat) : undefined;
     const leaving = vacated?.run

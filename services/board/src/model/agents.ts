@@ -10,7 +10,7 @@ import type { Post } from "./post.js";
 export class Agents {
   readonly #derivedMax: number;
   /** `asOf` is the session's head when the entry was written. The entry accounts for the posts up to there. */
-  readonly #saved = new Map<string, { agent: Agent; readonly asOf: number }>();
+  readonly #saved = new Map<string, { agent: Agent; readonly asOf: number; readonly storedSeenMs: number }>();
   readonly #derived = new Map<string, Agent>();
   /** No agent was last seen before this. */
   #seenSinceMs = Number.POSITIVE_INFINITY;
@@ -35,6 +35,11 @@ export class Agents {
     return this.#saved.has(paneId);
   }
 
+  /** When the agent's entry says that it was last seen, which is all that a restart keeps. */
+  storedSeenMs(paneId: string): number {
+    return this.#saved.get(paneId)?.storedSeenMs ?? 0;
+  }
+
   saved(): Agent[] {
     return [...this.#saved.values()].map(({ agent }) => agent);
   }
@@ -50,7 +55,7 @@ export class Agents {
   save(agent: Agent, asOf: number): void {
     const seenMs = this.get(agent.paneId)?.lastSeenMs ?? 0;
     this.#derived.delete(agent.paneId);
-    this.#saved.set(agent.paneId, { agent, asOf });
+    this.#saved.set(agent.paneId, { agent, asOf, storedSeenMs: agent.lastSeenMs });
     this.#seenSinceMs = Math.min(this.#seenSinceMs, agent.lastSeenMs);
     this.displacedSeenMs = Math.max(this.displacedSeenMs, agent.displacedSeenMs || -1);
     this.see(agent.paneId, seenMs);

@@ -8,7 +8,7 @@ import type { Questions } from "./questions.js";
 
 export interface Need {
   readonly key: string;
-  readonly kind: "question" | "blocked" | "silent" | "died" | "held";
+  readonly kind: "question" | "blocked" | "silent" | "died" | "unread";
   readonly paneId: string;
   readonly sinceMs: number;
   /** The agent's note. It is empty for a question, whose post has the text. */
@@ -18,8 +18,8 @@ export interface Need {
   readonly atPrompt?: boolean;
 }
 
-/** An agent with its latest sighting, and the count of its inbox. */
-export type Observed = Agent & { readonly unread: number };
+/** An agent with its latest sighting. If it `isAtRest`, also with the time of its oldest unread post, if any. */
+export type Observed = Agent & { readonly unreadSinceMs?: number | undefined };
 
 /** So that the questions of one millisecond sort in their order. */
 const ORDINAL_DIGITS = 16;
@@ -71,5 +71,13 @@ function needOf(
     if (answeredMs !== undefined && nowMs - answeredMs >= silentAfterMs) return need("silent", answeredMs);
   }
   if (isSilent(agent, nowMs, silentAfterMs)) return need("silent", agent.lastSeenMs);
-  return run?.resting && run.refusedMs > 0 && agent.unread > 0 ? need("held", run.refusedMs) : undefined;
+  const { unreadSinceMs, lastSeenMs } = agent;
+  if (unreadSinceMs === undefined) return undefined;
+  const isOverdue = nowMs - Math.max(unreadSinceMs, lastSeenMs) >= silentAfterMs;
+  return run?.wakeRefused || isOverdue ? need("unread", unreadSinceMs) : undefined;
+}
+
+/** Its hook has reported the end of its turn, so it reads nothing until it is woken. */
+export function isAtRest({ state, run }: Agent): boolean {
+  return state !== "left" && run?.hooked === true && run.resting;
 }

@@ -41,7 +41,7 @@ export interface Report extends Place, Pick<Run, "asked" | "seat"> {
 }
 
 const AT_REST = { resting: true, prompts: [], subagents: [], nudged: false, heldUntilMs: 0 };
-const FRESH_WAKES = { wakes: {}, refusedMs: 0 };
+const FRESH_WAKES = { wakes: {}, wakeRefused: false };
 const NEW_RUN = {
   ...AT_REST,
   ...FRESH_WAKES,

@@ -44,8 +44,8 @@ export interface Run extends Place {
   readonly wokenThrough: number;
   /** The wake-ups since a person's last word, by the digest of the pane that caused them. */
   readonly wakes: Readonly<Record<string, number>>;
-  /** When a wake-up was refused for want of `wakes`, or 0. */
-  readonly refusedMs: number;
+  /** The last wake-up was refused, because its senders had used up theirs. */
+  readonly wakeRefused: boolean;
 }
 
 interface Standing extends Pick<Run, "prompts" | "subagents"> {

@@ -57,7 +57,7 @@ const run = z.object({
   nudged: flag,
   woken_through: count,
   wakes: z.record(text, count),
-  refused_ms: count,
+  wake_refused: flag,
 });
 
 const agent = z.object({

@@ -4,7 +4,6 @@ import type { BoardConf } from "../conf.js";
 import { type Agent, isSilent, shownStatus } from "../model/agent.js";
 import { liveClaims } from "../model/claims.js";
 import { hasDied } from "../model/events.js";
-import type { Observed } from "../model/needs.js";
 import { storeUnavailable } from "../session/post-reader.js";
 import type { Session } from "../session/session.js";
 import { namedPage } from "./pages.js";
@@ -58,7 +57,7 @@ export function wireAgent(
   };
 }
 
-export function observed(session: Session, agent: Agent): Observed {
+export function observed(session: Session, agent: Agent): Agent & { readonly unread: number } {
   const unread = session.board.posts.index.inboxes.count(agent, agent.readOrdinal);
   return { ...agent, lastSeenMs: session.lastSeenMs(agent), unread };
 }

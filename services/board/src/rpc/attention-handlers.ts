@@ -5,12 +5,12 @@ import type * as wire from "@postroom/contracts/board";
 import { pagePosition, pageSize, pageToken } from "@postroom/server/paging";
 import type { Handlers } from "@postroom/server/rpc/handlers";
 import { type BoardConf, WIRE_OVERHEAD_BYTES } from "../conf.js";
-import { type Need, needsAmong } from "../model/needs.js";
+import type { Agent } from "../model/agent.js";
+import { isAtRest, type Need, needsAmong, type Observed } from "../model/needs.js";
 import { Quota } from "../model/quota.js";
 import { storeUnavailable } from "../session/post-reader.js";
 import type { Session } from "../session/session.js";
 import type { Sessions } from "../session/sessions.js";
-import { observed } from "./agent-pages.js";
 import { matchingPosts } from "./pages.js";
 import { needs, read } from "./session-calls.js";
 import { wireBytes, wirePost } from "./wire.js";
@@ -74,7 +74,7 @@ async function needsPage(
   const from = pagePosition(list, request.pageToken) ?? "";
   const { agents, questions } = session.board;
   const nowMs = Date.now();
-  const everyone = agents.list().map((agent) => observed(session, agent));
+  const everyone = await withUnreadTimes(session, agents.list());
   const rest = needsAmong(everyone, questions, nowMs, conf.silent_after_ms).filter(
     (need) => positionOf(need) >= from,
   );
@@ -100,6 +100,19 @@ async function needsPage(
     });
   }
   return { needs: page, nowMs: BigInt(nowMs) };
+}
+
+async function withUnreadTimes(session: Session, agents: readonly Agent[]): Promise<Observed[]> {
+  const { inboxes } = session.board.posts.index;
+  const oldest = agents.map((agent) => (isAtRest(agent) ? inboxes.first(agent, agent.readOrdinal, 1) : []));
+  const arrivedMs = new Map<number | undefined, number>();
+  for await (const posts of session.posts.at(new Set(oldest.flat())))
+    for (const post of posts) arrivedMs.set(post.ordinal, post.arrivedMs);
+  return agents.map((agent, place) => ({
+    ...agent,
+    lastSeenMs: session.lastSeenMs(agent),
+    unreadSinceMs: arrivedMs.get(oldest[place]?.[0]),
+  }));
 }
 
 /** It sorts as the needs do. */

@@ -16,7 +16,7 @@ const PREDICATES: Readonly<Record<string, string>> = {
   blocked: "is blocked",
   silent: "has gone silent",
   died: "died at work",
-  held: "is no longer woken for its unread posts",
+  unread: "is not being woken for its unread posts",
 };
 
 export function nameOf(pane: Named): string {
@@ -43,8 +43,8 @@ export function adviceOf(group: Command, { kind, paneId, question, atPrompt }: N
   if (atPrompt) return "Answer in its terminal.";
   if (kind === "died") return `Start it again in its folder, or give it up: ${leave}`;
   if (kind === "silent") return `Look at its terminal. If it has gone: ${leave}`;
-  return kind === "held"
-    ? `Other agents have woken it too often. Your post wakes it: ${message}`
+  return kind === "unread"
+    ? `Prompt it in its terminal. If agents have woken it too often, your post will do: ${message}`
     : `Tell it: ${message}`;
 }
 

@@ -23,10 +23,10 @@ const KINDS: Readonly<Record<string, readonly [tag: string, tone: string, advice
   blocked: ["blocked", "warm", "It stays here until it says that it can go on."],
   silent: ["silent", "bad", "It should be working, and gives no sign. Look at its terminal."],
   died: ["died", "bad", "Start it again in its folder to carry on, or give it up with postroom board leave."],
-  held: [
+  unread: [
     "not woken",
     "warm",
-    "Other agents have woken it too often. Your message wakes it for its unread posts.",
+    "Prompt it in its terminal. If agents have woken it too often, your message will do.",
   ],
 };
 
