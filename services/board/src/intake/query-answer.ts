@@ -1,7 +1,7 @@
 import { Refusal } from "@postroom/shared/refusal";
-import { type ListedThread, outlinesIn, threadsInView } from "../model/listing.js";
-import type { Outline } from "../model/outline.js";
 import type { Post } from "../model/post.js";
+import { type ListedThread, outlinesIn, threadsInView } from "../model/posts/listing.js";
+import type { Outline } from "../model/posts/outline.js";
 import { Pace } from "../session/pace.js";
 import type { Session } from "../session/session.js";
 import type { Query } from "./payload.js";

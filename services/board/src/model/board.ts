@@ -1,11 +1,11 @@
-import type { Agent } from "./agent.js";
-import { Agents } from "./agents.js";
-import type { Claim, Claims } from "./claims.js";
-import type { BoardEvent } from "./events.js";
+import type { Agent } from "./agents/agent.js";
+import { Agents } from "./agents/agents.js";
+import type { Claim, Claims } from "./agents/claims.js";
+import type { BoardEvent } from "./agents/events.js";
+import { Questions, type QuestionsSummary } from "./agents/questions.js";
 import { type IntakeMark, laterOf } from "./intake-mark.js";
 import type { Post } from "./post.js";
-import { type PostLimits, Posts } from "./posts.js";
-import { Questions, type QuestionsSummary } from "./questions.js";
+import { type PostLimits, Posts } from "./posts/posts.js";
 import { type Pane, Roster } from "./roster.js";
 
 /** How far a session has come. Every change carries it, so a restart can resume from any that is still stored. */

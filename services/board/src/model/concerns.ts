@@ -1,7 +1,7 @@
 // A call that waits for a pane names its concerns, and is looked at again only after a change to one of them.
 
-import { personaIn } from "./addressing.js";
-import type { Agent } from "./agent.js";
+import { personaIn } from "./agents/addressing.js";
+import type { Agent } from "./agents/agent.js";
 import type { Board, Effect } from "./board.js";
 import { fold } from "./fold.js";
 

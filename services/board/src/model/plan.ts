@@ -1,10 +1,10 @@
-import { reachedBy } from "./addressing.js";
-import { type AgentCommand, type AgentLimits, AgentPlan } from "./agent-plan.js";
+import { reachedBy } from "./agents/addressing.js";
+import { type AgentCommand, type AgentLimits, AgentPlan } from "./agents/agent-plan.js";
+import type { AgentDecision } from "./agents/planned-agents.js";
+import { type Question, questionIn } from "./agents/questions.js";
 import type { Board, Change, Effect } from "./board.js";
 import { covers, type IntakeMark, movedTo } from "./intake-mark.js";
-import type { AgentDecision } from "./planned-agents.js";
 import { type Draft, type Post, postOf } from "./post.js";
-import { type Question, questionIn } from "./questions.js";
 import type { Pane } from "./roster.js";
 
 export type Command =

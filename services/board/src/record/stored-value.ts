@@ -1,9 +1,9 @@
 // The JSON of an entry. A field that format 3 added has a default.
 
 import { z } from "zod";
-import { EVENT_KINDS } from "../model/events.js";
-import { LOSSES, RUN_LIMITS } from "../model/run.js";
-import { STATES } from "../model/state.js";
+import { EVENT_KINDS } from "../model/agents/events.js";
+import { LOSSES, RUN_LIMITS } from "../model/agents/run.js";
+import { STATES } from "../model/agents/state.js";
 
 const text = z.string();
 const count = z.int().nonnegative();

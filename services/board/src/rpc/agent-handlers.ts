@@ -3,7 +3,7 @@ import type { Handlers } from "@postroom/server/rpc/handlers";
 import { limitReached, Refusal } from "@postroom/shared/refusal";
 import { quote } from "@postroom/shared/text";
 import type { BoardConf } from "../conf.js";
-import type { Claim } from "../model/claims.js";
+import type { Claim } from "../model/agents/claims.js";
 import { type Command, mustBeStored } from "../model/plan.js";
 import { checkPaneId, claimCommand, releaseCommand, statusCommand } from "../session/agent-commands.js";
 import { sessionName } from "../session/commands.js";

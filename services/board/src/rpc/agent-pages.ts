@@ -1,9 +1,9 @@
 import type { MessageInitShape as Init } from "@bufbuild/protobuf";
 import type * as wire from "@postroom/contracts/board";
 import type { BoardConf } from "../conf.js";
-import { type Agent, isSilent, shownStatus } from "../model/agent.js";
-import { liveClaims } from "../model/claims.js";
-import { hasDied } from "../model/events.js";
+import { type Agent, isSilent, shownStatus } from "../model/agents/agent.js";
+import { liveClaims } from "../model/agents/claims.js";
+import { hasDied } from "../model/agents/events.js";
 import { storeUnavailable } from "../session/post-reader.js";
 import type { Session } from "../session/session.js";
 import { namedPage } from "./pages.js";

@@ -4,16 +4,16 @@ import { pagePosition, pageSize, pageToken } from "@postroom/server/paging";
 import { Refusal } from "@postroom/shared/refusal";
 import { quote } from "@postroom/shared/text";
 import { type BoardConf, WIRE_OVERHEAD_BYTES } from "../conf.js";
-import { type Matcher, matcherOf } from "../model/filter.js";
+import type { Post } from "../model/post.js";
+import { type Matcher, matcherOf } from "../model/posts/filter.js";
 import {
   type ListedThread,
   outlinesIn,
   threadsByActivity,
   threadsInView,
   wholeThread,
-} from "../model/listing.js";
-import type { Outline } from "../model/outline.js";
-import type { Post } from "../model/post.js";
+} from "../model/posts/listing.js";
+import type { Outline } from "../model/posts/outline.js";
 import { Quota } from "../model/quota.js";
 import { Pace } from "../session/pace.js";
 import type { Session } from "../session/session.js";

@@ -1,6 +1,6 @@
 import { limitReached } from "@postroom/shared/refusal";
 import type { BoardConf } from "../conf.js";
-import { type Agent, newAgent } from "../model/agent.js";
+import { type Agent, newAgent } from "../model/agents/agent.js";
 import type { Board } from "../model/board.js";
 import { concernsOfAgent } from "../model/concerns.js";
 import type { Session } from "../session/session.js";

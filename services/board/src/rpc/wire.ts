@@ -2,9 +2,9 @@ import type { MessageInitShape } from "@bufbuild/protobuf";
 import type { BoardPostSchema, ClaimSchema, RosterEntrySchema, StatsSchema } from "@postroom/contracts/board";
 import { Refusal } from "@postroom/shared/refusal";
 import { WIRE_OVERHEAD_BYTES } from "../conf.js";
-import type { Claim } from "../model/claims.js";
-import type { Outline } from "../model/outline.js";
+import type { Claim } from "../model/agents/claims.js";
 import { contentBytes, type Post } from "../model/post.js";
+import type { Outline } from "../model/posts/outline.js";
 import type { Roster } from "../model/roster.js";
 import type { Session } from "../session/session.js";
 

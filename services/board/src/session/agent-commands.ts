@@ -2,8 +2,8 @@ import type * as wire from "@postroom/contracts/board";
 import { invalidField, limitReached } from "@postroom/shared/refusal";
 import { quote } from "@postroom/shared/text";
 import type { BoardConf } from "../conf.js";
+import { STATES } from "../model/agents/state.js";
 import type { Command } from "../model/plan.js";
-import { STATES } from "../model/state.js";
 import { checkFields, checkFitsRecord } from "./commands.js";
 
 // Turns requests about agents and claims into commands. Bad input throws a Refusal.

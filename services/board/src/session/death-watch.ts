@@ -1,4 +1,4 @@
-import { isRunning } from "../model/agent.js";
+import { isRunning } from "../model/agents/agent.js";
 import type { Command } from "../model/plan.js";
 import type { Context } from "./context.js";
 import type { Session } from "./session.js";

@@ -1,5 +1,5 @@
 import { messageOf } from "@postroom/shared/text";
-import type { BoardEvent } from "../model/events.js";
+import type { BoardEvent } from "../model/agents/events.js";
 import { decode } from "../record/codec.js";
 import { eventKey } from "../record/keys.js";
 import type { SessionRecord } from "../record/record.js";

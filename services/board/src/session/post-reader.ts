@@ -1,8 +1,8 @@
 import { Refusal } from "@postroom/shared/refusal";
 import { messageOf } from "@postroom/shared/text";
 import type { Change } from "../model/board.js";
-import type { Outline } from "../model/outline.js";
 import type { Post } from "../model/post.js";
+import type { Outline } from "../model/posts/outline.js";
 import { Quota } from "../model/quota.js";
 import { postKey } from "../record/keys.js";
 import { type Entry, READ_PART_BYTES, type SessionRecord } from "../record/record.js";

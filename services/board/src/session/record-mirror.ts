@@ -4,7 +4,7 @@ import { Board, type Change } from "../model/board.js";
 import { concernsOfEffect } from "../model/concerns.js";
 import type { Command } from "../model/plan.js";
 import type { Post } from "../model/post.js";
-import { Posts } from "../model/posts.js";
+import { Posts } from "../model/posts/posts.js";
 import { encode, isDeletion } from "../record/codec.js";
 import { isIndexEntry } from "../record/keys.js";
 import type { Entry, SessionRecord, Slice } from "../record/record.js";

@@ -3,7 +3,7 @@ import type { ReportRequest } from "@postroom/contracts/board";
 import { invalidField } from "@postroom/shared/refusal";
 import { quote } from "@postroom/shared/text";
 import type { BoardConf } from "../conf.js";
-import { REPORTED_EVENTS, type Report } from "../model/report.js";
+import { REPORTED_EVENTS, type Report } from "../model/agents/report.js";
 import { checkFields, checkFitsRecord } from "./commands.js";
 
 const ANCESTORS_MAX = 64;

@@ -1,6 +1,6 @@
 import { randomUUID } from "node:crypto";
 import { limitReached } from "@postroom/shared/refusal";
-import type { Agent } from "../model/agent.js";
+import type { Agent } from "../model/agents/agent.js";
 import type { Board } from "../model/board.js";
 import type { Command, Decision } from "../model/plan.js";
 import { encode } from "../record/codec.js";

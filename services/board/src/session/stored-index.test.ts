@@ -3,7 +3,7 @@ import { expect } from "vitest";
 import { openSessionsOn } from "../../../../test/board/in-process.js";
 import { range } from "../../../../test/support/range.js";
 import { test } from "../../../../test/support/test.js";
-import { threadsByActivity, wholeThread } from "../model/listing.js";
+import { threadsByActivity, wholeThread } from "../model/posts/listing.js";
 import { INDEX_PART_POSTS as PART } from "../record/keys.js";
 import { postCommand, registerCommand } from "./commands.js";
 import { Sessions } from "./sessions.js";

@@ -1,5 +1,5 @@
 import type { Board, Summary } from "../model/board.js";
-import type { IndexPart } from "../model/post-index.js";
+import type { IndexPart } from "../model/posts/post-index.js";
 import { decodeIndexValue, encodeIndexValue, indexedThrough } from "../record/index-entries.js";
 import { INDEX_PART_POSTS, INDEX_SUMMARY, indexPartName } from "../record/keys.js";
 import type { Entry } from "../record/record.js";

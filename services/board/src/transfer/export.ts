@@ -1,7 +1,7 @@
 import { compareText } from "@postroom/shared/text";
 import type { BoardConf } from "../conf.js";
-import { agentsToSave } from "../model/agent-plan.js";
-import { liveClaims } from "../model/claims.js";
+import { agentsToSave } from "../model/agents/agent-plan.js";
+import { liveClaims } from "../model/agents/claims.js";
 import { contentBytes, type Post } from "../model/post.js";
 import { Quota } from "../model/quota.js";
 import type { Session } from "../session/session.js";

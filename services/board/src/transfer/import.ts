@@ -3,7 +3,7 @@ import { BadLine, LineSplitter, LineTooLong } from "@postroom/server/line-splitt
 import type { Call } from "@postroom/server/rpc/handlers";
 import { limitReached, Refusal } from "@postroom/shared/refusal";
 import type { BoardConf } from "../conf.js";
-import type { BoardEvent } from "../model/events.js";
+import type { BoardEvent } from "../model/agents/events.js";
 import { mintedItsThread, type Post } from "../model/post.js";
 import { encode } from "../record/codec.js";
 import type { Entry } from "../record/record.js";

@@ -1,6 +1,6 @@
 import { compareText } from "@postroom/shared/text";
+import type { Post } from "../post.js";
 import { type Agent, newAgent, withPost } from "./agent.js";
-import type { Post } from "./post.js";
 
 /**
  * A session's agents. A saved agent has an entry of its own in the record. A derived one is known only from

@@ -1,8 +1,8 @@
+import type { Post } from "../post.js";
 import { outlineBytes, postBytes } from "./heap-bytes.js";
 import { Inboxes, type PackedInboxes } from "./inboxes.js";
 import { IndexedThread, type Outline } from "./outline.js";
 import { OutlineTable, type PackedRows } from "./outline-table.js";
-import type { Post } from "./post.js";
 
 /** What the index has of the posts past the ordinal `after`, up to `through`. */
 export interface IndexPart {

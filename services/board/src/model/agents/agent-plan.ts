@@ -1,12 +1,12 @@
 import { isDeepStrictEqual } from "node:util";
+import type { Board, Effect } from "../board.js";
+import type { Post } from "../post.js";
+import type { Pane } from "../roster.js";
 import { type Agent, isRunning, newAgent, type Status, withPost, withStatus } from "./agent.js";
 import type { Agents } from "./agents.js";
-import type { Board, Effect } from "./board.js";
 import { type ClaimCommand, decideClaim } from "./claim-plan.js";
 import { type AgentDecision, PlannedAgents } from "./planned-agents.js";
-import type { Post } from "./post.js";
 import { type Report, withEnd, withReport } from "./report.js";
-import type { Pane } from "./roster.js";
 import { seatOf, vacatedBy } from "./seating.js";
 import { type Caller, type WakeLimits, wakeDueMs, withCallers } from "./wakes.js";
 

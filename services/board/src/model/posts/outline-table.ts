@@ -1,8 +1,8 @@
+import { contentBytes, mintedItsThread, type Post } from "../post.js";
 import { HashChains, hashOf, NO_HASH } from "./hash-chains.js";
 import { ROW_BYTES, stringBytes } from "./heap-bytes.js";
 import { placeAfter } from "./ordinal-lists.js";
 import type { Outline } from "./outline.js";
-import { contentBytes, mintedItsThread, type Post } from "./post.js";
 
 const [ROOT, MINTED, OMITTED] = [1, 2, 4];
 /** An idempotency key is kept as two hashes, so a new one passes for a given old one once in 2^64 times. */

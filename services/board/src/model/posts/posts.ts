@@ -1,6 +1,6 @@
+import type { Draft, Post } from "../post.js";
 import { VIEW_PLACE_BYTES } from "./heap-bytes.js";
 import type { Outline } from "./outline.js";
-import type { Draft, Post } from "./post.js";
 import { PostIndex } from "./post-index.js";
 import { RecentKeys } from "./recent-keys.js";
 import { View, type ViewLimits } from "./view.js";

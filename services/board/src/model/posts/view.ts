@@ -1,5 +1,5 @@
+import { type Draft, KNOWN_VERSION, mintedItsThread } from "../post.js";
 import type { Outline } from "./outline.js";
-import { type Draft, KNOWN_VERSION, mintedItsThread } from "./post.js";
 import { outlinesOf, type Thread, ThreadOrder } from "./thread-order.js";
 
 export interface ViewLimits {

@@ -1,5 +1,5 @@
-import { fold } from "./fold.js";
-import type { Post } from "./post.js";
+import { fold } from "../fold.js";
+import type { Post } from "../post.js";
 
 /** An empty or zero field matches every post. */
 export interface Filter {

@@ -1,7 +1,7 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
+import { draftOf, postOf } from "../post.js";
 import { threadsByActivity } from "./listing.js";
-import { draftOf, postOf } from "./post.js";
 import { Posts } from "./posts.js";
 
 const blank = { v: 1, persona: "", kind: "", text: "", ts: 0n, toPaneId: "", toPersona: "", toPaneIds: [] };

@@ -1,4 +1,4 @@
-import { type Post, personaOf } from "./post.js";
+import { type Post, personaOf } from "../post.js";
 import type { Run } from "./run.js";
 import type { State } from "./state.js";
 

@@ -1,8 +1,8 @@
+import type { Effect } from "../board.js";
+import { personaOf } from "../post.js";
 import { withStatus } from "./agent.js";
-import type { Effect } from "./board.js";
 import { type Claim, isLive } from "./claims.js";
 import type { AgentDecision, PlannedAgents } from "./planned-agents.js";
-import { personaOf } from "./post.js";
 
 export type ClaimCommand = { readonly name: string; readonly paneId: string; readonly atMs: number } & (
   | { readonly type: "claim"; readonly ttlMs: number }

@@ -1,5 +1,5 @@
+import type { Post } from "../post.js";
 import { followerBytes, THREAD_MEMBER_BYTES, threadBytes } from "./heap-bytes.js";
-import type { Post } from "./post.js";
 
 /** What the board knows of any post in a session's record. Its texts may be left to the record. */
 export interface Outline {

@@ -1,8 +1,8 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { range } from "../../../../test/support/range.js";
+import { range } from "../../../../../test/support/range.js";
+import { draftOf, postOf } from "../post.js";
 import { OrdinalSet } from "./ordinal-set.js";
-import { draftOf, postOf } from "./post.js";
 import { PostIndex } from "./post-index.js";
 
 const PANES = ["w1", "w2", "w3", "w/4"];

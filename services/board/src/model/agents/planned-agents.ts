@@ -1,8 +1,8 @@
+import type { Board, Effect } from "../board.js";
+import { fold } from "../fold.js";
 import { type Agent, hasLeftForGood } from "./agent.js";
-import type { Board, Effect } from "./board.js";
 import type { Claim } from "./claims.js";
 import { changeOfState, type Happening } from "./events.js";
-import { fold } from "./fold.js";
 import type { Seats } from "./seating.js";
 
 export interface AgentDecision {

@@ -1,7 +1,7 @@
 import { setFlagsFromString } from "node:v8";
 import { runInNewContext } from "node:vm";
 import { expect, test } from "vitest";
-import { draftOf, idempotencyKeyOf, postOf } from "./post.js";
+import { draftOf, idempotencyKeyOf, postOf } from "../post.js";
 import { Posts } from "./posts.js";
 
 setFlagsFromString("--expose-gc");

@@ -1,8 +1,8 @@
 // Whom a post is for.
 
+import { fold } from "../fold.js";
+import type { PostFields } from "../post.js";
 import { type Agent, isRunning } from "./agent.js";
-import { fold } from "./fold.js";
-import type { PostFields } from "./post.js";
 
 export type Address = Pick<PostFields, "toPaneId" | "toPersona" | "toPaneIds">;
 

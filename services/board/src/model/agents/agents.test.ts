@@ -1,10 +1,10 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
+import { Board } from "../board.js";
+import { Plan } from "../plan.js";
+import { draftOf } from "../post.js";
 import { isSilent } from "./agent.js";
-import { Board } from "./board.js";
 import { liveClaims } from "./claims.js";
-import { Plan } from "./plan.js";
-import { draftOf } from "./post.js";
 
 const LIMITS = {
   store: "embedded",

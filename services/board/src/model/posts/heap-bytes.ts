@@ -1,4 +1,4 @@
-import type { Post } from "./post.js";
+import type { Post } from "../post.js";
 
 // What the model's objects take up in V8's heap, with their entries in maps and their places in the view.
 // heap-bytes.test.ts checks that these are upper bounds.

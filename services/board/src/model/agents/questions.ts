@@ -1,7 +1,7 @@
+import type { Post, PostFields } from "../post.js";
 import { type Address, isAddressee } from "./addressing.js";
 import { hasLeftForGood } from "./agent.js";
 import type { Agents } from "./agents.js";
-import type { Post, PostFields } from "./post.js";
 
 /** A post that asks for an answer. */
 export interface Question

@@ -1,9 +1,9 @@
-import { personaIn } from "./addressing.js";
-import type { Agent } from "./agent.js";
-import { fold } from "./fold.js";
+import { personaIn } from "../agents/addressing.js";
+import type { Agent } from "../agents/agent.js";
+import { fold } from "../fold.js";
+import type { Post } from "../post.js";
 import { type OrdinalList, OrdinalLists, type PackedLists, placeAfter } from "./ordinal-lists.js";
 import type { IndexedThread } from "./outline.js";
-import type { Post } from "./post.js";
 
 export type Recipient = Pick<Agent, "paneId" | "persona" | "personaAfter">;
 
