@@ -56,7 +56,7 @@ async function dump(agent) {
     const messages = [];
     for (let seq = state.first_seq; seq <= state.last_seq; seq++) {
       const message = await streams.getMessage(name, { seq }).catch(() => undefined);
-      const kept = [...(message?.header ?? [])].filter(([header]) => !header.startsWith("Nats-Expected"));
+      const kept = [...(message?.header ?? [])].filter(([header]) => !/^Nats-(Expected|Batch)/.test(header));
       if (message)
         messages.push({
           subject: message.subject,

@@ -51,7 +51,9 @@ async function expectAgentsToWork(board) {
   await client.claim({ paneId: "w2", name: "task" });
   await board.service.restart();
 
-  expect((await client.listAgents()).agents.slice(0, 2)).toMatchObject([
+  expect(
+    (await client.listAgents()).agents.filter(({ paneId }) => ["w1", "w2"].includes(paneId)),
+  ).toMatchObject([
     { paneId: "w1", persona: "Zoë", unread: 0, readOrdinal: 1 },
     { paneId: "w2", state: "blocked", unread: 0 },
   ]);
