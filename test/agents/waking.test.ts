@@ -1,10 +1,11 @@
 import { existsSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect } from "vitest";
+import { HOOK_ENTRIES } from "../../packages/cli/src/agent/hook-entries.js";
 import { fleetOn, sharedFleets } from "../mcp/support.js";
 import { startService } from "../support/service.js";
 import { test } from "../support/test.js";
-import { claimsOf, contextOf, isRunning, startProgram } from "./stand-in.js";
+import { claimsOf, contextOf, HOOK, isRunning, startProgram } from "./stand-in.js";
 
 const newFleet = sharedFleets({ wakes_max: 2, wake_retry_ms: 200 });
 const ANN = { env: { POSTROOM_PANE: "ann" } };
@@ -136,6 +137,22 @@ test("Codex is nudged through its queue, once, and again only if that failed", a
   const [first, ...later] = readFileSync(log, "utf8").trim().split("\n");
   expect(first).toMatch(`queue --thread ${ann.conversation} --message Postroom has new posts`);
   expect(later).toEqual([first]);
+});
+
+test("the waiter that is set up for Codex uses its queue, even if no field of the event shows Codex", async ({
+  scope,
+}) => {
+  const fleet = newFleet(scope);
+  const ann = startProgram(scope, fleet, "other", ANN);
+  const log = join(ann.home, "log");
+  writeFileSync(join(ann.home, "codex"), `#!/bin/sh\necho "$@" >> '${log}'\n`, { mode: 0o755 });
+  const { flags } = HOOK_ENTRIES.codex.findLast((entry) => entry.flags);
+  await ann.fire("Stop");
+  ann.spawn([...HOOK, ...flags], JSON.stringify({ hook_event_name: "Stop", session_id: ann.conversation }));
+
+  await hello(fleet);
+
+  await expect.poll(() => existsSync(log) && readFileSync(log, "utf8")).toMatch(/^queue --thread/);
 });
 
 test("waiters ride out a board that is away, do not pile up, and tell it of the Stop that it missed", async ({

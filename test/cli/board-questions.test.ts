@@ -73,16 +73,16 @@ test("questions goes on to prompts and deaths, and the command that it gives end
   await report("peer", ["start"]);
   await ask("b", `which?\nAnswer: ${CONTROLS}`, { toPaneId: "peer", threadId: "b/t" });
   await report("waiter", ["start", "permission"], { note: "Bash: rm *" });
-  await report("a;b", ["start", "prompt", "died"]);
+  await report("a;b!", ["start", "prompt", "died"]);
 
   const { stdout } = await run(`questions --session ${session}`);
 
   expect(stdout).toMatch(/^#1 b asks peer \(\d+s\)\n/);
   expect(stdout).toContain(`  │ Answer: ${ESCAPED_CONTROLS}`);
   expect(stdout).toMatch(/waiter waits at a prompt \(\d+s\)\n {2}│ Bash: rm \*\n {2}Answer in its terminal/);
-  expect(stdout).toContain(String.raw`postroom board leave --pane a\;b --session ${session}`);
-  expect((await run("who a;b")).stdout).toMatch(/\na;b +died /);
-  await run("leave --pane a;b");
+  expect(stdout).toContain(`postroom board leave --pane 'a;b!' --session ${session}`);
+  expect((await run("who a;b!")).stdout).toMatch(/\na;b! +died /);
+  await run("leave --pane a;b!");
   expect(jsonLines(await run("questions --json"))).toMatchObject([
     { type: "question", ordinal: 1, needsPerson: false },
     { type: "need", kind: "blocked", paneId: "waiter", atPrompt: true },

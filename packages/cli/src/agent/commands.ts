@@ -35,6 +35,7 @@ export function addConnectingCommands(
   withIdentity(board.command("hook"))
     .description("keep an agent's state true and hand it its unread posts, given a hook's JSON")
     .option("--wake", "wait in the background instead, and wake the agent when a post comes for it")
+    .option("--codex", "the agent is Codex, which is woken through its queue")
     .addHelpText("after", HOOK_HELP);
 
   const script = join(packageRoot, "bin", "postroom.js");

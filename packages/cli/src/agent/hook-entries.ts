@@ -27,8 +27,8 @@ const CLAUDE_WAITER = {
 
 const hooks = (fields: HookEntry["fields"], ...events: string[]): HookEntry[] =>
   events.map((event) => ({ event, fields }));
-const waiters = (fields: HookEntry["fields"], ...events: string[]): HookEntry[] =>
-  events.map((event) => ({ event, flags: ["--wake"], fields }));
+const waiters = (flags: string[], fields: HookEntry["fields"], ...events: string[]): HookEntry[] =>
+  events.map((event) => ({ event, flags: ["--wake", ...flags], fields }));
 
 const SHARED = [
   ...hooks(PATIENT, "SessionStart", "UserPromptSubmit", "PermissionRequest", "PostToolUse", "Stop"),
@@ -45,12 +45,12 @@ export const HOOK_ENTRIES: Readonly<Record<Program, readonly HookEntry[]>> = {
     ...SHARED,
     ...hooks(PATIENT, "PostToolUseFailure", "StopFailure", "Notification"),
     { event: "PreToolUse", matcher: "mcp__postroom__.*", fields: PATIENT },
-    ...waiters(CLAUDE_WAITER, "SessionStart", "UserPromptSubmit", "Stop"),
+    ...waiters([], CLAUDE_WAITER, "SessionStart", "UserPromptSubmit", "Stop"),
   ],
   codex: [
     ...SHARED,
     ...hooks(BRIEF, "Interrupt"),
     { event: "PreToolUse", matcher: "request_user_input", fields: PATIENT },
-    ...waiters({ timeout: WAITER_SECONDS, async: true }, "UserPromptSubmit", "Stop"),
+    ...waiters(["--codex"], { timeout: WAITER_SECONDS, async: true }, "UserPromptSubmit", "Stop"),
   ],
 };

@@ -6,6 +6,12 @@ export interface HookFlags extends RemoteFlags, GivenIdentity {
   readonly session: string;
 }
 
+export interface RunFlags extends HookFlags {
+  readonly wake: boolean;
+  /** The program is Codex, whatever its event shows. */
+  readonly codex: boolean;
+}
+
 /** How long a hook waits for the board on a machine that is not busy, and on any. */
 export const HOOK_SECONDS = 1;
 export const HOOK_SECONDS_MAX = 10;
@@ -25,7 +31,7 @@ export const VARIABLES = {
  * The flags and variables of `board hook`, or undefined if `args` are another command or ask for help.
  * Unknown flags are passed over, because a hook must not fail.
  */
-export function hookFlagsOf(args: string[]): (HookFlags & { readonly wake: boolean }) | undefined {
+export function hookFlagsOf(args: string[]): RunFlags | undefined {
   const names = [...Object.keys(VARIABLES), "timeout"];
   const options = Object.fromEntries(names.map((name) => [name, { type: "string" } as const]));
   const { values, positionals } = parseArgs({ args, options, strict: false });
@@ -47,6 +53,7 @@ export function hookFlagsOf(args: string[]): (HookFlags & { readonly wake: boole
     tlsKey: given("tls-key"),
     timeout: timeout > 0 ? timeout : patienceSeconds(),
     wake: values.wake === true,
+    codex: values.codex === true,
   };
 }
 

@@ -2,7 +2,7 @@ import { isOrphan, whereaboutsOf } from "@postroom/client/agent/identity";
 import { messageOf } from "@postroom/shared/text";
 import { warn } from "../../terminal/output.js";
 import { claudeVariable, readEvent } from "./event.js";
-import type { HookFlags } from "./flags.js";
+import type { RunFlags } from "./flags.js";
 import { tell } from "./tell.js";
 import { runWaiter } from "./waiter.js";
 
@@ -11,7 +11,7 @@ export { hookFlagsOf } from "./flags.js";
 const HOUR_MS = 3_600_000;
 
 /** Handles the event on standard input. Whatever goes wrong, the process exits 0, and within its time. */
-export async function runHook(flags: HookFlags & { readonly wake: boolean }): Promise<never> {
+export async function runHook(flags: RunFlags): Promise<never> {
   process.on("uncaughtException", giveUp);
   const limit = setTimeout(
     giveUp,
@@ -19,7 +19,7 @@ export async function runHook(flags: HookFlags & { readonly wake: boolean }): Pr
     `not done within ${flags.timeout} s`,
   );
   try {
-    const event = await readEvent(process.stdin);
+    const event = { ...(await readEvent(process.stdin)), ...(flags.codex && { program: "codex" }) };
     const { program, cwd, conversation } = event;
     const pid = program === "claude" ? Number(claudeVariable(event, "CLAUDE_PID")) : undefined;
     const reporter = { ...whereaboutsOf(flags, { program, cwd, pid }), conversation };

@@ -64,13 +64,15 @@ class Waiter {
   }
 
   async wait(): Promise<void> {
-    if (this.#event.name === "UserPromptSubmit") await delay(TURN_START_MS);
+    const turnStart = this.#event.name === "UserPromptSubmit" && delay(TURN_START_MS);
     for (;;) {
       const connection = new AbortController();
       const silence = setTimeout(() => connection.abort(), SILENCE_MS_MAX);
       try {
         const board = await LeanBoard.open(this.#options, this.#session, connection.signal);
         const paneId = await this.#findPane(board);
+        // Not before the pane is found: a pulse that late could bring back an agent that has left since.
+        await turnStart;
         if (paneId) await this.#waitOn(board, paneId, silence);
         return;
       } catch {

@@ -5,12 +5,10 @@ import { isUnnamed, type Named } from "@postroom/client/agent/names";
 import { summaryOf } from "@postroom/client/agent/quoting";
 import { printable } from "@postroom/shared/text";
 import type { Command } from "commander";
-import { quote as shellWords } from "shell-quote";
+import { shellLine } from "../../agent/setup/command-line.js";
 
 const NAME_CHARS_MAX = 60;
 const TEXT_CHARS_MAX = 140;
-/** These need no quotes, though shell-quote would escape the colon of an address. */
-const PLAIN_WORD = /^[\w.:,-]+$/;
 
 const PREDICATES: Readonly<Record<string, string>> = {
   blocked: "is blocked",
@@ -56,6 +54,5 @@ export function replyAdvice(group: Command, ordinal: number): string {
 export function commandLine(group: Command, ...words: string[]): string {
   const given = ["session", "address"].filter((name) => group.getOptionValueSource(name) === "cli");
   const flags = given.flatMap((name) => [`--${name}`, group.getOptionValue(name)]);
-  const quoted = [...words, ...flags].map((word) => (PLAIN_WORD.test(word) ? word : shellWords([word])));
-  return printable(`postroom board ${quoted.join(" ")}`);
+  return printable(`postroom board ${shellLine([...words, ...flags])}`);
 }
