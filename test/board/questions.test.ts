@@ -114,7 +114,7 @@ test("a question that a running agent leaves open needs a person in time, and a 
 
   await expect
     .poll(async () => (await fleet.needs({ pageSize: 1 })).sort())
-    .toEqual([`question b: ${ASK.text}`, "silent b: "]);
+    .toEqual([`question b: ${ASK.text}`, "silent b: ", "unread c: "]);
 });
 
 test("past questions_max the oldest are no longer listed, and the list says how many", async ({ scope }) => {
