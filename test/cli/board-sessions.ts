@@ -1,5 +1,6 @@
 import { afterAll, beforeAll } from "vitest";
 import { all, boardClient } from "../client/support.js";
+import { reportEach } from "../support/reports.js";
 import { Scope } from "../support/scope.js";
 import { startService } from "../support/service.js";
 import { postroom, spawnPostroom } from "./support.js";
@@ -27,19 +28,8 @@ export function sessionOn(scope, service, session = "default") {
         text,
         ...fields,
       }),
-    /** Reports each event in turn, as the hook of that pane's program would. */
-    async report(paneId, events, fields) {
-      const run = {
-        paneId,
-        persona: paneId,
-        conversation: paneId,
-        program: "claude",
-        host: "h",
-        process: paneId,
-      };
-      for (const event of events)
-        await board.report({ session, ...run, folder: `/${paneId}`, event, ...fields });
-    },
+    report: (paneId, events, fields) =>
+      reportEach(board, paneId, events, { session, folder: `/${paneId}`, ...fields }),
     run: (words, options) => postroom(scope, ["board", ...words.split(" ")], { env, ...options }),
     spawn: (words) => spawnPostroom(scope, ["board", ...words.split(" ")], { env }),
   };

@@ -1,5 +1,6 @@
 import axe from "axe-core";
 import { afterAll, beforeAll, expect } from "vitest";
+import { reportEach } from "../../support/reports.js";
 import { Scope } from "../../support/scope.js";
 import { startService } from "../../support/service.js";
 import { test as base } from "../../support/test.js";
@@ -64,18 +65,7 @@ export function fleetOf(board, url, session) {
     /** Posts `<prefix> 1` and so on. */
     postMany: (count, prefix, more) =>
       Promise.all(Array.from({ length: count }, (_, index) => post("w", `${prefix} ${index + 1}`, more))),
-    /** Reports each event in turn, as the hook of that pane's program would. */
-    async report(paneId, events, more) {
-      const run = {
-        paneId,
-        persona: paneId,
-        conversation: paneId,
-        program: "claude",
-        host: "h",
-        process: paneId,
-      };
-      for (const event of events) await board.report({ session, ...run, event, ...more });
-    },
+    report: (paneId, events, more) => reportEach(board, paneId, events, { session, ...more }),
     call: (method, request) => board[method]({ session, ...request }),
   };
 }

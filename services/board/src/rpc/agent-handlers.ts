@@ -12,7 +12,7 @@ import type { Receipt, Session } from "../session/session.js";
 import type { Sessions } from "../session/sessions.js";
 import { agentsPage, claimsPage } from "./agent-pages.js";
 import { answerInbox } from "./inbox.js";
-import { needs, read, synced, writeOne } from "./session-calls.js";
+import { needs, read, readFromRecord, synced, writeOne } from "./session-calls.js";
 import type { WaitingCalls } from "./waiting-calls.js";
 import { ordinalWithin, wireClaim } from "./wire.js";
 
@@ -93,7 +93,7 @@ export function agentHandlers(
     listClaims: {
       access: needs("look"),
       handle: (request, call) =>
-        read(sessions, request, call, (session) => claimsPage(conf, session, request)),
+        readFromRecord(sessions, request, call, (session) => claimsPage(conf, session, request)),
     },
   };
 }

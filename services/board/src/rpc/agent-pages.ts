@@ -4,7 +4,6 @@ import type { BoardConf } from "../conf.js";
 import { type Agent, isSilent, shownStatus } from "../model/agents/agent.js";
 import { liveClaims } from "../model/agents/claims.js";
 import { hasDied } from "../model/agents/events.js";
-import { storeUnavailable } from "../session/post-reader.js";
 import type { Session } from "../session/session.js";
 import { namedPage } from "./pages.js";
 import { wireClaim } from "./wire.js";
@@ -34,7 +33,7 @@ export function wireAgent(
   known: Agent,
   asked = questionsByPane(session),
 ): Init<typeof wire.AgentSchema> {
-  const agent = observed(session, known);
+  const agent = { ...known, lastSeenMs: session.lastSeenMs(known) };
   const { paneId, persona, person, run } = agent;
   const { state, note, stateSinceMs } = shownStatus(agent);
   return {
@@ -44,7 +43,7 @@ export function wireAgent(
     note,
     lastSeenMs: BigInt(agent.lastSeenMs),
     silent: isSilent(agent, Date.now(), conf.silent_after_ms),
-    unread: BigInt(agent.unread),
+    unread: unreadOf(session, agent),
     readOrdinal: BigInt(agent.readOrdinal),
     stateSinceMs: BigInt(stateSinceMs),
     questionOrdinals: asked.get(paneId),
@@ -57,9 +56,8 @@ export function wireAgent(
   };
 }
 
-export function observed(session: Session, agent: Agent): Agent & { readonly unread: number } {
-  const unread = session.board.posts.index.inboxes.count(agent, agent.readOrdinal);
-  return { ...agent, lastSeenMs: session.lastSeenMs(agent), unread };
+export function unreadOf({ board }: Session, agent: Agent): bigint {
+  return BigInt(board.posts.index.inboxes.count(agent, agent.readOrdinal));
 }
 
 function questionsByPane({ board }: Session): Map<string, bigint[]> {
@@ -77,7 +75,6 @@ export function claimsPage(
   session: Session,
   request: wire.ListClaimsRequest,
 ): Init<typeof wire.ListClaimsResponseSchema> {
-  if (!session.recordRead) throw storeUnavailable(session.problem);
   const nowMs = Date.now();
   const claims = liveClaims(session.board, nowMs);
   const { items, nextPageToken } = namedPage(conf, `claims ${session.name}`, request, claims, (claim) => [

@@ -8,11 +8,10 @@ import { type BoardConf, WIRE_OVERHEAD_BYTES } from "../conf.js";
 import type { Agent } from "../model/agents/agent.js";
 import { isAtRest, type Need, needsAmong, type Observed } from "../model/agents/needs.js";
 import { Quota } from "../model/quota.js";
-import { storeUnavailable } from "../session/post-reader.js";
 import type { Session } from "../session/session.js";
 import type { Sessions } from "../session/sessions.js";
 import { matchingPosts } from "./pages.js";
-import { needs, read } from "./session-calls.js";
+import { needs, readFromRecord } from "./session-calls.js";
 import { wireBytes, wirePost } from "./wire.js";
 
 const TIME_DIGITS = 16;
@@ -25,25 +24,21 @@ export function attentionHandlers(
     listQuestions: {
       access: needs("look"),
       handle: (request, call) =>
-        read(sessions, request, call, (session) => questionsPage(conf, whole(session), request, call.signal)),
+        readFromRecord(sessions, request, call, (session) =>
+          questionsPage(conf, session, request, call.signal),
+        ),
     },
     listNeeds: {
       access: needs("look"),
       handle: (request, call) =>
-        read(sessions, request, call, (session) => needsPage(conf, whole(session), request)),
+        readFromRecord(sessions, request, call, (session) => needsPage(conf, session, request)),
     },
     listEvents: {
       access: needs("look"),
       handle: (request, call) =>
-        read(sessions, request, call, (session) => eventsPage(conf, whole(session), request)),
+        readFromRecord(sessions, request, call, (session) => eventsPage(conf, session, request)),
     },
   };
-}
-
-/** Without the record, these lists would say that nothing needs anyone. */
-function whole(session: Session): Session {
-  if (!session.recordRead) throw storeUnavailable(session.problem);
-  return session;
 }
 
 async function questionsPage(

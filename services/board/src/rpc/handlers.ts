@@ -10,7 +10,7 @@ import { agentHandlers } from "./agent-handlers.js";
 import { attentionHandlers } from "./attention-handlers.js";
 import { postsPage, sessionsPage } from "./pages.js";
 import { runHandlers } from "./run-handlers.js";
-import { needs, read, synced, write, writeOne } from "./session-calls.js";
+import { needs, read, readFromRecord, synced, write, writeOne } from "./session-calls.js";
 import { threadPage, threadsPage } from "./thread-pages.js";
 import { WaitingCalls } from "./waiting-calls.js";
 import { Watch } from "./watch.js";
@@ -72,10 +72,7 @@ export function boardHandlers(conf: BoardConf, sessions: Sessions): Handlers<typ
     listPosts: {
       access: needs("look"),
       handle: (request, call) =>
-        read(sessions, request, call, (session) => {
-          if (!session.recordRead) throw storeUnavailable(session.problem);
-          return postsPage(conf, session, request, call.signal);
-        }),
+        readFromRecord(sessions, request, call, (session) => postsPage(conf, session, request, call.signal)),
     },
     watch: {
       access: needs("look"),

@@ -5,9 +5,9 @@ import type { Call } from "@postroom/server/rpc/handlers";
 import type { BoardConf } from "../conf.js";
 import type { Board } from "../model/board.js";
 import { Quota } from "../model/quota.js";
-import { storeUnavailable } from "../session/post-reader.js";
 import type { Session } from "../session/session.js";
 import { matchingPosts } from "./pages.js";
+import { checkAgentsKnown } from "./session-calls.js";
 import { agentOf, type WaitingCalls } from "./waiting-calls.js";
 import { wirePost } from "./wire.js";
 
@@ -21,8 +21,7 @@ export async function answerInbox(
   request: GetInboxRequest,
   call: Call<typeof GetInboxResponseSchema>,
 ): Promise<Frame> {
-  // Without the record, the pane's mark is unknown.
-  if (!session.recordRead || session.nothingKnown) throw storeUnavailable(session.problem);
+  checkAgentsKnown(session);
   const { paneId } = request;
   const { signal } = call;
   const see = (): void => {

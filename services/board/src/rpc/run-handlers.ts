@@ -16,14 +16,13 @@ import { Quota } from "../model/quota.js";
 import { checkPaneId } from "../session/agent-commands.js";
 import { sessionName } from "../session/commands.js";
 import { PULSES_PER_DEATH } from "../session/death-watch.js";
-import { storeUnavailable } from "../session/post-reader.js";
 import { digestOf, reportIn } from "../session/reports.js";
 import type { Session } from "../session/session.js";
 import type { Sessions } from "../session/sessions.js";
 import { decided } from "./agent-handlers.js";
-import { observed, wireAgent } from "./agent-pages.js";
+import { unreadOf, wireAgent } from "./agent-pages.js";
 import { matchingPosts } from "./pages.js";
-import { needs, synced } from "./session-calls.js";
+import { checkAgentsKnown, needs, synced } from "./session-calls.js";
 import { agentOf, type WaitingCalls } from "./waiting-calls.js";
 import { wireClaim, wirePost } from "./wire.js";
 
@@ -64,8 +63,7 @@ async function takeReport(
   request: wire.ReportRequest,
   signal: AbortSignal,
 ): Promise<Init<typeof wire.ReportResponseSchema>> {
-  // Without the record, a conversation would be given a second pane.
-  if (!session.recordRead || session.nothingKnown) throw storeUnavailable(session.problem);
+  checkAgentsKnown(session);
   const pulseMs = Math.ceil(conf.dead_after_ms / PULSES_PER_DEATH);
   const seat = seatOf(session.board.agents, report, Date.now());
   if (!seat) return { pulseMs };
@@ -107,7 +105,7 @@ async function awaitWake(
   request: wire.AwaitWakeRequest,
   signal: AbortSignal,
 ): Promise<Init<typeof wire.AwaitWakeResponseSchema>> {
-  if (!session.recordRead || session.nothingKnown) throw storeUnavailable(session.problem);
+  checkAgentsKnown(session);
   const { paneId } = request;
   const waiter = Number(request.waiter);
   const agent = (): Agent => agentOf(session.board, paneId);
@@ -128,7 +126,7 @@ async function awaitWake(
     const [after = 0] = nextToWeigh(session, agent());
     wake = await weigh(await unreadPosts(conf, session, agent(), after - 1, conf.page_size_default, signal));
   }
-  return { wake, over: !wake && isOver(), unread: BigInt(observed(session, agent()).unread) };
+  return { wake, over: !wake && isOver(), unread: unreadOf(session, agent()) };
 }
 
 function dueMs(conf: BoardConf, session: Session, agent: Agent): number {

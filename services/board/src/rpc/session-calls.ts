@@ -49,6 +49,24 @@ export function read<Out extends DescMessage>(
   });
 }
 
+/** As `read`, for a list that would mislead if it had only what was written live-only. */
+export function readFromRecord<Out extends DescMessage>(
+  sessions: Sessions,
+  request: Addressed,
+  call: Call<Out>,
+  build: (session: Session) => Reply<NoInfer<Out>> | Promise<Reply<NoInfer<Out>>>,
+): Promise<Frame> {
+  return read(sessions, request, call, (session) => {
+    if (!session.recordRead) throw storeUnavailable(session.problem);
+    return build(session);
+  });
+}
+
+/** Without the record a pane's read mark is unknown, and a conversation would be given a second pane. */
+export function checkAgentsKnown(session: Session): void {
+  if (!session.recordRead || session.nothingKnown) throw storeUnavailable(session.problem);
+}
+
 export async function writeOne(session: Session, command: Command): Promise<Receipt> {
   return (await session.write([command]))[0] as Receipt;
 }

@@ -2,8 +2,9 @@ import { BoardClient } from "@postroom/client";
 import { isRefusal } from "@postroom/shared/refusal";
 import { messageOf } from "@postroom/shared/text";
 import { clientOptions } from "../../remote-flags.js";
+import type { Target } from "../hook/flags.js";
 import { type Finding, ok, problem } from "./finding.js";
-import { placeOf, type Target } from "./target.js";
+import { placeOf } from "./target.js";
 
 const GET_TOKEN =
   'Set POSTROOM_TOKEN to a token from "postroom token new NAME --level write" that covers the session.';

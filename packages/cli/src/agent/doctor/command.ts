@@ -4,13 +4,12 @@ import { Exit } from "../../exit.js";
 import { tlsOf } from "../../remote-flags.js";
 import { print, printJson } from "../../terminal/output.js";
 import { paint } from "../../terminal/style.js";
-import type { HookFlags } from "../hook/flags.js";
+import type { HookFlags, Target } from "../hook/flags.js";
 import { PROGRAMS, type Program } from "../hook-entries.js";
 import { PROGRAM_NAMES } from "../setup/settings.js";
 import { checkBoard } from "./board-checks.js";
 import type { Finding } from "./finding.js";
 import { checkProgram } from "./program-checks.js";
-import type { Target } from "./target.js";
 
 /** As long as a tool waits for the board. */
 const BOARD_WAIT_SECONDS = 5;

@@ -1,5 +1,6 @@
 import { isDeepStrictEqual } from "node:util";
 import { messageOf } from "@postroom/shared/text";
+import type { Target } from "../hook/flags.js";
 import type { Program } from "../hook-entries.js";
 import { hookInvocation, serverInvocation, shellLine } from "../setup/command-line.js";
 import { placedHooks } from "../setup/hooks.js";
@@ -11,7 +12,7 @@ import { checkHooks, checkPaths } from "./entry-checks.js";
 import { type Finding, note, ok, problem } from "./finding.js";
 import { checkVersion, isRunnable } from "./installed.js";
 import type { OwnRules } from "./own-rules.js";
-import { placeOf, type Target, targetOf } from "./target.js";
+import { placeOf, targetOf } from "./target.js";
 
 export interface ProgramReport {
   readonly findings: readonly Finding[];

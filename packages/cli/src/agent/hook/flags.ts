@@ -6,6 +6,11 @@ export interface HookFlags extends RemoteFlags, GivenIdentity {
   readonly session: string;
 }
 
+/** The board and session that a hook or an MCP server calls, and as whom. */
+export type Target = Omit<HookFlags, "timeout">;
+
+type Values = Readonly<Record<string, unknown>>;
+
 export interface RunFlags extends HookFlags {
   readonly wake: boolean;
   /** The program is Codex, whatever its event shows. */
@@ -32,28 +37,39 @@ export const VARIABLES = {
  * Unknown flags are passed over, because a hook must not fail.
  */
 export function hookFlagsOf(args: string[]): RunFlags | undefined {
+  const { values, positionals } = parseFlags(args);
+  if (positionals[1] !== "hook" || values.help || values.h) return undefined;
+  const timeout = typeof values.timeout === "string" ? Number(values.timeout) : 0;
+  return {
+    ...targetIn(values, process.env),
+    timeout: timeout > 0 ? timeout : patienceSeconds(),
+    wake: values.wake === true,
+    codex: values.codex === true,
+  };
+}
+
+export function parseFlags(args: readonly string[]): { values: Values; positionals: string[] } {
   const names = [...Object.keys(VARIABLES), "timeout"];
   const options = Object.fromEntries(names.map((name) => [name, { type: "string" } as const]));
-  const { values, positionals } = parseArgs({ args, options, strict: false });
-  if (positionals[1] !== "hook" || values.help || values.h) return undefined;
-  const given = (name: keyof typeof VARIABLES): string | undefined => {
-    const value = values[name];
-    return (typeof value === "string" && value) || process.env[VARIABLES[name]] || undefined;
-  };
-  const timeout = typeof values.timeout === "string" ? Number(values.timeout) : 0;
+  return parseArgs({ args: [...args], options, strict: false });
+}
+
+/** Takes the flags, and for those that are missing, the variables. */
+export function targetIn(flags: Values, variables: Values): Target {
+  const given = (name: keyof typeof VARIABLES): string | undefined =>
+    [flags[name], variables[VARIABLES[name]]].find(
+      (value): value is string => typeof value === "string" && value !== "",
+    );
   return {
     address: given("address") ?? BOARD_ADDRESS,
     session: given("session") ?? "default",
     pane: given("pane"),
     persona: given("persona"),
     token: given("token"),
-    tls: values.tls === true,
+    tls: flags.tls === true,
     tlsCa: given("tls-ca"),
     tlsCert: given("tls-cert"),
     tlsKey: given("tls-key"),
-    timeout: timeout > 0 ? timeout : patienceSeconds(),
-    wake: values.wake === true,
-    codex: values.codex === true,
   };
 }
 
