@@ -24,6 +24,26 @@ test("a confirmed commit outlives a crash, a promotion and the former primary's 
   }
 });
 
+test("a standby is promoted though what it has yet to replay removes rows", async ({ scope }) => {
+  // With no delay allowed, a query that is in the way of the replay is cancelled at once.
+  const settings = { max_standby_streaming_delay: 0, max_standby_archive_delay: 0 };
+  const cluster = await startPostgresCluster(scope, { standbys: 1, settings });
+  const [primary, standby] = cluster.servers;
+  await standby.query("select pg_wal_replay_pause()");
+  await expect
+    .poll(() => standby.query("select pg_get_wal_replay_pause_state() as state"))
+    .toEqual([{ state: "paused" }]);
+  await primary.query("create table notes as select 1 as n");
+  await primary.query("update notes set n = 2");
+  await primary.query("vacuum notes");
+  await primary.query("insert into notes values (3)");
+  await primary.kill();
+
+  await cluster.promote(standby);
+
+  expect(await standby.query("select n from notes order by n")).toEqual([{ n: 2 }, { n: 3 }]);
+});
+
 test("a commit waits while its only standby is frozen", async ({ scope }) => {
   const { primary, standbys } = await startPostgresCluster(scope, { standbys: 1 });
   standbys[0].freeze();

@@ -76,8 +76,10 @@ export class PostgresCluster {
   async promote(server) {
     this.primary = server;
     this.standbys = this.standbys.filter((standby) => standby !== server);
-    const [{ promoted }] = await server.query("select pg_promote() as promoted");
-    if (!promoted) throw new Error(`${server.address} was not promoted:\n${server.log}`);
+    // Not `select pg_promote()`: its snapshot can hold up the very replay that it waits for.
+    await runPostgresProgram("pg_ctl", ["promote", "--wait", `--pgdata=${server.dataDir}`]).catch((cause) => {
+      throw new Error(`${server.address} was not promoted:\n${server.log}`, { cause });
+    });
     for (const standby of this.standbys) this.#pointAtPrimary(standby);
   }
 
