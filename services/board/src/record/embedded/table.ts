@@ -1,18 +1,8 @@
 import { setImmediate as nextTurn } from "node:timers/promises";
 import { flushed } from "@postroom/store/lmdb-file";
-import type { RootDatabase } from "lmdb";
 import type { BoardConf } from "../../conf.js";
 import type { Progress } from "../../model/board.js";
-import {
-  EVENT_PREFIX,
-  INDEX_PREFIX,
-  indexPartName,
-  ordinalOf,
-  PANE_PREFIX,
-  POST_PREFIX,
-  postKey,
-  STANDING_PREFIXES,
-} from "../keys.js";
+import { EVENT_PREFIX, PANE_PREFIX, POST_PREFIX, postKey } from "../keys.js";
 import {
   type Appended,
   type Creation,
@@ -23,8 +13,8 @@ import {
   type SessionRecord,
   type Snapshot,
 } from "../record.js";
-
-export type Database = RootDatabase<Buffer, Buffer>;
+import { Retention } from "./retention.js";
+import { bytesOf, type Database, type Row, Rows, type Tally } from "./rows.js";
 
 /** A session's counters, under this prefix and its name. */
 export const SUMMARY_PREFIX = "\u0001";
@@ -33,27 +23,20 @@ const RETIRED_PREFIX = "\u0002";
 /** A session's last deletion by an admin, under this prefix and its name. */
 const DELETED_PREFIX = "\u0003";
 
-interface Summary {
+interface Summary extends Tally {
   revision: number;
   head: number;
-  bytes: number;
 }
 
-interface Row {
-  readonly key: Buffer;
-  readonly value: Buffer;
-}
-
-/** Each value starts with the time of its write. */
-const TIME_BYTES = 8;
 /** A deleted key loses its row. The newest deletion is kept under this key, for the progress that it records. */
 const DELETION_KEY = PANE_PREFIX;
 
-/** One session's rows in LMDB, each under "<session>/<key>". One process owns them, so it has no rivals. */
+/** One session's record in LMDB. One process owns it, so it has no rivals. */
 export class Table implements SessionRecord {
   readonly #db: Database;
   readonly #conf: BoardConf;
-  readonly #prefix: string;
+  readonly #rows: Rows;
+  readonly #retention: Retention;
   readonly #summaryKey: Buffer;
   readonly #retiredKey: Buffer;
   readonly #deletedKey: Buffer;
@@ -61,7 +44,8 @@ export class Table implements SessionRecord {
   constructor(db: Database, conf: BoardConf, session: string) {
     this.#db = db;
     this.#conf = conf;
-    this.#prefix = `${session}/`;
+    this.#rows = new Rows(db, session);
+    this.#retention = new Retention(this.#rows, conf);
     this.#summaryKey = Buffer.from(SUMMARY_PREFIX + session);
     this.#retiredKey = Buffer.from(RETIRED_PREFIX + session);
     this.#deletedKey = Buffer.from(DELETED_PREFIX + session);
@@ -69,9 +53,9 @@ export class Table implements SessionRecord {
 
   async restore(): Promise<Snapshot> {
     const { revision, head, bytes } = this.#summary();
-    const events = { start: this.#keyOf(`${EVENT_PREFIX}\u007f`), end: this.#keyOf(EVENT_PREFIX) };
+    const events = { start: this.#rows.keyOf(`${EVENT_PREFIX}\u007f`), end: this.#rows.keyOf(EVENT_PREFIX) };
     const newestEvent = this.#db.getRange({ ...events, reverse: true, limit: 1 });
-    const standing = this.#unexpired([...this.#standingRows(), ...newestEvent]);
+    const standing = this.#unexpired([...this.#rows.standing(), ...newestEvent]);
     return {
       standing,
       postsAfter: (ordinal) => this.postsAfter(ordinal),
@@ -85,14 +69,14 @@ export class Table implements SessionRecord {
   async since(revision: number): Promise<Sequel | undefined> {
     const summary = this.#summary();
     return summary.revision === revision
-      ? { parts: [], revision, floor: this.#floor(summary.head) }
+      ? { parts: [], revision, floor: this.#retention.floor(summary.head) }
       : undefined;
   }
 
   async entriesAt(keys: readonly string[]): Promise<Entry[]> {
     return this.#unexpired(
       keys.flatMap((name) => {
-        const key = this.#keyOf(name);
+        const key = this.#rows.keyOf(name);
         const value = this.#db.get(key);
         return value ? { key, value } : [];
       }),
@@ -101,10 +85,10 @@ export class Table implements SessionRecord {
 
   async *postsAfter(ordinal: number): AsyncGenerator<Entry[]> {
     for (let from = postKey(ordinal + 1); ; ) {
-      const rows = this.#batchOf(this.#rows(POST_PREFIX, from));
+      const rows = this.#batchOf(this.#rows.under(POST_PREFIX, from));
       const last = rows.at(-1);
       if (!last) return;
-      from = `${this.#entryOf(last).key}\u0000`;
+      from = `${this.#rows.entryOf(last).key}\u0000`;
       yield this.#unexpired(rows);
       await nextTurn();
     }
@@ -116,13 +100,13 @@ export class Table implements SessionRecord {
       if (summary.revision !== revision) return;
       if (revision === 0) this.#db.removeSync(this.#retiredKey);
       for (const { key, value, deleted } of entries) {
-        if (deleted) this.#remove(summary, this.#keyOf(key));
-        this.#put(summary, this.#keyOf(deleted ? DELETION_KEY : key), value);
+        if (deleted) this.#rows.remove(summary, this.#rows.keyOf(key));
+        this.#rows.put(summary, this.#rows.rowOf(deleted ? DELETION_KEY : key, value));
       }
       count = entries.length;
       summary.revision += count;
       summary.head = head;
-      this.#trim(summary);
+      this.#retention.trim(summary);
     });
     return { count, revision: revision + count };
   }
@@ -136,8 +120,8 @@ export class Table implements SessionRecord {
     const rows: Row[] = [];
     let bytes = 0;
     for (const { key, value, deleted } of entries) {
-      const row = { key: this.#keyOf(deleted ? DELETION_KEY : key), value: timed(value) };
-      bytes += row.key.length + row.value.length;
+      const row = this.#rows.rowOf(deleted ? DELETION_KEY : key, value);
+      bytes += bytesOf(row);
       if (rows.push(row) % this.#conf.batch_entries_max === 0) await nextTurn();
     }
     if (bytes > this.#conf.retention_bytes_max) return "too-large";
@@ -154,7 +138,7 @@ export class Table implements SessionRecord {
   async remove({ head, intake }: Progress): Promise<boolean> {
     if (this.#summary().revision === 0) return false;
     const keys: Buffer[] = [];
-    for (const key of this.#db.getKeys({ start: this.#keyOf(""), end: this.#keyOf("\u007f") })) {
+    for (const key of this.#rows.keys("", "\u007f")) {
       if (keys.push(key) % this.#conf.batch_entries_max === 0) await nextTurn();
     }
     const deletion: Deletion = { count: (this.#deletion()?.count ?? 0) + 1, intake };
@@ -177,8 +161,9 @@ export class Table implements SessionRecord {
   async sweep(): Promise<void> {
     for (let dropped = 1; dropped > 0; ) {
       await this.#update((summary) => {
-        for (const row of this.#standingRows()) if (this.#expired(row)) this.#remove(summary, row.key);
-        dropped = this.#trim(summary);
+        for (const row of this.#rows.standing())
+          if (this.#retention.hasExpired(row)) this.#rows.remove(summary, row.key);
+        dropped = this.#retention.trim(summary);
       });
     }
   }
@@ -190,7 +175,7 @@ export class Table implements SessionRecord {
       const before = JSON.stringify(summary);
       change(summary);
       const after = JSON.stringify(summary);
-      if (summary.revision > 0 && !this.#firstRow("")) {
+      if (summary.revision > 0 && !this.#rows.first("")) {
         this.#db.removeSync(this.#summaryKey);
         this.#db.putSync(this.#retiredKey, Buffer.from(String(summary.head)));
       } else if (after !== before) {
@@ -198,82 +183,6 @@ export class Table implements SessionRecord {
       }
     });
     await flushed(this.#db, write);
-  }
-
-  /** Returns how many it dropped. It takes a batch of the expired at most, since reads pass over the rest. */
-  #trim(summary: Summary): number {
-    const doomed: Buffer[] = [];
-    let bytes = summary.bytes;
-    for (const row of this.#oldestFirst()) {
-      const mayExpire = doomed.length < this.#conf.batch_entries_max;
-      if (bytes <= this.#conf.retention_bytes_max && !(mayExpire && this.#expired(row))) break;
-      bytes -= row.key.length + row.value.length;
-      doomed.push(row.key);
-    }
-    for (const key of doomed) this.#remove(summary, key);
-    if (doomed.length > 0) this.#trimIndex(summary);
-    return doomed.length;
-  }
-
-  /** Drops the parts of the stored index that end before the oldest post, and all of it if no post is left. */
-  #trimIndex(summary: Summary): void {
-    const oldest = this.#firstRow(POST_PREFIX);
-    const end = oldest ? indexPartName(ordinalOf(this.#entryOf(oldest).key) ?? 0) : "\u007f";
-    const range = { start: this.#keyOf(INDEX_PREFIX), end: this.#keyOf(INDEX_PREFIX + end) };
-    for (const key of [...this.#db.getKeys(range)]) this.#remove(summary, key);
-  }
-
-  /** The posts and the events, in the order of their writing. */
-  *#oldestFirst(): Generator<Row> {
-    let [post, event] = [this.#firstRow(POST_PREFIX), this.#firstRow(EVENT_PREFIX)];
-    for (;;) {
-      const row = event && (!post || writtenMs(event) <= writtenMs(post)) ? event : post;
-      if (!row) return;
-      yield row;
-      const after = `${this.#entryOf(row).key}\u0000`;
-      if (row === post) post = this.#firstRow(POST_PREFIX, after);
-      else event = this.#firstRow(EVENT_PREFIX, after);
-    }
-  }
-
-  /**
-   * The ordinal of the oldest post that has not expired. It is a binary search, because many expired posts
-   * may be waiting for a sweep.
-   */
-  #floor(head: number): number {
-    let floor = Number.POSITIVE_INFINITY;
-    for (let low = 1, high = head, probe = 1; low <= high; probe = Math.floor((low + high) / 2)) {
-      const row = this.#firstRow(POST_PREFIX, postKey(probe));
-      if (row && this.#expired(row)) {
-        low = probe + 1;
-      } else {
-        if (row) floor = ordinalOf(this.#entryOf(row).key) ?? probe;
-        high = probe - 1;
-      }
-    }
-    return floor;
-  }
-
-  #standingRows(): Row[] {
-    return STANDING_PREFIXES.flatMap((prefix) => [...this.#rows(prefix)]);
-  }
-
-  #firstRow(prefix: string, from = prefix): Row | undefined {
-    const [row] = this.#rows(prefix, from);
-    return row;
-  }
-
-  #put(summary: Summary, key: Buffer, value: Uint8Array): void {
-    this.#remove(summary, key);
-    this.#db.putSync(key, timed(value));
-    summary.bytes += key.length + TIME_BYTES + value.length;
-  }
-
-  #remove(summary: Summary, key: Buffer): void {
-    const valueBytes = this.#db.getBinaryFast(key)?.length;
-    if (valueBytes === undefined) return;
-    this.#db.removeSync(key);
-    summary.bytes -= key.length + valueBytes;
   }
 
   #summary(): Summary {
@@ -287,10 +196,6 @@ export class Table implements SessionRecord {
     return stored && JSON.parse(stored.toString());
   }
 
-  #rows(prefix: string, from = prefix): Iterable<Row> {
-    return this.#db.getRange({ start: this.#keyOf(from), end: this.#keyOf(`${prefix}\u007f`) });
-  }
-
   #batchOf(rows: Iterable<Row>): Row[] {
     const batch: Row[] = [];
     let bytes = 0;
@@ -302,30 +207,6 @@ export class Table implements SessionRecord {
   }
 
   #unexpired(rows: Row[]): Entry[] {
-    return rows.filter((row) => !this.#expired(row)).map((row) => this.#entryOf(row));
+    return rows.filter((row) => !this.#retention.hasExpired(row)).map((row) => this.#rows.entryOf(row));
   }
-
-  #expired(row: Row): boolean {
-    return writtenMs(row) < Date.now() - this.#conf.retention_seconds * 1000;
-  }
-
-  #keyOf(key: string): Buffer {
-    return Buffer.from(this.#prefix + key);
-  }
-
-  #entryOf({ key, value }: Row): Entry {
-    return { key: key.toString("utf8", this.#prefix.length), value: value.subarray(TIME_BYTES) };
-  }
-}
-
-/** A row too short to hold its time never expires, so that the reader counts it as skipped. */
-function writtenMs({ value }: Row): number {
-  return value.length >= TIME_BYTES ? value.readDoubleBE() : Number.POSITIVE_INFINITY;
-}
-
-function timed(value: Uint8Array): Buffer {
-  const row = Buffer.allocUnsafe(TIME_BYTES + value.length);
-  row.writeDoubleBE(Date.now());
-  row.set(value, TIME_BYTES);
-  return row;
 }
