@@ -100,20 +100,48 @@ test("a silence is noticed, and neither a restart nor a delete repeats or misses
   ]);
 });
 
-test("a command that is missing, fails or hangs is reported, and gets the next notice", async ({ scope }) => {
+test("a command that is missing, fails or hangs is reported, and gets the next notice and that one again", async ({
+  scope,
+}) => {
   const session = newSession(scope);
   const file = join(scope.tempDir(), "tell");
   const child = await startNotify(scope, session, "--run-timeout", "2s", "--", file);
   await session.post("unheard", FOR_HUMAN);
   await child.printed(/There is no program.*could not be run.*unheard/s);
-  const script = 'read -r line; echo "$line"; case "$line" in *fail*) exit 3;; *hang*) sleep 600;; esac';
+  const script = `read -r line
+    case "$line" in
+      *fail*) mkdir failed 2>/dev/null && exit 3;;
+      *hang*) mkdir hung 2>/dev/null && sleep 600;;
+    esac
+    echo "$line"`;
   writeFileSync(file, `#!/bin/sh\n${script}\n`, { mode: 0o755 });
 
   for (const text of ["fail", "hang", "fine"]) await session.post(text, FOR_HUMAN);
-  await child.printed(/"fine".*\n/);
+  for (const text of ["fine", "unheard", "fail", "hang"]) await child.printed(new RegExp(`"${text}".*\n`));
   // The output closes only if the sleep, which shares it, has been killed too.
   await child.kill("SIGTERM");
 
-  expect(told(child)).toEqual(["post fail", "post hang", "post fine"]);
-  expect(child.stderr).toMatch(/ended with 3.*fail\n.*killed after 2s.*hang\n/);
+  expect(told(child).sort()).toEqual(["post fail", "post fine", "post hang", "post unheard"]);
+  expect(child.stderr).toMatch(/ended with 3, and is tried again in 5s.*fail\n/);
+  expect(child.stderr).toMatch(/killed after 2s.*hang\n/);
+});
+
+test("a failed notice is told while its need lasts, or when that comes back", async ({ scope }) => {
+  const session = newSession(scope);
+  const mended = join(scope.tempDir(), "mended");
+  await session.report("asker", ["start"]);
+  await session.ask("asker", "returns");
+  await session.report("waiter", ["start", "permission"], { note: "ends" });
+  await session.ask("b", "lasts");
+  const child = await startNotify(scope, session, "--", "sh", "-c", 'test -e "$0" && cat', mended);
+
+  await session.report("asker", ["disconnect"]);
+  await session.report("waiter", ["tool"]);
+  writeFileSync(mended, "");
+  await child.printed(/"lasts".*\n/);
+  expect(told(child)).toEqual(["question lasts"]);
+
+  await session.report("asker", ["start"]);
+  await child.printed(/"returns".*\n/);
+  expect(told(child)).toEqual(["question lasts", "question returns"]);
 });

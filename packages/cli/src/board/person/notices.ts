@@ -31,6 +31,7 @@ export class Notices {
   /** The needs at the last look, and those that have ended: the `sinceMs` of each, by its key. */
   #present = new Map<string, number>();
   readonly #ended = new LRUCache<string, number>({ max: ENDED_KEPT });
+  readonly #needKeys = new WeakMap<Notice, string>();
   /** The newest post that has been passed. An ordinal of 0 leaves only its time to go by. */
   #passed: Pick<BoardPost, "ordinal" | "arrivedMs"> | undefined;
 
@@ -54,10 +55,29 @@ export class Notices {
     for (const need of fresh) {
       const { kind, paneId, persona, text, sinceMs, question } = need;
       const summary = lineOf(headlineOf(need), text);
-      yield { kind, session, paneId, persona, text, ordinal: question?.ordinal ?? 0, sinceMs, summary };
+      const notice = {
+        kind,
+        session,
+        paneId,
+        persona,
+        text,
+        ordinal: question?.ordinal ?? 0,
+        sinceMs,
+        summary,
+      };
+      this.#needKeys.set(notice, keyOf(need));
+      yield notice;
     }
     this.#passed ??= newest || { ordinal: 0, arrivedMs: 0 };
     if (newest) yield* this.#postsThrough(newest);
+  }
+
+  /** Whether the notice's need was over at the last look. If so, it is new again should it come back. */
+  withdrawIfOver(untold: Notice): boolean {
+    const key = this.#needKeys.get(untold);
+    if (key === undefined || this.#present.get(key) === untold.sinceMs) return false;
+    if (this.#ended.get(key) === untold.sinceMs) this.#ended.delete(key);
+    return true;
   }
 
   async *#postsThrough(newest: BoardPost): AsyncGenerator<Notice> {

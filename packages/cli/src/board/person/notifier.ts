@@ -3,10 +3,9 @@ import { once } from "node:events";
 import { existsSync } from "node:fs";
 import { delimiter, join, sep } from "node:path";
 import { causeOf } from "@postroom/shared/system-error";
-import { quote } from "@postroom/shared/text";
 import { startTimer } from "@postroom/shared/timer";
 import { duration } from "../../terminal/format.js";
-import { jsonText, warn } from "../../terminal/output.js";
+import { jsonText } from "../../terminal/output.js";
 import type { Notice } from "./notices.js";
 
 /** The user's command, which tells a person. */
@@ -22,14 +21,14 @@ export function isInstalled(file: string): boolean {
   return folders.some((folder) => existsSync(join(folder, file)));
 }
 
-/** Runs it once. A failure is reported and not retried, since the person may have been told all the same. */
-export async function runNotifier(notifier: Notifier, notice: Notice, signal: AbortSignal): Promise<void> {
+/** Runs it once, and gives what went wrong, or an empty text. */
+export async function runNotifier(notifier: Notifier, notice: Notice, signal: AbortSignal): Promise<string> {
   signal.throwIfAborted();
   const problem = await problemOfRun(notifier, `${jsonText(notice)}\n`, signal).catch(
     (error: unknown) => `could not be run (${causeOf(error)})`,
   );
   signal.throwIfAborted();
-  if (problem) warn(`${quote(notifier.file)} ${problem}. It was to tell: ${notice.summary}`);
+  return problem;
 }
 
 async function problemOfRun(

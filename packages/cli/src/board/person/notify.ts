@@ -1,10 +1,12 @@
 import { EventEmitter, once } from "node:events";
 import { setTimeout as delay } from "node:timers/promises";
 import { quote } from "@postroom/shared/text";
+import { duration } from "../../terminal/format.js";
 import { warn } from "../../terminal/output.js";
 import type { Place } from "../session.js";
-import { hasNewHistory, Notices } from "./notices.js";
+import { hasNewHistory, type Notice, Notices } from "./notices.js";
 import { isInstalled, type Notifier, runNotifier } from "./notifier.js";
+import { Retries } from "./retries.js";
 
 /** An agent falls silent unannounced, so the board is looked at this often even while it reports no change. */
 const LOOK_EVERY_MS = 5000;
@@ -17,16 +19,34 @@ const NO_POSTS = { sinceMs: Number.MAX_SAFE_INTEGER };
 export async function notify({ board, session, call: { signal } }: Place, notifier: Notifier): Promise<void> {
   const call = { signal, timeoutMs: Infinity };
   const changes = new EventEmitter();
-  const place = { board, session, call };
+  const notices = new Notices({ board, session, call });
+  const retries = new Retries();
   if (!isInstalled(notifier.file))
     warn(`There is no program ${quote(notifier.file)}, so nobody will be told until there is.`);
 
+  /** A run that fails may have told the person all the same, but twice is better than never. */
+  async function run(notice: Notice): Promise<void> {
+    const problem = await runNotifier(notifier, notice, signal);
+    if (!problem) return;
+    const pauseMs = retries.add(notice, performance.now());
+    const sequel = pauseMs ? `is tried again in ${duration(pauseMs)}` : "is not tried again";
+    warn(`${quote(notifier.file)} ${problem}, and ${sequel}. It was to tell: ${notice.summary}`);
+  }
+
+  /** A look follows each, so that a command that hangs on old notices does not keep back new ones. */
+  async function retryOne(): Promise<void> {
+    const failed = retries.take(performance.now());
+    if (!failed) return;
+    if (!notices.withdrawIfOver(failed)) await run(failed);
+    changes.emit("change");
+  }
+
   async function tell(): Promise<never> {
-    const notices = new Notices(place);
     for (let isFirst = true; ; isFirst = false) {
       const changed = once(changes, "change");
-      for await (const notice of notices.look()) await runNotifier(notifier, notice, signal);
+      for await (const notice of notices.look()) await run(notice);
       if (isFirst) warn(`Watching session ${quote(session)}.`);
+      await retryOne();
       await changed;
       await delay(GATHER_MS);
     }
