@@ -10,8 +10,6 @@ export interface Caller extends Whereabouts {
   readonly subagent: string;
 }
 
-/** The argument that the hook adds to a call by one of Claude Code's subagents, which nothing else tells apart. */
-export const SUBAGENT_MARK = "postroom_subagent";
 export const CODEX_CLIENT = "codex-mcp-client";
 
 /** Whoever started this server. Claude Code names its conversation, and keeps the server when a clear ends that. */

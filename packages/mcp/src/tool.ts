@@ -1,8 +1,9 @@
 import type { McpServer, StandardSchemaWithJSON } from "@modelcontextprotocol/server";
 import { briefingOf } from "@postroom/client/agent/briefing";
+import { SUBAGENT_MARK } from "@postroom/client/agent/identity";
 import { z } from "zod";
 import { withOwnNames } from "./arguments.js";
-import { callerOf, SUBAGENT_MARK } from "./callers.js";
+import { callerOf } from "./callers.js";
 import type { Pane } from "./pane.js";
 import type { Panes } from "./panes.js";
 import { explain } from "./problems.js";

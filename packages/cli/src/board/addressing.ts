@@ -1,10 +1,10 @@
 import type { NewPost } from "@postroom/client";
-import { addressingOf, groupCalled } from "@postroom/client/agent/names";
+import { type Address, addressingOf, groupCalled, namedIn } from "@postroom/client/agent/names";
 import { findPost, replyFields } from "@postroom/client/agent/threads";
 import { isRefusal } from "@postroom/shared/refusal";
 import { printable, quote } from "@postroom/shared/text";
 import { warn } from "../terminal/output.js";
-import { addresseesOf, type Directory, labelOf, type Recipients } from "./directory.js";
+import { type Directory, labelOf } from "./directory.js";
 import { ordinalIn } from "./filters.js";
 import type { Place } from "./session.js";
 
@@ -16,13 +16,13 @@ export interface RecipientFlags {
 }
 
 /** Where a post goes. */
-export type Destination = Partial<Recipients> & Pick<NewPost, "replyTo"> & { readonly threadId: string };
+export type Destination = Partial<Address> & Pick<NewPost, "replyTo"> & { readonly threadId: string };
 
 /** The recipients that the flags name, if any. Only `--to` is looked up. */
 export function recipientsIn(
   directory: Directory,
   { pane, to, toPane = "", toPersona = "" }: RecipientFlags,
-): Recipients | undefined {
+): Address | undefined {
   if (to) {
     const found = addressingOf(to, directory.entries, { label: labelOf, senderId: pane, keepsUnknown: true });
     if ("refusal" in found) throw new Error(`${printable(found.refusal)}. Nothing was posted.`);
@@ -35,7 +35,7 @@ export function recipientsIn(
 }
 
 export function warnOfLeavers(directory: Directory, destination: Destination): void {
-  for (const { paneId, persona } of addresseesOf(destination)) {
+  for (const { paneId, persona } of namedIn(destination)) {
     const [pane] = paneId ? [directory.get(paneId)] : directory.called(persona);
     if (pane?.state === "left") warn(`${labelOf(pane)} has left, and may never read it.`);
   }

@@ -1,9 +1,15 @@
 import type { Agent, BoardClient, BoardPost, CallOptions } from "@postroom/client";
 import { allAgents } from "@postroom/client/agent/lists";
-import { candidatesOf, isSameName, isUnnamed, type Named, panesCalled } from "@postroom/client/agent/names";
+import {
+  candidatesOf,
+  isSameName,
+  isUnnamed,
+  type Named,
+  namedIn,
+  panesCalled,
+} from "@postroom/client/agent/names";
 import { printable, quote } from "@postroom/shared/text";
 
-export type Recipients = Pick<BoardPost, "toPaneId" | "toPersona" | "toPaneIds">;
 type Entry = Named & Partial<Agent>;
 
 /** A session's panes: what they are called, how far they have read, and which of their questions are open. */
@@ -59,7 +65,7 @@ export class Directory {
 
   /** Whom a post is addressed to, with commas between, or "" for nobody. */
   recipientsOf(post: BoardPost): string {
-    const names = addresseesOf(post).map((pane) => {
+    const names = namedIn(post).map((pane) => {
       const named = { ...pane, persona: this.nameOf(pane) };
       return isUnnamed(named) ? pane.paneId : named.persona;
     });
@@ -69,7 +75,7 @@ export class Directory {
   /** Whether each pane that a post is addressed to has read it, and for a persona all that bear it and are here. */
   isRead(post: BoardPost): boolean {
     const hasRead = (entry: Entry | undefined): boolean => (entry?.readOrdinal ?? 0) >= post.ordinal;
-    return addresseesOf(post).every(({ paneId, persona }) => {
+    return namedIn(post).every(({ paneId, persona }) => {
       if (this.has(paneId) || !persona) return hasRead(this.get(paneId));
       const namesakes = this.entries.filter((entry) => isSameName(entry.persona, persona));
       return namesakes.some(hasRead) && namesakes.every((entry) => hasRead(entry) || entry.state === "left");
@@ -95,17 +101,8 @@ export class Directory {
   }
 }
 
-export function addresseesOf({
-  toPaneId = "",
-  toPersona = "",
-  toPaneIds = [],
-}: Partial<Recipients>): Named[] {
-  const first = toPaneId || toPersona ? [{ paneId: toPaneId, persona: toPersona }] : [];
-  return [...first, ...toPaneIds.map((paneId) => ({ paneId, persona: "" }))];
-}
-
 export function isForHuman(post: BoardPost): boolean {
-  return addresseesOf(post).some(({ paneId, persona }) => isSameName(paneId || persona, "human"));
+  return namedIn(post).some(({ paneId, persona }) => isSameName(paneId || persona, "human"));
 }
 
 /** A pane by its persona, with its id if that differs. */

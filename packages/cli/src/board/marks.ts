@@ -1,4 +1,5 @@
 import type { BoardPost } from "@postroom/client";
+import { numbersOf } from "@postroom/client/agent/quoting";
 import { size } from "../terminal/format.js";
 import type { Directory } from "./directory.js";
 
@@ -17,6 +18,5 @@ export function marksOf(post: BoardPost, directory: Directory): string[] {
 
 /** The first few of some posts' numbers. */
 export function numbered(ordinals: readonly number[]): string {
-  const more = ordinals.length > NUMBERS_SHOWN ? ` and ${ordinals.length - NUMBERS_SHOWN} more` : "";
-  return `#${ordinals.slice(0, NUMBERS_SHOWN).join(", #")}${more}`;
+  return numbersOf(ordinals, NUMBERS_SHOWN);
 }

@@ -1,4 +1,5 @@
 import { isUtf8 } from "node:buffer";
+import { namedIn } from "@postroom/client/agent/names";
 import { mintThreadId } from "@postroom/client/agent/threads";
 import { type Command, Option } from "commander";
 import { collect, nonEmpty } from "../parse.js";
@@ -13,7 +14,7 @@ import {
   warnOfLeavers,
 } from "./addressing.js";
 import { type AnswerFlags, isAnswer, outcomeLines, outcomeOf, questionsAt } from "./answering.js";
-import { addresseesOf, Directory, labelOf } from "./directory.js";
+import { Directory, labelOf } from "./directory.js";
 import { asPane, isPerson, type PaneFlags, warnUnlessDurable } from "./pane-flags.js";
 import { inSession, type Place } from "./session.js";
 
@@ -96,7 +97,7 @@ async function post(
     const outcome = mayHaveAnswered ? await outcomeOf(place, posted.ordinal, questions) : undefined;
     const { threadId, replyTo } = destination;
     // Recipients are named only if they were looked up.
-    const to = (flags.to || replyTo ? addresseesOf(destination) : [])
+    const to = (flags.to || replyTo ? namedIn(destination) : [])
       .map((pane) => labelOf({ ...pane, persona: directory.nameOf(pane) }))
       .join(", ");
     await show(group.opts(), { ...posted, threadId, ...outcome }, [

@@ -12,6 +12,9 @@ export interface GivenIdentity {
   readonly persona?: string;
 }
 
+/** The argument that the hook adds to a call by one of Claude Code's subagents, which nothing else tells apart. */
+export const SUBAGENT_MARK = "postroom_subagent";
+
 /** What the caller knows of its agent program. */
 export interface Sighting {
   /** "claude" or "codex", or empty for any other. */

@@ -130,6 +130,12 @@ export function addressingOf(
   return { address, panes: [...panes], warnings };
 }
 
+/** Those whom an address names. Each has an empty id or persona if the address does not give it. */
+export function namedIn({ toPaneId = "", toPersona = "", toPaneIds = [] }: Partial<Address>): Named[] {
+  const first = toPaneId || toPersona ? [{ paneId: toPaneId, persona: toPersona }] : [];
+  return [...first, ...toPaneIds.map((paneId) => ({ paneId, persona: "" }))];
+}
+
 /** "human" or "all", if the name stands for one of them. */
 export function groupCalled(name: string): string | undefined {
   return GROUPS.get(fold(name.replace(/^@/, "")));

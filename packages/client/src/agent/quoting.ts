@@ -3,7 +3,7 @@
 
 import { printable } from "@postroom/shared/text";
 import type { BoardPost } from "../board/types.js";
-import { isUnnamed, type Named } from "./names.js";
+import { type Address, isUnnamed, type Named, namedIn } from "./names.js";
 import { spanOf } from "./times.js";
 
 export type QuotedPost = Pick<
@@ -74,8 +74,8 @@ export function nameOf({ paneId, persona }: Named): string {
 }
 
 /** Posts by their numbers, such as "#3, #7". */
-export function numbersOf(ordinals: readonly number[]): string {
-  const shown = ordinals.slice(0, NUMBERS_SHOWN_MAX).map((ordinal) => `#${ordinal}`);
+export function numbersOf(ordinals: readonly number[], shownMax = NUMBERS_SHOWN_MAX): string {
+  const shown = ordinals.slice(0, shownMax).map((ordinal) => `#${ordinal}`);
   return andMore(shown, ordinals.length);
 }
 
@@ -132,14 +132,10 @@ export function quotePosts(
 }
 
 /** Whom a post is for, with the reader first, as "you". Empty if it is for nobody. */
-export function addresseesOf(
-  { toPaneId, toPersona, toPaneIds = [] }: Pick<QuotedPost, "toPaneId" | "toPersona" | "toPaneIds">,
-  readerId: string,
-): string {
-  const named = [
-    ...(toPaneId || toPersona ? [{ paneId: toPaneId, persona: toPersona }] : []),
-    ...toPaneIds.map((paneId) => ({ paneId, persona: "" })),
-  ].sort((a, b) => Number(b.paneId === readerId) - Number(a.paneId === readerId));
+export function addresseesOf(address: Partial<Address>, readerId: string): string {
+  const named = namedIn(address).sort(
+    (a, b) => Number(b.paneId === readerId) - Number(a.paneId === readerId),
+  );
   const shown = linesWithin(named, (pane) => partyOf(pane, readerId), RECIPIENTS_BYTES_MAX);
   return andMore(shown, named.length);
 }

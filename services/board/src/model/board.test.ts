@@ -1,25 +1,11 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
+import { BLANK_POST } from "../../../../test/board/blank-post.js";
 import { Board } from "./board.js";
 import { Plan } from "./plan.js";
 import { draftOf, personaOf } from "./post.js";
 
 const PANES = ["w1", "w10", "w1/a", ""];
-const blank = {
-  v: 1,
-  paneId: "w1",
-  persona: "",
-  kind: "",
-  text: "",
-  threadId: "",
-  ts: 0n,
-  toPaneId: "",
-  toPersona: "",
-  toPaneIds: [],
-  answers: false,
-  subagent: false,
-  person: false,
-};
 const boardOf = (limits) =>
   new Board({
     versions_max: 4,
@@ -29,7 +15,7 @@ const boardOf = (limits) =>
     store: "embedded",
     ...limits,
   });
-const post = (fields) => ({ type: "post", draft: draftOf({ ...blank, ...fields }, 0) });
+const post = (fields) => ({ type: "post", draft: draftOf({ ...BLANK_POST, ...fields }, 0) });
 const register = (paneId, persona = "") => ({
   type: "register",
   pane: { paneId, persona, ts: 0n, lastSeenMs: 0 },

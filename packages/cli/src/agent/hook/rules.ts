@@ -1,5 +1,6 @@
 // What each event of an agent program is in the words of Report, and how its model is spoken to.
 
+import { SUBAGENT_MARK } from "@postroom/client/agent/identity";
 import { summaryOf } from "@postroom/client/agent/quoting";
 import { ageMsOf, isCodexExec } from "./codex-thread.js";
 import { claudeVariable, type HookEvent, objectOf, textOf } from "./event.js";
@@ -91,7 +92,7 @@ export function outputFor({ name, program }: HookEvent, context: string): object
 export function markedCall({ name, program, subagent, toolName, toolInput }: HookEvent): object | undefined {
   if (name !== "PreToolUse" || program === "codex" || !subagent || !BOARD_TOOL.test(toolName))
     return undefined;
-  const updatedInput = { ...toolInput, postroom_subagent: subagent };
+  const updatedInput = { ...toolInput, [SUBAGENT_MARK]: subagent };
   return { hookSpecificOutput: { hookEventName: name, updatedInput } };
 }
 

@@ -1,5 +1,6 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
+import { BLANK_POST } from "../../../../../test/board/blank-post.js";
 import { Board } from "../board.js";
 import { Plan } from "../plan.js";
 import { draftOf } from "../post.js";
@@ -19,22 +20,7 @@ const LIMITS = {
   retention_bytes_max: 2 ** 20,
 };
 const PANES = ["w1", "w2", "w3"];
-const blank = {
-  v: 1,
-  paneId: "w1",
-  persona: "",
-  kind: "",
-  text: "",
-  threadId: "",
-  ts: 0n,
-  toPaneId: "",
-  toPersona: "",
-  toPaneIds: [],
-  answers: false,
-  subagent: false,
-  person: false,
-};
-const post = (fields, atMs = 0) => ({ type: "post", draft: draftOf({ ...blank, ...fields }, atMs) });
+const post = (fields, atMs = 0) => ({ type: "post", draft: draftOf({ ...BLANK_POST, ...fields }, atMs) });
 const status = (paneId, state, atMs = 0) => ({ type: "status", paneId, state, persona: "", note: "", atMs });
 const claim = (paneId, name, atMs, ttlMs = 10) => ({ type: "claim", paneId, name, atMs, ttlMs });
 
