@@ -90,6 +90,28 @@ test("the count is the same on every replica and after a restart, adds up, and c
   await everyReplicaSays(0);
 });
 
+test("a post that one replica counts as lost is taken off the count when a slower one stores it", async ({
+  scope,
+}) => {
+  const broker = await startNats(scope, { sync: false });
+  const slow = await serving(scope, broker.url, { ...SMALL_BACKLOG, nats_probe_ms: 60_000 });
+  const { consumers } = await managerOf(broker);
+  const pulls = async () => (await consumers.list("postroom-board-intake").next())[0]?.num_waiting;
+  await expect.poll(pulls).toBe(1);
+  slow.service.child.signal("SIGSTOP");
+  const agent = await broker.connect();
+  agent.publish("other.board.post", JSON.stringify({ pane_id: "w1", text: "on its way" }));
+  await expect.poll(pulls).toBe(0);
+  const lost = await overflow(broker, range(1, 200));
+  const quick = await serving(scope, broker.url, SMALL_BACKLOG);
+  await expect.poll(() => lostOn(quick)).toBe(lost + 1);
+
+  slow.service.child.signal("SIGCONT");
+
+  await expect.poll(async () => (await quick.client.getStats({ session: "other" })).stats.posts).toBe(1);
+  await expect.poll(() => Promise.all([slow, quick].map(lostOn))).toEqual([lost, lost]);
+});
+
 test("messages that were purged are not lost, though no session holds them", async ({ scope }) => {
   const broker = await startNats(scope, { sync: false });
   const board = await serving(scope, broker.url);

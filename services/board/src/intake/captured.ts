@@ -125,7 +125,7 @@ export class CapturedIntake {
       data,
       mark: { epoch, seq, ms: storedMs },
     }));
-    await this.#dispatcher.dispatch(marked, signal);
+    this.#ledger.noteStored(await this.#dispatcher.dispatch(marked, signal));
     this.#appliedSeq = messages.at(-1)?.seq ?? this.#appliedSeq;
     this.#appliedMs = messages.at(-1)?.storedMs ?? this.#appliedMs;
   }

@@ -6,6 +6,7 @@ import type { Command } from "../model/plan.js";
 import { isSessionName, postCommand, registerCommand, sessionName } from "../session/commands.js";
 import type { Context } from "../session/context.js";
 import { Pace } from "../session/pace.js";
+import type { Receipt } from "../session/session.js";
 import type { Sessions } from "../session/sessions.js";
 import { cutToLimits } from "./cut.js";
 import { DropLog } from "./drop-log.js";
@@ -31,8 +32,8 @@ export class Dispatcher {
     this.#dropLog = new DropLog(log, context.conf.drop_log_ms);
   }
 
-  /** Resolves once all are applied. */
-  async dispatch(messages: readonly Published[], signal: AbortSignal): Promise<void> {
+  /** Resolves once all are applied, with the marks of those that this replica stored. */
+  async dispatch(messages: readonly Published[], signal: AbortSignal): Promise<IntakeMark[]> {
     const bySession = new Map<string, Published[]>();
     for (const message of messages) {
       const name = sessionOfSubject(this.#context.conf.intake_sessions, message.subject);
@@ -41,7 +42,10 @@ export class Dispatcher {
       bySession.set(name, group);
       group.push(message);
     }
-    await Promise.all([...bySession].map(([name, group]) => this.#dispatchTo(name, group, signal)));
+    const stored = await Promise.all(
+      [...bySession].map(([name, group]) => this.#dispatchTo(name, group, signal)),
+    );
+    return stored.flat();
   }
 
   /**
@@ -55,7 +59,11 @@ export class Dispatcher {
     else this.#context.metrics.undecodable.inc(count);
   }
 
-  async #dispatchTo(name: string, messages: readonly Published[], signal: AbortSignal): Promise<void> {
+  async #dispatchTo(
+    name: string,
+    messages: readonly Published[],
+    signal: AbortSignal,
+  ): Promise<IntakeMark[]> {
     const commands: Command[] = [];
     const pace = new Pace();
     for (const message of messages) {
@@ -68,14 +76,15 @@ export class Dispatcher {
         await this.drop(name, error);
       }
     }
-    if (commands.length > 0) await this.#write(name, commands, signal);
+    const receipts = commands.length > 0 ? await this.#write(name, commands, signal) : [];
+    return receipts.flatMap(({ stored, changes }) => (stored && changes.at(-1)?.intake) || []);
   }
 
   /**
    * Past unsaved_bytes_max it waits for the store to come back. Any other limit concerns this session alone,
    * so waiting would hold up the others for nothing.
    */
-  async #write(name: string, commands: readonly Command[], signal: AbortSignal): Promise<void> {
+  async #write(name: string, commands: readonly Command[], signal: AbortSignal): Promise<Receipt[]> {
     const { roster_max, upkeep_ms } = this.#context.conf;
     for (;;) {
       try {
@@ -83,10 +92,13 @@ export class Dispatcher {
         const refused = receipts.filter(({ verdict }) => verdict === "roster-full").length;
         if (refused > 0)
           await this.drop(name, limitReached("roster_max", roster_max, "the roster is full"), refused);
-        return;
+        return receipts;
       } catch (error) {
         if (!isRefusal(error, "LIMIT_REACHED")) throw error;
-        if (error.metadata.row !== "unsaved_bytes_max") return this.drop(name, error, commands.length);
+        if (error.metadata.row !== "unsaved_bytes_max") {
+          await this.drop(name, error, commands.length);
+          return [];
+        }
         await delay(upkeep_ms, undefined, { signal });
       }
     }

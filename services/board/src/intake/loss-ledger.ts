@@ -5,6 +5,7 @@ import { alignStream, createStream, findStream, streamInfo } from "@postroom/bro
 import { PLACE_WINDOW_NS, storeAfter } from "@postroom/broker/jetstream/writes";
 import type { Logger } from "pino";
 import { z } from "zod";
+import type { IntakeMark } from "../model/intake-mark.js";
 import { parseJson } from "../record/codec.js";
 import type { Context } from "../session/context.js";
 import type { Sessions } from "../session/sessions.js";
@@ -25,7 +26,13 @@ const LEDGER_CONFIG = {
 
 const count = z.int().nonnegative();
 /** Each message of the capturing stream `epoch`, up to `seq`, has been taken in or is counted in `lost`. */
-const balanceShape = z.object({ epoch: count, seq: count, lost: count });
+const balanceShape = z.object({
+  epoch: count,
+  seq: count,
+  lost: count,
+  /** The messages that were counted last. */
+  gap: z.object({ after: count, through: count }).optional(),
+});
 type Balance = z.infer<typeof balanceShape>;
 
 /**
@@ -39,6 +46,8 @@ export class LossLedger {
   readonly #log: Logger;
   #hasStream = false;
   #unstored: Balance | undefined;
+  /** The messages that this replica has stored since it last looked at the balance. */
+  readonly #fresh: IntakeMark[] = [];
 
   constructor(context: Context, sessions: Sessions, log: Logger) {
     this.#context = context;
@@ -50,6 +59,11 @@ export class LossLedger {
   async open(broker: Broker): Promise<void> {
     this.#hasStream = await this.#prepareStream(broker);
     await this.#update(broker, (balance) => fitted(broker, balance));
+  }
+
+  /** Another replica may have counted these as lost while they were on their way. The next update takes that back. */
+  noteStored(marks: readonly IntakeMark[]): void {
+    for (const mark of marks) this.#fresh.push(mark);
   }
 
   /** Notes that all up to `seq` has been taken in, and may be purged. It also learns of other replicas' counts. */
@@ -67,7 +81,8 @@ export class LossLedger {
     await this.#update(broker, async (balance) => {
       if (balance?.epoch !== epoch || balance.seq >= seq) return balance;
       const takenSeq = Math.max(afterSeq, balance.seq, await this.#newestStored(epoch));
-      return { epoch, seq, lost: balance.lost + Math.max(seq - takenSeq, 0) };
+      if (takenSeq >= seq) return { ...balance, seq };
+      return { epoch, seq, lost: balance.lost + seq - takenSeq, gap: { after: takenSeq, through: seq } };
     });
   }
 
@@ -88,12 +103,13 @@ export class LossLedger {
     broker: Broker,
     change: (balance: Balance | undefined) => Promise<Balance | undefined>,
   ): Promise<void> {
+    const fresh = this.#fresh.splice(0);
     for (let attempt = 1; ; attempt++) {
       const found = this.#hasStream
         ? await findMessage(broker, LEDGER_STREAM, { last_by_subj: LEDGER_SUBJECT })
         : undefined;
       const stored = found && parseJson(balanceShape, found.data);
-      const balance = await change(newerOf(stored, this.#unstored));
+      const balance = await change(corrected(newerOf(stored, this.#unstored), fresh));
       if (!balance) return;
       try {
         const message = { subject: LEDGER_SUBJECT, data: JSON.stringify(balance) };
@@ -144,6 +160,14 @@ async function fitted(broker: Broker, balance: Balance | undefined): Promise<Bal
   // A stream that is newer than the balance has had no purge. Of any other, nothing is known.
   const seq = balance && balance.epoch !== epoch ? 0 : Math.max(first_seq - 1, 0);
   return { epoch, seq, lost: balance?.lost ?? 0 };
+}
+
+/** The balance without the messages that it counts as lost, though they were stored. */
+function corrected(balance: Balance | undefined, stored: readonly IntakeMark[]): Balance | undefined {
+  if (!balance?.gap) return balance;
+  const { after, through } = balance.gap;
+  const found = stored.filter(({ epoch, seq }) => epoch === balance.epoch && seq > after && seq <= through);
+  return found.length > 0 ? { ...balance, lost: Math.max(balance.lost - found.length, 0) } : balance;
 }
 
 function newerOf(stored: Balance | undefined, unstored: Balance | undefined): Balance | undefined {
