@@ -15,8 +15,8 @@ const hello = (fleet) => fleet.post("hello", { toPaneId: "ann" });
 const stateOf = (program) => async () => (await program.agent()).state;
 
 /** Starts two waiters, and gives the later once it has ended the earlier. So it is known to be waiting. */
-async function waiting(program, name = "Stop") {
-  const waiters = [program.arm(name), program.arm(name)];
+async function waiting(program, name = "Stop", options = {}) {
+  const waiters = [program.arm(name, {}, options), program.arm(name, {}, options)];
   const earlier = await Promise.race(waiters.map((waiter) => waiter.ended.then(() => waiter)));
   expect(await earlier.ended).toEqual(QUIET);
   return waiters.find((waiter) => waiter !== earlier);
@@ -83,6 +83,19 @@ test("when its agent is killed, a waiter tells the board and ends", async ({ sco
 
   await expect.poll(() => isRunning(pid)).toBe(false);
   expect([await ann.agent(), await claimsOf(fleet)]).toMatchObject([{ state: "left", died: true }, []]);
+});
+
+test("of two waiters that start in the same millisecond, one ends", async ({ scope }) => {
+  const fleet = newFleet(scope);
+  const ann = startProgram(scope, fleet, "claude", ANN);
+  const clock = join(ann.home, "clock.cjs");
+  writeFileSync(clock, `Date.now = () => ${Date.now()}; process.uptime = () => 1;`);
+  await ann.fire("Stop");
+
+  const waiter = await waiting(ann, "Stop", { env: { NODE_OPTIONS: `--require "${clock}"` } });
+
+  await hello(fleet);
+  expect(await waiter.ended).toEqual(WOKEN);
 });
 
 test("the hook and the waiter of a program that died as they started do not bring it back", async ({

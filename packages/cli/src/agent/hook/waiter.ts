@@ -44,6 +44,8 @@ class Waiter {
   readonly #event: HookEvent;
   readonly #reporter: Reporter;
   readonly #startedMs = Math.round(Date.now() - process.uptime() * 1000);
+  /** A later waiter has a higher one. The pid parts those that start in the same millisecond. */
+  readonly #rank = this.#startedMs * 1000 + (process.pid % 1000);
   readonly #outage: OutageNote;
   /** Set while it is connected and has a pane. */
   #board: LeanBoard | undefined;
@@ -59,7 +61,7 @@ class Waiter {
     this.#reporter = reporter;
     // One process of Claude Code holds one conversation at a time.
     const agent = event.program === "claude" ? "" : reporter.conversation + reporter.paneId;
-    this.#outage = new OutageNote([flags.address, flags.session, reporter.process, agent], this.#startedMs);
+    this.#outage = new OutageNote([flags.address, flags.session, reporter.process, agent], this.#rank);
     process.on("exit", () => this.#outage.remove());
   }
 
@@ -134,7 +136,7 @@ class Waiter {
       const pause = delay(SEAT_POLL_MS);
       // By the end of this wait, a later waiter will have come back too.
       const waitMs = this.#isEventOwed ? 2 * RETRY_MS : WAIT_MS;
-      const { wake, over } = await board.awaitWake(paneId, this.#startedMs, waitMs);
+      const { wake, over } = await board.awaitWake(paneId, this.#rank, waitMs);
       if (over) return;
       if (wake) await this.#nudge();
       const owed = this.#isEventOwed && !wake ? happeningOf(this.#event) : undefined;
