@@ -145,3 +145,22 @@ test("a failed notice is told while its need lasts, or when that comes back", as
   await child.printed(/"returns".*\n/);
   expect(told(child)).toEqual(["question lasts", "question returns"]);
 });
+
+test("a failed notice is not told if its need has ended while another's command ran", async ({ scope }) => {
+  const session = newSession(scope);
+  await session.report("waiter", ["start", "permission"], { note: "ends" });
+  const script = `read -r line
+    mkdir failed 2>/dev/null && exit 3
+    echo "$line"
+    case "$line" in *hang*) mkdir hung 2>/dev/null && sleep 600;; esac
+    true`;
+  // The first notice falls due while the second hangs.
+  const child = await startNotify(scope, session, "--run-timeout", "6s", "--", "sh", "-c", script);
+  await session.post("hang", FOR_HUMAN);
+  await child.printed(/"hang".*\n/);
+
+  await session.report("waiter", ["tool"]);
+
+  await expect.poll(() => told(child)).toHaveLength(2);
+  expect(told(child)).toEqual(["post hang", "post hang"]);
+});

@@ -33,21 +33,28 @@ export async function notify({ board, session, call: { signal } }: Place, notifi
     warn(`${quote(notifier.file)} ${problem}, and ${sequel}. It was to tell: ${notice.summary}`);
   }
 
-  /** A look follows each, so that a command that hangs on old notices does not keep back new ones. */
-  async function retryOne(): Promise<void> {
+  /**
+   * Tells what is new, or else tries one failed notice again. So old notices do not keep back new ones, and no run
+   * comes between a retry and the look that says its need stands. False if there was nothing to do.
+   */
+  async function tellSome(): Promise<boolean> {
+    let hasNews = false;
+    for await (const notice of notices.look()) {
+      hasNews = true;
+      await run(notice);
+    }
+    if (hasNews) return true;
     const failed = retries.take(performance.now());
-    if (!failed) return;
-    if (!notices.withdrawIfOver(failed)) await run(failed);
-    changes.emit("change");
+    if (failed && !notices.withdrawIfOver(failed)) await run(failed);
+    return failed !== undefined;
   }
 
   async function tell(): Promise<never> {
     for (let isFirst = true; ; isFirst = false) {
       const changed = once(changes, "change");
-      for await (const notice of notices.look()) await run(notice);
+      const wasBusy = await tellSome();
       if (isFirst) warn(`Watching session ${quote(session)}.`);
-      await retryOne();
-      await changed;
+      if (!wasBusy) await changed;
       await delay(GATHER_MS);
     }
   }
