@@ -6,8 +6,10 @@ import { range } from "../support/range.js";
 import { postroomBin } from "../support/service.js";
 import { test } from "../support/test.js";
 import { accountWith, serving } from "./support.js";
+import { NO_LEADER, startTap } from "./tap.js";
 
 const SMALL_BACKLOG = { intake_bytes_max: 4096 };
+const LEDGER_SUBJECT = "postroom.board-replicas.intake-ledger";
 
 const lostOn = async ({ client }) => (await client.getStats()).stats.intakeLost;
 
@@ -26,6 +28,14 @@ async function overflow(broker, numbers) {
   const dropped = numbers.length - (await state()).messages;
   expect(dropped).toBeGreaterThan(0);
   return dropped;
+}
+
+/** Resolves once the board has tried to store `text`, with a function that lets the write go on. */
+function holdWriteOf(tap, text) {
+  return new Promise((resolve) => {
+    tap.fromClient = (frame, link) =>
+      frame.payload.includes(text) ? resolve(() => link.send(frame)) : link.send(frame);
+  });
 }
 
 test.for(DURABLE_STORES)(
@@ -90,26 +100,84 @@ test("the count is the same on every replica and after a restart, adds up, and c
   await everyReplicaSays(0);
 });
 
-test("a post that one replica counts as lost is taken off the count when a slower one stores it", async ({
+/** Each spoils one kind of request to the ledger, and gives whether the frame was of that kind. */
+const LEDGER_FAULTS = {
+  "nothing fails": () => false,
+  "its read of the ledger fails": (frame, link) => {
+    if (!frame.subject.endsWith("GET.postroom-board-intake-ledger")) return false;
+    link.cut();
+    return true;
+  },
+  "its write to the ledger fails": (frame, link) => {
+    if (frame.subject !== LEDGER_SUBJECT) return false;
+    link.answer(frame, NO_LEADER);
+    return true;
+  },
+  "its write to the ledger is stored, and answered as a conflict": (frame, link) => {
+    if (frame.subject !== LEDGER_SUBJECT) return false;
+    link.send(frame);
+    link.answer(frame, { error: { code: 400, err_code: 10071, description: "wrong last sequence" } });
+    return true;
+  },
+};
+
+test.for(Object.keys(LEDGER_FAULTS))(
+  "a slow replica that stores a post from an earlier gap takes it off the count, once, when %s",
+  async (fault, { scope }) => {
+    const broker = await startNats(scope, { sync: false });
+    const { streams } = await managerOf(broker);
+    const tap = await startTap(scope, broker);
+    const slow = await serving(scope, tap.url, { ...SMALL_BACKLOG, nats_timeout_ms: 60_000 });
+    const holding = holdWriteOf(tap, "on its way");
+    const agent = await broker.connect();
+    agent.publish("other.board.post", JSON.stringify({ pane_id: "w1", text: "on its way" }));
+    const release = await holding;
+    let lost = await overflow(broker, range(1, 200));
+    const quick = await serving(scope, broker.url, SMALL_BACKLOG);
+    const drained = () =>
+      expect.poll(async () => (await streams.info("postroom-board-intake")).state.messages).toBe(0);
+    await drained();
+    await quick.service.child.kill();
+    lost += await overflow(broker, range(201, 400));
+    await quick.service.start();
+    await drained();
+    expect(await lostOn(quick)).toBe(lost + 1);
+    let hasStruck = false;
+    tap.fromClient = (frame, link) => {
+      if (!hasStruck && LEDGER_FAULTS[fault](frame, link)) hasStruck = true;
+      else link.send(frame);
+    };
+
+    release();
+
+    await expect.poll(() => Promise.all([slow, quick].map(lostOn))).toEqual([lost, lost]);
+    expect(hasStruck).toBe(fault !== "nothing fails");
+    expect(await quick.texts("other")).toEqual(["on its way"]);
+  },
+);
+
+test("posts that lie before a gap are counted if the board dies before it has stored them", async ({
   scope,
 }) => {
   const broker = await startNats(scope, { sync: false });
-  const slow = await serving(scope, broker.url, { ...SMALL_BACKLOG, nats_probe_ms: 60_000 });
-  const { consumers } = await managerOf(broker);
-  const pulls = async () => (await consumers.list("postroom-board-intake").next())[0]?.num_waiting;
-  await expect.poll(pulls).toBe(1);
-  slow.service.child.signal("SIGSTOP");
-  const agent = await broker.connect();
-  agent.publish("other.board.post", JSON.stringify({ pane_id: "w1", text: "on its way" }));
-  await expect.poll(pulls).toBe(0);
-  const lost = await overflow(broker, range(1, 200));
-  const quick = await serving(scope, broker.url, SMALL_BACKLOG);
-  await expect.poll(() => lostOn(quick)).toBe(lost + 1);
+  const { streams } = await managerOf(broker);
+  const tap = await startTap(scope, broker);
+  const board = await serving(scope, tap.url);
+  await board.service.child.kill();
+  await send(await broker.connect(), ["first", "on its way", "gone", "last"]);
+  await expect.poll(async () => (await streams.info("postroom-board-intake")).state.last_seq).toBe(4);
+  await streams.deleteMessage("postroom-board-intake", 3);
+  const holding = holdWriteOf(tap, "on its way");
+  await board.service.start();
+  await holding;
+  await board.service.child.kill();
+  await streams.purge("postroom-board-intake", { seq: 4 });
+  tap.fromClient = (frame, link) => link.send(frame);
 
-  slow.service.child.signal("SIGCONT");
+  await board.service.start();
 
-  await expect.poll(async () => (await quick.client.getStats({ session: "other" })).stats.posts).toBe(1);
-  await expect.poll(() => Promise.all([slow, quick].map(lostOn))).toEqual([lost, lost]);
+  await expect.poll(() => board.texts()).toEqual(["first", "last"]);
+  expect(await lostOn(board)).toBe(2);
 });
 
 test("messages that were purged are not lost, though no session holds them", async ({ scope }) => {

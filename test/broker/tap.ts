@@ -29,7 +29,8 @@ class Link {
     this.#broker = broker;
     for (const socket of [client, broker]) socket.on("error", () => {}).on("close", () => this.cut());
     readFrames(client, (frame, fields) => {
-      if (frame.verb === "SUB" && frame.subject.startsWith("_INBOX.")) this.#inboxId = fields.at(-1);
+      // Requests share the inbox with a wildcard. Each pull has one of its own.
+      if (frame.verb === "SUB" && /^_INBOX\..*\*$/.test(frame.subject)) this.#inboxId = fields.at(-1);
       tap.fromClient(frame, this);
     });
     readFrames(broker, (frame) => {

@@ -10,6 +10,8 @@ import type { Dispatcher } from "./dispatcher.js";
 import type { LossLedger } from "./loss-ledger.js";
 import { intakeSubjects, WRITE_VERBS } from "./subjects.js";
 
+type Run = [StreamMessage, ...StreamMessage[]];
+
 interface Reading {
   readonly connection: Connection;
   readonly reader: Reader;
@@ -116,18 +118,18 @@ export class CapturedIntake {
     signal: AbortSignal,
   ): Promise<void> {
     const epoch = this.#epoch;
-    for (const [place, { seq }] of messages.entries()) {
-      const afterSeq = messages[place - 1]?.seq ?? this.#appliedSeq;
-      if (seq > afterSeq + 1) await this.#ledger.noteGap(connection, epoch, afterSeq, seq - 1);
+    // Noting a gap says that all before it is taken in, so what lies before it is stored first.
+    for (const run of unbrokenRuns(messages)) {
+      const marked = run.map(({ subject, data, seq, storedMs }) => ({
+        subject,
+        data,
+        mark: { epoch, seq, ms: storedMs },
+      }));
+      await this.#ledger.noteGap(connection, epoch, this.#appliedSeq, run[0].seq - 1);
+      this.#ledger.noteStored(await this.#dispatcher.dispatch(marked, signal));
+      const last = run.at(-1) ?? run[0];
+      [this.#appliedSeq, this.#appliedMs] = [last.seq, last.storedMs];
     }
-    const marked = messages.map(({ subject, data, seq, storedMs }) => ({
-      subject,
-      data,
-      mark: { epoch, seq, ms: storedMs },
-    }));
-    this.#ledger.noteStored(await this.#dispatcher.dispatch(marked, signal));
-    this.#appliedSeq = messages.at(-1)?.seq ?? this.#appliedSeq;
-    this.#appliedMs = messages.at(-1)?.storedMs ?? this.#appliedMs;
   }
 
   async #checkAndPurge(connection: Connection, ranDry: boolean): Promise<void> {
@@ -140,4 +142,15 @@ export class CapturedIntake {
       throw new Error(`${CAPTURE_STREAM} is being read from a broker that lags`);
     }
   }
+}
+
+/** The messages, split wherever a seq is missing between two. */
+function unbrokenRuns(messages: readonly StreamMessage[]): Run[] {
+  const runs: Run[] = [];
+  for (const message of messages) {
+    const run = runs.at(-1);
+    if (run?.at(-1)?.seq === message.seq - 1) run.push(message);
+    else runs.push([message]);
+  }
+  return runs;
 }

@@ -4,12 +4,12 @@ import { findMessage } from "@postroom/broker/jetstream/reads";
 import { alignStream, createStream, findStream, streamInfo } from "@postroom/broker/jetstream/streams";
 import { PLACE_WINDOW_NS, storeAfter } from "@postroom/broker/jetstream/writes";
 import type { Logger } from "pino";
-import { z } from "zod";
 import type { IntakeMark } from "../model/intake-mark.js";
 import { parseJson } from "../record/codec.js";
 import type { Context } from "../session/context.js";
 import type { Sessions } from "../session/sessions.js";
 import { CAPTURE_STREAM, epochOf } from "./capture-stream.js";
+import { type Balance, balanceShape, corrected, countsAsLost, newerOf, withGap } from "./loss-balance.js";
 
 const LEDGER_STREAM = "postroom-board-intake-ledger";
 const LEDGER_SUBJECT = "postroom.board-replicas.intake-ledger";
@@ -19,21 +19,10 @@ const LEDGER_CONFIG = {
   subjects: [LEDGER_SUBJECT],
   storage: "file",
   max_msgs_per_subject: 1,
-  // An account may require a bound. The one balance is far smaller.
+  // An account may require a bound. The one balance is smaller.
   max_bytes: 4096,
   duplicate_window: PLACE_WINDOW_NS,
 } as const;
-
-const count = z.int().nonnegative();
-/** Each message of the capturing stream `epoch`, up to `seq`, has been taken in or is counted in `lost`. */
-const balanceShape = z.object({
-  epoch: count,
-  seq: count,
-  lost: count,
-  /** The messages that were counted last. */
-  gap: z.object({ after: count, through: count }).optional(),
-});
-type Balance = z.infer<typeof balanceShape>;
 
 /**
  * Counts the messages that left the capturing stream before a board had taken them in. A gap in that stream
@@ -46,8 +35,8 @@ export class LossLedger {
   readonly #log: Logger;
   #hasStream = false;
   #unstored: Balance | undefined;
-  /** The messages that this replica has stored since it last looked at the balance. */
-  readonly #fresh: IntakeMark[] = [];
+  /** The messages that this replica has stored, and that the ledger may still count as lost. */
+  readonly #fresh = new Set<IntakeMark>();
 
   constructor(context: Context, sessions: Sessions, log: Logger) {
     this.#context = context;
@@ -63,7 +52,7 @@ export class LossLedger {
 
   /** Another replica may have counted these as lost while they were on their way. The next update takes that back. */
   noteStored(marks: readonly IntakeMark[]): void {
-    for (const mark of marks) this.#fresh.push(mark);
+    for (const mark of marks) this.#fresh.add(mark);
   }
 
   /** Notes that all up to `seq` has been taken in, and may be purged. It also learns of other replicas' counts. */
@@ -82,7 +71,7 @@ export class LossLedger {
       if (balance?.epoch !== epoch || balance.seq >= seq) return balance;
       const takenSeq = Math.max(afterSeq, balance.seq, await this.#newestStored(epoch));
       if (takenSeq >= seq) return { ...balance, seq };
-      return { epoch, seq, lost: balance.lost + seq - takenSeq, gap: { after: takenSeq, through: seq } };
+      return withGap(balance, { after: takenSeq, through: seq });
     });
   }
 
@@ -103,13 +92,14 @@ export class LossLedger {
     broker: Broker,
     change: (balance: Balance | undefined) => Promise<Balance | undefined>,
   ): Promise<void> {
-    const fresh = this.#fresh.splice(0);
+    const fresh = [...this.#fresh];
     for (let attempt = 1; ; attempt++) {
       const found = this.#hasStream
         ? await findMessage(broker, LEDGER_STREAM, { last_by_subj: LEDGER_SUBJECT })
         : undefined;
       const stored = found && parseJson(balanceShape, found.data);
-      const balance = await change(corrected(newerOf(stored, this.#unstored), fresh));
+      const newer = newerOf(stored, this.#unstored);
+      const balance = await change(newer && corrected(newer, fresh));
       if (!balance) return;
       try {
         const message = { subject: LEDGER_SUBJECT, data: JSON.stringify(balance) };
@@ -121,6 +111,8 @@ export class LossLedger {
         // Posts must go on being taken and purged, which is also what gives a full broker room again.
         this.#unstored = balance;
       }
+      const inLedger = this.#unstored ? stored : balance;
+      for (const mark of fresh) if (!countsAsLost(inLedger, mark)) this.#fresh.delete(mark);
       return this.#show(balance.lost);
     }
   }
@@ -159,20 +151,5 @@ async function fitted(broker: Broker, balance: Balance | undefined): Promise<Bal
   if (balance?.epoch === epoch && balance.seq <= last_seq) return balance;
   // A stream that is newer than the balance has had no purge. Of any other, nothing is known.
   const seq = balance && balance.epoch !== epoch ? 0 : Math.max(first_seq - 1, 0);
-  return { epoch, seq, lost: balance?.lost ?? 0 };
-}
-
-/** The balance without the messages that it counts as lost, though they were stored. */
-function corrected(balance: Balance | undefined, stored: readonly IntakeMark[]): Balance | undefined {
-  if (!balance?.gap) return balance;
-  const { after, through } = balance.gap;
-  const found = stored.filter(({ epoch, seq }) => epoch === balance.epoch && seq > after && seq <= through);
-  return found.length > 0 ? { ...balance, lost: Math.max(balance.lost - found.length, 0) } : balance;
-}
-
-function newerOf(stored: Balance | undefined, unstored: Balance | undefined): Balance | undefined {
-  if (!stored || !unstored) return stored ?? unstored;
-  const isOvertaken =
-    stored.epoch === unstored.epoch && stored.seq >= unstored.seq && stored.lost >= unstored.lost;
-  return isOvertaken ? stored : unstored;
+  return { epoch, seq, lost: balance?.lost ?? 0, gaps: [] };
 }
