@@ -204,6 +204,12 @@ test.for([
   ["claude", SETTINGS, Buffer.from("\ufeff{}", "utf16le"), "it is not UTF-8 text"],
   ["claude", STATE, "[]", "it must hold a JSON object"],
   ["claude", STATE, { mcpServers: { postroom: { url: "x" } } }, "mcpServers.postroom does not run"],
+  [
+    "claude",
+    ".claude/postroom-undo.json",
+    { format: "postroom-undo/2" },
+    'it has the format "postroom-undo/2"',
+  ],
   ["codex", CONFIG, 'a = 1\nmodel = "b', "line 2: it is not valid TOML"],
   ["codex", CONFIG, 'mcp_servers = { a = { command = "a" } }', "cannot change mcp_servers.postroom"],
   ["codex", HOOKS, '{ "hooks": [] }', "line 1: hooks must be an object"],

@@ -30,6 +30,21 @@ test("a running board stops, and will not start again, once its stamp has risen"
   expect(await refusedStart(scope, urlOf(broker))).toContain(`format version ${newer}`);
 });
 
+test("a ledger of lost posts from a later release is refused by name", async ({ scope }) => {
+  const stream = "postroom-board-intake-ledger";
+  const broker = await startNats(scope);
+  const { service } = await serving(scope, urlOf(broker));
+  await service.child.kill();
+  const { streams } = await managerOf(broker);
+  expect((await streams.info(stream)).config.description).toBe("postroom-board-ledger/1");
+
+  await streams.update(stream, { description: "postroom-board-ledger/2" });
+
+  expect(await refusedStart(scope, urlOf(broker))).toContain(
+    `${stream} has format version 2 of postroom-board-ledger`,
+  );
+});
+
 test("an upgrade of a stream that was cut short resumes at the step that it had reached", async ({
   scope,
 }) => {

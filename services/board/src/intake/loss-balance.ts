@@ -14,7 +14,7 @@ export const balanceShape = z.object({
   seq: count,
   lost: count,
   /** The newest runs of seqs that are counted in `lost`, oldest first. */
-  gaps: z.array(gapShape).default([]),
+  gaps: z.array(gapShape),
 });
 export type Balance = z.infer<typeof balanceShape>;
 

@@ -3,6 +3,7 @@ import type { Broker } from "@postroom/broker/exchange";
 import { findMessage } from "@postroom/broker/jetstream/reads";
 import { alignStream, createStream, findStream, streamInfo } from "@postroom/broker/jetstream/streams";
 import { PLACE_WINDOW_NS, storeAfter } from "@postroom/broker/jetstream/writes";
+import { checkFormat, type Format, stampOf } from "@postroom/store/format";
 import type { Logger } from "pino";
 import type { IntakeMark } from "../model/intake-mark.js";
 import { parseJson } from "../record/codec.js";
@@ -11,11 +12,12 @@ import type { Sessions } from "../session/sessions.js";
 import { CAPTURE_STREAM, epochOf } from "./capture-stream.js";
 import { type Balance, balanceShape, corrected, countsAsLost, newerOf, withGap } from "./loss-balance.js";
 
+const LEDGER_FORMAT: Format = { name: "postroom-board-ledger", version: 1 };
 const LEDGER_STREAM = "postroom-board-intake-ledger";
 const LEDGER_SUBJECT = "postroom.board-replicas.intake-ledger";
 const LEDGER_CONFIG = {
   name: LEDGER_STREAM,
-  description: "How many NATS posts the board has lost",
+  description: stampOf(LEDGER_FORMAT),
   subjects: [LEDGER_SUBJECT],
   storage: "file",
   max_msgs_per_subject: 1,
@@ -131,6 +133,8 @@ export class LossLedger {
     const copies = { num_replicas: this.#context.conf.nats_replicas };
     try {
       const info = await findStream(broker, LEDGER_STREAM);
+      const stamp = info?.config.description;
+      if (stamp) checkFormat(LEDGER_FORMAT, stamp, `the stream ${LEDGER_STREAM}`);
       if (info) await alignStream(broker, info, copies);
       else await createStream(broker, { ...LEDGER_CONFIG, ...copies });
       return true;

@@ -1,8 +1,11 @@
 import { lstatSync } from "node:fs";
 import { basename, join } from "node:path";
+import { quote } from "@postroom/shared/text";
 import { JsonFile } from "./json-file.js";
 import type { SettingsFile } from "./settings-file.js";
 import { fieldsOf } from "./values.js";
+
+const FORMAT = "postroom-undo/1";
 
 /**
  * Undoing removes each file, object and list that it leaves empty. This note names those that were there, and
@@ -13,6 +16,11 @@ export class UndoNote extends JsonFile {
 
   constructor(folder: string, files: readonly SettingsFile[]) {
     super(join(folder, "postroom-undo.json"));
+    const format = String(this.get(["format"]) ?? FORMAT);
+    if (format !== FORMAT)
+      throw this.problem(
+        `it has the format ${quote(format)}, but this release reads ${FORMAT}; upgrade postroom`,
+      );
     this.#files = files;
     for (const file of files) {
       if (!(file instanceof JsonFile)) continue;
@@ -28,7 +36,9 @@ export class UndoNote extends JsonFile {
       if (file instanceof JsonFile && Object.keys(file.empties).length > 0)
         this.set([name, "empties"], file.empties);
     }
-    if (this.content !== this.original) this.changes.push("noted what was empty, for --undo");
+    if (this.content === this.original) return;
+    this.set(["format"], FORMAT);
+    this.changes.push("noted what was empty, for --undo");
   }
 
   afterUndo(): void {
