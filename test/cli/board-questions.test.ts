@@ -1,3 +1,4 @@
+import { userInfo } from "node:os";
 import { expect } from "vitest";
 import { Child } from "../support/child.js";
 import { postroomBin } from "../support/service.js";
@@ -64,6 +65,14 @@ test("only a caller at a terminal who names no pane and is in no agent program i
     { paneId: "shell", person: false, answered: [] },
   ]);
   expect(await session.agent("me")).toMatchObject({ state: "idle", person: true });
+});
+
+test("a person at a terminal that sets no USER has their account's name", async ({ scope }) => {
+  const session = newSession(scope);
+
+  await atTerminal(scope, session, "post hello", { USER: undefined, LOGNAME: undefined });
+
+  expect(await session.posts()).toMatchObject([{ paneId: userInfo().username, person: true }]);
 });
 
 test("questions goes on to prompts and deaths, and the command that it gives ends a death's need", async ({

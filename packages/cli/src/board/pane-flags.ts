@@ -1,3 +1,4 @@
+import { userInfo } from "node:os";
 import { isatty } from "node:tty";
 import { type Command, Option } from "commander";
 import { warn } from "../terminal/output.js";
@@ -11,9 +12,17 @@ export interface PaneFlags {
 /** A person at a terminal is their login name. A script or an agent must say who it is. */
 export function paneOption(): Option {
   const option = new Option("--pane <id>", "who you are").env("POSTROOM_PANE");
-  const login =
-    isatty(0) && !isInAgentProgram() && (process.env.USER || process.env.LOGNAME || process.env.USERNAME);
+  const login = isatty(0) && !isInAgentProgram() && loginName();
   return login ? option.default(login) : option;
+}
+
+/** A container often sets no `USER`, and may run under a user id that has no name. */
+function loginName(): string | undefined {
+  try {
+    return process.env.USER || userInfo().username;
+  } catch {
+    return undefined;
+  }
 }
 
 /** Claude Code and Codex set these for the commands that a model runs, which may have a terminal too. */
