@@ -18,6 +18,7 @@ import type { Context } from "./session/context.js";
 import { DeathWatch } from "./session/death-watch.js";
 import { Sessions } from "./session/sessions.js";
 import { Sightings } from "./session/sightings.js";
+import { Tender } from "./session/tender.js";
 import { ViewBudget } from "./session/view-budget.js";
 
 /** Puts the board's parts together. They are closed in reverse order, also if one fails to open. */
@@ -92,6 +93,15 @@ export async function openBoard(conf: BoardConf, host: Host): Promise<OpenServic
     });
     await watching.start(() => deaths.look());
     undo.push(() => watching.stop());
+
+    const tender = new Tender(context, sessions, deaths);
+    undo.push(() => tender.stop());
+    const tending = new RepeatingTask(health, "tending", {
+      pauseMs: tender.pauseMs,
+      retryMs: conf.upkeep_ms,
+    });
+    tending.startLater(() => tender.look());
+    undo.push(() => tending.stop());
 
     if (conf.nats_url.length > 0 && conf.intake_sessions.length > 0) {
       const intake = await Intake.start(context, sessions, link, host);

@@ -1,12 +1,14 @@
 import type { Agent } from "./agents/agent.js";
 import { Agents } from "./agents/agents.js";
-import type { Claim, Claims } from "./agents/claims.js";
 import type { BoardEvent } from "./agents/events.js";
 import { Questions, type QuestionsSummary } from "./agents/questions.js";
 import { type IntakeMark, laterOf } from "./intake-mark.js";
 import type { Post } from "./post.js";
 import { type PostLimits, Posts } from "./posts/posts.js";
 import { type Pane, Roster } from "./roster.js";
+import { type Claim, Claims } from "./work/claims.js";
+import type { TaskSet, TaskStatus } from "./work/task.js";
+import { Tasks } from "./work/tasks.js";
 
 /** How far a session has come. Every change carries it, so a restart can resume from any that is still stored. */
 export interface Progress {
@@ -26,7 +28,11 @@ export type Effect =
   | { readonly type: "forgetting"; readonly paneId: string }
   | { readonly type: "event"; readonly event: BoardEvent }
   | { readonly type: "claim"; readonly claim: Claim }
-  | { readonly type: "release"; readonly name: string }
+  | { readonly type: "release"; readonly key: string }
+  | { readonly type: "task-set"; readonly set: TaskSet }
+  | { readonly type: "task"; readonly status: TaskStatus }
+  /** The key is that of a set, or of a status. */
+  | { readonly type: "task-removal"; readonly key: string }
   /** Holds the ordinal of a post that was too large to store. */
   | { readonly type: "omission" };
 
@@ -50,11 +56,12 @@ export class Board implements Progress {
   posts: Posts;
   readonly roster = new Roster();
   readonly agents: Agents;
-  readonly claims: Claims = new Map();
+  readonly claims = new Claims();
+  readonly tasks = new Tasks();
   readonly questions: Questions;
   /** The number of the newest event. */
   eventCount = 0;
-  /** Rises with everything that may have changed an agent or a claim. */
+  /** Rises with everything that may have changed an agent, a claim or a task. */
   agentsEdition = 0;
   head = 0;
   intake: IntakeMark | undefined;
@@ -75,6 +82,12 @@ export class Board implements Progress {
   restore(change: Change): void {
     this.#advance(change);
     if (change.effect.type === "post") this.posts.addToIndex(change.effect.post);
+  }
+
+  /** Notes a call by a pane, of which nothing is stored. */
+  see(paneId: string, atMs: number): void {
+    this.agents.see(paneId, atMs);
+    this.claims.see(paneId, atMs);
   }
 
   summary(): Summary {
@@ -107,7 +120,10 @@ export class Board implements Progress {
     else if (effect.type === "agent") this.agents.save(effect.agent, head);
     else if (effect.type === "forgetting") this.agents.forget(effect.paneId);
     else if (effect.type === "event") this.eventCount = Math.max(this.eventCount, effect.event.number);
-    else if (effect.type === "claim") this.claims.set(effect.claim.name, effect.claim);
-    else if (effect.type === "release") this.claims.delete(effect.name);
+    else if (effect.type === "claim") this.claims.set(effect.claim);
+    else if (effect.type === "release") this.claims.delete(effect.key);
+    else if (effect.type === "task-set") this.tasks.add(effect.set);
+    else if (effect.type === "task") this.tasks.setStatus(effect.status);
+    else if (effect.type === "task-removal") this.tasks.remove(effect.key);
   }
 }

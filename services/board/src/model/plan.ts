@@ -1,14 +1,19 @@
 import { reachedBy } from "./agents/addressing.js";
 import { type AgentCommand, type AgentLimits, AgentPlan } from "./agents/agent-plan.js";
-import type { AgentDecision } from "./agents/planned-agents.js";
+import { type AgentDecision, PlannedAgents } from "./agents/planned-agents.js";
 import { type Question, questionIn } from "./agents/questions.js";
 import type { Board, Change, Effect } from "./board.js";
 import { covers, type IntakeMark, movedTo } from "./intake-mark.js";
 import { type Draft, type Post, postOf } from "./post.js";
 import type { Pane } from "./roster.js";
+import { leave } from "./work/losses.js";
+import { PlannedWork, type WorkLimits, type WorkResult } from "./work/planned-work.js";
+import { taskRenewals } from "./work/task-keeping.js";
+import { decideWork, isWorkCommand, type WorkCommand } from "./work/work-plan.js";
 
 export type Command =
   | AgentCommand
+  | WorkCommand
   | {
       readonly type: "post";
       readonly draft: Draft;
@@ -18,30 +23,34 @@ export type Command =
   | { readonly type: "register"; readonly pane: Pane; readonly intake?: IntakeMark }
   | { readonly type: "retain"; readonly livePaneIds: ReadonlySet<string> }
   /**
-   * Writes the roster, agents and claims again as they stand, so that the record does not drop them as old.
+   * Writes the roster, agents, claims and tasks again as they stand, so that the record does not drop them as old.
    * It leaves out the `renewed`, which an attempt that a rival cut short has stored.
    */
-  | { readonly type: "renew"; readonly renewed?: ReadonlySet<string> };
+  | { readonly type: "renew"; readonly atMs: number; readonly renewed?: ReadonlySet<string> };
 
 /** What a renewal's effect is about, as it is named in `renewed`. */
 export function topicOf(effect: Effect): string {
   if (effect.type === "pane") return `pane ${effect.pane.paneId}`;
   if (effect.type === "agent") return `agent ${effect.agent.paneId}`;
-  return effect.type === "claim" ? `claim ${effect.claim.name}` : effect.type;
+  if (effect.type === "claim") return `claim ${effect.claim.key}`;
+  if (effect.type === "task-set") return `task ${effect.set.key}`;
+  if (effect.type === "task") return `task ${effect.status.key}`;
+  return effect.type === "task-removal" ? `removal ${effect.key}` : effect.type;
 }
 
-export interface PlanLimits extends AgentLimits {
+export interface PlanLimits extends AgentLimits, WorkLimits {
   readonly roster_max: number;
 }
 
 /** Whether the command promises so much that it is refused, and not shown live-only, while the store fails. */
-export function mustBeStored({ type }: Command): boolean {
-  return type === "read" || type === "claim" || type === "release" || type === "wake" || type === "death";
+export function mustBeStored(command: Command): boolean {
+  const { type } = command;
+  return type === "read" || type === "wake" || type === "death" || isWorkCommand(command);
 }
 
-export interface Decision extends Pick<AgentDecision, "agent" | "claim" | "granted"> {
+export interface Decision extends Pick<AgentDecision, "agent" | "granted">, Omit<WorkResult, "verdict"> {
   /** "seen" is a NATS message that was taken in before. */
-  readonly verdict: AgentDecision["verdict"] | "duplicate" | "seen" | "roster-full" | "store-failing";
+  readonly verdict: WorkResult["verdict"] | "duplicate" | "seen" | "roster-full" | "store-failing";
   /** The post as it was placed, or its original. */
   readonly post?: Pick<Post, "ordinal">;
   readonly changes: readonly Change[];
@@ -53,39 +62,53 @@ export interface Decision extends Pick<AgentDecision, "agent" | "claim" | "grant
  */
 export class Plan {
   readonly #board: Board;
-  readonly #rosterMax: number;
+  readonly #limits: PlanLimits;
   readonly #agents: AgentPlan;
+  readonly #work: PlannedWork;
   /** The retry keys and idempotency keys of the planned posts. */
   readonly #keys = new Set<string>();
   readonly #rootedThreads = new Set<string>();
   readonly #newPanes = new Set<string>();
   readonly #questions: Question[] = [];
+  /** The newest ordinal that has been given out, and the newest among the changes so far. */
   #head: number;
+  #acceptedHead: number;
   #intake: IntakeMark | undefined;
-  /** A retain or a renewal reads the whole roster, so it must be alone in its plan and closes it. */
+  /** A retain, a renewal or new tasks are decided on the board as it stands, so each must be alone in its plan. */
   #stage: "empty" | "open" | "closed" = "empty";
+  /** A command that must be stored has used ordinals. If the store fails it is dropped, so none may be shown past them. */
+  #mayLeaveGap = false;
 
   /** `mayBeStale` says that the record could not be read, so other replicas may have changed the board. */
   constructor(board: Board, limits: PlanLimits, mayBeStale = false) {
     this.#board = board;
-    this.#rosterMax = limits.roster_max;
-    this.#agents = new AgentPlan(board, limits, mayBeStale);
+    this.#limits = limits;
+    this.#work = new PlannedWork(board, limits, {
+      agents: new PlannedAgents(board, limits.agents_max, (...departure) => leave(this.#work, ...departure)),
+      head: () => this.#head,
+      post: (draft) => (this.#isRetry(draft) ? [] : [{ type: "post", post: this.#place(draft) }]),
+    });
+    this.#agents = new AgentPlan(board, this.#work, limits, mayBeStale);
     this.#head = board.head;
+    this.#acceptedHead = board.head;
     this.#intake = board.intake;
   }
 
   /** Undefined if the decision depends on changes that are only planned. The command then starts the next plan. */
   decide(command: Command): Decision | undefined {
-    if (this.#stage === "closed") return undefined;
-    if (command.type === "retain" || command.type === "renew") {
+    if (this.#stage === "closed" || (this.#mayLeaveGap && !mustBeStored(command))) return undefined;
+    if (command.type === "retain" || command.type === "renew" || command.type === "add-tasks") {
       if (this.#stage === "open") return undefined;
       this.#stage = "closed";
-      return this.#accept(
-        command.type === "retain" ? this.#removals(command.livePaneIds) : this.#renewals(command.renewed),
-      );
     }
+    if (command.type === "retain") return this.#accept(this.#removals(command.livePaneIds));
+    if (command.type === "renew") return this.#accept(this.#renewals(command));
     if (command.type !== "post" && command.type !== "register") {
-      const { effects, ...decision } = this.#agents.decide(command, this.#head);
+      const head = this.#head;
+      const { effects, ...decision } = isWorkCommand(command)
+        ? decideWork(this.#work, command)
+        : this.#agents.decide(command, head);
+      this.#mayLeaveGap ||= this.#head > head && mustBeStored(command);
       return { ...decision, changes: this.#accept(effects).changes };
     }
     if (command.intake && covers(this.#intake, command.intake)) {
@@ -95,15 +118,27 @@ export class Plan {
   }
 
   #post({ draft, equalIsRetry, intake }: Extract<Command, { type: "post" }>): Decision | undefined {
-    const { posts, questions, head } = this.#board;
-    const keys = [draft.retryKey, draft.idempotencyKey].filter((key) => key !== undefined);
+    const { posts, head } = this.#board;
     const original = posts.originalOf(draft, equalIsRetry);
-    if (original || keys.some((key) => this.#keys.has(key))) {
+    if (original || keysOf(draft).some((key) => this.#keys.has(key))) {
       // Wait if the original is only planned, or if a planned post might evict it from the view.
       if (!original || this.#head > head) return undefined;
       return { verdict: "duplicate", post: original, changes: [] };
     }
-    for (const key of keys) this.#keys.add(key);
+    const post = this.#place(draft);
+    return this.#accept([{ type: "post", post }], intake, post);
+  }
+
+  #isRetry(draft: Draft): boolean {
+    return (
+      this.#board.posts.originalOf(draft) !== undefined || keysOf(draft).some((key) => this.#keys.has(key))
+    );
+  }
+
+  /** Gives the draft the next ordinal. */
+  #place(draft: Draft): Post {
+    const { posts, questions } = this.#board;
+    for (const key of keysOf(draft)) this.#keys.add(key);
     const root = posts.view.wouldBeRoot(draft) && !this.#rootedThreads.has(draft.threadId);
     if (root && draft.threadId !== "") this.#rootedThreads.add(draft.threadId);
     const closed = questions.answeredBy(draft, this.#questions);
@@ -117,13 +152,13 @@ export class Plan {
     const question = questionIn(post);
     if (question) this.#questions.push(question);
     this.#agents.notePost(post);
-    return this.#accept([{ type: "post", post }], intake, post);
+    return post;
   }
 
   #register(pane: Pane, intake: IntakeMark | undefined): Decision {
     const { roster } = this.#board;
     if (!roster.has(pane.paneId) && !this.#newPanes.has(pane.paneId)) {
-      if (roster.size + this.#newPanes.size >= this.#rosterMax) {
+      if (roster.size + this.#newPanes.size >= this.#limits.roster_max) {
         return { verdict: "roster-full", changes: [] };
       }
       this.#newPanes.add(pane.paneId);
@@ -143,16 +178,28 @@ export class Plan {
     return [...this.#agents.keep(new Set(gone.map(({ paneId }) => paneId))), ...removals];
   }
 
-  #renewals(renewed: ReadonlySet<string> | undefined): Effect[] {
-    const panes = this.#board.roster.list().map((pane): Effect => ({ type: "pane", pane }));
-    return [...panes, ...this.#agents.renewals()].filter((effect) => !renewed?.has(topicOf(effect)));
+  #renewals({ renewed, atMs }: Extract<Command, { type: "renew" }>): Effect[] {
+    const { roster, claims, tasks } = this.#board;
+    return [
+      ...roster.list().map((pane): Effect => ({ type: "pane", pane })),
+      ...this.#agents.renewals(),
+      ...[...claims.values()].map((claim): Effect => ({ type: "claim", claim })),
+      ...taskRenewals(tasks, this.#limits, atMs),
+    ].filter((effect) => !renewed?.has(topicOf(effect)));
   }
 
   #accept(effects: readonly Effect[], mark?: IntakeMark, post?: Post): Decision {
     if (mark) this.#intake = movedTo(this.#intake, mark);
     const intake = this.#intake;
     if (this.#stage === "empty") this.#stage = "open";
-    const changes = effects.map((effect) => ({ effect, head: this.#head, intake }));
+    const changes = effects.map((effect) => {
+      if (effect.type === "post") this.#acceptedHead = effect.post.ordinal;
+      return { effect, head: this.#acceptedHead, intake };
+    });
     return { verdict: "accepted", post, changes };
   }
+}
+
+function keysOf({ retryKey, idempotencyKey }: Draft): string[] {
+  return [retryKey, idempotencyKey].filter((key) => key !== undefined);
 }

@@ -69,7 +69,7 @@ export function draftOf(fields: PostFields, arrivedMs: number, idempotencyKey?: 
     toPaneIds: fields.toPaneIds.length > 0 ? fields.toPaneIds : NONE,
     replyTo: fields.replyTo,
     answers: fields.answers,
-    person: fields.person || paneId.startsWith(PERSON_PREFIX),
+    person: fields.person || isPersonId(paneId),
     subagent: fields.subagent,
     cutBytes: fields.cutBytes,
     arrivedMs,
@@ -105,6 +105,10 @@ export function postOf(draft: Draft, { ordinal, root, reached, answered }: Placi
     reached: reached?.length ? reached : NONE,
     answered: answered?.length === 0 ? NONE : answered,
   };
+}
+
+export function isPersonId(paneId: string): boolean {
+  return paneId.startsWith(PERSON_PREFIX);
 }
 
 export function personaOf(paneId: string, persona: string): string {

@@ -1,8 +1,9 @@
 import type { z } from "zod";
 import type { Change, Effect, Progress } from "../model/board.js";
 import { draftOf, type Post, postOf } from "../model/post.js";
+import type { TaskFields } from "../model/work/task.js";
 import { inCamelCase, inSnakeCase } from "./key-case.js";
-import { agentKey, claimKey, eventKey, ordinalOf, paneKey, postKey } from "./keys.js";
+import { agentKey, claimKey, eventKey, ordinalOf, paneKey, postKey, TASK_PREFIX } from "./keys.js";
 import type { Entry } from "./record.js";
 import { type StoredValue, storedValue } from "./stored-value.js";
 
@@ -49,15 +50,18 @@ export function parseJson<Value>(shape: z.ZodType<Value>, bytes: Uint8Array): Va
 }
 
 export function isDeletion({ type }: Effect): boolean {
-  return type === "removal" || type === "release" || type === "forgetting";
+  return type === "removal" || type === "release" || type === "forgetting" || type === "task-removal";
 }
 
 function keyOf({ effect, head }: Change): string {
   if (effect.type === "agent") return agentKey(effect.agent.paneId);
   if (effect.type === "forgetting") return agentKey(effect.paneId);
   if (effect.type === "event") return eventKey(effect.event.number);
-  if (effect.type === "claim") return claimKey(effect.claim.name);
-  if (effect.type === "release") return claimKey(effect.name);
+  if (effect.type === "claim") return claimKey(effect.claim.key);
+  if (effect.type === "release") return claimKey(effect.key);
+  if (effect.type === "task-set") return TASK_PREFIX + effect.set.key;
+  if (effect.type === "task") return TASK_PREFIX + effect.status.key;
+  if (effect.type === "task-removal") return TASK_PREFIX + effect.key;
   if (effect.type === "pane") return paneKey(effect.pane.paneId);
   return effect.type === "removal" ? paneKey(effect.paneId) : postKey(head);
 }
@@ -68,10 +72,22 @@ export function bodyOf(effect: Effect): { readonly [Field in keyof StoredValue]?
       return { post: storedPost(effect.post) };
     case "pane":
       return { pane: inSnakeCase({ ...effect.pane, ts: String(effect.pane.ts) }) };
-    case "agent":
+    case "agent": {
+      const { run, worker } = effect.agent;
       return {
-        agent: inSnakeCase({ ...effect.agent, run: effect.agent.run && inSnakeCase(effect.agent.run) }),
+        agent: inSnakeCase({
+          ...effect.agent,
+          run: run && inSnakeCase(run),
+          worker: worker && inSnakeCase(worker),
+        }),
       };
+    }
+    case "task-set":
+      return { task_set: inSnakeCase({ ...effect.set, tasks: effect.set.tasks.map(storedTask) }) };
+    case "task":
+      return { task: inSnakeCase(effect.status) };
+    case "task-removal":
+      return { task_removed: effect.key };
     case "claim":
       return { claim: inSnakeCase(effect.claim) };
     case "event":
@@ -79,7 +95,7 @@ export function bodyOf(effect: Effect): { readonly [Field in keyof StoredValue]?
     case "removal":
       return { removed: effect.paneId };
     case "release":
-      return { released: effect.name };
+      return { released: effect.key };
     case "forgetting":
       return { forgotten: effect.paneId };
     case "omission":
@@ -89,16 +105,32 @@ export function bodyOf(effect: Effect): { readonly [Field in keyof StoredValue]?
 
 export function effectOf(value: Omit<StoredValue, "id">): Effect | undefined {
   const { head, post, pane, agent, claim, event, released, removed, forgotten, omitted } = value;
+  const { task_set, task, task_removed } = value;
   if (omitted) return { type: "omission" };
   if (removed !== undefined) return { type: "removal", paneId: removed };
-  if (released !== undefined) return { type: "release", name: released };
+  if (released !== undefined) return { type: "release", key: released };
+  if (task_removed !== undefined) return { type: "task-removal", key: task_removed };
   if (forgotten !== undefined) return { type: "forgetting", paneId: forgotten };
-  if (claim) return { type: "claim", claim: inCamelCase(claim) };
+  if (claim) return { type: "claim", claim: { ...inCamelCase(claim), key: claim.key ?? claim.name } };
+  if (task) return { type: "task", status: inCamelCase(task) };
+  if (task_set)
+    return { type: "task-set", set: { ...inCamelCase(task_set), tasks: task_set.tasks.map(inCamelCase) } };
   if (event) return { type: "event", event: inCamelCase(event) };
-  if (agent)
-    return { type: "agent", agent: { ...inCamelCase(agent), run: agent.run && inCamelCase(agent.run) } };
+  if (agent) {
+    const { run, worker } = agent;
+    return {
+      type: "agent",
+      agent: { ...inCamelCase(agent), run: run && inCamelCase(run), worker: worker && inCamelCase(worker) },
+    };
+  }
   if (pane) return { type: "pane", pane: { ...inCamelCase(pane), ts: int64Of(pane.ts) } };
   return post && { type: "post", post: postIn(post, head) };
+}
+
+/** Without what is empty, so that a large plan fits in one entry. */
+export function storedTask({ id, title, text, dependsOn, files }: TaskFields): object {
+  const fields = Object.entries({ id, title, text, depends_on: dependsOn, files });
+  return Object.fromEntries(fields.filter(([, value]) => value.length > 0));
 }
 
 /** Spelled out, for speed, and without what is empty. */

@@ -10,7 +10,7 @@ import { ENTRY_OVERHEAD_BYTES, type Entry, READ_PART_BYTES } from "./record.js";
 // and cut into as many entries as it needs.
 
 /** Raise it when the shape of a part or a summary changes. An index of another version is built again. */
-const VERSION = 1;
+const VERSION = 2;
 
 const piece = z.object({
   index: z.object({

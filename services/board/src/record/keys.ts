@@ -4,9 +4,10 @@ export const POST_PREFIX = "post.";
 export const PANE_PREFIX = "pane.";
 export const EVENT_PREFIX = "event.";
 const STATE_PREFIX = "state.";
+export const TASK_PREFIX = "task.";
 export const INDEX_PREFIX = "index.";
 /** Of the keys that are written again and again, as opposed to posts and events. */
-export const STANDING_PREFIXES = [PANE_PREFIX, STATE_PREFIX, INDEX_PREFIX];
+export const STANDING_PREFIXES = [PANE_PREFIX, STATE_PREFIX, TASK_PREFIX, INDEX_PREFIX];
 /** A part of the stored index has at least this many posts, and fewer than twice as many. */
 export const INDEX_PART_POSTS = 4096;
 /** The name of the stored index's summary. It sorts after those of the parts. */
@@ -37,8 +38,8 @@ export function agentKey(paneId: string): string {
   return `${STATE_PREFIX}agent-${hash("sha256", paneId, "base64url")}`;
 }
 
-export function claimKey(name: string): string {
-  return `${STATE_PREFIX}claim-${hash("sha256", name, "base64url")}`;
+export function claimKey(key: string): string {
+  return `${STATE_PREFIX}claim-${hash("sha256", key, "base64url")}`;
 }
 
 /** The name of the part that ends at an ordinal. It is rounded, so that a part that is built again replaces the old. */

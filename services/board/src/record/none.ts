@@ -88,6 +88,11 @@ export class NoStore implements RecordStore {
     this.#deletions.clear();
   }
 
+  /** It cannot tell, so any session that it knows may be due a renewal. */
+  async oldestTaskMs(): Promise<number> {
+    return 0;
+  }
+
   onRivalWrite(): void {}
 
   shareSighting(): void {}

@@ -36,7 +36,7 @@ export interface Deletion {
 }
 
 export interface Snapshot {
-  /** The entries of panes, agents and claims, their deletions, the stored index, and the newest event. */
+  /** The entries of panes, agents, claims and tasks, their deletions, the stored index, and the newest event. */
   readonly standing: readonly Entry[];
   /** Every post past an ordinal, in order. It may give older ones too. */
   postsAfter(ordinal: number): Parts<readonly Entry[]>;
@@ -64,7 +64,7 @@ export class NoRoomForSession extends Error {
 
 /**
  * One session's stored entries. They expire after retention_seconds, and the oldest go at
- * retention_bytes_max. A read gives all that was asked for or throws; it never ends early.
+ * retention_bytes_max. A store may keep the entries of tasks past both. A read gives all that was asked for or throws; it never ends early.
  */
 export interface SessionRecord {
   restore(): Promise<Snapshot>;
@@ -118,6 +118,8 @@ export interface RecordStore {
   sessions(): Promise<string[]>;
   /** Drops what has expired, and deletes each session that has nothing left but remembers its newest ordinal. */
   sweep(): Promise<void>;
+  /** When the oldest of a session's entries of tasks was written, or Infinity if it has none. */
+  oldestTaskMs(session: string): Promise<number>;
   /** Names a session that another process has written to. It is a hint, and may be missed. */
   onRivalWrite(listener: (session: string) => void): void;
   /** Passes a sighting to the other processes without storing it. It may be missed. */

@@ -4,6 +4,7 @@ import { z } from "zod";
 import { EVENT_KINDS } from "../model/agents/events.js";
 import { LOSSES, RUN_LIMITS } from "../model/agents/run.js";
 import { STATES } from "../model/agents/state.js";
+import { STORED_TASK_STATES } from "../model/work/task.js";
 
 const text = z.string();
 const count = z.int().nonnegative();
@@ -75,6 +76,55 @@ const agent = z.object({
   persona_after: count.default(0),
   displaced_seen_ms: count.default(0),
   run: run.optional(),
+  worker: z.object({ project: text, offered_ms: count }).optional(),
+});
+
+const lease = {
+  pane_id: text,
+  persona: text,
+  expires_ms: count,
+  unseen_ms: count.default(0),
+  strict: flag.default(false),
+};
+const texts = z.array(text).default([]);
+
+/** One from before format 3 has its name as its key. */
+const claim = z.object({
+  key: text.optional(),
+  project: text.default(""),
+  name: text,
+  files: texts,
+  ...lease,
+  claimed_ms: count,
+});
+
+/** These keys are part of NATS subjects. */
+const setKey = z.string().regex(/^[0-9a-f]{16}$/);
+const taskKey = z.string().regex(/^[0-9a-f]{16}-\d{1,9}$/);
+
+const taskSet = z.object({
+  key: setKey,
+  number: count,
+  project: text,
+  lead: text,
+  added_ms: count,
+  tasks: z.array(
+    z.object({ id: text, title: text.default(""), text: text.default(""), depends_on: texts, files: texts }),
+  ),
+});
+
+const task = z.object({
+  key: taskKey,
+  state: z.enum(STORED_TASK_STATES),
+  ...lease,
+  since_ms: count,
+  step: count.min(1),
+  worker: text,
+  reviewer: text,
+  changed_by: text,
+  call: text,
+  note: text,
+  lost_in: z.enum(["active", "review"]).optional(),
 });
 
 export const storedValue = z.object({
@@ -84,9 +134,9 @@ export const storedValue = z.object({
   post: post.optional(),
   pane: z.object({ ...sender, last_seen_ms: count }).optional(),
   agent: agent.optional(),
-  claim: z
-    .object({ name: text, pane_id: text, persona: text, claimed_ms: count, expires_ms: count })
-    .optional(),
+  claim: claim.optional(),
+  task_set: taskSet.optional(),
+  task: task.optional(),
   event: z
     .object({
       number: count.min(1),
@@ -95,9 +145,12 @@ export const storedValue = z.object({
       persona: text,
       kind: z.enum(EVENT_KINDS),
       text,
+      project: text.optional(),
+      task_id: text.optional(),
     })
     .optional(),
   released: text.optional(),
+  task_removed: z.union([setKey, taskKey]).optional(),
   removed: text.optional(),
   forgotten: text.optional(),
   omitted: z.literal(true).optional(),

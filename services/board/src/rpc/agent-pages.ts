@@ -2,11 +2,9 @@ import type { MessageInitShape as Init } from "@bufbuild/protobuf";
 import type * as wire from "@postroom/contracts/board";
 import type { BoardConf } from "../conf.js";
 import { type Agent, isSilent, shownStatus } from "../model/agents/agent.js";
-import { liveClaims } from "../model/agents/claims.js";
 import { hasDied } from "../model/agents/events.js";
 import type { Session } from "../session/session.js";
 import { namedPage } from "./pages.js";
-import { wireClaim } from "./wire.js";
 
 export function agentsPage(
   conf: BoardConf,
@@ -68,19 +66,4 @@ function questionsByPane({ board }: Session): Map<string, bigint[]> {
     asked.set(paneId, ordinals);
   }
   return asked;
-}
-
-export function claimsPage(
-  conf: BoardConf,
-  session: Session,
-  request: wire.ListClaimsRequest,
-): Init<typeof wire.ListClaimsResponseSchema> {
-  const nowMs = Date.now();
-  const claims = liveClaims(session.board, nowMs);
-  const { items, nextPageToken } = namedPage(conf, `claims ${session.name}`, request, claims, (claim) => [
-    claim.name,
-    claim.paneId,
-    claim.persona,
-  ]);
-  return { claims: items.map(wireClaim), nextPageToken, nowMs: BigInt(nowMs) };
 }

@@ -8,11 +8,14 @@ import { type BoardConf, WIRE_OVERHEAD_BYTES } from "../conf.js";
 import type { Agent } from "../model/agents/agent.js";
 import { isAtRest, type Need, needsAmong, type Observed } from "../model/agents/needs.js";
 import { Quota } from "../model/quota.js";
+import { taskNeeds } from "../model/work/task-needs.js";
+import { WorkView } from "../model/work/work-view.js";
 import type { Session } from "../session/session.js";
 import type { Sessions } from "../session/sessions.js";
 import { matchingPosts } from "./pages.js";
 import { needs, readFromRecord } from "./session-calls.js";
 import { wireBytes, wirePost } from "./wire.js";
+import { taskBytes, wireTask } from "./work-wire.js";
 
 const TIME_DIGITS = 16;
 
@@ -67,10 +70,11 @@ async function needsPage(
 ): Promise<Init<typeof wire.ListNeedsResponseSchema>> {
   const list = `needs ${session.name}`;
   const from = pagePosition(list, request.pageToken) ?? "";
-  const { agents, questions } = session.board;
+  const { board } = session;
+  const { agents, questions, tasks } = board;
   const nowMs = Date.now();
   const everyone = await withUnreadTimes(session, agents.list());
-  const rest = needsAmong(everyone, questions, nowMs, conf.silent_after_ms).filter(
+  const rest = needsAmong(everyone, questions, taskNeeds(board), nowMs, conf.silent_after_ms).filter(
     (need) => positionOf(need) >= from,
   );
   const quota = new Quota(pageSize(request.pageSize, conf), conf.page_bytes_max);
@@ -81,7 +85,9 @@ async function needsPage(
     if (ordinal > 0 && !post) continue;
     const [persona, text] = [agents.get(paneId)?.persona ?? post?.persona, post?.text ?? need.note];
     const bytes = Buffer.byteLength(key + paneId + persona + text) + WIRE_OVERHEAD_BYTES;
-    if (!quota.take(bytes + (post ? wireBytes(post) : 0)))
+    const task = tasks.get(need.taskKey ?? "");
+    const shownTask = task && wireTask(new WorkView(board), task, { brief: true });
+    if (!quota.take(bytes + (post ? wireBytes(post) : 0) + (shownTask ? taskBytes(shownTask) : 0)))
       return { needs: page, nextPageToken: pageToken(list, positionOf(need)), nowMs: BigInt(nowMs) };
     page.push({
       key,
@@ -92,6 +98,8 @@ async function needsPage(
       sinceMs: BigInt(need.sinceMs),
       atPrompt: need.atPrompt,
       question: post && wirePost(post),
+      task: shownTask,
+      holdsBack: task && tasks.holdsBack(task),
     });
   }
   return { needs: page, nowMs: BigInt(nowMs) };
@@ -129,7 +137,12 @@ async function eventsPage(
   const quota = new Quota(pageSize(request.pageSize, conf), conf.page_bytes_max);
   const page: Init<typeof wire.EventSchema>[] = [];
   for await (const event of events.between(first, board.eventCount)) {
-    if (!quota.take(Buffer.byteLength(event.paneId + event.persona + event.text) + WIRE_OVERHEAD_BYTES))
+    if (
+      !quota.take(
+        Buffer.byteLength([event.paneId, event.persona, event.text, event.project, event.taskId].join("")) +
+          WIRE_OVERHEAD_BYTES,
+      )
+    )
       return { events: page, nextPageToken: pageToken(list, String(event.number)), incomplete };
     page.push({ ...event, number: BigInt(event.number), atMs: BigInt(event.atMs) });
   }

@@ -8,9 +8,11 @@ import type { Sessions } from "../session/sessions.js";
 import { adminHandlers } from "./admin-handlers.js";
 import { agentHandlers } from "./agent-handlers.js";
 import { attentionHandlers } from "./attention-handlers.js";
+import { claimHandlers } from "./claim-handlers.js";
 import { postsPage, sessionsPage } from "./pages.js";
 import { runHandlers } from "./run-handlers.js";
 import { needs, read, readFromRecord, synced, write, writeOne } from "./session-calls.js";
+import { taskHandlers } from "./task-handlers.js";
 import { threadPage, threadsPage } from "./thread-pages.js";
 import { WaitingCalls } from "./waiting-calls.js";
 import { Watch } from "./watch.js";
@@ -80,6 +82,8 @@ export function boardHandlers(conf: BoardConf, sessions: Sessions): Handlers<typ
         sessions.use(sessionName(request.session), (session) => new Watch(conf, session, call).run(request)),
     },
     ...agentHandlers(conf, sessions, waits),
+    ...claimHandlers(conf, sessions),
+    ...taskHandlers(conf, sessions, waits),
     ...runHandlers(conf, sessions, waits),
     ...attentionHandlers(conf, sessions),
     ...adminHandlers(conf, sessions),

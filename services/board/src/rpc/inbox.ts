@@ -11,9 +11,6 @@ import { checkAgentsKnown } from "./session-calls.js";
 import { agentOf, type WaitingCalls } from "./waiting-calls.js";
 import { wirePost } from "./wire.js";
 
-/** A waiting pane is seen this many times in each silent_after_ms. */
-const SIGHTINGS_PER_SILENCE = 4;
-
 export async function answerInbox(
   conf: BoardConf,
   waits: WaitingCalls,
@@ -24,18 +21,12 @@ export async function answerInbox(
   checkAgentsKnown(session);
   const { paneId } = request;
   const { signal } = call;
-  const see = (): void => {
-    if (call.grant.allows("write") && !request.peek) session.see(paneId);
-  };
-  see();
-  if (request.waitMs > 0) {
-    const sightings = setInterval(see, conf.silent_after_ms / SIGHTINGS_PER_SILENCE);
-    const waitMs = Math.min(request.waitMs, conf.inbox_wait_ms_max);
-    const leftMs = (): number =>
-      firstUnread(session.board, request, 1).length > 0 ? 0 : Number.POSITIVE_INFINITY;
-    await waits.wait(session, { paneId, waitMs, signal, leftMs }).finally(() => clearInterval(sightings));
-    see();
-  }
+  const isSeen = call.grant.allows("write") && !request.peek;
+  if (isSeen) session.see(paneId);
+  const waitMs = Math.min(request.waitMs, conf.inbox_wait_ms_max);
+  const leftMs = (): number =>
+    firstUnread(session.board, request, 1).length > 0 ? 0 : Number.POSITIVE_INFINITY;
+  await waits.wait(session, { paneId, waitMs, signal, isSeen, leftMs });
   return call.page(async () => {
     const { board } = session;
     const agent = agentOf(board, paneId);

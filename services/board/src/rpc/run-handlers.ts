@@ -5,9 +5,8 @@ import type * as wire from "@postroom/contracts/board";
 import { pageSize } from "@postroom/server/paging";
 import type { Handlers } from "@postroom/server/rpc/handlers";
 import { invalidField } from "@postroom/shared/refusal";
-import { type BoardConf, WIRE_OVERHEAD_BYTES } from "../conf.js";
+import type { BoardConf } from "../conf.js";
 import { type Agent, hasLeftForGood, isRunning } from "../model/agents/agent.js";
-import { liveClaims } from "../model/agents/claims.js";
 import type { Report } from "../model/agents/report.js";
 import { givesAPane, seatOf } from "../model/agents/seating.js";
 import { type Caller, wakeDueMs } from "../model/agents/wakes.js";
@@ -19,12 +18,13 @@ import { PULSES_PER_DEATH } from "../session/death-watch.js";
 import { digestOf, reportIn } from "../session/reports.js";
 import type { Session } from "../session/session.js";
 import type { Sessions } from "../session/sessions.js";
-import { decided } from "./agent-handlers.js";
 import { unreadOf, wireAgent } from "./agent-pages.js";
+import { decided } from "./decisions.js";
+import { holdingsOf } from "./holdings.js";
 import { matchingPosts } from "./pages.js";
 import { checkAgentsKnown, needs, synced } from "./session-calls.js";
 import { agentOf, type WaitingCalls } from "./waiting-calls.js";
-import { wireClaim, wirePost } from "./wire.js";
+import { wirePost } from "./wire.js";
 
 export function runHandlers(
   conf: BoardConf,
@@ -84,15 +84,10 @@ async function takeReport(
   else if (isRunning(agent)) session.see(agent.paneId);
   // Joining may have changed its inbox, and so may another hook.
   const posts = granted ? await unreadPosts(conf, session, agent, 0, limit, signal) : [];
-  const claims = new Quota(conf.page_size_default, conf.page_bytes_max / 2).takeFrom(
-    liveClaims(session.board, Date.now(), agent.paneId),
-    0,
-    ({ name, paneId, persona }) => Buffer.byteLength(name + paneId + persona) + WIRE_OVERHEAD_BYTES,
-  );
   return {
     agent: wireAgent(conf, session, agent),
     posts: posts.map((post) => wirePost(post)),
-    claims: claims.map(wireClaim),
+    ...holdingsOf(conf, session.board, agent.paneId, request.edits),
     arrived: !wasThere && isRunning(agent),
     pulseMs,
   };

@@ -10,9 +10,16 @@ export interface PaneWait {
   readonly paneId: string;
   readonly waitMs: number;
   readonly signal: AbortSignal;
+  /** What else ends a pause, beside news of the pane. */
+  readonly concern?: string;
+  /** The pane counts as being seen while it waits. */
+  readonly isSeen?: boolean;
   /** How long the wait would last if nothing changed: 0 or less if it is over, and otherwise usually Infinity. */
   leftMs(): number;
 }
+
+/** A waiting pane is seen this many times before it would be silent, or lose its claims. */
+const SIGHTINGS_PER_SILENCE = 4;
 
 /** Keeps the calls that wait for a pane within inbox_waits_max. */
 export class WaitingCalls {
@@ -24,23 +31,28 @@ export class WaitingCalls {
   }
 
   /** Throws if the call is cancelled, or the session deleted. */
-  async wait(session: Session, { paneId, waitMs, signal, leftMs }: PaneWait): Promise<void> {
+  async wait(session: Session, { paneId, waitMs, signal, concern, isSeen, leftMs }: PaneWait): Promise<void> {
     if (waitMs <= 0 || leftMs() <= 0) return;
     const limit = this.#conf.inbox_waits_max;
     if (this.#count >= limit)
-      throw limitReached("inbox_waits_max", limit, "too many calls wait for an inbox");
+      throw limitReached("inbox_waits_max", limit, "too many calls wait for an inbox or a task");
     const { deletions } = session;
     const endMs = performance.now() + waitMs;
+    const sightingMs = Math.min(this.#conf.silent_after_ms, this.#conf.claim_ttl_ms) / SIGHTINGS_PER_SILENCE;
+    const sightings = isSeen ? setInterval(() => session.see(paneId), sightingMs) : undefined;
     this.#count++;
     try {
       for (let ms = Math.min(leftMs(), waitMs); ms > 0; ms = Math.min(leftMs(), endMs - performance.now())) {
-        await session.watchBuffer.paneWaits.next(concernsOfAgent(agentOf(session.board, paneId)), ms, signal);
+        const concerns = concernsOfAgent(agentOf(session.board, paneId)).concat(concern ?? []);
+        await session.watchBuffer.paneWaits.next(concerns, ms, signal);
         signal.throwIfAborted();
         checkNotDeleted(session, deletions);
       }
     } finally {
       this.#count--;
+      clearInterval(sightings);
     }
+    if (isSeen) session.see(paneId);
   }
 }
 

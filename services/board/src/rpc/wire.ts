@@ -1,8 +1,7 @@
 import type { MessageInitShape } from "@bufbuild/protobuf";
-import type { BoardPostSchema, ClaimSchema, RosterEntrySchema, StatsSchema } from "@postroom/contracts/board";
+import type { BoardPostSchema, RosterEntrySchema, StatsSchema } from "@postroom/contracts/board";
 import { Refusal } from "@postroom/shared/refusal";
 import { WIRE_OVERHEAD_BYTES } from "../conf.js";
-import type { Claim } from "../model/agents/claims.js";
 import { contentBytes, type Post } from "../model/post.js";
 import type { Outline } from "../model/posts/outline.js";
 import type { Roster } from "../model/roster.js";
@@ -49,10 +48,6 @@ export function wireRoster(roster: Roster): MessageInitShape<typeof RosterEntryS
   return roster
     .list()
     .map(({ paneId, persona, ts, lastSeenMs }) => ({ paneId, persona, ts, lastSeenMs: BigInt(lastSeenMs) }));
-}
-
-export function wireClaim(claim: Claim): MessageInitShape<typeof ClaimSchema> {
-  return { ...claim, claimedMs: BigInt(claim.claimedMs), expiresMs: BigInt(claim.expiresMs) };
 }
 
 export function wireStats({

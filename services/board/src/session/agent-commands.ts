@@ -1,12 +1,12 @@
 import type * as wire from "@postroom/contracts/board";
-import { invalidField, limitReached } from "@postroom/shared/refusal";
+import { invalidField } from "@postroom/shared/refusal";
 import { quote } from "@postroom/shared/text";
 import type { BoardConf } from "../conf.js";
 import { STATES } from "../model/agents/state.js";
 import type { Command } from "../model/plan.js";
 import { checkFields, checkFitsRecord } from "./commands.js";
 
-// Turns requests about agents and claims into commands. Bad input throws a Refusal.
+// Turns requests about agents into commands. Bad input throws a Refusal.
 
 export function checkPaneId(conf: BoardConf, paneId: string): void {
   if (paneId === "") throw invalidField("pane_id", "must not be empty");
@@ -25,29 +25,4 @@ export function statusCommand(conf: BoardConf, request: wire.SetStatusRequest): 
   if (!Number.isSafeInteger(blockedOn))
     throw invalidField("question_ordinal", "is too large to be an ordinal");
   return { type: "status", paneId, persona, state, note, blockedOn, atMs: Date.now() };
-}
-
-export function claimCommand(conf: BoardConf, { paneId, name, ttlMs }: wire.ClaimRequest): Command {
-  checkClaim(conf, paneId, name);
-  checkFitsRecord(conf, "claim", [paneId, name]);
-  if (ttlMs > conf.claim_ttl_ms_max)
-    throw limitReached("claim_ttl_ms_max", conf.claim_ttl_ms_max, `ttl_ms is ${ttlMs}`);
-  const grantedMs = Math.min(ttlMs || conf.claim_ttl_ms, longestClaimMs(conf));
-  return { type: "claim", paneId, name, ttlMs: grantedMs, atMs: Date.now() };
-}
-
-export function releaseCommand(conf: BoardConf, { paneId, name }: wire.ReleaseRequest): Command {
-  checkClaim(conf, paneId, name);
-  return { type: "release", paneId, name, atMs: Date.now() };
-}
-
-/** A claim must not outlast its entry in the record. */
-export function longestClaimMs(conf: BoardConf): number {
-  return Math.min(conf.claim_ttl_ms_max, conf.retention_seconds * 1000);
-}
-
-export function checkClaim(conf: BoardConf, paneId: string, name: string): void {
-  checkPaneId(conf, paneId);
-  if (name === "") throw invalidField("name", "must not be empty");
-  checkFields(conf, { name });
 }

@@ -58,7 +58,7 @@ export class CommandQueue {
 
   /** Every waiting command, in the order of service. */
   *commands(): Generator<Command> {
-    if (this.#renewed) yield { type: "renew", renewed: this.#renewed };
+    if (this.#renewed) yield { type: "renew", atMs: Date.now(), renewed: this.#renewed };
     yield* this.#displaced;
     for (const { command } of this.#submitted) yield command;
   }

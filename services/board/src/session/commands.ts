@@ -86,6 +86,10 @@ export function checkPost(conf: BoardConf, post: PostFields): void {
     to_persona: toPersona,
     to_pane_ids: post.toPaneIds.join(),
   });
+  checkText(conf, text);
+}
+
+export function checkText(conf: BoardConf, text: string): void {
   const size = Buffer.byteLength(text);
   const limit = conf.text_bytes_max;
   if (size <= limit) return;

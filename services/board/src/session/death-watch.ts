@@ -24,11 +24,16 @@ export class DeathWatch {
     return this.#context.conf.dead_after_ms / PULSES_PER_DEATH / 2;
   }
 
-  async look(): Promise<void> {
+  /** It is the present if the board has just been suspended, even before `look` has noticed. */
+  get listeningSinceMs(): number {
     const { conf, health } = this.#context;
     const sinceLookMs = Date.now() - this.#lookedMs;
-    if (sinceLookMs > conf.dead_after_ms / 2 || health.storeFailedWithin(sinceLookMs))
-      this.#listeningSinceMs = Date.now();
+    const wasDeaf = sinceLookMs > conf.dead_after_ms / 2 || health.storeFailedWithin(sinceLookMs);
+    return wasDeaf ? Date.now() : this.#listeningSinceMs;
+  }
+
+  async look(): Promise<void> {
+    this.#listeningSinceMs = this.listeningSinceMs;
     this.#lookedMs = Date.now();
     const bereaved = this.#sessions.loaded.filter((session) => this.#deathsIn(session).length > 0);
     await Promise.all(

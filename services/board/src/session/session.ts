@@ -165,6 +165,12 @@ export class Session implements Tenant {
     this.expirePanes();
   }
 
+  /** Writes the roster, agents, claims and tasks again, if the record allows. */
+  async renew(): Promise<void> {
+    this.#writer.renew();
+    await this.sync();
+  }
+
   /** Makes the session from entries whose newest ordinal is `head`, unless it exists. */
   create(entries: readonly Entry[], head: number): Promise<Creation> {
     return this.#writer.replaceRecord(async () => {
@@ -172,7 +178,7 @@ export class Session implements Tenant {
       // The last entry releases no claim. It is there to store the head and the intake mark, which must not
       // fall behind those of a deleted session of this name.
       const progress = { head: Math.max(head, this.board.head), intake: this.board.intake };
-      const last = encode({ ...progress, effect: { type: "release", name: "" } }, randomUUID());
+      const last = encode({ ...progress, effect: { type: "release", key: "" } }, randomUUID());
       return this.#record.create([...entries, last], progress.head);
     });
   }
@@ -191,7 +197,7 @@ export class Session implements Tenant {
     const { sightings, store } = this.#context;
     const nowMs = Date.now();
     sightings.add(this.name, paneId, nowMs);
-    this.board.agents.see(paneId, nowMs);
+    this.board.see(paneId, nowMs);
     store.shareSighting({ session: this.name, paneId, isPulse: false });
   }
 
@@ -222,11 +228,11 @@ export class Session implements Tenant {
   }
 
   #receiptOf({ decision, stored }: Outcome): Receipt {
-    const { verdict, post, changes, agent, claim, granted } = decision;
+    const { verdict, post } = decision;
     const { store, metrics } = this.#context;
     if (verdict === "duplicate") this.count("duplicates");
     if (verdict === "accepted" && post) metrics.posts.inc();
     if (!stored && (verdict === "accepted" || verdict === "duplicate")) this.count("writeErrors");
-    return { verdict, post, changes, agent, claim, granted, stored, durable: stored && store.durable };
+    return { ...decision, stored, durable: stored && store.durable };
   }
 }

@@ -25,7 +25,7 @@ export class Sessions {
     context.store.onRivalSighting(({ session, paneId, isPulse }) => {
       if (isPulse) return context.pulses.add(session, paneId, Date.now());
       context.sightings.add(session, paneId, Date.now());
-      this.#loaded.get(session)?.session.board.agents.see(paneId, Date.now());
+      this.#loaded.get(session)?.session.board.see(paneId, Date.now());
     });
   }
 

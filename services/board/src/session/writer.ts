@@ -225,14 +225,17 @@ export class Writer {
     const isStored = ({ post }: Decision): boolean =>
       post ? this.#mirror.isStored(post) : this.#state.name === "storing";
     this.#queue.settle(decisions.map((decision) => ({ decision, stored: isStored(decision) })));
-    if (decisions.some(({ post, agent, claim }) => post ?? agent ?? claim)) this.#renewIfDue();
+    if (decisions.some(({ post, agent, claim, task }) => post ?? agent ?? claim ?? task)) this.#renewIfDue();
   }
 
-  /** Only posts, statuses, marks and claims call for a renewal, so a session with none expires whole. */
+  /** Only posts, statuses, marks, claims and tasks call for a renewal, so a session with none expires whole. */
   #renewIfDue(): void {
-    const { postBytes } = this.#mirror;
-    if (!this.#renewals.isDue(postBytes, Date.now())) return;
-    this.#renewals.restart(postBytes, Date.now());
+    if (this.#renewals.isDue(this.#mirror.postBytes, Date.now())) this.renew();
+  }
+
+  /** The next round starts with a renewal. */
+  renew(): void {
+    this.#renewals.restart(this.#mirror.postBytes, Date.now());
     this.#queue.addRenewal();
     this.#trimIsDue = true;
   }

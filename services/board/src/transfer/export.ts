@@ -1,15 +1,16 @@
 import { compareText } from "@postroom/shared/text";
 import type { BoardConf } from "../conf.js";
 import { agentsToSave } from "../model/agents/agent-plan.js";
-import { liveClaims } from "../model/agents/claims.js";
 import { contentBytes, type Post } from "../model/post.js";
 import { Quota } from "../model/quota.js";
+import { taskEntries } from "../model/work/task-keeping.js";
+import { WorkView } from "../model/work/work-view.js";
 import type { Session } from "../session/session.js";
 import { FILE_FORMAT, formatLine, type Line } from "./lines.js";
 
 /** About the most memory that an export takes: a page of posts, and one line as text and as bytes. */
 export function exportBytes(conf: BoardConf): number {
-  return 2 * (conf.page_bytes_max + conf.text_bytes_max);
+  return 2 * (conf.page_bytes_max + Math.max(conf.text_bytes_max, conf.plan_bytes_max));
 }
 
 /**
@@ -36,13 +37,18 @@ export async function* exportLines(conf: BoardConf, session: Session): AsyncGene
 
 /** An import saves every agent in the file. Those that are left out come back from their posts and registrations. */
 function standingLines(conf: BoardConf, session: Session): Line[] {
-  const { roster, agents } = session.board;
+  const { roster, agents, claims, tasks } = session.board;
+  const [view, nowMs] = [new WorkView(session.board), Date.now()];
   return [
     ...roster.list().map((pane): Line => ({ type: "pane", pane })),
     ...agentsToSave(agents, conf)
       .sort((a, b) => compareText(a.paneId, b.paneId))
       .map((agent): Line => ({ type: "agent", agent: { ...agent, lastSeenMs: session.lastSeenMs(agent) } })),
-    ...liveClaims(session.board, Date.now()).map((claim): Line => ({ type: "claim", claim })),
+    ...[...claims.values()]
+      .filter((claim) => view.isLive(claim, nowMs))
+      .sort((a, b) => compareText(a.key, b.key))
+      .map((claim): Line => ({ type: "claim", claim })),
+    ...taskEntries(tasks),
   ];
 }
 

@@ -7,8 +7,10 @@ import type { BoardEvent } from "../model/agents/events.js";
 import { mintedItsThread, type Post } from "../model/post.js";
 import { encode } from "../record/codec.js";
 import type { Entry } from "../record/record.js";
-import { checkClaim, checkPaneId, longestClaimMs } from "../session/agent-commands.js";
+import { checkPaneId } from "../session/agent-commands.js";
+import { longestClaimMs, subjectIn } from "../session/claim-commands.js";
 import { checkFields, checkPost } from "../session/commands.js";
+import { ImportedTasks } from "./imported-tasks.js";
 import { type Content, type Line, parseLine } from "./lines.js";
 
 /** How much text is parsed in one turn. */
@@ -72,7 +74,14 @@ export async function readImport(
 
 function lineBytesMax(conf: BoardConf): number {
   const fields = ESCAPE_BYTES * (conf.text_bytes_max + LINE_FIELDS * conf.field_bytes_max);
-  return fields + 2 * conf.agents_max * REACHED_PANE_BYTES + LINE_OVERHEAD_BYTES;
+  return (
+    Math.max(
+      fields + 2 * conf.files_bytes_max,
+      conf.plan_bytes_max + ESCAPE_BYTES * 2 * conf.field_bytes_max,
+    ) +
+    2 * conf.agents_max * REACHED_PANE_BYTES +
+    LINE_OVERHEAD_BYTES
+  );
 }
 
 function refusalFor({ text_bytes_max: limit }: BoardConf, error: unknown): Refusal {
@@ -93,6 +102,7 @@ class Assembly implements ImportedFile {
   readonly #valueBytesMax: number;
   readonly #id = randomBytes(6).toString("base64url");
   readonly #standingKeys = new Set<string>();
+  readonly #tasks: ImportedTasks;
   readonly #counts = { pane: 0, agent: 0, claim: 0 };
   #stage: "empty" | "open" | "ended" = "empty";
   #firstOrdinal = 0;
@@ -106,6 +116,7 @@ class Assembly implements ImportedFile {
   constructor(conf: BoardConf, valueBytesMax: number) {
     this.#conf = conf;
     this.#valueBytesMax = valueBytesMax;
+    this.#tasks = new ImportedTasks(conf);
   }
 
   add(line: Line): void {
@@ -116,6 +127,8 @@ class Assembly implements ImportedFile {
     if (line.type === "session") this.head = line.head;
     else if (line.type === "post") this.#addPost(line.post);
     else if (line.type === "event") this.#addEvent(line.event);
+    else if (line.type === "task-set" || line.type === "task")
+      this.#store(this.#tasks.checked(line), this.head);
     else if (line.type !== "end") this.#addStanding(line);
     else this.#checkTotals(line.posts);
   }
@@ -173,9 +186,9 @@ class Assembly implements ImportedFile {
     if (line.type === "agent" && Buffer.byteLength(line.agent.note) > conf.text_bytes_max)
       checkFields(conf, { note: line.agent.note });
     if (line.type !== "claim") return line;
-    checkClaim(conf, paneId, line.claim.name);
+    const subject = subjectIn(conf, line.claim);
     const expiresMs = Math.min(line.claim.expiresMs, Date.now() + longestClaimMs(conf));
-    return { type: "claim", claim: { ...line.claim, expiresMs } };
+    return { type: "claim", claim: { ...line.claim, ...subject, expiresMs } };
   }
 
   #store(effect: Content, head: number): Entry {

@@ -7,7 +7,7 @@ import { type Agent, isRunning } from "./agent.js";
 export type Address = Pick<PostFields, "toPaneId" | "toPersona" | "toPaneIds">;
 
 /** The pane whose inbox has every post for whoever supervises. */
-const HUMAN = "human";
+export const HUMAN = "human";
 const ALL = "all";
 
 /** The persona that it names, folded, or "" if it names none, or names a pane by another name. */

@@ -1,11 +1,11 @@
-import { isDeepStrictEqual } from "node:util";
 import type { Board, Effect } from "../board.js";
 import type { Post } from "../post.js";
 import type { Pane } from "../roster.js";
+import { comeBack } from "../work/losses.js";
+import type { PlannedWork } from "../work/planned-work.js";
 import { type Agent, isRunning, newAgent, type Status, withPost, withStatus } from "./agent.js";
 import type { Agents } from "./agents.js";
-import { type ClaimCommand, decideClaim } from "./claim-plan.js";
-import { type AgentDecision, PlannedAgents } from "./planned-agents.js";
+import type { AgentDecision, PlannedAgents } from "./planned-agents.js";
 import { type Report, withEnd, withReport } from "./report.js";
 import { seatOf, vacatedBy } from "./seating.js";
 import { type Caller, type WakeLimits, wakeDueMs, withCallers } from "./wakes.js";
@@ -40,12 +40,10 @@ interface ReportCommand extends Displaceable {
   readonly wanted?: { readonly holdMs: number; readonly callers: readonly Caller[] } | undefined;
 }
 
-export type AgentCommand =
-  StatusCommand | ReadCommand | ReportCommand | WakeCommand | DeathCommand | ClaimCommand;
+export type AgentCommand = StatusCommand | ReadCommand | ReportCommand | WakeCommand | DeathCommand;
 
 export interface AgentLimits extends WakeLimits {
   readonly agents_max: number;
-  readonly claims_max: number;
   readonly silent_after_ms: number;
   readonly retention_bytes_max: number;
 }
@@ -64,18 +62,20 @@ function withinRoom(derived: readonly Agent[], { savedCount }: Agents, limits: A
   return derived.slice(0, Math.max(savedMax - savedCount, 0));
 }
 
-/** The part of a plan that decides on agents and claims. */
+/** The part of a plan that decides on agents. */
 export class AgentPlan {
   readonly #board: Board;
   readonly #limits: AgentLimits;
   readonly #mayBeStale: boolean;
+  readonly #work: PlannedWork;
   readonly planned: PlannedAgents;
 
-  constructor(board: Board, limits: AgentLimits, mayBeStale: boolean) {
+  constructor(board: Board, work: PlannedWork, limits: AgentLimits, mayBeStale: boolean) {
     this.#mayBeStale = mayBeStale;
     this.#board = board;
     this.#limits = limits;
-    this.planned = new PlannedAgents(board, limits.agents_max);
+    this.#work = work;
+    this.planned = work.agents;
   }
 
   /** `head` is the newest ordinal, of the planned posts too. */
@@ -91,13 +91,11 @@ export class AgentPlan {
         return this.#wake(command);
       case "death":
         return this.#death(command, head);
-      default:
-        return decideClaim(this.planned, command, this.#limits.claims_max, head);
     }
   }
 
   notePost(post: Post): void {
-    this.planned.derive(withPost(this.planned.get(post.paneId), post));
+    if (post.paneId !== "") this.planned.derive(withPost(this.planned.get(post.paneId), post));
   }
 
   /** The effects that a registration needs beside its own: an agent's entry, if the name changes its inbox. */
@@ -112,13 +110,9 @@ export class AgentPlan {
     return [];
   }
 
-  /** Writes the saved agents and the claims again. Derived agents are saved too, to outlast their posts. */
+  /** Writes the saved agents again. Derived agents are saved too, to outlast their posts. */
   renewals(): Effect[] {
-    const { agents, claims } = this.#board;
-    return [
-      ...agentsToSave(agents, this.#limits).map((agent): Effect => ({ type: "agent", agent })),
-      ...[...claims.values()].map((claim): Effect => ({ type: "claim", claim })),
-    ];
+    return agentsToSave(this.#board.agents, this.#limits).map((agent) => ({ type: "agent", agent }));
   }
 
   /** Saves the derived agents among panes that leave the roster, to outlast their registrations. */
@@ -168,7 +162,9 @@ export class AgentPlan {
     const leaving = vacated?.run
       ? this.#saveIfChanged(withEnd(vacated, vacated.run, "end", atMs, head), atMs).effects
       : [];
-    return { ...decision, effects: [...decision.effects, ...leaving], granted };
+    const isBack = decision.verdict === "accepted" && seat.run?.lost && isRunning(agent);
+    const regained = isBack ? comeBack(this.#work, agent, atMs) : [];
+    return { ...decision, effects: [...decision.effects, ...leaving, ...regained], granted };
   }
 
   /** The agent with its unread posts held for the reporter, if it wants them and may have them. */
@@ -207,15 +203,16 @@ export class AgentPlan {
     return this.#save(withEnd(agent, agent.run, "died", atMs, head), atMs);
   }
 
-  /** Being seen is not worth a write. */
   #saveIfChanged(agent: Agent, atMs: number): AgentDecision {
-    const known = this.planned.get(agent.paneId);
-    const isSame = known && isDeepStrictEqual(comparable(known), comparable(agent));
-    return isSame ? unchanged(agent) : this.#save(agent, atMs);
+    const effects = this.planned.saveIfChanged(agent, atMs);
+    return effects?.length === 0 ? unchanged(agent) : this.#saved(agent, effects);
   }
 
   #save(agent: Agent, atMs: number): AgentDecision {
-    const effects = this.planned.save(agent, atMs);
+    return this.#saved(agent, this.planned.save(agent, atMs));
+  }
+
+  #saved(agent: Agent, effects: Effect[] | undefined): AgentDecision {
     if (!effects) return { verdict: "agents-full", effects: [] };
     return { verdict: "accepted", effects, agent: this.planned.get(agent.paneId) };
   }
@@ -227,13 +224,4 @@ function unchanged(agent: Agent | undefined): AgentDecision {
 
 function isOvertaken({ displaced, atMs }: StatusCommand | ReportCommand, known: Agent | undefined): boolean {
   return displaced === true && known !== undefined && known.stateSinceMs > atMs;
-}
-
-/** A field that is undefined may be absent once it has been stored. */
-function comparable(agent: Agent): object {
-  return {
-    ...agent,
-    lastSeenMs: 0,
-    run: agent.run && { ...agent.run, lost: agent.run.lost, was: agent.run.was },
-  };
 }

@@ -1,3 +1,4 @@
+import { noteOf } from "../cut.js";
 import { type Post, personaOf } from "../post.js";
 import type { Run } from "./run.js";
 import type { State } from "./state.js";
@@ -25,15 +26,14 @@ export interface Agent {
   readonly displacedSeenMs: number;
   /** Undefined unless an agent program has reported for it. */
   readonly run?: Run | undefined;
+  /** Set once it has asked for a task. `offeredMs` is when it was told of one, or 0 if it has asked since. */
+  readonly worker?: { readonly project: string; readonly offeredMs: number } | undefined;
 }
 
 /** What a pane says of itself. An empty persona keeps the one that it has. */
 export type Status = Pick<Agent, "paneId" | "persona" | "state" | "note"> & { readonly blockedOn?: number };
 
 export type ShownStatus = Pick<Agent, "state" | "note" | "stateSinceMs">;
-
-/** How much of a post's text becomes the note of a pane that it makes blocked or done. */
-const NOTE_CHARS = 200;
 
 export function newAgent(paneId: string, atMs: number, persona = ""): Agent {
   return {
@@ -51,6 +51,7 @@ export function newAgent(paneId: string, atMs: number, persona = ""): Agent {
     personaAfter: 0,
     displacedSeenMs: 0,
     run: undefined,
+    worker: undefined,
   };
 }
 
@@ -77,6 +78,7 @@ export function withStatus(known: Agent | undefined, status: Status, atMs: numbe
     personaAfter: isNamed ? 0 : agent.personaAfter,
     displacedSeenMs: agent.displacedSeenMs,
     run: run?.lost ? { ...run, lost: undefined, was: undefined } : run,
+    worker: hasLeftForGood(agent) ? undefined : agent.worker,
   };
 }
 
@@ -87,11 +89,7 @@ export function withPost(known: Agent | undefined, post: Post): Agent {
   const { paneId, persona, person, text, ordinal } = post;
   const kind = post.kind.toLowerCase();
   const state = person ? "idle" : kind === "blocked" ? "blocked" : kind === "task-done" ? "done" : "working";
-  // Joined anew, since a slice would keep the whole text in memory.
-  const note =
-    state === "blocked" || state === "done"
-      ? [...text.slice(0, 2 * NOTE_CHARS)].slice(0, NOTE_CHARS).join("")
-      : "";
+  const note = state === "blocked" || state === "done" ? noteOf(text) : "";
   const status = { paneId, persona, state, note, blockedOn: ordinal } as const;
   const agent = withStatus(known, status, post.arrivedMs, ordinal - 1);
   return agent.person === person ? agent : { ...agent, person };

@@ -8,14 +8,15 @@ import type { Questions } from "./questions.js";
 
 export interface Need {
   readonly key: string;
-  readonly kind: "question" | "blocked" | "silent" | "died" | "unread";
+  readonly kind: "question" | "blocked" | "silent" | "died" | "unread" | "failed" | "cancelled" | "review";
   readonly paneId: string;
   readonly sinceMs: number;
-  /** The agent's note. It is empty for a question, whose post has the text. */
+  /** The note of the agent or the task. It is empty for a question, whose post has the text. */
   readonly note: string;
   /** The question's, or 0. */
   readonly ordinal: number;
   readonly atPrompt?: boolean;
+  readonly taskKey?: string;
 }
 
 /** An agent with its latest sighting. If it `isAtRest`, also with the time of its oldest unread post, if any. */
@@ -28,6 +29,7 @@ const ORDINAL_DIGITS = 16;
 export function needsAmong(
   agents: readonly Observed[],
   questions: Questions,
+  ofTasks: readonly Need[],
   nowMs: number,
   silentAfterMs: number,
 ): Need[] {
@@ -47,7 +49,7 @@ export function needsAmong(
       };
     });
   const stuck = agents.flatMap((agent) => needOf(agent, questions, nowMs, silentAfterMs) ?? []);
-  return [...asked, ...stuck].sort((a, b) => a.sinceMs - b.sinceMs || compareText(a.key, b.key));
+  return [...asked, ...stuck, ...ofTasks].sort((a, b) => a.sinceMs - b.sinceMs || compareText(a.key, b.key));
 }
 
 function needOf(

@@ -1,39 +1,39 @@
+import { isDeepStrictEqual } from "node:util";
 import type { Board, Effect } from "../board.js";
 import { fold } from "../fold.js";
 import { type Agent, hasLeftForGood } from "./agent.js";
-import type { Claim } from "./claims.js";
 import { changeOfState, type Happening } from "./events.js";
 import type { Seats } from "./seating.js";
 
 export interface AgentDecision {
-  readonly verdict: "accepted" | "agents-full" | "claims-full" | "held";
+  readonly verdict: "accepted" | "agents-full";
   readonly effects: readonly Effect[];
   /** The agent as the command leaves it. */
   readonly agent?: Agent | undefined;
-  /** The claim that was granted or released, or that stands in the way. */
-  readonly claim?: Claim | undefined;
   /** The reporter is to have the unread posts, or the waiter is to wake the agent. */
   readonly granted?: boolean;
 }
 
-/** A board's agents and claims with a plan's decisions laid over them. Each change gives the effects that store it. */
+/** Frees what an agent that has left holds. With `isForGood`, nothing is kept for its return. */
+export type Departure = (agent: Agent, atMs: number, isForGood: boolean) => Effect[];
+
+/** A board's agents with a plan's decisions laid over them. Each change gives the effects that store it. */
 export class PlannedAgents implements Seats {
   readonly #board: Board;
   readonly #agentsMax: number;
-  /** In both maps, undefined stands for one that is gone. */
+  readonly #depart: Departure;
+  /** Undefined stands for one that is gone. */
   readonly #agents = new Map<string, Agent | undefined>();
-  readonly #claims = new Map<string, Claim | undefined>();
   readonly #newlySaved = new Set<string>();
   #savedCount: number;
   #eventCount: number;
-  claimCount: number;
 
-  constructor(board: Board, agentsMax: number) {
+  constructor(board: Board, agentsMax: number, depart: Departure) {
+    this.#depart = depart;
     this.#board = board;
     this.#agentsMax = agentsMax;
     this.#savedCount = board.agents.savedCount;
     this.#eventCount = board.eventCount;
-    this.claimCount = board.claims.size;
   }
 
   get(paneId: string): Agent | undefined {
@@ -52,15 +52,6 @@ export class PlannedAgents implements Seats {
       ...this.#agents.keys(),
     ]);
     return [...paneIds].flatMap((id) => this.get(id) ?? []);
-  }
-
-  claim(name: string): Claim | undefined {
-    return this.#claims.has(name) ? this.#claims.get(name) : this.#board.claims.get(name);
-  }
-
-  *claims(): Generator<Claim> {
-    for (const claim of this.#board.claims.values()) if (!this.#claims.has(claim.name)) yield claim;
-    for (const claim of this.#claims.values()) if (claim) yield claim;
   }
 
   /** Notes an agent that needs no entry of its own, since a post or a registration tells of it. */
@@ -94,7 +85,7 @@ export class PlannedAgents implements Seats {
     if (isNew) this.#newlySaved.add(paneId);
     this.#agents.set(paneId, agent);
     // The releases come first, so that a write which is cut short is decided again in the same way.
-    const releases = hasLeftForGood(agent) ? this.#releaseAll(agent, atMs) : [];
+    const releases = agent.state === "left" ? this.#depart(agent, atMs, hasLeftForGood(agent)) : [];
     const change = changeOfState(known, agent);
     return [
       ...room,
@@ -104,29 +95,14 @@ export class PlannedAgents implements Seats {
     ];
   }
 
-  grant(claim: Claim): Effect {
-    if (!this.claim(claim.name)) this.claimCount++;
-    this.#claims.set(claim.name, claim);
-    return { type: "claim", claim };
-  }
-
-  release(name: string): Effect {
-    this.#claims.set(name, undefined);
-    this.claimCount--;
-    return { type: "release", name };
+  /** Being seen is not worth a write. */
+  saveIfChanged(agent: Agent, atMs: number): Effect[] | undefined {
+    const known = this.get(agent.paneId);
+    return known && isDeepStrictEqual(comparable(known), comparable(agent)) ? [] : this.save(agent, atMs);
   }
 
   event({ paneId, persona }: Pick<Agent, "paneId" | "persona">, happening: Happening, atMs: number): Effect {
     return { type: "event", event: { number: ++this.#eventCount, atMs, paneId, persona, ...happening } };
-  }
-
-  #releaseAll(holder: Agent, atMs: number): Effect[] {
-    return [...this.claims()]
-      .filter(({ paneId }) => paneId === holder.paneId)
-      .flatMap(({ name, expiresMs }) => [
-        this.release(name),
-        ...(atMs < expiresMs ? [this.event(holder, { kind: "released", text: name }, atMs)] : []),
-      ]);
   }
 
   #longestGone(): Agent | undefined {
@@ -136,9 +112,16 @@ export class PlannedAgents implements Seats {
   }
 
   #forget(agent: Agent, atMs: number): Effect[] {
+    const releases = this.#depart(agent, atMs, true);
     this.#agents.set(agent.paneId, undefined);
     this.#newlySaved.delete(agent.paneId);
     this.#savedCount--;
-    return [...this.#releaseAll(agent, atMs), { type: "forgetting", paneId: agent.paneId }];
+    return [...releases, { type: "forgetting", paneId: agent.paneId }];
   }
+}
+
+/** A field that is undefined may be absent once it has been stored. */
+function comparable(agent: Agent): object {
+  const { run, worker } = agent;
+  return { ...agent, lastSeenMs: 0, worker, run: run && { ...run, lost: run.lost, was: run.was } };
 }

@@ -1,3 +1,4 @@
+import { Groups } from "../groups.js";
 import type { Post, PostFields } from "../post.js";
 import { type Address, isAddressee } from "./addressing.js";
 import { hasLeftForGood } from "./agent.js";
@@ -14,6 +15,7 @@ export interface Question
 export interface QuestionsSummary {
   readonly unanswered: readonly Question[];
   readonly answeredMs: ReadonlyMap<number, number>;
+  readonly lastAnsweredMs: ReadonlyMap<string, number>;
   readonly forgotten: number;
 }
 
@@ -46,9 +48,12 @@ export class Questions {
   readonly #agents: Agents;
   readonly #floor: () => number;
   readonly #unanswered = new Map<number, Question>();
-  readonly #byThread = new Map<string, Set<Question>>();
+  readonly #byThread = new Groups<Question>();
+  readonly #byPane = new Groups<Question>();
   /** When each of the latest was answered, by ordinal. */
   readonly #answeredMs = new Map<number, number>();
+  /** The same for each asker's latest, by pane id. */
+  readonly #lastAnsweredMs = new Map<string, number>();
   /** How many open ones have given way to newer ones. */
   forgotten = 0;
 
@@ -74,6 +79,16 @@ export class Questions {
     return this.#answeredMs.get(ordinal);
   }
 
+  isAsking(paneId: string): boolean {
+    for (const question of this.#byPane.get(paneId)) if (this.#isOpen(question)) return true;
+    return false;
+  }
+
+  /** When a question of the pane was last answered, or 0. */
+  lastAnsweredMs(paneId: string): number {
+    return this.#lastAnsweredMs.get(paneId) ?? 0;
+  }
+
   /** Those that a post would close. `planned` are questions that are about to be added. */
   answeredBy(post: PostFields, planned: readonly Question[] = []): Question[] {
     const { paneId, persona } = post;
@@ -91,10 +106,10 @@ export class Questions {
       post.answered ??
       this.#repliedTo(post, []).flatMap(({ paneId, ordinal }) => (paneId === post.paneId ? [] : ordinal));
     for (const ordinal of answered) {
-      this.#remove(this.#unanswered.get(ordinal));
-      this.#answeredMs.set(ordinal, post.arrivedMs);
-      if (this.#answeredMs.size > this.#max)
-        this.#answeredMs.delete(this.#answeredMs.keys().next().value ?? 0);
+      const closed = this.#unanswered.get(ordinal);
+      this.#remove(closed);
+      this.#keepLatest(this.#answeredMs, ordinal, post.arrivedMs);
+      if (closed) this.#keepLatest(this.#lastAnsweredMs, closed.paneId, post.arrivedMs);
     }
     const question = questionIn(post);
     if (question) this.#add(question);
@@ -104,14 +119,16 @@ export class Questions {
     return {
       unanswered: [...this.#unanswered.values()],
       answeredMs: this.#answeredMs,
+      lastAnsweredMs: this.#lastAnsweredMs,
       forgotten: this.forgotten,
     };
   }
 
   /** Stands in for noting the posts that came before the summary. */
-  resume({ unanswered, answeredMs, forgotten }: QuestionsSummary): void {
+  resume({ unanswered, answeredMs, lastAnsweredMs, forgotten }: QuestionsSummary): void {
     this.forgotten = forgotten;
     for (const [ordinal, atMs] of answeredMs) this.#answeredMs.set(ordinal, atMs);
+    for (const [paneId, atMs] of lastAnsweredMs) this.#lastAnsweredMs.set(paneId, atMs);
     for (const question of unanswered) this.#add(question);
   }
 
@@ -119,8 +136,8 @@ export class Questions {
     const named = this.#unanswered.get(replyTo) ?? planned.find(({ ordinal }) => ordinal === replyTo);
     if (named) return this.#isOver(named) ? [] : [named];
     if (this.#answeredMs.has(replyTo) || threadId === "") return [];
-    if (planned.length === 0 && !this.#byThread.has(threadId)) return [];
-    const stored = [...(this.#byThread.get(threadId) ?? [])].filter((question) => !this.#isOver(question));
+    if (planned.length === 0 && this.#byThread.get(threadId).size === 0) return [];
+    const stored = [...this.#byThread.get(threadId)].filter((question) => !this.#isOver(question));
     return [...stored, ...planned.filter((question) => question.threadId === threadId)];
   }
 
@@ -140,8 +157,14 @@ export class Questions {
   #add(question: Question): void {
     if (this.#unanswered.size >= this.#max) this.#makeRoom();
     this.#unanswered.set(question.ordinal, question);
-    if (question.threadId === "") return;
-    this.#byThread.set(question.threadId, (this.#byThread.get(question.threadId) ?? new Set()).add(question));
+    this.#byPane.add(question.paneId, question);
+    if (question.threadId !== "") this.#byThread.add(question.threadId, question);
+  }
+
+  #keepLatest<Key>(times: Map<Key, number>, key: Key, atMs: number): void {
+    times.delete(key);
+    times.set(key, atMs);
+    if (times.size > this.#max) times.delete(times.keys().next().value as Key);
   }
 
   #makeRoom(): void {
@@ -156,7 +179,7 @@ export class Questions {
   #remove(question: Question | undefined): void {
     if (!question) return;
     this.#unanswered.delete(question.ordinal);
-    const inThread = this.#byThread.get(question.threadId);
-    if (inThread?.delete(question) && inThread.size === 0) this.#byThread.delete(question.threadId);
+    this.#byPane.delete(question.paneId, question);
+    this.#byThread.delete(question.threadId, question);
   }
 }

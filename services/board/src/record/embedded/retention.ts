@@ -1,5 +1,13 @@
 import type { BoardConf } from "../../conf.js";
-import { EVENT_PREFIX, INDEX_PREFIX, indexPartName, ordinalOf, POST_PREFIX, postKey } from "../keys.js";
+import {
+  EVENT_PREFIX,
+  INDEX_PREFIX,
+  indexPartName,
+  ordinalOf,
+  POST_PREFIX,
+  postKey,
+  TASK_PREFIX,
+} from "../keys.js";
 import { bytesOf, type Row, type Rows, type Tally, writtenMs } from "./rows.js";
 
 /** Holds one session's rows to retention_seconds and retention_bytes_max. */
@@ -12,8 +20,10 @@ export class Retention {
     this.#conf = conf;
   }
 
+  /** Tasks stay until the board deletes them, however long it has been stopped. */
   hasExpired(row: Row): boolean {
-    return writtenMs(row) < Date.now() - this.#conf.retention_seconds * 1000;
+    const isOld = writtenMs(row) < Date.now() - this.#conf.retention_seconds * 1000;
+    return isOld && !this.#rows.entryOf(row).key.startsWith(TASK_PREFIX);
   }
 
   /** Returns how many it dropped. It takes a batch of the expired at most, since reads pass over the rest. */

@@ -22,6 +22,7 @@ export async function openEmbeddedStore(conf: BoardConf): Promise<RecordStore> {
     async sweep() {
       for (const session of await sessions()) await record(session).sweep();
     },
+    oldestTaskMs: async (session) => record(session).oldestTaskMs(),
     onRivalWrite() {},
     shareSighting() {},
     onRivalSighting() {},

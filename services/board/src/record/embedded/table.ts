@@ -2,7 +2,7 @@ import { setImmediate as nextTurn } from "node:timers/promises";
 import { flushed } from "@postroom/store/lmdb-file";
 import type { BoardConf } from "../../conf.js";
 import type { Progress } from "../../model/board.js";
-import { EVENT_PREFIX, PANE_PREFIX, POST_PREFIX, postKey } from "../keys.js";
+import { EVENT_PREFIX, PANE_PREFIX, POST_PREFIX, postKey, TASK_PREFIX } from "../keys.js";
 import {
   type Appended,
   type Creation,
@@ -14,7 +14,7 @@ import {
   type Snapshot,
 } from "../record.js";
 import { Retention } from "./retention.js";
-import { bytesOf, type Database, type Row, Rows, type Tally } from "./rows.js";
+import { bytesOf, type Database, type Row, Rows, type Tally, writtenMs } from "./rows.js";
 
 /** A session's counters, under this prefix and its name. */
 export const SUMMARY_PREFIX = "\u0001";
@@ -156,6 +156,12 @@ export class Table implements SessionRecord {
   }
 
   wantTurn(): void {}
+
+  oldestTaskMs(): number {
+    let oldestMs = Number.POSITIVE_INFINITY;
+    for (const row of this.#rows.under(TASK_PREFIX)) oldestMs = Math.min(oldestMs, writtenMs(row));
+    return oldestMs;
+  }
 
   /** Drops what is past retention_seconds or retention_bytes_max, and the session if that leaves nothing. */
   async sweep(): Promise<void> {

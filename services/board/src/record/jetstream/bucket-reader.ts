@@ -49,7 +49,7 @@ export class BucketReader {
     return this.#floor.ordinal;
   }
 
-  /** The entries up to `revision` of panes, agents, claims and the stored index, and the newest event. */
+  /** The entries up to `revision` of panes, agents, claims, tasks and the stored index, and the newest event. */
   async standing(connection: Connection, revision: number): Promise<Entry[]> {
     const found: Array<readonly Entry[]> = [];
     const read = async (prefix: string): Promise<void> => {

@@ -1,22 +1,26 @@
 import { BrokerError } from "@postroom/broker/error";
+import { findMessage } from "@postroom/broker/jetstream/reads";
 import { findStream, streamNames } from "@postroom/broker/jetstream/streams";
 import type { Connection } from "@postroom/broker/link/connection";
 import type { Link } from "@postroom/broker/link/link";
 import { Turns } from "@postroom/broker/turns";
 import type { BoardConf } from "../../conf.js";
 import { type HealthTracker, STORE } from "../../monitoring/health-tracker.js";
+import { TASK_PREFIX } from "../keys.js";
 import { ENTRY_OVERHEAD_BYTES, type RecordStore, type SessionRecord, type Sighting } from "../record.js";
 import type { Shared } from "./bucket.js";
 import { GuardedBucket } from "./guarded-bucket.js";
 import { HeadNotes } from "./head-notes.js";
 import {
   adoptBucket,
+  bucketOf,
   checkBucket,
   HEADS_BUCKET,
   sessionOfStream,
   sessionOfToken,
   sessionSettings,
   streamOf,
+  subjectOf,
 } from "./layout.js";
 import { retireIfExpired } from "./retirement.js";
 import { SharedSightings } from "./shared-sightings.js";
@@ -85,6 +89,13 @@ export class JetStreamStore implements RecordStore, Shared {
       }
     };
     await Promise.all(Array.from({ length: BUCKETS_SWEPT_AT_ONCE }, sweepInTurn));
+  }
+
+  async oldestTaskMs(session: string): Promise<number> {
+    const bucket = bucketOf(session);
+    const selector = { seq: 1, next_by_subj: subjectOf(bucket, `${TASK_PREFIX}*`) };
+    const oldest = await findMessage(await this.connection(), streamOf(bucket), selector);
+    return oldest?.storedMs ?? Number.POSITIVE_INFINITY;
   }
 
   onRivalWrite(listener: (session: string) => void): void {

@@ -1,0 +1,143 @@
+import { quote } from "@postroom/shared/text";
+import { HUMAN } from "../agents/addressing.js";
+import type { Effect } from "../board.js";
+import { noteOf } from "../cut.js";
+import { displace, filesOf } from "./losses.js";
+import type { Actor, PlannedWork, WorkDecision } from "./planned-work.js";
+import { claimOf, isHeld, isOpen, type Task, type TaskStatus, threadOf } from "./task.js";
+import type { Hindrance } from "./work-view.js";
+
+/** board.proto says what each state asks for, and of whom. */
+export interface UpdateCommand extends Actor {
+  readonly type: "update-task";
+  readonly project: string;
+  readonly id: string;
+  readonly state: TaskStatus["state"] | undefined;
+  readonly note: string;
+  readonly toPaneId: string;
+  /** The same for a call and its retries. */
+  readonly call: string;
+  readonly atMs: number;
+}
+
+/** A state, and the holder that goes with it, or "". */
+type Target = Pick<TaskStatus, "state" | "paneId">;
+
+export function decideUpdate(work: PlannedWork, command: UpdateCommand): WorkDecision {
+  const { project, id, paneId, toPaneId, call, atMs } = command;
+  const { view } = work;
+  const task = view.tasks.find(project, id);
+  if (!task) return { verdict: "not-ready", effects: [], hindrance: { cause: "unknown", id } };
+  const before = view.statusOf(task);
+  const accepted = (effects: readonly Effect[]): WorkDecision => ({
+    verdict: "accepted",
+    effects,
+    task: { task, status: view.statusOf(task) },
+  });
+  if (isRepeat(before, command)) return accepted([]);
+  if (!command.state && !toPaneId)
+    return accepted(postNote(work, task, command, "note", `On task ${id}:`, []));
+  if (work.agents.get(toPaneId)?.state === "left" && toPaneId !== HUMAN) {
+    const problem = `is ${quote(toPaneId)}, which has left`;
+    return { verdict: "bad-request", effects: [], fault: { field: "to_pane_id", problem } };
+  }
+  const target = targetOf(work, task, command);
+  const hindrance = hindranceTo(work, task, command, target);
+  if (hindrance) return { verdict: "not-ready", effects: [], hindrance: { ...hindrance, id } };
+
+  const { state } = target;
+  const told = [target.paneId, before.paneId].filter((other) => other !== "" && other !== paneId);
+  const isLast = !isOpen(state) && isLastOpen(work, task);
+  const heading = `Task ${id} ${wordsFor(work, target)}.${isLast ? " No task of its plan is open now." : ""}`;
+  const isNews = command.note !== "" || told.length > 0 || isLast || state === "failed";
+  const lease = target.paneId !== "" && work.leaseFor({ paneId: target.paneId }, atMs);
+  return accepted([
+    ...(isNews ? postNote(work, task, command, state, heading, told) : []),
+    ...(lease ? displace(work, filesOf(task), target.paneId, atMs) : []),
+    ...(state === "done" ? refreshWakes(work, [paneId, before.worker, task.set.lead], atMs) : []),
+    ...work.change(task, { state, changedBy: paneId, call, note: noteOf(command.note), ...lease }, atMs),
+  ]);
+}
+
+/** A caller with no key may also repeat its own last change. */
+function isRepeat(status: TaskStatus, { call, paneId, state, toPaneId }: UpdateCommand): boolean {
+  if (status.call === call) return true;
+  const isOwn = status.changedBy === paneId && status.call !== "" && status.paneId !== paneId;
+  return isOwn && status.state === state && (toPaneId === "" || toPaneId === status.paneId);
+}
+
+function targetOf(
+  { view, agents }: PlannedWork,
+  task: Task,
+  { state, toPaneId, paneId }: UpdateCommand,
+): Target {
+  const status = view.statusOf(task);
+  const isThere = (other: string): boolean => other !== "" && agents.get(other)?.state !== "left";
+  if (!state) return { state: status.state === "review" ? "review" : "active", paneId: toPaneId };
+  if (!isHeld(state)) return { state, paneId: "" };
+  if (toPaneId !== "") return { state, paneId: toPaneId };
+  if (state === "active")
+    return isThere(status.worker) ? { state, paneId: status.worker } : { state: "ready", paneId: "" };
+  const reviewer = [status.reviewer, task.set.lead].find((other) => other !== paneId && isThere(other));
+  return { state, paneId: reviewer ?? HUMAN };
+}
+
+function hindranceTo(
+  { view }: PlannedWork,
+  task: Task,
+  command: UpdateCommand,
+  target: Target,
+): Hindrance | undefined {
+  const { paneId, person, state: wanted, toPaneId, atMs } = command;
+  const [status, state] = [view.statusOf(task), view.stateOf(task)];
+  if (state === "done") return { cause: state };
+  if (wanted === "cancelled") return undefined;
+  const judges = wanted === "done" || wanted === "failed" || wanted === "review";
+  if (isHeld(state)) {
+    const mayAct = status.paneId === paneId || person || (paneId === task.set.lead && !judges);
+    if (!mayAct) return { cause: "held", overlap: { claim: claimOf(task, status), file: "" } };
+    return undefined;
+  }
+  if ((judges && !person) || (wanted === "active" && toPaneId === ""))
+    return { cause: state === "failed" || state === "cancelled" ? state : "not-held" };
+  if (target.paneId === "") return undefined;
+  const waitsFor = view.tasks.waitsFor(task);
+  if (waitsFor.length > 0) return { cause: "waiting", waitsFor };
+  const overlap = view.obstacleToTask(task, target.paneId, atMs);
+  return overlap && { cause: "files", overlap };
+}
+
+function isLastOpen({ view }: PlannedWork, task: Task): boolean {
+  const isOtherOpen = (other: Task): boolean => other !== task && isOpen(view.statusOf(other).state);
+  return isOpen(view.statusOf(task).state) && !view.tasks.inSet(task.set.key).findLast(isOtherOpen);
+}
+
+/** They are for all who follow the thread, so they name the holder. */
+function wordsFor(work: PlannedWork, { state, paneId }: Target): string {
+  if (state === "review") return `is handed to ${work.labelOf(paneId)} to review`;
+  if (state === "active") return `is handed to ${work.labelOf(paneId)} to work on`;
+  return state === "failed" ? "has failed" : state === "ready" ? "is free to be taken again" : `is ${state}`;
+}
+
+function postNote(
+  work: PlannedWork,
+  task: Task,
+  command: UpdateCommand,
+  kind: string,
+  heading: string,
+  to: string[],
+): Effect[] {
+  const { note, call, atMs } = command;
+  const headed = `${heading}${note && `\n${note}`}`;
+  const text = note && Buffer.byteLength(headed) > work.limits.text_bytes_max ? note : headed;
+  return work.post(command, { key: call, kind: `task-${kind}`, text, threadId: threadOf(task), to }, atMs);
+}
+
+/** Wake-ups that get tasks done are no idle chatter, so those who had a part start again with a full wakes_max. */
+function refreshWakes({ agents }: PlannedWork, paneIds: readonly string[], atMs: number): Effect[] {
+  return paneIds.flatMap((paneId) => {
+    const agent = agents.get(paneId);
+    if (!agent?.run || agent.state === "left") return [];
+    return agents.saveIfChanged({ ...agent, run: { ...agent.run, wakes: {} } }, atMs) ?? [];
+  });
+}

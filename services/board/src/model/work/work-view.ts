@@ -1,0 +1,133 @@
+import type { Agents } from "../agents/agents.js";
+import type { Board } from "../board.js";
+import { type Claim, Claims, type Overlap, type Subject } from "./claims.js";
+import { type Holders, leaseEndMs } from "./lease.js";
+import { claimOf, isHeld, type Task, type TaskState, type TaskStatus } from "./task.js";
+import type { Tasks } from "./tasks.js";
+
+/** Why a task cannot be taken or changed. */
+export interface Hindrance {
+  readonly cause: "unknown" | "waiting" | "held" | "files" | "not-held" | "done" | "failed" | "cancelled";
+  readonly waitsFor?: readonly string[];
+  /** Who holds the task, or one of its files. */
+  readonly overlap?: Overlap;
+}
+
+/** Who holds what on a board, and what can be had. A plan lays its decisions over it, and the board is not changed. */
+export class WorkView {
+  readonly #board: Board;
+  readonly #holders: Holders;
+  readonly #statuses = new Map<string, TaskStatus>();
+  /** The keys of the claims and tasks that have been laid over, and those of them that are held. */
+  readonly #covered = new Set<string>();
+  readonly #laid = new Claims();
+  readonly tasks: Tasks;
+
+  constructor(board: Board, agents: Pick<Agents, "get"> = board.agents) {
+    this.#board = board;
+    this.#holders = { agents, questions: board.questions };
+    this.tasks = board.tasks;
+  }
+
+  /** Undefined stands for one that is released. */
+  layClaim(key: string, claim: Claim | undefined): void {
+    this.#covered.add(key);
+    if (claim) this.#laid.set(claim);
+    else this.#laid.delete(key);
+  }
+
+  layStatus(task: Task, status: TaskStatus): void {
+    this.#statuses.set(task.key, status);
+    this.layClaim(task.key, isHeld(status.state) ? claimOf(task, status) : undefined);
+  }
+
+  claim(key: string): Claim | undefined {
+    return this.#covered.has(key) ? this.#laid.get(key) : this.#board.claims.get(key);
+  }
+
+  /** All, or those of one pane, live or not, with those that stand for tasks. */
+  *claims(paneId?: string): Generator<Claim> {
+    for (const claims of this.#layers())
+      for (const claim of paneId === undefined ? claims.values() : claims.of(paneId))
+        if (this.#shows(claims, claim)) yield claim;
+  }
+
+  *overlaps(subject: Subject): Generator<Overlap> {
+    for (const claims of this.#layers())
+      for (const overlap of claims.overlaps(subject)) if (this.#shows(claims, overlap.claim)) yield overlap;
+  }
+
+  endMs(claim: Claim, nowMs: number, seenMs = this.#board.claims.seenMs(claim.paneId)): number {
+    return leaseEndMs(claim, this.#holders, seenMs, nowMs);
+  }
+
+  /** A task is held until a change says otherwise. */
+  isLive(claim: Claim, nowMs: number): boolean {
+    return claim.taskId !== undefined || nowMs < this.endMs(claim, nowMs);
+  }
+
+  /** The first live claim of another pane on some of the subject. */
+  obstacleTo(subject: Subject, paneId: string, nowMs: number): Overlap | undefined {
+    for (const overlap of this.overlaps(subject))
+      if (overlap.claim.paneId !== paneId && this.isLive(overlap.claim, nowMs)) return overlap;
+    return undefined;
+  }
+
+  /** As `obstacleTo`, for a task's files. Another task is in the way even if the same pane holds it. */
+  obstacleToTask({ key, files, set }: Task, paneId: string, nowMs: number): Overlap | undefined {
+    for (const overlap of this.overlaps({ project: set.project, name: "", files })) {
+      const { claim } = overlap;
+      if (
+        claim.taskId === undefined ? claim.paneId !== paneId && this.isLive(claim, nowMs) : claim.key !== key
+      )
+        return overlap;
+    }
+    return undefined;
+  }
+
+  /** A pane may come to share a file, as when it hands over a task on one that it has also claimed. Both may edit it. */
+  obstacleToEdit(project: string, file: string, paneId: string, nowMs: number): Overlap | undefined {
+    const live = [...this.overlaps({ project, name: "", files: [file] })].filter(({ claim }) =>
+      this.isLive(claim, nowMs),
+    );
+    return live.some(({ claim }) => claim.paneId === paneId) ? undefined : live[0];
+  }
+
+  statusOf(task: Task): TaskStatus {
+    return this.#statuses.get(task.key) ?? this.tasks.statusOf(task);
+  }
+
+  /** A dependency counts as done only once that is on the board. */
+  stateOf(task: Task): TaskState {
+    const { state } = this.statusOf(task);
+    return state === "ready" && this.tasks.waitsFor(task).length > 0 ? "waiting" : state;
+  }
+
+  tasksOf(paneId: string): Task[] {
+    return [...this.claims(paneId)].flatMap(({ key, taskId }) => (taskId && this.tasks.get(key)) || []);
+  }
+
+  /** Undefined if the pane could take the task. */
+  hindranceTo(task: Task, paneId: string, nowMs: number): Hindrance | undefined {
+    const state = this.stateOf(task);
+    if (state === "waiting") return { cause: state, waitsFor: this.tasks.waitsFor(task) };
+    if (isHeld(state))
+      return { cause: "held", overlap: { claim: claimOf(task, this.statusOf(task)), file: "" } };
+    if (state !== "ready") return { cause: state };
+    const overlap = this.obstacleToTask(task, paneId, nowMs);
+    return overlap && { cause: "files", overlap };
+  }
+
+  /** The tasks that the pane could take, the one that has been ready longest first. */
+  *takeable(project: string, paneId: string, nowMs: number): Generator<Task, undefined> {
+    for (const task of this.tasks.ready(project)) if (!this.hindranceTo(task, paneId, nowMs)) yield task;
+  }
+
+  #layers(): Claims[] {
+    return [this.#board.claims, this.tasks.claims, this.#laid];
+  }
+
+  #shows(layer: Claims, { key }: Claim): boolean {
+    return layer === this.#laid || !this.#covered.has(key);
+  }
+}
