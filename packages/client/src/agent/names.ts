@@ -46,6 +46,11 @@ export function isUnnamed({ paneId, persona }: Named): boolean {
   return persona === "" || persona === `pane-${[...paneId].slice(0, FALLBACK_ID_CHARS).join("")}`;
 }
 
+/** Whether the board itself wrote a post, to tell a pane of its tasks or claims. Nobody reads a reply to it. */
+export function isTheBoard({ paneId, persona }: Named): boolean {
+  return paneId === "" && persona === "postroom";
+}
+
 /** Names are equal in any letter case and any Unicode normal form. */
 export function isSameName(a: string, b: string): boolean {
   return fold(a) === fold(b);

@@ -1,6 +1,6 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { LIST_BYTES_MAX, quotePosts } from "./quoting.js";
+import { LIST_BYTES_MAX, quoteHistory, quotePosts } from "./quoting.js";
 
 const PIECES = [
   "\n",
@@ -61,4 +61,19 @@ test("a heading names a person, every recipient, what was answered and what was 
   expect(quotePosts([{ ...fields, ...facts, arrivedMs: Date.now() + 1000 }], "me")).toEqual([
     "#9 from dana (a person) to you, bob, all, replies to #7, answers #2, #5, its last 40 bytes were cut and are lost, 0s ago:\n> Yes.",
   ]);
+});
+
+test("news of a task tells only the pane that it names what to do, and only while it is unread", () => {
+  const fields = { ordinal: 3, text: "News.", toPaneId: "me", toPersona: "", arrivedMs: Date.now() + 1000 };
+  const offer = { ...fields, paneId: "", persona: "postroom", kind: "task-offer" };
+  const handover = { ...fields, paneId: "lead", persona: "lead", kind: "task-active", toPaneIds: ["bob"] };
+  const lastLine = (post, readerId) => quotePosts([post], readerId)[0].split("\n").at(-1);
+
+  expect(quotePosts([offer], "me")).toEqual([
+    "#3 from the board (it reads no replies) to you, kind task-offer, 0s ago:\n> News.\n[Call take_task, unless you have other work.]",
+  ]);
+  expect(lastLine(handover, "me")).toMatch(/call take_task to see it/);
+  expect(lastLine(handover, "bob")).toMatch(/working on that task, stop/);
+  expect(lastLine(handover, "cy")).toBe("> News.");
+  expect(quoteHistory([offer], "me")[0]).not.toMatch(/take_task/);
 });

@@ -3,7 +3,7 @@
 
 import { printable } from "@postroom/shared/text";
 import type { BoardPost } from "../board/types.js";
-import { type Address, isUnnamed, type Named, namedIn } from "./names.js";
+import { type Address, isTheBoard, isUnnamed, type Named, namedIn } from "./names.js";
 import { spanOf } from "./times.js";
 
 export type QuotedPost = Pick<
@@ -29,6 +29,8 @@ const READ_ON_BYTES = 120;
 const RECIPIENTS_BYTES_MAX = 600;
 const NUMBERS_SHOWN_MAX = 10;
 const NAME_CHARS_MAX = 64;
+/** A task's id takes up to 128 bytes, and a model needs it whole. */
+const ID_CHARS_MAX = 160;
 const PLAIN_WORD = /^[\p{L}\p{N}_./@:-]+$/u;
 const LINE_BREAK = /\r?\n/;
 /** Unicode's tag characters, which a model reads and a person cannot see. */
@@ -65,6 +67,10 @@ export function quotePhrase(text: string, charsMax: number): string {
 export function quoteName(name: string, charsMax = NAME_CHARS_MAX): string {
   const isPlain = name.length <= charsMax && PLAIN_WORD.test(name) && name.toLowerCase() !== "you";
   return isPlain ? name : quotePhrase(name, charsMax);
+}
+
+export function quoteId(taskId: string): string {
+  return quoteName(taskId, ID_CHARS_MAX);
 }
 
 /** A pane by its persona, with its id if that differs. */
@@ -122,8 +128,24 @@ export function quotePost(
   return lines.join("\n");
 }
 
-/** As many of the first posts as fit in `bytesMax`, each as one item. By default the first always fits. */
+/**
+ * As many of the first unread posts as fit in `bytesMax`, each as one item. By default the first always fits. News of
+ * the reader's tasks and claims is followed by what to do about it.
+ */
 export function quotePosts(
+  posts: readonly QuotedPost[],
+  readerId: string,
+  bytesMax = LIST_BYTES_MAX,
+): string[] {
+  const withAdvice = (post: QuotedPost): string => {
+    const advice = adviceOn(post, readerId);
+    return quotePost(post, readerId) + (advice && `\n[${advice}]`);
+  };
+  return linesWithin(posts, withAdvice, bytesMax);
+}
+
+/** As `quotePosts`, for posts from the record, on which any advice may be out of date. */
+export function quoteHistory(
   posts: readonly QuotedPost[],
   readerId: string,
   bytesMax = LIST_BYTES_MAX,
@@ -140,6 +162,29 @@ export function addresseesOf(address: Partial<Address>, readerId: string): strin
   return andMore(shown, named.length);
 }
 
+/** A change of a task names its new holder first, and then its last. Others who follow its thread are not named. */
+function adviceOn(post: QuotedPost, readerId: string): string {
+  const place = namedIn(post).findIndex(({ paneId }) => paneId === readerId);
+  if (place < 0) return "";
+  const stop = "If you were working on that task, stop. take_task gives your next.";
+  switch (post.kind) {
+    case "task-offer":
+      return "Call take_task, unless you have other work.";
+    case "claim-lost":
+      return "Call claim if you still need it.";
+    case "task-active":
+    case "task-review":
+      return place === 0 ? "If it is handed to you, call take_task to see it." : stop;
+    case "task-ready":
+      return isTheBoard(post) ? "To go on with it, call take_task with its id." : stop;
+    case "task-failed":
+    case "task-cancelled":
+      return stop;
+    default:
+      return "";
+  }
+}
+
 function quoteText(text: string): string {
   return text
     .split(LINE_BREAK)
@@ -153,7 +198,8 @@ function partyOf(pane: Named, readerId: string): string {
 
 function headingOf(post: QuotedPost, readerId: string): string {
   const { replyTo, answered = [], cutBytes } = post;
-  const from = partyOf(post, readerId) + (post.person ? " (a person)" : post.subagent ? " (a subagent)" : "");
+  const mark = post.person ? " (a person)" : post.subagent ? " (a subagent)" : "";
+  const from = isTheBoard(post) ? "the board (it reads no replies)" : partyOf(post, readerId) + mark;
   const to = addresseesOf(post, readerId);
   const facts = [
     post.kind && `kind ${quoteName(post.kind)}`,

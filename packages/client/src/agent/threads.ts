@@ -3,7 +3,7 @@ import { isRefusal } from "@postroom/shared/refusal";
 import type { BoardClient } from "../board/board-client.js";
 import type { BoardPost, InSession } from "../board/types.js";
 import type { CallOptions } from "../options.js";
-import type { Address } from "./names.js";
+import { type Address, isTheBoard } from "./names.js";
 
 const NAME_CHARS = 12;
 
@@ -20,7 +20,7 @@ export function mintThreadId(paneId: string, idempotencyKey?: string): string {
 
 /**
  * A reply goes in the thread of `post`, or in a new one if that was standalone, and is addressed to its author.
- * A reply to one's own post goes to whoever that was for.
+ * A reply to one's own post goes to whoever that was for, and one to the board's only to the thread.
  */
 export function replyFields(post: BoardPost, paneId: string, idempotencyKey?: string): ReplyFields {
   const isOwn = post.paneId === paneId;
@@ -28,7 +28,7 @@ export function replyFields(post: BoardPost, paneId: string, idempotencyKey?: st
     threadId: post.threadKey || mintThreadId(paneId, idempotencyKey),
     replyTo: post.ordinal,
     toPaneId: isOwn ? post.toPaneId : post.paneId,
-    toPersona: isOwn ? post.toPersona : post.persona,
+    toPersona: isOwn ? post.toPersona : isTheBoard(post) ? "" : post.persona,
     toPaneIds: isOwn ? post.toPaneIds : [],
   };
 }
