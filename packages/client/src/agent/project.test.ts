@@ -26,7 +26,7 @@ for (const name of ["shop", "blog"]) {
   git(name, "add", ".");
   git(name, "commit", "-m", "Start");
 }
-git("shop", "worktree", "add", at("shop fix"));
+git("shop", "worktree", "add", "-b", "fix", at("shop fix"));
 git("shop", "worktree", "add", ".claude/worktrees/x");
 git("shop", "-c", "protocol.file.allow=always", "submodule", "add", at("blog"), "vendor/blog");
 git(".", "clone", "--bare", "shop", "bare.git");
