@@ -9,9 +9,12 @@ export type RosterEntry = Plain<wire.RosterEntry>;
 export type Agent = Plain<wire.Agent>;
 export type AgentState = "working" | "blocked" | "idle" | "done" | "left";
 export type Need = Plain<wire.Need>;
-/** A change of a pane's state or claims, from the record. */
+/** A change of a pane's state, a claim or a task, from the record. */
 export type RecordedEvent = Plain<wire.Event>;
 export type Claim = Plain<wire.Claim>;
+export type Task = Plain<wire.Task>;
+export type TaskState = "waiting" | "ready" | "active" | "review" | "done" | "failed" | "cancelled";
+export type TaskCounts = Plain<wire.TaskCounts>;
 export type PaneInbox = Plain<wire.GetInboxResponse>;
 export type Stats = Plain<wire.Stats>;
 export type Filter = Request<wire.Filter>;
@@ -30,6 +33,30 @@ export type NewPost = InSession &
     /** A later post from this pane with the same key is a retry. */
     readonly idempotencyKey?: string;
   };
+
+export type NewTask = Pick<Request<wire.Task, "id">, "id" | "title" | "text" | "dependsOn" | "files">;
+
+export type NewPlan = Omit<Request<wire.AddTasksRequest, "paneId">, "tasks"> & {
+  readonly tasks: readonly NewTask[];
+};
+
+/** In these three, `counts` are of the whole project. */
+export interface AddedTasks {
+  /** Without their texts, as many as fit on a page. */
+  tasks: Task[];
+  counts: TaskCounts;
+}
+
+export interface TakenTask {
+  task?: Task | undefined;
+  counts: TaskCounts;
+}
+
+export interface UpdatedTask {
+  /** Without its text. */
+  task: Task;
+  counts: TaskCounts;
+}
 
 /** A request whose filter, too, may leave fields out. */
 export type Filtered<T> = Omit<Request<T>, "filter"> & { readonly filter?: Filter };
@@ -57,7 +84,7 @@ export interface GapEvent {
   readonly toOrdinal: number;
 }
 
-/** An agent or a claim may have changed. It comes at the start, after changes, and after a reconnect. */
+/** An agent, a claim or a task may have changed. It comes at the start, after changes, and after a reconnect. */
 export interface AgentsEvent {
   readonly type: "agents";
 }

@@ -1,0 +1,46 @@
+import { BoardService, type TakeTaskRequest } from "@postroom/contracts/board";
+import { isRefusal } from "@postroom/shared/refusal";
+import type { CallOptions } from "../options.js";
+import type { Request } from "../plain.js";
+import type { Connection } from "../transport/connection.js";
+import { longPoll } from "./long-poll.js";
+import type { TakenTask } from "./types.js";
+
+const { takeTask, listTasks } = BoardService.method;
+
+type Take = Request<TakeTaskRequest, "paneId">;
+
+/**
+ * The board ends a wait with no task both at its own time limit and when the pane is handed one. What the pane
+ * holds tells the two apart, and shows a hand-over that came while the client was cut off.
+ */
+export async function awaitTask(
+  connection: Connection,
+  request: Take,
+  options: CallOptions | undefined,
+): Promise<TakenTask> {
+  let heldBefore: ReadonlySet<string> | undefined;
+  const taken = await longPoll(connection, takeTask, request, options, {
+    async isFinal({ task }, signal) {
+      if (task) return true;
+      const held = await heldBy(connection, request, signal);
+      const before = heldBefore ?? held;
+      heldBefore = held;
+      return [...held].some((key) => !before.has(key));
+    },
+    isNotYet: (error) => isRefusal(error, "TASK_NOT_READY") && error.metadata.cause !== "done",
+  });
+  return taken as TakenTask;
+}
+
+async function heldBy(
+  connection: Connection,
+  { session, paneId }: Take,
+  signal: AbortSignal,
+): Promise<Set<string>> {
+  const request = { session, allProjects: true, states: ["active", "review"], brief: true };
+  const tasks = connection.list(listTasks, request, { signal, timeoutMs: Infinity }, (page) => page.tasks);
+  const held = new Set<string>();
+  for await (const task of tasks) if (task.paneId === paneId) held.add(task.threadId);
+  return held;
+}
