@@ -91,6 +91,9 @@ test.for([
   ["claude", "the hooks run /gone/postroom.js, which", SETTINGS, postroomBin, "/gone/postroom.js"],
   ["claude", "the waking hook is missing", SETTINGS, /"asyncRewake": true/g, '"asyncRewake": false'],
   ["claude", "SessionEnd, Other are missing", SETTINGS, '"SessionEnd"', '"Other"'],
+  ["claude", "can edit files that others hold", SETTINGS, "Edit|Write|", ""],
+  ["codex", "can edit files that others hold", HOOKS, "apply_patch|", ""],
+  ["codex", "is not given POSTROOM_PROJECT", CONFIG, ', "POSTROOM_PROJECT"', ""],
   ["claude", "would wait for permission", SETTINGS, '"mcp__postroom"', ""],
   ["claude", 'the tools use the session "night"', STATE, /--session=\w+/, "--session=night"],
   ["codex", "are not yet trusted", CONFIG, /trusted_hash = .*/, ""],
@@ -115,6 +118,7 @@ test.for([
 test.for([
   ["claude", "all hooks are switched off", SETTINGS, "{", '{ "disableAllHooks": true,'],
   ["claude", "permissions.deny", SETTINGS, '"allow"', '"deny": ["mcp__postroom"], "allow"'],
+  ["claude", "so no file is guarded", STATE, '"command"', '"env": { "POSTROOM_PROJECT": "shop" }, "command"'],
   ["claude", "line 1: it is not valid JSON", STATE, "{", "{,"],
   ["codex", "all hooks are switched off", CONFIG, /$/, "[features]\nhooks = false\n"],
   ["codex", "are switched off", CONFIG, "trusted_hash", "enabled = false\ntrusted_hash"],
@@ -128,6 +132,27 @@ test.for([
     home.edit(name, from, to);
 
     expect(await problemsOf(home, place.env)).toEqual([saying(text)]);
+  },
+);
+
+test.for([
+  ["claude", SETTINGS],
+  ["codex", HOOKS],
+])(
+  "settings of %s from before the guard are noticed, brought up to date, and undone",
+  async ([program, name], { scope }) => {
+    const { home, place } = await connected(scope, program);
+    const current = home.parsed(name);
+    const earlier = structuredClone(current);
+    earlier.hooks.PreToolUse.pop();
+    home.put(name, earlier);
+
+    expect(await problemsOf(home)).toMatchObject([{ check: "guard" }]);
+    await home.run(`setup ${program} --write`, place.env);
+    expect(home.parsed(name)).toEqual(current);
+    expect(await problemsOf(home)).toEqual([]);
+    await home.run(`setup ${program} --undo`);
+    expect(home.files()).toEqual({});
   },
 );
 

@@ -11,6 +11,11 @@ import { test } from "../support/test.js";
 
 const EVENT = JSON.stringify({ hook_event_name: "PostToolUse" });
 const STOP = JSON.stringify({ hook_event_name: "Stop" });
+const EDIT = JSON.stringify({
+  hook_event_name: "PreToolUse",
+  tool_name: "Write",
+  tool_input: { file_path: "a.ts" },
+});
 const QUIET = { code: 0, stdout: "", stderr: expect.stringMatching(/^postroom board hook: .*\n$/) };
 
 const hook = (scope, env, { input = EVENT, args = [] } = {}) =>
@@ -21,7 +26,7 @@ test("bad input, flags and variables, and a board that is away, all end quietly 
 }) => {
   const env = { POSTROOM_BOARD_ADDRESS: `127.0.0.1:${await freePort()}` };
 
-  for (const input of ["", "{}", "[1]", '{"hook_event_name":7}', Buffer.from([0xff, 0x7d]), EVENT]) {
+  for (const input of ["", "{}", "[1]", '{"hook_event_name":7}', Buffer.from([0xff, 0x7d]), EVENT, EDIT]) {
     expect(await hook(scope, env, { input })).toEqual(QUIET);
   }
   expect(await hook(scope, env, { args: ["--nonsense", "more", "--timeout", "soon", "--pane"] })).toEqual(
@@ -47,6 +52,7 @@ test("a frozen board is given up, or passed over for the next address", async ({
   frozen.child.signal("SIGSTOP");
 
   expect(await hook(scope, { POSTROOM_BOARD_ADDRESS: frozen.address })).toEqual(QUIET);
+  expect(await hook(scope, { POSTROOM_BOARD_ADDRESS: frozen.address }, { input: EDIT })).toEqual(QUIET);
 
   const env = { POSTROOM_BOARD_ADDRESS: `${frozen.address}, ${live.address}`, POSTROOM_PANE: "ann" };
   const child = spawnPostroom(scope, ["board", "hook", ...PATIENT], { env });
@@ -54,6 +60,14 @@ test("a frozen board is given up, or passed over for the next address", async ({
   child.process.stdin.write(`\ufeff${EVENT}\r\n`);
   expect(await child.exited).toBe(0);
   expect(await fleetOn(scope, live).agent("ann")).toMatchObject({ state: "working" });
+});
+
+test("an edit goes through if the board refuses the hook", async ({ scope }) => {
+  const { address } = await startGuarded(scope, "board", { writer: ["write"] });
+
+  expect(await hook(scope, { POSTROOM_BOARD_ADDRESS: address }, { input: EDIT, args: PATIENT })).toEqual(
+    QUIET,
+  );
 });
 
 test("posts that could not be printed stay unread", async ({ scope }) => {

@@ -42,23 +42,9 @@ export const responsesApi = {
   isConversation: (body) => !body.text?.format,
   events(step) {
     const id = newId("resp");
-    const item = step.tool
-      ? {
-          type: "function_call",
-          call_id: newId("call"),
-          namespace: step.namespace,
-          name: step.tool,
-          arguments: JSON.stringify(step.input),
-        }
-      : {
-          type: "message",
-          id: newId("msg"),
-          role: "assistant",
-          content: [{ type: "output_text", text: step.text }],
-        };
     return [
       { type: "response.created", response: { id } },
-      { type: "response.output_item.done", item },
+      { type: "response.output_item.done", item: itemOf(step) },
       {
         type: "response.completed",
         response: { id, usage: { input_tokens: 10, output_tokens: 1, total_tokens: 11 } },
@@ -66,3 +52,10 @@ export const responsesApi = {
     ];
   },
 };
+
+function itemOf({ tool: name, namespace, input, text }) {
+  const call = { call_id: newId("call"), namespace, name };
+  if (typeof input === "string") return { type: "custom_tool_call", ...call, input };
+  if (name) return { type: "function_call", ...call, arguments: JSON.stringify(input) };
+  return { type: "message", id: newId("msg"), role: "assistant", content: [{ type: "output_text", text }] };
+}

@@ -7,7 +7,7 @@ import { json } from "node:stream/consumers";
  * takes the first fitting step of the script, and with none left the model says "Done." A step is one of:
  *
  * - `{ text }`, which ends the turn;
- * - `{ tool, input }`, which calls a tool.
+ * - `{ tool, input }`, which calls a tool. For one of Codex's free-form tools, `input` is a text.
  *
  * It may have `when`, a text that the request must hold, and `after`, a promise that the reply waits for.
  */

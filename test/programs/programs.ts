@@ -1,5 +1,5 @@
 import { mkdirSync, writeFileSync } from "node:fs";
-import { join } from "node:path";
+import { basename, dirname, join } from "node:path";
 import { messagesApi, responsesApi } from "./model-apis.js";
 
 /*
@@ -22,6 +22,16 @@ export const claude = {
   childCommand: "~/bin/claude -p hello",
   boardCall: (tool, input = {}) => ({ tool: `mcp__postroom__${tool}`, input }),
   shellCall: (command) => ({ tool: "Bash", input: { command } }),
+  editPrompt: /Do you want to (create|overwrite|make this edit)/,
+  /** Each way to change the first line of `file` from "old" to "new". `folder` is the agent's. */
+  editCalls(file, folder) {
+    const file_path = join(folder, file);
+    const read = { tool: "Read", input: { file_path } };
+    return [
+      [read, { tool: "Edit", input: { file_path, old_string: "old", new_string: "new" } }],
+      [read, { tool: "Write", input: { file_path: file, content: "new\n" } }],
+    ];
+  },
   spawnCall: (prompt) => ({ tool: "Agent", input: { description: "Help", prompt } }),
   prepare({ home, project, modelUrl }) {
     const state = {
@@ -57,6 +67,18 @@ export const codex = {
     tool: "exec_command",
     input: { cmd, sandbox_permissions: "require_escalated", justification: "May I?", yield_time_ms: 30_000 },
   }),
+  editCalls(file) {
+    const patch = (...lines) => ["*** Begin Patch", ...lines, "*** End Patch"].join("\n");
+    const update = (path) => patch(`*** Update File: ${path}`, "@@", "-old", "+new");
+    const [folder, name] = [dirname(file), basename(file)];
+    const inShell = (cmd, workdir) => ({ tool: "exec_command", input: { cmd, workdir } });
+    return [
+      { tool: "apply_patch", input: update(file) },
+      { tool: "apply_patch", input: patch(`*** Delete File: ${file}`) },
+      inShell(`cd ${folder} && apply_patch <<'EOF'\n${update(name)}\nEOF`),
+      inShell(`apply_patch '${update(name)}' && echo patched`, folder),
+    ].map((step) => [step]);
+  },
   spawnCall: (message) => ({ namespace: "multi_agent_v1", tool: "spawn_agent", input: { message } }),
   prepare({ home, project, modelUrl }) {
     const daemon = join(home, ".codex/app-server-daemon");

@@ -1,6 +1,9 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
+import { mkdirSync } from "node:fs";
+import { join } from "node:path";
 import { setTimeout as delay } from "node:timers/promises";
+import { projectAt } from "@postroom/client/agent/project";
 import { all } from "../../client/support.js";
 import { startMcp } from "../../mcp/support.js";
 import { Child } from "../../support/child.js";
@@ -10,6 +13,7 @@ import { drive, elapsedMs, median, peakBytes } from "../measure.js";
 import { startBoard } from "./board.js";
 
 const AGENTS = 30;
+const FILES_HELD = 10;
 const BUSY_CORES = 2;
 const WAKE_MS_MAX = 200;
 /** Enough for a waiter to start and to be waiting. */
@@ -19,8 +23,8 @@ const MIB = 2 ** 20;
 const ENV = { NODE_EXTRA_CA_CERTS: undefined };
 
 const hookOf = ({ address }, ...flags) => [postroomBin, "board", "hook", "--address", address, ...flags];
-const eventOf = (name, conversation = "one") =>
-  JSON.stringify({ hook_event_name: name, session_id: conversation, tool_name: "Bash" });
+const eventOf = (name, conversation = "one", fields = {}) =>
+  JSON.stringify({ hook_event_name: name, session_id: conversation, tool_name: "Bash", ...fields });
 
 /** Runs Node to its end, and gives what it complained of. */
 async function run(args, input) {
@@ -41,8 +45,8 @@ async function runWell(args, input) {
 }
 
 /** Runs Node again and again, one process at a time. */
-const starts = (args, seconds) =>
-  drive({ inFlight: 1, seconds }, () => runWell(args, eventOf("PostToolUse")));
+const starts = (args, seconds, event = eventOf("PostToolUse")) =>
+  drive({ inFlight: 1, seconds }, () => runWell(args, event));
 
 async function hook(scope, { seconds }) {
   const { service, board } = await startBoard(scope);
@@ -50,6 +54,21 @@ async function hook(scope, { seconds }) {
   // The hook makes up its pane, which is more work than being given one.
   return starts(hookOf(service, "--timeout", "30"), seconds);
 }
+
+/** The hook before or after an edit of a free file, in a repository where each of the other agents holds files. */
+const aroundEdit =
+  (name) =>
+  async (scope, { seconds }) => {
+    const { service, board } = await startBoard(scope);
+    const cwd = scope.tempDir();
+    for (const folder of [".git", "src"]) mkdirSync(join(cwd, folder));
+    for (const n of range(1, AGENTS)) {
+      const files = range(1, FILES_HELD).map((file) => `src/part-${n}/${file}.ts`);
+      await board.claim({ paneId: `pane-${n}`, project: projectAt(cwd).project, files });
+    }
+    const edit = { cwd, tool_name: "Edit", tool_input: { file_path: join(cwd, "src/cart.ts") } };
+    return starts(hookOf(service, "--timeout", "30"), seconds, eventOf(name, "one", edit));
+  };
 
 export const hookWorks = [
   {
@@ -59,6 +78,15 @@ export const hookWorks = [
       ["bare node", (_scope, { seconds }) => starts(["-e", ""], seconds)],
     ],
     targets: { "bare node": 0.4 },
+  },
+  {
+    title: "board: the hook's check before an edit",
+    contenders: [
+      ["Postroom", aroundEdit("PreToolUse")],
+      ["the hook after it", aroundEdit("PostToolUse")],
+    ],
+    // At most 1.2 times as long.
+    targets: { "the hook after it": 0.84 },
   },
 ];
 

@@ -1,3 +1,5 @@
+import { CLAUDE_EDIT_TOOLS, CODEX_EDIT_TOOLS } from "./hook/edits.js";
+
 export const PROGRAMS = ["claude", "codex"] as const;
 export type Program = (typeof PROGRAMS)[number];
 
@@ -5,6 +7,8 @@ export type Program = (typeof PROGRAMS)[number];
 export interface HookEntry {
   readonly event: string;
   readonly matcher?: string;
+  /** It denies an edit of a file that another agent holds. */
+  readonly guards?: true;
   /** The words after `board hook`, such as `--wake`. */
   readonly flags?: readonly string[];
   /** Written beside the command, in the program's own terms. `timeout` is in seconds. */
@@ -29,6 +33,12 @@ const hooks = (fields: HookEntry["fields"], ...events: string[]): HookEntry[] =>
   events.map((event) => ({ event, fields }));
 const waiters = (flags: string[], fields: HookEntry["fields"], ...events: string[]): HookEntry[] =>
   events.map((event) => ({ event, flags: ["--wake", ...flags], fields }));
+const guard = (tools: string[]): HookEntry => ({
+  event: "PreToolUse",
+  matcher: tools.join("|"),
+  guards: true,
+  fields: PATIENT,
+});
 
 const SHARED = [
   ...hooks(PATIENT, "SessionStart", "UserPromptSubmit", "PermissionRequest", "PostToolUse", "Stop"),
@@ -45,12 +55,14 @@ export const HOOK_ENTRIES: Readonly<Record<Program, readonly HookEntry[]>> = {
     ...SHARED,
     ...hooks(PATIENT, "PostToolUseFailure", "StopFailure", "Notification"),
     { event: "PreToolUse", matcher: "mcp__postroom__.*", fields: PATIENT },
+    guard(CLAUDE_EDIT_TOOLS),
     ...waiters([], CLAUDE_WAITER, "SessionStart", "UserPromptSubmit", "Stop"),
   ],
   codex: [
     ...SHARED,
     ...hooks(BRIEF, "Interrupt"),
     { event: "PreToolUse", matcher: "request_user_input", fields: PATIENT },
+    guard(CODEX_EDIT_TOOLS),
     ...waiters(["--codex"], { timeout: WAITER_SECONDS, async: true }, "UserPromptSubmit", "Stop"),
   ],
 };

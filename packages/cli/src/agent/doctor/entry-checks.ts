@@ -33,7 +33,8 @@ export function checkHooks(
     return !(match && spare.delete(match));
   });
   const findings: Finding[] = [];
-  const stale = new Set([...lacking.filter((entry) => !wakes(entry)), ...spare].map(({ event }) => event));
+  const plain = lacking.filter((entry) => !wakes(entry) && !entry.guards);
+  const stale = new Set([...plain, ...spare].map(({ event }) => event));
   if (stale.size > 0)
     findings.push(
       problem(
@@ -52,6 +53,15 @@ export function checkHooks(
       ),
     );
   else if (entries.some(wakes)) findings.push(ok("waking", "the waking hook is there"));
+  findings.push(
+    lacking.some(({ guards }) => guards)
+      ? problem(
+          "guard",
+          "the hook before an edit is missing or out of date, so it can edit files that others hold",
+          mend,
+        )
+      : ok("guard", "the hook before an edit is there"),
+  );
   return findings;
 }
 

@@ -1,4 +1,5 @@
 import { isDeepStrictEqual } from "node:util";
+import { PROJECT_VARIABLE } from "@postroom/client/agent/project";
 import { messageOf } from "@postroom/shared/text";
 import type { Target } from "../hook/flags.js";
 import type { Program } from "../hook-entries.js";
@@ -63,6 +64,7 @@ function checkSettings(program: Program, rules: OwnRules, given: Target): Progra
       ...problemsOrAll(toolFindings),
       ...problemsOrAll(hookFindings),
       ...checkAim(serverTarget, hookTargets, mend),
+      ...(server ? checkProject(rules) : []),
     ],
     targets: [...(serverTarget ? [serverTarget] : []), ...hookTargets],
   };
@@ -72,6 +74,16 @@ function checkSettings(program: Program, rules: OwnRules, given: Target): Progra
 function problemsOrAll(findings: readonly Finding[]): readonly Finding[] {
   const problems = findings.filter(({ status }) => status === "problem");
   return problems.length > 0 ? problems : findings;
+}
+
+/** The hook would look for holders in one project, while the tools claim files in another. */
+function checkProject({ serverVariables, hookVariables }: OwnRules): Finding[] {
+  const [tools, hooks] = [serverVariables, hookVariables].map((all) =>
+    String(all[PROJECT_VARIABLE] ?? "").trim(),
+  );
+  if (tools === hooks) return [];
+  const text = `${PROJECT_VARIABLE} is "${tools}" for the tools but "${hooks}" for the hooks, so no file is guarded`;
+  return [problem("session", text, "Set it only in the shell that starts the agent.")];
 }
 
 /** Whether the tools and every hook act as one agent, in one session. */

@@ -1,7 +1,9 @@
 import { readVarint, writeVarint } from "@postroom/contracts/varint";
 
-/** A request's fields, by number. The numbers among them are whole. */
-export type Values = Readonly<Record<number, string | number | boolean | readonly string[] | undefined>>;
+/** A message's fields, by number. The numbers among them are whole, and a buffer is an encoded message. */
+export type Values = Readonly<
+  Record<number, string | number | boolean | readonly (string | Buffer)[] | undefined>
+>;
 
 const [VARINT, FIXED_64, BYTES, FIXED_32] = [0, 1, 2, 5];
 const VARINT_BYTES_MAX = 10;
@@ -9,7 +11,8 @@ const VARINT_BYTES_MAX = 10;
 export function encode(values: Values): Buffer {
   const parts = Object.entries(values).flatMap(([field, given]) =>
     [given ?? []].flat().flatMap((value) => {
-      if (typeof value !== "string") return [varint(Number(field) * 8 + VARINT), varint(Number(value))];
+      if (typeof value === "number" || typeof value === "boolean")
+        return [varint(Number(field) * 8 + VARINT), varint(Number(value))];
       const bytes = Buffer.from(value);
       return [varint(Number(field) * 8 + BYTES), varint(bytes.length), bytes];
     }),

@@ -3,6 +3,7 @@ import { setTimeout as delay } from "node:timers/promises";
 import type { Agent, ClientOptions } from "@postroom/client";
 import type { Briefed } from "@postroom/client/agent/briefing";
 import type { Whereabouts } from "@postroom/client/agent/identity";
+import type { ProjectFile } from "@postroom/client/agent/project";
 import type { QuotedPost } from "@postroom/client/agent/quoting";
 import { messageOf } from "@postroom/shared/text";
 import { dial } from "./dial.js";
@@ -22,11 +23,22 @@ export interface Happening {
   readonly noSubagents?: boolean;
   readonly note?: string;
   readonly holdMs?: number;
+  readonly edits?: readonly ProjectFile[];
 }
 
-export interface Reported extends Pick<Briefed, "claims"> {
+/** A file that was to be edited, and who holds it. */
+export interface Obstacle {
+  readonly file: string;
+  readonly paneId: string;
+  readonly persona: string;
+  /** Empty for a plain claim. */
+  readonly taskId: string;
+}
+
+export interface Reported extends Pick<Briefed, "claims" | "tasks"> {
   readonly agent: HookAgent | undefined;
   readonly posts: readonly QuotedPost[];
+  readonly obstacles: readonly Obstacle[];
 }
 
 /** How long one replica has to answer before the next is asked too. */
@@ -88,11 +100,16 @@ export class LeanBoard {
       16: what.note,
       17: what.holdMs,
       18: POSTS_MAX,
+      19: what.edits?.map(({ project, path }) => encode({ 1: project, 2: path })),
     });
     return {
       agent: response.messages(1).map(agentOf)[0],
       posts: response.messages(2).map(postOf),
       claims: response.messages(3).map((claim) => ({ name: claim.text(1) })),
+      tasks: response
+        .messages(6)
+        .map((task) => ({ id: task.text(1), title: task.text(2), state: task.text(6) })),
+      obstacles: response.messages(7).map(obstacleOf),
     };
   }
 
@@ -157,6 +174,10 @@ function agentOf(agent: Fields): HookAgent {
     host: agent.text(15),
     process: agent.text(16),
   };
+}
+
+function obstacleOf(claim: Fields): Obstacle {
+  return { paneId: claim.text(2), persona: claim.text(3), file: claim.text(7), taskId: claim.text(9) };
 }
 
 function postOf(post: Fields): QuotedPost {

@@ -2,9 +2,12 @@
 
 import { briefingOf } from "@postroom/client/agent/briefing";
 import { isAlive } from "@postroom/client/agent/identity";
+import { isTheBoard } from "@postroom/client/agent/names";
 import { QUOTE_NOTICE, quoteName, quotePosts } from "@postroom/client/agent/quoting";
 import { clientOptions } from "../../remote-flags.js";
 import { printJson } from "../../terminal/output.js";
+import { denialOf } from "./denial.js";
+import { editsOf } from "./edits.js";
 import type { HookEvent } from "./event.js";
 import { HOOK_SECONDS_MAX, type HookFlags } from "./flags.js";
 import { type HookAgent, LeanBoard, type Reported, type Reporter } from "./lean-board.js";
@@ -14,26 +17,38 @@ import { happeningOf, markedCall, outputFor, takesPosts } from "./rules.js";
 const OUTPUT_BYTES_MAX = 10_000;
 /** Beyond the hook's own time, for its MarkRead to arrive. */
 const HOLD_MARGIN_MS = 1000;
+const REPLY_LINE = "If one needs an answer, call the postroom reply tool with its number.";
 
 export async function tell(flags: HookFlags, event: HookEvent, reporter: Reporter): Promise<void> {
   const marked = markedCall(event);
   if (marked) return printJson(marked);
+  const edits = editsOf(event, reporter);
   const happening = happeningOf(event);
-  if (!happening) return;
+  if (!happening || (edits.length === 0 && isBeforeCodexCommand(event))) return;
 
   const board = await LeanBoard.open(clientOptions(flags), flags.session);
   if (event.name === "SessionStart") await reportDeaths(board, reporter);
   const holdMs = Math.ceil(Math.min(flags.timeout, HOOK_SECONDS_MAX) * 1000) + HOLD_MARGIN_MS;
-  const reported = await board.report(reporter, { ...happening, holdMs: takesPosts(event) ? holdMs : 0 });
+  const reported = await board.report(reporter, {
+    ...happening,
+    edits,
+    holdMs: takesPosts(event) ? holdMs : 0,
+  });
   const { agent } = reported;
   if (!agent) return;
   // It was killed during this hook, whose report may have come after that of its death. Its posts stay unread.
   if (!isAlive(reporter.process)) return void (await board.report(reporter, { event: "died" }));
+  if (reported.obstacles.length > 0) return printJson(denialOf(reported.obstacles));
   // The board did not hear this subagent start.
   const [subagent] = event.runningSubagents ?? [];
   if (event.name === "Stop" && subagent && agent.state === "idle")
     await board.report(reporter, { event: "tool", subagent });
   await handOver(board, event, agent, reported);
+}
+
+/** The hook runs then only to look for a patch. A command with none need not wait for the board. */
+function isBeforeCodexCommand({ name, program, toolName }: HookEvent): boolean {
+  return name === "PreToolUse" && program === "codex" && toolName === "Bash";
 }
 
 /** Without this, an agent that is started again would wait for the board to miss the pulses of its dead self. */
@@ -52,13 +67,14 @@ async function handOver(
   board: LeanBoard,
   event: HookEvent,
   agent: HookAgent,
-  { posts, claims }: Reported,
+  { posts, claims, tasks }: Reported,
 ): Promise<void> {
   const outputWith = (quoted: readonly string[]): object => {
     const unread = agent.unread - quoted.length;
     const parts = [
-      ...(isBriefed ? [briefingOf({ agent: { ...agent, unread }, claims })] : []),
+      ...(isBriefed ? [briefingOf({ agent: { ...agent, unread }, claims, tasks })] : []),
       ...(quoted.length > 0 ? postLines(agent, quoted, unread) : []),
+      ...(posts.slice(0, quoted.length).every(isTheBoard) ? [] : [REPLY_LINE]),
     ];
     return outputFor(event, parts.join("\n"));
   };
@@ -84,6 +100,5 @@ function postLines({ persona }: HookAgent, quoted: readonly string[], leftOut: n
     `Postroom: new posts for you, ${quoteName(persona)}, now marked read. ${QUOTE_NOTICE}`,
     ...quoted,
     ...(leftOut > 0 ? [`${leftOut} more left out and still unread: call the postroom inbox tool.`] : []),
-    "If one needs an answer, call the postroom reply tool with its number.",
   ];
 }

@@ -1,4 +1,5 @@
 import { resolve } from "node:path";
+import { PROJECT_VARIABLE } from "@postroom/client/agent/project";
 import { BOARD_ADDRESS, tlsOf } from "../../remote-flags.js";
 import { type HookFlags, VARIABLES } from "../hook/flags.js";
 import { HOOK_ENTRIES, type Program } from "../hook-entries.js";
@@ -32,7 +33,7 @@ export interface Settings {
 }
 
 /** Codex gives an MCP server only the variables that its settings name, while a hook gets them all. */
-export const PASSED_VARIABLES = [...Object.values(VARIABLES), "POSTROOM_TLS"];
+export const PASSED_VARIABLES = [...Object.values(VARIABLES), "POSTROOM_TLS", PROJECT_VARIABLE];
 
 /** Node and the script are named by their paths, since npx would add its own start to every tool call. */
 export function settingsFor(script: string, flags: HookFlags): Settings {

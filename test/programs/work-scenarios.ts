@@ -1,0 +1,100 @@
+import { mkdirSync, readFileSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { expect } from "vitest";
+import { test } from "../support/test.js";
+import { startFleet } from "./fleet.js";
+
+const CART = "src/cart.ts";
+const TASK = { id: "cart", title: "Sum the cart", files: [CART] };
+
+/** A fleet whose repository has a cart, and a lead that is a script. */
+async function startShop(scope, program) {
+  const fleet = await startFleet(scope, program);
+  const { project } = fleet.home;
+  mkdirSync(join(project, "src"));
+  writeFileSync(join(project, CART), "old\n");
+  const lead = { project, paneId: "lead" };
+  const task = async (id) => (await fleet.client.listTasks({ project })).tasks.find((one) => one.id === id);
+  return { fleet, project, lead, task, cart: () => readFileSync(join(project, CART), "utf8") };
+}
+
+/** The tests of tasks and held files that both agent programs must pass. */
+export function testWork(program) {
+  const { boardCall, editCalls } = program;
+
+  test("an edit of a file that another holds is denied, and the holder's own goes through", async ({
+    scope,
+  }) => {
+    const { fleet, project, lead, cart } = await startShop(scope, program);
+    const { terminal, paneId } = await fleet.startAgent("till");
+    await fleet.client.addTasks({ ...lead, tasks: [TASK] });
+    await fleet.client.takeTask({ project, paneId: "bob" });
+    const ways = editCalls(CART, project);
+
+    for (const [done, steps] of ways.entries()) {
+      const heard = await fleet.turn(() => terminal.enter(`Change it, try ${done}.`), ...steps);
+      expect(heard.split("is held by bob, for task cart.").length - 1, JSON.stringify(steps)).toBe(done + 1);
+      await fleet.shows(paneId, { state: "idle", note: "" });
+      expect(cart()).toBe("old\n");
+    }
+
+    const child = "Change the cart for me.";
+    fleet.model.script(
+      ...[...ways[0], { text: "I may not." }].map((step) => ({ ...step, when: `"text":"${child}` })),
+    );
+    await fleet.turn(() => terminal.enter("Get help."), program.spawnCall(child));
+    const helped = fleet.model.requests
+      .map((request) => JSON.stringify(request))
+      .findLast((text) => text.includes(`"text":"${child}`));
+    expect(helped).toContain("is held by bob, for task cart.");
+    await fleet.shows(paneId, { panes: 1, state: "idle" });
+    expect(cart()).toBe("old\n");
+
+    await fleet.turn(
+      async () => {
+        await fleet.client.updateTask({
+          project,
+          paneId: "bob",
+          id: "cart",
+          state: "active",
+          toPaneId: paneId,
+        });
+        // The hook does not stand in for the user's own rules.
+        if (!program.editPrompt) return;
+        await terminal.shows(program.editPrompt);
+        await terminal.confirm(program.editPrompt);
+      },
+      ...ways[0],
+    );
+    expect(cart()).toBe("new\n");
+  });
+
+  test("an idle worker is woken when a task becomes ready, and after its SIGKILL the task is ready again", async ({
+    scope,
+  }) => {
+    const { fleet, project, lead, task } = await startShop(scope, program);
+    await fleet.client.addTasks({
+      ...lead,
+      tasks: [
+        { id: "schema", title: "Add the table" },
+        { ...TASK, dependsOn: ["schema"] },
+      ],
+    });
+    await fleet.client.takeTask({ project, paneId: "bob" });
+    const { terminal, paneId } = await fleet.startAgent("till");
+    await fleet.turn(() => terminal.enter("Be a worker."), boardCall("take_task", { wait_seconds: 0 }));
+    await fleet.shows(paneId, { state: "idle" });
+    expect(await task("cart")).toMatchObject({ state: "waiting" });
+
+    const heard = await fleet.turn(
+      () => fleet.client.updateTask({ project, paneId: "bob", id: "schema", state: "done" }),
+      { ...boardCall("take_task"), when: "kind task-offer" },
+    );
+    expect(heard).toContain(TASK.title);
+    expect(await task("cart")).toMatchObject({ state: "active", paneId });
+
+    // As in a power cut, nothing is left to tell the board. The wait is the minute that is promised.
+    fleet.home.killAll();
+    await expect.poll(() => task("cart"), { timeout: 60_000 }).toMatchObject({ state: "ready", paneId: "" });
+  });
+}
