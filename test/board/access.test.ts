@@ -18,6 +18,9 @@ const WRITES = [
   "release",
   "report",
   "awaitWake",
+  "addTasks",
+  "takeTask",
+  "updateTask",
 ];
 const ADMINS = ["deleteSession", "exportSession"];
 

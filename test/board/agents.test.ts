@@ -6,7 +6,9 @@ import { test } from "../support/test.js";
 import { DURABLE_STORES, ordinalsOf, STORES, startBoard, startBoardOn, textsOf } from "./support.js";
 
 const agentsOf = async ({ client }, session) => (await client.listAgents({ session })).agents;
-const claimsOf = async ({ client }) => (await client.listClaims()).claims;
+/** Without their ends, which move with each sighting. */
+const claimsOf = async ({ client }) =>
+  (await client.listClaims()).claims.map(({ expiresMs, ...claim }) => claim);
 
 for (const store of STORES) {
   test(`on ${store}, an agent asks, waits, is answered and marks the answer read`, async ({ scope }) => {

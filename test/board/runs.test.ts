@@ -35,7 +35,7 @@ for (const store of DURABLE_STORES) {
       agent: { paneId, state: "idle", died: false, questionOrdinals: [question] },
       arrived: true,
       claims: [{ name: "kept" }],
-      posts: [{ text: "while dead" }],
+      posts: [{ kind: "claim-lost", text: expect.stringContaining("taken") }, { text: "while dead" }],
     });
     await fleet.run("three")("end");
     expect([await fleet.claims(), await fleet.needs()]).toEqual([["other taken"], []]);

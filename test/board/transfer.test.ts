@@ -52,7 +52,7 @@ async function contentsOf(board, session) {
     threads: await board.threads({ session }),
     roster: (await client.getRoster({ session })).roster,
     agents: (await client.listAgents({ session })).agents,
-    claims: (await client.listClaims({ session })).claims,
+    claims: (await client.listClaims({ session })).claims.map(({ expiresMs, ...claim }) => claim),
     inbox: await client.getInbox({ session, paneId: "human" }),
   };
 }
@@ -145,7 +145,7 @@ test.for(DURABLE_STORES)(
       [[heading, { ...first, text: 7 }], "line 2: text"],
       [[heading, { ...first, thread_id: "w2/t" }], "line 2: root"],
       [[heading, { ...first, text: "x".repeat(101) }], "text_bytes_max is 100"],
-      [[heading, "x".repeat(2_000_000)], "line 2: the line is too long"],
+      [[heading, "x".repeat(3_000_000)], "line 2: the line is too long"],
       [[heading, claim, claim], "line 3: an earlier line has this claim"],
       [[heading, ...["a", "b", "c"].map((name) => ({ ...claim, name }))], "claims_max is 2"],
       [linesOf(200), "retention_bytes_max is 20000"],

@@ -5,13 +5,14 @@ export const BUCKET_STREAMS = ["KV_postroom-board-default", "KV_postroom-boards"
 const asJsonKeeps = (contents) =>
   JSON.parse(JSON.stringify(contents, (_, value) => (typeof value === "bigint" ? String(value) : value)));
 
-/** The posts, roster, questions and events that a board shows of the default session's record. */
+/** The posts, roster, questions, events and tasks that a board shows of the default session's record. */
 export async function contentsOf(board) {
   const { restoreSkipped } = await board.stats();
   const { roster } = await board.client.getRoster();
   const { questions } = await board.client.listQuestions();
   const { events } = await board.client.listEvents();
-  return asJsonKeeps({ posts: await board.posts(), roster, questions, events, restoreSkipped });
+  const { tasks } = await board.client.listTasks({ allProjects: true });
+  return asJsonKeeps({ posts: await board.posts(), roster, questions, events, tasks, restoreSkipped });
 }
 
 /** The same, with the agents and the claims. */

@@ -35,6 +35,12 @@ async function fill(board, agent) {
   publish(agent, "post", { text: "over NATS" });
   while ((await board.stats()).posts < 3) await delay(20);
   await board.post({ text: "x".repeat(40_000) });
+  const inShop = { project: "shop", paneId: "person:ana" };
+  const api = { id: "api", title: "Café", text: "Add /cart.", files: ["src"] };
+  await board.client.addTasks({ ...inShop, tasks: [api, { id: "ui", dependsOn: ["api"] }] });
+  await board.client.takeTask(inShop);
+  await board.client.takeTask({ project: "shop", paneId: "w9" });
+  await board.client.claim({ ...inShop, files: ["a", "b"], ttlMs: 1 });
   await board.client.retainRoster({ livePaneIds: ["w1"] });
   await board.service.restart("SIGTERM");
 }

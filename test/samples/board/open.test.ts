@@ -57,7 +57,7 @@ async function expectAgentsToWork(board) {
     { paneId: "w1", persona: "Zoë", unread: 0, readOrdinal: 1 },
     { paneId: "w2", state: "blocked", unread: 0 },
   ]);
-  expect((await client.listClaims()).claims).toMatchObject([{ name: "task", paneId: "w2" }]);
+  expect((await client.listClaims({ project: "" })).claims).toMatchObject([{ name: "task", paneId: "w2" }]);
 }
 
 async function expectRun({ client }) {
@@ -99,7 +99,7 @@ for (const [store, format] of Object.entries({ embedded: LMDB_FORMAT, jetstream:
       const board = await startBoard(scope, { ...SAMPLE_ROWS, ...(await layOut[store](scope, sample)) });
 
       expect(await contentsOf(board)).toMatchObject(JSON.parse(read(sample, "expected.json")));
-      expect(await board.post({})).toEqual({ accepted: true, ordinal: 5, durable: true });
+      expect(await board.post({})).toEqual({ accepted: true, ordinal: version < 3 ? 5 : 7, durable: true });
       await expectAgentsToWork(board);
       if (version < 2) return;
       const retry = await board.client.post({ idempotencyKey: "early", post: { paneId: "w2" } });

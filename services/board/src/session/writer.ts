@@ -225,10 +225,9 @@ export class Writer {
     const isStored = ({ post }: Decision): boolean =>
       post ? this.#mirror.isStored(post) : this.#state.name === "storing";
     this.#queue.settle(decisions.map((decision) => ({ decision, stored: isStored(decision) })));
-    if (decisions.some(({ post, agent, claim, task }) => post ?? agent ?? claim ?? task)) this.#renewIfDue();
+    if (decisions.some(callsForRenewal)) this.#renewIfDue();
   }
 
-  /** Only posts, statuses, marks, claims and tasks call for a renewal, so a session with none expires whole. */
   #renewIfDue(): void {
     if (this.#renewals.isDue(this.#mirror.postBytes, Date.now())) this.renew();
   }
@@ -239,6 +238,11 @@ export class Writer {
     this.#queue.addRenewal();
     this.#trimIsDue = true;
   }
+}
+
+/** Only posts, statuses, marks, claims and tasks do, so a session with none expires whole. */
+function callsForRenewal({ post, agent, claim, task, changes }: Decision): boolean {
+  return Boolean(post ?? agent ?? claim ?? task) || changes.some(({ effect }) => effect.type === "post");
 }
 
 function noRoom(limit: number): Refusal {

@@ -5,7 +5,6 @@ import { Board } from "../board.js";
 import { Plan } from "../plan.js";
 import { draftOf } from "../post.js";
 import { isSilent } from "./agent.js";
-import { liveClaims } from "./claims.js";
 
 const LIMITS = {
   store: "embedded",
@@ -16,13 +15,22 @@ const LIMITS = {
   roster_max: 8,
   agents_max: 8,
   claims_max: 8,
+  claim_ttl_ms: 100,
   questions_max: 64,
   retention_bytes_max: 2 ** 20,
 };
+const IN_NO_PROJECT = { project: "", files: [] };
 const PANES = ["w1", "w2", "w3"];
 const post = (fields, atMs = 0) => ({ type: "post", draft: draftOf({ ...BLANK_POST, ...fields }, atMs) });
 const status = (paneId, state, atMs = 0) => ({ type: "status", paneId, state, persona: "", note: "", atMs });
-const claim = (paneId, name, atMs, ttlMs = 10) => ({ type: "claim", paneId, name, atMs, ttlMs });
+const claim = (paneId, name, atMs, ttlMs = 10) => ({
+  type: "claim",
+  ...IN_NO_PROJECT,
+  paneId,
+  name,
+  atMs,
+  ttlMs,
+});
 
 /** Decides the commands in batches of `size`, and applies them. */
 function run(commands, { size = 1, ...rows } = {}) {
@@ -82,8 +90,8 @@ test("a claim is renewed by its holder, and frees its name and its place when it
   const { board, decisions, verdicts } = run(commands, { claims_max: 1 });
 
   expect(verdicts).toEqual(["accepted", "accepted", "held", "claims-full", "accepted"]);
-  expect(decisions[2].claim).toMatchObject({ paneId: "w1", claimedMs: 0, expiresMs: 19 });
-  expect([...board.claims.keys()]).toEqual(["b"]);
+  expect(decisions[2].overlap.claim).toMatchObject({ paneId: "w1", claimedMs: 0, expiresMs: 19 });
+  expect([...board.claims.values()]).toMatchObject([{ name: "b" }]);
 });
 
 test("a busy thread's replies go to its starter and to those who replied last", () => {
@@ -207,17 +215,16 @@ function shownBy({ agents, posts, claims, questions }, nowMs) {
       return { paneId, persona, state, readOrdinal, inbox, unread };
     }),
     questions: questions.open().map(({ ordinal }) => ordinal),
-    claims: liveClaims({ claims, agents }, nowMs).map(({ name, paneId, expiresMs }) => ({
-      name,
-      paneId,
-      expiresMs,
-    })),
+    claims: [...claims.values()]
+      .filter(({ expiresMs }) => nowMs < expiresMs)
+      .map(({ name, paneId, expiresMs }) => ({ name, paneId, expiresMs }))
+      .sort((a, b) => a.name.localeCompare(b.name)),
   };
 }
 
 /** As a record gives it back: the last entry of each agent and claim, and then the posts. */
 function restored(changes) {
-  const keyOf = ({ effect }) => effect.agent?.paneId ?? effect.claim?.name ?? effect.name;
+  const keyOf = ({ effect }) => effect.agent?.paneId ?? effect.claim?.key ?? effect.key;
   const standing = new Map(changes.filter(keyOf).map((change) => [keyOf(change), change]));
   const board = new Board(LIMITS);
   for (const change of [...standing.values(), ...changes.filter((one) => !keyOf(one))]) board.restore(change);
@@ -232,7 +239,7 @@ test("states, inboxes, questions and claims follow the rules in batches of any s
       return ordinal <= head;
     });
     const commands = history.map((step, atMs) =>
-      step.type === "post" ? post(step, atMs) : { ...step, atMs },
+      step.type === "post" ? post(step, atMs) : { ...IN_NO_PROJECT, ...step, atMs },
     );
     const { board, decisions } = run(commands, { size });
     const expected = reference(history);

@@ -71,9 +71,11 @@ export class Claims {
   }
 
   set(claim: Claim): void {
+    const seenMs = this.seenMs(claim.paneId);
     this.delete(claim.key);
     this.#byKey.set(claim.key, claim);
     this.#file(claim, "add");
+    this.see(claim.paneId, seenMs);
   }
 
   delete(key: string): void {

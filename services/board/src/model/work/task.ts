@@ -73,11 +73,11 @@ export function firstStatus({ key, set }: Task): TaskStatus {
   return {
     key,
     state: "ready",
+    ...UNHELD,
     sinceMs: set.addedMs,
     step: 0,
     worker: "",
     reviewer: "",
-    ...UNHELD,
     ...UNCHANGED,
   };
 }

@@ -46,7 +46,11 @@ function tendLease(work: PlannedWork, claim: Claim, command: TendCommand): Effec
   }
   if (atMs - listeningSinceMs < Math.min(unseenMs, graceMs)) return [];
   const span = `${Math.ceil(unseenMs / 1000)} s`;
-  if (task) return freeTask(work, task, `was not seen for ${span}`, atMs);
+  if (task) {
+    // It may be dead, so it is offered nothing until it asks again.
+    const retired = holder?.worker ? work.agents.save({ ...holder, worker: undefined }, atMs) : [];
+    return [...(retired ?? []), ...freeTask(work, task, `was not seen for ${span}`, atMs)];
+  }
   // The claim is free already. An agent that is at its prompt is not woken to hear so, and keeps it if nobody takes it.
   if (holder && (holder.run?.lost || isAtRest(holder))) return [];
   return endClaim(work, claim, `you were not seen for ${span}`, atMs);
