@@ -1,5 +1,4 @@
-import type { Task } from "@postroom/contracts/board";
-import type { Agent, Claim } from "../board/types.js";
+import type { Agent, Claim, Task } from "../board/types.js";
 import { andMore, linesWithin, nameOf, numbersOf, quoteId, quotePhrase } from "./quoting.js";
 
 /** What a report says of a pane. */
@@ -31,7 +30,7 @@ export function briefingOf({ agent, claims, tasks = [] }: Briefed): string {
 }
 
 /** The names of the first few claims, and how many more there are. */
-export function claimNames(claims: readonly Pick<Claim, "name">[]): string {
+function claimNames(claims: readonly Pick<Claim, "name">[]): string {
   const shown = linesWithin(claims, ({ name }) => quotePhrase(name, PHRASE_CHARS_MAX), CLAIMS_BYTES_MAX);
   return andMore(shown, claims.length);
 }

@@ -107,6 +107,18 @@ export function linesWithin<Item>(
   return lines;
 }
 
+/** As much of a text from `offset` on as fits, on quoted lines, and the offset at which that ends. */
+export function quotePart(
+  text: string,
+  { offset, charsMax, bytesMax }: { offset: number; charsMax: number; bytesMax: number },
+): { quoted: string; end: number } {
+  const fits = (quoted: string): boolean =>
+    quoted.length <= charsMax * 1.1 && Buffer.byteLength(quoted) <= bytesMax;
+  let part = firstChars(text.slice(offset), charsMax);
+  while (part !== "" && !fits(quoteText(part))) part = firstChars(part, Math.floor(part.length * 0.9));
+  return { quoted: quoteText(part), end: offset + part.length };
+}
+
 /** One post as the pane `readerId` sees it. A text that does not fit is followed by the way to read on. */
 export function quotePost(
   post: QuotedPost,
@@ -115,12 +127,8 @@ export function quotePost(
 ): string {
   const heading = headingOf(post, readerId);
   const roomBytes = bytesMax - Buffer.byteLength(heading) - READ_ON_BYTES;
-  const fits = (quoted: string): boolean =>
-    quoted.length <= charsMax * 1.1 && Buffer.byteLength(quoted) <= roomBytes;
-  let part = firstChars(post.text.slice(offset), charsMax);
-  while (part !== "" && !fits(quoteText(part))) part = firstChars(part, Math.floor(part.length * 0.9));
-  const end = offset + part.length;
-  const lines = [heading, quoteText(part)];
+  const { quoted, end } = quotePart(post.text, { offset, charsMax, bytesMax: roomBytes });
+  const lines = [heading, quoted];
   if (end < post.text.length) {
     const call = `read_thread with post=${post.ordinal}, offset=${end}`;
     lines.push(`[${post.text.length - end} more characters left out: call ${call}]`);
