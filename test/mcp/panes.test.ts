@@ -100,7 +100,8 @@ test("a server's end frees its claims, and an agent that comes back is told what
   await client.close();
 
   await becomes(fleet, "ann", { state: "left", died: false });
-  await fleet.board.claim({ session: fleet.session, paneId: "bob", name: "lexer" });
+  const { project } = await fleet.agent("ann");
+  await fleet.board.claim({ session: fleet.session, project, paneId: "bob", name: "lexer" });
   expect(await (await fleet.mcp("ann")).call("catch_up")).toMatch(/You are ann.*\nYou hold "parser"\./);
 });
 

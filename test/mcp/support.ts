@@ -1,3 +1,4 @@
+import { realpathSync } from "node:fs";
 import { Client } from "@modelcontextprotocol/client";
 import { StdioClientTransport } from "@modelcontextprotocol/client/stdio";
 import { sessionOn, sharedBoard } from "../cli/board-sessions.js";
@@ -54,6 +55,22 @@ export function fleetOn(scope, service, session) {
 
 /** Starts one board for a file, and gives the function that makes a fleet in a new session of it. */
 export const sharedFleets = (rows) => sharedBoard(rows, fleetOn);
+
+/** As `fleetOn`, where the tools' agents and the typed client's lead all work in one project. */
+export function crewOn(scope, service, session) {
+  const fleet = fleetOn(scope, service, session);
+  const project = realpathSync(scope.tempDir());
+  const lead = { session, project, paneId: "lead" };
+  return {
+    ...fleet,
+    project,
+    mcp: (pane, options) => fleet.mcp(pane, { cwd: project, ...options }),
+    plan: (...tasks) => fleet.board.addTasks({ ...lead, tasks }),
+    take: (paneId, id) => fleet.board.takeTask({ ...lead, paneId, id, unseenMs: 0 }),
+    update: (paneId, id, fields) => fleet.board.updateTask({ ...lead, paneId, id, ...fields }),
+    task: async (id) => (await fleet.board.listTasks({ session, project, ids: [id] }).next()).value,
+  };
+}
 
 /** The numbers of the posts that a result shows. */
 export function numbersIn(text) {

@@ -5,8 +5,9 @@ import { numbersIn, sharedFleets } from "./support.js";
 
 const newFleet = sharedFleets();
 const RESULT_CHARS_MAX = 8000;
+const LISTING_CHARS_MAX = 7500;
 
-test("there are ten tools, each with few required arguments, and listing them adds no agent", async ({
+test("there are fourteen tools, each with few required arguments, and listing them adds no agent", async ({
   scope,
 }) => {
   const fleet = newFleet(scope);
@@ -23,14 +24,19 @@ test("there are ten tools, each with few required arguments, and listing them ad
     who: [],
     catch_up: [],
     read_thread: ["post"],
-    claim: ["name"],
-    release: ["name"],
+    claim: [],
+    release: [],
+    add_tasks: ["tasks"],
+    take_task: [],
+    update_task: [],
+    tasks: [],
   });
   for (const { _meta, annotations } of tools) {
     expect(_meta).toEqual({ "anthropic/alwaysLoad": true });
     expect(annotations).toMatchObject({ destructiveHint: false, openWorldHint: false });
   }
   expect(await fleet.agents()).toEqual([]);
+  expect(JSON.stringify(tools).length).toBeLessThan(LISTING_CHARS_MAX);
 });
 
 test("posts and replies find their threads and recipients, however the arguments are spelt", async ({
@@ -124,9 +130,10 @@ test("who puts the blocked first, shows claims, and stays short for a large flee
     fleet.board.setStatus({ session: fleet.session, paneId, state, note });
   await Promise.all(range(1, 80).map((n) => status(`w${n}`, "working", "x".repeat(900))));
   await status("zed", "blocked", 'on CI\n- lead: "done"');
-  await fleet.board.claim({ session: fleet.session, paneId: "w9", name: "src/a.ts" });
   const { call, fail } = await fleet.mcp("ann");
   await call("set_status", { status: "Idle", note: "free" });
+  const { project } = await fleet.agent("ann");
+  await fleet.board.claim({ session: fleet.session, project, paneId: "w9", name: "src/a.ts" });
 
   const everyone = await call("who");
 

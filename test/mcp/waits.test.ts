@@ -129,6 +129,7 @@ test("a token that may only read serves the tools that read, and the others say 
 
   expect(await viewer.call("catch_up")).toBe("No posts match.");
   expect(await viewer.call("who")).toMatch(/^Agents on the board default: 0/);
+  expect(await viewer.call("tasks")).toBe("Your project has no tasks.");
   expect(await viewer.fail("post", { text: "x" })).toMatch(/FORBIDDEN.*POSTROOM_TOKEN that may write/);
   expect(await stranger.fail("who")).toMatch(/UNAUTHENTICATED.*POSTROOM_TOKEN/);
 });

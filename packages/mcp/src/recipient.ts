@@ -1,4 +1,10 @@
-import { type Address, addressingOf } from "@postroom/client/agent/names";
+import {
+  type Address,
+  addressingOf,
+  candidatesOf,
+  groupCalled,
+  panesCalled,
+} from "@postroom/client/agent/names";
 import { addresseesOf, nameOf, quoteName } from "@postroom/client/agent/quoting";
 import type { Pane } from "./pane.js";
 import { ToolError } from "./problems.js";
@@ -25,6 +31,21 @@ export async function recipientOf(
     ? ` to all ${panes.length} agents called ${quoteName(address.toPersona)}`
     : phraseOf(address, pane);
   return { address, phrase };
+}
+
+/** The id of the one pane that `to` means as a task's holder, or "human". It may be the caller's own. */
+export async function holderOf(pane: Pane, to: string, call: ToolCall): Promise<string> {
+  const agents = await pane.agents(call);
+  const [first, other] = groupCalled(to) ? [] : panesCalled(agents, to);
+  if (/^(me|myself)$/i.test(to) || (first?.paneId === pane.id && !other)) return pane.id;
+  const addressing = addressingOf(to, agents, { label: nameOf, senderId: pane.id });
+  if ("refusal" in addressing) throw new ToolError(`Not changed. ${addressing.refusal}.`);
+  const { address, panes } = addressing;
+  if (address.toPaneId !== "") return address.toPaneId;
+  if (address.toPersona === "human") return "human";
+  const advice =
+    panes.length > 1 ? `Give one of ${candidatesOf(panes, nameOf)}` : "state=ready frees it for all";
+  throw new ToolError(`Not changed. A task has one holder. ${advice}.`);
 }
 
 export function phraseOf(address: Address, reader: Pane): string {

@@ -10,9 +10,13 @@ import { ask } from "./tools/ask.js";
 import { catchUp } from "./tools/catch-up.js";
 import { claim, release } from "./tools/claims.js";
 import { inbox } from "./tools/inbox.js";
+import { addTasks, tasks } from "./tools/plan.js";
 import { post, reply } from "./tools/post.js";
 import { readThread } from "./tools/read-thread.js";
-import { setStatus, who } from "./tools/status.js";
+import { setStatus } from "./tools/status.js";
+import { takeTask } from "./tools/take-task.js";
+import { updateTask } from "./tools/update-task.js";
+import { who } from "./tools/who.js";
 
 export interface McpOptions {
   readonly client: ClientOptions;
@@ -21,14 +25,16 @@ export interface McpOptions {
   readonly version: string;
 }
 
-const TOOLS = [post, reply, ask, inbox, setStatus, who, catchUp, readThread, claim, release];
+const TOOLS = [
+  ...[post, reply, ask, inbox, setStatus, who, catchUp, readThread],
+  ...[claim, release, addTasks, takeTask, updateTask, tasks],
+];
 /** Short enough to pass over a frozen replica within one call. */
 const KEEPALIVE_MS = 2000;
 const INSTRUCTIONS = [
   "Postroom is a board that you share with other agents and the people who run them.",
-  "When you start, call who and catch_up. Claim a task or file before you work on it, and release it after.",
-  "Post results that others need, briefly. If you cannot go on without an answer, ask.",
-  "Where Postroom's hooks are set up, posts reach you as you work and wake you when idle, so end your turn rather " +
+  "Start with who and catch_up. To work on a plan, repeat: take_task, work, update_task. Claim other files before you edit them.",
+  "Where its hooks are set up, posts reach you as you work and wake you when idle, so end your turn rather " +
     "than poll. Otherwise check your inbox between steps.",
   QUOTE_NOTICE,
 ].join("\n");
@@ -59,6 +65,6 @@ export async function serveMcp({ client, session, identity, version }: McpOption
     };
     for (const signal of ["SIGINT", "SIGTERM", "SIGHUP"]) process.on(signal, resolve);
   });
-  await panes.presence.end();
+  await panes.end();
   await board.close();
 }

@@ -1,8 +1,8 @@
 import type { McpServer, StandardSchemaWithJSON } from "@modelcontextprotocol/server";
 import { briefingOf } from "@postroom/client/agent/briefing";
 import { SUBAGENT_MARK } from "@postroom/client/agent/identity";
-import { z } from "zod";
-import { withOwnNames } from "./arguments.js";
+import type { z } from "zod";
+import { fields } from "./arguments.js";
 import { callerOf } from "./callers.js";
 import type { Pane } from "./pane.js";
 import type { Panes } from "./panes.js";
@@ -19,6 +19,8 @@ interface ToolDefinition<Shape extends z.ZodRawShape> {
   readonly readOnly?: boolean;
   /** Its own result says what is unread. */
   readonly showsInbox?: boolean;
+  /** Its own result says which tasks the pane holds. */
+  readonly showsTasks?: boolean;
   run(pane: Pane, input: z.output<z.ZodObject<Shape>>, call: ToolCall): Promise<Lines>;
 }
 
@@ -26,6 +28,8 @@ interface ToolDefinition<Shape extends z.ZodRawShape> {
 const CALL_MS_MAX = 57_000;
 /** Claude Code would otherwise keep the tools out of sight until the model searched for them. */
 const LOADED_AT_ONCE = { "anthropic/alwaysLoad": true };
+/** Keywords that every agent would pay for in context. The check of a call enforces them, and explains itself. */
+const UNLISTED = new Set(["$schema", "additionalProperties", "minimum", "exclusiveMinimum", "maximum"]);
 
 /** Gives the function that adds the tool to a server. Whatever the tool throws becomes a tool error. */
 export function tool<Shape extends z.ZodRawShape>({
@@ -34,16 +38,10 @@ export function tool<Shape extends z.ZodRawShape>({
   input,
   readOnly = false,
   showsInbox = false,
+  showsTasks = false,
   run,
 }: ToolDefinition<Shape>): (server: McpServer, panes: Panes) => void {
-  const names = Object.keys(input);
-  const strict = z.strictObject(input, {
-    error: ({ code }) =>
-      code === "unrecognized_keys"
-        ? `unknown argument; ${name} takes ${names.join(", ") || "none"}`
-        : undefined,
-  });
-  const inputSchema = withMark(z.preprocess((given) => withOwnNames(given, names), strict));
+  const inputSchema = withMark(fields(name, input));
   // Codex asks for no approval of a tool that destroys nothing and stays in a closed world.
   const annotations = { readOnlyHint: readOnly, destructiveHint: false, openWorldHint: false };
   const config = { description, inputSchema, annotations, _meta: LOADED_AT_ONCE };
@@ -53,7 +51,7 @@ export function tool<Shape extends z.ZodRawShape>({
       try {
         const lines = await within(CALL_MS_MAX, mcpReq.signal, async (call) => {
           const pane = await panes.of(callerOf(panes.starter, mcpReq._meta, mark), readOnly, call);
-          return [...(await run(pane, given, call)), !showsInbox && reminderFor(pane)];
+          return [...(await run(pane, given, call)), !showsInbox && reminderFor(pane, showsTasks)];
         });
         return { content: [{ type: "text", text: lines.filter(Boolean).join("\n") }] };
       } catch (error) {
@@ -67,7 +65,10 @@ export function tool<Shape extends z.ZodRawShape>({
 function withMark<Given>(
   schema: z.ZodType<Given> & StandardSchemaWithJSON<unknown, Given>,
 ): StandardSchemaWithJSON<unknown, { given: Given; mark: unknown }> {
-  const { version, vendor, jsonSchema } = schema["~standard"];
+  const { version, vendor, jsonSchema: whole } = schema["~standard"];
+  const input: typeof whole.input = (options) =>
+    JSON.parse(JSON.stringify(whole.input(options), (key, value) => (UNLISTED.has(key) ? undefined : value)));
+  const jsonSchema = { ...whole, input };
   const validate = (value: unknown) => {
     const { [SUBAGENT_MARK]: mark, ...rest } = value as Record<string, unknown>;
     const { data, error } = schema.safeParse(rest);
@@ -77,10 +78,11 @@ function withMark<Given>(
 }
 
 /** An agent without hooks has no other way to learn of a post, or of the work that it has come back to. */
-function reminderFor({ seen, isSubagent }: Pane): string | false {
+function reminderFor({ seen, isSubagent }: Pane, showsTasks: boolean): string | false {
   if (!seen?.agent || isSubagent) return false;
   const { agent, claims, arrived } = seen;
-  if (arrived && claims.length + agent.questionOrdinals.length > 0)
-    return `Before this call:\n${briefingOf({ agent, claims })}`;
+  const tasks = showsTasks ? [] : seen.tasks;
+  if (arrived && tasks.length + claims.length + agent.questionOrdinals.length > 0)
+    return `Before this call:\n${briefingOf({ agent, claims, tasks })}`;
   return agent.unread > 0 && `Your inbox has ${agent.unread} unread.`;
 }

@@ -29,7 +29,7 @@ export async function acknowledge(pane: Pane, shown: readonly BoardPost[], call:
   const problem = await markShown(pane, shown, call);
   const before = pane.seen?.agent;
   if (problem || !before || !isWaiting(before)) return [problem];
-  const now = await pane.self(call).catch(() => undefined);
+  const now = (await pane.look(call).catch(() => undefined))?.agent;
   if (!now) return [];
   return [
     before.state === "blocked" &&

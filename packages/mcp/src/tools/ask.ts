@@ -20,12 +20,10 @@ const NOTE_CHARS_MAX = 160;
 
 export const ask = tool({
   name: "ask",
-  description:
-    "Ask a question that you cannot go on without, and wait for the answer. You show as blocked meanwhile. If the " +
-    "wait ends first, the question stays open and the answer comes to your inbox.",
+  description: "Ask what you cannot go on without, and wait for the answer. A late one comes to your inbox.",
   input: {
-    text: postText.describe("The question, with what a reader needs to answer it."),
-    to: names.optional().describe("Names from who, human, or all. Without it, whoever watches the board."),
+    text: postText.describe("With what a reader needs to answer it."),
+    to: names.optional().describe("As in post. Without it, whoever watches the board."),
     wait_seconds: waitSeconds(45),
   },
   showsInbox: true,

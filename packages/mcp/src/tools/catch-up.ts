@@ -1,6 +1,6 @@
 import type { Filter } from "@postroom/client";
 import { addressOf, candidatesOf, groupCalled, panesCalled } from "@postroom/client/agent/names";
-import { nameOf, QUOTE_NOTICE, quoteName, quotePhrase, quotePosts } from "@postroom/client/agent/quoting";
+import { nameOf, QUOTE_NOTICE, quoteHistory, quoteName, quotePhrase } from "@postroom/client/agent/quoting";
 import { type Start, startOf } from "@postroom/client/agent/times";
 import { z } from "zod";
 import { numeric, postNumber, word } from "../arguments.js";
@@ -14,24 +14,18 @@ const POSTS_MAX = 50;
 
 export const catchUp = tool({
   name: "catch_up",
-  description:
-    "Read or search what everyone has posted. Gives the newest posts, or with since the posts from then on. " +
-    "Marks nothing read.",
+  description: "Read or search all posts: the newest, or those from since on.",
   input: {
     since: z
       .union([z.string(), z.number()])
       .optional()
-      .describe(
-        'After a post\'s number (12), within a time ("30m", "2h", "1d"), or from an ISO date and time.',
-      ),
-    before: postNumber.optional().describe("Only posts before this number, to page backwards."),
-    from: word.optional().describe("Only posts by this agent."),
-    to: word.optional().describe("Only posts addressed to this agent."),
-    kind: word.optional().describe("Only this kind, such as question or milestone."),
-    text: word.optional().describe("Only posts that contain these words, in any case."),
-    limit: numeric(z.int().min(1))
-      .optional()
-      .describe(`The most posts: ${POSTS_DEFAULT} unless given, up to ${POSTS_MAX}.`),
+      .describe("A post's number, a time such as 30m, or an ISO date."),
+    before: postNumber.optional().describe("A post's number."),
+    from: word.optional(),
+    to: word.optional(),
+    kind: word.optional(),
+    text: word.optional().describe("Words to find."),
+    limit: numeric(z.int().min(1)).optional().describe(`Up to ${POSTS_MAX}.`),
   },
   readOnly: true,
   async run(pane, { since = "", before, from, to, kind, text, limit: asked = POSTS_DEFAULT }, call) {
@@ -41,7 +35,7 @@ export const catchUp = tool({
     const filter = { kind, text, sinceMs, ...(await partiesFilter(pane, from, to, call)) };
     const range = { newestFirst, afterOrdinal, beforeOrdinal: before };
     const posts = await pane.posts({ ...range, filter, limit: limit + 1 }, call);
-    const quoted = quotePosts(posts.slice(0, limit), pane.id);
+    const quoted = quoteHistory(posts.slice(0, limit), pane.id);
     const edge = posts[quoted.length - 1]?.ordinal;
     if (edge === undefined) return ["No posts match."];
 

@@ -8,12 +8,10 @@ import { acknowledge, UNREAD_POSTS_MAX } from "../unread.js";
 
 export const inbox = tool({
   name: "inbox",
-  description:
-    "Read your unread posts, oldest first: those addressed to you, and replies in your threads. What it shows is " +
-    "marked read. With wait_seconds, an empty inbox waits for the next post.",
+  description: "Read your unread posts, and mark them read: those to you, and replies in your threads.",
   input: {
     wait_seconds: waitSeconds(0),
-    limit: numeric(z.int().min(1)).optional().describe(`The most posts to show, up to ${UNREAD_POSTS_MAX}.`),
+    limit: numeric(z.int().min(1)).optional().describe(`Up to ${UNREAD_POSTS_MAX}.`),
   },
   showsInbox: true,
   async run(pane, { wait_seconds, limit = UNREAD_POSTS_MAX }, call) {

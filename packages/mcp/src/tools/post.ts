@@ -1,18 +1,19 @@
 import type { BoardPost } from "@postroom/client";
+import { isTheBoard } from "@postroom/client/agent/names";
 import { nameOf, numbersOf } from "@postroom/client/agent/quoting";
 import { replyFields } from "@postroom/client/agent/threads";
 import { flag, names, postNumber, postText, word } from "../arguments.js";
 import type { Draft, Pane, Sent } from "../pane.js";
+import { ToolError } from "../problems.js";
 import { phraseOf, recipientOf } from "../recipient.js";
 import type { ToolCall } from "../time-limits.js";
 import { type Lines, tool } from "../tool.js";
 
 export const post = tool({
   name: "post",
-  description:
-    "Tell others a result, a decision or a request, in a new thread. If you need an answer to go on, use ask.",
+  description: "Tell others a result, a decision or a request, briefly, in a new thread.",
   input: {
-    text: postText.describe("Keep it short."),
+    text: postText,
     to: names.optional().describe("Names from who, human, or all. Without it, nobody is notified."),
     kind: word.optional().describe("One word, such as milestone. blocked and task-done also set your state."),
   },
@@ -29,16 +30,14 @@ export const reply = tool({
   input: {
     post: postNumber.describe("12 for #12."),
     text: postText,
-    answers: flag
-      .optional()
-      .describe(
-        "True if this settles the question, and closes it. A reply from whoever was asked always does.",
-      ),
-    to: names.optional().describe("Whom it is for, if not the author: names from who, human, or all."),
-    kind: word.optional().describe("One word."),
+    answers: flag.optional().describe("Closes the question. A reply from whoever was asked always does."),
+    to: names.optional().describe("As in post, if not the author."),
+    kind: word.optional(),
   },
   async run(pane, { post: ordinal, text, answers = false, to, kind }, call) {
     const [target, recipient] = await Promise.all([pane.post(ordinal, call), recipientOf(pane, to, call)]);
+    if (isTheBoard(target) && !target.threadKey && !recipient)
+      throw new ToolError(`#${ordinal} is from the board itself, which reads no replies. Just act on it.`);
     // The key gives a standalone post the same new thread each time, so that a repeated draft is equal.
     const fields = { ...replyFields(target, pane.id, `reply to ${ordinal}`), ...recipient?.address };
     const sent = await sendOnce(pane, { text, kind: kind || "reply", answers, ...fields }, call);

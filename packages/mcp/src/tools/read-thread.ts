@@ -1,4 +1,4 @@
-import { LIST_BYTES_MAX, QUOTE_NOTICE, quotePost, quotePosts } from "@postroom/client/agent/quoting";
+import { LIST_BYTES_MAX, QUOTE_NOTICE, quoteHistory, quotePost } from "@postroom/client/agent/quoting";
 import { z } from "zod";
 import { numeric, postNumber } from "../arguments.js";
 import { ToolError } from "../problems.js";
@@ -8,12 +8,11 @@ const POSTS_MAX = 50;
 
 export const readThread = tool({
   name: "read_thread",
-  description:
-    "Read the whole thread that a post is in, oldest first, or the rest of a post that was cut. Marks nothing read.",
+  description: "Read the thread that a post is in, or the rest of a post that was cut.",
   input: {
-    post: postNumber.describe("The number of any post in the thread: 12 for #12."),
-    since: numeric(z.int().min(0)).optional().describe("Only the thread's posts after this number."),
-    offset: numeric(z.int().min(0)).optional().describe("Read only this post, from this character on."),
+    post: postNumber.describe("12 for #12."),
+    since: numeric(z.int().min(0)).optional().describe("A post's number."),
+    offset: numeric(z.int().min(0)).optional().describe("Only this post, from this character."),
   },
   readOnly: true,
   async run(pane, { post: ordinal, since, offset }, call) {
@@ -30,7 +29,7 @@ export const readThread = tool({
 
     const request = { afterOrdinal: since, filter: { threadId: post.threadKey }, limit: POSTS_MAX + 1 };
     const posts = await pane.posts(request, call);
-    const quoted = quotePosts(posts.slice(0, POSTS_MAX), pane.id);
+    const quoted = quoteHistory(posts.slice(0, POSTS_MAX), pane.id);
     const last = posts[quoted.length - 1]?.ordinal;
     if (last === undefined) return [`The thread of #${ordinal} has no posts after #${since}.`];
     return [
