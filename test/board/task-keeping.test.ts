@@ -4,7 +4,7 @@ import { expect } from "vitest";
 import { range } from "../support/range.js";
 import { test } from "../support/test.js";
 import { refusalOf, startPlan } from "./plans.js";
-import { DURABLE_STORES, STORES, startBoard } from "./support.js";
+import { DURABLE_STORES, STORES } from "./support.js";
 
 /** Leaves a finished plan, and an open task that depends on one in another. */
 async function addPlans(plan) {
@@ -42,23 +42,23 @@ test.for(STORES)(
   },
 );
 
-test("the embedded store keeps tasks however long the board is stopped", async ({ scope }) => {
-  const first = await startPlan(scope);
-  await addPlans(first);
-  await first.service.child.kill("SIGTERM");
-  const clock = `const { now } = Date; Date.now = () => now() + ${30 * 86_400_000};`;
-  const nodeArgs = ["--import", `data:text/javascript,${clock}`];
-  const { client, posts } = await startBoard(
-    scope,
-    { store_root: first.service.rows.store_root },
-    { nodeArgs },
-  );
+test.for(DURABLE_STORES)(
+  "on %s, tasks outlast a stop of more than retention_seconds, and posts do not",
+  async (store, { scope }) => {
+    const plan = await startPlan(scope, store, { retention_seconds: 2 });
+    await addPlans(plan);
+    await plan.service.child.kill("SIGKILL");
+    const expiredMs = Date.now() + 3000;
+    await expect.poll(Date.now).toBeGreaterThan(expiredMs);
+    await plan.service.start();
 
-  await expect
-    .poll(async () => (await client.listTasks({ project: "shop" })).tasks)
-    .toMatchObject([{ id: "needed" }, { id: "open", state: "ready" }]);
-  expect(await posts()).toEqual([]);
-});
+    await expect.poll(() => plan.states()).toEqual(["needed done", "open ready"]);
+    await expect.poll(() => plan.posts()).toEqual([]);
+    await plan.take("w2");
+    await plan.update("w2", "open", "done");
+    await expect.poll(async () => (await plan.stock.listSessions()).sessions).toEqual([]);
+  },
+);
 
 test.for(DURABLE_STORES)(
   "on %s, tasks outlast retention_bytes_max, and may take a third of it",

@@ -21,6 +21,9 @@ import { Sightings } from "./session/sightings.js";
 import { Tender } from "./session/tender.js";
 import { ViewBudget } from "./session/view-budget.js";
 
+/** On JetStream, the posts of a session with tasks expire only at a sweep. */
+const SWEEPS_PER_RETENTION = 2;
+
 /** Puts the board's parts together. They are closed in reverse order, also if one fails to open. */
 export async function openBoard(conf: BoardConf, host: Host): Promise<OpenService> {
   const health = new HealthTracker(host, conf);
@@ -75,7 +78,8 @@ export async function openBoard(conf: BoardConf, host: Host): Promise<OpenServic
       if (unsaved.length > 0) host.log.error({ sessions: unsaved }, "live-only writes were not stored");
     });
 
-    const sweeping = new RepeatingTask(health, "sweep", { pauseMs: conf.sweep_ms, retryMs: conf.upkeep_ms });
+    const sweepMs = Math.min(conf.sweep_ms, (conf.retention_seconds * 1000) / SWEEPS_PER_RETENTION);
+    const sweeping = new RepeatingTask(health, "sweep", { pauseMs: sweepMs, retryMs: conf.upkeep_ms });
     // A broker's failures are the link's to report, and a start does not wait for a sweep of its buckets.
     await sweeping.start(async () =>
       conf.store === "jetstream" ? void sessions.sweep().catch(() => {}) : sessions.sweep(),

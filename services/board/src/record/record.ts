@@ -64,7 +64,7 @@ export class NoRoomForSession extends Error {
 
 /**
  * One session's stored entries. They expire after retention_seconds, and the oldest go at
- * retention_bytes_max. A store may keep the entries of tasks past both. A read gives all that was asked for or throws; it never ends early.
+ * retention_bytes_max. Those of tasks do not expire. A read gives all that was asked for or throws; it never ends early.
  */
 export interface SessionRecord {
   restore(): Promise<Snapshot>;

@@ -6,6 +6,7 @@ import type { Turns } from "@postroom/broker/turns";
 import type { BoardConf } from "../../conf.js";
 import type { Progress } from "../../model/board.js";
 import { Quota } from "../../model/quota.js";
+import { TASK_PREFIX } from "../keys.js";
 import {
   type Appended,
   type Creation,
@@ -17,19 +18,23 @@ import {
   type Slice,
   type Snapshot,
 } from "../record.js";
+import { makeAgeless } from "./ageing.js";
 import { BucketReader, type Extent } from "./bucket-reader.js";
 import type { HeadNotes } from "./head-notes.js";
 import {
+  AGELESS_NS,
   adoptBucket,
   bucketConfig,
   bucketOf,
+  DELETION_HEADER,
   sessionSettings,
   streamOf,
   subjectOf,
   tokenOf,
+  trustMs,
 } from "./layout.js";
 import { Lease, readNote, settledNote } from "./lease.js";
-import { retireNow, trustMs } from "./retirement.js";
+import { retireNow } from "./retirement.js";
 
 /** The most entries that `create` writes between two renewals of its lease. */
 const CREATION_PART_ENTRIES = 128;
@@ -55,6 +60,8 @@ export class Bucket implements SessionRecord {
   /** When the bucket was made, or undefined while there is none. */
   #created: string | undefined;
   #highestSeq = 0;
+  /** As it was last seen. */
+  #isAgeless = false;
   /** The seq of the session's lease note when the record was last read whole. */
   #noteSeq = 0;
   /** The note has changed since, so the revisions that were read may be those of a bucket that is gone. */
@@ -155,6 +162,7 @@ export class Bucket implements SessionRecord {
     const connection = await this.#shared.connection();
     const lease = await Lease.take(connection, this.#session);
     this.#isOutdated = true;
+    this.#isAgeless = false;
     this.#writer = new BatchWriter(this.#stream);
     try {
       await this.#createStream(connection);
@@ -199,16 +207,20 @@ export class Bucket implements SessionRecord {
     }
   }
 
-  #write(
+  async #write(
     connection: Connection,
     revision: number,
     entries: readonly Entry[],
     rivalWaits?: () => boolean,
   ): Promise<number> {
+    if (!this.#isAgeless && entries.some(({ key }) => key.startsWith(TASK_PREFIX))) {
+      await makeAgeless(connection, this.#name);
+      this.#isAgeless = true;
+    }
     const messages = entries.map(({ key, value, deleted }) => ({
       subject: subjectOf(this.#name, key),
       data: value,
-      ...(deleted && { headers: { "KV-Operation": "DEL" } }),
+      ...(deleted && { headers: { [DELETION_HEADER]: "DEL" } }),
     }));
     return this.#writer.write(connection, revision, messages, rivalWaits);
   }
@@ -234,6 +246,7 @@ export class Bucket implements SessionRecord {
       throw new Error(`a deposed leader of ${this.#stream} answered from the past`);
     }
     this.#created = info?.created;
+    this.#isAgeless = info?.config.max_age === AGELESS_NS;
     this.#highestSeq = info?.state.last_seq ?? 0;
     return info?.state ?? { first_seq: 0, last_seq: 0, bytes: 0 };
   }

@@ -18,6 +18,10 @@ export const KV_FORMAT: Format = { name: "postroom-board-kv", version: 3 };
 /** Its name is no session's bucket. */
 export const HEADS_BUCKET = "postroom-boards";
 
+/** The max_age of a bucket that has had tasks. It is more than retention_seconds can be. */
+export const AGELESS_NS = 9.1e18;
+export const DELETION_HEADER = "KV-Operation";
+
 export const streamOf = (bucket: string): string => `KV_${bucket}`;
 export const subjectOf = (bucket: string, key: string): string => `$KV.${bucket}.${key}`;
 
@@ -61,6 +65,14 @@ export function sessionSettings(conf: BoardConf): StreamSettings {
   return { ...retention(conf), max_bytes: conf.retention_bytes_max };
 }
 
+/**
+ * For how long after a write its writer may take it that the bucket has not been replaced, and send the next
+ * without reading the lease note. No bucket is deleted so soon after its last write.
+ */
+export function trustMs({ nats_timeout_ms, retention_seconds }: BoardConf): number {
+  return Math.min(nats_timeout_ms / 8, (retention_seconds * 1000) / 2);
+}
+
 /** The stream that any NATS client recognises as a KV bucket. */
 export function bucketConfig(bucket: string, settings: StreamSettings): StreamConfig {
   return {
@@ -84,6 +96,7 @@ export function checkBucket({ config }: StreamInfo): void {
 /** Brings an existing bucket in line with the conf, and to this release's format. */
 export async function adoptBucket(broker: Broker, info: StreamInfo, settings: StreamSettings): Promise<void> {
   checkBucket(info);
-  await alignStream(broker, info, settings);
+  const isAgeless = info.config.max_age === AGELESS_NS;
+  await alignStream(broker, info, isAgeless ? { ...settings, max_age: AGELESS_NS } : settings);
   await upgrade(new StreamStamp(broker, info.config.name), KV_FORMAT, broker);
 }

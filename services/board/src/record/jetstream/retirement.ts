@@ -5,22 +5,15 @@ import type { Connection } from "@postroom/broker/link/connection";
 import type { BoardConf } from "../../conf.js";
 import type { Progress } from "../../model/board.js";
 import { progressIn } from "../codec.js";
+import { dropExpired } from "./ageing.js";
 import type { HeadNotes } from "./head-notes.js";
-import { bucketOf, streamOf } from "./layout.js";
+import { bucketOf, streamOf, trustMs } from "./layout.js";
 import { Lease, readNote, settledNote } from "./lease.js";
 
 // The two ways in which a session's bucket goes: all that it held has expired, or an admin deletes it.
 
-/**
- * For how long after a write its writer may take it that the bucket has not been replaced, and send the next
- * without reading the lease note. No bucket is deleted so soon after its last write.
- */
-export function trustMs({ nats_timeout_ms, retention_seconds }: BoardConf): number {
-  return Math.min(nats_timeout_ms / 8, (retention_seconds * 1000) / 2);
-}
-
-/** Deletes the session's bucket if all that it held has expired. Any number of replicas may try at once. */
-export async function retireIfExpired(
+/** Drops what has expired, and the bucket once that has left nothing. Any number of replicas may try at once. */
+export async function sweepBucket(
   connection: Connection,
   conf: BoardConf,
   headNotes: HeadNotes,
@@ -31,6 +24,7 @@ export async function retireIfExpired(
     findStream(connection, stream),
     readNote(connection, session),
   ]);
+  if (found && !doomed) await dropExpired(connection, conf, bucketOf(session), found);
   if (!doomed && !hasExpired(conf, found)) return;
   const note = await settledNote(connection, session);
   // The lease proves only that the bucket was not replaced since `note` was read, so it is read again.

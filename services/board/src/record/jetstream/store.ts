@@ -22,7 +22,7 @@ import {
   streamOf,
   subjectOf,
 } from "./layout.js";
-import { retireIfExpired } from "./retirement.js";
+import { sweepBucket } from "./retirement.js";
 import { SharedSightings } from "./shared-sightings.js";
 
 const REPLICAS_SUBJECT = "postroom.board-replicas";
@@ -76,14 +76,14 @@ export class JetStreamStore implements RecordStore, Shared {
     return (await streamNames(await this.connection())).flatMap((stream) => sessionOfStream(stream) ?? []);
   }
 
-  /** The broker drops expired entries itself. A bucket that fails is left for the next sweep. */
+  /** A bucket that fails is left for the next sweep. */
   async sweep(): Promise<void> {
     const connection = await this.connection();
     await this.headNotes.write(connection);
     const sessions = (await this.sessions()).values();
     const sweepInTurn = async (): Promise<void> => {
       for (const session of sessions) {
-        await retireIfExpired(connection, this.conf, this.headNotes, session).catch((error: unknown) => {
+        await sweepBucket(connection, this.conf, this.headNotes, session).catch((error: unknown) => {
           if (!(error instanceof BrokerError) || connection.closed.aborted) throw error;
         });
       }
