@@ -138,6 +138,14 @@ test("a task goes to its reviewer and back, and each is told", async ({ scope })
   ).toEqual(["task-active w1", "task-review r1", "task-active w1", "task-review r1", "task-done r1"]);
 });
 
+test("a subagent's finish leaves its pane's state as it is", async ({ scope }) => {
+  const plan = await startPlan(scope);
+  await plan.add(["a"]);
+  await plan.take("w1");
+  await plan.update("w1", "a", "done", { note: "Done.", subagent: true });
+  expect(await plan.agent("w1")).toMatchObject({ state: "working" });
+});
+
 test("only its lead or a person takes a task from its holder, and nobody starts one early", async ({
   scope,
 }) => {

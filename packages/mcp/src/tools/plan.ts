@@ -30,7 +30,7 @@ export const addTasks = tool({
       dependsOn,
       files: files.map((path) => pathOf(pane, path, task.id)),
     }));
-    const request = { ...pane.inProject, tasks };
+    const request = { ...pane.inProject, tasks, subagent: pane.isSubagent };
     const { counts } = await pane.once(request, (idempotencyKey) =>
       pane.board.addTasks({ ...request, idempotencyKey }, call),
     );

@@ -38,6 +38,7 @@ export const updateTask = tool({
       ...(held ? { project: held.project, id: held.id } : { id }),
       state,
       note,
+      subagent: pane.isSubagent,
       toPaneId: to && (await holderOf(pane, to, call)),
     };
     const { task, counts } = await pane

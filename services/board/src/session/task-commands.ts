@@ -125,10 +125,16 @@ function idIn(text: string, field: string): string {
 }
 
 function actorIn(conf: BoardConf, request: FromPane): Omit<FromPane, "idempotencyKey"> {
-  const { project, paneId, persona, idempotencyKey } = request;
+  const { project, paneId, persona, subagent, idempotencyKey } = request;
   checkPaneId(conf, paneId);
   checkFields(conf, { project, persona, idempotency_key: idempotencyKey });
-  return { project, paneId, persona, person: request.person || paneId === HUMAN || isPersonId(paneId) };
+  return {
+    project,
+    paneId,
+    persona,
+    subagent,
+    person: request.person || paneId === HUMAN || isPersonId(paneId),
+  };
 }
 
 /** The same for a call and its retries by key. A call with no key is like no other. */

@@ -48,7 +48,7 @@ export interface WorkDecision extends WorkResult {
 }
 
 /** Who makes a call. An empty persona keeps the one that the pane has. */
-export type Actor = Pick<PostFields, "paneId" | "persona" | "person">;
+export type Actor = Pick<PostFields, "paneId" | "persona" | "person"> & { readonly subagent?: boolean };
 
 /** A post that a decision makes. One with a key that its author has used before is not made again. */
 export interface Notice extends Pick<PostFields, "kind" | "text">, Partial<Pick<PostFields, "threadId">> {
@@ -104,11 +104,11 @@ export class PlannedWork {
   }
 
   post(author: Actor, { key, kind, text, threadId = "", to = [] }: Notice, atMs: number): Effect[] {
-    const { paneId, person } = author;
+    const { paneId, person, subagent = false } = author;
     const kept = startOf(text, this.limits.text_bytes_max);
     const [toPaneId = "", ...toPaneIds] = new Set(to.filter((id) => id !== "" && id !== paneId));
     const fields = {
-      ...{ v: KNOWN_VERSION, ts: 0n, toPersona: "", answers: false, subagent: false },
+      ...{ v: KNOWN_VERSION, ts: 0n, toPersona: "", answers: false, subagent },
       ...{ paneId, persona: this.personaOf(author), person, kind, threadId, toPaneId, toPaneIds },
       text: kept,
       cutBytes: Buffer.byteLength(text.slice(kept.length)),
