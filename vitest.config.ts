@@ -8,6 +8,7 @@ const SLOW = [
   "test/samples/{chat-jetstream,chat-v1-rooms}/*.test.ts",
   "test/board/{broker-versions,expiry,faults,intake,memory,record,replaced-buckets,replicas,rivals}.test.ts",
   "test/board/large-sessions.test.ts",
+  "test/board/task-faults*.test.ts",
   "test/agents/{setup,doctor}.test.ts",
   "test/cli/board-notify.test.ts",
   "test/mcp/panes.test.ts",
