@@ -1,5 +1,5 @@
-// An offline member catches up across a crash of the server, and agents talk in a board thread.
-// With --web, a simulated fleet plays on the web page instead, until Ctrl-C.
+// An offline member catches up across a crash of the server, and agents carry out a plan on the board.
+// With --web, the plan plays on the web page instead, which stays until Ctrl-C. With --fast, nobody pauses.
 // It runs a real server on free ports in a temporary folder, and removes the folder afterwards.
 
 import { execFileSync, spawn } from "node:child_process";
@@ -8,14 +8,17 @@ import { mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { createInterface } from "node:readline";
+import { setTimeout as delay } from "node:timers/promises";
 import { fileURLToPath } from "node:url";
 import { BoardClient, ChatClient } from "postroom";
-import { openFleet, playFleet, SESSION } from "./fleet.js";
+import { answerAsFleet, openFleet, SESSION } from "./fleet.js";
+import { playPlan } from "./plan.js";
 
 const postroom = fileURLToPath(new URL("../bin/postroom.js", import.meta.url));
 const folder = mkdtempSync(join(tmpdir(), "postroom-demo-"));
 const addresses = { "chat-store": "127.0.0.1:0", board: "127.0.0.1:0" };
 const withPage = process.argv.includes("--web");
+const beatMs = process.argv.includes("--fast") ? 0 : withPage ? 4000 : 1500;
 let server;
 
 async function startServer() {
@@ -67,46 +70,48 @@ async function offlineMember(chat) {
   await bobConnects(chat);
 }
 
-async function boardThread(board) {
-  const [architect, builder, tester] = ["architect", "builder", "tester"].map((persona, index) => ({
-    paneId: `pane-${index}`,
-    persona,
-  }));
-  const { threadId } = await board.startThread({ ...architect, kind: "task", text: "Split the parser." });
-  await board.reply({ ...builder, threadId, kind: "reply", text: "I will take the lexer." });
-  await board.post({ ...tester, kind: "note", text: "The nightly run is green." });
-  await board.reply({
-    ...tester,
-    threadId,
-    kind: "blocked",
-    toPersona: "builder",
-    text: "I need the token names.",
-  });
-  await board.reply({ ...builder, threadId, kind: "done", toPersona: "tester", text: "They are pushed." });
-  console.log("\nThree agents post to the board. `postroom board tail` draws it:\n");
-  const tail = ["board", "tail", "--address", addresses.board, "--session", "default"];
-  execFileSync(process.execPath, [postroom, ...tail], { stdio: "inherit" });
+async function planInTerminal(board) {
+  console.log("\nOn the board, a script plays a lead, three workers and a reviewer:\n");
+  await playPlan(board, "default", beatMs);
+  console.log("`postroom board tail` draws the thread of the task whose worker crashed:\n");
+  for await (const { threadId } of board.listTasks({ ids: ["checker"] })) {
+    const tail = [
+      "board",
+      "tail",
+      "--address",
+      addresses.board,
+      "--session",
+      "default",
+      "--thread",
+      threadId,
+    ];
+    execFileSync(process.execPath, [postroom, ...tail], { stdio: "inherit" });
+  }
 }
 
-async function simulatedFleet(board, chat) {
-  const interrupted = Promise.race([once(process, "SIGINT"), once(process, "SIGTERM")]);
+async function planOnPage(board, chat) {
   await openFleet(board, chat);
   console.log("A simulated fleet is at work: a script plays every agent. Ctrl-C stops it.\n");
   console.log(`  http://${addresses.web}/?session=${SESSION}\n`);
-  await Promise.race([playFleet(board), interrupted]);
-  await Promise.all([board.close(), chat.close()]);
+  // The pause is the time to open the page.
+  const plan = delay(2 * beatMs).then(() => playPlan(board, SESSION, beatMs));
+  await Promise.all([plan, answerAsFleet(board)]);
 }
 
-try {
+async function play() {
   await startServer();
   const chat = new ChatClient({ address: addresses["chat-store"] });
   const board = new BoardClient({ address: addresses.board });
-  if (withPage) await simulatedFleet(board, chat);
-  else {
-    await offlineMember(chat);
-    await boardThread(board);
-  }
+  if (withPage) return planOnPage(board, chat);
+  await offlineMember(chat);
+  await planInTerminal(board);
+}
+
+try {
+  await Promise.race([play(), once(process, "SIGINT"), once(process, "SIGTERM")]);
 } finally {
   await killServer();
   rmSync(folder, { recursive: true, force: true });
 }
+// After Ctrl-C, the agents would go on waiting for the server.
+process.exit();

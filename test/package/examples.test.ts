@@ -2,6 +2,7 @@ import { expect } from "vitest";
 import { Child } from "../support/child.js";
 import { repoRoot } from "../support/scope.js";
 import { test } from "../support/test.js";
+import { call } from "../web/support.js";
 
 async function node(scope, ...args) {
   const child = new Child(scope, process.execPath, args, { cwd: repoRoot });
@@ -9,13 +10,26 @@ async function node(scope, ...args) {
   return child.stdout;
 }
 
-test("the demo shows a catch-up across a restart, and a thread", async ({ scope }) => {
-  const output = await node(scope, "examples/demo.js");
+test("the demo shows a catch-up across a restart, and a plan from start to finish", async ({ scope }) => {
+  const output = await node(scope, "examples/demo.js", "--fast");
 
   expect(output).toMatch(
     /1 {2}alice.*\n {2}2 {2}alice.*\n {2}3 {2}alice.*\n {2}caught up\n.*twice:\n {2}caught up/,
   );
-  expect(output).toMatch(/└─ builder +done/);
+  expect(output).toMatch(/is refused \S+expressions.ts.*hands it back.*reviewer +finishes parser/s);
+  expect(output).toMatch(/crashes.*takes checker.*reads in its thread.*finishes checker/s);
+  expect(output).toMatch(/All 8 tasks are done.*has lost task checker.*└─ \w+ +task-done/s);
+});
+
+test("the demo's plan ends done on the web page, which stays", async ({ scope }) => {
+  const demo = new Child(scope, process.execPath, ["examples/demo.js", "--web", "--fast"], { cwd: repoRoot });
+  scope.defer(() => demo.kill("SIGTERM"));
+  const [, url, session] = await demo.printed(/(http:\S+\/)\?session=(\S+)\n.*All 8 tasks are done/s);
+
+  const finishes = await call(url, "posts", { session, beforeOrdinal: 0, filter: { kind: "task-done" } });
+
+  expect((await finishes.json()).items).toHaveLength(8);
+  expect(await demo.kill("SIGINT")).toBe(0);
 });
 
 test("importing the package loads no server code", async ({ scope }) => {
