@@ -6,7 +6,7 @@ const verdict = (met) => (met ? "met" : "**missed**");
 const roundsOf = ({ rounds }) => (rounds > 1 ? `Medians of ${rounds} interleaved rounds` : "One round");
 
 /** A row's title without its table's word, which is there for `--only`. */
-const shown = (title) => title.replace(/^(messenger|postgres): /, "");
+const shown = (title) => title.replace(/^(messenger|postgres|tasks): /, "");
 
 /** A column that no row fills is left out. */
 function table(header, rows) {

@@ -31,6 +31,7 @@ import { replicaCosts } from "./works/postgres-replicas.js";
 import { postgresWorks } from "./works/postgres-speed.js";
 import { scales } from "./works/scale.js";
 import { smallCallWorks } from "./works/small-calls.js";
+import { taskCosts, taskGrowths } from "./works/tasks.js";
 import { upkeep } from "./works/upkeep.js";
 
 const FULL = {
@@ -72,12 +73,12 @@ const sizes = options.quick ? QUICK : FULL;
 const plan = { ...sizes, rounds: options.rounds ?? sizes.rounds };
 if (!(Number.isInteger(plan.rounds) && plan.rounds > 0)) program.error("--rounds must be 1 or more");
 
-function describeMachine(withPeers, withPostgres) {
+function describeMachine(withPeers, withBroker, withPostgres) {
   const version = (command) => /\d+(\.\d+)+/.exec(execFileSync(command, ["--version"]))[0];
   const programs = [`Node ${process.versions.node}`];
   try {
-    if (withPeers)
-      programs.push(`Redis ${version("redis-server")}`, `nats-server ${version(natsServerBin())}`);
+    if (withPeers) programs.push(`Redis ${version("redis-server")}`);
+    if (withPeers || withBroker) programs.push(`nats-server ${version(natsServerBin())}`);
     if (withPostgres) programs.push(`PostgreSQL ${version(postgresProgram("postgres"))}`);
   } catch (error) {
     program.error(`${error.message}; on Debian, run: apt-get install redis-server postgresql`);
@@ -164,6 +165,8 @@ const tables = [
   { name: "neighbours", key: "neighbours", rows: neighbours, run: measure, report: neighbourReport },
   { name: "upkeep", key: "upkeep", rows: upkeep, run: measure, report: upkeepReport },
   { name: "agents", key: "agents", rows: hookCosts, run: titled, report: replicaReport },
+  { name: "task-growth", key: "taskGrowth", rows: taskGrowths, run: measure, report: growthReport },
+  { name: "task-speed", key: "taskSpeed", rows: taskCosts, run: titled, report: replicaReport },
 ].map((table) => ({
   ...table,
   chosen: table.rows.filter(({ title }) => table.name === only || title.includes(only)),
@@ -184,8 +187,11 @@ function writeToDocs(name, markdown) {
   if (name === "speed") writeFileSync(join(repoRoot, "docs/performance.svg"), chart(results.works));
 }
 
-const usesPostgres = tables.some(({ chosen }) => chosen.some(({ title }) => /postgres/i.test(title)));
-const results = { machine: describeMachine(tables[0].chosen.length > 0, usesPostgres), plan };
+const uses = (server) => tables.some(({ chosen }) => chosen.some(({ title }) => server.test(title)));
+const results = {
+  machine: describeMachine(tables[0].chosen.length > 0, uses(/JetStream/), uses(/postgres/i)),
+  plan,
+};
 for (const { name, key, rows, chosen, run, report } of tables) {
   results[key] = [];
   for (const row of chosen) results[key] = results[key].concat(await run(row));
