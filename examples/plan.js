@@ -14,11 +14,10 @@ const PLAN = [
 ];
 const WORKERS = ["ash", "birch", "cedar"];
 
-/** A crashed worker's task is ready again after this long. If it is left out, the client makes it 40 seconds. */
-const UNSEEN_MS = 8000;
-
 /** Resolves when every task is done. Each step takes `beatMs`, and is told on standard output. */
 export async function playPlan(board, session, beatMs) {
+  // A crashed worker's task is ready again after this long. If it is left out, the client makes it 40 seconds.
+  const unseenMs = 2 * beatMs + 6000;
   const pane = (name) => ({ session, paneId: name, persona: name });
   const tell = (name, text) => console.log(`  ${name.padEnd(9)} ${text}`);
   const isFinished = async () => (await board.countTasks({ session })).done === PLAN.length;
@@ -43,7 +42,7 @@ export async function playPlan(board, session, beatMs) {
         await askForReview(name, handed, "It now recovers at the next statement.");
         continue;
       }
-      const { task } = await board.takeTask({ ...pane(name), waitMs: 1000, unseenMs: UNSEEN_MS });
+      const { task } = await board.takeTask({ ...pane(name), waitMs: 1000, unseenMs });
       if (!task) continue;
       tell(name, `takes ${task.id}, and with it ${task.files}`);
       const { replies } = await board.getThread({ session, key: task.threadId });
@@ -96,5 +95,6 @@ export async function playPlan(board, session, beatMs) {
   await delay(beatMs);
   await Promise.all([...WORKERS.map(work), review()]);
   await board.post({ ...pane("lead"), kind: "milestone", text: "The new parser is in. Every task is done." });
+  await board.setStatus({ ...pane("lead"), state: "done" });
   console.log(`\nAll ${PLAN.length} tasks are done.`);
 }

@@ -2,7 +2,6 @@ import { expect } from "vitest";
 import { Child } from "../support/child.js";
 import { repoRoot } from "../support/scope.js";
 import { test } from "../support/test.js";
-import { call } from "../web/support.js";
 
 async function node(scope, ...args) {
   const child = new Child(scope, process.execPath, args, { cwd: repoRoot });
@@ -26,7 +25,11 @@ test("the demo's plan ends done on the web page, which stays", async ({ scope })
   scope.defer(() => demo.kill("SIGTERM"));
   const [, url, session] = await demo.printed(/(http:\S+\/)\?session=(\S+)\n.*All 8 tasks are done/s);
 
-  const finishes = await call(url, "posts", { session, beforeOrdinal: 0, filter: { kind: "task-done" } });
+  const finishes = await fetch(`${url}api/posts`, {
+    method: "POST",
+    headers: { origin: new URL(url).origin, "content-type": "application/json" },
+    body: JSON.stringify({ session, beforeOrdinal: 0, filter: { kind: "task-done" } }),
+  });
 
   expect((await finishes.json()).items).toHaveLength(8);
   expect(await demo.kill("SIGINT")).toBe(0);
