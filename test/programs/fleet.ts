@@ -82,8 +82,8 @@ export async function startFleet(scope, program) {
     /** Waits until these facts of a pane are so. `panes` is how many the program has in all. */
     shows: (paneId, facts) => expect.poll(() => standing(paneId)).toMatchObject(facts),
     /** Starts an agent, and gives it a first turn in which it claims `name`. */
-    async startAgent(name) {
-      const terminal = await open();
+    async startAgent(name, args) {
+      const terminal = await open(args);
       const heard = await turn(() => terminal.enter("Start work."), program.boardCall("claim", { name }));
       const { paneId } = (await client.listClaims()).claims.find((claim) => claim.name === name) ?? {};
       expect(paneId, `the holder of ${name}`).toMatch(/^shop-/);

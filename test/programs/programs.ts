@@ -57,7 +57,7 @@ export const claude = {
 export const codex = {
   name: "codex",
   api: responsesApi,
-  ready: /scripted.* · /,
+  ready: /(scripted|gpt-5\.5).* · /i,
   permissionPrompt: /Yes, proceed/,
   quit: "/quit",
   resumeArgs: ["resume", "--last"],
@@ -67,11 +67,13 @@ export const codex = {
     tool: "exec_command",
     input: { cmd, sandbox_permissions: "require_escalated", justification: "May I?", yield_time_ms: 30_000 },
   }),
+  /** Codex offers apply_patch only to a model that it knows. The scripted one answers to any name. */
+  editArgs: ["--model", "gpt-5.5"],
   editCalls(file) {
     const patch = (...lines) => ["*** Begin Patch", ...lines, "*** End Patch"].join("\n");
     const update = (path) => patch(`*** Update File: ${path}`, "@@", "-old", "+new");
     const [folder, name] = [dirname(file), basename(file)];
-    const inShell = (cmd, workdir) => ({ tool: "exec_command", input: { cmd, workdir } });
+    const inShell = (cmd, workdir) => ({ tool: "exec_command", input: { cmd, workdir, login: false } });
     return [
       { tool: "apply_patch", input: update(file) },
       { tool: "apply_patch", input: patch(`*** Delete File: ${file}`) },

@@ -1,4 +1,4 @@
-import { mkdirSync, readFileSync, writeFileSync } from "node:fs";
+import { existsSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect } from "vitest";
 import { test } from "../support/test.js";
@@ -15,7 +15,7 @@ async function startShop(scope, program) {
   writeFileSync(join(project, CART), "old\n");
   const lead = { project, paneId: "lead" };
   const task = async (id) => (await fleet.client.listTasks({ project })).tasks.find((one) => one.id === id);
-  return { fleet, project, lead, task, cart: () => readFileSync(join(project, CART), "utf8") };
+  return { fleet, project, lead, task, cart: () => existsSync(join(project, CART)) && readFileSync(join(project, CART), "utf8") };
 }
 
 /** The tests of tasks and held files that both agent programs must pass. */
@@ -26,7 +26,7 @@ export function testWork(program) {
     scope,
   }) => {
     const { fleet, project, lead, cart } = await startShop(scope, program);
-    const { terminal, paneId } = await fleet.startAgent("till");
+    const { terminal, paneId } = await fleet.startAgent("till", program.editArgs);
     await fleet.client.addTasks({ ...lead, tasks: [TASK] });
     await fleet.client.takeTask({ project, paneId: "bob" });
     const ways = editCalls(CART, project);
@@ -67,6 +67,16 @@ export function testWork(program) {
       ...ways[0],
     );
     expect(cart()).toBe("new\n");
+    await fleet.shows(paneId, { state: "idle" });
+    if (program.editPrompt) return;
+
+    // So the denials above stopped edits that would have been made.
+    for (const [done, steps] of ways.entries()) {
+      writeFileSync(join(project, CART), "old\n");
+      await fleet.turn(() => terminal.enter(`It is yours, try ${done}.`), ...steps);
+      expect(cart(), JSON.stringify(fleet.model.requests.at(-1).input.slice(-2))).not.toBe("old\n");
+      await fleet.shows(paneId, { state: "idle" });
+    }
   });
 
   test("an idle worker is woken when a task becomes ready, and after its SIGKILL the task is ready again", async ({
