@@ -57,7 +57,7 @@ export const claude = {
 export const codex = {
   name: "codex",
   api: responsesApi,
-  ready: /(scripted|gpt-5\.5).* · /i,
+  ready: /(scripted|GPT-5\.5).* · /,
   permissionPrompt: /Yes, proceed/,
   quit: "/quit",
   resumeArgs: ["resume", "--last"],
@@ -97,6 +97,9 @@ thread_unload_delay_secs = ${UNLOAD_SECONDS}
 name = "Scripted"
 base_url = "${modelUrl}/v1"
 wire_api = "responses"
+
+[notice.model_migrations]
+"gpt-5.5" = "gpt-6-sol"
 
 [analytics]
 enabled = false
