@@ -15,7 +15,13 @@ async function startShop(scope, program) {
   writeFileSync(join(project, CART), "old\n");
   const lead = { project, paneId: "lead" };
   const task = async (id) => (await fleet.client.listTasks({ project })).tasks.find((one) => one.id === id);
-  return { fleet, project, lead, task, cart: () => existsSync(join(project, CART)) && readFileSync(join(project, CART), "utf8") };
+  return {
+    fleet,
+    project,
+    lead,
+    task,
+    cart: () => existsSync(join(project, CART)) && readFileSync(join(project, CART), "utf8"),
+  };
 }
 
 /** The tests of tasks and held files that both agent programs must pass. */
@@ -50,61 +56,55 @@ export function testWork(program) {
     await fleet.shows(paneId, { panes: 1, state: "idle" });
     expect(cart()).toBe("old\n");
 
-    await fleet.turn(
-      async () => {
-        await fleet.client.updateTask({
-          project,
-          paneId: "bob",
-          id: "cart",
-          state: "active",
-          toPaneId: paneId,
-        });
-        // The hook does not stand in for the user's own rules.
-        if (!program.editPrompt) return;
-        await terminal.shows(program.editPrompt);
-        await terminal.confirm(program.editPrompt);
-      },
-      ...ways[0],
-    );
-    expect(cart()).toBe("new\n");
-    await fleet.shows(paneId, { state: "idle" });
-    if (program.editPrompt) return;
-
-    // So the denials above stopped edits that would have been made.
+    const handOver = { project, paneId: "bob", id: "cart", state: "active", toPaneId: paneId };
+    await fleet.turn(() => fleet.client.updateTask(handOver));
     for (const [done, steps] of ways.entries()) {
-      writeFileSync(join(project, CART), "old\n");
-      await fleet.turn(() => terminal.enter(`It is yours, try ${done}.`), ...steps);
-      expect(cart(), JSON.stringify(fleet.model.requests.at(-1).input.slice(-2))).not.toBe("old\n");
       await fleet.shows(paneId, { state: "idle" });
+      writeFileSync(join(project, CART), "old\n");
+      await fleet.turn(
+        async () => {
+          await terminal.enter(`It is yours, try ${done}.`);
+          // The hook does not stand in for the user's own rules, and by default only Claude Code's ask.
+          if (!program.editPrompt) return;
+          await terminal.shows(program.editPrompt);
+          await terminal.confirm(program.editPrompt);
+        },
+        ...steps,
+      );
+      expect(cart(), JSON.stringify(steps)).not.toBe("old\n");
     }
   });
 
-  test("an idle worker is woken when a task becomes ready, and after its SIGKILL the task is ready again", async ({
-    scope,
-  }) => {
-    const { fleet, project, lead, task } = await startShop(scope, program);
-    await fleet.client.addTasks({
-      ...lead,
-      tasks: [
+  test.for(["the program", "every process"])(
+    "an idle worker is woken when a task becomes ready, which is ready again after SIGKILL of %s",
+    async (victim, { scope }) => {
+      const { fleet, project, lead, task } = await startShop(scope, program);
+      const tasks = [
         { id: "schema", title: "Add the table" },
         { ...TASK, dependsOn: ["schema"] },
-      ],
-    });
-    await fleet.client.takeTask({ project, paneId: "bob" });
-    const { terminal, paneId } = await fleet.startAgent("till");
-    await fleet.turn(() => terminal.enter("Be a worker."), boardCall("take_task", { wait_seconds: 0 }));
-    await fleet.shows(paneId, { state: "idle" });
-    expect(await task("cart")).toMatchObject({ state: "waiting" });
+      ];
+      await fleet.client.addTasks({ ...lead, tasks });
+      await fleet.client.takeTask({ project, paneId: "bob" });
+      let terminal;
+      const start = async () => {
+        terminal = await fleet.open(["Be a worker."]);
+      };
+      expect(await fleet.turn(start, boardCall("take_task"))).toContain("No task for you");
+      const [{ paneId }] = await fleet.agents();
+      await fleet.shows(paneId, { state: "idle" });
 
-    const heard = await fleet.turn(
-      () => fleet.client.updateTask({ project, paneId: "bob", id: "schema", state: "done" }),
-      { ...boardCall("take_task"), when: "kind task-offer" },
-    );
-    expect(heard).toContain(TASK.title);
-    expect(await task("cart")).toMatchObject({ state: "active", paneId });
+      const finish = () => fleet.client.updateTask({ project, paneId: "bob", id: "schema", state: "done" });
+      const heard = await fleet.turn(finish, boardCall("take_task"));
+      for (const part of ["kind task-offer", "You have taken task cart"]) expect(heard).toContain(part);
+      expect(await task("cart")).toMatchObject({ state: "active", paneId });
+      await fleet.shows(paneId, { state: "idle" });
 
-    // As in a power cut, nothing is left to tell the board. The wait is the minute that is promised.
-    fleet.home.killAll();
-    await expect.poll(() => task("cart"), { timeout: 60_000 }).toMatchObject({ state: "ready", paneId: "" });
-  });
+      // With every process gone, nothing is left to tell the board. The wait is the minute that is promised.
+      if (victim === "the program") terminal.kill();
+      else fleet.home.killAll();
+      await expect
+        .poll(() => task("cart"), { timeout: 60_000 })
+        .toMatchObject({ state: "ready", paneId: "" });
+    },
+  );
 }
