@@ -1,4 +1,5 @@
-import { allAgents, allClaims } from "@postroom/client/agent/lists";
+import type { Agent } from "@postroom/client";
+import { allAgents, allClaims, type Listed } from "@postroom/client/agent/lists";
 import { panesCalled } from "@postroom/client/agent/names";
 import { summaryOf } from "@postroom/client/agent/quoting";
 import { byNeed, STATES, standingMs, standingOf } from "@postroom/client/agent/standing";
@@ -13,6 +14,7 @@ import { Directory, labelOf } from "./directory.js";
 import { numbered } from "./marks.js";
 import { asPane, type PaneFlags, paneOption, warnUnlessDurable } from "./pane-flags.js";
 import { inSession, type Place, readingSession } from "./session.js";
+import { HELD_STATES, idsOf } from "./tasks/wording.js";
 
 const NOTE_CHARS_MAX = 100;
 
@@ -42,7 +44,7 @@ export function addAgentCommands(group: Command): void {
   group
     .command("leave [name]")
     .description(
-      "mark your pane as left, or the named one, which releases its claims and closes its questions",
+      "mark your pane as left, or the named one, which frees its claims and tasks and closes its questions",
     )
     .addOption(paneOption())
     .action((name: string | undefined, { pane }: Partial<PaneFlags>) =>
@@ -56,10 +58,22 @@ export function addAgentCommands(group: Command): void {
         }
         const leaver = directory.require(name ?? pane ?? "");
         const held = await allClaims(board, session, call);
-        const released = held.flatMap((claim) => (claim.paneId === leaver.paneId ? claim.name : []));
+        const released = held.flatMap((claim) =>
+          claim.paneId === leaver.paneId && !claim.taskId ? claim.name : [],
+        );
+        const tasks = (await heldTasks({ board, session, call })).get(leaver.paneId) ?? [];
         const result = await board.setStatus({ session, paneId: leaver.paneId, state: "left" }, call);
-        const claims = released.length > 0 ? `, releasing ${count(released.length, "claim")}` : "";
-        await show(group.opts(), { ...result, released }, `${labelOf(leaver)} has left${claims}`);
+        const freed = [
+          released[0] && count(released.length, "claim"),
+          tasks[0] && count(tasks.length, "task"),
+        ]
+          .filter(Boolean)
+          .join(" and ");
+        await show(
+          group.opts(),
+          { ...result, released, tasks },
+          `${labelOf(leaver)} has left${freed && `, releasing ${freed}`}`,
+        );
         warnUnlessDurable(result);
       }),
     );
@@ -75,7 +89,8 @@ async function who(group: Command, { board, session, call }: Place, name: string
   const agents = await allAgents(board, session, call);
   const chosen = name === undefined ? agents : panesCalled(agents, name);
   if (name !== undefined && chosen.length === 0) throw new Error(`no pane is called ${quote(name)}`);
-  await showTable(group.opts(), chosen.sort(byNeed), {
+  const tasks = await heldTasks({ board, session, call });
+  await showTable<Listed<Agent>>(group.opts(), chosen.sort(byNeed), {
     AGENT: labelOf,
     STATE: (agent) => (agent.died ? "died" : standingOf(agent)),
     FOR: (agent) => spanOf(standingMs(agent)),
@@ -83,6 +98,16 @@ async function who(group: Command, { board, session, call }: Place, name: string
     UNREAD: (agent) => agent.unread,
     "READ TO": (agent) => (agent.readOrdinal > 0 ? `#${agent.readOrdinal}` : ""),
     ASKS: ({ questionOrdinals }) => (questionOrdinals.length > 0 ? numbered(questionOrdinals) : ""),
+    ...(tasks.size > 0 && { TASKS: ({ paneId }) => idsOf(tasks.get(paneId) ?? []) }),
     NOTE: ({ note }) => (name === undefined ? summaryOf(note, NOTE_CHARS_MAX) : note),
   });
+}
+
+/** The ids of the tasks that each pane holds. */
+async function heldTasks({ board, session, call }: Place): Promise<Map<string, string[]>> {
+  const held = new Map<string, string[]>();
+  const request = { session, allProjects: true, states: HELD_STATES, brief: true };
+  for await (const { id, paneId } of board.listTasks(request, call))
+    held.set(paneId, [...(held.get(paneId) ?? []), id]);
+  return held;
 }

@@ -4,6 +4,7 @@ import { addClaimCommands } from "./claim-commands.js";
 import { addPersonCommands } from "./person/commands.js";
 import { addReadCommands } from "./read-commands.js";
 import { addBoardFlags } from "./session.js";
+import { addTaskCommands } from "./tasks/commands.js";
 import { addTransferCommands } from "./transfer-commands.js";
 import { addWaitingCommands } from "./waiting-commands.js";
 import { addWriteCommands } from "./write-commands.js";
@@ -15,6 +16,7 @@ Examples:
   postroom board reply p1/parser "I will take the lexer" --pane p2 --persona builder
   postroom board tail --follow
   postroom board who
+  postroom board tasks
   postroom board questions
   postroom board reply 12 "use SQLite"
   postroom board digest --since 12h`;
@@ -27,6 +29,7 @@ export function addBoardCommands(program: Command): Command {
   addPersonCommands(board);
   addAgentCommands(board);
   addWaitingCommands(board);
+  addTaskCommands(board);
   addClaimCommands(board);
   addTransferCommands(board);
   return board;

@@ -8,9 +8,12 @@ import {
   namedIn,
   panesCalled,
 } from "@postroom/client/agent/names";
+import { summaryOf } from "@postroom/client/agent/quoting";
 import { printable, quote } from "@postroom/shared/text";
 
 type Entry = Named & Partial<Agent>;
+
+const NAME_CHARS_MAX = 60;
 
 /** A session's panes: what they are called, how far they have read, and which of their questions are open. */
 export class Directory {
@@ -103,6 +106,11 @@ export class Directory {
 
 export function isForHuman(post: BoardPost): boolean {
   return namedIn(post).some(({ paneId, persona }) => isSameName(paneId || persona, "human"));
+}
+
+/** A pane by its persona alone, cut short. */
+export function nameOf(pane: Named): string {
+  return summaryOf(isUnnamed(pane) ? pane.paneId : pane.persona, NAME_CHARS_MAX);
 }
 
 /** A pane by its persona, with its id if that differs. */

@@ -1,3 +1,4 @@
+import { isTheBoard } from "@postroom/client/agent/names";
 import { count } from "../terminal/format.js";
 import type { Past } from "./backlog.js";
 
@@ -11,7 +12,7 @@ interface Drawn {
 
 /** Says what a drawing shows, and what it does not. */
 export function footer(session: string, { posts, hidden, isNarrowed, stats }: Past, drawn: Drawn): string {
-  const panes = new Set(posts.map((post) => post.paneId)).size;
+  const panes = new Set(posts.filter((post) => !isTheBoard(post)).map((post) => post.paneId)).size;
   const noun = isNarrowed ? "matching post" : "post";
   const facts = [
     `${session}: ${count(posts.length, noun)} from ${count(panes, "pane")} in ${count(drawn.threads, "thread")}`,

@@ -31,14 +31,32 @@ export function isInAgentProgram(): boolean {
 }
 
 /** Whether the caller is a person who named no pane. */
-export function isPerson(command: Command): boolean {
+function isPerson(command: Command): boolean {
   return command.getOptionValueSource("pane") === "default";
 }
 
-export function asPane(command: Command): Command {
+export function asPane(command: Command, pane = paneOption()): Command {
   return command
-    .addOption(paneOption().makeOptionMandatory())
+    .addOption(pane.makeOptionMandatory())
     .addOption(new Option("--persona <name>", "the name to show").env("POSTROOM_PERSONA"));
+}
+
+/** For a command that supervises: outside an agent program, a script that names no pane acts for its user too. */
+export function asPaneOrPerson(command: Command): Command {
+  return asPane(command, isInAgentProgram() ? paneOption() : paneOption().default(loginName() || "human"));
+}
+
+/** The fields of a request that say who makes it. */
+export interface Actor {
+  readonly paneId: string;
+  readonly persona: string;
+  readonly person: boolean;
+}
+
+export function actorOf(command: Command): Actor {
+  const person = isPerson(command);
+  const { pane: paneId = "", persona = person ? paneId : "" } = command.opts<Partial<PaneFlags>>();
+  return { paneId, persona, person };
 }
 
 export function warnUnlessDurable({ durable }: { readonly durable: boolean }): void {

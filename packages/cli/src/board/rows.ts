@@ -1,4 +1,5 @@
 import type { BoardPost } from "@postroom/client";
+import { isTheBoard } from "@postroom/client/agent/names";
 import { printable } from "@postroom/shared/text";
 import stringWidth from "string-width";
 import { clock, count } from "../terminal/format.js";
@@ -20,14 +21,14 @@ export const BRANCHES = {
 const TIME_COLUMNS = "00:00:00".length;
 /** A longer name or kind pushes its own line along instead of widening every line. */
 const NAME_COLUMNS_MAX = 24;
-const KIND_COLUMNS_MAX = 12;
+const KIND_COLUMNS_MAX = 14;
 const TEXT_COLUMNS_MIN = 24;
 const PERSONAS_KEPT = 10_000;
 
 const MEANINGS: ReadonlyArray<readonly [RegExp, Style]> = [
   [/block|error|fail/i, "red"],
   [/milestone|done|pass/i, "green"],
-  [/question|ask|warn/i, "yellow"],
+  [/question|(?<!t)ask|warn|review|lost/i, "yellow"],
 ];
 const OTHER_COLOURS = ["cyan", "blue", "magenta"] as const;
 
@@ -113,7 +114,8 @@ export class Rows {
 
   #name(post: BoardPost): string {
     const persona = this.#layout.directory.nameOf(post);
-    return printable(this.#paneOf.get(persona) === post.paneId ? persona : `${persona} (${post.paneId})`);
+    const isPlain = isTheBoard(post) || this.#paneOf.get(persona) === post.paneId;
+    return printable(isPlain ? persona : `${persona} (${post.paneId})`);
   }
 
   #fit(post: BoardPost): void {

@@ -1,7 +1,9 @@
 import { printable } from "@postroom/shared/text";
 import stringWidth from "string-width";
 import wrapAnsi from "wrap-ansi";
+import { paint } from "../terminal/style.js";
 
+const GUTTER = "  │ ";
 const TAB_COLUMNS = 4;
 const LINES_MAX = 8;
 const CHARS_MAX = 800;
@@ -24,6 +26,12 @@ export function folded(text: string): { start: string; rest?: readonly [amount: 
 /** Anyone's text as printable lines of at most `columns`. Tabs become spaces, and a wrapped line keeps its indent. */
 export function linesOf(text: string, columns: number): string[] {
   return text.split(/\r?\n/).flatMap((line) => wrap(withoutTabs(line), columns));
+}
+
+/** Sets anyone's text apart, so that none of it can pass for a heading or for a command to paste. */
+export function quoted(text: string): string[] {
+  const columns = (process.stdout.columns || Infinity) - GUTTER.length;
+  return linesOf(text, columns).map((line) => paint("dim", GUTTER) + line);
 }
 
 export function wrap(line: string, columns: number): string[] {

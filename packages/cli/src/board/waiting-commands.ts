@@ -18,7 +18,7 @@ interface InboxFlags {
 }
 
 /** The exit code that the `timeout` program uses. */
-const TIMED_OUT = 124;
+export const TIMED_OUT = 124;
 const PAGE_SIZE = 100;
 
 const TIMEOUT_HELP = `
@@ -98,7 +98,7 @@ async function wait(group: Command, place: Place, flags: FilterFlags): Promise<v
   }
 }
 
-function waitMsOf(group: Command): number {
+export function waitMsOf(group: Command): number {
   return group.getOptionValueSource("timeout") === "default"
     ? Infinity
     : Math.ceil(group.opts().timeout * 1000);

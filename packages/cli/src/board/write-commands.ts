@@ -15,7 +15,7 @@ import {
 } from "./addressing.js";
 import { type AnswerFlags, isAnswer, outcomeLines, outcomeOf, questionsAt } from "./answering.js";
 import { Directory, labelOf } from "./directory.js";
-import { asPane, isPerson, type PaneFlags, warnUnlessDurable } from "./pane-flags.js";
+import { actorOf, asPane, type PaneFlags, warnUnlessDurable } from "./pane-flags.js";
 import { inSession, type Place } from "./session.js";
 
 interface PostFlags extends PaneFlags, TextFlags, RecipientFlags, AnswerFlags {
@@ -76,8 +76,7 @@ async function post(
   destinationIn: (place: Place) => Promise<Destination>,
 ): Promise<void> {
   const [group, flags] = [command.parent as Command, command.opts<PostFlags>()];
-  const person = isPerson(command);
-  const { pane: paneId, persona = person ? paneId : "", kind, key: idempotencyKey } = flags;
+  const { kind, key: idempotencyKey } = flags;
   const isReply = command.name() === "reply";
   const text = givenText(given, flags) ?? (await stdinText());
   await inSession(group, async (place) => {
@@ -90,7 +89,7 @@ async function post(
     const questions = isReply && directory.hasOpenQuestions ? await questionsAt(place, destination) : [];
     const answers = isReply && isAnswer(flags, directory, destination, questions);
     const posted = await board.post(
-      { session, paneId, persona, kind, text, idempotencyKey, person, answers, ...destination },
+      { session, ...actorOf(command), kind, text, idempotencyKey, answers, ...destination },
       call,
     );
     const mayHaveAnswered = questions.length > 0 || (isReply && !posted.accepted);

@@ -1,11 +1,13 @@
 // The commands for the person who supervises a fleet. Each loads its code on demand, so that the others start without it.
 
+import type { RecordedEvent } from "@postroom/client";
 import type { Command } from "commander";
 import { pointInTime, positiveNumber, span } from "../../parse.js";
-import { moment } from "../../terminal/format.js";
+import { count, moment } from "../../terminal/format.js";
 import { printJson, warn } from "../../terminal/output.js";
 import { showTable } from "../../terminal/table.js";
 import { labelOf } from "../directory.js";
+import { projectOf } from "../project.js";
 import { type Place, readingSession } from "../session.js";
 
 const DIGEST_SINCE = "12h";
@@ -15,7 +17,7 @@ const SINCE_HELP = "from then on: an age such as 90m or 2d, or a date such as 20
 
 const NOTIFY_HELP = `
 The command runs with no shell, one run at a time. Its standard input is one line of JSON with kind, session,
-paneId, persona, text, ordinal, sinceMs and summary. For example:
+paneId, persona, text, ordinal, sinceMs and summary, and for a task also taskId, project and advice. For example:
   postroom board notify -- sh -c 'notify-send -- Postroom "$(jq -r .summary)"'`;
 
 export function addPersonCommands(group: Command): void {
@@ -45,7 +47,7 @@ export function addPersonCommands(group: Command): void {
 
   group
     .command("events")
-    .description("list the changes of state and of claims, oldest first")
+    .description("list the changes of states, claims and tasks, oldest first")
     .option("--since <time>", SINCE_HELP, pointInTime)
     .action(({ since }: { since?: number }) =>
       readingSession(group, (place) => showEvents(group, place, since)),
@@ -62,12 +64,13 @@ export function addPersonCommands(group: Command): void {
     .action(
       async (file: string, args: string[], { runTimeout = span(RUN_TIMEOUT) }: { runTimeout?: number }) => {
         const { notify } = await import("./notify.js");
-        await readingSession(group, (place) => notify(place, { file, args, timeoutMs: runTimeout }));
+        await readingSession(group, (place) => notify(group, place, { file, args, timeoutMs: runTimeout }));
       },
     );
 }
 
 async function showEvents(group: Command, { board, session, call }: Place, sinceMs = 0): Promise<void> {
+  const { project } = projectOf();
   let isIncomplete = false;
   async function* events() {
     for await (const event of board.listEvents({ session, sinceMs }, call)) {
@@ -79,7 +82,14 @@ async function showEvents(group: Command, { board, session, call }: Place, since
     TIME: (event) => moment(event.atMs),
     AGENT: labelOf,
     EVENT: (event) => event.kind,
-    TEXT: (event) => event.text,
+    TEXT: (event) => textOf(event, project),
   });
   if (isIncomplete) warn("Earlier events have expired.");
+}
+
+/** It names the project unless that is `here`. */
+function textOf({ kind, text, taskId, project }: RecordedEvent, here: string): string {
+  const what =
+    kind === "tasks-added" ? count(Number(text), "task") : [taskId, text].filter(Boolean).join(": ");
+  return project && project !== here ? `${what} (in ${project})` : what;
 }

@@ -3,9 +3,11 @@ import type { Command } from "commander";
 import { count, moment } from "../../terminal/format.js";
 import { print } from "../../terminal/output.js";
 import { paint } from "../../terminal/style.js";
-import type { Digest, Exchange } from "./digest.js";
+import { nameOf } from "../directory.js";
+import { tallyOf } from "../tasks/wording.js";
+import type { Digest, Exchange, TaskNews } from "./digest.js";
 import type { Blocks, Happening, Part } from "./history.js";
-import { commandLine, headlineOf, lineOf, nameOf } from "./wording.js";
+import { commandLine, headlineOf, lineOf, taskLabel } from "./wording.js";
 
 export function printDigest(group: Command, digest: Digest): Promise<void> {
   const { session, sinceMs, nowMs, counts, needs, missing } = digest;
@@ -19,10 +21,20 @@ export function printDigest(group: Command, digest: Digest): Promise<void> {
     question ? said(question) : "(a question that has expired)",
     `${" ".repeat(8)}  └ ${answer ? lineOf(`#${answer.ordinal} ${nameOf(answer)}`, answer.text) : open ? "still open" : "closed with no answer"}`,
   ];
+  const task = (news: TaskNews): string => {
+    const worker =
+      news.paneId &&
+      `, ${news.state === "active" || news.state === "review" ? "with" : "worked on by"} ${nameOf(news)}`;
+    return lineOf(
+      `${ago(news.atMs)}  ${taskLabel(news)} is ${news.state === "review" ? "in review" : news.state}${worker}`,
+      news.text,
+    );
+  };
   const claimed = `${counts.claimed} taken and ${counts.released} released`;
 
   return print(
     `${session} since ${moment(sinceMs)}: ${count(counts.posts, "post")}${counts.claimed + counts.released > 0 ? `; claims ${claimed}` : ""}`,
+    ...(digest.taskCounts ? [`It has ${tallyOf(digest.taskCounts)}`] : []),
     ...(needs.total === 0 ? ["", "Nothing needs you now."] : []),
     ...section("Needs you now", needs, (need) =>
       lineOf(`${ago(need.sinceMs)}  ${headlineOf(need)}`, need.text),
@@ -31,6 +43,7 @@ export function printDigest(group: Command, digest: Digest): Promise<void> {
     ...section("Posts for you", digest.forHuman, said),
     ...section("Died", digest.died, (death) => said(death, death.cameBack ? " (is back)" : "")),
     ...section("Blocked or at a prompt", digest.blocked, blocksLine),
+    ...section("Tasks", digest.tasks, task),
     ...section("Done", digest.done, said),
     ...section("Other questions", digest.questions, exchange),
     ...section("Claims held now", digest.claims, (claim) =>

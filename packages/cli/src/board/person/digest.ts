@@ -1,4 +1,4 @@
-import type { Claim, Need } from "@postroom/client";
+import type { Claim, Need, Task, TaskCounts } from "@postroom/client";
 import { allClaims, arrayOf } from "@postroom/client/agent/lists";
 import { findPost } from "@postroom/client/agent/threads";
 import pLimit from "p-limit";
@@ -18,6 +18,9 @@ export interface Exchange {
   readonly open: boolean;
 }
 
+/** The pane is its holder, or else its last worker, if it has had one. */
+export type TaskNews = Happening & Pick<Task, "id" | "title" | "project" | "state">;
+
 export interface Digest {
   readonly session: string;
   readonly sinceMs: number;
@@ -27,10 +30,14 @@ export interface Digest {
   readonly died: Part<Happening & { readonly cameBack: boolean }>;
   readonly blocked: Part<Blocks>;
   readonly done: Part<Happening>;
+  /** Those that have been taken or ended in its time, as they are now, and without those in `needs`. */
+  readonly tasks: Part<TaskNews>;
+  /** Of all tasks now. Undefined if there are none. */
+  readonly taskCounts: TaskCounts | undefined;
   /** Without those in `needs`. */
   readonly questions: Part<Exchange>;
   readonly forHuman: Part<Happening>;
-  /** Those that are held now. */
+  /** Those that are held now, but not for a task. */
   readonly claims: Part<Claim>;
   /** What the record lacks, in sentences. */
   readonly missing: readonly string[];
@@ -39,7 +46,10 @@ export interface Digest {
 /** Each part has up to `limit` items. */
 export async function digestOf(place: Place, sinceMs: number, limit: number): Promise<Digest> {
   const { board, session, call } = place;
-  const history = new History(limit);
+  const tasks = await arrayOf(
+    board.listTasks({ session, allProjects: true, brief: true, pageSize: PAGE_SIZE }, call),
+  );
+  const history = new History(limit, new Set(tasks.map(({ threadId }) => threadId)));
   const eventsLostBeforeMs = await readRecord(place, sinceMs, history);
   const [directory, needs, claims, missing] = await Promise.all([
     Directory.load(board, session, call),
@@ -82,11 +92,42 @@ export async function digestOf(place: Place, sinceMs: number, limit: number): Pr
     died: { ...history.died, items: died },
     blocked: named(firstOf(history.blocks(directory.nowMs))),
     done: named(history.done),
+    tasks: named(taskNews(tasks, needs, sinceMs, limit)),
+    taskCounts: tasks[0]?.counts,
     questions: { total: history.questions.size, items: exchanges },
     forHuman: named(history.forHuman),
-    claims: firstOf(claims.sort((a, b) => a.claimedMs - b.claimedMs)),
+    claims: firstOf(claims.filter(({ taskId }) => !taskId).sort((a, b) => a.claimedMs - b.claimedMs)),
     missing,
   };
+}
+
+function taskNews(
+  tasks: readonly Task[],
+  needs: readonly Need[],
+  sinceMs: number,
+  limit: number,
+): Part<TaskNews> {
+  const told = new Set(needs.map(({ task }) => task?.threadId));
+  const isUntouched = ({ state, workerPaneId }: Task): boolean =>
+    state === "waiting" || (state === "ready" && workerPaneId === "");
+  const changed = tasks
+    .filter((task) => task.stateSinceMs >= sinceMs && !isUntouched(task) && !told.has(task.threadId))
+    .sort((a, b) => a.stateSinceMs - b.stateSinceMs);
+  const items = changed.slice(-limit).map(({ id, title, project, state, persona, ...task }) => {
+    const paneId = task.paneId || task.workerPaneId;
+    return {
+      id,
+      title,
+      project,
+      state,
+      paneId,
+      persona,
+      atMs: task.stateSinceMs,
+      text: task.note,
+      ordinal: 0,
+    };
+  });
+  return { total: changed.length, items };
 }
 
 /** Merges the events with the posts. If earlier events have expired, it gives the time of the first that has not. */

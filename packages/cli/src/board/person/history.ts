@@ -2,6 +2,7 @@
 
 import type { BoardPost, RecordedEvent } from "@postroom/client";
 import { isForHuman } from "../directory.js";
+import { isTaskChange } from "../tasks/wording.js";
 
 /** Something that a pane said or did. `ordinal` is 0 unless it is a post. */
 export interface Happening {
@@ -40,18 +41,21 @@ export class History {
   readonly questions = new Map<number, number>();
   readonly counts = { posts: 0, claimed: 0, released: 0 };
   readonly #limit: number;
+  readonly #taskThreads: ReadonlySet<string>;
   readonly #blocks = new Map<string, Blocks>();
   /** By pane, the start of the block that it is in. */
   readonly #blockedSince = new Map<string, Happening>();
 
-  constructor(limit: number) {
+  /** The changes in `taskThreads` are left out, since a digest tells of each task by itself. */
+  constructor(limit: number, taskThreads: ReadonlySet<string>) {
+    this.#taskThreads = taskThreads;
     this.#limit = limit;
   }
 
   addEvent({ kind, atMs, paneId, persona, text }: RecordedEvent): void {
     const happening = { atMs, paneId, persona, text, ordinal: 0 };
     if (kind === "claimed" || kind === "released") this.counts[kind]++;
-    else this.#enter(kind, happening);
+    else if (!kind.startsWith("task")) this.#enter(kind, happening);
     if (kind === "died" || kind === "done") this.#keep(this[kind], happening);
   }
 
@@ -59,6 +63,7 @@ export class History {
     const [happening, kind] = [happeningOf(post), post.kind.toLowerCase()];
     this.counts.posts++;
     if (!post.person) this.#enter(kind, happening);
+    if (isTaskChange(post) && this.#taskThreads.has(post.threadId)) return;
     if (DONE_KINDS.includes(kind)) this.#keep(this.done, happening);
     if (kind === "question") this.questions.set(post.ordinal, 0);
     else if (isForHuman(post)) this.#keep(this.forHuman, happening);

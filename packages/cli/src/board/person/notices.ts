@@ -1,10 +1,12 @@
 import type { BoardPost, Need } from "@postroom/client";
 import { arrayOf } from "@postroom/client/agent/lists";
 import { isRefusal } from "@postroom/shared/refusal";
+import type { Command } from "commander";
 import { LRUCache } from "lru-cache";
-import { isForHuman } from "../directory.js";
+import { isForHuman, nameOf } from "../directory.js";
 import type { Place } from "../session.js";
-import { headlineOf, lineOf, nameOf } from "./wording.js";
+import { isTaskChange } from "../tasks/wording.js";
+import { adviceOf, headlineOf, lineOf, remediesOf } from "./wording.js";
 
 /** How many needs are remembered after they have ended. A question comes back with an agent that had died. */
 const ENDED_KEPT = 10_000;
@@ -23,10 +25,15 @@ export interface Notice {
   readonly sinceMs: number;
   /** One printable line. */
   readonly summary: string;
+  /** These three are set if it is of a task. Each line of `advice` ends in a command to paste. */
+  readonly taskId?: string;
+  readonly project?: string;
+  readonly advice?: readonly string[];
 }
 
 /** Finds what a person has not yet been told. It queues nothing: what is still to be told stays on the board. */
 export class Notices {
+  readonly #group: Command;
   readonly #place: Place;
   /** The needs at the last look, and those that have ended: the `sinceMs` of each, by its key. */
   #present = new Map<string, number>();
@@ -35,7 +42,8 @@ export class Notices {
   /** The newest post that has been passed. An ordinal of 0 leaves only its time to go by. */
   #passed: Pick<BoardPost, "ordinal" | "arrivedMs"> | undefined;
 
-  constructor(place: Place) {
+  constructor(group: Command, place: Place) {
+    this.#group = group;
     this.#place = place;
   }
 
@@ -53,8 +61,8 @@ export class Notices {
     this.#present = new Map(present);
 
     for (const need of fresh) {
-      const { kind, paneId, persona, text, sinceMs, question } = need;
-      const summary = lineOf(headlineOf(need), text);
+      const { kind, paneId, persona, text, sinceMs, question, task } = need;
+      const summary = `${lineOf(headlineOf(need), text)}${task ? ` [${remediesOf(need)}]` : ""}`;
       const notice = {
         kind,
         session,
@@ -64,12 +72,13 @@ export class Notices {
         ordinal: question?.ordinal ?? 0,
         sinceMs,
         summary,
+        ...(task && { taskId: task.id, project: task.project, advice: adviceOf(this.#group, need) }),
       };
       this.#needKeys.set(notice, keyOf(need));
       yield notice;
     }
     this.#passed ??= newest || { ordinal: 0, arrivedMs: 0 };
-    if (newest) yield* this.#postsThrough(newest);
+    if (newest) yield* this.#postsThrough(newest, new Set(needs.map(({ task }) => task?.threadId)));
   }
 
   /** Whether the notice's need was over at the last look. If so, it is new again should it come back. */
@@ -80,7 +89,11 @@ export class Notices {
     return true;
   }
 
-  async *#postsThrough(newest: BoardPost): AsyncGenerator<Notice> {
+  /** `needThreads` are those of the tasks that need a person. */
+  async *#postsThrough(
+    newest: BoardPost,
+    needThreads: ReadonlySet<string | undefined>,
+  ): AsyncGenerator<Notice> {
     const { board, session, call } = this.#place;
     const { ordinal: afterOrdinal = 0, arrivedMs = 0 } = this.#passed ?? {};
     if (newest.ordinal === afterOrdinal && newest.arrivedMs === arrivedMs) return;
@@ -93,6 +106,8 @@ export class Notices {
         if (post.ordinal > newest.ordinal) break;
         this.#passed = post;
         if (!isForHuman(post) || this.#toldSinceMs(keyOfPost(post)) >= 0) continue;
+        // A change of a task has been told as its need, or else is a person's own doing.
+        if (isTaskChange(post) && (post.person || needThreads.has(post.threadId))) continue;
         const { paneId, persona, text, ordinal, arrivedMs: sinceMs } = post;
         const summary = lineOf(`${nameOf(post)} says #${ordinal}`, text);
         yield { kind: "post", session, paneId, persona, text, ordinal, sinceMs, summary };

@@ -1,6 +1,7 @@
 import { EventEmitter, once } from "node:events";
 import { setTimeout as delay } from "node:timers/promises";
 import { quote } from "@postroom/shared/text";
+import type { Command } from "commander";
 import { duration } from "../../terminal/format.js";
 import { warn } from "../../terminal/output.js";
 import type { Place } from "../session.js";
@@ -16,10 +17,14 @@ const GATHER_MS = 300;
 const NO_POSTS = { sinceMs: Number.MAX_SAFE_INTEGER };
 
 /** Runs until it is interrupted or refused. It waits for a board that has gone away, however long that takes. */
-export async function notify({ board, session, call: { signal } }: Place, notifier: Notifier): Promise<void> {
+export async function notify(
+  group: Command,
+  { board, session, call: { signal } }: Place,
+  notifier: Notifier,
+): Promise<void> {
   const call = { signal, timeoutMs: Infinity };
   const changes = new EventEmitter();
-  const notices = new Notices({ board, session, call });
+  const notices = new Notices(group, { board, session, call });
   const retries = new Retries();
   if (!isInstalled(notifier.file))
     warn(`There is no program ${quote(notifier.file)}, so nobody will be told until there is.`);

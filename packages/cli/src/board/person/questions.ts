@@ -8,11 +8,8 @@ import { print, printJson, warn } from "../../terminal/output.js";
 import { paint } from "../../terminal/style.js";
 import { Directory, labelOf } from "../directory.js";
 import type { Place } from "../session.js";
-import { linesOf } from "../text-lines.js";
+import { quoted } from "../text-lines.js";
 import { adviceOf, headlineOf, replyAdvice } from "./wording.js";
-
-/** Sets anyone's text apart, so that none of it can pass for a heading or for a command to paste. */
-const GUTTER = "  │ ";
 
 export async function showQuestions(group: Command, { board, session, call }: Place): Promise<void> {
   const [directory, questions, needs] = await Promise.all([
@@ -39,7 +36,7 @@ export async function showQuestions(group: Command, { board, session, call }: Pl
       ...others.map((need) => [
         paint("bold", printable(`${headlineOf(need)} (${spanOf(nowMs - need.sinceMs)})`)),
         ...(need.text ? quoted(need.text) : []),
-        paint("dim", `  ${adviceOf(group, need)}`),
+        ...adviceOf(group, need).map((line) => paint("dim", `  ${line}`)),
       ]),
     ];
     await print(blocks.map((lines) => lines.join("\n")).join("\n\n"));
@@ -66,9 +63,4 @@ function questionLines(
     ...quoted(text),
     ...notes.flatMap((note) => (note ? paint("dim", `  ${note}`) : [])),
   ];
-}
-
-function quoted(text: string): string[] {
-  const columns = (process.stdout.columns || Infinity) - GUTTER.length;
-  return linesOf(text, columns).map((line) => paint("dim", GUTTER) + line);
 }

@@ -1,0 +1,33 @@
+import { groupCalled } from "@postroom/client/agent/names";
+import { quote } from "@postroom/shared/text";
+import { show } from "../../terminal/output.js";
+import { Directory, labelOf } from "../directory.js";
+import type { Context } from "./context.js";
+import { standingOf, tallyOf } from "./wording.js";
+
+interface Change {
+  readonly id: string;
+  readonly state: string;
+  /** The name of the next holder. */
+  readonly to: string | undefined;
+  readonly note: string | undefined;
+}
+
+export async function changeTask(context: Context, { to, ...change }: Change): Promise<void> {
+  const { board, session, project, actor, call, group } = context;
+  const toPaneId = to === undefined ? "" : await paneCalled(context, to);
+  const { task, counts } = await board.updateTask({ session, project, ...actor, ...change, toPaneId }, call);
+  await show(group.opts(), { ...task, counts }, `${task.id} ${standingOf(task)} · ${tallyOf(counts)}`);
+}
+
+async function paneCalled({ board, session, call }: Context, name: string): Promise<string> {
+  const group = groupCalled(name);
+  if (group === "all")
+    throw new Error(`${quote(name)} is no pane; "tasks retry" makes a task ready for anyone`);
+  if (group) return group;
+  const directory = await Directory.load(board, session, call);
+  const pane = directory.require(name);
+  if (pane.state === "left")
+    throw new Error(`${labelOf(pane)} has left; "tasks retry" makes a task ready for anyone`);
+  return pane.paneId;
+}

@@ -1,0 +1,76 @@
+import { createReadStream } from "node:fs";
+import { buffer } from "node:stream/consumers";
+import type { NewTask } from "@postroom/client";
+import { summaryOf } from "@postroom/client/agent/quoting";
+import { messageOf } from "@postroom/shared/text";
+import { z } from "zod";
+import { cannot } from "../../file-errors.js";
+import { readStdin } from "../../stdin.js";
+import { size } from "../../terminal/format.js";
+
+/** More than a board takes in one call. */
+const BYTES_MAX = 4 * 1024 * 1024;
+const MESSAGE_CHARS_MAX = 200;
+const KEYS = "id, title, text, dependsOn and files";
+
+const ID = z.union([z.string(), z.int().transform(String)], "must be a string or a whole number");
+const TASK = z.strictObject({
+  id: ID,
+  title: z.string().nullish(),
+  text: z.string().nullish(),
+  dependsOn: z.array(ID).nullish(),
+  // As the agents' tool and board.proto spell it.
+  depends_on: z.array(ID).nullish(),
+  files: z.array(z.string()).nullish(),
+});
+
+/** The tasks in a JSON file, or for "-" on standard input. It holds a list, or an object with one as `tasks`. */
+export async function readPlan(file: string): Promise<NewTask[]> {
+  const source = file === "-" ? "standard input" : file;
+  const json = jsonIn(source, await bytesOf(file));
+  const list = z.strictObject({ tasks: z.unknown() }).safeParse(json).data?.tasks ?? json;
+  if (!Array.isArray(list) || list.length === 0)
+    throw new Error(
+      `${source} must hold a list of tasks, such as [{"id": "api"}], or an object with only that as "tasks"`,
+    );
+  return list.map((item, place) => {
+    const { data, error } = TASK.safeParse(item);
+    if (!data) {
+      const { path, message } = error.issues[0] ?? { path: [], message: "" };
+      const where = [`task ${place + 1} of ${source}`, ...path.slice(0, 1)].join(", ");
+      throw new Error(
+        `${where}: ${summaryOf(message, MESSAGE_CHARS_MAX)}. A task has ${KEYS}. Nothing was added.`,
+      );
+    }
+    const dependsOn = [...(data.dependsOn ?? []), ...(data.depends_on ?? [])];
+    return {
+      id: data.id,
+      title: data.title ?? "",
+      text: data.text ?? "",
+      dependsOn,
+      files: data.files ?? [],
+    };
+  });
+}
+
+async function bytesOf(file: string): Promise<Buffer> {
+  if (file === "-") return readStdin();
+  const bytes = await buffer(createReadStream(file, { end: BYTES_MAX })).catch((error: unknown) => {
+    throw cannot(`read ${file}`, error);
+  });
+  if (bytes.length > BYTES_MAX) throw new Error(`${file} is over ${size(BYTES_MAX)}, so add it in parts`);
+  return bytes;
+}
+
+function jsonIn(source: string, bytes: Buffer): unknown {
+  // Windows PowerShell saves UTF-16. The decoder drops a byte order mark.
+  const encoding = bytes[0] === 0xff ? "utf-16le" : bytes[0] === 0xfe ? "utf-16be" : "utf-8";
+  try {
+    const text = new TextDecoder(encoding, { fatal: true }).decode(bytes).trim();
+    return text === "" ? [] : JSON.parse(text);
+  } catch (error) {
+    const problem =
+      error instanceof SyntaxError ? `JSON: ${messageOf(error)}` : `${encoding.toUpperCase()} text`;
+    throw new Error(`${source} is not ${problem}`);
+  }
+}

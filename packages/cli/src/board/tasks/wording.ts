@@ -1,0 +1,37 @@
+import type { BoardPost, Task, TaskCounts } from "@postroom/client";
+import { count } from "../../terminal/format.js";
+import { nameOf } from "../directory.js";
+
+export const STATES = ["waiting", "ready", "active", "review", "done", "failed", "cancelled"] as const;
+export const HELD_STATES = ["active", "review"];
+
+const IDS_SHOWN = 5;
+
+/** Whether a post has the kind that the board gives to the note of a task's change. */
+export function isTaskChange({ kind }: BoardPost): boolean {
+  return STATES.some((state) => kind === `task-${state}`);
+}
+
+export function totalOf(counts: TaskCounts): number {
+  return STATES.reduce((total, state) => total + counts[state], 0);
+}
+
+/** Such as "8 tasks: 5 waiting, 1 in review, 2 done". */
+export function tallyOf(counts: TaskCounts): string {
+  const parts = STATES.filter((state) => counts[state] > 0).map(
+    (state) => `${counts[state].toLocaleString("en-US")} ${state === "review" ? "in review" : state}`,
+  );
+  return parts.length > 0 ? `${count(totalOf(counts), "task")}: ${parts.join(", ")}` : "no tasks";
+}
+
+export function idsOf(ids: readonly string[]): string {
+  const more = ids.length - IDS_SHOWN;
+  return `${ids.slice(0, IDS_SHOWN).join(", ")}${more > 0 ? ` and ${more.toLocaleString("en-US")} more` : ""}`;
+}
+
+/** Such as "is in review with ann", to follow a task's id. */
+export function standingOf(task: Task): string {
+  if (task.state === "failed") return "has failed";
+  if (task.state === "active") return `is active with ${nameOf(task)}`;
+  return task.state === "review" ? `is in review with ${nameOf(task)}` : `is ${task.state}`;
+}
