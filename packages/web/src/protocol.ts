@@ -56,16 +56,31 @@ export interface Need {
   readonly paneId: string;
   readonly persona: string;
   readonly sinceMs: number;
-  /** The agent's note. Empty for a question. */
+  /** The note of the agent or the task. Empty for a question. */
   readonly note: string;
   readonly question?: Post | undefined;
   readonly atPrompt: boolean;
+  readonly task?: NeedyTask | undefined;
+  readonly holdsBack: number;
+}
+
+/** A task that has failed, is cancelled though others need it, or waits for a person's review. */
+export interface NeedyTask {
+  readonly id: string;
+  readonly title: string;
+  readonly project: string;
+  readonly threadId: string;
 }
 
 export interface Claim {
   readonly name: string;
   readonly paneId: string;
   readonly expiresMs: number;
+  /** It goes on past `expiresMs` if its holder is seen. */
+  readonly lasting: boolean;
+  readonly project: string;
+  /** Set if these are the files of a task. */
+  readonly taskId: string;
 }
 
 export interface Stats {

@@ -3,7 +3,7 @@ import { readFileSync } from "node:fs";
 import { promisify } from "node:util";
 import { expect } from "vitest";
 import { postroomBin } from "../../support/service.js";
-import { postTexts, ROWS, shows, test } from "./browser.js";
+import { expectAccessible, postTexts, ROWS, shows, test } from "./browser.js";
 
 const ASK = { kind: "question", threadId: "asker/q" };
 
@@ -181,4 +181,37 @@ test("an open page empties when its session is deleted elsewhere, and follows th
   await fleet.post("w", "afresh", { kind: "task-done" });
   await expect.poll(() => postTexts(page)).toEqual(["afresh"]);
   await shows(page, "Nothing needs you");
+});
+
+test("a task that needs a person leads to its thread, and the board's own posts invite no reply", async ({
+  page,
+  fleet,
+}) => {
+  const call = (method, paneId, request) => fleet.call(method, { project: "shop", paneId, ...request });
+  const tasks = [
+    { id: "a", title: "<b>Totals</b>" },
+    { id: "b", dependsOn: ["a"] },
+    { id: "c", files: ["src/c.ts"] },
+  ];
+  await call("addTasks", "lead", { tasks });
+  await call("takeTask", "gone", { id: "a", unseenMs: 0 });
+  await call("updateTask", "gone", { id: "a", state: "failed", note: "no rates" });
+  await call("takeTask", "gone", { id: "c", unseenMs: 0 });
+  await fleet.call("setStatus", { paneId: "gone", state: "left" });
+  await call("takeTask", "w", { id: "c", unseenMs: 0 });
+  await page.goto(fleet.link);
+  const card = page.getByRole("article", { name: "Task a is waiting" });
+
+  await shows(card, /Task a: <b>Totals<\/b> in shop, needed by 1 task/);
+  await shows(card, /tasks retry/);
+  expect(await card.getByRole("textbox").count()).toBe(0);
+  expect(await page.locator(".agents .claim").getAttribute("title")).toBe(
+    "Claimed in shop with task c, for as long as its holder is seen",
+  );
+  await expectAccessible(page);
+  await shows(page.locator(".feed span.author"), "postroom");
+  await page.locator(".feed .post", { hasText: "has lost task c" }).locator(".permalink").click();
+  await page.getByRole("textbox", { name: "Reply to pane-lead" }).last().waitFor();
+  await card.getByTitle("Open the thread").click();
+  await shows(page.locator(".feed"), /Task a has failed/);
 });

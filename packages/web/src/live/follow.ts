@@ -139,7 +139,9 @@ class Follower {
       ]);
       const cut = agents.more || claims.more;
       const nowMs = agents.items[0]?.nowMs ?? Date.now();
-      return { agents: agents.items, claims: claims.items, cut, needs, stats, nowMs };
+      // A claim's name stands for its files, which may be hundreds.
+      const held = claims.items.map(({ files: _, ...claim }) => claim);
+      return { agents: agents.items, claims: held, cut, needs, stats, nowMs };
     });
   }
 
@@ -148,10 +150,16 @@ class Follower {
     const request = { session: this.#session, pageSize: list_items_max };
     const items: Need[] = [];
     let bytes = 0;
-    for await (const { text, ...need } of board.listNeeds(request, { signal })) {
+    for await (const { text, task, ...need } of board.listNeeds(request, { signal })) {
       if (items.length === list_items_max || bytes >= tab_bytes_max) return { items, more: true };
-      bytes += text.length;
-      items.push({ ...need, note: need.question ? "" : text });
+      bytes += text.length + (task?.title.length ?? 0);
+      const brief = task && {
+        id: task.id,
+        title: task.title,
+        project: task.project,
+        threadId: task.threadId,
+      };
+      items.push({ ...need, task: brief, note: need.question ? "" : text });
     }
     return { items, more: false };
   }

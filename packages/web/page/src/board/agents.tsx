@@ -1,4 +1,4 @@
-import type { Agent } from "@postroom/web/protocol";
+import type { Agent, Claim } from "@postroom/web/protocol";
 import type { VNode } from "preact";
 import { useState } from "preact/hooks";
 import type { Board } from "../state/board.js";
@@ -111,13 +111,19 @@ export function Claims({ board, paneId, max }: { board: Board; paneId: string; m
   if (claims.length === 0) return null;
   return (
     <span class="claims">
-      {claims.slice(0, max).map(({ name, expiresMs }) => (
-        <span key={name} class="claim" title={`Claimed for another ${duration(expiresMs - nowMs.value)}`}>
+      {claims.slice(0, max).map((claim) => (
+        <span key={`${claim.project} ${claim.taskId} ${claim.name}`} class="claim" title={termsOf(claim)}>
           <Icon name="lock" />
-          <Name>{name}</Name>
+          <Name>{claim.name}</Name>
         </span>
       ))}
       {claims.length > max && <span class="claim">+{number(claims.length - max)}</span>}
     </span>
   );
+}
+
+function termsOf({ project, taskId, lasting, expiresMs }: Claim): string {
+  const length = lasting ? "as long as its holder is seen" : `another ${duration(expiresMs - nowMs.value)}`;
+  const scope = `${project && ` in ${visibleName(project)}`}${taskId && ` with task ${visibleName(taskId)},`}`;
+  return `Claimed${scope} for ${length}`;
 }

@@ -2,7 +2,7 @@ import type { VNode } from "preact";
 import { useState } from "preact/hooks";
 import type { Board } from "../state/board.js";
 import type { Feed } from "../state/feed.js";
-import type { Entry } from "../state/posts.js";
+import { type Entry, isByTheBoard } from "../state/posts.js";
 import { counted } from "../text/format.js";
 import { Icon } from "../ui/icon.js";
 import { Link } from "../ui/link.js";
@@ -32,10 +32,12 @@ export function EntryView({ board, feed, entry }: { board: Board; feed: Feed; en
               in a thread
             </Link>
           )}
-          <Link to={place} class="reply-link" title="Open the thread and reply">
-            <Icon name="reply" />
-            <span class="unseen">Open thread</span>
-          </Link>
+          {!isByTheBoard(root) && (
+            <Link to={place} class="reply-link" title="Open the thread and reply">
+              <Icon name="reply" />
+              <span class="unseen">Open thread</span>
+            </Link>
+          )}
         </PostView>
       ) : (
         <NoRoot pending={partial && !feed.roots.known.value.has(threadId)} />

@@ -1,10 +1,10 @@
-import type { Need } from "@postroom/web/protocol";
+import type { Need, NeedyTask } from "@postroom/web/protocol";
 import type { VNode } from "preact";
 import { useRef, useState } from "preact/hooks";
 import type { Board } from "../state/board.js";
 import { nowMs } from "../state/clock.js";
 import { dismiss, isDismissed, restore } from "../state/dismissed.js";
-import { duration, number } from "../text/format.js";
+import { counted, duration, number } from "../text/format.js";
 import { Markdown } from "../text/markdown.js";
 import { visible, visibleName } from "../text/visible.js";
 import { IconButton } from "../ui/icon.js";
@@ -28,6 +28,13 @@ const KINDS: Readonly<Record<string, readonly [tag: string, tone: string, advice
     "warm",
     "Prompt it in its terminal. If agents have woken it too often, your message will do.",
   ],
+  failed: ["task failed", "bad", "Try it again with postroom board tasks retry, or give it up with cancel."],
+  cancelled: [
+    "task cancelled",
+    "warm",
+    "Bring it back with postroom board tasks retry, or go on without it with done.",
+  ],
+  review: ["review", "warm", "Accept it with postroom board tasks done, or send it back with rework."],
 };
 
 export function NeedsYou({ board }: { board: Board }): VNode {
@@ -76,7 +83,7 @@ export function NeedsYou({ board }: { board: Board }): VNode {
         {!listed && <p class="fine">The board cannot tell who needs you until it can read its record.</p>}
         {listed && !listed.more && shown.size === 0 && (
           <Empty icon="check" title="Nothing needs you">
-            <p>Questions appear here, and agents that are stuck or have died.</p>
+            <p>Questions appear here, agents that are stuck or have died, and tasks that wait for you.</p>
           </Empty>
         )}
         {answered.length > 0 && <h3 class="group">Answered</h3>}
@@ -101,13 +108,13 @@ interface WaitingProps {
 }
 
 function Waiting({ board, need, settled, onDraft }: WaitingProps): VNode {
-  const { paneId, persona, question, note } = need;
+  const { paneId, persona, question, note, task } = need;
   const name = visibleName(persona || paneId);
   const kind = need.atPrompt ? "prompt" : need.kind;
   const [tag, tone, advice] = KINDS[kind] ?? [question?.kind.toLowerCase() ?? kind, "warm", ""];
   const age = duration(nowMs.value - need.sinceMs);
   return (
-    <article class="need" aria-label={`${name} is waiting`}>
+    <article class="need" aria-label={`${task ? `Task ${visibleName(task.id)}` : name} is waiting`}>
       <div class="need-head">
         <Avatar id={paneId} name={persona} />
         <Author paneId={paneId} persona={persona} />
@@ -117,7 +124,7 @@ function Waiting({ board, need, settled, onDraft }: WaitingProps): VNode {
             waiting {age}
           </Link>
         ) : (
-          <span class="permalink">{kind === "died" ? `${age} ago` : `for ${age}`}</span>
+          <span class="permalink">{kind === "died" || task ? `${age} ago` : `for ${age}`}</span>
         )}
         <IconButton icon="close" label="Dismiss" onClick={() => dismiss(need)} />
       </div>
@@ -128,13 +135,14 @@ function Waiting({ board, need, settled, onDraft }: WaitingProps): VNode {
           <Cut post={question} />
         </>
       )}
+      {task && <TaskLine task={task} holdsBack={need.holdsBack} />}
       {note && (
         <p class="prose as-typed" dir="auto">
           {visible(note)}
         </p>
       )}
       {advice && !settled && <p class="fine">{advice}</p>}
-      {kind !== "prompt" && kind !== "died" && (
+      {kind !== "prompt" && kind !== "died" && !task && (
         <Composer
           session={board.session}
           place={need.key}
@@ -144,5 +152,23 @@ function Waiting({ board, need, settled, onDraft }: WaitingProps): VNode {
         />
       )}
     </article>
+  );
+}
+
+function TaskLine({ task, holdsBack }: { task: NeedyTask; holdsBack: number }): VNode {
+  const { id, title, project, threadId } = task;
+  return (
+    <p class="prose as-typed">
+      <Link to={{ thread: threadId }} class="author" title="Open the thread">
+        Task <bdi>{visibleName(title ? `${id}: ${title}` : id)}</bdi>
+      </Link>
+      {project && (
+        <span class="fine">
+          {" "}
+          in <bdi>{visibleName(project)}</bdi>
+        </span>
+      )}
+      {holdsBack > 0 && <span class="fine">, needed by {counted(holdsBack, "task")}</span>}
+    </p>
   );
 }

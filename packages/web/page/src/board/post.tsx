@@ -17,6 +17,9 @@ const TONES: ReadonlyMap<string, string> = new Map([
   ["task-done", "good"],
   ["done", "good"],
   ["error", "bad"],
+  ["task-failed", "bad"],
+  ["task-review", "warm"],
+  ["claim-lost", "warm"],
 ]);
 /** Kinds that say no more than the post's place does. */
 const UNMARKED = ["", "note", "reply"];
@@ -86,6 +89,13 @@ export function Cut({ post: { cutBytes } }: { post: Post }): VNode | null {
 }
 
 export function Author({ paneId, persona }: Pick<Post, "paneId" | "persona">): VNode {
+  // Such as the board itself, which has no timeline.
+  if (paneId === "")
+    return (
+      <span class="author">
+        <Name>{persona}</Name>
+      </span>
+    );
   return (
     <Link to={{ agent: paneId }} class="author" title={`Timeline of ${visibleName(paneId)}`}>
       <Name>{persona || paneId}</Name>

@@ -4,6 +4,7 @@ import { useEffect, useLayoutEffect, useMemo, useRef, useState } from "preact/ho
 import { call } from "../state/api.js";
 import type { Board } from "../state/board.js";
 import { ENTRIES_MAX, Feed } from "../state/feed.js";
+import { isByTheBoard } from "../state/posts.js";
 import { goBack } from "../state/route.js";
 import { counted } from "../text/format.js";
 import { visibleName } from "../text/visible.js";
@@ -43,7 +44,7 @@ export function ThreadPane({ board, threadId }: { board: Board; threadId: string
     <Pane
       board={board}
       place={`thread ${threadId}`}
-      answering={posts.findLast(({ person }) => !person) ?? root}
+      answering={posts.findLast((post) => !post.person && !isByTheBoard(post)) ?? root}
       subtitle={hasOlder || feed.leftNewest.value ? `${count} shown` : count}
       notice={holding && <Newest feed={feed} icon="down" onClick={showNewest} />}
       onSent={showNewest}
@@ -121,7 +122,7 @@ function Pane({ board, place, answering, subtitle, notice, onSent, children }: P
         {notice}
       </div>
       <div class="pane-body">{children}</div>
-      {target && (
+      {target && !isByTheBoard(target) && (
         <div class="dock">
           <Composer
             session={board.session}

@@ -89,8 +89,8 @@ function DeleteDialog({ board, onClose }: { board: Board; onClose(): void }): VN
   return (
     <Dialog title={`Delete “${session}”?`} onClose={onClose}>
       <p>
-        This session's {stored ? counted(stored, "post") : "posts"}, agents and claims go for everyone. That
-        cannot be undone, so export it first if you may want it back.
+        This session's {stored ? counted(stored, "post") : "posts"}, agents, claims and tasks go for everyone.
+        That cannot be undone, so export it first if you may want it back.
       </p>
       {problem && (
         <p class="problem" role="alert">

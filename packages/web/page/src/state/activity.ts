@@ -1,4 +1,5 @@
 import type { Post } from "@postroom/web/protocol";
+import { isByTheBoard } from "./posts.js";
 
 export const BUCKETS = 30;
 const LANES = 5;
@@ -32,7 +33,9 @@ export function chartOf(posts: readonly Post[], endMs: number, chosen: string): 
     return counts;
   };
 
-  const charted = posts.filter((post) => post.arrivedMs >= firstBucket * bucketMs && !post.person);
+  const charted = posts.filter(
+    (post) => post.arrivedMs >= firstBucket * bucketMs && !post.person && !isByTheBoard(post),
+  );
   const ranked = [...Map.groupBy(charted, ({ paneId }) => paneId)].sort(
     ([a, ofA], [b, ofB]) => Number(b === chosen) - Number(a === chosen) || ofB.length - ofA.length,
   );
