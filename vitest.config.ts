@@ -14,7 +14,7 @@ const SLOW = [
   "test/mcp/panes.test.ts",
   "test/chat/{damage,disk-faults,durability,lost-writes,neighbours,signals,slow-callers}.test.ts",
   "test/store/{compaction-space,full-disk,halts,other-systems}.test.ts",
-  "test/client/{cancelling,signal-flood}.test.ts",
+  "test/client/{cancelling,signal-flood,tasks}.test.ts",
   "test/package/messenger-page.test.ts",
   "test/storage/postgres-work.test.ts",
   "test/feed/{forgetting,lost-history,poison,positions,restarts,restore,round-trips,workers}.test.ts",

@@ -31,7 +31,7 @@ export function sessionOn(scope, service, session = "default") {
     report: (paneId, events, fields) =>
       reportEach(board, paneId, events, { session, folder: `/${paneId}`, ...fields }),
     run: (words, options) => postroom(scope, ["board", ...words.split(" ")], { env, ...options }),
-    spawn: (words) => spawnPostroom(scope, ["board", ...words.split(" ")], { env }),
+    spawn: (words, options) => spawnPostroom(scope, ["board", ...words.split(" ")], { env, ...options }),
   };
 }
 

@@ -1,5 +1,7 @@
 import { expect } from "vitest";
+import { Child } from "../support/child.js";
 import { range } from "../support/range.js";
+import { repoRoot } from "../support/scope.js";
 import { startService } from "../support/service.js";
 import { test } from "../support/test.js";
 import { all, boardClient, proxyTo } from "./support.js";
@@ -138,3 +140,54 @@ test.for(["connected", "cut off"])(
     expect(await waiting).toEqual({ counts: expect.objectContaining({ review: 1 }) });
   },
 );
+
+test("a client keeps its task across a restart, and one that has ended or was told not to loses it", async ({
+  scope,
+}) => {
+  const { server, board, add, holders } = await startBoard(scope, {
+    claim_ttl_ms: 20_000,
+    dead_after_ms: 20_000,
+  });
+  await add(...["kept", "exited", "closed", "unkept"].map((id) => ({ id })));
+  await board.takeTask({ paneId: "keeper", id: "kept" });
+  const script = `import { BoardClient } from "postroom";
+    await new BoardClient({ address: "${server.address}" }).takeTask({ paneId: "script", id: "exited" });`;
+  const child = new Child(scope, process.execPath, ["--input-type=module", "-e", script], { cwd: repoRoot });
+  expect(await child.exited, child.stderr).toBe(0);
+  const closing = boardClient(scope, { address: server.address });
+  await closing.takeTask({ paneId: "closer", id: "closed" });
+  await closing.close();
+  await board.takeTask({ paneId: "own", id: "unkept", unseenMs: 0 });
+
+  await server.restart();
+
+  await expect
+    .poll(holders, { interval: 250 })
+    .toEqual({ kept: "keeper", exited: "", closed: "", unkept: "" });
+  const events = await all(board.listEvents());
+  expect(events.filter(({ taskId }) => taskId === "kept")).toMatchObject([{ kind: "task-active" }]);
+});
+
+test("a client stops keeping a pane seen once its task is finished or taken from it", async ({ scope }) => {
+  const { server, board, add } = await startBoard(scope);
+  await add({ id: "finished" }, { id: "cancelled" }, { id: "kept" });
+  for (const id of ["finished", "cancelled", "kept"]) await board.takeTask({ paneId: id, id });
+  const seen = async () =>
+    Object.fromEntries((await all(board.listAgents())).map(({ paneId, lastSeenMs }) => [paneId, lastSeenMs]));
+  async function afterNextLook() {
+    const { kept } = await seen();
+    await expect.poll(async () => (await seen()).kept, { interval: 250 }).toBeGreaterThan(kept);
+    return seen();
+  }
+
+  await board.updateTask({ paneId: "finished", id: "finished", state: "done" });
+  await boardClient(scope, { address: server.address }).updateTask({
+    paneId: "lead",
+    id: "cancelled",
+    state: "cancelled",
+  });
+  const { finished } = await seen();
+  const { cancelled } = await afterNextLook();
+
+  expect(await afterNextLook()).toMatchObject({ finished, cancelled });
+});

@@ -41,7 +41,7 @@ export function lineOf(words: string, text: string): string {
 /** Who needs a person and why, such as "builder is blocked". */
 export function headlineOf(need: Need): string {
   const { kind, question, atPrompt, task, holdsBack } = need;
-  const effect = holdsBack > 0 ? `, which holds back ${count(holdsBack, "task")}` : "";
+  const effect = holdsBack > 0 ? `, needed by ${count(holdsBack, "task")}` : "";
   if (task) return `${nameOf(need)} ${TASK_NEEDS[kind]?.[0] ?? kind} ${taskLabel(task)}${effect}`;
   if (question) return `${nameOf(need)} asks #${question.ordinal}`;
   return `${nameOf(need)} ${atPrompt ? "waits at a prompt" : (PREDICATES[kind] ?? kind)}`;

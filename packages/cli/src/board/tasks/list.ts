@@ -88,7 +88,7 @@ function drawing(
   ]);
   const left = matching.length - shown.size;
   const omissions = [
-    states && tasks.length > 0 && `${count(matching.length, "task")} in --state`,
+    states && tasks.length > 0 && `--state matches ${matching.length.toLocaleString("en-US")}`,
     left > 0 && `${left.toLocaleString("en-US")} left out; --state or --limit shows them`,
   ];
   return { lines, omissions: omissions.filter((words) => typeof words === "string") };
