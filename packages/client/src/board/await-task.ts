@@ -21,12 +21,16 @@ export async function awaitTask(
 ): Promise<TakenTask> {
   let heldBefore: ReadonlySet<string> | undefined;
   const taken = await longPoll(connection, takeTask, request, options, {
-    async isFinal({ task }, signal) {
-      if (task) return true;
+    async isFinal(answer, signal) {
+      if (answer.task) return true;
       const held = await heldBy(connection, request, signal);
       const before = heldBefore ?? held;
       heldBefore = held;
-      return [...held].some((key) => !before.has(key));
+      if ([...held].every((key) => before.has(key))) return false;
+      // The hand-over may have come after the answer, whose counts would then leave it out.
+      const counting = { session: request.session, project: request.project, pageSize: 1, brief: true };
+      answer.counts = (await connection.unary(listTasks, counting, { signal, timeoutMs: Infinity })).counts;
+      return true;
     },
     isNotYet: (error) => isRefusal(error, "TASK_NOT_READY") && error.metadata.cause !== "done",
   });
