@@ -40,11 +40,20 @@ test("claims in different projects do not meet, and are all listed", async ({ sc
   expect((await plan.stock.listClaims({ project: "" })).claims).toMatchObject([{ paneId: "in-" }]);
 });
 
+test("the whole project covers a name that is a path, and not a plain word", async ({ scope }) => {
+  const plan = await startPlan(scope);
+  await plan.claim("w1", [], { name: "staging-db" });
+  await plan.claim("w2", ["."]);
+  await plan.claim("w1", [], { name: "deploy" });
+  expect(await refusalOf(plan.claim("w1", [], { name: "README.md" }))).toContain("CLAIM_HELD");
+});
+
 test("a path that would protect nothing is refused", async ({ scope }) => {
   const plan = await startPlan(scope, "embedded", { files_bytes_max: 20 });
   await plan.claim("w1", ["a".repeat(15)], { name: "mine" });
   const cases = [
     [["src/*.ts"], "is a pattern"],
+    [["{a,b}.ts"], "is a pattern"],
     [["/tmp/a.ts"], "outside the project"],
     [["a/../../b"], "outside the project"],
     [[" "], "is empty"],

@@ -152,3 +152,54 @@ test("wakes_max does not stop a reviewer for as long as tasks get done", async (
     await reviewer("stop");
   }
 });
+
+test("a review that nobody looks at goes to a person, and is not done again", async ({ scope }) => {
+  const plan = await startPlan(scope, "embedded", BRIEF);
+  await plan.add(["a", "b", "c"]);
+  for (const [id, toPaneId] of [
+    ["a", "person:ana"],
+    ["b", ""],
+  ]) {
+    await plan.take("w1", { id });
+    await plan.update("w1", id, "review", { toPaneId });
+  }
+  await expect.poll(() => plan.states()).toEqual(["a review person:ana", "b review human", "c ready"]);
+  await plan.take("w1");
+  expect(await plan.update("w1", "c", "review")).toMatchObject({ paneId: "human" });
+  expect(await plan.needs()).toEqual([
+    "review w1: ",
+    "review lead: lead was not seen for 2 s",
+    "review w1: ",
+  ]);
+});
+
+test("a worker is woken for each new task, however often another gets there first", async ({ scope }) => {
+  const plan = await startPlan(scope, "embedded", { wakes_max: 2 });
+  const spare = plan.run("s", { paneId: "spare" });
+  for (const id of range(1, 4).map(String)) {
+    await spare("woken");
+    await plan.take("spare");
+    await spare("stop");
+    await plan.add([id]);
+    expect(await plan.client.awaitWake({ paneId: "spare", waiter: 1, waitMs: 10_000 })).toMatchObject({
+      wake: true,
+    });
+    await plan.take("person:ana");
+    await plan.client.markRead({ paneId: "spare", ordinal: (await plan.posts()).at(-1).ordinal });
+  }
+});
+
+test("a worker that has given tasks back, or has let one run out at its prompt, is offered a later one", async ({
+  scope,
+}) => {
+  const plan = await startPlan(scope, "embedded", BRIEF);
+  const run = plan.run("one", { paneId: "w1" });
+  for (const event of ["prompt", "pulse"]) await run(event);
+  await plan.add(["a", "b", "c"]);
+  for (const id of ["a", "b", "c"]) await plan.take("w1", { id });
+  for (const id of ["a", "b"]) await plan.update("w1", id, "ready");
+  await run("stop");
+  await expect.poll(() => plan.states({ ids: ["c"] })).toEqual(["c ready"]);
+  await plan.add(["d"]);
+  await expect.poll(() => plan.inbox("w1")).toContain("Task d is ready. Take a task if you are free.");
+});

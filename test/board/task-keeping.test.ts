@@ -111,6 +111,16 @@ test.for(STORES)(
   },
 );
 
+test("a failed task keeps its plan and what it depends on, to be tried again", async ({ scope }) => {
+  const plan = await startPlan(scope, "embedded", { tasks_max: 3 });
+  await addPlans(plan);
+  await plan.take("w1");
+  await plan.update("w1", "open", "failed");
+  await plan.add(["a"]);
+  expect(await refusalOf(plan.add(["b"]))).toContain("tasks_max is 3");
+  expect(await plan.update("human", "open", "ready")).toMatchObject({ state: "ready" });
+});
+
 test("an import refuses tasks that do not fit together", async ({ scope }) => {
   const plan = await startPlan(scope);
   await plan.add(["a", { id: "b", dependsOn: ["a"] }]);

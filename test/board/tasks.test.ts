@@ -146,6 +146,14 @@ test("a subagent's finish leaves its pane's state as it is", async ({ scope }) =
   expect(await plan.agent("w1")).toMatchObject({ state: "working" });
 });
 
+test("a change that is made again with another note posts that note", async ({ scope }) => {
+  const plan = await startPlan(scope);
+  await plan.add(["a", "b"]);
+  const task = await plan.take("w1");
+  for (const note of ["One.", "One.", "Two."]) await plan.update("w1", "a", "done", { note });
+  expect(await plan.thread(task)).toEqual(["Task a is done.\nOne.", "On task a:\nTwo."]);
+});
+
 test("only its lead or a person takes a task from its holder, and nobody starts one early", async ({
   scope,
 }) => {

@@ -33,7 +33,7 @@ export function wireTask(view: WorkView, task: Task, how: { brief: boolean; stat
   const { id, title, set } = task;
   const status = how.status ?? view.statusOf(task);
   const waitsFor = status.state === "done" ? [] : view.tasks.waitsFor(task);
-  const state = status.state === "ready" && waitsFor.length > 0 ? "waiting" : status.state;
+  const state = view.tasks.stateOf(task, status);
   const overlap = state === "ready" ? view.obstacleToTask(task, "", Date.now()) : undefined;
   return {
     ...{

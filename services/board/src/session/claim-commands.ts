@@ -71,6 +71,6 @@ export function filesIn(conf: BoardConf, project: string, files: readonly string
 function problemWith(file: string, path: string): string | undefined {
   if (file.trim() === "") return 'is empty; "." is the whole project';
   if (/\p{Cc}/u.test(path)) return "has a control character";
-  if (path.includes("*")) return "is a pattern; name the files, or their folder";
+  if (/\*|\{[^{}]*,[^{},]*\}/.test(path)) return "is a pattern; name the files, or their folder";
   return isInProject(path) ? undefined : "is outside the project; give a path from its root";
 }

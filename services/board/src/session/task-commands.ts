@@ -5,8 +5,7 @@ import type * as wire from "@postroom/contracts/board";
 import { invalidField, limitReached, type Refusal } from "@postroom/shared/refusal";
 import { quote } from "@postroom/shared/text";
 import type { BoardConf } from "../conf.js";
-import { HUMAN } from "../model/agents/addressing.js";
-import { isPersonId } from "../model/post.js";
+import { HUMAN, isPerson } from "../model/agents/addressing.js";
 import type { AddCommand } from "../model/work/adding.js";
 import type { Actor } from "../model/work/planned-work.js";
 import type { TakeCommand } from "../model/work/taking.js";
@@ -133,7 +132,7 @@ function actorIn(conf: BoardConf, request: FromPane): Omit<FromPane, "idempotenc
     paneId,
     persona,
     subagent,
-    person: request.person || paneId === HUMAN || isPersonId(paneId),
+    person: request.person || isPerson(paneId),
   };
 }
 

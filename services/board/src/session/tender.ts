@@ -93,7 +93,8 @@ export class Tender {
     if ((await this.#context.store.oldestTaskMs(name)) > Date.now() - this.#renewalAgeMs) return true;
     return this.#sessions.use(name, async (session) => {
       await session.sync();
-      if (session.board.tasks.size > 0) await session.renew();
+      const { tasks } = session.board;
+      if (tasks.size + tasks.orphans().length > 0) await session.renew();
       return !session.problem;
     });
   }

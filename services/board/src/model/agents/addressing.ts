@@ -1,7 +1,7 @@
 // Whom a post is for.
 
 import { fold } from "../fold.js";
-import type { PostFields } from "../post.js";
+import { isPersonId, type PostFields } from "../post.js";
 import { type Agent, isRunning } from "./agent.js";
 
 export type Address = Pick<PostFields, "toPaneId" | "toPersona" | "toPaneIds">;
@@ -9,6 +9,11 @@ export type Address = Pick<PostFields, "toPaneId" | "toPersona" | "toPaneIds">;
 /** The pane whose inbox has every post for whoever supervises. */
 export const HUMAN = "human";
 const ALL = "all";
+
+/** `known` is the pane's agent, if it has one. */
+export function isPerson(paneId: string, known?: Agent): boolean {
+  return paneId === HUMAN || isPersonId(paneId) || known?.person === true;
+}
 
 /** The persona that it names, folded, or "" if it names none, or names a pane by another name. */
 export function personaIn({ toPaneId, toPersona }: Address): string {

@@ -152,6 +152,8 @@ export class AgentPlan {
     if (!seat || isOvertaken(command, seat)) return unchanged(seat);
     const after = withReport(seat, report, atMs, head);
     const agent = this.#handingOver(after, command, head);
+    // These come first, since a write that is cut short after the agent's entry would not find it lost again.
+    const regained = seat.run?.lost && isRunning(agent) ? comeBack(this.#work, agent, atMs) : [];
     // Without a write now and then, a restart would take an agent in a long turn for silent.
     const isStale =
       agent.lastSeenMs === atMs &&
@@ -162,9 +164,7 @@ export class AgentPlan {
     const leaving = vacated?.run
       ? this.#saveIfChanged(withEnd(vacated, vacated.run, "end", atMs, head), atMs).effects
       : [];
-    const isBack = decision.verdict === "accepted" && seat.run?.lost && isRunning(agent);
-    const regained = isBack ? comeBack(this.#work, agent, atMs) : [];
-    return { ...decision, effects: [...decision.effects, ...leaving, ...regained], granted };
+    return { ...decision, effects: [...regained, ...decision.effects, ...leaving], granted };
   }
 
   /** The agent with its unread posts held for the reporter, if it wants them and may have them. */

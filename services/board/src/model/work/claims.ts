@@ -102,12 +102,13 @@ export class Claims {
       const path = normalPath(project, name);
       for (const claim of this.#byName.get(pathKey(project, path)))
         if (sameName(claim, subject)) yield { claim, file: "" };
-      for (const claim of this.#covering(project, path)) yield { claim, file: "" };
+      for (const claim of this.#covering(pathKey(project, path), keysAboveName(project, path)))
+        yield { claim, file: "" };
     }
     for (const file of files) {
       const key = pathKey(project, file);
       for (const claims of [
-        this.#covering(project, file),
+        this.#covering(key, keysAbove(project, file)),
         this.#byName.get(key),
         this.#byFolderAbove.get(key),
       ])
@@ -115,8 +116,8 @@ export class Claims {
     }
   }
 
-  *#covering(project: string, path: string): Generator<Claim> {
-    for (const key of [pathKey(project, path), ...keysAbove(project, path)]) yield* this.#byFile.get(key);
+  *#covering(key: string, above: readonly string[]): Generator<Claim> {
+    for (const folder of [key, ...above]) yield* this.#byFile.get(folder);
   }
 
   #file(claim: Claim, change: "add" | "delete"): void {
@@ -125,7 +126,15 @@ export class Claims {
     this.#byPane[change](claim.paneId, claim);
     for (const path of names) this.#byName[change](pathKey(project, path), claim);
     for (const path of files) this.#byFile[change](pathKey(project, path), claim);
-    for (const path of [...names, ...files])
-      for (const key of keysAbove(project, path)) this.#byFolderAbove[change](key, claim);
+    const above = [
+      ...names.flatMap((path) => keysAboveName(project, path)),
+      ...files.flatMap((path) => keysAbove(project, path)),
+    ];
+    for (const key of above) this.#byFolderAbove[change](key, claim);
   }
+}
+
+/** A plain word such as "staging-db" is not taken for a file in the project's root. */
+function keysAboveName(project: string, path: string): string[] {
+  return /[./]/.test(path) ? keysAbove(project, path) : [];
 }

@@ -1,5 +1,6 @@
 // How a pane comes to lose its claims and tasks without giving them up, and how it is told.
 
+import { HUMAN } from "../agents/addressing.js";
 import type { Agent } from "../agents/agent.js";
 import type { Effect } from "../board.js";
 import { type Claim, nameOf, type Subject } from "./claims.js";
@@ -63,6 +64,25 @@ export function freeTask(
   return [
     ...work.post(THE_BOARD, notice, atMs),
     ...work.change(task, { state: "ready", changedBy: paneId, note, lostIn }, atMs),
+  ];
+}
+
+/** For a reviewer that is there but does nothing. If the task were done again, it would only come back to the same one. */
+export function passReviewOn(work: PlannedWork, task: Task, cause: string, atMs: number): Effect[] {
+  const { paneId, step } = work.view.statusOf(task);
+  const note = `${work.labelOf(paneId)} ${cause}`;
+  const text = `${note}, so task ${task.id} is handed to a person to review.`;
+  const notice = {
+    key: `${task.key} ${step} lost`,
+    kind: "task-review",
+    text,
+    threadId: threadOf(task),
+    to: [HUMAN, paneId],
+  };
+  const lease = work.leaseFor({ paneId: HUMAN }, atMs);
+  return [
+    ...work.post(THE_BOARD, notice, atMs),
+    ...work.change(task, { state: "review", changedBy: paneId, note, ...lease }, atMs),
   ];
 }
 

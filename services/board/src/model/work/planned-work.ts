@@ -1,3 +1,4 @@
+import { HUMAN } from "../agents/addressing.js";
 import type { Agent } from "../agents/agent.js";
 import type { PlannedAgents } from "../agents/planned-agents.js";
 import type { Board, Effect } from "../board.js";
@@ -94,6 +95,7 @@ export class PlannedWork {
   }
 
   personaOf({ paneId, persona = "" }: Pick<Agent, "paneId"> & Partial<Actor>): string {
+    if (paneId === HUMAN) return persona || HUMAN;
     return personaOf(paneId, persona || (this.agents.get(paneId)?.persona ?? ""));
   }
 

@@ -2,7 +2,7 @@
 
 import type { Effect } from "../board.js";
 import type { WorkLimits } from "./planned-work.js";
-import { isOpen, type TaskSet, type TaskStatus } from "./task.js";
+import type { Task, TaskSet, TaskStatus } from "./task.js";
 import type { Tasks } from "./tasks.js";
 
 /** Tasks may take this share of retention_bytes_max, so that they are renewed before the record drops them. */
@@ -14,6 +14,7 @@ const STATUS_BYTES = 512;
 export function taskRenewals(tasks: Tasks, { retention_seconds }: WorkLimits, nowMs: number): Effect[] {
   const expired = new Set(finishedSets(tasks, nowMs - retention_seconds * 1000));
   return [
+    ...tasks.orphans().map((key): Effect => ({ type: "task-removal", key })),
     ...[...expired].flatMap((set) => removalOf(tasks, set)),
     ...taskEntries(tasks, (set) => !expired.has(set)),
   ];
@@ -67,23 +68,16 @@ function bytesOf(set: TaskSet): number {
   return bytes;
 }
 
-/** Oldest first: the sets whose tasks all ended by then, and that no task which may yet run depends on. */
+/** Oldest first: the sets whose tasks were all done or cancelled by then, and that no task which may yet run needs. */
 export function finishedSets(tasks: Tasks, byMs: number): TaskSet[] {
-  const finished = new Set<TaskSet>();
-  // A set depends only on earlier ones.
-  for (const set of tasks.sets().toReversed()) {
-    const isOver = tasks.inSet(set.key).every((task) => {
-      const { state, sinceMs } = tasks.statusOf(task);
-      if (isOpen(state) || sinceMs > byMs) return false;
-      return tasks
-        .dependentsOf(task)
-        .every(
-          (other) => other.set === set || finished.has(other.set) || tasks.statusOf(other).state === "done",
-        );
-    });
-    if (isOver) finished.add(set);
-  }
-  return [...finished].reverse();
+  const isOver = (task: Task): boolean => {
+    const { state, sinceMs } = tasks.statusOf(task);
+    if ((state !== "done" && state !== "cancelled") || sinceMs > byMs) return false;
+    return tasks
+      .dependentsOf(task)
+      .every((other) => other.set === task.set || tasks.statusOf(other).state === "done");
+  };
+  return tasks.sets().filter(({ key }) => tasks.inSet(key).every(isOver));
 }
 
 /** The set goes first, or its tasks would be ready again for a moment. */

@@ -1,4 +1,4 @@
-import { HUMAN } from "../agents/addressing.js";
+import { isPerson } from "../agents/addressing.js";
 import type { Need } from "../agents/needs.js";
 import type { Board } from "../board.js";
 import type { Task } from "./task.js";
@@ -7,7 +7,7 @@ import type { Task } from "./task.js";
 export function taskNeeds({ tasks, agents }: Board): Need[] {
   const isWithPerson = (task: Task): boolean => {
     const { paneId } = tasks.statusOf(task);
-    return paneId === HUMAN || agents.get(paneId)?.person === true;
+    return isPerson(paneId, agents.get(paneId));
   };
   const needs = (kind: "failed" | "cancelled" | "review", applies = (_: Task) => true): Need[] =>
     tasks

@@ -1,5 +1,6 @@
 import type { Claim } from "./claims.js";
 import type { Lease } from "./lease.js";
+import { keysAbove, pathKey } from "./paths.js";
 
 /** "waiting" is not stored: it is "ready" with a dependency that is not done. */
 export const STORED_TASK_STATES = ["ready", "active", "review", "done", "failed", "cancelled"] as const;
@@ -53,15 +54,14 @@ export interface Task extends TaskFields {
   readonly set: TaskSet;
   /** Its place in the set. */
   readonly place: number;
-}
-
-export function taskKey(set: TaskSet, place: number): string {
-  return `${set.key}-${place}`;
+  /** The path keys of its files and of the folders above them. A claim on any of these is in its way. */
+  readonly pathKeys: readonly string[];
 }
 
 export function tasksIn(set: TaskSet): Task[] {
   return set.tasks.map(({ id, title, text, dependsOn, files }, place) => {
-    return { id, title, text, dependsOn, files, key: taskKey(set, place), set, place };
+    const pathKeys = files.flatMap((file) => [pathKey(set.project, file), ...keysAbove(set.project, file)]);
+    return { id, title, text, dependsOn, files, key: `${set.key}-${place}`, set, place, pathKeys };
   });
 }
 

@@ -34,6 +34,8 @@ export class Tasks {
   readonly #sets = new Map<string, { readonly set: TaskSet; readonly tasks: readonly Task[] }>();
   readonly #byKey = new Map<string, Task>();
   readonly #statuses = new Map<string, TaskStatus>();
+  /** The ids of the dependencies that are not done, for each task that has some. */
+  readonly #waits = new Map<Task, Set<string>>();
   readonly #projects = new Map<string, Project>();
   /** One for each task that is held. */
   readonly claims = new Claims();
@@ -64,19 +66,19 @@ export class Tasks {
     return this.#statuses.get(task.key) ?? firstStatus(task);
   }
 
-  /** Those that have an entry. */
-  statuses(): TaskStatus[] {
-    return [...this.#statuses.values()].filter(({ key }) => this.#byKey.has(key));
+  /** The keys of the statuses that a removal which was cut short has left. */
+  orphans(): string[] {
+    return [...this.#statuses.keys()].filter((key) => !this.#byKey.has(key));
   }
 
-  stateOf(task: Task): TaskState {
-    const state = this.#statuses.get(task.key)?.state ?? "ready";
-    return state === "ready" && !task.dependsOn.every((id) => this.#doneMs(task, id)) ? "waiting" : state;
+  /** `status` is the task's, or one that is planned for it. */
+  stateOf(task: Task, status = this.#statuses.get(task.key)): TaskState {
+    const state = status?.state ?? "ready";
+    return state === "ready" && this.#waits.has(task) ? "waiting" : state;
   }
 
-  /** The ids of its dependencies that are not done. */
   waitsFor(task: Task): string[] {
-    return task.dependsOn.filter((id) => !this.#doneMs(task, id));
+    return [...(this.#waits.get(task) ?? [])];
   }
 
   /** When it entered its state. */
@@ -128,6 +130,10 @@ export class Tasks {
       project.byId.set(task.id, task);
       for (const id of task.dependsOn) project.dependents.add(id, task);
     }
+    for (const task of tasks) {
+      const waits = task.dependsOn.filter((id) => !this.#doneMs(task, id));
+      if (waits.length > 0) this.#waits.set(task, new Set(waits));
+    }
     for (const task of tasks) this.#refileWithDependents(task);
   }
 
@@ -144,6 +150,7 @@ export class Tasks {
       const project = this.#projectOf(task);
       this.#unfile(task);
       this.#byKey.delete(task.key);
+      this.#waits.delete(task);
       project.queue.delete(task);
       project.byId.delete(task.id);
       for (const id of task.dependsOn) project.dependents.delete(id, task);
@@ -154,8 +161,13 @@ export class Tasks {
 
   #refileWithDependents(task: Task): void {
     this.#refile(task);
-    if (this.statusOf(task).state === "done")
-      for (const other of this.dependentsOf(task)) this.#refile(other);
+    if (this.statusOf(task).state !== "done") return;
+    for (const other of this.dependentsOf(task)) {
+      const waits = this.#waits.get(other);
+      if (!waits?.delete(task.id) || waits.size > 0) continue;
+      this.#waits.delete(other);
+      this.#refile(other);
+    }
   }
 
   #refile(task: Task): void {

@@ -1,5 +1,6 @@
 import { quote } from "@postroom/shared/text";
-import { HUMAN } from "../agents/addressing.js";
+import { HUMAN, isPerson } from "../agents/addressing.js";
+import { isRunning } from "../agents/agent.js";
 import type { Effect } from "../board.js";
 import { noteOf } from "../cut.js";
 import { displace, filesOf } from "./losses.js";
@@ -34,8 +35,10 @@ export function decideUpdate(work: PlannedWork, command: UpdateCommand): WorkDec
     effects,
     task: { task, status: view.statusOf(task) },
   });
-  if (isRepeat(before, command)) return accepted([]);
-  if (!command.state && !toPaneId)
+  const isRepeated = repeatsLastChange(before, command);
+  if (before.call === call || (isRepeated && ["", before.note].includes(noteOf(command.note))))
+    return accepted([]);
+  if (isRepeated || (!command.state && !toPaneId))
     return accepted(postNote(work, task, command, "note", `On task ${id}:`, []));
   if (work.agents.get(toPaneId)?.state === "left" && toPaneId !== HUMAN) {
     const problem = `is ${quote(toPaneId)}, which has left`;
@@ -59,20 +62,25 @@ export function decideUpdate(work: PlannedWork, command: UpdateCommand): WorkDec
   ]);
 }
 
-/** A caller with no key may also repeat its own last change. */
-function isRepeat(status: TaskStatus, { call, paneId, state, toPaneId }: UpdateCommand): boolean {
-  if (status.call === call) return true;
+/** As a caller with no key does, to retry. */
+function repeatsLastChange(status: TaskStatus, { paneId, state, toPaneId }: UpdateCommand): boolean {
   const isOwn = status.changedBy === paneId && status.call !== "" && status.paneId !== paneId;
   return isOwn && status.state === state && (toPaneId === "" || toPaneId === status.paneId);
 }
 
 function targetOf(
-  { view, agents }: PlannedWork,
+  { view, agents, limits }: PlannedWork,
   task: Task,
-  { state, toPaneId, paneId }: UpdateCommand,
+  { state, toPaneId, paneId, atMs }: UpdateCommand,
 ): Target {
   const status = view.statusOf(task);
-  const isThere = (other: string): boolean => other !== "" && agents.get(other)?.state !== "left";
+  // A script that has ended does not say that it has left. A reviewer may have made no call that makes it an agent.
+  const isThere = (other: string): boolean => {
+    const agent = agents.get(other);
+    if (!agent) return other !== "" && (other !== task.set.lead || isPerson(other));
+    const isRecent = atMs - agent.lastSeenMs < limits.claim_ttl_ms;
+    return agent.state !== "left" && (isRecent || isRunning(agent) || isPerson(other, agent));
+  };
   if (!state) return { state: status.state === "review" ? "review" : "active", paneId: toPaneId };
   if (!isHeld(state)) return { state, paneId: "" };
   if (toPaneId !== "") return { state, paneId: toPaneId };

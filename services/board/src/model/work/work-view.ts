@@ -2,6 +2,7 @@ import type { Agents } from "../agents/agents.js";
 import type { Board } from "../board.js";
 import { type Claim, Claims, type Overlap, type Subject } from "./claims.js";
 import { type Holders, leaseEndMs } from "./lease.js";
+import { pathKey } from "./paths.js";
 import { claimOf, isHeld, type Task, type TaskState, type TaskStatus } from "./task.js";
 import type { Tasks } from "./tasks.js";
 
@@ -99,8 +100,7 @@ export class WorkView {
 
   /** A dependency counts as done only once that is on the board. */
   stateOf(task: Task): TaskState {
-    const { state } = this.statusOf(task);
-    return state === "ready" && this.tasks.waitsFor(task).length > 0 ? "waiting" : state;
+    return this.tasks.stateOf(task, this.#statuses.get(task.key));
   }
 
   tasksOf(paneId: string): Task[] {
@@ -119,8 +119,25 @@ export class WorkView {
   }
 
   /** The tasks that the pane could take, the one that has been ready longest first. */
-  *takeable(project: string, paneId: string, nowMs: number): Generator<Task, undefined> {
-    for (const task of this.tasks.ready(project)) if (!this.hindranceTo(task, paneId, nowMs)) yield task;
+  *takeable(
+    project: string,
+    paneId: string,
+    nowMs: number,
+    isWanted = (_: Task) => true,
+  ): Generator<Task, undefined> {
+    // Thousands of tasks may be behind one claim, so what has been found held is not looked up again.
+    const [heldKeys, heldFiles] = [new Set<string>(), new Set<string>()];
+    for (const task of this.tasks.ready(project)) {
+      if (task.pathKeys.some((key) => heldKeys.has(key)) || task.files.some((file) => heldFiles.has(file)))
+        continue;
+      if (!isWanted(task) || this.stateOf(task) !== "ready") continue;
+      const overlap = this.obstacleToTask(task, paneId, nowMs);
+      if (!overlap) yield task;
+      else {
+        heldFiles.add(overlap.file);
+        for (const file of overlap.claim.files) heldKeys.add(pathKey(project, file));
+      }
+    }
   }
 
   #layers(): Claims[] {

@@ -173,3 +173,38 @@ test("however writes are batched or cut short, no task starts early, no file has
     expect.arrayContaining(["task-done", "task-review", "task-ready", "task-failed", "died"]),
   );
 });
+
+/** Applies a command's first `count` changes. */
+function decide(board, step, atMs, count = Infinity) {
+  const { changes } = new Plan(board, LIMITS).decide({ ...commandOf(step, atMs), atMs });
+  for (const change of changes.slice(0, count)) board.apply(change);
+  return changes;
+}
+
+function boardWithTaskTaken() {
+  const board = new Board(LIMITS);
+  const tasks = [{ id: "a", title: "", text: "", dependsOn: [], files: [] }];
+  decide(board, { type: "add-tasks", paneId: "lead", key: "0123456789abcdef", tasks }, 1);
+  decide(board, { type: "report", paneId: "w1", event: "start" }, 2);
+  decide(board, { type: "take-task", paneId: "w1", id: "a" }, 3);
+  return board;
+}
+
+test.for([1, 2, 3, 4])(
+  "an agent has its task back after a return that was cut short at change %i",
+  (count) => {
+    const board = boardWithTaskTaken();
+    decide(board, { type: "report", paneId: "w1", event: "died" }, 4);
+    for (const kept of [count, Infinity])
+      decide(board, { type: "report", paneId: "w1", event: "start" }, 5, kept);
+    expect(shownBy(board).tasks).toEqual([["active", "w1", 5]]);
+  },
+);
+
+test("a later renewal ends the removal of a finished plan that was cut short", () => {
+  const board = boardWithTaskTaken();
+  decide(board, { type: "update-task", paneId: "w1", id: "a", state: "done", toPaneId: "" }, 4);
+  board.apply({ head: board.head, effect: { type: "task-removal", key: "0123456789abcdef" } });
+  const effects = decide(board, { type: "renew" }, 5).map(({ effect }) => effect);
+  expect(effects).toContainEqual({ type: "task-removal", key: "0123456789abcdef-0" });
+});
