@@ -100,6 +100,7 @@ test.for([
   ["codex", "would wait for approval", CONFIG, /default_tools_approval_mode.*/, ""],
   ["codex", "is not given POSTROOM_TOKEN", CONFIG, '"POSTROOM_TOKEN",', ""],
   ["codex", "may start without the tools", CONFIG, /mcp_optional.*/, ""],
+  ["codex", "keep its task for over a minute", CONFIG, /thread_unload.*/, ""],
   ["codex", "no hooks in", HOOKS, /.*/s, "{}"],
 ])(
   'for %s it says "%s", and the command that it gives mends that',

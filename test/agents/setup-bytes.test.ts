@@ -27,6 +27,7 @@ const toml = fc
     "#:schema config.json",
     "# mine",
     "mcp_optional_startup_grace_ms = 10000",
+    "thread_unload_delay_secs = 30",
     'model = "a"  # why',
     'notes = """\n[mcp_servers.postroom]\n"""',
     "",

@@ -53,6 +53,7 @@ test("an empty home gets what setup prints, once, and is empty again after an un
   expect({ ...home.parsed(CONFIG), ...home.parsed(HOOKS) }).toEqual({
     ...codex,
     mcp_optional_startup_grace_ms: 10_000,
+    thread_unload_delay_secs: 30,
   });
   expect(statSync(home.path(STATE)).mode & 0o777).toBe(0o600);
   const inodes = () => [STATE, SETTINGS, CONFIG, HOOKS].map((name) => statSync(home.path(name)).ino);

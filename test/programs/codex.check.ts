@@ -1,6 +1,6 @@
-import { codex } from "./programs.js";
+import { codex, codexAsShipped } from "./programs.js";
 import { testScenarios } from "./scenarios.js";
 import { testWork } from "./work-scenarios.js";
 
 testScenarios(codex);
-testWork(codex);
+testWork(codexAsShipped);

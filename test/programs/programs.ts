@@ -9,7 +9,7 @@ import { messagesApi, responsesApi } from "./model-apis.js";
  */
 
 const MADE_UP_KEY = "scripted-model-needs-no-key";
-/** How long Codex keeps a conversation that no terminal shows. Its own default is 60. */
+/** How long Codex keeps a conversation that no terminal shows. Setup would give it 30. */
 const UNLOAD_SECONDS = 5;
 
 export const claude = {
@@ -82,7 +82,7 @@ export const codex = {
     ].map((step) => [step]);
   },
   spawnCall: (message) => ({ namespace: "multi_agent_v1", tool: "spawn_agent", input: { message } }),
-  prepare({ home, project, modelUrl }) {
+  prepare({ home, project, modelUrl }, unloading = `thread_unload_delay_secs = ${UNLOAD_SECONDS}`) {
     const daemon = join(home, ".codex/app-server-daemon");
     mkdirSync(daemon, { recursive: true, mode: 0o700 });
     writeFileSync(join(daemon, "settings.json"), '{ "updater": { "autoUpdateEnabled": false } }');
@@ -91,7 +91,7 @@ export const codex = {
       `model = "scripted"
 model_provider = "scripted"
 check_for_update_on_startup = false
-thread_unload_delay_secs = ${UNLOAD_SECONDS}
+${unloading}
 
 [model_providers.scripted]
 name = "Scripted"
@@ -118,3 +118,6 @@ trust_level = "trusted"
     return {};
   },
 };
+
+/** With no setting that makes it notice a kill sooner than a user's would. */
+export const codexAsShipped = { ...codex, prepare: (place) => codex.prepare(place, "") };

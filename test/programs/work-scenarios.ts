@@ -78,13 +78,14 @@ export function testWork(program) {
   test.for(["the program", "every process"])(
     "an idle worker is woken when a task becomes ready, which is ready again after SIGKILL of %s",
     async (victim, { scope }) => {
-      const { fleet, project, lead, task } = await startShop(scope, program);
+      const { fleet, lead, task } = await startShop(scope, program);
       const tasks = [
         { id: "schema", title: "Add the table" },
         { ...TASK, dependsOn: ["schema"] },
       ];
       await fleet.client.addTasks({ ...lead, tasks });
-      await fleet.client.takeTask({ project, paneId: "bob" });
+      // A take would make the lead a worker too, and the first to be offered the next task.
+      await fleet.client.updateTask({ ...lead, id: "schema", state: "active", toPaneId: "lead" });
       let terminal;
       const start = async () => {
         terminal = await fleet.open(["Be a worker."]);
@@ -93,7 +94,7 @@ export function testWork(program) {
       const [{ paneId }] = await fleet.agents();
       await fleet.shows(paneId, { state: "idle" });
 
-      const finish = () => fleet.client.updateTask({ project, paneId: "bob", id: "schema", state: "done" });
+      const finish = () => fleet.client.updateTask({ ...lead, id: "schema", state: "done" });
       const heard = await fleet.turn(finish, boardCall("take_task"));
       for (const part of ["kind task-offer", "You have taken task cart"]) expect(heard).toContain(part);
       expect(await task("cart")).toMatchObject({ state: "active", paneId });

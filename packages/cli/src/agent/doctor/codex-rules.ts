@@ -1,6 +1,6 @@
 import { CodexFiles, trustHash } from "../setup/codex-files.js";
 import { type PlacedHook, placedHooks } from "../setup/hooks.js";
-import { PASSED_VARIABLES, STARTUP_GRACE } from "../setup/settings.js";
+import { PASSED_VARIABLES, STARTUP_GRACE, UNLOAD_DELAY } from "../setup/settings.js";
 import { fieldsOf, itemsOf } from "../setup/values.js";
 import { type Finding, problem } from "./finding.js";
 import type { OwnRules } from "./own-rules.js";
@@ -30,6 +30,8 @@ export function codexRules(): OwnRules {
         );
       if (config.get([STARTUP_GRACE.key]) === undefined && server.required !== true)
         add("a first turn may start without the tools", mend);
+      if (config.get([UNLOAD_DELAY.key]) === undefined)
+        add("a killed agent would keep its task for over a minute", mend);
       if (withheld.length > 0) add(`the MCP server is not given ${withheld.join(", ")}`, mend);
       return findings;
     },

@@ -5,13 +5,13 @@ import { basename, dirname, join, resolve } from "node:path";
 import { type PlacedHook, placedHooks, setHooks } from "./hooks.js";
 import { JsonFile } from "./json-file.js";
 import { type ProgramFiles, removeServer, writeServer } from "./program-files.js";
-import { type Hooks, type Settings, STARTUP_GRACE } from "./settings.js";
+import { CODEX_DEFAULTS, type Hooks, type Settings } from "./settings.js";
 import { TomlFile } from "./toml-file.js";
 import { fieldsOf, itemsOf, type Path } from "./values.js";
 
 const HOOKS_FILE_KEYS = ["description", "hooks"];
-/** The comment tells this line from one that the user wrote. */
-const GRACE_LINE = `${STARTUP_GRACE.key} = ${STARTUP_GRACE.ms} # added by postroom board setup`;
+/** The comment tells such a line from one that the user wrote. */
+const ownLine = (key: string, value: number): string => `${key} = ${value} # added by postroom board setup`;
 
 export class CodexFiles implements ProgramFiles {
   /** Spelled as Codex spells it, since it is part of the key of a hook's state. */
@@ -32,17 +32,19 @@ export class CodexFiles implements ProgramFiles {
       for (const [key, value] of Object.entries(defaults))
         if (serverFile.get([...serverPath, key]) === undefined) serverFile.set(serverPath, key, value);
     });
-    if (serverFile.get([STARTUP_GRACE.key]) === undefined) {
-      serverFile.addTopLine(GRACE_LINE);
-      serverFile.changes.push(`set ${STARTUP_GRACE.key}, so that the first turn has the tools`);
+    for (const { key, value, aim } of CODEX_DEFAULTS) {
+      if (serverFile.get([key]) !== undefined) continue;
+      serverFile.addTopLine(ownLine(key, value));
+      serverFile.changes.push(`set ${key}, so that ${aim}`);
     }
     if (this.#setHooks(codex.hooks)) serverFile.changes.push("marked Postroom's hooks as trusted");
   }
 
   undo(): void {
-    if (this.serverFile.text?.includes(GRACE_LINE)) {
-      this.serverFile.remove([STARTUP_GRACE.key]);
-      this.serverFile.changes.push(`removed ${STARTUP_GRACE.key}`);
+    for (const { key, value } of CODEX_DEFAULTS.toReversed()) {
+      if (!this.serverFile.text?.includes(ownLine(key, value))) continue;
+      this.serverFile.remove([key]);
+      this.serverFile.changes.push(`removed ${key}`);
     }
     removeServer(this);
     if (this.#setHooks({})) this.serverFile.changes.push("removed the trust in Postroom's hooks");

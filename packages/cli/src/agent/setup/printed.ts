@@ -2,7 +2,7 @@ import type { HookFlags } from "../hook/flags.js";
 import type { Program } from "../hook-entries.js";
 import type { ChangedFile } from "./apply.js";
 import { shellLine } from "./command-line.js";
-import { PROGRAM_NAMES, type Settings, STARTUP_GRACE } from "./settings.js";
+import { CODEX_DEFAULTS, PROGRAM_NAMES, type Settings } from "./settings.js";
 import { tomlValue } from "./toml-file.js";
 
 /** The settings, for a person to paste. */
@@ -62,7 +62,9 @@ function codexLines({ mcp_servers: { postroom }, hooks }: Settings["codex"]): st
     "# Codex, 1 of 2: add this to ~/.codex/config.toml, for the tools.",
     "[mcp_servers.postroom]",
     ...Object.entries(postroom).map(([key, value]) => `${key} = ${tomlValue(value)}`),
-    `# And above its first table, so that the first turn has them: ${STARTUP_GRACE.key} = ${STARTUP_GRACE.ms}`,
+    ...CODEX_DEFAULTS.map(
+      ({ key, value, aim }) => `# And above its first table, so that ${aim}: ${key} = ${value}`,
+    ),
     "",
     "# Codex, 2 of 2: merge this into ~/.codex/hooks.json, then trust the hooks with /hooks.",
     "{",

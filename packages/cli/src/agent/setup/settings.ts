@@ -11,7 +11,19 @@ export const PROGRAM_NAMES: Readonly<Record<Program, string>> = { claude: "Claud
 export const TOOLS_RULE = "mcp__postroom";
 
 /** Codex starts a first turn without the tools of a server that takes longer than this, by default a second. */
-export const STARTUP_GRACE = { key: "mcp_optional_startup_grace_ms", ms: 10_000 } as const;
+export const STARTUP_GRACE = {
+  key: "mcp_optional_startup_grace_ms",
+  value: 10_000,
+  aim: "the first turn has the tools",
+};
+/** Codex shows that a terminal has quit or been killed only after this, by default a minute. */
+export const UNLOAD_DELAY = {
+  key: "thread_unload_delay_secs",
+  value: 30,
+  aim: "a killed agent's task is free within a minute",
+};
+/** Settings of Codex as a whole. A value of the user's own is kept. */
+export const CODEX_DEFAULTS = [STARTUP_GRACE, UNLOAD_DELAY];
 
 interface Server {
   readonly command: string;
