@@ -76,6 +76,9 @@ test.for(DURABLE_STORES)(
       expect.stringContaining("You no longer hold quiet: you were not seen for 2 s."),
       expect.stringContaining("quiet was not seen for 2 s, and has lost task quiet."),
     ]);
+    expect(await plan.claims()).toEqual(keepers.map((paneId) => `${paneId} ${paneId}`));
+    // Its client could take longer to reconnect than this claim_ttl_ms allows.
+    await plan.client.setStatus({ paneId: "listening", state: "blocked" });
     await plan.service.restart();
     await expect.poll(() => plan.stock.health()).toBe("SERVING");
     await outlast("later");
@@ -202,4 +205,16 @@ test("a worker that has given tasks back, or has let one run out at its prompt, 
   await expect.poll(() => plan.states({ ids: ["c"] })).toEqual(["c ready"]);
   await plan.add(["d"]);
   await expect.poll(() => plan.inbox("w1")).toContain("Task d is ready. Take a task if you are free.");
+});
+
+test("a script that has just finished a task is not offered the next, unlike one that found none", async ({
+  scope,
+}) => {
+  const plan = await startPlan(scope, "embedded", { upkeep_ms: 1000 });
+  await plan.take("waiting");
+  await plan.add(["a", ...["b", "c"].map((id) => ({ id, dependsOn: ["a"] }))]);
+  await plan.take("script");
+  await plan.update("script", "a", "done");
+  await expect.poll(() => plan.inbox("waiting")).toHaveLength(1);
+  expect(await plan.inbox("script")).toEqual([]);
 });

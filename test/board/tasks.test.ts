@@ -154,6 +154,16 @@ test("a change that is made again with another note posts that note", async ({ s
   expect(await plan.thread(task)).toEqual(["Task a is done.\nOne.", "On task a:\nTwo."]);
 });
 
+test("a late retry succeeds, and leaves the task with whoever has it now", async ({ scope }) => {
+  const plan = await startPlan(scope);
+  await plan.add(["a"]);
+  await plan.take("w1");
+  const free = () => plan.update("person:ana", "a", "ready", { idempotencyKey: "free" });
+  await free();
+  await plan.take("w2");
+  expect(await free()).toMatchObject({ state: "active", paneId: "w2" });
+});
+
 test("only its lead or a person takes a task from its holder, and nobody starts one early", async ({
   scope,
 }) => {

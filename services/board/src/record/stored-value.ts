@@ -4,7 +4,7 @@ import { z } from "zod";
 import { EVENT_KINDS } from "../model/agents/events.js";
 import { LOSSES, RUN_LIMITS } from "../model/agents/run.js";
 import { STATES } from "../model/agents/state.js";
-import { STORED_TASK_STATES } from "../model/work/task.js";
+import { EARLIER_CALLS_MAX, STORED_TASK_STATES } from "../model/work/task.js";
 
 const text = z.string();
 const count = z.int().nonnegative();
@@ -124,6 +124,7 @@ const task = z.object({
   changed_by: text,
   call: text,
   note: text,
+  earlier_calls: z.array(text.max(64)).max(EARLIER_CALLS_MAX),
   lost_in: z.enum(["active", "review"]).optional(),
 });
 

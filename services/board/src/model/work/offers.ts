@@ -8,6 +8,9 @@ import type { Task } from "./task.js";
 
 type Worker = Agent & { readonly worker: NonNullable<Agent["worker"]> };
 
+/** In units of upkeep_ms. */
+const QUIET_LOOKS = 6;
+
 /**
  * Tells one idle worker of each task. If it takes none within wake_retry_ms, the next is told. A worker that lets an
  * offer pass hears only of tasks that become ready later.
@@ -28,7 +31,9 @@ export function offerTasks(work: PlannedWork, nowMs: number): Effect[] {
 function offersIn(work: PlannedWork, project: string, workers: readonly Worker[], nowMs: number): Effect[] {
   const { view, limits } = work;
   const isOnItsWay = ({ worker }: Worker): boolean => nowMs - worker.offeredMs < limits.wake_retry_ms;
-  const idle = workers.filter((agent) => !isOnItsWay(agent) && isIdle(agent)).sort(byReadiness);
+  const idle = workers
+    .filter((agent) => !isOnItsWay(agent) && isIdle(agent, nowMs - QUIET_LOOKS * limits.upkeep_ms))
+    .sort(byReadiness);
   const [first] = idle;
   if (!first) return [];
   let spokenFor = workers.filter(isOnItsWay).length;
@@ -44,9 +49,12 @@ function offersIn(work: PlannedWork, project: string, workers: readonly Worker[]
   return effects;
 }
 
-/** Without hooks, the board cannot tell when a turn is over. */
-function isIdle(agent: Agent): boolean {
-  return agent.state !== "blocked" && (!agent.run?.hooked || isAtRest(agent));
+/** Without hooks, it is one that found no task, or has been quiet for longer than a script takes to ask again. */
+function isIdle(agent: Agent, quietSinceMs: number): boolean {
+  const { state, run, lastSeenMs } = agent;
+  return (
+    state !== "blocked" && (run?.hooked ? isAtRest(agent) : state === "idle" || lastSeenMs <= quietSinceMs)
+  );
 }
 
 /** Those that have let an offer pass come last, and of the others the last seen come first. */

@@ -5,7 +5,7 @@ import type { Board, Effect } from "../board.js";
 import { startOf } from "../cut.js";
 import { type Draft, draftOf, idempotencyKeyOf, KNOWN_VERSION, type PostFields, personaOf } from "../post.js";
 import { type Claim, nameOf, type Overlap } from "./claims.js";
-import { type Task, type TaskStatus, UNCHANGED, UNHELD } from "./task.js";
+import { EARLIER_CALLS_MAX, type Task, type TaskStatus, UNCHANGED, UNHELD } from "./task.js";
 import { type Hindrance, WorkView } from "./work-view.js";
 
 export interface WorkLimits {
@@ -18,6 +18,7 @@ export interface WorkLimits {
   readonly retention_bytes_max: number;
   readonly retention_seconds: number;
   readonly wake_retry_ms: number;
+  readonly upkeep_ms: number;
 }
 
 /** What a decision on claims or tasks may say beside its effects. */
@@ -151,6 +152,7 @@ export class PlannedWork {
     const after = { ...before, ...UNHELD, ...UNCHANGED, ...change, sinceMs: atMs, step: before.step + 1 };
     const status = {
       ...after,
+      earlierCalls: [before.call, ...before.earlierCalls].filter(Boolean).slice(0, EARLIER_CALLS_MAX),
       worker: after.state === "active" ? after.paneId : after.worker,
       reviewer: after.state === "review" ? after.paneId : after.reviewer,
     };

@@ -6,6 +6,7 @@ import { keysAbove, pathKey } from "./paths.js";
 export const STORED_TASK_STATES = ["ready", "active", "review", "done", "failed", "cancelled"] as const;
 export const TASK_STATES = ["waiting", ...STORED_TASK_STATES] as const;
 export type TaskState = (typeof TASK_STATES)[number];
+export const EARLIER_CALLS_MAX = 8;
 export type HeldState = "active" | "review";
 
 /** What a lead says of a task. */
@@ -45,6 +46,8 @@ export interface TaskStatus extends Lease {
   readonly changedBy: string;
   readonly call: string;
   readonly note: string;
+  /** The calls of the changes before that, newest first, so that a late retry of one is not taken for a new change. */
+  readonly earlierCalls: readonly string[];
   /** Set if it is ready because the program of `changedBy` was lost, to the state that it had. */
   readonly lostIn?: HeldState | undefined;
 }
@@ -79,6 +82,7 @@ export function firstStatus({ key, set }: Task): TaskStatus {
     worker: "",
     reviewer: "",
     ...UNCHANGED,
+    earlierCalls: [],
   };
 }
 

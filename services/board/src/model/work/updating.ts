@@ -36,8 +36,8 @@ export function decideUpdate(work: PlannedWork, command: UpdateCommand): WorkDec
     task: { task, status: view.statusOf(task) },
   });
   const isRepeated = repeatsLastChange(before, command);
-  if (before.call === call || (isRepeated && ["", before.note].includes(noteOf(command.note))))
-    return accepted([]);
+  const isRetry = before.call === call || before.earlierCalls.includes(call);
+  if (isRetry || (isRepeated && ["", before.note].includes(noteOf(command.note)))) return accepted([]);
   if (isRepeated || (!command.state && !toPaneId))
     return accepted(postNote(work, task, command, "note", `On task ${id}:`, []));
   if (work.agents.get(toPaneId)?.state === "left" && toPaneId !== HUMAN) {

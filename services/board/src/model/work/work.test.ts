@@ -17,7 +17,14 @@ const LIMITS = {
     files_bytes_max: 1000,
     tasks_max: 100,
   },
-  ...{ claim_ttl_ms: 12, silent_after_ms: 1000, wake_retry_ms: 5, wakes_max: 3, text_bytes_max: 1000 },
+  ...{
+    claim_ttl_ms: 12,
+    silent_after_ms: 1000,
+    wake_retry_ms: 5,
+    upkeep_ms: 1,
+    wakes_max: 3,
+    text_bytes_max: 1000,
+  },
   ...{ retention_bytes_max: 2 ** 20, retention_seconds: 1000 },
 };
 const PANES = ["lead", "w1", "w2", "w3"];
