@@ -9,6 +9,8 @@ import { compareSizes } from "./growth.js";
 const SIZE = 1000;
 const WORKERS = 20;
 const TAKES = 100;
+/** Bounds a round, so that a take which has become slow is reported and does not hold up the run. */
+const TAKE_SECONDS_MAX = 4;
 const LEAD = { paneId: "lead" };
 
 const STORES = {
@@ -51,7 +53,8 @@ async function takeMs(board, pane, state) {
 async function takeProbe(board) {
   const medianMs = async () => {
     const times = [];
-    for (const n of range(1, TAKES)) times.push(await takeMs(board, workerOf(n), "ready"));
+    const take = async (n) => times.push(await takeMs(board, workerOf(n), "ready"));
+    await drive({ inFlight: 1, count: TAKES, seconds: TAKE_SECONDS_MAX }, take);
     return median(times);
   };
   await medianMs();
