@@ -123,3 +123,19 @@ test("a report names the holder of each file that its pane is about to edit", as
   ]);
   expect(await obstacles("w1")).toMatchObject([{ paneId: "w2", files: ["mine.ts"] }]);
 });
+
+test("a worker's own claims on a task's files do not outstay the task, or let two panes edit them", async ({
+  scope,
+}) => {
+  const plan = await startPlan(scope);
+  await plan.add([{ id: "t", files: ["a.ts", "src/b.ts"] }]);
+  await plan.take("w1");
+  await plan.claim("w1", ["a.ts", "src"]);
+  await plan.update("w1", "t", "review", { toPaneId: "r1" });
+  const edits = ["a.ts", "src/b.ts", "src/c.ts"].map((path) => ({ project: "shop", path }));
+  const denied = async (paneId) =>
+    (await plan.run(paneId, { paneId })("tool", { edits })).obstacles.flatMap(({ files }) => files);
+
+  expect(await plan.claims()).toEqual(["r1 a.ts, src/b.ts", "w1 src"]);
+  expect([await denied("w1"), await denied("r1")]).toEqual([["a.ts", "src/b.ts"], ["src/c.ts"]]);
+});

@@ -23,7 +23,7 @@ test.for(DURABLE_STORES)(
     const lost = expect.stringContaining("w1 died, and has lost task a.");
     expect(await plan.thread(task)).toEqual(["On task a:\nHalf is in x.", lost]);
     expect(await run("tool", { holdMs: 1000 })).toMatchObject({ tasks: [], posts: [{ text: lost }] });
-    expect(await refusalOf(plan.update("w1", "a", "done"))).toContain('is held by "pane-w2"');
+    expect(await refusalOf(plan.update("w1", "a", "done"))).toContain('is held by "w2"');
   },
 );
 

@@ -43,8 +43,8 @@ test.for(STORES)(
       await Promise.all(["ui", "api", "tax", "nope"].map((id) => refusalOf(plan.take("w3", { id })))),
     ).toEqual([
       'TASK_NOT_READY: task "ui" waits for "api"',
-      'TASK_NOT_READY: task "api" is held by "pane-w1" (pane "w1")',
-      'TASK_NOT_READY: task "tax" needs "src", which is held by "pane-w1" (pane "w1") for task "api"',
+      'TASK_NOT_READY: task "api" is held by "w1"',
+      'TASK_NOT_READY: task "tax" needs "src", which is held by "w1" for task "api"',
       'TASK_NOT_READY: task "nope" is not in the project',
     ]);
 
@@ -118,7 +118,7 @@ test("a task goes to its reviewer and back, and each is told", async ({ scope })
     ["Task a is handed to r1 to review.\nSee the diff."],
     undefined,
   ]);
-  expect(await refusalOf(plan.update("w1", "a", "done"))).toContain('is held by "pane-r1"');
+  expect(await refusalOf(plan.update("w1", "a", "done"))).toContain('is held by "r1"');
 
   expect(await plan.update("r1", "a", "active", { note: "No test." })).toMatchObject({ paneId: "w1" });
   expect(await plan.inbox("w1")).toEqual(["Task a is handed to w1 to work on.\nNo test."]);

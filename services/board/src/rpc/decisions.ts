@@ -4,6 +4,7 @@ import { invalidField, limitReached, Refusal } from "@postroom/shared/refusal";
 import { quote } from "@postroom/shared/text";
 import type { BoardConf } from "../conf.js";
 import { type Command, mustBeStored } from "../model/plan.js";
+import { personaOf } from "../model/post.js";
 import { nameOf, type Overlap } from "../model/work/claims.js";
 import { type Hindrance, WorkView } from "../model/work/work-view.js";
 import { sessionName } from "../session/commands.js";
@@ -64,7 +65,11 @@ function claimHeld({ board }: Session, { claim, file }: Overlap): Refusal {
   const { paneId, persona, taskId, unseenMs } = claim;
   const expiresMs = Math.max(claim.expiresMs, new WorkView(board).endMs(claim, Date.now()));
   const until = unseenMs === 0 ? ` until ${new Date(expiresMs).toISOString()}` : "";
-  const detail = `${quote(file || nameOf(claim))} is held by ${holderOf({ claim, file })}${until}`;
+  const subject =
+    file && file !== nameOf(claim)
+      ? `${quote(file)} overlaps ${quote(nameOf(claim))}, which`
+      : quote(nameOf(claim));
+  const detail = `${subject} is held by ${holderOf({ claim, file })}${until}`;
   const extras = {
     ...(file && { file }),
     ...(unseenMs > 0 && { lasting: "true" }),
@@ -102,7 +107,8 @@ function taskNotReady(id: string, { cause, waitsFor = [], overlap }: Hindrance):
 }
 
 function holderOf({ claim: { paneId, persona, taskId } }: Overlap): string {
-  return `${quote(persona)} (pane ${quote(paneId)})${taskId ? ` for task ${quote(taskId)}` : ""}`;
+  const isNamed = persona !== paneId && persona !== personaOf(paneId, "");
+  return `${isNamed ? `${quote(persona)} (pane ${quote(paneId)})` : quote(paneId)}${taskId ? ` for task ${quote(taskId)}` : ""}`;
 }
 
 function notStored({ changes }: Receipt, problem = "the store failed"): Refusal {

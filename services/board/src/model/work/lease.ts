@@ -36,6 +36,11 @@ export function leaseEndMs(
   return Math.max(expiresMs, Math.max(seenMs, holder?.lastSeenMs ?? 0, heldUpMs) + unseenMs);
 }
 
+/** It was for a time of the holder's choosing, and that is over. */
+export function hasRunOut({ unseenMs, expiresMs }: Lease, nowMs: number): boolean {
+  return unseenMs === 0 && nowMs >= expiresMs;
+}
+
 /** It waits for a person, or is known to be alive in the middle of its turn, as during a long build. */
 function isEngaged(agent: Agent): boolean {
   const { state, blockedOn, run } = agent;

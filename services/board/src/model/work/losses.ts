@@ -4,7 +4,9 @@ import { HUMAN } from "../agents/addressing.js";
 import type { Agent } from "../agents/agent.js";
 import type { Effect } from "../board.js";
 import { type Claim, nameOf, type Subject } from "./claims.js";
+import { hasRunOut } from "./lease.js";
 import { type PlannedWork, THE_BOARD } from "./planned-work.js";
+import { releaseFiles } from "./releasing.js";
 import { isHeld, type Task, threadOf } from "./task.js";
 
 /** Frees what a pane that has left holds. The claims of one that was lost are free, but stay for its return. */
@@ -50,8 +52,10 @@ export function freeTask(
   atMs: number,
   mayComeBack = false,
 ): Effect[] {
-  const { paneId, state, step } = work.view.statusOf(task);
-  const note = `${work.labelOf(paneId)} ${cause}`;
+  const { paneId, state, step, worker } = work.view.statusOf(task);
+  const handedIn =
+    state === "review" && worker && ` before reviewing what ${work.labelOf(worker)} had handed in`;
+  const note = `${work.labelOf(paneId)} ${cause}${handedIn || ""}`;
   const text = `${note}, and has lost task ${task.id}. It is ready again, and nobody may work on it without taking it.`;
   const notice = {
     key: `${task.key} ${step} lost`,
@@ -63,6 +67,7 @@ export function freeTask(
   const lostIn = mayComeBack && isHeld(state) ? state : undefined;
   return [
     ...work.post(THE_BOARD, notice, atMs),
+    ...(mayComeBack ? [] : releaseFiles(work, filesOf(task), paneId, atMs)),
     ...work.change(task, { state: "ready", changedBy: paneId, note, lostIn }, atMs),
   ];
 }
@@ -104,9 +109,4 @@ export function displace(work: PlannedWork, subject: Subject, paneId: string, at
 
 export function filesOf({ set, files }: Task): Subject {
   return { project: set.project, name: "", files };
-}
-
-/** It was for a time of the holder's choosing, and that is over. */
-export function hasRunOut({ unseenMs, expiresMs }: Claim, nowMs: number): boolean {
-  return unseenMs === 0 && nowMs >= expiresMs;
 }

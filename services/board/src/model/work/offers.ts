@@ -57,9 +57,10 @@ function isIdle(agent: Agent, quietSinceMs: number): boolean {
   );
 }
 
-/** Those that have let an offer pass come last, and of the others the last seen come first. */
+/** Those that have let an offer pass come last. Of the others, those with a waiter come first, then the last seen. */
 function byReadiness(a: Worker, b: Worker): number {
-  return a.worker.offeredMs - b.worker.offeredMs || b.lastSeenMs - a.lastSeenMs;
+  const waiters = Number(Boolean(b.run?.waiter)) - Number(Boolean(a.run?.waiter));
+  return a.worker.offeredMs - b.worker.offeredMs || waiters || b.lastSeenMs - a.lastSeenMs;
 }
 
 /** A worker is not offered what it has just given back. */

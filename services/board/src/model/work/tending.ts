@@ -29,7 +29,8 @@ export function tend(work: PlannedWork, command: TendCommand): Effect[] {
 function tendLease(work: PlannedWork, claim: Claim, command: TendCommand): Effect[] {
   const { atMs, listeningSinceMs, graceMs, seenMs } = command;
   const { key, paneId, unseenMs, taskId } = claim;
-  if (unseenMs === 0) return [];
+  // The loss of a task may just have changed or ended the claim.
+  if (unseenMs === 0 || (taskId === undefined && work.view.claim(key) !== claim)) return [];
   const task = taskId === undefined ? undefined : work.view.tasks.get(key);
   const holder = work.agents.get(paneId);
   if (task && isPerson(paneId, holder)) return [];

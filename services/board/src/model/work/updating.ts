@@ -5,6 +5,7 @@ import type { Effect } from "../board.js";
 import { noteOf } from "../cut.js";
 import { displace, filesOf } from "./losses.js";
 import type { Actor, PlannedWork, WorkDecision } from "./planned-work.js";
+import { releaseFiles } from "./releasing.js";
 import { claimOf, isHeld, isOpen, type Task, type TaskStatus, threadOf } from "./task.js";
 import type { Hindrance } from "./work-view.js";
 
@@ -56,6 +57,7 @@ export function decideUpdate(work: PlannedWork, command: UpdateCommand): WorkDec
   const lease = target.paneId !== "" && work.leaseFor({ paneId: target.paneId }, atMs);
   return accepted([
     ...(isNews ? postNote(work, task, command, state, heading, told) : []),
+    ...(before.paneId === target.paneId ? [] : releaseFiles(work, filesOf(task), before.paneId, atMs)),
     ...(lease ? displace(work, filesOf(task), target.paneId, atMs) : []),
     ...(state === "done" ? refreshWakes(work, [paneId, before.worker, task.set.lead], atMs) : []),
     ...work.change(task, { state, changedBy: paneId, call, note: noteOf(command.note), ...lease }, atMs),

@@ -1,6 +1,7 @@
 import { type AddCommand, decideAdd } from "./adding.js";
-import { type ClaimCommand, decideClaim, decideRelease, type ReleaseCommand } from "./claim-plan.js";
+import { type ClaimCommand, decideClaim } from "./claiming.js";
 import type { PlannedWork, WorkDecision } from "./planned-work.js";
+import { decideRelease, type ReleaseCommand } from "./releasing.js";
 import { decideTake, type TakeCommand } from "./taking.js";
 import { type TendCommand, tend } from "./tending.js";
 import { decideUpdate, type UpdateCommand } from "./updating.js";

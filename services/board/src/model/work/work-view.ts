@@ -86,12 +86,13 @@ export class WorkView {
     return undefined;
   }
 
-  /** A pane may come to share a file, as when it hands over a task on one that it has also claimed. Both may edit it. */
+  /** A pane may have handed over a task whose files are in a folder that it has claimed. The task then comes first. */
   obstacleToEdit(project: string, file: string, paneId: string, nowMs: number): Overlap | undefined {
     const live = [...this.overlaps({ project, name: "", files: [file] })].filter(({ claim }) =>
       this.isLive(claim, nowMs),
     );
-    return live.some(({ claim }) => claim.paneId === paneId) ? undefined : live[0];
+    const first = live.find(({ claim }) => claim.taskId) ?? live[0];
+    return first?.claim.paneId === paneId ? undefined : first;
   }
 
   statusOf(task: Task): TaskStatus {
