@@ -78,3 +78,18 @@ test("a release finds the claim on a file that has gone, and names the project o
     stderr: expect.stringContaining(`in the project ${root}`),
   });
 });
+
+test("a path that would protect nothing is refused with its right spelling", async ({ scope }) => {
+  const { run } = newSession(scope);
+  const { worktree: cwd } = makeRepository(scope);
+  const commands = ["claim --pane a", "claim --pane a --file", "tasks add a --file"];
+
+  const results = await Promise.all(
+    commands.flatMap((words) =>
+      ["src/cart.ts#L10", "shop/src/cart.ts"].map((path) => run(`${words} ${path}`, { cwd })),
+    ),
+  );
+
+  for (const result of results)
+    expect(result).toMatchObject({ code: 1, stderr: expect.stringContaining('Give "src/cart.ts"') });
+});

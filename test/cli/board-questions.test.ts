@@ -116,13 +116,14 @@ test("a post for several names, human or all arrives, and one for a dead agent i
 
   expect(dead).toMatchObject({
     code: 1,
-    stderr: expect.stringMatching(/gone has left.*a, b, human and all/),
+    stderr: expect.stringMatching(/gone has died.*a, b, human and all/),
   });
   expect(unknown).toMatchObject({
     code: 0,
     stderr: expect.stringMatching(/Nobody is called z.*a, b, human/),
   });
-  expect(late).toMatchObject({ code: 0, stderr: expect.stringContaining("gone has left") });
+  expect(late).toMatchObject({ code: 0, stderr: expect.stringContaining("gone has died") });
+  expect((await run("tasks reassign docs gone")).stderr).toContain("gone has died");
   expect(await Promise.all(["a", "b", "human"].map(inboxOf))).toEqual([
     ["both", "everyone"],
     ["both", "everyone", "mixed"],

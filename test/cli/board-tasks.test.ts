@@ -54,8 +54,8 @@ test("the plan is drawn with what each task waits for", async ({ scope }) => {
 ● api | active | builder, 0s | 端点
 ✗ prices | failed | Totals | a person: no rates ${ESCAPED_CONTROLS}
 ◌ tax | waiting | prices, which has failed
-○ ui | ready | src/ui.ts, which w3 holds
-○ routes | ready | src/api/routes.ts, which builder holds for api
+○ ui | ready | src/ui.ts, which overlaps what w3 holds
+○ routes | ready | src/api/routes.ts, which overlaps what builder holds for api
 ◌ docs | waiting | api, ui
 ◌ e2e | waiting | api, tax; held back by prices, which has failed
 
@@ -229,7 +229,7 @@ test("a task that needs a person is told once, with commands that work as they s
   const failure = notices.find(({ kind }) => kind === "failed");
   expect(failure).toMatchObject({ taskId: odd, project: "shop" });
   expect(failure.summary).toBe(
-    `w failed task ${odd} (Totals), needed by 1 task: no rates [postroom board tasks show|retry|cancel]`,
+    `w failed task ${odd} (Totals), needed directly by 1 task: no rates [postroom board tasks show|retry|cancel]`,
   );
   const { stdout } = await run("questions");
   expect(stdout).toContain(failure.advice.join("\n  "));
@@ -244,7 +244,9 @@ test("a task that needs a person is told once, with commands that work as they s
   expect((await tasks()).map(({ state }) => state)).toEqual(["ready", "done", "done", "waiting"]);
 });
 
-test("a digest tells of each task once, and the board's own posts are no pane's", async ({ scope }) => {
+test("a digest has one row for each task besides its needs, and the board's own posts are no pane's", async ({
+  scope,
+}) => {
   const { run, add, take, update, board, session } = newShop(scope);
   await add(
     { id: "one", files: ["a"] },
@@ -269,10 +271,27 @@ test("a digest tells of each task once, and the board's own posts are no pane's"
     "task one",
     "task three",
     "task two",
+    "task two",
   ]);
   expect(stdout).toContain("task one is done, worked on by w: shipped");
   expect(stdout).toContain("w (still)");
   expect(stdout).not.toMatch(/Done \(|Posts for you|Claims held/);
   expect((await run("tail")).stdout).toMatch(/postroom +task-ready +→ gone: .* from 3 panes/s);
   expect((await run("events")).stdout).toMatch(/tasks-added +5 tasks\n.*task-done +one\n/s);
+});
+
+test("a digest names the project when there are several, and has failed tasks among the others", async ({
+  scope,
+}) => {
+  const { run, add, take, update } = newShop(scope);
+  await add({ id: "ui" });
+  await take("w", "ui");
+  await update("w", "ui", "failed");
+  await run("tasks add ui --project blog");
+  await take("w", "ui", { project: "blog" });
+
+  expect((await run("digest")).stdout).toMatch(
+    /w failed task ui in shop\n.*Tasks \(2\).*task ui in shop has failed.*task ui in blog is active/s,
+  );
+  expect((await run("tasks rework ui")).stderr).toContain('has failed; "tasks retry"');
 });

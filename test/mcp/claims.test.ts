@@ -52,18 +52,21 @@ test("every spelling of a path is one file, in every worktree", async ({ scope }
     "src/**",
   ];
   for (const path of [...spellings, at("fix/src/cart.ts"), at("shop/lib/cart.ts")]) {
-    expect(await bob.fail("claim", { name: path }), path).toMatch(/is held by ann/);
-    expect(await bob.fail("claim", { files: ["README.md", path] }), path).toMatch(
-      /is held by ann.*Nothing was/,
-    );
+    expect(await bob.fail("claim", { name: path }), path).toMatch(/held by ann/);
+    expect(await bob.fail("claim", { files: ["README.md", path] }), path).toMatch(/held by ann.*Nothing was/);
   }
+  expect(await bob.fail("claim", { files: "src" })).toMatch(
+    /^"src" overlaps the claim "src\/cart.ts", held by/,
+  );
   expect(await claimsOn(fleet)).toMatchObject([{ project: at("shop"), files: ["src/cart.ts"] }]);
 
   await bob.call("add_tasks", { tasks: [{ id: "a", files: [at("fix/lib/cart.ts")] }] });
-  expect(await bob.call("take_task")).toMatch(/ann holds "src\/cart.ts"/);
+  expect(await bob.call("take_task")).toMatch(/"src\/cart.ts" overlaps what ann holds/);
   expect(await ann.call("release", { name: at("fix/lib/cart.ts") })).toBe('Released "src/cart.ts".');
   expect(await bob.call("take_task")).toMatch(/claimed for you: "src\/cart.ts"/);
-  expect(await bob.fail("release", { files: "src/cart.ts" })).toMatch(/held for task a/);
+  expect(await bob.fail("release", { files: "src/cart.ts" })).toMatch(
+    /^Not released: "src\/cart.ts" goes with task a, whose/,
+  );
 });
 
 test("the claims and tasks of two repositories do not meet, and who says whose they are", async ({
@@ -135,4 +138,21 @@ test("one server gives each of Codex's conversations the project that its hook r
 
   const held = (await claimsOn(fleet)).map(({ project, files }) => [project, ...files]).sort();
   expect(held).toEqual(["blog", "shop"].map((name) => [at(name), "README.md", "src/cart.ts"]));
+});
+
+test("a path that would protect nothing is refused with its right spelling", async ({ scope }) => {
+  const [fleet, at] = [newFleet(scope), repositories(scope)];
+  const { call, fail } = await fleet.mcp("ann", { cwd: at("fix") });
+
+  for (const path of ["src/cart.ts:10-20", "src/cart.ts (new)", "src/cart.ts,web/p.ts", "shop/src/cart.ts"]) {
+    for (const given of [{ name: path }, { files: [path] }])
+      expect(await fail("claim", given)).toContain('Give "src/cart.ts"');
+    expect(await fail("add_tasks", { tasks: [{ id: "a", files: [path] }] })).toContain('Give "src/cart.ts"');
+  }
+
+  expect(await claimsOn(fleet)).toEqual([]);
+  await call("claim", { files: ["app/(shop)/[id].tsx", "src"] });
+  expect(await fail("release", { files: "src/cart.ts" })).toMatch(
+    /^Not released: .* goes with your claim "app.*src", so/,
+  );
 });

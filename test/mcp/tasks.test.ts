@@ -29,7 +29,9 @@ test("a plan goes from a lead to a worker, to review, back, and on to what depen
     "Task lexer is in review with lead. Tasks: 1 waiting, 1 review.\nCall take_task for your next.",
   );
 
-  expect(await lead.call("inbox")).toMatch(/> See tokenize\(\)\.\n\[.*call take_task to see it/);
+  expect(await lead.call("inbox")).toMatch(
+    /others' words.*> See tokenize\(\)\.\n\[.*call take_task to see it/s,
+  );
   expect(await lead.call("take_task")).toMatch(
     /^You hold task lexer.*to review.*> See tokenize.*hand it back/s,
   );
@@ -57,7 +59,7 @@ test("with no task to give, take_task says why and what to do", async ({ scope }
   await crew.board.claim({ session, project, paneId: "cy", files: ["src"] });
   await crew.plan({ id: "a", files: ["src/a.ts"] }, { id: "b", dependsOn: ["a"] });
   expect(await call("take_task")).toMatch(
-    /files .* are held.*\n- a: ready, but cy holds "src\/a.ts"\nEnd your turn if/,
+    /files .* are held.*\n- a: ready, but "src\/a.ts" overlaps what cy holds\nEnd your turn if/,
   );
 
   await crew.take("cy", "a");
@@ -78,6 +80,7 @@ test("an idle worker is offered a task by the board, which takes no reply", asyn
   const offer = await call("inbox", { wait_seconds: 50 });
 
   expect(offer).toMatch(/from the board .*kind task-offer.*\n> Task a is ready.*\n\[Call take_task/);
+  expect(offer).toMatch(/^1 unread, oldest first\.\n/);
   expect(await fail("reply", { post: numbersIn(offer)[0], text: "On it." })).toMatch(/reads no replies/);
 });
 
@@ -128,10 +131,12 @@ test("a refusal says what to do", async ({ scope }) => {
   expect(await fail("take_task", { id: "z" })).toBe("Your project has no task z. Call tasks to see its ids.");
   expect(await fail("take_task", { id: "a" })).toMatch(/^Task a is held by bob\. Leave it/);
   expect(await fail("take_task", { id: "b" })).toMatch(/^Task b waits for a\. Call take_task without id/);
-  expect(await fail("take_task", { id: "c" })).toMatch(/^Task c needs "src\/c.ts", which bob holds/);
-  expect(await fail("take_task", { id: "f" })).toMatch(/cancelled.*state=ready/);
+  expect(await fail("take_task", { id: "c" })).toMatch(
+    /^Task c needs "src\/c.ts", which overlaps what bob holds/,
+  );
+  expect(await fail("take_task", { id: "f" })).toMatch(/cancelled, so do no work on it\. Call take_task/);
   expect(await fail("claim", { files: "src/x.ts" })).toMatch(
-    /^"src\/x.ts" is held by bob for task a\. Nothing/,
+    /^"src\/x.ts" overlaps the claim "src", held by bob for task a\. Nothing/,
   );
   expect(await fail("update_task", { state: "done" })).toBe("Give id. You hold no task.");
   expect(await fail("update_task", { id: "d", state: "done" })).toMatch(/take_task with its id first/);
@@ -230,4 +235,50 @@ test("tasks lists the finished ones last, and pages through a large plan", async
   }
   expect(ids).toEqual([...range(2, 250), 1]);
   expect(await call("tasks", { state: "done" })).toMatch(/done\.\n- t1: done$/);
+});
+
+test("a worker whose task was taken away is told why, with or without its id", async ({ scope }) => {
+  const crew = newCrew(scope);
+  await crew.plan({ id: "a" }, { id: "b" }, { id: "c" });
+  const { call, fail } = await crew.mcp("ann");
+  const losses = [
+    ["a", { state: "cancelled" }, "cancelled"],
+    ["b", { toPaneId: "bob" }, "active, held by bob"],
+    ["c", { state: "ready" }, "ready"],
+  ];
+
+  for (const [id, change, standing] of losses) {
+    await call("take_task", { id });
+    await crew.update("lead", id, { ...change, note: "New plan." });
+    await call("inbox");
+    for (const given of [{}, { id }])
+      expect(await fail("update_task", { ...given, state: "done", note: "Built." })).toBe(
+        `Task ${id} was taken from you, and is ${standing}: "New plan.". Stop work on it, and read your inbox. Your note was not posted.`,
+      );
+  }
+
+  await call("take_task", { id: "c" });
+  await call("update_task", { state: "done" });
+  expect(await fail("update_task", { state: "done" })).toBe("Give id. You hold no task.");
+});
+
+test("a dead end is named when it is made, added to or listed, and the lead is told its choices", async ({
+  scope,
+}) => {
+  const crew = newCrew(scope);
+  await crew.plan({ id: "api" }, { id: "ui", dependsOn: ["api"] }, { id: "e2e", dependsOn: ["ui"] });
+  const { call, fail } = await crew.mcp("lead");
+
+  expect(await call("update_task", { id: "api", state: "cancelled" })).toMatch(
+    /\nThat holds back ui, e2e\.$/,
+  );
+  expect(await call("add_tasks", { tasks: [{ id: "docs", depends_on: "ui" }, { id: "tax" }] })).toContain(
+    "\ndocs cannot start: held back by the failed or cancelled api.\n",
+  );
+  const heldBack = "waiting for ui; held back by api, which is cancelled";
+  expect(await call("tasks")).toContain(`- ui: waiting for api, which is cancelled\n- e2e: ${heldBack}`);
+  expect(await call("tasks", { id: "e2e" })).toContain(heldBack);
+  expect(await fail("update_task", { id: "api", state: "done" })).toMatch(
+    /^Task api is cancelled\. .*state=ready, cancel what depends on it.*ask a person/,
+  );
 });

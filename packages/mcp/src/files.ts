@@ -2,6 +2,7 @@
 
 import { existsSync } from "node:fs";
 import { isAbsolute, resolve } from "node:path";
+import { misspellingOf } from "@postroom/client/agent/misspelling";
 import { type Place, type ProjectFile, projectFileOf } from "@postroom/client/agent/project";
 import { andMore, linesWithin, quotePhrase } from "@postroom/client/agent/quoting";
 import { ToolError } from "./problems.js";
@@ -31,6 +32,12 @@ export function fileOf(path: string, place: Place): ProjectFile {
     ? "is a pattern. Name the files, or their folder"
     : `is not in your project. Give a path from its root, ${quotePath(place.folder)}`;
   throw new ToolError(`${quotePath(path)} ${problem}.`);
+}
+
+/** A tool error if `path` would protect nothing as it is spelt. */
+export function checkSpelling(path: string, place: Place, isName = false): void {
+  const problem = misspellingOf(path, baseOf(path, place), place, isName);
+  if (problem) throw new ToolError(problem);
 }
 
 /** Whether a claim's name stands for a file. A plain word does if `mayBeWord`, and there is such a file or folder. */

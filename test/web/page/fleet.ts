@@ -202,7 +202,7 @@ test("a task that needs a person leads to its thread, and the board's own posts 
   await page.goto(fleet.link);
   const card = page.getByRole("article", { name: "Task a is waiting" });
 
-  await shows(card, /Task a: <b>Totals<\/b> in shop, needed by 1 task/);
+  await shows(card, /Task a: <b>Totals<\/b> in shop, needed directly by 1 task/);
   await shows(card, /tasks retry/);
   expect(await card.getByRole("textbox").count()).toBe(0);
   expect(await page.locator(".agents .claim").getAttribute("title")).toBe(

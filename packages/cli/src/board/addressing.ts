@@ -1,5 +1,5 @@
 import type { NewPost } from "@postroom/client";
-import { type Address, addressingOf, groupCalled, namedIn } from "@postroom/client/agent/names";
+import { type Address, addressingOf, departureOf, groupCalled, namedIn } from "@postroom/client/agent/names";
 import { findPost, replyFields } from "@postroom/client/agent/threads";
 import { isRefusal } from "@postroom/shared/refusal";
 import { printable, quote } from "@postroom/shared/text";
@@ -37,7 +37,7 @@ export function recipientsIn(
 export function warnOfLeavers(directory: Directory, destination: Destination): void {
   for (const { paneId, persona } of namedIn(destination)) {
     const [pane] = paneId ? [directory.get(paneId)] : directory.called(persona);
-    if (pane?.state === "left") warn(`${labelOf(pane)} has left, and may never read it.`);
+    if (pane?.state === "left") warn(`${labelOf(pane)} ${departureOf(pane)}, and may never read it.`);
   }
 }
 

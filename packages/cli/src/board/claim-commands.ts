@@ -12,6 +12,7 @@ import { showTable } from "../terminal/table.js";
 import { labelOf } from "./directory.js";
 import { type PaneFlags, paneOption } from "./pane-flags.js";
 import {
+  checkSpelling,
   fileAt,
   fileCalled,
   type Project,
@@ -52,7 +53,10 @@ export function addClaimCommands(group: Command): void {
     .option("--ttl <time>", "how long to hold it, such as 10m (default: while the pane is seen)", span)
     .action((names: string[], flags: ClaimFlags) => {
       const { pane: paneId, ttl = 0 } = flags;
-      const subject = subjectOf(projectOf(flags), names, flags);
+      const home = projectOf(flags);
+      for (const name of names) checkSpelling(home, name, { isName: !fileCalled(home, name) });
+      for (const path of flags.file ?? []) checkSpelling(home, path);
+      const subject = subjectOf(home, names, flags);
       return inSession(group, async ({ board, session, call }) => {
         const claim = await board.claim(
           { session, paneId, ...subject, ttlMs: Math.min(ttl, TTL_MS_MAX) },

@@ -2,6 +2,7 @@
 
 import { existsSync } from "node:fs";
 import { dirname, isAbsolute, resolve } from "node:path";
+import { misspellingOf } from "@postroom/client/agent/misspelling";
 import {
   type Place,
   PROJECT_VARIABLE,
@@ -50,6 +51,12 @@ export function fileAt(home: Project, path: string, from = home.cwd): ProjectFil
   const file = projectFileOf(path.trim(), from, home);
   if (file) return file;
   throw new Error(`${quote(path)} is no path in the project ${projectLabel(home.project)}`);
+}
+
+/** Throws if `path` would protect nothing as it is spelt. */
+export function checkSpelling(home: Project, path: string, { from = home.cwd, isName = false } = {}): void {
+  const problem = misspellingOf(path, from, home, isName);
+  if (problem) throw new Error(problem);
 }
 
 /** The file that a claim's name stands for: one that exists, or a new one if the name is plainly a path. */

@@ -3,6 +3,7 @@ export interface Named {
   readonly paneId: string;
   readonly persona: string;
   readonly state?: string;
+  readonly died?: boolean;
 }
 
 /** The fields of a post that say whom it is for. */
@@ -49,6 +50,11 @@ export function isUnnamed({ paneId, persona }: Named): boolean {
 /** Whether the board itself wrote a post, to tell a pane of its tasks or claims. Nobody reads a reply to it. */
 export function isTheBoard({ paneId, persona }: Named): boolean {
   return paneId === "" && persona === "postroom";
+}
+
+/** For a pane whose state is "left". */
+export function departureOf({ died }: Named): string {
+  return died ? "has died" : "has left";
 }
 
 /** Names are equal in any letter case and any Unicode normal form. */
@@ -117,7 +123,7 @@ export function addressingOf(
     const given = label({ paneId: name, persona: name });
     const isSender = name === senderId || (!found[0] && panesCalled(everyone, name).length > 0);
     if (!group && isSender) return { refusal: `${given} is you. ${existing}` };
-    if (found[0]?.state === "left") return { refusal: `${given} has left. ${existing}` };
+    if (found[0]?.state === "left") return { refusal: `${given} ${departureOf(found[0])}. ${existing}` };
     if (!address) return { refusal: `${given} could be ${candidatesOf(found, label)}` };
     if (!group && !found[0]) {
       if (!keepsUnknown) return { refusal: `Nobody is called ${given}. ${existing}` };

@@ -4,11 +4,11 @@ import type { BoardPost, Task } from "@postroom/client";
 import {
   LIST_BYTES_MAX,
   linesWithin,
-  QUOTE_NOTICE,
   quoteId,
   quotePart,
   quotePhrase,
   quotePost,
+  withNotice,
 } from "@postroom/client/agent/quoting";
 import { isRefusal } from "@postroom/shared/refusal";
 import { quotePaths } from "../files.js";
@@ -68,7 +68,7 @@ function threadLines(replies: readonly BoardPost[], readerId: string, bytesMax: 
   const quoted = linesWithin(replies.toReversed(), quote, bytesMax).reverse();
   const leftOut = replies.length - quoted.length;
   return [
-    replies.length > 0 && `Its thread so far. ${QUOTE_NOTICE}`,
+    replies.length > 0 && withNotice("Its thread so far.", replies.slice(leftOut)),
     leftOut > 0 && `[${leftOut} earlier left out: call read_thread with post=${replies[0]?.ordinal}]`,
     ...quoted,
   ];

@@ -1,6 +1,7 @@
 // Tasks, their counts and their refusals in a few words.
 
 import type { Task, TaskCounts, TaskState } from "@postroom/client";
+import { awaitedBy } from "@postroom/client/agent/hold-ups";
 import { andMore, linesWithin, nameOf, quoteId, quotePhrase } from "@postroom/client/agent/quoting";
 import { isRefusal } from "@postroom/shared/refusal";
 import { quotePath } from "../files.js";
@@ -26,19 +27,19 @@ export function labelOf({ id, title }: Task): string {
 }
 
 /** Its state, with who holds it or what it waits for. */
-export function standingOf(task: Task, readerId: string): string {
-  const { state, paneId, waitsFor, obstacle, note } = task;
+export function standingOf(task: Task, readerId: string, holdUp?: Task): string {
+  const { state, paneId, obstacle, note } = task;
   const holder = paneId === readerId ? "you" : nameOf(task);
   if (state === "active") return `active, held by ${holder}`;
   if (state === "review") return `in review with ${holder}`;
-  if (state === "waiting") return `waiting for ${quoteIds(waitsFor)}`;
+  if (state === "waiting") return `waiting for ${awaitedBy(task, holdUp, quoteIds)}`;
   if (obstacle)
-    return `ready, but ${nameOf(obstacle)} holds ${quotePath(obstacle.files[0] ?? obstacle.name)}`;
+    return `ready, but ${quotePath(obstacle.files[0] ?? obstacle.name)} overlaps what ${nameOf(obstacle)} holds`;
   return state + (note && state !== "done" ? `, ${quotePhrase(note, NOTE_CHARS_MAX)}` : "");
 }
 
-export function lineOf(task: Task, readerId: string): string {
-  return `- ${labelOf(task)}: ${standingOf(task, readerId)}`;
+export function lineOf(task: Task, readerId: string, holdUp?: Task): string {
+  return `- ${labelOf(task)}: ${standingOf(task, readerId, holdUp)}`;
 }
 
 export function countsLine(counts: TaskCounts): string {
@@ -61,15 +62,14 @@ export function namingCause(error: unknown): unknown {
   if (cause === "unknown") return noSuchTask(id);
   const by = nameOf({ paneId: holder, persona });
   const other = "Call take_task without id for other work.";
-  const again = "To try it again, call update_task with state=ready.";
   const words: Readonly<Record<string, string>> = {
     waiting: `waits for ${quoteIds(waits_for.split(", "))}. ${other}`,
     held: `is held by ${by}. Leave it to them, or post to them.`,
-    files: `needs ${quotePath(file)}, which ${by} holds. ${other}`,
+    files: `needs ${quotePath(file)}, which overlaps what ${by} holds. ${other}`,
     "not-held": "is held by nobody. Call take_task with its id first.",
     done: "is done, and that is final. For more work on it, add a task.",
-    failed: `has failed. ${again}`,
-    cancelled: `is cancelled, so stop work on it. ${again}`,
+    failed: "has failed. To try it again, call update_task with state=ready.",
+    cancelled: `is cancelled, so do no work on it. ${other}`,
   };
   return words[cause] ? new ToolError(`Task ${quoteId(id)} ${words[cause]}`) : error;
 }

@@ -5,6 +5,7 @@ import {
   quotePost,
   quotePosts,
   summaryOf,
+  withNotice,
 } from "@postroom/client/agent/quoting";
 import { names, postText, WAIT_SECONDS_MAX, waitSeconds } from "../arguments.js";
 import type { Pane } from "../pane.js";
@@ -53,7 +54,8 @@ export const ask = tool({
       const others = await otherPosts(pane, comments, undefined, LIST_BYTES_MAX, call);
       return [
         `${asked} No answer came in ${wait.seconds} s. It is still open${pane.isSubagent ? "" : ", and you show as blocked"}.`,
-        others.quoted.length > 0 && `These came meanwhile. Replies to it are only comments. ${QUOTE_NOTICE}`,
+        others.quoted.length > 0 &&
+          withNotice("These came meanwhile. Replies to it are only comments.", others.shown),
         ...others.quoted,
         ...others.notices,
         waitOn,
@@ -95,10 +97,11 @@ async function otherPosts(
   answer: BoardPost | undefined,
   bytesMax: number,
   call: ToolCall,
-): Promise<{ quoted: string[]; notices: Lines }> {
+): Promise<{ shown: BoardPost[]; quoted: string[]; notices: Lines }> {
   if (pane.isSubagent) {
     const quoted = quotePosts(comments, pane.id, bytesMax);
     return {
+      shown: comments.slice(0, quoted.length),
       quoted,
       notices: [quoted.length < comments.length && "More comments were left out: call read_thread."],
     };
@@ -114,6 +117,7 @@ async function otherPosts(
   const shown = posts.slice(0, quoted.length + Number(isAnswerNext));
   const problem = await markShown(pane, shown, call);
   return {
+    shown,
     quoted,
     notices: [problem, unread > shown.length && `Your inbox has ${unread - shown.length} unread.`],
   };

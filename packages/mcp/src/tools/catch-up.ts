@@ -1,6 +1,6 @@
 import type { Filter } from "@postroom/client";
 import { addressOf, candidatesOf, groupCalled, panesCalled } from "@postroom/client/agent/names";
-import { nameOf, QUOTE_NOTICE, quoteHistory, quoteName, quotePhrase } from "@postroom/client/agent/quoting";
+import { nameOf, quoteHistory, quoteName, quotePhrase, withNotice } from "@postroom/client/agent/quoting";
 import { type Start, startOf } from "@postroom/client/agent/times";
 import { z } from "zod";
 import { numeric, postNumber, word } from "../arguments.js";
@@ -42,7 +42,7 @@ export const catchUp = tool({
     const leftOut = quoted.length < posts.length;
     const again = `call catch_up again with${from || to || kind || text ? " the same filters and" : ""}`;
     return [
-      `${quoted.length} shown, oldest first. ${QUOTE_NOTICE}`,
+      withNotice(`${quoted.length} shown, oldest first.`, posts, quoted.length),
       ...(newestFirst ? quoted.toReversed() : quoted),
       leftOut && newestFirst && `Earlier posts were left out: ${again} before=${edge}.`,
       leftOut &&

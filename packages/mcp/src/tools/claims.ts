@@ -3,7 +3,7 @@ import { spanOf } from "@postroom/client/agent/times";
 import { isRefusal } from "@postroom/shared/refusal";
 import { z } from "zod";
 import { numeric, paths, word } from "../arguments.js";
-import { fileOf, isPath, quotePath, quotePaths } from "../files.js";
+import { checkSpelling, fileOf, isPath, quotePath, quotePaths } from "../files.js";
 import type { Pane } from "../pane.js";
 import { ToolError } from "../problems.js";
 import { tool } from "../tool.js";
@@ -30,6 +30,8 @@ export const claim = tool({
   },
   async run(pane, { name = "", files = [], ttl_seconds = 0 }, call) {
     const subject = subjectOf(pane, name, files);
+    checkSpelling(name, pane.place, subject.name !== "");
+    for (const path of files) checkSpelling(path, pane.place);
     const request = { ...pane.own, ...subject, ttlMs: Math.ceil(ttl_seconds * 1000) };
     const held = await pane.board.claim(request, call).catch((error) => {
       throw namingHolder(error, "Nothing was claimed. Do other work, or post to the holder.");
@@ -52,7 +54,10 @@ export const release = tool({
     const own = named.find(({ project }) => project === pane.place.project) ?? named[0];
     const subject = own ? { project: own.project, name, files } : subjectOf(pane, name, files);
     const { released } = await pane.board.release({ ...pane.own, ...subject }, call).catch((error) => {
-      throw namingHolder(error, "Only its holder can release it, so leave it alone.");
+      throw (
+        namingWhole(error, subject) ??
+        namingHolder(error, "Only its holder can release it, so leave it alone.")
+      );
     });
     const phrase = phraseOf(subject);
     return [released ? `Released ${phrase}.` : `You held no claim on ${phrase}. Nobody holds it.`];
@@ -77,13 +82,27 @@ function phraseOf({ name, files }: Subject): string {
   return [name && quotePath(name), quotePaths(files)].filter(Boolean).join(" with ");
 }
 
+/** For the release of what the pane holds only as part of a task, or of a wider claim. */
+function namingWhole(error: unknown, subject: Subject): ToolError | undefined {
+  if (!isRefusal(error, "INVALID_FIELD")) return undefined;
+  const [, task, claim] =
+    / is (?:held for task (.*), and is|part of .*? claim on (.*), so)/s.exec(error.detail) ?? [];
+  const whole = task
+    ? `task ${quoteId(task)}, whose files are freed when update_task ends it or gives it up`
+    : claim && `your claim ${quotePath(claim)}, so release that`;
+  return whole ? new ToolError(`Not released: ${phraseOf(subject)} goes with ${whole}.`) : undefined;
+}
+
 /** Turns CLAIM_HELD into words for a model, and gives any other error back. */
 function namingHolder(error: unknown, advice: string): unknown {
   if (!isRefusal(error, "CLAIM_HELD")) return error;
   const { name = "", file, holder = "", persona = "", expires_ms, lasting, task } = error.metadata;
+  const by = nameOf({ paneId: holder, persona });
   const facts = [
-    `${quotePath(file || name)} is held by ${nameOf({ paneId: holder, persona })}`,
-    task ? `for task ${quoteId(task)}` : file && file !== name && `in its claim ${quotePath(name)}`,
+    file && file !== name
+      ? `${quotePath(file)} overlaps the claim ${quotePath(name)}, held by ${by}`
+      : `${quotePath(name)} is held by ${by}`,
+    task && `for task ${quoteId(task)}`,
     !lasting && `for ${spanOf(Number(expires_ms) - Date.now())} more`,
   ];
   return new ToolError(`${facts.filter(Boolean).join(" ")}. ${advice}`);

@@ -1,4 +1,4 @@
-import { QUOTE_NOTICE, quotePosts } from "@postroom/client/agent/quoting";
+import { quotePosts, withNotice } from "@postroom/client/agent/quoting";
 import { z } from "zod";
 import { numeric, waitSeconds } from "../arguments.js";
 import { ToolError } from "../problems.js";
@@ -36,7 +36,7 @@ export const inbox = tool({
     const shown = page.posts.slice(0, quoted.length);
     const leftOut = page.unread - shown.length;
     return [
-      `${shown.length} unread, oldest first. ${QUOTE_NOTICE}`,
+      withNotice(`${shown.length} unread, oldest first.`, shown),
       ...quoted,
       leftOut > 0 && `${leftOut} more left out and still unread: call inbox again.`,
       ...(await acknowledge(pane, shown, call)),

@@ -1,12 +1,22 @@
 import type { TaskState } from "@postroom/client";
+import { holdUpsIn } from "@postroom/client/agent/hold-ups";
 import { linesWithin, quoteId } from "@postroom/client/agent/quoting";
 import { z } from "zod";
 import { fields, freeText, list, numeric, oneOf, paths, taskId, word } from "../arguments.js";
-import { fileOf, quotePath } from "../files.js";
+import { checkSpelling, fileOf, quotePath } from "../files.js";
 import type { Pane } from "../pane.js";
 import { ToolError } from "../problems.js";
 import { sheetOf, textLines } from "../tasks/sheet.js";
-import { countsLine, labelOf, lineOf, noSuchTask, standingOf, TASK_STATES } from "../tasks/words.js";
+import { stalledIn } from "../tasks/stalled.js";
+import {
+  countsLine,
+  labelOf,
+  lineOf,
+  noSuchTask,
+  quoteIds,
+  standingOf,
+  TASK_STATES,
+} from "../tasks/words.js";
 import type { ToolCall } from "../time-limits.js";
 import { type Lines, tool } from "../tool.js";
 
@@ -34,8 +44,13 @@ export const addTasks = tool({
     const { counts } = await pane.once(request, (idempotencyKey) =>
       pane.board.addTasks({ ...request, idempotencyKey }, call),
     );
+    const holdUps = holdUpsIn(await stalledIn(pane, request.project, call, counts));
+    const stuck = tasks.map(({ id }) => id).filter((id) => holdUps.has(id));
+    const causes = new Set(stuck.flatMap((id) => holdUps.get(id)?.id ?? []));
     return [
       `Added ${tasks.length}. ${countsLine(counts)}`,
+      stuck.length > 0 &&
+        `${quoteIds(stuck)} cannot start: held back by the failed or cancelled ${quoteIds([...causes])}.`,
       "Idle agents that have called take_task are told. Post to any others. Notes and reviews come to your inbox.",
     ];
   },
@@ -58,7 +73,10 @@ export const tasks = tool({
       : [TASK_STATES.filter((other) => other !== "done"), ["done"]];
     const limit = offset + TASKS_SHOWN_MAX;
     const listed = (await Promise.all(groups.map((states) => pane.tasks({ states, limit }, call)))).flat();
-    const lines = linesWithin(listed.slice(offset, limit), (task) => lineOf(task, pane.id));
+    const holdUps = holdUpsIn(await stalledIn(pane, pane.place.project, call, counts));
+    const lines = linesWithin(listed.slice(offset, limit), (task) =>
+      lineOf(task, pane.id, holdUps.get(task.id)),
+    );
     const total = groups.flat().reduce((sum, counted) => sum + counts[counted], 0);
     const end = offset + lines.length;
     return [
@@ -72,6 +90,7 @@ export const tasks = tool({
 
 function pathOf({ place }: Pane, given: string, id: string): string {
   const { project, path } = fileOf(given, place);
+  checkSpelling(given, place);
   if (project === place.project) return path;
   throw new ToolError(
     `${quotePath(given)} of task ${quoteId(id)} is in another repository. Leave it out, and have its worker claim it.`,
@@ -84,8 +103,9 @@ async function oneTask(pane: Pane, id: string, offset: number, call: ToolCall): 
   if (!task) throw noSuchTask(id);
   if (offset > 0 && offset >= task.text.length)
     throw new ToolError(`Its text has only ${task.text.length} characters. Give a smaller offset.`);
+  const stalled = task.state === "waiting" ? await stalledIn(pane, project, call) : [];
   return [
-    `Task ${labelOf(task)} is ${standingOf(task, pane.id)}.`,
+    `Task ${labelOf(task)} is ${standingOf(task, pane.id, holdUpsIn(stalled).get(id))}.`,
     ...(offset > 0 ? textLines(task, offset) : await sheetOf(pane, task, call)),
   ];
 }

@@ -1,5 +1,5 @@
 import type { BoardPost } from "@postroom/client";
-import { isTheBoard } from "@postroom/client/agent/names";
+import { departureOf, isTheBoard } from "@postroom/client/agent/names";
 import { nameOf, numbersOf } from "@postroom/client/agent/quoting";
 import { replyFields } from "@postroom/client/agent/threads";
 import { flag, names, postNumber, postText, word } from "../arguments.js";
@@ -78,6 +78,6 @@ async function outcomeOf(pane: Pane, target: BoardPost, sent: Sent, call: ToolCa
     open.length > 0 &&
       `Question ${numbersOf(open.map(({ ordinal }) => ordinal))} is still open. A reply with answers=true closes it.`,
     wasClosed && `Question #${target.ordinal} was no longer open.`,
-    author?.state === "left" && `${nameOf(author)} has left, and may never read it.`,
+    author?.state === "left" && `${nameOf(author)} ${departureOf(author)}, and may never read it.`,
   ];
 }

@@ -1,4 +1,4 @@
-import { LIST_BYTES_MAX, QUOTE_NOTICE, quoteHistory, quotePost } from "@postroom/client/agent/quoting";
+import { LIST_BYTES_MAX, quoteHistory, quotePost, withNotice } from "@postroom/client/agent/quoting";
 import { z } from "zod";
 import { numeric, postNumber } from "../arguments.js";
 import { ToolError } from "../problems.js";
@@ -22,7 +22,7 @@ export const readThread = tool({
     }
     if (offset !== undefined || !post.threadKey) {
       return [
-        QUOTE_NOTICE,
+        withNotice("", [post]),
         quotePost(post, pane.id, { offset, charsMax: LIST_BYTES_MAX, bytesMax: LIST_BYTES_MAX }),
       ];
     }
@@ -33,7 +33,7 @@ export const readThread = tool({
     const last = posts[quoted.length - 1]?.ordinal;
     if (last === undefined) return [`The thread of #${ordinal} has no posts after #${since}.`];
     return [
-      `The thread of #${ordinal}, oldest first. ${QUOTE_NOTICE}`,
+      withNotice(`The thread of #${ordinal}, oldest first.`, posts, quoted.length),
       ...quoted,
       quoted.length < posts.length &&
         `Later posts were left out: call read_thread with post=${ordinal}, since=${last}.`,

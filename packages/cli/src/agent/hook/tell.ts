@@ -3,7 +3,7 @@
 import { briefingOf } from "@postroom/client/agent/briefing";
 import { isAlive } from "@postroom/client/agent/identity";
 import { isTheBoard } from "@postroom/client/agent/names";
-import { QUOTE_NOTICE, quoteName, quotePosts } from "@postroom/client/agent/quoting";
+import { quoteName, quotePosts, withNotice } from "@postroom/client/agent/quoting";
 import { clientOptions } from "../../remote-flags.js";
 import { printJson } from "../../terminal/output.js";
 import { denialOf } from "./denial.js";
@@ -73,7 +73,7 @@ async function handOver(
     const unread = agent.unread - quoted.length;
     const parts = [
       ...(isBriefed ? [briefingOf({ agent: { ...agent, unread }, claims, tasks })] : []),
-      ...(quoted.length > 0 ? postLines(agent, quoted, unread) : []),
+      ...(quoted.length > 0 ? postLines(agent, posts, quoted, unread) : []),
       ...(posts.slice(0, quoted.length).every(isTheBoard) ? [] : [REPLY_LINE]),
     ];
     return outputFor(event, parts.join("\n"));
@@ -95,9 +95,14 @@ async function handOver(
   }
 }
 
-function postLines({ persona }: HookAgent, quoted: readonly string[], leftOut: number): string[] {
+function postLines(
+  { persona }: HookAgent,
+  posts: Reported["posts"],
+  quoted: readonly string[],
+  leftOut: number,
+): string[] {
   return [
-    `Postroom: new posts for you, ${quoteName(persona)}, now marked read. ${QUOTE_NOTICE}`,
+    withNotice(`Postroom: new posts for you, ${quoteName(persona)}, now marked read.`, posts, quoted.length),
     ...quoted,
     ...(leftOut > 0 ? [`${leftOut} more left out and still unread: call the postroom inbox tool.`] : []),
   ];

@@ -4,10 +4,13 @@ import { count, moment } from "../../terminal/format.js";
 import { print } from "../../terminal/output.js";
 import { paint } from "../../terminal/style.js";
 import { nameOf } from "../directory.js";
+import { projectLabel } from "../project.js";
 import { tallyOf } from "../tasks/wording.js";
 import type { Digest, Exchange, TaskNews } from "./digest.js";
 import type { Blocks, Happening, Part } from "./history.js";
 import { commandLine, headlineOf, lineOf, taskLabel } from "./wording.js";
+
+const STANDINGS: Readonly<Record<string, string>> = { review: "is in review", failed: "has failed" };
 
 export function printDigest(group: Command, digest: Digest): Promise<void> {
   const { session, sinceMs, nowMs, counts, needs, missing } = digest;
@@ -21,12 +24,14 @@ export function printDigest(group: Command, digest: Digest): Promise<void> {
     question ? said(question) : "(a question that has expired)",
     `${" ".repeat(8)}  └ ${answer ? lineOf(`#${answer.ordinal} ${nameOf(answer)}`, answer.text) : open ? "still open" : "closed with no answer"}`,
   ];
+  const where = (item?: { project: string }): string =>
+    item && digest.projectCount > 1 ? ` in ${projectLabel(item.project)}` : "";
   const task = (news: TaskNews): string => {
     const worker =
       news.paneId &&
       `, ${news.state === "active" || news.state === "review" ? "with" : "worked on by"} ${nameOf(news)}`;
     return lineOf(
-      `${ago(news.atMs)}  ${taskLabel(news)} is ${news.state === "review" ? "in review" : news.state}${worker}`,
+      `${ago(news.atMs)}  ${taskLabel(news)}${where(news)} ${STANDINGS[news.state] ?? `is ${news.state}`}${worker}`,
       news.text,
     );
   };
@@ -37,7 +42,7 @@ export function printDigest(group: Command, digest: Digest): Promise<void> {
     ...(digest.taskCounts ? [`It has ${tallyOf(digest.taskCounts)}`] : []),
     ...(needs.total === 0 ? ["", "Nothing needs you now."] : []),
     ...section("Needs you now", needs, (need) =>
-      lineOf(`${ago(need.sinceMs)}  ${headlineOf(need)}`, need.text),
+      lineOf(`${ago(need.sinceMs)}  ${headlineOf(need, where(need.task))}`, need.text),
     ),
     ...(needs.total > 0 ? [paint("dim", `  What to do: ${commandLine(group, "questions")}`)] : []),
     ...section("Posts for you", digest.forHuman, said),
@@ -47,7 +52,7 @@ export function printDigest(group: Command, digest: Digest): Promise<void> {
     ...section("Done", digest.done, said),
     ...section("Other questions", digest.questions, exchange),
     ...section("Claims held now", digest.claims, (claim) =>
-      lineOf(`${ago(claim.claimedMs)}  ${nameOf(claim)}`, claim.name),
+      lineOf(`${ago(claim.claimedMs)}  ${nameOf(claim)}${where(claim)}`, claim.name),
     ),
     ...(missing.length > 0 ? ["", ...missing.map((sentence) => paint("yellow", sentence))] : []),
   );

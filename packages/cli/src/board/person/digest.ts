@@ -30,10 +30,12 @@ export interface Digest {
   readonly died: Part<Happening & { readonly cameBack: boolean }>;
   readonly blocked: Part<Blocks>;
   readonly done: Part<Happening>;
-  /** Those that have been taken or ended in its time, as they are now, and without those in `needs`. */
+  /** Those that have been taken or ended in its time, as they are now. */
   readonly tasks: Part<TaskNews>;
   /** Of all tasks now. Undefined if there are none. */
   readonly taskCounts: TaskCounts | undefined;
+  /** How many projects have tasks or claims now. */
+  readonly projectCount: number;
   /** Without those in `needs`. */
   readonly questions: Part<Exchange>;
   readonly forHuman: Part<Happening>;
@@ -92,8 +94,9 @@ export async function digestOf(place: Place, sinceMs: number, limit: number): Pr
     died: { ...history.died, items: died },
     blocked: named(firstOf(history.blocks(directory.nowMs))),
     done: named(history.done),
-    tasks: named(taskNews(tasks, needs, sinceMs, limit)),
+    tasks: named(taskNews(tasks, sinceMs, limit)),
     taskCounts: tasks[0]?.counts,
+    projectCount: new Set([...tasks, ...claims].map(({ project }) => project)).size,
     questions: { total: history.questions.size, items: exchanges },
     forHuman: named(history.forHuman),
     claims: firstOf(claims.filter(({ taskId }) => !taskId).sort((a, b) => a.claimedMs - b.claimedMs)),
@@ -101,17 +104,11 @@ export async function digestOf(place: Place, sinceMs: number, limit: number): Pr
   };
 }
 
-function taskNews(
-  tasks: readonly Task[],
-  needs: readonly Need[],
-  sinceMs: number,
-  limit: number,
-): Part<TaskNews> {
-  const told = new Set(needs.map(({ task }) => task?.threadId));
+function taskNews(tasks: readonly Task[], sinceMs: number, limit: number): Part<TaskNews> {
   const isUntouched = ({ state, workerPaneId }: Task): boolean =>
     state === "waiting" || (state === "ready" && workerPaneId === "");
   const changed = tasks
-    .filter((task) => task.stateSinceMs >= sinceMs && !isUntouched(task) && !told.has(task.threadId))
+    .filter((task) => task.stateSinceMs >= sinceMs && !isUntouched(task))
     .sort((a, b) => a.stateSinceMs - b.stateSinceMs);
   const items = changed.slice(-limit).map(({ id, title, project, state, persona, ...task }) => {
     const paneId = task.paneId || task.workerPaneId;

@@ -38,11 +38,11 @@ export function lineOf(words: string, text: string): string {
   return printable(start ? `${words}: ${start}` : words);
 }
 
-/** Who needs a person and why, such as "builder is blocked". */
-export function headlineOf(need: Need): string {
+/** Who needs a person and why, such as "builder is blocked". `where` follows a task's name. */
+export function headlineOf(need: Need, where = ""): string {
   const { kind, question, atPrompt, task, holdsBack } = need;
-  const effect = holdsBack > 0 ? `, needed by ${count(holdsBack, "task")}` : "";
-  if (task) return `${nameOf(need)} ${TASK_NEEDS[kind]?.[0] ?? kind} ${taskLabel(task)}${effect}`;
+  const effect = holdsBack > 0 ? `, needed directly by ${count(holdsBack, "task")}` : "";
+  if (task) return `${nameOf(need)} ${TASK_NEEDS[kind]?.[0] ?? kind} ${taskLabel(task)}${where}${effect}`;
   if (question) return `${nameOf(need)} asks #${question.ordinal}`;
   return `${nameOf(need)} ${atPrompt ? "waits at a prompt" : (PREDICATES[kind] ?? kind)}`;
 }

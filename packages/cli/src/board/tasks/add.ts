@@ -3,7 +3,7 @@ import { quote } from "@postroom/shared/text";
 import type { Command } from "commander";
 import { count } from "../../terminal/format.js";
 import { show } from "../../terminal/output.js";
-import { fileAt, type Project, projectLabel, projectOf } from "../project.js";
+import { checkSpelling, fileAt, type Project, projectLabel, projectOf } from "../project.js";
 import { inProject } from "./context.js";
 import { readPlan } from "./plan-file.js";
 import { tallyOf } from "./wording.js";
@@ -49,6 +49,7 @@ async function tasksIn(home: Project, { id, title, text, dependsOn, file, plan }
 function withPaths(home: Project, task: NewTask, from: string): NewTask {
   const files = task.files?.map((given) => {
     const { project, path } = fileAt(home, given, from);
+    checkSpelling(home, given, { from });
     if (project === home.project) return path;
     throw new Error(`${quote(given)} of task ${quote(task.id)} is in another project, ${project}`);
   });

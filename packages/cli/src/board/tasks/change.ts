@@ -1,4 +1,4 @@
-import { groupCalled } from "@postroom/client/agent/names";
+import { departureOf, groupCalled } from "@postroom/client/agent/names";
 import { quote } from "@postroom/shared/text";
 import { show } from "../../terminal/output.js";
 import { Directory, labelOf } from "../directory.js";
@@ -28,6 +28,6 @@ async function paneCalled({ board, session, call }: Context, name: string): Prom
   const directory = await Directory.load(board, session, call);
   const pane = directory.require(name);
   if (pane.state === "left")
-    throw new Error(`${labelOf(pane)} has left; "tasks retry" makes a task ready for anyone`);
+    throw new Error(`${labelOf(pane)} ${departureOf(pane)}; "tasks retry" makes a task ready for anyone`);
   return pane.paneId;
 }

@@ -24,8 +24,12 @@ export function inProject(command: Command, work: (context: Context) => Promise<
     try {
       await work(context);
     } catch (error) {
-      const isUnknown = isRefusal(error, "TASK_NOT_READY") && error.metadata.cause === "unknown";
-      throw isUnknown ? await noSuchTask(context, error.metadata.id ?? "") : error;
+      if (!isRefusal(error, "TASK_NOT_READY")) throw error;
+      const { id = "", cause } = error.metadata;
+      if (cause === "failed") throw new Error(`task ${quote(id)} has failed; "tasks retry" tries it again`);
+      if (cause === "cancelled")
+        throw new Error(`task ${quote(id)} is cancelled; "tasks retry" brings it back`);
+      throw cause === "unknown" ? await noSuchTask(context, id) : error;
     }
   });
 }

@@ -1,4 +1,5 @@
 import type { Task, TaskCounts } from "@postroom/client";
+import { holdUpsIn } from "@postroom/client/agent/hold-ups";
 import { arrayOf, type Listed } from "@postroom/client/agent/lists";
 import { summaryOf } from "@postroom/client/agent/quoting";
 import { spanOf } from "@postroom/client/agent/times";
@@ -10,7 +11,7 @@ import { paint, type Style } from "../../terminal/style.js";
 import { nameOf } from "../directory.js";
 import { projectLabel } from "../project.js";
 import type { Context } from "./context.js";
-import { holdUpsIn, waitOf } from "./waits.js";
+import { waitOf } from "./waits.js";
 import { tallyOf, totalOf } from "./wording.js";
 
 interface ListFlags {

@@ -1,4 +1,5 @@
 import type { BoardPost, Task } from "@postroom/client";
+import { holdUpsIn, STALLED_STATES } from "@postroom/client/agent/hold-ups";
 import { arrayOf } from "@postroom/client/agent/lists";
 import { isRefusal } from "@postroom/shared/refusal";
 import { messageOf, printable } from "@postroom/shared/text";
@@ -10,7 +11,7 @@ import { projectLabel } from "../project.js";
 import { BRANCHES, Rows } from "../rows.js";
 import { quoted } from "../text-lines.js";
 import { type Context, noSuchTask } from "./context.js";
-import { holdUpsIn, waitOf } from "./waits.js";
+import { waitOf } from "./waits.js";
 import { idsOf, standingOf } from "./wording.js";
 
 const PAGE_SIZE = 1000;
@@ -29,13 +30,7 @@ export async function showTask(context: Context, task: Task): Promise<void> {
   if (group.opts().json) return printJson({ ...task, replies });
 
   const directory = await Directory.load(board, session, call);
-  const request = {
-    session,
-    project,
-    states: ["waiting", "failed", "cancelled"],
-    brief: true,
-    pageSize: PAGE_SIZE,
-  };
+  const request = { session, project, states: STALLED_STATES, brief: true, pageSize: PAGE_SIZE };
   const stalled = task.state === "done" ? [] : await arrayOf(board.listTasks(request, call));
   const paneOf = (paneId: string): string => labelOf(directory.get(paneId) ?? { paneId, persona: "" });
   const facts = {

@@ -168,7 +168,7 @@ function TaskLine({ task, holdsBack }: { task: NeedyTask; holdsBack: number }): 
           in <bdi>{visibleName(project)}</bdi>
         </span>
       )}
-      {holdsBack > 0 && <span class="fine">, needed by {counted(holdsBack, "task")}</span>}
+      {holdsBack > 0 && <span class="fine">, needed directly by {counted(holdsBack, "task")}</span>}
     </p>
   );
 }
