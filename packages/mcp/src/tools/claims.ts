@@ -85,8 +85,7 @@ function phraseOf({ name, files }: Subject): string {
 /** For the release of what the pane holds only as part of a task, or of a wider claim. */
 function namingWhole(error: unknown, subject: Subject): ToolError | undefined {
   if (!isRefusal(error, "INVALID_FIELD")) return undefined;
-  const [, task, claim] =
-    / is (?:held for task (.*), and is|part of .*? claim on (.*), so)/s.exec(error.detail) ?? [];
+  const { task, claim } = error.metadata;
   const whole = task
     ? `task ${quoteId(task)}, whose files are freed when update_task ends it or gives it up`
     : claim && `your claim ${quotePath(claim)}, so release that`;

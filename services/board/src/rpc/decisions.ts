@@ -1,6 +1,6 @@
 // Hands a command to a session's writer, and turns a verdict against it into a refusal.
 
-import { invalidField, limitReached, Refusal } from "@postroom/shared/refusal";
+import { limitReached, Refusal } from "@postroom/shared/refusal";
 import { quote } from "@postroom/shared/text";
 import type { BoardConf } from "../conf.js";
 import { type Command, mustBeStored } from "../model/plan.js";
@@ -33,7 +33,11 @@ export async function decided(conf: BoardConf, session: Session, command: Comman
   if (verdict === "tasks-full" || verdict === "record-full") throw noRoomForTasks(conf, verdict);
   if (overlap) throw claimHeld(session, overlap);
   if (hindrance) throw taskNotReady(hindrance.id, hindrance);
-  if (fault) throw invalidField(fault.field, fault.problem);
+  if (fault)
+    throw new Refusal("INVALID_FIELD", `${fault.field} ${fault.problem}`, {
+      field: fault.field,
+      ...fault.metadata,
+    });
   return receipt;
 }
 

@@ -42,7 +42,11 @@ export interface WorkResult {
   /** With "not-ready". */
   readonly hindrance?: Hindrance & { readonly id: string };
   /** With "bad-request". */
-  readonly fault?: { readonly field: string; readonly problem: string };
+  readonly fault?: {
+    readonly field: string;
+    readonly problem: string;
+    readonly metadata?: Record<string, string>;
+  };
 }
 
 export interface WorkDecision extends WorkResult {

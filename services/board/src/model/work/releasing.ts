@@ -62,8 +62,10 @@ function refusedRelease({ view }: PlannedWork, command: ReleaseCommand): WorkDec
     view.isLive(claim, atMs),
   );
   if (!own) return { verdict: "accepted", effects: [] };
+  const field = name ? "name" : "files";
   const problem = own.taskId
-    ? `is held for task ${own.taskId}, and is freed when that is finished or given back`
-    : `is part of the pane's claim on ${nameOf(own)}, so release that`;
-  return { verdict: "bad-request", effects: [], fault: { field: name ? "name" : "files", problem } };
+    ? `asks for what is held for task ${own.taskId}, and is freed when that is finished or given back`
+    : `asks for what is part of the pane's claim on ${nameOf(own)}, so release that`;
+  const metadata: Record<string, string> = own.taskId ? { task: own.taskId } : { claim: nameOf(own) };
+  return { verdict: "bad-request", effects: [], fault: { field, problem, metadata } };
 }
