@@ -140,7 +140,9 @@ function postNote(
   const { note, call, atMs } = command;
   const headed = `${heading}${note && `\n${note}`}`;
   const text = note && Buffer.byteLength(headed) > work.limits.text_bytes_max ? note : headed;
-  return work.post(command, { key: call, kind: `task-${kind}`, text, threadId: threadOf(task), to }, atMs);
+  // One that read the post of a write cut short found nothing changed, so it is told again.
+  const key = to.length > 0 ? `${call} ${work.head}` : call;
+  return work.post(command, { key, kind: `task-${kind}`, text, threadId: threadOf(task), to }, atMs);
 }
 
 /** Wake-ups that get tasks done are no idle chatter, so those who had a part start again with a full wakes_max. */
