@@ -12,9 +12,9 @@ export const isEntry = ({ verb, subject }) =>
   verb === "HPUB" && subject.startsWith("$KV.postroom-board-default.");
 
 /** Two replicas on JetStream, each behind a tap, or the one process that the embedded store has. */
-export async function startReplicas(scope, store, rows = {}) {
+export async function startReplicas(scope, store, rows = {}, broker = {}) {
   if (store === "embedded") return [await startBoard(scope, { store, ...rows })];
-  const nats = await startNats(scope, { sync: false });
+  const nats = await startNats(scope, { sync: false, ...broker });
   const startReplica = async () => {
     const tap = await startTap(scope, nats);
     const replica = await startBoard(scope, { store, nats_url: tap.url, ...rows });

@@ -77,8 +77,8 @@ function* inEvents(plan, { events, tasks }) {
 
 /** Whatever a worker was told has its event, and no call made two. */
 function* betweenBoth(plan, { holds, updates, events }) {
-  const changes = updates.flatMap(({ paneId, task }) =>
-    task ? { ...task, paneId: task.paneId || paneId, sinceMs: task.stateSinceMs } : [],
+  const changes = updates.flatMap(({ paneId, state, task }) =>
+    task?.state === state ? { ...task, paneId: task.paneId || paneId, sinceMs: task.stateSinceMs } : [],
   );
   for (const { id, state, paneId } of [...holds, ...changes].filter((told) => !events.some(tellsOf(told))))
     yield `events: none says that ${id} became ${state} with ${paneId}`;
