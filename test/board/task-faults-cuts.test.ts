@@ -50,3 +50,15 @@ test("a late retry of a hand-over does not undo the hand-back that followed it",
   expect(task).toMatchObject({ state: "active", paneId: "w" });
   expect(await taskEvents(board)).toEqual(["task-active", "task-review", "task-active"]);
 });
+
+test("giving back a task that was just lost changes nothing", async ({ scope }) => {
+  const [board] = await startReplicas(scope, "embedded");
+  await board.client.addTasks({ paneId: "lead", tasks: [{ id: "a" }] });
+  await board.client.takeTask({ paneId: "w", unseenMs: 1 });
+  await expect.poll(() => taskEvents(board)).toEqual(["task-active", "task-ready"]);
+
+  const { task } = await board.client.updateTask({ paneId: "w", id: "a", state: "ready" });
+
+  expect(task).toMatchObject({ state: "ready", note: expect.stringContaining("not seen") });
+  expect(await taskEvents(board)).toEqual(["task-active", "task-ready"]);
+});

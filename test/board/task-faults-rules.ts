@@ -102,7 +102,10 @@ function* inNotices(_, { updates, events, tasks, inboxes }) {
     for (const [paneId, posts] of inboxes) {
       const freed = events.filter((e) => e.taskId === id && e.paneId === paneId && e.kind === "task-ready");
       const given = updates.filter((u) => u.id === id && u.paneId === paneId && u.state === "ready");
-      const surely = given.filter(({ task }) => task).length;
+      // Giving back a task that is lost already, and still ready, succeeds and changes nothing.
+      const surely = given.filter(
+        ({ task }) => task?.workerPaneId === paneId && !/not seen/.test(task.note),
+      ).length;
       const perhaps = given.filter(({ refusal, attempts }) => !refusal || attempts > 1).length;
       const told = posts.filter((post) => post.threadId === threadId && isLoss(post, paneId)).length;
       if (told < freed.length - perhaps) yield `notices: ${paneId} lost ${id}, and was not told`;

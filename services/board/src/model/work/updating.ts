@@ -50,6 +50,9 @@ export function decideUpdate(work: PlannedWork, command: UpdateCommand): WorkDec
   if (hindrance) return { verdict: "not-ready", effects: [], hindrance: { ...hindrance, id } };
 
   const { state } = target;
+  // As when its holder gives it back just after losing it. It keeps its place in the queue.
+  if (state === "ready" && before.state === "ready")
+    return accepted(command.note ? postNote(work, task, command, "note", `On task ${id}:`, []) : []);
   const told = [target.paneId, before.paneId].filter((other) => other !== "" && other !== paneId);
   const isLast = !isOpen(state) && isLastOpen(work, task);
   const heading = `Task ${id} ${wordsFor(work, target)}.${isLast ? " No task of its plan is open now." : ""}`;
