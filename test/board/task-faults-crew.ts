@@ -27,7 +27,7 @@ export function randomPlan(seed, size) {
 
 /**
  * Workers that take, review, hand back and give back tasks, and what each was told. A worker that is killed is
- * replaced by one with a new pane.
+ * replaced by one with a new pane, and a review that it leaves goes to a person.
  */
 export class Crew extends Callers {
   /** Each answer that told a pane that it holds a task: {paneId, id, state, sinceMs, sent, answered}. */
@@ -49,6 +49,11 @@ export class Crew extends Callers {
         await worker.step().catch((error) => (worker.isAlive ? Promise.reject(error) : undefined));
         if (!worker.isAlive) this.workers[place] = new Worker(this, place, worker.life + 1);
       }, `worker ${place}`);
+    const person = new Worker(this, 0, 0, "human");
+    this.repeat(
+      () => person.reviewAsPerson().catch((error) => (this.stopping ? undefined : Promise.reject(error))),
+      "the person",
+    );
   }
 
   /** Orders the calls of all workers, with no clock. */
@@ -69,9 +74,9 @@ class Worker {
   #isKilled = false;
   isBusy = false;
 
-  constructor(crew, place, life) {
+  constructor(crew, place, life, paneId = `w${place}.${life}`) {
     this.#crew = crew;
-    Object.assign(this, { place, life, paneId: `w${place}.${life}` });
+    Object.assign(this, { place, life, paneId });
     this.#random = new Random(crew.seed, this.paneId);
     crew.inboxes.set(this.paneId, this.#posts);
   }
@@ -86,10 +91,7 @@ class Worker {
   }
 
   async step() {
-    for (const id of await this.#handedOver()) {
-      const held = await this.#confirm("listTasks", { ids: [id] });
-      if (held) await this.#workOn(held);
-    }
+    await this.#workOnHanded(0);
     const taken = await this.#confirm("takeTask", {
       waitMs: WAIT_MS,
       unseenMs: UNSEEN_MS,
@@ -98,9 +100,21 @@ class Worker {
     if (taken) await this.#workOn(taken);
   }
 
+  reviewAsPerson() {
+    return this.#workOnHanded(WAIT_MS);
+  }
+
+  async #workOnHanded(waitMs) {
+    for (const id of await this.#handedOver(waitMs)) {
+      const held = await this.#confirm("listTasks", { ids: [id] });
+      if (held) await this.#workOn(held);
+    }
+  }
+
   /** A worker learns of a review or a hand-back only from its inbox, so one that is never told leaves it undone. */
-  async #handedOver() {
+  async #handedOver(waitMs) {
     const { posts } = await this.#call("getInbox", {
+      waitMs,
       afterOrdinal: BigInt(this.#posts.at(-1)?.ordinal ?? 0),
     });
     this.#posts.push(...posts);
@@ -116,7 +130,7 @@ class Worker {
     if (hold.state === "review") await this.#update(hold, roll < 35 ? "active" : "done");
     else if (roll < 4) await this.#oversleep(hold);
     else if (roll < 14) await this.#update(hold, "ready");
-    else if (roll < 50) await this.#update(hold, "review", { toPaneId: this.#colleague() });
+    else if (roll < 50) await this.#update(hold, "review", { toPaneId: this.#reviewerOf(hold) });
     else await this.#update(hold, "done");
     this.isBusy = false;
   }
@@ -129,8 +143,12 @@ class Worker {
     await this.#update(hold, "done", {}, true);
   }
 
-  #colleague() {
-    return this.#random.pick(this.#crew.workers.filter((other) => other !== this)).paneId;
+  /** One that has worked on the task is passed over, or its stale finish could be a reviewer's good one. */
+  #reviewerOf({ id }) {
+    const { holds, workers } = this.#crew;
+    const hasWorked = ({ paneId }) =>
+      holds.some((hold) => hold.id === id && hold.paneId === paneId && hold.state === "active");
+    return this.#random.pick(workers.filter((other) => !hasWorked(other))).paneId;
   }
 
   async #update({ id, state: heldAs, sinceMs }, state, fields = {}, isStale = false) {

@@ -55,7 +55,7 @@ function* inEvents(plan, { events, tasks }) {
     const holder = before ? `${before.paneId} had it as ${before.kind}` : "nobody held it";
     const follows = {
       "task-active": !before || (before.kind === "task-review" && paneId === workers.get(id)),
-      "task-review": before?.kind === "task-active",
+      "task-review": before?.kind === (paneId === "human" ? "task-review" : "task-active"),
     };
     if (!(follows[kind] ?? before?.paneId === paneId)) yield breach(holder);
     if (done.has(id)) yield breach("it was done");
@@ -83,7 +83,9 @@ function* betweenBoth(plan, { holds, updates, events }) {
   for (const { id, state, paneId } of [...holds, ...changes].filter((told) => !events.some(tellsOf(told))))
     yield `events: none says that ${id} became ${state} with ${paneId}`;
   for (const id of plan.keys()) {
-    const reviews = events.filter(({ taskId, kind }) => taskId === id && kind === "task-review").length;
+    const reviews = events.filter(
+      (e) => e.taskId === id && e.kind === "task-review" && e.paneId !== "human",
+    ).length;
     const asked = updates.filter((update) => update.id === id && update.state === "review").length;
     if (reviews > asked) yield `events: ${id} went to review ${reviews} times, for ${asked} calls`;
   }
@@ -96,24 +98,42 @@ const tellsOf = (told) => (event) =>
   event.paneId === told.paneId &&
   (told.state === "ready" || event.atMs === told.sinceMs);
 
-/** A task that became ready was given back or lost. Each loss has a post to its holder, and nothing else has. */
+/** A task that leaves a pane without its asking is lost. Each loss has a post to that pane, and nothing else has. */
 function* inNotices(_, { updates, events, tasks, inboxes }) {
   for (const { id, threadId } of tasks) {
+    const steps = events.filter(({ taskId }) => taskId === id);
+    const isFreeing = ({ kind, paneId }) =>
+      kind === "task-ready" || (kind === "task-review" && paneId === "human");
+    const freedFrom = steps.flatMap((event, place) => (isFreeing(event) ? steps[place - 1]?.paneId : []));
     for (const [paneId, posts] of inboxes) {
-      const freed = events.filter((e) => e.taskId === id && e.paneId === paneId && e.kind === "task-ready");
-      const given = updates.filter((u) => u.id === id && u.paneId === paneId && u.state === "ready");
-      // Giving back a task that is lost already, and still ready, succeeds and changes nothing.
-      const surely = given.filter(
-        ({ task }) => task?.workerPaneId === paneId && !/not seen/.test(task.note),
-      ).length;
-      const perhaps = given.filter(({ refusal, attempts }) => !refusal || attempts > 1).length;
+      const freed = freedFrom.filter((holder) => holder === paneId).length;
+      const own = updates.filter((update) => update.id === id && update.paneId === paneId);
       const told = posts.filter((post) => post.threadId === threadId && isLoss(post, paneId)).length;
-      if (told < freed.length - perhaps) yield `notices: ${paneId} lost ${id}, and was not told`;
-      if (told > Math.max(freed.length - surely, 0))
+      if (told < freed - own.filter(mayHaveFreed).length)
+        yield `notices: ${paneId} lost ${id}, and was not told`;
+      if (told > Math.max(freed - own.filter(hasFreed).length, 0))
         yield `notices: ${paneId} was told that it lost ${id}, and had not`;
     }
   }
 }
 
-export const isLoss = (post, paneId) =>
-  post.paneId === "" && post.kind === "task-ready" && post.toPaneId === paneId;
+/** A hand-back frees the task if its worker has gone. The answer to a retry may show a later change. */
+function mayHaveFreed({ state, refusal, task, attempts }) {
+  const isUnsure = !task || attempts > 1;
+  return !refusal && (state === "ready" || (state === "active" && (isUnsure || task.state === "ready")));
+}
+
+/** Giving back a task that is lost already, and still ready, succeeds and changes nothing. */
+function hasFreed({ paneId, state, task }) {
+  return (
+    state === "ready" &&
+    task?.workerPaneId === paneId &&
+    task.state === "ready" &&
+    !/not seen/.test(task.note)
+  );
+}
+
+export function isLoss({ paneId: author, kind, toPaneId, toPaneIds }, paneId) {
+  const losers = { "task-ready": [toPaneId], "task-review": toPaneIds }[kind];
+  return author === "" && losers?.includes(paneId) === true;
+}

@@ -100,7 +100,13 @@ test.for(DURABLE_STORES.flatMap((store) => SEEDS.map((seed) => [store, seed])))(
     const { updates, inboxes } = history;
     const accepted = new Set(updates.flatMap(({ state, task }) => (task ? state : [])));
     expect(accepted).toEqual(new Set(["done", "review", "active", "ready"]));
-    expect(updates.some(({ isStale, refusal }) => isStale && refusal)).toBe(true);
-    expect(inboxes.some(([paneId, posts]) => posts.some((post) => isLoss(post, paneId)))).toBe(true);
+    expect(
+      updates.some(({ isStale, refusal }) => isStale && refusal),
+      "a stale finish was refused",
+    ).toBe(true);
+    expect(
+      inboxes.some(([paneId, posts]) => posts.some((post) => isLoss(post, paneId))),
+      "a task was lost",
+    ).toBe(true);
   },
 );
