@@ -137,6 +137,8 @@ class Worker {
 
   /** Makes no call until the board has taken the task away, and then tries to finish it. */
   async #oversleep(hold) {
+    // It would be the busiest of all, and so the first to be killed.
+    this.isBusy = false;
     const isMine = async () =>
       (await this.#crew.look("listTasks", { ids: [hold.id] })).tasks[0].paneId === this.paneId;
     while (this.isAlive && (await isMine())) await delay(100);
