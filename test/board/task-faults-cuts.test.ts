@@ -24,6 +24,12 @@ async function handOverCutAt(scope, kind) {
 const taskEvents = async (replica) =>
   (await listed(replica, "listEvents", "events")).flatMap(({ kind, taskId }) => (taskId ? kind : []));
 
+test("a change whose replica dies before its event gets that event, with no retry", async ({ scope }) => {
+  const other = await handOverCutAt(scope, "event");
+
+  await expect.poll(() => taskEvents(other), { timeout: 20_000 }).toEqual(["task-active", "task-review"]);
+});
+
 test("a reviewer that read of a hand-over which was cut short is told again when it is made", async ({
   scope,
 }) => {

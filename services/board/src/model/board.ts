@@ -39,6 +39,8 @@ export type Effect =
 /** One step in a session's history. Replicas that apply the same changes hold the same board. */
 export interface Change extends Progress {
   readonly effect: Effect;
+  /** A copy of the event that follows it and tells of it, in case the write ends between the two. */
+  readonly nextEvent?: BoardEvent | undefined;
 }
 
 /**
@@ -61,6 +63,7 @@ export class Board implements Progress {
   readonly questions: Questions;
   /** The number of the newest event. */
   eventCount = 0;
+  #latestCopy: BoardEvent | undefined;
   /** Rises with everything that may have changed an agent, a claim or a task. */
   agentsEdition = 0;
   head = 0;
@@ -72,14 +75,23 @@ export class Board implements Progress {
     this.questions = new Questions(limits.questions_max, this.agents, () => this.posts.index.floor);
   }
 
+  /** The event that a write cut short has left out. The next write starts with it. */
+  get missingEvent(): BoardEvent | undefined {
+    return this.#latestCopy?.number === this.eventCount + 1 ? this.#latestCopy : undefined;
+  }
+
   /** `omitted` marks a post of which the record gets only the ordinal. */
   apply(change: Change, omitted = false): void {
     this.#advance(change);
+    this.#latestCopy = change.nextEvent ?? this.#latestCopy;
     if (change.effect.type === "post") this.posts.add(change.effect.post, omitted);
   }
 
   /** As `apply`, for a change that is read back from the record. Its post stays out of the view. */
   restore(change: Change): void {
+    const [copy, latest] = [change.nextEvent, this.#latestCopy];
+    if (copy && (!latest || (copy.atMs - latest.atMs || copy.number - latest.number) > 0))
+      this.#latestCopy = copy;
     this.#advance(change);
     if (change.effect.type === "post") this.posts.addToIndex(change.effect.post);
   }

@@ -74,9 +74,11 @@ export class Plan {
   #head: number;
   #acceptedHead: number;
   #intake: IntakeMark | undefined;
+  /** What the first decision stores before its own changes. */
+  readonly #owed: Change[];
   /** A retain, a renewal or new tasks are decided on the board as it stands, so each must be alone in its plan. */
   #stage: "empty" | "open" | "closed" = "empty";
-  /** A command that must be stored has used ordinals. If the store fails it is dropped, so none may be shown past them. */
+  /** A command that must be stored has numbered a post or an event. If the store fails it is dropped, so none may follow. */
   #mayLeaveGap = false;
 
   /** `mayBeStale` says that the record could not be read, so other replicas may have changed the board. */
@@ -92,6 +94,8 @@ export class Plan {
     this.#head = board.head;
     this.#acceptedHead = board.head;
     this.#intake = board.intake;
+    const { missingEvent: event, head, intake } = board;
+    this.#owed = event ? [{ effect: { type: "event", event }, head, intake }] : [];
   }
 
   /** Undefined if the decision depends on changes that are only planned. The command then starts the next plan. */
@@ -104,12 +108,14 @@ export class Plan {
     if (command.type === "retain") return this.#accept(this.#removals(command.livePaneIds));
     if (command.type === "renew") return this.#accept(this.#renewals(command));
     if (command.type !== "post" && command.type !== "register") {
-      const head = this.#head;
       const { effects, ...decision } = isWorkCommand(command)
         ? decideWork(this.#work, command)
-        : this.#agents.decide(command, head);
-      this.#mayLeaveGap ||= this.#head > head && mustBeStored(command);
-      return { ...decision, changes: this.#accept(effects).changes };
+        : this.#agents.decide(command, this.#head);
+      const { changes } = this.#accept(effects);
+      this.#mayLeaveGap ||=
+        mustBeStored(command) &&
+        changes.some(({ effect }) => effect.type === "post" || effect.type === "event");
+      return { ...decision, changes };
     }
     if (command.intake && covers(this.#intake, command.intake)) {
       return { verdict: "seen", changes: [] };
@@ -192,11 +198,21 @@ export class Plan {
     if (mark) this.#intake = movedTo(this.#intake, mark);
     const intake = this.#intake;
     if (this.#stage === "empty") this.#stage = "open";
-    const changes = effects.map((effect) => {
+    const changes = effects.map((effect, place) => {
       if (effect.type === "post") this.#acceptedHead = effect.post.ordinal;
-      return { effect, head: this.#acceptedHead, intake };
+      const next = effects[place + 1];
+      return {
+        effect,
+        head: this.#acceptedHead,
+        intake,
+        nextEvent: next?.type === "event" ? next.event : undefined,
+      };
     });
-    return { verdict: "accepted", post, changes };
+    return {
+      verdict: "accepted",
+      post,
+      changes: this.#owed.length > 0 ? [...this.#owed.splice(0), ...changes] : changes,
+    };
   }
 }
 

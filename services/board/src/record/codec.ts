@@ -15,8 +15,11 @@ export interface StoredChange extends Change {
 const utf8 = new TextDecoder("utf-8", { fatal: true });
 
 export function encode(change: Change, id: string): Entry {
-  const { effect, head, intake } = change;
-  const value = Object.assign({ id, head, intake }, bodyOf(effect));
+  const { effect, head, intake, nextEvent } = change;
+  const value = Object.assign(
+    { id, head, intake, next_event: nextEvent && inSnakeCase(nextEvent) },
+    bodyOf(effect),
+  );
   return {
     key: keyOf(change),
     value: Buffer.from(JSON.stringify(value)),
@@ -29,7 +32,8 @@ export function decode(entry: Entry): StoredChange | undefined {
   const value = parseJson(storedValue, entry.value);
   const effect = value && effectOf(value);
   if (!value || !effect) return undefined;
-  const change = { id: value.id, head: value.head, intake: value.intake, effect };
+  const { id, head, intake, next_event } = value;
+  const change = { id, head, intake, effect, nextEvent: next_event && inCamelCase(next_event) };
   const placed = isDeletion(effect) ? ordinalOf(entry.key) === undefined : keyOf(change) === entry.key;
   return placed ? change : undefined;
 }

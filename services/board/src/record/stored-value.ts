@@ -128,6 +128,17 @@ const task = z.object({
   lost_in: z.enum(["active", "review"]).optional(),
 });
 
+const event = z.object({
+  number: count.min(1),
+  at_ms: count,
+  pane_id: text,
+  persona: text,
+  kind: z.enum(EVENT_KINDS),
+  text,
+  project: text.optional(),
+  task_id: text.optional(),
+});
+
 export const storedValue = z.object({
   id: text,
   head: count,
@@ -138,18 +149,8 @@ export const storedValue = z.object({
   claim: claim.optional(),
   task_set: taskSet.optional(),
   task: task.optional(),
-  event: z
-    .object({
-      number: count.min(1),
-      at_ms: count,
-      pane_id: text,
-      persona: text,
-      kind: z.enum(EVENT_KINDS),
-      text,
-      project: text.optional(),
-      task_id: text.optional(),
-    })
-    .optional(),
+  event: event.optional(),
+  next_event: event.optional(),
   released: text.optional(),
   task_removed: z.union([setKey, taskKey]).optional(),
   removed: text.optional(),

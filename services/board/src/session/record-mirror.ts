@@ -117,8 +117,10 @@ export class RecordMirror {
   prepare(command: Command, change: Change): Write {
     const id = this.#nextId();
     const whole = encode(change, id);
-    const omitted = change.effect.type === "post" && whole.value.length > this.#context.store.valueBytesMax;
-    const entry = omitted ? encode({ ...change, effect: { type: "omission" } }, id) : whole;
+    const fits = whole.value.length <= this.#context.store.valueBytesMax;
+    const omitted = !fits && change.effect.type === "post";
+    const effect = omitted ? ({ type: "omission" } as const) : change.effect;
+    const entry = fits ? whole : encode({ ...change, effect, nextEvent: undefined }, id);
     return { id, command, change, entry, omitted };
   }
 

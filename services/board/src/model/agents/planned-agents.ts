@@ -33,7 +33,7 @@ export class PlannedAgents implements Seats {
     this.#board = board;
     this.#agentsMax = agentsMax;
     this.#savedCount = board.agents.savedCount;
-    this.#eventCount = board.eventCount;
+    this.#eventCount = board.missingEvent?.number ?? board.eventCount;
   }
 
   get(paneId: string): Agent | undefined {
