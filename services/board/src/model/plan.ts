@@ -78,7 +78,7 @@ export class Plan {
   readonly #owed: Change[];
   /** A retain, a renewal or new tasks are decided on the board as it stands, so each must be alone in its plan. */
   #stage: "empty" | "open" | "closed" = "empty";
-  /** A command that must be stored has numbered a post or an event. If the store fails it is dropped, so none may follow. */
+  /** A command that must be stored has used ordinals. If the store fails it is dropped, so no post may follow it. */
   #mayLeaveGap = false;
 
   /** `mayBeStale` says that the record could not be read, so other replicas may have changed the board. */
@@ -111,11 +111,8 @@ export class Plan {
       const { effects, ...decision } = isWorkCommand(command)
         ? decideWork(this.#work, command)
         : this.#agents.decide(command, this.#head);
-      const { changes } = this.#accept(effects);
-      this.#mayLeaveGap ||=
-        mustBeStored(command) &&
-        changes.some(({ effect }) => effect.type === "post" || effect.type === "event");
-      return { ...decision, changes };
+      this.#mayLeaveGap ||= mustBeStored(command) && this.#head > this.#acceptedHead;
+      return { ...decision, changes: this.#accept(effects).changes };
     }
     if (command.intake && covers(this.#intake, command.intake)) {
       return { verdict: "seen", changes: [] };
