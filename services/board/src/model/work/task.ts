@@ -62,8 +62,12 @@ export interface Task extends TaskFields {
 }
 
 export function tasksIn(set: TaskSet): Task[] {
+  // Tasks share the keys of their folders, which come first. A walk past thousands then touches little memory.
+  const keys = new Map<string, string>();
+  const shared = (key: string): string => keys.get(key) ?? (keys.set(key, key) && key);
   return set.tasks.map(({ id, title, text, dependsOn, files }, place) => {
-    const pathKeys = files.flatMap((file) => [pathKey(set.project, file), ...keysAbove(set.project, file)]);
+    const above = files.flatMap((file) => keysAbove(set.project, file));
+    const pathKeys = [...new Set([...above, ...files.map((file) => pathKey(set.project, file))])].map(shared);
     return { id, title, text, dependsOn, files, key: `${set.key}-${place}`, set, place, pathKeys };
   });
 }
