@@ -4,6 +4,14 @@ const NONE: ReadonlySet<never> = new Set();
 export class Groups<Item> {
   readonly #byName = new Map<string, Set<Item>>();
 
+  get isEmpty(): boolean {
+    return this.#byName.size === 0;
+  }
+
+  names(): Iterable<string> {
+    return this.#byName.keys();
+  }
+
   get(name: string): ReadonlySet<Item> {
     return this.#byName.get(name) ?? NONE;
   }

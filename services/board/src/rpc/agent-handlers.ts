@@ -5,9 +5,9 @@ import { checkPaneId, statusCommand } from "../session/agent-commands.js";
 import { storeUnavailable } from "../session/post-reader.js";
 import type { Sessions } from "../session/sessions.js";
 import { agentsPage } from "./agent-pages.js";
-import { decidedFor, decidedIn } from "./decisions.js";
+import { decidedFor } from "./decisions.js";
 import { answerInbox } from "./inbox.js";
-import { needs, read, synced } from "./session-calls.js";
+import { needs, read, synced, syncedToWrite } from "./session-calls.js";
 import type { WaitingCalls } from "./waiting-calls.js";
 import { ordinalWithin } from "./wire.js";
 
@@ -21,9 +21,12 @@ export function agentHandlers(
   return {
     setStatus: {
       access: needs("write"),
-      handle: async (request) => ({
-        durable: (await decidedIn(conf, sessions, request, statusCommand(conf, request))).durable,
-      }),
+      handle(request) {
+        const command = statusCommand(conf, request);
+        return syncedToWrite(sessions, request, async (session) => ({
+          durable: (await decidedFor(conf, session, request.paneId, command)).durable,
+        }));
+      },
     },
     listAgents: {
       access: needs("look"),

@@ -6,12 +6,11 @@ import type { BoardConf } from "../conf.js";
 import { type Claim, nameOf } from "../model/work/claims.js";
 import { WorkView } from "../model/work/work-view.js";
 import { claimCommand, releaseCommand } from "../session/claim-commands.js";
-import { sessionName } from "../session/commands.js";
 import type { Session } from "../session/session.js";
 import type { Sessions } from "../session/sessions.js";
 import { decidedFor } from "./decisions.js";
 import { namedPage } from "./pages.js";
-import { needs, readFromRecord, synced } from "./session-calls.js";
+import { needs, readFromRecord, synced, syncedToWrite } from "./session-calls.js";
 import { wireClaim } from "./work-wire.js";
 
 export function claimHandlers(
@@ -23,8 +22,7 @@ export function claimHandlers(
       access: needs("write"),
       handle(request) {
         const command = claimCommand(conf, request);
-        return sessions.useToWrite(sessionName(request.session), async (session) => {
-          await session.sync();
+        return syncedToWrite(sessions, request, async (session) => {
           const { claim } = await decidedFor(conf, session, request.paneId, command);
           return { claim: wireClaim(new WorkView(session.board), claim as Claim) };
         });

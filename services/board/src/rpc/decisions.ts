@@ -5,11 +5,9 @@ import { quote } from "@postroom/shared/text";
 import type { BoardConf } from "../conf.js";
 import { type Command, mustBeStored } from "../model/plan.js";
 import { personaOf } from "../model/post.js";
-import { nameOf, type Overlap } from "../model/work/claims.js";
+import { type Claim, nameOf, type Overlap } from "../model/work/claims.js";
 import { type Hindrance, WorkView } from "../model/work/work-view.js";
-import { sessionName } from "../session/commands.js";
 import type { Receipt, Session } from "../session/session.js";
-import type { Sessions } from "../session/sessions.js";
 import { noRoomForTasks } from "../session/task-commands.js";
 import { writeOne } from "./session-calls.js";
 
@@ -52,19 +50,6 @@ export function decidedFor(
   return decided(conf, session, command);
 }
 
-/** As `decidedFor`, for a command that creates the session if there is none. */
-export function decidedIn(
-  conf: BoardConf,
-  sessions: Sessions,
-  request: { readonly session: string; readonly paneId: string },
-  command: Command,
-): Promise<Receipt> {
-  return sessions.useToWrite(sessionName(request.session), async (session) => {
-    await session.sync();
-    return decidedFor(conf, session, request.paneId, command);
-  });
-}
-
 function claimHeld({ board }: Session, { claim, file }: Overlap): Refusal {
   const { paneId, persona, taskId, unseenMs } = claim;
   const expiresMs = Math.max(claim.expiresMs, new WorkView(board).endMs(claim, Date.now()));
@@ -73,7 +58,7 @@ function claimHeld({ board }: Session, { claim, file }: Overlap): Refusal {
     file && file !== nameOf(claim)
       ? `${quote(file)} overlaps ${quote(nameOf(claim))}, which`
       : quote(nameOf(claim));
-  const detail = `${subject} is held by ${holderOf({ claim, file })}${until}`;
+  const detail = `${subject} is held by ${holderOf(claim)}${forTask(claim)}${until}`;
   const extras = {
     ...(file && { file }),
     ...(unseenMs > 0 && { lasting: "true" }),
@@ -94,8 +79,8 @@ function taskNotReady(id: string, { cause, waitsFor = [], overlap }: Hindrance):
   const problems = {
     unknown: "is not in the project",
     waiting: `waits for ${ids.map((other) => quote(other)).join(", ")}${more}`,
-    held: `is held by ${overlap && holderOf({ ...overlap, claim: { ...overlap.claim, taskId: undefined } })}`,
-    files: `needs ${quote(overlap?.file ?? "")}, which is held by ${overlap && holderOf(overlap)}`,
+    held: `is held by ${overlap && holderOf(overlap.claim)}`,
+    files: `needs ${quote(overlap?.file ?? "")}, which is held by ${overlap && holderOf(overlap.claim) + forTask(overlap.claim)}`,
     "not-held": "is held by nobody, so take it first",
     done: "is done",
     failed: "has failed; set it ready to try it again",
@@ -110,9 +95,13 @@ function taskNotReady(id: string, { cause, waitsFor = [], overlap }: Hindrance):
   });
 }
 
-function holderOf({ claim: { paneId, persona, taskId } }: Overlap): string {
+function holderOf({ paneId, persona }: Claim): string {
   const isNamed = persona !== paneId && persona !== personaOf(paneId, "");
-  return `${isNamed ? `${quote(persona)} (pane ${quote(paneId)})` : quote(paneId)}${taskId ? ` for task ${quote(taskId)}` : ""}`;
+  return isNamed ? `${quote(persona)} (pane ${quote(paneId)})` : quote(paneId);
+}
+
+function forTask({ taskId }: Claim): string {
+  return taskId ? ` for task ${quote(taskId)}` : "";
 }
 
 function notStored({ changes }: Receipt, problem = "the store failed"): Refusal {

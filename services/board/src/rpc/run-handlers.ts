@@ -13,7 +13,6 @@ import { type Caller, wakeDueMs } from "../model/agents/wakes.js";
 import type { Post } from "../model/post.js";
 import { Quota } from "../model/quota.js";
 import { checkPaneId } from "../session/agent-commands.js";
-import { sessionName } from "../session/commands.js";
 import { PULSES_PER_DEATH } from "../session/death-watch.js";
 import { digestOf, reportIn } from "../session/reports.js";
 import type { Session } from "../session/session.js";
@@ -22,7 +21,7 @@ import { unreadOf, wireAgent } from "./agent-pages.js";
 import { decided } from "./decisions.js";
 import { holdingsOf } from "./holdings.js";
 import { matchingPosts } from "./pages.js";
-import { checkAgentsKnown, needs, synced } from "./session-calls.js";
+import { checkAgentsKnown, needs, synced, syncedToWrite } from "./session-calls.js";
 import { agentOf, type WaitingCalls } from "./waiting-calls.js";
 import { wirePost } from "./wire.js";
 
@@ -36,11 +35,8 @@ export function runHandlers(
       access: needs("write"),
       handle(request, { signal }) {
         const report = reportIn(conf, request);
-        const use = givesAPane(report) ? "useToWrite" : "use";
-        return sessions[use](sessionName(request.session), async (session) => {
-          await session.sync();
-          return takeReport(conf, session, report, request, signal);
-        });
+        const use = givesAPane(report) ? syncedToWrite : synced;
+        return use(sessions, request, (session) => takeReport(conf, session, report, request, signal));
       },
     },
     awaitWake: {

@@ -33,6 +33,18 @@ export function synced<T>(
   });
 }
 
+/** As `synced`, for work that creates the session if there is none. */
+export function syncedToWrite<T>(
+  sessions: Sessions,
+  request: Addressed,
+  work: (session: Session) => Promise<T>,
+): Promise<T> {
+  return sessions.useToWrite(sessionName(request.session), async (session) => {
+    await session.sync();
+    return work(session);
+  });
+}
+
 /** A session whose record could not be read is never shown as if it were empty. */
 export function read<Out extends DescMessage>(
   sessions: Sessions,

@@ -15,7 +15,7 @@ import type { Receipt, Session } from "../session/session.js";
 import type { Sessions } from "../session/sessions.js";
 import { addCommand, stateIn, takeCommand, updateCommand } from "../session/task-commands.js";
 import { decidedFor } from "./decisions.js";
-import { needs, readFromRecord, synced } from "./session-calls.js";
+import { needs, readFromRecord, synced, syncedToWrite } from "./session-calls.js";
 import type { WaitingCalls } from "./waiting-calls.js";
 import { taskBytes, type WireTask, wireTask } from "./work-wire.js";
 
@@ -31,8 +31,7 @@ export function taskHandlers(
       access: needs("write"),
       handle(request) {
         const command = addCommand(conf, request, sessions.valueBytesMax);
-        return sessions.useToWrite(sessionName(request.session), async (session) => {
-          await session.sync();
+        return syncedToWrite(sessions, request, async (session) => {
           await decidedFor(conf, session, request.paneId, command);
           const view = new WorkView(session.board);
           const { page } = pageOf(

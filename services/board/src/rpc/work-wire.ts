@@ -16,7 +16,11 @@ const ITEM_BYTES = 4;
 export function wireClaim(view: WorkView, claim: Claim): WireClaim {
   const { paneId, persona, project, files, taskId, unseenMs } = claim;
   return {
-    ...{ name: nameOf(claim), paneId, persona, project, taskId },
+    name: nameOf(claim),
+    paneId,
+    persona,
+    project,
+    taskId,
     files: [...files],
     lasting: unseenMs > 0,
     claimedMs: BigInt(claim.claimedMs),
@@ -36,21 +40,20 @@ export function wireTask(view: WorkView, task: Task, how: { brief: boolean; stat
   const state = view.tasks.stateOf(task, status);
   const overlap = state === "ready" ? view.obstacleToTask(task, "", Date.now()) : undefined;
   return {
-    ...{
-      id,
-      title,
-      text: how.brief ? "" : task.text,
-      dependsOn: [...task.dependsOn],
-      files: [...task.files],
-    },
-    ...{
-      state,
-      paneId: status.paneId,
-      persona: status.persona,
-      note: status.note,
-      workerPaneId: status.worker,
-    },
-    ...{ project: set.project, leadPaneId: set.lead, threadId: threadOf(task), waitsFor },
+    id,
+    title,
+    text: how.brief ? "" : task.text,
+    dependsOn: [...task.dependsOn],
+    files: [...task.files],
+    state,
+    paneId: status.paneId,
+    persona: status.persona,
+    note: status.note,
+    workerPaneId: status.worker,
+    project: set.project,
+    leadPaneId: set.lead,
+    threadId: threadOf(task),
+    waitsFor,
     obstacle: overlap && wireObstacle(view, overlap),
     addedMs: BigInt(set.addedMs),
     stateSinceMs: BigInt(state === "ready" ? view.tasks.sinceMs(task) : status.sinceMs),

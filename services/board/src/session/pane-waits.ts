@@ -1,9 +1,11 @@
+import { Groups } from "../model/groups.js";
+
 /** The calls that wait for news of a pane, by their concerns. A write costs nothing for those that it does not concern. */
 export class PaneWaits {
-  readonly #byConcern = new Map<string, Set<() => void>>();
+  readonly #byConcern = new Groups<() => void>();
 
   get isEmpty(): boolean {
-    return this.#byConcern.size === 0;
+    return this.#byConcern.isEmpty;
   }
 
   /** Resolves at the next news of one of the concerns, after `waitMs`, or when the signal aborts. */
@@ -12,24 +14,20 @@ export class PaneWaits {
       const end = (): void => {
         clearTimeout(timer);
         signal.removeEventListener("abort", end);
-        for (const concern of concerns) {
-          const waits = this.#byConcern.get(concern);
-          if (waits?.delete(end) && waits.size === 0) this.#byConcern.delete(concern);
-        }
+        for (const concern of concerns) this.#byConcern.delete(concern, end);
         resolve();
       };
       const timer = setTimeout(end, signal.aborted ? 0 : waitMs);
       signal.addEventListener("abort", end);
-      for (const concern of concerns)
-        this.#byConcern.set(concern, (this.#byConcern.get(concern) ?? new Set()).add(end));
+      for (const concern of concerns) this.#byConcern.add(concern, end);
     });
   }
 
   tell(concerns: Iterable<string>): void {
-    for (const concern of concerns) for (const end of this.#byConcern.get(concern) ?? []) end();
+    for (const concern of concerns) for (const end of this.#byConcern.get(concern)) end();
   }
 
   tellAll(): void {
-    this.tell(this.#byConcern.keys());
+    this.tell(this.#byConcern.names());
   }
 }

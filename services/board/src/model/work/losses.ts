@@ -5,7 +5,7 @@ import type { Agent } from "../agents/agent.js";
 import type { Effect } from "../board.js";
 import { type Claim, nameOf, type Subject } from "./claims.js";
 import { hasRunOut } from "./lease.js";
-import { type PlannedWork, THE_BOARD } from "./planned-work.js";
+import { type Notice, type PlannedWork, THE_BOARD } from "./planned-work.js";
 import { releaseFiles } from "./releasing.js";
 import { isHeld, type Task, threadOf } from "./task.js";
 
@@ -26,18 +26,11 @@ export function leave(work: PlannedWork, agent: Agent, atMs: number, isForGood: 
 /** Gives an agent that was lost the tasks that it had, if nobody has taken them or their files. */
 export function comeBack(work: PlannedWork, { paneId }: Agent, atMs: number): Effect[] {
   return work.view.tasks.inState("ready").flatMap((task) => {
-    const { lostIn: state, changedBy, step } = work.view.statusOf(task);
+    const { lostIn: state, changedBy } = work.view.statusOf(task);
     if (!state || changedBy !== paneId || work.view.hindranceTo(task, paneId, atMs)) return [];
     const text = `${work.labelOf(paneId)} is back, and holds task ${task.id} again.`;
-    const notice = {
-      key: `${task.key} ${step} back`,
-      kind: `task-${state}`,
-      text,
-      threadId: threadOf(task),
-      to: [paneId],
-    };
     return [
-      ...work.post(THE_BOARD, notice, atMs),
+      ...announce(work, task, "back", { kind: `task-${state}`, text, to: [paneId] }, atMs),
       ...displace(work, filesOf(task), paneId, atMs),
       ...work.change(task, { state, changedBy, ...work.leaseFor({ paneId }, atMs) }, atMs),
     ];
@@ -52,21 +45,14 @@ export function freeTask(
   atMs: number,
   mayComeBack = false,
 ): Effect[] {
-  const { paneId, state, step, worker } = work.view.statusOf(task);
+  const { paneId, state, worker } = work.view.statusOf(task);
   const handedIn =
     state === "review" && worker && ` before reviewing what ${work.labelOf(worker)} had handed in`;
   const note = `${work.labelOf(paneId)} ${cause}${handedIn || ""}`;
   const text = `${note}, and has lost task ${task.id}. It is ready again, and nobody may work on it without taking it.`;
-  const notice = {
-    key: `${task.key} ${step} lost`,
-    kind: "task-ready",
-    text,
-    threadId: threadOf(task),
-    to: [paneId],
-  };
   const lostIn = mayComeBack && isHeld(state) ? state : undefined;
   return [
-    ...work.post(THE_BOARD, notice, atMs),
+    ...announce(work, task, "lost", { kind: "task-ready", text, to: [paneId] }, atMs),
     ...(mayComeBack ? [] : releaseFiles(work, filesOf(task), paneId, atMs)),
     ...work.change(task, { state: "ready", changedBy: paneId, note, lostIn }, atMs),
   ];
@@ -74,19 +60,12 @@ export function freeTask(
 
 /** For a reviewer that is there but does nothing. If the task were done again, it would only come back to the same one. */
 export function passReviewOn(work: PlannedWork, task: Task, cause: string, atMs: number): Effect[] {
-  const { paneId, step } = work.view.statusOf(task);
+  const { paneId } = work.view.statusOf(task);
   const note = `${work.labelOf(paneId)} ${cause}`;
   const text = `${note}, so task ${task.id} is handed to a person to review.`;
-  const notice = {
-    key: `${task.key} ${step} lost`,
-    kind: "task-review",
-    text,
-    threadId: threadOf(task),
-    to: [HUMAN, paneId],
-  };
   const lease = work.leaseFor({ paneId: HUMAN }, atMs);
   return [
-    ...work.post(THE_BOARD, notice, atMs),
+    ...announce(work, task, "lost", { kind: "task-review", text, to: [HUMAN, paneId] }, atMs),
     ...work.change(task, { state: "review", changedBy: paneId, note, ...lease }, atMs),
   ];
 }
@@ -109,4 +88,16 @@ export function displace(work: PlannedWork, subject: Subject, paneId: string, at
 
 export function filesOf({ set, files }: Task): Subject {
   return { project: set.project, name: "", files };
+}
+
+/** The board's post in a task's thread, about the change that is to follow. It is made once for each `occasion`. */
+function announce(
+  work: PlannedWork,
+  task: Task,
+  occasion: "back" | "lost",
+  notice: Omit<Notice, "key">,
+  atMs: number,
+): Effect[] {
+  const key = `${task.key} ${work.view.statusOf(task).step} ${occasion}`;
+  return work.post(THE_BOARD, { ...notice, key, threadId: threadOf(task) }, atMs);
 }

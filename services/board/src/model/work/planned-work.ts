@@ -115,8 +115,18 @@ export class PlannedWork {
     const kept = startOf(text, this.limits.text_bytes_max);
     const [toPaneId = "", ...toPaneIds] = new Set(to.filter((id) => id !== "" && id !== paneId));
     const fields = {
-      ...{ v: KNOWN_VERSION, ts: 0n, toPersona: "", answers: false, subagent },
-      ...{ paneId, persona: this.personaOf(author), person, kind, threadId, toPaneId, toPaneIds },
+      v: KNOWN_VERSION,
+      ts: 0n,
+      toPersona: "",
+      answers: false,
+      subagent,
+      paneId,
+      persona: this.personaOf(author),
+      person,
+      kind,
+      threadId,
+      toPaneId,
+      toPaneIds,
       text: kept,
       cutBytes: Buffer.byteLength(text.slice(kept.length)),
     };
