@@ -1,6 +1,6 @@
 import { CallError, type Reason, Refusal } from "@postroom/client";
 import { ZodError } from "zod";
-import type { Problem } from "./protocol.js";
+import type { Problem } from "./protocol/common.js";
 
 const STATUS_OF: Readonly<Record<Problem["kind"], number>> = {
   refused: 400,

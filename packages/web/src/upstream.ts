@@ -4,7 +4,7 @@ import { StartupError } from "@postroom/shared/startup-error";
 import { messageOf } from "@postroom/shared/text";
 import { reachesBeyondLoopback, type WebConf } from "./conf.js";
 import { Failure } from "./problem.js";
-import type { ServiceName } from "./protocol.js";
+import type { ServiceName } from "./protocol/common.js";
 
 /** Where a service is. It has no token: every call is made with the token of the person who asked for it. */
 export interface Target {

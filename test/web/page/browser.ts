@@ -10,17 +10,13 @@ import { boardClient, chatClient, startWeb } from "../support.js";
 /** Small, so that a few hundred posts reach past what a tab keeps. */
 export const ROWS = { tab_posts_max: 120, page_size: 50, refresh_ms: 500 };
 
-/** One browser for the file, and what `shareServices` adds. */
+/** One browser for the file, and one set of services for the tests that neither stop them nor need their own conf. */
 export const shared = {};
 const sharedScope = new Scope();
 
+afterAll(() => sharedScope.close());
 beforeAll(async () => {
   shared.browser = await launchBrowser(sharedScope);
-});
-afterAll(() => sharedScope.close());
-
-/** Starts one set of services, for the tests that neither stop them nor need their own conf. */
-export async function shareServices() {
   const [board, chat] = await Promise.all([
     startService(sharedScope, "board", { silent_after_ms: 1500 }),
     startService(sharedScope, "chat-store", { room_msgs_cliff: 80, allow_erase: true }),
@@ -29,7 +25,7 @@ export async function shareServices() {
   shared.board = boardClient(sharedScope, board.address);
   shared.chat = chatClient(sharedScope, chat.address);
   shared.url = (await startWeb(sharedScope, { board: board.address, chat: chat.address, rows: ROWS })).url;
-}
+});
 
 let sessions = 0;
 
@@ -55,6 +51,26 @@ export const test = base.extend({
   // biome-ignore lint/correctness/noEmptyPattern: vitest reads a fixture's needs from this pattern.
   fleet: ({}, use) => use(fleetOf(shared.board, shared.url, `s${++sessions}`)),
 });
+
+const LOOKS = [
+  { name: "wide", width: 1280, schemes: ["light", "dark"] },
+  { name: "phone", width: 360, schemes: ["dark", "light"] },
+];
+
+/** Runs a test on a wide screen and at a phone's width. What it leaves on show must pass axe, in light and in dark. */
+export function testEachLook(title, run) {
+  for (const { name, width, schemes } of LOOKS) {
+    test(`${title} (${name})`, async ({ page, fleet, scope }) => {
+      await page.setViewportSize({ width, height: 800 });
+      await page.emulateMedia({ colorScheme: schemes[0] });
+      await run({ page, fleet, scope, phone: name === "phone" });
+      for (const colorScheme of schemes) {
+        await page.emulateMedia({ colorScheme });
+        await expectAccessible(page);
+      }
+    });
+  }
+}
 
 export function fleetOf(board, url, session) {
   const post = (paneId, text, more) => board.post({ session, paneId, persona: paneId, text, ...more });

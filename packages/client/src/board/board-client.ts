@@ -24,8 +24,10 @@ export class BoardClient extends WorkCalls {
     this.#connection = connection;
   }
 
-  async getStats(request: InSession = {}, options?: CallOptions): Promise<Stats> {
-    return (await this.#connection.unary(rpc.getStats, request, options)).stats as Stats;
+  /** `level` is that of this client's token. */
+  async getStats(request: InSession = {}, options?: CallOptions): Promise<Stats & { level: string }> {
+    const { stats, level } = await this.#connection.unary(rpc.getStats, request, options);
+    return { ...(stats as Stats), level };
   }
 
   /** Deletes a session with all that it holds. */

@@ -1,5 +1,7 @@
-import type { z } from "zod";
-import type { Page } from "../protocol.js";
+import { z } from "zod";
+import type { Page } from "../protocol/common.js";
+
+export const inSession = z.object({ session: z.string() });
 
 export type Handler<Client, Answer> = (client: Client, body: unknown) => Promise<Answer>;
 

@@ -3,7 +3,7 @@ import type * as client from "@postroom/client";
 import { storedBytes, storedCount } from "@postroom/shared/room-size";
 import { z } from "zod";
 import type { WebConf } from "../conf.js";
-import type { ChatCalls, Member, Message, Preview, Room } from "../protocol.js";
+import type { ChatCalls, Member, Message, Preview, Room } from "../protocol/rooms.js";
 import { checked, type Handlers, pageOf } from "./handler.js";
 
 const count = z.int().nonnegative();

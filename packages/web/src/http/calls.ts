@@ -1,9 +1,12 @@
 import type { IncomingMessage, ServerResponse } from "node:http";
 import { pipeline } from "node:stream/promises";
 import type { BoardClient } from "@postroom/client";
-import { boardCalls, inSession } from "../api/board.js";
-import type { Handler } from "../api/handler.js";
+import { digestCalls } from "../api/digest.js";
+import { type Handler, inSession } from "../api/handler.js";
+import { postCalls } from "../api/posts.js";
 import { roomCalls } from "../api/rooms.js";
+import { sessionCalls } from "../api/sessions.js";
+import { taskCalls } from "../api/tasks.js";
 import type { WebConf } from "../conf.js";
 import { Failure, parseJson } from "../problem.js";
 import type { Upstream, Upstreams } from "../upstream.js";
@@ -18,7 +21,7 @@ export class Calls {
 
   constructor(conf: WebConf, { board, chat }: Upstreams) {
     this.#conf = conf;
-    this.#add(board, boardCalls(conf));
+    this.#add(board, { ...postCalls(conf), ...sessionCalls(conf), ...taskCalls(conf), ...digestCalls(conf) });
     this.#add(chat, roomCalls(conf));
     this.#byPath.set("/api/exportSession", (token, body, response) =>
       board.use(token, (client) => sendExport(client, body, response.setTimeout(conf.stall_ms))),

@@ -5,7 +5,9 @@ import { z } from "zod";
 import { pageOf } from "../api/handler.js";
 import type { WebConf } from "../conf.js";
 import { parseJson } from "../problem.js";
-import type { Fleet, Follow, Need, Page, Post } from "../protocol.js";
+import type { Page } from "../protocol/common.js";
+import type { Post } from "../protocol/posts.js";
+import type { Fleet, Follow, Need } from "../protocol/stream.js";
 import type { Upstream } from "../upstream.js";
 import { sizeOf, type Tab } from "./tab.js";
 
@@ -158,6 +160,9 @@ class Follower {
         title: task.title,
         project: task.project,
         threadId: task.threadId,
+        state: task.state,
+        paneId: task.paneId,
+        stateSinceMs: task.stateSinceMs,
       };
       items.push({ ...need, task: brief, note: need.question ? "" : text });
     }

@@ -2,7 +2,8 @@ import { once } from "node:events";
 import { setTimeout as delay } from "node:timers/promises";
 import type { WebSocket } from "ws";
 import type { WebConf } from "../conf.js";
-import type { Frame, Post } from "../protocol.js";
+import type { Post } from "../protocol/posts.js";
+import type { Frame } from "../protocol/stream.js";
 
 /** What a post costs beside its text. */
 const POST_OVERHEAD_BYTES = 256;

@@ -59,7 +59,8 @@ export function boardHandlers(conf: BoardConf, sessions: Sessions): Handlers<typ
     },
     getStats: {
       access: needs("look"),
-      handle: (request) => synced(sessions, request, (session) => ({ stats: wireStats(session) })),
+      handle: (request, { grant }) =>
+        synced(sessions, request, (session) => ({ stats: wireStats(session), level: grant.level })),
     },
     listThreads: {
       access: needs("look"),

@@ -1,4 +1,5 @@
-import type { Member, Page, Preview, Room } from "@postroom/web/protocol";
+import type { Page } from "@postroom/web/protocol/common";
+import type { Member, Preview, Room } from "@postroom/web/protocol/rooms";
 import type { VNode } from "preact";
 import { bytes, counted, number } from "../text/format.js";
 import { Name } from "../ui/name.js";

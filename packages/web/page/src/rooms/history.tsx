@@ -1,4 +1,5 @@
-import type { Message, Page, Room } from "@postroom/web/protocol";
+import type { Page } from "@postroom/web/protocol/common";
+import type { Message, Room } from "@postroom/web/protocol/rooms";
 import type { VNode } from "preact";
 import { useRef, useState } from "preact/hooks";
 import { route } from "../state/route.js";

@@ -1,4 +1,4 @@
-import type { Message, Preview } from "@postroom/web/protocol";
+import type { Message, Preview } from "@postroom/web/protocol/rooms";
 import type { VNode } from "preact";
 import { route } from "../state/route.js";
 import { bytes } from "../text/format.js";

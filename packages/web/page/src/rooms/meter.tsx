@@ -1,4 +1,4 @@
-import type { Budget, Room } from "@postroom/web/protocol";
+import type { Budget, Room } from "@postroom/web/protocol/rooms";
 import type { VNode } from "preact";
 
 const NEARLY_FULL = 0.8;

@@ -1,4 +1,5 @@
-import type { Page, Room } from "@postroom/web/protocol";
+import type { Page } from "@postroom/web/protocol/common";
+import type { Room } from "@postroom/web/protocol/rooms";
 import type { VNode } from "preact";
 import { Unavailable } from "../shell/unavailable.js";
 import { call } from "../state/api.js";

@@ -1,10 +1,10 @@
 import type { VNode } from "preact";
 import { useEffect, useMemo } from "preact/hooks";
-import { BoardScreen } from "../board/board-screen.js";
 import { RoomsScreen } from "../rooms/rooms-screen.js";
 import { tokens } from "../state/api.js";
 import { Board } from "../state/board.js";
 import { route } from "../state/route.js";
+import { BoardScreen } from "./board-screen.js";
 import { Header } from "./header.js";
 
 /** The board is followed on every screen, so that the title can count what needs a person. */

@@ -29,6 +29,12 @@ export function Header({ board }: { board: Board }): VNode {
         <Link to={{ view: "agents" }} current={view === "agents"} class="narrow-only">
           Agents
         </Link>
+        <Link to={{ view: "tasks" }} current={view === "tasks"}>
+          Tasks
+        </Link>
+        <Link to={{ view: "digest" }} current={view === "digest"}>
+          Digest
+        </Link>
         <Link to={{ view: "rooms" }} current={view === "rooms"}>
           Rooms
         </Link>

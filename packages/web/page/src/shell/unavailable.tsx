@@ -1,4 +1,4 @@
-import type { Problem, ServiceName } from "@postroom/web/protocol";
+import type { Problem, ServiceName } from "@postroom/web/protocol/common";
 import type { VNode } from "preact";
 import { useState } from "preact/hooks";
 import { setToken, tokens } from "../state/api.js";

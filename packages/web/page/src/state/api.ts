@@ -1,7 +1,12 @@
-import type { BoardCalls, ChatCalls, Problem, ServiceName } from "@postroom/web/protocol";
+import type { Problem, ServiceName } from "@postroom/web/protocol/common";
+import type { DigestCalls } from "@postroom/web/protocol/digest";
+import type { PostCalls } from "@postroom/web/protocol/posts";
+import type { ChatCalls } from "@postroom/web/protocol/rooms";
+import type { SessionCalls } from "@postroom/web/protocol/sessions";
+import type { TaskCalls } from "@postroom/web/protocol/tasks";
 import { storedSignal } from "./stored.js";
 
-type Calls = BoardCalls & ChatCalls;
+type Calls = PostCalls & SessionCalls & TaskCalls & DigestCalls & ChatCalls;
 
 export const SERVER_AWAY: Problem = { kind: "away", message: "the page's server does not answer" };
 
@@ -40,7 +45,7 @@ export async function call<Name extends keyof Calls>(
   request: Parameters<Calls[Name]>[0],
   signal?: AbortSignal,
 ): Promise<ReturnType<Calls[Name]>> {
-  const service = name === "rooms" || name === "room" ? "chat-store" : "board";
+  const service = name.startsWith("room") ? "chat-store" : "board";
   return (await send(service, name, request, signal)).json();
 }
 

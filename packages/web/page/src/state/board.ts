@@ -1,10 +1,13 @@
-import type { Agent, Fleet, Frame, Gap, Post, Problem, TabLimits } from "@postroom/web/protocol";
+import type { Problem } from "@postroom/web/protocol/common";
+import type { Post } from "@postroom/web/protocol/posts";
+import type { Fleet, Frame, Gap, TabLimits } from "@postroom/web/protocol/stream";
 import { batch, computed, signal } from "@preact/signals";
+import { Visit } from "../feed/visit.js";
+import { isDismissed } from "../needs/dismissed.js";
 import { setServerTime } from "./clock.js";
-import { isDismissed } from "./dismissed.js";
+import { learnNames } from "./names.js";
 import { newestWithin } from "./posts.js";
 import { Stream } from "./stream.js";
-import { Visit } from "./visit.js";
 
 const GAPS_MAX = 20;
 
@@ -27,10 +30,10 @@ export class Board {
 
   readonly agents = computed(() => (this.fleet.value?.agents ?? []).filter(({ person }) => !person));
   readonly agentOf = computed(() => new Map(this.agents.value.map((agent) => [agent.paneId, agent])));
-  /** What each agent is called, by pane id. Agents that share a persona are told apart by their ids. */
-  readonly labels = computed(() => labelsOf(this.agents.value));
   readonly needs = computed(() => this.fleet.value?.needs?.items ?? []);
   readonly waitingCount = computed(() => this.needs.value.filter((need) => !isDismissed(need)).length);
+  readonly mayWrite = computed(() => this.mayAdmin.value || this.fleet.value?.stats.level === "write");
+  readonly mayAdmin = computed(() => this.fleet.value?.stats.level === "admin");
   readonly isEmpty = computed(
     () => this.head === 0 && this.agents.value.length === 0 && this.older.value === "none",
   );
@@ -127,15 +130,6 @@ export class Board {
     if (durable) this.expired.value = Math.max(0, Math.min(this.#headAtLastFleet, this.head) - storedPosts);
     this.#headAtLastFleet = this.head;
     setServerTime(fleet.nowMs);
+    learnNames(fleet.agents);
   }
-}
-
-function labelsOf(agents: readonly Agent[]): ReadonlyMap<string, string> {
-  const bearers = Map.groupBy(agents, ({ persona }) => persona);
-  return new Map(
-    agents.map(({ paneId, persona }) => {
-      const shared = persona !== "" && persona !== paneId && bearers.get(persona)?.length !== 1;
-      return [paneId, shared ? `${persona} (${paneId})` : persona || paneId];
-    }),
-  );
 }

@@ -1,4 +1,4 @@
-import type { Post, PostFilter } from "@postroom/web/protocol";
+import type { Post, PostFilter } from "@postroom/web/protocol/posts";
 
 /** A thread as far as some posts show it, or one post by itself. */
 export interface Entry {

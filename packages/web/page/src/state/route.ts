@@ -8,10 +8,20 @@ const PARTS = [
   "q",
   "thread",
   "post",
+  "project",
+  "task",
+  "state",
+  "since",
   "prefix",
+  "sort",
   "skip",
   "room",
+  "log",
+  "parent",
   "before",
+  "after",
+  "seq",
+  "members",
 ] as const;
 
 /** All that decides what is shown. It is the link's query, where any name fits. An empty part is left out. */

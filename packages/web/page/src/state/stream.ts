@@ -1,4 +1,4 @@
-import type { Follow, Frame } from "@postroom/web/protocol";
+import type { Follow, Frame } from "@postroom/web/protocol/stream";
 import { SERVER_AWAY } from "./api.js";
 
 const [PAUSE_MS_MIN, PAUSE_MS_MAX] = [200, 2000];

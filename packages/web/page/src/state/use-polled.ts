@@ -1,4 +1,4 @@
-import type { Problem } from "@postroom/web/protocol";
+import type { Problem } from "@postroom/web/protocol/common";
 import { useEffect, useState } from "preact/hooks";
 import { problemOf, tokens } from "./api.js";
 

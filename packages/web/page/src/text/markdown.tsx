@@ -18,8 +18,17 @@ parser.validateLink = (url) => /^(https?:\/\/|mailto:)/i.test(url);
 // Otherwise file names such as main.py would be links.
 parser.linkify.set({ fuzzyLink: false, fuzzyEmail: false });
 
+interface Props {
+  text: string;
+  /** Whether a long text starts out whole. */
+  unfolded?: boolean;
+  onUnfold?(unfolded: boolean): void;
+  /** Each is marked wherever it stands, in any letter case. */
+  words?: readonly string[];
+}
+
 /** Anyone's text as Markdown. The parser's tokens become elements directly, so no text is ever read as HTML. */
-export function Markdown({ text, unfolded = false }: { text: string; unfolded?: boolean }): VNode {
+export function Markdown({ text, unfolded = false, onUnfold }: Props): VNode {
   const [whole, setWhole] = useState(unfolded);
   const start = useMemo(() => text.slice(0, FOLD_CHARS).split("\n", FOLD_LINES).join("\n"), [text]);
   const folds = start.length < text.trimEnd().length;
@@ -31,7 +40,15 @@ export function Markdown({ text, unfolded = false }: { text: string; unfolded?: 
     <>
       <div class={folds && !whole ? "prose folded" : "prose"}>{drawn}</div>
       {folds && (
-        <button type="button" class="text-button" aria-expanded={whole} onClick={() => setWhole(!whole)}>
+        <button
+          type="button"
+          class="text-button"
+          aria-expanded={whole}
+          onClick={() => {
+            setWhole(!whole);
+            onUnfold?.(!whole);
+          }}
+        >
           {whole ? "Show less" : "Show the rest"}
         </button>
       )}

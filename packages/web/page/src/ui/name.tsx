@@ -1,4 +1,5 @@
 import type { VNode } from "preact";
+import { nameOf } from "../state/names.js";
 import { isPerson } from "../state/person.js";
 import { fullMoment, moment } from "../text/format.js";
 import { visibleName } from "../text/visible.js";
@@ -9,6 +10,10 @@ const HUES = 12;
 /** Anyone's name, on one line, and kept from reordering what stands beside it. */
 export function Name({ children }: { children: string }): VNode {
   return <bdi class="name">{visibleName(children)}</bdi>;
+}
+
+export function PaneName({ paneId, persona }: { paneId: string; persona?: string }): VNode {
+  return <Name>{nameOf(paneId, persona)}</Name>;
 }
 
 /** Its colour comes from the id, so it tells apart two panes with one persona. */

@@ -1,0 +1,1 @@
+export type DigestCalls = Record<never, never>;

@@ -1,0 +1,1 @@
+export type TaskCalls = Record<never, never>;

@@ -1,0 +1,138 @@
+import { expect } from "vitest";
+import { expectAccessible, ROWS, shows, test } from "./browser.js";
+
+const ASK = { kind: "question", threadId: "asker/q" };
+
+test("a person answers a question, and sees when the agent has read it", async ({ page, fleet }) => {
+  const question = await fleet.post("asker", "Which port?", ASK);
+  await fleet.call("setStatus", {
+    paneId: "asker",
+    state: "blocked",
+    note: "Which port?",
+    questionOrdinal: question.ordinal,
+  });
+  await page.goto(fleet.link);
+  await expect.poll(() => page.title()).toMatch(/^\(1\) /);
+  await page.getByRole("button", { name: "operator" }).click();
+  await page.getByLabel("Your name").fill("on-call");
+  await page.keyboard.press("Enter");
+
+  await page.getByRole("textbox", { name: "Reply to asker" }).fill("8052");
+  await page.keyboard.press("Enter");
+
+  const { posts } = await fleet.call("getInbox", { paneId: "asker", waitMs: 60_000 });
+  expect(posts).toMatchObject([
+    { text: "8052", persona: "on-call", threadId: "asker/q", toPaneId: "asker", replyTo: question.ordinal },
+  ]);
+  expect(posts[0]).toMatchObject({ person: true, answers: true, answered: [question.ordinal] });
+  await shows(page.locator(".needs"), "Sent");
+  await expect.poll(() => page.title()).not.toMatch(/^\(/);
+  await fleet.call("markRead", { paneId: "asker", ordinal: posts[0].ordinal });
+  await shows(page.locator(".needs"), "Read");
+  expect(await page.locator(".agent > .name").allInnerTexts()).toEqual(["asker"]);
+  const agents = [];
+  for await (const agent of fleet.call("listAgents")) agents.push([agent.paneId, agent.state]);
+  expect(agents).toContainEqual(["person:on-call", "idle"]);
+});
+
+test("an agent that is blocked without a question gets a reply box, which outlasts the block", async ({
+  page,
+  fleet,
+}) => {
+  await fleet.call("setStatus", {
+    paneId: "p1",
+    persona: "builder",
+    state: "blocked",
+    note: "May I run Bash?",
+  });
+  await page.goto(fleet.link);
+  await shows(page.locator(".needs"), "May I run Bash?");
+  const box = page.getByRole("textbox", { name: "Reply to builder" });
+  await box.fill("Yes, but");
+
+  await fleet.call("setStatus", { paneId: "p1", state: "working" });
+  await fleet.post("asker", "Another question", ASK);
+  await shows(page.locator(".needs"), "settled");
+  await shows(page.locator(".needs"), "Another question");
+  await page.keyboard.type(" only once");
+  await page.keyboard.press("Enter");
+
+  const { posts } = await fleet.call("getInbox", { paneId: "p1", waitMs: 60_000 });
+  expect(posts).toMatchObject([{ text: "Yes, but only once" }]);
+  await shows(page.locator(".needs"), "Sent");
+});
+
+test("a question outlasts comments and any number of posts, until it is answered", async ({
+  page,
+  fleet,
+}) => {
+  await fleet.post("asker", "Still open", ASK);
+  await fleet.post("other", "I need to know this too", { threadId: "asker/q" });
+  await fleet.post("other", "Settled", { kind: "question", threadId: "other/q" });
+  await fleet.post("asker", "So it is", { threadId: "other/q", answers: true });
+  await fleet.post("stuck", "Got past this", { kind: "blocked" });
+  await fleet.post("stuck", "Going on");
+  await fleet.postMany(ROWS.tab_posts_max + 1, "noise");
+  await page.goto(fleet.link);
+  await expect.poll(() => page.locator(".need .prose").allInnerTexts()).toEqual(["Still open"]);
+
+  await fleet.post("other", "An answer", { threadId: "asker/q", answers: true });
+
+  await expect.poll(() => page.locator(".need .prose").allInnerTexts()).toEqual([]);
+  await shows(page.locator(".feed .tag"), "answer");
+});
+
+test("a prompt, a death and a silence each say what to do, and a post names all its recipients", async ({
+  page,
+  fleet,
+}) => {
+  await fleet.report("waiter", ["start", "permission"], { note: "Bash: rm build/*.o dist/*.map" });
+  await fleet.report("crasher", ["start", "prompt", "died"]);
+  await fleet.post("quiet", "for several", { toPaneIds: ["waiter", "human"] });
+  await page.goto(fleet.link);
+  const card = (name) => page.getByRole("article", { name: `${name} is waiting` });
+
+  await shows(card("quiet"), /Look at its terminal/);
+  await shows(card("crasher"), /Start it again/);
+  await shows(card("waiter"), "Bash: rm build/*.o dist/*.map");
+  await shows(card("waiter"), /Answer in its terminal/);
+  expect(await card("waiter").getByRole("textbox").count()).toBe(0);
+  expect(await page.locator(".agents h3").allTextContents()).toEqual(["Blocked 1", "Died 1", "Silent 1"]);
+  await shows(page.locator(".feed .to"), "waiter, human");
+
+  await card("crasher").getByLabel("Dismiss").click();
+  await expect.poll(() => page.title()).toMatch(/^\(2\) /);
+});
+
+test("a task that needs a person leads to its thread, and the board's own posts invite no reply", async ({
+  page,
+  fleet,
+}) => {
+  const call = (method, paneId, request) => fleet.call(method, { project: "shop", paneId, ...request });
+  const tasks = [
+    { id: "a", title: "<b>Totals</b>" },
+    { id: "b", dependsOn: ["a"] },
+    { id: "c", files: ["src/c.ts"] },
+  ];
+  await call("addTasks", "lead", { tasks });
+  await call("takeTask", "gone", { id: "a", unseenMs: 0 });
+  await call("updateTask", "gone", { id: "a", state: "failed", note: "no rates" });
+  await call("takeTask", "gone", { id: "c", unseenMs: 0 });
+  await fleet.call("setStatus", { paneId: "gone", state: "left" });
+  await call("takeTask", "w", { id: "c", unseenMs: 0 });
+  await page.goto(fleet.link);
+  const card = page.getByRole("article", { name: "Task a is waiting" });
+
+  await shows(card, /Task a: <b>Totals<\/b> in shop, needed directly by 1 task/);
+  await shows(card, /tasks retry/);
+  expect(await card.getByRole("textbox").count()).toBe(0);
+  expect(await page.locator(".agents .claim").getAttribute("title")).toBe(
+    "Claimed in shop with task c, for as long as its holder is seen",
+  );
+  await expectAccessible(page);
+  await shows(page.locator(".feed span.author"), "postroom");
+  await page.locator(".feed .post", { hasText: "has lost task c" }).locator(".permalink").click();
+  await page.getByRole("textbox", { name: "Reply to pane-lead" }).last().waitFor();
+  await card.getByTitle("Open the thread").click();
+  await shows(page.locator(".feed"), /Task a has failed/);
+});
