@@ -1,13 +1,18 @@
 import type { Problem } from "@postroom/web/protocol/common";
-import { useEffect, useState } from "preact/hooks";
+import { useEffect, useMemo, useReducer, useState } from "preact/hooks";
 import { problemOf, tokens } from "./api.js";
 
 const POLL_MS = 2000;
 
-export interface Polled<T> {
-  /** The last answer, which stays while later attempts fail. */
+interface Answer<T> {
+  /** The last answer for this key, which stays while the service is away. */
   readonly value?: T;
   readonly problem?: Problem;
+}
+
+export interface Polled<T> extends Answer<T> {
+  /** Asks again now, and ignores any answer that is on its way. The last answer stays meanwhile. */
+  refresh(): void;
 }
 
 /** Repeats a call while the tab is in view. A new `key` says that `load` now asks for something else. */
@@ -16,18 +21,26 @@ export function usePolled<T>(
   load: (signal: AbortSignal) => Promise<T>,
   pauseMs = POLL_MS,
 ): Polled<T> {
-  const [polled, setPolled] = useState<Polled<T>>({});
-  const given = tokens.value;
+  const question = useMemo(() => ({}), [key, tokens.value]);
+  const [last, setLast] = useState<{ question?: object; answer: Answer<T> }>({ answer: {} });
+  const [round, nextRound] = useReducer<number, void>((count) => count + 1, 0);
+  const refresh = useMemo(() => () => nextRound(), []);
   useEffect(() => {
     const stop = new AbortController();
     let timer = 0;
     const poll = async (first: boolean): Promise<void> => {
       try {
-        if (first || !document.hidden) setPolled({ value: await load(stop.signal) });
+        if (first || !document.hidden) {
+          const value = await load(stop.signal);
+          if (!stop.signal.aborted) setLast({ question, answer: { value } });
+        }
       } catch (error) {
         if (stop.signal.aborted) return;
         const problem = problemOf(error);
-        setPolled(({ value }) => ({ value: problem.kind === "away" && !first ? value : undefined, problem }));
+        setLast((last) => {
+          const stays = problem.kind === "away" && last.question === question;
+          return { question, answer: { value: stays ? last.answer.value : undefined, problem } };
+        });
         if (problem.kind !== "away" && problem.kind !== "missing") return;
       }
       if (!stop.signal.aborted) timer = setTimeout(poll, pauseMs, false);
@@ -37,6 +50,6 @@ export function usePolled<T>(
       stop.abort();
       clearTimeout(timer);
     };
-  }, [key, given]);
-  return polled;
+  }, [question, round]);
+  return { ...(last.question === question && last.answer), refresh };
 }
