@@ -8,7 +8,8 @@ import { Markdown } from "../text/markdown.js";
 import { visibleName } from "../text/visible.js";
 import { Icon } from "../ui/icon.js";
 import { Link } from "../ui/link.js";
-import { Avatar, Name, Time } from "../ui/name.js";
+import { Avatar, Name } from "../ui/name.js";
+import { Time } from "../ui/time.js";
 
 const TONES: ReadonlyMap<string, string> = new Map([
   ["question", "warm"],

@@ -4,7 +4,8 @@ import { route } from "../state/route.js";
 import { bytes } from "../text/format.js";
 import { visible } from "../text/visible.js";
 import { Link } from "../ui/link.js";
-import { Avatar, Name, Time } from "../ui/name.js";
+import { Avatar, Name } from "../ui/name.js";
+import { Time } from "../ui/time.js";
 
 export function MessageView({ message }: { message: Message }): VNode {
   const { seq, epochMs, kind, sender, deleted, silent, replacesSeq, editedSeq, body } = message;

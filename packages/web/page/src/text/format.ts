@@ -1,7 +1,4 @@
 const NUMBER = new Intl.NumberFormat("en");
-const CLOCK = new Intl.DateTimeFormat(undefined, { hour: "2-digit", minute: "2-digit", hourCycle: "h23" });
-const DAY = new Intl.DateTimeFormat(undefined, { month: "short", day: "numeric" });
-const FULL = new Intl.DateTimeFormat(undefined, { dateStyle: "medium", timeStyle: "medium" });
 const SPANS = [
   ["d", 86_400_000],
   ["h", 3_600_000],
@@ -26,18 +23,6 @@ export function bytes(size: number): string {
 export function duration(ms: number): string {
   const span = SPANS.find(([, length]) => ms >= length);
   return span ? `${Math.floor(ms / span[1])}${span[0]}` : "<1m";
-}
-
-/** The time of day, after the date unless that is today's. An imported time may be past any date. */
-export function moment(ms: number): string {
-  const date = new Date(ms);
-  if (Number.isNaN(date.getTime())) return String(ms);
-  const today = date.toDateString() === new Date().toDateString();
-  return today ? CLOCK.format(date) : `${DAY.format(date)}, ${CLOCK.format(date)}`;
-}
-
-export function fullMoment(ms: number): string {
-  return Number.isNaN(new Date(ms).getTime()) ? String(ms) : FULL.format(ms);
 }
 
 /** A message from a server, as a sentence. */

@@ -1,7 +1,6 @@
 import type { VNode } from "preact";
 import { nameOf } from "../state/names.js";
 import { isPerson } from "../state/person.js";
-import { fullMoment, moment } from "../text/format.js";
 import { visibleName } from "../text/visible.js";
 import { Icon } from "./icon.js";
 
@@ -29,8 +28,4 @@ export function Avatar({ id, name, person }: { id: string; name: string; person?
   ) : (
     <span class="avatar" style={{ "--hue": hue }} data-initial={initial} aria-hidden="true" />
   );
-}
-
-export function Time({ ms }: { ms: number }): VNode {
-  return <time title={fullMoment(ms)}>{moment(ms)}</time>;
 }
