@@ -1,0 +1,84 @@
+import type { Need } from "@postroom/web/protocol/stream";
+import { effect, signal, untracked } from "@preact/signals";
+import type { Board } from "../state/board.js";
+import { go } from "../state/route.js";
+import { recall, remember } from "../state/stored.js";
+import { number } from "../text/format.js";
+import { visible } from "../text/visible.js";
+import { kindOf, subjectOf } from "./kinds.js";
+
+/** Within this time, needs past the first few share one notification. */
+const [BURST_MS, SINGLES_MAX] = [10_000, 3];
+const [TOLD_MAX, BODY_CHARS_MAX, SUMMED_LINES_MAX] = [2000, 200, 4];
+
+/** What the tabs of this browser have told of, so that only one of them tells of each need. */
+interface Told {
+  readonly ids: readonly string[];
+  readonly burst: { readonly session: string; readonly startMs: number; readonly count: number };
+}
+const NOTHING_TOLD: Told = { ids: [], burst: { session: "", startMs: 0, count: 0 } };
+
+/** The key of the need whose notification was clicked, until its card has the focus. */
+export const soughtNeed = signal("");
+
+/** Tells the desktop of each need that begins from now on, if the person wants that. Gives a way to stop. */
+export function notifyOfNeeds(board: Board): () => void {
+  let known: ReadonlySet<string> | undefined;
+  return effect(() => {
+    const needs = board.fleet.value?.needs?.items;
+    if (!needs) return;
+    const begun = needs.filter(({ key }) => known?.has(key) === false);
+    known = new Set(needs.map(({ key }) => key));
+    if (begun.length > 0 && isOn()) untracked(() => tell(board.session, begun));
+  });
+}
+
+function isOn(): boolean {
+  return recall("localStorage", "notify", false) && globalThis.Notification?.permission === "granted";
+}
+
+function tell(session: string, begun: readonly Need[]): void {
+  const idOf = ({ key }: Need): string => `${session} ${key}`;
+  const told = recall("localStorage", "told", NOTHING_TOLD);
+  const ids = new Set(told.ids);
+  const fresh = begun.filter((need) => !ids.has(idOf(need)));
+  const [first] = fresh;
+  if (!first) return;
+  const goesOn = told.burst.session === session && Math.abs(Date.now() - told.burst.startMs) < BURST_MS;
+  const { startMs, count } = goesOn ? told.burst : { startMs: Date.now(), count: 0 };
+  const burst = { session, startMs, count: count + fresh.length };
+  remember("localStorage", "told", { ids: [...ids, ...fresh.map(idOf)].slice(-TOLD_MAX), burst });
+
+  if (burst.count <= SINGLES_MAX) {
+    for (const need of fresh) show(session, need, headlineOf(need), bodyOf(need), idOf(need));
+    return;
+  }
+  const lines = fresh.slice(0, SUMMED_LINES_MAX).map(headlineOf);
+  if (burst.count > lines.length) lines.push(`and ${number(burst.count - lines.length)} more`);
+  const tag = `${session} burst ${Math.floor(startMs / BURST_MS)}`;
+  show(session, first, `${number(burst.count)} new things need you`, lines.join("\n"), tag);
+}
+
+function headlineOf(need: Need): string {
+  return `${subjectOf(need)} ${kindOf(need).says}`;
+}
+
+function bodyOf({ question, note, task }: Need): string {
+  const text = question?.text ?? (note || task?.title || "");
+  return visible(text.length > BODY_CHARS_MAX ? `${text.slice(0, BODY_CHARS_MAX).toWellFormed()}…` : text);
+}
+
+function show(session: string, { key }: Need, title: string, body: string, tag: string): void {
+  try {
+    const notification = new Notification(`${title} · ${session}`, { body, tag });
+    notification.onclick = () => {
+      window.focus();
+      notification.close();
+      go({ session });
+      soughtNeed.value = key;
+    };
+  } catch {
+    // A phone's browser grants the permission, and then lets only a service worker use it.
+    remember("localStorage", "notify", undefined);
+  }
+}
