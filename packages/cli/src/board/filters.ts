@@ -18,6 +18,8 @@ export interface FilterFlags {
   readonly kind?: string;
   readonly thread?: string;
   readonly text?: string;
+  readonly search?: string;
+  readonly with?: string;
 }
 
 /** The posts that the flags choose. */
@@ -38,19 +40,22 @@ export function takingFilters(command: Command): Command {
     .option("--persona <name>", "only those posted under this name")
     .option("--to-pane <name>", "only those addressed to this pane")
     .option("--to-persona <name>", "only those addressed to this name")
+    .option("--with <name>", "only this pane's, and those addressed to it")
     .option("--kind <kind>", "only this kind")
     .option("--thread <thread>", "only this thread's: its id, or the number of a post in it")
-    .option("--text <words>", "only those that hold these words, in any case");
+    .option("--text <words>", "only those that hold this phrase, in any case")
+    .option("--search <words>", "only those with each of these words in their text or their author's name");
 }
 
 export async function choiceOf(place: Place, directory: Directory, flags: FilterFlags): Promise<Choice> {
-  const { after, since, persona, toPersona, kind, text } = flags;
+  const { after, since, persona, toPersona, kind, text, search } = flags;
   const filter = {
     paneId: paneIdOf(directory, flags.pane),
     toPaneId: paneIdOf(directory, flags.toPane),
+    withPaneId: paneIdOf(directory, flags.with),
     threadId: await threadIdOf(place, flags.thread),
     sinceMs: since?.sinceMs,
-    ...{ persona, toPersona, kind, text },
+    ...{ persona, toPersona, kind, text, search },
   };
   const ordinals = [after, since?.afterOrdinal].filter((ordinal) => ordinal !== undefined);
   const afterOrdinal = ordinals.length > 0 ? Math.max(...ordinals) : undefined;

@@ -1,5 +1,8 @@
+import { invalidField } from "@postroom/shared/refusal";
 import { fold } from "../fold.js";
 import type { Post } from "../post.js";
+
+const WORDS_MAX = 32;
 
 /** An empty or zero field matches every post. */
 export interface Filter {
@@ -12,17 +15,21 @@ export interface Filter {
   readonly sinceMs: bigint;
   readonly untilMs: bigint;
   readonly text: string;
+  readonly search: string;
+  readonly withPaneId: string;
 }
 
 export type Matcher = (post: Post) => boolean;
 
 export function matcherOf(filter: Filter | undefined): Matcher {
   if (!filter) return () => true;
-  const { paneId, toPaneId, kind, threadId, sinceMs, untilMs } = filter;
+  const { paneId, toPaneId, withPaneId, kind, threadId, sinceMs, untilMs } = filter;
   const [text, persona, toPersona] = [fold(filter.text), fold(filter.persona), fold(filter.toPersona)];
+  const words = wordsOf(filter.search);
   return (post) =>
     (!paneId || post.paneId === paneId) &&
-    (!toPaneId || post.toPaneId === toPaneId || post.toPaneIds.includes(toPaneId)) &&
+    (!toPaneId || isFor(post, toPaneId)) &&
+    (!withPaneId || post.paneId === withPaneId || isFor(post, withPaneId)) &&
     (!kind || post.kind === kind) &&
     (!threadId || post.threadId === threadId) &&
     (!sinceMs || post.arrivedMs >= sinceMs) &&
@@ -31,5 +38,21 @@ export function matcherOf(filter: Filter | undefined): Matcher {
     (!toPersona ||
       fold(post.toPersona) === toPersona ||
       post.toPaneIds.some((id) => fold(id) === toPersona)) &&
-    (!text || fold(post.text).includes(text));
+    (!text || fold(post.text).includes(text)) &&
+    (words.length === 0 || hasAll(post, words));
+}
+
+function isFor(post: Post, paneId: string): boolean {
+  return post.toPaneId === paneId || post.toPaneIds.includes(paneId);
+}
+
+function wordsOf(search: string): string[] {
+  const words = Array.from(search.matchAll(/"([^"]+)"|\S+/g), ([word, phrase]) => fold(phrase ?? word));
+  if (words.length > WORDS_MAX) throw invalidField("filter.search", `has more than ${WORDS_MAX} words`);
+  return words;
+}
+
+function hasAll({ text, persona, paneId, ordinal }: Post, words: readonly string[]): boolean {
+  const searched = fold(`${text}\n${persona}\n${paneId}`);
+  return words.every((word) => searched.includes(word) || word === `#${ordinal}`);
 }
