@@ -94,6 +94,17 @@ export const shows = (place, text) =>
     .first()
     .waitFor();
 
+/** The ordinals of the posts whose text can be seen: it is in the window, and nothing lies over it. */
+export const onScreen = (page) =>
+  page.locator(".feed .post-body").evaluateAll((texts) =>
+    texts
+      .filter((text) => {
+        const { left, top } = text.getBoundingClientRect();
+        return text.contains(document.elementFromPoint(left + 30, top + 8));
+      })
+      .map((text) => Number(text.parentElement.dataset.ordinal)),
+  );
+
 export async function expectAccessible(page) {
   await page.evaluate(axe.source);
   const { violations } = await page.evaluate("axe.run()");

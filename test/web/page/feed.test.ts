@@ -1,7 +1,7 @@
 import { expect } from "vitest";
 import { range } from "../../support/range.js";
 import { startWeb } from "../support.js";
-import { feedOf, fleetOf, postTexts, shared, shows, test } from "./browser.js";
+import { feedOf, fleetOf, postTexts, shared, shows, test, testEachLook } from "./browser.js";
 
 test("threads come by latest activity, long ones are folded, and links survive a reload", async ({
   page,
@@ -18,6 +18,7 @@ test("threads come by latest activity, long ones are folded, and links survive a
   await sees(folded);
   await page.getByRole("button", { name: "Show 3 earlier replies" }).click();
   await sees([...whole, "Straße"]);
+  await page.getByRole("button", { name: "Fold earlier replies" }).click();
 
   for (const [go, texts] of [
     [() => page.getByRole("link", { name: /^#1 / }).click(), whole],
@@ -57,21 +58,6 @@ test("new posts move nothing that is being read, and clear nothing that is being
   await expect
     .poll(async () => (await postTexts(page)).slice(0, 2))
     .toEqual(["being read", "lifts the thread"]);
-});
-
-test("a line marks what is new since the last visit", async ({ page, fleet }) => {
-  await fleet.post("w", "seen");
-  await page.goto(fleet.link);
-  await expect.poll(() => page.evaluate(`localStorage["postroom:seen:${fleet.session}"]`)).toBe("1");
-  expect(await page.locator(".since").count()).toBe(0);
-  await page.goto("about:blank");
-  await fleet.post("w", "missed");
-
-  await page.goto(fleet.link);
-
-  await expect
-    .poll(() => page.locator(".since, .feed .prose").allInnerTexts())
-    .toEqual(["missed", expect.stringContaining("since you were last here"), "seen"]);
 });
 
 test("search, roots and older posts come from the record, each post once, on a bounded page", async ({
@@ -125,8 +111,9 @@ test("with 5,000 posts and waves of 100 more, the page stays bounded, in the fee
 
   expect(await box.inputValue()).toBe("12345");
   await page.getByRole("link", { name: "Open the whole thread" }).click();
-  await shows(page, "200 replies shown");
-  expect((await postTexts(page)).at(-1)).toBe("wave 5");
+  await shows(page, "99 replies shown");
+  await page.getByRole("button", { name: "To the newest" }).click();
+  await expect.poll(async () => (await postTexts(page)).at(-1)).toBe("wave 5");
   expect(await elements()).toBeLessThan(5000);
 });
 
@@ -145,3 +132,47 @@ test("the keyboard opens a thread, replies and goes back", async ({ page, fleet 
   await page.keyboard.press("Escape");
   await expect.poll(() => postTexts(page)).toEqual(["older", "just so", "newer"]);
 });
+
+testEachLook(
+  "a search finds words that are apart, a number and an author, and Esc ends it",
+  async ({ page, fleet }) => {
+    await fleet.post("lexer", "The registry token has expired");
+    await fleet.post("parser", "A token is missing");
+    await fleet.postMany(150, "hay");
+    await page.goto(fleet.link);
+    const box = page.getByLabel("Search posts");
+
+    for (const [search, found] of [
+      ["expired REGISTRY", ["The registry token has expired"]],
+      ["#2", ["A token is missing"]],
+      ["lexer", ["The registry token has expired"]],
+      ["token", ["A token is missing", "The registry token has expired"]],
+      ['"token is"', ["A token is missing"]],
+    ]) {
+      await box.fill(search);
+      await expect.poll(() => postTexts(page)).toEqual(found);
+    }
+    await box.press("Escape");
+
+    await expect.poll(async () => (await postTexts(page)).length).toBe(40);
+    expect([await box.inputValue(), page.url()]).toEqual(["", fleet.link]);
+  },
+);
+
+testEachLook(
+  "a timeline has both sides of an exchange, and says what has been read",
+  async ({ page, fleet }) => {
+    await fleet.post("lexer", "Starting");
+    await fleet.post("parser", "Not for the lexer");
+    await fleet.post("parser", "For two", { toPaneIds: ["docs", "lexer"] });
+    await page.goto(`${fleet.link}&agent=lexer`);
+
+    await page.getByRole("textbox", { name: "Message lexer" }).fill("Stop soon");
+    await feedOf(page).getByRole("button", { name: "Send" }).click();
+
+    await expect.poll(() => postTexts(page)).toEqual(["Stop soon", "For two", "Starting"]);
+    await shows(feedOf(page), "Sent");
+    await fleet.call("markRead", { paneId: "lexer", ordinal: 4 });
+    await shows(feedOf(page), "Read");
+  },
+);

@@ -8,10 +8,15 @@ import { checked, type Handlers, inSession, pageOf } from "./handler.js";
 const ordinal = z.int().nonnegative();
 const optionalText = z.string().optional();
 const filter = z.object({
-  paneId: optionalText,
+  withPaneId: optionalText,
   kind: optionalText,
   threadId: optionalText,
-  text: optionalText,
+  search: optionalText,
+});
+const range = inSession.extend({
+  beforeOrdinal: ordinal.optional(),
+  afterOrdinal: ordinal.optional(),
+  filter,
 });
 const draft = inSession.extend({
   paneId: z.string(),
@@ -28,8 +33,15 @@ const ROOTS_MAX = 200;
 /** The board itself checks names, sizes and rights. */
 export function postCalls(conf: WebConf): Handlers<BoardClient, PostCalls> {
   return {
-    posts: checked(inSession.extend({ beforeOrdinal: ordinal, filter }), (board, request) =>
-      pageOf(board.listPosts({ ...request, newestFirst: true, limit: conf.page_size + 1 }), conf.page_size),
+    posts: checked(range, (board, request) =>
+      pageOf(
+        board.listPosts({
+          ...request,
+          newestFirst: request.beforeOrdinal !== undefined,
+          limit: conf.page_size + 1,
+        }),
+        conf.page_size,
+      ),
     ),
     roots: checked(inSession.extend({ threadIds: z.array(z.string()).max(ROOTS_MAX) }), roots),
     say: checked(draft, say),

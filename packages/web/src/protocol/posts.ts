@@ -20,10 +20,10 @@ export interface Post {
 }
 
 export interface PostFilter {
-  readonly paneId?: string;
+  readonly withPaneId?: string;
   readonly kind?: string;
   readonly threadId?: string;
-  readonly text?: string;
+  readonly search?: string;
 }
 
 /** A post by the person at the page. */
@@ -41,8 +41,13 @@ export interface Draft {
 }
 
 export interface PostCalls {
-  /** Newest first. */
-  posts(request: { session: string; beforeOrdinal: number; filter: PostFilter }): Page<Post>;
+  /** Newest first from `beforeOrdinal`, or else oldest first from `afterOrdinal`. */
+  posts(request: {
+    session: string;
+    beforeOrdinal?: number;
+    afterOrdinal?: number;
+    filter: PostFilter;
+  }): Page<Post>;
   /** The roots that are known, in any order. */
   roots(request: { session: string; threadIds: string[] }): Post[];
   say(request: Draft): { ordinal: number; durable: boolean };

@@ -4,27 +4,44 @@ import { counted, number, sentence } from "../text/format.js";
 import { Icon } from "../ui/icon.js";
 import type { Feed } from "./feed.js";
 
-/** Offers the posts that are being held back. */
-export function Newest(props: { feed: Feed; icon: "up" | "down"; onClick(): void }): VNode | null {
-  const { feed, icon, onClick } = props;
-  const waiting = feed.waiting.value.length;
-  if (waiting === 0 && !feed.leftNewest.value) return null;
-  const label = feed.overtaken ? `${number(waiting)}+ new posts` : counted(waiting, "new post");
+/** Leads to the end of a list at which it grows. */
+export function Newest({
+  icon,
+  label,
+  onClick,
+}: {
+  icon: "up" | "down";
+  label: string;
+  onClick(): void;
+}): VNode {
   return (
     <button type="button" class="newest" onClick={onClick}>
       <Icon name={icon} />
-      {waiting > 0 ? label : "Back to the newest"}
+      {label}
     </button>
   );
 }
 
-export function Older({ feed, label }: { feed: Feed; label: string }): VNode | null {
-  const problem = feed.problem.value;
-  if (!feed.hasOlder.value) return null;
+/** Offers the posts that are being held back. */
+export function HeldBack({ feed, onClick }: { feed: Feed; onClick(): void }): VNode | null {
+  const waiting = feed.waiting.value.length;
+  if (waiting === 0 && !feed.leftNewest.value) return null;
+  const count = feed.overtaken ? `${number(waiting)}+ new posts` : counted(waiting, "new post");
+  return <Newest icon="up" label={waiting > 0 ? count : "Back to the newest"} onClick={onClick} />;
+}
+
+interface MoreProps {
+  list: Pick<Feed, "loading" | "problem">;
+  label: string;
+  onClick(): void;
+}
+
+export function More({ list, label, onClick }: MoreProps): VNode {
+  const problem = list.problem.value;
   return (
     <div class="older">
-      <button type="button" class="button" onClick={() => feed.showOlder()}>
-        {feed.loading.value ? "Reading the record…" : label}
+      <button type="button" class="button" onClick={onClick}>
+        {list.loading.value ? "Reading the record…" : label}
       </button>
       {problem && (
         <p class="problem" role="alert">
@@ -46,7 +63,7 @@ export function Accounting({ board, feed }: { board: Board; feed: Feed }): VNode
   if (!stats || (entries.length === 0 && stats.intakeLost === 0)) return null;
   const { storedPosts, undecodable, intakeLost, restoreSkipped, unknownVersion } = stats;
   const shown = feed.threaded ? counted(entries.length, "thread") : counted(entries.length, "matching post");
-  const lost = board.older.value === "none" ? board.head - board.posts.value.length : board.expired.value;
+  const lost = board.gone;
   const facts = [
     `Showing ${shown}${feed.hasOlder.value ? "; older ones are hidden" : ""}.`,
     storedPosts > 0 && `The record holds ${counted(storedPosts, "post")}.`,

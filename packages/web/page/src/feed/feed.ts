@@ -3,12 +3,14 @@ import type { Post, PostFilter } from "@postroom/web/protocol/posts";
 import { batch, computed, signal } from "@preact/signals";
 import { call, problemOf } from "../state/api.js";
 import type { Board } from "../state/board.js";
-import { type Entry, matcherOf, newestWithin, postsAfter, singlesOf, threadsOf } from "../state/posts.js";
+import { type Entry, newestWithin, postsAfter, singlesOf, threadsOf } from "../state/posts.js";
+import type { Position } from "./bookmark.js";
+import { type Matcher, matcherOf } from "./matching.js";
 import { Roots } from "./roots.js";
 
 /** Entries that one step back adds, and the most on the page. Further back, the newest make way. */
 const STEP = 40;
-export const ENTRIES_MAX = 200;
+const ENTRIES_MAX = 200;
 /** Pages of the record that one step may read, since they can all belong to threads that are already shown. */
 const READS_MAX = 5;
 
@@ -22,6 +24,8 @@ export class Feed {
   readonly problem = signal<Problem | undefined>(undefined);
   /** The reader has gone so far back that the newest entries are off the page. */
   readonly leftNewest = signal(false);
+  /** False while the entries that a reader was among are being read again. */
+  readonly ready = signal(true);
   /** Oldest first. */
   readonly #posts = signal<readonly Post[]>([]);
   /** The record may have more matches before this ordinal. 0 if it has none. */
@@ -43,21 +47,24 @@ export class Feed {
   readonly threaded: boolean;
   readonly #board: Board;
   readonly #filter: PostFilter;
-  readonly #matches: (post: Post) => boolean;
-  readonly #firstSize: number;
+  readonly #matches: Matcher;
   #reads = new AbortController();
 
-  constructor(board: Board, filter: PostFilter, firstSize = STEP) {
-    const matches = matcherOf(filter);
-    const verdicts = new WeakMap<Post, boolean>();
-    // Posts wait through many frames, and folding their text each time would be slow.
-    this.#matches = (post) => verdicts.get(post) ?? verdicts.set(post, matches(post)).get(post) === true;
+  constructor(board: Board, filter: PostFilter, held: Position["held"]) {
+    this.#matches = matcherOf(filter);
     this.#board = board;
     this.#filter = filter;
-    this.#firstSize = firstSize;
     this.threaded = !Object.values(filter).some(Boolean);
     this.roots = new Roots(board.session);
-    this.reset();
+    if (held && held.ordinal <= board.head) void this.#restore(held.ordinal, held.size);
+    else this.reset();
+  }
+
+  /** What the constructor needs to give the same entries again. */
+  get held(): Position["held"] {
+    const entries = this.entries.value;
+    const ordinal = this.leftNewest.value ? entries[0]?.latest.ordinal : undefined;
+    return { ordinal: ordinal ?? this.head, size: Math.max(entries.length, STEP) };
   }
 
   get head(): number {
@@ -66,7 +73,7 @@ export class Feed {
 
   /** More posts have come than the board's copy keeps, so `waiting` is only the newest of them. */
   get overtaken(): boolean {
-    return this.#board.older.value === "some" && (this.#board.posts.value[0]?.ordinal ?? 0) > this.head + 1;
+    return !this.#board.holdsAfter(this.head);
   }
 
   /** Posts of a thread may lie before those at hand, if its root does. */
@@ -75,9 +82,9 @@ export class Feed {
   }
 
   /** Even a post that arrived as a root may be a reply, if its thread began before the posts at hand. */
-  findRoots(): void {
+  async findRoots(): Promise<void> {
     if (!this.threaded || this.#floor.value === 0) return;
-    void this.roots.find(this.entries.value.map(({ threadId }) => threadId).filter(Boolean));
+    await this.roots.find(this.entries.value.map(({ threadId }) => threadId).filter(Boolean));
   }
 
   catchUp(): void {
@@ -94,17 +101,7 @@ export class Feed {
 
   /** Shows the newest entries. */
   reset(): void {
-    const board = this.#board;
-    this.stopLoading();
-    batch(() => {
-      if (this.#taken.value.start !== board.starts.value) this.roots.clear();
-      this.#posts.value = board.posts.value.filter(this.#matches);
-      this.#floor.value = board.older.value === "some" ? (board.posts.value[0]?.ordinal ?? 0) : 0;
-      this.#taken.value = { head: board.head, start: board.starts.value };
-      this.#size.value = this.#firstSize;
-      this.leftNewest.value = false;
-    });
-    void this.#fill(this.#firstSize);
+    void this.#show(this.#board.head, STEP);
   }
 
   async showOlder(): Promise<void> {
@@ -133,6 +130,29 @@ export class Feed {
     this.loading.value = false;
   }
 
+  async #restore(head: number, size: number): Promise<void> {
+    this.ready.value = false;
+    await this.#show(head, size);
+    await this.findRoots();
+    this.ready.value = true;
+  }
+
+  /** Shows the entries as they were when `head` was the newest post. */
+  async #show(head: number, size: number): Promise<void> {
+    const board = this.#board;
+    const posts = board.posts.value;
+    this.stopLoading();
+    batch(() => {
+      if (this.#taken.value.start !== board.starts.value) this.roots.clear();
+      this.#posts.value = posts.filter((post) => post.ordinal <= head && this.#matches(post));
+      this.#floor.value = board.holdsAfter(0) ? 0 : Math.min(posts[0]?.ordinal ?? 0, head + 1);
+      this.#taken.value = { head, start: board.starts.value };
+      this.#size.value = size;
+      this.leftNewest.value = false;
+    });
+    await this.#fill(size);
+  }
+
   #append(posts: readonly Post[]): void {
     const { postsMax, bytesMax } = this.#board.limits;
     const all = [...this.#posts.value, ...posts];
@@ -149,10 +169,11 @@ export class Feed {
     this.#reads = new AbortController();
     const { signal } = this.#reads;
     this.problem.value = undefined;
+    const readsMax = READS_MAX * Math.ceil((size - this.#all.value.length) / STEP);
     try {
       for (
         let reads = 0;
-        reads < READS_MAX && this.#floor.value > 0 && this.#all.value.length < size;
+        reads < readsMax && this.#floor.value > 0 && this.#all.value.length < size;
         reads++
       ) {
         this.loading.value = true;

@@ -1,15 +1,20 @@
 import type { Post } from "@postroom/web/protocol/posts";
 import { useComputed } from "@preact/signals";
-import type { ComponentChildren, VNode } from "preact";
+import type { VNode } from "preact";
+import { useContext, useMemo } from "preact/hooks";
 import type { Board } from "../state/board.js";
+import { nameOf } from "../state/names.js";
+import { isByTheBoard } from "../state/posts.js";
 import type { Route } from "../state/route.js";
 import { bytes } from "../text/format.js";
 import { Markdown } from "../text/markdown.js";
 import { visibleName } from "../text/visible.js";
 import { Icon } from "../ui/icon.js";
 import { Link } from "../ui/link.js";
-import { Avatar, Name } from "../ui/name.js";
+import { Avatar, Name, PaneName } from "../ui/name.js";
 import { Time } from "../ui/time.js";
+import { InListing } from "./listing.js";
+import { wordsOf } from "./matching.js";
 
 const TONES: ReadonlyMap<string, string> = new Map([
   ["question", "warm"],
@@ -25,26 +30,31 @@ const TONES: ReadonlyMap<string, string> = new Map([
 /** Kinds that say no more than the post's place does. */
 const UNMARKED = ["", "note", "reply"];
 
+/** The link that lands on a post. */
 export function placeOf({ threadId, ordinal }: Post): Partial<Route> {
-  return threadId ? { thread: threadId } : { post: String(ordinal) };
+  return { thread: threadId, post: String(ordinal) };
 }
 
 interface Props {
   board: Board;
   post: Post;
-  unfolded?: boolean;
-  /** Follows the heading's other words. */
-  children?: ComponentChildren;
+  /** It stands outside its thread, and leads there. */
+  linked?: boolean;
 }
 
-export function PostView({ board, post, unfolded, children }: Props): VNode {
-  const { paneId, persona, kind, person, toPaneId, answered } = post;
+export function PostView({ board, post, linked }: Props): VNode {
+  const { ordinal, paneId, persona, kind, person, toPaneId, answered } = post;
+  const { bookmark, search, landed } = useContext(InListing);
+  const words = useMemo(() => wordsOf(search), [search]);
+  const isNew = useComputed(() => board.seen.isNew(ordinal)).value;
+  const place = { ...placeOf(post), q: search };
+  const foldKey = `text ${ordinal}`;
   return (
-    <div class="post" data-ordinal={post.ordinal}>
-      <Avatar id={paneId} name={persona} person={person} />
+    <div class={landed === ordinal ? "post landed" : "post"} data-ordinal={ordinal}>
+      <Avatar id={paneId} name={nameOf(paneId, persona)} person={person} />
       <div class="post-head">
         <Author paneId={paneId} persona={persona} />
-        <Recipients board={board} post={post} lead="to" />
+        <Recipients post={post} lead="to" />
         {!UNMARKED.includes(kind) && (
           <Link
             to={{ kind }}
@@ -60,23 +70,45 @@ export function PostView({ board, post, unfolded, children }: Props): VNode {
           </span>
         )}
         {toPaneId && person && <Receipt board={board} post={post} />}
-        {children}
-        <Link to={placeOf(post)} class="permalink">
-          <span class="ordinal">#{post.ordinal}</span> <Time ms={post.arrivedMs} />
+        {linked && !post.root && (
+          <Link to={place} class="to">
+            in a thread
+          </Link>
+        )}
+        {linked && !isByTheBoard(post) && (
+          <Link
+            to={post.root && post.threadId && !search ? { thread: post.threadId } : place}
+            class="reply-link"
+            title="Open the thread and reply"
+          >
+            <Icon name="reply" />
+            <span class="unseen">Open thread</span>
+          </Link>
+        )}
+        {isNew && <span class="new">new</span>}
+        <Link to={place} class="permalink">
+          <span class="ordinal">#{ordinal}</span> <Time ms={post.arrivedMs} />
         </Link>
       </div>
       <div class="post-body">
-        <Markdown text={post.text} unfolded={unfolded} />
+        <Markdown
+          text={post.text}
+          words={words}
+          unfolded={landed === ordinal || bookmark?.isUnfolded(foldKey)}
+          onUnfold={(unfolded) => bookmark?.unfold(foldKey, unfolded)}
+        />
         <Cut post={post} />
       </div>
     </div>
   );
 }
 
-export function Recipients({ board, post, lead }: { board: Board; post: Post; lead: string }): VNode | null {
+export function Recipients({ post, lead }: { board?: Board; post: Post; lead: string }): VNode | null {
   const { toPaneId, toPersona, toPaneIds } = post;
-  const nameOf = (paneId: string): string => board.agentOf.peek().get(paneId)?.persona || paneId;
-  const names = [toPersona || nameOf(toPaneId), ...toPaneIds.map(nameOf)].filter(Boolean);
+  const names = [
+    toPaneId ? nameOf(toPaneId, toPersona) : toPersona,
+    ...toPaneIds.map((id) => nameOf(id)),
+  ].filter(Boolean);
   if (names.length === 0) return null;
   return (
     <span class="to" title={visibleName([toPaneId, ...toPaneIds].filter(Boolean).join(", "))}>
@@ -99,7 +131,7 @@ export function Author({ paneId, persona }: Pick<Post, "paneId" | "persona">): V
     );
   return (
     <Link to={{ agent: paneId }} class="author" title={`Timeline of ${visibleName(paneId)}`}>
-      <Name>{persona || paneId}</Name>
+      <PaneName paneId={paneId} persona={persona} />
     </Link>
   );
 }

@@ -1,155 +1,107 @@
 import type { Post } from "@postroom/web/protocol/posts";
-import type { ComponentChildren, VNode } from "preact";
-import { useEffect, useLayoutEffect, useMemo, useRef, useState } from "preact/hooks";
-import { addressOf, Composer } from "../drafts/composer.js";
-import { call } from "../state/api.js";
+import type { VNode } from "preact";
+import { useMemo } from "preact/hooks";
 import type { Board } from "../state/board.js";
 import { isByTheBoard } from "../state/posts.js";
-import { goBack } from "../state/route.js";
+import { route, visit } from "../state/route.js";
 import { counted } from "../text/format.js";
-import { visibleName } from "../text/visible.js";
-import { IconButton } from "../ui/icon.js";
-import { Empty } from "../ui/notice.js";
-import { isAtEnd, scrollerOf } from "../ui/reading.js";
+import { Bookmark } from "./bookmark.js";
+import { Absent, DetailPane, ReplyDock, Row } from "./detail-pane.js";
 import { NoRoot } from "./entry.js";
-import { ENTRIES_MAX, Feed } from "./feed.js";
-import { Newest, Older } from "./feed-ends.js";
-import { PostView } from "./post.js";
-import { useLiveFeed } from "./use-live-feed.js";
+import { More, Newest } from "./feed-ends.js";
+import { InListing } from "./listing.js";
+import { Passage } from "./passage.js";
+import { Roots } from "./roots.js";
+import { Unread } from "./unread.js";
+import { usePassage } from "./use-passage.js";
 
-/** One thread, oldest post first. It grows at its end, which moves nothing, until the page is full. */
-export function ThreadPane({ board, threadId }: { board: Board; threadId: string }): VNode {
-  const feed = useMemo(() => new Feed(board, { threadId }, ENTRIES_MAX), []);
-  const list = useRef<HTMLDivElement>(null);
-  const holding = useLiveFeed(board, feed, () => {
-    const scroller = scrollerOf(list.current);
-    const overflows = feed.entries.peek().length + feed.waiting.peek().length > ENTRIES_MAX;
-    return overflows && scroller !== undefined && !isAtEnd(scroller);
-  });
-  const posts = feed.entries.value.map(({ latest }) => latest).reverse();
-  const knownRoots = feed.roots.known.value;
-  const hasOlder = feed.hasOlder.value;
-  useEffect(() => {
-    if (hasOlder) void feed.roots.find([threadId]);
-  }, [hasOlder, knownRoots]);
+/** How many replies stand above the one that a link leads to. */
+const LEAD = 50;
 
-  const root = knownRoots.get(threadId) ?? posts.find((post) => post.root);
+interface Props {
+  board: Board;
+  threadId: string;
+  /** The post to open at. Without one, the thread opens at its start. */
+  landed?: number;
+  embedded?: boolean;
+}
+
+/** One thread, oldest post first. */
+export function ThreadPane({ board, threadId, landed, embedded }: Props): VNode {
+  const { passage, roots, listing } = useMemo(
+    () => ({
+      passage: new Passage(board, { threadId }),
+      roots: new Roots(board.session),
+      listing: {
+        bookmark: new Bookmark(`${visit.peek()} ${threadId}`),
+        search: embedded ? "" : route.peek().q,
+        landed,
+      },
+    }),
+    [],
+  );
+  const rootAtHand = (): Post | undefined =>
+    board.posts.peek().find((post) => post.root && post.threadId === threadId);
+  const { entries, ready, showNewest } = usePassage(
+    board,
+    passage,
+    listing.bookmark,
+    () => passage.open(landed ?? rootAtHand()?.ordinal ?? 1, LEAD),
+    async () => (passage.hasEarlier.peek() ? roots.find([threadId]) : undefined),
+  );
+
+  const posts = passage.posts.value;
+  const [hasEarlier, hasLater] = [passage.hasEarlier.value, passage.hasLater.value];
+  const root = useKept(roots.known.value.get(threadId) ?? posts.find((post) => post.root));
   const replies = posts.filter(({ ordinal }) => ordinal !== root?.ordinal);
-  const showNewest = (): void => {
-    feed.catchUp();
-    requestAnimationFrame(() => list.current?.lastElementChild?.scrollIntoView({ block: "end" }));
-  };
+  const isAgents = (post: Post): boolean => !post.person && !isByTheBoard(post);
+  const landedOn = posts.find(({ ordinal }) => ordinal === landed);
+  const answering =
+    landedOn && isAgents(landedOn) && !posts.some((post) => post.person && post.ordinal > landedOn.ordinal)
+      ? landedOn
+      : ([...posts, ...passage.waiting.value].findLast(isAgents) ?? root);
   const count = counted(replies.length, "reply", "replies");
   return (
-    <Pane
-      board={board}
-      place={`thread ${threadId}`}
-      answering={posts.findLast((post) => !post.person && !isByTheBoard(post)) ?? root}
-      subtitle={hasOlder || feed.leftNewest.value ? `${count} shown` : count}
-      notice={holding && <Newest feed={feed} icon="down" onClick={showNewest} />}
-      onSent={showNewest}
+    <DetailPane
+      title="Thread"
+      embedded={embedded}
+      head={
+        <>
+          {posts.length > 0 && <span class="fine">{hasEarlier || hasLater ? `${count} shown` : count}</span>}
+          {!embedded && <Unread board={board} />}
+          {hasLater && <Newest icon="down" label="To the newest" onClick={showNewest} />}
+        </>
+      }
+      dock={<ReplyDock board={board} place={`thread ${threadId}`} to={answering} onSent={showNewest} />}
     >
-      {root ? (
-        <Row board={board} post={root} unfolded />
-      ) : posts.length > 0 || hasOlder ? (
-        <NoRoot pending={hasOlder && !knownRoots.has(threadId)} />
-      ) : (
-        <Missing />
-      )}
-      <Older feed={feed} label="Load earlier replies" />
-      <div class="thread-replies" ref={list}>
-        {replies.map((post) => (
-          <Row key={post.ordinal} board={board} post={post} />
-        ))}
-      </div>
-    </Pane>
-  );
-}
-
-/** A post that is in no thread, with the recent posts that answer it. */
-export function LonePostPane({ board, ordinal }: { board: Board; ordinal: number }): VNode {
-  const posts = board.posts.value;
-  /** `null` once the record is known not to have it. */
-  const [post, setPost] = useState<Post | null | undefined>(() =>
-    posts.find((one) => one.ordinal === ordinal),
-  );
-  useEffect(() => {
-    if (post) return;
-    call("posts", { session: board.session, beforeOrdinal: ordinal + 1, filter: {} }).then(
-      ({ items: [found] }) => setPost(found?.ordinal === ordinal ? found : null),
-      () => setPost(null),
-    );
-  }, [board.starts.value]);
-  const answers = posts.filter(({ replyTo }) => replyTo === ordinal).slice(-ENTRIES_MAX);
-  return (
-    <Pane board={board} place={`post ${ordinal}`} answering={post ?? undefined} subtitle="">
-      {post && <Row board={board} post={post} unfolded />}
-      {post === null && <Missing />}
-      <div class="thread-replies">
-        {answers.map((answer) => (
-          <Row key={answer.ordinal} board={board} post={answer} />
-        ))}
-      </div>
-    </Pane>
-  );
-}
-
-interface PaneProps {
-  board: Board;
-  place: string;
-  /** The post that a reply would answer. */
-  answering: Post | undefined;
-  subtitle: string;
-  notice?: ComponentChildren;
-  onSent?(): void;
-  children: ComponentChildren;
-}
-
-function Pane({ board, place, answering, subtitle, notice, onSent, children }: PaneProps): VNode {
-  const title = useRef<HTMLHeadingElement>(null);
-  /** Once a reply is begun, later posts do not change whom it is for. */
-  const [begunFor, setBegunFor] = useState<Post>();
-  const target = begunFor ?? answering;
-  useLayoutEffect(() => title.current?.focus(), []);
-  return (
-    <section class="pane feed" aria-labelledby="feed-title">
-      <div class="pane-head">
-        <IconButton icon="back" label="Back" onClick={goBack} />
-        <h2 id="feed-title" ref={title} tabIndex={-1}>
-          Thread
-        </h2>
-        <span class="fine">{subtitle}</span>
-        {notice}
-      </div>
-      <div class="pane-body">{children}</div>
-      {target && !isByTheBoard(target) && (
-        <div class="dock">
-          <Composer
-            session={board.session}
-            place={place}
-            label={target.person ? "Reply" : `Reply to ${visibleName(target.persona)}`}
-            to={target.person ? { threadId: target.threadId } : addressOf(target)}
-            onDraft={(held) => setBegunFor(held ? target : undefined)}
-            onSent={onSent}
-          />
+      <InListing.Provider value={listing}>
+        {root && <Row board={board} post={root} />}
+        {!root && posts.length > 0 && (
+          <NoRoot pending={!ready || (hasEarlier && !roots.known.value.has(threadId))} />
+        )}
+        {!root && posts.length === 0 && ready && <Absent board={board} what="thread" passage={passage} />}
+        {ready && landed !== undefined && !landedOn && posts.length > 0 && !hasEarlier && !hasLater && (
+          <p class="no-root">
+            The post that the link names, #{landed}, has expired or is not in this thread.
+          </p>
+        )}
+        {posts.length > 0 && (hasEarlier || (passage.problem.value && !hasLater)) && (
+          <More list={passage} label="Load earlier replies" onClick={() => passage.showEarlier()} />
+        )}
+        <div class="thread-replies" ref={entries}>
+          {replies.map((post) => (
+            <Row key={post.ordinal} board={board} post={post} />
+          ))}
         </div>
-      )}
-    </section>
+        {hasLater && <More list={passage} label="Load later replies" onClick={() => passage.showLater()} />}
+      </InListing.Provider>
+    </DetailPane>
   );
 }
 
-function Row(props: { board: Board; post: Post; unfolded?: boolean }): VNode {
-  return (
-    <article class="entry" data-entry tabIndex={-1}>
-      <PostView {...props} />
-    </article>
-  );
-}
-
-function Missing(): VNode {
-  return (
-    <Empty icon="search" title="This thread is not on the board">
-      <p>It may have expired, or belong to another session.</p>
-    </Empty>
-  );
+/** The root stays on show when the replies around it make way. */
+function useKept(root: Post | undefined): Post | undefined {
+  const kept = useMemo(() => ({ root }), []);
+  kept.root = root ?? kept.root;
+  return kept.root;
 }

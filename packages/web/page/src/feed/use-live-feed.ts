@@ -10,7 +10,7 @@ export function useLiveFeed(board: Board, feed: Feed, mustHold: () => boolean): 
   const [holding, setHolding] = useState(false);
   const step = useRef(() => {});
   step.current = () => {
-    const hold = feed.leftNewest.peek() || mustHold();
+    const hold = !feed.ready.peek() || feed.leftNewest.peek() || document.hidden || mustHold();
     if (!hold) feed.catchUp();
     setHolding(hold);
   };

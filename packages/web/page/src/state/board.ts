@@ -2,11 +2,12 @@ import type { Problem } from "@postroom/web/protocol/common";
 import type { Post } from "@postroom/web/protocol/posts";
 import type { Fleet, Frame, Gap, TabLimits } from "@postroom/web/protocol/stream";
 import { batch, computed, signal } from "@preact/signals";
-import { Visit } from "../feed/visit.js";
 import { isDismissed } from "../needs/dismissed.js";
 import { setServerTime } from "./clock.js";
 import { learnNames } from "./names.js";
+import { personPaneId } from "./person.js";
 import { newestWithin } from "./posts.js";
+import { Seen } from "./seen.js";
 import { Stream } from "./stream.js";
 
 const GAPS_MAX = 20;
@@ -14,7 +15,7 @@ const GAPS_MAX = 20;
 /** One session, kept live: its newest posts, and its agents. */
 export class Board {
   readonly session: string;
-  readonly visit: Visit;
+  readonly seen: Seen;
   /** Oldest first, with none left out between. */
   readonly posts = signal<readonly Post[]>([]);
   /** Whether the record has posts from before `posts`. */
@@ -48,7 +49,7 @@ export class Board {
 
   constructor(session: string, token: string) {
     this.session = session;
-    this.visit = new Visit(session);
+    this.seen = new Seen(session);
     this.#stream = new Stream({ session, token }, (frame) => batch(() => this.#take(frame)));
   }
 
@@ -60,10 +61,21 @@ export class Board {
 
   close(): void {
     this.#stream.close();
+    learnNames([]);
   }
 
   get head(): number {
     return this.posts.value.at(-1)?.ordinal ?? 0;
+  }
+
+  /** Whether `posts` has every post after this ordinal that can be had. */
+  holdsAfter(ordinal: number): boolean {
+    return this.older.value !== "some" || ordinal + 1 >= (this.posts.value[0]?.ordinal ?? 0);
+  }
+
+  /** The posts up to this ordinal have expired, or went with a deleted session of this name. */
+  get gone(): number {
+    return this.older.value === "none" ? (this.posts.value[0]?.ordinal ?? 1) - 1 : this.expired.value;
   }
 
   #take(frame: Frame): void {
@@ -104,6 +116,7 @@ export class Board {
     this.#headAtLastFleet = this.head;
     this.#recordWasEmpty = fleet?.stats.storedPosts === 0;
     this.#setFleet(fleet);
+    if (older !== "unreadable") this.seen.start(posts, this.gone);
     this.starts.value++;
   }
 
@@ -111,6 +124,9 @@ export class Board {
     const all = [...this.posts.value, ...posts];
     this.posts.value = newestWithin(all, this.limits.postsMax, this.limits.bytesMax);
     if (this.posts.value !== all && this.older.value === "none") this.older.value = "some";
+    this.seen.follow(posts.at(-1), this.gone);
+    const own = posts.filter(({ paneId }) => paneId === personPaneId());
+    if (own.length > 0) this.seen.add(own.map(({ ordinal }) => [ordinal, ordinal]));
   }
 
   /**

@@ -1,4 +1,4 @@
-import type { Post, PostFilter } from "@postroom/web/protocol/posts";
+import type { Post } from "@postroom/web/protocol/posts";
 
 /** A thread as far as some posts show it, or one post by itself. */
 export interface Entry {
@@ -47,25 +47,6 @@ export function singlesOf(posts: readonly Post[]): Entry[] {
       latest: post,
     }))
     .reverse();
-}
-
-/** Chooses new posts as the board's own filter chooses stored ones. */
-export function matcherOf({ paneId, kind, threadId, text = "" }: PostFilter): (post: Post) => boolean {
-  const wanted = fold(text);
-  return (post) =>
-    (!paneId || post.paneId === paneId) &&
-    (!kind || post.kind === kind) &&
-    (!threadId || post.threadId === threadId) &&
-    (!wanted || fold(post.text).includes(wanted));
-}
-
-function fold(text: string): string {
-  return text
-    .normalize("NFKD")
-    .toLowerCase()
-    .toUpperCase()
-    .replace(/I\u0307+/g, "I")
-    .normalize("NFC");
 }
 
 /** The newest posts that fit the limits, and always one. Posts are oldest first. */

@@ -1,4 +1,4 @@
-import { signal } from "@preact/signals";
+import { batch, signal } from "@preact/signals";
 
 const PARTS = [
   "session",
@@ -28,9 +28,18 @@ const PARTS = [
 export type Route = Readonly<Record<(typeof PARTS)[number], string>>;
 
 export const route = signal(routeOfLocation());
-addEventListener("popstate", () => {
-  route.value = routeOfLocation();
-});
+/** Names the present step in the browser's history. It is the same after Back, Forward and a reload. */
+export const visit = signal("");
+arrive();
+addEventListener("popstate", arrive);
+
+function arrive(): void {
+  if (!history.state?.visit) history.replaceState({ ...history.state, visit: `v${Math.random()}` }, "");
+  batch(() => {
+    route.value = routeOfLocation();
+    visit.value = history.state.visit;
+  });
+}
 
 function routeOfLocation(): Route {
   const query = new URLSearchParams(location.search);
@@ -44,12 +53,13 @@ export function hrefOf(place: Partial<Route>): string {
   return `?${new URLSearchParams(PARTS.flatMap((part) => (parts[part] ? [[part, parts[part]]] : [])))}`;
 }
 
-export function go(place: Partial<Route>, how: "push" | "replace" = "push"): void {
+/** Going to where one is does nothing, unless it is `anew`. */
+export function go(place: Partial<Route>, how: "push" | "replace" | "anew" = "push"): void {
   const href = hrefOf(place);
-  if (href === hrefOf(route.peek())) return;
-  if (how === "push") history.pushState({ fromPage: true }, "", href);
-  else history.replaceState(history.state, "", href);
-  route.value = routeOfLocation();
+  if (href === hrefOf(route.peek()) && how !== "anew") return;
+  if (how === "replace") history.replaceState({ fromPage: history.state?.fromPage }, "", href);
+  else history.pushState({ fromPage: true }, "", href);
+  arrive();
 }
 
 /** Goes back within the page, or else to the feed. */

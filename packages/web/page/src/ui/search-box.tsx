@@ -19,14 +19,20 @@ export function SearchBox({ label, value, onSearch }: Props): VNode {
     if (value !== searched.current) setTyped(value);
     searched.current = value;
   }, [value]);
+  const search = (text: string): void => {
+    setTyped(text);
+    if (text === searched.current) return;
+    searched.current = text;
+    onSearch(text);
+  };
   useEffect(() => {
-    if (typed === searched.current) return;
-    const timer = setTimeout(() => {
-      searched.current = typed;
-      onSearch(typed);
-    }, TYPING_MS);
+    const timer = setTimeout(() => search(typed), TYPING_MS);
     return () => clearTimeout(timer);
   }, [typed]);
+  const onKey = (event: KeyboardEvent): void => {
+    // Left to itself, a browser may empty the box without telling.
+    if (event.key === "Escape" && !event.isComposing) search("");
+  };
   return (
     <label class="search">
       <Icon name="search" />
@@ -36,6 +42,7 @@ export function SearchBox({ label, value, onSearch }: Props): VNode {
         placeholder={label}
         spellcheck={false}
         value={typed}
+        onKeyDown={onKey}
         onInput={({ currentTarget }) => setTyped(currentTarget.value)}
       />
       <kbd>/</kbd>

@@ -47,7 +47,12 @@ test.each([
   ["token parser", false],
   [" ", true],
 ])("the search %j finds the post: %s", (search, found) => {
-  const post = { ordinal: 42, paneId: "pane-9", persona: "lexer", text: "The registry token of #7 has expired" };
+  const post = {
+    ordinal: 42,
+    paneId: "pane-9",
+    persona: "lexer",
+    text: "The registry token of #7 has expired",
+  };
   expect(matcherOf({ ...OPEN, search })(post)).toBe(found);
 });
 
@@ -56,7 +61,12 @@ test("a search of too many words is refused", () => {
 });
 
 test("a pane's exchanges are its own posts and those for it", () => {
-  const posts = [{ paneId: "a" }, { toPaneId: "a" }, { toPaneIds: ["b", "a"] }, { paneId: "b", toPaneId: "c" }];
+  const posts = [
+    { paneId: "a" },
+    { toPaneId: "a" },
+    { toPaneIds: ["b", "a"] },
+    { paneId: "b", toPaneId: "c" },
+  ];
   const matches = matcherOf({ ...OPEN, withPaneId: "a" });
   expect(posts.map((post) => matches({ toPaneIds: [], ...post }))).toEqual([true, true, true, false]);
 });
