@@ -69,6 +69,23 @@ const ROOMS = {
   },
 };
 
+const ON_THE_RELEASE = [
+  ["indexer", "🎉", { reactsToSeq: 1 }],
+  ["notifier", "🎉", { reactsToSeq: 1 }],
+  ["notifier", "Does it list the dropped table?", { parentSeq: 2 }],
+  ["packager", "Yes, under Upgrading.", { parentSeq: 2 }],
+];
+
+/** A second project, whose plan stands still: its holders wait for a person. */
+const RELEASE = {
+  project: "release",
+  tasks: [
+    { id: "schema", title: "Migrate the schema", files: ["db/schema.sql"] },
+    { id: "dry-run", title: "Try the package on the registry", files: ["package.json"] },
+    { id: "publish", title: "Publish 0.5.0", dependsOn: ["schema", "dry-run"] },
+  ],
+};
+
 const pane = (role) => ({ session: SESSION, paneId: role, persona: role });
 
 async function say(board, [role, kind, text, threadId]) {
@@ -114,14 +131,18 @@ async function fillRooms(chat) {
     body: "0.4.1 is tagged.",
     replacesSeq: 1,
   });
+  for (const [sender, body, about] of ON_THE_RELEASE)
+    await chat.append({ room: "releases", kind: 1, sender, body, ...about });
 }
 
 /** Sets the scene. */
 export async function openFleet(board, chat) {
   await fillRooms(chat);
   for (const role of ROLES) await board.register(pane(role));
+  await board.addTasks({ ...pane("planner"), ...RELEASE });
+  for (const [role, id] of Object.entries({ migration: "schema", packager: "dry-run" }))
+    await board.takeTask({ ...pane(role), project: RELEASE.project, id });
   for (const step of OPENING) await say(board, step);
-  await board.claim({ session: SESSION, paneId: "migration", files: ["db/schema.sql"] });
   for (const role of ["planner", "lexer", "bench"]) await board.setStatus({ ...pane(role), state: "idle" });
 }
 

@@ -1,25 +1,38 @@
 import type { VNode } from "preact";
-import { useMemo } from "preact/hooks";
+import { useEffect, useRef, useState } from "preact/hooks";
 import type { Board } from "../state/board.js";
 import { nowMs } from "../state/clock.js";
 import { nameOf } from "../state/names.js";
 import { route } from "../state/route.js";
-import { counted, duration, number, shortened } from "../text/format.js";
+import { counted, duration, number } from "../text/format.js";
 import { visibleName } from "../text/visible.js";
 import { Name } from "../ui/name.js";
-import { BUCKETS, type Counts, chartOf } from "./chart.js";
+import { BUCKETS, type Chart, type Counts, chartOf } from "./chart.js";
+import { useOnShow } from "./use-on-show.js";
 
-const LABEL_CHARS_MAX = 18;
+const REDRAW_MS = 2000;
 /** In the units of a lane's drawing. The least height keeps a single post visible. */
 const BAR = { pitch: 5, width: 3.6, heightMin: 3, heightMax: 14 };
 const BASELINE = bars(Array(BUCKETS).fill(1));
 
-/** Posts over time: a lane for each of the busiest agents, and one for the rest. */
-export function Activity({ board }: { board: Board }): VNode | null {
+/** Posts over time: a lane for each of the busiest agents, and one for the rest. It is counted only while on show. */
+export function Activity({ board }: { board: Board }): VNode {
   const chosen = route.value.agent;
-  // The chart is counted again for each fleet frame, and not for each of the more frequent frames of posts.
-  const endMs = board.fleet.value?.nowMs ?? nowMs.value;
-  const { spanMs, lanes, rest } = useMemo(() => chartOf(board.posts.peek(), endMs, chosen), [endMs, chosen]);
+  const place = useRef<HTMLDivElement>(null);
+  const onShow = useOnShow(place);
+  const [chart, setChart] = useState<Chart>();
+  useEffect(() => {
+    if (!onShow) return;
+    const count = (): void =>
+      setChart(chartOf(board.posts.peek(), board.fleet.peek()?.nowMs ?? nowMs.peek(), chosen));
+    count();
+    const timer = setInterval(() => document.hidden || count(), REDRAW_MS);
+    return () => clearInterval(timer);
+  }, [onShow, chosen, board.starts.value]);
+  return <div ref={place}>{chart && <Lanes board={board} chart={chart} />}</div>;
+}
+
+function Lanes({ board, chart: { spanMs, lanes, rest } }: { board: Board; chart: Chart }): VNode | null {
   if (lanes.length === 0) return null;
   const all = lanes.flatMap(([, counts]) => counts);
   const peak = Math.max(...all);
@@ -55,7 +68,7 @@ function Lane(props: { label: string; counts: Counts; peak: number; rest?: boole
   );
   return (
     <div class={rest ? "lane rest" : "lane"} title={visibleName(label)}>
-      <Name>{shortened(label, LABEL_CHARS_MAX)}</Name>
+      <Name>{label}</Name>
       <svg
         viewBox={`0 0 ${BUCKETS * BAR.pitch} ${BAR.heightMax}`}
         preserveAspectRatio="none"

@@ -1,130 +1,122 @@
-import type { Agent, Claim } from "@postroom/web/protocol/stream";
+import type { Agent } from "@postroom/web/protocol/stream";
+import { useComputed } from "@preact/signals";
 import type { VNode } from "preact";
-import { useState } from "preact/hooks";
+import { useRef, useState } from "preact/hooks";
 import type { Board } from "../state/board.js";
-import { nowMs } from "../state/clock.js";
 import { nameOf } from "../state/names.js";
-import { route } from "../state/route.js";
-import { duration, excerpt, number } from "../text/format.js";
+import { OpenChange } from "../tasks/change-dialog.js";
+import { projectNamer } from "../tasks/project-names.js";
+import { counted, number } from "../text/format.js";
 import { visibleName } from "../text/visible.js";
-import { Icon } from "../ui/icon.js";
-import { Link } from "../ui/link.js";
-import { Name } from "../ui/name.js";
 import { Activity } from "./activity.js";
+import { AgentRow } from "./agent-row.js";
+import { useHeldTasks } from "./holdings.js";
+import { byName, byProject, STANDINGS, standingOf } from "./roster.js";
+import { useOnShow } from "./use-on-show.js";
 
-/** In the order in which they call for a look. */
-const GROUPS = {
-  blocked: "Blocked",
-  died: "Died",
-  silent: "Silent",
-  working: "Working",
-  idle: "Idle",
-  done: "Done",
-  left: "Left",
-};
+const PROJECTS_STEP = 12;
 const ROWS_STEP = 60;
-const CLAIMS_SHOWN = 3;
-const byName = new Intl.Collator(undefined, { numeric: true }).compare;
+/** The first rows of a state, in one of several projects. */
+const ROWS_AMONG = 12;
 
-export function standingOf({ died, silent, state }: Agent): string {
-  if (died) return "died";
-  return silent ? "silent" : state in GROUPS ? state : "idle";
-}
-
+/** The dialog of a task's card is here, since it must outlive the card and the pane that holds it. */
 export function Agents({ board }: { board: Board }): VNode {
-  const agents = board.agents.value.toSorted(
-    (a, b) => byName(a.persona, b.persona) || byName(a.paneId, b.paneId),
-  );
-  return (
-    <section class="pane agents" aria-labelledby="agents-title">
-      <div class="pane-head">
-        <h2 id="agents-title">Agents</h2>
-        <span class="count">{number(agents.length)}</span>
-      </div>
-      <div class="pane-body">
-        <Activity board={board} />
-        {Object.entries(GROUPS).map(([standing, title]) => (
-          <Group
-            key={standing}
-            title={title}
-            agents={agents.filter((agent) => standingOf(agent) === standing)}
-            board={board}
-          />
-        ))}
-        {board.fleet.value?.cut && <p class="fine">There are more agents or claims than this page lists.</p>}
-      </div>
-    </section>
-  );
-}
-
-function Group(props: { board: Board; title: string; agents: readonly Agent[] }): VNode | null {
-  const { board, title, agents } = props;
-  const [size, setSize] = useState(ROWS_STEP);
-  if (agents.length === 0) return null;
+  const pane = useRef<HTMLElement>(null);
+  const onShow = useOnShow(pane);
+  const count = useComputed(() => number(board.agents.value.length));
   return (
     <>
-      <h3 class="group">
-        {title} <span>{number(agents.length)}</span>
-      </h3>
-      <ul>
-        {agents.slice(0, size).map((agent) => (
-          <li key={agent.paneId}>
-            <Row board={board} agent={agent} />
-          </li>
-        ))}
-      </ul>
-      {agents.length > size && (
-        <button type="button" class="text-button" onClick={() => setSize(size + ROWS_STEP)}>
-          Show more of {number(agents.length - size)}
+      <section class="pane agents" aria-labelledby="agents-title" ref={pane}>
+        <div class="pane-head">
+          <h2 id="agents-title">Agents</h2>
+          <span class="count">{count}</span>
+        </div>
+        <div class="pane-body">
+          <Activity board={board} />
+          {onShow && <Roster board={board} />}
+        </div>
+      </section>
+      <OpenChange board={board} />
+    </>
+  );
+}
+
+function Roster({ board }: { board: Board }): VNode {
+  const [size, setSize] = useState(PROJECTS_STEP);
+  const { tasksOf, cut } = useHeldTasks(board.session);
+  const claimsOf = Map.groupBy(board.fleet.value?.claims ?? [], ({ paneId }) => paneId);
+  const projects = byProject(board.agents.value, tasksOf);
+  const nameProject = projectNamer(projects.map(([project]) => project));
+  const several = projects.length > 1;
+  const rowOf = (agent: Agent): VNode => (
+    <AgentRow
+      key={agent.paneId}
+      agent={agent}
+      claims={claimsOf.get(agent.paneId)}
+      tasks={tasksOf.get(agent.paneId)}
+    />
+  );
+  return (
+    <>
+      {projects.slice(0, size).map(([project, agents]) => {
+        const byStanding = Map.groupBy(agents, standingOf);
+        return (
+          <div key={project} class="roster">
+            {several && (
+              <h3 class="roster-project" title={visibleName(project)}>
+                <bdi>{visibleName(nameProject(project))}</bdi>{" "}
+                <span class="count">{number(agents.length)}</span>
+              </h3>
+            )}
+            {Object.entries(STANDINGS).map(([standing, title]) => {
+              const own = byStanding.get(standing);
+              return (
+                own && <Group key={standing} title={title} agents={own} several={several} rowOf={rowOf} />
+              );
+            })}
+          </div>
+        );
+      })}
+      {projects.length > size && (
+        <button type="button" class="text-button" onClick={() => setSize(size + PROJECTS_STEP)}>
+          Show more of {counted(projects.length - size, "project")}
         </button>
+      )}
+      {(board.fleet.value?.cut || cut) && (
+        <p class="fine">There are more agents, claims or held tasks than this page lists.</p>
       )}
     </>
   );
 }
 
-function Row({ board, agent }: { board: Board; agent: Agent }): VNode {
-  const { paneId, note, lastSeenMs } = agent;
-  const quietMs = nowMs.value - lastSeenMs;
+interface GroupProps {
+  title: string;
+  agents: readonly Agent[];
+  /** It is under the heading of a project. */
+  several: boolean;
+  rowOf(agent: Agent): VNode;
+}
+
+function Group({ title, agents, several, rowOf }: GroupProps): VNode {
+  const [added, setAdded] = useState(0);
+  const size = (several ? ROWS_AMONG : ROWS_STEP) + added;
+  const Heading = several ? "h4" : "h3";
   return (
-    <Link
-      to={{ agent: paneId }}
-      class="agent"
-      current={route.value.agent === paneId}
-      title={visibleName(paneId)}
-    >
-      <span class={`dot ${standingOf(agent)}`} />
-      <Name>{nameOf(paneId)}</Name>
-      <span class="seen" title="Since it was last seen">
-        {quietMs < 60_000 ? "now" : duration(quietMs)}
-      </span>
-      {note && (
-        <span class="note">
-          <Name>{excerpt(note)}</Name>
-        </span>
+    <>
+      <Heading class="group">
+        {title} <span>{number(agents.length)}</span>
+      </Heading>
+      <ul>
+        {agents
+          .toSorted((a, b) => byName(nameOf(a.paneId), nameOf(b.paneId)))
+          .slice(0, size)
+          .map(rowOf)}
+      </ul>
+      {agents.length > size && (
+        <button type="button" class="text-button" onClick={() => setAdded(added + ROWS_STEP)}>
+          Show more of {number(agents.length - size)}
+        </button>
       )}
-      <Claims board={board} paneId={paneId} max={CLAIMS_SHOWN} />
-    </Link>
+    </>
   );
-}
-
-export function Claims({ board, paneId, max }: { board: Board; paneId: string; max: number }): VNode | null {
-  const claims = board.fleet.value?.claims.filter((claim) => claim.paneId === paneId) ?? [];
-  if (claims.length === 0) return null;
-  return (
-    <span class="claims">
-      {claims.slice(0, max).map((claim) => (
-        <span key={`${claim.project} ${claim.taskId} ${claim.name}`} class="claim" title={termsOf(claim)}>
-          <Icon name="lock" />
-          <Name>{claim.name}</Name>
-        </span>
-      ))}
-      {claims.length > max && <span class="claim">+{number(claims.length - max)}</span>}
-    </span>
-  );
-}
-
-function termsOf({ project, taskId, lasting, expiresMs }: Claim): string {
-  const length = lasting ? "as long as its holder is seen" : `another ${duration(expiresMs - nowMs.value)}`;
-  const scope = `${project && ` in ${visibleName(project)}`}${taskId && ` with task ${visibleName(taskId)},`}`;
-  return `Claimed${scope} for ${length}`;
 }

@@ -1,6 +1,17 @@
 import type { VNode } from "preact";
 import type { Board } from "../state/board.js";
+import { route } from "../state/route.js";
+import { OpenChange } from "./change-dialog.js";
+import { PlanPane } from "./plan-pane.js";
+import { TaskView } from "./task-view.js";
 
-export function TasksScreen(_: { board: Board }): VNode | null {
-  return null;
+export function TasksScreen({ board }: { board: Board }): VNode {
+  const { project, task } = route.value;
+  return (
+    <div class="tasks" data-showing={task ? "task" : "plan"}>
+      <PlanPane board={board} />
+      {task && <TaskView key={JSON.stringify([project, task])} board={board} project={project} id={task} />}
+      <OpenChange board={board} />
+    </div>
+  );
 }

@@ -1,0 +1,156 @@
+import type { Problem } from "@postroom/web/protocol/common";
+import type { WholeTask } from "@postroom/web/protocol/tasks";
+import type { VNode } from "preact";
+import { useEffect, useState } from "preact/hooks";
+import { call, problemOf } from "../state/api.js";
+import type { Board } from "../state/board.js";
+import { usePolled } from "../state/use-polled.js";
+import { counted, number, sentence } from "../text/format.js";
+import { visibleName } from "../text/visible.js";
+import { Dialog } from "../ui/dialog.js";
+import { ACTIONS, actionsFor, amend, begin, type Change, changes, forget, isAsSeen } from "./changes.js";
+import { asPerson, Field, Form, Outcome } from "./form.js";
+import { HolderChoice } from "./holder-choice.js";
+import { standingWords } from "./words.js";
+
+const IDS_SHOWN = 5;
+
+/** The dialog of the change that is open in this session. It stands apart from the row or card that began it. */
+export function OpenChange({ board }: { board: Board }): VNode | null {
+  const change = changes.value.find(({ session, open }) => open && session === board.session);
+  return change && board.mayWrite.value ? (
+    <ChangeDialog key={change.key} board={board} change={change} />
+  ) : null;
+}
+
+function ChangeDialog({ board, change }: { board: Board; change: Change }): VNode {
+  const { key, session, action, task: seen, note, to, inDoubt } = change;
+  const { project, id, title } = seen;
+  const polled = usePolled(key, (signal) => call("task", { session, project, id }, signal));
+  const [sending, setSending] = useState(false);
+  const [problem, setProblem] = useState<Problem>();
+  /** The server has found it changed, and the next reading will tell how. */
+  const [stale, setStale] = useState(false);
+  useEffect(() => setStale(false), [polled.value]);
+  const now = polled.value?.task?.threadId === seen.threadId ? polled.value.task : undefined;
+  const changed = !sending && polled.value !== undefined && !(now && isAsSeen(seen, now));
+  const ready = now !== undefined && !changed && !stale && !sending;
+  const { label, effect } = ACTIONS[action];
+  const state = action === "reassign" && to === "" ? "ready" : ACTIONS[action].state;
+  const worked = changed && inDoubt && (state ? now?.state === state : now?.paneId === to);
+  const close = (): void => (worked ? forget(key) : amend(key, { open: false }));
+
+  const send = async (): Promise<void> => {
+    if (!ready) return;
+    setSending(true);
+    setProblem(undefined);
+    amend(key, { inDoubt: true });
+    try {
+      const wanted = { state, toPaneId: to ?? "", note };
+      const answer = await call("changeTask", { session, project, id, seen, key, ...asPerson(), ...wanted });
+      if (!answer.stale) return forget(key);
+      setStale(true);
+      amend(key, { open: true, inDoubt });
+    } catch (error) {
+      const problem = problemOf(error);
+      setProblem(problem);
+      amend(key, { open: true, inDoubt: inDoubt || problem.kind === "away" });
+    }
+    setSending(false);
+    polled.refresh();
+  };
+
+  return (
+    <Dialog title={`${label}${action === "cancel" ? "" : ":"} “${visibleName(id)}”`} onClose={close}>
+      <p>
+        <strong dir="auto">{visibleName(title || id)}</strong>
+      </p>
+      <p class="fine">
+        {project && (
+          <>
+            In <bdi>{visibleName(project)}</bdi>.{" "}
+          </>
+        )}
+        {!changed && `It ${standingWords(seen)}.`}
+      </p>
+      {!changed && (
+        <p>
+          {effect} {now && consequenceOf(state, now)}
+        </p>
+      )}
+      <Form onSubmit={send}>
+        {action === "reassign" && (
+          <HolderChoice board={board} task={seen} value={to} onChoose={(to) => amend(key, { to })} />
+        )}
+        <Field
+          label={action === "rework" ? "What is to be changed" : "Note"}
+          hint={
+            action === "rework" ? "It is posted in the task's thread." : "Optional, for the task's thread."
+          }
+          rows={2}
+          required={action === "rework"}
+          readOnly={sending}
+          value={note}
+          onInput={(note) => amend(key, { note })}
+        />
+        {worked && now ? (
+          <p class="task-notice" role="status">
+            The answer was lost, but the task {standingWords(now)} now, as you asked.
+          </p>
+        ) : changed || stale ? (
+          <Changed change={change} now={now} known={changed} />
+        ) : (
+          !sending && <Outcome problem={problem} inDoubt={inDoubt} />
+        )}
+        {polled.problem && !polled.value && (
+          <p class="problem" role="alert">
+            The task cannot be read. {sentence(polled.problem.message)}
+          </p>
+        )}
+        <div class="actions">
+          <button type="button" class="button" onClick={close}>
+            {action === "cancel" && !changed && !inDoubt ? "Keep it" : "Close"}
+          </button>
+          {!worked && (
+            <button
+              type="submit"
+              class={action === "cancel" ? "button danger" : "button primary"}
+              disabled={!ready}
+            >
+              {label}
+            </button>
+          )}
+        </div>
+      </Form>
+    </Dialog>
+  );
+}
+
+/** Going on takes a click of its own, so that one which was aimed before this appeared does nothing. */
+function Changed({ change, now, known }: { change: Change; now?: WholeTask; known: boolean }): VNode {
+  const { session, action, inDoubt } = change;
+  const fits = known && now && actionsFor(now.state, now.withPerson).includes(action);
+  return (
+    <div class="task-notice warm" role="alert">
+      <strong>This task has changed since you began.</strong>{" "}
+      {known && (now ? `Now it ${standingWords(now)}.` : "It is no longer on the board.")}{" "}
+      {inDoubt ? "Your attempt is not confirmed, and may have worked." : "You have done nothing to it."}
+      {fits && (
+        <button type="button" class="text-button" onClick={() => begin(session, action, now)}>
+          Go on with it as it is now
+        </button>
+      )}
+    </div>
+  );
+}
+
+function consequenceOf(state: string, { holdsBack, holdsBackInAll }: WholeTask): string {
+  if (state !== "cancelled" && state !== "done") return "";
+  if (holdsBack.total === 0) return "No task waits for it.";
+  const named = holdsBack.items.slice(0, IDS_SHOWN).map(({ id }) => visibleName(id));
+  const total = state === "done" ? holdsBack.total : holdsBackInAll;
+  const ids = `${named.join(", ")}${total > named.length ? ` and ${number(total - named.length)} more` : ""}`;
+  return state === "done"
+    ? `${counted(total, "task")} will stop waiting for it: ${ids}.`
+    : `That holds back ${counted(total, "task")}: ${ids}.`;
+}

@@ -1,0 +1,83 @@
+import type { Problem } from "@postroom/web/protocol/common";
+import type { ComponentChildren, VNode } from "preact";
+import { useEffect, useId, useRef } from "preact/hooks";
+import { personName, personPaneId } from "../state/person.js";
+import { sentence } from "../text/format.js";
+import { visible } from "../text/visible.js";
+
+/** Enter in a field submits it, unless that confirms a word. Neither does the click that follows the one that opened it. */
+export function Form({ onSubmit, children }: { onSubmit(): void; children: ComponentChildren }): VNode {
+  const onKeyDown = (event: KeyboardEvent & { currentTarget: HTMLFormElement }): void => {
+    if (event.key !== "Enter" || event.isComposing) return;
+    const inText = event.target instanceof HTMLTextAreaElement;
+    // Safari sends this one after the composition has ended.
+    if (event.keyCode === 229 || (event.repeat && !inText)) event.preventDefault();
+    else if (inText && (event.ctrlKey || event.metaKey)) event.currentTarget.requestSubmit();
+  };
+  return (
+    <form
+      class="task-form"
+      onKeyDown={onKeyDown}
+      onClick={(event) => event.detail > 1 && event.preventDefault()}
+      onSubmit={(event) => {
+        event.preventDefault();
+        onSubmit();
+      }}
+    >
+      {children}
+    </form>
+  );
+}
+
+interface FieldProps {
+  label: string;
+  value: string;
+  onInput(value: string): void;
+  hint?: string;
+  /** Makes it a box of several lines. */
+  rows?: number;
+  required?: boolean;
+  readOnly?: boolean;
+}
+
+export function Field({ label, hint, rows, onInput, ...rest }: FieldProps): VNode {
+  const id = useId();
+  const shared = {
+    ...rest,
+    id,
+    dir: "auto" as const,
+    "aria-describedby": hint && `${id}-hint`,
+    onInput: ({ currentTarget }: { currentTarget: { value: string } }) => onInput(currentTarget.value),
+  };
+  return (
+    <div class="field">
+      <label for={id}>{label}</label>
+      {rows ? <textarea rows={rows} {...shared} /> : <input autocomplete="off" {...shared} />}
+      {hint && <small id={`${id}-hint`}>{hint}</small>}
+    </div>
+  );
+}
+
+/** What became of the last attempt. It is in doubt until the board has answered, whatever came since. */
+export function Outcome({ problem, inDoubt }: { problem?: Problem; inDoubt: boolean }): VNode | null {
+  const line = useRef<HTMLParagraphElement>(null);
+  useEffect(() => line.current?.scrollIntoView({ block: "nearest" }), [problem]);
+  if (!problem && !inDoubt) return null;
+  const why = problem ? visible(sentence(problem.message)) : "";
+  return (
+    <p class="problem" role="alert" ref={line}>
+      {problem && problem.kind !== "away"
+        ? `Refused. ${why}${inDoubt ? " The attempt before this one is not confirmed, and may have worked." : ""}`
+        : `Not confirmed. ${why} Send it again as it is: it will be done only once.`}
+    </p>
+  );
+}
+
+export function asPerson(): { paneId: string; persona: string } {
+  return { paneId: personPaneId(), persona: personName.value };
+}
+
+/** `crypto.randomUUID` is missing from a page that is served over plain HTTP beyond loopback. */
+export function randomKey(): string {
+  return Array.from(crypto.getRandomValues(new Uint32Array(3)), (part) => part.toString(36)).join("");
+}

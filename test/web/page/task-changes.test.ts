@@ -1,0 +1,240 @@
+import { expect } from "vitest";
+import { startGuarded } from "../../access/support.js";
+import { boardClient, startWeb } from "../support.js";
+import { expectAccessible, shows, test, testEachLook } from "./browser.js";
+import { planOf, press, SHOP } from "./plans.js";
+
+const dialogOf = (page) => page.getByRole("dialog");
+const sheetOf = (page) => page.locator(".task-sheet");
+const field = (page, label) => dialogOf(page).getByLabel(label, { exact: true });
+
+async function confirm(page, label) {
+  await press(dialogOf(page), label);
+  await dialogOf(page).waitFor({ state: "detached" });
+}
+
+/** The next such call is carried out, and its answer never arrives. */
+function loseAnswer(page, name) {
+  return page.route(`**/api/${name}`, (route) => route.fetch().then(() => route.abort()), { times: 1 });
+}
+
+testEachLook(
+  "a new task survives a reload and refusals, and is added as the person",
+  async ({ page, fleet }) => {
+    const plan = planOf(fleet);
+    await plan.add({ id: "api" });
+    await page.goto(plan.link);
+    await press(page, "Add a task");
+    await field(page, "Title").fill("Show the cart!");
+    await field(page, "What is to be done").fill("All of it.");
+    await page.reload();
+
+    for (const [label, value, refusal] of [
+      ["Depends on", "nope", /^Refused.*nope/],
+      ["Depends on", "show-the-cart", /^Refused.*show-the-cart/],
+      ["Id", "api", /^Refused.*api/],
+      ["Files", "web/cart.ts:10", /^Refused.*would protect nothing/],
+      ["Id", "x".repeat(200), /^Refused.*128 bytes/],
+    ]) {
+      await field(page, label).fill(value);
+      await press(dialogOf(page), "Add task");
+      await shows(dialogOf(page).getByRole("alert"), refusal);
+      await field(page, label).fill("");
+    }
+    await expectAccessible(page);
+    await field(page, "Depends on").fill("api, ");
+    await field(page, "Files").fill("./web/cart.ts\nweb/css");
+    await confirm(page, "Add task");
+
+    await shows(sheetOf(page), "Show the cart!");
+    expect(await plan.get("show-the-cart")).toMatchObject({
+      text: "All of it.",
+      dependsOn: ["api"],
+      files: ["web/cart.ts", "web/css"],
+      leadPaneId: "person:operator",
+    });
+  },
+);
+
+test("a task whose answer is lost is added once, though its title's id is taken", async ({ page, fleet }) => {
+  const plan = planOf(fleet);
+  await plan.add({ id: "api" });
+  await page.goto(plan.link);
+  await press(page, "Add a task");
+  await field(page, "Title").fill("API");
+  await loseAnswer(page, "addTask");
+  await press(dialogOf(page), "Add task");
+  await shows(page, /^Not confirmed/);
+
+  await page.reload();
+  await shows(page, /^Not confirmed/);
+  await confirm(page, "Add task");
+
+  expect((await plan.count()).ready).toBe(2);
+});
+
+test("Enter that confirms a word adds nothing, and a plain one does", async ({ page, fleet }) => {
+  await page.goto(planOf(fleet).link);
+  await press(page, "Add a task");
+  await field(page, "Title").fill("日本語");
+  const keys = await page.context().newCDPSession(page);
+
+  await keys.send("Input.dispatchKeyEvent", {
+    type: "keyDown",
+    key: "Enter",
+    text: "\r",
+    windowsVirtualKeyCode: 229,
+  });
+  await page.keyboard.insertText("の文");
+  await page.keyboard.press("Enter");
+
+  await shows(sheetOf(page), "日本語の文");
+  expect((await planOf(fleet, "").count()).ready).toBe(1);
+});
+
+testEachLook(
+  "a task is reassigned, given back, and cancelled with what it holds back",
+  async ({ page, fleet }) => {
+    const plan = planOf(fleet);
+    await plan.add(
+      { id: "api", title: "Add /cart" },
+      { id: "page", dependsOn: ["api"] },
+      { id: "pay", dependsOn: ["page"] },
+    );
+    await plan.take("ash", "api");
+    await fleet.call("setStatus", { paneId: "birch", persona: "birch", state: "idle" });
+    await page.goto(plan.linkTo("api"));
+
+    await press(sheetOf(page), "Reassign");
+    await field(page, "Hand it to").selectOption({ label: "birch (idle)" });
+    await confirm(page, "Reassign");
+    await sheetOf(page).locator(".holder").getByText("birch").waitFor();
+    await press(sheetOf(page), "Reassign");
+    await field(page, "Hand it to").selectOption({ label: "The pool, for any worker" });
+    await confirm(page, "Reassign");
+    await shows(sheetOf(page), "ready");
+    await press(sheetOf(page), "Cancel task");
+    await shows(dialogOf(page), /holds back 2 tasks: page and 1 more/);
+    await expectAccessible(page);
+    await confirm(page, "Cancel task");
+
+    expect((await plan.get("api")).state).toBe("cancelled");
+  },
+);
+
+testEachLook("a card in Needs you retries, sends back and accepts its task", async ({ page, fleet }) => {
+  const plan = planOf(fleet);
+  await plan.add({ id: "api" });
+  await plan.take("ash", "api");
+  await plan.update("ash", "api", "failed");
+  await page.goto(fleet.link);
+  const askForReview = () => plan.update("ash", "api", "review", { toPaneId: "human" });
+  const cards = page.locator(".needs");
+
+  await press(cards, "Retry");
+  await confirm(page, "Retry");
+  await plan.take("ash", "api");
+  await askForReview();
+  await press(cards, "Send back");
+  await field(page, "What is to be changed").fill("Add a test.");
+  await confirm(page, "Send back");
+  expect(await plan.get("api")).toMatchObject({ state: "active", paneId: "ash", note: "Add a test." });
+  await cards.getByRole("button", { name: "Accept" }).waitFor({ state: "detached" });
+  await askForReview();
+  await press(cards, "Accept");
+  await confirm(page, "Accept");
+
+  expect((await plan.get("api")).state).toBe("done");
+});
+
+testEachLook("a dialog outlives its card, and says that its task has changed", async ({ page, fleet }) => {
+  const plan = planOf(fleet);
+  await plan.add({ id: "api" });
+  await plan.update("person:x", "api", "failed");
+  await page.goto(fleet.link);
+  await press(page.locator(".needs"), "Cancel task");
+  await field(page, "Note").fill("Not wanted.");
+
+  await plan.update("person:x", "api", "active", { toPaneId: "birch" });
+  await shows(dialogOf(page), /Now it is active with .*birch/);
+  await page.reload();
+  await shows(dialogOf(page), /Now it is active with .*birch/);
+  expect(await dialogOf(page).getByRole("button", { name: "Cancel task" }).isDisabled()).toBe(true);
+  await expectAccessible(page);
+  await press(dialogOf(page), "Go on with it as it is now");
+  await confirm(page, "Cancel task");
+
+  expect(await plan.get("api")).toMatchObject({ state: "cancelled", note: "Not wanted." });
+});
+
+test("a task that changes hands while the call is on its way is left alone", async ({ page, fleet }) => {
+  const plan = planOf(fleet);
+  await plan.add({ id: "api" });
+  await page.goto(plan.linkTo("api"));
+  await page.route("**/api/changeTask", (route) => plan.take("ash", "api").then(() => route.continue()));
+
+  await press(sheetOf(page), "Cancel task");
+  await press(dialogOf(page), "Cancel task");
+
+  await shows(dialogOf(page), /Now it is active with ash. You have done nothing/);
+  expect((await plan.get("api")).state).toBe("active");
+});
+
+test("a dialog stays with its task, project and session on Back", async ({ page, fleet }) => {
+  const [shop, blog] = [planOf(fleet), planOf(fleet, "blog")];
+  const session = `${fleet.session}-other`;
+  await fleet.call("addTasks", { session, project: SHOP, paneId: "lead", tasks: [{ id: "api" }] });
+  for (const plan of [shop, blog]) await plan.add({ id: "api" });
+  await page.goto(shop.linkTo("api").replace(fleet.session, session));
+  await page.getByLabel("Session", { exact: true }).selectOption(fleet.session);
+  await page.getByRole("link", { name: "Tasks" }).click();
+  for (const name of ["blog", "shop"])
+    await page.locator(".project", { hasText: name }).locator(".task-name").click();
+  await shows(sheetOf(page), SHOP);
+  await press(sheetOf(page), "Cancel task");
+
+  await page.evaluate(() => history.go(-4));
+  await page.waitForURL(/-other/);
+  await sheetOf(page).waitFor();
+  await dialogOf(page).waitFor({ state: "detached" });
+  await page.evaluate(() => history.go(3));
+  await shows(sheetOf(page), "blog");
+  await confirm(page, "Cancel task");
+
+  expect([(await shop.get("api")).state, (await blog.get("api")).state]).toEqual(["cancelled", "ready"]);
+  expect((await fleet.call("countTasks", { session, project: SHOP })).ready).toBe(1);
+});
+
+test("a change that gets no answer is not confirmed, until the task shows it", async ({ page, fleet }) => {
+  const plan = planOf(fleet);
+  await plan.add({ id: "api" });
+  await page.goto(plan.linkTo("api"));
+  const keys = [];
+  page.on(
+    "request",
+    (request) => request.url().endsWith("changeTask") && keys.push(request.postDataJSON().key),
+  );
+  await press(sheetOf(page), "Cancel task");
+
+  await page.route("**/api/changeTask", (route) => route.abort(), { times: 1 });
+  await press(dialogOf(page), "Cancel task");
+  await shows(dialogOf(page), /^Not confirmed/);
+  await loseAnswer(page, "changeTask");
+  await press(dialogOf(page), "Cancel task");
+
+  await shows(dialogOf(page), /the task is cancelled now, as you asked/);
+  expect(keys).toEqual([keys[0], keys[0]]);
+});
+
+test("a token that may only look is offered no actions", async ({ page, scope }) => {
+  const { address, tokens } = await startGuarded(scope, "board", { root: ["admin"], viewer: ["look"] });
+  const board = boardClient(scope, address, { token: tokens.root });
+  await board.addTasks({ paneId: "lead", tasks: [{ id: "api", title: "Add /cart" }] });
+  await page.goto(`${(await startWeb(scope, { board: address })).url}?view=tasks&task=api`);
+  await page.getByLabel("Token", { exact: true }).fill(tokens.viewer);
+  await page.keyboard.press("Enter");
+
+  await shows(sheetOf(page), "Add /cart");
+  await page.locator(".task").waitFor();
+  expect(await page.getByRole("button", { name: /Add a task|Reassign|Cancel/ }).count()).toBe(0);
+});
