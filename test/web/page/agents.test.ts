@@ -77,3 +77,15 @@ test("the chart has no lane for the board's own posts", async ({ page, fleet }) 
   await shows(page.locator(".feed"), "postroom");
   await expect.poll(() => page.locator(".lane .name").allInnerTexts()).toEqual(["lead"]);
 });
+
+test("the chart and the rows are drawn only while they are on show", async ({ page, fleet }) => {
+  await fleet.post("w", "hello");
+  await page.setViewportSize({ width: 360, height: 800 });
+  await page.goto(fleet.link);
+  await shows(page, "hello");
+  expect(await page.locator(".lane, .agent").count()).toBe(0);
+
+  await page.getByRole("link", { name: "Agents" }).click();
+
+  await expect.poll(() => page.locator(".lane, .agent").count()).toBe(2);
+});

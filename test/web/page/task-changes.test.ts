@@ -35,6 +35,7 @@ testEachLook(
       ["Id", "api", /^Refused.*api/],
       ["Files", "web/cart.ts:10", /^Refused.*would protect nothing/],
       ["Id", "x".repeat(200), /^Refused.*128 bytes/],
+      ["Files", "x/".repeat(9000), /^Refused.*bytes/],
     ]) {
       await field(page, label).fill(value);
       await press(dialogOf(page), "Add task");

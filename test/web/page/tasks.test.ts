@@ -57,7 +57,7 @@ testEachLook("the plan is shown by state, with what calls for a look first", asy
     "pay",
     "invoice",
   ]);
-  await shows(page, /^1 of 10 done · 1 failed · 2 active/);
+  expect(await textOf(page.locator(".tally"))).toMatch(/^1 of 10 done · 1 failed · 2 active/);
   expect(await textOf(rowOf(page, "prices"))).toMatch(/holds back cart.*rm build\/\*\.o dist\/\*\.map/);
   expect(await textOf(rowOf(page, "stuck"))).toContain("b blocked");
   expect(await textOf(rowOf(page, "lost"))).toContain("was with mortal died");

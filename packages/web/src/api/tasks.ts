@@ -35,7 +35,10 @@ export function taskCalls(conf: WebConf): Handlers<BoardClient, TaskCalls> {
         arrayOf(board.listTasks({ session, project, brief: true, pageSize })),
         agentsOf(board, session),
       ]);
-      return { task: task && new TaskGraph(tasks, agents).wholeOf(task, conf.page_size) };
+      return {
+        task: task && new TaskGraph(tasks, agents).wholeOf(task, conf.page_size),
+        total: tasks.length,
+      };
     }),
     heldTasks: checked(inSession, async (board, { session }) => {
       const request = { session, allProjects: true, states: ["active", "review"], brief: true, pageSize };

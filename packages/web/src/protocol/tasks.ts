@@ -98,7 +98,8 @@ interface ByPerson {
 export interface TaskCalls {
   /** Each word of `search` must be in a task's id, title or project, or in its holder's name. */
   plan(request: { session: string; search: string; skip: number; reaches: readonly Reach[] }): Plan;
-  task(request: { session: string; project: string; id: string }): { task?: WholeTask };
+  /** `total` counts the tasks of the project. */
+  task(request: { session: string; project: string; id: string }): { task?: WholeTask; total: number };
   heldTasks(request: { session: string }): Page<HeldTask>;
   /** An empty id is made up from the title. */
   addTask(

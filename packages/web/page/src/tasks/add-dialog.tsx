@@ -7,8 +7,8 @@ import type { Board } from "../state/board.js";
 import { go, route } from "../state/route.js";
 import { storedSignal } from "../state/stored.js";
 import { visibleName } from "../text/visible.js";
-import { Dialog } from "../ui/dialog.js";
-import { asPerson, Field, Form, Outcome, randomKey } from "./form.js";
+
+import { asPerson, Field, FormDialog, Outcome, randomKey } from "./form.js";
 import { projectNamer } from "./project-names.js";
 
 const DRAFTS_MAX = 20;
@@ -98,32 +98,30 @@ function AddDialog(props: { board: Board; names: readonly string[]; draft: Draft
   };
 
   return (
-    <Dialog title="Add a task" onClose={() => amend({ open: false })}>
-      <Form onSubmit={send}>
-        <Field label="Title" required {...typed("title")} />
-        <Field label="What is to be done" rows={3} {...typed("text")} />
-        <ProjectChoice known={known} draft={draft} amend={amend} />
-        <div class="field-pair">
-          <Field label="Id" hint="If empty, it is made from the title." {...typed("id")} />
-          <Field label="Depends on" hint="Ids, with commas between." {...typed("dependsOn")} />
-        </div>
-        <Field
-          label="Files"
-          hint="One on each line, from the project's root. Its holder has them to itself."
-          rows={2}
-          {...typed("files")}
-        />
-        {!sending && <Outcome problem={problem} inDoubt={inDoubt} />}
-        <div class="actions">
-          <button type="button" class="button" disabled={sending} onClick={forget}>
-            Discard
-          </button>
-          <button type="submit" class="button primary" disabled={sending}>
-            Add task
-          </button>
-        </div>
-      </Form>
-    </Dialog>
+    <FormDialog title="Add a task" onClose={() => amend({ open: false })} onSubmit={send}>
+      <Field label="Title" required {...typed("title")} />
+      <Field label="What is to be done" rows={3} {...typed("text")} />
+      <ProjectChoice known={known} draft={draft} amend={amend} />
+      <div class="field-pair">
+        <Field label="Id" hint="If empty, it is made from the title." {...typed("id")} />
+        <Field label="Depends on" hint="Ids, with commas between." {...typed("dependsOn")} />
+      </div>
+      <Field
+        label="Files"
+        hint="One on each line, from the project's root. Its holder has them to itself."
+        rows={2}
+        {...typed("files")}
+      />
+      {!sending && <Outcome problem={problem} inDoubt={inDoubt} />}
+      <div class="actions">
+        <button type="button" class="button" disabled={sending} onClick={forget}>
+          Discard
+        </button>
+        <button type="submit" class="button primary" disabled={sending}>
+          Add task
+        </button>
+      </div>
+    </FormDialog>
   );
 }
 

@@ -4,13 +4,12 @@ import type { VNode } from "preact";
 import { useEffect, useState } from "preact/hooks";
 import { call, problemOf } from "../state/api.js";
 import type { Board } from "../state/board.js";
-import { usePolled } from "../state/use-polled.js";
 import { counted, number, sentence } from "../text/format.js";
 import { visibleName } from "../text/visible.js";
-import { Dialog } from "../ui/dialog.js";
 import { ACTIONS, actionsFor, amend, begin, type Change, changes, forget, isAsSeen } from "./changes.js";
-import { asPerson, Field, Form, Outcome } from "./form.js";
+import { asPerson, Field, FormDialog, Outcome } from "./form.js";
 import { HolderChoice } from "./holder-choice.js";
+import { usePolledTasks } from "./polls.js";
 import { standingWords } from "./words.js";
 
 const IDS_SHOWN = 5;
@@ -26,7 +25,7 @@ export function OpenChange({ board }: { board: Board }): VNode | null {
 function ChangeDialog({ board, change }: { board: Board; change: Change }): VNode {
   const { key, session, action, task: seen, note, to, inDoubt } = change;
   const { project, id, title } = seen;
-  const polled = usePolled(key, (signal) => call("task", { session, project, id }, signal));
+  const polled = usePolledTasks("task", { session, project, id });
   const [sending, setSending] = useState(false);
   const [problem, setProblem] = useState<Problem>();
   /** The server has found it changed, and the next reading will tell how. */
@@ -61,7 +60,7 @@ function ChangeDialog({ board, change }: { board: Board; change: Change }): VNod
   };
 
   return (
-    <Dialog title={`${label}${action === "cancel" ? "" : ":"} “${visibleName(id)}”`} onClose={close}>
+    <FormDialog title={`${label} “${visibleName(id)}”`} onClose={close} onSubmit={send}>
       <p>
         <strong dir="auto">{visibleName(title || id)}</strong>
       </p>
@@ -78,51 +77,48 @@ function ChangeDialog({ board, change }: { board: Board; change: Change }): VNod
           {effect} {now && consequenceOf(state, now)}
         </p>
       )}
-      <Form onSubmit={send}>
-        {action === "reassign" && (
-          <HolderChoice board={board} task={seen} value={to} onChoose={(to) => amend(key, { to })} />
-        )}
-        <Field
-          label={action === "rework" ? "What is to be changed" : "Note"}
-          hint={
-            action === "rework" ? "It is posted in the task's thread." : "Optional, for the task's thread."
-          }
-          rows={2}
-          required={action === "rework"}
-          readOnly={sending}
-          value={note}
-          onInput={(note) => amend(key, { note })}
-        />
-        {worked && now ? (
-          <p class="task-notice" role="status">
-            The answer was lost, but the task {standingWords(now)} now, as you asked.
-          </p>
-        ) : changed || stale ? (
-          <Changed change={change} now={now} known={changed} />
-        ) : (
-          !sending && <Outcome problem={problem} inDoubt={inDoubt} />
-        )}
-        {polled.problem && !polled.value && (
-          <p class="problem" role="alert">
-            The task cannot be read. {sentence(polled.problem.message)}
-          </p>
-        )}
-        <div class="actions">
-          <button type="button" class="button" onClick={close}>
-            {action === "cancel" && !changed && !inDoubt ? "Keep it" : "Close"}
+
+      {action === "reassign" && (
+        <HolderChoice board={board} task={seen} value={to} onChoose={(to) => amend(key, { to })} />
+      )}
+      <Field
+        label={action === "rework" ? "What is to be changed" : "Note"}
+        hint={action === "rework" ? "It is posted in the task's thread." : "Optional, for the task's thread."}
+        rows={2}
+        required={action === "rework"}
+        readOnly={sending}
+        value={note}
+        onInput={(note) => amend(key, { note })}
+      />
+      {worked && now ? (
+        <p class="task-notice" role="status">
+          The answer was lost, but the task {standingWords(now)} now, as you asked.
+        </p>
+      ) : changed || stale ? (
+        <Changed change={change} now={now} known={changed} />
+      ) : (
+        !sending && <Outcome problem={problem} inDoubt={inDoubt} />
+      )}
+      {polled.problem && !polled.value && (
+        <p class="problem" role="alert">
+          The task cannot be read. {sentence(polled.problem.message)}
+        </p>
+      )}
+      <div class="actions">
+        <button type="button" class="button" onClick={close}>
+          {action === "cancel" && !changed && !inDoubt ? "Keep it" : "Close"}
+        </button>
+        {!worked && (
+          <button
+            type="submit"
+            class={action === "cancel" ? "button danger" : "button primary"}
+            disabled={!ready}
+          >
+            {label}
           </button>
-          {!worked && (
-            <button
-              type="submit"
-              class={action === "cancel" ? "button danger" : "button primary"}
-              disabled={!ready}
-            >
-              {label}
-            </button>
-          )}
-        </div>
-      </Form>
-    </Dialog>
+        )}
+      </div>
+    </FormDialog>
   );
 }
 

@@ -5,8 +5,19 @@ import { personName, personPaneId } from "../state/person.js";
 import { sentence } from "../text/format.js";
 import { visible } from "../text/visible.js";
 
-/** Enter in a field submits it, unless that confirms a word. Neither does the click that follows the one that opened it. */
-export function Form({ onSubmit, children }: { onSubmit(): void; children: ComponentChildren }): VNode {
+import { Dialog } from "../ui/dialog.js";
+
+interface Props {
+  title: string;
+  /** Only the person closes it. Leaving the screen does not, so it is open again on coming back. */
+  onClose(): void;
+  onSubmit(): void;
+  children: ComponentChildren;
+}
+
+/** The Enter that confirms a word does not submit it, and nor does the second half of a double click. */
+export function FormDialog({ title, onClose, onSubmit, children }: Props): VNode {
+  const form = useRef<HTMLFormElement>(null);
   const onKeyDown = (event: KeyboardEvent & { currentTarget: HTMLFormElement }): void => {
     if (event.key !== "Enter" || event.isComposing) return;
     const inText = event.target instanceof HTMLTextAreaElement;
@@ -15,17 +26,20 @@ export function Form({ onSubmit, children }: { onSubmit(): void; children: Compo
     else if (inText && (event.ctrlKey || event.metaKey)) event.currentTarget.requestSubmit();
   };
   return (
-    <form
-      class="task-form"
-      onKeyDown={onKeyDown}
-      onClick={(event) => event.detail > 1 && event.preventDefault()}
-      onSubmit={(event) => {
-        event.preventDefault();
-        onSubmit();
-      }}
-    >
-      {children}
-    </form>
+    <Dialog title={title} onClose={() => form.current?.isConnected && onClose()}>
+      <form
+        ref={form}
+        class="task-form"
+        onKeyDown={onKeyDown}
+        onClick={(event) => event.detail > 1 && event.preventDefault()}
+        onSubmit={(event) => {
+          event.preventDefault();
+          onSubmit();
+        }}
+      >
+        {children}
+      </form>
+    </Dialog>
   );
 }
 

@@ -1,11 +1,10 @@
 import type { Plan, Reach } from "@postroom/web/protocol/tasks";
 import type { VNode } from "preact";
 import { useEffect, useMemo, useRef } from "preact/hooks";
-import { call } from "../state/api.js";
+
 import type { Board } from "../state/board.js";
 import { go, route } from "../state/route.js";
 import { storedSignal } from "../state/stored.js";
-import { usePolled } from "../state/use-polled.js";
 import { counted, number, sentence } from "../text/format.js";
 import { Icon } from "../ui/icon.js";
 import { Link } from "../ui/link.js";
@@ -13,6 +12,7 @@ import { Empty } from "../ui/notice.js";
 import { SearchBox } from "../ui/search-box.js";
 import { beginTask, hasDraft, OpenDraft, projectsOf } from "./add-dialog.js";
 import { changes } from "./changes.js";
+import { usePolledTasks } from "./polls.js";
 import { projectNamer } from "./project-names.js";
 import { Project } from "./project-plan.js";
 import { useStill } from "./use-still.js";
@@ -30,7 +30,7 @@ export function PlanPane({ board }: { board: Board }): VNode {
   const list = JSON.stringify([session, search]);
   const reaches = reached.value.filter((reach) => reach.list === list);
   const question = JSON.stringify([list, skip, reaches]);
-  const polled = usePolled(question, (signal) => call("plan", { session, search, skip, reaches }, signal));
+  const polled = usePolledTasks("plan", { session, search, skip, reaches });
   const { problem } = polled;
   // A change that has been made leaves the list of those begun, and a new task is opened.
   useEffect(polled.refresh, [changes.value.length, task]);

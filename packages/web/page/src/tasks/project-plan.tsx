@@ -50,7 +50,9 @@ function Progress({ counts }: { counts: GroupCounts }): VNode {
           (group) => counts[group] > 0 && <i key={group} class={group} style={{ flexGrow: counts[group] }} />,
         )}
       </div>
-      <p class="fine tally">{parts.filter(Boolean).join(" · ")}</p>
+      <p class="fine tally">
+        {parts.flatMap((part) => (part ? part.replaceAll(" ", "\u00a0") : [])).join(" · ")}
+      </p>
     </>
   );
 }

@@ -61,7 +61,7 @@ export function Holder({ task }: { task: TaskRow }): VNode | null {
   if (!paneId && !trouble) return null;
   return (
     <span class="holder">
-      {!paneId && "was with "}
+      {paneId ? "with " : "was with "}
       <Pane paneId={paneId || workerPaneId} persona={paneId && persona} />{" "}
       {trouble && <span class={trouble === "blocked" ? "tag warm" : "tag bad"}>{trouble}</span>}
     </span>

@@ -2,11 +2,10 @@ import type { Some, TaskRef, WholeTask } from "@postroom/web/protocol/tasks";
 import type { ComponentChildren, VNode } from "preact";
 import { useEffect, useLayoutEffect, useRef } from "preact/hooks";
 import { ThreadPane } from "../feed/thread-pane.js";
-import { call } from "../state/api.js";
+
 import type { Board } from "../state/board.js";
 import { nowMs } from "../state/clock.js";
 import { go, route } from "../state/route.js";
-import { usePolled } from "../state/use-polled.js";
 import { duration, number, sentence } from "../text/format.js";
 import { Markdown } from "../text/markdown.js";
 import { visible, visibleName } from "../text/visible.js";
@@ -14,14 +13,14 @@ import { IconButton } from "../ui/icon.js";
 import { Empty } from "../ui/notice.js";
 import { Time } from "../ui/time.js";
 import { changes } from "./changes.js";
+import { usePolledTasks } from "./polls.js";
 import { TaskActions } from "./task-actions.js";
 import { Holder, Obstacle, Pane, Refs, StateTag, TaskLink } from "./task-parts.js";
+import { stateWords } from "./words.js";
 
 export function TaskView({ board, project, id }: { board: Board; project: string; id: string }): VNode {
   const { session } = board;
-  const { value, problem, refresh } = usePolled("", (signal) =>
-    call("task", { session, project, id }, signal),
-  );
+  const { value, problem, refresh } = usePolledTasks("task", { session, project, id });
   useEffect(refresh, [changes.value.length]);
   const title = useRef<HTMLHeadingElement>(null);
   useLayoutEffect(() => title.current?.focus(), []);
@@ -67,8 +66,11 @@ function Sheet({ board, task }: { board: Board; task: WholeTask }): VNode {
       {title && <h3 dir="auto">{visible(title)}</h3>}
       <TaskActions board={board} task={task} />
       <dl class="sheet">
-        <Fact name="Holder">{(paneId || task.trouble) && <Holder task={task} />}</Fact>
-        <Fact name="In this state">{duration(nowMs.value - task.stateSinceMs)}</Fact>
+        <Fact name="State">
+          {stateWords(task.state)} for {duration(nowMs.value - task.stateSinceMs)}
+          {(paneId || task.trouble) && ", "}
+          <Holder task={task} />
+        </Fact>
         <Fact name="Last note">{note && <bdi class="as-typed">{visible(note)}</bdi>}</Fact>
         <Fact name="Waits for">{task.obstacle && <Obstacle task={task} />}</Fact>
         <Fact name="Held back by">
