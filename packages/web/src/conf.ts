@@ -29,6 +29,7 @@ const rows = {
   calls_max: whole(),
   request_bytes_max: whole(1024, 2 ** 26),
   call_timeout_ms: milliseconds,
+  ranking_timeout_ms: milliseconds,
   stall_ms: milliseconds,
   tab_posts_max: whole(1, 100_000),
   tab_bytes_max: whole(),

@@ -1,65 +1,96 @@
-import { isUtf8 } from "node:buffer";
 import type * as client from "@postroom/client";
 import { storedBytes, storedCount } from "@postroom/shared/room-size";
 import { z } from "zod";
 import type { WebConf } from "../conf.js";
-import type { ChatCalls, Member, Message, Preview, Room } from "../protocol/rooms.js";
+import { Failure } from "../problem.js";
+import type { Budget, ChatCalls, Member, Room, RoomOrder } from "../protocol/rooms.js";
 import { checked, type Handlers, pageOf } from "./handler.js";
+import { bodyOf } from "./room-body.js";
+import { RoomHistory } from "./room-history.js";
+import { rank } from "./room-ranking.js";
+
+const NAME_BYTES_MAX = 256;
+/** The store clamps it to its largest page. */
+const WHOLE_PAGES = 2 ** 31;
+const MEASURES: Readonly<Record<Exclude<RoomOrder, "name">, (room: Room) => number>> = {
+  activity: (room) => room.lastMessageMs,
+  bytes: (room) => room.bytes.used,
+  messages: (room) => room.messages.used,
+  fullness: (room) => room.fullness,
+};
 
 const count = z.int().nonnegative();
-const HEX_BYTES = 32;
-/** A control character other than a tab or a line end. */
-const CONTROL = /[^\P{Cc}\t\n\r]/u;
+const inRoom = z.object({ room: z.string() });
+const roomsRequest = z.object({
+  prefix: z.string(),
+  sort: z.enum(["name", "activity", "bytes", "messages", "fullness"]).default("name"),
+  skip: count,
+});
+const messagesRequest = inRoom.extend({
+  place: z.object({ log: z.boolean(), parentSeq: count, seq: count.optional() }),
+  findSeq: count.optional(),
+  findMs: count.optional(),
+});
 
 /** Only lists and fetches are used, so looking moves no cursor. */
 export function roomCalls(conf: WebConf): Handlers<client.ChatClient, ChatCalls> {
   return {
-    rooms: checked(z.object({ prefix: z.string(), skip: count }), async (chat, { prefix, skip }) => {
-      const list = chat.listRooms({ prefix, pageSize: Math.min(skip + conf.page_size + 1, 2 ** 31) });
-      const { items, more } = await pageOf(list, conf.page_size, skip);
-      return { items: items.map(roomOf), more };
+    rooms: checked(roomsRequest, async (chat, { prefix, sort, skip }) => {
+      // No name starts like this, and the store would refuse to look.
+      if (/\p{Cc}/u.test(prefix) || Buffer.byteLength(prefix) > NAME_BYTES_MAX) return { items: [], more: false };
+      if (sort === "name") {
+        const list = chat.listRooms({ prefix, pageSize: Math.min(skip + conf.page_size + 1, WHOLE_PAGES) });
+        const { items, more } = await pageOf(list, conf.page_size, skip);
+        return { items: items.map(roomOf), more };
+      }
+      const compare = (a: Room, b: Room): number => MEASURES[sort](b) - MEASURES[sort](a);
+      return rank(chat.listRooms({ prefix, pageSize: WHOLE_PAGES }), { itemOf: roomOf, compare }, skip, conf);
     }),
-    room: checked(z.object({ room: z.string(), beforeSeq: count }), async (chat, { room, beforeSeq }) => {
-      const cursors = await pageOf(chat.listMembers({ room }), conf.list_items_max);
-      const page = await chat.fetch({ room, beforeSeq, newestFirst: true, limit: conf.page_size });
-      // The room is read last, so that no cursor is past its head.
+    room: checked(inRoom, async (chat, { room }) => {
       const state = await chat.getRoom({ room });
-      const messages = page.messages.map((message) => messageOf(message, conf.preview_bytes));
-      return {
-        room: roomOf(state),
-        metadata: previewOf(state.metadata, conf.preview_bytes),
-        messages: { items: messages, more: page.hasMore },
-        members: { items: cursors.items.map((cursor) => memberOf(cursor, state)), more: cursors.more },
+      return { room: roomOf(state), metadata: bodyOf(state.metadata) };
+    }),
+    roomMembers: checked(inRoom.extend({ search: z.string(), skip: count }), async (chat, request) => {
+      const { room, skip } = request;
+      const search = request.search.toLowerCase();
+      // All are measured against one head, however long the list takes to read.
+      const { firstSeq, headSeq } = await chat.getRoom({ room });
+      const itemOf = ({ member, deliveredSeq, unread }: client.Cursor): Member | undefined => {
+        const behind = Math.max(headSeq - Math.max(deliveredSeq, firstSeq - 1), 0);
+        return member.toLowerCase().includes(search) ? { member, behind, unread } : undefined;
       };
+      const compare = (a: Member, b: Member): number => b.behind - a.behind || b.unread - a.unread;
+      return rank(chat.listMembers({ room, pageSize: WHOLE_PAGES }), { itemOf, compare }, skip, conf);
+    }),
+    roomMessages: checked(messagesRequest, async (chat, { room, place, findSeq, findMs }) => {
+      const state = await chat.getRoom({ room });
+      const history = new RoomHistory(chat, room, conf);
+      // The store refuses the thread of a message that is yet to come.
+      if (place.log || place.parentSeq > state.headSeq) place.parentSeq = 0;
+      const found = findSeq
+        ? await history.placeOfSeq(place, findSeq)
+        : findMs === undefined
+          ? place
+          : await history.placeOfTime(place, findMs);
+      return { room: roomOf(state), ...(await history.around(found)) };
+    }),
+    roomBody: checked(inRoom.extend({ seq: count }), async (chat, { room, seq }) => {
+      const message = await new RoomHistory(chat, room, conf).message(seq);
+      if (!message || message.deleted) throw new Failure("missing", "the message is gone");
+      return bodyOf(message.body);
     }),
   };
 }
 
 function roomOf(room: client.Room): Room {
-  const { name, firstSeq, headSeq, closed } = room;
-  return {
-    name,
-    firstSeq,
-    headSeq,
-    trimmed: room.trimmedBytes > 0,
-    closed,
-    messages: { used: storedCount(room), max: room.msgsCliff },
-    bytes: { used: storedBytes(room), max: room.bytesCliff },
-  };
+  const { name, createdMs, lastMessageMs, firstSeq, headSeq, closed } = room;
+  const messages = { used: storedCount(room), max: room.msgsCliff };
+  const bytes = { used: storedBytes(room), max: room.bytesCliff };
+  const trimmed = room.trimmedBytes > 0;
+  const fullness = Math.max(shareOf(messages), shareOf(bytes));
+  return { name, createdMs, lastMessageMs, firstSeq, headSeq, trimmed, closed, messages, bytes, fullness };
 }
 
-function memberOf({ member, deliveredSeq, unread }: client.Cursor, room: client.Room): Member {
-  return { member, behind: room.headSeq - Math.max(deliveredSeq, room.firstSeq - 1), unread };
-}
-
-function messageOf(message: client.Message, bytesMax: number): Message {
-  return { ...message, body: previewOf(message.body, bytesMax) };
-}
-
-function previewOf(bytes: Buffer, bytesMax: number): Preview {
-  // As a stream, a character that the limit cuts in two is left out.
-  const text = new TextDecoder().decode(bytes.subarray(0, bytesMax), { stream: true });
-  const binary = !isUtf8(bytes) || CONTROL.test(text);
-  const start = binary ? bytes.toString("hex", 0, HEX_BYTES).replace(/..(?!$)/g, "$& ") : text;
-  return { start, binary, cut: bytes.length > (binary ? HEX_BYTES : bytesMax), size: bytes.length };
+function shareOf({ used, max }: Budget): number {
+  return max > 0 ? used / max : 0;
 }

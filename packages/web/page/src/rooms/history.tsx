@@ -1,79 +1,94 @@
-import type { Page } from "@postroom/web/protocol/common";
-import type { Message, Room } from "@postroom/web/protocol/rooms";
+import type { Stretch } from "@postroom/web/protocol/rooms";
 import type { VNode } from "preact";
-import { useRef, useState } from "preact/hooks";
-import { route } from "../state/route.js";
-import { counted } from "../text/format.js";
+import { useEffect, useLayoutEffect, useMemo, useRef } from "preact/hooks";
+import { go, route } from "../state/route.js";
+import { usePolled } from "../state/use-polled.js";
+import { counted, sentence } from "../text/format.js";
+import { visible } from "../text/visible.js";
 import { Icon } from "../ui/icon.js";
-import { Link } from "../ui/link.js";
-import { Empty } from "../ui/notice.js";
-import { scrollerOf, useReading } from "../ui/reading.js";
-import { MessageView } from "./message.js";
+import { Banner, Empty } from "../ui/notice.js";
+import { HistoryBar } from "./history-bar.js";
+import { partsOf, within } from "./links.js";
+import { LinkNote, Messages } from "./messages.js";
+import { Viewport } from "./viewport.js";
+import { Visit } from "./visit.js";
 
-interface Props {
-  room: Room;
-  messages: Page<Message>;
-  /** These are the room's newest messages. */
-  atEnd: boolean;
-}
+/** The link is rewritten once scrolling has paused for this long. */
+const SCROLL_PAUSE_MS = 150;
 
-/** One page of a room's messages. While someone reads, new ones wait behind a button. */
-export function History({ room, messages, atEnd }: Props): VNode {
-  const list = useRef<HTMLDivElement>(null);
-  const isReading = useReading(list);
-  const shown = useRef(messages);
-  const [, redraw] = useState({});
-  if (!isReading()) shown.current = messages;
-  // Trims and destroys are not held back, nor are the deletes of messages that the latest answer still includes.
-  const fresh = new Map(messages.items.map((message) => [message.seq, message]));
-  const items = shown.current.items
-    .filter(({ seq }) => seq >= room.firstSeq)
-    .map((message) => fresh.get(message.seq) ?? message);
-  const waiting =
-    (messages.items[0]?.seq ?? 0) - Math.max(shown.current.items[0]?.seq ?? 0, room.firstSeq - 1);
-  const oldestSeq = items.at(-1)?.seq ?? 0;
-  const hasOlder = shown.current.more && oldestSeq > room.firstSeq;
-  const showNewest = (): void => {
-    shown.current = messages;
-    scrollerOf(list.current)?.scrollTo(0, 0);
-    redraw({});
+export function History({ room, connected }: { room: string; connected: boolean }): VNode {
+  const here = route.value;
+  const body = useRef<HTMLDivElement>(null);
+  const viewport = (): Viewport | undefined => (body.current ? new Viewport(body.current) : undefined);
+  const held = useRef<Visit>();
+  if (!held.current?.isCurrent) held.current = new Visit(room, here);
+  const visit = held.current;
+  const { value, problem } = usePolled(visit.key, (signal) => visit.read(viewport, signal));
+
+  // This is measured while rendering, when the screen still has the read before.
+  const before = useMemo(() => viewport()?.sightings() ?? [], [value]);
+  useLayoutEffect(() => {
+    const inSight = viewport();
+    if (value && inSight) visit.settle(value, inSight, before);
+  }, [value]);
+
+  useEffect(() => {
+    const stop = new AbortController();
+    const options = { capture: true, passive: true, signal: stop.signal };
+    let timer = 0;
+    const save = (): void => {
+      const inSight = viewport();
+      if (inSight) held.current?.save(inSight);
+    };
+    const saveSoon = (): void => {
+      clearTimeout(timer);
+      timer = setTimeout(save, SCROLL_PAUSE_MS);
+    };
+    addEventListener("scroll", saveSoon, options);
+    // Either may be about to follow a link.
+    addEventListener("pointerdown", save, options);
+    addEventListener("keydown", save, options);
+    return () => stop.abort();
+  }, []);
+
+  const waiting = value && waitingOf(value, visit.seenSeq);
+  const point = (): void => {
+    visit.pointedMs = performance.now();
   };
   return (
     <>
+      <HistoryBar stretch={value} target={visit.target} />
       <div class="newest-anchor">
-        {waiting > 0 && (
-          <button type="button" class="newest" onClick={showNewest}>
+        {value && waiting && (
+          <button type="button" class="newest" onClick={() => go(within(partsOf(value.place)))}>
             <Icon name="up" />
-            {counted(waiting, "new message")}
+            {waiting}
           </button>
         )}
       </div>
-      <div class="pane-body" tabIndex={0}>
-        <div class="entries" ref={list}>
-          {items.map((message) => (
-            <MessageView key={message.seq} message={message} />
-          ))}
-        </div>
-        {room.headSeq < room.firstSeq && !room.trimmed && <Empty icon="tray" title="No messages yet" />}
-        {room.firstSeq > 1 && !hasOlder && (
-          <p class="fine accounting">
-            The messages up to #{room.firstSeq - 1} were{" "}
-            {room.trimmed ? "trimmed" : "destroyed with an earlier room of this name, or trimmed"}.
-          </p>
+      <div class="pane-body" tabIndex={0} ref={body} onPointerMove={point}>
+        {value && <Messages stretch={value} target={visit.target} />}
+        {!value && problem && (
+          <Empty icon="alert" title="These messages cannot be shown">
+            <p>{sentence(visible(problem.message))}</p>
+          </Empty>
         )}
-        <div class="older">
-          {!atEnd && (
-            <Link to={{ ...route.value, before: "" }} class="button">
-              Newest messages
-            </Link>
-          )}
-          {hasOlder && (
-            <Link to={{ ...route.value, before: String(oldestSeq) }} class="button">
-              Older messages
-            </Link>
-          )}
-        </div>
+        <div class="slack" />
+      </div>
+      <div class="history-foot" aria-live="polite">
+        {value && <LinkNote stretch={value} target={visit.target} />}
+        {value && problem && connected && (
+          <Banner title="These messages may be out of date.">{sentence(visible(problem.message))}</Banner>
+        )}
       </div>
     </>
   );
+}
+
+/** What has come above the reader. The timeline can count only the messages that it holds. */
+function waitingOf({ room, place, messages, hasNewer }: Stretch, seenSeq: number): string | undefined {
+  if (!seenSeq || place.parentSeq || place.seq === undefined) return undefined;
+  const count = place.log ? room.headSeq - seenSeq : messages.filter(({ seq }) => seq > seenSeq).length;
+  if (count <= 0) return undefined;
+  return hasNewer && !place.log ? `Over ${counted(count, "new message")}` : counted(count, "new message");
 }

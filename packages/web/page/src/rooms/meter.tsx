@@ -1,16 +1,6 @@
-import type { Budget, Room } from "@postroom/web/protocol/rooms";
 import type { VNode } from "preact";
 
 const NEARLY_FULL = 0.8;
-
-export function shareOf({ used, max }: Budget): number {
-  return max > 0 ? used / max : 0;
-}
-
-/** A room refuses appends at whichever budget it reaches first. */
-export function fullnessOf({ messages, bytes }: Room): number {
-  return Math.max(shareOf(messages), shareOf(bytes));
-}
 
 /** Rounded down, so that only a full room says 100%. */
 export function percent(share: number): string {

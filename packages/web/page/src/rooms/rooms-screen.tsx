@@ -1,29 +1,43 @@
-import type { Page } from "@postroom/web/protocol/common";
-import type { Room } from "@postroom/web/protocol/rooms";
 import type { VNode } from "preact";
+import { useEffect } from "preact/hooks";
 import { Unavailable } from "../shell/unavailable.js";
 import { call } from "../state/api.js";
 import { go, route } from "../state/route.js";
 import { usePolled } from "../state/use-polled.js";
-import { bytes, counted, sentence } from "../text/format.js";
+import { sentence } from "../text/format.js";
+import { visible } from "../text/visible.js";
 import { CodeBlock } from "../ui/code-block.js";
-import { Link } from "../ui/link.js";
-import { Name } from "../ui/name.js";
 import { Banner, Empty } from "../ui/notice.js";
-import { SearchBox } from "../ui/search-box.js";
-import { fullnessOf, Meter, percent } from "./meter.js";
+import { wholeOf } from "./links.js";
+import { orderOf, RoomList } from "./room-list.js";
 import { RoomPanes } from "./room-panes.js";
+import { useRanking } from "./use-ranking.js";
 
 export function RoomsScreen(): VNode {
-  const { prefix, room, before } = route.value;
-  const skip = Number(route.value.skip) || 0;
-  const { value, problem } = usePolled(`${skip} ${prefix}`, (signal) =>
-    call("rooms", { prefix, skip }, signal),
-  );
-  if (!value) {
-    return <main class="centred">{problem && <Unavailable service="chat-store" problem={problem} />}</main>;
+  const here = route.value;
+  const { room } = here;
+  const request = {
+    prefix: here.prefix.trim() || here.prefix,
+    sort: orderOf(here.sort),
+    skip: wholeOf(here.skip),
+  };
+  const list = useRanking(JSON.stringify(request), (signal) => call("rooms", request, signal));
+  const open = usePolled(room, async (signal) => (room ? call("room", { room }, signal) : undefined));
+  // A name may have spaces at its ends, so they are taken for a slip only if there is no such room.
+  const unknown = open.problem?.kind === "missing" || open.problem?.kind === "refused";
+  useEffect(() => {
+    if (unknown && room !== room.trim()) go({ ...route.value, room: room.trim() }, "replace");
+  }, [unknown, room]);
+
+  if (!list.value && list.problem && list.problem.kind !== "refused") {
+    return (
+      <main class="centred">
+        <Unavailable service="chat-store" problem={list.problem} />
+      </main>
+    );
   }
-  const none = value.items.length === 0 && !prefix && !skip && !room;
+  const away = [list.problem, open.problem].find((problem) => problem?.kind === "away");
+  const none = list.value?.items.length === 0 && !list.value.partial && !here.prefix && !request.skip && !room;
   return (
     <main class="screen">
       {none ? (
@@ -37,9 +51,9 @@ export function RoomsScreen(): VNode {
         </div>
       ) : (
         <div class="rooms" data-showing={room ? "room" : "list"}>
-          <RoomList rooms={value} skip={skip} />
+          <RoomList list={list} skip={request.skip} />
           {room ? (
-            <RoomPanes key={`${before} ${room}`} name={room} beforeSeq={Number(before) || 0} />
+            <RoomPanes key={room} name={room} open={open} />
           ) : (
             <div class="centred unchosen">
               <Empty icon="tray" title="Choose a room">
@@ -50,66 +64,12 @@ export function RoomsScreen(): VNode {
         </div>
       )}
       <div aria-live="polite">
-        {problem && (
-          <Banner title="Disconnected.">What you see may be out of date. {sentence(problem.message)}</Banner>
+        {away && (
+          <Banner title="Disconnected.">
+            What you see may be out of date. {sentence(visible(away.message))}
+          </Banner>
         )}
       </div>
     </main>
-  );
-}
-
-function RoomList({ rooms, skip }: { rooms: Page<Room>; skip: number }): VNode {
-  const here = route.value;
-  return (
-    <section class="pane room-list" aria-labelledby="rooms-title">
-      <div class="pane-head">
-        <h2 id="rooms-title">Rooms</h2>
-        <div class="filters">
-          <SearchBox
-            label="Name starts with"
-            value={here.prefix}
-            onSearch={(prefix) =>
-              go({ ...route.value, prefix, skip: "" }, route.value.prefix ? "replace" : "push")
-            }
-          />
-        </div>
-      </div>
-      <div class="pane-body" key={skip}>
-        <ul>
-          {rooms.items.map((room) => (
-            <li key={room.name}>
-              <Link
-                to={{ ...here, room: room.name, before: "" }}
-                class="room"
-                current={room.name === here.room}
-              >
-                <span class="room-name">
-                  <Name>{room.name}</Name>
-                  {room.closed && <span class="tag">closed</span>}
-                </span>
-                <span class="fine">{percent(fullnessOf(room))} full</span>
-                <span class="fine">
-                  {counted(room.messages.used, "message")} · {bytes(room.bytes.used)}
-                </span>
-                <Meter share={fullnessOf(room)} />
-              </Link>
-            </li>
-          ))}
-        </ul>
-        {rooms.items.length === 0 && <Empty icon="search" title="No rooms match" />}
-        <div class="older">
-          {skip > 0 && (
-            <Link to={{ ...here, skip: "" }} class="button">
-              First rooms
-            </Link>
-          )}
-          {rooms.more && (
-            <Link to={{ ...here, skip: String(skip + rooms.items.length) }} class="button">
-              More rooms
-            </Link>
-          )}
-        </div>
-      </div>
-    </section>
   );
 }

@@ -1,0 +1,87 @@
+import type { Body } from "@postroom/web/protocol/rooms";
+import type { ComponentChildren, VNode } from "preact";
+import { useEffect, useMemo, useState } from "preact/hooks";
+import { call, problemOf } from "../state/api.js";
+import { bytes, sentence } from "../text/format.js";
+import { visible } from "../text/visible.js";
+import { readable } from "./readable.js";
+
+/** What a folded body shows: 12 lines or 2,048 characters, or 32 bytes in hexadecimal. */
+const TEXT_START = /^(?:[^\n]*\n){0,11}[^\n]*/;
+const TEXT_CHARS = 2048;
+const HEX_CHARS = 95;
+const RIGHT_TO_LEFT = /[\u0590-\u08ff\ufb1d-\ufdff\ufe70-\ufefc]/;
+const JSON_STRING = /("[^"\\]*(?:\\.[^"\\]*)*"?)/;
+const CLASSES = { text: "as-typed", json: "as-typed json", binary: "hex" } as const;
+
+interface Props {
+  body: Body;
+  /** The entry of the log that holds the rest of a body that is cut. */
+  source?: { room: string; seq: number };
+}
+
+export function BodyView({ body, source }: Props): VNode {
+  const [unfolded, setUnfolded] = useState(false);
+  const [asSent, setAsSent] = useState(false);
+  const { whole, failure } = useWhole(unfolded && body.cut ? source : undefined);
+  const { text, form, cut, size } = whole ?? body;
+  const { content, folds, tidied } = useMemo(() => {
+    const tidy = readable(whole ?? body);
+    const all = asSent ? text : tidy;
+    const start = TEXT_START.exec(all.slice(0, form === "binary" ? HEX_CHARS : TEXT_CHARS))?.[0] ?? "";
+    const shown = visible(unfolded ? all : start.replace(/\p{Cs}$/u, ""));
+    return {
+      content: form === "json" ? isolated(shown) : shown,
+      folds: body.cut || start.length < all.trimEnd().length,
+      tidied: tidy !== text,
+    };
+  }, [text, form, unfolded, asSent]);
+  if (size === 0) return <p class="absent">An empty body.</p>;
+  return (
+    <>
+      <p class={`body ${CLASSES[form]}`} data-unfolded={unfolded} tabIndex={unfolded ? 0 : undefined}>
+        {content}
+        {(cut || (folds && !unfolded)) && " …"}
+      </p>
+      {(folds || unfolded || tidied) && (
+        <p class="body-tools">
+          {(folds || unfolded) && (
+            <button type="button" class="text-button" aria-expanded={unfolded} onClick={() => setUnfolded(!unfolded)}>
+              {unfolded ? "Show less" : `Show all ${bytes(size)}`}
+            </button>
+          )}
+          {tidied && (
+            <button type="button" class="text-button" onClick={() => setAsSent(!asSent)}>
+              {form === "json" ? (asSent ? "Show indented" : "Show as sent") : `${asSent ? "Hide" : "Show"} colour codes`}
+            </button>
+          )}
+          {failure && <span class="problem">The rest could not be read. {sentence(visible(failure))}</span>}
+        </p>
+      )}
+    </>
+  );
+}
+
+/** What was read is dropped as soon as the source changes, as it does when an edit is made or erased. */
+function useWhole(source: Props["source"]): { whole?: Body; failure?: string } {
+  const held = useMemo<ReturnType<typeof useWhole>>(() => ({}), [source?.seq]);
+  const [, redraw] = useState({});
+  useEffect(() => {
+    if (!source) return;
+    const stop = new AbortController();
+    void call("roomBody", source, stop.signal)
+      .then(
+        (whole) => Object.assign(held, { whole }),
+        (error) => Object.assign(held, { failure: problemOf(error).message }),
+      )
+      .then(() => redraw({}));
+    return () => stop.abort();
+  }, [held]);
+  return held;
+}
+
+/** Keeps a right-to-left key and its value from changing places. */
+function isolated(json: string): ComponentChildren {
+  if (!RIGHT_TO_LEFT.test(json)) return json;
+  return json.split(JSON_STRING).map((part, at) => (RIGHT_TO_LEFT.test(part) ? <bdi key={at}>{part}</bdi> : part));
+}
