@@ -1,5 +1,6 @@
 import { expect } from "vitest";
-import { shared, shows, test } from "./browser.js";
+import { shared, shows, test, testEachLook } from "./browser.js";
+import { click, landsOn, openRoom, sees } from "./rooms.js";
 
 test("rooms show how full they are, their history and who is behind, and looking moves no cursor", async ({
   page,
@@ -28,7 +29,9 @@ test("rooms show how full they are, their history and who is behind, and looking
   for (const text of ["<b>é</b>", "This message was deleted.", "binary 2 KiB", /^ff 00 10 00/, "60 of 80"]) {
     await shows(page, text);
   }
-  expect(await page.locator(".members td").allInnerTexts()).toEqual(["slow", "60", "59", "quick", "0", "1"]);
+  await expect
+    .poll(() => page.locator(".members td").allInnerTexts())
+    .toEqual(["slow", "60", "59", "quick", "0", "1"]);
   await page.getByRole("link", { name: "Older messages" }).click();
   await page.reload();
   await shows(page, "message 1");
@@ -53,70 +56,152 @@ test("a trim gives a room's budget back, and the page says what was trimmed or e
     .toEqual(["4444", "This message was erased."]);
   for (const text of ["The messages up to #2 were trimmed.", "2 of 80", /^4 bytes of/])
     await shows(page, text);
-  expect(await page.locator(".members td").allInnerTexts()).toEqual(["slow", "2", "1"]);
+  await expect.poll(() => page.locator(".members td").allInnerTexts()).toEqual(["slow", "2", "1"]);
 });
 
-test("a room shows its own budget and metadata, and an edit and its original lead to each other", async ({
-  page,
-}) => {
-  const { chat, url } = shared;
-  const room = "edited";
-  const send = (body, more) => chat.append({ room, kind: 1, sender: "gateway", body, ...more });
-  await chat.openRoom({ room, metadata: "<i>A title</i>" });
-  await chat.updateRoom({ room, msgsCliff: 4 });
-  await send("teh text");
-  await send("a notice", { silent: true });
-  await send("the text", { replacesSeq: 1 });
-  const sees = (...bodies) => expect.poll(() => page.locator(".post-body").allInnerTexts()).toEqual(bodies);
+testEachLook(
+  "the timeline has edits, reactions and threads, and the log has each as an entry",
+  async ({ page }) => {
+    const { room, send, link } = await openRoom({ metadata: "<i>A title</i>" });
+    await shared.chat.updateRoom({ room, msgsCliff: 9 });
+    await send("lunhc?");
+    await send("a notice", { silent: true });
+    await send("lunch?", { replacesSeq: 1 });
+    await send("at noon", { parentSeq: 1, mentions: ["<b>ann</b>", "bob"] });
+    await send("or one", { parentSeq: 1 });
+    for (const sender of ["ann", "bob"]) await send("+1", { reactsToSeq: 1, sender });
 
-  await page.goto(`${url}?view=rooms&room=${room}`);
+    await page.goto(link);
 
-  for (const text of ["3 of 4", "<i>A title</i>", "silent"]) await shows(page, text);
-  await page.getByRole("link", { name: "edit of #1" }).click();
-  await sees("teh text");
-  await page.getByRole("link", { name: "edited in #3" }).click();
-  await sees("the text", "a notice", "teh text");
-});
+    await sees(page, "a notice", "lunch?");
+    for (const text of ["7 of 9", "<i>A title</i>", "silent", "+1 2"]) await shows(page, text);
+    await click(page, "2 replies");
+    await sees(page, "lunch?", "at noon", "or one");
+    await page.getByRole("button", { name: "and 1 more" }).click();
+    await shows(page, "mentions <b>ann</b>, bob");
+    await click(page, "edited in #3");
+    await sees(page, "+1", "+1", "or one", "at noon", "lunch?", "a notice", "lunhc?");
+    await landsOn(page, 3);
+    for (const name of ["reply to #1", "reaction to #1", "edit of #1"]) await shows(page, name);
+    await click(page, "Timeline");
+    await sees(page, "a notice", "lunch?");
+    await landsOn(page, 1);
+  },
+);
 
-test("a reply and a reaction lead to their message, and a mention is shown as text", async ({ page }) => {
-  const { chat, url } = shared;
-  const room = "threaded";
-  const send = (body, more) => chat.append({ room, kind: 1, sender: "gateway", body, ...more });
-  await chat.openRoom({ room });
-  await send("lunch?");
-  await send("at noon", { parentSeq: 1, mentions: ["<b>ann</b>", "bob"] });
-  await send("+1", { reactsToSeq: 2 });
-  const sees = (...bodies) => expect.poll(() => page.locator(".post-body").allInnerTexts()).toEqual(bodies);
+test("a link to a seq opens the view that has it, or says why none does", async ({ page }) => {
+  const { room, send, link } = await openRoom();
+  for (const body of ["trimmed", "root"]) await send(body);
+  await send("reply", { parentSeq: 2 });
+  await send("+1", { reactsToSeq: 3 });
+  await shared.chat.trimRoom({ room, throughSeq: 1 });
 
-  await page.goto(`${url}?view=rooms&room=${room}`);
-
-  await shows(page, "mentions <b>ann</b> and 1 more");
-  await page.getByRole("link", { name: "reaction to #2" }).click();
-  await sees("at noon", "lunch?");
-  await page.getByRole("link", { name: "reply to #1" }).click();
-  await sees("lunch?");
+  for (const [seq, view] of [
+    [2, "Timeline"],
+    [3, "Thread"],
+    [4, "Raw log"],
+  ]) {
+    await page.goto(`${link}&seq=${seq}`);
+    await landsOn(page, seq);
+    expect(await page.locator(".views [aria-current]").innerText()).toBe(view);
+  }
+  for (const [part, note] of Object.entries({
+    "seq=1": "Message #1 was trimmed.",
+    "seq=99": "This room has no message #99.",
+    "parent=99": "This room has no message #99.",
+    "since=2999-01-01": /^Nothing here is from/,
+    "seq=%09x&before=-1.5e9&since=2020-13-45&skip=-1&sort=constructor":
+      /“before” and “seq” and “since” could not/,
+  })) {
+    await page.goto(`${link}&${part}`);
+    await shows(page, note);
+    await sees(page, "root");
+  }
 });
 
 test("a room that is opened again starts empty, and its seqs go on from the old head", async ({ page }) => {
   const { chat, url } = shared;
   const room = "reopened";
   const send = (body) => chat.append({ room, kind: 1, sender: "gateway", body });
-  const sees = (...bodies) => expect.poll(() => page.locator(".post-body").allInnerTexts()).toEqual(bodies);
   await chat.openRoom({ room });
   for (const body of ["old 1", "old 2", "old 3"]) await send(body);
   await page.goto(`${url}?view=rooms&room=${room}`);
-  await sees("old 3", "old 2", "old 1");
+  await sees(page, "old 3", "old 2", "old 1");
 
   await chat.destroyRoom({ room });
   await chat.openRoom({ room, members: ["slow"] });
 
   await shows(page, "0 of 80");
-  await sees();
-  expect(await page.locator(".history .pane-body").innerText()).toMatch(
-    /No messages yet\s+The messages up to #3 were destroyed/,
-  );
+  await sees(page);
+  await expect
+    .poll(() => page.locator(".history .pane-body").innerText())
+    .toMatch(/No messages yet\s+The messages up to #3 were destroyed/);
   await send("new");
-  await sees("new");
+  await sees(page, "new");
   for (const text of ["#4", "1 of 80"]) await shows(page, text);
-  expect(await page.locator(".members td").allInnerTexts()).toEqual(["slow", "1", "1"]);
+  await expect.poll(() => page.locator(".members td").allInnerTexts()).toEqual(["slow", "1", "1"]);
+});
+
+testEachLook(
+  "colour codes, JSON, Hebrew and long bodies are readable, and only bytes are hex",
+  async ({ page }) => {
+    const { send, link } = await openRoom();
+    const json = '{"id":12345678901234567890,"id":1.0,"say":"a, {b}: \\"c\\"","none":[],"שם":"ערך"}';
+    const long = `${"é".repeat(2 ** 19 - 2)} end`;
+    for (const body of [
+      "\x1b[1;31mFAIL\x1b[0m a\x07b",
+      json,
+      Buffer.from("un café noir", "latin1"),
+      "שלום, עולם!",
+      long,
+    ]) {
+      await send(body);
+    }
+    await send(Buffer.alloc(40, 0xfe));
+    const body = (seq) => page.locator(`[data-seq="${seq}"] .body`);
+    const press = (name) => page.getByRole("button", { name }).click();
+
+    await page.goto(link);
+
+    expect(await body(1).textContent()).toBe("FAIL a\\u0007b");
+    await press("Show colour codes");
+    expect(await body(1).textContent()).toBe("\\u001b[1;31mFAIL\\u001b[0m a\\u0007b");
+    expect((await body(2).textContent()).split("\n")).toEqual([
+      "{",
+      '  "id": 12345678901234567890,',
+      '  "id": 1.0,',
+      '  "say": "a, {b}: \\"c\\"",',
+      '  "none": [],',
+      '  "שם": "ערך"',
+      "}",
+    ]);
+    await press("Show as sent");
+    expect(await body(2).textContent()).toBe(json);
+    expect(await body(3).textContent()).toBe("un caf\\xe9 noir");
+    const [first, last] = await body(4).evaluate(({ firstChild: text }) =>
+      [0, text.length - 1].map((at) => {
+        const range = new Range();
+        range.setStart(text, at);
+        range.setEnd(text, at + 1);
+        return range.getBoundingClientRect().left;
+      }),
+    );
+    expect(first).toBeGreaterThan(last);
+    await press("Show all 40 bytes");
+    await expect.poll(() => body(6).textContent()).toBe(Array(40).fill("fe").join(" "));
+    await press("Show all 1 MiB");
+    await expect.poll(async () => (await body(5).textContent()) === long).toBe(true);
+    await body(5).locator("..").getByRole("button", { name: "Show less" }).click();
+  },
+);
+
+test("a date of another year has its year", async ({ page }) => {
+  const { send, link } = await openRoom();
+  const { epochMs } = await send("hello");
+  const year = new Date(epochMs).getFullYear();
+  await page.clock.setFixedTime(new Date(year + 1, 5, 1));
+
+  await page.goto(link);
+
+  expect(await page.locator(".message time").innerText()).toContain(String(year));
 });

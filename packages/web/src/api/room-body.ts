@@ -21,7 +21,12 @@ export function bodyOf(bytes: Buffer, bytesMax?: number): Body {
   let end = bytesMax ?? size;
   // A character that the limit cuts in two is left out.
   for (let back = 0; back < 3 && end > 0 && ((bytes[end] ?? 0) & 0xc0) === 0x80; back++) end--;
-  return { text: textOf(bytes.subarray(0, end)), form: isJson(bytes) ? "json" : "text", cut: end < size, size };
+  return {
+    text: textOf(bytes.subarray(0, end)),
+    form: isJson(bytes) ? "json" : "text",
+    cut: end < size,
+    size,
+  };
 }
 
 /** Text may have some control characters, or some bytes that are not UTF-8, but not both. */

@@ -10,7 +10,10 @@ const LOG: View = { log: true, parentSeq: 0 };
 const TIMELINE: View = { log: false, parentSeq: 0 };
 const NOTHING: Page<Message> = { items: [], more: false };
 
-type Range = Pick<Parameters<client.ChatClient["fetch"]>[0], "afterSeq" | "beforeSeq" | "sinceMs" | "newestFirst">;
+type Range = Pick<
+  Parameters<client.ChatClient["fetch"]>[0],
+  "afterSeq" | "beforeSeq" | "sinceMs" | "newestFirst"
+>;
 
 /** Reads a room's messages for one request. */
 export class RoomHistory {

@@ -37,7 +37,8 @@ export function roomCalls(conf: WebConf): Handlers<client.ChatClient, ChatCalls>
   return {
     rooms: checked(roomsRequest, async (chat, { prefix, sort, skip }) => {
       // No name starts like this, and the store would refuse to look.
-      if (/\p{Cc}/u.test(prefix) || Buffer.byteLength(prefix) > NAME_BYTES_MAX) return { items: [], more: false };
+      if (/\p{Cc}/u.test(prefix) || Buffer.byteLength(prefix) > NAME_BYTES_MAX)
+        return { items: [], more: false };
       if (sort === "name") {
         const list = chat.listRooms({ prefix, pageSize: Math.min(skip + conf.page_size + 1, WHOLE_PAGES) });
         const { items, more } = await pageOf(list, conf.page_size, skip);

@@ -46,13 +46,22 @@ export function BodyView({ body, source }: Props): VNode {
       {(folds || unfolded || tidied) && (
         <p class="body-tools">
           {(folds || unfolded) && (
-            <button type="button" class="text-button" aria-expanded={unfolded} onClick={() => setUnfolded(!unfolded)}>
+            <button
+              type="button"
+              class="text-button"
+              aria-expanded={unfolded}
+              onClick={() => setUnfolded(!unfolded)}
+            >
               {unfolded ? "Show less" : `Show all ${bytes(size)}`}
             </button>
           )}
           {tidied && (
             <button type="button" class="text-button" onClick={() => setAsSent(!asSent)}>
-              {form === "json" ? (asSent ? "Show indented" : "Show as sent") : `${asSent ? "Hide" : "Show"} colour codes`}
+              {form === "json"
+                ? asSent
+                  ? "Show indented"
+                  : "Show as sent"
+                : `${asSent ? "Hide" : "Show"} colour codes`}
             </button>
           )}
           {failure && <span class="problem">The rest could not be read. {sentence(visible(failure))}</span>}
@@ -83,5 +92,7 @@ function useWhole(source: Props["source"]): { whole?: Body; failure?: string } {
 /** Keeps a right-to-left key and its value from changing places. */
 function isolated(json: string): ComponentChildren {
   if (!RIGHT_TO_LEFT.test(json)) return json;
-  return json.split(JSON_STRING).map((part, at) => (RIGHT_TO_LEFT.test(part) ? <bdi key={at}>{part}</bdi> : part));
+  return json
+    .split(JSON_STRING)
+    .map((part, at) => (RIGHT_TO_LEFT.test(part) ? <bdi key={at}>{part}</bdi> : part));
 }

@@ -20,7 +20,7 @@ export function History({ room, connected }: { room: string; connected: boolean 
   const here = route.value;
   const body = useRef<HTMLDivElement>(null);
   const viewport = (): Viewport | undefined => (body.current ? new Viewport(body.current) : undefined);
-  const held = useRef<Visit>();
+  const held = useRef<Visit | undefined>(undefined);
   if (!held.current?.isCurrent) held.current = new Visit(room, here);
   const visit = held.current;
   const { value, problem } = usePolled(visit.key, (signal) => visit.read(viewport, signal));

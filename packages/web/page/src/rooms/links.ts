@@ -34,7 +34,9 @@ export function targetOf(parts: PlaceParts): Target {
   const side = Number(before?.[1]) ? "before" : after ? "after" : undefined;
   const edge = side === "before" ? before : after;
   const seq = edge ? Number(edge[1]) + (side === "before" ? -1 : 1) : undefined;
-  const find = markedSeq ? { findSeq: markedSeq } : !Number.isNaN(sinceMs) && { findMs: Math.max(sinceMs, 0) };
+  const find = markedSeq
+    ? { findSeq: markedSeq }
+    : !Number.isNaN(sinceMs) && { findMs: Math.max(sinceMs, 0) };
   const read = { before, after, seq: markedSeq, parent: parentSeq, since: !Number.isNaN(sinceMs) };
   return {
     request: { place: { log: parts.log !== "", parentSeq, seq }, ...(!side && find) },

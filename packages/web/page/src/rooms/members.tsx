@@ -14,7 +14,9 @@ export function Members({ room }: { room: string }): VNode {
   const [turned, setTurned] = useState({ search, skips: [] as number[] });
   const skips = turned.search === search ? turned.skips : [];
   const skip = skips.at(-1) ?? 0;
-  const ranking = useRanking(`${skip} ${search}`, (signal) => call("roomMembers", { room, search, skip }, signal));
+  const ranking = useRanking(`${skip} ${search}`, (signal) =>
+    call("roomMembers", { room, search, skip }, signal),
+  );
   const { items = [], among = 0, more, partial } = ranking.value ?? {};
   const none = ranking.value && items.length === 0 && !partial;
   if (none && !typed && !skip) return <p class="fine">Nobody has joined this room.</p>;

@@ -80,7 +80,9 @@ function Mentions({ names }: { names: readonly string[] }): VNode {
   return (
     <span class="fine">
       mentions{" "}
-      {names.slice(0, all ? undefined : 1).map((name, at) => [at > 0 && ", ", <Name key={name}>{name}</Name>])}{" "}
+      {names
+        .slice(0, all ? undefined : 1)
+        .map((name, at) => [at > 0 && ", ", <Name key={name}>{name}</Name>])}{" "}
       {!all && names.length > 1 && (
         <button type="button" class="text-button" onClick={() => setAll(true)}>
           and {names.length - 1} more

@@ -18,7 +18,13 @@ export function Messages({ stretch, target }: Props): VNode {
   const root = messages[0]?.seq === place.parentSeq ? messages[0] : undefined;
   const rest = root ? messages.slice(1) : messages;
   const draw = (message: Message): VNode => (
-    <MessageView key={message.seq} room={room.name} view={place} message={message} marked={message.seq === markedSeq} />
+    <MessageView
+      key={message.seq}
+      room={room.name}
+      view={place}
+      message={message}
+      marked={message.seq === markedSeq}
+    />
   );
   const turn = (label: string, to: Partial<PlaceParts>): VNode => (
     <div class="older">
@@ -50,7 +56,9 @@ export function Messages({ stretch, target }: Props): VNode {
           <p>What is left of this room belongs to messages that are gone. The raw log has it.</p>
         </Empty>
       )}
-      {room.messages.used === 0 && rest.length === 0 && !room.trimmed && <Empty icon="tray" title="No messages yet" />}
+      {room.messages.used === 0 && rest.length === 0 && !room.trimmed && (
+        <Empty icon="tray" title="No messages yet" />
+      )}
       {room.firstSeq > 1 && !hasOlder && (
         <p class="fine accounting">
           The messages up to #{room.firstSeq - 1} were {fateOf(room)}.
@@ -77,7 +85,8 @@ function noteOf({ stretch, target }: Props): string | undefined {
   if (findSeq > 0 && findSeq < room.firstSeq && findSeq !== place.parentSeq) {
     return `Message #${findSeq} was ${fateOf(room)}.`;
   }
-  if (findMs !== undefined && !dated({ stretch, target })) return `Nothing here is from ${fullMoment(findMs)} or later.`;
+  if (findMs !== undefined && !dated({ stretch, target }))
+    return `Nothing here is from ${fullMoment(findMs)} or later.`;
   return undefined;
 }
 
@@ -88,7 +97,9 @@ function dated({ stretch, target: { request } }: Props): Message | undefined {
 }
 
 function lackOfRoot(seq: number, room: Room): string {
-  return seq < room.firstSeq ? `This thread's first message was ${fateOf(room)}.` : `#${seq} does not begin a thread.`;
+  return seq < room.firstSeq
+    ? `This thread's first message was ${fateOf(room)}.`
+    : `#${seq} does not begin a thread.`;
 }
 
 function fateOf({ trimmed }: Room): string {

@@ -45,7 +45,11 @@ export function RoomList({ list, skip }: { list: PolledRanking<Room>; skip: numb
       <div class="pane-head">
         <h2 id="rooms-title">Rooms</h2>
         {rooms?.among !== undefined && !rooms.partial && <span class="count">{number(rooms.among)}</span>}
-        <select aria-label="Sort rooms" value={sort} onChange={(event) => turn({ sort: event.currentTarget.value })}>
+        <select
+          aria-label="Sort rooms"
+          value={sort}
+          onChange={(event) => turn({ sort: event.currentTarget.value })}
+        >
           {Object.entries(ORDERS).map(([order, label]) => (
             <option key={order} value={order}>
               {label}

@@ -37,7 +37,8 @@ export function RoomsScreen(): VNode {
     );
   }
   const away = [list.problem, open.problem].find((problem) => problem?.kind === "away");
-  const none = list.value?.items.length === 0 && !list.value.partial && !here.prefix && !request.skip && !room;
+  const none =
+    list.value?.items.length === 0 && !list.value.partial && !here.prefix && !request.skip && !room;
   return (
     <main class="screen">
       {none ? (

@@ -59,7 +59,9 @@ export class Viewport {
     }
     const { top, bottom } = this.#bounds;
     const sparePx = Math.max(bottom - top - box.height, 0);
-    const topPx = { start: hiddenPx < box.height ? -hiddenPx : 0, center: sparePx / 3, end: sparePx }[alignment];
+    const topPx = { start: hiddenPx < box.height ? -hiddenPx : 0, center: sparePx / 3, end: sparePx }[
+      alignment
+    ];
     this.#scroller.scrollTop += box.top - top - topPx;
   }
 

@@ -34,7 +34,11 @@ export class Visit {
 
   get isCurrent(): boolean {
     const here = route.peek();
-    return here.view === "rooms" && here.room === this.#room && PARTS.every((part) => here[part] === this.#link[part]);
+    return (
+      here.view === "rooms" &&
+      here.room === this.#room &&
+      PARTS.every((part) => here[part] === this.#link[part])
+    );
   }
 
   async read(viewport: () => Viewport | undefined, signal: AbortSignal): Promise<Stretch> {
