@@ -1,6 +1,7 @@
 import { X509Certificate } from "node:crypto";
 import { readFileSync } from "node:fs";
 import { isIP } from "node:net";
+import { resolve } from "node:path";
 import { rootCertificates } from "node:tls";
 import type { TlsOptions } from "@postroom/client";
 import type { RunningService } from "@postroom/server/start-service";
@@ -13,6 +14,7 @@ export interface Neighbour extends Pick<RunningService, "name" | "address"> {
   readonly conf: TlsRows;
 }
 
+const PEM_CERTIFICATE = /-----BEGIN CERTIFICATE-----[^-]+-----END CERTIFICATE-----/g;
 const WILDCARDS: Readonly<Record<string, string>> = { "0.0.0.0": "127.0.0.1", "[::]": "[::1]" };
 
 /** A page with no certificate of its own takes a service's TLS rows, so that it is as well guarded as they are. */
@@ -25,8 +27,13 @@ export function withServicesTls(conf: WebConf, services: readonly Neighbour[]): 
 }
 
 /** How to reach the services of this process. What `given` leaves out is taken from their own TLS rows. */
-export function targetsOf(services: readonly Neighbour[], given: TlsOptions): Targets {
-  return Object.fromEntries(services.map((service) => [service.name, targetOf(service, given)]));
+export function targetsOf(services: readonly Neighbour[], given: TlsOptions, givenCaFile?: string): Targets {
+  return Object.fromEntries(
+    services.map((service) => [
+      service.name,
+      { ...targetOf(service, given), caFile: givenCaFile ?? caFileOf(service.conf) },
+    ]),
+  );
 }
 
 /** An address that is listened on, as one to dial or to link to. */
@@ -47,6 +54,19 @@ function targetOf({ address, conf }: Neighbour, given: TlsOptions): Target {
     addresses: [`${certifiedName(own, host)}:${port}`],
     tls: clientCa ? { ...identity, ca } : { ca },
   };
+}
+
+/** Which of a service's own files has the root of its chain, if either has. */
+function caFileOf({ tls_cert, tls_client_ca }: TlsRows): string | undefined {
+  const last = certificatesIn(tls_cert).at(-1);
+  const isRoot = (ca: X509Certificate): boolean => last?.verify(ca.publicKey) ?? false;
+  const file = [tls_cert, tls_client_ca].find((file) => certificatesIn(file).some(isRoot));
+  return file && resolve(file);
+}
+
+function certificatesIn(file: string): X509Certificate[] {
+  const blocks = file ? readFileSync(file, "utf8").match(PEM_CERTIFICATE) : undefined;
+  return (blocks ?? []).map((block) => new X509Certificate(block));
 }
 
 /** A name for `host` that the certificate covers. */

@@ -1,6 +1,6 @@
 import { CallError, type Reason, Refusal } from "@postroom/client";
 import { ZodError } from "zod";
-import type { Problem } from "./protocol/common.js";
+import type { Cause, Problem } from "./protocol/common.js";
 
 const STATUS_OF: Readonly<Record<Problem["kind"], number>> = {
   refused: 400,
@@ -17,11 +17,15 @@ const KIND_OF: Readonly<Partial<Record<Reason, Problem["kind"]>>> = {
   ROOM_NOT_FOUND: "missing",
   THREAD_NOT_FOUND: "missing",
   SESSION_NOT_FOUND: "missing",
-  STORE_UNAVAILABLE: "away",
-  OUTCOME_UNKNOWN: "away",
-  HISTORY_CHANGED: "away",
-  SEQ_OUT_OF_RANGE: "away",
-  LIMIT_REACHED: "away",
+};
+
+/** The refusals that may pass. */
+const CAUSE_OF: Readonly<Partial<Record<Reason, Cause>>> = {
+  STORE_UNAVAILABLE: "store",
+  OUTCOME_UNKNOWN: "store",
+  HISTORY_CHANGED: "changed",
+  SEQ_OUT_OF_RANGE: "changed",
+  LIMIT_REACHED: "limit",
 };
 
 /** A request that ends without its answer. */
@@ -30,18 +34,29 @@ export class Failure extends Error {
   /** The HTTP status. */
   readonly status: number;
 
-  constructor(kind: Problem["kind"], message: string, status = STATUS_OF[kind]) {
+  constructor(kind: Problem["kind"], message: string, status = STATUS_OF[kind], cause?: Cause) {
     super(message);
-    this.problem = { kind, message };
+    this.problem = { kind, message, cause };
     this.status = status;
   }
+}
+
+export function away(cause: Cause | undefined, message: string, status?: number): Failure {
+  return new Failure("away", message, status, cause);
 }
 
 /** Undefined for a fault of the page's server, whose details belong in its log and not in a browser. */
 export function failureOf(thrown: unknown): Failure | undefined {
   if (thrown instanceof Failure) return thrown;
-  if (thrown instanceof Refusal) return new Failure(KIND_OF[thrown.reason] ?? "refused", thrown.detail);
-  if (thrown instanceof CallError) return new Failure("away", thrown.message);
+  if (thrown instanceof Refusal) {
+    const cause = CAUSE_OF[thrown.reason];
+    return cause
+      ? away(cause, thrown.detail)
+      : new Failure(KIND_OF[thrown.reason] ?? "refused", thrown.detail);
+  }
+  // A call that was retried until its deadline has the last refusal as its cause.
+  if (thrown instanceof CallError)
+    return away(thrown.cause instanceof Refusal ? CAUSE_OF[thrown.cause.reason] : undefined, thrown.message);
   if (!(thrown instanceof ZodError)) return undefined;
   const [issue] = thrown.issues;
   return new Failure("refused", `${issue?.path.join(".") || "the request"}: ${issue?.message}`);

@@ -1,3 +1,4 @@
+import { once } from "node:events";
 import { BoardClient, ChatClient, type ClientOptions } from "@postroom/client";
 import { isRefusal } from "@postroom/shared/refusal";
 import { StartupError } from "@postroom/shared/startup-error";
@@ -10,6 +11,8 @@ import type { ServiceName } from "./protocol/common.js";
 export interface Target {
   readonly addresses: readonly string[];
   readonly tls: ClientOptions["tls"];
+  /** The whole path of the file that vouches for the service, unless a public authority does. */
+  readonly caFile?: string | undefined;
 }
 
 export type Targets = Partial<Record<ServiceName, Target>>;
@@ -53,6 +56,18 @@ export class Upstream<C extends Client> {
       throw new Failure("forbidden", `${this.name} asks for no token, and ${this.exposure}`);
     }
     return this.#use(token, work, onRetry);
+  }
+
+  /** Throws unless the service takes this token. It asks its store only after that, so the store may be failing. */
+  async checkToken(token: string): Promise<void> {
+    const storeFailed = new AbortController();
+    await this.use(
+      token,
+      (client) => Promise.race([this.#probe(client), once(storeFailed.signal, "abort")]),
+      (error) => {
+        if (isRefusal(error, "STORE_UNAVAILABLE")) storeFailed.abort();
+      },
+    );
   }
 
   /** Throws if the service cannot be reached. */

@@ -1,10 +1,10 @@
 import { expect } from "vitest";
-import { startGuarded } from "../../access/support.js";
 import { commandsOf } from "../../cli/support.js";
 import { startNats } from "../../support/nats-server.js";
 import { Service, startService } from "../../support/service.js";
 import { boardClient, startWeb } from "../support.js";
-import { expectAccessible, fleetOf, postTexts, ROWS, shows, test } from "./browser.js";
+import { fleetOf, postTexts, ROWS, shared, shows, test, testEachLook } from "./browser.js";
+import { startProxy } from "./proxy.js";
 
 test("the page says when it is cut off, and misses and doubles nothing across restarts", async ({
   scope,
@@ -66,41 +66,83 @@ test("a post whose answer was lost is posted once when it is sent again after a 
   await expect.poll(() => postTexts(page)).toEqual(["three", "two", "one"]);
 });
 
-test("the page asks for a token, and has its rights and never the server's", async ({ scope, page }) => {
-  const { address, tokens } = await startGuarded(scope, "board", {
-    root: ["admin"],
-    viewer: ["look", "def"],
-  });
-  const web = await startWeb(scope, { board: address, env: { POSTROOM_TOKEN: tokens.root } });
-  await boardClient(scope, address, { token: tokens.root }).post({ paneId: "w", text: "private" });
-  const urls = [];
-  page
-    .on("request", (request) => urls.push(request.url()))
-    .on("websocket", (socket) => urls.push(socket.url()));
-  const enter = async (token) => {
-    await page.getByLabel("Token").fill(token);
-    await page.keyboard.press("Enter");
-  };
-  await page.goto(web.url);
-  await shows(page, "The board asks for a token");
-  await expectAccessible(page);
+testEachLook("a proxy's error page is told as that, with its status", async ({ scope, page, fleet }) => {
+  const proxy = await startProxy(scope, shared.url);
+  await fleet.post("w", "one");
+  await page.goto(`${proxy.url}?session=${fleet.session}`);
+  await shows(page, "one");
 
-  await enter("wrong");
-  await shows(page, "That token was not accepted.");
-  await enter(` ${tokens.viewer} `);
-  await shows(page, "private");
-  await page.reload();
-  await page.getByRole("textbox", { name: "Post to the board" }).fill("not allowed\n");
+  proxy.answerCalls(502);
+  await shows(page.locator(".banner"), /Something between this browser and .* answered with HTTP 502/);
+  await page.getByRole("textbox", { name: "Post to the board" }).fill("two");
   await page.keyboard.press("Enter");
-  await page.getByRole("alert").waitFor();
-  await page.getByLabel("Delete session").click();
-  await page.getByRole("button", { name: "Delete", exact: true }).click();
-  await shows(page, /Not deleted/);
+  await shows(page.getByRole("alert"), /Not confirmed.*HTTP 502/);
 
-  expect(await postTexts(page)).toEqual(["private"]);
-  await page.goto(`${web.url}?session=other`);
-  await shows(page, "You may not see this");
-  expect([...urls, web.child.stdout, web.child.stderr].join()).not.toContain(tokens.viewer);
+  await page.reload();
+  await shows(page, "Something else answered");
+  expect(await page.locator("main").innerText()).not.toMatch(/is away|does not answer/);
+});
+
+test("a sign-in page, blocked WebSockets, a dead server and no network are told apart", async ({
+  scope,
+  page,
+  fleet,
+}) => {
+  const proxy = await startProxy(scope, shared.url);
+  const banner = page.locator(".banner");
+  await fleet.post("w", "one");
+  await page.goto(`${proxy.url}?session=${fleet.session}`);
+  await shows(page, "one");
+
+  proxy.answerCalls(302, { location: "/sign-in" });
+  await shows(banner, /answered with a redirect, perhaps to sign in/);
+  proxy.answerCalls(200);
+  await shows(banner, /answered with HTTP 200/);
+  proxy.answerCalls(401, { "content-type": "application/json" }, '{"error":"sign in"}');
+  await shows(banner, /answered with HTTP 401/);
+  proxy.refuseSockets();
+  await shows(banner, /does not pass WebSockets/);
+  proxy.pass();
+  await shows(page, "Live");
+
+  await page.context().setOffline(true);
+  await shows(banner, /This browser is offline/);
+  await page.context().setOffline(false);
+  await shows(page, "Live");
+
+  proxy.stop();
+  await shows(banner, /The page's server does not answer/);
+});
+
+test("a board whose store fails is not said to be away, nor its session to be missing", async ({
+  scope,
+  page,
+}) => {
+  const nats = await startNats(scope, { sync: false });
+  const board = await startService(scope, "board", { store: "jetstream", nats_url: nats.url });
+  const { url } = await startWeb(scope, { board: board.address, rows: ROWS });
+  await nats.kill();
+
+  await page.goto(`${url}?session=unread`);
+
+  await shows(page, /The board's store is failing/);
+  expect(await page.locator("main").innerText()).not.toMatch(/is away|There is no session/);
+});
+
+test("a screen that cannot be drawn says so, and the others still work", async ({ scope, fleet }) => {
+  // The usual page fails its test when a script throws.
+  const page = await shared.browser.newPage();
+  scope.defer(() => page.close());
+  await fleet.post("w", "one");
+  await page.route("**/api/rooms", (route) => route.fulfill({ json: { items: 7 } }));
+  await page.goto(`${fleet.link}&view=rooms`);
+  await shows(page, "This screen could not be drawn");
+  expect(await page.title()).toBe("Rooms · Postroom");
+
+  await page.getByRole("link", { name: "Board" }).click();
+
+  await shows(page, "one");
+  expect(await page.title()).toBe(`Board · ${fleet.session} · Postroom`);
 });
 
 test("the page says how many NATS posts were lost while the board was down", async ({ scope, page }) => {

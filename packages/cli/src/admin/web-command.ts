@@ -1,5 +1,5 @@
 import { existsSync } from "node:fs";
-import { join } from "node:path";
+import { join, resolve } from "node:path";
 import type { ConfiguredService } from "@postroom/server/configure";
 import type { StartCaller } from "@postroom/server/serve";
 import type { WebConf } from "@postroom/web/conf";
@@ -47,8 +47,9 @@ export function addWebCommand(program: Command, shippedDir: string): void {
       ["allow_unauthenticated", "--allow-unauthenticated", flags.allowUnauthenticated?.toString()],
     ]);
     const tls = tlsOf(flags);
+    const caFile = wholePath(flags.tlsCa);
     const target = (list: string): Target | undefined =>
-      list === "none" ? undefined : { addresses: list.split(",").filter((part) => part.trim()), tls };
+      list === "none" ? undefined : { addresses: list.split(",").filter((part) => part.trim()), tls, caFile };
     const { startWeb } = await import("@postroom/web/start-web");
     const { serve } = await import("@postroom/server/serve");
     await serve([], () => startWeb(conf, { board: target(flags.board), "chat-store": target(flags.chat) }));
@@ -72,8 +73,12 @@ export async function pageBeside(
       address,
       conf: (services[index] as ConfiguredService).conf,
     }));
-    return startWeb(withServicesTls(conf, neighbours), targetsOf(neighbours, tls));
+    return startWeb(withServicesTls(conf, neighbours), targetsOf(neighbours, tls, wholePath(tlsCa)));
   };
+}
+
+function wholePath(file: string | undefined): string | undefined {
+  return file && file !== "-" ? resolve(file) : undefined;
 }
 
 function addressOption(flag: string, variable: string, address: string): Option {

@@ -3,7 +3,12 @@ import type { Page } from "../protocol/common.js";
 
 export const inSession = z.object({ session: z.string() });
 
-export type Handler<Client, Answer> = (client: Client, body: unknown) => Promise<Answer>;
+/** `once` gives the signal for a call that must not be repeated: it aborts in place of the client's next retry. */
+export type Handler<Client, Answer, Request = unknown> = (
+  client: Client,
+  body: Request,
+  once: () => AbortSignal,
+) => Promise<Answer>;
 
 /** A handler for each call of an interface in the protocol. */
 export type Handlers<Client, Calls> = {
@@ -15,9 +20,9 @@ export type Handlers<Client, Calls> = {
 /** A handler that is given only requests which fit `schema`. */
 export function checked<Client, Request, Answer>(
   schema: z.ZodType<Request>,
-  handle: (client: Client, request: Request) => Promise<Answer>,
+  handle: Handler<Client, Answer, Request>,
 ): Handler<Client, Answer> {
-  return (client, body) => handle(client, schema.parse(body));
+  return (client, body, once) => handle(client, schema.parse(body), once);
 }
 
 /** Up to `size` items of a list, after the first `skip`. */

@@ -1,6 +1,7 @@
 import type { IncomingMessage, ServerResponse } from "node:http";
 import { pipeline } from "node:stream/promises";
 import type { BoardClient } from "@postroom/client";
+import { accessOf } from "../api/access.js";
 import { digestCalls } from "../api/digest.js";
 import { type Handler, inSession } from "../api/handler.js";
 import { postCalls } from "../api/posts.js";
@@ -8,10 +9,10 @@ import { roomCalls } from "../api/rooms.js";
 import { sessionCalls } from "../api/sessions.js";
 import { taskCalls } from "../api/tasks.js";
 import type { WebConf } from "../conf.js";
-import { Failure, parseJson } from "../problem.js";
+import { away, Failure, parseJson } from "../problem.js";
 import type { Upstream, Upstreams } from "../upstream.js";
 
-type Call = (token: string, body: unknown, response: ServerResponse) => Promise<void>;
+type Call<Answer = void> = (token: string, body: unknown, response: ServerResponse) => Promise<Answer>;
 
 /** Answers the page's calls. The token comes in a header, so that no other site's request carries one. */
 export class Calls {
@@ -23,6 +24,11 @@ export class Calls {
     this.#conf = conf;
     this.#add(board, { ...postCalls(conf), ...sessionCalls(conf), ...taskCalls(conf), ...digestCalls(conf) });
     this.#add(chat, roomCalls(conf));
+    this.#addJson("checkToken", (token) => board.checkToken(token));
+    this.#addJson("roomCheckToken", (token) => chat.checkToken(token));
+    this.#addJson("access", (token) => accessOf(board, token));
+    // A browser is not told why a WebSocket failed, so the page then makes a plain call to the same path.
+    this.#addJson("follow", async () => {});
     this.#byPath.set("/api/exportSession", (token, body, response) =>
       board.use(token, (client) => sendExport(client, body, response.setTimeout(conf.stall_ms))),
     );
@@ -33,7 +39,7 @@ export class Calls {
     if (!call) throw new Failure("missing", "there is no such call");
     const { calls_max, request_bytes_max } = this.#conf;
     if (this.#inProgress >= calls_max) {
-      throw new Failure("away", `too many calls are in progress; calls_max is ${calls_max}`);
+      throw away("page", `too many calls are in progress; calls_max is ${calls_max}`);
     }
     this.#inProgress++;
     try {
@@ -49,16 +55,27 @@ export class Calls {
     handlers: Readonly<Record<string, Handler<Client, unknown>>>,
   ): void {
     for (const [name, handle] of Object.entries(handlers)) {
-      this.#byPath.set(`/api/${name}`, async (token, body, response) => {
-        const answer = await upstream.use(token, (client) => {
+      this.#addJson(name, (token, body, response) => {
+        let attempt = new AbortController();
+        const work = (client: Client): Promise<unknown> => {
           // A search that the person has typed past need not run to its end.
           response.once("close", () => client.close());
-          return handle(client, body);
+          return handle(client, body, () => attempt.signal);
+        };
+        return upstream.use(token, work, (error) => {
+          attempt.abort(error);
+          attempt = new AbortController();
         });
-        response.setTimeout(this.#conf.stall_ms);
-        response.writeHead(200, { "content-type": "application/json" }).end(JSON.stringify(answer));
       });
     }
+  }
+
+  #addJson(name: string, answerOf: Call<unknown>): void {
+    this.#byPath.set(`/api/${name}`, async (token, body, response) => {
+      const answer = await answerOf(token, body, response);
+      response.setTimeout(this.#conf.stall_ms);
+      response.writeHead(200, { "content-type": "application/json" }).end(JSON.stringify(answer ?? null));
+    });
   }
 }
 

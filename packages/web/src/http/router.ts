@@ -6,7 +6,7 @@ import { type WebSocket, WebSocketServer } from "ws";
 import type { WebConf } from "../conf.js";
 import { follow } from "../live/follow.js";
 import { Tab } from "../live/tab.js";
-import { Failure, failureOf } from "../problem.js";
+import { away, Failure, failureOf } from "../problem.js";
 import type { Upstreams } from "../upstream.js";
 import { Calls } from "./calls.js";
 import { Files } from "./files.js";
@@ -73,7 +73,7 @@ export class Router {
     const tab = new Tab(socket, this.#conf);
     try {
       if (this.#sockets.clients.size > streams_max) {
-        throw new Failure("away", `too many tabs are open; streams_max is ${streams_max}`);
+        throw away("page", `too many tabs are open; streams_max is ${streams_max}`);
       }
       await follow(tab, this.#upstreams.board, this.#conf);
     } catch (error) {
@@ -87,6 +87,6 @@ export class Router {
     const failure = failureOf(error);
     if (failure) return failure;
     this.#log.error({ problem: messageOf(error) }, "a request failed");
-    return new Failure("away", "the page's server failed; its log has the cause", 500);
+    return away("page", "the page's server failed; its log has the cause", 500);
   }
 }

@@ -1,36 +1,52 @@
 import type { VNode } from "preact";
 import { useEffect, useMemo } from "preact/hooks";
+import { notifyOfNeeds } from "../needs/notifications.js";
 import { RoomsScreen } from "../rooms/rooms-screen.js";
-import { tokens } from "../state/api.js";
 import { Board } from "../state/board.js";
 import { route } from "../state/route.js";
+import { tokens } from "../state/tokens.js";
 import { BoardScreen } from "./board-screen.js";
+import { Boundary } from "./boundary.js";
 import { Header } from "./header.js";
+import { SessionDialogs } from "./session-dialogs.js";
+import { waitingAt } from "./standing.js";
+
+const SCREENS = new Map([
+  ["agents", "Agents"],
+  ["tasks", "Tasks"],
+  ["digest", "Digest"],
+]);
 
 /** The board is followed on every screen, so that the title can count what needs a person. */
 export function App(): VNode {
   const { session, view } = route.value;
-  const token = tokens.value.board;
-  const board = useMemo(() => new Board(session, token), [session, token]);
+  const given = tokens.value;
+  const board = useMemo(() => new Board(session, given.board), [session, given.board]);
+  // A token that is given again is tried again.
   useEffect(() => {
     board.open();
     return () => board.close();
-  }, [board]);
+  }, [board, given]);
+  useEffect(() => notifyOfNeeds(board), [board]);
   return (
     <>
       <Title board={board} />
       <Header board={board} />
-      {view === "rooms" ? <RoomsScreen /> : <BoardScreen key={`${session} ${token}`} board={board} />}
+      <Boundary>
+        {view === "rooms" ? <RoomsScreen /> : <BoardScreen key={`${session} ${given.board}`} board={board} />}
+      </Boundary>
+      <SessionDialogs />
     </>
   );
 }
 
 function Title({ board }: { board: Board }): null {
-  const { session, view } = route.value;
-  const waiting = board.waitingCount.value;
-  const lost = board.problem.value?.kind === "away" && view !== "rooms";
-  const place = view === "rooms" ? "Rooms" : session.replace(/[^\w.:-]/g, "?");
+  const { session, view, thread, post } = route.value;
+  const waiting = waitingAt(board);
+  const lost = board.problem.value?.kind === "away" && "Disconnected";
+  const screen = SCREENS.get(view) ?? (thread || post ? "Thread" : "Board");
+  const parts = view === "rooms" ? ["Rooms"] : [lost, screen, session.replace(/[^\w.:-]/g, "?")];
   // It is set while rendering, because a tab in the background is slow to run effects.
-  document.title = `${waiting > 0 ? `(${waiting}) ` : ""}${lost ? "Disconnected · " : ""}${place} · Postroom`;
+  document.title = `${waiting > 0 ? `(${waiting}) ` : ""}${parts.filter(Boolean).join(" · ")} · Postroom`;
   return null;
 }

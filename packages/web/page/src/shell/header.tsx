@@ -9,13 +9,14 @@ import { Name } from "../ui/name.js";
 import { Sessions } from "./sessions.js";
 import { Settings } from "./settings.js";
 import { Shortcuts, useShortcuts } from "./shortcuts.js";
+import { waitingAt } from "./standing.js";
 
 export function Header({ board }: { board: Board }): VNode {
   const [dialog, setDialog] = useState<"settings" | "shortcuts">();
   const close = (): void => setDialog(undefined);
   useShortcuts(() => setDialog("shortcuts"));
   const { view } = route.value;
-  const waiting = board.waitingCount.value;
+  const waiting = waitingAt(board);
   return (
     <header class="top">
       <h1 class="brand">
@@ -66,12 +67,13 @@ function Connection({ board }: { board: Board }): VNode {
   return (
     <span class="connection" role="status">
       <span class={`dot ${tone}`} />
-      {text}
+      <span>{text}</span>
     </span>
   );
 }
 
 function connectionOf({ problem, starts, fleet, older }: Board): [tone: string, text: string] {
+  if (problem.value?.cause === "offline") return ["lost", "Offline"];
   if (problem.value)
     return problem.value.kind === "away" ? ["lost", "Disconnected"] : ["idle", "Not connected"];
   if (starts.value === 0) return ["idle", "Connecting"];

@@ -1,46 +1,39 @@
+import type { Page } from "@postroom/web/protocol/common";
 import type { VNode } from "preact";
-import { useEffect, useState } from "preact/hooks";
-import { call, exportSession, problemOf } from "../state/api.js";
+import { useEffect, useRef } from "preact/hooks";
 import type { Board } from "../state/board.js";
 import { go } from "../state/route.js";
-import { usePolled } from "../state/use-polled.js";
-import { counted, sentence } from "../text/format.js";
 import { visibleName } from "../text/visible.js";
-import { Dialog } from "../ui/dialog.js";
-import { IconButton } from "../ui/icon.js";
-
-const SESSIONS_POLL_MS = 5000;
-/** The browser reads a download from its link after the click has returned. */
-const DOWNLOAD_MS = 60_000;
-
-/** The names of the sessions. Nothing is asked of a board that cannot be followed. */
-export function useSessions(board: Board): readonly string[] {
-  const kind = board.problem.value?.kind;
-  const reachable = kind ? kind === "forbidden" || kind === "refused" : board.starts.value > 0;
-  const { value } = usePolled(
-    `${reachable} ${board.starts.value}`,
-    async (signal) => (reachable ? (await call("sessions", {}, signal)).items : []),
-    SESSIONS_POLL_MS,
-  );
-  return value ?? [];
-}
+import { Icon, IconButton } from "../ui/icon.js";
+import { noteFate, presenceOf, useSessions, wasSeen } from "./presence.js";
+import { askToDelete, exporting, startExport } from "./session-dialogs.js";
+import { isShutOut } from "./standing.js";
 
 export function Sessions({ board }: { board: Board }): VNode {
   const { session } = board;
-  const names = useSessions(board);
-  const nothingHere = board.isEmpty.value && !names.includes(session);
+  const listed = useSessions(board);
+  // The choices stay while they are read again, unless the token is refused.
+  const choices = useRef<Page<string>>(undefined);
+  choices.current = listed ?? (isShutOut(board) ? undefined : choices.current);
+  const names = choices.current?.items ?? [];
+
+  const there = !isShutOut(board) && presenceOf(board, listed) === "there";
+  const filled = there && !board.isEmpty.value && board.older.value !== "unreadable";
+  useEffect(() => {
+    if (filled) noteFate(session, "seen");
+  }, [filled, board, board.starts.value]);
+  const elsewhere = there || wasSeen(session) ? undefined : listed?.items[0];
   useEffect(() => {
     // A link that names no session should lead to one that has something in it.
-    if (nothingHere && names[0] && location.search === "") go({ session: names[0] }, "replace");
-  }, [nothingHere, names[0]]);
-  const [deleting, setDeleting] = useState(false);
-  const [exportProblem, setExportProblem] = useState("");
-  const download = (): void =>
-    void save(session).catch((error) => setExportProblem(problemOf(error).message));
+    if (elsewhere && location.search === "") go({ session: elsewhere }, "replace");
+  }, [elsewhere]);
+
+  const busy = exporting.value.includes(session);
   return (
     <div class="sessions">
       <select
         aria-label="Session"
+        title={visibleName(session)}
         value={session}
         onChange={(event) => go({ session: event.currentTarget.value })}
       >
@@ -49,62 +42,23 @@ export function Sessions({ board }: { board: Board }): VNode {
             {visibleName(name)}
           </option>
         ))}
+        {choices.current?.more && <option disabled>More are not listed</option>}
       </select>
-      {names.includes(session) && (
+      {there && board.mayAdmin.value && (
         <>
-          <IconButton icon="download" label="Export session" onClick={download} />
-          <IconButton icon="trash" label="Delete session" onClick={() => setDeleting(true)} />
+          <button
+            type="button"
+            class="icon-button"
+            aria-label="Export session"
+            aria-busy={busy}
+            title={busy ? "Exporting…" : "Export session"}
+            onClick={({ detail: clicks }) => clicks < 2 && void startExport(session)}
+          >
+            <Icon name={busy ? "clock" : "download"} />
+          </button>
+          <IconButton icon="trash" label="Delete session" onClick={() => askToDelete(session)} />
         </>
       )}
-      {deleting && <DeleteDialog board={board} onClose={() => setDeleting(false)} />}
-      {exportProblem && (
-        <Dialog title="The session was not exported" onClose={() => setExportProblem("")}>
-          <p>{sentence(exportProblem)}</p>
-        </Dialog>
-      )}
     </div>
-  );
-}
-
-async function save(session: string): Promise<void> {
-  const href = URL.createObjectURL(await exportSession(session));
-  Object.assign(document.createElement("a"), { href, download: `${session}.jsonl` }).click();
-  setTimeout(() => URL.revokeObjectURL(href), DOWNLOAD_MS);
-}
-
-function DeleteDialog({ board, onClose }: { board: Board; onClose(): void }): VNode {
-  const [problem, setProblem] = useState("");
-  const { session } = board;
-  const stored = board.fleet.value?.stats.storedPosts;
-  const remove = async (): Promise<void> => {
-    try {
-      await call("deleteSession", { session });
-      board.open();
-      onClose();
-      go({});
-    } catch (error) {
-      setProblem(problemOf(error).message);
-    }
-  };
-  return (
-    <Dialog title={`Delete “${session}”?`} onClose={onClose}>
-      <p>
-        This session's {stored ? counted(stored, "post") : "posts"}, agents, claims and tasks go for everyone.
-        That cannot be undone, so export it first if you may want it back.
-      </p>
-      {problem && (
-        <p class="problem" role="alert">
-          Not deleted. {sentence(problem)}
-        </p>
-      )}
-      <div class="actions">
-        <button type="button" class="button" onClick={onClose}>
-          Cancel
-        </button>
-        <button type="button" class="button danger" onClick={remove}>
-          Delete
-        </button>
-      </div>
-    </Dialog>
   );
 }

@@ -1,9 +1,9 @@
 import { effect } from "@preact/signals";
 import type { VNode } from "preact";
 import { useState } from "preact/hooks";
-import { forgetTokens, tokens } from "../state/api.js";
 import { personName } from "../state/person.js";
-import { storedSignal } from "../state/stored.js";
+import { forgetAll, storedSignal } from "../state/stored.js";
+import { tokens } from "../state/tokens.js";
 import { Dialog } from "../ui/dialog.js";
 
 const THEMES = { system: "Match the system", light: "Light", dark: "Dark" };
@@ -36,7 +36,7 @@ export function Settings({ onClose }: { onClose(): void }): VNode {
         <label class="field">
           Theme
           <select
-            value={theme.value}
+            value={Object.hasOwn(THEMES, theme.value) ? theme.value : "system"}
             onChange={(event) => {
               theme.value = event.currentTarget.value;
             }}
@@ -49,16 +49,19 @@ export function Settings({ onClose }: { onClose(): void }): VNode {
           </select>
         </label>
         <div class="actions">
-          {Object.values(tokens.value).some(Boolean) && (
-            <button type="button" class="button" onClick={forgetTokens}>
-              Forget my token
-            </button>
-          )}
           <button type="submit" class="button primary">
             Save
           </button>
         </div>
       </form>
+      {tokens.value.board && (
+        <div class="forget">
+          <p class="fine">This also forgets your unsent text, and what you have read and dismissed.</p>
+          <button type="button" class="button" onClick={forgetAll}>
+            Forget my token
+          </button>
+        </div>
+      )}
     </Dialog>
   );
 }

@@ -1,21 +1,39 @@
-import type { Problem, ServiceName } from "@postroom/web/protocol/common";
+import type { Cause, Problem, ServiceName } from "@postroom/web/protocol/common";
 import type { VNode } from "preact";
-import { useState } from "preact/hooks";
-import { setToken, tokens } from "../state/api.js";
 import { sentence } from "../text/format.js";
 import { visible } from "../text/visible.js";
 import { Link } from "../ui/link.js";
-import { Empty } from "../ui/notice.js";
+import { Banner, Empty } from "../ui/notice.js";
+import { TokenForm } from "./token-form.js";
 
 const WORDS = {
   board: { it: "The board", other: "See the rooms", otherView: "rooms" },
   "chat-store": { it: "The chat store", other: "See the board", otherView: "" },
 };
 
+/** For the causes that lie before any service. */
+const ON_THE_WAY: Readonly<Partial<Record<Cause, string>>> = {
+  offline: "You are offline",
+  server: "The page's server is away",
+  between: "Something else answered",
+  link: "The connection failed",
+  page: "The page cannot be served now",
+};
+const AT_THE_SERVICE: Readonly<Partial<Record<Cause, string>>> = {
+  store: "'s store is failing",
+  limit: " is at a limit",
+  changed: "'s record has changed",
+};
+
 /** Stands in for a screen that has nothing to show because of a problem with its service. */
 export function Unavailable({ service, problem }: { service: ServiceName; problem: Problem }): VNode {
   const { it, other, otherView } = WORDS[service];
   const why = <p>{sentence(visible(problem.message))}</p>;
+  const toOther = (
+    <Link to={{ view: otherView }} class="button">
+      {other}
+    </Link>
+  );
   switch (problem.kind) {
     case "token":
       return (
@@ -23,30 +41,35 @@ export function Unavailable({ service, problem }: { service: ServiceName; proble
           <p>
             This page can do what your token allows, and no more. It forgets the token when you close the tab.
           </p>
-          <TokenForm service={service} refused={tokens.value[service] !== ""} />
+          <TokenForm service={service} heldIsRefused />
         </Empty>
       );
     case "forbidden":
       return (
         <Empty icon="lock" title="You may not see this">
           {why}
-          <TokenForm service={service} refused={false} />
+          <TokenForm service={service} />
         </Empty>
       );
-    case "away":
     case "absent":
       return (
-        <Empty
-          icon="tray"
-          title={problem.kind === "away" ? `${it} is away` : `${it} is not part of this page`}
-        >
+        <Empty icon="tray" title={`${it} is not part of this page`}>
           {why}
-          {problem.kind === "away" && <p>This page keeps trying, and will fill in when it is back.</p>}
-          <Link to={{ view: otherView }} class="button">
-            {other}
-          </Link>
+          {toOther}
         </Empty>
       );
+    case "away": {
+      const { cause } = problem;
+      const onTheWay = cause && ON_THE_WAY[cause];
+      return (
+        <Empty icon="tray" title={onTheWay ?? `${it}${(cause && AT_THE_SERVICE[cause]) ?? " is away"}`}>
+          {why}
+          <p>This page keeps trying, and will fill in when it can.</p>
+          {cause === "between" && <Reload class="button" />}
+          {!onTheWay && toOther}
+        </Empty>
+      );
+    }
     default:
       return (
         <Empty icon="alert" title="This link leads nowhere">
@@ -56,38 +79,23 @@ export function Unavailable({ service, problem }: { service: ServiceName; proble
   }
 }
 
-function TokenForm({ service, refused }: { service: ServiceName; refused: boolean }): VNode {
-  const [typed, setTyped] = useState("");
-  const submit = (event: Event): void => {
-    event.preventDefault();
-    setToken(service, typed.trim());
-  };
+/** Goes under a screen that still shows what it had before an `away`. */
+export function Reconnecting({ service, problem }: { service: ServiceName; problem: Problem }): VNode {
+  const { cause, message } = problem;
+  const atFault = cause ? AT_THE_SERVICE[cause] : " is away";
   return (
-    <>
-      <form class="token-form" onSubmit={submit}>
-        <input
-          type="password"
-          aria-label="Token"
-          placeholder="Paste a token"
-          autocomplete="off"
-          required
-          pattern="\s*[!-~]{1,1000}\s*"
-          title="A token is letters, digits and punctuation, with no spaces"
-          value={typed}
-          onInput={(event) => setTyped(event.currentTarget.value)}
-        />
-        <button type="submit" class="button primary">
-          Connect
-        </button>
-      </form>
-      {refused && (
-        <p class="problem" role="alert">
-          That token was not accepted.
-        </p>
-      )}
-      <p class="fine">
-        The operator makes one with <code>postroom token new</code>.
-      </p>
-    </>
+    <Banner title="Reconnecting.">
+      What you see may be out of date. {atFault && `${WORDS[service].it}${atFault}. `}
+      {sentence(visible(message))} {cause === "between" && <Reload class="text-button" />}
+    </Banner>
+  );
+}
+
+/** Only a whole page can be led through a sign-in. */
+function Reload(props: { class: string }): VNode {
+  return (
+    <button type="button" class={props.class} onClick={() => location.reload()}>
+      Reload the page
+    </button>
   );
 }

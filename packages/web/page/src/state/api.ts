@@ -1,30 +1,26 @@
-import type { Problem, ServiceName } from "@postroom/web/protocol/common";
+import type { Problem } from "@postroom/web/protocol/common";
 import type { DigestCalls } from "@postroom/web/protocol/digest";
 import type { PostCalls } from "@postroom/web/protocol/posts";
 import type { ChatCalls } from "@postroom/web/protocol/rooms";
-import type { SessionCalls } from "@postroom/web/protocol/sessions";
+import type { AccessCalls, SessionCalls } from "@postroom/web/protocol/sessions";
 import type { TaskCalls } from "@postroom/web/protocol/tasks";
-import { storedSignal } from "./stored.js";
+import { away, CUT, foreign, isProblem, unanswered } from "./faults.js";
+import { tokens } from "./tokens.js";
 
-type Calls = PostCalls & SessionCalls & TaskCalls & DigestCalls & ChatCalls;
+type Calls = PostCalls & SessionCalls & AccessCalls & TaskCalls & DigestCalls & ChatCalls;
 
-export const SERVER_AWAY: Problem = { kind: "away", message: "the page's server does not answer" };
+export { tokens };
 
-/** They last as long as the tab, and travel only in a header or a stream's first message. */
-export const tokens = storedSignal<Record<ServiceName, string>>("sessionStorage", "tokens", {
-  board: "",
-  "chat-store": "",
-});
+const PATIENCE_MS_MIN = 60_000;
+/** More than an export's last line takes. */
+const END_LINE_BYTES = 200;
+const END_LINE = /\n\{"type":"end"[^\n]*\}\n$/;
 
-/** The services often share their tokens, so the first one given is tried on both. */
-export function setToken(service: ServiceName, token: string): void {
-  const { board, "chat-store": chat } = tokens.value;
-  tokens.value = { board: board || token, "chat-store": chat || token, [service]: token };
-}
+let patienceMs = PATIENCE_MS_MIN;
 
-export function forgetTokens(): void {
-  tokens.value = { board: "", "chat-store": "" };
-  location.reload();
+/** Says how long the page's server may take over a call, after which the page stops waiting. */
+export function allowCalls(ms: number): void {
+  patienceMs = Math.max(ms, PATIENCE_MS_MIN);
 }
 
 class CallFailed extends Error {
@@ -36,36 +32,49 @@ class CallFailed extends Error {
   }
 }
 
+/** A write that failed with the kind `away` may have been made. With any other kind it was not. */
 export function problemOf(thrown: unknown): Problem {
-  return thrown instanceof CallFailed ? thrown.problem : SERVER_AWAY;
+  return thrown instanceof CallFailed ? thrown.problem : away("page", `the page failed: ${thrown}`);
 }
 
 export async function call<Name extends keyof Calls>(
   name: Name,
   request: Parameters<Calls[Name]>[0],
   signal?: AbortSignal,
+  token = tokens.peek()[name.startsWith("room") ? "chat-store" : "board"],
 ): Promise<ReturnType<Calls[Name]>> {
-  const service = name.startsWith("room") ? "chat-store" : "board";
-  return (await send(service, name, request, signal)).json();
+  const ends = AbortSignal.any([AbortSignal.timeout(patienceMs), ...(signal ? [signal] : [])]);
+  const response = await send(name, request, token, "application/json", ends);
+  return response.json().catch((error) => fail(error instanceof SyntaxError ? foreign(response) : CUT));
 }
 
+/** A proxy may end a broken answer as if it were whole, so the export's own last line is looked for. */
 export async function exportSession(session: string): Promise<Blob> {
-  return (await send("board", "exportSession", { session })).blob();
+  const response = await send("exportSession", { session }, tokens.peek().board, "application/x-ndjson");
+  const file = await response.blob().catch(() => new Blob());
+  const whole = END_LINE.test(await file.slice(-END_LINE_BYTES).text());
+  return whole ? file : fail(away("link", "the export broke off before its end"));
 }
 
 async function send(
-  service: ServiceName,
   name: string,
   body: object,
+  token: string,
+  answerType: string,
   signal?: AbortSignal,
 ): Promise<Response> {
-  const token = tokens.peek()[service];
   const response = await fetch(`api/${name}`, {
     method: "POST",
     headers: { "content-type": "application/json", ...(token && { authorization: `Bearer ${token}` }) },
     body: JSON.stringify(body),
+    redirect: "manual",
     signal,
-  });
-  if (!response.ok) throw new CallFailed(await response.json());
-  return response;
+  }).catch(() => fail(unanswered()));
+  if (response.ok && response.headers.get("content-type")?.startsWith(answerType)) return response;
+  const said: unknown = await response.json().catch(() => undefined);
+  return fail(isProblem(said) ? said : foreign(response));
+}
+
+function fail(problem: Problem): never {
+  throw new CallFailed(problem);
 }

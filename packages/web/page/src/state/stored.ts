@@ -1,29 +1,130 @@
-import { effect, type Signal, signal } from "@preact/signals";
+import { batch, type Signal, signal } from "@preact/signals";
 
-/** `localStorage` lasts, and `sessionStorage` ends with the tab. A browser may deny or fill either. */
+/**
+ * `localStorage` lasts, and is shared by tabs. `sessionStorage` ends with the tab, and each token has its own part
+ * of it. A browser may deny or fill either.
+ */
 type Area = "localStorage" | "sessionStorage";
 
+const PREFIX = "postroom:";
+const OF_NO_TOKEN = new Set(["tokens"]);
+const NEVER_FORGOTTEN = new Set(["name", "theme"].map((key) => PREFIX + key));
+const OWNED = /^postroom:@\w+:/;
+
+const signals = new Map<string, { stored: Signal<unknown>; reread(): void }>();
+let owner = "";
+let forgotten = false;
+
+addEventListener("storage", ({ key }) => {
+  if (key === null) reread("localStorage");
+  else signals.get(`localStorage ${key.slice(PREFIX.length)}`)?.reread();
+});
+// A page that comes back from the browser's cache has missed those events, and may hold a token that was forgotten.
+addEventListener("pageshow", ({ persisted }) => persisted && location.reload());
+
+/** Gives `fallback` also in place of a value that has another shape. */
 export function recall<T>(area: Area, key: string, fallback: T): T {
+  return read(area, nameOf(area, key), fallback);
+}
+
+/** `undefined` forgets. */
+export function remember(area: Area, key: string, value: unknown): void {
+  write(area, nameOf(area, key), value);
+}
+
+/** A signal whose value survives a reload, and follows other tabs. It writes only what it is given. A key has one. */
+export function storedSignal<T>(area: Area, key: string, fallback: T): Signal<T> {
+  const made = signals.get(`${area} ${key}`);
+  if (made) return made.stored as Signal<T>;
+  let known = recall(area, key, fallback);
+  const stored = signal(known);
+  stored.subscribe((value) => {
+    if (value !== known) remember(area, key, value);
+    known = value;
+  });
+  const reread = (): void => {
+    known = recall(area, key, fallback);
+    stored.value = known;
+  };
+  if (!OF_NO_TOKEN.has(key)) signals.set(`${area} ${key}`, { stored, reread });
+  return stored;
+}
+
+/** Turns to another part of `sessionStorage`. */
+export function setOwner(next: string): void {
+  if (next === owner) return;
+  owner = next;
+  reread("sessionStorage");
+}
+
+/** The lists that the other parts of `sessionStorage` hold under this key, each with a way to replace it. */
+export function listsOfOthers<Item>(key: string): { items: Item[]; keep(items: Item[]): void }[] {
+  return namesIn("sessionStorage")
+    .filter((name) => name.replace(OWNED, PREFIX) === PREFIX + key && name !== nameOf("sessionStorage", key))
+    .map((name) => ({
+      items: read<Item[]>("sessionStorage", name, []),
+      keep: (items) => write("sessionStorage", name, items),
+    }));
+}
+
+/** Forgets all but the name and the theme, and reloads. Nothing is written meanwhile. */
+export function forgetAll(): void {
+  forgotten = true;
+  for (const area of ["localStorage", "sessionStorage"] as const) {
+    for (const name of namesIn(area)) if (!NEVER_FORGOTTEN.has(name)) window[area].removeItem(name);
+  }
+  history.replaceState(null, "");
+  location.reload();
+}
+
+function read<T>(area: Area, name: string, fallback: T): T {
   try {
-    return JSON.parse(window[area].getItem(`postroom:${key}`) ?? "null") ?? fallback;
+    const value = JSON.parse(window[area].getItem(name) ?? "null");
+    return isShapedLike(value, fallback) ? value : fallback;
   } catch {
     return fallback;
   }
 }
 
-/** `undefined` forgets. */
-export function remember(area: Area, key: string, value: unknown): void {
+function write(area: Area, name: string, value: unknown): void {
+  if (forgotten) return;
   try {
-    if (value === undefined) window[area].removeItem(`postroom:${key}`);
-    else window[area].setItem(`postroom:${key}`, JSON.stringify(value));
+    if (value === undefined) window[area].removeItem(name);
+    else window[area].setItem(name, JSON.stringify(value));
   } catch {
     // The page works without; it only forgets on a reload.
   }
 }
 
-/** A signal whose value survives a reload. */
-export function storedSignal<T>(area: Area, key: string, fallback: T): Signal<T> {
-  const stored = signal(recall(area, key, fallback));
-  effect(() => remember(area, key, stored.value));
-  return stored;
+function reread(area: Area): void {
+  batch(() => {
+    for (const [name, signal] of signals) if (name.startsWith(area)) signal.reread();
+  });
+}
+
+function nameOf(area: Area, key: string): string {
+  const owned = owner && area === "sessionStorage" && !OF_NO_TOKEN.has(key);
+  return `${PREFIX}${owned ? `@${owner}:` : ""}${key}`;
+}
+
+function namesIn(area: Area): string[] {
+  try {
+    return Object.keys(window[area]).filter((name) => name.startsWith(PREFIX));
+  } catch {
+    return [];
+  }
+}
+
+/** An object must have the model's fields. Of a list's items, it is known only that none is null. */
+function isShapedLike(value: unknown, model: unknown): boolean {
+  if (model === undefined || model === null) return value !== null;
+  if (value === null || typeof value !== typeof model || Array.isArray(value) !== Array.isArray(model))
+    return false;
+  if (typeof value !== "object") return true;
+  const fields = value as Record<string, unknown>;
+  return (
+    !(Array.isArray(value) && value.includes(null)) &&
+    (Array.isArray(model) ||
+      Object.entries(model).every(([field, part]) => isShapedLike(fields[field], part)))
+  );
 }

@@ -1,6 +1,7 @@
 import type { Problem } from "@postroom/web/protocol/common";
 import { useEffect, useMemo, useReducer, useState } from "preact/hooks";
-import { problemOf, tokens } from "./api.js";
+import { problemOf } from "./api.js";
+import { tokens } from "./tokens.js";
 
 const POLL_MS = 2000;
 

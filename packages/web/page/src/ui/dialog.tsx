@@ -19,7 +19,7 @@ export function Dialog({ title, onClose, children }: Props): VNode {
     return () => element?.close();
   }, []);
   return (
-    <dialog ref={dialog} aria-labelledby={titleId} onClose={onClose}>
+    <dialog ref={dialog} aria-labelledby={titleId} onClose={() => dialog.current && onClose()}>
       <h2 id={titleId}>{title}</h2>
       {children}
       <IconButton icon="close" label="Close" onClick={onClose} />

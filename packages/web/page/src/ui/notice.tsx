@@ -13,7 +13,7 @@ export function Empty(props: { icon: IconName; title: string; children?: Compone
 }
 
 /** A strip about the state of a whole screen. It lies over nothing that is being read, and moves nothing. */
-export function Banner({ title, children }: { title: string; children: ComponentChildren }): VNode {
+export function Banner({ title, children }: { title: string; children?: ComponentChildren }): VNode {
   return (
     <p class="banner">
       <Icon name="alert" />
