@@ -13,10 +13,11 @@ export function Unread({ board: { seen }, markable }: { board: Board; markable?:
       <button
         type="button"
         class="first-unread"
+        aria-label={`${number(count)} unread: jump to the first`}
         title="Jump to the first unread post"
         onClick={() => go({ after: String(seen.firstUnread.value - 1) }, "anew")}
       >
-        {number(count)} unread<span class="unseen">: jump to the first</span>
+        {number(count)} unread
       </button>
       <span class={markable ? undefined : "wide-only"}>
         <IconButton icon="check" label="Mark all as read" onClick={() => seen.markAll()} />

@@ -42,6 +42,7 @@ export function usePassage(
     bookmark,
     seen: board.seen,
     ready: ready && (posts.length > 0 || !passage.problem.value),
+    oldestFirst: true,
     head: () => board.head,
     held: () => posts[0] && { ordinal: posts[0].ordinal, size: posts.length },
   });

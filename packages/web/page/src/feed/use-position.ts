@@ -4,7 +4,7 @@ import type { Seen } from "../state/seen.js";
 import { scrollerOf } from "../ui/reading.js";
 import type { Bookmark, Position } from "./bookmark.js";
 
-/** Besides each scroll and redraw, the screen is looked at this often: text unfolds, and windows are resized. */
+/** Besides each scroll, click and redraw, the screen is looked at this often, since windows are shown and resized. */
 const LOOK_MS = 500;
 /** So much of a post's text must show for it to count as seen. */
 const SEEN_PX = 12;
@@ -16,6 +16,8 @@ interface List {
   readonly seen: Seen;
   /** The list has all that it was opened with, so a position can be found in it. */
   readonly ready: boolean;
+  /** Entries that are added above are earlier ones, so a reader at the top stays with those below. */
+  readonly oldestFirst?: boolean;
   /** Unread posts are counted up to this ordinal. */
   head(): number;
   held(): Position["held"];
@@ -34,7 +36,7 @@ export function usePosition(entries: RefObject<HTMLElement | null>, list: List):
     const { scroller, pane, element } = frame;
     const { scrollTop } = scroller;
     const held = list.held();
-    const first = held && scrollTop > 0 ? within(frame, element.children)[0] : undefined;
+    const first = held && (scrollTop > 0 || list.oldestFirst) ? within(frame, element.children)[0] : undefined;
     const anchor = first && { key: first.dataset.entry ?? "", top: topOf(first, scroller) };
     bookmark.move({ scrollTop, held, anchor });
     if (document.hidden) return;
@@ -53,11 +55,14 @@ export function usePosition(entries: RefObject<HTMLElement | null>, list: List):
       else toLanded(frame);
     }
     const onChange = (): void => look.current();
+    const onClick = (): number => requestAnimationFrame(onChange);
     const timer = setInterval(onChange, LOOK_MS);
     addEventListener("scroll", onChange, true);
+    addEventListener("click", onClick);
     return () => {
       clearInterval(timer);
       removeEventListener("scroll", onChange, true);
+      removeEventListener("click", onClick);
     };
   }, [bookmark, ready]);
 
