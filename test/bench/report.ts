@@ -48,6 +48,27 @@ export function upkeepReport(upkeep, { machine }) {
   return `${machine}. One round.\n\n${table(["Work", "Seconds", "Result", "Target"], rows)}`;
 }
 
+/** What a busy board costs the web page, as Markdown. */
+export function pageReport(costs, { machine, plan }) {
+  const rows = costs.map(({ title, busy, busyMax, keyMs, keyP99Ms, drawnMs, elements, heapBytes }) => [
+    title.replace("the page: ", ""),
+    `${Math.round(busy * 100)}%`,
+    `${busyMax * 100}%, ${verdict(busy <= busyMax)}`,
+    ...[keyMs, keyP99Ms, drawnMs, elements, heapBytes / 2 ** 20].map(short),
+  ]);
+  const heads = [
+    "Fleet",
+    "Main thread busy",
+    "At most",
+    "Key p50 ms",
+    "Key p99 ms",
+    "First drawn ms",
+    "Elements",
+    "Heap MiB",
+  ];
+  return `${machine}. Median of ${plan.rounds} rounds.\n\n${table(heads, rows)}`;
+}
+
 /** The messenger's costs as Markdown. */
 export function messengerReport(messenger, { machine }) {
   const rows = messenger.map(({ title, figure, measured, against, baseline, ratioMax }, index) => [

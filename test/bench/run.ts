@@ -12,6 +12,7 @@ import {
   growthReport,
   messengerReport,
   neighbourReport,
+  pageReport,
   postgresSpeedReport,
   replicaReport,
   speedReport,
@@ -26,6 +27,7 @@ import { growths } from "./works/growth.js";
 import { hookCosts, hookWorks } from "./works/hook.js";
 import { messengerCosts } from "./works/messenger.js";
 import { neighbours } from "./works/neighbours.js";
+import { pageCosts } from "./works/page.js";
 import { postgresGrowths } from "./works/postgres-growth.js";
 import { replicaCosts } from "./works/postgres-replicas.js";
 import { postgresWorks } from "./works/postgres-speed.js";
@@ -167,6 +169,7 @@ const tables = [
   { name: "agents", key: "agents", rows: hookCosts, run: titled, report: replicaReport },
   { name: "task-growth", key: "taskGrowth", rows: taskGrowths, run: measure, report: growthReport },
   { name: "task-speed", key: "taskSpeed", rows: taskCosts, run: titled, report: replicaReport },
+  { name: "page", key: "page", rows: pageCosts, run: titled, report: pageReport },
 ].map((table) => ({
   ...table,
   chosen: table.rows.filter(({ title }) => table.name === only || title.includes(only)),

@@ -111,7 +111,7 @@ test("with 5,000 posts and waves of 100 more, the page stays bounded, in the fee
 
   expect(await box.inputValue()).toBe("12345");
   await page.getByRole("link", { name: "Open the whole thread" }).click();
-  await shows(page, "99 replies shown");
+  await shows(page, /^\d+ replies shown/);
   await page.getByRole("button", { name: "To the newest" }).click();
   await expect.poll(async () => (await postTexts(page)).at(-1)).toBe("wave 5");
   expect(await elements()).toBeLessThan(5000);

@@ -74,7 +74,7 @@ function treeView(place: Place, directory: Directory, flags: TailFlags): View {
   let tree: Tree | undefined;
   const receipts = new Receipts(place, directory, async (post) => tree && print(tree.receipt(post)));
   // Whoever names a thread or a text has come to read it.
-  const folds = !flags.full && !flags.thread && !flags.text;
+  const folds = !flags.full && !flags.thread && !flags.text && !flags.search;
 
   async function live(post: BoardPost, onto: Tree): Promise<void> {
     const root = onto.knowsRootOf(post) ? undefined : await rootOf(place, post.threadKey);

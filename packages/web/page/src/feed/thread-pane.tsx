@@ -40,14 +40,14 @@ export function ThreadPane({ board, threadId, landed, embedded }: Props): VNode 
     }),
     [],
   );
-  const rootAtHand = (): Post | undefined =>
-    board.posts.peek().find((post) => post.root && post.threadId === threadId);
-  const { entries, ready, showNewest } = usePassage(
-    board,
-    passage,
-    listing.bookmark,
-    () => passage.open(landed ?? rootAtHand()?.ordinal ?? 1, LEAD),
-    async () => (passage.hasEarlier.peek() ? roots.find([threadId]) : undefined),
+  const open = async (): Promise<void> => {
+    // A root in the tab's copy saves waiting for the record, but the thread may have begun before it.
+    const rootAtHand = board.posts.peek().find((post) => post.root && post.threadId === threadId);
+    await passage.open(landed ?? rootAtHand?.ordinal ?? 1, LEAD);
+    if (landed === undefined && passage.hasEarlier.peek()) await passage.open(1, 0);
+  };
+  const { entries, ready, showNewest } = usePassage(board, passage, listing.bookmark, open, async () =>
+    passage.hasEarlier.peek() ? roots.find([threadId]) : undefined,
   );
 
   const posts = passage.posts.value;

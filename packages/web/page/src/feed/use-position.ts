@@ -36,7 +36,8 @@ export function usePosition(entries: RefObject<HTMLElement | null>, list: List):
     const { scroller, pane, element } = frame;
     const { scrollTop } = scroller;
     const held = list.held();
-    const first = held && (scrollTop > 0 || list.oldestFirst) ? within(frame, element.children)[0] : undefined;
+    const first =
+      held && (scrollTop > 0 || list.oldestFirst) ? within(frame, element.children)[0] : undefined;
     const anchor = first && { key: first.dataset.entry ?? "", top: topOf(first, scroller) };
     bookmark.move({ scrollTop, held, anchor });
     if (document.hidden) return;
