@@ -1,5 +1,6 @@
 import { expect } from "vitest";
-import { expectAccessible, ROWS, shows, test } from "./browser.js";
+import { expectAccessible, ROWS, shared, shows, test, testEachLook } from "./browser.js";
+import { all, block, boxOf, cable, cardOf, rest, said } from "./cards.js";
 
 const ASK = { kind: "question", threadId: "asker/q" };
 
@@ -124,7 +125,9 @@ test("a task that needs a person leads to its thread, and the board's own posts 
   const card = page.getByRole("article", { name: "Task a is waiting" });
 
   await shows(card, /Task a: <b>Totals<\/b> in shop, needed directly by 1 task/);
-  await shows(card, /tasks retry/);
+  expect(await card.getByTitle("Open the task").getAttribute("href")).toMatch(
+    /view=tasks&project=shop&task=a$/,
+  );
   expect(await card.getByRole("textbox").count()).toBe(0);
   expect(await page.locator(".agents .claim").getAttribute("title")).toBe(
     "Claimed in shop with task c, for as long as its holder is seen",
@@ -135,4 +138,118 @@ test("a task that needs a person leads to its thread, and the board's own posts 
   await page.getByRole("textbox", { name: "Reply to pane-lead" }).last().waitFor();
   await card.getByTitle("Open the thread").click();
   await shows(page.locator(".feed"), /Task a has failed/);
+});
+
+testEachLook("the cards and the title follow the board's list", async ({ page, fleet }) => {
+  const expectListed = async (texts) => {
+    const needs = await all(fleet.call("listNeeds"));
+    expect(needs.map(({ text }) => text)).toEqual(texts);
+    const cards = page.locator("[data-standing=waiting]");
+    await expect.poll(() => cards.locator(".prose").allInnerTexts()).toEqual(texts.filter(Boolean));
+    await expect.poll(() => cards.count()).toBe(texts.length);
+    expect(/^\((\d+)\)/.exec(await page.title())?.[1] ?? "0").toBe(String(texts.length));
+  };
+  await fleet.post("builder", "May I push?", { kind: "blocked", threadId: "builder/b" });
+  await page.goto(`${fleet.link}&agent=builder`);
+  await page.getByRole("textbox", { name: "Message builder" }).fill("By the way, lunch is at noon");
+  await page.keyboard.press("Enter");
+  await expect.poll(() => said(fleet)).toHaveLength(1);
+  await page.goto(fleet.link);
+  await expectListed(["May I push?"]);
+
+  await boxOf(page, "builder").fill("Yes");
+  await page.keyboard.press("Enter");
+  await expect.poll(() => said(fleet)).toHaveLength(2);
+  await block(fleet, "builder", "May I run rm *.o __x__?");
+  await expectListed(["May I run rm *.o __x__?"]);
+  await block(fleet, "builder", "");
+  await expectListed([""]);
+  await fleet.call("setStatus", { paneId: "builder", state: "left" });
+  await expectListed([]);
+  await shows(page, "Nothing needs you");
+});
+
+test("a dismissal hides one reason in one session, and the page does not then say that nothing waits", async ({
+  page,
+  fleet,
+}) => {
+  await block(fleet, "builder", "First reason");
+  await page.goto(fleet.link);
+  await cardOf(page, "builder").getByLabel("Dismiss").click();
+  await shows(page, "Show 1 dismissed");
+  expect(await page.getByText("Nothing needs you").count()).toBe(0);
+
+  const copy = `${fleet.session}-copy`;
+  await shared.board.importSession({ session: copy, chunks: fleet.call("exportSession") });
+  const other = await page.context().newPage();
+  await other.goto(`${shared.url}?session=${copy}`);
+  await cardOf(other, "builder").waitFor();
+  await other.close();
+
+  for (const reason of ["Second reason", "First reason"]) {
+    await block(fleet, "builder", reason);
+    await shows(cardOf(page, "builder"), reason);
+  }
+});
+
+test("a page that is cut off says that it cannot tell who waits", async ({ page, fleet }) => {
+  const line = await cable(page);
+  await rest(fleet, "builder");
+  await page.goto(fleet.link);
+  await shows(page, "Nothing needs you");
+
+  await line.cut();
+  await block(fleet, "builder", "Unseen");
+  await shows(page.locator(".needs"), /cannot tell who needs you/);
+  expect(await page.getByText("Nothing needs you").count()).toBe(0);
+
+  line.mend();
+  await cardOf(page, "builder").waitFor();
+});
+
+testEachLook("the card in use stays still while others come and go", async ({ page, fleet }) => {
+  const names = Array.from({ length: 9 }, (_, index) => `a${index + 1}`);
+  for (const name of names) await block(fleet, name, "Waiting");
+  await page.goto(fleet.link);
+  const expectStill = async (place, changes) => {
+    const { y } = await place.boundingBox();
+    for (const change of changes) {
+      const before = await page.locator(".needs-list").innerText();
+      await change();
+      await expect.poll(() => page.locator(".needs-list").innerText()).not.toBe(before);
+      expect((await place.boundingBox()).y).toBeCloseTo(y, 1);
+    }
+  };
+  const settle = (name) => () => rest(fleet, name);
+  const grow = (name) => () => block(fleet, name, "A longer reason\n".repeat(6));
+
+  await boxOf(page, "a4").fill("At the top");
+  await expectStill(boxOf(page, "a4"), [settle("a1"), settle("a2"), grow("a3"), settle("a4")]);
+  await page.keyboard.type(", still");
+  expect(await boxOf(page, "a4").inputValue()).toBe("At the top, still");
+
+  await boxOf(page, "a8").fill("At the end");
+  await page.locator(".need").last().scrollIntoViewIfNeeded();
+  await expectStill(boxOf(page, "a8"), [settle("a9"), settle("a3"), grow("a5")]);
+
+  await cardOf(page, "a7").getByLabel("Dismiss").hover();
+  await expectStill(cardOf(page, "a7"), [settle("a5"), grow("a6"), settle("a6")]);
+});
+
+test("every need and every recent answer can be reached", async ({ page, fleet }) => {
+  for (let index = 1; index <= 53; index++) await block(fleet, `a${index}`, "Waiting");
+  await page.goto(fleet.link);
+  await page.getByRole("button", { name: "Show 3 more" }).click();
+  await boxOf(page, "a53").fill("Far down");
+  for (let index = 1; index <= 7; index++) {
+    await boxOf(page, `a${index}`).fill("Go on");
+    await page.keyboard.press("Enter");
+  }
+  await expect.poll(() => said(fleet)).toHaveLength(7);
+  await fleet.postMany(ROWS.tab_posts_max + 1, "noise");
+
+  await page.reload();
+  await page.getByRole("button", { name: "Show 2 more answers" }).click();
+  await expect.poll(() => page.locator(".need.answered").count()).toBe(7);
+  expect(await boxOf(page, "a53").inputValue()).toBe("Far down");
 });

@@ -1,109 +1,109 @@
-import type { Problem } from "@postroom/web/protocol/common";
-import type { Draft, Post } from "@postroom/web/protocol/posts";
+import { useComputed } from "@preact/signals";
 import type { VNode } from "preact";
-import { useRef, useState } from "preact/hooks";
-import { call, problemOf } from "../state/api.js";
-import { personName, personPaneId } from "../state/person.js";
-import { recall, remember } from "../state/stored.js";
-import { sentence } from "../text/format.js";
+import { useLayoutEffect, useRef } from "preact/hooks";
+import { type Address, type Aim, type Draft, discard, draftAt, isHeld, keep, type Slot } from "./drafts.js";
+import { isSendKey } from "./keys.js";
+import { isRetry, send } from "./send.js";
 
-const NO_ATTEMPT = { text: "", key: "" };
+export { type Address, addressOf } from "./drafts.js";
 
-export type Address = Pick<Draft, "threadId" | "replyTo" | "toPaneId" | "toPersona">;
-
-export function addressOf({ threadId, ordinal, paneId, persona }: Post): Address {
-  return { threadId, replyTo: ordinal, toPaneId: paneId, toPersona: persona };
-}
-
-interface Props {
-  session: string;
-  /** Names this box, under which its text survives leaving the screen and a reload. */
-  place: string;
-  label: string;
-  to: Address;
-  /** Hears whether the box holds text that is not yet sent. */
-  onDraft?(held: boolean): void;
+/** `place` names the box. Its aim is for a new text: one that is begun keeps the aim that it had then. */
+interface Props extends Slot, Aim {
+  /** What the box answers may have left the board. */
+  outdated?: boolean;
   onSent?(): void;
 }
 
-export function Composer({ session, place, label, to, onDraft, onSent }: Props): VNode {
-  const storeKey = `draft:${session}:${place}`;
-  const [text, setText] = useState(() => recall("sessionStorage", storeKey, ""));
-  const [problem, setProblem] = useState("");
-  const [sending, setSending] = useState(false);
-  /** Sending the same text again after a failure, or a reload, uses the same key, so it is posted once. */
-  const attemptKey = `attempt:${session}:${place}`;
-  const attempt = useRef(recall("sessionStorage", attemptKey, NO_ATTEMPT));
+/** Another place is another box, so the focus never passes from one recipient to the next. */
+export function Composer(props: Props): VNode {
+  return <Box key={`${props.session} ${props.place}`} {...props} />;
+}
 
-  const edit = (typed: string): void => {
-    setText(typed);
-    remember("sessionStorage", storeKey, typed || undefined);
-    onDraft?.(typed !== "");
+function Box({ session, place, to, label, need, outdated, onSent }: Props): VNode {
+  const box = useRef<HTMLTextAreaElement>(null);
+  const blank: Draft = { session, place, to, label, need, text: "", outbox: [] };
+  const stored = useComputed(() => draftAt(blank));
+  const current = (): Draft => {
+    const found = stored.value;
+    // A draft that has just been sent holds nothing but its recipient, for whoever types on.
+    return found && (isHeld(found) || found.to.toPaneId !== to.toPaneId) ? found : blank;
   };
-  const send = async (event: Event): Promise<void> => {
+  const draft = current();
+  const moved = !isSame(draft.to, to);
+  const sending = draft.outbox.length > 0;
+  const shownLabel = moved ? draft.label : label;
+
+  const isOfAnotherPost = draft.to.replyTo === to.replyTo && draft.to.replyToMs !== to.replyToMs;
+  useLayoutEffect(() => {
+    if (!isOfAnotherPost || sending) return;
+    discard(draft);
+    if (draft.text) keep({ ...draft, place: `${place} ${draft.to.replyToMs}`, stray: true });
+  }, [isOfAnotherPost, sending]);
+
+  const edit = (text: string): void => {
+    const edited = { ...current(), text };
+    // Someone who has deleted all has no draft, and may begin one for whoever is now the natural recipient.
+    if (isHeld(edited)) keep(edited);
+    else discard(edited);
+  };
+  const submit = (event: Event): void => {
     event.preventDefault();
-    if (sending || !text.trim()) return;
-    if (attempt.current.text !== text) attempt.current = { text, key: randomKey() };
-    remember("sessionStorage", attemptKey, attempt.current);
-    setSending(true);
-    setProblem("");
-    try {
-      await call("say", {
-        session,
-        paneId: personPaneId(),
-        persona: personName.value,
-        ...to,
-        ...attempt.current,
-      });
-      attempt.current = NO_ATTEMPT;
-      remember("sessionStorage", attemptKey, undefined);
-      edit("");
-      onSent?.();
-    } catch (error) {
-      setProblem(wordsFor(problemOf(error)));
-    }
-    setSending(false);
+    box.current?.focus();
+    if (current().text.trim()) void send(current(), !moved && !outdated, onSent);
   };
-  const sendOnEnter = (event: KeyboardEvent): void => {
-    // A touch keyboard has no Shift+Enter, so there Enter starts a new line.
-    const wanted =
-      event.ctrlKey || event.metaKey || !(event.shiftKey || matchMedia("(pointer: coarse)").matches);
-    if (event.key === "Enter" && wanted && !event.isComposing) void send(event);
+  const readdress = (): void => {
+    keep({ ...blank, text: draft.text });
+    box.current?.focus();
   };
 
   return (
-    <form class="composer" onSubmit={send}>
+    <form class="composer" onSubmit={submit}>
+      {(moved || (draft.text !== "" && to.toPaneId)) && (
+        <p class="fine composer-to">
+          <span>{moved ? wordsForAim(draft) : label}</span>
+          {moved && !sending && !outdated && (
+            <button type="button" class="text-button" onClick={readdress}>
+              {wordsForAim(blank)} instead
+            </button>
+          )}
+        </p>
+      )}
       <div class="composer-box">
         <textarea
+          ref={box}
           rows={1}
           dir="auto"
-          aria-label={label}
-          placeholder={`${label}…`}
-          value={text}
-          readOnly={sending}
+          aria-label={shownLabel}
+          placeholder={sending ? "Sending…" : `${shownLabel}…`}
+          value={draft.text}
           onInput={(event) => edit(event.currentTarget.value)}
-          onKeyDown={sendOnEnter}
+          onKeyDown={(event) => isSendKey(event) && submit(event)}
         />
-        <button type="submit" class={text.trim() ? "button primary" : "button"} disabled={sending}>
+        <button type="submit" class={draft.text.trim() ? "button primary" : "button"}>
           Send
         </button>
       </div>
-      {problem && (
+      {draft.problem && (
         <p class="problem" role="alert">
-          {problem}
+          {wordsForProblem(draft)}
         </p>
       )}
     </form>
   );
 }
 
-function wordsFor({ kind, message }: Problem): string {
-  return kind === "away"
-    ? `Not confirmed. ${sentence(message)} Send it again: it will be posted only once.`
-    : `Not sent. ${sentence(message)}`;
+function isSame(a: Address, b: Address): boolean {
+  return (["toPaneId", "threadId", "replyTo", "replyToMs"] as const).every((part) => a[part] === b[part]);
 }
 
-/** `crypto.randomUUID` is missing from a page that is served over plain HTTP beyond loopback. */
-function randomKey(): string {
-  return Array.from(crypto.getRandomValues(new Uint32Array(3)), (part) => part.toString(36)).join("");
+function wordsForAim({ label, to }: Aim): string {
+  return to.replyTo ? `${label} (#${to.replyTo})` : label;
+}
+
+function wordsForProblem(draft: Draft): string {
+  if (!draft.doubtful) return `Not sent. ${draft.problem}`;
+  const advice = isRetry(draft)
+    ? "Send it again: it will be posted only once."
+    : "The text from before your change may have been posted, and this will be a new post.";
+  return `Not confirmed. ${draft.problem} ${advice}`;
 }

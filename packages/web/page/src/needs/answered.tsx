@@ -1,42 +1,67 @@
-import type { Post } from "@postroom/web/protocol/posts";
 import type { VNode } from "preact";
-import { Author, hasRead, placeOf, Receipt } from "../feed/post.js";
+import { useState } from "preact/hooks";
+import { Author, placeOf, Receipt } from "../feed/post.js";
 import type { Board } from "../state/board.js";
 import { nowMs } from "../state/clock.js";
-import { excerpt } from "../text/format.js";
+import { nameOf } from "../state/names.js";
+import { counted, excerpt, number } from "../text/format.js";
 import { visibleName } from "../text/visible.js";
 import { IconButton } from "../ui/icon.js";
 import { Link } from "../ui/link.js";
 import { Avatar, Name } from "../ui/name.js";
+import { ANSWERS_MAX, type Answer, useAnswers } from "./answers.js";
 import { dismiss, isDismissed } from "./dismissed.js";
+import { useSteady } from "./steady.js";
 
 /** How long an answer stays on show after it was given: if it has been read, and if not. */
 const [READ_SHOWN_MS, UNREAD_SHOWN_MS] = [10 * 60_000, 24 * 3_600_000];
-const ANSWERS_SHOWN = 5;
+const [FIRST_SHOWN, MORE_SHOWN] = [5, 50];
 
-/** The newest of people's answers and messages to agents, so that they can see whether each has been read. */
-export function recentAnswers(board: Board): Post[] {
-  return board.posts.value
-    .filter((post) => post.person && post.toPaneId && (post.answered.length > 0 || post.root))
-    .filter((post) => nowMs.value - post.arrivedMs < (hasRead(board, post) ? READ_SHOWN_MS : UNREAD_SHOWN_MS))
-    .filter((post) => !isDismissed(cardOf(post)))
-    .slice(-ANSWERS_SHOWN)
-    .reverse();
+/** People's recent answers and messages to agents, so that they can see whether each has been read. */
+export function Answered({ board }: { board: Board }): VNode | null {
+  const all = useAnswers(board);
+  const [limit, setLimit] = useState(FIRST_SHOWN);
+  const recent = useSteady(() =>
+    all.value.filter((answer) => isRecent(board, answer) && !isDismissed(answer.post)),
+  ).value;
+  if (recent.length === 0) return null;
+  const more = Math.min(recent.length - limit, MORE_SHOWN);
+  return (
+    <>
+      <h3 class="group">Answered</h3>
+      {recent.slice(0, limit).map((answer) => (
+        <AnswerCard key={answer.post.ordinal} board={board} answer={answer} />
+      ))}
+      {more > 0 ? (
+        <button type="button" class="text-button" onClick={() => setLimit(limit + MORE_SHOWN)}>
+          Show {counted(more, "more answer")}
+        </button>
+      ) : (
+        recent.length === ANSWERS_MAX && (
+          <p class="fine">These are the newest {number(ANSWERS_MAX)}. The feed has the rest.</p>
+        )
+      )}
+    </>
+  );
 }
 
-export function Answered({ board, answer }: { board: Board; answer: Post }): VNode {
-  const { toPaneId: paneId, toPersona: persona, answered } = answer;
-  const question = board.posts.value.findLast(({ ordinal }) => answered.includes(ordinal));
+function isRecent(board: Board, { post: { toPaneId, ordinal, arrivedMs } }: Answer): boolean {
+  const isRead = (board.agentOf.value.get(toPaneId)?.readOrdinal ?? 0) >= ordinal;
+  return nowMs.value - arrivedMs < (isRead ? READ_SHOWN_MS : UNREAD_SHOWN_MS);
+}
+
+function AnswerCard({ board, answer: { post, question } }: { board: Board; answer: Answer }): VNode {
+  const { toPaneId: paneId, toPersona: persona } = post;
   return (
-    <article class="need answered" aria-label={`Answer to ${visibleName(persona || paneId)}`}>
+    <article class="need answered" aria-label={`Answer to ${visibleName(nameOf(paneId, persona))}`}>
       <div class="need-head">
         <Avatar id={paneId} name={persona} />
         <Author paneId={paneId} persona={persona} />
-        <Receipt board={board} post={answer} />
-        <Link to={placeOf(answer)} class="permalink">
+        <Receipt board={board} post={post} />
+        <Link to={placeOf(post)} class="permalink">
           Thread
         </Link>
-        <IconButton icon="close" label="Dismiss" onClick={() => dismiss(cardOf(answer))} />
+        <IconButton icon="close" label="Dismiss" onClick={() => dismiss(post)} />
       </div>
       {question && (
         <p class="excerpt">
@@ -44,12 +69,8 @@ export function Answered({ board, answer }: { board: Board; answer: Post }): VNo
         </p>
       )}
       <p class="excerpt answer">
-        <Name>{`${answer.persona}: ${excerpt(answer.text)}`}</Name>
+        <Name>{`${post.persona}: ${excerpt(post.text)}`}</Name>
       </p>
     </article>
   );
-}
-
-function cardOf({ ordinal, arrivedMs }: Post): { key: string } {
-  return { key: `answer ${ordinal} ${arrivedMs}` };
 }

@@ -1,26 +1,39 @@
+import type { Post } from "@postroom/web/protocol/posts";
+import type { Need } from "@postroom/web/protocol/stream";
 import { computed } from "@preact/signals";
-import { storedSignal } from "../state/stored.js";
+import { route } from "../state/route.js";
+import { sharedSignal } from "./shared-signal.js";
 
 const DISMISSED_MAX = 2000;
 
-/** A need, or a person's post that is shown among them. */
-interface Card {
-  readonly key: string;
+/** A need, or a person's answer that is shown among them. */
+type Card = Need | Post;
+
+const dismissed = sharedSignal<readonly string[]>("dismissed", []);
+const dismissedIds = computed(() => new Set(dismissed.value));
+const session = computed(() => route.value.session);
+
+/** A need's key is unique only within one life of one session. */
+export function idOf(session: string, card: Card): string {
+  return "key" in card
+    ? `${session} ${card.key} ${card.sinceMs}`
+    : `${session}/answer ${card.ordinal} ${card.arrivedMs}`;
 }
 
-const dismissed = storedSignal<readonly string[]>("localStorage", "dismissed", []);
-const dismissedKeys = computed(() => new Set(dismissed.value));
-
-/** Hides a card in this browser. */
-export function dismiss({ key }: Card): void {
-  dismissed.value = [...dismissed.value, key].slice(-DISMISSED_MAX);
+/** Hides a card of the session on show, in this browser. */
+export function dismiss(card: Card): void {
+  dismissed.value = [...dismissed.value, idOf(session.value, card)].slice(-DISMISSED_MAX);
 }
 
 export function restore(cards: readonly Card[]): void {
-  const keys = new Set(cards.map(({ key }) => key));
-  dismissed.value = dismissed.value.filter((key) => !keys.has(key));
+  const ids = new Set(cards.map((card) => idOf(session.value, card)));
+  keepDismissals((id) => !ids.has(id));
 }
 
-export function isDismissed({ key }: Card): boolean {
-  return dismissedKeys.value.has(key);
+export function keepDismissals(lasts: (id: string) => boolean): void {
+  if (!dismissed.value.every(lasts)) dismissed.value = dismissed.value.filter(lasts);
+}
+
+export function isDismissed(card: Card): boolean {
+  return dismissedIds.value.has(idOf(session.value, card));
 }

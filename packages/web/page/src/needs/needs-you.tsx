@@ -1,174 +1,145 @@
-import type { Need, NeedyTask } from "@postroom/web/protocol/stream";
+import type { Need } from "@postroom/web/protocol/stream";
+import { useComputed, useSignal, useSignalEffect } from "@preact/signals";
 import type { VNode } from "preact";
-import { useRef, useState } from "preact/hooks";
-import { addressOf, Composer } from "../drafts/composer.js";
-import { Author, Cut, placeOf, Recipients } from "../feed/post.js";
+import { useLayoutEffect, useMemo, useRef } from "preact/hooks";
+import { drafts } from "../drafts/drafts.js";
 import type { Board } from "../state/board.js";
-import { nowMs } from "../state/clock.js";
-import { counted, duration, number } from "../text/format.js";
-import { Markdown } from "../text/markdown.js";
-import { visible, visibleName } from "../text/visible.js";
-import { IconButton } from "../ui/icon.js";
-import { Link } from "../ui/link.js";
-import { Avatar } from "../ui/name.js";
+import { number } from "../text/format.js";
 import { Empty } from "../ui/notice.js";
-import { Answered, recentAnswers } from "./answered.js";
-import { dismiss, isDismissed, restore } from "./dismissed.js";
+import { Answered } from "./answered.js";
+import { Bell } from "./bell.js";
+import { Card, type Standing, StrayCard } from "./card.js";
+import { isDismissed, restore } from "./dismissed.js";
+import { InUse } from "./in-use.js";
+import { soughtNeed } from "./notifications.js";
+import { useSteady } from "./steady.js";
+import { keepStill } from "./stillness.js";
 
-const WAITING_SHOWN = 50;
+const PAGE_SIZE = 50;
 
-/** For each kind of need but a question: its tag, the tag's tone, and what to do. */
-const KINDS: Readonly<Record<string, readonly [tag: string, tone: string, advice: string]>> = {
-  prompt: ["at a prompt", "warm", "Answer in its terminal. A message cannot."],
-  blocked: ["blocked", "warm", "It stays here until it says that it can go on."],
-  silent: ["silent", "bad", "It should be working, and gives no sign. Look at its terminal."],
-  died: ["died", "bad", "Start it again in its folder to carry on, or give it up with postroom board leave."],
-  unread: [
-    "not woken",
-    "warm",
-    "Prompt it in its terminal. If agents have woken it too often, your message will do.",
-  ],
-  failed: ["task failed", "bad", "Try it again with postroom board tasks retry, or give it up with cancel."],
-  cancelled: [
-    "task cancelled",
-    "warm",
-    "Bring it back with postroom board tasks retry, or go on without it with done.",
-  ],
-  review: ["review", "warm", "Accept it with postroom board tasks done, or send it back with rework."],
+/** What the page has in place of the board's whole and present list. */
+const DOUBTS = {
+  lost: "The page is disconnected, so it cannot tell who needs you now.",
+  unreadable: "The board cannot tell who needs you until it can read its record.",
+  cut: "More are waiting than this page can list. They follow as these are settled.",
 };
 
+/** The board's list of who needs a person, and the cards that have left it while the person had a use for them. */
 export function NeedsYou({ board }: { board: Board }): VNode {
-  /** A need that someone is answering stays, even if it is settled meanwhile. */
-  const drafting = useRef(new Map<string, Need>()).current;
-  const [, redraw] = useState({});
-  const listed = board.fleet.value?.needs;
-  const waiting = board.needs.value.filter((need) => !isDismissed(need));
-  const dismissed = board.needs.value.filter(isDismissed);
-  const answered = recentAnswers(board);
-  const shown = new Map([
-    ...drafting,
-    ...waiting.slice(0, WAITING_SHOWN).map((need) => [need.key, need] as const),
-  ]);
-  const noteDraft = (need: Need, held: boolean): void => {
-    if (held) drafting.set(need.key, need);
-    else if (drafting.delete(need.key)) redraw({});
+  const limit = useSignal(PAGE_SIZE);
+  const inUse = useMemo(() => new InUse(), []);
+  const listed = useSteady<Need>((last) => withKnown(board.needs.value, last));
+  const waiting = useSteady(() => listed.value.filter((need) => !isDismissed(need)));
+  const drafted = useSteady(() =>
+    drafts.value.flatMap(({ session, need }) => (session === board.session && need) || []),
+  );
+  const strays = useSteady(() =>
+    drafts.value.filter(({ session, stray }) => stray && session === board.session),
+  );
+  const shown = useSteady(() => {
+    const first = waiting.value.slice(0, limit.value);
+    const kept = byKey([...drafted.value, ...inUse.needs.value, ...first]);
+    const present = byKey(listed.value);
+    return Array.from(kept, ([key, need]) => present.get(key) ?? need).sort(inOrder);
+  });
+  const doubt = useComputed(() => doubtOf(board)).value;
+
+  const list = useRef<HTMLDivElement>(null);
+  useLayoutEffect(() => keepStill(list.current as HTMLElement), []);
+  useLayoutEffect(
+    () => inUse.watch(list.current as HTMLElement, (key) => shown.peek().find((need) => need.key === key)),
+    [],
+  );
+  useSignalEffect(() => {
+    const sought = soughtNeed.value;
+    const at = sought ? waiting.value.findIndex(({ key }) => key === sought) : -1;
+    if (at >= limit.peek()) limit.value = at + 1;
+  });
+
+  const present = byKey(listed.value);
+  const standingOf = (need: Need): Standing => {
+    if (present.has(need.key)) return isDismissed(need) ? "dismissed" : "waiting";
+    return doubt === "cut" || doubt === "unreadable" ? "unlisted" : "settled";
   };
+  const count = waiting.value.length;
+  const more = count - shown.value.filter((need) => standingOf(need) === "waiting").length;
+  const dismissed = listed.value.length - count;
 
   return (
-    <section
-      class="pane needs"
-      aria-labelledby="needs-title"
-      data-empty={listed !== undefined && shown.size + answered.length + dismissed.length === 0}
-    >
+    <section class="pane needs" aria-labelledby="needs-title">
       <div class="pane-head">
         <h2 id="needs-title">Needs you</h2>
-        {waiting.length > 0 && <span class="count urgent">{number(waiting.length)}</span>}
+        {count > 0 && <span class="count urgent">{number(count)}</span>}
+        <Bell />
       </div>
       <div class="pane-body">
-        {[...shown.values()]
-          .sort((a, b) => a.sinceMs - b.sinceMs)
-          .map((need) => (
-            <Waiting
+        <div class="needs-list" ref={list}>
+          {doubt && doubt !== "cut" && <p class="fine">{DOUBTS[doubt]}</p>}
+          {shown.value.map((need) => (
+            <Card
               key={need.key}
               board={board}
               need={need}
-              settled={!waiting.some(({ key }) => key === need.key)}
-              onDraft={(held) => noteDraft(need, held)}
+              standing={standingOf(need)}
+              onSent={inUse.release}
             />
           ))}
-        {waiting.length > WAITING_SHOWN && (
-          <p class="fine">{number(waiting.length - WAITING_SHOWN)} more follow as these are answered.</p>
-        )}
-        {listed?.more && <p class="fine">More are waiting than this page can list.</p>}
-        {!listed && <p class="fine">The board cannot tell who needs you until it can read its record.</p>}
-        {listed && !listed.more && shown.size === 0 && (
-          <Empty icon="check" title="Nothing needs you">
-            <p>Questions appear here, agents that are stuck or have died, and tasks that wait for you.</p>
-          </Empty>
-        )}
-        {answered.length > 0 && <h3 class="group">Answered</h3>}
-        {answered.map((answer) => (
-          <Answered key={answer.ordinal} board={board} answer={answer} />
-        ))}
-        {dismissed.length > 0 && (
-          <button type="button" class="text-button" onClick={() => restore(dismissed)}>
-            Show {number(dismissed.length)} dismissed
-          </button>
-        )}
+          {more > 0 && (
+            <button
+              type="button"
+              class="text-button"
+              onClick={() => {
+                limit.value += PAGE_SIZE;
+              }}
+            >
+              Show {more > PAGE_SIZE && `${PAGE_SIZE} of `}
+              {number(more)} more
+            </button>
+          )}
+          {doubt === "cut" && <p class="fine">{DOUBTS.cut}</p>}
+          {dismissed > 0 && (
+            <button type="button" class="text-button" onClick={() => restore(listed.value)}>
+              Show {number(dismissed)} dismissed
+            </button>
+          )}
+          {strays.value.map((draft) => (
+            <StrayCard key={draft.place} board={board} draft={draft} />
+          ))}
+          {!doubt && listed.value.length === 0 && (
+            <Empty icon="check" title="Nothing needs you">
+              <p>Questions appear here, agents that are stuck or have died, and tasks that wait for you.</p>
+            </Empty>
+          )}
+          <Answered board={board} />
+        </div>
       </div>
     </section>
   );
 }
 
-interface WaitingProps {
-  board: Board;
-  need: Need;
-  settled: boolean;
-  onDraft(held: boolean): void;
+function doubtOf(board: Board): keyof typeof DOUBTS | undefined {
+  if (board.problem.value) return "lost";
+  const needs = board.fleet.value?.needs;
+  if (!needs) return "unreadable";
+  return needs.more ? "cut" : undefined;
 }
 
-function Waiting({ board, need, settled, onDraft }: WaitingProps): VNode {
-  const { paneId, persona, question, note, task } = need;
-  const name = visibleName(persona || paneId);
-  const kind = need.atPrompt ? "prompt" : need.kind;
-  const [tag, tone, advice] = KINDS[kind] ?? [question?.kind.toLowerCase() ?? kind, "warm", ""];
-  const age = duration(nowMs.value - need.sinceMs);
-  return (
-    <article class="need" aria-label={`${task ? `Task ${visibleName(task.id)}` : name} is waiting`}>
-      <div class="need-head">
-        <Avatar id={paneId} name={persona} />
-        <Author paneId={paneId} persona={persona} />
-        <span class={settled ? "tag" : `tag ${tone}`}>{settled ? "settled" : tag}</span>
-        {question ? (
-          <Link to={placeOf(question)} class="permalink" title="Open the thread">
-            waiting {age}
-          </Link>
-        ) : (
-          <span class="permalink">{kind === "died" || task ? `${age} ago` : `for ${age}`}</span>
-        )}
-        <IconButton icon="close" label="Dismiss" onClick={() => dismiss(need)} />
-      </div>
-      {question && (
-        <>
-          <Recipients board={board} post={question} lead="Asks" />
-          <Markdown text={question.text} />
-          <Cut post={question} />
-        </>
-      )}
-      {task && <TaskLine task={task} holdsBack={need.holdsBack} />}
-      {note && (
-        <p class="prose as-typed" dir="auto">
-          {visible(note)}
-        </p>
-      )}
-      {advice && !settled && <p class="fine">{advice}</p>}
-      {kind !== "prompt" && kind !== "died" && !task && (
-        <Composer
-          session={board.session}
-          place={need.key}
-          label={`Reply to ${name}`}
-          to={question ? addressOf(question) : { toPaneId: paneId, toPersona: persona }}
-          onDraft={onDraft}
-        />
-      )}
-    </article>
-  );
+/** Each frame brings every need anew. One that has not changed is swapped for the object that is on show. */
+function withKnown(needs: readonly Need[], last: readonly Need[]): Need[] {
+  const known = byKey(last);
+  const looksOf = ({ sinceMs, persona, note, holdsBack, task }: Need): string =>
+    JSON.stringify([sinceMs, persona, note, holdsBack, task]);
+  return needs.map((need) => {
+    const old = known.get(need.key);
+    return old && looksOf(old) === looksOf(need) ? old : need;
+  });
 }
 
-function TaskLine({ task, holdsBack }: { task: NeedyTask; holdsBack: number }): VNode {
-  const { id, title, project, threadId } = task;
-  return (
-    <p class="prose as-typed">
-      <Link to={{ thread: threadId }} class="author" title="Open the thread">
-        Task <bdi>{visibleName(title ? `${id}: ${title}` : id)}</bdi>
-      </Link>
-      {project && (
-        <span class="fine">
-          {" "}
-          in <bdi>{visibleName(project)}</bdi>
-        </span>
-      )}
-      {holdsBack > 0 && <span class="fine">, needed directly by {counted(holdsBack, "task")}</span>}
-    </p>
-  );
+function byKey(needs: readonly Need[]): Map<string, Need> {
+  return new Map(needs.map((need) => [need.key, need]));
+}
+
+/** The board's order, which holds for the cards that it no longer lists too. */
+function inOrder(a: Need, b: Need): number {
+  return a.sinceMs - b.sinceMs || (a.key < b.key ? -1 : 1);
 }

@@ -1,11 +1,13 @@
 import type { Need } from "@postroom/web/protocol/stream";
 import { effect, signal, untracked } from "@preact/signals";
 import type { Board } from "../state/board.js";
-import { go } from "../state/route.js";
+import { go, route } from "../state/route.js";
 import { recall, remember } from "../state/stored.js";
 import { number } from "../text/format.js";
 import { visible } from "../text/visible.js";
+import { idOf, keepDismissals } from "./dismissed.js";
 import { kindOf, subjectOf } from "./kinds.js";
+import { sharedSignal } from "./shared-signal.js";
 
 /** Within this time, needs past the first few share one notification. */
 const [BURST_MS, SINGLES_MAX] = [10_000, 3];
@@ -20,37 +22,55 @@ const NOTHING_TOLD: Told = { ids: [], burst: { session: "", startMs: 0, count: 0
 
 /** The key of the need whose notification was clicked, until its card has the focus. */
 export const soughtNeed = signal("");
+export const wanted = sharedSignal("notify", false);
+/** A phone's browser may grant the permission, and then let only a service worker use it. */
+export const unusable = signal(!("Notification" in window));
 
 /** Tells the desktop of each need that begins from now on, if the person wants that. Gives a way to stop. */
 export function notifyOfNeeds(board: Board): () => void {
+  const { session } = board;
   let known: ReadonlySet<string> | undefined;
   return effect(() => {
-    const needs = board.fleet.value?.needs?.items;
-    if (!needs) return;
-    const begun = needs.filter(({ key }) => known?.has(key) === false);
-    known = new Set(needs.map(({ key }) => key));
-    if (begun.length > 0 && isOn()) untracked(() => tell(board.session, begun));
+    const listed = board.fleet.value?.needs;
+    if (!listed) return;
+    const before = known;
+    const now = new Set(listed.items.map((need) => idOf(session, need)));
+    known = now;
+    untracked(() => {
+      const someEnded = !before || [...before].some((id) => !now.has(id));
+      if (someEnded && !listed.more) forgetEnded(session, now);
+      const begun = listed.items.filter((need) => before?.has(idOf(session, need)) === false);
+      if (begun.length > 0 && isOn()) tell(session, begun);
+    });
   });
 }
 
-function isOn(): boolean {
-  return recall("localStorage", "notify", false) && globalThis.Notification?.permission === "granted";
+export function isOn(): boolean {
+  return wanted.value && !unusable.value && Notification.permission === "granted";
+}
+
+/** An agent that goes back to an earlier reason gets that reason's key again, and it is news again. */
+function forgetEnded(session: string, listed: ReadonlySet<string>): void {
+  const lasts = (id: string): boolean => listed.has(id) || !id.startsWith(`${session} `);
+  keepDismissals(lasts);
+  const told = recall("localStorage", "told", NOTHING_TOLD);
+  if (!told.ids.every(lasts)) remember("localStorage", "told", { ...told, ids: told.ids.filter(lasts) });
 }
 
 function tell(session: string, begun: readonly Need[]): void {
-  const idOf = ({ key }: Need): string => `${session} ${key}`;
   const told = recall("localStorage", "told", NOTHING_TOLD);
   const ids = new Set(told.ids);
-  const fresh = begun.filter((need) => !ids.has(idOf(need)));
+  const fresh = begun.filter((need) => !ids.has(idOf(session, need)));
   const [first] = fresh;
   if (!first) return;
   const goesOn = told.burst.session === session && Math.abs(Date.now() - told.burst.startMs) < BURST_MS;
   const { startMs, count } = goesOn ? told.burst : { startMs: Date.now(), count: 0 };
   const burst = { session, startMs, count: count + fresh.length };
-  remember("localStorage", "told", { ids: [...ids, ...fresh.map(idOf)].slice(-TOLD_MAX), burst });
+  for (const need of fresh) ids.add(idOf(session, need));
+  remember("localStorage", "told", { ids: [...ids].slice(-TOLD_MAX), burst });
 
   if (burst.count <= SINGLES_MAX) {
-    for (const need of fresh) show(session, need, headlineOf(need), bodyOf(need), idOf(need));
+    for (const need of fresh) show(session, need, headlineOf(need), bodyOf(need), idOf(session, need));
     return;
   }
   const lines = fresh.slice(0, SUMMED_LINES_MAX).map(headlineOf);
@@ -74,11 +94,12 @@ function show(session: string, { key }: Need, title: string, body: string, tag: 
     notification.onclick = () => {
       window.focus();
       notification.close();
-      go({ session });
+      // The cards are on show beside a thread, unless the screen is narrow.
+      const isShown = route.peek().session === session && document.querySelector(".needs")?.checkVisibility();
+      if (!isShown) go({ session });
       soughtNeed.value = key;
     };
   } catch {
-    // A phone's browser grants the permission, and then lets only a service worker use it.
-    remember("localStorage", "notify", undefined);
+    unusable.value = true;
   }
 }
