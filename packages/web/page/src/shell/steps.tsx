@@ -27,7 +27,7 @@ export const STEPS: readonly Step[] = [
   },
   {
     title: "Give a coding agent the board",
-    text: "This prints the settings for Claude Code and Codex, which fit other MCP clients too.",
+    text: "This prints the settings for Claude Code and Codex. Other MCP clients run “postroom mcp”.",
     words: "setup",
     // Hooks and the MCP server report where their agent runs. A post from a terminal does not.
     isDone: ({ agents }) =>
