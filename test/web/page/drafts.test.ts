@@ -1,5 +1,5 @@
 import { expect } from "vitest";
-import { feedOf, shows, test, testEachLook } from "./browser.js";
+import { feedOf, fleetOf, shared, shows, test, testEachLook } from "./browser.js";
 import { ask, block, boxOf, cardOf, rest, said } from "./cards.js";
 
 /** Holds back the page's posts until the function that it gives is called. */
@@ -47,6 +47,18 @@ test("nothing is lost that is typed or sent while a post is on its way", async (
 
   await expect.poll(() => said(fleet)).toMatchObject([{ text: "one" }, { text: "two" }]);
   expect(await boxOf(page, "asker").inputValue()).toBe("three");
+});
+
+test("a post that a reload cuts short is back in its box", async ({ page, fleet }) => {
+  await ask(fleet, "asker", "Which port?");
+  await holdPosts(page);
+  await page.goto(fleet.link);
+  await boxOf(page, "asker").focus();
+  await page.keyboard.type("one\ntwo");
+  await page.reload();
+
+  await shows(page, /Not confirmed.*only once/);
+  expect(await boxOf(page, "asker").inputValue()).toBe("one\ntwo");
 });
 
 test("a letter is a shortcut only by itself, outside a box, and if the person wants that", async ({
@@ -172,7 +184,9 @@ test("a draft does not pass to the post that has its ordinal in a new session of
   await boxOf(page.locator(".needs"), "asker").fill("Yes, from the card");
   await page.goto("about:blank");
   await fleet.call("deleteSession");
-  await fleet.post("asker", "May I wipe it?", { kind: "question" });
+  const other = fleetOf(shared.board, shared.url, `${fleet.session}-other`);
+  await other.post("asker", "May I wipe it?", { kind: "question" });
+  await fleet.call("importSession", { chunks: other.call("exportSession") });
   await page.goto(`${fleet.link}&post=1`);
 
   const stray = boxOf(page.getByRole("article", { name: "Unsent draft" }), "asker");

@@ -37,9 +37,14 @@ export type Slot = Pick<Draft, "session" | "place">;
 
 /** The drafts of this tab, in every session. */
 export const drafts = storedSignal<readonly Draft[]>("sessionStorage", "drafts", []);
-drafts.value = drafts.value
-  .filter(isHeld)
-  .map((draft) => (draft.outbox[0] ? takenBack(draft, "The page was reloaded.", draft.outbox[0]) : draft));
+/** The drafts that were not read from storage. Nothing is sending the outbox of one that was. */
+const live = new WeakSet<Draft>();
+drafts.subscribe((all) => {
+  for (const draft of all.filter((one) => !live.has(one))) {
+    if (draft.outbox[0]) keep(takenBack(draft, "The page did not get the board's answer.", draft.outbox[0]));
+    else if (!isHeld(draft)) discard(draft);
+  }
+});
 
 export function addressOf({ threadId, ordinal, arrivedMs, paneId, persona }: Post): Address {
   return { threadId, replyTo: ordinal, replyToMs: arrivedMs, toPaneId: paneId, toPersona: persona };
@@ -51,6 +56,7 @@ export function draftAt({ session, place }: Slot): Draft | undefined {
 
 export function keep(draft: Draft): void {
   const old = draftAt(draft);
+  live.add(draft);
   drafts.value = old ? drafts.value.map((one) => (one === old ? draft : one)) : [...drafts.value, draft];
 }
 

@@ -84,7 +84,9 @@ export function Card({ board, need, standing, onSent }: Props): VNode {
       )}
       {task && <TaskLine task={task} holdsBack={need.holdsBack} />}
       {note && <AsTyped text={note} />}
-      {task && standing !== "settled" && board.mayWrite.value && <TaskActions board={board} task={task} />}
+      {task && standing !== "settled" && (
+        <TaskActions board={board} task={{ ...task, withPerson: need.kind === "review" }} />
+      )}
       {takesReply && board.mayWrite.value && (
         <Composer
           {...slot}

@@ -2,14 +2,14 @@ import type { Post } from "@postroom/web/protocol/posts";
 import type { Need } from "@postroom/web/protocol/stream";
 import { computed } from "@preact/signals";
 import { route } from "../state/route.js";
-import { sharedSignal } from "./shared-signal.js";
+import { storedSignal } from "../state/stored.js";
 
 const DISMISSED_MAX = 2000;
 
 /** A need, or a person's answer that is shown among them. */
 type Card = Need | Post;
 
-const dismissed = sharedSignal<readonly string[]>("dismissed", []);
+const dismissed = storedSignal<readonly string[]>("localStorage", "dismissed", []);
 const dismissedIds = computed(() => new Set(dismissed.value));
 const session = computed(() => route.value.session);
 

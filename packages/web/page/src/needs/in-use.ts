@@ -19,8 +19,7 @@ export class InUse {
     const on = (type: string, listener: (event: Event) => void): void =>
       list.addEventListener(type, listener, { signal: stop.signal });
     const noteTyping = (event: Event): void => {
-      if ((event.target as Element).matches(".composer *, dialog *, input, textarea"))
-        this.#typedIn.value = needAt(event);
+      if ((event.target as Element).matches(".composer *")) this.#typedIn.value = needAt(event);
     };
     on("focusin", noteTyping);
     on("input", noteTyping);

@@ -2,12 +2,11 @@ import type { Need } from "@postroom/web/protocol/stream";
 import { effect, signal, untracked } from "@preact/signals";
 import type { Board } from "../state/board.js";
 import { go, route } from "../state/route.js";
-import { recall, remember } from "../state/stored.js";
+import { recall, remember, storedSignal } from "../state/stored.js";
 import { number } from "../text/format.js";
 import { visible } from "../text/visible.js";
 import { idOf, keepDismissals } from "./dismissed.js";
 import { kindOf, subjectOf } from "./kinds.js";
-import { sharedSignal } from "./shared-signal.js";
 
 /** Within this time, needs past the first few share one notification. */
 const [BURST_MS, SINGLES_MAX] = [10_000, 3];
@@ -22,7 +21,7 @@ const NOTHING_TOLD: Told = { ids: [], burst: { session: "", startMs: 0, count: 0
 
 /** The key of the need whose notification was clicked, until its card has the focus. */
 export const soughtNeed = signal("");
-export const wanted = sharedSignal("notify", false);
+export const wanted = storedSignal("localStorage", "notify", false);
 /** A phone's browser may grant the permission, and then let only a service worker use it. */
 export const unusable = signal(!("Notification" in window));
 
