@@ -17,7 +17,6 @@ interface Props {
 
 /** The Enter that confirms a word does not submit it, and nor does the second half of a double click. */
 export function FormDialog({ title, onClose, onSubmit, children }: Props): VNode {
-  const form = useRef<HTMLFormElement>(null);
   const onKeyDown = (event: KeyboardEvent & { currentTarget: HTMLFormElement }): void => {
     if (event.key !== "Enter" || event.isComposing) return;
     const inText = event.target instanceof HTMLTextAreaElement;
@@ -26,9 +25,8 @@ export function FormDialog({ title, onClose, onSubmit, children }: Props): VNode
     else if (inText && (event.ctrlKey || event.metaKey)) event.currentTarget.requestSubmit();
   };
   return (
-    <Dialog title={title} onClose={() => form.current?.isConnected && onClose()}>
+    <Dialog title={title} onClose={onClose}>
       <form
-        ref={form}
         class="task-form"
         onKeyDown={onKeyDown}
         onClick={(event) => event.detail > 1 && event.preventDefault()}
