@@ -114,3 +114,16 @@ test("a mistyped session is named as such, with the nearest, by every command th
     expect(await typo.run(words)).toEqual({ code: 0, stdout: "", stderr });
   expect(await quiet.run("tail")).toMatchObject({ code: 0, stderr: "" });
 });
+
+test("posts are found by words that are apart, and by either side of an exchange", async ({ scope }) => {
+  const { run, post } = newSession(scope);
+  await post("the token has expired", { paneId: "ann", persona: "ann" });
+  await post("renew the token", { toPaneId: "ann" });
+  await post("something else");
+
+  const found = await Promise.all(
+    ["--search expired\tANN", "--with ann"].map((words) => run(`posts --json ${words}`)),
+  );
+
+  expect(found.map((output) => jsonLines(output).map(({ ordinal }) => ordinal))).toEqual([[1], [1, 2]]);
+});
