@@ -158,7 +158,7 @@ testEachLook(
       await send(body);
     }
     await send(Buffer.alloc(40, 0xfe));
-    const body = (seq) => page.locator(`[data-seq="${seq}"] .body`);
+    const body = (seq) => page.locator(`[data-seq="${seq}"] .room-body`);
     const press = (name) => page.getByRole("button", { name }).click();
 
     await page.goto(link);

@@ -6,9 +6,8 @@ import { bytes, sentence } from "../text/format.js";
 import { visible } from "../text/visible.js";
 import { readable } from "./readable.js";
 
-/** What a folded body shows: 12 lines or 2,048 characters, or 32 bytes in hexadecimal. */
-const TEXT_START = /^(?:[^\n]*\n){0,11}[^\n]*/;
-const TEXT_CHARS = 2048;
+/** What a folded body shows: some lines of about this length, or 32 bytes in hexadecimal. */
+const LINE_CHARS = 160;
 const HEX_CHARS = 95;
 const RIGHT_TO_LEFT = /[\u0590-\u08ff\ufb1d-\ufdff\ufe70-\ufefc]/;
 const JSON_STRING = /("[^"\\]*(?:\\.[^"\\]*)*"?)/;
@@ -16,11 +15,12 @@ const CLASSES = { text: "as-typed", json: "as-typed json", binary: "hex" } as co
 
 interface Props {
   body: Body;
+  foldedLines?: number;
   /** The entry of the log that holds the rest of a body that is cut. */
   source?: { room: string; seq: number };
 }
 
-export function BodyView({ body, source }: Props): VNode {
+export function BodyView({ body, foldedLines = 12, source }: Props): VNode {
   const [unfolded, setUnfolded] = useState(false);
   const [asSent, setAsSent] = useState(false);
   const { whole, failure } = useWhole(unfolded && body.cut ? source : undefined);
@@ -28,7 +28,10 @@ export function BodyView({ body, source }: Props): VNode {
   const { content, folds, tidied } = useMemo(() => {
     const tidy = readable(whole ?? body);
     const all = asSent ? text : tidy;
-    const start = TEXT_START.exec(all.slice(0, form === "binary" ? HEX_CHARS : TEXT_CHARS))?.[0] ?? "";
+    const start = all
+      .slice(0, form === "binary" ? HEX_CHARS : foldedLines * LINE_CHARS)
+      .split("\n", foldedLines)
+      .join("\n");
     const shown = visible(unfolded ? all : start.replace(/\p{Cs}$/u, ""));
     return {
       content: form === "json" ? isolated(shown) : shown,
@@ -39,7 +42,7 @@ export function BodyView({ body, source }: Props): VNode {
   if (size === 0) return <p class="absent">An empty body.</p>;
   return (
     <>
-      <p class={`body ${CLASSES[form]}`} data-unfolded={unfolded} tabIndex={unfolded ? 0 : undefined}>
+      <p class={`room-body ${CLASSES[form]}`} data-unfolded={unfolded} tabIndex={unfolded ? 0 : undefined}>
         {content}
         {(cut || (folds && !unfolded)) && " …"}
       </p>

@@ -28,7 +28,7 @@ export function Details({ room, metadata }: { room: Room; metadata: Body }): VNo
         {metadata.size > 0 && (
           <div class="metadata">
             <h3 class="group">Metadata</h3>
-            <BodyView body={metadata} />
+            <BodyView body={metadata} foldedLines={2} />
           </div>
         )}
         <Members room={room.name} />

@@ -66,7 +66,7 @@ export function Members({ room }: { room: string }): VNode {
           <tbody>
             {items.map(({ member, behind, unread }) => (
               <tr key={member}>
-                <td title={member}>
+                <td>
                   <Name>{member}</Name>
                 </td>
                 <Count value={behind} />

@@ -33,7 +33,7 @@ export function MessageView({ room, view, message, marked }: Props): VNode {
       <Avatar id={` ${sender}`} name={sender} />
       <div class="post-head">
         {!erased && (
-          <span class="author" title={sender}>
+          <span class="author">
             <Name>{sender}</Name>
           </span>
         )}

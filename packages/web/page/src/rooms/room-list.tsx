@@ -30,7 +30,9 @@ export function RoomList({ list, skip }: { list: PolledRanking<Room>; skip: numb
   const rooms = list.value;
   const rows = useRef<HTMLUListElement>(null);
   const lastOpened = useRef("");
-  lastOpened.current = here.room || lastOpened.current;
+  useLayoutEffect(() => {
+    if (here.room) lastOpened.current = here.room;
+  }, [here.room]);
   // After a reload, or on the way back from a room on a phone, the list is where the reader left it.
   useLayoutEffect(() => {
     const at = rooms?.items.findIndex(({ name }) => name === lastOpened.current) ?? -1;
@@ -98,7 +100,7 @@ export function RoomList({ list, skip }: { list: PolledRanking<Room>; skip: numb
 function Summary({ room, dated }: { room: Room; dated: boolean }): VNode {
   return (
     <>
-      <span class="room-name" title={room.name}>
+      <span class="room-name">
         <Name>{room.name}</Name>
         {room.closed && <span class="tag">closed</span>}
       </span>

@@ -13,7 +13,7 @@ const REST_FACTOR = 20;
 const FRESH_MS = 10_000;
 
 type Dated<Item> = Ranking<Item> & { readonly readMs: number; readonly restMs: number };
-export type PolledRanking<Item> = Polled<Dated<Item>>;
+export type PolledRanking<Item> = Polled<Dated<Item>> & { readonly refreshing: boolean };
 
 /** Polls a list that may take a scan of the store. */
 export function useRanking<Item>(
@@ -32,12 +32,12 @@ export function useRanking<Item>(
     held.last = undefined;
     polled.refresh();
   };
-  return { ...polled, refresh };
+  return { ...polled, refresh, refreshing: !held.last };
 }
 
 /** Says that a list is on its way, cannot be had, is partial or is old. */
 export function RankingNote({ of, noun }: { of: PolledRanking<unknown>; noun: string }): VNode {
-  const { value, problem, refresh } = of;
+  const { value, problem, refresh, refreshing } = of;
   if (!value && problem) return <p class="problem list-note">{sentence(visible(problem.message))}</p>;
   if (!value) return <p class="fine list-note pending">Reading the {noun}s…</p>;
   return (
@@ -52,7 +52,7 @@ export function RankingNote({ of, noun }: { of: PolledRanking<unknown>; noun: st
         <p class="fine list-note">
           As of <Time ms={value.readMs} />.{" "}
           <button type="button" class="text-button" onClick={refresh}>
-            Read again
+            {refreshing ? "Reading…" : "Read again"}
           </button>
         </p>
       )}
