@@ -1,4 +1,5 @@
 const NUMBER = new Intl.NumberFormat("en");
+const EXCERPT_CHARS = 200;
 const SPANS = [
   ["d", 86_400_000],
   ["h", 3_600_000],
@@ -30,12 +31,12 @@ export function sentence(message: string): string {
   return `${message.charAt(0).toUpperCase()}${message.slice(1)}.`;
 }
 
-/** A text's start on one line, without the marks that Markdown would hide. */
+/** A text's start on one line, with a sign for each line end and for what is left out. */
 export function excerpt(text: string): string {
-  return text
-    .slice(0, 200)
-    .replace(/`+|\*\*|^#+ /gm, "")
-    .replace(/\s+/g, " ");
+  const whole = text.trim();
+  const start = whole.slice(0, EXCERPT_CHARS).replace(/[\r\ud800-\udbff]$/, "");
+  const line = start.replace(/(\r?\n)+/g, " ↵ ").replaceAll("\t", " ");
+  return start.length < whole.length ? `${line}…` : line;
 }
 
 /** Leaves out a long name's middle, since the names in a fleet often differ only at their ends. */

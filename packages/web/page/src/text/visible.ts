@@ -1,19 +1,32 @@
-/** Controls, line separators, and the marks that reorder the text around them. Tabs and line ends are left. */
-const IN_PROSE = /[^\P{Cc}\t\n]|[\p{Cs}\u2028\u2029\u202a-\u202e\u2066-\u2069]/gu;
-/** In a name, also all that has no shape, since it would make two names look like one. */
-const IN_NAMES = /[\p{Cc}\p{Cs}\u2028\u2029]|(?!\u200c|\u200d|\ufe0f)\p{Default_Ignorable_Code_Point}/gu;
-/** More accents than any script puts on a letter. They would be drawn over the lines around. */
-const PILE_OF_MARKS = /(\p{M}{4})\p{M}+/gu;
+/** These have no shape, but emoji and many scripts need them. */
+const JOINER = String.raw`[\u061c\u200c-\u200f\ufe0e\ufe0f]`;
+const HIDDEN = [
+  String.raw`[^\P{Cc}\t\n]|[\p{Cs}\u2028\u2029]`,
+  String.raw`(?!${JOINER})\p{Default_Ignorable_Code_Point}`,
+  // With no such script or emoji beside it, a joiner can only disguise.
+  String.raw`(?<![^\p{ASCII}\p{Default_Ignorable_Code_Point}]\ufe0f?)${JOINER}(?![^\p{ASCII}\p{Default_Ignorable_Code_Point}])`,
+  // More accents than any script puts on a letter would be drawn over the lines around.
+  String.raw`\p{M}(?<=\p{M}{5})`,
+].join("|");
+const IN_PROSE = new RegExp(HIDDEN, "gu");
+const IN_NAMES = new RegExp(String.raw`[\t\n\u061c\u200e\u200f]|${HIDDEN}`, "gu");
+const PRINTABLE_ASCII = /^[ -~]*$/;
 
-/** Anyone's text, with the characters that could disguise it written as their numbers. */
+/** Anyone's text, with the characters that have no shape or could disguise it written as their numbers. */
 export function visible(text: string): string {
-  return text.replace(/\r\n?/g, "\n").replace(IN_PROSE, escaped).replace(PILE_OF_MARKS, "$1…");
+  return PRINTABLE_ASCII.test(text) ? text : text.replaceAll("\r\n", "\n").replace(IN_PROSE, escaped);
 }
 
+export function hasHidden(text: string): boolean {
+  return visible(text) !== text.replaceAll("\r\n", "\n");
+}
+
+/** As `visible`, on one line. */
 export function visibleName(name: string): string {
-  return name.replace(IN_NAMES, escaped).replace(PILE_OF_MARKS, "$1…");
+  return PRINTABLE_ASCII.test(name) ? name : name.replace(IN_NAMES, escaped);
 }
 
-function escaped(char: string): string {
-  return `\\u${char.codePointAt(0)?.toString(16).padStart(4, "0")}`;
+export function escaped(char: string): string {
+  const digits = (char.codePointAt(0) ?? 0).toString(16).padStart(4, "0");
+  return digits.length > 4 ? `\\u{${digits}}` : `\\u${digits}`;
 }

@@ -1,22 +1,50 @@
-import type { VNode } from "preact";
+import type { ComponentChildren, VNode } from "preact";
 import { useState } from "preact/hooks";
+import { hasHidden, visible } from "../text/visible.js";
 import { IconButton } from "./icon.js";
 
 const COPIED_MS = 1500;
 
-export function CodeBlock({ code }: { code: string }): VNode {
-  const [copied, setCopied] = useState(false);
-  const copy = async (): Promise<void> => {
-    await navigator.clipboard.writeText(code);
-    setCopied(true);
-    setTimeout(() => setCopied(false), COPIED_MS);
+interface Props {
+  /** What Copy gives, character for character. */
+  code: string;
+  /** What is shown, if that is not simply `code`. */
+  children?: ComponentChildren;
+  label?: ComponentChildren;
+  indented?: boolean;
+}
+
+/** Its long lines wrap, so that the end of a command is never out of sight. */
+export function CodeBlock({ code, children, label, indented }: Props): VNode {
+  const [outcome, setOutcome] = useState<"copied" | "refused">();
+  const copy = (): void => {
+    navigator.clipboard.writeText(code).then(
+      () => {
+        setOutcome("copied");
+        setTimeout(setOutcome, COPIED_MS, undefined);
+      },
+      () => setOutcome("refused"),
+    );
   };
   return (
-    <div class="code-block">
-      <pre class="sideways" tabIndex={0}>
-        <code>{code}</code>
-      </pre>
-      {isSecureContext && <IconButton icon={copied ? "check" : "copy"} label="Copy" onClick={copy} />}
+    <div class={indented ? "code-block indented" : "code-block"}>
+      <div>
+        {label && <p class="code-label">{label}</p>}
+        <pre>
+          <code>{children ?? visible(code)}</code>
+        </pre>
+        {hasHidden(code) && (
+          <p class="fine">Hidden characters are shown by number. Copy gives the real ones.</p>
+        )}
+        {outcome === "refused" && (
+          <p class="problem" role="alert">
+            The browser did not let the page copy.
+          </p>
+        )}
+      </div>
+      {isSecureContext && (
+        <IconButton icon={outcome === "copied" ? "check" : "copy"} label="Copy" onClick={copy} />
+      )}
     </div>
   );
 }
