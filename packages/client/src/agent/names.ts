@@ -59,7 +59,7 @@ export function departureOf({ died }: Named): string {
 
 /** Names are equal in any letter case and any Unicode normal form. */
 export function isSameName(a: string, b: string): boolean {
-  return fold(a) === fold(b);
+  return foldedName(a) === foldedName(b);
 }
 
 /**
@@ -68,12 +68,12 @@ export function isSameName(a: string, b: string): boolean {
  * those are two names in one series.
  */
 export function panesCalled<Pane extends Named>(panes: readonly Pane[], name: string): Pane[] {
-  const folded = fold(name.replace(/^@/, ""));
+  const folded = foldedName(name.replace(/^@/, ""));
   const startsSo = (whole: string): boolean =>
-    fold(whole).startsWith(folded) && !/^\d+$/.test(fold(whole).slice(folded.length - 1));
+    foldedName(whole).startsWith(folded) && !/^\d+$/.test(foldedName(whole).slice(folded.length - 1));
   const tests: Array<(pane: Pane) => boolean> = [
     ({ paneId }) => paneId === name,
-    ({ paneId, persona }) => fold(persona) === folded || fold(paneId) === folded,
+    ({ paneId, persona }) => foldedName(persona) === folded || foldedName(paneId) === folded,
     ({ paneId, persona }) => startsSo(paneId) || startsSo(persona),
   ];
   const found =
@@ -149,7 +149,7 @@ export function namedIn({ toPaneId = "", toPersona = "", toPaneIds = [] }: Parti
 
 /** "human" or "all", if the name stands for one of them. */
 export function groupCalled(name: string): string | undefined {
-  return GROUPS.get(fold(name.replace(/^@/, "")));
+  return GROUPS.get(foldedName(name.replace(/^@/, "")));
 }
 
 /** A pane's own name is taken whole, even if it has a comma. */
@@ -168,6 +168,7 @@ export function candidatesOf(panes: readonly Named[], label: (pane: Named) => st
   return panes.slice(0, CANDIDATES_SHOWN).map(label).join(", ") + more;
 }
 
-function fold(text: string): string {
+/** The same for all the names that `isSameName` takes for one. */
+export function foldedName(text: string): string {
   return text.normalize("NFKC").toLowerCase();
 }

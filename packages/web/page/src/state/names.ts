@@ -1,26 +1,80 @@
-import type { Agent } from "@postroom/web/protocol/stream";
-import { signal } from "@preact/signals";
+// biome-ignore lint/style/noRestrictedImports: this module is pure, and the one home of the rules for names.
+import { foldedName, isUnnamed, type Named } from "@postroom/client/agent/names";
+import { computed, signal } from "@preact/signals";
+import { partingsOf } from "../text/name-ends.js";
+import { escaped } from "../text/visible.js";
+import { personName, personPaneId } from "./person.js";
 
-const labels = signal<ReadonlyMap<string, string>>(new Map());
+const STRANGERS_MAX = 2000;
+const THE_BOARD: Named = { paneId: "", persona: "postroom" };
+const UNSEEN = /\p{Default_Ignorable_Code_Point}|\s/gu;
+/** Spaces that a reader would miss, or take for a plain one. */
+const ODD_SPACES = /^ | $|(?<= ) |[^\S ]/g;
+
+const agents = signal<readonly Named[]>([]);
+/** The panes that have been named on the page and are not among the agents, by id and persona. */
+const strangers = new Map<string, Named>();
+const strangerCount = signal(0);
+
+const personas = computed(() => new Map(agents.value.map(({ paneId, persona }) => [paneId, persona])));
+const everyone = computed(() => [
+  THE_BOARD,
+  { paneId: personPaneId(), persona: personName.value },
+  ...agents.value,
+  ...[...strangers.values()].slice(0, strangerCount.value),
+]);
+/** For each name, all the panes that it could be taken for. */
+const bearers = computed(() => {
+  const names = everyone.value.flatMap((pane) =>
+    [pane.paneId, ...(isUnnamed(pane) ? [] : [pane.persona, withId(pane)])].map((name) => ({ name, pane })),
+  );
+  return Map.groupBy(names, ({ name }) => keyOf(name));
+});
+
+/** For each name that starts and ends as another does, where the two part. */
+export const partings = computed(() => partingsOf(everyone.value.map(labelOf)));
 
 /** What a pane is called anywhere on the page. `persona` is the one that it had at the time, if that is known. */
 export function nameOf(paneId: string, persona = ""): string {
-  return labels.value.get(paneId) ?? (persona || paneId);
+  if (paneId === "") return persona;
+  const known = personas.value.get(paneId);
+  const pane = { paneId, persona: known ?? persona };
+  return known !== undefined || meet(pane) ? labelOf(pane) : withId(pane);
 }
 
 /** Takes the agents of the session that is on show. */
-export function learnNames(agents: readonly Agent[]): void {
-  const next = labelsOf(agents);
-  const known = labels.peek();
-  if (next.size !== known.size || [...next].some(([id, name]) => known.get(id) !== name)) labels.value = next;
+export function learnNames(next: readonly Named[]): void {
+  const known = personas.peek();
+  if (next.length === known.size && next.every(({ paneId, persona }) => known.get(paneId) === persona))
+    return;
+  if (next.length === 0) strangers.clear();
+  agents.value = next.map(({ paneId, persona }) => ({ paneId, persona }));
 }
 
-function labelsOf(agents: readonly Agent[]): ReadonlyMap<string, string> {
-  const bearers = Map.groupBy(agents, ({ persona }) => persona);
-  return new Map(
-    agents.map(({ paneId, persona }) => {
-      const shared = persona !== "" && persona !== paneId && bearers.get(persona)?.length !== 1;
-      return [paneId, shared ? `${persona} (${paneId})` : persona || paneId];
-    }),
-  );
+/** False if there is no room to remember the pane, so that nobody could tell whether its name is shared. */
+function meet(pane: Named): boolean {
+  const key = JSON.stringify(pane);
+  if (strangers.has(key)) return true;
+  if (strangers.size >= STRANGERS_MAX) return false;
+  strangers.set(key, pane);
+  // A signal may not change while the page is being drawn from it.
+  queueMicrotask(() => {
+    strangerCount.value = strangers.size;
+  });
+  return true;
+}
+
+function labelOf(pane: Named): string {
+  const isShared = bearers.value.get(keyOf(pane.persona))?.some((other) => other.pane.paneId !== pane.paneId);
+  return isShared || isUnnamed(pane) || pane.persona === pane.paneId ? withId(pane) : pane.persona;
+}
+
+function withId(pane: Named): string {
+  const id = pane.paneId.replace(ODD_SPACES, escaped);
+  return isUnnamed(pane) || pane.persona === pane.paneId ? id : `${pane.persona} (${id})`;
+}
+
+/** A name with nothing to see has the key of the board's empty id, and so is always shared. */
+function keyOf(name: string): string {
+  return foldedName(name).replace(UNSEEN, "");
 }
