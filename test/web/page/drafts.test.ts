@@ -1,6 +1,6 @@
 import { expect } from "vitest";
 import { feedOf, fleetOf, shared, shows, test, testEachLook } from "./browser.js";
-import { ask, block, boxOf, cardOf, rest, said } from "./cards.js";
+import { ask, block, boxOf, cable, cardOf, rest, said } from "./cards.js";
 
 /** Holds back the page's posts until the function that it gives is called. */
 async function holdPosts(page) {
@@ -59,6 +59,21 @@ test("a post that a reload cuts short is back in its box", async ({ page, fleet 
 
   await shows(page, /Not confirmed.*only once/);
   expect(await boxOf(page, "asker").inputValue()).toBe("one\ntwo");
+});
+
+test("a box keeps the focus while the page is cut off and someone else answers", async ({ page, fleet }) => {
+  const line = await cable(page);
+  await ask(fleet, "first", "Which port?");
+  await ask(fleet, "second", "Which host?");
+  await page.goto(fleet.link);
+  await boxOf(page, "first").focus();
+  await line.cut();
+  await fleet.post("peer", "8052", { threadId: "first/q", answers: true });
+  line.mend();
+  await shows(page.locator(".needs"), "settled");
+
+  await page.keyboard.type("any free one");
+  expect(await boxOf(page, "first").inputValue()).toBe("any free one");
 });
 
 test("a letter is a shortcut only by itself, outside a box, and if the person wants that", async ({

@@ -1,4 +1,6 @@
 import { expect } from "vitest";
+import { startGuarded } from "../../access/support.js";
+import { boardClient, startWeb } from "../support.js";
 import { expectAccessible, ROWS, shared, shows, test, testEachLook } from "./browser.js";
 import { all, block, boxOf, cable, cardOf, rest, said } from "./cards.js";
 
@@ -252,4 +254,16 @@ test("every need and every recent answer can be reached", async ({ page, fleet }
   await page.getByRole("button", { name: "Show 2 more answers" }).click();
   await expect.poll(() => page.locator(".need.answered").count()).toBe(7);
   expect(await boxOf(page, "a53").inputValue()).toBe("Far down");
+});
+
+test("a token that may only look gets a card with no box", async ({ page, scope }) => {
+  const { address, tokens } = await startGuarded(scope, "board", { root: ["admin"], viewer: ["look"] });
+  const board = boardClient(scope, address, { token: tokens.root });
+  await board.post({ paneId: "asker", persona: "asker", text: "Which port?", ...ASK });
+  await page.goto((await startWeb(scope, { board: address })).url);
+  await page.getByLabel("Token", { exact: true }).fill(tokens.viewer);
+  await page.keyboard.press("Enter");
+
+  await shows(cardOf(page, "asker"), "Which port?");
+  expect(await cardOf(page, "asker").getByRole("textbox").count()).toBe(0);
 });

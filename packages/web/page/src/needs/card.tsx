@@ -84,9 +84,7 @@ export function Card({ board, need, standing, onSent }: Props): VNode {
       )}
       {task && <TaskLine task={task} holdsBack={need.holdsBack} />}
       {note && <AsTyped text={note} />}
-      {task && standing !== "settled" && (
-        <TaskActions board={board} task={{ ...task, withPerson: need.kind === "review" }} />
-      )}
+      {task && standing !== "settled" && <TaskActions board={board} task={task} />}
       {takesReply && board.mayWrite.value && (
         <Composer
           {...slot}
@@ -122,7 +120,7 @@ function Unsent({ board, slot }: { board: Board; slot: Slot }): VNode | null {
     <>
       {!board.mayWrite.value && <AsTyped text={text} />}
       <p class="fine">
-        Your text has not been sent.{" "}
+        Your draft is kept.{" "}
         <button type="button" class="text-button" onClick={() => discard(slot)}>
           Discard
         </button>
