@@ -148,9 +148,16 @@ test.for(["{", "7", '"é é"', "[null]", '[1,{"a":2}]', '{"board":"é é","chat-
     await fleet.post("w", "one");
     await page.goto(fleet.link);
     await boxOf(page).fill("text");
-    const keys = ["tokens", "name", "theme", "dismissed", "welcomes", "sessions"].map(
-      (key) => `postroom:${key}`,
-    );
+    const keys = [
+      "tokens",
+      "name",
+      "theme",
+      "dismissed",
+      "welcomes",
+      "sessions",
+      "task-drafts",
+      "task-changes",
+    ].map((key) => `postroom:${key}`);
     await page.addInitScript(
       ([keys, junk]) => {
         for (const key of keys) localStorage[key] = sessionStorage[key] = junk;

@@ -1,12 +1,12 @@
 import type { VNode } from "preact";
 import { useState } from "preact/hooks";
+import { UNSENT } from "../state/shapes.js";
 import { listsOfOthers, recall, remember } from "../state/stored.js";
 import { Banner } from "../ui/notice.js";
 
-/** The stored lists of text that is not yet sent. */
-const KEYS = ["drafts", "task-drafts", "task-changes"];
+const KEYS = [...UNSENT.keys()];
 
-/** The parts by which an item of one of them names its box. */
+/** The parts by which an unsent text names its box. */
 interface Unsent {
   readonly session?: string;
   readonly place?: string;

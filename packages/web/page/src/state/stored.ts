@@ -1,4 +1,5 @@
 import { batch, type Signal, signal } from "@preact/signals";
+import { fitted } from "./shapes.js";
 
 /**
  * `localStorage` lasts, and is shared by tabs. `sessionStorage` ends with the tab, and each token has its own part
@@ -24,7 +25,7 @@ addEventListener("pageshow", ({ persisted }) => persisted && location.reload());
 
 /** Gives `fallback` also in place of a value that has another shape. */
 export function recall<T>(area: Area, key: string, fallback: T): T {
-  return read(area, nameOf(area, key), fallback);
+  return fitted(key, read(area, nameOf(area, key)), fallback);
 }
 
 /** `undefined` forgets. */
@@ -62,7 +63,7 @@ export function listsOfOthers<Item>(key: string): { items: Item[]; keep(items: I
   return namesIn("sessionStorage")
     .filter((name) => name.replace(OWNED, PREFIX) === PREFIX + key && name !== nameOf("sessionStorage", key))
     .map((name) => ({
-      items: read<Item[]>("sessionStorage", name, []),
+      items: fitted<Item[]>(key, read("sessionStorage", name), []),
       keep: (items) => write("sessionStorage", name, items),
     }));
 }
@@ -77,12 +78,11 @@ export function forgetAll(): void {
   location.reload();
 }
 
-function read<T>(area: Area, name: string, fallback: T): T {
+function read(area: Area, name: string): unknown {
   try {
-    const value = JSON.parse(window[area].getItem(name) ?? "null");
-    return isShapedLike(value, fallback) ? value : fallback;
+    return JSON.parse(window[area].getItem(name) ?? "null");
   } catch {
-    return fallback;
+    return null;
   }
 }
 
@@ -113,18 +113,4 @@ function namesIn(area: Area): string[] {
   } catch {
     return [];
   }
-}
-
-/** An object must have the model's fields. Of a list's items, it is known only that none is null. */
-function isShapedLike(value: unknown, model: unknown): boolean {
-  if (model === undefined || model === null) return value !== null;
-  if (value === null || typeof value !== typeof model || Array.isArray(value) !== Array.isArray(model))
-    return false;
-  if (typeof value !== "object") return true;
-  const fields = value as Record<string, unknown>;
-  return (
-    !(Array.isArray(value) && value.includes(null)) &&
-    (Array.isArray(model) ||
-      Object.entries(model).every(([field, part]) => isShapedLike(fields[field], part)))
-  );
 }
