@@ -125,7 +125,9 @@ test("the keyboard opens a thread, replies and goes back", async ({ page, fleet 
 
   for (const key of "jjo") await page.keyboard.press(key);
   await page.getByRole("heading", { name: "Thread" }).waitFor();
-  await page.keyboard.type("rjust so\n");
+  await page.keyboard.press("r");
+  await page.locator(".dock textarea:focus").waitFor();
+  await page.keyboard.type("just so\n");
 
   await expect.poll(() => postTexts(page)).toEqual(["older", "just so"]);
   await page.keyboard.press("Escape");
@@ -176,3 +178,21 @@ testEachLook(
     await shows(feedOf(page), "Read");
   },
 );
+
+test("a thread's box answers its open question, and a reply to a bystander leaves that open", async ({
+  page,
+  fleet,
+}) => {
+  await fleet.post("asker", "Which port?", { kind: "question", threadId: "asker/q" });
+  await fleet.post("other", "I wonder too", { threadId: "asker/q" });
+  const say = async (link, label, text) => {
+    await page.goto(`${fleet.link}&${link}`);
+    await feedOf(page).getByRole("textbox", { name: label }).fill(text);
+    await page.keyboard.press("Enter");
+    await shows(feedOf(page).locator(".prose"), text);
+    return (await fleet.call("listQuestions").page()).items.length;
+  };
+
+  expect(await say("post=2", "Reply to other", "Wait")).toBe(1);
+  expect(await say("thread=asker/q", "Reply to asker", "8080")).toBe(0);
+});

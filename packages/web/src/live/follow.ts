@@ -21,7 +21,7 @@ export async function follow(tab: Tab, upstream: Upstream<BoardClient>, conf: We
   const follower = new Follower(tab, session, conf);
   await upstream.use(
     token,
-    (board) => follower.run(board, upstream.target?.addresses.join() ?? ""),
+    (board) => follower.run(board),
     (error) => follower.noteRetry(error),
   );
 }
@@ -42,14 +42,14 @@ class Follower {
     tab.gone.addEventListener("abort", () => this.#end(tab.gone.reason));
   }
 
-  async run(board: BoardClient, address: string): Promise<void> {
+  async run(board: BoardClient): Promise<void> {
     const conf = this.#conf;
     try {
       this.#tab.gone.throwIfAborted();
       const history = await this.#unlessUnreadable((signal) => this.#sendHistory(board, signal));
       await this.#tab.send({
         type: "start",
-        address,
+        level: (await board.getStats({ session: this.#session }, { signal: this.#ended.signal })).level,
         older: history?.older ?? "unreadable",
         fleet: await this.#readFleet(board),
         limits: {

@@ -61,8 +61,6 @@ export interface Stats {
   readonly intakeLost: number;
   readonly restoreSkipped: number;
   readonly unknownVersion: number;
-  /** What the token of the tab allows: "look", "read", "write" or "admin". */
-  readonly level: string;
 }
 
 /** All of a board but its posts. */
@@ -108,8 +106,8 @@ export type Frame =
       readonly older: "some" | "none" | "unreadable";
       readonly fleet: Fleet | undefined;
       readonly limits: TabLimits;
-      /** Where the board is, for the commands that connect an agent. */
-      readonly address: string;
+      /** What the tab's token allows: "look", "read", "write" or "admin". */
+      readonly level: string;
     }
   | { readonly type: "fleet"; readonly fleet: Fleet | undefined }
   | { readonly type: "gap"; readonly gap: Gap }

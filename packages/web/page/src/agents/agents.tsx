@@ -4,7 +4,6 @@ import type { VNode } from "preact";
 import { useRef, useState } from "preact/hooks";
 import type { Board } from "../state/board.js";
 import { nameOf } from "../state/names.js";
-import { OpenChange } from "../tasks/change-dialog.js";
 import { projectNamer } from "../tasks/project-names.js";
 import { counted, number } from "../text/format.js";
 import { visibleName } from "../text/visible.js";
@@ -25,19 +24,16 @@ export function Agents({ board }: { board: Board }): VNode {
   const onShow = useOnShow(pane);
   const count = useComputed(() => number(board.agents.value.length));
   return (
-    <>
-      <section class="pane agents" aria-labelledby="agents-title" ref={pane}>
-        <div class="pane-head">
-          <h2 id="agents-title">Agents</h2>
-          <span class="count">{count}</span>
-        </div>
-        <div class="pane-body">
-          <Activity board={board} />
-          {onShow && <Roster board={board} />}
-        </div>
-      </section>
-      <OpenChange board={board} />
-    </>
+    <section class="pane agents" aria-labelledby="agents-title" ref={pane}>
+      <div class="pane-head">
+        <h2 id="agents-title">Agents</h2>
+        <span class="count">{count}</span>
+      </div>
+      <div class="pane-body">
+        <Activity board={board} />
+        {onShow && <Roster board={board} />}
+      </div>
+    </section>
   );
 }
 

@@ -1,5 +1,6 @@
 import { call, problemOf } from "../state/api.js";
 import { personName, personPaneId } from "../state/person.js";
+import { randomKey } from "../state/random-key.js";
 import { sentence } from "../text/format.js";
 import { type Attempt, type Draft, discard, draftAt, isHeld, keep, takenBack } from "./drafts.js";
 
@@ -63,9 +64,4 @@ function readdressed(draft: Draft): Draft {
   const { toPaneId, toPersona } = draft.to;
   const label = draft.label.replace(/^Reply to/, "Message");
   return { ...takenBack(draft, POST_GONE, undefined), to: { toPaneId, toPersona }, label };
-}
-
-/** `crypto.randomUUID` is missing from a page that is served over plain HTTP beyond loopback. */
-function randomKey(): string {
-  return Array.from(crypto.getRandomValues(new Uint32Array(3)), (part) => part.toString(36)).join("");
 }

@@ -103,7 +103,7 @@ export function PostView({ board, post, linked }: Props): VNode {
   );
 }
 
-export function Recipients({ post, lead }: { board?: Board; post: Post; lead: string }): VNode | null {
+export function Recipients({ post, lead }: { post: Post; lead: string }): VNode | null {
   const { toPaneId, toPersona, toPaneIds } = post;
   const names = [
     toPaneId ? nameOf(toPaneId, toPersona) : toPersona,

@@ -1,4 +1,5 @@
 import type { Post } from "@postroom/web/protocol/posts";
+import { useComputed } from "@preact/signals";
 import type { VNode } from "preact";
 import { useMemo } from "preact/hooks";
 import type { Board } from "../state/board.js";
@@ -54,12 +55,11 @@ export function ThreadPane({ board, threadId, landed, embedded }: Props): VNode 
   const [hasEarlier, hasLater] = [passage.hasEarlier.value, passage.hasLater.value];
   const root = useKept(roots.known.value.get(threadId) ?? posts.find((post) => post.root));
   const replies = posts.filter(({ ordinal }) => ordinal !== root?.ordinal);
-  const isAgents = (post: Post): boolean => !post.person && !isByTheBoard(post);
   const landedOn = posts.find(({ ordinal }) => ordinal === landed);
-  const answering =
-    landedOn && isAgents(landedOn) && !posts.some((post) => post.person && post.ordinal > landedOn.ordinal)
-      ? landedOn
-      : ([...posts, ...passage.waiting.value].findLast(isAgents) ?? root);
+  const asked = useComputed(
+    () => board.needs.value.findLast(({ question }) => question?.threadId === threadId)?.question,
+  ).value;
+  const answering = answeredBy([...posts, ...passage.waiting.value], landedOn, asked) ?? root;
   const count = counted(replies.length, "reply", "replies");
   return (
     <DetailPane
@@ -97,6 +97,18 @@ export function ThreadPane({ board, threadId, landed, embedded }: Props): VNode 
       </InListing.Provider>
     </DetailPane>
   );
+}
+
+/** What a reply is for: the post that a link led to until a person has written below it, an open question, or the latest. */
+function answeredBy(
+  posts: readonly Post[],
+  landedOn: Post | undefined,
+  asked: Post | undefined,
+): Post | undefined {
+  const isAgents = (post: Post): boolean => !post.person && !isByTheBoard(post);
+  const lastByPerson = posts.findLast(({ person }) => person)?.ordinal ?? 0;
+  if (landedOn && !landedOn.root && isAgents(landedOn) && landedOn.ordinal > lastByPerson) return landedOn;
+  return asked ?? posts.findLast(isAgents);
 }
 
 /** The root stays on show when the replies around it make way. */

@@ -77,7 +77,7 @@ export function Card({ board, need, standing, onSent }: Props): VNode {
       </div>
       {question && (
         <>
-          <Recipients board={board} post={question} lead="Asks" />
+          <Recipients post={question} lead="Asks" />
           <Markdown text={question.text} />
           <Cut post={question} />
         </>

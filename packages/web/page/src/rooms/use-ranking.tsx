@@ -1,7 +1,7 @@
 import type { Ranking } from "@postroom/web/protocol/rooms";
 import type { VNode } from "preact";
 import { useMemo } from "preact/hooks";
-import { tokens } from "../state/api.js";
+import { tokens } from "../state/tokens.js";
 import { type Polled, usePolled } from "../state/use-polled.js";
 import { counted, sentence } from "../text/format.js";
 import { visible } from "../text/visible.js";

@@ -5,6 +5,7 @@ import { RoomsScreen } from "../rooms/rooms-screen.js";
 import { Board } from "../state/board.js";
 import { route } from "../state/route.js";
 import { tokens } from "../state/tokens.js";
+import { OpenChange } from "../tasks/change-dialog.js";
 import { BoardScreen } from "./board-screen.js";
 import { Boundary } from "./boundary.js";
 import { Header } from "./header.js";
@@ -36,6 +37,7 @@ export function App(): VNode {
         {view === "rooms" ? <RoomsScreen /> : <BoardScreen key={`${session} ${given.board}`} board={board} />}
       </Boundary>
       <SessionDialogs />
+      <OpenChange board={board} />
     </>
   );
 }

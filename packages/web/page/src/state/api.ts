@@ -9,8 +9,6 @@ import { tokens } from "./tokens.js";
 
 type Calls = PostCalls & SessionCalls & AccessCalls & TaskCalls & DigestCalls & ChatCalls;
 
-export { tokens };
-
 const PATIENCE_MS_MIN = 60_000;
 /** More than an export's last line takes. */
 const END_LINE_BYTES = 200;

@@ -33,15 +33,15 @@ export class Board {
   readonly agentOf = computed(() => new Map(this.agents.value.map((agent) => [agent.paneId, agent])));
   readonly needs = computed(() => this.fleet.value?.needs?.items ?? []);
   readonly waitingCount = computed(() => this.needs.value.filter((need) => !isDismissed(need)).length);
-  readonly mayWrite = computed(() => this.mayAdmin.value || this.fleet.value?.stats.level === "write");
-  readonly mayAdmin = computed(() => this.fleet.value?.stats.level === "admin");
+  readonly mayWrite = computed(() => this.mayAdmin.value || this.#level.value === "write");
+  readonly mayAdmin = computed(() => this.#level.value === "admin");
   readonly isEmpty = computed(
     () => this.head === 0 && this.agents.value.length === 0 && this.older.value === "none",
   );
-  address = "";
   limits: TabLimits = { postsMax: 0, bytesMax: 0, silenceMs: 0 };
 
   readonly #stream: Stream;
+  readonly #level = signal("");
   /** The history of a stream that has not yet started, newest first. */
   #history: Post[] = [];
   #headAtLastFleet = 0;
@@ -104,12 +104,12 @@ export class Board {
     }
   }
 
-  #start({ older, limits, fleet, address }: Extract<Frame, { type: "start" }>): void {
+  #start({ older, limits, fleet, level }: Extract<Frame, { type: "start" }>): void {
     const sent = this.#history.splice(0).reverse();
     // After a history that broke off, the watch starts with the board's view, which would repeat those posts.
     const posts = older === "unreadable" ? [] : sent;
     this.limits = limits;
-    this.address = address;
+    this.#level.value = level;
     this.posts.value = posts;
     this.older.value = older;
     this.problem.value = undefined;
@@ -139,7 +139,11 @@ export class Board {
   }
 
   #setFleet(fleet: Fleet | undefined): void {
-    if (!fleet) return;
+    if (!fleet) {
+      // The agents that were last known are better than none, but who needs a person must not be guessed.
+      if (this.fleet.value?.needs) this.fleet.value = { ...this.fleet.value, needs: undefined };
+      return;
+    }
     this.fleet.value = fleet;
     // Posts since the last fleet may be newer than these counters, and would be taken for expired ones.
     const { durable, storedPosts } = fleet.stats;

@@ -1,4 +1,5 @@
 import { batch, signal } from "@preact/signals";
+import { randomKey } from "./random-key.js";
 
 const PARTS = [
   "session",
@@ -34,7 +35,7 @@ arrive();
 addEventListener("popstate", arrive);
 
 function arrive(): void {
-  if (!history.state?.visit) history.replaceState({ ...history.state, visit: `v${Math.random()}` }, "");
+  if (!history.state?.visit) history.replaceState({ ...history.state, visit: `v${randomKey()}` }, "");
   batch(() => {
     route.value = routeOfLocation();
     visit.value = history.state.visit;

@@ -4,11 +4,12 @@ import { useId, useMemo, useState } from "preact/hooks";
 import { byName } from "../agents/roster.js";
 import { call, problemOf } from "../state/api.js";
 import type { Board } from "../state/board.js";
+import { randomKey } from "../state/random-key.js";
 import { go, route } from "../state/route.js";
 import { storedSignal } from "../state/stored.js";
 import { visibleName } from "../text/visible.js";
 
-import { asPerson, Field, FormDialog, Outcome, randomKey } from "./form.js";
+import { asPerson, Field, FormDialog, Outcome } from "./form.js";
 import { projectNamer } from "./project-names.js";
 
 const DRAFTS_MAX = 20;

@@ -1,8 +1,8 @@
 // The changes that a person has begun. Each has its session and its task, and lasts through a reload.
 
 import type { Sighting } from "@postroom/web/protocol/tasks";
+import { randomKey } from "../state/random-key.js";
 import { storedSignal } from "../state/stored.js";
-import { randomKey } from "./form.js";
 
 const KEPT_MAX = 20;
 

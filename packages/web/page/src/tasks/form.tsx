@@ -88,8 +88,3 @@ export function Outcome({ problem, inDoubt }: { problem?: Problem; inDoubt: bool
 export function asPerson(): { paneId: string; persona: string } {
   return { paneId: personPaneId(), persona: personName.value };
 }
-
-/** `crypto.randomUUID` is missing from a page that is served over plain HTTP beyond loopback. */
-export function randomKey(): string {
-  return Array.from(crypto.getRandomValues(new Uint32Array(3)), (part) => part.toString(36)).join("");
-}

@@ -1,7 +1,6 @@
 import type { VNode } from "preact";
 import type { Board } from "../state/board.js";
 import { route } from "../state/route.js";
-import { OpenChange } from "./change-dialog.js";
 import { PlanPane } from "./plan-pane.js";
 import { TaskView } from "./task-view.js";
 
@@ -11,7 +10,6 @@ export function TasksScreen({ board }: { board: Board }): VNode {
     <div class="tasks" data-showing={task ? "task" : "plan"}>
       <PlanPane board={board} />
       {task && <TaskView key={JSON.stringify([project, task])} board={board} project={project} id={task} />}
-      <OpenChange board={board} />
     </div>
   );
 }
