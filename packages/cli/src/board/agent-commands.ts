@@ -1,4 +1,5 @@
 import type { Agent } from "@postroom/client";
+import { Directory, labelOf } from "@postroom/client/agent/directory";
 import { allAgents, allClaims, type Listed } from "@postroom/client/agent/lists";
 import { panesCalled } from "@postroom/client/agent/names";
 import { summaryOf } from "@postroom/client/agent/quoting";
@@ -10,7 +11,6 @@ import { positiveNumber } from "../parse.js";
 import { count } from "../terminal/format.js";
 import { show } from "../terminal/output.js";
 import { showTable } from "../terminal/table.js";
-import { Directory, labelOf } from "./directory.js";
 import { numbered } from "./marks.js";
 import { asPane, type PaneFlags, paneOption, warnUnlessDurable } from "./pane-flags.js";
 import { inSession, type Place, readingSession } from "./session.js";

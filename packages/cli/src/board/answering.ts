@@ -1,9 +1,9 @@
 // Whether a reply is sent as an answer or as a comment, and what the board then made of it.
 
 import type { BoardPost } from "@postroom/client";
+import type { Directory } from "@postroom/client/agent/directory";
 import { findPost } from "@postroom/client/agent/threads";
 import type { Destination } from "./addressing.js";
-import type { Directory } from "./directory.js";
 import { numbered } from "./marks.js";
 import { isInAgentProgram } from "./pane-flags.js";
 import type { Place } from "./session.js";

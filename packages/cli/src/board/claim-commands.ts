@@ -1,4 +1,5 @@
 import type { Claim } from "@postroom/client";
+import { labelOf } from "@postroom/client/agent/directory";
 import { allClaims } from "@postroom/client/agent/lists";
 import { projectFileOf } from "@postroom/client/agent/project";
 import { summaryOf } from "@postroom/client/agent/quoting";
@@ -9,7 +10,6 @@ import { collect, span } from "../parse.js";
 import { moment } from "../terminal/format.js";
 import { show, warn } from "../terminal/output.js";
 import { showTable } from "../terminal/table.js";
-import { labelOf } from "./directory.js";
 import { type PaneFlags, paneOption } from "./pane-flags.js";
 import {
   checkSpelling,

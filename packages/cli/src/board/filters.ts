@@ -1,11 +1,11 @@
 import type { Filter } from "@postroom/client";
+import { type Directory, labelOf } from "@postroom/client/agent/directory";
 import { findPost } from "@postroom/client/agent/threads";
 import type { Start } from "@postroom/client/agent/times";
 import { quote } from "@postroom/shared/text";
 import { type Command, Option } from "commander";
 import { start, wholeNumber } from "../parse.js";
 import { warn } from "../terminal/output.js";
-import { type Directory, labelOf } from "./directory.js";
 import type { Place } from "./session.js";
 
 export interface FilterFlags {

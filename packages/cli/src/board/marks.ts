@@ -1,7 +1,7 @@
 import type { BoardPost } from "@postroom/client";
+import type { Directory } from "@postroom/client/agent/directory";
 import { numbersOf } from "@postroom/client/agent/quoting";
 import { size } from "../terminal/format.js";
-import type { Directory } from "./directory.js";
 
 const NUMBERS_SHOWN = 5;
 

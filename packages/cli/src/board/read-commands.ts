@@ -1,10 +1,10 @@
+import { Directory } from "@postroom/client/agent/directory";
 import type { Command } from "commander";
 import { positiveNumber } from "../parse.js";
 import { withBoard } from "../remote.js";
 import { moment } from "../terminal/format.js";
 import { show } from "../terminal/output.js";
 import { showTable } from "../terminal/table.js";
-import { Directory } from "./directory.js";
 import { choiceOf, type FilterFlags, takingFilters } from "./filters.js";
 import { marksOf } from "./marks.js";
 import { readingSession } from "./session.js";

@@ -1,5 +1,5 @@
 import type { BoardPost } from "@postroom/client";
-import type { Directory } from "./directory.js";
+import type { Directory } from "@postroom/client/agent/directory";
 import type { Place } from "./session.js";
 
 const POSTS_KEPT = 200;

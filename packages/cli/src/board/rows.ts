@@ -1,10 +1,10 @@
 import type { BoardPost } from "@postroom/client";
+import type { Directory } from "@postroom/client/agent/directory";
 import { isTheBoard } from "@postroom/client/agent/names";
 import { printable } from "@postroom/shared/text";
 import stringWidth from "string-width";
 import { clock, count } from "../terminal/format.js";
 import { paint, type Style } from "../terminal/style.js";
-import type { Directory } from "./directory.js";
 import { marksOf } from "./marks.js";
 import { folded, linesOf, wrap } from "./text-lines.js";
 

@@ -1,8 +1,8 @@
 import type { BoardEvent, BoardPost } from "@postroom/client";
+import { Directory } from "@postroom/client/agent/directory";
 import { print, printJson } from "../terminal/output.js";
 import { paint } from "../terminal/style.js";
 import { Backlog, type Past, rootOf, withRoots } from "./backlog.js";
-import { Directory } from "./directory.js";
 import { choiceOf, type FilterFlags } from "./filters.js";
 import { footer } from "./footer.js";
 import { Receipts } from "./receipts.js";

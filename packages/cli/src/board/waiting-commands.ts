@@ -1,11 +1,11 @@
 import type { BoardPost } from "@postroom/client";
+import { Directory, labelOf } from "@postroom/client/agent/directory";
 import { quote } from "@postroom/shared/text";
 import { startTimer } from "@postroom/shared/timer";
 import type { Command } from "commander";
 import { Exit } from "../exit.js";
 import { nonEmpty, positiveNumber } from "../parse.js";
 import { print, printJson, warn } from "../terminal/output.js";
-import { Directory, labelOf } from "./directory.js";
 import { choiceOf, type FilterFlags, takingFilters } from "./filters.js";
 import { paneOption } from "./pane-flags.js";
 import { type Place, readingSession } from "./session.js";

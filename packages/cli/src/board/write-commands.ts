@@ -1,4 +1,5 @@
 import { isUtf8 } from "node:buffer";
+import { Directory, labelOf } from "@postroom/client/agent/directory";
 import { namedIn } from "@postroom/client/agent/names";
 import { mintThreadId } from "@postroom/client/agent/threads";
 import { type Command, Option } from "commander";
@@ -14,7 +15,6 @@ import {
   warnOfLeavers,
 } from "./addressing.js";
 import { type AnswerFlags, isAnswer, outcomeLines, outcomeOf, questionsAt } from "./answering.js";
-import { Directory, labelOf } from "./directory.js";
 import { actorOf, asPane, type PaneFlags, warnUnlessDurable } from "./pane-flags.js";
 import { inSession, type Place } from "./session.js";
 

@@ -1,12 +1,12 @@
 // The commands for the person who supervises a fleet. Each loads its code on demand, so that the others start without it.
 
 import type { RecordedEvent } from "@postroom/client";
+import { labelOf } from "@postroom/client/agent/directory";
 import type { Command } from "commander";
 import { pointInTime, positiveNumber, span } from "../../parse.js";
 import { count, moment } from "../../terminal/format.js";
 import { printJson, warn } from "../../terminal/output.js";
 import { showTable } from "../../terminal/table.js";
-import { labelOf } from "../directory.js";
 import { projectOf } from "../project.js";
 import { type Place, readingSession } from "../session.js";
 
@@ -35,12 +35,12 @@ export function addPersonCommands(group: Command): void {
     .option("--since <time>", `${SINCE_HELP} (default: ${DIGEST_SINCE})`, pointInTime)
     .option("-n, --limit <rows>", "the most rows in each part", positiveNumber, DIGEST_ROWS)
     .action(async ({ since = pointInTime(DIGEST_SINCE), limit }: { since?: number; limit: number }) => {
-      const [{ digestOf }, { printDigest }] = await Promise.all([
-        import("./digest.js"),
+      const [{ digestOf }, { printDigest, reportOf }] = await Promise.all([
+        import("@postroom/client/agent/digest"),
         import("./digest-text.js"),
       ]);
       await readingSession(group, async (place) => {
-        const digest = await digestOf(place, since, limit);
+        const digest = reportOf(await digestOf(place, since, limit), limit);
         await (group.opts().json ? printJson(digest) : printDigest(group, digest));
       });
     });

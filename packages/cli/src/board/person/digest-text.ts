@@ -1,18 +1,36 @@
+import type { Need } from "@postroom/client";
+import type { Digest, Exchange, TaskNews } from "@postroom/client/agent/digest";
+import { nameOf } from "@postroom/client/agent/directory";
+import type { Blocks, Happening, Part } from "@postroom/client/agent/history";
 import { spanOf } from "@postroom/client/agent/times";
 import type { Command } from "commander";
 import { count, moment } from "../../terminal/format.js";
 import { print } from "../../terminal/output.js";
 import { paint } from "../../terminal/style.js";
-import { nameOf } from "../directory.js";
 import { projectLabel } from "../project.js";
 import { tallyOf } from "../tasks/wording.js";
-import type { Digest, Exchange, TaskNews } from "./digest.js";
-import type { Blocks, Happening, Part } from "./history.js";
 import { commandLine, headlineOf, lineOf, taskLabel } from "./wording.js";
 
 const STANDINGS: Readonly<Record<string, string>> = { review: "is in review", failed: "has failed" };
 
-export function printDigest(group: Command, digest: Digest): Promise<void> {
+/** A digest as it is printed, in text and as JSON. */
+interface Report extends Omit<Digest, "needs" | "tasks" | "missing"> {
+  readonly needs: Part<Need>;
+  readonly tasks: Part<TaskNews>;
+  readonly missing: readonly string[];
+}
+
+export function reportOf(digest: Digest, limit: number): Report {
+  const { needs, tasks, missing } = digest;
+  return {
+    ...digest,
+    needs: { total: needs.length, items: needs.slice(0, limit) },
+    tasks: { total: tasks.length, items: tasks.slice(-limit) },
+    missing: missing.map(({ words, beforeMs }) => `${words}${beforeMs ? ` ${moment(beforeMs)}` : ""}.`),
+  };
+}
+
+export function printDigest(group: Command, digest: Report): Promise<void> {
   const { session, sinceMs, nowMs, counts, needs, missing } = digest;
   const ago = (atMs: number): string => `${spanOf(nowMs - atMs)} ago`.padStart(8);
   const said = (item: Happening, more = ""): string =>

@@ -1,11 +1,11 @@
 import type { BoardPost, Need } from "@postroom/client";
+import { isForHuman, nameOf } from "@postroom/client/agent/directory";
 import { arrayOf } from "@postroom/client/agent/lists";
+import { isTaskChange } from "@postroom/client/agent/task-states";
 import { isRefusal } from "@postroom/shared/refusal";
 import type { Command } from "commander";
 import { LRUCache } from "lru-cache";
-import { isForHuman, nameOf } from "../directory.js";
 import type { Place } from "../session.js";
-import { isTaskChange } from "../tasks/wording.js";
 import { adviceOf, headlineOf, lineOf, remediesOf } from "./wording.js";
 
 /** How many needs are remembered after they have ended. A question comes back with an agent that had died. */

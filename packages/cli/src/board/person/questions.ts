@@ -1,4 +1,5 @@
 import type { BoardPost } from "@postroom/client";
+import { Directory, labelOf } from "@postroom/client/agent/directory";
 import { arrayOf } from "@postroom/client/agent/lists";
 import { spanOf } from "@postroom/client/agent/times";
 import { printable } from "@postroom/shared/text";
@@ -6,7 +7,6 @@ import type { Command } from "commander";
 import { count, size } from "../../terminal/format.js";
 import { print, printJson, warn } from "../../terminal/output.js";
 import { paint } from "../../terminal/style.js";
-import { Directory, labelOf } from "../directory.js";
 import type { Place } from "../session.js";
 import { quoted } from "../text-lines.js";
 import { adviceOf, headlineOf, replyAdvice } from "./wording.js";

@@ -1,12 +1,12 @@
 // How a need is put to a person, and what they can do about it.
 
 import type { Need, Task } from "@postroom/client";
+import { nameOf } from "@postroom/client/agent/directory";
 import { summaryOf } from "@postroom/client/agent/quoting";
 import { printable } from "@postroom/shared/text";
 import type { Command } from "commander";
 import { shellLine } from "../../agent/setup/command-line.js";
 import { count } from "../../terminal/format.js";
-import { nameOf } from "../directory.js";
 
 const TITLE_CHARS_MAX = 60;
 const TEXT_CHARS_MAX = 140;

@@ -1,7 +1,7 @@
+import { Directory, labelOf } from "@postroom/client/agent/directory";
 import { departureOf, groupCalled } from "@postroom/client/agent/names";
 import { quote } from "@postroom/shared/text";
 import { show } from "../../terminal/output.js";
-import { Directory, labelOf } from "../directory.js";
 import type { Context } from "./context.js";
 import { standingOf, tallyOf } from "./wording.js";
 

@@ -1,4 +1,5 @@
 import type { Task, TaskCounts } from "@postroom/client";
+import { nameOf } from "@postroom/client/agent/directory";
 import { holdUpsIn } from "@postroom/client/agent/hold-ups";
 import { arrayOf, type Listed } from "@postroom/client/agent/lists";
 import { summaryOf } from "@postroom/client/agent/quoting";
@@ -8,7 +9,6 @@ import stringWidth from "string-width";
 import { count } from "../../terminal/format.js";
 import { print, printJson, warn } from "../../terminal/output.js";
 import { paint, type Style } from "../../terminal/style.js";
-import { nameOf } from "../directory.js";
 import { projectLabel } from "../project.js";
 import type { Context } from "./context.js";
 import { waitOf } from "./waits.js";

@@ -1,4 +1,5 @@
 import type { BoardPost, Task } from "@postroom/client";
+import { Directory, labelOf } from "@postroom/client/agent/directory";
 import { holdUpsIn, STALLED_STATES } from "@postroom/client/agent/hold-ups";
 import { arrayOf } from "@postroom/client/agent/lists";
 import { isRefusal } from "@postroom/shared/refusal";
@@ -6,7 +7,6 @@ import { messageOf, printable } from "@postroom/shared/text";
 import { count, moment } from "../../terminal/format.js";
 import { print, printJson, warn } from "../../terminal/output.js";
 import { paint } from "../../terminal/style.js";
-import { Directory, labelOf } from "../directory.js";
 import { projectLabel } from "../project.js";
 import { BRANCHES, Rows } from "../rows.js";
 import { quoted } from "../text-lines.js";

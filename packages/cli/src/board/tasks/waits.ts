@@ -1,8 +1,8 @@
 // What a task waits for.
 
 import type { Task } from "@postroom/client";
+import { nameOf } from "@postroom/client/agent/directory";
 import { awaitedBy } from "@postroom/client/agent/hold-ups";
-import { nameOf } from "../directory.js";
 import { idsOf } from "./wording.js";
 
 /** Words to follow "waits for", or "" if nothing stands in the task's way. */

@@ -1,16 +1,12 @@
-import type { BoardPost, Task, TaskCounts } from "@postroom/client";
+import type { Task, TaskCounts } from "@postroom/client";
+import { nameOf } from "@postroom/client/agent/directory";
+import { TASK_STATES } from "@postroom/client/agent/task-states";
 import { count } from "../../terminal/format.js";
-import { nameOf } from "../directory.js";
 
-export const STATES = ["waiting", "ready", "active", "review", "done", "failed", "cancelled"] as const;
+export const STATES = TASK_STATES;
 export const HELD_STATES = ["active", "review"];
 
 const IDS_SHOWN = 5;
-
-/** Whether a post has the kind that the board gives to the note of a task's change. */
-export function isTaskChange({ kind }: BoardPost): boolean {
-  return STATES.some((state) => kind === `task-${state}`);
-}
 
 export function totalOf(counts: TaskCounts): number {
   return STATES.reduce((total, state) => total + counts[state], 0);

@@ -1,15 +1,10 @@
-import type { Agent, BoardClient, BoardPost, CallOptions } from "@postroom/client";
-import { allAgents } from "@postroom/client/agent/lists";
-import {
-  candidatesOf,
-  isSameName,
-  isUnnamed,
-  type Named,
-  namedIn,
-  panesCalled,
-} from "@postroom/client/agent/names";
-import { summaryOf } from "@postroom/client/agent/quoting";
 import { printable, quote } from "@postroom/shared/text";
+import type { BoardClient } from "../board/board-client.js";
+import type { Agent, BoardPost } from "../board/types.js";
+import type { CallOptions } from "../options.js";
+import { allAgents } from "./lists.js";
+import { candidatesOf, isSameName, isUnnamed, type Named, namedIn, panesCalled } from "./names.js";
+import { summaryOf } from "./quoting.js";
 
 type Entry = Named & Partial<Agent>;
 

@@ -1,14 +1,26 @@
-import type { Claim, Need, Task, TaskCounts } from "@postroom/client";
-import { allClaims, arrayOf } from "@postroom/client/agent/lists";
-import { findPost } from "@postroom/client/agent/threads";
 import pLimit from "p-limit";
-import { count, moment } from "../../terminal/format.js";
-import { Directory } from "../directory.js";
-import type { Place } from "../session.js";
+import type { BoardClient } from "../board/board-client.js";
+import type { Claim, Need, Task, TaskCounts } from "../board/types.js";
+import type { CallOptions } from "../options.js";
+import { Directory } from "./directory.js";
 import { type Blocks, type Happening, History, happeningOf, type Part } from "./history.js";
+import { allClaims, arrayOf } from "./lists.js";
+import { findPost } from "./threads.js";
 
 const PAGE_SIZE = 1000;
 const CALLS_AT_ONCE = 16;
+
+interface Place {
+  readonly board: BoardClient;
+  readonly session: string;
+  readonly call: CallOptions;
+}
+
+/** A sentence with no full stop. It ends with `beforeMs` if it has one, which is for the reader's clock to tell. */
+export interface Lack {
+  readonly words: string;
+  readonly beforeMs?: number;
+}
 
 /** A question that is neither open nor answered was closed by its asker's leaving. */
 export interface Exchange {
@@ -26,12 +38,12 @@ export interface Digest {
   readonly sinceMs: number;
   readonly nowMs: number;
   readonly counts: History["counts"];
-  readonly needs: Part<Need>;
+  readonly needs: readonly Need[];
   readonly died: Part<Happening & { readonly cameBack: boolean }>;
   readonly blocked: Part<Blocks>;
   readonly done: Part<Happening>;
-  /** Those that have been taken or ended in its time, as they are now. */
-  readonly tasks: Part<TaskNews>;
+  /** Those that have been taken or ended in its time, as they are now, oldest first. */
+  readonly tasks: readonly TaskNews[];
   /** Of all tasks now. Undefined if there are none. */
   readonly taskCounts: TaskCounts | undefined;
   /** How many projects have tasks or claims now. */
@@ -41,11 +53,11 @@ export interface Digest {
   readonly forHuman: Part<Happening>;
   /** Those that are held now, but not for a task. */
   readonly claims: Part<Claim>;
-  /** What the record lacks, in sentences. */
-  readonly missing: readonly string[];
+  /** What the record lacks. */
+  readonly missing: readonly Lack[];
 }
 
-/** Each part has up to `limit` items. */
+/** Each `Part` has up to `limit` items. */
 export async function digestOf(place: Place, sinceMs: number, limit: number): Promise<Digest> {
   const { board, session, call } = place;
   const tasks = await arrayOf(
@@ -90,11 +102,11 @@ export async function digestOf(place: Place, sinceMs: number, limit: number): Pr
     sinceMs,
     nowMs: directory.nowMs,
     counts: history.counts,
-    needs: firstOf(needs),
+    needs,
     died: { ...history.died, items: died },
     blocked: named(firstOf(history.blocks(directory.nowMs))),
     done: named(history.done),
-    tasks: named(taskNews(tasks, sinceMs, limit)),
+    tasks: taskNews(tasks, sinceMs).map((news) => ({ ...news, persona: directory.nameOf(news) })),
     taskCounts: tasks[0]?.counts,
     projectCount: new Set([...tasks, ...claims].map(({ project }) => project)).size,
     questions: { total: history.questions.size, items: exchanges },
@@ -104,13 +116,13 @@ export async function digestOf(place: Place, sinceMs: number, limit: number): Pr
   };
 }
 
-function taskNews(tasks: readonly Task[], sinceMs: number, limit: number): Part<TaskNews> {
+function taskNews(tasks: readonly Task[], sinceMs: number): TaskNews[] {
   const isUntouched = ({ state, workerPaneId }: Task): boolean =>
     state === "waiting" || (state === "ready" && workerPaneId === "");
   const changed = tasks
     .filter((task) => task.stateSinceMs >= sinceMs && !isUntouched(task))
     .sort((a, b) => a.stateSinceMs - b.stateSinceMs);
-  const items = changed.slice(-limit).map(({ id, title, project, state, persona, ...task }) => {
+  return changed.map(({ id, title, project, state, persona, ...task }) => {
     const paneId = task.paneId || task.workerPaneId;
     return {
       id,
@@ -124,7 +136,6 @@ function taskNews(tasks: readonly Task[], sinceMs: number, limit: number): Part<
       ordinal: 0,
     };
   });
-  return { total: changed.length, items };
 }
 
 /** Merges the events with the posts. If earlier events have expired, it gives the time of the first that has not. */
@@ -152,7 +163,7 @@ async function missingSince(
   { board, session, call }: Place,
   sinceMs: number,
   eventsLostBeforeMs = 0,
-): Promise<string[]> {
+): Promise<Lack[]> {
   const [stats, { value: oldest }, { value: question }] = await Promise.all([
     board.getStats({ session }, call),
     board.listPosts({ session, limit: 1 }, call).next(),
@@ -161,12 +172,21 @@ async function missingSince(
   const postsLostBeforeMs = oldest && oldest.ordinal > 1 && oldest.arrivedMs > sinceMs ? oldest.arrivedMs : 0;
   const forgotten = question ? (question.forgotten ?? 0) : 0;
   return [
-    postsLostBeforeMs > 0 && `The record no longer has the posts from before ${moment(postsLostBeforeMs)}.`,
-    eventsLostBeforeMs > 0 &&
-      `The record no longer has the changes of state from before ${moment(eventsLostBeforeMs)}.`,
-    !stats.durable && "The board is live-only, so deaths, prompts and older posts may be missing.",
-    forgotten > 0 && `${count(forgotten, "open question")} gave way to the board's questions_max.`,
-    stats.undecodable > 0 && `${count(stats.undecodable, "NATS message")} dropped.`,
-    stats.intakeLost > 0 && `${count(stats.intakeLost, "NATS message")} lost unread, over all sessions.`,
-  ].filter((sentence) => sentence !== false);
+    postsLostBeforeMs > 0 && {
+      words: "The record no longer has the posts from before",
+      beforeMs: postsLostBeforeMs,
+    },
+    eventsLostBeforeMs > 0 && {
+      words: "The record no longer has the changes of state from before",
+      beforeMs: eventsLostBeforeMs,
+    },
+    !stats.durable && { words: "The board is live-only, so deaths, prompts and older posts may be missing" },
+    forgotten > 0 && some(forgotten, "open question", "gave way to the board's questions_max"),
+    stats.undecodable > 0 && some(stats.undecodable, "NATS message", "dropped"),
+    stats.intakeLost > 0 && some(stats.intakeLost, "NATS message", "lost unread, over all sessions"),
+  ].filter((lack) => lack !== false);
+}
+
+function some(amount: number, noun: string, fate: string): Lack {
+  return { words: `${amount.toLocaleString("en-US")} ${noun}${amount === 1 ? "" : "s"} ${fate}` };
 }

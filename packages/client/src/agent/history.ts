@@ -1,8 +1,8 @@
 // What a stretch of the record comes to. It keeps a few rows of each kind, and a tally for each pane.
 
-import type { BoardPost, RecordedEvent } from "@postroom/client";
-import { isForHuman } from "../directory.js";
-import { isTaskChange } from "../tasks/wording.js";
+import type { BoardPost, RecordedEvent } from "../board/types.js";
+import { isForHuman } from "./directory.js";
+import { isTaskChange } from "./task-states.js";
 
 /** Something that a pane said or did. `ordinal` is 0 unless it is a post. */
 export interface Happening {
