@@ -48,3 +48,13 @@ test("a name that does not fit keeps what tells it apart, and is read and copied
   }
   expect([...looks]).toEqual(["s-3f9a2c", "s-7b1e4d", "eu-produ", "us-produ"]);
 });
+
+test("panes that are not among the agents are told apart too", async ({ page, fleet }) => {
+  const recipients = { "frontend-1": "pane-frontend", x: "docs", y: "Docs", z: "lexer" };
+  for (const [toPaneId, toPersona] of Object.entries(recipients))
+    await fleet.post("w", "hello", { toPaneId, toPersona });
+  await page.goto(fleet.link);
+  await expect
+    .poll(() => page.locator(".feed .to .name").allTextContents())
+    .toEqual(["lexer", "Docs (y)", "docs (x)", "frontend-1"]);
+});

@@ -163,3 +163,11 @@ test("Hebrew and Arabic run from the right in every kind of block", async ({ pag
   );
   expect(runsLeft).toEqual([true, true, true, true, true]);
 });
+
+testEachLook("a search marks its words, in code too and past a fold", async ({ page, fleet }) => {
+  await fleet.post("w", "Run `NEEDLE` now\n```\nneedle()\n```");
+  await fleet.post("w", `${numbered(60, (line) => `line ${line}`)}\nthe Needle at last`);
+  await page.goto(`${fleet.link}&q=needle`);
+  await expect.poll(() => page.locator("mark").allTextContents()).toEqual(["Needle", "NEEDLE", "needle"]);
+  await page.locator("mark").first().hover();
+});

@@ -1,1 +1,56 @@
-export type DigestCalls = Record<never, never>;
+/** Something that a pane said or did, or that became of a task. */
+export interface News {
+  readonly atMs: number;
+  readonly paneId: string;
+  readonly persona: string;
+  /** Only its start, if it is long. */
+  readonly text: string;
+  /** 0 unless it is a post. */
+  readonly ordinal: number;
+  /** Such as "failed", "is back" or "answered". */
+  readonly status: string;
+  readonly task?: { readonly id: string; readonly title: string; readonly project: string } | undefined;
+  readonly answer?: News | undefined;
+  readonly blocked?: { readonly times: number; readonly totalMs: number };
+}
+
+export interface Part {
+  readonly total: number;
+  readonly items: readonly News[];
+}
+
+export type PartName =
+  | "died"
+  | "stuck"
+  | "blocked"
+  | "waiting"
+  | "forHuman"
+  | "tasksMoved"
+  | "questions"
+  | "claims"
+  | "tasksDone"
+  | "done";
+
+export interface Digest {
+  readonly sinceMs: number;
+  readonly nowMs: number;
+  readonly posts: number;
+  /** Nothing was posted, and nothing began or ended. */
+  readonly quiet: boolean;
+  /** Of all tasks now, by state. */
+  readonly taskCounts:
+    | Readonly<Record<"waiting" | "ready" | "active" | "review" | "failed", number>>
+    | undefined;
+  /** Tasks and claims are of more than one project. */
+  readonly manyProjects: boolean;
+  /** `stuck` and `waiting` are the board's needs between them. What has happened comes newest first. */
+  readonly parts: Readonly<Record<PartName, Part>>;
+  /** No `limit` gives a part more items. */
+  readonly itemsMax: number;
+  /** What the record lacks: sentences with no full stop, which end with `beforeMs` if they have it. */
+  readonly missing: readonly { readonly words: string; readonly beforeMs?: number }[];
+}
+
+export interface DigestCalls {
+  digest(request: { session: string; sinceMs: number; limit: number }): Digest;
+}

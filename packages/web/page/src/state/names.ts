@@ -14,14 +14,14 @@ const ODD_SPACES = /^ | $|(?<= ) |[^\S ]/g;
 const agents = signal<readonly Named[]>([]);
 /** The panes that have been named on the page and are not among the agents, by id and persona. */
 const strangers = new Map<string, Named>();
-const strangerCount = signal(0);
+const strangersMet = signal<readonly Named[]>([]);
 
 const personas = computed(() => new Map(agents.value.map(({ paneId, persona }) => [paneId, persona])));
 const everyone = computed(() => [
   THE_BOARD,
   { paneId: personPaneId(), persona: personName.value },
   ...agents.value,
-  ...[...strangers.values()].slice(0, strangerCount.value),
+  ...strangersMet.value,
 ]);
 /** For each name, all the panes that it could be taken for. */
 const bearers = computed(() => {
@@ -47,7 +47,10 @@ export function learnNames(next: readonly Named[]): void {
   const known = personas.peek();
   if (next.length === known.size && next.every(({ paneId, persona }) => known.get(paneId) === persona))
     return;
-  if (next.length === 0) strangers.clear();
+  if (next.length === 0) {
+    strangers.clear();
+    strangersMet.value = [];
+  }
   agents.value = next.map(({ paneId, persona }) => ({ paneId, persona }));
 }
 
@@ -59,7 +62,7 @@ function meet(pane: Named): boolean {
   strangers.set(key, pane);
   // A signal may not change while the page is being drawn from it.
   queueMicrotask(() => {
-    strangerCount.value = strangers.size;
+    if (strangersMet.peek().length !== strangers.size) strangersMet.value = [...strangers.values()];
   });
   return true;
 }
