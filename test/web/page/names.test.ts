@@ -1,5 +1,5 @@
 import { expect } from "vitest";
-import { test, testEachLook } from "./browser.js";
+import { shared, test, testEachLook } from "./browser.js";
 
 const agentNames = async (page) => (await page.locator(".agent > .name").allInnerTexts()).sort();
 
@@ -57,4 +57,19 @@ test("panes that are not among the agents are told apart too", async ({ page, fl
   await expect
     .poll(() => page.locator(".feed .to .name").allTextContents())
     .toEqual(["lexer", "Docs (y)", "docs (x)", "frontend-1"]);
+});
+
+test("a name that wraps is not also cut", async ({ page, fleet }) => {
+  const name = `reconciliation-of-the-ledgers-${fleet.session}`;
+  await fleet.call("setStatus", { paneId: name, state: "blocked" });
+  await shared.chat.openRoom({ room: name });
+  for (const [view, place] of [
+    ["", ".need"],
+    ["", ".agents"],
+    ["rooms", ".room"],
+  ]) {
+    await page.goto(`${fleet.link}&view=${view}`);
+    const shown = page.locator(`${place} .name`, { hasText: name }).first();
+    expect(await shown.evaluate((element) => getComputedStyle(element, "::before").content)).toBe("none");
+  }
 });
