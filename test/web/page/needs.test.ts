@@ -137,7 +137,7 @@ test("a task that needs a person leads to its thread, and the board's own posts 
   await expectAccessible(page);
   await shows(page.locator(".feed span.author"), "postroom");
   await page.locator(".feed .post", { hasText: "has lost task c" }).locator(".permalink").click();
-  await page.getByRole("textbox", { name: "Reply to pane-lead" }).last().waitFor();
+  await page.getByRole("textbox", { name: "Reply to lead" }).last().waitFor();
   await card.getByTitle("Open the thread").click();
   await shows(page.locator(".feed"), /Task a has failed/);
 });

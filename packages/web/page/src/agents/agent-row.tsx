@@ -4,10 +4,10 @@ import type { VNode } from "preact";
 import { useMemo } from "preact/hooks";
 import { nowMs } from "../state/clock.js";
 import { route } from "../state/route.js";
-import { duration, excerpt, number } from "../text/format.js";
+import { duration, number } from "../text/format.js";
 import { visibleName } from "../text/visible.js";
 import { Link } from "../ui/link.js";
-import { Name, PaneName } from "../ui/name.js";
+import { Excerpt, Name, PaneName } from "../ui/name.js";
 import { Claims, heldWords, shownClaims } from "./holdings.js";
 import { standingOf } from "./roster.js";
 
@@ -45,7 +45,7 @@ export function AgentRow({ agent, claims = [], tasks = [] }: Props): VNode {
           )}
           {note && (
             <span class="note">
-              <Name>{excerpt(note)}</Name>
+              <Excerpt text={note} />
             </span>
           )}
           <Claims {...held} />

@@ -1,5 +1,5 @@
+import { isTheBoard } from "@postroom/client/agent/names";
 import type { Post } from "@postroom/web/protocol/posts";
-import { isByTheBoard } from "../state/posts.js";
 
 export const BUCKETS = 30;
 const LANES = 5;
@@ -34,7 +34,7 @@ export function chartOf(posts: readonly Post[], endMs: number, chosen: string): 
   };
 
   const charted = posts.filter(
-    (post) => post.arrivedMs >= firstBucket * bucketMs && !post.person && !isByTheBoard(post),
+    (post) => post.arrivedMs >= firstBucket * bucketMs && !post.person && !isTheBoard(post),
   );
   const ranked = [...Map.groupBy(charted, ({ paneId }) => paneId)].sort(
     ([a, ofA], [b, ofB]) => Number(b === chosen) - Number(a === chosen) || ofB.length - ofA.length,

@@ -1,10 +1,10 @@
+import { isTheBoard } from "@postroom/client/agent/names";
 import type { Post } from "@postroom/web/protocol/posts";
 import type { ComponentChildren, VNode } from "preact";
 import { useId, useLayoutEffect, useRef } from "preact/hooks";
 import { addressOf, Composer } from "../drafts/composer.js";
 import type { Board } from "../state/board.js";
 import { nameOf } from "../state/names.js";
-import { isByTheBoard } from "../state/posts.js";
 import { goBack } from "../state/route.js";
 import { sentence } from "../text/format.js";
 import { visibleName } from "../text/visible.js";
@@ -62,7 +62,7 @@ interface ReplyProps {
 }
 
 export function ReplyDock({ board, place, to, onSent }: ReplyProps): VNode | null {
-  if (!to || isByTheBoard(to) || !board.mayWrite.value) return null;
+  if (!to || isTheBoard(to) || !board.mayWrite.value) return null;
   return (
     <div class="dock">
       <Composer

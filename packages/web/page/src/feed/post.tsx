@@ -1,10 +1,10 @@
+import { isTheBoard } from "@postroom/client/agent/names";
 import type { Post } from "@postroom/web/protocol/posts";
 import { useComputed } from "@preact/signals";
 import type { VNode } from "preact";
 import { useContext, useMemo } from "preact/hooks";
 import type { Board } from "../state/board.js";
 import { nameOf } from "../state/names.js";
-import { isByTheBoard } from "../state/posts.js";
 import type { Route } from "../state/route.js";
 import { bytes } from "../text/format.js";
 import { Markdown } from "../text/markdown.js";
@@ -75,7 +75,7 @@ export function PostView({ board, post, linked }: Props): VNode {
             in a thread
           </Link>
         )}
-        {linked && !isByTheBoard(post) && (
+        {linked && !isTheBoard(post) && (
           <Link
             to={post.root && post.threadId && !search ? { thread: post.threadId } : place}
             class="reply-link"

@@ -1,9 +1,9 @@
+import { isTheBoard } from "@postroom/client/agent/names";
 import type { Post } from "@postroom/web/protocol/posts";
 import { useComputed } from "@preact/signals";
 import type { VNode } from "preact";
 import { useMemo } from "preact/hooks";
 import type { Board } from "../state/board.js";
-import { isByTheBoard } from "../state/posts.js";
 import { route, visit } from "../state/route.js";
 import { counted } from "../text/format.js";
 import { Bookmark } from "./bookmark.js";
@@ -105,7 +105,7 @@ function answeredBy(
   landedOn: Post | undefined,
   asked: Post | undefined,
 ): Post | undefined {
-  const isAgents = (post: Post): boolean => !post.person && !isByTheBoard(post);
+  const isAgents = (post: Post): boolean => !post.person && !isTheBoard(post);
   const lastByPerson = posts.findLast(({ person }) => person)?.ordinal ?? 0;
   if (landedOn && !landedOn.root && isAgents(landedOn) && landedOn.ordinal > lastByPerson) return landedOn;
   return asked ?? posts.findLast(isAgents);

@@ -4,11 +4,11 @@ import { Author, placeOf, Receipt } from "../feed/post.js";
 import type { Board } from "../state/board.js";
 import { nowMs } from "../state/clock.js";
 import { nameOf } from "../state/names.js";
-import { counted, excerpt, number } from "../text/format.js";
+import { counted, number } from "../text/format.js";
 import { visibleName } from "../text/visible.js";
 import { IconButton } from "../ui/icon.js";
 import { Link } from "../ui/link.js";
-import { Avatar, Name } from "../ui/name.js";
+import { Avatar, Excerpt } from "../ui/name.js";
 import { ANSWERS_MAX, type Answer, useAnswers } from "./answers.js";
 import { dismiss, isDismissed } from "./dismissed.js";
 import { useSteady } from "./steady.js";
@@ -65,11 +65,11 @@ function AnswerCard({ board, answer: { post, question } }: { board: Board; answe
       </div>
       {question && (
         <p class="excerpt">
-          <Name>{excerpt(question.text)}</Name>
+          <Excerpt text={question.text} />
         </p>
       )}
       <p class="excerpt answer">
-        <Name>{`${post.persona}: ${excerpt(post.text)}`}</Name>
+        <Excerpt text={`${nameOf(post.paneId, post.persona)}: ${post.text}`} />
       </p>
     </article>
   );

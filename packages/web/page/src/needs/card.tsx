@@ -10,7 +10,7 @@ import { nowMs } from "../state/clock.js";
 import { TaskActions } from "../tasks/task-actions.js";
 import { counted, duration } from "../text/format.js";
 import { Markdown } from "../text/markdown.js";
-import { visible, visibleName } from "../text/visible.js";
+import { visibleName } from "../text/visible.js";
 import { IconButton } from "../ui/icon.js";
 import { Link } from "../ui/link.js";
 import { Avatar } from "../ui/name.js";
@@ -83,7 +83,7 @@ export function Card({ board, need, standing, onSent }: Props): VNode {
         </>
       )}
       {task && <TaskLine task={task} holdsBack={need.holdsBack} />}
-      {note && <AsTyped text={note} />}
+      {note && <Markdown text={note} />}
       {task && standing !== "settled" && <TaskActions board={board} task={task} />}
       {takesReply && board.mayWrite.value && (
         <Composer
@@ -118,7 +118,7 @@ function Unsent({ board, slot }: { board: Board; slot: Slot }): VNode | null {
   if (!text) return null;
   return (
     <>
-      {!board.mayWrite.value && <AsTyped text={text} />}
+      {!board.mayWrite.value && <Markdown text={text} />}
       <p class="fine">
         Your draft is kept.{" "}
         <button type="button" class="text-button" onClick={() => discard(slot)}>
@@ -126,15 +126,6 @@ function Unsent({ board, slot }: { board: Board; slot: Slot }): VNode | null {
         </button>
       </p>
     </>
-  );
-}
-
-/** A note is often a command that awaits approval, so no character of it is taken for markup. */
-function AsTyped({ text }: { text: string }): VNode {
-  return (
-    <p class="prose as-typed" dir="auto">
-      {visible(text)}
-    </p>
   );
 }
 

@@ -1,5 +1,6 @@
 import type { VNode } from "preact";
 import { useEffect, useMemo } from "preact/hooks";
+import { absenceFrom } from "../digest/absence.js";
 import { notifyOfNeeds } from "../needs/notifications.js";
 import { RoomsScreen } from "../rooms/rooms-screen.js";
 import { Board } from "../state/board.js";
@@ -28,6 +29,7 @@ export function App(): VNode {
     board.open();
     return () => board.close();
   }, [board, given]);
+  absenceFrom(board);
   useEffect(() => notifyOfNeeds(board), [board]);
   return (
     <>

@@ -1,4 +1,3 @@
-// biome-ignore lint/style/noRestrictedImports: this module is pure, and the one home of the rules for names.
 import { foldedName, isUnnamed, type Named } from "@postroom/client/agent/names";
 import { computed, signal } from "@preact/signals";
 import { partingsOf } from "../text/name-ends.js";

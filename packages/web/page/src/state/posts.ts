@@ -10,11 +10,6 @@ export interface Entry {
   readonly latest: Post;
 }
 
-/** Whether the board itself wrote a post, to tell a pane of its tasks or claims. Nobody reads a reply to it. */
-export function isByTheBoard({ paneId, persona }: Post): boolean {
-  return paneId === "" && persona === "postroom";
-}
-
 /** Groups posts, given oldest first, into threads, the one with the latest post first. */
 export function threadsOf(
   posts: readonly Post[],

@@ -71,7 +71,7 @@ function Sheet({ board, task }: { board: Board; task: WholeTask }): VNode {
           {(paneId || task.trouble) && ", "}
           <Holder task={task} />
         </Fact>
-        <Fact name="Last note">{note && <bdi class="as-typed">{visible(note)}</bdi>}</Fact>
+        <Fact name="Last note">{note && <Markdown text={note} />}</Fact>
         <Fact name="Waits for">{task.obstacle && <Obstacle task={task} />}</Fact>
         <Fact name="Held back by">
           {holdUp && <Refs project={project} refs={{ items: [holdUp], total: 1 }} />}
