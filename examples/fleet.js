@@ -94,7 +94,7 @@ async function say(board, [role, kind, text, threadId]) {
     await board.setStatus({
       ...pane(role),
       state: "blocked",
-      note: text.slice(0, 80),
+      note: text,
       questionOrdinal: ordinal,
     });
 }

@@ -6,6 +6,10 @@ const SCREENS = {
   [`session=${SESSION}`]: ".need",
   [`session=${SESSION}&view=agents&agent=lexer`]: ".agent",
   [`session=${SESSION}&thread=planner/split`]: ".code-block",
+  [`session=${SESSION}&after=2`]: ".entry",
+  [`session=${SESSION}&view=tasks`]: ".progress",
+  [`session=${SESSION}&view=tasks&project=release&task=schema`]: ".sheet",
+  [`session=${SESSION}&view=digest&since=1`]: ".digest .post-head",
   "session=empty": ".welcome",
   "view=rooms&room=releases": ".members",
 };

@@ -154,3 +154,16 @@ test("rows stand still under a moving pointer, and catch up when it leaves", asy
   await page.mouse.move(0, 0);
   await expect.poll(() => idsShown(page)).toEqual(["b", "a"]);
 });
+
+test("a message in a task's thread reaches its holder, who has not posted there", async ({ page, fleet }) => {
+  const plan = planOf(fleet);
+  await plan.add({ id: "api" });
+  await plan.take("w", "api");
+  await page.goto(plan.linkTo("api"));
+
+  await page.getByRole("textbox", { name: "Message w" }).fill("Keep it small");
+  await page.keyboard.press("Enter");
+
+  const { posts } = await fleet.call("getInbox", { paneId: "w", waitMs: 30_000 });
+  expect(posts.map(({ text }) => text)).toEqual(["Keep it small"]);
+});

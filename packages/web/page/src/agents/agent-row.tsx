@@ -7,7 +7,7 @@ import { route } from "../state/route.js";
 import { duration, number } from "../text/format.js";
 import { visibleName } from "../text/visible.js";
 import { Link } from "../ui/link.js";
-import { Excerpt, Name, PaneName } from "../ui/name.js";
+import { Excerpt, PaneName } from "../ui/name.js";
 import { Claims, heldWords, shownClaims } from "./holdings.js";
 import { standingOf } from "./roster.js";
 
@@ -39,7 +39,7 @@ export function AgentRow({ agent, claims = [], tasks = [] }: Props): VNode {
           </span>
           {task && (
             <span class="held">
-              <Name>{task}</Name>
+              <Excerpt text={task} />
               {tasks.length > 1 && <span>+{number(tasks.length - 1)}</span>}
             </span>
           )}

@@ -3,8 +3,10 @@ import type { Post } from "@postroom/web/protocol/posts";
 import type { ComponentChildren, VNode } from "preact";
 import { useId, useLayoutEffect, useRef } from "preact/hooks";
 import { addressOf, Composer } from "../drafts/composer.js";
+import type { Aim } from "../drafts/drafts.js";
 import type { Board } from "../state/board.js";
 import { nameOf } from "../state/names.js";
+import { isPerson } from "../state/person.js";
 import { goBack } from "../state/route.js";
 import { sentence } from "../text/format.js";
 import { visibleName } from "../text/visible.js";
@@ -58,20 +60,22 @@ interface ReplyProps {
   place: string;
   /** The post that a reply would answer. */
   to: Post | undefined;
+  /** Gets the reply in place of that post's author, unless it is a person. */
+  holder?: string | undefined;
   onSent?(): void;
 }
 
-export function ReplyDock({ board, place, to, onSent }: ReplyProps): VNode | null {
+export function ReplyDock({ board, place, to, holder, onSent }: ReplyProps): VNode | null {
   if (!to || isTheBoard(to) || !board.mayWrite.value) return null;
+  const toHolder = holder && holder !== to.paneId && holder !== "human" && !isPerson(holder);
+  const aim: Aim = toHolder
+    ? { label: `Message ${visibleName(nameOf(holder))}`, to: { threadId: to.threadId, toPaneId: holder } }
+    : to.person
+      ? { label: "Reply", to: { threadId: to.threadId } }
+      : { label: `Reply to ${visibleName(nameOf(to.paneId, to.persona))}`, to: addressOf(to) };
   return (
     <div class="dock">
-      <Composer
-        session={board.session}
-        place={place}
-        label={to.person ? "Reply" : `Reply to ${visibleName(nameOf(to.paneId, to.persona))}`}
-        to={to.person ? { threadId: to.threadId } : addressOf(to)}
-        onSent={onSent}
-      />
+      <Composer session={board.session} place={place} {...aim} onSent={onSent} />
     </div>
   );
 }

@@ -52,29 +52,36 @@ export function PostView({ board, post, linked }: Props): VNode {
   return (
     <div class={landed === ordinal ? "post landed" : "post"} data-ordinal={ordinal}>
       <Avatar id={paneId} name={nameOf(paneId, persona)} person={person} />
+      {isNew && (
+        <span class="new" title="New since you last looked">
+          <span class="unseen">new</span>
+        </span>
+      )}
       <div class="post-head">
-        <Author paneId={paneId} persona={persona} />
-        <Recipients post={post} lead="to" />
-        {!UNMARKED.includes(kind) && (
-          <Link
-            to={{ kind }}
-            class={`tag ${TONES.get(kind.toLowerCase()) ?? ""}`}
-            title="Show posts of this kind"
-          >
-            <Name>{kind}</Name>
-          </Link>
-        )}
-        {answered.length > 0 && (
-          <span class="tag good" title={`Closed #${answered.join(", #")}`}>
-            answer
-          </span>
-        )}
-        {toPaneId && person && <Receipt board={board} post={post} />}
-        {linked && !post.root && (
-          <Link to={place} class="to">
-            in a thread
-          </Link>
-        )}
+        <span class="byline">
+          <Author paneId={paneId} persona={persona} />
+          <Recipients post={post} lead="to" />
+          {!UNMARKED.includes(kind) && (
+            <Link
+              to={{ kind }}
+              class={`tag ${TONES.get(kind.toLowerCase()) ?? ""}`}
+              title="Show posts of this kind"
+            >
+              <Name>{kind}</Name>
+            </Link>
+          )}
+          {answered.length > 0 && (
+            <span class="tag good" title={`Closed #${answered.join(", #")}`}>
+              answer
+            </span>
+          )}
+          {toPaneId && person && <Receipt board={board} post={post} />}
+          {linked && !post.root && (
+            <Link to={place} class="to">
+              in a thread
+            </Link>
+          )}
+        </span>
         {linked && !isTheBoard(post) && (
           <Link
             to={post.root && post.threadId && !search ? { thread: post.threadId } : place}
@@ -85,7 +92,6 @@ export function PostView({ board, post, linked }: Props): VNode {
             <span class="unseen">Open thread</span>
           </Link>
         )}
-        {isNew && <span class="new">new</span>}
         <Link to={place} class="permalink">
           <span class="ordinal">#{ordinal}</span> <Time ms={post.arrivedMs} />
         </Link>

@@ -25,10 +25,12 @@ interface Props {
   /** The post to open at. Without one, the thread opens at its start. */
   landed?: number;
   embedded?: boolean;
+  /** The pane that holds the thread's task. A reply is for it, unless a question is open. */
+  holder?: string;
 }
 
 /** One thread, oldest post first. */
-export function ThreadPane({ board, threadId, landed, embedded }: Props): VNode {
+export function ThreadPane({ board, threadId, landed, embedded, holder }: Props): VNode {
   const { passage, roots, listing } = useMemo(
     () => ({
       passage: new Passage(board, { threadId }),
@@ -72,7 +74,15 @@ export function ThreadPane({ board, threadId, landed, embedded }: Props): VNode 
           {hasLater && <Newest icon="down" label="To the newest" onClick={showNewest} />}
         </>
       }
-      dock={<ReplyDock board={board} place={`thread ${threadId}`} to={answering} onSent={showNewest} />}
+      dock={
+        <ReplyDock
+          board={board}
+          place={`thread ${threadId}`}
+          to={answering}
+          holder={asked ? undefined : holder}
+          onSent={showNewest}
+        />
+      }
     >
       <InListing.Provider value={listing}>
         {root && <Row board={board} post={root} />}

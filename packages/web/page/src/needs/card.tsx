@@ -138,17 +138,15 @@ function Age({ need: { kind, question, task, sinceMs }, waits }: { need: Need; w
 function TaskLine({ task, holdsBack }: { task: NeedyTask; holdsBack: number }): VNode {
   const { id, title, project } = task;
   return (
-    <p class="prose as-typed">
+    <p class="need-task">
       <Link to={{ view: "tasks", project, task: id }} class="author" title="Open the task">
         Task <bdi>{visibleName(title ? `${id}: ${title}` : id)}</bdi>
       </Link>
-      {project && (
-        <span class="fine">
-          {" "}
-          in <bdi>{visibleName(project)}</bdi>
-        </span>
-      )}
-      {holdsBack > 0 && <span class="fine">, needed directly by {counted(holdsBack, "task")}</span>}
+      <span class="fine">
+        <bdi>{visibleName(project)}</bdi>
+        {project && holdsBack > 0 && " · "}
+        {holdsBack > 0 && `needed directly by ${counted(holdsBack, "task")}`}
+      </span>
     </p>
   );
 }

@@ -53,7 +53,15 @@ export function TaskView({ board, project, id }: { board: Board; project: string
           )}
         </div>
       </section>
-      {task && <ThreadPane key={task.threadId} board={board} threadId={task.threadId} embedded />}
+      {task && (
+        <ThreadPane
+          key={task.threadId}
+          board={board}
+          threadId={task.threadId}
+          holder={task.paneId}
+          embedded
+        />
+      )}
     </div>
   );
 }

@@ -23,8 +23,6 @@ const PATHS = {
   plus: "M8 3v10M3 8h10",
   code: "M5.5 4.5L2 8l3.5 3.5M10.5 4.5L14 8l-3.5 3.5",
   bell: "M4 11V7a4 4 0 0 1 8 0v4l1 1H3zM6.8 14h2.4",
-  forward: "M3 8h9.5M8.5 4l4 4-4 4",
-  folder: "M2 4h4l1.5 1.5H14v7.5H2z",
 } as const;
 
 export type IconName = keyof typeof PATHS;
