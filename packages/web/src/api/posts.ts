@@ -1,5 +1,4 @@
 import type { BoardClient } from "@postroom/client";
-import { arrayOf } from "@postroom/client/agent/lists";
 import { isRefusal } from "@postroom/shared/refusal";
 import { z } from "zod";
 import type { WebConf } from "../conf.js";
@@ -26,6 +25,7 @@ const draft = inSession.extend({
   key: z.string().min(1),
   threadId: optionalText,
   replyTo: ordinal.optional(),
+  answers: z.boolean().optional(),
   toPaneId: optionalText,
   toPersona: optionalText,
 });
@@ -70,22 +70,6 @@ async function say(board: BoardClient, { key, ...post }: Draft): Promise<ReturnT
     threadId: post.threadId || `${post.paneId}/${key}`,
     idempotencyKey: key,
     person: true,
-    ...(await answerIn(board, post)),
   });
   return { ordinal, durable };
-}
-
-/** A reply for an agent answers what that agent has asked in the thread, and leaves what others have asked there. */
-async function answerIn(
-  board: BoardClient,
-  { session, threadId, replyTo, toPaneId }: Omit<Draft, "key">,
-): Promise<{ answers: boolean; replyTo?: number }> {
-  if (!threadId || !toPaneId) return { answers: Boolean(threadId || replyTo) };
-  const open = await arrayOf(board.listQuestions({ session }));
-  const inThread = open.filter((question) => question.threadId === threadId);
-  const own = inThread.filter((question) => question.paneId === toPaneId);
-  const last = own.at(-1);
-  if (own.length === inThread.length || own.some(({ ordinal }) => ordinal === replyTo))
-    return { answers: true };
-  return last ? { answers: true, replyTo: last.ordinal } : { answers: false };
 }

@@ -36,6 +36,8 @@ export interface Draft {
   readonly key: string;
   readonly threadId?: string;
   readonly replyTo?: number;
+  /** `replyTo` is a question, and this closes it and no other. */
+  readonly answers?: boolean;
   readonly toPaneId?: string;
   readonly toPersona?: string;
 }

@@ -1,9 +1,9 @@
 // A call that waits for a pane names its concerns, and is looked at again only after a change to one of them.
 
+import { fold } from "@postroom/shared/fold";
 import { personaIn } from "./agents/addressing.js";
 import type { Agent } from "./agents/agent.js";
 import type { Board, Effect } from "./board.js";
-import { fold } from "./fold.js";
 
 /** Of a call that waits for a task. */
 export const WORK = "work";

@@ -2,7 +2,7 @@ import type { Post, Draft as Said } from "@postroom/web/protocol/posts";
 import type { Need } from "@postroom/web/protocol/stream";
 import { storedSignal } from "../state/stored.js";
 
-export interface Address extends Pick<Said, "threadId" | "replyTo" | "toPaneId" | "toPersona"> {
+export interface Address extends Pick<Said, "threadId" | "replyTo" | "answers" | "toPaneId" | "toPersona"> {
   /** When the post `replyTo` arrived. A session that is deleted and begun again gives its ordinal to another. */
   readonly replyToMs?: number;
 }
@@ -46,8 +46,9 @@ drafts.subscribe((all) => {
   }
 });
 
-export function addressOf({ threadId, ordinal, arrivedMs, paneId, persona }: Post): Address {
-  return { threadId, replyTo: ordinal, replyToMs: arrivedMs, toPaneId: paneId, toPersona: persona };
+export function addressOf({ threadId, ordinal, arrivedMs, paneId, persona, kind }: Post): Address {
+  const answers = ["question", "blocked"].includes(kind.toLowerCase());
+  return { threadId, replyTo: ordinal, answers, replyToMs: arrivedMs, toPaneId: paneId, toPersona: persona };
 }
 
 export function draftAt({ session, place }: Slot): Draft | undefined {

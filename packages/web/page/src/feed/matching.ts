@@ -1,11 +1,7 @@
+import { fold, wordsOf } from "@postroom/shared/fold";
 import type { Post, PostFilter } from "@postroom/web/protocol/posts";
 
 export type Matcher = (post: Post) => boolean;
-
-/** The words of a search, and its phrases in double quotes. */
-export function wordsOf(search: string): string[] {
-  return Array.from(search.matchAll(/"([^"]+)"|\S+/g), ([word, phrase]) => phrase ?? word);
-}
 
 /** Chooses the posts that a tab holds as the board's own filter chooses stored ones. */
 export function matcherOf({ withPaneId, kind, threadId, search = "" }: PostFilter): Matcher {
@@ -27,13 +23,4 @@ export function matcherOf({ withPaneId, kind, threadId, search = "" }: PostFilte
     (!kind || post.kind === kind) &&
     (!threadId || post.threadId === threadId) &&
     (words.length === 0 || hasWords(post));
-}
-
-function fold(text: string): string {
-  return text
-    .normalize("NFKD")
-    .toLowerCase()
-    .toUpperCase()
-    .replace(/I\u0307+/g, "I")
-    .normalize("NFC");
 }

@@ -1,4 +1,5 @@
 import { isTheBoard } from "@postroom/client/agent/names";
+import { wordsOf } from "@postroom/shared/fold";
 import type { Post } from "@postroom/web/protocol/posts";
 import { useComputed } from "@preact/signals";
 import type { VNode } from "preact";
@@ -14,7 +15,6 @@ import { Link } from "../ui/link.js";
 import { Avatar, Name, PaneName } from "../ui/name.js";
 import { Time } from "../ui/time.js";
 import { InListing } from "./listing.js";
-import { wordsOf } from "./matching.js";
 
 const TONES: ReadonlyMap<string, string> = new Map([
   ["question", "warm"],

@@ -3,6 +3,7 @@ import type { Post } from "@postroom/web/protocol/posts";
 import { useComputed } from "@preact/signals";
 import type { VNode } from "preact";
 import { useMemo } from "preact/hooks";
+import { addressOf } from "../drafts/drafts.js";
 import type { Board } from "../state/board.js";
 import { route, visit } from "../state/route.js";
 import { counted } from "../text/format.js";
@@ -117,8 +118,9 @@ function answeredBy(
 ): Post | undefined {
   const isAgents = (post: Post): boolean => !post.person && !isTheBoard(post);
   const lastByPerson = posts.findLast(({ person }) => person)?.ordinal ?? 0;
-  if (landedOn && !landedOn.root && isAgents(landedOn) && landedOn.ordinal > lastByPerson) return landedOn;
-  return asked ?? posts.findLast(isAgents);
+  const isAskersRemark = landedOn && landedOn.paneId === asked?.paneId && !addressOf(landedOn).answers;
+  const isChosen = landedOn && isAgents(landedOn) && !isAskersRemark && landedOn.ordinal > lastByPerson;
+  return isChosen ? landedOn : (asked ?? posts.findLast(isAgents));
 }
 
 /** The root stays on show when the replies around it make way. */

@@ -11,7 +11,6 @@ const PARTS = [
   "post",
   "project",
   "task",
-  "state",
   "since",
   "prefix",
   "sort",

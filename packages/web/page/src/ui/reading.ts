@@ -13,10 +13,6 @@ export function scrollerOf(element: Element | null): Element | undefined {
   return undefined;
 }
 
-export function isAtEnd(scroller: Element): boolean {
-  return scroller.scrollHeight - scroller.scrollTop - scroller.clientHeight < SCROLL_SLACK_PX;
-}
-
 /** Gives a test of whether someone is reading a list that grows at its top, so that it must stand still. */
 export function useReading(list: RefObject<HTMLElement | null>): () => boolean {
   const pointedMs = useRef(-Infinity);

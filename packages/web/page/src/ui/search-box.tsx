@@ -1,5 +1,6 @@
 import type { VNode } from "preact";
 import { useEffect, useRef, useState } from "preact/hooks";
+import { isComposing } from "../drafts/keys.js";
 import { Icon } from "./icon.js";
 
 const TYPING_MS = 200;
@@ -31,7 +32,7 @@ export function SearchBox({ label, value, onSearch }: Props): VNode {
   }, [typed]);
   const onKey = (event: KeyboardEvent): void => {
     // Left to itself, a browser may empty the box without telling.
-    if (event.key === "Escape" && !event.isComposing) search("");
+    if (event.key === "Escape" && !isComposing(event)) search("");
   };
   return (
     <label class="search">

@@ -1,6 +1,6 @@
 // Whom a post is for.
 
-import { fold } from "../fold.js";
+import { fold } from "@postroom/shared/fold";
 import { isPersonId, type PostFields } from "../post.js";
 import { type Agent, isRunning } from "./agent.js";
 

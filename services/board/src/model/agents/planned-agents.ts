@@ -1,6 +1,6 @@
 import { isDeepStrictEqual } from "node:util";
+import { fold } from "@postroom/shared/fold";
 import type { Board, Effect } from "../board.js";
-import { fold } from "../fold.js";
 import { type Agent, hasLeftForGood } from "./agent.js";
 import { changeOfState, type Happening } from "./events.js";
 import type { Seats } from "./seating.js";

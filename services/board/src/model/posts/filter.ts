@@ -1,5 +1,5 @@
+import { fold, wordsOf } from "@postroom/shared/fold";
 import { invalidField } from "@postroom/shared/refusal";
-import { fold } from "../fold.js";
 import type { Post } from "../post.js";
 
 const WORDS_MAX = 32;
@@ -25,7 +25,8 @@ export function matcherOf(filter: Filter | undefined): Matcher {
   if (!filter) return () => true;
   const { paneId, toPaneId, withPaneId, kind, threadId, sinceMs, untilMs } = filter;
   const [text, persona, toPersona] = [fold(filter.text), fold(filter.persona), fold(filter.toPersona)];
-  const words = wordsOf(filter.search);
+  const words = wordsOf(filter.search).map(fold);
+  if (words.length > WORDS_MAX) throw invalidField("filter.search", `has more than ${WORDS_MAX} words`);
   return (post) =>
     (!paneId || post.paneId === paneId) &&
     (!toPaneId || isFor(post, toPaneId)) &&
@@ -44,12 +45,6 @@ export function matcherOf(filter: Filter | undefined): Matcher {
 
 function isFor(post: Post, paneId: string): boolean {
   return post.toPaneId === paneId || post.toPaneIds.includes(paneId);
-}
-
-function wordsOf(search: string): string[] {
-  const words = Array.from(search.matchAll(/"([^"]+)"|\S+/g), ([word, phrase]) => fold(phrase ?? word));
-  if (words.length > WORDS_MAX) throw invalidField("filter.search", `has more than ${WORDS_MAX} words`);
-  return words;
 }
 
 function hasAll({ text, persona, paneId, ordinal }: Post, words: readonly string[]): boolean {

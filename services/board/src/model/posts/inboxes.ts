@@ -1,6 +1,6 @@
+import { fold } from "@postroom/shared/fold";
 import { personaIn } from "../agents/addressing.js";
 import type { Agent } from "../agents/agent.js";
-import { fold } from "../fold.js";
 import type { Post } from "../post.js";
 import { type OrdinalList, OrdinalLists, type PackedLists, placeAfter } from "./ordinal-lists.js";
 import type { IndexedThread } from "./outline.js";

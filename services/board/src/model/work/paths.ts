@@ -1,7 +1,7 @@
 // The one spelling of a path in a project.
 
 import { posix } from "node:path";
-import { fold } from "../fold.js";
+import { fold } from "@postroom/shared/fold";
 
 export const ROOT = ".";
 

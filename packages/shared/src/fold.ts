@@ -1,5 +1,6 @@
 /** Sorting a run of combining marks takes quadratic time, so a run longer than any script needs is broken up. */
 const LONG_RUN_OF_MARKS = /[\p{M}\uff9e\uff9f]{30}/gu;
+const BEYOND_ASCII = /[\u0080-\uffff]/;
 const GRAPHEME_JOINER = "\u034f";
 
 /**
@@ -8,7 +9,7 @@ const GRAPHEME_JOINER = "\u034f";
  * is composed, so that "e" is not found inside "é".
  */
 export function fold(text: string): string {
-  if (Buffer.byteLength(text) === text.length) return text.toUpperCase();
+  if (!BEYOND_ASCII.test(text)) return text.toUpperCase();
   return text
     .replace(LONG_RUN_OF_MARKS, `$&${GRAPHEME_JOINER}`)
     .normalize("NFKD")
@@ -16,4 +17,9 @@ export function fold(text: string): string {
     .toUpperCase()
     .replace(/I\u0307+/g, "I")
     .normalize("NFC");
+}
+
+/** The words of a search, and its phrases in double quotes. */
+export function wordsOf(search: string): string[] {
+  return Array.from(search.matchAll(/"([^"]+)"|\S+/g), ([word, phrase]) => phrase ?? word);
 }
