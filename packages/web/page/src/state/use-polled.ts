@@ -3,7 +3,7 @@ import { useEffect, useMemo, useReducer, useState } from "preact/hooks";
 import { problemOf } from "./api.js";
 import { tokens } from "./tokens.js";
 
-const POLL_MS = 2000;
+export const POLL_MS = 2000;
 
 interface Answer<T> {
   /** The last answer for this key, which stays while the service is away. */
@@ -16,11 +16,14 @@ export interface Polled<T> extends Answer<T> {
   refresh(): void;
 }
 
-/** Repeats a call while the tab is in view. A new `key` says that `load` now asks for something else. */
+/**
+ * Repeats a call while the tab is in view. A new `key` says that `load` now asks for something else. A `pauseMs` that
+ * is a function sets the pause anew after each answer.
+ */
 export function usePolled<T>(
   key: string,
   load: (signal: AbortSignal) => Promise<T>,
-  pauseMs = POLL_MS,
+  pauseMs: number | ((answer: T, tookMs: number) => number) = POLL_MS,
 ): Polled<T> {
   const question = useMemo(() => ({}), [key, tokens.value]);
   const [last, setLast] = useState<{ question?: object; answer: Answer<T> }>({ answer: {} });
@@ -29,10 +32,13 @@ export function usePolled<T>(
   useEffect(() => {
     const stop = new AbortController();
     let timer = 0;
+    let nextMs = typeof pauseMs === "number" ? pauseMs : POLL_MS;
     const poll = async (first: boolean): Promise<void> => {
       try {
         if (first || !document.hidden) {
+          const startMs = performance.now();
           const value = await load(stop.signal);
+          if (typeof pauseMs !== "number") nextMs = pauseMs(value, performance.now() - startMs);
           if (!stop.signal.aborted) setLast({ question, answer: { value } });
         }
       } catch (error) {
@@ -44,7 +50,7 @@ export function usePolled<T>(
         });
         if (problem.kind !== "away" && problem.kind !== "missing") return;
       }
-      if (!stop.signal.aborted) timer = setTimeout(poll, pauseMs, false);
+      if (!stop.signal.aborted) timer = setTimeout(poll, nextMs, false);
     };
     void poll(true);
     return () => {
