@@ -19,7 +19,10 @@ export function fold(text: string): string {
     .normalize("NFC");
 }
 
-/** The words of a search, and its phrases in double quotes. */
+/** The words of a search, and its phrases in double quotes. "@ann" is "ann". */
 export function wordsOf(search: string): string[] {
-  return Array.from(search.matchAll(/"([^"]+)"|\S+/g), ([word, phrase]) => phrase ?? word);
+  return Array.from(
+    search.matchAll(/"([^"]+)"|\S+/g),
+    ([word, phrase]) => phrase ?? word.replace(/^@(?=.)/, ""),
+  );
 }

@@ -213,3 +213,37 @@ test("a draft does not pass to the post that has its ordinal in a new session of
   await page.keyboard.press("Enter");
   await expect.poll(() => said(fleet)).toMatchObject([{ text: "Yes, from the card", answered: [] }]);
 });
+
+test("a reply is not for a question that has come below the screen", async ({ page, fleet }) => {
+  await fleet.postMany(32, "step", { threadId: "w/t" });
+  await page.goto(`${fleet.link}&thread=w/t`);
+  await boxOf(feedOf(page), "w").click();
+  await fleet.post("c", "Shall I force-push?", { kind: "question", threadId: "w/t" });
+  await cardOf(page, "c").waitFor();
+
+  await page.keyboard.type("yes\n");
+
+  await expect.poll(() => said(fleet)).toMatchObject([{ text: "yes", toPaneId: "w", answered: [] }]);
+});
+
+test("a reply to a note that has been replaced quotes it", async ({ page, fleet }) => {
+  await block(fleet, "a", "May I run the tests?");
+  await page.goto(fleet.link);
+  await boxOf(page, "a").fill("yes");
+  await block(fleet, "a", "May I drop the table?");
+  await shows(page, "Discard");
+
+  await page.keyboard.press("Enter");
+
+  await expect.poll(() => said(fleet)).toMatchObject([{ text: "> May I run the tests?\n\nyes" }]);
+});
+
+test("a double click dismisses one card", async ({ page, fleet }) => {
+  for (const name of ["a", "b", "c"]) await ask(fleet, name, "Which port?");
+  await page.goto(fleet.link);
+
+  await cardOf(page, "a").getByRole("button", { name: "Dismiss" }).dblclick({ delay: 100 });
+
+  await shows(page, "Show 1 dismissed");
+  expect(await cardOf(page, "b").count()).toBe(1);
+});

@@ -49,7 +49,8 @@ function Box({ session, place, to, label, need, outdated, onSent }: Props): VNod
   const submit = (event: Event): void => {
     event.preventDefault();
     box.current?.focus();
-    if (current().text.trim()) void send(current(), !moved && !outdated, onSent);
+    if (current().text.trim())
+      void send(outdated ? quoting(current()) : current(), !moved && !outdated, onSent);
   };
   const readdress = (): void => {
     keep({ ...blank, text: draft.text });
@@ -90,6 +91,13 @@ function Box({ session, place, to, label, need, outdated, onSent }: Props): VNod
       )}
     </form>
   );
+}
+
+/** A reply to a note names no post, so an agent that has a new note would take it for the answer to that. */
+function quoting(draft: Draft): Draft {
+  const quote = draft.need?.note.replace(/^/gm, "> ");
+  const isPlain = !quote || draft.doubtful || draft.text.startsWith(quote);
+  return isPlain ? draft : { ...draft, text: `${quote}\n\n${draft.text}` };
 }
 
 function isSame(a: Address, b: Address): boolean {

@@ -5,7 +5,7 @@ import { visit } from "../state/route.js";
 import { Link } from "../ui/link.js";
 import { Bookmark } from "./bookmark.js";
 import { Absent, DetailPane, Row } from "./detail-pane.js";
-import { More } from "./feed-ends.js";
+import { More } from "./list-ends.js";
 import { InListing } from "./listing.js";
 import { Passage } from "./passage.js";
 import { Unread } from "./unread.js";
@@ -18,7 +18,7 @@ export function CatchUpPane({ board, after }: { board: Board; after: number }): 
   const { entries, ready } = usePassage(board, passage, listing.bookmark, () => passage.open(after + 1, 0));
   const posts = passage.posts.value;
   return (
-    <DetailPane title="In order" head={<Unread board={board} markable />}>
+    <DetailPane title="Catching up" head={<Unread board={board} markable />}>
       <InListing.Provider value={listing}>
         {passage.hasEarlier.value && (
           <More list={passage} label="Load earlier posts" onClick={() => passage.showEarlier()} />

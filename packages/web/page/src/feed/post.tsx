@@ -76,6 +76,11 @@ export function PostView({ board, post, linked }: Props): VNode {
             </span>
           )}
           {toPaneId && person && <Receipt board={board} post={post} />}
+          {post.root && post.replyTo !== undefined && (
+            <Link to={{ post: String(post.replyTo) }} class="to">
+              in reply to #{post.replyTo}
+            </Link>
+          )}
           {linked && !post.root && (
             <Link to={place} class="to">
               in a thread

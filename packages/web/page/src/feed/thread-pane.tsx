@@ -1,21 +1,19 @@
-import { isTheBoard } from "@postroom/client/agent/names";
 import type { Post } from "@postroom/web/protocol/posts";
-import { useComputed } from "@preact/signals";
 import type { VNode } from "preact";
 import { useMemo } from "preact/hooks";
-import { addressOf } from "../drafts/drafts.js";
 import type { Board } from "../state/board.js";
 import { route, visit } from "../state/route.js";
 import { counted } from "../text/format.js";
 import { Bookmark } from "./bookmark.js";
 import { Absent, DetailPane, ReplyDock, Row } from "./detail-pane.js";
 import { NoRoot } from "./entry.js";
-import { More, Newest } from "./feed-ends.js";
+import { More, Newest } from "./list-ends.js";
 import { InListing } from "./listing.js";
 import { Passage } from "./passage.js";
 import { Roots } from "./roots.js";
 import { Unread } from "./unread.js";
 import { usePassage } from "./use-passage.js";
+import { useRepliedTo } from "./use-replied-to.js";
 
 /** How many replies stand above the one that a link leads to. */
 const LEAD = 50;
@@ -59,10 +57,7 @@ export function ThreadPane({ board, threadId, landed, embedded, holder }: Props)
   const root = useKept(roots.known.value.get(threadId) ?? posts.find((post) => post.root));
   const replies = posts.filter(({ ordinal }) => ordinal !== root?.ordinal);
   const landedOn = posts.find(({ ordinal }) => ordinal === landed);
-  const asked = useComputed(
-    () => board.needs.value.findLast(({ question }) => question?.threadId === threadId)?.question,
-  ).value;
-  const answering = answeredBy([...posts, ...passage.waiting.value], landedOn, asked) ?? root;
+  const answering = useRepliedTo(board, threadId, [...posts, ...passage.waiting.value], landedOn) ?? root;
   const count = counted(replies.length, "reply", "replies");
   return (
     <DetailPane
@@ -72,17 +67,27 @@ export function ThreadPane({ board, threadId, landed, embedded, holder }: Props)
         <>
           {posts.length > 0 && <span class="fine">{hasEarlier || hasLater ? `${count} shown` : count}</span>}
           {!embedded && <Unread board={board} />}
-          {hasLater && <Newest icon="down" label="To the newest" onClick={showNewest} />}
         </>
       }
       dock={
-        <ReplyDock
-          board={board}
-          place={`thread ${threadId}`}
-          to={answering}
-          holder={asked ? undefined : holder}
-          onSent={showNewest}
-        />
+        <>
+          {hasLater && (
+            <div class="newest-anchor below">
+              <Newest icon="down" label="To the newest" onClick={showNewest} />
+            </div>
+          )}
+          <ReplyDock
+            board={board}
+            place={`thread ${threadId}`}
+            to={answering}
+            holder={
+              board.needs.peek().some(({ question }) => question?.ordinal === answering?.ordinal)
+                ? undefined
+                : holder
+            }
+            onSent={showNewest}
+          />
+        </>
       }
     >
       <InListing.Provider value={listing}>
@@ -108,19 +113,6 @@ export function ThreadPane({ board, threadId, landed, embedded, holder }: Props)
       </InListing.Provider>
     </DetailPane>
   );
-}
-
-/** What a reply is for: the post that a link led to until a person has written below it, an open question, or the latest. */
-function answeredBy(
-  posts: readonly Post[],
-  landedOn: Post | undefined,
-  asked: Post | undefined,
-): Post | undefined {
-  const isAgents = (post: Post): boolean => !post.person && !isTheBoard(post);
-  const lastByPerson = posts.findLast(({ person }) => person)?.ordinal ?? 0;
-  const isAskersRemark = landedOn && landedOn.paneId === asked?.paneId && !addressOf(landedOn).answers;
-  const isChosen = landedOn && isAgents(landedOn) && !isAskersRemark && landedOn.ordinal > lastByPerson;
-  return isChosen ? landedOn : (asked ?? posts.findLast(isAgents));
 }
 
 /** The root stays on show when the replies around it make way. */

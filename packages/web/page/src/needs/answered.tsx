@@ -1,16 +1,16 @@
 import type { VNode } from "preact";
 import { useState } from "preact/hooks";
-import { Author, placeOf, Receipt } from "../feed/post.js";
+import { Author, hasRead, placeOf, Receipt } from "../feed/post.js";
 import type { Board } from "../state/board.js";
 import { nowMs } from "../state/clock.js";
 import { nameOf } from "../state/names.js";
 import { counted, number } from "../text/format.js";
 import { visibleName } from "../text/visible.js";
-import { IconButton } from "../ui/icon.js";
 import { Link } from "../ui/link.js";
 import { Avatar, Excerpt } from "../ui/name.js";
 import { ANSWERS_MAX, type Answer, useAnswers } from "./answers.js";
-import { dismiss, isDismissed } from "./dismissed.js";
+import { Dismiss } from "./card.js";
+import { isDismissed } from "./dismissed.js";
 import { useSteady } from "./steady.js";
 
 /** How long an answer stays on show after it was given: if it has been read, and if not. */
@@ -45,9 +45,8 @@ export function Answered({ board }: { board: Board }): VNode | null {
   );
 }
 
-function isRecent(board: Board, { post: { toPaneId, ordinal, arrivedMs } }: Answer): boolean {
-  const isRead = (board.agentOf.value.get(toPaneId)?.readOrdinal ?? 0) >= ordinal;
-  return nowMs.value - arrivedMs < (isRead ? READ_SHOWN_MS : UNREAD_SHOWN_MS);
+function isRecent(board: Board, { post }: Answer): boolean {
+  return nowMs.value - post.arrivedMs < (hasRead(board, post) ? READ_SHOWN_MS : UNREAD_SHOWN_MS);
 }
 
 function AnswerCard({ board, answer: { post, question } }: { board: Board; answer: Answer }): VNode {
@@ -61,7 +60,7 @@ function AnswerCard({ board, answer: { post, question } }: { board: Board; answe
         <Link to={placeOf(post)} class="permalink">
           Thread
         </Link>
-        <IconButton icon="close" label="Dismiss" onClick={() => dismiss(post)} />
+        <Dismiss card={post} />
       </div>
       {question && (
         <p class="excerpt">

@@ -73,7 +73,7 @@ export function Card({ board, need, standing, onSent }: Props): VNode {
         ) : (
           <span class="permalink">{age}</span>
         )}
-        {waits && <IconButton icon="close" label="Dismiss" onClick={() => dismiss(need)} />}
+        {waits && <Dismiss card={need} />}
       </div>
       {question && (
         <>
@@ -98,6 +98,11 @@ export function Card({ board, need, standing, onSent }: Props): VNode {
       {waits ? advice && <p class="fine">{advice}</p> : <Unsent board={board} slot={slot} />}
     </article>
   );
+}
+
+/** The second half of a double click would land on the card that has moved up. */
+export function Dismiss({ card }: { card: Parameters<typeof dismiss>[0] }): VNode {
+  return <IconButton icon="close" label="Dismiss" onClick={({ detail }) => detail < 2 && dismiss(card)} />;
 }
 
 /** A draft for a post of a session that has since been deleted. */

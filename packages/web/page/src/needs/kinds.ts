@@ -16,7 +16,7 @@ const KINDS: Readonly<Record<string, Kind>> = {
     tag: "at a prompt",
     tone: "warm",
     says: "is at a prompt",
-    advice: "Answer in its terminal. A message cannot.",
+    advice: "Answer it in its terminal. A message cannot reach a prompt.",
   },
   blocked: {
     tag: "blocked",

@@ -70,6 +70,15 @@ export function NeedsYou({ board }: { board: Board }): VNode {
       <div class="pane-head">
         <h2 id="needs-title">Needs you</h2>
         {count > 0 && <span class="count urgent">{number(count)}</span>}
+        {count > 1 && (
+          <button
+            type="button"
+            class="text-button narrow-only"
+            onClick={() => document.querySelector(".feed")?.scrollIntoView()}
+          >
+            To the feed
+          </button>
+        )}
         <Bell />
       </div>
       <div class="pane-body">

@@ -4,7 +4,7 @@ import type { Board } from "../state/board.js";
 import { go, route } from "../state/route.js";
 import { recall, remember, storedSignal } from "../state/stored.js";
 import { number } from "../text/format.js";
-import { visible } from "../text/visible.js";
+import { visible, visibleName } from "../text/visible.js";
 import { idOf, keepDismissals } from "./dismissed.js";
 import { kindOf, subjectOf } from "./kinds.js";
 
@@ -79,7 +79,8 @@ function tell(session: string, begun: readonly Need[]): void {
 }
 
 function headlineOf(need: Need): string {
-  return `${subjectOf(need)} ${kindOf(need).says}`;
+  const project = need.task?.project.split(/[\\/]/).findLast(Boolean);
+  return `${subjectOf(need)}${project ? ` in ${visibleName(project)}` : ""} ${kindOf(need).says}`;
 }
 
 function bodyOf({ question, note, task }: Need): string {

@@ -1,5 +1,5 @@
 import type { ComponentChildren, VNode } from "preact";
-import { lostUnread } from "../feed/feed-ends.js";
+import { lostUnread } from "../feed/accounting.js";
 import type { Board } from "../state/board.js";
 import { Banner } from "../ui/notice.js";
 import { useBegunAgain } from "./presence.js";

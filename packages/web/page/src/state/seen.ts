@@ -32,9 +32,13 @@ export class Seen {
     this.#key = `read:${session}`;
   }
 
+  isUnread(ordinal: number): boolean {
+    return !includes(this.#ranges.value, ordinal);
+  }
+
   /** A post stays new for as long as it stays on screen, so that its mark can be read. */
   isNew(ordinal: number): boolean {
-    return this.#fresh.value.includes(ordinal) || !includes(this.#ranges.value, ordinal);
+    return this.#fresh.value.includes(ordinal) || this.isUnread(ordinal);
   }
 
   /** Takes the posts that a stream starts with, oldest first. On a first visit, none of them is unread. */

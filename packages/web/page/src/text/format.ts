@@ -38,11 +38,3 @@ export function excerpt(text: string): string {
   const line = start.replace(/(\r?\n)+/g, " ↵ ").replaceAll("\t", " ");
   return start.length < whole.length ? `${line}…` : line;
 }
-
-/** Leaves out a long name's middle, since the names in a fleet often differ only at their ends. */
-export function shortened(name: string, charsMax: number): string {
-  const chars = [...name];
-  if (chars.length <= charsMax) return name;
-  const kept = Math.floor((charsMax - 1) / 2);
-  return `${chars.slice(0, kept).join("")}…${chars.slice(-kept).join("")}`;
-}

@@ -38,7 +38,7 @@ export function Icon({ name }: { name: IconName }): VNode {
 interface IconButtonProps {
   icon: IconName;
   label: string;
-  onClick(): void;
+  onClick(event: MouseEvent): void;
 }
 
 export function IconButton({ icon, label, onClick }: IconButtonProps): VNode {

@@ -42,6 +42,7 @@ test.each([
   ["#4", false],
   ["#7 LEXER", true],
   ["pane-9", true],
+  ["@lexer", true],
   ['"registry token" has', true],
   ['"token registry"', false],
   ["token parser", false],
