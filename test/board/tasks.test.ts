@@ -58,15 +58,57 @@ test.for(STORES)(
   },
 );
 
+test.for(STORES)("on %s, a change is made only to the task that was expected", async (store, { scope }) => {
+  const plan = await startPlan(scope, store);
+  const asRead = ({ stateSinceMs, paneId }) => ({
+    expectedStateSinceMs: stateSinceMs,
+    expectedPaneId: paneId,
+  });
+  const changed = 'TASK_NOT_READY: task "b" has changed since it was read';
+  await plan.add(["a", { id: "b", dependsOn: ["a"] }]);
+  await plan.update("person:ana", "a", "done");
+  const [ready] = await plan.list({ ids: ["b"] });
+
+  const hand = (to) =>
+    plan.update("person:ana", "b", "", { ...asRead(ready), toPaneId: to, idempotencyKey: to });
+  const rivals = ["w1", "w2", "w3"];
+  const outcomes = await Promise.all(rivals.map((to) => refusalOf(hand(to))));
+  expect(outcomes.toSorted()).toEqual([changed, changed, "no refusal"]);
+  const winner = rivals[outcomes.indexOf("no refusal")];
+  const held = await hand(winner);
+  expect(held.paneId).toBe(winner);
+
+  const cancel = (more) => refusalOf(plan.update("lead", "b", "cancelled", { ...asRead(held), ...more }));
+  expect(await cancel({ expectedPaneId: "other" })).toBe(changed);
+  expect(await cancel({ expectedStateSinceMs: 1 })).toBe(changed);
+  expect(await cancel({ expectedStateSinceMs: 0 })).toContain("goes only with expected_state_since_ms");
+  expect(await cancel({ state: "", note: "Hm." })).toContain("goes only with a state");
+  expect(await cancel()).toBe("no refusal");
+});
+
+test("a person's change leaves a line in the thread, and so does anyone's retry", async ({ scope }) => {
+  const plan = await startPlan(scope);
+  const [task] = (await plan.add(["a", "b"])).tasks;
+  await plan.update("person:ana", "a", "cancelled");
+  await plan.update("person:ana", "a", "ready");
+  await plan.update("person:ana", "a", "cancelled");
+  await plan.update("lead", "a", "ready");
+  const lines = ["Task a is cancelled.", "Task a is free to be taken again."];
+  expect(await plan.thread(task)).toEqual([...lines, ...lines]);
+});
+
 test("a plan with a fault in it adds nothing", async ({ scope }) => {
   const plan = await startPlan(scope, "embedded", { tasks_max: 5, plan_bytes_max: 500 });
   await plan.add(["old"]);
   const cases = [
     [[], "must not be empty"],
     [["a", " a "], 'the id "a" twice'],
-    [["a", "old"], "a task that is ready has"],
+    [["a", "old"], 'INVALID_FIELD: the project already has a task "old"; choose another id'],
     [["a", "b\nc"], "on one line"],
-    [["a", { id: "b", dependsOn: ["c"] }], 'has "b" depend on "c"'],
+    [
+      ["a", { id: "b", dependsOn: ["c"] }],
+      'INVALID_FIELD: task "b" depends on "c", but the project has no such task',
+    ],
     [["a", { id: "b", dependsOn: ["b"] }], 'cycle: "b" depends on "b"'],
     [
       [
@@ -75,7 +117,7 @@ test("a plan with a fault in it adds nothing", async ({ scope }) => {
       ],
       '"a" depends on "b" depends on "a"',
     ],
-    [["a", { id: "b", files: ["../x"] }], 'files of "b" has "../x", which is outside the project'],
+    [["a", { id: "b", files: ["../x"] }], 'task "b" has the file "../x", which is outside the project'],
     [["a", { id: "b", text: "x".repeat(500) }], "plan_bytes_max is 500"],
     [["a", "b", "c", "d", "e"], "tasks_max is 5"],
   ];

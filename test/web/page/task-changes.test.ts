@@ -2,7 +2,7 @@ import { expect } from "vitest";
 import { startGuarded } from "../../access/support.js";
 import { boardClient, startWeb } from "../support.js";
 import { expectAccessible, shows, test, testEachLook } from "./browser.js";
-import { planOf, press, SHOP } from "./plans.js";
+import { planOf, press, rowOf, SHOP } from "./plans.js";
 
 const dialogOf = (page) => page.getByRole("dialog");
 const sheetOf = (page) => page.locator(".task-sheet");
@@ -30,9 +30,13 @@ testEachLook(
     await page.reload();
 
     for (const [label, value, refusal] of [
-      ["Depends on", "nope", /^Refused.*nope/],
+      [
+        "Depends on",
+        "nope",
+        /^Refused. Task "show-the-cart" depends on "nope", but the project has no such task.$/,
+      ],
       ["Depends on", "show-the-cart", /^Refused.*show-the-cart/],
-      ["Id", "api", /^Refused.*api/],
+      ["Id", "api", /^Refused. The project already has a task "api"; choose another id.$/],
       ["Files", "web/cart.ts:10", /^Refused.*would protect nothing/],
       ["Id", "x".repeat(200), /^Refused.*128 bytes/],
       ["Files", "x/".repeat(9000), /^Refused.*bytes/],
@@ -69,9 +73,122 @@ test("a task whose answer is lost is added once, though its title's id is taken"
 
   await page.reload();
   await shows(page, /^Not confirmed/);
+  for (const part of await dialogOf(page).locator("input, textarea, select").all())
+    expect(await part.isEditable()).toBe(false);
   await confirm(page, "Add task");
 
   expect((await plan.count()).ready).toBe(2);
+});
+
+test("a draft that was in doubt can be edited again once the board refuses it", async ({ page, fleet }) => {
+  await page.goto(planOf(fleet).link);
+  await press(page, "Add a task");
+  await field(page, "Title").fill("API");
+  await field(page, "Depends on").fill("nope");
+  await loseAnswer(page, "addTask");
+  await press(dialogOf(page), "Add task");
+  await shows(page, /^Not confirmed/);
+  await press(dialogOf(page), "Add task");
+  await shows(page, /^Refused.*no such task.$/);
+
+  await field(page, "Depends on").fill("");
+  await confirm(page, "Add task");
+  expect((await planOf(fleet, "").count()).ready).toBe(1);
+});
+
+test("a search, a title or files of any size get a refusal", async ({ page, fleet }) => {
+  const marks = `a${"\u0301\u0316".repeat(200_000)}`;
+  const task = { paneId: "person:x", persona: "x", key: "k", project: "", id: "", title: "t", text: "" };
+  const add = { ...task, dependsOn: [], files: [] };
+  await page.goto(fleet.link);
+  for (const [name, request, refusal] of [
+    ["plan", { search: marks, skip: 0, reaches: [] }, "at most 1024 characters"],
+    ["addTask", { ...add, title: marks }, "field_bytes_max"],
+    ["addTask", { ...add, title: "" }, "needs a title"],
+    ["addTask", { ...add, id: marks }, "128 bytes"],
+    ["addTask", { ...add, files: [`${" ".repeat(900_000)}x`] }, "files_bytes_max"],
+    ["addTask", { ...add, files: Array(1001).fill("a") }, "name their folders"],
+    ["addTask", { ...add, files: ["src/db.ts:open"] }, 'the path alone, "src/db.ts"'],
+  ]) {
+    const body = JSON.stringify({ session: fleet.session, ...request });
+    const problem = await page.evaluate(
+      ([url, body]) =>
+        fetch(url, { method: "POST", headers: { "content-type": "application/json" }, body }).then((answer) =>
+          answer.json(),
+        ),
+      [`api/${name}`, body],
+    );
+    expect(problem).toMatchObject({ kind: "refused", message: expect.stringContaining(refusal) });
+  }
+});
+
+testEachLook("Accept shows the worker's latest word, and stops for a new one", async ({ page, fleet }) => {
+  const plan = planOf(fleet);
+  await plan.add({ id: "api" });
+  const { task } = await plan.take("ash", "api");
+  await plan.update("ash", "api", "review", { toPaneId: "human", note: "Ready" });
+  await fleet.post("ash", "One test is flaky", { threadId: task.threadId });
+  await page.goto(fleet.link);
+  await press(page.locator(".needs"), "Accept");
+  await shows(dialogOf(page), "One test is flaky");
+  const accept = dialogOf(page).getByRole("button", { name: "Accept" });
+  await expect.poll(() => accept.isEnabled()).toBe(true);
+
+  await plan.update("ash", "api", "", { note: "STOP" });
+  await shows(dialogOf(page), /STOP/);
+  await page.reload();
+  await shows(dialogOf(page), /An agent has written in its thread/);
+  expect(await accept.isDisabled()).toBe(true);
+  await expectAccessible(page);
+  await press(dialogOf(page), "Go on with it as it is now");
+  await confirm(page, "Accept");
+
+  expect((await plan.get("api")).state).toBe("done");
+});
+
+test("Reassign lists the task's project first, and warns of another", async ({ page, fleet }) => {
+  const plan = planOf(fleet);
+  await plan.add({ id: "api" });
+  await fleet.report("ash", ["start"], { project: "/a/blog" });
+  await fleet.report("birch", ["start"], { project: SHOP });
+  await page.goto(plan.linkTo("api"));
+  await press(sheetOf(page), "Reassign");
+  const groups = dialogOf(page).locator("optgroup");
+  await groups.last().waitFor({ state: "attached" });
+  expect([await groups.first().getAttribute("label"), await groups.last().getAttribute("label")]).toEqual([
+    "shop",
+    "blog",
+  ]);
+
+  await field(page, "Hand it to").selectOption("=ash");
+  await shows(dialogOf(page), /works in another project, blog/);
+  await field(page, "Hand it to").selectOption("=birch");
+  await dialogOf(page).getByRole("alert").waitFor({ state: "detached" });
+});
+
+test("a note outlasts any number of dialogs that are closed empty", async ({ page, fleet }) => {
+  const plan = planOf(fleet);
+  const ids = Array.from({ length: 11 }, (_, index) => `t${index}`);
+  await plan.add({ id: "api" }, ...ids.map((id) => ({ id })));
+  await page.goto(plan.linkTo("api"));
+  await press(sheetOf(page), "Cancel task");
+  await field(page, "Note").fill("Not wanted.");
+  await page.keyboard.press("Escape");
+
+  for (const id of ids) {
+    await rowOf(page, id).locator(".task-name").click();
+    await sheetOf(page)
+      .getByRole("heading", { name: `Task ${id}` })
+      .waitFor();
+    for (const label of ["Reassign", "Cancel task"]) {
+      await press(sheetOf(page), label);
+      await dialogOf(page).getByRole("button", { name: "Close" }).last().click();
+    }
+  }
+  await page.goto(plan.linkTo("api"));
+  await press(sheetOf(page), "Cancel task");
+
+  expect(await field(page, "Note").inputValue()).toBe("Not wanted.");
 });
 
 test("Enter that confirms a word adds nothing, and a plain one does", async ({ page, fleet }) => {

@@ -119,6 +119,40 @@ test("any two projects are told apart, and one with a failure is never on a late
   await expect.poll(names).toEqual(["p8", "p9", "p10", "p11", "api", "shop"]);
 });
 
+test("a link to a task brings its own row into view", async ({ page, fleet }) => {
+  for (const project of ["a", "b", "c", "d", "e"])
+    await planOf(fleet, project).add(...["t", "u", "v", "w", "x", "y"].map((id) => ({ id })));
+  await page.goto(planOf(fleet, "d").linkTo("t"));
+
+  const row = page.locator(".task-name[aria-current]");
+  await expect.poll(async () => (await row.boundingBox()).y).toBeLessThan(page.viewportSize().height - 100);
+});
+
+test("only what is done is green", async ({ page, fleet }) => {
+  const plan = planOf(fleet);
+  await plan.add({ id: "a" }, { id: "b" }, { id: "c" }, { id: "d" });
+  await plan.update("person:x", "a", "done");
+  await plan.take("w", "b");
+  await plan.update("person:x", "c", "review", { toPaneId: "human" });
+  const isGreen = (selector, property) =>
+    page.locator(selector).evaluate((element, property) => {
+      const [red, green, blue] = getComputedStyle(element)
+        [property].match(/[\d.]+/g)
+        .map(Number);
+      return green > red && green > blue;
+    }, property);
+
+  for (const [id, state] of [
+    ["a", "done"],
+    ["b", "active"],
+    ["c", "review"],
+  ]) {
+    await page.goto(plan.linkTo(id));
+    expect(await isGreen(`.progress .${state}`, "backgroundColor")).toBe(state === "done");
+    expect(await isGreen(".task-sheet .pane-head .tag", "color")).toBe(state === "done");
+  }
+});
+
 test("a plan of thousands is counted whole, drawn in part, and searched whole", async ({ page, fleet }) => {
   const plan = planOf(fleet);
   await plan.add(
@@ -130,7 +164,7 @@ test("a plan of thousands is counted whole, drawn in part, and searched whole", 
   for (const left of ["2,480", "2,380", "2,280"]) await press(page, `Show more of ${left}`);
   await shows(page, "Show earlier, of 20 left out");
   expect(await idsShown(page)).toHaveLength(300);
-  await page.getByLabel("Search tasks").fill("2499 PORT");
+  await page.getByLabel("Search tasks").fill('"FILE 2499" port');
   await expect.poll(() => idsShown(page)).toEqual(["t2499"]);
   await shows(page, "1 of 2,500 tasks matches.");
 });

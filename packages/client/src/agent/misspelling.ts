@@ -12,7 +12,7 @@ const SHOWN_BYTES_MAX = 700;
 /** Not one in brackets, or between line numbers. */
 const SEPARATOR = /[,;](?![^(){}]*[)}]|[\d\s-]+(?:,|$))|(?<=\.[a-z]\w*)\s+(?=[\w.-]+\/)/i;
 /** Lines, a symbol or a remark after a path. */
-const EXTRAS = /(?:\s+\([^()]*\)|(?<=\.[a-z]\w*)(?:\([^()]*\)|[:#][^/]*)|(?::|#L)\d[\dL:,-]*)$/i;
+export const EXTRAS = /(?:\s+\([^()]*\)|(?<=\.[a-z]\w*)(?:\([^()]*\)|[:#][^/]*)|(?::|#L)\d[\dL:,-]*)$/i;
 const QUOTED = /^["'`](.+?)["'`]?$/;
 const FILE_SHAPE = /^[^\s:]*\.[a-z]\w*$/i;
 

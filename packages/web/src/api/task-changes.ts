@@ -1,6 +1,7 @@
 // What a person does to the plan. The board itself checks names, sizes and rights.
 
 import type { BoardClient, Task } from "@postroom/client";
+import { EXTRAS } from "@postroom/client/agent/misspelling";
 import { isRefusal } from "@postroom/shared/refusal";
 import { quote } from "@postroom/shared/text";
 import { Failure } from "../problem.js";
@@ -9,8 +10,8 @@ import type { TaskCalls } from "../protocol/tasks.js";
 /** Of four bytes each, these and a suffix fit in an id. */
 const ID_CHARS_MAX = 30;
 const SUFFIX_CHARS = 4;
-/** A line or a remark after a path, with which the board would take it for another file. */
-const AFTER_PATH = /(?::|#L)\d[\dL:-]*$|\s\([^()]*\)$/;
+/** Normalizing and `EXTRAS` take quadratic time, so they see only this much of a title or a path. */
+const READ_CHARS_MAX = 256;
 
 export async function findTask(
   board: BoardClient,
@@ -24,10 +25,12 @@ export async function addTask(
   request: Parameters<TaskCalls["addTask"]>[0],
 ): Promise<{ id: string }> {
   const { key, id: given, title, text, dependsOn, files, ...actor } = request;
-  const misspelt = files.find((file) => AFTER_PATH.test(file));
-  if (misspelt) {
-    const path = quote(misspelt.replace(AFTER_PATH, ""));
-    throw new Failure("refused", `${quote(misspelt)} would protect nothing; give the path alone, ${path}`);
+  if (title === "") throw new Failure("refused", "a task needs a title");
+  for (const file of files) {
+    const [extras] = EXTRAS.exec(file.slice(-READ_CHARS_MAX)) ?? [];
+    if (!extras) continue;
+    const path = quote(file.slice(0, -extras.length));
+    throw new Failure("refused", `${quote(file)} would protect nothing; give the path alone, ${path}`);
   }
   const add = async (id: string): Promise<{ id: string }> => {
     const plan = { ...actor, tasks: [{ id, title, text, dependsOn, files }] };
@@ -36,7 +39,7 @@ export async function addTask(
   };
   if (given.trim() !== "") return add(given);
   // A retry takes the same steps, and so comes to the same id.
-  const id = idFrom(title);
+  const id = idFrom(title.slice(0, READ_CHARS_MAX));
   return add(id).catch(async (error: unknown) => {
     if (!isRefusal(error, "INVALID_FIELD") || !(await findTask(board, { ...actor, id }))) throw error;
     return add(`${id}-${key.slice(-SUFFIX_CHARS)}`);
@@ -45,13 +48,15 @@ export async function addTask(
 
 export async function changeTask(
   board: BoardClient,
-  { key, seen, ...change }: Parameters<TaskCalls["changeTask"]>[0],
+  { key, ...change }: Parameters<TaskCalls["changeTask"]>[0],
 ): Promise<{ stale: boolean }> {
-  const task = await findTask(board, change);
-  const parts = ["threadId", "state", "paneId", "stateSinceMs"] as const;
-  if (parts.some((part) => task?.[part] !== seen[part])) return { stale: true };
-  await board.updateTask({ ...change, person: true, idempotencyKey: key }).catch(refuseLimit);
-  return { stale: false };
+  return board.updateTask({ ...change, person: true, idempotencyKey: key }).then(
+    () => ({ stale: false }),
+    (error: unknown) =>
+      isRefusal(error, "TASK_NOT_READY") && error.metadata.cause === "changed"
+        ? { stale: true }
+        : refuseLimit(error),
+  );
 }
 
 /** As many of a title's first words as fit. */

@@ -1,6 +1,7 @@
 // Counts, searches and ranks all of a session's tasks, and picks the few that a screen shows.
 
 import type { Agent, Task } from "@postroom/client";
+import { fold, wordsOf } from "@postroom/shared/fold";
 import type { GroupCounts, GroupRows, Plan, TaskCalls, TaskGroup } from "../protocol/tasks.js";
 import { TaskGraph } from "./task-graph.js";
 
@@ -19,7 +20,7 @@ export function planOf(
   { search, skip, reaches }: Parameters<TaskCalls["plan"]>[0],
   namesMax: number,
 ): Plan {
-  const words = folded(search).split(/\s+/).filter(Boolean);
+  const words = [...new Set(wordsOf(search).map(fold))];
   const all = Array.from(
     grouped(tasks, ({ project }) => project),
     ([project, own]) => {
@@ -69,7 +70,7 @@ function countsOf(tasks: readonly Task[], graph: TaskGraph): GroupCounts {
 
 function matching(tasks: readonly Task[], words: readonly string[]): Task[] {
   return tasks.filter(({ id, title, project, paneId, persona }) => {
-    const text = folded(`${id} ${title} ${project} ${paneId} ${persona}`);
+    const text = fold(`${id} ${title} ${project} ${paneId} ${persona}`);
     return words.every((word) => text.includes(word));
   });
 }
@@ -80,15 +81,11 @@ function ranked(tasks: readonly Task[], graph: TaskGraph, words: readonly string
   return tasks
     .map((task) => ({
       task,
-      rank: wanted && folded(task.id) === wanted ? 0 : graph.callsForLook(task) ? 1 : 2,
+      rank: wanted && fold(task.id) === wanted ? 0 : graph.callsForLook(task) ? 1 : 2,
       time: isEnded(graph.groupOf(task)) ? -task.stateSinceMs : task.stateSinceMs,
     }))
     .sort((a, b) => a.rank - b.rank || a.time - b.time)
     .map(({ task }) => task);
-}
-
-function folded(text: string): string {
-  return text.normalize("NFKC").toLowerCase();
 }
 
 function grouped<Key>(tasks: readonly Task[], keyOf: (task: Task) => Key): Map<Key, Task[]> {

@@ -11,17 +11,21 @@ import { planOf } from "./task-plan.js";
 /** The board clamps it. Its `tasks_max` and `agents_max` bound the lists that are read whole. */
 const pageSize = 10_000;
 const REACHES_MAX = 20;
+const SEARCH_CHARS_MAX = 1024;
+const FILES_MAX = 1000;
 
 const text = z.string();
 const count = z.int().nonnegative();
 const reaches = z.array(z.object({ project: text, group: text, end: count })).max(REACHES_MAX);
 const oneTask = inSession.extend({ project: text, id: text });
 const byPerson = oneTask.extend({ paneId: text, persona: text, key: text.min(1) });
-const seen = z.object({ threadId: text, state: text, paneId: text, stateSinceMs: z.number() });
+const search = text.max(SEARCH_CHARS_MAX, `at most ${SEARCH_CHARS_MAX} characters can be looked for`);
+const files = z.array(text).max(FILES_MAX, `there are more than ${FILES_MAX}, so name their folders`);
+const expected = { expectedStateSinceMs: z.int().positive(), expectedPaneId: text };
 
 export function taskCalls(conf: WebConf): Handlers<BoardClient, TaskCalls> {
   return {
-    plan: checked(inSession.extend({ search: text, skip: count, reaches }), async (board, request) => {
+    plan: checked(inSession.extend({ search, skip: count, reaches }), async (board, request) => {
       const { session } = request;
       const [tasks, agents] = await Promise.all([
         arrayOf(board.listTasks({ session, allProjects: true, brief: true, pageSize })),
@@ -48,11 +52,11 @@ export function taskCalls(conf: WebConf): Handlers<BoardClient, TaskCalls> {
         more,
       };
     }),
-    addTask: checked(
-      byPerson.extend({ title: text, text, dependsOn: z.array(text), files: z.array(text) }),
-      addTask,
+    addTask: checked(byPerson.extend({ title: text, text, dependsOn: z.array(text), files }), addTask),
+    changeTask: checked(
+      byPerson.extend({ ...expected, state: text, toPaneId: text, note: text }),
+      changeTask,
     ),
-    changeTask: checked(byPerson.extend({ seen, state: text, toPaneId: text, note: text }), changeTask),
   };
 }
 

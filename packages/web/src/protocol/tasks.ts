@@ -96,7 +96,7 @@ interface ByPerson {
 }
 
 export interface TaskCalls {
-  /** Each word of `search` must be in a task's id, title or project, or in its holder's name. */
+  /** Each word or quoted phrase of `search` must be in a task's id, title or project, or in its holder's name. */
   plan(request: { session: string; search: string; skip: number; reaches: readonly Reach[] }): Plan;
   /** `total` counts the tasks of the project. */
   task(request: { session: string; project: string; id: string }): { task?: WholeTask; total: number };
@@ -105,8 +105,11 @@ export interface TaskCalls {
   addTask(
     request: ByPerson & { id: string; title: string; text: string; dependsOn: string[]; files: string[] },
   ): { id: string };
-  /** Does nothing, and says `stale`, if the task is no longer as it was `seen`. */
+  /** Does nothing, and says `stale`, if the task is no longer as expected. */
   changeTask(
-    request: ByPerson & { id: string; seen: Sighting; state: string; toPaneId: string; note: string },
+    request: ByPerson & { id: string; state: string; toPaneId: string; note: string } & {
+      expectedStateSinceMs: number;
+      expectedPaneId: string;
+    },
   ): { stale: boolean };
 }

@@ -31,11 +31,7 @@ export async function decided(conf: BoardConf, session: Session, command: Comman
   if (verdict === "tasks-full" || verdict === "record-full") throw noRoomForTasks(conf, verdict);
   if (overlap) throw claimHeld(session, overlap);
   if (hindrance) throw taskNotReady(hindrance.id, hindrance);
-  if (fault)
-    throw new Refusal("INVALID_FIELD", `${fault.field} ${fault.problem}`, {
-      field: fault.field,
-      ...fault.metadata,
-    });
+  if (fault) throw new Refusal("INVALID_FIELD", fault.detail, { field: fault.field, ...fault.metadata });
   return receipt;
 }
 
@@ -85,6 +81,7 @@ function taskNotReady(id: string, { cause, waitsFor = [], overlap }: Hindrance):
     done: "is done",
     failed: "has failed; set it ready to try it again",
     cancelled: "is cancelled; set it ready to bring it back",
+    changed: "has changed since it was read",
   };
   return new Refusal("TASK_NOT_READY", `task ${quote(id)} ${problems[cause]}`, {
     id,

@@ -13,7 +13,7 @@ import { WorkView } from "../model/work/work-view.js";
 import { checkFields, sessionName } from "../session/commands.js";
 import type { Receipt, Session } from "../session/session.js";
 import type { Sessions } from "../session/sessions.js";
-import { addCommand, stateIn, takeCommand, updateCommand } from "../session/task-commands.js";
+import { addCommand, normalId, stateIn, takeCommand, updateCommand } from "../session/task-commands.js";
 import { decidedFor } from "./decisions.js";
 import { needs, readFromRecord, synced, syncedToWrite } from "./session-calls.js";
 import type { WaitingCalls } from "./waiting-calls.js";
@@ -130,7 +130,7 @@ function tasksPage(
   const list = `tasks ${name}`;
   const project = request.allProjects ? undefined : request.project;
   const states = new Set(request.states.map((state) => stateIn(TASK_STATES, state, "states")));
-  const ids = new Set(request.ids.map((id) => id.trim().normalize()));
+  const ids = new Set(request.ids.map(normalId));
   const isWanted = (task: Task): boolean =>
     (ids.size === 0 || ids.has(task.id)) && (states.size === 0 || states.has(board.tasks.stateOf(task)));
   const [number = 0, place = 0] = pagePosition(list, request.pageToken)?.split(" ").map(Number) ?? [];

@@ -1,7 +1,7 @@
 // Turns requests about claims into commands. Bad input throws a Refusal.
 
 import type * as wire from "@postroom/contracts/board";
-import { invalidField, limitReached } from "@postroom/shared/refusal";
+import { invalidField, limitReached, Refusal } from "@postroom/shared/refusal";
 import { quote } from "@postroom/shared/text";
 import type { BoardConf } from "../conf.js";
 import type { Command } from "../model/plan.js";
@@ -54,16 +54,16 @@ export function filesIn(conf: BoardConf, project: string, files: readonly string
     throw limitReached(
       "files_bytes_max",
       conf.files_bytes_max,
-      `the files${owner} take ${size} bytes, so name their folders`,
+      `the files${owner && ` of ${owner}`} take ${size} bytes, so name their folders`,
     );
   return outermost(
     files.map((file) => {
       checkFields(conf, { files: file });
       const path = normalPath(project, file.trim().replace(WHOLE_FOLDER, "$1$3."));
       const problem = problemWith(file, path);
-      if (problem)
-        throw invalidField("files", `${owner.trim()}${owner && " "}has ${quote(file)}, which ${problem}`);
-      return path;
+      if (!problem) return path;
+      const subject = owner ? `${owner} has the file` : "files has";
+      throw new Refusal("INVALID_FIELD", `${subject} ${quote(file)}, which ${problem}`, { field: "files" });
     }),
   );
 }

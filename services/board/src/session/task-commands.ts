@@ -2,7 +2,7 @@
 
 import { hash, randomUUID } from "node:crypto";
 import type * as wire from "@postroom/contracts/board";
-import { invalidField, limitReached, type Refusal } from "@postroom/shared/refusal";
+import { invalidField, limitReached, Refusal } from "@postroom/shared/refusal";
 import { quote } from "@postroom/shared/text";
 import type { BoardConf } from "../conf.js";
 import { HUMAN, isPerson } from "../model/agents/addressing.js";
@@ -75,9 +75,15 @@ export function updateCommand(conf: BoardConf, request: wire.UpdateTaskRequest):
     );
   if (toPaneId.toLowerCase() === "all")
     throw invalidField("to_pane_id", "must name one pane; a ready task is for all");
+  const sinceMs = Number(request.expectedStateSinceMs);
+  const expected = sinceMs === 0 ? undefined : { sinceMs, paneId: request.expectedPaneId };
+  if (expected && !state && toPaneId === "")
+    throw invalidField("expected_state_since_ms", "goes only with a state or to_pane_id");
+  if (!expected && request.expectedPaneId !== "")
+    throw invalidField("expected_pane_id", "goes only with expected_state_since_ms");
   const call = callOf(request, JSON.stringify([id, state, toPaneId, note]));
   const to = toPaneId.toLowerCase() === HUMAN ? HUMAN : toPaneId;
-  return { type: "update-task", ...actor, id, state, note, toPaneId: to, call, atMs: Date.now() };
+  return { type: "update-task", ...actor, id, state, note, toPaneId: to, expected, call, atMs: Date.now() };
 }
 
 export function stateIn<State extends string>(states: readonly State[], text: string, field: string): State {
@@ -96,7 +102,7 @@ export function tasksIn(conf: BoardConf, project: string, given: readonly TaskFi
     checkFields(conf, { title });
     checkText(conf, text);
     const dependsOn = [...new Set(task.dependsOn.map((other) => idIn(other, "tasks.depends_on")))];
-    return { id, title, text, dependsOn, files: filesIn(conf, project, task.files, ` of ${quote(id)}`) };
+    return { id, title, text, dependsOn, files: filesIn(conf, project, task.files, `task ${quote(id)}`) };
   });
   const size = Buffer.byteLength(JSON.stringify(tasks.map(storedTask)));
   if (size <= conf.plan_bytes_max) return tasks;
@@ -117,10 +123,19 @@ export function noRoomForTasks(conf: BoardConf, shortage: "tasks-full" | "record
       );
 }
 
+/** Normalizing can take quadratic time, so it is spared all but the start of a text that is too long for an id. */
+export function normalId(text: string): string {
+  return text
+    .trim()
+    .slice(0, 4 * ID_BYTES_MAX)
+    .normalize();
+}
+
 function idIn(text: string, field: string): string {
-  const id = text.trim().normalize();
+  const id = normalId(text);
   if (id !== "" && Buffer.byteLength(id) <= ID_BYTES_MAX && !/[\p{Cc}\p{Zl}\p{Zp}]/u.test(id)) return id;
-  throw invalidField(field, `is ${quote(text)} but must be 1 to ${ID_BYTES_MAX} bytes on one line`);
+  const detail = `${quote(text)} cannot be a task's id, which is 1 to ${ID_BYTES_MAX} bytes on one line`;
+  throw new Refusal("INVALID_FIELD", detail, { field });
 }
 
 function actorIn(conf: BoardConf, request: FromPane): Omit<FromPane, "idempotencyKey"> {

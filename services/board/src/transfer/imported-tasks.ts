@@ -39,7 +39,7 @@ export class ImportedTasks {
     if (number <= this.#lastNumber || this.#tasks.inSet(key).length > 0)
       throw new BadLine("an earlier set of tasks has this key, or a number as high");
     const clash = clashIn(this.#tasks, set);
-    if (clash) throw new BadLine(`tasks ${clash}`);
+    if (clash) throw new BadLine(clash);
     this.#room.take(set);
     if (this.#room.shortage) throw noRoomForTasks(this.#conf, this.#room.shortage);
     this.#lastNumber = number;

@@ -3,7 +3,7 @@ import { departureOf, groupCalled } from "@postroom/client/agent/names";
 import { quote } from "@postroom/shared/text";
 import { show } from "../../terminal/output.js";
 import type { Context } from "./context.js";
-import { standingOf, tallyOf } from "./wording.js";
+import { situationOf, tallyOf } from "./wording.js";
 
 interface Change {
   readonly id: string;
@@ -17,7 +17,7 @@ export async function changeTask(context: Context, { to, ...change }: Change): P
   const { board, session, project, actor, call, group } = context;
   const toPaneId = to === undefined ? "" : await paneCalled(context, to);
   const { task, counts } = await board.updateTask({ session, project, ...actor, ...change, toPaneId }, call);
-  await show(group.opts(), { ...task, counts }, `${task.id} ${standingOf(task)} · ${tallyOf(counts)}`);
+  await show(group.opts(), { ...task, counts }, `${task.id} ${situationOf(task)} · ${tallyOf(counts)}`);
 }
 
 async function paneCalled({ board, session, call }: Context, name: string): Promise<string> {

@@ -12,7 +12,7 @@ import { BRANCHES, Rows } from "../rows.js";
 import { quoted } from "../text-lines.js";
 import { type Context, noSuchTask } from "./context.js";
 import { waitOf } from "./waits.js";
-import { idsOf, standingOf } from "./wording.js";
+import { idsOf, situationOf } from "./wording.js";
 
 const PAGE_SIZE = 1000;
 const REPLIES_SHOWN = 30;
@@ -34,7 +34,7 @@ export async function showTask(context: Context, task: Task): Promise<void> {
   const stalled = task.state === "done" ? [] : await arrayOf(board.listTasks(request, call));
   const paneOf = (paneId: string): string => labelOf(directory.get(paneId) ?? { paneId, persona: "" });
   const facts = {
-    state: `${standingOf(task).replace(/^\w+ /, "")}${task.state === "waiting" ? "" : `, since ${moment(task.stateSinceMs)}`}`,
+    state: `${situationOf(task).replace(/^\w+ /, "")}${task.state === "waiting" ? "" : `, since ${moment(task.stateSinceMs)}`}`,
     "waits for": waitOf(task, holdUpsIn(stalled).get(task.id)),
     "depends on": task.dependsOn.join(", "),
     "needed by": idsOf(stalled.filter(({ waitsFor }) => waitsFor.includes(task.id)).map(({ id }) => id)),

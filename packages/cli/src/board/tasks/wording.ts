@@ -26,7 +26,7 @@ export function idsOf(ids: readonly string[]): string {
 }
 
 /** Such as "is in review with ann", to follow a task's id. */
-export function standingOf(task: Task): string {
+export function situationOf(task: Task): string {
   if (task.state === "failed") return "has failed";
   if (task.state === "active") return `is active with ${nameOf(task)}`;
   return task.state === "review" ? `is in review with ${nameOf(task)}` : `is ${task.state}`;

@@ -18,7 +18,6 @@ const ROWS_STEP = 60;
 /** The first rows of a state, in one of several projects. */
 const ROWS_AMONG = 12;
 
-/** The dialog of a task's card is here, since it must outlive the card and the pane that holds it. */
 export function Agents({ board }: { board: Board }): VNode {
   const pane = useRef<HTMLElement>(null);
   const onShow = useOnShow(pane);

@@ -4,11 +4,10 @@ import type { VNode } from "preact";
 import { useMemo } from "preact/hooks";
 import { call } from "../state/api.js";
 import { usePolled } from "../state/use-polled.js";
-import { number } from "../text/format.js";
+import { duration, number } from "../text/format.js";
 import { visibleName } from "../text/visible.js";
 import { Icon } from "../ui/icon.js";
 import { Name } from "../ui/name.js";
-import { termsOf } from "./roster.js";
 
 /** The tasks that are held, by pane. */
 export function useHeldTasks(session: string): { tasksOf: Map<string, HeldTask[]>; cut: boolean } {
@@ -31,6 +30,12 @@ export interface ShownClaims {
 export function shownClaims(claims: readonly Claim[], max: number, nowMs: number): ShownClaims {
   const first = claims.slice(0, max).map((claim) => ({ name: claim.name, terms: termsOf(claim, nowMs) }));
   return { first, more: claims.length - first.length };
+}
+
+function termsOf({ project, taskId, lasting, expiresMs }: Claim, nowMs: number): string {
+  const length = lasting ? "as long as its holder is seen" : `another ${duration(expiresMs - nowMs)}`;
+  const scope = `${project && ` in ${visibleName(project)}`}${taskId && ` with task ${visibleName(taskId)},`}`;
+  return `Claimed${scope} for ${length}`;
 }
 
 export function Claims({ first, more }: ShownClaims): VNode | null {

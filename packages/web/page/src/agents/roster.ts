@@ -1,9 +1,7 @@
 // The agents as the pane lists them.
 
-import type { Agent, Claim } from "@postroom/web/protocol/stream";
+import type { Agent } from "@postroom/web/protocol/stream";
 import type { HeldTask } from "@postroom/web/protocol/tasks";
-import { duration } from "../text/format.js";
-import { visibleName } from "../text/visible.js";
 
 /** In the order in which they call for a look. */
 export const STANDINGS = {
@@ -41,10 +39,4 @@ export function byProject(
   return [...groups].sort(
     ([a], [b]) => isCalm(a) - isCalm(b) || Number(a === "") - Number(b === "") || byName(a, b),
   );
-}
-
-export function termsOf({ project, taskId, lasting, expiresMs }: Claim, nowMs: number): string {
-  const length = lasting ? "as long as its holder is seen" : `another ${duration(expiresMs - nowMs)}`;
-  const scope = `${project && ` in ${visibleName(project)}`}${taskId && ` with task ${visibleName(taskId)},`}`;
-  return `Claimed${scope} for ${length}`;
 }

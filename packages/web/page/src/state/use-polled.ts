@@ -16,6 +16,11 @@ export interface Polled<T> extends Answer<T> {
   refresh(): void;
 }
 
+/** A `pauseMs` for an answer that costs the server a reading of `total` items. */
+export function pauseByTotal({ total }: { total: number }): number {
+  return Math.max(POLL_MS, total / 2);
+}
+
 /**
  * Repeats a call while the tab is in view. A new `key` says that `load` now asks for something else. A `pauseMs` that
  * is a function sets the pause anew after each answer.

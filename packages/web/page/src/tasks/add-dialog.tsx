@@ -1,50 +1,43 @@
-import type { Problem } from "@postroom/web/protocol/common";
 import type { VNode } from "preact";
-import { useId, useMemo, useState } from "preact/hooks";
+import { useId, useMemo } from "preact/hooks";
 import { byName } from "../agents/roster.js";
-import { call, problemOf } from "../state/api.js";
+import { call } from "../state/api.js";
 import type { Board } from "../state/board.js";
 import { randomKey } from "../state/random-key.js";
 import { go, route } from "../state/route.js";
-import { storedSignal } from "../state/stored.js";
 import { visibleName } from "../text/visible.js";
-
+import { type Begun, BegunList, useSending } from "./begun.js";
 import { asPerson, Field, FormDialog, Outcome } from "./form.js";
 import { projectNamer } from "./project-names.js";
 
-const DRAFTS_MAX = 20;
 const BLANK = { title: "", text: "", id: "", dependsOn: "", files: "" };
 
 type Typed = typeof BLANK;
 
-interface Draft extends Typed {
-  readonly key: string;
-  readonly session: string;
+interface Draft extends Typed, Begun {
   /** Undefined until one of several is chosen. */
   readonly project: string | undefined;
   /** The project is typed, and not chosen. */
   readonly isNewProject: boolean;
-  readonly open: boolean;
-  readonly inDoubt: boolean;
+  /** Who made the last attempt. */
+  readonly by?: ReturnType<typeof asPerson>;
 }
 
 /** At most one for each session. */
-const drafts = storedSignal<readonly Draft[]>("sessionStorage", "task-drafts", []);
+const drafts = new BegunList<Draft>(
+  "task-drafts",
+  (draft) => draft.title + draft.text + draft.id + draft.dependsOn + draft.files,
+);
 
-export function hasDraft(session: string): boolean {
-  return drafts.value.some((draft) => draft.session === session && isBegun(draft));
+export function draftIn(session: string): Draft | undefined {
+  return drafts.all.value.find((draft) => draft.session === session);
 }
 
 /** `project` is for a new draft. One that is half written keeps its own. */
 export function beginTask(session: string, project: string | undefined): void {
-  const left = drafts.value.find((draft) => draft.session === session && isBegun(draft));
+  const left = draftIn(session);
   const draft = left ?? { ...BLANK, key: randomKey(), session, project, isNewProject: false, inDoubt: false };
-  const others = drafts.value.filter((other) => other.session !== session);
-  drafts.value = [...others, { ...draft, open: true }].slice(-DRAFTS_MAX);
-}
-
-function isBegun({ title, text, id, dependsOn, files }: Draft): boolean {
-  return title + text + id + dependsOn + files !== "";
+  drafts.put({ ...draft, open: true }, left);
 }
 
 /** Those that have tasks or agents. */
@@ -54,48 +47,38 @@ export function projectsOf(board: Board, withTasks: readonly string[]): string[]
 }
 
 export function OpenDraft({ board, names }: { board: Board; names: readonly string[] }): VNode | null {
-  const draft = drafts.value.find(({ session, open }) => open && session === board.session);
+  const draft = drafts.openIn(board.session);
   return draft && board.mayWrite.value ? <AddDialog key={draft.key} {...{ board, names, draft }} /> : null;
 }
 
+/** The board knows a retry only if it is the same in every part, so a draft that is in doubt cannot be edited. */
 function AddDialog(props: { board: Board; names: readonly string[]; draft: Draft }): VNode {
   const { board, names, draft } = props;
   const { key, session, project, inDoubt } = draft;
-  const [sending, setSending] = useState(false);
-  const [problem, setProblem] = useState<Problem>();
+  const { sending, problem, attempt } = useSending(drafts, draft);
   const known = useMemo(() => projectsOf(board, names), [names.toSorted().join("\n")]);
-  const amend = (parts: Partial<Draft>): void => {
-    drafts.value = drafts.value.map((other) => (other.key === key ? { ...other, ...parts } : other));
-  };
-  const forget = (): void => {
-    drafts.value = drafts.value.filter((other) => other.key !== key);
-  };
+  const amend = (parts: Partial<Draft>): void => drafts.amend(key, parts);
   const typed = (part: keyof Typed) => ({
     value: draft[part],
-    readOnly: sending,
+    readOnly: inDoubt,
     onInput: (value: string) => amend({ [part]: value }),
   });
 
   const send = async (): Promise<void> => {
     if (sending || project === undefined) return;
-    if (draft.title.trim() === "") return setProblem({ kind: "refused", message: "a task needs a title" });
-    setSending(true);
-    setProblem(undefined);
-    amend({ inDoubt: true });
+    const by = (inDoubt && draft.by) || asPerson();
+    amend({ by });
     const place = { session, project: draft.isNewProject ? project.trim() : project };
     const task = { id: draft.id, title: draft.title.trim(), text: draft.text };
     const lists = { dependsOn: listIn(draft.dependsOn), files: listIn(draft.files) };
     const from = route.peek();
-    try {
-      const { id } = await call("addTask", { ...place, ...asPerson(), key, ...task, ...lists });
-      forget();
+    const failure = await attempt(async () => {
+      const { id } = await call("addTask", { ...place, ...by, key, ...task, ...lists });
       if (route.peek() === from) go({ view: "tasks", ...place, task: id });
-    } catch (error) {
-      const problem = problemOf(error);
-      setProblem(problem);
-      amend({ open: true, inDoubt: inDoubt || problem.kind === "away" });
-    }
-    setSending(false);
+      return true;
+    });
+    // The board would not refuse a retry of what it had added.
+    if (failure?.kind === "refused") amend({ inDoubt: false });
   };
 
   return (
@@ -114,8 +97,9 @@ function AddDialog(props: { board: Board; names: readonly string[]; draft: Draft
         {...typed("files")}
       />
       {!sending && <Outcome problem={problem} inDoubt={inDoubt} />}
+      {!sending && inDoubt && <p class="fine">It may be on the board already, so it cannot be edited.</p>}
       <div class="actions">
-        <button type="button" class="button" disabled={sending} onClick={forget}>
+        <button type="button" class="button" disabled={sending} onClick={() => drafts.forget(key)}>
           Discard
         </button>
         <button type="submit" class="button primary" disabled={sending}>
@@ -128,7 +112,7 @@ function AddDialog(props: { board: Board; names: readonly string[]; draft: Draft
 
 function ProjectChoice(props: { known: string[]; draft: Draft; amend(parts: Partial<Draft>): void }): VNode {
   const { known, draft, amend } = props;
-  const { project, isNewProject } = draft;
+  const { project, isNewProject, inDoubt } = draft;
   const id = useId();
   const choices = [...new Set([...known, ...(isNewProject ? [] : [project ?? ""]), ""])];
   const nameProject = projectNamer(choices);
@@ -144,6 +128,7 @@ function ProjectChoice(props: { known: string[]; draft: Draft; amend(parts: Part
         <select
           id={id}
           required
+          disabled={inDoubt}
           value={isNewProject ? "new" : project === undefined ? "" : `=${project}`}
           onChange={({ currentTarget }) => choose(currentTarget.value)}
         >
@@ -161,6 +146,7 @@ function ProjectChoice(props: { known: string[]; draft: Draft; amend(parts: Part
           label="Its name"
           hint="As its agents have it: the path of the repository, or POSTROOM_PROJECT."
           required
+          readOnly={inDoubt}
           value={project ?? ""}
           onInput={(project) => amend({ project })}
         />

@@ -1,22 +1,23 @@
-import type { Problem } from "@postroom/web/protocol/common";
 import type { WholeTask } from "@postroom/web/protocol/tasks";
 import type { VNode } from "preact";
 import { useEffect, useState } from "preact/hooks";
-import { call, problemOf } from "../state/api.js";
+import { call } from "../state/api.js";
 import type { Board } from "../state/board.js";
+import { pauseByTotal, usePolled } from "../state/use-polled.js";
 import { counted, number, sentence } from "../text/format.js";
 import { visibleName } from "../text/visible.js";
-import { ACTIONS, actionsFor, amend, begin, type Change, changes, forget, isAsSeen } from "./changes.js";
+import { useSending } from "./begun.js";
+import { ACTIONS, actionsFor, begin, type Change, changes, isAsSeen } from "./changes.js";
 import { asPerson, Field, FormDialog, Outcome } from "./form.js";
 import { HolderChoice } from "./holder-choice.js";
-import { usePolledTasks } from "./polls.js";
-import { standingWords } from "./words.js";
+import { LastWord, useLastWord } from "./last-word.js";
+import { situationOf } from "./words.js";
 
 const IDS_SHOWN = 5;
 
 /** The dialog of the change that is open in this session. It stands apart from the row or card that began it. */
 export function OpenChange({ board }: { board: Board }): VNode | null {
-  const change = changes.value.find(({ session, open }) => open && session === board.session);
+  const change = changes.openIn(board.session);
   return change && board.mayWrite.value ? (
     <ChangeDialog key={change.key} board={board} change={change} />
   ) : null;
@@ -25,37 +26,30 @@ export function OpenChange({ board }: { board: Board }): VNode | null {
 function ChangeDialog({ board, change }: { board: Board; change: Change }): VNode {
   const { key, session, action, task: seen, note, to, inDoubt } = change;
   const { project, id, title } = seen;
-  const polled = usePolledTasks("task", { session, project, id });
-  const [sending, setSending] = useState(false);
-  const [problem, setProblem] = useState<Problem>();
+  const polled = usePolled(key, (signal) => call("task", { session, project, id }, signal), pauseByTotal);
+  const { word, known } = useLastWord(board, seen.threadId);
+  const { sending, problem, attempt } = useSending(changes, change);
   /** The server has found it changed, and the next reading will tell how. */
   const [stale, setStale] = useState(false);
   useEffect(() => setStale(false), [polled.value]);
   const now = polled.value?.task?.threadId === seen.threadId ? polled.value.task : undefined;
   const changed = !sending && polled.value !== undefined && !(now && isAsSeen(seen, now));
-  const ready = now !== undefined && !changed && !stale && !sending;
+  const isNews = !sending && word !== undefined && word.ordinal > change.head;
+  const ready = now !== undefined && known && !changed && !isNews && !stale && !sending;
   const { label, effect } = ACTIONS[action];
   const state = action === "reassign" && to === "" ? "ready" : ACTIONS[action].state;
   const worked = changed && inDoubt && (state ? now?.state === state : now?.paneId === to);
-  const close = (): void => (worked ? forget(key) : amend(key, { open: false }));
+  const close = (): void => (worked ? changes.forget(key) : changes.amend(key, { open: false }));
 
   const send = async (): Promise<void> => {
     if (!ready) return;
-    setSending(true);
-    setProblem(undefined);
-    amend(key, { inDoubt: true });
-    try {
-      const wanted = { state, toPaneId: to ?? "", note };
-      const answer = await call("changeTask", { session, project, id, seen, key, ...asPerson(), ...wanted });
-      if (!answer.stale) return forget(key);
-      setStale(true);
-      amend(key, { open: true, inDoubt });
-    } catch (error) {
-      const problem = problemOf(error);
-      setProblem(problem);
-      amend(key, { open: true, inDoubt: inDoubt || problem.kind === "away" });
-    }
-    setSending(false);
+    const expected = { expectedStateSinceMs: seen.stateSinceMs, expectedPaneId: seen.paneId };
+    const wanted = { state, toPaneId: to ?? "", note, ...expected };
+    await attempt(async () => {
+      const answer = await call("changeTask", { session, project, id, key, ...asPerson(), ...wanted });
+      setStale(answer.stale);
+      return !answer.stale;
+    });
     polled.refresh();
   };
 
@@ -70,16 +64,16 @@ function ChangeDialog({ board, change }: { board: Board; change: Change }): VNod
             In <bdi>{visibleName(project)}</bdi>.{" "}
           </>
         )}
-        {!changed && `It ${standingWords(seen)}.`}
+        {!changed && `It ${situationOf(seen)}.`}
       </p>
       {!changed && (
         <p>
           {effect} {now && consequenceOf(state, now)}
         </p>
       )}
-
+      {word && <LastWord post={word} />}
       {action === "reassign" && (
-        <HolderChoice board={board} task={seen} value={to} onChoose={(to) => amend(key, { to })} />
+        <HolderChoice board={board} task={seen} value={to} onChoose={(to) => changes.amend(key, { to })} />
       )}
       <Field
         label={action === "rework" ? "What is to be changed" : "Note"}
@@ -88,14 +82,19 @@ function ChangeDialog({ board, change }: { board: Board; change: Change }): VNod
         required={action === "rework"}
         readOnly={sending}
         value={note}
-        onInput={(note) => amend(key, { note })}
+        onInput={(note) => changes.amend(key, { note })}
       />
       {worked && now ? (
         <p class="task-notice" role="status">
-          The answer was lost, but the task {standingWords(now)} now, as you asked.
+          The answer was lost, but the task {situationOf(now)} now, as you asked.
         </p>
-      ) : changed || stale ? (
-        <Changed change={change} now={now} known={changed} />
+      ) : changed || stale || isNews ? (
+        <Changed
+          change={{ ...change, head: word?.ordinal ?? change.head }}
+          now={now}
+          known={changed}
+          isNews={isNews}
+        />
       ) : (
         !sending && <Outcome problem={problem} inDoubt={inDoubt} />
       )}
@@ -123,16 +122,18 @@ function ChangeDialog({ board, change }: { board: Board; change: Change }): VNod
 }
 
 /** Going on takes a click of its own, so that one which was aimed before this appeared does nothing. */
-function Changed({ change, now, known }: { change: Change; now?: WholeTask; known: boolean }): VNode {
-  const { session, action, inDoubt } = change;
-  const fits = known && now && actionsFor(now.state, now.withPerson).includes(action);
+function Changed(props: { change: Change; now?: WholeTask; known: boolean; isNews: boolean }): VNode {
+  const { change, now, known, isNews } = props;
+  const { action, inDoubt } = change;
+  const fits = (known || isNews) && now && actionsFor(now.state, now.withPerson).includes(action);
   return (
     <div class="task-notice warm" role="alert">
       <strong>This task has changed since you began.</strong>{" "}
-      {known && (now ? `Now it ${standingWords(now)}.` : "It is no longer on the board.")}{" "}
+      {known && (now ? `Now it ${situationOf(now)}.` : "It is no longer on the board.")}{" "}
+      {isNews && "An agent has written in its thread, as shown above. "}
       {inDoubt ? "Your attempt is not confirmed, and may have worked." : "You have done nothing to it."}
       {fits && (
-        <button type="button" class="text-button" onClick={() => begin(session, action, now)}>
+        <button type="button" class="text-button" onClick={() => begin(change, action, now)}>
           Go on with it as it is now
         </button>
       )}

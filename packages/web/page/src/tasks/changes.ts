@@ -1,10 +1,6 @@
-// The changes that a person has begun. Each has its session and its task, and lasts through a reload.
-
 import type { Sighting } from "@postroom/web/protocol/tasks";
 import { randomKey } from "../state/random-key.js";
-import { storedSignal } from "../state/stored.js";
-
-const KEPT_MAX = 20;
+import { type Begun, BegunList } from "./begun.js";
 
 /** `state` is what UpdateTask is asked for. */
 export const ACTIONS = {
@@ -23,21 +19,18 @@ export const ACTIONS = {
 export type Action = keyof typeof ACTIONS;
 export type Target = Sighting & { readonly project: string; readonly id: string; readonly title: string };
 
-export interface Change {
-  readonly key: string;
-  readonly session: string;
+export interface Change extends Begun {
   readonly action: Action;
   /** As the person saw it. */
   readonly task: Target;
+  /** The newest ordinal at that time. */
+  readonly head: number;
   readonly note: string;
   /** The next holder. "" is the pool. */
   readonly to?: string;
-  readonly open: boolean;
-  /** It was sent, and no answer has come. */
-  readonly inDoubt: boolean;
 }
 
-export const changes = storedSignal<readonly Change[]>("sessionStorage", "task-changes", []);
+export const changes = new BegunList<Change>("task-changes", ({ note }) => note);
 
 /** The likeliest comes first. */
 export function actionsFor(state: string, withPerson: boolean): readonly Action[] {
@@ -64,21 +57,16 @@ export function isAsSeen(seen: Sighting, now: Sighting): boolean {
 }
 
 /** Opens the dialog for an action, with any note that was left in it. The key stays only while the task does. */
-export function begin(session: string, action: Action, target: Target): void {
+export function begin(
+  { session, head }: Pick<Change, "session" | "head">,
+  action: Action,
+  target: Target,
+): void {
   const { project, id, title, threadId, state, paneId, stateSinceMs } = target;
   const task = { project, id, title, threadId, state, paneId, stateSinceMs };
-  const left = changes.value.find(
+  const left = changes.all.value.find(
     (other) => other.session === session && other.action === action && other.task.threadId === threadId,
   );
   const attempt = left && isAsSeen(left.task, task) ? left : { key: randomKey(), inDoubt: false };
-  const change = { note: "", ...left, ...attempt, session, action, task, open: true };
-  changes.value = [...changes.value.filter((other) => other !== left), change].slice(-KEPT_MAX);
-}
-
-export function amend(key: string, parts: Partial<Change>): void {
-  changes.value = changes.value.map((change) => (change.key === key ? { ...change, ...parts } : change));
-}
-
-export function forget(key: string): void {
-  changes.value = changes.value.filter((change) => change.key !== key);
+  changes.put({ note: "", ...left, ...attempt, session, action, task, head, open: true }, left);
 }

@@ -1,10 +1,10 @@
 import type { Problem } from "@postroom/web/protocol/common";
 import type { ComponentChildren, VNode } from "preact";
 import { useEffect, useId, useRef } from "preact/hooks";
+import { isComposing } from "../drafts/keys.js";
 import { personName, personPaneId } from "../state/person.js";
 import { sentence } from "../text/format.js";
 import { visible } from "../text/visible.js";
-
 import { Dialog } from "../ui/dialog.js";
 
 interface Props {
@@ -18,10 +18,9 @@ interface Props {
 /** The Enter that confirms a word does not submit it, and nor does the second half of a double click. */
 export function FormDialog({ title, onClose, onSubmit, children }: Props): VNode {
   const onKeyDown = (event: KeyboardEvent & { currentTarget: HTMLFormElement }): void => {
-    if (event.key !== "Enter" || event.isComposing) return;
+    if (event.key !== "Enter") return;
     const inText = event.target instanceof HTMLTextAreaElement;
-    // Safari sends this one after the composition has ended.
-    if (event.keyCode === 229 || (event.repeat && !inText)) event.preventDefault();
+    if (isComposing(event) || (event.repeat && !inText)) event.preventDefault();
     else if (inText && (event.ctrlKey || event.metaKey)) event.currentTarget.requestSubmit();
   };
   return (

@@ -23,11 +23,14 @@ export function HolderChoice({ board, task, value, onChoose }: Props): VNode {
       .peek()
       .filter(({ state, paneId }) => paneId !== task.paneId && (state !== "left" || paneId === value))
       .sort((a, b) => byName(nameOf(a.paneId), nameOf(b.paneId)));
+    // A script reports no project, so it may well work in this one.
+    const rank = (project: string): number => (project === task.project ? 0 : project === "" ? 1 : 2);
     return [...Map.groupBy(agents, ({ project }) => project)].sort(
-      ([a], [b]) => Number(b === task.project) - Number(a === task.project) || byName(a, b),
+      ([a], [b]) => rank(a) - rank(b) || byName(a, b),
     );
   }, []);
-  const nameProject = projectNamer(groups.map(([project]) => project));
+  const nameProject = projectNamer([task.project, ...groups.map(([project]) => project)]);
+  const [chosenIn] = groups.find(([, agents]) => agents.some(({ paneId }) => paneId === value)) ?? [];
   return (
     <div class="field">
       <label for={id}>Hand it to</label>
@@ -40,7 +43,10 @@ export function HolderChoice({ board, task, value, onChoose }: Props): VNode {
         <option value="">Choose…</option>
         {task.state !== "ready" && <option value="=">The pool, for any worker</option>}
         {groups.map(([project, agents]) => (
-          <optgroup key={project} label={groups.length > 1 ? visibleName(nameProject(project)) : "Agents"}>
+          <optgroup
+            key={project}
+            label={project || groups.length > 1 ? visibleName(nameProject(project)) : "Agents"}
+          >
             {agents.map((agent) => (
               <option key={agent.paneId} value={`=${agent.paneId}`}>
                 {visibleName(nameOf(agent.paneId))} ({standingOf(agent)})
@@ -49,6 +55,12 @@ export function HolderChoice({ board, task, value, onChoose }: Props): VNode {
           </optgroup>
         ))}
       </select>
+      {value && chosenIn && chosenIn !== task.project && (
+        <p class="task-notice warm" role="alert">
+          <bdi>{visibleName(nameOf(value))}</bdi> works in another project,{" "}
+          <bdi>{visibleName(nameProject(chosenIn))}</bdi>, so it may not have this task's files.
+        </p>
+      )}
       {groups.length === 0 && <small>No other agent is on the board.</small>}
       {board.fleet.peek()?.cut && <small>There may be more agents than this page lists.</small>}
     </div>

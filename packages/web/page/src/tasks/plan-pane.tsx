@@ -1,18 +1,18 @@
 import type { Plan, Reach } from "@postroom/web/protocol/tasks";
 import type { VNode } from "preact";
 import { useEffect, useMemo, useRef } from "preact/hooks";
-
+import { call } from "../state/api.js";
 import type { Board } from "../state/board.js";
 import { go, route } from "../state/route.js";
 import { storedSignal } from "../state/stored.js";
+import { pauseByTotal, usePolled } from "../state/use-polled.js";
 import { counted, number, sentence } from "../text/format.js";
 import { Icon } from "../ui/icon.js";
 import { Link } from "../ui/link.js";
 import { Empty } from "../ui/notice.js";
 import { SearchBox } from "../ui/search-box.js";
-import { beginTask, hasDraft, OpenDraft, projectsOf } from "./add-dialog.js";
+import { beginTask, draftIn, OpenDraft, projectsOf } from "./add-dialog.js";
 import { changes } from "./changes.js";
-import { usePolledTasks } from "./polls.js";
 import { projectNamer } from "./project-names.js";
 import { Project } from "./project-plan.js";
 import { useStill } from "./use-still.js";
@@ -30,13 +30,21 @@ export function PlanPane({ board }: { board: Board }): VNode {
   const list = JSON.stringify([session, search]);
   const reaches = reached.value.filter((reach) => reach.list === list);
   const question = JSON.stringify([list, skip, reaches]);
-  const polled = usePolledTasks("plan", { session, search, skip, reaches });
+  const polled = usePolled(
+    question,
+    (signal) => call("plan", { session, search, skip, reaches }, signal),
+    pauseByTotal,
+  );
   const { problem } = polled;
   // A change that has been made leaves the list of those begun, and a new task is opened.
-  useEffect(polled.refresh, [changes.value.length, task]);
+  useEffect(polled.refresh, [changes.all.value.length, task]);
   const body = useRef<HTMLDivElement>(null);
   const plan = useStill(body, question, polled.value);
   useEffect(() => body.current?.scrollTo(0, 0), [search, skip]);
+  const isListed = plan?.projects.items.some(
+    (own) => own.project === project && own.groups.some(({ items }) => items.some(({ id }) => id === task)),
+  );
+  useEffect(() => showOpenRow(body.current), [project, task, isListed]);
   const names = plan?.names ?? NONE;
   const nameProject = useMemo(() => projectNamer(names), [names]);
 
@@ -64,7 +72,7 @@ export function PlanPane({ board }: { board: Board }): VNode {
           {board.mayWrite.value && plan && (
             <button type="button" class="button" onClick={add}>
               <Icon name="plus" />
-              {hasDraft(session) ? "Your draft" : "Add a task"}
+              {draftIn(session)?.open === false ? "Your draft" : "Add a task"}
             </button>
           )}
         </div>
@@ -97,6 +105,15 @@ export function PlanPane({ board }: { board: Board }): VNode {
       <OpenDraft board={board} names={names} />
     </>
   );
+}
+
+/** A row that is in view, as one that was clicked is, stays where it is. */
+function showOpenRow(list: HTMLElement | null): void {
+  const row = list?.querySelector(".task-name[aria-current]");
+  if (!list || !row) return;
+  const [inner, outer] = [row.getBoundingClientRect(), list.getBoundingClientRect()];
+  if (inner.bottom <= outer.top || inner.top >= outer.bottom)
+    list.scrollBy(0, inner.top - outer.top - outer.height / 3);
 }
 
 function Pager({ projects: { items, total, skipped, pageSize } }: Pick<Plan, "projects">): VNode | null {

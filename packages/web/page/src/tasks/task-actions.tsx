@@ -10,7 +10,7 @@ export function TaskActions(props: { board: Board; task: Target & { withPerson?:
   return (
     <div class="task-actions">
       {actions.map((action) => (
-        <button key={action} type="button" class="button" onClick={() => begin(board.session, action, task)}>
+        <button key={action} type="button" class="button" onClick={() => begin(board, action, task)}>
           {ACTIONS[action].label}
         </button>
       ))}

@@ -8,7 +8,12 @@ import { visibleName } from "../text/visible.js";
 import { Link } from "../ui/link.js";
 import { holderName, stateWords } from "./words.js";
 
-const TONES: Readonly<Record<string, string>> = { failed: "bad", review: "cool", active: "good" };
+const TONES: Readonly<Record<string, string>> = {
+  failed: "bad",
+  review: "warm",
+  active: "cool",
+  done: "good",
+};
 
 /** The list beside the task stays as it is. */
 export function placeOfTask(project: string, task: string): Partial<Route> {

@@ -2,10 +2,11 @@ import type { Some, TaskRef, WholeTask } from "@postroom/web/protocol/tasks";
 import type { ComponentChildren, VNode } from "preact";
 import { useEffect, useLayoutEffect, useRef } from "preact/hooks";
 import { ThreadPane } from "../feed/thread-pane.js";
-
+import { call } from "../state/api.js";
 import type { Board } from "../state/board.js";
 import { nowMs } from "../state/clock.js";
 import { go, route } from "../state/route.js";
+import { pauseByTotal, usePolled } from "../state/use-polled.js";
 import { duration, number, sentence } from "../text/format.js";
 import { Markdown } from "../text/markdown.js";
 import { visible, visibleName } from "../text/visible.js";
@@ -13,15 +14,18 @@ import { IconButton } from "../ui/icon.js";
 import { Empty } from "../ui/notice.js";
 import { Time } from "../ui/time.js";
 import { changes } from "./changes.js";
-import { usePolledTasks } from "./polls.js";
 import { TaskActions } from "./task-actions.js";
 import { Holder, Obstacle, Pane, Refs, StateTag, TaskLink } from "./task-parts.js";
 import { stateWords } from "./words.js";
 
 export function TaskView({ board, project, id }: { board: Board; project: string; id: string }): VNode {
   const { session } = board;
-  const { value, problem, refresh } = usePolledTasks("task", { session, project, id });
-  useEffect(refresh, [changes.value.length]);
+  const { value, problem, refresh } = usePolled(
+    session,
+    (signal) => call("task", { session, project, id }, signal),
+    pauseByTotal,
+  );
+  useEffect(refresh, [changes.all.value.length]);
   const title = useRef<HTMLHeadingElement>(null);
   useLayoutEffect(() => title.current?.focus(), []);
   const task = value?.task;

@@ -22,7 +22,7 @@ export function holderName(paneId: string, persona?: string): string {
 }
 
 /** Such as "is in review with ann". */
-export function standingWords({ state, paneId }: Pick<Sighting, "state" | "paneId">): string {
+export function situationOf({ state, paneId }: Pick<Sighting, "state" | "paneId">): string {
   if (state === "failed") return "has failed";
   return `is ${stateWords(state)}${paneId && ` with ${visibleName(holderName(paneId))}`}`;
 }

@@ -14,8 +14,8 @@ export function decideAdd(work: PlannedWork, command: AddCommand): WorkDecision 
   const { key, project, paneId, atMs } = command;
   const known = tasks.inSet(key)[0]?.set;
   if (known) return { verdict: "accepted", effects: rootsOf(work, known, command) };
-  const problem = clashIn(tasks, command) ?? unknownIn(tasks, command);
-  if (problem) return { verdict: "bad-request", effects: [], fault: { field: "tasks", problem } };
+  const detail = clashIn(tasks, command) ?? unknownIn(tasks, command);
+  if (detail) return { verdict: "bad-request", effects: [], fault: { field: "tasks", detail } };
 
   const sets = tasks.sets();
   const number = (sets.at(-1)?.number ?? 0) + 1;

@@ -44,7 +44,7 @@ export interface WorkResult {
   /** With "bad-request". */
   readonly fault?: {
     readonly field: string;
-    readonly problem: string;
+    readonly detail: string;
     readonly metadata?: Record<string, string>;
   };
 }

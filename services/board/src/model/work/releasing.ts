@@ -67,5 +67,5 @@ function refusedRelease({ view }: PlannedWork, command: ReleaseCommand): WorkDec
     ? `asks for what is held for task ${own.taskId}, and is freed when that is finished or given back`
     : `asks for what is part of the pane's claim on ${nameOf(own)}, so release that`;
   const metadata: Record<string, string> = own.taskId ? { task: own.taskId } : { claim: nameOf(own) };
-  return { verdict: "bad-request", effects: [], fault: { field, problem, metadata } };
+  return { verdict: "bad-request", effects: [], fault: { field, detail: `${field} ${problem}`, metadata } };
 }

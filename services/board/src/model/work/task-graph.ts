@@ -8,21 +8,20 @@ type NewTasks = Pick<TaskSet, "project" | "tasks">;
 
 const CYCLE_IDS_SHOWN = 12;
 
-/** A repeated id or a cycle. This and `unknownIn` complete a sentence that starts with "tasks". */
+/** A repeated id or a cycle. */
 export function clashIn(known: Tasks, { project, tasks }: NewTasks): string | undefined {
   const byId = new Map<string, TaskFields>();
   for (const task of tasks) {
-    const earlier = known.find(project, task.id);
-    if (earlier)
-      return `has the id ${quote(task.id)}, which a task that is ${known.stateOf(earlier)} has; choose another`;
-    if (byId.has(task.id)) return `has the id ${quote(task.id)} twice`;
+    if (known.find(project, task.id))
+      return `the project already has a task ${quote(task.id)}; choose another id`;
+    if (byId.has(task.id)) return `the plan has the id ${quote(task.id)} twice`;
     byId.set(task.id, task);
   }
   const cycle = cycleIn(byId);
   const shown = cycle?.slice(0, CYCLE_IDS_SHOWN).map((id) => quote(id));
   return (
     shown &&
-    `has a cycle: ${shown.join(" depends on ")}${shown.length === cycle?.length ? "" : ", and so on"}`
+    `the plan has a cycle: ${shown.join(" depends on ")}${shown.length === cycle?.length ? "" : ", and so on"}`
   );
 }
 
@@ -31,7 +30,7 @@ export function unknownIn(known: Tasks, { project, tasks }: NewTasks): string | 
   for (const { id, dependsOn } of tasks) {
     const unknown = dependsOn.find((other) => !ids.has(other) && !known.find(project, other));
     if (unknown !== undefined)
-      return `has ${quote(id)} depend on ${quote(unknown)}, and the project has no such task`;
+      return `task ${quote(id)} depends on ${quote(unknown)}, but the project has no such task`;
   }
   return undefined;
 }

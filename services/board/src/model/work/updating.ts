@@ -17,6 +17,8 @@ export interface UpdateCommand extends Actor {
   readonly state: TaskStatus["state"] | undefined;
   readonly note: string;
   readonly toPaneId: string;
+  /** The task as the caller read it. */
+  readonly expected?: Pick<TaskStatus, "sinceMs" | "paneId"> | undefined;
   /** The same for a call and its retries. */
   readonly call: string;
   readonly atMs: number;
@@ -36,14 +38,16 @@ export function decideUpdate(work: PlannedWork, command: UpdateCommand): WorkDec
     effects,
     task: { task, status: view.statusOf(task) },
   });
+  if (before.call === call || before.earlierCalls.includes(call)) return accepted([]);
+  if (!isAsExpected(work, task, command))
+    return { verdict: "not-ready", effects: [], hindrance: { cause: "changed", id } };
   const isRepeated = repeatsLastChange(before, command);
-  const isRetry = before.call === call || before.earlierCalls.includes(call);
-  if (isRetry || (isRepeated && ["", before.note].includes(noteOf(command.note)))) return accepted([]);
+  if (isRepeated && ["", before.note].includes(noteOf(command.note))) return accepted([]);
   if (isRepeated || (!command.state && !toPaneId))
     return accepted(postNote(work, task, command, "note", `On task ${id}:`, []));
   if (work.agents.get(toPaneId)?.state === "left" && toPaneId !== HUMAN) {
-    const problem = `is ${quote(toPaneId)}, which has left`;
-    return { verdict: "bad-request", effects: [], fault: { field: "to_pane_id", problem } };
+    const detail = `task ${quote(id)} cannot go to ${quote(toPaneId)}, which has left`;
+    return { verdict: "bad-request", effects: [], fault: { field: "to_pane_id", detail } };
   }
   const target = targetOf(work, task, command);
   const hindrance = hindranceTo(work, task, command, target);
@@ -56,7 +60,8 @@ export function decideUpdate(work: PlannedWork, command: UpdateCommand): WorkDec
   const told = [target.paneId, before.paneId].filter((other) => other !== "" && other !== paneId);
   const isLast = !isOpen(state) && isLastOpen(work, task);
   const heading = `Task ${id} ${wordsFor(work, target)}.${isLast ? " No task of its plan is open now." : ""}`;
-  const isNews = command.note !== "" || told.length > 0 || isLast || state === "failed";
+  const isRoutine = !command.person && isOpen(before.state) && state !== "failed" && !isLast;
+  const isNews = !isRoutine || command.note !== "" || told.length > 0;
   const lease = target.paneId !== "" && work.leaseFor({ paneId: target.paneId }, atMs);
   return accepted([
     ...(isNews ? postNote(work, task, command, state, heading, told) : []),
@@ -65,6 +70,14 @@ export function decideUpdate(work: PlannedWork, command: UpdateCommand): WorkDec
     ...(state === "done" ? refreshWakes(work, [paneId, before.worker, task.set.lead], atMs) : []),
     ...work.change(task, { state, changedBy: paneId, call, note: noteOf(command.note), ...lease }, atMs),
   ]);
+}
+
+/** No caller can have read a change that is only planned. */
+function isAsExpected({ view }: PlannedWork, task: Task, { expected }: UpdateCommand): boolean {
+  if (!expected) return true;
+  const { step, paneId } = view.statusOf(task);
+  const isPlanned = step !== view.tasks.statusOf(task).step;
+  return !isPlanned && paneId === expected.paneId && view.tasks.sinceMs(task) === expected.sinceMs;
 }
 
 /** As a caller with no key does, to retry. */

@@ -8,7 +8,16 @@ import type { Tasks } from "./tasks.js";
 
 /** Why a task cannot be taken or changed. */
 export interface Hindrance {
-  readonly cause: "unknown" | "waiting" | "held" | "files" | "not-held" | "done" | "failed" | "cancelled";
+  readonly cause:
+    | "unknown"
+    | "waiting"
+    | "held"
+    | "files"
+    | "not-held"
+    | "done"
+    | "failed"
+    | "cancelled"
+    | "changed";
   readonly waitsFor?: readonly string[];
   /** Who holds the task, or one of its files. */
   readonly overlap?: Overlap;
