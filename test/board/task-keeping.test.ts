@@ -133,7 +133,7 @@ test("an import refuses tasks that do not fit together", async ({ scope }) => {
   const cases = [
     [[status], "no earlier set of tasks has this task"],
     [[set, set], "an earlier set of tasks has this key"],
-    [[set, { ...set, key: "0".repeat(16), number: 2 }], 'has the id "a"'],
+    [[set, { ...set, key: "0".repeat(16), number: 2 }], 'already has a task "a"'],
     [[set, status, status], "an earlier line has this task"],
     [[set, { ...status, pane_id: "" }], "state does not agree"],
     [[{ ...set, key: "a.>" }], "key is not as in an export"],

@@ -49,14 +49,11 @@ export async function addTask(
 export async function changeTask(
   board: BoardClient,
   { key, ...change }: Parameters<TaskCalls["changeTask"]>[0],
-): Promise<{ stale: boolean }> {
-  return board.updateTask({ ...change, person: true, idempotencyKey: key }).then(
-    () => ({ stale: false }),
-    (error: unknown) =>
-      isRefusal(error, "TASK_NOT_READY") && error.metadata.cause === "changed"
-        ? { stale: true }
-        : refuseLimit(error),
-  );
+): Promise<{ state: string }> {
+  const { task } = await board
+    .updateTask({ ...change, person: true, idempotencyKey: key })
+    .catch(refuseLimit);
+  return { state: task.state };
 }
 
 /** As many of a title's first words as fit. */

@@ -85,6 +85,7 @@ export interface Reach {
 }
 
 export type HeldTask = TaskRef & { readonly project: string; readonly paneId: string };
+type Expected = { readonly expectedStateSinceMs: number; readonly expectedPaneId: string };
 
 interface ByPerson {
   readonly session: string;
@@ -105,11 +106,8 @@ export interface TaskCalls {
   addTask(
     request: ByPerson & { id: string; title: string; text: string; dependsOn: string[]; files: string[] },
   ): { id: string };
-  /** Does nothing, and says `stale`, if the task is no longer as expected. */
-  changeTask(
-    request: ByPerson & { id: string; state: string; toPaneId: string; note: string } & {
-      expectedStateSinceMs: number;
-      expectedPaneId: string;
-    },
-  ): { stale: boolean };
+  /** Refused if the task is no longer as expected. */
+  changeTask(request: ByPerson & Expected & { id: string; state: string; toPaneId: string; note: string }): {
+    state: string;
+  };
 }

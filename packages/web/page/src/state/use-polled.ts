@@ -3,7 +3,7 @@ import { useEffect, useMemo, useReducer, useState } from "preact/hooks";
 import { problemOf } from "./api.js";
 import { tokens } from "./tokens.js";
 
-export const POLL_MS = 2000;
+const POLL_MS = 2000;
 
 interface Answer<T> {
   /** The last answer for this key, which stays while the service is away. */

@@ -75,7 +75,6 @@ function AddDialog(props: { board: Board; names: readonly string[]; draft: Draft
     const failure = await attempt(async () => {
       const { id } = await call("addTask", { ...place, ...by, key, ...task, ...lists });
       if (route.peek() === from) go({ view: "tasks", ...place, task: id });
-      return true;
     });
     // The board would not refuse a retry of what it had added.
     if (failure?.kind === "refused") amend({ inDoubt: false });

@@ -47,8 +47,8 @@ export class BegunList<Item extends Begun> {
 interface Sending {
   readonly sending?: boolean;
   readonly problem?: Problem;
-  /** `write` says whether it was done. If not, the dialog is open again. */
-  attempt(write: () => Promise<boolean>): Promise<Problem | undefined>;
+  /** If `write` fails, the dialog is open again. */
+  attempt(write: () => Promise<unknown>): Promise<Problem | undefined>;
 }
 
 export function useSending<Item extends Begun>(list: BegunList<Item>, { key, inDoubt }: Item): Sending {
@@ -56,10 +56,9 @@ export function useSending<Item extends Begun>(list: BegunList<Item>, { key, inD
   const attempt: Sending["attempt"] = async (write) => {
     setLast({ sending: true });
     list.amend(key, { inDoubt: true });
-    const outcome = await write().catch(problemOf);
-    const problem = typeof outcome === "boolean" ? undefined : outcome;
-    if (outcome === true) list.forget(key);
-    else list.amend(key, { open: true, inDoubt: inDoubt || problem?.kind === "away" });
+    const problem = await write().then(() => undefined, problemOf);
+    if (problem) list.amend(key, { open: true, inDoubt: inDoubt || problem.kind === "away" });
+    else list.forget(key);
     setLast({ problem });
     return problem;
   };

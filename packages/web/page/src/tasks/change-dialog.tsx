@@ -1,6 +1,5 @@
 import type { WholeTask } from "@postroom/web/protocol/tasks";
 import type { VNode } from "preact";
-import { useEffect, useState } from "preact/hooks";
 import { call } from "../state/api.js";
 import type { Board } from "../state/board.js";
 import { pauseByTotal, usePolled } from "../state/use-polled.js";
@@ -29,27 +28,23 @@ function ChangeDialog({ board, change }: { board: Board; change: Change }): VNod
   const polled = usePolled(key, (signal) => call("task", { session, project, id }, signal), pauseByTotal);
   const { word, known } = useLastWord(board, seen.threadId);
   const { sending, problem, attempt } = useSending(changes, change);
-  /** The server has found it changed, and the next reading will tell how. */
-  const [stale, setStale] = useState(false);
-  useEffect(() => setStale(false), [polled.value]);
   const now = polled.value?.task?.threadId === seen.threadId ? polled.value.task : undefined;
   const changed = !sending && polled.value !== undefined && !(now && isAsSeen(seen, now));
   const isNews = !sending && word !== undefined && word.ordinal > change.head;
-  const ready = now !== undefined && known && !changed && !isNews && !stale && !sending;
+  const ready = now !== undefined && known && !changed && !isNews && !sending;
   const { label, effect } = ACTIONS[action];
   const state = action === "reassign" && to === "" ? "ready" : ACTIONS[action].state;
   const worked = changed && inDoubt && (state ? now?.state === state : now?.paneId === to);
   const close = (): void => (worked ? changes.forget(key) : changes.amend(key, { open: false }));
+  // Going on takes a click of its own, so that one which was aimed before the warning appeared does nothing.
+  const goOn = (task: WholeTask): void =>
+    begin({ session, head: word?.ordinal ?? change.head }, action, task);
 
   const send = async (): Promise<void> => {
     if (!ready) return;
     const expected = { expectedStateSinceMs: seen.stateSinceMs, expectedPaneId: seen.paneId };
-    const wanted = { state, toPaneId: to ?? "", note, ...expected };
-    await attempt(async () => {
-      const answer = await call("changeTask", { session, project, id, key, ...asPerson(), ...wanted });
-      setStale(answer.stale);
-      return !answer.stale;
-    });
+    const request = { session, project, id, key, state, toPaneId: to ?? "", note, ...expected };
+    await attempt(() => call("changeTask", { ...request, ...asPerson() }));
     polled.refresh();
   };
 
@@ -71,7 +66,6 @@ function ChangeDialog({ board, change }: { board: Board; change: Change }): VNod
           {effect} {now && consequenceOf(state, now)}
         </p>
       )}
-      {word && <LastWord post={word} />}
       {action === "reassign" && (
         <HolderChoice board={board} task={seen} value={to} onChoose={(to) => changes.amend(key, { to })} />
       )}
@@ -84,17 +78,23 @@ function ChangeDialog({ board, change }: { board: Board; change: Change }): VNod
         value={note}
         onInput={(note) => changes.amend(key, { note })}
       />
+      {word && <LastWord post={word} />}
       {worked && now ? (
         <p class="task-notice" role="status">
           The answer was lost, but the task {situationOf(now)} now, as you asked.
         </p>
-      ) : changed || stale || isNews ? (
-        <Changed
-          change={{ ...change, head: word?.ordinal ?? change.head }}
-          now={now}
-          known={changed}
-          isNews={isNews}
-        />
+      ) : changed || isNews ? (
+        <div class="task-notice warm" role="alert">
+          <strong>This task has changed since you began.</strong>{" "}
+          {changed && (now ? `Now it ${situationOf(now)}. ` : "It is no longer on the board. ")}
+          {isNews && "An agent has written in its thread, as shown above. "}
+          {inDoubt ? "Your attempt is not confirmed, and may have worked." : "You have done nothing to it."}
+          {now && actionsFor(now.state, now.withPerson).includes(action) && (
+            <button type="button" class="text-button" onClick={() => goOn(now)}>
+              Go on with it as it is now
+            </button>
+          )}
+        </div>
       ) : (
         !sending && <Outcome problem={problem} inDoubt={inDoubt} />
       )}
@@ -118,26 +118,6 @@ function ChangeDialog({ board, change }: { board: Board; change: Change }): VNod
         )}
       </div>
     </FormDialog>
-  );
-}
-
-/** Going on takes a click of its own, so that one which was aimed before this appeared does nothing. */
-function Changed(props: { change: Change; now?: WholeTask; known: boolean; isNews: boolean }): VNode {
-  const { change, now, known, isNews } = props;
-  const { action, inDoubt } = change;
-  const fits = (known || isNews) && now && actionsFor(now.state, now.withPerson).includes(action);
-  return (
-    <div class="task-notice warm" role="alert">
-      <strong>This task has changed since you began.</strong>{" "}
-      {known && (now ? `Now it ${situationOf(now)}.` : "It is no longer on the board.")}{" "}
-      {isNews && "An agent has written in its thread, as shown above. "}
-      {inDoubt ? "Your attempt is not confirmed, and may have worked." : "You have done nothing to it."}
-      {fits && (
-        <button type="button" class="text-button" onClick={() => begin(change, action, now)}>
-          Go on with it as it is now
-        </button>
-      )}
-    </div>
   );
 }
 
