@@ -128,7 +128,7 @@ test("a key that an input method has taken neither sends nor leaves the box", as
 });
 
 testEachLook("a reply in a thread keeps its recipient, and says so", async ({ page, fleet }) => {
-  const question = await ask(fleet, "asker", "Which port?");
+  const remark = await fleet.post("asker", "I am choosing a port", { threadId: "asker/q" });
   await page.goto(`${fleet.link}&thread=asker/q`);
   await boxOf(feedOf(page), "asker").fill("8052");
   const comment = await fleet.post("other", "I wonder too", { threadId: "asker/q" });
@@ -136,7 +136,7 @@ testEachLook("a reply in a thread keeps its recipient, and says so", async ({ pa
   await shows(feedOf(page), `Reply to other (#${comment.ordinal}) instead`);
   await boxOf(feedOf(page), "asker").press("Enter");
   await page.keyboard.type("As for you");
-  await expect.poll(() => said(fleet)).toMatchObject([{ toPaneId: "asker", replyTo: question.ordinal }]);
+  await expect.poll(() => said(fleet)).toMatchObject([{ toPaneId: "asker", replyTo: remark.ordinal }]);
 
   await page.getByRole("button", { name: /instead/ }).click();
   expect(await boxOf(feedOf(page), "other").inputValue()).toBe("As for you");

@@ -98,7 +98,7 @@ test("a prompt, a death and a silence each say what to do, and a post names all 
   await shows(card("quiet"), /Look at its terminal/);
   await shows(card("crasher"), /Start it again/);
   await shows(card("waiter"), "Bash: rm build/*.o dist/*.map");
-  await shows(card("waiter"), /Answer in its terminal/);
+  await shows(card("waiter"), /Answer it in its terminal/);
   expect(await card("waiter").getByRole("textbox").count()).toBe(0);
   expect(await page.locator(".agents h3").allTextContents()).toEqual(["Blocked 1", "Died 1", "Silent 1"]);
   await shows(page.locator(".feed .to"), "waiter, human");
@@ -126,7 +126,8 @@ test("a task that needs a person leads to its thread, and the board's own posts 
   await page.goto(fleet.link);
   const card = page.getByRole("article", { name: "Task a is waiting" });
 
-  await shows(card, /Task a: <b>Totals<\/b> in shop, needed directly by 1 task/);
+  await shows(card, "Task a: <b>Totals</b>");
+  await shows(card, "shop · needed directly by 1 task");
   expect(await card.getByTitle("Open the task").getAttribute("href")).toMatch(
     /view=tasks&project=shop&task=a$/,
   );

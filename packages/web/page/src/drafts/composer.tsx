@@ -11,6 +11,8 @@ export { type Address, addressOf } from "./drafts.js";
 interface Props extends Slot, Aim {
   /** What the box answers may have left the board. */
   outdated?: boolean;
+  /** Is sent above the text, to say what that answers. */
+  quote?: string | undefined;
   onSent?(): void;
 }
 
@@ -19,7 +21,7 @@ export function Composer(props: Props): VNode {
   return <Box key={`${props.session} ${props.place}`} {...props} />;
 }
 
-function Box({ session, place, to, label, need, outdated, onSent }: Props): VNode {
+function Box({ session, place, to, label, need, outdated, quote, onSent }: Props): VNode {
   const box = useRef<HTMLTextAreaElement>(null);
   const blank: Draft = { session, place, to, label, need, text: "", outbox: [] };
   const stored = useComputed(() => draftAt(blank));
@@ -50,7 +52,7 @@ function Box({ session, place, to, label, need, outdated, onSent }: Props): VNod
     event.preventDefault();
     box.current?.focus();
     if (current().text.trim())
-      void send(outdated ? quoting(current()) : current(), !moved && !outdated, onSent);
+      void send(quote ? quoting(current(), quote) : current(), !moved && !outdated, onSent);
   };
   const readdress = (): void => {
     keep({ ...blank, text: draft.text });
@@ -93,11 +95,11 @@ function Box({ session, place, to, label, need, outdated, onSent }: Props): VNod
   );
 }
 
-/** A reply to a note names no post, so an agent that has a new note would take it for the answer to that. */
-function quoting(draft: Draft): Draft {
-  const quote = draft.need?.note.replace(/^/gm, "> ");
-  const isPlain = !quote || draft.doubtful || draft.text.startsWith(quote);
-  return isPlain ? draft : { ...draft, text: `${quote}\n\n${draft.text}` };
+function quoting(draft: Draft, text: string): Draft {
+  const quote = text.replace(/^/gm, "> ");
+  return draft.doubtful || draft.text.startsWith(quote)
+    ? draft
+    : { ...draft, text: `${quote}\n\n${draft.text}` };
 }
 
 function isSame(a: Address, b: Address): boolean {

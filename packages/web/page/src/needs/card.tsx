@@ -41,6 +41,10 @@ export function Card({ board, need, standing, onSent }: Props): VNode {
   const waits = standing === "waiting";
   const slot = { session: board.session, place: key };
   const takesReply = !need.atPrompt && need.kind !== "died" && !task;
+  // A reply to a note names no post, so an agent that waits for another reason would take it for the answer to that.
+  const waitsAnew = useComputed(() =>
+    board.needs.value.some((other) => other.paneId === paneId && other.key !== key && !other.task),
+  ).value;
   const card = useRef<HTMLElement>(null);
   const isSought = useComputed(() => soughtNeed.value === key).value;
   useLayoutEffect(() => {
@@ -92,6 +96,7 @@ export function Card({ board, need, standing, onSent }: Props): VNode {
           to={question ? addressOf(question) : { toPaneId: paneId, toPersona: persona }}
           need={need}
           outdated={!waits}
+          quote={waitsAnew ? note : undefined}
           onSent={onSent}
         />
       )}
