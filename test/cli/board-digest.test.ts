@@ -54,5 +54,5 @@ test("a busy fleet's digest is short, and says what it leaves out and what the r
 
   expect(stdout.split("\n").length).toBeLessThan(25);
   expect(stdout).toMatch(/Done \(200\).*… 190 more/s);
-  expect(stdout).toContain("The record no longer has the posts from before");
+  expect(stdout).toContain("have expired or been deleted. Those that are left begin at");
 });

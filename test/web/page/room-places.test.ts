@@ -45,7 +45,7 @@ testEachLook("a reload, Back and the other view keep the reader's place", async 
   await send("meanwhile");
 
   await page.reload();
-  await page.locator(".members").waitFor();
+  await page.locator(".members").waitFor({ state: "attached" });
   await staysAt(page, 98, top);
   await click(page, "120 replies");
   await hasInSight(page, 201);
@@ -123,6 +123,6 @@ test("an unfolded message follows its edits, and goes when it is erased or its r
   await sees(page, "kept", "This message was erased.");
   await chat.destroyRoom({ room });
 
-  await shows(page, "This room cannot be shown");
+  await shows(page.locator(".empty"), `There is no room “${room}”.`);
   expect(await page.content()).not.toMatch(/secret|word word|kept/);
 });

@@ -2,7 +2,7 @@ import { expect } from "vitest";
 import { startService } from "../../support/service.js";
 import { chatClient, startWeb } from "../support.js";
 import { shared, shows, test, testEachLook } from "./browser.js";
-import { click, openRoom, times } from "./rooms.js";
+import { click, hasInSight, openRoom, times, topOf } from "./rooms.js";
 
 const firstRoom = (page) => expect.poll(() => page.locator(".room .name").first().innerText());
 const firstMember = (page) => expect.poll(() => page.locator(".members td").first().innerText());
@@ -35,13 +35,16 @@ testEachLook("rooms are sorted over all that match, and not over a page", async 
   await firstRoom(page).toBe(name(46));
 });
 
-testEachLook("members are ranked over all, and each can be reached", async ({ page }) => {
+testEachLook("members are ranked over all, and each can be reached", async ({ page, phone }) => {
   const { chat } = shared;
   const { room, sendMany, link } = await openRoom();
   await sendMany(3);
   await times(2100, (index) => chat.joinRoom({ room, member: `m${1000 + index}`, fromNow: index !== 2098 }));
   await page.goto(link);
 
+  await hasInSight(page, 3);
+  expect(await topOf(page, 3)).toBeLessThan(260);
+  if (phone) await page.getByRole("button", { name: "Details" }).click();
   await firstMember(page).toBe("m3098");
   await shows(page, "1–50 of 2,100");
   await page.getByRole("button", { name: "Next members" }).click();

@@ -54,6 +54,7 @@ test("a trim gives a room's budget back, and the page says what was trimmed or e
   await expect
     .poll(() => page.locator(".post-body").allInnerTexts())
     .toEqual(["4444", "This message was erased."]);
+  expect(await page.locator('[data-seq="3"] [data-initial]').count()).toBe(0);
   for (const text of ["The messages up to #2 were trimmed.", "2 of 80", /^4 bytes of/])
     await shows(page, text);
   await expect.poll(() => page.locator(".members td").allInnerTexts()).toEqual(["slow", "2", "1"]);
@@ -61,7 +62,7 @@ test("a trim gives a room's budget back, and the page says what was trimmed or e
 
 testEachLook(
   "the timeline has edits, reactions and threads, and the log has each as an entry",
-  async ({ page }) => {
+  async ({ page, phone }) => {
     const { room, send, link } = await openRoom({ metadata: "<i>A title</i>" });
     await shared.chat.updateRoom({ room, msgsCliff: 9 });
     await send("lunhc?");
@@ -74,7 +75,10 @@ testEachLook(
     await page.goto(link);
 
     await sees(page, "a notice", "lunch?");
-    for (const text of ["7 of 9", "<i>A title</i>", "silent", "+1 2"]) await shows(page, text);
+    for (const text of ["silent", "+1 2"]) await shows(page, text);
+    if (phone) await page.getByRole("button", { name: "Details" }).click();
+    for (const text of ["7 of 9", "<i>A title</i>"]) await shows(page, text);
+    if (phone) await page.keyboard.press("Escape");
     await click(page, "2 replies");
     await sees(page, "lunch?", "at noon", "or one");
     await page.getByRole("button", { name: "and 1 more" }).click();
@@ -143,13 +147,13 @@ test("a room that is opened again starts empty, and its seqs go on from the old 
 });
 
 testEachLook(
-  "colour codes, JSON, Hebrew and long bodies are readable, and only bytes are hex",
+  "terminal codes, JSON, Hebrew and long bodies are readable, and only bytes are hex",
   async ({ page }) => {
     const { send, link } = await openRoom();
     const json = '{"id":12345678901234567890,"id":1.0,"say":"a, {b}: \\"c\\"","none":[],"שם":"ערך"}';
     const long = `${"é".repeat(2 ** 19 - 2)} end`;
     for (const body of [
-      "\x1b[1;31mFAIL\x1b[0m a\x07b",
+      "\x1b[1;31mFAIL\x1b[K a\x07b\x1b[?25l\x1b(B\x1b]0;title\x07",
       json,
       Buffer.from("un café noir", "latin1"),
       "שלום, עולם!",
@@ -164,8 +168,8 @@ testEachLook(
     await page.goto(link);
 
     expect(await body(1).textContent()).toBe("FAIL a\\u0007b");
-    await press("Show colour codes");
-    expect(await body(1).textContent()).toBe("\\u001b[1;31mFAIL\\u001b[0m a\\u0007b");
+    await press("Show terminal codes");
+    expect(await body(1).textContent()).toContain("\\u001b[1;31mFAIL\\u001b[K a\\u0007b");
     expect((await body(2).textContent()).split("\n")).toEqual([
       "{",
       '  "id": 12345678901234567890,',
@@ -194,6 +198,20 @@ testEachLook(
     await body(5).locator("..").getByRole("button", { name: "Show less" }).click();
   },
 );
+
+test("the log has each message's kind, and the timeline only where kinds differ", async ({ page }) => {
+  const { send, link } = await openRoom();
+  await send("one");
+  await page.goto(`${link}&log=1`);
+  await shows(page, "kind 1");
+  await page.goto(link);
+  await sees(page, "one");
+  expect(await page.getByText("kind 1").count()).toBe(0);
+
+  await send("two", { kind: 2 });
+
+  for (const text of ["kind 1", "kind 2"]) await shows(page, text);
+});
 
 test("a date of another year has its year", async ({ page }) => {
   const { send, link } = await openRoom();

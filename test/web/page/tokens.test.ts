@@ -90,9 +90,7 @@ testEachLook("a revoked token is asked for again, and its draft waits for it", a
 
   await allow("bob");
   await enter(page, tokens.bob);
-  await shows(page, "Unsent text is set aside.");
-  expect(await boxOf(page).inputValue()).toBe("");
-  await page.getByRole("button", { name: "Bring it back" }).click();
+  await shows(page, "private");
   await expect.poll(() => boxOf(page).inputValue()).toBe("half a thought");
 
   await allow();

@@ -9,7 +9,7 @@ import { expectAccessible, postTexts, shared, shows, test, testEachLook } from "
 
 /** Runs the welcome's commands that match in one shell, in a folder of its own. `typed` answers their prompts. */
 async function runShown(scope, page, { only = /./, typed = [] } = {}) {
-  await shows(page.locator(".welcome pre"), /Shall I go on/);
+  await shows(page.locator(".welcome pre"), /Shall I go on|chat send/);
   const shown = (await page.locator(".welcome pre").allInnerTexts()).filter((text) => only.test(text));
   const npx = `npx() { shift; "${process.execPath}" "${postroomBin}" "$@"; }`;
   const home = scope.tempDir();
@@ -81,6 +81,26 @@ test("the commands work with tokens, a private authority, replicas and a named b
   await expectAllWork(scope, page, [tokens.ann]);
 });
 
+testEachLook(
+  "the commands for a first room work with an address, TLS and a token",
+  async ({ scope, page }) => {
+    const { ca, cert, key } = makeCertificates(scope).files;
+    const rows = { tls_cert: cert, tls_key: key };
+    const { address, tokens } = await startGuarded(scope, "chat-store", { ann: ["write"] }, rows);
+    const { url } = await startWeb(scope, { chat: address, args: ["--tls-ca", ca] });
+    await page.goto(`${url}?view=rooms`);
+    await page.getByLabel("Token").fill(tokens.ann);
+    await page.keyboard.press("Enter");
+    await shows(page, /--address/);
+    await expectAccessible(page);
+
+    await runShown(scope, page, { typed: [tokens.ann] });
+
+    await page.getByRole("link", { name: /lobby/ }).click();
+    await shows(page, "hello");
+  },
+);
+
 test("the commands work beside a board that listens on every address, with mutual TLS", async ({ scope }) => {
   const { files, pem } = makeCertificates(scope);
   const options = serveOptions(scope, {
@@ -105,6 +125,6 @@ test("a bare link to a new board welcomes, and blames no link", async ({ scope, 
   await page.goto((await startWeb(scope, { board: address })).url);
   await shows(page, /Shall I go on/);
 
-  expect(await page.locator(".absence").count()).toBe(0);
+  expect(await page.locator(".why-empty").count()).toBe(0);
   await expectAllWork(scope, page);
 });

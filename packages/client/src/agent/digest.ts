@@ -46,6 +46,8 @@ export interface Digest {
   readonly tasks: readonly TaskNews[];
   /** Of all tasks now. Undefined if there are none. */
   readonly taskCounts: TaskCounts | undefined;
+  /** The projects that have tasks now. */
+  readonly taskProjects: readonly string[];
   /** How many projects have tasks or claims now. */
   readonly projectCount: number;
   /** Without those in `needs`. */
@@ -57,8 +59,13 @@ export interface Digest {
   readonly missing: readonly Lack[];
 }
 
-/** Each `Part` has up to `limit` items. */
-export async function digestOf(place: Place, sinceMs: number, limit: number): Promise<Digest> {
+/** Each `Part` has up to `limit` items, but `died`, `blocked` and `taskProjects` up to `fleetLimit`. */
+export async function digestOf(
+  place: Place,
+  sinceMs: number,
+  limit: number,
+  fleetLimit = limit,
+): Promise<Digest> {
   const { board, session, call } = place;
   const tasks = await arrayOf(
     board.listTasks({ session, allProjects: true, brief: true, pageSize: PAGE_SIZE }, call),
@@ -71,9 +78,9 @@ export async function digestOf(place: Place, sinceMs: number, limit: number): Pr
     allClaims(board, session, call),
     missingSince(place, sinceMs, eventsLostBeforeMs),
   ]);
-  const firstOf = <Item>(items: Item[]): Part<Item> => ({
+  const firstOf = <Item>(items: Item[], count = limit): Part<Item> => ({
     total: items.length,
-    items: items.slice(0, limit),
+    items: items.slice(0, count),
   });
   const named = <Item extends Happening | Blocks>({ total, items }: Part<Item>): Part<Item> => ({
     total,
@@ -93,7 +100,7 @@ export async function digestOf(place: Place, sinceMs: number, limit: number): Pr
       open: directory.isOpen(asked),
     }),
   );
-  const died = history.died.items.map((death) => {
+  const died = history.deaths.slice(-fleetLimit).map((death) => {
     const agent = directory.get(death.paneId);
     return { ...death, cameBack: agent !== undefined && agent.state !== "left" };
   });
@@ -103,11 +110,12 @@ export async function digestOf(place: Place, sinceMs: number, limit: number): Pr
     nowMs: directory.nowMs,
     counts: history.counts,
     needs,
-    died: { ...history.died, items: died },
-    blocked: named(firstOf(history.blocks(directory.nowMs))),
+    died: { total: history.deaths.length, items: died },
+    blocked: named(firstOf(history.blocks(directory.nowMs), fleetLimit)),
     done: named(history.done),
     tasks: taskNews(tasks, sinceMs).map((news) => ({ ...news, persona: directory.nameOf(news) })),
     taskCounts: tasks[0]?.counts,
+    taskProjects: [...new Set(tasks.map(({ project }) => project))].slice(0, fleetLimit),
     projectCount: new Set([...tasks, ...claims].map(({ project }) => project)).size,
     questions: { total: history.questions.size, items: exchanges },
     forHuman: named(history.forHuman),
@@ -173,11 +181,12 @@ async function missingSince(
   const forgotten = question ? (question.forgotten ?? 0) : 0;
   return [
     postsLostBeforeMs > 0 && {
-      words: "The record no longer has the posts from before",
+      words:
+        "Earlier posts under this session name have expired or been deleted. Those that are left begin at",
       beforeMs: postsLostBeforeMs,
     },
     eventsLostBeforeMs > 0 && {
-      words: "The record no longer has the changes of state from before",
+      words: "Earlier changes of state have expired or been deleted. Those that are left begin at",
       beforeMs: eventsLostBeforeMs,
     },
     !stats.durable && { words: "The board is live-only, so deaths, prompts and older posts may be missing" },

@@ -1,4 +1,4 @@
-// What a stretch of the record comes to. It keeps a few rows of each kind, and a tally for each pane.
+// What a stretch of the record comes to. It keeps the deaths, a few rows of each other kind, and a tally for each pane.
 
 import type { BoardPost, RecordedEvent } from "../board/types.js";
 import { isForHuman } from "./directory.js";
@@ -34,7 +34,7 @@ const DONE_KINDS = ["task-done", "done", "milestone"];
 
 /** Takes events and posts in order of time. */
 export class History {
-  readonly died: Part<Happening> = { total: 0, items: [] };
+  readonly deaths: Happening[] = [];
   readonly done: Part<Happening> = { total: 0, items: [] };
   readonly forHuman: Part<Happening> = { total: 0, items: [] };
   /** The questions that were asked or answered, in that order: the ordinal of each, and of its answer or 0. */
@@ -56,7 +56,8 @@ export class History {
     const happening = { atMs, paneId, persona, text, ordinal: 0 };
     if (kind === "claimed" || kind === "released") this.counts[kind]++;
     else if (!kind.startsWith("task")) this.#enter(kind, happening);
-    if (kind === "died" || kind === "done") this.#keep(this[kind], happening);
+    if (kind === "died") this.deaths.push(happening);
+    if (kind === "done") this.#keep(this.done, happening);
   }
 
   addPost(post: BoardPost): void {

@@ -1,5 +1,3 @@
-// First, since the token decides what the other modules find stored.
-import "./state/tokens.js";
 import { render } from "preact";
 import { Boundary, Broken } from "./shell/boundary.js";
 

@@ -8,7 +8,7 @@ import { checked, type Handlers, inSession } from "./handler.js";
 
 /** More than the page shows, so that it can tell a text that goes on. */
 const TEXT_CHARS_MAX = 400;
-const STUCK_KINDS = ["blocked", "silent", "unread"];
+const STUCK_KINDS = ["died", "blocked", "silent", "unread"];
 const EXPIRED: Happening = { atMs: 0, paneId: "", persona: "An expired question", text: "", ordinal: 0 };
 
 const period = inSession.extend({ sinceMs: z.int().nonnegative(), limit: z.int().positive() });
@@ -24,7 +24,7 @@ async function digest(
 ): Promise<Digest> {
   const { session, sinceMs } = request;
   const limit = Math.min(request.limit, itemsMax);
-  const found = await digestOf({ board, session, call: {} }, sinceMs, limit);
+  const found = await digestOf({ board, session, call: {} }, sinceMs, limit, Infinity);
   const { counts, needs, died, blocked, done, forHuman, questions, claims } = found;
   const part = <Item>(items: readonly Item[], newsOf: (item: Item) => News, total = items.length): Part => ({
     total,
@@ -32,6 +32,11 @@ async function digest(
   });
   const isStuck = ({ kind }: Need): boolean => STUCK_KINDS.includes(kind);
   const tasks = found.tasks.toReversed();
+  const needy = new Set(needs.map(({ task, paneId }) => (task ? keyOf(task) : paneId)));
+  const dead = new Set(needs.flatMap(({ kind, paneId }) => (kind === "died" ? paneId : [])));
+  const lastDeaths = new Map(died.items.map((death) => [death.paneId, death]));
+  const isDeadNow = (death: Happening): boolean =>
+    dead.has(death.paneId) && lastDeaths.get(death.paneId) === death;
   const happened = counts.posts + died.total + blocked.total + done.total + tasks.length;
   return {
     sinceMs,
@@ -39,23 +44,20 @@ async function digest(
     posts: counts.posts,
     quiet: happened === 0 && needs.every((need) => need.sinceMs < sinceMs),
     taskCounts: found.taskCounts,
-    manyProjects: found.projectCount > 1,
+    projects: found.taskProjects.slice(0, itemsMax),
     itemsMax,
     missing: found.missing,
     parts: {
-      died: part(
-        died.items.toReversed(),
-        (death) => news(death, death.cameBack ? "is back" : "died"),
-        died.total,
+      died: part(died.items.filter((death) => !isDeadNow(death)).reverse(), (death) =>
+        news(death, death.cameBack ? "is back" : "died"),
       ),
       stuck: part(needs.filter(isStuck), needNews),
       blocked: part(
-        blocked.items,
+        blocked.items.filter(({ paneId, ongoing }) => !(ongoing && needy.has(paneId))),
         ({ longest, persona, ongoing, times, totalMs }) => ({
-          ...news({ ...longest, persona }, ongoing ? "still" : ""),
+          ...news({ ...longest, persona }, ongoing ? "still blocked" : ""),
           blocked: { times, totalMs },
         }),
-        blocked.total,
       ),
       waiting: part(
         needs.filter((need) => !isStuck(need)),
@@ -63,7 +65,7 @@ async function digest(
       ),
       forHuman: part(forHuman.items.toReversed(), news, forHuman.total),
       tasksMoved: part(
-        tasks.filter(({ state }) => state !== "done"),
+        tasks.filter((task) => task.state !== "done" && !needy.has(keyOf(task))),
         taskNews,
       ),
       questions: part(questions.items.toReversed(), exchangeNews, questions.total),
@@ -100,6 +102,11 @@ function exchangeNews({ question = EXPIRED, answer, open }: Exchange): News {
     ...news(question, answer ? "answered" : open ? "open" : "closed"),
     answer: answer && news(answer),
   };
+}
+
+/** No pane id has a line break. */
+function keyOf({ project, id }: Pick<TaskNews, "project" | "id">): string {
+  return `${project}\n${id}`;
 }
 
 function refOf({ id, title, project }: NonNullable<News["task"]>): News["task"] {

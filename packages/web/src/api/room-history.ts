@@ -1,7 +1,7 @@
 import type * as client from "@postroom/client";
 import type { WebConf } from "../conf.js";
 import type { Page } from "../protocol/common.js";
-import type { Message, Place, Stretch, View } from "../protocol/rooms.js";
+import type { Message, MessagePage, Place, View } from "../protocol/rooms.js";
 import { bodyOf } from "./room-body.js";
 
 /** The store ends a page early at a large message. This many of its pages go to fill one of ours. */
@@ -47,7 +47,7 @@ export class RoomHistory {
     return { ...view, seq: messages[0]?.seq ?? headSeq };
   }
 
-  async around(place: Place): Promise<Omit<Stretch, "room">> {
+  async around(place: Place): Promise<Omit<MessagePage, "room">> {
     const { parentSeq, seq = parentSeq ? 0 : undefined } = place;
     const [older, newer] = await Promise.all([
       this.#page(place, { beforeSeq: seq === undefined ? 0 : seq + 1, newestFirst: true }),

@@ -1,4 +1,5 @@
 import type * as client from "@postroom/client";
+import { isRefusal } from "@postroom/shared/refusal";
 import { storedBytes, storedCount } from "@postroom/shared/room-size";
 import { z } from "zod";
 import type { WebConf } from "../conf.js";
@@ -48,14 +49,14 @@ export function roomCalls(conf: WebConf): Handlers<client.ChatClient, ChatCalls>
       return rank(chat.listRooms({ prefix, pageSize: WHOLE_PAGES }), { itemOf: roomOf, compare }, skip, conf);
     }),
     room: checked(inRoom, async (chat, { room }) => {
-      const state = await chat.getRoom({ room });
+      const state = await stateOf(chat, room);
       return { room: roomOf(state), metadata: bodyOf(state.metadata) };
     }),
     roomMembers: checked(inRoom.extend({ search: z.string(), skip: count }), async (chat, request) => {
       const { room, skip } = request;
       const search = request.search.toLowerCase();
       // All are measured against one head, however long the list takes to read.
-      const { firstSeq, headSeq } = await chat.getRoom({ room });
+      const { firstSeq, headSeq } = await stateOf(chat, room);
       const itemOf = ({ member, deliveredSeq, unread }: client.Cursor): Member | undefined => {
         const behind = Math.max(headSeq - Math.max(deliveredSeq, firstSeq - 1), 0);
         return member.toLowerCase().includes(search) ? { member, behind, unread } : undefined;
@@ -64,7 +65,7 @@ export function roomCalls(conf: WebConf): Handlers<client.ChatClient, ChatCalls>
       return rank(chat.listMembers({ room, pageSize: WHOLE_PAGES }), { itemOf, compare }, skip, conf);
     }),
     roomMessages: checked(messagesRequest, async (chat, { room, place, findSeq, findMs }) => {
-      const state = await chat.getRoom({ room });
+      const state = await stateOf(chat, room);
       const history = new RoomHistory(chat, room, conf);
       // The store refuses the thread of a message that is yet to come.
       if (place.log || place.parentSeq > state.headSeq) place.parentSeq = 0;
@@ -81,6 +82,13 @@ export function roomCalls(conf: WebConf): Handlers<client.ChatClient, ChatCalls>
       return bodyOf(message.body);
     }),
   };
+}
+
+/** The store's own words for a missing room are for a programmer. */
+function stateOf(chat: client.ChatClient, room: string): Promise<client.Room> {
+  return chat.getRoom({ room }).catch((error) => {
+    throw isRefusal(error, "ROOM_NOT_FOUND") ? new Failure("missing", `there is no room “${room}”`) : error;
+  });
 }
 
 function roomOf(room: client.Room): Room {

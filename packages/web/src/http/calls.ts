@@ -27,6 +27,7 @@ export class Calls {
     this.#addJson("checkToken", (token) => board.checkToken(token));
     this.#addJson("roomCheckToken", (token) => chat.checkToken(token));
     this.#addJson("access", (token) => accessOf(board, token));
+    this.#addJson("roomAccess", (token) => accessOf(chat, token));
     // A browser is not told why a WebSocket failed, so the page then makes a plain call to the same path.
     this.#addJson("follow", async () => {});
     this.#byPath.set("/api/exportSession", (token, body, response) =>

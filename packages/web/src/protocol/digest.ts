@@ -41,9 +41,9 @@ export interface Digest {
   readonly taskCounts:
     | Readonly<Record<"waiting" | "ready" | "active" | "review" | "failed", number>>
     | undefined;
-  /** Tasks and claims are of more than one project. */
-  readonly manyProjects: boolean;
-  /** `stuck` and `waiting` are the board's needs between them. What has happened comes newest first. */
+  /** Those that have tasks, up to `itemsMax`. */
+  readonly projects: readonly string[];
+  /** `stuck` and `waiting` are the board's needs, which no other part repeats. What has happened comes newest first. */
   readonly parts: Readonly<Record<PartName, Part>>;
   /** No `limit` gives a part more items. */
   readonly itemsMax: number;

@@ -82,7 +82,7 @@ export interface Place extends View {
   readonly seq?: number | undefined;
 }
 
-export interface Stretch {
+export interface MessagePage {
   readonly room: Room;
   /** What was asked for, or where the message that was to be found is. */
   readonly place: Place;
@@ -98,7 +98,7 @@ export interface ChatCalls {
   /** Furthest behind first, of those whose names hold `search`. */
   roomMembers(request: { room: string; search: string; skip: number }): Ranking<Member>;
   /** A page on each side of a place. `findSeq` moves it to a view that has that message, and `findMs` to a time. */
-  roomMessages(request: { room: string; place: Place; findSeq?: number; findMs?: number }): Stretch;
+  roomMessages(request: { room: string; place: Place; findSeq?: number; findMs?: number }): MessagePage;
   /** The whole body of an entry in the log. */
   roomBody(request: { room: string; seq: number }): Body;
 }

@@ -15,13 +15,13 @@ export interface Look {
   readonly storedPosts: number;
 }
 
-/** What a command needs to reach the board from the machine of the page's server. */
+/** What a command needs to reach a service from the machine of the page's server. */
 export interface Access {
   /** With commas between replicas. */
   readonly address: string;
   readonly token: boolean;
   readonly tls: boolean;
-  /** Empty if a public authority vouches for the board. */
+  /** Empty if a public authority vouches for the service. */
   readonly caFile: string;
   readonly clientCertificate: boolean;
 }
@@ -36,6 +36,7 @@ export interface SessionCalls {
 /** The calls about a service itself. */
 export interface AccessCalls {
   access(request: object): Access;
+  roomAccess(request: object): Access;
   checkToken(request: object): null;
   roomCheckToken(request: object): null;
   /** Answered by the page's server alone. */

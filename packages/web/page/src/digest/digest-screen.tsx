@@ -1,11 +1,11 @@
 import type { VNode } from "preact";
-import { useMemo } from "preact/hooks";
+import { useEffect, useMemo } from "preact/hooks";
 import type { Board } from "../state/board.js";
 import { nowMs } from "../state/clock.js";
 import { route } from "../state/route.js";
 import { Link } from "../ui/link.js";
 import { Empty } from "../ui/notice.js";
-import { absenceFrom } from "./absence.js";
+import { absenceFrom, isCut } from "./absence.js";
 import { Period } from "./period.js";
 
 const HOUR_MS = 3_600_000;
@@ -21,18 +21,22 @@ const PERIOD_SLACK = 0.05;
 
 export function DigestScreen({ board }: { board: Board }): VNode {
   const { since } = route.value;
-  const leftMs = absenceFrom(board).value.sinceMs;
+  const absence = absenceFrom(board);
+  const { sinceMs: leftMs, unread } = absence.value;
   const usualMs = useMemo(() => leftMs || nowMs.peek() - DEFAULT_HOURS * HOUR_MS, [since]);
   const sinceMs = since ? Number(since) : usualMs;
+  useEffect(() => {
+    if (unread && sinceMs === leftMs) absence.value = { ...absence.value, unread: false };
+  }, [sinceMs, leftMs, unread]);
   return (
     <section class="pane digest" aria-labelledby="digest-title">
       <div class="pane-head">
         <h2 id="digest-title">While you were away</h2>
-        <Periods sinceMs={sinceMs} leftMs={leftMs} />
+        <Periods sinceMs={sinceMs} leftMs={isCut(absence.value) ? 0 : leftMs} />
       </div>
       <div class="pane-body" tabIndex={0}>
         {/^\d{0,15}$/.test(since) ? (
-          <Period key={sinceMs} session={board.session} sinceMs={sinceMs} />
+          <Period key={sinceMs} board={board} sinceMs={sinceMs} />
         ) : (
           <Empty icon="alert" title="This link has no valid time">
             <p>Choose a period above.</p>

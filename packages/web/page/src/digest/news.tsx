@@ -10,7 +10,7 @@ import { Time } from "../ui/time.js";
 
 const TONES: ReadonlyMap<string, string> = new Map([
   ...["died", "silent", "failed"].map((status) => [status, "bad"] as const),
-  ...["blocked", "at a prompt", "unread", "question", "review", "still"].map(
+  ...["blocked", "at a prompt", "unread", "question", "review", "still blocked"].map(
     (status) => [status, "warm"] as const,
   ),
   ...["done", "answered", "is back"].map((status) => [status, "good"] as const),
@@ -26,7 +26,7 @@ export function Subject({ paneId, persona, task }: Pick<News, "paneId" | "person
   );
 }
 
-export function NewsView({ news, withProject }: { news: News; withProject: boolean }): VNode {
+export function NewsView({ news, project }: { news: News; project?: string }): VNode {
   const { atMs, paneId, persona, text, ordinal, status, task, answer, blocked } = news;
   return (
     <div class="news">
@@ -49,18 +49,13 @@ export function NewsView({ news, withProject }: { news: News; withProject: boole
       </div>
       {task?.title && <Words text={task.title} />}
       {text && <Words text={text} />}
-      {task && (paneId || withProject) && (
+      {task && (paneId || project) && (
         <p class="news-worker">
           {paneId && <Author paneId={paneId} persona={persona} />}
-          {withProject && task.project && (
-            <>
-              {" "}
-              in <Name>{task.project}</Name>
-            </>
-          )}
+          {project && [" in ", <Name key="project">{project}</Name>]}
         </p>
       )}
-      {answer && <NewsView news={answer} withProject={false} />}
+      {answer && <NewsView news={answer} />}
     </div>
   );
 }

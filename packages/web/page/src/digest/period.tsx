@@ -2,34 +2,37 @@ import type { Digest, PartName } from "@postroom/web/protocol/digest";
 import type { VNode } from "preact";
 import { useState } from "preact/hooks";
 import { call } from "../state/api.js";
+import type { Board } from "../state/board.js";
 import { usePolled } from "../state/use-polled.js";
 import { stateWords } from "../tasks/words.js";
 import { counted, number, sentence } from "../text/format.js";
 import { Link } from "../ui/link.js";
 import { Time } from "../ui/time.js";
+import { projectsIn } from "./headlines.js";
 import { NewsView } from "./news.js";
 
 /** A part shows this many items, and each click that many times more. */
 const [ITEMS, GROWTH] = [8, 5];
 /** A digest changes only when the reader asks. This is the longest pause that a timer takes. */
 const NEVER_MS = 2 ** 31 - 1;
+const NEEDS = "Needs you";
 const OPEN_STATES = ["active", "review", "ready", "waiting", "failed"] as const;
 
 const COLUMNS: readonly { title: string; none: string; parts: readonly (readonly [PartName, string])[] }[] = [
   {
-    title: "Crashed or stuck",
-    none: "No agent crashed or got stuck.",
+    title: NEEDS,
+    none: "Nothing waits for you.",
     parts: [
-      ["died", "Crashed"],
-      ["stuck", "Stuck now"],
-      ["blocked", "Time spent blocked or at a prompt"],
+      ["stuck", "Crashed or stuck"],
+      ["waiting", "Questions and tasks"],
     ],
   },
   {
-    title: "Open",
-    none: "Nothing else waits for you.",
+    title: "Meanwhile",
+    none: "Nothing else to tell.",
     parts: [
-      ["waiting", "Waiting for you now"],
+      ["died", "Crashed earlier"],
+      ["blocked", "Time spent blocked or at a prompt"],
       ["forHuman", "Posts for you"],
       ["tasksMoved", "Tasks that moved"],
       ["questions", "Other questions, and their answers"],
@@ -46,7 +49,8 @@ const COLUMNS: readonly { title: string; none: string; parts: readonly (readonly
   },
 ];
 
-export function Period({ session, sinceMs }: { session: string; sinceMs: number }): VNode {
+export function Period({ board, sinceMs }: { board: Board; sinceMs: number }): VNode {
+  const { session } = board;
   const [reach, setReach] = useState<Partial<Record<PartName, number>>>({});
   const limit = Math.max(ITEMS * GROWTH, ...Object.values(reach));
   const { value, problem, refresh } = usePolled(
@@ -92,7 +96,7 @@ export function Period({ session, sinceMs }: { session: string; sinceMs: number 
         <div class="digest-columns">
           {COLUMNS.map(({ title, none, parts }) => (
             <section key={title} aria-label={title}>
-              <h3>{title}</h3>
+              {title === NEEDS ? <NeedsHead board={board} digest={value} /> : <h3>{title}</h3>}
               {parts.map(([name, heading]) => (
                 <PartView
                   key={name}
@@ -107,6 +111,20 @@ export function Period({ session, sinceMs }: { session: string; sinceMs: number 
             </section>
           ))}
         </div>
+      )}
+    </>
+  );
+}
+
+function NeedsHead({ board, digest: { parts } }: { board: Board; digest: Digest }): VNode {
+  const dismissed = board.needs.value.length - board.waitingCount.value;
+  return (
+    <>
+      <h3>
+        {NEEDS} <span class="count">{number(parts.stuck.total + parts.waiting.total)}</span>
+      </h3>
+      {dismissed > 0 && (
+        <p class="fine">The top bar leaves out the {number(dismissed)} that you dismissed.</p>
       )}
     </>
   );
@@ -142,6 +160,7 @@ function PartView({ digest, name, heading, reach, onMore }: PartProps): VNode | 
   const shown = items.slice(0, reach);
   const rest = total - shown.length;
   if (total === 0) return null;
+  const projectOf = projectsIn(digest);
   return (
     <div class="digest-part">
       <h4 class="group">
@@ -150,7 +169,7 @@ function PartView({ digest, name, heading, reach, onMore }: PartProps): VNode | 
       <ul>
         {shown.map((news, index) => (
           <li key={index}>
-            <NewsView news={news} withProject={digest.manyProjects} />
+            <NewsView news={news} project={projectOf(news)} />
           </li>
         ))}
       </ul>

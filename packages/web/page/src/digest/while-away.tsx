@@ -4,9 +4,10 @@ import type { Board } from "../state/board.js";
 import { duration } from "../text/format.js";
 import { IconButton } from "../ui/icon.js";
 import { Link } from "../ui/link.js";
+import { Name } from "../ui/name.js";
 import { useReading } from "../ui/reading.js";
 import { Time } from "../ui/time.js";
-import { type Absence, absenceFrom } from "./absence.js";
+import { type Absence, absenceFrom, isCut, NO_CARD, SUMMED_DAYS_MAX } from "./absence.js";
 import { Subject } from "./news.js";
 
 const RETRY_MS = 500;
@@ -34,11 +35,11 @@ export function WhileAway({ board }: { board: Board }): VNode | null {
   }, [latest, waits]);
 
   const close = (): void => {
-    absence.value = { ...latest, due: false, headlines: [] };
+    absence.value = { ...latest, ...NO_CARD };
     setShown(absence.value);
   };
-  if (shown.headlines.length > 0) return <Card absence={shown} onClose={close} />;
-  if (!waits || latest.headlines.length === 0) return null;
+  if (hasCard(shown)) return <Card absence={shown} onClose={close} />;
+  if (!waits || !hasCard(latest)) return null;
   return (
     <button type="button" class="button away-button" onClick={() => setShown(latest)}>
       While you were away
@@ -46,17 +47,23 @@ export function WhileAway({ board }: { board: Board }): VNode | null {
   );
 }
 
+function hasCard({ headlines, lack }: Absence): boolean {
+  return headlines.length > 0 || lack === "failed";
+}
+
 function Card({ absence, onClose }: { absence: Absence; onClose(): void }): VNode {
-  const { sinceMs, backMs, headlines, incomplete } = absence;
+  const { sinceMs, backMs, headlines, lack } = absence;
   return (
     <section class="away" aria-labelledby="away-title">
       <div class="away-head">
         <h3 id="away-title">While you were away</h3>
         <span class="fine">
-          {duration(backMs - sinceMs)}, as of <Time ms={backMs} />
+          {isCut(absence) ? `Only the last ${SUMMED_DAYS_MAX} days` : duration(backMs - sinceMs)}, as of{" "}
+          <Time ms={backMs} />
         </span>
         <IconButton icon="close" label="Close the summary" onClick={onClose} />
       </div>
+      {lack === "failed" && <p>That time could not be summed up.</p>}
       <dl>
         {headlines.map(({ label, tone, words, items, more }) => (
           <div key={label + words}>
@@ -65,7 +72,11 @@ function Card({ absence, onClose }: { absence: Absence; onClose(): void }): VNod
             </dt>
             <dd>
               {words}
-              {items.map((item, index) => [index === 0 ? ": " : ", ", <Subject key={index} {...item} />])}
+              {items.map((item, index) => [
+                index === 0 ? ": " : ", ",
+                <Subject key={index} {...item} />,
+                item.project && [" in ", <Name key="project">{item.project}</Name>],
+              ])}
               {more && ", …"}
             </dd>
           </div>
@@ -73,7 +84,7 @@ function Card({ absence, onClose }: { absence: Absence; onClose(): void }): VNod
       </dl>
       <p class="fine">
         <Link to={{ view: "digest", since: String(sinceMs) }}>See all that happened</Link>
-        {incomplete && " · The record lacks some of it."}
+        {lack === "record" && " · The record may lack some of it."}
       </p>
     </section>
   );

@@ -64,7 +64,7 @@ export function BodyView({ body, foldedLines = 12, source }: Props): VNode {
                 ? asSent
                   ? "Show indented"
                   : "Show as sent"
-                : `${asSent ? "Hide" : "Show"} colour codes`}
+                : `${asSent ? "Hide" : "Show"} terminal codes`}
             </button>
           )}
           {failure && <span class="problem">The rest could not be read. {sentence(visible(failure))}</span>}

@@ -11,28 +11,23 @@ export function Details({ room, metadata }: { room: Room; metadata: Body }): VNo
     ["Bodies", room.bytes, bytes],
   ] as const;
   return (
-    <section class="pane details" aria-labelledby="details-title">
-      <div class="pane-head">
-        <h2 id="details-title">Budgets and members</h2>
-      </div>
-      <div class="pane-body" tabIndex={0}>
-        {budgets.map(([label, { used, max }, show]) => (
-          <p key={label} class="budget">
-            {label}
-            <span class="fine">
-              {show(used)} of {show(max)}
-            </span>
-            <Meter share={used / max} />
-          </p>
-        ))}
-        {metadata.size > 0 && (
-          <div class="metadata">
-            <h3 class="group">Metadata</h3>
-            <BodyView body={metadata} foldedLines={2} />
-          </div>
-        )}
-        <Members room={room.name} />
-      </div>
-    </section>
+    <>
+      {budgets.map(([label, { used, max }, show]) => (
+        <p key={label} class="budget">
+          {label}
+          <span class="fine">
+            {show(used)} of {show(max)}
+          </span>
+          <Meter share={used / max} />
+        </p>
+      ))}
+      {metadata.size > 0 && (
+        <div class="metadata">
+          <h3 class="group">Metadata</h3>
+          <BodyView body={metadata} foldedLines={2} />
+        </div>
+      )}
+      <Members room={room.name} />
+    </>
   );
 }

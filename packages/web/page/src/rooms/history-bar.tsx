@@ -1,4 +1,4 @@
-import type { Stretch } from "@postroom/web/protocol/rooms";
+import type { MessagePage } from "@postroom/web/protocol/rooms";
 import type { VNode } from "preact";
 import { useEffect, useRef } from "preact/hooks";
 import { go, route } from "../state/route.js";
@@ -7,17 +7,17 @@ import { Link } from "../ui/link.js";
 import { partsOf, type Target, within } from "./links.js";
 
 /** The ways to another view of the same place, and to another place in the same view. */
-export function HistoryBar({ stretch, target }: { stretch: Stretch | undefined; target: Target }): VNode {
+export function HistoryBar({ page, target }: { page: MessagePage | undefined; target: Target }): VNode {
   const { before, after, seq, since } = route.value;
-  const view = stretch?.place ?? target.request.place;
+  const view = page?.place ?? target.request.place;
   const parts = partsOf(view);
   const place = { before, after, seq, since };
-  const marked = stretch?.messages.find((message) => message.seq === target.markedSeq);
+  const marked = page?.messages.find((message) => message.seq === target.markedSeq);
   // Outside the log, an edit or a reaction is part of its message.
   const shownIn = marked?.replacesSeq || marked?.reactsToSeq;
   const toTimeline = { ...place, ...(shownIn && { seq: String(shownIn) }) };
   const toLog = { ...place, log: "1", seq: seq || (before || after || since ? "" : parts.parent) };
-  const newest = view.parentSeq && stretch ? { before: String(stretch.room.headSeq + 1) } : {};
+  const newest = view.parentSeq && page ? { before: String(page.room.headSeq + 1) } : {};
 
   // The field is left alone while it is typed in, since a date is not valid until it is whole.
   const date = useRef<HTMLInputElement>(null);

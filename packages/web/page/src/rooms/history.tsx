@@ -1,4 +1,4 @@
-import type { Stretch } from "@postroom/web/protocol/rooms";
+import type { MessagePage } from "@postroom/web/protocol/rooms";
 import type { VNode } from "preact";
 import { useEffect, useLayoutEffect, useMemo, useRef } from "preact/hooks";
 import { go, route } from "../state/route.js";
@@ -7,29 +7,36 @@ import { counted, sentence } from "../text/format.js";
 import { visible } from "../text/visible.js";
 import { Icon } from "../ui/icon.js";
 import { Banner, Empty } from "../ui/notice.js";
+import { useReading } from "../ui/reading.js";
 import { HistoryBar } from "./history-bar.js";
 import { partsOf, within } from "./links.js";
 import { LinkNote, Messages } from "./messages.js";
+import { Reader } from "./reader.js";
 import { Viewport } from "./viewport.js";
-import { Visit } from "./visit.js";
 
 /** The link is rewritten once scrolling has paused for this long. */
 const SCROLL_PAUSE_MS = 150;
+const ENTRIES = {
+  get current(): HTMLElement | null {
+    return document.querySelector(".history .entries");
+  },
+};
 
 export function History({ room, connected }: { room: string; connected: boolean }): VNode {
   const here = route.value;
   const body = useRef<HTMLDivElement>(null);
   const viewport = (): Viewport | undefined => (body.current ? new Viewport(body.current) : undefined);
-  const held = useRef<Visit | undefined>(undefined);
-  if (!held.current?.isCurrent) held.current = new Visit(room, here);
-  const visit = held.current;
-  const { value, problem } = usePolled(visit.key, (signal) => visit.read(viewport, signal));
+  const isReading = useReading(ENTRIES);
+  const held = useRef<Reader | undefined>(undefined);
+  if (!held.current?.isCurrent) held.current = new Reader(room, here);
+  const reader = held.current;
+  const { value, problem } = usePolled(reader.key, (signal) => reader.read(isReading, signal));
 
   // This is measured while rendering, when the screen still has the read before.
   const before = useMemo(() => viewport()?.sightings() ?? [], [value]);
   useLayoutEffect(() => {
     const inSight = viewport();
-    if (value && inSight) visit.settle(value, inSight, before);
+    if (value && inSight) reader.settle(value, inSight, before);
   }, [value]);
 
   useEffect(() => {
@@ -51,13 +58,10 @@ export function History({ room, connected }: { room: string; connected: boolean 
     return () => stop.abort();
   }, []);
 
-  const waiting = value && waitingOf(value, visit.seenSeq);
-  const point = (): void => {
-    visit.pointedMs = performance.now();
-  };
+  const waiting = value && waitingOf(value, reader.seenSeq);
   return (
     <>
-      <HistoryBar stretch={value} target={visit.target} />
+      <HistoryBar page={value} target={reader.target} />
       <div class="newest-anchor">
         {value && waiting && (
           <button type="button" class="newest" onClick={() => go(within(partsOf(value.place)))}>
@@ -66,8 +70,8 @@ export function History({ room, connected }: { room: string; connected: boolean 
           </button>
         )}
       </div>
-      <div class="pane-body" tabIndex={0} ref={body} onPointerMove={point}>
-        {value && <Messages stretch={value} target={visit.target} />}
+      <div class="pane-body" tabIndex={0} ref={body}>
+        {value && <Messages page={value} target={reader.target} />}
         {!value && problem && (
           <Empty icon="alert" title="These messages cannot be shown">
             <p>{sentence(visible(problem.message))}</p>
@@ -76,7 +80,7 @@ export function History({ room, connected }: { room: string; connected: boolean 
         <div class="slack" />
       </div>
       <div class="history-foot" aria-live="polite">
-        {value && <LinkNote stretch={value} target={visit.target} />}
+        {value && <LinkNote page={value} target={reader.target} />}
         {value && problem && connected && (
           <Banner title="These messages may be out of date.">{sentence(visible(problem.message))}</Banner>
         )}
@@ -86,7 +90,7 @@ export function History({ room, connected }: { room: string; connected: boolean 
 }
 
 /** What has come above the reader. The timeline can count only the messages that it holds. */
-function waitingOf({ room, place, messages, hasNewer }: Stretch, seenSeq: number): string | undefined {
+function waitingOf({ room, place, messages, hasNewer }: MessagePage, seenSeq: number): string | undefined {
   if (!seenSeq || place.parentSeq || place.seq === undefined) return undefined;
   const count = place.log ? room.headSeq - seenSeq : messages.filter(({ seq }) => seq > seenSeq).length;
   if (count <= 0) return undefined;

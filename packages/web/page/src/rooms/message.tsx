@@ -14,9 +14,10 @@ interface Props {
   view: View;
   message: Message;
   marked: boolean;
+  withKind: boolean;
 }
 
-export function MessageView({ room, view, message, marked }: Props): VNode {
+export function MessageView({ room, view, message, marked, withKind }: Props): VNode {
   const { seq, epochMs, kind, sender, deleted, silent, replacesSeq, editedSeq, body } = message;
   const { parentSeq, reactsToSeq, mentions, reactions } = message;
   const erased = deleted && sender === "";
@@ -30,14 +31,14 @@ export function MessageView({ room, view, message, marked }: Props): VNode {
       tabIndex={-1}
     >
       {/* The space keeps a sender from being drawn as a person of the board. */}
-      <Avatar id={` ${sender}`} name={sender} />
+      {erased ? <span class="avatar nobody" /> : <Avatar id={` ${sender}`} name={sender} />}
       <div class="post-head">
         {!erased && (
           <span class="author">
             <Name>{sender}</Name>
           </span>
         )}
-        <span class="to">kind {kind}</span>
+        {withKind && <span class="to">kind {kind}</span>}
         {replacesSeq > 0 && <LogLink label="edit of" seq={replacesSeq} />}
         {view.log && parentSeq > 0 && <LogLink label="reply to" seq={parentSeq} />}
         {reactsToSeq > 0 && <LogLink label="reaction to" seq={reactsToSeq} />}

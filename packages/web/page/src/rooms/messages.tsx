@@ -1,4 +1,4 @@
-import type { Message, Room, Stretch } from "@postroom/web/protocol/rooms";
+import type { Message, MessagePage, Room } from "@postroom/web/protocol/rooms";
 import type { VNode } from "preact";
 import { Link } from "../ui/link.js";
 import { Empty } from "../ui/notice.js";
@@ -7,16 +7,17 @@ import { type PlaceParts, partsOf, type Target, within } from "./links.js";
 import { MessageView } from "./message.js";
 
 interface Props {
-  stretch: Stretch;
+  page: MessagePage;
   target: Target;
 }
 
 /** A thread runs from its first message down. The timeline and the log have their newest at the top. */
-export function Messages({ stretch, target }: Props): VNode {
-  const { room, place, messages, hasOlder, hasNewer } = stretch;
-  const markedSeq = target.markedSeq || dated({ stretch, target })?.seq;
+export function Messages({ page, target }: Props): VNode {
+  const { room, place, messages, hasOlder, hasNewer } = page;
+  const markedSeq = target.markedSeq || dated({ page, target })?.seq;
   const root = messages[0]?.seq === place.parentSeq ? messages[0] : undefined;
   const rest = root ? messages.slice(1) : messages;
+  const withKind = place.log || messages.some(({ kind }) => kind !== messages[0]?.kind);
   const draw = (message: Message): VNode => (
     <MessageView
       key={message.seq}
@@ -24,6 +25,7 @@ export function Messages({ stretch, target }: Props): VNode {
       view={place}
       message={message}
       marked={message.seq === markedSeq}
+      withKind={withKind}
     />
   );
   const turn = (label: string, to: Partial<PlaceParts>): VNode => (
@@ -74,8 +76,8 @@ export function LinkNote(props: Props): VNode | null {
   return note ? <p class="link-note">{note}</p> : null;
 }
 
-function noteOf({ stretch, target }: Props): string | undefined {
-  const { room } = stretch;
+function noteOf({ page, target }: Props): string | undefined {
+  const { room } = page;
   const { findSeq = 0, findMs, place } = target.request;
   const askedSeq = Math.max(findSeq, place.parentSeq);
   if (target.unreadable.length > 0) {
@@ -85,15 +87,15 @@ function noteOf({ stretch, target }: Props): string | undefined {
   if (findSeq > 0 && findSeq < room.firstSeq && findSeq !== place.parentSeq) {
     return `Message #${findSeq} was ${fateOf(room)}.`;
   }
-  if (findMs !== undefined && !dated({ stretch, target }))
+  if (findMs !== undefined && !dated({ page, target }))
     return `Nothing here is from ${fullMoment(findMs)} or later.`;
   return undefined;
 }
 
 /** The message that a link to a date leads to. */
-function dated({ stretch, target: { request } }: Props): Message | undefined {
+function dated({ page, target: { request } }: Props): Message | undefined {
   const { findMs = Infinity } = request;
-  return stretch.messages.find(({ epochMs }) => epochMs >= findMs);
+  return page.messages.find(({ epochMs }) => epochMs >= findMs);
 }
 
 function lackOfRoot(seq: number, room: Room): string {

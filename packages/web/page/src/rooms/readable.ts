@@ -1,16 +1,17 @@
 import type { Body } from "@postroom/web/protocol/rooms";
 
-/** The last alternative is a code that the end of a preview has cut. */
-// biome-ignore lint/suspicious/noControlCharactersInRegex: a colour code starts with one.
-const COLOUR_CODE = /\x1b\[[\d;:]*(?:m|$)/g;
+/** A terminal's control sequence, control string or short escape. The end of a preview may have cut it. */
+const TERMINAL_CODE =
+  // biome-ignore lint/suspicious/noControlCharactersInRegex: each starts with one.
+  /\x1b(?:\[[0-?]*[ -/]*(?:[@-~]|$)|[\]P^_X][^\x07\x1b\n]*(?:\x07|\x1b\\|$)|[ -/]*[0-~])/g;
 /** A string, perhaps cut short; an empty pair of brackets; or the punctuation and space between values. */
 const JSON_TOKEN = /"[^"\\]*(?:\\.[^"\\]*)*"?|\{\}|\[\]|[{}[\],:]|\s+/g;
 const ONE_LINE_CHARS_MAX = 60;
 const INDENTS_MAX = 12;
 
-/** JSON gains line breaks and indents, and other text loses its colour codes. Nothing else changes. */
+/** JSON gains line breaks and indents, and other text loses its terminal codes. Nothing else changes. */
 export function readable({ text, form }: Body): string {
-  if (form !== "json") return text.replace(COLOUR_CODE, "");
+  if (form !== "json") return text.replace(TERMINAL_CODE, "");
   return text.length > ONE_LINE_CHARS_MAX ? indented(text) : text;
 }
 

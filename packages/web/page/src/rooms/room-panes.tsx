@@ -1,8 +1,10 @@
 import type { ChatCalls } from "@postroom/web/protocol/rooms";
 import type { VNode } from "preact";
+import { useState } from "preact/hooks";
 import type { Polled } from "../state/use-polled.js";
 import { sentence } from "../text/format.js";
 import { visible } from "../text/visible.js";
+import { Dialog } from "../ui/dialog.js";
 import { Icon } from "../ui/icon.js";
 import { Link } from "../ui/link.js";
 import { Name } from "../ui/name.js";
@@ -17,6 +19,9 @@ interface Props {
 }
 
 export function RoomPanes({ name, open: { value, problem } }: Props): VNode {
+  // A phone has no room for the details beside the messages.
+  const [inDialog, setInDialog] = useState(false);
+  const details = value && <Details key={value.room.createdMs} room={value.room} metadata={value.metadata} />;
   return (
     <>
       <section class="pane history" aria-labelledby="history-title">
@@ -30,6 +35,11 @@ export function RoomPanes({ name, open: { value, problem } }: Props): VNode {
           </h2>
           {value?.room.closed && <span class="tag">closed</span>}
           <span class="fine aside">Read-only</span>
+          {details && (
+            <button type="button" class="button narrow-only" onClick={() => setInDialog(true)}>
+              Details
+            </button>
+          )}
         </div>
         {value && <History key={value.room.createdMs} room={name} connected={!problem} />}
         {!value && problem && (
@@ -38,7 +48,21 @@ export function RoomPanes({ name, open: { value, problem } }: Props): VNode {
           </Empty>
         )}
       </section>
-      {value && <Details key={value.room.createdMs} room={value.room} metadata={value.metadata} />}
+      {details &&
+        (inDialog ? (
+          <Dialog title="Budgets and members" onClose={() => setInDialog(false)}>
+            {details}
+          </Dialog>
+        ) : (
+          <section class="pane details wide-only" aria-labelledby="details-title">
+            <div class="pane-head">
+              <h2 id="details-title">Budgets and members</h2>
+            </div>
+            <div class="pane-body" tabIndex={0}>
+              {details}
+            </div>
+          </section>
+        ))}
     </>
   );
 }

@@ -1,17 +1,19 @@
 import type { VNode } from "preact";
 import { useEffect } from "preact/hooks";
-import { Unavailable } from "../shell/unavailable.js";
+import { Before, useAccess } from "../shell/access.js";
+import { commandOf } from "../shell/commands.js";
+import { Reconnecting, Unavailable } from "../shell/unavailable.js";
 import { call } from "../state/api.js";
 import { go, route } from "../state/route.js";
 import { usePolled } from "../state/use-polled.js";
-import { sentence } from "../text/format.js";
-import { visible } from "../text/visible.js";
 import { CodeBlock } from "../ui/code-block.js";
-import { Banner, Empty } from "../ui/notice.js";
+import { Empty } from "../ui/notice.js";
 import { wholeOf } from "./links.js";
 import { orderOf, RoomList } from "./room-list.js";
 import { RoomPanes } from "./room-panes.js";
 import { useRanking } from "./use-ranking.js";
+
+const FIRST_COMMANDS = ["open lobby", "send lobby hello --sender me"];
 
 export function RoomsScreen(): VNode {
   const here = route.value;
@@ -42,14 +44,7 @@ export function RoomsScreen(): VNode {
   return (
     <main class="screen">
       {none ? (
-        <div class="centred">
-          <Empty icon="tray" title="No rooms yet">
-            <p>Rooms appear here as your services open them. To try one:</p>
-            <CodeBlock
-              code={"npx postroom chat open lobby\nnpx postroom chat send lobby hello --sender me"}
-            />
-          </Empty>
-        </div>
+        <NoRooms />
       ) : (
         <div class="rooms" data-showing={room ? "room" : "list"}>
           <RoomList list={list} skip={request.skip} />
@@ -64,13 +59,24 @@ export function RoomsScreen(): VNode {
           )}
         </div>
       )}
-      <div aria-live="polite">
-        {away && (
-          <Banner title="Disconnected.">
-            What you see may be out of date. {sentence(visible(away.message))}
-          </Banner>
-        )}
-      </div>
+      <div aria-live="polite">{away && <Reconnecting service="chat-store" problem={away} />}</div>
     </main>
+  );
+}
+
+function NoRooms(): VNode {
+  const access = useAccess("roomAccess");
+  const { value } = access;
+  return (
+    <div class="centred">
+      <section class="welcome">
+        <h2>No rooms yet</h2>
+        <p>Rooms appear here as your services open them. These commands try one.</p>
+        <Before service="The chat store" of={access} open />
+        {value && (
+          <CodeBlock code={FIRST_COMMANDS.map((words) => commandOf("chat", words, value)).join("\n")} />
+        )}
+      </section>
+    </div>
   );
 }

@@ -1,3 +1,5 @@
+import { scrollerOf } from "../ui/reading.js";
+
 /** A message, and how far its top is below the top of what is in sight. */
 export interface Sighting {
   readonly seq: number;
@@ -15,9 +17,8 @@ export class Viewport {
     this.#body = body;
   }
 
-  get #scroller(): HTMLElement {
-    const scrolls = getComputedStyle(this.#body).overflowY === "auto";
-    return (!scrolls && this.#body.closest<HTMLElement>(".rooms")) || this.#body;
+  get #scroller(): Element {
+    return scrollerOf(this.#body.lastElementChild) ?? this.#body;
   }
 
   /** Where the bars that stick over the list end, and where the scroller does. */
@@ -28,15 +29,6 @@ export class Viewport {
 
   get scrolledPx(): number {
     return this.#scroller.scrollTop;
-  }
-
-  /** Something in the list is selected, unfolded or reached by keyboard. */
-  get inUse(): boolean {
-    const selection = getSelection();
-    return (
-      this.#body.querySelector(":focus-visible, [aria-expanded=true]") !== null ||
-      (selection?.isCollapsed === false && this.#body.contains(selection.anchorNode))
-    );
   }
 
   /** From the top down. */

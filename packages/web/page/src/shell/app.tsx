@@ -1,6 +1,5 @@
 import type { VNode } from "preact";
 import { useEffect, useMemo } from "preact/hooks";
-import { absenceFrom } from "../digest/absence.js";
 import { notifyOfNeeds } from "../needs/notifications.js";
 import { RoomsScreen } from "../rooms/rooms-screen.js";
 import { Board } from "../state/board.js";
@@ -11,7 +10,7 @@ import { BoardScreen } from "./board-screen.js";
 import { Boundary } from "./boundary.js";
 import { Header } from "./header.js";
 import { SessionDialogs } from "./session-dialogs.js";
-import { waitingAt } from "./standing.js";
+import { waitingAt } from "./shut-out.js";
 
 const SCREENS = new Map([
   ["agents", "Agents"],
@@ -29,7 +28,6 @@ export function App(): VNode {
     board.open();
     return () => board.close();
   }, [board, given]);
-  absenceFrom(board);
   useEffect(() => notifyOfNeeds(board), [board]);
   return (
     <>

@@ -5,11 +5,12 @@ import { route } from "../state/route.js";
 import { TasksScreen } from "../tasks/tasks-screen.js";
 import { Banner } from "../ui/notice.js";
 import { Panes } from "./panes.js";
-import { presenceOf, useSessions } from "./presence.js";
-import { isShutOut } from "./standing.js";
+import { presenceOf } from "./presence.js";
+import { isShutOut } from "./shut-out.js";
 import { Unavailable } from "./unavailable.js";
+import { useSessions } from "./use-sessions.js";
 import { Warnings } from "./warnings.js";
-import { absenceOf, StepsLeft, Welcome } from "./welcome.js";
+import { StepsLeft, Welcome, whyEmpty } from "./welcome.js";
 
 export function BoardScreen({ board }: { board: Board }): VNode {
   const problem = board.problem.value;
@@ -37,12 +38,12 @@ export function BoardScreen({ board }: { board: Board }): VNode {
       ) : (
         <Panes board={board} />
       )}
-      <Warnings board={board}>{ownScreen && empty && <Absence board={board} />}</Warnings>
+      <Warnings board={board}>{ownScreen && empty && <WhyEmpty board={board} />}</Warnings>
     </main>
   );
 }
 
-function Absence({ board }: { board: Board }): VNode | null {
-  const absence = absenceOf(board, presenceOf(board, useSessions(board)));
-  return absence ? <Banner title={`${absence.title}.`}>{absence.text}</Banner> : null;
+function WhyEmpty({ board }: { board: Board }): VNode | null {
+  const why = whyEmpty(board, presenceOf(board, useSessions(board)));
+  return why ? <Banner title={`${why.title}.`}>{why.text}</Banner> : null;
 }

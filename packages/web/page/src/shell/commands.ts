@@ -1,17 +1,22 @@
-// The welcome's commands, for bash and zsh.
+// The commands that an empty screen offers, for bash and zsh.
 
 import type { Access } from "@postroom/web/protocol/sessions";
 
-const DEFAULT_ADDRESS = "127.0.0.1:50052";
+const DEFAULT_ADDRESSES = { board: "127.0.0.1:50052", chat: "127.0.0.1:50051" };
 
-/** `postroom board <words>`, with the flags that this board and session need. */
-export function boardCommand(words: string, session: string, { address, tls, caFile }: Access): string {
+/** `postroom <service> <words>`, with the flags that this service and session need. */
+export function commandOf(
+  service: "board" | "chat",
+  words: string,
+  { address, tls, caFile }: Access,
+  session = "default",
+): string {
   const flags = [
     session !== "default" && flag("session", session),
-    address !== DEFAULT_ADDRESS && flag("address", address),
+    address !== DEFAULT_ADDRESSES[service] && flag("address", address),
     tls && (caFile ? flag("tls-ca", caFile) : "--tls"),
   ];
-  return [`npx postroom board ${words}`, ...flags.filter(Boolean)].join(" \\\n  ");
+  return [`npx postroom ${service} ${words}`, ...flags.filter(Boolean)].join(" \\\n  ");
 }
 
 /** Asks for what is the person's own, which keeps a token off the screen and out of the shell's history. */

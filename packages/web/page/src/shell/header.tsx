@@ -1,5 +1,6 @@
 import type { VNode } from "preact";
 import { useState } from "preact/hooks";
+import { absenceFrom } from "../digest/absence.js";
 import type { Board } from "../state/board.js";
 import { personName } from "../state/person.js";
 import { route } from "../state/route.js";
@@ -9,7 +10,7 @@ import { Name } from "../ui/name.js";
 import { Sessions } from "./sessions.js";
 import { Settings } from "./settings.js";
 import { Shortcuts, useShortcuts } from "./shortcuts.js";
-import { waitingAt } from "./standing.js";
+import { isShutOut, waitingAt } from "./shut-out.js";
 
 export function Header({ board }: { board: Board }): VNode {
   const [dialog, setDialog] = useState<"settings" | "shortcuts">();
@@ -17,6 +18,8 @@ export function Header({ board }: { board: Board }): VNode {
   useShortcuts(() => setDialog("shortcuts"));
   const { view } = route.value;
   const waiting = waitingAt(board);
+  const { unread, sinceMs } = absenceFrom(board).value;
+  const marked = unread && board.starts.value > 0 && !isShutOut(board);
   return (
     <header class="top">
       <h1 class="brand">
@@ -33,8 +36,8 @@ export function Header({ board }: { board: Board }): VNode {
         <Link to={{ view: "tasks" }} current={view === "tasks"}>
           Tasks
         </Link>
-        <Link to={{ view: "digest" }} current={view === "digest"}>
-          Digest
+        <Link to={{ view: "digest", since: marked ? String(sinceMs) : "" }} current={view === "digest"}>
+          Digest {marked && <span class="dot done" role="img" aria-label="of your time away, unread" />}
         </Link>
         <Link to={{ view: "rooms" }} current={view === "rooms"}>
           Rooms

@@ -1,14 +1,11 @@
-// Which sessions there are, and what has become of one that this tab has seen.
+// What has become of a session.
 
 import type { Page } from "@postroom/web/protocol/common";
 import { effect } from "@preact/signals";
 import { useEffect, useState } from "preact/hooks";
-import { call } from "../state/api.js";
 import type { Board } from "../state/board.js";
 import { storedSignal } from "../state/stored.js";
-import { usePolled } from "../state/use-polled.js";
 
-const SESSIONS_POLL_MS = 5000;
 const SEEN_MAX = 200;
 
 /** `vanished`: this tab has seen it, and it is gone. `missing`: there is none, and this tab never saw one. */
@@ -24,17 +21,6 @@ export function noteFate(session: string, fate: "seen" | "deleted"): void {
 
 export function wasSeen(session: string): boolean {
   return Object.hasOwn(fates.value, session);
-}
-
-/** The names, as listed since the stream last started. Nothing is asked of a board that cannot be followed. */
-export function useSessions(board: Board, wanted = true): Page<string> | undefined {
-  const kind = board.problem.value?.kind;
-  const asks = wanted && (kind ? kind === "forbidden" || kind === "refused" : board.starts.value > 0);
-  return usePolled(
-    `${asks} ${board.starts.value} ${board.isEmpty.value}`,
-    async (signal) => (asks ? call("sessions", {}, signal) : undefined),
-    SESSIONS_POLL_MS,
-  ).value;
 }
 
 export function presenceOf(board: Board, names: Page<string> | undefined): Presence {

@@ -5,9 +5,10 @@ import type { Board } from "../state/board.js";
 import { go } from "../state/route.js";
 import { visibleName } from "../text/visible.js";
 import { Icon, IconButton } from "../ui/icon.js";
-import { noteFate, presenceOf, useSessions, wasSeen } from "./presence.js";
+import { noteFate, presenceOf, wasSeen } from "./presence.js";
 import { askToDelete, exporting, startExport } from "./session-dialogs.js";
-import { isShutOut } from "./standing.js";
+import { isShutOut } from "./shut-out.js";
+import { useSessions } from "./use-sessions.js";
 
 export function Sessions({ board }: { board: Board }): VNode {
   const { session } = board;

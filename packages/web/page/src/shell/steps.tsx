@@ -1,16 +1,9 @@
-import type { Access } from "@postroom/web/protocol/sessions";
 import type { VNode } from "preact";
-import { call } from "../state/api.js";
 import type { Board } from "../state/board.js";
-import { usePolled } from "../state/use-polled.js";
-import { sentence } from "../text/format.js";
-import { visible } from "../text/visible.js";
 import { CodeBlock } from "../ui/code-block.js";
 import { Icon } from "../ui/icon.js";
-import { boardCommand, credentialsCommand } from "./commands.js";
-
-const ACCESS_POLL_MS = 10_000;
-const LOOPBACK = /^(localhost|127\.[\d.]+|\[::1\])(:|$)/;
+import { Before, useAccess } from "./access.js";
+import { commandOf } from "./commands.js";
 
 interface Step {
   readonly title: string;
@@ -43,17 +36,13 @@ export const STEPS: readonly Step[] = [
 
 /** `done` has the places of the steps that are done. */
 export function Steps({ board, done }: { board: Board; done: readonly number[] }): VNode {
-  const { value: access, problem } = usePolled(
-    `${board.starts.value}`,
-    (signal) => call("access", {}, signal),
-    ACCESS_POLL_MS,
-  );
+  const access = useAccess("access", `${board.starts.value}`);
   return (
     <>
-      {access && <Before board={board} access={access} />}
-      {!access && problem && (
-        <p class="problem">The commands cannot be shown. {sentence(visible(problem.message))}</p>
-      )}
+      <Before service="The board" of={access} open={board.isEmpty.value}>
+        Start your agent from the same terminal.{" "}
+        {!board.mayWrite.value && "The token of this tab may not write."}
+      </Before>
       <ol>
         {STEPS.map(({ title, text, words }, place) =>
           done.includes(place) ? (
@@ -68,35 +57,11 @@ export function Steps({ board, done }: { board: Board; done: readonly number[] }
             <li key={title}>
               <h3>{title}</h3>
               {text && <p>{text}</p>}
-              {access && <CodeBlock code={boardCommand(words, board.session, access)} />}
+              {access.value && <CodeBlock code={commandOf("board", words, access.value, board.session)} />}
             </li>
           ),
         )}
       </ol>
-    </>
-  );
-}
-
-function Before({ board, access }: { board: Board; access: Access }): VNode {
-  const credentials = credentialsCommand(access);
-  const wants = [
-    access.clientCertificate && "a client certificate",
-    access.token && "a token that may write",
-  ];
-  const far = !LOOPBACK.test(location.hostname) && (LOOPBACK.test(access.address) || access.caFile !== "");
-  return (
-    <>
-      {far && <p class="before">Run these on the machine that serves this page.</p>}
-      {credentials && (
-        <details class="before" open={board.isEmpty.value}>
-          <summary>
-            The board asks for {wants.filter(Boolean).join(" and ")}. Run this first, in bash or zsh, and
-            start your agent from the same terminal.{" "}
-            {!board.mayWrite.value && "The token of this tab may not write."}
-          </summary>
-          <CodeBlock code={credentials} />
-        </details>
-      )}
     </>
   );
 }

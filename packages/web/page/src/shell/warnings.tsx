@@ -3,7 +3,6 @@ import { lostUnread } from "../feed/accounting.js";
 import type { Board } from "../state/board.js";
 import { Banner } from "../ui/notice.js";
 import { useBegunAgain } from "./presence.js";
-import { SetAside } from "./set-aside.js";
 import { Reconnecting } from "./unavailable.js";
 
 export function Warnings({ board, children }: { board: Board; children: ComponentChildren }): VNode {
@@ -17,7 +16,6 @@ export function Warnings({ board, children }: { board: Board; children: Componen
   return (
     <div aria-live="polite">
       {children}
-      <SetAside />
       {begunAgain && (
         <Banner title="This session has begun again.">
           The one that was here was deleted, or has expired.{" "}

@@ -7,8 +7,9 @@ import { number } from "../text/format.js";
 import { IconButton } from "../ui/icon.js";
 import { Link } from "../ui/link.js";
 import { Name } from "../ui/name.js";
-import { type Presence, presenceOf, useSessions } from "./presence.js";
+import { type Presence, presenceOf } from "./presence.js";
 import { STEPS, Steps } from "./steps.js";
+import { useSessions } from "./use-sessions.js";
 
 const OTHERS_SHOWN = 12;
 const WELCOMES_MAX = 20;
@@ -27,7 +28,7 @@ function setDone(session: string, done: readonly number[] | undefined): void {
   welcomes.value = Object.fromEntries([...others, ...(done ? [[session, done]] : [])].slice(-WELCOMES_MAX));
 }
 
-export function absenceOf(board: Board, presence: Presence): { title: string; text: string } | undefined {
+export function whyEmpty(board: Board, presence: Presence): { title: string; text: string } | undefined {
   const name = `“${board.session}”`;
   const again = "A post to that name would begin a new one.";
   switch (presence) {
@@ -55,15 +56,15 @@ export function Welcome({ board }: { board: Board }): VNode {
   const presence = presenceOf(board, names);
   // Nobody has followed a wrong link to a board that is new.
   const isNew = presence === "missing" && session === "default" && others.length === 0;
-  const absence = isNew ? undefined : absenceOf(board, presence);
+  const why = isNew ? undefined : whyEmpty(board, presence);
   useLayoutEffect(() => setDone(session, []), [session]);
   return (
     <div class="centred">
       <section class="welcome">
-        {absence && (
-          <div class="absence" role="status">
-            <h2>{absence.title}</h2>
-            <p>{absence.text}</p>
+        {why && (
+          <div class="why-empty" role="status">
+            <h2>{why.title}</h2>
+            <p>{why.text}</p>
           </div>
         )}
         {others.length > 0 && (

@@ -1,12 +1,12 @@
 // What is stored may have been written by another release, or by hand.
 
-/** The stored lists of text that is not yet sent, each with what the page needs of an item. */
-export const UNSENT: ReadonlyMap<string, object> = new Map([
+/** What the page needs of an item of each stored list. */
+const ITEMS = new Map<string, unknown>([
   ["drafts", { session: "", place: "", label: "", to: {}, text: "", outbox: [] }],
   ["task-drafts", { session: "", title: "", text: "" }],
   ["task-changes", { session: "", action: "", task: { id: "" }, note: "" }],
+  ["dismissed", ""],
 ]);
-const ITEMS = new Map<string, unknown>([...UNSENT, ["dismissed", ""]]);
 
 /** `fallback` unless the value is shaped like it. A list loses only the items that are unfit. */
 export function fitted<T>(key: string, value: unknown, fallback: T): T {

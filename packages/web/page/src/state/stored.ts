@@ -1,41 +1,55 @@
-import { batch, type Signal, signal } from "@preact/signals";
+import { type Signal, signal } from "@preact/signals";
 import { fitted } from "./shapes.js";
 
-/**
- * `localStorage` lasts, and is shared by tabs. `sessionStorage` ends with the tab, and each token has its own part
- * of it. A browser may deny or fill either.
- */
+/** `localStorage` lasts, and is shared by tabs. `sessionStorage` ends with the tab. A browser may deny or fill either. */
 type Area = "localStorage" | "sessionStorage";
 
 const PREFIX = "postroom:";
-const OF_NO_TOKEN = new Set(["tokens"]);
-const NEVER_FORGOTTEN = new Set(["name", "theme"].map((key) => PREFIX + key));
-const OWNED = /^postroom:@\w+:/;
+const NEVER_FORGOTTEN = new Set(["name", "theme"]);
+/** The keys that end in a session's name. They are stored only for the sessions last given to `keepSession`. */
+const OF_SESSION = /^(?:read:|absence |here )(.*)$/s;
+const SESSIONS_MAX = 50;
 
 const signals = new Map<string, { stored: Signal<unknown>; reread(): void }>();
-let owner = "";
+/** What has been remembered of other sessions, until they are kept or the page ends. */
+const unstored = new Map<string, unknown>();
 let forgotten = false;
 
 addEventListener("storage", ({ key }) => {
-  if (key === null) reread("localStorage");
-  else signals.get(`localStorage ${key.slice(PREFIX.length)}`)?.reread();
+  for (const [name, { reread }] of signals) if (key === null || key === PREFIX + name) reread();
 });
 // A page that comes back from the browser's cache has missed those events, and may hold a token that was forgotten.
 addEventListener("pageshow", ({ persisted }) => persisted && location.reload());
 
 /** Gives `fallback` also in place of a value that has another shape. */
 export function recall<T>(area: Area, key: string, fallback: T): T {
-  return fitted(key, read(area, nameOf(area, key)), fallback);
+  try {
+    return fitted(
+      key,
+      JSON.parse(window[area].getItem(PREFIX + key) ?? "null") ?? unstored.get(key),
+      fallback,
+    );
+  } catch {
+    return fallback;
+  }
 }
 
 /** `undefined` forgets. */
 export function remember(area: Area, key: string, value: unknown): void {
-  write(area, nameOf(area, key), value);
+  if (forgotten) return;
+  unstored.delete(key);
+  try {
+    if (value === undefined) window[area].removeItem(PREFIX + key);
+    else if (isStorable(key)) window[area].setItem(PREFIX + key, JSON.stringify(value));
+    else unstored.set(key, value);
+  } catch {
+    // The page works without; it only forgets on a reload.
+  }
 }
 
 /** A signal whose value survives a reload, and follows other tabs. It writes only what it is given. A key has one. */
 export function storedSignal<T>(area: Area, key: string, fallback: T): Signal<T> {
-  const made = signals.get(`${area} ${key}`);
+  const made = signals.get(key);
   if (made) return made.stored as Signal<T>;
   let known = recall(area, key, fallback);
   const stored = signal(known);
@@ -47,69 +61,38 @@ export function storedSignal<T>(area: Area, key: string, fallback: T): Signal<T>
     known = recall(area, key, fallback);
     stored.value = known;
   };
-  if (!OF_NO_TOKEN.has(key)) signals.set(`${area} ${key}`, { stored, reread });
+  signals.set(key, { stored, reread });
   return stored;
 }
 
-/** Turns to another part of `sessionStorage`. */
-export function setOwner(next: string): void {
-  if (next === owner) return;
-  owner = next;
-  reread("sessionStorage");
-}
-
-/** The lists that the other parts of `sessionStorage` hold under this key, each with a way to replace it. */
-export function listsOfOthers<Item>(key: string): { items: Item[]; keep(items: Item[]): void }[] {
-  return namesIn("sessionStorage")
-    .filter((name) => name.replace(OWNED, PREFIX) === PREFIX + key && name !== nameOf("sessionStorage", key))
-    .map((name) => ({
-      items: fitted<Item[]>(key, read("sessionStorage", name), []),
-      keep: (items) => write("sessionStorage", name, items),
-    }));
+/** For a session that has something in it. It may take the place of the one that was kept longest ago. */
+export function keepSession(session: string): void {
+  const others = recall<string[]>("localStorage", "kept", []).filter((name) => name !== session);
+  remember("localStorage", "kept", [...others, session].slice(-SESSIONS_MAX));
+  for (const key of keysIn("localStorage")) if (!isStorable(key)) remember("localStorage", key, undefined);
+  for (const [key, value] of [...unstored]) remember("localStorage", key, value);
 }
 
 /** Forgets all but the name and the theme, and reloads. Nothing is written meanwhile. */
 export function forgetAll(): void {
-  forgotten = true;
   for (const area of ["localStorage", "sessionStorage"] as const) {
-    for (const name of namesIn(area)) if (!NEVER_FORGOTTEN.has(name)) window[area].removeItem(name);
+    for (const key of keysIn(area)) if (!NEVER_FORGOTTEN.has(key)) remember(area, key, undefined);
   }
+  forgotten = true;
   history.replaceState(null, "");
   location.reload();
 }
 
-function read(area: Area, name: string): unknown {
+function isStorable(key: string): boolean {
+  const session = OF_SESSION.exec(key)?.[1];
+  return session === undefined || recall<string[]>("localStorage", "kept", []).includes(session);
+}
+
+function keysIn(area: Area): string[] {
   try {
-    return JSON.parse(window[area].getItem(name) ?? "null");
-  } catch {
-    return null;
-  }
-}
-
-function write(area: Area, name: string, value: unknown): void {
-  if (forgotten) return;
-  try {
-    if (value === undefined) window[area].removeItem(name);
-    else window[area].setItem(name, JSON.stringify(value));
-  } catch {
-    // The page works without; it only forgets on a reload.
-  }
-}
-
-function reread(area: Area): void {
-  batch(() => {
-    for (const [name, signal] of signals) if (name.startsWith(area)) signal.reread();
-  });
-}
-
-function nameOf(area: Area, key: string): string {
-  const owned = owner && area === "sessionStorage" && !OF_NO_TOKEN.has(key);
-  return `${PREFIX}${owned ? `@${owner}:` : ""}${key}`;
-}
-
-function namesIn(area: Area): string[] {
-  try {
-    return Object.keys(window[area]).filter((name) => name.startsWith(PREFIX));
+    return Object.keys(window[area]).flatMap((name) =>
+      name.startsWith(PREFIX) ? name.slice(PREFIX.length) : [],
+    );
   } catch {
     return [];
   }

@@ -1,6 +1,6 @@
 import type { ServiceName } from "@postroom/web/protocol/common";
 import { computed } from "@preact/signals";
-import { setOwner, storedSignal } from "./stored.js";
+import { storedSignal } from "./stored.js";
 
 /** What can go in a header. */
 export const TOKEN = /^[!-~]{1,1000}$/;
@@ -22,11 +22,3 @@ export const tokens = computed((): Record<ServiceName, string> => {
 export function setToken(service: ServiceName, token: string): void {
   given.value = { ...given.value, [service]: token };
 }
-
-/** Names the board's token without giving it away. Empty if there is none. */
-const owner = computed(() => {
-  let hash = 0;
-  for (const char of tokens.value.board) hash = (Math.imul(hash, 31) + char.charCodeAt(0)) >>> 0;
-  return tokens.value.board && hash.toString(36);
-});
-owner.subscribe(setOwner);
