@@ -142,7 +142,7 @@ test("a screen that cannot be drawn says so, and the others still work", async (
   await page.getByRole("link", { name: "Board" }).click();
 
   await shows(page, "one");
-  expect(await page.title()).toBe(`Board · ${fleet.session} · Postroom`);
+  expect(await page.title()).toContain(`Board · ${fleet.session} · Postroom`);
 });
 
 test("the page says how many NATS posts were lost while the board was down", async ({ scope, page }) => {

@@ -46,6 +46,7 @@ testEachLook("members are ranked over all, and each can be reached", async ({ pa
   expect(await topOf(page, 3)).toBeLessThan(260);
   if (phone) await page.getByRole("button", { name: "Details" }).click();
   await firstMember(page).toBe("m3098");
+  expect(await page.locator("input:focus").count()).toBe(0);
   await shows(page, "1–50 of 2,100");
   await page.getByRole("button", { name: "Next members" }).click();
   await firstMember(page).toBe("m1049");

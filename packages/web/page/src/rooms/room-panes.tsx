@@ -51,7 +51,8 @@ export function RoomPanes({ name, open: { value, problem } }: Props): VNode {
       {details &&
         (inDialog ? (
           <Dialog title="Budgets and members" onClose={() => setInDialog(false)}>
-            {details}
+            {/* It takes the focus, which in the search would bring up a keyboard. */}
+            <div tabIndex={-1}>{details}</div>
           </Dialog>
         ) : (
           <section class="pane details wide-only" aria-labelledby="details-title">
