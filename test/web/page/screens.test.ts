@@ -11,7 +11,7 @@ const SCREENS = {
   [`session=${SESSION}&view=tasks&project=release&task=schema`]: ".sheet",
   [`session=${SESSION}&view=digest&since=1`]: ".digest .post-head",
   "session=empty": ".welcome",
-  "view=rooms&room=releases": ".members",
+  "view=rooms&room=releases": ".message",
 };
 
 test("every screen passes axe and fits, wide and light, and narrow and dark", async ({ page }) => {

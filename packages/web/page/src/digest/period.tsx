@@ -1,7 +1,7 @@
 import type { Digest, PartName } from "@postroom/web/protocol/digest";
 import type { VNode } from "preact";
 import { useState } from "preact/hooks";
-import { call } from "../state/api.js";
+import { call, NEVER_MS } from "../state/api.js";
 import type { Board } from "../state/board.js";
 import { usePolled } from "../state/use-polled.js";
 import { stateWords } from "../tasks/words.js";
@@ -13,8 +13,6 @@ import { NewsView } from "./news.js";
 
 /** A part shows this many items, and each click that many times more. */
 const [ITEMS, GROWTH] = [8, 5];
-/** A digest changes only when the reader asks. This is the longest pause that a timer takes. */
-const NEVER_MS = 2 ** 31 - 1;
 const NEEDS = "Needs you";
 const OPEN_STATES = ["active", "review", "ready", "waiting", "failed"] as const;
 
@@ -82,13 +80,7 @@ export function Period({ board, sinceMs }: { board: Board; sinceMs: number }): V
         {value?.missing.map(({ words, beforeMs }) => (
           <p key={words} class="lack">
             {words}
-            {beforeMs !== undefined && (
-              <>
-                {" "}
-                <Time ms={beforeMs} />
-              </>
-            )}
-            .
+            {beforeMs !== undefined && [" ", <Time key="time" ms={beforeMs} />]}.
           </p>
         ))}
       </div>

@@ -1,7 +1,8 @@
 import type { Body } from "@postroom/web/protocol/rooms";
 import type { ComponentChildren, VNode } from "preact";
-import { useEffect, useMemo, useState } from "preact/hooks";
-import { call, problemOf } from "../state/api.js";
+import { useMemo, useState } from "preact/hooks";
+import { call, NEVER_MS } from "../state/api.js";
+import { usePolled } from "../state/use-polled.js";
 import { bytes, sentence } from "../text/format.js";
 import { visible } from "../text/visible.js";
 import { readable } from "./readable.js";
@@ -23,7 +24,10 @@ interface Props {
 export function BodyView({ body, foldedLines = 12, source }: Props): VNode {
   const [unfolded, setUnfolded] = useState(false);
   const [asSent, setAsSent] = useState(false);
-  const { whole, failure } = useWhole(unfolded && body.cut ? source : undefined);
+  const wanted = unfolded && body.cut ? source : undefined;
+  const load = async (signal: AbortSignal) => wanted && call("roomBody", wanted, signal);
+  // What was read is dropped as soon as the source changes, as it does when an edit is made or erased.
+  const { value: whole, problem } = usePolled(`${wanted?.seq}`, load, NEVER_MS);
   const { text, form, cut, size } = whole ?? body;
   const { content, folds, tidied } = useMemo(() => {
     const tidy = readable(whole ?? body);
@@ -67,29 +71,13 @@ export function BodyView({ body, foldedLines = 12, source }: Props): VNode {
                 : `${asSent ? "Hide" : "Show"} terminal codes`}
             </button>
           )}
-          {failure && <span class="problem">The rest could not be read. {sentence(visible(failure))}</span>}
+          {problem && (
+            <span class="problem">The rest could not be read. {sentence(visible(problem.message))}</span>
+          )}
         </p>
       )}
     </>
   );
-}
-
-/** What was read is dropped as soon as the source changes, as it does when an edit is made or erased. */
-function useWhole(source: Props["source"]): { whole?: Body; failure?: string } {
-  const held = useMemo<ReturnType<typeof useWhole>>(() => ({}), [source?.seq]);
-  const [, redraw] = useState({});
-  useEffect(() => {
-    if (!source) return;
-    const stop = new AbortController();
-    void call("roomBody", source, stop.signal)
-      .then(
-        (whole) => Object.assign(held, { whole }),
-        (error) => Object.assign(held, { failure: problemOf(error).message }),
-      )
-      .then(() => redraw({}));
-    return () => stop.abort();
-  }, [held]);
-  return held;
 }
 
 /** Keeps a right-to-left key and its value from changing places. */

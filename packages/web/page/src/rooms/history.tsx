@@ -10,23 +10,19 @@ import { Banner, Empty } from "../ui/notice.js";
 import { useReading } from "../ui/reading.js";
 import { HistoryBar } from "./history-bar.js";
 import { partsOf, within } from "./links.js";
-import { LinkNote, Messages } from "./messages.js";
+import { Messages, noteOf } from "./messages.js";
 import { Reader } from "./reader.js";
 import { Viewport } from "./viewport.js";
 
 /** The link is rewritten once scrolling has paused for this long. */
 const SCROLL_PAUSE_MS = 150;
-const ENTRIES = {
-  get current(): HTMLElement | null {
-    return document.querySelector(".history .entries");
-  },
-};
 
 export function History({ room, connected }: { room: string; connected: boolean }): VNode {
   const here = route.value;
   const body = useRef<HTMLDivElement>(null);
   const viewport = (): Viewport | undefined => (body.current ? new Viewport(body.current) : undefined);
-  const isReading = useReading(ENTRIES);
+  const entries = useRef<HTMLDivElement>(null);
+  const isReading = useReading(entries);
   const held = useRef<Reader | undefined>(undefined);
   if (!held.current?.isCurrent) held.current = new Reader(room, here);
   const reader = held.current;
@@ -58,6 +54,7 @@ export function History({ room, connected }: { room: string; connected: boolean 
     return () => stop.abort();
   }, []);
 
+  const note = value && noteOf({ page: value, target: reader.target });
   const waiting = value && waitingOf(value, reader.seenSeq);
   return (
     <>
@@ -71,7 +68,7 @@ export function History({ room, connected }: { room: string; connected: boolean 
         )}
       </div>
       <div class="pane-body" tabIndex={0} ref={body}>
-        {value && <Messages page={value} target={reader.target} />}
+        {value && <Messages page={value} target={reader.target} list={entries} />}
         {!value && problem && (
           <Empty icon="alert" title="These messages cannot be shown">
             <p>{sentence(visible(problem.message))}</p>
@@ -80,7 +77,7 @@ export function History({ room, connected }: { room: string; connected: boolean 
         <div class="slack" />
       </div>
       <div class="history-foot" aria-live="polite">
-        {value && <LinkNote page={value} target={reader.target} />}
+        {note && <p class="link-note">{note}</p>}
         {value && problem && connected && (
           <Banner title="These messages may be out of date.">{sentence(visible(problem.message))}</Banner>
         )}

@@ -19,6 +19,17 @@ export function Members({ room }: { room: string }): VNode {
   );
   const { items = [], among = 0, more, partial } = ranking.value ?? {};
   const none = ranking.value && items.length === 0 && !partial;
+  const turn = (label: string, can: boolean, to: number[]): VNode => (
+    <button
+      type="button"
+      class="text-button"
+      disabled={!can}
+      onClick={() => setTurned({ search, skips: to })}
+    >
+      {label}
+      <span class="unseen"> members</span>
+    </button>
+  );
   if (none && !typed && !skip) return <p class="fine">Nobody has joined this room.</p>;
   return (
     <>
@@ -34,22 +45,8 @@ export function Members({ room }: { room: string }): VNode {
           <span>
             {items.length > 0 && `${number(skip + 1)}–${number(skip + items.length)} of ${number(among)}`}
           </span>
-          <button
-            type="button"
-            class="text-button"
-            disabled={skip === 0}
-            onClick={() => setTurned({ search, skips: skips.slice(0, -1) })}
-          >
-            Previous<span class="unseen"> members</span>
-          </button>
-          <button
-            type="button"
-            class="text-button"
-            disabled={!more}
-            onClick={() => setTurned({ search, skips: [...skips, skip + items.length] })}
-          >
-            Next<span class="unseen"> members</span>
-          </button>
+          {turn("Previous", skip > 0, skips.slice(0, -1))}
+          {turn("Next", Boolean(more), [...skips, skip + items.length])}
         </p>
       )}
       {items.length > 0 && (

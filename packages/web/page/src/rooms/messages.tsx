@@ -1,5 +1,5 @@
 import type { Message, MessagePage, Room } from "@postroom/web/protocol/rooms";
-import type { VNode } from "preact";
+import type { Ref, VNode } from "preact";
 import { Link } from "../ui/link.js";
 import { Empty } from "../ui/notice.js";
 import { fullMoment } from "../ui/time.js";
@@ -12,7 +12,7 @@ interface Props {
 }
 
 /** A thread runs from its first message down. The timeline and the log have their newest at the top. */
-export function Messages({ page, target }: Props): VNode {
+export function Messages({ page, target, list }: Props & { list: Ref<HTMLDivElement> }): VNode {
   const { room, place, messages, hasOlder, hasNewer } = page;
   const markedSeq = target.markedSeq || dated({ page, target })?.seq;
   const root = messages[0]?.seq === place.parentSeq ? messages[0] : undefined;
@@ -51,7 +51,9 @@ export function Messages({ page, target }: Props): VNode {
   return (
     <>
       {newer}
-      <div class="entries">{rest.toReversed().map(draw)}</div>
+      <div class="entries" ref={list}>
+        {rest.toReversed().map(draw)}
+      </div>
       {older}
       {rest.length === 0 && room.messages.used > 0 && !place.log && (
         <Empty icon="tray" title="Nothing in the timeline">
@@ -71,12 +73,7 @@ export function Messages({ page, target }: Props): VNode {
 }
 
 /** Says why a link could not land where it was meant to. */
-export function LinkNote(props: Props): VNode | null {
-  const note = noteOf(props);
-  return note ? <p class="link-note">{note}</p> : null;
-}
-
-function noteOf({ page, target }: Props): string | undefined {
+export function noteOf({ page, target }: Props): string | undefined {
   const { room } = page;
   const { findSeq = 0, findMs, place } = target.request;
   const askedSeq = Math.max(findSeq, place.parentSeq);

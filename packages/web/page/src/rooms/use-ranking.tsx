@@ -1,13 +1,13 @@
 import type { Ranking } from "@postroom/web/protocol/rooms";
 import type { VNode } from "preact";
 import { useState } from "preact/hooks";
-import { POLL_MS, type Polled, usePolled } from "../state/use-polled.js";
+import { type Polled, usePolled } from "../state/use-polled.js";
 import { counted, sentence } from "../text/format.js";
 import { visible } from "../text/visible.js";
 import { Time } from "../ui/time.js";
 
 /** A list rests this many times as long as it took to read, so that an open tab costs the store little. */
-const REST_FACTOR = 20;
+const [REST_FACTOR, REST_MS_MIN] = [20, 2000];
 /** One that rests longer than this says how old it is. */
 const FRESH_MS = 10_000;
 
@@ -22,7 +22,7 @@ export function useRanking<Item>(
 }
 
 function restMsOf({ tookMs = 0 }: Ranking<unknown>): number {
-  return Math.max(tookMs * REST_FACTOR, POLL_MS);
+  return Math.max(tookMs * REST_FACTOR, REST_MS_MIN);
 }
 
 /** Says that a list is on its way, cannot be had, is partial or is old. */

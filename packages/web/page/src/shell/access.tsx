@@ -30,10 +30,8 @@ export function Before({ service, of: { value: access, problem }, open, children
     ) : null;
   }
   const credentials = credentialsCommand(access);
-  const wants = [
-    access.clientCertificate && "a client certificate",
-    access.token && "a token that may write",
-  ];
+  const { token, clientCertificate } = access;
+  const wants = [clientCertificate && "a client certificate", token && "a token that may write"];
   const far = !LOOPBACK.test(location.hostname) && (LOOPBACK.test(access.address) || access.caFile !== "");
   return (
     <>

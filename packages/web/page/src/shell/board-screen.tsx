@@ -26,18 +26,11 @@ export function BoardScreen({ board }: { board: Board }): VNode {
   if (!started) return <main class="centred" aria-busy="true" />;
   const ownScreen = view === "tasks" || view === "digest";
   const empty = board.isEmpty.value;
+  const Screen = view === "tasks" ? TasksScreen : view === "digest" ? DigestScreen : empty ? Welcome : Panes;
   return (
     <main class="screen">
       {!ownScreen && !empty && <StepsLeft board={board} />}
-      {view === "tasks" ? (
-        <TasksScreen board={board} />
-      ) : view === "digest" ? (
-        <DigestScreen board={board} />
-      ) : empty ? (
-        <Welcome board={board} />
-      ) : (
-        <Panes board={board} />
-      )}
+      <Screen board={board} />
       <Warnings board={board}>{ownScreen && empty && <WhyEmpty board={board} />}</Warnings>
     </main>
   );

@@ -9,6 +9,8 @@ import { tokens } from "./tokens.js";
 
 type Calls = PostCalls & SessionCalls & AccessCalls & TaskCalls & DigestCalls & ChatCalls;
 
+/** The pause for a call that is polled only when the reader asks. It is the longest that a timer takes. */
+export const NEVER_MS = 2 ** 31 - 1;
 const PATIENCE_MS_MIN = 60_000;
 /** More than an export's last line takes. */
 const END_LINE_BYTES = 200;
