@@ -2,7 +2,7 @@ import { configDefaults, defineConfig } from "vitest/config";
 import { filesWithNoBroker } from "./test/support/broker-use.js";
 
 const ALL = ["{packages,services}/*/src/**/*.test.ts", "test/**/*.test.ts"];
-/** These kill, freeze, flood or damage something, or wait for an expiry. Apart, they keep `npm test` quick. */
+/** These kill, freeze, flood or damage something, wait for an expiry, or drive a browser at length. Apart, they keep `npm test` quick. */
 const SLOW = [
   "test/{backup,broker,cluster,compact,migrate,restore}/**/*.test.ts",
   "test/samples/{chat-jetstream,chat-v1-rooms}/*.test.ts",
@@ -16,6 +16,7 @@ const SLOW = [
   "test/store/{compaction-space,full-disk,halts,other-systems}.test.ts",
   "test/client/{cancelling,signal-flood,tasks}.test.ts",
   "test/package/messenger-page.test.ts",
+  "test/web/page/{digest,notifications,outages,places,room-*,sessions,task-*,tokens,unread,welcome}.test.ts",
   "test/storage/postgres-work.test.ts",
   "test/feed/{forgetting,lost-history,poison,positions,restarts,restore,round-trips,workers}.test.ts",
 ];
