@@ -18,11 +18,3 @@ export function fold(text: string): string {
     .replace(/I\u0307+/g, "I")
     .normalize("NFC");
 }
-
-/** The words of a search, and its phrases in double quotes. "@ann" is "ann". */
-export function wordsOf(search: string): string[] {
-  return Array.from(
-    search.matchAll(/"([^"]+)"|\S+/g),
-    ([word, phrase]) => phrase ?? word.replace(/^@(?=.)/, ""),
-  );
-}

@@ -1,7 +1,8 @@
 // Counts, searches and ranks all of a session's tasks, and picks the few that a screen shows.
 
 import type { Agent, Task } from "@postroom/client";
-import { fold, wordsOf } from "@postroom/shared/fold";
+import { fold } from "@postroom/shared/fold";
+import { wordsOf } from "@postroom/shared/search";
 import type { GroupCounts, GroupRows, Plan, TaskCalls, TaskGroup } from "../protocol/tasks.js";
 import { TaskGraph } from "./task-graph.js";
 

@@ -1,4 +1,5 @@
-import { fold, wordsOf } from "@postroom/shared/fold";
+import { fold } from "@postroom/shared/fold";
+import { hasWords, wordsOf } from "@postroom/shared/search";
 import type { Post, PostFilter } from "@postroom/web/protocol/posts";
 
 export type Matcher = (post: Post) => boolean;
@@ -8,19 +9,13 @@ export function matcherOf({ withPaneId, kind, threadId, search = "" }: PostFilte
   const words = wordsOf(search).map(fold);
   // Posts wait through many frames, and folding their text each time would be slow.
   const verdicts = new WeakMap<Post, boolean>();
-  const hasWords = (post: Post): boolean => {
-    if (!verdicts.has(post)) {
-      const searched = fold(`${post.text}\n${post.persona}\n${post.paneId}`);
-      verdicts.set(
-        post,
-        words.every((word) => searched.includes(word) || word === `#${post.ordinal}`),
-      );
-    }
+  const isFound = (post: Post): boolean => {
+    if (!verdicts.has(post)) verdicts.set(post, hasWords(post, words));
     return verdicts.get(post) === true;
   };
   return (post) =>
     (!withPaneId || [post.paneId, post.toPaneId, ...post.toPaneIds].includes(withPaneId)) &&
     (!kind || post.kind === kind) &&
     (!threadId || post.threadId === threadId) &&
-    (words.length === 0 || hasWords(post));
+    (words.length === 0 || isFound(post));
 }

@@ -1,5 +1,5 @@
 import { isTheBoard } from "@postroom/client/agent/names";
-import { wordsOf } from "@postroom/shared/fold";
+import { wordsOf } from "@postroom/shared/search";
 import type { Post } from "@postroom/web/protocol/posts";
 import { useComputed } from "@preact/signals";
 import type { VNode } from "preact";

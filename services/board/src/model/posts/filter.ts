@@ -1,5 +1,6 @@
-import { fold, wordsOf } from "@postroom/shared/fold";
+import { fold } from "@postroom/shared/fold";
 import { invalidField } from "@postroom/shared/refusal";
+import { hasWords, wordsOf } from "@postroom/shared/search";
 import type { Post } from "../post.js";
 
 const WORDS_MAX = 32;
@@ -40,14 +41,9 @@ export function matcherOf(filter: Filter | undefined): Matcher {
       fold(post.toPersona) === toPersona ||
       post.toPaneIds.some((id) => fold(id) === toPersona)) &&
     (!text || fold(post.text).includes(text)) &&
-    (words.length === 0 || hasAll(post, words));
+    (words.length === 0 || hasWords(post, words));
 }
 
 function isFor(post: Post, paneId: string): boolean {
   return post.toPaneId === paneId || post.toPaneIds.includes(paneId);
-}
-
-function hasAll({ text, persona, paneId, ordinal }: Post, words: readonly string[]): boolean {
-  const searched = fold(`${text}\n${persona}\n${paneId}`);
-  return words.every((word) => searched.includes(word) || word === `#${ordinal}`);
 }
