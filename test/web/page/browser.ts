@@ -105,6 +105,11 @@ export const onScreen = (page) =>
       .map((text) => Number(text.parentElement.dataset.ordinal)),
   );
 
+/** The next such call is carried out, and its answer never arrives. */
+export function loseAnswer(page, name) {
+  return page.route(`**/api/${name}`, (route) => route.fetch().then(() => route.abort()), { times: 1 });
+}
+
 export async function expectAccessible(page) {
   await page.evaluate(axe.source);
   const { violations } = await page.evaluate("axe.run()");

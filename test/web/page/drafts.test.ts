@@ -1,5 +1,5 @@
 import { expect } from "vitest";
-import { feedOf, fleetOf, shared, shows, test, testEachLook } from "./browser.js";
+import { feedOf, fleetOf, loseAnswer, shared, shows, test, testEachLook } from "./browser.js";
 import { ask, block, boxOf, cable, cardOf, rest, said } from "./cards.js";
 
 /** Holds back the page's posts until the function that it gives is called. */
@@ -11,9 +11,6 @@ async function holdPosts(page) {
   await page.route("**/api/say", (route) => promise.then(() => route.continue()));
   return resolve;
 }
-
-const loseOneAnswer = (page) =>
-  page.route("**/api/say", (route) => route.fetch().then(() => route.abort()), { times: 1 });
 
 testEachLook("what is typed after an answer goes to the same agent", async ({ page, fleet }) => {
   await ask(fleet, "first", "Which port?");
@@ -167,7 +164,7 @@ test("a retry is posted once, after a reload, under a new name, and with a line 
   fleet,
 }) => {
   await ask(fleet, "asker", "Which port?");
-  await loseOneAnswer(page);
+  await loseAnswer(page, "say");
   await page.goto(fleet.link);
   await boxOf(page, "asker").fill("8052");
   await page.keyboard.press("Enter");

@@ -18,3 +18,11 @@ export const rowOf = (page, id) =>
   page.locator(".task", { has: page.locator(".task-name code").getByText(id, { exact: true }) });
 export const idsShown = (page) => page.locator(".task-name code").allTextContents();
 export const press = (place, name) => place.getByRole("button", { name, exact: true }).click();
+export const dialogOf = (page) => page.getByRole("dialog");
+export const sheetOf = (page) => page.locator(".task-sheet");
+export const field = (page, label) => dialogOf(page).getByLabel(label, { exact: true });
+
+export async function confirm(page, label) {
+  await press(dialogOf(page), label);
+  await dialogOf(page).waitFor({ state: "detached" });
+}

@@ -6,6 +6,13 @@ const jumpOf = (page) => page.getByRole("button", { name: /unread: jump/ });
 const unreadOf = async (page) =>
   (await jumpOf(page).count()) === 0 ? 0 : Number.parseInt(await jumpOf(page).innerText(), 10);
 
+/** A first visit, with one post on the board. What comes after it can be unread. */
+async function visitOnce(page, fleet) {
+  await fleet.post("w", "old");
+  await page.goto(fleet.link);
+  await shows(page, "old");
+}
+
 const WAYS_TO_LEAVE = {
   "the feed scrolled": (page) => page.getByText("old 1", { exact: true }).scrollIntoViewIfNeeded(),
   "the feed paused": (page) => page.getByRole("button", { name: "Pause the feed" }).click(),
@@ -39,9 +46,7 @@ test("what comes while the rooms are on show is unread, but for what the feed th
   page,
   fleet,
 }) => {
-  await fleet.post("w", "old");
-  await page.goto(fleet.link);
-  await shows(page, "old");
+  await visitOnce(page, fleet);
   await page.getByRole("link", { name: "Rooms" }).click();
   await fleet.postMany(60, "new");
 
@@ -60,9 +65,7 @@ test("reading down from the first unread post misses none, though the tab holds 
   page,
   fleet,
 }) => {
-  await fleet.post("w", "old");
-  await page.goto(fleet.link);
-  await shows(page, "old");
+  await visitOnce(page, fleet);
   await page.goto("about:blank");
   await fleet.postMany(260, "new");
   await page.goto(fleet.link);
@@ -71,6 +74,8 @@ test("reading down from the first unread post misses none, though the tab holds 
     page.getByRole("button", { name: "Load later posts" }),
     page.getByText("There are no later posts."),
   ];
+
+  await expect.poll(async () => (await onScreen(page))[0]).toBe(2);
 
   const read = new Set();
   await expect
@@ -123,9 +128,7 @@ testEachLook(
 );
 
 test("a hidden tab sees nothing, and what another tab has seen is not unread", async ({ page, fleet }) => {
-  await fleet.post("w", "old");
-  await page.goto(fleet.link);
-  await shows(page, "old");
+  await visitOnce(page, fleet);
   await page.getByRole("button", { name: "Pause the feed" }).click();
   const other = await page.context().newPage();
   await other.addInitScript(() => Object.defineProperty(document, "hidden", { get: () => !window.shown }));
@@ -141,9 +144,7 @@ test("a hidden tab sees nothing, and what another tab has seen is not unread", a
 });
 
 test("the posts of a deleted session are not unread", async ({ page, fleet }) => {
-  await fleet.post("w", "old");
-  await page.goto(fleet.link);
-  await shows(page, "old");
+  await visitOnce(page, fleet);
   await page.goto("about:blank");
   await fleet.postMany(5, "missed");
   await fleet.call("deleteSession");
