@@ -128,11 +128,14 @@ export class CommitLog implements ChangeLog {
   }
 
   #tell(number: number, news: readonly News[] | null): void {
-    if (!news) this.#listener.missedNews();
+    if (!news) {
+      this.#reader.missedNews();
+      this.#listener.missedNews();
+    }
     for (const item of news ?? []) {
       if (!item) continue;
-      const [room, version, headSeq, moved, joined] = item;
-      this.#reader.heard(room, version);
+      const [room, version, headSeq, , moved, joined] = item;
+      this.#reader.heard(item);
       for (const member of joined) this.#listener.joined(member, room);
       this.#listener.roomChanged(room, { version, headSeq }, moved ?? undefined);
     }

@@ -54,6 +54,17 @@ export function contentsOf(
   ];
 }
 
+/** The members who need a row of `traces` for a change. One who has joined is found by its inbox. */
+export function tracedBy({ messages, cursors }: RoomChange): string[] {
+  const members = new Set<string>();
+  for (const { sender, mentions } of messages) {
+    if (sender) members.add(sender);
+    for (const member of mentions) members.add(member);
+  }
+  for (const { member, joined } of cursors) if (!joined) members.add(member);
+  return [...members];
+}
+
 export function jsonOrNull(items: readonly object[]): string | null {
   return items.length > 0 ? JSON.stringify(items) : null;
 }

@@ -15,13 +15,14 @@ import { OutdatedView } from "../outdated-view.js";
 import type { HistoryPage, Mention, RoomView, TimelineRange, TombstonePlace } from "../room-view.js";
 import type { Span } from "../traces.js";
 import { listableAfter } from "./arrays.js";
+import type { RoomMemories, RoomMemory } from "./memory/room-memories.js";
+import { TAIL_LENGTH } from "./memory/tail.js";
 import { encodeRows, type MessageRow, messageOfRow, missing, parseRows } from "./message-rows.js";
 import type { Question } from "./sql/question.js";
 import { QUESTIONS } from "./sql/read-rooms.js";
 import { TIMELINE_QUESTIONS } from "./sql/timeline.js";
 import { TRACE_QUESTIONS } from "./sql/traces.js";
 import { encodeTimeline, parseReactions } from "./timeline-rows.js";
-import { TracedMembers } from "./traced-members.js";
 
 const NO_METADATA = new Uint8Array();
 const KEYS_PER_PAGE = 4096;
@@ -36,6 +37,11 @@ export type Ask = <Request, Value>(
 /** Pages of timelines, and those of the log that were read newest first, as each member does on opening a room. */
 export type PageCache = LRUCache<string, HistoryPage>;
 
+export interface RoomCaches {
+  readonly pages: PageCache;
+  readonly memories: RoomMemories;
+}
+
 /** One row of `rooms`, and the rows that belong to it. */
 export class PostgresRoom implements RoomView {
   readonly name: string;
@@ -43,12 +49,13 @@ export class PostgresRoom implements RoomView {
   state: RoomState;
   /** The newest version that the room is known to have reached. */
   versionHeard = 0;
-  readonly traced = new TracedMembers();
   readonly #ask: Ask;
   readonly #pages: PageCache | undefined;
+  readonly #memories: RoomMemories | undefined;
 
-  constructor(name: string, id: number, state: RoomState, ask: Ask, pages?: PageCache) {
-    this.#pages = pages;
+  constructor(name: string, id: number, state: RoomState, ask: Ask, caches?: RoomCaches) {
+    this.#pages = caches?.pages;
+    this.#memories = caches?.memories;
     this.name = name;
     this.id = id;
     this.state = state;
@@ -161,8 +168,12 @@ export class PostgresRoom implements RoomView {
   }
 
   async cursor(name: string): Promise<Cursor | undefined> {
-    if (this.state.cursorCount === 0) return undefined;
-    return (await this.#ask(this, QUESTIONS.cursor, { name })) ?? undefined;
+    const { state } = this;
+    const known = state.cursorCount === 0 ? null : this.#memory?.cursors.at(state, name);
+    if (known !== undefined) return known ?? undefined;
+    const cursor = await this.#ask(this, QUESTIONS.cursor, { name });
+    if (cursor) this.learn(state, ({ cursors }) => cursors.add(state.version, cursor));
+    return cursor ?? undefined;
   }
 
   async cursorsAfter(member: string, count: number): Promise<Cursor[]> {
@@ -185,7 +196,11 @@ export class PostgresRoom implements RoomView {
   }
 
   async countDeletedAfter(seq: number): Promise<number> {
-    return this.state.deletedCount > 0 ? this.#ask(this, QUESTIONS.deletedCount, { seq }) : 0;
+    const { state } = this;
+    if (state.deletedCount === 0) return 0;
+    // An audit counts the whole room, to check what is stored.
+    const known = seq < state.firstSeq ? undefined : this.#memory?.tail.deletedAfter(state, seq);
+    return known ?? this.#ask(this, QUESTIONS.deletedCount, { seq });
   }
 
   async undeletedSeqs(seq: number, end: number, count: number): Promise<number[]> {
@@ -200,7 +215,8 @@ export class PostgresRoom implements RoomView {
   }
 
   async badge(name: string, seq: number, countMax: number): Promise<number> {
-    return Math.min(countMax, await this.#ask(this, QUESTIONS.badge, { name, seq }));
+    const known = this.#memory?.tail.badge(this.state, name, seq);
+    return Math.min(countMax, known ?? (await this.#ask(this, QUESTIONS.badge, { name, seq })));
   }
 
   async lastMessageSeq(): Promise<number> {
@@ -211,6 +227,15 @@ export class PostgresRoom implements RoomView {
 
   strayMembers(): Promise<number> {
     return this.#ask(this, QUESTIONS.strayMembers, {});
+  }
+
+  get #memory(): RoomMemory | undefined {
+    return this.#memories?.of(this, this.state);
+  }
+
+  /** Remembers what is true in `state`. If the room has moved on, that may be of either state, or erased by now. */
+  learn(state: RoomState, add: (memory: RoomMemory) => void): void {
+    if (state === this.state && this.versionHeard <= state.version) this.#memories?.learn(this, state, add);
   }
 
   get #hasLinks(): boolean {
@@ -230,9 +255,19 @@ export class PostgresRoom implements RoomView {
   }
 
   async #rows(seq: number, end: number, bytesMax: number): Promise<MessageRow[]> {
+    const { state } = this;
     const hex = await this.#ask(this, QUESTIONS.messages, { seq, end, bytes: wholeBytes(bytesMax) });
     this.#checkUntrimmed(seq, end);
-    return parseRows(this.name, hex ?? "", seq, end, Math.max(0, bytesMax));
+    const rows = parseRows(this.name, hex ?? "", seq, end, Math.max(0, bytesMax));
+    const newest = rows.filter((row) => row.seq > state.headSeq - TAIL_LENGTH);
+    if (newest.length > 0)
+      this.learn(state, ({ tail }) => {
+        for (const { seq: at, epochMs, crc, sender, silent, deleted } of end < seq
+          ? newest.reverse()
+          : newest)
+          tail.add(state, { seq: at, epochMs, crc, sender: sender.toString(), silent, deleted });
+      });
+    return rows;
   }
 
   #checkUntrimmed(fromSeq: number, toSeq: number): void {

@@ -5,13 +5,15 @@ import type { RoomState } from "../../rules/room-state.js";
 import { Batcher } from "../batcher.js";
 import { OutdatedView } from "../outdated-view.js";
 import { bigintArray, textArray } from "./arrays.js";
+import { tracedBy } from "./contents.js";
 import type { Database } from "./database.js";
 import { unavailable } from "./link.js";
-import { type Ask, type PageCache, PostgresRoom } from "./postgres-room.js";
+import { RoomMemories } from "./memory/room-memories.js";
+import { type Ask, PostgresRoom, type RoomCaches } from "./postgres-room.js";
+import type { News } from "./sql/commits.js";
 import { stateOf } from "./sql/counters.js";
 import { FIND_ROOMS } from "./sql/find-rooms.js";
 import type { Answer, Question } from "./sql/question.js";
-import { tracedBy } from "./traced-members.js";
 
 /** About what a room takes in memory. */
 const ROOM_BYTES = 1024;
@@ -30,24 +32,22 @@ interface Asked<Request> {
 export class RoomReader {
   readonly #database: Database;
   readonly #cache: LRUCache<string, PostgresRoom>;
-  readonly #pages: PageCache;
+  readonly #cacheBytes: number;
   readonly #finder = new Batcher((names: string[]) => this.#findAll(names), {
     atOnce: CALLS_AT_ONCE,
     weightMax: NAMES_PER_CALL,
   });
   /** By question. */
   readonly #batchers = new Map<object, unknown>();
-  /** Replaced when history goes back, which voids the rooms that have the old one. */
+  /** Replaced when history goes back, which voids the rooms that have the old ones. */
   #ask = this.#newAsk();
+  #caches: RoomCaches;
 
   constructor(database: Database, cacheBytes: number) {
     this.#database = database;
     this.#cache = new LRUCache({ max: Math.ceil(cacheBytes / ROOM_BYTES) });
-    this.#pages = new LRUCache({
-      maxSize: cacheBytes,
-      sizeCalculation: ({ messages }) =>
-        messages.reduce((sum, { length }) => sum + length + MESSAGE_BYTES, ROOM_BYTES),
-    });
+    this.#cacheBytes = cacheBytes;
+    this.#caches = newCaches(cacheBytes);
   }
 
   async room(name: string, atLeast?: number): Promise<PostgresRoom | undefined> {
@@ -67,30 +67,44 @@ export class RoomReader {
     });
   }
 
-  heard(name: string, version: number): void {
-    const room = this.#cache.peek(name);
-    if (room && version > room.versionHeard) room.versionHeard = version;
+  heard([name, version, , erasures, moved]: NonNullable<News>): void {
+    this.#noteVersion(name, version);
+    this.#caches.memories.heard(name, version, erasures, moved ?? undefined);
+  }
+
+  /** Any name may have been erased meanwhile. */
+  missedNews(): void {
+    this.#caches.memories.clear();
   }
 
   /** The members for whom a change may have to add a row of `traces`. */
   untraced(change: RoomChange, hasNewRow: boolean): string[] {
+    const room = this.#before(change, hasNewRow);
     const members = tracedBy(change);
-    return this.#before(change, hasNewRow)?.traced.unknownAmong(members, change.state.erasures) ?? members;
+    const memory = room && this.#caches.memories.of(room, change.state);
+    return memory ? members.filter((member) => !memory.isTraced(member, room.state)) : members;
   }
 
   /** Takes a change of this replica's that has been stored, with the members that it traced. */
   committed(change: RoomChange, hasNewRow: boolean, traced: readonly string[]): void {
     const room = this.#before(change, hasNewRow);
     if (room) {
-      room.traced.add(traced, room.state.erasures);
       room.state = change.state;
-    } else this.heard(change.room, change.state.version);
+      room.learn(change.state, (memory) => memory.addCommit(change, traced));
+    } else this.#noteVersion(change.room, change.state.version);
   }
 
   forgetAll(): void {
     this.#cache.clear();
-    this.#pages.clear();
+    this.#caches.pages.clear();
+    this.#caches.memories.clear();
+    this.#caches = newCaches(this.#cacheBytes);
     this.#ask = this.#newAsk();
+  }
+
+  #noteVersion(name: string, version: number): void {
+    const room = this.#cache.peek(name);
+    if (room && version > room.versionHeard) room.versionHeard = version;
   }
 
   /** The cached room, if it is just as a change finds it. */
@@ -116,7 +130,7 @@ export class RoomReader {
   #remember(name: string, id: number, state: RoomState): PostgresRoom {
     const cached = this.#cache.get(name);
     if (cached && cached.state.version >= state.version) return cached;
-    const room = cached?.id === id ? cached : new PostgresRoom(name, id, state, this.#ask, this.#pages);
+    const room = cached?.id === id ? cached : new PostgresRoom(name, id, state, this.#ask, this.#caches);
     room.state = state;
     this.#cache.set(name, room);
     return room;
@@ -152,6 +166,17 @@ export class RoomReader {
     this.#batchers.set(question, batcher);
     return batcher;
   }
+}
+
+function newCaches(bytesMax: number): RoomCaches {
+  return {
+    pages: new LRUCache({
+      maxSize: bytesMax,
+      sizeCalculation: ({ messages }) =>
+        messages.reduce((sum, { length }) => sum + length + MESSAGE_BYTES, ROOM_BYTES),
+    }),
+    memories: new RoomMemories(bytesMax),
+  };
 }
 
 function historyWentBack(): Refusal {

@@ -109,7 +109,8 @@ function newsOf(write: Write): News {
   const { change, joined, staged } = write;
   const moved = movedCursors(change);
   const named = staged || moved.length > MOVED_CURSORS_MAX ? null : moved;
-  return [change.room, change.state.version, change.state.headSeq, named, joined];
+  const { version, headSeq, erasures } = change.state;
+  return [change.room, version, headSeq, erasures, named, joined];
 }
 
 function outcomeOf({ joined }: Write, loss: RoomLosses[number] | undefined): Outcome {

@@ -5,14 +5,13 @@ import { emptyRoom } from "../../rules/room-state.js";
 import { Batcher } from "../batcher.js";
 import type { Outcome, StagedRoom } from "../storage.js";
 import { bigintArray } from "./arrays.js";
-import { contentsOf } from "./contents.js";
+import { contentsOf, tracedBy } from "./contents.js";
 import type { Database } from "./database.js";
 import { unavailable } from "./link.js";
 import { IMPORT_LOST, type RoomReader } from "./room-reader.js";
 import { countersOnly, type RoomWriter, type Write } from "./room-writer.js";
 import { KEEP_STAGED_ROOMS } from "./sql/sweep.js";
 import { DISCARD_ROOM, STAGE_ROOM } from "./sql/write-rooms.js";
-import { tracedBy } from "./traced-members.js";
 
 /** Rooms are published together until they have this many members. */
 const MEMBERS_PER_COMMIT = 1024;

@@ -6,7 +6,15 @@ export const COMMITS_PER_READ = 256;
 
 /** What a commit did to one room. A check has none. */
 export type News =
-  [room: string, version: number, headSeq: number, moved: string[] | null, joined: readonly string[]] | null;
+  | [
+      room: string,
+      version: number,
+      headSeq: number,
+      erasures: number,
+      moved: string[] | null,
+      joined: readonly string[],
+    ]
+  | null;
 
 export const LATEST_COMMIT = routine<Commit>("latest_commit", {
   returns: "number bigint, id uuid",
