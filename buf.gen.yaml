@@ -13,3 +13,9 @@ plugins:
     opt:
       - target=ts
       - import_extension=js
+  - local: [node, packages/contracts/protoc-gen-plain.js]
+    out: packages/contracts/src/gen
+    strategy: all
+    opt:
+      - target=ts
+      - service=postroom.chat.v1.ChatStoreService

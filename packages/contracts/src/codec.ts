@@ -1,0 +1,65 @@
+// The messages of chat-store have generated codecs, over plain objects with plain numbers. All others go through
+// protobuf-es, and have its shapes: bigints, and a $typeName.
+
+import {
+  create,
+  type DescMessage,
+  fromBinary,
+  type MessageInitShape,
+  type MessageShape,
+  toBinary,
+} from "@bufbuild/protobuf";
+import { Reader } from "./coding/reader.js";
+import { type Init, type Write, Writer } from "./coding/writer.js";
+import { PLAIN_CODECS, type PlainMessages } from "./gen/plain.js";
+
+export type { Init };
+
+type NameOf<Schema extends DescMessage> = MessageShape<Schema>["$typeName"];
+
+/** A message as `decode` gives it. */
+export type Decoded<Schema extends DescMessage> =
+  NameOf<Schema> extends keyof PlainMessages ? PlainMessages[NameOf<Schema>] : MessageShape<Schema>;
+
+/** A message as `encode` takes it. */
+export type Encodable<Schema extends DescMessage> =
+  NameOf<Schema> extends keyof PlainMessages ? Init<PlainMessages[NameOf<Schema>]> : MessageInitShape<Schema>;
+
+interface PlainCodec {
+  read(reader: Reader, end: number): unknown;
+  readonly write: Write<never>;
+}
+
+const CODECS = new Map<string, PlainCodec>(Object.entries(PLAIN_CODECS));
+const writer = new Writer();
+
+export function isPlain(schema: DescMessage): boolean {
+  return CODECS.has(schema.typeName);
+}
+
+/** Unknown fields are dropped. Fields of bytes are not copies, but for a plain message see `Reader`. */
+export function decode<Schema extends DescMessage>(
+  schema: Schema,
+  bytes: Uint8Array,
+  pinnedBytesMax?: number,
+): Decoded<Schema> {
+  const codec = CODECS.get(schema.typeName);
+  const message = codec
+    ? codec.read(new Reader(bytes, pinnedBytesMax), bytes.length)
+    : fromBinary(schema, bytes, { readUnknownFields: false });
+  return message as Decoded<Schema>;
+}
+
+/** The result begins with `prefixBytes` that the caller must fill. */
+export function encode<Schema extends DescMessage>(
+  schema: Schema,
+  fields: Encodable<Schema>,
+  prefixBytes = 0,
+): Buffer {
+  const codec = CODECS.get(schema.typeName);
+  if (codec) return writer.encode(codec.write, fields as never, prefixBytes);
+  const message = toBinary(schema, create(schema, fields as MessageInitShape<Schema>));
+  const encoded = Buffer.allocUnsafe(prefixBytes + message.length);
+  encoded.set(message, prefixBytes);
+  return encoded;
+}

@@ -1,0 +1,2 @@
+// The messages of chat-store as `decode` gives them.
+export type * from "./gen/plain.js";
