@@ -42,8 +42,7 @@ test("streams that stall in a backlog hold a small frame each, are not reset, an
   const members = range(1, 20).map((n) => `m${n}`);
   await Promise.all(members.map((member) => chat.joinRoom({ room: "r", member })));
   await Promise.all(members.map((member, n) => chat.ack({ room: "r", member, deliveredSeq: n * 7 })));
-  const places = (from) =>
-    range(from, from + 99).map((n) => ({ room: "r", member: "m", afterSeq: BigInt(n) }));
+  const places = (from) => range(from, from + 99).map((n) => ({ room: "r", member: "m", afterSeq: n }));
   const stall = (...call) => stalledCalls(scope, service.address, ...call);
   const streams = [
     ...stall(rpc.subscribe, places(0)),
@@ -69,8 +68,8 @@ test("streams that stall in a backlog hold a small frame each, are not reset, an
 });
 
 describe.each([
-  ["subscribers", rpc.subscribe, (n) => ({ room: "r", member: "m", afterSeq: BigInt(n) })],
-  ["fetches", rpc.fetch, (n) => ({ room: "r", afterSeq: BigInt(n), limit: 1 })],
+  ["subscribers", rpc.subscribe, (n) => ({ room: "r", member: "m", afterSeq: n })],
+  ["fetches", rpc.fetch, (n) => ({ room: "r", afterSeq: n, limit: 1 })],
   ["exports", rpc.exportRoom, () => ({ room: "r" })],
 ])("while unread %s of large bodies want more than send_bytes_max", (_, method, requestOf) => {
   test("they stay within it, and small answers pass them", async ({ scope }) => {

@@ -67,7 +67,7 @@ test("1,000 stalled subscribers on 1 MiB bodies fit a 512 MiB heap, and leave no
   await appendMebibytes(chat, "r", 8);
   const timers = () => service.metric('nodejs_active_resources{type="Timeout"}');
   const timersBefore = await timers();
-  const requests = range(1, 1000).map((n) => ({ room: "r", afterSeq: BigInt(n % 9) }));
+  const requests = range(1, 1000).map((n) => ({ room: "r", afterSeq: n % 9 }));
   const streams = stalledSubscribers(scope, service, requests, { "grpc-timeout": "1H" });
   await Promise.all(streams.map((stream) => once(stream, "response")));
 
@@ -90,7 +90,7 @@ test("when stalled subscribers hold all of send_bytes_max, they are cut and a re
   const streams = stalledSubscribers(
     scope,
     service,
-    range(0, 11).map((n) => ({ room: "r", afterSeq: BigInt(n) })),
+    range(0, 11).map((n) => ({ room: "r", afterSeq: n })),
   );
   await expect.poll(() => streams.filter(({ rstCode }) => rstCode === CUT).length).toBeGreaterThanOrEqual(8);
   expect(await service.metric("postroom_send_bytes")).toBeLessThan(6 * MIB);

@@ -1,15 +1,10 @@
-// Several codecs are written by hand for speed, and skip any field that they do not know. These tests fill every
-// field that the descriptors name, so a field that is added to the contract fails here until each codec has it.
+// Some code names the fields of a message one by one, and would skip a new one. These tests fill every
+// field that the descriptors name, so a field that is added to the contract fails here until that code has it.
 
 import { create, fromBinary, ScalarType, toBinary } from "@bufbuild/protobuf";
 import * as chat from "@postroom/contracts/chat";
 import { expect, test } from "vitest";
-import {
-  decodeDelivery,
-  decodePage,
-  decodeResults,
-  encodeAppend,
-} from "../../packages/client/src/chat/codec.js";
+import { encodeAppend } from "../../packages/client/src/chat/encode-append.js";
 import { CURSOR, MESSAGE, passedOn } from "../../packages/client/src/passed-on.js";
 import { decode } from "../../packages/client/src/plain.js";
 import {
@@ -18,7 +13,6 @@ import {
   encodedMessage,
   encodeRow,
 } from "../../services/chat-store/src/storage/embedded/layout/row.js";
-import { decodeAppends, frameOfResults } from "../../services/chat-store/src/wire/append-codec.js";
 
 /** A message in which no field has its default, and no two have the same value. */
 function filled(schema, except = []) {
@@ -44,35 +38,15 @@ const read = (schema, bytes) => fromBinary(schema, Buffer.from(bytes));
 /** As the typed client's callers and the rules have it. */
 const plain = (schema, except) => decode(schema, encoded(schema, filled(schema, except)));
 
-test("every field of an append leaves the client and reaches the server", () => {
+test("every field of an append leaves the client", () => {
   const frame = encodeAppend(plain(chat.AppendRequestSchema), "spare");
   const expected = filled(chat.AppendRequestSchema);
   expect(read(chat.AppendStreamRequestSchema, frame).appends).toEqual([expected]);
-  const whole = filled(chat.AppendStreamRequestSchema);
-  expect(decodeAppends(encoded(chat.AppendStreamRequestSchema, whole), 2)).toEqual(whole);
 });
 
-test("every field of an append's result leaves the server and reaches the client", () => {
-  const { refusal: _, ...result } = plain(chat.AppendResultSchema);
-  const frame = Buffer.from(frameOfResults([result]).message);
-  expect(read(chat.AppendStreamResponseSchema, frame).results).toEqual([
-    filled(chat.AppendResultSchema, ["refusal"]),
-  ]);
-  expect(decodeResults(frame)).toEqual([plain(chat.AppendResponseSchema)]);
-  expect(chat.AppendStreamResponseSchema.fields).toHaveLength(1);
-});
-
-test.for([chat.SubscribeResponseSchema, chat.SubscribeInboxResponseSchema, chat.ConsumeResponseSchema])(
-  "every field of a $name reaches the client",
-  (schema) => {
-    const fields = plain(schema);
-    expect(decodeDelivery(encoded(schema, filled(schema)))).toMatchObject(fields);
-  },
-);
-
-test("every field of a page of history reaches the client", () => {
-  const schema = chat.FetchResponseSchema;
-  expect(decodePage(encoded(schema, filled(schema)))).toEqual(plain(schema));
+test("every field of a frame of Subscribe is in those of SubscribeInbox, by which the client reads both", () => {
+  const frame = encoded(chat.SubscribeResponseSchema, filled(chat.SubscribeResponseSchema));
+  expect(decode(chat.SubscribeInboxResponseSchema, frame)).toMatchObject(plain(chat.SubscribeResponseSchema));
 });
 
 test("a row keeps every field of a message, but for those that later commits decide", () => {

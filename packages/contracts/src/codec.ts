@@ -30,6 +30,7 @@ interface PlainCodec {
   readonly write: Write<never>;
 }
 
+const FIRST_LIST_TAG = 0x0a;
 const CODECS = new Map<string, PlainCodec>(Object.entries(PLAIN_CODECS));
 const writer = new Writer();
 
@@ -62,4 +63,15 @@ export function encode<Schema extends DescMessage>(
   const encoded = Buffer.allocUnsafe(prefixBytes + message.length);
   encoded.set(message, prefixBytes);
   return encoded;
+}
+
+/** The length of the list in a message's field 1. It decodes none of the items. */
+export function countItems(bytes: Uint8Array): number {
+  let count = 0;
+  for (const reader = new Reader(bytes); reader.before(bytes.length); ) {
+    const tag = reader.uint32();
+    if (tag === FIRST_LIST_TAG) count++;
+    reader.skip(tag);
+  }
+  return count;
 }

@@ -30,7 +30,7 @@ const works = {
     const placeOf = (n) => ({
       room: "noisy",
       member: "m",
-      afterSeq: BigInt(Math.floor((n * backlog * 0.9) / stalled)),
+      afterSeq: Math.floor((n * backlog * 0.9) / stalled),
     });
     const requests = range(0, stalled - 1).map(placeOf);
     const streams = stalledCalls(scope, address, ChatStoreService.method.subscribe, requests, {

@@ -86,7 +86,7 @@ export class Acker {
         ? { room, deliveredSeq: mark }
         : { room, deliveredSeq: mark.seq, landmark: mark },
     );
-    const acks = [...receipts, ...marks].map((ack) => ({ ...ack, ...this.#reader }));
+    const acks = [...receipts, ...marks].map((ack) => Object.assign(ack, this.#reader, { skipCounts: true }));
     this.#leftRooms.clear();
     this.#unacked.clear();
     const options = { signal: this.#giveUp.signal, timeoutMs: Infinity };

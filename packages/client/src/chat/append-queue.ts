@@ -1,15 +1,12 @@
 import { limitReached } from "@postroom/shared/refusal";
-import { TIMER_MS_MAX } from "@postroom/shared/timer";
 import { deadlinePassed } from "../errors.js";
 import { onAbort } from "../transport/on-abort.js";
+import { DeadlineSweep, type Timed } from "./deadline-sweep.js";
 import type { Appended } from "./types.js";
 
-export interface PendingAppend {
+export interface PendingAppend extends Timed {
   readonly room: string;
   readonly bytes: Uint8Array;
-  readonly timeoutMs: number;
-  /** On the clock of `performance.now`. */
-  readonly deadlineMs: number;
   resolve(appended: Appended): void;
   reject(error: unknown): void;
   unlisten: (() => void) | undefined;
@@ -23,12 +20,10 @@ export interface Limits {
   bytes: number;
 }
 
-/** Deadlines are looked for no more often than this, since each look scans the queue. */
-const SWEEP_MS_MIN = 20;
 const SPREAD_FRAMES = 2;
 const SPREAD_FRAME_MIN = 16;
 
-/** The appends that have no answer yet, each room's in the order they were made. One timer serves all deadlines. */
+/** The appends that have no answer yet, each room's in the order they were made. */
 export class AppendQueue {
   /** Named in a deadline's error. */
   lastFailure: Error | undefined;
@@ -41,8 +36,10 @@ export class AppendQueue {
   #firstUnsent = 0;
   #size = 0;
   #bytes = 0;
-  #sweepAtMs = Infinity;
-  #sweepTimer: NodeJS.Timeout | undefined;
+  readonly #deadlines = new DeadlineSweep(
+    () => this.#appends.filter(({ settled }) => !settled),
+    (append) => this.reject(append, deadlinePassed(append.timeoutMs, this.lastFailure)),
+  );
 
   constructor(limits: Limits) {
     this.#limits = limits;
@@ -63,7 +60,7 @@ export class AppendQueue {
     this.#size++;
     this.#bytes += append.bytes.length;
     if (signal) append.unlisten = onAbort(signal, () => this.reject(append, signal.reason));
-    if (append.deadlineMs < this.#sweepAtMs) this.#sweepAt(append.deadlineMs);
+    this.#deadlines.watch(append);
   }
 
   /**
@@ -126,24 +123,5 @@ export class AppendQueue {
     const sent = this.#appends.slice(0, this.#firstUnsent);
     this.#firstUnsent = sent.reduce((count, { settled }) => (settled ? count : count + 1), 0);
     this.#appends = this.#appends.filter(({ settled }) => !settled);
-  }
-
-  #sweepAt(atMs: number): void {
-    clearTimeout(this.#sweepTimer);
-    this.#sweepAtMs = atMs;
-    if (atMs === Infinity) return;
-    const inMs = Math.min(Math.max(atMs - performance.now(), SWEEP_MS_MIN), TIMER_MS_MAX);
-    this.#sweepTimer = setTimeout(() => this.#sweep(), inMs).unref();
-  }
-
-  #sweep(): void {
-    const nowMs = performance.now();
-    let nextMs = Infinity;
-    for (const append of this.#appends) {
-      if (append.settled) continue;
-      if (append.deadlineMs > nowMs) nextMs = Math.min(nextMs, append.deadlineMs);
-      else this.reject(append, deadlinePassed(append.timeoutMs, this.lastFailure));
-    }
-    this.#sweepAt(nextMs);
   }
 }

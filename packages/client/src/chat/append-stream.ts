@@ -1,8 +1,10 @@
-import { Refusal } from "@postroom/shared/refusal";
+import { AppendStreamResponseSchema } from "@postroom/contracts/chat";
+import type { Refusal } from "@postroom/shared/refusal";
+import { refusalFromFields } from "@postroom/shared/refusal-wire";
 import { endedEarly, interrupted, isRetryable } from "../errors.js";
+import { decode } from "../plain.js";
 import type { Attempt } from "../transport/attempt.js";
 import type { AppendQueue, Limits, PendingAppend } from "./append-queue.js";
-import { decodeResults } from "./codec.js";
 
 const FRAMES_IN_FLIGHT_MAX = 16;
 /** An open stream keeps the process alive, so one is ended after this long without work. */
@@ -62,18 +64,19 @@ export class AppendStream {
 
   #settle(frame: Buffer): void {
     const appends = this.#inFlight.shift() ?? [];
-    const results = decodeResults(frame);
+    const { results } = decode(AppendStreamResponseSchema, frame);
     let retryable: Refusal | undefined;
     for (const [index, append] of appends.entries()) {
       const result = results[index];
       if (!result) throw interrupted(this.#attempt.replica.address, "an append was left unanswered");
-      if (!(result instanceof Refusal)) {
+      const refusal = result.refusal && refusalFromFields(result.refusal);
+      if (!refusal) {
         this.progressed = true;
         this.#queue.resolve(append, result);
-      } else if (isRetryable(result)) {
+      } else if (isRetryable(refusal)) {
         append.refusals++;
-        retryable ??= result;
-      } else this.#queue.reject(append, result);
+        retryable ??= refusal;
+      } else this.#queue.reject(append, refusal);
     }
     if (retryable) throw retryable;
     this.#queue.lastFailure = undefined;

@@ -5,7 +5,7 @@ import { Backoff } from "../transport/backoff.js";
 import type { Connection } from "../transport/connection.js";
 import { AppendQueue, type Limits } from "./append-queue.js";
 import { AppendStream } from "./append-stream.js";
-import { encodeAppend } from "./codec.js";
+import { encodeAppend } from "./encode-append.js";
 import { KeyMint } from "./keys.js";
 import type { Appended, NewMessage } from "./types.js";
 

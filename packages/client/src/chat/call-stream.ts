@@ -1,34 +1,49 @@
-import { fromBinary } from "@bufbuild/protobuf";
-import {
-  CALL_STREAM,
-  type Envelope,
-  envelopeBytes,
-  readEnvelopes,
-  writeEnvelope,
-} from "@postroom/contracts/call-stream";
-import { RefusalSchema } from "@postroom/contracts/refusal";
+import { CALL_STREAM, type Envelope, envelopeBytes, writeEnvelope } from "@postroom/contracts/call-stream";
+import { CallStreamResponseSchema } from "@postroom/contracts/chat";
+import { decode } from "@postroom/contracts/codec";
+import type { CarriedAnswer } from "@postroom/contracts/plain-chat";
 import { refusalFromFields } from "@postroom/shared/refusal-wire";
-import { endedEarly, interrupted } from "../errors.js";
+import { deadlinePassed, endedEarly, interrupted } from "../errors.js";
+import { PINNED_BYTES_MAX } from "../plain.js";
 import type { Attempt } from "../transport/attempt.js";
+import { onAbort } from "../transport/on-abort.js";
+import { DeadlineSweep, type Timed } from "./deadline-sweep.js";
 
 /** An open stream keeps the process alive, so one is ended after this long without work. */
 const IDLE_MS = 250;
-const ID_END = 2 ** 32;
 /** Calls are spread over several frames, so that this process and the server each have one to work on. */
 const SPREAD_FRAMES = 2;
 const SPREAD_FRAME_MIN = 8;
 
-/** Hears of a call's response, or of its refusal or the stream's failure. */
-export type OnAnswer = (answer: Uint8Array | Error) => void;
+export interface CarriedCall extends Timed {
+  readonly signal: AbortSignal | undefined;
+  resolve(response: unknown): void;
+  /** Hears of the call's refusal, or of the stream's failure. */
+  fail(error: Error): void;
+  /** Hears that the deadline has passed, or that the signal has aborted. */
+  reject(reason: unknown): void;
+}
+
+interface Waiting extends Timed {
+  readonly id: number;
+  readonly call: CarriedCall;
+  readonly unlisten: (() => void) | undefined;
+}
 
 /** One CallStream call. It sends the requests that are made together in one frame, and never retries. */
 export class CallStream {
   readonly attempt: Attempt;
   /** What broke the stream, as opposed to the refusal of one call. */
   failure: unknown;
-  readonly #unanswered = new Map<number, OnAnswer>();
+  /** By id. A call that was given up keeps its id until the server can no longer answer it. */
+  readonly #calls: Array<Waiting | "dropped" | undefined> = [];
+  readonly #freeIds: number[] = [];
+  readonly #deadlines = new DeadlineSweep(
+    () => this.#waiting(),
+    (waiting) => this.#giveUp(waiting, deadlinePassed(waiting.timeoutMs, undefined)),
+  );
   readonly #unsent: Envelope[] = [];
-  #nextId = 1;
+  #waitingCount = 0;
   #sending = false;
   #usedLately = false;
   #gaveUp = false;
@@ -47,40 +62,38 @@ export class CallStream {
     const idleTimer = setInterval(() => this.#endIfIdle(), IDLE_MS);
     try {
       for (let frame = await this.attempt.read(); frame; frame = await this.attempt.read()) {
-        for (const envelope of readEnvelopes(frame)) this.#answer(envelope);
+        for (const answer of decode(CallStreamResponseSchema, frame, PINNED_BYTES_MAX).answers)
+          this.#answer(answer);
       }
-      if (this.#unanswered.size > 0) {
+      if (this.#waitingCount > 0) {
         throw endedEarly(this.attempt.replica.address);
       }
     } catch (error) {
       this.failure = error;
       this.#takesCalls = false;
-      for (const onAnswer of this.#unanswered.values()) onAnswer(error as Error);
+      for (const waiting of this.#waiting()) this.#remove(waiting).fail(error as Error);
       throw error;
     } finally {
       this.#takesCalls = false;
       clearInterval(idleTimer);
+      this.#deadlines.stop();
       this.attempt.cancel();
     }
   }
 
-  /** Gives the call's id. */
-  add(field: number, message: Uint8Array, onAnswer: OnAnswer): number {
-    const id = this.#nextId++;
-    if (this.#nextId === ID_END) this.retire();
-    this.#unanswered.set(id, onAnswer);
+  add(field: number, message: Uint8Array, call: CarriedCall): void {
+    const id = this.#freeIds.pop() ?? this.#calls.length;
+    const { signal, timeoutMs, deadlineMs } = call;
+    const unlisten = signal && onAbort(signal, () => this.#giveUp(waiting, signal.reason));
+    const waiting: Waiting = { id, call, timeoutMs, deadlineMs, unlisten };
+    this.#calls[id] = waiting;
+    this.#waitingCount++;
+    this.#deadlines.watch(waiting);
     this.#unsent.push({ id, field, message });
     this.#usedLately = true;
     // The next tick comes after every caller that is ready to run, and before any wait for I/O.
     if (!this.#sending) process.nextTick(() => this.#send());
     this.#sending = true;
-    return id;
-  }
-
-  /** The call is not sent if it is still waiting, and its answer is dropped. */
-  giveUp(id: number): void {
-    this.#gaveUp = true;
-    this.#unanswered.delete(id);
   }
 
   /** Takes no more calls, and ends once the present ones are answered. */
@@ -94,7 +107,7 @@ export class CallStream {
   }
 
   #takeFrame(): Buffer {
-    const spread = Math.max(SPREAD_FRAME_MIN, Math.ceil(this.#unanswered.size / SPREAD_FRAMES));
+    const spread = Math.max(SPREAD_FRAME_MIN, Math.ceil(this.#waitingCount / SPREAD_FRAMES));
     const countMax = Math.min(CALL_STREAM.frameCallsMax, spread);
     const taken: Envelope[] = [];
     let [seen, bytes] = [0, 0];
@@ -102,9 +115,11 @@ export class CallStream {
       const size = envelopeBytes(envelope.id, envelope.message.length);
       if (taken.length === countMax || bytes + size > CALL_STREAM.frameBytesMax) break;
       seen++;
-      if (!this.#unanswered.has(envelope.id)) continue;
-      taken.push(envelope);
-      bytes += size;
+      if (this.#calls[envelope.id] === "dropped") this.#free(envelope.id);
+      else {
+        taken.push(envelope);
+        bytes += size;
+      }
     }
     this.#unsent.splice(0, seen);
     const frame = Buffer.allocUnsafe(bytes);
@@ -113,16 +128,42 @@ export class CallStream {
     return frame;
   }
 
-  #answer({ id, field, message }: Envelope): void {
-    const onAnswer = this.#unanswered.get(id);
-    const refused = field === CALL_STREAM.refusalField;
-    const answer = refused ? refusalFromFields(fromBinary(RefusalSchema, message)) : message;
-    this.#unanswered.delete(id);
-    onAnswer?.(answer);
+  #answer({ id, outcome }: CarriedAnswer): void {
+    const waiting = this.#calls[id];
+    if (!waiting) return;
+    if (!outcome) throw interrupted(this.attempt.replica.address, "a call was left unanswered");
+    if (waiting !== "dropped") {
+      const call = this.#remove(waiting);
+      if (outcome.case === "refusal") call.fail(refusalFromFields(outcome.value));
+      else call.resolve(outcome.value);
+    }
+    this.#free(id);
+  }
+
+  /** The call is not sent if it is still unsent, and its answer is dropped. */
+  #giveUp(waiting: Waiting, reason: unknown): void {
+    this.#gaveUp = true;
+    this.#remove(waiting).reject(reason);
+  }
+
+  #remove({ id, call, unlisten }: Waiting): CarriedCall {
+    this.#calls[id] = "dropped";
+    this.#waitingCount--;
+    unlisten?.();
+    return call;
+  }
+
+  #free(id: number): void {
+    this.#calls[id] = undefined;
+    this.#freeIds.push(id);
+  }
+
+  #waiting(): Waiting[] {
+    return this.#calls.filter((call) => typeof call === "object");
   }
 
   #endIfIdle(): void {
-    if (this.#unanswered.size === 0 && !this.#usedLately) {
+    if (this.#waitingCount === 0 && !this.#usedLately) {
       this.retire();
       // A server that left a call unanswered may be frozen, and would not end the stream either.
       if (this.#gaveUp)

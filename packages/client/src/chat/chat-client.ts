@@ -26,13 +26,13 @@ import type {
   GroupPiece,
 } from "./feed-types.js";
 import { deleteGroup, importGroup } from "./groups.js";
-import { Trails } from "./landmarks.js";
 import { MemberCalls } from "./member-calls.js";
 import { MemberClient } from "./member-client.js";
 import { openRoom } from "./open-room.js";
 import { Signaller } from "./signaller.js";
 import { SmallCalls } from "./small-calls.js";
 import { Subscriptions } from "./subscriptions.js";
+import { Trails } from "./trails.js";
 import {
   importMarkers,
   importRoom,

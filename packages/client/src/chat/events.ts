@@ -1,6 +1,6 @@
 // The events that subscriptions and the feed have in common.
 
-import type { Delivery } from "./codec.js";
+import type { ConsumeResponse } from "@postroom/contracts/plain-chat";
 import type { ChatDeletedEvent, ChatMessageEvent, Deletion, Message } from "./types.js";
 
 export function messageEvent(room: string, message: Message): ChatMessageEvent {
@@ -36,7 +36,11 @@ export function deletedEvent(
 }
 
 /** One for each of a frame's `deletedSeqs`. */
-export function deletedEvents({ room, deletedSeqs, deletions }: Delivery): ChatDeletedEvent[] {
+export function deletedEvents({
+  room,
+  deletedSeqs,
+  deletions,
+}: Pick<ConsumeResponse, "room" | "deletedSeqs" | "deletions">): ChatDeletedEvent[] {
   if (deletedSeqs.length === 0) return [];
   const bySeq = new Map(deletions.map((deletion) => [deletion.seq, deletion]));
   return deletedSeqs.map((seq) => deletedEvent(room, bySeq.get(seq) ?? { seq }));

@@ -1,13 +1,13 @@
 import { ChatStoreService } from "@postroom/contracts/chat";
+import type { ConsumeResponse } from "@postroom/contracts/plain-chat";
 import { invalidField } from "@postroom/shared/refusal";
 import { requireKnown, whole } from "../arguments.js";
 import { endedEarly } from "../errors.js";
 import type { CallOptions } from "../options.js";
-import { encode } from "../plain.js";
+import { decode, encode } from "../plain.js";
 import { Backoff } from "../transport/backoff.js";
 import type { Connection } from "../transport/connection.js";
 import { Lifetime } from "../transport/lifetime.js";
-import { type Delivery, decodeDelivery } from "./codec.js";
 import { Committer, isGroupLost } from "./committer.js";
 import { deletedEvent, deletedEvents, messageEvent } from "./events.js";
 import type { ConsumeOptions, ConsumeRequest, FeedEvent, FeedLoop } from "./feed-types.js";
@@ -87,8 +87,9 @@ export class FeedLoops {
     let carefulCommits = 0;
     try {
       for await (const frame of this.#frames(requests, restoreWaitMs, committer, lifetime, call)) {
-        const delivery = decodeDelivery(frame);
-        const { position, attempt = 1 } = delivery;
+        const delivery = decode(consume.output, frame);
+        const position = delivery.position.length > 0 ? delivery.position : undefined;
+        const attempt = delivery.attempt || 1;
         const events = eventsOf(delivery);
         if (delivery.caughtUp && !caughtUp) events.push({ type: "caught_up" });
         caughtUp ||= delivery.caughtUp;
@@ -160,7 +161,7 @@ export class FeedLoops {
 }
 
 /** A frame of the feed holds one kind of event. */
-function eventsOf(delivery: Delivery): FeedEvent[] {
+function eventsOf(delivery: ConsumeResponse): FeedEvent[] {
   const { room, messages, deletedSeqs, trimmedThroughSeq, destroyed, rewoundToSeq, damage } = delivery;
   if (destroyed) return [{ type: "destroyed", room }];
   if (rewoundToSeq !== undefined) return [{ type: "rewound", room, toSeq: rewoundToSeq }];

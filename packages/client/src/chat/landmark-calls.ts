@@ -3,13 +3,15 @@ import { ChatStoreService } from "@postroom/contracts/chat";
 import { isRefusal } from "@postroom/shared/refusal";
 import type { CallOptions } from "../options.js";
 import { CURSOR, MESSAGE, passedOn } from "../passed-on.js";
-import type { Plain, Request } from "../plain.js";
+import { checked, type Plain, type Request } from "../plain.js";
 import type { Connection } from "../transport/connection.js";
-import { landmarksOf, type Trails } from "./landmarks.js";
+import { landmarksOf } from "./landmarks.js";
 import type { SmallCalls } from "./small-calls.js";
-import type { Cursor, Landmark } from "./types.js";
+import type { Trails } from "./trails.js";
+import type { Cursor } from "./types.js";
 
 const rpc = ChatStoreService.method;
+const MARKS = ["deliveredSeq", "readSeq"];
 
 /** The calls that name a seq. If the caller gives no landmark, each sends that of the message which the client was given. */
 export class LandmarkCalls {
@@ -27,11 +29,11 @@ export class LandmarkCalls {
     request: Request<wire.FetchRequest, "room">,
     options?: CallOptions,
   ): Promise<Plain<wire.FetchResponse>> {
-    const { room, afterSeq, beforeSeq, newestFirst, asMember } = { ...request };
-    const landmark =
-      request?.landmark ?? this.#trails.toRead(room, { asMember }, newestFirst ? beforeSeq : afterSeq);
+    const range = checked(rpc.fetch.input, request);
+    const { room = "", afterSeq, beforeSeq, newestFirst, asMember } = range;
+    range.landmark ??= this.#trails.toRead(room, { asMember }, newestFirst ? beforeSeq : afterSeq);
     try {
-      const page = await this.#smallCalls.fetch(withLandmark(request, landmark), options);
+      const page = await this.#smallCalls.call(rpc.fetch, range, options);
       this.#trails.add(room, { asMember }, landmarksOf(page.messages));
       return page;
     } catch (error) {
@@ -44,14 +46,10 @@ export class LandmarkCalls {
     request: Request<wire.AckRequest, "room" | "member">,
     options?: CallOptions,
   ): Promise<{ cursor: Cursor; advanced: boolean }> {
-    const { room, member, asMember, deliveredSeq, readSeq } = { ...request };
-    const seq = (readSeq ?? 0) > (deliveredSeq ?? 0) ? readSeq : deliveredSeq;
-    const landmark = request?.landmark ?? this.#trails.toWrite(room, { member, asMember }, seq);
-    const { cursor, advanced } = await this.#smallCalls.call(
-      rpc.ack,
-      withLandmark(passedOn(request, CURSOR, ["deliveredSeq", "readSeq"]), landmark),
-      options,
-    );
+    const receipt = checked(rpc.ack.input, passedOn(request, CURSOR, MARKS));
+    const { room = "", deliveredSeq = 0, readSeq = 0 } = receipt;
+    receipt.landmark ??= this.#trails.toWrite(room, receipt, Math.max(deliveredSeq, readSeq));
+    const { cursor, advanced } = await this.#smallCalls.call(rpc.ack, receipt, options);
     return { cursor: cursor as Cursor, advanced };
   }
 
@@ -63,14 +61,11 @@ export class LandmarkCalls {
     const to = { member: request?.asMember, asMember: request?.asMember };
     const landmark =
       given ?? (epochMs === undefined ? this.#trails.toWrite(room, to, seq) : { seq, epochMs });
+    const deletion = passedOn(request, MESSAGE, ["seq"]);
     return this.#connection.unary(
       rpc.deleteMessage,
-      withLandmark(passedOn(request, MESSAGE, ["seq"]), landmark),
+      landmark ? { ...deletion, landmark } : deletion,
       options,
     );
   }
-}
-
-function withLandmark(request: object, landmark: Landmark | undefined): object {
-  return landmark ? { ...request, landmark } : request;
 }

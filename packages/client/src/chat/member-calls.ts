@@ -3,15 +3,15 @@ import { ChatStoreService } from "@postroom/contracts/chat";
 import type { Listing } from "../listing.js";
 import type { CallOptions } from "../options.js";
 import { CURSOR, passedOn } from "../passed-on.js";
-import type { Plain, Request } from "../plain.js";
+import { checked, type Plain, type Request } from "../plain.js";
 import type { Connection } from "../transport/connection.js";
 import type { Appender } from "./appender.js";
 import { history } from "./history.js";
 import { LandmarkCalls } from "./landmark-calls.js";
-import type { Trails } from "./landmarks.js";
 import type { Signaller } from "./signaller.js";
 import type { SmallCalls } from "./small-calls.js";
 import type { Subscriptions } from "./subscriptions.js";
+import type { Trails } from "./trails.js";
 import type {
   Appended,
   Badge,
@@ -62,7 +62,8 @@ export class MemberCalls {
   }
 
   async getRoom(request: Request<wire.GetRoomRequest, "room">, options?: CallOptions): Promise<Room> {
-    return (await this.#smallCalls.call(rpc.getRoom, request, options)).room as Room;
+    return (await this.#smallCalls.call(rpc.getRoom, checked(rpc.getRoom.input, request), options))
+      .room as Room;
   }
 
   /** Stores a message exactly once. Appends to one room are stored in the order of the calls. */

@@ -1,11 +1,12 @@
 import { ChatStoreService } from "@postroom/contracts/chat";
+import type { SubscribeInboxResponse } from "@postroom/contracts/plain-chat";
 import { isRefusal } from "@postroom/shared/refusal";
 import type { CallOptions } from "../options.js";
 import type { Connection } from "../transport/connection.js";
-import type { Delivery } from "./codec.js";
-import { landmarkOf, type Trails } from "./landmarks.js";
+import { landmarkOf } from "./landmarks.js";
 import { saysDestroyed } from "./reader-refusals.js";
 import type { Seen } from "./seen.js";
+import type { Trails } from "./trails.js";
 import type { InboxRequest, Landmark, RoomRequest } from "./types.js";
 
 const { fetch } = ChatStoreService.method;
@@ -21,7 +22,7 @@ export interface Resumption {
    * Whatever must be checked before this frame can be trusted. It gives the rooms that it found destroyed,
    * and throws HISTORY_CHANGED for any other change.
    */
-  check?(delivery: Delivery): Promise<string[]> | undefined;
+  check?(delivery: SubscribeInboxResponse): Promise<string[]> | undefined;
 }
 
 export interface Loop {

@@ -1,16 +1,12 @@
 import type { DescMessage } from "@bufbuild/protobuf";
 import { CarriedCallSchema, ChatStoreService } from "@postroom/contracts/chat";
 import { Refusal } from "@postroom/shared/refusal";
-import { startTimer } from "@postroom/shared/timer";
-import { deadlinePassed } from "../errors.js";
 import { type CallOptions, checkCallOptions, timeoutOf } from "../options.js";
-import { decode, encode } from "../plain.js";
+import { type Checked, decode, encodeChecked } from "../plain.js";
 import { Backoff } from "../transport/backoff.js";
 import type { Connection, Method, Response } from "../transport/connection.js";
 import type { Lifetime } from "../transport/lifetime.js";
-import { onAbort } from "../transport/on-abort.js";
 import { CallStream } from "./call-stream.js";
-import { decodePage, type MessagePage } from "./codec.js";
 
 /** After a stream fails, calls go one by one for this long. */
 const PAUSE_MS = 1000;
@@ -35,56 +31,51 @@ export class SmallCalls {
     this.#connection = connection;
   }
 
-  async call<Out extends DescMessage>(
-    method: Method<Out>,
-    request: unknown,
+  call<In extends DescMessage, Out extends DescMessage>(
+    method: Method<Out> & { readonly input: In },
+    request: Checked<In>,
     options?: CallOptions,
   ): Promise<Response<Out>> {
-    return decode<Out>(method.output, await this.#exchange(method, request, options));
+    return new Promise((resolve, reject) => {
+      const encoded = encodeChecked<In>(method.input, request);
+      const isSmall =
+        encoded.length <= REQUEST_BYTES_MAX &&
+        ((request as { limit?: number }).limit ?? 0) <= PAGE_MESSAGES_MAX;
+      const stream =
+        isSmall && (this.#stream?.takesCalls || this.#unaryCount > 0) ? this.#streamToUse() : undefined;
+      if (!stream) return resolve(this.#unary<Out>(method, encoded, this.#lifetime(options)));
+
+      if (options !== undefined) checkCallOptions(options);
+      const signal = options?.signal;
+      signal?.throwIfAborted();
+      const timeoutMs = timeoutOf(options?.timeoutMs, this.#connection.settings.timeoutMs);
+      const startedMs = performance.now();
+      const fail = (error: Error): void => {
+        const lifetime = this.#lifetime({ signal, timeoutMs }, performance.now() - startedMs);
+        resolve(this.#retry<Out>(method, encoded, lifetime, stream, error).finally(() => lifetime.release()));
+      };
+      const deadlineMs = startedMs + timeoutMs;
+      stream.add(fieldOf(method), encoded, { signal, timeoutMs, deadlineMs, resolve, fail, reject });
+    });
   }
 
-  async fetch(request: { limit?: number }, options?: CallOptions): Promise<MessagePage> {
-    const { fetch } = ChatStoreService.method;
-    const large = (request?.limit ?? 0) > PAGE_MESSAGES_MAX;
-    return decodePage(
-      await (large
-        ? this.#unary(fetch, encode(fetch.input, request), this.#lifetime(options))
-        : this.#exchange(fetch, request, options)),
-    );
-  }
-
-  async #exchange(method: Method<DescMessage>, request: unknown, options?: CallOptions): Promise<Uint8Array> {
-    const encoded = encode(method.input, request);
-    const shares = encoded.length <= REQUEST_BYTES_MAX && (this.#stream?.takesCalls || this.#unaryCount > 0);
-    const stream = shares ? this.#streamToUse() : undefined;
-    if (!stream) return this.#unary(method, encoded, this.#lifetime(options));
-
-    if (options !== undefined) checkCallOptions(options);
-    options?.signal?.throwIfAborted();
-    const startedMs = performance.now();
-    const answer = await this.#carry(stream, method, encoded, options);
-    if (answer instanceof Uint8Array) return answer;
-    const lifetime = this.#lifetime(options, performance.now() - startedMs);
-    return this.#retry(method, encoded, lifetime, stream, answer).finally(() => lifetime.release());
-  }
-
-  async #retry(
-    method: Method<DescMessage>,
+  async #retry<Out extends DescMessage>(
+    method: Method<Out>,
     request: Uint8Array,
     lifetime: Lifetime,
     firstStream: CallStream,
     firstFailure: Error,
-  ): Promise<Uint8Array> {
+  ): Promise<Response<Out>> {
     const backoff = new Backoff();
     let stream: CallStream | undefined = firstStream;
-    let answer: Uint8Array | Error = firstFailure;
+    let answer: unknown = firstFailure;
     while (answer instanceof Refusal && answer !== stream.failure) {
       await this.#connection.recover(answer, stream.attempt, lifetime, backoff);
       stream = this.#streamToUse();
       if (!stream) break;
-      answer = await this.#carry(stream, method, request, { signal: lifetime.signal, timeoutMs: Infinity });
+      answer = await carryAgain(stream, fieldOf(method), request, lifetime.signal);
     }
-    return answer instanceof Uint8Array ? answer : this.#unary(method, request, lifetime);
+    return answer instanceof Error ? this.#unary<Out>(method, request, lifetime) : (answer as Response<Out>);
   }
 
   #streamToUse(): CallStream | undefined {
@@ -100,38 +91,14 @@ export class SmallCalls {
     return this.#stream;
   }
 
-  /** Rejects only at the call's deadline, or when its signal aborts. */
-  #carry(
-    stream: CallStream,
-    method: Method<DescMessage>,
+  async #unary<Out extends DescMessage>(
+    method: Method<Out>,
     request: Uint8Array,
-    options: CallOptions | undefined,
-  ): Promise<Uint8Array | Error> {
-    const timeoutMs = timeoutOf(options?.timeoutMs, this.#connection.settings.timeoutMs);
-    const signal = options?.signal;
-    return new Promise((resolve, reject) => {
-      const id = stream.add(FIELDS.get(method.localName) ?? 0, request, (answer) => {
-        stopWatching();
-        resolve(answer);
-      });
-      const giveUp = (reason: unknown): void => {
-        stream.giveUp(id);
-        stopWatching();
-        reject(reason);
-      };
-      const stopTimer = startTimer(timeoutMs, () => giveUp(deadlinePassed(timeoutMs, undefined)));
-      const unlisten = signal && onAbort(signal, () => giveUp(signal.reason));
-      const stopWatching = (): void => {
-        stopTimer();
-        unlisten?.();
-      };
-    });
-  }
-
-  async #unary(method: Method<DescMessage>, request: Uint8Array, lifetime: Lifetime): Promise<Uint8Array> {
+    lifetime: Lifetime,
+  ): Promise<Response<Out>> {
     this.#unaryCount++;
     try {
-      return await this.#connection.exchange(method, request, lifetime);
+      return decode<Out>(method.output, await this.#connection.exchange(method, request, lifetime));
     } finally {
       this.#unaryCount--;
     }
@@ -144,4 +111,28 @@ export class SmallCalls {
   #pause(): void {
     this.#pausedUntilMs = performance.now() + PAUSE_MS;
   }
+}
+
+function fieldOf({ localName }: Method<DescMessage>): number {
+  return FIELDS.get(localName) ?? 0;
+}
+
+/** Gives the response, or an error that may be worth a retry. Rejects only when the signal aborts. */
+function carryAgain(
+  stream: CallStream,
+  field: number,
+  request: Uint8Array,
+  signal: AbortSignal,
+): Promise<unknown> {
+  return new Promise((resolve, reject) => {
+    signal.throwIfAborted();
+    stream.add(field, request, {
+      signal,
+      timeoutMs: Infinity,
+      deadlineMs: Infinity,
+      resolve,
+      fail: resolve,
+      reject,
+    });
+  });
 }

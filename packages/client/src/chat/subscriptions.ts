@@ -2,16 +2,16 @@ import type { DescMethod } from "@bufbuild/protobuf";
 import { ChatStoreService } from "@postroom/contracts/chat";
 import { invalidField, isRefusal } from "@postroom/shared/refusal";
 import { requireKnown } from "../arguments.js";
-import { encode } from "../plain.js";
+import { decode, encode } from "../plain.js";
 import type { Connection } from "../transport/connection.js";
 import { Acker, type Reader } from "./acker.js";
-import { decodeDelivery } from "./codec.js";
 import { deletedEvent, deletedEvents, messageEvent } from "./events.js";
-import { landmarksOf, type Trails } from "./landmarks.js";
+import { landmarksOf } from "./landmarks.js";
 import { roomGone, saysDestroyed } from "./reader-refusals.js";
 import { type Loop, type Resumption, resumeInbox, resumeRoom } from "./resumption.js";
 import { Seen } from "./seen.js";
 import type { SmallCalls } from "./small-calls.js";
+import type { Trails } from "./trails.js";
 import type {
   ChatEvent,
   InboxEvent,
@@ -106,7 +106,8 @@ export class Subscriptions {
       for await (const frame of this.#connection.follow(method, nextRequest, lifetime)) {
         if (this.#stopped) return;
         hasBegun = true;
-        const delivery = decodeDelivery(frame);
+        // The frames of Subscribe have some of these fields, under the same numbers.
+        const delivery = decode(rpc.subscribeInbox.output, frame);
         const { room, trimmedThroughSeq: throughSeq } = delivery;
         const checking = resumption.check?.(delivery);
         if (checking) for (const destroyed of await checking) yield* putOut(destroyed, true);

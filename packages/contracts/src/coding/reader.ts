@@ -1,6 +1,7 @@
 export const NO_BYTES: Buffer = Buffer.alloc(0);
 
-const WIRE_TYPE = { varint: 0, fixed64: 1, lengthDelimited: 2, groupStart: 3, groupEnd: 4, fixed32: 5 };
+const WIRE_TYPE = { varint: 0, fixed64: 1, lengthDelimited: 2, groupStart: 3, fixed32: 5 };
+const GROUP_DEPTH_MAX = 100;
 const ENTRY_TAG = { key: 0x0a, value: 0x12 };
 const UTF8 = new TextDecoder("utf-8", { fatal: true, ignoreBOM: true });
 /** For each length of a short string, room for its codes. Such a string is made here in less time than a decoder takes to call. */
@@ -104,19 +105,24 @@ export class Reader {
   }
 
   /** Passes the value of a field whose tag has just been read. */
-  skip(firstTag: number): void {
-    const groups: number[] = [];
-    for (let tag = firstTag; ; tag = this.uint32()) {
-      const [field, type] = [tag >>> 3, tag & 7];
-      if (field === 0) throw new RangeError("a field has the number 0");
-      if (type === WIRE_TYPE.varint) this.#low();
-      else if (type === WIRE_TYPE.lengthDelimited) this.pos = this.end();
-      else if (type === WIRE_TYPE.fixed64) this.pos += 8;
-      else if (type === WIRE_TYPE.fixed32) this.pos += 4;
-      else if (type === WIRE_TYPE.groupStart) groups.push(field);
-      else if (type !== WIRE_TYPE.groupEnd || groups.pop() !== field)
-        throw new RangeError(`field ${field} cannot have the wire type ${type}`);
-      if (groups.length === 0) return;
+  skip(tag: number): void {
+    const type = tag & 7;
+    if (tag >>> 3 === 0) throw new RangeError("a field has the number 0");
+    if (type === WIRE_TYPE.varint) this.#low();
+    else if (type === WIRE_TYPE.lengthDelimited) this.pos = this.end();
+    else if (type === WIRE_TYPE.fixed64) this.pos += 8;
+    else if (type === WIRE_TYPE.fixed32) this.pos += 4;
+    else if (type === WIRE_TYPE.groupStart) this.#skipGroup(tag);
+    else throw new RangeError(`field ${tag >>> 3} cannot have the wire type ${type}`);
+  }
+
+  /** A group ends with the tag after its own. */
+  #skipGroup(startTag: number): void {
+    for (const open = [startTag]; open.length > 0; ) {
+      const tag = this.uint32();
+      if (tag - 1 === open.at(-1)) open.pop();
+      else if ((tag & 7) !== WIRE_TYPE.groupStart) this.skip(tag);
+      else if (open.push(tag) > GROUP_DEPTH_MAX) throw new RangeError("groups are nested too deeply");
     }
   }
 

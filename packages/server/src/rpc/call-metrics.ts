@@ -1,9 +1,10 @@
 import type { DescMethod } from "@bufbuild/protobuf";
-import { status } from "@grpc/grpc-js";
+import type { status } from "@grpc/grpc-js";
 import type { Refusal } from "@postroom/shared/refusal";
-import { Counter, Histogram, type Registry } from "prom-client";
-import { LATENCY_BUCKETS, sampledGauge } from "../metrics.js";
+import { Counter, type Registry } from "prom-client";
+import { sampledGauge } from "../metrics.js";
 import type { Host } from "../service.js";
+import { CallTallies } from "./call-tallies.js";
 import type { Capacity } from "./capacity.js";
 
 const REFUSALS = "postroom_refusals_total";
@@ -15,25 +16,12 @@ export function countRefusal(metrics: Registry, { reason }: Refusal): void {
 
 export class CallMetrics {
   readonly #registry: Registry;
-  readonly #calls: Counter<"rpc" | "code">;
-  readonly #seconds: Histogram<"rpc">;
+  readonly #tallies: CallTallies;
 
   constructor({ metrics, health }: Host, { unread, arriving, working }: Capacity, openStreams: () => number) {
     const registers = [metrics];
     this.#registry = metrics;
-    this.#calls = new Counter({
-      name: "postroom_calls_total",
-      help: "Calls that have ended.",
-      labelNames: ["rpc", "code"],
-      registers,
-    });
-    this.#seconds = new Histogram({
-      name: "postroom_call_seconds",
-      help: "How long calls took; for a stream, how long it was open.",
-      labelNames: ["rpc"],
-      buckets: LATENCY_BUCKETS,
-      registers,
-    });
+    this.#tallies = new CallTallies(metrics);
     new Counter({ name: REFUSALS, help: "Refusals.", labelNames: ["reason"], registers });
     sampledGauge(metrics, "postroom_open_streams", "Streams open now.", openStreams);
     sampledGauge(metrics, "postroom_send_bytes", "Memory held for responses.", () => unread.pool.usedBytes);
@@ -48,8 +36,7 @@ export class CallMetrics {
   }
 
   ended({ name: rpc }: DescMethod, code: status, elapsedMs: number): void {
-    this.#calls.inc({ rpc, code: status[code] });
-    this.#seconds.observe({ rpc }, elapsedMs / 1000);
+    this.#tallies.add(rpc, code, elapsedMs / 1000);
   }
 
   refused(refusal: Refusal): void {

@@ -1,5 +1,5 @@
-import { create, type DescMessage, fromBinary, toBinary } from "@bufbuild/protobuf";
 import { CALL_STREAM, type Envelope, envelopeBytes, writeEnvelope } from "@postroom/contracts/call-stream";
+import { countItems, encode } from "@postroom/contracts/codec";
 import { RefusalSchema } from "@postroom/contracts/refusal";
 import { invalidField, Refusal } from "@postroom/shared/refusal";
 import { refusalToFields } from "@postroom/shared/refusal-wire";
@@ -17,19 +17,16 @@ export interface CallsFrame {
 
 interface CarriedCall {
   readonly id: number;
-  readonly request: { readonly case?: string; readonly value?: unknown };
+  readonly request?: { readonly case: string; readonly value: unknown };
 }
 
-/** Runs one unary call as the dispatcher would, and gives its response. */
-export type ServeCarried = (route: Route, request: unknown) => Promise<Frame>;
+/** Runs one unary call as the dispatcher would, and gives its encoded response. */
+export type ServeCarried = (route: Route, request: unknown) => Promise<Uint8Array>;
 
-/** Checks the frame's size first, since a frame of tiny calls takes far more memory once decoded. */
-export function decodeCalls(schema: DescMessage, frame: Buffer): CallsFrame {
+export function screenCalls(frame: Buffer): void {
   const { frameBytesMax, frameCallsMax } = CALL_STREAM;
   if (frame.length > frameBytesMax) throw invalidField("calls", `may take at most ${frameBytesMax} bytes`);
-  const decoded = fromBinary(schema, frame, { readUnknownFields: false }) as unknown as CallsFrame;
-  if (decoded.calls.length > frameCallsMax) throw invalidField("calls", `may be at most ${frameCallsMax}`);
-  return decoded;
+  if (countItems(frame) > frameCallsMax) throw invalidField("calls", `may be at most ${frameCallsMax}`);
 }
 
 /** A stream that carries unary calls. They start in order, and each is answered as soon as it is done. */
@@ -69,12 +66,12 @@ export class CallStream {
   async #answer({ id, request }: CarriedCall): Promise<void> {
     this.#running++;
     try {
-      const carried = this.#routes.get(request.case ?? "");
+      const carried = this.#routes.get(request?.case ?? "");
       if (!carried) throw invalidField("request", `must be one of ${[...this.#routes.keys()].join(", ")}`);
-      this.#gather(id, carried.field, (await this.#serve(carried.route, request.value)).message);
+      this.#gather(id, carried.field, await this.#serve(carried.route, request?.value));
     } catch (error) {
       if (error instanceof Refusal) {
-        const refusal = toBinary(RefusalSchema, create(RefusalSchema, refusalToFields(error)));
+        const refusal = encode(RefusalSchema, refusalToFields(error));
         this.#gather(id, CALL_STREAM.refusalField, refusal);
       } else this.#call.fail(error as Error);
     }
@@ -89,7 +86,7 @@ export class CallStream {
 
   readonly #send = (): void => {
     if (this.#gathered.length === 0) return;
-    const frame = new Frame(this.#gatheredBytes);
+    const frame = Frame.ofSize(this.#gatheredBytes);
     const target = frame.message;
     let at = 0;
     for (const envelope of this.#gathered) at = writeEnvelope(target, at, envelope);

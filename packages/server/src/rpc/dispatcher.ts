@@ -1,6 +1,7 @@
 import { once } from "node:events";
-import { type DescMessage, type DescMethod, fromBinary } from "@bufbuild/protobuf";
+import type { DescMessage, DescMethod } from "@bufbuild/protobuf";
 import { type ServerInterceptingCallInterface, type StatusObject, status } from "@grpc/grpc-js";
+import { decode, encode } from "@postroom/contracts/codec";
 import { invalidField, limitReached, Refusal } from "@postroom/shared/refusal";
 import { refusalToStatus } from "@postroom/shared/refusal-wire";
 import { messageOf } from "@postroom/shared/text";
@@ -9,9 +10,9 @@ import type { Grant } from "../access/grant.js";
 import type { ServerConf } from "../rows.js";
 import type { Host } from "../service.js";
 import { CallMetrics } from "./call-metrics.js";
-import { CallStream, type CallsFrame, decodeCalls } from "./call-stream.js";
+import { CallStream, type CallsFrame, screenCalls } from "./call-stream.js";
 import { Capacity } from "./capacity.js";
-import type { Frame } from "./frame.js";
+import { Frame } from "./frame.js";
 import type { Carrier, Reply, Route } from "./handlers.js";
 import { PacedCall } from "./paced-call.js";
 import type { Turns } from "./turns.js";
@@ -98,16 +99,16 @@ export class Dispatcher {
     return {
       method,
       access: { level: "look", scope: "handler" },
-      decode: (frame) => decodeCalls(method.input, frame),
+      screen: screenCalls,
       handle: (frames, call) => {
-        const serve = (route: Route, request: unknown): Promise<Frame> =>
+        const serve = (route: Route, request: unknown): Promise<Uint8Array> =>
           this.#serveCarried(route, request, wire, call.grant);
         return new CallStream(carried, call, serve).run(frames as AsyncIterable<CallsFrame>);
       },
     };
   }
 
-  async #serveCarried(route: Route, request: unknown, wire: WireCall, grant: Grant): Promise<Frame> {
+  async #serveCarried(route: Route, request: unknown, wire: WireCall, grant: Grant): Promise<Uint8Array> {
     const startedMs = performance.now();
     const { method, access } = route;
     const call = new PacedCall(wire, method.output, grant, this.#capacity, this.#conf);
@@ -120,7 +121,8 @@ export class Dispatcher {
       this.#requirePlace("calls_max");
       placed = true;
       this.#carriedCount++;
-      return call.encode((await handle(route, request, call)) as Reply<DescMessage>);
+      const reply = (await handle(route, request, call)) as Reply<DescMessage>;
+      return reply instanceof Frame ? reply.message : encode(method.output, reply);
     } catch (error) {
       if (error instanceof Refusal) this.#metrics.refused(error);
       code = error instanceof Refusal || error instanceof CallEnded ? error.code : status.INTERNAL;
@@ -184,10 +186,11 @@ async function* requests(route: Route, wire: WireCall, grant: Grant): AsyncGener
   if (route.method.methodKind === "client_streaming") await wire.confirmEnd();
 }
 
-function accept({ method, access, decode }: Route, bytes: Buffer, grant: Grant): unknown {
+function accept({ method, access, screen }: Route, bytes: Buffer, grant: Grant): unknown {
   let request: unknown;
   try {
-    request = decode?.(bytes) ?? fromBinary(method.input, bytes, { readUnknownFields: false });
+    screen?.(bytes);
+    request = decode(method.input, bytes);
   } catch (error) {
     if (error instanceof Refusal) throw error;
     throw invalidField("request", `is not a valid ${method.input.name}: ${messageOf(error)}`);

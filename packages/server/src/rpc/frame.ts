@@ -1,4 +1,5 @@
-import { create, type DescMessage, type MessageInitShape, toBinary } from "@bufbuild/protobuf";
+import type { DescMessage } from "@bufbuild/protobuf";
+import { type Encodable, encode } from "@postroom/contracts/codec";
 
 const PREFIX_BYTES = 5;
 
@@ -7,29 +8,30 @@ export class Frame {
   /** gRPC's prefix (a byte that says "not compressed", then the length), followed by the message. */
   readonly bytes: Buffer;
 
+  private constructor(bytes: Buffer) {
+    this.bytes = bytes;
+  }
+
+  static encode<Schema extends DescMessage>(schema: Schema, fields: Encodable<Schema>): Frame {
+    return Frame.#prefixed(encode(schema, fields, PREFIX_BYTES));
+  }
+
   /** Makes a frame whose `message` the caller must fill. */
-  constructor(messageBytes: number) {
-    this.bytes = Buffer.allocUnsafe(PREFIX_BYTES + messageBytes);
-    this.bytes[0] = 0;
-    this.bytes.writeUInt32BE(messageBytes, 1);
-  }
-
-  static of(message: Uint8Array): Frame {
-    const frame = new Frame(message.length);
-    frame.bytes.set(message, PREFIX_BYTES);
-    return frame;
-  }
-
-  static encode<Schema extends DescMessage>(schema: Schema, init: MessageInitShape<Schema>): Frame {
-    return Frame.of(toBinary(schema, create(schema, init)));
+  static ofSize(messageBytes: number): Frame {
+    return Frame.#prefixed(Buffer.allocUnsafe(PREFIX_BYTES + messageBytes));
   }
 
   /** Several responses that go out in one write. The result has no `message` of its own. */
   static joined(frames: readonly Frame[]): Frame {
-    if (frames.length === 1) return frames[0] as Frame;
-    const all = new Frame(frames.reduce((sum, { bytes }) => sum + bytes.length, -PREFIX_BYTES));
-    frames.reduce((at, { bytes }) => at + bytes.copy(all.bytes, at), 0);
-    return all;
+    return frames.length === 1
+      ? (frames[0] as Frame)
+      : new Frame(Buffer.concat(frames.map(({ bytes }) => bytes)));
+  }
+
+  static #prefixed(bytes: Buffer): Frame {
+    bytes[0] = 0;
+    bytes.writeUInt32BE(bytes.length - PREFIX_BYTES, 1);
+    return new Frame(bytes);
   }
 
   get message(): Buffer {

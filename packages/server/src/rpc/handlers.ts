@@ -1,16 +1,11 @@
-import type {
-  DescMessage,
-  DescMethod,
-  DescService,
-  MessageInitShape,
-  MessageShape,
-} from "@bufbuild/protobuf";
+import type { DescMessage, DescMethod, DescService } from "@bufbuild/protobuf";
+import type { Decoded, Encodable } from "@postroom/contracts/codec";
 import type { Grant, Level } from "../access/grant.js";
 import type { Lane } from "./fair-queue.js";
 import type { Frame } from "./frame.js";
 
 /** A response as fields, or already encoded. */
-export type Reply<Out extends DescMessage> = MessageInitShape<Out> | Frame;
+export type Reply<Out extends DescMessage> = Encodable<Out> | Frame;
 
 /** A stream's next step. It may be dropped and built again, so only `advance` may move the stream on. */
 export interface Draft<Out extends DescMessage = DescMessage> {
@@ -68,14 +63,14 @@ type Handle<Kind, Request, Out extends DescMessage> = Kind extends "unary"
       : (requests: AsyncIterable<Request>, call: Call<Out>) => Promise<void>;
 
 export interface Handler<Method extends Pick<DescMethod, "methodKind" | "input" | "output">> {
-  readonly access: Access<MessageShape<Method["input"]>>;
+  readonly access: Access<Decoded<Method["input"]>>;
   /** The handler only reads, and all of it runs as the `build` of `Call.page`. */
   readonly paged?: true;
   /** A unary call that may wait long. Like a stream, it counts in streams_max and is stopped at shutdown. */
   readonly waits?: true;
-  /** Takes the place of the generated decoder. */
-  decode?(request: Buffer): MessageShape<Method["input"]>;
-  readonly handle: Handle<Method["methodKind"], MessageShape<Method["input"]>, Method["output"]>;
+  /** Sees a request before it is decoded, to refuse one that would then take too much memory. */
+  screen?(request: Buffer): void;
+  readonly handle: Handle<Method["methodKind"], Decoded<Method["input"]>, Method["output"]>;
 }
 
 /**
@@ -95,7 +90,7 @@ export interface Route {
   readonly access: Access<unknown>;
   readonly paged?: true;
   readonly waits?: true;
-  decode?(request: Buffer): unknown;
+  screen?(request: Buffer): void;
   handle(input: unknown, call: Call): unknown;
 }
 

@@ -1,4 +1,4 @@
-import type { DescMessage, MessageInitShape } from "@bufbuild/protobuf";
+import type { DescMessage } from "@bufbuild/protobuf";
 import type { Grant } from "../access/grant.js";
 import type { ServerConf } from "../rows.js";
 import type { Capacity } from "./capacity.js";
@@ -47,7 +47,7 @@ export class PacedCall implements Call {
   }
 
   send(reply: Reply<DescMessage>): Promise<void> {
-    return this.#wire.write(this.encode(reply));
+    return this.#wire.write(this.#encode(reply));
   }
 
   async turn(lane: Lane, group = this.group): Promise<void> {
@@ -135,7 +135,7 @@ export class PacedCall implements Call {
     lane?: Lane,
   ): Promise<number> {
     const draft = await build(this.#frameBytesMax());
-    const frame = draft?.reply && this.encode(draft.reply);
+    const frame = draft?.reply && this.#encode(draft.reply);
     if (frame && lane && !this.#capacity.unread.fits(frame, lane)) return frame.bytes.length;
     draft?.advance?.();
     if (frame) use(frame);
@@ -149,10 +149,8 @@ export class PacedCall implements Call {
     return Math.min(page_bytes_max, Math.max(FIRST_FRAME_BYTES, Math.floor(grown)));
   }
 
-  encode(reply: Reply<DescMessage>): Frame {
-    return reply instanceof Frame
-      ? reply
-      : Frame.encode(this.#output, reply as MessageInitShape<DescMessage>);
+  #encode(reply: Reply<DescMessage>): Frame {
+    return reply instanceof Frame ? reply : Frame.encode(this.#output, reply);
   }
 }
 

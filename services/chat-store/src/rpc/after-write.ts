@@ -1,11 +1,10 @@
-import type * as wire from "@postroom/contracts/chat";
 import { isRefusal, Refusal } from "@postroom/shared/refusal";
 import type { ChatConf } from "../conf.js";
 import { existingRoom } from "../read/existing-room.js";
 import type { Cursor } from "../rules/room.js";
 import { rereading } from "../storage/outdated-view.js";
 import type { ChatStorage } from "../storage/storage.js";
-import { wireCursor, wireRoom } from "../wire/forms.js";
+import { type WireCursor, type WireRoom, wireCursor, wireRoom } from "../wire/forms.js";
 
 /** The answer to a committed write that gave a room this `version`. */
 export function roomAfterWrite(
@@ -13,7 +12,7 @@ export function roomAfterWrite(
   conf: ChatConf,
   room: string,
   version: number,
-): Promise<wire.Room> {
+): Promise<WireRoom> {
   return afterWrite(async () => wireRoom(await existingRoom(storage, room, version), conf));
 }
 
@@ -23,7 +22,7 @@ export function cursorAfterWrite(
   conf: ChatConf,
   room: string,
   cursor: Cursor,
-): Promise<wire.Cursor> {
+): Promise<WireCursor> {
   return afterWrite(async () => wireCursor(await existingRoom(storage, room, 0), cursor, conf));
 }
 

@@ -1,4 +1,5 @@
-import { decodeAppends } from "../wire/append-codec.js";
+import { countItems } from "@postroom/contracts/codec";
+import { limitReached } from "@postroom/shared/refusal";
 import { AppendStream, appendCommand } from "./append-stream.js";
 import { type ChatHandlers, type Context, inRoom } from "./context.js";
 
@@ -7,14 +8,14 @@ export function appendHandlers(context: Context): ChatHandlers<"append" | "appen
   return {
     append: {
       access: inRoom("write"),
-      async handle(request) {
-        const { seq, epochMs, duplicate } = await writer.run(request.room, appendCommand(request, conf));
-        return { seq: BigInt(seq), epochMs: BigInt(epochMs), duplicate };
-      },
+      handle: (request) => writer.run(request.room, appendCommand(request, conf)),
     },
     appendStream: {
       access: { level: "write", scope: "handler" },
-      decode: (frame) => decodeAppends(frame, conf.frame_appends_max),
+      screen(frame) {
+        if (countItems(frame) > conf.frame_appends_max)
+          throw limitReached("frame_appends_max", conf.frame_appends_max, "the frame has too many appends");
+      },
       handle: (frames, call) => new AppendStream(context, call).run(frames),
     },
   };

@@ -1,12 +1,15 @@
-import type { AppendRequest, AppendStreamRequest } from "@postroom/contracts/chat";
+import { AppendResultSchema, AppendStreamResponseSchema } from "@postroom/contracts/chat";
+import { encode } from "@postroom/contracts/codec";
+import type { AppendRequest, AppendStreamRequest } from "@postroom/contracts/plain-chat";
 import { countRefusal } from "@postroom/server/rpc/call-metrics";
+import { Frame } from "@postroom/server/rpc/frame";
 import type { Call } from "@postroom/server/rpc/handlers";
 import { Refusal } from "@postroom/shared/refusal";
+import { refusalToFields } from "@postroom/shared/refusal-wire";
 import { checkContent, checkName, type Limits } from "../rules/checks.js";
 import { callerOf } from "../rules/membership.js";
 import type { Appended } from "../rules/requests.js";
 import { NO_MENTIONS } from "../rules/room.js";
-import { frameOfResults, type Result, refusedResult } from "../wire/append-codec.js";
 import { AppendCommand } from "../write/commands.js";
 import { RetryOrder } from "../write/retry-order.js";
 import type { Context } from "./context.js";
@@ -14,14 +17,23 @@ import type { Context } from "./context.js";
 /** About what the result of a refused append takes on the wire. That of a stored one takes less. */
 const RESULT_BYTES = 128;
 
+/** What became of one append. A refusal is kept encoded, which is far smaller than the error. */
+type Result = Appended | Uint8Array;
+
 export function appendCommand(request: AppendRequest, limits: Limits): AppendCommand {
-  const { room, kind, body, asMember, idempotencyKey: key } = request;
+  const {
+    room,
+    kind,
+    body,
+    asMember,
+    idempotencyKey: key,
+    expectedHead,
+    replacesSeq,
+    parentSeq,
+    reactsToSeq,
+  } = request;
   const mustBeIn = asMember !== undefined;
   const sender = mustBeIn ? callerOf("sender", request.sender, asMember).member : request.sender;
-  const expectedHead = request.expectedHead === undefined ? undefined : Number(request.expectedHead);
-  const replacesSeq = seqOf(request.replacesSeq);
-  const parentSeq = seqOf(request.parentSeq);
-  const reactsToSeq = seqOf(request.reactsToSeq);
   const mentions = request.mentions.length > 0 ? [...new Set(request.mentions)] : NO_MENTIONS;
   const silent = request.silent || replacesSeq > 0 || reactsToSeq > 0;
   const append = {
@@ -40,11 +52,6 @@ export function appendCommand(request: AppendRequest, limits: Limits): AppendCom
   checkName("room", room);
   checkContent(append, limits);
   return new AppendCommand(append);
-}
-
-/** Most are 0, and the comparison is far cheaper than the conversion. */
-function seqOf(seq: bigint): number {
-  return seq === 0n ? 0 : Number(seq);
 }
 
 /** One AppendStream call. Frames are worked on together and answered in order. */
@@ -83,7 +90,9 @@ export class AppendStream {
 
   async #answer(earlier: Promise<void> | undefined, pending: Promise<Result[]>): Promise<void> {
     const [, results] = await Promise.all([earlier, pending]);
-    this.#taken = this.#call.send(frameOfResults(results)).catch(this.#call.fail);
+    this.#taken = this.#call
+      .send(Frame.encode(AppendStreamResponseSchema, { results }))
+      .catch(this.#call.fail);
   }
 
   /** Queues a frame's appends in order, and resolves when the last of them is decided. */
@@ -97,7 +106,7 @@ export class AppendStream {
         const settle = (outcome: Appended | Error): void => {
           if (outcome instanceof Refusal) {
             countRefusal(host.metrics, outcome);
-            results[index] = refusedResult(outcome);
+            results[index] = encode(AppendResultSchema, { refusal: refusalToFields(outcome) });
           } else if (outcome instanceof Error) reject(outcome);
           else results[index] = outcome;
           if (--undecided === 0) resolve(results);

@@ -1,5 +1,5 @@
-import type { MessageInitShape } from "@bufbuild/protobuf";
 import type { BadgeSchema } from "@postroom/contracts/chat";
+import type { Encodable } from "@postroom/contracts/codec";
 import { limitReached } from "@postroom/shared/refusal";
 import { MemberCounter } from "../badges/member-counter.js";
 import { checkName } from "../rules/checks.js";
@@ -7,7 +7,7 @@ import type { ChatHandlers, Context } from "./context.js";
 
 const MEMBERS_PER_TURN = 64;
 
-type Badge = MessageInitShape<typeof BadgeSchema>;
+type Badge = Encodable<typeof BadgeSchema>;
 
 export function badgeHandlers({ conf, storage, hub }: Context): ChatHandlers<"getBadges"> {
   return {
@@ -29,7 +29,7 @@ export function badgeHandlers({ conf, storage, hub }: Context): ChatHandlers<"ge
             sum += count;
             rooms++;
           }
-          return { member, badge: BigInt(sum), rooms };
+          return { member, badge: sum, rooms };
         };
         const badges: Badge[] = [];
         while (badges.length < members.length) {

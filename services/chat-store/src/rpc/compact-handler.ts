@@ -26,11 +26,11 @@ export function compactHandler({
         let processedBytes = 0;
         let reportAtMs = 0;
         const frame = () => ({
-          searchedRooms: BigInt(compaction.progress.searchedRooms),
-          scrubbedRooms: BigInt(compaction.progress.scrubbedRooms),
+          searchedRooms: compaction.progress.searchedRooms,
+          scrubbedRooms: compaction.progress.scrubbedRooms,
           reclaiming: compaction.progress.reclaiming,
-          processedBytes: BigInt(processedBytes),
-          bytesBefore: BigInt(bytesBefore),
+          processedBytes,
+          bytesBefore,
         });
         /** The work does not wait for a caller that is slow to read. Such a caller gets fewer frames. */
         const report = async (): Promise<void> => {
@@ -61,7 +61,7 @@ export function compactHandler({
           "compacted the store",
         );
         await reporting;
-        await call.send({ ...frame(), bytesAfter: BigInt(bytesAfter), done: true });
+        await call.send({ ...frame(), bytesAfter, done: true });
       },
     },
   };

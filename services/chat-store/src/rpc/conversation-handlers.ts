@@ -1,5 +1,3 @@
-import { create, toBinary } from "@bufbuild/protobuf";
-import { ListConversationsResponseSchema } from "@postroom/contracts/chat";
 import { pagePosition, pageSize, pageToken } from "@postroom/server/paging";
 import { badgedRooms } from "../badges/badged-rooms.js";
 import { narrowed, outermost } from "../read/list-rooms.js";
@@ -7,7 +5,6 @@ import { recentRooms } from "../read/recent-rooms.js";
 import { checkName } from "../rules/checks.js";
 import { unlessDamaged } from "../storage/damage.js";
 import type { Rank } from "../storage/rank.js";
-import { frameOfMessages } from "../wire/message-frame.js";
 import type { ChatHandlers, Context } from "./context.js";
 import { reading } from "./context.js";
 import { Conversations } from "./conversations.js";
@@ -51,9 +48,7 @@ export function conversationHandlers({ conf, storage }: Context): ChatHandlers<"
           }
           const last = passed < ranked.length || passed === limit ? ranked[passed - 1] : undefined;
           const nextPageToken = last ? pageToken(list, `${last.activityMs} ${last.name}`) : "";
-          const schema = ListConversationsResponseSchema;
-          const others = toBinary(schema, create(schema, { nextPageToken }));
-          return frameOfMessages(schema.field.conversations.number, page, others);
+          return { conversations: page, nextPageToken };
         });
       }),
     },

@@ -1,5 +1,5 @@
-import { create, fromBinary, toBinary } from "@bufbuild/protobuf";
 import { ConversationSchema, MessageSchema } from "@postroom/contracts/chat";
+import { decode, encode } from "@postroom/contracts/codec";
 import { isRefusal } from "@postroom/shared/refusal";
 import { LRUCache } from "lru-cache";
 import type { ChatConf } from "../conf.js";
@@ -12,7 +12,6 @@ import type { RoomState } from "../rules/room-state.js";
 import type { RoomView } from "../storage/room-view.js";
 import type { ChatStorage } from "../storage/storage.js";
 import { wireCursor, wireRoom } from "../wire/forms.js";
-import { frameOfMessages } from "../wire/message-frame.js";
 
 /** About what a kept conversation takes in memory beside its bytes. */
 const ENTRY_BYTES = 1024;
@@ -57,25 +56,24 @@ export class Conversations {
       wireCursor(view, own, this.#conf),
       lastMessage(view, own),
     ]);
-    const others = toBinary(ConversationSchema, create(ConversationSchema, { room, cursor }));
-    // A copy, since a small frame would keep a whole slab of Node's pool alive.
-    return new Uint8Array(frameOfMessages(ConversationSchema.field.lastMessage.number, last, others).message);
+    // A copy, since a small message would keep its whole slab alive.
+    return new Uint8Array(encode(ConversationSchema, { room, cursor, lastMessage: last }));
   }
 }
 
-/** One encoded message or none. A conversation whose last message is damaged is shown without it. */
-async function lastMessage(room: RoomView, cursor: Cursor): Promise<Uint8Array[]> {
+/** It is encoded. A conversation whose last message is damaged is shown without it. */
+async function lastMessage(room: RoomView, cursor: Cursor): Promise<Uint8Array | undefined> {
   for (;;) {
     const seq = await room.lastMessageSeq();
-    if (seq < room.state.firstSeq || isHidden(seq, cursor)) return [];
+    if (seq < room.state.firstSeq || isHidden(seq, cursor)) return undefined;
     try {
       const range = { first: seq, last: seq, limit: 1, newestFirst: false, skipDeleted: true };
       const [message] = (await historyPage(room, range, 0)).messages;
       const shown = message && room.state.silentCount > 0 ? await asEdited(room, message) : message;
       // There is none only if it or its edit was deleted meanwhile.
-      if (shown) return [shown];
+      if (shown) return shown;
     } catch (error) {
-      if (isRefusal(error, "CHAT_RETRY", "STORE_CORRUPT")) return [];
+      if (isRefusal(error, "CHAT_RETRY", "STORE_CORRUPT")) return undefined;
       throw error;
     }
   }
@@ -83,10 +81,10 @@ async function lastMessage(room: RoomView, cursor: Cursor): Promise<Uint8Array[]
 
 /** An encoded message with the body of its newest edit. */
 async function asEdited(room: RoomView, encoded: Uint8Array): Promise<Uint8Array | undefined> {
-  const message = fromBinary(MessageSchema, encoded);
-  const editedSeq = Number(message.editedSeq);
+  const message = decode(MessageSchema, encoded);
+  const { editedSeq } = message;
   if (editedSeq === 0) return encoded;
   const [edit = encoded] = await room.encodedMessages(editedSeq, editedSeq, 0);
-  const { body, deleted } = fromBinary(MessageSchema, edit);
-  return deleted ? undefined : toBinary(MessageSchema, { ...message, body });
+  const { body, deleted } = decode(MessageSchema, edit);
+  return deleted ? undefined : encode(MessageSchema, { ...message, body });
 }

@@ -1,4 +1,4 @@
-import type { SubscribeRequest } from "@postroom/contracts/chat";
+import type { SubscribeRequest } from "@postroom/contracts/plain-chat";
 import type { Call } from "@postroom/server/rpc/handlers";
 import { invalidField, isRefusal } from "@postroom/shared/refusal";
 import type { Subscriber } from "../delivery/subscriptions/room-source.js";
@@ -8,6 +8,7 @@ import { checkName, checkWithinHead } from "../rules/checks.js";
 import { type Device, type DeviceScope, deliveredTo, hasPlace } from "../rules/devices.js";
 import { type Caller, callerOf } from "../rules/membership.js";
 import { rereading } from "../storage/outdated-view.js";
+import { countedCursor } from "../wire/forms.js";
 import { ack } from "../write/commands.js";
 import { afterLanding, cursorAfterWrite } from "./after-write.js";
 import { type ChatHandlers, type Context, inRoom } from "./context.js";
@@ -49,7 +50,7 @@ export function deliveryHandlers({
       async handle(request, call) {
         const room = checkName("room", request.room);
         const caller = subscriberOf(request);
-        const afterSeq = request.afterSeq === undefined ? undefined : Number(request.afterSeq);
+        const { afterSeq } = request;
         const tools = subscriptions.toolsForCall();
         const view = await rereading(async () => {
           const found = await roomAtLandmark(storage, room, request.landmark, caller.member);
@@ -91,31 +92,32 @@ export function deliveryHandlers({
       access: inRoom("read"),
       async handle(request, { grant }) {
         const room = checkName("room", request.room);
-        const caller = callerOf("member", request.member, request.asMember);
-        const [deliveredSeq, readSeq] = [Number(request.deliveredSeq), Number(request.readSeq)];
-        if (request.landmark) await checkLandmark(storage, room, request.landmark, caller.member);
+        const { member, mustBeIn } = callerOf("member", request.member, request.asMember);
+        const { deliveredSeq, readSeq } = request;
+        if (request.landmark) await checkLandmark(storage, room, request.landmark, member);
         const scope = { prefixes: grant.prefixes, room };
-        let device = request.device ? await deviceNamed(caller.member, request.device) : undefined;
-        if (device) devices.uses.noteUse(caller.member, device, scope);
-        const receive = () => writer.run(room, ack({ ...caller, device, deliveredSeq, readSeq }));
-        const acksLeft = deliveredSeq + readSeq === 0 && (await departures.ack(caller.member, room, device));
+        let device = request.device ? await deviceNamed(member, request.device) : undefined;
+        if (device) devices.uses.noteUse(member, device, scope);
+        const receive = () => writer.run(room, ack({ member, mustBeIn, device, deliveredSeq, readSeq }));
+        const acksLeft = deliveredSeq + readSeq === 0 && (await departures.ack(member, room, device));
         try {
           let { cursor, advanced } = await receive();
           // A new device may replace another, so it gets a place only once its receipt has counted. Its mark follows.
           if (device && !cursor.left && !hasPlace(device, scope)) {
             try {
-              device = await devices.admit(caller.member, device.name, scope);
+              device = await devices.admit(member, device.name, scope);
               ({ cursor } = await receive());
             } catch (error) {
               throw afterLanding(error);
             }
           }
-          const own = { ...cursor, deliveredSeq: deliveredTo(device, cursor, room) };
+          const own = device ? { ...cursor, deliveredSeq: deliveredTo(device, cursor, room) } : cursor;
+          if (request.skipCounts) return { cursor: countedCursor(room, own), advanced };
           return { cursor: await cursorAfterWrite(storage, conf, room, own), advanced };
         } catch (error) {
           if (!acksLeft) throw error;
           if (!isRefusal(error, "ROOM_NOT_FOUND", "NOT_A_MEMBER")) throw afterLanding(error);
-          return { cursor: { room, member: caller.member } };
+          return { cursor: { room, member } };
         }
       },
     },

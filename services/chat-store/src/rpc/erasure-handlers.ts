@@ -72,7 +72,7 @@ export function erasureHandlers({
         const { count, bytes } = await logged("erased messages", request, call, (manner) =>
           eraser.erase(name, state, going, manner),
         );
-        return { erasedCount: BigInt(count), erasedBytes: BigInt(bytes) };
+        return { erasedCount: count, erasedBytes: bytes };
       },
     },
     eraseMember: {
@@ -101,13 +101,12 @@ export function erasureHandlers({
       async handle(request, call) {
         checkEraseAllowed(conf);
         const name = checkName("room", request.room);
-        if (request.beforeMs < 0n) throw invalidField("before_ms", "must not be negative");
-        if (request.throughSeq > 0n === request.beforeMs > 0n)
+        if (request.beforeMs < 0) throw invalidField("before_ms", "must not be negative");
+        if (request.throughSeq > 0 === request.beforeMs > 0)
           throw invalidField("through_seq", "or before_ms must be given, and not both");
         const { state, throughSeq } = await rereading(async () => {
           const room = await existingRoom(storage, name);
-          const lastSeq =
-            Number(request.throughSeq) || (await firstSeqSince(room, Number(request.beforeMs))) - 1;
+          const lastSeq = request.throughSeq || (await firstSeqSince(room, request.beforeMs)) - 1;
           return { state: room.state, throughSeq: lastSeq };
         });
         const { count, bytes } = await logged("trimmed a room", request, call, async (manner) => {
@@ -116,8 +115,8 @@ export function erasureHandlers({
         });
         return {
           room: await roomAfterWrite(storage, conf, name, state.version),
-          trimmedCount: BigInt(count),
-          trimmedBytes: BigInt(bytes),
+          trimmedCount: count,
+          trimmedBytes: bytes,
         };
       },
     },
@@ -128,7 +127,7 @@ export function erasureHandlers({
         const found = await storage.room(checkName("room", name));
         if (!found) throw roomNotFound(name);
         const { state } = found;
-        if (state.destroyed || (createdMs !== undefined && Number(createdMs) !== state.createdMs)) return {};
+        if (state.destroyed || (createdMs !== undefined && createdMs !== state.createdMs)) return {};
         // A damaged room must be destroyed all the same.
         const metadata = async () => (await found.metadata().catch(unlessDamaged)) ?? new Uint8Array();
         const room = await wireRoom({ name, state, metadata }, conf).catch(unlessOutdated);
@@ -145,9 +144,9 @@ export function erasureHandlers({
 
 function progressOf({ searchedRooms, changedRooms, erased }: MemberSearch) {
   return {
-    searchedRooms: BigInt(searchedRooms),
-    changedRooms: BigInt(changedRooms),
-    erasedCount: BigInt(erased.count),
-    erasedBytes: BigInt(erased.bytes),
+    searchedRooms,
+    changedRooms,
+    erasedCount: erased.count,
+    erasedBytes: erased.bytes,
   };
 }

@@ -1,5 +1,5 @@
-import type { MessageInitShape } from "@bufbuild/protobuf";
 import type { ExportMemberResponseSchema, MessageSchema } from "@postroom/contracts/chat";
+import type { Encodable } from "@postroom/contracts/codec";
 import type { Call } from "@postroom/server/rpc/handlers";
 import { isRefusal, type Refusal } from "@postroom/shared/refusal";
 import { MemberWalk, roomsOfMember } from "../erase/member-walk.js";
@@ -86,22 +86,19 @@ class MemberExport {
 }
 
 /** Unlike any other on the wire, a deleted one has its body and its mentions. */
-async function wireMessage(
-  room: RoomView,
-  message: ChatMessage,
-): Promise<MessageInitShape<typeof MessageSchema>> {
+async function wireMessage(room: RoomView, message: ChatMessage): Promise<Encodable<typeof MessageSchema>> {
   const { seq, epochMs, kind, sender, body, silent, replacesSeq, parentSeq, reactsToSeq, mentions } = message;
   return {
-    seq: BigInt(seq),
-    epochMs: BigInt(epochMs),
+    seq,
+    epochMs,
     kind,
     sender,
     body,
     deleted: room.state.deletedCount > 0 && (await room.isDeleted(seq)),
     silent,
-    replacesSeq: BigInt(replacesSeq),
-    parentSeq: BigInt(parentSeq),
-    reactsToSeq: BigInt(reactsToSeq),
+    replacesSeq,
+    parentSeq,
+    reactsToSeq,
     mentions: [...mentions],
   };
 }

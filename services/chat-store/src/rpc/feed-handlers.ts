@@ -1,4 +1,4 @@
-import type { GroupFacts, GroupRoom, ImportGroupRequest } from "@postroom/contracts/chat";
+import type { GroupFacts, GroupRoom, ImportGroupRequest } from "@postroom/contracts/plain-chat";
 import type { Grant } from "@postroom/server/access/grant";
 import { pagePosition, pageSize, pageToken } from "@postroom/server/paging";
 import type { Call } from "@postroom/server/rpc/handlers";
@@ -38,10 +38,10 @@ export function feedHandlers({ conf, feed }: Context): ChatHandlers<Name> {
     return {
       passedOver: latest.map(({ room, seq, passedMs }) => ({
         room,
-        seq: BigInt(seq),
-        passedMs: BigInt(passedMs),
+        seq,
+        passedMs,
       })),
-      passedOverCount: BigInt(count),
+      passedOverCount: count,
     };
   };
 
@@ -68,7 +68,7 @@ export function feedHandlers({ conf, feed }: Context): ChatHandlers<Name> {
       access: { level: "read", scope: "handler" },
       async handle({ group: name, position, throughSeq, passOver }, { grant }) {
         const group = await existingGroup(name, grant);
-        const commit = { ...decodePosition(name, position), throughSeq: Number(throughSeq), passOver };
+        const commit = { ...decodePosition(name, position), throughSeq, passOver };
         return { expired: !(await feed.commit(group, commit)) };
       },
     },
@@ -90,8 +90,8 @@ export function feedHandlers({ conf, feed }: Context): ChatHandlers<Name> {
           groups.push({
             name,
             prefix,
-            createdMs: BigInt(createdMs),
-            lag: BigInt(lag),
+            createdMs,
+            lag,
             ...standing,
             ...passes,
           });
@@ -113,10 +113,10 @@ export function feedHandlers({ conf, feed }: Context): ChatHandlers<Name> {
     exportGroup: {
       access: { level: "admin", scope: "handler" },
       async handle({ group: name }, call) {
-        const exportedMs = BigInt(Date.now());
+        const exportedMs = Date.now();
         const group = await existingGroup(name, call.grant);
         const { id, prefix, createdMs, fromNow = false } = group;
-        const facts = { createdMs: BigInt(createdMs), exportedMs, fromNow, ...(await passedOverBy(group)) };
+        const facts = { createdMs, exportedMs, fromNow, ...(await passedOverBy(group)) };
         await call.sendNext("bulk", () => ({ reply: { prefix, facts } }));
         for await (const page of exportedRooms(feed.toolsForCall(), group, call)) {
           for (const rooms of runsOf(page, EXPORT_FRAME_BYTES, bytesOfRoom))
@@ -156,7 +156,7 @@ function bytesOfRoom({ room }: { readonly room: string }): number {
 
 /** Whether a worker made the group here, and it is not the one that was backed up. */
 function wasMadeAnew(group: Group, prefix: string, facts: GroupFacts | undefined): boolean {
-  return group.prefix === prefix && !group.importedMs && group.createdMs !== Number(facts?.createdMs);
+  return group.prefix === prefix && !group.importedMs && group.createdMs !== facts?.createdMs;
 }
 
 /** A backup with no facts is older than every restore that a room can tell of. */
@@ -169,19 +169,19 @@ function importedGroup(
   return {
     ...group,
     ...(facts?.fromNow && { fromNow: true }),
-    createdMs: Number(facts?.createdMs) || (group.createdMs ?? nowMs),
+    createdMs: facts?.createdMs || (group.createdMs ?? nowMs),
     importedMs: nowMs,
-    exportedMs: Math.min(nowMs, Number(facts?.exportedMs) || (restore ? 0 : nowMs)),
+    exportedMs: Math.min(nowMs, facts?.exportedMs || (restore ? 0 : nowMs)),
   };
 }
 
 function passesOf(facts: GroupFacts | undefined): Passes {
   const latest = (facts?.passedOver ?? []).map(({ room, seq, passedMs }) => ({
     room: checkName("room", room),
-    seq: Number(seq),
-    passedMs: Number(passedMs),
+    seq,
+    passedMs,
   }));
-  return { latest, count: Math.max(latest.length, Number(facts?.passedOverCount ?? 0)) };
+  return { latest, count: Math.max(latest.length, facts?.passedOverCount ?? 0) };
 }
 
 function checkPrefix(prefix: string): void {

@@ -1,5 +1,3 @@
-import { create, toBinary } from "@bufbuild/protobuf";
-import { FetchResponseSchema } from "@postroom/contracts/chat";
 import { pageSize } from "@postroom/server/paging";
 import { invalidField } from "@postroom/shared/refusal";
 import { sameRoom } from "../read/existing-room.js";
@@ -7,7 +5,6 @@ import { asMemberCursor, checkStillIn, visiblePage } from "../read/member-view.j
 import { firstSeqSince } from "../read/seek.js";
 import { timelinePage } from "../read/timeline-page.js";
 import { checkName } from "../rules/checks.js";
-import { frameOfMessages } from "../wire/message-frame.js";
 import { deleteMessage } from "../write/commands.js";
 import { type ChatHandlers, type Context, inRoom, reading } from "./context.js";
 import { checkLandmark, roomAtLandmark } from "./landmarks.js";
@@ -27,29 +24,30 @@ export function historyHandlers({ conf, storage, writer }: Context): ChatHandler
           landmark,
           asMember,
         } = request;
-        if (sinceMs < 0n) throw invalidField("since_ms", "must not be negative");
-        if (untilMs < 0n) throw invalidField("until_ms", "must not be negative");
+        if (sinceMs < 0) throw invalidField("since_ms", "must not be negative");
+        if (untilMs < 0) throw invalidField("until_ms", "must not be negative");
         const view = await roomAtLandmark(storage, checkName("room", name), landmark, asMember);
         // The head is taken before the cursor, so that the page ends before any leave that the cursor does not show.
         const { state } = view;
-        const hiddenSeq = (await asMemberCursor(view, asMember))?.hiddenSeq ?? 0;
-        const afterSeq = Math.max(Number(request.afterSeq) || state.openedSeq, hiddenSeq);
+        const hiddenSeq =
+          asMember === undefined ? 0 : ((await asMemberCursor(view, asMember))?.hiddenSeq ?? 0);
+        const afterSeq = Math.max(request.afterSeq || state.openedSeq, hiddenSeq);
         const { headSeq } = state;
-        const lastAsked = beforeSeq === 0n ? headSeq : Math.min(headSeq, Number(beforeSeq) - 1);
+        const lastAsked = beforeSeq === 0 ? headSeq : Math.min(headSeq, beforeSeq - 1);
         return call.page(async () => {
           const room = await sameRoom(storage, name, state);
           const { firstSeq } = room.state;
-          const sinceSeq = sinceMs > 0n ? await firstSeqSince(room, Number(sinceMs)) : firstSeq;
-          const untilSeq = untilMs > 0n ? await firstSeqSince(room, Number(untilMs)) : Infinity;
+          const sinceSeq = sinceMs > 0 ? await firstSeqSince(room, sinceMs) : firstSeq;
+          const untilSeq = untilMs > 0 ? await firstSeqSince(room, untilMs) : Infinity;
           const first = Math.max(afterSeq + 1, sinceSeq);
           const last = Math.min(lastAsked, untilSeq - 1);
           const range = { first, last, limit: pageSize(request.limit, conf), newestFirst, skipDeleted };
           const { messages, hasMore } =
-            request.timeline || request.parentSeq > 0n
+            request.timeline || request.parentSeq > 0
               ? await timelinePage(
                   room,
                   range,
-                  { parentSeq: Number(request.parentSeq), viewer: asMember, hiddenSeq },
+                  { parentSeq: request.parentSeq, viewer: asMember, hiddenSeq },
                   conf.page_bytes_max,
                 )
               : await visiblePage(room, range, hiddenSeq, conf.page_bytes_max);
@@ -59,16 +57,7 @@ export function historyHandlers({ conf, storage, writer }: Context): ChatHandler
           const reachesTrim = sinceSeq === firstSeq && sinceMs <= room.state.headEpochMs;
           const meetsTrim =
             reachesTrim && afterSeq < Math.min(last, firstSeq - 1) && !(newestFirst && hasMore);
-          const others = create(FetchResponseSchema, {
-            headSeq: BigInt(headSeq),
-            hasMore,
-            trimmedThroughSeq: BigInt(meetsTrim ? firstSeq - 1 : 0),
-          });
-          return frameOfMessages(
-            FetchResponseSchema.field.messages.number,
-            messages,
-            toBinary(FetchResponseSchema, others),
-          );
+          return { messages, headSeq, hasMore, trimmedThroughSeq: meetsTrim ? firstSeq - 1 : 0 };
         });
       }),
     },
@@ -76,10 +65,10 @@ export function historyHandlers({ conf, storage, writer }: Context): ChatHandler
       access: inRoom("write"),
       async handle({ room, seq, landmark, asMember }) {
         checkName("room", room);
-        if (seq === 0n) throw invalidField("seq", "must be 1 or more");
+        if (seq === 0) throw invalidField("seq", "must be 1 or more");
         if (asMember !== undefined) checkName("as_member", asMember);
         if (landmark) await checkLandmark(storage, room, landmark, asMember);
-        return writer.run(room, deleteMessage(Number(seq), asMember));
+        return writer.run(room, deleteMessage(seq, asMember));
       },
     },
   };

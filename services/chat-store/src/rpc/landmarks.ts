@@ -1,5 +1,5 @@
 import { crc32 } from "node:zlib";
-import type { Landmark, RoomLandmark, SubscribeInboxRequest } from "@postroom/contracts/chat";
+import type { Landmark, RoomLandmark, SubscribeInboxRequest } from "@postroom/contracts/plain-chat";
 import type { Call } from "@postroom/server/rpc/handlers";
 import { invalidField, isRefusal, limitReached, Refusal } from "@postroom/shared/refusal";
 import { quote } from "@postroom/shared/text";
@@ -41,7 +41,7 @@ export async function roomAtLandmark(
   reader: string | undefined,
 ): Promise<RoomView> {
   if (!landmark) return existingRoom(storage, name);
-  const seq = Number(landmark.seq);
+  const { seq } = landmark;
   if (seq === 0) throw invalidField("landmark", "must have a seq of 1 or more");
   const { room, fits } = await lookFor(storage, name, undefined, landmark, reader);
   if (room && fits) return room;
@@ -74,10 +74,10 @@ export async function checkInboxLandmarks(
     if (!call.grant.covers(checkName("room", room)) || !landmark) return;
     try {
       await checkLandmark(storage, room, landmark, member);
-      rooms.set(room, Number(landmark.seq));
+      rooms.set(room, landmark.seq);
     } catch (error) {
       if (isRefusal(error, "HISTORY_CHANGED") && error.metadata.destroyed) rooms.set(room, 0);
-      else if (isRefusal(error, "NOT_A_MEMBER")) rooms.set(room, Number(landmark.seq));
+      else if (isRefusal(error, "NOT_A_MEMBER")) rooms.set(room, landmark.seq);
       else if (!isRefusal(error, "STORE_CORRUPT")) throw error;
     }
   };
@@ -125,8 +125,8 @@ async function holds(
   reader: string | undefined,
 ): Promise<boolean> {
   try {
-    const [message] = await room.messages(Number(seq), Number(seq), 0);
-    if (message?.epochMs !== Number(epochMs)) return false;
+    const [message] = await room.messages(seq, seq, 0);
+    if (message?.epochMs !== epochMs) return false;
     if (bodyCrc32 === undefined || bodyCrc32 === crc32(message.body)) return true;
     // A body that the reader may not see is not compared, or it could test guesses at it.
     if (await room.isDeleted(message.seq)) return true;

@@ -1,6 +1,6 @@
 import { join } from "node:path";
-import { fromBinary } from "@bufbuild/protobuf";
-import { ListConversationsResponseSchema } from "@postroom/contracts/chat";
+import { ConversationSchema } from "@postroom/contracts/chat";
+import { decode } from "@postroom/contracts/codec";
 import { Grant } from "@postroom/server/access/grant";
 import { configure } from "@postroom/server/configure";
 import { Health } from "@postroom/server/health";
@@ -94,16 +94,15 @@ test("a page of conversations reads no more of 5,000 rooms than their counters, 
   for (const prefixes of [[""], ["e-", "d-4", "e-1"]]) {
     const call = { grant: new Grant("token", "read", prefixes), turn() {}, page: (build) => build() };
     cursorReads.mockClear();
-    const { message } = await listConversations.handle(
+    const { conversations } = await listConversations.handle(
       { member: "bob", prefix: "", pageSize: 20, pageToken: "" },
       call,
     );
 
-    const { conversations } = fromBinary(ListConversationsResponseSchema, message);
     const expected = NAMES.filter((name) => call.grant.covers(name))
       .reverse()
       .slice(0, 20);
-    expect(conversations.map(({ room }) => room.name)).toEqual(expected);
+    expect(conversations.map((bytes) => decode(ConversationSchema, bytes).room.name)).toEqual(expected);
     expect(cursorReads.mock.calls.length).toBeLessThanOrEqual(5 * 21);
   }
 });

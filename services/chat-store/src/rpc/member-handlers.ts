@@ -1,4 +1,3 @@
-import type { Cursor as WireCursor } from "@postroom/contracts/chat";
 import { limitReached } from "@postroom/shared/refusal";
 import { existingRoom, liveRoom } from "../read/existing-room.js";
 import { listUnder } from "../read/list-rooms.js";
@@ -8,7 +7,7 @@ import { callerOf, shownTo } from "../rules/membership.js";
 import type { Cursor, RoomActivity } from "../rules/room.js";
 import { unlessDamaged } from "../storage/damage.js";
 import { rereading } from "../storage/outdated-view.js";
-import { wireCursor } from "../wire/forms.js";
+import { type WireCursor, wireCursor } from "../wire/forms.js";
 import { join, leave, updateMember } from "../write/commands.js";
 import { cursorAfterWrite } from "./after-write.js";
 import { type ChatHandlers, type Context, inRoom, reading } from "./context.js";

@@ -1,5 +1,4 @@
 import { createHash } from "node:crypto";
-import type { Room } from "@postroom/contracts/chat";
 import { invalidField, limitReached } from "@postroom/shared/refusal";
 import { existingRoom, liveRoom } from "../read/existing-room.js";
 import { listUnder, narrowed } from "../read/list-rooms.js";
@@ -8,7 +7,7 @@ import { checkEraseAllowed, checkMetadata, checkName } from "../rules/checks.js"
 import type { RoomActivity } from "../rules/room.js";
 import type { RoomState } from "../rules/room-state.js";
 import { unlessDamaged } from "../storage/damage.js";
-import { wireRoom } from "../wire/forms.js";
+import { type WireRoom, wireRoom } from "../wire/forms.js";
 import { type Command, open, setClosed, update } from "../write/commands.js";
 import { roomAfterWrite } from "./after-write.js";
 import { type ChatHandlers, type Context, inRoom, reading } from "./context.js";
@@ -19,7 +18,7 @@ export function roomHandlers({
   storage,
   writer,
 }: Context): ChatHandlers<"openRoom" | "getRoom" | "updateRoom" | "closeRoom" | "reopenRoom" | "listRooms"> {
-  const change = async (name: string, command: Command<RoomState>): Promise<{ room: Room }> => {
+  const change = async (name: string, command: Command<RoomState>): Promise<{ room: WireRoom }> => {
     const { version } = await writer.run(checkName("room", name), command);
     return { room: await roomAfterWrite(storage, conf, name, version) };
   };
@@ -28,7 +27,7 @@ export function roomHandlers({
     openRoom: {
       access: inRoom("write"),
       async handle({ room, members: named, metadata, idempotencyKey: key, retentionMs: wanted }, { grant }) {
-        if (wanted > 0n) {
+        if (wanted > 0) {
           grant.requireLevel("admin");
           checkEraseAllowed(conf);
         }
@@ -82,7 +81,7 @@ export function roomHandlers({
       handle: reading(async (request, { grant }) => {
         if (request.prefix !== "") checkName("prefix", request.prefix);
         const prefixes = narrowed(request.prefix, grant.prefixes);
-        const { items: rooms, nextPageToken } = await listPage<RoomActivity, Room>(
+        const { items: rooms, nextPageToken } = await listPage<RoomActivity, WireRoom>(
           {
             id: `rooms\0${request.prefix}`,
             candidates: (after, limit) => listUnder(storage, prefixes, { after, limit }),
@@ -107,8 +106,8 @@ function hashOf(fields: ReadonlyArray<string | number>, metadata: Uint8Array): n
   return createHash("sha256").update(JSON.stringify(fields)).update(metadata).digest().readUIntBE(0, 6);
 }
 
-function counter(field: string, value: bigint | undefined): number | undefined {
-  if (value === undefined) return undefined;
-  if (value > Number.MAX_SAFE_INTEGER) throw invalidField(field, `may be at most ${Number.MAX_SAFE_INTEGER}`);
-  return Number(value);
+function counter(field: string, value: number | undefined): number | undefined {
+  if (value !== undefined && value > Number.MAX_SAFE_INTEGER)
+    throw invalidField(field, `may be at most ${Number.MAX_SAFE_INTEGER}`);
+  return value;
 }

@@ -1,5 +1,5 @@
-import { create, toBinary } from "@bufbuild/protobuf";
 import { SignalSchema } from "@postroom/contracts/chat";
+import { encode } from "@postroom/contracts/codec";
 import { existingRoom } from "../read/existing-room.js";
 import { bodyTooLarge, checkName } from "../rules/checks.js";
 import { callerOf, maySend, notAMember } from "../rules/membership.js";
@@ -24,7 +24,8 @@ export function signalHandlers({ conf, storage, signals }: Context): ChatHandler
           return view.state;
         });
         if (closed) throw roomClosed(room);
-        const encoded = toBinary(SignalSchema, create(SignalSchema, { sender: caller.member, body }));
+        // A copy, since a signal that waits would keep its whole slab alive.
+        const encoded = new Uint8Array(encode(SignalSchema, { sender: caller.member, body }));
         await signals.send({ room, incarnation, version, headSeq, membershipChanges, encoded });
         return {};
       },

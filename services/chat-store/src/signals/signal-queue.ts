@@ -1,17 +1,11 @@
 import { SubscribeResponseSchema } from "@postroom/contracts/chat";
 import { Frame } from "@postroom/server/rpc/frame";
 import type { Draft } from "@postroom/server/rpc/handlers";
-import { bytesField } from "../delivery/engine/message-frames.js";
 import type { Cursor } from "../rules/room.js";
 import type { RoomState } from "../rules/room-state.js";
-import { frameOfMessages } from "../wire/message-frame.js";
 import type { RecentJoins } from "./recent-joins.js";
 import type { Signal } from "./signal.js";
 import { bytesOfSignal, type SignalMemory } from "./signal-memory.js";
-
-/** SubscribeInbox has the same numbers. */
-const FIELD = SubscribeResponseSchema.field;
-const LOST_FIELD = Frame.encode(SubscribeResponseSchema, { signalsLost: true }).message;
 
 interface Waiting {
   readonly signals: Signal[];
@@ -125,9 +119,9 @@ export class SignalQueue {
     }
     const lost = waiting.lost || this.missedAny;
     if (due.length === 0 && !waiting.lost) return undefined;
-    const name = bytesField(FIELD.room.number, Buffer.from(room));
     return {
-      reply: frameOfMessages(FIELD.signals.number, due, lost ? Buffer.concat([name, LOST_FIELD]) : name),
+      // SubscribeInbox has the same numbers.
+      reply: Frame.encode(SubscribeResponseSchema, { room, signals: due, signalsLost: lost }),
       advance: () => {
         // They may have been dropped while the frame waited for the other rooms of its write.
         if (this.#waiting.get(room) !== waiting) return;

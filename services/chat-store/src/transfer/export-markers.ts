@@ -1,4 +1,4 @@
-import type { Marker } from "@postroom/contracts/chat";
+import type { Marker } from "@postroom/contracts/plain-chat";
 import type { Call } from "@postroom/server/rpc/handlers";
 import { unlessDamaged } from "../storage/damage.js";
 import { HIDDEN_MARK, hiddenName, isHidden, PAST_HIDDEN } from "../storage/hidden-name.js";
@@ -10,12 +10,8 @@ const NAMES_PER_PAGE = 256;
 const KEYS_PER_PART = 1000;
 
 type Pace = Pick<Call, "turn">;
-type MarkerPart = Omit<Marker, "$typeName" | "$unknown" | "keys"> & {
-  keys: Array<{ hash: string; seq: bigint }>;
-};
-
 /** Every marker. Those with names go first, so one that a compaction hides meanwhile is not missed. */
-export async function* exportMarkers(storage: ChatStorage, pace: Pace): AsyncGenerator<MarkerPart> {
+export async function* exportMarkers(storage: ChatStorage, pace: Pace): AsyncGenerator<Marker> {
   for (const prefix of ["", HIDDEN_MARK]) {
     for await (const names of namePages(storage, prefix, pace)) {
       const [first = ""] = names;
@@ -39,19 +35,19 @@ export async function* namePages(storage: ChatStorage, prefix: string, pace: Pac
   }
 }
 
-async function* partsOf(room: RoomView, pace: Pace): AsyncGenerator<MarkerPart> {
+async function* partsOf(room: RoomView, pace: Pace): AsyncGenerator<Marker> {
   const { name, state } = room;
   const facts = {
     nameHash: (isHidden(name) ? name : hiddenName(name)).slice(HIDDEN_MARK.length),
-    headSeq: BigInt(state.headSeq),
-    latestMs: BigInt(state.createdMs),
-    destroyedMs: BigInt(state.destroyedMs),
-    keySalt: BigInt(state.keySalt),
-    openKey: BigInt(state.openKey),
+    headSeq: state.headSeq,
+    latestMs: state.createdMs,
+    destroyedMs: state.destroyedMs,
+    keySalt: state.keySalt,
+    openKey: state.openKey,
     keyDigests: state.keyDigests,
   };
   const found = new SeqSet();
-  const keys: MarkerPart["keys"] = [];
+  const keys: Marker["keys"] = [];
   // A scrub moves each key once, and may move it to where a scan has been.
   for (let scans = state.erasures > state.scrubbed ? 2 : 1; scans > 0; scans--) {
     for await (const page of room.trimmedKeys()) {
@@ -59,7 +55,7 @@ async function* partsOf(room: RoomView, pace: Pace): AsyncGenerator<MarkerPart> 
       for (const [standIn, seq] of page) {
         if (seq > state.headSeq || found.has(seq)) continue;
         found.add(seq);
-        keys.push({ hash: standIn.slice(0, -1), seq: BigInt(seq) });
+        keys.push({ hash: standIn.slice(0, -1), seq });
       }
       while (keys.length > KEYS_PER_PART) yield { ...facts, keys: keys.splice(0, KEYS_PER_PART) };
     }

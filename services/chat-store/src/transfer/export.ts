@@ -8,7 +8,7 @@ import { ExportLines } from "./export-lines.js";
 export class Export {
   readonly #walk: RoomWalk;
   readonly #lines: ExportLines;
-  readonly #headSeq: bigint;
+  readonly #headSeq: number;
   readonly #pieceBytesMax: number;
   /** What is left of lines that were too long for one piece. Read again, their row might be erased. */
   #rest: { readonly bytes: Buffer; readonly exportedSeq: number } | undefined;
@@ -18,7 +18,7 @@ export class Export {
   constructor(walk: RoomWalk, conf: ChatConf) {
     this.#walk = walk;
     this.#lines = new ExportLines(walk, conf.page_size_max);
-    this.#headSeq = BigInt(walk.state.headSeq);
+    this.#headSeq = walk.state.headSeq;
     this.#pieceBytesMax = conf.page_bytes_max;
   }
 
@@ -57,8 +57,7 @@ export class Export {
     advance?: () => void,
   ): Draft<typeof ExportRoomResponseSchema> {
     return {
-      reply:
-        chunk.length > 0 ? { chunk, exportedSeq: BigInt(exportedSeq), headSeq: this.#headSeq } : undefined,
+      reply: chunk.length > 0 ? { chunk, exportedSeq, headSeq: this.#headSeq } : undefined,
       advance: () => {
         advance?.();
         this.#rest = rest.length > 0 ? { bytes: rest, exportedSeq } : undefined;

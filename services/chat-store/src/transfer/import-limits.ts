@@ -1,4 +1,4 @@
-import type { ImportRoomRequest } from "@postroom/contracts/chat";
+import type { ImportRoomRequest } from "@postroom/contracts/plain-chat";
 import { PAYLOAD_BYTES_MAX } from "@postroom/server/rows";
 import type { ChatConf } from "../conf.js";
 

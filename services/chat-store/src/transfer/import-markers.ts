@@ -1,4 +1,4 @@
-import type { ImportMarkersRequest, Marker } from "@postroom/contracts/chat";
+import type { ImportMarkersRequest, Marker } from "@postroom/contracts/plain-chat";
 import type { Call } from "@postroom/server/rpc/handlers";
 import { invalidField, isRefusal, Refusal } from "@postroom/shared/refusal";
 import { checkName } from "../rules/checks.js";
@@ -109,7 +109,7 @@ class MarkerImport {
   }
 }
 
-function whole(field: string, value: bigint, max = 10 ** 15 - 1): number {
+function whole(field: string, value: number, max = 10 ** 15 - 1): number {
   if (value < 0 || value > max) throw invalidField(field, `must be from 0 to ${max}`);
-  return Number(value);
+  return value;
 }

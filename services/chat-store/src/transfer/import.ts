@@ -1,4 +1,4 @@
-import type { ImportRoomRequest } from "@postroom/contracts/chat";
+import type { ImportRoomRequest } from "@postroom/contracts/plain-chat";
 import type { Call } from "@postroom/server/rpc/handlers";
 import type { Upload } from "@postroom/server/rpc/upload";
 import { isRefusal, Refusal } from "@postroom/shared/refusal";

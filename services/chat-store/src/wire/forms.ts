@@ -1,59 +1,58 @@
-import { create } from "@bufbuild/protobuf";
-import { CursorSchema, type Room, RoomSchema, type Cursor as WireCursor } from "@postroom/contracts/chat";
-import { NO_BADGE, roomBadge } from "../badges/room-badge.js";
+import type { Init } from "@postroom/contracts/codec";
+import type * as wire from "@postroom/contracts/plain-chat";
+import { NO_BADGE, type RoomBadge, roomBadge } from "../badges/room-badge.js";
 import type { ChatConf } from "../conf.js";
 import { budgetsOf } from "../rules/checks.js";
 import { retentionOf } from "../rules/retention.js";
 import type { Cursor } from "../rules/room.js";
 import type { RoomView } from "../storage/room-view.js";
 
+export type WireRoom = Omit<wire.Room, "metadata"> & { metadata: Uint8Array };
+export type WireCursor = Init<wire.Cursor>;
+
 export async function wireRoom(
   room: Pick<RoomView, "name" | "state" | "metadata">,
   conf: ChatConf,
-): Promise<Room> {
+): Promise<WireRoom> {
   const { name, state } = room;
   const budgets = budgetsOf(state, conf);
-  return create(RoomSchema, {
+  return {
     name,
-    headSeq: BigInt(state.headSeq),
-    bodyBytes: BigInt(state.bodyBytes),
-    deletedCount: BigInt(state.deletedCount - state.trimmedDeleted),
-    firstSeq: BigInt(state.firstSeq),
-    trimmedBytes: BigInt(state.trimmedBytes),
-    erasedBytes: BigInt(state.erasedBytes),
+    headSeq: state.headSeq,
+    bodyBytes: state.bodyBytes,
+    deletedCount: state.deletedCount - state.trimmedDeleted,
+    firstSeq: state.firstSeq,
+    trimmedBytes: state.trimmedBytes,
+    erasedBytes: state.erasedBytes,
     closed: state.closed,
     membersOnly: state.membersOnly,
-    createdMs: BigInt(state.createdMs),
-    bytesCliff: BigInt(budgets.bytes),
-    msgsCliff: BigInt(budgets.msgs),
-    retentionMs: BigInt(retentionOf(state, conf)),
-    lastMessageMs: BigInt(state.lastMessageMs),
+    createdMs: state.createdMs,
+    bytesCliff: budgets.bytes,
+    msgsCliff: budgets.msgs,
+    retentionMs: retentionOf(state, conf),
+    lastMessageMs: state.lastMessageMs,
     metadata: await room.metadata(),
-  });
+  };
 }
 
 export async function wireCursor(room: RoomView, cursor: Cursor, conf: ChatConf): Promise<WireCursor> {
-  const { member, deliveredSeq, readSeq, joined, left, muted, metadata } = cursor;
   const { firstSeq, headSeq, deletedCount } = room.state;
-  const afterSeq = Math.max(readSeq, firstSeq - 1);
+  const afterSeq = Math.max(cursor.readSeq, firstSeq - 1);
+  if (afterSeq >= headSeq || cursor.left) return countedCursor(room.name, cursor);
+  const counting = roomBadge(room, cursor, conf.badge_max);
+  if (deletedCount === 0) return countedCursor(room.name, cursor, headSeq - afterSeq, await counting);
   // Both counts begin at once, so that they are of one version.
-  const [deleted, { badge, mentionCount }] =
-    afterSeq < headSeq && !left
-      ? await Promise.all([
-          deletedCount > 0 ? room.countDeletedAfter(afterSeq) : 0,
-          roomBadge(room, cursor, conf.badge_max),
-        ])
-      : [0, NO_BADGE];
-  return create(CursorSchema, {
-    room: room.name,
-    member,
-    joined,
-    muted,
-    metadata: Buffer.from(metadata ?? "", "base64"),
-    deliveredSeq: BigInt(deliveredSeq),
-    readSeq: BigInt(readSeq),
-    unread: BigInt(left ? 0 : Math.max(0, headSeq - afterSeq - deleted)),
-    badge: BigInt(badge),
-    mentionCount: BigInt(mentionCount),
-  });
+  const [badge, deleted] = await Promise.all([counting, room.countDeletedAfter(afterSeq)]);
+  return countedCursor(room.name, cursor, Math.max(0, headSeq - afterSeq - deleted), badge);
+}
+
+/** A cursor with the counts that are given, or with none. */
+export function countedCursor(
+  room: string,
+  { member, deliveredSeq, readSeq, joined, muted, metadata }: Cursor,
+  unread = 0,
+  { badge, mentionCount }: RoomBadge = NO_BADGE,
+): WireCursor {
+  const bytes = metadata ? Buffer.from(metadata, "base64") : undefined;
+  return { room, member, deliveredSeq, readSeq, unread, badge, joined, mentionCount, muted, metadata: bytes };
 }

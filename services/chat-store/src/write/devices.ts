@@ -52,10 +52,10 @@ export class Devices {
   async list(
     member: string,
     prefixes: readonly string[],
-  ): Promise<Array<{ name: string; lastUsedMs: bigint }>> {
+  ): Promise<Array<{ name: string; lastUsedMs: number }>> {
     const stored = (await this.#records.read<DeviceList>(deviceListKey(member))) ?? NO_DEVICES;
     const devices = devicesUnder(this.uses.shownIn(stored, member), prefixes);
-    return devices.map(({ name, usedMs }) => ({ name, lastUsedMs: BigInt(usedMs) }));
+    return devices.map(({ name, usedMs }) => ({ name, lastUsedMs: usedMs }));
   }
 
   /**

@@ -1,17 +1,14 @@
-import { fromBinary } from "@bufbuild/protobuf";
 import { MessageSchema, SubscribeResponseSchema } from "@postroom/contracts/chat";
-import { fieldBytes, writeTagged } from "@postroom/contracts/varint";
-import type { Frame } from "@postroom/server/rpc/frame";
+import { decode } from "@postroom/contracts/codec";
+import { Frame } from "@postroom/server/rpc/frame";
 import { LRUCache } from "lru-cache";
 import type { ChatConf } from "../../conf.js";
 import { intactMessages } from "../../read/intact-messages.js";
 import type { RoomState } from "../../rules/room-state.js";
 import type { RoomView } from "../../storage/room-view.js";
-import { frameOfMessages, LENGTH_DELIMITED } from "../../wire/message-frame.js";
 
 /** About what a cached frame takes in memory beside its bytes. */
 const CACHED_BYTES = 512;
-const FIELD = SubscribeResponseSchema.field;
 
 export interface MessageFrame {
   /** For Subscribe, SubscribeInbox and Consume, which use the same field numbers. */
@@ -86,9 +83,8 @@ export class MessageFrames {
       if (!last) throw damage;
       const lastSeq = firstSeq + messages.length - 1;
       const full = lastSeq < headSeq;
-      const lastEpochMs = full ? Number(fromBinary(MessageSchema, last).epochMs) : headEpochMs;
-      const name = bytesField(FIELD.room.number, Buffer.from(room.name));
-      const frame = frameOfMessages(FIELD.messages.number, messages, name);
+      const lastEpochMs = full ? decode(MessageSchema, last).epochMs : headEpochMs;
+      const frame = Frame.encode(SubscribeResponseSchema, { room: room.name, messages });
       const made = { frame, firstSeq, lastSeq, lastEpochMs, bytesMax, full };
       this.#made.set(key, made);
       return made;
@@ -96,11 +92,4 @@ export class MessageFrames {
       this.#making.delete(key);
     }
   }
-}
-
-/** For the fields that every frame has. It is several times quicker than the generated encoder. */
-export function bytesField(fieldNumber: number, content: Uint8Array): Uint8Array {
-  const field = Buffer.allocUnsafe(fieldBytes(content.length));
-  field.set(content, writeTagged(field, 0, (fieldNumber << 3) | LENGTH_DELIMITED, content.length));
-  return field;
 }

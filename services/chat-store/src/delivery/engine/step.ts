@@ -1,4 +1,4 @@
-import type { Deletion } from "@postroom/contracts/chat";
+import type { Deletion } from "@postroom/contracts/plain-chat";
 import { isRefusal, type Refusal } from "@postroom/shared/refusal";
 import { linkedSeq } from "../../rules/links.js";
 import type { Links } from "../../rules/room.js";
@@ -17,9 +17,9 @@ const AHEAD_BYTES = 4096;
 
 export interface Notice {
   readonly destroyed?: true;
-  readonly trimmedThroughSeq?: bigint;
-  readonly deletedSeqs?: bigint[];
-  readonly deletions?: Array<Omit<Deletion, "$typeName">>;
+  readonly trimmedThroughSeq?: number;
+  readonly deletedSeqs?: number[];
+  readonly deletions?: Deletion[];
 }
 
 /** What one frame says about a room, and the reader's bookmark after it. It may have nothing to say. */
@@ -57,7 +57,7 @@ export async function nextStep(
   if (trimmedSeq > (options.everyTrim ? bookmark.trimmedSeq : bookmark.seq)) {
     return {
       bookmark: { ...bookmark, trimmedSeq, seq: Math.max(bookmark.seq, trimmedSeq) },
-      notice: { trimmedThroughSeq: BigInt(trimmedSeq) },
+      notice: { trimmedThroughSeq: trimmedSeq },
     };
   }
   if (bookmark.deletions < state.deletedCount) {
@@ -126,13 +126,13 @@ async function deletionStep(
   const deletions = (await intactLinks(room, untrimmed)).flatMap((links, at) => {
     if (!links || linkedSeq(links) === 0) return [];
     return {
-      seq: BigInt(untrimmed[at] as number),
-      replacesSeq: BigInt(links.replacesSeq),
-      parentSeq: BigInt(links.parentSeq),
-      reactsToSeq: BigInt(links.reactsToSeq),
+      seq: untrimmed[at] as number,
+      replacesSeq: links.replacesSeq,
+      parentSeq: links.parentSeq,
+      reactsToSeq: links.reactsToSeq,
     };
   });
-  return { bookmark, notice: { deletedSeqs: seqs.map(BigInt), ...(deletions.length > 0 && { deletions }) } };
+  return { bookmark, notice: { deletedSeqs: seqs, ...(deletions.length > 0 && { deletions }) } };
 }
 
 /** Edits and reactions are silent. */

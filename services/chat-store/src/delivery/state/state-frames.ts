@@ -1,5 +1,5 @@
-import { create, toBinary } from "@bufbuild/protobuf";
 import { CursorSchema, SubscribeResponseSchema } from "@postroom/contracts/chat";
+import { encode } from "@postroom/contracts/codec";
 import { Frame } from "@postroom/server/rpc/frame";
 import { runsOf } from "@postroom/shared/runs";
 import { LRUCache } from "lru-cache";
@@ -7,7 +7,6 @@ import type { ChatConf } from "../../conf.js";
 import { type Cursor, emptyCursor } from "../../rules/room.js";
 import type { RoomView } from "../../storage/room-view.js";
 import { wireCursor, wireRoom } from "../../wire/forms.js";
-import { frameOfMessages } from "../../wire/message-frame.js";
 
 /** All subscribers get frames of one size, so that they can share them. It is the size that streams start at. */
 const FRAME_BYTES = 4 * 1024;
@@ -17,7 +16,7 @@ const CURSOR_BYTES = 24;
 const METADATA_BYTES = 16 * 1024;
 /** About what a cached frame takes in memory beside its cursors, with a key that names its members. */
 const CACHED_BYTES = 2 * FRAME_BYTES;
-const MUTED_FIELD = toBinary(CursorSchema, create(CursorSchema, { muted: true }));
+const MUTED_FIELD = encode(CursorSchema, { muted: true });
 
 export interface CursorFrame {
   /** Gives nothing if there were no cursors. All who see no mute in it share one frame. */
@@ -97,12 +96,11 @@ export class StateFrames {
     const cursors = await Promise.all(
       found.slice(0, count).map((cursor) => wireCursor(room, cursor, this.#conf)),
     );
-    const others = toBinary(SubscribeResponseSchema, create(SubscribeResponseSchema, { room: room.name }));
     const frameOf = (encoded: Uint8Array[]): Frame =>
-      frameOfMessages(SubscribeResponseSchema.field.cursors.number, encoded, others);
-    const shown = cursors.map((cursor) => toBinary(CursorSchema, { ...cursor, muted: false }));
+      Frame.encode(SubscribeResponseSchema, { room: room.name, cursors: encoded });
+    const shown = cursors.map((cursor): Uint8Array => encode(CursorSchema, { ...cursor, muted: false }));
     const shared = count > 0 ? frameOf(shown) : undefined;
-    const muted = cursors.flatMap(({ member, muted }, at) => (muted ? [{ member, at }] : []));
+    const muted = found.slice(0, count).flatMap(({ member, muted }, at) => (muted ? [{ member, at }] : []));
     return {
       frameFor: (viewer) => {
         const seen = muted.filter(({ member }) => seesMuteOf(viewer, member));

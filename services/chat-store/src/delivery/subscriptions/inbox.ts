@@ -146,7 +146,7 @@ export class Inbox implements RoomSource {
   damageFrame(room: string, { metadata, detail }: Refusal): Frame {
     return Frame.encode(SubscribeInboxResponseSchema, {
       room,
-      damage: { seq: BigInt(metadata.seq ?? 0), detail },
+      damage: { seq: Number(metadata.seq ?? 0), detail },
     });
   }
 

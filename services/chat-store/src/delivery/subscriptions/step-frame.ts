@@ -2,9 +2,7 @@ import { BinaryReader } from "@bufbuild/protobuf/wire";
 import { SubscribeInboxResponseSchema } from "@postroom/contracts/chat";
 import { Frame } from "@postroom/server/rpc/frame";
 import { earlierSubject, unlessHidden } from "../../wire/hidden-subjects.js";
-import { frameOfMessages } from "../../wire/message-frame.js";
 import type { LeftNotice } from "../../write/departures.js";
-import { bytesField } from "../engine/message-frames.js";
 import type { Notice, Step } from "../engine/step.js";
 
 /** Subscribe has the same numbers for the fields that it shares. */
@@ -28,7 +26,7 @@ function visibleDeletions(
   const subjects = new Map(
     deletions.map(({ seq, replacesSeq, reactsToSeq }) => [seq, replacesSeq || reactsToSeq]),
   );
-  const isVisible = (seq: bigint): boolean => (subjects.get(seq) || seq) > hiddenSeq;
+  const isVisible = (seq: number): boolean => (subjects.get(seq) || seq) > hiddenSeq;
   if (!deletedSeqs.some(isVisible)) return undefined;
   return {
     deletedSeqs: deletedSeqs.filter(isVisible),
@@ -47,7 +45,7 @@ function withoutHidden(room: string, frame: Frame, hiddenSeq: number): Frame {
   oldestOriginals.set(frame, oldest);
   if (oldest > hiddenSeq) return frame;
   const shown = messagesOf(frame).map((message) => unlessHidden(message, hiddenSeq));
-  return frameOfMessages(FIELD.messages.number, shown, bytesField(FIELD.room.number, Buffer.from(room)));
+  return Frame.encode(SubscribeInboxResponseSchema, { room, messages: shown });
 }
 
 function messagesOf(frame: Frame): Uint8Array[] {

@@ -16,7 +16,7 @@ export const UNFITTED = -1;
 /** The bookmark that a group reads on from, once it has been sent the notice if there is one. */
 export interface Fit {
   readonly bookmark: GroupBookmark;
-  readonly notice?: { readonly destroyed: true } | { readonly rewoundToSeq: bigint };
+  readonly notice?: { readonly destroyed: true } | { readonly rewoundToSeq: number };
 }
 
 export function unfitted(createdMs: number, seq: number, trimmedSeq = 0, deletions = 0): GroupBookmark {
@@ -87,5 +87,5 @@ function carriedOver(state: RoomState, from: GroupBookmark, group: Group): Fit {
   const start = knowsDeletions ? atEndOf(state) : startingAfter(0, incarnation);
   const bookmark = { ...start, rewinds: from.rewinds, seq, trimmedSeq, createdMs };
   const isRewound = seq < from.seq || (cameBack && (state.restored || !isUnfitted));
-  return isRewound ? { bookmark, notice: { rewoundToSeq: BigInt(endSeq) } } : { bookmark };
+  return isRewound ? { bookmark, notice: { rewoundToSeq: endSeq } } : { bookmark };
 }

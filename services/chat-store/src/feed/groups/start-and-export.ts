@@ -1,4 +1,4 @@
-import type { GroupRoom } from "@postroom/contracts/chat";
+import type { GroupRoom } from "@postroom/contracts/plain-chat";
 import type { Call } from "@postroom/server/rpc/handlers";
 import { atEndOf } from "../../delivery/engine/bookmark.js";
 import { asDamage, ROOMS_AT_ONCE, stateOf } from "../../delivery/engine/reading.js";
@@ -95,10 +95,10 @@ function toPortable(
   const given = stored && awaitsRoom(stored, state) ? stored : { ...bookmark, deletions };
   const portable = {
     room,
-    createdMs: BigInt(given.createdMs),
-    throughSeq: BigInt(given.seq),
-    trimmedThroughSeq: BigInt(given.trimmedSeq),
-    deletedCount: BigInt(given.deletions),
+    createdMs: given.createdMs,
+    throughSeq: given.seq,
+    trimmedThroughSeq: given.trimmedSeq,
+    deletedCount: given.deletions,
     destroyed,
   };
   return destroyed || given.createdMs > 0 ? [portable] : [];
@@ -107,7 +107,7 @@ function toPortable(
 function fromPortable(given: PortableRoom): GroupBookmark {
   if (given.destroyed) return unfitted(0, 0);
   const { createdMs, throughSeq, trimmedThroughSeq, deletedCount } = given;
-  return unfitted(Number(createdMs), Number(throughSeq), Number(trimmedThroughSeq), Number(deletedCount));
+  return unfitted(createdMs, throughSeq, trimmedThroughSeq, deletedCount);
 }
 
 /** A room whose counters are damaged is left out, so the group starts at its beginning if it is ever mended. */

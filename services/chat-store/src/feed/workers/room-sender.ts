@@ -1,11 +1,9 @@
-import { create, toBinary } from "@bufbuild/protobuf";
 import { ConsumeResponseSchema } from "@postroom/contracts/chat";
-import { varintBytes, writeTagged } from "@postroom/contracts/varint";
+import { encode } from "@postroom/contracts/codec";
 import { Frame } from "@postroom/server/rpc/frame";
 import type { Call, Draft } from "@postroom/server/rpc/handlers";
 import type { Refusal } from "@postroom/shared/refusal";
 import { hasMore, knowsMoreThan } from "../../delivery/engine/bookmark.js";
-import { bytesField } from "../../delivery/engine/message-frames.js";
 import { asDamage, ROOMS_AT_ONCE, readOneWrite, readRoom, stateOf } from "../../delivery/engine/reading.js";
 import { bytesAhead, bytesOf, nextStep, readAhead, type Step } from "../../delivery/engine/step.js";
 import type { RoomState } from "../../rules/room-state.js";
@@ -15,8 +13,6 @@ import { type Fit, fit, type GroupBookmark, holdsNothing, isGone, startOf } from
 import type { GroupLease } from "../leases/group-lease.js";
 import type { SentFrames } from "../positions/sent-frames.js";
 import type { PendingRoom, PendingRooms } from "./pending-rooms.js";
-
-const ATTEMPT_TAG = ConsumeResponseSchema.field.attempt.number << 3;
 
 /** The worker that a sender sends for. */
 export interface SenderParts {
@@ -181,20 +177,20 @@ function unreadable(room: PendingRoom): (error: unknown) => Unreadable {
 
 /** A damaged message is reported and passed, so that it does not hold up the room's later ones for ever. */
 function frameOf({ room, bookmark, messages, notice, damage, attempt }: Turn, position: Uint8Array): Frame {
-  const fields = messages
-    ? messages.frame.message
-    : toBinary(
-        ConsumeResponseSchema,
-        create(ConsumeResponseSchema, {
-          room: room.name,
-          ...notice,
-          ...(damage && { damage: { seq: BigInt(bookmark.seq), detail: damage.detail } }),
-        }),
-      );
-  const last = bytesField(ConsumeResponseSchema.field.position.number, position);
-  const frame = new Frame(fields.length + 1 + varintBytes(attempt) + last.length);
+  if (!messages) {
+    const damaged = damage && { seq: bookmark.seq, detail: damage.detail };
+    return Frame.encode(ConsumeResponseSchema, {
+      room: room.name,
+      ...notice,
+      damage: damaged,
+      attempt,
+      position,
+    });
+  }
+  const [shared, own] = [messages.frame.message, encode(ConsumeResponseSchema, { attempt, position })];
+  const frame = Frame.ofSize(shared.length + own.length);
   const { message } = frame;
-  message.set(fields);
-  message.set(last, writeTagged(message, fields.length, ATTEMPT_TAG, attempt));
+  message.set(shared);
+  message.set(own, shared.length);
   return frame;
 }
