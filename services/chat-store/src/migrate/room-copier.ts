@@ -5,6 +5,7 @@ import { storedBytes } from "../rules/checks.js";
 import type { RoomState } from "../rules/room-state.js";
 import { Batcher } from "../storage/batcher.js";
 import type { Job } from "../storage/compactor.js";
+import { orElse } from "../storage/eventual.js";
 import type { RoomView } from "../storage/room-view.js";
 import type { ChatStorage, Outcome, StagedRoom } from "../storage/storage.js";
 import { countersOfCopy, digestOf, RoomDigest } from "./room-pages.js";
@@ -36,7 +37,7 @@ export class RoomCopier {
   copy(room: RoomView): Promise<void> {
     const work = async (): Promise<void> => {
       await this.#job.turn();
-      const isThere = await this.#target.room(room.name).catch(blameTarget);
+      const isThere = await orElse(this.#target.room(room.name), blameTarget);
       const state = await countersOfCopy(room);
       const digest = await (isThere ? digestOf(room, state) : this.#write(room, state));
       if (!(await this.#matches(room, digest).catch(blameTarget)))

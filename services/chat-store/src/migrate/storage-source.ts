@@ -35,7 +35,8 @@ export class StorageSource implements Source {
 
   async *rooms(): AsyncGenerator<SourceRoom, void> {
     for await (const page of roomPages(this.storage))
-      for (const { name, version } of page) yield { name, open: () => this.storage.room(name, version) };
+      for (const { name, version } of page)
+        yield { name, open: async () => this.storage.room(name, version) };
   }
 
   async *records(): AsyncGenerator<Array<SourceRecord | Refusal>, void> {

@@ -30,6 +30,8 @@ import {
 } from "./room.js";
 import { type NextState, type RoomState, successor } from "./room-state.js";
 
+const NONE = [] as const;
+
 /**
  * The rules of a room. Commands are decided one after another, each seeing those before it, and add up
  * to one change. What a command needs from the store is passed in. One that throws has changed nothing.
@@ -43,7 +45,7 @@ export class RoomDraft {
   /** The next version's counters, from the first command that changes anything. */
   #next: NextState | undefined;
   readonly #messages: ChatMessage[] = [];
-  readonly #tombstones: Tombstone[] = [];
+  #tombstones: Tombstone[] | undefined;
   #metadata: Uint8Array | undefined;
   #links: LinkDraft | undefined;
   #deletedSeqs: Set<number> | undefined;
@@ -73,9 +75,9 @@ export class RoomDraft {
       room: this.#room,
       state: this.#next,
       messages: this.#messages,
-      cursors: this.#cursors ? [...this.#cursors.changed.values()] : [],
-      tombstones: this.#tombstones,
-      joinedOrLeft: this.#cursors?.joinedOrLeft ?? [],
+      cursors: this.#cursors ? [...this.#cursors.changed.values()] : NONE,
+      tombstones: this.#tombstones ?? NONE,
+      joinedOrLeft: this.#cursors?.joinedOrLeft ?? NONE,
       details: this.#details(),
     };
   }
@@ -198,6 +200,7 @@ export class RoomDraft {
     for (const one of going) {
       this.#deletedSeqs ??= new Set();
       this.#deletedSeqs.add(one);
+      this.#tombstones ??= [];
       this.#tombstones.push({ seq: one, headSeq: state.headSeq, index: this.#edit().deletedCount++ });
     }
     return { alreadyDeleted: going.length === 0 };

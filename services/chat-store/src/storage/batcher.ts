@@ -6,61 +6,74 @@ export interface BatchLimits<Item> {
   weightOf?(item: Item): number;
 }
 
+/** Gathers the items that are added in one turn of the event loop, and runs them together and in order. */
+export class Gatherer<Item> {
+  readonly #run: (items: Item[]) => Promise<void>;
+  readonly #limits: BatchLimits<Item>;
+  readonly #waiting: Item[] = [];
+  #running = 0;
+  #scheduled = false;
+
+  /** `run` must not fail. */
+  constructor(run: (items: Item[]) => Promise<void>, limits: BatchLimits<Item>) {
+    this.#run = run;
+    this.#limits = limits;
+  }
+
+  add(item: Item): void {
+    this.#waiting.push(item);
+    this.#schedule();
+  }
+
+  #schedule(): void {
+    if (this.#scheduled || this.#waiting.length === 0 || this.#running >= this.#limits.atOnce) return;
+    this.#scheduled = true;
+    setImmediate(this.#runNext);
+  }
+
+  readonly #runNext = async (): Promise<void> => {
+    const { weightMax, weightOf = () => 1 } = this.#limits;
+    let count = 0;
+    for (let weight = 0; count < this.#waiting.length && weight < weightMax; count++)
+      weight += weightOf(this.#waiting[count] as Item);
+    const batch = this.#waiting.splice(0, count);
+    this.#scheduled = false;
+    this.#running++;
+    this.#schedule();
+    await this.#run(batch);
+    this.#running--;
+    this.#schedule();
+  };
+}
+
 interface Waiting<Item, Result> {
   readonly item: Item;
   resolve(result: Result): void;
   reject(error: unknown): void;
 }
 
-/** Gathers the items that are added in one turn of the event loop, and runs them together and in order. */
+/** A `Gatherer` whose items each get a result. */
 export class Batcher<Item, Result> {
-  readonly #run: (items: Item[]) => Promise<readonly Result[]>;
-  readonly #limits: BatchLimits<Item>;
-  readonly #waiting: Array<Waiting<Item, Result>> = [];
-  #running = 0;
-  #scheduled = false;
+  readonly #gatherer: Gatherer<Waiting<Item, Result>>;
 
   /** `run` gives a result for each item. If it fails, they all do. */
   constructor(run: (items: Item[]) => Promise<readonly Result[]>, limits: BatchLimits<Item>) {
-    this.#run = run;
-    this.#limits = limits;
+    const answer = async (batch: Array<Waiting<Item, Result>>): Promise<void> => {
+      try {
+        const results = await run(batch.map(({ item }) => item));
+        for (const [index, { resolve }] of batch.entries()) resolve(results[index] as Result);
+      } catch (error) {
+        for (const { reject } of batch) reject(error);
+      }
+    };
+    this.#gatherer = new Gatherer(answer, {
+      ...limits,
+      weightOf: ({ item }) => limits.weightOf?.(item) ?? 1,
+    });
   }
 
   add(item: Item): Promise<Result> {
-    return new Promise((resolve, reject) => {
-      this.#waiting.push({ item, resolve, reject });
-      this.#schedule();
-    });
-  }
-
-  #schedule(): void {
-    if (this.#scheduled || this.#waiting.length === 0 || this.#running >= this.#limits.atOnce) return;
-    this.#scheduled = true;
-    setImmediate(() => {
-      this.#scheduled = false;
-      void this.#runNext();
-      this.#schedule();
-    });
-  }
-
-  async #runNext(): Promise<void> {
-    const { weightMax, weightOf = () => 1 } = this.#limits;
-    let weight = 0;
-    const last = this.#waiting.findIndex(({ item }) => {
-      weight += weightOf(item);
-      return weight >= weightMax;
-    });
-    const batch = this.#waiting.splice(0, last < 0 ? this.#waiting.length : last + 1);
-    this.#running++;
-    try {
-      const results = await this.#run(batch.map(({ item }) => item));
-      for (const [index, { resolve }] of batch.entries()) resolve(results[index] as Result);
-    } catch (error) {
-      for (const { reject } of batch) reject(error);
-    } finally {
-      this.#running--;
-      this.#schedule();
-    }
+    return new Promise((resolve, reject) => this.#gatherer.add({ item, resolve, reject }));
   }
 }
 

@@ -1,6 +1,7 @@
 import type { ReactionCount } from "../rules/links.js";
 import type { ChatMessage, Cursor, EditList, Links, Tombstone, TrimmedKey } from "../rules/room.js";
 import type { RoomState } from "../rules/room-state.js";
+import type { Eventual } from "./eventual.js";
 
 export type TombstonePlace = Pick<Tombstone, "headSeq" | "index">;
 
@@ -77,7 +78,7 @@ export interface RoomView {
 
   /** The stand-ins for the keys of all messages before `firstSeq`, a page at a time. One may come twice. */
   trimmedKeys(): AsyncIterable<TrimmedKey[]>;
-  cursor(member: string): Promise<Cursor | undefined>;
+  cursor(member: string): Eventual<Cursor | undefined>;
   /** Up to `limit` cursors of the members that sort after `member`, in order, as they were at this call. */
   cursorsAfter(member: string, limit: number): Promise<Cursor[]>;
 
@@ -97,7 +98,7 @@ export interface RoomView {
   editLists(firstSeq: number, lastSeq: number): Promise<EditList[]>;
 
   /** How many messages after `seq` are not deleted, not silent and not from `member`, up to `countMax`. */
-  badge(member: string, seq: number, countMax: number): Promise<number>;
+  badge(member: string, seq: number, countMax: number): Eventual<number>;
   /** The newest message that is neither silent nor deleted, or 0. */
   lastMessageSeq(): Promise<number>;
 }

@@ -3,6 +3,7 @@ import type { Cursor, RoomActivity, RoomChange } from "../rules/room.js";
 import type { RoomState } from "../rules/room-state.js";
 import type { ChangeLog } from "./change-log.js";
 import type { Compactor } from "./compactor.js";
+import type { Eventual } from "./eventual.js";
 import type { Rank } from "./rank.js";
 import type { RecordStore } from "./record-store.js";
 import type { RoomView } from "./room-view.js";
@@ -19,7 +20,7 @@ export interface ChatStorage {
    * `atLeast`, any view of that version or later will do, which can save a round trip. A marker is found by its
    * name even once that is hidden.
    */
-  room(name: string, atLeast?: number): Promise<RoomView | undefined>;
+  room(name: string, atLeast?: number): Eventual<RoomView | undefined>;
   /** By name, and as current as `room`. */
   list(query: RoomQuery): Promise<RoomActivity[]>;
   /** A member's rooms among the next few of all rooms by rank. Its cost does not depend on how many the member has. */

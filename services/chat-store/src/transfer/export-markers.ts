@@ -1,6 +1,7 @@
 import type { Marker } from "@postroom/contracts/plain-chat";
 import type { Call } from "@postroom/server/rpc/handlers";
 import { unlessDamaged } from "../storage/damage.js";
+import { orElse } from "../storage/eventual.js";
 import { HIDDEN_MARK, hiddenName, isHidden, PAST_HIDDEN } from "../storage/hidden-name.js";
 import type { RoomView } from "../storage/room-view.js";
 import type { ChatStorage } from "../storage/storage.js";
@@ -18,7 +19,7 @@ export async function* exportMarkers(storage: ChatStorage, pace: Pace): AsyncGen
       const live = prefix ? [] : await storage.list({ prefix, after: first, limit: names.length });
       const liveNames = new Set(live.map(({ name }) => name));
       const others = names.filter((name) => !liveNames.has(name));
-      for (const room of await Promise.all(others.map((name) => storage.room(name).catch(unlessDamaged))))
+      for (const room of await Promise.all(others.map((name) => orElse(storage.room(name), unlessDamaged))))
         if (room?.state.destroyed) yield* partsOf(room, pace);
     }
   }

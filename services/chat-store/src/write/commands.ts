@@ -17,6 +17,7 @@ import {
 import { type ChatMessage, type Cursor, scopedKey } from "../rules/room.js";
 import type { RoomState } from "../rules/room-state.js";
 import { unlessDamaged } from "../storage/damage.js";
+import { type Eventual, once } from "../storage/eventual.js";
 import type { RoomView } from "../storage/room-view.js";
 
 const MENTION_BYTES = 128;
@@ -28,7 +29,7 @@ export interface Command<Result = unknown, Fact = unknown> {
   /** It shares its commit with no other command. */
   readonly alone?: true;
   /** If `hasty`, it need not look up what the commit checks anyway. */
-  load?(room: RoomView, hasty: boolean): Promise<Fact | undefined> | undefined;
+  load?(room: RoomView, hasty: boolean): Eventual<Fact | undefined>;
   decide(draft: RoomDraft, fact: Fact | undefined): Result;
 }
 
@@ -53,11 +54,12 @@ export class AppendCommand implements Command<Appended, AppendFacts> {
     return weightOf(this.#append);
   }
 
-  load(room: RoomView, hasty: boolean): Promise<AppendFacts> | undefined {
+  load(room: RoomView, hasty: boolean): Eventual<AppendFacts | undefined> {
     const mayRepeat = this.key !== "" && (!hasty || room.mayHoldKey(this.key));
     const needsCursor = this.#append.mustBeIn || room.state.leftCount > 0;
-    if (!mayRepeat && !needsCursor && linkedSeq(this.#append) === 0) return undefined;
-    return this.#findFacts(room, mayRepeat, needsCursor ? room.cursor(this.#append.sender) : undefined);
+    const reading = needsCursor ? room.cursor(this.#append.sender) : undefined;
+    if (mayRepeat || linkedSeq(this.#append) > 0) return this.#findFacts(room, mayRepeat, reading);
+    return reading && once(reading, (cursor) => ({ cursor, link: undefined, first: undefined }));
   }
 
   decide(draft: RoomDraft, facts: AppendFacts | undefined): Appended {
@@ -67,7 +69,7 @@ export class AppendCommand implements Command<Appended, AppendFacts> {
   async #findFacts(
     room: RoomView,
     mayRepeat: boolean,
-    reading: Promise<Cursor | undefined> | undefined,
+    reading: Eventual<Cursor | undefined>,
   ): Promise<AppendFacts> {
     const [cursor, link, firstSeq] = await Promise.all([
       reading,
@@ -78,10 +80,7 @@ export class AppendCommand implements Command<Appended, AppendFacts> {
     return { cursor, link, first };
   }
 
-  async #findLink(
-    room: RoomView,
-    reading: Promise<Cursor | undefined> | undefined,
-  ): Promise<LinkFacts | undefined> {
+  async #findLink(room: RoomView, reading: Eventual<Cursor | undefined>): Promise<LinkFacts | undefined> {
     const { mustBeIn, parentSeq } = this.#append;
     const hiddenSeq = mustBeIn && parentSeq > 0 ? (await reading)?.hiddenSeq : 0;
     return linkFacts(room, this.#append, hiddenSeq ?? 0);

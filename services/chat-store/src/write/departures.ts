@@ -4,6 +4,7 @@ import { deviceListOf, LISTS_AT_ONCE } from "../read/device-lists.js";
 import { type Device, deliveredTo } from "../rules/devices.js";
 import type { RoomState } from "../rules/room-state.js";
 import { unlessDamaged } from "../storage/damage.js";
+import { orElse } from "../storage/eventual.js";
 import { rereading } from "../storage/outdated-view.js";
 import type { StoredRecord } from "../storage/record-store.js";
 import type { ChatStorage } from "../storage/storage.js";
@@ -129,7 +130,7 @@ export class Departures {
   async forgetDestroyed(): Promise<void> {
     for await (const page of this.#records.pages(PREFIX)) {
       await pLimit(LISTS_AT_ONCE).map(page, async ({ key, revision }) => {
-        const room = await this.#storage.room(roomOf(key)).catch(unlessDamaged);
+        const room = await orElse(this.#storage.room(roomOf(key)), unlessDamaged);
         if (room?.state.destroyed) await this.#storage.records.write(key, null, revision);
       });
     }

@@ -9,13 +9,17 @@ export class RetryOrder {
   /** By room, the key that must come next. */
   readonly #awaited = new Map<string, string>();
 
+  get awaitsAny(): boolean {
+    return this.#awaited.size > 0;
+  }
+
   failed(room: string, key: string): void {
     if (key !== "" && !this.#awaited.has(room)) this.#awaited.set(room, key);
   }
 
   /** The refusal for an append that would overtake a failed one. The awaited key lifts the block. */
   refusalFor(room: string, key: string): Refusal | undefined {
-    if (this.#awaited.size === 0 || !this.#awaited.has(room)) return undefined;
+    if (!this.#awaited.has(room)) return undefined;
     if (this.#awaited.get(room) === key) {
       this.#awaited.delete(room);
       return undefined;

@@ -1,17 +1,15 @@
 import { EventEmitter, once } from "node:events";
 import { sampledGauge } from "@postroom/server/metrics";
 import type { Host } from "@postroom/server/service";
-import { isRefusal, limitReached } from "@postroom/shared/refusal";
+import { isRefusal, limitReached, Refusal } from "@postroom/shared/refusal";
 import type { ChatConf } from "../conf.js";
 import type { Appended } from "../rules/requests.js";
-import type { RoomChange } from "../rules/room.js";
-import { Batcher } from "../storage/batcher.js";
-import type { ChatStorage, Outcome, RoomCheck } from "../storage/storage.js";
+import { Gatherer } from "../storage/batcher.js";
+import type { ChatStorage, Outcome } from "../storage/storage.js";
 import { warnIfFilling } from "./budget-warning.js";
-import { type AppendCommand, type Command, weightOf } from "./commands.js";
-import type { CommitTools } from "./commit-batch.js";
-import { commitBatch } from "./commit-batch.js";
+import type { AppendCommand, Command } from "./commands.js";
 import type { RetryOrder } from "./retry-order.js";
+import { RoomCommit } from "./room-commit.js";
 
 /** About what a waiting command takes in memory beside its body. */
 const COMMAND_BYTES = 512;
@@ -41,27 +39,34 @@ interface Queue {
   busy: boolean;
 }
 
+interface Flight {
+  readonly queue: Queue;
+  readonly batch: readonly Waiting[];
+  readonly commit: RoomCommit;
+}
+
 /**
  * Runs each room's commands in the order given, with one commit in flight for a room. What arrives
  * meanwhile goes into the next, and the commits of many rooms share a flush. No command is answered before its commit is flushed.
  */
 export class Writer {
-  readonly #tools: CommitTools;
+  readonly #storage: ChatStorage;
   readonly #conf: ChatConf;
   readonly #host: Host;
   readonly #queues = new Map<string, Queue>();
   readonly #starting: Queue[] = [];
   #busyCount = 0;
+  readonly #flushes: Gatherer<Flight>;
   readonly #events = new EventEmitter().setMaxListeners(0);
   #pendingBytes = 0;
 
   constructor(storage: ChatStorage, conf: ChatConf, host: Host) {
-    const commits = new Batcher<RoomChange | RoomCheck, Outcome>((writes) => storage.commit(writes), {
+    this.#flushes = new Gatherer((flights) => this.#flush(flights), {
       atOnce: FLUSHES_AT_ONCE,
       weightMax: conf.commit_bytes_max,
-      weightOf: bytesOf,
+      weightOf: ({ batch }) => batch.reduce((sum, { bytes }) => sum + bytes, ROOM_BYTES),
     });
-    this.#tools = { storage, conf, commit: (write) => commits.add(write) };
+    this.#storage = storage;
     this.#conf = conf;
     this.#host = host;
     sampledGauge(
@@ -76,17 +81,15 @@ export class Writer {
    * Runs one command. While `full`, a command with a body is refused. The others are bounded by
    * calls_max.
    */
-  async run<Result>(room: string, command: Command<Result>): Promise<Result> {
-    if (this.full && command.weight !== undefined) {
-      throw limitReached(
-        "pending_bytes_max",
-        this.#conf.pending_bytes_max,
-        "too much is waiting for a flush",
+  run<Result>(room: string, command: Command<Result>): Promise<Result> {
+    return new Promise((resolve, reject) => {
+      const { pending_bytes_max: limit } = this.#conf;
+      if (this.full && command.weight !== undefined)
+        throw limitReached("pending_bytes_max", limit, "too much is waiting for a flush");
+      this.#enqueue(room, command, undefined, "", (outcome) =>
+        outcome instanceof Error ? reject(outcome) : resolve(outcome as Result),
       );
-    }
-    const outcome = await new Promise((settle) => this.#enqueue(room, command, undefined, "", settle));
-    if (outcome instanceof Error) throw outcome;
-    return outcome as Result;
+    });
   }
 
   /** Queues one of a stream's appends. The stream must stop reading requests while `full`. */
@@ -123,11 +126,7 @@ export class Writer {
     queue.busy = true;
     this.#busyCount++;
     // The commit starts in a microtask, so that the other appends of the same request frame join it.
-    if (this.#starting.push(queue) === 1) {
-      queueMicrotask(() => {
-        for (const started of this.#starting.splice(0)) this.#commitNext(started);
-      });
-    }
+    if (this.#starting.push(queue) === 1) queueMicrotask(this.#startAll);
   }
 
   #newQueue(room: string): Queue {
@@ -139,45 +138,82 @@ export class Writer {
     return queue;
   }
 
+  readonly #startAll = (): void => {
+    for (const queue of this.#starting.splice(0)) this.#commitNext(queue);
+  };
+
   #commitNext(queue: Queue): void {
-    const { room } = queue;
-    let batch: Waiting[] = [];
-    while (batch.length === 0 && queue.waiting.length > 0) batch = this.#takeBatch(room, queue.waiting);
-    if (batch.length === 0) {
+    let batch: Waiting[] | undefined;
+    while (!batch?.length && queue.waiting.length > 0) batch = this.#takeBatch(queue);
+    if (batch?.length) {
+      this.#attempt({ queue, batch, commit: new RoomCommit(this.#storage, this.#conf, queue.room, batch) });
+    } else {
       queue.busy = false;
       this.#busyCount--;
-      return;
     }
-    const commands = batch.map(({ command }) => command);
-    commitBatch(this.#tools, room, commands).then(
-      ({ results, before, after }) => {
-        if (after) warnIfFilling(this.#host.log, this.#conf, room, before, after);
-        for (let index = 0; index < batch.length; index++)
-          this.#settle(batch[index] as Waiting, results[index]);
-        this.#commitNext(queue);
-      },
-      (error: unknown) => {
-        const retryable = isRefusal(error, "STORE_UNAVAILABLE", "OUTCOME_UNKNOWN", "CHAT_RETRY");
-        for (const waiting of batch) {
-          if (retryable) waiting.retryOrder?.failed(room, waiting.key);
-          this.#settle(waiting, error);
-        }
-        this.#commitNext(queue);
-      },
-    );
   }
 
-  #takeBatch(room: string, queue: Waiting[]): Waiting[] {
+  #takeBatch({ room, waiting: queue }: Queue): Waiting[] {
     let count = 0;
     for (let bytes = 0; count < queue.length && bytes < this.#conf.commit_bytes_max; count++) {
       if (count > 0 && (queue[0]?.command.alone || queue[count]?.command.alone)) break;
       bytes += queue[count]?.bytes ?? 0;
     }
-    return queue.splice(0, count).filter((waiting) => {
+    const batch = queue.splice(0, count);
+    if (!batch.some(mayOvertake)) return batch;
+    return batch.filter((waiting) => {
       const refusal = waiting.retryOrder?.refusalFor(room, waiting.key);
       if (refusal) this.#settle(waiting, refusal);
       return !refusal;
     });
+  }
+
+  #attempt(flight: Flight): void {
+    try {
+      const deciding = flight.commit.attempt();
+      if (!deciding) this.#flushes.add(flight);
+      else {
+        deciding.then(
+          () => this.#flushes.add(flight),
+          (error: unknown) => this.#fail(flight, error),
+        );
+      }
+    } catch (error) {
+      // Not at once, or a long queue of failures would fill the stack.
+      queueMicrotask(() => this.#fail(flight, error));
+    }
+  }
+
+  async #flush(flights: readonly Flight[]): Promise<void> {
+    let outcomes: Outcome[];
+    try {
+      outcomes = await this.#storage.commit(flights.map(({ commit }) => commit.write));
+    } catch (error) {
+      for (const flight of flights) this.#fail(flight, error);
+      return;
+    }
+    flights.forEach((flight, index) => {
+      const outcome = outcomes[index] as Outcome;
+      if (outcome instanceof Refusal) this.#fail(flight, outcome);
+      else if (flight.commit.isSettledBy(outcome)) this.#answer(flight);
+      else this.#attempt(flight);
+    });
+  }
+
+  #answer({ queue, batch, commit: { results, before, write } }: Flight): void {
+    if ("state" in write) warnIfFilling(this.#host.log, this.#conf, queue.room, before, write.state);
+    for (let index = 0; index < batch.length; index++)
+      this.#settle(batch[index] as Waiting, results?.[index]);
+    this.#commitNext(queue);
+  }
+
+  #fail({ queue, batch }: Flight, error: unknown): void {
+    const retryable = isRefusal(error, "STORE_UNAVAILABLE", "OUTCOME_UNKNOWN", "CHAT_RETRY");
+    for (const waiting of batch) {
+      if (retryable) waiting.retryOrder?.failed(queue.room, waiting.key);
+      this.#settle(waiting, error);
+    }
+    this.#commitNext(queue);
   }
 
   #settle(waiting: Waiting, outcome: unknown): void {
@@ -188,8 +224,6 @@ export class Writer {
   }
 }
 
-function bytesOf(write: RoomChange | RoomCheck): number {
-  if (!("messages" in write)) return ROOM_BYTES;
-  const others = ROOM_BYTES + write.cursors.length * COMMAND_BYTES;
-  return write.messages.reduce((sum, message) => sum + COMMAND_BYTES + weightOf(message), others);
+function mayOvertake({ retryOrder }: Waiting): boolean {
+  return retryOrder?.awaitsAny === true;
 }

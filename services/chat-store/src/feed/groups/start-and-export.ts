@@ -120,7 +120,9 @@ export async function withStates<Item extends { readonly room: string }>(
   for (let at = 0; at < items.length; at += ROOMS_AT_ONCE) {
     await call.turn("bulk");
     const some = items.slice(at, at + ROOMS_AT_ONCE);
-    const states = await Promise.all(some.map(({ room }) => storage.room(room).then(stateOf, asDamage)));
+    const states = await Promise.all(
+      some.map(({ room }) => Promise.resolve(storage.room(room)).then(stateOf, asDamage)),
+    );
     for (const [index, state] of states.entries())
       if (!(state instanceof Error)) found.push({ ...(some[index] as Item), state });
   }

@@ -10,6 +10,7 @@ import type { ChangeIndex } from "./change-index.js";
 import type { Inboxes } from "./inboxes.js";
 import { type Journal, UnsureWrite } from "./journal.js";
 import { toCommit } from "./layout/commit.js";
+import { slabs } from "./layout/slabs.js";
 import type { OpenRooms } from "./open-rooms.js";
 import type { TraceIndex } from "./trace-index.js";
 
@@ -35,6 +36,7 @@ export class DiskWriter {
   readonly #host: Host;
   readonly #listener: StorageListener;
   readonly #observeFlush: ObserveFlush;
+  readonly #allocateRow = slabs();
   #group: Group | undefined;
   /** Resolves when all the work queued so far has ended. Never rejects. */
   #lastWork: Promise<unknown> = Promise.resolve();
@@ -135,7 +137,7 @@ export class DiskWriter {
   async #store(changes: readonly RoomChange[]): Promise<void> {
     if (this.#checkpointDue()) await this.#rotate();
     const startedMs = performance.now();
-    const commits = changes.map(toCommit);
+    const commits = changes.map((change) => toCommit(change, this.#allocateRow));
     await this.#journal.append(commits);
     followStored(() => {
       this.#observeFlush(

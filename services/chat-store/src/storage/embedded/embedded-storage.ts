@@ -7,6 +7,7 @@ import type { ChatConf } from "../../conf.js";
 import { importedAfter } from "../../rules/erasure.js";
 import { changedMembers, type RoomActivity, type RoomChange } from "../../rules/room.js";
 import { emptyRoom } from "../../rules/room-state.js";
+import type { Eventual } from "../eventual.js";
 import { CHAT_FORMAT } from "../format.js";
 import { HIDDEN_MARK } from "../hidden-name.js";
 import type { RoomView } from "../room-view.js";
@@ -145,8 +146,12 @@ export class EmbeddedStorage implements ChatStorage {
     this.#lists = new RoomLists(parts);
   }
 
-  async room(name: string): Promise<StoredRoom | undefined> {
-    return this.#rooms.get(name);
+  room(name: string): Eventual<StoredRoom | undefined> {
+    try {
+      return this.#rooms.get(name);
+    } catch (error) {
+      return Promise.reject(error);
+    }
   }
 
   list(query: RoomQuery): Promise<RoomActivity[]> {

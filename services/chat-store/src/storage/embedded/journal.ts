@@ -25,6 +25,8 @@ export const KEPT_COPY_NAME = /^journal-\d+\.kept-\d+$/;
 /** Small writes go into space that is already zeroed, so that their flush need not update the file's size. */
 const ZEROS = Buffer.alloc(256 * 1024);
 const SMALL_WRITE_BYTES = ZEROS.length / 8;
+/** With more in one flush the store is busy, and its main thread has the next flush to prepare meanwhile. */
+const FEW_COMMITS = 4;
 
 /** A write failed and could not be taken back, so a restart might find it. */
 export class UnsureWrite extends Error {}
@@ -83,7 +85,7 @@ export class Journal {
 
   async append(commits: readonly Commit[]): Promise<void> {
     const batch = encodeBatch(commits, this.#size, this.#scratch);
-    const fd = await this.#write(batch);
+    const fd = await this.#write(batch, commits.length <= FEW_COMMITS);
     this.#size += batch.length;
     bestEffort(() => writeSync(fd, encodeBatch([], this.#size), 0, undefined, this.#size));
     bestEffort(() => this.#mark.note(this.#number, this.#size));
@@ -91,7 +93,7 @@ export class Journal {
 
   /** Finds out whether the disk would take a write now. */
   async probe(): Promise<void> {
-    await this.#write(ZEROS);
+    await this.#write(ZEROS, false);
   }
 
   /** Later appends go to a new file. */
@@ -121,7 +123,7 @@ export class Journal {
     this.#mark.close();
   }
 
-  async #write(bytes: Buffer): Promise<number> {
+  async #write(bytes: Buffer, isQuiet: boolean): Promise<number> {
     const fd = this.#fd ?? this.#create();
     this.#takeBackFailedWrite(fd);
     const end = this.#size + bytes.length;
@@ -132,7 +134,7 @@ export class Journal {
         this.#zeroedSize = end + ZEROS.length;
         bestEffort(() => writeSync(fd, ZEROS, 0, undefined, end));
       }
-      await this.#flush(fd, bytes.length);
+      await this.#flush(fd, isQuiet && bytes.length <= SMALL_WRITE_BYTES);
       return fd;
     } catch (error) {
       this.#holdsFailedWrite = true;
@@ -142,9 +144,9 @@ export class Journal {
   }
 
   /** On a quick disk, handing a small flush to a thread and back takes about as long as the flush. */
-  async #flush(fd: number, bytes: number): Promise<void> {
+  async #flush(fd: number, mayWait: boolean): Promise<void> {
     const startedMs = performance.now();
-    if (bytes <= SMALL_WRITE_BYTES && this.#lastFlushMs < this.#quickMs) fdatasyncSync(fd);
+    if (mayWait && this.#lastFlushMs < this.#quickMs) fdatasyncSync(fd);
     else await flushInThread(fd);
     this.#lastFlushMs = performance.now() - startedMs;
   }

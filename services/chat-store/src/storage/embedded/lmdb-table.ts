@@ -28,27 +28,39 @@ export class LmdbTable implements ListableTable {
     return this.#keysIn(this.#prefixOf(from), to, from, { ...BACKWARDS, limit: 1 })[0];
   }
 
-  async scan(from: string, to: string, limit: number): Promise<Entry[]> {
+  get(key: string): Buffer | undefined {
     const { reads } = this.#database;
-    const prefix = this.#prefixOf(from);
+    const value = reads.get(Buffer.from(this.#prefixOf(key) + key));
+    return value && unpack(reads, value);
+  }
+
+  async scan(from: string, to: string, limit: number, bytesMax = Infinity): Promise<Entry[]> {
     // A range of one key is a lookup, which costs a third of what a cursor does.
     if (to.length === from.length + 1 && to === `${from}\0`) {
-      const value = reads.get(Buffer.from(prefix + from));
-      return value ? [{ key: from, value: unpack(reads, value) }] : [];
+      const value = this.get(from);
+      return value ? [{ key: from, value }] : [];
     }
-    return this.#entriesIn(prefix, from, to, { limit });
+    const prefix = this.#prefixOf(from);
+    const range = { start: Buffer.from(prefix + from), end: Buffer.from(prefix + to), limit };
+    return this.#entriesIn(range, prefix, bytesMax);
   }
 
-  async scanDown(from: string, to: string, limit: number): Promise<Entry[]> {
-    return this.#entriesIn(this.#prefixOf(from), to, from, { ...BACKWARDS, limit });
+  async scanDown(from: string, to: string, limit: number, bytesMax = Infinity): Promise<Entry[]> {
+    const prefix = this.#prefixOf(from);
+    const range = { start: Buffer.from(prefix + to), end: Buffer.from(prefix + from), limit, ...BACKWARDS };
+    return this.#entriesIn(range, prefix, bytesMax);
   }
 
-  #entriesIn(prefix: string, start: string, end: string, options: RangeOptions): Entry[] {
+  #entriesIn(range: RangeOptions, prefix: string, bytesMax: number): Entry[] {
     const { reads } = this.#database;
     const entries: Entry[] = [];
-    const range = { ...options, start: Buffer.from(prefix + start), end: Buffer.from(prefix + end) };
-    for (const { key, value } of reads.getRange(range))
-      entries.push({ key: key.toString("utf8", prefix.length), value: unpack(reads, value) });
+    let bytes = 0;
+    for (const stored of reads.getRange(range)) {
+      const value = unpack(reads, stored.value);
+      entries.push({ key: stored.key.toString("utf8", prefix.length), value });
+      bytes += value.length;
+      if (bytes >= bytesMax) break;
+    }
     return entries;
   }
 

@@ -1,6 +1,7 @@
 import type { Batch, Reads } from "./database.js";
 import { ID_CHARS, newId } from "./ids.js";
 import { Pack, type Span, slicesOf } from "./layout/pack.js";
+import { slabs } from "./layout/slabs.js";
 
 /** A table's value is stored as 0 and the value, or as 1 and its place in a pack. */
 const INLINE = 0;
@@ -9,6 +10,8 @@ const PLACE = { id: 1, offset: 1 + ID_CHARS, size: 5 + ID_CHARS, end: 9 + ID_CHA
 const SLICE_BYTES = 16 * 1024 - 64;
 /** No value is larger than one row with the largest body, so a larger size is damage. */
 const VALUE_BYTES_MAX = 8 * 1024 * 1024;
+
+const allocate = slabs();
 
 /** The permanent values of one transaction. */
 export class NewPack {
@@ -54,7 +57,7 @@ export function decodePlace(stored: Buffer): (Span & { sliceKeys: string[] }) | 
 export function unpack(reads: Reads, stored: Buffer): Buffer {
   const place = decodePlace(stored);
   if (!place) return stored.subarray(1);
-  const value = Buffer.allocUnsafe(place.size);
+  const value = allocate(place.size);
   let filled = 0;
   for (const key of place.sliceKeys) {
     // The fast read gives a buffer that the next read overwrites.

@@ -31,7 +31,7 @@ test("every counter of a room, and all else in a commit, comes back from a batch
       cursors: [{ member: "m", deliveredSeq: 2, readSeq: 1, joined: true }],
       tombstones: [{ seq: 1, headSeq: 2, index: 0 }],
     },
-  ].map(toCommit);
+  ].map((one) => toCommit(one));
   const batch = encodeBatch(commits, 7);
   expect(decodeBatch(batch, 7)).toEqual({ commits, size: batch.length, rowsIntact: true });
 });

@@ -6,7 +6,8 @@ import {
   type Tombstone,
 } from "../../../rules/room.js";
 import type { RoomState } from "../../../rules/room-state.js";
-import { encodeRow, type Row } from "./row.js";
+import { encodeRowInto, type Row } from "./row.js";
+import type { Allocate } from "./slabs.js";
 
 /** A RoomChange with its messages encoded. */
 export interface Commit {
@@ -20,7 +21,9 @@ export interface Commit {
   readonly details?: ChangeDetails | undefined;
 }
 
-export function toCommit({ room, state, messages, cursors, tombstones, details }: RoomChange): Commit {
+export function toCommit(change: RoomChange, allocate: Allocate = Buffer.allocUnsafe): Commit {
+  const { room, state, messages, cursors, tombstones, details } = change;
+  const rows = messages.map((message) => encodeRowInto(allocate, message));
   const keys = messages.map((message) => message.key && scopedKey(message));
-  return { room, state, rows: messages.map(encodeRow), keys, cursors, tombstones, details };
+  return { room, state, rows, keys, cursors, tombstones, details };
 }

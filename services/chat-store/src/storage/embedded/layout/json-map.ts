@@ -1,7 +1,8 @@
 import { setImmediate as nextTurn } from "node:timers/promises";
 import { compareText } from "@postroom/shared/text";
+import { type Eventual, once } from "../../eventual.js";
 import { overlaid, SortedMap } from "./sorted-map.js";
-import { type Entry, type NewEntry, scanDown, seal, type Table, unseal } from "./table.js";
+import { type Entry, type NewEntry, scanDown, seal, storedValue, type Table, unseal } from "./table.js";
 
 /** Most walks end within the first entry or two. */
 const WALK_PAGE_FIRST = 2;
@@ -37,11 +38,11 @@ export class JsonMap<Value> {
     this.#put(key, null);
   }
 
-  async get(key: string): Promise<Value | undefined> {
+  get(key: string): Eventual<Value | undefined> {
     const recent = this.#recent?.get(key);
     if (recent !== undefined) return recent ?? undefined;
-    const [entry] = await this.#table.scan(this.#letter + key, `${this.#letter}${key}\0`, 1);
-    return entry && this.#valueOf(entry);
+    const name = this.#letter + key;
+    return once(storedValue(this.#table, name), (value) => value && this.#valueOf({ key: name, value }));
   }
 
   /** Up to `limit` values whose keys sort after `after`, in order, as they were when this was called. */

@@ -1,5 +1,6 @@
 import { bodyKey } from "../../../rules/links.js";
 import { unlessDamaged } from "../../damage.js";
+import { once, orElse } from "../../eventual.js";
 import type { JsonMap } from "./json-map.js";
 import {
   bucketKey,
@@ -99,7 +100,10 @@ export class LinkUpdate {
       const key = countsKey(seq);
       const entry = newCounts.has(key)
         ? newCounts.get(key)
-        : await this.#counts.get(key).then((found) => found ?? [], unlessDamaged);
+        : await orElse(
+            once(this.#counts.get(key), (found) => found ?? []),
+            unlessDamaged,
+          );
       newCounts.set(key, entry && (await this.#entryAfter(entry, seq, change)));
     }
     store(this.#lists, this.#newLists);
@@ -166,7 +170,7 @@ export class LinkUpdate {
   async #list(key: string): Promise<Item[] | undefined> {
     if (!this.#newLists.has(key)) {
       const kept = (items: readonly Item[] = []): Item[] => untrimmed(key, items, this.#firstSeq);
-      this.#newLists.set(key, await this.#lists.get(key).then(kept, unlessDamaged));
+      this.#newLists.set(key, await orElse(once(this.#lists.get(key), kept), unlessDamaged));
     }
     return this.#newLists.get(key);
   }

@@ -28,6 +28,8 @@ export class Pack {
 
 /** The indexes of the slices that hold a value. */
 export function slicesOf({ offset, size }: Span, sliceBytes: number): number[] {
-  const first = Math.floor(offset / sliceBytes);
-  return Array.from({ length: Math.ceil((offset + size) / sliceBytes) - first }, (_, index) => first + index);
+  const indexes: number[] = [];
+  for (let index = Math.floor(offset / sliceBytes); index * sliceBytes < offset + size; index++)
+    indexes.push(index);
+  return indexes;
 }

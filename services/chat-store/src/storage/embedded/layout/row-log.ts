@@ -1,11 +1,14 @@
 import { runsOf } from "@postroom/shared/runs";
 import { corrupt, unlessDamaged } from "../../damage.js";
+import { RecentRows } from "./recent-rows.js";
 import { isDamagedRow, isIntact, type Row, rowsIn, speakerOfRow } from "./row.js";
 import { UNKNOWN } from "./speakers.js";
-import { type NewEntry, sortable, type Table } from "./table.js";
+import { type Entry, type NewEntry, sortable, type Table } from "./table.js";
 
 const BLOCK_BYTES = 32 * 1024;
 
+/** A room that is seldom written has a block for each few rows, so a read takes many from one scan. */
+const BLOCKS_PER_SCAN = 64;
 /** A picker goes back and forth between few places, such as messages and their edits. */
 const PICKED_BLOCKS_MAX = 4;
 
@@ -21,7 +24,7 @@ const NO_BLOCK: Block = () => undefined;
 export class RowLog {
   readonly #room: string;
   readonly #table: Table;
-  #recent: Row[] = [];
+  #recent = new RecentRows();
   #headSeq = 0;
 
   constructor(room: string, table: Table) {
@@ -40,10 +43,15 @@ export class RowLog {
     const rows: Row[] = [];
     let bytes = 0;
     let block = NO_BLOCK;
+    let ahead: Entry[] = [];
     for (let seq = fromSeq; seq !== toSeq + step; seq += step) {
       let row = block(seq);
       if (!row) {
-        block = await this.#blockOf(seq);
+        const atEdge = block !== NO_BLOCK || (step < 0 && seq === this.#savedSeq);
+        if (atEdge && ahead.length === 0) ahead = await this.#blocksWithin(seq, toSeq, bytesMax - bytes);
+        block = blockIn(ahead[0]);
+        if (block(seq)) ahead.shift();
+        else block = await this.#blockOf(seq);
         row = block(seq);
       }
       bytes += row?.length ?? 0;
@@ -72,7 +80,7 @@ export class RowLog {
   async speakers(firstSeq: number, lastSeq: number): Promise<number[]> {
     const speakers: number[] = [];
     for (let seq = firstSeq; seq <= lastSeq; ) {
-      const recent = seq > this.#headSeq - this.#recent.length;
+      const recent = seq > this.#savedSeq;
       const block = (await this.#blockOf(seq).catch(unlessDamaged)) ?? NO_BLOCK;
       let row = block(seq);
       do {
@@ -87,15 +95,21 @@ export class RowLog {
 
   /** Adds the recent rows to `entries`. Call the result once the table has them, to drop them from memory. */
   checkpoint(entries: NewEntry[]): () => void {
-    const count = this.#recent.length;
-    let lastSeq = this.#headSeq - count;
-    for (const rows of runsOf(this.#recent, BLOCK_BYTES, (row) => row.length)) {
+    const { count } = this.#recent;
+    const recent: Row[] = [];
+    while (recent.length < count) recent.push(this.#recent.at(recent.length) as Row);
+    let lastSeq = this.#savedSeq;
+    for (const rows of runsOf(recent, BLOCK_BYTES, (row) => row.length)) {
       lastSeq += rows.length;
       entries.push(blockEntry(lastSeq, rows));
     }
     return () => {
-      this.#recent = this.#recent.slice(count);
+      this.#recent = this.#recent.withoutFirst(count);
     };
+  }
+
+  get #savedSeq(): number {
+    return this.#headSeq - this.#recent.count;
   }
 
   #checked(row: Row | undefined, seq: number): Row {
@@ -104,17 +118,29 @@ export class RowLog {
     return row;
   }
 
+  /** The first few of the stored blocks that end within a range, in its direction. None, if it begins in memory. */
+  async #blocksWithin(fromSeq: number, toSeq: number, bytesMax: number): Promise<Entry[]> {
+    if (fromSeq > this.#savedSeq) return [];
+    // A full stop follows the seq in a key, and sorts just before a slash.
+    const [low, high] = [`r${sortable(Math.min(fromSeq, toSeq))}`, `r${sortable(Math.max(fromSeq, toSeq))}/`];
+    if (fromSeq < toSeq) return this.#table.scan(low, high, BLOCKS_PER_SCAN, bytesMax);
+    return this.#table.scanDown?.(low, high, BLOCKS_PER_SCAN, bytesMax) ?? [];
+  }
+
   async #blockOf(seq: number): Promise<Block> {
     const recent = this.#recent;
-    const firstRecent = this.#headSeq - recent.length + 1;
-    if (seq >= firstRecent) return (at) => (at >= firstRecent ? recent[at - firstRecent] : undefined);
-    const [entry] = await this.#table.scan(`r${sortable(seq)}`, "s", 1);
-    const seqs = entry && seqsOfBlock(entry.key);
-    if (!entry || !seqs) return NO_BLOCK;
-    const { firstSeq, lastSeq, count } = seqs;
-    const rowAt = rowsIn(entry.value, count);
-    return (at) => (at >= firstSeq && at <= lastSeq ? rowAt(at - firstSeq) : undefined);
+    const firstRecent = this.#savedSeq + 1;
+    if (seq >= firstRecent) return (at) => (at >= firstRecent ? recent.at(at - firstRecent) : undefined);
+    return blockIn((await this.#table.scan(`r${sortable(seq)}`, "s", 1))[0]);
   }
+}
+
+function blockIn(entry: Entry | undefined): Block {
+  const seqs = entry && seqsOfBlock(entry.key);
+  if (!entry || !seqs) return NO_BLOCK;
+  const { firstSeq, lastSeq, count } = seqs;
+  const rowAt = rowsIn(entry.value, count);
+  return (at) => (at >= firstSeq && at <= lastSeq ? rowAt(at - firstSeq) : undefined);
 }
 
 export function blockEntry(lastSeq: number, rows: readonly Row[]): NewEntry {

@@ -6,6 +6,7 @@ import { asErased } from "../../../rules/erasure.js";
 import type { ChatMessage, Links } from "../../../rules/room.js";
 import type { RoomState } from "../../../rules/room-state.js";
 import { MESSAGE_TAG as TAG } from "../../../wire/message-frame.js";
+import type { Allocate } from "./slabs.js";
 import { NOBODY, speakerOf } from "./speakers.js";
 
 /**
@@ -25,6 +26,10 @@ const TAG_COUNT = 5;
 const DELETED_FIELD = Uint8Array.of(TAG.deleted, 1);
 
 export function encodeRow(message: ChatMessage): Row {
+  return encodeRowInto(Buffer.allocUnsafe, message);
+}
+
+export function encodeRowInto(allocate: Allocate, message: ChatMessage): Row {
   const { seq, epochMs, kind, sender, body, key, silent, replacesSeq, parentSeq, reactsToSeq, mentions } =
     message;
   const keyBytes = Buffer.byteLength(key);
@@ -41,7 +46,7 @@ export function encodeRow(message: ChatMessage): Row {
     (reactsToSeq ? 1 + varintBytes(reactsToSeq) : 0);
   let size = KEY_AT + keyBytes + TAG_COUNT + numberBytes + senderBytes + body.length;
   for (const member of mentions) size += fieldBytes(Buffer.byteLength(member));
-  const row = Buffer.allocUnsafe(size);
+  const row = allocate(size);
   row.writeUInt32LE(row.length, SIZE_AT);
   row.writeUInt16LE(keyBytes, KEY_SIZE_AT);
   let at = KEY_AT + row.write(key, KEY_AT);

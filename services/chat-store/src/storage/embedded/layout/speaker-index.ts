@@ -1,7 +1,7 @@
 import pLimit, { type LimitFunction } from "p-limit";
 import type { RoomState } from "../../../rules/room-state.js";
 import { unlessDamaged } from "../../damage.js";
-import { decodeLeaf, encodeLeaf, merged, type Tally, tallyOf } from "./speakers.js";
+import { decodeLeaf, encodeLeaf, merged, NOBODY, speakerOf, type Tally, tallyOf } from "./speakers.js";
 import { type NewEntry, seal, sortable, type Table, unseal } from "./table.js";
 
 export const LEAF_SEQS = 128;
@@ -76,6 +76,20 @@ export class SpeakerIndex {
     if (seqs < seqsAt(1)) return search();
     this.#turns ??= pLimit(1);
     return this.#turns(search);
+  }
+
+  /** How many messages past `afterSeq` are from others, deleted or not. Undefined unless the tail in memory has them all. */
+  countInTail(member: string, afterSeq: number): number | undefined {
+    const { headSeq, firstSeq } = this.#room.state;
+    if (!this.#tail) return undefined;
+    const { index, speakers } = this.#tail;
+    const from = Math.max(afterSeq, firstSeq - 1) - index * LEAF_SEQS;
+    if (from < 0 || index * LEAF_SEQS + speakers.length !== headSeq) return undefined;
+    const own = speakerOf(Buffer.from(member));
+    let count = 0;
+    for (let at = from; at < speakers.length; at++)
+      if (speakers[at] !== NOBODY && speakers[at] !== own) count++;
+    return count;
   }
 
   /** The speakers of a leaf, up to `headSeq` at least. */

@@ -10,6 +10,7 @@ import {
   type TrimmedKey,
 } from "../../../rules/room.js";
 import type { RoomState } from "../../../rules/room-state.js";
+import { type Eventual, orElse } from "../../eventual.js";
 import { OutdatedView } from "../../outdated-view.js";
 import type { HistoryPage, Mention, RoomView, TimelineRange, TombstonePlace } from "../../room-view.js";
 import { Badges } from "./badges.js";
@@ -138,8 +139,8 @@ export class StoredRoom implements RoomView {
     }
   }
 
-  cursor(member: string): Promise<Cursor | undefined> {
-    return this.#cursors.get(member).catch(this.#failed);
+  cursor(member: string): Eventual<Cursor | undefined> {
+    return orElse(this.#cursors.get(member), this.#failed);
   }
 
   cursorsAfter(member: string, limit: number): Promise<Cursor[]> {
@@ -188,10 +189,12 @@ export class StoredRoom implements RoomView {
 
   async metadata(): Promise<Uint8Array> {
     if (this.#state.metadataBytes === 0) return NO_METADATA;
-    return Buffer.from((await this.#metadataMap().get(METADATA_KEY).catch(this.#failed)) ?? "", "base64");
+    return Buffer.from((await orElse(this.#metadataMap().get(METADATA_KEY), this.#failed)) ?? "", "base64");
   }
 
-  badge(member: string, afterSeq: number, countMax: number): Promise<number> {
+  badge(member: string, afterSeq: number, countMax: number): Eventual<number> {
+    const near = this.#state.deletedCount === 0 ? this.#speakers.countInTail(member, afterSeq) : undefined;
+    if (near !== undefined) return Math.min(near, countMax);
     this.#badges ??= new Badges((wanted) => this.#search(wanted));
     return this.#badges.count(this.#state, member, afterSeq, countMax);
   }

@@ -1,6 +1,7 @@
 import { crc32 } from "node:zlib";
 import { quote } from "@postroom/shared/text";
 import { corrupt } from "../../damage.js";
+import type { Eventual } from "../../eventual.js";
 
 /** What the keys of a table begin with. Rows have "r", idempotency keys "K" and "k", and speakers "s" and "v". */
 export const LETTER = {
@@ -38,16 +39,30 @@ export type NewEntry = Entry | PermanentEntry | Removal;
 
 /** One room's ordered map. It holds all but the room's latest commits. */
 export interface Table {
-  /** Up to `limit` entries with `from <= key < to` by code point, as they were when this was called. */
-  scan(from: string, to: string, limit: number): Promise<Entry[]>;
+  /**
+   * Up to `limit` entries with `from <= key < to` by code point, as they were when this was called. It may also end
+   * with the entry that takes their values to `bytesMax`.
+   */
+  scan(from: string, to: string, limit: number, bytesMax?: number): Promise<Entry[]>;
   /** The same from the greatest key down. A table without it has its whole range read. */
-  scanDown?(from: string, to: string, limit: number): Promise<Entry[]>;
+  scanDown?(from: string, to: string, limit: number, bytesMax?: number): Promise<Entry[]>;
+  /** One value, at once. A table without it is scanned. */
+  get?(key: string): Buffer | undefined;
 }
 
 export async function scanDown(table: Table, from: string, to: string, limit: number): Promise<Entry[]> {
   return (
     table.scanDown?.(from, to, limit) ?? (await table.scan(from, to, Infinity)).reverse().slice(0, limit)
   );
+}
+
+export function storedValue(table: Table, key: string): Eventual<Buffer | undefined> {
+  if (!table.get) return table.scan(key, `${key}\0`, 1).then(([entry]) => entry?.value);
+  try {
+    return table.get(key);
+  } catch (error) {
+    return Promise.reject(error);
+  }
 }
 
 /** A whole number as text that sorts as the number does: its count of digits, then the digits. */
