@@ -10,6 +10,11 @@ import { greeting } from "./terminal.js";
  * the peak memory of a server with many open inboxes, and the benchmark's appends are no slower.
  */
 const HEAP_GROWTH_FLAG = "--heap-growing-percent=100";
+/**
+ * V8 would see that a room's counters outlive one quick collection, and then make each version of them where only a full
+ * collection frees it. That doubles the garbage that an append leaves there.
+ */
+const YOUNG_OBJECTS_FLAG = "--no-allocation-site-pretenuring";
 
 /** Starts something that calls the services, such as the web page, once they listen. */
 export type StartCaller = (services: readonly RunningService[]) => Promise<RunningService>;
@@ -19,7 +24,7 @@ export async function serve(
   services: readonly ConfiguredService[],
   startCaller?: StartCaller,
 ): Promise<void> {
-  setFlagsFromString(HEAP_GROWTH_FLAG);
+  setFlagsFromString(`${HEAP_GROWTH_FLAG} ${YOUNG_OBJECTS_FLAG}`);
   const running: RunningService[] = [];
   const ending = new AbortController();
   const ended = once(ending.signal, "abort");
