@@ -27,13 +27,19 @@ const ENTRY_TAG = { key: 0x0a, value: 0x12 };
 
 /** Writes protobuf's wire format, one message at a time. It takes each value to be of its type, and in its range. */
 export class Writer {
-  #slab = Buffer.allocUnsafeSlow(SLAB_BYTES);
+  #slab: Buffer<ArrayBuffer>;
   #slabUsed = 0;
   /** The slab, or the memory of a message that is too large for one. */
-  #target = this.#slab;
-  #memory = this.#target.buffer;
+  #target: Buffer<ArrayBuffer>;
+  #memory: ArrayBuffer;
   #start = 0;
   #at = 0;
+
+  constructor(slabBytes = SLAB_BYTES) {
+    this.#slab = Buffer.allocUnsafeSlow(slabBytes);
+    this.#target = this.#slab;
+    this.#memory = this.#slab.buffer;
+  }
 
   /** The result begins with `prefixBytes` that the caller must fill. */
   encode<Fields>(write: Write<Fields>, fields: Fields, prefixBytes: number): Buffer {
@@ -183,11 +189,11 @@ export class Writer {
   #move(bytes: number): void {
     const written = this.#at - this.#start;
     const size = written + bytes + Math.max(256, written >> 2);
-    const target = Buffer.allocUnsafeSlow(Math.max(size, SLAB_BYTES));
+    const target = Buffer.allocUnsafeSlow(Math.max(size, this.#slab.length));
     this.#at = this.#target.copy(target, 0, this.#start, this.#at);
     this.#start = 0;
     this.#use(target);
-    if (size > SLAB_BYTES) return;
+    if (size > this.#slab.length) return;
     this.#slab = target;
     this.#slabUsed = 0;
   }

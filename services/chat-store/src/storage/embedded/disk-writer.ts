@@ -1,23 +1,28 @@
+import { Writer } from "@postroom/contracts/coding/writer";
 import type { Host } from "@postroom/server/service";
 import { Refusal } from "@postroom/shared/refusal";
 import { messageOf } from "@postroom/shared/text";
 import { followStored } from "@postroom/store/halt";
 import type { ChatConf } from "../../conf.js";
-import { changedMembers, movedCursors, type RoomChange } from "../../rules/room.js";
+import { type ChatMessage, changedMembers, movedCursors, type RoomChange } from "../../rules/room.js";
 import { flushMetrics, type ObserveFlush } from "../flush-metrics.js";
 import type { Outcome, StorageListener } from "../storage.js";
 import type { ChangeIndex } from "./change-index.js";
 import type { Inboxes } from "./inboxes.js";
 import { type Journal, UnsureWrite } from "./journal.js";
-import { toCommit } from "./layout/commit.js";
-import { slabs } from "./layout/slabs.js";
+import { type Commit, toCommit } from "./layout/commit.js";
+import { type Row, writeRow } from "./layout/row.js";
 import type { OpenRooms } from "./open-rooms.js";
 import type { TraceIndex } from "./trace-index.js";
 
-const WORTHWHILE_BYTES_PER_ROOM = 2048;
+/** A journal is worth a checkpoint once it has this much for each room and each cursor that it would write. */
+const WORTHWHILE_BYTES = { room: 2048, cursor: 512 };
+const ROW_SLAB_BYTES = 64 * 1024;
 
 interface Group {
   readonly changes: RoomChange[];
+  /** The same changes. They are encoded as they come, which is during the flush before theirs. */
+  readonly commits: Commit[];
   readonly flushed: Promise<Outcome[]>;
 }
 
@@ -36,7 +41,9 @@ export class DiskWriter {
   readonly #host: Host;
   readonly #listener: StorageListener;
   readonly #observeFlush: ObserveFlush;
-  readonly #allocateRow = slabs();
+  /** Rows stay in memory until their checkpoint, so they share it with nothing else. */
+  readonly #rowWriter = new Writer(ROW_SLAB_BYTES);
+  readonly #rowOf = (message: ChatMessage): Row => writeRow(this.#rowWriter, message);
   #group: Group | undefined;
   /** Resolves when all the work queued so far has ended. Never rejects. */
   #lastWork: Promise<unknown> = Promise.resolve();
@@ -70,12 +77,15 @@ export class DiskWriter {
   /** Compare-and-set. A change that is "stored" is flushed, and shows in its room. */
   async write(added: readonly RoomChange[]): Promise<Outcome[]> {
     if (!this.#group) {
-      const changes: RoomChange[] = [];
-      this.#group = { changes, flushed: this.enqueue(() => this.#flush(changes)) };
+      const flushed = this.enqueue(() => this.#flush(this.#group as Group));
+      this.#group = { changes: [], commits: [], flushed };
     }
-    const { changes, flushed } = this.#group;
+    const { changes, commits, flushed } = this.#group;
     const start = changes.length;
-    for (const change of added) changes.push(change);
+    for (const change of added) {
+      commits.push(toCommit(change, this.#rowOf));
+      changes.push(change);
+    }
     return (await flushed).slice(start, start + added.length);
   }
 
@@ -116,7 +126,7 @@ export class DiskWriter {
     this.#journal.close();
   }
 
-  async #flush(changes: readonly RoomChange[]): Promise<Outcome[]> {
+  async #flush({ changes, commits }: Group): Promise<Outcome[]> {
     this.#group = undefined;
     const taken = new Set<string>();
     const joins = new Map<string, number>();
@@ -124,20 +134,21 @@ export class DiskWriter {
       const { room, state } = change;
       if (taken.has(room) || !this.#rooms.isAt(room, state.version - 1)) return "conflict";
       const joining = changedMembers(change, true);
-      const fullInboxes = this.#inboxes.fullAmong(joining, room, joins);
+      const fullInboxes = joining.length > 0 ? this.#inboxes.fullAmong(joining, room, joins) : joining;
       if (fullInboxes.length > 0) return { fullInboxes };
       for (const member of joining) joins.set(member, (joins.get(member) ?? 0) + 1);
       taken.add(room);
       return "stored";
     });
-    if (taken.size > 0) await this.#store(changes.filter((_, index) => outcomes[index] === "stored"));
+    const isStored = (_: unknown, index: number): boolean => outcomes[index] === "stored";
+    if (taken.size === changes.length) await this.#store(changes, commits);
+    else if (taken.size > 0) await this.#store(changes.filter(isStored), commits.filter(isStored));
     return outcomes;
   }
 
-  async #store(changes: readonly RoomChange[]): Promise<void> {
+  async #store(changes: readonly RoomChange[], commits: readonly Commit[]): Promise<void> {
     if (this.#checkpointDue()) await this.#rotate();
     const startedMs = performance.now();
-    const commits = changes.map((change) => toCommit(change, this.#allocateRow));
     await this.#journal.append(commits);
     followStored(() => {
       this.#observeFlush(
@@ -145,9 +156,11 @@ export class DiskWriter {
         commits.reduce((sum, { rows }) => sum + rows.length, 0),
       );
       this.#recovered();
-      for (const commit of commits) this.#rooms.apply(commit);
+      commits.forEach((commit, index) => {
+        const before = this.#rooms.apply(commit);
+        this.#traces.noteCommit(changes[index] as RoomChange, before);
+      });
       for (const change of changes) {
-        this.#traces.noteCommit(change);
         for (const member of changedMembers(change, true)) this.#listener.joined(member, change.room);
         this.#changes.note(change.room);
         this.#listener.roomChanged(change.room, change.state, movedCursors(change));
@@ -155,13 +168,14 @@ export class DiskWriter {
     });
   }
 
-  /**
-   * A checkpoint has a fixed cost for each room, so a journal that is spread over many rooms may grow
-   * larger.
-   */
+  /** A checkpoint has a fixed cost for each room and cursor, so a journal that is spread over many may grow larger. */
   #checkpointDue(): boolean {
     const bytesMax = this.#conf.journal_bytes_max;
-    const worthwhile = Math.max(bytesMax / 2, this.#rooms.unsavedCount * WORTHWHILE_BYTES_PER_ROOM);
+    const { unsavedCount, movedCursorCount } = this.#rooms;
+    const worthwhile = Math.max(
+      bytesMax / 2,
+      unsavedCount * WORTHWHILE_BYTES.room + movedCursorCount * WORTHWHILE_BYTES.cursor,
+    );
     return (
       this.#rooms.isCrowded || this.#traces.isCrowded || this.#journal.size >= Math.min(worthwhile, bytesMax)
     );

@@ -12,8 +12,7 @@ export class NotedTraces {
 
   /** Gives false if exactly this was noted before. */
   note(member: string, room: string, span: number, erasures: number): boolean {
-    // A cursor's span is negative, and has a slot of its own.
-    const slot = (mixed(mixed(span < 0 ? 1 : 2, room), member) >>> 0) % SLOTS;
+    const slot = (mixed(mixed(1, room), member) >>> 0) % SLOTS;
     const isSamePair = this.#members[slot] === member && this.#rooms[slot] === room;
     if (isSamePair && this.#numbers[2 * slot] === span && this.#numbers[2 * slot + 1] === erasures)
       return false;

@@ -41,6 +41,8 @@ export class OpenRooms {
   readonly #damaged: DamagedRooms;
   readonly #unsaved = new Map<string, OpenRoom>();
   #addedCount = 0;
+  /** About how many cursors a checkpoint would write. */
+  movedCursorCount = 0;
   /** The rooms that were opened, and those that were destroyed, since their last checkpoints. */
   readonly #newNames = new SortedMap<true>();
   readonly #newMarkers = new SortedMap<true>();
@@ -125,7 +127,8 @@ export class OpenRooms {
     }
   }
 
-  apply(commit: Commit): void {
+  /** Gives the state that the room had before. */
+  apply(commit: Commit): RoomState | undefined {
     const { room: name, state, cursors, details } = commit;
     let open = this.#unsaved.get(name);
     if (!open) {
@@ -133,7 +136,8 @@ export class OpenRooms {
       this.#unsaved.set(name, open);
       this.#addedCount++;
     }
-    this.expiries.note(name, state.version === 1 ? undefined : open.room.state, state);
+    const before = state.version === 1 ? undefined : open.room.state;
+    this.expiries.note(name, before, state);
     this.#inboxes.readMarks.headMoved(name, state.headSeq);
     if (state.version === 1 || state.destroyed !== open.room.state.destroyed) this.#listAsNew(commit);
     if (state.incarnation !== open.room.state.incarnation) open = this.#replace(open, commit);
@@ -141,9 +145,12 @@ export class OpenRooms {
     if (state.membershipChanges !== open.room.state.membershipChanges) {
       for (const { member, joined } of cursors) this.#inboxes.set(member, name, joined);
     }
+    this.movedCursorCount -= open.room.recentCursorCount;
     open.room.apply(commit);
+    this.movedCursorCount += open.room.recentCursorCount;
     if (state.cursorCount > 0) this.#unsavedRanks.changed(name);
     else if (details) this.#unsavedRanks.remove(name);
+    return before;
   }
 
   /** The state of a destroyed room. One whose counters are damaged has none. */
@@ -203,6 +210,7 @@ export class OpenRooms {
   /** Brings the tables up to every commit applied before this call. */
   checkpoint(): Promise<void> {
     this.#addedCount = 0;
+    this.movedCursorCount = 0;
     return this.changingTables(() => this.#save([...this.#unsaved.keys()]));
   }
 

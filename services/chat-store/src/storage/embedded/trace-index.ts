@@ -2,6 +2,7 @@ import { setImmediate as nextTurn } from "node:timers/promises";
 import { compareText } from "@postroom/shared/text";
 import pLimit from "p-limit";
 import type { RoomChange } from "../../rules/room.js";
+import type { RoomState } from "../../rules/room-state.js";
 import type { RoomView } from "../room-view.js";
 import type { Span, Traces } from "../traces.js";
 import { type Batch, type Database, rangeOf } from "./database.js";
@@ -45,9 +46,13 @@ export class TraceIndex implements Traces {
   }
 
   /** Call it in the turn of the event loop that applies the commit. */
-  noteCommit(change: RoomChange): void {
-    const { room, state } = change;
-    this.#recent.addChange(change, (member, span) => this.#noted.note(member, room, span, state.erasures));
+  noteCommit({ room, state, messages, cursors, details }: RoomChange, before: RoomState | undefined): void {
+    // A cursor that was there before has its trace.
+    const hasNewCursor = details !== undefined || state.cursorCount !== before?.cursorCount;
+    this.#recent.addChange(
+      { room, messages, cursors: hasNewCursor ? cursors : [] },
+      (member, span) => span < 0 || this.#noted.note(member, room, span, state.erasures),
+    );
   }
 
   /** Where a replay and an upgrade add their traces. */

@@ -1,8 +1,9 @@
 import { crc32 } from "node:zlib";
+import { Writer } from "@postroom/contracts/coding/writer";
 import { scopedKey } from "../../../rules/room.js";
 import type { Commit } from "./commit.js";
 import { damagedRow, decodeRow, isIntact, splitRows } from "./row.js";
-import { readSummaries, summaryBytesMax, summaryJson, writeSummary } from "./summary.js";
+import { bytesOf, readSummaries, writeSummaries } from "./summary.js";
 import { readSummariesV1 } from "./summary-v1.js";
 
 /**
@@ -19,6 +20,8 @@ const CRC_AT = 4;
 const SIZE_AT = 8;
 const HEADER_BYTES = 12;
 
+const writer = new Writer(128 * 1024);
+
 /** Each format starts its checksum from another value, so a damaged letter does not pass for the other's. */
 const CURRENT = { letter: "2".charCodeAt(0), seedOf: (salt: number) => ~salt >>> 0, read: readSummaries };
 const FORMATS = [
@@ -31,21 +34,16 @@ const FORMATS = [
  * message's body is not taken for one. The result is written into `scratch` if it fits.
  */
 export function encodeBatch(commits: readonly Commit[], salt: number, scratch?: Buffer): Buffer {
-  let bytesMax = HEADER_BYTES;
-  const jsons = commits.map((commit) => {
-    const json = summaryJson(commit);
-    bytesMax += summaryBytesMax(commit, json) + bytesOf(commit.rows);
-    return json;
-  });
-  const batch = scratch && scratch.length >= bytesMax ? scratch : Buffer.allocUnsafe(bytesMax);
-  let at = HEADER_BYTES;
-  commits.forEach((commit, index) => {
-    at = writeSummary(batch, at, commit, bytesOf(commit.rows), jsons[index] ?? "");
-  });
-  batch.set(MARK);
-  batch[FORMAT_AT] = CURRENT.letter;
-  batch.writeUInt32LE(at - HEADER_BYTES, SIZE_AT);
-  batch.writeUInt32LE(crc32(batch.subarray(SIZE_AT, at), CURRENT.seedOf(salt)), CRC_AT);
+  const head = writer.encode(writeSummaries, commits, HEADER_BYTES);
+  head.set(MARK);
+  head[FORMAT_AT] = CURRENT.letter;
+  head.writeUInt32LE(head.length - HEADER_BYTES, SIZE_AT);
+  head.writeUInt32LE(crc32(head.subarray(SIZE_AT), CURRENT.seedOf(salt)), CRC_AT);
+  const size = commits.reduce((sum, { rows }) => sum + bytesOf(rows), head.length);
+  if (size === head.length) return head;
+  const batch = scratch && scratch.length >= size ? scratch : Buffer.allocUnsafe(size);
+  batch.set(head);
+  let at = head.length;
   for (const { rows } of commits) {
     for (const row of rows) {
       batch.set(row, at);
@@ -87,8 +85,4 @@ export function decodeBatch(bytes: Buffer, salt: number): DecodedBatch | undefin
     return { room, state, rows, keys, cursors, tombstones, details };
   });
   return { commits, size, rowsIntact };
-}
-
-function bytesOf(rows: readonly Buffer[]): number {
-  return rows.reduce((sum, row) => sum + row.length, 0);
 }

@@ -6,8 +6,7 @@ import {
   type Tombstone,
 } from "../../../rules/room.js";
 import type { RoomState } from "../../../rules/room-state.js";
-import { encodeRowInto, type Row } from "./row.js";
-import type { Allocate } from "./slabs.js";
+import { encodeRow, type Row } from "./row.js";
 
 /** A RoomChange with its messages encoded. */
 export interface Commit {
@@ -21,9 +20,9 @@ export interface Commit {
   readonly details?: ChangeDetails | undefined;
 }
 
-export function toCommit(change: RoomChange, allocate: Allocate = Buffer.allocUnsafe): Commit {
+export function toCommit(change: RoomChange, rowOf = encodeRow): Commit {
   const { room, state, messages, cursors, tombstones, details } = change;
-  const rows = messages.map((message) => encodeRowInto(allocate, message));
+  const rows = messages.map(rowOf);
   const keys = messages.map((message) => message.key && scopedKey(message));
   return { room, state, rows, keys, cursors, tombstones, details };
 }

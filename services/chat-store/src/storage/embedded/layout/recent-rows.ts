@@ -5,29 +5,27 @@ import type { Row } from "./row.js";
  * copy and trace an object for each until the checkpoint.
  */
 export class RecentRows {
-  #memory: ArrayBufferLike[] = [];
-  /** For each row, its offset and then its size. */
-  #places: number[] = [];
+  /** For each row: its memory, its offset and its size. */
+  #places: Array<ArrayBufferLike | number> = [];
 
   get count(): number {
-    return this.#memory.length;
+    return this.#places.length / 3;
   }
 
   push(row: Row): void {
-    this.#memory.push(row.buffer);
-    this.#places.push(row.byteOffset, row.length);
+    this.#places.push(row.buffer, row.byteOffset, row.length);
   }
 
   at(index: number): Row | undefined {
-    const memory = this.#memory[index];
-    return memory && Buffer.from(memory, this.#places[2 * index], this.#places[2 * index + 1]);
+    const places = this.#places;
+    const memory = places[3 * index] as ArrayBufferLike | undefined;
+    return memory && Buffer.from(memory, places[3 * index + 1] as number, places[3 * index + 2] as number);
   }
 
   /** Leaves this one as it is, for whoever is reading it. */
   withoutFirst(count: number): RecentRows {
     const rest = new RecentRows();
-    rest.#memory = this.#memory.slice(count);
-    rest.#places = this.#places.slice(2 * count);
+    rest.#places = this.#places.slice(3 * count);
     return rest;
   }
 }

@@ -1,12 +1,12 @@
 import { crc32 } from "node:zlib";
-import { fromBinary } from "@bufbuild/protobuf";
 import { MessageSchema } from "@postroom/contracts/chat";
-import { fieldBytes, readVarint, varintBytes, writeTagged } from "@postroom/contracts/varint";
+import { decode } from "@postroom/contracts/codec";
+import { Writer } from "@postroom/contracts/coding/writer";
+import { readVarint } from "@postroom/contracts/varint";
 import { asErased } from "../../../rules/erasure.js";
 import type { ChatMessage, Links } from "../../../rules/room.js";
 import type { RoomState } from "../../../rules/room-state.js";
 import { MESSAGE_TAG as TAG } from "../../../wire/message-frame.js";
-import type { Allocate } from "./slabs.js";
 import { NOBODY, speakerOf } from "./speakers.js";
 
 /**
@@ -21,53 +21,37 @@ export type Row = Buffer;
 const SIZE_AT = 4;
 const KEY_SIZE_AT = 8;
 const KEY_AT = 10;
-/** Every row has the fields up to the body. Any others follow in the order of their numbers. */
-const TAG_COUNT = 5;
 const DELETED_FIELD = Uint8Array.of(TAG.deleted, 1);
 
+const passing = new Writer();
+
 export function encodeRow(message: ChatMessage): Row {
-  return encodeRowInto(Buffer.allocUnsafe, message);
+  return writeRow(passing, message);
 }
 
-export function encodeRowInto(allocate: Allocate, message: ChatMessage): Row {
-  const { seq, epochMs, kind, sender, body, key, silent, replacesSeq, parentSeq, reactsToSeq, mentions } =
-    message;
-  const keyBytes = Buffer.byteLength(key);
-  const senderBytes = Buffer.byteLength(sender);
-  const numberBytes =
-    varintBytes(seq) +
-    varintBytes(epochMs) +
-    varintBytes(kind) +
-    varintBytes(senderBytes) +
-    varintBytes(body.length) +
-    (silent ? 2 : 0) +
-    (replacesSeq ? 1 + varintBytes(replacesSeq) : 0) +
-    (parentSeq ? 1 + varintBytes(parentSeq) : 0) +
-    (reactsToSeq ? 1 + varintBytes(reactsToSeq) : 0);
-  let size = KEY_AT + keyBytes + TAG_COUNT + numberBytes + senderBytes + body.length;
-  for (const member of mentions) size += fieldBytes(Buffer.byteLength(member));
-  const row = allocate(size);
+/** The row shares its memory with the others of this writer. */
+export function writeRow(writer: Writer, message: ChatMessage): Row {
+  const keyBytes = Buffer.byteLength(message.key);
+  const row = writer.encode(writeMessage, message, KEY_AT + keyBytes);
   row.writeUInt32LE(row.length, SIZE_AT);
   row.writeUInt16LE(keyBytes, KEY_SIZE_AT);
-  let at = KEY_AT + row.write(key, KEY_AT);
-  at = writeTagged(row, at, TAG.seq, seq);
-  at = writeTagged(row, at, TAG.epochMs, epochMs);
-  at = writeTagged(row, at, TAG.kind, kind);
-  at = writeTagged(row, at, TAG.sender, senderBytes);
-  at += row.write(sender, at);
-  at = writeTagged(row, at, TAG.body, body.length);
-  row.set(body, at);
-  at += body.length;
-  if (silent) at = writeTagged(row, at, TAG.silent, 1);
-  if (replacesSeq) at = writeTagged(row, at, TAG.replacesSeq, replacesSeq);
-  if (parentSeq) at = writeTagged(row, at, TAG.parentSeq, parentSeq);
-  if (reactsToSeq) at = writeTagged(row, at, TAG.reactsToSeq, reactsToSeq);
-  for (const member of mentions) {
-    at = writeTagged(row, at, TAG.mentions, Buffer.byteLength(member));
-    at += row.write(member, at);
-  }
+  row.write(message.key, KEY_AT);
   row.writeUInt32LE(crc32(row.subarray(SIZE_AT)));
   return row;
+}
+
+/** Every row has the fields up to the body, even empty ones. Any others follow in the order of their numbers. */
+function writeMessage(writer: Writer, message: ChatMessage): void {
+  writer.uint64(TAG.seq, message.seq);
+  writer.int64(TAG.epochMs, message.epochMs);
+  writer.uint32(TAG.kind, message.kind);
+  writer.string(TAG.sender, message.sender);
+  writer.bytes(TAG.body, message.body);
+  if (message.silent) writer.bool(TAG.silent, true);
+  if (message.replacesSeq) writer.uint64(TAG.replacesSeq, message.replacesSeq);
+  if (message.parentSeq) writer.uint64(TAG.parentSeq, message.parentSeq);
+  if (message.reactsToSeq) writer.uint64(TAG.reactsToSeq, message.reactsToSeq);
+  for (const member of message.mentions) writer.string(TAG.mentions, member);
 }
 
 /** Whether a row passes its checksum and holds `seq`. The functions below need a row that does. */
@@ -138,21 +122,12 @@ export function speakerOfRow(row: Row): number {
 
 export function decodeRow(row: Row): ChatMessage {
   const at = messageOffset(row);
-  const { seq, epochMs, kind, sender, body, silent, replacesSeq, parentSeq, reactsToSeq, mentions } =
-    fromBinary(MessageSchema, row.subarray(at));
-  return {
-    seq: Number(seq),
-    epochMs: Number(epochMs),
-    kind,
-    sender,
-    body,
-    key: row.toString("utf8", KEY_AT, at),
-    silent,
-    replacesSeq: Number(replacesSeq),
-    parentSeq: Number(parentSeq),
-    reactsToSeq: Number(reactsToSeq),
-    mentions,
-  };
+  const { seq, epochMs, kind, sender, body, silent, replacesSeq, parentSeq, reactsToSeq, mentions } = decode(
+    MessageSchema,
+    row.subarray(at),
+  );
+  const key = row.toString("utf8", KEY_AT, at);
+  return { seq, epochMs, kind, sender, body, key, silent, replacesSeq, parentSeq, reactsToSeq, mentions };
 }
 
 /** All that stays of a row once it is erased. */

@@ -1,12 +1,10 @@
 const SLAB_BYTES = 64 * 1024;
 
-export type Allocate = (bytes: number) => Buffer;
-
 /**
  * Gives buffers that are cut from larger ones, since each allocation costs microseconds. A slab is freed with the last
  * of its buffers, so use one allocator for buffers that are dropped at about the same time.
  */
-export function slabs(): Allocate {
+export function slabs(): (bytes: number) => Buffer {
   let slab = new ArrayBuffer(0);
   let used = SLAB_BYTES;
   return (bytes) => {

@@ -221,6 +221,10 @@ export class StoredRoom implements RoomView {
     return cursor === null ? emptyCursor(member) : cursor;
   }
 
+  get recentCursorCount(): number {
+    return this.#cursors.recent?.size ?? 0;
+  }
+
   /** The members whose cursors have changed since the last checkpoint. */
   recentMembers(): string[] {
     return this.#cursors.recent?.range("", "", Infinity).map(([member]) => member) ?? [];

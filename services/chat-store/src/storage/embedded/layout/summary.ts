@@ -1,4 +1,5 @@
-import { readVarint, writeVarint } from "@postroom/contracts/varint";
+import type { Writer } from "@postroom/contracts/coding/writer";
+import { readVarint } from "@postroom/contracts/varint";
 import { emptyRoom, type RoomState } from "../../../rules/room-state.js";
 import type { Commit } from "./commit.js";
 
@@ -62,47 +63,30 @@ const STATE_NAMES = new Map(
   Object.entries(STATE_FIELD).map(([name, field]) => [field, name as keyof RoomState]),
 );
 const LENGTH_DELIMITED = 2;
-/** Every field's tag and number, at their longest. */
-const NUMBER_BYTES_MAX = (Object.keys(FIELD).length + STATE_NAMES.size) * 10;
 
-/** Empty for a commit that only appends. */
-export function summaryJson({ cursors, tombstones, details }: Commit): string {
-  if (details) return JSON.stringify([cursors, tombstones, details]);
-  return cursors.length + tombstones.length > 0 ? JSON.stringify([cursors, tombstones]) : "";
-}
-
-export function summaryBytesMax({ room }: Commit, json: string): number {
-  return NUMBER_BYTES_MAX + 3 * (room.length + json.length);
-}
-
-/** Gives the offset after the summary. */
-export function writeSummary(
-  target: Buffer,
-  offset: number,
-  { room, state, rows }: Commit,
-  rowBytes: number,
-  json: string,
-): number {
-  let at = writeText(target, offset, FIELD.room, room);
-  at = writeNumber(target, at, FIELD.rowCount, rows.length);
-  at = writeNumber(target, at, FIELD.rowBytes, rowBytes);
-  if (json !== "") at = writeText(target, at, FIELD.json, json);
-  // V8 reads the fields of a for-in by their place, which is far quicker than by a name from a list.
-  for (const name in state) {
-    const value = state[name as keyof RoomState];
-    if (value) at = writeNumber(target, at, STATE_FIELD[name as keyof RoomState], Number(value));
+export function writeSummaries(writer: Writer, commits: readonly Commit[]): void {
+  for (const { room, state, rows, cursors, tombstones, details } of commits) {
+    writer.string((FIELD.room << 3) | LENGTH_DELIMITED, room);
+    if (rows.length > 0) {
+      writer.uint32(FIELD.rowCount << 3, rows.length);
+      writer.uint32(FIELD.rowBytes << 3, bytesOf(rows));
+    }
+    if (details || cursors.length + tombstones.length > 0) {
+      const json = JSON.stringify(details ? [cursors, tombstones, details] : [cursors, tombstones]);
+      writer.string((FIELD.json << 3) | LENGTH_DELIMITED, json);
+    }
+    // V8 reads the fields of a for-in by their place, which is far quicker than by a name from a list.
+    for (const name in state) {
+      const value = state[name as keyof RoomState];
+      if (value) writer.uint64(STATE_FIELD[name as keyof RoomState] << 3, Number(value));
+    }
   }
-  return at;
 }
 
-function writeNumber(target: Buffer, at: number, field: number, value: number): number {
-  return value > 0 ? writeVarint(target, writeVarint(target, at, field << 3), value) : at;
-}
-
-function writeText(target: Buffer, offset: number, field: number, text: string): number {
-  const sizeAt = writeVarint(target, offset, (field << 3) | LENGTH_DELIMITED);
-  const at = writeVarint(target, sizeAt, Buffer.byteLength(text));
-  return at + target.write(text, at);
+export function bytesOf(rows: readonly Buffer[]): number {
+  let bytes = 0;
+  for (const row of rows) bytes += row.length;
+  return bytes;
 }
 
 export function readSummaries(bytes: Buffer): Summary[] {
