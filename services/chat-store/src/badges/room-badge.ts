@@ -2,6 +2,7 @@ import { messageAt } from "../read/links.js";
 import { isHidden } from "../rules/membership.js";
 import type { Cursor } from "../rules/room.js";
 import { unlessDamaged } from "../storage/damage.js";
+import { type Eventual, once } from "../storage/eventual.js";
 import { unlessOutdated } from "../storage/outdated-view.js";
 import type { Mention, RoomView } from "../storage/room-view.js";
 
@@ -20,13 +21,22 @@ export interface RoomBadge {
 export const NO_BADGE: RoomBadge = { badge: 0, mentionCount: 0 };
 
 /** A member's badge in one room. Both counts stop at `countMax`. */
-export async function roomBadge(room: RoomView, cursor: Cursor, countMax: number): Promise<RoomBadge> {
+export function roomBadge(room: RoomView, cursor: Cursor, countMax: number): Eventual<RoomBadge> {
   const { firstSeq, headSeq, lastMentionSeq } = room.state;
   const afterSeq = Math.max(cursor.readSeq, firstSeq - 1);
   if (cursor.left || afterSeq >= headSeq) return NO_BADGE;
   const counting = room.badge(cursor.member, afterSeq, countMax);
-  if (lastMentionSeq <= afterSeq) return { badge: await counting, mentionCount: 0 };
+  if (lastMentionSeq <= afterSeq) return once(counting, (badge) => ({ badge, mentionCount: 0 }));
+  return withMentions(room, cursor, afterSeq, countMax, counting);
+}
 
+async function withMentions(
+  room: RoomView,
+  cursor: Cursor,
+  afterSeq: number,
+  countMax: number,
+  counting: Eventual<number>,
+): Promise<RoomBadge> {
   const [loud, mentions] = await Promise.all([counting, firstMentions(room, cursor, afterSeq, countMax)]);
   const known = Math.max(loud, mentions.length);
   const badge = known < countMax ? loud + (await countSilent(room, mentions, afterSeq)) : countMax;

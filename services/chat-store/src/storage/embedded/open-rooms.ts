@@ -14,6 +14,7 @@ import { newId } from "./ids.js";
 import type { Inboxes } from "./inboxes.js";
 import type { Checkpoint } from "./layout/checkpoint.js";
 import type { Commit } from "./layout/commit.js";
+import { CursorCache } from "./layout/cursor-cache.js";
 import { JsonMap } from "./layout/json-map.js";
 import { type RoomEditor, RoomGone, type RoomWithTable } from "./layout/room-editor.js";
 import { SortedMap } from "./layout/sorted-map.js";
@@ -53,6 +54,7 @@ export class OpenRooms {
     isDamaged: (name) => this.#damaged.refusalFor(name) !== undefined,
   });
   readonly #cached: LRUCache<string, OpenRoom>;
+  readonly #cursorCache: CursorCache;
   /** Whatever writes saved rooms takes turns here, since each writes what it has made of them as it read them. */
   readonly changingTables = pLimit(1);
   /** The edits of different rooms share a turn, and so a flush. */
@@ -67,6 +69,7 @@ export class OpenRooms {
     this.#inboxes = inboxes;
     this.#damaged = damaged;
     this.#cached = new LRUCache({ max: Math.ceil(cacheBytes / ROOM_BYTES) });
+    this.#cursorCache = new CursorCache(cacheBytes);
   }
 
   /** How many rooms a checkpoint would write. */
@@ -93,7 +96,9 @@ export class OpenRooms {
     const open = this.#unsaved.get(name) ?? this.#cached.peek(name);
     if (open) return open.room;
     const saved = this.#tables.rooms.get(name);
-    return saved && new StoredRoom(name, this.#tables.table(saved), saved, this.#damaged.noteAndThrow);
+    return (
+      saved && new StoredRoom(name, this.#tables.table(saved), saved, { failed: this.#damaged.noteAndThrow })
+    );
   }
 
   /** A room's counters, and a member's cursor of that version. It costs a room that is not open two lookups. */
@@ -145,9 +150,9 @@ export class OpenRooms {
     if (state.membershipChanges !== open.room.state.membershipChanges) {
       for (const { member, joined } of cursors) this.#inboxes.set(member, name, joined);
     }
-    this.movedCursorCount -= open.room.recentCursorCount;
+    this.movedCursorCount -= open.room.cursors.unsavedCount;
     open.room.apply(commit);
-    this.movedCursorCount += open.room.recentCursorCount;
+    this.movedCursorCount += open.room.cursors.unsavedCount;
     if (state.cursorCount > 0) this.#unsavedRanks.changed(name);
     else if (details) this.#unsavedRanks.remove(name);
     return before;
@@ -279,7 +284,7 @@ export class OpenRooms {
         this.#newOnes(checkpoint.state.destroyed).delete(name);
         const open = this.#unsaved.get(name);
         for (const { member } of checkpoint.cursors) {
-          if (!open?.room.recentCursor(member)) this.#inboxes.saved(member, name);
+          if (!open?.room.cursors.isUnsaved(member)) this.#inboxes.saved(member, name);
         }
         if (open?.room.state !== checkpoint.state) continue;
         this.#unsaved.delete(name);
@@ -311,19 +316,20 @@ export class OpenRooms {
     const open = this.#open(commit.room, saved, destroyed);
     // The destroyed room gets no more checkpoints. So the marker's checkpoint must also clear the inbox entries of
     // the members who left it since its last one.
-    open.room.apply({ ...commit, details: { removedMembers: destroyed.recentMembers() } });
+    open.room.apply({
+      ...commit,
+      details: { removedMembers: destroyed.cursors.unsaved().map(({ member }) => member) },
+    });
     this.#unsaved.set(commit.room, open);
     return open;
   }
 
   #open(name: string, saved: SavedRoom, destroyed?: StoredRoom): OpenRoom {
-    const room = new StoredRoom(
-      name,
-      this.#tables.table(saved),
-      saved,
-      this.#damaged.noteAndThrow,
+    const room = new StoredRoom(name, this.#tables.table(saved), saved, {
+      failed: this.#damaged.noteAndThrow,
       destroyed,
-    );
+      cursorCache: this.#cursorCache,
+    });
     const open = { tableId: saved.tableId, keysId: saved.keysId, room };
     this.#cached.set(name, open);
     return open;

@@ -1,14 +1,6 @@
 import { formsOfKey, hasStandIns, isStandIn, standInFor } from "../../../rules/erasure.js";
 import type { ReactionCount } from "../../../rules/links.js";
-import {
-  type ChatMessage,
-  type Cursor,
-  type EditList,
-  emptyCursor,
-  type Links,
-  type Tombstone,
-  type TrimmedKey,
-} from "../../../rules/room.js";
+import type { ChatMessage, Cursor, EditList, Links, Tombstone, TrimmedKey } from "../../../rules/room.js";
 import type { RoomState } from "../../../rules/room-state.js";
 import { type Eventual, orElse } from "../../eventual.js";
 import { OutdatedView } from "../../outdated-view.js";
@@ -16,8 +8,10 @@ import type { HistoryPage, Mention, RoomView, TimelineRange, TombstonePlace } fr
 import { Badges } from "./badges.js";
 import type { Checkpoint, RoomBase } from "./checkpoint.js";
 import type { Commit } from "./commit.js";
+import type { CursorCache } from "./cursor-cache.js";
 import { JsonMap } from "./json-map.js";
 import { KeyIndex } from "./key-index.js";
+import { RoomCursors } from "./room-cursors.js";
 import { mayHaveLinksOrMentions, RoomLinks } from "./room-links.js";
 import { decodeRow, encodedAsDeleted, encodedMessage, erasedRow, type Row } from "./row.js";
 import { RowLog } from "./row-log.js";
@@ -30,16 +24,23 @@ import { LETTER, type NewEntry, sortable, type Table } from "./table.js";
 const METADATA_KEY = "room";
 const NO_METADATA = new Uint8Array();
 
+interface Options {
+  /** Sees the error of each read that fails, and throws it on. */
+  readonly failed?: (error: unknown) => never;
+  /** The room whose marker this is, and whose keys it takes over. */
+  readonly destroyed?: StoredRoom | undefined;
+  readonly cursorCache?: CursorCache;
+}
+
 /**
  * A room in the embedded store: a table, and over it the commits since the last checkpoint. A
  * commit costs one sequential write, and the scattered writes to the table are shared by many.
  */
 export class StoredRoom implements RoomView {
   readonly name: string;
+  readonly cursors: RoomCursors;
   readonly #rows: RowLog;
   readonly #keys: KeyIndex;
-  /** By member. */
-  readonly #cursors: JsonMap<Cursor>;
   readonly #deleted: SeqBitmap;
   /** Made on first use, as few rooms have any. */
   #erased: SeqBitmap | undefined;
@@ -56,20 +57,18 @@ export class StoredRoom implements RoomView {
   readonly #failed: ((error: unknown) => never) | undefined;
   #state: RoomState;
 
-  /** `failed` sees the error of each read that fails, and throws it on. A marker takes over the keys of `destroyed`. */
   constructor(
     name: string,
     table: Table,
     { state, greatestKey }: RoomBase,
-    failed?: (error: unknown) => never,
-    destroyed?: StoredRoom,
+    { failed, destroyed, cursorCache }: Options = {},
   ) {
     this.#failed = failed;
     this.name = name;
     this.#table = table;
     this.#rows = new RowLog(name, table);
     this.#keys = destroyed ? destroyed.#keys : new KeyIndex(name, table, greatestKey);
-    this.#cursors = new JsonMap(name, table, LETTER.cursors);
+    this.cursors = new RoomCursors(name, table, cursorCache);
     this.#deleted = new SeqBitmap(name, table, LETTER.deleted);
     this.#tombstones = new JsonMap(name, table, LETTER.tombstones);
     this.#state = state;
@@ -140,11 +139,11 @@ export class StoredRoom implements RoomView {
   }
 
   cursor(member: string): Eventual<Cursor | undefined> {
-    return orElse(this.#cursors.get(member), this.#failed);
+    return orElse(this.cursors.get(member, this.#state.cursorCount), this.#failed);
   }
 
   cursorsAfter(member: string, limit: number): Promise<Cursor[]> {
-    return this.#cursors.after(member, limit).catch(this.#failed);
+    return this.cursors.after(member, limit).catch(this.#failed);
   }
 
   tombstones(from: TombstonePlace | number, limit: number): Promise<Tombstone[]> {
@@ -215,21 +214,6 @@ export class StoredRoom implements RoomView {
     return speakers.map((speaker, index) => (isErased(firstSeq + index) ? NOBODY : speaker));
   }
 
-  /** A member's cursor, if it has changed since the last checkpoint. */
-  recentCursor(member: string): Cursor | undefined {
-    const cursor = this.#cursors.recent?.get(member);
-    return cursor === null ? emptyCursor(member) : cursor;
-  }
-
-  get recentCursorCount(): number {
-    return this.#cursors.recent?.size ?? 0;
-  }
-
-  /** The members whose cursors have changed since the last checkpoint. */
-  recentMembers(): string[] {
-    return this.#cursors.recent?.range("", "", Infinity).map(([member]) => member) ?? [];
-  }
-
   /** A destroy is applied to a new room on an empty table, and not to the room that it destroys. */
   apply(commit: Commit): void {
     const { state, rows, keys, cursors, tombstones, details } = commit;
@@ -237,7 +221,7 @@ export class StoredRoom implements RoomView {
     this.#rows.add(rows, state.headSeq);
     this.#keys.add(keys, state.headSeq);
     if (rows.length > 0) this.#speakers.add(state.headSeq - rows.length + 1, state.headSeq);
-    for (const cursor of cursors) this.#cursors.set(cursor.member, cursor);
+    for (const cursor of cursors) this.cursors.set(cursor);
     for (const tombstone of tombstones) {
       this.#tombstones.set(tombstoneKey(tombstone), tombstone);
       this.#deleted.add(tombstone.seq);
@@ -250,20 +234,17 @@ export class StoredRoom implements RoomView {
     // An import adds rows that are erased already, and those were never in the index.
     if (details.erasedSeqs && rows.length === 0) this.#speakers.erase(details.erasedSeqs);
     for (const seq of details.erasedSeqs ?? []) this.#erasedSet().add(seq);
-    for (const member of details.removedMembers ?? []) this.#cursors.delete(member);
+    for (const member of details.removedMembers ?? []) this.cursors.delete(member);
   }
 
   /** Covers the commits applied before this call. A room has one checkpoint under way at a time. */
   async checkpoint(): Promise<Checkpoint> {
     const state = this.#state;
-    const cursors =
-      this.#cursors.recent
-        ?.range("", "", Infinity)
-        .map(([member, cursor]) => cursor ?? emptyCursor(member)) ?? [];
+    const cursors = this.cursors.unsaved();
     const entries: NewEntry[] = [];
     const steps = [
       this.#rows.checkpoint(entries),
-      this.#cursors.checkpoint(entries),
+      this.cursors.checkpoint(entries),
       this.#editLists?.checkpoint(entries),
       this.#tombstones.checkpoint(entries),
       this.#metadata?.checkpoint(entries),
