@@ -50,6 +50,32 @@ test("each call on the stream keeps its own deadline and signal", async ({ scope
   expect(await Promise.all(patient)).toMatchObject([{ advanced: true }, { advanced: true }]);
 });
 
+test("the late answer to a call that was given up goes to no later call", async ({ scope }) => {
+  const { server, chat } = await startWithRoom(scope);
+  await Promise.all([chat.append(say("m")), ackAs(chat, "a", 0), ackAs(chat, "b", 0)]);
+  server.child.process.kill("SIGSTOP");
+
+  const patient = ackAs(chat, "patient", 1);
+  await expect(ackAs(chat, "hasty", 1, { timeoutMs: 30 })).rejects.toThrow("not done within 30 ms");
+  const later = ackAs(chat, "later", 1);
+  server.child.process.kill("SIGCONT");
+
+  expect((await Promise.all([patient, later])).map(({ cursor }) => cursor.member)).toEqual([
+    "patient",
+    "later",
+  ]);
+});
+
+test("an ack with skipCounts moves its marks, and counts nothing", async ({ scope }) => {
+  const { chat } = await startWithRoom(scope);
+  await Promise.all(range(1, 3).map(() => chat.append(say("m"))));
+
+  const skipped = await chat.ack({ room: "r", member: "carol", readSeq: 1, skipCounts: true });
+
+  expect(skipped).toMatchObject({ advanced: true, cursor: { readSeq: 1, unread: 0, badge: 0 } });
+  expect((await ackAs(chat, "carol", 0)).cursor).toEqual({ ...skipped.cursor, unread: 2, badge: 2 });
+});
+
 test("no answered ack is lost, and no call fails, when the server is killed under a stream", async ({
   scope,
 }) => {

@@ -2,7 +2,7 @@ import { LRUCache } from "lru-cache";
 import type { Recipient } from "./landmarks.js";
 import type { Landmark } from "./types.js";
 
-/** A trail keeps between this many of its latest landmarks and twice as many. */
+/** A trail keeps at least this many of its latest landmarks, and at most twice as many. */
 const TRAIL_LENGTH = 1024;
 /** Over all trails. At about 40 bytes each, they take 20 MB at most. */
 const LANDMARKS_MAX = 500_000;
@@ -11,6 +11,8 @@ const TRAIL_OVERHEAD = 4;
 /** A landmark is kept as its seq, its time and its checksum. Objects would give the collector far more to do. */
 const STRIDE = 3;
 const NO_CHECKSUM = -1;
+/** The landmarks of a frame are a run. Small ones are joined up to this length. To grow a longer one would copy too much. */
+const RUN_LENGTH = 16;
 
 /** Trails by their owner, and then by their room. */
 type Shelf = Map<string, Map<string, Trail>>;
@@ -20,7 +22,9 @@ interface Trail {
   readonly shelf: Shelf;
   readonly owner: string;
   readonly room: string;
-  readonly numbers: number[];
+  /** The landmarks, oldest run first. */
+  readonly runs: number[][];
+  length: number;
   /** A read has been refused with HISTORY_CHANGED since the last landmark was added. */
   changeReported: boolean;
 }
@@ -46,29 +50,25 @@ export class Trails {
   add(room: string, { member, asMember = "" }: Recipient, given: readonly Landmark[]): void {
     if (given.length === 0) return;
     const trail = member ? trailOn(this.#loops, member, room) : trailOn(this.#fetches, asMember, room);
-    const { numbers } = trail;
-    for (const { seq, epochMs, bodyCrc32 } of given) numbers.push(seq, epochMs, bodyCrc32 ?? NO_CHECKSUM);
-    if (numbers.length >= 2 * TRAIL_LENGTH * STRIDE)
-      numbers.splice(0, numbers.length - TRAIL_LENGTH * STRIDE);
+    const { runs } = trail;
+    const run = runOf(given.length > TRAIL_LENGTH ? given.slice(-TRAIL_LENGTH) : given);
+    const last = runs.at(-1);
+    if (last && last.length + run.length <= RUN_LENGTH * STRIDE) last.push(...run);
+    else runs.push(run);
+    trail.length += run.length / STRIDE;
+    while (trail.length - lengthOf(runs[0]) >= TRAIL_LENGTH) trail.length -= lengthOf(runs.shift());
     trail.changeReported = false;
-    this.#sizes.set(trail, numbers.length / STRIDE + TRAIL_OVERHEAD);
+    this.#sizes.set(trail, trail.length + TRAIL_OVERHEAD);
   }
 
   /** For an ack or a delete: the message at `seq`, or else the nearest later one, which vouches for it. */
   toWrite(room: string, to: Recipient, seq: number | undefined): Landmark | undefined {
     if (!seq) return undefined;
     let nearest: Landmark | undefined;
-    for (const { numbers } of this.#of(room, to)) {
-      let nearestSeq = nearest?.seq ?? Infinity;
-      let nearestAt = -1;
-      for (let at = numbers.length - STRIDE; at >= 0; at -= STRIDE) {
-        const given = numbers[at] as number;
-        if (given === seq) return landmarkAt(numbers, at);
-        if (given < seq || given >= nearestSeq) continue;
-        nearestSeq = given;
-        nearestAt = at;
-      }
-      if (nearestAt >= 0) nearest = landmarkAt(numbers, nearestAt);
+    for (const trail of this.#of(room, to)) {
+      const found = firstFrom(trail, seq);
+      if (found?.seq === seq) return found;
+      if (found && (!nearest || found.seq < nearest.seq)) nearest = found;
     }
     return nearest;
   }
@@ -79,10 +79,9 @@ export class Trails {
    */
   toRead(room: string, to: Recipient, seq: number | undefined): Landmark | undefined {
     if (!seq) return undefined;
-    for (const { numbers, changeReported } of this.#of(room, to)) {
-      if (changeReported) continue;
-      for (let at = numbers.length - STRIDE; at >= 0; at -= STRIDE)
-        if (numbers[at] === seq) return landmarkAt(numbers, at);
+    for (const trail of this.#of(room, to)) {
+      const found: Landmark | undefined = trail.changeReported ? undefined : firstFrom(trail, seq);
+      if (found?.seq === seq) return found;
     }
     return undefined;
   }
@@ -119,12 +118,41 @@ function trailOn(shelf: Shelf, owner: string, room: string): Trail {
   const rooms = shelf.get(owner) ?? new Map<string, Trail>();
   const known = rooms.get(room);
   if (known) return known;
-  const trail = { shelf, owner, room, numbers: [], changeReported: false };
+  const trail = { shelf, owner, room, runs: [], length: 0, changeReported: false };
   shelf.set(owner, rooms.set(room, trail));
   return trail;
 }
 
-function landmarkAt(numbers: readonly number[], at: number): Landmark {
-  const [seq, epochMs, bodyCrc32] = numbers.slice(at, at + STRIDE) as [number, number, number];
+function runOf(landmarks: readonly Landmark[]): number[] {
+  const run = new Array<number>(landmarks.length * STRIDE);
+  let at = 0;
+  for (const { seq, epochMs, bodyCrc32 = NO_CHECKSUM } of landmarks) {
+    run[at++] = seq;
+    run[at++] = epochMs;
+    run[at++] = bodyCrc32;
+  }
+  return run;
+}
+
+function lengthOf(run: readonly number[] = []): number {
+  return run.length / STRIDE;
+}
+
+/** The landmark with the lowest seq from `wanted` on. If that seq was given twice, it is the later. */
+function firstFrom({ runs }: Trail, wanted: number): Landmark | undefined {
+  let [foundSeq, foundAt] = [Infinity, 0];
+  let foundIn: number[] | undefined;
+  for (let index = runs.length - 1; index >= 0 && foundSeq !== wanted; index--) {
+    const run = runs[index] as number[];
+    for (let at = run.length - STRIDE; at >= 0; at -= STRIDE) {
+      const seq = run[at] as number;
+      if (seq < wanted || seq >= foundSeq) continue;
+      foundSeq = seq;
+      foundIn = run;
+      foundAt = at;
+    }
+  }
+  if (!foundIn) return undefined;
+  const [seq, epochMs, bodyCrc32] = foundIn.slice(foundAt, foundAt + STRIDE) as [number, number, number];
   return bodyCrc32 === NO_CHECKSUM ? { seq, epochMs } : { seq, epochMs, bodyCrc32 };
 }
