@@ -1,17 +1,19 @@
 /*
  * Arrays in PostgreSQL's binary form, which `pg` sends as it is. Its own form is text, with bytes in hex.
  *
- *     dimensions (4) | has nulls (4) | element type (4) | length (4) | lower bound (4) | each element: size (4), bytes
+ *     dimensions (4) | has nulls (4) | element type (4) | each dimension: length (4), lower bound (4)
+ *     each element: size (4), bytes
  */
+/** With one dimension. */
 const HEADER_BYTES = 20;
 const TYPE = { bytea: 17, bigint: 20, text: 25 } as const;
 const WORD = 2 ** 32;
 
 /** A number that is past the safe integers, Infinity included, becomes the greatest of them. */
-export function bigintArray(values: readonly number[]): Buffer {
-  const array = newArray(TYPE.bigint, values.length, 8 * values.length);
+export function bigintArray(values: readonly number[], lengths = [values.length]): Buffer {
+  const array = newArray(TYPE.bigint, lengths, 12 * values.length);
   const view = new DataView(array.buffer, array.byteOffset);
-  let at = HEADER_BYTES;
+  let at = array.length - 12 * values.length;
   for (const value of values) {
     const safe = Math.min(value, Number.MAX_SAFE_INTEGER);
     view.setInt32(at, 8);
@@ -23,8 +25,8 @@ export function bigintArray(values: readonly number[]): Buffer {
 }
 
 export function textArray(values: readonly string[]): Buffer {
-  const bytesMax = values.reduce((sum, { length }) => sum + 3 * length, 0);
-  const array = newArray(TYPE.text, values.length, bytesMax);
+  const bytesMax = values.reduce((sum, { length }) => sum + 4 + 3 * length, 0);
+  const array = newArray(TYPE.text, [values.length], bytesMax);
   let at = HEADER_BYTES;
   for (const value of values) {
     const size = array.write(value, at + 4);
@@ -34,8 +36,8 @@ export function textArray(values: readonly string[]): Buffer {
 }
 
 export function byteaArray(values: readonly Uint8Array[]): Buffer {
-  const bytes = values.reduce((sum, { length }) => sum + length, 0);
-  const array = newArray(TYPE.bytea, values.length, bytes);
+  const bytes = values.reduce((sum, { length }) => sum + 4 + length, 0);
+  const array = newArray(TYPE.bytea, [values.length], bytes);
   let at = HEADER_BYTES;
   for (const value of values) {
     array.set(value, at + 4);
@@ -52,8 +54,11 @@ export function listableAfter(after: string): string {
   return after.split("\0", 1)[0] ?? "";
 }
 
-function newArray(type: number, length: number, contentBytes: number): Buffer {
-  const array = Buffer.allocUnsafe(HEADER_BYTES + 4 * length + contentBytes);
-  for (const [index, word] of [1, 0, type, length, 1].entries()) array.writeInt32BE(word, 4 * index);
+function newArray(type: number, lengths: readonly number[], elementBytes: number): Buffer {
+  const header = [lengths.length, 0, type];
+  for (const length of lengths) header.push(length, 1);
+  const array = Buffer.allocUnsafe(4 * header.length + elementBytes);
+  let at = 0;
+  for (const word of header) at = array.writeInt32BE(word, at);
   return array;
 }

@@ -32,7 +32,7 @@ export function contentsOf(
   const messages = changes.flatMap((change) => change.messages);
   return [
     textArray(changes.map(({ room }) => room)),
-    bigintArray(states),
+    bigintArray(states, [changes.length, COUNTERS.length]),
     bigintArray(ats),
     bigintArray(messages.map(({ seq }) => seq)),
     bigintArray(messages.map(({ epochMs }) => epochMs)),

@@ -29,6 +29,8 @@ export class Database {
   readonly #conf: ChatConf;
   readonly #historyWentBack: (certain: boolean) => void;
   readonly #schema: string;
+  /** By routine. */
+  readonly #statements = new Map<string, string>();
   /** Whatever this replica remembers is part of the history that leads up to this commit. */
   #seen = NOTHING_SEEN;
 
@@ -100,10 +102,11 @@ export class Database {
 
   async #call<Row>(routine: Routine<Row>, seen: Seen, given: unknown[], timeoutMs: number): Promise<Row[]> {
     const values = [Math.ceil(timeoutMs * LOCK_TIMEOUT_SHARE), seen.number, seen.id, ...given];
-    const text = `SELECT * FROM ${this.#schema}.${routine.name}(${values.map((_, index) => `$${index + 1}`)})`;
+    const { name } = routine;
+    const text = this.#statements.get(name) ?? this.#newStatement(name, values.length);
     for (let attempt = 1; ; attempt++) {
       try {
-        return await this.#query({ text, values, query_timeout: timeoutMs });
+        return await this.#query({ name, text, values, query_timeout: timeoutMs });
       } catch (error) {
         if (!(error instanceof pg.DatabaseError)) throw error;
         const { code = "" } = error;
@@ -117,6 +120,12 @@ export class Database {
         throw unavailable(describe(error));
       }
     }
+  }
+
+  #newStatement(name: string, parameters: number): string {
+    const text = `SELECT * FROM ${this.#schema}.${name}(${Array.from({ length: parameters }, (_, at) => `$${at + 1}`)})`;
+    this.#statements.set(name, text);
+    return text;
   }
 
   /** Throws a Refusal if nothing was sent, a DatabaseError if the server undid the request, or else Unanswered. */
@@ -136,7 +145,7 @@ export class Database {
     signal?.addEventListener("abort", abort);
     let broken = false;
     try {
-      const { rows } = await client.query(query);
+      const { rows } = await client.query(primary.isDirect ? query : { ...query, name: "" });
       if (unconfirmed) throw new Error("the wait for a standby was cancelled");
       if (primary.closed) throw new Error("the connection was closed");
       return rows;

@@ -13,25 +13,21 @@ export const COUNTER_DEFINITIONS = COUNTERS.toSorted((a, b) => Number(a.isFlag) 
   .map(({ column, isFlag, empty }) => `${column} ${isFlag ? "boolean" : "bigint"} NOT NULL DEFAULT ${empty}`)
   .join(",\n  ");
 
-export const COUNTER_COLUMNS = COUNTERS.map(({ column }) => column).join(", ");
-
 /** A row's counters, as a JSON array. */
 export const COUNTERS_JSON = `array_to_json(ARRAY[${COUNTERS.map(({ column, isFlag }) => (isFlag ? `${column}::int` : column))}])`;
 
 /** As `activityOf` gives it, for a row of `rooms`. */
 export const ACTIVITY = "greatest(last_message_ms, created_ms)";
 
-/** One counter of the room at `at`, in the parameter `_states`. That holds the rooms' counters end to end. */
+/** One counter of the room at `at`, in the parameter `_states`, which has a row for each room. */
 export function counterAt(at: string, field: keyof RoomState): string {
   const index = COUNTERS.findIndex((counter) => counter.field === field);
-  return `_states[(${at} - 1) * ${COUNTERS.length} + ${index + 1}]${COUNTERS[index]?.isFlag ? " <> 0" : ""}`;
+  return `_states[${at}][${index + 1}]${COUNTERS[index]?.isFlag ? " <> 0" : ""}`;
 }
 
-/** A query for all the counters of the room at `at`. They are cut out once, which costs less than to find each. */
-export function countersAt(at: string): string {
-  const counters = COUNTERS.map(({ isFlag }, index) => `own[${index + 1}]${isFlag ? " <> 0" : ""}`);
-  const own = `_states[(${at} - 1) * ${COUNTERS.length} + 1 : ${at} * ${COUNTERS.length}]`;
-  return `SELECT ${counters.join(", ")} FROM (SELECT ${own} AS own OFFSET 0) counters`;
+/** Sets all the counters of a row to those of the room at `at`. A slice of `_states` would copy the whole of it. */
+export function setCounters(at: string): string {
+  return COUNTERS.map(({ field, column }) => `${column} = ${counterAt(at, field)}`).join(", ");
 }
 
 export function stateOf(numbers: readonly number[]): RoomState {

@@ -33,12 +33,17 @@ const SETTINGS = `SET search_path FROM CURRENT SET plan_cache_mode = force_gener
 /** The locks that are held to the end of a transaction. Rooms are locked before `membership`, and that before `clock`. */
 const LOCKS = ["membership", "clock", "index", "sweep"] as const;
 
+/** As PERFORM, for one call in a routine. An assignment needs no executor, whose start costs more than the call. */
+function perform(call: string): string {
+  return `_ignored := ${call};`;
+}
+
 export function lock(name: (typeof LOCKS)[number]): string {
-  return `PERFORM pg_advisory_xact_lock('store'::regclass::oid::int, ${LOCKS.indexOf(name)});`;
+  return perform(`pg_advisory_xact_lock('store'::regclass::oid::int, ${LOCKS.indexOf(name)})`);
 }
 
 /** For work that is safe to lose in a crash. The next flush covers it. */
-export const UNFLUSHED = "PERFORM set_config('synchronous_commit', 'off', true);";
+export const UNFLUSHED = perform("set_config('synchronous_commit', 'off', true)");
 
 /**
  * The condition that a row of `table` is of one room, and has one of `values` in `column`. Each value is looked up by
@@ -65,9 +70,9 @@ export function routine<Row>(name: string, text: RoutineText): Routine<Row> {
 CREATE OR REPLACE FUNCTION ${name}(${parameters.join(", ")}) RETURNS TABLE (${text.returns})
 LANGUAGE plpgsql ${text.stable ? "STABLE" : ""} ${SETTINGS} AS $$
 #variable_conflict use_column
-DECLARE ${text.variables ?? ""}
+DECLARE _ignored text; ${text.variables ?? ""}
 BEGIN
-  PERFORM set_config('lock_timeout', _lock_timeout, true);
+  ${perform("set_config('lock_timeout', _lock_timeout, true)")}
   IF pg_is_in_recovery() THEN
     RAISE 'the server is a standby' USING ERRCODE = 'read_only_sql_transaction';
   ELSIF _seen > 0 AND NOT EXISTS (SELECT FROM commits WHERE number = _seen AND id = _seen_id) THEN
@@ -109,8 +114,8 @@ export function flushingRoutine<Losses>(
     returns: "number bigint, id uuid, losses json",
     variables: `_losses json; _news json := '[]'; _flush boolean := true; ${text.variables ?? ""}`,
     body: `
-  PERFORM set_config('client_min_messages', 'warning', true);
-  PERFORM pg_advisory_xact_lock(uuid_hash_extended(_batch, 0));
+  ${perform("set_config('client_min_messages', 'warning', true)")}
+  ${perform("pg_advisory_xact_lock(uuid_hash_extended(_batch, 0))")}
   SELECT losses INTO _losses FROM commits WHERE number > _seen AND id = _batch;
   IF FOUND THEN
     _batch := gen_random_uuid();
@@ -122,7 +127,7 @@ export function flushingRoutine<Losses>(
     RETURN QUERY SELECT NULL::bigint, _batch, _losses;
     RETURN;
   ELSIF current_setting('synchronous_commit') NOT IN ('on', 'remote_apply') THEN
-    PERFORM set_config('synchronous_commit', 'on', true);
+    ${perform("set_config('synchronous_commit', 'on', true)")}
   END IF;
   ${lock("clock")}
   RETURN QUERY INSERT INTO commits (id, losses, news) VALUES (_batch, _losses, _news) RETURNING number, id, losses;`,

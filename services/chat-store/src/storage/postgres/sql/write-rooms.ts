@@ -1,4 +1,4 @@
-import { COUNTER_COLUMNS, counterAt, countersAt } from "./counters.js";
+import { counterAt, setCounters } from "./counters.js";
 import { seqOfKey } from "./keys.js";
 import { NAME_SEPARATOR, rowNamed } from "./names.js";
 import { amongRows, flushingRoutine, lock, routine, UNFLUSHED } from "./routine.js";
@@ -17,7 +17,8 @@ const CONTENTS = `_names text[], _states bigint[], _message_ats bigint[], _seqs 
 
 /** Writes the contents of each room whose entry in `_ids` is not 0. */
 const STORE_CONTENTS = `
-  UPDATE rooms SET (${COUNTER_COLUMNS}) = (${countersAt("array_position(_ids, id)")}) WHERE id = ANY (_ids);
+  -- Given an equal id, the planner may merge with the whole table.
+  UPDATE rooms SET ${setCounters("at")} FROM generate_subscripts(_ids, 1) at WHERE id = ANY (ARRAY[_ids[at]]);
 
   IF cardinality(_seqs) > 0 THEN
     INSERT INTO messages (room_id, seq, epoch_ms, body_crc32, kind, silent, sender, key, body,
