@@ -58,7 +58,7 @@ test("an erasure that is cut off after its first commit is OUTCOME_UNKNOWN", asy
     create function public.refuse() returns trigger language plpgsql as
       'begin raise disk_full; end';
     create trigger refuse before update on postroom.rooms
-      for each row when (old.erasures > 0) execute function public.refuse()`);
+      for each row when (old.other_counters ->> 'erasures' is not null) execute function public.refuse()`);
 
   const unknown = { reason: "OUTCOME_UNKNOWN" };
   await expect(chat.eraseMessages({ room, seqs: range(1, 500) })).rejects.toMatchObject(unknown);

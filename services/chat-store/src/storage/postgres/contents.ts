@@ -1,7 +1,7 @@
 import { crc32 } from "node:zlib";
 import type { Links, RoomChange } from "../../rules/room.js";
 import { bigintArray, byteaArray, textArray } from "./arrays.js";
-import { COUNTERS } from "./sql/counters.js";
+import { COUNTERS, otherCounters } from "./sql/counters.js";
 import { NAME_SEPARATOR } from "./sql/names.js";
 
 /**
@@ -20,7 +20,7 @@ export function contentsOf(
   const details: object[] = [];
   for (const [index, change] of changes.entries()) {
     const at = index + 1;
-    for (const { field } of COUNTERS) states.push(Number(change.state[field]));
+    for (const field of COUNTERS) states.push(Number(change.state[field]));
     for (const _ of change.messages) ats.push(at);
     for (const member of tracedMembers[index] ?? []) {
       tracedAts.push(at);
@@ -33,6 +33,7 @@ export function contentsOf(
   return [
     textArray(changes.map(({ room }) => room)),
     bigintArray(states, [changes.length, COUNTERS.length]),
+    textArray(changes.map(({ state }) => otherCounters(state))),
     bigintArray(ats),
     bigintArray(messages.map(({ seq }) => seq)),
     bigintArray(messages.map(({ epochMs }) => epochMs)),

@@ -56,8 +56,8 @@ export const INDEX_CHANGES = routine<{ through: number }>("index_changes", {
   IF _through IS NOT NULL THEN
     INSERT INTO room_changes (room, number, version, age)
     SELECT *, (SELECT CASE WHEN cursor_count > 0 THEN -${ACTIVITY} END FROM rooms WHERE name = room) FROM (
-      SELECT item ->> 0 AS room, max(number), max((item ->> 1)::bigint) FROM commits, json_array_elements(news) item
-      WHERE number > _after AND number <= _through AND json_typeof(item) = 'array' GROUP BY 1
+      SELECT item ->> 0 AS room, max(number), max((item -> 1)::bigint) FROM commits, jsonb_array_elements(news::jsonb) item
+      WHERE number > _after AND number <= _through AND jsonb_typeof(item) = 'array' GROUP BY 1
     ) changed WHERE ${isNotHidden("room")}
     ON CONFLICT (room) DO UPDATE SET (number, version, age) = (excluded.number, excluded.version, excluded.age);
     UPDATE store SET indexed_through = _through;

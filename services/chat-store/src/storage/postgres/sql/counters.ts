@@ -1,38 +1,57 @@
 import { emptyRoom, type RoomState } from "../../../rules/room-state.js";
 
-/** Each of a room's counters is a column of `rooms`. They travel as an array of numbers, in this order. */
-export const COUNTERS = Object.entries(emptyRoom(0)).map(([field, empty]) => ({
-  field: field as keyof RoomState,
-  column: field.replace(/[A-Z]/g, (letter) => `_${letter.toLowerCase()}`),
-  isFlag: typeof empty === "boolean",
-  empty,
-}));
+/**
+ * The counters that are columns of `rooms`: those that a statement reads, or that every append moves. Each column
+ * costs every commit, so the others share one. These travel as an array of numbers, in this order.
+ */
+export const COUNTERS = [
+  ...["version", "createdMs", "firstSeq", "headSeq", "headEpochMs", "lastMessageMs", "bodyBytes"],
+  ...["deletedCount", "silentCount", "replyCount", "reactionCount", "cursorCount"],
+  ...["keySalt", "retentionMs", "oldestMs", "destroyed"],
+] as const satisfies ReadonlyArray<keyof RoomState>;
+type Counter = (typeof COUNTERS)[number];
 
-/** The flags come last, which spares the numbers any padding. */
-export const COUNTER_DEFINITIONS = COUNTERS.toSorted((a, b) => Number(a.isFlag) - Number(b.isFlag))
-  .map(({ column, isFlag, empty }) => `${column} ${isFlag ? "boolean" : "bigint"} NOT NULL DEFAULT ${empty}`)
-  .join(",\n  ");
+const EMPTY = emptyRoom(0);
+const OTHERS = (Object.keys(EMPTY) as Array<keyof RoomState>).filter(
+  (field) => !COUNTERS.some((counter) => counter === field),
+);
 
-/** A row's counters, as a JSON array. */
-export const COUNTERS_JSON = `array_to_json(ARRAY[${COUNTERS.map(({ column, isFlag }) => (isFlag ? `${column}::int` : column))}])`;
+const columnOf = (field: Counter): string => field.replace(/[A-Z]/g, (letter) => `_${letter.toLowerCase()}`);
+const isFlag = (field: Counter): boolean => typeof EMPTY[field] === "boolean";
+
+export const COUNTER_DEFINITIONS = `${COUNTERS.map(
+  (field) => `${columnOf(field)} ${isFlag(field) ? "boolean" : "bigint"} NOT NULL DEFAULT ${EMPTY[field]}`,
+).join(",\n  ")},
+  other_counters json NOT NULL DEFAULT '{}'`;
+
+/** What `stateOf` takes. */
+export type StoredCounters = [others: Partial<RoomState>, ...columns: Array<number | boolean>];
+/** A row's counters, as StoredCounters. */
+export const COUNTERS_JSON = `json_build_array(other_counters, ${COUNTERS.map(columnOf)})`;
 
 /** As `activityOf` gives it, for a row of `rooms`. */
 export const ACTIVITY = "greatest(last_message_ms, created_ms)";
 
 /** One counter of the room at `at`, in the parameter `_states`, which has a row for each room. */
-export function counterAt(at: string, field: keyof RoomState): string {
-  const index = COUNTERS.findIndex((counter) => counter.field === field);
-  return `_states[${at}][${index + 1}]${COUNTERS[index]?.isFlag ? " <> 0" : ""}`;
+export function counterAt(at: string, field: Counter): string {
+  return `_states[${at}][${COUNTERS.indexOf(field) + 1}]${isFlag(field) ? " <> 0" : ""}`;
 }
 
 /** Sets all the counters of a row to those of the room at `at`. A slice of `_states` would copy the whole of it. */
 export function setCounters(at: string): string {
-  return COUNTERS.map(({ field, column }) => `${column} = ${counterAt(at, field)}`).join(", ");
+  const columns = COUNTERS.map((field) => `${columnOf(field)} = ${counterAt(at, field)}`);
+  return `${columns.join(", ")}, other_counters = _other_counters[${at}]::json`;
 }
 
-export function stateOf(numbers: readonly number[]): RoomState {
-  const state: Record<keyof RoomState, number | boolean> = emptyRoom(0);
-  for (const [index, { field, isFlag }] of COUNTERS.entries())
-    state[field] = isFlag ? numbers[index] === 1 : (numbers[index] ?? 0);
+/** The counters that have no column and are set, as JSON. */
+export function otherCounters(state: RoomState): string {
+  let members = "";
+  for (const field of OTHERS) if (state[field]) members += `,"${field}":${state[field]}`;
+  return `{${members.slice(1)}}`;
+}
+
+export function stateOf([others, ...columns]: StoredCounters): RoomState {
+  const state: Record<keyof RoomState, number | boolean> = Object.assign(emptyRoom(0), others);
+  for (const [index, field] of COUNTERS.entries()) state[field] = columns[index] ?? 0;
   return state as RoomState;
 }

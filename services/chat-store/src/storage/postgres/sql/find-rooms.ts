@@ -1,14 +1,14 @@
 import type { RoomActivity } from "../../../rules/room.js";
 import type { Rank } from "../../rank.js";
 import type { UnreadRoom } from "../../storage.js";
-import { ACTIVITY, COUNTERS_JSON } from "./counters.js";
+import { ACTIVITY, COUNTERS_JSON, type StoredCounters } from "./counters.js";
 import { rowNamed } from "./names.js";
 import { CURSOR_JSON } from "./read-rooms.js";
 import { type Commit, inPage, routine } from "./routine.js";
 import { LIVE_NAME } from "./tables.js";
 
 /** One row: the latest commit, and as of that, each name's id and counters. */
-export const FIND_ROOMS = routine<Commit & { rooms: Array<[id: number, counters: number[]] | null> }>(
+export const FIND_ROOMS = routine<Commit & { rooms: Array<[id: number, counters: StoredCounters] | null> }>(
   "find_rooms",
   {
     parameters: "_names text[]",

@@ -35,6 +35,7 @@ CREATE INDEX rooms_live ON rooms ((${LIVE_NAME})) WHERE ${LIVE_NAME} IS NOT NULL
 CREATE INDEX rooms_by_expiry ON rooms ((retention_ms > 0), due_ms) WHERE due_ms IS NOT NULL AND name IS NOT NULL;
 COMMENT ON COLUMN rooms.keys_id IS 'Shared by a destroyed room and what follows it. Their trimmed_keys have it as room_id.';
 COMMENT ON TABLE rooms IS 'A room, or the marker of a destroyed one, whose name a compaction replaces with a hash. A row with no name is being imported, or once keep_until has passed, removed.';
+COMMENT ON COLUMN rooms.other_counters IS 'Those that have no column, unless they are 0 or false.';
 COMMENT ON COLUMN rooms.due_ms IS 'When its oldest message expires, less the retention of the conf if that applies. An index on head_seq itself would take an entry at each append.';
 COMMENT ON COLUMN rooms.waiting IS 'The replicas that lost a race here. Only the first may write, until turn_ends.';
 

@@ -10,8 +10,9 @@ export const KEEP_STAGED = "clock_timestamp() + interval '1 minute'";
 export const ABANDON = "name = NULL, version = 0, keep_until = '-infinity'";
 
 /** Rooms are given by their places in the batch, `at`, from 1. `contentsOf` makes these parameters. */
-const CONTENTS = `_names text[], _states bigint[], _message_ats bigint[], _seqs bigint[], _times bigint[],
-  _crcs bigint[], _kinds bigint[], _silent bigint[], _senders text[], _keys text[], _bodies bytea[],
+const CONTENTS = `_names text[], _states bigint[], _other_counters text[],
+  _message_ats bigint[], _seqs bigint[], _times bigint[], _crcs bigint[], _kinds bigint[], _silent bigint[],
+  _senders text[], _keys text[], _bodies bytea[],
   _replaced bigint[], _parents bigint[], _reacted bigint[], _mentions text[],
   _traced_ats bigint[], _traced text[], _cursors json, _details json`;
 
