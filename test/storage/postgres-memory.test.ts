@@ -2,12 +2,12 @@ import { trim } from "@postroom/chat-store/rules/erasure";
 import * as commands from "@postroom/chat-store/write/commands";
 import { eraseCursor, eraseMessages } from "@postroom/chat-store/write/erasing-commands";
 import fc from "fast-check";
-import { afterAll, beforeAll, expect } from "vitest";
+import { afterAll, beforeAll, expect, vi } from "vitest";
 import { startPostgres } from "../support/postgres-server.js";
 import { range } from "../support/range.js";
 import { Scope } from "../support/scope.js";
 import { test } from "../support/test.js";
-import { destroyRoom, openOn, openRoom, text } from "./support.js";
+import { bodiesOf, destroyRoom, openOn, openRoom, text } from "./support.js";
 
 const MEMBERS = ["alice", "bob", "carol"];
 
@@ -99,8 +99,36 @@ test("news of an erasure makes a replica forget the room, before it next reads i
   expect(await room.badge("bob", 0, 9)).toBe(0);
 });
 
+test("a replica forgets what it knew of a history that is lost", async ({ scope }) => {
+  const [{ storage, writer, listener, conf }] = await replicas(scope, {});
+  listener.historyWentBack = vi.fn();
+  await writer.run("r", openRoom());
+  await writer.run("r", append());
+  await writer.run("r", ack("bob", 1));
+  // The other history has the same versions, and other rows.
+  await database.query(`SET LOCAL search_path = ${conf.postgres_schema};
+    UPDATE commits SET id = gen_random_uuid(); UPDATE members SET read_seq = 0; UPDATE messages SET sender = 'bob'`);
+  await expect(storage.room("r")).rejects.toMatchObject({ reason: "STORE_UNAVAILABLE" });
+  await expect.poll(() => listener.historyWentBack).toHaveBeenCalled();
+
+  const room = await storage.room("r");
+  expect([(await room.cursor("bob")).readSeq, await room.badge("bob", 0, 9)]).toEqual([0, 0]);
+});
+
+test("a single message takes a second read only if it is large", async ({ scope }) => {
+  const [{ storage, writer }] = await replicas(scope, {});
+  const bodies = ["small", "x".repeat(20_000)];
+  await writer.run("r", openRoom());
+  for (const body of bodies) await writer.run("r", append({ body: Buffer.from(body) }));
+  const room = await storage.room("r");
+  const read = (seq) => async () => expect(await bodiesOf(room, seq, seq, 0)).toEqual([bodies[seq - 1]]);
+
+  expect(await readsOf(read(1))).toEqual(["read_small_message"]);
+  expect(await readsOf(read(2))).toEqual(["read_messages", "read_small_message"]);
+});
+
 test("rooms past cache_bytes_max are forgotten, the least used first", async ({ scope }) => {
-  const [{ storage, writer }] = await replicas(scope, { cache_bytes_max: 32 * 1024 });
+  const [{ storage, writer }] = await replicas(scope, { cache_bytes_max: 12 * 1024 });
   for (const name of range(1, 10).map(String)) {
     await writer.run(name, openRoom());
     await Promise.all(range(1, 100).map(() => writer.run(name, append())));

@@ -11,6 +11,7 @@ import {
   type TrimmedKey,
 } from "../../rules/room.js";
 import type { RoomState } from "../../rules/room-state.js";
+import { type Eventual, once } from "../eventual.js";
 import { OutdatedView } from "../outdated-view.js";
 import type { HistoryPage, Mention, RoomView, TimelineRange, TombstonePlace } from "../room-view.js";
 import type { Span } from "../traces.js";
@@ -167,13 +168,14 @@ export class PostgresRoom implements RoomView {
     }
   }
 
-  async cursor(name: string): Promise<Cursor | undefined> {
+  cursor(name: string): Eventual<Cursor | undefined> {
     const { state } = this;
     const known = state.cursorCount === 0 ? null : this.#memory?.cursors.at(state, name);
     if (known !== undefined) return known ?? undefined;
-    const cursor = await this.#ask(this, QUESTIONS.cursor, { name });
-    if (cursor) this.learn(state, ({ cursors }) => cursors.add(state.version, cursor));
-    return cursor ?? undefined;
+    return this.#ask(this, QUESTIONS.cursor, { name }).then((cursor) => {
+      if (cursor) this.learn(state, ({ cursors }) => cursors.add(state.version, cursor));
+      return cursor ?? undefined;
+    });
   }
 
   async cursorsAfter(member: string, count: number): Promise<Cursor[]> {
@@ -214,9 +216,10 @@ export class PostgresRoom implements RoomView {
     return (await this.#ask(this, QUESTIONS.editLists, { seq, end })) ?? [];
   }
 
-  async badge(name: string, seq: number, countMax: number): Promise<number> {
-    const known = this.#memory?.tail.badge(this.state, name, seq);
-    return Math.min(countMax, known ?? (await this.#ask(this, QUESTIONS.badge, { name, seq })));
+  badge(name: string, seq: number, countMax: number): Eventual<number> {
+    const count =
+      this.#memory?.tail.badge(this.state, name, seq) ?? this.#ask(this, QUESTIONS.badge, { name, seq });
+    return once(count, (all) => Math.min(countMax, all));
   }
 
   async lastMessageSeq(): Promise<number> {
@@ -256,16 +259,16 @@ export class PostgresRoom implements RoomView {
 
   async #rows(seq: number, end: number, bytesMax: number): Promise<MessageRow[]> {
     const { state } = this;
-    const hex = await this.#ask(this, QUESTIONS.messages, { seq, end, bytes: wholeBytes(bytesMax) });
+    const small = seq === end ? await this.#ask(this, QUESTIONS.smallMessage, { seq }) : null;
+    const hex =
+      small ?? (await this.#ask(this, QUESTIONS.messages, { seq, end, bytes: wholeBytes(bytesMax) }));
     this.#checkUntrimmed(seq, end);
     const rows = parseRows(this.name, hex ?? "", seq, end, Math.max(0, bytesMax));
     const newest = rows.filter((row) => row.seq > state.headSeq - TAIL_LENGTH);
+    if (end < seq) newest.reverse();
     if (newest.length > 0)
       this.learn(state, ({ tail }) => {
-        for (const { seq: at, epochMs, crc, sender, silent, deleted } of end < seq
-          ? newest.reverse()
-          : newest)
-          tail.add(state, { seq: at, epochMs, crc, sender: sender.toString(), silent, deleted });
+        for (const row of newest) tail.add(state, row);
       });
     return rows;
   }

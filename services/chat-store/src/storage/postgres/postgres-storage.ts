@@ -3,6 +3,7 @@ import { StartupError } from "@postroom/shared/startup-error";
 import type { ChatConf } from "../../conf.js";
 import type { RoomActivity, RoomChange } from "../../rules/room.js";
 import { Batcher, sharedRuns } from "../batcher.js";
+import type { Eventual } from "../eventual.js";
 import { flushMetrics } from "../flush-metrics.js";
 import { PAST_HIDDEN } from "../hidden-name.js";
 import type { RoomView } from "../room-view.js";
@@ -92,7 +93,7 @@ export class PostgresStorage implements ChatStorage {
     this.compactor = new Upkeep({ link, database, commits, staging: this.#staging, log: host.log });
   }
 
-  room(name: string, atLeast?: number): Promise<RoomView | undefined> {
+  room(name: string, atLeast?: number): Eventual<RoomView | undefined> {
     return this.#reader.room(name, atLeast);
   }
 

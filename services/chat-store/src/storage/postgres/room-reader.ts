@@ -3,6 +3,7 @@ import { LRUCache } from "lru-cache";
 import type { RoomChange } from "../../rules/room.js";
 import type { RoomState } from "../../rules/room-state.js";
 import { Batcher } from "../batcher.js";
+import type { Eventual } from "../eventual.js";
 import { OutdatedView } from "../outdated-view.js";
 import { bigintArray, textArray } from "./arrays.js";
 import { tracedBy } from "./contents.js";
@@ -50,12 +51,13 @@ export class RoomReader {
     this.#caches = newCaches(cacheBytes);
   }
 
-  async room(name: string, atLeast?: number): Promise<PostgresRoom | undefined> {
+  room(name: string, atLeast?: number): Eventual<PostgresRoom | undefined> {
     const cached = atLeast === undefined ? undefined : this.#cache.get(name);
     if (cached && cached.state.version >= Math.max(atLeast ?? 0, cached.versionHeard)) return cached;
-    const room = await this.#finder.add(name);
-    if ((room?.state.version ?? 0) < (atLeast ?? 0)) throw historyWentBack();
-    return room;
+    return this.#finder.add(name).then((room) => {
+      if ((room?.state.version ?? 0) < (atLeast ?? 0)) throw historyWentBack();
+      return room;
+    });
   }
 
   /** A view that is in no cache, and whose owner keeps its state up to date. */

@@ -1,4 +1,3 @@
-import { crc32 } from "node:zlib";
 import { LRUCache } from "lru-cache";
 import type { RoomChange } from "../../../rules/room.js";
 import type { RoomState } from "../../../rules/room-state.js";
@@ -39,8 +38,7 @@ export class RoomMemory {
     for (const cursor of cursors) this.cursors.add(state.version, cursor);
     // A message may be deleted by the commit that appends it.
     if (tombstones.length > 0) return;
-    for (const { seq, epochMs, body, sender, silent } of messages.slice(-TAIL_LENGTH))
-      this.tail.add(state, { seq, epochMs, crc: crc32(body), sender, silent, deleted: false });
+    for (const message of messages.slice(-TAIL_LENGTH)) this.tail.add(state, message);
   }
 }
 

@@ -21,6 +21,8 @@ export const CURSOR_JSON = `json_strip_nulls(json_build_object('member', member,
   'readSeq', read_seq, 'joined', joined, 'left', has_left, 'startSeq', start_seq, 'hiddenSeq', hidden_seq,
   'devices', devices, 'muted', muted, 'metadata', translate(encode(metadata, 'base64'), chr(10), '')))`;
 
+const SMALL_MESSAGE_BYTES = 16 * 1024;
+
 const KEYS_ID = "coalesce(r.keys_id, r.id)";
 /** The room `r`, and the destroyed rooms before it that are not swept yet. */
 const ROWS_WITH_KEYS =
@@ -41,6 +43,15 @@ export const QUESTIONS = {
       ) page WHERE before <= q.bytes`,
     ),
     16,
+  ),
+  /** The same for one message, unless it is large. That bound lets far more share a call. */
+  smallMessage: question<Seq, string | null>(
+    "read_small_message",
+    { seq: "bigint" },
+    "text",
+    `(SELECT encode(record_send(ROW(${MESSAGE_COLUMNS})), 'hex') FROM messages
+      WHERE room_id = r.id AND seq = q.seq AND length(body) + ${MENTION_BYTES} <= ${SMALL_MESSAGE_BYTES})`,
+    256,
   ),
   metadata: question<object, string | null>(
     "read_metadata",
