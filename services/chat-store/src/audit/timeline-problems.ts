@@ -1,5 +1,5 @@
-import { fromBinary } from "@bufbuild/protobuf";
 import { MessageSchema } from "@postroom/contracts/chat";
+import { decode } from "@postroom/contracts/codec";
 import type { ChatMessage } from "../rules/room.js";
 import type { RoomView, TimelineRange } from "../storage/room-view.js";
 
@@ -48,15 +48,10 @@ async function readCounts(room: RoomView, whole: TimelineRange, bytesMax: number
   for (let { first } = whole; first <= whole.last; ) {
     const { messages, hasMore } = await room.timeline({ ...whole, first }, bytesMax);
     for (const bytes of messages) {
-      const { seq, deleted, replyCount, lastReplySeq, reactions } = fromBinary(MessageSchema, bytes);
-      counts.push({
-        seq: Number(seq),
-        replyCount: Number(replyCount),
-        lastReplySeq: Number(lastReplySeq),
-        reactions,
-      });
-      if (deleted) deletedSeqs.add(Number(seq));
-      first = Math.max(first, Number(seq) + 1);
+      const { seq, deleted, replyCount, lastReplySeq, reactions } = decode(MessageSchema, bytes);
+      counts.push({ seq, replyCount, lastReplySeq, reactions });
+      if (deleted) deletedSeqs.add(seq);
+      first = Math.max(first, seq + 1);
     }
     if (!hasMore || messages.length === 0) break;
   }
@@ -75,7 +70,7 @@ async function lastReplyProblems(room: RoomView, { seq, lastReplySeq }: Counts):
     { ...newest, first: seq, last: room.state.headSeq, parentSeq: seq },
     0,
   );
-  const found = messages[0] ? Number(fromBinary(MessageSchema, messages[0]).seq) : 0;
+  const found = messages[0] ? decode(MessageSchema, messages[0]).seq : 0;
   return found === lastReplySeq
     ? []
     : [`the last reply to seq ${seq} is ${found}, but the timeline says ${lastReplySeq}`];

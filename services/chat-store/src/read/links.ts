@@ -1,5 +1,5 @@
-import { fromBinary } from "@bufbuild/protobuf";
 import { MessageSchema } from "@postroom/contracts/chat";
+import { decode } from "@postroom/contracts/codec";
 import type { Content } from "../rules/checks.js";
 import { type LinkFacts, linkedSeq, type ReactionCount } from "../rules/links.js";
 import type { ChatMessage } from "../rules/room.js";
@@ -88,5 +88,5 @@ async function replyInPlaceOf(
     viewer: undefined,
   };
   const [reply] = (await room.timeline(range, 0)).messages;
-  return reply && Number(fromBinary(MessageSchema, reply).seq);
+  return reply && decode(MessageSchema, reply).seq;
 }

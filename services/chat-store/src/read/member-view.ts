@@ -1,5 +1,5 @@
-import { fromBinary } from "@bufbuild/protobuf";
 import { MessageSchema } from "@postroom/contracts/chat";
+import { decode } from "@postroom/contracts/codec";
 import { checkName } from "../rules/checks.js";
 import { type Caller, isHidden, mayRead, notAMember } from "../rules/membership.js";
 import type { Cursor } from "../rules/room.js";
@@ -50,7 +50,7 @@ export async function visiblePage(
     const last = page.messages.at(-1);
     // An empty page would give the caller no seq to go on from.
     if (messages.length > 0 || !page.hasMore || !last) return { messages, hasMore: page.hasMore };
-    const seq = Number(fromBinary(MessageSchema, last).seq);
+    const seq = decode(MessageSchema, last).seq;
     range = range.newestFirst ? { ...range, last: seq - 1 } : { ...range, first: seq + 1 };
   }
 }

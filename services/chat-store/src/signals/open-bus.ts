@@ -1,8 +1,7 @@
 import type { Host } from "@postroom/server/service";
 import type { ChatConf } from "../conf.js";
-import { PostgresStorage } from "../storage/postgres/postgres-storage.js";
+import type { PostgresStorage } from "../storage/postgres/postgres-storage.js";
 import type { ChatStorage } from "../storage/storage.js";
-import { PostgresBus } from "./postgres-bus.js";
 import type { SignalBus, SignalListener } from "./signal.js";
 
 export async function openBus(
@@ -12,8 +11,10 @@ export async function openBus(
   listener: SignalListener,
 ): Promise<SignalBus> {
   const url = conf.postgres_listen_url ?? conf.postgres_url;
-  if (url && storage instanceof PostgresStorage)
-    return new PostgresBus(storage, url, listener, conf, host).open();
+  if (url && conf.store === "postgres") {
+    const { PostgresBus } = await import("./postgres-bus.js");
+    return new PostgresBus(storage as PostgresStorage, url, listener, conf, host).open();
+  }
   return {
     isCutOff: false,
     send: async (signal) => listener.signalled(signal),

@@ -99,7 +99,7 @@ export class FileCopy {
         if (step.bytes >= STEP_BYTES) break;
         const stored = reads.get(key);
         const packed = stored && spaceOf(key) === "t" && decodePlace(stored) && unpack(reads, stored);
-        if (packed) batch.put(key, packOf(tableIdOf(key)).add([packed]));
+        if (packed) batch.put(key, packOf(tableIdOf(key)).move(packed, stored));
         else if (stored) batch.put(key, stored);
         else batch.remove(key);
         step.count++;

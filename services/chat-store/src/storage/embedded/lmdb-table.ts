@@ -3,7 +3,7 @@ import type { Database } from "./database.js";
 import { isKeyEntry } from "./layout/key-index.js";
 import type { ListableTable } from "./layout/room-editor.js";
 import type { Entry } from "./layout/table.js";
-import { unpack } from "./packs.js";
+import { checksumIn, unpack } from "./packs.js";
 import type { TableIds } from "./saved-rooms.js";
 
 const BACKWARDS = { reverse: true, exclusiveStart: true, inclusiveEnd: true };
@@ -57,7 +57,11 @@ export class LmdbTable implements ListableTable {
     let bytes = 0;
     for (const stored of reads.getRange(range)) {
       const value = unpack(reads, stored.value);
-      entries.push({ key: stored.key.toString("utf8", prefix.length), value });
+      entries.push({
+        key: stored.key.toString("utf8", prefix.length),
+        value,
+        checksum: checksumIn(stored.value),
+      });
       bytes += value.length;
       if (bytes >= bytesMax) break;
     }

@@ -18,11 +18,8 @@ export class Pack {
     return { offset, size: this.#size - offset };
   }
 
-  slices(sliceBytes: number): Buffer[] {
-    const joined = Buffer.concat(this.#parts, this.#size);
-    return slicesOf({ offset: 0, size: this.#size }, sliceBytes).map((index) =>
-      joined.subarray(index * sliceBytes, (index + 1) * sliceBytes),
-    );
+  joined(): Buffer {
+    return Buffer.concat(this.#parts, this.#size);
   }
 }
 

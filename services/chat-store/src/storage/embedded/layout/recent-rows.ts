@@ -22,6 +22,12 @@ export class RecentRows {
     return memory && Buffer.from(memory, places[3 * index + 1] as number, places[3 * index + 2] as number);
   }
 
+  all(): Row[] {
+    const rows: Row[] = [];
+    while (rows.length < this.count) rows.push(this.at(rows.length) as Row);
+    return rows;
+  }
+
   /** Leaves this one as it is, for whoever is reading it. */
   withoutFirst(count: number): RecentRows {
     const rest = new RecentRows();

@@ -56,11 +56,12 @@ function writeMessage(writer: Writer, message: ChatMessage): void {
 
 /** Whether a row passes its checksum and holds `seq`. The functions below need a row that does. */
 export function isIntact(row: Row, seq: number): boolean {
-  return (
-    row.length > KEY_AT &&
-    row.readUInt32LE() === crc32(row.subarray(SIZE_AT)) &&
-    readVarint(row, { pos: messageOffset(row) + 1 }) === seq
-  );
+  return row.length > KEY_AT && row.readUInt32LE() === crc32(row.subarray(SIZE_AT)) && hasSeq(row, seq);
+}
+
+/** The same for a row whose bytes are known to be as they were made. */
+export function hasSeq(row: Row, seq: number): boolean {
+  return !isDamagedRow(row) && readVarint(row, { pos: messageOffset(row) + 1 }) === seq;
 }
 
 function messageOffset(row: Row): number {
@@ -143,7 +144,7 @@ export function damagedRow(): Row {
 }
 
 export function isDamagedRow(row: Row): boolean {
-  return row.length === KEY_AT;
+  return row.length <= KEY_AT;
 }
 
 /**

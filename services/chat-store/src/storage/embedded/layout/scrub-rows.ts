@@ -1,9 +1,9 @@
 import { asErased, isErased } from "../../../rules/erasure.js";
 import type { Job } from "../../compactor.js";
+import { blockEntry, seqsOfBlock } from "./block.js";
 import { ErasedMentions } from "./erased-mentions.js";
 import type { RoomEditor, RoomWithTable } from "./room-editor.js";
 import { damagedRow, decodeRow, encodeRow, isIntact, type Row, splitRows } from "./row.js";
-import { blockEntry, seqsOfBlock } from "./row-log.js";
 import { SeqBitmap } from "./seq-bitmap.js";
 import { LETTER, type NewEntry } from "./table.js";
 

@@ -20,6 +20,8 @@ export const LETTER = {
 export interface Entry {
   readonly key: string;
   readonly value: Buffer;
+  /** The CRC-32 that a permanent value had when it was made, if the table kept one. */
+  readonly checksum?: number | undefined;
 }
 
 /** An entry that may be packed with others, as it is seldom replaced. Its value is the parts, joined. */
