@@ -8,7 +8,7 @@ export interface Counts {
   readonly seq: number;
   readonly replyCount: number;
   readonly lastReplySeq: number;
-  readonly reactions: ReadonlyArray<{ readonly body: Uint8Array; readonly count: number | bigint }>;
+  readonly reactions: ReadonlyArray<{ readonly body: Uint8Array; readonly count: number }>;
 }
 
 const PLAIN = { newestFirst: false, skipDeleted: false, viewer: undefined };
