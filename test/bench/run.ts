@@ -1,4 +1,5 @@
-import { execFileSync } from "node:child_process";
+import { execFileSync, fork } from "node:child_process";
+import { once } from "node:events";
 import { readFileSync, writeFileSync } from "node:fs";
 import { cpus, totalmem } from "node:os";
 import { join } from "node:path";
@@ -18,13 +19,10 @@ import {
   speedReport,
   upkeepReport,
 } from "./report.js";
-import { boardWorks } from "./works/board.js";
-import { chatWorks } from "./works/chat.js";
 import { conversationCosts } from "./works/conversations.js";
-import { feedWorks } from "./works/feed.js";
 import { firstCalls } from "./works/first-call.js";
 import { growths } from "./works/growth.js";
-import { hookCosts, hookWorks } from "./works/hook.js";
+import { hookCosts } from "./works/hook.js";
 import { messengerCosts } from "./works/messenger.js";
 import { neighbours } from "./works/neighbours.js";
 import { pageCosts } from "./works/page.js";
@@ -32,7 +30,7 @@ import { postgresGrowths } from "./works/postgres-growth.js";
 import { replicaCosts } from "./works/postgres-replicas.js";
 import { postgresWorks } from "./works/postgres-speed.js";
 import { scales } from "./works/scale.js";
-import { smallCallWorks } from "./works/small-calls.js";
+import { speedWorks } from "./works/speed.js";
 import { taskCosts, taskGrowths } from "./works/tasks.js";
 import { upkeep } from "./works/upkeep.js";
 
@@ -109,12 +107,31 @@ function summarise({ title, targets, bounds = {} }, samples) {
   };
 }
 
+let running;
+
+/**
+ * Gives each contender's client a new process. A peer's client does most of its work, and would be slowed by the heap
+ * and the compiled code that earlier rows leave.
+ */
+async function runAlone(title, contender) {
+  const child = fork(new URL("run-contender.ts", import.meta.url), [
+    JSON.stringify({ title, contender, plan }),
+  ]);
+  running = { child, closed: once(child, "close") };
+  let sample;
+  child.on("message", (message) => (sample = message));
+  await running.closed;
+  running = undefined;
+  if (!sample) throw new Error(`${contender} failed at: ${title}`);
+  return sample;
+}
+
 /** Runs each contender once a round, each time on servers of its own. */
 async function runWork(work) {
   const samples = work.contenders.map(([name]) => [name, []]);
   for (let round = 1; round <= plan.rounds; round++) {
-    for (const [index, [name, run]] of work.contenders.entries()) {
-      const { bodyBytes, ...sample } = await inScope((scope) => run(scope, plan));
+    for (const [index, [name]] of work.contenders.entries()) {
+      const { bodyBytes, ...sample } = await runAlone(work.title, name);
       const [, rounds] = samples[index];
       rounds.push(bodyBytes ? { ...sample, diskPerBodyByte: sample.diskBytes / bodyBytes } : sample);
       console.error(`${work.title}, round ${round}: ${name} ${Math.round(sample.perSecond)}/s`);
@@ -123,8 +140,13 @@ async function runWork(work) {
   return summarise(work, samples);
 }
 
-for (const signal of ["SIGINT", "SIGTERM"])
-  process.once(signal, () => closeScopes().then(() => process.exit(1)));
+for (const signal of ["SIGINT", "SIGTERM"]) {
+  process.once(signal, async () => {
+    running?.child.kill("SIGTERM");
+    await Promise.all([closeScopes(), running?.closed]);
+    process.exit(1);
+  });
+}
 
 const measure = ({ title, run }) => {
   console.error(title);
@@ -132,13 +154,12 @@ const measure = ({ title, run }) => {
 };
 const titled = async (row) => (await measure(row)).map((figures) => ({ title: row.title, ...figures }));
 const summarised = async (row) => summarise(row, await measure(row));
-const works = [...chatWorks, ...smallCallWorks, ...feedWorks, ...boardWorks, ...hookWorks];
 
 const only = options.only || (options.quick ? "speed" : "");
 
 /** `name` marks a table's place in docs/performance.md, and `key` is that of its figures in the JSON. */
 const tables = [
-  { name: "speed", key: "works", rows: works, run: runWork, report: speedReport },
+  { name: "speed", key: "works", rows: speedWorks, run: runWork, report: speedReport },
   {
     name: "postgres-speed",
     key: "postgresSpeed",

@@ -25,9 +25,9 @@ const STATEMENTS = {
   appendToEach: `with raised as (update rooms set head = head + 1 returning id, head)
     insert into messages select id, head, 1, $1, body, $3, $4
     from raised join unnest($2::bytea[]) with ordinality as sent (body, place) on place = id + 1`,
-  ack: `insert into cursors values ($1, $2, $3, $3) on conflict (room, member) do update
-    set delivered_seq = greatest(cursors.delivered_seq, $3), read_seq = greatest(cursors.read_seq, $3)`,
-  readSeq: "select read_seq from cursors where room = $1 and member = $2",
+  ack: `insert into cursors values ($1, $2, $3, $4) on conflict (room, member) do update
+    set delivered_seq = greatest(cursors.delivered_seq, $3), read_seq = greatest(cursors.read_seq, $4)`,
+  deliveredSeq: "select delivered_seq from cursors where room = $1 and member = $2",
   newest: "select seq, kind, sender, body, epoch_ms from messages where room = $1 order by seq desc limit $2",
   // A pool may store two appends to one room out of turn. The keys are in the order of the calls.
   history: "select body from messages where room = $1 order by key",
@@ -67,8 +67,11 @@ export async function startPlainSql(scope, database) {
       }
     },
     append: (room, body) => run("append", ids.get(room), "alice", body, newKey(), Date.now()),
-    ack: ({ room, member, readSeq }) => run("ack", ids.get(room), member, readSeq),
-    readSeq: async ({ room, member }) => Number((await run("readSeq", ids.get(room), member))[0].read_seq),
+    ack: ({ room, member, readSeq = 0, deliveredSeq = readSeq }) =>
+      run("ack", ids.get(room), member, deliveredSeq, readSeq),
+    join: (room, member) => run("ack", ids.get(room), member, 0, 0),
+    deliveredSeq: async ({ room, member }) =>
+      Number((await run("deliveredSeq", ids.get(room), member))[0].delivered_seq),
     newest: async (room, limit) => bodiesOf(await run("newest", ids.get(room), limit)),
     history: async (room) => bodiesOf(await run("history", ids.get(room))),
   };

@@ -46,7 +46,8 @@ function callsTo(scope, service) {
     fill: (rooms, count) => appendRound(append, rooms, count),
     append,
     ack: (receipt) => chat.ack(receipt),
-    readSeq: async ({ room, member }) => (await chat.ack({ room, member })).cursor.readSeq,
+    join: (room, member) => chat.joinRoom({ room, member }),
+    deliveredSeq: async ({ room, member }) => (await chat.ack({ room, member })).cursor.deliveredSeq,
     newest: async (room, limit) =>
       (await chat.fetch({ room, limit, newestFirst: true })).messages.map(({ body }) => body),
     async history(room) {

@@ -31,8 +31,10 @@ export async function startRedis(scope) {
     open: async () => {},
     fill: (rooms, count) => appendRound(append, rooms, count),
     append,
-    ack: ({ room, member, readSeq }) => redis.hset(`cursors:${room}`, member, readSeq),
-    readSeq: async ({ room, member }) => Number(await redis.hget(`cursors:${room}`, member)),
+    ack: ({ room, member, readSeq, deliveredSeq }) =>
+      redis.hset(`cursors:${room}`, member, readSeq ?? deliveredSeq),
+    join: (room, member) => redis.hset(`cursors:${room}`, member, 0),
+    deliveredSeq: async ({ room, member }) => Number(await redis.hget(`cursors:${room}`, member)),
     newest: async (room, limit) =>
       (await redis.xrevrangeBuffer(room, "+", "-", "COUNT", limit)).map(([, fields]) => fields[5]),
     createGroup: (group, rooms) => Promise.all(rooms.map((room) => redis.xgroup("CREATE", room, group, 0))),

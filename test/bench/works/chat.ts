@@ -121,11 +121,11 @@ export const chatWorks = [
     ...appendWork(800, { Redis: 2, JetStream: 8 }),
     bounds: {
       "p99 within Redis's": ([ours, redis]) => ours.p99Ms <= redis.p99Ms,
-      "200 MiB": ([ours]) => ours.peakBytes <= 200 * 2 ** 20,
+      "180 MiB": ([ours]) => ours.peakBytes <= 180 * 2 ** 20,
     },
   },
   appendWork(64, { Redis: 1.5 }),
-  appendWork(1, { Redis: 1 }),
+  appendWork(1, { Redis: 0.9 }),
   {
     title: "reconnect to a backlog",
     contenders: [

@@ -2,7 +2,7 @@ import { bodyOf, cpuMicros, drive, roomsOf, verify } from "../measure.js";
 import { startPlainSql } from "../stores/plain-sql.js";
 import { databaseCpuMicros, startDatabase } from "../stores/postgres.js";
 import { startReplica } from "../stores/postroom.js";
-import { acks, newestPages } from "./small-calls.js";
+import { firstAcks, memberAcks, newestPages } from "./small-calls.js";
 
 const ROOMS = roomsOf(1000);
 const PEER = "one statement";
@@ -60,7 +60,8 @@ export const postgresWorks = [
   ["append, 800 in flight, two standbys", appends(800), 4, 2],
   ["append, 64 in flight", appends(64), 2],
   ["append, 1 in flight", appends(1), 0.4],
-  ["ack, 64 in flight", acks, 2],
+  ["ack by members, 64 in flight", memberAcks, 2],
+  ["ack by new readers, 64 in flight", firstAcks, 2],
   ["the newest 50, 16 in flight", newestPages, 1],
 ].map(([title, calls, target, standbys]) => ({
   title: `postgres: ${title}`,

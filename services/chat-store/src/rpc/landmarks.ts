@@ -18,6 +18,9 @@ import type { ChatStorage } from "../storage/storage.js";
 /** Each check can hold a block of rows in memory. Other calls get a turn after this many. */
 const CHECKS_AT_ONCE = 64;
 
+/** The latest landmark that was exactly a room's message. Most of the room's members go on to ack that same one. */
+const lastFound = new WeakMap<RoomView, Landmark>();
+
 /**
  * Refuses with HISTORY_CHANGED unless the room has, or has trimmed, the message that a caller says it was given.
  * No seq of a room is given twice, so one message vouches for all before it. `reader` is the member that it is for.
@@ -28,6 +31,11 @@ export async function checkLandmark(
   landmark: Landmark,
   reader: string | undefined,
 ): Promise<void> {
+  // A replica's view may be of a room that another has replaced, which only a read would show.
+  const view = storage.exclusive ? await storage.room(name) : undefined;
+  const { seq, epochMs, bodyCrc32 } = (view && lastFound.get(view)) ?? {};
+  if (seq === landmark.seq && epochMs === landmark.epochMs && bodyCrc32 === (landmark.bodyCrc32 ?? bodyCrc32))
+    return;
   const known = await lookFor(storage, name, 0, landmark, reader);
   // Only a current view can show that a landmark does not fit.
   if (!known.fits) await roomAtLandmark(storage, name, landmark, reader);
@@ -127,7 +135,10 @@ async function holds(
   try {
     const [message] = await room.messages(seq, seq, 0);
     if (message?.epochMs !== epochMs) return false;
-    if (bodyCrc32 === undefined || bodyCrc32 === crc32(message.body)) return true;
+    if (bodyCrc32 === undefined || bodyCrc32 === crc32(message.body)) {
+      lastFound.set(room, { seq, epochMs, bodyCrc32 });
+      return true;
+    }
     // A body that the reader may not see is not compared, or it could test guesses at it.
     if (await room.isDeleted(message.seq)) return true;
     if (!reader) return false;
