@@ -7,7 +7,7 @@ import type { Appended } from "../rules/requests.js";
 import { Gatherer } from "../storage/batcher.js";
 import type { ChatStorage, Outcome } from "../storage/storage.js";
 import { warnIfFilling } from "./budget-warning.js";
-import type { AppendCommand, Command } from "./commands.js";
+import { type AppendCommand, type Command, weightOf } from "./commands.js";
 import type { RetryOrder } from "./retry-order.js";
 import { RoomCommit } from "./room-commit.js";
 
@@ -21,7 +21,7 @@ const IDLE_QUEUES_MAX = 16_384;
 
 /** While one flush is under way, the next is prepared and sent. */
 const FLUSHES_AT_ONCE = 2;
-/** What a room costs a flush beside its messages, counted as bytes. */
+/** What a room costs a flush beside its messages and cursors, counted as bytes. */
 const ROOM_BYTES = 8 * 1024;
 
 interface Waiting {
@@ -64,7 +64,7 @@ export class Writer {
     this.#flushes = new Gatherer((flights) => this.#flush(flights), {
       atOnce: FLUSHES_AT_ONCE,
       weightMax: conf.commit_bytes_max,
-      weightOf: ({ batch }) => batch.reduce((sum, { bytes }) => sum + bytes, ROOM_BYTES),
+      weightOf: bytesOf,
     });
     this.#storage = storage;
     this.#conf = conf;
@@ -222,6 +222,14 @@ export class Writer {
     if (wasFull && !this.full) this.#events.emit("space");
     waiting.settle(outcome);
   }
+}
+
+/** It weighs the write and not the commands, since one small command can make thousands of cursors. */
+function bytesOf({ commit: { write } }: Flight): number {
+  if (!("messages" in write)) return ROOM_BYTES;
+  let bytes = ROOM_BYTES + write.cursors.length * COMMAND_BYTES;
+  for (const message of write.messages) bytes += COMMAND_BYTES + weightOf(message);
+  return bytes;
 }
 
 function mayOvertake({ retryOrder }: Waiting): boolean {
