@@ -1,6 +1,6 @@
 /**
- * Protobuf's varints as plain numbers up to 2^53, in place. They serve the few paths that run for every
- * message, where the generated code's objects and bigints cost more than the work itself.
+ * Protobuf's varints as plain numbers up to 2^53, in place. They serve the code that reads or writes a few fields
+ * of an encoded message without decoding it. They check no bounds.
  */
 
 export function varintBytes(value: number): number {

@@ -4,9 +4,9 @@ import type { Landmark } from "./types.js";
 
 /** A trail keeps at least this many of its latest landmarks, and at most twice as many. */
 const TRAIL_LENGTH = 1024;
-/** Over all trails. At about 40 bytes each, they take 20 MB at most. */
+/** Over all trails. They take under 20 MB in long trails, and about 80 MB if each trail has only one or two. */
 const LANDMARKS_MAX = 500_000;
-/** What a trail takes beside its landmarks, counted in landmarks. */
+/** Each trail counts as this many more, which bounds the number of trails. */
 const TRAIL_OVERHEAD = 4;
 /** A landmark is kept as its seq, its time and its checksum. Objects would give the collector far more to do. */
 const STRIDE = 3;
