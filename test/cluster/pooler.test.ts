@@ -1,7 +1,7 @@
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import pg from "pg";
-import { expect } from "vitest";
+import { expect, vi } from "vitest";
 import { appendAll, bodiesOf, exportText, follow, importText, keyed, message } from "../chat/support.js";
 import { compact } from "../compact/support.js";
 import { drain } from "../feed/support.js";
@@ -11,7 +11,7 @@ import { startPostgres } from "../support/postgres-server.js";
 import { range } from "../support/range.js";
 import { freePort } from "../support/scope.js";
 import { test } from "../support/test.js";
-import { PATIENT, startReplica, until, urlThrough } from "./support.js";
+import { PATIENT, startLinkedReplica, startReplica, until, urlThrough } from "./support.js";
 
 /** A pgbouncer in transaction mode. It wipes a session after each transaction, so nothing can rely on one by luck. */
 async function startPooler(scope, database, more = {}) {
@@ -39,7 +39,7 @@ async function startPooler(scope, database, more = {}) {
   await new Child(scope, "pgbouncer", ["pgbouncer.ini"], { ...serverUser, cwd: dir, env }).printed(
     /process up/,
   );
-  return { address: `127.0.0.1:${port}` };
+  return { port, address: `127.0.0.1:${port}` };
 }
 
 test("replicas behind a transaction pooler share rooms, deliver to each other and outlast a crash", async ({
@@ -70,6 +70,26 @@ test("replicas behind a transaction pooler share rooms, deliver to each other an
   const bodies = await until("the room is read", () => bodiesOf(there, room));
   expect(bodies.slice(100)).toEqual(["last"]);
   expect(await there.auditRoom({ room })).toEqual({ ok: true, problems: [] });
+});
+
+test("no call fails when a balancer starts to send a replica's new connections to a pooler", async ({
+  scope,
+}) => {
+  const { database, link, chat } = await startLinkedReplica(scope, PATIENT);
+  const pooler = await startPooler(scope, database);
+  const forward = link.forward.bind(link);
+  link.forward = vi.fn((caller) => forward(caller, pooler.port));
+
+  const fill = async (room) => {
+    await chat.openRoom({ room });
+    for (const n of range(1, 10)) {
+      await chat.append(message(room, `${n}`));
+      expect(await bodiesOf(chat, room)).toHaveLength(n);
+    }
+  };
+  await Promise.all(range(1, 20).map((n) => fill(`room ${n}`)));
+  expect(link.forward).toHaveBeenCalled();
+  expect(database.log).not.toContain("ERROR");
 });
 
 test("behind a transaction pooler, signals need a direct address, and no pooled connection listens", async ({

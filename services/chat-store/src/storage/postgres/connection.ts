@@ -17,8 +17,6 @@ export class Connections {
   readonly pool: pg.Pool;
   /** It rises with each promotion. It is asked for only where there are several hosts. */
   timeline = 0;
-  /** No pooler stands between, so a connection keeps the statements that it has prepared. */
-  isDirect = false;
   readonly #sockets = new Set<Socket>();
   #closed = false;
 

@@ -29,7 +29,7 @@ export class Database {
   readonly #conf: ChatConf;
   readonly #historyWentBack: (certain: boolean) => void;
   readonly #schema: string;
-  /** By routine. */
+  /** By routine. None is prepared, since any new connection may turn out to pass through a transaction pooler. */
   readonly #statements = new Map<string, string>();
   /** Whatever this replica remembers is part of the history that leads up to this commit. */
   #seen = NOTHING_SEEN;
@@ -106,7 +106,7 @@ export class Database {
     const text = this.#statements.get(name) ?? this.#newStatement(name, values.length);
     for (let attempt = 1; ; attempt++) {
       try {
-        return await this.#query({ name, text, values, query_timeout: timeoutMs });
+        return await this.#query({ text, values, query_timeout: timeoutMs });
       } catch (error) {
         if (!(error instanceof pg.DatabaseError)) throw error;
         const { code = "" } = error;
@@ -145,7 +145,7 @@ export class Database {
     signal?.addEventListener("abort", abort);
     let broken = false;
     try {
-      const { rows } = await client.query(primary.isDirect ? query : { ...query, name: "" });
+      const { rows } = await client.query(query);
       if (unconfirmed) throw new Error("the wait for a standby was cancelled");
       if (primary.closed) throw new Error("the connection was closed");
       return rows;

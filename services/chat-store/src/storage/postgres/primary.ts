@@ -7,8 +7,6 @@ import type { PostgresUrl } from "./url.js";
 
 /** What chat-store needs to know of a server that can take its writes. */
 export interface ServerFacts {
-  /** The process that answered. */
-  readonly pid: number;
   /** Commits wait for a standby. */
   readonly synchronous: boolean;
   readonly standbys: number;
@@ -17,7 +15,6 @@ export interface ServerFacts {
 }
 
 const FACTS = `SELECT
-  pg_backend_pid() AS pid,
   pg_is_in_recovery() AS standby,
   current_setting('transaction_read_only')::boolean AS "readOnly",
   current_setting('fsync')::boolean AS fsync,
@@ -60,9 +57,7 @@ export async function findPrimary(
   const writable: Connections[] = [];
   const attempts = candidates.map(async (candidate) => {
     await candidate.watcher.connect();
-    const { pid } = await inspect(candidate);
-    // A pooler gives out a process id of its own.
-    candidate.isDirect = "processID" in candidate.watcher && candidate.watcher.processID === pid;
+    await inspect(candidate);
     if (candidates.length > 1) candidate.timeline = await timelineOf(candidate);
     writable.push(candidate);
   });
