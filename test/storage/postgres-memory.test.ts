@@ -140,6 +140,23 @@ test("rooms past cache_bytes_max are forgotten, the least used first", async ({ 
   expect(await readsOf(badgeIn("1"))).toEqual(["read_badge"]);
 });
 
+const longName = (n) => `${n}€`.padEnd(250, "x");
+
+test.for([
+  ["mentioned names", (n) => append({ mentions: [longName(n)] })],
+  ["senders", (n) => append({ sender: longName(n) })],
+  ["members", (n) => commands.join({ member: longName(n) })],
+])("long %s count towards cache_bytes_max, at two bytes a letter", async ([, commandOf], { scope }) => {
+  const [{ storage, writer }] = await replicas(scope, { cache_bytes_max: 17 * 1024 });
+  for (const name of ["old", "new"]) {
+    await writer.run(name, openRoom());
+    await writer.run(name, append());
+    await Promise.all(range(1, 16).map((n) => writer.run(name, commandOf(n))));
+  }
+
+  expect(await readsOf(async () => (await storage.room("old")).badge("bob", 0, 99))).toEqual(["read_badge"]);
+});
+
 test.for([1, 2, 3])(
   "two replicas answer as one that remembers nothing (seed %i)",
   async (seed, { scope }) => {

@@ -1,8 +1,9 @@
 import { type Cursor, MUTE_MARK } from "../../../rules/room.js";
 import type { RoomState } from "../../../rules/room-state.js";
+import { nameBytes } from "./name-bytes.js";
 
 /** About what a cursor, or one of its devices' marks, takes in memory beside its texts. */
-const CURSOR_BYTES = 160;
+const CURSOR_BYTES = 128;
 
 /** Some of a room's cursors, as they are at one version. */
 export class KnownCursors {
@@ -46,6 +47,6 @@ export class KnownCursors {
 }
 
 function bytesOf({ member, metadata = "", devices }: Cursor): number {
-  const own = CURSOR_BYTES + member.length + metadata.length;
-  return devices?.reduce((sum, { device }) => sum + CURSOR_BYTES + device.length, own) ?? own;
+  const own = CURSOR_BYTES + nameBytes(member) + metadata.length;
+  return devices?.reduce((sum, { device }) => sum + CURSOR_BYTES + nameBytes(device), own) ?? own;
 }

@@ -2,6 +2,7 @@ import { LRUCache } from "lru-cache";
 import type { RoomChange } from "../../../rules/room.js";
 import type { RoomState } from "../../../rules/room-state.js";
 import { KnownCursors } from "./known-cursors.js";
+import { nameBytes } from "./name-bytes.js";
 import { TAIL_LENGTH, Tail } from "./tail.js";
 
 /** About what an empty memory takes. A memory is weighed anew each time that it has grown by as much. */
@@ -16,6 +17,7 @@ export class RoomMemory {
   readonly tail = new Tail();
   /** The last few members whose rows of `traces` this replica has stored. Only an erasure or a trim removes one. */
   #traced: readonly string[] = [];
+  #tracedBytes = 0;
 
   constructor(id: number, erasures: number) {
     this.id = id;
@@ -23,7 +25,7 @@ export class RoomMemory {
   }
 
   get steps(): number {
-    return 1 + Math.ceil((this.cursors.bytes + this.tail.bytes) / STEP_BYTES);
+    return 1 + Math.ceil((this.cursors.bytes + this.tail.bytes + this.#tracedBytes) / STEP_BYTES);
   }
 
   /** Whether a member is known to have a row of `traces`. A cursor that has not joined keeps its row. */
@@ -33,7 +35,10 @@ export class RoomMemory {
 
   /** Takes a change of this replica's that has been stored, with the members that it traced. */
   addCommit({ state, messages, cursors, tombstones }: RoomChange, traced: readonly string[]): void {
-    if (traced.length > 0) this.#traced = [...this.#traced, ...traced].slice(-TRACED_MAX);
+    if (traced.length > 0) {
+      this.#traced = [...this.#traced, ...traced].slice(-TRACED_MAX);
+      this.#tracedBytes = this.#traced.reduce((sum, member) => sum + nameBytes(member), 0);
+    }
     this.cursors.moveTo(state.version, []);
     for (const cursor of cursors) this.cursors.add(state.version, cursor);
     // A message may be deleted by the commit that appends it.

@@ -1,4 +1,5 @@
 import type { RoomState } from "../../../rules/room-state.js";
+import { nameBytes } from "./name-bytes.js";
 
 /** A tail that has grown to twice as many is cut back to this many messages. */
 export const TAIL_LENGTH = 128;
@@ -8,7 +9,7 @@ const [SILENT, DELETED] = [0, -1];
 /** With room for the array to grow. */
 const ENTRY_BYTES = 12;
 /** About what a sender takes in memory beside its name. */
-const SENDER_BYTES = 64;
+const SENDER_BYTES = 40;
 
 export interface TailMessage {
   readonly seq: number;
@@ -57,7 +58,7 @@ export class Tail {
     const known = this.#senders.get(sender);
     if (known) return known;
     this.#senders.set(sender, ++this.#sendersSoFar);
-    this.#senderBytes += SENDER_BYTES + sender.length;
+    this.#senderBytes += SENDER_BYTES + nameBytes(sender);
     return this.#sendersSoFar;
   }
 
@@ -77,7 +78,7 @@ export class Tail {
     for (const [sender, number] of this.#senders) {
       if (kept.has(number)) continue;
       this.#senders.delete(sender);
-      this.#senderBytes -= SENDER_BYTES + sender.length;
+      this.#senderBytes -= SENDER_BYTES + nameBytes(sender);
     }
   }
 }
