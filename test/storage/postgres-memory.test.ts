@@ -1,4 +1,5 @@
 import { trim } from "@postroom/chat-store/rules/erasure";
+import { wireCursor } from "@postroom/chat-store/wire/forms";
 import * as commands from "@postroom/chat-store/write/commands";
 import { eraseCursor, eraseMessages } from "@postroom/chat-store/write/erasing-commands";
 import fc from "fast-check";
@@ -97,6 +98,19 @@ test("news of an erasure makes a replica forget the room, before it next reads i
   await here.storage.changes.catchUp();
 
   expect(await room.badge("bob", 0, 9)).toBe(0);
+});
+
+test("a badge and its unread count are of one version, when a rival deletes a message", async ({ scope }) => {
+  const [here, there] = await replicas(scope, {}, {});
+  await here.writer.run("r", openRoom(["bob"]));
+  await Promise.all(range(1, 4).map(() => here.writer.run("r", append())));
+  await here.writer.run("r", commands.deleteMessage(1));
+  const room = await here.storage.room("r");
+  await room.messages(1, 4, 1e6);
+  const cursor = await room.cursor("bob");
+  await there.writer.run("r", commands.deleteMessage(2));
+
+  expect(await wireCursor(room, cursor, here.conf)).toMatchObject({ unread: 2, badge: 2 });
 });
 
 test("a replica forgets what it knew of a history that is lost", async ({ scope }) => {

@@ -17,7 +17,7 @@ import type { HistoryPage, Mention, RoomView, TimelineRange, TombstonePlace } fr
 import type { Span } from "../traces.js";
 import { listableAfter } from "./arrays.js";
 import type { RoomMemories, RoomMemory } from "./memory/room-memories.js";
-import { TAIL_LENGTH } from "./memory/tail.js";
+import { TAIL_LENGTH, type Tail } from "./memory/tail.js";
 import { encodeRows, type MessageRow, messageOfRow, missing, parseRows } from "./message-rows.js";
 import type { Question } from "./sql/question.js";
 import { QUESTIONS } from "./sql/read-rooms.js";
@@ -200,9 +200,7 @@ export class PostgresRoom implements RoomView {
   async countDeletedAfter(seq: number): Promise<number> {
     const { state } = this;
     if (state.deletedCount === 0) return 0;
-    // An audit counts the whole room, to check what is stored.
-    const known = seq < state.firstSeq ? undefined : this.#memory?.tail.deletedAfter(state, seq);
-    return known ?? this.#ask(this, QUESTIONS.deletedCount, { seq });
+    return this.#tailFor(seq)?.deletedAfter(state, seq) ?? this.#ask(this, QUESTIONS.deletedCount, { seq });
   }
 
   async undeletedSeqs(seq: number, end: number, count: number): Promise<number[]> {
@@ -218,7 +216,7 @@ export class PostgresRoom implements RoomView {
 
   badge(name: string, seq: number, countMax: number): Eventual<number> {
     const count =
-      this.#memory?.tail.badge(this.state, name, seq) ?? this.#ask(this, QUESTIONS.badge, { name, seq });
+      this.#tailFor(seq)?.badge(this.state, name, seq) ?? this.#ask(this, QUESTIONS.badge, { name, seq });
     return once(count, (all) => Math.min(countMax, all));
   }
 
@@ -234,6 +232,15 @@ export class PostgresRoom implements RoomView {
 
   get #memory(): RoomMemory | undefined {
     return this.#memories?.of(this, this.state);
+  }
+
+  /**
+   * An audit counts the whole room's deleted messages, to check what is stored. The badge that goes with such a count
+   * is read too, or it could be of an older version.
+   */
+  #tailFor(afterSeq: number): Tail | undefined {
+    const { firstSeq, deletedCount } = this.state;
+    return afterSeq < firstSeq && deletedCount > 0 ? undefined : this.#memory?.tail;
   }
 
   /** Remembers what is true in `state`. If the room has moved on, that may be of either state, or erased by now. */
