@@ -36,6 +36,28 @@ test("a replica that has heard no news reads and writes the room as it is now", 
   expect(await near.append(message(room, "late"))).toMatchObject({ seq: 144 });
 });
 
+test("a replica that remembers a member's cursor refuses that member once it has left by another", async ({
+  scope,
+}) => {
+  const { near, far } = await startPair(scope, DEAF);
+  const asMember = "bob";
+  const calls = [
+    (room) => near.getRoom({ room, asMember }),
+    (room) => near.fetch({ room, asMember }),
+    (room) => near.listMembers({ room, asMember }),
+    (room) => near.append({ ...message(room, "late"), sender: asMember, asMember }),
+    (room) => near.signal({ room, sender: asMember, asMember }),
+  ];
+  for (const [index, call] of calls.entries()) {
+    const room = `room-${index}`;
+    await near.openRoom({ room, members: [asMember] });
+    await near.append(message(room, "first"));
+    await call(room);
+    await far.leaveRoom({ room, member: asMember });
+    await expect(call(room)).rejects.toMatchObject({ reason: "NOT_A_MEMBER" });
+  }
+});
+
 test("an append, a join and a receipt that are made while a replica's link is broken reach its subscribers", async ({
   scope,
 }) => {
