@@ -82,7 +82,7 @@ async function opened(scope, conf) {
     return draft.change();
   };
   const reopen = () => close().then(() => opened(scope, conf));
-  return { conf, storage, writer: new Writer(storage, conf, host), listener, change, reopen };
+  return { conf, storage, writer: new Writer(storage, conf, host), listener, change, close, reopen };
 }
 
 function opening(members = [], metadata = new Uint8Array()) {
