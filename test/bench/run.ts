@@ -109,35 +109,36 @@ function summarise({ title, targets, bounds = {} }, samples) {
 
 let running;
 
-/**
- * Gives each contender's client a new process. A peer's client does most of its work, and would be slowed by the heap
- * and the compiled code that earlier rows leave.
- */
-async function runAlone(title, contender) {
-  const child = fork(new URL("run-contender.ts", import.meta.url), [
-    JSON.stringify({ title, contender, plan }),
-  ]);
+/** Gives a contender's client a new process, which the heap that earlier rows leave cannot slow. */
+async function runAlone(title, index) {
+  const child = fork(new URL("run-contender.ts", import.meta.url), [JSON.stringify({ title, index, plan })]);
   running = { child, closed: once(child, "close") };
   let sample;
   child.on("message", (message) => (sample = message));
   await running.closed;
   running = undefined;
-  if (!sample) throw new Error(`${contender} failed at: ${title}`);
+  if (!sample) throw new Error(`a contender failed at: ${title}`);
   return sample;
 }
 
-/** Runs each contender once a round, each time on servers of its own. */
+/** Runs each contender once a round, each time on servers of its own. Of those with one name, the fastest counts. */
 async function runWork(work) {
   const samples = work.contenders.map(([name]) => [name, []]);
   for (let round = 1; round <= plan.rounds; round++) {
     for (const [index, [name]] of work.contenders.entries()) {
-      const { bodyBytes, ...sample } = await runAlone(work.title, name);
+      const { bodyBytes, ...sample } = await runAlone(work.title, index);
       const [, rounds] = samples[index];
       rounds.push(bodyBytes ? { ...sample, diskPerBodyByte: sample.diskBytes / bodyBytes } : sample);
       console.error(`${work.title}, round ${round}: ${name} ${Math.round(sample.perSecond)}/s`);
     }
   }
-  return summarise(work, samples);
+  const rateOf = ([, rounds]) => median(rounds.map(({ perSecond }) => perSecond));
+  const fastestAs = (name) =>
+    samples.filter(([one]) => one === name).sort((a, b) => rateOf(b) - rateOf(a))[0];
+  return summarise(
+    work,
+    samples.filter((sample) => sample === fastestAs(sample[0])),
+  );
 }
 
 for (const signal of ["SIGINT", "SIGTERM"]) {

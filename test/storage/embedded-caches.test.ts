@@ -49,10 +49,11 @@ test("a damaged row is still found after a compaction has moved its block", asyn
   await Promise.all(range(1, 20).map((seq) => append(first, "r", `${seq}: as it was sent`)));
   await first.close();
   const file = join(first.conf.store_root, "store.mdb");
-  const bytes = readFileSync(file);
-  const body = "*\u001212: as it was sent";
-  expect(bytes.indexOf(body)).toBeGreaterThan(0);
-  bytes.write("lost", bytes.indexOf(body) + body.length - 4);
+  const sound = readFileSync(file, "latin1");
+  const bytes = Buffer.from(
+    sound.replaceAll("\u001212: as it was sent", "\u001212: as it was lost"),
+    "latin1",
+  );
   writeFileSync(file, bytes);
 
   const store = await openEmbedded(scope, { allow_erase: true, store_root: first.conf.store_root });

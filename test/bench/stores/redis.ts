@@ -7,8 +7,15 @@ const PAGE = 1000;
 /** Entries of each stream in one XREADGROUP. */
 const GROUP_PAGE = 50;
 
-/** A stream for each room, flushed before each answer, through ioredis with auto-pipelining. */
-export async function startRedis(scope) {
+/**
+ * ioredis does most of the work of a call. Auto-pipelining speeds some up and halves the rate of others, so `measure`
+ * gets it both ways, and the faster counts.
+ */
+export const redisContenders = (measure) =>
+  [true, false].map((autoPipelined) => ["Redis", measure((scope) => startRedis(scope, autoPipelined))]);
+
+/** A stream for each room, flushed before each answer. */
+export async function startRedis(scope, enableAutoPipelining) {
   const [dir, port] = [scope.tempDir(), await freePort()];
   const flushed = ["--appendonly", "yes", "--appendfsync", "always", "--save", ""];
   const child = new Child(scope, "redis-server", [
@@ -21,7 +28,7 @@ export async function startRedis(scope) {
     ...flushed,
   ]);
   await child.printed(/Ready to accept connections/);
-  const connect = () => new Redis(port, "127.0.0.1", { enableAutoPipelining: true });
+  const connect = () => new Redis(port, "127.0.0.1", { enableAutoPipelining });
   const redis = connect();
   scope.defer(() => redis.disconnect());
   const append = (room, body) => redis.xadd(room, "*", "kind", 1, "sender", "alice", "body", body);

@@ -13,7 +13,7 @@ import {
 } from "../measure.js";
 import { startJetStream } from "../stores/jetstream.js";
 import { chatClient, startPostroom } from "../stores/postroom.js";
-import { startRedis } from "../stores/redis.js";
+import { redisContenders } from "../stores/redis.js";
 
 const unflushedJetStream = (scope) => startJetStream(scope, { flushed: false });
 
@@ -102,15 +102,15 @@ function fanningOut(start) {
 }
 
 function appendWork(inFlight, targets) {
-  const starts = {
-    Postroom: startPostroom,
-    Redis: startRedis,
-    JetStream: startJetStream,
-    "JetStream, unflushed": unflushedJetStream,
-  };
+  const through = (start) => appending(start, 1000, inFlight);
   return {
     title: `append, 1,000 rooms, ${inFlight} in flight`,
-    contenders: Object.entries(starts).map(([name, start]) => [name, appending(start, 1000, inFlight)]),
+    contenders: [
+      ["Postroom", through(startPostroom)],
+      ...redisContenders(through),
+      ["JetStream", through(startJetStream)],
+      ["JetStream, unflushed", through(unflushedJetStream)],
+    ],
     targets,
   };
 }
@@ -130,7 +130,7 @@ export const chatWorks = [
     title: "reconnect to a backlog",
     contenders: [
       ["Postroom", catchingUp(startPostroom)],
-      ["Redis", catchingUp(startRedis)],
+      ...redisContenders(catchingUp),
       // Flushing would only slow the filling, which is not timed.
       ["JetStream", catchingUp(unflushedJetStream)],
     ],

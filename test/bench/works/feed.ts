@@ -10,7 +10,7 @@ import {
   verify,
 } from "../measure.js";
 import { startPostroom } from "../stores/postroom.js";
-import { startRedis } from "../stores/redis.js";
+import { redisContenders } from "../stores/redis.js";
 
 const ROOMS = 1000;
 const CHANGED_ROOMS = 10;
@@ -42,10 +42,7 @@ function draining(start) {
 export const feedWorks = [
   {
     title: "feed: one worker drains 1,000 rooms",
-    contenders: [
-      ["Postroom", draining(startPostroom)],
-      ["Redis", draining(startRedis)],
-    ],
+    contenders: [["Postroom", draining(startPostroom)], ...redisContenders(draining)],
     targets: { Redis: 1 },
   },
 ];

@@ -1,7 +1,7 @@
 import { landmarkOf } from "postroom";
 import { bodyOf, cpuMicros, drive, expect, peakBytes, roomsOf } from "../measure.js";
 import { startPostroom } from "../stores/postroom.js";
-import { startRedis } from "../stores/redis.js";
+import { redisContenders } from "../stores/redis.js";
 
 const ROOMS = roomsOf(1000);
 const MEMBERS = roomsOf(20, "member");
@@ -85,7 +85,7 @@ function timing(start, { inFlight, prepare, call, check }) {
 
 const against = (calls) => [
   ["Postroom", timing(startPostroom, calls)],
-  ["Redis", timing(startRedis, calls)],
+  ...redisContenders((start) => timing(start, calls)),
 ];
 
 export const smallCallWorks = [
