@@ -4,7 +4,7 @@
 import { createEcmaScriptPlugin, runNodeJs } from "@bufbuild/protoplugin";
 
 const [VARINT, LENGTH_DELIMITED] = [0, 2];
-/** By protobuf's number for the type. `method` is that of Reader and Writer. */
+/** By protobuf's number for the type. `method` is that of FieldReader and FieldWriter. */
 const SCALARS = {
   3: { method: "int64", type: "number", zero: "0", wireType: VARINT },
   4: { method: "uint64", type: "number", zero: "0", wireType: VARINT },
@@ -18,7 +18,7 @@ const tagOf = (field, wireType = LENGTH_DELIMITED) => field.number * 8 + wireTyp
 
 /**
  * The code for one field or oneof: its declaration, its default if it has one, the statement that reads each of its
- * tags, and the one that writes it. In that code `m` is the message, `r` a Reader and `w` a Writer.
+ * tags, and the one that writes it. In that code `m` is the message, `r` a FieldReader and `w` a FieldWriter.
  */
 function codeOf(member) {
   if (member.kind === "oneof") return oneofCode(member);
@@ -104,7 +104,7 @@ function messageSource({ name, members }) {
     `export interface ${name} {`,
     ...codes.map(({ declare }) => `  ${declare};`),
     "}",
-    `function read${name}(r: Reader, end: number, m: ${name} = { ${zeros.join(", ")} }): ${name} {`,
+    `function read${name}(r: FieldReader, end: number, m: ${name} = { ${zeros.join(", ")} }): ${name} {`,
     "  while (r.before(end)) {",
     "    const tag = r.uint32();",
     "    switch (tag) {",
@@ -114,7 +114,7 @@ function messageSource({ name, members }) {
     "  }",
     "  return m;",
     "}",
-    `function write${name}(${unused}w: Writer, ${unused}m: Init<${name}>): void {`,
+    `function write${name}(${unused}w: FieldWriter, ${unused}m: Init<${name}>): void {`,
     ...codes.map(({ write }) => `  ${write}`),
     "}",
     "",
@@ -126,8 +126,8 @@ function serviceSource({ methods }) {
   for (const { fields } of used) for (const { message } of fields) if (message) used.add(message);
   const messages = [...used];
   return [
-    'import { NO_BYTES, type Reader } from "../coding/reader.js";',
-    'import type { Init, Writer } from "../coding/writer.js";',
+    'import { NO_BYTES, type FieldReader } from "../coding/field-reader.js";',
+    'import type { Init, FieldWriter } from "../coding/field-writer.js";',
     "",
     ...messages.flatMap(messageSource),
     "export interface PlainMessages {",

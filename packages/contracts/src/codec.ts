@@ -9,8 +9,8 @@ import {
   type MessageShape,
   toBinary,
 } from "@bufbuild/protobuf";
-import { Reader } from "./coding/reader.js";
-import { type Init, type Write, Writer } from "./coding/writer.js";
+import { FieldReader } from "./coding/field-reader.js";
+import { FieldWriter, type Init, type Write } from "./coding/field-writer.js";
 import { PLAIN_CODECS, type PlainMessages } from "./gen/plain.js";
 
 export type { Init };
@@ -26,19 +26,19 @@ export type Encodable<Schema extends DescMessage> =
   NameOf<Schema> extends keyof PlainMessages ? Init<PlainMessages[NameOf<Schema>]> : MessageInitShape<Schema>;
 
 interface PlainCodec {
-  read(reader: Reader, end: number): unknown;
+  read(reader: FieldReader, end: number): unknown;
   readonly write: Write<never>;
 }
 
 const FIRST_LIST_TAG = 0x0a;
 const CODECS = new Map<string, PlainCodec>(Object.entries(PLAIN_CODECS));
-const writer = new Writer();
+const writer = new FieldWriter();
 
 export function isPlain(schema: DescMessage): boolean {
   return CODECS.has(schema.typeName);
 }
 
-/** Unknown fields are dropped. Fields of bytes are not copies, but for a plain message see `Reader`. */
+/** Unknown fields are dropped. Fields of bytes are not copies, but for a plain message see `FieldReader`. */
 export function decode<Schema extends DescMessage>(
   schema: Schema,
   bytes: Uint8Array,
@@ -46,7 +46,7 @@ export function decode<Schema extends DescMessage>(
 ): Decoded<Schema> {
   const codec = CODECS.get(schema.typeName);
   const message = codec
-    ? codec.read(new Reader(bytes, pinnedBytesMax), bytes.length)
+    ? codec.read(new FieldReader(bytes, pinnedBytesMax), bytes.length)
     : fromBinary(schema, bytes, { readUnknownFields: false });
   return message as Decoded<Schema>;
 }
@@ -68,7 +68,7 @@ export function encode<Schema extends DescMessage>(
 /** The length of the list in a message's field 1. It decodes none of the items. */
 export function countItems(bytes: Uint8Array): number {
   let count = 0;
-  for (const reader = new Reader(bytes); reader.before(bytes.length); ) {
+  for (const reader = new FieldReader(bytes); reader.before(bytes.length); ) {
     const tag = reader.uint32();
     if (tag === FIRST_LIST_TAG) count++;
     reader.skip(tag);

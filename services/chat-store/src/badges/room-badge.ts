@@ -2,7 +2,7 @@ import { messageAt } from "../read/links.js";
 import { isHidden } from "../rules/membership.js";
 import type { Cursor } from "../rules/room.js";
 import { unlessDamaged } from "../storage/damage.js";
-import { type Eventual, once } from "../storage/eventual.js";
+import { andThen, type Eventual } from "../storage/eventual.js";
 import { unlessOutdated } from "../storage/outdated-view.js";
 import type { Mention, RoomView } from "../storage/room-view.js";
 
@@ -26,7 +26,7 @@ export function roomBadge(room: RoomView, cursor: Cursor, countMax: number): Eve
   const afterSeq = Math.max(cursor.readSeq, firstSeq - 1);
   if (cursor.left || afterSeq >= headSeq) return NO_BADGE;
   const counting = room.badge(cursor.member, afterSeq, countMax);
-  if (lastMentionSeq <= afterSeq) return once(counting, (badge) => ({ badge, mentionCount: 0 }));
+  if (lastMentionSeq <= afterSeq) return andThen(counting, (badge) => ({ badge, mentionCount: 0 }));
   return withMentions(room, cursor, afterSeq, countMax, counting);
 }
 

@@ -5,7 +5,7 @@
 export type Eventual<Value> = Value | Promise<Value>;
 
 /** As `then`, but at once if the value is at hand. */
-export function once<Value, Result>(
+export function andThen<Value, Result>(
   value: Eventual<Value>,
   next: (value: Value) => Eventual<Result>,
 ): Eventual<Result> {

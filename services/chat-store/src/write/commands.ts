@@ -17,7 +17,7 @@ import {
 import { type ChatMessage, type Cursor, scopedKey } from "../rules/room.js";
 import type { RoomState } from "../rules/room-state.js";
 import { unlessDamaged } from "../storage/damage.js";
-import { type Eventual, once } from "../storage/eventual.js";
+import { andThen, type Eventual } from "../storage/eventual.js";
 import type { RoomView } from "../storage/room-view.js";
 
 const MENTION_BYTES = 128;
@@ -59,7 +59,7 @@ export class AppendCommand implements Command<Appended, AppendFacts> {
     const needsCursor = this.#append.mustBeIn || room.state.leftCount > 0;
     const reading = needsCursor ? room.cursor(this.#append.sender) : undefined;
     if (mayRepeat || linkedSeq(this.#append) > 0) return this.#findFacts(room, mayRepeat, reading);
-    return reading && once(reading, (cursor) => ({ cursor, link: undefined, first: undefined }));
+    return reading && andThen(reading, (cursor) => ({ cursor, link: undefined, first: undefined }));
   }
 
   decide(draft: RoomDraft, facts: AppendFacts | undefined): Appended {

@@ -1,4 +1,4 @@
-import { Writer } from "@postroom/contracts/coding/writer";
+import { FieldWriter } from "@postroom/contracts/coding/field-writer";
 import type { Host } from "@postroom/server/service";
 import { Refusal } from "@postroom/shared/refusal";
 import { messageOf } from "@postroom/shared/text";
@@ -42,7 +42,7 @@ export class DiskWriter {
   readonly #listener: StorageListener;
   readonly #observeFlush: ObserveFlush;
   /** Rows stay in memory until their checkpoint, so they share it with nothing else. */
-  readonly #rowWriter = new Writer(ROW_SLAB_BYTES);
+  readonly #rowWriter = new FieldWriter(ROW_SLAB_BYTES);
   readonly #rowOf = (message: ChatMessage): Row => writeRow(this.#rowWriter, message);
   #group: Group | undefined;
   /** Resolves when all the work queued so far has ended. Never rejects. */

@@ -11,7 +11,7 @@ import {
   type TrimmedKey,
 } from "../../rules/room.js";
 import type { RoomState } from "../../rules/room-state.js";
-import { type Eventual, once } from "../eventual.js";
+import { andThen, type Eventual } from "../eventual.js";
 import { OutdatedView } from "../outdated-view.js";
 import type { HistoryPage, Mention, RoomView, TimelineRange, TombstonePlace } from "../room-view.js";
 import type { Span } from "../traces.js";
@@ -217,7 +217,7 @@ export class PostgresRoom implements RoomView {
   badge(name: string, seq: number, countMax: number): Eventual<number> {
     const count =
       this.#tailFor(seq)?.badge(this.state, name, seq) ?? this.#ask(this, QUESTIONS.badge, { name, seq });
-    return once(count, (all) => Math.min(countMax, all));
+    return andThen(count, (all) => Math.min(countMax, all));
   }
 
   async lastMessageSeq(): Promise<number> {

@@ -1,5 +1,5 @@
 import { crc32 } from "node:zlib";
-import { Writer } from "@postroom/contracts/coding/writer";
+import { FieldWriter } from "@postroom/contracts/coding/field-writer";
 import { scopedKey } from "../../../rules/room.js";
 import type { Commit } from "./commit.js";
 import { damagedRow, decodeRow, isIntact, splitRows } from "./row.js";
@@ -20,7 +20,7 @@ const CRC_AT = 4;
 const SIZE_AT = 8;
 const HEADER_BYTES = 12;
 
-const writer = new Writer(128 * 1024);
+const writer = new FieldWriter(128 * 1024);
 
 /** Each format starts its checksum from another value, so a damaged letter does not pass for the other's. */
 const CURRENT = { letter: "2".charCodeAt(0), seedOf: (salt: number) => ~salt >>> 0, read: readSummaries };

@@ -1,6 +1,6 @@
 import { setImmediate as nextTurn } from "node:timers/promises";
 import { compareText } from "@postroom/shared/text";
-import { type Eventual, once } from "../../eventual.js";
+import { andThen, type Eventual } from "../../eventual.js";
 import { overlaid, SortedMap } from "./sorted-map.js";
 import { type Entry, type NewEntry, scanDown, seal, storedValue, type Table, unseal } from "./table.js";
 
@@ -42,7 +42,7 @@ export class JsonMap<Value> {
     const recent = this.#recent?.get(key);
     if (recent !== undefined) return recent ?? undefined;
     const name = this.#letter + key;
-    return once(storedValue(this.#table, name), (value) => value && this.#valueOf({ key: name, value }));
+    return andThen(storedValue(this.#table, name), (value) => value && this.#valueOf({ key: name, value }));
   }
 
   /** Up to `limit` values whose keys sort after `after`, in order, as they were when this was called. */

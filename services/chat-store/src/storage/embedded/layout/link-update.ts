@@ -1,6 +1,6 @@
 import { bodyKey } from "../../../rules/links.js";
 import { unlessDamaged } from "../../damage.js";
-import { once, orElse } from "../../eventual.js";
+import { andThen, orElse } from "../../eventual.js";
 import type { JsonMap } from "./json-map.js";
 import {
   bucketKey,
@@ -101,7 +101,7 @@ export class LinkUpdate {
       const entry = newCounts.has(key)
         ? newCounts.get(key)
         : await orElse(
-            once(this.#counts.get(key), (found) => found ?? []),
+            andThen(this.#counts.get(key), (found) => found ?? []),
             unlessDamaged,
           );
       newCounts.set(key, entry && (await this.#entryAfter(entry, seq, change)));
@@ -170,7 +170,7 @@ export class LinkUpdate {
   async #list(key: string): Promise<Item[] | undefined> {
     if (!this.#newLists.has(key)) {
       const kept = (items: readonly Item[] = []): Item[] => untrimmed(key, items, this.#firstSeq);
-      this.#newLists.set(key, await orElse(once(this.#lists.get(key), kept), unlessDamaged));
+      this.#newLists.set(key, await orElse(andThen(this.#lists.get(key), kept), unlessDamaged));
     }
     return this.#newLists.get(key);
   }

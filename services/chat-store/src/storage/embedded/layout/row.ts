@@ -1,7 +1,7 @@
 import { crc32 } from "node:zlib";
 import { MessageSchema } from "@postroom/contracts/chat";
 import { decode } from "@postroom/contracts/codec";
-import { Writer } from "@postroom/contracts/coding/writer";
+import { FieldWriter } from "@postroom/contracts/coding/field-writer";
 import { readVarint } from "@postroom/contracts/varint";
 import { asErased } from "../../../rules/erasure.js";
 import type { ChatMessage, Links } from "../../../rules/room.js";
@@ -23,14 +23,14 @@ const KEY_SIZE_AT = 8;
 const KEY_AT = 10;
 const DELETED_FIELD = Uint8Array.of(TAG.deleted, 1);
 
-const passing = new Writer();
+const passing = new FieldWriter();
 
 export function encodeRow(message: ChatMessage): Row {
   return writeRow(passing, message);
 }
 
 /** The row shares its memory with the others of this writer. */
-export function writeRow(writer: Writer, message: ChatMessage): Row {
+export function writeRow(writer: FieldWriter, message: ChatMessage): Row {
   const keyBytes = Buffer.byteLength(message.key);
   const row = writer.encode(writeMessage, message, KEY_AT + keyBytes);
   row.writeUInt32LE(row.length, SIZE_AT);
@@ -41,7 +41,7 @@ export function writeRow(writer: Writer, message: ChatMessage): Row {
 }
 
 /** Every row has the fields up to the body, even empty ones. Any others follow in the order of their numbers. */
-function writeMessage(writer: Writer, message: ChatMessage): void {
+function writeMessage(writer: FieldWriter, message: ChatMessage): void {
   writer.uint64(TAG.seq, message.seq);
   writer.int64(TAG.epochMs, message.epochMs);
   writer.uint32(TAG.kind, message.kind);

@@ -1,4 +1,4 @@
-import type { Writer } from "@postroom/contracts/coding/writer";
+import type { FieldWriter } from "@postroom/contracts/coding/field-writer";
 import { readVarint } from "@postroom/contracts/varint";
 import { emptyRoom, type RoomState } from "../../../rules/room-state.js";
 import type { Commit } from "./commit.js";
@@ -64,7 +64,7 @@ const STATE_NAMES = new Map(
 );
 const LENGTH_DELIMITED = 2;
 
-export function writeSummaries(writer: Writer, commits: readonly Commit[]): void {
+export function writeSummaries(writer: FieldWriter, commits: readonly Commit[]): void {
   for (const { room, state, rows, cursors, tombstones, details } of commits) {
     writer.string((FIELD.room << 3) | LENGTH_DELIMITED, room);
     if (rows.length > 0) {

@@ -8,7 +8,7 @@ const UTF8 = new TextDecoder("utf-8", { fatal: true, ignoreBOM: true });
 const CODES = Array.from({ length: 49 }, (_, length) => Array.from({ length }, () => 0));
 
 /** Reads protobuf's wire format. It throws at anything that is malformed or cut short, and at text that is not UTF-8. */
-export class Reader {
+export class FieldReader {
   pos = 0;
   readonly #source: Uint8Array;
   readonly #pinnedBytesMax: number;

@@ -15,7 +15,7 @@ type FieldInit<Value> = Value extends Uint8Array
           : Init<Value> | Uint8Array
         : Value;
 
-export type Write<Fields> = (writer: Writer, fields: Fields) => void;
+export type Write<Fields> = (writer: FieldWriter, fields: Fields) => void;
 
 /** Small messages share memory of this size, as small Buffers do. */
 const SLAB_BYTES = 8 * 1024;
@@ -26,7 +26,7 @@ const SHORT_STRING_MAX = 48;
 const ENTRY_TAG = { key: 0x0a, value: 0x12 };
 
 /** Writes protobuf's wire format, one message at a time. It takes each value to be of its type, and in its range. */
-export class Writer {
+export class FieldWriter {
   #slab: Buffer<ArrayBuffer>;
   #slabUsed = 0;
   /** The slab, or the memory of a message that is too large for one. */
