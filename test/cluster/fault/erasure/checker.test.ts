@@ -51,7 +51,14 @@ test("a history with a read that races a trim, and a repeat to a worker, passes"
 const inbox = (history) => history.followers.inbox.events;
 const group = (history) => history.followers.group.events;
 
+test("a group may hear nothing of a room that was destroyed before it came to it", () => {
+  const history = soundHistory();
+  group(history).splice(0, 2);
+  expect(erasureViolations(history)).toEqual([]);
+});
+
 test.for([
+  ["reordered", "the group starts past the first message of a later room", (h) => group(h).splice(0, 3)],
   ["lost", "a message goes that nobody removed", (h) => h.removals.pop()],
   ["lost", "the group never gets the last message", (h) => group(h).splice(4, 4, told("trimmed", 3))],
   ["brought back", "a read after a trim has its message", (h) => Object.assign(h.reads[0], { start: 13 })],

@@ -31,11 +31,17 @@ const CHECKS = [
     }
   },
 
-  function* followersKeepUp({ followers, ends, lifeOf }) {
+  function* followersKeepUp({ followers, ends, lifeOf, stored }) {
     const { messages, firstSeq } = ends[0] ?? { messages: [], firstSeq: 1 };
     const left = new Map(messages.map(({ seq, id }) => [seq, id]));
     for (const { name, kind, events } of followers) {
-      const copy = new FollowerCopy(kind === "group");
+      // A group is not told of a room that was destroyed before it was sent any of it, so it may start in a later one.
+      const [first] = events;
+      const isLate = kind === "group" && first?.type === "message";
+      const seqs = isLate
+        ? [first, ...stored.filter((one) => lifeOf(one) === lifeOf(first))].map(({ seq }) => seq)
+        : [1];
+      const copy = new FollowerCopy(kind === "group", Math.min(...seqs) - 1);
       for (const event of events) copy[event.type](event, lifeOf(event));
       for (const [rule, problem] of copy.objections) yield [rule, `${name} ${problem}`];
       for (const [seq, id] of left) if (copy.held.get(seq) !== id) yield ["lost", `${name} lacks ${id}`];

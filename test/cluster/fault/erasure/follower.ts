@@ -5,7 +5,7 @@ export class FollowerCopy {
   /** [rule, problem] for each event that should not have come. */
   objections = [];
   #mayRepeat;
-  #reachedSeq = 0;
+  #reachedSeq;
   /** The next room of the name goes on from a head that this follower may not have reached. */
   #mayJump = false;
   #trimmedSeq = 0;
@@ -13,7 +13,8 @@ export class FollowerCopy {
   /** The `createdMs` of the room that the last message was from. */
   #life = 0;
 
-  constructor(mayRepeat) {
+  constructor(mayRepeat, startsAfterSeq) {
+    this.#reachedSeq = startsAfterSeq;
     this.#mayRepeat = mayRepeat;
   }
 
