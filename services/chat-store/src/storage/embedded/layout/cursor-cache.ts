@@ -1,4 +1,5 @@
 import type { Cursor } from "../../../rules/room.js";
+import { nameBytes } from "../../name-bytes.js";
 
 /** About what each takes in memory, beside its text. */
 const BYTES = { room: 512, cursor: 192, device: 96 };
@@ -45,7 +46,7 @@ export class CursorCache {
 
 function bytesOf(cursor: Cursor | undefined): number {
   if (!cursor) return 0;
-  let bytes = BYTES.cursor + cursor.member.length + (cursor.metadata?.length ?? 0);
-  if (cursor.devices) for (const { device } of cursor.devices) bytes += BYTES.device + device.length;
+  let bytes = BYTES.cursor + nameBytes(cursor.member) + (cursor.metadata?.length ?? 0);
+  if (cursor.devices) for (const { device } of cursor.devices) bytes += BYTES.device + nameBytes(device);
   return bytes;
 }

@@ -1,6 +1,6 @@
 import { type Cursor, MUTE_MARK } from "../../../rules/room.js";
 import type { RoomState } from "../../../rules/room-state.js";
-import { nameBytes } from "./name-bytes.js";
+import { nameBytes } from "../../name-bytes.js";
 
 /** About what a cursor, or one of its devices' marks, takes in memory beside its texts. */
 const CURSOR_BYTES = 128;

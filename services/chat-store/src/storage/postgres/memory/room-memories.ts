@@ -1,8 +1,8 @@
 import { LRUCache } from "lru-cache";
 import type { RoomChange } from "../../../rules/room.js";
 import type { RoomState } from "../../../rules/room-state.js";
+import { nameBytes } from "../../name-bytes.js";
 import { KnownCursors } from "./known-cursors.js";
-import { nameBytes } from "./name-bytes.js";
 import { TAIL_LENGTH, Tail } from "./tail.js";
 
 /** About what an empty memory takes. A memory is weighed anew each time that it has grown by as much. */

@@ -1,5 +1,5 @@
 import type { RoomState } from "../../../rules/room-state.js";
-import { nameBytes } from "./name-bytes.js";
+import { nameBytes } from "../../name-bytes.js";
 
 /** A tail that has grown to twice as many is cut back to this many messages. */
 export const TAIL_LENGTH = 128;
