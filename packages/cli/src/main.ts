@@ -20,7 +20,17 @@ Examples:
   postroom chat tail lobby --member bob       print and ack what bob has missed
   postroom board post "tests pass" --pane p1 --persona tester --kind milestone
   postroom board tail --follow
-  postroom board setup                        print the settings that connect an agent`;
+  postroom board setup                        print the settings that connect an agent
+
+Exit codes:
+  0         done, or the reader of the output closed the pipe
+  1         refused, unreachable or mistyped; standard error says which
+  3         "board tasks take" found no task to be had
+  124       "board wait", or a command with --wait, reached its --timeout
+  130, 143  a chat or board command was stopped by Ctrl-C or SIGTERM
+
+An empty variable counts as not set. NO_COLOR turns colour off, and FORCE_COLOR on. Control characters
+in anyone's text are printed as escapes. Where "-" is standard input, a file of that name is ./-.`;
 
 /** Runs the `postroom` command. `packageRoot` is the folder that holds the shipped conf/. */
 export async function main(packageRoot: string): Promise<never> {

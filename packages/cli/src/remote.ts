@@ -5,6 +5,11 @@ import { seconds } from "./parse.js";
 import { clientOptions } from "./remote-flags.js";
 import { giveUpWrites } from "./terminal/output.js";
 
+export const REMOTE_HELP = `
+A command fails at once if no server is there. Once a server has answered, it retries. --timeout may
+have a fraction or be Infinity, and does not limit streams, exports, imports or other long work.
+--json uses the field names of the typed client.`;
+
 /** Adds RemoteFlags to a group of commands. They may stand before or after the subcommand. */
 export function addRemoteFlags(
   group: Command,
@@ -29,7 +34,7 @@ export function addRemoteFlags(
 
 export function tlsOptions(): Option[] {
   return [
-    new Option("--tls", "use TLS, trusting the public authorities (env: POSTROOM_TLS)"),
+    new Option("--tls", "use TLS, trusting the public authorities (env: POSTROOM_TLS=true)"),
     new Option("--tls-ca <file>", "use TLS, trusting this authority").env("POSTROOM_TLS_CA"),
     new Option("--tls-cert <file>", "the certificate for mutual TLS").env("POSTROOM_TLS_CERT"),
     new Option("--tls-key <file>", "its key").env("POSTROOM_TLS_KEY"),

@@ -6,6 +6,10 @@ import { write } from "./terminal/output.js";
 import { Progress } from "./terminal/progress.js";
 import { writeWholeFile } from "./whole-file.js";
 
+export const FILE_HELP = `
+The file appears, readable only by its owner, once all of it is on disk. A failed export leaves any
+earlier file as it was.`;
+
 const STANDARD_OUTPUT = ["-", "", "/dev/stdout"];
 
 export function isStandardOutput(out: string): boolean {

@@ -63,7 +63,11 @@ export function errorOfStatus(result: StatusObject, address: string, route: Rout
 /** Limits on the server's load, as opposed to limits on the request. */
 const LOAD_LIMITS = ["calls_max", "streams_max", "pending_bytes_max", "inbox_waits_max"];
 
-/** Whether the same call may succeed if it is made again. */
+/**
+ * Whether the same call may succeed if it is made again: after a lost connection, STORE_UNAVAILABLE, OUTCOME_UNKNOWN,
+ * a CHAT_RETRY caused by rival replicas, or a limit on the server's load. The client retries these by itself, except
+ * in an export or import. A result then describes the retry, so `duplicate` can be true for the call that did the work.
+ */
 export function isRetryable(error: unknown): error is Error {
   if (!(error instanceof Refusal)) return error instanceof Unreachable || error instanceof Interrupted;
   if (error.reason === "LIMIT_REACHED") return LOAD_LIMITS.includes(error.metadata.row ?? "");

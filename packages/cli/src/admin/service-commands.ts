@@ -39,7 +39,7 @@ export function addServiceCommands(program: Command, shippedDir: string): void {
       );
 
   const serveCommand = choosingServices(program.command("serve"))
-    .description("run the services")
+    .description("run the services; neither starts unless both confs are good")
     .option("--web", "also serve the web page")
     .option("--web-listen <host:port>", "the same, at this address (default: 127.0.0.1:8052)")
     .option("--restore <dir>", "restore this backup of chat-store before taking a call", oneName);
@@ -54,7 +54,7 @@ export function addServiceCommands(program: Command, shippedDir: string): void {
 
   program
     .command("init")
-    .description("write the conf files into ./conf, to edit")
+    .description("write the conf files into ./conf, to edit; it never overwrites")
     .action(async () => {
       mkdirSync(LOCAL_DIR, { recursive: true });
       for (const { confFile } of await definitions(undefined)) {

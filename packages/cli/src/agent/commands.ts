@@ -52,7 +52,9 @@ export function addConnectingCommands(
 
   board
     .command("doctor")
-    .description("say what keeps Claude Code and Codex from the board, and how to mend it")
+    .description(
+      "say what keeps Claude Code and Codex from the board, and how to mend it; exits 1 if anything does",
+    )
     .addArgument(board.createArgument("[program]", "only this one").choices(PROGRAMS))
     .action(async (only: Program | undefined, _flags: unknown, command: Command) => {
       const { runDoctor } = await import("./doctor/command.js");

@@ -15,6 +15,7 @@ import {
   checkSpelling,
   fileAt,
   fileCalled,
+  PROJECT_HELP,
   type Project,
   type ProjectFlags,
   projectLabel,
@@ -36,8 +37,11 @@ const TTL_MS_MAX = 2 ** 32 - 1;
 const CLAIM_CHARS_MAX = 120;
 
 const NAMES_HELP = `
-A name that is a file or a folder, or is plainly a path, stands for that file, from the current folder.
-Every spelling of it, in every worktree, is one claim. A folder covers what is under it.`;
+A name stands for a file if it exists, has a folder that exists, starts with ./ or ../, or ends with / or
+an extension. The path is from the current folder, and a file of another repository is claimed in that one's project.
+Every spelling of it, in every worktree, is one claim. A folder covers what is under it.
+The files of a task are freed only with the task.
+${PROJECT_HELP}`;
 
 export function addClaimCommands(group: Command): void {
   const onSubject = (verb: string): Command =>

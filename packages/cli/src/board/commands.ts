@@ -1,4 +1,5 @@
 import type { Command } from "commander";
+import { REMOTE_HELP } from "../remote.js";
 import { addAgentCommands } from "./agent-commands.js";
 import { addClaimCommands } from "./claim-commands.js";
 import { addPersonCommands } from "./person/commands.js";
@@ -9,7 +10,15 @@ import { addTransferCommands } from "./transfer-commands.js";
 import { addWaitingCommands } from "./waiting-commands.js";
 import { addWriteCommands } from "./write-commands.js";
 
-const EXAMPLES = `
+const HELP = `${REMOTE_HELP}
+
+Who you are: at a terminal, --pane is your login name and your posts are marked as a person's. A script,
+or a shell that Claude Code or Codex runs, must give --pane, and is a person only if that starts with
+"person:". This id is always taken exactly.
+
+Naming another pane: give its id, its persona, or the start of either, in any letter case. p1 is not the
+start of p10, and a pane that has left counts only if no other fits. A name that fits several is refused.
+
 Examples:
   postroom board register --pane p1 --persona architect
   postroom board post "splitting the parser" --pane p1 --persona architect --thread parser
@@ -22,7 +31,7 @@ Examples:
   postroom board digest --since 12h`;
 
 export function addBoardCommands(program: Command): Command {
-  const board = program.command("board").description("call the board").addHelpText("after", EXAMPLES);
+  const board = program.command("board").description("call the board").addHelpText("after", HELP);
   addBoardFlags(board);
   addWriteCommands(board);
   addReadCommands(board);

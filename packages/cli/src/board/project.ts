@@ -26,6 +26,11 @@ export interface Project extends Place {
 const FOLDER = /^\.\.?([\\/]|$)|.[\\/]$/;
 const PATH_SHAPED = /^\.\.?[\\/]|[\\/]$|^[^\s:]*\.[a-z]\w*$/i;
 
+export const PROJECT_HELP = `
+Tasks and claims belong to a project: --project, or else ${PROJECT_VARIABLE}, or else the path of the current
+folder's repository, which all its worktrees share. Outside git it is the folder, so scripts in different
+folders must name one. --project "" is the project of clients that give none.`;
+
 export function projectOption(): Option {
   return new Option(
     "--project <name>",

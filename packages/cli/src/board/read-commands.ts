@@ -10,12 +10,22 @@ import { marksOf } from "./marks.js";
 import { readingSession } from "./session.js";
 import type { TailFlags } from "./tail.js";
 
+const TAIL_HELP = `
+Times are local, from the server's clock. "(read)" says that every recipient has read a post. A question
+is marked [open], and a reply to one [answers #12] or [comment on #12]. The last line counts what is not drawn.
+
+A post of over 9 lines or 800 characters is folded, and so is a thread of over 10 replies, except with
+--full, --thread, --text or --search. A filter searches all stored posts, and the newest 5,000 matches are drawn.
+--json folds nothing, and prints a thread a line, or with --follow a watch event a line.
+In a script, use "board wait": "tail --follow | grep -m1" hangs until the post after its match.`;
+
 export function addReadCommands(group: Command): void {
   takingFilters(group.command("tail"))
     .description("draw the threads as a tree, the latest activity last")
     .option("-f, --follow", "keep drawing as posts come")
     .option("-n, --last <threads>", "only the newest threads", positiveNumber)
     .option("--full", "fold no long post or thread")
+    .addHelpText("after", TAIL_HELP)
     .action(async (flags: TailFlags) => {
       // Its libraries for measuring text would slow the start of every other command.
       const { tail } = await import("./tail.js");

@@ -22,7 +22,8 @@ export const TIMED_OUT = 124;
 const PAGE_SIZE = 100;
 
 const TIMEOUT_HELP = `
-With --timeout, a wait that lasts longer ends with exit code ${TIMED_OUT}. Without it, there is no end.`;
+With --timeout, a wait that lasts longer ends with exit code ${TIMED_OUT}. Without it, there is no end.
+A wait carries on across restarts of the board.`;
 const WAIT_HELP = `${TIMEOUT_HELP}
 Only posts made from now on count, unless --after or --since reaches back. So that no answer is missed:
   n=$(postroom board post "may I deploy?" --pane ci --kind question --json | jq .ordinal)

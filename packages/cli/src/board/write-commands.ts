@@ -23,6 +23,15 @@ interface PostFlags extends PaneFlags, TextFlags, RecipientFlags, AnswerFlags {
   readonly key?: string;
 }
 
+const TO_HELP = `
+--to with a persona that several panes share reaches them all. It refuses a pane that has left. A post
+to a name that nobody has waits for such a pane, with a warning.`;
+
+const REPLY_HELP = `
+A reply to a number goes to that post's author, and one to a thread's id addresses nobody.
+A reply by a question's addressee always closes it. Anyone else's does too, unless it has --comment.
+But the asker, a pane whose agent program is running, and a shell that such a program runs must give --answers.`;
+
 export function addWriteCommands(group: Command): void {
   const posting = (usage: string, kind: string): Command =>
     takingText(asPane(group.command(usage)))
@@ -34,7 +43,8 @@ export function addWriteCommands(group: Command): void {
       )
       .option("--to-pane <id>", "the recipient's exact id")
       .option("--to-persona <name>", "the recipient's exact name")
-      .option("--key <key>", "an idempotency key: posting again with it adds nothing");
+      .option("--key <key>", "an idempotency key: posting again with it adds nothing")
+      .addHelpText("after", TO_HELP);
 
   posting("post [text]", "note")
     .description("start a thread with the text, or else standard input")
@@ -54,6 +64,7 @@ export function addWriteCommands(group: Command): void {
     .addOption(
       new Option("--comment", "leave the question open, unless it is addressed to you").conflicts("answers"),
     )
+    .addHelpText("after", REPLY_HELP)
     .action((target: string, text: string | undefined, flags: PostFlags, command) => {
       if (!target) throw new Error("the thread's id is empty");
       return post(command, text, (place) => destinationOf(place, target, flags));

@@ -6,9 +6,7 @@ export interface AsFlags {
 }
 
 export function asOption(): Option {
-  return new Option("--as <member>", "do only what this member may, and see only what it may see").argParser(
-    nonEmpty,
-  );
+  return new Option("--as <member>", "be this member, and do and see only what it may").argParser(nonEmpty);
 }
 
 /** The name that `flag` gives, for which --as stands in. */

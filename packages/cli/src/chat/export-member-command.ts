@@ -6,7 +6,7 @@ import { withChat } from "../remote.js";
 import { count } from "../terminal/format.js";
 import { jsonText, show } from "../terminal/output.js";
 import { Progress } from "../terminal/progress.js";
-import { isStandardOutput, printAll, save } from "../transfer.js";
+import { FILE_HELP, isStandardOutput, printAll, save } from "../transfer.js";
 import { textOf } from "./show-message.js";
 
 export function addExportMemberCommand(group: Command): void {
@@ -15,6 +15,7 @@ export function addExportMemberCommand(group: Command): void {
     .description(
       "write all that a member sent, deleted bodies included, and its cursors and devices, as JSON lines",
     )
+    .addHelpText("after", `${FILE_HELP} Each line has the "type" message, cursor or device.`)
     .argument("<member>", "the name of the member and sender", nonEmpty)
     .option("--out <path>", 'a file, a folder for member_<member>.jsonl, or "-" for standard output', "-")
     .action((member: string, { out }: { out: string }) =>

@@ -94,7 +94,7 @@ export function addMessageCommands(group: Command): void {
     .option("--before <seq>", "only earlier ones", positiveNumber)
     .option(
       "--since <time>",
-      "only those from this date, age or epoch_ms on, such as 2026-01-31 or 2h",
+      "only those from this date, age or epoch_ms on, such as 2026-01-31T09:30 (local) or 2h",
       pointInTime,
     )
     .option("--until <time>", "only those before it", pointInTime)

@@ -24,7 +24,11 @@ const TAIL_MESSAGES = 10;
 
 const PIPES = `
 A message is acked once it is written out. A pipe takes many more lines than its reader may use, so
-"| head -n 3" can ack messages that nobody saw. Use --limit 3 instead, or --no-ack.`;
+"| head -n 3" can ack messages that nobody saw. Use --limit 3 instead, or --no-ack. Signals and
+notices do not count towards the limit.
+
+It exits with 1 if its last ack fails or takes over 3 seconds, or if a room of the inbox is damaged.
+After HISTORY_CHANGED, which follows a restore, run it again without --after.`;
 
 export function addTailCommand(group: Command): void {
   group

@@ -4,7 +4,7 @@ import { withChat } from "../remote.js";
 import { count } from "../terminal/format.js";
 import { show } from "../terminal/output.js";
 import { Progress } from "../terminal/progress.js";
-import { importing, isStandardOutput, printAll, save } from "../transfer.js";
+import { FILE_HELP, importing, isStandardOutput, printAll, save } from "../transfer.js";
 import { exportFile } from "./export-file.js";
 import { addExportMemberCommand } from "./export-member-command.js";
 
@@ -12,6 +12,10 @@ export function addTransferCommands(group: Command): void {
   group
     .command("export <room>")
     .description("write one moment of a room as plane text, deleted bodies included")
+    .addHelpText(
+      "after",
+      `${FILE_HELP} In its name, the room is percent-encoded,\nor else cut short and hashed. The command prints the name that it used.`,
+    )
     .option("--out <path>", 'a file, a folder for chat_<room>-plane.txt, or "-" for standard output', "-")
     .action((room: string, { out }: { out: string }) =>
       exportRoom(group, room, isStandardOutput(out) ? undefined : out),

@@ -34,7 +34,8 @@ export class PostCalls {
 
   /**
    * Adds a post. Every retry carries the same idempotency key, so it is stored once. If a post is given a
-   * `ts` and no key, posting it again with that `ts` is a retry too.
+   * `ts` and no key, posting it again with that `ts` is a retry too. Posts that are not awaited in turn
+   * may arrive in any order.
    */
   async post(post: NewPost, options?: CallOptions): Promise<Posted> {
     const { session, idempotencyKey = randomUUID(), ...fields } = post;
@@ -105,7 +106,10 @@ export class PostCalls {
     request: Filtered<wire.WatchRequest> & { readonly withAgents: boolean },
     options?: CallOptions,
   ): AsyncGenerator<BoardEvent | AgentsEvent, void>;
-  /** The roster and the posts so far, `caught_up`, then live events. No post is yielded twice. */
+  /**
+   * The roster and the posts so far, `caught_up`, then live events. No post is yielded twice. When a live-only board
+   * restarts, it throws HISTORY_CHANGED if it was given `afterOrdinal` or has seen over 10,000 unstored posts.
+   */
   watch(
     request?: Omit<Filtered<wire.WatchRequest>, "withAgents">,
     options?: CallOptions,

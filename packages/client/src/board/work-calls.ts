@@ -73,8 +73,8 @@ export class WorkCalls extends AgentCalls {
    * may be `Infinity`, across restarts of the board. Without `id`, the wait also ends, with no task, when the pane is
    * handed one. A retry gives the task that the first attempt took.
    *
-   * Unless `unseenMs` is given, the client keeps the pane seen while it holds the task, and the board frees the task
-   * within 40 seconds of the client's end.
+   * Unless `unseenMs` is given, the client keeps the pane seen every 10 seconds while it holds the task, and the board
+   * frees the task 40 seconds after the client ends or blocks its event loop. With 0, the board's claim_ttl_ms applies.
    */
   async takeTask(
     request: Request<wire.TakeTaskRequest, "paneId">,

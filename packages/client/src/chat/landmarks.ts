@@ -15,7 +15,10 @@ interface Given {
   readonly editedSeq?: number;
 }
 
-/** What to store with a position, so that a later call can tell whether the room still has this message. */
+/**
+ * What to store with a position, so that a later call can tell whether the room still has this message. Calls of the
+ * same client need none: it remembers the latest 1,024 messages of each reader in a room, up to 500,000 in all.
+ */
 export function landmarkOf({ seq, epochMs, body, deleted, editedSeq }: Given): Landmark {
   // In a timeline an edited message has the body of its edit, which is not the one that the server would compare.
   return deleted || editedSeq ? { seq, epochMs } : { seq, epochMs, bodyCrc32: crc32(body) };

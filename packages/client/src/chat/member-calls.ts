@@ -66,12 +66,18 @@ export class MemberCalls {
       .room as Room;
   }
 
-  /** Stores a message exactly once. Appends to one room are stored in the order of the calls. */
+  /**
+   * Stores a message exactly once. Appends to one room are stored in the order of the calls, awaited or not, and those
+   * made together share a flush. A message that was read may be passed here, and keeps its links and mentions.
+   */
   append(message: NewMessage, options?: CallOptions): Promise<Appended> {
     return this.#appender.append(message, options);
   }
 
-  /** Passes a few bytes to the room's live subscribers, at most once. Signals to one room go in the order of the calls. */
+  /**
+   * Passes a few bytes to the room's live subscribers, at most once: if the connection breaks under it, it throws.
+   * One sender's signals to a room go in the order of the calls.
+   */
   signal(request: NewSignal, options?: CallOptions): Promise<void> {
     return this.#signaller.send(request, options);
   }
@@ -84,12 +90,15 @@ export class MemberCalls {
     return this.#landmarkCalls.fetch(request, options);
   }
 
-  /** Every message of a range, or the first `limit` of them, fetched a page at a time from one history. */
+  /** Every message of a range, or the first `limit`. Throws HISTORY_CHANGED if a trim or a restore overtakes it. */
   history(request: Request<wire.FetchRequest, "room">, options?: CallOptions): AsyncGenerator<Message, void> {
     return history(request, (range) => this.fetch(range, options));
   }
 
-  /** The member's backlog in a room, `caught_up`, then live events. No message is yielded twice. */
+  /**
+   * The member's backlog in a room, `caught_up`, then live events. No message is yielded twice, and a slow loop holds
+   * the stream back at about 1 MiB. Throws NOT_A_MEMBER if the member is put out, and HISTORY_CHANGED after a restore.
+   */
   subscribe(request: RoomRequest & WithoutState, options?: SubscribeOptions): AsyncGenerator<ChatEvent, void>;
   /** With `withState`, it also yields the room and its cursors as they change. */
   subscribe(request: RoomRequest, options?: SubscribeOptions): AsyncGenerator<ChatEvent | StateEvent, void>;

@@ -34,7 +34,7 @@ export type OwnMessage = Optional<Own<NewMessage>, "sender">;
 
 /**
  * The calls that an end user may make, each made for one member. It holds nothing but the name, so it costs nothing
- * to make one for each request, and it ends when its ChatClient closes.
+ * to make one for each request, and it ends when its ChatClient closes. A request that names anyone else is FORBIDDEN.
  */
 export class MemberClient {
   readonly #chat: MemberCalls;
@@ -125,6 +125,7 @@ export class MemberClient {
     return this.#chat.forgetDevice(this.#naming(request, "member"), options);
   }
 
+  /** The member chooses its own `metadata`, so if you keep roles there, pass on only `muted`. */
   async updateMember(request: Optional<Own<MemberUpdate>, "member">, options?: CallOptions): Promise<Cursor> {
     return this.#chat.updateMember(this.#naming(request, "asMember", "member"), options);
   }

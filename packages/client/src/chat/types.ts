@@ -3,6 +3,7 @@ import type { CallOptions, ClientOptions } from "../options.js";
 import type { Plain, Request } from "../plain.js";
 
 export type Room = Plain<wire.Room>;
+/** A body shares up to 128 KiB of memory with its page, so copy one that you keep for long, with `Buffer.from`. */
 export type Message = Plain<wire.Message>;
 export type Cursor = Plain<wire.Cursor>;
 export type Reaction = Plain<wire.Reaction>;
@@ -57,7 +58,10 @@ export interface RoomUpdate {
   readonly membersOnly?: boolean;
   /** The store trims messages that are older. It needs an admin token and allow_erase. 0 returns to the conf's. */
   readonly retentionMs?: number;
-  /** Refuse with CHAT_RETRY unless this is the room's metadata. */
+  /**
+   * Refuse with CHAT_RETRY unless this is the room's metadata. After a lost answer, the call succeeds if the room has
+   * the new `metadata`, even from a rival's identical write, and otherwise throws OUTCOME_UNKNOWN.
+   */
   readonly expectedMetadata?: Uint8Array | string;
 }
 
@@ -108,8 +112,9 @@ export interface NewMessage {
 
 export interface SubscribeOptions extends CallOptions {
   /**
-   * With "auto", the default, a message is acked as delivered once the loop asks for the next event.
-   * With "manual", only `chat.ack` moves the cursor.
+   * With "auto", the default, a message is acked as delivered once the loop asks for the next event, so the one on
+   * which the body throws or breaks comes again. Acks go out every half second, and for up to 3 s when the loop ends.
+   * With "manual", only `chat.ack` moves the cursor, and a device's inboxes repeat a `left` until an ack with no seqs.
    */
   readonly ack?: "auto" | "manual";
   /** Called as the loop ends, if an ack was refused or given up. Those messages may come again. */
@@ -134,7 +139,10 @@ export interface ChatMessageEvent {
   readonly mentions: string[];
 }
 
-/** Takes back a message that was yielded before, or stands in place of one that never will be. */
+/**
+ * Takes back a message that was yielded before, or stands in place of one that never will be. A loop repeats none of
+ * its latest 50,000, but a new loop may.
+ */
 export interface ChatDeletedEvent {
   readonly type: "deleted";
   readonly room: string;

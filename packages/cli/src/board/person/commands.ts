@@ -16,14 +16,37 @@ const RUN_TIMEOUT = "30s";
 const SINCE_HELP = "from then on: an age such as 90m or 2d, or a date such as 2026-01-31T09:00";
 
 const NOTIFY_HELP = `
-The command runs with no shell, one run at a time. Its standard input is one line of JSON with kind, session,
-paneId, persona, text, ordinal, sinceMs and summary, and for a task also taskId, project and advice. For example:
-  postroom board notify -- sh -c 'notify-send -- Postroom "$(jq -r .summary)"'`;
+It tells of what needs a person already, then of each new need and each new post to "human". It carries on
+across restarts of the board, and repeats nothing. The command runs with no shell, one run at a time, and
+its standard input is one line of JSON:
+  kind                      question, blocked, silent, died, unread or post; failed, cancelled or review
+  session, paneId, persona  where, and who
+  text                      the question, the post, or the note of the agent or the task
+  ordinal                   the number of the question or the post, and otherwise 0
+  sinceMs                   when it began, on the board's clock
+  summary                   one short line with no control characters
+  taskId, project, advice   only for a task; each line of advice ends in a command to paste
+
+Exit with 0 once the person is told. A run that fails is tried again up to seven times over two hours,
+unless its need ends first. At most 1,000 failed notices wait, only in memory.
+A pane that posts is working, and so falls silent: end a script with "board leave" or a post of kind task-done.
+
+Examples:
+  postroom board notify -- sh -c 'notify-send -- Postroom "$(jq -r .summary)"'
+  postroom board notify -- sh -c 'jq "{text: .summary}" | curl -fsS --json @- "$WEBHOOK_URL"'`;
+
+const QUESTIONS_HELP = `
+With --json, a line is a post with "type": "question" and "needsPerson", or a need with "type": "need".`;
+
+const DIGEST_HELP = `
+Blocks count if they began in that time. Finished work is the state "done", and the posts of kind task-done,
+done or milestone. --json prints one object, whose parts have "total" and "items".`;
 
 export function addPersonCommands(group: Command): void {
   group
     .command("questions")
     .description("list the open questions, oldest first, and whatever else needs a person")
+    .addHelpText("after", QUESTIONS_HELP)
     .action(async () => {
       const { showQuestions } = await import("./questions.js");
       await readingSession(group, (place) => showQuestions(group, place));
@@ -34,6 +57,7 @@ export function addPersonCommands(group: Command): void {
     .description("sum up what needs a person now, and what has happened")
     .option("--since <time>", `${SINCE_HELP} (default: ${DIGEST_SINCE})`, pointInTime)
     .option("-n, --limit <rows>", "the most rows in each part", positiveNumber, DIGEST_ROWS)
+    .addHelpText("after", DIGEST_HELP)
     .action(async ({ since = pointInTime(DIGEST_SINCE), limit }: { since?: number; limit: number }) => {
       const [{ digestOf }, { printDigest, reportOf }] = await Promise.all([
         import("@postroom/client/agent/digest"),
@@ -59,7 +83,11 @@ export function addPersonCommands(group: Command): void {
     .usage("[options] -- <command> [args...]")
     .argument("<command>")
     .argument("[args...]")
-    .option("--run-timeout <time>", `kill a run that lasts longer (default: ${RUN_TIMEOUT})`, span)
+    .option(
+      "--run-timeout <time>",
+      `kill a run that lasts longer, with its process group (default: ${RUN_TIMEOUT})`,
+      span,
+    )
     .addHelpText("after", NOTIFY_HELP)
     .action(
       async (file: string, args: string[], { runTimeout = span(RUN_TIMEOUT) }: { runTimeout?: number }) => {

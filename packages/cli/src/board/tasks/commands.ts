@@ -4,7 +4,7 @@ import { quote } from "@postroom/shared/text";
 import { type Command, InvalidArgumentError, Option } from "commander";
 import { collect, nonEmpty, once, positiveNumber } from "../../parse.js";
 import { asPane, asPaneOrPerson } from "../pane-flags.js";
-import { projectOption } from "../project.js";
+import { PROJECT_HELP, projectOption } from "../project.js";
 import { changeTask } from "./change.js";
 import { inProject } from "./context.js";
 import { STATES } from "./wording.js";
@@ -12,7 +12,9 @@ import { STATES } from "./wording.js";
 const ROWS = 50;
 
 const EXAMPLES = `
-Without --pane you are a person, who may change a task that another holds.
+Without --pane you are a person, in a script too, and may change a task that another holds. A pane that you
+name has a worker's rights, or a lead's for its own plan. A shell of Claude Code or Codex must name one.
+${PROJECT_HELP}
 
 Examples:
   postroom board tasks add api "Add the endpoints" --file src/api
@@ -24,10 +26,21 @@ Examples:
 const PLAN_HELP = `
 A plan is JSON, and is added whole or not at all. Only "id" is needed, and files are from the project's root:
   [{ "id": "api", "title": "Add the endpoints", "text": "...", "files": ["src/api"] },
-   { "id": "ui", "dependsOn": ["api"] }]`;
+   { "id": "ui", "dependsOn": ["api"] }]
+The list may also be the "tasks" of an object, and "depends_on" will do for "dependsOn".`;
 const TAKE_HELP = `
 With no id, a task that the pane holds already comes first, such as one that it was handed.
-It exits with 3 if there is none to be had, and with 124 if a wait lasts longer than --timeout.`;
+It exits with 3 if there is none to be had, and with 124 if a wait lasts longer than --timeout.
+Give each worker a pane of its own. Its task is ready again after "board leave", or once the pane has not been
+seen for the board's claim_ttl_ms, so during long work run "board status working" now and then.
+
+  export POSTROOM_PANE=worker-1
+  while task=$(postroom board tasks take --wait --timeout 600 --json); do
+    id=$(printf %s "$task" | jq -r .id)
+    if ./work.sh "$id"; then postroom board tasks done -- "$id"
+    else postroom board tasks fail --note "work.sh failed" -- "$id"; fi
+  done
+  postroom board leave`;
 
 /** Each command that changes a task: the state that it asks for, and what it does. */
 const CHANGES = [
@@ -54,7 +67,7 @@ export function addTaskCommands(group: Command): void {
     .option("--all-projects", "those of every project")
     .option(
       "-n, --limit <rows>",
-      `the most tasks to show (default: ${ROWS}, or with --json all)`,
+      `the most tasks to show; the failed get a row first, and the done last (default: ${ROWS}, or with --json all)`,
       positiveNumber,
     )
     .allowExcessArguments()
@@ -70,7 +83,7 @@ export function addTaskCommands(group: Command): void {
 
   tasks
     .command("show")
-    .description("print a task with its text and its thread")
+    .description("print a task with its text and the last 30 posts of its thread, or with --json all")
     .argument("<id>", "", nonEmpty)
     .action(async (id: string, _, command: Command) => {
       const { showTaskCalled } = await import("./show.js");
