@@ -9,7 +9,10 @@ import { loseStore } from "../feed/support.js";
 import { freePort, repoRoot } from "../support/scope.js";
 import { test } from "../support/test.js";
 
-const BLOCKS = [...readFileSync(join(repoRoot, "docs/recovery.md"), "utf8").matchAll(/```sh\n(.*?)\n```/gs)];
+const BLOCKS = readFileSync(join(repoRoot, "docs/backup.md"), "utf8")
+  .split(/^## /m)
+  .filter((section) => /^(Backing up chat-store|If the store is lost)\n/.test(section))
+  .flatMap((section) => [...section.matchAll(/```sh\n(.*?)\n```/gs)]);
 
 /** Gives a function for each block of commands in the runbook. It gives the last one's result, or its server. */
 async function stepsOf(scope, service) {

@@ -44,7 +44,7 @@ export function minorVersionOf(bin) {
   return Number(/v2\.(\d+)\./.exec(execFileSync(bin, ["--version"]))[1]);
 }
 
-/** Avoids a start-up race that leaves a clustered 2.10 broker mute. See "A mute broker" in docs/cluster.md. */
+/** Avoids a start-up race that leaves a clustered 2.10 broker mute. See docs/replicas.md. */
 export function clusteredBrokerEnv(bin) {
   return minorVersionOf(bin) <= 10 ? { GOMAXPROCS: "1" } : {};
 }

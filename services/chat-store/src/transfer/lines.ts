@@ -5,7 +5,7 @@ import { type ChatMessage, NO_MENTIONS } from "../rules/room.js";
 /** The version of plane text that is written. A file that names none is of version 1. */
 export const PLANE_VERSION = 3;
 
-/** What one line of plane text says. docs/plane-text.md describes the format. */
+/** What one line of plane text says. docs/formats.md describes the format. */
 export type Fact =
   | { readonly tag: "row"; readonly message: ChatMessage }
   | RowFact
