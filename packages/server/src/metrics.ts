@@ -33,7 +33,7 @@ function watchEventLoop(registry: Registry): NodeJS.Timeout {
   sampledGauge(
     registry,
     "postroom_event_loop_delay_max_seconds",
-    "The longest since the last scrape.",
+    "The longest delay of the event loop since the last scrape.",
     () => {
       const longest = longestSeconds;
       longestSeconds = 0;

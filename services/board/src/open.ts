@@ -64,13 +64,13 @@ export async function openBoard(conf: BoardConf, host: Host): Promise<OpenServic
     sampledGauge(
       host.metrics,
       "postroom_board_unsaved_bytes",
-      "Writes that wait for the store.",
+      "Writes that wait for the store, of unsaved_bytes_max.",
       () => context.unsavedBytes,
     );
     sampledGauge(
       host.metrics,
       "postroom_board_view_bytes",
-      "What all sessions hold in memory.",
+      "What all sessions hold in memory, of view_bytes_max.",
       () => viewBudget.usedBytes,
     );
     undo.push(async () => {

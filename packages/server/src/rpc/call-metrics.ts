@@ -22,16 +22,16 @@ export class CallMetrics {
     const registers = [metrics];
     this.#registry = metrics;
     this.#tallies = new CallTallies(metrics);
-    new Counter({ name: REFUSALS, help: "Refusals.", labelNames: ["reason"], registers });
-    sampledGauge(metrics, "postroom_open_streams", "Streams open now.", openStreams);
-    sampledGauge(metrics, "postroom_send_bytes", "Memory held for responses.", () => unread.pool.usedBytes);
+    new Counter({ name: REFUSALS, help: "Refusals, in streams too.", labelNames: ["reason"], registers });
+    sampledGauge(metrics, "postroom_open_streams", "Use of streams_max.", openStreams);
+    sampledGauge(metrics, "postroom_send_bytes", "Use of send_bytes_max.", () => unread.pool.usedBytes);
     sampledGauge(
       metrics,
       "postroom_receive_bytes",
-      "Memory held for requests.",
+      "Use of receive_bytes_max.",
       () => arriving.pool.usedBytes,
     );
-    sampledGauge(metrics, "postroom_working_bytes", "Memory held by long calls.", () => working.usedBytes);
+    sampledGauge(metrics, "postroom_working_bytes", "Use of working_bytes_max.", () => working.usedBytes);
     sampledGauge(metrics, "postroom_serving", "1 while health says SERVING.", () => Number(health.serving));
   }
 

@@ -27,7 +27,10 @@ export function boardMetrics(registry: Registry): BoardMetrics {
     writeErrors: counter("write_errors", "Posts and roster changes that were answered without being stored."),
     undecodable: counter("undecodable", "NATS messages that could not be read, or that passed a limit."),
     conflicts: counter("write_conflicts", "Writes that another replica got ahead of."),
-    intakeLost: counter("intake_lost", "NATS messages that were lost before the board took them in."),
+    intakeLost: counter(
+      "intake_lost",
+      "NATS messages lost before the board took them in. Each replica gives them all.",
+    ),
     flushSeconds: histogram("flush_seconds", "The time of one write to the record.", LATENCY_BUCKETS),
     batchEntries: histogram(
       "batch_entries",

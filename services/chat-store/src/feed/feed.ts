@@ -49,7 +49,7 @@ export class Feed {
     this.#metrics = new GroupMetrics(() => this.toolsForCall(), host);
     const sweepMs = Math.max(SWEEP_MS_MIN, conf.position_keep_ms / SWEEPS_PER_KEEP);
     this.#sweepTimer = setInterval(() => this.#sweepSoon(), sweepMs).unref();
-    const help = "Frames that this replica's workers of the feed have been sent, and have not committed.";
+    const help = "Frames that this replica's workers have not committed, of uncommitted_frames_max.";
     sampledGauge(host.metrics, "postroom_chat_uncommitted_frames", help, () => this.#uncommitted());
   }
 

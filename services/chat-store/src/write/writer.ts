@@ -72,7 +72,7 @@ export class Writer {
     sampledGauge(
       host.metrics,
       "postroom_chat_pending_bytes",
-      "Writes waiting for a flush.",
+      "Writes waiting for a flush, of pending_bytes_max.",
       () => this.#pendingBytes,
     );
   }

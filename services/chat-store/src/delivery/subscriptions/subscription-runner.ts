@@ -21,7 +21,7 @@ export class SubscriptionRunner {
     sampledGauge(
       metrics,
       "postroom_chat_followed_rooms",
-      "Rooms that open inboxes follow, added up.",
+      "Rooms that open inboxes follow, of followed_rooms_max.",
       () => this.#followed.rooms,
     );
     sampledGauge(

@@ -19,8 +19,8 @@ export class GroupMetrics {
   constructor(tools: () => FeedTools, host: Host) {
     this.#tools = tools;
     this.#host = host;
-    this.#gauge("lag", "Messages that a group of the feed has not committed.");
-    this.#gauge("workers", "A group's workers, on all replicas.");
+    this.#gauge("lag", "Messages that a group of the feed has not committed. Each replica gives them all.");
+    this.#gauge("workers", "A group's workers on all replicas. Each replica gives them all.");
   }
 
   async close(): Promise<void> {
