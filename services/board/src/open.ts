@@ -25,7 +25,11 @@ import { ViewBudget } from "./session/view-budget.js";
 const SWEEPS_PER_RETENTION = 2;
 
 /** Puts the board's parts together. They are closed in reverse order, also if one fails to open. */
-export async function openBoard(conf: BoardConf, host: Host): Promise<OpenService> {
+export async function openBoard(
+  conf: BoardConf,
+  host: Host,
+  openStore = openConfiguredStore,
+): Promise<OpenService> {
   const health = new HealthTracker(host, conf);
   const link = new Link(conf, "postroom-board", {
     objection: ({ version }) =>
@@ -118,7 +122,7 @@ export async function openBoard(conf: BoardConf, host: Host): Promise<OpenServic
   }
 }
 
-async function openStore(conf: BoardConf, link: Link, health: HealthTracker): Promise<RecordStore> {
+async function openConfiguredStore(conf: BoardConf, link: Link, health: HealthTracker): Promise<RecordStore> {
   if (conf.store === "none") return new NoStore(conf);
   return conf.store === "embedded" ? openEmbeddedStore(conf) : JetStreamStore.open(conf, link, health);
 }
