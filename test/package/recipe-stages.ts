@@ -2,8 +2,9 @@
 
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
-import { expect } from "vitest";
+import { expect, vi } from "vitest";
 import { all, bodies, chatClient, say, startWithRoom } from "../client/support.js";
+import { range } from "../support/range.js";
 import { runUntil, stage } from "./stage.js";
 
 /** A search index whose `entries` are by "room/seq". */
@@ -44,6 +45,21 @@ export const RECIPE_STAGES = [
     expect(await all(chat.listMembers({ room }))).toMatchObject([{ member: "ann" }, { member: "cy" }]);
     expect(await bodies(chat.as("ann"), room)).toHaveLength(1);
     expect(await bodies(chat.as("cy"), room)).toEqual([]);
+  }),
+
+  stage("recipes", "function sidebar", async (scope, run) => {
+    const { chat } = await startWithRoom(scope);
+    for (const n of range(1, 20)) await chat.openRoom({ room: `quiet-${n}`, members: ["bob"] });
+    await chat.joinRoom({ room: "r", member: "bob" });
+    await chat.append(say("hello"));
+    const sidebar = await run({ chat }, "sidebar");
+
+    const first = await sidebar("bob");
+    const second = await sidebar("bob", first.nextPageToken);
+
+    expect(first.badge).toBe(1);
+    expect(second).toMatchObject({ rows: [{ preview: "", badge: 0 }], nextPageToken: "" });
+    expect(first.rows).toContainEqual({ room: "r", preview: "hello", badge: 1 });
   }),
 
   stage("recipes", 'group: "push"', async (scope, run) => {
@@ -107,6 +123,38 @@ export const RECIPE_STAGES = [
     await expectEntries({ "r/2": "reply" });
     await chat.destroyRoom({ room: "r" });
     await runUntil(worker, running, () => expect(index.entries).toEqual({}));
+  }),
+
+  stage("recipes", "loop.passOver", async (scope, run) => {
+    const { chat } = await startWithRoom(scope);
+    for (const body of ["one", "two"]) await chat.append(say(body));
+    const handle = vi.fn(({ seq }) => seq === 1 && Promise.reject(new Error("poison")));
+    for (let attempt = 1; attempt < 5; attempt++)
+      await expect(run({ chat, handle })).rejects.toThrow("poison");
+    const running = run({ chat, handle });
+    await expect.poll(() => all(chat.listGroups())).toMatchObject([{ lag: 0, passedOver: [{ seq: 1 }] }]);
+    await runUntil(chat, running, () => expect(handle).toHaveBeenCalledWith({ type: "caught_up" }));
+  }),
+
+  stage("recipes", "function answer", async (scope, run) => {
+    const { chat } = await startWithRoom(scope);
+    for (const member of ["alice", "assistant"]) await chat.joinRoom({ room: "r", member });
+    await chat.append(say("Helo"));
+    await chat.append(say("Hello", { replacesSeq: 1 }));
+    const question = { room: "r", ...(await chat.append(say("there"))) };
+    const model = (context) => context.map(({ body }) => `<${body}>`);
+    const answer = await run({ chat, model }, "answer");
+
+    const pieces = [];
+    for await (const { type, sender, body } of chat.as("alice").subscribe({ room: "r" })) {
+      if (type === "caught_up") await answer(question);
+      if (type === "signal") pieces.push(`${body}`);
+      if (type === "message" && sender === "assistant") break;
+    }
+    await answer(question);
+
+    expect(pieces).toEqual(["<Hello>", "<there>"]);
+    expect(await bodies(chat)).toEqual(["Helo", "Hello", "there", "<Hello><there>"]);
   }),
 
   stage("recipes", "retentionMs", async (scope, run) => {
