@@ -1,3 +1,5 @@
+// Each function turns one kind of figures into a table, as table.ts has them.
+
 const whole = (value) => Math.round(value).toLocaleString("en");
 const short = (value) => (value >= 100 ? whole(value) : value.toPrecision(3));
 const optional = (value, show) => (value === undefined ? "" : show(value));
@@ -6,16 +8,9 @@ const verdict = (met) => (met ? "met" : "**missed**");
 const roundsOf = ({ rounds }) => (rounds > 1 ? `Medians of ${rounds} interleaved rounds` : "One round");
 
 /** A row's title without its table's word, which is there for `--only`. */
-const shown = (title) => title.replace(/^(messenger|postgres|tasks): /, "");
+const shown = (title) => title.replace(/^(messenger|postgres|tasks|threads): /, "");
 
-/** A column that no row fills is left out. */
-function table(header, rows) {
-  const isFilled = (_, column) => rows.some((cells) => cells[column] !== "");
-  const line = (cells) => `| ${cells.filter(isFilled).join(" | ")} |`;
-  return [header, header.map(() => "---"), ...rows].map(line).join("\n");
-}
-
-/** The noisy neighbours as Markdown. */
+/** The noisy neighbours. */
 export function neighbourReport(neighbours, { machine }) {
   const header = [
     "Beside",
@@ -34,10 +29,10 @@ export function neighbourReport(neighbours, { machine }) {
     mebibytes(row.ownBytes),
     verdict(row.met),
   ]);
-  return `${machine}. One round.\n\n${table(header, rows)}`;
+  return { caption: `${machine}. One round.`, header, rows };
 }
 
-/** Compaction and backups as Markdown. */
+/** Compaction and backups. */
 export function upkeepReport(upkeep, { machine }) {
   const rows = upkeep.map(({ work, workMs, result, target, met }) => [
     work,
@@ -45,10 +40,10 @@ export function upkeepReport(upkeep, { machine }) {
     result,
     `${target}, ${verdict(met)}`,
   ]);
-  return `${machine}. One round.\n\n${table(["Work", "Seconds", "Result", "Target"], rows)}`;
+  return { caption: `${machine}. One round.`, header: ["Work", "Seconds", "Result", "Target"], rows };
 }
 
-/** What a busy board costs the web page, as Markdown. */
+/** What a busy board costs the web page. */
 export function pageReport(costs, { machine, plan }) {
   const rows = costs.map(({ title, busy, busyMax, keyMs, keyP99Ms, drawnMs, elements, heapBytes }) => [
     title.replace("the page: ", ""),
@@ -56,7 +51,7 @@ export function pageReport(costs, { machine, plan }) {
     `${busyMax * 100}%, ${verdict(busy <= busyMax)}`,
     ...[keyMs, keyP99Ms, drawnMs, elements, heapBytes / 2 ** 20].map(short),
   ]);
-  const heads = [
+  const header = [
     "Fleet",
     "Main thread busy",
     "At most",
@@ -66,13 +61,13 @@ export function pageReport(costs, { machine, plan }) {
     "Elements",
     "Heap MiB",
   ];
-  return `${machine}. Median of ${plan.rounds} rounds.\n\n${table(heads, rows)}`;
+  return { caption: `${machine}. Median of ${plan.rounds} rounds.`, header, rows };
 }
 
-/** The messenger's costs as Markdown. */
+/** The messenger's costs. */
 export function messengerReport(messenger, { machine }) {
-  const rows = messenger.map(({ title, figure, measured, against, baseline, ratioMax }, index) => [
-    title === messenger[index - 1]?.title ? "" : shown(title),
+  const rows = messenger.map(({ title, figure, measured, against, baseline, ratioMax }) => [
+    shown(title),
     figure,
     short(measured),
     against,
@@ -80,13 +75,14 @@ export function messengerReport(messenger, { machine }) {
     `${short(measured / baseline)}x`,
     `${ratioMax}x, ${verdict(measured <= ratioMax * baseline)}`,
   ]);
-  return `${machine}.\n\n${table(["Work", "Figure", "Measured", "Against", "Which is", "Ratio", "At most"], rows)}`;
+  const header = ["Work", "Figure", "Measured", "Against", "Which is", "Ratio", "At most"];
+  return { caption: `${machine}.`, header, rows };
 }
 
-/** What several replicas cost, as Markdown. */
+/** What several replicas cost. */
 export function replicaReport(costs, { machine }) {
-  const rows = costs.map(({ title, figure, measured, against, baseline, target, met }, index) => [
-    title === costs[index - 1]?.title ? "" : shown(title),
+  const rows = costs.map(({ title, figure, measured, against, baseline, target, met }) => [
+    shown(title),
     figure,
     short(measured),
     against,
@@ -94,24 +90,25 @@ export function replicaReport(costs, { machine }) {
     baseline > 0 ? `${short(measured / baseline)}x` : "",
     optional(target, () => `${target}, ${verdict(met)}`),
   ]);
-  return `${machine}.\n\n${table(["Work", "Figure", "Measured", "Against", "Which is", "Ratio", "Target"], rows)}`;
+  const header = ["Work", "Figure", "Measured", "Against", "Which is", "Ratio", "Target"];
+  return { caption: `${machine}.`, header, rows };
 }
 
-/** Postroom beside its peers, as Markdown. */
+/** Postroom beside its peers. */
 export function speedReport(works, { machine, plan }) {
   const scale = `backlog ${whole(plan.backlog)}, ${whole(plan.subscribers)} subscribers, burst ${whole(plan.burst)}`;
-  return `${machine}. ${roundsOf(plan)}; ${scale}.\n\n${speedTable(works)}`;
+  return speedTable(`${machine}. ${roundsOf(plan)}; ${scale}.`, works);
 }
 
-/** Postroom on PostgreSQL beside plain SQL, as Markdown. */
+/** Postroom on PostgreSQL beside plain SQL. */
 export function postgresSpeedReport(works, { machine, plan }) {
-  return `${machine}. ${roundsOf(plan)}.\n\n${speedTable(works)}`;
+  return speedTable(`${machine}. ${roundsOf(plan)}.`, works);
 }
 
-function speedTable(works) {
-  const speeds = works.flatMap(({ title, contenders, bounds }) =>
+function speedTable(caption, works) {
+  const rows = works.flatMap(({ title, contenders, bounds }) =>
     contenders.map((one, index) => [
-      index === 0 ? shown(title) : "",
+      shown(title),
       one.name,
       whole(one.perSecond),
       optional(one.ratio, (ratio) => `${short(ratio)}x`),
@@ -122,7 +119,8 @@ function speedTable(works) {
       optional(one.p99Ms, short),
       optional(one.cpuMicros, short),
       optional(one.peakBytes, mebibytes),
-      optional(one.diskBytes, mebibytes) + optional(one.diskPerBodyByte, (share) => ` (${short(share)})`),
+      optional(one.diskBytes, mebibytes),
+      optional(one.diskPerBodyByte, short),
     ]),
   );
   const header = [
@@ -135,20 +133,21 @@ function speedTable(works) {
     "p99 ms",
     "Servers' CPU µs",
     "Peak MiB",
-    "Disk MiB (per body byte)",
+    "Disk MiB",
+    "Disk per body byte",
   ];
-  return table(header, speeds);
+  return { caption, header, rows };
 }
 
-/** What a small store and a large one cost, as Markdown. */
+/** What a small store and a large one cost. */
 export function growthReport(growth, { machine }) {
-  const sizes = growth.map((row, index) => [
-    row.growth === growth[index - 1]?.growth ? "" : row.growth,
+  const rows = growth.map((row) => [
+    row.growth,
     row.figure,
     short(row.small),
     short(row.large),
     `${short(row.large / row.small)}x`,
     `${row.limit}, ${verdict(row.met)}`,
   ]);
-  return `${machine}.\n\n${table(["Growth", "Figure", "Small", "Large", "Ratio", "Target"], sizes)}`;
+  return { caption: `${machine}.`, header: ["Growth", "Figure", "Small", "Large", "Ratio", "Target"], rows };
 }

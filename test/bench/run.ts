@@ -1,6 +1,6 @@
 import { execFileSync, fork } from "node:child_process";
 import { once } from "node:events";
-import { readFileSync, writeFileSync } from "node:fs";
+import { writeFileSync } from "node:fs";
 import { cpus, totalmem } from "node:os";
 import { join } from "node:path";
 import { program } from "commander";
@@ -8,6 +8,7 @@ import { natsServerBin } from "../support/nats-binary.js";
 import { postgresProgram } from "../support/postgres-programs.js";
 import { repoRoot } from "../support/scope.js";
 import { chart } from "./chart.js";
+import { writeToDocs } from "./docs.js";
 import { closeScopes, inScope, median } from "./measure.js";
 import {
   growthReport,
@@ -19,6 +20,7 @@ import {
   speedReport,
   upkeepReport,
 } from "./report.js";
+import { markdown } from "./table.js";
 import { conversationCosts } from "./works/conversations.js";
 import { firstCalls } from "./works/first-call.js";
 import { growths } from "./works/growth.js";
@@ -65,7 +67,7 @@ const options = program
   .option("--only <text>", "only the table of this name, or the rows whose title holds this text", "")
   .option("--list", "print the table and title of each row, and run nothing")
   .option("--rounds <count>", "how often each contender runs", Number)
-  .option("--write", "put each table that ran whole into docs/")
+  .option("--write", "update docs/performance.md from each of its tables that ran whole")
   .parse()
   .opts();
 if (options.write && options.quick) program.error("--write is for a run at full size");
@@ -158,7 +160,7 @@ const summarised = async (row) => summarise(row, await measure(row));
 
 const only = options.only || (options.quick ? "speed" : "");
 
-/** `name` marks a table's place in docs/performance.md, and `key` is that of its figures in the JSON. */
+/** `name` is a table's name for --only and on the page, and `key` is that of its figures in the JSON. */
 const tables = [
   { name: "speed", key: "works", rows: speedWorks, run: runWork, report: speedReport },
   {
@@ -202,16 +204,6 @@ if (options.list) {
   process.exit(0);
 }
 
-function writeToDocs(name, markdown) {
-  const page = join(repoRoot, "docs/performance.md");
-  const place = new RegExp(`(?<=<!-- ${name} -->\n).*(?=<!-- end of ${name} -->)`, "s");
-  const text = readFileSync(page, "utf8");
-  if (!place.test(text)) return console.error(`docs/performance.md has no place marked <!-- ${name} -->`);
-  writeFileSync(page, text.replace(place, `${markdown}\n`));
-  execFileSync("npx", ["biome", "format", "--write", page], { cwd: repoRoot });
-  if (name === "speed") writeFileSync(join(repoRoot, "docs/performance.svg"), chart(results.works));
-}
-
 const uses = (server) => tables.some(({ chosen }) => chosen.some(({ title }) => server.test(title)));
 const results = {
   machine: describeMachine(tables[0].chosen.length > 0, uses(/JetStream/), uses(/postgres/i)),
@@ -220,7 +212,10 @@ const results = {
 for (const { name, key, rows, chosen, run, report } of tables) {
   results[key] = [];
   for (const row of chosen) results[key] = results[key].concat(await run(row));
-  if (chosen.length > 0 && !options.json) console.log(`${report(results[key], results)}\n`);
-  if (options.write && chosen.length === rows.length) writeToDocs(name, report(results[key], results));
+  const table = report(results[key], results);
+  if (chosen.length > 0 && !options.json) console.log(`${markdown(table)}\n`);
+  if (!options.write || chosen.length < rows.length) continue;
+  writeToDocs(name, table);
+  if (name === "speed") writeFileSync(join(repoRoot, "docs/performance.svg"), chart(results.works));
 }
 if (options.json) console.log(JSON.stringify(results, null, 2));

@@ -1,3 +1,7 @@
+// What timelines, badges and one member's data cost, through the typed client. A timeline's change is an untimed
+// reaction, and a plain page's an append. The long room has 1,000,000 messages before its page, and 10,000 more
+// reactions to its newest message.
+
 import { all } from "../../client/support.js";
 import { bodyOf, compare, drive, elapsedMs, expect, median, roomsOf } from "../measure.js";
 import { BACK_ENDS, onBothStores } from "../stores/postroom.js";

@@ -1,3 +1,6 @@
+// What a call costs in a store of ten times the size. Calls are timed one at a time. The heap is read after a garbage
+// collection, in the process that took the writes.
+
 import { BoardClient } from "postroom";
 import { COLLECT_ON_SIGNAL, heapBytes } from "../../support/heap.js";
 import { BODY_BYTES, bodyOf, diskBytes, drive, elapsedMs, median, roomsOf } from "../measure.js";

@@ -1,3 +1,6 @@
+// What the agents' hook costs, on the embedded store. A wake-up is timed from the start of a post's call until a new
+// waiter has exited. The hooks that run at once are permission prompts of different conversations.
+
 import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { mkdirSync } from "node:fs";

@@ -1,3 +1,6 @@
+// What a messenger's calls cost. The conversations are those of a member of 500 rooms with 100 unread messages each,
+// listed by plain unary gRPC. The long room has 1,000,000 unread messages of 32 bytes from one sender.
+
 import { ChatStoreService } from "@postroom/contracts/chat";
 import { stockClient } from "../../support/stock-client.js";
 import { bodyOf, compare, drive, elapsedMs, median, roomsOf } from "../measure.js";

@@ -1,3 +1,9 @@
+// One quiet caller beside each noisy one, on a new embedded store with the shipped conf. It runs until the neighbour's
+// work is done, and for at least 4 s. Every p99 is to be under 250 ms, and the server's own memory under 600 MiB.
+//
+// The stalled subscribers share 50 connections, and each stalls at its own place in a 20 MB backlog; the run fails if
+// one is reset. The inboxes are of one member, and all must catch up. The member list is one page of 1,000.
+
 import { setTimeout as delay } from "node:timers/promises";
 import { fileURLToPath } from "node:url";
 import { Child } from "../../support/child.js";

@@ -1,3 +1,7 @@
+// What a busy board costs the web page, at 1440 by 900 in headless Chromium with no GPU. The board holds 5,000 posts
+// and gets 100 more a second, while someone types ten keys a second, in rounds of 16 s. The heap is read after a
+// garbage collection, and the run fails if the feed has fallen three seconds behind.
+
 import { setTimeout as delay } from "node:timers/promises";
 import { range } from "../../support/range.js";
 import { startService } from "../../support/service.js";

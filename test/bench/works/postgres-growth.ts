@@ -1,3 +1,6 @@
+// What one call costs on PostgreSQL as rooms, messages or members grow tenfold. Calls are timed one at a time, and
+// lists are first pages of up to 20.
+
 import { bodyOf, drive, elapsedMs, expect, firstPage, LIST_PAGE, median, roomsOf } from "../measure.js";
 import { startDatabase } from "../stores/postgres.js";
 import { startReplica } from "../stores/postroom.js";

@@ -1,3 +1,6 @@
+// What several replicas cost. Delivery is timed over 400 appends, replicas that share rooms have 800 appends in flight
+// in all, and an idle replica's CPU leaves out the database's.
+
 import { setTimeout as delay } from "node:timers/promises";
 import { bodyOf, cpuMicros, drive, elapsedMs, inScope, median, quantile, roomsOf } from "../measure.js";
 import { startDatabase } from "../stores/postgres.js";

@@ -1,3 +1,10 @@
+// What stays flat as a store grows. Each row has a new store at each size, with the shipped conf. A time is the median
+// of three rounds, each of 100 calls or one second.
+//
+// The erased sender sent every message of a room whose 50 members have read none, and no compaction follows. The
+// destroyed rooms were empty, and are compacted before the list. The two appends go to the rooms in turn, 800 in
+// flight, once all are open, and that runs once.
+
 import { all } from "../../client/support.js";
 import {
   bodyOf,

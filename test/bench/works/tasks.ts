@@ -1,3 +1,7 @@
+// What tasks cost, through the typed client, on one board with the shipped conf. JetStream is one broker that flushes
+// every write. Each task has one file and a thread, and is added in a plan of 1,000. Taking and finishing one is two
+// calls, as is the pair of posts beside it. Start-up runs until the ready tasks are listed, which loads the session.
+
 import { setTimeout as delay } from "node:timers/promises";
 import { all } from "../../client/support.js";
 import { startNats } from "../../support/nats-server.js";

@@ -1,3 +1,6 @@
+// What a compaction and a restore cost. The compacted store has 100 rooms of 4 KiB random bodies, of which 90 are
+// destroyed, and the slowest of its quiet caller's three p99s is shown. A small room has two members and ten messages.
+
 import { randomBytes } from "node:crypto";
 import { postroom } from "../../cli/support.js";
 import { bodyOf, diskBytes, drive, elapsedMs, roomsOf, verify } from "../measure.js";

@@ -141,7 +141,9 @@ const event = z.object({
 
 export const storedValue = z.object({
   id: text,
+  /** The newest ordinal at the time. */
   head: count,
+  /** The last NATS message that had been taken in. */
   intake: z.object({ epoch: count, seq: count, ms: count.optional() }).optional(),
   post: post.optional(),
   pane: z.object({ ...sender, last_seen_ms: count }).optional(),
@@ -150,11 +152,13 @@ export const storedValue = z.object({
   task_set: taskSet.optional(),
   task: task.optional(),
   event: event.optional(),
+  /** A copy of the event that follows, which the next write stores if this one was cut short. */
   next_event: event.optional(),
   released: text.optional(),
   task_removed: z.union([setKey, taskKey]).optional(),
   removed: text.optional(),
   forgotten: text.optional(),
+  /** In place of a post that was too large to store. */
   omitted: z.literal(true).optional(),
 });
 export type StoredValue = z.infer<typeof storedValue>;
