@@ -8,7 +8,11 @@ import { Progress } from "../terminal/progress.js";
 
 const HELP = `
 It opens both stores itself, and calls no server. Stop every replica of the source first, and start
-none on the target until it has finished. The source keeps its data. If it is stopped, run it again.`;
+none on the target until it has finished. The source keeps its data. If it is stopped, run it again.
+
+POSTROOM_CHAT_STORE_* variables hold for both files. They may supply secrets, or a URL that a file
+leaves out, but not another store. The --from file may have rows of earlier releases. A folder of an
+earlier format is read from a copy under TMPDIR, which needs as much space as the folder.`;
 
 /** `shippedDir` is the package's own conf folder. */
 export function addMigrateCommand(group: Command, shippedDir: string): void {
