@@ -10,7 +10,13 @@ const QUIET_MS = 3000;
 const CART = "src/cart.ts";
 const QUESTION = "May I drop the column?";
 
-/** The tests that both agent programs must pass. */
+/**
+ * The tests that both agent programs must pass.
+ *
+ * The events of a question dialog, an API error, /resume inside Claude Code and `codex --no-daemon` were recorded from
+ * the real programs, but not with a board connected. Nothing here runs MultiEdit, NotebookEdit, a foreground subagent,
+ * a session sent to the background, an MCP server's elicitation dialog, or a waiter that is idle for days.
+ */
 export function testScenarios(program) {
   const { boardCall, shellCall } = program;
 

@@ -11,6 +11,7 @@ export function sessionCalls(conf: WebConf): Handlers<BoardClient, SessionCalls>
     sessions: (board) => pageOf(board.listSessions(), conf.list_items_max),
     lookAtSession: checked(inSession.extend({ mark: mark.optional() }), look),
     deleteSession: checked(inSession.extend({ mark }), async (board, request, once) => {
+      // The board has no conditional delete, so a session that takes the name just after this look is not spared.
       const { found } = await look(board, request);
       if (found !== "same") return { found };
       // A retry could delete the session that a running agent has begun since the first attempt.
