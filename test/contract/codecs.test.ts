@@ -39,7 +39,8 @@ const read = (schema, bytes) => fromBinary(schema, Buffer.from(bytes));
 const plain = (schema, except) => decode(schema, encoded(schema, filled(schema, except)));
 
 test("every field of an append leaves the client", () => {
-  const frame = encodeAppend(plain(chat.AppendRequestSchema), "spare");
+  const { trace, ...message } = plain(chat.AppendRequestSchema);
+  const frame = encodeAppend(message, "spare", trace);
   const expected = filled(chat.AppendRequestSchema);
   expect(read(chat.AppendStreamRequestSchema, frame).appends).toEqual([expected]);
 });
@@ -78,9 +79,12 @@ test("every field of a message or a cursor is known when one is passed on as a r
 });
 
 test.for([
-  [chat.CallStreamRequestSchema, chat.CarriedCallSchema],
-  [chat.CallStreamResponseSchema, chat.CarriedAnswerSchema],
-])("a frame of CallStream holds nothing but envelopes of an id and one message", ([frame, envelope]) => {
-  expect(frame.fields.map(({ message }) => message)).toEqual([envelope]);
-  expect(envelope.members.map(({ kind, name }) => (kind === "oneof" ? kind : name))).toEqual(["id", "oneof"]);
-});
+  [chat.CallStreamRequestSchema, chat.CarriedCallSchema, ["id", "oneof", "trace"]],
+  [chat.CallStreamResponseSchema, chat.CarriedAnswerSchema, ["id", "oneof"]],
+])(
+  "a frame of CallStream holds nothing but the envelopes that are written by hand",
+  ([frame, envelope, members]) => {
+    expect(frame.fields.map(({ message }) => message)).toEqual([envelope]);
+    expect(envelope.members.map(({ kind, name }) => (kind === "oneof" ? kind : name))).toEqual(members);
+  },
+);

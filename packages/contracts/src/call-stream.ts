@@ -14,19 +14,27 @@ export interface Envelope {
   readonly id: number;
   readonly field: number;
   readonly message: Uint8Array;
+  /** Further fields of the envelope, encoded. */
+  readonly rest?: Uint8Array | undefined;
 }
 
-export function envelopeBytes(id: number, messageBytes: number): number {
-  return fieldBytes(contentBytes(id, messageBytes));
+export function envelopeBytes(id: number, messageBytes: number, restBytes = 0): number {
+  return fieldBytes(contentBytes(id, messageBytes) + restBytes);
 }
 
 /** Gives the offset after the envelope. */
-export function writeEnvelope(target: Uint8Array, offset: number, { id, field, message }: Envelope): number {
-  let at = writeTagged(target, offset, ENVELOPE_TAG, contentBytes(id, message.length));
+export function writeEnvelope(
+  target: Uint8Array,
+  offset: number,
+  { id, field, message, rest }: Envelope,
+): number {
+  let at = writeTagged(target, offset, ENVELOPE_TAG, contentBytes(id, message.length) + (rest?.length ?? 0));
   at = writeTagged(target, at, ID_TAG, id);
   at = writeTagged(target, at, (field << 3) | LENGTH_DELIMITED, message.length);
   target.set(message, at);
-  return at + message.length;
+  at += message.length;
+  if (rest) target.set(rest, at);
+  return at + (rest?.length ?? 0);
 }
 
 function contentBytes(id: number, messageBytes: number): number {

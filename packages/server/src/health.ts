@@ -14,14 +14,20 @@ export class Health {
   readonly #logged = new Set<string>();
   #service = "";
   #problem: string | undefined;
-  #stopping = false;
+  #phase: "starting" | "listening" | "stopping" = "starting";
 
   constructor(log: Logger) {
     this.#log = log;
   }
 
   get serving(): boolean {
-    return this.#problem === undefined && !this.#stopping;
+    return this.#problem === undefined && this.#phase !== "stopping";
+  }
+
+  /** What a caller would find now. Unlike `serving`, it also holds before there is a port to ask on. */
+  get state(): "starting" | "serving" | "not serving" | "stopping" {
+    if (this.#phase !== "listening") return this.#phase;
+    return this.serving ? "serving" : "not serving";
   }
 
   /** Says what keeps the service from doing its job, or that nothing does. Each new cause is logged. */
@@ -49,8 +55,12 @@ export class Health {
     this.#checks.addToServer(server);
   }
 
+  listening(): void {
+    this.#phase = "listening";
+  }
+
   stop(): void {
-    this.#stopping = true;
+    this.#phase = "stopping";
     this.#publish();
   }
 

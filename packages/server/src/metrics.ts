@@ -1,8 +1,3 @@
-import { once } from "node:events";
-import { createServer, type Server } from "node:http";
-import type { Address } from "@postroom/shared/conf/values";
-import { StartupError } from "@postroom/shared/startup-error";
-import { causeOf } from "@postroom/shared/system-error";
 import { collectDefaultMetrics, Gauge, Histogram, type Registry } from "prom-client";
 
 export const LATENCY_BUCKETS = [0.0005, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 1, 5];
@@ -50,18 +45,8 @@ function watchEventLoop(registry: Registry): NodeJS.Timeout {
   }, DELAY_SAMPLE_MS).unref();
 }
 
-/** Serves GET /metrics. */
-export async function serveMetrics(registry: Registry, { host, port }: Address): Promise<Server> {
+/** Adds the metrics of the process itself, which are sampled until the result is cleared. */
+export function collectProcessMetrics(registry: Registry): NodeJS.Timeout {
   collectDefaultMetrics({ register: registry });
-  const server = createServer(async (request, response) => {
-    if (request.url?.split("?")[0] !== "/metrics") response.writeHead(404).end("see /metrics\n");
-    else response.writeHead(200, { "content-type": registry.contentType }).end(await registry.metrics());
-  });
-  try {
-    await once(server.listen(port, host.replace(/^\[|\]$/g, "")), "listening");
-  } catch (error) {
-    throw new StartupError(`cannot use metrics_listen ${host}:${port}: ${causeOf(error)}`);
-  }
-  const sampling = watchEventLoop(registry);
-  return server.once("close", () => clearInterval(sampling));
+  return watchEventLoop(registry);
 }

@@ -2,6 +2,7 @@ import { once } from "node:events";
 import { setFlagsFromString } from "node:v8";
 import type { ConfiguredService } from "./configure.js";
 import { muteConsole } from "./log.js";
+import { Monitor } from "./monitor.js";
 import { type RunningService, startService } from "./start-service.js";
 import { greeting } from "./terminal.js";
 
@@ -26,6 +27,7 @@ export async function serve(
 ): Promise<void> {
   setFlagsFromString(`${HEAP_GROWTH_FLAG} ${YOUNG_OBJECTS_FLAG}`);
   const running: RunningService[] = [];
+  const monitors: Array<Monitor | undefined> = [];
   const ending = new AbortController();
   const ended = once(ending.signal, "abort");
   let fault: Error | undefined;
@@ -42,8 +44,11 @@ export async function serve(
   });
   const restoreConsole = muteConsole();
   try {
-    for (const service of services) {
-      const started = await startService(service, end, ending.signal);
+    // All of them first, since one service may wait long for the other to start.
+    for (const { conf } of services)
+      monitors.push(conf.metrics_listen && (await Monitor.open(conf.metrics_listen)));
+    for (const [index, service] of services.entries()) {
+      const started = await startService(service, end, ending.signal, monitors[index]);
       running.push(started);
       // Its files were read before it began to start, which can take long.
       if (reloadAsked) started.reload();
@@ -56,6 +61,7 @@ export async function serve(
     if (!ending.signal.aborted) throw error;
   } finally {
     await Promise.all(running.map((service) => service.stop())).finally(restoreConsole);
+    for (const monitor of monitors) monitor?.close();
   }
   if (fault) throw fault;
 }

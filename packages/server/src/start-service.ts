@@ -7,7 +7,7 @@ import type { ConfiguredService } from "./configure.js";
 import { createGrpcServer, listen } from "./grpc-server.js";
 import { Health } from "./health.js";
 import { createLog } from "./log.js";
-import { serveMetrics } from "./metrics.js";
+import type { Monitor } from "./monitor.js";
 import { withPrivateListener } from "./private-listener.js";
 import { addReflection } from "./reflection.js";
 import { refuseIfHalfRestored } from "./restore-note.js";
@@ -32,10 +32,12 @@ export async function startService(
   service: ConfiguredService,
   fail: Host["fail"],
   signal: AbortSignal,
+  monitor?: Monitor,
 ): Promise<RunningService> {
   const { definition, conf, gatekeeper, credentials, restore } = service;
   const log = createLog(definition.name, conf.log_level);
   const health = new Health(log);
+  if (monitor) monitor.health = health;
   const host: Host = { log, health, fail, metrics: new Registry() };
   const dispatcher = new Dispatcher(conf, host, gatekeeper);
 
@@ -48,10 +50,7 @@ export async function startService(
   try {
     const { routes, restoreNote, close } = await definition.open(conf, host);
     undo.push(close);
-    if (conf.metrics_listen) {
-      const metricsServer = await serveMetrics(host.metrics, conf.metrics_listen);
-      undo.push(() => metricsServer.close().closeAllConnections());
-    }
+    if (monitor) undo.push(monitor.showMetrics(host.metrics));
     if (restore)
       await withPrivateListener(routes, conf, host, (access) =>
         restore({ ...access, restoreNote, log, signal }),
@@ -62,6 +61,7 @@ export async function startService(
     addReflection(server, definition.service);
     address = await listen(server, conf.listen, credentials);
     undo.push(() => shutDown(server, dispatcher, conf));
+    health.listening();
     const rows = service.settings.map(({ row, value, origin }) => [row, { value, origin }]);
     log.info({ conf: Object.fromEntries(rows) }, "conf");
     log.info({ address }, "listening");

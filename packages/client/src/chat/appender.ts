@@ -3,11 +3,14 @@ import { isRefusal } from "@postroom/shared/refusal";
 import { type CallOptions, checkCallOptions, timeoutOf } from "../options.js";
 import { Backoff } from "../transport/backoff.js";
 import type { Connection } from "../transport/connection.js";
+import { CallSpan } from "../transport/tracing.js";
 import { AppendQueue, type Limits } from "./append-queue.js";
 import { AppendStream } from "./append-stream.js";
 import { encodeAppend } from "./encode-append.js";
 import { KeyMint } from "./keys.js";
 import type { Appended, NewMessage } from "./types.js";
+
+const APPEND = ChatStoreService.method.append;
 
 /** Carries appends over one stream after another, until each has its answer. */
 export class Appender {
@@ -25,12 +28,18 @@ export class Appender {
   }
 
   append(message: NewMessage, options: CallOptions | undefined): Promise<Appended> {
+    const span = CallSpan.start(APPEND);
+    const appended = this.#enqueue(message, options, span);
+    return span ? span.endWith(appended) : appended;
+  }
+
+  #enqueue(message: NewMessage, options: CallOptions | undefined, span?: CallSpan): Promise<Appended> {
     return new Promise((resolve, reject) => {
       if (options !== undefined) checkCallOptions(options);
       options?.signal?.throwIfAborted();
       const timeoutMs = timeoutOf(options?.timeoutMs, this.#connection.settings.timeoutMs);
       const deadlineMs = performance.now() + timeoutMs;
-      const bytes = encodeAppend(message, this.#keys.next(Date.now()));
+      const bytes = encodeAppend(message, this.#keys.next(Date.now()), span?.context);
       const { room } = message;
       this.#queue.add(
         {

@@ -1,12 +1,14 @@
+import type { DescMethod } from "@bufbuild/protobuf";
 import { CALL_STREAM, type Envelope, envelopeBytes, writeEnvelope } from "@postroom/contracts/call-stream";
-import { CallStreamResponseSchema } from "@postroom/contracts/chat";
-import { decode } from "@postroom/contracts/codec";
+import { CallStreamResponseSchema, CarriedCallSchema } from "@postroom/contracts/chat";
+import { decode, encode } from "@postroom/contracts/codec";
 import type { CarriedAnswer } from "@postroom/contracts/plain-chat";
 import { refusalFromFields } from "@postroom/shared/refusal-wire";
 import { deadlinePassed, endedEarly, interrupted } from "../errors.js";
 import { PINNED_BYTES_MAX } from "../plain.js";
 import type { Attempt } from "../transport/attempt.js";
 import { onAbort } from "../transport/on-abort.js";
+import { CallSpan } from "../transport/tracing.js";
 import { DeadlineSweep, type Timed } from "./deadline-sweep.js";
 
 /** An open stream keeps the process alive, so one is ended after this long without work. */
@@ -14,6 +16,7 @@ const IDLE_MS = 250;
 /** Calls are spread over several frames, so that this process and the server each have one to work on. */
 const SPREAD_FRAMES = 2;
 const SPREAD_FRAME_MIN = 8;
+const FIELDS = new Map(CarriedCallSchema.fields.map(({ localName, number }) => [localName, number]));
 
 export interface CarriedCall extends Timed {
   readonly signal: AbortSignal | undefined;
@@ -28,6 +31,7 @@ interface Waiting extends Timed {
   readonly id: number;
   readonly call: CarriedCall;
   readonly unlisten: (() => void) | undefined;
+  readonly span: CallSpan | undefined;
 }
 
 /** One CallStream call. It sends the requests that are made together in one frame, and never retries. */
@@ -71,7 +75,7 @@ export class CallStream {
     } catch (error) {
       this.failure = error;
       this.#takesCalls = false;
-      for (const waiting of this.#waiting()) this.#remove(waiting).fail(error as Error);
+      for (const waiting of this.#waiting()) this.#remove(waiting, error).fail(error as Error);
       throw error;
     } finally {
       this.#takesCalls = false;
@@ -81,15 +85,17 @@ export class CallStream {
     }
   }
 
-  add(field: number, message: Uint8Array, call: CarriedCall): void {
+  add(method: DescMethod, message: Uint8Array, call: CarriedCall): void {
     const id = this.#freeIds.pop() ?? this.#calls.length;
     const { signal, timeoutMs, deadlineMs } = call;
     const unlisten = signal && onAbort(signal, () => this.#giveUp(waiting, signal.reason));
-    const waiting: Waiting = { id, call, timeoutMs, deadlineMs, unlisten };
+    const span = CallSpan.start(method);
+    const waiting: Waiting = { id, call, timeoutMs, deadlineMs, unlisten, span };
     this.#calls[id] = waiting;
     this.#waitingCount++;
     this.#deadlines.watch(waiting);
-    this.#unsent.push({ id, field, message });
+    const rest = span && encode(CarriedCallSchema, { trace: span.context });
+    this.#unsent.push({ id, field: FIELDS.get(method.localName) ?? 0, message, rest });
     this.#usedLately = true;
     // The next tick comes after every caller that is ready to run, and before any wait for I/O.
     if (!this.#sending) process.nextTick(() => this.#send());
@@ -112,7 +118,7 @@ export class CallStream {
     const taken: Envelope[] = [];
     let [seen, bytes] = [0, 0];
     for (const envelope of this.#unsent) {
-      const size = envelopeBytes(envelope.id, envelope.message.length);
+      const size = envelopeBytes(envelope.id, envelope.message.length, envelope.rest?.length);
       if (taken.length === countMax || bytes + size > CALL_STREAM.frameBytesMax) break;
       seen++;
       if (this.#calls[envelope.id] === "dropped") this.#free(envelope.id);
@@ -133,8 +139,9 @@ export class CallStream {
     if (!waiting) return;
     if (!outcome) throw interrupted(this.attempt.replica.address, "a call was left unanswered");
     if (waiting !== "dropped") {
-      const call = this.#remove(waiting);
-      if (outcome.case === "refusal") call.fail(refusalFromFields(outcome.value));
+      const refusal = outcome.case === "refusal" ? refusalFromFields(outcome.value) : undefined;
+      const call = this.#remove(waiting, refusal);
+      if (refusal) call.fail(refusal);
       else call.resolve(outcome.value);
     }
     this.#free(id);
@@ -143,10 +150,11 @@ export class CallStream {
   /** The call is not sent if it is still unsent, and its answer is dropped. */
   #giveUp(waiting: Waiting, reason: unknown): void {
     this.#gaveUp = true;
-    this.#remove(waiting).reject(reason);
+    this.#remove(waiting, reason).reject(reason);
   }
 
-  #remove({ id, call, unlisten }: Waiting): CarriedCall {
+  #remove({ id, call, unlisten, span }: Waiting, error: unknown): CarriedCall {
+    span?.end(error);
     this.#calls[id] = "dropped";
     this.#waitingCount--;
     unlisten?.();

@@ -1,5 +1,6 @@
 import { AppendStreamRequestSchema } from "@postroom/contracts/chat";
 import { encode } from "@postroom/contracts/codec";
+import type { TraceContext } from "@postroom/contracts/plain-chat";
 import { invalidField, Refusal } from "@postroom/shared/refusal";
 import { bytes, flag, requireKnown, text, texts, UINT32_MAX, whole } from "../arguments.js";
 import { MESSAGE, passedOn } from "../passed-on.js";
@@ -23,7 +24,11 @@ const APPEND_KEYS = [
 const BODY_BYTES_CEILING = 4 * 1024 * 1024;
 
 /** An AppendStreamRequest of one append. Any number of them, joined, are one AppendStreamRequest. */
-export function encodeAppend(given: NewMessage & { deleted?: boolean }, spareKey: string): Uint8Array {
+export function encodeAppend(
+  given: NewMessage & { deleted?: boolean },
+  spareKey: string,
+  trace?: TraceContext,
+): Uint8Array {
   const message = passedOn(given, MESSAGE, APPEND_KEYS);
   requireKnown("message", message, APPEND_KEYS);
   if (given.deleted) throw invalidField("message", "has been deleted, so it has no body to append");
@@ -41,6 +46,7 @@ export function encodeAppend(given: NewMessage & { deleted?: boolean }, spareKey
     parentSeq: whole("parentSeq", message.parentSeq ?? 0),
     reactsToSeq: whole("reactsToSeq", message.reactsToSeq ?? 0),
     mentions: message.mentions === undefined ? undefined : texts("mentions", message.mentions),
+    trace,
   };
   if (append.body.length > BODY_BYTES_CEILING) throw bodyTooLarge(append.body.length);
   return encode(AppendStreamRequestSchema, { appends: [append] });

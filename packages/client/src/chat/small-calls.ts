@@ -1,11 +1,12 @@
-import type { DescMessage } from "@bufbuild/protobuf";
-import { CarriedCallSchema, ChatStoreService } from "@postroom/contracts/chat";
+import type { DescMessage, DescMethod } from "@bufbuild/protobuf";
+import { ChatStoreService } from "@postroom/contracts/chat";
 import { Refusal } from "@postroom/shared/refusal";
 import { type CallOptions, checkCallOptions, timeoutOf } from "../options.js";
 import { type Checked, decode, encodeChecked } from "../plain.js";
 import { Backoff } from "../transport/backoff.js";
 import type { Connection, Method, Response } from "../transport/connection.js";
 import type { Lifetime } from "../transport/lifetime.js";
+import { inThisTrace } from "../transport/tracing.js";
 import { CallStream } from "./call-stream.js";
 
 /** After a stream fails, calls go one by one for this long. */
@@ -14,7 +15,6 @@ const PAUSE_MS = 1000;
 const REQUEST_BYTES_MAX = 4096;
 /** A larger page would hold up the small answers that share its stream. */
 const PAGE_MESSAGES_MAX = 200;
-const FIELDS = new Map(CarriedCallSchema.fields.map(({ localName, number }) => [localName, number]));
 
 /**
  * Calls that are safe to repeat, and cost less than gRPC's own work for a call. One at a time they go as unary
@@ -50,12 +50,12 @@ export class SmallCalls {
       signal?.throwIfAborted();
       const timeoutMs = timeoutOf(options?.timeoutMs, this.#connection.settings.timeoutMs);
       const startedMs = performance.now();
-      const fail = (error: Error): void => {
+      const fail = inThisTrace((error: Error): void => {
         const lifetime = this.#lifetime({ signal, timeoutMs }, performance.now() - startedMs);
         resolve(this.#retry<Out>(method, encoded, lifetime, stream, error).finally(() => lifetime.release()));
-      };
+      });
       const deadlineMs = startedMs + timeoutMs;
-      stream.add(fieldOf(method), encoded, { signal, timeoutMs, deadlineMs, resolve, fail, reject });
+      stream.add(method, encoded, { signal, timeoutMs, deadlineMs, resolve, fail, reject });
     });
   }
 
@@ -73,7 +73,7 @@ export class SmallCalls {
       await this.#connection.recover(answer, stream.attempt, lifetime, backoff);
       stream = this.#streamToUse();
       if (!stream) break;
-      answer = await carryAgain(stream, fieldOf(method), request, lifetime.signal);
+      answer = await carryAgain(stream, method, request, lifetime.signal);
     }
     return answer instanceof Error ? this.#unary<Out>(method, request, lifetime) : (answer as Response<Out>);
   }
@@ -113,20 +113,16 @@ export class SmallCalls {
   }
 }
 
-function fieldOf({ localName }: Method<DescMessage>): number {
-  return FIELDS.get(localName) ?? 0;
-}
-
 /** Gives the response, or an error that may be worth a retry. Rejects only when the signal aborts. */
 function carryAgain(
   stream: CallStream,
-  field: number,
+  method: DescMethod,
   request: Uint8Array,
   signal: AbortSignal,
 ): Promise<unknown> {
   return new Promise((resolve, reject) => {
     signal.throwIfAborted();
-    stream.add(field, request, {
+    stream.add(method, request, {
       signal,
       timeoutMs: Infinity,
       deadlineMs: Infinity,

@@ -5,6 +5,7 @@ import { errorOfStatus } from "../errors.js";
 import type { Link, WireCall } from "./link.js";
 import { onAbort } from "./on-abort.js";
 import type { Replica } from "./replica.js";
+import { CallSpan } from "./tracing.js";
 
 /**
  * One gRPC call to one replica. A response is taken off the connection only when `read` asks for it,
@@ -14,6 +15,7 @@ export class Attempt {
   readonly replica: Replica;
   readonly #link: Link;
   readonly #call: WireCall;
+  readonly #span: CallSpan | undefined;
   readonly #undo: Array<() => void>;
   #outcome: "open" | "done" | { readonly error: unknown } = "open";
   #wakeReader: ((frame?: Buffer) => void) | undefined;
@@ -24,6 +26,8 @@ export class Attempt {
     this.replica = replica;
     this.#link = replica.link();
     this.#call = this.#link.createCall(methodDefinition(method).path);
+    this.#span = CallSpan.start(method);
+    this.#span?.addTo(metadata);
     this.#undo = [
       onAbort(signal, () => this.cancel(signal.reason)),
       replica.unlessConnected(this.#link, (error) => this.cancel(error)),
@@ -88,6 +92,7 @@ export class Attempt {
 
   #settle(outcome: "done" | { readonly error: unknown }): void {
     this.#outcome = outcome;
+    this.#span?.end(outcome === "done" ? undefined : outcome.error);
     for (const step of this.#undo) step();
     this.#wakeReader?.();
     this.#wakeWriter?.();

@@ -32,7 +32,9 @@ export class CallMetrics {
       () => arriving.pool.usedBytes,
     );
     sampledGauge(metrics, "postroom_working_bytes", "Use of working_bytes_max.", () => working.usedBytes);
-    sampledGauge(metrics, "postroom_serving", "1 while health says SERVING.", () => Number(health.serving));
+    sampledGauge(metrics, "postroom_serving", "1 while health says SERVING.", () =>
+      Number(health.state === "serving"),
+    );
   }
 
   ended({ name: rpc }: DescMethod, code: status, elapsedMs: number): void {

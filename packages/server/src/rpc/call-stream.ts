@@ -3,6 +3,7 @@ import { countItems, encode } from "@postroom/contracts/codec";
 import { RefusalSchema } from "@postroom/contracts/refusal";
 import { invalidField, Refusal } from "@postroom/shared/refusal";
 import { refusalToFields } from "@postroom/shared/refusal-wire";
+import { CallSpan } from "../tracing.js";
 import { Frame } from "./frame.js";
 import type { Call, Carrier, Route } from "./handlers.js";
 
@@ -18,6 +19,7 @@ export interface CallsFrame {
 interface CarriedCall {
   readonly id: number;
   readonly request?: { readonly case: string; readonly value: unknown };
+  readonly trace?: object;
 }
 
 /** Runs one unary call as the dispatcher would, and gives its encoded response. */
@@ -63,13 +65,17 @@ export class CallStream {
     }
   }
 
-  async #answer({ id, request }: CarriedCall): Promise<void> {
+  async #answer({ id, request, trace }: CarriedCall): Promise<void> {
     this.#running++;
+    const carried = this.#routes.get(request?.case ?? "");
+    const span = carried && CallSpan.start(carried.route.method, trace);
     try {
-      const carried = this.#routes.get(request?.case ?? "");
       if (!carried) throw invalidField("request", `must be one of ${[...this.#routes.keys()].join(", ")}`);
-      this.#gather(id, carried.field, await this.#serve(carried.route, request?.value));
+      const serve = (): Promise<Uint8Array> => this.#serve(carried.route, request?.value);
+      this.#gather(id, carried.field, await (span ? span.run(serve) : serve()));
+      span?.end(undefined);
     } catch (error) {
+      span?.end(error);
       if (error instanceof Refusal) {
         const refusal = encode(RefusalSchema, refusalToFields(error));
         this.#gather(id, CALL_STREAM.refusalField, refusal);

@@ -9,8 +9,9 @@ import type { Gatekeeper } from "../access/gatekeeper.js";
 import type { Grant } from "../access/grant.js";
 import type { ServerConf } from "../rows.js";
 import type { Host } from "../service.js";
+import { CallSpan } from "../tracing.js";
 import { CallMetrics } from "./call-metrics.js";
-import { CallStream, type CallsFrame, screenCalls } from "./call-stream.js";
+import { CallStream, type CallsFrame, type ServeCarried, screenCalls } from "./call-stream.js";
 import { Capacity } from "./capacity.js";
 import { Frame } from "./frame.js";
 import type { Carrier, Reply, Route } from "./handlers.js";
@@ -55,19 +56,24 @@ export class Dispatcher {
     const route = "carried" in served ? this.#routeOfCarrier(served, wire) : served;
     const row = route.method.methodKind === "unary" && !route.waits ? "calls_max" : "streams_max";
     const open = this.#open[row];
+    const span = CallSpan.start(route.method, wire.metadata);
     let outcome = OK;
+    let thrown: unknown;
     try {
       if (this.#draining) throw SHUTTING_DOWN;
       const grant = this.#gatekeeper.admit(wire.metadata);
       grant.requireLevel(route.access.level);
       this.#requirePlace(row);
       open.set(wire, grant);
-      await run(route, wire, new PacedCall(wire, route.method.output, grant, this.#capacity, this.#conf));
+      const call = new PacedCall(wire, route.method.output, grant, this.#capacity, this.#conf);
+      await (span ? span.run(() => run(route, wire, call)) : run(route, wire, call));
     } catch (error) {
+      thrown = error;
       outcome = this.#outcomeOf(error, route.method, wire.signal);
     }
     wire.finish(outcome);
     open.delete(wire);
+    span?.end(thrown, outcome.code);
     this.#metrics.ended(route.method, outcome.code, performance.now() - startedMs);
     if (this.#draining && this.#idle()) this.#events.dispatchEvent(new Event("idle"));
   }
@@ -101,8 +107,7 @@ export class Dispatcher {
       access: { level: "look", scope: "handler" },
       screen: screenCalls,
       handle: (frames, call) => {
-        const serve = (route: Route, request: unknown): Promise<Uint8Array> =>
-          this.#serveCarried(route, request, wire, call.grant);
+        const serve: ServeCarried = (route, request) => this.#serveCarried(route, request, wire, call.grant);
         return new CallStream(carried, call, serve).run(frames as AsyncIterable<CallsFrame>);
       },
     };

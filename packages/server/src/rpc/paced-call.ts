@@ -1,6 +1,7 @@
 import type { DescMessage } from "@bufbuild/protobuf";
 import type { Grant } from "../access/grant.js";
 import type { ServerConf } from "../rows.js";
+import { traceStep } from "../tracing.js";
 import type { Capacity } from "./capacity.js";
 import type { Lane, Ticket } from "./fair-queue.js";
 import { Frame } from "./frame.js";
@@ -60,7 +61,7 @@ export class PacedCall implements Call {
     await this.turn("prompt");
     await this.#build(
       { lane: "prompt", group: this.group },
-      async () => ({ reply: await build() }),
+      async () => ({ reply: await traceStep("read page", build) }),
       (frame) => {
         page = frame;
       },

@@ -1,4 +1,5 @@
 import { setTimeout as delay, setImmediate as nextTurn } from "node:timers/promises";
+import { noteCaller, traceShared } from "@postroom/server/tracing";
 import { Refusal } from "@postroom/shared/refusal";
 import { messageOf } from "@postroom/shared/text";
 import { type Command, type Decision, mustBeStored } from "../model/plan.js";
@@ -74,6 +75,7 @@ export class Writer {
   /** Rejects with a Refusal if the store has no room for the session. */
   submit(command: Command): Promise<Outcome> {
     this.#start();
+    noteCaller(command);
     return this.#queue.submit(command);
   }
 
@@ -170,7 +172,11 @@ export class Writer {
     if (!(await this.#mirror.flush())) return false;
     const batch = this.#plan("working");
     this.#inFlight = batch;
-    const count = await this.#mirror.commit(batch.writes);
+    const count = await traceShared(
+      "store commit",
+      () => batch.writes.map(({ command }) => command),
+      () => this.#mirror.commit(batch.writes),
+    );
     this.#inFlight = undefined;
     this.#state = { name: "storing" };
     if (batch.writes[0]?.command.type === "renew")

@@ -1,9 +1,10 @@
-import { AppendResultSchema, AppendStreamResponseSchema } from "@postroom/contracts/chat";
+import { AppendResultSchema, AppendStreamResponseSchema, ChatStoreService } from "@postroom/contracts/chat";
 import { encode } from "@postroom/contracts/codec";
 import type { AppendRequest, AppendStreamRequest } from "@postroom/contracts/plain-chat";
 import { countRefusal } from "@postroom/server/rpc/call-metrics";
 import { Frame } from "@postroom/server/rpc/frame";
 import type { Call } from "@postroom/server/rpc/handlers";
+import { CallSpan } from "@postroom/server/tracing";
 import { Refusal } from "@postroom/shared/refusal";
 import { refusalToFields } from "@postroom/shared/refusal-wire";
 import { checkContent, checkName, type Limits } from "../rules/checks.js";
@@ -16,6 +17,7 @@ import type { Context } from "./context.js";
 
 /** About what the result of a refused append takes on the wire. That of a stored one takes less. */
 const RESULT_BYTES = 128;
+const APPEND = ChatStoreService.method.append;
 
 /** What became of one append. A refusal is kept encoded, which is far smaller than the error. */
 type Result = Appended | Uint8Array;
@@ -103,7 +105,9 @@ export class AppendStream {
       let undecided = appends.length;
       if (undecided === 0) resolve(results);
       appends.forEach((append, index) => {
+        const span = CallSpan.start(APPEND, append.trace);
         const settle = (outcome: Appended | Error): void => {
+          span?.end(outcome);
           if (outcome instanceof Refusal) {
             countRefusal(host.metrics, outcome);
             results[index] = encode(AppendResultSchema, { refusal: refusalToFields(outcome) });
@@ -113,7 +117,9 @@ export class AppendStream {
         };
         try {
           this.#call.grant.requireName(append.room);
-          writer.append(append.room, appendCommand(append, conf), this.#retryOrder, settle);
+          const command = appendCommand(append, conf);
+          span?.awaits(command);
+          writer.append(append.room, command, this.#retryOrder, settle);
         } catch (error) {
           settle(error as Error);
         }

@@ -1,6 +1,7 @@
 import { EventEmitter, once } from "node:events";
 import { sampledGauge } from "@postroom/server/metrics";
 import type { Host } from "@postroom/server/service";
+import { noteCaller, traceShared } from "@postroom/server/tracing";
 import { isRefusal, limitReached, Refusal } from "@postroom/shared/refusal";
 import type { ChatConf } from "../conf.js";
 import type { Appended } from "../rules/requests.js";
@@ -86,6 +87,7 @@ export class Writer {
       const { pending_bytes_max: limit } = this.#conf;
       if (this.full && command.weight !== undefined)
         throw limitReached("pending_bytes_max", limit, "too much is waiting for a flush");
+      noteCaller(command);
       this.#enqueue(room, command, undefined, "", (outcome) =>
         outcome instanceof Error ? reject(outcome) : resolve(outcome as Result),
       );
@@ -173,7 +175,11 @@ export class Writer {
       const deciding = flight.commit.attempt();
       if (!deciding) this.#flushes.add(flight);
       else {
-        deciding.then(
+        traceShared(
+          "store load",
+          () => commandsOf(flight),
+          () => deciding,
+        ).then(
           () => this.#flushes.add(flight),
           (error: unknown) => this.#fail(flight, error),
         );
@@ -187,7 +193,11 @@ export class Writer {
   async #flush(flights: readonly Flight[]): Promise<void> {
     let outcomes: Outcome[];
     try {
-      outcomes = await this.#storage.commit(flights.map(({ commit }) => commit.write));
+      outcomes = await traceShared(
+        "store commit",
+        () => flights.flatMap(commandsOf),
+        () => this.#storage.commit(flights.map(({ commit }) => commit.write)),
+      );
     } catch (error) {
       for (const flight of flights) this.#fail(flight, error);
       return;
@@ -230,6 +240,10 @@ function bytesOf({ commit: { write } }: Flight): number {
   let bytes = ROOM_BYTES + write.cursors.length * COMMAND_BYTES;
   for (const message of write.messages) bytes += COMMAND_BYTES + weightOf(message);
   return bytes;
+}
+
+function commandsOf({ batch }: Flight): Command[] {
+  return batch.map(({ command }) => command);
 }
 
 function mayOvertake({ retryOrder }: Waiting): boolean {
