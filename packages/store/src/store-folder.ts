@@ -7,9 +7,8 @@ import { printable } from "@postroom/shared/text";
 import { DatabaseFile, type Db } from "./database-file.js";
 import { isFull, noSpace } from "./disk-space.js";
 import { lockFolder } from "./folder-lock.js";
-import { checkFormat, type Format } from "./format.js";
+import { checkFormat, type Format, stampOf } from "./format.js";
 import { flushed } from "./lmdb-file.js";
-import { type StampedPlace, type UpgradePlan, upgrade } from "./upgrade.js";
 
 /** An LMDB database in a folder that this process alone uses. Keys and values are bytes. */
 export interface StoreFolder {
@@ -24,14 +23,12 @@ export interface StoreFolder {
 }
 
 const STAMP_KEY = Buffer.from([0]);
-const FINISHED_VERSION_KEY = Buffer.from([0, 0]);
 
-/** Opens or creates `store_root`, and upgrades it to `format`. Any failure is a StartupError. */
-export async function openStoreFolder(
-  root: string,
-  format: Format,
-  plan?: UpgradePlan<StoreFolder>,
-): Promise<StoreFolder> {
+/**
+ * Opens or creates `store_root`. An older stamp is raised to `format` before the caller can write, so that no earlier
+ * release opens what this one has changed. Any failure is a StartupError.
+ */
+export async function openStoreFolder(root: string, format: Format): Promise<StoreFolder> {
   const path = resolve(root);
   const opened: Array<() => Promise<void>> = [];
   const close = async (): Promise<void> => {
@@ -44,7 +41,8 @@ export async function openStoreFolder(
     const file = new DatabaseFile(path);
     opened.push(() => file.db.close());
     flushFolder(path);
-    const folder = {
+    await raiseStamp(file.db, format, path);
+    return {
       path,
       file,
       close,
@@ -52,8 +50,6 @@ export async function openStoreFolder(
         return file.db;
       },
     };
-    await upgrade(stampedPlace(folder), format, folder, plan);
-    return folder;
   } catch (error) {
     await close();
     if (error instanceof StartupError) throw error;
@@ -84,25 +80,12 @@ function makeFolder(path: string): void {
   flushFolder(dirname(path));
 }
 
-function stampedPlace({ path, db }: StoreFolder): StampedPlace {
-  return {
-    name: `store_root ${path}`,
-    async read() {
-      const stamp = db.get(STAMP_KEY)?.toString();
-      const finished = db.get(FINISHED_VERSION_KEY)?.toString();
-      if (stamp === undefined) return undefined;
-      return { stamp, finishedVersion: finished === undefined ? undefined : Number.parseInt(finished, 10) };
-    },
-    async write({ stamp, finishedVersion }) {
-      // Earlier releases refuse a raised stamp, so an upgrade is not begun where it could not end.
-      if (isFull(path)) throw noSpace();
-      const write = db.batch(() => {
-        void db.put(STAMP_KEY, Buffer.from(stamp));
-        if (finishedVersion === undefined) void db.remove(FINISHED_VERSION_KEY);
-        else void db.put(FINISHED_VERSION_KEY, Buffer.from(String(finishedVersion)));
-      });
-      await flushed(db, write);
-      db.resetReadTxn();
-    },
-  };
+async function raiseStamp(db: Db, format: Format, path: string): Promise<void> {
+  const found = db.get(STAMP_KEY)?.toString();
+  if (found === stampOf(format)) return;
+  if (found !== undefined) checkFormat(format, found, `store_root ${path}`);
+  // Earlier releases refuse a raised stamp, so an upgrade is not begun where it could not end.
+  if (isFull(path)) throw noSpace();
+  await flushed(db, db.put(STAMP_KEY, Buffer.from(stampOf(format))));
+  db.resetReadTxn();
 }

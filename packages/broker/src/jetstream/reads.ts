@@ -29,16 +29,12 @@ interface Got {
   readonly message: { seq: number; subject: string; time: string; hdrs?: string; data?: string };
 }
 
-/** `seqMin` is a seq that the caller knows to match. An older message, or none, is then no answer. */
 export function findMessage(
   broker: Broker,
   stream: string,
   selector: Selector,
-  seqMin = 0,
 ): Promise<StoredWithHeaders | undefined> {
-  return get(broker, stream, selector, (reply) =>
-    reply.message ? reply.message.seq >= seqMin : saysNone(reply) && seqMin === 0,
-  );
+  return get(broker, stream, selector, isAnswer);
 }
 
 /**
@@ -48,7 +44,7 @@ export function findMessage(
  * shown that it is past `seq`, and asking again for nats_retry_ms has brought only denials.
  */
 export async function storedAt(broker: Broker, stream: string, seq: number): Promise<Stored | undefined> {
-  const found = await get(broker, stream, { seq }, (reply) => "message" in reply || saysNone(reply));
+  const found = await get(broker, stream, { seq }, isAnswer);
   if (found) return found;
   if (!(await streamInfo(broker, stream, seq)))
     throw new BrokerError(`the stream ${stream} is gone`, API_CODE.noStream);
@@ -108,6 +104,10 @@ async function get(
     header: (name) =>
       Buffer.from(hdrs, "base64").toString().split(`\r\n${name}:`)[1]?.split("\r\n")[0]?.trim(),
   };
+}
+
+function isAnswer(reply: Reply<Got>): boolean {
+  return "message" in reply || saysNone(reply);
 }
 
 function saysNone({ error }: Reply<Got>): boolean {

@@ -1,6 +1,5 @@
 import type { Broker } from "@postroom/broker/exchange";
 import { nanos } from "@postroom/broker/jetstream/api";
-import { StreamStamp } from "@postroom/broker/jetstream/stamp";
 import {
   alignStream,
   type StreamConfig,
@@ -9,7 +8,6 @@ import {
 } from "@postroom/broker/jetstream/streams";
 import { PLACE_WINDOW_NS } from "@postroom/broker/jetstream/writes";
 import { checkFormat, type Format, stampOf } from "@postroom/store/format";
-import { upgrade } from "@postroom/store/upgrade";
 import type { BoardConf } from "../../conf.js";
 
 /** A bucket carries its stamp as its description. */
@@ -96,7 +94,6 @@ export function checkBucket({ config }: StreamInfo): void {
 /** Brings an existing bucket in line with the conf, and to this release's format. */
 export async function adoptBucket(broker: Broker, info: StreamInfo, settings: StreamSettings): Promise<void> {
   checkBucket(info);
-  const isAgeless = info.config.max_age === AGELESS_NS;
-  await alignStream(broker, info, isAgeless ? { ...settings, max_age: AGELESS_NS } : settings);
-  await upgrade(new StreamStamp(broker, info.config.name), KV_FORMAT, broker);
+  const ageless = info.config.max_age === AGELESS_NS && { max_age: AGELESS_NS };
+  await alignStream(broker, info, { ...settings, ...ageless, description: stampOf(KV_FORMAT) });
 }

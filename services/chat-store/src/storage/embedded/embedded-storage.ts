@@ -69,7 +69,7 @@ export class EmbeddedStorage implements ChatStorage {
   readonly #startupDiscard: Promise<unknown>;
 
   static async open(conf: ChatConf, host: Host, listener: StorageListener): Promise<EmbeddedStorage> {
-    const folder = await openStoreFolder(conf.store_root, CHAT_FORMAT, { log: host.log });
+    const folder = await openStoreFolder(conf.store_root, CHAT_FORMAT);
     let storage: EmbeddedStorage | undefined;
     try {
       storage = new EmbeddedStorage(folder, conf, host, listener);
