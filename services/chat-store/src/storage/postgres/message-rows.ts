@@ -1,5 +1,5 @@
 import { crc32 } from "node:zlib";
-import { writeTagged } from "@postroom/contracts/varint";
+import { FieldWriter } from "@postroom/contracts/coding/field-writer";
 import { type ChatMessage, NO_MENTIONS } from "../../rules/room.js";
 import { MESSAGE_TAG as TAG } from "../../wire/message-frame.js";
 import { corrupt } from "../damage.js";
@@ -8,6 +8,8 @@ import { NAME_SEPARATOR } from "./sql/names.js";
 
 /** About what a message takes on the wire beside its texts. */
 const MESSAGE_BYTES = 32;
+
+export const rowWriter = new FieldWriter();
 
 /** A message whose texts are still bytes, which is how they go out again. */
 export interface MessageRow extends Omit<ChatMessage, "sender" | "key" | "mentions"> {
@@ -75,42 +77,24 @@ export function messageOfRow(row: MessageRow): ChatMessage {
   return { seq, epochMs, kind, sender, body, key, silent, replacesSeq, parentSeq, reactsToSeq, mentions };
 }
 
-/** Each as a postroom.chat.v1.Message, all in one buffer. */
-export function encodeRows(rows: readonly MessageRow[]): Uint8Array[] {
-  const target = Buffer.allocUnsafe(rows.reduce((sum, row) => sum + rowBytesMax(row), 0));
-  let at = 0;
-  return rows.map((row) => {
-    const start = at;
-    at = writeRow(target, at, row);
-    return target.subarray(start, at);
-  });
+/** As a postroom.chat.v1.Message. The generated codec would take longer, as it needs the sender as a string. */
+export function encodeRow(row: MessageRow): Uint8Array {
+  return rowWriter.encode(writeRow, row, 0);
 }
 
-/** No less than `writeRow` writes. */
-export function rowBytesMax({ sender, body, mentions }: MessageRow): number {
-  return 2 * MESSAGE_BYTES + sender.length + body.length + 2 * mentions.length;
-}
-
-/** Gives the offset after the row's fields. A deleted one is marked, and has no body and no mentions. */
-export function writeRow(target: Buffer, start: number, row: MessageRow): number {
-  let at = writeTagged(target, start, TAG.seq, row.seq);
-  at = writeTagged(target, at, TAG.epochMs, row.epochMs);
-  at = writeTagged(target, at, TAG.kind, row.kind);
-  at = writeBytes(target, at, TAG.sender, row.sender);
-  at = row.deleted ? writeTagged(target, at, TAG.deleted, 1) : writeBytes(target, at, TAG.body, row.body);
-  if (row.silent) at = writeTagged(target, at, TAG.silent, 1);
-  if (row.replacesSeq) at = writeTagged(target, at, TAG.replacesSeq, row.replacesSeq);
-  if (row.parentSeq) at = writeTagged(target, at, TAG.parentSeq, row.parentSeq);
-  if (row.reactsToSeq) at = writeTagged(target, at, TAG.reactsToSeq, row.reactsToSeq);
-  if (!row.deleted)
-    for (const name of mentionsOf(row)) at = writeBytes(target, at, TAG.mentions, Buffer.from(name));
-  return at;
-}
-
-export function writeBytes(target: Buffer, start: number, tag: number, bytes: Uint8Array): number {
-  const at = writeTagged(target, start, tag, bytes.length);
-  target.set(bytes, at);
-  return at + bytes.length;
+/** A deleted one is marked, and has no body and no mentions. */
+export function writeRow(writer: FieldWriter, row: MessageRow): void {
+  writer.uint64(TAG.seq, row.seq);
+  writer.int64(TAG.epochMs, row.epochMs);
+  writer.uint32(TAG.kind, row.kind);
+  writer.bytes(TAG.sender, row.sender);
+  if (row.deleted) writer.bool(TAG.deleted, true);
+  else writer.bytes(TAG.body, row.body);
+  if (row.silent) writer.bool(TAG.silent, true);
+  if (row.replacesSeq) writer.uint64(TAG.replacesSeq, row.replacesSeq);
+  if (row.parentSeq) writer.uint64(TAG.parentSeq, row.parentSeq);
+  if (row.reactsToSeq) writer.uint64(TAG.reactsToSeq, row.reactsToSeq);
+  if (!row.deleted) for (const name of mentionsOf(row)) writer.string(TAG.mentions, name);
 }
 
 function mentionsOf({ mentions }: MessageRow): readonly string[] {

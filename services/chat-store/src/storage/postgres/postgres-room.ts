@@ -18,7 +18,7 @@ import type { Span } from "../traces.js";
 import { listableAfter } from "./arrays.js";
 import type { RoomMemories, RoomMemory } from "./memory/room-memories.js";
 import { TAIL_LENGTH, type Tail } from "./memory/tail.js";
-import { encodeRows, type MessageRow, messageOfRow, missing, parseRows } from "./message-rows.js";
+import { encodeRow, type MessageRow, messageOfRow, missing, parseRows } from "./message-rows.js";
 import type { Question } from "./sql/question.js";
 import { QUESTIONS } from "./sql/read-rooms.js";
 import { TIMELINE_QUESTIONS } from "./sql/timeline.js";
@@ -74,7 +74,7 @@ export class PostgresRoom implements RoomView {
 
   async encodedMessages(fromSeq: number, toSeq: number, bytesMax: number): Promise<Uint8Array[]> {
     const read = async (): Promise<HistoryPage> => ({
-      messages: encodeRows(await this.#rows(fromSeq, toSeq, bytesMax)),
+      messages: (await this.#rows(fromSeq, toSeq, bytesMax)).map(encodeRow),
       hasMore: false,
     });
     return (await (toSeq < fromSeq ? this.#cached(() => `${fromSeq} ${toSeq} ${bytesMax}`, read) : read()))
