@@ -19,3 +19,11 @@ plugins:
     opt:
       - target=ts
       - service=postroom.chat.v1.ChatStoreService
+  - local: [node, packages/contracts/protoc-gen-plain.js]
+    out: packages/contracts/src/gen
+    strategy: all
+    opt:
+      - target=ts
+      - service=postroom.board.v1.BoardService
+      - methods=Report+MarkRead+AwaitWake+ListAgents
+      - file=plain-board.ts

@@ -8,6 +8,7 @@ const [VARINT, LENGTH_DELIMITED] = [0, 2];
 const SCALARS = {
   3: { method: "int64", type: "number", zero: "0", wireType: VARINT },
   4: { method: "uint64", type: "number", zero: "0", wireType: VARINT },
+  5: { method: "int64", type: "number", zero: "0", wireType: VARINT },
   8: { method: "bool", type: "boolean", zero: "false", wireType: VARINT },
   9: { method: "string", type: "string", zero: '""', wireType: LENGTH_DELIMITED },
   12: { method: "bytes", type: "Buffer", zero: "NO_BYTES", wireType: LENGTH_DELIMITED },
@@ -121,15 +122,17 @@ function messageSource({ name, members }) {
   ];
 }
 
-function serviceSource({ methods }) {
+function serviceSource(methods) {
   const used = new Set(methods.flatMap(({ input, output }) => [input, output]));
   for (const { fields } of used) for (const { message } of fields) if (message) used.add(message);
   const messages = [...used];
+  const sources = messages.flatMap(messageSource);
+  const usesBytes = sources.some((line) => line.includes("NO_BYTES"));
   return [
-    'import { NO_BYTES, type FieldReader } from "../coding/field-reader.js";',
+    `import { ${usesBytes ? "NO_BYTES, " : ""}type FieldReader } from "../coding/field-reader.js";`,
     'import type { Init, FieldWriter } from "../coding/field-writer.js";',
     "",
-    ...messages.flatMap(messageSource),
+    ...sources,
     "export interface PlainMessages {",
     ...messages.map(({ typeName, name }) => `  "${typeName}": ${name};`),
     "}",
@@ -145,9 +148,12 @@ runNodeJs(
     version: "v1",
     parseOptions: (options) => Object.fromEntries(options.map(({ key, value }) => [key, value])),
     generateTs(schema) {
-      const services = schema.files.flatMap((file) => file.services);
-      const service = services.find(({ typeName }) => typeName === schema.options.service);
-      if (service) schema.generateFile("plain.ts").print(serviceSource(service).join("\n"));
+      const { service: name, methods: only, file = "plain.ts" } = schema.options;
+      const service = schema.files
+        .flatMap(({ services }) => services)
+        .find(({ typeName }) => typeName === name);
+      const methods = service?.methods.filter((method) => only?.split("+").includes(method.name) ?? true);
+      if (methods) schema.generateFile(file).print(serviceSource(methods).join("\n"));
     },
   }),
 );

@@ -137,7 +137,8 @@ test("a plan reads the same however it was saved, and a faulty one adds nothing"
     { id: "b", depends_on: [1], text: null },
   ];
   const windows = `\ufeff${JSON.stringify({ tasks: plan }, null, 2).replaceAll("\n", "\r\n")}\r\n\r\n`;
-  for (const contents of [JSON.stringify(plan), windows, Buffer.from(windows, "utf16le")])
+  expect((await add(Buffer.from(windows, "utf16le"))).stderr).toContain("is not UTF-8 text");
+  for (const contents of [JSON.stringify(plan), windows])
     expect((await add(contents, " --key k")).stdout).toBe(
       "added 2 tasks to shop · 2 tasks: 1 waiting, 1 ready\n",
     );

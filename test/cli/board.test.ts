@@ -25,7 +25,7 @@ test("tail draws threads as a tree, marks a provisional one, and counts what has
   const [plain, coloured, uncoloured, json] = await Promise.all([
     run("tail"),
     run("tail", { env: { FORCE_COLOR: "1" } }),
-    run("tail", { env: { FORCE_COLOR: "1", NO_COLOR: "1" } }),
+    run("tail", { env: { NO_COLOR: "1" } }),
     run("tail --json --last 1"),
   ]);
 

@@ -1,4 +1,7 @@
-/** Runs a few steps at a time. After a failure it starts no more, and throws once the rest have ended. */
+/**
+ * Runs a few steps at a time. After a failure it starts no more, and throws once the rest have ended, so that the caller
+ * may close what they use. p-map throws while they still run, and p-limit cannot take a list that comes in pages.
+ */
 export async function inParallel<Item>(
   items: readonly Item[] | AsyncGenerator<Item>,
   atOnce: number,

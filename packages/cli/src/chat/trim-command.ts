@@ -1,3 +1,4 @@
+import { inParallel } from "@postroom/shared/in-parallel";
 import { isRefusal } from "@postroom/shared/refusal";
 import { type Command, Option } from "commander";
 import { Exit } from "../exit.js";
@@ -69,26 +70,22 @@ async function trimRooms(
   refused: Set<string>,
 ): Promise<Outcome> {
   const value = { searchedRooms: 0, changedRooms: 0, trimmedCount: 0, trimmedBytes: 0 };
-  const rooms = pass.chat.listRooms({ prefix }, pass.call);
-  const work = async (): Promise<void> => {
-    for await (const { name } of rooms) {
-      const trimmed = await trim(pass, name, bound).catch((error: unknown) => {
-        if (isRefusal(error, "ROOM_NOT_FOUND")) return;
-        if (!isRefusal(error, "STORE_CORRUPT")) throw error;
-        pass.progress.clear();
-        warn(error.message);
-        refused.add(name);
-      });
-      value.searchedRooms++;
-      if (trimmed?.trimmedCount) value.changedRooms++;
-      value.trimmedCount += trimmed?.trimmedCount ?? 0;
-      value.trimmedBytes += trimmed?.trimmedBytes ?? 0;
-      pass.progress.update(
-        `${count(value.searchedRooms, "room")} searched, ${count(value.trimmedCount, "message")} found`,
-      );
-    }
-  };
-  await Promise.all(Array.from({ length: ROOMS_AT_ONCE }, work));
+  await inParallel(pass.chat.listRooms({ prefix }, pass.call), ROOMS_AT_ONCE, async ({ name }) => {
+    const trimmed = await trim(pass, name, bound).catch((error: unknown) => {
+      if (isRefusal(error, "ROOM_NOT_FOUND")) return;
+      if (!isRefusal(error, "STORE_CORRUPT")) throw error;
+      pass.progress.clear();
+      warn(error.message);
+      refused.add(name);
+    });
+    value.searchedRooms++;
+    if (trimmed?.trimmedCount) value.changedRooms++;
+    value.trimmedCount += trimmed?.trimmedCount ?? 0;
+    value.trimmedBytes += trimmed?.trimmedBytes ?? 0;
+    pass.progress.update(
+      `${count(value.searchedRooms, "room")} searched, ${count(value.trimmedCount, "message")} found`,
+    );
+  });
   const from = `${value.changedRooms.toLocaleString("en-US")} of ${count(value.searchedRooms, "room")}`;
   return { value, what: `${amount(value.trimmedCount, value.trimmedBytes)} from ${from}` };
 }

@@ -1,5 +1,6 @@
 import { ChatStoreService } from "@postroom/contracts/chat";
 import { limitReached } from "@postroom/shared/refusal";
+import pLimit, { type LimitFunction } from "p-limit";
 import { mayHaveLanded } from "../errors.js";
 import { type CallOptions, checkCallOptions } from "../options.js";
 import { encode } from "../plain.js";
@@ -14,8 +15,8 @@ export class Signaller {
   readonly #connection: Connection;
   readonly #countMax: number;
   readonly #bytesMax: number;
-  /** For each room and sender with unanswered signals, the end of its newest one's call. */
-  readonly #queueEnds = new Map<string, Promise<void>>();
+  /** For each room and sender that has unanswered signals. */
+  readonly #queues = new Map<string, { readonly inTurn: LimitFunction; count: number }>();
   #count = 0;
   #bytes = 0;
 
@@ -37,19 +38,21 @@ export class Signaller {
       const lifetime = this.#connection.lifetime(options, this.#connection.settings.timeoutMs);
       // A call that is given up fails at once, and is skipped when its turn comes.
       const unlisten = onAbort(lifetime.signal, () => reject(lifetime.signal.reason));
-      const queue = `${request.room}\t${request.sender || request.asMember}`;
+      const key = `${request.room}\t${request.sender || request.asMember}`;
+      const queue = this.#queues.get(key) ?? { inTurn: pLimit(1), count: 0 };
+      this.#queues.set(key, queue);
+      queue.count++;
       this.#count++;
       this.#bytes += encoded.length;
-      const end: Promise<void> = Promise.resolve(this.#queueEnds.get(queue))
-        .then(() => this.#connection.exchange(rpc.signal, encoded, lifetime, throwIfMaybeSent))
+      queue
+        .inTurn(() => this.#connection.exchange(rpc.signal, encoded, lifetime, throwIfMaybeSent))
         .finally(() => {
           unlisten();
           this.#count--;
           this.#bytes -= encoded.length;
-          if (this.#queueEnds.get(queue) === end) this.#queueEnds.delete(queue);
+          if (--queue.count === 0) this.#queues.delete(key);
         })
         .then(() => resolve(), reject);
-      this.#queueEnds.set(queue, end);
     });
   }
 }

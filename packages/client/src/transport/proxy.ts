@@ -17,7 +17,10 @@ const PROXY_VARIABLES = ["grpc_proxy", "https_proxy", "http_proxy"];
 /** These mean this machine, which a proxy would take for itself. A dial to 0.0.0.0 or :: stays here too. */
 const THIS_MACHINE = "localhost localhost.localdomain ip6-localhost ip6-loopback 127.0.0.0/8 ::1 0.0.0.0 ::";
 
-/** The proxy that the environment sets for `host:port`, if any. Only an http:// proxy can be used. */
+/**
+ * The proxy that the environment sets for `host:port`, if any. Only an http:// proxy can be used. grpc-js and
+ * proxy-from-env would both send loopback to it, and the second knows no subnets.
+ */
 export function proxyFor(address: string, env: Env): HttpProxy | undefined {
   const variable = PROXY_VARIABLES.find((name) => env[name]);
   if (!variable) return undefined;

@@ -1,5 +1,6 @@
 import { once } from "node:events";
 import { setTimeout as delay } from "node:timers/promises";
+import pLimit from "p-limit";
 import type { WebSocket } from "ws";
 import type { WebConf } from "../conf.js";
 import type { Post } from "../protocol/posts.js";
@@ -21,7 +22,7 @@ export class Tab {
   readonly gone: AbortSignal;
   readonly #socket: WebSocket;
   readonly #conf: WebConf;
-  #lastSend: Promise<void> = Promise.resolve();
+  readonly #turns = pLimit(1);
   /** The posts of a frame that waits for its turn, which later posts may still join. */
   #gathering: { posts: Post[]; bytes: number } | undefined;
 
@@ -57,7 +58,7 @@ export class Tab {
     batch.bytes += sizeOf(post);
     if (batch.bytes < this.#conf.frame_bytes_max) return;
     this.#gathering = undefined;
-    await this.#lastSend;
+    await this.#inTurn(async () => {});
   }
 
   close(): void {
@@ -77,8 +78,7 @@ export class Tab {
   }
 
   #inTurn(step: () => Promise<void>): Promise<void> {
-    this.#lastSend = this.#lastSend.then(step).catch(() => this.close());
-    return this.#lastSend;
+    return this.#turns(step).catch(() => this.close());
   }
 
   async #exchange(frame: Frame): Promise<void> {

@@ -2,7 +2,7 @@ import { readFileSync } from "node:fs";
 import { homedir } from "node:os";
 import { join } from "node:path";
 import { pidOf } from "@postroom/client/agent/agent-process";
-import { objectOf } from "./event.js";
+import { fieldsOf } from "../setup/values.js";
 import type { Happening } from "./lean-board.js";
 
 const AT_REST = { event: "stop", noSubagents: true };
@@ -40,7 +40,7 @@ export class ClaudeStatus {
 
   #read(): Readonly<Record<string, unknown>> {
     try {
-      return objectOf(JSON.parse(readFileSync(this.#path, "utf8")));
+      return fieldsOf(JSON.parse(readFileSync(this.#path, "utf8")));
     } catch {
       return {};
     }

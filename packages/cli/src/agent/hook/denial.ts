@@ -1,12 +1,12 @@
 import { linesWithin, nameOf, quoteId, quotePhrase } from "@postroom/client/agent/quoting";
-import type { Obstacle } from "./lean-board.js";
+import type { Claim } from "@postroom/contracts/plain-board";
 
 const PATH_CHARS_MAX = 200;
 /** With JSON's escapes, this stays within what a program passes on. */
 const LINES_BYTES_MAX = 3000;
 
 /** Stops an edit. There is no output for the opposite, since an "allow" would skip the user's own permission rules. */
-export function denialOf(obstacles: readonly Obstacle[]): object {
+export function denialOf(obstacles: readonly Claim[]): object {
   const shown = linesWithin(obstacles, lineOf, LINES_BYTES_MAX);
   const leftOut = obstacles.length - shown.length;
   const lines = [
@@ -25,7 +25,7 @@ export function denialOf(obstacles: readonly Obstacle[]): object {
   };
 }
 
-function lineOf(obstacle: Obstacle): string {
+function lineOf(obstacle: Claim): string {
   const task = obstacle.taskId && `, for task ${quoteId(obstacle.taskId)}`;
-  return `${quotePhrase(obstacle.file, PATH_CHARS_MAX)} is held by ${nameOf(obstacle)}${task}.`;
+  return `${quotePhrase(obstacle.files[0] ?? "", PATH_CHARS_MAX)} is held by ${nameOf(obstacle)}${task}.`;
 }

@@ -35,7 +35,7 @@ async function socketTo(address: string, signal?: AbortSignal): Promise<Socket> 
 }
 
 /**
- * A process cannot exit while the system looks up a name, which takes many seconds if the name server is
+ * A process cannot exit while the system looks up a name, which takes ten seconds if the name server is
  * silent. This query can be abandoned, so it goes first. Any answer will do, even "no such name".
  */
 async function requireNameServer(host: string): Promise<void> {

@@ -1,4 +1,5 @@
 import type { Readable } from "node:stream";
+import { fieldsOf } from "../setup/values.js";
 
 /** The fields of a hook's JSON that matter here. A text that is absent is empty. */
 export interface HookEvent {
@@ -62,14 +63,14 @@ function eventOf(json: Record<string, unknown>): HookEvent {
     transcriptPath: textOf(json.transcript_path),
     prompt: textOf(json.prompt),
     toolName: textOf(json.tool_name),
-    toolInput: objectOf(json.tool_input),
+    toolInput: fieldsOf(json.tool_input),
     notificationType: textOf(json.notification_type),
     message: textOf(json.message),
     cause: textOf(json.source) || textOf(json.reason),
     stopHookActive: Boolean(json.stop_hook_active),
     runningSubagents: Array.isArray(json.background_tasks)
       ? json.background_tasks
-          .map(objectOf)
+          .map(fieldsOf)
           .filter(({ type, status }) => type === "subagent" && status === "running")
           .map(({ id }) => textOf(id))
       : undefined,
@@ -91,8 +92,4 @@ export function claudeVariable({ program, conversation }: HookEvent, name: strin
 
 export function textOf(value: unknown): string {
   return typeof value === "string" ? value.slice(0, TEXT_CHARS_MAX).toWellFormed() : "";
-}
-
-export function objectOf(value: unknown): Readonly<Record<string, unknown>> {
-  return typeof value === "object" && value !== null ? (value as Record<string, unknown>) : {};
 }

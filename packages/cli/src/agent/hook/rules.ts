@@ -2,8 +2,9 @@
 
 import { SUBAGENT_MARK } from "@postroom/client/agent/identity";
 import { summaryOf } from "@postroom/client/agent/quoting";
+import { fieldsOf } from "../setup/values.js";
 import { ageMsOf, isCodexExec } from "./codex-thread.js";
-import { claudeVariable, type HookEvent, objectOf, textOf } from "./event.js";
+import { claudeVariable, type HookEvent, textOf } from "./event.js";
 import type { Happening } from "./lean-board.js";
 
 /** All that a wake-up says. The hook of the turn that it starts hands over the posts. */
@@ -99,7 +100,7 @@ export function markedCall({ name, program, subagent, toolName, toolInput }: Hoo
 function wishOf({ toolName, toolInput }: HookEvent): string {
   const { questions } = toolInput;
   if (DIALOG_TOOLS.includes(toolName))
-    return noteOf("asks", textOf(objectOf(Array.isArray(questions) && questions[0]).question));
+    return noteOf("asks", textOf(fieldsOf(Array.isArray(questions) && questions[0]).question));
   const argument = TELLING_ARGUMENTS.map((key) => [toolInput[key]].flat().map(textOf).join(" ")).find(
     Boolean,
   );

@@ -4,13 +4,14 @@ import { briefingOf } from "@postroom/client/agent/briefing";
 import { isAlive } from "@postroom/client/agent/identity";
 import { isTheBoard } from "@postroom/client/agent/names";
 import { quoteName, quotePosts, withNotice } from "@postroom/client/agent/quoting";
+import type { Agent, BoardPost, ReportResponse } from "@postroom/contracts/plain-board";
 import { clientOptions } from "../../remote-flags.js";
 import { printJson } from "../../terminal/output.js";
 import { denialOf } from "./denial.js";
 import { editsOf } from "./edits.js";
 import type { HookEvent } from "./event.js";
 import { HOOK_SECONDS_MAX, type HookFlags } from "./flags.js";
-import { type HookAgent, LeanBoard, type Reported, type Reporter } from "./lean-board.js";
+import { LeanBoard, type Reporter } from "./lean-board.js";
 import { happeningOf, markedCall, outputFor, takesPosts } from "./rules.js";
 
 /** Codex passes on this much of a hook's output. Claude Code counts characters, which are never more. */
@@ -66,8 +67,8 @@ export async function reportDeaths(board: LeanBoard, reporter: Reporter): Promis
 async function handOver(
   board: LeanBoard,
   event: HookEvent,
-  agent: HookAgent,
-  { posts, claims, tasks }: Reported,
+  agent: Agent,
+  { posts, claims, tasks }: ReportResponse,
 ): Promise<void> {
   const outputWith = (quoted: readonly string[]): object => {
     const unread = agent.unread - quoted.length;
@@ -96,8 +97,8 @@ async function handOver(
 }
 
 function postLines(
-  { persona }: HookAgent,
-  posts: Reported["posts"],
+  { persona }: Agent,
+  posts: readonly BoardPost[],
   quoted: readonly string[],
   leftOut: number,
 ): string[] {

@@ -1,3 +1,4 @@
+import { isUtf8 } from "node:buffer";
 import { createReadStream } from "node:fs";
 import { buffer } from "node:stream/consumers";
 import type { NewTask } from "@postroom/client";
@@ -63,14 +64,11 @@ async function bytesOf(file: string): Promise<Buffer> {
 }
 
 function jsonIn(source: string, bytes: Buffer): unknown {
-  // Windows PowerShell saves UTF-16. The decoder drops a byte order mark.
-  const encoding = bytes[0] === 0xff ? "utf-16le" : bytes[0] === 0xfe ? "utf-16be" : "utf-8";
+  if (!isUtf8(bytes)) throw new Error(`${source} is not UTF-8 text; save it in that encoding`);
   try {
-    const text = new TextDecoder(encoding, { fatal: true }).decode(bytes).trim();
-    return text === "" ? [] : JSON.parse(text);
+    // Trimming also drops a byte order mark.
+    return JSON.parse(bytes.toString().trim() || "[]");
   } catch (error) {
-    const problem =
-      error instanceof SyntaxError ? `JSON: ${messageOf(error)}` : `${encoding.toUpperCase()} text`;
-    throw new Error(`${source} is not ${problem}`);
+    throw new Error(`${source} is not JSON: ${messageOf(error)}`);
   }
 }
