@@ -21,6 +21,13 @@ const SLOW = [
   "test/feed/{forgetting,lost-history,poison,positions,restarts,restore,round-trips,workers}.test.ts",
 ];
 
+/** These call `vi.mock`, so each needs a worker whose modules no other file uses. */
+const MOCKING = [
+  "packages/cli/src/chat/export-file.test.ts",
+  "services/chat-store/src/rpc/list-work.test.ts",
+  "services/chat-store/src/storage/embedded/layout/work.test.ts",
+];
+
 /** With no mode, as in `npx vitest run FILE`, every file can run. */
 function filesOf(mode) {
   if (mode === "quick") return { include: ALL, exclude: SLOW };
@@ -28,18 +35,31 @@ function filesOf(mode) {
   return { include: ALL, exclude: mode === "broker-only" ? filesWithNoBroker() : [] };
 }
 
-export default defineConfig(({ mode }) => ({
-  test: {
-    include: filesOf(mode).include,
-    exclude: [...configDefaults.exclude, ...filesOf(mode).exclude],
-    setupFiles: ["test/support/before-each-file.ts"],
-    globalSetup: ["test/support/nats-binary.ts"],
-    // Built workspaces load as Node loads them, so that each class has one identity.
-    server: { deps: { external: [/\/dist\//] } },
-    // These bound a hang. No test asserts a speed.
-    testTimeout: 120_000,
-    hookTimeout: 120_000,
-    expect: { poll: { timeout: 60_000, interval: 25 } },
-    maxWorkers: 2,
-  },
-}));
+const EVERY_FILE = {
+  setupFiles: ["test/support/before-each-file.ts"],
+  // Built workspaces load as Node loads them, so that each class has one identity.
+  server: { deps: { external: [/\/dist\//] } },
+  // These bound a hang. No test asserts a speed.
+  testTimeout: 120_000,
+  hookTimeout: 120_000,
+  expect: { poll: { timeout: 60_000, interval: 25 } },
+};
+
+export default defineConfig(({ mode }) => {
+  const { include, exclude } = filesOf(mode);
+  // A worker keeps its modules, its browser and its warm processes from one file to the next.
+  const shared = {
+    name: "shared",
+    isolate: false,
+    include,
+    exclude: [...configDefaults.exclude, ...exclude, ...MOCKING],
+  };
+  const alone = { name: "alone", include: mode === "slow" ? [] : MOCKING, exclude };
+  return {
+    test: {
+      globalSetup: ["test/support/nats-binary.ts", "test/support/warm/bundle.ts"],
+      maxWorkers: 2,
+      projects: [shared, alone].map((files) => ({ test: { ...EVERY_FILE, ...files } })),
+    },
+  };
+});

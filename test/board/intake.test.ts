@@ -165,14 +165,14 @@ test.for(["stopped", "frozen"])(
     await has("a", "b1", "b2");
 
     if (how === "stopped") await child.kill("SIGTERM");
-    else child.process.kill("SIGSTOP");
+    else child.signal("SIGSTOP");
     await nats.kill("SIGTERM");
     rmSync(nats.storeDir, { recursive: true });
     cpSync(backup, nats.storeDir, { recursive: true });
     await nats.start();
     await say("c1", "c2", "c3");
     if (how === "stopped") await board.service.start();
-    else child.process.kill("SIGCONT");
+    else child.signal("SIGCONT");
 
     await has("a", "b1", "b2", "c1", "c2", "c3");
   },

@@ -38,7 +38,7 @@ async function startSilent(scope) {
 function watchConnections(scope, { service }, doors) {
   const seen = { inodes: new Set(), mostAtOnce: 0 };
   const timer = setInterval(() => {
-    if (service.child.process.exitCode !== null) return;
+    if (service.child.outcome !== undefined) return;
     const connections = connectionsOf(service, doors);
     for (const { inode } of connections) seen.inodes.add(inode);
     seen.mostAtOnce = Math.max(seen.mostAtOnce, connections.length);

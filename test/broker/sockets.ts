@@ -4,7 +4,7 @@ const ESTABLISHED = "01";
 
 /** The connections that a service's process holds to any of `doors`, as Linux lists them: {port, inode}. */
 export function connectionsOf({ child }, doors) {
-  const proc = `/proc/${child.process.pid}`;
+  const proc = `/proc/${child.pid}`;
   // The table is read first, so that all that are also still held were open at the same moment.
   const table = readFileSync(`${proc}/net/tcp`, "utf8").trim().split("\n").slice(1);
   const held = readdirSync(`${proc}/fd`).map((fd) => targetOf(`${proc}/fd/${fd}`));

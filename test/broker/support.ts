@@ -26,7 +26,7 @@ class Replica {
     const { child } = this.service;
     const ended = child.exited.then(() => true);
     await expect.poll(() => Promise.race([ended, condition()]), { message: what }).toBe(true);
-    expect(child.process.exitCode ?? child.process.signalCode, child.stderr).toBeNull();
+    expect(child.outcome, child.stderr).toBeUndefined();
   }
 
   healthIs(status) {
@@ -76,7 +76,7 @@ export async function serving(scope, url, rows = {}) {
 /** The one line that a board prints as it refuses to start. */
 export async function refusedStart(scope, url, rows = {}) {
   const child = (await replicaOf(scope, url, rows)).service.spawn();
-  await expect.poll(() => child.process.exitCode, { message: "the start is refused" }).toBe(1);
+  await expect.poll(() => child.outcome, { message: "the start is refused" }).toBe(1);
   await child.exited;
   expect(child.stderr.trimEnd().split("\n")).toHaveLength(1);
   return child.stderr;

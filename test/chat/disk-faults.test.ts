@@ -32,7 +32,12 @@ describe.each([
   ["LMDB", { journal_bytes_max: 50_000 }],
 ])("when %s cannot grow", (_, rows) => {
   test("writes are refused whole, reads go on, and all resumes with space", async ({ scope }) => {
-    const { service, chat } = await startChat(scope, "embedded", { disk_retry_ms: 20, ...rows });
+    const { service, chat } = await startChat(
+      scope,
+      "embedded",
+      { disk_retry_ms: 20, ...rows },
+      { fresh: true },
+    );
     await chat.openRoom({ room: "r" });
     limitFileSize(service, 600_000);
     const body = (seq) => Buffer.alloc(30_000, seq);
@@ -78,7 +83,7 @@ test("a log on the full disk stops nothing", async ({ scope }) => {
 });
 
 test("on one stream, nothing overtakes an append that the disk refused", async ({ scope }) => {
-  const { service, chat } = await startChat(scope);
+  const { service, chat } = await startChat(scope, "embedded", {}, { fresh: true });
   await chat.openRoom({ room: "r" });
   const stream = chat.appendStream();
   const { frames } = record(stream);

@@ -19,7 +19,12 @@ describe.each(["SIGTERM", "SIGINT"])("%s", (signal) => {
   test("ends the process with 0 despite live and dead subscribers, and retried appends exist once", async ({
     scope,
   }) => {
-    const { service, chat, connect } = await startChat(scope, "embedded", { shutdown_grace_ms: 600_000 });
+    const { service, chat, connect } = await startChat(
+      scope,
+      "embedded",
+      { shutdown_grace_ms: 600_000 },
+      { fresh: true },
+    );
     await Promise.all([filledRoom(chat, "r", 0), filledRoom(chat, "large", 0)]);
     for (const _ of range(1, 24)) await chat.append(message("large", Buffer.alloc(1024 * 1024)));
     connect().subscribe({ room: "large", member: "stops reading" }).read(0);
@@ -47,7 +52,7 @@ test("a second process on the same folder is refused by name, and a killed one i
   const { service, chat } = await startChat(scope);
   const { store_root } = service.rows;
   expect(await refusalToStart(scope, { store_root })).toEqual([
-    expect.stringContaining(`store_root ${store_root} is in use by process ${service.child.process.pid}`),
+    expect.stringContaining(`store_root ${store_root} is in use by process ${service.child.pid}`),
   ]);
   await chat.openRoom({ room: "r" });
   await service.restart("SIGKILL");

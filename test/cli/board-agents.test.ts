@@ -93,7 +93,7 @@ test("wait ends with the first post that matches, and passes over earlier ones u
     .poll(async () => {
       await post("noise");
       await post("lint passes");
-      return waiting.process.exitCode;
+      return waiting.outcome;
     })
     .toBe(0);
 

@@ -58,7 +58,9 @@ test("a followed tail ends cleanly on Ctrl-C or a closed pipe, having acked only
 }) => {
   const { server, chat } = await startWithRoom(scope);
   const [bob, eve] = ["bob", "eve"].map((member) =>
-    spawnPostroom(scope, ["chat", "tail", "r", "--follow", "--member", member, "--address", server.address]),
+    spawnPostroom(scope, ["chat", "tail", "r", "--follow", "--member", member, "--address", server.address], {
+      fresh: true,
+    }),
   );
   await chat.append(say("one"));
   await Promise.all([bob.printed(/one/), eve.printed(/one/)]);
@@ -77,7 +79,7 @@ test("a tail whose last ack is not answered says so, and exits 1", async ({ scop
   // No pipe takes this much at once, so the server is frozen before the message has been written out.
   await chat.append(say("x".repeat(1_000_000)));
   const args = ["chat", "tail", "r", "--member", "bob", "--limit", "1", "--address", server.address];
-  const tail = spawnPostroom(scope, args);
+  const tail = spawnPostroom(scope, args, { fresh: true });
 
   tail.process.stdout.once("data", () => server.child.signal("SIGSTOP"));
 

@@ -44,7 +44,7 @@ test("a dash in place of a file is a standard stream, and never a file of that n
   const [plain, dash, conf, token] = await Promise.all([
     run("export r"),
     run("export r --out -"),
-    postroom(scope, "conf check chat-store --conf -".split(" "), { cwd, input }),
+    postroom(scope, "conf check chat-store --conf -".split(" "), { cwd, input, fresh: true }),
     postroom(scope, "token new t --file -".split(" "), { cwd }),
   ]);
 

@@ -1,18 +1,16 @@
-import { Child } from "../support/child.js";
-import { postroomBin } from "../support/service.js";
+import { startPostroom } from "../support/postroom.js";
 
 /** The tests themselves may be run by an agent program. */
 export const OUTSIDE_AGENTS = { CLAUDECODE: undefined, CODEX_THREAD_ID: undefined };
 
-export function spawnPostroom(scope, args, { env, cwd } = {}) {
+export function spawnPostroom(scope, args, { env, ...options } = {}) {
   const plain = { NO_COLOR: undefined, FORCE_COLOR: undefined, ...OUTSIDE_AGENTS };
-  return new Child(scope, process.execPath, [postroomBin, ...args], { cwd, env: { ...plain, ...env } });
+  return startPostroom(scope, args, { ...options, env: { ...plain, ...env } });
 }
 
 /** Runs a command to its end, with `input` on its standard input. */
-export async function postroom(scope, args, { input, ...options } = {}) {
-  const child = spawnPostroom(scope, args, options);
-  child.process.stdin.on("error", () => {}).end(input);
+export async function postroom(scope, args, { input = "", ...options } = {}) {
+  const child = spawnPostroom(scope, args, { input, ...options });
   return { code: await child.exited, stdout: child.stdout, stderr: child.stderr };
 }
 

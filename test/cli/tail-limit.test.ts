@@ -56,7 +56,7 @@ test("SIGTERM ends a tail whose output nobody reads, and it acks only what was w
   await chat.append(say("small"));
   await chat.append(say("x".repeat(1_000_000)));
   const args = ["chat", "tail", "r", "--member", "bob", "--follow", "--address", server.address];
-  const { process: tail } = spawnPostroom(scope, args);
+  const { process: tail } = spawnPostroom(scope, args, { fresh: true });
   tail.stdout.pause();
   await expect.poll(() => delivered(chat, "bob")).toBe(1);
 

@@ -38,14 +38,14 @@ test("each call on the stream keeps its own deadline and signal", async ({ scope
   const { server, chat } = await startWithRoom(scope);
   await chat.append(say("m"));
   const stop = new AbortController();
-  server.child.process.kill("SIGSTOP");
+  server.child.signal("SIGSTOP");
 
   const patient = [ackAs(chat, "a", 1), ackAs(chat, "b", 1)];
   const aborted = ackAs(chat, "c", 1, { signal: stop.signal }).catch((error) => error);
   await expect(ackAs(chat, "d", 1, { timeoutMs: 30 })).rejects.toThrow("not done within 30 ms");
   stop.abort("enough");
   expect(await aborted).toBe("enough");
-  server.child.process.kill("SIGCONT");
+  server.child.signal("SIGCONT");
 
   expect(await Promise.all(patient)).toMatchObject([{ advanced: true }, { advanced: true }]);
 });
@@ -53,12 +53,12 @@ test("each call on the stream keeps its own deadline and signal", async ({ scope
 test("the late answer to a call that was given up goes to no later call", async ({ scope }) => {
   const { server, chat } = await startWithRoom(scope);
   await Promise.all([chat.append(say("m")), ackAs(chat, "a", 0), ackAs(chat, "b", 0)]);
-  server.child.process.kill("SIGSTOP");
+  server.child.signal("SIGSTOP");
 
   const patient = ackAs(chat, "patient", 1);
   await expect(ackAs(chat, "hasty", 1, { timeoutMs: 30 })).rejects.toThrow("not done within 30 ms");
   const later = ackAs(chat, "later", 1);
-  server.child.process.kill("SIGCONT");
+  server.child.signal("SIGCONT");
 
   expect((await Promise.all([patient, later])).map(({ cursor }) => cursor.member)).toEqual([
     "patient",

@@ -3,7 +3,7 @@ import { Client } from "@modelcontextprotocol/client";
 import { StdioClientTransport } from "@modelcontextprotocol/client/stdio";
 import { sessionOn, sharedBoard } from "../cli/board-sessions.js";
 import { postroom } from "../cli/support.js";
-import { postroomBin } from "../support/service.js";
+import { postroomArgs } from "../support/postroom.js";
 
 /** Outlasts a busy test machine. The tests of a board that is away leave it out. */
 export const PATIENT = ["--timeout", "60"];
@@ -12,7 +12,7 @@ export const PATIENT = ["--timeout", "60"];
 export async function startMcp(
   scope,
   env,
-  { cwd, command = process.execPath, args = [postroomBin, "mcp", ...PATIENT], name = "test" } = {},
+  { cwd, command = process.execPath, args = postroomArgs("mcp", ...PATIENT), name = "test" } = {},
 ) {
   const client = new Client({ name, version: "1" });
   await client.connect(new StdioClientTransport({ command, args, env, cwd, stderr: "ignore" }));

@@ -130,7 +130,7 @@ test("a folder that a server uses is refused", async ({ scope }) => {
   const from = folderStore(scope);
   const { service } = await serve(scope, from);
   expect(await refused(scope, from, folderStore(scope))).toContain(
-    `is in use by process ${service.child.process.pid}`,
+    `is in use by process ${service.child.pid}`,
   );
 });
 

@@ -115,7 +115,7 @@ test("a disk that fills during the copy ends the compaction, and the copy is rem
 });
 
 test("a limit that the free space does not show ends the compaction too", async ({ scope }) => {
-  const { service, chat } = await startChat(scope, "embedded", { allow_erase: true });
+  const { service, chat } = await startChat(scope, "embedded", { allow_erase: true }, { fresh: true });
   await fill(chat, "r", 50, 100_000);
   await service.restart("SIGTERM");
   execFileSync("prlimit", [`--pid=${service.child.process.pid}`, `--fsize=${MIB}:unlimited`]);

@@ -1,34 +1,35 @@
 import { spawn } from "node:child_process";
 import { EventEmitter, once } from "node:events";
 
-/** A process that a test started. It is killed, by its id, when the scope closes. */
-export class Child {
+/** A program that a test started, and what it has printed. */
+export class Running {
   stdout = "";
   stderr = "";
   /** Resolves to the exit code, or the name of the signal that ended it. */
   exited;
-  process;
+  /** What `exited` gave, once it has. */
+  outcome;
   #events = new EventEmitter().setMaxListeners(0);
   #ended = false;
 
-  constructor(scope, command, args, options = {}) {
-    this.process = spawn(command, args, { ...options, env: { ...process.env, ...options.env } });
-    for (const name of ["stdout", "stderr"]) {
-      this.process[name]?.setEncoding("utf8").on("data", (text) => {
-        this[name] += text;
-        this.#events.emit("change");
-      });
-    }
-    this.exited = once(this.process, "close")
-      .then(([code, signal]) => code ?? signal)
+  heard(name, text) {
+    this[name] += text;
+    this.#events.emit("change");
+  }
+
+  endsWith(ending) {
+    this.exited = ending
+      .then((outcome) => {
+        this.outcome = outcome;
+        return outcome;
+      })
       .finally(() => {
         this.#ended = true;
         this.#events.emit("change");
       });
-    scope.defer(() => this.kill());
   }
 
-  /** Waits until the output matches, and fails if the process ends first. */
+  /** Waits until the output matches, and fails if the program ends first. */
   async printed(pattern) {
     for (;;) {
       const match = pattern.exec(this.stdout + this.stderr);
@@ -38,12 +39,30 @@ export class Child {
     }
   }
 
-  signal(name) {
-    this.process.kill(name);
-  }
-
   kill(name = "SIGKILL") {
     this.signal(name);
     return this.exited;
+  }
+}
+
+/** A process that a test started. It is killed, by its id, when the scope closes. */
+export class Child extends Running {
+  process;
+
+  constructor(scope, command, args, options = {}) {
+    super();
+    this.process = spawn(command, args, { ...options, env: { ...process.env, ...options.env } });
+    for (const name of ["stdout", "stderr"])
+      this.process[name]?.setEncoding("utf8").on("data", (text) => this.heard(name, text));
+    this.endsWith(once(this.process, "close").then(([code, signal]) => code ?? signal));
+    scope.defer(() => this.kill());
+  }
+
+  get pid() {
+    return this.process.pid;
+  }
+
+  signal(name) {
+    this.process.kill(name);
   }
 }

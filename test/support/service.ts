@@ -1,6 +1,6 @@
 import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { Child } from "./child.js";
+import { startPostroom } from "./postroom.js";
 import { freePort, repoRoot } from "./scope.js";
 
 export const postroomBin = join(repoRoot, "bin", "postroom.js");
@@ -10,10 +10,7 @@ const CONF_FILES = { "chat-store": "chatstore.conf", board: "board.conf" };
 export class Service {
   child;
 
-  /**
-   * `options.nodeArgs` go to node; `options.wrapper` is a command, such as prlimit, to run it under; `options.args` go
-   * to `serve`; and `options.root` is the folder of another build to run.
-   */
+  /** `options.args` go to `serve`, and the other options to `startPostroom`. */
   static async create(scope, name, rows = {}, options = {}) {
     const dir = scope.tempDir();
     const own = {
@@ -37,17 +34,9 @@ export class Service {
       .filter((line) => !(line.split("|")[0] in this.rows));
     const file = join(this.dir, CONF_FILES[this.name]);
     writeFileSync(file, [...shipped, ...Object.entries(this.rows).map((row) => row.join("|"))].join("\n"));
-    const { wrapper = [], nodeArgs = [], env } = this.options;
-    const [command, ...args] = [...wrapper, process.execPath, ...nodeArgs, join(root, "bin", "postroom.js")];
-    this.child = new Child(
-      this.scope,
-      command,
-      [...args, "serve", this.name, "--conf", file, ...(this.options.args ?? [])],
-      {
-        cwd: this.dir,
-        env,
-      },
-    );
+    const { args = [], ...options } = this.options;
+    const words = ["serve", this.name, "--conf", file, ...args];
+    this.child = startPostroom(this.scope, words, { cwd: this.dir, ...options });
     return this.child;
   }
 

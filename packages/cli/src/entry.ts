@@ -15,5 +15,6 @@ export async function run(packageRoot: string): Promise<never> {
     if (flags) return hook.runHook(flags);
   }
   if (args[0] === "mcp") (await import("node:v8")).setFlagsFromString(SMALL_HEAP_FLAGS);
-  return (await import("./main.js")).main(packageRoot);
+  const { main } = await import("./main.js");
+  process.exit(await main(packageRoot, args));
 }

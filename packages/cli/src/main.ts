@@ -2,7 +2,7 @@ import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { problemOf } from "@postroom/shared/system-error";
 import { printable } from "@postroom/shared/text";
-import { Command } from "commander";
+import { Command, CommanderError, InvalidArgumentError } from "commander";
 import { addServiceCommands } from "./admin/service-commands.js";
 import { addTokenCommands } from "./admin/token-commands.js";
 import { addWebCommand } from "./admin/web-command.js";
@@ -32,12 +32,13 @@ Exit codes:
 An empty variable counts as not set. NO_COLOR turns colour off, and FORCE_COLOR on. Control characters
 in anyone's text are printed as escapes. Where "-" is standard input, a file of that name is ./-.`;
 
-/** Runs the `postroom` command. `packageRoot` is the folder that holds the shipped conf/. */
-export async function main(packageRoot: string): Promise<never> {
+/** Runs the `postroom` command and gives its exit code. `packageRoot` is the folder that holds the shipped conf/. */
+export async function main(packageRoot: string, args: readonly string[]): Promise<number> {
   const { version, description } = JSON.parse(readFileSync(join(packageRoot, "package.json"), "utf8"));
   const program = new Command("postroom")
     .description(description)
     .version(version)
+    .exitOverride()
     .addHelpText("after", EXAMPLES)
     .configureOutput({ outputError: (text, write) => write(printableLines(text)) });
   addServiceCommands(program, join(packageRoot, "conf"));
@@ -48,17 +49,20 @@ export async function main(packageRoot: string): Promise<never> {
   addConnectingCommands(program, board, { packageRoot, version });
   // Otherwise a text such as "-Very good" is read as -V, and the command succeeds with nothing sent.
   // This is set last so that the groups do not inherit it: their options may follow the subcommand.
-  program.enablePositionalOptions(!process.argv.some((word) => word === "--version" || word === "-V"));
+  program.enablePositionalOptions(!args.some((word) => word === "--version" || word === "-V"));
   dropEmptyVariables(program);
   // A failed write is reported to the writer, by `write`.
   process.stdout.on("error", () => {});
   try {
-    await program.parseAsync();
+    await program.parseAsync(args, { from: "user" });
+    return 0;
   } catch (error) {
-    if (!(error instanceof Exit)) console.error(printableLines(problemOf(error)));
-    process.exit(error instanceof Exit ? error.code : 1);
+    if (error instanceof Exit) return error.code;
+    // commander has printed its own message, or the help.
+    if (error instanceof CommanderError && !(error instanceof InvalidArgumentError)) return error.exitCode;
+    console.error(printableLines(problemOf(error)));
+    return 1;
   }
-  process.exit(0);
 }
 
 /** An option's variable that is set to nothing, as a template leaves it, counts as not set. */

@@ -1,5 +1,5 @@
 import axe from "axe-core";
-import { afterAll, beforeAll, expect } from "vitest";
+import { expect } from "vitest";
 import { reportEach } from "../../support/reports.js";
 import { Scope } from "../../support/scope.js";
 import { startService } from "../../support/service.js";
@@ -10,26 +10,39 @@ import { boardClient, chatClient, startWeb } from "../support.js";
 /** Small, so that a few hundred posts reach past what a tab keeps. */
 export const ROWS = { tab_posts_max: 120, page_size: 50, refresh_ms: 500 };
 
-/** One browser for the file, and one set of services for the tests that neither stop them nor need their own conf. */
+/** One browser for the worker, and one set of services for a file's tests that neither stop them nor need their own conf. */
 export const shared = {};
-const sharedScope = new Scope();
 
-afterAll(() => sharedScope.close());
-beforeAll(async () => {
-  shared.browser = await launchBrowser(sharedScope);
+async function startServices(scope) {
   const [board, chat] = await Promise.all([
-    startService(sharedScope, "board", { silent_after_ms: 1500 }),
-    startService(sharedScope, "chat-store", { room_msgs_cliff: 80, allow_erase: true }),
+    startService(scope, "board", { silent_after_ms: 1500 }),
+    startService(scope, "chat-store", { room_msgs_cliff: 80, allow_erase: true }),
   ]);
   shared.boardAddress = board.address;
-  shared.board = boardClient(sharedScope, board.address);
-  shared.chat = chatClient(sharedScope, chat.address);
-  shared.url = (await startWeb(sharedScope, { board: board.address, chat: chat.address, rows: ROWS })).url;
-});
+  shared.board = boardClient(scope, board.address);
+  shared.chat = chatClient(scope, chat.address);
+  shared.url = (await startWeb(scope, { board: board.address, chat: chat.address, rows: ROWS })).url;
+}
+
+/** A fixture that every test gets, and that lasts for a "file" or a "worker". */
+function lastingFor(span, start) {
+  // biome-ignore lint/correctness/noEmptyPattern: vitest reads a fixture's needs from this pattern.
+  const fixture = async ({}, use) => {
+    const scope = new Scope();
+    await start(scope)
+      .then(use)
+      .finally(() => scope.close());
+  };
+  return [fixture, { scope: span, auto: true }];
+}
 
 let sessions = 0;
 
 export const test = base.extend({
+  sharedBrowser: lastingFor("worker", async (scope) => {
+    shared.browser = await launchBrowser(scope);
+  }),
+  sharedServices: lastingFor("file", startServices),
   /** A tab with nothing stored. The test fails if a script throws, breaks the policy, or fetches from elsewhere. */
   page: async ({ scope }, use) => {
     const context = await shared.browser.newContext({ viewport: { width: 1280, height: 800 } });

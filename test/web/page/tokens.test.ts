@@ -28,7 +28,7 @@ async function startLocked(scope) {
   const accepts = (client) => client.getStats().then(Boolean, () => false);
   const allow = async (...holders) => {
     writeFileSync(file, ["root", ...holders].map((holder) => lines[holder]).join("\n"));
-    server.child.process.kill("SIGHUP");
+    server.child.signal("SIGHUP");
     for (const [holder, client] of ["ann", "bob"].map((holder) => [holder, clientOf(holder)]))
       await expect.poll(() => accepts(client)).toBe(holders.includes(holder));
   };
