@@ -83,31 +83,25 @@ export async function openBoard(
     });
 
     const sweepMs = Math.min(conf.sweep_ms, (conf.retention_seconds * 1000) / SWEEPS_PER_RETENTION);
-    const sweeping = new RepeatingTask(health, "sweep", { pauseMs: sweepMs, retryMs: conf.upkeep_ms });
+    const sweeping = new RepeatingTask(health, "sweep", sweepMs, conf.upkeep_ms);
     // A broker's failures are the link's to report, and a start does not wait for a sweep of its buckets.
     await sweeping.start(async () =>
       conf.store === "jetstream" ? void sessions.sweep().catch(() => {}) : sessions.sweep(),
     );
     undo.push(() => sweeping.stop());
 
-    const upkeep = new RepeatingTask(health, "upkeep", { pauseMs: conf.upkeep_ms, retryMs: conf.upkeep_ms });
+    const upkeep = new RepeatingTask(health, "upkeep", conf.upkeep_ms, conf.upkeep_ms);
     await upkeep.start(() => sessions.upkeep());
     undo.push(() => upkeep.stop());
 
     const deaths = new DeathWatch(context, sessions);
-    const watching = new RepeatingTask(health, "death watch", {
-      pauseMs: deaths.pauseMs,
-      retryMs: conf.upkeep_ms,
-    });
+    const watching = new RepeatingTask(health, "death watch", deaths.pauseMs, conf.upkeep_ms);
     await watching.start(() => deaths.look());
     undo.push(() => watching.stop());
 
     const tender = new Tender(context, sessions, deaths);
     undo.push(() => tender.stop());
-    const tending = new RepeatingTask(health, "tending", {
-      pauseMs: tender.pauseMs,
-      retryMs: conf.upkeep_ms,
-    });
+    const tending = new RepeatingTask(health, "tending", tender.pauseMs, conf.upkeep_ms);
     tending.startLater(() => tender.look());
     undo.push(() => tending.stop());
 

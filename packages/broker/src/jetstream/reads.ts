@@ -2,6 +2,7 @@ import pLimit, { type LimitFunction } from "p-limit";
 import { API_CODE, BrokerError, failedWith } from "../error.js";
 import type { Broker } from "../exchange.js";
 import { apiRequest, askUntil, type Reply } from "./api.js";
+import type { StreamMessage } from "./reader.js";
 import { streamInfo } from "./streams.js";
 
 /** Reads of single messages. They go to a stream's leader, since a direct get may reach a follower that lags. */
@@ -10,15 +11,8 @@ import { streamInfo } from "./streams.js";
 const READS_AT_ONCE = 32;
 const limits = new WeakMap<Broker, LimitFunction>();
 
-export interface Stored {
-  readonly seq: number;
-  readonly subject: string;
+export interface Stored extends StreamMessage {
   readonly data: Buffer;
-  /** When the broker stored it. */
-  readonly storedMs: number;
-}
-
-export interface StoredWithHeaders extends Stored {
   header(name: string): string | undefined;
 }
 
@@ -29,11 +23,7 @@ interface Got {
   readonly message: { seq: number; subject: string; time: string; hdrs?: string; data?: string };
 }
 
-export function findMessage(
-  broker: Broker,
-  stream: string,
-  selector: Selector,
-): Promise<StoredWithHeaders | undefined> {
+export function findMessage(broker: Broker, stream: string, selector: Selector): Promise<Stored | undefined> {
   return get(broker, stream, selector, isAnswer);
 }
 
@@ -84,7 +74,7 @@ async function get(
   selector: Selector | { seq: number },
   sound: (reply: Reply<Got>) => boolean,
   signal?: AbortSignal,
-): Promise<StoredWithHeaders | undefined> {
+): Promise<Stored | undefined> {
   const request = apiRequest(`STREAM.MSG.GET.${stream}`, selector);
   // A lone broker has no leader that could know better.
   const isGone = ({ error }: Reply<Got>): boolean =>

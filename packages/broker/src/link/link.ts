@@ -91,12 +91,6 @@ export class Link implements Broker {
     this.#subscriptions.set(subject, hear);
   }
 
-  /** Reports, for a while, a failure that probes do not meet and that leaves other work possible. */
-  noteTrouble(problem: string): void {
-    this.#trouble = { problem, untilMs: performance.now() + TROUBLE_PROBES * this.conf.nats_probe_ms };
-    this.#report();
-  }
-
   close(): void {
     this.#closing.abort();
     this.#connection?.close("the service is stopping");
@@ -167,7 +161,7 @@ export class Link implements Broker {
     const { signal } = this.#closing;
     signal.throwIfAborted();
     const nats = await dial(this.conf, url, this.#name);
-    const connection = new Connection(this.conf, nats, (problem) => this.noteTrouble(problem));
+    const connection = new Connection(this.conf, nats, (problem) => this.#noteTrouble(problem));
     for (const [subject, hear] of this.#subscriptions) connection.subscribe(subject, hear);
     await connection.flush().catch((error: unknown) => {
       this.#failedAfterLogin = true;
@@ -175,6 +169,12 @@ export class Link implements Broker {
     });
     if (signal.aborted) connection.close();
     return connection;
+  }
+
+  /** Reports, for a while, a failure that probes do not meet and that leaves other work possible. */
+  #noteTrouble(problem: string): void {
+    this.#trouble = { problem, untilMs: performance.now() + TROUBLE_PROBES * this.conf.nats_probe_ms };
+    this.#report();
   }
 
   #report(): void {

@@ -71,9 +71,9 @@ export class Intake {
       post: (message) => this.#unlistedPosts.receive(message),
       request: (...request) => this.#responder.receive(...request),
     });
-    const pace = { pauseMs: 0, retryMs: conf.nats_retry_ms };
-    this.#task = new RepeatingTask(health, INTAKE, pace);
-    this.#unlistedTask = new RepeatingTask(health, "unlisted sessions", pace);
+
+    this.#task = new RepeatingTask(health, INTAKE, 0, conf.nats_retry_ms);
+    this.#unlistedTask = new RepeatingTask(health, "unlisted sessions", 0, conf.nats_retry_ms);
     const backlog = (): number => this.#captured.backlog + this.#plain.backlog + this.#unlistedPosts.backlog;
     sampledGauge(metrics, "postroom_board_intake_backlog", "NATS messages that wait for the board.", backlog);
   }

@@ -1,6 +1,7 @@
 import type { Incoming } from "@postroom/broker/exchange";
 import type { Connection } from "@postroom/broker/link/connection";
 import { limitReached, Refusal } from "@postroom/shared/refusal";
+import pLimit from "p-limit";
 import type { Logger } from "pino";
 import type { BoardConf } from "../conf.js";
 import { isSessionName, sessionName } from "../session/commands.js";
@@ -23,7 +24,7 @@ export class Responder {
   readonly #isRecording: () => boolean;
   readonly #queries = new Set<Promise<void>>();
   /** Answers are built one at a time, since each may be as large as the broker's max_payload. */
-  #building: Promise<unknown> = Promise.resolve();
+  readonly #building = pLimit(1);
   #subscribed: { readonly connection: Connection; readonly ends: Array<() => void> } | undefined;
   #hasWarned = false;
 
@@ -82,9 +83,7 @@ export class Responder {
       await session.sync();
       // The answer has no way to say that it is incomplete.
       if (!session.isWhole) throw storeUnavailable(session.problem);
-      const built = this.#building.then(() => queryAnswer(session, query, bytesMax));
-      this.#building = built.catch(() => {});
-      return built;
+      return this.#building(() => queryAnswer(session, query, bytesMax));
     });
   }
 

@@ -3,27 +3,23 @@ import { StartupError } from "@postroom/shared/startup-error";
 import { messageOf } from "@postroom/shared/text";
 import type { HealthTracker } from "./health-tracker.js";
 
-export interface Pace {
-  /** The wait after a round that succeeded. */
-  readonly pauseMs: number;
-  /** The wait after a round that failed. */
-  readonly retryMs: number;
-}
-
 /** Work that is done again and again, one round at a time. While it fails, the board is not healthy. */
 export class RepeatingTask {
   readonly #health: HealthTracker;
   readonly #name: string;
-  readonly #pace: Pace;
+  readonly #pauseMs: number;
+  readonly #retryMs: number;
   readonly #stopping = new AbortController();
   #running: Promise<void> = Promise.resolve();
   /** Why the last round failed, if it did. */
   problem: string | undefined;
 
-  constructor(health: HealthTracker, name: string, pace: Pace) {
+  /** It waits `pauseMs` after a round that succeeded, and `retryMs` after one that failed. */
+  constructor(health: HealthTracker, name: string, pauseMs: number, retryMs: number) {
     this.#health = health;
     this.#name = name;
-    this.#pace = pace;
+    this.#pauseMs = pauseMs;
+    this.#retryMs = retryMs;
   }
 
   /** Resolves after the first round. A StartupError is thrown if that round has it, and later stops the process. */
@@ -48,7 +44,7 @@ export class RepeatingTask {
   async #repeat(round: (signal: AbortSignal) => Promise<void>): Promise<void> {
     const { signal } = this.#stopping;
     while (!signal.aborted) {
-      const waitMs = this.problem ? this.#pace.retryMs : this.#pace.pauseMs;
+      const waitMs = this.problem ? this.#retryMs : this.#pauseMs;
       if (waitMs > 0) await delay(waitMs, undefined, { signal });
       await this.#attempt(round);
     }

@@ -9,7 +9,7 @@ import { adminHandlers } from "./admin-handlers.js";
 import { agentHandlers } from "./agent-handlers.js";
 import { attentionHandlers } from "./attention-handlers.js";
 import { claimHandlers } from "./claim-handlers.js";
-import { postsPage, sessionsPage } from "./pages.js";
+import { namedPage, postsPage } from "./pages.js";
 import { runHandlers } from "./run-handlers.js";
 import { needs, read, readFromRecord, synced, write, writeOne } from "./session-calls.js";
 import { taskHandlers } from "./task-handlers.js";
@@ -92,7 +92,8 @@ export function boardHandlers(conf: BoardConf, sessions: Sessions): Handlers<typ
       access: { level: "look", scope: "handler" },
       async handle(request, call) {
         const names = (await sessions.names()).filter((name) => call.grant.covers(name));
-        return call.page(() => sessionsPage(conf, names, request));
+        const { items, nextPageToken } = namedPage(conf, "sessions", request, names, (name) => [name]);
+        return call.page(() => ({ sessions: items, nextPageToken }));
       },
     },
   };

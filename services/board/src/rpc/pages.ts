@@ -58,15 +58,6 @@ export async function matchingPosts(
   return { posts };
 }
 
-export function sessionsPage(
-  conf: BoardConf,
-  names: readonly string[],
-  request: wire.ListSessionsRequest,
-): Init<typeof wire.ListSessionsResponseSchema> {
-  const { items, nextPageToken } = namedPage(conf, "sessions", request, names, (name) => [name]);
-  return { sessions: items, nextPageToken };
-}
-
 /** One page of items that are sorted by name. `textsOf` gives an item's name, and then its other strings. */
 export function namedPage<Item>(
   conf: BoardConf,

@@ -1,10 +1,10 @@
 import { isRefusal } from "@postroom/shared/refusal";
+import { storedBytes } from "@postroom/shared/room-size";
 import { quote } from "@postroom/shared/text";
 import type { ChatConf } from "../conf.js";
 import { intactMessages } from "../read/intact-messages.js";
 import { editsOf } from "../read/links.js";
 import { type Pace, RoomWalk } from "../read/walk.js";
-import { storedBytes } from "../rules/checks.js";
 import { isErased } from "../rules/erasure.js";
 import { type ChatMessage, countMessage, scopedKey } from "../rules/room.js";
 import { emptyRoom, type RoomState } from "../rules/room-state.js";

@@ -65,7 +65,7 @@ export class ConversationAudit {
     }
     for (const { seq, replyCount, reactions } of counts) {
       this.#balance.add(seq, -replyCount);
-      for (const { body, count } of reactions) this.#balance.add(seq, -Number(count), body);
+      for (const { body, count } of reactions) this.#balance.add(seq, -count, body);
     }
     if (problems.length === 0) return [];
     // A commit between two reads makes them differ, but not twice in the same way.

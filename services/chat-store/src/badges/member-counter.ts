@@ -1,5 +1,6 @@
 import type { Call } from "@postroom/server/rpc/handlers";
 import { liveRoom } from "../read/existing-room.js";
+import { roomPages } from "../read/list-rooms.js";
 import type { Cursor, RoomActivity } from "../rules/room.js";
 import { unlessDamaged } from "../storage/damage.js";
 import { rereading } from "../storage/outdated-view.js";
@@ -68,12 +69,14 @@ export class MemberCounter {
   async #countFromStart(member: CachedMember): Promise<void> {
     member.countedTick = NEVER;
     this.#cache.unwatch(member, member.rooms);
-    for (let after: string | undefined = ""; after !== undefined; ) {
-      await this.#pace.turn("bulk");
-      const query = { member: member.name, prefix: "", after, limit: LISTED_PER_TURN };
-      const listed: RoomActivity[] = await this.#storage.list(query);
+    await this.#pace.turn("bulk");
+    for await (const listed of roomPages(this.#storage, {
+      member: member.name,
+      prefix: "",
+      limit: LISTED_PER_TURN,
+    })) {
       this.#cache.watchAll(member, listed);
-      after = listed[LISTED_PER_TURN - 1]?.name;
+      if (listed.length === LISTED_PER_TURN) await this.#pace.turn("bulk");
     }
     const { tick } = this.#cache;
     const unread = await this.#storage.unreadRooms(member.name);

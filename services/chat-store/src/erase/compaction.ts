@@ -1,6 +1,7 @@
 import { inParallel } from "@postroom/shared/in-parallel";
 import { isRefusal, Refusal } from "@postroom/shared/refusal";
 import { quote } from "@postroom/shared/text";
+import { roomPages } from "../read/list-rooms.js";
 import type { RoomActivity } from "../rules/room.js";
 import type { RoomState } from "../rules/room-state.js";
 import type { Job } from "../storage/compactor.js";
@@ -52,16 +53,8 @@ export class Compaction {
     const storage = this.#storage;
     const [first] = await storage.list({ prefix: "", after: "", limit: 1, markers: "all" });
     this.#everErased = first !== undefined && isHidden(first.name);
-    for (let after: string | undefined = ""; after !== undefined; ) {
-      const rooms: RoomActivity[] = await storage.list({
-        prefix: "",
-        after,
-        limit: NAMES_PER_PAGE,
-        markers: "named",
-      });
+    for await (const rooms of roomPages(storage, { prefix: "", limit: NAMES_PER_PAGE, markers: "named" }))
       await this.#compactPage(rooms);
-      after = rooms[NAMES_PER_PAGE - 1]?.name;
-    }
     await this.#departures.forgetDestroyed();
     this.progress.reclaiming = true;
     await storage.compactor.reclaim(this.#job, this.#everErased);

@@ -1,6 +1,6 @@
 import { setImmediate as nextTurn } from "node:timers/promises";
+import { inParallel } from "@postroom/shared/in-parallel";
 import { isRefusal, type Refusal } from "@postroom/shared/refusal";
-import pLimit from "p-limit";
 import type { ChatConf } from "../conf.js";
 import { existingRoom, sameRoom } from "../read/existing-room.js";
 import type { MemberJob } from "../rules/member-jobs.js";
@@ -64,24 +64,11 @@ export class MemberSearch {
   }
 
   async run(): Promise<void> {
-    for await (const names of roomsOfMember(
-      this.#tools.storage,
-      this.#member,
-      this.#prefixes,
-      this.afterRoom,
-    ))
-      await this.#searchRooms(names);
-  }
-
-  /** After a failure it starts no more rooms, and throws once the others have ended. */
-  async #searchRooms(names: readonly string[]): Promise<void> {
-    const failures: unknown[] = [];
-    await pLimit(ROOMS_AT_ONCE).map(names, async (name) => {
-      if (failures.length > 0) return;
-      await this.#searchDespiteRivals(name).catch((error: unknown) => failures.push(error));
-    });
-    if (failures.length > 0) throw failures[0];
-    this.afterRoom = names.at(-1) ?? this.afterRoom;
+    const { storage } = this.#tools;
+    for await (const names of roomsOfMember(storage, this.#member, this.#prefixes, this.afterRoom)) {
+      await inParallel(names, ROOMS_AT_ONCE, (name) => this.#searchDespiteRivals(name));
+      this.afterRoom = names.at(-1) ?? this.afterRoom;
+    }
   }
 
   /** A room that is destroyed meanwhile is done with. One that a trim or a rival cuts into is searched again. */
@@ -112,13 +99,8 @@ export class MemberSearch {
       this.damage ??= damage;
       if (sent.length + mentionSeqs.length > 0) {
         await manner.beforeWrite?.();
-        await this.#eraser.erase(
-          name,
-          state,
-          sent.map(({ seq }) => seq),
-          manner,
-          countedEdits,
-        );
+        const sentSeqs = sent.map(({ seq }) => seq);
+        await this.#eraser.erase(name, state, sentSeqs, manner, countedEdits);
         if (!manner.dryRun) await this.#eraseMentions(name, state.incarnation, mentionSeqs);
         changed = true;
       }

@@ -3,6 +3,7 @@ import { compareText } from "@postroom/shared/text";
 import { sameRoom } from "../read/existing-room.js";
 import { intactMessages } from "../read/intact-messages.js";
 import { outermost } from "../read/list-rooms.js";
+import { mentionBytes } from "../read/weights.js";
 import type { ChatMessage } from "../rules/room.js";
 import type { RoomState } from "../rules/room-state.js";
 import { rereading } from "../storage/outdated-view.js";
@@ -14,9 +15,8 @@ const ROOMS_PER_LISTING = 256;
 const SPANS_PER_LISTING = 256;
 /** A step reads no more, whoever sent them. */
 const MESSAGES_PER_STEP = 1000;
-/** A message's numbers and tags on the wire, and those of one mention, at most. */
+/** A message's numbers and tags on the wire, at most. */
 const MESSAGE_BYTES = 64;
-const MENTION_BYTES = 3;
 
 /** By name, a page at a time: the rooms under `prefixes` that may hold something of a member. */
 export async function* roomsOfMember(
@@ -119,7 +119,8 @@ export class MemberWalk {
         Math.min(toSeq, fromSeq + MESSAGES_PER_STEP - messages.length - 1),
       );
       for (const message of page) {
-        bytes += bytesOf(message);
+        bytes +=
+          MESSAGE_BYTES + Buffer.byteLength(message.sender) + message.body.length + mentionBytes(message);
         if (bytes > bytesMax && messages.length > 0) return { messages, lastSeq: message.seq - 1 };
         messages.push(message);
       }
@@ -131,9 +132,4 @@ export class MemberWalk {
     }
     return { messages, lastSeq: this.#listedSeq };
   }
-}
-
-function bytesOf({ sender, body, mentions }: ChatMessage): number {
-  const own = MESSAGE_BYTES + Buffer.byteLength(sender) + body.length;
-  return mentions.reduce((sum, name) => sum + MENTION_BYTES + Buffer.byteLength(name), own);
 }

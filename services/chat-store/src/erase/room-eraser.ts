@@ -1,11 +1,12 @@
 import type { Call } from "@postroom/server/rpc/handlers";
 import { Refusal } from "@postroom/shared/refusal";
+import { storedBytes } from "@postroom/shared/room-size";
 import { quote } from "@postroom/shared/text";
 import type { ChatConf } from "../conf.js";
 import { liveRoom } from "../read/existing-room.js";
 import { intactMessages } from "../read/intact-messages.js";
 import { editsAfter, reactionsAfter } from "../read/links.js";
-import { checkWithinHead, storedBytes } from "../rules/checks.js";
+import { checkWithinHead } from "../rules/checks.js";
 import type { RoomState } from "../rules/room-state.js";
 import { rereading, unlessOutdated } from "../storage/outdated-view.js";
 import type { RoomView } from "../storage/room-view.js";

@@ -1,14 +1,15 @@
 import { isDeepStrictEqual } from "node:util";
 import { inParallel } from "@postroom/shared/in-parallel";
 import { isRefusal, Refusal } from "@postroom/shared/refusal";
+import { storedBytes, storedCount } from "@postroom/shared/room-size";
 import { quote } from "@postroom/shared/text";
-import { storedBytes } from "../rules/checks.js";
+import { roomPages } from "../read/list-rooms.js";
 import type { RoomView } from "../storage/room-view.js";
 import type { ChatStorage } from "../storage/storage.js";
 import type { Totals } from "./migration-record.js";
 import { RoomCopier } from "./room-copier.js";
 import type { Source, SourceRecord, SourceRoom } from "./source.js";
-import { roomPages } from "./storage-source.js";
+import { EVERY_ROOM } from "./storage-source.js";
 
 /** Their reads share round trips, and their writes share flushes. */
 const ROOMS_AT_ONCE = 512;
@@ -68,13 +69,13 @@ export async function copyAll(source: Source, target: ChatStorage, observer: Obs
 
 function count({ state }: RoomView, totals: Totals): void {
   totals[state.destroyed ? "markers" : "rooms"]++;
-  totals.messages += state.headSeq - state.firstSeq + 1;
+  totals.messages += storedCount(state);
   totals.bodyBytes += storedBytes(state);
 }
 
 async function checkRoomCount(target: ChatStorage, copied: number): Promise<void> {
   let found = 0;
-  for await (const page of roomPages(target)) found += page.length;
+  for await (const page of roomPages(target, EVERY_ROOM)) found += page.length;
   if (found !== copied)
     throw new Error(`the target lists ${found} rooms and markers, but ${copied} were copied`);
 }

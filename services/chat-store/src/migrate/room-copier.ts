@@ -1,7 +1,7 @@
 import { isRefusal, Refusal } from "@postroom/shared/refusal";
+import { storedBytes } from "@postroom/shared/room-size";
 import { quote } from "@postroom/shared/text";
 import pLimit from "p-limit";
-import { storedBytes } from "../rules/checks.js";
 import type { RoomState } from "../rules/room-state.js";
 import { Batcher } from "../storage/batcher.js";
 import type { Job } from "../storage/compactor.js";

@@ -1,12 +1,13 @@
 import { createHash } from "node:crypto";
 import { isRefusal, type Refusal } from "@postroom/shared/refusal";
-import type { RoomActivity } from "../rules/room.js";
+import { roomPages } from "../read/list-rooms.js";
 import type { StoredRecord } from "../storage/record-store.js";
 import type { ChatStorage } from "../storage/storage.js";
 import { MIGRATION_KEY } from "./migration-record.js";
 import type { Source, SourceRecord, SourceRoom } from "./source.js";
 
 const PAGE_SIZE = 1024;
+export const EVERY_ROOM = { prefix: "", limit: PAGE_SIZE, markers: "all" } as const;
 /** Of a group's records, only the bookmarks and what was passed over count outside their store. The others hold its points. */
 const LOCAL_TO_GROUP = /^group\/[^/]+\/(?!room\/|passed$)/;
 
@@ -24,7 +25,7 @@ export class StorageSource implements Source {
   async fingerprint(): Promise<string | undefined> {
     const hash = createHash("sha256");
     let count = 0;
-    for (const pages of [roomPages(this.storage), recordPages(this.storage)]) {
+    for (const pages of [roomPages(this.storage, EVERY_ROOM), recordPages(this.storage)]) {
       for await (const page of pages) {
         hash.update(JSON.stringify(page));
         count += page.length;
@@ -34,7 +35,7 @@ export class StorageSource implements Source {
   }
 
   async *rooms(): AsyncGenerator<SourceRoom, void> {
-    for await (const page of roomPages(this.storage))
+    for await (const page of roomPages(this.storage, EVERY_ROOM))
       for (const { name, version } of page)
         yield { name, open: async () => this.storage.room(name, version) };
   }
@@ -52,14 +53,6 @@ export class StorageSource implements Source {
 
   close(): Promise<void> {
     return this.storage.close();
-  }
-}
-
-export async function* roomPages(storage: ChatStorage): AsyncGenerator<RoomActivity[], void> {
-  for (let after: string | undefined = ""; after !== undefined; ) {
-    const page: RoomActivity[] = await storage.list({ prefix: "", after, limit: PAGE_SIZE, markers: "all" });
-    yield page;
-    after = page[PAGE_SIZE - 1]?.name;
   }
 }
 

@@ -1,6 +1,6 @@
-import { varintBytes, writeTagged } from "@postroom/contracts/varint";
+import { MessageSchema } from "@postroom/contracts/chat";
+import { encode } from "@postroom/contracts/codec";
 import type { HistoryPage, HistoryRange, RoomView } from "../storage/room-view.js";
-import { MESSAGE_TAG } from "../wire/message-frame.js";
 
 /** Consecutive seqs, up or down, with both ends included. */
 interface Run {
@@ -91,8 +91,7 @@ async function newestUndeleted(room: RoomView, edits: readonly number[]): Promis
 }
 
 function withEditedSeq(message: Uint8Array, editedSeq: number): Uint8Array {
-  const edited = Buffer.allocUnsafe(message.length + 1 + varintBytes(editedSeq));
+  const edited = encode(MessageSchema, { editedSeq }, message.length);
   edited.set(message);
-  writeTagged(edited, message.length, MESSAGE_TAG.editedSeq, editedSeq);
   return edited;
 }

@@ -15,6 +15,18 @@ export async function listUnder(
     .slice(0, query.limit);
 }
 
+/** All that `ChatStorage.list` has, `limit` at a time. Only the last page is short, and it may be empty. */
+export async function* roomPages(
+  storage: ChatStorage,
+  query: Omit<RoomQuery, "after">,
+): AsyncGenerator<RoomActivity[], void> {
+  for (let after: string | undefined = ""; after !== undefined; ) {
+    const page: RoomActivity[] = await storage.list({ ...query, after });
+    yield page;
+    after = page[query.limit - 1]?.name;
+  }
+}
+
 /** Prefixes that cover the same names, each name once. */
 export function outermost(prefixes: readonly string[]): string[] {
   return [...new Set(prefixes)].filter(

@@ -4,6 +4,7 @@ import { unlessDamaged } from "../storage/damage.js";
 import { byRank, type Rank } from "../storage/rank.js";
 import type { ChatStorage } from "../storage/storage.js";
 import { liveRoom } from "./existing-room.js";
+import { roomPages } from "./list-rooms.js";
 
 /** Each search takes steps of this many rooms. Most members have fewer, and are done after one. */
 const INBOX_ROOMS_PER_STEP = 128;
@@ -48,16 +49,9 @@ async function* throughInbox(storage: ChatStorage, wanted: WantedRooms): Search 
   const { member } = wanted;
   let first: JoinedRoom[] = [];
   for (const prefix of wanted.prefixes) {
-    for (let after: string | undefined = ""; after !== undefined; ) {
-      const rooms: RoomActivity[] = await storage.list({
-        member,
-        prefix,
-        after,
-        limit: INBOX_ROOMS_PER_STEP,
-      });
-      after = rooms[INBOX_ROOMS_PER_STEP - 1]?.name;
+    for await (const rooms of roomPages(storage, { member, prefix, limit: INBOX_ROOMS_PER_STEP })) {
       // The other search may finish first, and spare the opening of any of these.
-      if (after !== undefined) yield;
+      if (rooms.length === INBOX_ROOMS_PER_STEP) yield;
       first = await withBestOf(storage, wanted, first, rooms);
     }
   }

@@ -1,13 +1,13 @@
 import { runsOf } from "@postroom/shared/runs";
 import type { ChatMessage, Cursor } from "../rules/room.js";
 
-/** About what a mention takes in memory, or in plane text, beside the name. */
+/** About what a mention takes beside the name, in memory or in plane text. On the wire it takes less. */
 const MENTION_BYTES = 32;
 /** About what a cursor takes in memory beside its metadata. */
 export const CURSOR_BYTES = 256;
 
 export function mentionBytes({ mentions }: ChatMessage): number {
-  return mentions.reduce((sum, member) => sum + member.length + MENTION_BYTES, 0);
+  return mentions.reduce((sum, member) => sum + Buffer.byteLength(member) + MENTION_BYTES, 0);
 }
 
 export function cursorBytes({ metadata = "" }: Cursor): number {

@@ -25,13 +25,7 @@ export function compactHandler({
         const bytesBefore = await storage.compactor.storedBytes();
         let processedBytes = 0;
         let reportAtMs = 0;
-        const frame = () => ({
-          searchedRooms: compaction.progress.searchedRooms,
-          scrubbedRooms: compaction.progress.scrubbedRooms,
-          reclaiming: compaction.progress.reclaiming,
-          processedBytes,
-          bytesBefore,
-        });
+        const frame = () => ({ ...compaction.progress, processedBytes, bytesBefore });
         /** The work does not wait for a caller that is slow to read. Such a caller gets fewer frames. */
         const report = async (): Promise<void> => {
           reportAtMs = Infinity;

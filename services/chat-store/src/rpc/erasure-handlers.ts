@@ -1,6 +1,7 @@
 import { setTimeout as delay } from "node:timers/promises";
 import type { Call } from "@postroom/server/rpc/handlers";
 import { invalidField, limitReached } from "@postroom/shared/refusal";
+import { storedCount } from "@postroom/shared/room-size";
 import type { MemberSearch } from "../erase/member-search.js";
 import { type Manner, NOTHING, RoomEraser, sum } from "../erase/room-eraser.js";
 import { existingRoom } from "../read/existing-room.js";
@@ -62,7 +63,7 @@ export function erasureHandlers({
         const name = checkName("room", request.room);
         if (request.seqs.length > conf.erase_seqs_max)
           throw limitReached("erase_seqs_max", conf.erase_seqs_max, `there are ${request.seqs.length} seqs`);
-        const seqs = [...new Set(request.seqs.map(Number))].sort((a, b) => a - b);
+        const seqs = [...new Set(request.seqs)].sort((a, b) => a - b);
         if (!seqs[0]) throw invalidField("seqs", "must hold at least one seq, and each must be 1 or more");
         const room = await existingRoom(storage, name);
         const { state } = room;
@@ -134,8 +135,7 @@ export function erasureHandlers({
         if (!room) return {};
         if (dryRun) return { room };
         if (!(await writer.run(name, destroy(name, state.incarnation, departures)))) return {};
-        const messages = state.headSeq - state.firstSeq + 1;
-        host.log.info({ token: grant.name, room: name, messages }, "destroyed a room");
+        host.log.info({ token: grant.name, room: name, messages: storedCount(state) }, "destroyed a room");
         return { room };
       },
     },
@@ -143,10 +143,5 @@ export function erasureHandlers({
 }
 
 function progressOf({ searchedRooms, changedRooms, erased }: MemberSearch) {
-  return {
-    searchedRooms,
-    changedRooms,
-    erasedCount: erased.count,
-    erasedBytes: erased.bytes,
-  };
+  return { searchedRooms, changedRooms, erasedCount: erased.count, erasedBytes: erased.bytes };
 }

@@ -87,18 +87,5 @@ class MemberExport {
 
 /** Unlike any other on the wire, a deleted one has its body and its mentions. */
 async function wireMessage(room: RoomView, message: ChatMessage): Promise<Encodable<typeof MessageSchema>> {
-  const { seq, epochMs, kind, sender, body, silent, replacesSeq, parentSeq, reactsToSeq, mentions } = message;
-  return {
-    seq,
-    epochMs,
-    kind,
-    sender,
-    body,
-    deleted: room.state.deletedCount > 0 && (await room.isDeleted(seq)),
-    silent,
-    replacesSeq,
-    parentSeq,
-    reactsToSeq,
-    mentions: [...mentions],
-  };
+  return { ...message, deleted: room.state.deletedCount > 0 && (await room.isDeleted(message.seq)) };
 }

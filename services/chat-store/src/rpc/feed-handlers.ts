@@ -35,14 +35,7 @@ export function feedHandlers({ conf, feed }: Context): ChatHandlers<Name> {
   };
   const passedOverBy = async ({ id }: Group) => {
     const { latest, count } = await new PassedOver(feed.toolsForCall(), id).read();
-    return {
-      passedOver: latest.map(({ room, seq, passedMs }) => ({
-        room,
-        seq,
-        passedMs,
-      })),
-      passedOverCount: count,
-    };
+    return { passedOver: latest, passedOverCount: count };
   };
 
   return {
@@ -83,18 +76,11 @@ export function feedHandlers({ conf, feed }: Context): ChatHandlers<Name> {
         let bytes = 0;
         for (const group of rest.slice(0, pageSize(request.pageSize, conf))) {
           if (bytes >= conf.page_bytes_max) break;
-          const { lag, ...standing } = await standingOf(feed.toolsForCall(), group, () => call.turn("bulk"));
+          const standing = await standingOf(feed.toolsForCall(), group, () => call.turn("bulk"));
           const passes = await passedOverBy(group);
           for (const pass of passes.passedOver) bytes += bytesOfRoom(pass);
           const { name, prefix, createdMs } = group;
-          groups.push({
-            name,
-            prefix,
-            createdMs,
-            lag,
-            ...standing,
-            ...passes,
-          });
+          groups.push({ name, prefix, createdMs, ...standing, ...passes });
         }
         const page = {
           groups,
@@ -176,11 +162,8 @@ function importedGroup(
 }
 
 function passesOf(facts: GroupFacts | undefined): Passes {
-  const latest = (facts?.passedOver ?? []).map(({ room, seq, passedMs }) => ({
-    room: checkName("room", room),
-    seq,
-    passedMs,
-  }));
+  const latest = facts?.passedOver ?? [];
+  for (const { room } of latest) checkName("room", room);
   return { latest, count: Math.max(latest.length, facts?.passedOverCount ?? 0) };
 }
 

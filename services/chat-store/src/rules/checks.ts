@@ -1,4 +1,5 @@
 import { invalidField, limitReached, Refusal } from "@postroom/shared/refusal";
+import { storedBytes, storedCount } from "@postroom/shared/room-size";
 import { quote } from "@postroom/shared/text";
 import type { ChatConf } from "../conf.js";
 import type { ChatMessage } from "./room.js";
@@ -123,16 +124,6 @@ export function checkWithinHead(field: string, seq: number, { headSeq: head }: R
 export function percentUsed(state: RoomState, limits: Limits): number {
   const { bytes, msgs } = budgetsOf(state, limits);
   return Math.max((100 * storedBytes(state)) / bytes, (100 * storedCount(state)) / msgs);
-}
-
-/** The bytes of the bodies that are neither trimmed nor erased. */
-export function storedBytes({ bodyBytes, trimmedBytes, erasedBytes }: RoomState): number {
-  return bodyBytes - trimmedBytes - erasedBytes;
-}
-
-/** The messages that are not trimmed. */
-export function storedCount({ headSeq, firstSeq }: RoomState): number {
-  return headSeq - firstSeq + 1;
 }
 
 export function checkEraseAllowed({ allow_erase }: Pick<ChatConf, "allow_erase">): void {

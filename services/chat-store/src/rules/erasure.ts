@@ -1,15 +1,17 @@
 import { createHash } from "node:crypto";
 import { Refusal } from "@postroom/shared/refusal";
 import { quote } from "@postroom/shared/text";
+import { wasLetIn } from "./membership.js";
 import {
   type ChatMessage,
   type Cursor,
+  countersOnly,
   NO_MENTIONS,
   type RoomChange,
   scopedKey,
   type Tombstone,
 } from "./room.js";
-import { emptyRoom, type RoomState } from "./room-state.js";
+import { emptyRoom, type RoomState, successor } from "./room-state.js";
 
 /** A message that is about to be erased. */
 export interface Erasable {
@@ -101,11 +103,12 @@ export function eraseMessages(room: string, state: RoomState, messages: readonly
   };
 }
 
-export function eraseCursor(room: string, state: RoomState, { member, joined, left }: Cursor): RoomChange {
+export function eraseCursor(room: string, state: RoomState, cursor: Cursor): RoomChange {
+  const { member, joined, left } = cursor;
   return {
     ...erasingChange(room, state, {
       cursorCount: state.cursorCount - 1,
-      memberCount: Math.max(0, state.memberCount - Number(joined || !!left)),
+      memberCount: Math.max(0, state.memberCount - Number(wasLetIn(cursor))),
       leftCount: state.leftCount - Number(!!left),
       membershipChanges: state.membershipChanges + Number(joined),
     }),
@@ -191,12 +194,5 @@ export function roomWasDestroyed(room: string, seq: number, head: number): Refus
 }
 
 function erasingChange(room: string, state: RoomState, changed: Partial<RoomState>): RoomChange {
-  return {
-    room,
-    state: { ...state, version: state.version + 1, erasures: state.erasures + 1, ...changed },
-    messages: [],
-    cursors: [],
-    tombstones: [],
-    joinedOrLeft: [],
-  };
+  return countersOnly(room, { ...successor(state), erasures: state.erasures + 1, ...changed });
 }

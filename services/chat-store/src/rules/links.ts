@@ -1,5 +1,6 @@
 import { limitReached } from "@postroom/shared/refusal";
 import type { ChatMessage, EditList, Links } from "./room.js";
+import type { RoomState } from "./room-state.js";
 
 /** The reactions of one body to one message that are not deleted. */
 export interface ReactionCount {
@@ -30,6 +31,11 @@ export const NO_LINKS: Links = { replacesSeq: 0, parentSeq: 0, reactsToSeq: 0 };
 /** The seq in whichever link is set, or 0. */
 export function linkedSeq({ replacesSeq, parentSeq, reactsToSeq }: Links): number {
   return replacesSeq || parentSeq || reactsToSeq;
+}
+
+/** False if no message of the room has a link. Edits and reactions are among the silent ones. */
+export function mayHaveLinks({ silentCount, replyCount }: RoomState): boolean {
+  return silentCount + replyCount > 0;
 }
 
 /** The name in the contract of whichever link is set. */

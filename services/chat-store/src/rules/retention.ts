@@ -1,5 +1,7 @@
 import type { RoomChange } from "./room.js";
+import { countersOnly } from "./room.js";
 import type { RoomState } from "./room-state.js";
+import { successor } from "./room-state.js";
 
 const SLACK_SHARE = 1 / 100;
 
@@ -22,6 +24,5 @@ export function withSlack(retentionMs: number, slackMsMax: number): number {
 /** Records the time of the room's first message, unless `oldestMs` says as much already. */
 export function withOldest(room: string, state: RoomState, epochMs: number): RoomChange | undefined {
   if (epochMs <= state.oldestMs) return undefined;
-  const next = { ...state, version: state.version + 1, oldestMs: epochMs };
-  return { room, state: next, messages: [], cursors: [], tombstones: [], joinedOrLeft: [] };
+  return countersOnly(room, { ...successor(state), oldestMs: epochMs });
 }

@@ -105,6 +105,11 @@ export interface ChangeDetails {
   readonly removedMembers?: readonly string[];
 }
 
+/** A change of nothing but a room's counters. */
+export function countersOnly(room: string, state: RoomState): RoomChange {
+  return { room, state, messages: [], cursors: [], tombstones: [], joinedOrLeft: [] };
+}
+
 /** The members who joined in this change or, if `joined` is false, those who left or were removed. */
 export function changedMembers({ joinedOrLeft, cursors, details }: RoomChange, joined: boolean): string[] {
   if (!joined && details?.removedMembers) return [...details.removedMembers];

@@ -1,4 +1,5 @@
 import { setTimeout as delay } from "node:timers/promises";
+import pLimit from "p-limit";
 import type { ChatConf } from "../conf.js";
 import type { ChangeLog, Point } from "../storage/change-log.js";
 import type { Signal, SignalListener } from "./signal.js";
@@ -12,8 +13,7 @@ export class Arrivals {
   readonly #listener: SignalListener;
   readonly #changes: ChangeLog;
   readonly #conf: ChatConf;
-  /** Resolves when all that has arrived so far is handed on. */
-  handedOn = Promise.resolve();
+  readonly #inOrder = pLimit(1);
   #waitingBytes = 0;
   #endsInGap = false;
 
@@ -33,7 +33,7 @@ export class Arrivals {
     const deadlineMs = performance.now() + this.#conf.postgres_timeout_ms;
     this.#waitingBytes += bytes;
     this.#endsInGap = false;
-    this.handedOn = this.handedOn.then(async () => {
+    void this.#inOrder(async () => {
       while (this.#changes.heard() < point && performance.now() < deadlineMs) await delay(1);
       this.#waitingBytes -= bytes;
       if (this.#changes.heard() < point) this.#listener.missedSignals();
@@ -41,11 +41,16 @@ export class Arrivals {
     });
   }
 
+  /** Resolves when all that has arrived so far is handed on. */
+  handedOn(): Promise<void> {
+    return this.#inOrder(() => {});
+  }
+
   /** Signals may be missing here. */
   addGap(): void {
     if (this.#endsInGap) return;
     this.#endsInGap = true;
-    this.handedOn = this.handedOn.then(() => {
+    void this.#inOrder(() => {
       this.#endsInGap = false;
       this.#listener.missedSignals();
     });

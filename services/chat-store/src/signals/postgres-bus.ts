@@ -86,7 +86,7 @@ export class PostgresBus implements SignalBus {
       new Promise<void>((resolve) => {
         const timer = setTimeout(resolve, ORDERING_WAIT_MS);
         void this.#roundTrip()
-          .then(() => this.#arrivals.handedOn)
+          .then(() => this.#arrivals.handedOn())
           .then(() => resolve(clearTimeout(timer)));
       });
     this.#arrivedBefore.set(state, arrived);

@@ -3,6 +3,7 @@ import { limitReached, type Refusal } from "@postroom/shared/refusal";
 import { quote } from "@postroom/shared/text";
 import type { ChatConf } from "../conf.js";
 import { checkName } from "../rules/checks.js";
+import { wasLetIn } from "../rules/membership.js";
 import type { Cursor } from "../rules/room.js";
 import type { RoomState } from "../rules/room-state.js";
 import { BadEarlierLine, checkWithinFile, type Given, type MemberFact, type MemberMark } from "./lines.js";
@@ -53,7 +54,7 @@ export class MemberMarks {
     headSeq: number,
   ): { cursors: Cursor[] } & Pick<RoomState, "cursorCount" | "memberCount" | "leftCount"> {
     const cursors = this.#cursors(headSeq);
-    const memberCount = cursors.filter(({ joined, left }) => joined || left).length;
+    const memberCount = cursors.filter(wasLetIn).length;
     if (Math.max(memberCount, cursors.length - memberCount) > this.#limits.room_members_max)
       throw this.#tooMany();
     return {

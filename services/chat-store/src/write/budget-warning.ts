@@ -1,6 +1,7 @@
+import { storedBytes, storedCount } from "@postroom/shared/room-size";
 import type { Logger } from "pino";
 import type { ChatConf } from "../conf.js";
-import { budgetsOf, percentUsed, storedBytes, storedCount } from "../rules/checks.js";
+import { budgetsOf, percentUsed } from "../rules/checks.js";
 import type { RoomState } from "../rules/room-state.js";
 
 /** Logs the write that takes a room past room_warn_percent. */

@@ -14,7 +14,7 @@ export interface WorkLimits {
   readonly files_bytes_max: number;
   readonly tasks_max: number;
   readonly text_bytes_max: number;
-  readonly field_bytes_max: number;
+
   readonly retention_bytes_max: number;
   readonly retention_seconds: number;
   readonly wake_retry_ms: number;

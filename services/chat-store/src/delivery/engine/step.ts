@@ -1,6 +1,6 @@
 import type { Deletion } from "@postroom/contracts/plain-chat";
 import { isRefusal, type Refusal } from "@postroom/shared/refusal";
-import { linkedSeq } from "../../rules/links.js";
+import { linkedSeq, mayHaveLinks } from "../../rules/links.js";
 import type { Links } from "../../rules/room.js";
 import type { RoomState } from "../../rules/room-state.js";
 import { unlessDamaged } from "../../storage/damage.js";
@@ -122,7 +122,7 @@ async function deletionStep(
   // A message that is not yet sent will go out marked as deleted.
   const seqs = page.map(({ seq }) => seq).filter((seq) => seq > from.trimmedSeq && seq <= from.seq);
   if (seqs.length === 0) return { bookmark };
-  const untrimmed = hasLinks(state) ? seqs.filter((seq) => seq >= state.firstSeq) : [];
+  const untrimmed = mayHaveLinks(state) ? seqs.filter((seq) => seq >= state.firstSeq) : [];
   const deletions = (await intactLinks(room, untrimmed)).flatMap((links, at) => {
     if (!links || linkedSeq(links) === 0) return [];
     return {
@@ -135,13 +135,8 @@ async function deletionStep(
   return { bookmark, notice: { deletedSeqs: seqs, ...(deletions.length > 0 && { deletions }) } };
 }
 
-/** Edits and reactions are silent. */
-function hasLinks({ silentCount, replyCount }: RoomState): boolean {
-  return silentCount + replyCount > 0;
-}
-
 function bytesPerDeletion(state: RoomState): number {
-  return SEQ_BYTES + (hasLinks(state) ? DELETION_BYTES : 0);
+  return SEQ_BYTES + (mayHaveLinks(state) ? DELETION_BYTES : 0);
 }
 
 /** A damaged message has none. */

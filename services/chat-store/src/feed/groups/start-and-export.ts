@@ -13,7 +13,6 @@ import type { Group } from "./group-list.js";
 import { PassedOver } from "./passed-over.js";
 
 type Turns = Pick<Call, "turn">;
-export type PortableRoom = Omit<GroupRoom, "$typeName" | "$unknown">;
 
 /** Gives a new group a bookmark at the end of every room. */
 export async function startFromNow(
@@ -41,7 +40,7 @@ export async function startFromNow(
 export async function startFromExport(
   tools: FeedTools,
   groupId: string,
-  pages: AsyncIterable<readonly PortableRoom[]>,
+  pages: AsyncIterable<readonly GroupRoom[]>,
   replaced: Group | undefined,
   call: Turns,
 ): Promise<void> {
@@ -66,7 +65,7 @@ export async function* exportedRooms(
   tools: FeedTools,
   group: Group,
   call: Turns,
-): AsyncGenerator<PortableRoom[]> {
+): AsyncGenerator<GroupRoom[]> {
   const bookmarks = new Bookmarks(tools, group.id);
   for await (const page of bookmarks.pages()) {
     const rooms = await withStates(tools, page, call);
@@ -88,7 +87,7 @@ function toPortable(
   stored: StoredBookmark | undefined,
   state: RoomState,
   group: Group,
-): PortableRoom[] {
+): GroupRoom[] {
   const { bookmark, notice } = fit(state, stored, group);
   const destroyed = notice !== undefined && "destroyed" in notice && !stored?.unsent;
   const deletions = bookmark.deletions === state.deletedCount ? state.deletedCount - state.trimmedDeleted : 0;
@@ -104,7 +103,7 @@ function toPortable(
   return destroyed || given.createdMs > 0 ? [portable] : [];
 }
 
-function fromPortable(given: PortableRoom): GroupBookmark {
+function fromPortable(given: GroupRoom): GroupBookmark {
   if (given.destroyed) return unfitted(0, 0);
   const { createdMs, throughSeq, trimmedThroughSeq, deletedCount } = given;
   return unfitted(createdMs, throughSeq, trimmedThroughSeq, deletedCount);

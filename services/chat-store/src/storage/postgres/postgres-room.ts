@@ -1,6 +1,6 @@
 import type { LRUCache } from "lru-cache";
 import { formsOfKey, hasStandIns, isStandIn } from "../../rules/erasure.js";
-import { NO_LINKS, type ReactionCount } from "../../rules/links.js";
+import { mayHaveLinks, NO_LINKS, type ReactionCount } from "../../rules/links.js";
 import {
   type ChatMessage,
   type Cursor,
@@ -107,7 +107,9 @@ export class PostgresRoom implements RoomView {
 
   links(seqs: readonly number[]): Promise<Links[]> {
     const linksOf = async (seq: number): Promise<Links> => {
-      const links = this.#hasLinks ? await this.#ask(this, TIMELINE_QUESTIONS.links, { seq }) : NO_LINKS;
+      const links = mayHaveLinks(this.state)
+        ? await this.#ask(this, TIMELINE_QUESTIONS.links, { seq })
+        : NO_LINKS;
       this.#checkUntrimmed(seq, seq);
       if (!links) throw missing(this.name, seq);
       return links;
@@ -246,10 +248,6 @@ export class PostgresRoom implements RoomView {
   /** Remembers what is true in `state`. If the room has moved on, that may be of either state, or erased by now. */
   learn(state: RoomState, add: (memory: RoomMemory) => void): void {
     if (state === this.state && this.versionHeard <= state.version) this.#memories?.learn(this, state, add);
-  }
-
-  get #hasLinks(): boolean {
-    return this.state.silentCount + this.state.replyCount > 0;
   }
 
   /** `keyOf` says what is asked for. Stored messages change only with the counts that are added to it here. */

@@ -1,7 +1,7 @@
 import { randomUUID } from "node:crypto";
 import type { ChatConf } from "../../conf.js";
-import { changedMembers, movedCursors, type RoomChange } from "../../rules/room.js";
-import { emptyRoom, type RoomState } from "../../rules/room-state.js";
+import { changedMembers, countersOnly, movedCursors, type RoomChange } from "../../rules/room.js";
+import { emptyRoom } from "../../rules/room-state.js";
 import type { ObserveFlush } from "../flush-metrics.js";
 import type { Outcome, RoomCheck } from "../storage.js";
 import { bigintArray } from "./arrays.js";
@@ -34,10 +34,6 @@ export function writeOf(write: RoomChange | RoomCheck): Write {
     base: write.version,
     joined: [],
   };
-}
-
-export function countersOnly(room: string, state: RoomState): RoomChange {
-  return { room, state, messages: [], cursors: [], tombstones: [], joinedOrLeft: [] };
 }
 
 interface Parts {

@@ -1,6 +1,6 @@
 import { randomInt } from "node:crypto";
 import { importedAfter } from "../../rules/erasure.js";
-import { changedMembers, type RoomChange } from "../../rules/room.js";
+import { changedMembers, countersOnly, type RoomChange } from "../../rules/room.js";
 import { emptyRoom } from "../../rules/room-state.js";
 import { Batcher } from "../batcher.js";
 import type { Outcome, StagedRoom } from "../storage.js";
@@ -9,7 +9,7 @@ import { contentsOf, tracedBy } from "./contents.js";
 import type { Database } from "./database.js";
 import { unavailable } from "./link.js";
 import { IMPORT_LOST, type RoomReader } from "./room-reader.js";
-import { countersOnly, type RoomWriter, type Write } from "./room-writer.js";
+import type { RoomWriter, Write } from "./room-writer.js";
 import { KEEP_STAGED_ROOMS } from "./sql/sweep.js";
 import { DISCARD_ROOM, STAGE_ROOM } from "./sql/write-rooms.js";
 

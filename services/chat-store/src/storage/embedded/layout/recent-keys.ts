@@ -1,4 +1,5 @@
 import { compareText } from "@postroom/shared/text";
+import { firstNotBefore } from "./sorted-map.js";
 
 export type KeyedSeq = readonly [key: string, seq: number];
 
@@ -35,14 +36,9 @@ export class RecentKeys {
   }
 
   seqOf(key: string): number | undefined {
-    for (let low = 0, high = this.#isPastList(key) ? 0 : this.#ascending.length; low < high; ) {
-      const middle = (low + high) >>> 1;
-      const order = compareText(key, this.#ascending[middle] ?? "");
-      if (order === 0) return this.#ascendingSeqs[middle];
-      if (order < 0) high = middle;
-      else low = middle + 1;
-    }
-    return this.#others?.get(key);
+    const keys = this.#ascending;
+    const at = this.#isPastList(key) ? keys.length : firstNotBefore(key, keys.length, (index) => keys[index]);
+    return keys[at] === key ? this.#ascendingSeqs[at] : this.#others?.get(key);
   }
 
   /** The keys held now, in order, and a function that drops them but keeps any added since. */

@@ -1,8 +1,7 @@
-import { NO_LINKS, type ReactionCount } from "../../../rules/links.js";
+import { mayHaveLinks, NO_LINKS } from "../../../rules/links.js";
 import type { Links } from "../../../rules/room.js";
-import type { RoomState } from "../../../rules/room-state.js";
 import { OutdatedView } from "../../outdated-view.js";
-import type { HistoryPage, Mention, TimelineRange } from "../../room-view.js";
+import type { HistoryPage, TimelineRange } from "../../room-view.js";
 import type { Commit } from "./commit.js";
 import { ErasedMentions } from "./erased-mentions.js";
 import { LinkIndex } from "./link-index.js";
@@ -18,11 +17,6 @@ interface Parts {
   readonly rows: RowLog;
   readonly deleted: SeqBitmap;
   readonly erased: SeqBitmap;
-}
-
-/** Edits and reactions are among the silent messages. */
-export function mayHaveLinksOrMentions({ silentCount, replyCount, lastMentionSeq }: RoomState): boolean {
-  return silentCount + replyCount + lastMentionSeq > 0;
 }
 
 /**
@@ -48,7 +42,7 @@ export class RoomLinks {
       erased: room.state.erasedCount > 0 ? erased : undefined,
       erasedMentions: this.erasedMentions(),
       linked: this.#linkedSeqs(),
-      links: this.#linkIndex(),
+      links: this.index(),
     });
     return readTimeline(partsNow, range, bytesMax);
   }
@@ -57,18 +51,6 @@ export class RoomLinks {
     const { room, rows } = this.#parts;
     if (seqs.some((seq) => seq < room.state.firstSeq)) throw new OutdatedView(room.name, "trimmed");
     return this.#linkedSeqs()?.linksOf(seqs, rows.picker()) ?? seqs.map(() => NO_LINKS);
-  }
-
-  async reactions(seq: number, viewer: string): Promise<ReactionCount[]> {
-    return this.#linkIndex()?.reactions(seq, viewer) ?? [];
-  }
-
-  async reactionSeqs(fromSeq: number, toSeq: number, afterSeq: number, limit: number): Promise<number[]> {
-    return this.#linkIndex()?.reactionSeqs(fromSeq, toSeq, afterSeq, limit) ?? [];
-  }
-
-  async mentions(member: string, afterSeq: number, limit: number): Promise<Mention[]> {
-    return this.#linkIndex()?.mentions(member, afterSeq, limit) ?? [];
   }
 
   /** Undefined if no row can hold a mention that is erased. */
@@ -83,7 +65,7 @@ export class RoomLinks {
   /** The room must be in the commit's state. */
   add(commit: Commit): void {
     this.#linkedSeqs()?.add(commit);
-    this.#linkIndex()?.add(commit);
+    this.index()?.add(commit);
     const unmentioned = commit.details?.unmentioned;
     if (unmentioned) this.erasedMentions()?.add(unmentioned, commit.state.version);
   }
@@ -99,12 +81,13 @@ export class RoomLinks {
 
   #linkedSeqs(): LinkedSeqs | undefined {
     const { room, table } = this.#parts;
-    if (room.state.silentCount + room.state.replyCount === 0) return undefined;
+    if (!mayHaveLinks(room.state)) return undefined;
     this.#linked ??= new LinkedSeqs(room.name, table);
     return this.#linked;
   }
 
-  #linkIndex(): LinkIndex | undefined {
+  /** Undefined if the room has no reply, reaction or mention. */
+  index(): LinkIndex | undefined {
     const { room, table, rows, deleted } = this.#parts;
     const { replyCount, reactionCount, lastMentionSeq } = room.state;
     if (replyCount + reactionCount + lastMentionSeq === 0) return undefined;

@@ -1,5 +1,6 @@
 import { formsOfKey, hasStandIns, isStandIn, standInFor } from "../../../rules/erasure.js";
 import type { ReactionCount } from "../../../rules/links.js";
+import { mayHaveLinks } from "../../../rules/links.js";
 import type { ChatMessage, Cursor, EditList, Links, Tombstone, TrimmedKey } from "../../../rules/room.js";
 import type { RoomState } from "../../../rules/room-state.js";
 import { type Eventual, orElse } from "../../eventual.js";
@@ -12,7 +13,7 @@ import type { CursorCache } from "./cursor-cache.js";
 import { JsonMap } from "./json-map.js";
 import { KeyIndex } from "./key-index.js";
 import { RoomCursors } from "./room-cursors.js";
-import { mayHaveLinksOrMentions, RoomLinks } from "./room-links.js";
+import { RoomLinks } from "./room-links.js";
 import { decodeRow, encodedAsDeleted, encodedMessage, erasedRow, type Row } from "./row.js";
 import { RowLog } from "./row-log.js";
 import { SeqBitmap } from "./seq-bitmap.js";
@@ -104,17 +105,17 @@ export class StoredRoom implements RoomView {
     return this.#roomLinks().links(seqs).catch(this.#failed);
   }
 
-  reactions(seq: number, viewer: string): Promise<ReactionCount[]> {
-    return this.#roomLinks().reactions(seq, viewer).catch(this.#failed);
+  async reactions(seq: number, viewer: string): Promise<ReactionCount[]> {
+    return this.#roomLinks().index()?.reactions(seq, viewer).catch(this.#failed) ?? [];
   }
 
-  reactionSeqs(fromSeq: number, toSeq: number, afterSeq: number, limit: number): Promise<number[]> {
-    return this.#roomLinks().reactionSeqs(fromSeq, toSeq, afterSeq, limit).catch(this.#failed);
+  async reactionSeqs(fromSeq: number, toSeq: number, afterSeq: number, limit: number): Promise<number[]> {
+    return this.#roomLinks().index()?.reactionSeqs(fromSeq, toSeq, afterSeq, limit).catch(this.#failed) ?? [];
   }
 
   async mentions(member: string, afterSeq: number, limit: number): Promise<Mention[]> {
     if (this.#state.lastMentionSeq <= afterSeq) return [];
-    return this.#roomLinks().mentions(member, afterSeq, limit).catch(this.#failed);
+    return this.#roomLinks().index()?.mentions(member, afterSeq, limit).catch(this.#failed) ?? [];
   }
 
   mayHoldKey(key: string): boolean {
@@ -226,7 +227,7 @@ export class StoredRoom implements RoomView {
       this.#tombstones.set(tombstoneKey(tombstone), tombstone);
       this.#deleted.add(tombstone.seq);
     }
-    if (mayHaveLinksOrMentions(state)) this.#roomLinks().add(commit);
+    if (mayHaveLinks(state) || state.lastMentionSeq > 0) this.#roomLinks().add(commit);
     if (!details) return;
     for (const [standIn, seq] of details.trimmedKeys ?? []) this.#keys.add([standIn], seq);
     if (details.metadata !== undefined) this.#metadataMap().set(METADATA_KEY, details.metadata);
