@@ -1,10 +1,11 @@
+import type { BoardConf } from "../conf.js";
 import type { Agent } from "./agents/agent.js";
 import { Agents } from "./agents/agents.js";
 import type { BoardEvent } from "./agents/events.js";
 import { Questions, type QuestionsSummary } from "./agents/questions.js";
 import { type IntakeMark, laterOf } from "./intake-mark.js";
 import type { Post } from "./post.js";
-import { type PostLimits, Posts } from "./posts/posts.js";
+import { Posts } from "./posts/posts.js";
 import { type Pane, Roster } from "./roster.js";
 import { type Claim, Claims } from "./work/claims.js";
 import type { TaskSet, TaskStatus } from "./work/task.js";
@@ -69,7 +70,7 @@ export class Board implements Progress {
   head = 0;
   intake: IntakeMark | undefined;
 
-  constructor(limits: PostLimits & { readonly agents_max: number; readonly questions_max: number }) {
+  constructor(limits: BoardConf) {
     this.agents = new Agents(limits.agents_max);
     this.posts = new Posts(limits);
     this.questions = new Questions(limits.questions_max, this.agents, () => this.posts.index.floor);

@@ -1,5 +1,6 @@
+import type { BoardConf } from "../conf.js";
 import { reachedBy } from "./agents/addressing.js";
-import { type AgentCommand, type AgentLimits, AgentPlan } from "./agents/agent-plan.js";
+import { type AgentCommand, AgentPlan } from "./agents/agent-plan.js";
 import { type AgentDecision, PlannedAgents } from "./agents/planned-agents.js";
 import { type Question, questionIn } from "./agents/questions.js";
 import type { Board, Change, Effect } from "./board.js";
@@ -7,7 +8,7 @@ import { covers, type IntakeMark, movedTo } from "./intake-mark.js";
 import { type Draft, type Post, postOf } from "./post.js";
 import type { Pane } from "./roster.js";
 import { leave } from "./work/losses.js";
-import { PlannedWork, type WorkLimits, type WorkResult } from "./work/planned-work.js";
+import { PlannedWork, type WorkResult } from "./work/planned-work.js";
 import { taskRenewals } from "./work/task-keeping.js";
 import { decideWork, isWorkCommand, type WorkCommand } from "./work/work-plan.js";
 
@@ -38,10 +39,6 @@ export function topicOf(effect: Effect): string {
   return effect.type === "task-removal" ? `removal ${effect.key}` : effect.type;
 }
 
-export interface PlanLimits extends AgentLimits, WorkLimits {
-  readonly roster_max: number;
-}
-
 /** Whether the command promises so much that it is refused, and not shown live-only, while the store fails. */
 export function mustBeStored(command: Command): boolean {
   const { type } = command;
@@ -62,7 +59,7 @@ export interface Decision extends Pick<AgentDecision, "agent" | "granted">, Omit
  */
 export class Plan {
   readonly #board: Board;
-  readonly #limits: PlanLimits;
+  readonly #limits: BoardConf;
   readonly #agents: AgentPlan;
   readonly #work: PlannedWork;
   /** The retry keys and idempotency keys of the planned posts. */
@@ -82,7 +79,7 @@ export class Plan {
   #mayLeaveGap = false;
 
   /** `mayBeStale` says that the record could not be read, so other replicas may have changed the board. */
-  constructor(board: Board, limits: PlanLimits, mayBeStale = false) {
+  constructor(board: Board, limits: BoardConf, mayBeStale = false) {
     this.#board = board;
     this.#limits = limits;
     this.#work = new PlannedWork(board, limits, {

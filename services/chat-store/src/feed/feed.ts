@@ -17,7 +17,7 @@ import { releaseNames } from "./groups/release-names.js";
 import { newId } from "./ids.js";
 import { GroupLease } from "./leases/group-lease.js";
 import { liveWorkers, readSlots } from "./leases/slot-record.js";
-import { type Commit, Commits } from "./positions/commit.js";
+import { type PositionCommit, PositionCommits } from "./positions/commit.js";
 import { SAVE_MS } from "./positions/sent-frames.js";
 import { WorkerRecords } from "./positions/worker-records.js";
 import { type Outlet, Worker } from "./workers/worker.js";
@@ -34,7 +34,7 @@ export class Feed {
   readonly #log: Host["log"];
   readonly #metrics: GroupMetrics;
   readonly #workers = new Map<string, Worker>();
-  readonly #commits = new Commits();
+  readonly #commits = new PositionCommits();
   readonly #notices: LostHistoryNotices;
   /** Each item is the group to sweep, or undefined for all. */
   readonly #sweeps = sharedRuns<Group | undefined>((groups) => this.#sweep(groups));
@@ -81,7 +81,7 @@ export class Feed {
   }
 
   /** False if the position has expired. */
-  async commit(group: Group, commit: Commit): Promise<boolean> {
+  async commit(group: Group, commit: PositionCommit): Promise<boolean> {
     const tools = this.toolsForCall();
     const worker = this.#workers.get(commit.worker);
     await worker?.sent.saveThrough(commit.frame);

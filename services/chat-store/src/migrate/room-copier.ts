@@ -9,7 +9,7 @@ import { orElse } from "../storage/eventual.js";
 import type { RoomView } from "../storage/room-view.js";
 import type { ChatStorage, Outcome, StagedRoom } from "../storage/storage.js";
 import { countersOfCopy, digestOf, RoomDigest } from "./room-pages.js";
-import { ITEM_BYTES, type Step, stepsOf } from "./room-steps.js";
+import { type CopyStep, ITEM_BYTES, stepsOf } from "./room-steps.js";
 
 /** Any number of rooms up to this size may be in memory. Larger ones take turns. */
 const SMALL_BYTES_MAX = 128 * 1024;
@@ -21,7 +21,7 @@ export class RoomCopier {
   readonly #target: ChatStorage;
   readonly #job: Job;
   readonly #largeRooms = pLimit(LARGE_ROOMS_AT_ONCE);
-  readonly #commits: Batcher<Step, Outcome>;
+  readonly #commits: Batcher<CopyStep, Outcome>;
 
   constructor(target: ChatStorage, job: Job) {
     this.#target = target;

@@ -12,7 +12,7 @@ export const ITEM_BYTES = 256;
 
 type Page = RoomPage & { readonly trimmedKeys?: readonly TrimmedKey[] };
 
-export interface Step {
+export interface CopyStep {
   readonly change: RoomChange;
   readonly bytes: number;
   readonly isLast: boolean;
@@ -23,7 +23,7 @@ export async function* stepsOf(
   room: RoomView,
   state: RoomState,
   digest: RoomDigest,
-): AsyncGenerator<Step, void> {
+): AsyncGenerator<CopyStep, void> {
   async function* allPages(): AsyncGenerator<Page, void> {
     for await (const page of pagesOf(room)) {
       digest.add(page);

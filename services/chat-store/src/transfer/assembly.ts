@@ -15,6 +15,7 @@ import {
   type TrimmedKey,
 } from "../rules/room.js";
 import { emptyRoom, type NextState, type RoomState } from "../rules/room-state.js";
+import { ImportedCursors } from "./imported-cursors.js";
 import {
   BadEarlierLine,
   type Fact,
@@ -25,7 +26,6 @@ import {
   type Total,
 } from "./lines.js";
 import { LinkTargets } from "./link-targets.js";
-import { MemberMarks } from "./member-marks.js";
 import { misplaced, OpenRow } from "./open-row.js";
 import { ReactionCheck } from "./reaction-check.js";
 import { Removals } from "./removals.js";
@@ -61,7 +61,7 @@ export class Assembly {
   readonly #targets = new LinkTargets();
   #heldBytes = 0;
   readonly #totals = new Map<Total, Given>();
-  readonly #members: MemberMarks;
+  readonly #members: ImportedCursors;
   readonly #removals = new Removals();
   /** By original. */
   readonly #editLists = new Map<number, EditList>();
@@ -71,7 +71,7 @@ export class Assembly {
     this.reactions = new ReactionCheck(limits);
     this.#room = room;
     this.#limits = limits;
-    this.#members = new MemberMarks(limits);
+    this.#members = new ImportedCursors(limits);
     this.#state = { ...emptyRoom(nowMs), version: 1 };
   }
 

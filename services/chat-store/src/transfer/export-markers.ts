@@ -10,9 +10,8 @@ import { SeqSet } from "./seq-set.js";
 const NAMES_PER_PAGE = 256;
 const KEYS_PER_PART = 1000;
 
-type Pace = Pick<Call, "turn">;
 /** Every marker. Those with names go first, so one that a compaction hides meanwhile is not missed. */
-export async function* exportMarkers(storage: ChatStorage, pace: Pace): AsyncGenerator<Marker> {
+export async function* exportMarkers(storage: ChatStorage, pace: Pick<Call, "turn">): AsyncGenerator<Marker> {
   for (const prefix of ["", HIDDEN_MARK]) {
     for await (const names of namePages(storage, prefix, pace)) {
       const [first = ""] = names;
@@ -26,7 +25,11 @@ export async function* exportMarkers(storage: ChatStorage, pace: Pace): AsyncGen
 }
 
 /** The names of rooms and markers or, under HIDDEN_MARK, the hidden ones. */
-export async function* namePages(storage: ChatStorage, prefix: string, pace: Pace): AsyncGenerator<string[]> {
+export async function* namePages(
+  storage: ChatStorage,
+  prefix: string,
+  pace: Pick<Call, "turn">,
+): AsyncGenerator<string[]> {
   for (let after: string | undefined = prefix ? "" : PAST_HIDDEN; after !== undefined; ) {
     await pace.turn("bulk");
     const page = await storage.list({ prefix, after, limit: NAMES_PER_PAGE, markers: "all" });
@@ -36,7 +39,7 @@ export async function* namePages(storage: ChatStorage, prefix: string, pace: Pac
   }
 }
 
-async function* partsOf(room: RoomView, pace: Pace): AsyncGenerator<Marker> {
+async function* partsOf(room: RoomView, pace: Pick<Call, "turn">): AsyncGenerator<Marker> {
   const { name, state } = room;
   const facts = {
     nameHash: (isHidden(name) ? name : hiddenName(name)).slice(HIDDEN_MARK.length),

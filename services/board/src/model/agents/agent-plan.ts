@@ -1,3 +1,4 @@
+import type { BoardConf } from "../../conf.js";
 import type { Board, Effect } from "../board.js";
 import type { Post } from "../post.js";
 import type { Pane } from "../roster.js";
@@ -8,7 +9,7 @@ import type { Agents } from "./agents.js";
 import type { AgentDecision, PlannedAgents } from "./planned-agents.js";
 import { type Report, withEnd, withReport } from "./report.js";
 import { seatOf, vacatedBy } from "./seating.js";
-import { type Caller, type WakeLimits, wakeDueMs, withCallers } from "./wakes.js";
+import { type Caller, wakeDueMs, withCallers } from "./wakes.js";
 
 interface ByPane {
   readonly paneId: string;
@@ -42,22 +43,16 @@ interface ReportCommand extends Displaceable {
 
 export type AgentCommand = StatusCommand | ReadCommand | ReportCommand | WakeCommand | DeathCommand;
 
-export interface AgentLimits extends WakeLimits {
-  readonly agents_max: number;
-  readonly silent_after_ms: number;
-  readonly retention_bytes_max: number;
-}
-
 /** Derived agents are saved only while the record has this much room for each saved one. */
 const RECORD_BYTES_PER_AGENT = 16 * 1024;
 
 /** The saved agents, and as many of the derived ones as may be saved. */
-export function agentsToSave(agents: Agents, limits: AgentLimits): Agent[] {
+export function agentsToSave(agents: Agents, limits: BoardConf): Agent[] {
   return [...agents.saved(), ...withinRoom(agents.derived(), agents, limits)];
 }
 
 /** The derived agents that may be saved. Half of agents_max is left to panes that ask for a place. */
-function withinRoom(derived: readonly Agent[], { savedCount }: Agents, limits: AgentLimits): Agent[] {
+function withinRoom(derived: readonly Agent[], { savedCount }: Agents, limits: BoardConf): Agent[] {
   const savedMax = Math.min(limits.agents_max / 2, limits.retention_bytes_max / RECORD_BYTES_PER_AGENT);
   return derived.slice(0, Math.max(savedMax - savedCount, 0));
 }
@@ -65,12 +60,12 @@ function withinRoom(derived: readonly Agent[], { savedCount }: Agents, limits: A
 /** The part of a plan that decides on agents. */
 export class AgentPlan {
   readonly #board: Board;
-  readonly #limits: AgentLimits;
+  readonly #limits: BoardConf;
   readonly #mayBeStale: boolean;
   readonly #work: PlannedWork;
   readonly planned: PlannedAgents;
 
-  constructor(board: Board, work: PlannedWork, limits: AgentLimits, mayBeStale: boolean) {
+  constructor(board: Board, work: PlannedWork, limits: BoardConf, mayBeStale: boolean) {
     this.#mayBeStale = mayBeStale;
     this.#board = board;
     this.#limits = limits;

@@ -1,11 +1,7 @@
 // When a post may wake an agent. Each sender has a budget, so that agents cannot wake each other for ever.
 
+import type { BoardConf } from "../../conf.js";
 import { RUN_LIMITS, type Run } from "./run.js";
-
-export interface WakeLimits {
-  readonly wakes_max: number;
-  readonly wake_retry_ms: number;
-}
 
 /** An unread post. `sender` is a digest of its pane id. */
 export interface Caller {
@@ -18,7 +14,7 @@ export interface Caller {
 const NOBODY = "-";
 
 /** The time from which a wake-up is worth deciding on, for an agent whose newest unread post is `newestUnread`. */
-export function wakeDueMs(run: Run, newestUnread: number, { wake_retry_ms }: WakeLimits): number {
+export function wakeDueMs(run: Run, newestUnread: number, { wake_retry_ms }: BoardConf): number {
   const isNews = newestUnread > run.wokenThrough;
   if (!run.resting || newestUnread === 0 || (run.wakeRefused && !isNews)) return Number.POSITIVE_INFINITY;
   const isOnItsWay = run.nudged || !isNews;
@@ -26,7 +22,7 @@ export function wakeDueMs(run: Run, newestUnread: number, { wake_retry_ms }: Wak
 }
 
 /** The run once the unread posts have been weighed. `nudged` then says whether they wake it. */
-export function withCallers(run: Run, callers: readonly Caller[], atMs: number, limits: WakeLimits): Run {
+export function withCallers(run: Run, callers: readonly Caller[], atMs: number, limits: BoardConf): Run {
   const fresh = callers.filter(({ ordinal }) => ordinal > run.wokenThrough);
   const wokenThrough = fresh.at(-1)?.ordinal ?? run.wokenThrough;
   const woken = { ...run, wokenThrough, nudged: true, wokenMs: atMs, wakeRefused: false };

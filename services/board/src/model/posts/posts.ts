@@ -1,23 +1,20 @@
+import type { BoardConf } from "../../conf.js";
 import type { Draft, Post } from "../post.js";
 import { VIEW_PLACE_BYTES } from "./heap-bytes.js";
 import type { Outline } from "./outline.js";
 import { PostIndex } from "./post-index.js";
 import { RecentKeys } from "./recent-keys.js";
-import { View, type ViewLimits } from "./view.js";
+import { View } from "./view.js";
 
-export interface PostLimits extends ViewLimits {
-  readonly watch_buffer_events: number;
-  readonly thread_followers_max: number;
-  /** With "none" there is no record, so a post that leaves memory is gone. */
-  readonly store: string;
-}
-
-/** With no record, idempotency keys are remembered for this many times as long as their posts. */
+/**
+ * With store|none there is no record, so a post that leaves memory is gone. Its idempotency key is remembered for this
+ * many times as long.
+ */
 const KEY_LIVES = 5;
 
 /** A session's posts: the index of them all, the view of the newest threads, and the rules that span both. */
 export class Posts {
-  readonly #limits: PostLimits;
+  readonly #limits: BoardConf;
   /** So many of the newest posts are recent. They are held in memory, beside those in the view, unless they are shed. */
   readonly #heldCount: number;
   /** Empty unless there is no record. */
@@ -27,7 +24,7 @@ export class Posts {
   /** The ordinal of the newest post, or 0. */
   newest = 0;
 
-  constructor(limits: PostLimits) {
+  constructor(limits: BoardConf) {
     this.#limits = limits;
     this.index = new PostIndex(limits.thread_followers_max);
     this.#heldCount = Math.max(limits.max_posts, limits.watch_buffer_events);

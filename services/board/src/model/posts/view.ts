@@ -1,11 +1,7 @@
+import type { BoardConf } from "../../conf.js";
 import { type Draft, KNOWN_VERSION, mintedItsThread } from "../post.js";
 import type { Outline } from "./outline.js";
 import { outlinesOf, type Thread, ThreadOrder } from "./thread-order.js";
-
-export interface ViewLimits {
-  readonly max_posts: number;
-  readonly versions_max: number;
-}
 
 export interface ViewCounts {
   readonly threads: number;
@@ -18,7 +14,7 @@ export interface ViewCounts {
 
 /** The newest posts of a session, in threads. A post costs the same to add however many are held. */
 export class View {
-  readonly #limits: ViewLimits;
+  readonly #limits: BoardConf;
   readonly #onEvicted: (outline: Outline) => void;
   readonly #order = new ThreadOrder();
   /** Standalone posts are not here, which is why nothing can reply to one. */
@@ -27,7 +23,7 @@ export class View {
   readonly #counts = { provisional: 0, posts: 0, evicted: 0, unknownVersion: 0 };
   #ordinals: Float64Array | undefined;
 
-  constructor(limits: ViewLimits, onEvicted: (outline: Outline) => void) {
+  constructor(limits: BoardConf, onEvicted: (outline: Outline) => void) {
     this.#limits = limits;
     this.#onEvicted = onEvicted;
   }

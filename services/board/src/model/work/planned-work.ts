@@ -1,3 +1,4 @@
+import type { BoardConf } from "../../conf.js";
 import { HUMAN } from "../agents/addressing.js";
 import type { Agent } from "../agents/agent.js";
 import type { PlannedAgents } from "../agents/planned-agents.js";
@@ -7,19 +8,6 @@ import { type Draft, draftOf, idempotencyKeyOf, KNOWN_VERSION, type PostFields, 
 import { type Claim, nameOf, type Overlap } from "./claims.js";
 import { EARLIER_CALLS_MAX, type Task, type TaskStatus, UNCHANGED, UNHELD } from "./task.js";
 import { type Hindrance, WorkView } from "./work-view.js";
-
-export interface WorkLimits {
-  readonly claims_max: number;
-  readonly claim_ttl_ms: number;
-  readonly files_bytes_max: number;
-  readonly tasks_max: number;
-  readonly text_bytes_max: number;
-
-  readonly retention_bytes_max: number;
-  readonly retention_seconds: number;
-  readonly wake_retry_ms: number;
-  readonly upkeep_ms: number;
-}
 
 /** What a decision on claims or tasks may say beside its effects. */
 export interface WorkResult {
@@ -84,10 +72,10 @@ export class PlannedWork {
   readonly #planner: Planner;
   readonly view: WorkView;
   readonly agents: PlannedAgents;
-  readonly limits: WorkLimits;
+  readonly limits: BoardConf;
   claimCount: number;
 
-  constructor(board: Board, limits: WorkLimits, planner: Planner) {
+  constructor(board: Board, limits: BoardConf, planner: Planner) {
     this.#planner = planner;
     this.agents = planner.agents;
     this.limits = limits;

@@ -1,7 +1,7 @@
 // Which tasks a session keeps, and for how long.
 
+import type { BoardConf } from "../../conf.js";
 import type { Effect } from "../board.js";
-import type { WorkLimits } from "./planned-work.js";
 import type { Task, TaskSet, TaskStatus } from "./task.js";
 import type { Tasks } from "./tasks.js";
 
@@ -11,7 +11,7 @@ const RECORD_SHARE = 1 / 3;
 const STATUS_BYTES = 512;
 
 /** Writes the tasks again, so that the record does not drop them as old. Sets that ended long ago are dropped. */
-export function taskRenewals(tasks: Tasks, { retention_seconds }: WorkLimits, nowMs: number): Effect[] {
+export function taskRenewals(tasks: Tasks, { retention_seconds }: BoardConf, nowMs: number): Effect[] {
   const expired = new Set(finishedSets(tasks, nowMs - retention_seconds * 1000));
   return [
     ...tasks.orphans().map((key): Effect => ({ type: "task-removal", key })),
@@ -39,7 +39,7 @@ export class Room {
   #tasks: number;
   #bytes: number;
 
-  constructor(limits: Pick<WorkLimits, "tasks_max" | "retention_bytes_max">, sets: readonly TaskSet[]) {
+  constructor(limits: BoardConf, sets: readonly TaskSet[]) {
     this.#tasks = limits.tasks_max;
     this.#bytes = limits.retention_bytes_max * RECORD_SHARE;
     for (const set of sets) this.take(set);

@@ -12,14 +12,12 @@ import { awaitsRoom, fit, type GroupBookmark, isGone, unfitted } from "./fit.js"
 import type { Group } from "./group-list.js";
 import { PassedOver } from "./passed-over.js";
 
-type Turns = Pick<Call, "turn">;
-
 /** Gives a new group a bookmark at the end of every room. */
 export async function startFromNow(
   tools: FeedTools,
   groupId: string,
   prefix: string,
-  call: Turns,
+  call: Pick<Call, "turn">,
 ): Promise<void> {
   const scan = new ChangeScan(tools.storage, prefix, null);
   const atEnd = (state: RoomState) => ({ ...atEndOf(state), createdMs: state.createdMs, unsent: 1 });
@@ -42,7 +40,7 @@ export async function startFromExport(
   groupId: string,
   pages: AsyncIterable<readonly GroupRoom[]>,
   replaced: Group | undefined,
-  call: Turns,
+  call: Pick<Call, "turn">,
 ): Promise<void> {
   const bookmarks = new Bookmarks(tools, groupId);
   const isFromOutside = ({ state }: { state: RoomState }): boolean =>
@@ -64,7 +62,7 @@ export async function startFromExport(
 export async function* exportedRooms(
   tools: FeedTools,
   group: Group,
-  call: Turns,
+  call: Pick<Call, "turn">,
 ): AsyncGenerator<GroupRoom[]> {
   const bookmarks = new Bookmarks(tools, group.id);
   for await (const page of bookmarks.pages()) {
@@ -113,7 +111,7 @@ function fromPortable(given: GroupRoom): GroupBookmark {
 export async function withStates<Item extends { readonly room: string }>(
   { storage }: FeedTools,
   items: readonly Item[],
-  call: Turns,
+  call: Pick<Call, "turn">,
 ): Promise<Array<Item & { state: RoomState }>> {
   const found: Array<Item & { state: RoomState }> = [];
   for (let at = 0; at < items.length; at += ROOMS_AT_ONCE) {

@@ -9,7 +9,7 @@ import { raiseFloors } from "../leases/slot-record.js";
 import type { Position } from "./position.js";
 import { type FramePage, framesBetween, type WorkerRecord, WorkerRecords } from "./worker-records.js";
 
-export interface Commit extends Position {
+export interface PositionCommit extends Position {
   /** If it is not 0, the last frame counts only through this seq. */
   readonly throughSeq: number;
   /** The last message or notice that it covers goes on the group's record as not handled. */
@@ -19,12 +19,12 @@ export interface Commit extends Position {
 type Stored = Promise<WorkerRecord | undefined>;
 
 /** Commits positions from the stored frames, whichever replica sent them. */
-export class Commits {
+export class PositionCommits {
   /** By worker, its commits that wait for the one under way. Racing them is safe, but each would redo the others. */
-  readonly #waiting = new Map<string, Array<{ commit: Commit; settle(stored: Stored): void }>>();
+  readonly #waiting = new Map<string, Array<{ commit: PositionCommit; settle(stored: Stored): void }>>();
 
   /** Gives the worker's record after the commit, or undefined if its frames are not stored, or no longer. */
-  store(tools: FeedTools, group: Group, commit: Commit): Stored {
+  store(tools: FeedTools, group: Group, commit: PositionCommit): Stored {
     const key = group.id + commit.worker;
     const waiting = this.#waiting.get(key) ?? [];
     const stored: Stored = new Promise((settle) => waiting.push({ commit, settle }));
@@ -51,12 +51,12 @@ export class Commits {
   }
 }
 
-function inTurn(a: Commit, b: Commit): number {
+function inTurn(a: PositionCommit, b: PositionCommit): number {
   if (a.passOver !== b.passOver) return a.passOver ? -1 : 1;
   return a.passOver ? a.frame - b.frame : b.frame - a.frame;
 }
 
-async function storeCommit(tools: FeedTools, group: Group, commit: Commit): Stored {
+async function storeCommit(tools: FeedTools, group: Group, commit: PositionCommit): Stored {
   const records = new WorkerRecords(tools, group.id, commit.worker);
   // In this order, since pages go only once the record says that they are committed.
   const pages = await records.pagesThrough(commit.frame);
@@ -105,7 +105,7 @@ interface Folded {
 function fold(
   pages: readonly FramePage[],
   committed: number,
-  { frame, throughSeq }: Commit,
+  { frame, throughSeq }: PositionCommit,
 ): Folded | undefined {
   const bookmarks = new Map<string, GroupBookmark>();
   if (frame <= committed) return { bookmarks, committed };

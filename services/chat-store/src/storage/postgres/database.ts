@@ -6,10 +6,10 @@ import type { ChatConf } from "../../conf.js";
 import { type Link, unavailable } from "./link.js";
 import { describe } from "./primary.js";
 import { LATEST_COMMIT } from "./sql/commits.js";
-import { type Commit, type Flushed, HISTORY_LOST, HISTORY_UNKNOWN, type Routine } from "./sql/routine.js";
+import { type CommitRow, type Flushed, HISTORY_LOST, HISTORY_UNKNOWN, type Routine } from "./sql/routine.js";
 
 /** A commit, and how often history had gone back when it was seen. */
-type Seen = Commit & { readonly rewinds: number };
+type Seen = CommitRow & { readonly rewinds: number };
 
 const NOTHING_SEEN: Seen = { number: 0, id: randomUUID(), rewinds: 0 };
 /** How a race is lost on a server whose default isolation is stricter than READ COMMITTED, and a deadlock. */
@@ -42,7 +42,7 @@ export class Database {
   }
 
   /** Call it before anything that was read as of this commit is kept or shown. */
-  see({ number, id }: Commit): void {
+  see({ number, id }: CommitRow): void {
     if (number > this.#seen.number) this.#seen = { number, id, rewinds: this.#seen.rewinds };
   }
 

@@ -12,7 +12,7 @@ import { unavailable } from "./link.js";
 import { RoomMemories } from "./memory/room-memories.js";
 import { type Ask, PostgresRoom, type RoomCaches } from "./postgres-room.js";
 import type { News } from "./sql/commits.js";
-import { stateOf } from "./sql/counters.js";
+import { parseCounters } from "./sql/counters.js";
 import { FIND_ROOMS } from "./sql/find-rooms.js";
 import type { Answer, Question } from "./sql/question.js";
 
@@ -123,7 +123,7 @@ export class RoomReader {
     const rooms = new Map(
       distinct.map((name, index) => {
         const row = found.rooms[index];
-        return [name, row ? this.#remember(name, row[0], stateOf(row[1])) : undefined];
+        return [name, row ? this.#remember(name, row[0], parseCounters(row[1])) : undefined];
       }),
     );
     return names.map((name) => rooms.get(name));

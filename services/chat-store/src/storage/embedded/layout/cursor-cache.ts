@@ -5,21 +5,21 @@ import { nameBytes } from "../../name-bytes.js";
 const BYTES = { room: 512, cursor: 192, device: 96 };
 
 /** Some of one room's cursors by member, each as it is now. Only the `CursorCache` changes it. */
-export interface KnownCursors {
+export interface CachedCursors {
   byMember: Map<string, Cursor> | undefined;
   bytes: number;
 }
 
 /** Bounds the cursors that all rooms keep in memory. The rooms that began to keep some first give theirs up. */
 export class CursorCache {
-  readonly #rooms = new Set<KnownCursors>();
+  readonly #rooms = new Set<CachedCursors>();
   #freeBytes: number;
 
   constructor(bytesMax: number) {
     this.#freeBytes = bytesMax;
   }
 
-  keep(room: KnownCursors, cursor: Cursor): void {
+  keep(room: CachedCursors, cursor: Cursor): void {
     let growth = bytesOf(cursor) - bytesOf(room.byMember?.get(cursor.member));
     if (!room.byMember) {
       room.byMember = new Map();
@@ -36,7 +36,7 @@ export class CursorCache {
     }
   }
 
-  clear(room: KnownCursors): void {
+  clear(room: CachedCursors): void {
     this.#rooms.delete(room);
     this.#freeBytes += room.bytes;
     room.byMember = undefined;

@@ -1,6 +1,6 @@
 import { type Cursor, emptyCursor } from "../../../rules/room.js";
 import type { Eventual } from "../../eventual.js";
-import type { CursorCache, KnownCursors } from "./cursor-cache.js";
+import type { CachedCursors, CursorCache } from "./cursor-cache.js";
 import { JsonMap } from "./json-map.js";
 import { LETTER, type NewEntry, type Table } from "./table.js";
 
@@ -8,7 +8,7 @@ import { LETTER, type NewEntry, type Table } from "./table.js";
 export class RoomCursors {
   readonly #stored: JsonMap<Cursor>;
   readonly #cache: CursorCache | undefined;
-  readonly #known: KnownCursors = { byMember: undefined, bytes: 0 };
+  readonly #known: CachedCursors = { byMember: undefined, bytes: 0 };
 
   constructor(room: string, table: Table, cache: CursorCache | undefined) {
     this.#stored = new JsonMap(room, table, LETTER.cursors);

@@ -1,6 +1,6 @@
 import { ACTIVITY } from "./counters.js";
 import { isNotHidden } from "./names.js";
-import { type Commit, flushingRoutine, lock, routine, UNFLUSHED } from "./routine.js";
+import { type CommitRow, flushingRoutine, lock, routine, UNFLUSHED } from "./routine.js";
 
 export const COMMITS_PER_READ = 256;
 
@@ -16,7 +16,7 @@ export type News =
     ]
   | null;
 
-export const LATEST_COMMIT = routine<Commit>("latest_commit", {
+export const LATEST_COMMIT = routine<CommitRow>("latest_commit", {
   returns: "number bigint, id uuid",
   stable: true,
   body: "RETURN QUERY SELECT number, id FROM commits ORDER BY number DESC LIMIT 1;",
@@ -26,7 +26,7 @@ export const LATEST_COMMIT = routine<Commit>("latest_commit", {
 export const FLUSH = flushingRoutine<never>("flush", { body: "NULL;" });
 
 /** News that is no longer kept is null. */
-export type CommitNews = Commit & { readonly news: News[] | null };
+export type CommitNews = CommitRow & { readonly news: News[] | null };
 
 /** The commits after one. */
 export const READ_NEWS = routine<CommitNews>("read_news", {

@@ -24,7 +24,7 @@ export const COUNTER_DEFINITIONS = `${COUNTERS.map(
 ).join(",\n  ")},
   other_counters json NOT NULL DEFAULT '{}'`;
 
-/** What `stateOf` takes. */
+/** What `parseCounters` takes. */
 export type StoredCounters = [others: Partial<RoomState>, ...columns: Array<number | boolean>];
 /** A row's counters, as StoredCounters. */
 export const COUNTERS_JSON = `json_build_array(other_counters, ${COUNTERS.map(columnOf)})`;
@@ -50,7 +50,7 @@ export function otherCounters(state: RoomState): string {
   return `{${members.slice(1)}}`;
 }
 
-export function stateOf([others, ...columns]: StoredCounters): RoomState {
+export function parseCounters([others, ...columns]: StoredCounters): RoomState {
   const state: Record<keyof RoomState, number | boolean> = Object.assign(emptyRoom(0), others);
   for (const [index, field] of COUNTERS.entries()) state[field] = columns[index] ?? 0;
   return state as RoomState;

@@ -4,23 +4,22 @@ import type { UnreadRoom } from "../../storage.js";
 import { ACTIVITY, COUNTERS_JSON, type StoredCounters } from "./counters.js";
 import { rowNamed } from "./names.js";
 import { CURSOR_JSON } from "./read-rooms.js";
-import { type Commit, inPage, routine } from "./routine.js";
+import { type CommitRow, inPage, routine } from "./routine.js";
 import { LIVE_NAME } from "./tables.js";
 
 /** One row: the latest commit, and as of that, each name's id and counters. */
-export const FIND_ROOMS = routine<Commit & { rooms: Array<[id: number, counters: StoredCounters] | null> }>(
-  "find_rooms",
-  {
-    parameters: "_names text[]",
-    returns: "number bigint, id uuid, rooms json",
-    stable: true,
-    body: `
+export const FIND_ROOMS = routine<
+  CommitRow & { rooms: Array<[id: number, counters: StoredCounters] | null> }
+>("find_rooms", {
+  parameters: "_names text[]",
+  returns: "number bigint, id uuid, rooms json",
+  stable: true,
+  body: `
   RETURN QUERY SELECT number, id, (
     SELECT json_agg((SELECT json_build_array(id, ${COUNTERS_JSON}) FROM ${rowNamed("wanted")} r))
     FROM unnest(_names) wanted)
   FROM commits ORDER BY number DESC LIMIT 1;`,
-  },
-);
+});
 
 export const LIST_ROOMS = routine<RoomActivity>("list_rooms", {
   parameters: "_member text, _markers boolean, _prefix text, _after text, _limit int",

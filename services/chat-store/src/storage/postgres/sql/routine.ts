@@ -85,7 +85,7 @@ END $$;`;
 }
 
 /** A row of `commits`. */
-export interface Commit {
+export interface CommitRow {
   readonly number: number;
   readonly id: string;
 }

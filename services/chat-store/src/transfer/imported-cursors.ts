@@ -20,7 +20,7 @@ interface Marks extends Partial<Record<MemberMark, Given>> {
 }
 
 /** Gathers the lines about members, which may come in any order, into cursors. */
-export class MemberMarks {
+export class ImportedCursors {
   readonly #limits: MemberLimits;
   readonly #members = new Map<string, Marks>();
 
