@@ -245,7 +245,7 @@ test("a task that needs a person is told once, with commands that work as they s
   expect((await tasks()).map(({ state }) => state)).toEqual(["ready", "done", "done", "waiting"]);
 });
 
-test("a digest has one row for each task besides its needs, and the board's own posts are no pane's", async ({
+test("a digest has one row for each task and each need, and the board's own posts are no pane's", async ({
   scope,
 }) => {
   const { run, add, take, update, board, session } = newShop(scope);
@@ -272,18 +272,15 @@ test("a digest has one row for each task besides its needs, and the board's own 
     "task one",
     "task three",
     "task two",
-    "task two",
   ]);
   expect(stdout).toContain("task one is done, worked on by w: shipped");
-  expect(stdout).toContain("w (still)");
-  expect(stdout).not.toMatch(/Done \(|Posts for you|Claims held/);
+  expect(stdout).toContain("w is blocked");
+  expect(stdout).not.toMatch(/Blocked or at|Done \(|Posts for you|Claims held/);
   expect((await run("tail")).stdout).toMatch(/postroom +task-ready +→ gone: .* from 3 panes/s);
   expect((await run("events")).stdout).toMatch(/tasks-added +5 tasks\n.*task-done +one\n/s);
 });
 
-test("a digest names the project when there are several, and has failed tasks among the others", async ({
-  scope,
-}) => {
+test("a digest names the project when there are several", async ({ scope }) => {
   const { run, add, take, update } = newShop(scope);
   await add({ id: "ui" });
   await take("w", "ui");
@@ -292,7 +289,7 @@ test("a digest names the project when there are several, and has failed tasks am
   await take("w", "ui", { project: "blog" });
 
   expect((await run("digest")).stdout).toMatch(
-    /w failed task ui in shop\n.*Tasks \(2\).*task ui in shop has failed.*task ui in blog is active/s,
+    /w failed task ui in shop\n.*Tasks \(1\).*task ui in blog is active/s,
   );
   expect((await run("tasks rework ui")).stderr).toContain('has failed; "tasks retry"');
 });

@@ -1,6 +1,5 @@
-import { isRealDay, msOfSpan, type Start, startOf } from "@postroom/client/agent/times";
+import { msOfSpan, type Start, startOf } from "@postroom/client/agent/times";
 import { InvalidArgumentError } from "commander";
-import { UNIT_MS } from "./terminal/format.js";
 
 export function wholeNumber(value: string): number {
   if (!/^\d{1,15}$/.test(value)) throw new InvalidArgumentError("It must be a whole number.");
@@ -56,10 +55,10 @@ export function start(value: string): Start {
 
 /** A length of time with its unit, in milliseconds. */
 export function age(value: string): number {
-  const [, number, unit = ""] = /^(\d{1,9})([smhdw])$/.exec(value) ?? [];
-  const unitMs = UNIT_MS[unit];
-  if (!unitMs) throw new InvalidArgumentError("It must be a whole number with a unit, such as 12h or 90d.");
-  return Number(number) * unitMs;
+  const ms = msOfSpan(value);
+  if (ms === undefined)
+    throw new InvalidArgumentError("It must be a number with a unit, such as 12h or 90d.");
+  return ms;
 }
 
 /** An age above zero in milliseconds, or a plain 0. "0s" is refused, since it reads as keeping nothing. */
@@ -71,11 +70,8 @@ export function retention(value: string): number {
 
 /** A date, an age or an epoch_ms, as an epoch_ms of 1 or more. A date with no zone is local, as printed ones are. */
 export function pointInTime(value: string): number {
-  if (/^\d{12,15}$/.test(value)) return Math.max(1, Number(value));
-  if (/^\d+[a-z]$/.test(value)) return Math.max(1, Date.now() - age(value));
-  const [, day = "", time = "00:00"] = /^(\d{4}-\d\d-\d\d)(?:[T ](\d\d:\d\d.*))?$/.exec(value) ?? [];
-  const epochMs = day ? Date.parse(`${day}T${time}`) : Number.NaN;
-  if (!Number.isNaN(epochMs) && isRealDay(day)) return Math.max(1, epochMs);
+  const sinceMs = /^\d{12,15}$/.test(value) ? Number(value) : startOf(value, Date.now())?.sinceMs;
+  if (sinceMs !== undefined) return Math.max(1, sinceMs);
   throw new InvalidArgumentError(
     'It must be a date such as 2026-01-31 or "2026-01-31 09:30", an age such as 12h, or an epoch_ms.',
   );

@@ -40,15 +40,15 @@ export function clientOptions(flags: RemoteFlags): ClientOptions {
 
 export function tlsOf(flags: TlsFlags): TlsOptions | false {
   const [ca, cert, key] = [flags.tlsCa, flags.tlsCert, flags.tlsKey].map(readPem);
-  return Boolean(flags.tls || isSwitchedOn("POSTROOM_TLS") || ca || cert || key) && { ca, cert, key };
+  return Boolean(flags.tls || asksForTls(process.env) || ca || cert || key) && { ca, cert, key };
 }
 
 /** commander would take any value for "on", even "false". */
-function isSwitchedOn(variable: string): boolean {
-  const value = process.env[variable]?.trim() ?? "";
+export function asksForTls({ POSTROOM_TLS }: Readonly<Record<string, unknown>>): boolean {
+  const value = String(POSTROOM_TLS ?? "").trim();
   if (/^(1|true|yes|on)$/i.test(value)) return true;
   if (/^(0|false|no|off|)$/i.test(value)) return false;
-  throw new Error(`${variable} is ${quote(value)} but must be true or false`);
+  throw new Error(`POSTROOM_TLS is ${quote(value)} but must be true or false`);
 }
 
 function readPem(file: string | undefined): Buffer | undefined {

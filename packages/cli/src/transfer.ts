@@ -1,27 +1,40 @@
 import { statSync } from "node:fs";
 import { open } from "node:fs/promises";
+import type { Command } from "commander";
 import { cannot } from "./file-errors.js";
 import { count } from "./terminal/format.js";
 import { write } from "./terminal/output.js";
-import { Progress } from "./terminal/progress.js";
+import { Progress, withProgress } from "./terminal/progress.js";
 import { writeWholeFile } from "./whole-file.js";
 
-export const FILE_HELP = `
+const FILE_HELP = `
 The file appears, readable only by its owner, once all of it is on disk. A failed export leaves any
 earlier file as it was.`;
 
 const STANDARD_OUTPUT = ["-", "", "/dev/stdout"];
 
-export function isStandardOutput(out: string): boolean {
-  return STANDARD_OUTPUT.includes(out);
+/** Adds `--out` to an export. `name` is that of its file in a folder. */
+export function takingOut(command: Command, name: string): Command {
+  return command
+    .option("--out <path>", `a file, a folder for ${name}, or "-" for standard output`, "-")
+    .addHelpText("after", FILE_HELP);
 }
 
-export async function printAll(chunks: AsyncIterable<Uint8Array>): Promise<void> {
-  for await (const chunk of chunks) await write(chunk);
+/** Writes to `out`, or if that is a folder, to the file that `fileIn` names. Gives the file's path, if there is one. */
+export async function exporting(
+  out: string,
+  fileIn: (folder: string) => string,
+  chunksOf: (progress: Pick<Progress, "update">) => AsyncIterable<Uint8Array>,
+): Promise<string | undefined> {
+  return withProgress(async (progress) => {
+    if (!STANDARD_OUTPUT.includes(out)) return save(out, fileIn, chunksOf(progress));
+    // On one terminal, the progress would be drawn among the export's lines.
+    for await (const chunk of chunksOf(process.stdout.isTTY ? { update() {} } : progress)) await write(chunk);
+    return undefined;
+  });
 }
 
-/** Writes to `out`, or if that is a folder, to the file that `fileIn` names. Gives the file's path. */
-export async function save(
+async function save(
   out: string,
   fileIn: (folder: string) => string,
   chunks: AsyncIterable<Uint8Array>,

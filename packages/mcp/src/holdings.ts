@@ -2,8 +2,10 @@
 
 import type { Claim, Task } from "@postroom/client";
 import { taskNames } from "@postroom/client/agent/briefing";
+import { givenName } from "@postroom/client/agent/claims";
 import { allClaims } from "@postroom/client/agent/lists";
 import type { Named } from "@postroom/client/agent/names";
+import { HELD_STATES } from "@postroom/client/agent/task-states";
 import { quotePath, quotePaths } from "./files.js";
 import type { Pane } from "./pane.js";
 import type { ToolCall } from "./time-limits.js";
@@ -19,7 +21,7 @@ const PROJECTS_SHOWN_MAX = 2;
 /** By pane id. */
 export async function holdingsOn(pane: Pane, call: ToolCall): Promise<Map<string, Holding>> {
   const [tasks, claims] = await Promise.all([
-    pane.tasks({ allProjects: true, states: ["active", "review"] }, call),
+    pane.tasks({ allProjects: true, states: HELD_STATES }, call),
     allClaims(pane.board, pane.session, call),
   ]);
   const holdings = new Map<string, Holding>();
@@ -65,8 +67,6 @@ export function whereIs(project: string): string {
   return project === "" ? "in no project" : `in project ${quotePath(project)}`;
 }
 
-/** A claim that was given no name is listed under its files, with commas between. */
-function subjectsOf({ name, files, taskId }: Claim): string[] {
-  const isMadeUp = taskId !== "" || name === files[0] || name.startsWith(`${files[0]}, `);
-  return isMadeUp ? files : [name, ...files];
+function subjectsOf(claim: Claim): string[] {
+  return claim.taskId === "" && givenName(claim) ? [claim.name, ...claim.files] : claim.files;
 }

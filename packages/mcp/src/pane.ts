@@ -133,10 +133,7 @@ export class Pane {
 
   /** The open questions that `isWanted`, oldest first. */
   async questions(isWanted: (question: BoardPost) => boolean, call: CallOptions): Promise<BoardPost[]> {
-    const wanted: BoardPost[] = [];
-    for await (const question of this.board.listQuestions({ session: this.session }, call))
-      if (isWanted(question)) wanted.push(question);
-    return wanted;
+    return (await arrayOf(this.board.listQuestions({ session: this.session }, call))).filter(isWanted);
   }
 
   async post(ordinal: number, call: CallOptions): Promise<BoardPost> {

@@ -45,8 +45,7 @@ export class Panes {
       return pane;
     } catch (error) {
       const paneId = this.presence.paneIdOf(caller) || caller.paneId;
-      const canGoOn =
-        NO_PANE_GIVEN.some((reason) => isRefusal(error, reason)) && (onlyReads || paneId !== "");
+      const canGoOn = isRefusal(error, ...NO_PANE_GIVEN) && (onlyReads || paneId !== "");
       if (!canGoOn) throw error;
       return new Pane(this.link, caller, paneId);
     }

@@ -76,7 +76,7 @@ export class Presence {
       this.#pulseMs = pulseMs;
       followed.paneId = agent?.paneId ?? followed.paneId;
     } catch (error) {
-      if (isRefusal(error, "FORBIDDEN") || isRefusal(error, "UNAUTHENTICATED")) return;
+      if (isRefusal(error, "FORBIDDEN", "UNAUTHENTICATED")) return;
     }
     if (this.#followed.peek(caller.conversation) !== followed) return;
     followed.timer = setTimeout(() => {

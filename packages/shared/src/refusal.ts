@@ -59,6 +59,13 @@ export function isRefusal(thrown: unknown, ...reasons: Reason[]): thrown is Refu
   return thrown instanceof Refusal && reasons.includes(thrown.reason);
 }
 
+/** For a promise's `catch`: turns these refusals into undefined, and throws anything else. */
+export function ignoring(...reasons: Reason[]): (thrown: unknown) => undefined {
+  return (thrown) => {
+    if (!isRefusal(thrown, ...reasons)) throw thrown;
+  };
+}
+
 export function invalidField(field: string, problem: string): Refusal {
   return new Refusal("INVALID_FIELD", `${field} ${problem}`, { field });
 }

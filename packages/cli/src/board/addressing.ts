@@ -2,10 +2,10 @@ import type { NewPost } from "@postroom/client";
 import { type Directory, labelOf } from "@postroom/client/agent/directory";
 import { type Address, addressingOf, departureOf, groupCalled, namedIn } from "@postroom/client/agent/names";
 import { findPost, replyFields } from "@postroom/client/agent/threads";
+import { ordinalIn } from "@postroom/client/agent/times";
 import { isRefusal } from "@postroom/shared/refusal";
 import { printable, quote } from "@postroom/shared/text";
 import { warn } from "../terminal/output.js";
-import { ordinalIn } from "./filters.js";
 import type { Place } from "./session.js";
 
 export interface RecipientFlags {

@@ -4,6 +4,7 @@ import { allAgents, allClaims, type Listed } from "@postroom/client/agent/lists"
 import { panesCalled } from "@postroom/client/agent/names";
 import { summaryOf } from "@postroom/client/agent/quoting";
 import { byNeed, STATES, standingMs, standingOf } from "@postroom/client/agent/standing";
+import { HELD_STATES } from "@postroom/client/agent/task-states";
 import { spanOf } from "@postroom/client/agent/times";
 import { quote } from "@postroom/shared/text";
 import { type Command, InvalidArgumentError } from "commander";
@@ -14,7 +15,7 @@ import { showTable } from "../terminal/table.js";
 import { numbered } from "./marks.js";
 import { asPane, type PaneFlags, paneOption, warnUnlessDurable } from "./pane-flags.js";
 import { inSession, type Place, readingSession } from "./session.js";
-import { HELD_STATES, idsOf } from "./tasks/wording.js";
+import { idsOf } from "./tasks/wording.js";
 
 const NOTE_CHARS_MAX = 100;
 

@@ -2,6 +2,7 @@
 
 import type { BoardPost } from "@postroom/client";
 import type { Directory } from "@postroom/client/agent/directory";
+import { arrayOf } from "@postroom/client/agent/lists";
 import { findPost } from "@postroom/client/agent/threads";
 import type { Destination } from "./addressing.js";
 import { numbered } from "./marks.js";
@@ -25,10 +26,8 @@ export async function questionsAt(
   { board, session, call }: Place,
   { threadId, replyTo }: Destination,
 ): Promise<BoardPost[]> {
-  const questions: BoardPost[] = [];
-  for await (const question of board.listQuestions({ session }, call))
-    if (question.threadId === threadId || question.ordinal === replyTo) questions.push(question);
-  return questions;
+  const open = await arrayOf(board.listQuestions({ session }, call));
+  return open.filter((question) => question.threadId === threadId || question.ordinal === replyTo);
 }
 
 /** An agent must say that it answers, and so must an asker, who more often has something to add. */

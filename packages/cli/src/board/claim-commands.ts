@@ -1,4 +1,4 @@
-import type { Claim } from "@postroom/client";
+import { givenName, type Subject } from "@postroom/client/agent/claims";
 import { labelOf } from "@postroom/client/agent/directory";
 import { allClaims } from "@postroom/client/agent/lists";
 import { projectFileOf } from "@postroom/client/agent/project";
@@ -28,8 +28,6 @@ interface ClaimFlags extends PaneFlags, ProjectFlags {
   readonly file?: string[];
   readonly ttl?: number;
 }
-
-type Subject = Pick<Claim, "project" | "name" | "files">;
 
 /** The largest ttl_ms that its field holds. A longer one is cut to this, for the board to refuse. */
 const TTL_MS_MAX = 2 ** 32 - 1;
@@ -104,11 +102,10 @@ function subjectOf(home: Project, given: readonly string[], { file: paths = [] }
   return { project, name, files: files.map(({ path }) => path) };
 }
 
-/** The board names a claim that was given no name after its files. */
-function wordsFor({ name, files }: Subject): string {
-  const list = files.map((file) => (file === "." ? "the whole project" : file)).join(", ");
-  if (files.length === 0) return name;
-  return name === "" || name.startsWith(`${files[0]}, `) || name === files[0] ? list : `${name} (${list})`;
+function wordsFor(subject: Subject): string {
+  const name = givenName(subject);
+  const list = subject.files.map((file) => (file === "." ? "the whole project" : file)).join(", ");
+  return name && list ? `${name} (${list})` : name || list;
 }
 
 async function release(

@@ -2,8 +2,9 @@ import type { Filter } from "@postroom/client";
 import { type Directory, labelOf } from "@postroom/client/agent/directory";
 import { findPost } from "@postroom/client/agent/threads";
 import type { Start } from "@postroom/client/agent/times";
+import { ordinalIn } from "@postroom/client/agent/times";
 import { quote } from "@postroom/shared/text";
-import { type Command, Option } from "commander";
+import type { Command } from "commander";
 import { start, wholeNumber } from "../parse.js";
 import { warn } from "../terminal/output.js";
 import type { Place } from "./session.js";
@@ -33,9 +34,7 @@ export interface Choice {
 export function takingFilters(command: Command): Command {
   return command
     .option("--after <number>", "only posts after this one", wholeNumber)
-    .addOption(
-      new Option("--since <time>", "only posts since then: 90s, 1h, 2d or 2026-01-31T09:00").argParser(start),
-    )
+    .option("--since <time>", "only posts since then: 90s, 1h, 2d or 2026-01-31T09:00", start)
     .option("--pane <name>", "only this pane's: its id, its persona, or the start of either")
     .option("--persona <name>", "only those posted under this name")
     .option("--to-pane <name>", "only those addressed to this pane")
@@ -61,11 +60,6 @@ export async function choiceOf(place: Place, directory: Directory, flags: Filter
   const afterOrdinal = ordinals.length > 0 ? Math.max(...ordinals) : undefined;
   const isNarrowed = [afterOrdinal, ...Object.values(filter)].some((value) => (value ?? "") !== "");
   return { filter, afterOrdinal, isNarrowed };
-}
-
-/** The number in "12" or "#12". */
-export function ordinalIn(text: string): number | undefined {
-  return /^#?\d{1,15}$/.test(text) ? Number(text.replace("#", "")) : undefined;
 }
 
 /** A name that means nobody is kept as an id, since that pane may be yet to come. */

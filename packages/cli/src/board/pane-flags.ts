@@ -30,11 +30,6 @@ export function isInAgentProgram(): boolean {
   return Boolean(process.env.CLAUDECODE || process.env.CODEX_THREAD_ID);
 }
 
-/** Whether the caller is a person who named no pane. */
-function isPerson(command: Command): boolean {
-  return command.getOptionValueSource("pane") === "default";
-}
-
 export function asPane(command: Command, pane = paneOption()): Command {
   return command
     .addOption(pane.makeOptionMandatory())
@@ -54,7 +49,8 @@ export interface Actor {
 }
 
 export function actorOf(command: Command): Actor {
-  const person = isPerson(command);
+  // Only a person may name no pane.
+  const person = command.getOptionValueSource("pane") === "default";
   const { pane: paneId = "", persona = person ? paneId : "" } = command.opts<Partial<PaneFlags>>();
   return { paneId, persona, person };
 }

@@ -4,14 +4,12 @@ import type { Command } from "commander";
 import { confirm } from "../terminal/confirm.js";
 import { count } from "../terminal/format.js";
 import { show, warn } from "../terminal/output.js";
-import { importing, isStandardOutput, printAll, save } from "../transfer.js";
+import { exporting, importing, takingOut } from "../transfer.js";
 import { absenceOf, inSession, type Place } from "./session.js";
 
 export function addTransferCommands(group: Command): void {
-  group
-    .command("export [session]")
+  takingOut(group.command("export [session]"), "board_<session>.jsonl")
     .description("write a session as JSON lines: its posts, roster, agents and claims")
-    .option("--out <path>", 'a file, a folder for board_<session>.jsonl, or "-" for standard output', "-")
     .action((named: string | undefined, { out }: { out: string }) =>
       inSession(group, async (given) => {
         const place = { ...given, session: named ?? given.session };
@@ -51,12 +49,11 @@ export function addTransferCommands(group: Command): void {
 }
 
 async function exportSession(group: Command, { board, session, call }: Place, out: string): Promise<void> {
-  const chunks = board.exportSession({ session }, call);
-  if (isStandardOutput(out)) return printAll(chunks);
   // Capitals are escaped too, so that two sessions get two files where letter case is ignored.
   const name = session.replace(/[^a-z0-9_.-]/g, (char) => `%${char.charCodeAt(0).toString(16)}`);
-  const file = await save(out, (folder) => join(folder, `board_${name}.jsonl`), chunks);
-  await show(group.opts(), { session, file }, `exported ${session} to ${file}`);
+  const fileIn = (folder: string): string => join(folder, `board_${name}.jsonl`);
+  const file = await exporting(out, fileIn, () => board.exportSession({ session }, call));
+  if (file) await show(group.opts(), { session, file }, `exported ${session} to ${file}`);
 }
 
 async function noSuchSession(place: Place): Promise<Error | undefined> {

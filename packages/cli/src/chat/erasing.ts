@@ -4,7 +4,7 @@ import { withChat } from "../remote.js";
 import { confirm, requireTerminal } from "../terminal/confirm.js";
 import { count } from "../terminal/format.js";
 import { show } from "../terminal/output.js";
-import { Progress } from "../terminal/progress.js";
+import { type Progress, withProgress } from "../terminal/progress.js";
 
 export interface ErasingFlags {
   readonly yes?: boolean;
@@ -50,10 +50,7 @@ export function erasing(
   const asks = !yes && !dryRun;
   if (asks) requireTerminal();
   return withChat(group, async (chat, call) => {
-    const pass = (dry: boolean): Promise<Outcome> => {
-      const progress = new Progress();
-      return run({ chat, call, dryRun: dry, progress }).finally(() => progress.clear());
-    };
+    const pass = (dry: boolean) => withProgress((progress) => run({ chat, call, dryRun: dry, progress }));
     if (asks) await confirm(`This would ${verb} ${(await pass(true)).what}, for good. Go on?`);
     const { value, what, notes = [] } = await pass(dryRun);
     await show(group.opts(), { ...value, dryRun }, [

@@ -5,43 +5,28 @@ import { nonEmpty } from "../parse.js";
 import { withChat } from "../remote.js";
 import { count } from "../terminal/format.js";
 import { jsonText, show } from "../terminal/output.js";
-import { Progress } from "../terminal/progress.js";
-import { FILE_HELP, isStandardOutput, printAll, save } from "../transfer.js";
-import { textOf } from "./show-message.js";
+import { exporting, takingOut } from "../transfer.js";
+import { textOf } from "./show-event.js";
 
 export function addExportMemberCommand(group: Command): void {
-  group
-    .command("export-member")
-    .description(
-      "write all that a member sent, deleted bodies included, and its cursors and devices, as JSON lines",
-    )
-    .addHelpText("after", `${FILE_HELP} Each line has the "type" message, cursor or device.`)
+  takingOut(group.command("export-member"), "member_<member>.jsonl")
+    .description("write all that a member sent, deleted bodies included, and its cursors and devices")
     .argument("<member>", "the name of the member and sender", nonEmpty)
-    .option("--out <path>", 'a file, a folder for member_<member>.jsonl, or "-" for standard output', "-")
+    .addHelpText("after", 'Each line is a JSON value whose "type" is message, cursor or device.')
     .action((member: string, { out }: { out: string }) =>
       withChat(group, async (chat, call) => {
-        const progress = new Progress();
-        const toFile = !isStandardOutput(out);
         let messages = 0;
-        async function* chunks(): AsyncGenerator<Buffer> {
+        const fileIn = (folder: string): string => join(folder, `member_${encodeURIComponent(member)}.jsonl`);
+        const file = await exporting(out, fileIn, async function* (progress) {
           for await (const piece of chat.exportMember({ member }, call)) {
             messages += piece.messages.length;
-            if (toFile || !process.stdout.isTTY) progress.update(`exporting ${count(messages, "message")}`);
-            yield Buffer.from(
-              recordsOf(piece)
-                .map((record) => `${jsonText(record)}\n`)
-                .join(""),
-            );
+            progress.update(`exporting ${count(messages, "message")}`);
+            const lines = recordsOf(piece).map((record) => `${jsonText(record)}\n`);
+            yield Buffer.from(lines.join(""));
           }
-        }
-        if (!toFile) return printAll(chunks()).finally(() => progress.clear());
-        const fileIn = (folder: string): string => join(folder, `member_${encodeURIComponent(member)}.jsonl`);
-        const file = await save(out, fileIn, chunks()).finally(() => progress.clear());
-        await show(
-          group.opts(),
-          { member, messages, file },
-          `exported ${count(messages, "message")} to ${file}`,
-        );
+        });
+        const outcome = `exported ${count(messages, "message")} to ${file}`;
+        if (file) await show(group.opts(), { member, messages, file }, outcome);
       }),
     );
 }

@@ -1,7 +1,7 @@
 import { readFile } from "node:fs/promises";
 import { text as allText } from "node:stream/consumers";
 import { type Group, type GroupPiece, Refusal } from "@postroom/client";
-import { printable, quote } from "@postroom/shared/text";
+import { quote } from "@postroom/shared/text";
 import type { Command } from "commander";
 import { Exit } from "../exit.js";
 import { cannot } from "../file-errors.js";
@@ -10,7 +10,7 @@ import { withChat } from "../remote.js";
 import { count, moment } from "../terminal/format.js";
 import { printJson, show, warn } from "../terminal/output.js";
 import { showTable } from "../terminal/table.js";
-import { showMessage, showRemoval } from "./show-message.js";
+import { showEvent } from "./show-event.js";
 
 interface ConsumeFlags {
   readonly prefix?: string;
@@ -133,10 +133,7 @@ function consume(
       { signal, commit: commit ? "auto" : "manual" },
     )) {
       if (event.type === "damaged") warn(`${event.detail}; the rest goes on`);
-      else if (event.type === "trimmed" || event.type === "destroyed") await showRemoval(chat.opts(), event);
-      else if (event.type === "rewound")
-        await show(chat.opts(), event, `(${printable(event.room)} was restored, through seq ${event.toSeq})`);
-      else if (event.type !== "caught_up") await showMessage(chat.opts(), event, true);
+      else if (event.type !== "caught_up") await showEvent(chat.opts(), event, true);
       else if (!follow) enough.abort(new Exit(0));
       // An event is committed when the loop asks for the next, so `break` would leave the last one out.
       if (event.type === "message" && ++printed === limit) enough.abort(new Exit(0));

@@ -5,7 +5,7 @@ import { readStdin } from "../stdin.js";
 import { show, warn } from "../terminal/output.js";
 import { givenText, type TextFlags, takingText } from "../text-argument.js";
 import { type AsFlags, asOption, named } from "./as-member.js";
-import { showMessage } from "./show-message.js";
+import { showEvent } from "./show-event.js";
 import { addTailCommand } from "./tail-command.js";
 
 interface SenderFlags extends TextFlags, AsFlags {
@@ -47,27 +47,13 @@ export function addMessageCommands(group: Command): void {
     .option("--react-to <seq>", "send it as a reaction to this message", positiveNumber)
     .option("--mention <member>", "a member to alert; repeat it for more", collect)
     .action(async (room: string, text: string | undefined, flags: SendFlags) => {
-      const { kind, key, silent, replaces: replacesSeq, as: asMember } = flags;
-      const { replyTo: parentSeq, reactTo: reactsToSeq, mention: mentions } = flags;
+      const { kind, key: idempotencyKey, silent, mention: mentions, as: asMember } = flags;
+      const links = { replacesSeq: flags.replaces, parentSeq: flags.replyTo, reactsToSeq: flags.reactTo };
       const sender = named("--sender", flags.sender, flags);
       const body = givenText(text, flags) ?? (await readStdin());
+      const message = { room, kind, sender, body, idempotencyKey, silent, mentions, asMember, ...links };
       await withChat(group, async (chat, call) => {
-        const sent = await chat.append(
-          {
-            room,
-            kind,
-            sender,
-            body,
-            idempotencyKey: key,
-            silent,
-            replacesSeq,
-            parentSeq,
-            reactsToSeq,
-            mentions,
-            asMember,
-          },
-          call,
-        );
+        const sent = await chat.append(message, call);
         await show(group.opts(), sent, `${sent.duplicate ? "already sent" : "sent"} as seq ${sent.seq}`);
       });
     });
@@ -111,7 +97,7 @@ export function addMessageCommands(group: Command): void {
         }
         for await (const message of chat.history({ ...range, ...rest, parentSeq: thread }, call)) {
           const type = message.deleted ? "deleted" : "message";
-          await showMessage(group.opts(), { type, room, ...message });
+          await showEvent(group.opts(), { type, room, ...message });
         }
       }),
     );

@@ -3,7 +3,7 @@ import type { Migration } from "@postroom/chat-store/migrate/migrate";
 import type { Command } from "commander";
 import { interruption } from "../exit.js";
 import { count, size } from "../terminal/format.js";
-import { show, warn } from "../terminal/output.js";
+import { show } from "../terminal/output.js";
 import { Progress } from "../terminal/progress.js";
 
 const HELP = `
@@ -34,10 +34,7 @@ export function addMigrateCommand(group: Command, shippedDir: string): void {
             progress.update(
               `${count(rooms, "room")} and ${count(records, "record")} checked, ${size(writtenBytes)} written`,
             ),
-          problem(text) {
-            progress.clear();
-            warn(text);
-          },
+          problem: (text) => progress.warn(text),
         },
       ).finally(() => progress.clear());
       await show(group.opts(), migration, describe(migration));

@@ -5,8 +5,7 @@ import { nonEmpty, positiveNumber, wholeNumber } from "../parse.js";
 import { withChat } from "../remote.js";
 import { warn } from "../terminal/output.js";
 import { type AsFlags, asOption } from "./as-member.js";
-import { showMessage, showRemoval, showSignal } from "./show-message.js";
-import { showState } from "./show-state.js";
+import { showEvent } from "./show-event.js";
 
 interface TailFlags extends AsFlags {
   readonly member?: string;
@@ -50,20 +49,12 @@ export function addTailCommand(group: Command): void {
     .addHelpText("after", PIPES)
     .action((room: string | undefined, flags: TailFlags) =>
       withChat(group, async (chat, call) => {
-        const enough = new AbortController();
-        const signal = AbortSignal.any([call.signal, enough.signal]);
         let ackFailure: Error | undefined;
         const onAckLost = (cause: Error): void => {
           ackFailure = cause;
         };
         try {
-          await showEvents(
-            group,
-            await events(chat, room, flags, { signal, onAckLost }),
-            room,
-            flags,
-            enough,
-          );
+          await tail(group, chat, room, flags, { ...call, onAckLost });
         } catch (error) {
           if (!ackFailure || !(error instanceof Exit)) throw error;
         }
@@ -73,25 +64,23 @@ export function addTailCommand(group: Command): void {
     );
 }
 
-async function showEvents(
+async function tail(
   group: Command,
-  source: AsyncIterable<InboxEvent | StateEvent>,
+  chat: ChatClient,
   room: string | undefined,
-  { follow, limit }: TailFlags,
-  enough: AbortController,
+  flags: TailFlags,
+  call: SubscribeOptions & { signal: AbortSignal },
 ): Promise<void> {
+  const { follow, limit } = flags;
+  const enough = new AbortController();
+  const signal = AbortSignal.any([call.signal, enough.signal]);
   let printed = 0;
   let damaged = false;
-  for await (const event of source) {
+  for await (const event of await events(chat, room, flags, { ...call, signal })) {
     if (event.type === "damaged") {
       damaged = true;
       warn(`STORE_CORRUPT: ${event.detail}; the other rooms go on`);
-    } else if (event.type === "cursor" || event.type === "room") await showState(group.opts(), event);
-    else if (event.type === "trimmed" || event.type === "destroyed" || event.type === "left")
-      await showRemoval(group.opts(), event);
-    else if (event.type === "signal" || event.type === "signals_lost")
-      await showSignal(group.opts(), event, room === undefined);
-    else if (event.type !== "caught_up") await showMessage(group.opts(), event, room === undefined);
+    } else if (event.type !== "caught_up") await showEvent(group.opts(), event, room === undefined);
     else if (!follow) break;
     // A message is acked when the loop asks for the next event, so `break` would leave the last one out.
     if (event.type === "message" && ++printed === limit) enough.abort(new Exit(damaged ? 1 : 0));

@@ -3,23 +3,15 @@ import type { Command } from "commander";
 import { withChat } from "../remote.js";
 import { count } from "../terminal/format.js";
 import { show } from "../terminal/output.js";
-import { Progress } from "../terminal/progress.js";
-import { FILE_HELP, importing, isStandardOutput, printAll, save } from "../transfer.js";
+import { exporting, importing, takingOut } from "../transfer.js";
 import { exportFile } from "./export-file.js";
 import { addExportMemberCommand } from "./export-member-command.js";
 
 export function addTransferCommands(group: Command): void {
-  group
-    .command("export <room>")
+  takingOut(group.command("export <room>"), "chat_<room>-plane.txt")
     .description("write one moment of a room as plane text, deleted bodies included")
-    .addHelpText(
-      "after",
-      `${FILE_HELP} In its name, the room is percent-encoded,\nor else cut short and hashed. The command prints the name that it used.`,
-    )
-    .option("--out <path>", 'a file, a folder for chat_<room>-plane.txt, or "-" for standard output', "-")
-    .action((room: string, { out }: { out: string }) =>
-      exportRoom(group, room, isStandardOutput(out) ? undefined : out),
-    );
+    .addHelpText("after", "In a file's name, the room is percent-encoded, or else cut short and hashed.")
+    .action((room: string, { out }: { out: string }) => exportRoom(group, room, out));
 
   addExportMemberCommand(group);
 
@@ -35,23 +27,19 @@ export function addTransferCommands(group: Command): void {
     );
 }
 
-function exportRoom(group: Command, room: string, out: string | undefined): Promise<void> {
+function exportRoom(group: Command, room: string, out: string): Promise<void> {
   return withChat(group, async (chat, call) => {
-    const progress = new Progress();
     const { firstSeq } = await chat.getRoom({ room }, call);
     let messages = 0;
-    async function* chunks(): AsyncGenerator<Buffer> {
+    const fileIn = (folder: string): string => exportFile(folder, room);
+    const file = await exporting(out, fileIn, async function* (progress) {
       for await (const { chunk, exportedSeq, headSeq } of chat.exportRoom({ room }, call)) {
         messages = storedCount({ firstSeq, headSeq });
-        if (out || !process.stdout.isTTY)
-          progress.update(`exporting ${exportedSeq - firstSeq + 1} of ${count(messages, "message")}`);
+        progress.update(`exporting ${exportedSeq - firstSeq + 1} of ${count(messages, "message")}`);
         yield chunk;
       }
-    }
-    if (!out) return printAll(chunks()).finally(() => progress.clear());
-    const file = await save(out, (folder) => exportFile(folder, room), chunks()).finally(() =>
-      progress.clear(),
-    );
-    await show(group.opts(), { room, messages, file }, `exported ${count(messages, "message")} to ${file}`);
+    });
+    const outcome = `exported ${count(messages, "message")} to ${file}`;
+    if (file) await show(group.opts(), { room, messages, file }, outcome);
   });
 }

@@ -4,7 +4,6 @@ import { type Command, Option } from "commander";
 import { Exit } from "../exit.js";
 import { age, oneName, positiveNumber } from "../parse.js";
 import { count } from "../terminal/format.js";
-import { warn } from "../terminal/output.js";
 import { amount, type ErasingFlags, erasing, type Outcome, type Pass, withErasingFlags } from "./erasing.js";
 
 interface TrimFlags extends ErasingFlags {
@@ -74,8 +73,7 @@ async function trimRooms(
     const trimmed = await trim(pass, name, bound).catch((error: unknown) => {
       if (isRefusal(error, "ROOM_NOT_FOUND")) return;
       if (!isRefusal(error, "STORE_CORRUPT")) throw error;
-      pass.progress.clear();
-      warn(error.message);
+      pass.progress.warn(error.message);
       refused.add(name);
     });
     value.searchedRooms++;

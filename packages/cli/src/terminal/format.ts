@@ -1,4 +1,5 @@
 import { isUtf8 } from "node:buffer";
+import { UNIT_MS } from "@postroom/client/agent/times";
 
 const two = (value: number): string => String(value).padStart(2, "0");
 
@@ -27,14 +28,6 @@ export function opaque(bytes: Buffer, charsMax = Infinity): string {
   const chars = [...bytes.toString()];
   return chars.length > charsMax ? `${chars.slice(0, charsMax - 1).join("")}…` : chars.join("");
 }
-
-export const UNIT_MS: Readonly<Record<string, number>> = {
-  s: 1000,
-  m: 60_000,
-  h: 3_600_000,
-  d: 86_400_000,
-  w: 604_800_000,
-};
 
 /** A length of time in the largest unit that gives it exactly, as 90d. */
 export function duration(ms: number): string {

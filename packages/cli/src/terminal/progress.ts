@@ -1,3 +1,5 @@
+import { warn } from "./output.js";
+
 const REDRAW_MS = 100;
 const CLEAR_LINE = "\r\x1b[K";
 
@@ -11,7 +13,18 @@ export class Progress {
     process.stderr.write(CLEAR_LINE + text);
   }
 
+  /** Prints a line that stays. */
+  warn(text: string): void {
+    this.clear();
+    warn(text);
+  }
+
   clear(): void {
     if (this.#drawnMs > -Infinity) process.stderr.write(CLEAR_LINE);
   }
+}
+
+export function withProgress<Result>(work: (progress: Progress) => Promise<Result>): Promise<Result> {
+  const progress = new Progress();
+  return work(progress).finally(() => progress.clear());
 }

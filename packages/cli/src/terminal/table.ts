@@ -22,22 +22,35 @@ export async function showTable<Item>(
   let rows: string[][] = [];
   for await (const item of items) {
     if (rows.length === BLOCK_ROWS) {
-      await printBlock(headings, rows);
+      await print(...tableLines(headings, rows));
       rows = [];
     }
     rows.push(Object.values(columns).map((cell) => printable(String(cell(item)))));
   }
-  await printBlock(headings, rows);
+  await print(...tableLines(headings, rows));
 }
 
-function printBlock(headings: string[], rows: string[][]): Promise<void> {
-  const widths = headings.map((heading, column) =>
-    Math.max(heading.length, ...rows.map((row) => row[column]?.length ?? 0)),
+/** The cells must be printable. One that is wider than `widthMax` pushes its own line along instead of widening all. */
+export function tableLines(
+  headings: string[],
+  rows: string[][],
+  widthOf = (cell: string) => cell.length,
+  widthMax = Infinity,
+): string[] {
+  const widths = headings.map((_, column) =>
+    [headings, ...rows].reduce((width, cells) => {
+      const own = widthOf(cells[column] ?? "");
+      return own > widthMax ? width : Math.max(width, own);
+    }, 0),
   );
   const line = (cells: string[]): string =>
     cells
-      .map((cell, column) => (column === headings.length - 1 ? cell : cell.padEnd(widths[column] ?? 0)))
+      .map((cell, column) =>
+        column === headings.length - 1
+          ? cell
+          : cell + " ".repeat(Math.max(0, (widths[column] ?? 0) - widthOf(cell))),
+      )
       .join("  ")
       .trimEnd();
-  return print(paint("bold", line(headings)), ...rows.map(line));
+  return [paint("bold", line(headings)), ...rows.map(line)];
 }

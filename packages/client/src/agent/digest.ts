@@ -38,6 +38,7 @@ export interface Digest {
   readonly sinceMs: number;
   readonly nowMs: number;
   readonly counts: History["counts"];
+  /** No other part repeats these. */
   readonly needs: readonly Need[];
   readonly died: Part<Happening & { readonly cameBack: boolean }>;
   readonly blocked: Part<Blocks>;
@@ -50,7 +51,7 @@ export interface Digest {
   readonly taskProjects: readonly string[];
   /** How many projects have tasks or claims now. */
   readonly projectCount: number;
-  /** Without those in `needs`. */
+
   readonly questions: Part<Exchange>;
   readonly forHuman: Part<Happening>;
   /** Those that are held now, but not for a task. */
@@ -59,13 +60,8 @@ export interface Digest {
   readonly missing: readonly Lack[];
 }
 
-/** Each `Part` has up to `limit` items, but `died`, `blocked` and `taskProjects` up to `fleetLimit`. */
-export async function digestOf(
-  place: Place,
-  sinceMs: number,
-  limit: number,
-  fleetLimit = limit,
-): Promise<Digest> {
+/** Each `Part` has up to `limit` items. */
+export async function digestOf(place: Place, sinceMs: number, limit: number): Promise<Digest> {
   const { board, session, call } = place;
   const tasks = await arrayOf(
     board.listTasks({ session, allProjects: true, brief: true, pageSize: PAGE_SIZE }, call),
@@ -78,9 +74,9 @@ export async function digestOf(
     allClaims(board, session, call),
     missingSince(place, sinceMs, eventsLostBeforeMs),
   ]);
-  const firstOf = <Item>(items: Item[], count = limit): Part<Item> => ({
+  const firstOf = <Item>(items: Item[]): Part<Item> => ({
     total: items.length,
-    items: items.slice(0, count),
+    items: items.slice(0, limit),
   });
   const named = <Item extends Happening | Blocks>({ total, items }: Part<Item>): Part<Item> => ({
     total,
@@ -100,22 +96,32 @@ export async function digestOf(
       open: directory.isOpen(asked),
     }),
   );
-  const died = history.deaths.slice(-fleetLimit).map((death) => {
+  const needy = new Set(needs.map(({ task, paneId }) => (task ? keyOf(task) : paneId)));
+  const dead = new Set(needs.flatMap(({ kind, paneId }) => (kind === "died" ? paneId : [])));
+  const lastDeaths = new Map(history.deaths.map((death) => [death.paneId, death]));
+  const deaths = history.deaths.filter(
+    (death) => !dead.has(death.paneId) || lastDeaths.get(death.paneId) !== death,
+  );
+  const died = deaths.slice(-limit).map((death) => {
     const agent = directory.get(death.paneId);
     return { ...death, cameBack: agent !== undefined && agent.state !== "left" };
   });
+  const blocks = history
+    .blocks(directory.nowMs)
+    .filter(({ paneId, ongoing }) => !(ongoing && needy.has(paneId)));
+  const news = taskNews(tasks, sinceMs).filter((task) => !needy.has(keyOf(task)));
   return {
     session,
     sinceMs,
     nowMs: directory.nowMs,
     counts: history.counts,
     needs,
-    died: { total: history.deaths.length, items: died },
-    blocked: named(firstOf(history.blocks(directory.nowMs), fleetLimit)),
+    died: { total: deaths.length, items: died },
+    blocked: named(firstOf(blocks)),
     done: named(history.done),
-    tasks: taskNews(tasks, sinceMs).map((news) => ({ ...news, persona: directory.nameOf(news) })),
+    tasks: news.map((task) => ({ ...task, persona: directory.nameOf(task) })),
     taskCounts: tasks[0]?.counts,
-    taskProjects: [...new Set(tasks.map(({ project }) => project))].slice(0, fleetLimit),
+    taskProjects: [...new Set(tasks.map(({ project }) => project))],
     projectCount: new Set([...tasks, ...claims].map(({ project }) => project)).size,
     questions: { total: history.questions.size, items: exchanges },
     forHuman: named(history.forHuman),
@@ -124,25 +130,20 @@ export async function digestOf(
   };
 }
 
+/** No pane id has a line break. */
+function keyOf({ project, id }: Pick<Task, "project" | "id">): string {
+  return `${project}\n${id}`;
+}
+
 function taskNews(tasks: readonly Task[], sinceMs: number): TaskNews[] {
   const isUntouched = ({ state, workerPaneId }: Task): boolean =>
     state === "waiting" || (state === "ready" && workerPaneId === "");
   const changed = tasks
     .filter((task) => task.stateSinceMs >= sinceMs && !isUntouched(task))
     .sort((a, b) => a.stateSinceMs - b.stateSinceMs);
-  return changed.map(({ id, title, project, state, persona, ...task }) => {
+  return changed.map(({ id, title, project, state, persona, stateSinceMs: atMs, note: text, ...task }) => {
     const paneId = task.paneId || task.workerPaneId;
-    return {
-      id,
-      title,
-      project,
-      state,
-      paneId,
-      persona,
-      atMs: task.stateSinceMs,
-      text: task.note,
-      ordinal: 0,
-    };
+    return { id, title, project, state, paneId, persona, atMs, text, ordinal: 0 };
   });
 }
 

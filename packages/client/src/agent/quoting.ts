@@ -203,7 +203,7 @@ function partyOf(pane: Named, readerId: string): string {
 }
 
 function headingOf(post: BoardPost, readerId: string): string {
-  const { replyTo, answered, cutBytes } = post;
+  const { replyTo, answered = [], cutBytes } = post;
   const mark = post.person ? " (a person)" : post.subagent ? " (a subagent)" : "";
   const from = isTheBoard(post) ? "the board (it reads no replies)" : partyOf(post, readerId) + mark;
   const to = addresseesOf(post, readerId);

@@ -1,5 +1,5 @@
 import { hash, randomUUID } from "node:crypto";
-import { isRefusal } from "@postroom/shared/refusal";
+import { ignoring } from "@postroom/shared/refusal";
 import type { BoardClient } from "../board/board-client.js";
 import type { BoardPost, InSession } from "../board/types.js";
 import type { CallOptions } from "../options.js";
@@ -40,11 +40,6 @@ export async function findPost(
   options?: CallOptions,
 ): Promise<BoardPost | undefined> {
   const request = { session, afterOrdinal: Math.max(ordinal - 1, 0), limit: 1 };
-  try {
-    const { value: post } = await board.listPosts(request, options).next();
-    return post && post.ordinal === ordinal ? post : undefined;
-  } catch (error) {
-    if (isRefusal(error, "SEQ_OUT_OF_RANGE")) return undefined;
-    throw error;
-  }
+  const first = await board.listPosts(request, options).next().catch(ignoring("SEQ_OUT_OF_RANGE"));
+  return first?.value?.ordinal === ordinal ? first.value : undefined;
 }

@@ -1,4 +1,4 @@
-const UNIT_MS: Readonly<Record<string, number>> = { s: 1e3, m: 6e4, h: 36e5, d: 864e5, w: 6048e5 };
+export const UNIT_MS: Readonly<Record<string, number>> = { s: 1e3, m: 6e4, h: 36e5, d: 864e5, w: 6048e5 };
 const SPAN = /^(\d*\.?\d+) *(s|secs?|seconds?|m|mins?|minutes?|h|hrs?|hours?|d|days?|w|weeks?)$/i;
 /** No session has this many posts, so a greater number is a time in milliseconds. */
 const EPOCH_MS_MIN = 1e12;
@@ -26,17 +26,20 @@ export function msOfSpan(text: string): number | undefined {
 }
 
 /** Whether the calendar has a day such as "2026-02-28". `Date.parse` takes February 31 for a day in March. */
-export function isRealDay(day: string): boolean {
+function isRealDay(day: string): boolean {
   return new Date(day).toJSON()?.startsWith(day) === true;
+}
+
+/** The number in "12" or "#12". */
+export function ordinalIn(text: string): number | undefined {
+  return /^#?\d{1,15}$/.test(text) ? Number(text.replace("#", "")) : undefined;
 }
 
 /** Reads a post's number, a length of time back from `nowMs`, or an ISO date. Undefined if it is none of them. */
 export function startOf(since: string, nowMs: number): Start | undefined {
   const text = since.trim();
-  if (/^#?\d{1,15}$/.test(text)) {
-    const number = Number(text.replace("#", ""));
-    return number < EPOCH_MS_MIN ? { afterOrdinal: number } : { sinceMs: number };
-  }
+  const number = ordinalIn(text);
+  if (number !== undefined) return number < EPOCH_MS_MIN ? { afterOrdinal: number } : { sinceMs: number };
   const [day] = /^\d{4}-\d\d-\d\d/.exec(text) ?? [];
   if (day && !isRealDay(day)) return undefined;
   // A date alone would be read as UTC, while one with a time of day is read as local.

@@ -1,5 +1,6 @@
 import { BoardService, type TakeTaskRequest } from "@postroom/contracts/board";
 import { isRefusal } from "@postroom/shared/refusal";
+import { HELD_STATES } from "../agent/task-states.js";
 import type { CallOptions } from "../options.js";
 import type { Request } from "../plain.js";
 import type { Connection } from "../transport/connection.js";
@@ -42,7 +43,7 @@ async function heldBy(
   { session, paneId }: Take,
   signal: AbortSignal,
 ): Promise<Set<string>> {
-  const request = { session, allProjects: true, states: ["active", "review"], brief: true };
+  const request = { session, allProjects: true, states: HELD_STATES, brief: true };
   const tasks = connection.list(listTasks, request, { signal, timeoutMs: Infinity }, (page) => page.tasks);
   const held = new Set<string>();
   for await (const task of tasks) if (task.paneId === paneId) held.add(task.threadId);

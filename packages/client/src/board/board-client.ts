@@ -5,7 +5,7 @@ import type { Listing } from "../listing.js";
 import type { CallOptions, ClientOptions } from "../options.js";
 import type { Plain, Request } from "../plain.js";
 import { Connection } from "../transport/connection.js";
-import { download, upload } from "../transport/transfer.js";
+import { download, fileRequests, upload } from "../transport/transfer.js";
 import type { InSession, SessionImport, Stats } from "./types.js";
 import { WorkCalls } from "./work-calls.js";
 
@@ -49,7 +49,8 @@ export class BoardClient extends WorkCalls {
     requireKnown("request", request, ["session", "chunks"]);
     const { session, chunks } = request;
     const probe = () => this.getStats({ session }, options);
-    return upload(this.#connection, rpc.importSession, { first: { session }, chunks, probe }, options);
+    const requests = fileRequests({ session }, chunks);
+    return upload(this.#connection, rpc.importSession, { requests, probe }, options);
   }
 
   listSessions(request: Request<wire.ListSessionsRequest> = {}, options?: CallOptions): Listing<string> {

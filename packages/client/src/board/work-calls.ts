@@ -1,12 +1,11 @@
 import { randomUUID } from "node:crypto";
 import type * as wire from "@postroom/contracts/board";
 import { BoardService } from "@postroom/contracts/board";
-import { isRefusal } from "@postroom/shared/refusal";
-import { mayHaveLanded } from "../errors.js";
 import type { Listing } from "../listing.js";
 import type { CallOptions } from "../options.js";
 import type { Plain, Request } from "../plain.js";
 import type { Connection } from "../transport/connection.js";
+import { unlessLanded } from "../transport/lost-answer.js";
 import { AgentCalls } from "./agent-calls.js";
 import { awaitTask } from "./await-task.js";
 import { HeldTasks, UNSEEN_MS } from "./held-tasks.js";
@@ -41,16 +40,9 @@ export class WorkCalls extends AgentCalls {
     request: OnSubject<wire.ReleaseRequest>,
     options?: CallOptions,
   ): Promise<Plain<wire.ReleaseResponse>> {
-    let unsure = false;
-    try {
-      return await this.#connection.unary(rpc.release, request, options, (error) => {
-        unsure ||= mayHaveLanded(error);
-      });
-    } catch (error) {
-      // An attempt whose answer was lost has freed the name, and another pane has taken it since.
-      if (unsure && isRefusal(error, "CLAIM_HELD")) return { released: true };
-      throw error;
-    }
+    const answer = await unlessLanded(this.#connection, rpc.release, request, options, "CLAIM_HELD");
+    // An attempt whose answer was lost has freed the name, and another pane has taken it since.
+    return answer ?? { released: true };
   }
 
   /** The claims that are held, those on the files of tasks too, by name. Each has `nowMs`, the server's clock. */

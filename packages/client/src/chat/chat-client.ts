@@ -1,3 +1,4 @@
+import { randomUUID } from "node:crypto";
 import type * as wire from "@postroom/contracts/chat";
 import { ChatStoreService } from "@postroom/contracts/chat";
 import { whole } from "../arguments.js";
@@ -5,7 +6,9 @@ import type { Listing } from "../listing.js";
 import type { CallOptions } from "../options.js";
 import { CURSOR, passedOn } from "../passed-on.js";
 import type { Plain, Request } from "../plain.js";
+import { checked } from "../plain.js";
 import { Connection } from "../transport/connection.js";
+import { unlessLanded } from "../transport/lost-answer.js";
 import { download } from "../transport/transfer.js";
 import { Appender } from "./appender.js";
 import {
@@ -25,15 +28,14 @@ import type {
   GroupImport,
   GroupPiece,
 } from "./feed-types.js";
-import { deleteGroup, importGroup } from "./groups.js";
 import { MemberCalls } from "./member-calls.js";
 import { MemberClient } from "./member-client.js";
-import { openRoom } from "./open-room.js";
 import { Signaller } from "./signaller.js";
 import { SmallCalls } from "./small-calls.js";
 import { Subscriptions } from "./subscriptions.js";
 import { Trails } from "./trails.js";
 import {
+  importGroup,
   importMarkers,
   importRoom,
   type MarkerImport,
@@ -98,8 +100,11 @@ export class ChatClient extends MemberCalls {
   }
 
   /** Creates a room, or throws ROOM_EXISTS. If it has `members`, nobody else can read it. */
-  openRoom(request: NewRoom, options?: CallOptions): Promise<Room> {
-    return openRoom(this.#connection, request, options);
+  async openRoom(request: NewRoom, options?: CallOptions): Promise<Room> {
+    const opening = checked(rpc.openRoom.input, request);
+    // Every attempt carries one key, by which the server tells this call's room from another caller's.
+    opening.idempotencyKey ||= randomUUID();
+    return (await this.#connection.unary(rpc.openRoom, opening, options)).room as Room;
   }
 
   /** Changes a room's settings. With `expectedMetadata`, CHAT_RETRY means that it changed nothing. */
@@ -137,8 +142,9 @@ export class ChatClient extends MemberCalls {
     return this.#connection.list(rpc.listGroups, request, options, (page) => page.groups);
   }
 
-  deleteGroup(request: Plain<wire.DeleteGroupRequest>, options?: CallOptions): Promise<void> {
-    return deleteGroup(this.#connection, request, options);
+  /** A group that is gone after a lost answer counts as deleted. */
+  async deleteGroup(request: Plain<wire.DeleteGroupRequest>, options?: CallOptions): Promise<void> {
+    await unlessLanded(this.#connection, rpc.deleteGroup, request, options, "GROUP_NOT_FOUND");
   }
 
   /** How far a group has got in each room. A break after the first piece is thrown, not retried. */

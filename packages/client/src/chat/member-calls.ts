@@ -1,13 +1,14 @@
 import type * as wire from "@postroom/contracts/chat";
 import { ChatStoreService } from "@postroom/contracts/chat";
+import { isRefusal } from "@postroom/shared/refusal";
 import type { Listing } from "../listing.js";
 import type { CallOptions } from "../options.js";
-import { CURSOR, passedOn } from "../passed-on.js";
+import { CURSOR, MESSAGE, passedOn } from "../passed-on.js";
 import { checked, type Plain, type Request } from "../plain.js";
 import type { Connection } from "../transport/connection.js";
 import type { Appender } from "./appender.js";
 import { history } from "./history.js";
-import { LandmarkCalls } from "./landmark-calls.js";
+import { landmarksOf } from "./landmarks.js";
 import type { Signaller } from "./signaller.js";
 import type { SmallCalls } from "./small-calls.js";
 import type { Subscriptions } from "./subscriptions.js";
@@ -43,13 +44,16 @@ interface Parts {
   readonly subscriptions: Subscriptions;
 }
 
-/** Those of a ChatClient's calls that can also be made for a member, through `as`. */
+/**
+ * Those of a ChatClient's calls that can also be made for a member, through `as`. One that names a seq and is given no
+ * landmark sends that of the message which the client was given.
+ */
 export class MemberCalls {
   readonly #connection: Connection;
   readonly #appender: Appender;
   readonly #signaller: Signaller;
   readonly #smallCalls: SmallCalls;
-  readonly #landmarkCalls: LandmarkCalls;
+  readonly #trails: Trails;
   readonly #subscriptions: Subscriptions;
 
   constructor({ connection, appender, signaller, smallCalls, trails, subscriptions }: Parts) {
@@ -57,7 +61,7 @@ export class MemberCalls {
     this.#appender = appender;
     this.#signaller = signaller;
     this.#smallCalls = smallCalls;
-    this.#landmarkCalls = new LandmarkCalls(connection, smallCalls, trails);
+    this.#trails = trails;
     this.#subscriptions = subscriptions;
   }
 
@@ -83,11 +87,21 @@ export class MemberCalls {
   }
 
   /** One page of history: the log, the timeline or one thread. */
-  fetch(
+  async fetch(
     request: Request<wire.FetchRequest, "room">,
     options?: CallOptions,
   ): Promise<Plain<wire.FetchResponse>> {
-    return this.#landmarkCalls.fetch(request, options);
+    const range = checked(rpc.fetch.input, request);
+    const { room = "", afterSeq, beforeSeq, newestFirst, asMember } = range;
+    range.landmark ??= this.#trails.toRead(room, { asMember }, newestFirst ? beforeSeq : afterSeq);
+    try {
+      const page = await this.#smallCalls.call(rpc.fetch, range, options);
+      this.#trails.add(room, { asMember }, landmarksOf(page.messages));
+      return page;
+    } catch (error) {
+      if (isRefusal(error, "HISTORY_CHANGED")) this.#trails.noteChangeReported(room, { asMember });
+      throw error;
+    }
   }
 
   /** Every message of a range, or the first `limit`. Throws HISTORY_CHANGED if a trim or a restore overtakes it. */
@@ -115,11 +129,15 @@ export class MemberCalls {
   }
 
   /** Moves a cursor forward. Marking read also marks delivered. */
-  ack(
+  async ack(
     request: Request<wire.AckRequest, "room" | "member">,
     options?: CallOptions,
   ): Promise<{ cursor: Cursor; advanced: boolean }> {
-    return this.#landmarkCalls.ack(request, options);
+    const receipt = checked(rpc.ack.input, passedOn(request, CURSOR, ["deliveredSeq", "readSeq"]));
+    const { room = "", deliveredSeq = 0, readSeq = 0 } = receipt;
+    receipt.landmark ??= this.#trails.toWrite(room, receipt, Math.max(deliveredSeq, readSeq));
+    const { cursor, advanced } = await this.#smallCalls.call(rpc.ack, receipt, options);
+    return { cursor: cursor as Cursor, advanced };
   }
 
   /** Drops a device's delivered marks in every room, which frees its place among the member's devices. */
@@ -173,6 +191,15 @@ export class MemberCalls {
     request: Request<wire.DeleteMessageRequest, "room" | "seq">,
     options?: CallOptions,
   ): Promise<Plain<wire.DeleteMessageResponse>> {
-    return this.#landmarkCalls.deleteMessage(request, options);
+    const { room, seq, epochMs, landmark: given }: typeof request & { epochMs?: number } = { ...request };
+    const to = { member: request?.asMember, asMember: request?.asMember };
+    const landmark =
+      given ?? (epochMs === undefined ? this.#trails.toWrite(room, to, seq) : { seq, epochMs });
+    const deletion = passedOn(request, MESSAGE, ["seq"]);
+    return this.#connection.unary(
+      rpc.deleteMessage,
+      landmark ? { ...deletion, landmark } : deletion,
+      options,
+    );
   }
 }

@@ -1,6 +1,6 @@
 import { ChatStoreService } from "@postroom/contracts/chat";
 import type { SubscribeInboxResponse } from "@postroom/contracts/plain-chat";
-import { isRefusal } from "@postroom/shared/refusal";
+import { ignoring } from "@postroom/shared/refusal";
 import type { CallOptions } from "../options.js";
 import type { Connection } from "../transport/connection.js";
 import { landmarkOf } from "./landmarks.js";
@@ -13,6 +13,8 @@ const { fetch } = ChatStoreService.method;
 /** Keeps an inbox's request under 300 KB. The landmarks of further rooms are checked by calls of their own. */
 const REQUEST_LANDMARKS_MAX = 1000;
 const CHECKS_AT_ONCE = 32;
+/** Ignores a room that is damaged or forbidden. The subscription meets that too, and decides whether the loop ends. */
+const unlessUnreadable = ignoring("STORE_CORRUPT", "FORBIDDEN");
 
 /** How a loop goes on after a break, in a way that lets the server check what the loop has seen. */
 export interface Resumption {
@@ -94,9 +96,4 @@ async function landmarkAt(
 /** Fetches an empty range, which does nothing but the check. */
 async function checkLandmark(loop: Loop, room: string, landmark: Landmark | undefined): Promise<void> {
   await loop.connection.unary(fetch, { room, beforeSeq: 1, landmark }, loop.call).catch(unlessUnreadable);
-}
-
-/** Ignores a room that is damaged or forbidden. The subscription meets that too, and decides whether the loop ends. */
-function unlessUnreadable(error: unknown): undefined {
-  if (!isRefusal(error, "STORE_CORRUPT", "FORBIDDEN")) throw error;
 }

@@ -1,9 +1,9 @@
 import { ChatStoreService } from "@postroom/contracts/chat";
-import { isRefusal, Refusal } from "@postroom/shared/refusal";
+import { ignoring, Refusal } from "@postroom/shared/refusal";
 import { quote } from "@postroom/shared/text";
-import { mayHaveLanded } from "../errors.js";
 import type { CallOptions } from "../options.js";
 import type { Connection } from "../transport/connection.js";
+import { unlessLanded } from "../transport/lost-answer.js";
 import type { Room, RoomUpdate } from "./types.js";
 
 const rpc = ChatStoreService.method;
@@ -18,22 +18,12 @@ export async function updateRoom(
   request: RoomUpdate,
   options: CallOptions | undefined,
 ): Promise<Room> {
-  let unsure = false;
-  const unlessOvertaken = async (update: RoomUpdate): Promise<Room | undefined> => {
-    try {
-      const { room } = await connection.unary(rpc.updateRoom, update, options, (error) => {
-        unsure ||= mayHaveLanded(error);
-      });
-      return room;
-    } catch (error) {
-      if (unsure && isRefusal(error, "CHAT_RETRY")) return undefined;
-      throw error;
-    }
-  };
-  let room = await unlessOvertaken(request);
-  if (!room && request.metadata !== undefined)
-    room = await unlessOvertaken({ ...request, expectedMetadata: request.metadata });
-  if (room) return room;
+  let updated = await unlessLanded(connection, rpc.updateRoom, request, options, "CHAT_RETRY");
+  if (!updated && request.metadata !== undefined) {
+    const again = { ...request, expectedMetadata: request.metadata };
+    updated = await connection.unary(rpc.updateRoom, again, options).catch(ignoring("CHAT_RETRY"));
+  }
+  if (updated?.room) return updated.room;
   const detail = `an answer was lost, and another call has changed the metadata of ${quote(request.room)}; read the room to see whether it has this change`;
   throw new Refusal("OUTCOME_UNKNOWN", detail, { room: request.room });
 }

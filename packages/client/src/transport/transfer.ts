@@ -1,10 +1,9 @@
 import { Readable } from "node:stream";
-import type { DescMessage, DescMethod } from "@bufbuild/protobuf";
+import type { DescMessage } from "@bufbuild/protobuf";
 import { invalidField } from "@postroom/shared/refusal";
 import { bytes } from "../arguments.js";
 import type { CallOptions } from "../options.js";
 import { decode, encode } from "../plain.js";
-import type { Attempt } from "./attempt.js";
 import { Backoff } from "./backoff.js";
 import { type Connection, type Method, onlyResponse, type Response } from "./connection.js";
 
@@ -14,10 +13,8 @@ type Chunk = Uint8Array | string | { readonly chunk: Buffer };
 export type Chunks = AsyncIterable<Chunk> | Iterable<Chunk> | Uint8Array;
 
 interface Upload {
-  /** The first request, which names what to create. */
-  readonly first: object;
-  readonly chunks: Chunks;
-  /** A call that can be retried. The chunks can be read only once, so it finds a working replica first. */
+  readonly requests: AsyncIterable<unknown> | Iterable<unknown>;
+  /** A call that can be retried. The requests can be read only once, so it finds a working replica first. */
   probe(): Promise<unknown>;
 }
 
@@ -54,37 +51,44 @@ export async function* download<Out extends DescMessage>(
   }
 }
 
-/** Sends a file to an import, and gives the answer. */
+/** Sends the requests of an import, and gives the answer. */
 export async function upload<Out extends DescMessage>(
   connection: Connection,
   method: Method<Out>,
-  file: Upload,
+  { requests, probe }: Upload,
   options: CallOptions | undefined,
 ): Promise<Response<Out>> {
-  if (typeof file.chunks !== "object") throw invalidField("chunks", "must be a stream or an array");
-  // A stream can fail before it is read, and with no listener that ends the process. Reading it throws the error.
-  if (file.chunks instanceof Readable) file.chunks.on("error", () => {});
   const lifetime = connection.lifetime(options);
   try {
-    await file.probe();
+    await probe();
     const attempt = connection.attempt(method, lifetime);
-    send(attempt, method, file).catch((error: unknown) => attempt.cancel(error));
+    const send = async (): Promise<void> => {
+      for await (const request of requests) {
+        await attempt.write(encode(method.input, request));
+        if (!attempt.open) return;
+      }
+      attempt.end();
+    };
+    send().catch((error: unknown) => attempt.cancel(error));
     return decode<Out>(method.output, await onlyResponse(attempt));
   } finally {
     lifetime.release();
   }
 }
 
-async function send(attempt: Attempt, { input }: DescMethod, { first, chunks }: Upload): Promise<void> {
-  await attempt.write(encode(input, first));
-  for await (const given of chunks instanceof Uint8Array ? [chunks] : chunks) {
-    const chunk = bytes("chunks", isPiece(given) ? given.chunk : given);
-    for (let at = 0; at < chunk.length && attempt.open; at += PIECE_BYTES_MAX) {
-      await attempt.write(encode(input, { chunk: chunk.subarray(at, at + PIECE_BYTES_MAX) }));
+/** The requests that import a file. The first names what to create. */
+export function fileRequests(first: object, chunks: Chunks): AsyncIterable<object> {
+  if (typeof chunks !== "object") throw invalidField("chunks", "must be a stream or an array");
+  // A stream can fail before it is read, and with no listener that ends the process. Reading it throws the error.
+  if (chunks instanceof Readable) chunks.on("error", () => {});
+  return (async function* () {
+    yield first;
+    for await (const given of chunks instanceof Uint8Array ? [chunks] : chunks) {
+      const chunk = bytes("chunks", isPiece(given) ? given.chunk : given);
+      for (let at = 0; at < chunk.length; at += PIECE_BYTES_MAX)
+        yield { chunk: chunk.subarray(at, at + PIECE_BYTES_MAX) };
     }
-    if (!attempt.open) return;
-  }
-  attempt.end();
+  })();
 }
 
 function isPiece(given: Chunk): given is { readonly chunk: Buffer } {

@@ -4,9 +4,10 @@ import type { Task } from "@postroom/client";
 import { isStopped } from "@postroom/client/agent/hold-ups";
 import { namedIn } from "@postroom/client/agent/names";
 import { quoteId, quotePhrase } from "@postroom/client/agent/quoting";
+import { isTaskChange } from "@postroom/client/agent/task-states";
 import type { Pane } from "../pane.js";
 import type { ToolCall } from "../time-limits.js";
-import { standingOf, TASK_STATES } from "./words.js";
+import { standingOf } from "./words.js";
 
 const POSTS_SEARCHED_MAX = 50;
 const NOTE_CHARS_MAX = 240;
@@ -35,7 +36,7 @@ async function lostAmong(pane: Pane, tasks: readonly Task[], call: ToolCall): Pr
   for (const post of await pane.posts(request, call)) {
     const task = byThread.get(post.threadId);
     const place = namedIn(post).findIndex(({ paneId }) => paneId === pane.id);
-    if (!task || place < 0 || !TASK_STATES.some((state) => post.kind === `task-${state}`)) continue;
+    if (!task || place < 0 || !isTaskChange(post)) continue;
     const wasHanded = place === 0 && (post.kind === "task-active" || post.kind === "task-review");
     const hadItSince = task.stateSinceMs > post.arrivedMs && (wasHanded || task.workerPaneId === pane.id);
     return hadItSince || task.paneId === pane.id ? undefined : task;

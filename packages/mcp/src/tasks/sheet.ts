@@ -10,7 +10,7 @@ import {
   quotePost,
   withNotice,
 } from "@postroom/client/agent/quoting";
-import { isRefusal } from "@postroom/shared/refusal";
+import { ignoring } from "@postroom/shared/refusal";
 import { quotePaths } from "../files.js";
 import type { Pane } from "../pane.js";
 import { type ToolCall, within } from "../time-limits.js";
@@ -55,12 +55,9 @@ export function textLines({ id, text }: Task, offset: number, bytesMax = LIST_BY
 
 /** The replies, or the words that stand for them. */
 async function repliesOn(pane: Pane, { threadId }: Task, call: ToolCall): Promise<BoardPost[] | string> {
-  try {
-    return (await pane.board.getThread({ session: pane.session, key: threadId }, call)).replies;
-  } catch (error) {
-    if (isRefusal(error, "THREAD_NOT_FOUND")) return "Its thread has expired.";
-    throw error;
-  }
+  const request = { session: pane.session, key: threadId };
+  const thread = await pane.board.getThread(request, call).catch(ignoring("THREAD_NOT_FOUND"));
+  return thread?.replies ?? "Its thread has expired.";
 }
 
 function threadLines(replies: readonly BoardPost[], readerId: string, bytesMax: number): Lines {

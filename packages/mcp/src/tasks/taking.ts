@@ -1,21 +1,16 @@
 // Taking a task for a call that its client may give up at any moment.
 
-import type { Task, TaskCounts } from "@postroom/client";
+import type { TakenTask } from "@postroom/client";
 import type { Pane } from "../pane.js";
 import type { ToolCall } from "../time-limits.js";
 import { namingCause } from "./words.js";
-
-export interface Taken {
-  readonly task?: Task | undefined;
-  readonly counts: TaskCounts;
-}
 
 /** Takes a task, if there is one, and gives what `show` makes of that. If the call is given up first, it goes back. */
 export function takeToShow<Shown>(
   pane: Pane,
   { id, waitMs }: { readonly id: string; readonly waitMs: number },
   call: ToolCall,
-  show: (taken: Taken) => Promise<Shown>,
+  show: (taken: TakenTask) => Promise<Shown>,
 ): Promise<Shown> {
   return pane.once(["take", id], async (idempotencyKey) => {
     call.signal.throwIfAborted();

@@ -1,23 +1,14 @@
 // Tasks, their counts and their refusals in a few words.
 
-import type { Task, TaskCounts, TaskState } from "@postroom/client";
+import type { Task, TaskCounts } from "@postroom/client";
 import { awaitedBy } from "@postroom/client/agent/hold-ups";
 import { andMore, linesWithin, nameOf, quoteId, quotePhrase } from "@postroom/client/agent/quoting";
+import { TASK_STATES } from "@postroom/client/agent/task-states";
 import { isRefusal } from "@postroom/shared/refusal";
 import { quotePath } from "../files.js";
 import { ToolError } from "../problems.js";
 
-export const TASK_STATES = [
-  "waiting",
-  "ready",
-  "active",
-  "review",
-  "done",
-  "failed",
-  "cancelled",
-] as const satisfies readonly TaskState[];
-
-export const TITLE_CHARS_MAX = 100;
+const TITLE_CHARS_MAX = 100;
 const NOTE_CHARS_MAX = 120;
 const IDS_BYTES_MAX = 400;
 

@@ -1,3 +1,4 @@
+import type { Subject } from "@postroom/client/agent/claims";
 import { nameOf, quoteId } from "@postroom/client/agent/quoting";
 import { spanOf } from "@postroom/client/agent/times";
 import { isRefusal } from "@postroom/shared/refusal";
@@ -7,12 +8,6 @@ import { checkSpelling, fileOf, isPath, quotePath, quotePaths } from "../files.j
 import type { Pane } from "../pane.js";
 import { ToolError } from "../problems.js";
 import { tool } from "../tool.js";
-
-interface Subject {
-  readonly project: string;
-  readonly name: string;
-  readonly files: string[];
-}
 
 /** The most that the request can carry. The board has a lower limit of its own. */
 const TTL_SECONDS_MAX = 4_000_000;

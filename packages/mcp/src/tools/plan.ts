@@ -1,6 +1,7 @@
 import type { TaskState } from "@postroom/client";
 import { holdUpsIn } from "@postroom/client/agent/hold-ups";
 import { linesWithin, quoteId } from "@postroom/client/agent/quoting";
+import { TASK_STATES } from "@postroom/client/agent/task-states";
 import { z } from "zod";
 import { fields, freeText, list, numeric, oneOf, paths, taskId, word } from "../arguments.js";
 import { checkSpelling, fileOf, quotePath } from "../files.js";
@@ -8,15 +9,7 @@ import type { Pane } from "../pane.js";
 import { ToolError } from "../problems.js";
 import { sheetOf, textLines } from "../tasks/sheet.js";
 import { stalledIn } from "../tasks/stalled.js";
-import {
-  countsLine,
-  labelOf,
-  lineOf,
-  noSuchTask,
-  quoteIds,
-  standingOf,
-  TASK_STATES,
-} from "../tasks/words.js";
+import { countsLine, labelOf, lineOf, noSuchTask, quoteIds, standingOf } from "../tasks/words.js";
 import type { ToolCall } from "../time-limits.js";
 import { type Lines, tool } from "../tool.js";
 

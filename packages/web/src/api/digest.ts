@@ -3,8 +3,9 @@ import { digestOf, type Exchange, type TaskNews } from "@postroom/client/agent/d
 import type { Happening } from "@postroom/client/agent/history";
 import { z } from "zod";
 import type { WebConf } from "../conf.js";
+import { inSession } from "../protocol/common.js";
 import type { Digest, DigestCalls, News, Part } from "../protocol/digest.js";
-import { checked, type Handlers, inSession } from "./handler.js";
+import { checked, type Handlers } from "./handler.js";
 
 /** More than the page shows, so that it can tell a text that goes on. */
 const TEXT_CHARS_MAX = 400;
@@ -24,7 +25,7 @@ async function digest(
 ): Promise<Digest> {
   const { session, sinceMs } = request;
   const limit = Math.min(request.limit, itemsMax);
-  const found = await digestOf({ board, session, call: {} }, sinceMs, limit, Infinity);
+  const found = await digestOf({ board, session, call: {} }, sinceMs, limit);
   const { counts, needs, died, blocked, done, forHuman, questions, claims } = found;
   const part = <Item>(items: readonly Item[], newsOf: (item: Item) => News, total = items.length): Part => ({
     total,
@@ -32,11 +33,6 @@ async function digest(
   });
   const isStuck = ({ kind }: Need): boolean => STUCK_KINDS.includes(kind);
   const tasks = found.tasks.toReversed();
-  const needy = new Set(needs.map(({ task, paneId }) => (task ? keyOf(task) : paneId)));
-  const dead = new Set(needs.flatMap(({ kind, paneId }) => (kind === "died" ? paneId : [])));
-  const lastDeaths = new Map(died.items.map((death) => [death.paneId, death]));
-  const isDeadNow = (death: Happening): boolean =>
-    dead.has(death.paneId) && lastDeaths.get(death.paneId) === death;
   const happened = counts.posts + died.total + blocked.total + done.total + tasks.length;
   return {
     sinceMs,
@@ -48,16 +44,19 @@ async function digest(
     itemsMax,
     missing: found.missing,
     parts: {
-      died: part(died.items.filter((death) => !isDeadNow(death)).reverse(), (death) =>
-        news(death, death.cameBack ? "is back" : "died"),
+      died: part(
+        died.items.toReversed(),
+        (death) => news(death, death.cameBack ? "is back" : "died"),
+        died.total,
       ),
       stuck: part(needs.filter(isStuck), needNews),
       blocked: part(
-        blocked.items.filter(({ paneId, ongoing }) => !(ongoing && needy.has(paneId))),
+        blocked.items,
         ({ longest, persona, ongoing, times, totalMs }) => ({
           ...news({ ...longest, persona }, ongoing ? "still blocked" : ""),
           blocked: { times, totalMs },
         }),
+        blocked.total,
       ),
       waiting: part(
         needs.filter((need) => !isStuck(need)),
@@ -65,7 +64,7 @@ async function digest(
       ),
       forHuman: part(forHuman.items.toReversed(), news, forHuman.total),
       tasksMoved: part(
-        tasks.filter((task) => task.state !== "done" && !needy.has(keyOf(task))),
+        tasks.filter(({ state }) => state !== "done"),
         taskNews,
       ),
       questions: part(questions.items.toReversed(), exchangeNews, questions.total),
@@ -102,11 +101,6 @@ function exchangeNews({ question = EXPIRED, answer, open }: Exchange): News {
     ...news(question, answer ? "answered" : open ? "open" : "closed"),
     answer: answer && news(answer),
   };
-}
-
-/** No pane id has a line break. */
-function keyOf({ project, id }: Pick<TaskNews, "project" | "id">): string {
-  return `${project}\n${id}`;
 }
 
 function refOf({ id, title, project }: NonNullable<News["task"]>): News["task"] {

@@ -1,7 +1,5 @@
-import { z } from "zod";
+import type { z } from "zod";
 import type { Page } from "../protocol/common.js";
-
-export const inSession = z.object({ session: z.string() });
 
 /** `once` gives the signal for a call that must not be repeated: it aborts in place of the client's next retry. */
 export type Handler<Client, Answer, Request = unknown> = (

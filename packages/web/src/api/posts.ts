@@ -1,34 +1,12 @@
 import type { BoardClient } from "@postroom/client";
-import { isRefusal } from "@postroom/shared/refusal";
+import { ignoring } from "@postroom/shared/refusal";
 import { z } from "zod";
 import type { WebConf } from "../conf.js";
+import { inSession } from "../protocol/common.js";
 import type { Draft, Post, PostCalls } from "../protocol/posts.js";
-import { checked, type Handlers, inSession, pageOf } from "./handler.js";
+import { draft, range } from "../protocol/posts.js";
+import { checked, type Handlers, pageOf } from "./handler.js";
 
-const ordinal = z.int().nonnegative();
-const optionalText = z.string().optional();
-const filter = z.object({
-  withPaneId: optionalText,
-  kind: optionalText,
-  threadId: optionalText,
-  search: optionalText,
-});
-const range = inSession.extend({
-  beforeOrdinal: ordinal.optional(),
-  afterOrdinal: ordinal.optional(),
-  filter,
-});
-const draft = inSession.extend({
-  paneId: z.string(),
-  persona: z.string(),
-  text: z.string().min(1),
-  key: z.string().min(1),
-  threadId: optionalText,
-  replyTo: ordinal.optional(),
-  answers: z.boolean().optional(),
-  toPaneId: optionalText,
-  toPersona: optionalText,
-});
 const ROOTS_MAX = 200;
 
 /** The board itself checks names, sizes and rights. */
@@ -54,11 +32,7 @@ async function roots(
   { session, threadIds }: Parameters<PostCalls["roots"]>[0],
 ): Promise<Post[]> {
   const found = await Promise.all(
-    threadIds.map((key) =>
-      board.getThreadRoot({ session, key }).catch((error: unknown) => {
-        if (!isRefusal(error, "THREAD_NOT_FOUND")) throw error;
-      }),
-    ),
+    threadIds.map((key) => board.getThreadRoot({ session, key }).catch(ignoring("THREAD_NOT_FOUND"))),
   );
   return found.flatMap((root) => root ?? []);
 }

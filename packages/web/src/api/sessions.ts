@@ -1,8 +1,9 @@
 import type { BoardClient } from "@postroom/client";
 import { z } from "zod";
 import type { WebConf } from "../conf.js";
+import { inSession } from "../protocol/common.js";
 import type { Look, Mark, SessionCalls } from "../protocol/sessions.js";
-import { checked, type Handlers, inSession, pageOf } from "./handler.js";
+import { checked, type Handlers, pageOf } from "./handler.js";
 
 const mark = z.object({ ordinal: z.int().nonnegative(), print: z.string() });
 

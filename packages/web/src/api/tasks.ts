@@ -1,31 +1,21 @@
 import type { Agent, BoardClient } from "@postroom/client";
 import { arrayOf } from "@postroom/client/agent/lists";
-import { z } from "zod";
+import { HELD_STATES } from "@postroom/client/agent/task-states";
 import type { WebConf } from "../conf.js";
+import { inSession } from "../protocol/common.js";
 import type { TaskCalls } from "../protocol/tasks.js";
-import { checked, type Handlers, inSession, pageOf } from "./handler.js";
+import { newTask, oneTask, planQuery, taskChange } from "../protocol/tasks.js";
+import { checked, type Handlers, pageOf } from "./handler.js";
 import { addTask, changeTask, findTask } from "./task-changes.js";
 import { refOf, TaskGraph } from "./task-graph.js";
 import { planOf } from "./task-plan.js";
 
 /** The board clamps it. Its `tasks_max` and `agents_max` bound the lists that are read whole. */
 const pageSize = 10_000;
-const REACHES_MAX = 20;
-const SEARCH_CHARS_MAX = 1024;
-const FILES_MAX = 1000;
-
-const text = z.string();
-const count = z.int().nonnegative();
-const reaches = z.array(z.object({ project: text, group: text, end: count })).max(REACHES_MAX);
-const oneTask = inSession.extend({ project: text, id: text });
-const byPerson = oneTask.extend({ paneId: text, persona: text, key: text.min(1) });
-const search = text.max(SEARCH_CHARS_MAX, `at most ${SEARCH_CHARS_MAX} characters can be looked for`);
-const files = z.array(text).max(FILES_MAX, `there are more than ${FILES_MAX}, so name their folders`);
-const expected = { expectedStateSinceMs: z.int().positive(), expectedPaneId: text };
 
 export function taskCalls(conf: WebConf): Handlers<BoardClient, TaskCalls> {
   return {
-    plan: checked(inSession.extend({ search, skip: count, reaches }), async (board, request) => {
+    plan: checked(planQuery, async (board, request) => {
       const { session } = request;
       const [tasks, agents] = await Promise.all([
         arrayOf(board.listTasks({ session, allProjects: true, brief: true, pageSize })),
@@ -45,18 +35,15 @@ export function taskCalls(conf: WebConf): Handlers<BoardClient, TaskCalls> {
       };
     }),
     heldTasks: checked(inSession, async (board, { session }) => {
-      const request = { session, allProjects: true, states: ["active", "review"], brief: true, pageSize };
+      const request = { session, allProjects: true, states: HELD_STATES, brief: true, pageSize };
       const { items, more } = await pageOf(board.listTasks(request), conf.list_items_max);
       return {
         items: items.map((task) => ({ ...refOf(task), project: task.project, paneId: task.paneId })),
         more,
       };
     }),
-    addTask: checked(byPerson.extend({ title: text, text, dependsOn: z.array(text), files }), addTask),
-    changeTask: checked(
-      byPerson.extend({ ...expected, state: text, toPaneId: text, note: text }),
-      changeTask,
-    ),
+    addTask: checked(newTask, addTask),
+    changeTask: checked(taskChange, changeTask),
   };
 }
 

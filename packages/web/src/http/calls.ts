@@ -3,13 +3,14 @@ import { pipeline } from "node:stream/promises";
 import type { BoardClient } from "@postroom/client";
 import { accessOf } from "../api/access.js";
 import { digestCalls } from "../api/digest.js";
-import { type Handler, inSession } from "../api/handler.js";
+import type { Handler } from "../api/handler.js";
 import { postCalls } from "../api/posts.js";
 import { roomCalls } from "../api/rooms.js";
 import { sessionCalls } from "../api/sessions.js";
 import { taskCalls } from "../api/tasks.js";
 import type { WebConf } from "../conf.js";
 import { away, Failure, parseJson } from "../problem.js";
+import { inSession } from "../protocol/common.js";
 import type { Upstream, Upstreams } from "../upstream.js";
 
 type Call<Answer = void> = (token: string, body: unknown, response: ServerResponse) => Promise<Answer>;

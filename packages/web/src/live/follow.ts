@@ -7,7 +7,7 @@ import type { WebConf } from "../conf.js";
 import { parseJson } from "../problem.js";
 import type { Page } from "../protocol/common.js";
 import type { Post } from "../protocol/posts.js";
-import type { Fleet, Follow, Need } from "../protocol/stream.js";
+import type { Fleet, Follow, Need, NeedyTask } from "../protocol/stream.js";
 import type { Upstream } from "../upstream.js";
 import { sizeOf, type Tab } from "./tab.js";
 
@@ -141,7 +141,7 @@ class Follower {
       ]);
       const cut = agents.more || claims.more;
       const nowMs = agents.items[0]?.nowMs ?? Date.now();
-      // A claim's name stands for its files, which may be hundreds.
+
       const held = claims.items.map(({ files: _, ...claim }) => claim);
       return { agents: agents.items, claims: held, cut, needs, stats, nowMs };
     });
@@ -155,17 +155,12 @@ class Follower {
     for await (const { text, task, ...need } of board.listNeeds(request, { signal })) {
       if (items.length === list_items_max || bytes >= tab_bytes_max) return { items, more: true };
       bytes += text.length + (task?.title.length ?? 0);
-      const brief = task && {
-        id: task.id,
-        title: task.title,
-        project: task.project,
-        threadId: task.threadId,
-        state: task.state,
-        paneId: task.paneId,
-        stateSinceMs: task.stateSinceMs,
-      };
-      items.push({ ...need, task: brief, note: need.question ? "" : text });
+      items.push({ ...need, task: task && briefOf(task), note: need.question ? "" : text });
     }
     return { items, more: false };
   }
+}
+
+function briefOf({ id, title, project, threadId, state, paneId, stateSinceMs }: NeedyTask): NeedyTask {
+  return { id, title, project, threadId, state, paneId, stateSinceMs };
 }

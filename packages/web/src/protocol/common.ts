@@ -1,5 +1,7 @@
 // What the page and its server say to each other, as JSON. It is private to the two, which ship together.
-// Each call is a POST to `api/<name>`.
+// Each call is a POST to `api/<name>`. The page imports only types from here, so zod stays out of its bundle.
+
+import { z } from "zod";
 
 export type ServiceName = "board" | "chat-store";
 
@@ -34,3 +36,5 @@ export interface Page<Item> {
   readonly items: readonly Item[];
   readonly more: boolean;
 }
+
+export const inSession = z.object({ session: z.string() });

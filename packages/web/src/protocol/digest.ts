@@ -1,12 +1,8 @@
-/** Something that a pane said or did, or that became of a task. */
-export interface News {
-  readonly atMs: number;
-  readonly paneId: string;
-  readonly persona: string;
-  /** Only its start, if it is long. */
-  readonly text: string;
-  /** 0 unless it is a post. */
-  readonly ordinal: number;
+import type { Happening } from "@postroom/client/agent/history";
+import type { TaskCounts } from "@postroom/client/board/types";
+
+/** Something that a pane said or did, or that became of a task. Of a long text it has only the start. */
+export interface News extends Happening {
   /** Such as "failed", "is back" or "answered". */
   readonly status: string;
   readonly task?: { readonly id: string; readonly title: string; readonly project: string } | undefined;
@@ -38,9 +34,7 @@ export interface Digest {
   /** Nothing was posted, and nothing began or ended. */
   readonly quiet: boolean;
   /** Of all tasks now, by state. */
-  readonly taskCounts:
-    | Readonly<Record<"waiting" | "ready" | "active" | "review" | "failed", number>>
-    | undefined;
+  readonly taskCounts: TaskCounts | undefined;
   /** Those that have tasks, up to `itemsMax`. */
   readonly projects: readonly string[];
   /** `stuck` and `waiting` are the board's needs, which no other part repeats. What has happened comes newest first. */

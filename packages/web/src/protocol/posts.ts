@@ -1,55 +1,41 @@
-import type { Page } from "./common.js";
+import type { BoardPost } from "@postroom/client/board/types";
+import { z } from "zod";
+import { inSession, type Page } from "./common.js";
 
-export interface Post {
-  readonly ordinal: number;
-  readonly arrivedMs: number;
-  readonly paneId: string;
-  readonly persona: string;
-  readonly kind: string;
-  readonly text: string;
-  readonly threadId: string;
-  readonly root: boolean;
-  readonly toPaneId: string;
-  readonly toPersona: string;
-  readonly toPaneIds: readonly string[];
-  readonly replyTo?: number | undefined;
-  readonly person: boolean;
-  /** The ordinals of the questions that it closed. */
-  readonly answered: readonly number[];
-  readonly cutBytes: number;
-}
+export type Post = Readonly<BoardPost>;
 
-export interface PostFilter {
-  readonly withPaneId?: string;
-  readonly kind?: string;
-  readonly threadId?: string;
-  readonly search?: string;
-}
+const ordinal = z.int().nonnegative().optional();
+const optionalText = z.string().optional();
+
+const filter = z.object({
+  withPaneId: optionalText,
+  kind: optionalText,
+  threadId: optionalText,
+  search: optionalText,
+});
+export type PostFilter = z.infer<typeof filter>;
+
+export const range = inSession.extend({ beforeOrdinal: ordinal, afterOrdinal: ordinal, filter });
 
 /** A post by the person at the page. */
-export interface Draft {
-  readonly session: string;
-  readonly paneId: string;
-  readonly persona: string;
-  readonly text: string;
+export const draft = inSession.extend({
+  paneId: z.string(),
+  persona: z.string(),
+  text: z.string().min(1),
   /** The same for every attempt at one post. It also names the thread, if the post starts one. */
-  readonly key: string;
-  readonly threadId?: string;
-  readonly replyTo?: number;
+  key: z.string().min(1),
+  threadId: optionalText,
+  replyTo: ordinal,
   /** `replyTo` is a question, and this closes it and no other. */
-  readonly answers?: boolean;
-  readonly toPaneId?: string;
-  readonly toPersona?: string;
-}
+  answers: z.boolean().optional(),
+  toPaneId: optionalText,
+  toPersona: optionalText,
+});
+export type Draft = z.infer<typeof draft>;
 
 export interface PostCalls {
   /** Newest first from `beforeOrdinal`, or else oldest first from `afterOrdinal`. */
-  posts(request: {
-    session: string;
-    beforeOrdinal?: number;
-    afterOrdinal?: number;
-    filter: PostFilter;
-  }): Page<Post>;
+  posts(request: z.infer<typeof range>): Page<Post>;
   /** The roots that are known, in any order. */
   roots(request: { session: string; threadIds: string[] }): Post[];
   say(request: Draft): { ordinal: number; durable: boolean };

@@ -1,3 +1,4 @@
+import type * as chat from "@postroom/client/chat/types";
 import type { Page } from "./common.js";
 
 export interface Room {
@@ -49,25 +50,9 @@ export interface Body {
   readonly size: number;
 }
 
-export interface Message {
-  readonly seq: number;
-  readonly epochMs: number;
-  readonly kind: number;
-  /** Empty once the message is erased. */
-  readonly sender: string;
-  readonly deleted: boolean;
-  readonly silent: boolean;
-  /** The message that this one edits, and this one's newest edit. 0 if there is none. */
-  readonly replacesSeq: number;
-  readonly editedSeq: number;
-  /** The message that this one replies to, or reacts to. 0 if there is none. */
-  readonly parentSeq: number;
-  readonly reactsToSeq: number;
-  readonly mentions: readonly string[];
+export interface Message extends Omit<chat.Message, "body" | "reactions"> {
   /** Outside the log, it is that of the newest edit. */
   readonly body: Body;
-  /** The log has neither of these. */
-  readonly replyCount: number;
   readonly reactions: readonly { readonly text: string; readonly count: number }[];
 }
 

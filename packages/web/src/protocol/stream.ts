@@ -1,67 +1,24 @@
+import type * as board from "@postroom/client/board/types";
 import type { Page, Problem } from "./common.js";
 import type { Post } from "./posts.js";
 
-export interface Agent {
-  readonly paneId: string;
-  readonly persona: string;
-  readonly state: string;
-  readonly note: string;
-  readonly stateSinceMs: number;
-  readonly lastSeenMs: number;
-  readonly silent: boolean;
-  readonly unread: number;
-  readonly readOrdinal: number;
-  readonly person: boolean;
-  readonly died: boolean;
-  readonly project: string;
-}
+export type Agent = Readonly<board.Agent>;
 
-/** Something that waits for a person, as board.proto describes it. */
-export interface Need {
-  readonly key: string;
-  readonly kind: string;
-  readonly paneId: string;
-  readonly persona: string;
-  readonly sinceMs: number;
+/** Something that waits for a person. */
+export interface Need extends Omit<board.Need, "text" | "task"> {
   /** The note of the agent or the task. Empty for a question. */
   readonly note: string;
-  readonly question?: Post | undefined;
-  readonly atPrompt: boolean;
   readonly task?: NeedyTask | undefined;
-  readonly holdsBack: number;
 }
 
 /** A task that has failed, is cancelled though others need it, or waits for a person's review. */
-export interface NeedyTask {
-  readonly id: string;
-  readonly title: string;
-  readonly project: string;
-  readonly threadId: string;
-  readonly state: string;
-  readonly paneId: string;
-  readonly stateSinceMs: number;
-}
+export type NeedyTask = Pick<
+  board.Task,
+  "id" | "title" | "project" | "threadId" | "state" | "paneId" | "stateSinceMs"
+>;
 
-export interface Claim {
-  readonly name: string;
-  readonly paneId: string;
-  readonly expiresMs: number;
-  /** It goes on past `expiresMs` if its holder is seen. */
-  readonly lasting: boolean;
-  readonly project: string;
-  /** Set if these are the files of a task. */
-  readonly taskId: string;
-}
-
-export interface Stats {
-  readonly durable: boolean;
-  readonly storedPosts: number;
-  readonly evicted: number;
-  readonly undecodable: number;
-  readonly intakeLost: number;
-  readonly restoreSkipped: number;
-  readonly unknownVersion: number;
-}
+/** Its name stands for its files, which may be hundreds. */
+export type Claim = Omit<board.Claim, "files">;
 
 /** All of a board but its posts. */
 export interface Fleet {
@@ -71,7 +28,7 @@ export interface Fleet {
   readonly cut: boolean;
   /** The longest waiting first. Undefined while the board cannot read its record. */
   readonly needs: Page<Need> | undefined;
-  readonly stats: Stats;
+  readonly stats: board.Stats;
   /** The board's clock. */
   readonly nowMs: number;
 }

@@ -1,5 +1,5 @@
 import { BoardClient } from "@postroom/client";
-import { isRefusal } from "@postroom/shared/refusal";
+import { ignoring, isRefusal } from "@postroom/shared/refusal";
 import { messageOf } from "@postroom/shared/text";
 import { clientOptions } from "../../remote-flags.js";
 import type { Target } from "../hook/flags.js";
@@ -18,9 +18,7 @@ export async function checkBoard(target: Target, timeoutSeconds: number): Promis
     board = new BoardClient({ ...clientOptions({ ...target, timeout: timeoutSeconds }), onRetry: undefined });
     await board.getStats({ session });
     // A token's level is checked before a request's fields, so a write that names no pane tests only the level.
-    await board.release({ session, paneId: "", name: "" }).catch((error: unknown) => {
-      if (!isRefusal(error, "INVALID_FIELD")) throw error;
-    });
+    await board.release({ session, paneId: "", name: "" }).catch(ignoring("INVALID_FIELD"));
     return [answers, ok("token", token ? "the token may write" : "the board asks for no token")];
   } catch (error) {
     if (isRefusal(error, "UNAUTHENTICATED", "FORBIDDEN"))

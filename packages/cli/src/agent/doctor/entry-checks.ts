@@ -1,10 +1,10 @@
 import { existsSync } from "node:fs";
 import { isDeepStrictEqual } from "node:util";
+import { isRunnable } from "../../runnable.js";
 import { HOOK_ENTRIES, type HookEntry, type Program } from "../hook-entries.js";
 import { hookInvocation, type Invocation } from "../setup/command-line.js";
 import type { PlacedHook } from "../setup/hooks.js";
 import { type Finding, ok, problem } from "./finding.js";
-import { isRunnable } from "./installed.js";
 
 /** Whether what the invocations run is there. `mend` says how to write the settings again. */
 export function checkPaths(check: string, invocations: readonly Invocation[], mend: string): Finding[] {
@@ -32,37 +32,29 @@ export function checkHooks(
     const match = [...spare].find((hook) => isWrittenFrom(entry, hook, entries));
     return !(match && spare.delete(match));
   });
-  const findings: Finding[] = [];
   const plain = lacking.filter((entry) => !wakes(entry) && !entry.guards);
-  const stale = new Set([...plain, ...spare].map(({ event }) => event));
-  if (stale.size > 0)
-    findings.push(
-      problem(
-        "hooks",
-        `the hooks for ${[...stale].join(", ")} are missing, doubled or out of date in ${path}`,
-        mend,
-      ),
-    );
-  else findings.push(ok("hooks", `the hooks are in ${path}`));
-  if (lacking.some(wakes))
-    findings.push(
-      problem(
-        "waking",
-        "the waking hook is missing or out of date, so a post will not wake an idle agent",
-        mend,
-      ),
-    );
-  else if (entries.some(wakes)) findings.push(ok("waking", "the waking hook is there"));
-  findings.push(
-    lacking.some(({ guards }) => guards)
-      ? problem(
-          "guard",
-          "the hook before an edit is missing or out of date, so it can edit files that others hold",
-          mend,
-        )
-      : ok("guard", "the hook before an edit is there"),
-  );
-  return findings;
+  const stale = [...new Set([...plain, ...spare].map(({ event }) => event))].join(", ");
+  const special = (
+    check: string,
+    isIt: (entry: HookEntry) => unknown,
+    name: string,
+    loss: string,
+  ): Finding[] => {
+    if (lacking.some(isIt)) return [problem(check, `${name} is missing or out of date, so ${loss}`, mend)];
+    return entries.some(isIt) ? [ok(check, `${name} is there`)] : [];
+  };
+  return [
+    stale
+      ? problem("hooks", `the hooks for ${stale} are missing, doubled or out of date in ${path}`, mend)
+      : ok("hooks", `the hooks are in ${path}`),
+    ...special("waking", wakes, "the waking hook", "a post will not wake an idle agent"),
+    ...special(
+      "guard",
+      ({ guards }) => guards,
+      "the hook before an edit",
+      "it can edit files that others hold",
+    ),
+  ];
 }
 
 function wakes({ flags = [] }: HookEntry): boolean {

@@ -1,28 +1,15 @@
 import { execFile } from "node:child_process";
-import { accessSync, constants, mkdtempSync, rmSync, statSync } from "node:fs";
+import { mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
-import { delimiter, join } from "node:path";
+import { join } from "node:path";
 import { promisify } from "node:util";
+import { isRunnable } from "../../runnable.js";
 import type { Program } from "../hook-entries.js";
 import { type Finding, note, ok, problem } from "./finding.js";
 
 /** The oldest versions that were seen to run these hooks and be woken. */
 const OLDEST: Readonly<Record<Program, string>> = { claude: "2.1.358", codex: "0.177.3" };
 const VERSION_WAIT_MS = 20_000;
-
-/** Whether a shell could run `command`, which is a path or a name on PATH. */
-export function isRunnable(command: string): boolean {
-  const folders = (process.env.PATH ?? "").split(delimiter).filter(Boolean);
-  const paths = command.includes("/") ? [command] : folders.map((folder) => join(folder, command));
-  return paths.some((path) => {
-    try {
-      accessSync(path, constants.X_OK);
-      return statSync(path).isFile();
-    } catch {
-      return false;
-    }
-  });
-}
 
 export async function checkVersion(program: Program): Promise<Finding> {
   if (!isRunnable(program)) return note("version", `${program} is not on PATH, so its version is not known`);

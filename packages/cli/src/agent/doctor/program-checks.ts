@@ -1,6 +1,7 @@
 import { isDeepStrictEqual } from "node:util";
 import { PROJECT_VARIABLE } from "@postroom/client/agent/project";
 import { messageOf } from "@postroom/shared/text";
+import { isRunnable } from "../../runnable.js";
 import type { Target } from "../hook/flags.js";
 import type { Program } from "../hook-entries.js";
 import { hookInvocation, serverInvocation, shellLine } from "../setup/command-line.js";
@@ -11,7 +12,7 @@ import { claudeRules } from "./claude-rules.js";
 import { codexRules } from "./codex-rules.js";
 import { checkHooks, checkPaths } from "./entry-checks.js";
 import { type Finding, note, ok, problem } from "./finding.js";
-import { checkVersion, isRunnable } from "./installed.js";
+import { checkVersion } from "./installed.js";
 import type { OwnRules } from "./own-rules.js";
 import { placeOf, targetOf } from "./target.js";
 

@@ -39,6 +39,7 @@ const QUESTIONS_HELP = `
 With --json, a line is a post with "type": "question" and "needsPerson", or a need with "type": "need".`;
 
 const DIGEST_HELP = `
+What needs you now is in no other part.
 Blocks count if they began in that time. Finished work is the state "done", and the posts of kind task-done,
 done or milestone. --json prints one object, whose parts have "total" and "items".`;
 

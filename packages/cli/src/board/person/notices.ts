@@ -126,7 +126,7 @@ export class Notices {
 
 /** The session was deleted or restored, or its board has restarted without a store. */
 export function hasNewHistory(error: unknown): boolean {
-  return isRefusal(error, "HISTORY_CHANGED") || isRefusal(error, "SEQ_OUT_OF_RANGE");
+  return isRefusal(error, "HISTORY_CHANGED", "SEQ_OUT_OF_RANGE");
 }
 
 /**

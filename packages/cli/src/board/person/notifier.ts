@@ -1,7 +1,5 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
-import { existsSync } from "node:fs";
-import { delimiter, join, sep } from "node:path";
 import { causeOf } from "@postroom/shared/system-error";
 import { startTimer } from "@postroom/shared/timer";
 import { duration } from "../../terminal/format.js";
@@ -13,12 +11,6 @@ export interface Notifier {
   readonly file: string;
   readonly args: readonly string[];
   readonly timeoutMs: number;
-}
-
-/** Its first run may be hours away, with nobody there to see it fail. */
-export function isInstalled(file: string): boolean {
-  const folders = file.includes(sep) ? [""] : (process.env.PATH ?? "").split(delimiter);
-  return folders.some((folder) => existsSync(join(folder, file)));
 }
 
 /** Runs it once, and gives what went wrong, or an empty text. */

@@ -2,11 +2,12 @@ import { EventEmitter, once } from "node:events";
 import { setTimeout as delay } from "node:timers/promises";
 import { quote } from "@postroom/shared/text";
 import type { Command } from "commander";
+import { isRunnable } from "../../runnable.js";
 import { duration } from "../../terminal/format.js";
 import { warn } from "../../terminal/output.js";
 import type { Place } from "../session.js";
 import { hasNewHistory, type Notice, Notices } from "./notices.js";
-import { isInstalled, type Notifier, runNotifier } from "./notifier.js";
+import { type Notifier, runNotifier } from "./notifier.js";
 import { Retries } from "./retries.js";
 
 /** An agent falls silent unannounced, so the board is looked at this often even while it reports no change. */
@@ -26,7 +27,8 @@ export async function notify(
   const changes = new EventEmitter();
   const notices = new Notices(group, { board, session, call });
   const retries = new Retries();
-  if (!isInstalled(notifier.file))
+  // Its first run may be hours away, with nobody there to see it fail.
+  if (!isRunnable(notifier.file))
     warn(`There is no program ${quote(notifier.file)}, so nobody will be told until there is.`);
 
   /** A run that fails may have told the person all the same, but twice is better than never. */

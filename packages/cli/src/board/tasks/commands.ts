@@ -1,5 +1,6 @@
 // `board tasks` and its subcommands. Those that draw or parse load their code on demand, so that others start without it.
 
+import { TASK_STATES } from "@postroom/client/agent/task-states";
 import { quote } from "@postroom/shared/text";
 import { type Command, InvalidArgumentError, Option } from "commander";
 import { collect, nonEmpty, once, positiveNumber } from "../../parse.js";
@@ -7,7 +8,6 @@ import { asPane, asPaneOrPerson } from "../pane-flags.js";
 import { PROJECT_HELP, projectOption } from "../project.js";
 import { changeTask } from "./change.js";
 import { inProject } from "./context.js";
-import { STATES } from "./wording.js";
 
 const ROWS = 50;
 
@@ -63,7 +63,7 @@ export function addTaskCommands(group: Command): void {
   tasks
     .command("list", { isDefault: true })
     .description("draw the tasks with what each waits for (the default)")
-    .option("--state <states>", `only these, with commas between: ${STATES.join(", ")}`, statesOf)
+    .option("--state <states>", `only these, with commas between: ${TASK_STATES.join(", ")}`, statesOf)
     .option("--all-projects", "those of every project")
     .option(
       "-n, --limit <rows>",
@@ -133,6 +133,6 @@ export function addTaskCommands(group: Command): void {
 
 function statesOf(given: string, earlier: string[] = []): string[] {
   const states = given.split(",").map((state) => state.trim().toLowerCase());
-  if (states.every((state) => STATES.some((known) => known === state))) return [...earlier, ...states];
-  throw new InvalidArgumentError(`Each must be one of: ${STATES.join(", ")}.`);
+  if (states.every((state) => TASK_STATES.some((known) => known === state))) return [...earlier, ...states];
+  throw new InvalidArgumentError(`Each must be one of: ${TASK_STATES.join(", ")}.`);
 }

@@ -9,10 +9,10 @@ import stringWidth from "string-width";
 import { count } from "../../terminal/format.js";
 import { print, printJson, warn } from "../../terminal/output.js";
 import { paint, type Style } from "../../terminal/style.js";
+import { tableLines } from "../../terminal/table.js";
 import { projectLabel } from "../project.js";
 import type { Context } from "./context.js";
-import { waitOf } from "./waits.js";
-import { tallyOf, totalOf } from "./wording.js";
+import { tallyOf, totalOf, waitOf } from "./wording.js";
 
 interface ListFlags {
   readonly state?: string[];
@@ -23,7 +23,7 @@ interface ListFlags {
 const PAGE_SIZE = 1000;
 const TITLE_CHARS_MAX = 48;
 const NOTE_CHARS_MAX = 80;
-/** A wider cell pushes its own line along instead of widening every line. */
+
 const CELL_COLUMNS_MAX = 50;
 const HEADINGS = ["  TASK", "STATE", "HOLDER", "TITLE", "WAITS FOR"];
 
@@ -97,18 +97,7 @@ function drawing(
 
 function table(tasks: readonly Listed<Task>[], holdUps: ReadonlyMap<string, Task>): string[] {
   const rows = tasks.map((task) => cellsOf(task, holdUps.get(task.id)));
-  const widths = HEADINGS.map((_, column) =>
-    [HEADINGS, ...rows].reduce((width, cells) => {
-      const own = stringWidth(cells[column] ?? "");
-      return own > CELL_COLUMNS_MAX ? width : Math.max(width, own);
-    }, 0),
-  );
-  const line = (cells: readonly string[]): string =>
-    cells
-      .map((cell, column) => cell + " ".repeat(Math.max(0, (widths[column] ?? 0) - stringWidth(cell))))
-      .join("  ")
-      .trimEnd();
-  return [paint("bold", line(HEADINGS)), ...rows.map(line)];
+  return tableLines(HEADINGS, rows, stringWidth, CELL_COLUMNS_MAX);
 }
 
 function cellsOf(task: Listed<Task>, holdUp: Task | undefined): string[] {

@@ -44,13 +44,8 @@ export async function readPlan(file: string): Promise<NewTask[]> {
       );
     }
     const dependsOn = [...(data.dependsOn ?? []), ...(data.depends_on ?? [])];
-    return {
-      id: data.id,
-      title: data.title ?? "",
-      text: data.text ?? "",
-      dependsOn,
-      files: data.files ?? [],
-    };
+    const { id, title, text, files } = data;
+    return { id, title: title ?? "", text: text ?? "", dependsOn, files: files ?? [] };
   });
 }
 

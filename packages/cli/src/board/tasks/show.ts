@@ -11,8 +11,7 @@ import { projectLabel } from "../project.js";
 import { BRANCHES, Rows } from "../rows.js";
 import { quoted } from "../text-lines.js";
 import { type Context, noSuchTask } from "./context.js";
-import { waitOf } from "./waits.js";
-import { idsOf, situationOf } from "./wording.js";
+import { idsOf, situationOf, waitOf } from "./wording.js";
 
 const PAGE_SIZE = 1000;
 const REPLIES_SHOWN = 30;

@@ -1,4 +1,5 @@
 import type { Task } from "@postroom/client";
+import { HELD_STATES } from "@postroom/client/agent/task-states";
 import { isRefusal } from "@postroom/shared/refusal";
 import { Exit } from "../../exit.js";
 import { warn } from "../../terminal/output.js";
@@ -7,7 +8,7 @@ import { TIMED_OUT, waitMsOf } from "../waiting-commands.js";
 import type { Context } from "./context.js";
 import { warnOfOtherProjects } from "./list.js";
 import { showTask } from "./show.js";
-import { HELD_STATES, tallyOf } from "./wording.js";
+import { tallyOf } from "./wording.js";
 
 const NONE = 3;
 /** A task that is handed over just as a wait begins does not end it, and is found after this long. */

@@ -44,10 +44,7 @@ export class Backup {
 
   async #addGroup({ name: group, prefix }: Group): Promise<void> {
     const run = this.#run;
-    async function* lines(): AsyncGenerator<string> {
-      for await (const piece of piecesOf(run, (call) => run.chat.exportGroup({ group }, call)))
-        yield `${JSON.stringify(piece)}\n`;
-    }
+    const lines = () => linesOf(piecesOf(run, (call) => run.chat.exportGroup({ group }, call)));
     try {
       const file = await repeating(run, () => this.#folder.store("groups", group, lines()));
       this.#folder.list({ group, prefix, file });
@@ -60,10 +57,7 @@ export class Backup {
 
   async #addMarkers(): Promise<void> {
     const run = this.#run;
-    async function* lines(): AsyncGenerator<string> {
-      for await (const piece of piecesOf(run, (call) => run.chat.exportMarkers({}, call)))
-        yield `${JSON.stringify(piece)}\n`;
-    }
+    const lines = () => linesOf(piecesOf(run, (call) => run.chat.exportMarkers({}, call)));
     try {
       const hasAny = async (): Promise<boolean> => {
         for await (const _ of lines()) return true;
@@ -91,7 +85,7 @@ export class Backup {
       if (!isRefusal(error, "STORE_CORRUPT")) throw error;
       this.#folder.list({ room, damage: error.message });
       this.#counts.damagedRooms++;
-      this.#run.report(`the room ${quote(room)} is left out: ${error.message}`);
+      this.#run.progress.warn(`the room ${quote(room)} is left out: ${error.message}`);
     }
   }
 
@@ -103,6 +97,10 @@ export class Backup {
       yield chunk;
     }
   }
+}
+
+async function* linesOf(pieces: AsyncIterable<object>): AsyncGenerator<string> {
+  for await (const piece of pieces) yield `${JSON.stringify(piece)}\n`;
 }
 
 /** A group that also follows rooms outside the prefix is no part of its backup. */

@@ -68,9 +68,7 @@ async function restoreOnce(
         loggedMs = performance.now();
         log.info({ progress }, "restoring");
       },
-    },
-    report(problem) {
-      log.warn({ problem }, "not restored");
+      warn: (problem) => log.warn({ problem }, "not restored"),
     },
   };
   const pass = async (check: boolean): Promise<object> => {

@@ -4,7 +4,7 @@ import { cannot } from "../../file-errors.js";
 import { nonEmpty, once } from "../../parse.js";
 import { withChat } from "../../remote.js";
 import { count, size } from "../../terminal/format.js";
-import { show, warn } from "../../terminal/output.js";
+import { show } from "../../terminal/output.js";
 import { Progress } from "../../terminal/progress.js";
 import type { RestoreCounts, RestoreOptions } from "./restore.js";
 import { addChoiceFlags, type Choice, choiceOf } from "./selection.js";
@@ -60,11 +60,8 @@ function withRun(
     // Each transfer that is under way listens to it.
     setMaxListeners(0, call.signal);
     const progress = new Progress();
-    const report = (problem: string): void => {
-      progress.clear();
-      warn(problem);
-    };
-    const run = { chat, call, dir, prefix, progress, report, patienceMs: group.opts().timeout * 1000 };
+
+    const run = { chat, call, dir, prefix, progress, patienceMs: group.opts().timeout * 1000 };
     const { counts, lines, failure } = await work(run).finally(() => progress.clear());
     await show(group.opts(), { dir, ...counts }, lines);
     if (failure) throw new Error(failure);

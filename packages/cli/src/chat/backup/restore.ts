@@ -74,7 +74,7 @@ export class Restore {
       if ("group" in entry) await this.#take(entry, () => this.#addGroup(entry));
     await inParallel(this.#chosen(manifest), ROOMS_AT_ONCE, async (entry) => {
       if ("damage" in entry)
-        this.#run.report(
+        this.#run.progress.warn(
           `the backup lacks the room ${quote(entry.room)}, which was damaged: ${entry.damage}`,
         );
       else if ("room" in entry) await this.#take(entry, () => this.#addRoom(entry));
@@ -99,7 +99,7 @@ export class Restore {
       if (!concernsOne(error)) throw error;
       this.#counts.failed++;
       const problem = `${titleOf(entry)}: ${error.message}`;
-      run.report(problem);
+      run.progress.warn(problem);
       this.#options.onFailure?.(problem);
     }
     this.#doneFiles++;
@@ -126,7 +126,7 @@ export class Restore {
     if (standing === "destroyed" || standing === "reopened") {
       this.#counts.destroyedRooms++;
       const advice = standing === "destroyed" ? "--bring-back restores it" : "a later room has its name";
-      return this.#run.report(
+      return this.#run.progress.warn(
         `the room ${quote(entry.room)} was destroyed since the backup, and is left out; ${advice}`,
       );
     }

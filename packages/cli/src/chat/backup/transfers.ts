@@ -18,9 +18,8 @@ export interface Run {
   readonly prefix: string;
   /** How long the server may be away. */
   readonly patienceMs: number;
-  readonly progress: Pick<Progress, "update">;
-  /** Says what is wrong with one room or group. The run goes on. */
-  report(problem: string): void;
+  /** Its `warn` says what is wrong with one room or group. The run goes on. */
+  readonly progress: Pick<Progress, "update" | "warn">;
 }
 
 /** The client cannot repeat a transfer that broke half-way, or whose room was changed under it. This does. */

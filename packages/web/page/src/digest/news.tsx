@@ -7,14 +7,7 @@ import { visibleName } from "../text/visible.js";
 import { Link } from "../ui/link.js";
 import { Name } from "../ui/name.js";
 import { Time } from "../ui/time.js";
-
-const TONES: ReadonlyMap<string, string> = new Map([
-  ...["died", "silent", "failed"].map((status) => [status, "bad"] as const),
-  ...["blocked", "at a prompt", "unread", "question", "review", "still blocked"].map(
-    (status) => [status, "warm"] as const,
-  ),
-  ...["done", "answered", "is back"].map((status) => [status, "good"] as const),
-]);
+import { tagClass } from "../ui/tones.js";
 
 /** A link to the task that an item is about, or else to its agent. */
 export function Subject({ paneId, persona, task }: Pick<News, "paneId" | "persona" | "task">): VNode {
@@ -32,7 +25,7 @@ export function NewsView({ news, project }: { news: News; project?: string }): V
     <div class="news">
       <div class="post-head">
         <Subject {...news} />
-        {status && <span class={`tag ${TONES.get(status) ?? ""}`}>{stateWords(status)}</span>}
+        {status && <span class={tagClass(status)}>{stateWords(status)}</span>}
         {blocked && (
           <span class="fine">
             {duration(blocked.totalMs)}

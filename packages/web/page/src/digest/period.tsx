@@ -7,6 +7,7 @@ import { usePolled } from "../state/use-polled.js";
 import { stateWords } from "../tasks/words.js";
 import { counted, number, sentence } from "../text/format.js";
 import { Link } from "../ui/link.js";
+import { Alert } from "../ui/notice.js";
 import { Time } from "../ui/time.js";
 import { projectsIn } from "./headlines.js";
 import { NewsView } from "./news.js";
@@ -72,11 +73,7 @@ export function Period({ board, sinceMs }: { board: Board; sinceMs: number }): V
             </button>
           )}
         </p>
-        {problem && (
-          <p class="problem" role="alert">
-            {sentence(problem.message)}
-          </p>
-        )}
+        {problem && <Alert>{sentence(problem.message)}</Alert>}
         {value?.missing.map(({ words, beforeMs }) => (
           <p key={words} class="lack">
             {words}

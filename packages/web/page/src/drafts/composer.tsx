@@ -1,11 +1,10 @@
 import { useComputed } from "@preact/signals";
 import type { VNode } from "preact";
 import { useLayoutEffect, useRef } from "preact/hooks";
+import { Alert } from "../ui/notice.js";
 import { type Address, type Aim, type Draft, discard, draftAt, isHeld, keep, type Slot } from "./drafts.js";
 import { isSendKey } from "./keys.js";
 import { isRetry, send } from "./send.js";
-
-export { type Address, addressOf } from "./drafts.js";
 
 /** `place` names the box. Its aim is for a new text: one that is begun keeps the aim that it had then. */
 interface Props extends Slot, Aim {
@@ -86,11 +85,7 @@ function Box({ session, place, to, label, need, outdated, quote, onSent }: Props
           Send
         </button>
       </div>
-      {draft.problem && (
-        <p class="problem" role="alert">
-          {wordsForProblem(draft)}
-        </p>
-      )}
+      {draft.problem && <Alert>{wordsForProblem(draft)}</Alert>}
     </form>
   );
 }

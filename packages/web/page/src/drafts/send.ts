@@ -1,5 +1,5 @@
 import { call, problemOf } from "../state/api.js";
-import { personName, personPaneId } from "../state/person.js";
+import { asPerson } from "../state/person.js";
 import { randomKey } from "../state/random-key.js";
 import { sentence } from "../text/format.js";
 import { type Attempt, type Draft, discard, draftAt, isHeld, keep, takenBack } from "./drafts.js";
@@ -32,7 +32,7 @@ export function isRetry({ text, doubtful }: Draft): boolean {
 function attemptsOf(draft: Draft): Attempt[] {
   const again = isRetry(draft) ? draft.doubtful : undefined;
   const text = again ? draft.text.slice(again.text.length + 1) : draft.text;
-  const fresh = { text, key: randomKey(), paneId: personPaneId(), persona: personName.value };
+  const fresh = { text, key: randomKey(), ...asPerson() };
   return [...(again ? [again] : []), ...(text.trim() ? [fresh] : [])];
 }
 

@@ -1,18 +1,12 @@
 import type { VNode } from "preact";
 import { counted, number, sentence } from "../text/format.js";
 import { Icon } from "../ui/icon.js";
+import { Alert } from "../ui/notice.js";
 import type { Feed } from "./feed.js";
 
 /** Leads to the end of a list at which it grows. */
-export function Newest({
-  icon,
-  label,
-  onClick,
-}: {
-  icon: "up" | "down";
-  label: string;
-  onClick(): void;
-}): VNode {
+export function Newest(props: { icon: "up" | "down"; label: string; onClick(): void }): VNode {
+  const { icon, label, onClick } = props;
   return (
     <button type="button" class="newest" onClick={onClick}>
       <Icon name={icon} />
@@ -42,11 +36,7 @@ export function More({ list, label, onClick }: MoreProps): VNode {
       <button type="button" class="button" onClick={onClick}>
         {list.loading.value ? "Reading the record…" : label}
       </button>
-      {problem && (
-        <p class="problem" role="alert">
-          {sentence(problem.message)}
-        </p>
-      )}
+      {problem && <Alert>{sentence(problem.message)}</Alert>}
     </div>
   );
 }

@@ -14,19 +14,9 @@ import { Icon } from "../ui/icon.js";
 import { Link } from "../ui/link.js";
 import { Avatar, Name, PaneName } from "../ui/name.js";
 import { Time } from "../ui/time.js";
+import { tagClass } from "../ui/tones.js";
 import { InListing } from "./listing.js";
 
-const TONES: ReadonlyMap<string, string> = new Map([
-  ["question", "warm"],
-  ["blocked", "warm"],
-  ["milestone", "cool"],
-  ["task-done", "good"],
-  ["done", "good"],
-  ["error", "bad"],
-  ["task-failed", "bad"],
-  ["task-review", "warm"],
-  ["claim-lost", "warm"],
-]);
 /** Kinds that say no more than the post's place does. */
 const UNMARKED = ["", "note", "reply"];
 
@@ -62,11 +52,7 @@ export function PostView({ board, post, linked }: Props): VNode {
           <Author paneId={paneId} persona={persona} />
           <Recipients post={post} lead="to" />
           {!UNMARKED.includes(kind) && (
-            <Link
-              to={{ kind }}
-              class={`tag ${TONES.get(kind.toLowerCase()) ?? ""}`}
-              title="Show posts of this kind"
-            >
+            <Link to={{ kind }} class={tagClass(kind)} title="Show posts of this kind">
               <Name>{kind}</Name>
             </Link>
           )}

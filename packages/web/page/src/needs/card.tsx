@@ -14,6 +14,7 @@ import { visibleName } from "../text/visible.js";
 import { IconButton } from "../ui/icon.js";
 import { Link } from "../ui/link.js";
 import { Avatar } from "../ui/name.js";
+import { tagClass } from "../ui/tones.js";
 import { dismiss } from "./dismissed.js";
 import { kindOf, subjectOf } from "./kinds.js";
 import { soughtNeed } from "./notifications.js";
@@ -37,7 +38,7 @@ interface Props {
 
 export function Card({ board, need, standing, onSent }: Props): VNode {
   const { key, paneId, persona, question, note, task } = need;
-  const { tag, tone, advice } = kindOf(need);
+  const { tag, advice } = kindOf(need);
   const waits = standing === "waiting";
   const slot = { session: board.session, place: key };
   const takesReply = !need.atPrompt && need.kind !== "died" && !task;
@@ -67,7 +68,7 @@ export function Card({ board, need, standing, onSent }: Props): VNode {
       <div class="need-head">
         <Avatar id={paneId} name={persona} />
         <Author paneId={paneId} persona={persona} />
-        <span class={waits ? `tag ${tone}` : "tag"}>
+        <span class={waits ? tagClass(need.kind, "warm") : "tag"}>
           {waits ? (question?.kind.toLowerCase() ?? tag) : standing}
         </span>
         {thread ? (

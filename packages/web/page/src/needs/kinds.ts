@@ -4,52 +4,47 @@ import { visibleName } from "../text/visible.js";
 
 interface Kind {
   readonly tag: string;
-  readonly tone: "warm" | "bad";
+
   /** Ends a sentence that begins with the agent or the task. */
   readonly says: string;
   readonly advice?: string;
 }
 
 const KINDS: Readonly<Record<string, Kind>> = {
-  question: { tag: "question", tone: "warm", says: "asks" },
+  question: { tag: "question", says: "asks" },
   prompt: {
     tag: "at a prompt",
-    tone: "warm",
     says: "is at a prompt",
     advice: "Answer it in its terminal. A message cannot reach a prompt.",
   },
   blocked: {
     tag: "blocked",
-    tone: "warm",
     says: "is blocked",
     advice: "It stays here until it says that it can go on.",
   },
   silent: {
     tag: "silent",
-    tone: "bad",
     says: "is silent",
     advice: "It should be working, and gives no sign. Look at its terminal.",
   },
   died: {
     tag: "died",
-    tone: "bad",
     says: "has died",
     advice: "Start it again in its folder to carry on, or give it up with postroom board leave.",
   },
   unread: {
     tag: "not woken",
-    tone: "warm",
     says: "has not been woken",
     advice: "Prompt it in its terminal. If agents have woken it too often, your message will do.",
   },
-  failed: { tag: "task failed", tone: "bad", says: "has failed" },
-  cancelled: { tag: "task cancelled", tone: "warm", says: "is cancelled" },
-  review: { tag: "review", tone: "warm", says: "waits for your review" },
+  failed: { tag: "task failed", says: "has failed" },
+  cancelled: { tag: "task cancelled", says: "is cancelled" },
+  review: { tag: "review", says: "waits for your review" },
 };
 
 /** A newer board may list a kind that this page has no words for. */
 export function kindOf({ kind, atPrompt }: Need): Kind {
-  return KINDS[atPrompt ? "prompt" : kind] ?? { tag: kind, tone: "warm", says: "needs you" };
+  return KINDS[atPrompt ? "prompt" : kind] ?? { tag: kind, says: "needs you" };
 }
 
 /** The task or the agent that waits. */

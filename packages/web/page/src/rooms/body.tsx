@@ -71,9 +71,7 @@ export function BodyView({ body, foldedLines = 12, source }: Props): VNode {
                 : `${asSent ? "Hide" : "Show"} terminal codes`}
             </button>
           )}
-          {problem && (
-            <span class="problem">The rest could not be read. {sentence(visible(problem.message))}</span>
-          )}
+          {problem && <span class="problem">The rest could not be read. {sentence(problem.message)}</span>}
         </p>
       )}
     </>

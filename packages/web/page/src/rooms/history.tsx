@@ -1,13 +1,13 @@
 import type { MessagePage } from "@postroom/web/protocol/rooms";
 import type { VNode } from "preact";
-import { useEffect, useLayoutEffect, useMemo, useRef } from "preact/hooks";
+import { useLayoutEffect, useMemo, useRef } from "preact/hooks";
+import { Newest } from "../feed/list-ends.js";
 import { go, route } from "../state/route.js";
 import { usePolled } from "../state/use-polled.js";
 import { counted, sentence } from "../text/format.js";
-import { visible } from "../text/visible.js";
-import { Icon } from "../ui/icon.js";
 import { Banner, Empty } from "../ui/notice.js";
 import { useReading } from "../ui/reading.js";
+import { useEvents } from "../ui/use-events.js";
 import { HistoryBar } from "./history-bar.js";
 import { partsOf, within } from "./links.js";
 import { Messages, noteOf } from "./messages.js";
@@ -35,24 +35,17 @@ export function History({ room, connected }: { room: string; connected: boolean 
     if (value && inSight) reader.settle(value, inSight, before);
   }, [value]);
 
-  useEffect(() => {
-    const stop = new AbortController();
-    const options = { capture: true, passive: true, signal: stop.signal };
-    let timer = 0;
-    const save = (): void => {
-      const inSight = viewport();
-      if (inSight) held.current?.save(inSight);
-    };
-    const saveSoon = (): void => {
-      clearTimeout(timer);
-      timer = setTimeout(save, SCROLL_PAUSE_MS);
-    };
-    addEventListener("scroll", saveSoon, options);
-    // Either may be about to follow a link.
-    addEventListener("pointerdown", save, options);
-    addEventListener("keydown", save, options);
-    return () => stop.abort();
-  }, []);
+  const save = (): void => {
+    const inSight = viewport();
+    if (inSight) held.current?.save(inSight);
+  };
+  const pause = useRef(0);
+  useEvents(["scroll"], () => {
+    clearTimeout(pause.current);
+    pause.current = setTimeout(save, SCROLL_PAUSE_MS);
+  });
+  // Either may be about to follow a link.
+  useEvents(["pointerdown", "keydown"], save);
 
   const note = value && noteOf({ page: value, target: reader.target });
   const waiting = value && waitingOf(value, reader.seenSeq);
@@ -61,17 +54,14 @@ export function History({ room, connected }: { room: string; connected: boolean 
       <HistoryBar page={value} target={reader.target} />
       <div class="newest-anchor">
         {value && waiting && (
-          <button type="button" class="newest" onClick={() => go(within(partsOf(value.place)))}>
-            <Icon name="up" />
-            {waiting}
-          </button>
+          <Newest icon="up" label={waiting} onClick={() => go(within(partsOf(value.place)))} />
         )}
       </div>
       <div class="pane-body" tabIndex={0} ref={body}>
         {value && <Messages page={value} target={reader.target} list={entries} />}
         {!value && problem && (
           <Empty icon="alert" title="These messages cannot be shown">
-            <p>{sentence(visible(problem.message))}</p>
+            <p>{sentence(problem.message)}</p>
           </Empty>
         )}
         <div class="slack" />
@@ -79,7 +69,7 @@ export function History({ room, connected }: { room: string; connected: boolean 
       <div class="history-foot" aria-live="polite">
         {note && <p class="link-note">{note}</p>}
         {value && problem && connected && (
-          <Banner title="These messages may be out of date.">{sentence(visible(problem.message))}</Banner>
+          <Banner title="These messages may be out of date.">{sentence(problem.message)}</Banner>
         )}
       </div>
     </>

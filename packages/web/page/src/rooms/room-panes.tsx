@@ -3,7 +3,6 @@ import type { VNode } from "preact";
 import { useState } from "preact/hooks";
 import type { Polled } from "../state/use-polled.js";
 import { sentence } from "../text/format.js";
-import { visible } from "../text/visible.js";
 import { Dialog } from "../ui/dialog.js";
 import { Icon } from "../ui/icon.js";
 import { Link } from "../ui/link.js";
@@ -44,7 +43,7 @@ export function RoomPanes({ name, open: { value, problem } }: Props): VNode {
         {value && <History key={value.room.createdMs} room={name} connected={!problem} />}
         {!value && problem && (
           <Empty icon="alert" title="This room cannot be shown">
-            <p>{sentence(visible(problem.message))}</p>
+            <p>{sentence(problem.message)}</p>
           </Empty>
         )}
       </section>

@@ -3,7 +3,6 @@ import type { VNode } from "preact";
 import { useState } from "preact/hooks";
 import { type Polled, usePolled } from "../state/use-polled.js";
 import { counted, sentence } from "../text/format.js";
-import { visible } from "../text/visible.js";
 import { Time } from "../ui/time.js";
 
 /** A list rests this many times as long as it took to read, so that an open tab costs the store little. */
@@ -33,7 +32,7 @@ export function RankingNote({ of, noun }: { of: PolledRanking<unknown>; noun: st
     setReplaced(value);
     refresh();
   };
-  if (!value && problem) return <p class="problem list-note">{sentence(visible(problem.message))}</p>;
+  if (!value && problem) return <p class="problem list-note">{sentence(problem.message)}</p>;
   if (!value) return <p class="fine list-note pending">Reading the {noun}s…</p>;
   return (
     <>

@@ -3,7 +3,6 @@ import type { ComponentChildren, VNode } from "preact";
 import { call } from "../state/api.js";
 import { type Polled, usePolled } from "../state/use-polled.js";
 import { sentence } from "../text/format.js";
-import { visible } from "../text/visible.js";
 import { CodeBlock } from "../ui/code-block.js";
 import { credentialsCommand } from "./commands.js";
 
@@ -25,9 +24,7 @@ interface Props {
 /** What to do before running a service's commands. */
 export function Before({ service, of: { value: access, problem }, open, children }: Props): VNode | null {
   if (!access) {
-    return problem ? (
-      <p class="problem">The commands cannot be shown. {sentence(visible(problem.message))}</p>
-    ) : null;
+    return problem ? <p class="problem">The commands cannot be shown. {sentence(problem.message)}</p> : null;
   }
   const credentials = credentialsCommand(access);
   const { token, clientCertificate } = access;

@@ -6,8 +6,8 @@ import { call, problemOf } from "../state/api.js";
 import { go, route } from "../state/route.js";
 import { usePolled } from "../state/use-polled.js";
 import { counted, sentence } from "../text/format.js";
-import { visible } from "../text/visible.js";
 import { Dialog } from "../ui/dialog.js";
+import { Alert } from "../ui/notice.js";
 import { noteFate } from "./presence.js";
 
 const LOOK_MS = 1000;
@@ -89,15 +89,13 @@ export function DeleteDialog({ session, exporting, onFailure, onClose }: Props):
       </p>
       {exporting && <p role="status">Its export has to finish first.</p>}
       {failure && !busy && (
-        <p class="problem" role="alert">
+        <Alert>
           {failure.problem.kind === "away" ? "Not confirmed." : "Not deleted."}{" "}
-          {sentence(visible(failure.problem.message))} {look && !problem && "The session is still there."}
-        </p>
+          {sentence(failure.problem.message)} {look && !problem && "The session is still there."}
+        </Alert>
       )}
       {problem && problem.message !== failure?.problem.message && (
-        <p class="problem" role="alert">
-          The session cannot be looked at. {sentence(visible(problem.message))}
-        </p>
+        <Alert>The session cannot be looked at. {sentence(problem.message)}</Alert>
       )}
       <div class="actions">
         <button type="button" class="button" onClick={onClose}>

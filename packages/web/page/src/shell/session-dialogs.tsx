@@ -5,7 +5,6 @@ import { signal } from "@preact/signals";
 import type { VNode } from "preact";
 import { exportSession, problemOf } from "../state/api.js";
 import { sentence } from "../text/format.js";
-import { visible } from "../text/visible.js";
 import { Dialog } from "../ui/dialog.js";
 import { DeleteDialog } from "./delete-dialog.js";
 
@@ -23,10 +22,7 @@ export function askToDelete(session: string): void {
 }
 
 function tell(title: string, { message }: Problem, more = ""): void {
-  failures.value = [
-    ...failures.value,
-    { id: ++lastId, title, text: `${sentence(visible(message))} ${more}` },
-  ];
+  failures.value = [...failures.value, { id: ++lastId, title, text: `${sentence(message)} ${more}` }];
 }
 
 export async function startExport(session: string): Promise<void> {

@@ -23,8 +23,7 @@ export const STEPS: readonly Step[] = [
     text: "This prints the settings for Claude Code and Codex. Other MCP clients run “postroom mcp”.",
     words: "setup",
     // Hooks and the MCP server report where their agent runs. A post from a terminal does not.
-    isDone: ({ agents }) =>
-      agents.value.some((agent) => agent.project || ("program" in agent && agent.program)),
+    isDone: ({ agents }) => agents.value.some((agent) => agent.project || agent.program),
   },
   {
     title: "Answer a question here",

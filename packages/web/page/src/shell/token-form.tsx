@@ -4,7 +4,7 @@ import { useState } from "preact/hooks";
 import { call, problemOf } from "../state/api.js";
 import { setToken, TOKEN, tokens } from "../state/tokens.js";
 import { sentence } from "../text/format.js";
-import { visible } from "../text/visible.js";
+import { Alert } from "../ui/notice.js";
 
 const HELD_IS_REFUSED = "It does not accept the token that this tab has, which may have been revoked.";
 
@@ -30,7 +30,7 @@ export function TokenForm(props: { service: ServiceName; heldIsRefused?: boolean
       setSaid(
         kind === "token"
           ? "That token was not accepted."
-          : `That token could not be checked. ${sentence(visible(message))}`,
+          : `That token could not be checked. ${sentence(message)}`,
       );
     }
     setChecking(false);
@@ -52,11 +52,7 @@ export function TokenForm(props: { service: ServiceName; heldIsRefused?: boolean
           Connect
         </button>
       </form>
-      {said && (
-        <p class="problem" role="alert">
-          {said}
-        </p>
-      )}
+      {said && <Alert>{said}</Alert>}
       <p class="fine">
         The operator makes one with <code>postroom token new</code>.
       </p>

@@ -1,7 +1,6 @@
 import type { Cause, Problem, ServiceName } from "@postroom/web/protocol/common";
 import type { VNode } from "preact";
 import { sentence } from "../text/format.js";
-import { visible } from "../text/visible.js";
 import { Link } from "../ui/link.js";
 import { Banner, Empty } from "../ui/notice.js";
 import { TokenForm } from "./token-form.js";
@@ -28,7 +27,7 @@ const AT_THE_SERVICE: Readonly<Partial<Record<Cause, string>>> = {
 /** Stands in for a screen that has nothing to show because of a problem with its service. */
 export function Unavailable({ service, problem }: { service: ServiceName; problem: Problem }): VNode {
   const { it, other, otherView } = WORDS[service];
-  const why = <p>{sentence(visible(problem.message))}</p>;
+  const why = <p>{sentence(problem.message)}</p>;
   const toOther = (
     <Link to={{ view: otherView }} class="button">
       {other}
@@ -86,7 +85,7 @@ export function Reconnecting({ service, problem }: { service: ServiceName; probl
   return (
     <Banner title="Reconnecting.">
       What you see may be out of date. {atFault && `${WORDS[service].it}${atFault}. `}
-      {sentence(visible(message))} {cause === "between" && <Reload class="text-button" />}
+      {sentence(message)} {cause === "between" && <Reload class="text-button" />}
     </Banner>
   );
 }

@@ -2,7 +2,7 @@ import { foldedName, isUnnamed, type Named } from "@postroom/client/agent/names"
 import { computed, signal } from "@preact/signals";
 import { partingsOf } from "../text/name-ends.js";
 import { escaped } from "../text/visible.js";
-import { personName, personPaneId } from "./person.js";
+import { asPerson } from "./person.js";
 
 const STRANGERS_MAX = 2000;
 const THE_BOARD: Named = { paneId: "", persona: "postroom" };
@@ -16,12 +16,7 @@ const strangers = new Map<string, Named>();
 const strangersMet = signal<readonly Named[]>([]);
 
 const personas = computed(() => new Map(agents.value.map(({ paneId, persona }) => [paneId, persona])));
-const everyone = computed(() => [
-  THE_BOARD,
-  { paneId: personPaneId(), persona: personName.value },
-  ...agents.value,
-  ...strangersMet.value,
-]);
+const everyone = computed(() => [THE_BOARD, asPerson(), ...agents.value, ...strangersMet.value]);
 /** For each name, all the panes that it could be taken for. */
 const bearers = computed(() => {
   const names = everyone.value.flatMap((pane) =>

@@ -3,11 +3,12 @@ import { useId, useMemo } from "preact/hooks";
 import { byName } from "../agents/roster.js";
 import { call } from "../state/api.js";
 import type { Board } from "../state/board.js";
+import { asPerson } from "../state/person.js";
 import { randomKey } from "../state/random-key.js";
 import { go, route } from "../state/route.js";
 import { visibleName } from "../text/visible.js";
 import { type Begun, BegunList, useSending } from "./begun.js";
-import { asPerson, Field, FormDialog, Outcome } from "./form.js";
+import { Field, FormDialog, Outcome } from "./form.js";
 import { projectNamer } from "./project-names.js";
 
 const BLANK = { title: "", text: "", id: "", dependsOn: "", files: "" };

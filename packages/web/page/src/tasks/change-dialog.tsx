@@ -2,15 +2,17 @@ import type { WholeTask } from "@postroom/web/protocol/tasks";
 import type { VNode } from "preact";
 import { call } from "../state/api.js";
 import type { Board } from "../state/board.js";
+import { asPerson } from "../state/person.js";
 import { pauseByTotal, usePolled } from "../state/use-polled.js";
-import { counted, number, sentence } from "../text/format.js";
+import { counted, sentence } from "../text/format.js";
 import { visibleName } from "../text/visible.js";
+import { Alert } from "../ui/notice.js";
 import { useSending } from "./begun.js";
 import { ACTIONS, actionsFor, begin, type Change, changes, isAsSeen } from "./changes.js";
-import { asPerson, Field, FormDialog, Outcome } from "./form.js";
+import { Field, FormDialog, Outcome } from "./form.js";
 import { HolderChoice } from "./holder-choice.js";
 import { LastWord, useLastWord } from "./last-word.js";
-import { situationOf } from "./words.js";
+import { idsOf, situationOf } from "./words.js";
 
 const IDS_SHOWN = 5;
 
@@ -99,9 +101,7 @@ function ChangeDialog({ board, change }: { board: Board; change: Change }): VNod
         !sending && <Outcome problem={problem} inDoubt={inDoubt} />
       )}
       {polled.problem && !polled.value && (
-        <p class="problem" role="alert">
-          The task cannot be read. {sentence(polled.problem.message)}
-        </p>
+        <Alert>The task cannot be read. {sentence(polled.problem.message)}</Alert>
       )}
       <div class="actions">
         <button type="button" class="button" onClick={close}>
@@ -124,9 +124,9 @@ function ChangeDialog({ board, change }: { board: Board; change: Change }): VNod
 function consequenceOf(state: string, { holdsBack, holdsBackInAll }: WholeTask): string {
   if (state !== "cancelled" && state !== "done") return "";
   if (holdsBack.total === 0) return "No task waits for it.";
-  const named = holdsBack.items.slice(0, IDS_SHOWN).map(({ id }) => visibleName(id));
+
   const total = state === "done" ? holdsBack.total : holdsBackInAll;
-  const ids = `${named.join(", ")}${total > named.length ? ` and ${number(total - named.length)} more` : ""}`;
+  const ids = idsOf(holdsBack.items.slice(0, IDS_SHOWN), total);
   return state === "done"
     ? `${counted(total, "task")} will stop waiting for it: ${ids}.`
     : `That holds back ${counted(total, "task")}: ${ids}.`;

@@ -2,9 +2,7 @@ import type { Problem } from "@postroom/web/protocol/common";
 import type { ComponentChildren, VNode } from "preact";
 import { useEffect, useId, useRef } from "preact/hooks";
 import { isComposing } from "../drafts/keys.js";
-import { personName, personPaneId } from "../state/person.js";
 import { sentence } from "../text/format.js";
-import { visible } from "../text/visible.js";
 import { Dialog } from "../ui/dialog.js";
 
 interface Props {
@@ -74,7 +72,7 @@ export function Outcome({ problem, inDoubt }: { problem?: Problem; inDoubt: bool
   const line = useRef<HTMLParagraphElement>(null);
   useEffect(() => line.current?.scrollIntoView({ block: "nearest" }), [problem]);
   if (!problem && !inDoubt) return null;
-  const why = problem ? visible(sentence(problem.message)) : "";
+  const why = problem ? sentence(problem.message) : "";
   return (
     <p class="problem" role="alert" ref={line}>
       {problem && problem.kind !== "away"
@@ -82,8 +80,4 @@ export function Outcome({ problem, inDoubt }: { problem?: Problem; inDoubt: bool
         : `Not confirmed. ${why} Send it again as it is: it will be done only once.`}
     </p>
   );
-}
-
-export function asPerson(): { paneId: string; persona: string } {
-  return { paneId: personPaneId(), persona: personName.value };
 }

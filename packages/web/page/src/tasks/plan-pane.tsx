@@ -9,7 +9,7 @@ import { pauseByTotal, usePolled } from "../state/use-polled.js";
 import { counted, number, sentence } from "../text/format.js";
 import { Icon } from "../ui/icon.js";
 import { Link } from "../ui/link.js";
-import { Empty } from "../ui/notice.js";
+import { Alert, Empty } from "../ui/notice.js";
 import { SearchBox } from "../ui/search-box.js";
 import { beginTask, draftIn, OpenDraft, projectsOf } from "./add-dialog.js";
 import { changes } from "./changes.js";
@@ -97,9 +97,9 @@ export function PlanPane({ board }: { board: Board }): VNode {
           )}
         </div>
         {problem && (
-          <p class="problem" role="alert">
+          <Alert>
             The plan cannot be read{plan && ", so this may be out of date"}. {sentence(problem.message)}
-          </p>
+          </Alert>
         )}
       </section>
       <OpenDraft board={board} names={names} />

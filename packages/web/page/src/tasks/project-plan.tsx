@@ -6,7 +6,7 @@ import { duration, number } from "../text/format.js";
 import { visibleName } from "../text/visible.js";
 import { Link } from "../ui/link.js";
 import { Holder, Obstacle, placeOfTask, Refs } from "./task-parts.js";
-import { GROUP_TITLES } from "./words.js";
+import { GROUP_TITLES, idsOf } from "./words.js";
 
 const [ROWS_UNFOLDED, ROWS_STEP] = [20, 100];
 const BAR = ["done", "review", "active", "failed", "needed", "ready", "waiting"] as const;
@@ -122,13 +122,7 @@ function Row({ task }: { task: TaskRow }): VNode {
             held back by <Refs project={project} refs={{ items: [holdUp], total: 1 }} />
           </span>
         )}
-        {holdsBack.total > 0 && (
-          <span>
-            holds back {holdsBack.items.map(({ id }) => visibleName(id)).join(", ")}
-            {holdsBack.total > holdsBack.items.length &&
-              ` and ${number(holdsBack.total - holdsBack.items.length)} more`}
-          </span>
-        )}
+        {holdsBack.total > 0 && <span>holds back {idsOf(holdsBack.items, holdsBack.total)}</span>}
         {note && (state === "failed" || task.withPerson) && (
           <bdi class="task-note">{visibleName(note.replace(/\s+/g, " "))}</bdi>
         )}

@@ -6,14 +6,8 @@ import { type Route, route } from "../state/route.js";
 import { number } from "../text/format.js";
 import { visibleName } from "../text/visible.js";
 import { Link } from "../ui/link.js";
+import { tagClass } from "../ui/tones.js";
 import { holderName, stateWords } from "./words.js";
-
-const TONES: Readonly<Record<string, string>> = {
-  failed: "bad",
-  review: "warm",
-  active: "cool",
-  done: "good",
-};
 
 /** The list beside the task stays as it is. */
 export function placeOfTask(project: string, task: string): Partial<Route> {
@@ -22,7 +16,7 @@ export function placeOfTask(project: string, task: string): Partial<Route> {
 }
 
 export function StateTag({ state }: { state: string }): VNode {
-  return <span class={`tag ${TONES[state] ?? ""}`}>{stateWords(state)}</span>;
+  return <span class={tagClass(state)}>{stateWords(state)}</span>;
 }
 
 export function TaskLink(props: { project: string; id: string }): VNode {

@@ -11,7 +11,7 @@ import { duration, number, sentence } from "../text/format.js";
 import { Markdown } from "../text/markdown.js";
 import { visible, visibleName } from "../text/visible.js";
 import { IconButton } from "../ui/icon.js";
-import { Empty } from "../ui/notice.js";
+import { Alert, Empty } from "../ui/notice.js";
 import { Time } from "../ui/time.js";
 import { changes } from "./changes.js";
 import { TaskActions } from "./task-actions.js";
@@ -45,9 +45,9 @@ export function TaskView({ board, project, id }: { board: Board; project: string
         </div>
         <div class="pane-body" tabIndex={0}>
           {problem && (
-            <p class="problem" role="alert">
+            <Alert>
               The task cannot be read{task && ", so this may be out of date"}. {sentence(problem.message)}
-            </p>
+            </Alert>
           )}
           {task && <Sheet board={board} task={task} />}
           {value && !task && (

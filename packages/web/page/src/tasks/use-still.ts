@@ -1,5 +1,6 @@
 import type { RefObject } from "preact";
-import { useEffect, useRef, useState } from "preact/hooks";
+import { useRef, useState } from "preact/hooks";
+import { useEvents } from "../ui/use-events.js";
 
 /** A person who has pointed or pressed a key in a list within this time may be about to choose from it. */
 const AIMING_MS = 3000;
@@ -15,21 +16,12 @@ export function useStill<T>(
 ): T | undefined {
   const [aiming, setAiming] = useState(false);
   const shown = useRef({ question, value: latest });
-  useEffect(() => {
-    let timer = 0;
-    const note = ({ target }: Event): void => {
-      setAiming(list.current?.contains(target as Node) === true);
-      clearTimeout(timer);
-      timer = setTimeout(setAiming, AIMING_MS, false);
-    };
-    const stop = new AbortController();
-    for (const type of ["pointermove", "pointerdown", "keydown"])
-      addEventListener(type, note, { signal: stop.signal });
-    return () => {
-      stop.abort();
-      clearTimeout(timer);
-    };
-  }, []);
+  const timer = useRef(0);
+  useEvents(["pointermove", "pointerdown", "keydown"], ({ target }) => {
+    setAiming(list.current?.contains(target as Node) === true);
+    clearTimeout(timer.current);
+    timer.current = setTimeout(setAiming, AIMING_MS, false);
+  });
   if (latest && !(aiming && shown.current.value && shown.current.question === question)) {
     shown.current = { question, value: latest };
   }

@@ -1,3 +1,5 @@
+import { visible } from "./visible.js";
+
 const NUMBER = new Intl.NumberFormat("en");
 const EXCERPT_CHARS = 200;
 const SPANS = [
@@ -26,9 +28,9 @@ export function duration(ms: number): string {
   return span ? `${Math.floor(ms / span[1])}${span[0]}` : "<1m";
 }
 
-/** A message from a server, as a sentence. */
+/** A message from a server, as a sentence. It may hold anyone's text. */
 export function sentence(message: string): string {
-  return `${message.charAt(0).toUpperCase()}${message.slice(1)}.`;
+  return visible(`${message.charAt(0).toUpperCase()}${message.slice(1)}.`);
 }
 
 /** A text's start on one line, with a sign for each line end and for what is left out. */

@@ -2,6 +2,7 @@ import type { ComponentChildren, VNode } from "preact";
 import { useState } from "preact/hooks";
 import { hasHidden, visible } from "../text/visible.js";
 import { IconButton } from "./icon.js";
+import { Alert } from "./notice.js";
 
 const COPIED_MS = 1500;
 
@@ -36,11 +37,7 @@ export function CodeBlock({ code, children, label, indented }: Props): VNode {
         {hasHidden(code) && (
           <p class="fine">Hidden characters are shown by number. Copy gives the real ones.</p>
         )}
-        {outcome === "refused" && (
-          <p class="problem" role="alert">
-            The browser did not let the page copy.
-          </p>
-        )}
+        {outcome === "refused" && <Alert>The browser did not let the page copy.</Alert>}
       </div>
       {isSecureContext && (
         <IconButton icon={outcome === "copied" ? "check" : "copy"} label="Copy" onClick={copy} />

@@ -23,3 +23,12 @@ export function Banner({ title, children }: { title: string; children?: Componen
     </p>
   );
 }
+
+/** Says what has gone wrong, and is read out at once. */
+export function Alert({ children }: { children: ComponentChildren }): VNode {
+  return (
+    <p class="problem" role="alert">
+      {children}
+    </p>
+  );
+}

@@ -1,5 +1,6 @@
 import type { RefObject } from "preact";
-import { useEffect, useRef } from "preact/hooks";
+import { useRef } from "preact/hooks";
+import { useEvents } from "./use-events.js";
 
 /** A pointer that has moved over a list within this time is taken to follow a reader's eye. */
 const POINTER_MS = 6000;
@@ -16,13 +17,10 @@ export function scrollerOf(element: Element | null): Element | undefined {
 /** Gives a test of whether someone is reading a list that grows at its top, so that it must stand still. */
 export function useReading(list: RefObject<HTMLElement | null>): () => boolean {
   const pointedMs = useRef(-Infinity);
-  useEffect(() => {
-    const note = ({ target }: Event): void => {
-      pointedMs.current = list.current?.contains(target as Node) ? performance.now() : -Infinity;
-    };
-    addEventListener("pointermove", note);
-    return () => removeEventListener("pointermove", note);
-  }, []);
+  useEvents(["pointermove"], ({ target }) => {
+    pointedMs.current = list.current?.contains(target as Node) ? performance.now() : -Infinity;
+  });
+
   return () => {
     const element = list.current;
     const scroller = scrollerOf(element);

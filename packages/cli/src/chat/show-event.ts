@@ -1,13 +1,11 @@
 import { isUtf8 } from "node:buffer";
 import type {
   ChatDeletedEvent,
-  ChatDestroyedEvent,
   ChatMessageEvent,
-  ChatTrimmedEvent,
+  FeedEvent,
+  InboxEvent,
   Message,
-  RoomLeftEvent,
-  SignalEvent,
-  SignalsLostEvent,
+  StateEvent,
 } from "@postroom/client";
 import { printable } from "@postroom/shared/text";
 import { count, moment, opaque } from "../terminal/format.js";
@@ -20,19 +18,31 @@ const PREVIEW_BYTES = 24;
 type Fetched = Partial<Pick<Message, "editedSeq" | "replyCount" | "lastReplySeq" | "reactions">>;
 type Shown = (ChatMessageEvent | ChatDeletedEvent) & Fetched;
 
+/** The events that a command deals with itself are left out. */
+type Printed = Shown | Exclude<InboxEvent | StateEvent | FeedEvent, { type: "caught_up" | "damaged" }>;
+
 /** In JSON a body is base64, with `text` beside it when it is UTF-8. */
-export function showMessage(
+export function showEvent(
   { json }: { readonly json?: boolean },
-  event: Shown,
+  event: Printed,
   withRoom = false,
 ): Promise<void> {
-  if (json) return printJson(jsonOf(event));
+  if (event.type === "message" || event.type === "deleted")
+    return json ? printJson(jsonOf(event)) : print(messageLine(event, withRoom));
+  if (event.type !== "signal")
+    return json ? printJson(event) : print(paint("dim", printable(noticeOf(event))));
+  if (json) return printJson({ ...event, text: textOf(event.body) });
+  const heading = paint("dim", `${withRoom ? `${printable(event.room)} ` : ""}signal`);
+  return print(`${heading}  ${paint("bold", printable(event.sender))}: ${shownBody(event.body)}`);
+}
+
+function messageLine(event: Shown, withRoom: boolean): string {
   const place = `${withRoom ? `${printable(event.room)} ` : ""}${String(event.seq).padStart(4)}`;
   const notes = printable(notesOf(event).join("; "));
-  if (event.type === "deleted") return print(paint("dim", `${place}  (deleted${notes && `; ${notes}`})`));
+  if (event.type === "deleted") return paint("dim", `${place}  (deleted${notes && `; ${notes}`})`);
   const { epochMs, kind, sender, body } = event;
   const heading = `${paint("dim", `${place}  ${moment(epochMs)}  kind ${kind}`)}  ${paint("bold", printable(sender))}`;
-  return print(`${heading}${notes && paint("dim", ` (${notes})`)}: ${shownBody(body)}`);
+  return `${heading}${notes && paint("dim", ` (${notes})`)}: ${shownBody(body)}`;
 }
 
 function jsonOf(event: Shown): object {
@@ -66,25 +76,19 @@ function notesOf(event: Shown): string[] {
   ].filter((note) => typeof note === "string");
 }
 
-export function showSignal(
-  { json }: { readonly json?: boolean },
-  event: SignalEvent | SignalsLostEvent,
-  withRoom: boolean,
-): Promise<void> {
-  const room = printable(event.room);
-  if (event.type === "signals_lost")
-    return json ? printJson(event) : print(paint("dim", `(signals of ${room} were lost)`));
-  if (json) return printJson({ ...event, text: textOf(event.body) });
-  const heading = paint("dim", `${withRoom ? `${room} ` : ""}signal`);
-  return print(`${heading}  ${paint("bold", printable(event.sender))}: ${shownBody(event.body)}`);
-}
-
-export function showRemoval(
-  { json }: { readonly json?: boolean },
-  event: ChatTrimmedEvent | ChatDestroyedEvent | RoomLeftEvent,
-): Promise<void> {
-  const what = event.type === "trimmed" ? `trimmed through seq ${event.throughSeq}` : event.type;
-  return json ? printJson(event) : print(paint("dim", `(${printable(event.room)} was ${what})`));
+function noticeOf(event: Exclude<Printed, { type: "message" | "deleted" | "signal" }>): string {
+  if (event.type === "cursor") {
+    const { member, joined, room, deliveredSeq, readSeq } = event.cursor;
+    return `${member} is ${joined ? "in" : "not in"} ${room}: delivered ${deliveredSeq}, read ${readSeq}`;
+  }
+  if (event.type === "room") {
+    const { name, closed, membersOnly, metadata } = event.room;
+    const shown = opaque(metadata);
+    return `${name} is ${closed ? "closed" : "open"}${membersOnly ? ", for members only" : ""}${shown && `: ${shown}`}`;
+  }
+  if (event.type === "signals_lost") return `(signals of ${event.room} were lost)`;
+  if (event.type === "rewound") return `(${event.room} was restored, through seq ${event.toSeq})`;
+  return `(${event.room} was ${event.type === "trimmed" ? `trimmed through seq ${event.throughSeq}` : event.type})`;
 }
 
 export function textOf(body: Buffer): string | undefined {
