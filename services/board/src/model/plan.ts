@@ -75,8 +75,11 @@ export class Plan {
   readonly #owed: Change[];
   /** A retain, a renewal or new tasks are decided on the board as it stands, so each must be alone in its plan. */
   #stage: "empty" | "open" | "closed" = "empty";
-  /** A command that must be stored has used ordinals. If the store fails it is dropped, so no post may follow it. */
-  #mayLeaveGap = false;
+  /**
+   * What the commands that must be stored have numbered. If the store fails they are dropped and the others are kept,
+   * so none of those may take a later number.
+   */
+  readonly #mayLeaveGap = { inOrdinals: false, inEvents: false };
 
   /** `mayBeStale` says that the record could not be read, so other replicas may have changed the board. */
   constructor(board: Board, limits: BoardConf, mayBeStale = false) {
@@ -97,7 +100,9 @@ export class Plan {
 
   /** Undefined if the decision depends on changes that are only planned. The command then starts the next plan. */
   decide(command: Command): Decision | undefined {
-    if (this.#stage === "closed" || (this.#mayLeaveGap && !mustBeStored(command))) return undefined;
+    const { inOrdinals, inEvents } = this.#mayLeaveGap;
+    const mayFollowGap = inOrdinals || (inEvents && command.type !== "post");
+    if (this.#stage === "closed" || (mayFollowGap && !mustBeStored(command))) return undefined;
     if (command.type === "retain" || command.type === "renew" || command.type === "add-tasks") {
       if (this.#stage === "open") return undefined;
       this.#stage = "closed";
@@ -108,8 +113,12 @@ export class Plan {
       const { effects, ...decision } = isWorkCommand(command)
         ? decideWork(this.#work, command)
         : this.#agents.decide(command, this.#head);
-      this.#mayLeaveGap ||= mustBeStored(command) && this.#head > this.#acceptedHead;
-      return { ...decision, changes: this.#accept(effects).changes };
+      const { changes } = this.#accept(effects);
+      for (const { effect } of mustBeStored(command) ? changes : []) {
+        this.#mayLeaveGap.inOrdinals ||= effect.type === "post";
+        this.#mayLeaveGap.inEvents ||= effect.type === "event";
+      }
+      return { ...decision, changes };
     }
     if (command.intake && covers(this.#intake, command.intake)) {
       return { verdict: "seen", changes: [] };

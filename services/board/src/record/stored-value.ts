@@ -7,7 +7,7 @@ import { STATES } from "../model/agents/state.js";
 import { EARLIER_CALLS_MAX, STORED_TASK_STATES } from "../model/work/task.js";
 
 const text = z.string();
-const count = z.int().nonnegative();
+export const count = z.int().nonnegative();
 const flag = z.boolean();
 /** Digits, because JSON numbers cannot hold every int64. */
 const int64 = z.string().regex(/^-?\d{1,19}$/);
@@ -139,12 +139,14 @@ const event = z.object({
   task_id: text.optional(),
 });
 
+export const intakeMark = z.object({ epoch: count, seq: count, ms: count.optional() });
+
 export const storedValue = z.object({
   id: text,
   /** The newest ordinal at the time. */
   head: count,
   /** The last NATS message that had been taken in. */
-  intake: z.object({ epoch: count, seq: count, ms: count.optional() }).optional(),
+  intake: intakeMark.optional(),
   post: post.optional(),
   pane: z.object({ ...sender, last_seen_ms: count }).optional(),
   agent: agent.optional(),

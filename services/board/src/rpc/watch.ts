@@ -35,6 +35,7 @@ export class Watch {
   readonly #session: Session;
   readonly #call: Call<typeof WatchResponseSchema>;
   readonly #history: WatchedHistory;
+  #watcher: Watcher | undefined;
   #matches: Matcher = matcherOf(undefined);
   #rosterSent: { readonly roster: Roster; readonly edition: number } | undefined;
   /** The state of the agents that the caller was last told of. Undefined if it did not ask. */
@@ -64,6 +65,7 @@ export class Watch {
     const watcher = session.watchBuffer.join(
       afterOrdinal === undefined ? head : ordinalWithin(afterOrdinal, head),
     );
+    this.#watcher = watcher;
     const wake = (): void => watcher.wake();
     this.#call.signal.addEventListener("abort", wake);
     try {
@@ -218,7 +220,9 @@ export class Watch {
     await this.#call.sendNext(lane, async (bytesMax) => {
       const { response, advance } = await build(bytesMax);
       this.#checkSameSession();
-      const durableOrdinal = BigInt(this.#session.durableOrdinal);
+      // Until a gap has taken back the posts that a rebuilding displaced, no frame may call their ordinals stored.
+      const validThrough = this.#watcher?.validThrough ?? Number.POSITIVE_INFINITY;
+      const durableOrdinal = BigInt(Math.min(this.#session.durableOrdinal, validThrough));
       const { board } = this.#session;
       const edition = board.agentsEdition;
       const agentsChanged = response !== undefined && this.#agentsChanged();

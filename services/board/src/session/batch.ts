@@ -1,9 +1,9 @@
 import type { BoardConf } from "../conf.js";
-import type { Board, Change } from "../model/board.js";
+import type { Board } from "../model/board.js";
 import { type Command, type Decision, mustBeStored, Plan } from "../model/plan.js";
 import { Quota } from "../model/quota.js";
 import { RENEWAL_SHARE } from "./renewal-schedule.js";
-import { entryBytes, type Write } from "./write.js";
+import { entryBytes, type Write, type WriteEncoder } from "./write.js";
 
 /** Commands that share one write to the record. */
 export interface Batch {
@@ -17,7 +17,7 @@ const STORE_FAILING: Decision = { verdict: "store-failing", changes: [] };
 /** The board that a batch is decided against, and the way to encode its changes. */
 interface BatchTarget {
   readonly board: Board;
-  prepare(command: Command, change: Change): Write;
+  readonly encoder: WriteEncoder;
 }
 
 /**
@@ -45,7 +45,7 @@ export function planBatch(
   for (const command of commands) {
     const decision = store === "failing" && mustBeStored(command) ? STORE_FAILING : plan.decide(command);
     if (!decision) break;
-    const own = decision.changes.map((change) => target.prepare(command, change));
+    const own = decision.changes.map((change) => target.encoder.encode(command, change));
     if (!quota.take(own.reduce((sum, write) => sum + entryBytes(write), 0))) break;
     decisions.push(decision);
     writes.push(...own);

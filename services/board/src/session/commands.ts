@@ -16,7 +16,7 @@ export type PostInput = Unversioned<Omit<PostFields, "replyTo" | Extra>> &
     readonly equalIsRetry?: boolean;
     readonly replyTo?: bigint | undefined;
   };
-export type RegisterInput = Unversioned<Pick<PostFields, "paneId" | "persona" | "ts">>;
+type RegisterInput = Unversioned<Pick<PostFields, "paneId" | "persona" | "ts">>;
 
 export const DEFAULT_SESSION = "default";
 

@@ -1,9 +1,9 @@
 import { setImmediate as nextTurn } from "node:timers/promises";
+import pLimit from "p-limit";
 
 const SLICE_MS = 4;
 
-/** The turn that the last task to rest has been given. */
-let lastTurn: Promise<void> = Promise.resolve();
+const oneAtATime = pLimit(1);
 
 /**
  * Keeps a long task from holding the event loop: `if (pace.isDue) await pace.rest()`. Resting tasks go on
@@ -17,8 +17,7 @@ export class Pace {
   }
 
   async rest(): Promise<void> {
-    lastTurn = lastTurn.then(() => nextTurn());
-    await lastTurn;
+    await oneAtATime(() => nextTurn());
     this.#dueMs = performance.now() + SLICE_MS;
   }
 }

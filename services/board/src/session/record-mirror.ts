@@ -1,11 +1,10 @@
-import { randomBytes } from "node:crypto";
 import { followStored } from "@postroom/store/halt";
-import { Board, type Change } from "../model/board.js";
+import { Board } from "../model/board.js";
 import { concernsOfEffect } from "../model/concerns.js";
 import type { Command } from "../model/plan.js";
 import type { Post } from "../model/post.js";
 import { Posts } from "../model/posts/posts.js";
-import { encode, isDeletion } from "../record/codec.js";
+import { isDeletion } from "../record/codec.js";
 import { isIndexEntry } from "../record/keys.js";
 import type { Entry, SessionRecord, Slice } from "../record/record.js";
 import { batchQuota } from "./batch.js";
@@ -14,8 +13,9 @@ import { Pace } from "./pace.js";
 import { type Decoded, decodeAll, listsAny, replay } from "./restore.js";
 import { Outrun, readSequels, readSnapshot, type Wanted } from "./sequels.js";
 import { IndexWriter } from "./stored-index.js";
+import { UnsavedWrites } from "./unsaved-writes.js";
 import type { WatchBuffer } from "./watch-buffer.js";
-import { entryBytes, type Write } from "./write.js";
+import { entryBytes, type Write, WriteEncoder } from "./write.js";
 
 /** What a record held when it was last read whole. */
 export interface RestoreCounts {
@@ -33,13 +33,12 @@ export class RecordMirror {
   readonly #context: Context;
   readonly #record: SessionRecord;
   readonly #watchBuffer: WatchBuffer;
-  /** Makes the ids of these writes differ from those of any other replica or restart. */
-  readonly #idPrefix = randomBytes(6).toString("base64url");
   readonly #onResize: () => void;
-  #writeCount = 0;
+  readonly #unsaved: UnsavedWrites;
   /** The store's count of the session's deletions, when the record was last read whole. */
   #storedDeletions = 0;
-  #unsaved: Write[] = [];
+  /** The head at that time. */
+  #loadedHead = 0;
   /** The board that is being read from the record, and will replace `board`. */
   #nextBoard: Board | undefined;
   /** A rebuilding has begun and not ended, so `revision` may be that of a record that is gone. */
@@ -48,6 +47,7 @@ export class RecordMirror {
   #isIndexWrong = false;
   /** Undefined until the record has been read. */
   #indexWriter: IndexWriter | undefined;
+  readonly encoder: WriteEncoder;
   board: Board;
   /** False before the record is read, after `shedOutlines`, and once rivals have outrun a read. */
   isWhole = false;
@@ -68,11 +68,13 @@ export class RecordMirror {
     this.#context = context;
     this.#record = record;
     this.#watchBuffer = watchBuffer;
+    this.#unsaved = new UnsavedWrites(context);
+    this.encoder = new WriteEncoder(context.store);
     this.board = new Board(context.conf);
   }
 
   get unsaved(): readonly Write[] {
-    return this.#unsaved;
+    return this.#unsaved.all;
   }
 
   /** The posts that take up memory: the board's, and those of a reading that is under way. */
@@ -82,7 +84,7 @@ export class RecordMirror {
 
   /** How many posts the record has. */
   get storedPosts(): number {
-    const waiting = this.#unsaved.filter(({ change, omitted }) => change.effect.type === "post" && !omitted);
+    const waiting = this.unsaved.filter(({ change, omitted }) => change.effect.type === "post" && !omitted);
     return this.board.posts.index.recorded - waiting.length;
   }
 
@@ -113,44 +115,33 @@ export class RecordMirror {
     this.isWhole = false;
   }
 
-  /** Encodes a change. Of a post too large for the store only the ordinal is written, so later posts can follow. */
-  prepare(command: Command, change: Change): Write {
-    const id = this.#nextId();
-    const whole = encode(change, id);
-    const fits = whole.value.length <= this.#context.store.valueBytesMax;
-    const omitted = !fits && change.effect.type === "post";
-    const effect = omitted ? ({ type: "omission" } as const) : change.effect;
-    const entry = fits ? whole : encode({ ...change, effect, nextEvent: undefined }, id);
-    return { id, command, change, entry, omitted };
-  }
-
   /**
    * Stores writes and then shows them. Returns how many were stored, which is fewer if a rival wrote first.
    * What is due of the index goes in front, and so costs no flush of its own. Nothing may be unsaved.
    */
   async commit(writes: readonly Write[]): Promise<number> {
     const index = this.restored && this.#indexWriter?.next(this.board, this.restored.damaged);
-    const count = await this.#append(writes, index);
-    followStored(() => this.#show(writes.slice(0, count)));
-    return count;
+    const stored = await this.#append(writes, index);
+    followStored(() => {
+      this.#noteStored(stored);
+      this.#show(stored);
+    });
+    return stored.length;
   }
 
   /** Shows writes that the store may or may not have taken, and keeps them for when it is back. */
   showUnsaved(writes: readonly Write[]): void {
-    for (const write of writes) {
-      this.#unsaved.push(write);
-      this.#context.unsavedBytes += entryBytes(write);
-    }
+    this.#unsaved.add(writes);
     this.#show(writes);
   }
 
   /** Stores the unsaved writes. False if a rival got in first. */
   async flush(): Promise<boolean> {
-    while (this.#unsaved.length > 0) {
-      const writes = batchQuota(this.#context.conf).takeFrom(this.#unsaved, 0, entryBytes);
-      const count = await this.#append(writes);
-      this.#takeUnsaved(count);
-      if (count < writes.length) return false;
+    while (this.unsaved.length > 0) {
+      const writes = batchQuota(this.#context.conf).takeFrom(this.unsaved, 0, entryBytes);
+      const { length } = await this.#append(writes);
+      this.#noteStored(this.#unsaved.take(length));
+      if (length < writes.length) return false;
     }
     return true;
   }
@@ -170,13 +161,10 @@ export class RecordMirror {
     }
   }
 
-  #nextId(): string {
-    return `${this.#idPrefix}.${++this.#writeCount}`;
-  }
-
-  async #append(writes: readonly Write[], index: readonly Entry[] = []): Promise<number> {
+  /** Gives the writes that were stored. */
+  async #append(writes: readonly Write[], index: readonly Entry[] = []): Promise<Write[]> {
     const entries = [...index, ...writes.map(({ entry }) => entry)];
-    if (entries.length === 0) return 0;
+    if (entries.length === 0) return [];
     const head = writes.at(-1)?.change.head ?? this.storedHead;
     const { metrics } = this.#context;
     const flushed = metrics.flushSeconds.startTimer();
@@ -185,9 +173,11 @@ export class RecordMirror {
     metrics.batchEntries.observe(entries.length);
     this.revision = appended.revision;
     if (appended.count >= index.length) this.#noteIndex(index);
-    const count = Math.max(appended.count - index.length, 0);
-    this.storedHead = writes[count - 1]?.change.head ?? this.storedHead;
-    return count;
+    return writes.slice(0, Math.max(appended.count - index.length, 0));
+  }
+
+  #noteStored(writes: readonly Write[]): void {
+    this.storedHead = writes.at(-1)?.change.head ?? this.storedHead;
   }
 
   #noteIndex(entries: readonly Entry[]): void {
@@ -213,10 +203,12 @@ export class RecordMirror {
   }
 
   #applySlice({ entries, revision }: Slice, decoded: Decoded): boolean {
-    if (this.#unsaved.length > 0) {
+    if (this.unsaved.length > 0) {
+      const ids = new Set(decoded.readable.map(({ change }) => change.id));
+      const stored = this.#unsaved.takeStored(ids);
+      this.#noteStored(stored);
       // The board already shows the unsaved writes, so any other entry is a conflict.
-      const ids = decoded.readable.map(({ change }) => change.id);
-      if (this.#dropStored(ids) < ids.length + decoded.damaged.length) return false;
+      if (stored.filter(({ id }) => ids.has(id)).length < ids.size + decoded.damaged.length) return false;
     } else {
       const { head } = this.board;
       if (decoded.readable.some(({ change }) => change.effect.type === "post" && change.head <= head))
@@ -235,14 +227,14 @@ export class RecordMirror {
   async #reload(): Promise<Command[]> {
     this.#isReloadDue = true;
     const snapshot = await readSnapshot(this.#record);
-    const unsavedIds = new Set(this.#unsaved.map(({ id }) => id));
-    const storedIds: string[] = [];
+    const unsavedIds = new Set(this.unsaved.map(({ id }) => id));
+    const storedIds = new Set<string>();
     const { board, damaged, indexed } = await replay(this.#context.conf, snapshot, {
       usesIndex: !this.#isIndexWrong,
       // No write is sent to the store before the record has been read.
       reportsAfter: unsavedIds.size > 0 && this.restored ? this.storedHead : Number.POSITIVE_INFINITY,
       onRestored: (nextBoard, { id }) => {
-        if (unsavedIds.has(id)) storedIds.push(id);
+        if (unsavedIds.has(id)) storedIds.add(id);
         this.#nextBoard = nextBoard;
         this.#onResize();
       },
@@ -253,16 +245,17 @@ export class RecordMirror {
       throw new Error("another replica replaced the record while it was being read");
     this.#isReloadDue = false;
     this.#isIndexWrong = false;
-    this.#indexWriter = new IndexWriter(this.#context, () => this.#nextId(), indexed, snapshot.bytes);
-    if (this.revision === 0 && board.posts.index.firstOrdinal <= this.storedHead) this.backfills++;
-    this.#dropStored(storedIds);
-    const displaced = new Set(this.#takeUnsaved(this.#unsaved.length).map(({ command }) => command));
+    this.#indexWriter = new IndexWriter(this.#context, this.encoder.nextId, indexed, snapshot.bytes);
+    if (this.revision === 0 && board.posts.index.firstOrdinal <= this.#loadedHead) this.backfills++;
+    this.#noteStored(this.#unsaved.takeStored(storedIds));
+    const displaced = this.#unsaved.take();
     const storedDeletions = snapshot.deletion?.count ?? 0;
     if (this.restored && storedDeletions > this.#storedDeletions) this.deletions++;
     this.#storedDeletions = storedDeletions;
     // Ordinals must not start again when the record has expired or been wiped.
     const head = Math.max(board.head || this.storedHead, snapshot.usedOrdinalMax);
-    if (head !== this.storedHead) this.#watchBuffer.invalidateAfter(Math.min(head, this.storedHead));
+    if (head === this.storedHead) this.#watchBuffer.noteDisplaced(displaced);
+    else this.#watchBuffer.invalidateAfter(Math.min(head, this.storedHead));
     board.head = head;
     // A stalled watch may still refer to the old board, and must not keep its posts in memory.
     this.shedOutlines();
@@ -270,36 +263,21 @@ export class RecordMirror {
     this.isWhole = true;
     this.revision = snapshot.revision;
     this.storedHead = head;
+    this.#loadedHead = head;
     const { posts, evicted } = board.posts.view.counts;
     this.restored = { posts: posts + evicted, registrations: board.roster.size, damaged };
     this.#onResize();
     this.#watchBuffer.announce(head);
     this.#watchBuffer.paneWaits.tellAll();
-    return [...displaced];
+    return [...new Set(displaced.map(({ command }) => command))];
   }
 
-  /**
-   * Drops the unsaved writes that were stored after all, and returns how many of them have these ids.
-   * Writes are stored in order, so all before the last one found were stored too.
-   */
-  #dropStored(storedIds: readonly string[]): number {
-    const ids = new Set(storedIds);
-    const stored = this.#takeUnsaved(this.#unsaved.findLastIndex(({ id }) => ids.has(id)) + 1);
-    this.storedHead = stored.at(-1)?.change.head ?? this.storedHead;
-    return stored.filter(({ id }) => ids.has(id)).length;
-  }
-
-  #takeUnsaved(count: number): Write[] {
-    const taken = this.#unsaved.splice(0, count);
-    for (const write of taken) this.#context.unsavedBytes -= entryBytes(write);
-    return taken;
-  }
-
-  #show(written: readonly (Pick<Write, "change" | "entry"> & { omitted?: boolean })[]): void {
+  #show(written: readonly (Pick<Write, "change" | "entry"> & Partial<Write>)[]): void {
     const { paneWaits } = this.#watchBuffer;
-    for (const { change, entry, omitted } of written) {
+    for (const { command, change, entry, omitted } of written) {
       const { effect } = change;
       this.board.apply(change, omitted);
+      this.#watchBuffer.noteShown(change.head, command);
       if (effect.type === "post") this.#indexWriter?.notePost();
       if (!paneWaits.isEmpty) paneWaits.tell(concernsOfEffect(this.board, effect));
       if (effect.type === "post" || effect.type === "event" || isDeletion(effect))

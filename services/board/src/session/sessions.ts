@@ -44,7 +44,7 @@ export class Sessions {
 
   /** No session has writes that wait for the store. */
   get saved(): boolean {
-    return [...this.#loaded.values()].every(({ session }) => session.saved);
+    return this.#unsavedNames.length === 0;
   }
 
   /** Keeps a session in memory while `work` runs. This alone does not create it. */
@@ -89,8 +89,7 @@ export class Sessions {
   async names(): Promise<string[]> {
     try {
       const stored = await this.#context.store.sessions();
-      const unstored = [...this.#loaded].filter(([, { session }]) => !session.saved).map(([name]) => name);
-      return [...new Set([...stored, ...unstored])].sort(compareText);
+      return [...new Set([...stored, ...this.#unsavedNames])].sort(compareText);
     } catch (error) {
       throw storeUnavailable(messageOf(error));
     }
@@ -112,8 +111,12 @@ export class Sessions {
 
   /** Makes a last attempt at what is unsaved, and names the sessions where it failed. */
   async close(): Promise<string[]> {
-    await Promise.all([...this.#loaded.values()].map(({ session }) => session.sync("newest")));
-    return [...this.#loaded].filter(([, { session }]) => !session.saved).map(([name]) => name);
+    await Promise.all(this.loaded.map((session) => session.sync("newest")));
+    return this.#unsavedNames;
+  }
+
+  get #unsavedNames(): string[] {
+    return this.loaded.filter(({ saved }) => !saved).map(({ name }) => name);
   }
 
   #load(name: string): Loaded {

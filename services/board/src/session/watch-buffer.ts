@@ -1,5 +1,7 @@
+import type { Command } from "../model/plan.js";
 import type { Post } from "../model/post.js";
 import { PaneWaits } from "./pane-waits.js";
+import type { Write } from "./write.js";
 
 /** How far one Watch call has come. It holds no posts, so a stalled call costs nothing and delays no one. */
 export interface Watcher {
@@ -20,6 +22,8 @@ export class WatchBuffer {
   readonly #heldPost: (ordinal: number) => Post | undefined;
   readonly #onDropped: (count: number) => void;
   readonly #watchers = new Set<Watcher>();
+  /** By their provisional ordinals, the commands of posts that watchers may have been sent and the board has lost. */
+  readonly #displaced = new Map<number, Command>();
   readonly paneWaits = new PaneWaits();
 
   constructor(
@@ -81,8 +85,22 @@ export class WatchBuffer {
     }
   }
 
-  /** Tells the watchers that the board has been rebuilt, and that ordinals past this may have changed. */
+  /** Notes writes that a rebuilding has dropped. Their posts get the same ordinals again, unless others come first. */
+  noteDisplaced(writes: readonly Write[]): void {
+    for (const { command, change } of writes)
+      if (change.effect.type === "post") this.#displaced.set(change.head, command);
+  }
+
+  /** Notes that a change has brought the session to `head`. A rival's change has no command. */
+  noteShown(head: number, command: Command | undefined): void {
+    const displaced = this.#displaced.get(head);
+    if (displaced && displaced !== command) this.invalidateAfter(head - 1);
+    this.#displaced.delete(head);
+  }
+
+  /** Tells the watchers that ordinals past this may now belong to other posts. */
   invalidateAfter(validThrough: number): void {
+    this.#displaced.clear();
     for (const watcher of this.#watchers)
       watcher.validThrough = Math.min(watcher.validThrough ?? validThrough, validThrough);
   }

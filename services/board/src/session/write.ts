@@ -1,6 +1,8 @@
+import { randomBytes } from "node:crypto";
 import type { Change } from "../model/board.js";
 import type { Command } from "../model/plan.js";
-import { ENTRY_OVERHEAD_BYTES, type Entry } from "../record/record.js";
+import { encode } from "../record/codec.js";
+import { ENTRY_OVERHEAD_BYTES, type Entry, type RecordStore } from "../record/record.js";
 
 /** A change, encoded and ready to be stored. */
 export interface Write {
@@ -17,4 +19,29 @@ export interface Write {
 /** At least what the entry takes up in any store. */
 export function entryBytes({ entry }: Pick<Write, "entry">): number {
   return entry.value.length + ENTRY_OVERHEAD_BYTES;
+}
+
+/** Encodes the changes of one session. */
+export class WriteEncoder {
+  readonly #store: RecordStore;
+  /** Makes the ids of these writes differ from those of any other replica or restart. */
+  readonly #idPrefix = randomBytes(6).toString("base64url");
+  #count = 0;
+
+  constructor(store: RecordStore) {
+    this.#store = store;
+  }
+
+  readonly nextId = (): string => `${this.#idPrefix}.${++this.#count}`;
+
+  /** Of a post too large for the store only the ordinal is written, so later posts can follow. */
+  encode(command: Command, change: Change): Write {
+    const id = this.nextId();
+    const whole = encode(change, id);
+    const fits = whole.value.length <= this.#store.valueBytesMax;
+    const omitted = !fits && change.effect.type === "post";
+    const effect = omitted ? ({ type: "omission" } as const) : change.effect;
+    const entry = fits ? whole : encode({ ...change, effect, nextEvent: undefined }, id);
+    return { id, command, change, entry, omitted };
+  }
 }

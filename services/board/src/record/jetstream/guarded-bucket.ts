@@ -2,7 +2,7 @@ import { hash } from "node:crypto";
 import { API_CODE, failedWith } from "@postroom/broker/error";
 import { findMessage } from "@postroom/broker/jetstream/reads";
 import type { Connection } from "@postroom/broker/link/connection";
-import type { Appended, Entry, Snapshot } from "../record.js";
+import type { Appended, Entry, Sequel, Snapshot } from "../record.js";
 import { Bucket, type Shared } from "./bucket.js";
 import { bucketOf, streamOf, subjectOf } from "./layout.js";
 
@@ -30,14 +30,14 @@ export class GuardedBucket extends Bucket {
     this.#name = bucketOf(session);
   }
 
-  override async restore(...request: Parameters<Bucket["restore"]>): Promise<Snapshot> {
+  override async restore(): Promise<Snapshot> {
     const connection = await this.#shared.connection();
-    const snapshot = await super.restore(...request);
+    const snapshot = await super.restore();
     await this.#remember(connection, snapshot.revision);
     return snapshot;
   }
 
-  override async since(revision: number): ReturnType<Bucket["since"]> {
+  override async since(revision: number): Promise<Sequel | undefined> {
     const connection = await this.#shared.connection();
     if (!(await this.#isUnchanged(connection))) return undefined;
     const news = await super.since(revision);

@@ -8,6 +8,7 @@ import { storeAfter } from "@postroom/broker/jetstream/writes";
 import type { Connection } from "@postroom/broker/link/connection";
 import { z } from "zod";
 import { parseJson } from "../codec.js";
+import { count, intakeMark } from "../stored-value.js";
 import { bucketOf, HEADS_BUCKET, streamOf, subjectOf, tokenOf } from "./layout.js";
 
 // A broker cannot delete or fill a stream by compare-and-set, so a replica that does either takes the bucket
@@ -24,16 +25,13 @@ export const FENCE_KEY = "retired";
 /** A lease lasts this many times nats_timeout_ms from the last change to its note. */
 const LEASE_TIMEOUTS = 2;
 
-const count = z.int().nonnegative();
 const noteFields = z.object({
   /** No ordinal past this was used before the present bucket was made or filled. */
   head: count,
   leased: z.boolean(),
   /** The bucket holds a deleted session or part of an import, and must never be read. */
   doomed: z.boolean().optional(),
-  deletion: z
-    .object({ count, intake: z.object({ epoch: count, seq: count, ms: count.optional() }).optional() })
-    .optional(),
+  deletion: z.object({ count, intake: intakeMark.optional() }).optional(),
 });
 type NoteFields = z.infer<typeof noteFields>;
 

@@ -4,6 +4,7 @@ import { findStream, streamNames } from "@postroom/broker/jetstream/streams";
 import type { Connection } from "@postroom/broker/link/connection";
 import type { Link } from "@postroom/broker/link/link";
 import { Turns } from "@postroom/broker/turns";
+import pLimit from "p-limit";
 import type { BoardConf } from "../../conf.js";
 import { type HealthTracker, STORE } from "../../monitoring/health-tracker.js";
 import { TASK_PREFIX } from "../keys.js";
@@ -80,15 +81,9 @@ export class JetStreamStore implements RecordStore, Shared {
   async sweep(): Promise<void> {
     const connection = await this.connection();
     await this.headNotes.write(connection);
-    const sessions = (await this.sessions()).values();
-    const sweepInTurn = async (): Promise<void> => {
-      for (const session of sessions) {
-        await sweepBucket(connection, this.conf, this.headNotes, session).catch((error: unknown) => {
-          if (!(error instanceof BrokerError) || connection.closed.aborted) throw error;
-        });
-      }
-    };
-    await Promise.all(Array.from({ length: BUCKETS_SWEPT_AT_ONCE }, sweepInTurn));
+    await pLimit(BUCKETS_SWEPT_AT_ONCE).map(await this.sessions(), (session) =>
+      sweepBucket(connection, this.conf, this.headNotes, session).catch(unlessOfOneBucket(connection)),
+    );
   }
 
   async oldestTaskMs(session: string): Promise<number> {
@@ -139,12 +134,16 @@ export class JetStreamStore implements RecordStore, Shared {
   /** One bucket that fails must not keep the board down. It is adopted when its session is first used. */
   async #adoptSessionBuckets(connection: Connection): Promise<void> {
     for (const stream of (await streamNames(connection)).filter(sessionOfStream)) {
-      try {
-        const info = await findStream(connection, stream);
-        if (info) await adoptBucket(connection, info, sessionSettings(this.conf));
-      } catch (error) {
-        if (!(error instanceof BrokerError) || connection.closed.aborted) throw error;
-      }
+      await findStream(connection, stream)
+        .then((info) => info && adoptBucket(connection, info, sessionSettings(this.conf)))
+        .catch(unlessOfOneBucket(connection));
     }
   }
+}
+
+/** Throws an error again, unless the broker gave it and is still connected. */
+function unlessOfOneBucket(connection: Connection): (error: unknown) => void {
+  return (error) => {
+    if (!(error instanceof BrokerError) || connection.closed.aborted) throw error;
+  };
 }
