@@ -84,7 +84,7 @@ export class Model {
     if (!post) return;
     // Each of a pane's posts has a text of its own.
     const isTwin = (other) =>
-      (post.key && other.key === post.key) || (post.text[0] === "#" && other.text === post.text);
+      (post.key && other.key === post.key) || (/^#\S+$/.test(post.text) && other.text === post.text);
     assert.equal(this.keptPosts.find(isTwin)?.ordinal, undefined, `post ${head} is stored twice`);
     this.posts.set(head, { ...post, ordinal: head, isKept: true });
   }

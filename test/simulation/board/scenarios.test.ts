@@ -9,7 +9,7 @@ import { FailingRecord } from "./record.js";
 import { shipped } from "./setting.js";
 import { World } from "./world.js";
 
-const conf = { ...shipped.conf, store: "jetstream" };
+const conf = { ...shipped.conf, store: "jetstream", retention_seconds: 60 };
 const SETTLE_MS = 2 * conf.upkeep_ms;
 
 /** A test on two replicas, in which nothing fails unless `play` says so. */
@@ -129,3 +129,18 @@ scenario("a claim that the store refuses leaves no hole among the events", async
     { number: 2n, paneId: "second" },
   ]);
 });
+
+scenario(
+  "a replica lists the events that a rival numbers afresh, once all have expired",
+  async (_, own, rival) => {
+    for (const state of ["working", "idle", "done"]) await own.call("setStatus", { paneId: "w", state });
+    for (let posts = 0; posts < 3; posts++) {
+      await sleep(conf.retention_seconds * 400);
+      await post(own, "still here");
+    }
+
+    await rival.call("setStatus", { paneId: "late", state: "working" });
+
+    expect((await own.call("listEvents")).answer.events).toMatchObject([{ paneId: "late" }]);
+  },
+);

@@ -34,7 +34,6 @@ export class Watcher {
   async #follow() {
     while (!this.#isStopped) {
       const replica = this.#fleet.any();
-      this.#sent.length = this.#durable;
       this.#resumedAfter = this.#durable;
       this.#world.note(this.#name, "watch", { at: replica.name, after: this.#durable });
       const request = { afterOrdinal: BigInt(this.#durable) };
@@ -42,6 +41,7 @@ export class Watcher {
         turn: () => sleep(this.#world.random.pick([0, 0, 1, 10])),
         take: (frame) => this.#take(frame),
       });
+      this.#sent.length = this.#durable;
       this.#world.note(this.#name, `watch ended: ${refused}`);
       if (refused === "HISTORY_CHANGED") assert.ok(this.#model.removals > 0, "a watch ended for no reason");
       else assert.match(refused, /CRASHED|STORE_UNAVAILABLE/);

@@ -62,7 +62,7 @@ export class Board implements Progress {
   readonly claims = new Claims();
   readonly tasks = new Tasks();
   readonly questions: Questions;
-  /** The number of the newest event. */
+  /** The number of the newest event. A replica that loads a record whose events have all expired starts again at 1. */
   eventCount = 0;
   #latestCopy: BoardEvent | undefined;
   /** Rises with everything that may have changed an agent, a claim or a task. */
@@ -132,7 +132,7 @@ export class Board implements Progress {
     } else if (effect.type === "removal") this.roster.remove(effect.paneId);
     else if (effect.type === "agent") this.agents.save(effect.agent, head);
     else if (effect.type === "forgetting") this.agents.forget(effect.paneId);
-    else if (effect.type === "event") this.eventCount = Math.max(this.eventCount, effect.event.number);
+    else if (effect.type === "event") this.eventCount = effect.event.number;
     else if (effect.type === "claim") this.claims.set(effect.claim);
     else if (effect.type === "release") this.claims.delete(effect.key);
     else if (effect.type === "task-set") this.tasks.add(effect.set);
