@@ -102,11 +102,13 @@ scenario(
 
 scenario("a first post whose answer was lost is not taken for an import", async (broker, own, rival) => {
   const reader = await watch(own);
-  broker.chances = { lostAnswer: 1 };
+  broker.chances = { lostAnswer: 1, failedRead: 1 };
   await post(own, "mine");
+  own.store.setCutOff(true);
   broker.stopFaults();
-
   await post(rival, "theirs");
+
+  own.store.setCutOff(false);
   await sleep(SETTLE_MS);
 
   expect(reader.endedBy).toBeUndefined();
