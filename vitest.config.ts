@@ -26,6 +26,7 @@ const MOCKING = [
   "packages/cli/src/chat/export-file.test.ts",
   "services/chat-store/src/rpc/list-work.test.ts",
   "services/chat-store/src/storage/embedded/layout/work.test.ts",
+  "test/simulation/board/*.test.ts",
 ];
 
 /** With no mode, as in `npx vitest run FILE`, every file can run. */

@@ -15,14 +15,15 @@ export class Holders {
   claims = new Map();
   tasks = new Map();
   #world;
-  #model;
+  #isAtomic;
 
-  constructor(world, model) {
+  constructor(world, { isAtomic }) {
     this.#world = world;
-    this.#model = model;
+    this.#isAtomic = isAtomic;
   }
 
-  stored({ claim, released, task_set, task, task_removed }) {
+  stored({ post, claim, released, task_set, task, task_removed }) {
+    if (/^task-(?!note|offer)/.test(post?.kind)) this.#addNotice(post);
     if (claim) this.#grant(claim);
     if (released) this.#end(released);
     if (task_set) this.#addPlan(task_set);
@@ -32,6 +33,14 @@ export class Holders {
       assert.match(this.tasks.get(key).state, /done|cancelled/, "an open task was removed");
       this.tasks.delete(key);
     }
+  }
+
+  /** A notice is stored before the change that it tells of, so a write that is cut short can part the two. */
+  #addNotice({ thread_id }) {
+    const [, task] = [...this.tasks].find(([key]) => thread_id.endsWith(key));
+    if (task.hasNotice) this.#world.note("broker", "notice whose change did not follow");
+    assert.ok(!task.hasNotice || !this.#isAtomic, `a notice about task ${task.id} did not come true`);
+    task.hasNotice = true;
   }
 
   #grant(claim) {
@@ -70,6 +79,7 @@ export class Holders {
       assert.notEqual(before.state, "done", "a task that was done has changed");
       if (before.pane_id) this.#checkHandedOn(before, task);
       else if (task.pane_id) this.#checkTaken(task);
+      task.hasNotice = false;
     }
     this.tasks.set(status.key, task);
   }
@@ -88,11 +98,7 @@ export class Holders {
     const hasRunOut = task.note.includes("not seen");
     this.#world.note("broker", hasRunOut ? "task lost as its lease ran out" : "task lost as its holder left");
     assert.ok(!hasRunOut || !isInForce(before), `the lease on task ${task.id} ended early`);
-    const isNotice = ({ pane_id, thread_id }) => pane_id === "" && thread_id.endsWith(task.key);
-    assert.ok(
-      [...this.#model.posts.values()].some(isNotice),
-      `nobody was told that task ${task.id} was lost`,
-    );
+    assert.ok(before.hasNotice, `nobody was told that task ${task.id} was lost`);
   }
 
   #checkFree(files, paneId) {

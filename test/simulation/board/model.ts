@@ -19,13 +19,13 @@ export class Model {
   /** Rises with every change to the record. */
   edition = 0;
   #world;
-  #dropsBy;
+  #setting;
   #newestEvent;
 
-  constructor(world, { dropsBy }) {
+  constructor(world, setting) {
     this.#world = world;
-    this.#dropsBy = dropsBy;
-    this.holders = new Holders(world, this);
+    this.#setting = setting;
+    this.holders = new Holders(world, setting);
   }
 
   get keptPosts() {
@@ -36,6 +36,7 @@ export class Model {
     const { id, ...entry } = JSON.parse(value);
     this.#world.note("broker", "entry stored", { seq, ...entry, index: entry.index?.pieces });
     this.#change(() => {
+      this.holders.stored(entry);
       if (entry.post || entry.omitted) return this.#addPost(entry);
       assert.equal(entry.head, this.head, "an entry has the wrong head");
       this.history.push(entry);
@@ -43,7 +44,6 @@ export class Model {
       if (entry.removed) this.panes.delete(entry.removed);
       if (entry.agent) this.#setAgent(entry.agent);
       if (entry.event) this.#addEvent(entry.event);
-      this.holders.stored(entry);
     });
   }
 
@@ -54,7 +54,10 @@ export class Model {
       if (post) this.posts.get(head).isKept = false;
       if (event && event.number === this.#newestEvent) this.#newestEvent = undefined;
       assert.ok(!task && !task_set, "a task was not renewed in time");
-      assert.ok(this.#dropsBy === "age" || !(pane || agent || claim), `${key} was not renewed in time`);
+      assert.ok(
+        this.#setting.dropsBy === "age" || !(pane || agent || claim),
+        `${key} was not renewed in time`,
+      );
       if (claim) this.holders.claims.delete(claim.key);
     });
   }
@@ -67,7 +70,7 @@ export class Model {
     this.panes.clear();
     this.agents.clear();
     this.#newestEvent = undefined;
-    this.holders = new Holders(this.#world, this);
+    this.holders = new Holders(this.#world, this.#setting);
   }
 
   #change(change) {
@@ -92,7 +95,8 @@ export class Model {
   #setAgent(agent) {
     const markBefore = this.agents.get(agent.pane_id)?.read_ordinal ?? 0;
     // An agent that has expired starts again with no mark.
-    if (this.#dropsBy !== "age") assert.ok(agent.read_ordinal >= markBefore, "a read mark moved back");
+    if (this.#setting.dropsBy !== "age")
+      assert.ok(agent.read_ordinal >= markBefore, "a read mark moved back");
     this.agents.set(agent.pane_id, agent);
   }
 
