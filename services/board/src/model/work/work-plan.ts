@@ -9,32 +9,21 @@ import { decideUpdate, type UpdateCommand } from "./updating.js";
 export type WorkCommand =
   ClaimCommand | ReleaseCommand | AddCommand | TakeCommand | UpdateCommand | TendCommand;
 
-const TYPES: ReadonlySet<string> = new Set<WorkCommand["type"]>([
-  "claim",
-  "release",
-  "add-tasks",
-  "take-task",
-  "update-task",
-  "tend",
-]);
+type Decide<Command> = (work: PlannedWork, command: Command) => WorkDecision;
+
+const DECIDERS: { [Command in WorkCommand as Command["type"]]: Decide<Command> } = {
+  claim: decideClaim,
+  release: decideRelease,
+  "add-tasks": decideAdd,
+  "take-task": decideTake,
+  "update-task": decideUpdate,
+  tend: (work, command) => ({ verdict: "accepted", effects: tend(work, command) }),
+};
 
 export function isWorkCommand(command: { readonly type: string }): command is WorkCommand {
-  return TYPES.has(command.type);
+  return command.type in DECIDERS;
 }
 
 export function decideWork(work: PlannedWork, command: WorkCommand): WorkDecision {
-  switch (command.type) {
-    case "claim":
-      return decideClaim(work, command);
-    case "release":
-      return decideRelease(work, command);
-    case "add-tasks":
-      return decideAdd(work, command);
-    case "take-task":
-      return decideTake(work, command);
-    case "update-task":
-      return decideUpdate(work, command);
-    case "tend":
-      return { verdict: "accepted", effects: tend(work, command) };
-  }
+  return (DECIDERS[command.type] as Decide<WorkCommand>)(work, command);
 }
