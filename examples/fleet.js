@@ -60,7 +60,7 @@ const ROOMS = {
   releases: {
     metadata: "Release announcements",
     sender: "packager",
-    bodies: ["0.4.0 is tagged.", "The changelog is in docs/changes.md."],
+    bodies: ["0.4.0 is tagged.", "The changelog is on the wiki."],
   },
   support: {
     bytesCliff: 70,
