@@ -1,6 +1,7 @@
 import { join } from "node:path";
 import { StartupError } from "@postroom/shared/startup-error";
 import { printable } from "@postroom/shared/text";
+import type { Transaction } from "lmdb";
 import { openDb } from "./lmdb-file.js";
 
 /**
@@ -12,7 +13,16 @@ import { openDb } from "./lmdb-file.js";
  */
 export async function lockFolder(path: string): Promise<() => Promise<void>> {
   const lock = openDb(join(path, "owner.mdb"));
-  const reader = lock.useReadTransaction();
+  const inUse = (owner: string): StartupError =>
+    new StartupError(printable(`store_root ${path} is in use by process ${owner}`));
+  let reader: Transaction;
+  try {
+    reader = lock.useReadTransaction();
+  } catch {
+    // LMDB's lock is on the process id, so it gives no read to a second process with the owner's id.
+    await lock.close();
+    throw inUse(`${process.pid} of another container`);
+  }
   const unlock = (): Promise<void> => {
     reader.done();
     return lock.close();
@@ -22,7 +32,7 @@ export async function lockFolder(path: string): Promise<() => Promise<void>> {
   if (owners.length > 1) {
     await unlock();
     const owner = owners.find((pid) => pid !== process.pid) ?? process.pid;
-    throw new StartupError(printable(`store_root ${path} is in use by process ${owner}`));
+    throw inUse(`${owner}`);
   }
   return unlock;
 }
