@@ -1,4 +1,6 @@
-import { copyFileSync, readdirSync, writeFileSync } from "node:fs";
+import { once } from "node:events";
+import { copyFileSync, readdirSync, readFileSync, symlinkSync, writeFileSync } from "node:fs";
+import { createServer } from "node:http";
 import { join } from "node:path";
 import { pathToFileURL } from "node:url";
 import { expect } from "vitest";
@@ -7,6 +9,11 @@ import { Child } from "../support/child.js";
 import { freePort, repoRoot } from "../support/scope.js";
 import { test } from "../support/test.js";
 import { launchBrowser } from "../web/launch-browser.js";
+import { brokenReferences } from "./references.js";
+
+/** These speak of a checkout. */
+const SOURCE_REFERENCE = /^(docs\/architecture\.md: (?!.*\.md(#|$))|docs\/performance\.md: (\.\.\/)?test\/)/;
+const PYTHON = process.env.PYTHON ?? "/usr/bin/python3";
 
 async function run(scope, options, command, ...args) {
   const child = new Child(scope, command, args, options);
@@ -24,6 +31,54 @@ async function connectAgent(scope, cwd, address) {
   expect(mcpServers.postroom.args[0]).toContain("/node_modules/postroom/");
   await run(scope, { cwd }, "sh", "-c", `echo '{"hook_event_name":"Stop"}' | ${hook}`);
   expect(await call("who")).toContain("ann (you): idle");
+}
+
+/** Runs each example where the package has put it. The demo plays fleet.js and plan.js. */
+async function runExamples(scope, cwd, address) {
+  const example = (file) => `node_modules/postroom/examples/${file}`;
+  const start = (command, args, env) => new Child(scope, command, args, { cwd, env });
+
+  const demo = start(process.execPath, [example("demo.js"), "--fast"]);
+  expect(await demo.exited, demo.stderr).toBe(0);
+  const onPage = start(process.execPath, [example("demo.js"), "--web", "--fast"]);
+  scope.defer(() => onPage.kill("SIGTERM"));
+  await onPage.printed(/All 8 tasks are done/);
+
+  const messenger = start(process.execPath, [example("messenger/server.js")], {
+    POSTROOM_CHAT_ADDRESS: address,
+    PORT: `${await freePort()}`,
+  });
+  const [url] = await messenger.printed(/http:\S+(?=\n)/);
+  expect((await fetch(`${url}/main.js`)).status).toBe(200);
+
+  symlinkSync("node_modules/postroom/proto", join(cwd, "proto"));
+  const page = readFileSync(join(cwd, "node_modules/postroom/docs/other-languages.md"), "utf8");
+  await run(scope, { cwd }, "sh", "-ec", /```sh\n([^`]*--grpc_python_out[^`]*)```/.exec(page)[1]);
+  const tail = start(PYTHON, [example("python/lines.py"), address, "tail", "lobby", "eve"], {
+    PYTHONPATH: "gen",
+  });
+  await tail.printed(/1 alice: 'hello'/);
+}
+
+/** Runs a program that is traced as the docs say, and finds its spans at a collector. */
+async function traceProgram(scope, cwd, address) {
+  await run(scope, { cwd }, "npm", "install", "--no-audit", "--prefer-offline", "@opentelemetry/sdk-node");
+  let received = "";
+  const collector = createServer((request, response) => {
+    request.on("data", (chunk) => (received += chunk)).on("end", () => response.end());
+  });
+  await once(collector.listen(0, "127.0.0.1"), "listening");
+  scope.defer(() => collector.close());
+  const env = { OTEL_EXPORTER_OTLP_ENDPOINT: `http://127.0.0.1:${collector.address().port}` };
+  const traced = ["--import", "./node_modules/postroom/deploy/tracing.js", "--input-type=module", "--eval"];
+  const program = `
+    import { ChatClient } from "postroom";
+    const chat = new ChatClient({ address: "${address}" });
+    await chat.getRoom({ room: "lobby" }).finally(() => chat.close());`;
+
+  await run(scope, { cwd, env }, process.execPath, ...traced, program);
+
+  expect(received).toContain("ChatStoreService/GetRoom");
 }
 
 /** Installs `spec` in an empty folder, and there serves, type-checks a program and runs it. */
@@ -58,6 +113,11 @@ async function tryOut(scope, spec) {
   await page.goto(`${url}?view=rooms`);
   await page.getByRole("link", { name: /1 message/ }).click();
   await page.getByText("hello").waitFor();
+
+  await runExamples(scope, cwd, env.POSTROOM_CHAT_STORE_LISTEN);
+  await traceProgram(scope, cwd, env.POSTROOM_CHAT_STORE_LISTEN);
+  const broken = brokenReferences(join(cwd, "node_modules/postroom"));
+  expect(broken.filter((reference) => !SOURCE_REFERENCE.test(reference))).toEqual([]);
 }
 
 test("the packed package works from an empty folder", async ({ scope }) => {
