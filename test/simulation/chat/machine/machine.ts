@@ -1,0 +1,151 @@
+import { Device } from "./device.js";
+import { Disk } from "./disk.js";
+import { Process } from "./process.js";
+import { CUT_OFF, openCall } from "./wire.js";
+
+/** The outcomes that a fault may give a call. */
+export const FAILURES = [CUT_OFF, "OUTCOME_UNKNOWN", "STORE_UNAVAILABLE"];
+/** No fault here damages what was flushed, so the store must never believe that one has. */
+const NEVER_LOGGED = /missing|cannot be replayed|damage|unexpectedly/;
+
+/** A disk, and the chat-store that a supervisor keeps running on it. */
+export class Machine {
+  disk = new Disk();
+  starts = 0;
+  #conf;
+  #process;
+  #isListening = false;
+  /** The crash to come: `{ kind, unit, left }`. */
+  #planned;
+
+  constructor({ clock, random, conf, note, ignoredFlushes }) {
+    Object.assign(this, { clock, random, note, device: new Device(random, ignoredFlushes) });
+    this.#conf = conf;
+  }
+
+  start() {
+    const process = new Process(this);
+    this.#process = process;
+    this.starts++;
+    process.start(this.#conf).then(
+      () => {
+        this.#isListening ||= process.isAlive;
+      },
+      (error) => {
+        if (!process.isAlive) return;
+        if (/ENOSPC|EIO|no space|i\/o error/i.test(error.message)) this.crash("refused start");
+        else this.clock.fail(error);
+      },
+    );
+  }
+
+  /** Plans a "kill" or a "power cut", at one of the next steps of the process. */
+  planCrash(kind) {
+    const { random } = this;
+    const [unit, most] = random.pick([
+      ["disk call", 12],
+      ["disk call", 60],
+      ["event", 100],
+    ]);
+    this.#planned ??= { kind, unit, left: random.between(1, most) };
+  }
+
+  /** The power may go while the process starts or stops, too. */
+  crash(kind) {
+    const { random, device } = this;
+    this.note(this.#isListening ? kind : `${kind}, not serving`);
+    this.disk =
+      kind === "power cut" ? this.disk.afterPowerCut(random, device.sectorBytes) : this.disk.afterKill();
+    this.#isListening = false;
+    this.#process.die();
+    if (random.chance(0.3)) this.planCrash("power cut");
+    this.clock.after(random.between(1, 5), () => this.start());
+  }
+
+  stopCleanly() {
+    if (!this.#isListening) return;
+    const process = this.#process;
+    this.#isListening = false;
+    process.stop().then(() => process.isAlive && this.crash("clean stop"), this.clock.fail);
+  }
+
+  /** For a while the disk has little or no space left, or some of its writes fail. */
+  troubleDisk(kind) {
+    const { random, device } = this;
+    if (device.isFaulty) return;
+    this.note(kind);
+    if (kind === "full disk") device.capacityBytes = this.disk.usedBytes + random.pick([0, 300, 3000]);
+    else device.errorRate = random.pick([0.05, 0.3, 0.7]);
+    this.clock.after(random.between(2, 60), () => device.mend());
+  }
+
+  async until(isMet, what, limitMs = 60_000) {
+    const endMs = this.clock.nowMs + limitMs;
+    for (let pauseMs = 0.5; !isMet(); pauseMs *= 1.3) {
+      if (this.clock.nowMs > endMs) throw new Error(`waited in vain until ${what()}`);
+      await this.clock.sleep(pauseMs);
+    }
+  }
+
+  /** After this, a write whose outcome was unknown has either landed or never will. */
+  healthy() {
+    return this.until(
+      () => this.#isListening && this.#process.health.serving,
+      () => "the service was healthy",
+    );
+  }
+
+  async open(rpc, requests, onFrame) {
+    while (!this.#isListening) await this.clock.sleep(1);
+    const call = openCall(this.#process, rpc, requests, onFrame);
+    return call;
+  }
+
+  /** Gives all the responses, or else the reason that it failed. */
+  async stream(rpc, requests) {
+    const frames = [];
+    const outcome = await (await this.open(rpc, requests, (frame) => void frames.push(frame))).ended;
+    return outcome === "OK" ? frames : outcome;
+  }
+
+  /** Gives the last response, or else the reason that it failed. */
+  async call(rpc, request) {
+    const frames = await this.stream(rpc, [request]);
+    return typeof frames === "string" ? frames : frames.at(-1);
+  }
+
+  /** As `stream`, for a call that is safe to repeat until no fault stops it. */
+  async insist(rpc, request) {
+    for (;;) {
+      const frames = await this.stream(rpc, [request]);
+      if (!FAILURES.includes(frames)) return frames;
+      await this.healthy();
+    }
+  }
+
+  /** As `call`, likewise. */
+  async ask(rpc, request) {
+    const frames = await this.insist(rpc, request);
+    return typeof frames === "string" ? frames : frames.at(-1);
+  }
+
+  reached(unit) {
+    const planned = this.#planned;
+    if (planned?.unit !== unit || --planned.left > 0) return;
+    this.#planned = undefined;
+    this.crash(planned.kind);
+  }
+
+  halted(cause) {
+    if (cause.includes("EIO")) this.crash("halt");
+    else this.clock.fail(new Error(cause));
+  }
+
+  logged(message, fields) {
+    if (NEVER_LOGGED.test(message))
+      this.clock.fail(
+        new Error(`the store logged: ${message} ${JSON.stringify(fields)}`, { cause: fields.err }),
+      );
+    else this.note(`log: ${message}`);
+  }
+}
