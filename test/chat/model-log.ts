@@ -144,12 +144,24 @@ export class ModelLog {
 
   /** The log as a subscription gives it. */
   visible() {
-    return this.messages.slice(this.firstSeq - 1).map(({ key, request, ...shown }) => {
-      const deleted = this.tombstones.has(shown.seq);
+    return this.messages.slice(this.firstSeq - 1).map((message) => {
+      const { seq, epochMs, kind, silent, replacesSeq, parentSeq, reactsToSeq } = message;
+      const deleted = this.tombstones.has(seq);
       return {
-        ...{ ...shown, deleted, replyCount: 0, lastReplySeq: 0, reactions: [] },
-        ...(deleted && { body: NO_BODY, mentions: [] }),
-        ...(this.erased.has(shown.seq) && { sender: "" }),
+        seq,
+        epochMs,
+        kind,
+        sender: this.erased.has(seq) ? "" : message.sender,
+        body: deleted ? NO_BODY : message.body,
+        mentions: deleted ? [] : message.mentions,
+        deleted,
+        silent,
+        replacesSeq,
+        parentSeq,
+        reactsToSeq,
+        replyCount: 0,
+        lastReplySeq: 0,
+        reactions: [],
       };
     });
   }

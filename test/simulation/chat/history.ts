@@ -8,8 +8,14 @@ export const isUnknown = ({ answer }) => answer === CUT_OFF || answer === "OUTCO
 const UNANSWERED = {
   eraseMember: (model, request) => model.eraseMember(request),
   forgetDevice: (model, { member, device }) => model.cursors.get(member)?.marks.delete(device),
-  expire: (model) => model.trim({ throughSeq: model.messages.length }),
+  // That may take several trims, and an edit that one of them leaves behind counts as erased and not as trimmed.
+  expire(model, { erasedBytes }) {
+    model.trim({ throughSeq: model.messages.length });
+    Object.assign(model, { erasedBytes, trimmedBytes: model.bodyBytes - erasedBytes });
+  },
 };
+/** What these calls may answer once a destroy has done their work. */
+const AFTER_DESTROY = { destroyRoom: {}, eraseMessages: { erasedCount: 0 }, trimRoom: { trimmedCount: 0 } };
 
 /**
  * All that may have become of one room's name. Calls that overlap can take effect in any order, and one that was cut
@@ -99,7 +105,8 @@ function play(model, { rpc, request, answer, source }) {
     UNANSWERED[rpc](model, request);
     return [model, {}];
   }
-  if (model.isDestroyed) return [model, rpc === "destroyRoom" && model.hadDestroy ? {} : "ROOM_NOT_FOUND"];
+  const isOvertaken = model.hadDestroy && typeof answer === "object" && rpc in AFTER_DESTROY;
+  if (model.isDestroyed) return [model, isOvertaken ? AFTER_DESTROY[rpc] : "ROOM_NOT_FOUND"];
   if (rpc === "destroyRoom") return [Object.assign(model, { isDestroyed: true, hadDestroy: true }), {}];
   const expected = model[rpc](request);
   if (expected.seq) model.messages[expected.seq - 1].epochMs ??= answer.epochMs;

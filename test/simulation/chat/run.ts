@@ -192,9 +192,9 @@ export class Run {
     await machine.ask("updateRoom", { room, retentionMs: 50 });
     while ((await machine.ask("getRoom", { room })).room.firstSeq <= model.messages.length)
       await machine.clock.sleep(100);
-    await machine.ask("updateRoom", { room, retentionMs: 0 });
+    const { erasedBytes } = (await machine.ask("updateRoom", { room, retentionMs: 0 })).room;
     machine.note("expiry", room);
-    return [{ rpc: "expire", request: { room }, answer: {} }];
+    return [{ rpc: "expire", request: { room, erasedBytes }, answer: {} }];
   }
 
   async #compact() {

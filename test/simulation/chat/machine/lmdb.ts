@@ -17,7 +17,7 @@ export function lmdb(disk, device, process, fs) {
       const file = disk.names.get(path);
       file.database ??= EMPTY;
       let isClosed = false;
-      let writes;
+      let batch;
       let lastWrite;
       let writing = 0;
       const entries = () => {
@@ -39,6 +39,15 @@ export function lmdb(disk, device, process, fs) {
         file.database = after;
         process.diskCall();
       };
+      const transact = (changes) => {
+        entries();
+        writing++;
+        lastWrite = Promise.allSettled([lastWrite])
+          .then(() => process.inThread(device.transactionMs(), () => commit(changes)))
+          .finally(() => writing--);
+        return lastWrite;
+      };
+      const write = (change) => (batch ? batch.push(change) : transact([change]));
       return {
         path,
         get,
@@ -51,19 +60,14 @@ export function lmdb(disk, device, process, fs) {
           })),
         getKeys: (range) => within(entries(), range).map(({ key }) => Buffer.from(key)),
         getKeysCount: (range) => within(entries(), range).length,
-        put: (key, value) => writes.push({ key: Buffer.from(key), value: Buffer.from(value) }),
-        remove: (key) => writes.push({ key: Buffer.from(key) }),
+        put: (key, value) => write({ key: Buffer.from(key), value: Buffer.from(value) }),
+        remove: (key) => write({ key: Buffer.from(key) }),
         batch(steps) {
-          entries();
           const changes = [];
-          writes = changes;
+          batch = changes;
           steps();
-          writing++;
-          const written = Promise.allSettled([lastWrite])
-            .then(() => process.inThread(device.transactionMs(), () => commit(changes)))
-            .finally(() => writing--);
-          lastWrite = written;
-          return written;
+          batch = undefined;
+          return transact(changes);
         },
         async close() {
           if (writing > 0) await Promise.allSettled([lastWrite]);

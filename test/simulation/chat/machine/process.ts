@@ -1,9 +1,10 @@
 import crypto from "node:crypto";
+import { ID_CHARS } from "@postroom/chat-store/storage/embedded/ids";
 import { Registry } from "prom-client";
 import { START_MS } from "./clock.js";
 import { lmdb } from "./lmdb.js";
 import { nodeFs } from "./node-fs.js";
-import { loadProgram } from "./program.js";
+import { programIn } from "./program.js";
 
 /** One run of chat-store, from its start to its death. Once it is dead none of its timers fire, and nobody hears it. */
 export class Process {
@@ -18,7 +19,10 @@ export class Process {
   }
 
   async start(conf) {
-    const { definition, Dispatcher, Gatekeeper, Health } = loadProgram(this.#modules(), this.#globals());
+    const { definition, Dispatcher, Gatekeeper, Health } = programIn({
+      ...this.#modules(),
+      globals: this.#globals(),
+    });
     const note = (fields, message) => this.isAlive && this.#machine.logged(message ?? fields, fields);
     const log = { debug() {}, info() {}, warn: note, error: note };
     const host = { log, metrics: new Registry(), health: new Health(log), fail: this.#machine.clock.fail };
@@ -94,6 +98,7 @@ export class Process {
         randomUUID: () => random.bytes(16).toString("hex"),
         randomInt: (least, bound) => (bound ? random.between(least, bound - 1) : random.below(least)),
       },
+      ids: { ID_CHARS, newId: () => random.bytes(ID_CHARS).toString("base64url").slice(0, ID_CHARS) },
       lmdb: lmdb(disk, device, this, fs),
     };
   }
@@ -120,11 +125,11 @@ export class Process {
       setImmediate: (action) => this.after(0, action),
       clearTimeout: clear,
       clearInterval: clear,
-      performance: { now: () => clock.nowMs },
-      dateNow: () => START_MS + Math.floor(clock.nowMs),
-      mathRandom: () => random.below(2 ** 30) / 2 ** 30,
-      processKill: () => this.isAlive && this.#machine.halted(this.stderr.join("")),
-      processExit() {},
+      performance_now: () => clock.nowMs,
+      Date_now: () => START_MS + Math.floor(clock.nowMs),
+      Math_random: () => random.below(2 ** 30) / 2 ** 30,
+      process_kill: () => this.isAlive && this.#machine.halted(this.stderr.join("")),
+      process_exit() {},
     };
   }
 }

@@ -44,7 +44,7 @@ export function readJournalFile(path: string, flushedBytes: number): JournalFile
     path,
     commits: batches.flatMap(({ commits }) => commits),
     wholeBytes: end,
-    hasBrokenTail: bytes.subarray(end).some((byte) => byte !== 0),
+    hasBrokenTail: !bytes.subarray(end).equals(Buffer.alloc(bytes.length - end)),
     flushedBytes,
   };
 }

@@ -35,7 +35,7 @@ export class TraceIndex implements Traces {
   readonly changingEntries = pLimit(1);
   readonly #database: Database;
   readonly #unsavedBytesMax: number;
-  readonly #noted = new NotedTraces();
+  readonly #noted: NotedTraces;
   #recent = new TraceSet();
   /** Those that are being saved, or whose save failed. */
   #retired: TraceSet[] = [];
@@ -43,6 +43,7 @@ export class TraceIndex implements Traces {
   constructor(database: Database, unsavedBytesMax: number) {
     this.#database = database;
     this.#unsavedBytesMax = unsavedBytesMax;
+    this.#noted = new NotedTraces(unsavedBytesMax);
   }
 
   /** Call it in the turn of the event loop that applies the commit. */
