@@ -3,7 +3,21 @@ import { quote } from "@postroom/shared/text";
 import { corrupt } from "../../damage.js";
 import type { Eventual } from "../../eventual.js";
 
-/** What the keys of a table begin with. Rows have "r", idempotency keys "K" and "k", and speakers "s" and "v". */
+/**
+ * What the keys of a room's table begin with:
+ *
+ *     r<last seq>.<count>   a block of rows, each a checksum, the key, and the message as it goes on the wire
+ *     K<last key>, k<key>   idempotency keys: runs of those that sort together, and scattered ones one by one
+ *     v<level><index>, s    the speaker index, from which badges are counted, and its newest leaf
+ *     c<member>             a cursor
+ *     t<head><index>        a tombstone, in the order that subscriptions need
+ *     d, x<first seq>       bitmaps of the deleted seqs, and of those that are erased too
+ *     l<first seq>          a bitmap of the edits, replies and reactions, which a timeline skips
+ *     e<seq>                the seqs of a message's edits
+ *     g<bucket>, n<list>    the link index: counts by message, and lists of seqs
+ *     w<bucket><version>    erased mentions, until a scrub takes them out of their rows
+ *     mroom                 the room's metadata
+ */
 export const LETTER = {
   cursors: "c",
   deleted: "d",
