@@ -34,6 +34,8 @@ testEachLook("agents are grouped by project, with whole names and their tasks", 
   const names = ["payments-service-3f9a2c", "payments-service-77b1e0"];
   const plan = planOf(fleet);
   await plan.add({ id: "api", title: "Add /cart" });
+  // At work it would soon fall silent, and its group would then come before the calm ones.
+  await fleet.call("setStatus", { paneId: "lead", state: "idle" });
   for (const name of names) await fleet.report(name, ["start"], { project: SHOP });
   await fleet.report("writer", ["start"], { project: "/home/ann/old/shop" });
   for (const name of names) await fleet.post(name, "hello");
