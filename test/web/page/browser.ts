@@ -1,4 +1,5 @@
-import axe from "axe-core";
+import { readFileSync } from "node:fs";
+import { createRequire } from "node:module";
 import { expect } from "vitest";
 import { reportEach } from "../../support/reports.js";
 import { Scope } from "../../support/scope.js";
@@ -6,6 +7,8 @@ import { startService } from "../../support/service.js";
 import { test as base } from "../../support/test.js";
 import { launchBrowser } from "../launch-browser.js";
 import { boardClient, chatClient, startWeb } from "../support.js";
+
+const AXE = readFileSync(createRequire(import.meta.url).resolve("axe-core/axe.min.js"), "utf8");
 
 /** Small, so that a few hundred posts reach past what a tab keeps. */
 export const ROWS = { tab_posts_max: 120, page_size: 50, refresh_ms: 500 };
@@ -124,8 +127,11 @@ export function loseAnswer(page, name) {
 }
 
 export async function expectAccessible(page) {
-  await page.evaluate(axe.source);
-  const { violations } = await page.evaluate("axe.run()");
+  if (!(await page.evaluate("'axe' in window"))) await page.evaluate(AXE);
+  // Every rule still runs. This spares axe from describing each element that passes.
+  const violations = await page.evaluate(
+    "axe.run({ resultTypes: ['violations'] }).then(({ violations }) => violations)",
+  );
   expect(violations.flatMap(({ id, nodes }) => nodes.map(({ html }) => `${id}: ${html}`))).toEqual([]);
   const overflowing = await page.evaluate(() =>
     [document.documentElement, ...document.querySelectorAll(".board, .rooms, .centred, .pane-body, .top")]
