@@ -1,11 +1,12 @@
 import { expect } from "vitest";
-import { postTexts, shows, test, testEachLook } from "./browser.js";
+import { postTexts, quietFleet, shows, test, testEachLook } from "./browser.js";
 import { planOf, SHOP } from "./plans.js";
 
 test("agents are grouped by state and silence, with their claims and their own timelines", async ({
   page,
-  fleet,
+  scope,
 }) => {
+  const fleet = await quietFleet(scope);
   await fleet.post("quiet", "from quiet");
   await fleet.post("finisher", "from finisher", { kind: "task-done" });
   await fleet.call("claim", { paneId: "quiet", name: "src/lexer.ts" });
@@ -34,8 +35,6 @@ testEachLook("agents are grouped by project, with whole names and their tasks", 
   const names = ["payments-service-3f9a2c", "payments-service-77b1e0"];
   const plan = planOf(fleet);
   await plan.add({ id: "api", title: "Add /cart" });
-  // At work it would soon fall silent, and its group would then come before the calm ones.
-  await fleet.call("setStatus", { paneId: "lead", state: "idle" });
   for (const name of names) await fleet.report(name, ["start"], { project: SHOP });
   await fleet.report("writer", ["start"], { project: "/home/ann/old/shop" });
   for (const name of names) await fleet.post(name, "hello");

@@ -18,7 +18,7 @@ export const shared = {};
 
 async function startServices(scope) {
   const [board, chat] = await Promise.all([
-    startService(scope, "board", { silent_after_ms: 1500 }),
+    startService(scope, "board"),
     startService(scope, "chat-store", { room_msgs_cliff: 80, allow_erase: true }),
   ]);
   shared.boardAddress = board.address;
@@ -100,6 +100,13 @@ export function fleetOf(board, url, session) {
     report: (paneId, events, more) => reportEach(board, paneId, events, { session, ...more }),
     call: (method, request) => board[method]({ session, ...request }),
   };
+}
+
+/** A session on a board of its own, where an agent at work soon counts as silent. */
+export async function quietFleet(scope) {
+  const { address } = await startService(scope, "board", { silent_after_ms: 1500 });
+  const { url } = await startWeb(scope, { board: address, rows: ROWS });
+  return fleetOf(boardClient(scope, address), url, "quiet");
 }
 
 export const feedOf = (page) => page.locator(".feed");

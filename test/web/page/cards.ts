@@ -9,7 +9,7 @@ export const block = (fleet, paneId, note) =>
   fleet.call("setStatus", { paneId, persona: paneId, state: "blocked", note });
 export const rest = (fleet, paneId) => fleet.call("setStatus", { paneId, state: "idle" });
 
-/** Asks, and then rests, so that the asker does not fall silent and need a person for that too. */
+/** Asks, and then rests. */
 export async function ask(fleet, paneId, text) {
   const posted = await fleet.post(paneId, text, { kind: "question", threadId: `${paneId}/q` });
   await rest(fleet, paneId);

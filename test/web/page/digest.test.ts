@@ -1,8 +1,4 @@
 import { expect } from "vitest";
-import { startService } from "../../support/service.js";
-import { boardClient, startWeb } from "../support.js";
-import { expectAccessible, fleetOf, shared, shows, test, testEachLook } from "./browser.js";
-import { planOf, press } from "./plans.js";
 
 const AWAY_MS = 20 * 60_000;
 const DAY_MS = 86_400_000;
@@ -140,10 +136,7 @@ testEachLook("the top bar marks an unread summary, and leads to its period", asy
   await shows(cardOf(page), "1 task: api in shop");
 });
 
-test("a digest counts what the top bar counts, and tells of each thing once", async ({ page, scope }) => {
-  // On the shared board, agents soon count as silent.
-  const { address } = await startService(scope, "board");
-  const fleet = fleetOf(boardClient(scope, address), (await startWeb(scope, { board: address })).url, "s");
+test("a digest counts what the top bar counts, and tells of each thing once", async ({ page, fleet }) => {
   await work(fleet);
   await planOf(fleet).take("builder", "page");
   await planOf(fleet).update("builder", "page", "failed", { note: "No luck" });

@@ -1,7 +1,7 @@
 import { expect } from "vitest";
 import { startGuarded } from "../../access/support.js";
 import { boardClient, startWeb } from "../support.js";
-import { expectAccessible, ROWS, shared, shows, test, testEachLook } from "./browser.js";
+import { expectAccessible, quietFleet, ROWS, shared, shows, test, testEachLook } from "./browser.js";
 import { all, block, boxOf, cable, cardOf, rest, said } from "./cards.js";
 
 const ASK = { kind: "question", threadId: "asker/q" };
@@ -87,8 +87,9 @@ test("a question outlasts comments and any number of posts, until it is answered
 
 test("a prompt, a death and a silence each say what to do, and a post names all its recipients", async ({
   page,
-  fleet,
+  scope,
 }) => {
+  const fleet = await quietFleet(scope);
   await fleet.report("waiter", ["start", "permission"], { note: "Bash: rm build/*.o dist/*.map" });
   await fleet.report("crasher", ["start", "prompt", "died"]);
   await fleet.post("quiet", "for several", { toPaneIds: ["waiter", "human"] });
