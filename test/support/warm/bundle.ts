@@ -1,10 +1,13 @@
-import { mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { createHash } from "node:crypto";
+import { existsSync, readdirSync, readFileSync, renameSync, rmSync, statSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { pathToFileURL } from "node:url";
 import { setFlagsFromString } from "node:v8";
 import { Script } from "node:vm";
 import { build } from "esbuild";
 import { cacheDir, repoRoot } from "../scope.js";
+
+const SCRIPTS = join(cacheDir, "command");
 
 /** Code that finds files beside its own goes on finding them there. */
 const keepPlaces = {
@@ -20,12 +23,37 @@ const keepPlaces = {
 
 /**
  * vitest's globalSetup: joins the built `postroom` command into one script, and compiles it, for `load.cjs`. Node takes
- * several times as long to load the same code as modules, and tests that kill a service pay that at each restart.
+ * three times as long to load the same code as modules, and tests that kill a service pay that at each restart.
  */
 export async function setup() {
-  mkdirSync(cacheDir, { recursive: true });
-  const dir = mkdtempSync(join(cacheDir, "command-"));
-  const file = join(dir, "main.js");
+  const file = join(SCRIPTS, `${stampOfBuild()}.js`);
+  if (!existsSync(`${file}.compiled`)) {
+    rmSync(SCRIPTS, { recursive: true, force: true });
+    await bundle(file);
+    compile(file);
+  }
+  process.env.COMPILED_COMMAND = file;
+}
+
+/** Changes with anything that goes into the script. */
+function stampOfBuild() {
+  const filesIn = (folder, options) => readdirSync(folder, options).map((name) => join(folder, name));
+  const built = ["packages", "services"]
+    .flatMap((group) => filesIn(join(repoRoot, group)))
+    .map((workspace) => join(workspace, "dist"))
+    .filter((dist) => existsSync(dist))
+    .flatMap((dist) => filesIn(dist, { recursive: true }))
+    .filter((file) => file.endsWith(".js"));
+  const inputs = [
+    ...built,
+    join(repoRoot, "package-lock.json"),
+    join(repoRoot, "test/support/warm/bundle.ts"),
+  ];
+  const times = inputs.map((file) => [file, statSync(file).mtimeMs]);
+  return createHash("sha256").update(`${process.version} ${times}`).digest("hex").slice(0, 16);
+}
+
+async function bundle(file) {
   await build({
     entryPoints: [join(repoRoot, "packages/cli/dist/main.js")],
     outfile: file,
@@ -39,10 +67,13 @@ export async function setup() {
     footer: { js: "})" },
     plugins: [keepPlaces],
   });
+}
+
+function compile(file) {
+  // Otherwise V8 leaves each function to be compiled at its first call, in every process.
   setFlagsFromString("--no-lazy");
   const script = new Script(readFileSync(file, "utf8"), { filename: file });
   setFlagsFromString("--lazy");
-  writeFileSync(`${file}.compiled`, script.createCachedData());
-  process.env.COMPILED_COMMAND = file;
-  return () => rmSync(dir, { recursive: true });
+  writeFileSync(`${file}.partial`, script.createCachedData());
+  renameSync(`${file}.partial`, `${file}.compiled`);
 }
