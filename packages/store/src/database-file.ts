@@ -6,8 +6,6 @@ import { flushFile, flushFolder } from "@postroom/shared/flush";
 import { followStored } from "./halt.js";
 import { type Db, LOCK, openDb } from "./lmdb-file.js";
 
-export type { Db };
-
 const CURRENT = "store.mdb";
 const NEXT = "store.next.mdb";
 /** A large file is freed in steps of this size, since freeing it whole would hold up other flushes. */

@@ -4,11 +4,11 @@ import { flushFolder } from "@postroom/shared/flush";
 import { StartupError } from "@postroom/shared/startup-error";
 import { causeOf } from "@postroom/shared/system-error";
 import { printable } from "@postroom/shared/text";
-import { DatabaseFile, type Db } from "./database-file.js";
+import { DatabaseFile } from "./database-file.js";
 import { isFull, noSpace } from "./disk-space.js";
 import { lockFolder } from "./folder-lock.js";
 import { checkFormat, type Format, stampOf } from "./format.js";
-import { flushed } from "./lmdb-file.js";
+import { type Db, flushed } from "./lmdb-file.js";
 
 /** An LMDB database in a folder that this process alone uses. Keys and values are bytes. */
 export interface StoreFolder {

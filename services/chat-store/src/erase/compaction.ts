@@ -5,7 +5,7 @@ import { roomPages } from "../read/list-rooms.js";
 import type { RoomActivity } from "../rules/room.js";
 import type { RoomState } from "../rules/room-state.js";
 import type { Job } from "../storage/compactor.js";
-import { isHidden } from "../storage/hidden-name.js";
+import { isHiddenName } from "../storage/hidden-name.js";
 import type { ChatStorage } from "../storage/storage.js";
 import type { Departures } from "../write/departures.js";
 import { markScrubbed } from "../write/erasing-commands.js";
@@ -52,7 +52,7 @@ export class Compaction {
   async run(): Promise<void> {
     const storage = this.#storage;
     const [first] = await storage.list({ prefix: "", after: "", limit: 1, markers: "all" });
-    this.#everErased = first !== undefined && isHidden(first.name);
+    this.#everErased = first !== undefined && isHiddenName(first.name);
     for await (const rooms of roomPages(storage, { prefix: "", limit: NAMES_PER_PAGE, markers: "named" }))
       await this.#compactPage(rooms);
     await this.#departures.forgetDestroyed();

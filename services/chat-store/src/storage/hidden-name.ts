@@ -10,6 +10,6 @@ export function hiddenName(room: string): string {
   return HIDDEN_MARK + hash("sha256", room, "hex");
 }
 
-export function isHidden(name: string): boolean {
+export function isHiddenName(name: string): boolean {
   return name.startsWith(HIDDEN_MARK);
 }

@@ -2,7 +2,7 @@ import type { Marker } from "@postroom/contracts/plain-chat";
 import type { Call } from "@postroom/server/rpc/handlers";
 import { unlessDamaged } from "../storage/damage.js";
 import { orElse } from "../storage/eventual.js";
-import { HIDDEN_MARK, hiddenName, isHidden, PAST_HIDDEN } from "../storage/hidden-name.js";
+import { HIDDEN_MARK, hiddenName, isHiddenName, PAST_HIDDEN } from "../storage/hidden-name.js";
 import type { RoomView } from "../storage/room-view.js";
 import type { ChatStorage } from "../storage/storage.js";
 import { SeqSet } from "./seq-set.js";
@@ -42,7 +42,7 @@ export async function* namePages(
 async function* partsOf(room: RoomView, pace: Pick<Call, "turn">): AsyncGenerator<Marker> {
   const { name, state } = room;
   const facts = {
-    nameHash: (isHidden(name) ? name : hiddenName(name)).slice(HIDDEN_MARK.length),
+    nameHash: (isHiddenName(name) ? name : hiddenName(name)).slice(HIDDEN_MARK.length),
     headSeq: state.headSeq,
     latestMs: state.createdMs,
     destroyedMs: state.destroyedMs,

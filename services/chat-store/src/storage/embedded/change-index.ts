@@ -1,5 +1,6 @@
+import pLimit from "p-limit";
 import type { ChangedRooms, ChangeLog, Point } from "../change-log.js";
-import { isHidden } from "../hidden-name.js";
+import { isHiddenName } from "../hidden-name.js";
 import type { Batch, Database } from "./database.js";
 import { sortable } from "./layout/table.js";
 
@@ -29,7 +30,7 @@ export class ChangeIndex implements ChangeLog {
   #counter: number;
   /** A write that began before the index did. A point must not be given out until its room shows. */
   #unlistedWrite: Promise<void> | undefined;
-  #lastWrite: Promise<unknown> = Promise.resolve();
+  readonly #oneAtATime = pLimit(1);
 
   constructor(database: Database) {
     this.#database = database;
@@ -77,7 +78,7 @@ export class ChangeIndex implements ChangeLog {
     }
     const page = found.sort(([, a], [, b]) => a - b).slice(0, limit);
     return {
-      rooms: new Map(page.flatMap(([room]) => (isHidden(room) ? [] : [[room, 0]]))),
+      rooms: new Map(page.flatMap(([room]) => (isHiddenName(room) ? [] : [[room, 0]]))),
       reached: page[limit - 1]?.[1] ?? through,
     };
   }
@@ -136,9 +137,7 @@ export class ChangeIndex implements ChangeLog {
 
   /** One at a time, since each reads the entries that it replaces. */
   #write(steps: (batch: Batch) => void): Promise<void> {
-    const written = this.#lastWrite.then(() => this.#database.write(steps));
-    this.#lastWrite = written.catch(() => {});
-    return written;
+    return this.#oneAtATime(() => this.#database.write(steps));
   }
 
   #numberAt(key: string): number | undefined {

@@ -1,6 +1,6 @@
 import { Refusal } from "@postroom/shared/refusal";
 import { messageOf } from "@postroom/shared/text";
-import type { Db } from "@postroom/store/database-file";
+import type { Db } from "@postroom/store/lmdb-file";
 import { flushed, KEY_BYTES_MAX } from "@postroom/store/lmdb-file";
 import type { StoreFolder } from "@postroom/store/store-folder";
 

@@ -3,6 +3,7 @@ import type { Host } from "@postroom/server/service";
 import { Refusal } from "@postroom/shared/refusal";
 import { messageOf } from "@postroom/shared/text";
 import { followStored } from "@postroom/store/halt";
+import pLimit from "p-limit";
 import type { ChatConf } from "../../conf.js";
 import { type ChatMessage, changedMembers, movedCursors, type RoomChange } from "../../rules/room.js";
 import { flushMetrics, type ObserveFlush } from "../flush-metrics.js";
@@ -45,8 +46,7 @@ export class DiskWriter {
   readonly #rowWriter = new FieldWriter(ROW_SLAB_BYTES);
   readonly #rowOf = (message: ChatMessage): Row => writeRow(this.#rowWriter, message);
   #group: Group | undefined;
-  /** Resolves when all the work queued so far has ended. Never rejects. */
-  #lastWork: Promise<unknown> = Promise.resolve();
+  readonly #oneAtATime = pLimit(1);
   /** Whether the latest checkpoint succeeded. */
   #checkpointed: Promise<boolean>;
   #retry: NodeJS.Timeout | undefined;
@@ -93,9 +93,13 @@ export class DiskWriter {
   enqueue<T>(work: () => Promise<T>): Promise<T> {
     // Closing deletes the journal after its last checkpoint, so a later write would be lost.
     if (this.#closed) return Promise.reject(new Refusal("STORE_UNAVAILABLE", "the store is closing"));
-    const done = this.#lastWork.then(work).catch((error: unknown) => Promise.reject(this.#failed(error)));
-    this.#lastWork = done.catch(() => {});
-    return done;
+    return this.#oneAtATime(async () => {
+      try {
+        return await work();
+      } catch (error) {
+        throw this.#failed(error);
+      }
+    });
   }
 
   /** Moves every commit so far into LMDB. Call it only from work that was given to `enqueue`. */
@@ -115,7 +119,7 @@ export class DiskWriter {
   async close(): Promise<void> {
     this.#closed = true;
     clearTimeout(this.#retry);
-    await this.#lastWork;
+    await this.#oneAtATime(() => {});
     await this.#checkpointed;
     try {
       this.#journal.rotate();
@@ -219,8 +223,9 @@ export class DiskWriter {
     const problem = `the disk refused a write: ${messageOf(error)}`;
     this.#host.health.report(problem);
     clearTimeout(this.#retry);
-    if (!this.#closed)
-      this.#retry = setTimeout(() => this.enqueue(() => this.#probe()), this.#conf.disk_retry_ms);
+    // A probe that fails comes back here, and has no caller to tell.
+    const probe = () => this.enqueue(() => this.#probe()).catch(() => {});
+    if (!this.#closed) this.#retry = setTimeout(probe, this.#conf.disk_retry_ms);
     return new Refusal(error instanceof UnsureWrite ? "OUTCOME_UNKNOWN" : "STORE_UNAVAILABLE", problem);
   }
 

@@ -6,10 +6,13 @@ import { causeOf } from "@postroom/shared/system-error";
 import { freeBytes } from "@postroom/store/disk-space";
 import type { StoreFolder } from "@postroom/store/store-folder";
 import type { Logger } from "pino";
+import type { RoomActivity } from "../../rules/room.js";
 import type { Compactor, Job } from "../compactor.js";
-import type { Database } from "./database.js";
+import type { ChangeIndex } from "./change-index.js";
+import { type Database, diskRefused } from "./database.js";
 import type { DiskWriter } from "./disk-writer.js";
 import { bytesToCopy, FileCopy } from "./file-copy.js";
+import type { Inboxes } from "./inboxes.js";
 import { JOURNAL_NAME, KEPT_COPY_NAME } from "./journal.js";
 import { unlessGone } from "./layout/room-editor.js";
 import { scrubTable } from "./layout/scrub.js";
@@ -17,7 +20,7 @@ import type { OpenRooms } from "./open-rooms.js";
 import type { Tables } from "./tables.js";
 import type { TracePruner } from "./trace-pruner.js";
 
-const IDS_PER_TURN = 2048;
+const ENTRIES_PER_TURN = 2048;
 const MIB = 1024 * 1024;
 /** How much more than its entries a copy takes, since not every page is full. */
 const SLACK = 1.1;
@@ -31,6 +34,8 @@ interface Parts {
   readonly database: Database;
   readonly tables: Tables;
   readonly rooms: OpenRooms;
+  readonly inboxes: Inboxes;
+  readonly changes: ChangeIndex;
   readonly writer: DiskWriter;
   readonly traces: TracePruner;
   readonly log: Logger;
@@ -39,7 +44,7 @@ interface Parts {
 }
 
 /** One `reclaim` at a time. */
-export class EmbeddedCompactor implements Omit<Compactor, "hideNames"> {
+export class EmbeddedCompactor implements Compactor {
   readonly #parts: Parts;
 
   constructor(parts: Parts) {
@@ -51,16 +56,30 @@ export class EmbeddedCompactor implements Omit<Compactor, "hideNames"> {
   }
 
   async scrub(room: string, job: Job): Promise<void> {
-    const { rooms } = this.#parts;
+    const { rooms, tables } = this.#parts;
     await this.#unlessDiskRefuses(job, async () => {
       // The commit that follows a scrub would be refused as any write is, which asks for a retry.
       if (this.#freeBytes() < SPARE_BYTES) throw await this.#lackOfSpace(job);
       await scrubTable(rooms.editor(room), job).catch(unlessGone);
     });
+    // The table of a destroyed room stays for its keys, which the marker has taken over.
+    const keysId = tables.rooms.get(room)?.keysId;
+    while (keysId && (await tables.removeSomeButKeys(keysId).catch(diskRefused))) await job.turn();
+  }
+
+  async hideNames(markers: ReadonlyArray<Pick<RoomActivity, "name" | "version">>): Promise<void> {
+    const { rooms, changes, writer } = this.#parts;
+    // A replay of the journal would bring the names back into the index of changes.
+    await writer.emptyJournal();
+    await writer.enqueue(() => {
+      const names = markers.filter(({ name, version }) => rooms.isAt(name, version)).map(({ name }) => name);
+      return changes.unlist(names, (batch) => rooms.hide(batch, names));
+    });
   }
 
   async reclaim(job: Job, everErased: boolean): Promise<void> {
     const { folder, writer, traces, discardAbandoned } = this.#parts;
+    if (everErased) await this.#clearInboxes(job);
     await this.#unlessDiskRefuses(job, async () => {
       // A checkpoint that fails keeps the space that it took, and leaves other writes none.
       if (this.#freeBytes() < (await this.#bytesIn(JOURNAL_NAME)) * SLACK + SPARE_BYTES)
@@ -79,6 +98,20 @@ export class EmbeddedCompactor implements Omit<Compactor, "hideNames"> {
     });
   }
 
+  /** A destroy cannot clear the inboxes of members whose cursors are damaged. */
+  async #clearInboxes(job: Job): Promise<void> {
+    const { tables, rooms, inboxes, writer } = this.#parts;
+    const isStray = ([, room]: readonly [string, string]): boolean =>
+      !tables.rooms.isLive(room) && !rooms.isUnsaved(room) && rooms.markerOf(room) !== undefined;
+    for (let after: string | undefined = ""; after !== undefined; await job.turn()) {
+      const entries: Array<[string, string]> = tables.inboxEntries(after, ENTRIES_PER_TURN);
+      const strays = entries.filter(isStray);
+      if (strays.length > 0) await writer.enqueue(() => tables.removeFromInboxes(strays.filter(isStray)));
+      for (const [member] of strays) inboxes.recount(member);
+      after = entries[ENTRIES_PER_TURN - 1]?.join("\0");
+    }
+  }
+
   async #replaceFile(job: Job): Promise<void> {
     const { folder, database } = this.#parts;
     const dropped = await this.#droppedTables(job);
@@ -93,10 +126,10 @@ export class EmbeddedCompactor implements Omit<Compactor, "hideNames"> {
   async #droppedTables(job: Job): Promise<Set<string>> {
     const { tables } = this.#parts;
     const dropped = new Set<string>();
-    for (let ids = tables.droppedIds("", IDS_PER_TURN); ids.length > 0; ) {
+    for (let ids = tables.droppedIds("", ENTRIES_PER_TURN); ids.length > 0; ) {
       for (const id of ids) dropped.add(id);
       await job.turn();
-      ids = tables.droppedIds(ids.at(-1) ?? "", IDS_PER_TURN);
+      ids = tables.droppedIds(ids.at(-1) ?? "", ENTRIES_PER_TURN);
     }
     return dropped;
   }

@@ -34,7 +34,6 @@ import type { RoomBase } from "./layout/checkpoint.js";
 import { toCommit } from "./layout/commit.js";
 import { StoredRoom } from "./layout/stored-room.js";
 import { LossNotes } from "./loss-notes.js";
-import { MarkerCompactor } from "./marker-compactor.js";
 import { OpenRooms } from "./open-rooms.js";
 import { RecordTable } from "./record-table.js";
 import { replay } from "./replay.js";
@@ -52,7 +51,7 @@ export class EmbeddedStorage implements ChatStorage {
   readonly changes: ChangeIndex;
   readonly traces: TraceIndex;
   readonly records: RecordTable;
-  readonly compactor: MarkerCompactor;
+  readonly compactor: EmbeddedCompactor;
   readonly #folder: StoreFolder;
   readonly #database: Database;
   readonly #listener: StorageListener;
@@ -125,12 +124,12 @@ export class EmbeddedStorage implements ChatStorage {
       listener,
     );
     this.#startupDiscard = this.#discardAbandoned().catch(() => {});
-    const files = new EmbeddedCompactor({
+    const parts = { tables: this.#tables, rooms: this.#rooms, inboxes: this.#inboxes, writer: this.#writer };
+    this.compactor = new EmbeddedCompactor({
+      ...parts,
       folder,
       database,
-      tables: this.#tables,
-      rooms: this.#rooms,
-      writer: this.#writer,
+      changes: this.changes,
       traces: new TracePruner({
         database,
         tables: this.#tables,
@@ -141,8 +140,7 @@ export class EmbeddedStorage implements ChatStorage {
       log: host.log,
       discardAbandoned: () => this.#startupDiscard.then(() => this.#discardAbandoned()),
     });
-    const parts = { tables: this.#tables, rooms: this.#rooms, inboxes: this.#inboxes, writer: this.#writer };
-    this.compactor = new MarkerCompactor({ ...parts, files, changes: this.changes });
+
     this.#lists = new RoomLists(parts);
   }
 

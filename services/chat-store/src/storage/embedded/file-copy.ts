@@ -1,5 +1,5 @@
 import { setImmediate as nextTurn } from "node:timers/promises";
-import type { Db } from "@postroom/store/database-file";
+import type { Db } from "@postroom/store/lmdb-file";
 import type { Job } from "../compactor.js";
 import { type Database, type Reads, transact } from "./database.js";
 import { ID_CHARS } from "./ids.js";

@@ -8,7 +8,7 @@ import type { OpenRooms } from "./open-rooms.js";
 import type { Tables } from "./tables.js";
 import type { TraceIndex } from "./trace-index.js";
 
-/** The key of the `Progress`, in JSON. Its value is empty once the upgrade has finished. */
+/** The key of the `IndexedThrough`, in JSON. Its value is empty once the upgrade has finished. */
 const PROGRESS = "W";
 const ROOMS_PER_LISTING = 1024;
 const ITEMS_PER_READ = 2048;
@@ -16,7 +16,7 @@ const READ_BYTES = 1024 * 1024;
 /** The traces and the progress are stored after this many rooms, cursors and messages. */
 const ITEMS_PER_SAVE = 250_000;
 
-interface Parts {
+export interface IndexingParts {
   readonly database: Database;
   readonly tables: Tables;
   readonly rooms: OpenRooms;
@@ -25,13 +25,13 @@ interface Parts {
 }
 
 /** All is stored through this message of this room. */
-interface Progress {
+interface IndexedThrough {
   readonly room: string;
   readonly seq: number;
 }
 
 /** Reads the rooms of formats 1 and 2 through once, for their traces. The replay has noted those in the journal. */
-export async function indexTraces(parts: Parts): Promise<void> {
+export async function indexTraces(parts: IndexingParts): Promise<void> {
   const { database, traces, log } = parts;
   const stored = database.reads.get(Buffer.from(PROGRESS))?.toString();
   if (stored === "") return;
@@ -56,9 +56,9 @@ export async function indexTraces(parts: Parts): Promise<void> {
   if (counts.rooms > 0) log.info(counts, "indexed the rooms by member");
 }
 
-type Step = Progress & { readonly items: number; readonly messages: number };
+type Step = IndexedThrough & { readonly items: number; readonly messages: number };
 
-async function* walk(parts: Parts, resumed: Progress | undefined): AsyncGenerator<Step, void> {
+async function* walk(parts: IndexingParts, resumed: IndexedThrough | undefined): AsyncGenerator<Step, void> {
   if (resumed) yield* walkRoom(parts, resumed);
   for (let after: string | undefined = resumed?.room ?? ""; after !== undefined; await nextTurn()) {
     const names: string[] = parts.tables.rooms.roomNames("", after, ROOMS_PER_LISTING);
@@ -68,8 +68,8 @@ async function* walk(parts: Parts, resumed: Progress | undefined): AsyncGenerato
 }
 
 async function* walkRoom(
-  { rooms, traces }: Parts,
-  { room: name, seq }: Progress,
+  { rooms, traces }: IndexingParts,
+  { room: name, seq }: IndexedThrough,
 ): AsyncGenerator<Step, void> {
   const noteDamage = (error: unknown): undefined => {
     if (!isRefusal(error, "STORE_CORRUPT")) throw error;

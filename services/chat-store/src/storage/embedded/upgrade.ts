@@ -1,13 +1,10 @@
-import type { Logger } from "pino";
 import { unlessDamaged } from "../damage.js";
 import { fromGroupRecord, JOBS_ROOM } from "../format-2.js";
-import { type Database, rangeOf } from "./database.js";
+import { rangeOf } from "./database.js";
 import type { DiskWriter } from "./disk-writer.js";
 import { unseal } from "./layout/table.js";
-import type { OpenRooms } from "./open-rooms.js";
 import { putRecord } from "./record-table.js";
-import type { Tables } from "./tables.js";
-import type { TraceIndex } from "./trace-index.js";
+import type { IndexingParts } from "./trace-upgrade.js";
 import { indexTraces } from "./trace-upgrade.js";
 
 const ENTRIES_PER_TRANSACTION = 64;
@@ -15,13 +12,8 @@ const ROOMS_PER_TRANSACTION = 4096;
 /** The key that says `sortRooms` has finished. */
 const ROOMS_SORTED = "U";
 
-interface Parts {
-  readonly database: Database;
-  readonly tables: Tables;
-  readonly rooms: OpenRooms;
-  readonly traces: TraceIndex;
+interface Parts extends IndexingParts {
   readonly writer: DiskWriter;
-  readonly log: Logger;
 }
 
 type Convert = (key: string, stored: { value?: unknown }) => Array<[key: string, value: unknown]>;
