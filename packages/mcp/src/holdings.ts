@@ -22,7 +22,7 @@ const PROJECTS_SHOWN_MAX = 2;
 export async function holdingsOn(pane: Pane, call: ToolCall): Promise<Map<string, Holding>> {
   const [tasks, claims] = await Promise.all([
     pane.tasks({ allProjects: true, states: HELD_STATES }, call),
-    allClaims(pane.board, pane.session, call),
+    allClaims({ board: pane.board, session: pane.session, call }),
   ]);
   const holdings = new Map<string, Holding>();
   const of = ({ paneId, persona }: Named): Holding => {

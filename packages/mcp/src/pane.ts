@@ -1,6 +1,6 @@
 import { randomUUID } from "node:crypto";
 import type { Agent, BoardClient, BoardPost, CallOptions, NewPost, Posted, Task } from "@postroom/client";
-import { allAgents, arrayOf, type Listed } from "@postroom/client/agent/lists";
+import { allAgents, arrayOf, type Listed, PAGE_SIZE } from "@postroom/client/agent/lists";
 import type { Place } from "@postroom/client/agent/project";
 import { findPost, mintThreadId } from "@postroom/client/agent/threads";
 import type { LRUCache } from "lru-cache";
@@ -16,7 +16,6 @@ type Seen = Awaited<ReturnType<BoardClient["report"]>>;
 type TaskQuery = NonNullable<Parameters<BoardClient["listTasks"]>[0]> & { readonly limit?: number };
 type Status = Pick<Parameters<BoardClient["setStatus"]>[0], "state" | "note" | "questionOrdinal">;
 
-const TASKS_PAGE_SIZE = 1000;
 const UNDO_MS_MAX = 10_000;
 
 /** What all calls share. */
@@ -68,7 +67,7 @@ export class Pane {
   }
 
   agents(call: CallOptions): Promise<Listed<Agent>[]> {
-    return allAgents(this.board, this.session, call);
+    return allAgents({ board: this.board, session: this.session, call });
   }
 
   /** The agent and what it holds, as they are now. */
@@ -84,7 +83,7 @@ export class Pane {
 
   /** Up to `limit` tasks. Unless the query says otherwise, they are its project's, without their texts. */
   async tasks({ limit = Infinity, ...query }: TaskQuery, call: CallOptions): Promise<Task[]> {
-    const request = { ...this.inProject, brief: true, pageSize: Math.min(limit, TASKS_PAGE_SIZE), ...query };
+    const request = { ...this.inProject, brief: true, pageSize: Math.min(limit, PAGE_SIZE), ...query };
     const tasks: Task[] = [];
     for await (const task of this.board.listTasks(request, call)) if (tasks.push(task) >= limit) break;
     return tasks;
@@ -137,7 +136,7 @@ export class Pane {
   }
 
   async post(ordinal: number, call: CallOptions): Promise<BoardPost> {
-    const post = await findPost(this.board, { session: this.session, ordinal }, call);
+    const post = await findPost({ board: this.board, session: this.session, call }, ordinal);
     if (post) return post;
     throw new ToolError(
       `There is no post #${ordinal}, or it has expired. Call catch_up to see the newest posts.`,

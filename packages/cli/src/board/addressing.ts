@@ -43,12 +43,13 @@ export function warnOfLeavers(directory: Directory, destination: Destination): v
 
 /** Where a reply to `target` goes. That is a post's number, or else a thread's id. */
 export async function destinationOf(
-  { board, session, call }: Place,
+  place: Place,
   target: string,
   { pane, key }: { readonly pane: string; readonly key?: string },
 ): Promise<Destination> {
+  const { board, session, call } = place;
   const ordinal = ordinalIn(target);
-  const post = ordinal === undefined ? undefined : await findPost(board, { session, ordinal }, call);
+  const post = ordinal === undefined ? undefined : await findPost(place, ordinal);
   if (post) return replyFields(post, pane, key);
 
   const isUnknown = await board.getThreadRoot({ session, key: target }, call).then(

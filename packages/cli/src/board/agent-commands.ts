@@ -33,10 +33,8 @@ export function addAgentCommands(group: Command): void {
     .action((state: string, note: string | undefined, flags: PaneFlags & { question?: number }) =>
       inSession(group, async ({ board, session, call }) => {
         const { pane: paneId, persona, question: questionOrdinal } = flags;
-        const result = await board.setStatus(
-          { session, paneId, persona, state, note, questionOrdinal },
-          call,
-        );
+        const status = { session, paneId, persona, state, note, questionOrdinal };
+        const result = await board.setStatus(status, call);
         await show(group.opts(), result, `${paneId} is now ${state}`);
         warnUnlessDurable(result);
       }),
@@ -49,20 +47,21 @@ export function addAgentCommands(group: Command): void {
     )
     .addOption(paneOption())
     .action((name: string | undefined, { pane }: Partial<PaneFlags>) =>
-      inSession(group, async ({ board, session, call }) => {
+      inSession(group, async (place) => {
+        const { board, session, call } = place;
         if (name === undefined && !pane) throw new Error("name the pane that leaves, or give --pane");
-        const directory = await Directory.load(board, session, call);
+        const directory = await Directory.load(place);
         if (name === undefined && !directory.has(pane ?? "")) {
           throw new Error(
             `no pane has the id ${pane}; "postroom board leave NAME" takes a persona or a prefix`,
           );
         }
         const leaver = directory.require(name ?? pane ?? "");
-        const held = await allClaims(board, session, call);
+        const held = await allClaims(place);
         const released = held.flatMap((claim) =>
           claim.paneId === leaver.paneId && !claim.taskId ? claim.name : [],
         );
-        const tasks = (await heldTasks({ board, session, call })).get(leaver.paneId) ?? [];
+        const tasks = (await heldTasks(place)).get(leaver.paneId) ?? [];
         const result = await board.setStatus({ session, paneId: leaver.paneId, state: "left" }, call);
         const freed = [
           released[0] && count(released.length, "claim"),
@@ -86,11 +85,11 @@ function stateOf(given: string): string {
   return state;
 }
 
-async function who(group: Command, { board, session, call }: Place, name: string | undefined): Promise<void> {
-  const agents = await allAgents(board, session, call);
+async function who(group: Command, place: Place, name: string | undefined): Promise<void> {
+  const agents = await allAgents(place);
   const chosen = name === undefined ? agents : panesCalled(agents, name);
   if (name !== undefined && chosen.length === 0) throw new Error(`no pane is called ${quote(name)}`);
-  const tasks = await heldTasks({ board, session, call });
+  const tasks = await heldTasks(place);
   await showTable<Listed<Agent>>(group.opts(), chosen.sort(byNeed), {
     AGENT: labelOf,
     STATE: (agent) => (agent.died ? "died" : standingOf(agent)),

@@ -46,12 +46,12 @@ export function isAnswer(
 
 /** `questions` are those that were open before the reply. */
 export async function outcomeOf(
-  { board, session, call }: Place,
+  place: Place,
   ordinal: number,
   questions: readonly BoardPost[],
 ): Promise<Outcome | undefined> {
   // The reply is posted, so a failure to read it back must not fail the command.
-  const reply = await findPost(board, { session, ordinal }, call).catch(() => undefined);
+  const reply = await findPost(place, ordinal).catch(() => undefined);
   if (!reply) return undefined;
   const { answered } = reply;
   return {

@@ -40,7 +40,7 @@ export class Backlog {
     const stats = await board.getStats({ session }, call);
     const brought = this.#posts.splice(0);
     if (this.#isNarrowed) return { posts: brought, hidden: this.#dropped, isNarrowed: true, stats };
-    const posts = await withNewestThreads(board, session, brought, stats, call);
+    const posts = await withNewestThreads(this.#place, brought, stats);
     const hidden = Math.max(stats.storedPosts, stats.posts + stats.evicted) - posts.length;
     return { posts, hidden, isNarrowed: false, stats };
   }

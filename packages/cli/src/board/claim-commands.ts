@@ -127,7 +127,7 @@ async function release(
   // The claim may have been taken with no project, or before a file of that name was made or removed.
   const [name = ""] = flags.file || names.length > 1 ? [] : names;
   const path = projectFileOf(name, home.cwd, home)?.path;
-  const own = (await allClaims(board, session, call)).filter(
+  const own = (await allClaims(place)).filter(
     (claim) => claim.paneId === flags.pane && !claim.taskId && claim.name === (claim.files[0] ? path : name),
   );
   const meant = own.find(
@@ -139,13 +139,9 @@ async function release(
     warn(`You hold one of that name in the project ${projectLabel(own[0].project)}; give --project.`);
 }
 
-async function listClaims(
-  group: Command,
-  { board, session, call }: Place,
-  flags: ProjectFlags,
-): Promise<void> {
+async function listClaims(group: Command, place: Place, flags: ProjectFlags): Promise<void> {
   const { project } = projectOf(flags);
-  const all = await allClaims(board, session, call);
+  const all = await allClaims(place);
   const claims = flags.project === undefined ? all : all.filter((claim) => claim.project === project);
   await showTable<(typeof claims)[number]>(group.opts(), claims, {
     CLAIM: (claim) => summaryOf(wordsFor(claim), CLAIM_CHARS_MAX),

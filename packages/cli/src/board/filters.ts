@@ -70,10 +70,10 @@ function paneIdOf(directory: Directory, name: string | undefined): string | unde
   return pane?.paneId ?? name;
 }
 
-async function threadIdOf({ board, session, call }: Place, given = ""): Promise<string> {
+async function threadIdOf(place: Place, given = ""): Promise<string> {
   const ordinal = ordinalIn(given);
   if (ordinal === undefined) return given;
-  const post = await findPost(board, { session, ordinal }, call);
+  const post = await findPost(place, ordinal);
   if (post && !post.threadKey) throw new Error(`#${ordinal} is a standalone post, which has no thread`);
   if (!post) warn(`There is no post #${ordinal}, so ${quote(given)} is taken for a thread's id.`);
   return post?.threadKey ?? given;

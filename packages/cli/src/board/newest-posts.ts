@@ -1,17 +1,14 @@
-import type { BoardClient, BoardPost, CallOptions, Stats } from "@postroom/client";
-
-const PAGE_SIZE = 1000;
+import type { BoardPost, Stats } from "@postroom/client";
+import { type OnBoard, PAGE_SIZE } from "@postroom/client/agent/lists";
 
 /**
  * The posts in the view, and every post in the threads of the newest posts, in order of arrival. The view
  * alone may lack the very newest, since a post leaves it with its thread.
  */
 export async function withNewestThreads(
-  board: BoardClient,
-  session: string,
+  { board, session, call }: OnBoard,
   inView: readonly BoardPost[],
   stats: Stats,
-  call: CallOptions,
 ): Promise<BoardPost[]> {
   const { storedPosts, evicted } = stats;
   const posts = new Map(inView.map((post) => [post.ordinal, post]));

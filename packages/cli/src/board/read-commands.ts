@@ -37,7 +37,7 @@ export function addReadCommands(group: Command): void {
     .action((flags: FilterFlags) =>
       readingSession(group, async (place) => {
         const { board, session, call } = place;
-        const directory = await Directory.load(board, session, call);
+        const directory = await Directory.load(place);
         const { filter, afterOrdinal } = await choiceOf(place, directory, flags);
         await showTable(group.opts(), board.listPosts({ session, afterOrdinal, filter }, call), {
           "#": (post) => post.ordinal,

@@ -31,9 +31,8 @@ export class Receipts {
   }
 
   async #look(): Promise<void> {
-    const { board, session, call } = this.#place;
     this.#timer = undefined;
-    await this.#directory.refresh(board, session, call);
+    await this.#directory.refresh(this.#place);
     const read = this.#unread.filter((post) => this.#directory.isRead(post));
     this.#unread = this.#unread.filter((post) => !read.includes(post));
     for (const post of read) await this.#onRead(post);

@@ -1,18 +1,12 @@
-import type { BoardClient, CallOptions } from "@postroom/client";
+import { type OnBoard, PAGE_SIZE } from "@postroom/client/agent/lists";
 import { quote } from "@postroom/shared/text";
 import { type Command, Option } from "commander";
 import { addRemoteFlags, withBoard } from "../remote.js";
 import { BOARD_ADDRESS } from "../remote-flags.js";
 import { warn } from "../terminal/output.js";
 
-const PAGE_SIZE = 1000;
-
-/** The session that a command works on, and the way to it. */
-export interface Place {
-  readonly board: BoardClient;
-  readonly session: string;
-  readonly call: CallOptions & { readonly signal: AbortSignal };
-}
+/** The session that a command works on. Its signal aborts on Ctrl-C or SIGTERM. */
+export type Place = OnBoard & { readonly call: { readonly signal: AbortSignal } };
 
 /** Adds the flags that say which board to call, and which session. */
 export function addBoardFlags(command: Command, timeoutSeconds?: number): Command {

@@ -30,7 +30,7 @@ interface View {
 /** The past and the live posts come from one watch, so that none falls between them. */
 export async function tail(place: Place, flags: TailFlags): Promise<void> {
   const { board, session, call } = place;
-  const directory = await Directory.load(board, session, call);
+  const directory = await Directory.load(place);
   const { filter, afterOrdinal = 0, isNarrowed } = await choiceOf(place, directory, flags);
   const view = flags.json ? jsonView(place, flags) : treeView(place, directory, flags);
   const backlog = new Backlog(place, isNarrowed);

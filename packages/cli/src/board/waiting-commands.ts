@@ -58,7 +58,7 @@ async function inbox(
   flags: InboxFlags,
 ): Promise<void> {
   const { board, session, call } = place;
-  const directory = await Directory.load(board, session, call);
+  const directory = await Directory.load(place);
   const paneId = name === undefined ? flags.pane : directory.require(name).paneId;
   if (!paneId) throw new Error("name the pane whose inbox to look at, or give your own with --pane");
   const [meant] = directory.has(paneId) ? [] : directory.called(paneId);
@@ -82,7 +82,7 @@ async function inbox(
 async function wait(group: Command, place: Place, flags: FilterFlags): Promise<void> {
   const { board, session, call } = place;
   const { value: newest } = await board.listPosts({ session, newestFirst: true, limit: 1 }, call).next();
-  const directory = await Directory.load(board, session, call);
+  const directory = await Directory.load(place);
   const { filter, afterOrdinal = flags.since ? 0 : (newest?.ordinal ?? 0) } = await choiceOf(
     place,
     directory,

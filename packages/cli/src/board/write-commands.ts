@@ -93,9 +93,9 @@ async function post(
   await inSession(group, async (place) => {
     const { board, session, call } = place;
     const directory = new Directory();
-    if (isReply || flags.to) await directory.refresh(board, session, call);
+    if (isReply || flags.to) await directory.refresh(place);
     // For an exact name it serves only for warnings, so the post goes ahead without it.
-    else if (flags.toPane || flags.toPersona) await directory.refresh(board, session, call).catch(() => {});
+    else if (flags.toPane || flags.toPersona) await directory.refresh(place).catch(() => {});
     const destination = { ...(await destinationIn(place)), ...recipientsIn(directory, flags) };
     const questions = isReply && directory.hasOpenQuestions ? await questionsAt(place, destination) : [];
     const answers = isReply && isAnswer(flags, directory, destination, questions);

@@ -3,7 +3,7 @@ import type { Command } from "commander";
 import { withChat } from "../remote.js";
 import { count, size } from "../terminal/format.js";
 import { show } from "../terminal/output.js";
-import { Progress } from "../terminal/progress.js";
+import { withProgress } from "../terminal/progress.js";
 
 export function addCompactCommand(group: Command): void {
   group
@@ -16,10 +16,9 @@ export function addCompactCommand(group: Command): void {
     )
     .action(() =>
       withChat(group, async (chat, call) => {
-        const progress = new Progress();
-        const { searchedRooms, scrubbedRooms, bytesBefore, bytesAfter } = await chat
-          .compact({}, { ...call, onProgress: (state) => progress.update(describe(state)) })
-          .finally(() => progress.clear());
+        const { searchedRooms, scrubbedRooms, bytesBefore, bytesAfter } = await withProgress((progress) =>
+          chat.compact({}, { ...call, onProgress: (state) => progress.update(describe(state)) }),
+        );
         const reuse = bytesAfter > bytesBefore ? "; new writes reuse the space that was freed" : "";
         await show(
           group.opts(),

@@ -4,7 +4,7 @@ import type { Command } from "commander";
 import { interruption } from "../exit.js";
 import { count, size } from "../terminal/format.js";
 import { show } from "../terminal/output.js";
-import { Progress } from "../terminal/progress.js";
+import { withProgress } from "../terminal/progress.js";
 
 const HELP = `
 It opens both stores itself, and calls no server. Stop every replica of the source first, and start
@@ -25,18 +25,19 @@ export function addMigrateCommand(group: Command, shippedDir: string): void {
     .action(async (files: { from: string; to: string }) => {
       // Server code is loaded on demand, so that the other commands start without it.
       const { migrate } = await import("@postroom/chat-store/migrate/migrate");
-      const progress = new Progress();
-      const migration = await migrate(
-        { ...files, defaultsDir: join(shippedDir, "defaults") },
-        {
-          signal: interruption(),
-          progress: ({ rooms, records }, writtenBytes) =>
-            progress.update(
-              `${count(rooms, "room")} and ${count(records, "record")} checked, ${size(writtenBytes)} written`,
-            ),
-          problem: (text) => progress.warn(text),
-        },
-      ).finally(() => progress.clear());
+      const migration = await withProgress((progress) =>
+        migrate(
+          { ...files, defaultsDir: join(shippedDir, "defaults") },
+          {
+            signal: interruption(),
+            progress: ({ rooms, records }, writtenBytes) =>
+              progress.update(
+                `${count(rooms, "room")} and ${count(records, "record")} checked, ${size(writtenBytes)} written`,
+              ),
+            problem: (text) => progress.warn(text),
+          },
+        ),
+      );
       await show(group.opts(), migration, describe(migration));
       if (migration.problems > 0)
         throw new Error(

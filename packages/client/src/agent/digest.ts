@@ -1,20 +1,11 @@
 import pLimit from "p-limit";
-import type { BoardClient } from "../board/board-client.js";
 import type { Claim, Need, Task, TaskCounts } from "../board/types.js";
-import type { CallOptions } from "../options.js";
 import { Directory } from "./directory.js";
 import { type Blocks, type Happening, History, happeningOf, type Part } from "./history.js";
-import { allClaims, arrayOf } from "./lists.js";
+import { allClaims, arrayOf, type OnBoard, PAGE_SIZE } from "./lists.js";
 import { findPost } from "./threads.js";
 
-const PAGE_SIZE = 1000;
 const CALLS_AT_ONCE = 16;
-
-interface Place {
-  readonly board: BoardClient;
-  readonly session: string;
-  readonly call: CallOptions;
-}
 
 /** A sentence with no full stop. It ends with `beforeMs` if it has one, which is for the reader's clock to tell. */
 export interface Lack {
@@ -61,7 +52,7 @@ export interface Digest {
 }
 
 /** Each `Part` has up to `limit` items. */
-export async function digestOf(place: Place, sinceMs: number, limit: number): Promise<Digest> {
+export async function digestOf(place: OnBoard, sinceMs: number, limit: number): Promise<Digest> {
   const { board, session, call } = place;
   const tasks = await arrayOf(
     board.listTasks({ session, allProjects: true, brief: true, pageSize: PAGE_SIZE }, call),
@@ -69,9 +60,9 @@ export async function digestOf(place: Place, sinceMs: number, limit: number): Pr
   const history = new History(limit, new Set(tasks.map(({ threadId }) => threadId)));
   const eventsLostBeforeMs = await readRecord(place, sinceMs, history);
   const [directory, needs, claims, missing] = await Promise.all([
-    Directory.load(board, session, call),
+    Directory.load(place),
     arrayOf(board.listNeeds({ session, pageSize: PAGE_SIZE }, call)),
-    allClaims(board, session, call),
+    allClaims(place),
     missingSince(place, sinceMs, eventsLostBeforeMs),
   ]);
   const firstOf = <Item>(items: Item[]): Part<Item> => ({
@@ -83,7 +74,7 @@ export async function digestOf(place: Place, sinceMs: number, limit: number): Pr
     items: items.map((item) => ({ ...item, persona: directory.nameOf(item) })),
   });
   const postAt = async (ordinal: number): Promise<Happening | undefined> => {
-    const post = ordinal > 0 ? await findPost(board, { session, ordinal }, call) : undefined;
+    const post = ordinal > 0 ? await findPost(place, ordinal) : undefined;
     return post && { ...happeningOf(post), persona: directory.nameOf(post) };
   };
 
@@ -149,7 +140,7 @@ function taskNews(tasks: readonly Task[], sinceMs: number): TaskNews[] {
 
 /** Merges the events with the posts. If earlier events have expired, it gives the time of the first that has not. */
 async function readRecord(
-  { board, session, call }: Place,
+  { board, session, call }: OnBoard,
   sinceMs: number,
   history: History,
 ): Promise<number | undefined> {
@@ -169,7 +160,7 @@ async function readRecord(
 }
 
 async function missingSince(
-  { board, session, call }: Place,
+  { board, session, call }: OnBoard,
   sinceMs: number,
   eventsLostBeforeMs = 0,
 ): Promise<Lack[]> {

@@ -1,8 +1,6 @@
 import { printable, quote } from "@postroom/shared/text";
-import type { BoardClient } from "../board/board-client.js";
 import type { Agent, BoardPost } from "../board/types.js";
-import type { CallOptions } from "../options.js";
-import { allAgents } from "./lists.js";
+import { allAgents, type OnBoard } from "./lists.js";
 import { candidatesOf, isSameName, isUnnamed, type Named, namedIn, panesCalled } from "./names.js";
 import { summaryOf } from "./quoting.js";
 
@@ -17,14 +15,14 @@ export class Directory {
   nowMs = Date.now();
   #openOrdinals = new Set<number>();
 
-  static async load(board: BoardClient, session: string, call: CallOptions): Promise<Directory> {
+  static async load(place: OnBoard): Promise<Directory> {
     const directory = new Directory();
-    await directory.refresh(board, session, call);
+    await directory.refresh(place);
     return directory;
   }
 
-  async refresh(board: BoardClient, session: string, call: CallOptions): Promise<void> {
-    const agents = await allAgents(board, session, call);
+  async refresh(place: OnBoard): Promise<void> {
+    const agents = await allAgents(place);
     for (const agent of agents) this.add(agent);
     this.nowMs = agents[0]?.nowMs ?? Date.now();
     this.#openOrdinals = new Set(agents.flatMap(({ questionOrdinals }) => questionOrdinals));

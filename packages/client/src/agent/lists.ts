@@ -5,13 +5,21 @@ import type { CallOptions } from "../options.js";
 /** With the server's clock, against which to tell ages. */
 export type Listed<Item> = Item & { readonly nowMs: number };
 
-const PAGE_SIZE = 1000;
+/** A session, and the way to it. */
+export interface OnBoard {
+  readonly board: BoardClient;
+  readonly session: string;
+  readonly call: CallOptions;
+}
 
-export function allAgents(board: BoardClient, session: string, call: CallOptions): Promise<Listed<Agent>[]> {
+/** For a list that is read whole. */
+export const PAGE_SIZE = 1000;
+
+export function allAgents({ board, session, call }: OnBoard): Promise<Listed<Agent>[]> {
   return arrayOf(board.listAgents({ session, pageSize: PAGE_SIZE }, call));
 }
 
-export function allClaims(board: BoardClient, session: string, call: CallOptions): Promise<Listed<Claim>[]> {
+export function allClaims({ board, session, call }: OnBoard): Promise<Listed<Claim>[]> {
   return arrayOf(board.listClaims({ session, pageSize: PAGE_SIZE }, call));
 }
 

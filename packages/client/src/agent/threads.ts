@@ -1,8 +1,7 @@
 import { hash, randomUUID } from "node:crypto";
 import { ignoring } from "@postroom/shared/refusal";
-import type { BoardClient } from "../board/board-client.js";
-import type { BoardPost, InSession } from "../board/types.js";
-import type { CallOptions } from "../options.js";
+import type { BoardPost } from "../board/types.js";
+import type { OnBoard } from "./lists.js";
 import { type Address, isTheBoard } from "./names.js";
 
 const NAME_CHARS = 12;
@@ -35,11 +34,10 @@ export function replyFields(post: BoardPost, paneId: string, idempotencyKey?: st
 
 /** The post with this number. Undefined if there is none yet, or it has expired. */
 export async function findPost(
-  board: BoardClient,
-  { session, ordinal }: InSession & { readonly ordinal: number },
-  options?: CallOptions,
+  { board, session, call }: OnBoard,
+  ordinal: number,
 ): Promise<BoardPost | undefined> {
   const request = { session, afterOrdinal: Math.max(ordinal - 1, 0), limit: 1 };
-  const first = await board.listPosts(request, options).next().catch(ignoring("SEQ_OUT_OF_RANGE"));
+  const first = await board.listPosts(request, call).next().catch(ignoring("SEQ_OUT_OF_RANGE"));
   return first?.value?.ordinal === ordinal ? first.value : undefined;
 }

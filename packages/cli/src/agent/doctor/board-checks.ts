@@ -1,5 +1,5 @@
 import { BoardClient } from "@postroom/client";
-import { ignoring, isRefusal } from "@postroom/shared/refusal";
+import { isRefusal } from "@postroom/shared/refusal";
 import { messageOf } from "@postroom/shared/text";
 import { clientOptions } from "../../remote-flags.js";
 import type { Target } from "../hook/flags.js";
@@ -16,9 +16,9 @@ export async function checkBoard(target: Target, timeoutSeconds: number): Promis
   let board: BoardClient | undefined;
   try {
     board = new BoardClient({ ...clientOptions({ ...target, timeout: timeoutSeconds }), onRetry: undefined });
-    await board.getStats({ session });
-    // A token's level is checked before a request's fields, so a write that names no pane tests only the level.
-    await board.release({ session, paneId: "", name: "" }).catch(ignoring("INVALID_FIELD"));
+    const { level } = await board.getStats({ session });
+    if (level === "look" || level === "read")
+      return [answers, problem("token", `the token has the level ${level}`, GET_TOKEN)];
     return [answers, ok("token", token ? "the token may write" : "the board asks for no token")];
   } catch (error) {
     if (isRefusal(error, "UNAUTHENTICATED", "FORBIDDEN"))

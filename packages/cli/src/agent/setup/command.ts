@@ -1,5 +1,5 @@
 import type { Command } from "commander";
-import { printJson, show, warn } from "../../terminal/output.js";
+import { show, warn } from "../../terminal/output.js";
 import type { HookFlags } from "../hook/flags.js";
 import { PROGRAMS, type Program } from "../hook-entries.js";
 import { apply } from "./apply.js";
@@ -22,8 +22,8 @@ export async function runSetup(
   const flags = command.optsWithGlobals<SetupFlags>();
   if (!flags.write && !flags.undo) {
     const settings = settingsFor(script, flags);
-    if (flags.json) return printJson(program ? settings[program] : settings);
-    return show({}, settings, settingsLines(settings, program ? [program] : PROGRAMS, flags));
+    const lines = settingsLines(settings, program ? [program] : PROGRAMS, flags);
+    return show(flags, program ? settings[program] : settings, lines);
   }
   if (!program) throw new Error(`name the program whose files are to change: ${PROGRAMS.join(" or ")}`);
   if (flags.undo) {

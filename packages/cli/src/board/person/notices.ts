@@ -1,6 +1,6 @@
 import type { BoardPost, Need } from "@postroom/client";
 import { isForHuman, nameOf } from "@postroom/client/agent/directory";
-import { arrayOf } from "@postroom/client/agent/lists";
+import { arrayOf, PAGE_SIZE } from "@postroom/client/agent/lists";
 import { isTaskChange } from "@postroom/client/agent/task-states";
 import { isRefusal } from "@postroom/shared/refusal";
 import type { Command } from "commander";
@@ -10,7 +10,6 @@ import { adviceOf, headlineOf, lineOf, remediesOf } from "./wording.js";
 
 /** How many needs are remembered after they have ended. A question comes back with an agent that had died. */
 const ENDED_KEPT = 10_000;
-const PAGE_SIZE = 1000;
 
 /** What the command of `notify` is given. */
 export interface Notice {

@@ -11,9 +11,10 @@ import type { Place } from "../session.js";
 import { quoted } from "../text-lines.js";
 import { adviceOf, headlineOf, replyAdvice } from "./wording.js";
 
-export async function showQuestions(group: Command, { board, session, call }: Place): Promise<void> {
+export async function showQuestions(group: Command, place: Place): Promise<void> {
+  const { board, session, call } = place;
   const [directory, questions, needs] = await Promise.all([
-    Directory.load(board, session, call),
+    Directory.load(place),
     arrayOf(board.listQuestions({ session }, call)),
     arrayOf(board.listNeeds({ session }, call)),
   ]);

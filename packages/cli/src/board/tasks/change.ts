@@ -20,12 +20,12 @@ export async function changeTask(context: Context, { to, ...change }: Change): P
   await show(group.opts(), { ...task, counts }, `${task.id} ${situationOf(task)} · ${tallyOf(counts)}`);
 }
 
-async function paneCalled({ board, session, call }: Context, name: string): Promise<string> {
+async function paneCalled(context: Context, name: string): Promise<string> {
   const group = groupCalled(name);
   if (group === "all")
     throw new Error(`${quote(name)} is no pane; "tasks retry" makes a task ready for anyone`);
   if (group) return group;
-  const directory = await Directory.load(board, session, call);
+  const directory = await Directory.load(context);
   const pane = directory.require(name);
   if (pane.state === "left")
     throw new Error(`${labelOf(pane)} ${departureOf(pane)}; "tasks retry" makes a task ready for anyone`);

@@ -1,7 +1,7 @@
 import type { Task, TaskCounts } from "@postroom/client";
 import { nameOf } from "@postroom/client/agent/directory";
 import { holdUpsIn } from "@postroom/client/agent/hold-ups";
-import { arrayOf, type Listed } from "@postroom/client/agent/lists";
+import { arrayOf, type Listed, PAGE_SIZE } from "@postroom/client/agent/lists";
 import { summaryOf } from "@postroom/client/agent/quoting";
 import { spanOf } from "@postroom/client/agent/times";
 import { printable } from "@postroom/shared/text";
@@ -20,7 +20,6 @@ interface ListFlags {
   readonly limit: number;
 }
 
-const PAGE_SIZE = 1000;
 const TITLE_CHARS_MAX = 48;
 const NOTE_CHARS_MAX = 80;
 

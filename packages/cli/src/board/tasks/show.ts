@@ -1,7 +1,7 @@
 import type { BoardPost, Task } from "@postroom/client";
 import { Directory, labelOf } from "@postroom/client/agent/directory";
 import { holdUpsIn, STALLED_STATES } from "@postroom/client/agent/hold-ups";
-import { arrayOf } from "@postroom/client/agent/lists";
+import { arrayOf, PAGE_SIZE } from "@postroom/client/agent/lists";
 import { isRefusal } from "@postroom/shared/refusal";
 import { messageOf, printable } from "@postroom/shared/text";
 import { count, moment } from "../../terminal/format.js";
@@ -13,7 +13,6 @@ import { quoted } from "../text-lines.js";
 import { type Context, noSuchTask } from "./context.js";
 import { idsOf, situationOf, waitOf } from "./wording.js";
 
-const PAGE_SIZE = 1000;
 const REPLIES_SHOWN = 30;
 
 export async function showTaskCalled(context: Context, id: string): Promise<void> {
@@ -28,7 +27,7 @@ export async function showTask(context: Context, task: Task): Promise<void> {
   const replies = await repliesTo(context, task);
   if (group.opts().json) return printJson({ ...task, replies });
 
-  const directory = await Directory.load(board, session, call);
+  const directory = await Directory.load(context);
   const request = { session, project, states: STALLED_STATES, brief: true, pageSize: PAGE_SIZE };
   const stalled = task.state === "done" ? [] : await arrayOf(board.listTasks(request, call));
   const paneOf = (paneId: string): string => labelOf(directory.get(paneId) ?? { paneId, persona: "" });

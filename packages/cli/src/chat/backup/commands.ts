@@ -5,7 +5,7 @@ import { nonEmpty, once } from "../../parse.js";
 import { withChat } from "../../remote.js";
 import { count, size } from "../../terminal/format.js";
 import { show } from "../../terminal/output.js";
-import { Progress } from "../../terminal/progress.js";
+import { withProgress } from "../../terminal/progress.js";
 import type { RestoreCounts, RestoreOptions } from "./restore.js";
 import { addChoiceFlags, type Choice, choiceOf } from "./selection.js";
 import type { Run } from "./transfers.js";
@@ -59,10 +59,9 @@ function withRun(
   return withChat(group, async (chat, call) => {
     // Each transfer that is under way listens to it.
     setMaxListeners(0, call.signal);
-    const progress = new Progress();
 
-    const run = { chat, call, dir, prefix, progress, patienceMs: group.opts().timeout * 1000 };
-    const { counts, lines, failure } = await work(run).finally(() => progress.clear());
+    const run = { chat, call, dir, prefix, patienceMs: group.opts().timeout * 1000 };
+    const { counts, lines, failure } = await withProgress((progress) => work({ ...run, progress }));
     await show(group.opts(), { dir, ...counts }, lines);
     if (failure) throw new Error(failure);
   });

@@ -1,5 +1,5 @@
 import { quote } from "@postroom/shared/text";
-import { type Command, Option } from "commander";
+import type { Command } from "commander";
 import { collect } from "../../parse.js";
 import type { Entry, MarkersEntry } from "./manifest.js";
 
@@ -12,14 +12,10 @@ export interface Choice {
 }
 
 export function addChoiceFlags(command: Command): Command {
-  const flags = {
-    "--skip <room>": "leave this room out of the restore",
-    "--skip-group <group>": "leave this group out of the restore",
-    "--bring-back <room>": "restore this room although it was destroyed since the backup",
-  };
-  for (const [flag, meaning] of Object.entries(flags))
-    command.addOption(new Option(flag, `${meaning}; may be repeated`).argParser(collect));
-  return command;
+  return command
+    .option("--skip <room>", "leave this room out of the restore; repeatable", collect)
+    .option("--skip-group <group>", "leave this group out of the restore; repeatable", collect)
+    .option("--bring-back <room>", "restore this room although it was destroyed since; repeatable", collect);
 }
 
 export function choiceOf({ skip = [], skipGroup = [], bringBack = [] }: Partial<Choice>): Choice {
