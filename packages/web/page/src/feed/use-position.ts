@@ -2,7 +2,6 @@ import type { RefObject } from "preact";
 import { useLayoutEffect, useRef } from "preact/hooks";
 import type { Seen } from "../state/seen.js";
 import { scrollerOf } from "../ui/reading.js";
-import { useEvents } from "../ui/use-events.js";
 import type { Bookmark, Position } from "./bookmark.js";
 
 /** Besides each scroll, click and redraw, the screen is looked at this often, since windows are shown and resized. */
@@ -56,11 +55,18 @@ export function usePosition(entries: RefObject<HTMLElement | null>, list: List):
       if (bookmark.position) toAnchor(frame, bookmark.position);
       else toLanded(frame);
     }
-    const timer = setInterval(() => look.current(), LOOK_MS);
-    return () => clearInterval(timer);
+    const onChange = (): void => look.current();
+    const onClick = (): number => requestAnimationFrame(onChange);
+    const timer = setInterval(onChange, LOOK_MS);
+    addEventListener("scroll", onChange, true);
+    // Not in the capture phase: a click that leads to another list must find this listener gone.
+    addEventListener("click", onClick);
+    return () => {
+      clearInterval(timer);
+      removeEventListener("scroll", onChange, true);
+      removeEventListener("click", onClick);
+    };
   }, [bookmark, ready]);
-  useEvents(["scroll"], () => look.current());
-  useEvents(["click"], () => requestAnimationFrame(() => look.current()));
 
   useLayoutEffect(() => {
     const frame = frameOf(entries.current);

@@ -1,5 +1,5 @@
 import type { VNode } from "preact";
-import { useEffect, useRef, useState } from "preact/hooks";
+import { useLayoutEffect, useRef, useState } from "preact/hooks";
 import { isComposing } from "../drafts/keys.js";
 import { Icon } from "./icon.js";
 
@@ -15,7 +15,7 @@ interface Props {
 export function SearchBox({ label, value, onSearch }: Props): VNode {
   const [typed, setTyped] = useState(value);
   const searched = useRef(value);
-  useEffect(() => {
+  useLayoutEffect(() => {
     // Back, or a link, changed the value. The echo of a search must not undo what was typed since.
     if (value !== searched.current) setTyped(value);
     searched.current = value;
@@ -26,7 +26,8 @@ export function SearchBox({ label, value, onSearch }: Props): VNode {
     searched.current = text;
     onSearch(text);
   };
-  useEffect(() => {
+  // A later effect could leave an earlier text's timer running, which would undo what was typed since.
+  useLayoutEffect(() => {
     const timer = setTimeout(() => search(typed), TYPING_MS);
     return () => clearTimeout(timer);
   }, [typed]);
