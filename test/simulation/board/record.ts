@@ -1,7 +1,10 @@
 import { ordinalOf, STANDING_PREFIXES } from "../../../services/board/src/record/keys.js";
 import { NoRoomForSession } from "../../../services/board/src/record/record.js";
+import { sleep } from "./clock.js";
 
 const PART_ENTRIES = 16;
+/** Long enough for a rival to read half of a write, and to add its own. */
+const PAUSE_MS = 30;
 
 const entryOf = ({ key, value }) => ({ key, value });
 
@@ -83,8 +86,7 @@ export class FailingRecord {
     const parts = store.broker.isAtomic ? [entries] : entries.map((entry) => [entry]);
     let count = 0;
     for (const part of parts) {
-      if (count > 0) await store.trip();
-      if (count > 0 && store.strikes("cutWrite")) throw new Error("the write was cut short");
+      if (count > 0 && !(await this.#goesOn())) break;
       if (part === parts.at(-1) && store.strikes("lateWrite")) {
         setTimeout(() => put(count, part), store.world.random.between(1, 300));
         throw new Error("the write timed out");
@@ -111,8 +113,17 @@ export class FailingRecord {
     return true;
   }
 
-  /** Every request for a turn is lost, which safety must not depend on. */
+  /** No rival holds back, and safety must not depend on it. */
   wantTurn() {}
+
+  /** What may happen between two entries of a write. False if it gives way to a rival that has asked for a turn. */
+  async #goesOn() {
+    const store = this.#store;
+    if (store.strikes("pausedWrite")) await sleep(PAUSE_MS);
+    await store.trip();
+    if (store.strikes("cutWrite")) throw new Error("the write was cut short");
+    return !store.strikes("yieldedWrite");
+  }
 
   #compareAndSet(generation, revision, entries) {
     const stream = this.#stream;

@@ -31,6 +31,8 @@ export function chooseSetting(random) {
       failedRead: sometimes(0.04),
       refusedWrite: sometimes(0.1),
       cutWrite: sometimes(0.1),
+      pausedWrite: sometimes(0.2),
+      yieldedWrite: sometimes(0.2),
       lostAnswer: sometimes(0.15),
       lateWrite: sometimes(0.1),
       missedNews: sometimes(1),
