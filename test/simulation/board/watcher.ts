@@ -21,13 +21,14 @@ export class Watcher {
     this.#follow().catch(world.fail);
   }
 
+  /** No frame need say that provisional posts have been stored, so this goes by the model. */
   get isUpToDate() {
-    return this.#sent.length >= this.#model.head;
+    return (
+      this.#sent.length >= this.#model.head && this.#sent.every((_, place) => this.#hasStored(place + 1))
+    );
   }
 
-  /** No frame says that provisional posts have been stored, so the last of them are checked here. */
   stop() {
-    while (this.#durable < this.#model.head) this.#checkStored(++this.#durable);
     this.#isStopped = true;
   }
 
@@ -73,9 +74,12 @@ export class Watcher {
   }
 
   #checkStored(ordinal) {
-    const [text, stored] = [this.#sent[ordinal - 1], this.#model.posts.get(ordinal)];
     assert.ok(ordinal <= this.#model.head, `post ${ordinal} is said to be stored, and is not`);
-    if (text !== undefined && text !== OVERSIZED)
-      assert.equal(text, stored?.text, `a watcher has another post ${ordinal} than is stored`);
+    assert.ok(this.#hasStored(ordinal), `a watcher has another post ${ordinal} than is stored`);
+  }
+
+  /** Whether it was sent the post that is stored at this ordinal, or a gap, or one that is never stored. */
+  #hasStored(ordinal) {
+    return [this.#model.posts.get(ordinal)?.text, undefined, OVERSIZED].includes(this.#sent[ordinal - 1]);
   }
 }
