@@ -2,6 +2,8 @@ import { cpSync } from "node:fs";
 import { join } from "node:path";
 import { LmdbTable } from "@postroom/chat-store/storage/embedded/lmdb-table";
 import { OpenRooms } from "@postroom/chat-store/storage/embedded/open-rooms";
+import { RoomEditors } from "@postroom/chat-store/storage/embedded/room-editors";
+import { Tables } from "@postroom/chat-store/storage/embedded/tables";
 import { expect, vi } from "vitest";
 import { Random } from "../cluster/fault/random.js";
 import { range } from "../support/range.js";
@@ -30,10 +32,16 @@ async function openRoomsOf(chat) {
   return (await spying(OpenRooms, "get", chat.room)).contexts[0];
 }
 
+async function editorOf(chat) {
+  const listInbox = () => chat.store.storage.list({ member: "alice", prefix: "", after: "", limit: 1 });
+  const [tables] = (await spying(Tables, "inboxNames", listInbox)).contexts;
+  return new RoomEditors(await openRoomsOf(chat), tables).of("r");
+}
+
 /** Saves the room, and gives the entries of its table but for its idempotency keys. `change` may rewrite some. */
 async function entriesOf(chat, change = () => []) {
   let entries;
-  await (await openRoomsOf(chat)).editor("r").edit(async ({ table }) => {
+  await (await editorOf(chat)).edit(async ({ table }) => {
     entries = [...(await table.scan("a", "k", Infinity)), ...(await table.scan("l", "~", Infinity))];
     return { entries: entries.flatMap(change) };
   });

@@ -17,6 +17,7 @@ import { JOURNAL_NAME, KEPT_COPY_NAME } from "./journal.js";
 import { unlessGone } from "./layout/room-editor.js";
 import { scrubTable } from "./layout/scrub.js";
 import type { OpenRooms } from "./open-rooms.js";
+import { RoomEditors } from "./room-editors.js";
 import type { Tables } from "./tables.js";
 import type { TracePruner } from "./trace-pruner.js";
 
@@ -46,9 +47,11 @@ interface Parts {
 /** One `reclaim` at a time. */
 export class EmbeddedCompactor implements Compactor {
   readonly #parts: Parts;
+  readonly #editors: RoomEditors;
 
   constructor(parts: Parts) {
     this.#parts = parts;
+    this.#editors = new RoomEditors(parts.rooms, parts.tables);
   }
 
   storedBytes(): Promise<number> {
@@ -56,11 +59,11 @@ export class EmbeddedCompactor implements Compactor {
   }
 
   async scrub(room: string, job: Job): Promise<void> {
-    const { rooms, tables } = this.#parts;
+    const { tables } = this.#parts;
     await this.#unlessDiskRefuses(job, async () => {
       // The commit that follows a scrub would be refused as any write is, which asks for a retry.
       if (this.#freeBytes() < SPARE_BYTES) throw await this.#lackOfSpace(job);
-      await scrubTable(rooms.editor(room), job).catch(unlessGone);
+      await scrubTable(this.#editors.of(room), job).catch(unlessGone);
     });
     // The table of a destroyed room stays for its keys, which the marker has taken over.
     const keysId = tables.rooms.get(room)?.keysId;
@@ -68,12 +71,14 @@ export class EmbeddedCompactor implements Compactor {
   }
 
   async hideNames(markers: ReadonlyArray<Pick<RoomActivity, "name" | "version">>): Promise<void> {
-    const { rooms, changes, writer } = this.#parts;
+    const { tables, rooms, changes, writer } = this.#parts;
     // A replay of the journal would bring the names back into the index of changes.
     await writer.emptyJournal();
     await writer.enqueue(() => {
       const names = markers.filter(({ name, version }) => rooms.isAt(name, version)).map(({ name }) => name);
-      return changes.unlist(names, (batch) => rooms.hide(batch, names));
+      return changes.unlist(names, (batch) => {
+        for (const name of names) tables.rooms.hide(batch, name);
+      });
     });
   }
 

@@ -4,11 +4,9 @@ import { LRUCache } from "lru-cache";
 import pLimit from "p-limit";
 import type { Cursor } from "../../rules/room.js";
 import type { RoomState } from "../../rules/room-state.js";
-import { Batcher } from "../batcher.js";
 import { unlessDamaged } from "../damage.js";
 import type { Rank } from "../rank.js";
 import type { DamagedRooms } from "./damaged-rooms.js";
-import type { Batch } from "./database.js";
 import { Expiries } from "./expiries.js";
 import { newId } from "./ids.js";
 import type { Inboxes } from "./inboxes.js";
@@ -16,7 +14,6 @@ import type { Checkpoint } from "./layout/checkpoint.js";
 import type { Commit } from "./layout/commit.js";
 import { CursorCache } from "./layout/cursor-cache.js";
 import { JsonMap } from "./layout/json-map.js";
-import { type RoomEditor, RoomGone, type RoomWithTable } from "./layout/room-editor.js";
 import { SortedMap } from "./layout/sorted-map.js";
 import { StoredRoom } from "./layout/stored-room.js";
 import { LETTER } from "./layout/table.js";
@@ -57,12 +54,6 @@ export class OpenRooms {
   readonly #cursorCache: CursorCache;
   /** Whatever writes saved rooms takes turns here, since each writes what it has made of them as it read them. */
   readonly changingTables = pLimit(1);
-  /** The edits of different rooms share a turn, and so a flush. */
-  readonly #edits = new Batcher(
-    (edits: Array<() => Promise<void>>) =>
-      this.changingTables(() => Promise.allSettled(edits.map((edit) => edit()))),
-    { atOnce: 1, weightMax: Infinity },
-  );
 
   constructor(tables: Tables, inboxes: Inboxes, damaged: DamagedRooms, cacheBytes: number) {
     this.#tables = tables;
@@ -84,7 +75,7 @@ export class OpenRooms {
 
   get(name: string): StoredRoom | undefined {
     try {
-      return this.#find(name)?.room;
+      return this.find(name)?.room;
     } catch (error) {
       if (isRefusal(error, "STORE_CORRUPT")) this.#damaged.setAside(name, error);
       throw error;
@@ -119,7 +110,7 @@ export class OpenRooms {
   }
 
   versionOf(name: string): number {
-    return this.#find(name)?.room.state.version ?? 0;
+    return this.find(name)?.room.state.version ?? 0;
   }
 
   /** Whether a room is at a version. One whose counters are damaged is at none. */
@@ -137,7 +128,7 @@ export class OpenRooms {
     const { room: name, state, cursors, details } = commit;
     let open = this.#unsaved.get(name);
     if (!open) {
-      open = this.#find(name) ?? this.#create(commit);
+      open = this.find(name) ?? this.#create(commit);
       this.#unsaved.set(name, open);
       this.#addedCount++;
     }
@@ -161,7 +152,7 @@ export class OpenRooms {
   /** The state of a destroyed room. One whose counters are damaged has none. */
   markerOf(name: string): RoomState | undefined {
     try {
-      const state = this.#find(name)?.room.state;
+      const state = this.find(name)?.room.state;
       return state?.destroyed ? state : undefined;
     } catch (error) {
       return unlessDamaged(error);
@@ -204,53 +195,15 @@ export class OpenRooms {
     return this.#newMarkers.get(name) === true;
   }
 
-  /** Puts saved markers under their hidden names. No commit may come before the batch is written. */
-  hide(batch: Batch, names: readonly string[]): void {
-    for (const name of names) {
-      const marker = this.#tables.rooms.intact(name);
-      if (marker?.state.destroyed) this.#tables.rooms.hide(batch, name, marker);
-    }
-  }
-
   /** Brings the tables up to every commit applied before this call. */
   checkpoint(): Promise<void> {
     this.#addedCount = 0;
     this.movedCursorCount = 0;
-    return this.changingTables(() => this.#save([...this.#unsaved.keys()]));
+    return this.changingTables(() => this.save([...this.#unsaved.keys()]));
   }
 
-  editor(name: string): RoomEditor {
-    const tableId = this.#find(name)?.tableId ?? "";
-    const current = (): OpenRoom => {
-      const open = this.#find(name);
-      if (open?.tableId !== tableId) throw new RoomGone();
-      return open;
-    };
-    const withTable = (greatestKey = ""): RoomWithTable => {
-      const open = current();
-      return { room: open.room, table: this.#tables.table(open), greatestKey };
-    };
-    const edit: RoomEditor["edit"] = async (step) => {
-      if (this.#unsaved.has(name)) await this.#save([name]);
-      const saved = this.#tables.rooms.get(name);
-      if (saved?.tableId !== tableId) throw new RoomGone();
-      const { entries, greatestKey = saved.greatestKey } = await step(withTable(saved.greatestKey));
-      if (entries.length === 0 && greatestKey === saved.greatestKey) return;
-      const checkpoint = { state: saved.state, greatestKey, entries, cursors: [] };
-      await this.#tables.save([{ room: name, tableId, keysId: saved.keysId, checkpoint, staged: false }]);
-      // Even if the room has been destroyed meanwhile, since its marker has its keys.
-      followStored(() => this.#find(name)?.room.tableEdited(greatestKey));
-    };
-    return {
-      read: async () => withTable(this.#tables.rooms.get(name)?.greatestKey),
-      edit: async (step) => {
-        const outcome = await this.#edits.add(() => edit(step));
-        if (outcome.status === "rejected") throw outcome.reason;
-      },
-    };
-  }
-
-  #save(names: readonly string[]): Promise<void> {
+  /** Call it only within `changingTables`, and with rooms that are unsaved. */
+  save(names: readonly string[]): Promise<void> {
     return saveInSteps(
       names,
       (name) => this.#saveOf(name),
@@ -295,7 +248,8 @@ export class OpenRooms {
     });
   }
 
-  #find(name: string): OpenRoom | undefined {
+  /** As `get`, with the room's tables, but damage is left to the caller. */
+  find(name: string): OpenRoom | undefined {
     const open = this.#unsaved.get(name) ?? this.#cached.get(name);
     if (open) return open;
     const saved = this.#tables.rooms.get(name);

@@ -96,8 +96,10 @@ export class SavedRooms {
     move(batch, "e", before, now);
   }
 
-  /** Puts a marker under its hidden name. */
-  hide(batch: Batch, room: string, marker: SavedRoom): void {
+  /** Puts a marker under its hidden name. No commit may come before the batch is written. */
+  hide(batch: Batch, room: string): void {
+    const marker = this.intact(room);
+    if (!marker?.state.destroyed) return;
     batch.remove(`m${room}`);
     putAt(batch, `m${hiddenName(room)}`, marker);
   }
