@@ -1,6 +1,6 @@
-import { accessSync, constants, existsSync, mkdirSync, statSync } from "node:fs";
-import { dirname, resolve } from "node:path";
-import { flushFolder } from "@postroom/shared/flush";
+import { accessSync, constants, mkdirSync } from "node:fs";
+import { resolve } from "node:path";
+import { flushFolder, flushPathTo } from "@postroom/shared/flush";
 import { StartupError } from "@postroom/shared/startup-error";
 import { causeOf } from "@postroom/shared/system-error";
 import { printable } from "@postroom/shared/text";
@@ -35,7 +35,7 @@ export async function openStoreFolder(root: string, format: Format): Promise<Sto
     for (const step of opened.toReversed()) await step();
   };
   try {
-    makeFolder(path);
+    mkdirSync(path, { recursive: true, mode: 0o700 });
     accessSync(path, constants.W_OK);
     opened.push(await lockFolder(path));
     const file = new DatabaseFile(path);
@@ -72,18 +72,12 @@ export async function stampIn(root: string, format: Format): Promise<string | un
   }
 }
 
-/** The name of each folder that it makes is flushed, or a power cut could take the whole store. */
-function makeFolder(path: string): void {
-  if (existsSync(path) && statSync(path).isDirectory()) return;
-  if (!existsSync(dirname(path)) && dirname(path) !== path) makeFolder(dirname(path));
-  mkdirSync(path, { recursive: true, mode: 0o700 });
-  flushFolder(dirname(path));
-}
-
 async function raiseStamp(db: Db, format: Format, path: string): Promise<void> {
   const found = db.get(STAMP_KEY)?.toString();
   if (found === stampOf(format)) return;
-  if (found !== undefined) checkFormat(format, found, `store_root ${path}`);
+  // Or a power cut could take the whole of a new store.
+  if (found === undefined) flushPathTo(path);
+  else checkFormat(format, found, `store_root ${path}`);
   // Earlier releases refuse a raised stamp, so an upgrade is not begun where it could not end.
   if (isFull(path)) throw noSpace();
   await flushed(db, db.put(STAMP_KEY, Buffer.from(stampOf(format))));

@@ -72,7 +72,8 @@ function outcomesOf(model, calls, isAlone) {
     if (calls.slice(0, at).some(isAhead)) return [];
     return effectsOf(call).flatMap((effect) => {
       const [next, expected] = play(copyOf(model), effect);
-      const fits = isUnknown(call) || matches(call.answer, isAlone ? expected : ownPartOf(expected));
+      const fits =
+        isUnknown(call) || matches(call.answer, isAlone ? expected : ownPartOf(expected, call.request));
       return fits ? outcomesOf(next, calls.toSpliced(at, 1), isAlone) : [];
     });
   });
@@ -85,9 +86,10 @@ function effectsOf(call) {
   return [call, { ...call, request: { ...call.request, device: "" } }];
 }
 
-/** An answer's room or cursor may show the other calls of its commit too. */
-function ownPartOf(expected) {
-  return typeof expected === "string" ? expected : { ...expected, room: undefined, cursor: undefined };
+/** An answer's room or cursor may show the other calls of its commit too, and a device's racing first acks all advance. */
+function ownPartOf(expected, { device }) {
+  if (typeof expected === "string") return expected;
+  return { ...expected, room: undefined, cursor: undefined, ...(device && { advanced: undefined }) };
 }
 
 /** Gives the model after a call, and the answer to it. */

@@ -1,10 +1,5 @@
-import { join } from "node:path";
-import { definition } from "@postroom/chat-store/definition";
-import { configure } from "@postroom/server/configure";
-import * as log from "../../chat/model-log.js";
-import * as limits from "../../chat/model-room.js";
-import { repoRoot } from "../../support/scope.js";
 import { Random } from "../random.js";
+import { randomConf } from "./conf.js";
 import { countersOf, History, isUnknown } from "./history.js";
 import { Clock } from "./machine/clock.js";
 import { FAILURES, Machine } from "./machine/machine.js";
@@ -15,29 +10,6 @@ import { DEVICES, MEMBERS, READER, Work } from "./work.js";
 const ROUNDS = 50;
 const ROOMS_MAX = 5;
 const RUN_MS_MAX = 600_000;
-const SHIPPED = configure(
-  definition,
-  join(repoRoot, "conf/chatstore.conf"),
-  join(repoRoot, "conf/defaults"),
-).conf;
-
-function confOf(random) {
-  return {
-    ...SHIPPED,
-    store_root: "/data/chat",
-    allow_erase: true,
-    room_bytes_cliff: limits.BYTES_CLIFF,
-    room_msgs_cliff: limits.MSGS_CLIFF,
-    badge_max: limits.BADGE_MAX,
-    message_edits_max: log.EDITS_MAX,
-    reaction_bodies_max: log.REACTION_BODIES_MAX,
-    disk_retry_ms: 10,
-    retention_interval_ms: 100,
-    journal_bytes_max: random.pick([600, 4000, 100_000]),
-    cache_bytes_max: random.pick([2048, 8000, 2 ** 20]),
-    page_bytes_max: random.pick([300, 2 ** 20]),
-  };
-}
 
 /**
  * One seed's story: rounds of overlapping calls, with faults planned before some of them. Readers, checkpoints and
@@ -62,7 +34,14 @@ export class Run {
       this.counts[what] = (this.counts[what] ?? 0) + 1;
       this.trace.push([clock.nowMs, what, ...details]);
     };
-    const machine = new Machine({ clock, random, conf: confOf(random), note, ignoredFlushes });
+    const machine = new Machine({
+      clock,
+      random,
+      conf: randomConf(random),
+      note,
+      ignoredFlushes,
+      relapseChance: 0.3,
+    });
     this.#random = random;
     this.#machine = machine;
     this.#work = new Work(random);
@@ -75,7 +54,7 @@ export class Run {
 
   async #story() {
     const [machine, random] = [this.#machine, this.#random];
-    if (random.chance(0.2)) machine.planCrash("power cut");
+    if (random.chance(0.3)) machine.planRandomCrash(random.pick(["kill", "power cut"]));
     machine.start();
     for (const reader of this.#readers) reader.run().catch(machine.clock.fail);
     for (let round = 0; round < ROUNDS; round++) {
@@ -100,11 +79,11 @@ export class Run {
     const machine = this.#machine;
     const weights = { none: 80, "power cut": 8, kill: 3, "clean stop": 1, "full disk": 3, "failing disk": 5 };
     const fault = this.#random.weighted(weights);
-    if (fault === "power cut" || fault === "kill") machine.planCrash(fault);
+    if (fault === "power cut" || fault === "kill") machine.planRandomCrash(fault);
     if (fault === "clean stop") machine.clock.after(this.#random.below(3), () => machine.stopCleanly());
     if (fault.endsWith("disk")) machine.troubleDisk(fault);
     if (fault.endsWith("disk") && this.#random.chance(0.3))
-      machine.planCrash(this.#random.pick(["kill", "power cut"]));
+      machine.planRandomCrash(this.#random.pick(["kill", "power cut"]));
   }
 
   async #round() {
@@ -189,10 +168,10 @@ export class Run {
   async #expire({ room, model }) {
     const machine = this.#machine;
     if (model.isDestroyed || model.messages.length === 0) return [];
-    await machine.ask("updateRoom", { room, retentionMs: 50 });
-    while ((await machine.ask("getRoom", { room })).room.firstSeq <= model.messages.length)
+    await machine.demand("updateRoom", { room, retentionMs: 50 });
+    while ((await machine.demand("getRoom", { room })).room.firstSeq <= model.messages.length)
       await machine.clock.sleep(100);
-    const { erasedBytes } = (await machine.ask("updateRoom", { room, retentionMs: 0 })).room;
+    const { erasedBytes } = (await machine.demand("updateRoom", { room, retentionMs: 0 })).room;
     machine.note("expiry", room);
     return [{ rpc: "expire", request: { room, erasedBytes }, answer: {} }];
   }
@@ -222,13 +201,13 @@ export class Run {
     if (!seen.room) return;
     const messages = [];
     for (let page = { hasMore: true }; page.hasMore; messages.push(...page.messages))
-      page = await machine.ask("fetch", { room, afterSeq: messages.at(-1)?.seq });
+      page = await machine.demand("fetch", { room, afterSeq: messages.at(-1)?.seq });
     history.see("the messages", { ...messages }, (model) => ({ ...model.fetched() }));
     for (const model of history.models)
       for (const { seq, epochMs } of messages) model.messages[seq - 1].epochMs = epochMs;
     const cursors = [];
     for (let page = {}; page.nextPageToken !== ""; cursors.push(...page.cursors))
-      page = await machine.ask("listMembers", { room, pageToken: page.nextPageToken });
+      page = await machine.demand("listMembers", { room, pageToken: page.nextPageToken });
     history.see("the members", cursors, (model) =>
       model
         .listMembers({})

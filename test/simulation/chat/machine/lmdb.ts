@@ -32,7 +32,7 @@ export function lmdb(disk, device, process, fs) {
       const commit = (changes) => {
         const after = withChanges(file.database, changes);
         process.diskCall();
-        if (device.fails() || after.size - file.size > device.freeBytes(disk))
+        if (device.fails("transaction") || after.size - file.size > device.freeBytes(disk))
           throw Object.assign(new Error("Commit failed"), {
             commitError: Promise.reject(systemError("EIO")),
           });

@@ -7,6 +7,11 @@ import { CUT_OFF, openCall } from "./wire.js";
 export const FAILURES = [CUT_OFF, "OUTCOME_UNKNOWN", "STORE_UNAVAILABLE"];
 /** No fault here damages what was flushed, so the store must never believe that one has. */
 const NEVER_LOGGED = /missing|cannot be replayed|damage|unexpectedly/;
+const CRASH_DISTANCES = [
+  ["disk call", 12],
+  ["disk call", 60],
+  ["event", 100],
+];
 
 /** A disk, and the chat-store that a supervisor keeps running on it. */
 export class Machine {
@@ -18,8 +23,9 @@ export class Machine {
   /** The crash to come: `{ kind, unit, left }`. */
   #planned;
 
-  constructor({ clock, random, conf, note, ignoredFlushes }) {
-    Object.assign(this, { clock, random, note, device: new Device(random, ignoredFlushes) });
+  /** With `relapseChance`, the power goes soon after a crash, often during the recovery. */
+  constructor({ clock, random, conf, note, ignoredFlushes, relapseChance = 0 }) {
+    Object.assign(this, { clock, random, note, relapseChance, device: new Device(random, ignoredFlushes) });
     this.#conf = conf;
   }
 
@@ -39,18 +45,16 @@ export class Machine {
     );
   }
 
-  /** Plans a "kill" or a "power cut", at one of the next steps of the process. */
-  planCrash(kind) {
-    const { random } = this;
-    const [unit, most] = random.pick([
-      ["disk call", 12],
-      ["disk call", 60],
-      ["event", 100],
-    ]);
-    this.#planned ??= { kind, unit, left: random.between(1, most) };
+  /** Plans a "kill" or a "power cut", for when the process has come to `count` of its "disk call"s or "event"s. */
+  planCrash(kind, unit, count) {
+    this.#planned ??= { kind, unit, left: count };
   }
 
-  /** The power may go while the process starts or stops, too. */
+  planRandomCrash(kind) {
+    const [unit, most] = this.random.pick(CRASH_DISTANCES);
+    this.planCrash(kind, unit, this.random.between(1, most));
+  }
+
   crash(kind) {
     const { random, device } = this;
     this.note(this.#isListening ? kind : `${kind}, not serving`);
@@ -58,7 +62,7 @@ export class Machine {
       kind === "power cut" ? this.disk.afterPowerCut(random, device.sectorBytes) : this.disk.afterKill();
     this.#isListening = false;
     this.#process.die();
-    if (random.chance(0.3)) this.planCrash("power cut");
+    if (random.chance(this.relapseChance)) this.planRandomCrash("power cut");
     this.clock.after(random.between(1, 5), () => this.start());
   }
 
@@ -97,8 +101,7 @@ export class Machine {
 
   async open(rpc, requests, onFrame) {
     while (!this.#isListening) await this.clock.sleep(1);
-    const call = openCall(this.#process, rpc, requests, onFrame);
-    return call;
+    return openCall(this.#process, rpc, requests, onFrame);
   }
 
   /** Gives all the responses, or else the reason that it failed. */
@@ -127,6 +130,13 @@ export class Machine {
   async ask(rpc, request) {
     const frames = await this.insist(rpc, request);
     return typeof frames === "string" ? frames : frames.at(-1);
+  }
+
+  /** As `ask`, where a refusal fails the run. */
+  async demand(rpc, request) {
+    const answer = await this.ask(rpc, request);
+    if (typeof answer === "string") throw new Error(`${rpc} ${JSON.stringify(request)} got ${answer}`);
+    return answer;
   }
 
   reached(unit) {

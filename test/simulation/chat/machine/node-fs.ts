@@ -87,7 +87,11 @@ export function nodeFs(disk, device, process) {
     },
     copyFileSync: (from, to) => fs.appendFileSync(to, fileAt(from).bytes, {}),
     ftruncateSync: changing((fd, size) => fileAt(fd).change({ size })),
-    mkdirSync: changing((path) => disk.rename([path, FOLDER])),
+    mkdirSync(path) {
+      if (disk.names.has(path)) return;
+      fs.mkdirSync(dirname(path));
+      changing(() => disk.rename([path, FOLDER]))();
+    },
     renameSync: changing((from, to) => disk.rename([to, fileAt(from)], [from])),
     rmSync: changing((path) => disk.names.has(path) && disk.rename([path])),
     fsyncSync(fd) {

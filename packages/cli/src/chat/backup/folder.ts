@@ -1,8 +1,8 @@
 import { randomUUID } from "node:crypto";
 import { appendFileSync, closeSync, fsyncSync, mkdirSync, openSync, renameSync } from "node:fs";
 import { mkdir, readdir, rm } from "node:fs/promises";
-import { dirname, join, resolve } from "node:path";
-import { flushFolder } from "@postroom/shared/flush";
+import { dirname, join } from "node:path";
+import { flushFolder, flushPathTo } from "@postroom/shared/flush";
 import { quote } from "@postroom/shared/text";
 import { type Entry, type Heading, ManifestLines, type StoredFile } from "./manifest.js";
 import { pathFor, storeFile } from "./stored-file.js";
@@ -77,11 +77,6 @@ export class NewFolder {
     closeSync(this.#manifest);
     for (const folder of [...this.#subfolders, this.#dir]) flushFolder(folder);
     renameSync(this.#unfinished, join(this.#dir, MANIFEST));
-    flushFolder(this.#dir);
-    try {
-      flushFolder(dirname(resolve(this.#dir)));
-    } catch {
-      // The parent matters only if the folder is new, and need not be readable.
-    }
+    flushPathTo(join(this.#dir, MANIFEST));
   }
 }

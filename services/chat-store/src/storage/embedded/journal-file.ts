@@ -1,5 +1,4 @@
-import { existsSync, readFileSync } from "node:fs";
-import { flushFile } from "@postroom/shared/flush";
+import { closeSync, existsSync, fsyncSync, openSync, readFileSync, writeSync } from "node:fs";
 import { StartupError } from "@postroom/shared/startup-error";
 import { type DecodedBatch, decodeBatch, MARK } from "./layout/batch.js";
 import type { Commit } from "./layout/commit.js";
@@ -22,8 +21,6 @@ export interface JournalFile {
  */
 export function readJournalFile(path: string, flushedBytes: number): JournalFile {
   if (!existsSync(path)) return { path, commits: [], wholeBytes: 0, hasBrokenTail: false, flushedBytes };
-  // A killed process may have written a batch without flushing it, and readers are about to see it.
-  flushFile(path);
   const bytes = readFileSync(path);
   const batchAt = (offset: number): DecodedBatch | undefined => decodeBatch(bytes.subarray(offset), offset);
   const batches: DecodedBatch[] = [];
@@ -40,6 +37,9 @@ export function readJournalFile(path: string, flushedBytes: number): JournalFile
     }
   }
   if (batches.at(-1)?.rowsIntact === false) end -= batches.pop()?.size ?? 0;
+  const last = batches.at(-1);
+  const unsureBytes = last && last.commits.length > 0 ? last.size : 0;
+  flushAsRead(path, bytes, end - unsureBytes, end);
   return {
     path,
     commits: batches.flatMap(({ commits }) => commits),
@@ -47,4 +47,18 @@ export function readJournalFile(path: string, flushedBytes: number): JournalFile
     hasBrokenTail: !bytes.subarray(end).equals(Buffer.alloc(bytes.length - end)),
     flushedBytes,
   };
+}
+
+/**
+ * A killed process may have left changes unflushed, and readers are about to see them. A last batch with no empty one
+ * behind it is also written again: if its flush failed, Linux keeps those pages in memory and never writes them.
+ */
+function flushAsRead(path: string, bytes: Buffer, unsureFrom: number, end: number): void {
+  const fd = openSync(path, "r+");
+  try {
+    for (let at = unsureFrom; at < end; ) at += writeSync(fd, bytes, at, end - at, at);
+    fsyncSync(fd);
+  } finally {
+    closeSync(fd);
+  }
 }
