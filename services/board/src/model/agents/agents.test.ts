@@ -32,14 +32,19 @@ const claim = (paneId, name, atMs, ttlMs = 10) => ({
   ttlMs,
 });
 
-/** Decides the commands in batches of `size`, and applies them. */
+/** Decides the commands in batches of at most `size`, and applies them. */
 function run(commands, { size = 1, ...rows } = {}) {
   const limits = { ...LIMITS, ...rows };
   const board = new Board(limits);
   const decisions = [];
-  for (let at = 0; at < commands.length; at += size) {
+  while (decisions.length < commands.length) {
     const plan = new Plan(board, limits);
-    const batch = commands.slice(at, at + size).map((command) => plan.decide(command));
+    const batch = [];
+    for (const command of commands.slice(decisions.length, decisions.length + size)) {
+      const decision = plan.decide(command);
+      if (!decision) break;
+      batch.push(decision);
+    }
     for (const change of batch.flatMap(({ changes }) => changes)) board.apply(change);
     decisions.push(...batch);
   }
