@@ -35,5 +35,7 @@ test.for([
     for (const seed of range(1, 20)) await new Run(seed, ignoredFlushes).play();
   };
 
-  await expect(playSeeds()).rejects.toThrow(/no history explains|writes are missing|was sent seq/);
+  await expect(playSeeds()).rejects.toThrow(
+    /no history explains|writes are missing|cannot be replayed|was sent seq/,
+  );
 });

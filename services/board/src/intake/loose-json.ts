@@ -7,14 +7,11 @@ const STRING_OR_NUMBER = /"[^"\\]*(?:\\.[^"\\]*)*"?|-?\d+(?:\.\d+)?(?:[eE][+-]?\
 const CONTROL = /[^ -\uffff]/g;
 
 const utf8 = new TextDecoder("utf-8", { fatal: true });
-const utf16le = new TextDecoder("utf-16le", { fatal: true });
-const utf16be = new TextDecoder("utf-16be", { fatal: true });
 
-/** UTF-8, or UTF-16 with a byte order mark. The mark is dropped, and so is the zero that ends a C string. */
+/** A byte order mark is dropped, and so is the zero that ends a C string. */
 export function textOf(data: Uint8Array): string {
-  const decoder = data[0] === 0xff ? utf16le : data[0] === 0xfe ? utf16be : utf8;
   try {
-    return decoder.decode(data).replace(/\0$/, "");
+    return utf8.decode(data).replace(/\0$/, "");
   } catch {
     throw invalidField("payload", "is not UTF-8");
   }

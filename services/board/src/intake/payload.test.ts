@@ -33,8 +33,7 @@ test.each([
   [JSON.stringify('{"text":"twice"}'), { text: "twice" }],
   [JSON.stringify({ t: "MsgBoardPost", p: '{"text":"twice"}' }), { text: "twice" }],
   ['{"t":1,"p":2,"text":"bare"}', { text: "bare" }],
-  [Buffer.from('\ufeff{"text":"é"}', "utf16le"), { text: "é" }],
-  [Buffer.from('\ufeff{"text":"é"}', "utf16le").swap16(), { text: "é" }],
+  ['\ufeff{"text":"é"}', { text: "é" }],
 ])("%s is read", (json, fields) => {
   expect(read(json)).toMatchObject(fields);
 });
@@ -52,6 +51,10 @@ test.each([
   ['{"t":"MsgBoardPost"}', "p"],
 ])("%j is refused for its %s", (json, field) => {
   expect(() => read(json)).toThrow(`INVALID_FIELD: ${field} `);
+});
+
+test("UTF-16 is refused by name", () => {
+  expect(() => read(Buffer.from('\ufeff{"text":"é"}', "utf16le"))).toThrow("payload is not UTF-8");
 });
 
 test("any bytes are either read as a post that fits the wire, or refused", () => {
