@@ -23,7 +23,7 @@ test("tail draws threads as a tree, marks a provisional one, and counts what has
   await board.reply({ paneId: "p1", persona: "ann", threadId: "p1/plan", kind: "done", text: "late" });
 
   const [plain, coloured, uncoloured, json] = await Promise.all([
-    run("tail"),
+    run("tail", { env: { FORCE_COLOR: "" } }),
     run("tail", { env: { FORCE_COLOR: "1" } }),
     run("tail", { env: { NO_COLOR: "1" } }),
     run("tail --json --last 1"),

@@ -79,6 +79,7 @@ async function traceProgram(scope, cwd, address) {
   await run(scope, { cwd, env }, process.execPath, ...traced, program);
 
   expect(received).toContain("ChatStoreService/GetRoom");
+  expect(received).not.toContain("lobby");
 }
 
 /** Installs `spec` in an empty folder, and there serves, type-checks a program and runs it. */

@@ -50,7 +50,9 @@ export async function main(packageRoot: string, args: readonly string[]): Promis
   // Otherwise a text such as "-Very good" is read as -V, and the command succeeds with nothing sent.
   // This is set last so that the groups do not inherit it: their options may follow the subcommand.
   program.enablePositionalOptions(!args.some((word) => word === "--version" || word === "-V"));
-  dropEmptyVariables(program);
+  // A variable that is set to nothing, as a template leaves it, counts as not set.
+  for (const name of ["FORCE_COLOR", "NO_COLOR", ...variablesOf(program)])
+    if (process.env[name] === "") delete process.env[name];
   // A failed write is reported to the writer, by `write`.
   process.stdout.on("error", () => {});
   try {
@@ -65,11 +67,8 @@ export async function main(packageRoot: string, args: readonly string[]): Promis
   }
 }
 
-/** An option's variable that is set to nothing, as a template leaves it, counts as not set. */
-function dropEmptyVariables(command: Command): void {
-  for (const { envVar } of command.options)
-    if (envVar && process.env[envVar] === "") delete process.env[envVar];
-  for (const subcommand of command.commands) dropEmptyVariables(subcommand);
+function variablesOf({ options, commands }: Command): string[] {
+  return [...options.flatMap(({ envVar }) => envVar ?? []), ...commands.flatMap(variablesOf)];
 }
 
 function printableLines(text: string): string {

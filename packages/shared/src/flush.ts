@@ -2,7 +2,7 @@ import { closeSync, fsyncSync, openSync } from "node:fs";
 import { dirname, resolve } from "node:path";
 
 /** The errors of a folder that this user may not read, or whose file system has nothing to flush. */
-const NOT_OURS = ["EACCES", "EPERM", "EROFS", "EINVAL"];
+const NOT_OURS = ["EACCES", "EPERM", "EROFS", "EINVAL", "ENOTSUP", "ENOSYS"];
 
 /** Windows flushes only a file that is open for writing. */
 export function flushFile(path: string): void {

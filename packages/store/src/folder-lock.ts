@@ -21,7 +21,7 @@ export async function lockFolder(path: string): Promise<() => Promise<void>> {
   } catch {
     // LMDB's lock is on the process id, so it gives no read to a second process with the owner's id.
     await lock.close();
-    throw inUse(`${process.pid} of another container`);
+    throw inUse(`${process.pid} of another container, or its owner.mdb cannot be read`);
   }
   const unlock = (): Promise<void> => {
     reader.done();

@@ -1,14 +1,15 @@
 import { Random } from "../random.js";
 import { randomConf } from "./conf.js";
-import { countersOf, History, isUnknown } from "./history.js";
+import { History, isUnknown } from "./history.js";
 import { Clock } from "./machine/clock.js";
 import { FAILURES, Machine } from "./machine/machine.js";
 import { Inbox, Subscriber, Worker } from "./readers.js";
+import { readPage, readWhole } from "./reads.js";
 import { Remains } from "./remains.js";
-import { DEVICES, MEMBERS, READER, Work } from "./work.js";
+import { expire, importCopy, inEveryRoom, write } from "./rounds.js";
+import { DEVICES, MEMBERS, Work } from "./work.js";
 
 const ROUNDS = 50;
-const ROOMS_MAX = 5;
 const RUN_MS_MAX = 600_000;
 
 /**
@@ -19,13 +20,11 @@ export class Run {
   /** All that happened, in order. */
   trace = [];
   counts = {};
-  #histories = ["a", "b/1", "b/2"].map((room) => new History(room));
+  histories = ["a", "b/1", "b/2"].map((room) => new History(room));
   #remains = new Remains();
   #isCompacting = false;
   #checkedStarts = 0;
   #random;
-  #machine;
-  #work;
   #readers;
 
   constructor(seed, ignoredFlushes) {
@@ -43,17 +42,17 @@ export class Run {
       relapseChance: 0.3,
     });
     this.#random = random;
-    this.#machine = machine;
-    this.#work = new Work(random);
+    this.machine = machine;
+    this.work = new Work(random);
     this.#readers = [new Subscriber(machine, "a"), new Inbox(machine), new Worker(machine)];
   }
 
   play() {
-    return this.#machine.clock.run(() => this.#story(), RUN_MS_MAX);
+    return this.machine.clock.run(() => this.#story(), RUN_MS_MAX);
   }
 
   async #story() {
-    const [machine, random] = [this.#machine, this.#random];
+    const [machine, random] = [this.machine, this.#random];
     if (random.chance(0.3)) machine.planRandomCrash(random.pick(["kill", "power cut"]));
     machine.start();
     for (const reader of this.#readers) reader.run().catch(machine.clock.fail);
@@ -67,8 +66,8 @@ export class Run {
     await machine.healthy();
     machine.crash("power cut");
     await this.#expectCaughtUp();
-    for (const history of this.#histories) {
-      await this.#readWhole(history);
+    for (const history of this.histories) {
+      await readWhole(this, history);
       const audit = await machine.ask("auditRoom", { room: history.room });
       history.see("the audit", audit, (model) => (model.isDestroyed ? "ROOM_NOT_FOUND" : { problems: [] }));
     }
@@ -76,7 +75,7 @@ export class Run {
   }
 
   #planFault() {
-    const machine = this.#machine;
+    const machine = this.machine;
     const weights = { none: 80, "power cut": 8, kill: 3, "clean stop": 1, "full disk": 3, "failing disk": 5 };
     const fault = this.#random.weighted(weights);
     if (fault === "power cut" || fault === "kill") machine.planRandomCrash(fault);
@@ -87,100 +86,39 @@ export class Run {
   }
 
   async #round() {
-    const [machine, random] = [this.#machine, this.#random];
+    const [machine, random] = [this.machine, this.#random];
     const kind = random.weighted({ writes: 90, eraseMember: 2, forgetDevice: 2, copy: 3, expire: 1 });
     const calls = await {
-      writes: () => this.#write(),
-      eraseMember: () => this.#inEveryRoom(kind, { member: random.pick(MEMBERS) }),
+      writes: () => write(this),
+      eraseMember: () => inEveryRoom(this, kind, { member: random.pick(MEMBERS) }),
       forgetDevice: () =>
-        this.#inEveryRoom(kind, { member: random.pick(MEMBERS), device: random.pick(DEVICES) }),
-      copy: () => this.#copy(random.pick(this.#histories)),
-      expire: () => this.#expire(random.pick(this.#histories)),
+        inEveryRoom(this, kind, { member: random.pick(MEMBERS), device: random.pick(DEVICES) }),
+      copy: () => importCopy(this, random.pick(this.histories)),
+      expire: () => expire(this, random.pick(this.histories)),
     }[kind]();
+    // A refused write must not be found later, even if no other has taken its place.
+    if (calls.some(({ answer }) => answer === "STORE_UNAVAILABLE") && random.chance(0.2))
+      machine.planCrash(random.pick(["kill", "power cut"]), "event", 1);
     const isUnsure = calls.some(isUnknown);
     if (isUnsure) await machine.healthy();
     const hasRestarted = this.#checkedStarts !== machine.starts;
     this.#checkedStarts = machine.starts;
-    for (const history of this.#histories) {
+    for (const history of this.histories) {
       const own = calls.filter(({ request }) => request.room === history.room);
       if (own.length > 0) history.add(own);
       const isInDoubt = own.length > 0 && (isUnsure || history.models.length > 1);
-      if (isInDoubt || random.chance(hasRestarted ? 0.6 : 0.05)) await this.#readWhole(history);
-      if (random.chance(0.15)) await this.#readPage(history);
+      if (isInDoubt || random.chance(hasRestarted ? 0.6 : 0.05)) await readWhole(this, history);
+      if (random.chance(0.15)) await readPage(this, history);
     }
     this.#checkReaders();
-    this.#remains.gone(this.#histories);
-  }
-
-  /** Up to three calls to each room, some of them appends in one frame. */
-  async #write() {
-    const [machine, random] = [this.#machine, this.#random];
-    const chosen = this.#histories.flatMap((history) =>
-      Array.from({ length: random.pick([0, 0, 1, 1, 2, 3]) }, () => this.#work.write(history)),
-    );
-    const isStreaming = random.chance(0.3);
-    const streamed = chosen.filter(({ rpc }) => isStreaming && rpc === "append");
-    const stream = async () => {
-      const answer = await machine.call("appendStream", { appends: streamed.map(({ request }) => request) });
-      for (const [at, call] of streamed.entries()) {
-        const result = answer.results?.[at] ?? answer;
-        Object.assign(call, { isStreamed: true, answer: result.refusal?.reason ?? result });
-      }
-    };
-    const send = async (call) => {
-      await machine.clock.sleep(random.pick([0, 0, 0.1, 1]));
-      call.answer = await machine.call(call.rpc, call.request);
-    };
-    await Promise.all([
-      streamed.length > 0 && stream(),
-      ...chosen.filter((call) => !streamed.includes(call)).map(send),
-    ]);
-    for (const { rpc, request, answer } of chosen) {
-      machine.note("write", rpc, request, answer);
-      if (FAILURES.includes(answer)) machine.note(`write: ${answer}`);
-    }
-    return chosen;
-  }
-
-  async #inEveryRoom(rpc, request) {
-    const answer = await this.#machine.ask(rpc, request);
-    this.#machine.note(rpc, request, answer);
-    return this.#histories.map(({ room }) => ({ rpc, request: { ...request, room }, answer }));
-  }
-
-  /** Imports a room's export under a new name. */
-  async #copy({ room, models }) {
-    const [source] = models;
-    if (this.#histories.length === ROOMS_MAX || models.length > 1 || source.isDestroyed) return [];
-    const copy = new History(`copy ${this.#histories.length}`);
-    this.#histories.push(copy);
-    const chunks = await this.#machine.insist("exportRoom", { room });
-    const frames = await this.#machine.stream(
-      "importRoom",
-      chunks.map(({ chunk }) => ({ room: copy.room, chunk })),
-    );
-    const answer = typeof frames === "string" ? frames : frames[0];
-    this.#machine.note("import", room, copy.room, answer);
-    return [{ rpc: "importRoom", request: { room: copy.room }, source, answer }];
-  }
-
-  /** Gives a room a short retention until the store has trimmed all of it. */
-  async #expire({ room, model }) {
-    const machine = this.#machine;
-    if (model.isDestroyed || model.messages.length === 0) return [];
-    await machine.demand("updateRoom", { room, retentionMs: 50 });
-    while ((await machine.demand("getRoom", { room })).room.firstSeq <= model.messages.length)
-      await machine.clock.sleep(100);
-    const { erasedBytes } = (await machine.demand("updateRoom", { room, retentionMs: 0 })).room;
-    machine.note("expiry", room);
-    return [{ rpc: "expire", request: { room, erasedBytes }, answer: {} }];
+    this.#remains.gone(this.histories);
   }
 
   async #compact() {
-    const machine = this.#machine;
+    const machine = this.machine;
     if (this.#isCompacting) return;
     this.#isCompacting = true;
-    const gone = this.#remains.gone(this.#histories);
+    const gone = this.#remains.gone(this.histories);
     const answer = await machine.call("compact", {});
     this.#isCompacting = false;
     machine.note(`compaction: ${answer.done ? "done" : answer}`);
@@ -192,43 +130,8 @@ export class Run {
     this.#remains.check(machine.disk.afterPowerCut(this.#random, machine.device.sectorBytes));
   }
 
-  async #readWhole(history) {
-    const [machine, { room }] = [this.#machine, history];
-    const seen = await machine.ask("getRoom", { room });
-    history.see("the room", seen, (model) =>
-      model.isDestroyed ? "ROOM_NOT_FOUND" : { room: countersOf(model) },
-    );
-    if (!seen.room) return;
-    const messages = [];
-    for (let page = { hasMore: true }; page.hasMore; messages.push(...page.messages))
-      page = await machine.demand("fetch", { room, afterSeq: messages.at(-1)?.seq });
-    history.see("the messages", { ...messages }, (model) => ({ ...model.fetched() }));
-    for (const model of history.models)
-      for (const { seq, epochMs } of messages) model.messages[seq - 1].epochMs = epochMs;
-    const cursors = [];
-    for (let page = {}; page.nextPageToken !== ""; cursors.push(...page.cursors))
-      page = await machine.demand("listMembers", { room, pageToken: page.nextPageToken });
-    history.see("the members", cursors, (model) =>
-      model
-        .listMembers({})
-        .cursors.map((one) => (one.member === READER ? { ...one, deliveredSeq: undefined } : one)),
-    );
-    machine.note("read", room);
-  }
-
-  async #readPage(history) {
-    const fields = this.#work.page(history.model);
-    const page = await this.#machine.ask("fetch", { room: history.room, ...fields });
-    // A page may end early, at its size in bytes.
-    const limit = page.hasMore ? page.messages.length : fields.limit;
-    history.see(`the page ${JSON.stringify(fields)}`, page, (model) =>
-      model.isDestroyed ? "ROOM_NOT_FOUND" : model.fetch({ ...fields, limit }),
-    );
-    this.#machine.note("read", history.room, fields);
-  }
-
   #checkReaders() {
-    for (const history of this.#histories) {
+    for (const history of this.histories) {
       for (const reader of this.#readers) reader.copyOf(history.room).check(history);
       history.before = history.models;
     }
@@ -237,12 +140,12 @@ export class Run {
   async #expectCaughtUp() {
     const lags = () =>
       this.#readers.flatMap((reader) =>
-        this.#histories.flatMap((history) => {
+        this.histories.flatMap((history) => {
           const lag = reader.follows(history) && reader.copyOf(history.room).lagBehind(history.model);
           return lag ? [`the ${reader.name} ${lag}, in ${history.room}`] : [];
         }),
       );
-    await this.#machine.until(() => lags().length === 0, lags);
+    await this.machine.until(() => lags().length === 0, lags);
     this.#checkReaders();
   }
 }

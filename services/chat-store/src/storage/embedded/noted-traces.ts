@@ -1,5 +1,7 @@
 /** About what a slot takes in memory, with the names that it keeps. */
 const SLOT_BYTES = 128;
+/** All are made at the start. */
+const SLOTS_MAX = 2 ** 17;
 
 /**
  * The span that was last noted for some pairs of a member and a room. Most appends repeat one, and then need no entry
@@ -12,7 +14,7 @@ export class NotedTraces {
   readonly #numbers: Float64Array;
 
   constructor(bytesMax: number) {
-    const slots = Math.ceil(bytesMax / SLOT_BYTES);
+    const slots = Math.min(SLOTS_MAX, Math.ceil(bytesMax / SLOT_BYTES));
     this.#members = new Array<string>(slots).fill("");
     this.#rooms = new Array<string>(slots).fill("");
     this.#numbers = new Float64Array(2 * slots);
