@@ -14,7 +14,7 @@ const EXCERPTS = {
   },
   "postgres-speed": { columns: ["Work", "Contender", "Per second", "p99 ms"] },
   "postgres-replicas": {
-    columns: ["Work", "Figure", "Measured", "Against", "Which is"],
+    columns: ["Work", "Figure", "Measured", "Beside", "Its figure"],
     without: /no callers|through 3/,
   },
   scale: {

@@ -75,7 +75,7 @@ export function messengerReport(messenger, { machine }) {
     `${short(measured / baseline)}x`,
     `${ratioMax}x, ${verdict(measured <= ratioMax * baseline)}`,
   ]);
-  const header = ["Work", "Figure", "Measured", "Against", "Which is", "Ratio", "At most"];
+  const header = ["Work", "Figure", "Measured", "Beside", "Its figure", "Ratio", "At most"];
   return { caption: `${machine}.`, header, rows };
 }
 
@@ -90,7 +90,7 @@ export function replicaReport(costs, { machine }) {
     baseline > 0 ? `${short(measured / baseline)}x` : "",
     optional(target, () => `${target}, ${verdict(met)}`),
   ]);
-  const header = ["Work", "Figure", "Measured", "Against", "Which is", "Ratio", "Target"];
+  const header = ["Work", "Figure", "Measured", "Beside", "Its figure", "Ratio", "Target"];
   return { caption: `${machine}.`, header, rows };
 }
 

@@ -187,7 +187,10 @@ export class RoomDraft {
     return { seq, epochMs, duplicate: false };
   }
 
-  /** The edits of a message go with it, even if the message itself has been trimmed. */
+  /**
+   * The edits of a message go with it, even if the message itself has been trimmed. Its reactions stay in the log: there
+   * may be any number, and one commit could not take them all.
+   */
   delete(seq: number, stored: DeleteFacts | undefined, asMember?: string): { alreadyDeleted: boolean } {
     const state = this.#existing();
     if (asMember !== undefined) this.#checkOwner(asMember, seq, stored);
