@@ -1,5 +1,6 @@
 import { configDefaults, defineConfig } from "vitest/config";
 import { filesWithNoBroker } from "./test/support/broker-use.js";
+import { builtCode } from "./test/support/built-code.js";
 
 const ALL = ["{packages,services}/*/src/**/*.test.ts", "test/**/*.test.ts"];
 /** These kill, freeze, flood or damage something, wait for an expiry, or drive a browser at length. Apart, they keep `npm test` quick. */
@@ -60,7 +61,11 @@ export default defineConfig(({ mode }) => {
     test: {
       globalSetup: ["test/support/nats-binary.ts", "test/support/warm/bundle.ts"],
       maxWorkers: 2,
-      projects: [shared, alone].map((files) => ({ test: { ...EVERY_FILE, ...files } })),
+      projects: [
+        // The scripts that give a mode build first. A file that is run by hand sees an edit at once.
+        { plugins: mode === "test" ? [] : [builtCode], test: { ...EVERY_FILE, ...shared } },
+        { test: { ...EVERY_FILE, ...alone } },
+      ],
     },
   };
 });
