@@ -60,7 +60,8 @@ export default defineConfig(({ mode }) => {
   return {
     test: {
       globalSetup: ["test/support/nats-binary.ts", "test/support/warm/bundle.ts"],
-      maxWorkers: 2,
+      // A third keeps two cores busy while tests wait for a restart or an expiry. The slow files bring more load of their own.
+      maxWorkers: mode === "quick" ? 3 : 2,
       projects: [
         // The scripts that give a mode build first. A file that is run by hand sees an edit at once.
         { plugins: mode === "test" ? [] : [builtCode], test: { ...EVERY_FILE, ...shared } },

@@ -31,6 +31,10 @@ class Host {
     this.#closed = once(this.#process, "close").then(([code, signal]) => code ?? signal);
   }
 
+  get isAlive() {
+    return this.#process.connected;
+  }
+
   /** Gives the command's exit code once all its output is heard, or else how the process ended. */
   run(command, heard) {
     const outputs = ["stdout", "stderr"].map((name) => this.#relay(name, heard));
@@ -79,6 +83,7 @@ class Host {
 }
 
 export function takeHost(kind) {
-  if (!idle.has(kind)) idle.set(kind, []);
-  return idle.get(kind).pop() ?? new Host(kind);
+  const alive = idle.get(kind)?.filter((host) => host.isAlive) ?? [];
+  idle.set(kind, alive);
+  return alive.pop() ?? new Host(kind);
 }
