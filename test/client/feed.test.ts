@@ -8,6 +8,8 @@ const lagOf = async (chat) => (await all(chat.listGroups()))[0].lag;
 const appendSome = (chat, count) => Promise.all(range(1, count).map((n) => chat.append(say(`${n}`))));
 
 async function backlog(chat) {
+  // Until the server has seen the last loop end, that loop still has its share of the rooms.
+  await expect.poll(async () => (await all(chat.listGroups()))[0].workers).toBe(0);
   const events = [];
   for await (const event of chat.consume(GROUP)) {
     if (event.type === "caught_up") break;
