@@ -1,4 +1,6 @@
 import { expect } from "vitest";
+import { expectAccessible, fleetOf, shared, shows, test, testEachLook } from "./browser.js";
+import { planOf, press } from "./plans.js";
 
 const AWAY_MS = 20 * 60_000;
 const DAY_MS = 86_400_000;
