@@ -22,12 +22,12 @@ const SLOW = [
   "test/feed/{forgetting,lost-history,poison,positions,restarts,restore,round-trips,workers}.test.ts",
 ];
 
-/** These call `vi.mock`, so each needs a worker whose modules no other file uses. */
-const MOCKING = [
+/** These replace modules, as `vi.mock` does, so each has a worker of its own. They start first, which suits the long simulations. */
+const ALONE = [
   "packages/cli/src/chat/export-file.test.ts",
   "services/chat-store/src/rpc/list-work.test.ts",
   "services/chat-store/src/storage/embedded/layout/work.test.ts",
-  "test/simulation/board/*.test.ts",
+  "test/simulation/**/*.test.ts",
 ];
 
 /** With no mode, as in `npx vitest run FILE`, every file can run. */
@@ -54,9 +54,9 @@ export default defineConfig(({ mode }) => {
     name: "shared",
     isolate: false,
     include,
-    exclude: [...configDefaults.exclude, ...exclude, ...MOCKING],
+    exclude: [...configDefaults.exclude, ...exclude, ...ALONE],
   };
-  const alone = { name: "alone", include: mode === "slow" ? [] : MOCKING, exclude };
+  const alone = { name: "alone", include: mode === "slow" ? [] : ALONE, exclude };
   return {
     test: {
       globalSetup: ["test/support/nats-binary.ts", "test/support/warm/bundle.ts"],
