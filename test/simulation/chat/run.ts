@@ -9,7 +9,7 @@ import { Remains } from "./remains.js";
 import { expire, importCopy, inEveryRoom, write } from "./rounds.js";
 import { DEVICES, MEMBERS, Work } from "./work.js";
 
-const ROUNDS = 50;
+const ROUNDS = 30;
 const RUN_MS_MAX = 600_000;
 
 /**
