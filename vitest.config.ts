@@ -3,21 +3,21 @@ import { filesWithNoBroker } from "./test/support/broker-use.js";
 import { builtCode } from "./test/support/built-code.js";
 
 const ALL = ["{packages,services}/*/src/**/*.test.ts", "test/**/*.test.ts"];
-/** These kill, freeze, flood or damage something, wait for an expiry, or drive a browser at length. Apart, they keep `npm test` quick. */
+/** These kill, freeze, flood or damage something, wait for an expiry, or need a browser. Apart, they keep `npm test` quick. */
 const SLOW = [
   "test/{backup,broker,cluster,compact,migrate,restore}/**/*.test.ts",
   "test/samples/{chat-jetstream,chat-v1-rooms}/*.test.ts",
   "test/board/{broker-versions,expiry,faults,intake,memory,record,replaced-buckets,replicas,rivals}.test.ts",
-  "test/board/large-sessions.test.ts",
+  "test/board/{large-sessions,task-keeping}.test.ts",
   "test/board/task-faults*.test.ts",
   "test/agents/{setup,doctor}.test.ts",
   "test/cli/board-notify.test.ts",
   "test/mcp/panes.test.ts",
   "test/chat/{damage,disk-faults,durability,lost-writes,neighbours,signals,slow-callers}.test.ts",
   "test/store/{compaction-space,full-disk,halts,other-systems}.test.ts",
-  "test/client/{cancelling,signal-flood,tasks}.test.ts",
-  "test/package/messenger-page.test.ts",
-  "test/web/page/{digest,notifications,outages,places,room-*,sessions,task-*,tokens,unread,welcome}.test.ts",
+  "test/client/{cancelling,failover,signal-flood,tasks}.test.ts",
+  "test/package/{examples,messenger,messenger-page}.test.ts",
+  "test/web/page/*.test.ts",
   "test/storage/postgres-work.test.ts",
   "test/feed/{forgetting,lost-history,poison,positions,restarts,restore,round-trips,workers}.test.ts",
 ];
@@ -60,8 +60,8 @@ export default defineConfig(({ mode }) => {
   return {
     test: {
       globalSetup: ["test/support/nats-binary.ts", "test/support/warm/bundle.ts"],
-      // A third keeps two cores busy while tests wait for a restart or an expiry. The slow files bring more load of their own.
-      maxWorkers: mode === "quick" ? 3 : 2,
+      // Four keep two cores busy while tests wait for a restart or an expiry. The slow files bring more load of their own.
+      maxWorkers: mode === "quick" ? 4 : 2,
       projects: [
         // The scripts that give a mode build first. A file that is run by hand sees an edit at once.
         { plugins: mode === "test" ? [] : [builtCode], test: { ...EVERY_FILE, ...shared } },

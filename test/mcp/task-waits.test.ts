@@ -27,6 +27,7 @@ test("a wait outlasts a restart of the board, and ends with a task that is added
   expect(await first).toMatch(/^You have taken task a/);
 
   await crew.update("ann", "a", { toPaneId: "bob" });
+  await crew.board.setStatus({ session: crew.session, paneId: "ann", state: "working" });
   const second = call("take_task", { wait_seconds: 50 });
   await isWaiting(crew);
   await crew.update("bob", "a", { state: "review", toPaneId: "ann" });
