@@ -17,7 +17,7 @@ const SLOW = [
   "test/store/{compaction-space,full-disk,halts,other-systems}.test.ts",
   "test/client/{cancelling,failover,signal-flood,tasks}.test.ts",
   "test/package/{examples,messenger,messenger-page}.test.ts",
-  "test/web/page/*.test.ts",
+  "test/web/{replicas,page/*}.test.ts",
   "test/storage/postgres-work.test.ts",
   "test/feed/{forgetting,lost-history,poison,positions,restarts,restore,round-trips,workers}.test.ts",
 ];
