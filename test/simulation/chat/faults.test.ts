@@ -32,24 +32,30 @@ test.for(range(1, 12))("a store whose first start was killed at disk call %i out
   }),
 );
 
+/**
+ * Appends `body` while the disk's next calls fail as `failures` says, and kills the process. The next one cannot move
+ * the journal into LMDB. It stores "kept", and the power is cut. Gives the bodies that are left.
+ */
+async function afterUnsureWrite(machine, body, failures) {
+  machine.start();
+  await machine.demand("openRoom", { room: "r" });
+  machine.device.fails = () => failures.shift() ?? false;
+  expect(await machine.call("append", append(body))).toBe("OUTCOME_UNKNOWN");
+  machine.device.fails = (what) => what === "transaction";
+  machine.crash("kill");
+  await machine.demand("append", append("kept"));
+  machine.crash("power cut");
+  return bodiesOn(machine);
+}
+
 test.for(range(1, 8))(
   "a write whose flush failed, and which a restart found, outlasts a power cut, with seed %i",
   (seed) =>
     onMachine(seed, async (machine) => {
-      machine.start();
-      await machine.demand("openRoom", { room: "r" });
       // The write reaches the page cache. Its flush fails, and so does taking it back.
-      const failures = [false, true, true];
-      machine.device.fails = () => failures.shift() ?? false;
-      expect(await machine.call("append", append("unsure".repeat(200)))).toBe("OUTCOME_UNKNOWN");
-      // The next process cannot move the journal into LMDB.
-      machine.device.fails = (what) => what === "transaction";
-      machine.crash("kill");
-      await machine.demand("append", append("kept"));
+      const bodies = await afterUnsureWrite(machine, "unsure".repeat(200), [false, true, true]);
 
-      machine.crash("power cut");
-
-      expect(await bodiesOn(machine)).toEqual(["unsure".repeat(200), "kept"]);
+      expect(bodies).toEqual(["unsure".repeat(200), "kept"]);
     }),
 );
 
@@ -57,18 +63,9 @@ test.for(range(1, 8))(
   "a write that was taken back unflushed does not return in a later one's place, with seed %i",
   (seed) =>
     onMachine(seed, async (machine) => {
-      machine.start();
-      await machine.demand("openRoom", { room: "r" });
       // The write, its flush, the truncation, and the flush of that.
-      const failures = [false, true, false, true];
-      machine.device.fails = () => failures.shift() ?? false;
-      expect(await machine.call("append", append("unsure"))).toBe("OUTCOME_UNKNOWN");
-      machine.device.fails = (what) => what === "transaction";
-      machine.crash("kill");
-      await machine.demand("append", append("kept"));
+      const bodies = await afterUnsureWrite(machine, "unsure", [false, true, false, true]);
 
-      machine.crash("power cut");
-
-      expect(await bodiesOn(machine)).toEqual(["kept"]);
+      expect(bodies).toEqual(["kept"]);
     }),
 );

@@ -1,7 +1,7 @@
 // The kinds of round. Each gives its calls as `{ rpc, request, answer }`, once all of them have ended.
 
 import { History } from "./history.js";
-import { FAILURES } from "./machine/machine.js";
+import { FAILURES, lastOf } from "./machine/machine.js";
 
 const ROOMS_MAX = 5;
 
@@ -52,7 +52,7 @@ export async function importCopy({ machine, histories }, { room, models }) {
     "importRoom",
     chunks.map(({ chunk }) => ({ room: copy.room, chunk })),
   );
-  const answer = typeof frames === "string" ? frames : frames[0];
+  const answer = lastOf(frames);
   machine.note("import", room, copy.room, answer);
   return [{ rpc: "importRoom", request: { room: copy.room }, source, answer }];
 }

@@ -24,7 +24,6 @@ export class Run {
   #remains = new Remains();
   #isCompacting = false;
   #checkedStarts = 0;
-  #random;
   #readers;
 
   constructor(seed, ignoredFlushes) {
@@ -41,7 +40,6 @@ export class Run {
       ignoredFlushes,
       relapseChance: 0.3,
     });
-    this.#random = random;
     this.machine = machine;
     this.work = new Work(random);
     this.#readers = [new Subscriber(machine, "a"), new Inbox(machine), new Worker(machine)];
@@ -52,7 +50,8 @@ export class Run {
   }
 
   async #story() {
-    const [machine, random] = [this.machine, this.#random];
+    const { machine } = this;
+    const { random } = machine;
     if (random.chance(0.3)) machine.planRandomCrash(random.pick(["kill", "power cut"]));
     machine.start();
     for (const reader of this.#readers) reader.run().catch(machine.clock.fail);
@@ -75,18 +74,20 @@ export class Run {
   }
 
   #planFault() {
-    const machine = this.machine;
+    const { machine } = this;
+    const { random } = machine;
     const weights = { none: 80, "power cut": 8, kill: 3, "clean stop": 1, "full disk": 3, "failing disk": 5 };
-    const fault = this.#random.weighted(weights);
+    const fault = random.weighted(weights);
     if (fault === "power cut" || fault === "kill") machine.planRandomCrash(fault);
-    if (fault === "clean stop") machine.clock.after(this.#random.below(3), () => machine.stopCleanly());
+    if (fault === "clean stop") machine.clock.after(random.below(3), () => machine.stopCleanly());
     if (fault.endsWith("disk")) machine.troubleDisk(fault);
-    if (fault.endsWith("disk") && this.#random.chance(0.3))
-      machine.planRandomCrash(this.#random.pick(["kill", "power cut"]));
+    if (fault.endsWith("disk") && random.chance(0.3))
+      machine.planRandomCrash(random.pick(["kill", "power cut"]));
   }
 
   async #round() {
-    const [machine, random] = [this.machine, this.#random];
+    const { machine } = this;
+    const { random } = machine;
     const kind = random.weighted({ writes: 90, eraseMember: 2, forgetDevice: 2, copy: 3, expire: 1 });
     const calls = await {
       writes: () => write(this),
@@ -115,7 +116,7 @@ export class Run {
   }
 
   async #compact() {
-    const machine = this.machine;
+    const { machine } = this;
     if (this.#isCompacting) return;
     this.#isCompacting = true;
     const gone = this.#remains.gone(this.histories);
@@ -127,7 +128,7 @@ export class Run {
     if (!answer.done) return;
     this.#remains.compacted(gone);
     this.#remains.check(machine.disk);
-    this.#remains.check(machine.disk.afterPowerCut(this.#random, machine.device.sectorBytes));
+    this.#remains.check(machine.disk.afterPowerCut(machine.random, machine.device.sectorBytes));
   }
 
   #checkReaders() {

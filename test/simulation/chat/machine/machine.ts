@@ -13,6 +13,9 @@ const CRASH_DISTANCES = [
   ["event", 100],
 ];
 
+/** The last of a call's responses, or else the reason that it failed. */
+export const lastOf = (frames) => (typeof frames === "string" ? frames : frames.at(-1));
+
 /** A disk, and the chat-store that a supervisor keeps running on it. */
 export class Machine {
   disk = new Disk();
@@ -113,8 +116,7 @@ export class Machine {
 
   /** Gives the last response, or else the reason that it failed. */
   async call(rpc, request) {
-    const frames = await this.stream(rpc, [request]);
-    return typeof frames === "string" ? frames : frames.at(-1);
+    return lastOf(await this.stream(rpc, [request]));
   }
 
   /** As `stream`, for a call that is safe to repeat until no fault stops it. */
@@ -128,8 +130,7 @@ export class Machine {
 
   /** As `call`, likewise. */
   async ask(rpc, request) {
-    const frames = await this.insist(rpc, request);
-    return typeof frames === "string" ? frames : frames.at(-1);
+    return lastOf(await this.insist(rpc, request));
   }
 
   /** As `ask`, where a refusal fails the run. */
